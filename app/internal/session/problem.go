@@ -1,0 +1,38 @@
+package session
+
+import "nbferry/app/internal/words"
+
+// A Code is the stable name of a problem or an ending.
+type Code string
+
+// A Problem is a failure as data.
+type Problem struct {
+	Code Code `json:"code"`
+	// Message is one plain sentence, and Hint the next step.
+	Message string `json:"message"`
+	Hint    string `json:"hint"`
+	// Detail is the cluster's own words.
+	Detail string `json:"detail"`
+}
+
+func (p *Problem) Error() string { return p.Message }
+
+// NewProblem takes its words from problem.CODE.message and problem.CODE.hint in the catalogue.
+func NewProblem(code Code, args words.Args, detail string) *Problem {
+	return &Problem{
+		Code:    code,
+		Message: words.With(words.ID("problem."+code+".message"), args),
+		Hint:    words.With(words.ID("problem."+code+".hint"), args),
+		Detail:  detail,
+	}
+}
+
+// Codes that front ends act on.
+const (
+	// Stopped is the ending of a session that the user stopped or cancelled.
+	Stopped Code = "stopped"
+	// SignInCancelled means that the user dismissed a prompt.
+	SignInCancelled Code = "sign-in-cancelled"
+	// LoginEndedSalloc is an ending after which starting again with sbatch is the cure.
+	LoginEndedSalloc Code = "login-ended-salloc"
+)

@@ -1,0 +1,126 @@
+// Package session owns the life of a notebook, from sign-in to its end: the
+// state machine, its runner, the local store and problems in plain words. It
+// knows nothing of windows, terminals or the control socket.
+package session
+
+import (
+	"context"
+
+	"nbferry/app/internal/settings"
+	"nbferry/tunnel"
+)
+
+// Service is all that a front end sees of the broker, in-process or over the
+// control socket. A call that fails for a reason the user can act on returns a
+// *Problem. Cancelling a call's context only stops the waiting, and any sign-in
+// that was asking this caller: it never cancels a job. Only Stop does.
+type Service interface {
+	// Watch sends the current snapshot at once and another after each change; a
+	// slow reader skips ahead. The channel closes when ctx ends or the broker quits.
+	Watch(ctx context.Context) (<-chan Snapshot, error)
+
+	// Start begins a notebook and returns when it is ready or has ended. The
+	// first Progress call comes before any sign-in, and carries the id to Stop.
+	// When it fails after that, the result still holds the session.
+	Start(ctx context.Context, c Caller, r StartRequest) (Opened, error)
+	// Open signs in if need be, and returns when the session is ready.
+	Open(ctx context.Context, c Caller, id ID) (Opened, error)
+	// Stop records the wish to stop, which outlives this call, signs in if need
+	// be, and returns once the scheduler has confirmed it. It is also Cancel.
+	Stop(ctx context.Context, c Caller, id ID) (Session, error)
+	// Logs returns a bounded part of the job's output from offset on, redacted.
+	// A negative offset means that many bytes before the end.
+	Logs(ctx context.Context, c Caller, id ID, offset int64) (LogChunk, error)
+	// Dismiss takes an ended session off the list.
+	Dismiss(ctx context.Context, id ID) error
+
+	// Renew queues a successor with the same request, unless there is one. With
+	// switchWhenReady it returns once the session's URL leads to the successor;
+	// without, once it is submitted, and a second call with it set is the user's yes.
+	Renew(ctx context.Context, c Caller, id ID, switchWhenReady bool) (Session, error)
+	// Attach takes a Jupyter that was started by hand, from its URL or from
+	// pasted output that holds it.
+	Attach(ctx context.Context, c Caller, cluster settings.Cluster, pasted string) (Opened, error)
+	// SignIn connects to a cluster, which resumes its sessions and finds those
+	// begun elsewhere. It returns once Watch shows them.
+	SignIn(ctx context.Context, c Caller, cluster settings.Cluster) error
+	// Check goes through all that a start needs. A failed step is in the report, not an error.
+	Check(ctx context.Context, c Caller, cluster settings.Cluster) (Report, error)
+	// ForgetCluster signs out and drops what is remembered for a cluster, except
+	// secrets that one of keep also uses. It refuses while a session there is live.
+	ForgetCluster(ctx context.Context, c Caller, cluster settings.Cluster, keep []settings.Cluster) error
+
+	// Secrets names what is in the keyring.
+	Secrets(ctx context.Context) ([]SecretName, error)
+	// ForgetSecret removes one entry from the keyring.
+	ForgetSecret(ctx context.Context, name SecretName) error
+
+	// Quit ends the broker and leaves every job running.
+	Quit(ctx context.Context) error
+}
+
+// The vocabulary of a sign-in, for front ends.
+type (
+	// Prompt is one question during a sign-in.
+	Prompt = tunnel.Prompt
+	// Answer is the reply to a Prompt.
+	Answer = tunnel.Answer
+	// Prompter puts a Prompt to the user. A *Problem that it returns becomes
+	// the call's failure; any other error means that the user cancelled.
+	Prompter = tunnel.Prompter
+	// Env is the part of a front end's environment that a sign-in uses.
+	Env = tunnel.Env
+	// SecretName identifies a keyring entry.
+	SecretName = tunnel.SecretName
+)
+
+// The kinds of Prompt.
+const (
+	AskHostKey    = tunnel.AskHostKey
+	AskPassword   = tunnel.AskPassword
+	AskPassphrase = tunnel.AskPassphrase
+	AskChallenge  = tunnel.AskChallenge
+)
+
+// A Caller is the front end behind one call. Its Prompter and Progress are used
+// only until that call returns.
+type Caller struct {
+	Env      Env
+	Prompter Prompter
+	// Progress, if set, gets the session each time that it changes.
+	Progress func(Session)
+}
+
+// A StartRequest carries its own cluster, so the broker never reads the settings.
+type StartRequest struct {
+	Cluster settings.Cluster `json:"cluster"`
+	// Profile is only a label here; it may be empty.
+	Profile string           `json:"profile,omitempty"`
+	Request settings.Request `json:"request"`
+}
+
+// Opened is a ready session with the two links that lead to it.
+type Opened struct {
+	Session Session `json:"session"`
+	// URL holds the token. It is for printing and for "Copy link".
+	URL string `json:"url"`
+	// BrowserURL redirects to URL once, so it is safe in a browser's command line.
+	BrowserURL string `json:"browser_url"`
+}
+
+// A LogChunk is a part of a job's output.
+type LogChunk struct {
+	Text string `json:"text"`
+	// Next is the offset to ask for next. More is set if there is output there already.
+	Next int64 `json:"next"`
+	More bool  `json:"more,omitempty"`
+	// Ended is set once the job is over, so that no more will be written.
+	Ended bool `json:"ended,omitempty"`
+}
+
+// A Vault is the OS keyring. No call blocks for ever.
+type Vault interface {
+	tunnel.Secrets
+	// Names lists what was saved. An error means that there is no usable keyring.
+	Names(ctx context.Context) ([]SecretName, error)
+}

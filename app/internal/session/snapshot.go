@@ -1,0 +1,138 @@
+package session
+
+import (
+	"time"
+
+	"nbferry/app/internal/settings"
+	"nbferry/app/internal/words"
+)
+
+// An ID names a session on every computer. It is short enough to type.
+type ID string
+
+// State is where a session stands, as people see it.
+type State string
+
+// The states of a session.
+const (
+	Connecting   State = "connecting"
+	Submitting   State = "submitting"
+	Queued       State = "queued"
+	Starting     State = "starting"
+	Ready        State = "ready"
+	Suspended    State = "suspended"
+	Reconnecting State = "reconnecting"
+	NeedsSignIn  State = "needs-sign-in"
+	Stopping     State = "stopping"
+	Ended        State = "ended"
+)
+
+// Label names the state in the user's language.
+func (s State) Label() string { return words.Text(words.ID("state." + s)) }
+
+// A Snapshot is all that the broker shows, at one moment. It holds no secret.
+type Snapshot struct {
+	// Sessions are the live and the recently ended ones, newest first.
+	Sessions []Session `json:"sessions"`
+	// Notices are about the broker itself, such as a damaged store that was set aside.
+	Notices []Problem `json:"notices,omitempty"`
+}
+
+// A Session is one notebook as front ends see it, and as --json prints it.
+type Session struct {
+	ID      ID     `json:"id"`
+	Cluster string `json:"cluster"`
+	Profile string `json:"profile,omitempty"`
+	State   State  `json:"state"`
+	// Status is one plain line on what is happening now, such as the queue's
+	// reason or the set-up step. For an ended session it names the ending.
+	Status string `json:"status"`
+	JobID  string `json:"job_id"`
+	Node   string `json:"node"`
+	// Reason is the scheduler's own word for why the job waits.
+	Reason string `json:"reason,omitempty"`
+	// Dir is Jupyter's folder, once the job has told.
+	Dir       string           `json:"dir,omitempty"`
+	LocalPort int              `json:"local_port,omitempty"`
+	Request   settings.Request `json:"request"`
+
+	CreatedAt     time.Time `json:"created_at"`
+	ExpectedStart time.Time `json:"expected_start,omitzero"`
+	// StartedAt and EndsAt span the job's time, by this computer's clock.
+	StartedAt time.Time `json:"started_at,omitzero"`
+	EndsAt    time.Time `json:"ends_at,omitzero"`
+	EndedAt   time.Time `json:"ended_at,omitzero"`
+
+	// Busy is set while a kernel is running a cell.
+	Busy bool `json:"busy,omitempty"`
+	// Attached marks a Jupyter that was started by hand: Stop only detaches, and it cannot be renewed.
+	Attached bool `json:"attached,omitempty"`
+	// StopWanted is set from Stop on, even while the state is needs-sign-in.
+	StopWanted bool     `json:"stop_wanted,omitempty"`
+	Renewal    *Renewal `json:"renewal,omitempty"`
+
+	// Ending says why an ended session ended.
+	Ending Code `json:"ending,omitempty"`
+	// Problem is what is wrong now, or what ended the session. A session that
+	// the user stopped or shut down has none.
+	Problem *Problem `json:"problem,omitempty"`
+	// Alerts are the things that hold now and deserve the user's attention.
+	Alerts []Alert `json:"alerts,omitempty"`
+}
+
+// A Renewal is the job that will take over a session's URL.
+type Renewal struct {
+	JobID string `json:"job_id"`
+	// State is submitting, queued, starting or ready.
+	State  State  `json:"state"`
+	Status string `json:"status"`
+}
+
+// An Alert is shown on the session's card for as long as it holds, and as one
+// notification when it first appears.
+type Alert struct {
+	Kind    AlertKind `json:"kind"`
+	Message string    `json:"message"`
+}
+
+// AlertKind is the stable name of an Alert.
+type AlertKind string
+
+// The alerts, with the action that each offers.
+const (
+	AlertSignIn        AlertKind = "sign-in"        // Open, which signs in
+	AlertTimeLow       AlertKind = "time-low"       // 15 minutes left: Renew
+	AlertTimeCritical  AlertKind = "time-critical"  // 2 minutes left: Renew
+	AlertIdle          AlertKind = "idle"           // Stop
+	AlertIdleStopSoon  AlertKind = "idle-stop-soon" // Open
+	AlertPortChanged   AlertKind = "port-changed"   // Open
+	AlertRenewalReady  AlertKind = "renewal-ready"  // Renew with switchWhenReady
+	AlertRenewalFailed AlertKind = "renewal-failed" // Renew
+)
+
+// A Report is the outcome of Check, in order. It holds no secret.
+type Report struct {
+	Cluster string      `json:"cluster"`
+	Steps   []CheckStep `json:"steps"`
+}
+
+// A CheckStep is one thing that a start needs.
+type CheckStep struct {
+	Name    string  `json:"name"`
+	Title   string  `json:"title"`
+	Outcome Outcome `json:"outcome"`
+	// Found is what was seen, such as a version or a fingerprint.
+	Found   string   `json:"found,omitempty"`
+	Problem *Problem `json:"problem,omitempty"`
+}
+
+// Outcome is how a CheckStep went.
+type Outcome string
+
+// The outcomes of a step. It is skipped when one that it rests on has failed.
+const (
+	Passed  Outcome = "passed"
+	Warned  Outcome = "warning"
+	Failed  Outcome = "failed"
+	Skipped Outcome = "skipped"
+)

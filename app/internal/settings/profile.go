@@ -1,0 +1,23 @@
+package settings
+
+import (
+	"time"
+
+	"nbferry/notebook"
+	"nbferry/notebook/scheduler"
+)
+
+// Request is what a profile asks for.
+type Request = notebook.Request
+
+// A Profile is a saved request for one cluster.
+type Profile struct {
+	Name    string  `json:"name"`
+	Cluster string  `json:"cluster"`
+	Request Request `json:"request"`
+}
+
+// StarterRequest is small enough to start soon anywhere, and enough to run Jupyter.
+func StarterRequest() Request {
+	return Request{Resources: scheduler.Resources{CPUsPerTask: 1, Memory: 2048, Time: scheduler.Duration(time.Hour)}}
+}

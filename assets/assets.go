@@ -1,0 +1,9 @@
+// Package assets holds the files that are built into the programs.
+package assets
+
+import "embed"
+
+// Translations holds translations/AREA.LANGUAGE.toml, in go-i18n's format.
+//
+//go:embed translations/*.toml
+var Translations embed.FS

@@ -1,0 +1,77 @@
+package notebook
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+
+	"nbferry/notebook/scheduler"
+)
+
+// A Request is everything that the user chooses about a notebook.
+type Request struct {
+	scheduler.Resources
+
+	// Dir is Jupyter's folder on the cluster. It may begin with ~ or with a
+	// variable such as $SCRATCH, and defaults to the home folder.
+	Dir     string   `json:"dir,omitempty"`
+	Modules []string `json:"modules,omitempty"`
+	// Setup is the one field that runs as shell, after the modules are loaded.
+	Setup string `json:"setup,omitempty"`
+	// Venv and Conda name an environment of the user's own, which is never changed.
+	Venv     string   `json:"venv,omitempty"`
+	Conda    string   `json:"conda,omitempty"`
+	Packages []string `json:"packages,omitempty"`
+
+	Interface Interface `json:"interface,omitempty"`
+	// IdleStop, when set, makes the job end itself after that long without activity.
+	IdleStop scheduler.Duration `json:"idle_stop,omitempty"`
+}
+
+// Interface is the Jupyter front end. The empty value takes Lab where it is
+// installed, and otherwise Notebook.
+type Interface string
+
+// The interfaces that can be asked for. Notebook is version 6 or 7, whichever is installed.
+const (
+	Lab      Interface = "lab"
+	Notebook Interface = "notebook"
+)
+
+const maxRequestText = 256 << 10
+
+// Check reports the first thing in r that cannot be sent to a cluster.
+func (r Request) Check() error {
+	if err := r.Resources.Check(); err != nil {
+		return err
+	}
+	size := len(r.Setup)
+	for _, word := range slices.Concat([]string{r.Dir, r.Venv, r.Conda}, r.Modules, r.Packages) {
+		size += len(word)
+		if strings.ContainsFunc(word, unicode.IsControl) {
+			return fmt.Errorf("%.80q holds a line break or control character", word)
+		}
+	}
+	for _, name := range slices.Concat([]string{r.Conda}, r.Modules, r.Packages) {
+		if strings.HasPrefix(strings.TrimSpace(name), "-") {
+			return fmt.Errorf("%.80q begins with a dash, so it would be read as an option; give only the name", name)
+		}
+	}
+	switch {
+	case size > maxRequestText:
+		return errors.New("the set-up lines, modules and packages come to more than 256 KB")
+	case slices.Contains(r.Modules, "") || slices.Contains(r.Packages, ""):
+		return errors.New("a module or package name is empty")
+	case strings.ContainsRune(r.Setup, 0):
+		return errors.New("the set-up lines hold a NUL character")
+	case r.Venv != "" && r.Conda != "":
+		return errors.New("choose a virtualenv or a conda environment, not both")
+	case r.Interface != "" && r.Interface != Lab && r.Interface != Notebook:
+		return fmt.Errorf("%q is not an interface; choose lab or notebook", r.Interface)
+	case r.IdleStop < 0:
+		return errors.New("the idle time is below zero")
+	}
+	return nil
+}

@@ -1,0 +1,89 @@
+package scheduler
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"unicode"
+)
+
+// Resources is what a job asks for, in Slurm's terms on every scheduler.
+// A zero field leaves the choice to the site.
+type Resources struct {
+	Account      string   `json:"account,omitempty"`
+	Partition    string   `json:"partition,omitempty"`
+	QOS          string   `json:"qos,omitempty"`
+	Time         Duration `json:"time,omitempty"`
+	Nodes        int      `json:"nodes,omitempty"`
+	Tasks        int      `json:"ntasks,omitempty"`
+	TasksPerNode int      `json:"ntasks_per_node,omitempty"`
+	CPUsPerTask  int      `json:"cpus_per_task,omitempty"`
+	Memory       Memory   `json:"mem,omitempty"`
+	MemoryPerCPU Memory   `json:"mem_per_cpu,omitempty"`
+	GPUs         GPUs     `json:"gpus,omitzero"`
+	GRES         string   `json:"gres,omitempty"`
+	Constraint   string   `json:"constraint,omitempty"`
+	Reservation  string   `json:"reservation,omitempty"`
+	Exclusive    bool     `json:"exclusive,omitempty"`
+	// Args go to the submit command as they are, one word each.
+	Args   []string `json:"scheduler_args,omitempty"`
+	Submit Submit   `json:"submit,omitempty"`
+}
+
+// Submit is the way that a job is handed to the scheduler.
+type Submit string
+
+// The ways to submit. The empty value means SubmitAuto.
+const (
+	// SubmitAuto is interactive up to three hours, which some sites start on
+	// reserved nodes, and batch beyond that or where interactive is refused.
+	SubmitAuto        Submit = "auto"
+	SubmitInteractive Submit = "salloc"
+	SubmitBatch       Submit = "sbatch"
+)
+
+// Check reports the first thing in r that no scheduler could be asked for.
+func (r Resources) Check() error {
+	for _, word := range append([]string{r.Account, r.Partition, r.QOS, r.GRES, r.Constraint, r.Reservation}, r.Args...) {
+		if strings.ContainsFunc(word, unicode.IsControl) {
+			return fmt.Errorf("%q holds a line break or control character", word)
+		}
+	}
+	for _, arg := range r.Args {
+		if err := checkArg(arg); err != nil {
+			return err
+		}
+	}
+	switch r.Submit {
+	case "", SubmitAuto, SubmitInteractive, SubmitBatch:
+	default:
+		return fmt.Errorf("%q is not a way to submit; choose auto, salloc or sbatch", r.Submit)
+	}
+	switch {
+	case min(r.Nodes, r.Tasks, r.TasksPerNode, r.CPUsPerTask, r.GPUs.Count) < 0 || r.Time < 0:
+		return errors.New("a number in the request is below zero")
+	case r.Memory != 0 && r.MemoryPerCPU != 0:
+		return errors.New("give the memory in total or per core, not both")
+	}
+	return nil
+}
+
+// checkArg keeps an extra argument from becoming the job's command.
+func checkArg(arg string) error {
+	if !strings.HasPrefix(arg, "-") || strings.Trim(arg, "-") == "" {
+		return fmt.Errorf("the scheduler argument %q is not an option; write it as one word, like --mail-type=END", arg)
+	}
+	return nil
+}
+
+func unmarshal[T Duration | Memory | GPUs](into *T, text []byte, parse func(string) (T, error)) error {
+	var value T
+	if strings.TrimSpace(string(text)) != "" {
+		var err error
+		if value, err = parse(string(text)); err != nil {
+			return err
+		}
+	}
+	*into = value
+	return nil
+}
