@@ -1,0 +1,2 @@
+setenv MODULEPATH /etc/modulefiles
+source /usr/share/lmod/lmod/init/tcsh

@@ -1,0 +1,4 @@
+if status is-login
+    set -gx MODULEPATH /etc/modulefiles
+    source /usr/share/lmod/lmod/init/fish
+end

@@ -1,0 +1,2 @@
+whatis("JupyterLab 4 and Notebook 7")
+prepend_path("PATH", "@CACHE@/jupyterlab/bin")

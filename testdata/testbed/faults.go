@@ -1,0 +1,114 @@
+package testbed
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"testing"
+)
+
+// HoldJobs keeps the jobs that the user submits from now on in the queue, with the reason
+// BeginTime, until release is called.
+func (u *User) HoldJobs(t testing.TB) (release func()) {
+	t.Helper()
+	lift := u.policy(t, "holds", "")
+	return func() {
+		t.Helper()
+		lift()
+		u.site.Root(t, Login, `for job in $(squeue -h -t pending -o %i -u `+u.Name+`); do
+			scontrol update JobId="$job" StartTime=now || [ -z "$(squeue -h -t pending -j "$job")" ]
+		done`)
+	}
+}
+
+// RefuseJobs has slurmctld refuse the user's jobs with a site's message, until allow is called.
+func (u *User) RefuseJobs(t testing.TB, message string) (allow func()) {
+	t.Helper()
+	return u.policy(t, "refusals", "all\n"+message)
+}
+
+// RefuseSalloc is RefuseJobs for interactive jobs only: sbatch still works.
+func (u *User) RefuseSalloc(t testing.TB, message string) (allow func()) {
+	t.Helper()
+	return u.policy(t, "refusals", "interactive\n"+message)
+}
+
+// policy leaves a file for the cluster's job_submit.lua.
+func (u *User) policy(t testing.TB, folder, content string) (lift func()) {
+	t.Helper()
+	path := filepath.Join(u.site.live, folder, strconv.Itoa(u.UID))
+	must(t, os.WriteFile(path, []byte(content), 0o600))
+	return func() { must(t, os.RemoveAll(path)) }
+}
+
+// CutController makes slurmctld unreachable for the user's commands on the login node, as if it
+// were down, until restore is called. Slurm's commands retry for about 10 s before they fail.
+func (u *User) CutController(t testing.TB) (restore func()) {
+	t.Helper()
+	return u.firewall(t, "controller", "tcp dport 6817 reject with tcp reset")
+}
+
+// Verdict is what a firewall does with a connection.
+type Verdict string
+
+// A firewall either answers or stays silent.
+const (
+	Reject Verdict = "reject with tcp reset"
+	Drop   Verdict = "drop"
+)
+
+// FirewallNodes blocks the user's new connections from the login node to the compute nodes, forwards
+// through sshd included, until lift is called. SSH and Slurm's own port stay open.
+func (u *User) FirewallNodes(t testing.TB, verdict Verdict) (lift func()) {
+	t.Helper()
+	return u.firewall(t, "nodes", "ip daddr { 198.51.100.11, 198.51.100.12 } tcp dport != { 22, 6818 } "+
+		"tcp flags & (syn | ack) == syn "+string(verdict))
+}
+
+func (u *User) firewall(t testing.TB, kind, rule string) (lift func()) {
+	t.Helper()
+	name := kind + "_" + u.Name
+	u.site.filter(t, name, "output", fmt.Sprintf("meta skuid %d %s", u.UID, rule))
+	return func() { u.site.filter(t, name, "output") }
+}
+
+// Disk is a file system of its own on the laptop, which a test can fill.
+type Disk struct{ Dir string }
+
+// NewDisk mounts an empty, owner-only Disk. Its path is short enough to hold sockets.
+func (c *Site) NewDisk(t testing.TB) *Disk {
+	t.Helper()
+	dir := filepath.Join(c.live, "disk"+strconv.Itoa(c.next(t)))
+	must(t, os.Mkdir(dir, 0o700))
+	mount(t, dir, "mode=700")
+	return &Disk{Dir: dir}
+}
+
+// Fill leaves no room for data until free is called. Empty files and folders can still be made,
+// and a file can grow to the end of its last page.
+func (d *Disk) Fill(t testing.TB) (free func()) {
+	t.Helper()
+	// The size cannot be zero, nor less than what is in use, which another process may be raising.
+	_, err := output(nil, "bash", "-ec", `cd "$0"; echo >.filler
+		for _ in {1..50}; do
+			mount --no-mtab -o remount,size=$(($(df -k --output=used . | tail -n 1)))k "$0" && exit
+		done; exit 1`, d.Dir)
+	must(t, err)
+	return func() {
+		t.Helper()
+		_, err := output(nil, "mount", "--no-mtab", "-o", "remount,size=50%", d.Dir)
+		must(t, err)
+		must(t, os.RemoveAll(filepath.Join(d.Dir, ".filler")))
+	}
+}
+
+func mount(t testing.TB, dir, options string) {
+	t.Helper()
+	_, err := output(nil, "mount", "--no-mtab", "-t", "tmpfs", "-o", options, "tmpfs", dir)
+	must(t, err)
+	t.Cleanup(func() {
+		_, err := output(nil, "umount", "--no-mtab", "--lazy", dir)
+		must(t, err)
+	})
+}

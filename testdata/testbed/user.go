@@ -1,0 +1,162 @@
+package testbed
+
+import (
+	"cmp"
+	"crypto/rand"
+	"encoding/hex"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+)
+
+// Shell is a login shell.
+type Shell string
+
+// The cluster's login shells.
+const (
+	Bash Shell = "bash"
+	Zsh  Shell = "zsh"
+	Tcsh Shell = "tcsh"
+	Fish Shell = "fish"
+)
+
+// UserOptions are the ways in which a user can differ. The zero value is a bash user.
+type UserOptions struct {
+	Shell Shell
+	// TOTP enrols the user for one-time codes, which servers with a code in their PAM stack ask for.
+	TOTP bool
+	// NodeKey lets the login node's own ssh reach the compute nodes with no prompt.
+	NodeKey bool
+}
+
+// User is a cluster account that belongs to one test. Its password and key work on every host.
+type User struct {
+	Name     string
+	UID      int
+	Password string
+	// KeyFile is an unencrypted private key on the laptop, with its public half in KeyFile+".pub".
+	KeyFile string
+	// Home is the home folder's path on the cluster.
+	Home string
+
+	site   *Site
+	secret []byte
+	codes  int64
+}
+
+// The account tools give up on a busy lock, so they queue on this one.
+const lockAccounts = "exec 9>/run/cluster/accounts.lock; flock 9\n"
+
+// NewUser makes a user. When the test ends, so do the user's jobs, processes and home.
+func (c *Site) NewUser(t testing.TB, opts UserOptions) *User {
+	t.Helper()
+	n := c.next(t)
+	// One width, so that no name is a prefix of another in a log.
+	name := fmt.Sprintf("u%05d", n)
+	u := &User{
+		Name: name, UID: 40000 + n, Password: "pw-" + rand.Text(), Home: "/home/" + name,
+		KeyFile: filepath.Join(t.TempDir(), "id_ed25519"), site: c,
+	}
+	must(t, os.Mkdir(u.Path(""), 0o700))
+	mount(t, u.Path(""), fmt.Sprintf("uid=%d,gid=100,mode=755", u.UID))
+	t.Cleanup(func() { u.remove(t) })
+
+	script := fmt.Sprintf("useradd -lMN -g users -u %d -s /usr/bin/%s %s\nchpasswd -c SHA512 <<<%s\n",
+		u.UID, cmp.Or(opts.Shell, Bash), name, Quote(name+":"+u.Password))
+	if opts.TOTP {
+		u.secret = []byte(rand.Text()[:20])
+		script += fmt.Sprintf("echo 'HOTP/T30/6 %s - %s' >/run/cluster/oath/%[1]s\n", name, hex.EncodeToString(u.secret))
+	}
+	c.Root(t, Login, lockAccounts+script)
+
+	authorized := newKey(t, u.KeyFile) + "\n"
+	u.WriteFile(t, ".ssh/authorized_keys", authorized)
+	if opts.NodeKey {
+		u.Run(t, `ssh-keygen -q -t ed25519 -N '' -f .ssh/id_ed25519 && cat .ssh/id_ed25519.pub >>.ssh/authorized_keys &&
+			for node in c1 g1; do sed "s/^/$node,$node.cluster.test /" /run/cluster/hosts/$node/*.pub; done >.ssh/known_hosts`)
+	}
+	return u
+}
+
+func (u *User) remove(t testing.TB) {
+	t.Helper()
+	// The laptop's process namespace holds this cluster's hosts and nothing else of the machine.
+	// Processes go first, so that none submits a job after the cancel.
+	kill := fmt.Sprintf("while pkill -KILL --uid %d --runstates D,R,S,T,t; do sleep 0.05; done", u.UID)
+	u.site.Root(t, Login, kill+"\nscancel --quiet --user "+u.Name)
+	_, err := output(nil, "sh", "-c", kill)
+	must(t, err)
+}
+
+// Run runs a script as the user in "bash -l" on the login node, whatever the login shell, and
+// returns its trimmed stdout. It does not go through sshd. A non-zero exit fails the test.
+// Anything left in the background must have its output redirected.
+func (u *User) Run(t testing.TB, script string) string {
+	t.Helper()
+	out, err := u.Try(Login, script)
+	must(t, err)
+	return out
+}
+
+// Try is Run on any host, with a failure returned. The error holds all that the script printed.
+func (u *User) Try(host Host, script string) (string, error) {
+	return output(nil, u.Command(host, script)...)
+}
+
+// Command returns the arguments of a local command that does what Try does.
+func (u *User) Command(host Host, script string) []string {
+	return u.site.on(host, "setpriv", "--reuid", strconv.Itoa(u.UID), "--regid", "users", "--init-groups",
+		"env", "--chdir", u.Home, "HOME="+u.Home, "USER="+u.Name, "LOGNAME="+u.Name, "SHELL=/bin/bash", "bash", "-lc", script)
+}
+
+// Path returns where the test itself can read a file that is named relative to the user's home.
+func (u *User) Path(name string) string { return filepath.Join(u.site.live, "home", u.Name, name) }
+
+// WriteFile writes a file under the user's home, with its folders, all owner-only and executable.
+func (u *User) WriteFile(t testing.TB, name, content string) {
+	t.Helper()
+	must(t, os.MkdirAll(filepath.Dir(u.Path(name)), 0o700))
+	must(t, os.WriteFile(u.Path(name), []byte(content), 0o700))
+	for ; name != "." && name != "/"; name = filepath.Dir(name) {
+		must(t, os.Chown(u.Path(name), u.UID, 100))
+	}
+}
+
+// SetPassword changes the password on the cluster, and u.Password with it.
+func (u *User) SetPassword(t testing.TB, password string) {
+	t.Helper()
+	u.site.Root(t, Login, lockAccounts+"chpasswd -c SHA512 <<<"+Quote(u.Name+":"+password))
+	u.Password = password
+}
+
+// ExpirePassword makes the cluster demand a new password at the next sign-in.
+func (u *User) ExpirePassword(t testing.TB) {
+	t.Helper()
+	u.site.Root(t, Login, lockAccounts+"chage --lastday 0 "+u.Name)
+}
+
+// FillHome leaves no room in the user's home until free is called.
+func (u *User) FillHome(t testing.TB) (free func()) {
+	t.Helper()
+	return (&Disk{Dir: u.Path("")}).Fill(t)
+}
+
+// Job is a line of squeue.
+type Job struct{ ID, State, Node, Name string }
+
+// Jobs returns the user's jobs that squeue lists by default, completing ones included.
+func (u *User) Jobs(t testing.TB) []Job {
+	t.Helper()
+	var jobs []Job
+	for line := range strings.Lines(u.site.Root(t, Login, "squeue -h -S i -o '%i|%T|%N|%j' -u "+u.Name)) {
+		f := strings.SplitN(strings.TrimSpace(line), "|", 4)
+		if len(f) != 4 {
+			t.Fatalf("squeue printed %q", line)
+		}
+		jobs = append(jobs, Job{ID: f[0], State: f[1], Node: f[2], Name: f[3]})
+	}
+	return jobs
+}
