@@ -54,7 +54,7 @@ func (r Request) Check() error {
 			return fmt.Errorf("%.80q holds a line break or control character", word)
 		}
 	}
-	for _, name := range slices.Concat([]string{r.Conda}, r.Modules, r.Packages) {
+	for _, name := range slices.Concat([]string{r.Conda}, modules(r), r.Packages) {
 		if strings.HasPrefix(strings.TrimSpace(name), "-") {
 			return fmt.Errorf("%.80q begins with a dash, so it would be read as an option; give only the name", name)
 		}

@@ -3,6 +3,7 @@ package scheduler
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 	"unicode"
 )
@@ -68,10 +69,16 @@ func (r Resources) Check() error {
 	return nil
 }
 
-// checkArg keeps an extra argument from becoming the job's command.
+// These make several jobs, no job, or one on a cluster where it could not be found and stopped.
+var untrackable = regexp.MustCompile(`^(-M|-a|--(clusters?|array|wrap|test-only|help|usage|version)(=|$))`)
+
+// checkArg keeps an extra argument from becoming the job's command, or from losing the job.
 func checkArg(arg string) error {
 	if !strings.HasPrefix(arg, "-") || strings.Trim(arg, "-") == "" {
 		return fmt.Errorf("the scheduler argument %q is not an option; write it as one word, like --mail-type=END", arg)
+	}
+	if untrackable.MatchString(arg) {
+		return fmt.Errorf("with the scheduler argument %q there would not be one job to follow and stop; leave it out", arg)
 	}
 	return nil
 }

@@ -1,0 +1,99 @@
+"""Tells whether any process of the job is working, from /proc and nvidia-smi."""
+
+import os
+import shutil
+import subprocess
+import time
+from typing import Dict, Iterator, NamedTuple, Set, Tuple
+
+# An idle kernel or shell stays well under this share of a core.
+WORKING_SHARE = 0.03
+TICKS_PER_SECOND = os.sysconf("SC_CLK_TCK")
+
+
+class Process(NamedTuple):
+    pid: int
+    parent: int
+    name: str
+    began: int
+    # CPU time, with that of the children that it has waited for.
+    ticks: int
+
+
+def own_processes() -> Iterator[Process]:
+    for entry in os.scandir("/proc"):
+        try:
+            if not entry.name.isdigit() or entry.stat().st_uid != os.getuid():
+                continue
+            with open(entry.path + "/stat", errors="replace") as file:
+                head, _, tail = file.read().rpartition(")")
+        except OSError:
+            continue
+        fields = tail.split()
+        if len(fields) >= 20:
+            ticks = sum(int(n) for n in fields[11:15])
+            yield Process(int(entry.name), int(fields[1]), head.partition("(")[2], int(fields[19]), ticks)
+
+
+class Watcher:
+    """Follows the job's processes: those that inherited its mark, and their children."""
+
+    def __init__(self, mark: str, ignored: Set[int]) -> None:
+        self.mark = os.fsencode(mark)
+        self.ignored = ignored
+        self.belongs: Dict[Tuple[int, int], bool] = {}
+        self.ticks: Dict[Tuple[int, int], int] = {}
+        self.sampled = time.monotonic()
+
+    def members(self) -> Dict[int, Process]:
+        found: Dict[int, Process] = {}
+        belongs = {}
+        for process in sorted(own_processes(), key=lambda p: (p.began, p.pid)):
+            key = (process.pid, process.began)
+            member = self.belongs.get(key)
+            if member is None:
+                member = process.parent in found or self.is_marked(process.pid)
+            belongs[key] = member
+            if member:
+                found[process.pid] = process
+        self.belongs = belongs
+        return found
+
+    def is_marked(self, pid: int) -> bool:
+        try:
+            with open("/proc/{}/environ".format(pid), "rb") as file:
+                return self.mark in file.read().split(b"\0")
+        except OSError:
+            return False
+
+    def working(self) -> bool:
+        """Reports whether there was work since the last call."""
+        now = time.monotonic()
+        enough = max(now - self.sampled, 1) * TICKS_PER_SECOND * WORKING_SHARE
+        members = [p for p in self.members().values() if p.pid not in self.ignored]
+        before, self.ticks = self.ticks, {(p.pid, p.began): p.ticks for p in members}
+        self.sampled = now
+        if any(ticks - before.get(key, 0) > enough for key, ticks in self.ticks.items()):
+            return True
+        # What srun runs on other nodes cannot be seen from here, so it counts as work.
+        return any(p.name == "srun" for p in members) or uses_gpu({p.pid for p in members})
+
+
+def uses_gpu(pids: Set[int]) -> bool:
+    """Reports whether a card that one of these processes holds is computing."""
+    if not pids or not shutil.which("nvidia-smi"):
+        return False
+    held = {card for card, pid in ask_nvidia("--query-compute-apps=gpu_uuid,pid") if pid in pids}
+    return bool(held) and any(card in held and load > 0 for card, load in ask_nvidia("--query-gpu=uuid,utilization.gpu"))
+
+
+def ask_nvidia(query: str) -> Iterator[Tuple[str, int]]:
+    command = ["nvidia-smi", query, "--format=csv,noheader,nounits"]
+    try:
+        output = subprocess.check_output(command, stderr=subprocess.DEVNULL, timeout=10)
+    except (OSError, subprocess.SubprocessError):
+        return
+    for line in output.decode(errors="replace").splitlines():
+        card, _, number = line.partition(",")
+        if number.strip().isdigit():
+            yield card.strip(), int(number)

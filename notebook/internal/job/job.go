@@ -1,0 +1,10 @@
+// Package job holds the programs that run on the cluster. They need only bash
+// 4.2, coreutils and the standard library of Python 3.6.
+package job
+
+import "embed"
+
+// Files are copied into each job's folder. wrapper.sh is where the job begins.
+//
+//go:embed *.sh *.py
+var Files embed.FS

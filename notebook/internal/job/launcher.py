@@ -1,0 +1,135 @@
+"""Starts Jupyter in this process, with settings that the user's config cannot undo.
+
+A config file beats JUPYTER_TOKEN and --config, but not the command line. The
+arguments are added in-process so that the token never shows in ps.
+
+    launcher.py find INTERFACE      succeeds if this Python has that Jupyter
+    launcher.py kernel FOLDER       registers this Python as the default kernel
+    launcher.py run INTERFACE BIND PORT HOME_FILESYSTEM
+"""
+
+import importlib
+import importlib.util
+import json
+import os
+import sys
+from typing import Dict, List, Optional
+
+JOB = os.path.dirname(os.path.abspath(__file__))
+SESSION = os.path.dirname(JOB)
+
+# SQLite hangs or fails on the network file systems that clusters keep homes on.
+LOCAL_FILESYSTEMS = ("ext2/ext3", "xfs", "btrfs", "zfs", "f2fs", "tmpfs", "overlayfs")
+
+# Jupyter buffers a kernel's output only once it has given the browser up. With the
+# 5 s that Tornado waits for a close, these make that at most 14 s of silence.
+TORNADO_SETTINGS = {"ws_ping_interval": 2000, "ws_ping_timeout": 7000}
+
+
+def read_token() -> str:
+    with open(os.path.join(SESSION, "token")) as file:
+        token = file.read().strip()
+    if not token:
+        sys.exit("nbferry: the token file is empty, so Jupyter is not started")
+    return token
+
+
+def find_app(interface: str) -> Optional[str]:
+    """Returns the module that holds the wanted front end's main(), without importing it."""
+    if interface != "notebook" and importlib.util.find_spec("jupyterlab"):
+        return "jupyterlab.labapp"
+    spec = importlib.util.find_spec("notebook") if interface != "lab" else None
+    for folder in (spec.submodule_search_locations if spec else None) or []:
+        for name in ("app", "notebookapp"):
+            if os.path.exists(os.path.join(folder, name + ".py")):
+                return "notebook." + name
+    return None
+
+
+def server_settings(classic: bool, bind: str, port: str) -> Dict[str, str]:
+    token = read_token()
+    own = {
+        "ip": bind,
+        "port": port,
+        "port_retries": "50",
+        "sock": "",
+        "base_url": "/",
+        "certfile": "",
+        "keyfile": "",
+        "open_browser": "False",
+        "allow_root": "True",
+        "notebook_dir" if classic else "root_dir": os.getcwd(),
+        # Shared by a session's jobs, so that an open tab stays signed in across a renewal.
+        "cookie_secret_file": os.path.join(SESSION, "cookie-secret"),
+        "tornado_settings": repr(TORNADO_SETTINGS),
+    }
+    others: Dict[str, str] = {}
+    if classic:
+        own["login_handler_class"] = "notebook.auth.login.LoginHandler"
+    else:
+        own["login_handler_class"] = "jupyter_server.auth.login.LoginHandler"
+    if not classic and importlib.import_module("jupyter_server").version_info >= (2,):
+        own["identity_provider_class"] = "jupyter_server.auth.identity.PasswordIdentityProvider"
+        del own["login_handler_class"]
+        others = {
+            "PasswordIdentityProvider.token": token,
+            "PasswordIdentityProvider.hashed_password": "",
+            "PasswordIdentityProvider.password_required": "False",
+        }
+    else:
+        own.update(token=token, password="", password_required="False")
+    app = "NotebookApp." if classic else "ServerApp."
+    return dict({app + key: value for key, value in own.items()}, **others)
+
+
+def keep_history_in_memory() -> None:
+    """Has IPython kernels do without their history database; Jupyter has no setting for it."""
+    manager = importlib.import_module("jupyter_client.manager").KernelManager
+    original = manager.format_kernel_cmd
+
+    def format_kernel_cmd(self: object, extra_arguments: Optional[List[str]] = None) -> List[str]:
+        command: List[str] = original(self, extra_arguments)
+        if "ipykernel_launcher" in command:
+            command.append("--HistoryManager.hist_file=:memory:")
+        return command
+
+    manager.format_kernel_cmd = format_kernel_cmd
+
+
+def run(interface: str, bind: str, port: str, home_filesystem: str) -> None:
+    # This folder's modules must not shadow anything that Jupyter imports.
+    sys.path[:] = [folder for folder in sys.path if os.path.abspath(folder) != JOB]
+    name = find_app(interface)
+    if name is None:
+        sys.exit("nbferry: this Python has no Jupyter: " + sys.executable)
+    app = importlib.import_module(name)
+    # JupyterLab 2 is built on the classic server too.
+    classic = hasattr(app, "NotebookApp")
+    settings = server_settings(classic, bind, port)
+    if home_filesystem not in LOCAL_FILESYSTEMS:
+        settings["NotebookNotary.db_file"] = ":memory:"
+        keep_history_in_memory()
+    sys.argv = ["jupyter", "--no-browser"] + ["--{}={}".format(key, value) for key, value in settings.items()]
+    app.main()
+
+
+def register_kernel(folder: str) -> None:
+    folder = os.path.join(folder, "kernels", "python3")
+    os.makedirs(folder)
+    spec = {
+        "argv": [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"],
+        "display_name": "Python 3 (ipykernel)",
+        "language": "python",
+        "metadata": {"debugger": True},
+    }
+    with open(os.path.join(folder, "kernel.json"), "w") as file:
+        json.dump(spec, file)
+
+
+if __name__ == "__main__":
+    if sys.argv[1] == "find":
+        sys.exit(find_app(sys.argv[2]) is None)
+    elif sys.argv[1] == "kernel":
+        register_kernel(sys.argv[2])
+    else:
+        run(*sys.argv[2:])

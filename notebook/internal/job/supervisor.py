@@ -1,0 +1,206 @@
+"""Runs Jupyter, checks that it demands its token, and keeps the job's status file.
+
+It needs nothing from the user's computer: it ends when Jupyter does, when a stop
+file appears or when the job has been idle for too long.
+"""
+
+import argparse
+import glob
+import http.client
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from types import FrameType
+from typing import Dict, List, Optional, Tuple
+
+import activity
+from launcher import JOB, read_token
+
+RUNTIME = os.path.join(JOB, "runtime")
+START_SECONDS = 600
+TICK_SECONDS = 2
+TICKS_PER_BEAT = 3
+
+
+class Supervisor:
+    def __init__(self, options: argparse.Namespace) -> None:
+        self.options = options
+        self.token = read_token()
+        self.signalled = False
+        self.port = 0
+        self.has_terminals = True
+        self.status = {
+            "version": "1",
+            "job": options.job_id,
+            "node": options.node,
+            "step": "jupyter",
+            "dir": os.getcwd().replace("\n", " "),
+            "bind": options.bind,
+        }
+        os.makedirs(RUNTIME, mode=0o700, exist_ok=True)
+        launcher = [sys.executable, os.path.join(JOB, "launcher.py"), "run"]
+        self.jupyter = subprocess.Popen(
+            launcher + [options.interface, options.bind, str(free_port()), options.home_filesystem],
+            env=dict(os.environ, JUPYTER_RUNTIME_DIR=RUNTIME),
+        )
+        for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
+            signal.signal(number, self.on_signal)
+
+    def on_signal(self, _number: int, _frame: Optional[FrameType]) -> None:
+        self.signalled = True
+        # Written here because the scheduler's SIGKILL may follow at once.
+        self.publish(ending=self.status.get("ending", "signal"))
+        self.jupyter.terminate()
+
+    def publish(self, **changes: str) -> None:
+        self.status.update(changes, beat=str(int(time.time())))
+        path = os.path.join(JOB, "status")
+        try:
+            with open(path + ".new", "wb") as file:
+                file.write(os.fsencode("".join("{}={}\n".format(*item) for item in self.status.items())))
+            os.replace(path + ".new", path)
+        except OSError:
+            pass  # A full disk must not take a running notebook down.
+
+    def get(self, path: str, with_token: bool = True) -> Tuple[int, bytes]:
+        """Asks Jupyter. The status is 0 where there was no answer."""
+        connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=5)
+        try:
+            connection.request("GET", path, headers={"Authorization": "token " + self.token} if with_token else {})
+            response = connection.getresponse()
+            return response.status, response.read()
+        except (OSError, http.client.HTTPException):
+            return 0, b""
+        finally:
+            connection.close()
+
+    def listing(self, what: str) -> Optional[List[Dict[str, object]]]:
+        code, body = self.get("/api/{}?no_track_activity=1".format(what))
+        try:
+            return list(json.loads(body.decode())) if code == 200 else None
+        except ValueError:
+            return None
+
+    def pause(self, seconds: float) -> Optional[str]:
+        """Waits, and returns the ending if one has come."""
+        try:
+            code = self.jupyter.wait(seconds)
+        except subprocess.TimeoutExpired:
+            if self.signalled:
+                return "signal"
+            return "stopped" if "stop" in list_folder(JOB) else None
+        time.sleep(0.2)  # The scheduler's signal can reach Jupyter first.
+        if self.signalled or code == -signal.SIGTERM:
+            return "signal"
+        if code == -signal.SIGKILL:
+            return "killed"
+        if self.status["step"] != "serving":
+            return "jupyter"
+        return "shutdown" if code == 0 else "crash"
+
+    def await_start(self) -> Optional[str]:
+        deadline = time.monotonic() + START_SECONDS
+        while time.monotonic() < deadline:
+            ending = self.pause(0.05)
+            if ending:
+                return ending
+            # The runtime file has the port that Jupyter really took, but comes before it listens.
+            self.port = runtime_port()
+            if self.port and self.get("/api/status")[0]:
+                answers = self.get("/api/status")[0], self.get("/api/status", with_token=False)[0]
+                if all(answers):
+                    return None if answers in ((200, 401), (200, 403)) else "unguarded"
+        return "jupyter"
+
+    def watch(self) -> str:
+        say("nbferry: Jupyter is at http://{}:{}/?token={}".format(socket.gethostname(), self.port, self.token))
+        self.publish(step="serving", busy="0", idle="0")
+        # An open tab keeps the server itself a little busy, which is not work.
+        processes = activity.Watcher("NBFERRY_JOB=" + JOB, {os.getpid(), os.getppid(), self.jupyter.pid})
+        active = time.monotonic()
+        last_used = ""
+        tick = 0
+        while True:
+            ending = self.pause(TICK_SECONDS)
+            if ending:
+                return ending
+            tick += 1
+            kernels = self.listing("kernels") or []
+            busy = any(kernel.get("execution_state") == "busy" for kernel in kernels)
+            # These times catch cells and keystrokes that came and went between two looks.
+            used = max([last_used] + [str(k.get("last_activity", "")) for k in kernels + self.terminals()])
+            overdue = 0 < self.options.idle_stop <= time.monotonic() - active
+            beat = tick % TICKS_PER_BEAT == 0
+            if ((beat or overdue) and processes.working()) or busy or used != last_used:
+                active, last_used = time.monotonic(), used
+            elif overdue:
+                return "idle"
+            if beat or str(int(busy)) != self.status["busy"]:
+                self.publish(busy=str(int(busy)), idle=str(int(time.monotonic() - active)))
+
+    def terminals(self) -> List[Dict[str, object]]:
+        # Where terminals are switched off, each request would put a 404 into the output.
+        found = self.listing("terminals") if self.has_terminals else None
+        self.has_terminals = found is not None
+        return found or []
+
+    def run(self) -> str:
+        self.publish()
+        ending = self.await_start() or self.watch()
+        if ending == "unguarded":
+            self.jupyter.kill()
+        self.publish(ending=ending)
+        say("nbferry: the job is ending ({})".format(ending))
+        self.jupyter.terminate()
+        try:
+            self.jupyter.wait(10)
+        except subprocess.TimeoutExpired:
+            self.jupyter.kill()
+        return ending
+
+
+def say(line: str) -> None:
+    try:
+        os.write(1, os.fsencode(line + "\n"))
+    except OSError:
+        pass  # As in publish.
+
+
+def list_folder(path: str) -> List[str]:
+    """Listing, unlike a look-up by name, sees through NFS's cache."""
+    try:
+        return os.listdir(path)
+    except OSError:
+        return []
+
+
+def free_port() -> int:
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return int(probe.getsockname()[1])
+
+
+def runtime_port() -> int:
+    for path in glob.glob(os.path.join(glob.escape(RUNTIME), "*server-*.json")):
+        try:
+            with open(path) as file:
+                return int(json.load(file)["port"])
+        except (OSError, ValueError, KeyError):
+            continue
+    return 0
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser()
+    for name in ("--job-id", "--node", "--interface", "--bind", "--home-filesystem"):
+        parser.add_argument(name, required=True)
+    parser.add_argument("--idle-stop", type=int, default=0, help="seconds; 0 is never")
+    return 0 if Supervisor(parser.parse_args()).run() in ("shutdown", "idle", "stopped") else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,105 @@
+#!/bin/bash
+# The job: claims its folder ($1), prepares the environment, runs the supervisor,
+# and gives the allocation back however that ends.
+#
+# The user's set-up lines run in this shell, so every name here begins with nbf_.
+# Those that are never assigned come from request.sh.
+# shellcheck disable=SC2154
+
+readonly nbf_job=$1
+
+# `module` is a function that only a login shell defines, and not every site passes it on.
+if [[ ${2-} != again ]] && ! declare -F module >/dev/null; then
+  exec bash -l "$nbf_job/wrapper.sh" "$nbf_job" again </dev/null
+fi
+set +euC
+
+# NFS may not show a new file until its folder is listed.
+for ((nbf_try = 0; nbf_try < 90; nbf_try++)); do
+  [[ -e $nbf_job/request.sh ]] && break
+  ls "${nbf_job%/*}" "$nbf_job" >/dev/null 2>&1
+  sleep 1
+done
+# shellcheck source=/dev/null
+source "$nbf_job/request.sh" || exit
+# shellcheck source=notebook/internal/job/environment.sh
+source "$nbf_job/environment.sh" || exit
+
+# nbf_status KEY=VALUE... replaces the status file in one step.
+nbf_status() {
+  printf '%s\n' version=1 "job=$nbf_job_id" "node=$nbf_node" "beat=$(date +%s)" "$@" >|"$nbf_job/status.new" &&
+    mv -f "$nbf_job/status.new" "$nbf_job/status"
+}
+
+# nbf_step STEP [SUBJECT]
+nbf_step() {
+  nbf_doing=$1 nbf_subject=${2-}
+  nbf_status "step=$1" "subject=$nbf_subject"
+}
+
+# nbf_fail ENDING [SUBJECT] follows the command that failed.
+nbf_fail() {
+  # The scheduler's signal can reach that command before it reaches this shell.
+  case $? in
+    137) nbf_ending=killed ;;
+    143) nbf_ending=signal ;;
+    *) nbf_ending=$1 ;;
+  esac
+  nbf_subject=${2-}
+  exit 1
+}
+
+nbf_finish() {
+  set +eu
+  trap '' TERM HUP INT
+  grep -qs '^ending=.' "$nbf_job/status" ||
+    nbf_status "step=$nbf_doing" "subject=$nbf_subject" "ending=${nbf_ending:-$nbf_doing}"
+  [[ -z $nbf_scratch ]] || rm -rf "$nbf_scratch"
+  nbf_release
+}
+
+nbf_guard() {
+  trap nbf_finish EXIT
+  trap 'nbf_ending=signal; exit 143' TERM HUP INT
+}
+
+if ! mkdir "$nbf_job/claim" 2>/dev/null && [[ -d $nbf_job/claim ]]; then
+  # Another copy is the job. Leaving now could end the allocation under it.
+  while ! grep -qs '^ending=.' "$nbf_job/status" && (($(date +%s) - $(stat -c %Y "$nbf_job") < 3600)); do
+    sleep 5
+  done
+  exit 0
+fi
+
+nbf_doing=setup nbf_subject='' nbf_ending='' nbf_scratch=''
+nbf_guard
+[[ -e $nbf_job/stop ]] && nbf_fail stopped
+
+# Output goes straight to the file, so that the job does not depend on the login node.
+# Without a status file nobody could reach Jupyter, so there is no use in going on.
+{ : >>"$nbf_job/output" && nbf_step setup; } || nbf_fail disk
+exec >>"$nbf_job/output" 2>&1 </dev/null
+echo "nbferry: job $nbf_job_id began on $nbf_node"
+cat /etc/ssh/ssh_host_*_key.pub >|"$nbf_job/host-keys" 2>/dev/null
+
+# The login node's runtime folder does not exist here, which crashes older Jupyters.
+unset XDG_RUNTIME_DIR
+nbf_scratch=$(mktemp -d "${SLURM_TMPDIR:-${TMPDIR:-/tmp}}/nbferry.XXXXXX" 2>/dev/null ||
+  mktemp -d "$nbf_job/scratch.XXXXXX") || nbf_fail disk
+
+nbf_load_modules
+nbf_run_setup
+nbf_guard
+nbf_activate
+nbf_path "$nbf_dir"
+cd -- "$nbf_found" || nbf_fail folder "$nbf_dir"
+nbf_find_jupyter
+if [[ -z $nbf_server_python ]] || ((${#nbf_packages[@]})); then
+  nbf_build_environment
+fi
+nbf_offer_kernel
+
+nbf_step jupyter
+NBFERRY_JOB=$nbf_job "$nbf_server_python" -B "$nbf_job/supervisor.py" \
+  --job-id="$nbf_job_id" --node="$nbf_node" --interface="$nbf_interface" --bind="$nbf_bind" \
+  --idle-stop="$nbf_idle_stop" --home-filesystem="$(stat -f -c %T "$HOME")" || nbf_fail jupyter

@@ -1,0 +1,161 @@
+# shellcheck shell=bash
+# The session folders, as kept from the login node. docs/architecture.md has their layout.
+# No function reads a file without a bound. The caller sets mark.
+# shellcheck disable=SC2154
+
+set +euCf
+shopt -s nullglob
+root=$HOME/.nbferry/sessions
+users_umask=$(umask)
+umask 077
+printf -v now '%(%s)T' -1
+
+part() { printf '\n%s %s\n' "$mark" "$1"; }
+
+# small NAME FILE starts no process, as it runs every few seconds for as long as a session lives.
+small() {
+  local text=''
+  [[ -f $2 ]] || return 0
+  IFS= read -r -N 65536 text <"$2"
+  part "$1"
+  printf %s "$text"
+}
+
+# last NAME FILE
+last() {
+  [[ -f $2 ]] || return 0
+  part "$1"
+  tail -c 16384 "$2"
+  return 0
+}
+
+# session ID makes a session's folder, which only its owner can enter.
+session() {
+  dir=$root/$1
+  mkdir -p "$dir" && chmod 700 "$HOME/.nbferry" "$dir"
+}
+
+# keep NAME TEXT writes a file of the session's, unless it is there.
+keep() {
+  [[ -s $dir/$1 ]] || { printf %s "$2" >"$dir/$1.new" && mv -f "$dir/$1.new" "$dir/$1"; }
+}
+
+# A job's folder is filled under another name. Renaming it is the claim to submit:
+# it succeeds once, however often a launch is repeated, and never after a stop.
+draft() {
+  draft=$(mktemp -d "$dir/draft.XXXXXX") && trap 'rm -rf "$draft"' EXIT && put launched "$now"
+}
+put() { printf %s "$2" >"$draft/$1"; }
+
+# launch NUMBER COMMAND
+launch() {
+  if mv -T "$draft" "$dir/$1" 2>/dev/null; then
+    detach "$dir/$1" "$2"
+  elif [[ ! -d $dir/$1 ]]; then
+    mv -T "$draft" "$dir/$1" && detach "$dir/$1" "$2"
+  fi
+}
+
+# detach FOLDER COMMAND. The job inherits the umask, and must have the user's own.
+detach() {
+  (cd && umask "$users_umask" && exec setsid nohup bash "$1/submit.sh" "$1" "$2") </dev/null >/dev/null 2>&1 &
+  disown
+}
+
+# enter ID NUMBER COMMAND
+enter() {
+  rm -f "$root/$1/$2/submit.exit"
+  detach "$root/$1/$2" "$3"
+}
+
+# forbid ID NUMBER CAUSE. A full disk must not keep a job from being cancelled, so this cannot fail.
+forbid() {
+  mkdir -p "$root/$1/$2" && { [[ -s $root/$1/$2/stop ]] || printf %s "$3" >"$root/$1/$2/stop"; }
+  [[ -e $root/$1/$2/launched ]] && part launched
+  return 0
+}
+
+# look ID brief|full
+look() {
+  local job file
+  part session
+  printf %s "$1 $now"
+  small token "$root/$1/token"
+  small closed "$root/$1/closed"
+  for job in "$root/$1"/[1-9]*; do
+    part job
+    printf %s "${job##*/}"
+    # The pattern lists the folder, which makes NFS show what a node has just written.
+    for file in "$job"/*; do
+      case ${file##*/} in launched | status | stop | submit.exit) small "${file##*/}" "$file" ;; esac
+    done
+    [[ $2 == full ]] || continue
+    last submit.log "$job/submit.log"
+    last output "$job/output"
+    small host-keys "$job/host-keys"
+    runtime "$job/runtime"
+  done
+}
+
+# runtime [FOLDER] prints Jupyter's runtime files, from its usual folder by default.
+runtime() {
+  local file
+  for file in "${1:-${JUPYTER_RUNTIME_DIR:-${XDG_DATA_HOME:-$HOME/.local/share}/jupyter/runtime}}"/*server-*.json; do
+    small runtime "$file"
+  done
+}
+
+# output ID NUMBER OFFSET COUNT. A negative offset counts from the end.
+output() {
+  local file=$root/$1/$2/output size from=$3
+  size=$(stat -c %s "$file" 2>/dev/null) || size=0
+  ((from < 0)) && from=$((size + from < 0 ? 0 : size + from))
+  part range
+  printf %s "$from $size"
+  small token "$root/$1/token"
+  part text
+  ((from >= size)) || tail -c "+$((from + 1))" "$file" | head -c "$4"
+  return 0
+}
+
+# close ID
+close() {
+  [[ ! -d $root/$1 || -s $root/$1/closed ]] || printf %s "$now" >"$root/$1/closed"
+}
+
+# discover SECONDS prints the sessions that are not closed, and removes those closed that long ago.
+discover() {
+  local dir closed
+  for dir in "$root"/*; do
+    closed=''
+    [[ -f $dir/closed ]] && IFS= read -r -N 20 closed <"$dir/closed"
+    if [[ ! $closed =~ ^[1-9][0-9]*$ ]]; then
+      [[ -f $dir/session.json ]] && part manifest && head -c 1048576 "$dir/session.json"
+    elif ((now - closed > $1)); then
+      rm -rf "$dir"
+    fi
+  done
+  return 0
+}
+
+# writable writes as much as a job needs to start, and prints the space that is left, in KiB.
+writable() {
+  local file
+  mkdir -p "$root" && file=$(mktemp "$root/.check.XXXXXX") || return
+  head -c 1048576 /dev/zero >"$file" && sync "$file"
+  local code=$?
+  rm -f "$file"
+  ((code == 0)) || return 1
+  part free
+  df -Pk "$root" | { read -r _ && read -r _ _ _ free _ && printf %s "$free"; }
+  part quota
+  timeout 5 quota -q 2>/dev/null | head -c 2048
+  return 0
+}
+
+python_version() {
+  part python
+  "$(type -P python3 || type -P python)" -c \
+    'import sys; sys.version_info >= (3, 6) and sys.stdout.write(sys.version.split()[0])' 2>/dev/null
+  return 0
+}

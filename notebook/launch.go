@@ -1,0 +1,104 @@
+package notebook
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"strconv"
+	"strings"
+	"time"
+
+	"al.essio.dev/pkg/shellescape"
+
+	"nbferry/notebook/internal/job"
+	"nbferry/notebook/scheduler"
+)
+
+// Bind is the address that Jupyter listens on.
+type Bind string
+
+// The addresses that Jupyter can listen on.
+const (
+	BindAll      Bind = "0.0.0.0"
+	BindLoopback Bind = "127.0.0.1"
+)
+
+// Launch writes a job's folder and has it submitted, detached, in one round trip.
+// Repeating it for the same number submits nothing more. Look tells the outcome.
+func (s Site) Launch(ctx context.Context, m Manifest, number int, bind Bind) error {
+	if err := m.Request.Check(); err != nil {
+		return err
+	}
+	script, err := sessionScript(m, newToken())
+	if err != nil {
+		return err
+	}
+	script.Call("draft")
+	names, _ := fs.Glob(job.Files, "*")
+	for _, name := range names {
+		text, err := job.Files.ReadFile(name)
+		if err != nil {
+			return err
+		}
+		script.Call("put", name, unixLines(string(text)))
+	}
+	plan := s.Scheduler.Plan(Job{m.ID, number}.Name(), m.Request.Resources)
+	script.Call("put", "request.sh", plan.Prelude+requestVariables(m.Request, bind))
+	script.Call("put", "setup.sh", unixLines(m.Request.Setup))
+	script.Call("launch", strconv.Itoa(number), plan.Submit)
+	_, err = s.run(ctx, script)
+	return err
+}
+
+// unixLines undoes what a Windows editor or checkout does, which bash cannot read.
+func unixLines(text string) string {
+	return strings.ReplaceAll(strings.TrimPrefix(text, "\ufeff"), "\r\n", "\n")
+}
+
+func requestVariables(r Request, bind Bind) string {
+	var b strings.Builder
+	set := func(name, value string) { fmt.Fprintf(&b, "nbf_%s=%s\n", name, shellescape.Quote(value)) }
+	set("dir", strings.TrimSpace(r.Dir))
+	set("venv", strings.TrimSpace(r.Venv))
+	set("conda", strings.TrimSpace(r.Conda))
+	set("interface", string(r.Interface))
+	set("bind", string(bind))
+	set("idle_stop", strconv.Itoa(int(time.Duration(r.IdleStop).Seconds())))
+	// No module has a space in its name, and people paste several from one `module load` line.
+	fmt.Fprintf(&b, "nbf_modules=(%s)\n", shellescape.QuoteCommand(modules(r)))
+	fmt.Fprintf(&b, "nbf_packages=(%s)\n", shellescape.QuoteCommand(r.Packages))
+	return b.String()
+}
+
+func modules(r Request) []string { return strings.Fields(strings.Join(r.Modules, " ")) }
+
+// Stop forbids a job to start, tells it to end and asks the scheduler to cancel
+// it. The cause is left in its folder. launched is false for a job that was never
+// submitted and now never will be; otherwise only a Query confirms the stop.
+func (s Site) Stop(ctx context.Context, j Job, cause string) (launched bool, err error) {
+	parts, err := s.call(ctx, "forbid", j.args(cause)...)
+	if err != nil {
+		return true, err
+	}
+	// A job whose folder was deleted looks the same, so it is cancelled in any case.
+	return len(parts) > 0, s.Scheduler.Cancel(ctx, s.Shell, j.Name())
+}
+
+// Empty reports whether a job holds an allocation in which nothing runs.
+func (s Site) Empty(ctx context.Context, id string) (bool, error) {
+	if allocator, ok := s.Scheduler.(scheduler.Allocator); ok {
+		return allocator.Empty(ctx, s.Shell, id)
+	}
+	return false, nil
+}
+
+// Enter starts a job's wrapper in its empty allocation.
+func (s Site) Enter(ctx context.Context, j Job, id string) error {
+	allocator, ok := s.Scheduler.(scheduler.Allocator)
+	if !ok {
+		return errors.New("this scheduler has no empty allocations")
+	}
+	_, err := s.call(ctx, "enter", j.args(allocator.Enter(id))...)
+	return err
+}

@@ -1,0 +1,129 @@
+package notebook
+
+import (
+	"context"
+	"strconv"
+	"strings"
+	"time"
+
+	"nbferry/notebook/internal/remote"
+	"nbferry/notebook/scheduler"
+)
+
+// A Folder is what a session's folder says at one moment.
+type Folder struct {
+	Token  string
+	Closed bool
+	Jobs   map[int]Report
+}
+
+// A Report is what one job's folder says. Its text is redacted.
+type Report struct {
+	// Launched is set once the job was handed to its submit command, Age ago.
+	Launched bool
+	Age      time.Duration
+	// SubmitDone is set once that command has ended. SubmitKilled means that a signal ended it.
+	SubmitDone, SubmitKilled bool
+	// StopCause is what Stop was given, on whichever computer.
+	StopCause string
+	// Status is nil until the job runs.
+	Status *Status
+
+	// The rest comes only from a full look.
+	Full       bool
+	Submission scheduler.Submission
+	// SubmitLog and Output are the last lines of each.
+	SubmitLog, Output string
+	// Ending is what the scheduler's words in them say.
+	Ending scheduler.Ending
+	// Server is set once Jupyter answers on its node.
+	Server *Server
+}
+
+// Look reads the folders of many sessions in one round trip. A session maps to
+// true for a full look, which costs the login node a few processes.
+func (s Site) Look(ctx context.Context, sessions map[string]bool) (map[string]Folder, error) {
+	script := remote.New()
+	for id, full := range sessions {
+		script.Call("look", id, map[bool]string{false: "brief", true: "full"}[full])
+	}
+	parts, err := s.run(ctx, script)
+	if err != nil {
+		return nil, err
+	}
+	return s.readFolders(parts, sessions), nil
+}
+
+func (s Site) readFolders(parts []remote.Part, full map[string]bool) map[string]Folder {
+	folders := map[string]Folder{}
+	for _, session := range groups(parts, "session") {
+		id, clock, _ := strings.Cut(session[0].Text, " ")
+		now, own := unixTime(clock), files(session)
+		folder := Folder{Token: strings.TrimSpace(own["token"]), Closed: own["closed"] != "", Jobs: map[int]Report{}}
+		for _, job := range groups(session, "job") {
+			if number, err := strconv.Atoi(job[0].Text); err == nil {
+				folder.Jobs[number] = s.readReport(files(job), folder.Token, now, full[id])
+			}
+		}
+		folders[id] = folder
+	}
+	return folders
+}
+
+func (s Site) readReport(files map[string]string, token string, now time.Time, full bool) Report {
+	r := Report{Full: full, StopCause: oneLine(files["stop"]), Status: readStatus(Redact(files["status"], token), now)}
+	if launched, ok := files["launched"]; ok {
+		r.Launched, r.Age = true, now.Sub(unixTime(launched))
+	}
+	// On a full disk the file can be made but not filled.
+	if exit, ok := files["submit.exit"]; ok {
+		code := strings.TrimSpace(exit)
+		r.SubmitDone, r.SubmitKilled = true, code == "129" || code == "137" || code == "143"
+	}
+	if !full {
+		return r
+	}
+	r.Submission = s.Scheduler.ReadSubmission(files["submit.log"])
+	r.Ending = s.Scheduler.ReadEnding(files["submit.log"] + files["output"])
+	r.SubmitLog, r.Output = lastLines(files["submit.log"], token), lastLines(files["output"], token)
+	if r.Status != nil && r.Status.Step == StepServing {
+		r.Server = locate(files["output"], files["runtime"], token, r.Status)
+	}
+	if r.Server != nil {
+		r.Server.HostKeys = strings.FieldsFunc(files["host-keys"], func(c rune) bool { return c == '\n' })
+	}
+	return r
+}
+
+// groups splits parts at each one with that name, and drops those before the first.
+func groups(parts []remote.Part, name string) [][]remote.Part {
+	var all [][]remote.Part
+	for _, part := range parts {
+		if part.Name == name {
+			all = append(all, nil)
+		}
+		if len(all) > 0 {
+			all[len(all)-1] = append(all[len(all)-1], part)
+		}
+	}
+	return all
+}
+
+func files(parts []remote.Part) map[string]string {
+	byName := map[string]string{}
+	for _, part := range parts {
+		byName[part.Name] = part.Text
+	}
+	return byName
+}
+
+func unixTime(text string) time.Time { return time.Unix(int64(number(text)), 0) }
+
+// number reads a count, and gives 0 for anything else.
+func number(text string) int {
+	n, err := strconv.ParseUint(strings.TrimSpace(text), 10, 33)
+	if err != nil {
+		return 0
+	}
+	return int(n)
+}

@@ -1,0 +1,63 @@
+package notebook
+
+import (
+	"context"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+)
+
+// Output is a redacted part of what a job has printed.
+type Output struct {
+	Text string
+	// Next is where the part ends, and Size where the output does.
+	Next, Size int64
+}
+
+const (
+	outputLimit = 256 << 10
+	// outputMargin is read on either side, and is longer than a token with its label.
+	outputMargin = 1024
+)
+
+// Output reads up to 256 KB from offset on. A negative offset counts from the end.
+func (s Site) Output(ctx context.Context, j Job, offset int64) (Output, error) {
+	ask := offset - outputMargin
+	if offset >= 0 {
+		ask = max(0, ask)
+	}
+	parts, err := s.call(ctx, "output", j.args(strconv.FormatInt(ask, 10), strconv.Itoa(outputLimit+2*outputMargin))...)
+	if err != nil {
+		return Output{}, err
+	}
+	answer := files(parts)
+	startText, sizeText, _ := strings.Cut(answer["range"], " ")
+	start, _ := strconv.ParseInt(startText, 10, 64)
+	size, _ := strconv.ParseInt(sizeText, 10, 64)
+	if offset < 0 {
+		offset = max(0, size+offset)
+	}
+	text := answer["text"]
+	from := int(min(max(0, offset-start), int64(len(text))))
+	to := partEnd(text, from)
+	return Output{
+		Text: redactPart(text, strings.TrimSpace(answer["token"]), from, to),
+		Next: max(offset, start+int64(to)),
+		Size: size,
+	}, nil
+}
+
+// partEnd keeps a part from ending inside a line, or failing that inside a character.
+func partEnd(text string, from int) int {
+	to := from + outputLimit
+	if to >= len(text) {
+		return len(text)
+	}
+	if line := strings.LastIndexByte(text[from:to], '\n'); line >= 0 {
+		return from + line + 1
+	}
+	for back := 1; back < utf8.UTFMax && !utf8.RuneStart(text[to]); back++ {
+		to--
+	}
+	return to
+}

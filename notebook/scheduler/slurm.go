@@ -1,0 +1,137 @@
+package scheduler
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"al.essio.dev/pkg/shellescape"
+)
+
+// Slurm returns the Scheduler for Slurm, which is also an Allocator.
+func Slurm() Scheduler { return slurm{} }
+
+type slurm struct{}
+
+// Some sites start interactive jobs up to this long on reserved nodes.
+const interactiveLimit = Duration(3 * time.Hour)
+
+// Exported settings of these commands change what they print or which jobs they
+// pick. Those of salloc and sbatch, such as an account, are wishes and stay.
+const slurmPlain = `unset "${!SQUEUE_@}" "${!SCANCEL_@}"; export SLURM_TIME_FORMAT=%s` + "\n"
+
+// A command that waits for a dead controller would hold up the shared shell.
+const slurmPatience = "timeout 20 "
+
+// One task, on the first node, with all that node's cores. It overlaps so that
+// srun from a cell need not wait; as a variable, older versions ignore that.
+const slurmStep = "env SLURM_OVERLAP=1 srun --nodes=1 --ntasks=1 --ntasks-per-node=1 --cpu-bind=none " +
+	"--export=ALL --input=none --job-name=" + slurmStepName
+
+const slurmStepName = "nbferry"
+
+func (slurm) Plan(name string, r Resources) Plan {
+	// The name is how the job is found again. It comes last, to beat the user's
+	// arguments, and twice, in case the last of those takes the next word as its value.
+	args := shellescape.QuoteCommand(append(slurmArgs(r), "--job-name="+name, "--job-name="+name))
+	prelude := "nbf_job_id=$SLURM_JOB_ID\nnbf_node=$SLURMD_NODENAME\n"
+	if r.Submit == SubmitBatch || (r.Submit != SubmitInteractive && r.Time > interactiveLimit) {
+		return Plan{
+			Submit:  "sbatch " + args + ` --no-requeue --open-mode=append --output="${3//%/%%}" --error="${3//%/%%}" "$1" "$2"`,
+			Prelude: prelude + "nbf_release() { :; }\n",
+		}
+	}
+	return Plan{
+		Submit:      "salloc " + args + " " + slurmStep + ` bash "$1" "$2"`,
+		Interactive: true,
+		// salloc would release the allocation, but it may have died with its login node.
+		// The command is looked up now, before modules and set-up lines change PATH.
+		Prelude: prelude + "nbf_scancel=$(command -v scancel)\n" +
+			`nbf_release() { unset "${!SCANCEL_@}"; "$nbf_scancel" "$nbf_job_id"; }` + "\n",
+	}
+}
+
+func slurmArgs(r Resources) []string {
+	var args []string
+	add := func(flag, value string) {
+		if value != "" {
+			args = append(args, "--"+flag+"="+value)
+		}
+	}
+	count := func(flag string, n int) {
+		if n > 0 {
+			add(flag, strconv.Itoa(n))
+		}
+	}
+	add("account", r.Account)
+	add("partition", r.Partition)
+	add("qos", r.QOS)
+	count("time", int((time.Duration(r.Time)+time.Minute-1)/time.Minute))
+	count("nodes", r.Nodes)
+	if r.Nodes == 0 && r.Tasks == 0 && r.TasksPerNode == 0 {
+		// Otherwise several GPUs may come on several nodes, where Jupyter sees only the first.
+		count("nodes", 1)
+	}
+	count("ntasks", r.Tasks)
+	count("ntasks-per-node", r.TasksPerNode)
+	count("cpus-per-task", r.CPUsPerTask)
+	add("mem", r.Memory.String())
+	add("mem-per-cpu", r.MemoryPerCPU.String())
+	add("gpus", r.GPUs.String())
+	add("gres", r.GRES)
+	add("constraint", r.Constraint)
+	add("reservation", r.Reservation)
+	if r.Exclusive {
+		args = append(args, "--exclusive")
+	}
+	return append(args, r.Args...)
+}
+
+func (slurm) Query(ctx context.Context, sh Shell, names []string) (map[string]Status, error) {
+	out, err := slurmRun(ctx, sh, `squeue --user="$UID" --all --states=all --name=`+
+		shellescape.Quote(strings.Join(names, ","))+" --format="+shellescape.Quote(squeueFormat))
+	if err != nil {
+		return nil, err
+	}
+	return readSqueue(out)
+}
+
+func (slurm) Cancel(ctx context.Context, sh Shell, name string) error {
+	_, err := slurmRun(ctx, sh, `scancel --user="$UID" --name=`+shellescape.Quote(name))
+	return err
+}
+
+func (slurm) Version(ctx context.Context, sh Shell) (string, error) {
+	out, err := slurmRun(ctx, sh, `squeue --user="$UID" >/dev/null && squeue --version`)
+	return strings.TrimSpace(out.Stdout), err
+}
+
+func (slurm) Empty(ctx context.Context, sh Shell, id string) (bool, error) {
+	out, err := slurmRun(ctx, sh, "squeue --steps --all --jobs="+shellescape.Quote(id)+" --format=%i")
+	if err != nil {
+		return false, err
+	}
+	rows, err := rowsUnder("STEPID", out)
+	for _, step := range rows {
+		// The extern step is Slurm's own, and lasts as long as the allocation.
+		if !strings.HasSuffix(strings.ToLower(step), ".extern") {
+			return false, nil
+		}
+	}
+	return err == nil, err
+}
+
+func (slurm) Enter(id string) string {
+	return fmt.Sprintf(`%s --jobid=%s bash "$1" "$2"`, slurmStep, shellescape.Quote(id))
+}
+
+func slurmRun(ctx context.Context, sh Shell, command string) (Output, error) {
+	out, err := sh(ctx, slurmPlain+slurmPatience+command)
+	if err == nil && out.Exit != 0 {
+		const notFound = 127
+		err = &CommandError{Missing: out.Exit == notFound, Words: strings.TrimSpace(out.Stderr)}
+	}
+	return out, err
+}

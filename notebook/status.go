@@ -1,0 +1,82 @@
+package notebook
+
+import (
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Status is the job's own account of itself.
+type Status struct {
+	JobID, Node string
+	Step        Step
+	// Subject is what the step works on or failed at: a module, packages, a folder, a line number.
+	Subject string
+	Dir     string
+	Bind    Bind
+	// Silence is how long ago the job wrote this. It writes every few seconds once Jupyter serves.
+	Silence time.Duration
+	Busy    bool
+	Idle    time.Duration
+	Exit    Exit
+}
+
+// Step is what the job is doing.
+type Step string
+
+// The steps of a job, in order.
+const (
+	StepModule     Step = "module"
+	StepSetup      Step = "setup"
+	StepActivate   Step = "activate"
+	StepVirtualenv Step = "virtualenv"
+	StepInstall    Step = "install"
+	StepJupyter    Step = "jupyter"
+	StepServing    Step = "serving"
+)
+
+// Exit is how the job says that it ended. A step that failed is the Exit of the same name.
+type Exit string
+
+// The exits that are not a failed step.
+const (
+	ExitFolder    Exit = "folder"    // Jupyter's folder could not be entered
+	ExitPython    Exit = "python"    // there is none, or it is too old
+	ExitDisk      Exit = "disk"      // the job could not write
+	ExitUnguarded Exit = "unguarded" // Jupyter did not demand its token
+	ExitShutdown  Exit = "shutdown"  // from Jupyter's own menu
+	ExitCrash     Exit = "crash"
+	ExitKilled    Exit = "killed" // by SIGKILL, as when memory runs out
+	ExitSignal    Exit = "signal" // by SIGTERM, as from the scheduler
+	ExitIdle      Exit = "idle"
+	ExitStopped   Exit = "stopped" // it found the stop file
+)
+
+// readStatus reads KEY=VALUE lines. Later releases may add keys.
+func readStatus(text string, now time.Time) *Status {
+	values := map[string]string{}
+	for line := range strings.Lines(text) {
+		key, value, _ := strings.Cut(line, "=")
+		values[key] = oneLine(value)
+	}
+	if values["version"] != strconv.Itoa(folderVersion) {
+		return nil
+	}
+	return &Status{
+		JobID: values["job"], Node: values["node"], Step: Step(values["step"]), Subject: values["subject"],
+		Dir: values["dir"], Bind: Bind(values["bind"]), Silence: now.Sub(unixTime(values["beat"])),
+		Busy: values["busy"] == "1", Idle: time.Duration(number(values["idle"])) * time.Second,
+		Exit: Exit(values["ending"]),
+	}
+}
+
+var missingPackage = regexp.MustCompile(`No matching distribution found for (.+)`)
+
+// MissingPackage names the package that pip could not find, if that is why the job failed.
+func (r Report) MissingPackage() string {
+	if m := missingPackage.FindStringSubmatch(r.Output); m != nil {
+		return oneLine(m[1])
+	}
+	return ""
+}
