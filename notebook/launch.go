@@ -46,6 +46,9 @@ func (s Site) Launch(ctx context.Context, m Manifest, number int, bind Bind) err
 	plan := s.Scheduler.Plan(Job{m.ID, number}.Name(), m.Request.Resources)
 	script.Call("put", "request.sh", plan.Prelude+requestVariables(m.Request, bind))
 	script.Call("put", "setup.sh", unixLines(m.Request.Setup))
+	if plan.Interactive {
+		script.Call("put", "interactive", "")
+	}
 	script.Call("launch", strconv.Itoa(number), plan.Submit)
 	_, err = s.run(ctx, script)
 	return err

@@ -22,7 +22,9 @@ type Report struct {
 	// Launched is set once the job was handed to its submit command, Age ago.
 	Launched bool
 	Age      time.Duration
-	// SubmitDone is set once that command has ended. SubmitKilled means that a signal ended it.
+	// Interactive is set where that command lives as long as the job does.
+	Interactive bool
+	// SubmitDone is set once it has ended. SubmitKilled means that the login node signalled it.
 	SubmitDone, SubmitKilled bool
 	// StopCause is what Stop was given, on whichever computer.
 	StopCause string
@@ -75,11 +77,10 @@ func (s Site) readReport(files map[string]string, token string, now time.Time, f
 	if launched, ok := files["launched"]; ok {
 		r.Launched, r.Age = true, now.Sub(unixTime(launched))
 	}
+	_, r.Interactive = files["interactive"]
 	// On a full disk the file can be made but not filled.
-	if exit, ok := files["submit.exit"]; ok {
-		code := strings.TrimSpace(exit)
-		r.SubmitDone, r.SubmitKilled = true, code == "129" || code == "137" || code == "143"
-	}
+	_, r.SubmitDone = files["submit.exit"]
+	r.SubmitKilled = strings.Contains(files["submit.exit"], "signalled")
 	if !full {
 		return r
 	}

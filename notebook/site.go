@@ -40,7 +40,9 @@ func (j Job) args(more ...string) []string {
 
 // A Manifest is all that another computer needs to take a session up. It holds no secret.
 type Manifest struct {
-	ID        string    `json:"id"`
+	ID string `json:"id"`
+	// Host is the login node's name as it was dialled. Clusters can share a home folder.
+	Host      string    `json:"host"`
 	Profile   string    `json:"profile,omitempty"`
 	CreatedAt time.Time `json:"created_at"`
 	LocalPort int       `json:"local_port,omitempty"`

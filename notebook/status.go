@@ -80,3 +80,8 @@ func (r Report) MissingPackage() string {
 	}
 	return ""
 }
+
+var diskFull = regexp.MustCompile(`No space left on device|Disk quota exceeded`)
+
+// DiskFull reports whether the job's last words blame a full disk or quota.
+func (r Report) DiskFull() bool { return diskFull.MatchString(r.Output) }

@@ -10,7 +10,7 @@ import (
 
 // The reason comes last because it is free text.
 const (
-	squeueFormat = "%i|%j|%T|%B|%l|%L|%S|%P|%r"
+	squeueFormat = "%i|%j|%T|%N|%l|%L|%S|%P|%r"
 	squeueFields = 9
 )
 
@@ -65,9 +65,7 @@ func readSqueueRow(f []string) Status {
 		s.Limit, s.Left = time.Duration(limit)*time.Second, time.Duration(left)*time.Second
 	}
 	if s.Phase != Pending {
-		if f[3] != "n/a" {
-			s.Node = f[3]
-		}
+		s.Node = f[3]
 		return s
 	}
 	if start, err := strconv.ParseInt(f[6], 10, 36); err == nil {
@@ -181,9 +179,11 @@ var slurmLastWords = []meaning[Ending]{
 	when(`DUE TO TIME LIMIT|has exceeded its time limit`, TimeLimit),
 	when(`DUE TO PREEMPTION`, Preempted),
 	when(`DUE TO NODE FAILURE|error: Node failure on`, NodeFailure),
-	when(`srun: forcing job termination|srun: (Hangup|Terminated)`, SubmitterKilled),
-	when(`Exceeded job memory limit|task \d+: Out Of Memory`, OutOfMemory),
-	when(`\*\*\* (JOB|STEP) \S+ ON \S+ CANCELLED AT|has been revoked`, Cancelled),
+	when(`srun: forcing job termination|srun: (Hangup|Terminated)|Job aborted due to signal`, SubmitterKilled),
+	when(`[Ee]xceeded (job )?memory limit|task \d+: Out Of Memory`, OutOfMemory),
+	// salloc lets go by itself when its srun ends, and srun says so unless it was killed.
+	when(`ready for job\n(srun: cluster configuration.*\n)?salloc: Relinquishing job allocation`, SubmitterKilled),
+	when(`\*\*\* (JOB|STEP) \S+ ON \S+ CANCELLED AT|has been (revoked|cancelled)`, Cancelled),
 	when(`oom[-_]kill`, OutOfMemory),
 }
 

@@ -18,7 +18,7 @@ from types import FrameType
 from typing import Dict, List, Optional, Tuple
 
 import activity
-from launcher import JOB, read_token
+from launcher import JOB, SESSION, read_token
 
 RUNTIME = os.path.join(JOB, "runtime")
 START_SECONDS = 600
@@ -105,7 +105,7 @@ class Supervisor:
     def await_start(self) -> Optional[str]:
         deadline = time.monotonic() + START_SECONDS
         while time.monotonic() < deadline:
-            ending = self.pause(0.05)
+            ending = "stopped" if "closed" in list_folder(SESSION) else self.pause(0.05)
             if ending:
                 return ending
             # The runtime file has the port that Jupyter really took, but comes before it listens.

@@ -73,7 +73,7 @@ fi
 
 nbf_doing=setup nbf_subject='' nbf_ending='' nbf_scratch=''
 nbf_guard
-[[ -e $nbf_job/stop ]] && nbf_fail stopped
+[[ -e $nbf_job/stop || -e $nbf_job/../closed ]] && nbf_fail stopped
 
 # Output goes straight to the file, so that the job does not depend on the login node.
 # Without a status file nobody could reach Jupyter, so there is no use in going on.
