@@ -1,6 +1,13 @@
 package settings
 
-import "nbferry/tunnel"
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"unicode"
+
+	"nbferry/tunnel"
+)
 
 // A Cluster says where and how to sign in. Empty fields defer to ssh_config.
 type Cluster struct {
@@ -36,3 +43,54 @@ const (
 func (c Cluster) Target() tunnel.Target {
 	return tunnel.Target{Host: c.Host, User: c.User, Port: c.Port, Identity: c.Identity, Jump: c.Jump, HostKey: c.HostKey}
 }
+
+// Check reports the first thing in c that cannot be saved.
+func (c Cluster) Check() error {
+	if err := CheckName(c.Name); err != nil {
+		return err
+	}
+	if c.Host == "" {
+		return errors.New("the host is missing")
+	}
+	if err := c.checkValues(); err != nil {
+		return err
+	}
+	// What is saved must not be refused later, at the sign-in.
+	if refusal, ok := errors.AsType[*tunnel.Error](c.Target().Check()); ok {
+		return refusal.Err
+	}
+	return nil
+}
+
+// checkValues checks the fields that are set.
+func (c Cluster) checkValues() error {
+	if err := c.Address().check(); err != nil {
+		return err
+	}
+	if c.Jump != "" {
+		for hop := range strings.SplitSeq(c.Jump, ",") {
+			if _, err := ParseAddress(hop); err != nil {
+				return fmt.Errorf("jump host: %w", err)
+			}
+		}
+	}
+	if c.HostKey != "" {
+		if _, err := ParseFingerprint(c.HostKey); err != nil {
+			return err
+		}
+	}
+	switch {
+	case strings.ContainsFunc(c.Identity, unicode.IsControl):
+		return fmt.Errorf("the key file's name %.80q holds a line break or control character", c.Identity)
+	case c.Scheduler != "" && c.Scheduler != Slurm:
+		return fmt.Errorf("%.80q is not a scheduler that nbferry can use; the only one is slurm", c.Scheduler)
+	case c.Route != "" && c.Route != RouteAuto && c.Route != RouteDirect && c.Route != RouteNode:
+		return fmt.Errorf("%.80q is not a route; choose auto, direct or node", c.Route)
+	}
+	return nil
+}
+
+// Address is where c signs in, before ssh_config applies.
+func (c Cluster) Address() Address { return Address{User: c.User, Host: c.Host, Port: c.Port} }
+
+func (c Cluster) name() string { return c.Name }

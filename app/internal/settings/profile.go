@@ -21,3 +21,18 @@ type Profile struct {
 func StarterRequest() Request {
 	return Request{Resources: scheduler.Resources{CPUsPerTask: 1, Memory: 2048, Time: scheduler.Duration(time.Hour)}}
 }
+
+// Check reports the first thing in p that cannot be saved. Its cluster need not exist.
+func (p Profile) Check() error {
+	if err := CheckName(p.Name); err != nil {
+		return err
+	}
+	if p.Cluster != "" {
+		if err := CheckName(p.Cluster); err != nil {
+			return err
+		}
+	}
+	return p.Request.Check()
+}
+
+func (p Profile) name() string { return p.Name }

@@ -1,0 +1,125 @@
+package settings
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+	"github.com/natefinch/atomic"
+)
+
+const (
+	maxFileSize  = 1 << 20
+	lockPatience = 20 * time.Second
+	lockRetry    = 10 * time.Millisecond
+)
+
+var errTooLarge = errors.New("a settings file may not be larger than 1 MB")
+
+// A File is config.toml. Any number of goroutines and processes may use it at once.
+type File struct{ path string }
+
+// NewFile names the settings file, which need not exist yet.
+func NewFile(path string) *File { return &File{path: path} }
+
+// Path is where the file is.
+func (f *File) Path() string { return f.path }
+
+// Load reads the settings. A missing file is an empty one.
+func (f *File) Load() (Settings, error) {
+	_, s, err := f.read()
+	return s, err
+}
+
+// Update saves what change makes of the current settings, unless it returns an
+// error. Comments and untouched lines stay as they are. A file that cannot be
+// read is never overwritten.
+func (f *File) Update(change func(*Settings) error) error {
+	unlock, err := f.lock()
+	if err != nil {
+		return fmt.Errorf("cannot change %s: %w", f.path, err)
+	}
+	defer unlock()
+
+	doc, s, err := f.read()
+	if err != nil {
+		return err
+	}
+	before := tablesOf(s)
+	if err := change(&s); err != nil {
+		return err
+	}
+	if err := s.Check(); err != nil {
+		return err
+	}
+	if err := f.write(doc.rewrite(before, tablesOf(s))); err != nil {
+		return fmt.Errorf("cannot save %s: %w", f.path, err)
+	}
+	return nil
+}
+
+func (f *File) lock() (unlock func(), err error) {
+	if err := os.MkdirAll(filepath.Dir(f.path), 0o700); err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), lockPatience)
+	defer cancel()
+	lock := flock.New(f.path + ".lock")
+	if _, err := lock.TryLockContext(ctx, lockRetry); errors.Is(err, context.DeadlineExceeded) {
+		return nil, errors.New("another nbferry is changing it and has not finished")
+	} else if err != nil {
+		return nil, err
+	}
+	return func() { _ = lock.Unlock() }, nil
+}
+
+func (f *File) read() (document, Settings, error) {
+	data, err := readBounded(f.path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, Settings{}, fmt.Errorf("cannot read %s: %w", f.path, err)
+	}
+	doc, s, err := parse(data)
+	if err != nil {
+		return nil, Settings{}, fmt.Errorf("%s, %w", f.path, err)
+	}
+	return doc, s, nil
+}
+
+func readBounded(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }()
+	data, err := io.ReadAll(io.LimitReader(file, maxFileSize+1))
+	if len(data) > maxFileSize {
+		return nil, errTooLarge
+	}
+	return data, err
+}
+
+func (f *File) write(text string) error {
+	if len(text) > maxFileSize {
+		return errTooLarge
+	}
+	// What cannot be read back would lock the user out of all their settings.
+	if _, _, err := parse([]byte(text)); err != nil {
+		return err
+	}
+	path := f.path
+	// A link into a folder of dot files stays a link.
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
+	}
+	if err := atomic.WriteFile(path, strings.NewReader(text)); err != nil {
+		return err
+	}
+	return os.Chmod(path, 0o600)
+}

@@ -1,0 +1,110 @@
+package settings
+
+import (
+	"strconv"
+	"strings"
+)
+
+// shape is how a value is written in TOML.
+type shape int
+
+const (
+	quoted shape = iota
+	bare         // a number or true
+	list
+	script
+)
+
+// A key ties one line of the file to one field of T. An empty value is left out of the file.
+type key[T any] struct {
+	name  string
+	shape shape
+	get   func(T) string
+	set   func(*T, string) error
+}
+
+const versionKey = "version"
+
+var topKeys = []key[Settings]{
+	{
+		name: versionKey, shape: bare,
+		get: func(Settings) string { return strconv.Itoa(formatVersion) },
+		set: func(*Settings, string) error { return nil }, // checkVersion has read it
+	},
+	{
+		name: "last-profile",
+		get:  func(s Settings) string { return s.LastProfile },
+		set:  func(s *Settings, text string) error { s.LastProfile = text; return nil },
+	},
+}
+
+var clusterKeys = []key[Cluster]{
+	clusterKey("host", strings.Clone, func(c *Cluster) *string { return &c.Host }),
+	clusterKey("user", strings.Clone, func(c *Cluster) *string { return &c.User }),
+	{
+		name: "port", shape: bare,
+		get: func(c Cluster) string { return spellCount(c.Port) },
+		set: func(c *Cluster, text string) (err error) {
+			if text != "" {
+				c.Port, err = parsePort(text)
+			}
+			return err
+		},
+	},
+	clusterKey("identity", strings.Clone, func(c *Cluster) *string { return &c.Identity }),
+	clusterKey("jump", strings.Clone, func(c *Cluster) *string { return &c.Jump }),
+	{
+		name: "host-key",
+		get:  func(c Cluster) string { return c.HostKey },
+		set: func(c *Cluster, text string) (err error) {
+			if text != "" {
+				c.HostKey, err = ParseFingerprint(text)
+			}
+			return err
+		},
+	},
+	clusterKey("scheduler", strings.ToLower, func(c *Cluster) *Scheduler { return &c.Scheduler }),
+	clusterKey("route", strings.ToLower, func(c *Cluster) *Route { return &c.Route }),
+}
+
+func clusterKey[T ~string](name string, clean func(string) string, at func(*Cluster) *T) key[Cluster] {
+	return key[Cluster]{
+		name: name,
+		get:  func(c Cluster) string { return string(*at(&c)) },
+		set: func(c *Cluster, text string) error {
+			*at(c) = T(clean(text))
+			return c.checkValues()
+		},
+	}
+}
+
+var profileKeys = append([]key[Profile]{{
+	name: "cluster",
+	get:  func(p Profile) string { return p.Cluster },
+	set:  func(p *Profile, text string) error { p.Cluster = text; return nil },
+}}, requestKeys()...)
+
+func requestKeys() []key[Profile] {
+	var keys []key[Profile]
+	for _, field := range Fields {
+		keys = append(keys, key[Profile]{
+			name:  field.Name,
+			shape: field.shape(),
+			get:   func(p Profile) string { return field.Get(p.Request) },
+			set:   func(p *Profile, text string) error { return field.Set(&p.Request, text) },
+		})
+	}
+	return keys
+}
+
+func (f Field) shape() shape {
+	switch {
+	case f.Kind == List:
+		return list
+	case f.Multiline:
+		return script
+	case f.Kind == Bool || f.count:
+		return bare
+	}
+	return quoted
+}
