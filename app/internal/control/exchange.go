@@ -1,0 +1,154 @@
+package control
+
+import (
+	"context"
+	"errors"
+	"sync"
+
+	"nbferry/app/internal/session"
+)
+
+// maxBacklog is how many frames may wait for a client before its progress skips ahead.
+const maxBacklog = 64
+
+// An exchange is the broker's side of one call. Frames go through a queue, so
+// that a suspended client never holds up a session.
+type exchange struct {
+	server  *Server
+	service session.Service
+	wire    *wire
+	wake    chan struct{}
+	// left closes when the client can send no more.
+	left    chan struct{}
+	running sync.WaitGroup
+
+	mu        sync.Mutex
+	queue     []frame
+	questions int
+	waiting   map[int]chan answer
+}
+
+func newExchange(s *Server, w *wire, cancel context.CancelFunc) *exchange {
+	x := &exchange{
+		server: s, service: s.service, wire: w,
+		wake: make(chan struct{}, 1), left: make(chan struct{}), waiting: map[int]chan answer{},
+	}
+	x.running.Go(func() { x.read(cancel) })
+	x.running.Go(x.write)
+	return x
+}
+
+func (x *exchange) finish(last reply) {
+	x.post(frame{Reply: &last})
+	x.running.Wait()
+}
+
+func (x *exchange) read(cancel context.CancelFunc) {
+	defer cancel()
+	defer close(x.left)
+	for {
+		f, err := x.wire.receive()
+		switch {
+		case err != nil:
+			return
+		case f.Cancel:
+			cancel()
+		case f.Answer != nil:
+			if asked := x.settle(f.Answer.Number); asked != nil {
+				asked <- *f.Answer
+			}
+		}
+	}
+}
+
+func (x *exchange) write() {
+	defer x.wire.close()
+	for range x.wake {
+		x.mu.Lock()
+		frames := x.queue
+		x.queue = nil
+		x.mu.Unlock()
+		for _, f := range frames {
+			err := x.wire.send(f)
+			if errors.Is(err, errTooLarge) {
+				_ = x.wire.send(frame{Reply: &reply{Failure: failureOf(err)}})
+			}
+			if err != nil || f.Reply != nil {
+				return
+			}
+		}
+	}
+}
+
+func (x *exchange) post(f frame) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	if n := len(x.queue); n > 0 && supersedes(f, x.queue[n-1], n >= maxBacklog) {
+		x.queue = x.queue[:n-1]
+	}
+	x.queue = append(x.queue, f)
+	select {
+	case x.wake <- struct{}{}:
+	default:
+	}
+}
+
+func supersedes(next, last frame, behind bool) bool {
+	return next.Snapshot != nil && last.Snapshot != nil || behind && next.Progress != nil && last.Progress != nil
+}
+
+func (x *exchange) caller(env session.Env, prompts, progress bool) session.Caller {
+	c := session.Caller{Env: env}
+	if prompts {
+		c.Prompter = x
+	}
+	if progress {
+		c.Progress = func(s session.Session) { x.post(frame{Progress: &s}) }
+	}
+	return c
+}
+
+// Ask implements session.Prompter.
+func (x *exchange) Ask(ctx context.Context, p session.Prompt) (session.Answer, error) {
+	answered := make(chan answer, 1)
+	x.mu.Lock()
+	x.questions++
+	number := x.questions
+	x.waiting[number] = answered
+	x.mu.Unlock()
+	defer x.settle(number)
+
+	x.post(frame{Question: &question{Number: number, Prompt: p}})
+	select {
+	case a := <-answered:
+		return a.Answer, a.Failure.err()
+	case <-x.left:
+		return session.Answer{}, context.Canceled
+	case <-ctx.Done():
+		x.post(frame{Withdraw: number})
+		return session.Answer{}, ctx.Err()
+	}
+}
+
+// settle closes a question, and returns where its answer goes if it was still open.
+func (x *exchange) settle(number int) chan<- answer {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	answered := x.waiting[number]
+	delete(x.waiting, number)
+	return answered
+}
+
+func (x *exchange) relaySnapshots(ctx context.Context) error {
+	snapshots, err := x.service.Watch(ctx)
+	if err != nil {
+		return err
+	}
+	for snapshot := range snapshots {
+		x.post(frame{Snapshot: &snapshot})
+	}
+	if x.server.quitting.Load() {
+		return nil
+	}
+	return gone(nil)
+}

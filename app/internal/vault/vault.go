@@ -1,0 +1,98 @@
+// Package vault keeps passwords and passphrases in the OS keyring, and nowhere
+// else. It knows nothing of what they unlock.
+package vault
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/zalando/go-keyring"
+
+	"nbferry/app/internal/session"
+)
+
+const service = "nbferry"
+
+// The problems that a Keyring reports.
+const (
+	Missing    session.Code = "keyring-missing"
+	Unanswered session.Code = "keyring-unanswered"
+)
+
+// A Keyring is the session.Vault of this user's desktop.
+type Keyring struct {
+	// patience is how long a person gets to answer the keyring's unlock prompt.
+	patience time.Duration
+	// ignored is set for a while after a prompt went unanswered, so that one
+	// sign-in does not wait for it again and again.
+	ignored atomic.Pointer[time.Time]
+}
+
+// New does not touch the keyring, so it raises no unlock prompt.
+func New() *Keyring { return &Keyring{patience: 45 * time.Second} }
+
+// Get implements session.Vault.
+func (k *Keyring) Get(ctx context.Context, name session.SecretName) (string, error) {
+	return call(ctx, k, func() (string, error) { return keyring.Get(service, string(name)) })
+}
+
+// Set implements session.Vault.
+func (k *Keyring) Set(ctx context.Context, name session.SecretName, secret string) error {
+	_, err := call(ctx, k, func() (struct{}, error) { return struct{}{}, keyring.Set(service, string(name), secret) })
+	return err
+}
+
+// Delete implements session.Vault. It is no error if nothing is saved under name.
+func (k *Keyring) Delete(ctx context.Context, name session.SecretName) error {
+	_, err := call(ctx, k, func() (struct{}, error) { return struct{}{}, keyring.Delete(service, string(name)) })
+	return err
+}
+
+// Names implements session.Vault. The keyring itself is the list, so entries
+// that were removed with the desktop's own tools are gone from it too.
+func (k *Keyring) Names(ctx context.Context) ([]session.SecretName, error) {
+	users, err := call(ctx, k, func() ([]string, error) { return keyring.ListUsers(service) })
+	var names []session.SecretName
+	for _, user := range users {
+		names = append(names, session.SecretName(user))
+	}
+	slices.Sort(names)
+	return names, err
+}
+
+// call bounds a keyring call. The library cannot be interrupted, so one that is
+// given up on keeps its goroutine until the prompt is closed.
+func call[T any](ctx context.Context, k *Keyring, do func() (T, error)) (T, error) {
+	var none T
+	if err := ctx.Err(); err != nil {
+		return none, err
+	}
+	if since := k.ignored.Load(); since != nil && time.Since(*since) < 2*k.patience {
+		return none, session.NewProblem(Unanswered, nil, "")
+	}
+	var value T
+	done := make(chan error, 1)
+	go func() {
+		err := findService()
+		if err == nil {
+			value, err = do()
+		}
+		k.ignored.Store(nil)
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		if err != nil && !errors.Is(err, keyring.ErrNotFound) {
+			return none, session.NewProblem(Missing, nil, err.Error())
+		}
+		return value, nil
+	case <-time.After(k.patience):
+		k.ignored.Store(new(time.Now()))
+		return none, session.NewProblem(Unanswered, nil, "")
+	case <-ctx.Done():
+		return none, ctx.Err()
+	}
+}
