@@ -1,0 +1,184 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"nbferry/app/internal/control"
+	"nbferry/app/internal/session"
+	"nbferry/app/internal/words"
+)
+
+// BrokerCommand is the argument with which Attach starts this same program,
+// which must then call RunBroker.
+const BrokerCommand = "broker"
+
+const (
+	brokerFailed session.Code = "broker-failed"
+	brokerSilent session.Code = "broker-silent"
+
+	// brokerPatience is how long a broker may take to come or to go.
+	brokerPatience = 30 * time.Second
+	helloPatience  = 5 * time.Second
+	brokerPoll     = 10 * time.Millisecond
+)
+
+// Attach returns the running broker, after starting one with no window if need be.
+func (a *App) Attach(ctx context.Context) (session.Service, error) {
+	client := control.NewClient(a.folders.state)
+	var exited <-chan error
+	var complaint func() string
+	err := a.elect(ctx, func(lock *flock.Flock) (settled bool, err error) {
+		select {
+		case failure := <-exited:
+			return false, errors.Join(errors.New(complaint()), failure)
+		default:
+		}
+		if exited == nil && isFree(lock) {
+			exited, complaint, err = a.spawn()
+		}
+		return false, err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return client, nil
+}
+
+// Running returns the broker if one of this version answers.
+func (a *App) Running(ctx context.Context) (session.Service, bool) {
+	ctx, cancel := context.WithTimeout(ctx, helloPatience)
+	defer cancel()
+	client := control.NewClient(a.folders.state)
+	_, err := client.Hello(ctx)
+	return client, err == nil
+}
+
+// Quit ends the running broker, and returns once it is gone. It reports whether there was one.
+func (a *App) Quit(ctx context.Context) (bool, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, brokerPatience, a.silence())
+	defer cancel()
+	client := control.NewClient(a.folders.state)
+	var asked string
+	for {
+		who, _ := client.Hello(ctx)
+		switch {
+		case who.Instance == "":
+			if isFree(a.brokerLock()) {
+				return asked != "", nil
+			}
+		case asked == "":
+			asked = who.Instance
+			if err := client.Quit(ctx); err != nil && !control.IsGone(err) && ctx.Err() == nil {
+				return true, err
+			}
+		case who.Instance != asked:
+			return true, nil
+		}
+		if err := pause(ctx); err != nil {
+			return true, err
+		}
+	}
+}
+
+// elect returns once a broker answers or fill has settled the matter. One
+// process at a time gets to call fill, so two never both start a broker.
+func (a *App) elect(ctx context.Context, fill func(lock *flock.Flock) (settled bool, err error)) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, brokerPatience, a.silence())
+	defer cancel()
+	if err := a.folders.makeState(); err != nil {
+		return a.failure(err)
+	}
+	client := control.NewClient(a.folders.state)
+	turn := flock.New(filepath.Join(a.folders.state, "start.lock"))
+	defer func() { _ = turn.Unlock() }()
+	for {
+		if _, err := client.Hello(ctx); !control.IsGone(err) && ctx.Err() == nil {
+			return err
+		}
+		mine, err := turn.TryLock()
+		settled := false
+		if mine && ctx.Err() == nil {
+			settled, err = fill(a.brokerLock())
+		}
+		if settled || err != nil {
+			return a.failure(err)
+		}
+		if err := pause(ctx); err != nil {
+			return err
+		}
+	}
+}
+
+// brokerLock is held for a broker's whole life. The system frees it when one is killed.
+func (a *App) brokerLock() *flock.Flock {
+	return flock.New(filepath.Join(a.folders.state, "broker.lock"))
+}
+
+// isFree also holds for a lock that cannot be taken at all, as no broker has it then.
+func isFree(lock *flock.Flock) bool {
+	taken, err := lock.TryLock()
+	_ = lock.Unlock()
+	return taken || err != nil
+}
+
+// spawn starts a windowless broker. complaint returns what it has written to stderr.
+func (a *App) spawn() (exited <-chan error, complaint func() string, err error) {
+	program, err := os.Executable()
+	if err != nil {
+		return nil, nil, err
+	}
+	// The trace of the last crash is worth keeping for one more run.
+	path := filepath.Join(a.folders.state, "broker.stderr")
+	if info, err := os.Stat(path); err == nil && info.Size() > 0 {
+		_ = os.Rename(path, path+".old")
+	}
+	stderr, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer func() { _ = stderr.Close() }()
+
+	cmd := exec.Command(program, BrokerCommand)
+	// It must not keep the user's current folder busy, on a USB stick say.
+	cmd.Dir, cmd.Stderr = a.folders.state, stderr
+	if os.Getenv(homeVariable) != "" {
+		cmd.Env = append(cmd.Environ(), homeVariable+"="+a.folders.config)
+	}
+	exited, err = startDetached(cmd)
+	return exited, func() string {
+		text, _ := os.ReadFile(path)
+		return strings.TrimSpace(fmt.Sprintf("%.2000s", text))
+	}, err
+}
+
+func pause(ctx context.Context) error {
+	select {
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case <-time.After(brokerPoll):
+		return nil
+	}
+}
+
+func (a *App) failure(err error) error {
+	if err == nil {
+		return nil
+	}
+	if problem, ok := errors.AsType[*session.Problem](err); ok {
+		return problem
+	}
+	return session.NewProblem(brokerFailed, words.Args{"Folder": a.folders.state}, strings.TrimSpace(err.Error()))
+}
+
+func (a *App) silence() error {
+	return session.NewProblem(brokerSilent, words.Args{"Folder": a.folders.state}, "")
+}

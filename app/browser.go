@@ -1,0 +1,99 @@
+package app
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+
+	"nbferry/app/internal/session"
+)
+
+const noBrowser session.Code = "no-browser"
+
+// openerGlance is how long an opener is watched for failing at once. One that
+// is the browser itself runs for as long as its window is open.
+const openerGlance = 300 * time.Millisecond
+
+// OpenBrowser shows url in the user's browser, without waiting for it to close.
+// BROWSER may list commands to try first; %s in one stands for the url.
+func (a *App) OpenBrowser(url string) error {
+	var failures []error
+	for _, command := range slices.Concat(chosenOpeners(url), systemOpeners(url)) {
+		err := launch(command)
+		if err == nil {
+			return nil
+		}
+		failures = append(failures, fmt.Errorf("%s: %w", command[0], err))
+	}
+	if len(failures) == 0 {
+		failures = append(failures, errors.New("there is no display, and BROWSER is not set"))
+	}
+	return session.NewProblem(noBrowser, nil, errors.Join(failures...).Error())
+}
+
+func chosenOpeners(url string) [][]string {
+	var commands [][]string
+	for _, entry := range filepath.SplitList(os.Getenv("BROWSER")) {
+		command := strings.Fields(entry)
+		if _, err := exec.LookPath(entry); err == nil {
+			command = []string{entry} // a path that holds spaces
+		}
+		if len(command) == 0 {
+			continue
+		}
+		if !strings.Contains(entry, "%s") {
+			command = append(command, "%s")
+		}
+		for i := 1; i < len(command); i++ {
+			command[i] = strings.ReplaceAll(strings.Trim(command[i], `"'`), "%s", url)
+		}
+		commands = append(commands, command)
+	}
+	return commands
+}
+
+func systemOpeners(url string) [][]string {
+	windows := []string{"rundll32.exe", "url.dll,FileProtocolHandler", url}
+	switch {
+	case runtime.GOOS == "windows":
+		return [][]string{windows}
+	case runtime.GOOS == "darwin":
+		return [][]string{{"open", url}}
+	case os.Getenv("WSL_DISTRO_NAME") != "":
+		return [][]string{{"wslview", url}, windows, {"xdg-open", url}}
+	case os.Getenv("DISPLAY") == "" && os.Getenv("WAYLAND_DISPLAY") == "":
+		// xdg-open would start a text browser that nobody can see.
+		return nil
+	}
+	return [][]string{{"xdg-open", url}, {"x-www-browser", url}}
+}
+
+func launch(command []string) error {
+	exited, err := startDetached(exec.Command(command[0], command[1:]...))
+	if err != nil {
+		return err
+	}
+	select {
+	case err := <-exited:
+		return err
+	case <-time.After(openerGlance):
+		return nil
+	}
+}
+
+// startDetached starts a process that outlives this one and its terminal.
+func startDetached(cmd *exec.Cmd) (exited <-chan error, err error) {
+	cmd.SysProcAttr = detached()
+	if err := cmd.Start(); err != nil {
+		return nil, err
+	}
+	result := make(chan error, 1)
+	go func() { result <- cmd.Wait() }()
+	return result, nil
+}

@@ -1,0 +1,117 @@
+// Package cli is the command line. It sees only session.Service and the
+// settings, and knows nothing of SSH, the scheduler or where the broker runs.
+package cli
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+
+	"nbferry/app/internal/session"
+	"nbferry/app/internal/settings"
+)
+
+// Local is this computer, as the commands need it.
+type Local interface {
+	Settings() *settings.File
+	Env() session.Env
+	OpenBrowser(url string) error
+	// Attach starts a broker if none is running, and Running does not.
+	Attach(ctx context.Context) (session.Service, error)
+	Running(ctx context.Context) (session.Service, bool)
+	// Quit reports whether there was a broker to end.
+	Quit(ctx context.Context) (bool, error)
+	RunBroker(ctx context.Context) error
+}
+
+// A Process is one run of the program.
+type Process struct {
+	// Args leave out the program's name.
+	Args           []string
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+	// Signals end the command. Only os.Interrupt also cancels a start.
+	Signals <-chan os.Signal
+}
+
+const (
+	exitDone        = 0
+	exitFailed      = 1
+	exitUsage       = 2
+	exitInterrupted = 130
+)
+
+var (
+	errInterrupted = errors.New("interrupted")
+	errTerminated  = errors.New("terminated")
+	// errReported fails a command that has already said why.
+	errReported = errors.New("reported")
+)
+
+// A usageError is a mistake in the command line itself.
+type usageError struct{ error }
+
+// An invocation is what the commands share during one run.
+type invocation struct {
+	Process
+	local    Local
+	out      *output
+	terminal *terminal
+	prompter *prompter
+	// ctrlC is Ctrl-C typed at a prompt, where the terminal sends no signal for it.
+	ctrlC chan struct{}
+	// begun is set once the command line has been understood.
+	begun bool
+}
+
+// Run carries out a command, and returns the exit code.
+func Run(ctx context.Context, p Process, local Local) int {
+	in := &invocation{Process: p, local: local, out: &output{stdout: p.Stdout, stderr: p.Stderr}, ctrlC: make(chan struct{}, 1)}
+	in.terminal = &terminal{ctrlC: in.ctrlC, hold: in.out.hold}
+	in.prompter = newPrompter(in.terminal, p.Stderr)
+	defer in.terminal.close()
+
+	ctx, release := in.untilSignal(ctx)
+	defer release()
+	cmd, err := in.root().ExecuteContextC(ctx)
+
+	_, misused := errors.AsType[usageError](err)
+	switch {
+	case err == nil:
+		return exitDone
+	case misused || !in.begun:
+		in.out.fail(&session.Problem{Code: "usage", Message: err.Error(), Hint: say("usage.see-help", "Command", cmd.CommandPath())})
+		return exitUsage
+	case ctx.Err() != nil:
+		return exitInterrupted
+	case !errors.Is(err, errReported):
+		in.out.fail(problemOf(err))
+	}
+	return exitFailed
+}
+
+// untilSignal returns a context that the next signal ends, with errInterrupted or errTerminated as its cause.
+func (in *invocation) untilSignal(parent context.Context) (ctx context.Context, release func()) {
+	ctx, cancel := context.WithCancelCause(parent)
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		select {
+		case signal := <-in.Signals:
+			if signal == os.Interrupt {
+				cancel(errInterrupted)
+			} else {
+				cancel(errTerminated)
+			}
+		case <-in.ctrlC:
+			cancel(errInterrupted)
+		case <-ctx.Done():
+		}
+	}()
+	return ctx, func() { cancel(nil); <-done }
+}
+
+func (in *invocation) caller(progress func(session.Session)) session.Caller {
+	return session.Caller{Env: in.local.Env(), Prompter: in.prompter, Progress: progress}
+}

@@ -1,0 +1,68 @@
+package cli
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"nbferry/app/internal/session"
+)
+
+func (in *invocation) list() *cobra.Command {
+	var clusterName string
+	cmd := in.command("list", "list", 0, 0, func(ctx context.Context, _ []string) (err error) {
+		var snapshot session.Snapshot
+		if clusterName == "" {
+			_, snapshot, err = in.sessions(ctx)
+		} else {
+			snapshot, err = in.sessionsOn(ctx, clusterName)
+		}
+		if err != nil {
+			return err
+		}
+		for _, notice := range snapshot.Notices {
+			in.out.warn(&notice)
+		}
+		now := time.Now()
+		err = listing(in.out, "list", snapshot.Sessions, func(s session.Session) []string {
+			return []string{string(s.ID), s.Cluster, string(s.State), s.JobID, s.Node, timeLeft(s, now), statusOf(s)}
+		})
+		if !in.out.json {
+			for _, s := range live(snapshot.Sessions) {
+				in.noteConcerns(s)
+			}
+		}
+		return err
+	})
+	in.addClusterFlag(cmd, &clusterName, say("flag.list-cluster"))
+	return cmd
+}
+
+func (in *invocation) noteConcerns(s session.Session) {
+	for _, concern := range concerns(s) {
+		in.out.note("[" + string(s.ID) + "] " + concern)
+	}
+	if s.State == session.NeedsSignIn {
+		in.out.note("[" + string(s.ID) + "] " + say("list.sign-in", "Cluster", s.Cluster))
+	}
+}
+
+func (in *invocation) sessionsOn(ctx context.Context, clusterName string) (snapshot session.Snapshot, err error) {
+	cluster, err := in.loadCluster(clusterName)
+	if err != nil {
+		return snapshot, err
+	}
+	service, err := in.local.Attach(ctx)
+	if err != nil {
+		return snapshot, err
+	}
+	if err := service.SignIn(ctx, in.caller(nil), cluster); err != nil {
+		return snapshot, err
+	}
+	snapshot, err = settled(ctx, service, resumePatience)
+	snapshot.Sessions = slices.DeleteFunc(snapshot.Sessions, func(s session.Session) bool { return !strings.EqualFold(s.Cluster, cluster.Name) })
+	return snapshot, err
+}

@@ -1,0 +1,52 @@
+package cli
+
+import (
+	"context"
+	"io"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"nbferry/app/internal/session"
+)
+
+const followPause = time.Second
+
+func (in *invocation) logs() *cobra.Command {
+	var follow bool
+	cmd := in.sessionCommand("logs", func(ctx context.Context, service session.Service, s session.Session) error {
+		for offset := int64(0); ; {
+			chunk, err := service.Logs(ctx, in.caller(nil), s.ID, offset)
+			if err != nil {
+				return err
+			}
+			last := !chunk.More && (chunk.Ended || !follow)
+			if err := in.printChunk(chunk, last); err != nil {
+				return err
+			}
+			if offset = chunk.Next; last {
+				if offset == 0 {
+					in.out.note(say("logs.none"))
+				}
+				return nil
+			}
+			if !chunk.More {
+				select {
+				case <-ctx.Done():
+					return ctx.Err()
+				case <-time.After(followPause):
+				}
+			}
+		}
+	})
+	cmd.Flags().BoolVarP(&follow, "follow", "f", false, say("flag.follow"))
+	return cmd
+}
+
+func (in *invocation) printChunk(chunk session.LogChunk, last bool) error {
+	if in.out.json && (chunk.Text != "" || last) {
+		return result(in.out, chunk, "")
+	}
+	_, err := io.WriteString(in.Stdout, printable(chunk.Text))
+	return err
+}

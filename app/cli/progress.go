@@ -1,0 +1,83 @@
+package cli
+
+import (
+	"slices"
+	"strconv"
+	"time"
+
+	"nbferry/app/internal/session"
+)
+
+// progress returns a session.Caller's Progress, which prints each line as it first comes to hold.
+func (in *invocation) progress() func(session.Session) {
+	var shown []string
+	return func(s session.Session) {
+		now := news(s)
+		for _, line := range now {
+			if !slices.Contains(shown, line) {
+				in.out.note("[" + string(s.ID) + "] " + line)
+			}
+		}
+		shown = now
+	}
+}
+
+func news(s session.Session) []string {
+	// The command says how it ended.
+	if s.State == session.Ended {
+		return nil
+	}
+	all := []string{statusOf(s)}
+	if s.JobID != "" && s.Node != "" {
+		all = slices.Insert(all, 0, say("progress.job-on-node", "Job", s.JobID, "Node", s.Node))
+	} else if s.JobID != "" {
+		all = slices.Insert(all, 0, say("progress.job", "Job", s.JobID))
+	}
+	if s.State == session.Queued && !s.ExpectedStart.IsZero() {
+		all = append(all, say("progress.expected", "Time", clock(s.ExpectedStart)))
+	}
+	if s.Renewal != nil {
+		all = append(all, say("progress.renewal", "Status", withLabel(s.Renewal.State, s.Renewal.Status)))
+	}
+	return append(all, concerns(s)...)
+}
+
+// concerns are what holds now and deserves attention, beyond the status.
+func concerns(s session.Session) []string {
+	var all []string
+	if s.Problem != nil {
+		all = append(all, explain(s.Problem))
+	}
+	for _, alert := range s.Alerts {
+		all = append(all, alert.Message)
+	}
+	return all
+}
+
+func statusOf(s session.Session) string { return withLabel(s.State, s.Status) }
+
+func withLabel(state session.State, status string) string {
+	if status == "" {
+		return state.Label()
+	}
+	return status
+}
+
+// clock gives a time of day, with its date unless that is today.
+func clock(t time.Time) string {
+	if t = t.Local(); t.Format(time.DateOnly) == time.Now().Format(time.DateOnly) {
+		return t.Format("15:04")
+	}
+	return t.Format("2006-01-02 15:04")
+}
+
+func timeLeft(s session.Session, now time.Time) string {
+	if s.EndsAt.IsZero() || s.State == session.Ended {
+		return ""
+	}
+	minutes := int(max(s.EndsAt.Sub(now), 0).Minutes())
+	if minutes < 60 {
+		return say("time.minutes", "Minutes", strconv.Itoa(minutes))
+	}
+	return say("time.hours", "Hours", strconv.Itoa(minutes/60), "Minutes", strconv.Itoa(minutes%60))
+}

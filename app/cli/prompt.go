@@ -1,0 +1,135 @@
+package cli
+
+import (
+	"context"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"nbferry/app/internal/session"
+)
+
+type asker interface {
+	ask(ctx context.Context, text string, echo bool) (string, error)
+}
+
+// A prompter words a sign-in's questions for a terminal or an askpass program.
+type prompter struct {
+	terminal *terminal
+	stderr   io.Writer
+	// turn is held during a question, as a command may sign in to several clusters at once.
+	turn chan struct{}
+	// shown is the banner that the terminal already has.
+	shown string
+}
+
+func newPrompter(t *terminal, stderr io.Writer) *prompter {
+	return &prompter{terminal: t, stderr: stderr, turn: make(chan struct{}, 1)}
+}
+
+// Ask implements session.Prompter.
+func (p *prompter) Ask(ctx context.Context, prompt session.Prompt) (session.Answer, error) {
+	select {
+	case p.turn <- struct{}{}:
+		defer func() { <-p.turn }()
+	case <-ctx.Done():
+		return session.Answer{}, ctx.Err()
+	}
+	allowed, first := askpassRule(os.Getenv)
+	program := findAskpass()
+	switch {
+	case allowed && program != "" && (first || !p.terminal.open()):
+		return converse(ctx, askpass{program, p.stderr}, prompt)
+	case p.terminal.open():
+		if prompt.Banner == p.shown {
+			prompt.Banner = ""
+		} else {
+			p.shown = prompt.Banner
+		}
+		return converse(ctx, p.terminal, prompt)
+	}
+	return session.Answer{}, session.NewProblem("cannot-ask", argsOf([]string{"Hop", prompt.Hop}), question(prompt))
+}
+
+func converse(ctx context.Context, a asker, prompt session.Prompt) (session.Answer, error) {
+	_, onTerminal := a.(*terminal)
+	if prompt.Kind == session.AskHostKey {
+		return trust(ctx, a, prompt, onTerminal)
+	}
+	text, err := a.ask(ctx, question(prompt), prompt.Echo)
+	// A stray Enter would count as a failed sign-in, and three can ban an address.
+	for onTerminal && err == nil && text == "" && prompt.Kind == session.AskPassword {
+		text, err = a.ask(ctx, lastLine(prompt), false)
+	}
+	answer := session.Answer{Text: text}
+	if err != nil || !prompt.CanRemember || text == "" {
+		return answer, err
+	}
+	if onTerminal {
+		reply, err := a.ask(ctx, say("prompt.remember")+" ", true)
+		answer.Remember = isOneOf(reply, "prompt.yes")
+		return answer, err
+	}
+	// A script that says yes to host keys has not agreed to this, so it takes a word of its own.
+	reply, _ := a.ask(ctx, say("prompt.remember-askpass")+" ", true)
+	answer.Remember = isOneOf(reply, "prompt.keep")
+	return answer, ctx.Err()
+}
+
+// trust takes the same answers as ssh: yes in full, no, or the fingerprint itself.
+func trust(ctx context.Context, a asker, prompt session.Prompt, insist bool) (session.Answer, error) {
+	text := question(prompt)
+	for {
+		reply, err := a.ask(ctx, text, true)
+		reply = strings.TrimSpace(reply)
+		switch {
+		case err != nil:
+			return session.Answer{}, err
+		case strings.EqualFold(reply, "yes") || reply != "" && reply == prompt.Fingerprint:
+			return session.Answer{Accept: true}, nil
+		case !insist || isOneOf(reply, "prompt.no"):
+			return session.Answer{}, nil
+		}
+		text = say("prompt.host-key-again") + " "
+	}
+}
+
+func isOneOf(reply, key string) bool {
+	return slices.Contains(strings.Fields(say(key)), strings.ToLower(strings.TrimSpace(reply)))
+}
+
+// question is all that is shown for a prompt. The answer is typed after its last line.
+func question(p session.Prompt) string {
+	var rejected string
+	if p.Rejected {
+		rejected = say("prompt.rejected")
+	}
+	return lines(p.Banner, rejected, p.Instruction, menu(p), lastLine(p))
+}
+
+// menu lists the choices that the server's own words do not already show.
+func menu(p session.Prompt) string {
+	var entries []string
+	for _, choice := range p.Choices {
+		if !strings.Contains(p.Instruction+p.Text, choice.Label) {
+			entries = append(entries, " "+choice.Reply+". "+choice.Label)
+		}
+	}
+	return lines(entries...)
+}
+
+func lastLine(p session.Prompt) string {
+	var text string
+	switch {
+	case p.Kind == session.AskHostKey:
+		text = say("prompt.host-key", "Hop", p.Hop, "Type", p.KeyType, "Fingerprint", p.Fingerprint)
+	case p.Kind == session.AskPassphrase:
+		text = say("prompt.passphrase", "File", p.KeyFile)
+	case p.Kind == session.AskPassword && p.Text == "":
+		text = say("prompt.password", "Hop", p.Hop)
+	default:
+		text = "(" + p.Hop + ") " + p.Text
+	}
+	return strings.TrimRight(text, " \r\n") + " "
+}

@@ -1,0 +1,122 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"runtime"
+	"runtime/debug"
+	"strings"
+
+	"github.com/spf13/cobra"
+)
+
+func (in *invocation) root() *cobra.Command {
+	root := &cobra.Command{
+		Use: "nbferry", Long: say("help.nbferry"), Version: thisBuild().Version,
+		SilenceErrors: true, SilenceUsage: true,
+	}
+	root.SetVersionTemplate(thisBuild().String() + "\n")
+	root.SetArgs(append([]string{}, in.Args...))
+	root.SetIn(in.Stdin)
+	root.SetOut(in.Stdout)
+	root.SetErr(in.Stderr)
+	root.PersistentFlags().BoolVar(&in.out.json, "json", false, say("flag.json"))
+
+	// The name is the one that app gives to this program when it needs a broker.
+	broker := in.command("broker", "broker", 0, 0, func(ctx context.Context, _ []string) error { return in.local.RunBroker(ctx) })
+	broker.Hidden = true
+
+	addUnder(root, "notebooks", in.start(), in.list(), in.open(), in.logs(), in.stop(), in.renew(), in.attach())
+	addUnder(root, "settings",
+		group("cluster", in.clusterAdd(), in.clusterList(), in.clusterRemove()),
+		group("profile", in.profileSave(), in.profileList(), in.profileRemove()),
+		group("secret", in.secretList(), in.secretForget()))
+	root.AddCommand(in.doctor(), in.quit(), in.version(), broker)
+	root.InitDefaultCompletionCmd()
+	for _, cmd := range root.Commands() {
+		if cmd.HasSubCommands() {
+			demandSubcommand(cmd)
+		}
+	}
+	return root
+}
+
+func addUnder(root *cobra.Command, heading string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: heading, Title: say("heading." + heading)})
+	for _, cmd := range commands {
+		cmd.GroupID = heading
+		root.AddCommand(cmd)
+	}
+}
+
+const unlimited = -1
+
+// command takes its help from help.KEY in the catalogue, whose first line is the summary.
+func (in *invocation) command(key, use string, least, most int, run func(context.Context, []string) error) *cobra.Command {
+	cmd := described(key, use)
+	cmd.ValidArgsFunction = cobra.NoFileCompletions
+	cmd.Args = func(cmd *cobra.Command, args []string) error {
+		switch {
+		case len(args) < least:
+			return errors.New(say("usage.too-few", "Use", cmd.UseLine()))
+		case most != unlimited && len(args) > most:
+			// The extra word is not repeated, as it may be a password or a token.
+			return errors.New(say("usage.too-many", "Use", cmd.UseLine()))
+		}
+		return nil
+	}
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		in.begun = true
+		return run(cmd.Context(), args)
+	}
+	return cmd
+}
+
+func described(key, use string) *cobra.Command {
+	help := strings.TrimSpace(say("help." + key))
+	summary, _, _ := strings.Cut(help, "\n")
+	return &cobra.Command{Use: use, Short: summary, Long: help}
+}
+
+func group(name string, commands ...*cobra.Command) *cobra.Command {
+	cmd := described(name, name)
+	cmd.AddCommand(commands...)
+	return cmd
+}
+
+// demandSubcommand makes a missing or unknown one wrong usage, where cobra would print the help and succeed.
+func demandSubcommand(cmd *cobra.Command) {
+	cmd.Args, cmd.DisableFlagsInUseLine = cobra.ArbitraryArgs, true
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		var names []string
+		for _, sub := range cmd.Commands() {
+			names = append(names, sub.Name())
+		}
+		return errors.New(say("usage.subcommand", "Command", cmd.CommandPath(), "Names", strings.Join(names, ", ")))
+	}
+}
+
+func misuse(key string, pairs ...string) error {
+	return usageError{errors.New(say("usage."+key, pairs...))}
+}
+
+type build struct {
+	Version string `json:"version"`
+	System  string `json:"system"`
+}
+
+func thisBuild() build {
+	b := build{Version: "(devel)", System: runtime.GOOS + "/" + runtime.GOARCH}
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		b.Version = info.Main.Version
+	}
+	return b
+}
+
+func (b build) String() string { return "nbferry " + b.Version + " " + b.System }
+
+func (in *invocation) version() *cobra.Command {
+	return in.command("version", "version", 0, 0, func(context.Context, []string) error {
+		return result(in.out, thisBuild(), thisBuild().String())
+	})
+}

@@ -1,0 +1,64 @@
+package cli
+
+import (
+	"context"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"nbferry/app/internal/session"
+)
+
+func (in *invocation) secrets(ctx context.Context) (session.Service, []session.SecretName, error) {
+	service, err := in.local.Attach(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	names, err := service.Secrets(ctx)
+	return service, names, err
+}
+
+func (in *invocation) secretList() *cobra.Command {
+	return in.command("secret-list", "list", 0, 0, func(ctx context.Context, _ []string) error {
+		_, names, err := in.secrets(ctx)
+		if err != nil {
+			return err
+		}
+		return listing(in.out, "secret", names, func(name session.SecretName) []string { return []string{string(name)} })
+	})
+}
+
+func (in *invocation) secretForget() *cobra.Command {
+	var all bool
+	cmd := in.command("secret-forget", "forget (NAME… | --all)", 0, unlimited, func(ctx context.Context, args []string) error {
+		if all == (len(args) > 0) {
+			return misuse("names-or-all")
+		}
+		service, saved, err := in.secrets(ctx)
+		if err != nil {
+			return err
+		}
+		for _, name := range args {
+			if !slices.Contains(saved, session.SecretName(name)) {
+				return problem("no-such-secret", "Name", name)
+			}
+		}
+		forgotten := []session.SecretName{}
+		for _, name := range saved {
+			if !all && !slices.Contains(args, string(name)) {
+				continue
+			}
+			if err := service.ForgetSecret(ctx, name); err != nil {
+				return err
+			}
+			forgotten = append(forgotten, name)
+			in.out.note(say("secret.forgotten", "Name", string(name)))
+		}
+		if len(saved) == 0 {
+			in.out.note(say("secret.none"))
+		}
+		return result(in.out, forgotten, "")
+	})
+	cmd.Flags().BoolVar(&all, "all", false, say("flag.all-secrets"))
+	return cmd
+}

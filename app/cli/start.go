@@ -1,0 +1,120 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"nbferry/app/internal/session"
+	"nbferry/app/internal/settings"
+)
+
+// ackPatience is how long after Ctrl-C the broker gets to take note, before the command can be left without that.
+const ackPatience = 20 * time.Second
+
+func (in *invocation) start() *cobra.Command {
+	var clusterName string
+	var noBrowser bool
+	var flags requestFlags
+	cmd := in.command("start", "start [PROFILE]", 0, 1, func(ctx context.Context, args []string) error {
+		request, err := in.startRequest(args, clusterName, flags)
+		if err != nil {
+			return err
+		}
+		service, err := in.local.Attach(ctx)
+		if err != nil {
+			return err
+		}
+		for _, doubt := range flags.doubts() {
+			in.out.note(doubt)
+		}
+		in.out.note(say("start.asking", "Cluster", request.Cluster.Name, "Request", spellRequest(request.Request)))
+		opened, err := in.startUntilSignal(ctx, service, request)
+		if id := opened.Session.ID; id != "" && errors.Is(context.Cause(ctx), errInterrupted) {
+			return in.cancelStart(ctx, service, id)
+		}
+		return in.show(ctx, opened, err, noBrowser)
+	})
+	in.addClusterFlag(cmd, &clusterName, say("flag.cluster"))
+	cmd.Flags().BoolVar(&noBrowser, "no-browser", false, say("flag.no-browser"))
+	flags = addRequestFlags(cmd)
+	cmd.ValidArgsFunction = firstOnly(in.completeFrom(profileNames))
+	return cmd
+}
+
+func (in *invocation) startRequest(args []string, clusterName string, flags requestFlags) (r session.StartRequest, err error) {
+	s, err := in.local.Settings().Load()
+	if err != nil {
+		return r, err
+	}
+	var profile settings.Profile
+	if len(args) > 0 {
+		var found bool
+		if profile, found = s.Profile(args[0]); !found {
+			return r, problem("no-such-profile", "Name", args[0])
+		}
+	}
+	if r.Request, err = flags.over(profile.Request); err != nil {
+		return r, err
+	}
+	// A site's own default may be days, which a forgotten job would use up.
+	r.Request.Time = cmp.Or(r.Request.Time, settings.StarterRequest().Time)
+	r.Profile = profile.Name
+	r.Cluster, err = chooseCluster(&s, cmp.Or(clusterName, profile.Cluster))
+	return r, err
+}
+
+// startUntilSignal does not give up the call before the session's id is known,
+// since a job whose id never arrived could not be cancelled.
+func (in *invocation) startUntilSignal(ctx context.Context, service session.Service, r session.StartRequest) (session.Opened, error) {
+	if err := ctx.Err(); err != nil {
+		return session.Opened{}, err
+	}
+	var last session.Session
+	show := in.progress()
+	call, acknowledge, release := onceAcknowledged(ctx)
+	defer release()
+	opened, err := service.Start(call, in.caller(func(s session.Session) {
+		last = s
+		acknowledge()
+		show(s)
+	}), r)
+	if opened.Session.ID == "" {
+		opened.Session = last
+	}
+	return opened, err
+}
+
+// cancelStart waits for the scheduler to confirm, or for another Ctrl-C.
+func (in *invocation) cancelStart(interrupted context.Context, service session.Service, id session.ID) error {
+	in.out.note(say("start.cancelling"))
+	ctx, release := in.untilSignal(context.WithoutCancel(interrupted))
+	defer release()
+	s, err := in.stopOne(ctx, service, id)
+	if err == nil {
+		in.out.note(say("start.cancelled"))
+	}
+	if s.ID != "" {
+		_ = result(in.out, s, "")
+	}
+	return errInterrupted
+}
+
+// onceAcknowledged returns a context that ends with ctx, but not before the broker has acknowledged the call.
+func onceAcknowledged(ctx context.Context) (call context.Context, acknowledge, release func()) {
+	call, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	acknowledged := make(chan struct{})
+	unhook := context.AfterFunc(ctx, func() {
+		select {
+		case <-acknowledged:
+		case <-call.Done():
+		case <-time.After(ackPatience):
+		}
+		cancel()
+	})
+	return call, sync.OnceFunc(func() { close(acknowledged) }), func() { unhook(); cancel() }
+}

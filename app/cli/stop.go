@@ -1,0 +1,146 @@
+package cli
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/spf13/cobra"
+
+	"nbferry/app/internal/session"
+)
+
+func (in *invocation) stop() *cobra.Command {
+	var all, yes bool
+	cmd := in.command("stop", "stop (ID… | --all)", 0, unlimited, func(ctx context.Context, args []string) error {
+		if all == (len(args) > 0) {
+			return misuse("ids-or-all")
+		}
+		service, snapshot, err := in.sessions(ctx)
+		if err != nil {
+			return err
+		}
+		chosen, err := findSessions(snapshot, args)
+		if err != nil {
+			return err
+		}
+		if all {
+			chosen = live(snapshot.Sessions)
+		}
+		if len(chosen) == 0 {
+			in.out.note(say("stop.none"))
+		}
+		if in.warnOfBusyKernels(chosen, "stop.busy") && !yes && in.attended() {
+			if reply, _ := in.terminal.ask(ctx, say("prompt.stop-anyway")+" ", true); !isOneOf(reply, "prompt.yes") {
+				in.out.note(say("stop.declined"))
+				return errReported
+			}
+		}
+		return in.stopAll(ctx, service, chosen)
+	})
+	cmd.Flags().BoolVar(&all, "all", false, say("flag.all-sessions"))
+	cmd.Flags().BoolVarP(&yes, "yes", "y", false, say("flag.yes"))
+	cmd.ValidArgsFunction = in.completeSessions
+	return cmd
+}
+
+func findSessions(snapshot session.Snapshot, names []string) ([]session.Session, error) {
+	var found []session.Session
+	for _, name := range names {
+		s, err := findSession(snapshot, name)
+		if err != nil {
+			if len(names) > 1 {
+				p := problemOf(err)
+				p.Message += " " + say("stop.declined")
+			}
+			return nil, err
+		}
+		if !slices.ContainsFunc(found, func(other session.Session) bool { return other.ID == s.ID }) {
+			found = append(found, s)
+		}
+	}
+	return found, nil
+}
+
+// warnOfBusyKernels reports whether a job of nbferry's own has one.
+func (in *invocation) warnOfBusyKernels(sessions []session.Session, key string) (busy bool) {
+	for _, s := range live(sessions) {
+		if s.Busy && !s.Attached {
+			in.out.note(say(key, "ID", string(s.ID)))
+			busy = true
+		}
+	}
+	return busy
+}
+
+// stopAll asks for all stops at once, so that a cluster that is down holds up no other.
+func (in *invocation) stopAll(ctx context.Context, service session.Service, sessions []session.Session) error {
+	after, failures := make([]session.Session, len(sessions)), make([]error, len(sessions))
+	var stops sync.WaitGroup
+	for i, s := range sessions {
+		stops.Go(func() { after[i], failures[i] = in.stopOne(ctx, service, s.ID) })
+	}
+	stops.Wait()
+
+	var text []string
+	var failed error
+	for i, s := range sessions {
+		if after[i].ID == "" {
+			after[i] = s
+		}
+		if failures[i] == nil {
+			text = append(text, string(s.ID)+": "+statusOf(after[i]))
+		} else if failed = errReported; ctx.Err() == nil {
+			after[i].Problem = problemOf(failures[i])
+		}
+	}
+	if err := result(in.out, after, lines(text...)); err != nil {
+		return err
+	}
+	return failed
+}
+
+// stopOne says so itself when the job may still be running.
+func (in *invocation) stopOne(ctx context.Context, service session.Service, id session.ID) (session.Session, error) {
+	call, acknowledge, release := onceAcknowledged(ctx)
+	defer release()
+	show := in.progress()
+	s, err := service.Stop(call, in.caller(func(s session.Session) { acknowledge(); show(s) }), id)
+	if err != nil {
+		if ctx.Err() == nil {
+			in.out.warn(problemOf(err))
+		}
+		in.out.note(say("stop.unconfirmed", "ID", string(id)))
+	}
+	return s, err
+}
+
+func (in *invocation) quit() *cobra.Command {
+	return in.command("quit", "quit", 0, 0, func(ctx context.Context, _ []string) error {
+		var snapshot session.Snapshot
+		if service, running := in.local.Running(ctx); running {
+			// A broker that cannot say what it has must still be able to go.
+			snapshot, _ = current(ctx, service)
+		}
+		wasRunning, err := in.local.Quit(ctx)
+		if err != nil {
+			return err
+		}
+		left := append([]session.Session{}, live(snapshot.Sessions)...)
+		in.warnOfBusyKernels(left, "quit.busy")
+		for _, s := range left {
+			key := "quit.live"
+			if s.StopWanted {
+				key = "stop.unconfirmed"
+			}
+			in.out.note(say(key, "ID", string(s.ID), "Cluster", s.Cluster))
+		}
+		if !wasRunning {
+			in.out.note(say("quit.not-running"))
+		}
+		return result(in.out, struct {
+			WasRunning bool              `json:"was_running"`
+			Sessions   []session.Session `json:"sessions"`
+		}{wasRunning, left}, "")
+	})
+}

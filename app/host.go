@@ -1,0 +1,196 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"os"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"nbferry/app/internal/control"
+	"nbferry/app/internal/session"
+)
+
+type broker interface {
+	session.Service
+	Done() <-chan struct{}
+	Close() error
+}
+
+func (a *App) newBroker() (broker, error) {
+	return nil, errors.New("this build has no broker")
+}
+
+// Host makes this process the broker, or attaches to the one that is running and
+// takes over if that one dies. Either way, Watch ends only on Quit. release
+// ends a broker that is this process's own, and leaves its jobs running.
+func (a *App) Host(ctx context.Context) (service session.Service, release func(), err error) {
+	own, err := a.claim(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	if own != nil {
+		return own.broker, own.release, nil
+	}
+	s := &standby{Client: control.NewClient(a.folders.state), app: a}
+	return s, s.release, nil
+}
+
+// claim returns nil where another process is the broker.
+func (a *App) claim(ctx context.Context) (own *hosted, err error) {
+	err = a.elect(ctx, func(lock *flock.Flock) (settled bool, err error) {
+		if taken, err := lock.TryLock(); !taken {
+			return false, err
+		}
+		own, err = a.host(lock)
+		return true, err
+	})
+	return own, err
+}
+
+// A standby reaches the broker through the socket, even once that broker is its own.
+type standby struct {
+	*control.Client
+	app *App
+
+	mu       sync.Mutex
+	own      *hosted
+	released bool
+}
+
+func (s *standby) Watch(ctx context.Context) (<-chan session.Snapshot, error) {
+	return s.WatchAcross(ctx, s.takeOver)
+}
+
+func (s *standby) takeOver(ctx context.Context) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.released || pause(ctx) != nil {
+		return false
+	}
+	own, err := s.app.claim(ctx)
+	if err != nil {
+		s.app.log.Error("take over from the broker", "error", err)
+	} else if own != nil {
+		s.own = own
+	}
+	return err == nil
+}
+
+func (s *standby) release() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.released = true
+	if s.own != nil {
+		s.own.release()
+	}
+}
+
+// RunBroker is the windowless broker. It returns after Quit, when ctx ends, or
+// once it has had no live session and no client for ten minutes.
+func (a *App) RunBroker(ctx context.Context) error {
+	if err := a.folders.makeState(); err != nil {
+		return err
+	}
+	lock, err := a.takeLock(ctx)
+	if err != nil {
+		return err
+	}
+	own, err := a.host(lock)
+	if err != nil {
+		return err
+	}
+	defer own.release()
+	return own.waitUntilUnused(ctx, a.linger)
+}
+
+// takeLock waits, as others take the lock for an instant to see whether it is
+// free. It does not wait for a live broker, whose Quit it would then undo.
+func (a *App) takeLock(ctx context.Context) (*flock.Flock, error) {
+	errTaken := errors.New("another broker is running")
+	ctx, cancel := context.WithTimeoutCause(ctx, brokerPatience, errTaken)
+	defer cancel()
+	for lock := a.brokerLock(); ; {
+		if taken, err := lock.TryLock(); taken || err != nil {
+			return lock, err
+		}
+		if _, running := a.Running(ctx); running {
+			return nil, errTaken
+		}
+		if err := pause(ctx); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// hosted is a broker in this process, with its control socket.
+type hosted struct {
+	broker  broker
+	server  *control.Server
+	release func()
+}
+
+// host takes over the lock, and frees it when the broker has ended or cannot begin.
+func (a *App) host(lock *flock.Flock) (*hosted, error) {
+	b, err := a.newBroker()
+	if err != nil {
+		return nil, errors.Join(err, lock.Unlock())
+	}
+	server, err := control.Serve(a.folders.state, b, a.log)
+	if err != nil {
+		return nil, errors.Join(err, b.Close(), lock.Unlock())
+	}
+	a.log.Info("broker started", "pid", os.Getpid())
+
+	released, ended := make(chan struct{}), make(chan struct{})
+	go func() {
+		defer close(ended)
+		select {
+		case <-b.Done():
+		case <-released:
+		}
+		server.Close()
+		if err := b.Close(); err != nil {
+			a.log.Error("close the broker", "error", err)
+		}
+		a.log.Info("broker ended", "pid", os.Getpid())
+		_ = lock.Unlock()
+	}()
+	return &hosted{broker: b, server: server, release: sync.OnceFunc(func() { close(released); <-ended })}, nil
+}
+
+func (h *hosted) waitUntilUnused(ctx context.Context, linger time.Duration) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	snapshots, err := h.broker.Watch(ctx)
+	if err != nil {
+		return err
+	}
+	timer := time.NewTimer(linger)
+	defer timer.Stop()
+	live := false
+	for {
+		select {
+		case snapshot, open := <-snapshots:
+			if !open {
+				return nil
+			}
+			was := live
+			live = slices.ContainsFunc(snapshot.Sessions, func(s session.Session) bool { return s.State != session.Ended })
+			if live {
+				timer.Stop()
+			} else if was {
+				timer.Reset(linger)
+			}
+		case <-timer.C:
+			idle := h.server.Idle()
+			if idle >= linger {
+				return nil
+			}
+			timer.Reset(linger - idle)
+		}
+	}
+}
