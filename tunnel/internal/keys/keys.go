@@ -1,0 +1,186 @@
+// Package keys finds the user's keys for a host, in files and in the agent,
+// and puts them in the order in which to offer them.
+package keys
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/crypto/ssh"
+	"golang.org/x/crypto/ssh/agent"
+
+	"nbferry/tunnel/internal/hostkey"
+	"nbferry/tunnel/internal/link"
+	"nbferry/tunnel/internal/sshconfig"
+)
+
+const (
+	maxFile    = 1 << 20
+	agentLimit = 5 * time.Second
+)
+
+// A Key is something to offer: a plain key or a certificate.
+type Key struct {
+	// Public is nil for a locked file that does not show its public half.
+	Public ssh.PublicKey
+	// Signer is nil while the key is locked. It signs as the plain key.
+	Signer ssh.Signer
+	File   string
+}
+
+// ID tells keys apart across connections.
+func (k Key) ID() string {
+	if k.Public == nil {
+		return k.File
+	}
+	return string(k.Public.Marshal())
+}
+
+// NeedsTouch reports whether the key lives on a security token.
+func (k Key) NeedsTouch() bool { return k.Public != nil && strings.HasPrefix(k.Public.Type(), "sk-") }
+
+// A Ring is the keys for one host.
+type Ring struct {
+	Keys []Key
+	// Skipped says why files that the user named are not among them.
+	Skipped []string
+	agent   net.Conn
+}
+
+// Open gathers the keys. An agent that is absent or stuck is passed over.
+func Open(ctx context.Context, h sshconfig.Host) *Ring {
+	r := &Ring{}
+	held := r.askAgent(ctx, h.Agent)
+	var files []Key
+	certificates := slices.Clone(h.CertificateFiles)
+	for _, path := range h.IdentityFiles {
+		key, err := load(path, held)
+		if err == nil {
+			files = append(files, key)
+			certificates = append(certificates, strings.TrimSuffix(path, ".pub")+"-cert.pub")
+		} else if !h.DefaultIdentities {
+			r.Skipped = append(r.Skipped, err.Error())
+		}
+	}
+	if h.IdentitiesOnly {
+		held = slices.DeleteFunc(held, func(k Key) bool { return matching(files, k.Public) < 0 })
+	}
+	all := slices.Concat(files, held)
+	if h.DefaultIdentities {
+		// As in ssh, a default file that might need a passphrase comes after the agent.
+		locked := slices.DeleteFunc(slices.Clone(files), func(k Key) bool { return k.Signer != nil })
+		all = slices.Concat(slices.DeleteFunc(files, func(k Key) bool { return k.Signer == nil }), held, locked)
+	}
+	for _, path := range certificates {
+		if cert, ok := readPublic(path).(*ssh.Certificate); ok {
+			if i := matching(all, cert); i >= 0 {
+				r.add(Key{cert, all[i].Signer, all[i].File})
+			}
+		}
+	}
+	for _, key := range all {
+		r.add(key)
+	}
+	return r
+}
+
+func (r *Ring) add(key Key) {
+	if !slices.ContainsFunc(r.Keys, func(k Key) bool { return k.ID() == key.ID() }) {
+		r.Keys = append(r.Keys, key)
+	}
+}
+
+// Close leaves the agent, which also ends a signature that waits for it.
+func (r *Ring) Close() {
+	if r.agent != nil {
+		r.agent.Close()
+	}
+}
+
+func (r *Ring) askAgent(ctx context.Context, path string) []Key {
+	if path == "" {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, agentLimit)
+	defer cancel()
+	conn, err := link.Local(ctx, path)
+	if err != nil {
+		return nil
+	}
+	r.agent = conn
+	defer context.AfterFunc(ctx, r.Close)()
+	signers, _ := agent.NewClient(conn).Signers()
+	var held []Key
+	for _, signer := range signers {
+		if public, err := ssh.ParsePublicKey(signer.PublicKey().Marshal()); err == nil {
+			held = append(held, Key{Public: public, Signer: signer})
+		}
+	}
+	return held
+}
+
+// matching finds the key that is, or is certified by, the same key as public.
+func matching(keys []Key, public ssh.PublicKey) int {
+	return slices.IndexFunc(keys, func(k Key) bool {
+		return k.Public != nil && public != nil && bytes.Equal(hostkey.Plain(k.Public).Marshal(), hostkey.Plain(public).Marshal())
+	})
+}
+
+func load(path string, held []Key) (Key, error) {
+	key := Key{File: path}
+	text, err := read(path)
+	if err == nil {
+		key.Signer, err = ssh.ParsePrivateKey(text)
+	}
+	locked, isLocked := errors.AsType[*ssh.PassphraseMissingError](err)
+	switch {
+	case err == nil:
+		key.Public = key.Signer.PublicKey()
+		return key, nil
+	case isLocked && locked.PublicKey != nil:
+		key.Public = locked.PublicKey
+	default:
+		// The name may stand for a key that only the agent can use.
+		key.Public = readPublic(strings.TrimSuffix(path, ".pub") + ".pub")
+	}
+	if i := matching(held, key.Public); i >= 0 {
+		return Key{held[i].Public, held[i].Signer, path}, nil
+	}
+	if !isLocked {
+		return key, fmt.Errorf("cannot use the key %s: %w", path, err)
+	}
+	return key, nil
+}
+
+// Unlock opens a key file. A wrong passphrase gives x509.IncorrectPasswordError.
+func Unlock(path, passphrase string) (ssh.Signer, error) {
+	text, err := read(path)
+	if err != nil {
+		return nil, err
+	}
+	return ssh.ParsePrivateKeyWithPassphrase(text, []byte(passphrase))
+}
+
+func readPublic(path string) ssh.PublicKey {
+	text, _ := read(path)
+	key, _, _, _, _ := ssh.ParseAuthorizedKey(text) // nil if missing or damaged
+	return key
+}
+
+func read(path string) ([]byte, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	text, err := io.ReadAll(io.LimitReader(f, maxFile))
+	return bytes.TrimPrefix(text, []byte("\ufeff")), err
+}

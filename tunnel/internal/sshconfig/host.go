@@ -1,0 +1,165 @@
+// Package sshconfig says what the user's ssh_config makes of a host name. It
+// asks OpenSSH where that is installed, and reads the files itself elsewhere.
+// It opens no connection.
+package sshconfig
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// A Query is ssh's command line. Empty fields defer to the configuration.
+type Query struct {
+	Host, User     string
+	Port           int
+	Identity, Jump string
+}
+
+// A Host is the settings for one hop, with tokens and home folders expanded.
+type Host struct {
+	Name, User   string
+	Port         int
+	HostKeyAlias string
+
+	// IdentityFiles are OpenSSH's default names if DefaultIdentities is set.
+	IdentityFiles, CertificateFiles   []string
+	DefaultIdentities, IdentitiesOnly bool
+	// Agent is a socket or a pipe, or empty for none.
+	Agent string
+	// Methods are the ways to sign in that may be used, best first.
+	Methods []string
+
+	UserKnownHosts, GlobalKnownHosts []string
+	HashKnownHosts                   bool
+	Unknown                          UnknownHosts
+
+	ProxyCommand, ControlPath string
+	jump                      string
+}
+
+// UnknownHosts is what StrictHostKeyChecking says about a host never seen before.
+type UnknownHosts int
+
+const (
+	Ask UnknownHosts = iota
+	Accept
+	Refuse
+)
+
+// The names of the ways to sign in, as the protocol spells them.
+const (
+	PublicKey   = "publickey"
+	Interactive = "keyboard-interactive"
+	Password    = "password"
+)
+
+const defaultPort = 22
+
+// Addr is the address to dial.
+func (h Host) Addr() string { return net.JoinHostPort(h.Name, strconv.Itoa(h.Port)) }
+
+// String is USER@HOST, with the port if it is unusual.
+func (h Host) String() string {
+	if h.Port == defaultPort {
+		return h.User + "@" + h.Name
+	}
+	return h.User + "@" + h.Addr()
+}
+
+// settings holds the values of each lower-case keyword.
+type settings map[string][]string
+
+func (s settings) first(key string) string {
+	if len(s[key]) == 0 {
+		return ""
+	}
+	return s[key][0]
+}
+
+// optional is a setting that "none" turns off.
+func (s settings) optional(key string) string {
+	if value := s.first(key); !strings.EqualFold(value, "none") {
+		return value
+	}
+	return ""
+}
+
+func (s settings) is(key string, values ...string) bool {
+	return slices.Contains(values, strings.ToLower(s.first(key)))
+}
+
+func resolve(ctx context.Context, env Env, q Query) (Host, error) {
+	var s settings
+	var err error
+	if ssh := env.lookPath("ssh"); ssh != "" {
+		s, err = askOpenSSH(ctx, env, ssh, q)
+	} else {
+		s, err = readSettings(env, q)
+	}
+	if err != nil {
+		return Host{}, err
+	}
+	return s.host(env, q)
+}
+
+func (s settings) host(env Env, q Query) (Host, error) {
+	h := Host{
+		Name:           strings.ToLower(cmp.Or(s.first("hostname"), q.Host)),
+		User:           cmp.Or(s.first("user"), localUser()),
+		HostKeyAlias:   s.first("hostkeyalias"),
+		IdentitiesOnly: s.is("identitiesonly", "yes", "true"),
+		HashKnownHosts: s.is("hashknownhosts", "yes", "true"),
+		Methods:        s.methods(),
+		jump:           s.optional("proxyjump"),
+	}
+	port, err := strconv.ParseUint(cmp.Or(s.first("port"), "22"), 10, 16)
+	if err != nil || port == 0 {
+		return Host{}, fmt.Errorf("bad port %q for %s", s.first("port"), q.Host)
+	}
+	h.Port = int(port)
+	switch {
+	case s.is("stricthostkeychecking", "yes", "true"):
+		h.Unknown = Refuse
+	case s.is("stricthostkeychecking", "accept-new", "no", "false", "off"):
+		h.Unknown = Accept
+	}
+
+	x := newExpander(env, q.Host, h)
+	h.ProxyCommand = x.tokens(s.optional("proxycommand"))
+	h.jump = x.tokens(h.jump)
+	h.ControlPath = x.path(s.optional("controlpath"))
+	h.Agent = x.agent(s.first("identityagent"))
+	h.CertificateFiles = x.paths(s["certificatefile"])
+	h.UserKnownHosts = x.paths(s["userknownhostsfile"], "~/.ssh/known_hosts", "~/.ssh/known_hosts2")
+	h.GlobalKnownHosts = x.paths(s["globalknownhostsfile"], filepath.Join(systemFolder(), "ssh_known_hosts"))
+	h.IdentityFiles = x.paths(s["identityfile"], "~/.ssh/id_rsa", "~/.ssh/id_ecdsa", "~/.ssh/id_ed25519")
+	// ssh -G lists its defaults like any other value, but nobody configures these two together.
+	h.DefaultIdentities = len(s["identityfile"]) == 0 ||
+		slices.Contains(s["identityfile"], "~/.ssh/id_ecdsa_sk") && slices.Contains(s["identityfile"], "~/.ssh/id_ed25519_sk")
+	if q.Identity != "" {
+		if h.DefaultIdentities {
+			h.IdentityFiles, h.DefaultIdentities = nil, false
+		}
+		h.IdentityFiles = slices.Insert(h.IdentityFiles, 0, x.home(q.Identity))
+	}
+	return h, nil
+}
+
+func (s settings) methods() []string {
+	switches := map[string]string{
+		PublicKey:   "pubkeyauthentication",
+		Interactive: "kbdinteractiveauthentication",
+		Password:    "passwordauthentication",
+	}
+	preferred := cmp.Or(s.first("preferredauthentications"), PublicKey+","+Interactive+","+Password)
+	return slices.DeleteFunc(strings.Split(preferred, ","), func(method string) bool {
+		key, supported := switches[method]
+		return !supported || s.is(key, "no", "false")
+	})
+}
