@@ -21,6 +21,7 @@ const (
 	Login Host = "login"
 	C1    Host = "c1" // partitions main (the default, 7 days) and short (3 hours)
 	G1    Host = "g1" // partition gpu (1 day), with gpu:a100:8
+	S1    Host = "s1" // partition spot (1 day); see Site.Spot
 )
 
 // The login node as the laptop sees it. No other name resolves there.

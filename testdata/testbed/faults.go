@@ -4,7 +4,9 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
+	"strings"
 	"testing"
 )
 
@@ -49,6 +51,36 @@ func (u *User) CutController(t testing.TB) (restore func()) {
 	return u.firewall(t, "controller", "tcp dport 6817 reject with tcp reset")
 }
 
+// LoseSubmitReplies drops slurmctld's replies to the user's sbatch and salloc, until restore is called.
+// The job is made, and after 10 s the command reports "Socket timed out on send/recv operation".
+func (u *User) LoseSubmitReplies(t testing.TB) (restore func()) {
+	t.Helper()
+	// A request's type is 4001 for salloc and 4003 for sbatch. It comes in the header's first bytes,
+	// at a place that depends on Slurm's version and on whether the length is sent apart.
+	name := "submits_" + u.Name
+	var rules []string
+	for offset := 4; offset <= 10; offset += 2 {
+		rules = append(rules, fmt.Sprintf("meta skuid %d tcp dport 6817 @ih,%d,16 { 4001, 4003 } ct mark set %[1]d", u.UID, 8*offset))
+	}
+	u.site.filter(t, name, "output", append(rules, fmt.Sprintf("tcp sport 6817 ct mark %d drop", u.UID))...)
+	return func() { u.site.filter(t, name, "output") }
+}
+
+// RecordCalls notes the user's Slurm commands from now on. The function that it returns gives
+// the calls so far of one command, such as "squeue", each with its arguments.
+func (u *User) RecordCalls(t testing.TB) (calls func(command string) []string) {
+	t.Helper()
+	path := filepath.Join(u.site.live, "calls", u.Name)
+	must(t, os.WriteFile(path, nil, 0o600))
+	must(t, os.Chown(path, u.UID, 100))
+	return func(command string) []string {
+		t.Helper()
+		return slices.DeleteFunc(strings.Split(readLog(t, path), "\x00"), func(call string) bool {
+			return !strings.HasPrefix(call, command+" ")
+		})
+	}
+}
+
 // Verdict is what a firewall does with a connection.
 type Verdict string
 
@@ -62,7 +94,7 @@ const (
 // through sshd included, until lift is called. SSH and Slurm's own port stay open.
 func (u *User) FirewallNodes(t testing.TB, verdict Verdict) (lift func()) {
 	t.Helper()
-	return u.firewall(t, "nodes", "ip daddr { 198.51.100.11, 198.51.100.12 } tcp dport != { 22, 6818 } "+
+	return u.firewall(t, "nodes", "ip daddr { 198.51.100.11-198.51.100.13 } tcp dport != { 22, 6818 } "+
 		"tcp flags & (syn | ack) == syn "+string(verdict))
 }
 

@@ -76,7 +76,7 @@ func (c *Site) NewUser(t testing.TB, opts UserOptions) *User {
 	u.WriteFile(t, ".ssh/authorized_keys", authorized)
 	if opts.NodeKey {
 		u.Run(t, `ssh-keygen -q -t ed25519 -N '' -f .ssh/id_ed25519 && cat .ssh/id_ed25519.pub >>.ssh/authorized_keys &&
-			for node in c1 g1; do sed "s/^/$node,$node.cluster.test /" /run/cluster/hosts/$node/*.pub; done >.ssh/known_hosts`)
+			for node in c1 g1 s1; do sed "s/^/$node,$node.cluster.test /" /run/cluster/hosts/$node/*.pub; done >.ssh/known_hosts`)
 	}
 	return u
 }
