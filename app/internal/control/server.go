@@ -108,7 +108,7 @@ func (s *Server) serve(ctx context.Context, w *wire) {
 	silent := time.AfterFunc(requestPatience, w.close)
 	first, err := w.receive()
 	silent.Stop()
-	if err != nil || first.Request == nil {
+	if err != nil || first.Request == nil || ctx.Err() != nil {
 		return
 	}
 	r := first.Request

@@ -19,6 +19,9 @@ func parse(data []byte) (document, Settings, error) {
 		return nil, Settings{}, err
 	}
 	doc, splitErr := split(text)
+	if splitErr != nil {
+		doc, splitErr = split(plainSpaces(text))
+	}
 	// A newer format explains every other complaint, so it is looked for first.
 	if err := doc.checkVersion(); err != nil {
 		return nil, Settings{}, err

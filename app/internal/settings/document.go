@@ -62,6 +62,11 @@ func plainText(data []byte) ([]byte, error) {
 	return out.Bytes(), nil
 }
 
+// plainSpaces undoes what copying from a web page does to spaces, which TOML refuses outside quotes.
+func plainSpaces(text []byte) []byte {
+	return []byte(strings.NewReplacer("\u00A0", " ", "\u202F", " ", "\u2009", " ", "\u3000", " ", "\u200B", "", "\uFEFF", "").Replace(string(text)))
+}
+
 // split cuts text into items. With an error come the items before it.
 func split(text []byte) (document, error) {
 	var doc document
