@@ -1,0 +1,83 @@
+package cli
+
+import (
+	"context"
+	"io"
+	"testing"
+	"time"
+
+	"nbferry/app/internal/session"
+	"nbferry/tunnel"
+)
+
+func TestAskpassFollowsOpenSSH(t *testing.T) {
+	for _, c := range []struct {
+		display, require string
+		allowed, first   bool
+	}{
+		{"", "", false, false}, {"DISPLAY", "", true, false}, {"WAYLAND_DISPLAY", "", true, false},
+		{"", "force", true, true}, {"", "FORCE", true, true},
+		{"", "prefer", false, false}, {"DISPLAY", "prefer", true, true},
+		{"DISPLAY", "never", false, false}, {"DISPLAY", "nonsense", true, false},
+	} {
+		env := map[string]string{c.display: ":0", "SSH_ASKPASS_REQUIRE": c.require}
+		if allowed, first := askpassRule(func(name string) string { return env[name] }); allowed != c.allowed || first != c.first {
+			t.Errorf("%+v gave %v, %v", c, allowed, first)
+		}
+	}
+}
+
+// replies is an askpass program that gives these answers in turn, and is then dismissed.
+type replies []string
+
+func (r *replies) ask(context.Context, string, bool) (string, error) {
+	if len(*r) == 0 {
+		return "", io.EOF
+	}
+	reply := (*r)[0]
+	*r = (*r)[1:]
+	return reply, nil
+}
+
+func TestOnlyAClearAnswerTrustsOrRemembers(t *testing.T) {
+	hostKey := session.Prompt{Kind: session.AskHostKey, Fingerprint: "SHA256:abc"}
+	password := session.Prompt{Kind: session.AskPassword, CanRemember: true}
+	for _, c := range []struct {
+		prompt  session.Prompt
+		replies replies
+		want    session.Answer
+	}{
+		{hostKey, replies{" Yes "}, session.Answer{Accept: true}},
+		{hostKey, replies{"SHA256:abc"}, session.Answer{Accept: true}},
+		{hostKey, replies{"SHA256:ABC"}, session.Answer{}},
+		{hostKey, replies{""}, session.Answer{}},
+		{password, replies{" pw ", "remember"}, session.Answer{Text: " pw ", Remember: true}},
+		{password, replies{"pw", "yes"}, session.Answer{Text: "pw"}},
+		{password, replies{"pw"}, session.Answer{Text: "pw"}},
+		{session.Prompt{Kind: session.AskChallenge}, replies{"123456", "remember"}, session.Answer{Text: "123456"}},
+	} {
+		if got, err := converse(t.Context(), &c.replies, c.prompt); got != c.want || err != nil {
+			t.Errorf("got %+v, %v; want %+v", got, err, c.want)
+		}
+	}
+}
+
+func TestAQuestionShowsTheServersWordsOnceAndAsText(t *testing.T) {
+	got := printable(question(session.Prompt{
+		Kind: session.AskChallenge, Hop: "me@login", Rejected: true, Banner: "Down on \x1b[2JFriday\r\n",
+		Text:    "Duo\n 1. Push\nPasscode or option (1-2): ",
+		Choices: []tunnel.Choice{{Label: "Push", Reply: "1"}, {Label: "Call", Reply: "2"}},
+	}))
+	if want := "Down on [2JFriday\nThat was not accepted.\n 2. Call\n(me@login) Duo\n 1. Push\nPasscode or option (1-2): "; got != want {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestTimeLeft(t *testing.T) {
+	now := time.Now()
+	for left, want := range map[time.Duration]string{-time.Hour: "0 min", 59*time.Minute + 59*time.Second: "59 min", 161 * time.Minute: "2 h 41 min"} {
+		if got := timeLeft(session.Session{EndsAt: now.Add(left)}, now); got != want {
+			t.Errorf("%v gave %q", left, got)
+		}
+	}
+}
