@@ -1,0 +1,6 @@
+package settings
+
+import "nbferry/tunnel"
+
+// HostAliases lists the names in the user's ssh_config that can be a cluster's Host.
+func HostAliases(env tunnel.Env) []string { return nil }
