@@ -1,0 +1,207 @@
+package gui
+
+import (
+	"errors"
+	"slices"
+	"time"
+
+	"fyne.io/fyne/v2"
+
+	"nbferry/app/gui/internal/look"
+	"nbferry/app/internal/session"
+	"nbferry/app/internal/words"
+)
+
+// settleTime is how long a second click may follow the first.
+const settleTime = 700 * time.Millisecond
+
+// A task is a call that is under way for a session.
+type task struct {
+	id   session.ID
+	verb verb
+}
+
+type verb int
+
+const (
+	opening verb = iota
+	copying
+	resuming
+	stopping
+	renewing
+	dismissing
+)
+
+// actions are what the cards, the tray and notifications can do to sessions.
+type actions struct {
+	u            *ui
+	justStarted  bool
+	tasks        map[task]bool
+	askingToStop *look.Dialog
+	// dismissedAt is when a card last made way for the one below, whose Stop then lies under the pointer.
+	dismissedAt time.Time
+}
+
+func newActions(u *ui) *actions { return &actions{u: u, tasks: map[task]bool{}} }
+
+// run makes a call unless the same one is under way. A failure is shown under the title.
+func (a *actions) run(t task, title words.ID, call func() error, succeeded func()) {
+	if a.tasks[t] {
+		return
+	}
+	a.tasks[t] = true
+	a.u.background(call, func(err error) {
+		delete(a.tasks, t)
+		s, _ := a.u.session(t.id)
+		switch {
+		case err == nil && succeeded != nil:
+			succeeded()
+		case err != nil && (s.Problem == nil || s.Problem.Code != problemOf(err).Code || !a.u.window.shown):
+			a.u.report(say(title), err) // Otherwise the card says it already.
+		}
+	})
+}
+
+func (a *actions) link(t task, use func(session.Opened)) {
+	var opened session.Opened
+	a.run(t, "failed.open", func() (err error) {
+		opened, err = a.u.service.Open(a.u.ctx, a.u.caller(), t.id)
+		return err
+	}, func() { use(opened) })
+}
+
+func (a *actions) open(id session.ID) {
+	clicked := time.Now()
+	a.link(task{id, opening}, func(opened session.Opened) { a.deliver(opened, clicked) })
+}
+
+func (a *actions) copyLink(id session.ID, button *look.Button) {
+	a.link(task{id, copying}, func(opened session.Opened) { a.u.copyText(opened.URL, button) })
+}
+
+// resume signs in and opens no tab: the one that the user has carries on.
+// Open would do as well, but it returns only when a queued job has started.
+func (a *actions) resume(id session.ID) {
+	u := a.u
+	s, _ := u.session(id)
+	if cluster, found := u.config.Cluster(s.Cluster); found {
+		a.run(task{id, resuming}, "failed.sign-in", func() error { return u.service.SignIn(u.ctx, u.caller(), cluster) }, nil)
+		return
+	}
+	a.run(task{id, resuming}, "failed.sign-in", func() error {
+		_, err := u.service.Open(u.ctx, u.caller(), id)
+		return err
+	}, nil)
+}
+
+// stop asks first if a cell would be cut short.
+func (a *actions) stop(ids ...session.ID) {
+	stopNow := func() {
+		for _, id := range ids {
+			a.run(task{id, stopping}, "failed.stop", func() error { return a.stopAndWait(id) }, nil)
+		}
+	}
+	warning := a.busyWarning(ids...)
+	if warning == nil {
+		stopNow()
+		return
+	}
+	if a.askingToStop != nil {
+		a.u.window.dialogs.Close(a.askingToStop)
+	}
+	a.askingToStop = a.u.ask(say("stop.title"), warning, say("stop.keep"), look.NewButton(say("stop.anyway"), nil, stopNow).Danger())
+}
+
+// stopAndWait blocks until the scheduler has confirmed each stop.
+func (a *actions) stopAndWait(ids ...session.ID) error {
+	failures := make(chan error)
+	for _, id := range ids {
+		a.u.workers.Go(func() {
+			_, err := a.u.service.Stop(a.u.ctx, a.u.caller(), id)
+			failures <- err
+		})
+	}
+	var all error
+	for range ids {
+		all = errors.Join(all, <-failures)
+	}
+	return all
+}
+
+// busyWarning is nil unless stopping would cut a cell short.
+func (a *actions) busyWarning(ids ...session.ID) fyne.CanvasObject {
+	var names []string
+	for _, s := range a.u.live() {
+		if s.Busy && !s.Attached && !s.StopWanted && slices.Contains(ids, s.ID) {
+			names = append(names, nameOf(s))
+		}
+	}
+	if names == nil {
+		return nil
+	}
+	return warningPanel(look.Body(sayOf("stop.busy", join(", ", names...))))
+}
+
+// renew asks nothing: it loses nothing until the switch, and the card says what that will lose.
+func (a *actions) renew(id session.ID) {
+	a.u.window.raise()
+	a.callRenew(id, false)
+}
+
+func (a *actions) switchJob(id session.ID) {
+	body := look.Column(10, look.Body(say("renew.switch-explain")), warningPanel(look.Body(say("renew.variables"))))
+	if warning := a.busyWarning(id); warning != nil {
+		body.Add(warning)
+	}
+	a.u.ask(say("renew.switch-title"), body, say("renew.later"),
+		look.NewButton(say("renew.switch-confirm"), nil, func() { a.callRenew(id, true) }).Primary())
+}
+
+func (a *actions) callRenew(id session.ID, switchWhenReady bool) {
+	a.run(task{id, renewing}, "failed.renew", func() error {
+		_, err := a.u.service.Renew(a.u.ctx, a.u.caller(), id, switchWhenReady)
+		return err
+	}, nil)
+}
+
+func (a *actions) dismiss(id session.ID) {
+	a.dismissedAt = time.Now()
+	a.run(task{id, dismissing}, "failed.dismiss", func() error { return a.u.service.Dismiss(a.u.ctx, id) }, nil)
+}
+
+// remedy is the one thing that an alert offers. It is nil where there is none.
+func (a *actions) remedy(s session.Session, kind session.AlertKind) (label string, act func()) {
+	switch kind {
+	case session.AlertSignIn:
+		return say("card.sign-in"), func() { a.resume(s.ID) }
+	case session.AlertTimeLow, session.AlertTimeCritical, session.AlertRenewalFailed:
+		if !s.Attached && s.Renewal == nil {
+			return say("card.renew"), func() { a.renew(s.ID) }
+		}
+	case session.AlertIdle:
+		return stopLabel(s), func() { a.stop(s.ID) }
+	case session.AlertIdleStopSoon, session.AlertPortChanged:
+		return say("card.open"), func() { a.open(s.ID) }
+	case session.AlertRenewalReady:
+		return say("card.switch"), func() { a.switchJob(s.ID) }
+	}
+	return "", nil
+}
+
+func stopLabel(s session.Session) string {
+	switch {
+	case s.Attached:
+		return say("card.detach")
+	case stepOf(s) >= 0:
+		return say("cancel")
+	}
+	return say("card.stop")
+}
+
+func idsOf(sessions []session.Session) []session.ID {
+	ids := make([]session.ID, len(sessions))
+	for i, s := range sessions {
+		ids[i] = s.ID
+	}
+	return ids
+}

@@ -1,0 +1,220 @@
+package gui
+
+import (
+	"reflect"
+	"slices"
+	"time"
+
+	"fyne.io/fyne/v2"
+	"fyne.io/fyne/v2/theme"
+	"fyne.io/fyne/v2/widget"
+
+	"nbferry/app/gui/internal/look"
+	"nbferry/app/internal/session"
+	"nbferry/notebook/scheduler"
+)
+
+// card shows one session. Its buttons last as long as it does, so that they keep the keyboard's focus.
+type card struct {
+	u   *ui
+	box *fyne.Container
+	s   session.Session
+
+	mark                             *widget.Icon
+	state, name, left, status, facts *look.Text
+	meter                            *look.Meter
+	steps, panels                    slot
+
+	open, signIn, sbatch, again, edit, copy, renew, stop, dismiss *look.Button
+}
+
+func newCard(u *ui) *card {
+	c := &card{
+		u: u, mark: widget.NewIcon(nil), meter: look.NewMeter(), steps: newSlot(), panels: newSlot(),
+		state: look.Strong("").Whole(), name: look.Body("").Clipped(), left: look.Body("").Whole(),
+		status: look.Body(""), facts: look.Small(""),
+	}
+	a := u.actions
+	c.open = look.NewButton(say("card.open"), nil, func() { a.open(c.s.ID) }).Primary()
+	c.signIn = look.NewButton(say("card.sign-in"), nil, func() { a.resume(c.s.ID) }).Primary()
+	c.sbatch = look.NewButton(say("card.use-sbatch"), nil, func() { a.again(c.s, scheduler.SubmitBatch) }).Primary()
+	c.again = look.NewButton(say("card.try-again"), nil, func() { a.again(c.s, "") })
+	c.edit = look.NewButton(say("card.edit"), nil, func() {
+		if profile, found := u.config.Profile(c.s.Profile); found {
+			u.window.push(newEditor(u, profile).page)
+		}
+	})
+	c.copy = look.NewButton(say("card.copy-link"), nil, func() { a.copyLink(c.s.ID, c.copy) })
+	c.renew = look.NewButton(say("card.renew"), nil, func() { a.renew(c.s.ID) })
+	c.stop = look.NewButton("", nil, func() {
+		if time.Since(a.dismissedAt) > settleTime {
+			a.stop(c.s.ID)
+		}
+	})
+	c.dismiss = look.NewButton(say("card.dismiss"), nil, func() { a.dismiss(c.s.ID) })
+	details := look.NewButton(say("card.details"), nil, func() { u.window.push(newDetails(u, c.s).page) })
+
+	c.box = look.Card(look.Column(9,
+		look.Row(8, c.mark, c.state, look.Grow(look.Pad(0, 4, c.name)), c.left, c.meter.Container),
+		c.status, c.steps.Container, c.facts, c.panels.Container,
+		look.Row(8, c.open, c.signIn, c.sbatch, c.again, c.edit, c.copy, details, c.renew, look.Grow(), c.stop, c.dismiss)))
+	return c
+}
+
+func (c *card) show(s session.Session) {
+	before := c.s
+	if reflect.DeepEqual(s, before) && timeLeft(s) == c.left.String() {
+		return
+	}
+	c.s = s
+	icon, tone := markOf(s)
+	c.mark.Resource = theme.NewColoredResource(icon, tone)
+	c.state.In(tone).Set(s.State.Label())
+	c.name.Set(join(dot, nameOf(s), placeOf(s)))
+	c.status.Set(statusOf(s))
+	c.facts.Set(factsOf(s))
+	c.showTime()
+	c.showButtons()
+	if step := stepOf(s); step < 0 {
+		c.steps.set()
+	} else {
+		c.steps.set(look.Steps([]string{say("step.signed-in"), say("step.queued"), say("step.preparing"), say("step.ready")}, step))
+	}
+	if !slices.Equal(s.Alerts, before.Alerts) || !reflect.DeepEqual(s.Renewal, before.Renewal) || !reflect.DeepEqual(s.Problem, before.Problem) {
+		c.showPanels()
+	}
+	c.box.Refresh()
+}
+
+// markOf gives each kind of state a shape as well as a colour.
+func markOf(s session.Session) (fyne.Resource, look.Tone) {
+	switch s.State {
+	case session.Ready:
+		return theme.ConfirmIcon(), look.Good
+	case session.Suspended:
+		return theme.MediaPauseIcon(), look.Caution
+	case session.Reconnecting:
+		return theme.ViewRefreshIcon(), look.Caution
+	case session.NeedsSignIn:
+		return theme.LoginIcon(), look.Caution
+	case session.Stopping, session.Ended:
+		if s.State == session.Ended && unexpected(s) {
+			return theme.ErrorIcon(), look.Bad
+		}
+		return theme.MediaStopIcon(), look.Quiet
+	default:
+		return theme.HistoryIcon(), look.Accent
+	}
+}
+
+// stepOf is how far a session is on its way to being ready, or -1 if it is not on that way.
+func stepOf(s session.Session) int {
+	switch {
+	case s.Attached:
+	case s.State == session.Connecting && s.JobID == "":
+		return 0
+	case s.State == session.Submitting, s.State == session.Queued:
+		return 1
+	case s.State == session.Starting:
+		return 2
+	}
+	return -1
+}
+
+// statusOf leaves out a status that the card says elsewhere.
+func statusOf(s session.Session) string {
+	repeated := sentence(s.Status) == sentence(s.State.Label()) ||
+		s.Problem != nil && sentence(s.Status) == sentence(s.Problem.Message) ||
+		slices.ContainsFunc(s.Alerts, func(a session.Alert) bool { return sentence(a.Message) == sentence(s.Status) })
+	if repeated {
+		return ""
+	}
+	return printable(s.Status)
+}
+
+func factsOf(s session.Session) string {
+	if s.State == session.Ended {
+		return sayIf("card.ended-at", spellMoment(s.EndedAt))
+	}
+	var queue, busy string
+	if s.State == session.Queued {
+		queue = join(dot, sayIf("card.expected", spellMoment(s.ExpectedStart)), sayIf("card.reason", s.Reason))
+	}
+	if s.Busy {
+		busy = say("card.busy")
+	}
+	return join(dot, queue, spellResources(s.Request), sayIf("card.folder", s.Dir), spellIdleStop(s.Request), busy)
+}
+
+func (c *card) showTime() {
+	const littleTime = 15 * time.Minute
+	left, whole := time.Until(c.s.EndsAt), c.s.EndsAt.Sub(c.s.StartedAt)
+	c.left.Set(timeLeft(c.s))
+	look.Reveal(c.meter.Container, timeLeft(c.s) != "" && !c.s.StartedAt.IsZero() && whole > 0)
+	tone := look.Accent
+	if left <= littleTime {
+		tone = look.Caution
+	}
+	c.meter.Set(float32(left)/float32(max(whole, 1)), tone)
+}
+
+func (c *card) showButtons() {
+	s := c.s
+	ready, ended := s.State == session.Ready, s.State == session.Ended
+	_, hasProfile := c.u.config.Profile(s.Profile)
+	c.stop.Text, c.again.Text = stopLabel(s), say("card.start-again")
+	if unexpected(s) && s.StartedAt.IsZero() {
+		c.again.Text = say("card.try-again")
+	}
+	for button, visible := range map[*look.Button]bool{
+		c.open:    ready,
+		c.copy:    ready,
+		c.renew:   ready && !s.Attached && s.Renewal == nil && !c.alertOffers(c.renew.Text),
+		c.signIn:  s.State == session.NeedsSignIn,
+		c.sbatch:  ended && s.Ending == session.LoginEndedSalloc,
+		c.again:   ended && !s.Attached && s.Ending != session.LoginEndedSalloc,
+		c.edit:    ended && unexpected(s) && hasProfile,
+		c.stop:    !ended && !s.StopWanted,
+		c.dismiss: ended,
+	} {
+		look.Reveal(button, visible)
+	}
+}
+
+func (c *card) alertOffers(action string) bool {
+	return slices.ContainsFunc(c.s.Alerts, func(alert session.Alert) bool {
+		label, _ := c.u.actions.remedy(c.s, alert.Kind)
+		return label == action
+	})
+}
+
+func (c *card) showPanels() {
+	s := c.s
+	var panels []fyne.CanvasObject
+	if s.Problem != nil {
+		if calledOff(s.Problem) {
+			panels = append(panels, look.Body(s.Problem.Message))
+		} else {
+			panels = append(panels, problemPanel(*s.Problem))
+		}
+	}
+	renewal := s.Renewal
+	for _, alert := range s.Alerts {
+		var buttons []fyne.CanvasObject
+		// Sign in is the card's own first button.
+		if label, act := c.u.actions.remedy(s, alert.Kind); act != nil && alert.Kind != session.AlertSignIn {
+			buttons = append(buttons, look.NewButton(label, nil, act))
+		}
+		panels = append(panels, warningPanel(look.Body(alert.Message), buttons...))
+		if alert.Kind == session.AlertRenewalReady {
+			renewal = nil
+		}
+	}
+	if renewal != nil {
+		headline := join(dot, sayOf("card.renewal", renewal.State.Label()), sayIf("card.job", renewal.JobID))
+		status := statusOf(session.Session{State: renewal.State, Status: renewal.Status})
+		panels = append(panels, notePanel(look.Column(3, look.Strong(headline), look.Body(status),
+			look.Body(say("renew.explain")+" "+say("renew.variables")))))
+	}
+	c.panels.set(panels...)
+}

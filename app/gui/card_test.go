@@ -1,0 +1,160 @@
+package gui
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"fyne.io/fyne/v2"
+
+	"nbferry/app/internal/session"
+	"nbferry/notebook/scheduler"
+)
+
+func TestEveryLiveStateCanBeStopped(t *testing.T) {
+	for state, label := range map[session.State]string{
+		session.Connecting: "Cancel", session.Submitting: "Cancel", session.Queued: "Cancel", session.Starting: "Cancel",
+		session.Ready: "Stop", session.Suspended: "Stop", session.Reconnecting: "Stop", session.NeedsSignIn: "Stop",
+	} {
+		laterRun(t, func(s *student) {
+			s.shown(notebookIn(state))
+			s.sees(state.Label())
+			s.click(label)
+			s.end(s.called("stop a"), nil)
+			s.clickTray(label)
+			s.called("stop a")
+		})
+	}
+}
+
+func TestCardShowsWhatMatters(t *testing.T) {
+	laterRun(t, func(s *student) {
+		n := notebookIn(session.Queued)
+		n.Status, n.Reason, n.Request.IdleStop = "Others have priority.", "Priority", scheduler.Duration(45*time.Minute)
+		s.shown(n)
+		s.sees("Others have priority.", "Queue reason: Priority", "stops after 45 min idle", "Signed in\nQueued\nPreparing\nReady")
+		s.seesNo("[Open]")
+
+		s.shown(notebookIn(session.Ready))
+		s.sees("job 4182 on g104", "1 h left", "in /home/ada", "[Open]\n[Copy link]\n[Details]\n[Renew]\n[Stop]")
+		s.wait(19 * time.Minute)
+		s.sees("41 min left")
+	})
+}
+
+func TestStopWarnsOfABusyKernel(t *testing.T) {
+	laterRun(t, func(s *student) {
+		busy := notebookIn(session.Ready)
+		busy.Busy = true
+		s.shown(busy)
+		s.click("Stop")
+		s.sees("A cell is still running in Thesis on rorqual")
+		s.press(fyne.KeyReturn)
+		s.called()
+		s.clickTray("Stop all")
+		s.called()
+		s.click("Stop anyway")
+		s.called("stop a")
+	})
+}
+
+func TestDoubleClickOnDismissSparesTheNextCard(t *testing.T) {
+	laterRun(t, func(s *student) {
+		ended := notebookIn(session.Ended)
+		ended.ID = "b"
+		s.shown(ended, notebookIn(session.Ready))
+		s.click("Dismiss")
+		s.shown(notebookIn(session.Ready))
+		s.click("Stop")
+		s.called("dismiss b")
+		s.wait(time.Second)
+		s.click("Stop")
+		s.called("stop a")
+	})
+}
+
+func TestOldEndingsGoBelowRunningJobs(t *testing.T) {
+	laterRun(t, func(s *student) {
+		ended := notebookIn(session.Ended)
+		ended.ID = "b"
+		s.shown(ended, notebookIn(session.Ready))
+		endedFirst := func() bool {
+			text := s.view().String()
+			return strings.Index(text, "[Dismiss]") < strings.Index(text, "[Stop]")
+		}
+		fresh := endedFirst()
+		if s.wait(3 * time.Minute); !fresh || endedFirst() {
+			s.t.Errorf("the ended card was first: %v at once, %v later", fresh, endedFirst())
+		}
+	})
+}
+
+func TestRenewSaysThatVariablesAreLost(t *testing.T) {
+	laterRun(t, func(s *student) {
+		const warning = "Variables in memory do not carry over"
+		s.shown(notebookIn(session.Ready))
+		s.click("Renew")
+		s.end(s.called("renew a"), nil)
+
+		n := notebookIn(session.Ready)
+		n.Renewal = &session.Renewal{JobID: "4190", State: session.Queued}
+		s.shown(n)
+		s.sees("job 4190", warning)
+		s.seesNo("[Renew]")
+
+		n = notebookIn(session.Ready, session.AlertRenewalReady)
+		n.Renewal = &session.Renewal{JobID: "4190", State: session.Ready}
+		s.shown(n)
+		s.click("Switch")
+		s.sees(warning)
+		s.called()
+		s.click("Switch now")
+		s.called("switch a")
+	})
+}
+
+func TestDetailsFollowsOutputWithinBounds(t *testing.T) {
+	laterRun(t, func(s *student) {
+		s.shown(notebookIn(session.Ready))
+		s.click("Details")
+		first := s.called(fmt.Sprint("logs a ", -outputBytes))
+		first.chunk = session.LogChunk{Text: "first line\r\n", Next: 12}
+		s.end(first, nil)
+		s.sees("g104", "first line")
+
+		s.wait(outputInterval)
+		second := s.called("logs a 12")
+		second.chunk = session.LogChunk{Text: strings.Repeat("more\n", 5000) + "**last** <b>line</b>\n", Next: 30000}
+		s.end(second, nil)
+		s.sees("**last** <b>line</b>")
+		s.seesNo("first line")
+
+		// A read would dial, and with Duo that is a push to the user's phone.
+		s.shown(notebookIn(session.NeedsSignIn))
+		s.wait(time.Minute)
+		s.called()
+	})
+}
+
+func TestAttachKeepsWhatWasPastedUntilItWorks(t *testing.T) {
+	laterRun(t, func(s *student) {
+		s.click("Attach", "Attach")
+		s.sees("Paste Jupyter's link first.")
+		s.fill("Jupyter's link", "http://c1:8888/")
+		s.click("Attach")
+		s.end(s.called("attach http://c1:8888/"), &session.Problem{Message: "It has no token."})
+		s.sees("It has no token.", "<http://c1:8888/>")
+
+		s.click("Attach")
+		attach := s.called("attach http://c1:8888/")
+		attach.opened.BrowserURL = onceOnly
+		attached := notebookIn(session.Ready)
+		attached.Attached = true
+		s.shown(attached)
+		s.end(attach, nil)
+		s.browserGot(onceOnly)
+		s.sees("[Detach]")
+		s.seesNo("[Renew]")
+	})
+}

@@ -1,0 +1,75 @@
+package gui
+
+import (
+	"slices"
+
+	"fyne.io/fyne/v2"
+	"fyne.io/fyne/v2/theme"
+
+	"nbferry/app/gui/internal/look"
+	"nbferry/app/internal/settings"
+)
+
+// clusters lists the saved clusters, to add, change, check and remove them.
+type clusters struct {
+	u       *ui
+	page    *page
+	list    slot
+	failure slot
+	shown   []settings.Cluster
+}
+
+func newClusters(u *ui) *clusters {
+	c := &clusters{u: u, list: newSlot(), failure: newSlot()}
+	passwords := look.NewButton(say("secrets.title"), theme.AccountIcon(), func() { u.window.push(newSecrets(u).page) })
+	add := look.NewButton(say("clusters.add"), theme.ContentAddIcon(), func() { c.edit(say("clusters.add"), settings.Cluster{}) })
+	c.page = u.window.frame(&page{update: c.update}, say("clusters.title"), scrolled(c.list.Container),
+		c.failure.Container, look.Row(8, passwords, look.Grow(), add.Primary()))
+	return c
+}
+
+func (c *clusters) update() {
+	all := c.u.config.Clusters
+	if slices.Equal(all, c.shown) && len(c.list.Objects) > 0 {
+		return
+	}
+	c.shown = all
+	var cards []fyne.CanvasObject
+	for _, cluster := range all {
+		where := join(dot, cluster.Address().String(), sayIf("clusters.through", cluster.Jump))
+		cards = append(cards, look.Card(look.Row(8,
+			look.Grow(look.Column(2, look.Strong(cluster.Name).Clipped(), look.Small(where).Clipped())),
+			look.NewButton(say("check.label"), nil, func() { c.u.window.push(newCheck(c.u, cluster).page) }),
+			look.NewButton(say("edit"), nil, func() { c.edit(sayOf("clusters.edit", cluster.Name), cluster) }),
+			look.NewButton(say("clusters.remove"), nil, func() { c.askToRemove(cluster) }))))
+	}
+	if cards == nil {
+		cards = append(cards, notePanel(look.Body(say("clusters.empty"))))
+	}
+	c.list.set(cards...)
+}
+
+func (c *clusters) edit(title string, cluster settings.Cluster) {
+	p := &page{}
+	form := newClusterForm(c.u, cluster, func() { c.u.window.leave(p) })
+	p.focus, p.leave = form.host.Entry, form.stop
+	c.u.window.push(c.u.window.frame(p, title, scrolled(look.Card(form.box)), form.buttons()))
+}
+
+func (c *clusters) askToRemove(cluster settings.Cluster) {
+	u := c.u
+	remove := func() {
+		keep := slices.DeleteFunc(slices.Clone(u.config.Clusters), func(other settings.Cluster) bool { return other.Name == cluster.Name })
+		u.background(func() error { return u.service.ForgetCluster(u.ctx, u.caller(), cluster, keep) }, func(err error) {
+			if c.failure.fail(err); err != nil {
+				return
+			}
+			u.save(func(s *settings.Settings) error {
+				s.RemoveCluster(cluster.Name)
+				return nil
+			}, c.failure.fail)
+		})
+	}
+	u.ask(sayOf("clusters.remove-title", cluster.Name), look.Body(say("clusters.remove-explain")), say("cancel"),
+		look.NewButton(say("clusters.remove"), nil, remove).Danger())
+}

@@ -1,0 +1,195 @@
+package gui
+
+import (
+	"context"
+	"strconv"
+	"strings"
+	"time"
+
+	"fyne.io/fyne/v2"
+	"fyne.io/fyne/v2/container"
+	"fyne.io/fyne/v2/theme"
+
+	"nbferry/app/gui/internal/look"
+	"nbferry/app/internal/session"
+	"nbferry/app/internal/words"
+)
+
+// The part of a job's output that Details keeps, and how often it asks for more.
+const (
+	outputLines    = 300
+	outputBytes    = 32 << 10
+	outputInterval = 2 * time.Second
+)
+
+// details shows the facts of one session and follows its job's output.
+type details struct {
+	u    *ui
+	page *page
+	s    session.Session
+
+	facts   slot
+	shown   string
+	failure slot
+	output  *look.Text
+	scroll  *container.Scroll
+	text    string
+
+	// following is the job whose output is being read, and unfollow ends that.
+	following string
+	unfollow  context.CancelFunc
+}
+
+func newDetails(u *ui, s session.Session) *details {
+	d := &details{u: u, s: s, facts: newSlot(), failure: newSlot(), output: look.Code(say("details.no-output")), unfollow: func() {}}
+	d.scroll = container.NewVScroll(look.Column(0, d.output))
+	var copyAll *look.Button
+	copyAll = look.NewButton(say("details.copy"), theme.ContentCopyIcon(), func() { u.copyText(d.shown+"\n"+d.text, copyAll) })
+	head := look.Column(10, look.Card(d.facts.Container), d.failure.Container, look.Strong(say("details.output")))
+	body := look.Pad(0, pageMargin, edges(head, look.Card(d.scroll), look.Column(0)))
+	d.page = u.window.frame(&page{update: d.update, leave: func() { d.unfollow() }}, nameOf(s), body,
+		look.Row(10, look.Grow(look.Small(sayOf("details.bounded", string(s.ID)))), copyAll))
+	return d
+}
+
+func (d *details) update() {
+	if s, found := d.u.session(d.s.ID); found {
+		d.s = s
+	}
+	d.showFacts()
+	// Reading would dial, and a lost link is for the broker or the user to bring back.
+	job := d.s.JobID
+	if offline(d.s) {
+		job = ""
+	}
+	if d.s.Attached {
+		d.output.Set(say("details.attached"))
+	} else if job != d.following {
+		d.follow(job)
+	}
+}
+
+func (d *details) showFacts() {
+	s := d.s
+	var address string
+	if s.LocalPort != 0 && s.State != session.Ended {
+		address = "127.0.0.1:" + strconv.Itoa(s.LocalPort)
+	}
+	ends := s.EndsAt
+	if s.State == session.Ended {
+		ends = s.EndedAt
+	}
+	var text strings.Builder
+	var cells []fyne.CanvasObject
+	for _, fact := range []struct {
+		label words.ID
+		value string
+	}{
+		{"details.state", join(dot, s.State.Label(), timeLeft(s))}, {"details.job", s.JobID}, {"details.node", s.Node},
+		{"details.reason", s.Reason}, {"details.expected", spellMoment(s.ExpectedStart)},
+		{"details.started", spellMoment(s.StartedAt)}, {"details.ends", spellMoment(ends)}, {"details.address", address},
+		{"details.folder", s.Dir}, {"details.account", s.Request.Account}, {"details.request", spellRequest(s.Request)},
+	} {
+		if fact.value != "" {
+			text.WriteString(say(fact.label) + ": " + fact.value + "\n")
+			cells = append(cells, look.Column(1, look.Small(say(fact.label)), look.Body(clip(fact.value, 120))))
+		}
+	}
+	if text.String() == d.shown {
+		return
+	}
+	d.shown = text.String()
+	d.facts.set(grid(3, cells)...)
+}
+
+// grid deals cells into rows of equal columns.
+func grid(columns int, cells []fyne.CanvasObject) (rows []fyne.CanvasObject) {
+	for len(cells)%columns != 0 {
+		cells = append(cells, look.Column(0))
+	}
+	for i := 0; i < len(cells); i += columns {
+		rows = append(rows, look.Side(cells[i:i+columns]...))
+	}
+	return rows
+}
+
+func (d *details) follow(job string) {
+	d.unfollow()
+	if d.following = job; job == "" {
+		return
+	}
+	ctx, cancel := context.WithCancel(d.u.ctx)
+	d.unfollow = cancel
+	d.failure.set()
+	id := d.s.ID
+	d.u.background(func() error { return d.read(ctx, id) }, func(err error) {
+		if err != nil && ctx.Err() == nil {
+			again := look.NewButton(say("card.try-again"), nil, func() { d.follow(d.following) })
+			d.failure.set(warningPanel(look.Body(problemOf(err).Message), again))
+		}
+	})
+}
+
+// read follows the output until the job has ended. It blocks.
+func (d *details) read(ctx context.Context, id session.ID) error {
+	var text string
+	for offset := int64(-outputBytes); ; {
+		chunk, err := d.u.service.Logs(ctx, d.u.caller(), id, offset)
+		if err != nil {
+			return err
+		}
+		if offset < 0 {
+			text = ""
+		}
+		text = tail(text+chunk.Text, outputLines, outputBytes)
+		latest, visible := text, make(chan bool, 1)
+		d.u.post(func() {
+			if ctx.Err() == nil {
+				d.showOutput(latest)
+			}
+			visible <- d.u.window.shown
+		})
+		if chunk.Ended && !chunk.More {
+			return nil
+		}
+		// A job that prints faster than it is read is caught up with by skipping to the end.
+		if offset = chunk.Next; chunk.More {
+			offset = -outputBytes
+		}
+		if !d.rest(ctx, visible) {
+			return ctx.Err()
+		}
+	}
+}
+
+// rest waits between two reads, and for as long as the window is hidden.
+func (d *details) rest(ctx context.Context, visible chan bool) bool {
+	for sleep(ctx, outputInterval) {
+		select {
+		case <-ctx.Done():
+			return false
+		case shown := <-visible:
+			if shown {
+				return true
+			}
+		}
+		d.u.post(func() { visible <- d.u.window.shown })
+	}
+	return false
+}
+
+// showOutput keeps to the end of the output, unless the user has scrolled up.
+func (d *details) showOutput(raw string) {
+	text := strings.TrimRight(printable(raw), "\n")
+	if text == d.text || text == "" {
+		return
+	}
+	const slack = 24
+	atEnd := d.scroll.Offset.Y+d.scroll.Size().Height+slack >= d.output.Size().Height
+	d.text = text
+	d.output.Set(text)
+	d.scroll.Refresh()
+	if atEnd {
+		d.scroll.ScrollToBottom()
+	}
+}

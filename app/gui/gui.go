@@ -1,0 +1,63 @@
+// Package gui is the desktop front end: the window, the tray and notifications.
+// It sees only session.Service and the settings, and knows nothing of SSH, the
+// scheduler or where the broker runs.
+package gui
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+
+	"fyne.io/fyne/v2"
+	"golang.org/x/term"
+
+	"nbferry/app/gui/internal/native"
+	"nbferry/app/internal/session"
+	"nbferry/app/internal/settings"
+)
+
+// Local is this computer, as the window needs it.
+type Local interface {
+	Settings() *settings.File
+	Env() session.Env
+	OpenBrowser(url string) error
+}
+
+// Run shows the window and returns once the user or the broker has quit. It
+// must be called on the main goroutine.
+func Run(ctx context.Context, app fyne.App, service session.Service, local Local) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	u, err := open(ctx, app, service, local, native.Connect(ctx))
+	if err != nil {
+		return err
+	}
+	defer context.AfterFunc(ctx, func() { fyne.Do(app.Quit) })()
+	app.Run()
+	u.close()
+	return nil
+}
+
+// The reasons why no window can be drawn, which Explain puts in plain words.
+var (
+	ErrNoDisplay = errors.New("no display")
+	ErrNoOpenGL  = errors.New("no OpenGL")
+)
+
+// Explain tells the user why the app cannot start: on the console, and in a
+// message of the desktop's own where there is no console.
+func Explain(ctx context.Context, err error) {
+	problem := problemOf(err)
+	switch {
+	case errors.Is(err, ErrNoDisplay):
+		problem = session.Problem{Message: say("fatal.no-display"), Hint: say("fatal.use-commands")}
+	case errors.Is(err, ErrNoOpenGL):
+		problem = session.Problem{Message: say("fatal.no-opengl"), Hint: say("fatal.use-commands")}
+	}
+	message := join("\n\n", problem.Message, problem.Hint, problem.Detail)
+	fmt.Fprintln(os.Stderr, message)
+	if !term.IsTerminal(int(os.Stderr.Fd())) {
+		_ = native.Alert(ctx, say("fatal.title"), message) // There is no other way left to say it.
+	}
+}

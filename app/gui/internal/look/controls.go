@@ -1,0 +1,216 @@
+package look
+
+import (
+	"slices"
+
+	"fyne.io/fyne/v2"
+	"fyne.io/fyne/v2/theme"
+	"fyne.io/fyne/v2/widget"
+)
+
+// A Button also answers to Enter, and wears a ring while it has the focus.
+type Button struct {
+	widget.Button
+	ring *shape
+}
+
+// NewButton returns an ordinary button. The icon may be nil.
+func NewButton(label string, icon fyne.Resource, tapped func()) *Button {
+	b := &Button{ring: newShape(&shape{edge: Accent, width: 2, radius: 10})}
+	b.Text, b.Icon, b.OnTapped, b.ring.Hidden = label, icon, tapped, true
+	b.ExtendBaseWidget(b)
+	return b
+}
+
+// Primary marks a new button as the likely next step.
+func (b *Button) Primary() *Button { return b.as(widget.HighImportance) }
+
+// Danger marks a new button as one that destroys something.
+func (b *Button) Danger() *Button { return b.as(widget.DangerImportance) }
+
+// Flat draws a new button without a ground.
+func (b *Button) Flat() *Button { return b.as(widget.LowImportance) }
+
+func (b *Button) as(importance widget.Importance) *Button {
+	b.Importance = importance
+	return b
+}
+
+// Allow enables or disables the button.
+func (b *Button) Allow(allowed bool) {
+	if allowed {
+		b.Enable()
+	} else {
+		b.Disable()
+	}
+}
+
+// TypedKey implements fyne.Focusable. A button keeps the focus when it is hidden, but not the keys.
+func (b *Button) TypedKey(key *fyne.KeyEvent) {
+	if !escapes(b, key) && b.Visible() && (isEnter(key) || key.Name == fyne.KeySpace) {
+		b.Tapped(nil)
+	}
+}
+
+// FocusGained implements fyne.Focusable.
+func (b *Button) FocusGained() {
+	b.ring.Show()
+	b.Button.FocusGained()
+	ScrollTo(b)
+}
+
+// FocusLost implements fyne.Focusable.
+func (b *Button) FocusLost() {
+	b.ring.Hide()
+	b.Button.FocusLost()
+}
+
+// CreateRenderer implements fyne.Widget.
+func (b *Button) CreateRenderer() fyne.WidgetRenderer {
+	return ringRenderer{b.Button.CreateRenderer(), b.ring}
+}
+
+type ringRenderer struct {
+	fyne.WidgetRenderer
+	ring *shape
+}
+
+func (r ringRenderer) Layout(size fyne.Size) {
+	const gap = 3
+	r.WidgetRenderer.Layout(size)
+	r.ring.Move(fyne.NewSquareOffsetPos(-gap))
+	r.ring.Resize(size.AddWidthHeight(2*gap, 2*gap))
+}
+
+func (r ringRenderer) MinSize() fyne.Size { return r.WidgetRenderer.MinSize().AddWidthHeight(10, 0) }
+
+func (r ringRenderer) Objects() []fyne.CanvasObject {
+	return append(slices.Clip(r.WidgetRenderer.Objects()), r.ring)
+}
+
+func (r ringRenderer) Refresh() {
+	r.WidgetRenderer.Refresh()
+	r.ring.Refresh()
+}
+
+// An Entry is a text field that Tab always leaves.
+type Entry struct {
+	widget.Entry
+	// OnLeft, if set, runs when the field loses the focus.
+	OnLeft func()
+}
+
+// NewEntry returns a field of one line that shows example while it is empty.
+func NewEntry(example string) *Entry {
+	e := &Entry{}
+	e.PlaceHolder, e.Wrapping = example, fyne.TextWrap(fyne.TextTruncateClip)
+	e.ExtendBaseWidget(e)
+	return e
+}
+
+// NewLines returns a field of several lines in a fixed-width font.
+func NewLines(example string, rows int) *Entry {
+	e := NewEntry(example)
+	e.MultiLine, e.Wrapping, e.TextStyle.Monospace = true, fyne.TextWrapBreak, true
+	e.SetMinRowsVisible(rows)
+	return e
+}
+
+// AcceptsTab implements fyne.Tabbable.
+func (*Entry) AcceptsTab() bool { return false }
+
+// TypedKey implements fyne.Focusable.
+func (e *Entry) TypedKey(key *fyne.KeyEvent) {
+	if !escapes(e, key) {
+		e.Entry.TypedKey(key)
+	}
+}
+
+// TypedShortcut implements fyne.Shortcutable.
+func (e *Entry) TypedShortcut(shortcut fyne.Shortcut) {
+	e.Entry.TypedShortcut(shortcut)
+	passShortcut(e, shortcut)
+}
+
+// FocusGained implements fyne.Focusable.
+func (e *Entry) FocusGained() {
+	e.Entry.FocusGained()
+	ScrollTo(e)
+}
+
+// FocusLost implements fyne.Focusable.
+func (e *Entry) FocusLost() {
+	e.Entry.FocusLost()
+	if e.OnLeft != nil {
+		e.OnLeft()
+	}
+}
+
+// A Check is a tick box.
+type Check struct {
+	widget.Check
+	// OnEnter, if set, runs for the Enter key.
+	OnEnter func()
+}
+
+// NewCheck returns a box with no tick.
+func NewCheck(label string) *Check {
+	c := &Check{}
+	c.Text = label
+	c.ExtendBaseWidget(c)
+	return c
+}
+
+// TypedKey implements fyne.Focusable.
+func (c *Check) TypedKey(key *fyne.KeyEvent) {
+	if !escapes(c, key) && isEnter(key) && c.OnEnter != nil {
+		c.OnEnter()
+	}
+}
+
+// FocusGained implements fyne.Focusable.
+func (c *Check) FocusGained() {
+	c.Check.FocusGained()
+	ScrollTo(c)
+}
+
+// A Select is a drop-down list.
+type Select struct{ widget.Select }
+
+// NewSelect returns a list with nothing chosen.
+func NewSelect(options []string) *Select {
+	s := &Select{}
+	s.Options = options
+	s.ExtendBaseWidget(s)
+	return s
+}
+
+// TypedKey implements fyne.Focusable.
+func (s *Select) TypedKey(key *fyne.KeyEvent) {
+	switch {
+	case escapes(s, key):
+	case isEnter(key):
+		s.Tapped(nil)
+	default:
+		s.Select.TypedKey(key)
+	}
+}
+
+// FocusGained implements fyne.Focusable.
+func (s *Select) FocusGained() {
+	s.Select.FocusGained()
+	ScrollTo(s)
+}
+
+// CreateRenderer implements fyne.Widget. The outline makes it match an Entry.
+func (s *Select) CreateRenderer() fyne.WidgetRenderer {
+	outline := newShape(&shape{edge: theme.ColorNameInputBorder, width: 1, radius: sizes[theme.SizeNameInputRadius]})
+	return outlineRenderer{ringRenderer{s.Select.CreateRenderer(), outline}}
+}
+
+type outlineRenderer struct{ ringRenderer }
+
+func (r outlineRenderer) Layout(size fyne.Size) {
+	r.WidgetRenderer.Layout(size)
+	r.ring.Resize(size)
+}

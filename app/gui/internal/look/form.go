@@ -1,0 +1,58 @@
+package look
+
+import (
+	"fyne.io/fyne/v2"
+	"fyne.io/fyne/v2/theme"
+)
+
+// A Field is an input under its label, with one note below: help, or what is wrong.
+type Field struct {
+	*fyne.Container
+	note *Text
+}
+
+// NewField labels an input.
+func NewField(label string, input fyne.CanvasObject, note string) *Field {
+	f := &Field{note: Small(note)}
+	f.Container = Column(4, Strong(label), input, f.note)
+	return f
+}
+
+// Note sets the line under the input.
+func (f *Field) Note(text string, tone Tone) { f.note.In(tone).Set(text) }
+
+// Side sets objects next to each other at equal widths.
+func Side(objects ...fyne.CanvasObject) *fyne.Container {
+	side := TopRow(14)
+	for _, o := range objects {
+		side.Add(Grow(o))
+	}
+	return side
+}
+
+// A Fold hides rare settings behind a button.
+type Fold struct {
+	*fyne.Container
+	toggle  *Button
+	content fyne.CanvasObject
+}
+
+// NewFold returns a closed fold.
+func NewFold(label string, content fyne.CanvasObject) *Fold {
+	f := &Fold{content: content}
+	f.toggle = NewButton(label, nil, func() { f.SetOpen(!content.Visible()) }).Flat()
+	f.Container = Column(10, Row(0, f.toggle), content)
+	f.SetOpen(false)
+	return f
+}
+
+// SetOpen shows or hides what is behind the button.
+func (f *Fold) SetOpen(open bool) {
+	Reveal(f.content, open)
+	if open {
+		f.toggle.SetIcon(theme.MenuDropDownIcon())
+	} else {
+		f.toggle.SetIcon(theme.MenuExpandIcon())
+	}
+	f.Refresh()
+}

@@ -1,0 +1,31 @@
+//go:build windows || darwin
+
+package native
+
+import (
+	"context"
+	"runtime"
+
+	"fyne.io/fyne/v2"
+)
+
+// Desktop is Windows or macOS, which always have a tray.
+type Desktop struct{}
+
+// Connect returns the desktop.
+func Connect(context.Context) *Desktop { return &Desktop{} }
+
+// CanHaveTray reports whether a tray icon may be set.
+func (*Desktop) CanHaveTray() bool { return true }
+
+// ShowsTray reports whether that icon can be seen now.
+func (*Desktop) ShowsTray(context.Context) bool { return true }
+
+// Notify shows a notification, without its action.
+func (*Desktop) Notify(_ context.Context, note Note) error {
+	if runtime.GOOS == "windows" {
+		note.Title, note.Body = defusePowerShell(note.Title), defusePowerShell(note.Body)
+	}
+	fyne.CurrentApp().SendNotification(fyne.NewNotification(note.Title, note.Body))
+	return nil
+}

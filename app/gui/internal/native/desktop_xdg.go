@@ -1,0 +1,126 @@
+//go:build !windows && !darwin
+
+package native
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/godbus/dbus/v5"
+)
+
+const (
+	notifications     = "org.freedesktop.Notifications"
+	notificationsPath = "/org/freedesktop/Notifications"
+	trayWatcher       = "org.kde.StatusNotifierWatcher"
+	buttonKey         = "button"
+	clickKey          = "default"
+	busPatience       = 5 * time.Second
+)
+
+// Desktop is what the session bus leads to. Without a bus it has no tray and no notifications.
+type Desktop struct {
+	bus *dbus.Conn
+
+	mu    sync.Mutex
+	shown map[uint32]Note
+}
+
+// Connect joins the session bus, if there is one, until ctx ends.
+func Connect(ctx context.Context) *Desktop {
+	d := &Desktop{shown: map[uint32]Note{}}
+	bus, err := dbus.SessionBusPrivateNoAutoStartup(dbus.WithContext(ctx))
+	if err != nil {
+		return d
+	}
+	giveUp := time.AfterFunc(busPatience, func() { _ = bus.Close() })
+	defer giveUp.Stop()
+	if bus.Auth(nil) != nil || bus.Hello() != nil || bus.AddMatchSignal(dbus.WithMatchInterface(notifications)) != nil {
+		_ = bus.Close()
+		return d
+	}
+	d.bus = bus
+	signals := make(chan *dbus.Signal, 16)
+	bus.Signal(signals)
+	go d.runActions(signals)
+	return d
+}
+
+// CanHaveTray reports whether a tray icon may be set. Fyne panics on quit if one was set with no bus.
+func (d *Desktop) CanHaveTray() bool { return d.bus != nil }
+
+// ShowsTray reports whether that icon can be seen now. Stock GNOME shows none.
+func (d *Desktop) ShowsTray(ctx context.Context) bool {
+	if d.bus == nil {
+		return false
+	}
+	ctx, cancel := context.WithTimeout(ctx, busPatience)
+	defer cancel()
+	var hosted bool
+	err := d.bus.Object(trayWatcher, "/StatusNotifierWatcher").CallWithContext(ctx,
+		"org.freedesktop.DBus.Properties.Get", 0, trayWatcher, "IsStatusNotifierHostRegistered").Store(&hosted)
+	return err == nil && hosted
+}
+
+// Notify shows a notification.
+func (d *Desktop) Notify(ctx context.Context, note Note) error {
+	if d.bus == nil {
+		return errors.New("there is no session bus")
+	}
+	ctx, cancel := context.WithTimeout(ctx, busPatience)
+	defer cancel()
+	server := d.bus.Object(notifications, notificationsPath)
+	var abilities []string
+	if err := server.CallWithContext(ctx, notifications+".GetCapabilities", 0).Store(&abilities); err != nil {
+		return err
+	}
+	// The title is always plain text; the body is markup where the server says so.
+	if slices.Contains(abilities, "body-markup") {
+		note.Body = escapeMarkup(note.Body)
+	}
+	actions := []string{}
+	if note.OnClick != nil && slices.Contains(abilities, "actions") {
+		actions = append(actions, clickKey, "nbferry")
+	}
+	if note.OnAction != nil && slices.Contains(abilities, "actions") {
+		actions = append(actions, buttonKey, note.Action)
+	}
+
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	const replacesNone, serversTimeout = uint32(0), int32(-1)
+	var id uint32
+	err := server.CallWithContext(ctx, notifications+".Notify", 0, "nbferry", replacesNone, "nbferry",
+		note.Title, note.Body, actions, map[string]dbus.Variant{}, serversTimeout).Store(&id)
+	if err == nil && len(actions) > 0 {
+		d.shown[id] = note
+	}
+	return err
+}
+
+// runActions ends when the bus is closed.
+func (d *Desktop) runActions(signals <-chan *dbus.Signal) {
+	for signal := range signals {
+		if len(signal.Body) != 2 {
+			continue
+		}
+		id, _ := signal.Body[0].(uint32)
+		pressed := signal.Name == notifications+".ActionInvoked"
+		d.mu.Lock()
+		note := d.shown[id]
+		if pressed || signal.Name == notifications+".NotificationClosed" {
+			delete(d.shown, id)
+		}
+		d.mu.Unlock()
+		action := note.OnClick
+		if signal.Body[1] == buttonKey {
+			action = note.OnAction
+		}
+		if pressed && action != nil {
+			action()
+		}
+	}
+}

@@ -1,0 +1,161 @@
+package gui
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"fyne.io/fyne/v2"
+	"fyne.io/fyne/v2/theme"
+
+	"nbferry/app/gui/internal/look"
+	"nbferry/app/internal/settings"
+	"nbferry/app/internal/words"
+)
+
+// launcher is the top of the main screen: which profile, what it asks for, and Start notebook.
+type launcher struct {
+	u       *ui
+	box     *fyne.Container
+	picker  *look.Select
+	summary *look.Text
+	button  *look.Button
+	// chosen names the picked profile. Until the user picks, it is the one last started.
+	chosen string
+}
+
+func newLauncher(u *ui) *launcher {
+	l := &launcher{u: u, picker: look.NewSelect(nil), summary: look.Body("").In(look.Quiet).Clipped()}
+	l.picker.OnChanged = func(string) {
+		if i, profiles := l.picker.SelectedIndex(), l.profiles(); i >= 0 && i < len(profiles) {
+			l.choose(profiles[i].Name)
+		}
+	}
+	l.button = look.NewButton(say("launcher.start"), theme.MediaPlayIcon(), l.start).Primary()
+	edit := look.NewButton(say("edit"), theme.DocumentCreateIcon(), func() {
+		if profile, found := l.profile(); found {
+			u.window.push(newEditor(u, profile).page)
+		}
+	})
+	add := look.NewButton(say("launcher.new"), theme.ContentAddIcon(), func() {
+		profile, _ := l.profile()
+		profile.Name = freeName(say("launcher.new-name"), profileNames(l.profiles()))
+		u.window.push(newEditor(u, profile).page)
+	})
+	l.box = look.Card(look.Column(10, look.Row(8, look.Grow(l.picker), edit, add, look.Pad(0, 4, look.Row(0)), l.button), l.summary))
+	return l
+}
+
+// profiles are the saved ones, and a small request for each cluster that has none.
+func (l *launcher) profiles() []settings.Profile {
+	config := &l.u.config
+	profiles := slices.Clone(config.Profiles)
+	for _, cluster := range config.Clusters {
+		if len(config.ProfilesOn(cluster.Name)) == 0 {
+			profiles = append(profiles, starterProfile(cluster, profiles))
+		}
+	}
+	return profiles
+}
+
+func starterProfile(cluster settings.Cluster, others []settings.Profile) settings.Profile {
+	return settings.Profile{
+		Name: freeName(say("launcher.starter-name"), profileNames(others)), Cluster: cluster.Name, Request: settings.StarterRequest(),
+	}
+}
+
+func profileNames(profiles []settings.Profile) []string {
+	names := make([]string, len(profiles))
+	for i, p := range profiles {
+		names[i] = p.Name
+	}
+	return names
+}
+
+// freeName numbers a name that is taken.
+func freeName(name string, taken []string) string {
+	free := name
+	for n := 2; slices.ContainsFunc(taken, func(t string) bool { return strings.EqualFold(t, free) }); n++ {
+		free = name + " " + strconv.Itoa(n)
+	}
+	return free
+}
+
+func (l *launcher) profile() (settings.Profile, bool) {
+	profiles := l.profiles()
+	if len(profiles) == 0 {
+		return settings.Profile{}, false
+	}
+	for _, name := range []string{l.chosen, l.u.config.LastProfile} {
+		if i := slices.IndexFunc(profiles, func(p settings.Profile) bool { return strings.EqualFold(p.Name, name) }); i >= 0 {
+			return profiles[i], true
+		}
+	}
+	return profiles[0], true
+}
+
+func (l *launcher) cluster() (settings.Cluster, bool) {
+	profile, _ := l.profile()
+	return l.u.clusterOf(profile)
+}
+
+// clusterOf takes the only cluster for a profile that names none.
+func (u *ui) clusterOf(profile settings.Profile) (settings.Cluster, bool) {
+	if profile.Cluster == "" && len(u.config.Clusters) == 1 {
+		return u.config.Clusters[0], true
+	}
+	return u.config.Cluster(profile.Cluster)
+}
+
+func (l *launcher) choose(name string) {
+	l.chosen = name
+	l.u.redraw()
+}
+
+func (l *launcher) label(profile settings.Profile) string {
+	cluster, found := l.u.clusterOf(profile)
+	if !found {
+		return profile.Name
+	}
+	return sayWith("on-cluster", words.Args{"Name": profile.Name, "Cluster": cluster.Name})
+}
+
+func (l *launcher) update() {
+	profile, found := l.profile()
+	look.Reveal(l.box, found)
+	l.button.Allow(found && l.u.actions.canStart(profile))
+	var labels []string
+	for _, p := range l.profiles() {
+		labels = append(labels, l.label(p))
+	}
+	if selected := l.label(profile); selected != l.picker.Selected || !slices.Equal(labels, l.picker.Options) {
+		l.picker.Options, l.picker.Selected = labels, selected
+		l.picker.Refresh()
+	}
+	switch _, hasCluster := l.cluster(); {
+	case !hasCluster:
+		l.summary.In(look.Caution).Set(say("launcher.no-cluster") + " " + say("launcher.choose-cluster"))
+	case spellRequest(profile.Request) == "":
+		l.summary.In(look.Quiet).Set(say("launcher.defaults"))
+	default:
+		l.summary.In(look.Quiet).Set(spellRequest(profile.Request))
+	}
+}
+
+func (l *launcher) start() {
+	profile, found := l.profile()
+	if !found {
+		l.u.window.raise() // It shows the first-run screen, or what is wrong with the settings.
+		return
+	}
+	if !l.u.actions.start(profile) {
+		return
+	}
+	l.u.home.finding.set()
+	if _, saved := l.u.config.Profile(profile.Name); saved && l.u.config.LastProfile != profile.Name {
+		l.u.save(func(s *settings.Settings) error {
+			s.LastProfile = profile.Name
+			return nil
+		}, func(error) {}) // Only the picker's next default is lost.
+	}
+}

@@ -1,0 +1,87 @@
+package gui
+
+import (
+	"strings"
+	"testing"
+
+	"nbferry/app/internal/session"
+)
+
+func TestEachAlertIsOneNotificationWithItsActionEverywhere(t *testing.T) {
+	for _, c := range []struct {
+		kind        session.AlertKind
+		state       session.State
+		label, call string
+	}{
+		{session.AlertSignIn, session.NeedsSignIn, "Sign in", "sign in rorqual"},
+		{session.AlertTimeLow, session.Ready, "Renew", "renew a"},
+		{session.AlertTimeCritical, session.Ready, "Renew", "renew a"},
+		{session.AlertRenewalFailed, session.Ready, "Renew", "renew a"},
+		{session.AlertIdle, session.Ready, "Stop", "stop a"},
+		{session.AlertIdleStopSoon, session.Ready, "Open", "open a"},
+		{session.AlertPortChanged, session.Ready, "Open", "open a"},
+	} {
+		t.Run(string(c.kind), func(t *testing.T) {
+			laterRun(t, func(s *student) {
+				n := notebookIn(c.state, c.kind)
+				news := n.Alerts[0].Message
+				s.shown(n)
+				n.Status = "Something else has changed."
+				s.shown(n)
+				s.notified(news)
+				s.sees(news)
+				if s.notes[0].Action != c.label || s.app.icon != attentionIcon || !strings.Contains(s.tray(), news) {
+					s.t.Errorf("the action is %q, the icon %s and the tray:\n%s", s.notes[0].Action, s.app.icon.Name(), s.tray())
+				}
+				for _, act := range []func(){s.notes[0].OnAction, func() { s.click(c.label) }, func() { s.clickTray(c.label) }} {
+					act()
+					s.settle()
+					s.end(s.called(c.call), nil)
+				}
+			})
+		})
+	}
+}
+
+func TestOneOutageIsOneRequestToSignIn(t *testing.T) {
+	laterRun(t, func(s *student) {
+		both := func(state session.State, alerts ...session.AlertKind) {
+			a, b := notebookIn(state, alerts...), notebookIn(state, alerts...)
+			a.JobID, b.ID, b.JobID = "1", "b", "2"
+			s.shown(a, b)
+		}
+		both(session.NeedsSignIn, session.AlertSignIn)
+		both(session.Reconnecting)
+		both(session.NeedsSignIn, session.AlertSignIn)
+		s.notified("news of sign-in")
+
+		both(session.Ready)
+		both(session.NeedsSignIn, session.AlertSignIn)
+		s.notified("news of sign-in", "news of sign-in")
+	})
+}
+
+func TestIdleNotificationStopsNothingByAccident(t *testing.T) {
+	laterRun(t, func(s *student) {
+		s.shown(notebookIn(session.Ready, session.AlertIdle))
+		s.notes[0].OnClick()
+		s.settle()
+		s.shown(notebookIn(session.Ready))
+		s.notes[0].OnAction()
+		s.settle()
+		s.called()
+	})
+}
+
+func TestOnlyAFreshUnexpectedEndingIsAnnounced(t *testing.T) {
+	laterRun(t, func(s *student) {
+		problem := &session.Problem{Code: "out-of-memory", Message: "It ran out of memory.", Hint: "Ask for more."}
+		old, stopped, killed := notebookIn(session.Ended), notebookIn(session.Ended), notebookIn(session.Ended)
+		old.ID, old.Problem, old.EndedAt = "old", problem, old.EndedAt.AddDate(0, 0, -1)
+		stopped.ID, stopped.Ending, killed.Problem = "stopped", session.Stopped, problem
+		s.shown(notebookIn(session.Ready), old)
+		s.shown(killed, stopped, old)
+		s.shown(killed, old)
+		s.notified("It ran out of memory. Ask for more.")
+	})
+}

@@ -1,0 +1,58 @@
+package gui
+
+import (
+	"context"
+	"time"
+
+	"nbferry/app/gui/internal/look"
+)
+
+// quitPatience bounds the wait for a broker that does not answer.
+const quitPatience = 10 * time.Second
+
+// quitAsked quits at once unless a session is live, and otherwise asks what becomes of it.
+func (u *ui) quitAsked() {
+	ids := idsOf(u.live())
+	if len(ids) == 0 {
+		u.quit()
+		return
+	}
+	u.closeQuitDialog()
+	body := look.Column(10, look.Body(sayCount("quit.explain", len(ids))))
+	if warning := u.actions.busyWarning(ids...); warning != nil {
+		body.Add(warning)
+	}
+	if !u.trayShown {
+		body.Add(notePanel(look.Body(say("quit.no-tray"))))
+	}
+	u.quitting = u.ask(sayCount("quit.title", len(ids)), body, say("cancel"),
+		look.NewButton(say("quit.stop"), nil, u.stopAndQuit).Danger(),
+		look.NewButton(say("quit.leave"), nil, u.quit).Primary())
+}
+
+func (u *ui) closeQuitDialog() {
+	if u.quitting != nil {
+		u.window.dialogs.Close(u.quitting)
+	}
+}
+
+// stopAndQuit stays if a stop fails, so that the user never believes a running job to be gone.
+func (u *ui) stopAndQuit() {
+	ids := idsOf(u.live())
+	waiting := u.ask(say("quit.stopping"), look.Body(say("quit.waiting")), say("quit.stay"), look.NewButton(say("quit.now"), nil, u.quit))
+	u.quitting = waiting
+	u.background(func() error { return u.actions.stopAndWait(ids...) }, func(err error) {
+		if stillWanted := u.window.dialogs.Close(waiting); err == nil && stillWanted {
+			u.quit()
+		}
+		u.report(say("failed.stop"), err)
+	})
+}
+
+func (u *ui) quit() {
+	u.background(func() error {
+		ctx, cancel := context.WithTimeout(u.ctx, quitPatience)
+		defer cancel()
+		return u.service.Quit(ctx)
+	}, func(error) { u.exit() }) // Jobs keep running whatever the broker says.
+}

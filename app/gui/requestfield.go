@@ -1,0 +1,170 @@
+package gui
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"fyne.io/fyne/v2"
+
+	"nbferry/app/gui/internal/look"
+	"nbferry/app/internal/settings"
+	"nbferry/app/internal/words"
+)
+
+// requestField is one of settings.Fields in the editor. Its note says how the text was read.
+type requestField struct {
+	spec     settings.Field
+	label    string
+	help     string
+	advanced bool
+	box      *look.Field
+	control  fyne.Focusable
+	text     func() string
+	// initial is the text at first. While it stands, the saved value is kept exactly.
+	initial string
+	old     settings.Request
+}
+
+func newRequestField(spec settings.Field, old settings.Request, submit func()) *requestField {
+	id := words.ID("field." + spec.Name)
+	f := &requestField{spec: spec, old: old, label: say(id + ".label"), help: sayOptional(id + ".help")}
+	var control interface {
+		fyne.CanvasObject
+		fyne.Focusable
+	}
+	switch {
+	case spec.Kind == settings.Bool:
+		control = f.check(id)
+	case spec.Choices != nil:
+		control = f.choice(id)
+	default:
+		control = f.entry(id, submit)
+	}
+	f.control, f.initial = control, f.text()
+	f.box = look.NewField(f.label, control, "")
+	f.show(nil)
+	return f
+}
+
+func (f *requestField) check(id words.ID) *look.Check {
+	check := look.NewCheck(say(id + ".tick"))
+	check.Checked = f.spec.Get(f.old) != ""
+	f.text = func() string {
+		if check.Checked {
+			return "true"
+		}
+		return ""
+	}
+	return check
+}
+
+func (f *requestField) choice(id words.ID) *look.Select {
+	values := append([]string{""}, slices.DeleteFunc(slices.Clone(f.spec.Choices), func(v string) bool { return v == "auto" })...)
+	list := look.NewSelect([]string{say("field.automatic")})
+	for _, value := range values[1:] {
+		list.Options = append(list.Options, say(id+"."+words.ID(value)))
+	}
+	list.SetSelectedIndex(max(0, slices.Index(values, f.spec.Get(f.old))))
+	f.text = func() string { return values[list.SelectedIndex()] }
+	return list
+}
+
+func (f *requestField) entry(id words.ID, submit func()) *look.Entry {
+	example := sayOptional(id + ".example")
+	entry := look.NewEntry(example)
+	if f.spec.Multiline || f.spec.Kind == settings.List {
+		entry = look.NewLines(example, 3)
+	} else {
+		entry.OnSubmitted = func(string) { submit() }
+	}
+	entry.SetText(f.spec.Get(f.old))
+	f.text = func() string { return strings.TrimSpace(entry.Text) }
+	// Half a value is not a mistake, so one is named only when the field is left.
+	entry.OnChanged = func(string) { f.show(nil) }
+	entry.OnLeft = func() { f.show(f.read(new(f.old))) }
+	return entry
+}
+
+// read puts the field's value into r, which starts as the saved request.
+func (f *requestField) read(r *settings.Request) error {
+	text := f.text()
+	if text == f.initial {
+		return nil
+	}
+	if f.spec.Name == "module" || f.spec.Name == "package" {
+		text = oneNameALine(text)
+	}
+	return f.spec.SetFromForm(r, text)
+}
+
+func (f *requestField) show(err error) {
+	r := f.old
+	switch {
+	case err != nil:
+		f.box.Note(sentence(err.Error()), look.Bad)
+	case f.read(&r) == nil && f.reading(r) != "":
+		f.box.Note(sayOf("editor.read-as", f.reading(r)), look.Good)
+	default:
+		f.box.Note(f.help, look.Quiet)
+	}
+}
+
+// reading is empty for a field that can be read in only one way.
+func (f *requestField) reading(r settings.Request) string {
+	list := func(id words.ID, items []string) string {
+		if len(items) == 0 {
+			return ""
+		}
+		return clip(sayCount(id, len(items))+": "+strings.Join(items, ", "), 120)
+	}
+	switch f.spec.Name {
+	case "cpus-per-task":
+		return spellCores(r.CPUsPerTask)
+	case "mem":
+		return spellMemory(r.Memory)
+	case "mem-per-cpu":
+		return sayIf("unit.per-core", spellMemory(r.MemoryPerCPU))
+	case "time":
+		return spellDuration(time.Duration(r.Time))
+	case "idle-stop":
+		return spellDuration(time.Duration(r.IdleStop))
+	case "gpus":
+		return spellGPUs(r.GPUs)
+	case "module":
+		return list("unit.modules", r.Modules)
+	case "package":
+		return list("unit.packages", r.Packages)
+	}
+	return ""
+}
+
+var (
+	pastedCommand = regexp.MustCompile(`^([%!]?pip3?\s+install|module\s+(load|add))\s+`)
+	nameSeparator = regexp.MustCompile(`,?\s+|,$`)
+	wholeName     = regexp.MustCompile(`^[\pL\pN][^\[\];]*(\[[^\[\]]*\][^\[\];]*)?$`)
+	bareNames     = regexp.MustCompile(`^[\w./+-]+(,[\w./+-]+)+$`)
+)
+
+// oneNameALine splits "numpy, pandas scipy", but not one requirement with spaces in it, such as "numpy >= 2, < 3".
+func oneNameALine(text string) string {
+	var names []string
+	for line := range strings.Lines(text) {
+		line = pastedCommand.ReplaceAllString(strings.TrimSpace(line), "")
+		parts := slices.DeleteFunc(nameSeparator.Split(line, -1), func(part string) bool { return part == "" })
+		if slices.ContainsFunc(parts, func(part string) bool {
+			return !wholeName.MatchString(part) || strings.ContainsAny(part[len(part)-1:], "<=>@")
+		}) {
+			names = append(names, line)
+			continue
+		}
+		for _, part := range parts {
+			if bareNames.MatchString(part) {
+				part = strings.ReplaceAll(part, ",", "\n")
+			}
+			names = append(names, part)
+		}
+	}
+	return strings.Join(names, "\n")
+}

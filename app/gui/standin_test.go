@@ -1,0 +1,179 @@
+package gui
+
+import (
+	"context"
+	"fmt"
+	"sync"
+
+	"fyne.io/fyne/v2"
+
+	"nbferry/app/gui/internal/native"
+	"nbferry/app/internal/session"
+	"nbferry/app/internal/settings"
+)
+
+// These stand in for the broker and the desktop, so that a test can choose the order and the time
+// of events. The tests of cmd/nbferry-desktop run the same window on the real ones.
+
+// A call is one that the window has made. It waits until the test ends it.
+type call struct {
+	name    string
+	ctx     context.Context
+	caller  session.Caller
+	start   session.StartRequest
+	cluster settings.Cluster
+	outcome chan error
+
+	opened  session.Opened
+	chunk   session.LogChunk
+	report  session.Report
+	secrets []session.SecretName
+}
+
+// world is the broker, the computer and the desktop.
+type world struct {
+	snapshots chan session.Snapshot
+	file      *settings.File
+	home      string
+
+	mu         sync.Mutex
+	calls      []*call
+	notes      []native.Note
+	browsed    []string
+	browserErr error
+	noTray     bool
+}
+
+func (w *world) await(ctx context.Context, c *call) (*call, error) {
+	c.ctx, c.outcome = ctx, make(chan error, 1)
+	w.mu.Lock()
+	w.calls = append(w.calls, c)
+	w.mu.Unlock()
+	select {
+	case err := <-c.outcome:
+		return c, err
+	case <-ctx.Done():
+		return &call{}, ctx.Err()
+	}
+}
+
+func (w *world) simple(ctx context.Context, format string, subject string) error {
+	_, err := w.await(ctx, &call{name: fmt.Sprintf(format, subject)})
+	return err
+}
+
+func (w *world) Watch(ctx context.Context) (<-chan session.Snapshot, error) {
+	context.AfterFunc(ctx, func() { close(w.snapshots) })
+	return w.snapshots, nil
+}
+
+func (w *world) Start(ctx context.Context, caller session.Caller, r session.StartRequest) (session.Opened, error) {
+	c, err := w.await(ctx, &call{name: "start", caller: caller, start: r})
+	return c.opened, err
+}
+
+func (w *world) Open(ctx context.Context, caller session.Caller, id session.ID) (session.Opened, error) {
+	c, err := w.await(ctx, &call{name: "open " + string(id), caller: caller})
+	return c.opened, err
+}
+
+func (w *world) Stop(ctx context.Context, _ session.Caller, id session.ID) (session.Session, error) {
+	return session.Session{}, w.simple(ctx, "stop %s", string(id))
+}
+
+func (w *world) Logs(ctx context.Context, _ session.Caller, id session.ID, offset int64) (session.LogChunk, error) {
+	c, err := w.await(ctx, &call{name: fmt.Sprint("logs ", id, " ", offset)})
+	return c.chunk, err
+}
+
+func (w *world) Dismiss(ctx context.Context, id session.ID) error {
+	return w.simple(ctx, "dismiss %s", string(id))
+}
+
+func (w *world) Renew(ctx context.Context, _ session.Caller, id session.ID, switchWhenReady bool) (session.Session, error) {
+	if switchWhenReady {
+		return session.Session{}, w.simple(ctx, "switch %s", string(id))
+	}
+	return session.Session{}, w.simple(ctx, "renew %s", string(id))
+}
+
+func (w *world) Attach(ctx context.Context, _ session.Caller, _ settings.Cluster, pasted string) (session.Opened, error) {
+	c, err := w.await(ctx, &call{name: "attach " + pasted})
+	return c.opened, err
+}
+
+func (w *world) SignIn(ctx context.Context, caller session.Caller, cluster settings.Cluster) error {
+	_, err := w.await(ctx, &call{name: "sign in " + cluster.Name, caller: caller, cluster: cluster})
+	return err
+}
+
+func (w *world) Check(ctx context.Context, _ session.Caller, cluster settings.Cluster) (session.Report, error) {
+	c, err := w.await(ctx, &call{name: "check " + cluster.Name})
+	return c.report, err
+}
+
+func (w *world) ForgetCluster(ctx context.Context, _ session.Caller, cluster settings.Cluster, _ []settings.Cluster) error {
+	return w.simple(ctx, "forget %s", cluster.Name)
+}
+
+func (w *world) Secrets(ctx context.Context) ([]session.SecretName, error) {
+	c, err := w.await(ctx, &call{name: "secrets"})
+	return c.secrets, err
+}
+
+func (w *world) ForgetSecret(ctx context.Context, name session.SecretName) error {
+	return w.simple(ctx, "forget %s", string(name))
+}
+
+func (w *world) Quit(ctx context.Context) error {
+	_, err := w.await(ctx, &call{name: "quit"})
+	return err
+}
+
+func (w *world) Settings() *settings.File { return w.file }
+
+func (w *world) Env() session.Env { return session.Env{Home: w.home} }
+
+func (w *world) OpenBrowser(url string) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.browsed = append(w.browsed, url)
+	return w.browserErr
+}
+
+func (*world) CanHaveTray() bool { return true }
+
+func (w *world) ShowsTray(context.Context) bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return !w.noTray
+}
+
+func (w *world) Notify(_ context.Context, note native.Note) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.notes = append(w.notes, note)
+	return nil
+}
+
+// queuedApp is Fyne's test app with a tray, and with fyne.Do queued as the real driver has it.
+type queuedApp struct {
+	fyne.App
+	queue chan func()
+	menu  *fyne.Menu
+	icon  fyne.Resource
+	quit  bool
+}
+
+func (a *queuedApp) Driver() fyne.Driver                  { return queuedDriver{a.App.Driver(), a.queue} }
+func (a *queuedApp) Quit()                                { a.quit = true }
+func (a *queuedApp) SetSystemTrayMenu(menu *fyne.Menu)    { a.menu = menu }
+func (a *queuedApp) SetSystemTrayIcon(icon fyne.Resource) { a.icon = icon }
+func (*queuedApp) SetSystemTrayWindow(fyne.Window)        {}
+
+type queuedDriver struct {
+	fyne.Driver
+	queue chan func()
+}
+
+func (d queuedDriver) DoFromGoroutine(f func(), _ bool) { d.queue <- f }

@@ -1,0 +1,161 @@
+package gui
+
+import (
+	"errors"
+	"reflect"
+	"testing"
+	"time"
+
+	"fyne.io/fyne/v2"
+
+	"nbferry/app/internal/session"
+	"nbferry/notebook/scheduler"
+)
+
+const (
+	readyNews  = "Your notebook is ready, and its time is running."
+	onceOnly   = "http://127.0.0.1:9000/once"
+	tokenLink  = "http://127.0.0.1:9001/lab?token=abc"
+	startLabel = "Start notebook"
+)
+
+// queue clicks Start notebook and takes that start as far as the queue.
+func (s *student) queue() *call {
+	s.t.Helper()
+	s.click(startLabel)
+	start := s.called("start")
+	start.caller.Progress(notebookIn(session.Connecting))
+	s.shown(notebookIn(session.Queued))
+	return start
+}
+
+func (s *student) becomeReady(c *call) {
+	c.opened = session.Opened{Session: notebookIn(session.Ready), URL: tokenLink, BrowserURL: onceOnly}
+	s.shown(c.opened.Session)
+	s.end(c, nil)
+}
+
+func TestStartSendsTheProfileAndOpensTheSingleUseLink(t *testing.T) {
+	laterRun(t, func(s *student) {
+		s.sees("[Thesis on rorqual]", "1 core · 2 GB · 1 h", "No notebook is running")
+		start := s.queue()
+		if want := (session.StartRequest{Cluster: rorqual, Profile: "Thesis", Request: thesis.Request}); !reflect.DeepEqual(start.start, want) {
+			s.t.Errorf("started %+v, want %+v", start.start, want)
+		}
+		s.browserGot()
+		s.becomeReady(start)
+		s.browserGot(onceOnly)
+		s.notified()
+	})
+}
+
+func TestRepeatedClicksStartOneJob(t *testing.T) {
+	laterRun(t, func(s *student) {
+		button := s.button(startLabel)
+		button.Tapped(nil)
+		button.Tapped(nil)
+		s.clickTray(startLabel)
+		s.called("start")
+
+		s.shown(notebookIn(session.Connecting))
+		s.wait(time.Minute)
+		s.press(fyne.KeyReturn)
+		s.clickTray(startLabel)
+		s.called()
+
+		s.shown(notebookIn(session.Queued))
+		s.press(fyne.KeyReturn)
+		s.called("start")
+	})
+}
+
+func TestLateStartOpensTheBrowserOnlyForAUserWhoIsLooking(t *testing.T) {
+	laterRun(t, func(s *student) {
+		start := s.queue()
+		s.closeWindow()
+		s.wait(10 * time.Minute)
+		s.becomeReady(start)
+		s.browserGot()
+		s.notified(readyNews)
+
+		s.notes[0].OnClick()
+		s.settle()
+		s.becomeReady(s.called("open a"))
+		s.browserGot(onceOnly)
+	})
+	laterRun(t, func(s *student) {
+		start := s.queue()
+		s.u.window.inFront = true
+		s.wait(10 * time.Minute)
+		s.becomeReady(start)
+		s.browserGot(onceOnly)
+		s.notified()
+	})
+}
+
+func TestJobQueuedBeforeThisRunIsAnnouncedOnce(t *testing.T) {
+	laterRun(t, func(s *student) {
+		for _, state := range []session.State{session.Queued, session.Ready, session.Reconnecting, session.Ready} {
+			old := notebookIn(state)
+			old.CreatedAt = time.Now().Add(-time.Hour)
+			s.shown(old)
+		}
+		s.notified(readyNews)
+		s.browserGot()
+	})
+}
+
+func TestBrowserThatDoesNotOpenPointsToCopyLink(t *testing.T) {
+	laterRun(t, func(s *student) {
+		s.browserErr = errors.New("xdg-open is missing")
+		s.becomeReady(s.queue())
+		s.sees("the browser did not open", "Copy link")
+		s.click("Close", "Copy link")
+		s.becomeReady(s.called("open a"))
+		if got := s.app.Clipboard().Content(); got != tokenLink {
+			s.t.Errorf("copied %q, want %q", got, tokenLink)
+		}
+	})
+}
+
+func TestStartThatFailsBeforeItHasACardSaysWhy(t *testing.T) {
+	laterRun(t, func(s *student) {
+		s.closeWindow()
+		s.clickTray(startLabel)
+		s.end(s.called("start"), &session.Problem{Message: "The disk is full.", Hint: "Free some room."})
+		s.sees("The disk is full.", "Free some room.")
+		if !s.u.window.shown {
+			s.t.Error("the window stayed hidden")
+		}
+	})
+}
+
+func TestEndedSallocStartsAgainWithSbatch(t *testing.T) {
+	laterRun(t, func(s *student) {
+		ended := notebookIn(session.Ended)
+		ended.Request.CPUsPerTask = 8
+		ended.Ending, ended.Problem = session.LoginEndedSalloc, &session.Problem{Code: session.LoginEndedSalloc, Message: "It ended."}
+		s.shown(ended)
+		s.click("Start again with sbatch")
+		want := ended.Request
+		want.Submit = scheduler.SubmitBatch
+		if got := s.called("start", "dismiss a").start.Request; !reflect.DeepEqual(got, want) {
+			s.t.Errorf("asked for %+v, want %+v", got, want)
+		}
+	})
+}
+
+func TestTryingAgainTakesTheMendedProfile(t *testing.T) {
+	laterRun(t, func(s *student) {
+		failed := notebookIn(session.Submitting)
+		failed.State, failed.Problem = session.Ended, &session.Problem{Message: "Refused.", Hint: "Name an account.", Detail: "\x1b[31msalloc: error\x1b[0m"}
+		s.shown(failed)
+		s.sees("Refused.\nName an account.\nsalloc: error\n")
+		s.click("Edit profile")
+		s.fill("Account", "def-pi")
+		s.click("Save", "Try again")
+		if got := s.called("start", "dismiss a").start.Request.Account; got != "def-pi" {
+			s.t.Errorf("the account is %q", got)
+		}
+	})
+}

@@ -1,0 +1,259 @@
+package gui
+
+import (
+	"errors"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"fyne.io/fyne/v2"
+	"fyne.io/fyne/v2/test"
+
+	"nbferry/app/gui/internal/look"
+	"nbferry/app/gui/testdata/sight"
+	"nbferry/app/internal/session"
+	"nbferry/app/internal/settings"
+)
+
+// A student uses the window in memory, on a clock that moves only in wait.
+type student struct {
+	*world
+	t   *testing.T
+	app *queuedApp
+	u   *ui
+}
+
+var (
+	rorqual = settings.Cluster{Name: "rorqual", Host: "rorqual.example.org", User: "ada"}
+	thesis  = settings.Profile{Name: "Thesis", Cluster: "rorqual", Request: settings.StarterRequest()}
+)
+
+// firstRun opens the window with no settings.
+func firstRun(t *testing.T, prepare func(*world), use func(*student)) {
+	t.Helper()
+	synctest.Test(t, func(t *testing.T) {
+		home := t.TempDir()
+		s := &student{
+			t: t, app: &queuedApp{App: test.NewApp(), queue: make(chan func(), 1000)},
+			world: &world{snapshots: make(chan session.Snapshot), home: home, file: settings.NewFile(filepath.Join(home, "config.toml"))},
+		}
+		if prepare != nil {
+			prepare(s.world)
+		}
+		fyne.SetCurrentApp(s.app)
+		var err error
+		if s.u, err = open(t.Context(), s.app, s.world, s.world, s.world); err != nil {
+			t.Fatal(err)
+		}
+		defer s.u.close()
+		s.settle()
+		use(s)
+	})
+}
+
+// laterRun opens the window with one cluster and one profile.
+func laterRun(t *testing.T, use func(*student)) {
+	t.Helper()
+	firstRun(t, func(w *world) {
+		if err := w.file.Update(func(s *settings.Settings) error { return errors.Join(s.AddCluster(rorqual), s.AddProfile(thesis)) }); err != nil {
+			t.Fatal(err)
+		}
+	}, use)
+}
+
+// settle runs the window until nothing more happens without the clock.
+func (s *student) settle() {
+	for synctest.Wait(); len(s.app.queue) > 0; synctest.Wait() {
+		(<-s.app.queue)()
+	}
+}
+
+func (s *student) wait(d time.Duration) {
+	const step = 20 * time.Second
+	for ; d > 0; d -= step {
+		time.Sleep(min(d, step))
+		s.settle()
+	}
+}
+
+func (s *student) view() sight.View { return sight.Of(s.u.window.native.Canvas()) }
+
+func (s *student) sees(texts ...string) {
+	s.t.Helper()
+	for _, text := range texts {
+		if !s.view().Has(text) {
+			s.t.Fatalf("the window lacks %q:\n%s", text, s.view())
+		}
+	}
+}
+
+func (s *student) seesNo(text string) {
+	s.t.Helper()
+	if s.view().Has(text) {
+		s.t.Fatalf("the window has %q:\n%s", text, s.view())
+	}
+}
+
+func (s *student) button(label string) fyne.Tappable {
+	s.t.Helper()
+	thing, found := s.view().Button(label)
+	if !found {
+		s.t.Fatalf("there is no button %q to click:\n%s", label, s.view())
+	}
+	return thing.Object.(fyne.Tappable)
+}
+
+func (s *student) click(labels ...string) {
+	s.t.Helper()
+	for _, label := range labels {
+		s.button(label).Tapped(&fyne.PointEvent{Position: fyne.NewPos(10, 15)})
+		s.settle()
+	}
+}
+
+func (s *student) fill(label, text string) {
+	s.t.Helper()
+	thing, found := s.view().Field(label)
+	if !found {
+		s.t.Fatalf("there is no field %q:\n%s", label, s.view())
+	}
+	thing.Object.(*look.Entry).SetText(text)
+}
+
+// press sends a key where the real driver would.
+func (s *student) press(name fyne.KeyName) {
+	key, canvas := &fyne.KeyEvent{Name: name}, s.u.window.native.Canvas()
+	if focused := canvas.Focused(); focused != nil {
+		focused.TypedKey(key)
+	} else {
+		canvas.OnTypedKey()(key)
+	}
+	s.settle()
+}
+
+func (s *student) closeWindow() {
+	s.u.window.closeAsked()
+	s.settle()
+}
+
+// shown has the broker report these sessions.
+func (s *student) shown(sessions ...session.Session) {
+	s.snapshots <- session.Snapshot{Sessions: sessions}
+	s.settle()
+}
+
+// called checks the calls since it was last asked, in any order, and returns the first named.
+func (s *student) called(want ...string) *call {
+	s.t.Helper()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	var got []string
+	var first *call
+	for _, c := range s.calls {
+		if got = append(got, c.name); len(want) > 0 && c.name == want[0] {
+			first = c
+		}
+	}
+	s.calls = nil
+	if !slices.Equal(slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(want))) {
+		s.t.Fatalf("the broker was asked %q, want %q", got, want)
+	}
+	return first
+}
+
+func (s *student) end(c *call, err error) {
+	c.outcome <- err
+	s.settle()
+}
+
+func (s *student) notified(want ...string) {
+	s.t.Helper()
+	var got []string
+	for _, note := range s.notes {
+		got = append(got, note.Body)
+	}
+	if !slices.Equal(got, want) {
+		s.t.Fatalf("the notifications are %q, want %q", got, want)
+	}
+}
+
+func (s *student) browserGot(want ...string) {
+	s.t.Helper()
+	if !slices.Equal(s.browsed, want) {
+		s.t.Fatalf("the browser was given %q, want %q", s.browsed, want)
+	}
+}
+
+func (s *student) saved() settings.Settings {
+	s.t.Helper()
+	config, err := s.file.Load()
+	if err != nil {
+		s.t.Fatal(err)
+	}
+	return config
+}
+
+// tray has a line for each entry, with submenus indented and (disabled entries) marked.
+func (s *student) tray() string {
+	var text strings.Builder
+	s.eachTrayItem(func(item *fyne.MenuItem, indent string) {
+		if item.Disabled {
+			text.WriteString(indent + "(" + item.Label + ")\n")
+		} else {
+			text.WriteString(indent + item.Label + "\n")
+		}
+	})
+	return text.String()
+}
+
+func (s *student) eachTrayItem(visit func(item *fyne.MenuItem, indent string)) {
+	for _, item := range s.app.menu.Items {
+		if !item.IsSeparator {
+			visit(item, "")
+		}
+		if item.ChildMenu == nil {
+			continue
+		}
+		for _, child := range item.ChildMenu.Items {
+			if !child.IsSeparator {
+				visit(child, "  ")
+			}
+		}
+	}
+}
+
+func (s *student) clickTray(label string) {
+	s.t.Helper()
+	var action func()
+	s.eachTrayItem(func(item *fyne.MenuItem, _ string) {
+		if action == nil && item.Label == label && !item.Disabled {
+			action = item.Action
+		}
+	})
+	if action == nil {
+		s.t.Fatalf("the tray has no %q to click:\n%s", label, s.tray())
+	}
+	action()
+	s.settle()
+}
+
+// notebookIn is the session "a" of the profile Thesis, with what it would have by that state.
+func notebookIn(state session.State, alerts ...session.AlertKind) session.Session {
+	s := session.Session{ID: "a", Cluster: "rorqual", Profile: "Thesis", State: state, Request: thesis.Request, CreatedAt: time.Now()}
+	for _, kind := range alerts {
+		s.Alerts = append(s.Alerts, session.Alert{Kind: kind, Message: "news of " + string(kind)})
+	}
+	if state == session.Connecting || state == session.Submitting {
+		return s
+	}
+	if s.JobID = "4182"; state != session.Queued {
+		s.Node, s.Dir, s.StartedAt, s.EndsAt = "g104", "/home/ada", time.Now(), time.Now().Add(time.Hour)
+	}
+	if state == session.Ended {
+		s.EndedAt = time.Now()
+	}
+	return s
+}

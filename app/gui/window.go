@@ -1,0 +1,201 @@
+package gui
+
+import (
+	"context"
+	"time"
+
+	"fyne.io/fyne/v2"
+	"fyne.io/fyne/v2/container"
+	"fyne.io/fyne/v2/driver/desktop"
+	"fyne.io/fyne/v2/theme"
+
+	"nbferry/app/gui/internal/look"
+)
+
+const (
+	pageMargin = 16
+	// flashTime is how long a button shows that it has done its work.
+	flashTime = 2 * time.Second
+)
+
+// A page fills the window. Only its content is required.
+type page struct {
+	content fyne.CanvasObject
+	focus   fyne.Focusable
+	// update redraws the page from the shared data.
+	update func()
+	// leave ends what the page has under way.
+	leave context.CancelFunc
+}
+
+// window is the one window: a base page, the pages opened over it, and dialogs over those.
+type window struct {
+	u       *ui
+	native  fyne.Window
+	dialogs look.Dialogs
+	pages   []*page
+	shown   bool
+	inFront bool
+}
+
+func newWindow(u *ui) *window {
+	w := &window{u: u, native: u.app.NewWindow("nbferry"), pages: make([]*page, 1)}
+	w.dialogs.Canvas = w.native.Canvas()
+	w.native.SetPadded(false)
+	w.native.Resize(fyne.NewSize(820, 620))
+	w.native.CenterOnScreen()
+	w.native.SetMaster()
+	w.native.SetCloseIntercept(w.closeAsked)
+	u.app.Lifecycle().SetOnEnteredForeground(func() { w.inFront = true })
+	u.app.Lifecycle().SetOnExitedForeground(func() { w.inFront = false })
+
+	w.native.Canvas().SetOnTypedKey(func(key *fyne.KeyEvent) {
+		if key.Name == fyne.KeyEscape && !w.dialogs.Escape() {
+			w.leave(w.top())
+		}
+	})
+	for key, action := range map[fyne.KeyName]func(){fyne.KeyQ: u.quitAsked, fyne.KeyW: w.closeAsked} {
+		shortcut := &desktop.CustomShortcut{KeyName: key, Modifier: fyne.KeyModifierShortcutDefault}
+		w.native.Canvas().AddShortcut(shortcut, func(fyne.Shortcut) { action() })
+	}
+	return w
+}
+
+// raise shows the window and puts it in front.
+func (w *window) raise() {
+	if !w.shown {
+		w.shown = true
+		w.u.redraw()
+		w.native.Show()
+	}
+	w.native.RequestFocus()
+}
+
+// closeAsked hides the window only where the tray is there to bring it back.
+func (w *window) closeAsked() {
+	var trayShown bool
+	w.u.background(func() error {
+		trayShown = w.u.shell.ShowsTray(w.u.ctx)
+		return nil
+	}, func(error) {
+		if w.u.trayShown = trayShown; !trayShown {
+			w.u.redraw()
+			w.u.quitAsked()
+			return
+		}
+		// A question that nobody can see would hold up its sign-in.
+		for w.dialogs.Covering() {
+			w.dialogs.Escape()
+		}
+		w.shown, w.inFront = false, false
+		w.native.Hide()
+	})
+}
+
+func (w *window) top() *page { return w.pages[len(w.pages)-1] }
+
+func (w *window) setBase(p *page) {
+	if w.pages[0] == p {
+		return
+	}
+	if w.pages[0] = p; len(w.pages) == 1 {
+		w.display()
+	}
+}
+
+func (w *window) push(p *page) {
+	w.pages = append(w.pages, p)
+	w.display()
+}
+
+// leave goes back from p, if that is still the page on top.
+func (w *window) leave(p *page) {
+	if len(w.pages) == 1 || w.top() != p {
+		return
+	}
+	if p.leave != nil {
+		p.leave()
+	}
+	w.pages = w.pages[:len(w.pages)-1]
+	w.display()
+}
+
+func (w *window) display() {
+	p := w.top()
+	if !w.dialogs.Covering() {
+		w.native.Canvas().Unfocus()
+	}
+	w.update()
+	w.native.SetContent(p.content)
+	if p.focus != nil {
+		w.focus(p.focus)
+	}
+}
+
+func (w *window) update() {
+	if p := w.top(); p.update != nil {
+		p.update()
+	}
+}
+
+// focus moves the keyboard within the page, unless a dialog has it.
+func (w *window) focus(object fyne.Focusable) {
+	if !w.dialogs.Covering() {
+		w.native.Canvas().Focus(object)
+	}
+}
+
+// frame gives p a title with a way back, a body, and a footer that stays in sight.
+func (w *window) frame(p *page, title string, body fyne.CanvasObject, footer ...fyne.CanvasObject) *page {
+	back := look.NewButton(say("back"), theme.NavigateBackIcon(), func() { w.leave(p) }).Flat()
+	if p.focus == nil {
+		p.focus = back
+	}
+	head := look.Pad(10, pageMargin, look.Row(12, back, look.Grow(look.Title(title).Clipped())))
+	p.content = edges(head, body, look.Pad(12, pageMargin, look.Column(10, footer...)))
+	return p
+}
+
+// edges is a border layout in which Tab goes from top to bottom.
+func edges(top, middle, bottom fyne.CanvasObject) *fyne.Container {
+	c := container.NewBorder(top, bottom, nil, nil, middle)
+	c.Objects = []fyne.CanvasObject{top, middle, bottom}
+	return c
+}
+
+func scrolled(body fyne.CanvasObject) *container.Scroll {
+	return container.NewVScroll(look.Pad(2, pageMargin, look.Column(0, body)))
+}
+
+// copyText fills the clipboard, and has the button that was pressed say so for a moment.
+func (u *ui) copyText(text string, button *look.Button) {
+	u.app.Clipboard().SetContent(text)
+	label, icon := button.Text, button.Icon
+	if label == say("copied") {
+		return
+	}
+	button.Text = say("copied")
+	button.SetIcon(theme.ConfirmIcon())
+	u.after(flashTime, func() {
+		button.Text = label
+		button.SetIcon(icon)
+	})
+}
+
+func (u *ui) after(delay time.Duration, change func()) {
+	u.workers.Go(func() {
+		if sleep(u.ctx, delay) {
+			u.post(change)
+		}
+	})
+}
+
+// sleep reports whether it slept the whole time.
+func sleep(ctx context.Context, delay time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(delay):
+		return true
+	}
+}
