@@ -1,0 +1,264 @@
+//go:build linux && !ci
+
+package main
+
+import (
+	"bufio"
+	"encoding/json"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"fyne.io/fyne/v2"
+
+	"nbferry/app/gui/testdata/sight"
+	"nbferry/testdata/testbed"
+)
+
+const (
+	// asApp makes the test binary run main. The test then clicks with the X server's own
+	// pointer, and asks the app only for where its words are on the screen.
+	asApp = "NBFERRY_TEST_AS_APP"
+	// shotsFolder, if set, names a folder for a screenshot of each screen that the tests pass.
+	shotsFolder = "NBFERRY_TEST_SHOTS"
+)
+
+func TestMain(m *testing.M) {
+	if os.Getenv(asApp) != "" {
+		go describeWindow(os.Stdin, os.Stdout)
+		main()
+		return
+	}
+	m.Run()
+}
+
+// describeWindow answers each line with what the window shows.
+func describeWindow(requests io.Reader, answers io.Writer) {
+	for lines := bufio.NewScanner(requests); lines.Scan(); {
+		var view sight.View
+		fyne.DoAndWait(func() {
+			canvas := fyne.CurrentApp().Driver().AllWindows()[0].Canvas()
+			view = sight.Of(canvas)
+			for i := range view {
+				x, y := canvas.PixelCoordinateForPosition(view[i].Middle)
+				view[i].Middle = fyne.NewPos(float32(x), float32(y))
+			}
+		})
+		if json.NewEncoder(answers).Encode(view) != nil {
+			return
+		}
+	}
+}
+
+// A laptop is a student's computer: a desktop, a home folder, and the app while it runs.
+type laptop struct {
+	*testbed.Screen
+	t    *testing.T
+	home string
+
+	window   testbed.Window
+	requests io.Writer
+	answers  *json.Decoder
+	exited   chan struct{}
+	exitErr  error
+}
+
+func newLaptop(t *testing.T, opts testbed.DesktopOptions) *laptop {
+	t.Helper()
+	return &laptop{t: t, Screen: testbed.Desktop(t, opts), home: t.TempDir()}
+}
+
+func environment(home string, more ...string) []string {
+	return append([]string{
+		"HOME=" + home, "NBFERRY_HOME=" + filepath.Join(home, "nbferry"), "LANG=C.UTF-8", "PATH=" + os.Getenv("PATH"),
+		"GORACE=" + os.Getenv("GORACE"), "FYNE_THEME=" + os.Getenv("FYNE_THEME"), "FYNE_SCALE=" + os.Getenv("FYNE_SCALE"),
+	}, more...)
+}
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func (l *laptop) launch() {
+	l.t.Helper()
+	self, err := os.Executable()
+	check(l.t, err)
+	cmd := exec.CommandContext(l.t.Context(), self)
+	cmd.Env, cmd.SysProcAttr = append(environment(l.home, l.Env...), asApp+"=1"), &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	var stderr strings.Builder
+	cmd.Stderr, cmd.WaitDelay = &stderr, time.Second
+	requests, err := cmd.StdinPipe()
+	check(l.t, err)
+	answers, err := cmd.StdoutPipe()
+	check(l.t, err)
+	check(l.t, cmd.Start())
+	exited := make(chan struct{})
+	l.requests, l.answers, l.exited = requests, json.NewDecoder(answers), exited
+	go func() {
+		defer close(exited)
+		l.exitErr = cmd.Wait()
+	}()
+	l.t.Cleanup(func() {
+		if <-exited; stderr.Len() > 0 {
+			l.t.Errorf("the app complained:\n%s", &stderr)
+		}
+		if log, _ := os.ReadFile(filepath.Join(l.home, "nbferry", "state", "nbferry.log")); l.t.Failed() {
+			l.t.Logf("the app's log:\n%s", log)
+		}
+	})
+	l.window = l.Window("nbferry")
+}
+
+func (l *laptop) awaitExit() {
+	l.t.Helper()
+	select {
+	case <-l.exited:
+		check(l.t, l.exitErr)
+	case <-time.After(testbed.Patience):
+		l.t.Fatalf("the app is still running:\n%s", l.view())
+	}
+}
+
+// command runs the command line, as the same user on the same desktop.
+func (l *laptop) command(args ...string) string {
+	l.t.Helper()
+	cmd := exec.CommandContext(l.t.Context(), testbed.Binary(l.t, "nbferry"), args...)
+	var stderr strings.Builder
+	cmd.Env, cmd.Stderr = environment(l.home, l.Env...), &stderr
+	out, err := cmd.Output()
+	if err != nil {
+		l.t.Fatalf("nbferry %q: %v\n%s", args, err, &stderr)
+	}
+	return strings.TrimSpace(string(out))
+}
+
+func (l *laptop) view() (view sight.View) {
+	l.t.Helper()
+	_, err := io.WriteString(l.requests, "\n")
+	check(l.t, err)
+	check(l.t, l.answers.Decode(&view))
+	return view
+}
+
+// until waits for the window, and shows what it held if that was in vain.
+func (l *laptop) until(what string, done func(sight.View) bool) {
+	l.t.Helper()
+	var view sight.View
+	var found bool
+	defer func() {
+		if !found {
+			l.t.Logf("the window shows:\n%s", view)
+		}
+	}()
+	testbed.Eventually(l.t, what, func() bool {
+		view = l.view()
+		found = done(view)
+		return found
+	})
+}
+
+func (l *laptop) sees(texts ...string) {
+	l.t.Helper()
+	l.until("the words "+strings.Join(texts, ", "), func(view sight.View) bool {
+		return !slices.ContainsFunc(texts, func(text string) bool { return !view.Has(text) })
+	})
+}
+
+// point moves the pointer to a thing, scrolling if need be, and waits until the thing stays under it.
+func (l *laptop) point(what string, find func(sight.View) (sight.Thing, bool)) {
+	l.t.Helper()
+	var pointer fyne.Position
+	l.window.Focus()
+	l.until(what, func(view sight.View) bool {
+		thing, found := find(view)
+		switch {
+		case !found:
+		case thing.Scroll != 0:
+			wheel := map[int]string{-1: "4", 1: "5"}[thing.Scroll]
+			l.Run("xdotool", "mousemove", "--window", l.window.ID, "8", "300", "click", "--repeat", "3", "--delay", "10", wheel)
+		case thing.Middle != pointer:
+			pointer = thing.Middle
+			l.Run("xdotool", "mousemove", "--window", l.window.ID, strconv.Itoa(int(pointer.X)), strconv.Itoa(int(pointer.Y)))
+		default:
+			return true
+		}
+		return false
+	})
+}
+
+func (l *laptop) pointAt(label string) {
+	l.t.Helper()
+	l.point("the button "+label, func(view sight.View) (sight.Thing, bool) { return view.Button(label) })
+}
+
+func (l *laptop) click(label string) {
+	l.t.Helper()
+	l.pointAt(label)
+	l.Run("xdotool", "click", "1")
+}
+
+func (l *laptop) fill(label, text string) {
+	l.t.Helper()
+	field := func(done func(sight.Thing) bool) {
+		l.t.Helper()
+		l.until("the field "+label+" to take "+text, func(view sight.View) bool {
+			thing, found := view.Field(label)
+			return found && done(thing)
+		})
+	}
+	l.point("the field "+label, func(view sight.View) (sight.Thing, bool) { return view.Field(label) })
+	l.Run("xdotool", "click", "1")
+	field(func(thing sight.Thing) bool { return thing.Focused })
+	l.window.Key("ctrl+a", "BackSpace")
+	field(func(thing sight.Thing) bool { return thing.Words == "" })
+	l.window.Type(text)
+	field(func(thing sight.Thing) bool { return thing.Words == text || thing.Words == strings.Repeat("•", len(text)) })
+}
+
+func (l *laptop) closeWindow() {
+	l.t.Helper()
+	l.window.Close()
+	testbed.Eventually(l.t, "the window to go", func() bool { return len(l.Windows()) == 0 })
+}
+
+// trayHas waits for an entry that holds all the texts.
+func (l *laptop) trayHas(texts ...string) {
+	l.t.Helper()
+	testbed.Eventually(l.t, "a tray entry with "+strings.Join(texts, ", "), func() bool {
+		return slices.ContainsFunc(l.TrayMenu(), func(item testbed.MenuItem) bool {
+			return !slices.ContainsFunc(texts, func(text string) bool { return !strings.Contains(item.Label, text) })
+		})
+	})
+}
+
+// browsed waits until the browser has been given exactly n links, and returns the last.
+func (l *laptop) browsed(n int) string {
+	l.t.Helper()
+	l.until("the browser to be opened", func(sight.View) bool { return len(l.Opener.URLs()) >= n })
+	urls := l.Opener.URLs()
+	if len(urls) != n {
+		l.t.Fatalf("the browser was given %q, want %d links", urls, n)
+	}
+	return urls[n-1]
+}
+
+func (l *laptop) shot(name string) { l.save(name, l.window.Screenshot) }
+
+func (l *laptop) shotOfDesktop(name string) { l.save(name, l.Screenshot) }
+
+func (l *laptop) save(name string, screenshot func(path string)) {
+	if folder := os.Getenv(shotsFolder); folder != "" {
+		time.Sleep(time.Second) // Nothing tells when a frame has been drawn and a button's ripple is over.
+		screenshot(filepath.Join(folder, name+".png"))
+	}
+}

@@ -1,0 +1,320 @@
+//go:build linux && !ci
+
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/pelletier/go-toml/v2"
+
+	"nbferry/app/gui/testdata/sight"
+	"nbferry/testdata/testbed"
+)
+
+const remember = "Remember it in this computer's keyring"
+
+// firstRun goes from the first screen as far as the question after the host key.
+func (l *laptop) firstRun(server testbed.Endpoint, user *testbed.User) {
+	l.t.Helper()
+	l.fill("Cluster address", server.Addr())
+	l.fill("User name", user.Name)
+	l.click("Sign in")
+	l.sees(server.Fingerprint)
+	l.shot("prompt-host-key")
+	l.click("Trust and continue")
+}
+
+func (l *laptop) answer(label, text string) {
+	l.t.Helper()
+	l.fill(label, text)
+	l.click("Continue")
+}
+
+// useModule picks a Jupyter that is installed, which starts sooner than one from the wheelhouse.
+func (l *laptop) useModule(module string) {
+	l.t.Helper()
+	l.click("Edit")
+	l.fill("Modules", module)
+	l.click("Save")
+	l.sees("[Start notebook]", module)
+}
+
+func awaitNoJobs(t *testing.T, user *testbed.User) {
+	t.Helper()
+	testbed.Eventually(t, "an empty squeue", func() bool { return len(user.Jobs(t)) == 0 })
+}
+
+func (l *laptop) noFileHolds(secret string) {
+	l.t.Helper()
+	check(l.t, filepath.WalkDir(l.home, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || !entry.Type().IsRegular() {
+			return err
+		}
+		content, err := os.ReadFile(path)
+		if strings.Contains(string(content), secret) {
+			l.t.Errorf("%s holds the password", path)
+		}
+		return err
+	}))
+}
+
+func TestFirstNotebookSurvivesARestartAndStopsFromTheTray(t *testing.T) {
+	site := testbed.Cluster(t)
+	user := site.NewUser(t, testbed.UserOptions{})
+	l := newLaptop(t, testbed.DesktopOptions{})
+	l.launch()
+	l.shot("first-run")
+	l.firstRun(site.Endpoint, user)
+	l.click(remember)
+	l.shot("prompt-password")
+	l.answer("Password", user.Password)
+
+	l.pointAt("Start notebook")
+	l.shot("home-empty")
+	l.Run("xdotool", "click", "--repeat", "2", "--delay", "150", "1")
+	l.sees("Preparing\nMy notebook")
+	l.shot("card-preparing")
+	link := l.browsed(1)
+	if strings.Contains(link, "token") {
+		t.Errorf("the browser's command line holds the token: %s", link)
+	}
+	jobs := user.Jobs(t)
+	if len(jobs) != 1 {
+		t.Fatalf("a double click made the jobs %v", jobs)
+	}
+	job := jobs[0]
+	l.sees("job "+job.ID+" on "+job.Node, "in "+user.Home, "min left", "[Open]")
+	l.shot("card-ready")
+
+	tab := testbed.Browser(t).Open(link)
+	tab.OpenNotebook("first.ipynb")
+	got := tab.RunCell(`import os, socket; answer = 6 * 7; print(socket.gethostname().split(".")[0], os.environ["SLURM_JOB_ID"])`)
+	if want := job.Node + " " + job.ID; got != want {
+		t.Fatalf("the cell printed %q, want %q", got, want)
+	}
+	address := tab.URL()
+	tab.Load("about:blank")
+
+	l.ClickTray("Quit")
+	l.sees("A notebook is still running")
+	l.shot("quit")
+	l.click("Leave running")
+	l.awaitExit()
+
+	l.launch()
+	l.until("the session to be back", func(view sight.View) bool {
+		if view.Has("Enter your password") {
+			t.Fatal("the app asks for the password again")
+		}
+		return view.Has("[Open]")
+	})
+	l.closeWindow()
+	l.trayHas("job "+job.ID, "min left")
+	l.ClickTray("Open")
+	tab.Load(l.browsed(2))
+	tab.OpenNotebook("first.ipynb")
+	if got := tab.RunCell("print(answer)"); got != "42" || tab.URL() != address {
+		t.Fatalf("after the restart the cell printed %q at %s, want 42 at %s", got, tab.URL(), address)
+	}
+	tab.Close()
+
+	l.stopFromTray()
+	awaitNoJobs(t, user)
+	l.ClickTray("Show window")
+	l.window = l.Window("nbferry")
+	l.sees("[Dismiss]")
+	l.shot("card-stopped")
+	l.noFileHolds(user.Password)
+
+	l.click("Clusters")
+	l.shot("clusters")
+	l.click("Saved passwords")
+	l.sees(user.Name + "@" + testbed.LoginName)
+	l.shot("saved-passwords")
+	l.click("Forget")
+	l.sees("Nothing is saved")
+	if slices.ContainsFunc(l.Secrets(), func(s testbed.Secret) bool { return s.Value == user.Password }) {
+		t.Error("the keyring still holds the password")
+	}
+	l.ClickTray("Quit")
+	l.awaitExit()
+}
+
+// stopFromTray confirms if it is asked: the news that a cell has finished can be some seconds behind.
+func (l *laptop) stopFromTray() {
+	l.t.Helper()
+	l.ClickTray("Stop")
+	l.until("the stop", func(view sight.View) bool {
+		if view.Has("[Stop anyway]") {
+			l.window = l.Window("nbferry")
+			l.click("Stop anyway")
+			return true
+		}
+		return slices.ContainsFunc(l.TrayMenu(), func(item testbed.MenuItem) bool { return item.Label == "Stop all" && !item.Enabled })
+	})
+}
+
+func TestSecondFactorIsOneNotificationAndOneClick(t *testing.T) {
+	site := testbed.Cluster(t)
+	user := site.NewUser(t, testbed.UserOptions{TOTP: true})
+	const banner = "Maintenance on *Monday*\n  <b>R&D</b> nodes stay_up"
+	server := site.NewSSHD(t, testbed.SSHDOptions{
+		PAM: testbed.AskPassword + testbed.AskCode, Config: []string{"Banner {dir}/banner"}, Files: map[string]string{"banner": banner + "\n"},
+	})
+	l := newLaptop(t, testbed.DesktopOptions{})
+	l.launch()
+	l.firstRun(server.Endpoint, user)
+	l.sees(banner, user.Name+"@"+server.Addr())
+	l.click(remember)
+	l.shot("prompt-password-with-banner")
+	l.answer("Password", user.Password)
+	l.sees("One-time password")
+	l.shot("prompt-one-time-code")
+	l.answer("One-time password", user.Code())
+
+	const name = "my_lab <b>R&D"
+	l.click("Edit")
+	l.fill("Profile name", name)
+	l.click("Save")
+	l.useModule("notebook/6")
+	l.click("Start notebook")
+	l.browsed(1)
+	l.trayHas(name, "min left")
+	l.closeWindow()
+
+	server.Reset()
+	l.trayHas(name, "Sign in to resume")
+	l.shotOfDesktop("notification-sign-in")
+	l.clickNotification()
+	l.window = l.Window("nbferry")
+	l.answer("One-time password", user.Code())
+	l.sees("[Open]")
+
+	l.browsed(1)
+	if notes := l.Notifications(); len(notes) != 1 || !strings.Contains(notes[0].Summary, name) {
+		t.Errorf("the notifications are %q, want one about %q", notes, name)
+	}
+	if n := strings.Count(server.Log(), "Connection from"); n != 2 {
+		t.Errorf("the server had %d connections, want the first sign-in and the one that was clicked:\n%s", n, server.Log())
+	}
+
+	// A stop that cannot be delivered must not look done.
+	server.Reset()
+	l.sees("[Sign in]")
+	l.shot("card-needs-sign-in")
+	l.click("Stop")
+	l.sees("One-time password")
+	l.click("Cancel")
+	l.sees("Still running: sign in to stop it")
+	l.shot("card-stop-not-delivered")
+	l.click("Sign in")
+	l.answer("One-time password", user.Code())
+	awaitNoJobs(t, user)
+}
+
+// clickNotification does what a click on the notification that is on the screen does.
+func (l *laptop) clickNotification() {
+	l.t.Helper()
+	dunst := l.Conn.Object("org.freedesktop.Notifications", "/org/freedesktop/Notifications")
+	testbed.Eventually(l.t, "a notification", func() bool {
+		var shown uint32
+		check(l.t, dunst.StoreProperty("org.dunstproject.cmd0.displayedLength", &shown))
+		return shown > 0
+	})
+	check(l.t, dunst.Call("org.dunstproject.cmd0.NotificationAction", 0, uint32(0)).Err)
+}
+
+func TestWithNoTrayAndNoKeyringTheAppSaysSoAndWorks(t *testing.T) {
+	site := testbed.Cluster(t)
+	user := site.NewUser(t, testbed.UserOptions{})
+	release := user.HoldJobs(t)
+	l := newLaptop(t, testbed.DesktopOptions{NoTray: true, NoKeyring: true})
+	l.launch()
+	l.firstRun(site.Endpoint, user)
+	l.sees("no keyring")
+	l.shot("prompt-password-no-keyring")
+	l.answer("Password", "not it")
+	l.sees("That was not accepted")
+	l.shot("prompt-password-rejected")
+	l.answer("Password", user.Password)
+	l.sees("This desktop has no tray")
+	l.useModule("notebook/6")
+
+	l.click("Start notebook")
+	l.sees("Queue reason: BeginTime")
+	l.shot("card-queued-no-tray")
+	l.window.Close()
+	l.sees("no tray for nbferry to wait in")
+	l.shot("quit-no-tray")
+	l.click("Leave running")
+	l.awaitExit()
+	l.noFileHolds(user.Password)
+
+	release()
+	l.launch()
+	l.click("Sign in")
+	l.answer("Password", user.Password)
+	l.sees("[Open]")
+	l.window.Close()
+	l.click("Stop and quit")
+	l.awaitExit()
+	awaitNoJobs(t, user)
+	if urls := l.Opener.URLs(); len(urls) > 0 {
+		t.Errorf("nobody was waiting, but the browser was given %q", urls)
+	}
+}
+
+func TestWithNoSessionBusTheAppOpensAndQuits(t *testing.T) {
+	l := newLaptop(t, testbed.DesktopOptions{NoTray: true, NoKeyring: true})
+	l.Env = append(l.Env, "DBUS_SESSION_BUS_ADDRESS=unix:path="+filepath.Join(l.home, "no-bus"))
+	l.launch()
+	l.sees("Welcome to nbferry")
+	l.window.Close()
+	l.awaitExit()
+}
+
+func TestWhereNoWindowCanBeDrawnTheAppPointsToTheCommandLine(t *testing.T) {
+	screen := testbed.Desktop(t, testbed.DesktopOptions{NoTray: true, NoKeyring: true, NoOpenGL: true})
+	for i, c := range []struct {
+		want string
+		env  []string
+	}{{"no OpenGL", nil}, {"no display", []string{"DISPLAY="}}} {
+		cmd := exec.CommandContext(t.Context(), testbed.Binary(t, "nbferry-desktop"))
+		// With no zenity on PATH, the message outside the console is a notification.
+		cmd.Env = environment(t.TempDir(), slices.Concat(screen.Env, c.env, []string{"PATH="})...)
+		out, err := cmd.CombinedOutput()
+		if exit, ok := errors.AsType[*exec.ExitError](err); !ok || exit.ExitCode() != 1 {
+			t.Errorf("with %s the app ended with %v, want status 1", c.want, err)
+		}
+		notes := screen.Notifications()
+		if len(notes) != i+1 {
+			t.Fatalf("with %s the notifications are %q and the output:\n%s", c.want, notes, out)
+		}
+		for _, text := range []string{string(out), notes[i].Body} {
+			if !strings.Contains(text, c.want) || !strings.Contains(text, "nbferry start") || strings.Contains(text, "goroutine") {
+				t.Errorf("with %s the app says:\n%s", c.want, text)
+			}
+		}
+	}
+}
+
+func TestMetadataAgreesWithFyneAppToml(t *testing.T) {
+	text, err := os.ReadFile("../../FyneApp.toml")
+	check(t, err)
+	var file struct {
+		Details    struct{ Name, ID string }
+		Migrations map[string]bool
+	}
+	check(t, toml.Unmarshal(text, &file))
+	if got, want := fmt.Sprint(metadata.Name, metadata.ID, metadata.Migrations), fmt.Sprint(file.Details.Name, file.Details.ID, file.Migrations); got != want {
+		t.Errorf("the program has %s, the file %s", got, want)
+	}
+}
