@@ -24,15 +24,16 @@ type Local interface {
 	OpenBrowser(url string) error
 }
 
-// Run shows the window and returns once the user or the broker has quit. It
-// must be called on the main goroutine.
-func Run(ctx context.Context, app fyne.App, service session.Service, local Local) error {
+// Run shows the window and returns once the user or the broker has quit. Each
+// knock brings the window to the front. It must be called on the main goroutine.
+func Run(ctx context.Context, app fyne.App, service session.Service, local Local, knocks <-chan struct{}) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	u, err := open(ctx, app, service, local, native.Connect(ctx))
 	if err != nil {
 		return err
 	}
+	u.workers.Go(func() { u.answer(knocks) })
 	defer context.AfterFunc(ctx, func() { fyne.Do(app.Quit) })()
 	app.Run()
 	u.close()

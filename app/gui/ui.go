@@ -125,6 +125,17 @@ func (u *ui) watch(snapshots <-chan session.Snapshot) {
 	u.post(u.exit)
 }
 
+func (u *ui) answer(knocks <-chan struct{}) {
+	for {
+		select {
+		case <-u.ctx.Done():
+			return
+		case <-knocks:
+			u.post(u.window.raise)
+		}
+	}
+}
+
 func (u *ui) every(interval time.Duration, work func()) {
 	ticker := time.NewTicker(interval)
 	defer ticker.Stop()

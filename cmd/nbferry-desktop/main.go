@@ -3,6 +3,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"os"
 	"os/signal"
@@ -19,7 +20,7 @@ import (
 var metadata = fyne.AppMetadata{ID: "io.nbferry.desktop", Name: "nbferry", Migrations: map[string]bool{"fyneDo": true}}
 
 func main() {
-	if err := run(); err != nil {
+	if err := run(); err != nil && !errors.Is(err, app.ErrWindowShown) {
 		gui.Explain(context.Background(), err)
 		os.Exit(1)
 	}
@@ -36,11 +37,16 @@ func run() error {
 	slog.SetDefault(local.Log())
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
+	knocks, leave, err := local.ClaimWindow(ctx)
+	if err != nil {
+		return err
+	}
+	defer leave()
 	service, release, err := local.Host(ctx)
 	if err != nil {
 		return err
 	}
 	defer release()
 	fyneapp.SetMetadata(metadata)
-	return gui.Run(ctx, fyneapp.NewWithID(metadata.ID), service, local)
+	return gui.Run(ctx, fyneapp.NewWithID(metadata.ID), service, local, knocks)
 }

@@ -1,0 +1,84 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/gofrs/flock"
+)
+
+// ErrWindowShown means that the user's window was open already, and has come to the front.
+var ErrWindowShown = errors.New("the open window was shown")
+
+// knockInterval is how soon a window answers a second launch. A file is polled
+// because that works on every system and on network homes.
+const knockInterval = 300 * time.Millisecond
+
+// ClaimWindow makes this process the user's only window until release. Each later
+// launch then sends on knocks and ends with ErrWindowShown.
+//
+// A window that does not answer must not lock the user out, so a second one opens beside it.
+func (a *App) ClaimWindow(ctx context.Context) (knocks <-chan struct{}, release func(), err error) {
+	if err := a.folders.makeState(); err != nil {
+		return nil, nil, a.failure(err)
+	}
+	lock := flock.New(filepath.Join(a.folders.state, "window.lock"))
+	knock := filepath.Join(a.folders.state, "window.knock")
+	if !lockOrKnock(ctx, lock, knock) {
+		return nil, nil, ErrWindowShown
+	}
+	if !lock.Locked() {
+		return nil, func() {}, nil
+	}
+	_ = os.Remove(knock)
+
+	ctx, cancel := context.WithCancel(ctx)
+	heard := make(chan struct{}, 1)
+	var listener sync.WaitGroup
+	listener.Go(func() { hearKnocks(ctx, knock, heard) })
+	return heard, func() {
+		cancel()
+		listener.Wait()
+		_ = lock.Unlock()
+	}, nil
+}
+
+// lockOrKnock reports false once the lock's holder has answered, by removing the knock.
+func lockOrKnock(ctx context.Context, lock *flock.Flock, knock string) (showOwn bool) {
+	ctx, cancel := context.WithTimeout(ctx, helloPatience)
+	defer cancel()
+	for knocked := false; pause(ctx) == nil; knocked = true {
+		if taken, err := lock.TryLock(); taken || err != nil {
+			return true
+		}
+		if !knocked && os.WriteFile(knock, nil, 0o600) != nil {
+			return true
+		}
+		if _, err := os.Stat(knock); err != nil {
+			return false
+		}
+	}
+	return true
+}
+
+func hearKnocks(ctx context.Context, knock string, heard chan<- struct{}) {
+	ticker := time.NewTicker(knockInterval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+		if os.Remove(knock) == nil {
+			select {
+			case heard <- struct{}{}:
+			default:
+			}
+		}
+	}
+}

@@ -1,0 +1,43 @@
+package app
+
+import (
+	"errors"
+	"path/filepath"
+	"testing"
+	"testing/synctest"
+
+	"github.com/gofrs/flock"
+)
+
+func TestSecondLaunchShowsTheFirstWindow(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		a := &App{folders: folders{state: t.TempDir()}}
+		for range 2 {
+			knocks, release, err := a.ClaimWindow(t.Context())
+			if err != nil {
+				t.Fatal(err)
+			}
+			if _, _, err := a.ClaimWindow(t.Context()); !errors.Is(err, ErrWindowShown) {
+				t.Errorf("the second launch got %v", err)
+			}
+			<-knocks
+			release()
+		}
+	})
+}
+
+func TestWindowThatDoesNotAnswerLocksNobodyOut(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		a := &App{folders: folders{state: t.TempDir()}}
+		frozen := flock.New(filepath.Join(a.folders.state, "window.lock"))
+		if err := frozen.Lock(); err != nil {
+			t.Fatal(err)
+		}
+		defer frozen.Unlock()
+		_, release, err := a.ClaimWindow(t.Context())
+		if err != nil {
+			t.Fatal(err)
+		}
+		release()
+	})
+}
