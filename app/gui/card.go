@@ -63,7 +63,7 @@ func newCard(u *ui) *card {
 
 func (c *card) show(s session.Session) {
 	before := c.s
-	if reflect.DeepEqual(s, before) && timeLeft(s) == c.left.String() {
+	if reflect.DeepEqual(s, before) && clockOf(s) == c.left.String() {
 		return
 	}
 	c.s = s
@@ -134,7 +134,7 @@ func statusOf(s session.Session) string {
 
 func factsOf(s session.Session) string {
 	if s.State == session.Ended {
-		return sayIf("card.ended-at", spellMoment(s.EndedAt))
+		return ""
 	}
 	var queue, busy string
 	if s.State == session.Queued {
@@ -146,10 +146,17 @@ func factsOf(s session.Session) string {
 	return join(dot, queue, spellResources(s.Request), sayIf("card.folder", s.Dir), spellIdleStop(s.Request), busy)
 }
 
+func clockOf(s session.Session) string {
+	if s.State == session.Ended {
+		return spellMoment(s.EndedAt)
+	}
+	return timeLeft(s)
+}
+
 func (c *card) showTime() {
 	const littleTime = 15 * time.Minute
 	left, whole := time.Until(c.s.EndsAt), c.s.EndsAt.Sub(c.s.StartedAt)
-	c.left.Set(timeLeft(c.s))
+	c.left.Set(clockOf(c.s))
 	look.Reveal(c.meter.Container, timeLeft(c.s) != "" && !c.s.StartedAt.IsZero() && whole > 0)
 	tone := look.Accent
 	if left <= littleTime {

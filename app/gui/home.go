@@ -40,7 +40,7 @@ type home struct {
 
 func newHome(u *ui) *home {
 	h := &home{u: u, launcher: newLauncher(u), notices: newSlot(), finding: newSlot(), list: look.Column(10), read: map[string]bool{}}
-	h.empty = look.Pad(48, 0, look.Centred(420, look.Column(10, look.Picture("nbferry.png", assets.Icon, 64),
+	h.empty = look.Pad(48, 0, look.Centred(560, look.Column(10, look.Picture("nbferry.png", assets.Icon, 64),
 		look.Title(say("home.empty")).Middle(), look.Body(say("home.empty-hint")).In(look.Quiet).Middle())))
 	h.scroll = scrolled(look.Column(10, h.notices.Container, h.finding.Container, h.list, h.empty))
 

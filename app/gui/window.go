@@ -42,7 +42,7 @@ func newWindow(u *ui) *window {
 	w := &window{u: u, native: u.app.NewWindow("nbferry"), pages: make([]*page, 1)}
 	w.dialogs.Canvas = w.native.Canvas()
 	w.native.SetPadded(false)
-	w.native.Resize(fyne.NewSize(820, 620))
+	w.native.Resize(fyne.NewSize(820, 650))
 	w.native.CenterOnScreen()
 	w.native.SetMaster()
 	w.native.SetCloseIntercept(w.closeAsked)

@@ -15,7 +15,7 @@ type Tone = fyne.ThemeColorName
 // The tones of text and marks.
 const (
 	Plain   Tone = theme.ColorNameForeground
-	Quiet   Tone = theme.ColorNamePlaceHolder
+	Quiet   Tone = "quiet"
 	Accent  Tone = theme.ColorNamePrimary
 	Good    Tone = theme.ColorNameSuccess
 	Caution Tone = theme.ColorNameWarning
@@ -61,6 +61,7 @@ var palette = map[Tone]shades{
 	theme.ColorNameInputBorder:         {0xa9b9c3ff, 0x4b5f6cff},
 	theme.ColorNameMenuBackground:      {0xffffffff, 0x26343eff},
 	theme.ColorNameOverlayBackground:   {0xffffffff, 0x26343eff},
+	theme.ColorNamePlaceHolder:         {0x7b8c96ff, 0x71838eff},
 	theme.ColorNameScrollBar:           {0x16242d70, 0xe8eff360},
 	theme.ColorNameSelection:           {0x0a6a8a40, 0x5cc6e450},
 	theme.ColorNameSeparator:           {0xd5dfe5ff, 0x33434eff},
