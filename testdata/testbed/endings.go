@@ -66,7 +66,7 @@ func (s *Spot) Preempt() {
 	s.site.Root(s.t, Login, "srun --quiet --partition urgent --exclusive --mem 0 true")
 }
 
-// Fail has Slurm declare the node down. Its jobs still get to say so in their output.
+// Fail has Slurm declare the node down, while its processes still run.
 func (s *Spot) Fail() {
 	s.t.Helper()
 	s.site.Root(s.t, Login, "scontrol update NodeName=s1 State=down Reason=test")

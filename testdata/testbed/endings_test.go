@@ -46,7 +46,7 @@ func TestEndingsOnTheSpotNode(t *testing.T) {
 		state, output string
 	}{
 		{"preemption", (*testbed.Spot).Preempt, "PREEMPTED", "DUE TO PREEMPTION"},
-		{"failure", (*testbed.Spot).Fail, "NODE_FAIL", "DUE TO NODE FAILURE"},
+		{"failure", (*testbed.Spot).Fail, "NODE_FAIL", "Node failure on s1"},
 		{"crash", (*testbed.Spot).Crash, "NODE_FAIL", "revoked"},
 	} {
 		t.Run(ending.name, func(t *testing.T) {
@@ -70,7 +70,6 @@ func TestOnlyTheSpotNodeEnforcesMemory(t *testing.T) {
 	runJob(t, u, "--mem 50M -p "+testbed.SpotPartition, hog+"600")
 	awaitOutput(t, u, "Exceeded job memory limit")
 	testbed.Eventually(t, "the job to end", func() bool { return len(u.Jobs(t)) == 0 })
-	t.Log(u.Run(t, "squeue -t all --me; cat out"))
 }
 
 func TestSuspend(t *testing.T) {
@@ -100,7 +99,7 @@ func TestLostSubmitReplies(t *testing.T) {
 			_, u := newUser(t, testbed.UserOptions{})
 			restore := u.LoseSubmitReplies(t)
 			failsWith(t, u, submit, "Socket timed out on send/recv operation")
-			equal(t, u.Run(t, "squeue -h --me | wc -l"), "1")
+			equal(t, u.Run(t, "squeue -h --me -t all | wc -l"), "1")
 			restore()
 			u.Run(t, "sbatch --wrap true")
 		})

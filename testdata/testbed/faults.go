@@ -53,6 +53,7 @@ func (u *User) CutController(t testing.TB) (restore func()) {
 
 // LoseSubmitReplies drops slurmctld's replies to the user's sbatch and salloc, until restore is called.
 // The job is made, and after 10 s the command reports "Socket timed out on send/recv operation".
+// Slurm itself ends an salloc's job that had to wait, as nobody answers when it is granted.
 func (u *User) LoseSubmitReplies(t testing.TB) (restore func()) {
 	t.Helper()
 	// A request's type is 4001 for salloc and 4003 for sbatch. It comes in the header's first bytes,
