@@ -69,7 +69,7 @@ type invocation struct {
 func Run(ctx context.Context, p Process, local Local) int {
 	in := &invocation{Process: p, local: local, out: &output{stdout: p.Stdout, stderr: p.Stderr}, ctrlC: make(chan struct{}, 1)}
 	in.terminal = &terminal{ctrlC: in.ctrlC, hold: in.out.hold}
-	in.prompter = newPrompter(in.terminal, p.Stderr)
+	in.prompter = newPrompter(in.terminal, in.out)
 	defer in.terminal.close()
 
 	ctx, release := in.untilSignal(ctx)

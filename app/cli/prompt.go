@@ -6,6 +6,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 
 	"nbferry/app/internal/session"
 )
@@ -22,10 +23,15 @@ type prompter struct {
 	turn chan struct{}
 	// shown is the banner that the terminal already has.
 	shown string
+	// noKeyring says so once.
+	noKeyring func()
 }
 
-func newPrompter(t *terminal, stderr io.Writer) *prompter {
-	return &prompter{terminal: t, stderr: stderr, turn: make(chan struct{}, 1)}
+func newPrompter(t *terminal, out *output) *prompter {
+	return &prompter{
+		terminal: t, stderr: out.stderr, turn: make(chan struct{}, 1),
+		noKeyring: sync.OnceFunc(func() { out.note(say("prompt.no-keyring")) }),
+	}
 }
 
 // Ask implements session.Prompter.
@@ -35,6 +41,9 @@ func (p *prompter) Ask(ctx context.Context, prompt session.Prompt) (session.Answ
 		defer func() { <-p.turn }()
 	case <-ctx.Done():
 		return session.Answer{}, ctx.Err()
+	}
+	if !prompt.CanRemember && (prompt.Kind == session.AskPassword || prompt.Kind == session.AskPassphrase) {
+		p.noKeyring()
 	}
 	allowed, first := askpassRule(os.Getenv)
 	program := findAskpass()
