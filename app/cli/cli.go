@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"slices"
 
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
@@ -81,6 +82,8 @@ func Run(ctx context.Context, p Process, local Local) int {
 	case err == nil:
 		return exitDone
 	case misused || !in.begun:
+		// Flags are read only as far as the first mistake.
+		in.out.json = in.out.json || slices.Contains(p.Args, "--json")
 		in.out.fail(&session.Problem{Code: "usage", Message: err.Error(), Hint: say("usage.see-help", "Command", cmd.CommandPath())})
 		return exitUsage
 	case ctx.Err() != nil:

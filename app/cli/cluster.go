@@ -20,7 +20,7 @@ func (in *invocation) clusterAdd() *cobra.Command {
 		if err != nil {
 			return usageError{err}
 		}
-		if cluster.Identity, err = keyFile(cluster.Identity); err != nil {
+		if cluster.Identity, err = keyFile(cluster.Identity, in.local.Env().Home); err != nil {
 			return err
 		}
 		err = in.local.Settings().Update(func(s *settings.Settings) error {
@@ -61,12 +61,20 @@ func newCluster(name, address string, c settings.Cluster) (settings.Cluster, err
 }
 
 // keyFile makes a path mean the same to the broker, which runs in another folder.
-func keyFile(path string) (string, error) {
-	if path == "" || strings.HasPrefix(path, "~") {
-		return path, nil
+func keyFile(path, home string) (string, error) {
+	if path == "" {
+		return "", nil
 	}
-	if info, err := os.Stat(path); err != nil || info.IsDir() {
+	file := path
+	rest, inHome := strings.CutPrefix(filepath.ToSlash(path), "~/")
+	if inHome {
+		file = filepath.Join(home, rest)
+	}
+	if info, err := os.Stat(file); err != nil || info.IsDir() {
 		return "", problem("no-such-key-file", "File", path)
+	}
+	if inHome {
+		return "~/" + rest, nil
 	}
 	return filepath.Abs(path)
 }

@@ -33,9 +33,12 @@ func (in *invocation) root() *cobra.Command {
 		group("secret", in.secretList(), in.secretForget()))
 	root.AddCommand(in.doctor(), in.quit(), in.version(), broker)
 	root.InitDefaultCompletionCmd()
+	root.InitDefaultHelpCmd()
 	for _, cmd := range root.Commands() {
 		if cmd.HasSubCommands() {
 			demandSubcommand(cmd)
+		} else if cmd.Name() == "help" {
+			cmd.Args = namesACommand
 		}
 	}
 	return root
@@ -94,6 +97,11 @@ func demandSubcommand(cmd *cobra.Command) {
 		}
 		return errors.New(say("usage.subcommand", "Command", cmd.CommandPath(), "Names", strings.Join(names, ", ")))
 	}
+}
+
+func namesACommand(help *cobra.Command, args []string) error {
+	_, _, err := help.Root().Find(args)
+	return err
 }
 
 func misuse(key string, pairs ...string) error {
