@@ -1,10 +1,16 @@
 package tunnel
 
-// A Result is what a script printed, and its exit status.
-type Result struct {
-	Stdout, Stderr []byte
-	Exit           int
-}
+import (
+	"context"
+	"fmt"
+	"net"
+	"slices"
+	"strconv"
+	"sync"
+
+	"nbferry/tunnel/internal/keys"
+	"nbferry/tunnel/internal/sshconfig"
+)
 
 // Identity says who is signed in where, and how. It holds no secret.
 type Identity struct {
@@ -16,4 +22,86 @@ type Identity struct {
 	// Methods are the steps that the server accepted, in order: "publickey",
 	// "password", "keyboard-interactive", or "control-master" alone.
 	Methods []string
+}
+
+// A Conn is one sign-in to a login node. It is safe for concurrent use. It never
+// reconnects: once Done is closed, Close it and Dial again.
+type Conn struct {
+	login    *client
+	jumps    []*client
+	host     sshconfig.Host
+	timing   Timing
+	identity Identity
+	attended bool
+	// accepted are the keys that the login node took, which compute nodes should take too.
+	accepted []keys.Key
+
+	shells shells
+
+	mu    sync.Mutex
+	nodes map[string]*nodeRoute
+}
+
+// Identity says who is signed in where, and how.
+func (c *Conn) Identity() Identity {
+	id := c.identity
+	id.Methods = slices.Clone(id.Methods)
+	return id
+}
+
+// Unattended reports whether the same sign-in could be repeated with nobody
+// there: every hop needed only keys, a ControlMaster or secrets that are now saved.
+func (c *Conn) Unattended() bool { return !c.attended }
+
+// Done is closed when the connection has ended, for whatever reason.
+func (c *Conn) Done() <-chan struct{} { return c.login.life.Done() }
+
+// Err is nil until Done is closed, and then an Error of kind Lost. After Close it wraps net.ErrClosed.
+func (c *Conn) Err() error { return c.login.err() }
+
+// Close ends the connection and all that runs over it. What a script detached with setsid lives on.
+func (c *Conn) Close() error {
+	if c.login != nil {
+		c.login.end(net.ErrClosed)
+	}
+	for _, jump := range slices.Backward(c.jumps) {
+		jump.close()
+	}
+	if c.login != nil {
+		c.login.close()
+	}
+	return nil
+}
+
+// Dial connects from the login node to HOST:PORT, which the login node resolves.
+// The connection has deadlines and a CloseWrite method. An address that does not
+// answer by ctx's deadline, or within Timing.Connect, is NodeUnreachable.
+func (c *Conn) Dial(ctx context.Context, addr string) (net.Conn, error) {
+	host, digits, err := net.SplitHostPort(addr)
+	port, _ := strconv.ParseUint(digits, 10, 64) // 0 if it is no number
+	if err != nil || host == "" || port == 0 || port > maxPort {
+		return nil, &Error{Kind: BadTarget, Err: fmt.Errorf("the address %.80q is not HOST:PORT", addr)}
+	}
+	return c.login.dial(ctx, host, int(port), c.timing.Connect)
+}
+
+// CheckForwarding returns ForwardingOff if the site forbids TCP forwarding.
+func (c *Conn) CheckForwarding(ctx context.Context) error {
+	// sshd applies its policy before it connects, so a closed port of its own tells as much as an open one.
+	conn, err := c.login.dial(ctx, loopback, 1, c.timing.Connect)
+	switch kindOf(err) {
+	case "":
+		return conn.Close()
+	case NodeUnreachable:
+		if ctx.Err() != nil {
+			return &Error{Kind: Cancelled, Hop: c.login.hop, Err: ctx.Err()}
+		}
+		return c.Err()
+	case ForwardingOff:
+		// sshd also forbids it for as long as a password is expired.
+		if _, cause := c.shell(ctx); kindOf(cause) == PasswordExpired {
+			return cause
+		}
+	}
+	return err
 }

@@ -1,6 +1,9 @@
 package tunnel
 
-import "strings"
+import (
+	"errors"
+	"strings"
+)
 
 // Kind names the cause of an Error.
 type Kind string
@@ -53,3 +56,10 @@ func (e *Error) Error() string {
 }
 
 func (e *Error) Unwrap() error { return e.Err }
+
+func kindOf(err error) Kind {
+	if e, ok := errors.AsType[*Error](err); ok {
+		return e.Kind
+	}
+	return ""
+}

@@ -31,6 +31,8 @@ type Node struct {
 
 const (
 	maxField = 1024
+	maxPort  = 65535
+	loopback = "127.0.0.1"
 	// Names reach a ProxyCommand's shell through %h and %r.
 	shellSpecial = "'`\"$;&<>|(){}*?!# "
 )
@@ -81,7 +83,7 @@ func checkJump(list string) error {
 }
 
 func checkPort(port int) error {
-	if port < 0 || port > 65535 {
+	if port < 0 || port > maxPort {
 		return fmt.Errorf("the port %d is not between 1 and 65535", port)
 	}
 	return nil

@@ -44,6 +44,23 @@ func (k Key) ID() string {
 	return string(k.Public.Marshal())
 }
 
+// Is reports whether other is the same offer.
+func (k Key) Is(other Key) bool { return k.ID() == other.ID() }
+
+// Narrow returns the wanted keys that can sign, by themselves or through their like in all.
+func Narrow(all, wanted []Key) []Key {
+	var usable []Key
+	for _, key := range wanted {
+		if i := slices.IndexFunc(all, key.Is); i >= 0 && key.Signer == nil {
+			key = all[i]
+		}
+		if key.Signer != nil && !key.NeedsTouch() {
+			usable = append(usable, key)
+		}
+	}
+	return usable
+}
+
 // NeedsTouch reports whether the key lives on a security token.
 func (k Key) NeedsTouch() bool { return k.Public != nil && strings.HasPrefix(k.Public.Type(), "sk-") }
 
@@ -158,6 +175,12 @@ func load(path string, held []Key) (Key, error) {
 		return key, fmt.Errorf("cannot use the key %s: %w", path, err)
 	}
 	return key, nil
+}
+
+// Locked reports whether a key file needs a passphrase.
+func Locked(path string) bool {
+	key, err := load(path, nil)
+	return err == nil && key.Signer == nil
 }
 
 // Unlock opens a key file. A wrong passphrase gives x509.IncorrectPasswordError.

@@ -2,6 +2,9 @@ package link
 
 import (
 	"bytes"
+	"errors"
+	"io"
+	"io/fs"
 	"net"
 	"sync"
 )
@@ -79,4 +82,11 @@ func (t *Tail) String() string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return string(bytes.TrimSpace(t.text))
+}
+
+// Broken reports whether err is the end of a stream, rather than a complaint about what came over it.
+func Broken(err error) bool {
+	_, network := errors.AsType[*net.OpError](err)
+	_, pipe := errors.AsType[*fs.PathError](err)
+	return network || pipe || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.ErrClosedPipe)
 }

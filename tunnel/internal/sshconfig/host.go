@@ -59,14 +59,15 @@ const (
 	Password    = "password"
 )
 
-const defaultPort = 22
+// DefaultPort is left out of names.
+const DefaultPort = 22
 
 // Addr is the address to dial.
 func (h Host) Addr() string { return net.JoinHostPort(h.Name, strconv.Itoa(h.Port)) }
 
 // String is USER@HOST, with the port if it is unusual.
 func (h Host) String() string {
-	if h.Port == defaultPort {
+	if h.Port == DefaultPort {
 		return h.User + "@" + h.Name
 	}
 	return h.User + "@" + h.Addr()

@@ -1,0 +1,191 @@
+package tunnel
+
+import (
+	"context"
+	"errors"
+	"net"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/crypto/ssh"
+
+	"nbferry/tunnel/internal/link"
+)
+
+var errNoAnswer = errors.New("the server stopped answering")
+
+// A client is one SSH connection that has signed in: to a jump host, the login node or a compute node.
+type client struct {
+	hop    string
+	conn   ssh.Conn
+	stream *link.Watched
+	// life ends with the connection. Its cause is an *Error of kind Lost.
+	life   context.Context
+	cancel context.CancelCauseFunc
+
+	mu      sync.Mutex
+	workers sync.WaitGroup
+}
+
+func newClient(hop string, stream *link.Watched, conn ssh.Conn, channels <-chan ssh.NewChannel, requests <-chan *ssh.Request) *client {
+	c := &client{hop: hop, conn: conn, stream: stream}
+	c.life, c.cancel = context.WithCancelCause(context.Background())
+	c.workers.Go(func() { ssh.DiscardRequests(requests) })
+	c.workers.Go(func() {
+		for channel := range channels {
+			_ = channel.Reject(ssh.Prohibited, "") // fails only once the connection has ended
+		}
+	})
+	c.workers.Go(func() { c.end(conn.Wait()) })
+	return c
+}
+
+func (c *client) end(cause error) {
+	c.mu.Lock()
+	c.cancel(&Error{Kind: Lost, Hop: c.hop, Err: cause})
+	c.mu.Unlock()
+	c.stream.Close()
+}
+
+func (c *client) close() {
+	c.end(net.ErrClosed)
+	c.workers.Wait()
+}
+
+func (c *client) err() error { return context.Cause(c.life) }
+
+// spawn starts work that the end of the connection will end, unless that has come already.
+func (c *client) spawn(work func()) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.life.Err() != nil {
+		return false
+	}
+	c.workers.Go(work)
+	return true
+}
+
+// open returns the server's refusal as an *ssh.OpenChannelError, and any other failure as an *Error.
+func (c *client) open(ctx context.Context, kind string, payload []byte) (ssh.Channel, <-chan *ssh.Request, error) {
+	type outcome struct {
+		channel  ssh.Channel
+		requests <-chan *ssh.Request
+		err      error
+	}
+	if ctx.Err() != nil {
+		return nil, nil, &Error{Kind: Cancelled, Hop: c.hop, Err: ctx.Err()}
+	}
+	opened := make(chan outcome)
+	c.spawn(func() {
+		channel, requests, err := c.conn.OpenChannel(kind, payload)
+		if _, refused := errors.AsType[*ssh.OpenChannelError](err); err != nil && !refused {
+			c.end(err)
+			return
+		}
+		select {
+		case opened <- outcome{channel, requests, err}:
+			return
+		case <-ctx.Done():
+		case <-c.life.Done():
+		}
+		if err == nil {
+			channel.Close()
+			ssh.DiscardRequests(requests)
+		}
+	})
+	select {
+	case o := <-opened:
+		return o.channel, o.requests, o.err
+	case <-ctx.Done():
+		return nil, nil, &Error{Kind: Cancelled, Hop: c.hop, Err: ctx.Err()}
+	case <-c.life.Done():
+		return nil, nil, c.err()
+	}
+}
+
+// dial connects from the server to a TCP address, waiting no longer than limit.
+func (c *client) dial(ctx context.Context, host string, port int, limit time.Duration) (net.Conn, error) {
+	request := struct {
+		Host       string
+		Port       uint32
+		Origin     string
+		OriginPort uint32
+	}{host, uint32(port), "127.0.0.1", 0}
+	return c.forward(ctx, "direct-tcpip", ssh.Marshal(request), net.JoinHostPort(host, strconv.Itoa(port)), limit)
+}
+
+// dialSocket connects from the server to one of its Unix sockets.
+func (c *client) dialSocket(ctx context.Context, path string, limit time.Duration) (net.Conn, error) {
+	request := struct {
+		Path, Reserved string
+		Zero           uint32
+	}{Path: path}
+	return c.forward(ctx, "direct-streamlocal@openssh.com", ssh.Marshal(request), path, limit)
+}
+
+func (c *client) forward(ctx context.Context, kind string, payload []byte, addr string, limit time.Duration) (net.Conn, error) {
+	bounded, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	channel, requests, err := c.open(bounded, kind, payload)
+	refusal, refused := errors.AsType[*ssh.OpenChannelError](err)
+	switch {
+	case refused && refusal.Reason == ssh.Prohibited:
+		return nil, &Error{Kind: ForwardingOff, Hop: c.hop, Detail: addr + ": " + refusal.Reason.String()}
+	case refused:
+		return nil, &Error{Kind: NodeUnreachable, Hop: c.hop, Detail: addr + ": " + refusal.Message}
+	case kindOf(err) == Cancelled && !errors.Is(ctx.Err(), context.Canceled):
+		return nil, &Error{Kind: NodeUnreachable, Hop: c.hop, Err: context.DeadlineExceeded, Detail: addr + ": no answer"}
+	case err != nil:
+		return nil, err
+	}
+	conn, carry := link.Forward(channel, requests)
+	if !c.spawn(carry) {
+		return nil, c.err()
+	}
+	return conn, nil
+}
+
+// ping returns when the server has answered, or the connection has ended.
+func (c *client) ping() { _, _, _ = c.conn.SendRequest("keepalive@openssh.com", true, nil) }
+
+// keepAlive ends the connection when it falls silent and probe brings no answer.
+func (c *client) keepAlive(t Timing, probe func()) {
+	c.spawn(func() {
+		pulse := link.Pulse{Quiet: t.Keepalive, Dead: t.Dead, Wake: t.Wake}
+		tick := time.NewTicker(pulse.Gap())
+		defer tick.Stop()
+		var probing atomic.Bool
+		for last := time.Now(); ; {
+			select {
+			case <-c.life.Done():
+				return
+			case <-tick.C:
+			}
+			now := time.Now()
+			switch pulse.Step(c.stream.Received(), now.Sub(last), now.Round(0).Sub(last.Round(0))) {
+			case link.Wait:
+			case link.Probe:
+				if !probing.Swap(true) {
+					c.spawn(func() {
+						defer probing.Store(false)
+						probe()
+					})
+				}
+			case link.GiveUp:
+				c.end(errNoAnswer)
+			}
+			last = now
+		}
+	})
+}
+
+func pause(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}

@@ -1,0 +1,81 @@
+// Package dialogue reads the words that servers use during a sign-in. They are
+// free text, so each test errs on the side of asking the person.
+package dialogue
+
+import (
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+var (
+	password = regexp.MustCompile(`(?i)^\s*(\(\S+\) )?(enter (your )?)?(\S+'s |ldap |kerberos |unix |ad |domain )?password( for \S+)?\s*:\s*$`)
+	change   = regexp.MustCompile(`(?i)^\s*((enter |retype )?new|\(?current\)?|old) (\w+ )?password\s*:\s*$`)
+	expired  = regexp.MustCompile(`(?im)^[\s*]*(warning: |error: )?((your )?password (has |is )?expired\b|you are required to change your password|password change required)`)
+	push     = regexp.MustCompile(`(?i)push|\bduo\b|approv|phone|calling|device|factor|logging you in|https?://`)
+	crowded  = regexp.MustCompile(`(?i)MaxStartups|Not allowed at this time`)
+	menuEnd  = regexp.MustCompile(`(?i)option \(\d+(-\d+)?\):\s*$`)
+	option   = regexp.MustCompile(`(?m)^[ \t]*(\d{1,2})[.)][ \t]+(\S.*?)[ \t\r]*$`)
+	farewell = regexp.MustCompile(`ssh: disconnect, reason \d+: (".*")$`)
+)
+
+// WantsPassword reports whether a question asks for the account's password and nothing else.
+func WantsPassword(question string) bool { return password.MatchString(question) }
+
+// WantsNewPassword reports whether a question is part of changing a password.
+func WantsNewPassword(question string) bool { return change.MatchString(question) }
+
+// Expired reports whether a line of text says that the password has expired, not that it will.
+func Expired(text string) bool { return expired.MatchString(text) }
+
+// Pushes reports whether a message may stand for a second factor that needs no typing.
+func Pushes(message string) bool { return push.MatchString(message) }
+
+// Crowded reports whether a greeting is sshd turning a connection away for now.
+func Crowded(greeting string) bool { return crowded.MatchString(greeting) }
+
+// OutOfTries reports whether a farewell is that of MaxAuthTries.
+func OutOfTries(farewell string) bool {
+	return strings.Contains(strings.ToLower(farewell), "too many authentication failures")
+}
+
+// Farewell returns the server's disconnect message, which the SSH library gives only as an error's text.
+func Farewell(err error) (string, bool) {
+	match := farewell.FindStringSubmatch(err.Error())
+	if match == nil {
+		return "", false
+	}
+	text, err := strconv.Unquote(match[1])
+	return text, err == nil
+}
+
+// An Option is one entry of a menu.
+type Option struct{ Label, Reply string }
+
+// Menu returns the entries of a Duo menu at the end of text. An earlier numbered list, as in a banner, is left out.
+func Menu(text string) []Option {
+	if !menuEnd.MatchString(text) {
+		return nil
+	}
+	var options []Option
+	for _, match := range option.FindAllStringSubmatch(text, -1) {
+		if match[1] == "1" {
+			options = nil
+		}
+		if match[1] == strconv.Itoa(len(options)+1) {
+			options = append(options, Option{Label: match[2], Reply: match[1]})
+		}
+	}
+	return options
+}
+
+// Join puts the texts that are not blank on lines of their own.
+func Join(texts ...string) string {
+	var lines []string
+	for _, text := range texts {
+		if strings.TrimSpace(text) != "" {
+			lines = append(lines, strings.TrimRight(text, "\r\n"))
+		}
+	}
+	return strings.Join(lines, "\n")
+}

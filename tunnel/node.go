@@ -1,0 +1,151 @@
+package tunnel
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+
+	"nbferry/tunnel/internal/dialogue"
+	"nbferry/tunnel/internal/hostkey"
+	"nbferry/tunnel/internal/keys"
+	"nbferry/tunnel/internal/sshconfig"
+)
+
+// A nodeRoute is the way on to one compute node: our own client, or else relays.
+type nodeRoute struct {
+	// life ends when the node is forgotten or the connection ends.
+	life   context.Context
+	forget context.CancelFunc
+	// turn guards the rest, and is held while a way is being made.
+	turn   chan struct{}
+	client *client
+	// refusal is why our own client is of no use. It is not tried again, as each try is a failed sign-in.
+	refusal error
+	relays  map[int]*relay
+}
+
+// DialNode connects to a port on a compute node's loopback address, by SSH from
+// the login node. It signs in with the key that the login node took. Failing that
+// it has the login node's own ssh do so, and a closed port then shows only as an
+// immediate end of the connection. It never prompts, and sends no password.
+// The way to a node is kept for later calls, until ForgetNode.
+func (c *Conn) DialNode(ctx context.Context, node Node, port int) (net.Conn, error) {
+	if err := cmp.Or(Target{Host: node.Host, Port: port}.Check(), needPort(port)); err != nil {
+		return nil, err
+	}
+	route := c.routeTo(node.Host)
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(route.life, cancel)()
+	conn, err := c.dialNode(ctx, route, node, port)
+	switch {
+	case err == nil:
+		return conn, nil
+	case c.Err() != nil:
+		return nil, c.Err()
+	case errors.Is(ctx.Err(), context.DeadlineExceeded), kindOf(err) == Lost:
+		// Lost would be taken for the end of the sign-in to the login node.
+		return nil, &Error{Kind: NodeUnreachable, Hop: c.nodeHost(node).String(), Err: cmp.Or(ctx.Err(), errors.Unwrap(err))}
+	}
+	return nil, err
+}
+
+func needPort(port int) error {
+	if port == 0 {
+		return &Error{Kind: BadTarget, Err: errors.New("the port is missing")}
+	}
+	return nil
+}
+
+// ForgetNode closes the way to a node, with the connections that use it. It does not wait.
+func (c *Conn) ForgetNode(host string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if route := c.nodes[host]; route != nil {
+		route.forget()
+		delete(c.nodes, host)
+	}
+}
+
+func (c *Conn) routeTo(host string) *nodeRoute {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.nodes[host] == nil {
+		route := &nodeRoute{turn: make(chan struct{}, 1), relays: map[int]*relay{}}
+		route.life, route.forget = context.WithCancel(c.login.life)
+		c.nodes[host] = route
+	}
+	return c.nodes[host]
+}
+
+func (c *Conn) dialNode(ctx context.Context, route *nodeRoute, node Node, port int) (net.Conn, error) {
+	select {
+	case route.turn <- struct{}{}:
+	case <-ctx.Done():
+		return nil, &Error{Kind: Cancelled, Hop: c.login.hop, Err: ctx.Err()}
+	}
+	release := func() { <-route.turn }
+	if route.refusal == nil && (route.client == nil || route.client.err() != nil) {
+		err := c.signInToNode(ctx, route, node)
+		switch kindOf(err) {
+		case "":
+		case Cancelled, Lost, ForwardingOff, HostKeyChanged:
+			release()
+			return nil, err
+		default:
+			route.refusal = err
+		}
+	}
+	if own := route.client; route.refusal == nil {
+		release()
+		return own.dial(ctx, loopback, port, c.timing.Connect)
+	}
+	defer release()
+	conn, err := c.dialRelay(ctx, route, node, port)
+	if e, ok := errors.AsType[*Error](err); ok && e.Kind == NodeUnreachable {
+		e.Detail = dialogue.Join(e.Detail, "signing in from this computer: "+route.refusal.Error())
+		if kindOf(route.refusal) != Denied {
+			route.refusal = nil
+		}
+	}
+	return conn, err
+}
+
+func (c *Conn) nodeHost(node Node) sshconfig.Host {
+	host := c.host
+	host.Name, host.Port, host.Methods, host.Unknown = node.Host, sshconfig.DefaultPort, []string{sshconfig.PublicKey}, sshconfig.Refuse
+	return host
+}
+
+func (c *Conn) signInToNode(ctx context.Context, route *nodeRoute, node Node) error {
+	host, known := c.nodeHost(node), hostkey.Published(node.HostKeys)
+	s := &signIn{host: host, timing: c.timing, person: &person{}, trust: &trust{host: host, known: known}}
+	s.reach = func(ctx context.Context) (net.Conn, error) {
+		return c.login.dial(ctx, host.Name, host.Port, c.timing.Connect)
+	}
+	s.keys.only = slices.DeleteFunc(slices.Clone(c.accepted), keys.Key.NeedsTouch)
+	if len(known.Keys()) == 0 || len(s.keys.only) == 0 && !slices.Contains(c.identity.Methods, controlMaster) {
+		// A relay would work where forwarding is off, and must not.
+		return cmp.Or[error](c.CheckForwarding(ctx), &Error{Kind: Denied, Err: fmt.Errorf("no key to use with %s", node.Host)})
+	}
+	own, err := s.run(ctx)
+	if err != nil {
+		return err
+	}
+	if !c.login.spawn(func() {
+		select {
+		case <-route.life.Done():
+		case <-own.life.Done():
+		}
+		own.close()
+	}) {
+		own.close()
+		return c.Err()
+	}
+	own.keepAlive(c.timing, own.ping)
+	route.client = own
+	return nil
+}

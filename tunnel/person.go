@@ -1,0 +1,75 @@
+package tunnel
+
+import (
+	"context"
+	"errors"
+)
+
+// maxRejections ends a sign-in where ssh would.
+const maxRejections = 3
+
+// A person is the user and their keyring, over all hops of one Dial.
+type person struct {
+	prompter Prompter
+	secrets  Secrets
+	// needed is set once a step has been taken that could not be repeated without them.
+	needed bool
+	// rejected is set once a server has refused a password or a code.
+	rejected bool
+}
+
+func (p *person) ask(ctx context.Context, prompt Prompt) (Answer, error) {
+	if p.prompter == nil {
+		return Answer{}, p.absent(prompt.Hop, "an answer to a "+string(prompt.Kind)+" prompt")
+	}
+	answer, err := p.prompter.Ask(ctx, prompt)
+	if err != nil {
+		return Answer{}, &Error{Kind: Cancelled, Hop: prompt.Hop, Err: err}
+	}
+	return answer, nil
+}
+
+func (p *person) absent(hop, what string) error {
+	return &Error{Kind: NeedsPerson, Hop: hop, Err: errors.New("the sign-in needs " + what + ", and nobody can be asked")}
+}
+
+// recall also reports whether there is a keyring to save into.
+func (p *person) recall(ctx context.Context, name SecretName) (secret string, usable bool) {
+	if p.secrets == nil {
+		return "", false
+	}
+	secret, err := p.secrets.Get(ctx, name)
+	if err != nil {
+		return "", false
+	}
+	return secret, true
+}
+
+// keep deals with a typed secret that has proved right.
+func (p *person) keep(ctx context.Context, name SecretName, answer Answer) {
+	if !answer.Remember || p.secrets == nil || p.secrets.Set(ctx, name, answer.Text) != nil {
+		p.needed = true
+	}
+}
+
+// forget holds even for a sign-in that is being cancelled. If the keyring fails,
+// the kind of Dial's error still stops an unasked second try.
+func (p *person) forget(ctx context.Context, name SecretName) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), DefaultTiming().Connect)
+	defer cancel()
+	_ = p.secrets.Delete(ctx, name)
+}
+
+// explain keeps the promise on Kind: after a rejection, no failure invites a retry.
+func (p *person) explain(err error) error {
+	e, ok := errors.AsType[*Error](err)
+	if !ok || !p.rejected {
+		return err
+	}
+	switch e.Kind {
+	case HostUnknown, Unreachable, Silent, Closed, Lost:
+		return &Error{Kind: Denied, Hop: e.Hop, Detail: e.Detail, Err: errors.New("an answer was refused, and then the connection failed (" + string(e.Kind) + ")")}
+	default:
+		return err
+	}
+}

@@ -1,0 +1,66 @@
+package tunnel
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"net"
+	"time"
+
+	"nbferry/tunnel/internal/dialogue"
+	"nbferry/tunnel/internal/sshconfig"
+)
+
+// errAgain ends one connection of a sign-in that has more to try on a new one.
+var errAgain = errors.New("the sign-in goes on with a new connection")
+
+// A signIn is the way into one hop. It can take several connections: the server
+// may be crowded, or allow fewer tries than there are keys.
+type signIn struct {
+	host   sshconfig.Host
+	timing Timing
+	person *person
+	trust  *trust
+	reach  func(context.Context) (net.Conn, error)
+
+	keys     keyOffers
+	password password
+	// reported is how many of the rejections the person has been told of.
+	rejections, reported int
+	identity             Identity
+}
+
+func (s *signIn) run(ctx context.Context) (*client, error) {
+	defer s.keys.close()
+	var firstDrop time.Time
+	patience, gap := s.timing.Busy, s.timing.Redial/2
+	for {
+		a := &attempt{signIn: s}
+		c, err := a.connect(ctx)
+		switch {
+		case err == nil:
+			return c, nil
+		case ctx.Err() != nil:
+			return nil, &Error{Kind: Cancelled, Hop: s.host.String(), Err: ctx.Err()}
+		case errors.Is(err, errAgain):
+			continue
+		case !a.dropped:
+			return nil, err
+		}
+		if firstDrop.IsZero() {
+			firstDrop = time.Now()
+		}
+		if dialogue.Crowded(a.stream.Greeting()) {
+			patience = 4 * s.timing.Busy
+		}
+		// The random part keeps a classroom from coming back all at once.
+		wait := gap/2 + rand.N(gap+1)
+		if time.Since(firstDrop)+wait > patience {
+			return nil, err
+		}
+		if err := pause(ctx, wait); err != nil {
+			return nil, &Error{Kind: Cancelled, Hop: s.host.String(), Err: err}
+		}
+		gap = min(2*gap, 6*s.timing.Redial)
+	}
+}
