@@ -142,6 +142,11 @@ func (l *laptop) command(args ...string) string {
 	return strings.TrimSpace(string(out))
 }
 
+func (l *laptop) commandJSON(result any, args ...string) {
+	l.t.Helper()
+	check(l.t, json.Unmarshal([]byte(l.command(append(args, "--json")...)), result))
+}
+
 func (l *laptop) view() (view sight.View) {
 	l.t.Helper()
 	_, err := io.WriteString(l.requests, "\n")
@@ -250,6 +255,13 @@ func (l *laptop) browsed(n int) string {
 		l.t.Fatalf("the browser was given %q, want %d links", urls, n)
 	}
 	return urls[n-1]
+}
+
+func (l *laptop) browsedNothing() {
+	l.t.Helper()
+	if urls := l.Opener.URLs(); len(urls) > 0 {
+		l.t.Errorf("nobody was waiting, but the browser was given %q", urls)
+	}
 }
 
 func (l *laptop) shot(name string) { l.save(name, l.window.Screenshot) }

@@ -67,6 +67,7 @@ func (l *laptop) noFileHolds(secret string) {
 }
 
 func TestFirstNotebookSurvivesARestartAndStopsFromTheTray(t *testing.T) {
+	t.Parallel()
 	site := testbed.Cluster(t)
 	user := site.NewUser(t, testbed.UserOptions{})
 	l := newLaptop(t, testbed.DesktopOptions{})
@@ -163,6 +164,7 @@ func (l *laptop) stopFromTray() {
 }
 
 func TestSecondFactorIsOneNotificationAndOneClick(t *testing.T) {
+	t.Parallel()
 	site := testbed.Cluster(t)
 	user := site.NewUser(t, testbed.UserOptions{TOTP: true})
 	const banner = "Maintenance on *Monday*\n  <b>R&D</b> nodes stay_up"
@@ -233,6 +235,7 @@ func (l *laptop) clickNotification() {
 }
 
 func TestWithNoTrayAndNoKeyringTheAppSaysSoAndWorks(t *testing.T) {
+	t.Parallel()
 	site := testbed.Cluster(t)
 	user := site.NewUser(t, testbed.UserOptions{})
 	release := user.HoldJobs(t)
@@ -267,12 +270,11 @@ func TestWithNoTrayAndNoKeyringTheAppSaysSoAndWorks(t *testing.T) {
 	l.click("Stop and quit")
 	l.awaitExit()
 	awaitNoJobs(t, user)
-	if urls := l.Opener.URLs(); len(urls) > 0 {
-		t.Errorf("nobody was waiting, but the browser was given %q", urls)
-	}
+	l.browsedNothing()
 }
 
 func TestWithNoSessionBusTheAppOpensAndQuits(t *testing.T) {
+	t.Parallel()
 	l := newLaptop(t, testbed.DesktopOptions{NoTray: true, NoKeyring: true})
 	l.Env = append(l.Env, "DBUS_SESSION_BUS_ADDRESS=unix:path="+filepath.Join(l.home, "no-bus"))
 	l.launch()
@@ -282,6 +284,7 @@ func TestWithNoSessionBusTheAppOpensAndQuits(t *testing.T) {
 }
 
 func TestWhereNoWindowCanBeDrawnTheAppPointsToTheCommandLine(t *testing.T) {
+	t.Parallel()
 	screen := testbed.Desktop(t, testbed.DesktopOptions{NoTray: true, NoKeyring: true, NoOpenGL: true})
 	for i, c := range []struct {
 		want string

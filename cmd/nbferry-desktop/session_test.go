@@ -1,0 +1,170 @@
+//go:build linux && !ci
+
+package main
+
+import (
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+
+	"nbferry/testdata/testbed"
+)
+
+// signedIn is a laptop at the main screen, with a new user of the cluster.
+func signedIn(t *testing.T) (*laptop, *testbed.User) {
+	t.Helper()
+	site := testbed.Cluster(t)
+	user := site.NewUser(t, testbed.UserOptions{})
+	l := newLaptop(t, testbed.DesktopOptions{})
+	l.knowCluster(site.Endpoint, user)
+	l.launch()
+	l.signInByAlias()
+	return l, user
+}
+
+func TestFailedStartsAreExplainedAndCancelLeavesNoJob(t *testing.T) {
+	t.Parallel()
+	l, user := signedIn(t)
+	const refusal = "Your account has no allocation this year"
+	allow := user.RefuseJobs(t, refusal)
+	l.click("Start notebook")
+	l.sees(refusal, "[Edit profile]")
+	l.shot("card-refused")
+	allow()
+
+	l.click("Edit profile")
+	l.fill("Modules", "nosuch/1")
+	l.fill("Memory", "16")
+	l.click("Save")
+	l.sees("unit")
+	l.shot("editor-mistake")
+	l.fill("Memory", "1 GB")
+	l.click("Advanced")
+	l.fill("Set-up lines", "sleep 600")
+	l.shot("editor-advanced")
+	l.click("Save")
+	l.click("Try again")
+	l.sees("Lmod has detected", "[Dismiss]")
+	l.shot("card-unknown-module")
+	l.click("Details")
+	l.sees("Job output", "Lmod has detected")
+	l.shot("details-failed")
+	l.click("Back")
+	l.click("Dismiss")
+	awaitNoJobs(t, user)
+
+	l.useModule("notebook/6")
+	cancelAt := func(step string) {
+		t.Helper()
+		l.click("Start notebook")
+		l.sees(step)
+		l.click("Cancel")
+		l.click("Dismiss")
+		l.sees("No notebook is running")
+		if jobs := user.Jobs(t); slices.ContainsFunc(jobs, func(job testbed.Job) bool { return job.State != "COMPLETING" }) {
+			t.Errorf("Cancel at %q left %v", step, jobs)
+		}
+	}
+	release := user.HoldJobs(t)
+	cancelAt("Queue reason: BeginTime")
+	release()
+	cancelAt("Preparing\nMy notebook")
+	cancelAt("[Cancel]")
+	l.browsedNothing()
+}
+
+func TestTimeLimitNotificationRenewsAndABusyKernelIsWarnedOf(t *testing.T) {
+	t.Parallel()
+	l, user := signedIn(t)
+	l.click("Edit")
+	l.fill("Time", "15 min")
+	l.fill("Stop when idle", "45 min")
+	l.fill("Modules", "notebook/6")
+	l.shot("editor")
+	l.click("Save")
+	l.click("Start notebook")
+	l.browsed(1)
+	old := user.Jobs(t)[0]
+	l.sees("stops after 45 min idle")
+	l.shotOfDesktop("notification-time-limit")
+
+	// The command line reaches the broker inside the window.
+	var listed []struct{ ID string }
+	l.commandJSON(&listed, "list")
+	link := l.command("open", listed[0].ID, "--no-browser")
+	testbed.Jupyter(t, link).Kernel().Start("import time; time.sleep(600)")
+
+	release := user.HoldJobs(t)
+	l.clickNotification()
+	l.sees("Renewal", "Variables in memory do not carry over")
+	l.shot("card-renewal-queued")
+	release()
+	l.sees("a cell is running", "[Switch]")
+	l.shot("card-renewal-ready")
+	l.click("Stop")
+	l.sees("Stop while a cell is running?")
+	l.shot("stop-busy")
+	l.click("Keep running")
+	l.click("Switch")
+	l.sees("A cell is still running")
+	l.shot("renew-switch")
+	l.click("Switch now")
+
+	var jobs []testbed.Job
+	testbed.Eventually(t, "the old job to end", func() bool {
+		jobs = user.Jobs(t)
+		return len(jobs) == 1 && jobs[0].ID != old.ID
+	})
+	l.sees("job "+jobs[0].ID+" on", "[Open]")
+	if got := testbed.Jupyter(t, link).Kernel().Run(`import os; print(os.environ["SLURM_JOB_ID"])`); got != jobs[0].ID {
+		t.Errorf("the old link leads to job %s, want %s", got, jobs[0].ID)
+	}
+	l.browsed(1)
+	l.click("Details")
+	l.sees("Job output", "is running at")
+	if token := testbed.Jupyter(t, link).Token; l.view().Has(token) {
+		t.Error("the job's output shows the token")
+	}
+	l.shot("details")
+}
+
+func TestAttachedJupyterOutlivesDetach(t *testing.T) {
+	t.Parallel()
+	l, user := signedIn(t)
+	user.Run(t, `sbatch -o by-hand.out --mem=1G --wrap 'bash -lc "module load notebook/6; jupyter notebook --ip \$(hostname -f) --port $((20000 + UID % 10000)) --no-browser"'`)
+	var line string
+	testbed.Eventually(t, "Jupyter's link", func() bool {
+		line = user.Run(t, "grep -s -m1 'token=' by-hand.out || true")
+		return line != ""
+	})
+	l.click("Attach")
+	l.fill("Jupyter's link", line)
+	l.shot("attach")
+	l.click("Attach")
+	tab := testbed.Browser(t).Open(l.browsed(1))
+	tab.WaitText("by-hand.out")
+	l.sees("Attached Jupyter")
+	l.shot("card-attached")
+	l.click("Detach")
+	l.sees("[Dismiss]")
+	l.shot("card-detached")
+	if jobs := user.Jobs(t); len(jobs) != 1 || jobs[0].State != "RUNNING" {
+		t.Errorf("after Detach the jobs are %v", jobs)
+	}
+}
+
+func TestSecondLaunchBringsBackTheWindow(t *testing.T) {
+	t.Parallel()
+	l := newLaptop(t, testbed.DesktopOptions{NoKeyring: true})
+	l.launch()
+	l.trayHas("Show window")
+	l.closeWindow()
+	again := exec.CommandContext(t.Context(), testbed.Binary(t, "nbferry-desktop"))
+	again.Env = environment(l.home, l.Env...)
+	if out, err := again.CombinedOutput(); err != nil || strings.TrimSpace(string(out)) != "" {
+		t.Fatalf("the second launch ended with %v:\n%s", err, out)
+	}
+	l.window = l.Window("nbferry")
+	l.fill("User name", "ada")
+}
