@@ -36,3 +36,11 @@ const (
 	// LoginEndedSalloc is an ending after which starting again with sbatch is the cure.
 	LoginEndedSalloc Code = "login-ended-salloc"
 )
+
+// Codes that the broker acts on, from a Vault and from a Prompter.
+const (
+	// KeyringMissing means that there is no keyring, and so nothing in one.
+	KeyringMissing Code = "keyring-missing"
+	// cannotAsk means that the caller has nowhere to put a prompt.
+	cannotAsk Code = "cannot-ask"
+)

@@ -1,0 +1,61 @@
+package session
+
+import (
+	"context"
+
+	"nbferry/app/internal/settings"
+)
+
+const maxPasted = 1 << 20
+
+// Attach implements Service.
+func (b *Broker) Attach(ctx context.Context, caller Caller, cluster settings.Cluster, pasted string) (Opened, error) {
+	c, leave := b.enter(ctx, caller)
+	defer leave()
+	l, err := c.linkTo(cluster)
+	if err != nil {
+		return Opened{}, err
+	}
+	var r *runner
+	// Jupyter prints its address when it starts, and the last one in the text counts.
+	err = c.use(l, func(conn *connection) (err error) {
+		r, err = c.attach(l, conn, pasted[max(0, len(pasted)-maxPasted):])
+		return err
+	})
+	if err != nil {
+		return Opened{}, err
+	}
+	return c.open(r)
+}
+
+func (c *call) attach(l *link, conn *connection, pasted string) (*runner, error) {
+	b := c.broker
+	server, token, err := conn.site.Resolve(c.ctx, pasted)
+	if err != nil {
+		return nil, err
+	}
+	for _, r := range b.members(l) {
+		if o := r.latest.get(); !o.ended() && o.token == token && (o.Attached == nil || o.Attached.Port == server.Port && o.Attached.Hosts[0] == server.Hosts[0]) {
+			return r, nil
+		}
+	}
+	switch _, failure := l.findWay(c.ctx, conn, &server, token, nil); {
+	case failure == nil:
+	case failure.Code == unguarded:
+		return nil, problem(attachNoToken)
+	case failure.Code == nodeUnreachable:
+		return nil, NewProblem(attachSilent, nil, failure.Detail)
+	default:
+		return nil, failure
+	}
+	p, err := listen(0)
+	if err != nil {
+		return nil, err
+	}
+	r := record{ID: b.newID(), Cluster: l.cluster.get(), CreatedAt: b.clock.now(), LocalPort: p.Number(), Cleared: true, Attached: &server}
+	if err := conn.site.Register(c.ctx, r.manifest(conn), token); err != nil {
+		p.Close()
+		return nil, err
+	}
+	return b.add(r, p)
+}

@@ -1,0 +1,159 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	"nbferry/app/internal/words"
+	"nbferry/notebook"
+	"nbferry/notebook/scheduler"
+	"nbferry/tunnel"
+)
+
+// The endings of a session. Others are made from a scheduler.Ending, a scheduler.Refusal or a tunnel.Kind.
+const (
+	detached           Code = "detached"
+	attachedGone       Code = "attached-gone"
+	replaced           Code = "replaced"
+	interrupted        Code = "interrupted"
+	submitLost         Code = "submit-lost"
+	emptyAllocation    Code = "empty-allocation"
+	unguarded          Code = "unguarded"
+	jobEnded           Code = "job-ended"
+	moduleFailed       Code = "module-failed"
+	setupFailed        Code = "setup-failed"
+	environmentMissing Code = "environment-missing"
+	virtualenvFailed   Code = "virtualenv-failed"
+	installFailed      Code = "install-failed"
+	packageMissing     Code = "package-missing"
+	folderMissing      Code = "folder-missing"
+	pythonMissing      Code = "python-missing"
+	jupyterFailed      Code = "jupyter-failed"
+	jupyterKilled      Code = "jupyter-killed"
+	jupyterCrashed     Code = "jupyter-crashed"
+	jupyterShutDown    Code = "jupyter-shut-down"
+	idleStopped        Code = "idle-stopped"
+
+	timeLimit          = Code(scheduler.TimeLimit)
+	outOfMemory        = Code(scheduler.OutOfMemory)
+	nodeFailure        = Code(scheduler.NodeFailure)
+	cancelledElsewhere = Code(scheduler.Cancelled)
+	nodeUnreachable    = Code(tunnel.NodeUnreachable)
+	connectionLost     = Code(tunnel.Lost)
+)
+
+// What can be wrong without being an ending, though most can also end a start.
+const (
+	schedulerDown    Code = "scheduler-down"
+	schedulerMissing Code = "scheduler-missing"
+	clusterDisk      Code = "cluster-disk"
+	clusterDiskLow   Code = "cluster-disk-low"
+	folderUnwritable Code = "folder-unwritable"
+	signInNeeded     Code = "needs-sign-in"
+	stopUndelivered  Code = "stop-undelivered"
+	stopUnconfirmed  Code = "stop-unconfirmed"
+	badRequest       Code = "bad-request"
+	unknownSession   Code = "unknown-session"
+	stillLive        Code = "still-live"
+	notRenewable     Code = "not-renewable"
+	clusterInUse     Code = "cluster-in-use"
+	attachNoURL      Code = "attach-no-url"
+	attachNoToken    Code = "attach-no-token"
+	attachHidden     Code = "attach-token-hidden"
+	attachHTTPS      Code = "attach-https"
+	attachRefused    Code = "attach-refused"
+	attachSilent     Code = "attach-unreachable"
+	noLocalPort      Code = "no-local-port"
+	localDisk        Code = "local-disk"
+	storeDamaged     Code = "store-damaged"
+	storeTooNew      Code = "store-too-new"
+	brokerQuit       Code = "broker-quit"
+	unexpected       Code = "unexpected"
+)
+
+func problem(code Code) *Problem { return NewProblem(code, nil, "") }
+
+func problemAbout(code Code, subject, detail string) *Problem {
+	return NewProblem(code, words.Args{"Subject": subject}, detail)
+}
+
+var attachErrors = map[error]Code{
+	notebook.ErrNoURL: attachNoURL, notebook.ErrNoToken: attachNoToken,
+	notebook.ErrTokenHidden: attachHidden, notebook.ErrHTTPS: attachHTTPS,
+}
+
+// explain puts an error from the layers below into plain words. It gives nil for nil.
+func explain(err error) *Problem {
+	if err == nil {
+		return nil
+	}
+	if p, ok := errors.AsType[*Problem](err); ok {
+		return p
+	}
+	if e, ok := errors.AsType[*tunnel.Error](err); ok {
+		return explainTunnel(e)
+	}
+	if e, ok := errors.AsType[*scheduler.CommandError](err); ok {
+		if e.Missing {
+			return NewProblem(schedulerMissing, nil, printable(e.Words))
+		}
+		return NewProblem(schedulerDown, nil, printable(e.Words))
+	}
+	if e, ok := errors.AsType[*notebook.FolderError](err); ok {
+		if (notebook.Report{Output: e.Words}).DiskFull() {
+			return NewProblem(clusterDisk, nil, printable(e.Words))
+		}
+		return NewProblem(folderUnwritable, nil, printable(e.Words))
+	}
+	for cause, code := range attachErrors {
+		if errors.Is(err, cause) {
+			return problem(code)
+		}
+	}
+	if errors.Is(err, context.Canceled) {
+		return problem(SignInCancelled)
+	}
+	return NewProblem(unexpected, nil, printable(err.Error()))
+}
+
+func explainTunnel(e *tunnel.Error) *Problem {
+	if e.Kind == tunnel.Cancelled {
+		return problem(SignInCancelled)
+	}
+	detail := e.Detail
+	if e.Err != nil {
+		detail += "\n" + e.Err.Error()
+	}
+	host := e.Hop[strings.LastIndexByte(e.Hop, '@')+1:]
+	if host == "" {
+		host = words.Text("session.the-cluster")
+	}
+	return NewProblem(Code(e.Kind), words.Args{"Hop": e.Hop, "Host": host}, printable(detail))
+}
+
+// printable is as much of the cluster's words as belongs under a problem.
+func printable(text string) string {
+	const limit = 4000
+	text = strings.TrimSpace(notebook.Redact(text, ""))
+	return strings.ToValidUTF8(text[:min(len(text), limit)], "")
+}
+
+// harmless reports whether a sign-in failed before any secret could be rejected.
+func harmless(p *Problem) bool {
+	switch tunnel.Kind(p.Code) {
+	case tunnel.HostUnknown, tunnel.Unreachable, tunnel.Silent, tunnel.Closed, tunnel.Lost:
+		return true
+	default:
+		return false
+	}
+}
+
+// span spells a time in whole minutes, or in seconds if it is shorter.
+func span(d time.Duration) string {
+	if d < time.Minute {
+		return words.Count("session.seconds", int(d.Seconds()))
+	}
+	return words.Count("session.minutes", int(d.Minutes()))
+}

@@ -1,0 +1,89 @@
+package session
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"nbferry/notebook"
+	"nbferry/notebook/scheduler"
+)
+
+// discover takes up the sessions that were begun elsewhere, or that this computer has forgotten.
+func (l *link) discover(ctx context.Context, c *connection) error {
+	b := l.broker
+	manifests, err := c.site.Discover(ctx, b.timing.KeepFolder)
+	manifests = slices.DeleteFunc(manifests, func(m notebook.Manifest) bool { return b.has(ID(m.ID)) })
+	if err != nil || len(manifests) == 0 {
+		return err
+	}
+	brief := map[string]bool{}
+	for _, m := range manifests {
+		brief[m.ID] = false
+	}
+	folders, err := c.site.Look(ctx, brief)
+	if err != nil {
+		return err
+	}
+	here := c.Identity().Host
+	live, err := liveElsewhere(ctx, c, manifests, folders)
+	if err != nil {
+		return err
+	}
+	for _, m := range manifests {
+		r := l.foundRecord(m, folders[m.ID])
+		switch {
+		case r.Attached == nil && len(r.Jobs) == 0:
+			// Its launch failed, or is under way on another computer.
+			if b.clock.now().Sub(m.CreatedAt) > b.timing.KeepEnded {
+				_ = c.site.Close(ctx, m.ID) // The next search tries again.
+			}
+		case m.Host == here || live[m.ID]:
+			if _, err := b.add(r, nil); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (l *link) foundRecord(m notebook.Manifest, folder notebook.Folder) record {
+	r := record{
+		ID: ID(m.ID), Cluster: l.cluster.get(), Profile: m.Profile, Request: m.Request,
+		CreatedAt: m.CreatedAt, LocalPort: m.LocalPort, Cleared: true,
+	}
+	if m.Attached != nil && len(m.Attached.Hosts) > 0 {
+		r.Attached = m.Attached
+		return r
+	}
+	for _, number := range slices.Sorted(maps.Keys(folder.Jobs)) {
+		if folder.Jobs[number].Launched {
+			r.Jobs = append(r.Jobs, foundJob(number, l.broker.clock.now()))
+		}
+	}
+	return r
+}
+
+// liveElsewhere finds those sessions, begun through another host name, that this scheduler runs.
+// The rest may belong to another cluster that shares the home folder, where they would look ended.
+func liveElsewhere(ctx context.Context, c *connection, manifests []notebook.Manifest, folders map[string]notebook.Folder) (map[string]bool, error) {
+	sessionOf := map[string]string{}
+	for _, m := range manifests {
+		for number := range folders[m.ID].Jobs {
+			if m.Host != c.Identity().Host {
+				sessionOf[notebook.Job{Session: m.ID, Number: number}.Name()] = m.ID
+			}
+		}
+	}
+	live := map[string]bool{}
+	if len(sessionOf) == 0 {
+		return live, nil
+	}
+	jobs, err := c.site.Scheduler.Query(ctx, c.site.Shell, slices.Collect(maps.Keys(sessionOf)))
+	for name, status := range jobs {
+		if status.Phase != scheduler.Finished {
+			live[sessionOf[name]] = true
+		}
+	}
+	return live, err
+}

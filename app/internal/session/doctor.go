@@ -1,0 +1,130 @@
+package session
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"nbferry/app/internal/settings"
+	"nbferry/app/internal/words"
+	"nbferry/tunnel"
+)
+
+// The steps of a check. Each up to the shell rests on the one before.
+const (
+	checkName       = "name"
+	checkPort       = "port"
+	checkHostKey    = "host-key"
+	checkSignIn     = "sign-in"
+	checkShell      = "shell"
+	checkScheduler  = "scheduler"
+	checkForwarding = "forwarding"
+	checkFolder     = "folder"
+	checkPython     = "python"
+)
+
+var checkSteps = []string{checkName, checkPort, checkHostKey, checkSignIn, checkShell, checkScheduler, checkForwarding, checkFolder, checkPython}
+
+// lowRoom is about what a few notebooks and their checkpoints take.
+const lowRoom = 200 << 20
+
+// Check implements Service. It uses the cluster's own sign-in, so the second factor is not asked for twice.
+func (b *Broker) Check(ctx context.Context, caller Caller, cluster settings.Cluster) (Report, error) {
+	c, leave := b.enter(ctx, caller)
+	defer leave()
+	l, err := c.linkTo(cluster)
+	if err != nil {
+		return Report{}, err
+	}
+	report := Report{Cluster: cluster.Name}
+	for _, name := range checkSteps {
+		report.Steps = append(report.Steps, CheckStep{Name: name, Title: words.Text(words.ID("check." + name)), Outcome: Skipped})
+	}
+	var conn *connection
+	failure := explain(c.use(l, func(made *connection) error {
+		conn = made
+		return made.checkShell(c.ctx)
+	}))
+	failed := len(checkSteps)
+	if failure != nil {
+		failed = slices.Index(checkSteps, blamedStep(failure))
+		report.set(checkSteps[failed], "", failure, Failed)
+	}
+	for _, name := range checkSteps[:min(failed, slices.Index(checkSteps, checkShell)+1)] {
+		report.set(name, signInFinding(name, conn), nil, Failed)
+	}
+	if failure == nil {
+		report.examine(c.ctx, conn)
+	}
+	return report, context.Cause(c.ctx)
+}
+
+func blamedStep(failure *Problem) string {
+	switch tunnel.Kind(failure.Code) {
+	case tunnel.BadTarget, tunnel.BadConfig, tunnel.HostUnknown:
+		return checkName
+	case tunnel.Unreachable, tunnel.Silent, tunnel.Closed:
+		return checkPort
+	case tunnel.HostKeyRejected, tunnel.HostKeyChanged, tunnel.HostKeyRevoked:
+		return checkHostKey
+	case tunnel.NoShell:
+		return checkShell
+	default:
+		return checkSignIn
+	}
+}
+
+func signInFinding(step string, conn *connection) string {
+	if conn == nil {
+		return ""
+	}
+	who := conn.Identity()
+	return map[string]string{
+		checkName:    who.Host,
+		checkPort:    strconv.Itoa(who.Port),
+		checkHostKey: strings.TrimSpace(who.KeyType + " " + who.Fingerprint),
+		checkSignIn:  who.User + " (" + strings.Join(who.Methods, ", ") + ")",
+	}[step]
+}
+
+func (r *Report) examine(ctx context.Context, conn *connection) {
+	version, err := conn.site.Scheduler.Version(ctx, conn.site.Shell)
+	r.set(checkScheduler, version, explain(err), Failed)
+	r.set(checkForwarding, "", explain(conn.CheckForwarding(ctx)), Failed)
+
+	room, err := conn.site.Room(ctx)
+	free := words.With("check.free", words.Args{"Subject": size(room.FreeBytes)})
+	switch {
+	case err != nil:
+		r.set(checkFolder, "", explain(err), Failed)
+	case room.Quota != "" || room.FreeBytes < lowRoom:
+		r.set(checkFolder, free, NewProblem(clusterDiskLow, nil, room.Quota), Warned)
+	default:
+		r.set(checkFolder, free, nil, Failed)
+	}
+
+	if version, err = conn.site.Python(ctx); err == nil && version == "" {
+		// A module may well bring one.
+		r.set(checkPython, "", problem(pythonMissing), Warned)
+	} else {
+		r.set(checkPython, version, explain(err), Failed)
+	}
+}
+
+// set records a step, which has the given outcome if there is a problem.
+func (r *Report) set(name, found string, p *Problem, outcome Outcome) {
+	step := &r.Steps[slices.Index(checkSteps, name)]
+	step.Found, step.Problem, step.Outcome = printable(found), p, outcome
+	if p == nil {
+		step.Outcome = Passed
+	}
+}
+
+func size(bytes int64) string {
+	if bytes < 10<<30 {
+		return fmt.Sprintf("%d MB", bytes>>20)
+	}
+	return fmt.Sprintf("%d GB", bytes>>30)
+}

@@ -1,0 +1,60 @@
+package session
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"nbferry/notebook"
+	"nbferry/notebook/scheduler"
+)
+
+// perform carries out one effect over a connection, and returns its answer.
+func (r *runner) perform(ctx context.Context, c *connection, k *known, e effect) event {
+	j := k.job(e.job)
+	switch e.op {
+	case opLaunch:
+		return r.launch(ctx, c, k, j)
+	case opCancel:
+		wasLaunched, err := c.site.Stop(ctx, k.ref(j), j.stopCause())
+		return cancelled{job: e.job, unlaunched: !wasLaunched, failure: explain(err)}
+	case opProbe:
+		way, failure := r.link.findWay(ctx, c, k.reachOf(e.job).server, k.token, j)
+		return probed{job: e.job, since: c.since, way: way, failure: failure}
+	case opInspect:
+		empty, err := c.site.Empty(ctx, j.ID)
+		return inspected{job: e.job, empty: empty && err == nil}
+	case opAdopt:
+		return adopted{job: e.job, done: c.site.Enter(ctx, k.ref(j), j.ID) == nil}
+	default:
+		return closed{done: c.site.Close(ctx, string(k.ID)) == nil}
+	}
+}
+
+func (r *runner) launch(ctx context.Context, c *connection, k *known, j *job) event {
+	m := k.manifest(c)
+	if j.Batch {
+		m.Request.Submit = scheduler.SubmitBatch
+	}
+	err := c.site.Launch(ctx, m, j.Number, r.link.bind())
+	answer := launched{job: j.Number, done: err == nil}
+	if _, refused := errors.AsType[*notebook.FolderError](err); refused {
+		answer.refused = explain(err)
+	}
+	return answer
+}
+
+func (r *record) manifest(c *connection) notebook.Manifest {
+	return notebook.Manifest{
+		ID: string(r.ID), Host: c.Identity().Host, Profile: r.Profile, CreatedAt: r.CreatedAt,
+		LocalPort: r.LocalPort, Request: r.Request, Attached: r.Attached,
+	}
+}
+
+// stopCause is left in the job's folder, so that any computer can name the ending.
+func (j *job) stopCause() string {
+	if j.Release != nil {
+		return string(j.Release.Code)
+	}
+	return cmp.Or(j.report.StopCause, string(jobEnded))
+}

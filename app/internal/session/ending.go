@@ -1,0 +1,111 @@
+package session
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"nbferry/app/internal/words"
+	"nbferry/notebook"
+	"nbferry/notebook/scheduler"
+)
+
+// nameEnding weighs what the app, the job and the scheduler each say. Whoever
+// acts first sets off the others: a job that ends cancels its own allocation.
+func (k *known) nameEnding(j *job) *Problem {
+	said := func(ending scheduler.Ending) bool { return j.Verdict == ending || j.report.Ending == ending }
+	lastWords := strings.TrimSpace(cmp.Or(j.report.Output, j.report.SubmitLog))
+	named := func(code Code) *Problem { return NewProblem(code, nil, lastWords) }
+
+	for _, ending := range []scheduler.Ending{scheduler.TimeLimit, scheduler.Preempted, scheduler.NodeFailure} {
+		if said(ending) {
+			return named(Code(ending))
+		}
+	}
+	switch cause := Code(j.report.StopCause); {
+	case j.Release != nil:
+		return j.Release
+	case slices.Contains(releaseCauses, cause):
+		return named(cause)
+	case j.report.Submission.Refusal != "":
+		return refusal(j.report.Submission.Refusal, j.report.SubmitLog)
+	case j.Phase == "":
+		return NewProblem(submitLost, nil, j.report.SubmitLog)
+	}
+	if code, own := exitCodes[j.exit()]; own {
+		return k.ownEnding(j, code, lastWords)
+	}
+	switch {
+	case said(scheduler.OutOfMemory):
+		return named(outOfMemory)
+	case j.exit() == notebook.ExitKilled:
+		return named(jupyterKilled)
+	case j.report.Interactive && (j.report.SubmitKilled || said(scheduler.SubmitterKilled)):
+		return NewProblem(LoginEndedSalloc, nil, j.report.SubmitLog)
+	case said(scheduler.Cancelled) || j.report.Status == nil && !j.listed:
+		return j.cancelledElsewhere(lastWords)
+	case !j.EndsAt.IsZero() && j.EndsAt.Sub(j.beatAt) < time.Minute:
+		return named(timeLimit)
+	case j.report.Status != nil && j.exit() == "" && !j.listed:
+		// Anything else leaves a word in the output or the status.
+		return named(nodeFailure)
+	}
+	return named(jobEnded)
+}
+
+// cancelledElsewhere hedges for an interactive job: a salloc that is told to end
+// cancels its job just as scancel does, and leaves the same trace.
+func (j *job) cancelledElsewhere(lastWords string) *Problem {
+	p := NewProblem(cancelledElsewhere, nil, lastWords)
+	if j.report.Interactive && j.report.Status != nil {
+		p.Hint = words.Text("problem.cancelled-elsewhere.hint-interactive")
+	}
+	return p
+}
+
+// releaseCauses are the stop causes that another computer, or this one before it lost its store, may have left.
+var releaseCauses = []Code{Stopped, replaced, interrupted, submitLost, emptyAllocation, unguarded, nodeUnreachable}
+
+// exitCodes are the endings that the job knows better than the scheduler does.
+var exitCodes = map[notebook.Exit]Code{
+	notebook.Exit(notebook.StepModule):     moduleFailed,
+	notebook.Exit(notebook.StepSetup):      setupFailed,
+	notebook.Exit(notebook.StepActivate):   environmentMissing,
+	notebook.Exit(notebook.StepVirtualenv): virtualenvFailed,
+	notebook.Exit(notebook.StepInstall):    installFailed,
+	notebook.Exit(notebook.StepJupyter):    jupyterFailed,
+	notebook.ExitFolder:                    folderMissing,
+	notebook.ExitPython:                    pythonMissing,
+	notebook.ExitDisk:                      clusterDisk,
+	notebook.ExitUnguarded:                 unguarded,
+	notebook.ExitShutdown:                  jupyterShutDown,
+	notebook.ExitCrash:                     jupyterCrashed,
+	notebook.ExitIdle:                      idleStopped,
+	notebook.ExitStopped:                   Stopped,
+}
+
+func (k *known) ownEnding(j *job, code Code, lastWords string) *Problem {
+	subject := j.report.Status.Subject
+	switch missing := j.report.MissingPackage(); {
+	case code == installFailed && missing != "":
+		code, subject = packageMissing, missing
+	case code == idleStopped:
+		subject = span(time.Duration(k.Request.IdleStop))
+	case code == Stopped || code == jupyterShutDown:
+	case j.report.DiskFull():
+		code = clusterDisk
+	}
+	return NewProblem(code, words.Args{"Subject": subject}, lastWords)
+}
+
+func refusal(why scheduler.Refusal, detail string) *Problem {
+	switch why {
+	case scheduler.RefusedDown:
+		return NewProblem(schedulerDown, nil, detail)
+	case scheduler.RefusedMissing:
+		return NewProblem(schedulerMissing, nil, detail)
+	default:
+		return NewProblem(Code("refused-"+why), nil, detail)
+	}
+}

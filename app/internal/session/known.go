@@ -1,0 +1,271 @@
+package session
+
+import (
+	"time"
+
+	"nbferry/app/internal/settings"
+	"nbferry/notebook"
+	"nbferry/notebook/scheduler"
+)
+
+// A record is the part of a session that the local store keeps. It holds no secret.
+type record struct {
+	ID        ID               `json:"id"`
+	Cluster   settings.Cluster `json:"cluster"`
+	Profile   string           `json:"profile,omitempty"`
+	Request   settings.Request `json:"request"`
+	CreatedAt time.Time        `json:"created_at"`
+	LocalPort int              `json:"local_port,omitempty"`
+	// LostPort is the port that the session had until something else took it, while the user has yet to see that.
+	LostPort int `json:"lost_port,omitempty"`
+	// Cleared is set once the sign-in and the checks before the first submit have passed.
+	Cleared bool `json:"cleared,omitempty"`
+	// Attached is the server of a session that has no jobs.
+	Attached *notebook.Server `json:"attached,omitempty"`
+	Jobs     []job            `json:"jobs,omitempty"`
+
+	// Stop and Switch are the user's wishes: to end it all, and to move to the successor when that is ready.
+	Stop   bool `json:"stop,omitempty"`
+	Switch bool `json:"switch,omitempty"`
+
+	Ending *Problem `json:"ending,omitempty"`
+	// EndedAt is when the session ended, and NoticedAt when this computer found out.
+	EndedAt   time.Time `json:"ended_at,omitzero"`
+	NoticedAt time.Time `json:"noticed_at,omitzero"`
+	// Closed is set once the folder on the cluster is marked as over.
+	Closed bool `json:"closed,omitempty"`
+	// Dismissed keeps an ended session off the list.
+	Dismissed bool `json:"dismissed,omitempty"`
+}
+
+// known is all that the state machine knows of a session.
+type known struct {
+	record
+	link  linkState
+	token string
+	// lookedAt is when the folder was last read, or failed to be, over this connection.
+	lookedAt time.Time
+	// newsAt is when something last changed, after which more is likely to.
+	newsAt time.Time
+	// trouble is why the scheduler's last answer was no use.
+	trouble *Problem
+	// unreadable is why the last read of the folder failed.
+	unreadable *Problem
+	// guest is how the Attached server is reached.
+	guest   reach
+	closing task
+}
+
+// A linkState is how the connection to a cluster stands.
+type linkState struct {
+	phase linkPhase
+	since time.Time
+	// failure is why the last attempt to connect failed.
+	failure *Problem
+}
+
+type linkPhase int
+
+const (
+	linkDown        linkPhase = iota // and can be made again with nobody there
+	linkNeedsPerson                  // so nothing is dialled until the user asks
+	linkUp
+)
+
+// A way leads from the login node to a server.
+type way struct {
+	route settings.Route
+	host  string
+}
+
+// A job is one submission. Its exported fields are stored.
+type job struct {
+	Number    int       `json:"number"`
+	PlannedAt time.Time `json:"planned_at"`
+	// Batch overrides the request's way to submit, where the site refused an interactive job.
+	Batch bool `json:"batch,omitempty"`
+	// Found marks a job that was first seen in the folder. Someone may be using it from another computer.
+	Found bool `json:"found,omitempty"`
+	// Tried is stored before the first launch, and Launched once one is known to have gone through.
+	Tried    bool `json:"tried,omitempty"`
+	Launched bool `json:"launched,omitempty"`
+
+	ID string `json:"id,omitempty"`
+	// Phase is empty until the job is known to exist.
+	Phase     scheduler.Phase `json:"phase,omitempty"`
+	Node      string          `json:"node,omitempty"`
+	Dir       string          `json:"dir,omitempty"`
+	StartedAt time.Time       `json:"started_at,omitzero"`
+	EndsAt    time.Time       `json:"ends_at,omitzero"`
+	WasReady  bool            `json:"was_ready,omitempty"`
+
+	// Release is why the app wants the job gone. It is cancelled until it is.
+	Release *Problem `json:"release,omitempty"`
+	// GoneAt is when the job was known to be over, and Verdict what the scheduler said of that.
+	GoneAt  time.Time        `json:"gone_at,omitzero"`
+	Verdict scheduler.Ending `json:"verdict,omitempty"`
+	// Ending follows once the job's last words have been read.
+	Ending *Problem `json:"ending,omitempty"`
+	// Spare marks a job that ended without the session's URL having been its own.
+	Spare bool `json:"spare,omitempty"`
+
+	// report is the folder's last word, from a read that began at readAt.
+	report notebook.Report
+	readAt time.Time
+	// beatAt is when the job last wrote its status, and stale is set once that is too long ago.
+	beatAt time.Time
+	stale  bool
+	// When each of these was first seen.
+	submitDoneAt, exitAt, runningAt, finishingAt time.Time
+
+	// status is the scheduler's last word, from a query that began at statusAt. listed is false if that left the job out.
+	status   scheduler.Status
+	statusAt time.Time
+	listed   bool
+	// askedAt is when the last query ended, whatever came of it. doubtAt is when news last called for one.
+	askedAt, doubtAt time.Time
+	// cancelledAt is when the scheduler last took a cancel.
+	cancelledAt time.Time
+	// vacant is set for an allocation that was found empty and unused, and adopted once the job was sent into it.
+	vacant, adopted bool
+
+	reach                             reach
+	launching, cancelling, inspecting task
+}
+
+// A reach is what is known of the way to one Jupyter.
+type reach struct {
+	server *notebook.Server
+	// way is set while a probe vouches for the server. Nothing is forwarded without it.
+	way way
+	// lostAt is when way was last given up.
+	lostAt time.Time
+	// failure is the last probe's, and failingAt the first's of those in a row.
+	failure   *Problem
+	failingAt time.Time
+	probing   task
+}
+
+func (r *reach) verified() bool { return r.way != way{} }
+
+func (r *reach) lose(now time.Time) {
+	r.way, r.lostAt = way{}, now
+	r.probing.notBefore = time.Time{}
+}
+
+// hopeless reports whether probes have failed for long enough to tell the user.
+func (r *reach) hopeless(now time.Time, t *Timing) bool {
+	return r.failure != nil && r.probing.failures > 1 && now.Sub(r.failingAt) >= t.Reach
+}
+
+// A task is an effect that is done one at a time, and less often while it fails.
+type task struct {
+	busy      bool
+	notBefore time.Time
+	failures  int
+}
+
+// begin reports whether the task is due, and then marks it as under way.
+func (t *task) begin(now time.Time) bool {
+	due := !t.busy && !now.Before(t.notBefore)
+	t.busy = t.busy || due
+	return due
+}
+
+func (t *task) fail(now time.Time, first, most time.Duration) {
+	t.failures++
+	t.busy, t.notBefore = false, now.Add(doubled(first, most, t.failures))
+}
+
+// hurry forgets failures, which were those of a connection that is gone.
+func (t *task) hurry() { *t = task{busy: t.busy} }
+
+func (k *known) ended() bool { return k.Ending != nil }
+
+func (k *known) job(number int) *job {
+	for i := range k.Jobs {
+		if k.Jobs[i].Number == number {
+			return &k.Jobs[i]
+		}
+	}
+	return nil
+}
+
+func (k *known) ref(j *job) notebook.Job { return notebook.Job{Session: string(k.ID), Number: j.Number} }
+
+// current is the job that the session's URL leads to, will lead to, or last led to.
+// It is nil only for an attached session.
+func (k *known) current() *job {
+	var last *job
+	for i := range k.Jobs {
+		j := &k.Jobs[i]
+		if !j.leaving() {
+			return j
+		}
+		if last == nil || !j.Spare {
+			last = j
+		}
+	}
+	return last
+}
+
+// successor is the job that waits to take over from the current one, if any.
+func (k *known) successor() *job {
+	current := k.current()
+	for i := range k.Jobs {
+		if j := &k.Jobs[i]; j.Number > current.Number && !j.leaving() {
+			return j
+		}
+	}
+	return nil
+}
+
+// target is the reach behind the session's URL.
+func (k *known) target() *reach {
+	if k.Attached != nil {
+		return &k.guest
+	}
+	return &k.current().reach
+}
+
+// reachOf returns a job's reach, or for number 0 that of the attached server.
+func (k *known) reachOf(number int) *reach {
+	if number == 0 {
+		return &k.guest
+	}
+	return &k.job(number).reach
+}
+
+func (j *job) gone() bool { return !j.GoneAt.IsZero() }
+
+// leaving reports whether the job is over or on its way out.
+func (j *job) leaving() bool {
+	return j.gone() || j.Release != nil || j.report.StopCause != "" || j.exit() != "" || j.Phase == scheduler.Finishing
+}
+
+func (j *job) exit() notebook.Exit {
+	if j.report.Status == nil {
+		return ""
+	}
+	return j.report.Status.Exit
+}
+
+func (j *job) release(why *Problem) {
+	if j.Release == nil && !j.gone() {
+		j.Release = why
+	}
+}
+
+// beating reports whether the job's heartbeat was younger than limit when it was last read.
+func (j *job) beating(limit time.Duration) bool {
+	return j.report.Status != nil && j.exit() == "" && j.readAt.Sub(j.beatAt) < limit
+}
+
+// mark sets when to now, once, and reports whether it did.
+func mark(when *time.Time, now time.Time) bool {
+	first := when.IsZero()
+	if first {
+		*when = now
+	}
+	return first
+}

@@ -1,0 +1,159 @@
+package session
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"nbferry/notebook"
+	"nbferry/notebook/scheduler"
+)
+
+// looked is a read of the session's folder that began at began, or its failure.
+type looked struct {
+	began   time.Time
+	folder  notebook.Folder
+	failure *Problem
+}
+
+func (e looked) apply(k *known, now time.Time, t *Timing) {
+	k.lookedAt, k.unreadable = now, e.failure
+	if e.failure != nil || k.ended() {
+		return
+	}
+	k.token = cmp.Or(e.folder.Token, k.token)
+	if k.Attached != nil {
+		k.Stop = k.Stop || e.folder.Closed || k.token == ""
+		return
+	}
+	for number, report := range e.folder.Jobs {
+		if report.Launched && k.job(number) == nil {
+			k.Jobs = append(k.Jobs, foundJob(number, now))
+		}
+	}
+	slices.SortFunc(k.Jobs, func(a, b job) int { return a.Number - b.Number })
+	for i := range k.Jobs {
+		if j := &k.Jobs[i]; j.Ending == nil && j.read(e.folder.Jobs[j.Number], e.began, now, t) {
+			k.newsAt = now
+		}
+	}
+}
+
+func foundJob(number int, now time.Time) job {
+	return job{Number: number, PlannedAt: now, Found: true, Tried: true, Launched: true}
+}
+
+// read takes in the job's folder, and reports whether it held news.
+func (j *job) read(r notebook.Report, began, now time.Time, t *Timing) bool {
+	before := j.report
+	if r.Status != nil {
+		j.beatAt = began.Add(-r.Status.Silence)
+	} else {
+		// The user may have deleted the folder under a running job.
+		r.Status = before.Status
+	}
+	if !r.Full {
+		r.Submission = before.Submission
+	}
+	j.report, j.readAt = r, began
+	if r.Launched {
+		j.Tried, j.Launched = true, true
+	}
+	if r.Server != nil {
+		j.reach.server = r.Server
+	}
+
+	doubt := r.SubmitDone && mark(&j.submitDoneAt, now) || r.StopCause != before.StopCause
+	if r.Submission.ID != "" && j.Phase == "" {
+		j.ID, j.Phase, doubt = r.Submission.ID, scheduler.Pending, true
+	}
+	if r.Status != nil && j.readStatus(now, t) {
+		doubt = true
+	}
+	if doubt {
+		j.doubtAt = now
+	}
+	return doubt || r.Status != nil && (before.Status == nil || before.Status.Step != r.Status.Step)
+}
+
+// readStatus reports whether the job's own account calls for the scheduler's.
+func (j *job) readStatus(now time.Time, t *Timing) (doubt bool) {
+	status := j.report.Status
+	j.ID, j.Node, j.Dir = cmp.Or(j.ID, status.JobID), cmp.Or(status.Node, j.Node), cmp.Or(status.Dir, j.Dir)
+	if j.Phase == "" || j.Phase == scheduler.Pending && j.runningAt.IsZero() {
+		j.Phase, j.runningAt, doubt = scheduler.Running, now, true
+	}
+	if status.Exit != "" && mark(&j.exitAt, now) {
+		doubt = true
+	}
+	stale := status.Exit == "" && !j.beating(t.Stale)
+	if stale != j.stale && status.Step == notebook.StepServing {
+		doubt = true
+		if stale {
+			j.reach.lose(now)
+		}
+	}
+	j.stale = stale
+	if j.Found && status.Step == notebook.StepServing {
+		j.WasReady = true
+	}
+	return doubt
+}
+
+// queried is the scheduler's answer, or its failure, for the named jobs.
+type queried struct {
+	began   time.Time
+	names   []string
+	jobs    map[string]scheduler.Status
+	failure *Problem
+}
+
+func (e queried) apply(k *known, now time.Time, _ *Timing) {
+	k.trouble = nil
+	if e.failure != nil {
+		k.noteTrouble(e.failure)
+	}
+	for i := range k.Jobs {
+		j := &k.Jobs[i]
+		name := k.ref(j).Name()
+		if j.gone() || !slices.Contains(e.names, name) {
+			continue
+		}
+		j.askedAt = now
+		if e.failure != nil {
+			continue
+		}
+		before := j.Phase
+		j.status, j.listed = e.jobs[name]
+		j.statusAt = e.began
+		if j.listed {
+			j.takeStatus(now)
+		}
+		if j.Phase != before {
+			k.newsAt = now
+		}
+	}
+}
+
+func (j *job) takeStatus(now time.Time) {
+	s := j.status
+	j.ID, j.Verdict = s.ID, cmp.Or(s.Ending, j.Verdict)
+	// The job may have begun while the answer was on its way.
+	if s.Phase != scheduler.Pending || j.statusAt.After(j.runningAt) {
+		j.Phase = s.Phase
+	}
+	switch s.Phase {
+	case scheduler.Running:
+		mark(&j.runningAt, now)
+		j.Node = cmp.Or(j.Node, s.Node)
+		// The time left comes in whole seconds and a little late, which must not look like a change.
+		if ends := now.Add(s.Left).Truncate(time.Second); s.Limit > 0 && ends.Sub(j.EndsAt).Abs() > 10*time.Second {
+			j.StartedAt, j.EndsAt = ends.Add(-s.Limit), ends
+		}
+	case scheduler.Finishing:
+		if mark(&j.finishingAt, now) {
+			j.doubtAt = later(j.doubtAt, j.statusAt.Add(-time.Nanosecond))
+		}
+	default:
+	}
+}

@@ -1,0 +1,148 @@
+package session
+
+import (
+	"time"
+
+	"nbferry/notebook/scheduler"
+)
+
+// plan returns the effects that are due, and marks them as under way.
+func (k *known) plan(now time.Time, t *Timing) []effect {
+	if k.link.phase != linkUp || !k.Cleared {
+		return nil
+	}
+	if k.ended() {
+		if !k.Closed && k.closing.begin(now) {
+			return []effect{{op: opClose}}
+		}
+		return nil
+	}
+	if k.Attached != nil {
+		if k.token != "" && !k.lookedAt.IsZero() && k.guest.probing.begin(now) {
+			return []effect{{op: opProbe}}
+		}
+		return nil
+	}
+	var effects []effect
+	for i := range k.Jobs {
+		if op := k.next(&k.Jobs[i], now, t); op != "" {
+			effects = append(effects, effect{op, k.Jobs[i].Number})
+		}
+	}
+	return effects
+}
+
+func (k *known) next(j *job, now time.Time, t *Timing) op {
+	switch {
+	case j.gone() || j.launching.busy:
+	case j.needsCancel(now, t):
+		if j.cancelling.begin(now) {
+			return opCancel
+		}
+	case j.leaving():
+	case !j.Launched:
+		// After a launch whose reply was lost, the folder says whether to repeat it.
+		if (!j.Tried || j.readAt.After(later(j.launching.notBefore, k.link.since))) && j.launching.begin(now) {
+			j.Tried = true
+			return opLaunch
+		}
+	case k.canProbe(j, t) && j.reach.probing.begin(now):
+		return opProbe
+	case j.looksEmpty(now, t) && j.inspecting.begin(now):
+		if j.vacant {
+			return opAdopt
+		}
+		return opInspect
+	}
+	return ""
+}
+
+// needsCancel holds for a job that is to go, until the scheduler has taken a
+// cancel, and again each time that it then lists the job as live.
+func (j *job) needsCancel(now time.Time, t *Timing) bool {
+	// A job releases itself, unless the scheduler was down just then.
+	lingering := j.exit() != "" && j.listed && j.statusAt.Sub(j.exitAt) > t.LastWords && now.After(j.exitAt)
+	if j.Release == nil && j.report.StopCause == "" && !lingering || j.Phase == scheduler.Finishing {
+		return false
+	}
+	return j.cancelledAt.IsZero() || j.listed && j.statusAt.After(j.cancelledAt)
+}
+
+// canProbe holds only while the job is known to be alive, as its port may be someone else's afterwards.
+func (k *known) canProbe(j *job, t *Timing) bool {
+	if j.reach.server == nil || j.reach.verified() || k.token == "" || j.readAt.Before(k.link.since) || j.Phase == scheduler.Suspended {
+		return false
+	}
+	return j.beating(t.Stale) || j.listed && j.Phase == scheduler.Running && j.statusAt.After(j.reach.lostAt)
+}
+
+// looksEmpty holds for an interactive job that has its nodes and gives no sign of using them.
+func (j *job) looksEmpty(now time.Time, t *Timing) bool {
+	if !j.report.Interactive || !j.listed || j.Phase != scheduler.Running || j.reach.verified() || !j.readAt.After(j.runningAt) {
+		return false
+	}
+	if j.report.Status != nil {
+		return j.stale
+	}
+	return j.report.SubmitDone && !j.adopted || now.Sub(j.runningAt) >= t.EmptyWait
+}
+
+// A wish is what a session wants of its cluster's shared poll. A zero time means never.
+type wish struct {
+	lookAt time.Time
+	// full asks for the jobs' output as well.
+	full    bool
+	queryAt time.Time
+	names   []string
+}
+
+func (k *known) wish(t *Timing) wish {
+	if k.ended() || !k.Cleared || k.link.phase != linkUp {
+		return wish{}
+	}
+	var w wish
+	calm, tried := true, k.Attached != nil
+	for i := range k.Jobs {
+		j := &k.Jobs[i]
+		if j.Ending != nil || !j.Tried || j.launching.busy {
+			continue
+		}
+		tried = true
+		calm = calm && j.reach.verified()
+		w.full = w.full || j.leaving() || j.Phase != scheduler.Pending && !j.reach.verified()
+		if !j.gone() && j.Launched {
+			w.names = append(w.names, k.ref(j).Name())
+			w.queryAt = sooner(w.queryAt, j.queryAt(k.link.since, t))
+		}
+	}
+	switch {
+	case !tried:
+	case k.lookedAt.IsZero():
+		w.lookAt = k.link.since
+	case calm:
+		w.lookAt = k.lookedAt.Add(t.SteadyLook)
+	default:
+		w.lookAt = k.lookedAt.Add(clamp(k.lookedAt.Sub(k.newsAt)/16, t.QuickLook, t.SteadyLook))
+	}
+	return w
+}
+
+// queryAt asks soon after news, and then ever less often until the job has settled.
+func (j *job) queryAt(connected time.Time, t *Timing) time.Time {
+	routine := t.QueuedQuery
+	if j.Phase == scheduler.Running {
+		routine = t.RunningQuery
+	}
+	wait := routine
+	switch since := j.askedAt.Sub(j.doubtAt); {
+	case j.askedAt.IsZero():
+		return connected
+	case since <= 0:
+		return j.doubtAt.Add(t.Recheck)
+	case j.leaving() || !j.listed && !j.doubtAt.IsZero():
+		wait = clamp(since, t.Recheck, t.QueuedQuery)
+	case j.status.Wait == scheduler.WaitUndecided || j.statusAt.Before(j.doubtAt) || j.Phase == scheduler.Running && !j.reach.verified() && j.WasReady:
+		wait = clamp(3*min(since, routine), t.Recheck, routine)
+	}
+	return j.askedAt.Add(wait)
+}

@@ -1,0 +1,69 @@
+package session
+
+import (
+	"time"
+)
+
+// poll reads the folders and asks the scheduler, for all of a cluster's sessions at once, until c is lost.
+func (l *link) poll(c *connection) {
+	for l.life.Err() == nil && !c.lost() {
+		wishes, lookAt, queryAt := l.wishes()
+		now, next := l.broker.clock.now(), sooner(lookAt, queryAt)
+		switch {
+		case next.IsZero() || next.After(now):
+			wait := l.broker.timing.Tick
+			if !next.IsZero() {
+				wait = min(wait, next.Sub(now))
+			}
+			select {
+			case <-l.life.Done():
+			case <-c.Done():
+			case <-l.woken:
+			case <-time.After(wait):
+			}
+		case next.Equal(lookAt):
+			l.look(c, wishes, now)
+		default:
+			l.query(c, wishes, now)
+		}
+	}
+}
+
+func (l *link) wishes() (wishes map[*runner]wish, lookAt, queryAt time.Time) {
+	wishes = map[*runner]wish{}
+	for _, r := range l.broker.members(l) {
+		k := r.latest.get().known
+		w := k.wish(&l.broker.timing)
+		wishes[r], lookAt, queryAt = w, sooner(lookAt, w.lookAt), sooner(queryAt, w.queryAt)
+	}
+	return wishes, lookAt, queryAt
+}
+
+// look takes along the sessions that are nearly due, so that they fall into step.
+func (l *link) look(c *connection, wishes map[*runner]wish, now time.Time) {
+	full := map[string]bool{}
+	for r, w := range wishes {
+		if !w.lookAt.IsZero() && w.lookAt.Sub(now) <= l.broker.timing.SteadyLook/2 {
+			full[string(r.id)] = w.full
+		}
+	}
+	folders, err := c.site.Look(l.life, full)
+	for r := range wishes {
+		if _, asked := full[string(r.id)]; asked && l.life.Err() == nil {
+			r.send(looked{began: now, folder: folders[string(r.id)], failure: explain(err)})
+		}
+	}
+}
+
+func (l *link) query(c *connection, wishes map[*runner]wish, now time.Time) {
+	var names []string
+	for _, w := range wishes {
+		names = append(names, w.names...)
+	}
+	jobs, err := c.site.Scheduler.Query(l.life, c.site.Shell, names)
+	for r, w := range wishes {
+		if len(w.names) > 0 && l.life.Err() == nil {
+			r.send(queried{began: now, names: w.names, jobs: jobs, failure: explain(err)})
+		}
+	}
+}

@@ -1,0 +1,152 @@
+package port
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"io"
+	"net"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+)
+
+const (
+	// maxEarly is how much is read from a held connection. The rest waits in the kernel.
+	maxEarly = 1 << 20
+	// pageWait lets a page load ride out a short gap unanswered.
+	pageWait = time.Second
+	// browserConnections is how many plain connections a browser opens to one port.
+	browserConnections = 6
+)
+
+// A client is an accepted connection, with what it sent while it was held.
+type client struct {
+	net.Conn
+	early bytes.Buffer
+	// request is set once early holds a whole head.
+	request *http.Request
+}
+
+// hold keeps c waiting until ctx ends, and reports whether it is still to be forwarded.
+// It reads meanwhile, so that a request whose sender gave up is not delivered hours later.
+func (p *Port) hold(ctx context.Context, c *client, page Page) bool {
+	heads, left, stop := c.listen()
+	defer stop()
+	var answer <-chan time.Time
+	var turnedAway <-chan struct{}
+	for {
+		select {
+		case <-ctx.Done():
+			return true
+		case <-left:
+			return false
+		case request := <-heads:
+			switch {
+			case page.Final && loadsPage(request):
+				answer = time.After(0)
+			case page.Final:
+				return false
+			case loadsPage(request):
+				answer = time.After(pageWait)
+			case request.Header.Get("Upgrade") == "":
+				seat := p.crowd.enter(poll.MatchString(request.URL.Path) && request.Method == http.MethodGet)
+				defer p.crowd.leave(seat)
+				turnedAway = seat.turnedAway
+			}
+		case <-answer:
+			c.reply(page.response())
+			return false
+		case <-turnedAway:
+			c.reply(&http.Response{StatusCode: http.StatusGatewayTimeout})
+			return false
+		}
+	}
+}
+
+// listen reads into early until stop. It sends the request's head once that is whole.
+func (c *client) listen() (heads <-chan *http.Request, left <-chan struct{}, stop func()) {
+	head, gone := make(chan *http.Request, 1), make(chan struct{})
+	var reading sync.WaitGroup
+	reading.Go(func() {
+		if c.request != nil {
+			head <- c.request
+		}
+		chunk := make([]byte, 16<<10)
+		for c.early.Len() < maxEarly {
+			n, err := c.Read(chunk)
+			c.early.Write(chunk[:n])
+			if c.request == nil && c.readHead() {
+				head <- c.request
+			}
+			if err != nil {
+				close(gone)
+				return
+			}
+		}
+	})
+	return head, gone, func() {
+		_ = c.SetReadDeadline(time.Unix(1, 0))
+		reading.Wait()
+		_ = c.SetReadDeadline(time.Time{})
+	}
+}
+
+func (c *client) readHead() bool {
+	if bytes.Contains(c.early.Bytes(), []byte("\r\n\r\n")) {
+		c.request, _ = http.ReadRequest(bufio.NewReader(bytes.NewReader(c.early.Bytes())))
+	}
+	return c.request != nil
+}
+
+func (c *client) reply(response *http.Response) {
+	response.ProtoMajor, response.ProtoMinor, response.Close = 1, 1, true
+	if response.Body == nil {
+		response.Body = io.NopCloser(strings.NewReader(""))
+	}
+	_ = c.SetWriteDeadline(time.Now().Add(lastRead))
+	_ = response.Write(c)
+}
+
+func loadsPage(r *http.Request) bool {
+	if mode := r.Header.Get("Sec-Fetch-Mode"); mode != "" && mode != "navigate" {
+		return false
+	}
+	return r.Method == http.MethodGet && strings.Contains(r.Header.Get("Accept"), "text/html")
+}
+
+// poll matches what Jupyter's pages ask for on a timer. They take a 504 for these in silence, and ask again.
+var poll = regexp.MustCompile(`/api/(kernels|kernelspecs|sessions|terminals|me)$`)
+
+// A crowd is the plain requests that are held. If an open tab's polls took all of a
+// browser's connections, a page load would wait inside the browser and never be answered.
+type crowd struct {
+	mu    sync.Mutex
+	seats []*seat
+}
+
+type seat struct {
+	expendable bool
+	turnedAway chan struct{}
+}
+
+func (c *crowd) enter(expendable bool) *seat {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	s := &seat{expendable, make(chan struct{})}
+	c.seats = append(c.seats, s)
+	if oldest := slices.IndexFunc(c.seats, func(s *seat) bool { return s.expendable }); oldest >= 0 && len(c.seats) >= browserConnections {
+		close(c.seats[oldest].turnedAway)
+		c.seats = slices.Delete(c.seats, oldest, oldest+1)
+	}
+	return s
+}
+
+func (c *crowd) leave(s *seat) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.seats = slices.DeleteFunc(c.seats, func(other *seat) bool { return other == s })
+}

@@ -1,0 +1,177 @@
+// Package port owns the loopback ports that a browser talks to. It copies raw
+// bytes through a dialer that can be replaced, and knows nothing of SSH or jobs.
+package port
+
+import (
+	"context"
+	"errors"
+	"io"
+	"math/rand/v2"
+	"net"
+	"strconv"
+	"sync"
+	"time"
+)
+
+// Ports are drawn from below every system's ephemeral range, so that no outgoing
+// connection takes a session's port while nbferry is not running.
+const firstPort, lastPort = 20000, 32000
+
+// pause keeps a dial or an accept that fails at once from spinning.
+const pause = 250 * time.Millisecond
+
+// A Dialer reaches the server. Its context bounds only the dial.
+type Dialer func(context.Context) (net.Conn, error)
+
+// A Route says what becomes of connections.
+type Route struct {
+	// Server tells one server from the next. When it changes, open connections are cut.
+	Server int
+	// Dial is nil while connections are to be held.
+	Dial Dialer
+	// Page answers a page load while they are.
+	Page Page
+}
+
+// A Port is one session's listener.
+type Port struct {
+	listener net.Listener
+	serving  sync.WaitGroup
+	crowd    crowd
+
+	mu    sync.Mutex
+	route Route
+	// routeLife ends when the route is replaced, serverLife when its server is, and life on Close.
+	routeLife, serverLife, life lifetime
+}
+
+type lifetime struct {
+	context.Context
+	end context.CancelFunc
+}
+
+func begin(parent context.Context) lifetime {
+	ctx, end := context.WithCancel(parent)
+	return lifetime{ctx, end}
+}
+
+// Listen binds the preferred port if that is free, and otherwise another. It holds connections until Set.
+func Listen(preferred int) (*Port, error) {
+	listener, err := bind(preferred)
+	if err != nil {
+		return nil, err
+	}
+	p := &Port{listener: listener, life: begin(context.Background())}
+	p.serverLife = begin(p.life)
+	p.routeLife = begin(p.serverLife)
+	p.serving.Go(p.accept)
+	return p, nil
+}
+
+func bind(number int) (listener net.Listener, err error) {
+	for range 100 {
+		if number > 0 {
+			if listener, err = net.Listen("tcp4", "127.0.0.1:"+strconv.Itoa(number)); err == nil {
+				break
+			}
+		}
+		number = firstPort + rand.IntN(lastPort-firstPort)
+	}
+	return listener, err
+}
+
+// Number is the port's number.
+func (p *Port) Number() int { return p.listener.Addr().(*net.TCPAddr).Port }
+
+// Set replaces the route.
+func (p *Port) Set(route Route) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.routeLife.end()
+	if route.Server != p.route.Server {
+		p.serverLife.end()
+		p.serverLife = begin(p.life)
+	}
+	p.route, p.routeLife = route, begin(p.serverLife)
+}
+
+// Close frees the port and cuts its connections.
+func (p *Port) Close() {
+	_ = p.listener.Close()
+	p.life.end()
+	p.serving.Wait()
+}
+
+func (p *Port) current() (route Route, routeLife, serverLife context.Context) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.route, p.routeLife, p.serverLife
+}
+
+func (p *Port) accept() {
+	for {
+		conn, err := p.listener.Accept()
+		switch {
+		case err == nil:
+			p.serving.Go(func() { p.serve(&client{Conn: conn}) })
+		case errors.Is(err, net.ErrClosed):
+			return
+		default:
+			time.Sleep(pause)
+		}
+	}
+}
+
+func (p *Port) serve(c *client) {
+	defer c.Close()
+	for p.life.Err() == nil {
+		route, routeLife, serverLife := p.current()
+		if route.Dial == nil {
+			if !p.hold(routeLife, c, route.Page) {
+				return
+			}
+			continue
+		}
+		if server, err := route.Dial(routeLife); err == nil {
+			join(serverLife, c, server)
+			return
+		}
+		select {
+		case <-routeLife.Done():
+		case <-time.After(pause):
+		}
+	}
+}
+
+// join copies both ways until both have ended, or ctx has.
+func join(ctx context.Context, c *client, server net.Conn) {
+	cut := func() { _, _ = c.Close(), server.Close() }
+	defer cut()
+	if ctx.Err() != nil {
+		return
+	}
+	defer context.AfterFunc(ctx, cut)()
+	var upload sync.WaitGroup
+	upload.Go(func() {
+		if !pass(server, io.MultiReader(&c.early, c.Conn)) {
+			cut()
+		}
+	})
+	if pass(c.Conn, server) {
+		// A lost SSH connection reads as a clean end, and the browser need never close its own side.
+		_ = c.SetReadDeadline(time.Now().Add(lastRead))
+	} else {
+		cut()
+	}
+	upload.Wait()
+}
+
+// lastRead is how long a client may go on sending once the server has finished.
+const lastRead = 5 * time.Second
+
+// pass copies to the end, and reports whether that end could be passed on as a half-close.
+func pass(to net.Conn, from io.Reader) bool {
+	_, err := io.Copy(to, from)
+	half, ok := to.(interface{ CloseWrite() error })
+	return err == nil && ok && half.CloseWrite() == nil
+}

@@ -1,0 +1,146 @@
+package session
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"reflect"
+	"sync"
+	"time"
+
+	"nbferry/app/internal/session/port"
+)
+
+// A runner is the one goroutine that runs a session's state machine. It owns the session's port.
+type runner struct {
+	id     ID
+	broker *Broker
+	link   *link
+	events chan delivery
+	// latest is the outcome of the last step, for everyone else to read.
+	latest tracker[outcome]
+	// done closes once the runner takes no more events.
+	done chan struct{}
+
+	known known
+	// over is the connection that known.link speaks of.
+	over    *connection
+	effects sync.WaitGroup
+	saved   []byte
+	port    *port.Port
+	routed  routing
+}
+
+// An outcome is what is known after a step, and what people see of that. Nothing changes it.
+type outcome struct {
+	known
+	session Session
+}
+
+type delivery struct {
+	event   event
+	applied chan struct{}
+}
+
+// send returns once e has been applied, stored and shown.
+func (r *runner) send(e event) {
+	d := delivery{e, make(chan struct{})}
+	select {
+	case r.events <- d:
+		<-d.applied
+	case <-r.done:
+	}
+}
+
+// run returns when ctx ends, or when nothing is left of the session to show or do.
+func (r *runner) run(ctx context.Context) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer func() {
+		close(r.done)
+		cancel()
+		r.effects.Wait()
+		r.closePort()
+	}()
+	ticker := time.NewTicker(r.broker.timing.Tick)
+	defer ticker.Stop()
+	for !r.spent() {
+		changed := r.followLink(ctx)
+		select {
+		case <-ctx.Done():
+			return
+		case <-changed:
+		case <-ticker.C:
+			r.step(ctx, ticked{})
+		case d := <-r.events:
+			// An event may rest on a connection that is newer than the last step.
+			r.followLink(ctx)
+			r.step(ctx, d.event)
+			close(d.applied)
+		}
+	}
+	r.broker.drop(r)
+}
+
+func (r *runner) spent() bool {
+	k := &r.known
+	return k.ended() && (k.Dismissed && k.Closed || r.broker.clock.now().Sub(k.NoticedAt) > r.broker.timing.KeepEnded)
+}
+
+func (r *runner) followLink(ctx context.Context) (changed <-chan struct{}) {
+	status, changed := r.link.status.watch()
+	if status.linkState != r.known.link {
+		r.over = status.connection
+		r.step(ctx, linkChanged{status.linkState})
+	}
+	return changed
+}
+
+func (r *runner) step(ctx context.Context, e event) {
+	now := r.broker.clock.now()
+	var effects []effect
+	r.known, effects = step(r.known, e, now, &r.broker.timing)
+	unsaved := r.save()
+	r.show(now)
+	for _, e := range effects {
+		k, over := r.known, r.over
+		r.effects.Go(func() {
+			if e.op == opLaunch && unsaved != nil {
+				// A job that this computer cannot remember is one that it could lose.
+				r.send(launched{job: e.job, refused: problemAbout(localDisk, r.broker.store.dir, unsaved.Error())})
+				return
+			}
+			r.send(r.perform(ctx, over, &k, e))
+		})
+	}
+}
+
+func (r *runner) save() error {
+	text, err := json.Marshal(r.known.record)
+	if err != nil || bytes.Equal(text, r.saved) {
+		return err
+	}
+	if err := r.broker.save(func(c *storeContent) { c.Sessions[r.id] = r.known.record }); err != nil {
+		return err
+	}
+	r.saved = text
+	return nil
+}
+
+// show brings the port and the snapshot up to date before it wakes those who wait on this session.
+func (r *runner) show(now time.Time) {
+	b := r.broker
+	s := r.known.view(now, &b.timing)
+	for _, at := range []*time.Time{&s.CreatedAt, &s.StartedAt, &s.EndsAt, &s.EndedAt} {
+		*at = b.clock.wall(*at)
+	}
+	r.route(s, now)
+	before := r.latest.get()
+	if !reflect.DeepEqual(s, before.session) || r.known.Dismissed != before.Dismissed {
+		b.list(s, !r.known.Dismissed)
+	}
+	if s.State != before.session.State {
+		b.log.Info("session", "id", s.ID, "state", s.State, "job", s.JobID, "ending", s.Ending)
+	}
+	r.latest.set(outcome{r.known, s})
+	r.link.wake()
+}

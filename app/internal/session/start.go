@@ -1,0 +1,123 @@
+package session
+
+import (
+	"cmp"
+	"context"
+
+	"nbferry/app/internal/settings"
+)
+
+// Start implements Service.
+func (b *Broker) Start(ctx context.Context, caller Caller, request StartRequest) (Opened, error) {
+	c, leave := b.enter(ctx, caller)
+	defer leave()
+	if err := request.Request.Check(); err != nil {
+		return Opened{}, problemAbout(badRequest, err.Error(), "")
+	}
+	if _, err := c.linkTo(request.Cluster); err != nil {
+		return Opened{}, err
+	}
+	now := b.clock.now()
+	r, err := b.add(record{
+		ID: b.newID(), Cluster: request.Cluster, Profile: request.Profile, Request: request.Request,
+		CreatedAt: now, Jobs: []job{{Number: 1, PlannedAt: now}},
+	}, nil)
+	if err != nil {
+		return Opened{}, err
+	}
+	c.progress(r.latest.get().session)
+
+	lent := Caller{Env: caller.Env}
+	if caller.Prompter != nil {
+		loan := c.lendPrompter()
+		defer loan.recall()
+		lent.Prompter = loan
+	}
+	// The sign-in is this call's chance to prompt, however long it takes.
+	c.retried = true
+	b.spawn(func() { b.clear(r, lent) })
+	return c.open(r)
+}
+
+// linkTo returns the link to a cluster as the user now has it set.
+func (c *call) linkTo(cluster settings.Cluster) (*link, error) {
+	if err := cluster.Check(); err != nil {
+		return nil, problemAbout(badRequest, err.Error(), "")
+	}
+	if c.ctx.Err() != nil {
+		return nil, context.Cause(c.ctx)
+	}
+	l := c.broker.link(cluster)
+	l.cluster.set(cluster)
+	return l, nil
+}
+
+// clear signs in and makes sure that a job could be reached, before one is submitted.
+// It is the broker's own work, so a start outlives a client that is killed.
+func (b *Broker) clear(r *runner, caller Caller) {
+	ctx, cancel := context.WithCancel(b.life)
+	defer cancel()
+	b.spawn(func() {
+		defer cancel()
+		for o, changed := r.latest.watch(); !o.ended() && ctx.Err() == nil; o, changed = r.latest.watch() {
+			select {
+			case <-changed:
+			case <-ctx.Done():
+			}
+		}
+	})
+	c, leave := b.enter(ctx, caller)
+	defer leave()
+	err := c.use(r.link, func(conn *connection) error {
+		if err := conn.checkShell(ctx); err != nil {
+			return err
+		}
+		return conn.checkForwarding(ctx)
+	})
+	switch {
+	case ctx.Err() != nil:
+	case err != nil:
+		r.send(abandoned{explain(err)})
+	default:
+		r.send(cleared{})
+	}
+}
+
+// Open implements Service.
+func (b *Broker) Open(ctx context.Context, caller Caller, id ID) (Opened, error) {
+	c, leave := b.enter(ctx, caller)
+	defer leave()
+	r, err := b.runner(id)
+	if err != nil {
+		return Opened{}, err
+	}
+	c.progress(r.latest.get().session)
+	if err := c.resume(r); err != nil {
+		return Opened{Session: r.latest.get().session}, err
+	}
+	return c.open(r)
+}
+
+// open waits for the session to be ready, and makes its links.
+func (c *call) open(r *runner) (Opened, error) {
+	unreachable := func(o *outcome) *Problem {
+		if p := o.session.Problem; o.session.State == Reconnecting && p != nil && p == o.target().failure {
+			return p
+		}
+		return nil
+	}
+	o, err := c.await(r, nil, func(o *outcome) bool { return o.session.State == Ready || unreachable(o) != nil })
+	if err != nil {
+		return Opened{Session: o.session}, err
+	}
+	if o.session.State != Ready {
+		return Opened{Session: o.session}, cmp.Or(o.Ending, unreachable(&o))
+	}
+	url := o.target().server.URL(o.LocalPort, o.token)
+	link, err := c.broker.links.To(url)
+	if err != nil {
+		return Opened{Session: o.session}, NewProblem(noLocalPort, nil, err.Error())
+	}
+	r.send(opened{})
+	return Opened{Session: o.session, URL: url, BrowserURL: link}, nil
+}

@@ -1,0 +1,93 @@
+package session
+
+import (
+	"time"
+
+	"nbferry/tunnel"
+)
+
+// Timing holds every interval of the broker, so that tests can shorten them.
+type Timing struct {
+	Tunnel tunnel.Timing
+	// Tick is how often a session looks at the clock.
+	Tick time.Duration
+
+	// The session's folder is read every QuickLook after news, slowing to SteadyLook.
+	QuickLook, SteadyLook time.Duration
+	// The scheduler is asked Recheck after news, slowing to QueuedQuery or RunningQuery.
+	Recheck, QueuedQuery, RunningQuery time.Duration
+
+	// SubmitGrace is how long a job whose submit gave no clear answer may take to show up.
+	SubmitGrace time.Duration
+	// SubmitLost is how long a submit command may run with neither an answer nor a job.
+	SubmitLost time.Duration
+	// StartStale is how long after the click a job may still be submitted.
+	StartStale time.Duration
+	// Cleanup is how long a job may be winding up before it counts as over.
+	Cleanup time.Duration
+	// LastWords is how long the end of a job's output may lag behind the scheduler.
+	LastWords time.Duration
+	// A heartbeat younger than Alive proves a job alive. One older than Stale, which
+	// allows for NFS's caching, puts it in doubt.
+	Alive, Stale time.Duration
+	// EmptyWait is how long an allocation may show no sign of its job before it is inspected.
+	EmptyWait time.Duration
+
+	// DirectDial bounds the direct route, which a firewall may drop in silence, and Probe any route.
+	DirectDial, Probe time.Duration
+	// Reach is how long a Jupyter may be unreachable over a working connection before that is a problem.
+	Reach time.Duration
+	// AttachedProbe is how often a Jupyter that has no job of ours is checked.
+	AttachedProbe time.Duration
+
+	// What failed is tried again after Retry, slowing to RetryMax. A connection is
+	// tried every Retry for as long as an outage is shorter than ShortOutage.
+	Retry, RetryMax, ShortOutage time.Duration
+	// Steady is how long a connection must last for its loss not to slow the next sign-in down.
+	Steady time.Duration
+	// Present is how long after a click the user is taken to be there to sign in.
+	Present time.Duration
+	// StopWait is how long Stop waits for the scheduler, and SettleWait how long SignIn does.
+	StopWait, SettleWait time.Duration
+
+	// TimeLow and TimeCritical are how long before the time limit the user is warned.
+	TimeLow, TimeCritical time.Duration
+	// Idle is when Stop is offered, and IdleWarning how long before an idle stop the user is told.
+	Idle, IdleWarning time.Duration
+
+	// After a session's end, its port explains that for Linger, it is listed
+	// for KeepEnded, and its folder stays on the cluster for KeepFolder.
+	Linger, KeepEnded, KeepFolder time.Duration
+}
+
+// DefaultTiming is what users get.
+func DefaultTiming() Timing {
+	const day = 24 * time.Hour
+	return Timing{
+		Tunnel: tunnel.DefaultTiming(),
+		Tick:   time.Second,
+
+		QuickLook: 150 * time.Millisecond, SteadyLook: 2 * time.Second,
+		Recheck: 300 * time.Millisecond, QueuedQuery: 31 * time.Second, RunningQuery: time.Minute,
+
+		SubmitGrace: 15 * time.Second, SubmitLost: 3 * time.Minute, StartStale: 10 * time.Minute,
+		Cleanup: 15 * time.Second, LastWords: 3 * time.Second,
+		Alive: 20 * time.Second, Stale: 90 * time.Second, EmptyWait: 15 * time.Second,
+
+		DirectDial: 3 * time.Second, Probe: 20 * time.Second, Reach: 30 * time.Second, AttachedProbe: time.Minute,
+
+		Retry: time.Second, RetryMax: time.Minute, ShortOutage: 2 * time.Minute,
+		Steady: 5 * time.Second, Present: 20 * time.Second,
+		StopWait: 45 * time.Second, SettleWait: 10 * time.Second,
+
+		TimeLow: 15 * time.Minute, TimeCritical: 2 * time.Minute, Idle: 30 * time.Minute, IdleWarning: 5 * time.Minute,
+		Linger: time.Minute, KeepEnded: day, KeepFolder: 7 * day,
+	}
+}
+
+func clamp(d, least, most time.Duration) time.Duration { return min(max(d, least), most) }
+
+// doubled is first, doubled for each failure after the first, up to most.
+func doubled(first, most time.Duration, failures int) time.Duration {
+	return min(first<<min(max(failures-1, 0), 16), most)
+}

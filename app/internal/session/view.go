@@ -1,0 +1,175 @@
+package session
+
+import (
+	"cmp"
+	"strconv"
+	"time"
+
+	"nbferry/app/internal/words"
+	"nbferry/notebook"
+	"nbferry/notebook/scheduler"
+)
+
+// view is the one place that decides what people see of a session.
+func (k *known) view(now time.Time, t *Timing) Session {
+	s := Session{
+		ID: k.ID, Cluster: k.Cluster.Name, Profile: k.Profile, Request: k.Request, CreatedAt: k.CreatedAt,
+		LocalPort: k.LocalPort, Attached: k.Attached != nil, StopWanted: k.Stop && !k.ended(),
+	}
+	if j := k.current(); j != nil {
+		s.JobID, s.Node, s.Dir, s.StartedAt, s.EndsAt = j.ID, j.Node, j.Dir, j.StartedAt, j.EndsAt
+	} else {
+		s.Node = k.Attached.Hosts[0]
+	}
+	if k.ended() {
+		s.State, s.Status, s.Ending, s.EndedAt = Ended, k.Ending.Message, k.Ending.Code, k.EndedAt
+		if s.Ending != Stopped && s.Ending != detached && s.Ending != jupyterShutDown {
+			s.Problem = k.Ending
+		}
+		return s
+	}
+	s.State, s.Status, s.Problem = k.standing(now, t)
+	if j := k.current(); j != nil {
+		s.Busy = !j.leaving() && j.report.Status != nil && j.report.Status.Busy
+		if s.State == Queued {
+			s.Reason, s.ExpectedStart = j.status.Reason, j.status.ExpectedStart
+		}
+		if next := k.successor(); next != nil {
+			s.Renewal = &Renewal{JobID: next.ID}
+			s.Renewal.State, s.Renewal.Status = next.standing()
+		}
+	}
+	s.Alerts = k.alerts(s, now, t)
+	return s
+}
+
+// standing weighs the user's wish, the connection and the job, for a session that has not ended.
+func (k *known) standing(now time.Time, t *Timing) (State, string, *Problem) {
+	switch {
+	case !k.Cleared:
+		return Connecting, words.With("session.signing-in", words.Args{"Subject": k.Cluster.Name}), nil
+	case k.link.phase != linkUp:
+		return k.offline(now)
+	case k.target().verified():
+		return Ready, words.Text("session.ready"), nil
+	}
+	wrong := cmp.Or(k.unreadable, k.trouble)
+	if wrong != nil && wrong.Code == connectionLost {
+		wrong = nil
+	}
+	if k.target().hopeless(now, t) {
+		wrong = k.target().failure
+	}
+	j := k.current()
+	if j == nil {
+		return Reconnecting, words.Text("session.reaching"), wrong
+	}
+	state, status := j.standing()
+	return state, status, wrong
+}
+
+func (k *known) offline(now time.Time) (State, string, *Problem) {
+	why := k.link.failure
+	switch j := k.current(); {
+	case k.link.phase == linkDown && k.Stop:
+		return Reconnecting, words.Text("session.stop-waits"), why
+	case k.link.phase == linkDown:
+		return Reconnecting, words.Text("session.reconnecting"), why
+	case k.Stop:
+		return NeedsSignIn, problem(stopUndelivered).Message, cmp.Or(why, problemAbout(stopUndelivered, string(k.ID), ""))
+	case j != nil && !j.EndsAt.IsZero() && now.After(j.EndsAt) && k.successor() == nil:
+		return NeedsSignIn, words.Text("session.probably-over"), why
+	}
+	return NeedsSignIn, words.Text("session.needs-sign-in"), why
+}
+
+// standing is where the job stands, given a working connection.
+func (j *job) standing() (State, string) {
+	status := j.report.Status
+	switch {
+	case j.Release != nil && j.Release.Code == Stopped:
+		return Stopping, words.Text("session.stopping")
+	case j.leaving():
+		return Stopping, words.Text("session.ending")
+	case j.reach.verified():
+		return Ready, words.Text("session.ready")
+	case j.Phase == scheduler.Suspended:
+		return Suspended, words.Text("session.suspended")
+	case j.Phase == scheduler.Pending:
+		return Queued, waitStatus(j.status)
+	case j.WasReady:
+		return Reconnecting, words.Text("session.reaching")
+	case j.Phase == "":
+		return Submitting, words.Text("session.submitting")
+	case j.Phase == scheduler.Unknown && status == nil:
+		return Queued, words.Text("session.unknown-phase")
+	case status == nil:
+		return Starting, words.Text("step.node")
+	}
+	id := words.ID("step." + status.Step)
+	if !words.Has(id) {
+		id = words.ID("step." + notebook.StepSetup)
+	}
+	return Starting, words.With(id, words.Args{"Subject": status.Subject})
+}
+
+// alerts keep their words for as long as they hold, so that each is announced once.
+func (k *known) alerts(s Session, now time.Time, t *Timing) []Alert {
+	var alerts []Alert
+	add := func(kind AlertKind, subject string) {
+		alerts = append(alerts, Alert{kind, words.With(words.ID("alert."+kind), words.Args{"Subject": subject})})
+	}
+	if s.State == NeedsSignIn {
+		alerts = append(alerts, Alert{AlertSignIn, s.Status})
+	}
+	if k.Stop {
+		return alerts
+	}
+	if k.LostPort != 0 {
+		add(AlertPortChanged, strconv.Itoa(k.LostPort))
+	}
+	j := k.current()
+	if j == nil || j.leaving() {
+		return alerts
+	}
+	switch left := j.EndsAt.Sub(now); {
+	case j.EndsAt.IsZero() || left <= 0 || j.Phase != scheduler.Running || !j.WasReady:
+	case left <= t.TimeCritical:
+		add(AlertTimeCritical, span(t.TimeCritical))
+	case left <= t.TimeLow && j.EndsAt.Sub(j.StartedAt) > t.TimeLow:
+		add(AlertTimeLow, span(t.TimeLow))
+	}
+	if status := j.report.Status; status != nil && s.State == Ready {
+		switch limit := time.Duration(k.Request.IdleStop); {
+		case limit > 0 && status.Idle >= limit-min(t.IdleWarning, limit/2):
+			add(AlertIdleStopSoon, span(limit))
+		case status.Idle >= t.Idle:
+			add(AlertIdle, span(t.Idle))
+		}
+	}
+	switch last := k.Jobs[len(k.Jobs)-1]; {
+	case s.Renewal != nil && s.Renewal.State == Ready:
+		add(AlertRenewalReady, "")
+	case last.Number > j.Number && last.Ending != nil:
+		add(AlertRenewalFailed, last.Ending.Message)
+	}
+	return alerts
+}
+
+// settled reports whether what is shown rests on this connection's own news.
+func (k *known) settled() bool {
+	if k.ended() || !k.Cleared || k.link.phase != linkUp || k.target().verified() {
+		return true
+	}
+	j := k.current()
+	return j != nil && !k.lookedAt.IsZero() && !j.askedAt.IsZero() && !j.leaving() && !j.WasReady && (j.listed || k.trouble != nil)
+}
+
+func waitStatus(s scheduler.Status) string {
+	wait := cmp.Or(s.Wait, scheduler.WaitUndecided)
+	if wait == scheduler.WaitOther {
+		// The catalogue keeps that key for plurals.
+		wait = "unexplained"
+	}
+	return words.With(words.ID("wait."+wait), words.Args{"Subject": printable(s.Reason)})
+}
