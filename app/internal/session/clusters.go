@@ -87,7 +87,9 @@ func (b *Broker) signOut(name string) error {
 		b.drop(r)
 	}
 	// The broker's notice says so if this cannot be written.
-	_ = b.save(func(c *storeContent) { maps.DeleteFunc(c.Links, func(key linkKey, _ lessons) bool { return named(key) }) })
+	_ = b.save(func(c *storeContent) {
+		maps.DeleteFunc(c.Links, func(key linkKey, _ lessons) bool { return named(key) })
+	})
 	return nil
 }
 

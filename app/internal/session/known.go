@@ -191,7 +191,9 @@ func (k *known) job(number int) *job {
 	return nil
 }
 
-func (k *known) ref(j *job) notebook.Job { return notebook.Job{Session: string(k.ID), Number: j.Number} }
+func (k *known) ref(j *job) notebook.Job {
+	return notebook.Job{Session: string(k.ID), Number: j.Number}
+}
 
 // current is the job that the session's URL leads to, will lead to, or last led to.
 // It is nil only for an attached session.

@@ -27,8 +27,8 @@ type link struct {
 	cluster tracker[settings.Cluster]
 	status  tracker[linkStatus]
 	// turn is held for each attempt to sign in, and last is how the last one failed.
-	turn chan struct{}
-	last tracker[*Problem]
+	turn  chan struct{}
+	last  tracker[*Problem]
 	woken chan struct{}
 	life  context.Context
 	end   context.CancelFunc
