@@ -12,17 +12,8 @@ import (
 
 	"nbferry/app/internal/control"
 	"nbferry/app/internal/session"
+	"nbferry/app/internal/vault"
 )
-
-type broker interface {
-	session.Service
-	Done() <-chan struct{}
-	Close() error
-}
-
-func (a *App) newBroker() (broker, error) {
-	return nil, errors.New("this build has no broker")
-}
 
 // Host makes this process the broker, or attaches to the one that is running and
 // takes over if that one dies. Either way, Watch ends only on Quit. release
@@ -128,14 +119,14 @@ func (a *App) takeLock(ctx context.Context) (*flock.Flock, error) {
 
 // hosted is a broker in this process, with its control socket.
 type hosted struct {
-	broker  broker
+	broker  session.Service
 	server  *control.Server
 	release func()
 }
 
 // host takes over the lock, and frees it when the broker has ended or cannot begin.
 func (a *App) host(lock *flock.Flock) (*hosted, error) {
-	b, err := a.newBroker()
+	b, err := session.NewBroker(session.Config{StateDir: a.folders.state, Vault: vault.New(), Log: a.log, Env: a.Env()})
 	if err != nil {
 		return nil, errors.Join(err, lock.Unlock())
 	}

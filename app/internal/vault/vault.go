@@ -18,7 +18,7 @@ const service = "nbferry"
 
 // The problems that a Keyring reports.
 const (
-	Missing    session.Code = "keyring-missing"
+	Missing                 = session.KeyringMissing
 	Unanswered session.Code = "keyring-unanswered"
 )
 
