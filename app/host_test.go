@@ -1,0 +1,149 @@
+package app
+
+import (
+	"context"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"nbferry/app/internal/control"
+	"nbferry/app/internal/session"
+	"nbferry/testdata/testbed"
+)
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func newApp(t *testing.T) *App {
+	t.Setenv(homeVariable, t.TempDir())
+	a, err := New()
+	must(t, err)
+	return a
+}
+
+func host(t *testing.T, a *App) (session.Service, func()) {
+	service, release, err := a.Host(t.Context())
+	must(t, err)
+	t.Cleanup(release)
+	return service, release
+}
+
+func brokersStarted(t *testing.T, a *App) int {
+	log, err := os.ReadFile(filepath.Join(a.folders.state, "nbferry.log"))
+	must(t, err)
+	return strings.Count(string(log), "broker started")
+}
+
+func TestWindowsOpenedAtOnceShareOneBroker(t *testing.T) {
+	a := newApp(t)
+	var all sync.WaitGroup
+	for range 8 {
+		all.Go(func() {
+			if _, release, err := a.Host(t.Context()); err != nil {
+				t.Error(err)
+			} else {
+				t.Cleanup(release)
+			}
+		})
+	}
+	all.Wait()
+	if n := brokersStarted(t, a); n != 1 {
+		t.Errorf("%d brokers were started", n)
+	}
+}
+
+func TestAWindowTakesOverFromABrokerThatEndsAndLeavesOnQuit(t *testing.T) {
+	a := newApp(t)
+	_, endFirst := host(t, a)
+	second, _ := host(t, a)
+	snapshots, err := second.Watch(t.Context())
+	must(t, err)
+	<-snapshots
+
+	endFirst()
+	if _, open := <-snapshots; !open {
+		t.Fatal("the watch ended with the first broker")
+	}
+	testbed.Eventually(t, "the second broker", func() bool { return brokersStarted(t, a) == 2 })
+	if was, err := a.Quit(t.Context()); !was || err != nil {
+		t.Fatalf("Quit gave %v, %v", was, err)
+	}
+	for range snapshots {
+	}
+	if _, running := a.Running(t.Context()); running {
+		t.Error("a broker came back after Quit")
+	}
+}
+
+func TestASecondWindowlessBrokerGivesWay(t *testing.T) {
+	a := newApp(t)
+	host(t, a)
+	if err := a.RunBroker(t.Context()); err == nil || !strings.Contains(err.Error(), "another broker") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestAnUnusedBrokerEndsByItself(t *testing.T) {
+	a := newApp(t)
+	if a.linger != 10*time.Minute {
+		t.Errorf("it stays for %v", a.linger)
+	}
+	a.linger = time.Millisecond
+	must(t, a.RunBroker(t.Context()))
+	if was, err := a.Quit(t.Context()); was || err != nil || brokersStarted(t, a) != 1 {
+		t.Errorf("afterwards Quit gave %v, %v", was, err)
+	}
+}
+
+// staged is a broker whose sessions the test decides.
+type staged struct {
+	session.Service
+	snapshots chan session.Snapshot
+}
+
+func (s staged) Watch(context.Context) (<-chan session.Snapshot, error) { return s.snapshots, nil }
+
+func TestASessionOrAClientKeepsTheBroker(t *testing.T) {
+	const linger = 20 * time.Millisecond
+	a := newApp(t)
+	service, _ := host(t, a)
+	dir := t.TempDir()
+	server, err := control.Serve(dir, service, slog.New(slog.DiscardHandler))
+	must(t, err)
+	defer server.Close()
+	connect := func() (leave func()) {
+		ctx, cancel := context.WithCancel(t.Context())
+		_, err := control.NewClient(dir).Watch(ctx)
+		must(t, err)
+		return cancel
+	}
+	sessions := staged{snapshots: make(chan session.Snapshot)}
+	show := func(state session.State) {
+		sessions.snapshots <- session.Snapshot{Sessions: []session.Session{{State: state}}}
+	}
+	ended := make(chan error, 1)
+	stays := func(why string) {
+		select {
+		case err := <-ended:
+			t.Fatalf("it ended with %v, despite %s", err, why)
+		case <-time.After(10 * linger):
+		}
+	}
+
+	leave := connect()
+	go func() { ended <- (&hosted{broker: sessions, server: server}).waitUntilUnused(t.Context(), linger) }()
+	stays("a client")
+	show(session.Queued)
+	leave()
+	stays("a session")
+	show(session.Ended)
+	must(t, <-ended)
+}
