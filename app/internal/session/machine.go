@@ -59,6 +59,9 @@ func (k *known) conclude(now time.Time, t *Timing) {
 		if k.Stop {
 			j.release(problem(Stopped))
 		}
+		if k.unsent(j) && now.Sub(j.PlannedAt) > t.StartStale {
+			j.release(problem(interrupted))
+		}
 		if !j.gone() {
 			j.judge(now, t)
 		}
@@ -105,8 +108,6 @@ func (k *known) markSpares() {
 // judge decides whether the job is over, or has to be made so.
 func (j *job) judge(now time.Time, t *Timing) {
 	switch {
-	case !j.Launched && j.readAt.Sub(j.PlannedAt) > t.StartStale:
-		j.release(problem(interrupted))
 	case j.submitLost(t):
 		j.release(NewProblem(submitLost, nil, j.report.SubmitLog))
 	case j.Phase == scheduler.Pending && j.status.Hopeless != "":

@@ -41,8 +41,7 @@ func (k *known) next(j *job, now time.Time, t *Timing) op {
 		}
 	case j.leaving():
 	case !j.Launched:
-		// After a launch whose reply was lost, the folder says whether to repeat it.
-		if (!j.Tried || j.readAt.After(later(j.launching.notBefore, k.link.since))) && j.launching.begin(now) {
+		if k.unsent(j) && j.launching.begin(now) {
 			j.Tried = true
 			return opLaunch
 		}
@@ -55,6 +54,11 @@ func (k *known) next(j *job, now time.Time, t *Timing) op {
 		return opInspect
 	}
 	return ""
+}
+
+// unsent holds for a job that is known not to be launched. After a launch whose reply was lost, only the folder can say.
+func (k *known) unsent(j *job) bool {
+	return !j.Launched && !j.launching.busy && (!j.Tried || j.readAt.After(later(j.launching.notBefore, k.link.since)))
 }
 
 // needsCancel holds for a job that is to go, until the scheduler has taken a

@@ -1,0 +1,285 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"nbferry/app/internal/settings"
+	"nbferry/notebook/scheduler"
+	"nbferry/testdata/testbed"
+)
+
+// A rig is one student with one laptop, on the real test cluster behind an sshd of their own.
+type rig struct {
+	*testing.T
+	site    *testbed.Site
+	user    *testbed.User
+	sshd    *testbed.SSHD
+	cluster settings.Cluster
+	config  Config
+	broker  *Broker
+	person  *person
+}
+
+func newRig(t *testing.T) *rig { return newRigWith(t, testbed.UserOptions{}, testbed.SSHDOptions{}) }
+
+func newRigWith(t *testing.T, user testbed.UserOptions, sshd testbed.SSHDOptions) *rig {
+	t.Helper()
+	r := &rig{T: t, site: testbed.Cluster(t)}
+	r.user, r.sshd = r.site.NewUser(t, user), r.site.NewSSHD(t, sshd)
+	r.person = &person{user: r.user}
+	r.cluster = settings.Cluster{
+		Name: "test", Host: testbed.LoginName, Port: r.sshd.Port, User: r.user.Name, Identity: r.user.KeyFile, HostKey: r.sshd.Fingerprint,
+	}
+	timing := DefaultTiming()
+	// Only the waits that tests would sit out are shortened, and those that a loaded machine could overrun are lengthened.
+	timing.QueuedQuery, timing.RunningQuery, timing.SteadyLook = 3*time.Second, 5*time.Second, time.Second
+	timing.RetryMax, timing.StopWait, timing.SettleWait = 2*time.Second, testbed.Patience, testbed.Patience
+	r.config = Config{StateDir: t.TempDir(), Vault: &memoryVault{}, Env: Env{Home: t.TempDir()}, Timing: &timing}
+	r.restart()
+	t.Cleanup(func() { _ = r.broker.Close() })
+	return r
+}
+
+// restart replaces the broker with one made from r.config.
+func (r *rig) restart() {
+	r.Helper()
+	if r.broker != nil {
+		_ = r.broker.Close()
+	}
+	broker, err := NewBroker(r.config)
+	r.must(err)
+	r.broker = broker
+}
+
+// otherComputer is the same student with nothing stored.
+func (r *rig) otherComputer() *rig {
+	other := *r
+	other.broker, other.config.StateDir = nil, r.TempDir()
+	other.restart()
+	r.Cleanup(func() { _ = other.broker.Close() })
+	return &other
+}
+
+func (r *rig) must(err error) {
+	r.Helper()
+	if p, ok := errors.AsType[*Problem](err); ok {
+		r.Fatalf("%s: %s\n%s", p.Code, p.Message, p.Detail)
+	} else if err != nil {
+		r.Fatal(err)
+	}
+}
+
+func (r *rig) caller() Caller { return Caller{Env: r.config.Env, Prompter: r.person} }
+
+func (r *rig) patience() context.Context {
+	ctx, cancel := context.WithTimeout(r.Context(), 2*testbed.Patience)
+	r.Cleanup(cancel)
+	return ctx
+}
+
+// smallRequest uses the Jupyter that starts soonest.
+func smallRequest() settings.Request {
+	return settings.Request{
+		Resources: scheduler.Resources{CPUsPerTask: 1, Memory: 1024, Time: scheduler.Duration(time.Hour)},
+		Modules:   []string{"notebook/6"},
+	}
+}
+
+func labRequest() settings.Request {
+	request := smallRequest()
+	request.Modules = []string{"jupyterlab/4"}
+	return request
+}
+
+func (r *rig) try(request settings.Request) (Opened, error) {
+	return r.broker.Start(r.patience(), r.caller(), StartRequest{Cluster: r.cluster, Request: request})
+}
+
+func (r *rig) start(request settings.Request) Opened {
+	r.Helper()
+	opened, err := r.try(request)
+	r.must(err)
+	return opened
+}
+
+// begin starts a session as a client does that is killed at once.
+func (r *rig) begin(request settings.Request) (id ID) {
+	r.Helper()
+	ctx, kill := context.WithCancel(r.Context())
+	defer kill()
+	caller := r.caller()
+	caller.Progress = func(s Session) { id = s.ID; kill() }
+	if _, err := r.broker.Start(ctx, caller, StartRequest{Cluster: r.cluster, Request: request}); id == "" {
+		r.Fatal(err)
+	}
+	return id
+}
+
+func (r *rig) open(id ID) Opened {
+	r.Helper()
+	opened, err := r.broker.Open(r.patience(), r.caller(), id)
+	r.must(err)
+	return opened
+}
+
+// stop also checks that the job is gone by the time that the stop is reported as done.
+func (r *rig) stop(id ID) {
+	r.Helper()
+	s, err := r.broker.Stop(r.patience(), r.caller(), id)
+	r.must(err)
+	if s.Ending != Stopped || s.Problem != nil {
+		r.Fatalf("a stop ended as %s: %+v", s.Ending, s.Problem)
+	}
+	if slices.ContainsFunc(r.liveJobs(), func(j testbed.Job) bool { return strings.Contains(j.Name, string(id)) }) {
+		r.Fatalf("stopped, but squeue has %v", r.user.Jobs(r))
+	}
+}
+
+func (r *rig) liveJobs() []testbed.Job {
+	return slices.DeleteFunc(r.user.Jobs(r), func(j testbed.Job) bool { return j.State == "COMPLETING" })
+}
+
+func (r *rig) wantJobs(ids ...string) {
+	r.Helper()
+	var got []string
+	for _, j := range r.liveJobs() {
+		got = append(got, j.ID)
+	}
+	if slices.Sort(got); !slices.Equal(got, slices.Sorted(slices.Values(ids))) {
+		r.Fatalf("squeue has %v, want the jobs %v", r.user.Jobs(r), ids)
+	}
+}
+
+func (r *rig) session(id ID) Session {
+	for _, s := range r.broker.snapshot.get().Sessions {
+		if s.ID == id {
+			return s
+		}
+	}
+	return Session{}
+}
+
+// until waits for a session to show something. One that ends first fails the test at once.
+func (r *rig) until(id ID, what string, shows func(Session) bool) Session {
+	r.Helper()
+	for timeout := time.After(testbed.Patience); ; {
+		_, changed := r.broker.snapshot.watch()
+		s := r.session(id)
+		if shows(s) {
+			return s
+		}
+		if s.State != Ended {
+			select {
+			case <-changed:
+				continue
+			case <-timeout:
+			}
+		}
+		files, _ := r.user.Try(testbed.Login, "tail -n 15 ~/.nbferry/sessions/*/*/{status,submit.log,submit.exit,output} 2>&1; squeue --me -t all; true")
+		r.Fatalf("waiting for %s, the session is %s, %q, with the problem %#v\n%s", what, s.State, s.Status, s.Problem, files)
+	}
+}
+
+func (r *rig) await(id ID, state State) Session {
+	r.Helper()
+	return r.until(id, string(state), func(s Session) bool { return s.State == state })
+}
+
+func (r *rig) awaitAlert(id ID, kind AlertKind) Session {
+	r.Helper()
+	return r.until(id, "the alert "+string(kind), func(s Session) bool {
+		return slices.ContainsFunc(s.Alerts, func(a Alert) bool { return a.Kind == kind })
+	})
+}
+
+// awaitEnding also checks that no job is left.
+func (r *rig) awaitEnding(id ID, want Code) Session {
+	r.Helper()
+	s := r.until(id, "the ending "+string(want), func(s Session) bool { return s.Ending == want })
+	r.wantJobs()
+	return s
+}
+
+func (r *rig) signIns() int { return strings.Count(r.sshd.Log(), "Accepted ") }
+
+func wantProblem(t *testing.T, err error, want Code) *Problem {
+	t.Helper()
+	p, ok := errors.AsType[*Problem](err)
+	if !ok || p == nil || p.Code != want {
+		t.Fatalf("got %#v, want the problem %s", err, want)
+	}
+	if strings.Contains(p.Message+p.Hint, "<no value>") || !strings.Contains(p.Message, " ") || !strings.Contains(p.Hint, " ") {
+		t.Errorf("%s reads %q, %q", want, p.Message, p.Hint)
+	}
+	return p
+}
+
+// A person knows their password and has their phone.
+type person struct {
+	user  *testbed.User
+	mu    sync.Mutex
+	asked []Prompt
+	// answer, if set, is used instead.
+	answer func(context.Context, Prompt) (Answer, error)
+}
+
+func (p *person) Ask(ctx context.Context, prompt Prompt) (Answer, error) {
+	p.mu.Lock()
+	p.asked = append(p.asked, prompt)
+	p.mu.Unlock()
+	switch {
+	case p.answer != nil:
+		return p.answer(ctx, prompt)
+	case prompt.Kind == AskChallenge:
+		return Answer{Text: p.user.Code()}, nil
+	}
+	return Answer{Text: p.user.Password, Remember: true}, nil
+}
+
+func (p *person) prompts() int {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return len(p.asked)
+}
+
+// A memoryVault lets these tests run side by side. The real keyring is tested through the commands.
+type memoryVault struct {
+	mu      sync.Mutex
+	secrets map[SecretName]string
+}
+
+func (v *memoryVault) Get(_ context.Context, name SecretName) (string, error) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	return v.secrets[name], nil
+}
+
+func (v *memoryVault) Set(_ context.Context, name SecretName, secret string) error {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if v.secrets == nil {
+		v.secrets = map[SecretName]string{}
+	}
+	v.secrets[name] = secret
+	return nil
+}
+
+func (v *memoryVault) Delete(_ context.Context, name SecretName) error {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	delete(v.secrets, name)
+	return nil
+}
+
+func (v *memoryVault) Names(context.Context) ([]SecretName, error) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	return slices.Sorted(maps.Keys(v.secrets)), nil
+}

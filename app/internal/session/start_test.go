@@ -1,0 +1,203 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"nbferry/app/internal/settings"
+	"nbferry/notebook/scheduler"
+	"nbferry/testdata/testbed"
+)
+
+func TestTwoNotebooksOverOneSignInSurviveARestart(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	var states []State
+	caller := r.caller()
+	caller.Progress = func(s Session) { states = append(states, s.State) }
+	first, err := r.broker.Start(r.patience(), caller, StartRequest{Cluster: r.cluster, Request: smallRequest()})
+	r.must(err)
+	if states = slices.Compact(states); states[0] != Connecting || !slices.Equal(states[len(states)-2:], []State{Starting, Ready}) {
+		t.Errorf("went through %v", states)
+	}
+	long := smallRequest()
+	long.Time = scheduler.Duration(4 * time.Hour)
+	second := r.start(long)
+	for opened, batch := range map[*Opened]string{&first: "BatchFlag=0", &second: "BatchFlag=1"} {
+		if job := r.user.Run(t, "scontrol show job "+opened.Session.JobID); !strings.Contains(job, batch) {
+			t.Errorf("want %s in\n%s", batch, job)
+		}
+	}
+	s := r.until(first.Session.ID, "its time", func(s Session) bool { return !s.EndsAt.IsZero() })
+	if s.Node != "c1" || s.Dir != r.user.Home || s.EndsAt.Sub(s.StartedAt) != time.Hour || r.signIns() != 1 {
+		t.Errorf("after %d sign-ins: %+v", r.signIns(), s)
+	}
+	jupyter := testbed.Jupyter(t, first.URL)
+	if got := jupyter.Kernel().Run("import os; kept = 42; print(os.environ['SLURM_JOB_ID'])"); got != s.JobID {
+		t.Errorf("the kernel is in job %q, want %s", got, s.JobID)
+	}
+
+	r.restart()
+	r.await(s.ID, Ready)
+	if again := r.open(s.ID); again.URL != first.URL || jupyter.Kernel().Run("kept") != "42" {
+		t.Errorf("after a restart the link is %s, and was %s", again.URL, first.URL)
+	}
+	logs, err := r.broker.Logs(r.patience(), r.caller(), s.ID, 0)
+	r.must(err)
+	stored, err := os.ReadFile(r.config.StateDir + "/" + storeFiles[0])
+	r.must(err)
+	if !strings.Contains(logs.Text, "token=...") || strings.Contains(logs.Text+string(stored)+first.BrowserURL, jupyter.Token) {
+		t.Errorf("the token shows in the log, the store or the browser's link:\n%s\n%s", logs.Text, stored)
+	}
+	r.stop(s.ID)
+	r.wantJobs(second.Session.JobID)
+	r.stop(second.Session.ID)
+}
+
+func TestFailedStartsAreNamedAndLeaveNoJob(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	r.user.WriteFile(t, "broken/notebook/__init__.py", "raise SystemExit('this Jupyter is broken')")
+	for _, c := range []struct {
+		want             Code
+		change           func(*settings.Request)
+		message, ownWord string
+	}{
+		{"refused-partition", func(q *settings.Request) { q.Partition = "nowhere" }, "partition", "nowhere"},
+		{"refused-size", func(q *settings.Request) { q.Memory = 1 << 30 }, "No node", "emory"},
+		{"refused-gpus", func(q *settings.Request) { q.GRES = "fpga:1" }, "GPUs", "gres"},
+		{"refused-time", func(q *settings.Request) { q.Partition, q.Time = "short", scheduler.Duration(9*time.Hour) }, "more time", "Time"},
+		{moduleFailed, func(q *settings.Request) { q.Modules = []string{"pyton/3"} }, "pyton/3", "unknown"},
+		{setupFailed, func(q *settings.Request) { q.Setup = "true\nls /nothing" }, "line 2", "/nothing"},
+		{environmentMissing, func(q *settings.Request) { q.Venv = "~/gone" }, "~/gone", "No such file"},
+		{folderMissing, func(q *settings.Request) { q.Dir = "thesis" }, "thesis", "No such file"},
+		{packageMissing, func(q *settings.Request) { q.Packages = []string{"nompy"} }, "nompy", "No matching distribution"},
+		{jupyterFailed, func(q *settings.Request) { q.Setup = "export PYTHONPATH=~/broken" }, "Jupyter quit", "this Jupyter is broken"},
+	} {
+		request := smallRequest()
+		c.change(&request)
+		opened, err := r.try(request)
+		p := wantProblem(t, err, c.want)
+		if !strings.Contains(p.Message, c.message) || !strings.Contains(p.Detail, c.ownWord) || opened.Session.Problem != p {
+			t.Errorf("%s reads %q, over %q", c.want, p.Message, p.Detail)
+		}
+		r.wantJobs()
+	}
+}
+
+func TestRefusedSallocFallsBackToSbatchOnlyWhenAutomatic(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	r.user.RefuseSalloc(t, "Interactive jobs are not allowed here")
+	request := smallRequest()
+	request.Submit = scheduler.SubmitInteractive
+	if _, err := r.try(request); !strings.Contains(wantProblem(t, err, "refused-other").Detail, "not allowed here") {
+		t.Errorf("the site's words are missing from %#v", err)
+	}
+	s := r.start(smallRequest()).Session
+	r.wantJobs(s.JobID)
+	if len(s.Alerts) > 0 {
+		t.Errorf("alerts: %v", s.Alerts)
+	}
+	r.stop(s.ID)
+}
+
+func TestCancelAtEveryStepLeavesNoJob(t *testing.T) {
+	t.Parallel()
+	for _, state := range []State{Submitting, Queued, Starting} {
+		t.Run(string(state), func(t *testing.T) {
+			t.Parallel()
+			r := newRig(t)
+			id, goOn := r.holdAt(state)
+			stopped := make(chan error)
+			go func() { _, err := r.broker.Stop(r.patience(), r.caller(), id); stopped <- err }()
+			if state == Submitting {
+				// The stop comes first, and the job is made after it.
+				r.await(id, Stopping)
+				goOn()
+			}
+			r.must(<-stopped)
+			r.awaitEnding(id, Stopped)
+		})
+	}
+}
+
+func TestCancelAtThePromptSubmitsNothing(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	r.cluster.Identity = ""
+	r.person.answer = func(ctx context.Context, _ Prompt) (Answer, error) {
+		r.stop(r.broker.snapshot.get().Sessions[0].ID)
+		<-ctx.Done()
+		return Answer{}, ctx.Err()
+	}
+	_, err := r.try(smallRequest())
+	wantProblem(t, err, Stopped)
+	r.person.answer = func(context.Context, Prompt) (Answer, error) { return Answer{}, errors.New("dismissed") }
+	_, err = r.try(smallRequest())
+	wantProblem(t, err, SignInCancelled)
+	if log := r.sshd.Log(); strings.Contains(log, "Failed password") || r.signIns() > 0 {
+		t.Errorf("sshd logged:\n%s", log)
+	}
+}
+
+func TestFailedSignInsAreNamed(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	r.person.answer = func(context.Context, Prompt) (Answer, error) { return Answer{Text: "wrong"}, nil }
+	for _, c := range []struct {
+		want   Code
+		step   string
+		change func(*settings.Cluster)
+	}{
+		{"host-unknown", checkName, func(c *settings.Cluster) { c.Host = "nowhere.cluster.test" }},
+		{"unreachable", checkPort, func(c *settings.Cluster) { c.Port = 1 }},
+		{"host-key-changed", checkHostKey, func(c *settings.Cluster) { c.HostKey = "SHA256:" + strings.Repeat("A", 43) }},
+		{"denied", checkSignIn, func(c *settings.Cluster) { c.Identity = "" }},
+	} {
+		cluster := r.cluster
+		c.change(&cluster)
+		opened, err := r.broker.Start(r.patience(), r.caller(), StartRequest{Cluster: cluster, Request: smallRequest()})
+		if p := wantProblem(t, err, c.want); !strings.Contains(p.Message, cluster.Host) || opened.Session.State != Ended {
+			t.Errorf("%s reads %q, in state %s", c.want, p.Message, opened.Session.State)
+		}
+		report, err := r.broker.Check(r.patience(), r.caller(), cluster)
+		r.must(err)
+		want := Passed
+		for _, step := range report.Steps {
+			if step.Name == c.step {
+				want = Skipped
+				wantProblem(t, step.Problem, c.want)
+			} else if step.Outcome != want {
+				t.Errorf("with %s, the step %s is %s", c.want, step.Name, step.Outcome)
+			}
+		}
+	}
+}
+
+func TestCalmSessionsShareOneGentlePoll(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	// Thirty times as fast as users get it, so that four seconds stand for two minutes.
+	timing := DefaultTiming()
+	r.config.Timing.QueuedQuery, r.config.Timing.RunningQuery = timing.QueuedQuery/30, timing.RunningQuery/30
+	r.restart()
+	calls := r.user.RecordCalls(t)
+	r.user.HoldJobs(t)
+	for range 3 {
+		r.until(r.begin(smallRequest()), "its reason", func(s Session) bool { return s.Reason == "BeginTime" })
+	}
+	before, began := len(calls("squeue")), time.Now()
+	testbed.Eventually(t, "five more queries", func() bool { return len(calls("squeue")) >= before+5 })
+	if took := time.Since(began); took < 4*r.config.Timing.QueuedQuery {
+		t.Errorf("five queries in %v", took)
+	}
+	if last := calls("squeue")[before+4]; strings.Count(last, "nbferry-") != 3 || !strings.Contains(last, "--user") {
+		t.Errorf("the query is not one for the user's three jobs: %s", last)
+	}
+}
