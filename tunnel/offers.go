@@ -76,12 +76,16 @@ func (a *attempt) offerKey(canFallBack bool) (ssh.AuthMethod, error) {
 		if slices.ContainsFunc(k.accepted, key.Is) {
 			continue
 		}
-		// The last try is left unused, since the server logs an attack when it fails.
+		// The last try is kept from keys, since the server logs an attack when it fails.
+		// But a new connection would ask again for an answer that this one has had.
 		if a.failures > 0 && a.failures >= cmp.Or(k.tries, usualTries)-1 {
-			if a.passwordTaken || slices.Contains(a.methods, sshconfig.Interactive) || canFallBack && a.savedPassword() != "" {
+			answered := a.passwordTaken || slices.Contains(a.methods, sshconfig.Interactive)
+			switch {
+			case canFallBack && (answered || a.savedPassword() != ""):
 				return nil, nil
+			case !answered:
+				return nil, errAgain
 			}
-			return nil, errAgain
 		}
 		if key.Public == nil {
 			signer, err := a.unlock(key)

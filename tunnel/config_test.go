@@ -1,0 +1,186 @@
+package tunnel_test
+
+import (
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"nbferry/testdata/testbed"
+	"nbferry/tunnel"
+)
+
+// eachConfigReader runs a test with OpenSSH installed, and without.
+func eachConfigReader(t *testing.T, test func(*testing.T, *laptop)) {
+	t.Helper()
+	t.Parallel()
+	t.Run("with ssh", func(t *testing.T) { test(t, plainLaptop(t)) })
+	t.Run("without ssh", func(t *testing.T) {
+		l := plainLaptop(t)
+		l.opts.Env.Path = t.TempDir()
+		test(t, l)
+	})
+}
+
+func TestAliasWithIncludeMatchAndHostKeyAlias(t *testing.T) {
+	eachConfigReader(t, func(t *testing.T, l *laptop) {
+		l.write("config", "Include conf.d/*\nMatch host %s\n  User %s\n  IdentityFile %s\n", testbed.LoginName, l.user.Name, l.user.KeyFile)
+		l.write("conf.d/uni", "Host uni\n  HostName %s\n  Port %d\n  HostKeyAlias campus\n  UserKnownHostsFile \"~/.ssh/campus hosts\"\n", testbed.LoginName, l.sshd.Port)
+		l.write("known_hosts", "")
+		l.write("campus hosts", "campus "+l.sshd.HostKeys[0])
+		l.target = tunnel.Target{Host: "uni"}
+		require.Equal(t, []string{"uni"}, tunnel.Aliases(l.opts.Env))
+		require.Equal(t, l.user.Name, run(t, l.connect(), "whoami"))
+
+		l.write("config", "Port many\n")
+		l.fails(tunnel.BadConfig)
+	})
+}
+
+func TestSeveralJumpHosts(t *testing.T) {
+	eachConfigReader(t, func(t *testing.T, l *laptop) {
+		inner := l.site.NewSSHD(t, testbed.SSHDOptions{HostKeyTypes: []string{"ecdsa"}, Config: []string{"PubkeyAuthentication no"}})
+		last := l.site.NewSSHD(t, testbed.SSHDOptions{})
+		l.write("known_hosts", l.sshd.KnownHosts()+last.KnownHosts())
+		l.write("config", "Host gate\n HostName %s\n Port %d\nHost uni\n HostName %[1]s\n Port %[3]d\n ProxyJump gate,localhost:%d\nHost *\n User %s\n IdentityFile %s\n",
+			testbed.LoginName, l.sshd.Port, last.Port, inner.Port, l.user.Name, l.user.KeyFile)
+		l.target = tunnel.Target{Host: "uni"}
+
+		conn, prompts := l.dial(accept, remembered(l.user.Password))
+		for _, prompt := range prompts {
+			require.Equal(t, fmt.Sprintf("%s@localhost:%d", l.user.Name, inner.Port), prompt.Hop)
+		}
+		require.Equal(t, fmt.Sprint(last.Port), run(t, conn, `echo "${SSH_CONNECTION##* }"`))
+		require.True(t, conn.Unattended())
+
+		names, err := tunnel.SecretNames(t.Context(), l.target, l.opts.Env)
+		require.NoError(t, err)
+		require.Len(t, names, 3)
+		require.Contains(t, l.keyring.all(), tunnel.SecretName(fmt.Sprintf("password:%s@localhost:%d", l.user.Name, inner.Port)))
+		for name := range l.keyring.all() {
+			require.Contains(t, names, name)
+		}
+
+		inner.Stop()
+		awaitLoss(t, conn)
+		require.Equal(t, prompts[0].Hop, l.fails(tunnel.Unreachable).Hop)
+	})
+}
+
+func TestProxyCommand(t *testing.T) {
+	l := plainLaptop(t).withKey()
+	l.write("proxy", "exec 3<>\"/dev/tcp/%s/$1\"; cat <&3 & exec cat >&3\n", testbed.LoginIP)
+	l.write("known_hosts", "[inside]:%d %s\n", l.sshd.Port, l.sshd.HostKeys[0])
+	l.target.Host = "inside"
+	l.write("config", "ProxyCommand bash "+l.path("proxy")+" %p\n")
+	require.Equal(t, "through", run(t, l.connect(), "echo through"))
+
+	l.write("config", "ProxyCommand sh -c 'echo Connect to the VPN first >&2'\n")
+	require.Equal(t, "Connect to the VPN first", l.fails(tunnel.Unreachable).Detail)
+}
+
+func TestProxyCommandThatIsAJumpCanPrompt(t *testing.T) {
+	l := plainLaptop(t)
+	l.write("config", "Host localhost\n ProxyCommand ssh -q -W %%h:%%p -p %d %s@%s\n", l.sshd.Port, l.user.Name, testbed.LoginName)
+	l.target.Host = "localhost"
+	_, prompts := l.withKey().dial(typed(l.user.Password), accept)
+	require.Contains(t, prompts[0].Hop, testbed.LoginName)
+}
+
+// startMaster leaves a ControlMaster as the only way in.
+func (l *laptop) startMaster(command ...string) *os.Process {
+	l.t.Helper()
+	l.write("config", "Host %s\n ControlPath %s\n", testbed.LoginName, l.path("master-%p"))
+	return l.serve(l.path(fmt.Sprint("master-", l.sshd.Port)), "ssh", append([]string{
+		"-M", "-F", l.path("config"), "-i", l.user.KeyFile, "-o", "UserKnownHostsFile=" + l.path("known_hosts"),
+		"-p", fmt.Sprint(l.sshd.Port), l.user.Name + "@" + testbed.LoginName,
+	}, command...)...)
+}
+
+func TestControlMasterIsReused(t *testing.T) {
+	eachConfigReader(t, func(t *testing.T, l *laptop) {
+		master := l.startMaster("-N")
+		l.opts.Timing.Keepalive = 20 * time.Millisecond
+		conn := l.connect()
+		require.Equal(t, []string{"control-master"}, conn.Identity().Methods)
+		require.True(t, conn.Unattended())
+		require.NoError(t, conn.CheckForwarding(t.Context()))
+		require.Equal(t, "probed", run(t, conn, "sleep 0.3; echo probed"))
+		_, err := conn.Run(t.Context(), "kill -KILL $$; sleep 600")
+		requireKind(t, tunnel.NoShell, err)
+		require.Equal(t, "again", run(t, conn, "echo again"))
+		requireEcho(t, dialed(t)(conn.Dial(t.Context(), net.JoinHostPort("localhost", fmt.Sprint(l.echoServer(testbed.Login, "127.0.0.1"))))))
+		conn.Close()
+
+		conn = l.connect()
+		l.logged(1, signedIn)
+		require.NoError(t, master.Signal(syscall.SIGKILL))
+		awaitLoss(t, conn)
+		l.fails(tunnel.NeedsPerson)
+	})
+}
+
+func TestControlMasterOfAJumpHost(t *testing.T) {
+	l := plainLaptop(t)
+	l.startMaster("-N")
+	l.target = tunnel.Target{Host: "localhost", Port: l.sshd.Port, User: l.user.Name, Jump: l.user.Name + "@" + l.sshd.Addr(), HostKey: l.sshd.Fingerprint}
+	conn, _ := l.dial(typed(l.user.Password))
+	require.Equal(t, "in", run(t, conn, "echo in"))
+}
+
+func TestControlMasterWithNoSessionToSpareIsPassedOver(t *testing.T) {
+	l := plainLaptop(t, "MaxSessions 1")
+	l.startMaster("sleep 600")
+	l.logged(1, "Starting session")
+	require.Equal(t, []string{"publickey"}, l.withKey().connect().Identity().Methods)
+}
+
+func TestControlMasterOnADeadLink(t *testing.T) {
+	l := plainLaptop(t)
+	l.startMaster("-N")
+	l.opts.Timing = tunnel.Timing{Keepalive: 100 * time.Millisecond, Dead: 3 * time.Second, Connect: 3 * time.Second}
+	conn := l.connect()
+	l.sshd.Drop()
+	awaitLoss(t, conn)
+	l.fails(tunnel.Unreachable)
+}
+
+func TestBadTargetRunsNothing(t *testing.T) {
+	t.Parallel()
+	l := newHome(t)
+	l.opts.Env.Path = t.TempDir()
+	touch, err := exec.LookPath("touch")
+	require.NoError(t, err)
+	require.NoError(t, os.WriteFile(filepath.Join(l.opts.Env.Path, "ssh"), fmt.Appendf(nil, "#!/bin/sh\n%s %s\nexit 1\n", touch, l.path("ran")), 0o700))
+	for cause, target := range map[string]tunnel.Target{
+		"host is empty":      {},
+		"starts with a dash": {Host: "-v"},
+		"cannot contain":     {Host: "localhost", User: "a b"},
+		"control character":  {Host: "local\nhost"},
+		"longer than":        {Host: strings.Repeat("a", 2000)},
+		"jump host":          {Host: "localhost", Jump: "localhost,-v"},
+		"port 70000":         {Host: "localhost", Port: 70000},
+		"not a fingerprint":  {Host: "localhost", HostKey: "MD5:00"},
+	} {
+		l.target = target
+		require.ErrorContains(t, l.fails(tunnel.BadTarget), cause)
+	}
+	require.NoFileExists(t, l.path("ran"))
+}
+
+func TestSecretNamesIncludeLockedKeysOnly(t *testing.T) {
+	t.Parallel()
+	l := newHome(t)
+	l.newKey("id_ecdsa", "ecdsa", "")
+	locked := l.newKey("id_ed25519", "ed25519", "open sesame")
+	names, err := tunnel.SecretNames(t.Context(), tunnel.Target{Host: "LocalHost", User: "ada"}, l.opts.Env)
+	require.NoError(t, err)
+	require.Equal(t, []tunnel.SecretName{tunnel.SecretName("passphrase:" + locked), "password:ada@localhost:22"}, names)
+}
