@@ -3,7 +3,7 @@ package scheduler
 import (
 	"errors"
 	"fmt"
-	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 )
@@ -70,14 +70,23 @@ func (r Resources) Check() error {
 }
 
 // These make several jobs, no job, or one on a cluster where it could not be found and stopped.
-var untrackable = regexp.MustCompile(`^(-M|-a|--(clusters?|array|wrap|test-only|help|usage|version)(=|$))`)
+var untrackable = []string{"-M", "-a", "-h", "-V", "--clusters", "--array", "--wrap", "--test-only", "--help", "--usage", "--version"}
+
+// isOption reports whether arg is that option: a short one with its value attached, or a long one cut short.
+func isOption(arg, option string) bool {
+	if !strings.HasPrefix(option, "--") {
+		return strings.HasPrefix(arg, option)
+	}
+	name, _, _ := strings.Cut(arg, "=")
+	return strings.HasPrefix(option, name)
+}
 
 // checkArg keeps an extra argument from becoming the job's command, or from losing the job.
 func checkArg(arg string) error {
 	if !strings.HasPrefix(arg, "-") || strings.Trim(arg, "-") == "" {
 		return fmt.Errorf("the scheduler argument %q is not an option; write it as one word, like --mail-type=END", arg)
 	}
-	if untrackable.MatchString(arg) {
+	if slices.ContainsFunc(untrackable, func(option string) bool { return isOption(arg, option) }) {
 		return fmt.Errorf("with the scheduler argument %q there would not be one job to follow and stop; leave it out", arg)
 	}
 	return nil

@@ -4,6 +4,7 @@ package scheduler
 
 import (
 	"context"
+	"strings"
 	"time"
 )
 
@@ -50,7 +51,8 @@ type Plan struct {
 	Submit string
 	// Interactive is set where Submit keeps running for as long as the job does.
 	Interactive bool
-	// Prelude runs first in the job. It sets nbf_job_id and nbf_node, and defines
+	// Prelude runs first in the job. It sets nbf_job_id, nbf_node and nbf_mark, a
+	// NAME=VALUE that the job's processes inherit and no others. It defines
 	// nbf_release, which gives the allocation back.
 	Prelude string
 }
@@ -145,8 +147,13 @@ const (
 type CommandError struct {
 	// Missing is set where the command is not installed.
 	Missing bool
-	// Words is what it printed.
+	// Words is the first 4 KB of what it printed.
 	Words string
 }
 
 func (e *CommandError) Error() string { return "the scheduler's command failed: " + e.Words }
+
+func firstWords(text string) string {
+	text = strings.TrimSpace(text)
+	return strings.ToValidUTF8(text[:min(len(text), 4<<10)], "")
+}

@@ -25,31 +25,55 @@ const slurmPlain = `unset "${!SQUEUE_@}" "${!SCANCEL_@}"; export SLURM_TIME_FORM
 // A command that waits for a dead controller would hold up the shared shell.
 const slurmPatience = "timeout 20 "
 
-// One task, on the first node, with all that node's cores. It overlaps so that
-// srun from a cell need not wait; as a variable, older versions ignore that.
-const slurmStep = "env SLURM_OVERLAP=1 srun --nodes=1 --ntasks=1 --ntasks-per-node=1 --cpu-bind=none " +
-	"--export=ALL --input=none --job-name=" + slurmStepName
+// These variables describe the allocation, until srun makes them describe its step.
+const slurmShape = "SLURM_{NTASKS,NPROCS,NNODES,NTASKS_PER_NODE,TASKS_PER_NODE,CPUS_PER_TASK,TRES_PER_TASK,DISTRIBUTION} " +
+	"SRUN_CPUS_PER_TASK"
 
-const slurmStepName = "nbferry"
+// slurmStep runs its arguments as one task on the first node, with all that node's cores.
+// It overlaps so that srun from a cell need not wait; as a variable, older versions ignore that.
+// Where Slurm cannot bind tasks to cores, every srun would complain of being told not to.
+const slurmStep = `export SLURM_OVERLAP=1 NBFERRY_SHAPE=$(declare -p ` + slurmShape + ` 2>/dev/null)
+unset ` + slurmShape + `
+bind=--cpu-bind=none
+` + slurmPatience + `scontrol show config 2>/dev/null | grep -qE '^TaskPlugin *= (task/none|\(null\))$' && bind=
+exec srun --nodes=1 --ntasks=1 --ntasks-per-node=1 $bind --export=ALL --input=none --job-name=nbferry "$@"`
+
+var slurmStepCommand = "bash -c " + shellescape.Quote(slurmStep) + " step"
+
+// These would make several jobs, or one that cannot be found again. The account carries over
+// between salloc and sbatch, because the user does not choose which of them runs.
+const slurmSubmitPrelude = `unset SBATCH_ARRAY_INX SBATCH_WAIT SBATCH_CLUSTERS SALLOC_CLUSTERS
+account=${SALLOC_ACCOUNT:-${SBATCH_ACCOUNT-}}
+[[ -z $account ]] || export SALLOC_ACCOUNT=$account SBATCH_ACCOUNT=${SBATCH_ACCOUNT:-$account}
+`
+
+const slurmPrelude = "nbf_job_id=$SLURM_JOB_ID nbf_node=$SLURMD_NODENAME nbf_mark=SLURM_JOB_ID=$SLURM_JOB_ID\n"
+
+// srun and mpirun in a cell get the whole allocation, as they do in a batch job.
+// salloc would release the allocation, but it may have died with its login node.
+// scancel is looked up now, before modules and set-up lines change PATH.
+const slurmStepPrelude = slurmPrelude + `unset ` + slurmShape + `
+eval "${NBFERRY_SHAPE-}"
+unset NBFERRY_SHAPE
+nbf_scancel=$(command -v scancel)
+nbf_release() { unset "${!SCANCEL_@}"; "$nbf_scancel" "$nbf_job_id"; }
+`
 
 func (slurm) Plan(name string, r Resources) Plan {
 	// The name is how the job is found again. It comes last, to beat the user's
 	// arguments, and twice, in case the last of those takes the next word as its value.
 	args := shellescape.QuoteCommand(append(slurmArgs(r), "--job-name="+name, "--job-name="+name))
-	prelude := "nbf_job_id=$SLURM_JOB_ID\nnbf_node=$SLURMD_NODENAME\n"
 	if r.Submit == SubmitBatch || (r.Submit != SubmitInteractive && r.Time > interactiveLimit) {
 		return Plan{
-			Submit:  "sbatch " + args + ` --no-requeue --open-mode=append --output="${3//%/%%}" --error="${3//%/%%}" "$1" "$2"`,
-			Prelude: prelude + "nbf_release() { :; }\n",
+			Submit: slurmSubmitPrelude + "exec sbatch " + args +
+				` --no-requeue --open-mode=append --output="${3//%/%%}" --error="${3//%/%%}" "$1" "$2"`,
+			Prelude: slurmPrelude + "nbf_release() { :; }\n",
 		}
 	}
 	return Plan{
-		Submit:      "salloc " + args + " " + slurmStep + ` bash "$1" "$2"`,
+		Submit:      slurmSubmitPrelude + "exec salloc " + args + " " + slurmStepCommand + ` bash "$1" "$2"`,
 		Interactive: true,
-		// salloc would release the allocation, but it may have died with its login node.
-		// The command is looked up now, before modules and set-up lines change PATH.
-		Prelude: prelude + "nbf_scancel=$(command -v scancel)\n" +
-			`nbf_release() { unset "${!SCANCEL_@}"; "$nbf_scancel" "$nbf_job_id"; }` + "\n",
+		Prelude:     slurmStepPrelude,
 	}
 }
 
@@ -124,14 +148,14 @@ func (slurm) Empty(ctx context.Context, sh Shell, id string) (bool, error) {
 }
 
 func (slurm) Enter(id string) string {
-	return fmt.Sprintf(`%s --jobid=%s bash "$1" "$2"`, slurmStep, shellescape.Quote(id))
+	return fmt.Sprintf(`%s --jobid=%s bash "$1" "$2"`, slurmStepCommand, shellescape.Quote(id))
 }
 
 func slurmRun(ctx context.Context, sh Shell, command string) (Output, error) {
 	out, err := sh(ctx, slurmPlain+slurmPatience+command)
 	if err == nil && out.Exit != 0 {
 		const notFound = 127
-		err = &CommandError{Missing: out.Exit == notFound, Words: strings.TrimSpace(out.Stderr)}
+		err = &CommandError{Missing: out.Exit == notFound, Words: firstWords(out.Stderr)}
 	}
 	return out, err
 }

@@ -28,7 +28,7 @@ func rowsUnder(header string, out Output) ([]string, error) {
 		}
 	}
 	if !found || squeueFailure.MatchString(out.Stderr) {
-		return nil, &CommandError{Words: strings.TrimSpace(out.Stderr + "\n" + out.Stdout)}
+		return nil, &CommandError{Words: firstWords(out.Stderr + "\n" + out.Stdout)}
 	}
 	return rows, nil
 }
@@ -45,7 +45,7 @@ func readSqueue(out Output) (map[string]Status, error) {
 		f := strings.SplitN(row, "|", squeueFields)
 		if len(f) != squeueFields {
 			// Skipping it could make a live job look gone.
-			return nil, &CommandError{Words: row}
+			return nil, &CommandError{Words: firstWords(row)}
 		}
 		if earlier, twice := jobs[f[1]]; !twice || earlier.Phase == Finished {
 			jobs[f[1]] = readSqueueRow(f)
@@ -182,7 +182,7 @@ var slurmLastWords = []meaning[Ending]{
 	when(`srun: forcing job termination|srun: (Hangup|Terminated)|Job aborted due to signal`, SubmitterKilled),
 	when(`[Ee]xceeded (job )?memory limit|task \d+: Out Of Memory`, OutOfMemory),
 	// salloc lets go by itself when its srun ends, and srun says so unless it was killed.
-	when(`ready for job\n(srun: cluster configuration.*\n)?salloc: Relinquishing job allocation`, SubmitterKilled),
+	when(`(ready for job|Granted job allocation \d+)\r?\nsalloc: Relinquishing job allocation`, SubmitterKilled),
 	when(`\*\*\* (JOB|STEP) \S+ ON \S+ CANCELLED AT|has been (revoked|cancelled)`, Cancelled),
 	when(`oom[-_]kill`, OutOfMemory),
 }

@@ -44,6 +44,7 @@ class Watcher:
         self.belongs: Dict[Tuple[int, int], bool] = {}
         self.ticks: Dict[Tuple[int, int], int] = {}
         self.sampled = time.monotonic()
+        self.began = next(p.began for p in own_processes() if p.pid == os.getppid())
 
     def members(self) -> Dict[int, Process]:
         found: Dict[int, Process] = {}
@@ -76,7 +77,8 @@ class Watcher:
         if any(ticks - before.get(key, 0) > enough for key, ticks in self.ticks.items()):
             return True
         # What srun runs on other nodes cannot be seen from here, so it counts as work.
-        return any(p.name == "srun" for p in members) or uses_gpu({p.pid for p in members})
+        # An earlier srun is the one that started the job, where the node is also the login node.
+        return any(p.name == "srun" and p.began >= self.began for p in members) or uses_gpu({p.pid for p in members})
 
 
 def uses_gpu(pids: Set[int]) -> bool:

@@ -34,18 +34,6 @@ nbf_load_modules() {
   done
 }
 
-nbf_run_setup() {
-  [[ -s $nbf_job/setup.sh ]] || return 0
-  nbf_step setup
-  bash -O extglob -n "$nbf_job/setup.sh" || nbf_fail setup
-  # A line of the user's that fails ends the job; what fails inside a file that it sources does not.
-  trap 'if [[ ${BASH_SOURCE[0]} == "$nbf_job/setup.sh" ]]; then nbf_fail setup "$LINENO"; fi' ERR
-  # shellcheck source=/dev/null
-  source "$nbf_job/setup.sh"
-  trap - ERR
-  set +euxC
-}
-
 nbf_activate() {
   local nbf_conda_program
   if [[ -n $nbf_venv ]]; then
@@ -59,6 +47,8 @@ nbf_activate() {
     for nbf_conda_program in "${CONDA_EXE-}" "$(type -P conda)" "$HOME"/{miniforge3,miniconda3,anaconda3}/bin/conda; do
       [[ -x $nbf_conda_program ]] && break
     done
+    [[ -x $nbf_conda_program ]] || echo "nbferry: conda was not found; load its module, or set it up in the set-up lines"
+    [[ -x $nbf_conda_program ]] || nbf_fail activate "$nbf_conda"
     nbf_found=$nbf_conda
     [[ $nbf_conda == */* ]] && nbf_path "$nbf_conda"
     { eval "$("$nbf_conda_program" shell.bash hook)" && conda activate "$nbf_found"; } || nbf_fail activate "$nbf_conda"
@@ -106,8 +96,10 @@ nbf_build_environment() {
 
   # What the user chose stays in view underneath, and is never installed into.
   if [[ -n $nbf_venv$nbf_conda$nbf_server_python ]]; then
-    "$nbf_python" -c 'import sys; print("\n".join(p for p in sys.path if p.endswith("-packages")))' \
+    "$nbf_python" -B "$nbf_job/launcher.py" underlay \
       >|"$("$env/bin/python" -c 'import sysconfig; print(sysconfig.get_path("purelib"))')/nbferry-base.pth"
+    # Or else activating one virtualenv takes the other's programs off PATH.
+    unset _OLD_VIRTUAL_PATH
   fi
   # shellcheck source=/dev/null
   source "$env/bin/activate" || nbf_fail virtualenv
@@ -122,7 +114,7 @@ nbf_build_environment() {
   nbf_has_wheelhouse && options+=(--no-index)
   nbf_step install "${wanted[*]}"
   echo "nbferry: pip install ${options[*]} ${wanted[*]}"
-  python -m pip install "${options[@]}" -- "${wanted[@]}" || nbf_fail install "${wanted[*]}"
+  PIP_USER=false python -m pip install "${options[@]}" -- "${wanted[@]}" || nbf_fail install "${wanted[*]}"
 }
 
 # nbf_offer_kernel makes the chosen or built environment the default kernel,

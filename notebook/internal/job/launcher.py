@@ -5,15 +5,19 @@ arguments are added in-process so that the token never shows in ps.
 
     launcher.py find INTERFACE      succeeds if this Python has that Jupyter
     launcher.py kernel FOLDER       registers this Python as the default kernel
+    launcher.py underlay            prints a .pth file that shows this Python's packages to another
     launcher.py run INTERFACE BIND PORT HOME_FILESYSTEM
 """
 
 import importlib
 import importlib.util
 import json
+import logging
 import os
+import re
 import sys
-from typing import Dict, List, Optional
+import warnings
+from typing import Callable, Dict, List, Optional
 
 JOB = os.path.dirname(os.path.abspath(__file__))
 SESSION = os.path.dirname(JOB)
@@ -23,7 +27,20 @@ LOCAL_FILESYSTEMS = ("ext2/ext3", "xfs", "btrfs", "zfs", "f2fs", "tmpfs", "overl
 
 # Jupyter buffers a kernel's output only once it has given the browser up. With the
 # 5 s that Tornado waits for a close, these make that at most 14 s of silence.
-TORNADO_SETTINGS = {"ws_ping_interval": 2000, "ws_ping_timeout": 7000}
+TORNADO_SETTINGS = {"ws_ping_interval": 2000, "ws_ping_timeout": 7000, "compress_response": True}
+
+# What the user's config says of these is dropped. Several have more than one name or
+# home, and a folder or certificate that is not there stops Jupyter before it is overruled.
+OVERRULED = frozenset(
+    """token password hashed_password password_required identity_provider_class login_handler_class
+    allow_unauthenticated_access ip port port_retries sock base_url certfile keyfile client_ca ssl_options
+    notebook_dir root_dir preferred_dir open_browser tornado_settings cookie_secret_file""".split()
+)
+SERVER_SECTIONS = ("App", "IdentityProvider", "ContentsManager", "FileManager")
+
+# Warnings that nbferry itself brings about: its check that a token is demanded, and
+# Tornado taking Jupyter's ping settings for its own.
+OWN_NOISE = re.compile(r"Forbidden$|wrote error: 'Forbidden'|403 GET /api/status |The websocket_ping_timeout ")
 
 
 def read_token() -> str:
@@ -52,10 +69,7 @@ def server_settings(classic: bool, bind: str, port: str) -> Dict[str, str]:
         "ip": bind,
         "port": port,
         "port_retries": "50",
-        "sock": "",
         "base_url": "/",
-        "certfile": "",
-        "keyfile": "",
         "open_browser": "False",
         "allow_root": "True",
         "notebook_dir" if classic else "root_dir": os.getcwd(),
@@ -82,6 +96,37 @@ def server_settings(classic: bool, bind: str, port: str) -> Dict[str, str]:
     return dict({app + key: value for key, value in own.items()}, **others)
 
 
+def drop_overruled(section: Dict[str, object], of_server: bool) -> None:
+    for name, value in list(section.items()):
+        if name[:1].isupper() and isinstance(value, dict):
+            drop_overruled(value, name.endswith(SERVER_SECTIONS))
+        elif of_server and name in OVERRULED:
+            del section[name]
+
+
+def filter_config_files() -> None:
+    Load = Callable[[object], Dict[str, object]]
+
+    def filtered(load: Load) -> Load:
+        def load_config(self: object) -> Dict[str, object]:
+            config = load(self)
+            drop_overruled(config, of_server=False)
+            return config
+
+        return load_config
+
+    loaders = importlib.import_module("traitlets.config.loader")
+    for loader in (loaders.PyFileConfigLoader, loaders.JSONFileConfigLoader):
+        loader.load_config = filtered(loader.load_config)
+
+
+def hush() -> None:
+    # traitlets 4 reads only this spelling of a dictionary.
+    warnings.filterwarnings("ignore", "--tornado_settings=.* is deprecated")
+    for name in ("ServerApp", "NotebookApp", "LabApp", "tornado.application", "tornado.general", "tornado.access"):
+        logging.getLogger(name).addFilter(lambda record: not OWN_NOISE.match(record.getMessage()))
+
+
 def keep_history_in_memory() -> None:
     """Has IPython kernels do without their history database; Jupyter has no setting for it."""
     manager = importlib.import_module("jupyter_client.manager").KernelManager
@@ -103,6 +148,8 @@ def run(interface: str, bind: str, port: str, home_filesystem: str) -> None:
     if name is None:
         sys.exit("nbferry: this Python has no Jupyter: " + sys.executable)
     app = importlib.import_module(name)
+    filter_config_files()
+    hush()
     # JupyterLab 2 is built on the classic server too.
     classic = hasattr(app, "NotebookApp")
     settings = server_settings(classic, bind, port)
@@ -126,10 +173,19 @@ def register_kernel(folder: str) -> None:
         json.dump(spec, file)
 
 
+def print_underlay() -> None:
+    # addsitedir, unlike a plain path, also follows the .pth files of editable installs.
+    for folder in sys.path:
+        if folder.endswith("-packages"):
+            print("import site; site.addsitedir({})".format(ascii(folder)))
+
+
 if __name__ == "__main__":
     if sys.argv[1] == "find":
         sys.exit(find_app(sys.argv[2]) is None)
     elif sys.argv[1] == "kernel":
         register_kernel(sys.argv[2])
+    elif sys.argv[1] == "underlay":
+        print_underlay()
     else:
         run(*sys.argv[2:])

@@ -8,5 +8,8 @@ trap 'signalled=signalled' TERM HUP INT
 
 bash -c "$2" submit "$1/wrapper.sh" "$1" "$1/output" >>"$1/submit.log" 2>&1
 code=$?
-((code == 0)) || cat "$1/submit.log" >>"$1/output"
+# A job that ended by itself cancelled its allocation, and the scheduler's words on that would mislead.
+if ((code != 0)) && ! grep -s '^ending=.' "$1/status" | grep -qvE '=(signal|killed)$'; then
+  cat "$1/submit.log" >>"$1/output"
+fi
 echo "$code $signalled" >"$1/submit.exit"

@@ -5,6 +5,7 @@ file appears or when the job has been idle for too long.
 """
 
 import argparse
+import contextlib
 import glob
 import http.client
 import json
@@ -24,6 +25,21 @@ RUNTIME = os.path.join(JOB, "runtime")
 START_SECONDS = 600
 TICK_SECONDS = 2
 TICKS_PER_BEAT = 3
+# No look at Jupyter takes this long, unless the job was suspended.
+SUSPENDED_SECONDS = 30
+
+ENDINGS = {
+    "shutdown": "Jupyter was shut down",
+    "crash": "Jupyter ended with an error",
+    "jupyter": "Jupyter did not start",
+    "killed": "Jupyter was killed",
+    "signal": "the job was told to end",
+    "stopped": "the session was stopped",
+    "idle": "nothing has been going on for the idle time",
+    "unguarded": "Jupyter answered without its token",
+}
+
+Listing = List[Dict[str, object]]
 
 
 class Supervisor:
@@ -32,7 +48,7 @@ class Supervisor:
         self.token = read_token()
         self.signalled = False
         self.port = 0
-        self.has_terminals = True
+        self.listings: Dict[str, Listing] = {"kernels": [], "terminals": []}
         self.status = {
             "version": "1",
             "job": options.job_id,
@@ -78,12 +94,18 @@ class Supervisor:
         finally:
             connection.close()
 
-    def listing(self, what: str) -> Optional[List[Dict[str, object]]]:
+    def listing(self, what: str) -> Listing:
+        """Returns Jupyter's kernels or terminals; while it does not answer, those that it last gave."""
+        if what not in self.listings:
+            return []
         code, body = self.get("/api/{}?no_track_activity=1".format(what))
-        try:
-            return list(json.loads(body.decode())) if code == 200 else None
-        except ValueError:
-            return None
+        if code == 200:
+            with contextlib.suppress(ValueError):
+                self.listings[what] = list(json.loads(body.decode()))
+        elif code == 404:
+            # Terminals are switched off, and each request would put a warning into the output.
+            del self.listings[what]
+        return self.listings.get(what, [])
 
     def pause(self, seconds: float) -> Optional[str]:
         """Waits, and returns the ending if one has come."""
@@ -120,8 +142,8 @@ class Supervisor:
         say("nbferry: Jupyter is at http://{}:{}/?token={}".format(socket.gethostname(), self.port, self.token))
         self.publish(step="serving", busy="0", idle="0")
         # An open tab keeps the server itself a little busy, which is not work.
-        processes = activity.Watcher("NBFERRY_JOB=" + JOB, {os.getpid(), os.getppid(), self.jupyter.pid})
-        active = time.monotonic()
+        processes = activity.Watcher(self.options.mark, {os.getpid(), os.getppid(), self.jupyter.pid})
+        active = looked = time.monotonic()
         last_used = ""
         tick = 0
         while True:
@@ -129,10 +151,14 @@ class Supervisor:
             if ending:
                 return ending
             tick += 1
-            kernels = self.listing("kernels") or []
+            kernels = self.listing("kernels")
             busy = any(kernel.get("execution_state") == "busy" for kernel in kernels)
             # These times catch cells and keystrokes that came and went between two looks.
-            used = max([last_used] + [str(k.get("last_activity", "")) for k in kernels + self.terminals()])
+            used = max([last_used] + [str(k.get("last_activity", "")) for k in kernels + self.listing("terminals")])
+            # Nobody could work while the job was suspended.
+            if time.monotonic() - looked > SUSPENDED_SECONDS:
+                active += time.monotonic() - looked
+            looked = time.monotonic()
             overdue = 0 < self.options.idle_stop <= time.monotonic() - active
             beat = tick % TICKS_PER_BEAT == 0
             if ((beat or overdue) and processes.working()) or busy or used != last_used:
@@ -142,19 +168,13 @@ class Supervisor:
             if beat or str(int(busy)) != self.status["busy"]:
                 self.publish(busy=str(int(busy)), idle=str(int(time.monotonic() - active)))
 
-    def terminals(self) -> List[Dict[str, object]]:
-        # Where terminals are switched off, each request would put a 404 into the output.
-        found = self.listing("terminals") if self.has_terminals else None
-        self.has_terminals = found is not None
-        return found or []
-
     def run(self) -> str:
         self.publish()
         ending = self.await_start() or self.watch()
         if ending == "unguarded":
             self.jupyter.kill()
         self.publish(ending=ending)
-        say("nbferry: the job is ending ({})".format(ending))
+        say("nbferry: ending, as " + ENDINGS[ending])
         self.jupyter.terminate()
         try:
             self.jupyter.wait(10)
@@ -196,7 +216,7 @@ def runtime_port() -> int:
 
 def main() -> int:
     parser = argparse.ArgumentParser()
-    for name in ("--job-id", "--node", "--interface", "--bind", "--home-filesystem"):
+    for name in ("--job-id", "--node", "--mark", "--interface", "--bind", "--home-filesystem"):
         parser.add_argument(name, required=True)
     parser.add_argument("--idle-stop", type=int, default=0, help="seconds; 0 is never")
     return 0 if Supervisor(parser.parse_args()).run() in ("shutdown", "idle", "stopped") else 1

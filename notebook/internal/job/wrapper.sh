@@ -13,6 +13,8 @@ if [[ ${2-} != again ]] && ! declare -F module >/dev/null; then
   exec bash -l "$nbf_job/wrapper.sh" "$nbf_job" again </dev/null
 fi
 set +euC
+# Set-up lines may leave PATH with nothing useful on it.
+readonly nbf_tools=$PATH
 
 # NFS may not show a new file until its folder is listed.
 for ((nbf_try = 0; nbf_try < 90; nbf_try++)); do
@@ -27,6 +29,7 @@ source "$nbf_job/environment.sh" || exit
 
 # nbf_status KEY=VALUE... replaces the status file in one step.
 nbf_status() {
+  local PATH=$nbf_tools
   printf '%s\n' version=1 "job=$nbf_job_id" "node=$nbf_node" "beat=$(date +%s)" "$@" >|"$nbf_job/status.new" &&
     mv -f "$nbf_job/status.new" "$nbf_job/status"
 }
@@ -51,6 +54,7 @@ nbf_fail() {
 
 nbf_finish() {
   set +eu
+  PATH=$nbf_tools
   trap '' TERM HUP INT
   grep -qs '^ending=.' "$nbf_job/status" ||
     nbf_status "step=$nbf_doing" "subject=$nbf_subject" "ending=${nbf_ending:-$nbf_doing}"
@@ -88,8 +92,19 @@ nbf_scratch=$(mktemp -d "${SLURM_TMPDIR:-${TMPDIR:-/tmp}}/nbferry.XXXXXX" 2>/dev
   mktemp -d "$nbf_job/scratch.XXXXXX") || nbf_fail disk
 
 nbf_load_modules
-nbf_run_setup
-nbf_guard
+# Not in a function, where what the user's lines `declare` would be local.
+if [[ -s $nbf_job/setup.sh ]]; then
+  nbf_step setup
+  "$BASH" -O extglob -n "$nbf_job/setup.sh" || nbf_fail setup
+  # A line of the user's that fails ends the job; what fails inside a file that it sources does not.
+  trap 'if [[ ${BASH_SOURCE[0]} == "$nbf_job/setup.sh" ]]; then nbf_fail setup "$LINENO"; fi' ERR
+  set --
+  # shellcheck source=/dev/null
+  source "$nbf_job/setup.sh"
+  trap - ERR
+  set +euxC
+  nbf_guard
+fi
 nbf_activate
 nbf_path "$nbf_dir"
 cd -- "$nbf_found" || nbf_fail folder "$nbf_dir"
@@ -100,6 +115,6 @@ fi
 nbf_offer_kernel
 
 nbf_step jupyter
-NBFERRY_JOB=$nbf_job "$nbf_server_python" -B "$nbf_job/supervisor.py" \
-  --job-id="$nbf_job_id" --node="$nbf_node" --interface="$nbf_interface" --bind="$nbf_bind" \
-  --idle-stop="$nbf_idle_stop" --home-filesystem="$(stat -f -c %T "$HOME")" || nbf_fail jupyter
+"$nbf_server_python" -B "$nbf_job/supervisor.py" \
+  --job-id="$nbf_job_id" --node="$nbf_node" --mark="$nbf_mark" --interface="$nbf_interface" --bind="$nbf_bind" \
+  --idle-stop="$nbf_idle_stop" --home-filesystem="$(PATH=$nbf_tools stat -f -c %T "$HOME")" || nbf_fail jupyter

@@ -1,0 +1,171 @@
+package notebook_test
+
+import (
+	"strings"
+	"testing"
+
+	"nbferry/notebook"
+	"nbferry/notebook/scheduler"
+	"nbferry/testdata/testbed"
+)
+
+const whichPython = "import sys; print(sys.prefix)"
+
+func TestAVirtualenvFromTheWheelhouse(t *testing.T) {
+	a := newAccount(t)
+	// Neither may get in the way of the new environment.
+	a.WriteFile(t, ".config/pip/pip.conf", "[install]\nuser = true\n")
+	a.WriteFile(t, ".local/share/jupyter/kernels/python3/kernel.json", `{"argv": ["false"], "display_name": "old", "language": "python"}`)
+	j := a.launch(notebook.Request{Modules: []string{"python"}, Packages: []string{"tabulate>=0.1"}})
+	installing := j.await("the install", "step=install", func(r notebook.Report) bool { return r.Status != nil && r.Status.Step == notebook.StepInstall })
+	equal(t, "subject", installing.Status.Subject, "tabulate>=0.1 jupyterlab")
+
+	kernel := j.connect().Kernel()
+	contains(t, kernel.Run("import tabulate; print(tabulate.__file__)"), "/tmp/slurm-job."+installing.Status.JobID+"/")
+	equal(t, "folder", shell(kernel, "pwd"), a.Home)
+	contains(t, j.output(), "--no-index")
+}
+
+func TestPackagesOnTopOfTheSitesJupyter(t *testing.T) {
+	a := newAccount(t)
+	j := a.launch(notebook.Request{Modules: []string{"python/3.11 jupyterlab/4"}, Packages: []string{"termcolor"}})
+	contains(t, j.connect().Kernel().Run("import termcolor; print(termcolor.__file__)"), "/tmp/slurm-job.")
+	contains(t, j.output(), "Successfully installed termcolor")
+}
+
+func TestTheUsersOwnVirtualenv(t *testing.T) {
+	t.Parallel()
+	for name, packages := range map[string][]string{"as it is": nil, "with more packages": {"termcolor"}} {
+		t.Run(name, func(t *testing.T) {
+			a := newAccount(t)
+			// Its Jupyter is borrowed from the site's, as installing another takes long.
+			a.Run(t, `python3 -m venv --without-pip "my env" && cd "my env"
+				(module load jupyterlab/4; python3 -c 'import site; print(site.getsitepackages()[0])') >"$(echo lib/*/site-packages)/site.pth"
+				ln -s "$(module load jupyterlab/4; python3 -c 'import sys; print(sys.prefix)')/share" share
+				echo ~/editable >"$(echo lib/*/site-packages)/editable.pth"`)
+			a.WriteFile(t, "editable/thesis.py", "answer = 42")
+			a.WriteFile(t, "my env/bin/my-tool", "#!/bin/sh\necho my tool ran")
+			const listing = `find "my env" -printf '%p %s %T@\n'`
+			before := a.Run(t, listing)
+
+			kernel := a.launch(notebook.Request{Venv: "~/my env", Packages: packages}).connect().Kernel()
+			equal(t, "an editable install", kernel.Run("import thesis; thesis.answer"), "42")
+			equal(t, "a program", shell(kernel, "my-tool"), "my tool ran")
+			if packages == nil {
+				equal(t, "Python", kernel.Run(whichPython), a.Home+"/my env")
+			} else {
+				contains(t, kernel.Run("import termcolor; print(termcolor.__file__)"), "/tmp/slurm-job.")
+			}
+			equal(t, "the virtualenv's files", a.Run(t, listing), before)
+		})
+	}
+}
+
+func TestSetUpLines(t *testing.T) {
+	a := newAccount(t)
+	a.WriteFile(t, "lab.sh", "grep -q absent /dev/null\ndeclare -x DECLARED=yes\n")
+	a.Run(t, "mkdir scratch scratch/thesis")
+	// As a Windows editor saves them, and with what scripts often begin with.
+	setup := "\ufeff" + strings.Join([]string{
+		"source ~/lab.sh", "set -euo pipefail", "IFS=$'\\n\\t'", "trap 'echo bye' EXIT", "module load notebook/6",
+		`export WHERE="$(hostname)" SCRATCH=~/scratch ARGUMENTS=$#`, "cd /tmp",
+	}, "\r\n")
+	j := a.launch(notebook.Request{Setup: setup, Dir: "$SCRATCH/thesis"})
+	equal(t, "kernel", shell(j.connect().Kernel(), "echo $DECLARED $WHERE $ARGUMENTS $PWD"), "yes c1 0 "+a.Home+"/scratch/thesis")
+	equal(t, "folder", j.report().Status.Dir, a.Home+"/scratch/thesis")
+}
+
+// killSalloc does what a crash of the login node does, so that only the job is left to release itself.
+func (j *run) killSalloc() {
+	j.t.Helper()
+	j.cluster.Root(j.t, testbed.Login, "pids=$(pgrep -u "+j.Name+` -x 'salloc|srun'); kill -STOP $pids; kill -KILL $pids`)
+}
+
+func TestAFailedStartReleasesTheAllocation(t *testing.T) {
+	t.Parallel()
+	step := func(s notebook.Step) notebook.Exit { return notebook.Exit(s) }
+	type request = notebook.Request
+	for _, c := range []struct {
+		name           string
+		request        request
+		exit           notebook.Exit
+		subject, words string
+	}{
+		{"unknown module", request{Modules: []string{"python", "pytorch/9"}}, step(notebook.StepModule), "pytorch/9", "unknown"},
+		{"failing line", request{Setup: "true\nls /absent\ntrue"}, step(notebook.StepSetup), "2", "/absent"},
+		{"syntax error", request{Setup: "echo 'open"}, step(notebook.StepSetup), "", "matching"},
+		{"exit", request{Setup: "echo leaving; exit 0"}, step(notebook.StepSetup), "", "leaving"},
+		{"own exit trap", request{Setup: "trap 'echo bye' EXIT\nls /absent"}, step(notebook.StepSetup), "2", "/absent"},
+		{"emptied PATH", request{Setup: "export PATH=/opt/mine"}, notebook.ExitPython, "", ""},
+		{"no virtualenv", request{Venv: "~/gone"}, step(notebook.StepActivate), "~/gone", "No such file"},
+		{"no conda", request{Conda: "torch"}, step(notebook.StepActivate), "torch", "conda was not found"},
+		{"no folder", request{Dir: "$UNSET/work"}, notebook.ExitFolder, "$UNSET/work", "No such file"},
+		{"Jupyter exits at once", request{Modules: []string{"notebook/6"}, Setup: "echo 'raise SystemExit(\"broken\")' >tornado.py; export PYTHONPATH=~"},
+			step(notebook.StepJupyter), "", "broken"},
+		{"no such package", request{Modules: []string{"python"}, Packages: []string{"nunpy"}}, step(notebook.StepInstall), "nunpy jupyterlab", "nunpy"},
+	} {
+		for _, submit := range submits {
+			if submit == scheduler.SubmitBatch && !testbed.All() && c.name != "unknown module" {
+				continue
+			}
+			t.Run(c.name+"/"+string(submit), func(t *testing.T) {
+				a := newAccount(t)
+				request := c.request
+				request.Submit = submit
+				r := a.launch(request).ended()
+				equal(t, "exit", r.Status.Exit, c.exit)
+				equal(t, "subject", r.Status.Subject, c.subject)
+				contains(t, r.Output, c.words)
+				lacks(t, r.Output, "srun:", "command not found")
+				equal(t, "the missing package is named", r.MissingPackage() == "nunpy", c.exit == step(notebook.StepInstall))
+			})
+		}
+	}
+}
+
+func TestTheJobReleasesItselfWithoutItsSalloc(t *testing.T) {
+	t.Parallel()
+	t.Run("set-up fails", func(t *testing.T) {
+		a := newAccount(t)
+		j := a.launch(notebook.Request{Setup: "touch began; until [ -e go ]; do sleep 0.2; done\nexport SCANCEL_PARTITION=gpu PATH=/opt/mine\nfalse"})
+		testbed.Eventually(t, "the set-up to begin", func() bool { return a.Run(t, "ls") == "began" })
+		j.killSalloc()
+		equal(t, "phase", j.status().Phase, scheduler.Running)
+		a.Run(t, "touch go")
+		equal(t, "exit", j.ended().Status.Exit, notebook.Exit(notebook.StepSetup))
+	})
+	for signal, exit := range map[string]notebook.Exit{"KILL": notebook.ExitKilled, "USR2": notebook.ExitCrash} {
+		t.Run("Jupyter gets "+signal, func(t *testing.T) {
+			a := newAccount(t)
+			j := a.launch(notebook6.request())
+			j.serving()
+			j.killSalloc()
+			j.connect()
+			a.cluster.Root(t, testbed.C1, "kill -"+signal+" $(pgrep -u "+a.Name+" -f '[l]auncher.py run')")
+			equal(t, "exit", j.ended().Status.Exit, exit)
+		})
+	}
+}
+
+func TestAFullHome(t *testing.T) {
+	a := newAccount(t)
+	room, err := a.Room(t.Context())
+	check(t, err)
+	if room.FreeBytes < 1<<20 {
+		t.Errorf("an empty home has %d bytes free", room.FreeBytes)
+	}
+	j := a.launch(notebook6.request())
+	kernel := j.connect().Kernel()
+	kernel.Run("x = 42")
+
+	a.FillHome(t)
+	_, err = a.Room(t.Context())
+	contains(t, folderError(t, err), "No space left")
+	contains(t, folderError(t, a.Launch(t.Context(), notebook.Manifest{ID: "second"}, 1, notebook.BindAll)), "No space left")
+	testbed.Eventually(t, "a heartbeat to be missed", func() bool { return j.report().Status.Silence.Seconds() > 8 })
+	equal(t, "the kernel's variable", kernel.Run("x"), "42")
+	equal(t, "jobs", len(a.Jobs(t)), 1)
+	_, err = a.Stop(t.Context(), j.job, "stopped")
+	check(t, err)
+	testbed.Eventually(t, "the job to end", func() bool { return len(a.Jobs(t)) == 0 })
+}
