@@ -24,13 +24,16 @@ func (in *invocation) show(ctx context.Context, opened session.Opened, failure e
 		if s.ID == "" {
 			return failure
 		}
-		if ctx.Err() != nil {
-			in.out.note(say("open.left", "ID", string(s.ID)))
-		} else {
+		if ctx.Err() == nil {
 			s.Problem = problemOf(failure)
+			in.out.warn(s.Problem)
+		}
+		// A command that fails may leave a job that costs allocation.
+		if s.State != session.Ended {
+			in.out.note(say("open.left", "ID", string(s.ID)))
 		}
 		_ = result(in.out, link{Session: s}, "")
-		return failure
+		return errReported
 	}
 	if s.Dir != "" {
 		in.out.note(say("open.folder", "Dir", s.Dir))
@@ -122,7 +125,7 @@ func (in *invocation) renew() *cobra.Command {
 		if s.Busy {
 			in.out.note(say("renew.busy"))
 		}
-		renewed, err := service.Renew(ctx, in.caller(in.progress()), s.ID, true)
+		renewed, err := service.Renew(ctx, in.caller(in.progressBeyond(news(s))), s.ID, true)
 		if err != nil {
 			if ctx.Err() != nil {
 				in.out.note(say("renew.left", "ID", string(s.ID)))

@@ -9,8 +9,10 @@ import (
 )
 
 // progress returns a session.Caller's Progress, which prints each line as it first comes to hold.
-func (in *invocation) progress() func(session.Session) {
-	var shown []string
+func (in *invocation) progress() func(session.Session) { return in.progressBeyond(nil) }
+
+// progressBeyond leaves out lines that are no news to the user.
+func (in *invocation) progressBeyond(shown []string) func(session.Session) {
 	return func(s session.Session) {
 		now := news(s)
 		for _, line := range now {

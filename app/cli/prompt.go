@@ -42,23 +42,26 @@ func (p *prompter) Ask(ctx context.Context, prompt session.Prompt) (session.Answ
 	case <-ctx.Done():
 		return session.Answer{}, ctx.Err()
 	}
-	if !prompt.CanRemember && (prompt.Kind == session.AskPassword || prompt.Kind == session.AskPassphrase) {
-		p.noKeyring()
-	}
 	allowed, first := askpassRule(os.Getenv)
 	program := findAskpass()
+	var through asker
 	switch {
 	case allowed && program != "" && (first || !p.terminal.open()):
-		return converse(ctx, askpass{program, p.stderr}, prompt)
+		through = askpass{program, p.stderr}
 	case p.terminal.open():
 		if prompt.Banner == p.shown {
 			prompt.Banner = ""
 		} else {
 			p.shown = prompt.Banner
 		}
-		return converse(ctx, p.terminal, prompt)
+		through = p.terminal
+	default:
+		return session.Answer{}, session.NewProblem("cannot-ask", argsOf([]string{"Hop", prompt.Hop}), question(prompt))
 	}
-	return session.Answer{}, session.NewProblem("cannot-ask", argsOf([]string{"Hop", prompt.Hop}), question(prompt))
+	if !prompt.CanRemember && (prompt.Kind == session.AskPassword || prompt.Kind == session.AskPassphrase) {
+		p.noKeyring()
+	}
+	return converse(ctx, through, prompt)
 }
 
 func converse(ctx context.Context, a asker, prompt session.Prompt) (session.Answer, error) {
@@ -135,8 +138,8 @@ func lastLine(p session.Prompt) string {
 		text = say("prompt.host-key", "Hop", p.Hop, "Type", p.KeyType, "Fingerprint", p.Fingerprint)
 	case p.Kind == session.AskPassphrase:
 		text = say("prompt.passphrase", "File", p.KeyFile)
-	case p.Kind == session.AskPassword && p.Text == "":
-		text = say("prompt.password", "Hop", p.Hop)
+	case strings.HasPrefix(p.Text, p.Hop+"'"):
+		text = p.Text
 	default:
 		text = "(" + p.Hop + ") " + p.Text
 	}

@@ -34,8 +34,8 @@ func (in *invocation) start() *cobra.Command {
 		}
 		in.out.note(say("start.asking", "Cluster", request.Cluster.Name, "Request", spellRequest(request.Request)))
 		opened, err := in.startUntilSignal(ctx, service, request)
-		if id := opened.Session.ID; id != "" && errors.Is(context.Cause(ctx), errInterrupted) {
-			return in.cancelStart(ctx, service, id)
+		if opened.Session.ID != "" && errors.Is(context.Cause(ctx), errInterrupted) {
+			return in.cancelStart(ctx, service, opened.Session)
 		}
 		return in.show(ctx, opened, err, noBrowser)
 	})
@@ -76,12 +76,17 @@ func (in *invocation) startUntilSignal(ctx context.Context, service session.Serv
 	}
 	var last session.Session
 	show := in.progress()
+	explainWait := sync.OnceFunc(func() { in.out.note(say("start.waiting", "ID", string(last.ID))) })
 	call, acknowledge, release := onceAcknowledged(ctx)
 	defer release()
 	opened, err := service.Start(call, in.caller(func(s session.Session) {
 		last = s
 		acknowledge()
 		show(s)
+		// A job that starts at once has no reason to wait.
+		if s.State == session.Queued && s.Reason != "" {
+			explainWait()
+		}
 	}), r)
 	if opened.Session.ID == "" {
 		opened.Session = last
@@ -90,11 +95,11 @@ func (in *invocation) startUntilSignal(ctx context.Context, service session.Serv
 }
 
 // cancelStart waits for the scheduler to confirm, or for another Ctrl-C.
-func (in *invocation) cancelStart(interrupted context.Context, service session.Service, id session.ID) error {
+func (in *invocation) cancelStart(interrupted context.Context, service session.Service, started session.Session) error {
 	in.out.note(say("start.cancelling"))
 	ctx, release := in.untilSignal(context.WithoutCancel(interrupted))
 	defer release()
-	s, err := in.stopOne(ctx, service, id)
+	s, err := in.stopOne(ctx, service, started)
 	if err == nil {
 		in.out.note(say("start.cancelled"))
 	}

@@ -78,7 +78,7 @@ func (in *invocation) stopAll(ctx context.Context, service session.Service, sess
 	after, failures := make([]session.Session, len(sessions)), make([]error, len(sessions))
 	var stops sync.WaitGroup
 	for i, s := range sessions {
-		stops.Go(func() { after[i], failures[i] = in.stopOne(ctx, service, s.ID) })
+		stops.Go(func() { after[i], failures[i] = in.stopOne(ctx, service, s) })
 	}
 	stops.Wait()
 
@@ -101,16 +101,16 @@ func (in *invocation) stopAll(ctx context.Context, service session.Service, sess
 }
 
 // stopOne says so itself when the job may still be running.
-func (in *invocation) stopOne(ctx context.Context, service session.Service, id session.ID) (session.Session, error) {
+func (in *invocation) stopOne(ctx context.Context, service session.Service, before session.Session) (session.Session, error) {
 	call, acknowledge, release := onceAcknowledged(ctx)
 	defer release()
-	show := in.progress()
-	s, err := service.Stop(call, in.caller(func(s session.Session) { acknowledge(); show(s) }), id)
+	show := in.progressBeyond(news(before))
+	s, err := service.Stop(call, in.caller(func(s session.Session) { acknowledge(); show(s) }), before.ID)
 	if err != nil {
 		if ctx.Err() == nil {
 			in.out.warn(problemOf(err))
 		}
-		in.out.note(say("stop.unconfirmed", "ID", string(id)))
+		in.out.note(say("stop.unconfirmed", "ID", string(before.ID)))
 	}
 	return s, err
 }

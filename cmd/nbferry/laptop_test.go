@@ -267,10 +267,11 @@ func (l *laptop) list(flags ...string) []session {
 	return decode[[]session](c)
 }
 
-// await waits until the newest session is in a state.
+// await waits until a session is in a state.
 func (l *laptop) await(state string) session {
 	l.t.Helper()
 	var all []session
+	var at int
 	defer func() {
 		if l.t.Failed() {
 			l.t.Logf("the sessions were %+v", all)
@@ -278,9 +279,10 @@ func (l *laptop) await(state string) session {
 	}()
 	testbed.Eventually(l.t, "the state "+state, func() bool {
 		all = l.list()
-		return len(all) > 0 && all[0].State == state
+		at = slices.IndexFunc(all, func(s session) bool { return s.State == state })
+		return at >= 0
 	})
-	return all[0]
+	return all[at]
 }
 
 // hasJobs checks the user's whole queue.

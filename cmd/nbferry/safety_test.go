@@ -112,6 +112,8 @@ func TestWhatIsTypedStaysData(t *testing.T) {
 	for _, flag := range flags {
 		l.beginStart(flag, odd).exits(1)
 	}
+	// Lmod hands a name that it does not know to a shell of its own.
+	l.beginStart("--module", "a$(cd;>ran)'$(cd;>ran)'").exits(1)
 	l.hasJobs()
 	for _, home := range []string{l.user.Path(""), l.home} {
 		must(t, filepath.WalkDir(home, func(path string, _ fs.DirEntry, _ error) error {

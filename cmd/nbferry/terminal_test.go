@@ -77,7 +77,7 @@ func TestAFirstSignInOnATerminal(t *testing.T) {
 	term := l.onTerminal("list", "--cluster", "uni").shows("password: ").press(enter).
 		shows("password: ").press("mistyped" + enter).shows("[y/N]").press("y" + enter).
 		shows("That was not accepted.").shows("password: ").press(l.user.Password + enter).shows("[y/N]").press("y" + enter)
-	lacks(t, term.exits(0).String(), "mistyped", l.user.Password, "[fingerprint]")
+	lacks(t, term.exits(0).String(), "mistyped", "("+l.user.Name, l.user.Password, "[fingerprint]")
 	equal(t, "failed tries", strings.Count(sshd.Log(), "Failed password"), 1)
 	remembers(t, keyring, l.user.Password)
 	l.wasAsked()

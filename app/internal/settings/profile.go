@@ -10,6 +10,18 @@ import (
 // Request is what a profile asks for.
 type Request = notebook.Request
 
+// The values in a Request that front ends spell or choose.
+type (
+	Memory = scheduler.Memory
+	GPUs   = scheduler.GPUs
+	Submit = scheduler.Submit
+)
+
+const (
+	AllMemory   = scheduler.AllMemory
+	SubmitBatch = scheduler.SubmitBatch
+)
+
 // A Profile is a saved request for one cluster.
 type Profile struct {
 	Name    string  `json:"name"`
