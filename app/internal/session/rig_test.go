@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -17,7 +18,7 @@ import (
 
 // A rig is one student with one laptop, on the real test cluster behind an sshd of their own.
 type rig struct {
-	*testing.T
+	testing.TB
 	site    *testbed.Site
 	user    *testbed.User
 	sshd    *testbed.SSHD
@@ -27,11 +28,11 @@ type rig struct {
 	person  *person
 }
 
-func newRig(t *testing.T) *rig { return newRigWith(t, testbed.UserOptions{}, testbed.SSHDOptions{}) }
+func newRig(t testing.TB) *rig { return newRigWith(t, testbed.UserOptions{}, testbed.SSHDOptions{}) }
 
-func newRigWith(t *testing.T, user testbed.UserOptions, sshd testbed.SSHDOptions) *rig {
+func newRigWith(t testing.TB, user testbed.UserOptions, sshd testbed.SSHDOptions) *rig {
 	t.Helper()
-	r := &rig{T: t, site: testbed.Cluster(t)}
+	r := &rig{TB: t, site: testbed.Cluster(t)}
 	r.user, r.sshd = r.site.NewUser(t, user), r.site.NewSSHD(t, sshd)
 	r.person = &person{user: r.user}
 	r.cluster = settings.Cluster{
@@ -207,9 +208,11 @@ func (r *rig) awaitEnding(id ID, want Code) Session {
 	return s
 }
 
-func (r *rig) signIns() int { return strings.Count(r.sshd.Log(), "Accepted ") }
+var accepted = regexp.MustCompile(`Accepted (publickey|password|keyboard-interactive)`)
 
-func wantProblem(t *testing.T, err error, want Code) *Problem {
+func (r *rig) signIns() int { return len(accepted.FindAllString(r.sshd.Log(), -1)) }
+
+func wantProblem(t testing.TB, err error, want Code) *Problem {
 	t.Helper()
 	p, ok := errors.AsType[*Problem](err)
 	if !ok || p == nil || p.Code != want {

@@ -1,0 +1,115 @@
+package session
+
+import (
+	"os"
+	"testing"
+	"time"
+
+	"nbferry/app/internal/settings"
+	"nbferry/testdata/testbed"
+)
+
+func TestSecondComputerFindsSessionsAndItsStopIsSeenOnTheFirst(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	over := r.start(smallRequest()).Session
+	r.stop(over.ID)
+	testbed.Eventually(t, "the folder to be closed", func() bool { return r.hasFile(over.ID, "closed") })
+	ready := r.start(smallRequest())
+	testbed.Jupyter(t, ready.URL).Kernel().Run("kept = 42")
+	r.user.HoldJobs(t)
+	queued := r.await(r.begin(smallRequest()), Queued)
+
+	other := r.otherComputer()
+	other.must(other.broker.SignIn(other.patience(), other.caller(), other.cluster))
+	if found := other.broker.snapshot.get().Sessions; len(found) != 2 || found[0].State != Queued || found[1].State != Ready || found[0].JobID != queued.JobID {
+		t.Fatalf("found %+v", found)
+	}
+	if got := testbed.Jupyter(t, other.open(ready.Session.ID).URL).Kernel().Run("kept"); got != "42" {
+		t.Errorf("the kernel has %q", got)
+	}
+	other.stop(ready.Session.ID)
+	other.stop(queued.ID)
+	r.awaitEnding(ready.Session.ID, Stopped)
+	r.awaitEnding(queued.ID, Stopped)
+}
+
+func (r *rig) hasFile(id ID, name string) bool {
+	_, err := os.Stat(r.user.Path(".nbferry/sessions/" + string(id) + "/" + name))
+	return err == nil
+}
+
+func TestOnlyFoldersOfSessionsThatEndedLongAgoArePruned(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	r.user.HoldJobs(t)
+	old, recent, live := r.begin(smallRequest()), r.begin(smallRequest()), r.begin(smallRequest())
+	r.await(live, Queued)
+	for _, id := range []ID{old, recent} {
+		r.await(id, Queued)
+		r.stop(id)
+		testbed.Eventually(t, "the folder to be closed", func() bool { return r.hasFile(id, "closed") })
+	}
+	r.user.Run(t, `cd ~/.nbferry/sessions; printf %s $(date -d '8 days ago' +%s) >`+string(old)+`/closed
+		find `+string(live)+` -exec touch -d '30 days ago' {} +`)
+	r.must(r.broker.SignIn(r.patience(), r.caller(), r.cluster))
+	if r.hasFile(old, "") || !r.hasFile(recent, "session.json") || !r.hasFile(live, "token") {
+		t.Errorf("of %s, %s and %s, there remain: %s", old, recent, live, r.user.Run(t, "ls ~/.nbferry/sessions"))
+	}
+}
+
+func TestAllocationGrantedWhileNobodyWasThereIsUsedAtTheNextContact(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	id, grant := r.holdAt(Queued)
+	job := r.session(id).JobID
+	_ = r.broker.Close()
+	r.signal("KILL", "submit.sh", "salloc ")
+	grant()
+	testbed.Eventually(t, "the empty allocation", func() bool { jobs := r.user.Jobs(t); return len(jobs) == 1 && jobs[0].State == "RUNNING" })
+
+	r.config.Timing.EmptyWait = 2 * time.Second
+	r.restart()
+	if got := testbed.Jupyter(t, r.open(id).URL).Kernel().Run(whichJob); got != job {
+		t.Errorf("Jupyter is in job %s, want %s", got, job)
+	}
+	r.wantJobs(job)
+	r.stop(id)
+}
+
+func TestAllocationThatLostItsJupyterIsReleased(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	r.config.Timing.Alive, r.config.Timing.Stale = 10*time.Second, 15*time.Second
+	r.restart()
+	s := r.start(smallRequest()).Session
+	// With no salloc to notice and no wrapper to give it back, the allocation stays.
+	r.signal("KILL", "submit.sh", "salloc ")
+	r.user.Run(t, "scancel --signal KILL "+s.JobID+".0")
+	r.awaitEnding(s.ID, emptyAllocation)
+}
+
+func TestClusterIsNotForgottenWhileASessionIsLive(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	r.cluster.Identity = ""
+	id, _ := r.holdAt(Queued)
+	twin := r.cluster
+	twin.Name = "twin"
+	forget := func(cluster settings.Cluster, keep ...settings.Cluster) (saved int, err error) {
+		err = r.broker.ForgetCluster(r.patience(), r.caller(), cluster, keep)
+		names, _ := r.broker.Secrets(t.Context())
+		return len(names), err
+	}
+	saved, err := forget(r.cluster)
+	if wantProblem(t, err, clusterInUse); saved != 1 {
+		t.Errorf("%d secrets after a refusal", saved)
+	}
+	r.stop(id)
+	if saved, err = forget(r.cluster, twin); err != nil || saved != 1 || r.broker.has(id) {
+		t.Errorf("with a twin that shares the password: %d secrets, %v", saved, err)
+	}
+	if saved, err = forget(twin); err != nil || saved != 0 {
+		t.Errorf("with no cluster left: %d secrets, %v", saved, err)
+	}
+}

@@ -1,0 +1,199 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"os"
+	"runtime"
+	"strings"
+	"testing"
+	"time"
+
+	"go.uber.org/goleak"
+
+	"nbferry/testdata/testbed"
+)
+
+// loadPage asks for a URL as a browser's address bar does.
+func loadPage(t *testing.T, url string) string {
+	t.Helper()
+	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, url, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	request.Header.Set("Accept", "text/html")
+	request.Close = true
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer response.Body.Close()
+	page, _ := io.ReadAll(response.Body)
+	return string(page)
+}
+
+func newSecondFactorRig(t *testing.T) *rig {
+	t.Helper()
+	r := newRigWith(t, testbed.UserOptions{TOTP: true}, testbed.SSHDOptions{PAM: testbed.AskPassword + testbed.AskCode})
+	r.cluster.Identity = ""
+	return r
+}
+
+func (r *rig) connections() int { return strings.Count(r.sshd.Log(), "Connection from ") }
+
+func TestSecondFactorWaitsForTheUserWithoutDialling(t *testing.T) {
+	t.Parallel()
+	r := newSecondFactorRig(t)
+	opened := r.start(smallRequest())
+	id := opened.Session.ID
+	r.sshd.Reset()
+	r.awaitAlert(id, AlertSignIn)
+	r.restart()
+	r.await(id, NeedsSignIn)
+	tab := testbed.Browser(t).Open(opened.URL)
+	tab.WaitText("nbferry open " + string(id))
+	// The page has reloaded itself twice by the time that this mark is twice gone.
+	for range 2 {
+		testbed.Eval[bool](tab, "window.mark = true")
+		tab.Wait("the page to reload", "!window.mark && document.readyState == 'complete'")
+	}
+	if r.connections() != 1 {
+		t.Fatalf("dialled with nobody there:\n%s", r.sshd.Log())
+	}
+
+	asked := r.person.prompts()
+	if again := r.open(id); again.URL != opened.URL || r.person.prompts() != asked+1 {
+		t.Errorf("resumed at %s after %+v", again.URL, r.person.asked[asked:])
+	}
+	tab.Wait("Jupyter", "document.body?.dataset.baseUrl && !location.pathname.endsWith('/login')")
+}
+
+func TestUndeliveredStopSaysSoAndOutlivesARestart(t *testing.T) {
+	t.Parallel()
+	r := newSecondFactorRig(t)
+	id, _ := r.holdAt(Queued)
+	job := r.session(id).JobID
+	r.sshd.Reset()
+	r.await(id, NeedsSignIn)
+	r.person.answer = func(context.Context, Prompt) (Answer, error) { return Answer{}, errors.New("no phone at hand") }
+	_, err := r.broker.Stop(r.patience(), r.caller(), id)
+	wantProblem(t, err, SignInCancelled)
+
+	r.restart()
+	if s := r.session(id); s.Status != "Still running: sign in to stop it." || !s.StopWanted {
+		t.Errorf("the session is %s: %q", s.State, s.Status)
+	}
+	r.wantJobs(job)
+	r.person.answer = nil
+	r.must(r.broker.SignIn(r.patience(), r.caller(), r.cluster))
+	r.awaitEnding(id, Stopped)
+}
+
+func TestSavedPasswordReconnectsUntilItIsRejectedOnce(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	r.cluster.Identity = ""
+	id, _ := r.holdAt(Queued)
+	r.sshd.Reset()
+	testbed.Eventually(t, "a new sign-in", func() bool { return r.signIns() == 2 })
+	if r.await(id, Queued); r.person.prompts() != 1 {
+		t.Errorf("asked %+v", r.person.asked)
+	}
+
+	r.user.SetPassword(t, "changed on the server")
+	r.sshd.Reset()
+	r.await(id, NeedsSignIn)
+	r.restart()
+	r.await(id, NeedsSignIn)
+	r.stop(id)
+	if failed := strings.Count(r.sshd.Log(), "Failed password"); failed != 1 {
+		t.Errorf("%d failed tries:\n%s", failed, r.sshd.Log())
+	}
+}
+
+func TestStopIsDeliveredOnceTheRealControllerIsBack(t *testing.T) {
+	r := newRig(t)
+	r.config.Timing.StopWait = time.Second
+	r.restart()
+	kept, stopped := r.start(smallRequest()), r.start(smallRequest()).Session
+	r.site.StopController(t)
+	_, err := r.broker.Stop(r.patience(), r.caller(), stopped.ID)
+	wantProblem(t, err, stopUnconfirmed)
+	r.until(stopped.ID, "the reason", func(s Session) bool {
+		return s.State == Stopping && s.Problem != nil && s.Problem.Code == schedulerDown
+	})
+	testbed.Jupyter(t, kept.URL).Kernel().Run("1")
+
+	r.site.StartController(t)
+	r.until(stopped.ID, "its ending", func(s Session) bool { return s.Ending == Stopped })
+	r.wantJobs(kept.Session.JobID)
+	r.await(kept.Session.ID, Ready)
+}
+
+// It counts all of this process's goroutines and descriptors, so it runs alone.
+func TestTwoHundredReconnectsLeakNothing(t *testing.T) {
+	r := newRig(t)
+	r.config.Timing.Steady = 0
+	_ = r.broker.Close()
+	defer goleak.VerifyNone(t, goleak.IgnoreCurrent())
+	r.restart()
+	defer r.broker.Close()
+	opened := r.start(smallRequest())
+	run, err := r.broker.runner(opened.Session.ID)
+	r.must(err)
+	reconnect := func() {
+		// A reset costs the test several processes, so most losses are made from this side.
+		before := run.link.status.get().connection
+		_ = before.Close()
+		testbed.Eventually(t, "a new connection", func() bool { c := run.link.status.get().connection; return c != nil && c != before })
+		if page := loadPage(t, opened.URL); page == "" {
+			t.Fatal("no page")
+		}
+		r.await(opened.Session.ID, Ready)
+	}
+	held := func() int {
+		descriptors, err := os.ReadDir("/proc/self/fd")
+		r.must(err)
+		return len(descriptors) + runtime.NumGoroutine()
+	}
+	reconnect()
+	before := held()
+	for i := range 200 {
+		if i%20 == 0 {
+			signIns := r.signIns()
+			r.sshd.Reset()
+			testbed.Eventually(t, "a new sign-in", func() bool { return r.signIns() > signIns && r.session(opened.Session.ID).State == Ready })
+		} else {
+			reconnect()
+		}
+	}
+	testbed.Eventually(t, "goroutines and descriptors to be as few as before", func() bool { return held() <= before })
+	if r.signIns() != 202 {
+		t.Errorf("%d sign-ins", r.signIns())
+	}
+}
+
+// BenchmarkOutage reports how long a silent loss takes to notice, and the way back to Jupyter after it.
+func BenchmarkOutage(b *testing.B) {
+	r := newRig(b)
+	*r.config.Timing = DefaultTiming()
+	r.restart()
+	opened := r.start(smallRequest())
+	var noticed, back time.Duration
+	for b.Loop() {
+		began := time.Now()
+		r.sshd.Drop()
+		r.await(opened.Session.ID, Reconnecting)
+		noticed = max(noticed, time.Since(began))
+		// The outage goes on for as long again, and ends at any point of a retry.
+		time.Sleep(time.Since(began))
+		r.sshd.Restore()
+		began = time.Now()
+		testbed.Jupyter(b, opened.URL).Kernels()
+		back = max(back, time.Since(began))
+	}
+	b.ReportMetric(noticed.Seconds(), "worst-s-to-notice")
+	b.ReportMetric(back.Seconds(), "worst-s-to-return")
+}

@@ -1,0 +1,97 @@
+package session
+
+import (
+	"strings"
+	"testing"
+
+	"nbferry/testdata/testbed"
+)
+
+const whichJob = "import os; print(os.environ['SLURM_JOB_ID'])"
+
+func TestRenewalWaitsForTheUsersYesAndTheOpenTabStillSaves(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	opened := r.start(labRequest())
+	id := opened.Session.ID
+	tab := testbed.Browser(t).Open(opened.BrowserURL)
+	tab.OpenNotebook("thesis.ipynb")
+	tab.RunCell("unsaved = 'a year of work'")
+
+	// A double click queues one successor.
+	for range 2 {
+		_, err := r.broker.Renew(r.patience(), r.caller(), id, false)
+		r.must(err)
+	}
+	s := r.awaitAlert(id, AlertRenewalReady)
+	r.wantJobs(opened.Session.JobID, s.Renewal.JobID)
+	if got := tab.RunCell(whichJob); got != opened.Session.JobID || !strings.Contains(s.Alerts[0].Message, "variables in memory do not carry over") {
+		t.Errorf("before the yes, the tab is in job %s, and the user reads %v", got, s.Alerts)
+	}
+
+	_, err := r.broker.Renew(r.patience(), r.caller(), id, true)
+	r.must(err)
+	tab.Save()
+	if saved := r.user.Run(t, "cat thesis.ipynb || cat ~/thesis.ipynb"); !strings.Contains(saved, "a year of work") {
+		t.Errorf("saved:\n%s", saved)
+	}
+	if after := r.open(id); after.URL != opened.URL || testbed.Jupyter(t, after.URL).NewKernel().Run(whichJob) != s.Renewal.JobID {
+		t.Errorf("%s does not lead to job %s", opened.URL, s.Renewal.JobID)
+	}
+	testbed.Eventually(t, "the old job to go", func() bool { return len(r.liveJobs()) == 1 })
+	r.wantJobs(s.Renewal.JobID)
+	r.stop(id)
+}
+
+func TestQueuedSuccessorTakesOverWhenTheOldJobEnds(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	opened := r.start(smallRequest())
+	id := opened.Session.ID
+	release := r.user.HoldJobs(t)
+	s, err := r.broker.Renew(r.patience(), r.caller(), id, false)
+	r.must(err)
+	r.user.Run(t, "scancel "+opened.Session.JobID)
+	r.await(id, Queued)
+	release()
+	r.await(id, Ready)
+	if got := testbed.Jupyter(t, opened.URL).Kernel().Run(whichJob); got != s.Renewal.JobID {
+		t.Errorf("the link leads to job %s, want %s", got, s.Renewal.JobID)
+	}
+
+	// The output is that of both jobs, in turn.
+	var output string
+	for chunk := (LogChunk{More: true}); chunk.More; output += chunk.Text {
+		chunk, err = r.broker.Logs(r.patience(), r.caller(), id, chunk.Next)
+		r.must(err)
+	}
+	if first, second := strings.Index(output, "job "+opened.Session.JobID+" began"), strings.Index(output, "job "+s.Renewal.JobID+" began"); first < 0 || second < first {
+		t.Errorf("the output is:\n%s", output)
+	}
+	r.stop(id)
+}
+
+func TestFailedRenewalKeepsTheNotebookAndStopEndsBothJobs(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	opened := r.start(smallRequest())
+	id := opened.Session.ID
+	allow := r.user.RefuseJobs(t, "One job each, please")
+	_, err := r.broker.Renew(r.patience(), r.caller(), id, true)
+	if p := wantProblem(t, err, "refused-other"); !strings.Contains(p.Detail, "One job each") {
+		t.Errorf("the site's words are missing from %q", p.Detail)
+	}
+	if s := r.awaitAlert(id, AlertRenewalFailed); s.State != Ready || s.JobID != opened.Session.JobID {
+		t.Errorf("the session is %s in job %s", s.State, s.JobID)
+	}
+
+	allow()
+	r.user.HoldJobs(t)
+	s, err := r.broker.Renew(r.patience(), r.caller(), id, false)
+	r.must(err)
+	r.wantJobs(opened.Session.JobID, s.Renewal.JobID)
+	r.stop(id)
+	_, err = r.broker.Renew(r.patience(), r.caller(), id, false)
+	wantProblem(t, err, notRenewable)
+	r.wantJobs()
+}
