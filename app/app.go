@@ -7,7 +7,6 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
-	"time"
 
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
@@ -18,8 +17,6 @@ type App struct {
 	folders  folders
 	settings *settings.File
 	log      *slog.Logger
-	// linger is how long a windowless broker stays with nothing to do.
-	linger time.Duration
 }
 
 // New finds the user's folders. They are made when something is first written.
@@ -32,7 +29,6 @@ func New() (*App, error) {
 		folders:  f,
 		settings: settings.NewFile(filepath.Join(f.config, "config.toml")),
 		log:      slog.New(slog.NewTextHandler(&logFile{path: filepath.Join(f.state, "nbferry.log"), limit: maxLogSize}, nil)),
-		linger:   10 * time.Minute,
 	}, nil
 }
 

@@ -81,8 +81,8 @@ func (s *standby) release() {
 }
 
 // RunBroker is the windowless broker. It returns after Quit, when ctx ends, or
-// once it has had no live session and no client for ten minutes.
-func (a *App) RunBroker(ctx context.Context) error {
+// once it has had no live session and no client for as long as linger.
+func (a *App) RunBroker(ctx context.Context, linger time.Duration) error {
 	if err := a.folders.makeState(); err != nil {
 		return err
 	}
@@ -95,7 +95,7 @@ func (a *App) RunBroker(ctx context.Context) error {
 		return err
 	}
 	defer own.release()
-	return own.waitUntilUnused(ctx, a.linger)
+	return own.waitUntilUnused(ctx, linger)
 }
 
 // takeLock waits, as others take the lock for an instant to see whether it is

@@ -86,18 +86,14 @@ func TestAWindowTakesOverFromABrokerThatEndsAndLeavesOnQuit(t *testing.T) {
 func TestASecondWindowlessBrokerGivesWay(t *testing.T) {
 	a := newApp(t)
 	host(t, a)
-	if err := a.RunBroker(t.Context()); err == nil || !strings.Contains(err.Error(), "another broker") {
+	if err := a.RunBroker(t.Context(), time.Hour); err == nil || !strings.Contains(err.Error(), "another broker") {
 		t.Errorf("got %v", err)
 	}
 }
 
 func TestAnUnusedBrokerEndsByItself(t *testing.T) {
 	a := newApp(t)
-	if a.linger != 10*time.Minute {
-		t.Errorf("it stays for %v", a.linger)
-	}
-	a.linger = time.Millisecond
-	must(t, a.RunBroker(t.Context()))
+	must(t, a.RunBroker(t.Context(), time.Millisecond))
 	if was, err := a.Quit(t.Context()); was || err != nil || brokersStarted(t, a) != 1 {
 		t.Errorf("afterwards Quit gave %v, %v", was, err)
 	}

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"slices"
+	"time"
 
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
@@ -23,7 +24,7 @@ type Local interface {
 	Running(ctx context.Context) (session.Service, bool)
 	// Quit reports whether there was a broker to end.
 	Quit(ctx context.Context) (bool, error)
-	RunBroker(ctx context.Context) error
+	RunBroker(ctx context.Context, linger time.Duration) error
 }
 
 // A Process is one run of the program.

@@ -16,6 +16,9 @@ import (
 func (in *invocation) clusterAdd() *cobra.Command {
 	var flags settings.Cluster
 	cmd := in.command("cluster-add", "add NAME [USER@]HOST[:PORT]", 2, 2, func(_ context.Context, args []string) error {
+		if strings.Contains(args[0], "@") && !strings.Contains(args[1], "@") {
+			return misuse("name-first")
+		}
 		cluster, err := newCluster(args[0], args[1], flags)
 		if err != nil {
 			return usageError{err}
@@ -32,12 +35,15 @@ func (in *invocation) clusterAdd() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		if private, isPublic := strings.CutSuffix(cluster.Identity, ".pub"); isPublic {
+			in.out.note(say("doubt.public-key", "File", private))
+		}
 		in.out.note(say("cluster.added", "Name", cluster.Name, "Word", shellescape.Quote(cluster.Name)))
 		return result(in.out, cluster, "")
 	})
 	f := cmd.Flags()
-	f.StringVar(&flags.Identity, "identity", "", say("flag.identity"))
-	f.StringVar(&flags.Jump, "jump", "", say("flag.jump"))
+	f.StringVarP(&flags.Identity, "identity", "i", "", say("flag.identity"))
+	f.StringVarP(&flags.Jump, "jump", "J", "", say("flag.jump"))
 	f.StringVar(&flags.HostKey, "host-key", "", say("flag.host-key"))
 	f.StringVar((*string)(&flags.Scheduler), "scheduler", "", say("flag.scheduler"))
 	f.StringVar((*string)(&flags.Route), "route", "", say("flag.route"))

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/cobra"
 
 	"nbferry/app/internal/session"
@@ -22,9 +23,6 @@ func (in *invocation) list() *cobra.Command {
 		}
 		if err != nil {
 			return err
-		}
-		for _, notice := range snapshot.Notices {
-			in.out.warn(&notice)
 		}
 		now := time.Now()
 		err = listing(in.out, "list", snapshot.Sessions, func(s session.Session) []string {
@@ -46,7 +44,7 @@ func (in *invocation) noteConcerns(s session.Session) {
 		in.out.note("[" + string(s.ID) + "] " + concern)
 	}
 	if s.State == session.NeedsSignIn {
-		in.out.note("[" + string(s.ID) + "] " + say("list.sign-in", "Cluster", s.Cluster))
+		in.out.note("[" + string(s.ID) + "] " + say("list.sign-in", "Word", shellescape.Quote(s.Cluster)))
 	}
 }
 
@@ -63,6 +61,7 @@ func (in *invocation) sessionsOn(ctx context.Context, clusterName string) (snaps
 		return snapshot, err
 	}
 	snapshot, err = settled(ctx, service, resumePatience)
+	in.warnOfNotices(snapshot)
 	snapshot.Sessions = slices.DeleteFunc(snapshot.Sessions, func(s session.Session) bool { return !strings.EqualFold(s.Cluster, cluster.Name) })
 	return snapshot, err
 }

@@ -25,7 +25,9 @@ func (in *invocation) logs() *cobra.Command {
 				return err
 			}
 			if offset = chunk.Next; last {
-				if offset == 0 {
+				if s.Attached {
+					in.out.note(say("logs.attached"))
+				} else if offset == 0 {
 					in.out.note(say("logs.none"))
 				}
 				return nil

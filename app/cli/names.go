@@ -94,7 +94,15 @@ func (in *invocation) sessions(ctx context.Context) (service session.Service, sn
 		patience = resumePatience
 	}
 	snapshot, err = settled(ctx, service, patience)
+	in.warnOfNotices(snapshot)
 	return service, snapshot, err
+}
+
+// warnOfNotices keeps a damaged list of sessions from passing for an empty one.
+func (in *invocation) warnOfNotices(snapshot session.Snapshot) {
+	for _, notice := range snapshot.Notices {
+		in.out.warn(&notice)
+	}
 }
 
 // findSession takes a session's id, or its job's where only one session has that.

@@ -57,6 +57,9 @@ func (in *invocation) show(ctx context.Context, opened session.Opened, failure e
 func (in *invocation) open() *cobra.Command {
 	var noBrowser bool
 	cmd := in.sessionCommand("open", func(ctx context.Context, service session.Service, s session.Session) error {
+		if s.State == session.Ended {
+			in.out.note(say("open.ended", "ID", string(s.ID), "Time", clock(s.EndedAt)))
+		}
 		opened, err := service.Open(ctx, in.caller(in.progress()), s.ID)
 		return in.show(ctx, opened, err, noBrowser)
 	})

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
 	"sync"
 	"text/tabwriter"
@@ -151,6 +152,8 @@ func indent(prefix, text string) string {
 	return b.String()
 }
 
+var escapeSequence = regexp.MustCompile(`\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\a\x1b\n]*(?:\a|\x1b\\))`)
+
 // printable keeps a server's words from moving the cursor or retitling the terminal.
 func printable(text string) string {
 	return strings.Map(func(r rune) rune {
@@ -158,5 +161,5 @@ func printable(text string) string {
 			return -1
 		}
 		return r
-	}, text)
+	}, escapeSequence.ReplaceAllString(text, ""))
 }

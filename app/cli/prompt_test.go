@@ -64,11 +64,11 @@ func TestOnlyAClearAnswerTrustsOrRemembers(t *testing.T) {
 
 func TestAQuestionShowsTheServersWordsOnceAndAsText(t *testing.T) {
 	got := printable(question(session.Prompt{
-		Kind: session.AskChallenge, Hop: "me@login", Rejected: true, Banner: "Down on \x1b[2JFriday\r\n",
+		Kind: session.AskChallenge, Hop: "me@login", Rejected: true, Banner: "Down on \x1b[2J\x1b]0;title\aFri\bday\r\n",
 		Text:    "Duo\n 1. Push\nPasscode or option (1-2): ",
 		Choices: []tunnel.Choice{{Label: "Push", Reply: "1"}, {Label: "Call", Reply: "2"}},
 	}))
-	if want := "Down on [2JFriday\nThat was not accepted.\n 2. Call\n(me@login) Duo\n 1. Push\nPasscode or option (1-2): "; got != want {
+	if want := "Down on Friday\nThat was not accepted.\n 2. Call\n(me@login) Duo\n 1. Push\nPasscode or option (1-2): "; got != want {
 		t.Errorf("got %q", got)
 	}
 }

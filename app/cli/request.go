@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"al.essio.dev/pkg/shellescape"
@@ -77,6 +78,9 @@ func (given requestFlags) over(r settings.Request) (settings.Request, error) {
 	return r, nil
 }
 
+// hoursAsMinutes matches 3 and 3:00, which are three minutes, and 12:00.
+var hoursAsMinutes = regexp.MustCompile(`^0?([1-9]|1[0-2]|24)(?::(\d\d))?$`)
+
 // doubts names what is valid, but seldom what the user meant.
 func (given requestFlags) doubts() []string {
 	var doubts []string
@@ -84,6 +88,9 @@ func (given requestFlags) doubts() []string {
 		if text := given[name]; text != "" && text != "0" && len(text) < 3 && strings.Trim(text, "0123456789") == "" {
 			doubts = append(doubts, say("doubt.megabytes", "Flag", name, "Number", text))
 		}
+	}
+	if m := hoursAsMinutes.FindStringSubmatch(given["time"]); m != nil {
+		doubts = append(doubts, say("doubt.minutes", "Text", m[0], "Number", m[1], "Hours", m[1]+"h"+strings.TrimPrefix(m[2], "00")))
 	}
 	home, _ := os.UserHomeDir()
 	for _, name := range []string{"dir", "venv", "conda"} {

@@ -15,6 +15,10 @@ func (in *invocation) root() *cobra.Command {
 		Use: "nbferry", Long: say("help.nbferry"), Version: thisBuild().Version,
 		SilenceErrors: true, SilenceUsage: true,
 	}
+	// Commands are listed in the order in which they are needed.
+	cobra.EnableCommandSorting = false
+	root.SetUsageTemplate(strings.Replace(root.UsageTemplate(), "{{if .Runnable}}", "{{if not .HasSubCommands}}", 1))
+	root.SetFlagErrorFunc(withLikelyFlag)
 	root.SetVersionTemplate(thisBuild().String() + "\n")
 	root.SetArgs(append([]string{}, in.Args...))
 	root.SetIn(in.Stdin)
@@ -22,16 +26,12 @@ func (in *invocation) root() *cobra.Command {
 	root.SetErr(in.Stderr)
 	root.PersistentFlags().BoolVar(&in.out.json, "json", false, say("flag.json"))
 
-	// The name is the one that app gives to this program when it needs a broker.
-	broker := in.command("broker", "broker", 0, 0, func(ctx context.Context, _ []string) error { return in.local.RunBroker(ctx) })
-	broker.Hidden = true
-
 	addUnder(root, "notebooks", in.start(), in.list(), in.open(), in.logs(), in.stop(), in.renew(), in.attach())
 	addUnder(root, "settings",
 		group("cluster", in.clusterAdd(), in.clusterList(), in.clusterRemove()),
 		group("profile", in.profileSave(), in.profileList(), in.profileRemove()),
 		group("secret", in.secretList(), in.secretForget()))
-	root.AddCommand(in.doctor(), in.quit(), in.version(), broker)
+	root.AddCommand(in.doctor(), in.quit(), in.version(), in.broker())
 	root.InitDefaultCompletionCmd()
 	root.InitDefaultHelpCmd()
 	for _, cmd := range root.Commands() {
@@ -78,7 +78,7 @@ func (in *invocation) command(key, use string, least, most int, run func(context
 func described(key, use string) *cobra.Command {
 	help := strings.TrimSpace(say("help." + key))
 	summary, _, _ := strings.Cut(help, "\n")
-	return &cobra.Command{Use: use, Short: summary, Long: help}
+	return &cobra.Command{Use: use, Short: summary, Long: help, SuggestFor: otherNames[key]}
 }
 
 func group(name string, commands ...*cobra.Command) *cobra.Command {
@@ -89,7 +89,7 @@ func group(name string, commands ...*cobra.Command) *cobra.Command {
 
 // demandSubcommand makes a missing or unknown one wrong usage, where cobra would print the help and succeed.
 func demandSubcommand(cmd *cobra.Command) {
-	cmd.Args, cmd.DisableFlagsInUseLine = cobra.ArbitraryArgs, true
+	cmd.Args = cobra.ArbitraryArgs
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		var names []string
 		for _, sub := range cmd.Commands() {

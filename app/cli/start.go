@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"strings"
 	"sync"
 	"time"
 
+	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/cobra"
 
 	"nbferry/app/internal/session"
@@ -32,6 +34,7 @@ func (in *invocation) start() *cobra.Command {
 		for _, doubt := range flags.doubts() {
 			in.out.note(doubt)
 		}
+		in.noteOthers(ctx, service, request.Cluster.Name)
 		in.out.note(say("start.asking", "Cluster", request.Cluster.Name, "Request", spellRequest(request.Request)))
 		opened, err := in.startUntilSignal(ctx, service, request)
 		if opened.Session.ID != "" && errors.Is(context.Cause(ctx), errInterrupted) {
@@ -52,20 +55,42 @@ func (in *invocation) startRequest(args []string, clusterName string, flags requ
 		return r, err
 	}
 	var profile settings.Profile
+	found := true
 	if len(args) > 0 {
-		var found bool
-		if profile, found = s.Profile(args[0]); !found {
-			return r, problem("no-such-profile", "Name", args[0])
-		}
+		profile, found = s.Profile(args[0])
 	}
+	// A mistyped flag comes first, as its value may be what was taken for the profile.
 	if r.Request, err = flags.over(profile.Request); err != nil {
 		return r, err
+	}
+	if !found {
+		return r, noProfileToStart(&s, args[0], flags)
 	}
 	// A site's own default may be days, which a forgotten job would use up.
 	r.Request.Time = cmp.Or(r.Request.Time, settings.StarterRequest().Time)
 	r.Profile = profile.Name
 	r.Cluster, err = chooseCluster(&s, cmp.Or(clusterName, profile.Cluster))
 	return r, err
+}
+
+func noProfileToStart(s *settings.Settings, name string, flags requestFlags) error {
+	p := problem("no-such-profile", "Name", name)
+	if cluster, found := s.Cluster(name); found {
+		p.Hint = say("start.is-cluster", "Word", shellescape.Quote(cluster.Name))
+	} else if len(flags) > 0 {
+		p.Hint += " " + say("start.is-value")
+	}
+	return p
+}
+
+// noteOthers is for someone who runs start again to get back to their notebook, and would pay for two.
+func (in *invocation) noteOthers(ctx context.Context, service session.Service, cluster string) {
+	snapshot, _ := current(ctx, service)
+	for _, s := range live(snapshot.Sessions) {
+		if strings.EqualFold(s.Cluster, cluster) && !s.StopWanted {
+			in.out.note(say("start.another", "ID", string(s.ID), "Cluster", s.Cluster))
+		}
+	}
 }
 
 // startUntilSignal does not give up the call before the session's id is known,

@@ -118,7 +118,7 @@ func TestCtrlCCancelsAStart(t *testing.T) {
 		l := newStudent(t)
 		l.user.HoldJobs(t)
 		term := l.onTerminal("start")
-		term.shows("it stays in the queue").press(ctrlC).shows("No job is left").exits(130)
+		term.shows("it stays in the queue").press(ctrlC).shows("It left no job").exits(130)
 		l.hasJobs()
 	})
 	t.Run("starting", func(t *testing.T) {

@@ -2,6 +2,7 @@ package settings
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -63,7 +64,7 @@ var Fields = []Field{
 	scriptField("setup", func(r *Request) *string { return &r.Setup }),
 	textField("venv", func(r *Request) *string { return &r.Venv }).against("conda"),
 	textField("conda", func(r *Request) *string { return &r.Conda }).against("venv"),
-	listField("package", func(r *Request) *[]string { return &r.Packages }),
+	packagesField(),
 	choiceField("interface", func(r *Request) *notebook.Interface { return &r.Interface }, notebook.Lab, notebook.Notebook),
 	parsedField("idle-stop", scheduler.ParseDuration, func(r *Request) *scheduler.Duration { return &r.IdleStop }),
 }
@@ -200,6 +201,18 @@ func boolField(name string, at func(*Request) *bool) Field {
 			return nil
 		},
 	}
+}
+
+// plainNames matches a line such as "numpy, pandas". pip would refuse it, but only after the wait in the queue.
+var plainNames = regexp.MustCompile(`(?m)^[ \t]*[A-Za-z][\w.-]*(?:[ \t,]+[A-Za-z][\w.-]*)+[ \t,]*$`)
+
+func packagesField() Field {
+	f := listField("package", func(r *Request) *[]string { return &r.Packages })
+	setLines, oneALine := f.set, strings.NewReplacer(" ", "\n", "\t", "\n", ",", "\n")
+	f.set = func(r *Request, text string) error {
+		return setLines(r, plainNames.ReplaceAllStringFunc(text, oneALine.Replace))
+	}
+	return f
 }
 
 func listField(name string, at func(*Request) *[]string) Field {

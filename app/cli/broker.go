@@ -1,0 +1,49 @@
+package cli
+
+import (
+	"context"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"nbferry/app/internal/session"
+)
+
+// broker has the name that app gives to this program when it needs a broker.
+func (in *invocation) broker() *cobra.Command {
+	var linger time.Duration
+	cmd := in.command("broker", "broker", 0, 0, func(ctx context.Context, _ []string) error { return in.local.RunBroker(ctx, linger) })
+	cmd.Flags().DurationVar(&linger, "linger", 10*time.Minute, say("flag.linger"))
+	cmd.Hidden = true
+	return cmd
+}
+
+func (in *invocation) quit() *cobra.Command {
+	return in.command("quit", "quit", 0, 0, func(ctx context.Context, _ []string) error {
+		var snapshot session.Snapshot
+		if service, running := in.local.Running(ctx); running {
+			// A broker that cannot say what it has must still be able to go.
+			snapshot, _ = current(ctx, service)
+		}
+		wasRunning, err := in.local.Quit(ctx)
+		if err != nil {
+			return err
+		}
+		left := append([]session.Session{}, live(snapshot.Sessions)...)
+		in.warnOfBusyKernels(left, "quit.busy")
+		for _, s := range left {
+			key := "quit.live"
+			if s.StopWanted {
+				key = "stop.unconfirmed"
+			}
+			in.out.note(say(key, "ID", string(s.ID), "Cluster", s.Cluster))
+		}
+		if !wasRunning {
+			in.out.note(say("quit.not-running"))
+		}
+		return result(in.out, struct {
+			WasRunning bool              `json:"was_running"`
+			Sessions   []session.Session `json:"sessions"`
+		}{wasRunning, left}, "")
+	})
+}
