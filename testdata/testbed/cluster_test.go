@@ -42,7 +42,7 @@ func newUser(t *testing.T, opts testbed.UserOptions) (*testbed.Site, *testbed.Us
 
 func TestLaptopReachesOnlyTheLoginNode(t *testing.T) {
 	c, u := newUser(t, testbed.UserOptions{})
-	for _, node := range []string{"c1", "g1"} {
+	for _, node := range []string{"c1", "g1", "s1"} {
 		ip := strings.Fields(u.Run(t, "getent hosts "+node))[0]
 		u.Run(t, ": </dev/tcp/"+ip+"/22")
 		if _, err := net.Dial("tcp", ip+":22"); !errors.Is(err, syscall.ENETUNREACH) {
