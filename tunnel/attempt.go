@@ -72,7 +72,7 @@ func (a *attempt) connect(parent context.Context) (*client, error) {
 		defer a.checking.Unlock()
 		return nil, a.explain(parent, err)
 	}
-	c := newClient(a.host.String(), a.stream, conn, channels, requests)
+	c := newSSHClient(a.host.String(), sshCarrier{conn, a.stream}, channels, requests)
 	if cancelled {
 		c.close()
 		return nil, parent.Err()

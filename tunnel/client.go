@@ -14,13 +14,34 @@ import (
 	"nbferry/tunnel/internal/link"
 )
 
-var errNoAnswer = errors.New("the server stopped answering")
+var (
+	errNoAnswer = errors.New("the server stopped answering")
+	errSlept    = errors.New("the connection did not outlast this computer's sleep")
+)
+
+// A carrier is what a client's channels run over: SSH of our own, or a ControlMaster.
+type carrier interface {
+	OpenChannel(kind string, payload []byte) (ssh.Channel, <-chan *ssh.Request, error)
+	// Received grows whenever something comes from the server.
+	Received() int64
+	Wait() error
+	Close() error
+}
+
+type sshCarrier struct {
+	ssh.Conn
+	stream *link.Watched
+}
+
+func (s sshCarrier) Received() int64 { return s.stream.Received() }
+func (s sshCarrier) Close() error    { return s.stream.Close() }
 
 // A client is one SSH connection that has signed in: to a jump host, the login node or a compute node.
 type client struct {
-	hop    string
-	conn   ssh.Conn
-	stream *link.Watched
+	hop  string
+	conn carrier
+	// ping returns when the server has answered, or the connection has ended. A ControlMaster has none.
+	ping func()
 	// life ends with the connection. Its cause is an *Error of kind Lost.
 	life   context.Context
 	cancel context.CancelCauseFunc
@@ -29,16 +50,22 @@ type client struct {
 	workers sync.WaitGroup
 }
 
-func newClient(hop string, stream *link.Watched, conn ssh.Conn, channels <-chan ssh.NewChannel, requests <-chan *ssh.Request) *client {
-	c := &client{hop: hop, conn: conn, stream: stream}
+func newClient(hop string, conn carrier) *client {
+	c := &client{hop: hop, conn: conn}
 	c.life, c.cancel = context.WithCancelCause(context.Background())
+	c.workers.Go(func() { c.end(conn.Wait()) })
+	return c
+}
+
+func newSSHClient(hop string, conn sshCarrier, channels <-chan ssh.NewChannel, requests <-chan *ssh.Request) *client {
+	c := newClient(hop, conn)
+	c.ping = func() { _, _, _ = conn.SendRequest("keepalive@openssh.com", true, nil) }
 	c.workers.Go(func() { ssh.DiscardRequests(requests) })
 	c.workers.Go(func() {
 		for channel := range channels {
 			_ = channel.Reject(ssh.Prohibited, "") // fails only once the connection has ended
 		}
 	})
-	c.workers.Go(func() { c.end(conn.Wait()) })
 	return c
 }
 
@@ -46,7 +73,7 @@ func (c *client) end(cause error) {
 	c.mu.Lock()
 	c.cancel(&Error{Kind: Lost, Hop: c.hop, Err: cause})
 	c.mu.Unlock()
-	c.stream.Close()
+	c.conn.Close()
 }
 
 func (c *client) close() {
@@ -147,9 +174,6 @@ func (c *client) forward(ctx context.Context, kind string, payload []byte, addr 
 	return conn, nil
 }
 
-// ping returns when the server has answered, or the connection has ended.
-func (c *client) ping() { _, _, _ = c.conn.SendRequest("keepalive@openssh.com", true, nil) }
-
 // keepAlive ends the connection when it falls silent and probe brings no answer.
 func (c *client) keepAlive(t Timing, probe func()) {
 	c.spawn(func() {
@@ -164,7 +188,7 @@ func (c *client) keepAlive(t Timing, probe func()) {
 			case <-tick.C:
 			}
 			now := time.Now()
-			switch pulse.Step(c.stream.Received(), now.Sub(last), now.Round(0).Sub(last.Round(0))) {
+			switch pulse.Step(c.conn.Received(), now.Sub(last), now.Round(0).Sub(last.Round(0))) {
 			case link.Wait:
 			case link.Probe:
 				if !probing.Swap(true) {
@@ -175,6 +199,8 @@ func (c *client) keepAlive(t Timing, probe func()) {
 				}
 			case link.GiveUp:
 				c.end(errNoAnswer)
+			case link.GiveUpAfterSleep:
+				c.end(errSlept)
 			}
 			last = now
 		}

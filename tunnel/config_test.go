@@ -2,14 +2,11 @@ package tunnel_test
 
 import (
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -92,64 +89,6 @@ func TestProxyCommandThatIsAJumpCanPrompt(t *testing.T) {
 	l.target.Host = "localhost"
 	_, prompts := l.withKey().dial(typed(l.user.Password), accept)
 	require.Contains(t, prompts[0].Hop, testbed.LoginName)
-}
-
-// startMaster leaves a ControlMaster as the only way in.
-func (l *laptop) startMaster(command ...string) *os.Process {
-	l.t.Helper()
-	l.write("config", "Host %s\n ControlPath %s\n", testbed.LoginName, l.path("master-%p"))
-	return l.serve(l.path(fmt.Sprint("master-", l.sshd.Port)), "ssh", append([]string{
-		"-M", "-F", l.path("config"), "-i", l.user.KeyFile, "-o", "UserKnownHostsFile=" + l.path("known_hosts"),
-		"-p", fmt.Sprint(l.sshd.Port), l.user.Name + "@" + testbed.LoginName,
-	}, command...)...)
-}
-
-func TestControlMasterIsReused(t *testing.T) {
-	eachConfigReader(t, func(t *testing.T, l *laptop) {
-		master := l.startMaster("-N")
-		l.opts.Timing.Keepalive = 20 * time.Millisecond
-		conn := l.connect()
-		require.Equal(t, []string{"control-master"}, conn.Identity().Methods)
-		require.True(t, conn.Unattended())
-		require.NoError(t, conn.CheckForwarding(t.Context()))
-		require.Equal(t, "probed", run(t, conn, "sleep 0.3; echo probed"))
-		_, err := conn.Run(t.Context(), "kill -KILL $$; sleep 600")
-		requireKind(t, tunnel.NoShell, err)
-		require.Equal(t, "again", run(t, conn, "echo again"))
-		requireEcho(t, dialed(t)(conn.Dial(t.Context(), net.JoinHostPort("localhost", fmt.Sprint(l.echoServer(testbed.Login, "127.0.0.1"))))))
-		conn.Close()
-
-		conn = l.connect()
-		l.logged(1, signedIn)
-		require.NoError(t, master.Signal(syscall.SIGKILL))
-		awaitLoss(t, conn)
-		l.fails(tunnel.NeedsPerson)
-	})
-}
-
-func TestControlMasterOfAJumpHost(t *testing.T) {
-	l := plainLaptop(t)
-	l.startMaster("-N")
-	l.target = tunnel.Target{Host: "localhost", Port: l.sshd.Port, User: l.user.Name, Jump: l.user.Name + "@" + l.sshd.Addr(), HostKey: l.sshd.Fingerprint}
-	conn, _ := l.dial(typed(l.user.Password))
-	require.Equal(t, "in", run(t, conn, "echo in"))
-}
-
-func TestControlMasterWithNoSessionToSpareIsPassedOver(t *testing.T) {
-	l := plainLaptop(t, "MaxSessions 1")
-	l.startMaster("sleep 600")
-	l.logged(1, "Starting session")
-	require.Equal(t, []string{"publickey"}, l.withKey().connect().Identity().Methods)
-}
-
-func TestControlMasterOnADeadLink(t *testing.T) {
-	l := plainLaptop(t)
-	l.startMaster("-N")
-	l.opts.Timing = tunnel.Timing{Keepalive: 100 * time.Millisecond, Dead: 3 * time.Second, Connect: 3 * time.Second}
-	conn := l.connect()
-	l.sshd.Drop()
-	awaitLoss(t, conn)
-	l.fails(tunnel.Unreachable)
 }
 
 func TestBadTargetRunsNothing(t *testing.T) {

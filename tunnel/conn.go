@@ -87,8 +87,11 @@ func (c *Conn) Dial(ctx context.Context, addr string) (net.Conn, error) {
 
 // CheckForwarding returns ForwardingOff if the site forbids TCP forwarding.
 func (c *Conn) CheckForwarding(ctx context.Context) error {
+	if c.overMaster() {
+		return c.checkMasterForwarding(ctx)
+	}
 	// sshd applies its policy before it connects, so a closed port of its own tells as much as an open one.
-	conn, err := c.login.dial(ctx, loopback, 1, c.timing.Connect)
+	conn, err := c.login.dial(ctx, loopback, closedPort, c.timing.Connect)
 	switch kindOf(err) {
 	case "":
 		return conn.Close()

@@ -28,7 +28,7 @@ func Dial(ctx context.Context, t Target, opts Options) (*Conn, error) {
 		}
 	}
 	if next > last {
-		c.login.keepAlive(c.timing, c.pingSession)
+		c.login.keepAlive(c.timing, c.pingMaster)
 		return c, nil
 	}
 	person := &person{prompter: opts.Prompter, secrets: opts.Secrets}

@@ -100,7 +100,7 @@ func TestDirectRoute(t *testing.T) {
 	requireKind(t, tunnel.Lost, err)
 }
 
-// eachNodeRoute signs in with a key, which the node takes too, and with a password, which leaves only the login node's ssh.
+// eachNodeRoute signs in with a key, which the node takes too, and in two ways that leave only the login node's ssh.
 func eachNodeRoute(t *testing.T, config string, test func(*testing.T, *laptop, *tunnel.Conn)) {
 	t.Helper()
 	t.Parallel()
@@ -116,6 +116,11 @@ func eachNodeRoute(t *testing.T, config string, test func(*testing.T, *laptop, *
 		l := newLaptop(t, testbed.UserOptions{NodeKey: true}, server)
 		conn, _ := l.dial(typed(l.user.Password))
 		test(t, l, conn)
+	})
+	t.Run("the login node's ssh over a ControlMaster", func(t *testing.T) {
+		l := newLaptop(t, testbed.UserOptions{NodeKey: true}, server)
+		l.startMaster("-N")
+		test(t, l, l.connect())
 	})
 }
 

@@ -3,10 +3,14 @@ package tunnel
 import (
 	"context"
 	"errors"
+	"net"
+	"slices"
+	"strings"
 
 	"golang.org/x/crypto/ssh"
 
-	"nbferry/tunnel/internal/link"
+	"nbferry/tunnel/internal/mux"
+	"nbferry/tunnel/internal/shell"
 	"nbferry/tunnel/internal/sshconfig"
 )
 
@@ -20,42 +24,55 @@ func (c *Conn) joinMaster(ctx context.Context, host sshconfig.Host, last bool) b
 	}
 	ctx, cancel := context.WithTimeout(ctx, c.timing.Keepalive)
 	defer cancel()
-	socket, err := link.Local(ctx, host.ControlPath)
+	master, err := mux.Join(ctx, host.ControlPath, shell.Command)
 	if err != nil {
 		return false
 	}
-	stream := link.Watch(socket, func() {})
-	stop := context.AfterFunc(ctx, func() { stream.Close() })
-	conn, channels, requests, err := ssh.NewControlClientConn(stream)
-	stop()
-	if err != nil {
-		stream.Close()
-		return false
-	}
-	c.login = newClient(host.String(), stream, conn, channels, requests)
+	c.login = newClient(host.String(), master)
+	c.identity = Identity{User: host.User, Host: host.Name, Port: host.Port, Methods: []string{controlMaster}}
 	session, err := c.session(ctx)
 	_, refused := errors.AsType[*ssh.OpenChannelError](err)
 	switch {
 	case err != nil && (last || !refused):
 		c.login.close()
-		c.login = nil
+		c.login, c.identity = nil, Identity{}
 		return false
 	case err == nil && !last:
 		session.Abandon()
 	}
-	c.identity = Identity{User: host.User, Host: host.Name, Port: host.Port, Methods: []string{controlMaster}}
 	return true
 }
 
-// pingSession probes through the session, because a master hangs up on a global request.
-func (c *Conn) pingSession() {
-	c.shells.mu.Lock()
-	session, start := c.shells.newest, c.shells.current
-	c.shells.mu.Unlock()
-	switch {
-	case !isClosed(session.Ended()):
-		session.Probe()
-	case start == nil || isClosed(start.done):
-		_, _ = c.shell(c.login.life) // whatever comes of it, the server has answered
+func (c *Conn) overMaster() bool { return slices.Contains(c.identity.Methods, controlMaster) }
+
+// pingMaster has the shell answer, because a master passes no keepalive on. While the
+// start-up files run it makes do with a refusal, which both ends write to their logs.
+func (c *Conn) pingMaster() {
+	ctx, cancel := context.WithTimeout(c.login.life, c.timing.Dead/4)
+	defer cancel()
+	if sh, err := c.shell(ctx); err == nil {
+		sh.Ping()
+	} else if conn, err := c.login.dial(c.login.life, loopback, closedPort, c.timing.Dead); err == nil {
+		conn.Close()
 	}
+}
+
+// checkMasterForwarding dials the one port that is sure to be open, sshd's own, because a master reports all refusals alike.
+func (c *Conn) checkMasterForwarding(ctx context.Context) error {
+	result, err := c.Run(ctx, `printf %s "$SSH_CONNECTION"`)
+	ends := strings.Fields(string(result.Stdout))
+	if err != nil || len(ends) != 4 {
+		return err // with no address to try, the first real forward will tell
+	}
+	conn, err := c.Dial(ctx, net.JoinHostPort(ends[2], ends[3]))
+	e, _ := errors.AsType[*Error](err)
+	switch {
+	case err == nil:
+		return conn.Close()
+	case e.Kind == NodeUnreachable && e.Err == nil:
+		return &Error{Kind: ForwardingOff, Hop: e.Hop, Detail: e.Detail}
+	case ctx.Err() != nil:
+		return &Error{Kind: Cancelled, Hop: c.login.hop, Err: ctx.Err()}
+	}
+	return c.Err()
 }

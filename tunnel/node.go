@@ -127,11 +127,15 @@ func (c *Conn) signInToNode(ctx context.Context, route *nodeRoute, node Node) er
 		return c.login.dial(ctx, host.Name, host.Port, c.timing.Connect)
 	}
 	s.keys.only = slices.DeleteFunc(slices.Clone(c.accepted), keys.Key.NeedsTouch)
-	if len(known.Keys()) == 0 || len(s.keys.only) == 0 && !slices.Contains(c.identity.Methods, controlMaster) {
+	if len(known.Keys()) == 0 || len(s.keys.only) == 0 && !c.overMaster() {
 		// A relay would work where forwarding is off, and must not.
 		return cmp.Or[error](c.CheckForwarding(ctx), &Error{Kind: Denied, Err: fmt.Errorf("no key to use with %s", node.Host)})
 	}
 	own, err := s.run(ctx)
+	if kindOf(err) == NodeUnreachable && c.overMaster() {
+		// A master does not say when it is the site that forbids the forward.
+		return cmp.Or(c.CheckForwarding(ctx), err)
+	}
 	if err != nil {
 		return err
 	}

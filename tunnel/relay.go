@@ -75,6 +75,8 @@ func (c *Conn) startRelay(ctx context.Context, route *nodeRoute, node Node, port
 func (c *Conn) useRelay(ctx context.Context, r *relay, node Node) (net.Conn, error) {
 	bounded, cancel := context.WithTimeout(ctx, c.timing.Run)
 	defer cancel()
+	// Through a master, a relay that has ended would look like a closed port.
+	r.ready = r.ready && !c.overMaster()
 	for !r.ready {
 		result, err := c.Run(bounded, relayScript+"\nrelay_state "+shellescape.Quote(r.folder))
 		switch {

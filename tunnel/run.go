@@ -54,6 +54,8 @@ func isClosed(c <-chan struct{}) bool {
 // A script is killed, with all that it has not detached by setsid, when ctx ends,
 // when Timing.Run is up if ctx has no deadline, or when it has printed 4 MB to one
 // stream. The Result then holds the output so far, and Exit is -1.
+//
+// Over a ControlMaster, NUL bytes are missing from Stderr.
 func (c *Conn) Run(ctx context.Context, script string) (Result, error) {
 	sh, err := c.shell(ctx)
 	if err != nil {
@@ -138,7 +140,7 @@ func (c *Conn) session(ctx context.Context) (*shell.Shell, error) {
 	if err != nil {
 		return nil, err
 	}
-	sh := shell.New(channel, requests)
+	sh := shell.New(channel, requests, c.overMaster())
 	if !c.login.spawn(func() {
 		<-sh.Ended()
 		sh.Close()

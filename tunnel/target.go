@@ -33,6 +33,8 @@ const (
 	maxField = 1024
 	maxPort  = 65535
 	loopback = "127.0.0.1"
+	// Nothing listens on closedPort.
+	closedPort = 1
 	// Names reach a ProxyCommand's shell through %h and %r.
 	shellSpecial = "'`\"$;&<>|(){}*?!# "
 )

@@ -37,6 +37,8 @@ func Forward(channel ssh.Channel, requests <-chan *ssh.Request) (c *Channel, car
 		go func() {
 			_, _ = io.Copy(fromServer, channel) // either way the reader sees the end
 			fromServer.Close()
+			<-gone
+			channel.Close()
 		}()
 		workers.Go(func() {
 			_, _ = io.Copy(channel, toServer) // either way the writer sees the end

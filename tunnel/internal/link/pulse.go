@@ -13,6 +13,7 @@ type Pulse struct {
 
 	received int64
 	probed   bool
+	slept    bool
 	left     time.Duration
 }
 
@@ -23,6 +24,7 @@ const (
 	Wait Beat = iota
 	Probe
 	GiveUp
+	GiveUpAfterSleep
 )
 
 // Gap is how often to call Step.
@@ -38,16 +40,18 @@ func (p *Pulse) Step(received int64, elapsed, wall time.Duration) Beat {
 	p.received = received
 	switch {
 	case wall-elapsed > sleepStep || elapsed > p.Quiet+p.Dead:
-		p.probed, p.left = true, p.Wake
+		p.probed, p.slept, p.left = true, true, p.Wake
 		return Probe
 	case heard:
-		p.probed, p.left = false, p.Quiet
+		p.probed, p.slept, p.left = false, false, p.Quiet
 		return Wait
 	}
 	p.left -= elapsed
 	switch {
 	case p.left > 0:
 		return Wait
+	case p.slept:
+		return GiveUpAfterSleep
 	case p.probed:
 		return GiveUp
 	}

@@ -3,6 +3,7 @@
 #   run MARK SIZE, then SIZE bytes for printf %b    start a script
 #   done                                            its answer has arrived
 #   kill                                            nobody waits for it any longer
+#   ping                                            print a NUL byte to 63, at any time
 
 # Undo what start-up files may have set. The backslashes pass over aliases.
 \builtin set +aefuvxBCET +o pipefail +o posix
@@ -47,6 +48,7 @@ while read -r -t 2000000 -u 61 nbferry_verb nbferry_mark nbferry_size; do
 		disown
 		nbferry_script=
 		;;
+	ping) printf '\0' >&63 ;;
 	done | kill)
 		[[ $nbferry_verb == "done" ]] || kill -KILL -- "-$nbferry_job"
 		kill -KILL "$nbferry_out" "$nbferry_err"

@@ -2,6 +2,7 @@
 package shell
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/rand"
@@ -30,10 +31,11 @@ const (
 	MaxScript = 3 << 19
 	MaxOutput = 4 << 20
 
-	// bootstrap means the same to sh, zsh, tcsh and fish: it has no "!", backslash or line break.
-	// It announces itself, skips blank lines and runs the first other line.
-	bootstrap = `exec bash --norc -c 'echo "<$0>"; p=; until [ -n "$p" ]; do IFS= read -r p || exit; done; eval "$p"' `
-	nudgeGap  = 200 * time.Millisecond
+	// Command is what the session runs. It means the same to sh, zsh, tcsh and fish, having no "!",
+	// backslash or line break. It announces itself, skips blank lines and runs the first other line.
+	Command  = `exec bash --norc -c 'echo "<$0>"; p=; until [ -n "$p" ]; do IFS= read -r p || exit; done; eval "$p"' ` + hello
+	hello    = "nbferry-is-listening"
+	nudgeGap = 200 * time.Millisecond
 )
 
 var (
@@ -56,6 +58,8 @@ type Shell struct {
 	end     func()
 	workers sync.WaitGroup
 	chatter link.Tail
+	pinged  bool
+	sending sync.Mutex
 
 	mu       sync.Mutex
 	out, err frame
@@ -63,11 +67,12 @@ type Shell struct {
 	changed  chan struct{}
 }
 
-// New takes over a session channel. Start comes next, and Close in the end.
-func New(channel ssh.Channel, requests <-chan *ssh.Request) *Shell {
-	s := &Shell{channel: channel, turn: make(chan struct{}, 1), ended: make(chan struct{}), changed: make(chan struct{}, 1)}
+// New takes over a session channel. Start comes next, and Close in the end. A shell
+// that is to be pinged drops NUL bytes from stderr, as they are the replies.
+func New(channel ssh.Channel, requests <-chan *ssh.Request, pinged bool) *Shell {
+	s := &Shell{channel: channel, pinged: pinged, turn: make(chan struct{}, 1), ended: make(chan struct{}), changed: make(chan struct{}, 1)}
 	s.end = sync.OnceFunc(func() { close(s.ended) })
-	s.expect(rand.Text())
+	s.expect(hello)
 	var streams sync.WaitGroup
 	streams.Go(func() { s.pump(channel, &s.out) })
 	streams.Go(func() { s.pump(channel.Stderr(), &s.err) })
@@ -89,10 +94,14 @@ func (s *Shell) pump(stream io.Reader, f *frame) {
 	buf := make([]byte, 32<<10)
 	for {
 		n, err := stream.Read(buf)
+		data := buf[:n]
+		if s.pinged && f == &s.err {
+			data = bytes.ReplaceAll(data, []byte{0}, nil)
+		}
 		s.mu.Lock()
-		f.feed(buf[:n])
+		f.feed(data)
 		if !s.ready {
-			_, _ = s.chatter.Write(buf[:n])
+			_, _ = s.chatter.Write(data)
 		}
 		s.mu.Unlock()
 		select {
@@ -133,8 +142,8 @@ func (s *Shell) await(ctx context.Context, done func() bool) error {
 // Start returns once the start-up files have run. On failure it also returns what they printed.
 func (s *Shell) Start(ctx context.Context) (string, error) {
 	defer context.AfterFunc(ctx, s.Abandon)()
-	hello, ready := "nbferry-"+rand.Text(), "nbferry-"+rand.Text()
-	err := s.greet(ctx, hello)
+	ready := "nbferry-" + rand.Text()
+	err := s.greet(ctx)
 	if err == nil {
 		s.expect(ready)
 		s.send(fmt.Appendf(nil, "export NBFERRY_READY='<%s>' NBFERRY_SERVE=$'%s'; eval $'%s'\n", ready, escape(serveScript), escape(loginScript)))
@@ -150,9 +159,8 @@ func (s *Shell) Start(ctx context.Context) (string, error) {
 }
 
 // greet gets past the account's own shell. Its start-up files share our stdin, so it presses Enter for them.
-func (s *Shell) greet(ctx context.Context, mark string) error {
-	s.expect(mark)
-	ok, err := s.channel.SendRequest("exec", true, ssh.Marshal(struct{ Command string }{bootstrap + mark}))
+func (s *Shell) greet(ctx context.Context) error {
+	ok, err := s.channel.SendRequest("exec", true, ssh.Marshal(struct{ Command string }{Command}))
 	if err == nil && !ok {
 		return errors.New("the server does not run commands")
 	}
@@ -169,7 +177,11 @@ func (s *Shell) greet(ctx context.Context, mark string) error {
 }
 
 // send fails only on a closed channel, which ends the shell and so every wait.
-func (s *Shell) send(p []byte) { _, _ = s.channel.Write(p) }
+func (s *Shell) send(p []byte) {
+	s.sending.Lock()
+	defer s.sending.Unlock()
+	_, _ = s.channel.Write(p)
+}
 
 // Run waits for its turn and runs a script, for at most limit if ctx has no
 // deadline. A script that is given up is killed, with all that it has not detached.
@@ -223,8 +235,8 @@ func (s *Shell) Run(ctx context.Context, script string, limit time.Duration) (Re
 	return Result{out.output(), errs.output(), -1}, err
 }
 
-// Probe returns when the server has answered, or the session is over.
-func (s *Shell) Probe() { _, _ = s.channel.SendRequest("keepalive@openssh.com", true, nil) }
+// Ping has a started shell send a byte, even while a script runs. It does not wait for that.
+func (s *Shell) Ping() { s.send([]byte("ping\n")) }
 
 // Ended is closed once the shell is of no more use.
 func (s *Shell) Ended() <-chan struct{} { return s.ended }

@@ -1,0 +1,123 @@
+package tunnel_test
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"nbferry/testdata/testbed"
+	"nbferry/tunnel"
+)
+
+// startMaster leaves a ControlMaster as the only way in.
+func (l *laptop) startMaster(command ...string) *os.Process {
+	l.t.Helper()
+	l.write("config", "Host %s\n ControlPath %s\n", testbed.LoginName, l.path("master-%p"))
+	l.opts.Timing.Keepalive = testbed.Patience // how long a master has to prove itself
+	return l.serve(l.path(fmt.Sprint("master-", l.sshd.Port)), "ssh", append([]string{
+		"-M", "-F", l.path("config"), "-i", l.user.KeyFile, "-o", "UserKnownHostsFile=" + l.path("known_hosts"),
+		"-p", fmt.Sprint(l.sshd.Port), l.user.Name + "@" + testbed.LoginName,
+	}, command...)...)
+}
+
+// requireMaster checks that the user's own ssh can still use the master, and that nobody else signed in.
+func (l *laptop) requireMaster() {
+	l.t.Helper()
+	l.exec("ssh", "-F", l.path("config"), "-o", "BatchMode=yes", "-p", fmt.Sprint(l.sshd.Port), l.user.Name+"@"+testbed.LoginName, "true")
+	l.logged(1, signedIn)
+}
+
+func TestControlMasterIsReused(t *testing.T) {
+	eachConfigReader(t, func(t *testing.T, l *laptop) {
+		master := l.startMaster("-N")
+		conn := l.connect()
+		require.Equal(t, []string{"control-master"}, conn.Identity().Methods)
+		require.True(t, conn.Unattended())
+		require.NoError(t, conn.CheckForwarding(t.Context()))
+		_, err := conn.Run(t.Context(), "kill -KILL $$; sleep 600")
+		requireKind(t, tunnel.NoShell, err)
+		require.Equal(t, "again", run(t, conn, "echo again"))
+		requireEcho(t, dialed(t)(conn.Dial(t.Context(), fmt.Sprint("localhost:", l.echoServer(testbed.Login, "127.0.0.1")))))
+		conn.Close()
+
+		conn = l.connect()
+		l.logged(1, signedIn)
+		require.NoError(t, master.Signal(syscall.SIGKILL))
+		awaitLoss(t, conn)
+		l.fails(tunnel.NeedsPerson)
+	})
+}
+
+func TestControlMasterOutlivesOurRefusedAndUnfinishedForwards(t *testing.T) {
+	l := plainLaptop(t)
+	l.startMaster("-N")
+	addr := fmt.Sprint("c1:", l.echoServer(testbed.C1, "0.0.0.0"))
+	conn := l.connect()
+	open := dialed(t)(conn.Dial(t.Context(), addr))
+	_, err := conn.Dial(t.Context(), "c1:1")
+	requireKind(t, tunnel.NodeUnreachable, err)
+
+	l.sshd.Drop()
+	ctx, stop := context.WithTimeout(t.Context(), 300*time.Millisecond)
+	defer stop()
+	_, err = conn.Dial(ctx, addr)
+	requireKind(t, tunnel.NodeUnreachable, err)
+	conn.Close()
+	_, err = open.Read(make([]byte, 1))
+	require.ErrorIs(t, err, io.EOF)
+	l.sshd.Restore()
+	l.requireMaster()
+}
+
+func TestControlMasterOfAJumpHost(t *testing.T) {
+	l := plainLaptop(t)
+	l.startMaster("-N")
+	l.target = tunnel.Target{Host: "localhost", Port: l.sshd.Port, User: l.user.Name, Jump: l.user.Name + "@" + l.sshd.Addr(), HostKey: l.sshd.Fingerprint}
+	conn, _ := l.dial(typed(l.user.Password))
+	require.Equal(t, "in", run(t, conn, "echo in"))
+}
+
+func TestControlMasterWithNoSessionToSpareIsPassedOver(t *testing.T) {
+	l := plainLaptop(t, "MaxSessions 1")
+	l.startMaster("sleep 600")
+	l.logged(1, "Starting session")
+	require.Equal(t, []string{"publickey"}, l.withKey().connect().Identity().Methods)
+	l.exec("ssh", "-F", l.path("config"), "-O", "check", "-p", fmt.Sprint(l.sshd.Port), testbed.LoginName)
+}
+
+func TestControlMasterTellsAQuietLinkFromADeadOne(t *testing.T) {
+	l := plainLaptop(t)
+	l.user.WriteFile(t, ".bash_profile", "sleep 5\n")
+	l.startMaster("-N")
+	l.opts.Timing = tunnel.Timing{Keepalive: time.Second, Dead: 3 * time.Second, Connect: time.Second}
+	conn := l.connect()
+	run(t, conn, "true")
+	refusals := strings.Count(l.sshd.Log(), "port 1: failed")
+	result, err := conn.Run(t.Context(), "printf a >&2; sleep 5; printf b >&2")
+	require.NoError(t, err)
+	require.Equal(t, "ab", string(result.Stderr))
+	l.logged(refusals, "port 1: failed")
+
+	l.sshd.Drop()
+	_, err = conn.Run(t.Context(), "true")
+	require.ErrorContains(t, requireKind(t, tunnel.Lost, err), "stopped answering")
+	l.fails(tunnel.Unreachable)
+}
+
+func TestSocketThatIsNoMasterIsPassedOver(t *testing.T) {
+	l := plainLaptop(t).withKey()
+	l.startAgent(1)
+	l.write("stale", "")
+	l.opts.Timing.Keepalive = 200 * time.Millisecond
+	for _, name := range []string{"missing", "stale", "agent"} {
+		l.write("config", "ControlPath "+l.path(name))
+		require.Equal(t, []string{"publickey"}, l.connect().Identity().Methods)
+	}
+}
