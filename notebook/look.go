@@ -73,7 +73,7 @@ func (s Site) readFolders(parts []remote.Part, full map[string]bool) map[string]
 }
 
 func (s Site) readReport(files map[string]string, token string, now time.Time, full bool) Report {
-	r := Report{Full: full, StopCause: oneLine(files["stop"]), Status: readStatus(Redact(files["status"], token), now)}
+	r := Report{Full: full, StopCause: oneLine(Redact(files["stop"], token)), Status: readStatus(Redact(files["status"], token), now)}
 	if launched, ok := files["launched"]; ok {
 		r.Launched, r.Age = true, now.Sub(unixTime(launched))
 	}

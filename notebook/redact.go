@@ -8,7 +8,7 @@ import (
 
 var (
 	// A token in a URL, in a header or in a runtime file, whoever's it is.
-	anyToken = regexp.MustCompile(`(?i)(?:token(?:=|%3D)|authorization: *(?:token|bearer) +|"token": *")([\w%~+-][\w.%~+-]*)`)
+	anyToken = regexp.MustCompile(`(?i)(?:token(?:=|%3D)|authorization: *(?:token|bearer) +|"token": *")(?:\x1b\[[\d;]*m)*([\w%~+-][\w.%~+-]*)`)
 	escapes  = regexp.MustCompile(`\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\a\x1b\n]*(?:\a|\x1b\\))`)
 )
 

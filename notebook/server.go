@@ -24,6 +24,14 @@ type Server struct {
 	HostKeys []string `json:"host_keys,omitempty"`
 }
 
+// usable reports whether s could safely be dialled and put into a URL.
+func (s Server) usable() bool {
+	return len(s.Hosts) > 0 && !slices.ContainsFunc(s.Hosts, func(host string) bool {
+		tidy, ok := announcement{host: host, port: s.Port, base: s.Base}.checked()
+		return !ok || host == "" || tidy.base != s.Base
+	})
+}
+
 // An announcement is one of the URLs that Jupyter prints, or one runtime file.
 type announcement struct {
 	// host is empty where the URL names no machine, as with 0.0.0.0 or 127.0.0.1.

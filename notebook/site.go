@@ -141,5 +141,6 @@ func (s Site) Discover(ctx context.Context, keep time.Duration) ([]Manifest, err
 func readManifest(text string) (Manifest, bool) {
 	var file manifestFile
 	err := json.Unmarshal([]byte(text), &file)
-	return file.Manifest, err == nil && file.Version == folderVersion && sessionID.MatchString(file.ID) && file.Request.Check() == nil
+	known := err == nil && file.Version == folderVersion
+	return file.Manifest, known && sessionID.MatchString(file.ID) && file.Request.Check() == nil && (file.Attached == nil || file.Attached.usable())
 }

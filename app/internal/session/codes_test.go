@@ -45,7 +45,7 @@ func TestEverythingThatCanBeShownHasWords(t *testing.T) {
 	const schedulers = "../../../notebook/scheduler"
 	var problems []*Problem
 	for _, code := range append(constants(t, ".", "Code"), constants(t, schedulers, "Ending")...) {
-		problems = append(problems, problemAbout(Code(code), "subject", ""))
+		problems = append(problems, NewProblem(Code(code), words.Args{"Subject": "subject", "Hop": "me@login"}, ""))
 	}
 	for _, kind := range constants(t, "../../../tunnel", "Kind") {
 		problems = append(problems, explain(&tunnel.Error{Kind: tunnel.Kind(kind), Hop: "me@login"}))

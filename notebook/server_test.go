@@ -1,0 +1,155 @@
+package notebook
+
+import (
+	"context"
+	"net/url"
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"nbferry/notebook/scheduler"
+)
+
+const (
+	sampleToken = "0a1b2c3d4e5f"
+	longName    = "c101.int.site.example"
+)
+
+// shapes maps each heading of testdata/jupyter-urls.txt to the lines under it.
+func shapes(t testing.TB) map[string]string {
+	t.Helper()
+	all, err := os.ReadFile("testdata/jupyter-urls.txt")
+	require.NoError(t, err)
+	found := map[string]string{}
+	for _, section := range strings.Split(string(all), "\n## ")[1:] {
+		title, text, _ := strings.Cut(section, "\n")
+		found[title] = text
+	}
+	return found
+}
+
+var logPrefix = regexp.MustCompile(`\[I [^\]]*\]`)
+
+// disguises are the ways in which any shape can arrive.
+var disguises = map[string]func(string) string{
+	"plain": func(s string) string { return s },
+	"CR LF": func(s string) string { return strings.ReplaceAll(s, "\n", "\r\n") },
+	"coloured": func(s string) string {
+		s = logPrefix.ReplaceAllString(s, "\x1b[32m$0\x1b[m")
+		return strings.NewReplacer("http:", "\x1b[1mhttp:", "\n", "\x1b[0m\n").Replace(s)
+	},
+	"translated": func(s string) string {
+		return "Le notebook Jupyter est lancé à\u00a0:\n" + strings.NewReplacer("The Jupyter Notebook is running at", "Jupyter 正在运行", " or http", " ou http").Replace(s)
+	},
+}
+
+// siteWith stands in for a login node that has these runtime files of Jupyter's.
+func siteWith(runtimeFiles ...string) Site {
+	return Site{Scheduler: scheduler.Slurm(), Shell: func(_ context.Context, script string) (scheduler.Output, error) {
+		mark, _, _ := strings.Cut(strings.TrimPrefix(script, "mark="), "\n")
+		var out strings.Builder
+		for _, file := range runtimeFiles {
+			out.WriteString("\n" + mark + " runtime\n" + file)
+		}
+		return scheduler.Output{Stdout: out.String() + "\n" + mark + " end\n"}, nil
+	}}
+}
+
+func TestEveryShapeOfURL(t *testing.T) {
+	const runtimeFile = `{"hostname": "0.0.0.0", "port": 8889, "base_url": "/", "token": "` + sampleToken + `"}`
+	wants := map[string]struct {
+		// hosts are those of a job on the node n1, and pastedHost is where Attach goes.
+		hosts       []string
+		pastedHost  string
+		port        int
+		runtimeFile string
+		refusal     error
+	}{
+		"notebook 5.5":         {hosts: []string{"n1", "c101"}, pastedHost: "c101", port: 8888},
+		"notebook 5.7":         {hosts: []string{"n1", "c101"}, pastedHost: "c101", port: 8888},
+		"notebook 6":           {hosts: []string{"n1", longName}, pastedHost: longName, port: 8888},
+		"jupyter_server 2:":    {hosts: []string{"n1"}, pastedHost: longName, port: 8889, runtimeFile: runtimeFile},
+		"jupyter_server 2.20":  {hosts: []string{"n1"}, pastedHost: "127.0.0.1", port: 8888},
+		"the user's config":    {refusal: ErrNoToken},
+		"the wrapper was not ": {refusal: ErrNoURL},
+	}
+	all, node := shapes(t), &Status{Node: "n1"}
+	require.Len(t, all, len(wants))
+	for title, want := range wants {
+		var shape string
+		for heading, text := range all {
+			if strings.HasPrefix(heading, title) {
+				shape = text
+			}
+		}
+		require.NotEmpty(t, shape, title)
+		for name, disguise := range disguises {
+			t.Run(title+"/"+name, func(t *testing.T) {
+				output := disguise(shape)
+				require.NotContains(t, Redact(output, ""), sampleToken)
+				pasted, token, err := siteWith(want.runtimeFile).Resolve(t.Context(), output)
+				located := locate(output, want.runtimeFile, sampleToken, node)
+				require.Equal(t, want.refusal, err)
+				if want.refusal != nil {
+					require.Nil(t, located)
+					return
+				}
+				require.Equal(t, &Server{Hosts: want.hosts, Port: want.port, Base: "/"}, located)
+				require.Equal(t, Server{Hosts: []string{want.pastedHost}, Port: want.port, Base: "/"}, pasted)
+				require.Equal(t, sampleToken, token)
+
+				// A read can end anywhere. It then finds the right server, or none yet.
+				for end := range len(output) {
+					if early := locate(output[:end], "", sampleToken, node); early != nil {
+						require.Equal(t, located, early)
+					}
+				}
+			})
+		}
+	}
+}
+
+func TestAnotherServersURLIsNotTheJobs(t *testing.T) {
+	const output = "http://c2:8888/lab?token=someoneelses\nhttp://c1:9001/mine/lab/tree/a.ipynb?token=" + sampleToken + "\n"
+	require.Equal(t, &Server{Hosts: []string{"c1"}, Port: 9001, Base: "/mine/"}, locate(output, "", sampleToken, &Status{Node: "c1"}))
+	require.Nil(t, locate(output, "", "", &Status{Node: "c1"}))
+}
+
+func TestHiddenTokenNeedsExactlyOneRuntimeFile(t *testing.T) {
+	const pasted = "http://c1:8888/lab?token=..."
+	file := func(host, token string) string {
+		return `{"hostname": "` + host + `", "port": 8888, "token": "` + token + `"}`
+	}
+	_, token, err := siteWith(file("c2", "other"), file("c1.site", "mine"), "damaged").Resolve(t.Context(), pasted)
+	require.NoError(t, err)
+	require.Equal(t, "mine", token)
+	for _, files := range [][]string{nil, {file("c1", "old"), file("c1", "new")}} {
+		_, _, err := siteWith(files...).Resolve(t.Context(), pasted)
+		require.ErrorIs(t, err, ErrTokenHidden)
+	}
+}
+
+func FuzzAnnouncements(f *testing.F) {
+	for _, text := range shapes(f) {
+		f.Add(text)
+	}
+	f.Add(`{"hostname": "-oProxyCommand=x", "port": 1, "base_url": "@evil.example/", "token": "a"}`)
+	f.Add("https://[::1]:99999/a/../b?token=%0d%0aHost:x")
+	f.Fuzz(func(t *testing.T, text string) {
+		found := announcements(text)
+		if a, ok := readRuntimeFile(text); ok {
+			found = append(found, a)
+		}
+		for _, a := range found {
+			require.Regexp(t, `^([\w:][\w.:-]*)?$`, a.host)
+			require.Regexp(t, `^[!-~]*$`, a.token)
+			link, err := url.Parse(Server{Port: a.port, Base: a.base}.URL(20000, a.token))
+			require.NoError(t, err)
+			require.Equal(t, "127.0.0.1:20000", link.Host)
+			require.Equal(t, a.token, link.Query().Get("token"))
+		}
+	})
+}

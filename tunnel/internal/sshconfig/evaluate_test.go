@@ -1,0 +1,91 @@
+package sshconfig
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+const config = `# A comment
+Include conf.d/*.conf
+Host uni !uni-old uni-*
+	HostName=%h.example.org
+	user  "first last"  # a comment
+	Port = 2222
+	IdentityFile ~/.ssh/%r@%h
+	IdentitiesOnly yes
+	ProxyJump me@gate:2200
+Host uni-old
+	ProxyCommand nc -X 5 %h %p
+	PreferredAuthentications password,gssapi-with-mic,publickey
+	PubkeyAuthentication no
+Match originalhost uni-gpu user "first last"
+	CertificateFile ~/.ssh/gpu-cert.pub
+	UserKnownHostsFile ~/.ssh/one "~/.ssh/and two"
+Match final host *.example.org
+	HostKeyAlias example
+	StrictHostKeyChecking accept-new
+Match !host *.example.org
+	IdentityAgent ~/.ssh/agent
+Host *
+	User everyone
+	IdentityFile ~/.ssh/fallback
+	HashKnownHosts no
+	ControlPath ~/.ssh/master-%C
+`
+
+func homeWith(t testing.TB, text string) Env {
+	t.Helper()
+	env := Env{Home: t.TempDir()}
+	included := filepath.Join(env.Home, ".ssh", "conf.d")
+	require.NoError(t, os.MkdirAll(included, 0o700))
+	require.NoError(t, os.WriteFile(filepath.Join(included, "gate.conf"), []byte("Host gate\n HostName 192.0.2.9\n"), 0o600))
+	require.NoError(t, os.WriteFile(env.configFile(), []byte(text), 0o600))
+	return env
+}
+
+// Where OpenSSH is missing, the files mean what they would mean to it.
+func TestOwnReaderAgreesWithOpenSSH(t *testing.T) {
+	for name, text := range map[string]string{"LF": config, "CR LF": strings.ReplaceAll(config, "\n", "\r\n")} {
+		t.Run(name, func(t *testing.T) {
+			own := homeWith(t, text)
+			openSSH := Env{Home: own.Home, Path: os.Getenv("PATH")}
+			require.NotEmpty(t, openSSH.lookPath("ssh"), "this test needs OpenSSH's client")
+			for _, q := range []Query{{Host: "uni"}, {Host: "uni-gpu"}, {Host: "uni-old"}, {Host: "gate"}, {Host: "Other", User: "me", Port: 23, Jump: "gate"}} {
+				want, err := Route(t.Context(), openSSH, q)
+				require.NoError(t, err)
+				got, err := Route(t.Context(), own, q)
+				require.NoError(t, err)
+				for _, route := range [][]Host{want, got} {
+					for i := range route {
+						// Builds of OpenSSH differ in these defaults.
+						route[i].GlobalKnownHosts = nil
+					}
+				}
+				require.Equal(t, want, got)
+			}
+		})
+	}
+}
+
+func TestAliasesLeaveOutPatterns(t *testing.T) {
+	require.Equal(t, []string{"gate", "uni", "uni-old"}, Aliases(homeWith(t, "\ufeff"+config+"Include config\n")))
+}
+
+func FuzzConfig(f *testing.F) {
+	f.Add(config)
+	f.Add("Host *\nProxyJump uni\n")
+	f.Add("Port\nUser \"open\nMatch\n")
+	f.Fuzz(func(t *testing.T, text string) {
+		// An Include could name any file of this machine.
+		env := homeWith(t, strings.ReplaceAll(strings.ToLower(text), "include", "x"))
+		if route, err := Route(t.Context(), env, Query{Host: "uni"}); err == nil {
+			require.NotEmpty(t, route)
+			require.False(t, slices.ContainsFunc(route, func(h Host) bool { return h.Port < 1 || h.Port > 65535 }))
+		}
+	})
+}
