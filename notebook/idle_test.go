@@ -65,6 +65,30 @@ func TestWorkHoldsOffTheIdleStop(t *testing.T) {
 	}
 }
 
+func TestATabThatConnectsLeavesAKernelAsBusyOrIdleAsItWas(t *testing.T) {
+	t.Parallel()
+	for _, v := range []version{notebook6, lab4} {
+		t.Run(v.name, func(t *testing.T) {
+			j := newAccount(t).launch(v.request())
+			server := j.connect()
+			kernel := server.Kernel()
+			kernel.Start("import time; time.sleep(600)")
+			kernel.Greet()
+			equal(t, "busy", j.beats(1).Busy, true)
+
+			// The cell never says that it is over.
+			j.cluster.Root(t, testbed.C1, "kill -KILL $(pgrep -u "+j.Name+" -f '[i]pykernel_launcher')")
+			testbed.Eventually(t, "the new kernel not to be busy", func() bool { return !j.report().Status.Busy })
+			kernel.Run("")
+			before := j.beats(2).Idle
+			kernel.Greet()
+			if after := j.beats(1).Idle; after <= before {
+				t.Errorf("idle for %v, and after a tab connected for %v", before, after)
+			}
+		})
+	}
+}
+
 func TestAnOpenTabAndProbesAreNotActivity(t *testing.T) {
 	t.Parallel()
 	for _, v := range versions(lab4) {

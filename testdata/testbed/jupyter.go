@@ -129,13 +129,20 @@ func (k Kernel) Run(code string) string {
 // Start executes code, and returns as soon as the kernel has begun on it.
 func (k Kernel) Start(code string) {
 	k.server.t.Helper()
-	_, err := k.execute(k.server.t.Context(), code, func(m *message) bool { return m.Header.Type == "execute_input" })
+	_, err := k.ask(k.server.t.Context(), execution(code), func(m *message) bool { return m.Header.Type == "execute_input" })
 	must(k.server.t, err)
 }
 
 // Try is Run with an exception or a broken connection returned.
 func (k Kernel) Try(ctx context.Context, code string) (string, error) {
-	return k.execute(ctx, code, func(m *message) bool { return m.Content.State == "idle" })
+	return k.ask(ctx, execution(code), (*message).isIdle)
+}
+
+// Greet asks the kernel who it is, as a tab that connects does. A busy kernel answers that too, from ipykernel 6 on.
+func (k Kernel) Greet() {
+	k.server.t.Helper()
+	_, err := k.ask(k.server.t.Context(), message{Channel: "control", Header: messageHeader{Type: "kernel_info_request"}}, (*message).isIdle)
+	must(k.server.t, err)
 }
 
 type messageHeader struct {
@@ -165,7 +172,15 @@ type message struct {
 	} `json:"content"`
 }
 
-func (k Kernel) execute(ctx context.Context, code string, last func(*message) bool) (string, error) {
+func (m *message) isIdle() bool { return m.Content.State == "idle" }
+
+func execution(code string) message {
+	request := message{Channel: "shell", Header: messageHeader{Type: "execute_request"}}
+	request.Content.Code = code
+	return request
+}
+
+func (k Kernel) ask(ctx context.Context, request message, last func(*message) bool) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, Patience)
 	defer cancel()
 	id := rand.Text()
@@ -178,8 +193,7 @@ func (k Kernel) execute(ctx context.Context, code string, last func(*message) bo
 	defer func() { _ = conn.CloseNow() }()
 	conn.SetReadLimit(64 << 20)
 
-	request := message{Channel: "shell", Header: messageHeader{ID: id, Type: "execute_request", Session: id, Version: "5.3"}}
-	request.Content.Code = code
+	request.Header.ID, request.Header.Session, request.Header.Version = id, id, "5.3"
 	if err := wsjson.Write(ctx, conn, request); err != nil {
 		return "", err
 	}

@@ -11,8 +11,11 @@ import (
 // byHand starts a Jupyter as a site's wiki would have it, and returns its job's id and output.
 func (r *rig) byHand(options string) (job, output string) {
 	r.Helper()
-	job = r.user.Run(r, `cd; sbatch --parsable --mem 500 --output by-hand-%j --wrap `+
-		testbed.Quote(`module load notebook/6; unset XDG_RUNTIME_DIR; jupyter notebook --no-browser --ip $(hostname) --port $((20000 + SLURM_JOB_ID % 10000)) `+options))
+	r.user.WriteFile(r, "by-hand.sh", `#!/bin/bash -l
+module load notebook/6
+unset XDG_RUNTIME_DIR
+jupyter notebook --no-browser --ip $(hostname) --port $((20000 + SLURM_JOB_ID % 10000)) `+options)
+	job = r.user.Run(r, "cd; sbatch --parsable --mem 500 --output by-hand-%j by-hand.sh")
 	testbed.Eventually(r, "Jupyter's address", func() bool {
 		output, _ = r.user.Try(testbed.Login, "cat ~/by-hand-"+job)
 		return strings.Contains(output, "Use Control-C")

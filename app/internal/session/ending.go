@@ -30,7 +30,7 @@ func (k *known) nameEnding(j *job) *Problem {
 		return named(cause)
 	case j.report.Submission.Refusal != "":
 		return refusal(j.report.Submission.Refusal, j.report.SubmitLog)
-	case j.Phase == "":
+	case j.Phase == "", j.unanswered():
 		return NewProblem(submitLost, nil, j.report.SubmitLog)
 	}
 	if code, own := exitCodes[j.exit()]; own {
@@ -52,6 +52,13 @@ func (k *known) nameEnding(j *job) *Problem {
 		return named(nodeFailure)
 	}
 	return named(jobEnded)
+}
+
+// unanswered holds for an allocation that its submit command never heard of, and that never ran.
+// The scheduler ends such a job when it has waited, and nobody is there to take it.
+func (j *job) unanswered() bool {
+	r := j.report
+	return r.Interactive && r.Full && r.SubmitDone && !r.SubmitKilled && r.Submission.ID == "" && r.Status == nil
 }
 
 // cancelledElsewhere hedges for an interactive job: a salloc that is told to end

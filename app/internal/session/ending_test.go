@@ -187,14 +187,16 @@ func TestTimeLimitIsAnnouncedAt15And2Minutes(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	s := r.start(smallRequest()).Session
-	r.site.EndJobIn(t, s.JobID, 17*time.Minute)
+	r.user.Run(t, "scontrol update JobId="+s.JobID+" TimeLimit=18")
 	if s = r.until(s.ID, "the new limit", func(s Session) bool { return !s.EndsAt.IsZero() && time.Until(s.EndsAt) < 20*time.Minute }); len(s.Alerts) > 0 {
-		t.Errorf("with 17 minutes left: %v", s.Alerts)
+		t.Errorf("with 18 minutes left: %v", s.Alerts)
 	}
-	// A job that is itself this short is not warned, so its start stays well back.
-	r.site.EndJobIn(t, s.JobID, 15*time.Minute+20*time.Second)
-	r.awaitAlert(s.ID, AlertTimeLow)
-	r.site.EndJobIn(t, s.JobID, 110*time.Second)
+	// A job of 15 minutes or less is not warned, and Slurm counts limits in minutes, so this takes one.
+	r.user.Run(t, "scontrol update JobId="+s.JobID+" TimeLimit=16")
+	if s = r.awaitAlert(s.ID, AlertTimeLow); time.Until(s.EndsAt) > 15*time.Minute {
+		t.Errorf("warned at %v", time.Until(s.EndsAt))
+	}
+	r.user.Run(t, "scontrol update JobId="+s.JobID+" TimeLimit=3")
 	if s = r.awaitAlert(s.ID, AlertTimeCritical); len(s.Alerts) != 1 || !strings.Contains(s.Alerts[0].Message, "2 minutes") {
 		t.Errorf("alerts: %v", s.Alerts)
 	}

@@ -200,7 +200,9 @@ func TestSubmitThatTimesOutButSucceedsIsFound(t *testing.T) {
 			r := newRig(t)
 			r.user.LoseSubmitReplies(t)
 			request := smallRequest()
-			request.Submit = submit
+			// On a node of its own, the job never has to wait.
+			r.site.Spot(t)
+			request.Submit, request.Partition = submit, testbed.SpotPartition
 			s := r.start(request).Session
 			testbed.Eventually(t, "the time-out", func() bool {
 				return strings.Contains(r.user.Run(t, "cat ~/.nbferry/sessions/*/1/submit.log"), "Socket timed out")
@@ -209,6 +211,18 @@ func TestSubmitThatTimesOutButSucceedsIsFound(t *testing.T) {
 			r.wantJobs(s.JobID)
 			r.stop(s.ID)
 		})
+	}
+}
+
+func TestSallocThatTimesOutAndHasToWaitLeavesNoJob(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	r.user.LoseSubmitReplies(t)
+	id, goOn := r.holdAt(Queued)
+	testbed.Eventually(t, "salloc to give up", func() bool { return r.user.Run(t, "ls ~/.nbferry/sessions/*/1 | grep -c submit.exit || true") == "1" })
+	goOn()
+	if s := r.awaitEnding(id, submitLost); !strings.Contains(s.Problem.Detail, "Socket timed out") {
+		t.Errorf("the cluster's words are %q", s.Problem.Detail)
 	}
 }
 

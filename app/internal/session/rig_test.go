@@ -110,13 +110,17 @@ func (r *rig) start(request settings.Request) Opened {
 	return opened
 }
 
-// begin starts a session as a client does that is killed at once.
+// begin starts a session as a client does that is killed as soon as it has signed in.
 func (r *rig) begin(request settings.Request) (id ID) {
 	r.Helper()
 	ctx, kill := context.WithCancel(r.Context())
 	defer kill()
 	caller := r.caller()
-	caller.Progress = func(s Session) { id = s.ID; kill() }
+	caller.Progress = func(s Session) {
+		if id = s.ID; s.State != Connecting {
+			kill()
+		}
+	}
 	if _, err := r.broker.Start(ctx, caller, StartRequest{Cluster: r.cluster, Request: request}); id == "" {
 		r.Fatal(err)
 	}

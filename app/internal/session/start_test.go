@@ -62,7 +62,7 @@ func TestTwoNotebooksOverOneSignInSurviveARestart(t *testing.T) {
 func TestFailedStartsAreNamedAndLeaveNoJob(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	r.user.WriteFile(t, "broken/notebook/__init__.py", "raise SystemExit('this Jupyter is broken')")
+	r.user.WriteFile(t, "broken/tornado.py", "raise SystemExit('this Jupyter is broken')")
 	for _, c := range []struct {
 		want             Code
 		change           func(*settings.Request)

@@ -19,6 +19,8 @@ import sys
 import warnings
 from typing import Callable, Dict, List, Optional
 
+import kernel_state
+
 JOB = os.path.dirname(os.path.abspath(__file__))
 SESSION = os.path.dirname(JOB)
 
@@ -152,6 +154,7 @@ def run(interface: str, bind: str, port: str, home_filesystem: str) -> None:
     hush()
     # JupyterLab 2 is built on the classic server too.
     classic = hasattr(app, "NotebookApp")
+    kernel_state.correct("notebook" if classic else "jupyter_server")
     settings = server_settings(classic, bind, port)
     if home_filesystem not in LOCAL_FILESYSTEMS:
         settings["NotebookNotary.db_file"] = ":memory:"

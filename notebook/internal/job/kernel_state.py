@@ -1,0 +1,63 @@
+"""Keeps Jupyter's word on whether a kernel is busy true, as the idle stop rests on it.
+
+Left alone, a server with no track_message_type takes a busy kernel for idle once that has
+answered a tab, and any server can take a kernel that died in a cell for busy for ever.
+"""
+
+import importlib
+import json
+from typing import Callable, List, Optional, Tuple
+
+# What a page asks by itself. Kernels answer most of it even while a cell runs.
+SMALL_TALK = ("kernel_info_request", "debug_request", "interrupt_request", "comm_info_request", "usage_request")
+
+Frames = List[bytes]
+
+
+class Kernel:
+    """What is used here of Jupyter's KernelManager."""
+
+    execution_state: str
+    add_restart_callback: Callable[[Callable[[], None]], None]
+
+
+def origin(frames: Frames) -> Tuple[Optional[str], Optional[str]]:
+    """Returns the kernel process that sent a message, and the type of the request that it answers."""
+    try:
+        signature = frames.index(b"<IDS|MSG>") + 1
+        header, parent = (json.loads(frame.decode()) for frame in frames[signature + 1 : signature + 3])
+        return header.get("session"), parent.get("msg_type")
+    except (ValueError, AttributeError):
+        return None, None
+
+
+def without_small_talk(record: Callable[[Frames], None]) -> Callable[[Frames], None]:
+    # A new process's small talk is kept, as it is the only sign that the process is up.
+    has_worked: Optional[str] = None
+
+    def receive(frames: Frames) -> None:
+        nonlocal has_worked
+        process, request = origin(frames)
+        if request and request not in SMALL_TALK:
+            has_worked = process
+        if request not in SMALL_TALK or process != has_worked:
+            record(frames)
+
+    return receive
+
+
+def correct(server_package: str) -> None:
+    manager = importlib.import_module(server_package + ".services.kernels.kernelmanager").MappingKernelManager
+    original = manager.start_watching_activity
+
+    def start_watching_activity(self: object, kernel_id: str) -> None:
+        original(self, kernel_id)
+        kernel: Kernel = manager.get_kernel(self, kernel_id)
+        kernel.add_restart_callback(lambda: setattr(kernel, "execution_state", "starting"))
+        # These are private, but only versions that no longer change need them.
+        stream = getattr(kernel, "_activity_stream", None)
+        record = getattr(stream, "_recv_callback", None)
+        if stream and record and not hasattr(manager, "track_message_type"):
+            stream.on_recv(without_small_talk(record))
+
+    manager.start_watching_activity = start_watching_activity
