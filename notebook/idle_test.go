@@ -3,6 +3,7 @@ package notebook_test
 import (
 	"fmt"
 	"net/http"
+	"slices"
 	"testing"
 	"time"
 
@@ -85,6 +86,22 @@ func TestATabThatConnectsLeavesAKernelAsBusyOrIdleAsItWas(t *testing.T) {
 			if after := j.beats(1).Idle; after <= before {
 				t.Errorf("idle for %v, and after a tab connected for %v", before, after)
 			}
+		})
+	}
+}
+
+func TestANewKernelsFirstCellShowsAsBusy(t *testing.T) {
+	t.Parallel()
+	for _, v := range versions(lab4) {
+		t.Run(v.name, func(t *testing.T) {
+			server := newAccount(t).launch(v.request()).connect()
+			// Jupyter by itself misses about one in four.
+			for range 8 {
+				server.NewKernel().Start("import time; time.sleep(600)")
+			}
+			testbed.Eventually(t, "every kernel to be busy", func() bool {
+				return !slices.ContainsFunc(server.Kernels(), func(k testbed.Kernel) bool { return k.State != "busy" })
+			})
 		})
 	}
 }

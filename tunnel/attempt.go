@@ -180,7 +180,7 @@ func (a *attempt) explain(ctx context.Context, err error) error {
 	case proxied && a.stream.Received() == 0 && complaint != "":
 		e.Kind, e.Err = Unreachable, errors.New("the ProxyCommand ended")
 	case a.failure != nil:
-		e.Kind, e.Err = Closed, a.failure
+		e.Kind = AnswerLate
 	case hungUp:
 		e.Kind, e.Err = Closed, errors.New("the server hung up")
 		a.dropped = a.step == "" && (e.Detail == "" || dialogue.Crowded(greeting))

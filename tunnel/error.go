@@ -22,6 +22,7 @@ const (
 	HostKeyRevoked  Kind = "host-key-revoked"  // known_hosts marks the key @revoked
 	Denied          Kind = "denied"            // the server refused what was offered
 	PasswordExpired Kind = "password-expired"  // the server wants a new password
+	AnswerLate      Kind = "answer-late"       // the server hung up while a prompt was open
 	NeedsPerson     Kind = "needs-person"      // a prompt is needed and there is no Prompter
 	Cancelled       Kind = "cancelled"         // wraps the Prompter's or the context's error
 	NoShell         Kind = "no-shell"          // bash did not start, or a script got no whole answer

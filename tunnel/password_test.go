@@ -198,7 +198,7 @@ func TestPromptEndsWhenTheServerStopsWaiting(t *testing.T) {
 		<-ctx.Done()
 		return tunnel.Answer{}, ctx.Err()
 	})
-	l.fails(tunnel.Closed)
+	l.fails(tunnel.AnswerLate)
 }
 
 func TestLinkLostAfterARejectionInvitesNoRetry(t *testing.T) {

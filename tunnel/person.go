@@ -67,7 +67,7 @@ func (p *person) explain(err error) error {
 		return err
 	}
 	switch e.Kind {
-	case HostUnknown, Unreachable, Silent, Closed, Lost:
+	case HostUnknown, Unreachable, Silent, Closed, AnswerLate, Lost:
 		return &Error{Kind: Denied, Hop: e.Hop, Detail: e.Detail, Err: errors.New("an answer was refused, and then the connection failed (" + string(e.Kind) + ")")}
 	default:
 		return err

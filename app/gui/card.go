@@ -207,6 +207,9 @@ func (c *card) showPanels() {
 	}
 	renewal := s.Renewal
 	for _, alert := range s.Alerts {
+		if s.Problem != nil && s.Problem.Message == alert.Message {
+			continue
+		}
 		var buttons []fyne.CanvasObject
 		// Sign in is the card's own first button.
 		if label, act := c.u.actions.remedy(s, alert.Kind); act != nil && alert.Kind != session.AlertSignIn {

@@ -33,15 +33,17 @@ type window struct {
 	u       *ui
 	native  fyne.Window
 	dialogs look.Dialogs
+	stage   *fyne.Container
 	pages   []*page
 	shown   bool
 	inFront bool
 }
 
 func newWindow(u *ui) *window {
-	w := &window{u: u, native: u.app.NewWindow("nbferry"), pages: make([]*page, 1)}
+	w := &window{u: u, native: u.app.NewWindow("nbferry"), stage: look.Stage(), pages: make([]*page, 1)}
 	w.dialogs.Canvas = w.native.Canvas()
 	w.native.SetPadded(false)
+	w.native.SetContent(w.stage)
 	w.native.Resize(fyne.NewSize(820, 650))
 	w.native.CenterOnScreen()
 	w.native.SetMaster()
@@ -126,7 +128,8 @@ func (w *window) display() {
 		w.native.Canvas().Unfocus()
 	}
 	w.update()
-	w.native.SetContent(p.content)
+	w.stage.Objects = []fyne.CanvasObject{p.content}
+	w.stage.Refresh()
 	if p.focus != nil {
 		w.focus(p.focus)
 	}
@@ -141,7 +144,7 @@ func (w *window) update() {
 // focus moves the keyboard within the page, unless a dialog has it.
 func (w *window) focus(object fyne.Focusable) {
 	if !w.dialogs.Covering() {
-		w.native.Canvas().Focus(object)
+		look.Focus(w.native.Canvas(), object)
 	}
 }
 

@@ -4,7 +4,9 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/json"
+	"fmt"
 	"io"
 	"os"
 	"os/exec"
@@ -41,10 +43,14 @@ func TestMain(m *testing.M) {
 
 // describeWindow answers each line with what the window shows.
 func describeWindow(requests io.Reader, answers io.Writer) {
+	var firstSize fyne.Size
 	for lines := bufio.NewScanner(requests); lines.Scan(); {
 		var view sight.View
 		fyne.DoAndWait(func() {
 			canvas := fyne.CurrentApp().Driver().AllWindows()[0].Canvas()
+			if firstSize = cmp.Or(firstSize, canvas.Size()); canvas.Size() != firstSize {
+				fmt.Fprintln(os.Stderr, "the window went by itself from", firstSize, "to", canvas.Size())
+			}
 			view = sight.Of(canvas)
 			for i := range view {
 				x, y := canvas.PixelCoordinateForPosition(view[i].Middle)
@@ -77,7 +83,7 @@ func newLaptop(t *testing.T, opts testbed.DesktopOptions) *laptop {
 
 func environment(home string, more ...string) []string {
 	return append([]string{
-		"HOME=" + home, "NBFERRY_HOME=" + filepath.Join(home, "nbferry"), "LANG=C.UTF-8", "PATH=" + os.Getenv("PATH"),
+		"HOME=" + home, "NBFERRY_HOME=" + filepath.Join(home, "nbferry"), "LANG=en_US.UTF-8", "PATH=" + os.Getenv("PATH"),
 		"GORACE=" + os.Getenv("GORACE"), "FYNE_THEME=" + os.Getenv("FYNE_THEME"), "FYNE_SCALE=" + os.Getenv("FYNE_SCALE"),
 	}, more...)
 }
@@ -163,6 +169,7 @@ func (l *laptop) until(what string, done func(sight.View) bool) {
 	defer func() {
 		if !found {
 			l.t.Logf("the window shows:\n%s", view)
+			l.shotOfDesktop("failed-" + l.t.Name())
 		}
 	}()
 	testbed.Eventually(l.t, what, func() bool {
@@ -191,9 +198,11 @@ func (l *laptop) point(what string, find func(sight.View) (sight.Thing, bool)) {
 		case thing.Scroll != 0:
 			wheel := map[int]string{-1: "4", 1: "5"}[thing.Scroll]
 			l.Run("xdotool", "mousemove", "--window", l.window.ID, "8", "300", "click", "--repeat", "3", "--delay", "10", wheel)
-		case thing.Middle != pointer:
+		case thing.Middle != pointer || thing.Kind == sight.Button && !thing.Pointed:
+			// A pointer that is there already has to move, for the app to hear of it.
 			pointer = thing.Middle
-			l.Run("xdotool", "mousemove", "--window", l.window.ID, strconv.Itoa(int(pointer.X)), strconv.Itoa(int(pointer.Y)))
+			l.Run("xdotool", "mousemove", "--window", l.window.ID, strconv.Itoa(int(pointer.X)-1), strconv.Itoa(int(pointer.Y)),
+				"mousemove_relative", "1", "0")
 		default:
 			return true
 		}
@@ -221,9 +230,15 @@ func (l *laptop) fill(label, text string) {
 			return found && done(thing)
 		})
 	}
-	l.point("the field "+label, func(view sight.View) (sight.Thing, bool) { return view.Field(label) })
-	l.Run("xdotool", "click", "1")
-	field(func(thing sight.Thing) bool { return thing.Focused })
+	// A field does not show that it is pointed at, so the click may come too soon.
+	field(func(thing sight.Thing) bool {
+		if !thing.Focused {
+			l.point("the field "+label, func(view sight.View) (sight.Thing, bool) { return view.Field(label) })
+			l.Run("xdotool", "click", "1")
+		}
+		return thing.Focused
+	})
+	l.window.Focus()
 	l.window.Key("ctrl+a", "BackSpace")
 	field(func(thing sight.Thing) bool { return thing.Words == "" })
 	l.window.Type(text)

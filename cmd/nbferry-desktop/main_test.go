@@ -72,11 +72,12 @@ func TestFirstNotebookSurvivesARestartAndStopsFromTheTray(t *testing.T) {
 	user := site.NewUser(t, testbed.UserOptions{})
 	l := newLaptop(t, testbed.DesktopOptions{})
 	l.launch()
+	l.pointAt("Sign in")
 	l.shot("first-run")
 	l.firstRun(site.Endpoint, user)
 	l.click(remember)
 	l.shot("prompt-password")
-	l.answer("Password", user.Password)
+	l.answer(user.Name+"@", user.Password)
 
 	l.pointAt("Start notebook")
 	l.shot("home-empty")
@@ -95,14 +96,15 @@ func TestFirstNotebookSurvivesARestartAndStopsFromTheTray(t *testing.T) {
 	l.sees("job "+job.ID+" on "+job.Node, "in "+user.Home, "min left", "[Open]")
 	l.shot("card-ready")
 
-	tab := testbed.Browser(t).Open(link)
+	browser := testbed.Browser(t)
+	tab := browser.Open(link)
 	tab.OpenNotebook("first.ipynb")
 	got := tab.RunCell(`import os, socket; answer = 6 * 7; print(socket.gethostname().split(".")[0], os.environ["SLURM_JOB_ID"])`)
 	if want := job.Node + " " + job.ID; got != want {
 		t.Fatalf("the cell printed %q, want %q", got, want)
 	}
 	address := tab.URL()
-	tab.Load("about:blank")
+	tab.Close()
 
 	l.ClickTray("Quit")
 	l.sees("A notebook is still running")
@@ -120,7 +122,7 @@ func TestFirstNotebookSurvivesARestartAndStopsFromTheTray(t *testing.T) {
 	l.closeWindow()
 	l.trayHas("job "+job.ID, "min left")
 	l.ClickTray("Open")
-	tab.Load(l.browsed(2))
+	tab = browser.Open(l.browsed(2))
 	tab.OpenNotebook("first.ipynb")
 	if got := tab.RunCell("print(answer)"); got != "42" || tab.URL() != address {
 		t.Fatalf("after the restart the cell printed %q at %s, want 42 at %s", got, tab.URL(), address)
@@ -244,10 +246,10 @@ func TestWithNoTrayAndNoKeyringTheAppSaysSoAndWorks(t *testing.T) {
 	l.firstRun(site.Endpoint, user)
 	l.sees("no keyring")
 	l.shot("prompt-password-no-keyring")
-	l.answer("Password", "not it")
+	l.answer(user.Name+"@", "not it")
 	l.sees("That was not accepted")
 	l.shot("prompt-password-rejected")
-	l.answer("Password", user.Password)
+	l.answer(user.Name+"@", user.Password)
 	l.sees("This desktop has no tray")
 	l.useModule("notebook/6")
 
@@ -264,7 +266,7 @@ func TestWithNoTrayAndNoKeyringTheAppSaysSoAndWorks(t *testing.T) {
 	release()
 	l.launch()
 	l.click("Sign in")
-	l.answer("Password", user.Password)
+	l.answer(user.Name+"@", user.Password)
 	l.sees("[Open]")
 	l.window.Close()
 	l.click("Stop and quit")

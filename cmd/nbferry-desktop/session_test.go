@@ -78,7 +78,8 @@ func TestTimeLimitNotificationRenewsAndABusyKernelIsWarnedOf(t *testing.T) {
 	t.Parallel()
 	l, user := signedIn(t)
 	l.click("Edit")
-	l.fill("Time", "15 min")
+	// The shortest job that gets the 15-minute warning.
+	l.fill("Time", "16 min")
 	l.fill("Stop when idle", "45 min")
 	l.fill("Modules", "notebook/6")
 	l.shot("editor")
@@ -87,7 +88,6 @@ func TestTimeLimitNotificationRenewsAndABusyKernelIsWarnedOf(t *testing.T) {
 	l.browsed(1)
 	old := user.Jobs(t)[0]
 	l.sees("stops after 45 min idle")
-	l.shotOfDesktop("notification-time-limit")
 
 	// The command line reaches the broker inside the window.
 	var listed []struct{ ID string }
@@ -96,6 +96,8 @@ func TestTimeLimitNotificationRenewsAndABusyKernelIsWarnedOf(t *testing.T) {
 	testbed.Jupyter(t, link).Kernel().Start("import time; time.sleep(600)")
 
 	release := user.HoldJobs(t)
+	l.sees("Less than 15 minutes left")
+	l.shotOfDesktop("notification-time-limit")
 	l.clickNotification()
 	l.sees("Renewal", "Variables in memory do not carry over")
 	l.shot("card-renewal-queued")

@@ -1,15 +1,18 @@
 """Keeps Jupyter's word on whether a kernel is busy true, as the idle stop rests on it.
 
-Left alone, a server with no track_message_type takes a busy kernel for idle once that has
-answered a tab, and any server can take a kernel that died in a cell for busy for ever.
+Left alone, a server can miss the start of a new kernel's first cell, or the death of a kernel
+in a cell. One with no track_message_type takes a busy kernel for idle once that has answered a tab.
 """
 
 import importlib
 import json
-from typing import Callable, List, Optional, Tuple
+from typing import Callable, Dict, List, Optional, Tuple
 
 # What a page asks by itself. Kernels answer most of it even while a cell runs.
 SMALL_TALK = ("kernel_info_request", "debug_request", "interrupt_request", "comm_info_request", "usage_request")
+
+# ZeroMQ knocks at a new kernel every 100 to 200 ms, which a tab and its first cell can beat.
+KNOCK_MILLISECONDS = 5
 
 Frames = List[bytes]
 
@@ -48,11 +51,17 @@ def without_small_talk(record: Callable[[Frames], None]) -> Callable[[Frames], N
 
 def correct(server_package: str) -> None:
     manager = importlib.import_module(server_package + ".services.kernels.kernelmanager").MappingKernelManager
+    knock: int = importlib.import_module("zmq").RECONNECT_IVL
     original = manager.start_watching_activity
 
     def start_watching_activity(self: object, kernel_id: str) -> None:
-        original(self, kernel_id)
         kernel: Kernel = manager.get_kernel(self, kernel_id)
+        socket_defaults: Dict[int, int] = getattr(getattr(kernel, "context", None), "sockopts", {})
+        socket_defaults[knock] = KNOCK_MILLISECONDS
+        try:
+            original(self, kernel_id)
+        finally:
+            del socket_defaults[knock]
         kernel.add_restart_callback(lambda: setattr(kernel, "execution_state", "starting"))
         # These are private, but only versions that no longer change need them.
         stream = getattr(kernel, "_activity_stream", None)

@@ -83,7 +83,7 @@ func (ds *Dialogs) cover(d *Dialog) {
 	overlays.Add(d.overlay)
 	d.overlay.Resize(ds.Canvas.Size())
 	if d.Focus != nil {
-		ds.Canvas.Focus(d.Focus)
+		Focus(ds.Canvas, d.Focus)
 	}
 }
 

@@ -39,9 +39,21 @@ func isEnter(key *fyne.KeyEvent) bool { return key.Name == fyne.KeyReturn || key
 // ScrollTo brings an object into sight, if it is in a scrolled part of the window.
 func ScrollTo(object fyne.CanvasObject) {
 	if c := canvasOf(object); c != nil {
-		for _, root := range append([]fyne.CanvasObject{c.Content()}, c.Overlays().List()...) {
-			scrollWithin(root, object)
-		}
+		scrollOn(c, object)
+	}
+}
+
+// Focus gives a control the keyboard and brings it into sight, even one that has yet to be drawn and so knows no canvas.
+func Focus(c fyne.Canvas, control fyne.Focusable) {
+	c.Focus(control)
+	if object, ok := control.(fyne.CanvasObject); ok {
+		scrollOn(c, object)
+	}
+}
+
+func scrollOn(c fyne.Canvas, object fyne.CanvasObject) {
+	for _, root := range append([]fyne.CanvasObject{c.Content()}, c.Overlays().List()...) {
+		scrollWithin(root, object)
 	}
 }
 

@@ -38,6 +38,10 @@ func Centred(width float32, object fyne.CanvasObject) *fyne.Container {
 	return container.New(centred{width}, object)
 }
 
+// Stage holds a window's page. Fyne grows a window to what its content needs at the least width,
+// where wrapped text is taller than a screen, so a stage asks for a fixed height.
+func Stage() *fyne.Container { return container.New(stage{}) }
+
 // Reveal shows or hides an object.
 func Reveal(object fyne.CanvasObject, visible bool) {
 	switch {
@@ -149,3 +153,18 @@ func (c centred) Layout(objects []fyne.CanvasObject, size fyne.Size) {
 }
 
 func (centred) MinSize(objects []fyne.CanvasObject) fyne.Size { return objects[0].MinSize() }
+
+type stage struct{ column }
+
+func (stage) Layout(objects []fyne.CanvasObject, size fyne.Size) {
+	for _, o := range objects {
+		// The first pass tells wrapped text its width.
+		o.Resize(size.AddWidthHeight(0, 1))
+		o.Resize(size)
+	}
+}
+
+func (s stage) MinSize(objects []fyne.CanvasObject) fyne.Size {
+	const leastHeight = 400
+	return fyne.NewSize(s.column.MinSize(objects).Width, leastHeight)
+}

@@ -3,6 +3,7 @@
 package sight
 
 import (
+	"reflect"
 	"slices"
 	"strings"
 
@@ -29,6 +30,8 @@ type Thing struct {
 	Words    string
 	Disabled bool
 	Focused  bool
+	// Pointed is set for a button that the app knows to be under the pointer.
+	Pointed bool
 	// Middle is measured from the top left of the window.
 	Middle fyne.Position
 	// Scroll is -1 if the middle is scrolled out of sight above, and 1 if below.
@@ -92,6 +95,8 @@ func walk(object fyne.CanvasObject, origin fyne.Position) (view View) {
 	default:
 		return nil
 	}
+	// Fyne has no other way to tell.
+	thing.Pointed = thing.Kind == Button && reflect.ValueOf(object).Elem().FieldByName("hovered").Bool()
 	return View{thing}
 }
 
