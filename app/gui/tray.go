@@ -5,6 +5,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"time"
 
 	"fyne.io/fyne/v2"
 	"fyne.io/fyne/v2/driver/desktop"
@@ -20,11 +21,16 @@ var (
 	attentionIcon = fyne.NewStaticResource("attention.png", assets.TrayAttention)
 )
 
+// iconSettles is how long the desktop gets to fetch an icon. On Linux, Fyne writes the next one over it.
+const iconSettles = 2 * time.Second
+
 // tray is the icon and its menu. It only redraws from the shared data.
 type tray struct {
 	u    *ui
 	host desktop.App // nil where no icon may be set
 	icon fyne.Resource
+	// settling holds the next icon back.
+	settling bool
 	// menu is changed in place, because Fyne sets the first one again once the tray is up.
 	menu *fyne.Menu
 	// outline tells whether the menu has changed: setting it closes it under the user's pointer.
@@ -49,9 +55,13 @@ func (t *tray) update() {
 		t.outline, t.menu.Items = outline, items
 		t.host.SetSystemTrayMenu(t.menu)
 	}
-	if icon := t.iconFor(live); icon != t.icon {
-		t.icon = icon
+	if icon := t.iconFor(live); icon != t.icon && !t.settling {
+		t.icon, t.settling = icon, true
 		t.host.SetSystemTrayIcon(icon)
+		t.u.after(iconSettles, func() {
+			t.settling = false
+			t.update()
+		})
 	}
 }
 

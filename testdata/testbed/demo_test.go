@@ -109,3 +109,16 @@ func TestDemoWithNoDisplay(t *testing.T) {
 	equal(t, testbed.Jupyter(t, link).Kernel().Run("import os; print(os.uname()[1], os.environ['USER'], os.environ['SLURM_JOB_ID'])"), "c1 student 1")
 	d.leavesNothing(link)
 }
+
+func TestDemoOpensTheWindow(t *testing.T) {
+	t.Parallel()
+	screen := testbed.Desktop(t, testbed.DesktopOptions{})
+	d := startDemo(t, screen.Env...)
+	d.await(d.stderr, "click Start notebook")
+	screen.Window("nbferry")
+	screen.ClickTray("Start notebook")
+	testbed.Eventually(t, "the browser to be opened", func() bool { return len(screen.Opener.URLs()) > 0 })
+	link := screen.Opener.URLs()[0]
+	testbed.Browser(t).Open(link).WaitText("Launcher")
+	d.leavesNothing(link)
+}
