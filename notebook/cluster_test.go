@@ -115,7 +115,9 @@ func (a *account) launchOn(r notebook.Request, bind notebook.Bind) *run {
 }
 
 // path names a file of the job's, from the user's home.
-func (j *run) path(name string) string { return ".nbferry/sessions/" + j.job.Session + "/1/" + name }
+func (j *run) path(name string) string {
+	return fmt.Sprintf(".nbferry/sessions/%s/%d/%s", j.job.Session, j.job.Number, name)
+}
 
 func (j *run) report() notebook.Report {
 	j.t.Helper()

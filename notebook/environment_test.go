@@ -75,6 +75,21 @@ func TestSetUpLines(t *testing.T) {
 	equal(t, "folder", j.report().Status.Dir, a.Home+"/scratch/thesis")
 }
 
+func TestAJobThatHasToReadItsOwnProfile(t *testing.T) {
+	t.Parallel()
+	for name, last := range map[string]string{"that ends": "", "that starts another shell": `[ -z "$SLURM_JOB_ID" ] || exec zsh`} {
+		t.Run(name, func(t *testing.T) {
+			a := newAccount(t)
+			a.WriteFile(t, ".bash_profile", "export -nf module\n"+last+"\n")
+			request := notebook6.request()
+			request.Submit = scheduler.SubmitBatch
+			j := a.launch(request)
+			a.Run(t, "scancel "+j.serving().Status.JobID)
+			equal(t, "exit", j.ended().Status.Exit, notebook.ExitSignal)
+		})
+	}
+}
+
 // killSalloc does what a crash of the login node does, so that only the job is left to release itself.
 func (j *run) killSalloc() {
 	j.t.Helper()

@@ -140,6 +140,21 @@ func TestAnOpenTabAndProbesAreNotActivity(t *testing.T) {
 	}
 }
 
+func TestARenewalIsNotIdleWhileItWaitsToTakeOver(t *testing.T) {
+	a := newAccount(t)
+	first := a.launch(notebook6.request())
+	first.serving()
+	request := notebook6.request()
+	request.IdleStop = scheduler.Duration(3 * time.Second)
+	second := &run{account: a, job: notebook.Job{Session: first.job.Session, Number: 2}}
+	check(t, a.Launch(t.Context(), notebook.Manifest{ID: first.job.Session, Request: request}, 2, notebook.BindAll))
+	second.serving()
+	equal(t, "exit", second.beats(2).Exit, "")
+	_, err := a.Stop(t.Context(), first.job, "replaced")
+	check(t, err)
+	equal(t, "exit", second.ended().Status.Exit, notebook.ExitIdle)
+}
+
 func TestAnotherJobsWorkIsNotActivity(t *testing.T) {
 	a := newAccount(t)
 	a.Run(t, "sbatch --wrap "+testbed.Quote(spin))

@@ -1,6 +1,7 @@
 package notebook
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -81,11 +82,8 @@ func modules(r Request) []string { return strings.Fields(strings.Join(r.Modules,
 // submitted and now never will be; otherwise only a Query confirms the stop.
 func (s Site) Stop(ctx context.Context, j Job, cause string) (launched bool, err error) {
 	parts, err := s.call(ctx, "forbid", j.args(cause)...)
-	if err != nil {
-		return true, err
-	}
-	// A job whose folder was deleted looks the same, so it is cancelled in any case.
-	return len(parts) > 0, s.Scheduler.Cancel(ctx, s.Shell, j.Name())
+	// The job is cancelled in any case: its folder may have been deleted, or its file system may hang.
+	return len(parts) > 0 || err != nil, cmp.Or(err, s.Scheduler.Cancel(ctx, s.Shell, j.Name()))
 }
 
 // Empty reports whether a job holds an allocation in which nothing runs.

@@ -64,7 +64,7 @@ func (s Site) readFolders(parts []remote.Part, full map[string]bool) map[string]
 		folder := Folder{Token: strings.TrimSpace(own["token"]), Closed: own["closed"] != "", Jobs: map[int]Report{}}
 		for _, job := range groups(session, "job") {
 			if number, err := strconv.Atoi(job[0].Text); err == nil {
-				folder.Jobs[number] = s.readReport(files(job), folder.Token, now, full[id])
+				folder.Jobs[number] = s.readReport(job, folder.Token, now, full[id])
 			}
 		}
 		folders[id] = folder
@@ -72,7 +72,8 @@ func (s Site) readFolders(parts []remote.Part, full map[string]bool) map[string]
 	return folders
 }
 
-func (s Site) readReport(files map[string]string, token string, now time.Time, full bool) Report {
+func (s Site) readReport(parts []remote.Part, token string, now time.Time, full bool) Report {
+	files := files(parts)
 	r := Report{Full: full, StopCause: oneLine(Redact(files["stop"], token)), Status: readStatus(Redact(files["status"], token), now)}
 	if launched, ok := files["launched"]; ok {
 		r.Launched, r.Age = true, now.Sub(unixTime(launched))
@@ -88,7 +89,12 @@ func (s Site) readReport(files map[string]string, token string, now time.Time, f
 	r.Ending = s.Scheduler.ReadEnding(files["submit.log"] + files["output"])
 	r.SubmitLog, r.Output = lastLines(files["submit.log"], token), lastLines(files["output"], token)
 	if r.Status != nil && r.Status.Step == StepServing {
-		r.Server = locate(files["output"], files["runtime"], token, r.Status)
+		// A second Jupyter, typed into a terminal, leaves its file in the same folder.
+		var runtimeFiles []string
+		for _, file := range groups(parts, "runtime") {
+			runtimeFiles = append(runtimeFiles, file[0].Text)
+		}
+		r.Server = locate(files["output"], runtimeFiles, token, r.Status)
 	}
 	if r.Server != nil {
 		r.Server.HostKeys = strings.FieldsFunc(files["host-keys"], func(c rune) bool { return c == '\n' })

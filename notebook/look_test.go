@@ -1,6 +1,7 @@
 package notebook
 
 import (
+	"context"
 	"strings"
 	"testing"
 	"time"
@@ -21,6 +22,29 @@ func TestStatusOfThisAndOfLaterReleases(t *testing.T) {
 		readStatus(text, time.Unix(1005, 0)))
 	require.Nil(t, readStatus("", time.Unix(1005, 0)))
 	require.Nil(t, readStatus("version=2\njob=7\n", time.Unix(1005, 0)))
+}
+
+func TestTheJobsRuntimeFileIsFoundAmongOthers(t *testing.T) {
+	parts := []remote.Part{
+		{Name: "status", Text: "version=1\nnode=c1\nstep=serving\n"},
+		{Name: "runtime", Text: `{"port": 9001, "token": "` + jobToken + `"}`},
+		{Name: "runtime", Text: `{"port": 8888, "token": "typed-into-a-terminal"}`},
+	}
+	require.Equal(t, 9001, Site{Scheduler: scheduler.Slurm()}.readReport(parts, jobToken, time.Time{}, true).Server.Port)
+}
+
+func TestStopCancelsEvenIfTheFolderHangs(t *testing.T) {
+	var scripts []string
+	site := Site{Scheduler: scheduler.Slurm(), Shell: func(_ context.Context, script string) (scheduler.Output, error) {
+		if scripts = append(scripts, script); len(scripts) == 1 {
+			return scheduler.Output{}, context.DeadlineExceeded
+		}
+		return scheduler.Output{}, nil
+	}}
+	launched, err := site.Stop(t.Context(), Job{"abcd", 1}, "stopped")
+	require.ErrorIs(t, err, context.DeadlineExceeded)
+	require.True(t, launched)
+	require.Contains(t, scripts[len(scripts)-1], "scancel")
 }
 
 func TestRedactHidesAnyonesToken(t *testing.T) {

@@ -95,11 +95,13 @@ func (a announcement) checked() (announcement, bool) {
 
 // locate finds a job's server: by the URL in its output, or by the runtime file
 // where the output hides the token or has long since scrolled past it.
-func locate(output, runtimeFile, token string, status *Status) *Server {
+func locate(output string, runtimeFiles []string, token string, status *Status) *Server {
 	// The last line may be only half written.
 	found := announcements(output[:strings.LastIndexByte(output, '\n')+1])
-	if a, ok := readRuntimeFile(runtimeFile); ok {
-		found = append(found, a)
+	for _, file := range runtimeFiles {
+		if a, ok := readRuntimeFile(file); ok {
+			found = append(found, a)
+		}
 	}
 	found = slices.DeleteFunc(found, func(a announcement) bool { return token == "" || a.token != token })
 	if len(found) == 0 {

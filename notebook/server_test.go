@@ -91,7 +91,7 @@ func TestEveryShapeOfURL(t *testing.T) {
 				output := disguise(shape)
 				require.NotContains(t, Redact(output, ""), sampleToken)
 				pasted, token, err := siteWith(want.runtimeFile).Resolve(t.Context(), output)
-				located := locate(output, want.runtimeFile, sampleToken, node)
+				located := locate(output, []string{want.runtimeFile}, sampleToken, node)
 				require.Equal(t, want.refusal, err)
 				if want.refusal != nil {
 					require.Nil(t, located)
@@ -103,7 +103,7 @@ func TestEveryShapeOfURL(t *testing.T) {
 
 				// A read can end anywhere. It then finds the right server, or none yet.
 				for end := range len(output) {
-					if early := locate(output[:end], "", sampleToken, node); early != nil {
+					if early := locate(output[:end], nil, sampleToken, node); early != nil {
 						require.Equal(t, located, early)
 					}
 				}
@@ -114,8 +114,8 @@ func TestEveryShapeOfURL(t *testing.T) {
 
 func TestAnotherServersURLIsNotTheJobs(t *testing.T) {
 	const output = "http://c2:8888/lab?token=someoneelses\nhttp://c1:9001/mine/lab/tree/a.ipynb?token=" + sampleToken + "\n"
-	require.Equal(t, &Server{Hosts: []string{"c1"}, Port: 9001, Base: "/mine/"}, locate(output, "", sampleToken, &Status{Node: "c1"}))
-	require.Nil(t, locate(output, "", "", &Status{Node: "c1"}))
+	require.Equal(t, &Server{Hosts: []string{"c1"}, Port: 9001, Base: "/mine/"}, locate(output, nil, sampleToken, &Status{Node: "c1"}))
+	require.Nil(t, locate(output, nil, "", &Status{Node: "c1"}))
 }
 
 func TestHiddenTokenNeedsExactlyOneRuntimeFile(t *testing.T) {

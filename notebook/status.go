@@ -85,3 +85,8 @@ var diskFull = regexp.MustCompile(`No space left on device|Disk quota exceeded`)
 
 // DiskFull reports whether the job's last words blame a full disk or quota.
 func (r Report) DiskFull() bool { return diskFull.MatchString(r.Output) }
+
+// CouldNotWrite reports whether the job ended before it could write a status, and told its submit command so.
+func (r Report) CouldNotWrite() bool {
+	return strings.Contains(r.SubmitLog, "nbferry: the job cannot write")
+}

@@ -1,7 +1,9 @@
 package tunnel
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"slices"
@@ -33,6 +35,7 @@ type Conn struct {
 	timing   Timing
 	identity Identity
 	attended bool
+	borrowed bool
 	// accepted are the keys that the login node took, which compute nodes should take too.
 	accepted []keys.Key
 
@@ -52,6 +55,10 @@ func (c *Conn) Identity() Identity {
 // Unattended reports whether the same sign-in could be repeated with nobody
 // there: every hop needed only keys, a ControlMaster or secrets that are now saved.
 func (c *Conn) Unattended() bool { return !c.attended }
+
+// Borrowed reports whether a ControlMaster served any hop. What that hop would
+// ask is then not known, so repeating the sign-in unattended calls for Options.NeedMaster.
+func (c *Conn) Borrowed() bool { return c.borrowed }
 
 // Done is closed when the connection has ended, for whatever reason.
 func (c *Conn) Done() <-chan struct{} { return c.login.life.Done() }
@@ -82,7 +89,12 @@ func (c *Conn) Dial(ctx context.Context, addr string) (net.Conn, error) {
 	if err != nil || host == "" || port == 0 || port > maxPort {
 		return nil, &Error{Kind: BadTarget, Err: fmt.Errorf("the address %.80q is not HOST:PORT", addr)}
 	}
-	return c.login.dial(ctx, host, int(port), c.timing.Connect)
+	conn, err := c.login.dial(ctx, host, int(port), c.timing.Connect)
+	if e, ok := errors.AsType[*Error](err); ok && e.Kind == NodeUnreachable && e.Err == nil && c.overMaster() {
+		// A master does not say when it is the site that forbids the forward.
+		return nil, cmp.Or(c.checkMasterForwarding(ctx), err)
+	}
+	return conn, err
 }
 
 // CheckForwarding returns ForwardingOff if the site forbids TCP forwarding.

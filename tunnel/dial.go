@@ -20,12 +20,19 @@ func Dial(ctx context.Context, t Target, opts Options) (*Conn, error) {
 	opts.Timing = opts.Timing.orDefault()
 	last := len(route) - 1
 	c := &Conn{host: route[last], timing: opts.Timing, nodes: map[string]*nodeRoute{}}
-	next := 0
+	next, noMaster := 0, &Error{Kind: NeedsPerson, Hop: c.host.String(), Err: errors.New("the ControlMaster has ended")}
 	for i, host := range slices.Backward(route) {
-		if c.joinMaster(ctx, host, i == last) {
-			next = i + 1
+		joined, silent := c.joinMaster(ctx, host, i == last)
+		if joined {
+			next, c.borrowed = i+1, true
 			break
 		}
+		if silent {
+			noMaster.Kind, noMaster.Err = Unreachable, errors.New("the ControlMaster gets no answer")
+		}
+	}
+	if opts.NeedMaster && !c.borrowed {
+		return nil, noMaster
 	}
 	if next > last {
 		c.login.keepAlive(c.timing, c.pingMaster)

@@ -3,8 +3,8 @@ package tunnel
 import (
 	"context"
 	"errors"
-	"net"
 	"slices"
+	"strconv"
 	"strings"
 
 	"golang.org/x/crypto/ssh"
@@ -18,15 +18,16 @@ const controlMaster = "control-master"
 
 // joinMaster makes a ControlMaster the connection so far, if host has one that
 // still reaches its server. At the last hop it must also have a session to spare.
-func (c *Conn) joinMaster(ctx context.Context, host sshconfig.Host, last bool) bool {
+// silent is set for a master that runs, but gets no answer from its server.
+func (c *Conn) joinMaster(ctx context.Context, host sshconfig.Host, last bool) (joined, silent bool) {
 	if host.ControlPath == "" {
-		return false
+		return false, false
 	}
 	ctx, cancel := context.WithTimeout(ctx, c.timing.Keepalive)
 	defer cancel()
 	master, err := mux.Join(ctx, host.ControlPath, shell.Command)
 	if err != nil {
-		return false
+		return false, false
 	}
 	c.login = newClient(host.String(), master)
 	c.identity = Identity{User: host.User, Host: host.Name, Port: host.Port, Methods: []string{controlMaster}}
@@ -36,11 +37,11 @@ func (c *Conn) joinMaster(ctx context.Context, host sshconfig.Host, last bool) b
 	case err != nil && (last || !refused):
 		c.login.close()
 		c.login, c.identity = nil, Identity{}
-		return false
+		return false, !refused
 	case err == nil && !last:
 		session.Abandon()
 	}
-	return true
+	return true, false
 }
 
 func (c *Conn) overMaster() bool { return slices.Contains(c.identity.Methods, controlMaster) }
@@ -64,7 +65,8 @@ func (c *Conn) checkMasterForwarding(ctx context.Context) error {
 	if err != nil || len(ends) != 4 {
 		return err // with no address to try, the first real forward will tell
 	}
-	conn, err := c.Dial(ctx, net.JoinHostPort(ends[2], ends[3]))
+	port, _ := strconv.Atoi(ends[3])
+	conn, err := c.login.dial(ctx, ends[2], port, c.timing.Connect)
 	e, _ := errors.AsType[*Error](err)
 	switch {
 	case err == nil:

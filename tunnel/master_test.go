@@ -52,6 +52,12 @@ func TestControlMasterIsReused(t *testing.T) {
 		require.NoError(t, master.Signal(syscall.SIGKILL))
 		awaitLoss(t, conn)
 		l.fails(tunnel.NeedsPerson)
+
+		// The key may be followed by a push, for all that the master has shown.
+		connections := strings.Count(l.sshd.Log(), "Connection from")
+		l.withKey().opts.NeedMaster = conn.Borrowed()
+		l.fails(tunnel.NeedsPerson)
+		l.logged(connections, "Connection from")
 	})
 }
 
@@ -109,6 +115,8 @@ func TestControlMasterTellsAQuietLinkFromADeadOne(t *testing.T) {
 	_, err = conn.Run(t.Context(), "true")
 	require.ErrorContains(t, requireKind(t, tunnel.Lost, err), "stopped answering")
 	l.fails(tunnel.Unreachable)
+	l.opts.NeedMaster = true
+	require.ErrorContains(t, l.fails(tunnel.Unreachable), "ControlMaster")
 }
 
 func TestSocketThatIsNoMasterIsPassedOver(t *testing.T) {

@@ -286,3 +286,8 @@ func benchServer(b *testing.B) (*testbed.SSHD, func() *tunnel.Conn) {
 		return conn
 	}
 }
+
+func TestDefaultsGiveASilentLinkUpWithin15Seconds(t *testing.T) {
+	timing := tunnel.DefaultTiming()
+	require.LessOrEqual(t, timing.Keepalive+timing.Dead, 14*time.Second)
+}

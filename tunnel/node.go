@@ -124,7 +124,7 @@ func (c *Conn) signInToNode(ctx context.Context, route *nodeRoute, node Node) er
 	host, known := c.nodeHost(node), hostkey.Published(node.HostKeys)
 	s := &signIn{host: host, timing: c.timing, person: &person{}, trust: &trust{host: host, known: known}}
 	s.reach = func(ctx context.Context) (net.Conn, error) {
-		return c.login.dial(ctx, host.Name, host.Port, c.timing.Connect)
+		return c.Dial(ctx, host.Addr())
 	}
 	s.keys.only = slices.DeleteFunc(slices.Clone(c.accepted), keys.Key.NeedsTouch)
 	if len(known.Keys()) == 0 || len(s.keys.only) == 0 && !c.overMaster() {
@@ -132,10 +132,6 @@ func (c *Conn) signInToNode(ctx context.Context, route *nodeRoute, node Node) er
 		return cmp.Or[error](c.CheckForwarding(ctx), &Error{Kind: Denied, Err: fmt.Errorf("no key to use with %s", node.Host)})
 	}
 	own, err := s.run(ctx)
-	if kindOf(err) == NodeUnreachable && c.overMaster() {
-		// A master does not say when it is the site that forbids the forward.
-		return cmp.Or(c.CheckForwarding(ctx), err)
-	}
 	if err != nil {
 		return err
 	}

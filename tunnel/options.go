@@ -25,7 +25,9 @@ type Options struct {
 	Prompter Prompter
 	// Secrets may be nil.
 	Secrets Secrets
-	Timing  Timing
+	// NeedMaster makes Dial fail, with nothing dialled, unless it can use a ControlMaster.
+	NeedMaster bool
+	Timing     Timing
 }
 
 // Timing holds every limit on waiting. A zero field takes its default.

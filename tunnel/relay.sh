@@ -20,10 +20,8 @@ relay_start() {
 			-o ClearAllForwardings=no -o ConnectTimeout=10 -o ServerAliveInterval=15 -o LogLevel=ERROR \
 			-L "$dir/socket:127.0.0.1:$2" -- "$1" 2>"$dir/log" &
 		ssh=$!
-		while [[ -d $dir ]] && kill -0 $$; do
-			kill -0 "$ssh" || : >"$dir/ended"
-			sleep 1
-		done
+		echo "$ssh" >"$dir/pid"
+		while [[ -d $dir ]] && kill -0 $$; do sleep 1; done
 	) >/dev/null 2>&1 &
 	printf '%s' "$dir"
 }
@@ -31,11 +29,11 @@ relay_start() {
 # relay_state FOLDER waits a moment. It exits with 0 if the socket is there, and 75 if it may yet come.
 relay_state() {
 	for _ in {1..10}; do
-		if [[ -e $1/ended || ! -d $1 ]]; then
+		if [[ ! -d $1 ]] || { [[ -s $1/pid ]] && ! kill -0 "$(<"$1/pid")" 2>/dev/null; }; then
 			tail -c 2000 "$1/log" >&2
 			return 1
 		fi
-		[[ ! -S $1/socket ]] || return 0
+		[[ ! -S $1/socket || ! -s $1/pid ]] || return 0
 		sleep 0.05
 	done
 	return 75

@@ -117,5 +117,7 @@ func (in *invocation) untilSignal(parent context.Context) (ctx context.Context, 
 }
 
 func (in *invocation) caller(progress func(session.Session)) session.Caller {
-	return session.Caller{Env: in.local.Env(), Prompter: in.prompter, Progress: progress}
+	// Settings that cannot be read must not keep a session from being stopped.
+	s, _ := in.local.Settings().Load()
+	return session.Caller{Env: in.local.Env(), Clusters: s.Clusters, Prompter: in.prompter, Progress: progress}
 }

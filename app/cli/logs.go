@@ -15,7 +15,7 @@ const followPause = time.Second
 func (in *invocation) logs() *cobra.Command {
 	var follow bool
 	cmd := in.sessionCommand("logs", func(ctx context.Context, service session.Service, s session.Session) error {
-		for offset := int64(0); ; {
+		for offset, printed := int64(0), false; ; {
 			chunk, err := service.Logs(ctx, in.caller(nil), s.ID, offset)
 			if err != nil {
 				return err
@@ -24,10 +24,10 @@ func (in *invocation) logs() *cobra.Command {
 			if err := in.printChunk(chunk, last); err != nil {
 				return err
 			}
-			if offset = chunk.Next; last {
+			if offset, printed = chunk.Next, printed || chunk.Text != ""; last {
 				if s.Attached {
 					in.out.note(say("logs.attached"))
-				} else if offset == 0 {
+				} else if !printed {
 					in.out.note(say("logs.none"))
 				}
 				return nil

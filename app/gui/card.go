@@ -11,7 +11,7 @@ import (
 
 	"nbferry/app/gui/internal/look"
 	"nbferry/app/internal/session"
-	"nbferry/notebook/scheduler"
+	"nbferry/app/internal/settings"
 )
 
 // card shows one session. Its buttons last as long as it does, so that they keep the keyboard's focus.
@@ -37,7 +37,7 @@ func newCard(u *ui) *card {
 	a := u.actions
 	c.open = look.NewButton(say("card.open"), nil, func() { a.open(c.s.ID) }).Primary()
 	c.signIn = look.NewButton(say("card.sign-in"), nil, func() { a.resume(c.s.ID) }).Primary()
-	c.sbatch = look.NewButton(say("card.use-sbatch"), nil, func() { a.again(c.s, scheduler.SubmitBatch) }).Primary()
+	c.sbatch = look.NewButton(say("card.use-sbatch"), nil, func() { a.again(c.s, settings.SubmitBatch) }).Primary()
 	c.again = look.NewButton(say("card.try-again"), nil, func() { a.again(c.s, "") })
 	c.edit = look.NewButton(say("card.edit"), nil, func() {
 		if profile, found := u.config.Profile(c.s.Profile); found {

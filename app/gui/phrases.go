@@ -12,7 +12,6 @@ import (
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
 	"nbferry/app/internal/words"
-	"nbferry/notebook/scheduler"
 )
 
 const dot = " · "
@@ -54,11 +53,11 @@ func spellDuration(d time.Duration) string {
 	return strings.Join(parts, " ")
 }
 
-func spellMemory(m scheduler.Memory) string {
+func spellMemory(m settings.Memory) string {
 	switch {
 	case m == 0:
 		return ""
-	case m == scheduler.AllMemory:
+	case m == settings.AllMemory:
 		return say("unit.all-memory")
 	case m >= 1024 && m%512 == 0:
 		return sayOf("unit.gigabytes", strconv.FormatFloat(float64(m)/1024, 'f', -1, 64))
@@ -66,7 +65,7 @@ func spellMemory(m scheduler.Memory) string {
 	return sayOf("unit.megabytes", strconv.FormatInt(int64(m), 10))
 }
 
-func spellGPUs(g scheduler.GPUs) string {
+func spellGPUs(g settings.GPUs) string {
 	switch {
 	case g.Count == 0:
 		return ""

@@ -6,7 +6,6 @@ import (
 
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
-	"nbferry/notebook/scheduler"
 )
 
 const (
@@ -69,7 +68,7 @@ func (a *actions) start(profile settings.Profile) bool {
 }
 
 // again starts an ended session's profile as it is now, since the user may have mended it.
-func (a *actions) again(s session.Session, submit scheduler.Submit) {
+func (a *actions) again(s session.Session, submit settings.Submit) {
 	profile, found := a.u.config.Profile(s.Profile)
 	if !found || submit != "" {
 		profile = settings.Profile{Name: s.Profile, Cluster: s.Cluster, Request: s.Request}

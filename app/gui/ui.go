@@ -111,7 +111,9 @@ func (u *ui) background(work func() error, done func(error)) {
 }
 
 func (u *ui) caller() session.Caller {
-	return session.Caller{Env: u.local.Env(), Prompter: prompter{u}}
+	// Calls are made off Fyne's goroutine, which owns u.config. Broken settings are reported there.
+	config, _ := u.local.Settings().Load()
+	return session.Caller{Env: u.local.Env(), Clusters: config.Clusters, Prompter: prompter{u}}
 }
 
 func (u *ui) watch(snapshots <-chan session.Snapshot) {

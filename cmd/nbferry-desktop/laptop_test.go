@@ -242,7 +242,9 @@ func (l *laptop) fill(label, text string) {
 	l.window.Key("ctrl+a", "BackSpace")
 	field(func(thing sight.Thing) bool { return thing.Words == "" })
 	l.window.Type(text)
-	field(func(thing sight.Thing) bool { return thing.Words == text || thing.Words == strings.Repeat("•", len(text)) })
+	field(func(thing sight.Thing) bool {
+		return thing.Words == text || thing.Words == strings.Repeat("•", len(text))
+	})
 }
 
 func (l *laptop) closeWindow() {

@@ -5,9 +5,8 @@ package main
 import (
 	"maps"
 	"math/rand/v2"
-	"os"
 	"slices"
-	"strconv"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -93,7 +92,7 @@ var crashes = map[string]func(*testing.T){
 		s := l.start()
 		sshd.Drop()
 		stop := l.begin("stop", s.ID)
-		l.await("stopping")
+		testbed.Eventually(t, "the wish to stop", func() bool { return strings.Contains(l.ok("list", "--json").stdout.String(), "stop_wanted") })
 		l.killBroker(stop)
 		// This ends the connection that still has the stop in its buffer.
 		sshd.Restart()
@@ -110,8 +109,7 @@ func TestTheBrokerIsKilled(t *testing.T) {
 	t.Parallel()
 	states := slices.Sorted(maps.Keys(crashes))
 	if !testbed.All() {
-		seed, _ := strconv.ParseUint(os.Getenv("NBFERRY_TEST_SEED"), 10, 64)
-		rand.New(rand.NewPCG(seed, 0)).Shuffle(len(states), func(i, j int) { states[i], states[j] = states[j], states[i] })
+		rand.New(rand.NewPCG(testbed.Seed(), 0)).Shuffle(len(states), func(i, j int) { states[i], states[j] = states[j], states[i] })
 		states = states[:2]
 	}
 	for _, state := range states {

@@ -31,6 +31,9 @@ func TestJupyterInBrowserAndClient(t *testing.T) {
 		{"notebook7", "jupyterlab/4", "notebook --port 8200", "/notebooks/"},
 		{"notebook6", "notebook/6", "notebook --port 8300", "/notebooks/"},
 	} {
+		if app.name != "notebook6" && !testbed.All() {
+			continue // Other packages' tests drive Lab.
+		}
 		t.Run(app.name, func(t *testing.T) {
 			_, u := newUser(t, testbed.UserOptions{})
 			url := startJupyter(t, u, app.module, app.command)

@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"strings"
 	"testing"
+	"time"
 
 	"nbferry/testdata/testbed"
 )
@@ -39,7 +40,8 @@ func TestTheClusterLeavesTheMachineAloneAndRemovesItself(t *testing.T) {
 			check(t, err)
 			said, err := owner.StdoutPipe()
 			check(t, err)
-			owner.Stderr = t.Output()
+			// A killed owner's command keeps its stderr open.
+			owner.Stderr, owner.WaitDelay = t.Output(), time.Second
 			check(t, owner.Start())
 			state, err := bufio.NewReader(said).ReadString('\n')
 			check(t, err)

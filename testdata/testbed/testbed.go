@@ -12,6 +12,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -23,6 +24,12 @@ const Patience = 2 * time.Minute
 
 // All reports whether the long matrices are wanted, as under "make test-all".
 func All() bool { return os.Getenv("NBFERRY_TEST_ALL") != "" }
+
+// Seed picks the part of a long matrix that runs otherwise. It is NBFERRY_TEST_SEED, or 0.
+func Seed() uint64 {
+	seed, _ := strconv.ParseUint(os.Getenv("NBFERRY_TEST_SEED"), 10, 64)
+	return seed
+}
 
 // Eventually waits until done reports true, and fails the test after Patience.
 // It calls done on the test's goroutine, so done may fail the test itself.

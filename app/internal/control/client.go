@@ -85,7 +85,7 @@ func (m method[A, R]) call(ctx context.Context, c *Client, by session.Caller, ar
 
 func (m method[A, R]) stream(ctx context.Context, c *Client, by session.Caller, args A, each func(session.Snapshot)) (R, error) {
 	var result R
-	raw, err := json.Marshal(body[A]{Args: args, Env: by.Env, Prompts: by.Prompter != nil, Progress: by.Progress != nil})
+	raw, err := json.Marshal(body[A]{Args: args, Env: by.Env, Clusters: by.Clusters, Prompts: by.Prompter != nil, Progress: by.Progress != nil})
 	if err != nil {
 		return result, err
 	}

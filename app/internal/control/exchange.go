@@ -97,8 +97,7 @@ func supersedes(next, last frame, behind bool) bool {
 	return next.Snapshot != nil && last.Snapshot != nil || behind && next.Progress != nil && last.Progress != nil
 }
 
-func (x *exchange) caller(env session.Env, prompts, progress bool) session.Caller {
-	c := session.Caller{Env: env}
+func (x *exchange) caller(c session.Caller, prompts, progress bool) session.Caller {
 	if prompts {
 		c.Prompter = x
 	}

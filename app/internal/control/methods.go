@@ -32,7 +32,7 @@ func define[A, R any](name string, run func(context.Context, call, A) (R, error)
 				return nil, err
 			}
 		}
-		result, failed := run(ctx, call{x, x.caller(in.Env, in.Prompts, in.Progress)}, in.Args)
+		result, failed := run(ctx, call{x, x.caller(session.Caller{Env: in.Env, Clusters: in.Clusters}, in.Prompts, in.Progress)}, in.Args)
 		out, err := json.Marshal(result)
 		if err != nil {
 			return nil, err

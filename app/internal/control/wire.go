@@ -16,6 +16,7 @@ import (
 	"sync"
 
 	"nbferry/app/internal/session"
+	"nbferry/app/internal/settings"
 )
 
 // version rises with any change that an older peer would misread. The request's
@@ -59,10 +60,11 @@ type request struct {
 }
 
 type body[A any] struct {
-	Args     A           `json:"args"`
-	Env      session.Env `json:"env"`
-	Prompts  bool        `json:"prompts,omitempty"`
-	Progress bool        `json:"progress,omitempty"`
+	Args     A                  `json:"args"`
+	Env      session.Env        `json:"env"`
+	Clusters []settings.Cluster `json:"clusters,omitempty"`
+	Prompts  bool               `json:"prompts,omitempty"`
+	Progress bool               `json:"progress,omitempty"`
 }
 
 type question struct {

@@ -164,9 +164,10 @@ func (b *Broker) begin(rec record, p *port.Port) *runner {
 	if p != nil {
 		rec.LocalPort = p.Number()
 	}
-	r := &runner{id: rec.ID, broker: b, link: b.link(rec.Cluster), events: make(chan delivery), done: make(chan struct{}), port: p}
+	r := &runner{id: rec.ID, broker: b, events: make(chan delivery), done: make(chan struct{}), port: p}
+	r.via.Store(b.link(rec.Cluster))
 	r.known = known{record: rec, guest: reach{server: rec.Attached}, newsAt: b.clock.now()}
-	if !b.spawn(func() { r.run(r.link.life) }) {
+	if !b.spawn(func() { r.run(r.link().life) }) {
 		r.closePort()
 		return nil
 	}
@@ -177,7 +178,7 @@ func (b *Broker) begin(rec record, p *port.Port) *runner {
 	case <-r.done:
 	default:
 		b.runners[r.id] = r
-		r.link.wake()
+		r.link().wake()
 	}
 	return r
 }
@@ -210,7 +211,7 @@ func (b *Broker) link(cluster settings.Cluster) *link {
 func (b *Broker) members(l *link) []*runner {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return slices.DeleteFunc(slices.Collect(maps.Values(b.runners)), func(r *runner) bool { return r.link != l })
+	return slices.DeleteFunc(slices.Collect(maps.Values(b.runners)), func(r *runner) bool { return r.link() != l })
 }
 
 func (b *Broker) runner(id ID) (*runner, error) {

@@ -4,8 +4,11 @@ import (
 	"context"
 	"errors"
 	"reflect"
+	"slices"
 	"sync"
 	"time"
+
+	"nbferry/app/internal/settings"
 )
 
 // A call is one front end's request, for as long as it waits.
@@ -75,10 +78,27 @@ func (c *call) resume(r *runner) error {
 	if o := r.latest.get(); o.ended() || !o.Cleared {
 		return nil
 	}
-	err := c.use(r.link, func(conn *connection) error { return conn.checkShell(c.ctx) })
+	if err := c.takeEdits(r); err != nil {
+		return err
+	}
+	err := c.use(r.link(), func(conn *connection) error { return conn.checkShell(c.ctx) })
 	// Have the session take note of the connection before anyone reads it.
 	r.send(ticked{})
 	return err
+}
+
+// takeEdits has a session that is not connected go by its cluster's settings as the caller now has them.
+func (c *call) takeEdits(r *runner) error {
+	before := r.link()
+	i := slices.IndexFunc(c.Clusters, func(cluster settings.Cluster) bool { return cluster.Name == before.cluster.get().Name })
+	if i < 0 || c.Clusters[i] == before.cluster.get() || before.status.get().phase == linkUp {
+		return nil
+	}
+	l, err := c.linkTo(c.Clusters[i])
+	if err != nil || l == before {
+		return err
+	}
+	return c.use(l, func(conn *connection) error { return l.discover(c.ctx, conn) })
 }
 
 var errTimeUp = errors.New("the wait is over")

@@ -51,6 +51,7 @@ const (
 	clusterDisk      Code = "cluster-disk"
 	clusterDiskLow   Code = "cluster-disk-low"
 	folderUnwritable Code = "folder-unwritable"
+	homeReadOnly     Code = "home-read-only"
 	signInNeeded     Code = "needs-sign-in"
 	stopUndelivered  Code = "stop-undelivered"
 	stopUnconfirmed  Code = "stop-unconfirmed"

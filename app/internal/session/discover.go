@@ -9,11 +9,12 @@ import (
 	"nbferry/notebook/scheduler"
 )
 
-// discover takes up the sessions that were begun elsewhere, or that this computer has forgotten.
+// discover takes up the sessions that were begun elsewhere, or that this computer has forgotten,
+// and those that are cut off at their cluster's old address.
 func (l *link) discover(ctx context.Context, c *connection) error {
 	b := l.broker
 	manifests, err := c.site.Discover(ctx, b.timing.KeepFolder)
-	manifests = slices.DeleteFunc(manifests, func(m notebook.Manifest) bool { return b.has(ID(m.ID)) })
+	manifests = slices.DeleteFunc(manifests, func(m notebook.Manifest) bool { return b.has(ID(m.ID)) && l.stranded(m) == nil })
 	if err != nil || len(manifests) == 0 {
 		return err
 	}
@@ -26,13 +27,15 @@ func (l *link) discover(ctx context.Context, c *connection) error {
 		return err
 	}
 	here := c.Identity().Host
-	live, err := liveElsewhere(ctx, c, manifests, folders)
-	if err != nil {
-		return err
-	}
+	// Without the scheduler's answer, the sessions that need none are still taken up.
+	live, unanswered := liveElsewhere(ctx, c, manifests, folders)
 	for _, m := range manifests {
 		r := l.foundRecord(m, folders[m.ID])
-		switch {
+		switch stranded := l.stranded(m); {
+		case stranded != nil:
+			if m.Host == here || live[m.ID] || haveAllBegun(folders[m.ID]) {
+				stranded.follow(l)
+			}
 		case r.Attached == nil && len(r.Jobs) == 0:
 			// Its launch failed, or is under way on another computer.
 			if b.clock.now().Sub(m.CreatedAt) > b.timing.KeepEnded {
@@ -44,7 +47,27 @@ func (l *link) discover(ctx context.Context, c *connection) error {
 			}
 		}
 	}
-	return nil
+	return unanswered
+}
+
+// stranded returns m's session if it is live on a link that is down and has this one's name.
+func (l *link) stranded(m notebook.Manifest) *runner {
+	r, err := l.broker.runner(ID(m.ID))
+	if err != nil {
+		return nil
+	}
+	old, o := r.link(), r.latest.get()
+	if old == l || o.ended() || o.Cluster.Name != l.cluster.get().Name || old.status.get().phase == linkUp {
+		return nil
+	}
+	return r
+}
+
+// haveAllBegun holds where no job waits in a queue, so that the folder alone tells whether each is alive.
+func haveAllBegun(folder notebook.Folder) bool {
+	return !slices.ContainsFunc(slices.Collect(maps.Values(folder.Jobs)), func(r notebook.Report) bool {
+		return r.Launched && r.Status == nil
+	})
 }
 
 func (l *link) foundRecord(m notebook.Manifest, folder notebook.Folder) record {
@@ -52,7 +75,7 @@ func (l *link) foundRecord(m notebook.Manifest, folder notebook.Folder) record {
 		ID: ID(m.ID), Cluster: l.cluster.get(), Profile: m.Profile, Request: m.Request,
 		CreatedAt: m.CreatedAt, LocalPort: m.LocalPort, Cleared: true,
 	}
-	if m.Attached != nil && len(m.Attached.Hosts) > 0 {
+	if m.Attached != nil {
 		r.Attached = m.Attached
 		return r
 	}

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"errors"
 	"os"
 	"testing"
 	"time"
@@ -32,6 +33,47 @@ func TestSecondComputerFindsSessionsAndItsStopIsSeenOnTheFirst(t *testing.T) {
 	other.stop(queued.ID)
 	r.awaitEnding(ready.Session.ID, Stopped)
 	r.awaitEnding(queued.ID, Stopped)
+}
+
+// g1 serves as the second login node: it has Slurm's commands and the same home folders.
+func TestSessionsFollowTheirClusterToAnotherLoginNode(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	ready := r.start(smallRequest())
+	jupyter := testbed.Jupyter(t, ready.URL)
+	jupyter.Kernel().Run("kept = 42")
+	r.user.HoldJobs(t)
+	queued := r.await(r.begin(smallRequest()), Queued)
+	r.sshd.Stop()
+	r.await(queued.ID, Reconnecting)
+
+	config := "Host *\n User " + r.user.Name + "\n IdentityFile " + r.user.KeyFile + "\n StrictHostKeyChecking accept-new\n"
+	r.must(errors.Join(os.Mkdir(r.config.Env.Home+"/.ssh", 0o700), os.WriteFile(r.config.Env.Home+"/.ssh/config", []byte(config), 0o600)))
+	r.cluster = settings.Cluster{Name: r.cluster.Name, Host: "g1", Jump: testbed.LoginName}
+	r.stop(queued.ID)
+	r.await(ready.Session.ID, Ready)
+	r.restart()
+	if r.await(ready.Session.ID, Ready); jupyter.Kernel().Run("kept") != "42" {
+		t.Error("the kernel lost its variables")
+	}
+	r.stop(ready.Session.ID)
+}
+
+func TestClusterThatIsOutOfReachCanBeForgottenOnceItsJobsTimeIsUp(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	id := r.start(smallRequest()).Session.ID
+	r.until(id, "its time", func(s Session) bool { return !s.EndsAt.IsZero() })
+	r.sshd.Stop()
+	r.await(id, Reconnecting)
+	wantProblem(t, r.broker.ForgetCluster(r.patience(), r.caller(), r.cluster, nil), clusterInUse)
+
+	_ = r.broker.Close()
+	r.must(r.broker.store.change(func(c *storeContent) { c.Sessions[id].Jobs[0].EndsAt = time.Now().Add(-time.Minute) }))
+	r.restart()
+	if r.must(r.broker.ForgetCluster(r.patience(), r.caller(), r.cluster, nil)); r.broker.has(id) {
+		t.Error("the session is still listed")
+	}
 }
 
 func (r *rig) hasFile(id ID, name string) bool {

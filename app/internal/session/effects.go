@@ -19,7 +19,7 @@ func (r *runner) perform(ctx context.Context, c *connection, k *known, e effect)
 		wasLaunched, err := c.site.Stop(ctx, k.ref(j), j.stopCause())
 		return cancelled{job: e.job, unlaunched: !wasLaunched, failure: explain(err)}
 	case opProbe:
-		way, failure := r.link.findWay(ctx, c, k.reachOf(e.job).server, k.token, j)
+		way, failure := r.link().findWay(ctx, c, k.reachOf(e.job).server, k.token, j)
 		return probed{job: e.job, since: c.since, way: way, failure: failure}
 	case opInspect:
 		empty, err := c.site.Empty(ctx, j.ID)
@@ -36,7 +36,7 @@ func (r *runner) launch(ctx context.Context, c *connection, k *known, j *job) ev
 	if j.Batch {
 		m.Request.Submit = scheduler.SubmitBatch
 	}
-	err := c.site.Launch(ctx, m, j.Number, r.link.bind())
+	err := c.site.Launch(ctx, m, j.Number, r.link().bind())
 	answer := launched{job: j.Number, done: err == nil}
 	if _, refused := errors.AsType[*notebook.FolderError](err); refused {
 		answer.refused = explain(err)

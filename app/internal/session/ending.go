@@ -30,6 +30,10 @@ func (k *known) nameEnding(j *job) *Problem {
 		return named(cause)
 	case j.report.Submission.Refusal != "":
 		return refusal(j.report.Submission.Refusal, j.report.SubmitLog)
+	case j.report.CouldNotWrite() && (notebook.Report{Output: j.report.SubmitLog}).DiskFull():
+		return NewProblem(clusterDisk, nil, j.report.SubmitLog)
+	case j.report.CouldNotWrite():
+		return NewProblem(homeReadOnly, nil, j.report.SubmitLog)
 	case j.Phase == "", j.unanswered():
 		return NewProblem(submitLost, nil, j.report.SubmitLog)
 	}

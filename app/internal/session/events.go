@@ -3,6 +3,7 @@ package session
 import (
 	"time"
 
+	"nbferry/app/internal/settings"
 	"nbferry/notebook/scheduler"
 )
 
@@ -26,6 +27,10 @@ func (e abandoned) apply(k *known, _ time.Time, _ *Timing) {
 		k.Jobs[0].release(e.why)
 	}
 }
+
+type clusterEdited struct{ to settings.Cluster }
+
+func (e clusterEdited) apply(k *known, _ time.Time, _ *Timing) { k.Cluster = e.to }
 
 type stopWished struct{}
 

@@ -139,11 +139,11 @@ var faults = []fault{
 	},
 }
 
-// TestFaultTable runs one seeded state for each fault, or under "make test-all" every state.
+// TestFaultTable runs one state for each fault, which NBFERRY_TEST_SEED picks, or under "make test-all" every state.
 func TestFaultTable(t *testing.T) {
 	t.Parallel()
 	states := []State{Submitting, Queued, Starting, Ready, Stopping}
-	order := rand.New(rand.NewPCG(4, 4)).Perm(len(states))
+	order := rand.New(rand.NewPCG(testbed.Seed(), 4)).Perm(len(states))
 	for i, f := range faults {
 		for _, state := range states {
 			if testbed.All() || state == states[order[i%len(order)]] {
@@ -224,6 +224,15 @@ func TestSallocThatTimesOutAndHasToWaitLeavesNoJob(t *testing.T) {
 	if s := r.awaitEnding(id, submitLost); !strings.Contains(s.Problem.Detail, "Socket timed out") {
 		t.Errorf("the cluster's words are %q", s.Problem.Detail)
 	}
+}
+
+func TestHomeThatIsReadOnlyInJobsIsNamed(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	id, goOn := r.holdAt(Queued)
+	r.user.Run(t, "chmod u-w ~/.nbferry/sessions/*/1")
+	goOn()
+	r.awaitEnding(id, homeReadOnly)
 }
 
 func TestFullDiskOnTheCluster(t *testing.T) {

@@ -40,7 +40,7 @@ func (r *runner) route(s Session, now time.Time) {
 		}
 		r.port.Set(route)
 		if before := r.routed; before.over != nil && before.job != next.job {
-			r.link.leaveNode(r, before.over, before.way)
+			r.link().leaveNode(r, before.over, before.way)
 		}
 		r.routed = next
 	}

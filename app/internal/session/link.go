@@ -12,7 +12,8 @@ import (
 	"nbferry/tunnel"
 )
 
-// A linkKey tells clusters apart. One that is edited to lead elsewhere is another cluster.
+// A linkKey tells clusters apart. One that is edited to lead elsewhere is another cluster,
+// until a session is found there too.
 type linkKey string
 
 func keyOf(c settings.Cluster) linkKey {
@@ -148,7 +149,7 @@ func (l *link) redial() *Problem {
 		// An agent has a new socket after each login.
 		env.AuthSock = l.broker.env.AuthSock
 	}
-	_, failure := l.attempt(l.life, Caller{Env: env})
+	_, failure := l.attempt(l.life, tunnel.Options{Env: env, NeedMaster: l.lessons().Borrowed})
 	return failure
 }
 
@@ -178,13 +179,14 @@ func (l *link) signIn(ctx context.Context, caller Caller) (*connection, *Problem
 		}
 	default:
 	}
-	return l.attempt(ctx, caller)
+	return l.attempt(ctx, tunnel.Options{Env: caller.Env, Prompter: caller.Prompter})
 }
 
 // attempt needs the turn.
-func (l *link) attempt(ctx context.Context, caller Caller) (*connection, *Problem) {
+func (l *link) attempt(ctx context.Context, opts tunnel.Options) (*connection, *Problem) {
 	b, cluster := l.broker, l.cluster.get()
-	conn, err := tunnel.Dial(ctx, cluster.Target(), tunnel.Options{Env: caller.Env, Prompter: caller.Prompter, Secrets: b.vault, Timing: b.timing.Tunnel})
+	opts.Secrets, opts.Timing = b.vault, b.timing.Tunnel
+	conn, err := tunnel.Dial(ctx, cluster.Target(), opts)
 	if err == nil && l.life.Err() != nil {
 		err = cmp.Or(conn.Close(), l.life.Err())
 	}
@@ -194,7 +196,9 @@ func (l *link) attempt(ctx context.Context, caller Caller) (*connection, *Proble
 		return nil, failure
 	}
 	b.log.Info("signed in", "cluster", cluster.Name, "methods", conn.Identity().Methods)
-	l.learn(func(known *lessons) { known.Unattended, known.Env = conn.Unattended(), caller.Env })
+	l.learn(func(known *lessons) {
+		known.Unattended, known.Borrowed, known.Env = conn.Unattended(), conn.Borrowed(), opts.Env
+	})
 	c := newConnection(conn, b.clock.now())
 	l.last.set(nil)
 	l.status.set(linkStatus{linkState{phase: linkUp, since: c.since}, c})

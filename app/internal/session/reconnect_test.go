@@ -6,7 +6,10 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"os/exec"
+	"path/filepath"
 	"runtime"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -91,6 +94,45 @@ func TestUndeliveredStopSaysSoAndOutlivesARestart(t *testing.T) {
 	r.awaitEnding(id, Stopped)
 }
 
+func TestFollowingAJobThatHasPrintedNothingNeverSignsIn(t *testing.T) {
+	t.Parallel()
+	r := newSecondFactorRig(t)
+	id, _ := r.holdAt(Queued)
+	chunk, err := r.broker.Logs(r.patience(), r.caller(), id, 0)
+	r.must(err)
+	r.sshd.Reset()
+	r.await(id, NeedsSignIn)
+	_, err = r.broker.Logs(r.patience(), r.caller(), id, chunk.Next)
+	if wantProblem(t, err, signInNeeded); r.connections() != 1 {
+		t.Errorf("dialled with nobody there:\n%s", r.sshd.Log())
+	}
+}
+
+func TestControlMasterThatHasEndedIsNotReplacedUnasked(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	folder := filepath.Join(r.config.Env.Home, ".ssh")
+	socket := filepath.Join(r.site.NewDisk(t).Dir, "master")
+	r.must(errors.Join(os.Mkdir(folder, 0o700), os.WriteFile(folder+"/config", []byte("ControlPath "+socket+"\n"), 0o600),
+		os.WriteFile(folder+"/known_hosts", []byte(r.sshd.KnownHosts()), 0o600)))
+	master := exec.CommandContext(t.Context(), "ssh", "-MN", "-F", folder+"/config", "-i", r.user.KeyFile,
+		"-o", "UserKnownHostsFile="+folder+"/known_hosts", "-p", strconv.Itoa(r.sshd.Port), r.user.Name+"@"+testbed.LoginName)
+	r.must(master.Start())
+	testbed.Eventually(t, "the master", func() bool { _, err := os.Stat(socket); return err == nil })
+	r.config.Timing.Tunnel.Keepalive = testbed.Patience // how long a master has to prove itself
+	r.restart()
+	opened := r.start(smallRequest())
+	r.restart()
+	r.await(opened.Session.ID, Ready)
+
+	r.must(master.Process.Kill())
+	_ = master.Wait()
+	if r.await(opened.Session.ID, NeedsSignIn); r.connections() != 1 {
+		t.Errorf("dialled with nobody there:\n%s", r.sshd.Log())
+	}
+	testbed.Jupyter(t, r.open(opened.Session.ID).URL).Kernels()
+}
+
 func TestSavedPasswordReconnectsUntilItIsRejectedOnce(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
@@ -145,9 +187,9 @@ func TestTwoHundredReconnectsLeakNothing(t *testing.T) {
 	r.must(err)
 	reconnect := func() {
 		// A reset costs the test several processes, so most losses are made from this side.
-		before := run.link.status.get().connection
+		before := run.link().status.get().connection
 		_ = before.Close()
-		testbed.Eventually(t, "a new connection", func() bool { c := run.link.status.get().connection; return c != nil && c != before })
+		testbed.Eventually(t, "a new connection", func() bool { c := run.link().status.get().connection; return c != nil && c != before })
 		if page := loadPage(t, opened.URL); page == "" {
 			t.Fatal("no page")
 		}

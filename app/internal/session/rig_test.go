@@ -77,7 +77,9 @@ func (r *rig) must(err error) {
 	}
 }
 
-func (r *rig) caller() Caller { return Caller{Env: r.config.Env, Prompter: r.person} }
+func (r *rig) caller() Caller {
+	return Caller{Env: r.config.Env, Prompter: r.person, Clusters: []settings.Cluster{r.cluster}}
+}
 
 func (r *rig) patience() context.Context {
 	ctx, cancel := context.WithTimeout(r.Context(), 2*testbed.Patience)

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"reflect"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"nbferry/app/internal/session/port"
@@ -15,7 +16,8 @@ import (
 type runner struct {
 	id     ID
 	broker *Broker
-	link   *link
+	// via is the session's link, which changes if its cluster is given another address.
+	via    atomic.Pointer[link]
 	events chan delivery
 	// latest is the outcome of the last step, for everyone else to read.
 	latest tracker[outcome]
@@ -40,6 +42,14 @@ type outcome struct {
 type delivery struct {
 	event   event
 	applied chan struct{}
+}
+
+func (r *runner) link() *link { return r.via.Load() }
+
+// follow has the session use l, with the cluster's settings as l has them.
+func (r *runner) follow(l *link) {
+	r.via.Store(l)
+	r.send(clusterEdited{l.cluster.get()})
 }
 
 // send returns once e has been applied, stored and shown.
@@ -87,7 +97,7 @@ func (r *runner) spent() bool {
 }
 
 func (r *runner) followLink(ctx context.Context) (changed <-chan struct{}) {
-	status, changed := r.link.status.watch()
+	status, changed := r.link().status.watch()
 	if status.linkState != r.known.link {
 		r.over = status.connection
 		r.step(ctx, linkChanged{status.linkState})
@@ -142,5 +152,5 @@ func (r *runner) show(now time.Time) {
 		b.log.Info("session", "id", s.ID, "state", s.State, "job", s.JobID, "ending", s.Ending)
 	}
 	r.latest.set(outcome{r.known, s})
-	r.link.wake()
+	r.link().wake()
 }

@@ -87,6 +87,8 @@ const (
 type Caller struct {
 	Env      Env
 	Prompter Prompter
+	// Clusters are those in the settings now, which may have changed since a session began.
+	Clusters []settings.Cluster
 	// Progress, if set, gets the session each time that it changes.
 	Progress func(Session)
 }

@@ -49,6 +49,9 @@ func (c *call) linkTo(cluster settings.Cluster) (*link, error) {
 	}
 	l := c.broker.link(cluster)
 	l.cluster.set(cluster)
+	for _, r := range c.broker.members(l) {
+		r.send(clusterEdited{cluster})
+	}
 	return l, nil
 }
 
@@ -68,7 +71,7 @@ func (b *Broker) clear(r *runner, caller Caller) {
 	})
 	c, leave := b.enter(ctx, caller)
 	defer leave()
-	err := c.use(r.link, func(conn *connection) error {
+	err := c.use(r.link(), func(conn *connection) error {
 		if err := conn.checkShell(ctx); err != nil {
 			return err
 		}

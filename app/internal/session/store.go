@@ -38,6 +38,8 @@ type lessons struct {
 	// Unattended is set if it needed nobody. Env is the environment that it was made in.
 	Unattended bool `json:"unattended,omitempty"`
 	Env        Env  `json:"env,omitzero"`
+	// Borrowed is set if it went through a ControlMaster, and so says nothing of a second factor.
+	Borrowed bool `json:"borrowed,omitempty"`
 	// Route is the one that last worked.
 	Route settings.Route `json:"route,omitempty"`
 }

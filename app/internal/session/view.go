@@ -70,17 +70,23 @@ func (k *known) standing(now time.Time, t *Timing) (State, string, *Problem) {
 
 func (k *known) offline(now time.Time) (State, string, *Problem) {
 	why := k.link.failure
-	switch j := k.current(); {
+	switch {
 	case k.link.phase == linkDown && k.Stop:
 		return Reconnecting, words.Text("session.stop-waits"), why
 	case k.link.phase == linkDown:
 		return Reconnecting, words.Text("session.reconnecting"), why
 	case k.Stop:
 		return NeedsSignIn, problem(stopUndelivered).Message, cmp.Or(why, problemAbout(stopUndelivered, string(k.ID), ""))
-	case j != nil && !j.EndsAt.IsZero() && now.After(j.EndsAt) && k.successor() == nil:
+	case k.overdue(now):
 		return NeedsSignIn, words.Text("session.probably-over"), why
 	}
 	return NeedsSignIn, words.Text("session.needs-sign-in"), why
+}
+
+// overdue holds for a session that is out of reach, and whose last job's time has run out.
+func (k *known) overdue(now time.Time) bool {
+	j := k.current()
+	return k.link.phase != linkUp && j != nil && !j.EndsAt.IsZero() && now.After(j.EndsAt) && j.Number == k.Jobs[len(k.Jobs)-1].Number
 }
 
 // standing is where the job stands, given a working connection.

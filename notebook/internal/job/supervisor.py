@@ -27,6 +27,8 @@ TICK_SECONDS = 2
 TICKS_PER_BEAT = 3
 # No look at Jupyter takes this long, unless the job was suspended.
 SUSPENDED_SECONDS = 30
+# A heartbeat this old is that of a job that died.
+STALE_SECONDS = 90
 
 ENDINGS = {
     "shutdown": "Jupyter was shut down",
@@ -161,7 +163,7 @@ class Supervisor:
             looked = time.monotonic()
             overdue = 0 < self.options.idle_stop <= time.monotonic() - active
             beat = tick % TICKS_PER_BEAT == 0
-            if ((beat or overdue) and processes.working()) or busy or used != last_used:
+            if ((beat or overdue) and (processes.working() or waits_to_take_over())) or busy or used != last_used:
                 active, last_used = time.monotonic(), used
             elif overdue:
                 return "idle"
@@ -196,6 +198,16 @@ def list_folder(path: str) -> List[str]:
         return os.listdir(path)
     except OSError:
         return []
+
+
+def waits_to_take_over() -> bool:
+    """Reports whether this job is a renewal that nobody can use yet, as an earlier one lives."""
+    for name in list_folder(SESSION):
+        if name.isdigit() and int(name) < int(os.path.basename(JOB)):
+            with contextlib.suppress(OSError), open(os.path.join(SESSION, name, "status"), "rb") as file:
+                if b"\nending=" not in file.read() and time.time() - os.fstat(file.fileno()).st_mtime < STALE_SECONDS:
+                    return True
+    return False
 
 
 def free_port() -> int:

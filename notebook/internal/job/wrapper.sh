@@ -10,7 +10,13 @@ readonly nbf_job=$1
 
 # `module` is a function that only a login shell defines, and not every site passes it on.
 if [[ ${2-} != again ]] && ! declare -F module >/dev/null; then
-  exec bash -l "$nbf_job/wrapper.sh" "$nbf_job" again </dev/null
+  # The scheduler takes this shell's end for the job's, so it outlasts a signal.
+  trap : TERM HUP INT
+  bash -l "$nbf_job/wrapper.sh" "$nbf_job" again </dev/null
+  nbf_code=$?
+  [[ -d $nbf_job/claim ]] || ((nbf_code > 128)) && exit "$nbf_code"
+  # A start-up file left early, as with "exec zsh". The site's own profile is enough.
+  exec bash --norc -c '. /etc/profile; . "$0" "$@"' "$nbf_job/wrapper.sh" "$nbf_job" again </dev/null
 fi
 set +euC
 # Set-up lines may leave PATH with nothing useful on it.
@@ -81,7 +87,10 @@ nbf_guard
 
 # Output goes straight to the file, so that the job does not depend on the login node.
 # Without a status file nobody could reach Jupyter, so there is no use in going on.
-{ : >>"$nbf_job/output" && nbf_step setup; } || nbf_fail disk
+if ! { : >>"$nbf_job/output" && nbf_step setup; }; then
+  echo "nbferry: the job cannot write to its folder" >&2
+  nbf_fail disk
+fi
 exec >>"$nbf_job/output" 2>&1 </dev/null
 echo "nbferry: job $nbf_job_id began on $nbf_node"
 cat /etc/ssh/ssh_host_*_key.pub >|"$nbf_job/host-keys" 2>/dev/null
