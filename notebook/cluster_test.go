@@ -139,7 +139,7 @@ func (j *run) await(what, statusText string, done func(notebook.Report) bool) (r
 		if r = j.report(); done(r) {
 			return r
 		}
-		if r.Submission.Refusal != "" || r.Status != nil && r.Status.Exit != "" {
+		if r.SubmitDone && r.Submission.Refusal != "" || r.Status != nil && r.Status.Exit != "" {
 			break
 		}
 	}

@@ -93,7 +93,9 @@ func TestAJobThatHasToReadItsOwnProfile(t *testing.T) {
 // killSalloc does what a crash of the login node does, so that only the job is left to release itself.
 func (j *run) killSalloc() {
 	j.t.Helper()
-	j.cluster.Root(j.t, testbed.Login, "pids=$(pgrep -u "+j.Name+` -x 'salloc|srun'); kill -STOP $pids; kill -KILL $pids`)
+	// srun has a child that would kill the step on seeing it die.
+	j.cluster.Root(j.t, testbed.Login, "pids=$(pgrep -u "+j.Name+` -x 'salloc|srun'); kill -STOP $pids
+		kill -KILL $(pgrep -x srun -P "$(pgrep -d, -u `+j.Name+` -x srun)"); kill -KILL $pids`)
 }
 
 func TestAFailedStartReleasesTheAllocation(t *testing.T) {
@@ -178,7 +180,8 @@ func TestAFullHome(t *testing.T) {
 	contains(t, folderError(t, err), "No space left")
 	contains(t, folderError(t, a.Launch(t.Context(), notebook.Manifest{ID: "second"}, 1, notebook.BindAll)), "No space left")
 	testbed.Eventually(t, "a heartbeat to be missed", func() bool { return j.report().Status.Silence.Seconds() > 8 })
-	equal(t, "the kernel's variable", kernel.Run("x"), "42")
+	// IPython may also print that it cannot save its history.
+	contains(t, kernel.Run("x"), "42")
 	equal(t, "jobs", len(a.Jobs(t)), 1)
 	_, err = a.Stop(t.Context(), j.job, "stopped")
 	check(t, err)

@@ -1,7 +1,9 @@
 package notebook_test
 
 import (
+	"cmp"
 	"fmt"
+	"os"
 	"strings"
 	"sync"
 	"testing"
@@ -16,8 +18,14 @@ import (
 func (a *account) probeJob(r scheduler.Resources, lines string) (*run, string) {
 	a.t.Helper()
 	j := a.launch(notebook.Request{Resources: r, Setup: "{ " + lines + "\n} >probe.new 2>&1; mv probe.new probe; sleep 600"})
-	j.await("the set-up's answer", "step=setup", func(notebook.Report) bool { return a.Run(a.t, "ls probe || true") != "" })
-	return j, a.Run(a.t, "cat probe; rm probe")
+	var answer []byte
+	j.await("the set-up's answer", "step=setup", func(notebook.Report) bool {
+		var err error
+		answer, err = os.ReadFile(a.Path("probe"))
+		return err == nil
+	})
+	check(a.t, os.Remove(a.Path("probe")))
+	return j, strings.TrimSpace(string(answer))
 }
 
 func TestTheJobGetsWhatWasAskedFor(t *testing.T) {
@@ -210,7 +218,7 @@ func TestWhatAUserTypesIsData(t *testing.T) {
 			a := newAccount(t)
 			status, r := a.launch(c.request).ended().Status, c.request
 			equal(t, "exit", status.Exit, c.exit)
-			contains(t, status.Subject, r.Dir+r.Venv+r.Conda+strings.Join(append(r.Modules, r.Packages...), " "))
+			contains(t, status.Subject, cmp.Or(r.Dir, r.Venv, r.Conda, strings.Join(r.Packages, " "), strings.Join(r.Modules, " ")))
 			nothingRan(a)
 		})
 	}

@@ -30,6 +30,9 @@ const (
 	LoginIP   = "192.0.2.1"
 )
 
+// LaptopIP is the laptop as the login node sees it.
+const LaptopIP = "192.0.2.2"
+
 // Site is the running test cluster. Its Endpoint is the login node's main sshd.
 type Site struct {
 	Endpoint

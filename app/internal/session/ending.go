@@ -34,7 +34,7 @@ func (k *known) nameEnding(j *job) *Problem {
 		return NewProblem(clusterDisk, nil, j.report.SubmitLog)
 	case j.report.CouldNotWrite():
 		return NewProblem(homeReadOnly, nil, j.report.SubmitLog)
-	case j.Phase == "", j.unanswered():
+	case j.Phase == "", j.unanswered() && j.report.Status == nil:
 		return NewProblem(submitLost, nil, j.report.SubmitLog)
 	}
 	if code, own := exitCodes[j.exit()]; own {
@@ -49,6 +49,8 @@ func (k *known) nameEnding(j *job) *Problem {
 		return NewProblem(LoginEndedSalloc, nil, j.report.SubmitLog)
 	case said(scheduler.Cancelled) || j.report.Status == nil && !j.listed:
 		return j.cancelledElsewhere(lastWords)
+	case j.unanswered() && j.GoneAt.Sub(j.runningAt) < time.Minute:
+		return NewProblem(submitLost, nil, j.report.SubmitLog)
 	case !j.EndsAt.IsZero() && j.EndsAt.Sub(j.beatAt) < time.Minute:
 		return named(timeLimit)
 	case j.report.Status != nil && j.exit() == "" && !j.listed:
@@ -58,11 +60,11 @@ func (k *known) nameEnding(j *job) *Problem {
 	return named(jobEnded)
 }
 
-// unanswered holds for an allocation that its submit command never heard of, and that never ran.
-// The scheduler ends such a job when it has waited, and nobody is there to take it.
+// unanswered holds for an allocation that its submit command never heard of. If it had to
+// wait, the scheduler ends it seconds after the grant, as nobody is there to take it.
 func (j *job) unanswered() bool {
 	r := j.report
-	return r.Interactive && r.Full && r.SubmitDone && !r.SubmitKilled && r.Submission.ID == "" && r.Status == nil
+	return r.Interactive && r.Full && (r.SubmitDone || j.adopted) && !r.SubmitKilled && r.Submission.ID == ""
 }
 
 // cancelledElsewhere hedges for an interactive job: a salloc that is told to end

@@ -16,6 +16,7 @@ import (
 
 // TestRulesHoldUnderRandomEvents takes another seed or more runs from -rapid.seed and -rapid.checks.
 func TestRulesHoldUnderRandomEvents(t *testing.T) {
+	t.Parallel()
 	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "400", "rapid.steps": "120", "rapid.nofailfile": "true"} {
 		if f := flag.Lookup(name); f.Value.String() == f.DefValue {
 			if err := f.Value.Set(value); err != nil {

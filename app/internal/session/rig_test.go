@@ -44,7 +44,12 @@ func newRigWith(t testing.TB, user testbed.UserOptions, sshd testbed.SSHDOptions
 	timing.RetryMax, timing.StopWait, timing.SettleWait = 2*time.Second, testbed.Patience, testbed.Patience
 	r.config = Config{StateDir: t.TempDir(), Vault: &memoryVault{}, Env: Env{Home: t.TempDir()}, Timing: &timing}
 	r.restart()
-	t.Cleanup(func() { _ = r.broker.Close() })
+	t.Cleanup(func() {
+		if _ = r.broker.Close(); t.Failed() {
+			files, _ := r.user.Try(testbed.Login, "tail -n 40 ~/.nbferry/sessions/*/*/{status,submit.log,submit.exit,output} 2>&1; squeue --me -t all; true")
+			t.Log(files)
+		}
+	})
 	return r
 }
 
@@ -189,8 +194,7 @@ func (r *rig) until(id ID, what string, shows func(Session) bool) Session {
 			case <-timeout:
 			}
 		}
-		files, _ := r.user.Try(testbed.Login, "tail -n 15 ~/.nbferry/sessions/*/*/{status,submit.log,submit.exit,output} 2>&1; squeue --me -t all; true")
-		r.Fatalf("waiting for %s, the session is %s, %q, with the problem %#v\n%s", what, s.State, s.Status, s.Problem, files)
+		r.Fatalf("waiting for %s, the session is %s, %q, with the problem %#v", what, s.State, s.Status, s.Problem)
 	}
 }
 

@@ -55,6 +55,8 @@ nbf_fail() {
     *) nbf_ending=$1 ;;
   esac
   nbf_subject=${2-}
+  # The user's lines may have set traps of their own.
+  nbf_guard
   exit 1
 }
 

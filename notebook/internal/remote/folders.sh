@@ -35,9 +35,14 @@ session() {
   mkdir -p "$dir" && chmod 700 "$HOME/.nbferry" "$dir"
 }
 
-# keep NAME TEXT writes a file of the session's, unless it is there.
+# keep NAME TEXT writes a file of the session's, unless it is there. Of two at once, the first
+# link wins. Not every file system has links.
 keep() {
-  [[ -s $dir/$1 ]] || { printf %s "$2" >"$dir/$1.new" && mv -f "$dir/$1.new" "$dir/$1"; }
+  local new=$dir/.$mark
+  [[ ! -s $dir/$1 ]] || return 0
+  printf %s "$2" >"$new" && { ln "$new" "$dir/$1" 2>/dev/null || [[ -s $dir/$1 ]] || mv -f "$new" "$dir/$1"; }
+  rm -f "$new"
+  [[ -s $dir/$1 ]]
 }
 
 # A job's folder is filled under another name. Renaming it is the claim to submit:
