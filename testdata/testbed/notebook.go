@@ -43,27 +43,36 @@ func (tab *Tab) OpenNotebook(name string) {
 		File    string `json:"file"`
 		URL     string `json:"url"`
 		Classic bool   `json:"classic"`
+		// Restoring is set where Lab may be opening the notebook by itself.
+		Restoring bool `json:"restoring"`
 	}](tab, fmt.Sprintf(`(async name => {
 		const config = JSON.parse(document.getElementById("jupyter-config-data")?.textContent ?? "{}");
 		const base = location.origin + (config.baseUrl ?? decodeURIComponent(document.body.dataset.baseUrl));
 		const file = base + "api/contents/" + name;
 		const {headers} = %s;
 		let reply = await fetch(file, {headers});
-		if (reply.status == 404) {
+		const existed = reply.status != 404;
+		if (!existed) {
 			const kernelspec = {name: "python3", display_name: "Python 3"};
 			const content = {nbformat: 4, nbformat_minor: 4, cells: [], metadata: {kernelspec}};
 			reply = await fetch(file, {method: "PUT", headers, body: JSON.stringify({type: "notebook", content})});
 		}
 		if (!reply.ok) throw new Error(reply.status + " " + await reply.text());
 		const lab = location.href.startsWith(base + "lab");
-		return {base, file, url: base + (lab ? "lab/tree/" : "notebooks/") + name, classic: !config.baseUrl};
+		return {base, file, url: base + (lab ? "lab/tree/" : "notebooks/") + name, classic: !config.baseUrl, restoring: lab && existed};
 	})(encodeURI(%q))`, asThePage, name))
 
 	tab.app, tab.file = &labApp, found.File
 	if found.Classic {
 		tab.app = &classicApp
 	}
-	tab.Load(found.URL)
+	// A page that is left halfway through opening a notebook may start a second kernel for it.
+	if found.Restoring {
+		tab.Wait("Lab to restore its tabs", `document.querySelector(".jp-Launcher, .jp-NotebookPanel") && !document.getElementById("jupyterlab-splash")`)
+	}
+	if !found.Restoring || !Eval[bool](tab, `Boolean(document.querySelector(".jp-NotebookPanel"))`) {
+		tab.Load(found.URL)
+	}
 	// Lab shows an idle kernel before it has one, and drops a cell that is run then.
 	tab.Wait("the page to connect to a kernel", fmt.Sprintf(`(await (await fetch(%q, %s)).json())
 		.some(session => session.path == %q && session.kernel.connections > 0)`, found.Base+"api/sessions", asThePage, name))
