@@ -33,7 +33,7 @@ func TestWindowThatDoesNotAnswerLocksNobodyOut(t *testing.T) {
 		if err := frozen.Lock(); err != nil {
 			t.Fatal(err)
 		}
-		defer frozen.Unlock()
+		defer func() { _ = frozen.Unlock() }()
 		_, release, err := a.ClaimWindow(t.Context())
 		if err != nil {
 			t.Fatal(err)

@@ -109,7 +109,7 @@ func TestBadTargetRunsNothing(t *testing.T) {
 		"not a fingerprint":  {Host: "localhost", HostKey: "MD5:00"},
 	} {
 		l.target = target
-		require.ErrorContains(t, l.fails(tunnel.BadTarget), cause)
+		require.ErrorContains(t, new(l.fails(tunnel.BadTarget)), cause)
 	}
 	require.NoFileExists(t, l.path("ran"))
 }

@@ -60,7 +60,7 @@ func TestPassphrase(t *testing.T) {
 
 	l.fails(tunnel.NeedsPerson)
 	l.fails(tunnel.Cancelled, cancel)
-	require.ErrorContains(t, l.fails(tunnel.Denied, typed("a"), typed("b"), typed("c")), "passphrase was wrong")
+	require.ErrorContains(t, new(l.fails(tunnel.Denied, typed("a"), typed("b"), typed("c"))), "passphrase was wrong")
 
 	l.keyring.saved[name] = "stale"
 	conn, prompts := l.dial(remembered("wrong"), remembered("open sesame"))
@@ -77,7 +77,7 @@ func TestUnusableKeyFileIsNamed(t *testing.T) {
 	l.write("notes", "not a key")
 	for _, name := range []string{"notes", "missing"} {
 		l.target.Identity = l.path(name)
-		require.ErrorContains(t, l.fails(tunnel.Denied), "cannot use the key "+l.path(name))
+		require.ErrorContains(t, new(l.fails(tunnel.Denied)), "cannot use the key "+l.path(name))
 	}
 }
 

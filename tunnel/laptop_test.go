@@ -162,7 +162,7 @@ func (l *laptop) connect() *tunnel.Conn {
 	return conn
 }
 
-func (l *laptop) fails(kind tunnel.Kind, answers ...tunnel.Answer) *tunnel.Error {
+func (l *laptop) fails(kind tunnel.Kind, answers ...tunnel.Answer) tunnel.Error {
 	l.t.Helper()
 	_, _, err := l.try(answers...)
 	return requireKind(l.t, kind, err)
@@ -184,12 +184,12 @@ const (
 	leftEarly   = `Connection (closed|reset) by .*\[preauth\]`
 )
 
-func requireKind(t *testing.T, kind tunnel.Kind, err error) *tunnel.Error {
+func requireKind(t *testing.T, kind tunnel.Kind, err error) tunnel.Error {
 	t.Helper()
 	e, ok := errors.AsType[*tunnel.Error](err)
 	require.True(t, ok, "wanted %s, got %v", kind, err)
 	require.Equal(t, kind, e.Kind, "%v", err)
-	return e
+	return *e
 }
 
 func run(t *testing.T, conn *tunnel.Conn, script string) string {

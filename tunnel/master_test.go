@@ -113,10 +113,10 @@ func TestControlMasterTellsAQuietLinkFromADeadOne(t *testing.T) {
 
 	l.sshd.Drop()
 	_, err = conn.Run(t.Context(), "true")
-	require.ErrorContains(t, requireKind(t, tunnel.Lost, err), "stopped answering")
+	require.ErrorContains(t, new(requireKind(t, tunnel.Lost, err)), "stopped answering")
 	l.fails(tunnel.Unreachable)
 	l.opts.NeedMaster = true
-	require.ErrorContains(t, l.fails(tunnel.Unreachable), "ControlMaster")
+	require.ErrorContains(t, new(l.fails(tunnel.Unreachable)), "ControlMaster")
 }
 
 func TestSocketThatIsNoMasterIsPassedOver(t *testing.T) {

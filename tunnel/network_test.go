@@ -67,13 +67,13 @@ func TestServerThatSaysNothing(t *testing.T) {
 			fmt.Fprint(conn, greeting)
 			_, _ = io.Copy(io.Discard, conn)
 		})
-		require.ErrorContains(t, l.fails(tunnel.Silent), "said nothing for 1s")
+		require.ErrorContains(t, new(l.fails(tunnel.Silent)), "said nothing for 1s")
 
 		l.opts.Timing.Connect = time.Hour
 		ctx, stop := context.WithTimeout(t.Context(), 200*time.Millisecond)
 		_, err := tunnel.Dial(ctx, l.target, l.opts)
 		stop()
-		require.ErrorIs(t, requireKind(t, tunnel.Cancelled, err), context.DeadlineExceeded)
+		require.ErrorIs(t, new(requireKind(t, tunnel.Cancelled, err)), context.DeadlineExceeded)
 	}
 }
 
@@ -100,7 +100,7 @@ func TestServerThatHangsUp(t *testing.T) {
 func TestNoSuchNameOrPort(t *testing.T) {
 	l := plainLaptop(t)
 	l.sshd.Stop()
-	require.ErrorContains(t, l.fails(tunnel.Unreachable), "refused")
+	require.ErrorContains(t, new(l.fails(tunnel.Unreachable)), "refused")
 	l.target.Host = "nowhere.cluster.test"
 	l.fails(tunnel.HostUnknown)
 }
@@ -144,7 +144,7 @@ func TestResetAndSilenceEndTheConnection(t *testing.T) {
 	require.Equal(t, "quiet but alive", run(t, conn, "sleep 4; echo quiet but alive"))
 	l.sshd.Drop()
 	_, err := conn.Run(t.Context(), "# "+strings.Repeat("x", 1<<20))
-	require.ErrorContains(t, requireKind(t, tunnel.Lost, err), "stopped answering")
+	require.ErrorContains(t, new(requireKind(t, tunnel.Lost, err)), "stopped answering")
 	awaitLoss(t, conn)
 }
 

@@ -88,7 +88,7 @@ func TestThreeWrongPasswordsEndTheSignIn(t *testing.T) {
 
 func TestCancelMakesNoFurtherTry(t *testing.T) {
 	eachPasswordMethod(t, nil, func(t *testing.T, l *laptop) {
-		require.ErrorIs(t, l.fails(tunnel.Cancelled, cancel, typed(l.user.Password)), errCancelled)
+		require.ErrorIs(t, new(l.fails(tunnel.Cancelled, cancel, typed(l.user.Password))), errCancelled)
 		l.logged(1, leftEarly)
 		l.logged(1, connections)
 		l.logged(0, failedTry)

@@ -132,7 +132,7 @@ func TestShellThatNeverStartsSaysWhy(t *testing.T) {
 	l.user.WriteFile(t, ".bash_profile", "sleep 600\n")
 	l.opts.Timing.Shell = time.Second
 	_, err = l.connect().Run(t.Context(), "true")
-	require.ErrorContains(t, requireKind(t, tunnel.NoShell, err), "start-up files did not finish")
+	require.ErrorContains(t, new(requireKind(t, tunnel.NoShell, err)), "start-up files did not finish")
 }
 
 func TestAbandonedScriptIsKilledAndSpoilsNothing(t *testing.T) {
@@ -142,7 +142,7 @@ func TestAbandonedScriptIsKilledAndSpoilsNothing(t *testing.T) {
 	run(t, conn, "true")
 
 	_, err := conn.Run(t.Context(), "sleep 601")
-	require.ErrorIs(t, requireKind(t, tunnel.NoShell, err), context.DeadlineExceeded)
+	require.ErrorIs(t, new(requireKind(t, tunnel.NoShell, err)), context.DeadlineExceeded)
 
 	ctx, stop := context.WithTimeout(t.Context(), testbed.Patience)
 	defer stop()
@@ -158,13 +158,13 @@ func TestAbandonedScriptIsKilledAndSpoilsNothing(t *testing.T) {
 	ctx, stop = context.WithTimeout(t.Context(), testbed.Patience)
 	defer stop()
 	result, err := conn.Run(ctx, "yes")
-	require.ErrorContains(t, requireKind(t, tunnel.NoShell, err), "more than 4 MB")
+	require.ErrorContains(t, new(requireKind(t, tunnel.NoShell, err)), "more than 4 MB")
 	require.Len(t, result.Stdout, 4<<20)
 
 	require.Equal(t, "clean", run(t, conn, "echo clean"))
 	l.logged(1, "Starting session")
 	conn.Close()
-	require.ErrorIs(t, requireKind(t, tunnel.Lost, conn.Err()), net.ErrClosed)
+	require.ErrorIs(t, new(requireKind(t, tunnel.Lost, conn.Err())), net.ErrClosed)
 	_, err = conn.Run(t.Context(), "true")
 	requireKind(t, tunnel.Lost, err)
 	testbed.Eventually(t, "only the detached process to be left", func() bool {

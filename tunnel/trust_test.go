@@ -136,5 +136,5 @@ func TestHardenedServer(t *testing.T) {
 
 	l.sshd.Configure(testbed.SSHDOptions{Config: []string{"KexAlgorithms diffie-hellman-group1-sha1"}})
 	l.sshd.Restart()
-	require.ErrorContains(t, l.fails(tunnel.BadConfig), "diffie-hellman-group1-sha1")
+	require.ErrorContains(t, new(l.fails(tunnel.BadConfig)), "diffie-hellman-group1-sha1")
 }

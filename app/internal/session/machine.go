@@ -54,7 +54,7 @@ func (k *known) conclude(now time.Time, t *Timing) {
 		return
 	}
 	k.handOver()
-	for i := 0; i < len(k.Jobs); i++ {
+	for i := range k.Jobs {
 		j := &k.Jobs[i]
 		if k.Stop {
 			j.release(problem(Stopped))

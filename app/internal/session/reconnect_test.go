@@ -44,7 +44,9 @@ func newSecondFactorRig(t *testing.T) *rig {
 	return r
 }
 
-func (r *rig) connections() int { return strings.Count(r.sshd.Log(), "Connection from "+testbed.LaptopIP+" ") }
+func (r *rig) connections() int {
+	return strings.Count(r.sshd.Log(), "Connection from "+testbed.LaptopIP+" ")
+}
 
 func TestSecondFactorWaitsForTheUserWithoutDialling(t *testing.T) {
 	t.Parallel()

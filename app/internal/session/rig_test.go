@@ -222,7 +222,7 @@ var accepted = regexp.MustCompile(`Accepted (publickey|password|keyboard-interac
 
 func (r *rig) signIns() int { return len(accepted.FindAllString(r.sshd.Log(), -1)) }
 
-func wantProblem(t testing.TB, err error, want Code) *Problem {
+func wantProblem(t testing.TB, err error, want Code) Problem {
 	t.Helper()
 	p, ok := errors.AsType[*Problem](err)
 	if !ok || p == nil || p.Code != want {
@@ -231,7 +231,7 @@ func wantProblem(t testing.TB, err error, want Code) *Problem {
 	if strings.Contains(p.Message+p.Hint, "<no value>") || !strings.Contains(p.Message, " ") || !strings.Contains(p.Hint, " ") {
 		t.Errorf("%s reads %q, %q", want, p.Message, p.Hint)
 	}
-	return p
+	return *p
 }
 
 // A person knows their password and has their phone.

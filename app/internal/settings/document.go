@@ -124,7 +124,8 @@ func itemOf(node *unstable.Node) (item, error) {
 	}
 	if node.Kind == unstable.ArrayTable {
 		return it, errHeading
-	} else if node.Kind == unstable.Table {
+	}
+	if node.Kind == unstable.Table {
 		return it, nil
 	}
 	it.kind = assignment

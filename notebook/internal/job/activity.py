@@ -86,7 +86,9 @@ def uses_gpu(pids: Set[int]) -> bool:
     if not pids or not shutil.which("nvidia-smi"):
         return False
     held = {card for card, pid in ask_nvidia("--query-compute-apps=gpu_uuid,pid") if pid in pids}
-    return bool(held) and any(card in held and load > 0 for card, load in ask_nvidia("--query-gpu=uuid,utilization.gpu"))
+    return bool(held) and any(
+        card in held and load > 0 for card, load in ask_nvidia("--query-gpu=uuid,utilization.gpu")
+    )
 
 
 def ask_nvidia(query: str) -> Iterator[Tuple[str, int]]:

@@ -6,6 +6,7 @@
 # nbf_path TEXT sets nbf_found to the path that TEXT means. ~ and $NAME are
 # filled in, unless a file has that very name; nothing is ever run.
 nbf_path() {
+  # shellcheck disable=SC2016
   local rest=$1 name variable='^([^$]*)\$(\{([A-Za-z_][A-Za-z0-9_]*)\}|([A-Za-z_][A-Za-z0-9_]*))(.*)$'
   [[ $rest == \~ || $rest == \~/* ]] && rest=./${rest:2}
   nbf_found=''

@@ -77,12 +77,17 @@ func New(channel ssh.Channel, requests <-chan *ssh.Request, pinged bool) *Shell 
 	streams.Go(func() { s.pump(channel, &s.out) })
 	streams.Go(func() { s.pump(channel.Stderr(), &s.err) })
 	s.workers.Go(func() {
+		exited := false
 		for r := range requests {
 			_ = r.Reply(false, nil) // fails only once the channel has closed
-			if r.Type == "exit-status" || r.Type == "exit-signal" {
-				// Last words may still come, but a daemon from a start-up file could hold the channel for ever.
-				defer time.AfterFunc(time.Second, s.Abandon).Stop()
+			if exited = r.Type == "exit-status" || r.Type == "exit-signal"; exited {
+				break
 			}
+		}
+		if exited {
+			// Last words may still come, but a daemon from a start-up file could hold the channel for ever.
+			defer time.AfterFunc(time.Second, s.Abandon).Stop()
+			ssh.DiscardRequests(requests)
 		}
 		streams.Wait()
 		s.end()

@@ -58,7 +58,7 @@ func (p *Port) hold(ctx context.Context, c *client, page Page) bool {
 				turnedAway = seat.turnedAway
 			}
 		case <-answer:
-			c.reply(page.response())
+			c.reply(page.response()) //nolint:bodyclose // it is ours, and Write closes it
 			return false
 		case <-turnedAway:
 			c.reply(&http.Response{StatusCode: http.StatusGatewayTimeout})
