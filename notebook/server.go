@@ -49,7 +49,7 @@ var (
 		`(/[\w./~%+@-]*)?(?:\?([^\s"'<>)]*))?`)
 	page      = regexp.MustCompile(`/(lab|tree|notebooks|login)(/.*)?$`)
 	hostName  = regexp.MustCompile(`^\w[\w.-]{0,252}$`)
-	basePath  = regexp.MustCompile(`^/([\w.~%+@-]+/)*$`)
+	basePath  = regexp.MustCompile(`^/(([\w.~+@-]|%[[:xdigit:]]{2})+/)*$`)
 	tokenText = regexp.MustCompile(`^[!-~]{1,512}$`)
 )
 

@@ -137,6 +137,7 @@ func FuzzAnnouncements(f *testing.F) {
 		f.Add(text)
 	}
 	f.Add(`{"hostname": "-oProxyCommand=x", "port": 1, "base_url": "@evil.example/", "token": "a"}`)
+	f.Add("http://c1:8888/%0X/?token=a")
 	f.Add("https://[::1]:99999/a/../b?token=%0d%0aHost:x")
 	f.Fuzz(func(t *testing.T, text string) {
 		found := announcements(text)
