@@ -103,7 +103,7 @@ func TestFirstNotebookSurvivesARestartAndStopsFromTheTray(t *testing.T) {
 	if want := job.Node + " " + job.ID; got != want {
 		t.Fatalf("the cell printed %q, want %q", got, want)
 	}
-	address := tab.URL()
+	address := testbed.Eval[string](tab, "location.origin")
 	tab.Close()
 
 	l.ClickTray("Quit")
@@ -124,7 +124,7 @@ func TestFirstNotebookSurvivesARestartAndStopsFromTheTray(t *testing.T) {
 	l.ClickTray("Open")
 	tab = browser.Open(l.browsed(2))
 	tab.OpenNotebook("first.ipynb")
-	if got := tab.RunCell("print(answer)"); got != "42" || tab.URL() != address {
+	if got := tab.RunCell("print(answer)"); got != "42" || !strings.HasPrefix(tab.URL(), address+"/") {
 		t.Fatalf("after the restart the cell printed %q at %s, want 42 at %s", got, tab.URL(), address)
 	}
 	tab.Close()

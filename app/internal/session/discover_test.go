@@ -100,15 +100,27 @@ func TestOnlyFoldersOfSessionsThatEndedLongAgoArePruned(t *testing.T) {
 	}
 }
 
-func TestAllocationGrantedWhileNobodyWasThereIsUsedAtTheNextContact(t *testing.T) {
+func TestAllocationGrantedToASallocThatIsGoneIsNamed(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	id, grant := r.holdAt(Queued)
-	job := r.session(id).JobID
-	_ = r.broker.Close()
 	r.signal("KILL", "submit.sh", "salloc ")
 	grant()
-	testbed.Eventually(t, "the empty allocation", func() bool { jobs := r.user.Jobs(t); return len(jobs) == 1 && jobs[0].State == "RUNNING" })
+	r.awaitEnding(id, LoginEndedSalloc)
+}
+
+func TestAllocationLeftEmptyByALoginNodesCrashIsUsedAtTheNextContact(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	r.gate("srun")
+	id := r.begin(smallRequest())
+	r.awaitGate()
+	job := r.liveJobs()[0].ID
+	_ = r.broker.Close()
+	r.signal("STOP", "submit.sh", "salloc ")
+	r.signal("KILL", "submit.sh", "salloc ", "srun ")
+	r.user.WriteFile(t, "gate", "")
+	r.wantJobs(job)
 
 	r.config.Timing.EmptyWait = 2 * time.Second
 	r.restart()

@@ -34,7 +34,7 @@ func (k *known) nameEnding(j *job) *Problem {
 		return NewProblem(clusterDisk, nil, j.report.SubmitLog)
 	case j.report.CouldNotWrite():
 		return NewProblem(homeReadOnly, nil, j.report.SubmitLog)
-	case j.Phase == "", j.unanswered() && j.report.Status == nil:
+	case j.Phase == "":
 		return NewProblem(submitLost, nil, j.report.SubmitLog)
 	}
 	if code, own := exitCodes[j.exit()]; own {
@@ -47,10 +47,14 @@ func (k *known) nameEnding(j *job) *Problem {
 		return named(jupyterKilled)
 	case j.report.Interactive && (j.report.SubmitKilled || said(scheduler.SubmitterKilled)):
 		return NewProblem(LoginEndedSalloc, nil, j.report.SubmitLog)
-	case said(scheduler.Cancelled) || j.report.Status == nil && !j.listed:
+	case said(scheduler.Cancelled):
 		return j.cancelledElsewhere(lastWords)
-	case j.unanswered() && j.GoneAt.Sub(j.runningAt) < time.Minute:
+	case j.untaken() && j.report.Submission.ID == "":
 		return NewProblem(submitLost, nil, j.report.SubmitLog)
+	case j.untaken():
+		return NewProblem(LoginEndedSalloc, nil, j.report.SubmitLog)
+	case j.report.Status == nil && !j.listed:
+		return j.cancelledElsewhere(lastWords)
 	case !j.EndsAt.IsZero() && j.EndsAt.Sub(j.beatAt) < time.Minute:
 		return named(timeLimit)
 	case j.report.Status != nil && j.exit() == "" && !j.listed:
@@ -60,11 +64,10 @@ func (k *known) nameEnding(j *job) *Problem {
 	return named(jobEnded)
 }
 
-// unanswered holds for an allocation that its submit command never heard of. If it had to
-// wait, the scheduler ends it seconds after the grant, as nobody is there to take it.
-func (j *job) unanswered() bool {
-	r := j.report
-	return r.Interactive && r.Full && (r.SubmitDone || j.adopted) && !r.SubmitKilled && r.Submission.ID == ""
+// untaken holds for an interactive job that ended before it was of use, with no word from its submit
+// command. Slurm ends a job that had to wait if, some seconds after the grant, it cannot reach that command.
+func (j *job) untaken() bool {
+	return j.report.Interactive && (j.report.Status == nil || j.adopted && j.GoneAt.Sub(j.runningAt) < 2*time.Minute)
 }
 
 // cancelledElsewhere hedges for an interactive job: a salloc that is told to end

@@ -16,25 +16,32 @@ import (
 
 const atGate = "touch ~/waiting; until [ -e ~/gate ]; do sleep 0.1; done"
 
+// gate has one of the user's commands wait until ~/gate is there.
+func (r *rig) gate(command string) {
+	r.Helper()
+	r.user.WriteFile(r, "slow/"+command, "#!/bin/bash\n"+atGate+"\nPATH=${PATH#*slow:} exec "+command+` "$@"`+"\n")
+	r.user.Run(r, `echo 'PATH=~/slow:${PATH#*slow:}' >>~/.bash_profile`)
+}
+
+func (r *rig) awaitGate() {
+	r.Helper()
+	testbed.Eventually(r, "the gate", func() bool { _, err := os.Stat(r.user.Path("waiting")); return err == nil })
+}
+
 // holdAt brings a new session to a state, and keeps it there until goOn.
 func (r *rig) holdAt(state State) (id ID, goOn func()) {
 	r.Helper()
 	goOn = func() { r.user.WriteFile(r, "gate", "") }
-	// The real command runs once the gate is open.
-	gate := func(command string) {
-		r.user.WriteFile(r, "slow/"+command, "#!/bin/bash\n"+atGate+"\nPATH=${PATH#*slow:} exec "+command+` "$@"`+"\n")
-		r.user.Run(r, `echo 'PATH=~/slow:${PATH#*slow:}' >>~/.bash_profile`)
-	}
 	request := smallRequest()
 	switch state {
 	case Submitting:
-		gate("salloc")
+		r.gate("salloc")
 	case Queued:
 		goOn = r.user.HoldJobs(r)
 	case Starting:
 		request.Setup = atGate
 	case Stopping:
-		gate("scancel")
+		r.gate("scancel")
 	default:
 	}
 	id = r.begin(request)
@@ -45,7 +52,7 @@ func (r *rig) holdAt(state State) (id ID, goOn func()) {
 		run.send(stopWished{})
 	}
 	if r.await(id, state); state != Queued && state != Ready {
-		testbed.Eventually(r, "the gate", func() bool { _, err := os.Stat(r.user.Path("waiting")); return err == nil })
+		r.awaitGate()
 	}
 	return id, goOn
 }
@@ -109,7 +116,7 @@ var faults = []fault{
 		restore()
 		goOn()
 	}},
-	{name: "salloc killed", endings: map[State]Code{Submitting: submitLost}, strike: func(r *rig, _ ID, _ State, goOn func()) {
+	{name: "salloc killed", endings: map[State]Code{Submitting: submitLost, Queued: LoginEndedSalloc}, strike: func(r *rig, _ ID, _ State, goOn func()) {
 		r.signal("KILL", "^(/bin/bash )?[^ ]*salloc ")
 		goOn()
 	}},

@@ -88,7 +88,8 @@ func (j *job) looksEmpty(now time.Time, t *Timing) bool {
 	if j.report.Status != nil {
 		return j.stale
 	}
-	return j.report.SubmitDone && !j.adopted || now.Sub(j.runningAt) >= t.EmptyWait
+	// The scheduler gets the time to end an allocation that nobody took, rather than a notebook in it.
+	return j.report.SubmitDone && !j.adopted && now.Sub(j.StartedAt) >= t.EmptyWait || now.Sub(j.runningAt) >= t.EmptyWait
 }
 
 // A wish is what a session wants of its cluster's shared poll. A zero time means never.

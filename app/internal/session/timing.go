@@ -72,7 +72,7 @@ func DefaultTiming() Timing {
 
 		SubmitGrace: 15 * time.Second, SubmitLost: 3 * time.Minute, StartStale: 10 * time.Minute,
 		Cleanup: 15 * time.Second, LastWords: 3 * time.Second,
-		Alive: 20 * time.Second, Stale: 90 * time.Second, EmptyWait: 15 * time.Second,
+		Alive: 20 * time.Second, Stale: 90 * time.Second, EmptyWait: 20 * time.Second,
 
 		DirectDial: 3 * time.Second, Probe: 20 * time.Second, Reach: 30 * time.Second, AttachedProbe: time.Minute,
 
