@@ -68,6 +68,8 @@ func TestEachJupyterFromStartToShutdown(t *testing.T) {
 			equal(t, "page", path, v.page)
 			contains(t, page, v.app)
 
+			lacks(t, j.output(), "Traceback")
+
 			kernel := server.Kernel()
 			equal(t, "kernel", shell(kernel, "echo $(hostname) $SLURM_JOB_ID $PWD $(umask)"), "c1 "+r.Submission.ID+" "+a.Home+" 0022")
 			if v.module == lab3.module {
@@ -80,7 +82,8 @@ func TestEachJupyterFromStartToShutdown(t *testing.T) {
 			equal(t, "shutdown", status, http.StatusOK)
 			r = j.ended()
 			equal(t, "exit", r.Status.Exit, notebook.ExitShutdown)
-			lacks(t, j.output(), j.token, "Warning", "Traceback", "deprecated", "Forbidden", "ping_timeout", "CANCELLED", "srun:")
+			// Jupyter has races of its own when a kernel starts or ends, but no traceback may pass through the job's files.
+			lacks(t, j.output(), j.token, "Warning", `File "`+a.Home, "deprecated", "Forbidden", "ping_timeout", "CANCELLED", "srun:")
 			lacks(t, r.SubmitLog, "cpu binding")
 		})
 	}

@@ -16,6 +16,7 @@ import (
 func (k *known) nameEnding(j *job) *Problem {
 	said := func(ending scheduler.Ending) bool { return j.Verdict == ending || j.report.Ending == ending }
 	lastWords := strings.TrimSpace(cmp.Or(j.report.Output, j.report.SubmitLog))
+	reaped := j.report.Interactive && (j.report.SubmitKilled || said(scheduler.SubmitterKilled))
 	named := func(code Code) *Problem { return NewProblem(code, nil, lastWords) }
 
 	for _, ending := range []scheduler.Ending{scheduler.TimeLimit, scheduler.Preempted, scheduler.NodeFailure} {
@@ -34,7 +35,7 @@ func (k *known) nameEnding(j *job) *Problem {
 		return NewProblem(clusterDisk, nil, j.report.SubmitLog)
 	case j.report.CouldNotWrite():
 		return NewProblem(homeReadOnly, nil, j.report.SubmitLog)
-	case j.Phase == "":
+	case j.Phase == "" && !reaped:
 		return NewProblem(submitLost, nil, j.report.SubmitLog)
 	}
 	if code, own := exitCodes[j.exit()]; own {
@@ -45,7 +46,7 @@ func (k *known) nameEnding(j *job) *Problem {
 		return named(outOfMemory)
 	case j.exit() == notebook.ExitKilled:
 		return named(jupyterKilled)
-	case j.report.Interactive && (j.report.SubmitKilled || said(scheduler.SubmitterKilled)):
+	case reaped:
 		return NewProblem(LoginEndedSalloc, nil, j.report.SubmitLog)
 	case said(scheduler.Cancelled):
 		return j.cancelledElsewhere(lastWords)
