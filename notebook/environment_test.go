@@ -93,9 +93,9 @@ func TestAJobThatHasToReadItsOwnProfile(t *testing.T) {
 // killSalloc does what a crash of the login node does, so that only the job is left to release itself.
 func (j *run) killSalloc() {
 	j.t.Helper()
-	// srun has a child that would kill the step on seeing it die.
-	j.cluster.Root(j.t, testbed.Login, "pids=$(pgrep -u "+j.Name+` -x 'salloc|srun'); kill -STOP $pids
-		kill -KILL $(pgrep -x srun -P "$(pgrep -d, -u `+j.Name+` -x srun)"); kill -KILL $pids`)
+	// Each would end the job on seeing another die, and the kernel wakes a stopped child whose parent has.
+	j.cluster.Root(j.t, testbed.Login, "salloc=$(pgrep -u "+j.Name+` -x salloc); srun=$(pgrep -x srun -P $salloc)
+		kill -STOP $salloc $srun; kill -KILL $(pgrep -x srun -P $srun) $srun $salloc`)
 }
 
 func TestAFailedStartReleasesTheAllocation(t *testing.T) {

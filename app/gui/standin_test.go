@@ -149,6 +149,8 @@ func (w *world) ShowsTray(context.Context) bool {
 	return !w.noTray
 }
 
+func (*world) ClearTrayIcon(context.Context) error { return nil }
+
 func (w *world) Notify(_ context.Context, note native.Note) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()

@@ -21,7 +21,7 @@ var (
 	attentionIcon = fyne.NewStaticResource("attention.png", assets.TrayAttention)
 )
 
-// iconSettles is how long the desktop gets to fetch an icon. On Linux, Fyne writes the next one over it.
+// iconSettles keeps the icon from flickering, and outlasts the start, when Fyne sets it once more by itself.
 const iconSettles = 2 * time.Second
 
 // tray is the icon and its menu. It only redraws from the shared data.
@@ -57,6 +57,7 @@ func (t *tray) update() {
 	}
 	if icon := t.iconFor(live); icon != t.icon && !t.settling {
 		t.icon, t.settling = icon, true
+		_ = t.u.shell.ClearTrayIcon(t.u.ctx) // There is none to clear until the tray is up.
 		t.host.SetSystemTrayIcon(icon)
 		t.u.after(iconSettles, func() {
 			t.settling = false

@@ -27,6 +27,7 @@ const (
 type shell interface {
 	CanHaveTray() bool
 	ShowsTray(ctx context.Context) bool
+	ClearTrayIcon(ctx context.Context) error
 	Notify(ctx context.Context, note native.Note) error
 }
 

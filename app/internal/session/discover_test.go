@@ -117,8 +117,8 @@ func TestAllocationLeftEmptyByALoginNodesCrashIsUsedAtTheNextContact(t *testing.
 	r.awaitGate()
 	job := r.liveJobs()[0].ID
 	_ = r.broker.Close()
-	r.signal("STOP", "submit.sh", "salloc ")
-	r.signal("KILL", "submit.sh", "salloc ", "srun ")
+	r.signal("KILL", "^(/bin/bash )?[^ ]*salloc ")
+	r.signal("KILL", "^/bin/bash [^ ]*slow/srun ")
 	r.user.WriteFile(t, "gate", "")
 	r.wantJobs(job)
 

@@ -21,6 +21,9 @@ func (*Desktop) CanHaveTray() bool { return true }
 // ShowsTray reports whether that icon can be seen now.
 func (*Desktop) ShowsTray(context.Context) bool { return true }
 
+// ClearTrayIcon is needed only where the tray is on D-Bus.
+func (*Desktop) ClearTrayIcon(context.Context) error { return nil }
+
 // Notify shows a notification, without its action.
 func (*Desktop) Notify(_ context.Context, note Note) error {
 	if runtime.GOOS == "windows" {

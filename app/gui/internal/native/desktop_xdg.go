@@ -5,6 +5,8 @@ package native
 import (
 	"context"
 	"errors"
+	"fmt"
+	"os"
 	"slices"
 	"sync"
 	"time"
@@ -63,6 +65,20 @@ func (d *Desktop) ShowsTray(ctx context.Context) bool {
 	err := d.bus.Object(trayWatcher, "/StatusNotifierWatcher").CallWithContext(ctx,
 		"org.freedesktop.DBus.Properties.Get", 0, trayWatcher, "IsStatusNotifierHostRegistered").Store(&hosted)
 	return err == nil && hosted
+}
+
+// ClearTrayIcon must come before a new icon is set. Fyne's tray would otherwise write that into
+// the memory of the old one, which it may be sending to the desktop just then.
+func (d *Desktop) ClearTrayIcon(ctx context.Context) error {
+	const item = "org.kde.StatusNotifierItem"
+	type pixmap struct {
+		Width, Height int32
+		Pixels        []byte
+	}
+	ctx, cancel := context.WithTimeout(ctx, busPatience)
+	defer cancel()
+	return d.bus.Object(fmt.Sprintf("%s-%d-1", item, os.Getpid()), "/StatusNotifierItem").CallWithContext(ctx,
+		"org.freedesktop.DBus.Properties.Set", dbus.FlagNoAutoStart, item, "IconPixmap", dbus.MakeVariant([]pixmap{})).Err
 }
 
 // Notify shows a notification.
