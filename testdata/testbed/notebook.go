@@ -142,14 +142,16 @@ func (tab *Tab) Save() {
 	// After a change of server, the cookie is no longer good, but the token that the page holds is.
 	modified := fmt.Sprintf(`fetch(%q, {cache: "no-store", headers: {Authorization: "token " +
 		(document.body.dataset.jupyterApiToken ?? JSON.parse(document.getElementById("jupyter-config-data").textContent).token)}})
-		.then(reply => reply.json()).then(file => file.last_modified ?? "")`, tab.file+"?content=0")
+		.then(reply => reply.json()).then(file => file.size > 0 ? file.last_modified : "")`, tab.file+"?content=0")
 	before := Eval[string](tab, modified)
 	tab.do(send(page.BringToFront, cdp.Empty{}), chromedp.KeyEvent("s", chromedp.KeyModifiers(kb.ModifierCtrl)))
 	Eventually(tab.t, "the notebook to be saved", func() bool {
 		if dialog := tab.Dialog(); dialog != "" {
 			tab.t.Fatalf("saving showed a dialog: %s", dialog)
 		}
-		return Eval[string](tab, modified) != before
+		// The server empties the file before it writes, which already changes its time.
+		now := Eval[string](tab, modified)
+		return now != "" && now != before
 	})
 }
 
