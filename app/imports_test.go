@@ -18,7 +18,7 @@ var mayImport = map[string][]string{
 	"app/internal/control":  {"app/internal/session", "app/internal/settings", "app/internal/words"},
 	"app/internal/vault":    {"app/internal/session"},
 	"app/internal/session":  {"app/internal/settings", "app/internal/words", "notebook", "tunnel"},
-	"app/internal/settings": {"notebook", "tunnel"},
+	"app/internal/settings": {"assets", "notebook", "tunnel"},
 	"app/internal/words":    {"assets"},
 	"assets":                {},
 	"notebook":              {},

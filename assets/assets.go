@@ -7,3 +7,8 @@ import "embed"
 //
 //go:embed translations/*.toml
 var Translations embed.FS
+
+// Sites holds sites/NAME.toml for each preset, and in sites/shared what several have in common.
+//
+//go:embed sites
+var Sites embed.FS

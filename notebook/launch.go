@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"strconv"
 	"strings"
@@ -31,7 +30,7 @@ func (s Site) Launch(ctx context.Context, m Manifest, number int, bind Bind) err
 	if err := m.Request.Check(); err != nil {
 		return err
 	}
-	script, err := sessionScript(m, newToken())
+	script, err := s.sessionScript(m, newToken())
 	if err != nil {
 		return err
 	}
@@ -45,7 +44,10 @@ func (s Site) Launch(ctx context.Context, m Manifest, number int, bind Bind) err
 		script.Call("put", name, unixLines(string(text)))
 	}
 	plan := s.Scheduler.Plan(Job{m.ID, number}.Name(), m.Request.Resources)
-	script.Call("put", "request.sh", plan.Prelude+requestVariables(m.Request, bind))
+	script.Call("put", "request.sh", plan.Prelude+s.variables(m.Request)+assign("profile", m.Profile)+assign("bind", string(bind)))
+	if m.Request.RequirementsText != "" {
+		script.Call("put", "requirements.txt", m.Request.RequirementsText)
+	}
 	script.Call("put", "setup.sh", unixLines(m.Request.Setup))
 	if plan.Interactive {
 		script.Call("put", "interactive", "")
@@ -60,21 +62,23 @@ func unixLines(text string) string {
 	return strings.ReplaceAll(strings.TrimPrefix(text, "\ufeff"), "\r\n", "\n")
 }
 
-func requestVariables(r Request, bind Bind) string {
-	var b strings.Builder
-	set := func(name, value string) { fmt.Fprintf(&b, "nbf_%s=%s\n", name, shellescape.Quote(value)) }
-	set("dir", strings.TrimSpace(r.Dir))
-	set("venv", strings.TrimSpace(r.Venv))
-	set("conda", strings.TrimSpace(r.Conda))
-	set("interface", string(r.Interface))
-	set("bind", string(bind))
-	set("idle_stop", strconv.Itoa(int(time.Duration(r.IdleStop).Seconds())))
-	// No module has a space in its name, and people paste several from one `module load` line.
-	fmt.Fprintf(&b, "nbf_modules=(%s)\n", shellescape.QuoteCommand(modules(r)))
-	fmt.Fprintf(&b, "nbf_packages=(%s)\n", shellescape.QuoteCommand(r.Packages))
-	return b.String()
+func assign(name, value string) string { return "nbf_" + name + "=" + shellescape.Quote(value) + "\n" }
+
+// variables is the request as the job's scripts read it.
+func (s Site) variables(r Request) string {
+	var downloads string
+	if r.Download {
+		downloads = downloadKey(r)
+	}
+	return assign("dir", strings.TrimSpace(r.Dir)) + assign("create_dir", flag(r.CreateDir)) +
+		assign("venv", strings.TrimSpace(r.Venv)) + assign("conda", strings.TrimSpace(r.Conda)) +
+		assign("requirements", r.RequirementsPath()) + assign("fresh", flag(r.Fresh)) +
+		assign("downloads", downloads) + assign("offline", flag(s.Wheelhouse)) +
+		assign("interface", string(r.Interface)) + assign("idle_stop", strconv.Itoa(int(time.Duration(r.IdleStop).Seconds()))) +
+		"nbf_modules=(" + shellescape.QuoteCommand(modules(r)) + ")\nnbf_packages=(" + shellescape.QuoteCommand(r.Packages) + ")\n"
 }
 
+// modules splits at spaces, as no name holds one and people paste several from one `module load` line.
 func modules(r Request) []string { return strings.Fields(strings.Join(r.Modules, " ")) }
 
 // Stop forbids a job to start, tells it to end and asks the scheduler to cancel

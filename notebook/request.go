@@ -16,7 +16,10 @@ type Request struct {
 
 	// Dir is Jupyter's folder on the cluster. It may begin with ~ or with a
 	// variable such as $SCRATCH, and defaults to the home folder.
-	Dir     string   `json:"dir,omitempty"`
+	Dir string `json:"dir,omitempty"`
+	// CreateDir has that folder made if it is not there.
+	CreateDir bool `json:"create_dir,omitempty"`
+
 	Modules []string `json:"modules,omitempty"`
 	// Setup is the one field that runs as shell, after the modules are loaded.
 	Setup string `json:"setup,omitempty"`
@@ -24,6 +27,14 @@ type Request struct {
 	Venv     string   `json:"venv,omitempty"`
 	Conda    string   `json:"conda,omitempty"`
 	Packages []string `json:"packages,omitempty"`
+	// Requirements is a file for pip on the cluster, read like Dir and from there. It may be
+	// marked with OnCluster. RequirementsText is the content of a file that is not there.
+	Requirements     string `json:"requirements,omitempty"`
+	RequirementsText string `json:"requirements_text,omitempty"`
+	// Fresh builds the environment on the node's own disk in each job, and keeps none.
+	Fresh bool `json:"fresh,omitempty"`
+	// Download has the packages fetched on the login node first, by Site.Download.
+	Download bool `json:"download,omitempty"`
 
 	Interface Interface `json:"interface,omitempty"`
 	// IdleStop, when set, makes the job end itself after that long without activity.
@@ -40,6 +51,14 @@ const (
 	Notebook Interface = "notebook"
 )
 
+// OnCluster before a path says that no file on the user's own computer is meant.
+const OnCluster = "cluster:"
+
+// RequirementsPath is Requirements without its mark.
+func (r Request) RequirementsPath() string {
+	return strings.TrimSpace(strings.TrimPrefix(r.Requirements, OnCluster))
+}
+
 const maxRequestText = 256 << 10
 
 // Check reports the first thing in r that cannot be sent to a cluster.
@@ -47,8 +66,8 @@ func (r Request) Check() error {
 	if err := r.Resources.Check(); err != nil {
 		return err
 	}
-	size := len(r.Setup)
-	for _, word := range slices.Concat([]string{r.Dir, r.Venv, r.Conda}, r.Modules, r.Packages) {
+	size := len(r.Setup) + len(r.RequirementsText)
+	for _, word := range slices.Concat([]string{r.Dir, r.Venv, r.Conda, r.Requirements}, r.Modules, r.Packages) {
 		size += len(word)
 		if strings.ContainsFunc(word, unicode.IsControl) {
 			return fmt.Errorf("%.80q holds a line break or control character", word)
@@ -61,11 +80,11 @@ func (r Request) Check() error {
 	}
 	switch {
 	case size > maxRequestText:
-		return errors.New("the set-up lines, modules and packages come to more than 256 KB")
+		return errors.New("the set-up lines, modules, packages and requirements come to more than 256 KB")
 	case slices.Contains(r.Modules, "") || slices.Contains(r.Packages, ""):
 		return errors.New("a module or package name is empty")
-	case strings.ContainsRune(r.Setup, 0):
-		return errors.New("the set-up lines hold a NUL character")
+	case strings.ContainsRune(r.Setup+r.RequirementsText, 0):
+		return errors.New("the set-up lines or requirements hold a NUL character")
 	case r.Venv != "" && r.Conda != "":
 		return errors.New("choose a virtualenv or a conda environment, not both")
 	case r.Interface != "" && r.Interface != Lab && r.Interface != Notebook:

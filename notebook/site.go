@@ -23,7 +23,30 @@ import (
 type Site struct {
 	Shell     scheduler.Shell
 	Scheduler scheduler.Scheduler
+	Habits
 }
+
+// Habits are the ways in which a site differs. The zero value suits most.
+type Habits struct {
+	// StateDir holds the folder for sessions and environments, where jobs cannot write to home.
+	// It is read like a Request's Dir.
+	StateDir string
+	// OnScratch, with no StateDir, has the user's scratch folder found and used.
+	OnScratch bool
+	// SubmitDir is the folder to submit from.
+	SubmitDir string
+	// Wheelhouse keeps pip from trying the internet, even where its settings show no wheelhouse.
+	Wheelhouse bool
+}
+
+// placed begins a script that knows where the site keeps things. The library must hold remote.Places.
+func (s Site) placed(library remote.Library) *remote.Script {
+	script := remote.New(library)
+	script.Call("places", s.StateDir, s.SubmitDir, flag(s.OnScratch))
+	return script
+}
+
+func flag(set bool) string { return map[bool]string{true: "1"}[set] }
 
 // A Job is one of a session's jobs. They are numbered from 1.
 type Job struct {
@@ -66,6 +89,11 @@ type FolderError struct{ Words string }
 
 func (e *FolderError) Error() string { return "the session folder on the cluster: " + e.Words }
 
+// NoScratch reports whether the failure is that Habits.OnScratch found no such folder.
+func (e *FolderError) NoScratch() bool {
+	return strings.Contains(e.Words, "nbferry: there is no scratch folder")
+}
+
 func (s Site) run(ctx context.Context, script *remote.Script) ([]remote.Part, error) {
 	out, err := s.Shell(ctx, script.String())
 	if err != nil {
@@ -85,7 +113,7 @@ func (s Site) call(ctx context.Context, function string, args ...string) ([]remo
 }
 
 // sessionScript makes the session's folder. A token that is there already stays.
-func sessionScript(m Manifest, token string) (*remote.Script, error) {
+func (s Site) sessionScript(m Manifest, token string) (*remote.Script, error) {
 	if !sessionID.MatchString(m.ID) {
 		return nil, fmt.Errorf("%q is not a session id", m.ID)
 	}
@@ -93,7 +121,7 @@ func sessionScript(m Manifest, token string) (*remote.Script, error) {
 	if err != nil {
 		return nil, err
 	}
-	script := remote.New()
+	script := s.placed(remote.Places)
 	script.Call("session", m.ID)
 	script.Call("keep", "token", token)
 	script.Call("keep", "session.json", string(manifest)+"\n")
@@ -111,7 +139,7 @@ func (s Site) Register(ctx context.Context, m Manifest, token string) error {
 	if m.Attached == nil || token == "" {
 		return errors.New("an attached session needs a server and a token")
 	}
-	script, err := sessionScript(m, token)
+	script, err := s.sessionScript(m, token)
 	if err == nil {
 		_, err = s.run(ctx, script)
 	}

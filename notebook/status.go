@@ -13,8 +13,12 @@ type Status struct {
 	Step        Step
 	// Subject is what the step works on or failed at: a module, packages, a folder, a line number.
 	Subject string
-	Dir     string
-	Bind    Bind
+	// Choices are the versions that there are of a module that failed.
+	Choices []string
+	// GPUs are the job's cards, by their numbers on the node.
+	GPUs []string
+	Dir  string
+	Bind Bind
 	// Silence is how long ago the job wrote this. It writes every few seconds once Jupyter serves.
 	Silence time.Duration
 	Busy    bool
@@ -27,13 +31,14 @@ type Step string
 
 // The steps of a job, in order.
 const (
-	StepModule     Step = "module"
-	StepSetup      Step = "setup"
-	StepActivate   Step = "activate"
-	StepVirtualenv Step = "virtualenv"
-	StepInstall    Step = "install"
-	StepJupyter    Step = "jupyter"
-	StepServing    Step = "serving"
+	StepModule      Step = "module"
+	StepSetup       Step = "setup"
+	StepActivate    Step = "activate"
+	StepEnvironment Step = "environment"
+	StepVirtualenv  Step = "virtualenv"
+	StepInstall     Step = "install"
+	StepJupyter     Step = "jupyter"
+	StepServing     Step = "serving"
 )
 
 // Exit is how the job says that it ended. A step that failed is the Exit of the same name.
@@ -41,25 +46,22 @@ type Exit string
 
 // The exits that are not a failed step.
 const (
-	ExitFolder    Exit = "folder"    // Jupyter's folder could not be entered
-	ExitPython    Exit = "python"    // there is none, or it is too old
-	ExitDisk      Exit = "disk"      // the job could not write
-	ExitUnguarded Exit = "unguarded" // Jupyter did not demand its token
-	ExitShutdown  Exit = "shutdown"  // from Jupyter's own menu
-	ExitCrash     Exit = "crash"
-	ExitKilled    Exit = "killed" // by SIGKILL, as when memory runs out
-	ExitSignal    Exit = "signal" // by SIGTERM, as from the scheduler
-	ExitIdle      Exit = "idle"
-	ExitStopped   Exit = "stopped" // it found the stop file
+	ExitFolder       Exit = "folder"       // Jupyter's folder could not be entered
+	ExitRequirements Exit = "requirements" // the file could not be read
+	ExitPython       Exit = "python"       // there is none, or it is too old
+	ExitDisk         Exit = "disk"         // the job could not write
+	ExitUnguarded    Exit = "unguarded"    // Jupyter did not demand its token
+	ExitShutdown     Exit = "shutdown"     // from Jupyter's own menu
+	ExitCrash        Exit = "crash"
+	ExitKilled       Exit = "killed" // by SIGKILL, as when memory runs out
+	ExitSignal       Exit = "signal" // by SIGTERM, as from the scheduler
+	ExitIdle         Exit = "idle"
+	ExitStopped      Exit = "stopped" // it found the stop file
 )
 
 // readStatus reads KEY=VALUE lines. Later releases may add keys.
 func readStatus(text string, now time.Time) *Status {
-	values := map[string]string{}
-	for line := range strings.Lines(text) {
-		key, value, _ := strings.Cut(line, "=")
-		values[key] = oneLine(value)
-	}
+	values := keyValues(text)
 	if values["version"] != strconv.Itoa(folderVersion) {
 		return nil
 	}
@@ -67,8 +69,22 @@ func readStatus(text string, now time.Time) *Status {
 		JobID: values["job"], Node: values["node"], Step: Step(values["step"]), Subject: values["subject"],
 		Dir: values["dir"], Bind: Bind(values["bind"]), Silence: now.Sub(unixTime(values["beat"])),
 		Busy: values["busy"] == "1", Idle: time.Duration(number(values["idle"])) * time.Second,
-		Exit: Exit(values["ending"]),
+		Exit: Exit(values["ending"]), Choices: words(values["choices"]), GPUs: words(values["gpus"]),
 	}
+}
+
+func keyValues(text string) map[string]string {
+	values := map[string]string{}
+	for line := range strings.Lines(text) {
+		key, value, _ := strings.Cut(line, "=")
+		values[key] = oneLine(value)
+	}
+	return values
+}
+
+// words splits at spaces and commas. It gives nil for none.
+func words(list string) []string {
+	return append([]string(nil), strings.Fields(strings.ReplaceAll(list, ",", " "))...)
 }
 
 var missingPackage = regexp.MustCompile(`No matching distribution found for (.+)`)

@@ -3,25 +3,31 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/cobra"
 
+	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
 )
 
 func (in *invocation) clusterAdd() *cobra.Command {
 	var flags settings.Cluster
-	cmd := in.command("cluster-add", "add NAME [USER@]HOST[:PORT]", 2, 2, func(_ context.Context, args []string) error {
-		if strings.Contains(args[0], "@") && !strings.Contains(args[1], "@") {
+	cmd := in.command("cluster-add", "add NAME ([USER@]HOST[:PORT] | --site PRESET --user USER)", 1, 2, func(_ context.Context, args []string) error {
+		if len(args) == 2 && strings.Contains(args[0], "@") && !strings.Contains(args[1], "@") {
 			return misuse("name-first")
 		}
-		cluster, err := newCluster(args[0], args[1], flags)
+		cluster, err := newCluster(args[0], args[1:], flags)
 		if err != nil {
 			return usageError{err}
+		}
+		if retired := session.Retired(cluster); retired != nil {
+			return retired
 		}
 		if cluster.Identity, err = keyFile(cluster.Identity, in.local.Env().Home); err != nil {
 			return err
@@ -38,7 +44,15 @@ func (in *invocation) clusterAdd() *cobra.Command {
 		if private, isPublic := strings.CutSuffix(cluster.Identity, ".pub"); isPublic {
 			in.out.note(say("doubt.public-key", "File", private))
 		}
-		in.out.note(say("cluster.added", "Name", cluster.Name, "Word", shellescape.Quote(cluster.Name)))
+		if successor, retired := settings.Successor(cluster.Host); retired {
+			in.out.note(say("doubt.retired", "Host", cluster.Host, "Title", successor.Title, "Name", successor.Name))
+		}
+		added := say("cluster.added", "Name", cluster.Name, "Word", shellescape.Quote(cluster.Name))
+		if cluster.Preset().NoNotebooks {
+			added = say("cluster.added-only", "Name", cluster.Name)
+		}
+		in.out.note(lines(added, spellSite(cluster.Preset())))
+		in.remind(cluster)
 		return result(in.out, cluster, "")
 	})
 	f := cmd.Flags()
@@ -47,15 +61,39 @@ func (in *invocation) clusterAdd() *cobra.Command {
 	f.StringVar(&flags.HostKey, "host-key", "", say("flag.host-key"))
 	f.StringVar((*string)(&flags.Scheduler), "scheduler", "", say("flag.scheduler"))
 	f.StringVar((*string)(&flags.Route), "route", "", say("flag.route"))
+	f.StringVar(&flags.Site, "site", "", say("flag.site", "Names", strings.Join(settings.SiteNames(), ", ")))
+	f.StringVar(&flags.User, "user", "", say("flag.user"))
+	f.StringVar(&flags.StateDir, "state-dir", "", say("flag.state-dir"))
+	f.StringVar(&flags.SubmitDir, "submit-dir", "", say("flag.submit-dir"))
+	f.StringVar((*string)(&flags.Expires), "expires", "", say("flag.expires"))
+	_ = cmd.RegisterFlagCompletionFunc("site", cobra.FixedCompletions(settings.SiteNames(), cobra.ShellCompDirectiveNoFileComp))
 	return cmd
 }
 
-func newCluster(name, address string, c settings.Cluster) (settings.Cluster, error) {
-	a, err := settings.ParseAddress(address)
+// newCluster takes an address, or none for a preset's own.
+func newCluster(name string, address []string, c settings.Cluster) (_ settings.Cluster, err error) {
+	site, known := settings.SiteNamed(c.Site)
+	a := settings.Address{Host: site.Host}
+	switch {
+	case c.Site != "" && !known:
+		return c, settings.CheckSite(c.Site)
+	case len(address) > 0:
+		a, err = settings.ParseAddress(address[0])
+	case !known:
+		err = errors.New(say("usage.host-or-site"))
+	case c.User == "":
+		err = errors.New(say("usage.site-needs-user"))
+	}
 	if err != nil {
 		return c, err
 	}
-	c.Name, c.User, c.Host, c.Port = strings.TrimSpace(name), a.User, a.Host, a.Port
+	if a.User != "" && c.User != "" && a.User != c.User {
+		return c, errors.New(say("usage.two-users"))
+	}
+	c.Name, c.User, c.Host, c.Port, c.Site = strings.TrimSpace(name), cmp.Or(a.User, c.User), a.Host, a.Port, site.Name
+	if c.Expires, err = settings.ParseDate(string(c.Expires)); err != nil {
+		return c, err
+	}
 	c.Scheduler = settings.Scheduler(strings.ToLower(string(c.Scheduler)))
 	c.Route = settings.Route(strings.ToLower(string(c.Route)))
 	if c.HostKey != "" {
@@ -64,6 +102,21 @@ func newCluster(name, address string, c settings.Cluster) (settings.Cluster, err
 		}
 	}
 	return c, c.Check()
+}
+
+// remind tells of an account that is about to expire.
+func (in *invocation) remind(cluster settings.Cluster) {
+	if reminder := session.Reminder(cluster, time.Now()); reminder != nil {
+		in.out.warn(reminder)
+	}
+}
+
+// spellSite gives a preset's rules and links.
+func spellSite(site settings.Site) string {
+	if site.Name == "" {
+		return ""
+	}
+	return lines(site.Title+", "+site.Organisation+":", indent("  ", lines(lines(site.Rules...), site.StatusLink, site.AccountLink)))
 }
 
 // keyFile makes a path mean the same to the broker, which runs in another folder.
@@ -91,6 +144,9 @@ func (in *invocation) clusterList() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		for _, cluster := range s.Clusters {
+			in.remind(cluster)
+		}
 		return listing(in.out, "cluster", s.Clusters, func(c settings.Cluster) []string {
 			return []string{c.Name, c.Address().String(), string(cmp.Or(c.Route, settings.RouteAuto)), c.Jump, c.Identity}
 		})
@@ -105,7 +161,7 @@ func (in *invocation) clusterRemove() *cobra.Command {
 		}
 		cluster, found := s.Cluster(args[0])
 		if !found {
-			return problem("no-such-cluster", "Name", args[0], "Names", cmp.Or(strings.Join(clusterNames(&s), ", "), "-"))
+			return problem("no-such-cluster", "Name", args[0], "Names", cmp.Or(strings.Join(s.ClusterNames(), ", "), "-"))
 		}
 		service, err := in.local.Attach(ctx)
 		if err != nil {
@@ -120,11 +176,11 @@ func (in *invocation) clusterRemove() *cobra.Command {
 			return err
 		}
 		in.out.note(say("cluster.removed", "Name", cluster.Name))
-		if left := profileNames(&settings.Settings{Profiles: s.ProfilesOn(cluster.Name)}); len(left) > 0 {
+		if left := (&settings.Settings{Profiles: s.ProfilesOn(cluster.Name)}).ProfileNames(); len(left) > 0 {
 			in.out.note(say("cluster.profiles-left", "Names", strings.Join(left, ", ")))
 		}
 		return result(in.out, cluster, "")
 	})
-	cmd.ValidArgsFunction = firstOnly(in.completeFrom(clusterNames))
+	cmd.ValidArgsFunction = firstOnly(in.completeFrom((*settings.Settings).ClusterNames))
 	return cmd
 }

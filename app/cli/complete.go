@@ -43,5 +43,5 @@ func firstOnly(complete cobra.CompletionFunc) cobra.CompletionFunc {
 
 func (in *invocation) addClusterFlag(cmd *cobra.Command, name *string, help string) {
 	cmd.Flags().StringVar(name, "cluster", "", help)
-	_ = cmd.RegisterFlagCompletionFunc("cluster", in.completeFrom(clusterNames))
+	_ = cmd.RegisterFlagCompletionFunc("cluster", in.completeFrom((*settings.Settings).ClusterNames))
 }

@@ -45,7 +45,7 @@ func (in *invocation) doctor() *cobra.Command {
 		}
 		return nil
 	})
-	cmd.ValidArgsFunction = firstOnly(in.completeFrom(clusterNames))
+	cmd.ValidArgsFunction = firstOnly(in.completeFrom((*settings.Settings).ClusterNames))
 	return cmd
 }
 

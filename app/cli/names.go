@@ -14,7 +14,7 @@ import (
 
 // chooseCluster finds a cluster by name. With no name it takes the only one.
 func chooseCluster(s *settings.Settings, name string) (settings.Cluster, error) {
-	names := strings.Join(clusterNames(s), ", ")
+	names := strings.Join(s.ClusterNames(), ", ")
 	cluster, found := s.Cluster(name)
 	switch {
 	case found:
@@ -35,20 +35,6 @@ func (in *invocation) loadCluster(name string) (settings.Cluster, error) {
 		return settings.Cluster{}, err
 	}
 	return chooseCluster(&s, name)
-}
-
-func clusterNames(s *settings.Settings) (names []string) {
-	for _, c := range s.Clusters {
-		names = append(names, c.Name)
-	}
-	return names
-}
-
-func profileNames(s *settings.Settings) (names []string) {
-	for _, p := range s.Profiles {
-		names = append(names, p.Name)
-	}
-	return names
 }
 
 // current returns what the broker shows now.

@@ -128,9 +128,13 @@ func (o *output) fail(p *session.Problem) {
 	}
 }
 
-// explain gives the sentence, the next step, and the cluster's own words set apart.
+// explain gives the sentence, the next step, the flags that would mend it, and the cluster's own words set apart.
 func explain(p *session.Problem) string {
-	return lines(p.Message, p.Hint, indent("  | ", p.Detail))
+	parts := []string{p.Message, p.Hint, p.Link}
+	for _, offer := range p.Offers {
+		parts = append(parts, "  "+offer.Label+": "+spellChange(offer.Change))
+	}
+	return lines(append(parts, indent("  | ", p.Detail))...)
 }
 
 // lines joins the parts that are not empty.

@@ -25,6 +25,9 @@ func (in *invocation) profileSave() *cobra.Command {
 			if profile.Request, err = flags.over(profile.Request); err != nil {
 				return err
 			}
+			if _, err := withLocalFiles(profile.Request); err != nil {
+				return err
+			}
 			cluster, err := chooseCluster(s, cmp.Or(clusterName, profile.Cluster))
 			if err != nil {
 				return err
@@ -43,7 +46,7 @@ func (in *invocation) profileSave() *cobra.Command {
 	})
 	in.addClusterFlag(cmd, &clusterName, say("flag.cluster"))
 	flags = addRequestFlags(cmd)
-	cmd.ValidArgsFunction = firstOnly(in.completeFrom(profileNames))
+	cmd.ValidArgsFunction = firstOnly(in.completeFrom((*settings.Settings).ProfileNames))
 	return cmd
 }
 
@@ -74,6 +77,6 @@ func (in *invocation) profileRemove() *cobra.Command {
 		in.out.note(say("profile.removed", "Name", profile.Name))
 		return result(in.out, profile, "")
 	})
-	cmd.ValidArgsFunction = firstOnly(in.completeFrom(profileNames))
+	cmd.ValidArgsFunction = firstOnly(in.completeFrom((*settings.Settings).ProfileNames))
 	return cmd
 }

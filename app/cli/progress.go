@@ -3,6 +3,7 @@ package cli
 import (
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"nbferry/app/internal/session"
@@ -34,6 +35,12 @@ func news(s session.Session) []string {
 		all = slices.Insert(all, 0, say("progress.job-on-node", "Job", s.JobID, "Node", s.Node))
 	} else if s.JobID != "" {
 		all = slices.Insert(all, 0, say("progress.job", "Job", s.JobID))
+	}
+	if s.Estimate != "" {
+		all = slices.Insert(all, 0, s.Estimate)
+	}
+	if len(s.GPUs) > 0 {
+		all = append(all, say("progress.cards", "Cards", strings.Join(s.GPUs, ", ")))
 	}
 	if s.State == session.Queued && !s.ExpectedStart.IsZero() {
 		all = append(all, say("progress.expected", "Time", clock(s.ExpectedStart)))

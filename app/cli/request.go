@@ -1,7 +1,7 @@
 package cli
 
 import (
-	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -10,7 +10,9 @@ import (
 	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/cobra"
 
+	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
+	"nbferry/app/internal/settings/exchange"
 )
 
 // slurmLetters are salloc's own short options, so that a line from a site's manual can be pasted.
@@ -60,22 +62,24 @@ func addRequestFlags(cmd *cobra.Command) requestFlags {
 
 // over returns r with each flag in the place of what r had, and of its rival.
 func (given requestFlags) over(r settings.Request) (settings.Request, error) {
-	for _, field := range settings.Fields {
-		text, ok := given[field.Name]
-		if !ok {
-			continue
-		}
-		if err := field.Set(&r, text); err != nil {
-			return r, usageError{fmt.Errorf("--%s: %w", field.Name, err)}
-		}
-		if rival, ok := settings.FieldNamed(field.Rival); ok && text != "" && given[rival.Name] == "" {
-			_ = rival.Set(&r, "")
-		}
+	change := settings.Change(maps.Clone(given))
+	if typed, ok := change["requirements"]; ok {
+		change["requirements"] = exchange.Locate(typed)
 	}
-	if err := r.Check(); err != nil {
+	r, err := change.Apply(r)
+	if err != nil {
 		return r, usageError{err}
 	}
 	return r, nil
+}
+
+// withLocalFiles reads a requirements file that is on this computer.
+func withLocalFiles(r settings.Request) (settings.Request, error) {
+	read, err := exchange.WithLocalFiles(r)
+	if err != nil {
+		return r, session.NewProblem("requirements-unreadable", argsOf([]string{"Subject", r.Requirements}), err.Error())
+	}
+	return read, nil
 }
 
 // hoursAsMinutes matches 3 and 3:00, which are three minutes, and 12:00.
@@ -101,16 +105,29 @@ func (given requestFlags) doubts() []string {
 	return doubts
 }
 
-// spellRequest gives the flags that would make r.
+// spellRequest gives the flags that would make r, but not the whole of a requirements file.
 func spellRequest(r settings.Request) string {
+	if r.RequirementsText != "" {
+		r.RequirementsText = "..."
+	}
+	return spellChange(settings.Between(settings.Request{}, r))
+}
+
+// spellChange gives the flags that would make a change.
+func spellChange(change settings.Change) string {
 	var flags []string
 	for _, field := range settings.Fields {
-		switch text := field.Get(r); {
-		case text == "":
-		case field.Kind == settings.Bool:
-			flags = append(flags, "--"+field.Name)
-		default:
-			for item := range strings.SplitSeq(text, "\n") {
+		text, changed := change[field.Name]
+		if !changed {
+			continue
+		}
+		for item := range strings.SplitSeq(text, "\n") {
+			switch {
+			case text == "":
+				flags = append(flags, "--"+field.Name+"=")
+			case field.Kind == settings.Bool:
+				flags = append(flags, "--"+field.Name)
+			default:
 				flags = append(flags, "--"+field.Name+"="+shellescape.Quote(item))
 			}
 		}

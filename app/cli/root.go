@@ -28,8 +28,9 @@ func (in *invocation) root() *cobra.Command {
 
 	addUnder(root, "notebooks", in.start(), in.list(), in.open(), in.logs(), in.stop(), in.renew(), in.attach())
 	addUnder(root, "settings",
-		group("cluster", in.clusterAdd(), in.clusterList(), in.clusterRemove()),
-		group("profile", in.profileSave(), in.profileList(), in.profileRemove()),
+		group("cluster", in.clusterAdd(), in.clusterList(), in.clusterInfo(), in.clusterRemove()),
+		group("profile", in.profileSave(), in.profileList(), in.profileRemove(), in.profileExport(), in.profileImport()),
+		group("env", in.envList(), in.envChange("rebuild"), in.envChange("remove")),
 		group("secret", in.secretList(), in.secretForget()))
 	root.AddCommand(in.doctor(), in.quit(), in.version(), in.broker())
 	root.InitDefaultCompletionCmd()

@@ -34,6 +34,7 @@ func (in *invocation) start() *cobra.Command {
 		for _, doubt := range flags.doubts() {
 			in.out.note(doubt)
 		}
+		in.remind(request.Cluster)
 		in.noteOthers(ctx, service, request.Cluster.Name)
 		in.out.note(say("start.asking", "Cluster", request.Cluster.Name, "Request", spellRequest(request.Request)))
 		opened, err := in.startUntilSignal(ctx, service, request)
@@ -45,7 +46,7 @@ func (in *invocation) start() *cobra.Command {
 	in.addClusterFlag(cmd, &clusterName, say("flag.cluster"))
 	cmd.Flags().BoolVar(&noBrowser, "no-browser", false, say("flag.no-browser"))
 	flags = addRequestFlags(cmd)
-	cmd.ValidArgsFunction = firstOnly(in.completeFrom(profileNames))
+	cmd.ValidArgsFunction = firstOnly(in.completeFrom((*settings.Settings).ProfileNames))
 	return cmd
 }
 
@@ -69,7 +70,10 @@ func (in *invocation) startRequest(args []string, clusterName string, flags requ
 	// A site's own default may be days, which a forgotten job would use up.
 	r.Request.Time = cmp.Or(r.Request.Time, settings.StarterRequest().Time)
 	r.Profile = profile.Name
-	r.Cluster, err = chooseCluster(&s, cmp.Or(clusterName, profile.Cluster))
+	if r.Cluster, err = chooseCluster(&s, cmp.Or(clusterName, profile.Cluster)); err != nil {
+		return r, err
+	}
+	r.Request, err = withLocalFiles(r.Request)
 	return r, err
 }
 

@@ -27,6 +27,32 @@ func ParseGPUs(text string) (GPUs, error) {
 	return GPUs{Model: m[1], Count: int(decimal(m[2]))}, nil
 }
 
+// AskedGPUs are the cards that r asks for: in all, or on each node where they are its only GRES.
+func (r Resources) AskedGPUs() GPUs {
+	cards, isGPU := strings.CutPrefix(r.GRES, "gpu")
+	if r.GPUs.Count > 0 || !isGPU || cards != "" && cards[0] != ':' {
+		return r.GPUs
+	}
+	if cards == "" {
+		return GPUs{Count: 1}
+	}
+	asked, err := ParseGPUs(cards[1:])
+	if err != nil {
+		asked, _ = ParseGPUs(cards[1:] + ":1")
+	}
+	return asked
+}
+
+// WithGPUs returns r with other cards, in the field that r asks for them in.
+func (r Resources) WithGPUs(cards GPUs) Resources {
+	if r.GPUs.Count == 0 && r.AskedGPUs().Count > 0 {
+		r.GRES = "gpu:" + cards.String()
+	} else {
+		r.GPUs = cards
+	}
+	return r
+}
+
 // String gives the form that ParseGPUs reads.
 func (g GPUs) String() string {
 	switch {

@@ -49,11 +49,14 @@ type Plan struct {
 	// Submit runs on the login node, with the job's script in $1, that script's
 	// one argument in $2 and the file for its output in $3.
 	Submit string
+	// Shown is the heart of Submit, for people to read.
+	Shown string
 	// Interactive is set where Submit keeps running for as long as the job does.
 	Interactive bool
 	// Prelude runs first in the job. It sets nbf_job_id, nbf_node and nbf_mark, a
-	// NAME=VALUE that the job's processes inherit and no others. It defines
-	// nbf_release, which gives the allocation back.
+	// NAME=VALUE that the job's processes inherit and no others. It sets nbf_cores,
+	// for one task, and nbf_gpus, the node's numbers of the job's cards joined by
+	// commas. It defines nbf_release, which gives the allocation back.
 	Prelude string
 }
 

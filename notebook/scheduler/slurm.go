@@ -10,7 +10,7 @@ import (
 	"al.essio.dev/pkg/shellescape"
 )
 
-// Slurm returns the Scheduler for Slurm, which is also an Allocator.
+// Slurm returns the Scheduler for Slurm, which is also an Allocator and a Surveyor.
 func Slurm() Scheduler { return slurm{} }
 
 type slurm struct{}
@@ -20,13 +20,13 @@ const interactiveLimit = Duration(3 * time.Hour)
 
 // Exported settings of these commands change what they print or which jobs they
 // pick. Those of salloc and sbatch, such as an account, are wishes and stay.
-const slurmPlain = `unset "${!SQUEUE_@}" "${!SCANCEL_@}"; export SLURM_TIME_FORMAT=%s` + "\n"
+const slurmPlain = `unset "${!SQUEUE_@}" "${!SCANCEL_@}" "${!SINFO_@}" "${!SCONTROL_@}"; export SLURM_TIME_FORMAT=%s` + "\n"
 
 // A command that waits for a dead controller would hold up the shared shell.
 const slurmPatience = "timeout 20 "
 
 // These variables describe the allocation, until srun makes them describe its step.
-const slurmShape = "SLURM_{NTASKS,NPROCS,NNODES,NTASKS_PER_NODE,TASKS_PER_NODE,CPUS_PER_TASK,TRES_PER_TASK,DISTRIBUTION} " +
+const slurmShape = "SLURM_{NTASKS,NPROCS,NNODES,JOB_NUM_NODES,NTASKS_PER_NODE,TASKS_PER_NODE,CPUS_PER_TASK,TRES_PER_TASK,DISTRIBUTION} " +
 	"SRUN_CPUS_PER_TASK"
 
 // slurmStep runs its arguments as one task on the first node, with all that node's cores.
@@ -49,13 +49,21 @@ account=${SALLOC_ACCOUNT:-${SBATCH_ACCOUNT-}}
 
 const slurmPrelude = "nbf_job_id=$SLURM_JOB_ID nbf_node=$SLURMD_NODENAME nbf_mark=SLURM_JOB_ID=$SLURM_JOB_ID\n"
 
+// slurmShare needs the variables of the allocation. One task with no cores named has all that the node gave.
+// srun in 22.05 and 23.02 takes the cores of each task only from a variable of its own.
+const slurmShare = `nbf_cores=${SLURM_CPUS_PER_TASK:-$((${SLURM_NTASKS:-1} > ${SLURM_JOB_NUM_NODES:-1} ? 1 : ${SLURM_CPUS_ON_NODE:-1}))}
+[[ -z ${SLURM_CPUS_PER_TASK-} ]] || export SRUN_CPUS_PER_TASK=$SLURM_CPUS_PER_TASK
+nbf_gpus=${SLURM_STEP_GPUS:-${SLURM_JOB_GPUS:-${GPU_DEVICE_ORDINAL-}}}
+[[ -z ${SLURM_GPUS-}${SLURM_GPUS_ON_NODE-} ]] || nbf_gpus=${nbf_gpus:-${CUDA_VISIBLE_DEVICES-}}
+`
+
 // srun and mpirun in a cell get the whole allocation, as they do in a batch job.
 // salloc would release the allocation, but it may have died with its login node.
 // scancel is looked up now, before modules and set-up lines change PATH.
 const slurmStepPrelude = slurmPrelude + `unset ` + slurmShape + `
 eval "${NBFERRY_SHAPE-}"
 unset NBFERRY_SHAPE
-nbf_scancel=$(command -v scancel)
+` + slurmShare + `nbf_scancel=$(command -v scancel)
 nbf_release() { unset "${!SCANCEL_@}"; "$nbf_scancel" "$nbf_job_id"; }
 `
 
@@ -63,18 +71,24 @@ func (slurm) Plan(name string, r Resources) Plan {
 	// The name is how the job is found again. It comes last, to beat the user's
 	// arguments, and twice, in case the last of those takes the next word as its value.
 	args := shellescape.QuoteCommand(append(slurmArgs(r), "--job-name="+name, "--job-name="+name))
-	if r.Submit == SubmitBatch || (r.Submit != SubmitInteractive && r.Time > interactiveLimit) {
+	if !r.interactive() {
 		return Plan{
 			Submit: slurmSubmitPrelude + "exec sbatch " + args +
 				` --no-requeue --open-mode=append --output="${3//%/%%}" --error="${3//%/%%}" "$1" "$2"`,
-			Prelude: slurmPrelude + "nbf_release() { :; }\n",
+			Shown:   shellescape.QuoteCommand(append([]string{"sbatch"}, slurmArgs(r)...)),
+			Prelude: slurmPrelude + slurmShare + "nbf_release() { :; }\n",
 		}
 	}
 	return Plan{
 		Submit:      slurmSubmitPrelude + "exec salloc " + args + " " + slurmStepCommand + ` bash "$1" "$2"`,
+		Shown:       shellescape.QuoteCommand(append([]string{"salloc"}, slurmArgs(r)...)),
 		Interactive: true,
 		Prelude:     slurmStepPrelude,
 	}
+}
+
+func (r Resources) interactive() bool {
+	return r.Submit == SubmitInteractive || r.Submit != SubmitBatch && r.Time <= interactiveLimit
 }
 
 func slurmArgs(r Resources) []string {
@@ -152,7 +166,11 @@ func (slurm) Enter(id string) string {
 }
 
 func slurmRun(ctx context.Context, sh Shell, command string) (Output, error) {
-	out, err := sh(ctx, slurmPlain+slurmPatience+command)
+	return slurmScript(ctx, sh, slurmPatience+command)
+}
+
+func slurmScript(ctx context.Context, sh Shell, script string) (Output, error) {
+	out, err := sh(ctx, slurmPlain+script)
 	if err == nil && out.Exit != 0 {
 		const notFound = 127
 		err = &CommandError{Missing: out.Exit == notFound, Words: firstWords(out.Stderr)}

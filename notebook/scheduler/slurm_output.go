@@ -101,7 +101,7 @@ var slurmEndings = map[string]Ending{
 // PartitionConfig are also given for jobs that do start later.
 var slurmHopeless = map[string]Refusal{
 	"PartitionTimeLimit": RefusedTime, "QOSMaxWallDurationPerJobLimit": RefusedTime,
-	"AssocMaxWallDurationPerJobLimit": RefusedTime, "QOSMinGRES": RefusedGPUs,
+	"AssocMaxWallDurationPerJobLimit": RefusedTime, "QOSMinGRES": RefusedGPUs, "ReservationDeleted": RefusedReservation,
 }
 
 type meaning[T ~string] struct {

@@ -6,6 +6,7 @@ import (
 
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
+	profiles "nbferry/app/internal/settings/exchange"
 )
 
 // A method is one call of session.Service with arguments A and result R. A new
@@ -62,6 +63,16 @@ type forgetArgs struct {
 	Keep    []settings.Cluster `json:"keep"`
 }
 
+type surveyArgs struct {
+	Cluster settings.Cluster `json:"cluster"`
+	Effort  session.Effort   `json:"effort"`
+}
+
+type environmentsArgs struct {
+	Cluster settings.Cluster          `json:"cluster"`
+	Change  session.EnvironmentChange `json:"change"`
+}
+
 var (
 	hello = define("hello", func(_ context.Context, c call, _ none) (Identity, error) {
 		return c.server.identity, nil
@@ -102,6 +113,18 @@ var (
 	})
 	forgetCluster = define("forget-cluster", func(ctx context.Context, c call, a forgetArgs) (none, error) {
 		return none{}, c.service.ForgetCluster(ctx, c.caller, a.Cluster, a.Keep)
+	})
+	survey = define("survey", func(ctx context.Context, c call, a surveyArgs) (session.Offerings, error) {
+		return c.service.Survey(ctx, c.caller, a.Cluster, a.Effort)
+	})
+	preview = define("preview", func(ctx context.Context, c call, r session.StartRequest) (session.Preview, error) {
+		return c.service.Preview(ctx, r)
+	})
+	environments = define("environments", func(ctx context.Context, c call, a environmentsArgs) ([]session.Environment, error) {
+		return c.service.Environments(ctx, c.caller, a.Cluster, a.Change)
+	})
+	export = define("export", func(ctx context.Context, c call, r session.StartRequest) (profiles.Export, error) {
+		return c.service.Export(ctx, c.caller, r)
 	})
 	secrets = define("secrets", func(ctx context.Context, c call, _ none) ([]session.SecretName, error) {
 		return c.service.Secrets(ctx)
@@ -161,6 +184,26 @@ func (c *Client) Check(ctx context.Context, by session.Caller, cluster settings.
 // ForgetCluster implements session.Service.
 func (c *Client) ForgetCluster(ctx context.Context, by session.Caller, cluster settings.Cluster, keep []settings.Cluster) error {
 	return errorOf(forgetCluster.call(ctx, c, by, forgetArgs{cluster, keep}))
+}
+
+// Survey implements session.Service.
+func (c *Client) Survey(ctx context.Context, by session.Caller, cluster settings.Cluster, effort session.Effort) (session.Offerings, error) {
+	return survey.call(ctx, c, by, surveyArgs{cluster, effort})
+}
+
+// Preview implements session.Service.
+func (c *Client) Preview(ctx context.Context, r session.StartRequest) (session.Preview, error) {
+	return preview.call(ctx, c, session.Caller{}, r)
+}
+
+// Environments implements session.Service.
+func (c *Client) Environments(ctx context.Context, by session.Caller, cluster settings.Cluster, change session.EnvironmentChange) ([]session.Environment, error) {
+	return environments.call(ctx, c, by, environmentsArgs{cluster, change})
+}
+
+// Export implements session.Service.
+func (c *Client) Export(ctx context.Context, by session.Caller, r session.StartRequest) (profiles.Export, error) {
+	return export.call(ctx, c, by, r)
 }
 
 // Secrets implements session.Service.

@@ -79,6 +79,7 @@ func (b *Broker) signOut(name string) error {
 	for key, l := range b.clusters {
 		if named(key) {
 			l.end()
+			l.forgetOfferings()
 			delete(b.clusters, key)
 		}
 	}

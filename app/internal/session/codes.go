@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"strings"
-	"time"
 
 	"nbferry/app/internal/words"
 	"nbferry/notebook"
@@ -28,6 +27,9 @@ const (
 	virtualenvFailed   Code = "virtualenv-failed"
 	installFailed      Code = "install-failed"
 	packageMissing     Code = "package-missing"
+	moduleGone         Code = "module-gone"
+	requirementsUnread Code = "requirements-unreadable"
+	downloadFailed     Code = "download-failed"
 	folderMissing      Code = "folder-missing"
 	pythonMissing      Code = "python-missing"
 	jupyterFailed      Code = "jupyter-failed"
@@ -46,32 +48,41 @@ const (
 
 // What can be wrong without being an ending, though most can also end a start.
 const (
-	schedulerDown    Code = "scheduler-down"
-	schedulerMissing Code = "scheduler-missing"
-	clusterDisk      Code = "cluster-disk"
-	clusterDiskLow   Code = "cluster-disk-low"
-	folderUnwritable Code = "folder-unwritable"
-	homeReadOnly     Code = "home-read-only"
-	signInNeeded     Code = "needs-sign-in"
-	stopUndelivered  Code = "stop-undelivered"
-	stopUnconfirmed  Code = "stop-unconfirmed"
-	badRequest       Code = "bad-request"
-	unknownSession   Code = "unknown-session"
-	stillLive        Code = "still-live"
-	notRenewable     Code = "not-renewable"
-	clusterInUse     Code = "cluster-in-use"
-	attachNoURL      Code = "attach-no-url"
-	attachNoToken    Code = "attach-no-token"
-	attachHidden     Code = "attach-token-hidden"
-	attachHTTPS      Code = "attach-https"
-	attachRefused    Code = "attach-refused"
-	attachSilent     Code = "attach-unreachable"
-	noLocalPort      Code = "no-local-port"
-	localDisk        Code = "local-disk"
-	storeDamaged     Code = "store-damaged"
-	storeTooNew      Code = "store-too-new"
-	brokerQuit       Code = "broker-quit"
-	unexpected       Code = "unexpected"
+	schedulerDown      Code = "scheduler-down"
+	schedulerMissing   Code = "scheduler-missing"
+	clusterDisk        Code = "cluster-disk"
+	clusterDiskLow     Code = "cluster-disk-low"
+	folderUnwritable   Code = "folder-unwritable"
+	homeReadOnly       Code = "home-read-only"
+	signInNeeded       Code = "needs-sign-in"
+	stopUndelivered    Code = "stop-undelivered"
+	stopUnconfirmed    Code = "stop-unconfirmed"
+	retiredHost        Code = "retired-host"
+	accountExpiring    Code = "account-expiring"
+	accountExpired     Code = "account-expired"
+	noNotebooks        Code = "notebooks-forbidden"
+	gpuModelNeeded     Code = "gpu-model-needed"
+	memoryRefused      Code = "memory-not-taken"
+	surveyFailed       Code = "survey-failed"
+	environmentInUse   Code = "environment-in-use"
+	unknownEnvironment Code = "unknown-environment"
+	badRequest         Code = "bad-request"
+	unknownSession     Code = "unknown-session"
+	stillLive          Code = "still-live"
+	notRenewable       Code = "not-renewable"
+	clusterInUse       Code = "cluster-in-use"
+	attachNoURL        Code = "attach-no-url"
+	attachNoToken      Code = "attach-no-token"
+	attachHidden       Code = "attach-token-hidden"
+	attachHTTPS        Code = "attach-https"
+	attachRefused      Code = "attach-refused"
+	attachSilent       Code = "attach-unreachable"
+	noLocalPort        Code = "no-local-port"
+	localDisk          Code = "local-disk"
+	storeDamaged       Code = "store-damaged"
+	storeTooNew        Code = "store-too-new"
+	brokerQuit         Code = "broker-quit"
+	unexpected         Code = "unexpected"
 )
 
 func problem(code Code) *Problem { return NewProblem(code, nil, "") }
@@ -80,9 +91,9 @@ func problemAbout(code Code, subject, detail string) *Problem {
 	return NewProblem(code, words.Args{"Subject": subject}, detail)
 }
 
-var attachErrors = map[error]Code{
+var plainErrors = map[error]Code{
 	notebook.ErrNoURL: attachNoURL, notebook.ErrNoToken: attachNoToken,
-	notebook.ErrTokenHidden: attachHidden, notebook.ErrHTTPS: attachHTTPS,
+	notebook.ErrTokenHidden: attachHidden, notebook.ErrHTTPS: attachHTTPS, notebook.ErrInUse: environmentInUse,
 }
 
 // explain puts an error from the layers below into plain words. It gives nil for nil.
@@ -102,13 +113,22 @@ func explain(err error) *Problem {
 		}
 		return NewProblem(schedulerDown, nil, printable(e.Words))
 	}
+	if e, ok := errors.AsType[*notebook.DownloadError](err); ok {
+		if missing := (notebook.Report{Output: e.Words}).MissingPackage(); missing != "" {
+			return problemAbout(packageMissing, missing, printable(e.Words))
+		}
+		return NewProblem(downloadFailed, nil, printable(e.Words))
+	}
 	if e, ok := errors.AsType[*notebook.FolderError](err); ok {
+		if e.NoScratch() {
+			return problem(homeReadOnly)
+		}
 		if (notebook.Report{Output: e.Words}).DiskFull() {
 			return NewProblem(clusterDisk, nil, printable(e.Words))
 		}
 		return NewProblem(folderUnwritable, nil, printable(e.Words))
 	}
-	for cause, code := range attachErrors {
+	for cause, code := range plainErrors {
 		if errors.Is(err, cause) {
 			return problem(code)
 		}
@@ -149,12 +169,4 @@ func harmless(p *Problem) bool {
 	default:
 		return false
 	}
-}
-
-// span spells a time in whole minutes, or in seconds if it is shorter.
-func span(d time.Duration) string {
-	if d < time.Minute {
-		return words.Count("session.seconds", int(d.Seconds()))
-	}
-	return words.Count("session.minutes", int(d.Minutes()))
 }

@@ -2,7 +2,6 @@ package session
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -95,7 +94,7 @@ func (r *Report) examine(ctx context.Context, conn *connection) {
 	r.set(checkForwarding, "", explain(conn.CheckForwarding(ctx)), Failed)
 
 	room, err := conn.site.Room(ctx)
-	free := words.With("check.free", words.Args{"Subject": size(room.FreeBytes)})
+	free := words.With("check.free", words.Args{"Subject": Size(room.FreeBytes)})
 	switch {
 	case err != nil:
 		r.set(checkFolder, "", explain(err), Failed)
@@ -120,11 +119,4 @@ func (r *Report) set(name, found string, p *Problem, outcome Outcome) {
 	if p == nil {
 		step.Outcome = Passed
 	}
-}
-
-func size(bytes int64) string {
-	if bytes < 10<<30 {
-		return fmt.Sprintf("%d MB", bytes>>20)
-	}
-	return fmt.Sprintf("%d GB", bytes>>30)
 }

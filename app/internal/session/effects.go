@@ -36,7 +36,9 @@ func (r *runner) launch(ctx context.Context, c *connection, k *known, j *job) ev
 	if j.Batch {
 		m.Request.Submit = scheduler.SubmitBatch
 	}
-	err := c.site.Launch(ctx, m, j.Number, r.link().bind())
+	site := r.link().site(c)
+	site.OnScratch = site.OnScratch || j.OnScratch
+	err := site.Launch(ctx, m, j.Number, r.link().bind())
 	answer := launched{job: j.Number, done: err == nil}
 	if _, refused := errors.AsType[*notebook.FolderError](err); refused {
 		answer.refused = explain(err)

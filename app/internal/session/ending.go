@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"nbferry/app/internal/settings"
 	"nbferry/app/internal/words"
 	"nbferry/notebook"
 	"nbferry/notebook/scheduler"
@@ -56,6 +57,9 @@ func (k *known) nameEnding(j *job) *Problem {
 		return NewProblem(LoginEndedSalloc, nil, j.report.SubmitLog)
 	case j.report.Status == nil && !j.listed:
 		return j.cancelledElsewhere(lastWords)
+	case j.report.Status == nil && !j.report.Interactive && j.report.Output == "":
+		// A batch job fails before its first line where its output file cannot be made.
+		return named(homeReadOnly)
 	case !j.EndsAt.IsZero() && j.EndsAt.Sub(j.beatAt) < time.Minute:
 		return named(timeLimit)
 	case j.report.Status != nil && j.exit() == "" && !j.listed:
@@ -86,20 +90,22 @@ var releaseCauses = []Code{Stopped, replaced, interrupted, submitLost, emptyAllo
 
 // exitCodes are the endings that the job knows better than the scheduler does.
 var exitCodes = map[notebook.Exit]Code{
-	notebook.Exit(notebook.StepModule):     moduleFailed,
-	notebook.Exit(notebook.StepSetup):      setupFailed,
-	notebook.Exit(notebook.StepActivate):   environmentMissing,
-	notebook.Exit(notebook.StepVirtualenv): virtualenvFailed,
-	notebook.Exit(notebook.StepInstall):    installFailed,
-	notebook.Exit(notebook.StepJupyter):    jupyterFailed,
-	notebook.ExitFolder:                    folderMissing,
-	notebook.ExitPython:                    pythonMissing,
-	notebook.ExitDisk:                      clusterDisk,
-	notebook.ExitUnguarded:                 unguarded,
-	notebook.ExitShutdown:                  jupyterShutDown,
-	notebook.ExitCrash:                     jupyterCrashed,
-	notebook.ExitIdle:                      idleStopped,
-	notebook.ExitStopped:                   Stopped,
+	notebook.Exit(notebook.StepModule):      moduleFailed,
+	notebook.Exit(notebook.StepSetup):       setupFailed,
+	notebook.Exit(notebook.StepActivate):    environmentMissing,
+	notebook.Exit(notebook.StepVirtualenv):  virtualenvFailed,
+	notebook.Exit(notebook.StepInstall):     installFailed,
+	notebook.Exit(notebook.StepJupyter):     jupyterFailed,
+	notebook.Exit(notebook.StepEnvironment): virtualenvFailed,
+	notebook.ExitRequirements:               requirementsUnread,
+	notebook.ExitFolder:                     folderMissing,
+	notebook.ExitPython:                     pythonMissing,
+	notebook.ExitDisk:                       clusterDisk,
+	notebook.ExitUnguarded:                  unguarded,
+	notebook.ExitShutdown:                   jupyterShutDown,
+	notebook.ExitCrash:                      jupyterCrashed,
+	notebook.ExitIdle:                       idleStopped,
+	notebook.ExitStopped:                    Stopped,
 }
 
 func (k *known) ownEnding(j *job, code Code, lastWords string) *Problem {
@@ -113,16 +119,14 @@ func (k *known) ownEnding(j *job, code Code, lastWords string) *Problem {
 	case j.report.DiskFull():
 		code = clusterDisk
 	}
-	return NewProblem(code, words.Args{"Subject": subject}, lastWords)
-}
-
-func refusal(why scheduler.Refusal, detail string) *Problem {
-	switch why {
-	case scheduler.RefusedDown:
-		return NewProblem(schedulerDown, nil, detail)
-	case scheduler.RefusedMissing:
-		return NewProblem(schedulerMissing, nil, detail)
-	default:
-		return NewProblem(Code("refused-"+why), nil, detail)
+	p := NewProblem(code, words.Args{"Subject": subject}, lastWords)
+	switch {
+	case code == moduleFailed:
+		return cmp.Or(goneModule(k.Request, subject, j.report.Status.Choices, lastWords), p)
+	case code == packageMissing && !k.Request.Download:
+		return p.offer("download", "", settings.Change{"download": "true"})
+	case code == folderMissing && !k.Request.CreateDir && !strings.Contains(subject, "$"):
+		return p.offer("create-dir", "", settings.Change{"create-dir": "true"})
 	}
+	return p
 }

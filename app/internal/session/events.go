@@ -16,7 +16,26 @@ func (ticked) apply(*known, time.Time, *Timing) {}
 type cleared struct{}
 
 func (cleared) apply(k *known, now time.Time, _ *Timing) {
-	k.Cleared, k.Jobs[0].PlannedAt = true, now
+	k.Cleared, k.downloading, k.Jobs[0].PlannedAt = true, false, now
+}
+
+// estimated is the scheduler's word on a request, which may have been given a partition.
+type estimated struct {
+	request settings.Request
+	preview Preview
+}
+
+func (e estimated) apply(k *known, _ time.Time, _ *Timing) {
+	k.Request, k.estimate, k.downloading = e.request, e.preview, e.request.Download
+}
+
+// explained puts the limit and the nearest request in the place of a bare refusal.
+type explained struct{ ending *Problem }
+
+func (e explained) apply(k *known, _ time.Time, _ *Timing) {
+	if k.ended() {
+		k.Ending = e.ending
+	}
 }
 
 // abandoned ends a start that never got as far as a submit.

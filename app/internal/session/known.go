@@ -51,6 +51,9 @@ type known struct {
 	trouble *Problem
 	// unreadable is why the last read of the folder failed.
 	unreadable *Problem
+	// downloading is set while packages are fetched before the first submit, and estimate is what came before that.
+	downloading bool
+	estimate    Preview
 	// guest is how the Attached server is reached.
 	guest   reach
 	closing task
@@ -84,6 +87,8 @@ type job struct {
 	PlannedAt time.Time `json:"planned_at"`
 	// Batch overrides the request's way to submit, where the site refused an interactive job.
 	Batch bool `json:"batch,omitempty"`
+	// OnScratch moves the session's folder there, where the job before could not write to home.
+	OnScratch bool `json:"on_scratch,omitempty"`
 	// Found marks a job that was first seen in the folder. Someone may be using it from another computer.
 	Found bool `json:"found,omitempty"`
 	// Tried is stored before the first launch, and Launched once one is known to have gone through.

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"nbferry/app/internal/settings"
+	"nbferry/notebook"
 	"nbferry/tunnel"
 )
 
@@ -31,8 +32,10 @@ type link struct {
 	turn  chan struct{}
 	last  tracker[*Problem]
 	woken chan struct{}
-	life  context.Context
-	end   context.CancelFunc
+	// surveying is held while the cluster is asked what it offers.
+	surveying chan struct{}
+	life      context.Context
+	end       context.CancelFunc
 }
 
 type linkStatus struct {
@@ -42,7 +45,7 @@ type linkStatus struct {
 }
 
 func newLink(b *Broker, cluster settings.Cluster) *link {
-	l := &link{key: keyOf(cluster), broker: b, turn: make(chan struct{}, 1), woken: make(chan struct{}, 1)}
+	l := &link{key: keyOf(cluster), broker: b, turn: make(chan struct{}, 1), woken: make(chan struct{}, 1), surveying: make(chan struct{}, 1)}
 	l.life, l.end = context.WithCancel(b.life)
 	l.cluster.set(cluster)
 	l.status.set(l.down(nil))
@@ -50,6 +53,14 @@ func newLink(b *Broker, cluster settings.Cluster) *link {
 }
 
 func (l *link) lessons() lessons { return l.broker.store.lessons(l.key) }
+
+// site is the cluster behind c, with all that is set and learned of its ways.
+func (l *link) site(c *connection) notebook.Site {
+	site := c.site
+	site.Habits = l.cluster.get().Habits()
+	site.OnScratch = l.lessons().OnScratch
+	return site
+}
 
 func (l *link) learn(change func(*lessons)) {
 	// The broker's notice says so if this cannot be written.
@@ -191,7 +202,7 @@ func (l *link) attempt(ctx context.Context, opts tunnel.Options) (*connection, *
 		err = cmp.Or(conn.Close(), l.life.Err())
 	}
 	if err != nil {
-		failure := explain(err)
+		failure := withSiteNews(explain(err), cluster)
 		l.noteFailure(failure, ctx.Err() != nil)
 		return nil, failure
 	}

@@ -59,7 +59,7 @@ func (k *known) conclude(now time.Time, t *Timing) {
 		if k.Stop {
 			j.release(problem(Stopped))
 		}
-		if k.unsent(j) && now.Sub(j.PlannedAt) > t.StartStale {
+		if k.unsent(j) && !k.downloading && now.Sub(j.PlannedAt) > t.StartStale {
 			j.release(problem(interrupted))
 		}
 		if !j.gone() {
@@ -68,6 +68,7 @@ func (k *known) conclude(now time.Time, t *Timing) {
 		if j.gone() && j.Ending == nil && k.heardLastWords(j, now, t) {
 			j.Ending = k.nameEnding(j)
 			k.fallBack(j, now)
+			k.moveToScratch(&k.Jobs[i], now)
 		}
 	}
 	k.markSpares()
@@ -177,6 +178,18 @@ func (k *known) fallBack(j *job, now time.Time) {
 		k.addJob(true, now)
 	default:
 	}
+}
+
+// moveToScratch tries once more where the session's only job to have run could not write to home.
+func (k *known) moveToScratch(j *job, now time.Time) {
+	last := j.Number == k.Jobs[len(k.Jobs)-1].Number
+	ranOrMoved := slices.ContainsFunc(k.Jobs, func(j job) bool { return j.WasReady || j.OnScratch || j.Found })
+	if j.Ending.Code != homeReadOnly || !last || ranOrMoved || k.Stop || k.Cluster.Habits().StateDir != "" {
+		return
+	}
+	j.Spare = true
+	k.addJob(j.Batch, now)
+	k.Jobs[len(k.Jobs)-1].OnScratch = true
 }
 
 func (k *known) addJob(batch bool, now time.Time) {

@@ -1,6 +1,9 @@
 package session
 
-import "nbferry/app/internal/words"
+import (
+	"nbferry/app/internal/settings"
+	"nbferry/app/internal/words"
+)
 
 // A Code is the stable name of a problem or an ending.
 type Code string
@@ -13,6 +16,16 @@ type Problem struct {
 	Hint    string `json:"hint"`
 	// Detail is the cluster's own words.
 	Detail string `json:"detail"`
+	// Link is a page of the site's that may say more.
+	Link string `json:"link,omitempty"`
+	// Offers are changes to the request, each of which would mend it.
+	Offers []Offer `json:"offers,omitempty"`
+}
+
+// An Offer is a change that the user can take with one click.
+type Offer struct {
+	Label  string          `json:"label"`
+	Change settings.Change `json:"change"`
 }
 
 func (p *Problem) Error() string { return p.Message }

@@ -88,7 +88,9 @@ func (l *link) probe(ctx context.Context, c *connection, w way, server *notebook
 // learnRoute goes only by the app's own jobs: how someone bound their server says nothing of the site.
 func (l *link) learnRoute(route settings.Route, j *job) {
 	if j != nil {
-		l.learn(func(known *lessons) { known.Route = route })
+		l.learn(func(known *lessons) {
+			known.Route, known.OnScratch = route, known.OnScratch || j.OnScratch && route != ""
+		})
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"context"
 
 	"nbferry/app/internal/settings"
+	"nbferry/app/internal/settings/exchange"
 	"nbferry/tunnel"
 )
 
@@ -49,6 +50,15 @@ type Service interface {
 	// ForgetCluster signs out and drops what is remembered for a cluster, except
 	// secrets that one of keep also uses. It refuses while a session there is live.
 	ForgetCluster(ctx context.Context, c Caller, cluster settings.Cluster, keep []settings.Cluster) error
+
+	// Survey tells what a cluster offers this user. It never holds up a start.
+	Survey(ctx context.Context, c Caller, cluster settings.Cluster, effort Effort) (Offerings, error)
+	// Preview tells what would come of a start. It never signs in, so with no connection only the site's preset has a say.
+	Preview(ctx context.Context, r StartRequest) (Preview, error)
+	// Environments lists those that are kept on a cluster, after making the change if there is one.
+	Environments(ctx context.Context, c Caller, cluster settings.Cluster, change EnvironmentChange) ([]Environment, error)
+	// Export makes a class profile. It signs in only for a host key or a requirements file that it lacks.
+	Export(ctx context.Context, c Caller, r StartRequest) (exchange.Export, error)
 
 	// Secrets names what is in the keyring.
 	Secrets(ctx context.Context) ([]SecretName, error)

@@ -51,6 +51,10 @@ type Session struct {
 	Node   string `json:"node"`
 	// Reason is the scheduler's own word for why the job waits.
 	Reason string `json:"reason,omitempty"`
+	// Estimate is what the scheduler said of the start before the job was submitted, until it has begun.
+	Estimate string `json:"estimate,omitempty"`
+	// GPUs are the job's cards, by their numbers on its node.
+	GPUs []string `json:"gpus,omitempty"`
 	// Dir is Jupyter's folder, once the job has told.
 	Dir       string           `json:"dir,omitempty"`
 	LocalPort int              `json:"local_port,omitempty"`

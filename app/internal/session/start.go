@@ -17,9 +17,12 @@ func (b *Broker) Start(ctx context.Context, caller Caller, request StartRequest)
 	if _, err := c.linkTo(request.Cluster); err != nil {
 		return Opened{}, err
 	}
+	if objection := Objection(request.Cluster, request.Request); objection != nil {
+		return Opened{}, objection
+	}
 	now := b.clock.now()
 	r, err := b.add(record{
-		ID: b.newID(), Cluster: request.Cluster, Profile: request.Profile, Request: request.Request,
+		ID: b.newID(), Cluster: request.Cluster, Profile: request.Profile, Request: request.completed(),
 		CreatedAt: now, Jobs: []job{{Number: 1, PlannedAt: now}},
 	}, nil)
 	if err != nil {
@@ -36,13 +39,30 @@ func (b *Broker) Start(ctx context.Context, caller Caller, request StartRequest)
 	// The sign-in is this call's chance to prompt, however long it takes.
 	c.retried = true
 	b.spawn(func() { b.clear(r, lent) })
-	return c.open(r)
+	opened, err := c.open(r)
+	if better := r.link().explainRefusal(c.ctx, r.latest.get()); better != nil {
+		r.send(explained{better})
+		return Opened{Session: r.latest.get().session}, better
+	}
+	return opened, err
+}
+
+// completed is the request with the site's modules, if it names no Python of its own.
+func (r StartRequest) completed() settings.Request {
+	q := r.Request
+	if len(q.Modules) == 0 && q.Venv == "" && q.Conda == "" && q.Setup == "" {
+		q.Modules = r.Cluster.Preset().Modules
+	}
+	return q
 }
 
 // linkTo returns the link to a cluster as the user now has it set.
 func (c *call) linkTo(cluster settings.Cluster) (*link, error) {
 	if err := cluster.Check(); err != nil {
 		return nil, problemAbout(badRequest, err.Error(), "")
+	}
+	if retired := Retired(cluster); retired != nil {
+		return nil, retired
 	}
 	if c.ctx.Err() != nil {
 		return nil, context.Cause(c.ctx)
@@ -55,7 +75,7 @@ func (c *call) linkTo(cluster settings.Cluster) (*link, error) {
 	return l, nil
 }
 
-// clear signs in and makes sure that a job could be reached, before one is submitted.
+// clear signs in and makes sure that a job could run and be reached, before one is submitted.
 // It is the broker's own work, so a start outlives a client that is killed.
 func (b *Broker) clear(r *runner, caller Caller) {
 	ctx, cancel := context.WithCancel(b.life)
@@ -75,7 +95,10 @@ func (b *Broker) clear(r *runner, caller Caller) {
 		if err := conn.checkShell(ctx); err != nil {
 			return err
 		}
-		return conn.checkForwarding(ctx)
+		if err := conn.checkForwarding(ctx); err != nil {
+			return err
+		}
+		return r.prepare(ctx, conn)
 	})
 	switch {
 	case ctx.Err() != nil:

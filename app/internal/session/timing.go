@@ -50,6 +50,11 @@ type Timing struct {
 	// StopWait is how long Stop waits for the scheduler, and SettleWait how long SignIn does.
 	StopWait, SettleWait time.Duration
 
+	// Estimate is how long a start waits for the scheduler's estimate, and Survey bounds asking what a cluster has.
+	Estimate, Survey time.Duration
+	// SurveyFresh is how long that answer is shown without asking again.
+	SurveyFresh time.Duration
+
 	// TimeLow and TimeCritical are how long before the time limit the user is warned.
 	TimeLow, TimeCritical time.Duration
 	// Idle is when Stop is offered, and IdleWarning how long before an idle stop the user is told.
@@ -79,6 +84,8 @@ func DefaultTiming() Timing {
 		Retry: time.Second, RetryMax: time.Minute, ShortOutage: 2 * time.Minute,
 		Steady: 5 * time.Second, Present: 20 * time.Second,
 		StopWait: 45 * time.Second, SettleWait: 10 * time.Second,
+
+		Estimate: 3 * time.Second, Survey: 90 * time.Second, SurveyFresh: 2 * time.Minute,
 
 		TimeLow: 15 * time.Minute, TimeCritical: 2 * time.Minute, Idle: 30 * time.Minute, IdleWarning: 5 * time.Minute,
 		Linger: time.Minute, KeepEnded: day, KeepFolder: 7 * day,

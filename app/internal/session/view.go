@@ -31,8 +31,18 @@ func (k *known) view(now time.Time, t *Timing) Session {
 	s.State, s.Status, s.Problem = k.standing(now, t)
 	if j := k.current(); j != nil {
 		s.Busy = !j.leaving() && j.report.Status != nil && j.report.Status.Busy
+		if j.report.Status != nil {
+			s.GPUs = j.report.Status.GPUs
+		}
+		if j.Number == 1 && !j.WasReady {
+			s.Estimate = k.estimate.Status
+		}
 		if s.State == Queued {
 			s.Reason, s.ExpectedStart = j.status.Reason, j.status.ExpectedStart
+			// The scheduler takes a while to give a queued job a time of its own.
+			if s.ExpectedStart.IsZero() && j.Number == 1 && k.estimate.ExpectedStart.After(now) {
+				s.ExpectedStart = k.estimate.ExpectedStart
+			}
 		}
 		if next := k.successor(); next != nil {
 			s.Renewal = &Renewal{JobID: next.ID}
@@ -46,6 +56,8 @@ func (k *known) view(now time.Time, t *Timing) Session {
 // standing weighs the user's wish, the connection and the job, for a session that has not ended.
 func (k *known) standing(now time.Time, t *Timing) (State, string, *Problem) {
 	switch {
+	case k.downloading:
+		return Submitting, words.Text("session.downloading"), nil
 	case !k.Cleared:
 		return Connecting, words.With("session.signing-in", words.Args{"Subject": k.Cluster.Name}), nil
 	case k.link.phase != linkUp:

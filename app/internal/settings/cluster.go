@@ -21,6 +21,13 @@ type Cluster struct {
 	HostKey   string    `json:"host_key,omitempty"`
 	Scheduler Scheduler `json:"scheduler,omitempty"`
 	Route     Route     `json:"route,omitempty"`
+	// Site names a preset.
+	Site string `json:"site,omitempty"`
+	// StateDir and SubmitDir are those of notebook.Habits.
+	StateDir  string `json:"state_dir,omitempty"`
+	SubmitDir string `json:"submit_dir,omitempty"`
+	// Expires is the last day of the user's account.
+	Expires Date `json:"expires,omitempty"`
 }
 
 // Scheduler names a cluster's scheduler. The empty value means Slurm.
@@ -79,7 +86,12 @@ func (c Cluster) checkValues() error {
 			return err
 		}
 	}
+	if _, err := ParseDate(string(c.Expires)); err != nil {
+		return err
+	}
 	switch {
+	case strings.ContainsFunc(c.StateDir+c.SubmitDir, unicode.IsControl):
+		return errors.New("a folder's name holds a line break or control character")
 	case strings.ContainsFunc(c.Identity, unicode.IsControl):
 		return fmt.Errorf("the key file's name %.80q holds a line break or control character", c.Identity)
 	case c.Scheduler != "" && c.Scheduler != Slurm:
@@ -87,7 +99,7 @@ func (c Cluster) checkValues() error {
 	case c.Route != "" && c.Route != RouteAuto && c.Route != RouteDirect && c.Route != RouteNode:
 		return fmt.Errorf("%.80q is not a route; choose auto, direct or node", c.Route)
 	}
-	return nil
+	return CheckSite(c.Site)
 }
 
 // Address is where c signs in, before ssh_config applies.

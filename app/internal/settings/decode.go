@@ -14,13 +14,13 @@ const formatVersion = 1
 var errHeading = errors.New("a heading must look like [cluster.NAME] or [profile.NAME], with the name in quotes if it holds a dot or a space")
 
 func parse(data []byte) (document, Settings, error) {
-	text, err := plainText(data)
+	text, err := PlainText(data)
 	if err != nil {
 		return nil, Settings{}, err
 	}
 	doc, splitErr := split(text)
 	if splitErr != nil {
-		doc, splitErr = split(plainSpaces(text))
+		doc, splitErr = split(PlainSpaces(text))
 	}
 	// A newer format explains every other complaint, so it is looked for first.
 	if err := doc.checkVersion(); err != nil {
@@ -52,9 +52,9 @@ func (d document) checkVersion() error {
 		}
 		text := strings.TrimSpace(strings.Join(it.values, ","))
 		if version, err := strconv.ParseFloat(text, 64); err == nil && version > formatVersion {
-			return atLine(it.line, fmt.Errorf("the file is in format %.20s, from a newer nbferry; this one reads format %d, so please upgrade it", text, formatVersion))
+			return AtLine(it.line, fmt.Errorf("the file is in format %.20s, from a newer nbferry; this one reads format %d, so please upgrade it", text, formatVersion))
 		} else if version != formatVersion {
-			return atLine(it.line, fmt.Errorf("%.20q is not a format version; write version = %d", text, formatVersion))
+			return AtLine(it.line, fmt.Errorf("%.20q is not a format version; write version = %d", text, formatVersion))
 		}
 	}
 	return nil
@@ -71,7 +71,7 @@ func (d document) settings() (Settings, error) {
 		head := section[0]
 		id := head.table()
 		if first, twice := seen[id]; twice {
-			return Settings{}, atLine(head.line, fmt.Errorf("line %d already has a %s named %.80q", first, id.kind, head.key[1]))
+			return Settings{}, AtLine(head.line, fmt.Errorf("line %d already has a %s named %.80q", first, id.kind, head.key[1]))
 		}
 		seen[id] = head.line
 		var err error
@@ -81,7 +81,7 @@ func (d document) settings() (Settings, error) {
 		case profileTable:
 			err = readEntry(section, profileKeys, Profile{Name: strings.TrimSpace(head.key[1])}, &s.Profiles)
 		default:
-			err = atLine(head.line, errHeading)
+			err = AtLine(head.line, errHeading)
 		}
 		if err != nil {
 			return Settings{}, err
@@ -95,7 +95,7 @@ func readEntry[E entry](section document, keys []key[E], e E, list *[]E) error {
 		return err
 	}
 	if err := e.Check(); err != nil {
-		return atLine(section[0].line, fmt.Errorf("%.80s: %w", strings.TrimSpace(section[0].text), err))
+		return AtLine(section[0].line, fmt.Errorf("%.80s: %w", strings.TrimSpace(section[0].text), err))
 	}
 	*list = append(*list, e)
 	return nil
@@ -111,15 +111,15 @@ func readKeys[T any](section document, keys []key[T], into *T) error {
 		i := slices.IndexFunc(keys, func(k key[T]) bool { return k.name == name })
 		switch {
 		case i < 0:
-			return atLine(it.line, unknownKey(it, keys))
+			return AtLine(it.line, unknownKey(it, keys))
 		case seen[name] != 0:
-			return atLine(it.line, fmt.Errorf("%s is already set on line %d", name, seen[name]))
+			return AtLine(it.line, fmt.Errorf("%s is already set on line %d", name, seen[name]))
 		case it.array && keys[i].shape != list && keys[i].shape != script:
-			return atLine(it.line, fmt.Errorf("%s takes one value, not a list", name))
+			return AtLine(it.line, fmt.Errorf("%s takes one value, not a list", name))
 		}
 		seen[name] = it.line
 		if err := keys[i].set(into, strings.TrimSpace(strings.Join(it.values, "\n"))); err != nil {
-			return atLine(it.line, fmt.Errorf("%s: %w", name, err))
+			return AtLine(it.line, fmt.Errorf("%s: %w", name, err))
 		}
 	}
 	return nil

@@ -5,10 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/pelletier/go-toml/v2/unstable"
-	"golang.org/x/text/encoding/unicode"
 )
 
 // A document is config.toml as it was typed. Its items' texts, joined, are the whole file.
@@ -35,38 +33,6 @@ type item struct {
 	comment string
 }
 
-func atLine(line int, err error) error { return fmt.Errorf("line %d: %w", line, err) }
-
-// plainText returns UTF-8 with LF line ends, whichever way an editor saved it.
-func plainText(data []byte) ([]byte, error) {
-	if len(data) >= 2 && (data[0] >= 0xFE || data[0] == 0 || data[1] == 0) {
-		order := unicode.LittleEndian
-		if data[0] == 0 {
-			order = unicode.BigEndian
-		}
-		if decoded, err := unicode.UTF16(order, unicode.UseBOM).NewDecoder().Bytes(data); err == nil {
-			data = decoded
-		}
-	}
-	text := strings.TrimLeft(string(data), "\uFEFF")
-	text = strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n").Replace(text)
-	var out bytes.Buffer
-	number := 0
-	for line := range strings.Lines(text) {
-		number++
-		if !utf8.ValidString(line) {
-			return nil, atLine(number, errors.New("the text is not UTF-8; save the file again with that encoding"))
-		}
-		out.WriteString(strings.TrimSuffix(line, "\n") + "\n")
-	}
-	return out.Bytes(), nil
-}
-
-// plainSpaces undoes what copying from a web page does to spaces, which TOML refuses outside quotes.
-func plainSpaces(text []byte) []byte {
-	return []byte(strings.NewReplacer("\u00A0", " ", "\u202F", " ", "\u2009", " ", "\u3000", " ", "\u200B", "", "\uFEFF", "").Replace(string(text)))
-}
-
 // split cuts text into items. With an error come the items before it.
 func split(text []byte) (document, error) {
 	var doc document
@@ -89,14 +55,14 @@ func split(text []byte) (document, error) {
 		take(item{kind: filler}, bytes.LastIndexByte(text[:first], '\n')+1)
 		it, err := itemOf(node)
 		if err != nil {
-			return doc, atLine(line, err)
+			return doc, AtLine(line, err)
 		}
 		take(it, last+bytes.IndexByte(text[last:], '\n')+1)
 	}
 	if bad, ok := errors.AsType[*unstable.ParserError](parser.Error()); ok {
 		// Highlight is a part of text, so their capacities tell where it begins.
 		offset := min(max(cap(text)-cap(bad.Highlight), done), len(text)-1)
-		return doc, atLine(1+bytes.Count(text[:offset], []byte("\n")),
+		return doc, AtLine(1+bytes.Count(text[:offset], []byte("\n")),
 			fmt.Errorf("this is not TOML (%s); a line looks like time = '3h', with straight quotes", bad.Message))
 	}
 	take(item{kind: filler}, len(text))

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -16,12 +15,9 @@ import (
 )
 
 const (
-	maxFileSize  = 1 << 20
 	lockPatience = 20 * time.Second
 	lockRetry    = 10 * time.Millisecond
 )
-
-var errTooLarge = errors.New("a settings file may not be larger than 1 MB")
 
 // A File is config.toml. Any number of goroutines and processes may use it at once.
 type File struct{ path string }
@@ -81,7 +77,7 @@ func (f *File) lock() (unlock func(), err error) {
 }
 
 func (f *File) read() (document, Settings, error) {
-	data, err := readBounded(f.path)
+	data, err := ReadFile(f.path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, Settings{}, fmt.Errorf("cannot read %s: %w", f.path, err)
 	}
@@ -92,22 +88,9 @@ func (f *File) read() (document, Settings, error) {
 	return doc, s, nil
 }
 
-func readBounded(path string) ([]byte, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = file.Close() }()
-	data, err := io.ReadAll(io.LimitReader(file, maxFileSize+1))
-	if len(data) > maxFileSize {
-		return nil, errTooLarge
-	}
-	return data, err
-}
-
 func (f *File) write(text string) error {
-	if len(text) > maxFileSize {
-		return errTooLarge
+	if len(text) > MaxFileSize {
+		return ErrTooLarge
 	}
 	// What cannot be read back would lock the user out of all their settings.
 	if _, _, err := parse([]byte(text)); err != nil {
@@ -123,3 +106,12 @@ func (f *File) write(text string) error {
 	}
 	return os.Chmod(path, 0o600)
 }
+
+// Parse reads settings from the content of a file.
+func Parse(data []byte) (Settings, error) {
+	_, s, err := parse(data)
+	return s, err
+}
+
+// Text spells s as a new file.
+func (s Settings) Text() string { return document(nil).rewrite([]table{{}}, tablesOf(s)) }

@@ -65,6 +65,14 @@ var clusterKeys = []key[Cluster]{
 	},
 	clusterKey("scheduler", strings.ToLower, func(c *Cluster) *Scheduler { return &c.Scheduler }),
 	clusterKey("route", strings.ToLower, func(c *Cluster) *Route { return &c.Route }),
+	clusterKey("site", strings.ToLower, func(c *Cluster) *string { return &c.Site }),
+	clusterKey("state-dir", strings.Clone, func(c *Cluster) *string { return &c.StateDir }),
+	clusterKey("submit-dir", strings.Clone, func(c *Cluster) *string { return &c.SubmitDir }),
+	{
+		name: "expires",
+		get:  func(c Cluster) string { return string(c.Expires) },
+		set:  func(c *Cluster, text string) (err error) { c.Expires, err = ParseDate(text); return err },
+	},
 }
 
 func clusterKey[T ~string](name string, clean func(string) string, at func(*Cluster) *T) key[Cluster] {

@@ -12,9 +12,10 @@ type Request = notebook.Request
 
 // The values in a Request that front ends spell or choose.
 type (
-	Memory = scheduler.Memory
-	GPUs   = scheduler.GPUs
-	Submit = scheduler.Submit
+	Duration = scheduler.Duration
+	Memory   = scheduler.Memory
+	GPUs     = scheduler.GPUs
+	Submit   = scheduler.Submit
 )
 
 const (

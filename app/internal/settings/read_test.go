@@ -120,7 +120,7 @@ func TestAMistakeNamesItsLineAndIsNeverOverwritten(t *testing.T) {
 }
 
 func TestTheSizeLimitIsOneMegabyte(t *testing.T) {
-	f := fileWith(t, sample(t)+strings.Repeat("#", maxFileSize-len(sample(t))))
+	f := fileWith(t, sample(t)+strings.Repeat("#", MaxFileSize-len(sample(t))))
 	_, err := f.Load()
 	must(t, err)
 	if err := f.Update(addCluster("other")); err == nil || !strings.Contains(err.Error(), "1 MB") {

@@ -72,6 +72,28 @@ func (s *Settings) Check() error {
 	return checkAll("profile", s.Profiles)
 }
 
+// FreeName numbers a name that is taken.
+func FreeName(name string, taken []string) string {
+	free := name
+	for n := 2; slices.ContainsFunc(taken, func(t string) bool { return sameName(t, free) }); n++ {
+		free = fmt.Sprintf("%.*s %d", maxNameLength-5, name, n)
+	}
+	return free
+}
+
+// ClusterNames lists the clusters' names.
+func (s *Settings) ClusterNames() []string { return namesOf(s.Clusters) }
+
+// ProfileNames lists the profiles' names.
+func (s *Settings) ProfileNames() []string { return namesOf(s.Profiles) }
+
+func namesOf[E entry](list []E) (names []string) {
+	for _, e := range list {
+		names = append(names, e.name())
+	}
+	return names
+}
+
 const maxNameLength = 80
 
 // CheckName reports why name cannot name a cluster or a profile.

@@ -1,26 +1,7 @@
 # shellcheck shell=bash
 # The wrapper's steps from a bare shell to a Python that has Jupyter. Each ends
 # the job through nbf_fail if it cannot be done.
-# shellcheck disable=SC2154
-
-# nbf_path TEXT sets nbf_found to the path that TEXT means. ~ and $NAME are
-# filled in, unless a file has that very name; nothing is ever run.
-nbf_path() {
-  # shellcheck disable=SC2016
-  local rest=$1 name variable='^([^$]*)\$(\{([A-Za-z_][A-Za-z0-9_]*)\}|([A-Za-z_][A-Za-z0-9_]*))(.*)$'
-  [[ $rest == \~ || $rest == \~/* ]] && rest=./${rest:2}
-  nbf_found=''
-  if ! (cd && [[ -e $rest ]]); then
-    while [[ $rest =~ $variable ]]; do
-      name=${BASH_REMATCH[3]}${BASH_REMATCH[4]}
-      # An unset variable stays as it was typed, so that $NONE/x never means /x.
-      nbf_found+=${BASH_REMATCH[1]}${!name:-\$${BASH_REMATCH[2]}}
-      rest=${BASH_REMATCH[5]}
-    done
-  fi
-  nbf_found+=$rest
-  [[ $nbf_found == /* ]] || nbf_found=$HOME/$nbf_found
-}
+# shellcheck disable=SC2154,SC2034
 
 nbf_load_modules() {
   local nbf_name nbf_code
@@ -31,7 +12,19 @@ nbf_load_modules() {
     nbf_code=$?
     cat "$nbf_scratch/module.log"
     # Old Environment Modules report a failure only in words.
-    { ((nbf_code == 0)) && ! grep -q ':ERROR:' "$nbf_scratch/module.log"; } || nbf_fail module "$nbf_name"
+    if ((nbf_code != 0)) || grep -q ':ERROR:' "$nbf_scratch/module.log"; then
+      ((nbf_code > 128)) || nbf_choices=$(nbf_versions "${nbf_name%/*}")
+      (exit "$nbf_code")
+      nbf_fail module "$nbf_name"
+    fi
+  done
+}
+
+# nbf_versions NAME prints the modules of that name on one line.
+nbf_versions() {
+  local word
+  module -t avail "$1" 2>&1 | while IFS=' (' read -r word _; do
+    [[ ${word,,} != "${1,,}"/?* || $word == */ ]] || printf '%s ' "$word"
   done
 }
 
@@ -64,7 +57,7 @@ nbf_find_jupyter() {
   nbf_server_python=''
   candidates=("$nbf_python")
   # A site's Jupyter may come with a Python of its own, but it must not stand in for the user's environment.
-  if [[ -z $nbf_venv$nbf_conda ]]; then
+  if [[ -z $nbf_own ]]; then
     for program in $(type -P jupyter-lab jupyter-notebook); do
       IFS= read -r line <"$program"
       [[ $line =~ ^#!\ *(/[^ ]*python[^ /]*) ]] && candidates+=("${BASH_REMATCH[1]}")
@@ -79,49 +72,21 @@ nbf_find_jupyter() {
   "$nbf_python" -c 'import sys; sys.exit(sys.version_info < (3, 6))' 2>/dev/null || nbf_fail python
 }
 
-# nbf_has_wheelhouse succeeds where pip is set to look in a folder of the site's.
-nbf_has_wheelhouse() {
-  local place
-  for place in $(python -m pip config list 2>/dev/null | sed -n "s/^[^=]*find-links=//p" | sed "s/\\\\n/ /g; s/'//g"); do
-    [[ -d ${place#file://} ]] && return
-  done
-  return 1
-}
+# nbf_own_python prints the environment that is active, to tell whether set-up lines chose one.
+nbf_own_python() { echo "${VIRTUAL_ENV-}:${CONDA_PREFIX-}"; }
 
-nbf_build_environment() {
-  local env=$nbf_scratch/env wanted=("${nbf_packages[@]}") options=(--disable-pip-version-check --retries 1)
-  nbf_step virtualenv
-  echo "nbferry: making a virtualenv in $env"
-  { type -P virtualenv >/dev/null && virtualenv --no-download --python "$nbf_python" "$env"; } ||
-    "$nbf_python" -m venv --clear "$env" || nbf_fail virtualenv
-
-  # What the user chose stays in view underneath, and is never installed into.
-  if [[ -n $nbf_venv$nbf_conda$nbf_server_python ]]; then
-    "$nbf_python" -B "$nbf_job/launcher.py" underlay \
-      >|"$("$env/bin/python" -c 'import sysconfig; print(sysconfig.get_path("purelib"))')/nbferry-base.pth"
-    # Or else activating one virtualenv takes the other's programs off PATH.
-    unset _OLD_VIRTUAL_PATH
+# nbf_prepare has environments.py find or build all that is missing, and takes on what that says.
+nbf_prepare() {
+  local requirements=''
+  if [[ -n $nbf_requirements ]]; then
+    nbf_path "$nbf_requirements" "$PWD"
+    requirements=$nbf_found
   fi
+  nbf_step environment
+  "$nbf_python" -B "$nbf_job/environments.py" --job-id="$nbf_job_id" --node="$nbf_node" --scratch="$nbf_scratch" \
+    --profile="$nbf_profile" --interface="$nbf_interface" --server="$nbf_server_python" --requirements="$requirements" \
+    --own="$nbf_own" --fresh="$nbf_fresh" --offline="$nbf_offline" --downloads="$nbf_downloads" \
+    -- "${nbf_packages[@]}" || nbf_fail virtualenv
   # shellcheck source=/dev/null
-  source "$env/bin/activate" || nbf_fail virtualenv
-  nbf_python=$env/bin/python
-
-  if [[ -n $nbf_server_python ]]; then
-    wanted+=(ipykernel)
-  else
-    nbf_server_python=$nbf_python
-    if [[ $nbf_interface == notebook ]]; then wanted+=(notebook); else wanted+=(jupyterlab); fi
-  fi
-  nbf_has_wheelhouse && options+=(--no-index)
-  nbf_step install "${wanted[*]}"
-  echo "nbferry: pip install ${options[*]} ${wanted[*]}"
-  PIP_USER=false python -m pip install "${options[@]}" -- "${wanted[@]}" || nbf_fail install "${wanted[*]}"
-}
-
-# nbf_offer_kernel makes the chosen or built environment the default kernel,
-# ahead of any "python3" that the user or the site has registered.
-nbf_offer_kernel() {
-  [[ -n $nbf_venv$nbf_conda || $nbf_python == "$nbf_scratch"/* ]] || return 0
-  "$nbf_python" -B "$nbf_job/launcher.py" kernel "$nbf_scratch/jupyter" || nbf_fail disk
-  export JUPYTER_PATH=$nbf_scratch/jupyter${JUPYTER_PATH:+:$JUPYTER_PATH}
+  source "$nbf_scratch/prepared.sh"
 }

@@ -4,14 +4,11 @@ A config file beats JUPYTER_TOKEN and --config, but not the command line. The
 arguments are added in-process so that the token never shows in ps.
 
     launcher.py find INTERFACE      succeeds if this Python has that Jupyter
-    launcher.py kernel FOLDER       registers this Python as the default kernel
-    launcher.py underlay            prints a .pth file that shows this Python's packages to another
     launcher.py run INTERFACE BIND PORT HOME_FILESYSTEM
 """
 
 import importlib
 import importlib.util
-import json
 import logging
 import os
 import re
@@ -20,9 +17,7 @@ import warnings
 from typing import Callable, Dict, List, Optional
 
 import kernel_state
-
-JOB = os.path.dirname(os.path.abspath(__file__))
-SESSION = os.path.dirname(JOB)
+from status import JOB, SESSION
 
 # SQLite hangs or fails on the network file systems that clusters keep homes on.
 LOCAL_FILESYSTEMS = ("ext2/ext3", "xfs", "btrfs", "zfs", "f2fs", "tmpfs", "overlayfs")
@@ -146,6 +141,7 @@ def keep_history_in_memory() -> None:
 def run(interface: str, bind: str, port: str, home_filesystem: str) -> None:
     # This folder's modules must not shadow anything that Jupyter imports.
     sys.path[:] = [folder for folder in sys.path if os.path.abspath(folder) != JOB]
+    del sys.modules["status"]
     name = find_app(interface)
     if name is None:
         sys.exit("nbferry: this Python has no Jupyter: " + sys.executable)
@@ -163,32 +159,8 @@ def run(interface: str, bind: str, port: str, home_filesystem: str) -> None:
     app.main()
 
 
-def register_kernel(folder: str) -> None:
-    folder = os.path.join(folder, "kernels", "python3")
-    os.makedirs(folder)
-    spec = {
-        "argv": [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"],
-        "display_name": "Python 3 (ipykernel)",
-        "language": "python",
-        "metadata": {"debugger": True},
-    }
-    with open(os.path.join(folder, "kernel.json"), "w") as file:
-        json.dump(spec, file)
-
-
-def print_underlay() -> None:
-    # addsitedir, unlike a plain path, also follows the .pth files of editable installs.
-    for folder in sys.path:
-        if folder.endswith("-packages"):
-            print("import site; site.addsitedir({})".format(ascii(folder)))
-
-
 if __name__ == "__main__":
     if sys.argv[1] == "find":
         sys.exit(find_app(sys.argv[2]) is None)
-    elif sys.argv[1] == "kernel":
-        register_kernel(sys.argv[2])
-    elif sys.argv[1] == "underlay":
-        print_underlay()
     else:
         run(*sys.argv[2:])

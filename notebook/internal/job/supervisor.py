@@ -19,7 +19,8 @@ from types import FrameType
 from typing import Dict, List, Optional, Tuple
 
 import activity
-from launcher import JOB, SESSION, read_token
+from launcher import read_token
+from status import JOB, SESSION, publish, say
 
 RUNTIME = os.path.join(JOB, "runtime")
 START_SECONDS = 600
@@ -52,12 +53,12 @@ class Supervisor:
         self.port = 0
         self.listings: Dict[str, Listing] = {"kernels": [], "terminals": []}
         self.status = {
-            "version": "1",
             "job": options.job_id,
             "node": options.node,
             "step": "jupyter",
-            "dir": os.getcwd().replace("\n", " "),
+            "dir": os.getcwd(),
             "bind": options.bind,
+            "gpus": options.gpus,
         }
         os.makedirs(RUNTIME, mode=0o700, exist_ok=True)
         launcher = [sys.executable, os.path.join(JOB, "launcher.py"), "run"]
@@ -75,14 +76,8 @@ class Supervisor:
         self.jupyter.terminate()
 
     def publish(self, **changes: str) -> None:
-        self.status.update(changes, beat=str(int(time.time())))
-        path = os.path.join(JOB, "status")
-        try:
-            with open(path + ".new", "wb") as file:
-                file.write(os.fsencode("".join("{}={}\n".format(*item) for item in self.status.items())))
-            os.replace(path + ".new", path)
-        except OSError:
-            pass  # A full disk must not take a running notebook down.
+        self.status.update(changes)
+        publish(self.status)
 
     def get(self, path: str, with_token: bool = True) -> Tuple[int, bytes]:
         """Asks Jupyter. The status is 0 where there was no answer."""
@@ -185,13 +180,6 @@ class Supervisor:
         return ending
 
 
-def say(line: str) -> None:
-    try:
-        os.write(1, os.fsencode(line + "\n"))
-    except OSError:
-        pass  # As in publish.
-
-
 def list_folder(path: str) -> List[str]:
     """Listing, unlike a look-up by name, sees through NFS's cache."""
     try:
@@ -228,7 +216,7 @@ def runtime_port() -> int:
 
 def main() -> int:
     parser = argparse.ArgumentParser()
-    for name in ("--job-id", "--node", "--mark", "--interface", "--bind", "--home-filesystem"):
+    for name in ("--job-id", "--node", "--mark", "--interface", "--bind", "--gpus", "--home-filesystem"):
         parser.add_argument(name, required=True)
     parser.add_argument("--idle-stop", type=int, default=0, help="seconds; 0 is never")
     return 0 if Supervisor(parser.parse_args()).run() in ("shutdown", "idle", "stopped") else 1

@@ -30,8 +30,10 @@ for ((nbf_try = 0; nbf_try < 90; nbf_try++)); do
 done
 # shellcheck source=/dev/null
 source "$nbf_job/request.sh" || exit
-# shellcheck source=notebook/internal/job/environment.sh
-source "$nbf_job/environment.sh" || exit
+for nbf_file in paths node environment; do
+  # shellcheck source=/dev/null
+  source "$nbf_job/$nbf_file.sh" || exit
+done
 
 # nbf_status KEY=VALUE... replaces the status file in one step.
 nbf_status() {
@@ -65,7 +67,7 @@ nbf_finish() {
   PATH=$nbf_tools
   trap '' TERM HUP INT
   grep -qs '^ending=.' "$nbf_job/status" ||
-    nbf_status "step=$nbf_doing" "subject=$nbf_subject" "ending=${nbf_ending:-$nbf_doing}"
+    nbf_status "step=$nbf_doing" "subject=$nbf_subject" "choices=$nbf_choices" "ending=${nbf_ending:-$nbf_doing}"
   [[ -z $nbf_scratch ]] || rm -rf "$nbf_scratch"
   nbf_release
 }
@@ -83,7 +85,7 @@ if ! mkdir "$nbf_job/claim" 2>/dev/null && [[ -d $nbf_job/claim ]]; then
   exit 0
 fi
 
-nbf_doing=setup nbf_subject='' nbf_ending='' nbf_scratch=''
+nbf_doing=setup nbf_subject='' nbf_choices='' nbf_ending='' nbf_scratch=''
 nbf_guard
 [[ -e $nbf_job/stop || -e $nbf_job/../closed ]] && nbf_fail stopped
 
@@ -102,7 +104,11 @@ unset XDG_RUNTIME_DIR
 nbf_scratch=$(mktemp -d "${SLURM_TMPDIR:-${TMPDIR:-/tmp}}/nbferry.XXXXXX" 2>/dev/null ||
   mktemp -d "$nbf_job/scratch.XXXXXX") || nbf_fail disk
 
+nbf_stand_in_for_home
 nbf_load_modules
+export OMP_NUM_THREADS=$nbf_cores
+nbf_show_cards
+nbf_own=$(nbf_own_python)
 # Not in a function, where what the user's lines `declare` would be local.
 if [[ -s $nbf_job/setup.sh ]]; then
   nbf_step setup
@@ -117,15 +123,14 @@ if [[ -s $nbf_job/setup.sh ]]; then
   nbf_guard
 fi
 nbf_activate
+if [[ -n $nbf_venv$nbf_conda || $nbf_own != "$(nbf_own_python)" ]]; then nbf_own=1; else nbf_own=''; fi
 nbf_path "$nbf_dir"
+[[ -z $nbf_create_dir ]] || mkdir -p -- "$nbf_found"
 cd -- "$nbf_found" || nbf_fail folder "$nbf_dir"
 nbf_find_jupyter
-if [[ -z $nbf_server_python ]] || ((${#nbf_packages[@]})); then
-  nbf_build_environment
-fi
-nbf_offer_kernel
+nbf_prepare
 
 nbf_step jupyter
 "$nbf_server_python" -B "$nbf_job/supervisor.py" \
   --job-id="$nbf_job_id" --node="$nbf_node" --mark="$nbf_mark" --interface="$nbf_interface" --bind="$nbf_bind" \
-  --idle-stop="$nbf_idle_stop" --home-filesystem="$(PATH=$nbf_tools stat -f -c %T "$HOME")" || nbf_fail jupyter
+  --gpus="$nbf_gpus" --idle-stop="$nbf_idle_stop" --home-filesystem="$(PATH=$nbf_tools stat -f -c %T "$HOME")" || nbf_fail jupyter

@@ -29,10 +29,19 @@ last() {
   return 0
 }
 
-# session ID makes a session's folder, which only its owner can enter.
+# session ID makes a session's folder, which only its owner can enter. Where state is
+# set, the folder is kept there, and what is in home is a link to it.
 session() {
   dir=$root/$1
-  mkdir -p "$dir" && chmod 700 "$HOME/.nbferry" "$dir"
+  mkdir -p "$root" && chmod 700 "$HOME/.nbferry" || return
+  # A folder that a job has written to stays where it is.
+  local ran=("$dir"/*/statu[s])
+  if [[ -n ${state-} && ! -L $dir && ${#ran[@]} == 0 ]]; then
+    mkdir -p "$state/sessions" && chmod 700 "$state" || return
+    [[ ! -d $dir ]] || mv -T "$dir" "$state/sessions/$1" || return
+    mkdir -p "$state/sessions/$1" && { ln -sT "$state/sessions/$1" "$dir" || [[ -L $dir ]]; } || return
+  fi
+  mkdir -p "$dir" && chmod 700 "$dir"
 }
 
 # keep NAME TEXT writes a file of the session's, unless it is there. Of two at once, the first
@@ -63,7 +72,9 @@ launch() {
 
 # detach FOLDER COMMAND. The job inherits the umask, and must have the user's own.
 detach() {
-  (cd && umask "$users_umask" && exec setsid nohup bash "$1/submit.sh" "$1" "$2") </dev/null >/dev/null 2>&1 &
+  local job=$1
+  [[ ! -L ${job%/*} ]] || job=$(readlink "${job%/*}")/${job##*/}
+  (cd "${submit_from:-$HOME}" && umask "$users_umask" && exec setsid nohup bash "$job/submit.sh" "$job" "$2") </dev/null >/dev/null 2>&1 &
   disown
 }
 
@@ -134,9 +145,13 @@ discover() {
   for dir in "$root"/*; do
     closed=''
     [[ -f $dir/closed ]] && IFS= read -r -N 20 closed <"$dir/closed"
-    if [[ ! $closed =~ ^[1-9][0-9]*$ ]]; then
+    if [[ ! -d $dir ]]; then
+      # The site has purged the folder that this link led to, unless that whole file system is away.
+      [[ -L $dir && -d $(dirname "$(readlink "$dir")") ]] && rm -f "$dir"
+    elif [[ ! $closed =~ ^[1-9][0-9]*$ ]]; then
       [[ -f $dir/session.json ]] && part manifest && head -c 1048576 "$dir/session.json"
     elif ((now - closed > $1)); then
+      [[ ! -L $dir || $(readlink "$dir") != */sessions/"${dir##*/}" ]] || rm -rf "$(readlink "$dir")"
       rm -rf "$dir"
     fi
   done

@@ -1,37 +1,62 @@
 // Package remote holds the bash that runs on the login node to keep the session
-// folders, and the framing of what it prints.
+// folders and environments, and the framing of what it prints.
 package remote
 
 import (
 	"crypto/rand"
-	_ "embed"
+	"embed"
 	"strings"
 
 	"al.essio.dev/pkg/shellescape"
+
+	"nbferry/notebook/internal/job"
 )
 
-//go:embed folders.sh
-var library string
+//go:embed *.sh
+var files embed.FS
 
-// functions is the library without its comments, since it is sent with every look.
-var functions = func() string {
+// A Library is a set of bash functions that a script can call.
+type Library string
+
+// The libraries besides that of the session folders, which every script has.
+var (
+	Aside        = load(files, "aside.sh")
+	Places       = load(job.Files, "paths.sh") + load(files, "places.sh")
+	Software     = Places + load(files, "software.sh")
+	Environments = Places + load(job.Files, "environment.sh") + load(files, "environments.sh")
+
+	folders = load(files, "folders.sh")
+)
+
+// load leaves the comments out, since a library is sent with every script that uses it.
+func load(from embed.FS, name string) Library {
+	text, err := from.ReadFile(name)
+	if err != nil {
+		panic(err)
+	}
 	var b strings.Builder
-	for line := range strings.Lines(library) {
+	for line := range strings.Lines(strings.ReplaceAll(string(text), "\r\n", "\n")) {
 		if line = strings.TrimLeft(line, " "); line != "\n" && !strings.HasPrefix(line, "#") {
 			b.WriteString(line)
 		}
 	}
-	return b.String()
-}()
+	return Library(b.String())
+}
 
-// A Script is a list of calls to the functions in folders.sh.
+// A Script is a list of calls to the functions of its libraries.
 type Script struct {
 	mark  string
 	calls strings.Builder
 }
 
 // New returns an empty script. Its mark is random, so no file's content can forge a part.
-func New() *Script { return &Script{mark: rand.Text()} }
+func New(libraries ...Library) *Script {
+	s := &Script{mark: rand.Text()}
+	for _, library := range append([]Library{folders}, libraries...) {
+		s.calls.WriteString(string(library))
+	}
+	return s
+}
 
 // Call adds a call. The arguments are data, whatever they hold.
 func (s *Script) Call(function string, args ...string) {
@@ -39,7 +64,7 @@ func (s *Script) Call(function string, args ...string) {
 }
 
 func (s *Script) String() string {
-	return "mark=" + s.mark + "\n" + functions + s.calls.String() + "part end\n"
+	return "mark=" + s.mark + "\n" + s.calls.String() + "part end\n"
 }
 
 // A Part is one named piece of a script's answer.

@@ -99,6 +99,11 @@ func Published(lines []string) *Known {
 // Keys returns the host's own keys.
 func (k *Known) Keys() []Entry { return k.keys }
 
+// Silent reports whether no key and no authority is on record for the host.
+func (k *Known) Silent() bool {
+	return len(k.keys)+len(k.authorities) == 0 && (k.portless == nil || k.portless.Silent())
+}
+
 // Plain returns the key inside a certificate, or else key itself.
 func Plain(key ssh.PublicKey) ssh.PublicKey {
 	if cert, ok := key.(*ssh.Certificate); ok {

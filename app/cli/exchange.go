@@ -1,0 +1,174 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"al.essio.dev/pkg/shellescape"
+	"github.com/spf13/cobra"
+
+	"nbferry/app/internal/session"
+	"nbferry/app/internal/settings"
+	"nbferry/app/internal/settings/exchange"
+	"nbferry/app/internal/words"
+)
+
+func (in *invocation) profileExport() *cobra.Command {
+	cmd := in.command("profile-export", "export NAME", 1, 1, func(ctx context.Context, args []string) error {
+		s, err := in.local.Settings().Load()
+		if err != nil {
+			return err
+		}
+		profile, found := s.Profile(args[0])
+		if !found {
+			return problem("no-such-profile", "Name", args[0])
+		}
+		r := session.StartRequest{Profile: profile.Name}
+		if r.Cluster, err = chooseCluster(&s, profile.Cluster); err != nil {
+			return err
+		}
+		if r.Request, err = withLocalFiles(profile.Request); err != nil {
+			return err
+		}
+		service, err := in.local.Attach(ctx)
+		if err != nil {
+			return err
+		}
+		export, err := service.Export(ctx, in.caller(nil), r)
+		if err != nil {
+			return err
+		}
+		in.noteRemarks(say("export.remarks"), export.Remarks)
+		return result(in.out, export, strings.TrimSuffix(export.Text, "\n"))
+	})
+	cmd.ValidArgsFunction = firstOnly(in.completeFrom((*settings.Settings).ProfileNames))
+	return cmd
+}
+
+func (in *invocation) noteRemarks(heading string, remarks []exchange.Remark) {
+	for i, remark := range remarks {
+		if i == 0 {
+			in.out.note(heading)
+		}
+		text := remark.Text + bracketed(words.Text(words.ID("remark."+remark.Why)))
+		if remark.Line > 0 {
+			text = say("import.line", "Line", strconv.Itoa(remark.Line), "Text", text)
+		}
+		in.out.note(indent("  ", text))
+	}
+}
+
+type importFlags struct {
+	cluster, name, user string
+	yes                 bool
+}
+
+func (in *invocation) profileImport() *cobra.Command {
+	var flags importFlags
+	cmd := in.command("profile-import", "import (FILE | -)", 1, 1, func(ctx context.Context, args []string) error {
+		found, err := in.readImport(args[0])
+		if err != nil {
+			return err
+		}
+		if found, err = in.placeImport(ctx, found, flags); err != nil {
+			return err
+		}
+		in.out.note(lines(spellDestination(found), indent("  ", strings.Join(found.Commands(), "\n"))))
+		in.noteRemarks(say("import.remarks"), found.Remarks)
+		if found.Shared {
+			if flags.user, err = in.agree(ctx, found, flags); err != nil {
+				return err
+			}
+		}
+		var profile settings.Profile
+		if err := in.local.Settings().Update(func(s *settings.Settings) (err error) {
+			profile, err = found.Save(s, flags.user)
+			return err
+		}); err != nil {
+			return err
+		}
+		in.out.note(say("profile.saved", "Name", profile.Name, "Cluster", profile.Cluster, "Word", shellescape.Quote(profile.Name)))
+		return result(in.out, struct {
+			settings.Profile
+			Remarks []exchange.Remark `json:"remarks"`
+		}{profile, append([]exchange.Remark{}, found.Remarks...)}, "")
+	})
+	in.addClusterFlag(cmd, &flags.cluster, say("flag.import-cluster"))
+	cmd.Flags().StringVar(&flags.name, "name", "", say("flag.name"))
+	cmd.Flags().StringVar(&flags.user, "user", "", say("flag.user"))
+	cmd.Flags().BoolVarP(&flags.yes, "yes", "y", false, say("flag.agree"))
+	cmd.ValidArgsFunction = nil
+	return cmd
+}
+
+func (in *invocation) readImport(file string) (found exchange.Import, err error) {
+	var data []byte
+	name := file
+	if file == "-" || file == "/dev/stdin" {
+		name, file = "", say("import.stdin")
+		data, err = settings.ReadAll(in.Stdin)
+	} else {
+		data, err = settings.ReadFile(file)
+	}
+	if err == nil {
+		found, err = exchange.Read(data, name)
+	}
+	if err != nil {
+		return found, problem("import-failed", "File", file, "Why", err.Error())
+	}
+	return found, nil
+}
+
+func (in *invocation) placeImport(ctx context.Context, found exchange.Import, flags importFlags) (exchange.Import, error) {
+	s, err := in.local.Settings().Load()
+	if err != nil {
+		return found, err
+	}
+	found.Profile.Name = cmp.Or(strings.TrimSpace(flags.name), found.Profile.Name, say("import.unnamed"))
+	if err := settings.CheckName(found.Profile.Name); err != nil {
+		return found, usageError{fmt.Errorf("--name: %w", err)}
+	}
+	if found.Shared && flags.cluster == "" {
+		return found.Place(ctx, s, in.local.Env())
+	}
+	cluster, err := chooseCluster(&s, flags.cluster)
+	return found.Use(cluster), err
+}
+
+func spellDestination(found exchange.Import) string {
+	c := found.Cluster
+	if found.Known {
+		return say("import.known", "Profile", found.Profile.Name, "Name", c.Name, "Host", c.Address().String())
+	}
+	return lines(
+		say("import.new", "Profile", found.Profile.Name, "Host", c.Address().String()), listed("  "+say("import.jump"), c.Jump),
+		listed("  "+say("import.key"), c.HostKey), listed("  "+say("import.folders"), strings.Fields(c.StateDir+" "+c.SubmitDir)...), say("import.runs"))
+}
+
+// agree asks for the user's yes, and returns their name on a cluster that is new.
+func (in *invocation) agree(ctx context.Context, found exchange.Import, flags importFlags) (user string, err error) {
+	if !flags.yes {
+		if !in.terminal.open() {
+			return "", problem("import-unconfirmed")
+		}
+		answer, err := in.terminal.ask(ctx, say("import.agree")+" ", true)
+		if err != nil || !isOneOf(answer, "prompt.yes") {
+			in.out.note(say("import.declined"))
+			return "", errors.Join(err, errReported)
+		}
+	}
+	if user = flags.user; found.Known || user != "" {
+		return user, nil
+	}
+	if !flags.yes || in.attended() {
+		user, err = in.terminal.ask(ctx, say("import.user", "Host", found.Cluster.Host)+" ", true)
+	}
+	if user = strings.TrimSpace(user); user == "" && err == nil {
+		in.out.note(say("import.no-user", "File", in.local.Settings().Path()))
+	}
+	return user, err
+}

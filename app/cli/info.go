@@ -1,0 +1,118 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"nbferry/app/internal/session"
+	"nbferry/app/internal/settings"
+)
+
+// modulesShown keeps a site's thousands of modules from burying the rest.
+const modulesShown = 40
+
+func (in *invocation) clusterInfo() *cobra.Command {
+	var cached bool
+	cmd := in.command("cluster-info", "info [NAME]", 0, 1, func(ctx context.Context, args []string) error {
+		cluster, err := in.loadCluster(append(args, "")[0])
+		if err != nil {
+			return err
+		}
+		service, err := in.local.Attach(ctx)
+		if err != nil {
+			return err
+		}
+		effort := map[bool]session.Effort{false: session.Thorough, true: session.Remembered}[cached]
+		found, err := service.Survey(ctx, in.caller(nil), cluster, effort)
+		if err != nil {
+			return err
+		}
+		if found.SurveyedAt.IsZero() {
+			return problem("not-surveyed", "Name", cluster.Name)
+		}
+		in.remind(cluster)
+		return result(in.out, struct {
+			session.Offerings
+			Site settings.Site `json:"site,omitzero"`
+		}{found, cluster.Preset()}, spellOfferings(found, cluster.Preset()))
+	})
+	cmd.Flags().BoolVar(&cached, "cached", false, say("flag.cached"))
+	cmd.ValidArgsFunction = firstOnly(in.completeFrom((*settings.Settings).ClusterNames))
+	return cmd
+}
+
+func spellOfferings(o session.Offerings, site settings.Site) string {
+	var qos, reservations []string
+	for _, q := range o.QOS {
+		if q.Usable {
+			qos = append(qos, q.Name+bracketed(q.MaxTime.String()))
+		}
+	}
+	for _, r := range o.Reservations {
+		reservations = append(reservations, r.Name+bracketed(say("info.until", "Time", clock(r.End))))
+	}
+	modules := o.Modules
+	if len(modules) > modulesShown {
+		modules = append(slices.Clip(modules[:modulesShown]), say("info.more", "Count", strconv.Itoa(len(modules)-modulesShown)))
+	}
+	blocks := []string{
+		lines(say("info.title", "Name", o.Cluster, "Time", clock(o.SurveyedAt)), spellSite(site)), partitionTable(o.Partitions), gpuTable(o.GPUs),
+		lines(listed(say("info.accounts"), o.Accounts...), listed(say("info.default-account"), o.DefaultAccount), listed(say("info.qos"), qos...),
+			listed(say("info.reservations"), reservations...), listed(say("info.features"), o.Features...), listed(say("info.folders"), o.Folders...),
+			listed(say("info.conda"), ownEnvironments(o.Conda)...), listed(say("info.virtualenvs"), ownEnvironments(o.Venvs)...),
+			listed(say("info.modules"), modules...)),
+	}
+	return strings.Join(slices.DeleteFunc(blocks, func(block string) bool { return block == "" }), "\n\n")
+}
+
+func bracketed(text string) string {
+	if text == "" {
+		return ""
+	}
+	return " (" + text + ")"
+}
+
+func listed(label string, items ...string) string {
+	if list := strings.Join(items, ", "); list != "" {
+		return label + " " + list
+	}
+	return ""
+}
+
+func ownEnvironments(all []session.OwnEnvironment) (names []string) {
+	for _, e := range all {
+		names = append(names, e.Path+bracketed(map[bool]string{false: say("info.no-jupyter")}[e.Jupyter]))
+	}
+	return names
+}
+
+func partitionTable(partitions []session.Partition) string {
+	rows := [][]string{strings.Split(say("info.partitions"), "|")}
+	for _, p := range partitions {
+		note := cmp.Or(session.WhomToAsk(p), map[bool]string{true: say("info.default")}[p.Default])
+		rows = append(rows, []string{p.Name, p.MaxTime.String(), strconv.Itoa(p.MaxNodes), strconv.Itoa(p.MaxCores), gigabytes(p.MaxMemory), note})
+	}
+	return table(rows)
+}
+
+func gpuTable(gpus []session.GPUModel) string {
+	if len(gpus) == 0 {
+		return ""
+	}
+	rows := [][]string{strings.Split(say("info.gpus"), "|")}
+	for _, g := range gpus {
+		rows = append(rows, []string{
+			cmp.Or(g.Model, say("info.any-model")), strconv.Itoa(g.Free), strconv.Itoa(g.Total), strconv.Itoa(g.MostPerNode), strconv.Itoa(g.Cores),
+			gigabytes(g.Memory), strings.Join(g.Partitions, ",") + bracketed(map[bool]string{false: say("info.not-yours")}[g.Usable]),
+		})
+	}
+	return table(rows)
+}
+
+// gigabytes rounds down, so that the amount can be asked for.
+func gigabytes(m settings.Memory) string { return cmp.Or(m-m%1024, m).String() }

@@ -1,0 +1,185 @@
+package session
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"nbferry/app/internal/settings"
+	"nbferry/app/internal/words"
+	"nbferry/notebook"
+	"nbferry/notebook/scheduler"
+)
+
+// offerResources adds the offer to ask for other resources.
+func (p *Problem) offerResources(from settings.Request, to scheduler.Resources) *Problem {
+	changed := from
+	changed.Resources = to
+	change := settings.Between(from, changed)
+	var parts []string
+	for _, field := range settings.Fields {
+		if _, differs := change[field.Name]; differs {
+			parts = append(parts, spellField(field.Name, changed))
+		}
+	}
+	return p.offer("use", strings.Join(parts, ", "), change)
+}
+
+func (p *Problem) offer(label words.ID, subject string, change settings.Change) *Problem {
+	p.Offers = append(p.Offers, Offer{words.With("offer."+label, words.Args{"Subject": subject}), change})
+	return p
+}
+
+func (p *Problem) offerAccounts(accounts []string) *Problem {
+	for _, account := range accounts {
+		p.offer("use", words.With("value.account", words.Args{"Subject": account}), settings.Change{"account": account})
+	}
+	return p
+}
+
+// refusal names why no job was made, with what the cluster's own words are enough to offer.
+func refusal(why scheduler.Refusal, detail string) *Problem {
+	switch why {
+	case scheduler.RefusedDown:
+		return NewProblem(schedulerDown, nil, detail)
+	case scheduler.RefusedMissing:
+		return NewProblem(schedulerMissing, nil, detail)
+	}
+	p := NewProblem(Code("refused-"+why), nil, detail)
+	switch why {
+	case scheduler.RefusedAccount:
+		return p.offerAccounts(scheduler.AccountsIn(detail))
+	case scheduler.RefusedReservation:
+		return p.offer("no-reservation", "", settings.Change{"reservation": ""})
+	default:
+		return p
+	}
+}
+
+// goneModule is nil unless another version of the module is available.
+func goneModule(r settings.Request, module string, available []string, detail string) *Problem {
+	nearest := notebook.NearestModule(module, available)
+	if nearest == "" {
+		return nil
+	}
+	modules := strings.Fields(strings.Join(r.Modules, " "))
+	if i := slices.Index(modules, module); i >= 0 {
+		modules[i] = nearest
+	}
+	return problemAbout(moduleGone, module, detail).offer("use", nearest, settings.Change{"module": strings.Join(modules, "\n")})
+}
+
+// limitFields name the field that holds the amount that each limit is on. Of two, it is the one that was cut.
+var limitFields = map[scheduler.Limit][]string{
+	scheduler.LimitGPUs: {"gpus", "gres"}, scheduler.LimitGPUModel: {"gpus", "gres"}, scheduler.LimitNodes: {"nodes"},
+	scheduler.LimitTasks: {"ntasks-per-node", "ntasks"}, scheduler.LimitCores: {"cpus-per-task"},
+	scheduler.LimitMemory: {"mem", "mem-per-cpu"}, scheduler.LimitTime: {"time"},
+}
+
+// overLimit says which limit r is over, and by how much. It holds no offer yet.
+func overLimit(r settings.Request, m *scheduler.Misfit, detail string) *Problem {
+	most := r
+	most.Resources = m.Most
+	args := words.Args{
+		"Where": words.Text("limit.anywhere"), "Partition": m.Partition.Name, "Model": r.AskedGPUs().Model, "Feature": r.Constraint,
+		"Groups": strings.Join(m.Partition.Groups, ", "), "Accounts": strings.Join(m.Partition.Accounts, ", "),
+	}
+	if m.Partition.Name != "" {
+		args["Where"] = words.With("limit.in-partition", args)
+	}
+	change := settings.Between(r, most)
+	for _, name := range slices.Backward(limitFields[m.Limit]) {
+		if _, wasCut := change[name]; wasCut {
+			args["Asked"], args["Most"] = spellField(name, r), spellField(name, most)
+		}
+	}
+	p := refusal(m.Limit.Refusal(), detail)
+	switch m.Limit {
+	case scheduler.LimitAccess:
+		p.Message, p.Hint = words.With("limit.access", args), cmp.Or(WhomToAsk(m.Partition), p.Hint)
+	case scheduler.LimitPartition:
+		if r.Partition != "" {
+			p.Message = words.With("limit.partition", args)
+		}
+	case scheduler.LimitNoGPUs, scheduler.LimitGPUModel, scheduler.LimitFeature:
+		p.Message = words.With(words.ID("limit."+m.Limit), args)
+	default:
+		p.Message = words.With("limit.amount", args)
+	}
+	return p
+}
+
+// WhomToAsk says what keeps the user out of a partition. It is empty for one that they can use.
+func WhomToAsk(p Partition) string {
+	switch {
+	case p.Usable:
+		return ""
+	case p.Closed:
+		return words.Text("access.closed")
+	case len(p.Groups) > 0:
+		return words.With("access.group", words.Args{"Subject": strings.Join(p.Groups, ", ")})
+	case len(p.Accounts) > 0:
+		return words.With("access.account", words.Args{"Subject": strings.Join(p.Accounts, ", ")})
+	}
+	return words.Text("access.denied")
+}
+
+// Objection is what a cluster's preset has against a request, if anything. It connects nowhere.
+func Objection(cluster settings.Cluster, r settings.Request) *Problem {
+	site, to := cluster.Preset(), r.Resources
+	args := words.Args{"Subject": site.Title}
+	switch cards := r.AskedGPUs(); {
+	case site.NoNotebooks:
+		other, _ := settings.SiteNamed(site.NotebooksAt)
+		args["Title"], args["Host"], args["Name"] = other.Title, other.Host, other.Name
+		return NewProblem(noNotebooks, args, "")
+	case site.NeedsGPUModel && cards.Count > 0 && cards.Model == "" && len(site.GPUs) > 0:
+		p := NewProblem(gpuModelNeeded, args, "")
+		for _, gpu := range site.GPUs {
+			p.offerResources(r, r.WithGPUs(scheduler.GPUs{Model: gpu.Model, Count: cards.Count}))
+		}
+		return p
+	case site.NoMemory && (r.Memory != 0 || r.MemoryPerCPU != 0):
+		to.Memory, to.MemoryPerCPU = 0, 0
+		return NewProblem(memoryRefused, args, "").offerResources(r, to)
+	case site.MaxTime > 0 && r.Time > site.MaxTime:
+		to.Time = site.MaxTime
+		return overLimit(r, &scheduler.Misfit{Limit: scheduler.LimitTime, Most: to}, "").offerResources(r, to)
+	}
+	return nil
+}
+
+// Retired names the replacement of a cluster that is gone. It is nil for any other.
+func Retired(cluster settings.Cluster) *Problem {
+	if site, retired := cluster.Retired(); retired {
+		return retirement(cluster.Host, site)
+	}
+	return nil
+}
+
+func retirement(host string, successor settings.Site) *Problem {
+	return NewProblem(retiredHost, words.Args{"Subject": host, "Title": successor.Title, "Host": successor.Host, "Name": successor.Name}, "")
+}
+
+// withSiteNews adds what the presets know to a failure to reach a cluster.
+func withSiteNews(failure *Problem, cluster settings.Cluster) *Problem {
+	if successor, retired := settings.Successor(cluster.Host); retired && harmless(failure) {
+		// The code stays, as it tells whether to try again.
+		failure.Hint = retirement(cluster.Host, successor).Message + " " + retirement(cluster.Host, successor).Hint
+	} else if harmless(failure) {
+		failure.Link = cluster.Preset().StatusLink
+	}
+	return failure
+}
+
+// Reminder is nil until a month before a cluster's account expires.
+func Reminder(cluster settings.Cluster, now time.Time) *Problem {
+	code, due := map[settings.Expiry]Code{settings.Expiring: accountExpiring, settings.Expired: accountExpired}[cluster.Expiry(now)]
+	if !due {
+		return nil
+	}
+	p := NewProblem(code, words.Args{"Subject": cluster.Name, "Date": string(cluster.Expires)}, "")
+	p.Link = cluster.Preset().AccountLink
+	return p
+}

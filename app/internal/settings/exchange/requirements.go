@@ -1,0 +1,116 @@
+package exchange
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"nbferry/app/internal/settings"
+	"nbferry/notebook"
+)
+
+var (
+	requirementsComment = regexp.MustCompile(`(^|\s)#.*`)
+	includesFile        = regexp.MustCompile(`^(-r|--requirement[\s=]|-c|--constraint[\s=])[\s=]*(\S.*)$`)
+	// requirement is loose: an option, a path or link, or a name with its extras and then a version, a link or a marker.
+	requirement = regexp.MustCompile(`^(?:-{1,2}[a-z].*|[./~$].*|[\w+.-]+:\S.*|\S+\.(?:whl|zip|tar\.gz)|[\w.-]+/\S*|` +
+		`[A-Za-z0-9][\w.-]*\s*(?:\[[\w\s,.-]*\])?\s*(?:\(?\s*(?:[<>]=?|[=!~]=)=?\s*[\w*$].*|[@;].+|--hash.*|\\)?)$`)
+)
+
+const maxIncludes = 20
+
+// Requirements returns a file's lines for pip, with those of the files that it includes and no
+// comments. read is given the file's name, and then names that are formed from it with slashes.
+func Requirements(name string, read func(name string) ([]byte, error)) (string, error) {
+	var lines []string
+	includes := 0
+	var add func(name string) error
+	add = func(name string) error {
+		data, err := read(name)
+		if err == nil && len(data) > settings.MaxFileSize {
+			err = settings.ErrTooLarge
+		}
+		if err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+		text, err := settings.PlainText(data)
+		if err != nil {
+			return fmt.Errorf("%s, %w", name, err)
+		}
+		for i, line := range strings.Split(string(settings.PlainSpaces(text)), "\n") {
+			line = strings.TrimSpace(requirementsComment.ReplaceAllString(line, ""))
+			switch m := includesFile.FindStringSubmatch(line); {
+			case line == "":
+			case !requirement.MatchString(line):
+				err = fmt.Errorf("%.60q is not a requirement; write one a line, like numpy or numpy==2.1", line)
+			case m == nil || strings.Contains(m[2], "://"):
+				lines = append(lines, line)
+			case strings.Contains(m[1], "-c"):
+				err = errors.New("a constraints file cannot be carried along; put its versions into this file")
+			case includes >= maxIncludes:
+				err = errors.New("the file includes itself, or more than 20 others")
+			default:
+				included := strings.Trim(m[2], `"'`)
+				if includes++; !path.IsAbs(included) {
+					included = path.Join(path.Dir(name), included)
+				}
+				if err := add(included); err != nil {
+					return err
+				}
+			}
+			if err != nil {
+				return fmt.Errorf("%s, %w", name, settings.AtLine(i+1, err))
+			}
+		}
+		return nil
+	}
+	err := add(name)
+	return strings.Join(lines, "\n"), err
+}
+
+// Locate returns the path to keep for a requirements file that the user has just named: a whole
+// path if the file is on this computer, and otherwise what was typed, which is then on the cluster.
+func Locate(typed string) string {
+	if whole, err := filepath.Abs(typed); err == nil && typed != "" && isLocal(whole) {
+		return whole
+	}
+	return typed
+}
+
+func isLocal(name string) bool {
+	if !filepath.IsAbs(name) {
+		return false
+	}
+	info, err := os.Stat(name)
+	return err == nil && !info.IsDir()
+}
+
+// WithLocalFiles returns r with the content of a requirements file on this computer in the place of its name.
+func WithLocalFiles(r settings.Request) (settings.Request, error) {
+	if !isLocal(r.Requirements) {
+		return r, nil
+	}
+	text, err := Requirements(filepath.ToSlash(r.Requirements), settings.ReadFile)
+	if err != nil {
+		return r, err
+	}
+	return WithRequirements(r, text)
+}
+
+// WithRequirements returns r with text in the place of its requirements file.
+func WithRequirements(r settings.Request, text string) (settings.Request, error) {
+	r.Requirements, r.RequirementsText = "", strings.TrimSpace(text+"\n"+r.RequirementsText)
+	return r, r.Check()
+}
+
+// onCluster keeps someone else's path from ever naming a file on this computer.
+func onCluster(r settings.Request) settings.Request {
+	if filepath.IsAbs(r.Requirements) || path.IsAbs(r.Requirements) {
+		r.Requirements = notebook.OnCluster + r.Requirements
+	}
+	return r
+}

@@ -1,0 +1,226 @@
+package exchange
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+
+	"nbferry/app/internal/settings"
+)
+
+// A reading is a job script, or lines from a wiki, on the way to being a request.
+type reading struct {
+	source  string
+	request settings.Request
+	name    string
+	remarks []Remark
+	// line is that of what is being read.
+	line int
+	// asked is set once a directive or a submit command has given resources.
+	asked bool
+
+	// values are the script's own variables, where no command is needed to know them.
+	values map[string]string
+	// setup holds the candidates for set-up lines. An assignment counts only if a later one needs it.
+	setup []setupLine
+	// made are the virtualenvs that the script makes.
+	made []string
+	// ownModules is set once modules must be loaded in the script's order, among the set-up lines.
+	ownModules bool
+}
+
+type setupLine struct {
+	Remark
+	// assigns is the variable, for a line that only sets one and does not export it.
+	assigns string
+}
+
+// A word is one argument. Variables that are not the script's own stay in it as they were typed.
+type word struct {
+	text string
+	// computed is set if only running a command could tell it.
+	computed bool
+}
+
+var (
+	errNothing = errors.New("no request was found; expected a salloc, srun or bsub line, a script with #SBATCH lines, or an exported profile")
+	directive  = regexp.MustCompile(`^[ \t]*#(SBATCH|BSUB)[ \t]+(\S.*)`)
+	// These look like directives, but are another scheduler's or are switched off by a slip.
+	falseDirective = regexp.MustCompile(`(?i)^[ \t]*#(?:[ \t!]*(?:SBATCH|BSUB)|PBS|\$)[ \t]*-`)
+)
+
+func readScript(text []byte) (*reading, error) {
+	r := &reading{source: plain(text), values: map[string]string{}}
+	file, err := syntax.NewParser().Parse(strings.NewReader(r.source), "")
+	if bad, ok := errors.AsType[syntax.ParseError](err); ok {
+		return nil, settings.AtLine(int(bad.Pos.Line()), fmt.Errorf("this is not shell (%s)", bad.Text))
+	} else if err != nil {
+		return nil, fmt.Errorf("this is not bash: line %w", err)
+	}
+	r.readDirectives(file)
+	for _, statement := range file.Stmts {
+		r.readStatement(statement)
+	}
+	r.finishSetup()
+	r.settleGPUs()
+	if len(settings.Between(settings.Request{}, r.request)) == 0 && !r.asked {
+		return nil, errNothing
+	}
+	slices.SortStableFunc(r.remarks, func(a, b Remark) int { return a.Line - b.Line })
+	return r, r.request.Check()
+}
+
+func (r *reading) remark(why Why, text string) {
+	r.remarks = append(r.remarks, Remark{r.line, asTyped(text), why})
+}
+
+func (r *reading) readDirectives(file *syntax.File) {
+	r.line = 0
+	for line := range strings.Lines(r.source) {
+		r.line++
+		m, line := directive.FindStringSubmatch(line), strings.TrimSpace(line)
+		switch {
+		case m == nil && falseDirective.MatchString(line):
+			r.remark(NotUnderstood, line)
+		case m == nil:
+		case len(file.Stmts) > 0 && r.line > int(file.Stmts[0].Pos().Line()):
+			r.remark(TooLate, line)
+		default:
+			// Slurm splits a directive as a shell would, but gives no other sign a meaning.
+			if rest := r.readOptions(strings.ToLower(m[1]), directiveWords(m[2])); len(rest) > 0 {
+				r.remark(NotUnderstood, joined(rest))
+			}
+		}
+	}
+}
+
+var (
+	directiveWord = regexp.MustCompile(`#.*|(?:"[^"]*"|'[^']*'|[^\s#])+`)
+	quotedPart    = regexp.MustCompile(`"([^"]*)"|'([^']*)'`)
+)
+
+func directiveWords(text string) (words []word) {
+	for _, found := range directiveWord.FindAllString(text, -1) {
+		if found[0] != '#' {
+			words = append(words, word{text: quotedPart.ReplaceAllString(found, "$1$2")})
+		}
+	}
+	return words
+}
+
+// readOptions returns the words that follow the options.
+func (r *reading) readOptions(program string, words []word) []word {
+	r.asked = true
+	if program == "bsub" {
+		return r.readLSF(words)
+	}
+	return r.readSlurm(words)
+}
+
+func joined(words []word) string {
+	texts := make([]string, len(words))
+	for i, w := range words {
+		texts[i] = w.text
+	}
+	return strings.Join(texts, " ")
+}
+
+// set gives a field its value, or else remarks on typed, which is how the script had it.
+func (r *reading) set(name string, value word, typed string) bool {
+	field, _ := settings.FieldNamed(name)
+	text, isPath := value.text, name == "dir" || name == "venv" || name == "conda" || name == "requirements"
+	if field.Kind == settings.List {
+		text = field.Get(r.request) + "\n" + text
+	}
+	changed, err := settings.Change{name: text}.Apply(r.request)
+	switch {
+	case strings.Contains(value.text, placeholderOpen):
+		r.remark(Placeholder, typed)
+	case err != nil || value.text == "" || value.computed || !isPath && strings.Contains(value.text, "$"):
+		r.remark(NotUnderstood, typed)
+	default:
+		r.request = changed
+		return true
+	}
+	return false
+}
+
+func (r *reading) textOf(node syntax.Node) string {
+	return strings.TrimSuffix(strings.TrimSpace(r.source[node.Pos().Offset():node.End().Offset()]), ";")
+}
+
+func (r *reading) wordOf(parts []syntax.WordPart) (w word) {
+	for _, part := range parts {
+		switch part := part.(type) {
+		case *syntax.Lit:
+			w.text += escaped.ReplaceAllString(part.Value, "$1")
+		case *syntax.SglQuoted:
+			w.text += part.Value
+		case *syntax.DblQuoted:
+			inner := r.wordOf(part.Parts)
+			w.text, w.computed = w.text+inner.text, w.computed || inner.computed
+		default:
+			m := plainVariable.FindStringSubmatch(r.textOf(part))
+			if m == nil {
+				w.text, w.computed = w.text+r.textOf(part), true
+			} else {
+				w.text += cmp.Or(r.values[m[1]], m[0])
+			}
+		}
+		// Variables that double one another would otherwise fill the memory.
+		if len(w.text) > maxWord {
+			return word{text: strings.ToValidUTF8(w.text[:maxWord], ""), computed: true}
+		}
+	}
+	return w
+}
+
+const maxWord = 4096
+
+var (
+	escaped       = regexp.MustCompile(`\\(.)`)
+	plainVariable = regexp.MustCompile(`^\$\{?(\w+)\}?$`)
+	usedVariable  = regexp.MustCompile(`\$\{?(\w+)`)
+)
+
+func (r *reading) keepAsSetup(text, assigns string) {
+	if strings.Contains(text, placeholderOpen) {
+		r.remark(Placeholder, text)
+		return
+	}
+	r.setup = append(r.setup, setupLine{Remark{r.line, text, Unused}, assigns})
+}
+
+func (r *reading) finishSetup() {
+	needed := map[string]bool{}
+	need := func(text string) {
+		for _, m := range usedVariable.FindAllStringSubmatch(text, -1) {
+			needed[m[1]] = true
+		}
+	}
+	need(r.request.Dir + " " + r.request.Venv + " " + r.request.Conda + " " + r.request.Requirements)
+	var kept []string
+	for _, line := range slices.Backward(r.setup) {
+		if line.assigns != "" && !needed[line.assigns] {
+			r.remarks = append(r.remarks, line.Remark)
+			continue
+		}
+		kept = append(kept, line.Text)
+		need(line.Text)
+	}
+	slices.Reverse(kept)
+	r.request.Setup = strings.Join(kept, "\n")
+}
+
+// settleGPUs moves cards that are asked for on each node to where the form shows them, if there is one node.
+func (r *reading) settleGPUs() {
+	q := &r.request
+	if cards := q.AskedGPUs(); q.GPUs.Count == 0 && cards.Count > 0 && (q.Nodes == 1 || q.Nodes == 0 && q.Tasks <= 1) {
+		q.GPUs, q.GRES = cards, ""
+	}
+}

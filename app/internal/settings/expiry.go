@@ -1,0 +1,44 @@
+package settings
+
+import (
+	"fmt"
+	"strings"
+	"time"
+)
+
+// A Date is a day, as 2027-04-30. It may be empty.
+type Date string
+
+// ParseDate also takes slashes, dots and single digits, but only with the year first, which no reader can mistake.
+func ParseDate(text string) (Date, error) {
+	if text = strings.TrimSpace(text); text == "" {
+		return "", nil
+	}
+	day, err := time.Parse("2006-1-2", strings.NewReplacer("/", "-", ".", "-").Replace(text))
+	if err != nil {
+		return "", fmt.Errorf("%.40q is not a date; write it like 2027-04-30", text)
+	}
+	return Date(day.Format(time.DateOnly)), nil
+}
+
+// Expiry is how a cluster's account stands.
+type Expiry int
+
+// The ways in which an account can stand. It is Expiring from a month before its last day.
+const (
+	Lasting Expiry = iota
+	Expiring
+	Expired
+)
+
+// Expiry goes by the cluster's Expires.
+func (c Cluster) Expiry(now time.Time) Expiry {
+	last, err := time.ParseInLocation(time.DateOnly, string(c.Expires), now.Location())
+	switch {
+	case err != nil || now.Before(last.AddDate(0, 0, -31)):
+		return Lasting
+	case now.Before(last.AddDate(0, 0, 1)):
+		return Expiring
+	}
+	return Expired
+}

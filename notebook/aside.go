@@ -1,0 +1,53 @@
+package notebook
+
+import (
+	"context"
+	"strconv"
+	"strings"
+	"time"
+
+	"nbferry/notebook/internal/remote"
+	"nbferry/notebook/scheduler"
+)
+
+const (
+	// asideLimit ends work that nobody waits for any longer, where ctx sets no time.
+	asideLimit = time.Hour
+	// Work that is set aside is asked after at once, and then less often, down to asideSlowest.
+	asideQuickest, asideSlowest = 20 * time.Millisecond, time.Second
+)
+
+// aside returns the Site with a Shell that runs each script in the background, and holds
+// the real one only for a moment at a time. So slow work never delays a start or a stop.
+func (s Site) aside() Site {
+	direct := s
+	s.Shell = direct.runAside
+	return s
+}
+
+func (s Site) runAside(ctx context.Context, script string) (scheduler.Output, error) {
+	call := func(ctx context.Context, function string, args ...string) (map[string]string, error) {
+		script := remote.New(remote.Aside)
+		script.Call(function, args...)
+		// The shell's own limit on each call applies, and a call that is cut off could lose the folder's name.
+		parts, err := s.run(context.WithoutCancel(ctx), script)
+		return files(parts), err
+	}
+	limit := asideLimit
+	if deadline, ok := ctx.Deadline(); ok {
+		limit = time.Until(deadline) + 5*time.Second
+	}
+	answer, err := call(ctx, "begin", strconv.Itoa(int(limit.Seconds())), script)
+	folder := answer["folder"]
+	for wait := asideQuickest; err == nil && answer["exit"] == ""; wait = min(wait*3/2, asideSlowest) {
+		select {
+		case <-ctx.Done():
+			_, _ = call(ctx, "abandon", folder) // Otherwise it ends at its limit.
+			return scheduler.Output{}, ctx.Err()
+		case <-time.After(wait):
+			answer, err = call(ctx, "collect", folder, "0")
+		}
+	}
+	exit, _ := strconv.Atoi(strings.TrimSpace(answer["exit"]))
+	return scheduler.Output{Stdout: answer["out"], Stderr: answer["err"], Exit: exit}, err
+}

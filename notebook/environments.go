@@ -1,0 +1,131 @@
+package notebook
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"nbferry/notebook/internal/remote"
+)
+
+// An Environment is a set of packages that nbferry keeps on the cluster.
+type Environment struct {
+	ID   string          `json:"id"`
+	Kind EnvironmentKind `json:"kind"`
+	// Profile is the one that it was made for. Any with the same request shares a built one.
+	Profile string `json:"profile,omitempty"`
+	Python  string `json:"python,omitempty"`
+	// Holds names its packages, and the modules that they were built with.
+	Holds  string    `json:"holds"`
+	Bytes  int64     `json:"size_bytes"`
+	Files  int       `json:"files"`
+	UsedAt time.Time `json:"used_at"`
+	// Whole is false for one that is being built, was cut off, or is to be built anew.
+	Whole bool `json:"whole"`
+	InUse bool `json:"in_use"`
+}
+
+// EnvironmentKind tells how packages came to be kept.
+type EnvironmentKind string
+
+// The kinds of Environment.
+const (
+	Built      EnvironmentKind = "built"      // from a request's packages and requirements
+	Added      EnvironmentKind = "added"      // by %pip install, in one profile's notebooks
+	Downloaded EnvironmentKind = "downloaded" // on the login node, for a job to install from
+)
+
+// ErrInUse means that a job is running in the environment.
+var ErrInUse = errors.New("the environment is in use")
+
+var environmentID = regexp.MustCompile(`^[0-9a-f]{10}$`)
+
+// Environments lists what is kept, last used first. It counts files, which can be slow.
+func (s Site) Environments(ctx context.Context) ([]Environment, error) {
+	parts, err := s.keep(ctx, "environments")
+	return readEnvironments(parts), err
+}
+
+func (s Site) keep(ctx context.Context, function string, ids ...string) ([]remote.Part, error) {
+	if slices.ContainsFunc(ids, func(id string) bool { return !environmentID.MatchString(id) }) {
+		return nil, fmt.Errorf("%.40q is not an environment's id", ids[0])
+	}
+	script := remote.New(remote.Environments)
+	script.Call(function, ids...)
+	return s.aside().run(ctx, script)
+}
+
+func readEnvironments(parts []remote.Part) []Environment {
+	all := []Environment{}
+	for _, group := range groups(parts, "environment") {
+		f := files(group)
+		about := keyValues(Redact(f["about"], ""))
+		kib, count, _ := strings.Cut(f["size"], " ")
+		size, _ := strconv.ParseUint(kib, 10, 50)
+		e := Environment{
+			ID: f["environment"], Kind: EnvironmentKind(about["kind"]), Profile: about["profile"], Python: about["python"], Holds: about["holds"],
+			Bytes: int64(size) << 10, Files: number(count), UsedAt: unixTime(f["used"]),
+		}
+		_, e.Whole = f["whole"]
+		_, e.InUse = f["in-use"]
+		for file := range strings.FieldsSeq(f["added"]) {
+			e.Holds = oneLine(e.Holds + " " + strings.TrimSuffix(path.Base(file), ".dist-info"))
+		}
+		// Every profile has a place for what it adds, which is of no interest while it is empty.
+		if environmentID.MatchString(e.ID) && (e.Kind != Added || e.Holds != "") {
+			all = append(all, e)
+		}
+	}
+	slices.SortStableFunc(all, func(a, b Environment) int { return b.UsedAt.Compare(a.UsedAt) })
+	return all
+}
+
+// Rebuild has the next job that needs an environment make it anew. Jobs that use it now carry on.
+func (s Site) Rebuild(ctx context.Context, id string) error {
+	_, err := s.keep(ctx, "retire", id)
+	return err
+}
+
+// Remove deletes an environment, or fails with ErrInUse.
+func (s Site) Remove(ctx context.Context, id string) error {
+	parts, err := s.keep(ctx, "discard", id)
+	if len(parts) > 0 {
+		return ErrInUse
+	}
+	return err
+}
+
+// A DownloadError is pip's failure on the login node.
+type DownloadError struct{ Words string }
+
+func (e *DownloadError) Error() string { return "the packages could not be downloaded: " + e.Words }
+
+// Download fetches a request's packages on the login node, unless it has before, for a job with no
+// internet. It loads the modules and the user's environment, but runs no set-up lines there.
+// The text of the requirements file on the cluster, if there is one, tells whether that has changed.
+func (s Site) Download(ctx context.Context, profile string, r Request, requirements []byte) error {
+	jupyter := map[bool]string{false: "jupyterlab", true: "notebook"}[r.Interface == Notebook]
+	about := fmt.Sprintf("kind=%s\nprofile=%s\nholds=%s\nrequirements=%x\n",
+		Downloaded, profile, oneLine(strings.Join(append(slices.Clone(r.Packages), r.RequirementsPath()), " ")), sha256.Sum256(requirements))
+	script := s.placed(remote.Environments)
+	script.Call("download", downloadKey(r), about, s.variables(r)+assign("jupyter", jupyter), r.RequirementsText)
+	_, err := s.aside().run(ctx, script)
+	if failure, ok := errors.AsType[*FolderError](err); ok {
+		return &DownloadError{lastLines(failure.Words, "")}
+	}
+	return err
+}
+
+func downloadKey(r Request) string {
+	parts := slices.Concat(modules(r), []string{r.Venv, r.Conda, r.Requirements, r.RequirementsText, string(r.Interface)}, r.Packages)
+	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
+	return hex.EncodeToString(sum[:5])
+}

@@ -1,0 +1,250 @@
+"""Finds or builds the Python environments of a job, and writes prepared.sh for the wrapper.
+
+It runs in the Python that the modules, set-up lines or the user's own environment give.
+A kernel sees up to three layers, of which the first wins:
+
+    added   what %pip install has put there, kept for the profile
+    built   the packages that were asked for, and Jupyter if there was none; shared by equal requests
+    base    this Python's own packages, where it is the user's or the site's Jupyter comes with it
+
+pip never removes a package from outside the virtualenv that it runs in, so only the first
+layer can change. An environment of the user's own, with nothing asked on top, is the kernel itself.
+"""
+
+import argparse
+import glob
+import importlib.util
+import json
+import os
+import platform
+import re
+import shlex
+import signal
+import subprocess
+import sys
+import sysconfig
+import venv
+from typing import Callable, Dict, List
+
+import cache
+import installer
+import requirements
+from status import JOB, publish, say
+
+# A job's own value beats the one in the file, which another job of the same profile may rewrite.
+UNDERLAY = (
+    "import os, site; [site.addsitedir(p) for p in os.environ.get({name!a}, {folders!a}).split(os.pathsep) if p]\n"
+)
+PIP = '#!/bin/sh\nexec "$(dirname "$0")/python" -m pip "$@"\n'
+
+
+class Preparation:
+    def __init__(self, options: argparse.Namespace) -> None:
+        self.options = options
+        self.status = {"job": options.job_id, "node": options.node, "step": "environment", "subject": ""}
+        self.exports: Dict[str, str] = {}
+        self.programs: List[str] = []
+
+    def step(self, step: str, subject: str = "") -> None:
+        if (step, subject) != (self.status["step"], self.status["subject"]):
+            self.status.update(step=step, subject=subject)
+            publish(self.status)
+
+    def prepare(self) -> str:
+        """Returns the Python that has Jupyter."""
+        server: str = self.options.server
+        lines = self.requirement_lines()
+        asked = bool(self.options.packages or any(lines))
+        base = own_packages() if self.options.own or server else []
+        if self.options.own and not asked:
+            borrowed = []
+            if not server:
+                say("nbferry: your environment has no Jupyter, so it is the kernel of one that nbferry keeps")
+                built = self.built([], [])
+                server, borrowed = python_of(built), [installer.site_packages(built)]
+            self.register_kernel(sys.executable, borrowed)
+            return server
+        if asked or not server:
+            built = self.built(base, lines)
+            server, base = server or python_of(built), [installer.site_packages(built)]
+            self.programs.append(os.path.join(built, "bin"))
+        elif not importlib.util.find_spec("ipykernel") and server != sys.executable:
+            # The site's Jupyter has a Python of its own, which is then the kernel's too.
+            os.execv(server, [server, "-B"] + sys.argv)
+        elif has_own_kernel():
+            return server
+        added = self.added(base)
+        self.programs.insert(0, os.path.join(added, "bin"))
+        self.exports["VIRTUAL_ENV"] = added
+        self.register_kernel(python_of(added), [])
+        return server
+
+    def requirement_lines(self) -> List[str]:
+        paths = [self.options.requirements] + glob.glob(os.path.join(glob.escape(JOB), "requirements.txt"))
+        return [line for path in paths if path for line in requirements.read(path)]
+
+    def obtain(self, kind: str, key: List[str], holds: List[str], build: Callable[[str], None]) -> str:
+        about = {
+            "kind": kind,
+            "profile": self.options.profile,
+            "python": platform.python_version(),
+            "holds": " ".join(holds)[:1000],
+        }
+        python = [os.path.realpath(sys.executable), sys.version, platform.machine()]
+        if not self.options.fresh:
+            try:
+                return cache.obtain(cache.key_of([kind] + python + key), about, build)
+            except OSError as error:
+                if kind != "added":
+                    raise
+                say("nbferry: what you install in this job will not be kept: {}".format(error))
+        folder = os.path.join(self.options.scratch, kind)
+        build(folder)
+        return folder
+
+    def built(self, base: List[str], lines: List[str]) -> str:
+        options = self.options
+        jupyter = "ipykernel" if options.server else "notebook" if options.interface == "notebook" else "jupyterlab"
+        wanted = options.packages + [jupyter]
+
+        def build(folder: str) -> None:
+            self.step("virtualenv")
+            say("nbferry: making a virtualenv in " + folder)
+            installer.make_virtualenv(folder)
+            underlay(folder, base)
+            self.step("install", " ".join(wanted))
+            installer.install(
+                folder, self.pip_options(folder, lines) + ["--"] + wanted, lambda at: self.step("install", at)
+            )
+
+        asked = sorted(" ".join(item.split()) for item in wanted + lines if item)
+        # What is named by a relative path is another thing in another folder.
+        place = [os.getcwd()] if any(re.match(r"(-e ?|--editable[ =])?\.", item) for item in asked) else []
+        modules = [name for name in os.environ.get("LOADEDMODULES", "").split(":") if name]
+        holds = [item for item in asked if not item.startswith("-") and "://" not in item]
+        folder = self.obtain("built", modules + [""] + base + [""] + asked + place, holds + modules, build)
+        say("nbferry: using the environment in " + folder)
+        return folder
+
+    def pip_options(self, folder: str, lines: List[str]) -> List[str]:
+        found = []
+        downloads = os.path.join(cache.ROOT, self.options.downloads, "wheels") if self.options.downloads else ""
+        if downloads:
+            found += ["--find-links", downloads]
+        if downloads or self.options.offline or installer.has_wheelhouse(python_of(folder)):
+            found.append("--no-index")
+        if any(lines):
+            path = os.path.join(self.options.scratch, "requirements.txt")
+            with open(path, "w", encoding="utf-8-sig") as file:
+                file.write("\n".join(lines) + "\n")
+            found += ["-r", path]
+        return found
+
+    def added(self, under: List[str]) -> str:
+        def build(folder: str) -> None:
+            venv.EnvBuilder(symlinks=True).create(folder)
+            for name in ("pip", "pip3"):
+                with open(os.path.join(folder, "bin", name), "w") as file:
+                    file.write(PIP)
+                os.chmod(file.name, 0o755)
+
+        # With no profile, requests that see the same packages count as one.
+        key = [self.options.profile] if self.options.profile else ["", *under]
+        folder = self.obtain("added", key, [], build)
+        if not any(os.path.isdir(os.path.join(packages, "pip")) for packages in under):
+            under = under + bundled_pip()
+        self.exports.update(underlay(folder, under))
+        return folder
+
+    def register_kernel(self, python: str, borrowed: List[str]) -> None:
+        """Makes this the default kernel, ahead of any "python3" that the user or the site has registered."""
+        data = os.path.join(self.options.scratch, "jupyter")
+        os.makedirs(os.path.join(data, "kernels", "python3"))
+        argv = [python, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
+        if borrowed and not importlib.util.find_spec("ipykernel"):
+            lend = (
+                "import runpy, site, sys; site.addsitedir({!a}); runpy.run_module(sys.argv.pop(1), run_name='__main__')"
+            )
+            argv[1:2] = ["-c", lend.format(borrowed[0])]
+        spec = {
+            "argv": argv,
+            "display_name": "Python 3 (ipykernel)",
+            "language": "python",
+            "metadata": {"debugger": True},
+        }
+        with open(os.path.join(data, "kernels", "python3", "kernel.json"), "w") as file:
+            json.dump(spec, file)
+        # Widgets and other extensions keep their pages beside the packages.
+        prefixes = [os.path.dirname(folder) for folder in self.programs] + [sys.prefix] * bool(self.options.own)
+        shared = [os.path.join(prefix, "share", "jupyter") for prefix in prefixes]
+        self.exports["JUPYTER_PATH"] = before("JUPYTER_PATH", [data] + shared)
+
+    def run(self) -> int:
+        try:
+            server = self.prepare()
+        except requirements.Unreadable as error:
+            say("nbferry: cannot read {}: {}".format(*error.args))
+            publish(dict(self.status, subject=error.args[0], ending="requirements"))
+            return 1
+        except (OSError, subprocess.CalledProcessError) as error:
+            code = getattr(error, "returncode", 1)
+            if code in (-signal.SIGKILL, -signal.SIGTERM):
+                return 128 - code
+            if isinstance(error, OSError):
+                say("nbferry: {}".format(error))
+            publish(dict(self.status, ending="install" if self.status["step"] == "install" else "virtualenv"))
+            return 1
+        self.exports["PATH"] = before("PATH", self.programs)
+        lines = ["export {}={}\n".format(name, shlex.quote(value)) for name, value in self.exports.items()]
+        with open(os.path.join(self.options.scratch, "prepared.sh"), "wb") as file:
+            file.write(os.fsencode("".join(lines) + "nbf_server_python=" + shlex.quote(server) + "\n"))
+        return 0
+
+
+def python_of(env: str) -> str:
+    return os.path.join(env, "bin", "python")
+
+
+def before(variable: str, folders: List[str]) -> str:
+    return os.pathsep.join(filter(None, folders + [os.environ.get(variable)]))
+
+
+def own_packages() -> List[str]:
+    return [folder for folder in sys.path if folder.endswith("-packages")]
+
+
+def bundled_pip() -> List[str]:
+    """Returns the wheel of the pip that comes with Python, from which it can run."""
+    folders = [os.path.join(sysconfig.get_path("stdlib"), "ensurepip", "_bundled"), "/usr/share/python-wheels"]
+    return [wheel for folder in folders for wheel in glob.glob(os.path.join(folder, "pip-*.whl"))][:1]
+
+
+def has_own_kernel() -> bool:
+    data = os.environ.get("JUPYTER_DATA_DIR") or os.path.expanduser("~/.local/share/jupyter")
+    return os.path.exists(os.path.join(data, "kernels", "python3", "kernel.json"))
+
+
+def underlay(env: str, folders: List[str]) -> Dict[str, str]:
+    """Shows these packages to env, under its own. Returns the variable that holds a job to them."""
+    name, joined = "NBFERRY_UNDER_" + cache.key_of([env]), os.pathsep.join(folders)
+    path = os.path.join(installer.site_packages(env), "nbferry-under.pth")
+    text = UNDERLAY.format(name=name, folders=joined)
+    if not os.path.exists(path) or open(path).read() != text:
+        with open("{}.{}".format(path, cache.key_of([JOB])), "w") as file:
+            file.write(text)
+        os.replace(file.name, path)
+    return {name: joined}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser()
+    for name in "job-id node scratch profile interface server requirements own fresh offline downloads".split():
+        parser.add_argument("--" + name, required=True)
+    parser.add_argument("packages", nargs="*")
+    # As an exit, so that a build that is cut off is removed.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    return Preparation(parser.parse_args()).run()
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,51 @@
+"""Reads a requirements file on the cluster, with those that it includes, however an editor saved it."""
+
+import codecs
+import os
+import re
+from typing import List
+
+LIMIT = 1 << 20
+DEPTH = 10
+NAMES_A_FILE = re.compile(r"(-[rcf]|--(?:requirement|constraint|find-links)(?=[\s=]))[\s=]*(?!\w+://)(\S.*)$")
+
+
+class Unreadable(Exception):
+    """Holds the file's name, and why."""
+
+
+def decode(data: bytes) -> str:
+    if data[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
+        return data.decode("utf-16")
+    if b"\0" in data[:2]:
+        return data.decode("utf-16-le" if data[0] else "utf-16-be")
+    return data.decode("utf-8-sig", errors="replace")
+
+
+def read(path: str, depth: int = 0) -> List[str]:
+    """Returns lines that mean the same from any folder. A comment leaves an empty one, so pip's line numbers hold."""
+    try:
+        with open(path, "rb") as file:
+            data = file.read(LIMIT + 1)
+        if len(data) > LIMIT:
+            raise Unreadable(path, "it is larger than 1 MB")
+        text = decode(data)
+    except (OSError, UnicodeError) as error:
+        raise Unreadable(path, getattr(error, "strerror", None) or str(error)) from None
+    if depth > DEPTH:
+        raise Unreadable(path, "it includes itself")
+    lines = []
+    for line in text.replace("\r\r\n", "\n").splitlines():
+        line = re.sub(r"(^|\s)#.*", "", line.replace("\u00a0", " ")).strip()
+        named = NAMES_A_FILE.match(line)
+        other = os.path.join(os.path.dirname(path), os.path.expandvars(named.group(2).strip("\"'"))) if named else ""
+        if named and named.group(1) in ("-r", "--requirement"):
+            lines += read(other, depth + 1)
+        elif named and named.group(1) in ("-c", "--constraint"):
+            # The comment makes a change in that file a change of the environment.
+            lines.append("-c {!r} # {}".format(other, " ".join(read(other, depth + 1))))
+        elif named:
+            lines.append("-f {!r}".format(other))
+        else:
+            lines.append(line)
+    return lines

@@ -1,0 +1,28 @@
+"""The job's folder, and the status file in it."""
+
+import os
+import time
+from typing import Dict
+
+JOB = os.path.dirname(os.path.abspath(__file__))
+SESSION = os.path.dirname(JOB)
+
+
+def publish(status: Dict[str, str]) -> None:
+    """Replaces the status file in one step."""
+    lines = dict(status, version="1", beat=str(int(time.time())))
+    path = os.path.join(JOB, "status")
+    try:
+        with open(path + ".new", "wb") as file:
+            for key, value in sorted(lines.items(), key=lambda item: item[0] != "version"):
+                file.write(os.fsencode("{}={}\n".format(key, value.replace("\n", " "))))
+        os.replace(path + ".new", path)
+    except OSError:
+        pass  # A full disk must not take a running notebook down.
+
+
+def say(line: str) -> None:
+    try:
+        os.write(1, os.fsencode(line + "\n"))
+    except OSError:
+        pass  # As in publish.

@@ -1,0 +1,109 @@
+# shellcheck shell=bash
+# The cached environments, as seen from the login node. The job's cache.py has their layout.
+# It follows places.sh and the job's environment.sh.
+# shellcheck disable=SC2154,SC2034,SC2317
+
+# kept PATTERN sets kept to the environments whose keys match, in every place that has held state.
+kept() {
+  local place places=("$HOME/.nbferry")
+  [[ ! -f $HOME/.nbferry/places ]] || mapfile -t -O 1 -n 100 places <"$HOME/.nbferry/places"
+  kept=()
+  for place in "${places[@]}"; do
+    # shellcheck disable=SC2206
+    kept+=("$place"/envs/$1/)
+  done
+}
+
+# lives JOB
+lives() {
+  [[ -f $1/status && ! -e $1/../closed ]] && ! grep -q '^ending=' "$1/status" && ((now - $(stat -c %Y "$1/status") < 86400))
+}
+
+# in_use FOLDER...
+in_use() {
+  local folder job
+  for folder; do
+    for job in "$folder"/users/*; do lives "$job" && return; done
+  done
+  return 1
+}
+
+environments() {
+  local env builds
+  kept '*'
+  for env in "${kept[@]}"; do
+    env=${env%/}
+    builds=("$env"/build.* "$env"/wheel[s])
+    [[ -f $env/about && ${#builds[@]} != 0 ]] || continue
+    part environment
+    printf %s "${env##*/}"
+    small about "$env/about"
+    part size
+    find "$env" -printf '%k\n' | awk '{ kib += $1 } END { printf "%.0f %d", kib, NR }'
+    part used
+    stat -c %Y "$env/about"
+    part added
+    (cd "$env/current" 2>/dev/null && grep -qx kind=added ../about && printf '%s\n' lib/*/site-packages/*.dist-info)
+    [[ -e $env/current || -e $env/complete ]] && part whole
+    in_use "$env"/build.* && part in-use
+  done
+  return 0
+}
+
+# retire KEY has the next job build anew. What a job still uses is swept by a later one.
+retire() {
+  local env build
+  kept "$1"
+  for env in "${kept[@]}"; do
+    rm -rf "$env"/{current,complete,wheels} || return
+    for build in "$env"/build.*; do
+      in_use "$build" || rm -rf "$build" || return
+    done
+  done
+}
+
+# discard KEY
+discard() {
+  local env
+  kept "$1"
+  for env in "${kept[@]}"; do
+    if in_use "$env"/build.*; then
+      part in-use
+    else
+      # The link goes first, so that no job takes up what is half removed.
+      rm -f "$env/current" "$env/complete" && rm -rf "$env" || return
+    fi
+  done
+}
+
+# download KEY ABOUT REQUEST REQUIREMENTS fetches wheels with the Python that the job will have, unless they are there.
+# The last line of ABOUT changes with the requirements file.
+download() {
+  local env=${state:-$HOME/.nbferry}/envs/$1 work wanted
+  [[ -e $env/complete && $(tail -n 1 "$env/about") == "$(printf %s "$2" | tail -n 1)" ]] && return
+  rm -f "$env/complete"
+  mkdir -p "$env/wheels" && printf %s "$2" >"$env/about" && work=$(mktemp -d) || return
+  (
+    shopt -u nullglob
+    trap 'rm -rf "$work"' EXIT
+    nbf_scratch=$work
+    nbf_step() { :; }
+    nbf_fail() { exit 1; }
+    eval "$3"
+    nbf_load_modules
+    nbf_activate
+    nbf_path "$nbf_dir"
+    cd "$nbf_found" 2>/dev/null || cd || exit
+    wanted=()
+    printf %s "$4" >"$work/requirements.txt"
+    [[ -z $nbf_requirements ]] || { nbf_path "$nbf_requirements" "$PWD" && wanted+=(-r "$nbf_found"); }
+    python=$(type -P python3 || type -P python)
+    "$python" -m pip --version || { "$python" -m venv "$work/env" && python=$work/env/bin/python; } || exit
+    PIP_NO_INDEX=false "$python" -m pip wheel --disable-pip-version-check --prefer-binary --wheel-dir "$env/wheels" \
+      -r "$work/requirements.txt" "${wanted[@]}" -- "${nbf_packages[@]}" "$nbf_jupyter" >"$work/log" || { cat "$work/log" && exit 1; }
+    # What pip took from a folder of the site's need not count against the quota too.
+    sed -n 's|^Processing \(/.*\.whl\).*|\1|p' "$work/log" | while IFS= read -r wheel; do
+      [[ $wheel == "$env"/* || ! -f $wheel ]] || ln -sf "$wheel" "$env/wheels"
+    done
+  ) >&2 && : >"$env/complete"
+}

@@ -1,0 +1,220 @@
+package scheduler
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// A Misfit is why a request can never run.
+type Misfit struct {
+	Limit Limit
+	// Partition is the one that was asked for, or that the job would go to. It is empty for any.
+	Partition Partition
+	// Most is the request cut down to what that partition allows, where there is such a request.
+	Most Resources
+	// Nearest are the requests that can run: one in that partition, and one that is nearer in another.
+	Nearest []Resources
+}
+
+// Limit is what a request goes over.
+type Limit string
+
+// The limits.
+const (
+	LimitPartition Limit = "partition" // there is no such partition
+	LimitAccess    Limit = "access"
+	LimitNoGPUs    Limit = "no-gpus"
+	LimitGPUModel  Limit = "gpu-model"
+	LimitFeature   Limit = "feature"
+	LimitGPUs      Limit = "gpus"
+	LimitNodes     Limit = "nodes"
+	LimitTasks     Limit = "tasks"
+	LimitCores     Limit = "cores"
+	LimitMemory    Limit = "memory"
+	LimitTime      Limit = "time"
+)
+
+// Refusal is the kind of refusal that the limit leads to.
+func (l Limit) Refusal() Refusal {
+	switch l {
+	case LimitPartition:
+		return RefusedPartition
+	case LimitAccess:
+		return RefusedAccess
+	case LimitNoGPUs, LimitGPUModel, LimitGPUs:
+		return RefusedGPUs
+	case LimitTime:
+		return RefusedTime
+	default:
+		return RefusedSize
+	}
+}
+
+// Fit returns nil unless r is over a limit in all of its partitions. With none named, that is
+// the default one, or any where routed says that the site picks the partition itself.
+//
+// A site's own plug-ins may change a request, so this is for explaining what the scheduler has
+// objected to, and the nearest requests are worth an Estimate.
+func (inv Inventory) Fit(r Resources, routed bool) *Misfit {
+	var own, others []attempt
+	for i := range inv.Partitions {
+		p := &inv.Partitions[i]
+		if slices.Contains(strings.Split(r.Partition, ","), p.Name) || r.Partition == "" && (routed || p.Default) {
+			own = append(own, inv.try(r, p))
+		} else if moved := inv.try(r, p); moved.possible {
+			if moved.request.Partition = p.Name; routed {
+				moved.request.Partition = ""
+			}
+			others = append(others, moved)
+		}
+	}
+	if len(inv.Partitions) == 0 {
+		return nil
+	}
+	m, nearest := &Misfit{Limit: LimitPartition, Partition: Partition{Name: r.Partition}}, attempt{}
+	if len(own) > 0 {
+		if nearest = slices.MinFunc(own, nearer); nearest.over == "" {
+			return nil
+		}
+		m.Limit, m.Most, m.Partition = nearest.over, nearest.request, *nearest.in
+		if routed && r.Partition == "" {
+			m.Partition.Name = ""
+		}
+	}
+	if nearest.possible {
+		m.Nearest = append(m.Nearest, nearest.request)
+	}
+	if len(others) > 0 {
+		if best := slices.MinFunc(others, nearer); !nearest.possible || best.loss < nearest.loss {
+			m.Nearest = append(m.Nearest, best.request)
+		}
+	}
+	return m
+}
+
+// An attempt is a request as it is cut down to one partition.
+type attempt struct {
+	request  Resources
+	in       *Partition
+	possible bool
+	// over is the first limit that it met, and loss adds up the shares that were cut.
+	over Limit
+	loss float64
+}
+
+func nearer(a, b attempt) int {
+	if a.possible != b.possible {
+		return map[bool]int{true: -1, false: 1}[a.possible]
+	}
+	return cmp.Or(cmp.Compare(a.loss, b.loss), preferred(a.in, b.in, a.request.AskedGPUs().Count > 0))
+}
+
+func (inv Inventory) try(r Resources, p *Partition) attempt {
+	best := attempt{request: r, in: p, over: LimitAccess}
+	if !p.Usable || len(p.Nodes) == 0 {
+		return best
+	}
+	for i, kind := range p.Nodes {
+		a := attempt{request: r, in: p, possible: true}
+		a.fitNodes(kind)
+		cut(&a, LimitTime, &a.request.Time, inv.maxTime(r, p))
+		if i == 0 || nearer(a, best) < 0 {
+			best = a
+		}
+	}
+	return best
+}
+
+func (inv Inventory) maxTime(r Resources, p *Partition) Duration {
+	var own, partitions QOS
+	for _, q := range inv.QOS {
+		if q.Name == r.QOS || r.QOS == "" && q.Default {
+			own = q
+		}
+		if q.Name == p.QOS {
+			partitions = q
+		}
+	}
+	if own.LiftsTime {
+		return own.MaxTime
+	}
+	return least(p.MaxTime, cmp.Or(partitions.MaxTime, own.MaxTime))
+}
+
+// cut lowers an amount to a limit, of which zero is none.
+func cut[T ~int | ~int64](a *attempt, over Limit, amount *T, limit T) {
+	if limit > 0 && *amount > limit {
+		a.lose(over, 1-float64(limit)/float64(*amount))
+		*amount = limit
+	}
+}
+
+func (a *attempt) lose(over Limit, share float64) {
+	a.over, a.loss = cmp.Or(a.over, over), a.loss+share
+}
+
+func (a *attempt) fitNodes(kind NodeKind) {
+	r, cores, memory := &a.request, least(kind.Cores, a.in.MaxCores), least(kind.Memory, a.in.MaxMemory)
+	// Tasks with no number of nodes are spread over as many as they need.
+	nodes := least(cmp.Or(r.Nodes, r.Tasks, 1), a.in.MaxNodes)
+	a.fitGPUs(kind, nodes)
+	if !satisfies(kind.Features, r.Constraint) {
+		a.lose(LimitFeature, 1)
+		r.Constraint = ""
+	}
+	cut(a, LimitNodes, &r.Nodes, a.in.MaxNodes)
+	cut(a, LimitTasks, &r.TasksPerNode, cores)
+	cut(a, LimitTasks, &r.Tasks, cores*nodes)
+	tasks := max(r.TasksPerNode, (r.Tasks+nodes-1)/nodes, 1)
+	cut(a, LimitCores, &r.CPUsPerTask, cores/tasks)
+	cut(a, LimitMemory, &r.Memory, memory)
+	cut(a, LimitMemory, &r.MemoryPerCPU, memory/Memory(tasks*max(r.CPUsPerTask, 1)))
+}
+
+func (a *attempt) fitGPUs(kind NodeKind, nodes int) {
+	r := &a.request
+	wanted := r.AskedGPUs()
+	switch {
+	case wanted.Count == 0:
+		return
+	case len(kind.GPUs) == 0:
+		a.lose(LimitNoGPUs, 1)
+		a.possible = false
+		return
+	case wanted.Model != "" && !slices.ContainsFunc(kind.GPUs, func(cards GPUs) bool { return cards.Model == wanted.Model }):
+		// A model in the wrong case, or one that is named in part, is nearer than any other.
+		like := max(0, slices.IndexFunc(kind.GPUs, func(cards GPUs) bool { return alike(cards.Model, wanted.Model) }))
+		a.lose(LimitGPUModel, map[bool]float64{true: 0.1, false: 1}[alike(kind.GPUs[like].Model, wanted.Model)])
+		wanted.Model = kind.GPUs[like].Model
+	}
+	if r.GPUs.Count > 0 {
+		cut(a, LimitGPUs, &wanted.Count, cardsOf(kind.GPUs, wanted.Model)*nodes)
+	} else {
+		cut(a, LimitGPUs, &wanted.Count, cardsOf(kind.GPUs, wanted.Model))
+	}
+	if wanted != r.AskedGPUs() {
+		*r = r.WithGPUs(wanted)
+	}
+}
+
+func alike(model, typed string) bool {
+	return strings.Contains(strings.ToLower(model), strings.ToLower(typed)) && sevenths(model) == sevenths(typed)
+}
+
+var featureList = regexp.MustCompile(`^[\w.-]+(?:(?:[&,][\w.-]+)*|(?:\|[\w.-]+)*)$`)
+
+// satisfies passes any constraint that is more than a plain list.
+func satisfies(features []string, constraint string) bool {
+	if !featureList.MatchString(constraint) {
+		return true
+	}
+	for choice := range strings.SplitSeq(constraint, "|") {
+		needed := strings.FieldsFunc(choice, func(c rune) bool { return c == '&' || c == ',' })
+		if !slices.ContainsFunc(needed, func(feature string) bool { return !slices.Contains(features, feature) }) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,241 @@
+package scheduler
+
+import (
+	"cmp"
+	"context"
+	_ "embed"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"al.essio.dev/pkg/shellescape"
+)
+
+//go:embed slurm_survey.sh
+var slurmSurvey string
+
+func (slurm) Survey(ctx context.Context, sh Shell) (Inventory, error) {
+	out, err := slurmScript(ctx, sh, slurmSurvey)
+	if err != nil {
+		return Inventory{}, err
+	}
+	return readSurvey(out.Stdout), nil
+}
+
+// A member is who the user is to Slurm.
+type member struct {
+	user             string
+	groups, accounts []string
+}
+
+func readSurvey(text string) Inventory {
+	sections := map[string][]string{}
+	for _, section := range strings.Split(text, "\n@")[1:] {
+		lines := strings.FieldsFunc(section, func(c rune) bool { return c == '\n' || c == '\r' })
+		if len(lines) > 0 {
+			sections[lines[0]] = lines[1:]
+		}
+	}
+	first := func(name string) string { return strings.TrimSpace(append(sections[name], "")[0]) }
+	inv := Inventory{Accounts: []string{}, Partitions: []Partition{}, QOS: []QOS{}, Reservations: []Reservation{}}
+	account, partition, _ := strings.Cut(first("wishes"), "|")
+	inv.DefaultAccount = cmp.Or(account, first("default"))
+	inv.readAccounting(sections["associations"], sections["qos"])
+	who := member{first("user"), strings.Fields(first("groups")), inv.Accounts}
+
+	for _, line := range sections["partitions"] {
+		if p := who.readPartition(settingsOf(line)); p.Name != "" {
+			if partition != "" {
+				p.Default = slices.Contains(strings.Split(partition, ","), p.Name)
+			}
+			inv.Partitions = append(inv.Partitions, p)
+		}
+	}
+	for _, line := range sections["reservations"] {
+		if s := settingsOf(line); s["ReservationName"] != "" && who.mayUseReservation(s) {
+			inv.Reservations = append(inv.Reservations, Reservation{s["ReservationName"], unixTime(s["StartTime"]), unixTime(s["EndTime"])})
+		}
+	}
+	var groups []nodeGroup
+	for _, line := range sections["nodes"] {
+		if f := strings.Split(line, "|"); len(f) == 8 && whole(f[0]) > 0 {
+			groups = append(groups, nodeGroup{
+				NodeKind:   NodeKind{Count: whole(f[0]), Cores: whole(f[3]), Memory: Memory(whole(f[4])), GPUs: readGRES(f[5]), Features: names(f[7])},
+				partitions: names(f[1]), open: takesJobs.MatchString(f[2]), used: readGRES(f[6]),
+			})
+		}
+	}
+	inv.count(groups)
+	return inv
+}
+
+// A node that is powered down (~), powering up (#) or planned for a job (-) still takes jobs.
+var takesJobs = regexp.MustCompile(`^(idle|mixed|allocated|completing|planned)[~#%+-]?$`)
+
+func (inv *Inventory) readAccounting(associations, qos []string) {
+	var mine []string
+	var defaultQOS string
+	var accountTime Duration
+	for _, line := range associations {
+		f := strings.Split(line, "|")
+		if len(f) != 4 {
+			continue
+		}
+		if !slices.Contains(inv.Accounts, f[0]) {
+			inv.Accounts = append(inv.Accounts, f[0])
+		}
+		if mine = append(mine, names(f[1])...); defaultQOS == "" || f[0] == inv.DefaultAccount {
+			defaultQOS, accountTime = cmp.Or(f[2], "normal"), timeLimit(f[3])
+		}
+	}
+	slices.Sort(inv.Accounts)
+	for _, line := range qos {
+		if f := strings.Split(line, "|"); len(f) == 3 {
+			inv.QOS = append(inv.QOS, QOS{
+				Name: f[0], Usable: slices.Contains(mine, f[0]), Default: f[0] == defaultQOS,
+				MaxTime: cmp.Or(timeLimit(f[1]), accountTime), LiftsTime: slices.Contains(names(f[2]), "PartitionTimeLimit"),
+			})
+		}
+	}
+}
+
+func (m member) readPartition(s map[string]string) Partition {
+	p := Partition{
+		Name: s["PartitionName"], Default: s["Default"] == "YES", MaxTime: timeLimit(s["MaxTime"]), QOS: strings.Join(names(s["QoS"]), ""),
+		Closed:   s["State"] == "DRAIN" || s["State"] == "INACTIVE" || s["RootOnly"] == "YES",
+		MaxNodes: whole(s["MaxNodes"]), MaxCores: whole(s["MaxCPUsPerNode"]), MaxMemory: Memory(whole(s["MaxMemPerNode"])),
+		Groups: names(s["AllowGroups"]), Accounts: names(s["AllowAccounts"]), Nodes: []NodeKind{},
+	}
+	inGroup := p.Groups == nil || overlap(p.Groups, m.groups)
+	hasAccount := len(m.accounts) == 0 || slices.ContainsFunc(m.accounts, func(account string) bool {
+		return (p.Accounts == nil || slices.Contains(p.Accounts, account)) && !slices.Contains(names(s["DenyAccounts"]), account)
+	})
+	p.Usable = !p.Closed && inGroup && hasAccount
+	return p
+}
+
+func (m member) mayUseReservation(s map[string]string) bool {
+	return slices.Contains(names(s["Users"]), m.user) || overlap(names(s["Groups"]), m.groups) || overlap(names(s["Accounts"]), m.accounts)
+}
+
+func overlap(a, b []string) bool {
+	return slices.ContainsFunc(a, func(name string) bool { return slices.Contains(b, name) })
+}
+
+// settingsOf reads one of scontrol's lines of KEY=VALUE words.
+func settingsOf(line string) map[string]string {
+	settings := map[string]string{}
+	for word := range strings.FieldsSeq(line) {
+		key, value, _ := strings.Cut(word, "=")
+		settings[key] = value
+	}
+	return settings
+}
+
+// names reads a list. Slurm has several words for one that says nothing.
+func names(list string) []string {
+	if list == "" || list == "(null)" || list == "ALL" || list == "N/A" {
+		return nil
+	}
+	return strings.Split(list, ",")
+}
+
+// whole reads a number, and gives 0 for UNLIMITED.
+func whole(text string) int {
+	n, err := strconv.ParseUint(strings.TrimSuffix(text, "+"), 10, 31)
+	if err != nil {
+		return 0
+	}
+	return int(n)
+}
+
+func timeLimit(text string) Duration {
+	seconds, _ := slurmSeconds(text)
+	return Duration(min(seconds, maxDuration.Seconds())) * Duration(time.Second)
+}
+
+func unixTime(text string) time.Time {
+	seconds, _ := strconv.ParseUint(text, 10, 35)
+	return time.Unix(int64(seconds), 0).UTC()
+}
+
+var (
+	gresRemark = regexp.MustCompile(`:?\([^)]*\)|:no_consume`)
+	gresGPUs   = regexp.MustCompile(`^gpu(?::([^:]+))?:(\d{1,5})$`)
+)
+
+// readGRES finds the cards in a list such as gpu:a100:3(IDX:0,2-3),mps:0.
+func readGRES(list string) (all []GPUs) {
+	for item := range strings.SplitSeq(gresRemark.ReplaceAllString(list, ""), ",") {
+		m := gresGPUs.FindStringSubmatch(item)
+		if m == nil || whole(m[2]) == 0 {
+			continue
+		}
+		// Cards of one model on different sockets can be listed apart.
+		if i := slices.IndexFunc(all, func(cards GPUs) bool { return cards.Model == m[1] }); i >= 0 {
+			all[i].Count += whole(m[2])
+		} else {
+			all = append(all, GPUs{m[1], whole(m[2])})
+		}
+	}
+	return all
+}
+
+// Only sbatch can try a request, so for an interactive one it is given the wishes exported for salloc.
+const slurmAsSalloc = `for name in PARTITION QOS RESERVATION CONSTRAINT GRES GPUS TIMELIMIT; do
+  wish=SALLOC_$name
+  unset "SBATCH_$name"
+  [[ -z ${!wish-} ]] || export "SBATCH_$name=${!wish}"
+done
+`
+
+// sbatch passes a job that is over its partition's time, so that limit is printed too.
+const slurmTrial = ` --test-only --wrap=true 2>&1)
+echo "$answer"
+[[ $answer =~ to\ start\ at.*\ in\ partition\ ([^[:space:]]+) ]] || exit 0
+printf 'Now=%(%s)T ' -1
+scontrol --all --oneliner show partition "${BASH_REMATCH[1]}"
+exit 0`
+
+var slurmWouldStart = regexp.MustCompile(`(?s)to start at (\d+).*\n(Now=.*)`)
+
+func (slurm) Estimate(ctx context.Context, sh Shell, r Resources) (Estimate, error) {
+	script := slurmSubmitPrelude
+	if r.interactive() {
+		script += slurmAsSalloc
+	}
+	out, err := slurmScript(ctx, sh, script+"answer=$(sbatch "+shellescape.QuoteCommand(append(slurmArgs(r), "--job-name=nbferry", "--job-name=nbferry"))+slurmTrial)
+	if err != nil {
+		return Estimate{}, err
+	}
+	return readTrial(out.Stdout, r), nil
+}
+
+func readTrial(text string, r Resources) Estimate {
+	m := slurmWouldStart.FindStringSubmatch(text)
+	if m == nil {
+		return Estimate{Refusal: firstMatch(slurmRefusals, text, RefusedOther), Words: firstWords(text)}
+	}
+	s := settingsOf(m[2])
+	limit := timeLimit(s["MaxTime"])
+	return Estimate{Wait: max(0, unixTime(m[1]).Sub(unixTime(s["Now"]))), Partition: s["PartitionName"], TooLong: limit > 0 && r.Time > limit}
+}
+
+var (
+	slurmAccountList = regexp.MustCompile(`(?im)\baccounts: *(\S.*)$`)
+	slurmAccountName = regexp.MustCompile(`^\w[\w.-]*$`)
+)
+
+// AccountsIn finds the accounts that a refusal lists for the user to choose from.
+func AccountsIn(words string) (accounts []string) {
+	for _, m := range slurmAccountList.FindAllStringSubmatch(words, -1) {
+		for name := range strings.FieldsSeq(strings.ReplaceAll(m[1], ",", " ")) {
+			if slurmAccountName.MatchString(name) && !slices.Contains(accounts, name) {
+				accounts = append(accounts, name)
+			}
+		}
+	}
+	return accounts
+}
