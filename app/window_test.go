@@ -12,15 +12,17 @@ import (
 func TestSecondLaunchShowsTheFirstWindow(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		a := &App{folders: folders{state: t.TempDir()}}
-		for range 2 {
-			knocks, release, err := a.ClaimWindow(t.Context())
+		for _, file := range []string{"", filepath.Join(a.folders.state, "course.nbferry")} {
+			knocks, release, err := a.ClaimWindow(t.Context(), "")
 			if err != nil {
 				t.Fatal(err)
 			}
-			if _, _, err := a.ClaimWindow(t.Context()); !errors.Is(err, ErrWindowShown) {
+			if _, _, err := a.ClaimWindow(t.Context(), file); !errors.Is(err, ErrWindowShown) {
 				t.Errorf("the second launch got %v", err)
 			}
-			<-knocks
+			if got := <-knocks; got != file {
+				t.Errorf("the window was asked to open %q, want %q", got, file)
+			}
 			release()
 		}
 	})
@@ -34,7 +36,7 @@ func TestWindowThatDoesNotAnswerLocksNobodyOut(t *testing.T) {
 			t.Fatal(err)
 		}
 		defer func() { _ = frozen.Unlock() }()
-		_, release, err := a.ClaimWindow(t.Context())
+		_, release, err := a.ClaimWindow(t.Context(), "")
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -57,6 +57,8 @@ type account struct {
 	t       *testing.T
 	cluster *testbed.Site
 	jobs    int
+	// profile names the one that jobs are launched for.
+	profile string
 	// longest is the size of the longest answer that the shell has given.
 	longest atomic.Int64
 }
@@ -103,7 +105,7 @@ func (a *account) launchOn(r notebook.Request, bind notebook.Bind) *run {
 	a.t.Helper()
 	a.jobs++
 	j := &run{account: a, job: notebook.Job{Session: fmt.Sprintf("%ss%d", a.Name, a.jobs), Number: 1}}
-	check(a.t, a.Launch(a.t.Context(), notebook.Manifest{ID: j.job.Session, Request: r}, 1, bind))
+	check(a.t, a.Launch(a.t.Context(), notebook.Manifest{ID: j.job.Session, Profile: a.profile, Request: r}, 1, bind))
 	a.t.Cleanup(func() {
 		if a.t.Failed() {
 			for _, name := range []string{"submit.log", "status", "output"} {

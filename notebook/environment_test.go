@@ -1,6 +1,7 @@
 package notebook_test
 
 import (
+	"regexp"
 	"strings"
 	"testing"
 
@@ -17,11 +18,11 @@ func TestAVirtualenvFromTheWheelhouse(t *testing.T) {
 	a.WriteFile(t, ".config/pip/pip.conf", "[install]\nuser = true\n")
 	a.WriteFile(t, ".local/share/jupyter/kernels/python3/kernel.json", `{"argv": ["false"], "display_name": "old", "language": "python"}`)
 	j := a.launch(notebook.Request{Modules: []string{"python"}, Packages: []string{"tabulate>=0.1"}})
-	installing := j.await("the install", "step=install", func(r notebook.Report) bool { return r.Status != nil && r.Status.Step == notebook.StepInstall })
-	equal(t, "subject", installing.Status.Subject, "tabulate>=0.1 jupyterlab")
+	installing := regexp.MustCompile(`^[\w-]+ \(\d+/\d\d+\)$`)
+	j.await("one package being installed", "step=install", func(r notebook.Report) bool { return r.Status != nil && installing.MatchString(r.Status.Subject) })
 
 	kernel := j.connect().Kernel()
-	contains(t, kernel.Run("import tabulate; print(tabulate.__file__)"), "/tmp/slurm-job."+installing.Status.JobID+"/")
+	contains(t, kernel.Run("import tabulate; print(tabulate.__file__)"), a.Home+"/.nbferry/envs/")
 	equal(t, "folder", shell(kernel, "pwd"), a.Home)
 	contains(t, j.output(), "--no-index")
 }
@@ -29,7 +30,7 @@ func TestAVirtualenvFromTheWheelhouse(t *testing.T) {
 func TestPackagesOnTopOfTheSitesJupyter(t *testing.T) {
 	a := newAccount(t)
 	j := a.launch(notebook.Request{Modules: []string{"python/3.11 jupyterlab/4"}, Packages: []string{"termcolor"}})
-	contains(t, j.connect().Kernel().Run("import termcolor; print(termcolor.__file__)"), "/tmp/slurm-job.")
+	contains(t, j.connect().Kernel().Run("import termcolor; print(termcolor.__file__)"), a.Home+"/.nbferry/envs/")
 	contains(t, j.output(), "Successfully installed termcolor")
 }
 
@@ -54,11 +55,21 @@ func TestTheUsersOwnVirtualenv(t *testing.T) {
 			if packages == nil {
 				equal(t, "Python", kernel.Run(whichPython), a.Home+"/my env")
 			} else {
-				contains(t, kernel.Run("import termcolor; print(termcolor.__file__)"), "/tmp/slurm-job.")
+				contains(t, kernel.Run("import termcolor; print(termcolor.__file__)"), a.Home+"/.nbferry/envs/")
 			}
 			equal(t, "the virtualenv's files", a.Run(t, listing), before)
 		})
 	}
+}
+
+func TestAnOwnVirtualenvWithNoJupyterIsTheKernelOfAKeptOne(t *testing.T) {
+	a := newAccount(t)
+	a.Run(t, `python3 -m venv --without-pip mine && echo 'answer = 42' >"$(echo mine/lib/*/site-packages)/thesis.py"`)
+	const listing = `find mine -name __pycache__ -prune -o -type f -printf '%p %s %T@\n'`
+	before := a.Run(t, listing)
+	kernel := a.launch(notebook.Request{Venv: "mine"}).connect().Kernel()
+	equal(t, "the kernel", kernel.Run("import sys, thesis; print(sys.prefix, thesis.answer)"), a.Home+"/mine 42")
+	equal(t, "the virtualenv's files", a.Run(t, listing), before)
 }
 
 func TestSetUpLines(t *testing.T) {
@@ -120,6 +131,7 @@ func TestAFailedStartReleasesTheAllocation(t *testing.T) {
 		{"Jupyter exits at once", request{Modules: []string{"notebook/6"}, Setup: "echo 'raise SystemExit(\"broken\")' >tornado.py; export PYTHONPATH=~"},
 			step(notebook.StepJupyter), "", "broken"},
 		{"no such package", request{Modules: []string{"python"}, Packages: []string{"nunpy"}}, step(notebook.StepInstall), "nunpy jupyterlab", "nunpy"},
+		{"no requirements", request{Modules: []string{"notebook/6"}, Requirements: "/gone.txt"}, notebook.ExitRequirements, "/gone.txt", "No such file"},
 	} {
 		for _, submit := range submits {
 			if submit == scheduler.SubmitBatch && !testbed.All() && c.name != "unknown module" {

@@ -112,11 +112,10 @@ func (e *DownloadError) Error() string { return "the packages could not be downl
 // internet. It loads the modules and the user's environment, but runs no set-up lines there.
 // The text of the requirements file on the cluster, if there is one, tells whether that has changed.
 func (s Site) Download(ctx context.Context, profile string, r Request, requirements []byte) error {
-	jupyter := map[bool]string{false: "jupyterlab", true: "notebook"}[r.Interface == Notebook]
 	about := fmt.Sprintf("kind=%s\nprofile=%s\nholds=%s\nrequirements=%x\n",
 		Downloaded, profile, oneLine(strings.Join(append(slices.Clone(r.Packages), r.RequirementsPath()), " ")), sha256.Sum256(requirements))
 	script := s.placed(remote.Environments)
-	script.Call("download", downloadKey(r), about, s.variables(r)+assign("jupyter", jupyter), r.RequirementsText)
+	script.Call("download", downloadKey(r), about, s.variables(r), r.RequirementsText)
 	_, err := s.aside().run(ctx, script)
 	if failure, ok := errors.AsType[*FolderError](err); ok {
 		return &DownloadError{lastLines(failure.Words, "")}

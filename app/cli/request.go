@@ -77,7 +77,7 @@ func (given requestFlags) over(r settings.Request) (settings.Request, error) {
 func withLocalFiles(r settings.Request) (settings.Request, error) {
 	read, err := exchange.WithLocalFiles(r)
 	if err != nil {
-		return r, session.NewProblem("requirements-unreadable", argsOf([]string{"Subject", r.Requirements}), err.Error())
+		return r, session.UnreadRequirements(r.Requirements, err)
 	}
 	return read, nil
 }

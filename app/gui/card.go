@@ -37,8 +37,8 @@ func newCard(u *ui) *card {
 	a := u.actions
 	c.open = look.NewButton(say("card.open"), nil, func() { a.open(c.s.ID) }).Primary()
 	c.signIn = look.NewButton(say("card.sign-in"), nil, func() { a.resume(c.s.ID) }).Primary()
-	c.sbatch = look.NewButton(say("card.use-sbatch"), nil, func() { a.again(c.s, settings.SubmitBatch) }).Primary()
-	c.again = look.NewButton(say("card.try-again"), nil, func() { a.again(c.s, "") })
+	c.sbatch = look.NewButton(say("card.use-sbatch"), nil, func() { a.again(c.s, settings.Change{"submit": string(settings.SubmitBatch)}) }).Primary()
+	c.again = look.NewButton(say("card.try-again"), nil, func() { a.again(c.s, nil) })
 	c.edit = look.NewButton(say("card.edit"), nil, func() {
 		if profile, found := u.config.Profile(c.s.Profile); found {
 			u.window.push(newEditor(u, profile).page)
@@ -140,10 +140,13 @@ func factsOf(s session.Session) string {
 	if s.State == session.Queued {
 		queue = join(dot, sayIf("card.expected", spellMoment(s.ExpectedStart)), sayIf("card.reason", s.Reason))
 	}
+	if s.State == session.Submitting {
+		queue = s.Estimate
+	}
 	if s.Busy {
 		busy = say("card.busy")
 	}
-	return join(dot, queue, spellResources(s.Request), sayIf("card.folder", s.Dir), spellIdleStop(s.Request), busy)
+	return join(dot, queue, spellResources(s.Request), spellCards(s.GPUs), sayIf("card.folder", s.Dir), spellIdleStop(s.Request), busy)
 }
 
 func clockOf(s session.Session) string {
@@ -202,7 +205,7 @@ func (c *card) showPanels() {
 		if calledOff(s.Problem) {
 			panels = append(panels, look.Body(s.Problem.Message))
 		} else {
-			panels = append(panels, problemPanel(*s.Problem))
+			panels = append(panels, problemPanel(*s.Problem, c.u.offerRow(*s.Problem, func(change settings.Change) { c.u.actions.again(c.s, change) })))
 		}
 	}
 	renewal := s.Renewal

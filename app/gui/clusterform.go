@@ -12,36 +12,12 @@ import (
 	"fyne.io/fyne/v2"
 
 	"nbferry/app/gui/internal/look"
+	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
 	"nbferry/app/internal/words"
 )
 
 var routes = []settings.Route{settings.RouteAuto, settings.RouteDirect, settings.RouteNode}
-
-// An input is a text field with its label and its usual note.
-type input struct {
-	*look.Entry
-	field *look.Field
-	help  string
-}
-
-// newInput takes its words from ID.label, ID.example and ID.help, of which the last two may be missing.
-func newInput(id words.ID, value string) *input {
-	in := &input{Entry: look.NewEntry(sayOptional(id + ".example")), help: sayOptional(id + ".help")}
-	in.field = look.NewField(say(id+".label"), in.Entry, in.help)
-	in.SetText(value)
-	in.OnChanged = func(string) { in.field.Note(in.help, look.Quiet) }
-	return in
-}
-
-func sayOptional(id words.ID) string {
-	if !words.Has("gui." + id) {
-		return ""
-	}
-	return say(id)
-}
-
-func (in *input) value() string { return strings.TrimSpace(in.Text) }
 
 // clusterForm asks where and how to sign in. The first run and the cluster page share it.
 type clusterForm struct {
@@ -52,6 +28,8 @@ type clusterForm struct {
 	saved func()
 
 	host, user, port, identity, jump, hostKey, name *input
+	stateDir, submitDir, expires                    *input
+	site                                            *siteChoice
 	route                                           *look.Select
 	advanced                                        *look.Fold
 	aliases                                         []string
@@ -70,7 +48,9 @@ func newClusterForm(u *ui, old settings.Cluster, saved func()) *clusterForm {
 	f.host, f.user, f.port = newInput("cluster.host", old.Host), newInput("cluster.user", old.User), newInput("cluster.port", port)
 	f.identity, f.jump = newInput("cluster.identity", old.Identity), newInput("cluster.jump", old.Jump)
 	f.hostKey, f.name = newInput("cluster.host-key", old.HostKey), newInput("cluster.name", old.Name)
-	for _, in := range []*input{f.host, f.user, f.port, f.identity, f.jump, f.hostKey, f.name} {
+	f.stateDir, f.submitDir = newInput("cluster.state-dir", old.StateDir), newInput("cluster.submit-dir", old.SubmitDir)
+	f.expires, f.site = newInput("cluster.expires", string(old.Expires)), newSiteChoice(f)
+	for _, in := range []*input{f.host, f.user, f.port, f.identity, f.jump, f.hostKey, f.name, f.stateDir, f.submitDir, f.expires} {
 		in.OnSubmitted = func(string) { f.send() }
 	}
 	f.route = look.NewSelect(nil)
@@ -95,9 +75,10 @@ func newClusterForm(u *ui, old settings.Cluster, saved func()) *clusterForm {
 	f.advanced = look.NewFold(say("advanced"), look.Column(10,
 		look.Side(f.port.field.Container, f.identity.field.Container),
 		look.Side(f.jump.field.Container, look.NewField(say("cluster.route.label"), f.route, say("cluster.route.help")).Container),
-		look.Side(f.hostKey.field.Container, f.name.field.Container)))
+		look.Side(f.hostKey.field.Container, f.name.field.Container),
+		look.Side(f.stateDir.field.Container, f.submitDir.field.Container), look.Side(f.expires.field.Container, look.Row(0))))
 	known := newSlot()
-	f.box = look.Column(12, known.Container, f.host.field.Container, f.user.field.Container, f.advanced.Container)
+	f.box = look.Column(12, f.site.picker, known.Container, f.host.field.Container, f.user.field.Container, f.site.about.Container, f.advanced.Container)
 	f.offerAliases(known)
 	return f
 }
@@ -136,6 +117,9 @@ func (f *clusterForm) read() (settings.Cluster, *input, error) {
 	if err != nil {
 		return c, f.host, err
 	}
+	if c.Host = address.Host; session.Retired(c) != nil {
+		return c, f.host, session.Retired(c)
+	}
 	if address.User != "" && f.user.value() != "" && address.User != f.user.value() {
 		return c, f.user, errors.New(sayOf("cluster.user.twice", address.User))
 	}
@@ -153,14 +137,20 @@ func (f *clusterForm) read() (settings.Cluster, *input, error) {
 	if route := routes[f.route.SelectedIndex()]; route != cmp.Or(c.Route, settings.RouteAuto) {
 		c.Route = route
 	}
-	c.Name, c.Identity, c.Jump, c.HostKey = f.suggestName(c.Host), "", "", ""
+	c.Name, c.Identity, c.Jump, c.HostKey, c.StateDir, c.SubmitDir = f.suggestName(c.Host), "", "", "", "", ""
+	if c.Host != f.old.Host {
+		c.Site = ""
+	}
+	if c.Expires, err = settings.ParseDate(f.expires.value()); err != nil {
+		return c, f.expires, err
+	}
 	if err := c.Check(); err != nil {
 		return c, f.user, err
 	}
 	for _, part := range []struct {
 		from *input
 		into *string
-	}{{f.identity, &c.Identity}, {f.jump, &c.Jump}, {f.hostKey, &c.HostKey}, {f.name, &c.Name}} {
+	}{{f.identity, &c.Identity}, {f.jump, &c.Jump}, {f.hostKey, &c.HostKey}, {f.name, &c.Name}, {f.stateDir, &c.StateDir}, {f.submitDir, &c.SubmitDir}} {
 		*part.into = cmp.Or(part.from.value(), *part.into)
 		if err := c.Check(); err != nil {
 			return c, part.from, err
@@ -184,11 +174,7 @@ func (f *clusterForm) suggestName(host string) string {
 	} else if generic := strings.TrimRight(name, "0123456789-"); len(labels) > 2 && (generic == "login" || generic == "ssh") {
 		name = labels[1]
 	}
-	var taken []string
-	for _, other := range f.u.config.Clusters {
-		taken = append(taken, other.Name)
-	}
-	return freeName(clip(cmp.Or(strings.TrimLeft(name, "-"), host), 40), taken)
+	return settings.FreeName(clip(cmp.Or(strings.TrimLeft(name, "-"), host), 40), f.u.config.ClusterNames())
 }
 
 func (f *clusterForm) busy() bool { return f.abort != nil }

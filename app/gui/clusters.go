@@ -36,10 +36,11 @@ func (c *clusters) update() {
 	c.shown = all
 	var cards []fyne.CanvasObject
 	for _, cluster := range all {
-		where := join(dot, cluster.Address().String(), sayIf("clusters.through", cluster.Jump))
+		where := join(dot, cluster.Address().String(), sayIf("clusters.through", cluster.Jump), sayIf("clusters.expires", string(cluster.Expires)))
 		cards = append(cards, look.Card(look.Row(8,
 			look.Grow(look.Column(2, look.Strong(cluster.Name).Clipped(), look.Small(where).Clipped())),
 			look.NewButton(say("check.label"), nil, func() { c.u.window.push(newCheck(c.u, cluster).page) }),
+			look.NewButton(say("environments.label"), nil, func() { c.u.window.push(newEnvironments(c.u, cluster).page) }),
 			look.NewButton(say("edit"), nil, func() { c.edit(sayOf("clusters.edit", cluster.Name), cluster) }),
 			look.NewButton(say("clusters.remove"), nil, func() { c.askToRemove(cluster) }))))
 	}

@@ -1,6 +1,7 @@
 package gui
 
 import (
+	"context"
 	"errors"
 	"slices"
 	"strings"
@@ -9,19 +10,24 @@ import (
 	"fyne.io/fyne/v2/theme"
 
 	"nbferry/app/gui/internal/look"
+	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
 )
 
 // commonFields are the rows in plain sight. Every other one of settings.Fields is behind Advanced.
-var commonFields = [][]string{{"cpus-per-task", "mem", "time"}, {"gpus", "account", "idle-stop"}, {"module", "package"}, {"dir"}}
+var commonFields = [][]string{{"cpus-per-task", "mem", "time"}, {"gpus", "account", "idle-stop"}, {"module", "package"}, {"dir", "requirements"}}
 
-// firstAdvanced come first there.
-var firstAdvanced = []string{"partition", "interface", "submit"}
+// These rows come first there.
+var (
+	firstAdvanced   = []string{"partition", "interface", "submit"}
+	ownEnvironments = []string{"venv", "conda"}
+)
 
 // editor makes or changes a profile.
 type editor struct {
 	u    *ui
 	page *page
+	ctx  context.Context
 	old  settings.Profile
 	// stored is set if old is in the settings, not new.
 	stored bool
@@ -30,21 +36,28 @@ type editor struct {
 	cluster  *look.Select
 	fields   []*requestField
 	advanced *look.Fold
+	choices  *choices
+	preview  *preview
 	failure  slot
 	save     *look.Button
 }
 
 func newEditor(u *ui, profile settings.Profile) *editor {
 	e := &editor{u: u, old: profile, name: newInput("editor.name", profile.Name), cluster: look.NewSelect(nil), failure: newSlot()}
+	var leave context.CancelFunc
+	e.ctx, leave = context.WithCancel(u.ctx)
+	e.choices = &choices{e: e, status: newSlot(), stop: func() {}}
+	e.preview = newPreview(e.ctx, u, func() (session.StartRequest, bool) {
+		return session.StartRequest{Cluster: e.choices.cluster, Request: e.typed()}, e.choices.cluster.Name != ""
+	}, e.apply)
 	_, e.stored = u.config.Profile(profile.Name)
 	e.name.OnSubmitted = func(string) { e.send() }
-	for _, cluster := range u.config.Clusters {
-		e.cluster.Options = append(e.cluster.Options, cluster.Name)
-	}
-	cluster, _ := u.clusterOf(profile)
+	cluster, found := u.clusterOf(profile)
+	e.cluster.Options = u.config.ClusterNames()
+	e.cluster.OnChanged = func(name string) { e.choices.load(u.config.Cluster(name)) }
 	e.cluster.Selected, e.cluster.PlaceHolder = cluster.Name, say("editor.choose-cluster")
 
-	form := look.Column(12, look.Side(e.name.field.Container, look.NewField(say("editor.cluster"), e.cluster, "").Container))
+	form := look.Column(12, look.Side(e.name.field.Container, look.NewField(say("editor.cluster"), e.cluster, "").Container), e.choices.status.Container)
 	for _, names := range commonFields {
 		form.Add(look.Side(e.add(false, names...)...))
 	}
@@ -54,20 +67,22 @@ func newEditor(u *ui, profile settings.Profile) *editor {
 	e.save = look.NewButton(say("save"), nil, e.send).Primary()
 	remove := look.NewButton(say("editor.delete"), theme.DeleteIcon(), e.askToDelete).Flat()
 	look.Reveal(remove, e.stored)
+	export := look.NewButton(say("export.label"), theme.UploadIcon(), e.export).Flat()
 	title := say("editor.new")
 	if e.stored {
 		title = say("editor.title")
 	}
 	cancel := look.NewButton(say("cancel"), nil, func() { u.window.leave(e.page) })
-	e.page = u.window.frame(&page{focus: e.name.Entry}, title, scrolled(look.Card(form)),
-		e.failure.Container, look.Row(8, remove, look.Grow(), cancel, e.save))
+	e.page = u.window.frame(&page{focus: e.name.Entry, leave: leave}, title, scrolled(look.Card(form)),
+		e.preview.Container, e.failure.Container, look.Row(8, remove, export, look.Grow(), cancel, e.save))
+	e.choices.load(cluster, found)
 	return e
 }
 
 func (e *editor) add(advanced bool, names ...string) (cells []fyne.CanvasObject) {
 	for _, name := range names {
 		spec, _ := settings.FieldNamed(name)
-		field := newRequestField(spec, e.old.Request, e.send)
+		field := newRequestField(e, spec)
 		field.advanced = advanced
 		e.fields, cells = append(e.fields, field), append(cells, field.box.Container)
 	}
@@ -75,19 +90,45 @@ func (e *editor) add(advanced bool, names ...string) (cells []fyne.CanvasObject)
 }
 
 func (e *editor) advancedRows() fyne.CanvasObject {
-	placed := slices.Concat(slices.Concat(commonFields...), firstAdvanced)
-	var narrow, wide []string
+	placed := slices.Concat(slices.Concat(commonFields...), firstAdvanced, ownEnvironments)
+	var narrow, wide, ticks []string
 	for _, spec := range settings.Fields {
 		switch {
 		case slices.Contains(placed, spec.Name):
 		case spec.Multiline || spec.Kind == settings.List:
 			wide = append(wide, spec.Name)
+		case spec.Kind == settings.Bool:
+			ticks = append(ticks, spec.Name)
 		default:
 			narrow = append(narrow, spec.Name)
 		}
 	}
-	slices.Reverse(wide) // Set-up lines are wanted more often than scheduler arguments.
-	return look.Column(12, slices.Concat(grid(3, e.add(true, firstAdvanced...)), grid(2, e.add(true, wide...)), grid(3, e.add(true, narrow...)))...)
+	wide = append(wide[1:], wide[0]) // Scheduler arguments are wanted least.
+	return look.Column(12, slices.Concat(grid(3, e.add(true, firstAdvanced...)), grid(2, e.add(true, ownEnvironments...)),
+		grid(2, e.add(true, wide...)), grid(3, e.add(true, narrow...)), grid(2, e.add(true, ticks...)))...)
+}
+
+// typed is the request as far as the fields can be read.
+func (e *editor) typed() settings.Request {
+	r := e.old.Request
+	for _, field := range e.fields {
+		_ = field.read(&r)
+	}
+	return r
+}
+
+// apply puts a choice or an offer into the fields, and brings a changed one into view.
+func (e *editor) apply(change settings.Change) {
+	for _, field := range e.fields {
+		text, changed := change[field.spec.Name]
+		if !changed && change[field.spec.Rival] == "" {
+			continue
+		}
+		if field.put(text); field.advanced && changed {
+			e.advanced.SetOpen(true)
+		}
+	}
+	e.preview.follow()
 }
 
 // read marks every field that is wrong, and puts the keyboard in the first.

@@ -25,8 +25,9 @@ type Local interface {
 }
 
 // Run shows the window and returns once the user or the broker has quit. Each
-// knock brings the window to the front. It must be called on the main goroutine.
-func Run(ctx context.Context, app fyne.App, service session.Service, local Local, knocks <-chan struct{}) error {
+// knock brings the window to the front, and opens the file that it names, if any.
+// It must be called on the main goroutine.
+func Run(ctx context.Context, app fyne.App, service session.Service, local Local, knocks <-chan string) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	u, err := open(ctx, app, service, local, native.Connect(ctx))

@@ -124,7 +124,8 @@ func liveFirst(sessions []session.Session) []session.Session {
 
 func (h *home) updateNotices() {
 	u := h.u
-	noticed := fmt.Sprint(u.configErr, u.trayShown, u.snapshot.Notices, len(h.read))
+	notices := append(u.reminders(), u.snapshot.Notices...)
+	noticed := fmt.Sprint(u.configErr, u.trayShown, notices, len(h.read))
 	if noticed == h.noticed {
 		return
 	}
@@ -135,7 +136,7 @@ func (h *home) updateNotices() {
 			Message: say("home.broken-settings"), Hint: say("home.broken-settings-hint"), Detail: u.configErr.Error(),
 		}))
 	}
-	for _, notice := range u.snapshot.Notices {
+	for _, notice := range notices {
 		if !h.read[notice.Message] {
 			panels = append(panels, warningPanel(problemText(notice), h.putAway(notice.Message)))
 		}

@@ -2,13 +2,13 @@ package gui
 
 import (
 	"slices"
-	"strconv"
 	"strings"
 
 	"fyne.io/fyne/v2"
 	"fyne.io/fyne/v2/theme"
 
 	"nbferry/app/gui/internal/look"
+	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
 	"nbferry/app/internal/words"
 )
@@ -19,7 +19,10 @@ type launcher struct {
 	box     *fyne.Container
 	picker  *look.Select
 	summary *look.Text
+	preview *preview
 	button  *look.Button
+	// running is how many sessions there were at the last preview. Each takes from what is free.
+	running int
 	// chosen names the picked profile. Until the user picks, it is the one last started.
 	chosen string
 }
@@ -39,10 +42,20 @@ func newLauncher(u *ui) *launcher {
 	})
 	add := look.NewButton(say("launcher.new"), theme.ContentAddIcon(), func() {
 		profile, _ := l.profile()
-		profile.Name = freeName(say("launcher.new-name"), profileNames(l.profiles()))
+		profile.Name = settings.FreeName(say("launcher.new-name"), profileNames(l.profiles()))
 		u.window.push(newEditor(u, profile).page)
 	})
-	l.box = look.Card(look.Column(10, look.Row(8, look.Grow(l.picker), edit, add, look.Pad(0, 4, look.Row(0)), l.button), l.summary))
+	l.preview = newPreview(u.ctx, u, func() (session.StartRequest, bool) {
+		profile, _ := l.profile()
+		cluster, found := l.cluster()
+		return session.StartRequest{Cluster: cluster, Request: profile.Request}, found
+	}, func(change settings.Change) {
+		profile, _ := l.profile()
+		u.mend(profile, change, func(mended settings.Profile) { u.actions.start(mended) })
+	})
+	importing := look.NewButton(say("import.label"), theme.DownloadIcon(), func() { u.window.push(newImporter(u).page) })
+	l.box = look.Card(look.Column(10,
+		look.Row(8, look.Grow(l.picker), edit, add, importing, look.Pad(0, 4, look.Row(0)), l.button), l.summary, l.preview.Container))
 	return l
 }
 
@@ -60,25 +73,12 @@ func (l *launcher) profiles() []settings.Profile {
 
 func starterProfile(cluster settings.Cluster, others []settings.Profile) settings.Profile {
 	return settings.Profile{
-		Name: freeName(say("launcher.starter-name"), profileNames(others)), Cluster: cluster.Name, Request: settings.StarterRequest(),
+		Name: settings.FreeName(say("launcher.starter-name"), profileNames(others)), Cluster: cluster.Name, Request: cluster.Preset().Starter(),
 	}
 }
 
 func profileNames(profiles []settings.Profile) []string {
-	names := make([]string, len(profiles))
-	for i, p := range profiles {
-		names[i] = p.Name
-	}
-	return names
-}
-
-// freeName numbers a name that is taken.
-func freeName(name string, taken []string) string {
-	free := name
-	for n := 2; slices.ContainsFunc(taken, func(t string) bool { return strings.EqualFold(t, free) }); n++ {
-		free = name + " " + strconv.Itoa(n)
-	}
-	return free
+	return (&settings.Settings{Profiles: profiles}).ProfileNames()
 }
 
 func (l *launcher) profile() (settings.Profile, bool) {
@@ -123,7 +123,9 @@ func (l *launcher) label(profile settings.Profile) string {
 func (l *launcher) update() {
 	profile, found := l.profile()
 	look.Reveal(l.box, found)
-	l.button.Allow(found && l.u.actions.canStart(profile))
+	cluster, _ := l.cluster()
+	l.button.Allow(found && l.u.actions.canStart(profile) && !cluster.Preset().NoNotebooks)
+	l.followPreview()
 	var labels []string
 	for _, p := range l.profiles() {
 		labels = append(labels, l.label(p))
@@ -140,6 +142,15 @@ func (l *launcher) update() {
 	default:
 		l.summary.In(look.Quiet).Set(spellRequest(profile.Request))
 	}
+}
+
+func (l *launcher) followPreview() {
+	live := l.u.live()
+	if starting := slices.ContainsFunc(live, func(s session.Session) bool { return stepOf(s) >= 0 }); !starting && len(live) != l.running {
+		l.running = len(live)
+		l.preview.ask()
+	}
+	l.preview.follow()
 }
 
 func (l *launcher) start() {

@@ -27,7 +27,7 @@ func calledOff(err error) bool {
 
 // problemText is the sentence, the next step and the cluster's own words.
 func problemText(p session.Problem) fyne.CanvasObject {
-	return look.Column(5, look.Strong(p.Message), look.Body(p.Hint), quoted(p.Detail, 10))
+	return look.Column(5, look.Strong(p.Message), look.Body(join(" ", p.Hint, sayIf("see", p.Link))), quoted(p.Detail, 10))
 }
 
 // quoted sets a machine's words apart, keeping the last lines of a long text.
@@ -39,8 +39,9 @@ func quoted(text string, lines int) fyne.CanvasObject {
 	return panel
 }
 
-func problemPanel(p session.Problem) fyne.CanvasObject {
-	return look.Panel(look.BadWash, look.TopRow(10, look.Icon(theme.ErrorIcon(), look.Bad), look.Grow(problemText(p))))
+func problemPanel(p session.Problem, under ...fyne.CanvasObject) fyne.CanvasObject {
+	text := look.Column(8, append([]fyne.CanvasObject{problemText(p)}, under...)...)
+	return look.Panel(look.BadWash, look.TopRow(10, look.Icon(theme.ErrorIcon(), look.Bad), look.Grow(text)))
 }
 
 func notePanel(content fyne.CanvasObject, buttons ...fyne.CanvasObject) fyne.CanvasObject {

@@ -15,6 +15,8 @@ type notifier struct {
 	u     *ui
 	since time.Time
 	known map[session.ID]*news
+	// reminded holds the reminders that have been sent since the app began.
+	reminded map[string]bool
 }
 
 // news is what the user has been told of one session.
@@ -29,7 +31,7 @@ type news struct {
 }
 
 func newNotifier(u *ui) *notifier {
-	return &notifier{u: u, since: time.Now(), known: map[session.ID]*news{}}
+	return &notifier{u: u, since: time.Now(), known: map[session.ID]*news{}, reminded: map[string]bool{}}
 }
 
 func (n *notifier) of(id session.ID) *news {
@@ -123,7 +125,31 @@ func (n *notifier) ready(s session.Session) {
 }
 
 func (n *notifier) send(s session.Session, note native.Note) {
-	note.Title, note.Body = printable(nameOf(s)), printable(note.Body)
+	note.Title = nameOf(s)
+	n.show(note)
+}
+
+// reminders are those of the accounts that expire within a month.
+func (u *ui) reminders() (due []session.Problem) {
+	for _, cluster := range u.config.Clusters {
+		if reminder := session.Reminder(cluster, time.Now()); reminder != nil {
+			due = append(due, *reminder)
+		}
+	}
+	return due
+}
+
+func (n *notifier) remind() {
+	for _, reminder := range n.u.reminders() {
+		if !n.reminded[reminder.Message] {
+			n.reminded[reminder.Message] = true
+			n.show(native.Note{Title: reminder.Message, Body: reminder.Hint, OnClick: n.u.window.raise})
+		}
+	}
+}
+
+func (n *notifier) show(note native.Note) {
+	note.Title, note.Body = printable(note.Title), printable(note.Body)
 	for _, act := range []*func(){&note.OnClick, &note.OnAction} {
 		if direct := *act; direct != nil {
 			*act = func() { n.u.post(direct) }

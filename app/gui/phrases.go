@@ -75,6 +75,14 @@ func spellGPUs(g settings.GPUs) string {
 	return strconv.Itoa(g.Count) + " × " + g.Model
 }
 
+// spellCards names a job's cards by their numbers on the node.
+func spellCards(numbers []string) string {
+	if len(numbers) == 0 {
+		return ""
+	}
+	return sayCount("card.cards", len(numbers)) + " " + strings.Join(numbers, ", ")
+}
+
 func spellCores(n int) string {
 	if n == 0 {
 		return ""
@@ -113,6 +121,9 @@ func spellResources(r settings.Request) string {
 
 func spellRequest(r settings.Request) string {
 	software := join(" + ", slices.Concat(r.Modules, []string{r.Venv, r.Conda}, r.Packages)...)
+	if r.Requirements != "" || r.RequirementsText != "" {
+		software = join(" + ", software, say("unit.requirements"))
+	}
 	return join(dot, spellResources(r), software, spellIdleStop(r))
 }
 

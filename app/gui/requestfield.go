@@ -22,35 +22,45 @@ type requestField struct {
 	box      *look.Field
 	control  fyne.Focusable
 	text     func() string
+	put      func(text string)
+	// choose opens the cluster's choices. It is nil for a field that is not typed.
+	choose *look.Button
 	// initial is the text at first. While it stands, the saved value is kept exactly.
 	initial string
 	old     settings.Request
 }
 
-func newRequestField(spec settings.Field, old settings.Request, submit func()) *requestField {
-	id := words.ID("field." + spec.Name)
+func newRequestField(e *editor, spec settings.Field) *requestField {
+	old, id := e.old.Request, words.ID("field."+spec.Name)
 	f := &requestField{spec: spec, old: old, label: say(id + ".label"), help: sayOptional(id + ".help")}
 	var control interface {
 		fyne.CanvasObject
 		fyne.Focusable
 	}
+	row := look.TopRow(4)
 	switch {
 	case spec.Kind == settings.Bool:
 		control = f.check(id)
 	case spec.Choices != nil:
 		control = f.choice(id)
 	default:
-		control = f.entry(id, submit)
+		control = f.entry(id, e)
+		f.choose = look.NewButton(say("editor.choose"), nil, func() { e.u.pick(f.label, e.choices.of(spec.Name)) })
+		f.choose.Hide()
 	}
+	if row.Add(look.Grow(control)); f.choose != nil {
+		row.Add(f.choose)
+	}
+	f.put(spec.Get(old))
 	f.control, f.initial = control, f.text()
-	f.box = look.NewField(f.label, control, "")
+	f.box = look.NewField(f.label, row, "")
 	f.show(nil)
 	return f
 }
 
 func (f *requestField) check(id words.ID) *look.Check {
 	check := look.NewCheck(say(id + ".tick"))
-	check.Checked = f.spec.Get(f.old) != ""
+	f.put = func(text string) { check.SetChecked(text != "") }
 	f.text = func() string {
 		if check.Checked {
 			return "true"
@@ -66,25 +76,44 @@ func (f *requestField) choice(id words.ID) *look.Select {
 	for _, value := range values[1:] {
 		list.Options = append(list.Options, say(id+"."+words.ID(value)))
 	}
-	list.SetSelectedIndex(max(0, slices.Index(values, f.spec.Get(f.old))))
+	f.put = func(text string) { list.SetSelectedIndex(max(0, slices.Index(values, text))) }
 	f.text = func() string { return values[list.SelectedIndex()] }
 	return list
 }
 
-func (f *requestField) entry(id words.ID, submit func()) *look.Entry {
+func (f *requestField) entry(id words.ID, e *editor) *look.Entry {
 	example := sayOptional(id + ".example")
 	entry := look.NewEntry(example)
 	if f.spec.Multiline || f.spec.Kind == settings.List {
 		entry = look.NewLines(example, 3)
 	} else {
-		entry.OnSubmitted = func(string) { submit() }
+		entry.OnSubmitted = func(string) { e.send() }
 	}
-	entry.SetText(f.spec.Get(f.old))
+	f.put = entry.SetText
 	f.text = func() string { return strings.TrimSpace(entry.Text) }
 	// Half a value is not a mistake, so one is named only when the field is left.
-	entry.OnChanged = func(string) { f.show(nil) }
+	entry.OnChanged = func(string) {
+		if f.box != nil {
+			f.show(nil)
+			e.preview.follow()
+		}
+	}
 	entry.OnLeft = func() { f.show(f.read(new(f.old))) }
 	return entry
+}
+
+// offer shows or hides the way to the cluster's choices.
+func (f *requestField) offer(hasChoices bool) {
+	if f.choose != nil {
+		look.Reveal(f.choose, hasChoices)
+		f.box.Refresh()
+	}
+}
+
+func (f *requestField) setExample(text string) {
+	if entry, typed := f.control.(*look.Entry); typed {
+		entry.SetPlaceHolder(text)
+	}
 }
 
 // read puts the field's value into r, which starts as the saved request.

@@ -10,6 +10,7 @@ import (
 	"nbferry/app/gui/internal/native"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
+	"nbferry/app/internal/settings/exchange"
 )
 
 // These stand in for the broker and the desktop, so that a test can choose the order and the time
@@ -28,6 +29,8 @@ type call struct {
 	chunk   session.LogChunk
 	report  session.Report
 	secrets []session.SecretName
+	kept    []session.Environment
+	export  exchange.Export
 }
 
 // world is the broker, the computer and the desktop.
@@ -42,6 +45,9 @@ type world struct {
 	browsed    []string
 	browserErr error
 	noTray     bool
+	// offerings and preview answer the calls that need nobody, which are not in calls.
+	offerings session.Offerings
+	preview   func(session.StartRequest) session.Preview
 }
 
 func (w *world) await(ctx context.Context, c *call) (*call, error) {
@@ -114,6 +120,34 @@ func (w *world) Check(ctx context.Context, _ session.Caller, cluster settings.Cl
 
 func (w *world) ForgetCluster(ctx context.Context, _ session.Caller, cluster settings.Cluster, _ []settings.Cluster) error {
 	return w.simple(ctx, "forget %s", cluster.Name)
+}
+
+func (w *world) Survey(ctx context.Context, _ session.Caller, cluster settings.Cluster, effort session.Effort) (_ session.Offerings, err error) {
+	if effort == session.Thorough {
+		err = w.simple(ctx, "survey %s", cluster.Name)
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.offerings, err
+}
+
+func (w *world) Preview(_ context.Context, r session.StartRequest) (session.Preview, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.preview == nil {
+		return session.Preview{Problem: session.Objection(r.Cluster, r.Request)}, nil
+	}
+	return w.preview(r), nil
+}
+
+func (w *world) Environments(ctx context.Context, _ session.Caller, _ settings.Cluster, change session.EnvironmentChange) ([]session.Environment, error) {
+	c, err := w.await(ctx, &call{name: fmt.Sprintf("environments rebuild %v remove %v", change.Rebuild, change.Remove)})
+	return c.kept, err
+}
+
+func (w *world) Export(ctx context.Context, _ session.Caller, r session.StartRequest) (exchange.Export, error) {
+	c, err := w.await(ctx, &call{name: "export " + r.Profile, start: r})
+	return c.export, err
 }
 
 func (w *world) Secrets(ctx context.Context) ([]session.SecretName, error) {

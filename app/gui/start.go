@@ -4,8 +4,10 @@ import (
 	"slices"
 	"time"
 
+	"nbferry/app/gui/internal/look"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
+	"nbferry/app/internal/settings/exchange"
 )
 
 const (
@@ -52,14 +54,17 @@ func (a *actions) start(profile settings.Profile) bool {
 		})
 	}
 	u.background(func() (err error) {
-		opened, err = u.service.Start(u.ctx, caller, session.StartRequest{Cluster: cluster, Profile: profile.Name, Request: profile.Request})
+		request, err := withLocalFiles(cluster, profile)
+		if err == nil {
+			opened, err = u.service.Start(u.ctx, caller, request)
+		}
 		return err
 	}, func(err error) {
 		switch {
 		case err == nil:
 			a.deliver(opened, clicked)
 		case id == "":
-			u.report(say("failed.start"), err)
+			a.refused(profile, err)
 		default:
 			u.notifier.of(id).awaited = false // Its card tells the rest, and it may yet become ready.
 		}
@@ -67,18 +72,52 @@ func (a *actions) start(profile settings.Profile) bool {
 	return true
 }
 
+// withLocalFiles reads a requirements file that is on this computer. It blocks.
+func withLocalFiles(cluster settings.Cluster, profile settings.Profile) (session.StartRequest, error) {
+	request, err := exchange.WithLocalFiles(profile.Request)
+	if err != nil {
+		err = session.UnreadRequirements(profile.Request.Requirements, err)
+	}
+	return session.StartRequest{Cluster: cluster, Profile: profile.Name, Request: request}, err
+}
+
+// refused tells of a start that did not get as far as a card.
+func (a *actions) refused(profile settings.Profile, err error) {
+	if calledOff(err) {
+		return
+	}
+	var dialog *look.Dialog
+	offers := a.u.offerRow(problemOf(err), func(change settings.Change) {
+		a.u.window.dialogs.Close(dialog)
+		a.u.mend(profile, change, func(mended settings.Profile) { a.start(mended) })
+	})
+	a.justStarted = false
+	dialog = a.u.ask(say("failed.start"), problemPanel(problemOf(err), offers), say("close"))
+}
+
 // again starts an ended session's profile as it is now, since the user may have mended it.
-func (a *actions) again(s session.Session, submit settings.Submit) {
+// With a change, it starts the session's own request, which that was made for.
+func (a *actions) again(s session.Session, change settings.Change) {
+	start := func(profile settings.Profile) {
+		if a.start(profile) {
+			a.dismiss(s.ID)
+		}
+	}
 	profile, found := a.u.config.Profile(s.Profile)
-	if !found || submit != "" {
+	if !found || change != nil {
 		profile = settings.Profile{Name: s.Profile, Cluster: s.Cluster, Request: s.Request}
 	}
-	if submit != "" {
-		profile.Request.Submit = submit
+	if change == nil {
+		start(profile)
+		return
 	}
-	if a.start(profile) {
-		a.dismiss(s.ID)
-	}
+	a.u.mend(profile, change, func(mended settings.Profile) {
+		// A refusal can come within the pause after a start, but a double click still starts only one.
+		if time.Since(a.dismissedAt) > settleTime {
+			a.justStarted = false
+			start(mended)
+		}
+	})
 }
 
 // deliver opens the browser for a user who is still waiting, and tells any other.

@@ -128,13 +128,17 @@ func (u *ui) watch(snapshots <-chan session.Snapshot) {
 	u.post(u.exit)
 }
 
-func (u *ui) answer(knocks <-chan struct{}) {
+func (u *ui) answer(knocks <-chan string) {
 	for {
 		select {
 		case <-u.ctx.Done():
 			return
-		case <-knocks:
-			u.post(u.window.raise)
+		case file := <-knocks:
+			u.post(func() {
+				if u.window.raise(); file != "" {
+					u.importFile(file)
+				}
+			})
 		}
 	}
 }
@@ -156,6 +160,7 @@ func (u *ui) tick() {
 	shown := u.shell.ShowsTray(u.ctx)
 	u.post(func() {
 		u.trayShown = shown
+		u.notifier.remind()
 		if !shown && !u.window.shown {
 			u.window.raise() // The tray was the only way back to it.
 		}

@@ -48,8 +48,17 @@ func newWindow(u *ui) *window {
 	w.native.CenterOnScreen()
 	w.native.SetMaster()
 	w.native.SetCloseIntercept(w.closeAsked)
-	u.app.Lifecycle().SetOnEnteredForeground(func() { w.inFront = true })
+	u.app.Lifecycle().SetOnEnteredForeground(func() {
+		w.inFront = true
+		u.home.launcher.preview.renew()
+	})
 	u.app.Lifecycle().SetOnExitedForeground(func() { w.inFront = false })
+
+	w.native.SetOnDropped(func(_ fyne.Position, files []fyne.URI) {
+		if len(files) > 0 {
+			u.importFile(files[0].Path())
+		}
+	})
 
 	w.native.Canvas().SetOnTypedKey(func(key *fyne.KeyEvent) {
 		if key.Name == fyne.KeyEscape && !w.dialogs.Escape() {

@@ -1,4 +1,4 @@
-// Command nbferry-desktop is nbferry's window and tray.
+// Command nbferry-desktop is nbferry's window and tray. Given a file, it offers to import it.
 package main
 
 import (
@@ -37,7 +37,7 @@ func run() error {
 	slog.SetDefault(local.Log())
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	knocks, leave, err := local.ClaimWindow(ctx)
+	knocks, leave, err := local.ClaimWindow(ctx, append(os.Args[1:], "")[0])
 	if err != nil {
 		return err
 	}

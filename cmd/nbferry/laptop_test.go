@@ -37,10 +37,12 @@ type laptop struct {
 }
 
 // newStudent returns a laptop that signs in to the cluster "uni" with a key, as a user of its own.
-func newStudent(t *testing.T) *laptop {
+func newStudent(t *testing.T) *laptop { return newStudentWith(t, testbed.UserOptions{}) }
+
+func newStudentWith(t *testing.T, options testbed.UserOptions) *laptop {
 	site := testbed.Cluster(t)
 	t.Parallel()
-	l := newLaptop(t, site.NewUser(t, testbed.UserOptions{}))
+	l := newLaptop(t, site.NewUser(t, options))
 	l.addWithKey(&site.Endpoint)
 	return l
 }
@@ -219,20 +221,25 @@ func (c *command) String() string {
 
 // A session is what --json promises, spelled out here so that a renamed field fails a test.
 type session struct {
-	ID      string `json:"id"`
-	Cluster string `json:"cluster"`
-	State   string `json:"state"`
-	JobID   string `json:"job_id"`
-	Node    string `json:"node"`
-	URL     string `json:"url"`
-	Dir     string `json:"dir"`
-	Busy    bool   `json:"busy"`
-	Ending  string `json:"ending"`
+	ID      string   `json:"id"`
+	Cluster string   `json:"cluster"`
+	State   string   `json:"state"`
+	JobID   string   `json:"job_id"`
+	Node    string   `json:"node"`
+	URL     string   `json:"url"`
+	Dir     string   `json:"dir"`
+	GPUs    []string `json:"gpus"`
+	Busy    bool     `json:"busy"`
+	Ending  string   `json:"ending"`
 	Problem struct {
 		Code    string `json:"code"`
 		Message string `json:"message"`
 		Hint    string `json:"hint"`
 		Detail  string `json:"detail"`
+		Offers  []struct {
+			Label  string            `json:"label"`
+			Change map[string]string `json:"change"`
+		} `json:"offers"`
 	} `json:"problem"`
 }
 

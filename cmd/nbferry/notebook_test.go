@@ -15,7 +15,7 @@ import (
 func TestTheManualProceduresRequest(t *testing.T) {
 	l := newStudent(t)
 	s := decode[session](l.ok("start", "--json", "--account=def-pi", "--ntasks=1", "--nodes=1", "--cpus-per-task=1",
-		"--mem=4800M", "--time=0-3:00", "--module", "python/3.11", "--package", "tabulate"))
+		"--mem=4800M", "--time=0-3:00", "--module", "python/3.11", "--package", "tabulate", "--fresh"))
 	equal(t, "the session", [...]string{s.Cluster, s.State, s.Node, s.Dir}, [...]string{"uni", "ready", "c1", l.user.Home})
 
 	job := strings.Join(strings.Fields(l.user.Run(t, "scontrol show job "+s.JobID)), " ")
@@ -26,6 +26,8 @@ func TestTheManualProceduresRequest(t *testing.T) {
 print(os.environ["SLURM_JOB_ID"], os.environ["LOADEDMODULES"], tabulate.__file__.startswith(os.environ["SLURM_TMPDIR"]))`)
 	equal(t, "the kernel's view", got, s.JobID+" python/3.11 True")
 	holds(t, l.ok("logs", s.ID).stdout.String(), "--no-index")
+
+	equal(t, "what is kept", l.ok("env", "list", "--json").stdout.String(), "[]\n")
 
 	equal(t, "the ending", decode[[]session](l.ok("stop", s.JobID, "--json"))[0].Ending, "stopped")
 	l.hasJobs()

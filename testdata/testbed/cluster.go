@@ -20,6 +20,7 @@ type Host string
 const (
 	Login Host = "login"
 	C1    Host = "c1" // partitions main (the default, 7 days) and short (3 hours)
+	C2    Host = "c2" // partition wide (2 hours), with c1
 	G1    Host = "g1" // partition gpu (1 day), with gpu:a100:8
 	S1    Host = "s1" // partition spot (1 day); see Site.Spot
 )

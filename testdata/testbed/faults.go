@@ -95,7 +95,7 @@ const (
 // through sshd included, until lift is called. SSH and Slurm's own port stay open.
 func (u *User) FirewallNodes(t testing.TB, verdict Verdict) (lift func()) {
 	t.Helper()
-	return u.firewall(t, "nodes", "ip daddr { 198.51.100.11-198.51.100.13 } tcp dport != { 22, 6818 } "+
+	return u.firewall(t, "nodes", "ip daddr { 198.51.100.11-198.51.100.14 } tcp dport != { 22, 6818 } "+
 		"tcp flags & (syn | ack) == syn "+string(verdict))
 }
 

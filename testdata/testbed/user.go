@@ -30,6 +30,9 @@ type UserOptions struct {
 	TOTP bool
 	// NodeKey lets the login node's own ssh reach the compute nodes with no prompt.
 	NodeKey bool
+	// Accounting has the user's commands go to the Slurm with slurmdbd, where they have the accounts
+	// def-pi (the default) and def-class, and the QOS normal and brief (2 hours). It has no node s1.
+	Accounting bool
 }
 
 // User is a cluster account that belongs to one test. Its password and key work on every host.
@@ -42,7 +45,9 @@ type User struct {
 	// Home is the home folder's path on the cluster.
 	Home string
 
-	site   *Site
+	site *Site
+	// slurm is the line of shell that has root's commands go to the user's Slurm.
+	slurm  string
 	secret []byte
 	codes  int64
 }
@@ -71,6 +76,9 @@ func (c *Site) NewUser(t testing.TB, opts UserOptions) *User {
 		script += fmt.Sprintf("echo 'HOTP/T30/6 %s - %s' >/run/cluster/oath/%[1]s\n", name, hex.EncodeToString(u.secret))
 	}
 	c.Root(t, Login, lockAccounts+script)
+	if opts.Accounting {
+		u.enrol(t)
+	}
 
 	authorized := newKey(t, u.KeyFile) + "\n"
 	u.WriteFile(t, ".ssh/authorized_keys", authorized)
@@ -86,7 +94,7 @@ func (u *User) remove(t testing.TB) {
 	// The laptop's process namespace holds this cluster's hosts and nothing else of the machine.
 	// Processes go first, so that none submits a job after the cancel.
 	kill := fmt.Sprintf("while pkill -KILL --uid %d --runstates D,R,S,T,t; do sleep 0.05; done", u.UID)
-	u.site.Root(t, Login, kill+"\nscancel --quiet --user "+u.Name)
+	u.site.Root(t, Login, u.slurm+kill+"\nscancel --quiet --user "+u.Name)
 	_, err := output(nil, "sh", "-c", kill)
 	must(t, err)
 }
@@ -151,7 +159,7 @@ type Job struct{ ID, State, Node, Name string }
 func (u *User) Jobs(t testing.TB) []Job {
 	t.Helper()
 	var jobs []Job
-	for line := range strings.Lines(u.site.Root(t, Login, "squeue -h -S i -o '%i|%T|%N|%j' -u "+u.Name)) {
+	for line := range strings.Lines(u.site.Root(t, Login, u.slurm+"squeue -h -S i -o '%i|%T|%N|%j' -u "+u.Name)) {
 		f := strings.SplitN(strings.TrimSpace(line), "|", 4)
 		if len(f) != 4 {
 			t.Fatalf("squeue printed %q", line)

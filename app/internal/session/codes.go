@@ -91,6 +91,11 @@ func problemAbout(code Code, subject, detail string) *Problem {
 	return NewProblem(code, words.Args{"Subject": subject}, detail)
 }
 
+// UnreadRequirements is the problem of a requirements file, on either computer.
+func UnreadRequirements(path string, why error) *Problem {
+	return problemAbout(requirementsUnread, path, printable(why.Error()))
+}
+
 var plainErrors = map[error]Code{
 	notebook.ErrNoURL: attachNoURL, notebook.ErrNoToken: attachNoToken,
 	notebook.ErrTokenHidden: attachHidden, notebook.ErrHTTPS: attachHTTPS, notebook.ErrInUse: environmentInUse,

@@ -31,7 +31,7 @@ func (b *Broker) Export(ctx context.Context, caller Caller, r StartRequest) (exc
 				profile.Request, err = exchange.WithRequirements(r.Request, text)
 			}
 			if err != nil && !conn.lost() {
-				return problemAbout(requirementsUnread, path, printable(err.Error()))
+				return UnreadRequirements(path, err)
 			}
 			return err
 		}); err != nil {

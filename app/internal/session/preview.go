@@ -76,9 +76,9 @@ func (r *runner) prepare(ctx context.Context, conn *connection) error {
 		switch requirements, err = conn.site.ReadFile(ctx, path, o.Request.Dir); {
 		case errors.Is(err, notebook.ErrJobOnly), errors.Is(err, fs.ErrNotExist) && o.Request.Setup != "":
 		case err == nil && len(requirements) > settings.MaxFileSize:
-			return problemAbout(requirementsUnread, path, settings.ErrTooLarge.Error())
+			return UnreadRequirements(path, settings.ErrTooLarge)
 		case errors.Is(err, fs.ErrNotExist):
-			return problemAbout(requirementsUnread, path, err.Error())
+			return UnreadRequirements(path, err)
 		case err != nil:
 			return err
 		}

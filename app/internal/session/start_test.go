@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -83,7 +84,7 @@ func TestFailedStartsAreNamedAndLeaveNoJob(t *testing.T) {
 		c.change(&request)
 		opened, err := r.try(request)
 		p := wantProblem(t, err, c.want)
-		if !strings.Contains(p.Message, c.message) || !strings.Contains(p.Detail, c.ownWord) || *opened.Session.Problem != p {
+		if !strings.Contains(p.Message, c.message) || !strings.Contains(p.Detail, c.ownWord) || !reflect.DeepEqual(*opened.Session.Problem, p) {
 			t.Errorf("%s reads %q, over %q", c.want, p.Message, p.Detail)
 		}
 		r.wantJobs()

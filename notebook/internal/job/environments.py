@@ -33,7 +33,8 @@ from status import JOB, publish, say
 
 # A job's own value beats the one in the file, which another job of the same profile may rewrite.
 UNDERLAY = (
-    "import os, site; [site.addsitedir(p) for p in os.environ.get({name!a}, {folders!a}).split(os.pathsep) if p]\n"
+    "import os, site; "
+    "list(map(site.addsitedir, filter(None, os.environ.get({name!a}, {folders!a}).split(os.pathsep))))\n"
 )
 PIP = '#!/bin/sh\nexec "$(dirname "$0")/python" -m pip "$@"\n'
 

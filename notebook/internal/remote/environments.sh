@@ -98,9 +98,17 @@ download() {
     printf %s "$4" >"$work/requirements.txt"
     [[ -z $nbf_requirements ]] || { nbf_path "$nbf_requirements" "$PWD" && wanted+=(-r "$nbf_found"); }
     python=$(type -P python3 || type -P python)
+    # The job installs only as much of Jupyter as this Python lacks.
+    has() { "$python" -c 'import importlib.util as u, sys; sys.exit(not any(map(u.find_spec, sys.argv[1:])))' "$@"; }
+    has ipykernel || wanted+=(ipykernel)
+    case $nbf_interface in
+      notebook) has notebook || wanted+=(notebook) ;;
+      lab) has jupyterlab || wanted+=(jupyterlab) ;;
+      *) has jupyterlab notebook || wanted+=(jupyterlab) ;;
+    esac
     "$python" -m pip --version || { "$python" -m venv "$work/env" && python=$work/env/bin/python; } || exit
     PIP_NO_INDEX=false "$python" -m pip wheel --disable-pip-version-check --prefer-binary --wheel-dir "$env/wheels" \
-      -r "$work/requirements.txt" "${wanted[@]}" -- "${nbf_packages[@]}" "$nbf_jupyter" >"$work/log" || { cat "$work/log" && exit 1; }
+      -r "$work/requirements.txt" "${wanted[@]}" -- "${nbf_packages[@]}" >"$work/log" || exit
     # What pip took from a folder of the site's need not count against the quota too.
     sed -n 's|^Processing \(/.*\.whl\).*|\1|p' "$work/log" | while IFS= read -r wheel; do
       [[ $wheel == "$env"/* || ! -f $wheel ]] || ln -sf "$wheel" "$env/wheels"

@@ -1,0 +1,196 @@
+package gui
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"nbferry/app/gui/internal/look"
+	"nbferry/app/internal/session"
+	"nbferry/app/internal/settings"
+	"nbferry/app/internal/words"
+)
+
+// choices is what the editor knows of its cluster, and offers beside the fields.
+type choices struct {
+	e       *editor
+	status  slot
+	cluster settings.Cluster
+	known   session.Offerings
+	// stop ends the survey that is under way.
+	stop context.CancelFunc
+}
+
+// load shows what is remembered at once, and then what a connection that is there can tell.
+func (c *choices) load(cluster settings.Cluster, found bool) {
+	c.cluster, c.known = cluster, session.Offerings{}
+	if c.show(nil); found {
+		c.survey(session.Remembered, session.Quiet)
+	}
+}
+
+func (c *choices) survey(efforts ...session.Effort) {
+	c.stop()
+	u, cluster := c.e.u, c.cluster
+	ctx, cancel := context.WithCancel(c.e.ctx)
+	if c.stop = cancel; efforts[0] == session.Thorough {
+		c.status.note(sayOf("choices.asking", cluster.Name))
+	}
+	var found session.Offerings
+	u.background(func() (err error) {
+		found, err = u.service.Survey(ctx, u.caller(), cluster, efforts[0])
+		return err
+	}, func(err error) {
+		if ctx.Err() != nil {
+			return
+		}
+		if err == nil {
+			c.known = found
+		}
+		if c.show(err); len(efforts) > 1 {
+			c.survey(efforts[1:]...)
+		} else {
+			c.e.preview.ask()
+		}
+	})
+}
+
+func (c *choices) show(err error) {
+	text, action := sayOf("choices.unknown", c.cluster.Name), say("choices.sign-in")
+	if !c.known.SurveyedAt.IsZero() {
+		text, action = sayWith("choices.as-of", words.Args{"Cluster": c.cluster.Name, "Time": spellMoment(c.known.SurveyedAt)}), say("choices.refresh")
+	}
+	if err != nil && !calledOff(err) {
+		text = problemOf(err).Message
+	}
+	c.status.set(look.Row(8, look.Grow(look.Small(text)), look.NewButton(action, nil, func() { c.survey(session.Thorough) }).Flat()))
+	look.Reveal(c.status.Container, c.cluster.Name != "")
+	for _, field := range c.e.fields {
+		field.offer(len(c.of(field.spec.Name)) > 0)
+		if field.spec.Name == "account" {
+			field.setExample(cmp.Or(c.known.DefaultAccount, say("field.account.example")))
+		}
+	}
+}
+
+// of lists the choices for one of settings.Fields.
+func (c *choices) of(name string) (all []choice) {
+	add := func(label, note string) {
+		all = append(all, choice{label, note, func() { c.e.apply(settings.Change{name: label}) }})
+	}
+	switch o := c.known; name {
+	case "gpus":
+		return c.gpus()
+	case "partition":
+		return c.partitions()
+	case "module":
+		return c.modules()
+	case "account":
+		for _, account := range o.Accounts {
+			add(account, when(account == o.DefaultAccount, say("choices.default")))
+		}
+	case "qos":
+		for _, qos := range o.QOS {
+			if qos.Usable {
+				add(qos.Name, join(dot, when(qos.Default, say("choices.default")), sayIf("choices.up-to", spellDuration(time.Duration(qos.MaxTime)))))
+			}
+		}
+	case "reservation":
+		for _, r := range o.Reservations {
+			add(r.Name, sayWith("choices.between", words.Args{"From": spellMoment(r.Start), "To": spellMoment(r.End)}))
+		}
+	case "constraint":
+		for _, feature := range o.Features {
+			add(feature, "")
+		}
+	case "dir":
+		for _, folder := range o.Folders {
+			add(folder, when(strings.Contains(strings.ToLower(folder), "scratch"), say("choices.scratch")))
+		}
+	case "venv", "conda":
+		for _, env := range map[string][]session.OwnEnvironment{"venv": o.Venvs, "conda": o.Conda}[name] {
+			add(env.Path, when(!env.Jupyter, say("choices.no-jupyter")))
+		}
+	}
+	return all
+}
+
+func when(holds bool, text string) string {
+	if holds {
+		return text
+	}
+	return ""
+}
+
+func (c *choices) partitions() (all []choice) {
+	if c.cluster.Preset().PicksPartition {
+		return nil
+	}
+	for _, p := range c.known.Partitions {
+		if !p.Usable {
+			all = append(all, choice{label: p.Name, note: session.WhomToAsk(p)})
+			continue
+		}
+		limits := join(", ", spellDuration(time.Duration(p.MaxTime)), sayCount("unit.nodes", p.MaxNodes))
+		node := join(", ", spellCores(p.MaxCores), spellMemory(cmp.Or(p.MaxMemory-p.MaxMemory%1024, p.MaxMemory)))
+		all = append(all, choice{
+			p.Name, join(dot, when(p.Default, say("choices.default")), sayIf("choices.up-to", limits), sayIf("choices.per-node", node)),
+			func() { c.e.apply(settings.Change{"partition": p.Name}) },
+		})
+	}
+	return usableFirst(all)
+}
+
+func usableFirst(all []choice) []choice {
+	usable := slices.DeleteFunc(slices.Clone(all), func(c choice) bool { return c.take == nil })
+	return append(usable, slices.DeleteFunc(all, func(c choice) bool { return c.take != nil })...)
+}
+
+// gpus come from the site's preset until the cluster has been asked.
+func (c *choices) gpus() (all []choice) {
+	site, models := c.cluster.Preset(), c.known.GPUs
+	if c.known.SurveyedAt.IsZero() {
+		for _, gpu := range site.GPUs {
+			models = append(models, session.GPUModel{Model: gpu.Model, Cores: gpu.Cores, Memory: gpu.Memory, Usable: true})
+		}
+	}
+	for _, gpu := range models {
+		row := choice{label: cmp.Or(gpu.Model, say("choices.any-gpu"))}
+		if gpu.Total > 0 {
+			row.note = join(dot, when(gpu.MIG, say("choices.mig")), sayWith("choices.cards", words.Args{
+				"Free": strconv.Itoa(gpu.Free), "Total": strconv.Itoa(gpu.Total), "Most": strconv.Itoa(gpu.MostPerNode),
+			}))
+		}
+		if gpu.Usable {
+			row.take = func() {
+				r := c.e.typed()
+				c.e.apply(settings.Between(r, c.known.WithGPU(r, gpu, max(1, r.AskedGPUs().Count), site)))
+			}
+		} else if i := slices.IndexFunc(c.known.Partitions, func(p session.Partition) bool { return slices.Contains(gpu.Partitions, p.Name) }); i >= 0 {
+			row.note += "\n" + session.WhomToAsk(c.known.Partitions[i])
+		}
+		all = append(all, row)
+	}
+	return usableFirst(all)
+}
+
+// modules puts the Pythons first, as one of them is what most are looking for.
+func (c *choices) modules() []choice {
+	var pythons, others []choice
+	for _, module := range c.known.Modules {
+		row := choice{label: module, take: func() {
+			name, _, _ := strings.Cut(module, "/")
+			modules := slices.DeleteFunc(slices.Clone(c.e.typed().Modules), func(old string) bool { return old == name || strings.HasPrefix(old, name+"/") })
+			c.e.apply(settings.Change{"module": strings.Join(append(modules, module), "\n")})
+		}}
+		if strings.HasPrefix(strings.ToLower(module), "python") {
+			pythons = append(pythons, row)
+		} else {
+			others = append(others, row)
+		}
+	}
+	return append(pythons, others...)
+}

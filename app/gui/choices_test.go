@@ -1,0 +1,245 @@
+package gui
+
+import (
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"fyne.io/fyne/v2"
+
+	"nbferry/app/gui/testdata/sight"
+	"nbferry/app/internal/session"
+	"nbferry/app/internal/settings"
+	"nbferry/app/internal/settings/exchange"
+)
+
+// choose clicks the button beside a field.
+func (s *student) choose(label string) {
+	s.t.Helper()
+	view := s.view()
+	field, _ := view.Field(label)
+	next := view[slices.IndexFunc(view, func(thing sight.Thing) bool { return thing.Object == field.Object })+1]
+	if next.Words != "Choose" {
+		s.t.Fatalf("%s has no choices:\n%s", label, view)
+	}
+	next.Object.(fyne.Tappable).Tapped(nil)
+	s.settle()
+}
+
+func (s *student) hasSaved(name string, want settings.Change) {
+	s.t.Helper()
+	config := s.saved()
+	profile, _ := config.Profile(name)
+	if got := settings.Between(settings.Request{}, profile.Request); !maps.Equal(got, want) {
+		s.t.Errorf("%s has %q, want %q", name, got, want)
+	}
+}
+
+func campus() session.Offerings {
+	o := session.Offerings{SurveyedAt: time.Now()}
+	o.Accounts, o.DefaultAccount = []string{"def-class", "def-pi"}, "def-pi"
+	o.Partitions = []session.Partition{{Name: "lab", Groups: []string{"vision"}}, {Name: "gpu", Usable: true, MaxNodes: 2}}
+	o.GPUs = []session.GPUModel{
+		{Model: "v100", Total: 4, Partitions: []string{"lab"}},
+		{Model: "h100", Total: 8, Free: 3, MostPerNode: 4, Partitions: []string{"gpu"}, Usable: true, Cores: 12, Memory: 120 << 10},
+	}
+	o.Modules = strings.Fields("a/1 b/1 c/1 cuda/12 d/1 e/1 python/3.11 python/3.12")
+	o.Folders, o.Venvs = []string{"$SCRATCH"}, []session.OwnEnvironment{{Path: "~/env"}}
+	return o
+}
+
+func TestEditorOffersWhatTheClusterHas(t *testing.T) {
+	laterRun(t, func(s *student) {
+		s.click("Edit")
+		s.seesNo("[Choose]")
+		s.click("Sign in and look")
+		s.offerings = campus()
+		s.end(s.called("survey rorqual"), nil)
+
+		s.fill("GPUs", "2")
+		s.choose("GPUs")
+		s.sees("3 of 8 free · at most 4 on one node", "(v100)", "for the group vision. Ask")
+		s.click("h100")
+		s.sees("<gpu>", "Read as 24 cores", "Read as 240 GB")
+
+		s.fill("Modules", "python/3.11 gcc")
+		s.choose("Modules")
+		for _, typed := range "3.12" {
+			s.u.window.native.Canvas().Focused().TypedRune(typed)
+		}
+		s.seesNo("cuda")
+		s.press(fyne.KeyReturn)
+		s.choose("Account")
+		s.click("def-class")
+		s.choose("Folder")
+		s.click("$SCRATCH")
+		s.fill("Your own conda", "old")
+		s.choose("Your own virtualenv")
+		s.sees("It has no Jupyter")
+		s.click("~/env", "Save")
+		s.hasSaved("Thesis", settings.Change{
+			"account": "def-class", "partition": "gpu", "time": "1h", "cpus-per-task": "24", "mem": "240G", "gpus": "h100:2",
+			"dir": "$SCRATCH", "module": "gcc\npython/3.12", "venv": "~/env",
+		})
+	})
+}
+
+var tooLong = &session.Problem{Message: "That is too long.", Offers: []session.Offer{{Label: "Use 3 hours", Change: settings.Change{"time": "3h"}}}}
+
+func TestEditorShowsTheEstimateOnceTypingHasSettled(t *testing.T) {
+	laterRun(t, func(s *student) {
+		s.click("Edit")
+		s.wait(previewPause)
+		var asked int
+		s.preview = func(r session.StartRequest) session.Preview {
+			if asked++; r.Request.Time.String() == "9h" {
+				return session.Preview{Problem: tooLong}
+			}
+			return session.Preview{Status: "At once."}
+		}
+		s.fill("Time", "9")
+		s.fill("Time", "9h")
+		s.wait(previewPause)
+		s.click("Use 3 hours")
+		s.wait(previewPause)
+		s.sees("<3h>", "At once.")
+		s.wait(time.Hour)
+		if s.seesNo("At once."); asked != 2 {
+			s.t.Errorf("the scheduler was asked %d times", asked)
+		}
+	})
+}
+
+func TestAnOfferOnACardStartsAgainOnce(t *testing.T) {
+	accounts := &session.Problem{Message: "Which account?"}
+	for _, name := range []string{"a", "b", "c"} {
+		accounts.Offers = append(accounts.Offers, session.Offer{Label: "Use " + name, Change: settings.Change{"account": name}})
+	}
+	laterRun(t, func(s *student) {
+		ended := notebookIn(session.Ended)
+		ended.Problem = tooLong
+		s.shown(ended)
+		s.click("Use 3 hours", "Use 3 hours")
+		if got := s.called("start", "dismiss a").start.Request.Time.String(); got != "3h" {
+			s.t.Errorf("it asked for %s", got)
+		}
+		s.wait(startPause)
+		ended.ID, ended.Problem = "b", accounts
+		s.shown(ended)
+		s.click("Choose one", "Use b")
+		s.called("start", "dismiss b")
+		s.hasSaved("Thesis", settings.Change{"account": "b", "time": "3h", "cpus-per-task": "1", "mem": "2G"})
+	})
+}
+
+func TestSitesInTheFirstRun(t *testing.T) {
+	firstRun(t, nil, func(s *student) {
+		s.fill("Cluster address", "beluga.computecanada.ca")
+		s.fill("User name", "ada")
+		s.click("Sign in")
+		s.called()
+		s.click("Use Rorqual")
+		s.sees("<rorqual.alliancecan.ca>", "needs Duo")
+		s.click("https://status.alliancecan.ca", "Advanced")
+		s.browserGot("https://status.alliancecan.ca")
+		s.fill("Account expires on", time.Now().AddDate(0, 0, 40).Format(time.DateOnly))
+		s.click("Sign in")
+		s.end(s.called("sign in rorqual"), nil)
+		s.sees("1 core · 2 GB · 1 h · python")
+		s.seesNo("expires")
+
+		s.click("Edit")
+		s.choose("GPUs")
+		s.click("h100")
+		s.sees("Read as 16 cores", "Read as 124 GB")
+		s.click("Cancel")
+
+		if err := s.file.Update(func(config *settings.Settings) error {
+			config.Clusters[0].Expires = settings.Date(time.Now().AddDate(0, 0, 30).Format(time.DateOnly))
+			return nil
+		}); err != nil {
+			s.t.Fatal(err)
+		}
+		s.wait(3 * clockInterval)
+		s.sees("Your account on rorqual expires on", "https://ccdb.alliancecan.ca")
+		s.notified("Renew it with your site, and then put the new date into the cluster's settings.")
+	})
+}
+
+func TestAPastedLineBecomesAProfile(t *testing.T) {
+	laterRun(t, func(s *student) {
+		s.click("Import")
+		s.fill("Line or script", "hello")
+		s.click("Continue")
+		s.sees("No request was found", "<hello>")
+		s.fill("Line or script", "salloc –time=2:00:00 –frob=1")
+		s.click("Continue")
+		s.sees("salloc --time=120", "--frob=1", "Line 1: not understood")
+		s.click("Add profile")
+		s.sees("[Imported on rorqual]", "2 h")
+	})
+}
+
+func TestADroppedClassProfileNeedsOnlyAYesAndAUserName(t *testing.T) {
+	firstRun(t, nil, func(s *student) {
+		file := filepath.Join(s.home, "course.nbferry")
+		write(s.t, file, "[cluster.uni]\nhost = 'login.example.org'\n[profile.Course]\nsetup = 'source /course/env.sh'\npackage = ['numpy']")
+		s.u.importFile(file)
+		s.settle()
+		s.sees("login.example.org", "source /course/env.sh", "pip install numpy")
+		s.click("Agree and add")
+		s.sees("Type your user name")
+		if _, err := os.Stat(s.file.Path()); err == nil {
+			s.t.Error("something was saved before the user's name")
+		}
+		s.fill("User name", "bob")
+		s.click("Agree and add")
+		s.sees("[Course on uni]")
+		s.click("Start notebook")
+		if got := s.called("start").start.Cluster.Address().String(); got != "bob@login.example.org" {
+			s.t.Errorf("it signs in to %s", got)
+		}
+	})
+}
+
+func TestExportCarriesALocalRequirementsFile(t *testing.T) {
+	laterRun(t, func(s *student) {
+		file := filepath.Join(s.home, "needs.txt")
+		write(s.t, file, "numpy\r\n")
+		s.click("Edit")
+		s.fill("Requirements file", file)
+		s.click("Export for a class")
+		call := s.called("export Thesis")
+		call.export = exchange.Export{Text: "the file", Remarks: []exchange.Remark{{Text: "export KEY=…", Why: exchange.Secret}}}
+		s.end(call, nil)
+		s.sees("A secret was left out")
+		s.click("Copy")
+		if r := call.start.Request; r.RequirementsText != "numpy" || r.Requirements != "" || s.app.Clipboard().Content() != "the file" {
+			s.t.Errorf("it exported %+v, and copied %q", r, s.app.Clipboard().Content())
+		}
+	})
+}
+
+func TestEnvironmentsAreListedRebuiltAndDeleted(t *testing.T) {
+	laterRun(t, func(s *student) {
+		s.click("Clusters", "Environments")
+		answer := func(name string, kept ...session.Environment) {
+			call := s.called(name)
+			call.kept = kept
+			s.end(call, nil)
+		}
+		env := session.Environment{ID: "e1", Kind: "built", Profile: "Thesis", Holds: "torch", Bytes: 300 << 20, Files: 21000, Whole: true, InUse: true}
+		answer("environments rebuild [] remove []", env)
+		s.sees("Thesis · built", "torch", "300 MB · 21000 files", "in use", "(Delete)")
+		s.click("Rebuild")
+		env.InUse = false
+		answer("environments rebuild [e1] remove []", env)
+		s.click("Delete", "Delete")
+		answer("environments rebuild [] remove [e1]")
+		s.sees("None is kept")
+	})
+}

@@ -1,0 +1,84 @@
+package gui
+
+import (
+	"cmp"
+	"context"
+
+	"fyne.io/fyne/v2"
+
+	"nbferry/app/gui/internal/look"
+	"nbferry/app/internal/session"
+	"nbferry/app/internal/settings"
+)
+
+// environments lists what is kept on a cluster, with sizes, to rebuild and delete.
+type environments struct {
+	u            *ui
+	ctx          context.Context
+	page         *page
+	cluster      settings.Cluster
+	list, status slot
+	busy         bool
+}
+
+func newEnvironments(u *ui, cluster settings.Cluster) *environments {
+	ctx, cancel := context.WithCancel(u.ctx)
+	e := &environments{u: u, ctx: ctx, cluster: cluster, list: newSlot(), status: newSlot()}
+	e.page = u.window.frame(&page{leave: cancel}, sayOf("environments.title", cluster.Name), scrolled(e.list.Container),
+		e.status.Container, look.Small(say("environments.explain")))
+	e.load(session.EnvironmentChange{}, "")
+	return e
+}
+
+// load makes a change, and then says done.
+func (e *environments) load(change session.EnvironmentChange, done string) {
+	if e.busy {
+		return
+	}
+	e.busy = true
+	e.status.note(say("environments.working"))
+	var all []session.Environment
+	e.u.background(func() (err error) {
+		all, err = e.u.service.Environments(e.ctx, e.u.caller(), e.cluster, change)
+		return err
+	}, func(err error) {
+		e.busy = false
+		if e.status.fail(err); err != nil {
+			return
+		}
+		if done != "" {
+			e.status.note(done)
+		}
+		if len(all) == 0 {
+			e.list.note(say("environments.empty"))
+			return
+		}
+		cards := make([]fyne.CanvasObject, len(all))
+		for i, env := range all {
+			cards[i] = e.card(env)
+		}
+		e.list.set(cards...)
+	})
+}
+
+func (e *environments) card(env session.Environment) fyne.CanvasObject {
+	rebuild := look.NewButton(say("environments.rebuild"), nil, func() {
+		e.load(session.EnvironmentChange{Rebuild: []string{env.ID}}, say("environments.rebuilt"))
+	})
+	look.Reveal(rebuild, env.Kind != session.AddedEnvironment && env.Whole)
+	warning := say("environments.delete-built")
+	if env.Kind == session.AddedEnvironment {
+		warning = say("environments.delete-added")
+	}
+	remove := look.NewButton(say("editor.delete-confirm"), nil, func() {
+		e.u.ask(say("environments.delete-title"), look.Body(warning), say("cancel"), look.NewButton(say("editor.delete-confirm"), nil, func() {
+			e.load(session.EnvironmentChange{Remove: []string{env.ID}}, "")
+		}).Danger())
+	})
+	remove.Allow(!env.InUse)
+	facts := join(dot, session.Size(env.Bytes), sayCount("unit.files", env.Files), sayIf("environments.python", env.Python),
+		sayIf("environments.used", spellMoment(env.UsedAt)), session.StandingOf(env))
+	return look.Card(look.Row(8, look.Grow(look.Column(2,
+		look.Strong(join(dot, cmp.Or(env.Profile, say("environments.no-profile")), session.KindOf(env))).Clipped(),
+		look.Body(env.Holds).Clipped(), look.Small(facts))), rebuild, remove))
+}

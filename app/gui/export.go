@@ -1,0 +1,65 @@
+package gui
+
+import (
+	"errors"
+	"io"
+	"regexp"
+
+	"fyne.io/fyne/v2"
+	"fyne.io/fyne/v2/dialog"
+	"fyne.io/fyne/v2/theme"
+
+	"nbferry/app/gui/internal/look"
+	"nbferry/app/internal/settings/exchange"
+)
+
+// export shows the class profile that the fields would make, to be saved or copied.
+func (e *editor) export() {
+	profile, valid := e.read()
+	cluster, found := e.u.config.Cluster(profile.Cluster)
+	if valid && !found {
+		e.failure.fail(errors.New(say("launcher.no-cluster")))
+	}
+	if !valid || !found {
+		return
+	}
+	u := e.u
+	var export exchange.Export
+	e.failure.note(say("export.making"))
+	u.background(func() error {
+		request, err := withLocalFiles(cluster, profile)
+		if err == nil {
+			export, err = u.service.Export(e.ctx, u.caller(), request)
+		}
+		return err
+	}, func(err error) {
+		if e.failure.fail(err); err == nil && u.window.top() == e.page {
+			u.window.push(exportPage(u, profile.Name, export))
+		}
+	})
+}
+
+var unsafeInFileName = regexp.MustCompile(`[^\pL\pN._-]+`)
+
+func exportPage(u *ui, name string, export exchange.Export) *page {
+	outcome := newSlot()
+	var copyText *look.Button
+	copyText = look.NewButton(say("export.copy"), theme.ContentCopyIcon(), func() { u.copyText(export.Text, copyText) })
+	save := look.NewButton(say("export.save"), theme.DocumentSaveIcon(), func() {
+		ask := dialog.NewFileSave(func(file fyne.URIWriteCloser, err error) {
+			if file != nil {
+				_, err = io.WriteString(file, export.Text)
+				err = errors.Join(err, file.Close())
+			}
+			if outcome.fail(err); file != nil && err == nil {
+				outcome.note(sayOf("export.saved", file.URI().Path()))
+			}
+		}, u.window.native)
+		ask.SetFileName(unsafeInFileName.ReplaceAllString(name, "-") + ".nbferry")
+		ask.Show()
+		ask.Resize(u.window.native.Canvas().Size())
+	}).Primary()
+	body := look.Card(look.Column(12, look.Body(say("export.explain")), remarkList(say("export.remarks"), export.Remarks),
+		look.Panel(look.Well, look.Code(export.Text))))
+	return u.window.frame(&page{focus: save}, sayOf("export.title", name), scrolled(body), outcome.Container, look.Row(8, look.Grow(), copyText, save))
+}

@@ -1,0 +1,84 @@
+package gui
+
+import (
+	"context"
+	"reflect"
+	"time"
+
+	"nbferry/app/gui/internal/look"
+	"nbferry/app/internal/session"
+	"nbferry/app/internal/settings"
+)
+
+const (
+	// previewPause lets typing settle before the scheduler is asked.
+	previewPause = 800 * time.Millisecond
+	// previewLife is how long an estimate is shown. It is asked for only when something has happened, never in a loop.
+	previewLife = 5 * time.Minute
+)
+
+// preview shows what would come of starting a request.
+type preview struct {
+	slot
+	u   *ui
+	ctx context.Context
+	// request is false while there is none to ask about, and take is given an offer's change.
+	request func() (session.StartRequest, bool)
+	take    func(settings.Change)
+
+	asked   session.StartRequest
+	askedAt time.Time
+	stop    context.CancelFunc
+}
+
+func newPreview(ctx context.Context, u *ui, request func() (session.StartRequest, bool), take func(settings.Change)) *preview {
+	return &preview{slot: newSlot(), u: u, ctx: ctx, request: request, take: take, stop: func() {}}
+}
+
+// follow asks again if the request has changed.
+func (p *preview) follow() {
+	if r, _ := p.request(); !reflect.DeepEqual(r, p.asked) {
+		p.set()
+		p.ask()
+	}
+}
+
+// renew asks again if the answer is old.
+func (p *preview) renew() {
+	if time.Since(p.askedAt) >= previewLife {
+		p.ask()
+	}
+}
+
+func (p *preview) ask() {
+	p.stop()
+	r, valid := p.request()
+	ctx, cancel := context.WithCancel(p.ctx)
+	if p.asked, p.askedAt, p.stop = r, time.Now(), cancel; !valid {
+		return
+	}
+	var answer session.Preview
+	p.u.background(func() (err error) {
+		if sleep(ctx, previewPause) {
+			answer, err = p.u.service.Preview(ctx, r)
+		}
+		return err
+	}, func(error) { // With no answer there is no line, and a start says the rest.
+		if ctx.Err() == nil {
+			p.show(ctx, answer)
+		}
+	})
+}
+
+func (p *preview) show(ctx context.Context, answer session.Preview) {
+	if problem := answer.Problem; problem != nil {
+		p.set(warningPanel(look.Column(6, look.Strong(problem.Message), look.Body(problem.Hint), p.u.offerRow(*problem, p.take))))
+		return
+	}
+	p.set(look.Body(answer.Status).In(look.Quiet))
+	p.u.workers.Go(func() {
+		if answer.Status != "" && sleep(ctx, previewLife) {
+			p.u.post(func() { p.set() })
+		}
+	})
+}

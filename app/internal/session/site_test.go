@@ -1,0 +1,128 @@
+package session
+
+import (
+	"bufio"
+	"fmt"
+	"net"
+	"strings"
+	"testing"
+	"time"
+
+	"nbferry/app/internal/settings"
+	"nbferry/notebook/scheduler"
+	"nbferry/testdata/testbed"
+)
+
+func TestHomeThatIsReadOnlyInJobsWorksWithStateOnScratch(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct {
+		name, site string
+		submit     scheduler.Submit
+	}{{"by the preset", "trillium", ""}, {"found out by salloc", "", ""}, {"found out by sbatch", "", scheduler.SubmitBatch}} {
+		t.Run(c.name, func(t *testing.T) {
+			t.Parallel()
+			r := newRig(t)
+			scratch := r.user.AddScratch(t)
+			r.user.ProtectHome(t, testbed.C1)
+			r.cluster.Site = c.site
+			request := settings.Request{Resources: scheduler.Resources{Submit: c.submit}, Modules: []string{"notebook/6"}}
+			if c.site != "" {
+				request.Modules, request.Packages = []string{"jupyterlab/4"}, []string{"tabulate"}
+			}
+			opened := r.start(request)
+			jupyter := testbed.Jupyter(t, opened.URL)
+			got := jupyter.Kernel().Run(`import os; print(os.access(os.environ["HOME"], os.W_OK), os.getcwd(), os.environ["SLURM_SUBMIT_DIR"])`)
+			if want := "False " + scratch + " " + scratch; got != want {
+				t.Errorf("home, the folder and the submit's folder are %q, want %q", got, want)
+			}
+			if status, body, err := jupyter.Request(t.Context(), "POST", "api/contents", `{"type": "notebook"}`); status != 201 {
+				t.Errorf("making a notebook gave %d, %s, %v", status, body, err)
+			}
+			r.wantJobs(opened.Session.JobID)
+
+			other := r.otherComputer()
+			r.must(other.broker.SignIn(r.patience(), other.caller(), other.cluster))
+			other.stop(other.await(opened.Session.ID, Ready).ID)
+			if c.site != "" {
+				kept, err := r.broker.Environments(r.patience(), r.caller(), r.cluster, EnvironmentChange{})
+				if r.must(err); len(kept) != 1 || r.user.Run(t, "ls "+scratch+"/.nbferry/envs | grep -c "+kept[0].ID) != "1" {
+					t.Errorf("the environments are %+v", kept)
+				}
+				return
+			}
+			r.user.HoldJobs(t)
+			next := r.await(r.begin(request), Queued)
+			if place := r.user.Run(t, "readlink .nbferry/sessions/"+string(next.ID)); !strings.HasPrefix(place, scratch) {
+				t.Errorf("the next session begins in %s", place)
+			}
+		})
+	}
+}
+
+func TestSlowDiscoveryDelaysNoStart(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	r.gate("sinfo")
+	surveyed := make(chan Offerings)
+	go func() {
+		found, _ := r.broker.Survey(r.patience(), r.caller(), r.cluster, Thorough)
+		surveyed <- found
+	}()
+	r.awaitGate()
+	r.user.HoldJobs(t)
+	s := r.await(r.begin(smallRequest()), Queued)
+	if !strings.Contains(s.Estimate, "start in 1 hour") || time.Until(s.ExpectedStart) < 50*time.Minute {
+		t.Errorf("the estimate is %q, for %v", s.Estimate, s.ExpectedStart)
+	}
+	r.stop(s.ID)
+	r.user.WriteFile(t, "gate", "")
+	found := <-surveyed
+
+	r.restart()
+	remembered, err := r.broker.Survey(r.patience(), r.caller(), r.cluster, Quiet)
+	if r.must(err); len(found.GPUs) == 0 || fmt.Sprint(remembered.GPUs) != fmt.Sprint(found.GPUs) || r.signIns() != 1 {
+		t.Errorf("after %d sign-ins it remembers %+v, and found %+v", r.signIns(), remembered.GPUs, found.GPUs)
+	}
+}
+
+func TestLoginNodeThatIsDownShowsItsBannerAndTheStatusLink(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	down, err := net.Listen("tcp", "127.0.0.1:0")
+	r.must(err)
+	defer down.Close()
+	go func() {
+		if conn, err := down.Accept(); err == nil {
+			_, _ = bufio.NewReader(conn).ReadString('\n')
+			fmt.Fprint(conn, "Down for maintenance until Monday.\r\n")
+			conn.Close()
+		}
+	}()
+	r.cluster.Site, r.cluster.Host, r.cluster.Port = "rorqual", "127.0.0.1", down.Addr().(*net.TCPAddr).Port
+	_, err = r.try(smallRequest())
+	if p := wantProblem(t, err, "closed"); !strings.Contains(p.Detail, "maintenance") || p.Link != "https://status.alliancecan.ca" {
+		t.Errorf("got %+v", p)
+	}
+}
+
+func TestPresetsObjectWithoutConnecting(t *testing.T) {
+	const day = scheduler.Duration(24 * time.Hour)
+	for _, c := range []struct {
+		site   string
+		asked  scheduler.Resources
+		code   Code
+		words  string
+		offers string
+	}{
+		{"edge-nd1", scheduler.Resources{}, noNotebooks, "edge-mst1.isti.cnr.it", "[]"},
+		{"rorqual", scheduler.Resources{GPUs: scheduler.GPUs{Count: 2}}, gpuModelNeeded, "Rorqual", "[{Use 2 × h100 map[gpus:h100:2]}]"},
+		{"narval", scheduler.Resources{GRES: "gpu:1"}, gpuModelNeeded, "Narval", "[{Use 1 × a100 map[gres:gpu:a100:1]} {Use 1 × a100_1g.5gb map[gres:gpu:a100_1g.5gb:1]}]"},
+		{"trillium", scheduler.Resources{Memory: 1024}, memoryRefused, "Trillium", "[{Use the site's own amount of memory map[mem:]}]"},
+		{"fir", scheduler.Resources{Time: 8 * day}, "refused-time", "allows 7 days, and you asked for 8 days", "[{Use 7 days map[time:7d]}]"},
+	} {
+		p := wantProblem(t, Objection(settings.Cluster{Site: c.site}, settings.Request{Resources: c.asked}), c.code)
+		if !strings.Contains(p.Message+p.Hint, c.words) || fmt.Sprint(p.Offers) != c.offers {
+			t.Errorf("%s: %+v", c.site, p)
+		}
+	}
+}

@@ -1,0 +1,91 @@
+//go:build linux
+
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"nbferry/testdata/testbed"
+)
+
+func TestAnExportedProfileStartsANotebookForAnotherUserAndItsSecondStartRunsNoPip(t *testing.T) {
+	testbed.WithAndWithoutAccounting(t, func(t *testing.T, options testbed.UserOptions) {
+		teacher, site := newStudentWith(t, options), testbed.Cluster(t)
+		student := newLaptop(t, site.NewUser(t, options))
+		student.answer("password", student.user.Password)
+		reservation := "class-" + student.user.Name
+		teacher.user.Admin(t, "scontrol create reservation reservationname="+reservation+" starttime=now duration=60 nodes=c1 corecnt=2 "+
+			"flags=ignore_jobs,flex users="+teacher.user.Name+","+student.user.Name)
+		teacher.user.WriteFile(t, "course/requirements.txt", "termcolor\r\n")
+		teacher.user.Run(t, "chmod 700 ~")
+		if _, err := student.user.Try(testbed.Login, "cat "+teacher.user.Home+"/course/requirements.txt"); err == nil {
+			t.Fatal("the student can read the teacher's files")
+		}
+		teacher.ok("profile", "save", "Course", "-A", "def-class", "--reservation", reservation, "--module", "notebook/6", "--package", "tabulate",
+			"--requirements", "requirements.txt", "--dir", teacher.user.Home+"/course", "--setup", "export DATA="+teacher.user.Home+"/data")
+		text := teacher.ok("profile", "export", "course").stdout.String()
+		holds(t, text, site.Fingerprint, "termcolor")
+		lacks(t, text, teacher.user.Name, teacher.user.KeyFile)
+		must(t, os.WriteFile(filepath.Join(student.home, "course.nbferry"), []byte(text), 0o600))
+
+		student.onTerminal("profile", "import", "course.nbferry").shows("Add this profile?").press(enter).exits(1)
+		equal(t, "the settings after a no", student.read("config.toml"), "")
+		student.onTerminal("profile", "import", "course.nbferry").shows(testbed.LoginName).shows("export DATA=").shows("pip install tabulate").
+			shows("termcolor").shows("Add this profile?").press("y" + enter).shows("Your user name").press(student.user.Name + enter).exits(0)
+
+		start := func(flags ...string) *command {
+			return student.begin(append([]string{"start", "Course", "--json", "--no-browser"}, flags...)...)
+		}
+		const cell = `import os, tabulate, termcolor; print(os.getcwd(), *map(os.environ.get, ["DATA", "SLURM_JOB_ACCOUNT", "SLURM_JOB_RESERVATION"]))`
+		home := student.user.Home
+		first := decode[session](start().exits(0))
+		student.wasAsked("password")
+		equal(t, "the kernel's view", testbed.Jupyter(t, first.URL).Kernel().Run(cell), home+"/course "+home+"/data def-class "+reservation)
+		holds(t, student.ok("logs", first.ID).stdout.String(), "Successfully installed")
+		holds(t, student.ok("env", "list").stdout.String(), "Course", " MB ", "in use", "tabulate termcolor")
+		holds(t, student.begin("env", "remove", "Course").exits(1).String(), "A notebook is running")
+		student.ok("stop", first.ID)
+
+		testbed.Eventually(t, "the job to go", func() bool { return len(student.user.Jobs(t)) == 0 })
+		teacher.user.Admin(t, "scontrol delete reservationname="+reservation)
+		holds(t, start().exits(1).String(), "Start without the reservation: --reservation=")
+		// With this setting, any run of pip leaves a file.
+		student.user.WriteFile(t, ".config/pip/pip.conf", "[global]\nlog = "+home+"/pip.log\n")
+		second := decode[session](start("--reservation=").exits(0))
+		equal(t, "the kernel's view", testbed.Jupyter(t, second.URL).Kernel().Run(cell), home+"/course "+home+"/data def-class None")
+		equal(t, "pip's log", student.user.Run(t, "ls pip.log 2>/dev/null || true"), "")
+		student.ok("stop", second.ID)
+
+		student.ok("env", "rebuild", "Course")
+		if testbed.All() {
+			student.ok("stop", decode[session](start("--reservation=").exits(0)).ID)
+			holds(t, student.user.Run(t, "cat pip.log"), "Successfully installed")
+			student.ok("env", "remove", "Course")
+		}
+		equal(t, "what is kept", student.ok("env", "list", "--json").stdout.String(), "[]\n")
+	})
+}
+
+func TestAMissingPackageIsNamedAndCanBeDownloadedOnTheLoginNode(t *testing.T) {
+	l := newStudent(t)
+	// The index is on the login node's loopback, where no job can reach it.
+	port := l.user.Run(t, `mkdir -p index/{rare,made/rare-1.dist-info} && cd index/made && echo 'answer = 42' >rare.py && : >rare-1.dist-info/RECORD
+		printf 'Metadata-Version: 2.1\nName: rare\nVersion: 1\n' >rare-1.dist-info/METADATA
+		printf 'Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n' >rare-1.dist-info/WHEEL
+		python3 -m zipfile -c ../rare/rare-1-py3-none-any.whl * && cd ..
+		python3 -u -m http.server --bind 127.0.0.1 0 </dev/null >~/index.log 2>&1 &
+		until grep -oP 'port \K\d+' ~/index.log; do sleep 0.1; done`)
+	l.user.WriteFile(t, ".config/pip/pip.conf", "[global]\nindex-url = http://127.0.0.1:"+port+"\n")
+	must(t, os.WriteFile(filepath.Join(l.home, "needs.txt"), []byte("\ufeffrare\r\n"), 0o600))
+
+	failed := l.beginStart("--requirements", "needs.txt").exits(1)
+	holds(t, failed.String(), "The package rare is not available", "Download it on the login node: --download")
+	s := l.start("--requirements", "needs.txt", "--download")
+	equal(t, "the package", testbed.Jupyter(t, s.URL).Kernel().Run("import rare; rare.answer"), "42")
+
+	equal(t, "a package that is nowhere", decode[session](l.beginStart("--package", "nompy", "--download").exits(1)).Problem.Code, "package-missing")
+	equal(t, "a file that is nowhere", decode[session](l.beginStart("--requirements", "gone.txt").exits(1)).Problem.Code, "requirements-unreadable")
+	l.hasJobs(s.JobID)
+}

@@ -1,0 +1,66 @@
+package testbed
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/gofrs/flock"
+)
+
+const accountedSlurm = "export SLURM_CONF=/etc/slurm/accounting/slurm.conf\n"
+
+// WithAndWithoutAccounting runs a test twice in parallel, with the options for a user of each Slurm.
+func WithAndWithoutAccounting(t *testing.T, test func(*testing.T, UserOptions)) {
+	t.Parallel()
+	t.Run("no accounting", func(t *testing.T) { test(t, UserOptions{}) })
+	t.Run("slurmdbd", func(t *testing.T) { test(t, UserOptions{Accounting: true}) })
+}
+
+// enrol starts the Slurm with accounting if this is its first user.
+func (u *User) enrol(t testing.TB) {
+	t.Helper()
+	lock := flock.New(filepath.Join(u.site.live, "accounting.lock"))
+	must(t, lock.Lock())
+	defer func() { must(t, lock.Unlock()) }()
+	if _, err := os.Stat(filepath.Join(u.site.live, "accounting")); err != nil {
+		u.site.Root(t, Login, "/etc/slurm/accounting/start")
+		for _, node := range []Host{C1, C2, G1} {
+			u.site.Root(t, node, accountedSlurm+"slurmd")
+		}
+	}
+	u.slurm = accountedSlurm
+	u.Admin(t, "touch /run/cluster/accounted/"+u.Name+"; sacctmgr --immediate add user "+u.Name+" account=def-pi,def-class defaultaccount=def-pi")
+	Eventually(t, "slurmctld to know the user and its nodes", func() bool {
+		_, err := u.Try(Login, `sbatch --test-only -A def-class --wrap true && [ -z "$(sinfo -h -n c1,c2,g1 -t unknown,down -o %N)" ]`)
+		return err == nil
+	})
+}
+
+// Admin is Site.Root on the login node, with Slurm's commands going to the user's Slurm.
+func (u *User) Admin(t testing.TB, script string) string {
+	t.Helper()
+	return u.site.Root(t, Login, u.slurm+script)
+}
+
+// AddScratch gives the user a scratch folder, which is $SCRATCH from their next sign-in on.
+func (u *User) AddScratch(t testing.TB) (path string) {
+	t.Helper()
+	path = "/run/cluster/scratch/" + u.Name
+	u.Admin(t, fmt.Sprintf("install -d -m 700 -o %d %s", u.UID, path))
+	t.Cleanup(func() { _ = os.RemoveAll(filepath.Join(u.site.live, "scratch", u.Name)) })
+	return path
+}
+
+// ProtectHome makes the user's home read-only on a compute node.
+func (u *User) ProtectHome(t testing.TB, node Host) {
+	t.Helper()
+	u.site.Root(t, node, "mount --no-mtab -o remount,bind,ro "+u.Home)
+}
+
+// LeaveGPUsUnset has the user's jobs start without CUDA_VISIBLE_DEVICES, as at sites that do not set it.
+func (u *User) LeaveGPUsUnset(t testing.TB) {
+	t.Helper()
+	u.Admin(t, "touch /run/cluster/bare-gpus/"+u.Name)
+}
