@@ -4,14 +4,12 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"fyne.io/fyne/v2"
 
-	"nbferry/app/gui/testdata/sight"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
 	"nbferry/app/internal/settings/exchange"
@@ -20,13 +18,11 @@ import (
 // choose clicks the button beside a field.
 func (s *student) choose(label string) {
 	s.t.Helper()
-	view := s.view()
-	field, _ := view.Field(label)
-	next := view[slices.IndexFunc(view, func(thing sight.Thing) bool { return thing.Object == field.Object })+1]
-	if next.Words != "Choose" {
-		s.t.Fatalf("%s has no choices:\n%s", label, view)
+	button, found := s.view().Chooser(label)
+	if !found {
+		s.t.Fatalf("%s has no choices:\n%s", label, s.view())
 	}
-	next.Object.(fyne.Tappable).Tapped(nil)
+	button.Object.(fyne.Tappable).Tapped(nil)
 	s.settle()
 }
 
@@ -111,6 +107,16 @@ func TestEditorShowsTheEstimateOnceTypingHasSettled(t *testing.T) {
 		if s.seesNo("At once."); asked != 2 {
 			s.t.Errorf("the scheduler was asked %d times", asked)
 		}
+	})
+}
+
+func TestAnOfferUnderStartNotebookMendsTheProfileAndStartsNothing(t *testing.T) {
+	laterRun(t, func(s *student) {
+		s.preview = func(session.StartRequest) session.Preview { return session.Preview{Problem: tooLong} }
+		s.wait(previewPause)
+		s.click("Use 3 hours")
+		s.called()
+		s.sees("1 core · 2 GB · 3 h")
 	})
 }
 

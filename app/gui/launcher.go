@@ -49,10 +49,7 @@ func newLauncher(u *ui) *launcher {
 		profile, _ := l.profile()
 		cluster, found := l.cluster()
 		return session.StartRequest{Cluster: cluster, Request: profile.Request}, found
-	}, func(change settings.Change) {
-		profile, _ := l.profile()
-		u.mend(profile, change, func(mended settings.Profile) { u.actions.start(mended) })
-	})
+	}, l.takeOffer)
 	importing := look.NewButton(say("import.label"), theme.DownloadIcon(), func() { u.window.push(newImporter(u).page) })
 	l.box = look.Card(look.Column(10,
 		look.Row(8, look.Grow(l.picker), edit, add, importing, look.Pad(0, 4, look.Row(0)), l.button), l.summary, l.preview.Container))
@@ -142,6 +139,22 @@ func (l *launcher) update() {
 	default:
 		l.summary.In(look.Quiet).Set(spellRequest(profile.Request))
 	}
+}
+
+// takeOffer changes the profile. Only the offer to start without a reservation starts anything.
+func (l *launcher) takeOffer(change settings.Change) {
+	u := l.u
+	profile, _ := l.profile()
+	if _, once := change["reservation"]; once {
+		u.mend(profile, change, func(mended settings.Profile) { u.actions.start(mended) })
+		return
+	}
+	u.save(func(s *settings.Settings) (err error) {
+		if profile.Request, err = change.Apply(profile.Request); err != nil {
+			return err
+		}
+		return s.PutProfile(profile)
+	}, func(err error) { u.report(say("failed.change"), err) })
 }
 
 func (l *launcher) followPreview() {

@@ -95,11 +95,11 @@ func check(t *testing.T, err error) {
 	}
 }
 
-func (l *laptop) launch() {
+func (l *laptop) launch(args ...string) {
 	l.t.Helper()
 	self, err := os.Executable()
 	check(l.t, err)
-	cmd := exec.CommandContext(l.t.Context(), self)
+	cmd := exec.CommandContext(l.t.Context(), self, args...)
 	cmd.Env, cmd.SysProcAttr = append(environment(l.home, l.Env...), asApp+"=1"), &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	var stderr strings.Builder
 	cmd.Stderr, cmd.WaitDelay = &stderr, time.Second

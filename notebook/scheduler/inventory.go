@@ -20,7 +20,7 @@ type Surveyor interface {
 
 // An Estimate is the scheduler's answer to a request that was only tried.
 type Estimate struct {
-	// Refusal is set if it would make no job, and Words is then what it said.
+	// Refusal is set if it would make no job. Words is what it said of that, or of TooLong.
 	Refusal Refusal
 	Words   string
 	// Wait is how long the job would be queued, in Partition.

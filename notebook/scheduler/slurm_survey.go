@@ -220,7 +220,11 @@ func readTrial(text string, r Resources) Estimate {
 	}
 	s := settingsOf(m[2])
 	limit := timeLimit(s["MaxTime"])
-	return Estimate{Wait: max(0, unixTime(m[1]).Sub(unixTime(s["Now"]))), Partition: s["PartitionName"], TooLong: limit > 0 && r.Time > limit}
+	e := Estimate{Wait: max(0, unixTime(m[1]).Sub(unixTime(s["Now"]))), Partition: s["PartitionName"], TooLong: limit > 0 && r.Time > limit}
+	if e.TooLong {
+		e.Words = firstWords("PartitionName=" + e.Partition + " MaxTime=" + s["MaxTime"])
+	}
+	return e
 }
 
 var (

@@ -70,9 +70,9 @@ func TestFailedStartsAreNamedAndLeaveNoJob(t *testing.T) {
 		message, ownWord string
 	}{
 		{"refused-partition", func(q *settings.Request) { q.Partition = "nowhere" }, "partition", "nowhere"},
-		{"refused-size", func(q *settings.Request) { q.Memory = 1 << 30 }, "No node", "emory"},
+		{"refused-size", func(q *settings.Request) { q.Memory = 1 << 30 }, "allows 1000 GB of memory", "not available"},
 		{"refused-gpus", func(q *settings.Request) { q.GRES = "fpga:1" }, "GPUs", "gres"},
-		{"refused-time", func(q *settings.Request) { q.Partition, q.Time = "short", scheduler.Duration(9*time.Hour) }, "more time", "Time"},
+		{"refused-time", func(q *settings.Request) { q.Partition, q.Time = "short", scheduler.Duration(9*time.Hour) }, "allows 3 hours", "MaxTime=03:00:00"},
 		{moduleFailed, func(q *settings.Request) { q.Modules = []string{"pyton/3"} }, "pyton/3", "unknown"},
 		{setupFailed, func(q *settings.Request) { q.Setup = "true\nls /nothing" }, "line 2", "/nothing"},
 		{environmentMissing, func(q *settings.Request) { q.Venv = "~/gone" }, "~/gone", "No such file"},

@@ -122,6 +122,15 @@ func (v View) Field(label string) (Thing, bool) {
 	return Thing{}, false
 }
 
+// Chooser finds the button beside a field, which opens its choices.
+func (v View) Chooser(label string) (Thing, bool) {
+	field, _ := v.Field(label)
+	if i := slices.Index(v, field); i >= 0 && i+1 < len(v) && v[i+1].Words == "Choose" {
+		return v[i+1], true
+	}
+	return Thing{}, false
+}
+
 func (v View) first(fits func(Thing) bool) (Thing, bool) {
 	if i := slices.IndexFunc(v, fits); i >= 0 {
 		return v[i], true

@@ -1,0 +1,83 @@
+//go:build linux && !ci
+
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"nbferry/app/gui/testdata/sight"
+	"nbferry/testdata/testbed"
+)
+
+func (l *laptop) openChoices(label string) {
+	l.t.Helper()
+	l.point("the choices for "+label, func(view sight.View) (sight.Thing, bool) { return view.Chooser(label) })
+	l.Run("xdotool", "click", "1")
+}
+
+func TestATeacherPicksFromTheClusterAndAStudentOpensTheirFile(t *testing.T) {
+	t.Parallel()
+	teacher, _ := signedIn(t)
+	teacher.sees("start at once")
+	teacher.click("Import")
+	teacher.fill("Line or script", "salloc -J Course -p short -t 9:00:00 --x11")
+	teacher.shot("import-paste")
+	teacher.click("Continue")
+	teacher.sees("--x11", "does not suit")
+	teacher.shot("import-line")
+	teacher.click("Add profile")
+	teacher.sees("The short partition allows 3 hours, and you asked for 9 hours.")
+	teacher.shot("home-never-runs")
+
+	teacher.click("Edit")
+	teacher.sees("[Use 3 hours]", "[Choose]")
+	teacher.shot("editor-never-runs")
+	teacher.click("Use 3 hours")
+	teacher.openChoices("Modules")
+	teacher.click("notebook/6")
+	teacher.fill("Packages", "tabulate")
+	teacher.openChoices("GPUs")
+	teacher.sees("of 8 free", "(h100)", "group vision")
+	teacher.shot("editor-gpus")
+	teacher.click("a100")
+	teacher.sees("<gpu>", "Read as 8 cores", "Read as 62 GB", "of 8 a100")
+	teacher.shot("editor-chosen")
+	teacher.openChoices("Partition")
+	teacher.sees("up to 3 h")
+	teacher.shot("editor-partitions")
+	teacher.click("gpu")
+
+	teacher.click("Export for a class")
+	teacher.sees("host-key = ")
+	teacher.shot("export")
+	teacher.click("Save as a file")
+	teacher.until("the file dialog", func(view sight.View) bool { return !view.Has("Save as a file") })
+	teacher.shot("export-dialog")
+	teacher.window.Key("Return")
+	teacher.sees("Saved as")
+	file := filepath.Join(teacher.home, "Course.nbferry")
+	text, err := os.ReadFile(file)
+	if err != nil || !strings.Contains(string(text), "host = '"+testbed.LoginName+"'") {
+		t.Fatalf("the file has %s, %v", text, err)
+	}
+
+	user := testbed.Cluster(t).NewUser(t, testbed.UserOptions{})
+	student := newLaptop(t, testbed.DesktopOptions{})
+	student.launch(file)
+	student.sees(testbed.LoginName, "module load notebook/6", "pip install tabulate")
+	student.fill("User name", user.Name)
+	student.shot("import-class")
+	student.click("Agree and add")
+	student.click("Start notebook")
+	student.answer(user.Name+"@", user.Password)
+	student.browsed(1)
+	student.sees("on g1", "1 × a100 · 3 h · card ")
+	student.shot("card-gpu")
+	student.click("Clusters")
+	student.click("Environments")
+	student.sees("Course · built", "tabulate", "in use")
+	student.shot("environments")
+}
