@@ -54,8 +54,11 @@ func TestPipInACellLastsForItsProfileAlone(t *testing.T) {
 			equal(t, "another profile", other.connect().Kernel().Run(canImport), hasTabulate+" False")
 			lacks(t, again.output()+other.output(), "pip install", "making a virtualenv")
 
+			if request.Packages != nil {
+				equal(t, "the profiles that share what was built", a.environments(notebook.Built)[0].Profiles, []string{"course", "thesis"})
+			}
 			added := a.environments(notebook.Added)
-			if len(added) != 1 || added[0].Profile != "thesis" || !strings.HasPrefix(strings.TrimSpace(added[0].Holds), "termcolor-") {
+			if len(added) != 1 || !slices.Equal(added[0].Profiles, []string{"thesis"}) || !strings.HasPrefix(strings.TrimSpace(added[0].Holds), "termcolor-") {
 				t.Errorf("what was added is listed as %+v", added)
 			}
 		})
@@ -143,6 +146,16 @@ func TestRequirementsOnTheClusterAreReadHoweverTheyWereSaved(t *testing.T) {
 	second := a.launch(request)
 	second.serving()
 	lacks(t, second.output(), "pip install")
+
+	// As poetry exports them, with a link that is no file.
+	a.Run(t, `wheel=$(echo "$(sed -n 's/^find-links = //p' /etc/pip.conf)"/termcolor-*.whl) version=${wheel#*/termcolor-}
+		printf -- '--find-links=file:///nothing\ntermcolor==%s \\\n  --hash=sha256:%.64s\n' "${version%%-*}" "$(sha256sum "$wheel")" >hashed.txt`)
+	hashed := withPackages("tabulate")
+	hashed.RequirementsText = a.Run(t, "cat hashed.txt")
+	third := a.launch(hashed)
+	third.serving()
+	contains(t, third.output(), "Successfully installed termcolor", "Successfully installed tabulate", "file:///nothing")
+	lacks(t, third.output(), "=file:")
 
 	a.WriteFile(t, "course/more/colours.txt", "nunpy\n")
 	equal(t, "the missing package", a.launch(request).ended().MissingPackage(), "nunpy")

@@ -20,9 +20,9 @@ import (
 type Environment struct {
 	ID   string          `json:"id"`
 	Kind EnvironmentKind `json:"kind"`
-	// Profile is the one that it was made for. Any with the same request shares a built one.
-	Profile string `json:"profile,omitempty"`
-	Python  string `json:"python,omitempty"`
+	// Profiles have used it. Those with the same request share a built one.
+	Profiles []string `json:"profiles"`
+	Python   string   `json:"python,omitempty"`
 	// Holds names its packages, and the modules that they were built with.
 	Holds  string    `json:"holds"`
 	Bytes  int64     `json:"size_bytes"`
@@ -71,9 +71,15 @@ func readEnvironments(parts []remote.Part) []Environment {
 		kib, count, _ := strings.Cut(f["size"], " ")
 		size, _ := strconv.ParseUint(kib, 10, 50)
 		e := Environment{
-			ID: f["environment"], Kind: EnvironmentKind(about["kind"]), Profile: about["profile"], Python: about["python"], Holds: about["holds"],
+			ID: f["environment"], Kind: EnvironmentKind(about["kind"]), Profiles: []string{}, Python: about["python"], Holds: about["holds"],
 			Bytes: int64(size) << 10, Files: number(count), UsedAt: unixTime(f["used"]),
 		}
+		for _, part := range append(group, remote.Part{Name: "profile", Text: about["profile"]}) {
+			if name := oneLine(part.Text); part.Name == "profile" && name != "" && !slices.Contains(e.Profiles, name) {
+				e.Profiles = append(e.Profiles, name)
+			}
+		}
+		slices.Sort(e.Profiles)
 		_, e.Whole = f["whole"]
 		_, e.InUse = f["in-use"]
 		for file := range strings.FieldsSeq(f["added"]) {
@@ -109,13 +115,15 @@ type DownloadError struct{ Words string }
 func (e *DownloadError) Error() string { return "the packages could not be downloaded: " + e.Words }
 
 // Download fetches a request's packages on the login node, unless it has before, for a job with no
-// internet. It loads the modules and the user's environment, but runs no set-up lines there.
+// internet. It loads the modules and the user's environment, but of the set-up lines
+// it runs only plain module commands there.
 // The text of the requirements file on the cluster, if there is one, tells whether that has changed.
 func (s Site) Download(ctx context.Context, profile string, r Request, requirements []byte) error {
 	about := fmt.Sprintf("kind=%s\nprofile=%s\nholds=%s\nrequirements=%x\n",
 		Downloaded, profile, oneLine(strings.Join(append(slices.Clone(r.Packages), r.RequirementsPath()), " ")), sha256.Sum256(requirements))
+	moduleLines := strings.Join(onlyModules.FindAllString(unixLines(r.Setup), -1), "\n")
 	script := s.placed(remote.Environments)
-	script.Call("download", downloadKey(r), about, s.variables(r), r.RequirementsText)
+	script.Call("download", downloadKey(r), about, s.variables(r)+assign("module_lines", moduleLines), r.RequirementsText)
 	_, err := s.aside().run(ctx, script)
 	if failure, ok := errors.AsType[*FolderError](err); ok {
 		return &DownloadError{lastLines(failure.Words, "")}
@@ -123,8 +131,10 @@ func (s Site) Download(ctx context.Context, profile string, r Request, requireme
 	return err
 }
 
+var onlyModules = regexp.MustCompile(`(?m)^ *(?:module|ml) [\w ./@+~-]+$`)
+
 func downloadKey(r Request) string {
-	parts := slices.Concat(modules(r), []string{r.Venv, r.Conda, r.Requirements, r.RequirementsText, string(r.Interface)}, r.Packages)
+	parts := slices.Concat(modules(r), []string{r.Setup, r.Venv, r.Conda, r.Requirements, r.RequirementsText, string(r.Interface)}, r.Packages)
 	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
 	return hex.EncodeToString(sum[:5])
 }

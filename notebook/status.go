@@ -21,9 +21,11 @@ type Status struct {
 	Bind Bind
 	// Silence is how long ago the job wrote this. It writes every few seconds once Jupyter serves.
 	Silence time.Duration
-	Busy    bool
-	Idle    time.Duration
-	Exit    Exit
+	// HomeReadOnly is known once Jupyter is starting.
+	HomeReadOnly bool
+	Busy         bool
+	Idle         time.Duration
+	Exit         Exit
 }
 
 // Step is what the job is doing.
@@ -70,6 +72,7 @@ func readStatus(text string, now time.Time) *Status {
 		Dir: values["dir"], Bind: Bind(values["bind"]), Silence: now.Sub(unixTime(values["beat"])),
 		Busy: values["busy"] == "1", Idle: time.Duration(number(values["idle"])) * time.Second,
 		Exit: Exit(values["ending"]), Choices: words(values["choices"]), GPUs: words(values["gpus"]),
+		HomeReadOnly: values["home"] == "read-only",
 	}
 }
 

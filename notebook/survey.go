@@ -51,6 +51,15 @@ func (s Site) Estimate(ctx context.Context, r scheduler.Resources) (scheduler.Es
 	}, r)
 }
 
+// Assigned is the scheduler's, without holding up the shell.
+func (s Site) Assigned(ctx context.Context, jobID string) (partition, qos string, err error) {
+	surveyor, ok := s.Scheduler.(scheduler.Surveyor)
+	if !ok {
+		return "", "", errors.ErrUnsupported
+	}
+	return surveyor.Assigned(ctx, s.aside().Shell, jobID)
+}
+
 // Software looks for modules, environments and folders, without holding up the shell.
 func (s Site) Software(ctx context.Context) (Software, error) {
 	script := remote.New(remote.Software)

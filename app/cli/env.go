@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -30,7 +31,7 @@ func (in *invocation) envList() *cobra.Command {
 			return err
 		}
 		return listing(in.out, "env", all, func(e session.Environment) []string {
-			return []string{e.ID, e.Profile, session.KindOf(e), session.Size(e.Bytes), strconv.Itoa(e.Files), clock(e.UsedAt), session.StandingOf(e), e.Holds}
+			return []string{e.ID, strings.Join(e.Profiles, ","), session.KindOf(e), session.Size(e.Bytes), strconv.Itoa(e.Files), clock(e.UsedAt), session.StandingOf(e), e.Holds}
 		})
 	})
 	in.addClusterFlag(cmd, &clusterName, say("flag.cluster"))

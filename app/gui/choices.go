@@ -130,15 +130,20 @@ func (c *choices) partitions() (all []choice) {
 		return nil
 	}
 	for _, p := range c.known.Partitions {
+		take := func() { c.e.apply(settings.Change{"partition": p.Name}) }
 		if !p.Usable {
-			all = append(all, choice{label: p.Name, note: session.WhomToAsk(p)})
+			// A parent of the user's account may be among those, which only the scheduler knows.
+			if p.Closed || len(p.Groups) > 0 {
+				take = nil
+			}
+			all = append(all, choice{p.Name, session.WhomToAsk(p), take})
 			continue
 		}
 		limits := join(", ", spellDuration(time.Duration(p.MaxTime)), sayCount("unit.nodes", p.MaxNodes))
 		node := join(", ", spellCores(p.MaxCores), spellMemory(cmp.Or(p.MaxMemory-p.MaxMemory%1024, p.MaxMemory)))
 		all = append(all, choice{
 			p.Name, join(dot, when(p.Default, say("choices.default")), sayIf("choices.up-to", limits), sayIf("choices.per-node", node)),
-			func() { c.e.apply(settings.Change{"partition": p.Name}) },
+			take,
 		})
 	}
 	return usableFirst(all)

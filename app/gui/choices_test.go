@@ -35,6 +35,25 @@ func (s *student) hasSaved(name string, want settings.Change) {
 	}
 }
 
+func (s *student) previews(answer func(session.StartRequest) session.Preview) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.preview = answer
+}
+
+func TestAnEstimateMovesNoButtonUnderThePointer(t *testing.T) {
+	laterRun(t, func(s *student) {
+		s.shown(notebookIn(session.Ready))
+		s.previews(func(session.StartRequest) session.Preview { return session.Preview{Status: "At once."} })
+		before, _ := s.view().Button("Stop")
+		s.wait(previewPause)
+		s.sees("At once.")
+		if after, _ := s.view().Button("Stop"); after.Middle != before.Middle {
+			s.t.Errorf("Stop went from %v to %v", before.Middle, after.Middle)
+		}
+	})
+}
+
 func campus() session.Offerings {
 	o := session.Offerings{SurveyedAt: time.Now()}
 	o.Accounts, o.DefaultAccount = []string{"def-class", "def-pi"}, "def-pi"
@@ -91,12 +110,12 @@ func TestEditorShowsTheEstimateOnceTypingHasSettled(t *testing.T) {
 		s.click("Edit")
 		s.wait(previewPause)
 		var asked int
-		s.preview = func(r session.StartRequest) session.Preview {
+		s.previews(func(r session.StartRequest) session.Preview {
 			if asked++; r.Request.Time.String() == "9h" {
 				return session.Preview{Problem: tooLong}
 			}
 			return session.Preview{Status: "At once."}
-		}
+		})
 		s.fill("Time", "9")
 		s.fill("Time", "9h")
 		s.wait(previewPause)
@@ -112,7 +131,7 @@ func TestEditorShowsTheEstimateOnceTypingHasSettled(t *testing.T) {
 
 func TestAnOfferUnderStartNotebookMendsTheProfileAndStartsNothing(t *testing.T) {
 	laterRun(t, func(s *student) {
-		s.preview = func(session.StartRequest) session.Preview { return session.Preview{Problem: tooLong} }
+		s.previews(func(session.StartRequest) session.Preview { return session.Preview{Problem: tooLong} })
 		s.wait(previewPause)
 		s.click("Use 3 hours")
 		s.called()
@@ -238,7 +257,7 @@ func TestEnvironmentsAreListedRebuiltAndDeleted(t *testing.T) {
 			call.kept = kept
 			s.end(call, nil)
 		}
-		env := session.Environment{ID: "e1", Kind: "built", Profile: "Thesis", Holds: "torch", Bytes: 300 << 20, Files: 21000, Whole: true, InUse: true}
+		env := session.Environment{ID: "e1", Kind: "built", Profiles: []string{"Thesis"}, Holds: "torch", Bytes: 300 << 20, Files: 21000, Whole: true, InUse: true}
 		answer("environments rebuild [] remove []", env)
 		s.sees("Thesis · built", "torch", "300 MB · 21000 files", "in use", "(Delete)")
 		s.click("Rebuild")

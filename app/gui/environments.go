@@ -79,6 +79,6 @@ func (e *environments) card(env session.Environment) fyne.CanvasObject {
 	facts := join(dot, session.Size(env.Bytes), sayCount("unit.files", env.Files), sayIf("environments.python", env.Python),
 		sayIf("environments.used", spellMoment(env.UsedAt)), session.StandingOf(env))
 	return look.Card(look.Row(8, look.Grow(look.Column(2,
-		look.Strong(join(dot, cmp.Or(env.Profile, say("environments.no-profile")), session.KindOf(env))).Clipped(),
+		look.Strong(join(dot, cmp.Or(join(", ", env.Profiles...), say("environments.no-profile")), session.KindOf(env))).Clipped(),
 		look.Body(env.Holds).Clipped(), look.Small(facts))), rebuild, remove))
 }

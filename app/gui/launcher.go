@@ -52,7 +52,7 @@ func newLauncher(u *ui) *launcher {
 	}, l.takeOffer)
 	importing := look.NewButton(say("import.label"), theme.DownloadIcon(), func() { u.window.push(newImporter(u).page) })
 	l.box = look.Card(look.Column(10,
-		look.Row(8, look.Grow(l.picker), edit, add, importing, look.Pad(0, 4, look.Row(0)), l.button), l.summary, l.preview.Container))
+		look.Row(8, look.Grow(l.picker), edit, add, importing, look.Pad(0, 4, look.Row(0)), l.button), look.Column(4, l.summary, l.preview.Container)))
 	return l
 }
 

@@ -1,6 +1,7 @@
 package gui
 
 import (
+	"cmp"
 	"context"
 	"reflect"
 	"time"
@@ -32,13 +33,18 @@ type preview struct {
 }
 
 func newPreview(ctx context.Context, u *ui, request func() (session.StartRequest, bool), take func(settings.Change)) *preview {
-	return &preview{slot: newSlot(), u: u, ctx: ctx, request: request, take: take, stop: func() {}}
+	p := &preview{slot: newSlot(), u: u, ctx: ctx, request: request, take: take, stop: func() {}}
+	p.say("")
+	return p
 }
+
+// say keeps the line's room even while it is empty, so that an answer moves nothing that the user is about to click.
+func (p *preview) say(line string) { p.set(look.Body(cmp.Or(line, " ")).In(look.Quiet).Clipped()) }
 
 // follow asks again if the request has changed.
 func (p *preview) follow() {
 	if r, _ := p.request(); !reflect.DeepEqual(r, p.asked) {
-		p.set()
+		p.say("")
 		p.ask()
 	}
 }
@@ -75,10 +81,10 @@ func (p *preview) show(ctx context.Context, answer session.Preview) {
 		p.set(warningPanel(look.Column(6, look.Strong(problem.Message), look.Body(problem.Hint), p.u.offerRow(*problem, p.take))))
 		return
 	}
-	p.set(look.Body(answer.Status).In(look.Quiet))
+	p.say(answer.Status)
 	p.u.workers.Go(func() {
 		if answer.Status != "" && sleep(ctx, previewLife) {
-			p.u.post(func() { p.set() })
+			p.u.post(func() { p.say("") })
 		}
 	})
 }

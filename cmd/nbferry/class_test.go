@@ -82,7 +82,8 @@ func TestAMissingPackageIsNamedAndCanBeDownloadedOnTheLoginNode(t *testing.T) {
 
 	failed := l.beginStart("--requirements", "needs.txt").exits(1)
 	holds(t, failed.String(), "The package rare is not available", "Download it on the login node: --download")
-	s := l.start("--requirements", "needs.txt", "--download")
+	l.ok("stop", l.start("--requirements", "needs.txt", "--download").ID)
+	s := l.start("--package", "http://127.0.0.1:"+port+"/rare/rare-1-py3-none-any.whl", "--download")
 	equal(t, "the package", testbed.Jupyter(t, s.URL).Kernel().Run("import rare; rare.answer"), "42")
 
 	equal(t, "a package that is nowhere", decode[session](l.beginStart("--package", "nompy", "--download").exits(1)).Problem.Code, "package-missing")

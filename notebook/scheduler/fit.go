@@ -118,8 +118,9 @@ func (inv Inventory) try(r Resources, p *Partition) attempt {
 	}
 	for i, kind := range p.Nodes {
 		a := attempt{request: r, in: p, possible: true}
-		a.fitNodes(kind)
-		cut(&a, LimitTime, &a.request.Time, inv.maxTime(r, p))
+		qos := inv.limits(r, p)
+		a.fitNodes(kind, qos)
+		cut(&a, LimitTime, &a.request.Time, qos.MaxTime)
 		if i == 0 || nearer(a, best) < 0 {
 			best = a
 		}
@@ -127,7 +128,8 @@ func (inv Inventory) try(r Resources, p *Partition) attempt {
 	return best
 }
 
-func (inv Inventory) maxTime(r Resources, p *Partition) Duration {
+// limits are those of the partition's QOS, or else of the job's, with the time that applies.
+func (inv Inventory) limits(r Resources, p *Partition) QOS {
 	var own, partitions QOS
 	for _, q := range inv.QOS {
 		if q.Name == r.QOS || r.QOS == "" && q.Default {
@@ -137,10 +139,14 @@ func (inv Inventory) maxTime(r Resources, p *Partition) Duration {
 			partitions = q
 		}
 	}
-	if own.LiftsTime {
-		return own.MaxTime
+	if !own.LiftsTime {
+		own.MaxTime = least(p.MaxTime, cmp.Or(partitions.MaxTime, own.MaxTime))
 	}
-	return least(p.MaxTime, cmp.Or(partitions.MaxTime, own.MaxTime))
+	own.MaxNodes, own.MaxCores = cmp.Or(partitions.MaxNodes, own.MaxNodes), cmp.Or(partitions.MaxCores, own.MaxCores)
+	if own.MaxMemory = cmp.Or(partitions.MaxMemory, own.MaxMemory); partitions.MaxGPUs != nil {
+		own.MaxGPUs = partitions.MaxGPUs
+	}
+	return own
 }
 
 // cut lowers an amount to a limit, of which zero is none.
@@ -155,25 +161,28 @@ func (a *attempt) lose(over Limit, share float64) {
 	a.over, a.loss = cmp.Or(a.over, over), a.loss+share
 }
 
-func (a *attempt) fitNodes(kind NodeKind) {
-	r, cores, memory := &a.request, least(kind.Cores, a.in.MaxCores), least(kind.Memory, a.in.MaxMemory)
+func (a *attempt) fitNodes(kind NodeKind, qos QOS) {
+	r, mostNodes := &a.request, least(a.in.MaxNodes, qos.MaxNodes)
 	// Tasks with no number of nodes are spread over as many as they need.
-	nodes := least(cmp.Or(r.Nodes, r.Tasks, 1), a.in.MaxNodes)
-	a.fitGPUs(kind, nodes)
+	nodes, named := least(cmp.Or(r.Nodes, r.Tasks, 1), mostNodes), least(max(r.Nodes, 1), mostNodes)
+	cores := least(least(kind.Cores, a.in.MaxCores), qos.MaxCores/named)
+	memory := least(least(kind.Memory, a.in.MaxMemory), qos.MaxMemory/Memory(named))
+	a.fitGPUs(kind, nodes, named, qos.MaxGPUs)
 	if !satisfies(kind.Features, r.Constraint) {
 		a.lose(LimitFeature, 1)
 		r.Constraint = ""
 	}
-	cut(a, LimitNodes, &r.Nodes, a.in.MaxNodes)
+	cut(a, LimitNodes, &r.Nodes, mostNodes)
 	cut(a, LimitTasks, &r.TasksPerNode, cores)
-	cut(a, LimitTasks, &r.Tasks, cores*nodes)
+	cut(a, LimitTasks, &r.Tasks, least(cores*nodes, qos.MaxCores))
 	tasks := max(r.TasksPerNode, (r.Tasks+nodes-1)/nodes, 1)
-	cut(a, LimitCores, &r.CPUsPerTask, cores/tasks)
+	cut(a, LimitCores, &r.CPUsPerTask, least(cores/tasks, qos.MaxCores/max(r.Tasks, 1)))
 	cut(a, LimitMemory, &r.Memory, memory)
 	cut(a, LimitMemory, &r.MemoryPerCPU, memory/Memory(tasks*max(r.CPUsPerTask, 1)))
 }
 
-func (a *attempt) fitGPUs(kind NodeKind, nodes int) {
+// fitGPUs takes the most nodes that the job may spread over, and the fewest that it is sure to have.
+func (a *attempt) fitGPUs(kind NodeKind, nodes, named int, allowed []GPUs) {
 	r := &a.request
 	wanted := r.AskedGPUs()
 	switch {
@@ -189,10 +198,16 @@ func (a *attempt) fitGPUs(kind NodeKind, nodes int) {
 		a.lose(LimitGPUModel, map[bool]float64{true: 0.1, false: 1}[alike(kind.GPUs[like].Model, wanted.Model)])
 		wanted.Model = kind.GPUs[like].Model
 	}
+	var most int
+	for _, limit := range allowed {
+		if limit.Model == "" || limit.Model == wanted.Model {
+			most = least(most, limit.Count)
+		}
+	}
 	if r.GPUs.Count > 0 {
-		cut(a, LimitGPUs, &wanted.Count, cardsOf(kind.GPUs, wanted.Model)*nodes)
+		cut(a, LimitGPUs, &wanted.Count, least(cardsOf(kind.GPUs, wanted.Model)*nodes, most))
 	} else {
-		cut(a, LimitGPUs, &wanted.Count, cardsOf(kind.GPUs, wanted.Model))
+		cut(a, LimitGPUs, &wanted.Count, least(cardsOf(kind.GPUs, wanted.Model), most/named))
 	}
 	if wanted != r.AskedGPUs() {
 		*r = r.WithGPUs(wanted)

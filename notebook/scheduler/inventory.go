@@ -16,6 +16,8 @@ type Surveyor interface {
 	Survey(ctx context.Context, sh Shell) (Inventory, error)
 	// Estimate tries a request without submitting it.
 	Estimate(ctx context.Context, sh Shell, r Resources) (Estimate, error)
+	// Assigned returns the partitions and the QOS that a job was given, which the site may have chosen.
+	Assigned(ctx context.Context, sh Shell, id string) (partition, qos string, err error)
 }
 
 // An Estimate is the scheduler's answer to a request that was only tried.
@@ -88,14 +90,24 @@ type GPUModel struct {
 	Memory Memory `json:"mem_per_gpu,omitempty"`
 }
 
-// A QOS is a quality of service, and the time that it allows.
+// A QOS is a quality of service, and the most that it allows one job in all. A zero limit is none.
 type QOS struct {
 	Name    string   `json:"name"`
 	Usable  bool     `json:"usable"`
 	Default bool     `json:"default,omitempty"`
 	MaxTime Duration `json:"max_time,omitempty"`
 	// LiftsTime is set where MaxTime stands in for the partition's.
-	LiftsTime bool `json:"lifts_time,omitempty"`
+	LiftsTime bool   `json:"lifts_time,omitempty"`
+	MaxNodes  int    `json:"max_nodes,omitempty"`
+	MaxCores  int    `json:"max_cores,omitempty"`
+	MaxMemory Memory `json:"max_mem,omitempty"`
+	MaxGPUs   []GPUs `json:"max_gpus,omitempty"`
+}
+
+// MayLiftTime reports whether a job with that QOS, or with none named, might be allowed more than its partition's time.
+func (inv Inventory) MayLiftTime(qos string) bool {
+	known := slices.ContainsFunc(inv.QOS, func(q QOS) bool { return q.Name == qos })
+	return qos != "" && !known || slices.ContainsFunc(inv.QOS, func(q QOS) bool { return q.LiftsTime && (q.Name == qos || qos == "" && q.Usable) })
 }
 
 // A Reservation is a set of nodes that is kept for the user, among others.

@@ -77,7 +77,7 @@ func readSqueueRow(f []string) Status {
 	}
 	// With several partitions, the reason may speak of only one of them.
 	if !strings.Contains(partition, ",") {
-		s.Hopeless = slurmHopeless[reason]
+		s.Hopeless = firstMatch(slurmHopeless, reason, "")
 	}
 	return s
 }
@@ -99,9 +99,11 @@ var slurmEndings = map[string]Ending{
 
 // Only limits on a single job are certain. InvalidAccount, BadConstraints and
 // PartitionConfig are also given for jobs that do start later.
-var slurmHopeless = map[string]Refusal{
-	"PartitionTimeLimit": RefusedTime, "QOSMaxWallDurationPerJobLimit": RefusedTime,
-	"AssocMaxWallDurationPerJobLimit": RefusedTime, "QOSMinGRES": RefusedGPUs, "ReservationDeleted": RefusedReservation,
+var slurmHopeless = []meaning[Refusal]{
+	when(`^PartitionTimeLimit$|^(QOS|Assoc)MaxWallDurationPerJob`, RefusedTime),
+	when(`^QOSMinGRES$|^(QOS|Assoc)MaxGRESPer(Job|Node)`, RefusedGPUs),
+	when(`^(QOS|Assoc)Max\w+Per(Job|Node)`, RefusedPolicy),
+	when(`^ReservationDeleted$`, RefusedReservation),
 }
 
 type meaning[T ~string] struct {

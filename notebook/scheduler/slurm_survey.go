@@ -92,13 +92,43 @@ func (inv *Inventory) readAccounting(associations, qos []string) {
 	}
 	slices.Sort(inv.Accounts)
 	for _, line := range qos {
-		if f := strings.Split(line, "|"); len(f) == 3 {
-			inv.QOS = append(inv.QOS, QOS{
+		if f := strings.Split(line, "|"); len(f) == 5 {
+			q := QOS{
 				Name: f[0], Usable: slices.Contains(mine, f[0]), Default: f[0] == defaultQOS,
 				MaxTime: cmp.Or(timeLimit(f[1]), accountTime), LiftsTime: slices.Contains(names(f[2]), "PartitionTimeLimit"),
-			})
+			}
+			// One job can have no more than all of a user's.
+			q.limit(append(names(f[3]), names(f[4])...))
+			inv.QOS = append(inv.QOS, q)
 		}
 	}
+}
+
+// limit takes in amounts such as cpu=8, mem=32G and gres/gpu:a100=1.
+func (q *QOS) limit(amounts []string) {
+	for _, amount := range amounts {
+		switch what, most, _ := strings.Cut(amount, "="); {
+		case what == "cpu":
+			q.MaxCores = least(q.MaxCores, whole(most))
+		case what == "node":
+			q.MaxNodes = least(q.MaxNodes, whole(most))
+		case what == "mem":
+			memory, _ := ParseMemory(most)
+			q.MaxMemory = least(q.MaxMemory, max(memory, 0))
+		case strings.HasPrefix(what, "gres/"):
+			q.MaxGPUs = append(q.MaxGPUs, readGRES(strings.TrimPrefix(what, "gres/")+":"+most)...)
+		}
+	}
+}
+
+func (slurm) Assigned(ctx context.Context, sh Shell, id string) (partition, qos string, err error) {
+	out, err := slurmRun(ctx, sh, "squeue --all --states=all --format='%P|%q' --jobs="+shellescape.Quote(id))
+	if err != nil {
+		return "", "", err
+	}
+	rows, err := rowsUnder("PARTITION|", out)
+	partition, qos, _ = strings.Cut(append(rows, "")[0], "|")
+	return partition, strings.Join(names(qos), ""), err
 }
 
 func (m member) readPartition(s map[string]string) Partition {

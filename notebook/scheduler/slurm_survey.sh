@@ -39,5 +39,5 @@ accounting associations user="$user" cluster="$cluster" format=account,qos,defau
 section default
 accounting user "$user" format=defaultaccount
 section qos
-accounting qos format=name,maxwall,flags
+accounting qos format=name,maxwall,flags,maxtres,maxtrespu
 exit 0

@@ -81,9 +81,9 @@ def-pi|brief,normal|normal|
 @default
 def-pi
 @qos
-normal||
-brief|01:00:00|
-week|7-00:00:00|PartitionTimeLimit
+normal||||
+brief|01:00:00||cpu=8,gres/gpu:h100=1|cpu=16,mem=32G
+week|7-00:00:00|PartitionTimeLimit||
 `
 
 func TestInventory(t *testing.T) {
@@ -128,6 +128,8 @@ func TestFit(t *testing.T) {
 		{r{Tasks: 128}, "", nil},
 		{r{Time: 9 * hour}, LimitTime, []r{{Time: 3 * hour}, {Time: 9 * hour, Partition: "long"}}},
 		{r{Time: 2 * hour, QOS: "brief"}, LimitTime, []r{{Time: hour, QOS: "brief"}}},
+		{r{CPUsPerTask: 12, Memory: 65536, QOS: "brief"}, LimitCores, []r{{CPUsPerTask: 8, Memory: 32768, QOS: "brief"}}},
+		{r{GPUs: GPUs{"h100", 2}, Partition: "gpu", QOS: "brief"}, LimitGPUs, []r{{GPUs: GPUs{"h100", 1}, Partition: "gpu", QOS: "brief"}}},
 		{r{CPUsPerTask: 100}, LimitCores, []r{{CPUsPerTask: 64}}},
 		{r{Tasks: 150}, LimitTasks, []r{{Tasks: 128}, {Tasks: 150, Partition: "long"}}},
 		{r{Nodes: 3}, LimitNodes, []r{{Nodes: 2}, {Nodes: 3, Partition: "long"}}},
@@ -146,6 +148,11 @@ func TestFit(t *testing.T) {
 		}
 		if got.Limit != c.over || !reflect.DeepEqual(got.Nearest, c.nearest) {
 			t.Errorf("%q is over %q, with the nearest %+v; want %q and %+v", slurmArgs(c.asked), got.Limit, got.Nearest, c.over, c.nearest)
+		}
+	}
+	for qos, want := range map[string]bool{"": false, "brief": false, "week": true, "unheard-of": true} {
+		if readSurvey(campus).MayLiftTime(qos) != want {
+			t.Errorf("whether the QOS %q may lift the time is not %v", qos, want)
 		}
 	}
 	if m := readSurvey(campus).Fit(r{GPUs: GPUs{"h100", 5}}, true); m == nil || !reflect.DeepEqual(m.Nearest, []r{{GPUs: GPUs{"h100", 4}}}) {

@@ -68,7 +68,7 @@ func (u *User) LoseSubmitReplies(t testing.TB) (restore func()) {
 }
 
 // RecordCalls notes the user's Slurm commands from now on. The function that it returns gives
-// the calls so far of one command, such as "squeue", each with its arguments.
+// the calls so far of one command, such as "squeue", each with its arguments. Trials, which submit nothing, are left out.
 func (u *User) RecordCalls(t testing.TB) (calls func(command string) []string) {
 	t.Helper()
 	path := filepath.Join(u.site.live, "calls", u.Name)
@@ -77,7 +77,7 @@ func (u *User) RecordCalls(t testing.TB) (calls func(command string) []string) {
 	return func(command string) []string {
 		t.Helper()
 		return slices.DeleteFunc(strings.Split(readLog(t, path), "\x00"), func(call string) bool {
-			return !strings.HasPrefix(call, command+" ")
+			return !strings.HasPrefix(call, command+" ") || strings.Contains(call, " --test-only ")
 		})
 	}
 }

@@ -31,7 +31,8 @@ type UserOptions struct {
 	// NodeKey lets the login node's own ssh reach the compute nodes with no prompt.
 	NodeKey bool
 	// Accounting has the user's commands go to the Slurm with slurmdbd, where they have the accounts
-	// def-pi (the default) and def-class, and the QOS normal and brief (2 hours). It has no node s1.
+	// def-pi (the default) and def-class, and the QOS normal and brief (2 hours, 4 cores a job,
+	// 1 GPU a user). It has no node s1.
 	Accounting bool
 }
 

@@ -16,7 +16,7 @@ type Environment = notebook.Environment
 // AddedEnvironment is the kind that holds what was installed from a notebook, and so cannot be built again.
 const AddedEnvironment = notebook.Added
 
-// An EnvironmentChange names environments by their ids, or by the profile that they were made for.
+// An EnvironmentChange names environments by their ids, or by a profile that uses them.
 type EnvironmentChange struct {
 	Rebuild []string `json:"rebuild,omitempty"`
 	Remove  []string `json:"remove,omitempty"`
@@ -53,7 +53,7 @@ func eachNamed(ctx context.Context, all []Environment, names []string, do func(c
 	for _, name := range names {
 		before := len(ids)
 		for _, e := range all {
-			if strings.EqualFold(e.ID, name) || name != "" && strings.EqualFold(e.Profile, name) {
+			if strings.EqualFold(e.ID, name) || slices.ContainsFunc(e.Profiles, func(profile string) bool { return strings.EqualFold(profile, name) }) {
 				ids = append(ids, e.ID)
 			}
 		}

@@ -47,6 +47,18 @@ func (e abandoned) apply(k *known, _ time.Time, _ *Timing) {
 	}
 }
 
+// overLimitAlone ends a job that would wait for ever.
+type overLimitAlone struct {
+	job int
+	why *Problem
+}
+
+func (e overLimitAlone) apply(k *known, _ time.Time, _ *Timing) {
+	if j := k.job(e.job); j.Phase == scheduler.Pending {
+		j.release(e.why)
+	}
+}
+
 type clusterEdited struct{ to settings.Cluster }
 
 func (e clusterEdited) apply(k *known, _ time.Time, _ *Timing) { k.Cluster = e.to }

@@ -34,6 +34,7 @@ type link struct {
 	woken chan struct{}
 	// surveying is held while the cluster is asked what it offers.
 	surveying chan struct{}
+	recent    tracker[recentInventory]
 	life      context.Context
 	end       context.CancelFunc
 }

@@ -82,8 +82,7 @@ func overLimit(r settings.Request, m *scheduler.Misfit, detail string) *Problem 
 	most := r
 	most.Resources = m.Most
 	args := words.Args{
-		"Where": words.Text("limit.anywhere"), "Partition": m.Partition.Name, "Model": r.AskedGPUs().Model, "Feature": r.Constraint,
-		"Groups": strings.Join(m.Partition.Groups, ", "), "Accounts": strings.Join(m.Partition.Accounts, ", "),
+		"Where": words.Text("limit.anywhere"), "Partition": m.Partition.Name, "Model": r.AskedGPUs().Model, "Feature": r.Constraint, "QOS": r.QOS,
 	}
 	if m.Partition.Name != "" {
 		args["Where"] = words.With("limit.in-partition", args)

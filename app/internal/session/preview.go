@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -97,22 +98,39 @@ func (r *runner) prepare(ctx context.Context, conn *connection) error {
 // Whatever is unclear is left for the real submit to settle: a site may treat that differently.
 func (l *link) try(ctx context.Context, conn *connection, r settings.Request) (settings.Request, Preview) {
 	estimate, err := l.estimate(ctx, conn, r.Resources)
-	if err != nil {
-		return r, Preview{}
-	}
-	if estimate.Refusal == "" && !estimate.TooLong {
+	if err == nil && estimate.Refusal == "" && !estimate.TooLong {
 		return r, l.previewOf(estimate.Wait)
 	}
-	p := l.advise(ctx, conn, r, estimate)
-	if p != nil && r.Partition == "" && r.AskedGPUs().Count > 0 && !estimate.TooLong {
-		for _, offer := range p.Offers {
-			if partition := offer.Change["partition"]; partition != "" && len(offer.Change) == 1 {
-				r.Partition = partition
-				return l.try(ctx, conn, r)
+	if r.Partition == "" && r.AskedGPUs().Count > 0 && !estimate.TooLong && !l.cluster.get().Preset().PicksPartition {
+		// With no answer, the scheduler is too slow to be asked for more.
+		inventory := l.recent.get().Inventory
+		if err == nil && slices.Contains(sizeRefusals, estimate.Refusal) {
+			inventory = l.recentInventory(ctx, conn)
+		} else if inventory.Partitions == nil {
+			inventory = l.offerings().Inventory
+		}
+		if r.Partition = gpuPartition(inventory, r.Resources); r.Partition != "" && err == nil {
+			return l.try(ctx, conn, r)
+		}
+	}
+	if err != nil || estimate.TooLong && l.recentInventory(ctx, conn).MayLiftTime(r.QOS) {
+		return r, Preview{}
+	}
+	asked := r.Resources
+	asked.Partition = cmp.Or(asked.Partition, estimate.Partition)
+	return r, Preview{Problem: l.advise(ctx, conn, r, asked, estimate)}
+}
+
+// gpuPartition is the one in which a request can run as it is, if the default one will not do.
+func gpuPartition(inventory scheduler.Inventory, r scheduler.Resources) string {
+	if misfit := inventory.Fit(r, false); misfit != nil {
+		for _, nearest := range misfit.Nearest {
+			if r.Partition = nearest.Partition; reflect.DeepEqual(r, nearest) {
+				return nearest.Partition
 			}
 		}
 	}
-	return r, Preview{Problem: p}
+	return ""
 }
 
 func (l *link) estimate(ctx context.Context, conn *connection, r scheduler.Resources) (scheduler.Estimate, error) {
@@ -129,66 +147,4 @@ func (l *link) previewOf(wait time.Duration) Preview {
 		Status:        words.With("estimate.later", words.Args{"Subject": spellTime(wait.Round(time.Minute))}),
 		ExpectedStart: time.Now().Add(wait).Round(time.Minute),
 	}
-}
-
-// advise names the limit behind an objection of the scheduler's, with the nearest requests that
-// it would take. It returns nil where it finds none.
-func (l *link) advise(ctx context.Context, conn *connection, r settings.Request, objection scheduler.Estimate) *Problem {
-	detail := printable(objection.Words)
-	switch p := refusal(objection.Refusal, detail); objection.Refusal {
-	case scheduler.RefusedOther, scheduler.RefusedDown, scheduler.RefusedMissing:
-		return nil
-	case scheduler.RefusedReservation:
-		return p
-	case scheduler.RefusedAccount:
-		if len(p.Offers) == 0 {
-			inventory, _ := l.inventory(ctx, conn)
-			p.offerAccounts(slices.DeleteFunc(inventory.Accounts, func(account string) bool { return account == r.Account }))
-		}
-		return p
-	default:
-	}
-	inventory, err := l.inventory(ctx, conn)
-	if err != nil {
-		return nil
-	}
-	routed, asked := l.cluster.get().Preset().PicksPartition, r.Resources
-	if !routed {
-		asked.Partition = cmp.Or(asked.Partition, objection.Partition)
-	}
-	misfit := inventory.Fit(asked, routed)
-	if misfit == nil {
-		return nil
-	}
-	p := overLimit(r, misfit, detail)
-	for _, nearest := range misfit.Nearest {
-		if r.Partition == "" && nearest.Partition == asked.Partition {
-			nearest.Partition = ""
-		}
-		// An objection of another kind, such as to the account, is no fault of this offer.
-		if answer, _ := l.estimate(ctx, conn, nearest); !answer.TooLong && !slices.Contains(sizeRefusals, answer.Refusal) {
-			p.offerResources(r, nearest)
-		}
-	}
-	if len(p.Offers) > 0 && misfit.Limit != scheduler.LimitAccess {
-		p.Hint = words.Text("limit.nearest")
-	}
-	return p
-}
-
-var sizeRefusals = []scheduler.Refusal{
-	scheduler.RefusedPartition, scheduler.RefusedAccess, scheduler.RefusedGPUs, scheduler.RefusedSize, scheduler.RefusedTime,
-}
-
-// explainRefusal advises on a job that was submitted and then refused, as happens with the limits of a QOS.
-func (l *link) explainRefusal(ctx context.Context, o outcome) *Problem {
-	conn := l.status.get().connection
-	if conn == nil || !o.ended() || !o.Cleared || len(o.Ending.Offers) > 0 {
-		return nil
-	}
-	why, refused := strings.CutPrefix(string(o.Ending.Code), "refused-")
-	if !refused {
-		return nil
-	}
-	return l.advise(ctx, conn, o.Request, scheduler.Estimate{Refusal: scheduler.Refusal(why), Words: o.Ending.Detail})
 }

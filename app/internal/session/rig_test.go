@@ -42,6 +42,7 @@ func newRigWith(t testing.TB, user testbed.UserOptions, sshd testbed.SSHDOptions
 	// Only the waits that tests would sit out are shortened, and those that a loaded machine could overrun are lengthened.
 	timing.QueuedQuery, timing.RunningQuery, timing.SteadyLook = 3*time.Second, 5*time.Second, time.Second
 	timing.RetryMax, timing.StopWait, timing.SettleWait = 2*time.Second, testbed.Patience, testbed.Patience
+	timing.Estimate = testbed.Patience
 	r.config = Config{StateDir: t.TempDir(), Vault: &memoryVault{}, Env: Env{Home: t.TempDir()}, Timing: &timing}
 	r.restart()
 	t.Cleanup(func() {

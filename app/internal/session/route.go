@@ -89,7 +89,7 @@ func (l *link) probe(ctx context.Context, c *connection, w way, server *notebook
 func (l *link) learnRoute(route settings.Route, j *job) {
 	if j != nil {
 		l.learn(func(known *lessons) {
-			known.Route, known.OnScratch = route, known.OnScratch || j.OnScratch && route != ""
+			known.Route, known.OnScratch = route, known.OnScratch || j.OnScratch && j.report.Status.HomeReadOnly
 		})
 	}
 }

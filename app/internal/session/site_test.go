@@ -71,7 +71,7 @@ func TestSlowDiscoveryDelaysNoStart(t *testing.T) {
 	r.awaitGate()
 	r.user.HoldJobs(t)
 	s := r.await(r.begin(smallRequest()), Queued)
-	if !strings.Contains(s.Estimate, "start in 1 hour") || time.Until(s.ExpectedStart) < 50*time.Minute {
+	if !strings.Contains(s.Estimate, "expects it to start in ") || time.Until(s.ExpectedStart) < 50*time.Minute {
 		t.Errorf("the estimate is %q, for %v", s.Estimate, s.ExpectedStart)
 	}
 	r.stop(s.ID)

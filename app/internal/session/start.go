@@ -106,6 +106,7 @@ func (b *Broker) clear(r *runner, caller Caller) {
 		r.send(abandoned{explain(err)})
 	default:
 		r.send(cleared{})
+		r.watchQueue(ctx)
 	}
 }
 

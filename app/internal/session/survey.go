@@ -123,7 +123,24 @@ func (l *link) inventory(ctx context.Context, conn *connection) (scheduler.Inven
 			inventory.GPUs[i].Cores, inventory.GPUs[i].Memory = advised.Cores, advised.Memory
 		}
 	}
+	if err == nil {
+		l.recent.set(recentInventory{inventory, time.Now()})
+	}
 	return inventory, err
+}
+
+type recentInventory struct {
+	scheduler.Inventory
+	at time.Time
+}
+
+// recentInventory is for limits, which seldom change. It is empty if there is none to be had.
+func (l *link) recentInventory(ctx context.Context, conn *connection) scheduler.Inventory {
+	if recent := l.recent.get(); time.Since(recent.at) < l.broker.timing.LimitsFresh {
+		return recent.Inventory
+	}
+	inventory, _ := l.inventory(ctx, conn)
+	return inventory
 }
 
 func (l *link) offeringsPath() string {

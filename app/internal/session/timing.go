@@ -52,8 +52,8 @@ type Timing struct {
 
 	// Estimate is how long a start waits for the scheduler's estimate, and Survey bounds asking what a cluster has.
 	Estimate, Survey time.Duration
-	// SurveyFresh is how long that answer is shown without asking again.
-	SurveyFresh time.Duration
+	// SurveyFresh is how long that answer is shown without asking again, and LimitsFresh how long its limits are gone by.
+	SurveyFresh, LimitsFresh time.Duration
 
 	// TimeLow and TimeCritical are how long before the time limit the user is warned.
 	TimeLow, TimeCritical time.Duration
@@ -85,7 +85,7 @@ func DefaultTiming() Timing {
 		Steady: 5 * time.Second, Present: 20 * time.Second,
 		StopWait: 45 * time.Second, SettleWait: 10 * time.Second,
 
-		Estimate: 3 * time.Second, Survey: 90 * time.Second, SurveyFresh: 2 * time.Minute,
+		Estimate: 10 * time.Second, Survey: 90 * time.Second, SurveyFresh: 2 * time.Minute, LimitsFresh: time.Hour,
 
 		TimeLow: 15 * time.Minute, TimeCritical: 2 * time.Minute, Idle: 30 * time.Minute, IdleWarning: 5 * time.Minute,
 		Linger: time.Minute, KeepEnded: day, KeepFolder: 7 * day,

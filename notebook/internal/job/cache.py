@@ -8,6 +8,7 @@ a link is atomic, and fails if another build was first.
     envs/KEY/build.XXXX/            the virtualenv
     envs/KEY/build.XXXX/users/      a link to the folder of each job that builds or uses it
     envs/KEY/about                  KEY=VALUE lines, for listing
+    envs/KEY/profile.XXXX           the name of a profile that has used it
 """
 
 import contextlib
@@ -42,6 +43,8 @@ def obtain(key: str, about: Dict[str, str], build: Callable[[str], None]) -> str
     with contextlib.suppress(OSError):
         use(found)
         os.utime(os.path.join(home, "about"))
+        with open(os.path.join(home, "profile." + key_of([about["profile"]])), "wb") as file:
+            file.write(os.fsencode(about["profile"]))
     return found
 
 

@@ -79,7 +79,7 @@ nbf_own_python() { echo "${VIRTUAL_ENV-}:${CONDA_PREFIX-}"; }
 nbf_prepare() {
   local requirements=''
   if [[ -n $nbf_requirements ]]; then
-    nbf_path "$nbf_requirements" "$PWD"
+    nbf_path "$nbf_requirements" "${nbf_dir:+$PWD}"
     requirements=$nbf_found
   fi
   nbf_step environment

@@ -36,6 +36,7 @@ UNDERLAY = (
     "import os, site; "
     "list(map(site.addsitedir, filter(None, os.environ.get({name!a}, {folders!a}).split(os.pathsep))))\n"
 )
+FETCHED = re.compile(r"(-e|--editable|[^-]).*://")
 PIP = '#!/bin/sh\nexec "$(dirname "$0")/python" -m pip "$@"\n'
 
 
@@ -81,8 +82,9 @@ class Preparation:
         return server
 
     def requirement_lines(self) -> List[str]:
-        paths = [self.options.requirements] + glob.glob(os.path.join(glob.escape(JOB), "requirements.txt"))
-        return [line for path in paths if path for line in requirements.read(path)]
+        sent = os.path.join(JOB, "requirements.txt")
+        lines = requirements.read(self.options.requirements) if self.options.requirements else []
+        return lines + (requirements.read(sent, os.getcwd()) if os.path.exists(sent) else [])
 
     def obtain(self, kind: str, key: List[str], holds: List[str], build: Callable[[str], None]) -> str:
         about = {
@@ -114,9 +116,8 @@ class Preparation:
             installer.make_virtualenv(folder)
             underlay(folder, base)
             self.step("install", " ".join(wanted))
-            installer.install(
-                folder, self.pip_options(folder, lines) + ["--"] + wanted, lambda at: self.step("install", at)
-            )
+            for arguments in self.pip_calls(folder, wanted, lines):
+                installer.install(folder, arguments, lambda at: self.step("install", at))
 
         asked = sorted(" ".join(item.split()) for item in wanted + lines if item)
         # What is named by a relative path is another thing in another folder.
@@ -127,19 +128,26 @@ class Preparation:
         say("nbferry: using the environment in " + folder)
         return folder
 
-    def pip_options(self, folder: str, lines: List[str]) -> List[str]:
-        found = []
-        downloads = os.path.join(cache.ROOT, self.options.downloads, "wheels") if self.options.downloads else ""
-        if downloads:
-            found += ["--find-links", downloads]
-        if downloads or self.options.offline or installer.has_wheelhouse(python_of(folder)):
-            found.append("--no-index")
-        if any(lines):
-            path = os.path.join(self.options.scratch, "requirements.txt")
-            with open(path, "w", encoding="utf-8-sig") as file:
-                file.write("\n".join(lines) + "\n")
-            found += ["-r", path]
-        return found
+    def pip_calls(self, folder: str, packages: List[str], lines: List[str]) -> List[List[str]]:
+        options = []
+        if self.options.downloads:
+            downloads = os.path.join(cache.ROOT, self.options.downloads, "wheels")
+            options = ["--find-links", downloads]
+            # pip would follow a link even with no index. What it leads to is among the wheels.
+            if any(map(FETCHED.match, packages + lines)):
+                wheels = sorted(glob.glob(os.path.join(glob.escape(downloads), "*.whl")))
+                packages, lines = wheels, []
+        if options or self.options.offline or installer.has_wheelhouse(python_of(folder)):
+            options.append("--no-index")
+        if not any(lines):
+            return [options + ["--"] + packages]
+        path = os.path.join(self.options.scratch, "requirements.txt")
+        with open(path, "w", encoding="utf-8-sig") as file:
+            file.write("\n".join(lines) + "\n")
+        # One hash makes pip demand them of everything in the same call.
+        if any("--hash" in line for line in lines):
+            return [options + ["-r", path], options + ["--"] + packages]
+        return [options + ["-r", path, "--"] + packages]
 
     def added(self, under: List[str]) -> str:
         def build(folder: str) -> None:

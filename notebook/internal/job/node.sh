@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # The wrapper's steps that fit the job to its node.
-# shellcheck disable=SC2154
+# shellcheck disable=SC2154,SC2034
 
 # nbf_show_cards makes cuda:0 the job's first card where the site has not: it may neither set
 # CUDA_VISIBLE_DEVICES nor hide the node's other cards. Where it hides them it also renumbers
@@ -26,5 +26,5 @@ nbf_stand_in_for_home() {
   export IPYTHONDIR=$base/home/ipython MPLCONFIGDIR=$base/home/matplotlib XDG_CACHE_HOME=$base/home/cache
   mkdir -p "$JUPYTER_CONFIG_DIR" "$JUPYTER_DATA_DIR" "$IPYTHONDIR" "$MPLCONFIGDIR" "$XDG_CACHE_HOME"
   # Notebooks could not be saved at home either.
-  nbf_dir=${nbf_dir:-${base%/*}}
+  nbf_usual_dir=${base%/*}
 }

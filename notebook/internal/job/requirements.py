@@ -7,7 +7,7 @@ from typing import List
 
 LIMIT = 1 << 20
 DEPTH = 10
-NAMES_A_FILE = re.compile(r"(-[rcf]|--(?:requirement|constraint|find-links)(?=[\s=]))[\s=]*(?!\w+://)(\S.*)$")
+NAMES_A_FILE = re.compile(r"(-[rcf]|--(?:requirement|constraint|find-links)(?=[\s=]))[\s=]*(?![\s=]|\w+://)(.+)$")
 
 
 class Unreadable(Exception):
@@ -22,8 +22,11 @@ def decode(data: bytes) -> str:
     return data.decode("utf-8-sig", errors="replace")
 
 
-def read(path: str, depth: int = 0) -> List[str]:
-    """Returns lines that mean the same from any folder. A comment leaves an empty one, so pip's line numbers hold."""
+def read(path: str, folder: str = "", depth: int = 0) -> List[str]:
+    """Returns lines that mean the same from any folder. A comment leaves an empty one, so pip's line numbers hold.
+
+    Files that it names are looked for in folder, or else beside it.
+    """
     try:
         with open(path, "rb") as file:
             data = file.read(LIMIT + 1)
@@ -38,12 +41,13 @@ def read(path: str, depth: int = 0) -> List[str]:
     for line in text.replace("\r\r\n", "\n").splitlines():
         line = re.sub(r"(^|\s)#.*", "", line.replace("\u00a0", " ")).strip()
         named = NAMES_A_FILE.match(line)
-        other = os.path.join(os.path.dirname(path), os.path.expandvars(named.group(2).strip("\"'"))) if named else ""
+        name = os.path.expanduser(os.path.expandvars(named.group(2).strip("\"'"))) if named else ""
+        other = os.path.join(folder or os.path.dirname(path), name)
         if named and named.group(1) in ("-r", "--requirement"):
-            lines += read(other, depth + 1)
+            lines += read(other, depth=depth + 1)
         elif named and named.group(1) in ("-c", "--constraint"):
             # The comment makes a change in that file a change of the environment.
-            lines.append("-c {!r} # {}".format(other, " ".join(read(other, depth + 1))))
+            lines.append("-c {!r} # {}".format(other, " ".join(read(other, depth=depth + 1))))
         elif named:
             lines.append("-f {!r}".format(other))
         else:

@@ -59,6 +59,7 @@ class Supervisor:
             "dir": os.getcwd(),
             "bind": options.bind,
             "gpus": options.gpus,
+            "home": "writable" if os.access(os.path.expanduser("~"), os.W_OK) else "read-only",
         }
         os.makedirs(RUNTIME, mode=0o700, exist_ok=True)
         launcher = [sys.executable, os.path.join(JOB, "launcher.py"), "run"]

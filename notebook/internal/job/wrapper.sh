@@ -124,7 +124,7 @@ if [[ -s $nbf_job/setup.sh ]]; then
 fi
 nbf_activate
 if [[ -n $nbf_venv$nbf_conda || $nbf_own != "$(nbf_own_python)" ]]; then nbf_own=1; else nbf_own=''; fi
-nbf_path "$nbf_dir"
+nbf_path "${nbf_dir:-${nbf_usual_dir-}}"
 [[ -z $nbf_create_dir ]] || mkdir -p -- "$nbf_found"
 cd -- "$nbf_found" || nbf_fail folder "$nbf_dir"
 nbf_find_jupyter

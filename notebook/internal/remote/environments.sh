@@ -29,7 +29,7 @@ in_use() {
 }
 
 environments() {
-  local env builds
+  local env builds file
   kept '*'
   for env in "${kept[@]}"; do
     env=${env%/}
@@ -38,6 +38,7 @@ environments() {
     part environment
     printf %s "${env##*/}"
     small about "$env/about"
+    for file in "$env"/profile.*; do small profile "$file"; done
     part size
     find "$env" -printf '%k\n' | awk '{ kib += $1 } END { printf "%.0f %d", kib, NR }'
     part used
@@ -79,9 +80,9 @@ discard() {
 # download KEY ABOUT REQUEST REQUIREMENTS fetches wheels with the Python that the job will have, unless they are there.
 # The last line of ABOUT changes with the requirements file.
 download() {
-  local env=${state:-$HOME/.nbferry}/envs/$1 work wanted
+  local env=${state:-$HOME/.nbferry}/envs/$1 work wanted files
   [[ -e $env/complete && $(tail -n 1 "$env/about") == "$(printf %s "$2" | tail -n 1)" ]] && return
-  rm -f "$env/complete"
+  rm -rf "$env"/{complete,wheels}
   mkdir -p "$env/wheels" && printf %s "$2" >"$env/about" && work=$(mktemp -d) || return
   (
     shopt -u nullglob
@@ -91,12 +92,13 @@ download() {
     nbf_fail() { exit 1; }
     eval "$3"
     nbf_load_modules
+    eval "$nbf_module_lines"
     nbf_activate
     nbf_path "$nbf_dir"
     cd "$nbf_found" 2>/dev/null || cd || exit
-    wanted=()
+    wanted=("${nbf_packages[@]}") files=(-r "$work/requirements.txt")
     printf %s "$4" >"$work/requirements.txt"
-    [[ -z $nbf_requirements ]] || { nbf_path "$nbf_requirements" "$PWD" && wanted+=(-r "$nbf_found"); }
+    [[ -z $nbf_requirements ]] || { nbf_path "$nbf_requirements" "$PWD" && files+=(-r "$nbf_found"); }
     python=$(type -P python3 || type -P python)
     # The job installs only as much of Jupyter as this Python lacks.
     has() { "$python" -c 'import importlib.util as u, sys; sys.exit(not any(map(u.find_spec, sys.argv[1:])))' "$@"; }
@@ -107,8 +109,12 @@ download() {
       *) has jupyterlab notebook || wanted+=(jupyterlab) ;;
     esac
     "$python" -m pip --version || { "$python" -m venv "$work/env" && python=$work/env/bin/python; } || exit
-    PIP_NO_INDEX=false "$python" -m pip wheel --disable-pip-version-check --prefer-binary --wheel-dir "$env/wheels" \
-      -r "$work/requirements.txt" "${wanted[@]}" -- "${nbf_packages[@]}" >"$work/log" || exit
+    fetch() { PIP_NO_INDEX=false "$python" -m pip wheel --disable-pip-version-check --prefer-binary --wheel-dir "$env/wheels" "$@" >>"$work/log"; }
+    if grep -qs -e --hash "${files[1]}" "${files[3]-}"; then
+      fetch "${files[@]}" && { ((${#wanted[@]} == 0)) || fetch -- "${wanted[@]}"; }
+    else
+      fetch "${files[@]}" -- "${wanted[@]}"
+    fi || exit
     # What pip took from a folder of the site's need not count against the quota too.
     sed -n 's|^Processing \(/.*\.whl\).*|\1|p' "$work/log" | while IFS= read -r wheel; do
       [[ $wheel == "$env"/* || ! -f $wheel ]] || ln -sf "$wheel" "$env/wheels"

@@ -2,6 +2,7 @@ package exchange
 
 import (
 	"crypto/ed25519"
+	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
@@ -56,7 +57,7 @@ func TestAnExportHoldsNoUserNameOrSecret(t *testing.T) {
 	if text := strings.ReplaceAll(export.Text, "/canada/adam", ""); strings.Contains(text, "ada") || strings.Contains(text+strings.Join(spell(export.Remarks), ""), "hunter2") {
 		t.Errorf("it holds the name or a secret:\n%s\n%q", export.Text, spell(export.Remarks))
 	}
-	if len(export.Remarks) != 6 {
+	if len(export.Remarks) != 8 {
 		t.Errorf("the remarks are %q", spell(export.Remarks))
 	}
 	wantCluster := settings.Cluster{Name: "uni", Host: "login.example.org", Port: 2222, Jump: "gate.example.org", HostKey: fingerprint, StateDir: "/scratch/$USER"}
@@ -75,6 +76,31 @@ func TestAnExportHoldsNoUserNameOrSecret(t *testing.T) {
 		if !strings.Contains(commands, part) {
 			t.Errorf("the student is not shown %q:\n%s", part, commands)
 		}
+	}
+}
+
+func TestTheUsersNameInOtherPlaces(t *testing.T) {
+	for line, want := range map[string]string{
+		"cd /scratch/a/ada/ada/x ~ada/y":         "cd /scratch/a/${USER}/${USER}/x ~/y: [per-user]",
+		"git clone https://github.com/ada/lib":   "git clone https://github.com/ada/lib: [still-named]",
+		"export WHO=ada D=/scratch/ada_data":     "export WHO=ada D=/scratch/ada_data: [still-named]",
+		"curl https://x.org?private_token=12345": ": [secret]",
+		"echo canada":                            "echo canada: []",
+	} {
+		a := anonymiser{user: "ada"}
+		r := a.request(settings.Request{Setup: line})
+		var why []Why
+		for _, remark := range a.remarks {
+			why = append(why, remark.Why)
+		}
+		if got := fmt.Sprint(r.Setup, ": ", why); got != want {
+			t.Errorf("%s became %s", line, got)
+		}
+	}
+	r := settings.Request{Packages: []string{"x @ https://x.org/x.zip?private_token=1"}, RequirementsText: "y @ https://x.org/glpat-0123456789abcdefgh"}
+	r.Args = []string{"--export=ALL,HF_TOKEN=1"}
+	if left := fields((&anonymiser{user: "ada"}).request(r)); len(left) > 0 {
+		t.Errorf("these secrets are exported: %q", left)
 	}
 }
 

@@ -103,24 +103,27 @@ func (r *reading) readCommand(words []word, text string) bool {
 		r.readModule(program, args, text)
 	case program == "virtualenv" || program == "venv":
 		for _, arg := range args {
-			r.made = append(r.made, path.Clean(arg.text))
+			r.made = append(r.made, r.inFolder(path.Clean(arg.text)))
 		}
 		r.remark(Handled, text)
 	case pip.MatchString(program) && verb == "install":
 		r.readPip(args[1:], text)
 	case verb == "activate" && len(args) == 2 && slices.Contains([]string{"conda", "mamba", "source", "."}, program):
-		r.set("conda", args[1], text)
+		r.activate("conda", args[1], text)
 	case (program == "source" || program == ".") && strings.HasSuffix(verb, "/bin/activate") && len(args) == 1:
-		if folder := path.Dir(path.Dir(verb)); slices.Contains(r.made, folder) {
+		if folder := r.inFolder(path.Dir(path.Dir(verb))); slices.Contains(r.made, folder) {
 			r.remark(Handled, text)
 		} else {
-			r.set("venv", word{folder, args[0].computed}, text)
+			r.activate("venv", word{folder, args[0].computed}, text)
 		}
 	case program == "cd" && len(args) == 1 && !strings.Contains(verb, "SLURM_") && !strings.Contains(verb, "LS_SUBCWD"):
-		if !strings.ContainsAny(verb[:min(1, len(verb))], "/~$") {
-			args[0].text = path.Join(r.request.Dir, verb)
+		// The job would look for this in the folder that the script ends in.
+		if file := r.request.Requirements; file != "" && r.request.Dir == "" && !strings.ContainsAny(file[:1], "/~$") && !strings.HasPrefix(file, notebook.OnCluster) {
+			r.request.Requirements = "~/" + file
 		}
-		r.set("dir", args[0], text)
+		if r.set("dir", word{r.inFolder(verb), args[0].computed}, text) {
+			r.moves = append(r.moves, text)
+		}
 	case text == "unset XDG_RUNTIME_DIR" || program == "jupyter" && (verb == "lab" || verb == "notebook"):
 		r.remark(Handled, text)
 	case slices.Contains([]string{"source", ".", "unset", "ulimit", "umask"}, program) || program == "eval" && strings.Contains(text, "shell.bash hook"):
@@ -177,7 +180,7 @@ func (r *reading) readPip(args []word, text string) {
 		}
 		switch {
 		case (option == "-r" || option == "--requirement") && r.request.Requirements == "":
-			if path.IsAbs(value) {
+			if value = r.inFolder(value); path.IsAbs(value) {
 				value = notebook.OnCluster + value
 			}
 			r.set("requirements", word{value, arg.computed}, "pip install "+arg.text)

@@ -24,7 +24,7 @@ const exportHeading = "# A profile for nbferry. Open it there, or run: nbferry p
 // address stands for, and fingerprint that of its key, if one is known.
 func NewExport(cluster settings.Cluster, profile settings.Profile, host tunnel.Description, fingerprint string) Export {
 	target := host.Target()
-	a := anonymiser{user: regexp.MustCompile(`/` + regexp.QuoteMeta(target.User) + `([^\w.-]|$)`), remarks: []Remark{}}
+	a := anonymiser{user: target.User, remarks: []Remark{}}
 	shared := settings.Cluster{
 		Name: cluster.Name, Host: target.Host, Port: statedPort(target), HostKey: fingerprint, Scheduler: cluster.Scheduler,
 		Route: cluster.Route, Site: cluster.Site, StateDir: a.path(cluster.StateDir), SubmitDir: a.path(cluster.SubmitDir),
@@ -55,8 +55,7 @@ func statedPort(t tunnel.Target) int {
 
 // An anonymiser takes one user out of a request.
 type anonymiser struct {
-	// user matches their name as a part of a path, with the character after it.
-	user    *regexp.Regexp
+	user    string
 	remarks []Remark
 }
 
@@ -72,8 +71,37 @@ var (
 	linkWithPassword = regexp.MustCompile(`(://)[^/\s@$]+:[^/\s@$]+@|(https?://)[^/\s@$:]+@`)
 )
 
+var (
+	// pathPart finds links, which mean the same to everyone, and the parts of paths.
+	pathPart = regexp.MustCompile(`\w+://\S*|[/~][\pL\pN_.-]+`)
+	namePart = regexp.MustCompile(`[^\pL\pN]+`)
+)
+
+// perUser puts a variable in the place of the user's name in paths. variable is told where in text it goes.
+func (a *anonymiser) perUser(text string, variable func(at int) string) string {
+	for _, at := range slices.Backward(pathPart.FindAllStringIndex(text, -1)) {
+		switch text[at[0]:at[1]] {
+		case "/" + a.user:
+			text = text[:at[0]+1] + variable(at[0]) + text[at[1]:]
+		case "~" + a.user:
+			text = text[:at[0]+1] + text[at[1]:]
+		}
+	}
+	return text
+}
+
+// names reports whether the user's name stands in text as a word, or between signs.
+func (a *anonymiser) names(text string) bool {
+	apart := func(text string) string { return " " + namePart.ReplaceAllString(text, " ") + " " }
+	return strings.Contains(apart(text), apart(a.user))
+}
+
 func (a *anonymiser) path(path string) string {
-	return homeOfUser.ReplaceAllString(a.user.ReplaceAllString(path, "/$$USER$1"), "~$1")
+	path = homeOfUser.ReplaceAllString(a.perUser(path, func(int) string { return "$USER" }), "~$1")
+	if a.names(path) {
+		a.remark(StillNamed, path)
+	}
+	return path
 }
 
 func (a *anonymiser) request(r settings.Request) settings.Request {
@@ -82,53 +110,63 @@ func (a *anonymiser) request(r settings.Request) settings.Request {
 	if own := cmp.Or(r.Venv, r.Conda); own != "" && (own[0] != '/' || strings.Contains(own, "$USER")) {
 		a.remark(OwnFiles, own)
 	}
-	r.Args = a.without(r.Args, func(arg string) bool { return strings.HasPrefix(arg, "--mail-") })
-	r.Modules, r.Packages = a.without(r.Modules, nil), a.without(r.Packages, nil)
-	if r.RequirementsText != "" {
-		// pip fills in ${USER} in a requirements file.
-		r.RequirementsText = a.withoutPasswords(a.user.ReplaceAllString(r.RequirementsText, "/$${USER}$1"))
-	}
-	r.Setup = a.setup(r.Setup)
+	r.Args, r.Modules, r.Packages = a.items(r.Args), a.items(r.Modules), a.items(r.Packages)
+	// pip fills in ${USER} in a requirements file.
+	r.RequirementsText = a.lines(r.RequirementsText, func(string) func(int) string { return func(int) string { return "${USER}" } })
+	r.Setup = a.lines(r.Setup, userInShell)
 	return r
 }
 
-// without leaves out the items that are personal, or that name the user where no variable is filled in.
-func (a *anonymiser) without(items []string, personal func(string) bool) (kept []string) {
-	for _, item := range items {
-		if item = a.withoutPasswords(item); a.user.MatchString(item) || personal != nil && personal(item) {
+// items leaves out those that are personal, as no variable is filled in there.
+func (a *anonymiser) items(all []string) (kept []string) {
+	for _, item := range a.withoutSecrets(all) {
+		if strings.HasPrefix(item, "--mail-") || a.perUser(item, func(int) string { return "" }) != item {
 			a.remark(Personal, item)
-		} else {
-			kept = append(kept, item)
+			continue
+		}
+		if kept = append(kept, item); a.names(item) {
+			a.remark(StillNamed, item)
 		}
 	}
 	return kept
 }
 
-func (a *anonymiser) withoutPasswords(text string) string {
-	lines := strings.Split(text, "\n")
-	for i, line := range lines {
-		if lines[i] = linkWithPassword.ReplaceAllString(line, "$1$2"); lines[i] != line {
-			a.remark(Secret, lines[i])
+func (a *anonymiser) lines(text string, variable func(text string) func(at int) string) string {
+	before := a.withoutSecrets(strings.Split(text, "\n"))
+	text = strings.Join(before, "\n")
+	text = a.perUser(text, variable(text))
+	for line := range strings.SplitSeq(text, "\n") {
+		if a.names(line) {
+			a.remark(StillNamed, line)
+		} else if line != "" && !slices.Contains(before, line) {
+			a.remark(PerUser, line)
 		}
 	}
-	return strings.Join(lines, "\n")
+	return text
 }
 
-func (a *anonymiser) setup(script string) string {
-	lines := slices.DeleteFunc(strings.Split(a.withoutPasswords(script), "\n"), func(line string) bool {
-		at := secretValue.FindStringSubmatchIndex(line)
-		if at == nil {
-			if at = knownToken.FindStringIndex(line); at == nil {
-				return false
-			}
-			at = []int{0, 0, 0, at[0]}
+// withoutSecrets takes passwords out of links, and drops the lines that hold any other secret.
+func (a *anonymiser) withoutSecrets(lines []string) (kept []string) {
+	for _, line := range lines {
+		plain := linkWithPassword.ReplaceAllString(line, "$1$2")
+		cut := len(plain)
+		if at := secretValue.FindStringSubmatchIndex(plain); at != nil {
+			cut = at[3]
 		}
-		a.remark(Secret, line[:at[3]]+"…")
-		return true
-	})
-	script = strings.Join(lines, "\n")
+		if at := knownToken.FindStringIndex(plain); at != nil {
+			cut = min(cut, at[0])
+		}
+		if cut < len(plain) {
+			a.remark(Secret, plain[:cut]+"…")
+		} else if kept = append(kept, plain); plain != line {
+			a.remark(Secret, plain)
+		}
+	}
+	return kept
+}
 
-	// Between single quotes a variable is not filled in, so there the quotes are left for it.
+// userInShell spells the variable for each place in a script. Between single quotes none is filled in, so there they are left for it.
+func userInShell(script string) func(at int) string {
 	var quoted [][2]uint
 	if file, err := syntax.NewParser().Parse(strings.NewReader(script), ""); err == nil {
 		syntax.Walk(file, func(node syntax.Node) bool {
@@ -138,12 +176,10 @@ func (a *anonymiser) setup(script string) string {
 			return true
 		})
 	}
-	for _, at := range slices.Backward(a.user.FindAllStringSubmatchIndex(script, -1)) {
-		user := "/${USER}"
-		if slices.ContainsFunc(quoted, func(span [2]uint) bool { return span[0] < uint(at[0]) && uint(at[0]) < span[1] }) {
-			user = `/'"$USER"'`
+	return func(at int) string {
+		if slices.ContainsFunc(quoted, func(span [2]uint) bool { return span[0] < uint(at) && uint(at) < span[1] }) {
+			return `'"$USER"'`
 		}
-		script = script[:at[0]] + user + script[at[2]:]
+		return "${USER}"
 	}
-	return script
 }

@@ -30,6 +30,8 @@ const (
 const (
 	Secret        Why = "secret"
 	Personal      Why = "personal"
+	StillNamed    Why = "still-named"
+	PerUser       Why = "per-user"
 	OwnFiles      Why = "own-files" // each student needs their own copy
 	NoFingerprint Why = "no-fingerprint"
 	NeedsProxy    Why = "needs-proxy"

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -28,6 +29,9 @@ type reading struct {
 	values map[string]string
 	// setup holds the candidates for set-up lines. An assignment counts only if a later one needs it.
 	setup []setupLine
+	// moves are the cd lines, and activation the line, that the request's own fields now stand for.
+	// The job does those after the set-up lines, so they go back among them once one needs that.
+	moves, activation []string
 	// made are the virtualenvs that the script makes.
 	made []string
 	// ownModules is set once modules must be loaded in the script's order, among the set-up lines.
@@ -193,7 +197,58 @@ func (r *reading) keepAsSetup(text, assigns string) {
 		r.remark(Placeholder, text)
 		return
 	}
+	if needsFolder.MatchString(text) {
+		r.restore(&r.moves)
+	}
+	if needsEnvironment.MatchString(text) {
+		r.restoreActivation()
+	}
+	r.ownModules = r.ownModules || changesModules.MatchString(text)
 	r.setup = append(r.setup, setupLine{Remark{r.line, text, Unused}, assigns})
+}
+
+var (
+	needsFolder      = regexp.MustCompile(`^(source|\.)\s+["']?[^/~$"'\s]|PWD|\$\(|` + "`" + `|[\s=:]\.\.?(/|:|$)`)
+	needsEnvironment = regexp.MustCompile(`^(source|\.)\s|CONDA_PREFIX|VIRTUAL_ENV|\$\(|` + "`")
+	changesModules   = regexp.MustCompile(`^(source|\.)\s|MODULEPATH`)
+)
+
+func (r *reading) restore(lines *[]string) {
+	for _, text := range *lines {
+		r.setup = append(r.setup, setupLine{Remark: Remark{Text: text}})
+	}
+	*lines = nil
+}
+
+func (r *reading) restoreActivation() {
+	if r.activation == nil {
+		return
+	}
+	if r.request.Venv != "" {
+		r.restore(&r.moves)
+	} else if !slices.ContainsFunc(r.setup, func(line setupLine) bool { return strings.Contains(line.Text, "conda") }) {
+		r.restore(&[]string{`eval "$(conda shell.bash hook)"`})
+	}
+	r.restore(&r.activation)
+	r.request.Venv, r.request.Conda = "", ""
+}
+
+// activate takes an environment of the user's own. One that was activated before it stays as a set-up line.
+func (r *reading) activate(field string, name word, text string) {
+	if r.restoreActivation(); r.set(field, name, text) {
+		r.activation = []string{text}
+	}
+}
+
+// inFolder makes a path mean what it does at this line. A script is taken to begin at home.
+func (r *reading) inFolder(name string) string {
+	if name == "" || strings.ContainsAny(name[:1], "/~$") {
+		return name
+	}
+	if r.request.Dir == "" || strings.ContainsAny(r.request.Dir[:1], "/~$") {
+		return path.Join(r.request.Dir, name)
+	}
+	return "~/" + path.Join(r.request.Dir, name)
 }
 
 func (r *reading) finishSetup() {

@@ -117,6 +117,15 @@ func TestLinesAndScripts(t *testing.T) {
 			},
 		},
 		{
+			"#SBATCH --export=ALL,A=b\npip install -r needs.txt\ncd proj\nsource .venv/bin/activate\nexport HF_HOME=/data",
+			change{"requirements": "~/needs.txt", "dir": "proj", "venv": "~/proj/.venv", "setup": "export A=b\nexport HF_HOME=/data"}, nil,
+		},
+		{
+			"cd ~/proj\nsource env.sh\nmodule load foo\nconda activate x\nexport LD_LIBRARY_PATH=$CONDA_PREFIX/lib",
+			change{"dir": "~/proj", "setup": "cd ~/proj\nsource env.sh\nmodule load foo\neval \"$(conda shell.bash hook)\"\nconda activate x\nexport LD_LIBRARY_PATH=$CONDA_PREFIX/lib"}, nil,
+		},
+		{"source /opt/conda/bin/activate\nconda activate ml", change{"setup": "source /opt/conda/bin/activate", "conda": "ml"}, nil},
+		{
 			"source ~/ENV/bin/activate\npip install -r /etc/passwd",
 			change{"venv": "~/ENV", "requirements": "cluster:/etc/passwd"}, nil,
 		},

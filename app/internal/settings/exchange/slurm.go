@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"al.essio.dev/pkg/shellescape"
+
 	"nbferry/app/internal/settings"
 )
 
@@ -71,6 +73,14 @@ func (r *reading) takeSlurmOption(name string, value word, typed string) {
 	switch {
 	case name == "job-name" && settings.CheckName(value.text) == nil && !strings.ContainsAny(value.text, "$"+placeholderOpen):
 		r.name = value.text
+	case name == "export" && strings.Contains(value.text, "="):
+		for item := range strings.SplitSeq(value.text, ",") {
+			if variable, text, assigns := strings.Cut(item, "="); assigns && plainVariable.MatchString("$"+variable) && !value.computed {
+				r.keepAsSetup("export "+variable+"="+shellescape.Quote(text), "")
+			} else if item != "ALL" {
+				r.remark(NotUnderstood, "--export="+item)
+			}
+		}
 	case name == "job-name" || slices.Contains(slurmHandled, name):
 		r.remark(Handled, typed)
 	case name == "exclusive" && value.text == "":

@@ -1,0 +1,111 @@
+package session
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"nbferry/app/internal/settings"
+	"nbferry/app/internal/words"
+	"nbferry/notebook/scheduler"
+)
+
+var sizeRefusals = []scheduler.Refusal{
+	scheduler.RefusedPartition, scheduler.RefusedAccess, scheduler.RefusedGPUs, scheduler.RefusedSize, scheduler.RefusedTime,
+}
+
+// advise names the limit behind an objection of the scheduler's, with the nearest requests that it
+// would take. asked is r with what the site has filled in. It returns nil where it finds no limit.
+func (l *link) advise(ctx context.Context, conn *connection, r settings.Request, asked scheduler.Resources, objection scheduler.Estimate) *Problem {
+	detail := printable(objection.Words)
+	switch p := refusal(objection.Refusal, detail); objection.Refusal {
+	case scheduler.RefusedOther, scheduler.RefusedDown, scheduler.RefusedMissing:
+		return nil
+	case scheduler.RefusedReservation:
+		return p
+	case scheduler.RefusedAccount:
+		if len(p.Offers) == 0 {
+			p.offerAccounts(slices.DeleteFunc(slices.Clone(l.recentInventory(ctx, conn).Accounts), func(account string) bool { return account == r.Account }))
+		}
+		return p
+	default:
+	}
+	inventory, routed := l.recentInventory(ctx, conn), l.cluster.get().Preset().PicksPartition
+	if routed {
+		asked.Partition = r.Partition
+	}
+	if objection.Refusal != scheduler.RefusedAccess {
+		// The scheduler had nothing against the user, who may be let in by a parent of their account.
+		inventory.Partitions = slices.Clone(inventory.Partitions)
+		for i, p := range inventory.Partitions {
+			inventory.Partitions[i].Usable = p.Usable || p.Name == asked.Partition && !p.Closed
+		}
+	}
+	misfit := inventory.Fit(asked, routed)
+	if misfit == nil {
+		return nil
+	}
+	p := overLimit(r, misfit, detail)
+	for _, nearest := range misfit.Nearest {
+		if nearest.QOS = r.QOS; nearest.Partition == asked.Partition {
+			nearest.Partition = r.Partition
+		}
+		// An objection of another kind, such as to the account, is no fault of this offer.
+		if answer, _ := l.estimate(ctx, conn, nearest); !answer.TooLong && !slices.Contains(sizeRefusals, answer.Refusal) {
+			p.offerResources(r, nearest)
+		}
+	}
+	if len(p.Offers) > 0 && misfit.Limit != scheduler.LimitAccess {
+		p.Hint = words.Text("limit.nearest")
+	}
+	return p
+}
+
+// adviseOnJob is advise for a job that was submitted, by the partition and QOS that it really got.
+func (l *link) adviseOnJob(ctx context.Context, o outcome, objection scheduler.Estimate) *Problem {
+	conn, asked := l.status.get().connection, o.Request.Resources
+	if conn == nil {
+		return nil
+	}
+	if id := o.current().ID; id != "" {
+		partition, qos, err := conn.site.Assigned(ctx, id)
+		if err != nil {
+			return nil
+		}
+		asked.Partition, asked.QOS = cmp.Or(partition, asked.Partition), cmp.Or(qos, asked.QOS)
+	}
+	return l.advise(ctx, conn, o.Request, asked, objection)
+}
+
+// explainRefusal advises on a start that passed its trial and was then refused, as with the limits of a QOS.
+func (l *link) explainRefusal(ctx context.Context, o outcome) *Problem {
+	if !o.ended() || !o.Cleared || len(o.Ending.Offers) > 0 {
+		return nil
+	}
+	why, refused := strings.CutPrefix(string(o.Ending.Code), "refused-")
+	if !refused {
+		return nil
+	}
+	return l.adviseOnJob(ctx, o, scheduler.Estimate{Refusal: scheduler.Refusal(why), Words: o.Ending.Detail})
+}
+
+// watchQueue ends a first job that waits for the user's other jobs, if it is over their limit all by itself.
+func (r *runner) watchQueue(ctx context.Context) {
+	for o, changed := r.latest.watch(); !o.ended() && !o.current().WasReady; o, changed = r.latest.watch() {
+		if j := o.current(); j.Phase == scheduler.Pending && j.status.Wait == scheduler.WaitOwnJobs {
+			// Only the limits of this very moment may cancel a job.
+			r.link().recent.set(recentInventory{})
+			p := r.link().adviseOnJob(ctx, o, scheduler.Estimate{Refusal: scheduler.RefusedPolicy, Words: j.status.Reason})
+			if p != nil && len(p.Offers) > 0 {
+				r.send(overLimitAlone{j.Number, p})
+			}
+			return
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return
+		}
+	}
+}
