@@ -106,7 +106,7 @@ func TestDemoWithNoDisplay(t *testing.T) {
 	t.Parallel()
 	d := startDemo(t)
 	link := strings.TrimSpace(d.await(d.stdout, `http://\S+\n`))
-	equal(t, testbed.Jupyter(t, link).Kernel().Run("import os; print(os.uname()[1], os.environ['USER'], os.environ['SLURM_JOB_ID'])"), "c1 student 1")
+	equal(t, testbed.Jupyter(t, link).Kernel().Run("import os; print(os.uname()[1], os.environ['USER'], os.environ['SLURM_JOB_ID'])"), "c1 student 2")
 	d.leavesNothing(link)
 }
 

@@ -26,7 +26,7 @@ func (l *link) advise(ctx context.Context, conn *connection, r settings.Request,
 		return p
 	case scheduler.RefusedAccount:
 		if len(p.Offers) == 0 {
-			p.offerAccounts(slices.DeleteFunc(slices.Clone(l.recentInventory(ctx, conn).Accounts), func(account string) bool { return account == r.Account }))
+			return p.offerAccounts(slices.DeleteFunc(slices.Clone(l.recentInventory(ctx, conn).Accounts), func(account string) bool { return account == r.Account }))
 		}
 		return p
 	default:
@@ -53,7 +53,7 @@ func (l *link) advise(ctx context.Context, conn *connection, r settings.Request,
 		}
 		// An objection of another kind, such as to the account, is no fault of this offer.
 		if answer, _ := l.estimate(ctx, conn, nearest); !answer.TooLong && !slices.Contains(sizeRefusals, answer.Refusal) {
-			p.offerResources(r, nearest)
+			p = p.offerResources(r, nearest)
 		}
 	}
 	if len(p.Offers) > 0 && misfit.Limit != scheduler.LimitAccess {

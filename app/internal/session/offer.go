@@ -33,7 +33,7 @@ func (p *Problem) offer(label words.ID, subject string, change settings.Change) 
 
 func (p *Problem) offerAccounts(accounts []string) *Problem {
 	for _, account := range accounts {
-		p.offer("use", words.With("value.account", words.Args{"Subject": account}), settings.Change{"account": account})
+		p = p.offer("use", words.With("value.account", words.Args{"Subject": account}), settings.Change{"account": account})
 	}
 	return p
 }
@@ -136,7 +136,7 @@ func Objection(cluster settings.Cluster, r settings.Request) *Problem {
 	case site.NeedsGPUModel && cards.Count > 0 && cards.Model == "" && len(site.GPUs) > 0:
 		p := NewProblem(gpuModelNeeded, args, "")
 		for _, gpu := range site.GPUs {
-			p.offerResources(r, r.WithGPUs(scheduler.GPUs{Model: gpu.Model, Count: cards.Count}))
+			p = p.offerResources(r, r.WithGPUs(scheduler.GPUs{Model: gpu.Model, Count: cards.Count}))
 		}
 		return p
 	case site.NoMemory && (r.Memory != 0 || r.MemoryPerCPU != 0):

@@ -40,6 +40,7 @@ func Read(data []byte, fileName string) (Import, error) {
 	if err != nil {
 		return Import{}, err
 	}
+	text = wrapping.ReplaceAll(text, nil)
 	if settingsHeading.Match(text) {
 		return readShared(text)
 	}
@@ -69,12 +70,14 @@ func readShared(text []byte) (Import, error) {
 	}
 	in.Cluster.Expires, in.Profile.Request = "", onCluster(in.Profile.Request)
 	if strings.ContainsFunc(strings.Join(in.Commands(), "")+in.Profile.Name+in.Cluster.Name, hides) {
-		return Import{}, errors.New("the profile holds invisible characters, which could hide what it runs")
+		return Import{}, errors.New("the profile holds control characters, which could hide what it runs")
 	}
 	return in, nil
 }
 
-func hides(c rune) bool { return c != '\t' && (unicode.IsControl(c) || unicode.Is(unicode.Cf, c)) }
+func hides(c rune) bool {
+	return c != '\t' && (unicode.IsControl(c) || unicode.Is(unicode.Bidi_Control, c))
+}
 
 // Commands are all that starting the profile would run on the cluster, besides nbferry's own scripts.
 func (in Import) Commands() []string {

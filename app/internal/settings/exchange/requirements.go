@@ -41,7 +41,7 @@ func Requirements(name string, read func(name string) ([]byte, error)) (string, 
 		if err != nil {
 			return fmt.Errorf("%s, %w", name, err)
 		}
-		for i, line := range strings.Split(string(settings.PlainSpaces(text)), "\n") {
+		for i, line := range strings.Split(string(settings.PlainSpaces(wrapping.ReplaceAll(text, nil))), "\n") {
 			line = strings.TrimSpace(requirementsComment.ReplaceAllString(line, ""))
 			switch m := includesFile.FindStringSubmatch(line); {
 			case line == "":

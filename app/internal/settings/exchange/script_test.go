@@ -41,7 +41,8 @@ func savedAs(text string) map[string]string {
 	bare, _ := unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM).NewEncoder().String(text)
 	return map[string]string{
 		"clean": text, "BOM and CR LF": "\ufeff" + windows, "UTF-16": wide, "UTF-16 with no BOM": bare,
-		"stray spaces": " " + strings.ReplaceAll(text, "\n", " \t\n "), "no last line break": strings.TrimSuffix(text, "\n"),
+		"from a terminal": "\x1b[32m" + strings.ReplaceAll(text, "\n", "\x1b[0m\n") + "```\n",
+		"stray spaces":    " " + strings.ReplaceAll(text, "\n", " \t\n "), "no last line break": strings.TrimSuffix(text, "\n"),
 	}
 }
 
