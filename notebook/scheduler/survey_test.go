@@ -50,6 +50,13 @@ func TestAccountsThatARefusalLists(t *testing.T) {
 	}
 }
 
+func TestTrial(t *testing.T) {
+	const answer = "sbatch: Job 2 to start at 1600 using 1 processors on nodes c1 in partition short\nNow=1000 PartitionName=short MaxTime=03:00:00\n"
+	if got := readTrial(answer, Resources{Time: Duration(3 * time.Hour)}); got != (Estimate{Wait: 10 * time.Minute, Partition: "short"}) {
+		t.Errorf("got %+v", got)
+	}
+}
+
 const campus = `
 @partitions
 PartitionName=cpu Default=YES MaxTime=3:00:00 MaxNodes=2 AllowGroups=ALL State=UP

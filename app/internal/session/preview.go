@@ -99,7 +99,7 @@ func (r *runner) prepare(ctx context.Context, conn *connection) error {
 func (l *link) try(ctx context.Context, conn *connection, r settings.Request) (settings.Request, Preview) {
 	estimate, err := l.estimate(ctx, conn, r.Resources)
 	if err == nil && estimate.Refusal == "" && !estimate.TooLong {
-		return r, l.previewOf(estimate.Wait)
+		return r, previewOf(estimate.Wait)
 	}
 	if r.Partition == "" && r.AskedGPUs().Count > 0 && !estimate.TooLong && !l.cluster.get().Preset().PicksPartition {
 		// With no answer, the scheduler is too slow to be asked for more.
@@ -139,7 +139,7 @@ func (l *link) estimate(ctx context.Context, conn *connection, r scheduler.Resou
 	return l.site(conn).Estimate(ctx, r)
 }
 
-func (l *link) previewOf(wait time.Duration) Preview {
+func previewOf(wait time.Duration) Preview {
 	if wait < time.Minute {
 		return Preview{Status: words.Text("estimate.at-once")}
 	}

@@ -105,6 +105,14 @@ func TestLoginNodeThatIsDownShowsItsBannerAndTheStatusLink(t *testing.T) {
 	}
 }
 
+func TestEstimatesInWords(t *testing.T) {
+	for wait, want := range map[time.Duration]string{5 * time.Second: "at once.", 90 * time.Minute: "in 1 hour 30 minutes.", 50 * time.Hour: "in 2 days 2 hours."} {
+		if got := previewOf(wait); !strings.HasSuffix(got.Status, want) || got.ExpectedStart.IsZero() != (wait < time.Minute) {
+			t.Errorf("%v gives %+v", wait, got)
+		}
+	}
+}
+
 func TestPresetsObjectWithoutConnecting(t *testing.T) {
 	const day = scheduler.Duration(24 * time.Hour)
 	for _, c := range []struct {
