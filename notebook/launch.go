@@ -48,6 +48,9 @@ func (s Site) Launch(ctx context.Context, m Manifest, number int, bind Bind) err
 	if m.Request.RequirementsText != "" {
 		script.Call("put", "requirements.txt", m.Request.RequirementsText)
 	}
+	for name, text := range plan.Files {
+		script.Call("put", name, unixLines(text))
+	}
 	script.Call("put", "setup.sh", unixLines(m.Request.Setup))
 	if plan.Interactive {
 		script.Call("put", "interactive", "")
@@ -73,6 +76,8 @@ func (s Site) variables(r Request) string {
 	return assign("dir", strings.TrimSpace(r.Dir)) + assign("create_dir", flag(r.CreateDir)) +
 		assign("venv", strings.TrimSpace(r.Venv)) + assign("conda", strings.TrimSpace(r.Conda)) +
 		assign("requirements", r.RequirementsPath()) + assign("fresh", flag(r.Fresh)) +
+		assign("container", strings.TrimSpace(r.Container)) + assign("dockerfile", strings.TrimSpace(r.Dockerfile)) +
+		assign("all_cores", when(r.CPUsPerTask > 0, strconv.Itoa(r.Cores()))) + assign("megabytes", when(r.Memory > 0, strconv.FormatInt(int64(r.Memory), 10))) +
 		assign("downloads", downloads) + assign("offline", flag(s.Wheelhouse)) +
 		assign("interface", string(r.Interface)) + assign("idle_stop", strconv.Itoa(int(time.Duration(r.IdleStop).Seconds()))) +
 		"nbf_modules=(" + shellescape.QuoteCommand(modules(r)) + ")\nnbf_packages=(" + shellescape.QuoteCommand(r.Packages) + ")\n"

@@ -36,6 +36,11 @@ type Request struct {
 	// Download has the packages fetched on the login node first, by Site.Download.
 	Download bool `json:"download,omitempty"`
 
+	// Container is the image to run in: a file or link for Apptainer, or a name for Docker or Podman.
+	Container string `json:"container,omitempty"`
+	// Dockerfile, read like Requirements, has that image built first. It may name the file's folder.
+	Dockerfile string `json:"dockerfile,omitempty"`
+
 	Interface Interface `json:"interface,omitempty"`
 	// IdleStop, when set, makes the job end itself after that long without activity.
 	IdleStop scheduler.Duration `json:"idle_stop,omitempty"`
@@ -67,13 +72,13 @@ func (r Request) Check() error {
 		return err
 	}
 	size := len(r.Setup) + len(r.RequirementsText)
-	for _, word := range slices.Concat([]string{r.Dir, r.Venv, r.Conda, r.Requirements}, r.Modules, r.Packages) {
+	for _, word := range slices.Concat([]string{r.Dir, r.Venv, r.Conda, r.Requirements, r.Container, r.Dockerfile}, r.Modules, r.Packages) {
 		size += len(word)
 		if strings.ContainsFunc(word, unicode.IsControl) {
 			return fmt.Errorf("%.80q holds a line break or control character", word)
 		}
 	}
-	for _, name := range slices.Concat([]string{r.Conda}, modules(r), r.Packages) {
+	for _, name := range slices.Concat([]string{r.Conda, r.Container}, modules(r), r.Packages) {
 		if strings.HasPrefix(strings.TrimSpace(name), "-") {
 			return fmt.Errorf("%.80q begins with a dash, so it would be read as an option; give only the name", name)
 		}
@@ -87,6 +92,8 @@ func (r Request) Check() error {
 		return errors.New("the set-up lines or requirements hold a NUL character")
 	case r.Venv != "" && r.Conda != "":
 		return errors.New("choose a virtualenv or a conda environment, not both")
+	case r.Download && r.Container+r.Dockerfile != "":
+		return errors.New("packages cannot be downloaded beforehand for a container; put them into its image")
 	case r.Interface != "" && r.Interface != Lab && r.Interface != Notebook:
 		return fmt.Errorf("%q is not an interface; choose lab or notebook", r.Interface)
 	case r.IdleStop < 0:

@@ -46,7 +46,14 @@ func (s Site) placed(library remote.Library) *remote.Script {
 	return script
 }
 
-func flag(set bool) string { return map[bool]string{true: "1"}[set] }
+func flag(set bool) string { return when(set, "1") }
+
+func when(holds bool, text string) string {
+	if holds {
+		return text
+	}
+	return ""
+}
 
 // A Job is one of a session's jobs. They are numbered from 1.
 type Job struct {
@@ -65,7 +72,9 @@ func (j Job) args(more ...string) []string {
 type Manifest struct {
 	ID string `json:"id"`
 	// Host is the login node's name as it was dialled. Clusters can share a home folder.
-	Host      string    `json:"host"`
+	Host string `json:"host"`
+	// Scheduler names the Kind that its jobs were given to.
+	Scheduler string    `json:"scheduler,omitempty"`
 	Profile   string    `json:"profile,omitempty"`
 	CreatedAt time.Time `json:"created_at"`
 	LocalPort int       `json:"local_port,omitempty"`

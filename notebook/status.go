@@ -35,6 +35,8 @@ type Step string
 const (
 	StepModule      Step = "module"
 	StepSetup       Step = "setup"
+	StepImage       Step = "image"
+	StepContainer   Step = "container"
 	StepActivate    Step = "activate"
 	StepEnvironment Step = "environment"
 	StepVirtualenv  Step = "virtualenv"
@@ -50,6 +52,7 @@ type Exit string
 const (
 	ExitFolder       Exit = "folder"       // Jupyter's folder could not be entered
 	ExitRequirements Exit = "requirements" // the file could not be read
+	ExitEngine       Exit = "engine"       // there is no program to run the container with
 	ExitPython       Exit = "python"       // there is none, or it is too old
 	ExitDisk         Exit = "disk"         // the job could not write
 	ExitUnguarded    Exit = "unguarded"    // Jupyter did not demand its token

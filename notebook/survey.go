@@ -39,7 +39,7 @@ func (s Site) Inventory(ctx context.Context) (scheduler.Inventory, error) {
 
 // Estimate tries a request from the folder that it would be submitted from, without holding up the shell.
 func (s Site) Estimate(ctx context.Context, r scheduler.Resources) (scheduler.Estimate, error) {
-	surveyor, ok := s.Scheduler.(scheduler.Surveyor)
+	surveyor, ok := s.Scheduler.(scheduler.Estimator)
 	if !ok {
 		return scheduler.Estimate{}, errors.ErrUnsupported
 	}
@@ -53,11 +53,24 @@ func (s Site) Estimate(ctx context.Context, r scheduler.Resources) (scheduler.Es
 
 // Assigned is the scheduler's, without holding up the shell.
 func (s Site) Assigned(ctx context.Context, jobID string) (partition, qos string, err error) {
-	surveyor, ok := s.Scheduler.(scheduler.Surveyor)
+	surveyor, ok := s.Scheduler.(scheduler.Estimator)
 	if !ok {
 		return "", "", errors.ErrUnsupported
 	}
 	return surveyor.Assigned(ctx, s.aside().Shell, jobID)
+}
+
+// History is the scheduler's, without holding up the shell. It is empty where that keeps none.
+func (s Site) History(ctx context.Context, jobID string) (scheduler.History, error) {
+	historian, ok := s.Scheduler.(scheduler.Historian)
+	if !ok {
+		return scheduler.History{}, nil
+	}
+	history, err := historian.History(ctx, s.aside().Shell, jobID)
+	for i, event := range history.Events {
+		history.Events[i].What = Redact(event.What, "")
+	}
+	return history, err
 }
 
 // Software looks for modules, environments and folders, without holding up the shell.

@@ -18,10 +18,12 @@ import (
 
 func (in *invocation) clusterAdd() *cobra.Command {
 	var flags settings.Cluster
+	var options []string
 	cmd := in.command("cluster-add", "add NAME ([USER@]HOST[:PORT] | --site PRESET --user USER)", 1, 2, func(_ context.Context, args []string) error {
 		if len(args) == 2 && strings.Contains(args[0], "@") && !strings.Contains(args[1], "@") {
 			return misuse("name-first")
 		}
+		flags.SchedulerOptions = strings.ToLower(strings.Join(options, " "))
 		cluster, err := newCluster(args[0], args[1:], flags)
 		if err != nil {
 			return usageError{err}
@@ -59,7 +61,8 @@ func (in *invocation) clusterAdd() *cobra.Command {
 	f.StringVarP(&flags.Identity, "identity", "i", "", say("flag.identity"))
 	f.StringVarP(&flags.Jump, "jump", "J", "", say("flag.jump"))
 	f.StringVar(&flags.HostKey, "host-key", "", say("flag.host-key"))
-	f.StringVar((*string)(&flags.Scheduler), "scheduler", "", say("flag.scheduler"))
+	f.StringVar((*string)(&flags.Scheduler), "scheduler", "", say("flag.scheduler", "Names", strings.Join(settings.SchedulerNames(), ", ")))
+	f.StringArrayVar(&options, "scheduler-option", nil, say("flag.scheduler-option"))
 	f.StringVar((*string)(&flags.Route), "route", "", say("flag.route"))
 	f.StringVar(&flags.Site, "site", "", say("flag.site", "Names", strings.Join(settings.SiteNames(), ", ")))
 	f.StringVar(&flags.User, "user", "", say("flag.user"))
@@ -108,6 +111,13 @@ func newCluster(name string, address []string, c settings.Cluster) (_ settings.C
 func (in *invocation) remind(cluster settings.Cluster) {
 	if reminder := session.Reminder(cluster, time.Now()); reminder != nil {
 		in.out.warn(reminder)
+	}
+}
+
+// caution gives a preset's advice against a request.
+func (in *invocation) caution(cluster settings.Cluster, r settings.Request) {
+	if caution := session.Caution(cluster, r); caution != nil {
+		in.out.warn(caution)
 	}
 }
 

@@ -61,8 +61,8 @@ func spellOfferings(o session.Offerings, site settings.Site) string {
 		modules = append(slices.Clip(modules[:modulesShown]), say("info.more", "Count", strconv.Itoa(len(modules)-modulesShown)))
 	}
 	blocks := []string{
-		lines(say("info.title", "Name", o.Cluster, "Time", clock(o.SurveyedAt)), spellSite(site)), partitionTable(o.Partitions), gpuTable(o.GPUs),
-		lines(listed(say("info.accounts"), o.Accounts...), listed(say("info.default-account"), o.DefaultAccount), listed(say("info.qos"), qos...),
+		lines(say("info.title", "Name", o.Cluster, "Time", clock(o.SurveyedAt)), spellSite(site)), partitionTable(o.Partitions), cmp.Or(cardTable(o.Cards), gpuTable(o.GPUs)),
+		lines(listed(say("info.scheduler"), string(o.Scheduler)), listed(say("info.accounts"), o.Accounts...), listed(say("info.default-account"), o.DefaultAccount), listed(say("info.qos"), qos...),
 			listed(say("info.reservations"), reservations...), listed(say("info.features"), o.Features...), listed(say("info.folders"), o.Folders...),
 			listed(say("info.conda"), ownEnvironments(o.Conda)...), listed(say("info.virtualenvs"), ownEnvironments(o.Venvs)...),
 			listed(say("info.modules"), modules...)),
@@ -92,10 +92,28 @@ func ownEnvironments(all []session.OwnEnvironment) (names []string) {
 }
 
 func partitionTable(partitions []session.Partition) string {
+	if len(partitions) == 0 {
+		return ""
+	}
 	rows := [][]string{strings.Split(say("info.partitions"), "|")}
 	for _, p := range partitions {
 		note := cmp.Or(session.WhomToAsk(p), map[bool]string{true: say("info.default")}[p.Default])
-		rows = append(rows, []string{p.Name, p.MaxTime.String(), strconv.Itoa(p.MaxNodes), strconv.Itoa(p.MaxCores), gigabytes(p.MaxMemory), note})
+		cells := []string{strconv.Itoa(p.MaxNodes), strconv.Itoa(p.MaxCores), gigabytes(p.MaxMemory)}
+		if p.Jobs != nil {
+			rows[0], cells = strings.Split(say("info.queues"), "|"), []string{strconv.Itoa(p.Jobs.Waiting), strconv.Itoa(p.Jobs.Running)}
+		}
+		rows = append(rows, slices.Concat([]string{p.Name, p.MaxTime.String()}, cells, []string{note}))
+	}
+	return table(rows)
+}
+
+func cardTable(cards []session.Card) string {
+	if len(cards) == 0 {
+		return ""
+	}
+	rows := [][]string{strings.Split(say("info.cards"), "|")}
+	for _, c := range cards {
+		rows = append(rows, []string{strconv.Itoa(c.Number), c.Model, strconv.Itoa(c.Load) + "%", gigabytes(c.MemoryUsed), gigabytes(c.Memory)})
 	}
 	return table(rows)
 }

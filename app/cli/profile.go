@@ -32,6 +32,7 @@ func (in *invocation) profileSave() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			in.caution(cluster, profile.Request)
 			profile.Name, profile.Cluster = cmp.Or(profile.Name, name), cluster.Name
 			return s.PutProfile(profile)
 		})

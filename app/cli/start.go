@@ -35,6 +35,7 @@ func (in *invocation) start() *cobra.Command {
 			in.out.note(doubt)
 		}
 		in.remind(request.Cluster)
+		in.caution(request.Cluster, request.Request)
 		in.noteOthers(ctx, service, request.Cluster.Name)
 		in.out.note(say("start.asking", "Cluster", request.Cluster.Name, "Request", spellRequest(request.Request)))
 		opened, err := in.startUntilSignal(ctx, service, request)
@@ -67,8 +68,6 @@ func (in *invocation) startRequest(args []string, clusterName string, flags requ
 	if !found {
 		return r, noProfileToStart(&s, args[0], flags)
 	}
-	// A site's own default may be days, which a forgotten job would use up.
-	r.Request.Time = cmp.Or(r.Request.Time, settings.StarterRequest().Time)
 	r.Profile = profile.Name
 	if r.Cluster, err = chooseCluster(&s, cmp.Or(clusterName, profile.Cluster)); err != nil {
 		return r, err

@@ -113,8 +113,12 @@ func nearer(a, b attempt) int {
 
 func (inv Inventory) try(r Resources, p *Partition) attempt {
 	best := attempt{request: r, in: p, over: LimitAccess}
-	if !p.Usable || len(p.Nodes) == 0 {
+	if !p.Usable {
 		return best
+	}
+	if len(p.Nodes) == 0 {
+		best = attempt{request: r, in: p, possible: true}
+		cut(&best, LimitTime, &best.request.Time, p.MaxTime)
 	}
 	for i, kind := range p.Nodes {
 		a := attempt{request: r, in: p, possible: true}

@@ -14,6 +14,11 @@ import (
 type Surveyor interface {
 	// Survey may be slow, and is for asking on demand.
 	Survey(ctx context.Context, sh Shell) (Inventory, error)
+}
+
+// An Estimator is a Surveyor that can also say what would come of a request.
+type Estimator interface {
+	Surveyor
 	// Estimate tries a request without submitting it.
 	Estimate(ctx context.Context, sh Shell, r Resources) (Estimate, error)
 	// Assigned returns the partitions and the QOS that a job was given, which the site may have chosen.
@@ -43,6 +48,23 @@ type Inventory struct {
 	Features       []string      `json:"features"`
 	QOS            []QOS         `json:"qos"`
 	Reservations   []Reservation `json:"reservations"`
+	// Cards are listed one by one where there is no scheduler.
+	Cards []Card `json:"cards,omitempty"`
+}
+
+// A Card is one GPU of a plain server, with its load at the time of asking.
+type Card struct {
+	Number int    `json:"number"`
+	Model  string `json:"model"`
+	// Load is in per cent.
+	Load       int    `json:"load"`
+	MemoryUsed Memory `json:"mem_used,omitempty"`
+	Memory     Memory `json:"mem,omitempty"`
+}
+
+// emptyInventory has empty lists, not missing ones.
+func emptyInventory() Inventory {
+	return Inventory{Accounts: []string{}, Partitions: []Partition{}, GPUs: []GPUModel{}, Features: []string{}, QOS: []QOS{}, Reservations: []Reservation{}}
 }
 
 // A Partition is a queue with its limits. A zero limit is none.
@@ -58,10 +80,19 @@ type Partition struct {
 	// QOS is the one whose limits come before those of a job's own.
 	QOS string `json:"qos,omitempty"`
 	// MaxNodes, MaxCores and MaxMemory are the most that one job can have, the last two on each node.
-	MaxNodes  int        `json:"max_nodes"`
-	MaxCores  int        `json:"max_cores"`
-	MaxMemory Memory     `json:"max_mem,omitempty"`
-	Nodes     []NodeKind `json:"node_kinds"`
+	MaxNodes  int    `json:"max_nodes"`
+	MaxCores  int    `json:"max_cores"`
+	MaxMemory Memory `json:"max_mem,omitempty"`
+	// Nodes is empty where the scheduler does not tell them.
+	Nodes []NodeKind `json:"node_kinds"`
+	// Jobs is there where the scheduler counts them for everyone.
+	Jobs *JobCount `json:"jobs,omitempty"`
+}
+
+// A JobCount is how full a queue is, in job slots.
+type JobCount struct {
+	Waiting int `json:"waiting"`
+	Running int `json:"running"`
 }
 
 // A NodeKind is a number of nodes that are alike.
@@ -183,6 +214,9 @@ func (p *Partition) cap() {
 	var all NodeKind
 	for _, kind := range p.Nodes {
 		all.Count, all.Cores, all.Memory = all.Count+kind.Count, max(all.Cores, kind.Cores), max(all.Memory, kind.Memory)
+	}
+	if all.Count == 0 {
+		p.Closed, p.Usable = true, false
 	}
 	p.MaxNodes, p.MaxCores, p.MaxMemory = least(p.MaxNodes, all.Count), least(p.MaxCores, all.Cores), least(p.MaxMemory, all.Memory)
 }

@@ -1,8 +1,10 @@
 package scheduler
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -22,10 +24,12 @@ type Resources struct {
 	Memory       Memory   `json:"mem,omitempty"`
 	MemoryPerCPU Memory   `json:"mem_per_cpu,omitempty"`
 	GPUs         GPUs     `json:"gpus,omitzero"`
-	GRES         string   `json:"gres,omitempty"`
-	Constraint   string   `json:"constraint,omitempty"`
-	Reservation  string   `json:"reservation,omitempty"`
-	Exclusive    bool     `json:"exclusive,omitempty"`
+	// Cards are the numbers of the GPUs to use, joined by commas, where no scheduler hands them out.
+	Cards       string `json:"cards,omitempty"`
+	GRES        string `json:"gres,omitempty"`
+	Constraint  string `json:"constraint,omitempty"`
+	Reservation string `json:"reservation,omitempty"`
+	Exclusive   bool   `json:"exclusive,omitempty"`
 	// Args go to the submit command as they are, one word each.
 	Args   []string `json:"scheduler_args,omitempty"`
 	Submit Submit   `json:"submit,omitempty"`
@@ -63,11 +67,20 @@ func (r Resources) Check() error {
 	switch {
 	case min(r.Nodes, r.Tasks, r.TasksPerNode, r.CPUsPerTask, r.GPUs.Count) < 0 || r.Time < 0:
 		return errors.New("a number in the request is below zero")
+	case !cardList.MatchString(r.Cards):
+		return fmt.Errorf("%.40q is not a list of cards; write their numbers like 0,2", r.Cards)
 	case r.Memory != 0 && r.MemoryPerCPU != 0:
 		return errors.New("give the memory in total or per core, not both")
 	}
 	return nil
 }
+
+var cardList = regexp.MustCompile(`^(\d{1,3}(,\d{1,3})*)?$`)
+
+// Cores is the number in all.
+func (r Resources) Cores() int { return r.tasks() * max(r.CPUsPerTask, 1) }
+
+func (r Resources) tasks() int { return cmp.Or(r.Tasks, max(r.Nodes, 1)*max(r.TasksPerNode, 1)) }
 
 // These make several jobs, no job, or one on a cluster where it could not be found and stopped.
 var untrackable = []string{"-M", "-a", "-h", "-V", "--clusters", "--array", "--wrap", "--test-only", "--help", "--usage", "--version"}

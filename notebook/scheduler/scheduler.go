@@ -44,18 +44,43 @@ type Allocator interface {
 	Enter(id string) string
 }
 
+// A Historian is a Scheduler that can tell what has happened to a job.
+type Historian interface {
+	History(ctx context.Context, sh Shell, id string) (History, error)
+}
+
+// A History is a job's timeline, and the time that it has spent in each state.
+type History struct {
+	Events []Event `json:"events"`
+	Spent  []Spent `json:"spent"`
+}
+
+// An Event is in the scheduler's own words, and by its own clock.
+type Event struct {
+	When string `json:"when"`
+	What string `json:"what"`
+}
+
+// Spent is the time in one Phase.
+type Spent struct {
+	Phase   Phase `json:"phase"`
+	Seconds int   `json:"seconds"`
+}
+
 // A Plan is the scheduler's part of a job, as bash.
 type Plan struct {
 	// Submit runs on the login node, with the job's script in $1, that script's
 	// one argument in $2 and the file for its output in $3.
 	Submit string
+	// Files are put beside the job's script, by name.
+	Files map[string]string
 	// Shown is the heart of Submit, for people to read.
 	Shown string
 	// Interactive is set where Submit keeps running for as long as the job does.
 	Interactive bool
 	// Prelude runs first in the job. It sets nbf_job_id, nbf_node and nbf_mark, a
 	// NAME=VALUE that the job's processes inherit and no others. It sets nbf_cores,
-	// for one task, and nbf_gpus, the node's numbers of the job's cards joined by
+	// for one task or else empty, and nbf_gpus, the node's numbers of the job's cards joined by
 	// commas. It defines nbf_release, which gives the allocation back.
 	Prelude string
 }
@@ -142,6 +167,7 @@ const (
 	Preempted   Ending = "preempted"
 	NodeFailure Ending = "node-failure"
 	Cancelled   Ending = "cancelled-elsewhere"
+	Restarted   Ending = "server-restarted"
 	// SubmitterKilled means that the login node ended an interactive job's submit command.
 	SubmitterKilled Ending = "login-ended-salloc"
 )
@@ -156,7 +182,32 @@ type CommandError struct {
 
 func (e *CommandError) Error() string { return "the scheduler's command failed: " + e.Words }
 
+// patience goes before a command, since one that waits for a dead server would hold up the shared shell.
+const patience = "timeout 20 "
+
+// run makes a CommandError of a script that fails.
+func run(ctx context.Context, sh Shell, script string) (Output, error) {
+	out, err := sh(ctx, script)
+	if err == nil && out.Exit != 0 {
+		const notFound = 127
+		err = &CommandError{Missing: out.Exit == notFound, Words: firstWords(out.Stderr)}
+	}
+	return out, err
+}
+
 func firstWords(text string) string {
 	text = strings.TrimSpace(text)
 	return strings.ToValidUTF8(text[:min(len(text), 4<<10)], "")
+}
+
+// sectionsOf reads the lines under each @NAME line.
+func sectionsOf(text string) map[string][]string {
+	sections := map[string][]string{}
+	for _, section := range strings.Split(text, "\n@")[1:] {
+		lines := strings.FieldsFunc(section, func(c rune) bool { return c == '\n' || c == '\r' })
+		if len(lines) > 0 {
+			sections[lines[0]] = lines[1:]
+		}
+	}
+	return sections
 }

@@ -15,15 +15,15 @@ func Slurm() Scheduler { return slurm{} }
 
 type slurm struct{}
 
+// Slurm comes first, as some of its sites also have a bsub that only translates.
+var slurmKind = Kind{Name: "slurm", Unused: []string{"cards"}, New: func(map[string]string) Scheduler { return slurm{} }, detect: "has squeue"}
+
 // Some sites start interactive jobs up to this long on reserved nodes.
 const interactiveLimit = Duration(3 * time.Hour)
 
 // Exported settings of these commands change what they print or which jobs they
 // pick. Those of salloc and sbatch, such as an account, are wishes and stay.
 const slurmPlain = `unset "${!SQUEUE_@}" "${!SCANCEL_@}" "${!SINFO_@}" "${!SCONTROL_@}"; export SLURM_TIME_FORMAT=%s` + "\n"
-
-// A command that waits for a dead controller would hold up the shared shell.
-const slurmPatience = "timeout 20 "
 
 // These variables describe the allocation, until srun makes them describe its step.
 const slurmShape = "SLURM_{NTASKS,NPROCS,NNODES,JOB_NUM_NODES,NTASKS_PER_NODE,TASKS_PER_NODE,CPUS_PER_TASK,TRES_PER_TASK,DISTRIBUTION} " +
@@ -35,7 +35,7 @@ const slurmShape = "SLURM_{NTASKS,NPROCS,NNODES,JOB_NUM_NODES,NTASKS_PER_NODE,TA
 const slurmStep = `export SLURM_OVERLAP=1 NBFERRY_SHAPE=$(declare -p ` + slurmShape + ` 2>/dev/null)
 unset ` + slurmShape + `
 bind=--cpu-bind=none
-` + slurmPatience + `scontrol show config 2>/dev/null | grep -qE '^TaskPlugin *= (task/none|\(null\))$' && bind=
+` + patience + `scontrol show config 2>/dev/null | grep -qE '^TaskPlugin *= (task/none|\(null\))$' && bind=
 exec srun --nodes=1 --ntasks=1 --ntasks-per-node=1 $bind --export=ALL --input=none --job-name=nbferry "$@"`
 
 var slurmStepCommand = "bash -c " + shellescape.Quote(slurmStep) + " step"
@@ -166,14 +166,9 @@ func (slurm) Enter(id string) string {
 }
 
 func slurmRun(ctx context.Context, sh Shell, command string) (Output, error) {
-	return slurmScript(ctx, sh, slurmPatience+command)
+	return slurmScript(ctx, sh, patience+command)
 }
 
 func slurmScript(ctx context.Context, sh Shell, script string) (Output, error) {
-	out, err := sh(ctx, slurmPlain+script)
-	if err == nil && out.Exit != 0 {
-		const notFound = 127
-		err = &CommandError{Missing: out.Exit == notFound, Words: firstWords(out.Stderr)}
-	}
-	return out, err
+	return run(ctx, sh, slurmPlain+script)
 }

@@ -31,15 +31,9 @@ type member struct {
 }
 
 func readSurvey(text string) Inventory {
-	sections := map[string][]string{}
-	for _, section := range strings.Split(text, "\n@")[1:] {
-		lines := strings.FieldsFunc(section, func(c rune) bool { return c == '\n' || c == '\r' })
-		if len(lines) > 0 {
-			sections[lines[0]] = lines[1:]
-		}
-	}
+	sections := sectionsOf(text)
 	first := func(name string) string { return strings.TrimSpace(append(sections[name], "")[0]) }
-	inv := Inventory{Accounts: []string{}, Partitions: []Partition{}, QOS: []QOS{}, Reservations: []Reservation{}}
+	inv := emptyInventory()
 	account, partition, _ := strings.Cut(first("wishes"), "|")
 	inv.DefaultAccount = cmp.Or(account, first("default"))
 	inv.readAccounting(sections["associations"], sections["qos"])

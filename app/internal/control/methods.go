@@ -96,6 +96,9 @@ var (
 	logs = define("logs", func(ctx context.Context, c call, a logsArgs) (session.LogChunk, error) {
 		return c.service.Logs(ctx, c.caller, a.ID, a.Offset)
 	})
+	history = define("history", func(ctx context.Context, c call, id session.ID) (session.History, error) {
+		return c.service.History(ctx, c.caller, id)
+	})
 	dismiss = define("dismiss", func(ctx context.Context, c call, id session.ID) (none, error) {
 		return none{}, c.service.Dismiss(ctx, id)
 	})
@@ -154,6 +157,11 @@ func (c *Client) Stop(ctx context.Context, by session.Caller, id session.ID) (se
 // Logs implements session.Service.
 func (c *Client) Logs(ctx context.Context, by session.Caller, id session.ID, offset int64) (session.LogChunk, error) {
 	return logs.call(ctx, c, by, logsArgs{id, offset})
+}
+
+// History implements session.Service.
+func (c *Client) History(ctx context.Context, by session.Caller, id session.ID) (session.History, error) {
+	return history.call(ctx, c, by, id)
 }
 
 // Dismiss implements session.Service.

@@ -69,7 +69,7 @@ func (l *link) adviseOnJob(ctx context.Context, o outcome, objection scheduler.E
 		return nil
 	}
 	if id := o.current().ID; id != "" {
-		partition, qos, err := conn.site.Assigned(ctx, id)
+		partition, qos, err := l.siteOf(ctx, conn, o.Scheduler).Assigned(ctx, id)
 		if err != nil {
 			return nil
 		}

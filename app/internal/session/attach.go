@@ -30,7 +30,7 @@ func (b *Broker) Attach(ctx context.Context, caller Caller, cluster settings.Clu
 
 func (c *call) attach(l *link, conn *connection, pasted string) (*runner, error) {
 	b := c.broker
-	server, token, err := conn.site.Resolve(c.ctx, pasted)
+	server, token, err := conn.files().Resolve(c.ctx, pasted)
 	if err != nil {
 		return nil, err
 	}
@@ -39,7 +39,7 @@ func (c *call) attach(l *link, conn *connection, pasted string) (*runner, error)
 			return r, nil
 		}
 	}
-	switch _, failure := l.findWay(c.ctx, conn, &server, token, nil); {
+	switch _, failure := l.findWay(c.ctx, conn, &server, token, nil, ""); {
 	case failure == nil:
 	case failure.Code == unguarded:
 		return nil, problem(attachNoToken)
@@ -53,7 +53,7 @@ func (c *call) attach(l *link, conn *connection, pasted string) (*runner, error)
 		return nil, err
 	}
 	r := record{ID: b.newID(), Cluster: l.cluster.get(), CreatedAt: b.clock.now(), LocalPort: p.Number(), Cleared: true, Attached: &server}
-	if err := conn.site.Register(c.ctx, r.manifest(conn), token); err != nil {
+	if err := conn.files().Register(c.ctx, r.manifest(conn), token); err != nil {
 		p.Close()
 		return nil, err
 	}

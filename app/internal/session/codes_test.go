@@ -45,7 +45,7 @@ func TestEverythingThatCanBeShownHasWords(t *testing.T) {
 	const schedulers = "../../../notebook/scheduler"
 	var problems []*Problem
 	for _, code := range append(constants(t, ".", "Code"), constants(t, schedulers, "Ending")...) {
-		problems = append(problems, NewProblem(Code(code), words.Args{"Subject": "subject", "Hop": "me@login", "Title": "T", "Host": "h", "Name": "n", "Date": "d"}, ""))
+		problems = append(problems, NewProblem(Code(code), words.Args{"Subject": "subject", "Hop": "me@login", "Title": "T", "Host": "h", "Name": "n", "Date": "d", "Least": "1", "Most": "2"}, ""))
 	}
 	for _, kind := range constants(t, "../../../tunnel", "Kind") {
 		problems = append(problems, explain(&tunnel.Error{Kind: tunnel.Kind(kind), Hop: "me@login"}))

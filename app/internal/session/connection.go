@@ -2,8 +2,10 @@ package session
 
 import (
 	"context"
+	"fmt"
 	"net"
 	"strconv"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -16,16 +18,42 @@ import (
 // A connection is one sign-in, as the notebook package wants it.
 type connection struct {
 	*tunnel.Conn
-	site  notebook.Site
-	since time.Time
+	// found is what the host has, once it has been asked.
+	found atomic.Pointer[scheduler.Finding]
+	// schedulers are those that have been made for it, by name and options.
+	schedulers sync.Map
+	since      time.Time
 	// forwards is set once the site is known to allow forwarding.
 	forwards atomic.Bool
 }
 
 func newConnection(conn *tunnel.Conn, since time.Time) *connection {
-	c := &connection{Conn: conn, since: since}
-	c.site = notebook.Site{Shell: c.shell, Scheduler: scheduler.Slurm()}
-	return c
+	return &connection{Conn: conn, since: since}
+}
+
+// files is the site for all that needs no scheduler.
+func (c *connection) files() notebook.Site { return c.siteWith("", nil) }
+
+// siteWith is the site as one scheduler serves it. A session keeps to the one that has its jobs, whatever is set later.
+func (c *connection) siteWith(name settings.Scheduler, options map[string]string) notebook.Site {
+	made, _ := c.schedulers.LoadOrStore(fmt.Sprint(name.Kind().Name, options), name.Kind().New(options))
+	return notebook.Site{Shell: c.shell, Scheduler: made.(scheduler.Scheduler)}
+}
+
+// detect asks the host what it has. That also finds out whether a connection that has been idle is still there.
+func (c *connection) detect(ctx context.Context) (scheduler.Finding, error) {
+	found, err := scheduler.Detect(ctx, c.shell)
+	if err == nil {
+		c.found.Store(&found)
+	}
+	return found, err
+}
+
+func (c *connection) finding(ctx context.Context) (scheduler.Finding, error) {
+	if found := c.found.Load(); found != nil {
+		return *found, nil
+	}
+	return c.detect(ctx)
 }
 
 func (c *connection) shell(ctx context.Context, script string) (scheduler.Output, error) {

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"nbferry/app/internal/settings"
 	"nbferry/notebook"
 	"nbferry/notebook/scheduler"
 )
@@ -13,8 +14,12 @@ import (
 // and those that are cut off at their cluster's old address.
 func (l *link) discover(ctx context.Context, c *connection) error {
 	b := l.broker
-	manifests, err := c.site.Discover(ctx, b.timing.KeepFolder)
-	manifests = slices.DeleteFunc(manifests, func(m notebook.Manifest) bool { return b.has(ID(m.ID)) && l.stranded(m) == nil })
+	manifests, err := c.files().Discover(ctx, b.timing.KeepFolder)
+	manifests = slices.DeleteFunc(manifests, func(m notebook.Manifest) bool {
+		// A later release may know more schedulers.
+		_, known := scheduler.KindNamed(m.Scheduler)
+		return !known || b.has(ID(m.ID)) && l.stranded(m) == nil
+	})
 	if err != nil || len(manifests) == 0 {
 		return err
 	}
@@ -22,13 +27,13 @@ func (l *link) discover(ctx context.Context, c *connection) error {
 	for _, m := range manifests {
 		brief[m.ID] = false
 	}
-	folders, err := c.site.Look(ctx, brief)
+	folders, err := c.files().Look(ctx, brief)
 	if err != nil {
 		return err
 	}
 	here := c.Identity().Host
 	// Without the scheduler's answer, the sessions that need none are still taken up.
-	live, unanswered := liveElsewhere(ctx, c, manifests, folders)
+	live, unanswered := l.liveElsewhere(ctx, c, manifests, folders)
 	for _, m := range manifests {
 		r := l.foundRecord(m, folders[m.ID])
 		switch stranded := l.stranded(m); {
@@ -39,7 +44,7 @@ func (l *link) discover(ctx context.Context, c *connection) error {
 		case r.Attached == nil && len(r.Jobs) == 0:
 			// Its launch failed, or is under way on another computer.
 			if b.clock.now().Sub(m.CreatedAt) > b.timing.KeepEnded {
-				_ = c.site.Close(ctx, m.ID) // The next search tries again.
+				_ = c.files().Close(ctx, m.ID) // The next search tries again.
 			}
 		case m.Host == here || live[m.ID]:
 			if _, err := b.add(r, nil); err != nil {
@@ -73,7 +78,7 @@ func haveAllBegun(folder notebook.Folder) bool {
 func (l *link) foundRecord(m notebook.Manifest, folder notebook.Folder) record {
 	r := record{
 		ID: ID(m.ID), Cluster: l.cluster.get(), Profile: m.Profile, Request: m.Request,
-		CreatedAt: m.CreatedAt, LocalPort: m.LocalPort, Cleared: true,
+		CreatedAt: m.CreatedAt, LocalPort: m.LocalPort, Cleared: true, Scheduler: settings.Scheduler(m.Scheduler),
 	}
 	if m.Attached != nil {
 		r.Attached = m.Attached
@@ -89,7 +94,7 @@ func (l *link) foundRecord(m notebook.Manifest, folder notebook.Folder) record {
 
 // liveElsewhere finds those sessions, begun through another host name, that this scheduler runs.
 // The rest may belong to another cluster that shares the home folder, where they would look ended.
-func liveElsewhere(ctx context.Context, c *connection, manifests []notebook.Manifest, folders map[string]notebook.Folder) (map[string]bool, error) {
+func (l *link) liveElsewhere(ctx context.Context, c *connection, manifests []notebook.Manifest, folders map[string]notebook.Folder) (map[string]bool, error) {
 	sessionOf := map[string]string{}
 	for _, m := range manifests {
 		for number := range folders[m.ID].Jobs {
@@ -102,7 +107,11 @@ func liveElsewhere(ctx context.Context, c *connection, manifests []notebook.Mani
 	if len(sessionOf) == 0 {
 		return live, nil
 	}
-	jobs, err := c.site.Scheduler.Query(ctx, c.site.Shell, slices.Collect(maps.Keys(sessionOf)))
+	site, err := l.site(ctx, c)
+	if err != nil {
+		return live, err
+	}
+	jobs, err := site.Scheduler.Query(ctx, site.Shell, slices.Collect(maps.Keys(sessionOf)))
 	for name, status := range jobs {
 		if status.Phase != scheduler.Finished {
 			live[sessionOf[name]] = true

@@ -55,7 +55,7 @@ func (b *Broker) Check(ctx context.Context, caller Caller, cluster settings.Clus
 		report.set(name, signInFinding(name, conn), nil, Failed)
 	}
 	if failure == nil {
-		report.examine(c.ctx, conn)
+		report.examine(c.ctx, l, conn)
 	}
 	return report, context.Cause(c.ctx)
 }
@@ -88,12 +88,19 @@ func signInFinding(step string, conn *connection) string {
 	}[step]
 }
 
-func (r *Report) examine(ctx context.Context, conn *connection) {
-	version, err := conn.site.Scheduler.Version(ctx, conn.site.Shell)
-	r.set(checkScheduler, version, explain(err), Failed)
+func (r *Report) examine(ctx context.Context, l *link, conn *connection) {
+	var version string
+	name, err := l.scheduler(ctx, conn)
+	site := l.siteOf(ctx, conn, name)
+	if err == nil {
+		version, err = site.Scheduler.Version(ctx, site.Shell)
+	}
+	if r.set(checkScheduler, version, explain(err), Failed); err == nil && conn.onLoginNode(name) {
+		r.set(checkScheduler, version, problem(loginNode), Warned)
+	}
 	r.set(checkForwarding, "", explain(conn.CheckForwarding(ctx)), Failed)
 
-	room, err := conn.site.Room(ctx)
+	room, err := site.Room(ctx)
 	free := words.With("check.free", words.Args{"Subject": Size(room.FreeBytes)})
 	switch {
 	case err != nil:
@@ -104,7 +111,7 @@ func (r *Report) examine(ctx context.Context, conn *connection) {
 		r.set(checkFolder, free, nil, Failed)
 	}
 
-	if version, err = conn.site.Python(ctx); err == nil && version == "" {
+	if version, err = site.Python(ctx); err == nil && version == "" {
 		// A module may well bring one.
 		r.set(checkPython, "", problem(pythonMissing), Warned)
 	} else {

@@ -5,40 +5,39 @@ import (
 	"context"
 	"errors"
 
+	"nbferry/app/internal/settings"
 	"nbferry/notebook"
 	"nbferry/notebook/scheduler"
 )
 
 // perform carries out one effect over a connection, and returns its answer.
 func (r *runner) perform(ctx context.Context, c *connection, k *known, e effect) event {
-	j := k.job(e.job)
+	j, site := k.job(e.job), r.link().siteOf(ctx, c, k.Scheduler)
 	switch e.op {
 	case opLaunch:
-		return r.launch(ctx, c, k, j)
+		return r.launch(ctx, site, k.manifest(c), j)
 	case opCancel:
-		wasLaunched, err := c.site.Stop(ctx, k.ref(j), j.stopCause())
+		wasLaunched, err := site.Stop(ctx, k.ref(j), j.stopCause())
 		return cancelled{job: e.job, unlaunched: !wasLaunched, failure: explain(err)}
 	case opProbe:
-		way, failure := r.link().findWay(ctx, c, k.reachOf(e.job).server, k.token, j)
+		way, failure := r.link().findWay(ctx, c, k.reachOf(e.job).server, k.token, j, k.Scheduler)
 		return probed{job: e.job, since: c.since, way: way, failure: failure}
 	case opInspect:
-		empty, err := c.site.Empty(ctx, j.ID)
+		empty, err := site.Empty(ctx, j.ID)
 		return inspected{job: e.job, empty: empty && err == nil}
 	case opAdopt:
-		return adopted{job: e.job, done: c.site.Enter(ctx, k.ref(j), j.ID) == nil}
+		return adopted{job: e.job, done: site.Enter(ctx, k.ref(j), j.ID) == nil}
 	default:
-		return closed{done: c.site.Close(ctx, string(k.ID)) == nil}
+		return closed{done: site.Close(ctx, string(k.ID)) == nil}
 	}
 }
 
-func (r *runner) launch(ctx context.Context, c *connection, k *known, j *job) event {
-	m := k.manifest(c)
+func (r *runner) launch(ctx context.Context, site notebook.Site, m notebook.Manifest, j *job) event {
 	if j.Batch {
 		m.Request.Submit = scheduler.SubmitBatch
 	}
-	site := r.link().site(c)
 	site.OnScratch = site.OnScratch || j.OnScratch
-	err := site.Launch(ctx, m, j.Number, r.link().bind())
+	err := site.Launch(ctx, m, j.Number, r.link().bind(settings.Scheduler(m.Scheduler)))
 	answer := launched{job: j.Number, done: err == nil}
 	if _, refused := errors.AsType[*notebook.FolderError](err); refused {
 		answer.refused = explain(err)
@@ -48,7 +47,7 @@ func (r *runner) launch(ctx context.Context, c *connection, k *known, j *job) ev
 
 func (r *record) manifest(c *connection) notebook.Manifest {
 	return notebook.Manifest{
-		ID: string(r.ID), Host: c.Identity().Host, Profile: r.Profile, CreatedAt: r.CreatedAt,
+		ID: string(r.ID), Host: c.Identity().Host, Scheduler: string(r.Scheduler), Profile: r.Profile, CreatedAt: r.CreatedAt,
 		LocalPort: r.LocalPort, Request: r.Request, Attached: r.Attached,
 	}
 }

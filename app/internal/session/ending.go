@@ -20,7 +20,7 @@ func (k *known) nameEnding(j *job) *Problem {
 	reaped := j.report.Interactive && (j.report.SubmitKilled || said(scheduler.SubmitterKilled))
 	named := func(code Code) *Problem { return NewProblem(code, nil, lastWords) }
 
-	for _, ending := range []scheduler.Ending{scheduler.TimeLimit, scheduler.Preempted, scheduler.NodeFailure} {
+	for _, ending := range []scheduler.Ending{scheduler.TimeLimit, scheduler.Preempted, scheduler.NodeFailure, scheduler.Restarted} {
 		if said(ending) {
 			return named(Code(ending))
 		}
@@ -97,6 +97,9 @@ var exitCodes = map[notebook.Exit]Code{
 	notebook.Exit(notebook.StepInstall):     installFailed,
 	notebook.Exit(notebook.StepJupyter):     jupyterFailed,
 	notebook.Exit(notebook.StepEnvironment): virtualenvFailed,
+	notebook.Exit(notebook.StepImage):       imageFailed,
+	notebook.Exit(notebook.StepContainer):   containerFailed,
+	notebook.ExitEngine:                     engineMissing,
 	notebook.ExitRequirements:               requirementsUnread,
 	notebook.ExitFolder:                     folderMissing,
 	notebook.ExitPython:                     pythonMissing,

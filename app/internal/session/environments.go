@@ -31,17 +31,17 @@ func (b *Broker) Environments(ctx context.Context, caller Caller, cluster settin
 		return nil, err
 	}
 	err = c.use(l, func(conn *connection) (err error) {
-		if all, err = conn.site.Environments(c.ctx); err != nil || len(change.Rebuild)+len(change.Remove) == 0 {
+		if all, err = conn.files().Environments(c.ctx); err != nil || len(change.Rebuild)+len(change.Remove) == 0 {
 			return err
 		}
 		rebuildable := slices.DeleteFunc(slices.Clone(all), func(e Environment) bool { return e.Kind == AddedEnvironment })
-		if err := eachNamed(c.ctx, rebuildable, change.Rebuild, conn.site.Rebuild); err != nil {
+		if err := eachNamed(c.ctx, rebuildable, change.Rebuild, conn.files().Rebuild); err != nil {
 			return err
 		}
-		if err := eachNamed(c.ctx, all, change.Remove, conn.site.Remove); err != nil {
+		if err := eachNamed(c.ctx, all, change.Remove, conn.files().Remove); err != nil {
 			return err
 		}
-		all, err = conn.site.Environments(c.ctx)
+		all, err = conn.files().Environments(c.ctx)
 		return err
 	})
 	return all, err

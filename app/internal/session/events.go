@@ -21,12 +21,14 @@ func (cleared) apply(k *known, now time.Time, _ *Timing) {
 
 // estimated is the scheduler's word on a request, which may have been given a partition.
 type estimated struct {
-	request settings.Request
-	preview Preview
+	request     settings.Request
+	preview     Preview
+	onLoginNode bool
 }
 
 func (e estimated) apply(k *known, _ time.Time, _ *Timing) {
 	k.Request, k.estimate, k.downloading = e.request, e.preview, e.request.Download
+	k.Scheduler, k.OnLoginNode = e.preview.Scheduler, e.onLoginNode
 }
 
 // explained puts the limit and the nearest request in the place of a bare refusal.

@@ -26,7 +26,7 @@ func (b *Broker) Export(ctx context.Context, caller Caller, r StartRequest) (exc
 	}
 	if path := r.Request.RequirementsPath(); path != "" {
 		if err := c.use(l, func(conn *connection) error {
-			text, err := exchange.Requirements(path, func(name string) ([]byte, error) { return conn.site.ReadFile(c.ctx, name, r.Request.Dir) })
+			text, err := exchange.Requirements(path, func(name string) ([]byte, error) { return conn.files().ReadFile(c.ctx, name, r.Request.Dir) })
 			if err == nil {
 				profile.Request, err = exchange.WithRequirements(r.Request, text)
 			}

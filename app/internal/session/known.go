@@ -16,6 +16,9 @@ type record struct {
 	Request   settings.Request `json:"request"`
 	CreatedAt time.Time        `json:"created_at"`
 	LocalPort int              `json:"local_port,omitempty"`
+	// Scheduler is the one that has the session's jobs. OnLoginNode is set if that is none, on a host that has one.
+	Scheduler   settings.Scheduler `json:"scheduler,omitempty"`
+	OnLoginNode bool               `json:"on_login_node,omitempty"`
 	// LostPort is the port that the session had until something else took it, while the user has yet to see that.
 	LostPort int `json:"lost_port,omitempty"`
 	// Cleared is set once the sign-in and the checks before the first submit have passed.

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"nbferry/app/internal/settings"
-	"nbferry/notebook"
 	"nbferry/tunnel"
 )
 
@@ -54,14 +53,6 @@ func newLink(b *Broker, cluster settings.Cluster) *link {
 }
 
 func (l *link) lessons() lessons { return l.broker.store.lessons(l.key) }
-
-// site is the cluster behind c, with all that is set and learned of its ways.
-func (l *link) site(c *connection) notebook.Site {
-	site := c.site
-	site.Habits = l.cluster.get().Habits()
-	site.OnScratch = l.lessons().OnScratch
-	return site
-}
 
 func (l *link) learn(change func(*lessons)) {
 	// The broker's notice says so if this cannot be written.

@@ -35,7 +35,7 @@ func (b *Broker) Logs(ctx context.Context, caller Caller, id ID, offset int64) (
 	c.retried = offset > 0
 	var chunk LogChunk
 	err = c.use(r.link(), func(conn *connection) error {
-		out, err := conn.site.Output(c.ctx, o.ref(j), at)
+		out, err := conn.files().Output(c.ctx, o.ref(j), at)
 		chunk = LogChunk{Text: out.Text, Next: int64(j.Number)<<jobShift | out.Next, More: out.Next < out.Size}
 		if err != nil && offset > 0 && conn.lost() {
 			chunk, err = LogChunk{Next: offset, More: o.ended()}, nil

@@ -3,6 +3,7 @@ package session
 import (
 	"time"
 
+	"nbferry/app/internal/settings"
 	"nbferry/notebook/scheduler"
 )
 
@@ -96,16 +97,17 @@ func (j *job) looksEmpty(now time.Time, t *Timing) bool {
 type wish struct {
 	lookAt time.Time
 	// full asks for the jobs' output as well.
-	full    bool
-	queryAt time.Time
-	names   []string
+	full      bool
+	queryAt   time.Time
+	names     []string
+	scheduler settings.Scheduler
 }
 
 func (k *known) wish(t *Timing) wish {
 	if k.ended() || !k.Cleared || k.link.phase != linkUp {
 		return wish{}
 	}
-	var w wish
+	w := wish{scheduler: settings.Scheduler(k.Scheduler.Kind().Name)}
 	calm, tried := true, k.Attached != nil
 	for i := range k.Jobs {
 		j := &k.Jobs[i]

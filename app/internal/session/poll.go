@@ -2,6 +2,9 @@ package session
 
 import (
 	"time"
+
+	"nbferry/app/internal/settings"
+	"nbferry/notebook"
 )
 
 // poll reads the folders and asks the scheduler, for all of a cluster's sessions at once, until c is lost.
@@ -22,9 +25,13 @@ func (l *link) poll(c *connection) {
 			case <-time.After(wait):
 			}
 		case next.Equal(lookAt):
-			l.look(c, wishes, now)
+			for name, group := range byScheduler(wishes) {
+				l.look(l.siteOf(l.life, c, name), group, now)
+			}
 		default:
-			l.query(c, wishes, now)
+			for name, group := range byScheduler(wishes) {
+				l.query(l.siteOf(l.life, c, name), group, now)
+			}
 		}
 	}
 }
@@ -39,15 +46,30 @@ func (l *link) wishes() (wishes map[*runner]wish, lookAt, queryAt time.Time) {
 	return wishes, lookAt, queryAt
 }
 
+// byScheduler has one group, unless the cluster's scheduler was changed under a live session.
+func byScheduler(wishes map[*runner]wish) map[settings.Scheduler]map[*runner]wish {
+	groups := map[settings.Scheduler]map[*runner]wish{}
+	for r, w := range wishes {
+		if groups[w.scheduler] == nil {
+			groups[w.scheduler] = map[*runner]wish{}
+		}
+		groups[w.scheduler][r] = w
+	}
+	return groups
+}
+
 // look takes along the sessions that are nearly due, so that they fall into step.
-func (l *link) look(c *connection, wishes map[*runner]wish, now time.Time) {
+func (l *link) look(site notebook.Site, wishes map[*runner]wish, now time.Time) {
 	full := map[string]bool{}
 	for r, w := range wishes {
 		if !w.lookAt.IsZero() && w.lookAt.Sub(now) <= l.broker.timing.SteadyLook/2 {
 			full[string(r.id)] = w.full
 		}
 	}
-	folders, err := c.site.Look(l.life, full)
+	if len(full) == 0 {
+		return
+	}
+	folders, err := site.Look(l.life, full)
 	for r := range wishes {
 		if _, asked := full[string(r.id)]; asked && l.life.Err() == nil {
 			r.send(looked{began: now, folder: folders[string(r.id)], failure: explain(err)})
@@ -55,12 +77,15 @@ func (l *link) look(c *connection, wishes map[*runner]wish, now time.Time) {
 	}
 }
 
-func (l *link) query(c *connection, wishes map[*runner]wish, now time.Time) {
+func (l *link) query(site notebook.Site, wishes map[*runner]wish, now time.Time) {
 	var names []string
 	for _, w := range wishes {
 		names = append(names, w.names...)
 	}
-	jobs, err := c.site.Scheduler.Query(l.life, c.site.Shell, names)
+	if len(names) == 0 {
+		return
+	}
+	jobs, err := site.Scheduler.Query(l.life, site.Shell, names)
 	for r, w := range wishes {
 		if len(w.names) > 0 && l.life.Err() == nil {
 			r.send(queried{began: now, names: w.names, jobs: jobs, failure: explain(err)})

@@ -24,6 +24,10 @@ type Preview struct {
 	ExpectedStart time.Time `json:"expected_start,omitzero"`
 	// Problem is why it would not start.
 	Problem *Problem `json:"problem,omitempty"`
+	// Caution is why it had better not.
+	Caution *Problem `json:"caution,omitempty"`
+	// Scheduler is empty until it is known.
+	Scheduler settings.Scheduler `json:"scheduler,omitempty"`
 }
 
 // Preview implements Service.
@@ -33,15 +37,24 @@ func (b *Broker) Preview(ctx context.Context, r StartRequest) (Preview, error) {
 	if err := cmp.Or(r.Cluster.Check(), r.Request.Check()); err != nil {
 		return Preview{}, problemAbout(badRequest, err.Error(), "")
 	}
-	if objection := cmp.Or(Retired(r.Cluster), Objection(r.Cluster, r.Request)); objection != nil {
-		return Preview{Problem: objection}, nil
+	preview := Preview{Problem: cmp.Or(Retired(r.Cluster), Objection(r.Cluster, r.Request)), Caution: Caution(r.Cluster, r.Request)}
+	if preview.Problem != nil {
+		return preview, nil
 	}
-	l := b.link(r.Cluster)
+	l, caution := b.link(r.Cluster), preview.Caution
 	conn := l.status.get().connection
 	if conn == nil {
-		return Preview{}, nil
+		return preview, nil
 	}
-	_, preview := l.try(c.ctx, conn, r.Request)
+	l.cluster.set(r.Cluster)
+	name, err := l.scheduler(c.ctx, conn)
+	if err != nil {
+		return preview, c.failure(err)
+	}
+	_, preview = l.try(c.ctx, conn, withTime(r.Request, name))
+	if preview.Scheduler, preview.Caution = name, caution; conn.onLoginNode(name) {
+		preview.Caution = problem(loginNode)
+	}
 	known := l.offerings()
 	if r.Request.AskedGPUs().Count > 0 && preview.Status != "" {
 		known, _ = l.survey(c.ctx, conn, b.timing.SurveyFresh)
@@ -70,11 +83,14 @@ func (o Offerings) freeCards(model string) string {
 // prepare does what comes between the sign-in and the first submit.
 func (r *runner) prepare(ctx context.Context, conn *connection) error {
 	l, o := r.link(), r.latest.get()
+	name, err := l.scheduler(ctx, conn)
+	if err != nil {
+		return err
+	}
 	var requirements []byte
 	if path := o.Request.RequirementsPath(); path != "" {
-		var err error
 		// Set-up lines may make the file, or the folder that it is in.
-		switch requirements, err = conn.site.ReadFile(ctx, path, o.Request.Dir); {
+		switch requirements, err = conn.files().ReadFile(ctx, path, o.Request.Dir); {
 		case errors.Is(err, notebook.ErrJobOnly), errors.Is(err, fs.ErrNotExist) && o.Request.Setup != "":
 		case err == nil && len(requirements) > settings.MaxFileSize:
 			return UnreadRequirements(path, settings.ErrTooLarge)
@@ -84,12 +100,13 @@ func (r *runner) prepare(ctx context.Context, conn *connection) error {
 			return err
 		}
 	}
-	request, preview := l.try(ctx, conn, o.Request)
+	request, preview := l.try(ctx, conn, withTime(o.Request, name))
 	if preview.Problem != nil {
 		return preview.Problem
 	}
-	if r.send(estimated{request, preview}); request.Download {
-		return l.site(conn).Download(ctx, o.Profile, request, requirements)
+	preview.Scheduler = name
+	if r.send(estimated{request, preview, conn.onLoginNode(name)}); request.Download {
+		return l.siteOf(ctx, conn, name).Download(ctx, o.Profile, request, requirements)
 	}
 	return nil
 }
@@ -98,6 +115,9 @@ func (r *runner) prepare(ctx context.Context, conn *connection) error {
 // Whatever is unclear is left for the real submit to settle: a site may treat that differently.
 func (l *link) try(ctx context.Context, conn *connection, r settings.Request) (settings.Request, Preview) {
 	estimate, err := l.estimate(ctx, conn, r.Resources)
+	if errors.Is(err, errors.ErrUnsupported) {
+		return r, Preview{}
+	}
 	if err == nil && estimate.Refusal == "" && !estimate.TooLong {
 		return r, previewOf(estimate.Wait)
 	}
@@ -136,7 +156,11 @@ func gpuPartition(inventory scheduler.Inventory, r scheduler.Resources) string {
 func (l *link) estimate(ctx context.Context, conn *connection, r scheduler.Resources) (scheduler.Estimate, error) {
 	ctx, cancel := context.WithTimeout(ctx, l.broker.timing.Estimate)
 	defer cancel()
-	return l.site(conn).Estimate(ctx, r)
+	site, err := l.site(ctx, conn)
+	if err != nil {
+		return scheduler.Estimate{}, err
+	}
+	return site.Estimate(ctx, r)
 }
 
 func previewOf(wait time.Duration) Preview {

@@ -25,17 +25,24 @@ func (l *link) routes() []settings.Route {
 }
 
 // bind keeps Jupyter off the cluster's network wherever it can be reached without.
-func (l *link) bind() notebook.Bind {
-	if l.routes()[0] == settings.RouteNode {
+func (l *link) bind(name settings.Scheduler) notebook.Bind {
+	if name.Kind().Local || l.routes()[0] == settings.RouteNode {
 		return notebook.BindLoopback
 	}
 	return notebook.BindAll
 }
 
 // findWay probes a server by each route and name in turn. j is nil for a server that was started by hand.
-func (l *link) findWay(ctx context.Context, c *connection, server *notebook.Server, token string, j *job) (way, *Problem) {
-	routes := l.routes()
+func (l *link) findWay(ctx context.Context, c *connection, server *notebook.Server, token string, j *job, name settings.Scheduler) (way, *Problem) {
+	routes, hosts, teaches := l.routes(), server.Hosts, j
+	found, _ := c.finding(ctx) // If the connection is lost, the probe says so.
+	if name.Kind().Local {
+		teaches = nil
+	}
 	switch {
+	// The name may lead to several servers, and on another one that port is someone else's.
+	case name.Kind().Local && j != nil && j.Node == found.HostName:
+		routes, hosts = []settings.Route{settings.RouteDirect}, []string{string(notebook.BindLoopback)}
 	case j == nil && net.ParseIP(server.Hosts[0]).IsLoopback():
 		routes = []settings.Route{settings.RouteDirect}
 	case j != nil && j.report.Status.Bind == notebook.BindLoopback:
@@ -44,13 +51,13 @@ func (l *link) findWay(ctx context.Context, c *connection, server *notebook.Serv
 	var tried []string
 	code := nodeUnreachable
 	for _, route := range routes {
-		for _, host := range server.Hosts {
+		for _, host := range hosts {
 			w := way{route, host}
 			err := l.probe(ctx, c, w, server, token, len(routes) > 1)
 			refusal, _ := errors.AsType[*tunnel.Error](err)
 			switch {
 			case err == nil:
-				l.learnRoute(route, j)
+				l.learnRoute(route, teaches)
 				return w, nil
 			case errors.Is(err, notebook.ErrUnguarded):
 				return way{}, problem(unguarded)
@@ -66,7 +73,7 @@ func (l *link) findWay(ctx context.Context, c *connection, server *notebook.Serv
 	}
 	if j != nil && !j.WasReady {
 		// The site may have changed, and a Jupyter on loopback leaves no other route to try.
-		l.learnRoute("", j)
+		l.learnRoute("", teaches)
 	}
 	return way{}, NewProblem(code, nil, printable(notebook.Redact(strings.Join(tried, "\n"), token)))
 }

@@ -32,6 +32,8 @@ type Service interface {
 	// Logs returns a bounded part of the job's output from offset on, redacted.
 	// A negative offset means that many bytes before the end.
 	Logs(ctx context.Context, c Caller, id ID, offset int64) (LogChunk, error)
+	// History returns the timeline of the session's job. It signs in only where the scheduler keeps one.
+	History(ctx context.Context, c Caller, id ID) (History, error)
 	// Dismiss takes an ended session off the list.
 	Dismiss(ctx context.Context, id ID) error
 

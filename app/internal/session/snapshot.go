@@ -46,9 +46,10 @@ type Session struct {
 	State   State  `json:"state"`
 	// Status is one plain line on what is happening now, such as the queue's
 	// reason or the set-up step. For an ended session it names the ending.
-	Status string `json:"status"`
-	JobID  string `json:"job_id"`
-	Node   string `json:"node"`
+	Status    string             `json:"status"`
+	JobID     string             `json:"job_id"`
+	Node      string             `json:"node"`
+	Scheduler settings.Scheduler `json:"scheduler,omitempty"`
 	// Reason is the scheduler's own word for why the job waits.
 	Reason string `json:"reason,omitempty"`
 	// Estimate is what the scheduler said of the start before the job was submitted, until it has begun.
@@ -109,6 +110,7 @@ const (
 	AlertTimeCritical  AlertKind = "time-critical"  // 2 minutes left: Renew
 	AlertIdle          AlertKind = "idle"           // Stop
 	AlertIdleStopSoon  AlertKind = "idle-stop-soon" // Open
+	AlertLoginNode     AlertKind = "login-node"     // Stop
 	AlertPortChanged   AlertKind = "port-changed"   // Open
 	AlertRenewalReady  AlertKind = "renewal-ready"  // Renew with switchWhenReady
 	AlertRenewalFailed AlertKind = "renewal-failed" // Renew

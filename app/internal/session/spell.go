@@ -71,3 +71,13 @@ func spellField(name string, r settings.Request) string {
 	}
 	return words.With(words.ID("value."+name), words.Args{"Subject": text})
 }
+
+// SpellSpent gives the time that a job has spent in each state that it has been in.
+func SpellSpent(h History) (parts []string) {
+	for _, spent := range h.Spent {
+		if spent.Seconds > 0 {
+			parts = append(parts, words.With(words.ID("spent."+spent.Phase), words.Args{"Subject": spellTime(time.Duration(spent.Seconds) * time.Second)}))
+		}
+	}
+	return parts
+}

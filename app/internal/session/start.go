@@ -50,7 +50,7 @@ func (b *Broker) Start(ctx context.Context, caller Caller, request StartRequest)
 // completed is the request with the site's modules, if it names no Python of its own.
 func (r StartRequest) completed() settings.Request {
 	q := r.Request
-	if len(q.Modules) == 0 && q.Venv == "" && q.Conda == "" && q.Setup == "" {
+	if len(q.Modules) == 0 && q.Venv == "" && q.Conda == "" && q.Setup == "" && q.Container == "" {
 		q.Modules = r.Cluster.Preset().Modules
 	}
 	return q
@@ -92,7 +92,7 @@ func (b *Broker) clear(r *runner, caller Caller) {
 	c, leave := b.enter(ctx, caller)
 	defer leave()
 	err := c.use(r.link(), func(conn *connection) error {
-		if err := conn.checkShell(ctx); err != nil {
+		if _, err := conn.detect(ctx); err != nil {
 			return err
 		}
 		if err := conn.checkForwarding(ctx); err != nil {

@@ -42,6 +42,8 @@ type lessons struct {
 	Borrowed bool `json:"borrowed,omitempty"`
 	// Route is the one that last worked.
 	Route settings.Route `json:"route,omitempty"`
+	// Scheduler is the one that was last found there.
+	Scheduler settings.Scheduler `json:"scheduler,omitempty"`
 	// OnScratch is set once a job that could not write to home has run from scratch.
 	OnScratch bool `json:"on_scratch,omitempty"`
 }

@@ -23,7 +23,8 @@ import (
 
 // Offerings are what a cluster has for one user.
 type Offerings struct {
-	Cluster string `json:"cluster"`
+	Cluster   string             `json:"cluster"`
+	Scheduler settings.Scheduler `json:"scheduler,omitempty"`
 	// SurveyedAt is zero if it has never been asked, and all below is then empty.
 	SurveyedAt time.Time `json:"surveyed_at,omitzero"`
 	scheduler.Inventory
@@ -33,6 +34,7 @@ type Offerings struct {
 // The parts of Offerings, for front ends.
 type (
 	Partition      = scheduler.Partition
+	Card           = scheduler.Card
 	GPUModel       = scheduler.GPUModel
 	OwnEnvironment = notebook.OwnEnvironment
 )
@@ -87,10 +89,11 @@ func (l *link) survey(ctx context.Context, conn *connection, fresh time.Duration
 	ctx, cancel := context.WithTimeout(ctx, l.broker.timing.Survey)
 	defer cancel()
 	found := Offerings{Cluster: last.Cluster, SurveyedAt: time.Now()}
+	found.Scheduler, _ = l.scheduler(ctx, conn) // The inventory fails with it.
 	var both sync.WaitGroup
 	var failures [2]error
 	both.Go(func() { found.Inventory, failures[0] = l.inventory(ctx, conn) })
-	both.Go(func() { found.Software, failures[1] = conn.site.Software(ctx) })
+	both.Go(func() { found.Software, failures[1] = conn.files().Software(ctx) })
 	both.Wait()
 	if err := errors.Join(failures[:]...); errors.Is(err, context.DeadlineExceeded) {
 		return last, problem(surveyFailed)
@@ -108,7 +111,11 @@ func (l *link) survey(ctx context.Context, conn *connection, fresh time.Duration
 func (l *link) inventory(ctx context.Context, conn *connection) (scheduler.Inventory, error) {
 	ctx, cancel := context.WithTimeout(ctx, l.broker.timing.Survey)
 	defer cancel()
-	inventory, err := conn.site.Inventory(ctx)
+	cluster, err := l.site(ctx, conn)
+	if err != nil {
+		return scheduler.Inventory{}, err
+	}
+	inventory, err := cluster.Inventory(ctx)
 	site := l.cluster.get().Preset()
 	for _, suffix := range site.AccountSuffixes {
 		inventory.DefaultAccount = strings.TrimSuffix(inventory.DefaultAccount, suffix)

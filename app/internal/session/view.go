@@ -14,7 +14,7 @@ import (
 func (k *known) view(now time.Time, t *Timing) Session {
 	s := Session{
 		ID: k.ID, Cluster: k.Cluster.Name, Profile: k.Profile, Request: k.Request, CreatedAt: k.CreatedAt,
-		LocalPort: k.LocalPort, Attached: k.Attached != nil, StopWanted: k.Stop && !k.ended(),
+		LocalPort: k.LocalPort, Scheduler: k.Scheduler, Attached: k.Attached != nil, StopWanted: k.Stop && !k.ended(),
 	}
 	if j := k.current(); j != nil {
 		s.JobID, s.Node, s.Dir, s.StartedAt, s.EndsAt = j.ID, j.Node, j.Dir, j.StartedAt, j.EndsAt
@@ -62,6 +62,8 @@ func (k *known) standing(now time.Time, t *Timing) (State, string, *Problem) {
 		return Connecting, words.With("session.signing-in", words.Args{"Subject": k.Cluster.Name}), nil
 	case k.link.phase != linkUp:
 		return k.offline(now)
+	case k.target().verified() && k.Attached == nil && k.current().Phase == scheduler.Unknown:
+		return Ready, words.Text("session.ready") + " " + words.Text("session.unknown-phase"), nil
 	case k.target().verified():
 		return Ready, words.Text("session.ready"), nil
 	}
@@ -115,6 +117,8 @@ func (j *job) standing() (State, string) {
 		return Suspended, words.Text("session.suspended")
 	case j.Phase == scheduler.Pending:
 		return Queued, waitStatus(j.status)
+	case j.WasReady && j.Phase == scheduler.Unknown:
+		return Reconnecting, words.Text("session.unknown-phase")
 	case j.WasReady:
 		return Reconnecting, words.Text("session.reaching")
 	case j.Phase == "":
@@ -142,6 +146,9 @@ func (k *known) alerts(s Session, now time.Time, t *Timing) []Alert {
 	}
 	if k.Stop {
 		return alerts
+	}
+	if k.OnLoginNode {
+		add(AlertLoginNode, "")
 	}
 	if k.LostPort != 0 {
 		add(AlertPortChanged, strconv.Itoa(k.LostPort))

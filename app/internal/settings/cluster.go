@@ -1,11 +1,14 @@
 package settings
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"unicode"
 
+	"nbferry/notebook/scheduler"
 	"nbferry/tunnel"
 )
 
@@ -20,7 +23,9 @@ type Cluster struct {
 	// HostKey pins the login node's key by its SHA256: fingerprint.
 	HostKey   string    `json:"host_key,omitempty"`
 	Scheduler Scheduler `json:"scheduler,omitempty"`
-	Route     Route     `json:"route,omitempty"`
+	// SchedulerOptions are NAME=VALUE words, which beat what is detected.
+	SchedulerOptions string `json:"scheduler_options,omitempty"`
+	Route            Route  `json:"route,omitempty"`
 	// Site names a preset.
 	Site string `json:"site,omitempty"`
 	// StateDir and SubmitDir are those of notebook.Habits.
@@ -30,11 +35,37 @@ type Cluster struct {
 	Expires Date `json:"expires,omitempty"`
 }
 
-// Scheduler names a cluster's scheduler. The empty value means Slurm.
+// Scheduler names one of Schedulers. A cluster with none named has it found at each sign-in.
 type Scheduler string
 
-// Slurm is the one scheduler that can be set.
-const Slurm Scheduler = "slurm"
+// SchedulerKind is what there is to know of one.
+type SchedulerKind = scheduler.Kind
+
+// Schedulers are those that can be set.
+func Schedulers() []SchedulerKind { return scheduler.Kinds() }
+
+// SchedulerNames lists them for a message.
+func SchedulerNames() (names []string) {
+	for _, kind := range Schedulers() {
+		names = append(names, kind.Name)
+	}
+	return names
+}
+
+// Kind is the first of Schedulers for a name that is none of them.
+func (s Scheduler) Kind() SchedulerKind {
+	kind, _ := scheduler.KindNamed(string(s))
+	return kind
+}
+
+// SetScheduler is the one that the cluster or its preset names, if either does.
+func (c Cluster) SetScheduler() Scheduler { return cmp.Or(c.Scheduler, c.Preset().Scheduler) }
+
+// Options are the cluster's SchedulerOptions, by name.
+func (c Cluster) Options() map[string]string {
+	options, _ := scheduler.ParseOptions(c.SchedulerOptions) // Check has passed them.
+	return options
+}
 
 // Route is the way from the login node to Jupyter. The empty value means RouteAuto.
 type Route string
@@ -86,6 +117,9 @@ func (c Cluster) checkValues() error {
 			return err
 		}
 	}
+	if _, err := scheduler.ParseOptions(c.SchedulerOptions); err != nil {
+		return err
+	}
 	if _, err := ParseDate(string(c.Expires)); err != nil {
 		return err
 	}
@@ -94,8 +128,8 @@ func (c Cluster) checkValues() error {
 		return errors.New("a folder's name holds a line break or control character")
 	case strings.ContainsFunc(c.Identity, unicode.IsControl):
 		return fmt.Errorf("the key file's name %.80q holds a line break or control character", c.Identity)
-	case c.Scheduler != "" && c.Scheduler != Slurm:
-		return fmt.Errorf("%.80q is not a scheduler that nbferry can use; the only one is slurm", c.Scheduler)
+	case c.Scheduler != "" && !slices.Contains(SchedulerNames(), string(c.Scheduler)):
+		return fmt.Errorf("%.80q is not a scheduler that nbferry can use; choose %s", c.Scheduler, strings.Join(SchedulerNames(), ", "))
 	case c.Route != "" && c.Route != RouteAuto && c.Route != RouteDirect && c.Route != RouteNode:
 		return fmt.Errorf("%.80q is not a route; choose auto, direct or node", c.Route)
 	}

@@ -137,7 +137,7 @@ var (
 	keySeparators = strings.NewReplacer("_", "-", " ", "-")
 	plurals       = map[string]string{
 		"clusters": "cluster", "profiles": "profile",
-		"modules": "module", "packages": "package", "scheduler-args": "scheduler-arg",
+		"modules": "module", "packages": "package", "scheduler-args": "scheduler-arg", "scheduler-options": "scheduler-option",
 	}
 )
 

@@ -52,6 +52,7 @@ var Fields = []Field{
 	memoryField("mem", func(r *Request) *scheduler.Memory { return &r.Memory }).against("mem-per-cpu"),
 	memoryField("mem-per-cpu", func(r *Request) *scheduler.Memory { return &r.MemoryPerCPU }).against("mem"),
 	parsedField("gpus", scheduler.ParseGPUs, func(r *Request) *scheduler.GPUs { return &r.GPUs }),
+	cardsField(),
 	textField("gres", func(r *Request) *string { return &r.GRES }),
 	textField("constraint", func(r *Request) *string { return &r.Constraint }),
 	textField("reservation", func(r *Request) *string { return &r.Reservation }),
@@ -70,6 +71,8 @@ var Fields = []Field{
 	scriptField("requirements-text", func(r *Request) *string { return &r.RequirementsText }),
 	boolField("fresh", func(r *Request) *bool { return &r.Fresh }),
 	boolField("download", func(r *Request) *bool { return &r.Download }),
+	textField("container", func(r *Request) *string { return &r.Container }),
+	textField("dockerfile", func(r *Request) *string { return &r.Dockerfile }),
 	choiceField("interface", func(r *Request) *notebook.Interface { return &r.Interface }, notebook.Lab, notebook.Notebook),
 	parsedField("idle-stop", scheduler.ParseDuration, func(r *Request) *scheduler.Duration { return &r.IdleStop }),
 }
@@ -120,6 +123,15 @@ func textField(name string, at func(*Request) *string) Field {
 		get:  func(r *Request) string { return *at(r) },
 		set:  func(r *Request, text string) error { *at(r) = text; return nil },
 	}
+}
+
+func cardsField() Field {
+	f := textField("cards", func(r *Request) *string { return &r.Cards })
+	f.set = func(r *Request, text string) error {
+		r.Cards = strings.Join(strings.Fields(strings.ReplaceAll(text, ",", " ")), ",")
+		return nil
+	}
+	return f
 }
 
 func scriptField(name string, at func(*Request) *string) Field {

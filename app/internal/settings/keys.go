@@ -64,6 +64,7 @@ var clusterKeys = []key[Cluster]{
 		},
 	},
 	clusterKey("scheduler", strings.ToLower, func(c *Cluster) *Scheduler { return &c.Scheduler }),
+	clusterKey("scheduler-option", strings.ToLower, func(c *Cluster) *string { return &c.SchedulerOptions }),
 	clusterKey("route", strings.ToLower, func(c *Cluster) *Route { return &c.Route }),
 	clusterKey("site", strings.ToLower, func(c *Cluster) *string { return &c.Site }),
 	clusterKey("state-dir", strings.Clone, func(c *Cluster) *string { return &c.StateDir }),

@@ -28,14 +28,17 @@ type Site struct {
 	Aliases  []string `toml:"aliases" json:"-"`
 	Replaces []string `toml:"replaces" json:"replaces,omitempty"`
 
+	Scheduler Scheduler `toml:"scheduler" json:"scheduler,omitempty"`
 	// Modules are loaded for a request that names no Python of its own.
 	Modules    []string `toml:"modules" json:"modules,omitempty"`
 	Wheelhouse bool     `toml:"wheelhouse" json:"wheelhouse,omitempty"`
 	StateDir   string   `toml:"state-dir" json:"state_dir,omitempty"`
 	SubmitDir  string   `toml:"submit-dir" json:"submit_dir,omitempty"`
 
-	GPUs          []SiteGPU `toml:"gpu" json:"gpus,omitempty"`
-	NeedsGPUModel bool      `toml:"needs-gpu-model" json:"needs_gpu_model,omitempty"`
+	GPUs []SiteGPU `toml:"gpu" json:"gpus,omitempty"`
+	// CoresPerGPU is the least and the most that the site advises.
+	CoresPerGPU   [2]int `toml:"cores-per-gpu" json:"cores_per_gpu,omitzero"`
+	NeedsGPUModel bool   `toml:"needs-gpu-model" json:"needs_gpu_model,omitempty"`
 	// PicksPartition is set where users are to name none.
 	PicksPartition bool `toml:"picks-partition" json:"picks_partition,omitempty"`
 	// AccountSuffixes are what the scheduler adds to the accounts that users name.

@@ -85,8 +85,27 @@ nbf_prepare() {
   nbf_step environment
   "$nbf_python" -B "$nbf_job/environments.py" --job-id="$nbf_job_id" --node="$nbf_node" --scratch="$nbf_scratch" \
     --profile="$nbf_profile" --interface="$nbf_interface" --server="$nbf_server_python" --requirements="$requirements" \
-    --own="$nbf_own" --fresh="$nbf_fresh" --offline="$nbf_offline" --downloads="$nbf_downloads" \
+    --own="$nbf_own" --fresh="$nbf_fresh" --offline="$nbf_offline" --downloads="$nbf_downloads" --image="${nbf_image-}" \
     -- "${nbf_packages[@]}" || nbf_fail virtualenv
   # shellcheck source=/dev/null
   source "$nbf_scratch/prepared.sh"
+}
+
+nbf_enter_folder() {
+  nbf_path "${nbf_dir:-${nbf_usual_dir-}}"
+  [[ -z $nbf_create_dir ]] || mkdir -p -- "$nbf_found"
+  cd -- "$nbf_found" || nbf_fail folder "$nbf_dir"
+}
+
+# nbf_serve takes all the steps from here to the end of Jupyter.
+nbf_serve() {
+  nbf_activate
+  if [[ -n $nbf_venv$nbf_conda || $nbf_own != "$(nbf_own_python)" ]]; then nbf_own=1; else nbf_own=''; fi
+  nbf_enter_folder
+  nbf_find_jupyter
+  nbf_prepare
+  nbf_step jupyter
+  "$nbf_server_python" -B "$nbf_job/supervisor.py" \
+    --job-id="$nbf_job_id" --node="$nbf_node" --mark="$nbf_mark" --interface="$nbf_interface" --bind="$nbf_bind" \
+    --gpus="$nbf_gpus" --idle-stop="$nbf_idle_stop" --home-filesystem="$(PATH=$nbf_tools stat -f -c %T "$HOME")" || nbf_fail jupyter
 }

@@ -93,7 +93,7 @@ class Preparation:
             "python": platform.python_version(),
             "holds": " ".join(holds)[:1000],
         }
-        python = [os.path.realpath(sys.executable), sys.version, platform.machine()]
+        python = [os.path.realpath(sys.executable), sys.version, platform.machine()] + self.options.image.split()
         if not self.options.fresh:
             try:
                 return cache.obtain(cache.key_of([kind] + python + key), about, build)
@@ -247,7 +247,7 @@ def underlay(env: str, folders: List[str]) -> Dict[str, str]:
 
 def main() -> int:
     parser = argparse.ArgumentParser()
-    for name in "job-id node scratch profile interface server requirements own fresh offline downloads".split():
+    for name in "job-id node scratch profile interface server requirements own fresh offline downloads image".split():
         parser.add_argument("--" + name, required=True)
     parser.add_argument("packages", nargs="*")
     # As an exit, so that a build that is cut off is removed.

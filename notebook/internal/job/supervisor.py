@@ -67,7 +67,7 @@ class Supervisor:
             launcher + [options.interface, options.bind, str(free_port()), options.home_filesystem],
             env=dict(os.environ, JUPYTER_RUNTIME_DIR=RUNTIME),
         )
-        for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
+        for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT, signal.SIGUSR2):
             signal.signal(number, self.on_signal)
 
     def on_signal(self, _number: int, _frame: Optional[FrameType]) -> None:

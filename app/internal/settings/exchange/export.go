@@ -1,7 +1,6 @@
 package exchange
 
 import (
-	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -27,7 +26,8 @@ func NewExport(cluster settings.Cluster, profile settings.Profile, host tunnel.D
 	a := anonymiser{user: target.User, remarks: []Remark{}}
 	shared := settings.Cluster{
 		Name: cluster.Name, Host: target.Host, Port: statedPort(target), HostKey: fingerprint, Scheduler: cluster.Scheduler,
-		Route: cluster.Route, Site: cluster.Site, StateDir: a.path(cluster.StateDir), SubmitDir: a.path(cluster.SubmitDir),
+		SchedulerOptions: cluster.SchedulerOptions,
+		Route:            cluster.Route, Site: cluster.Site, StateDir: a.path(cluster.StateDir), SubmitDir: a.path(cluster.SubmitDir),
 	}
 	var jumps []string
 	for _, hop := range host.Hops[:len(host.Hops)-1] {
@@ -107,8 +107,11 @@ func (a *anonymiser) path(path string) string {
 func (a *anonymiser) request(r settings.Request) settings.Request {
 	r.Dir, r.Venv, r.Conda = a.path(r.Dir), a.path(r.Venv), a.path(r.Conda)
 	r.CreateDir = r.Dir != ""
-	if own := cmp.Or(r.Venv, r.Conda); own != "" && (own[0] != '/' || strings.Contains(own, "$USER")) {
-		a.remark(OwnFiles, own)
+	r.Container, r.Dockerfile = a.path(r.Container), a.path(r.Dockerfile)
+	for _, own := range []string{r.Venv, r.Conda, r.Dockerfile} {
+		if own != "" && (own[0] != '/' || strings.Contains(own, "$USER")) {
+			a.remark(OwnFiles, own)
+		}
 	}
 	r.Args, r.Modules, r.Packages = a.items(r.Args), a.items(r.Modules), a.items(r.Packages)
 	// pip fills in ${USER} in a requirements file.

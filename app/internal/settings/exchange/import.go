@@ -14,7 +14,6 @@ import (
 	"al.essio.dev/pkg/shellescape"
 
 	"nbferry/app/internal/settings"
-	"nbferry/notebook/scheduler"
 	"nbferry/tunnel"
 )
 
@@ -82,12 +81,14 @@ func hides(c rune) bool {
 // Commands are all that starting the profile would run on the cluster, besides nbferry's own scripts.
 func (in Import) Commands() []string {
 	r := in.Profile.Request
-	commands := []string{scheduler.Slurm().Plan("", r.Resources).Shown}
+	var commands []string
 	add := func(wanted bool, words ...string) {
 		if wanted {
 			commands = append(commands, strings.Join(words, " "))
 		}
 	}
+	submit := in.Cluster.SetScheduler().Kind().New(in.Cluster.Options()).Plan("", r.Resources).Shown
+	add(submit != "", submit)
 	add(len(r.Modules) > 0, "module load", shellescape.QuoteCommand(r.Modules))
 	if r.Setup != "" {
 		commands = append(commands, strings.Split(r.Setup, "\n")...)
@@ -96,6 +97,8 @@ func (in Import) Commands() []string {
 	add(r.Conda != "", "conda activate", r.Conda)
 	add(r.CreateDir && r.Dir != "", "mkdir -p", r.Dir)
 	add(r.Dir != "", "cd", r.Dir)
+	add(r.Dockerfile != "", "docker build --file", r.Dockerfile)
+	add(r.Container+r.Dockerfile != "", "# The rest runs in the container", r.Container)
 	add(r.Download, "pip wheel  # on the login node, for all that is installed below")
 	add(len(r.Packages) > 0, "pip install", shellescape.QuoteCommand(r.Packages))
 	add(r.Requirements != "", "pip install -r", r.RequirementsPath())

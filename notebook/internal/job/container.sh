@@ -1,0 +1,117 @@
+# shellcheck shell=bash
+# Runs the rest of the job, which is inside.sh, in a container.
+# shellcheck disable=SC2154,SC2034
+
+# nbf_note_exports remembers the exported variables, to tell later which the set-up lines have set.
+nbf_note_exports() {
+  local name
+  declare -gA nbf_exports
+  for name in $(compgen -e); do nbf_exports[$name]=${!name}; done
+}
+
+nbf_run_container() {
+  local image=$nbf_container engine
+  nbf_step container "$image"
+  nbf_path "$image" "$PWD"
+  if [[ -z $nbf_dockerfile && ( -f $nbf_found || -d $nbf_found/bin || $image =~ ^[/~\$.]|\.(sif|simg)$ ) ]]; then
+    [[ -e $nbf_found ]] || { echo "nbferry: there is no $nbf_found" && nbf_fail container "$image"; }
+    nbf_run_apptainer "$nbf_found" "$nbf_found $(stat -Lc %Y "$nbf_found")"
+  elif [[ $image == *://* ]]; then
+    nbf_run_apptainer "$image" "$image"
+  # Under a scheduler, a daemon's containers would run outside the allocation.
+  elif [[ -z ${NBFERRY_JOB-} && -z $nbf_dockerfile ]]; then
+    nbf_run_apptainer "docker://$image" "$image"
+  else
+    for engine in docker podman ''; do
+      [[ -n ${NBFERRY_JOB-} && -n $engine ]] && type -P "$engine" >/dev/null && "$engine" info >/dev/null && break
+    done
+    [[ -n $engine ]] || nbf_fail engine "Docker, Podman"
+    [[ -z $nbf_dockerfile ]] || nbf_build_image "$engine"
+    nbf_run_docker "$engine" "${nbf_built:-$image}"
+  fi
+}
+
+# nbf_hand_over IDENTITY writes what inside.sh cannot find out in there. IDENTITY changes with the image's content.
+nbf_hand_over() {
+  nbf_path "$nbf_requirements" "${nbf_dir:+$PWD}"
+  local name nbf_image=$1 nbf_dir=$PWD nbf_requirements=${nbf_requirements:+$nbf_found}
+  for name in nbf_{job_id,node,mark,gpus,image,dir,requirements}; do
+    printf '%s=%q\n' "$name" "${!name}"
+  done >|"$nbf_job/outside.sh" || nbf_fail disk
+}
+
+# nbf_run_apptainer IMAGE IDENTITY
+nbf_run_apptainer() {
+  local program options=(--pwd "$PWD") folder
+  program=$(type -P apptainer || type -P singularity) || nbf_fail engine "Apptainer, Singularity"
+  nbf_hand_over "$2"
+  for folder in "$PWD" "${nbf_job%/*/*/*}" "$nbf_scratch"; do
+    # Home is bound as it is. A comma or colon would cut the path in two.
+    [[ $folder == "$HOME" ]] || options+=(--bind "\"${folder//:/\\:}\"")
+  done
+  if [[ -n $nbf_gpus ]]; then
+    if type -P rocm-smi >/dev/null && ! type -P nvidia-smi >/dev/null; then options+=(--rocm); else options+=(--nv); fi
+  fi
+  echo "nbferry: ${program##*/} exec ${options[*]} $1"
+  # Packages in ~/.local were built for the host.
+  TMPDIR=$nbf_scratch PYTHONNOUSERSITE=1 "$program" exec "${options[@]}" "$1" bash "$nbf_job/inside.sh" "$nbf_job" ||
+    nbf_fail container "$nbf_container"
+}
+
+# nbf_build_image ENGINE sets nbf_built to USER/NAME, by the name that was given or else the project's folder.
+nbf_build_image() {
+  local file name user
+  nbf_path "$nbf_dockerfile" "$PWD"
+  file=$nbf_found
+  [[ ! -d $file ]] || file=${file%/}/Dockerfile
+  name=$(cd "${file%/*}" 2>/dev/null && pwd) user=$(id -un)
+  name=${nbf_container:-$name}
+  nbf_built=$(nbf_tag_part "$user")/$(nbf_tag_part "${name##*/}")
+  nbf_step image "$nbf_built"
+  echo "nbferry: $1 build --tag $nbf_built --file $file"
+  "$1" build --tag "$nbf_built" --file "$file" "${file%/*}/" || nbf_fail image "$nbf_dockerfile"
+}
+
+# nbf_tag_part TEXT keeps to what an image's name may hold.
+nbf_tag_part() {
+  LC_ALL=C sed -E 's/[^a-z0-9:._-]+/-/g; s/[._-]{2,}/-/g; s/^[._-]|[._-]$//g; s/^$/image/' <<<"${1,,}"
+}
+
+# nbf_run_docker ENGINE IMAGE. On the host's network Jupyter binds the host's loopback, and no port is published.
+nbf_run_docker() {
+  local engine=$1 image=$2 base=${nbf_job%/*/*/*} folder name options
+  local home=$base/home/container
+  options=(--rm --name "$NBFERRY_JOB" --user "$(id -u):$(id -g)" --network host --workdir "$PWD" --entrypoint bash
+    --shm-size "$((${nbf_megabytes:-16384} / 2 + 64))m" --env "HOME=$home" --env "USER=$(id -un)" --env "$nbf_mark")
+  [[ -z $nbf_all_cores ]] || options+=(--cpus "$nbf_all_cores" --env OMP_NUM_THREADS)
+  [[ -z $nbf_megabytes ]] || options+=(--memory "${nbf_megabytes}m")
+  if [[ $("$engine" info --format '{{.Host.Security.Rootless}}' 2>/dev/null) == true ]]; then
+    # Or else the user's id in there would be another out here.
+    options+=(--userns keep-id)
+  else
+    for name in $(id -G); do options+=(--group-add "$name"); done
+  fi
+  if [[ -z $nbf_gpus ]]; then
+    # NVIDIA's own images ask for all the cards.
+    options+=(--env NVIDIA_VISIBLE_DEVICES=void)
+  elif [[ $("$engine" --version) == [Pp]odman* ]]; then
+    for name in ${nbf_gpus//,/ }; do options+=(--device "nvidia.com/gpu=$name"); done
+  else
+    options+=(--gpus "\"device=$nbf_gpus\"")
+  fi
+  for name in $(compgen -e); do
+    # Paths of the host's programs mean nothing in there.
+    [[ ${nbf_exports[$name]-} == "${!name}" || $name =~ ^(_|(OLD)?PWD|HOME|USER|(LD_LIBRARY_|PYTHON)?PATH|CUDA_VISIBLE_DEVICES)$ ]] || options+=(--env "$name")
+  done
+  mkdir -p "$home" || nbf_fail disk
+  for folder in "$PWD" "$base"; do options+=(--volume "$folder:$folder"); done
+
+  nbf_step container "$image"
+  "$engine" image inspect "$image" >/dev/null 2>&1 || "$engine" pull "$image" || nbf_fail container "$image"
+  nbf_hand_over "$("$engine" image inspect --format '{{.Id}}' "$image")"
+  printf '%q rm --force %q\n' "$(type -P "$engine")" "$NBFERRY_JOB" >|"$nbf_job/cleanup.sh" || nbf_fail disk
+  echo "nbferry: $engine run ${options[*]} $image"
+  # In the background, so that a signal reaches this shell while the container runs.
+  "$engine" run "${options[@]}" "$image" "$nbf_job/inside.sh" "$nbf_job" &
+  wait "$!" || nbf_fail container "$image"
+}

@@ -1,0 +1,47 @@
+# shellcheck shell=bash
+# How the job tells what it is doing, and how it ends.
+# shellcheck disable=SC2154
+
+# nbf_status KEY=VALUE... replaces the status file in one step.
+nbf_status() {
+  local PATH=$nbf_tools
+  printf '%s\n' version=1 "job=$nbf_job_id" "node=$nbf_node" "beat=$(date +%s)" "$@" >|"$nbf_job/status.new" &&
+    mv -f "$nbf_job/status.new" "$nbf_job/status"
+}
+
+# nbf_step STEP [SUBJECT]
+nbf_step() {
+  nbf_doing=$1 nbf_subject=${2-}
+  nbf_status "step=$1" "subject=$nbf_subject"
+}
+
+# nbf_fail ENDING [SUBJECT] follows the command that failed.
+nbf_fail() {
+  # The scheduler's signal can reach that command before it reaches this shell.
+  case $? in
+    137) nbf_ending=killed ;;
+    130 | 140 | 143) nbf_ending=signal ;;
+    *) nbf_ending=$1 ;;
+  esac
+  nbf_subject=${2-}
+  # The user's lines may have set traps of their own.
+  nbf_guard
+  exit 1
+}
+
+nbf_finish() {
+  set +eu
+  PATH=$nbf_tools
+  trap '' TERM HUP INT USR2
+  grep -qs '^ending=.' "$nbf_job/status" ||
+    nbf_status "step=$nbf_doing" "subject=$nbf_subject" "choices=$nbf_choices" "ending=${nbf_ending:-$nbf_doing}"
+  [[ -n ${nbf_inside-} || ! -f $nbf_job/cleanup.sh ]] || bash "$nbf_job/cleanup.sh" >/dev/null 2>&1
+  [[ -z $nbf_scratch ]] || rm -rf "$nbf_scratch"
+  nbf_release
+}
+
+nbf_guard() {
+  trap nbf_finish EXIT
+  # LSF announces the time limit with USR2.
+  trap 'nbf_ending=signal; exit 143' TERM HUP INT USR2
+}

@@ -1,0 +1,226 @@
+package scheduler
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"al.essio.dev/pkg/shellescape"
+)
+
+var lsfKind = Kind{
+	Name: "lsf",
+	Options: []Option{
+		{"gpu-syntax", []string{"gpu", "rusage"}},
+		{"gpu-whole-node", []string{"no", "yes"}},
+		// By default -M counts KB and rusage MB. LSF_UNIT_FOR_LIMITS sets both.
+		{"mem-unit", []string{"default", "kb", "mb", "gb", "tb"}},
+		{"mem-per", []string{"job", "slot"}},
+	},
+	Unused: []string{"cards", "submit"},
+	New:    func(options map[string]string) Scheduler { return &lsf{options: options, ids: map[string]string{}} },
+	detect: lsfDetect,
+}
+
+// Only files are read, as LSF's commands wait for a server that may be down.
+const lsfDetect = `has bjobs || exit
+conf=${LSF_ENVDIR:-/etc}/lsf.conf
+setting() { sed -n "s/^[[:space:]]*$1[[:space:]]*=[[:space:]\"]*\([^[:space:]\"#]*\).*/\1/p" "${@:2}" 2>/dev/null | tail -n 1; }
+unit=$(setting LSF_UNIT_FOR_LIMITS "$conf")
+[[ -z $unit ]] || echo "mem-unit=${unit:0:1}b"
+folder=$(setting LSB_CONFDIR "$conf")
+[[ $(setting 'RESOURCE_RESERVE_PER_[ST][A-Z]*' "${folder:-${conf%/*}}"/{,*/configdir/}lsb.params) != [Yy]* ]] || echo mem-per=slot
+folder=$(setting LSF_CONFDIR "$conf")
+if [[ $(setting LSB_GPU_NEW_SYNTAX "$conf") != [YyEe]* ]] && grep -qs '^[[:space:]]*ngpus_excl_p' "${folder:-${conf%/*}}/lsf.shared"; then
+  echo gpu-syntax=rusage
+fi
+exit 0`
+
+// lsf is IBM's LSF and those like it. It uses no `bjobs -o`, which old versions lack.
+type lsf struct {
+	options map[string]string
+
+	// ids saves a listing, so that a poll is one command while no job is new.
+	mu  sync.Mutex
+	ids map[string]string
+}
+
+// Exported settings change what LSF's commands print, and its dates follow the language.
+const lsfPlain = "unset LSB_BJOBS_FORMAT LSB_BQUEUES_FORMAT LSB_SHORT_HOSTLIST LSB_BJOBS_PENDREASON_LEVEL; export LC_ALL=C\n"
+
+// The job's folder is on a shared file system, so its output is there at once, though LSF's own file comes at the end.
+const lsfPrelude = `nbf_job_id=$LSB_JOBID nbf_node=${LSB_MCPU_HOSTS:-${LSB_HOSTS:-$HOSTNAME}} nbf_mark=LSB_JOBID=$LSB_JOBID
+nbf_node=${nbf_node%% *} nbf_gpus=${CUDA_VISIBLE_DEVICES_ORIG:-${CUDA_VISIBLE_DEVICES-}}
+nbf_release() { :; }
+`
+
+func (l *lsf) Plan(name string, r Resources) Plan {
+	args := l.args(r)
+	return Plan{
+		Submit:  `printf '#!/bin/bash\nexec bash %q %q\n' "$1" "$2" | bsub ` + shellescape.QuoteCommand(append([]string{"-J", name}, args...)) + ` -o "$3"`,
+		Shown:   shellescape.QuoteCommand(append([]string{"bsub"}, args...)),
+		Prelude: lsfPrelude + fmt.Sprintf("nbf_cores=%d\n", max(r.CPUsPerTask, 1)),
+	}
+}
+
+func (l *lsf) args(r Resources) (args []string) {
+	add := func(flag, value string) {
+		if value != "" {
+			args = append(args, flag, value)
+		}
+	}
+	add("-q", r.Partition)
+	add("-P", r.Account)
+	add("-sla", r.QOS)
+	add("-U", r.Reservation)
+	if minutes := int((time.Duration(r.Time) + time.Minute - 1) / time.Minute); minutes > 0 {
+		add("-W", fmt.Sprintf("%d:%02d", minutes/60, minutes%60))
+	}
+	add("-n", strconv.Itoa(r.Cores()))
+
+	var selects, usage []string
+	if r.Constraint != "" {
+		selects = append(selects, "("+strings.NewReplacer("&&", "&&", "||", "||", "&", "&&", ",", "&&", "|", "||").Replace(r.Constraint)+")")
+	}
+	hosts := cmp.Or(r.Nodes, (r.tasks()+cmp.Or(r.TasksPerNode, r.tasks())-1)/cmp.Or(r.TasksPerNode, r.tasks()))
+	slots := (r.Cores() + hosts - 1) / hosts
+	if memory := cmp.Or(r.Memory, r.MemoryPerCPU*Memory(slots)); memory > 0 {
+		reserved := memory
+		if l.options["mem-per"] == "slot" {
+			reserved = (memory + Memory(slots) - 1) / Memory(slots)
+		}
+		add("-M", l.amount(memory, "kb"))
+		usage = append(usage, "mem="+l.amount(reserved, "mb"))
+	}
+	cards := r.AskedGPUs()
+	if r.GPUs.Count > 0 {
+		cards.Count = (cards.Count + hosts - 1) / hosts
+	}
+	switch {
+	case cards.Count == 0:
+	case l.options["gpu-syntax"] == "rusage":
+		selects, usage = append(selects, "ngpus>0"), append(usage, "ngpus_excl_p="+strconv.Itoa(cards.Count))
+		if cards.Model != "" {
+			selects = append(selects, "gpu_model0=="+cards.Model)
+		}
+	default:
+		add("-gpu", strings.TrimSuffix(fmt.Sprintf("num=%d:gmodel=%s", cards.Count, cards.Model), ":gmodel="))
+	}
+	if r.Exclusive || r.Memory == AllMemory || cards.Count > 0 && l.options["gpu-whole-node"] == "yes" {
+		args = append(args, "-x")
+	}
+	span := "span[hosts=1]"
+	if hosts > 1 {
+		span = fmt.Sprintf("span[ptile=%d]", slots)
+	}
+	add("-R", lsfSection("select", selects, " && ")+lsfSection("rusage", usage, ":")+span)
+	// LSF's options are two words with one dash, and an argument of ours is one word.
+	for _, arg := range r.Args {
+		flag, value, hasValue := strings.Cut(arg, "=")
+		if args = append(args, "-"+strings.TrimLeft(flag, "-")); hasValue {
+			args = append(args, value)
+		}
+	}
+	return args
+}
+
+func lsfSection(name string, terms []string, separator string) string {
+	if terms == nil {
+		return ""
+	}
+	return name + "[" + strings.Join(terms, separator) + "] "
+}
+
+// amount spells memory in the site's unit, or else in the usual one, and rounds up.
+func (l *lsf) amount(m Memory, usual string) string {
+	kibibytes := map[string]int64{"kb": 1, "mb": 1 << 10, "gb": 1 << 20, "tb": 1 << 30}
+	unit := cmp.Or(kibibytes[l.options["mem-unit"]], kibibytes[usual])
+	return strconv.FormatInt((int64(m)<<10+unit-1)/unit, 10)
+}
+
+// With no job to show, bjobs fails, and says so in these words.
+var lsfNothing = regexp.MustCompile(`(?m)^(No (unfinished |matching )?job found|Job <[^>]*>:? (is not found|No matching job found)).*\n?`)
+
+func lsfRun(ctx context.Context, sh Shell, command string) (Output, error) {
+	out, err := run(ctx, sh, lsfPlain+command)
+	if out.Exit > 0 && lsfNothing.MatchString(out.Stderr) && strings.TrimSpace(lsfNothing.ReplaceAllString(out.Stderr, "")) == "" {
+		return out, nil
+	}
+	return out, err
+}
+
+// find returns the ids of those of the named jobs that LSF knows.
+func (l *lsf) find(ctx context.Context, sh Shell, names []string) (ids []string, err error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if slices.ContainsFunc(names, func(name string) bool { return l.ids[name] == "" }) {
+		out, err := lsfRun(ctx, sh, patience+"bjobs -a -w")
+		if err != nil {
+			return nil, err
+		}
+		if err := readLSFListing(out, names, l.ids); err != nil {
+			return nil, err
+		}
+	}
+	for _, name := range names {
+		if id := l.ids[name]; id != "" {
+			ids = append(ids, id)
+		}
+	}
+	return ids, nil
+}
+
+func (l *lsf) Query(ctx context.Context, sh Shell, names []string) (map[string]Status, error) {
+	ids, err := l.find(ctx, sh, names)
+	if err != nil || ids == nil {
+		return map[string]Status{}, err
+	}
+	out, err := lsfRun(ctx, sh, "date '+%b %e %T %Y'; "+patience+"bjobs -l "+strings.Join(ids, " "))
+	if err != nil {
+		return nil, err
+	}
+	jobs, missing := readLSFJobs(out.Stdout), len(lsfNothing.FindAllString(out.Stderr+"\n"+out.Stdout, -1))
+	// Every job must be accounted for, or a live one could look gone.
+	if len(jobs)+missing < len(ids) {
+		return nil, &CommandError{Words: firstWords(out.Stderr + "\n" + out.Stdout)}
+	}
+	return jobs, nil
+}
+
+func (l *lsf) Cancel(ctx context.Context, sh Shell, name string) error {
+	ids, err := l.find(ctx, sh, []string{name})
+	if err != nil || ids == nil {
+		return err
+	}
+	out, err := lsfRun(ctx, sh, patience+"bkill "+ids[0])
+	if strings.Contains(out.Stderr, "already finished") {
+		return nil
+	}
+	return err
+}
+
+func (l *lsf) Version(ctx context.Context, sh Shell) (string, error) {
+	out, err := lsfRun(ctx, sh, patience+"bqueues >/dev/null && bjobs -V 2>&1 | head -n 1")
+	return cmp.Or(strings.TrimSpace(out.Stdout), "LSF"), err
+}
+
+func (l *lsf) Survey(ctx context.Context, sh Shell) (Inventory, error) {
+	out, err := lsfRun(ctx, sh, `printf '\n@queues\n'; `+patience+`bqueues -w || exit
+printf '\n@mine\n'; `+patience+`bqueues -w -u "$(id -un)"
+printf '\n@long\n'; `+patience+`bqueues -l
+printf '\n@hosts\n'; `+patience+`lshosts -w | sed -n 's/.*(\(.*\)).*/\1/p' | sort -u
+printf '\n@gpus\n'; `+patience+`bhosts -gpu -w 2>/dev/null
+exit 0`)
+	return readLSFSurvey(out.Stdout), err
+}
+
+func (l *lsf) History(ctx context.Context, sh Shell, id string) (History, error) {
+	out, err := lsfRun(ctx, sh, "bhist -l "+shellescape.Quote(id))
+	return readLSFHistory(out.Stdout), err
+}

@@ -1,0 +1,236 @@
+package scheduler
+
+import (
+	"cmp"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+)
+
+var (
+	lsfJobID   = regexp.MustCompile(`Job <(\d+)> is submitted`)
+	lsfRefused = regexp.MustCompile(`(?m)[Jj]ob not submitted|bsub: (command )?not found|^Usage:\s+bsub|(illegal|invalid) option`)
+)
+
+var lsfRefusals = []meaning[Refusal]{
+	when(`bsub: (command )?not found`, RefusedMissing),
+	when(`(?i)No such queue|no default queue`, RefusedPartition),
+	when(`(?i)User cannot use the queue|queue (is|has been) closed`, RefusedAccess),
+	when(`(?i)RUNLIMIT|run limit`, RefusedTime),
+	when(`(?i)gpu`, RefusedGPUs),
+	when(`(?i)Too (many|few) (processors|tasks)|MEMLIMIT|no suitable hosts|not enough hosts`, RefusedSize),
+	when(`(?i)reservation`, RefusedReservation),
+	when(`(?i)project`, RefusedAccount),
+	when(`(?i)does not accept|threshold|limit`, RefusedPolicy),
+}
+
+func (*lsf) ReadSubmission(log string) Submission {
+	if m := lsfJobID.FindStringSubmatch(log); m != nil {
+		return Submission{ID: m[1]}
+	}
+	if lsfRefused.MatchString(log) {
+		return Submission{Refusal: firstMatch(lsfRefusals, log, RefusedOther)}
+	}
+	return Submission{}
+}
+
+// Schedulers like LSF give no TERM_ reason. There the signal tells: 140 is SIGUSR2, sent at the run limit, and 130 bkill's first.
+var lsfLastWords = []meaning[Ending]{
+	when(`TERM_(RUNLIMIT|CPULIMIT|DEADLINE)`, TimeLimit),
+	when(`TERM_(MEMLIMIT|SWAP)`, OutOfMemory),
+	when(`TERM_(PREEMPT|LOAD|WINDOW)`, Preempted),
+	when(`TERM_(ZOMBIE|RERUN|HOST)`, NodeFailure),
+	when(`TERM_(FORCE_)?(OWNER|ADMIN)|Signal <KILL> requested|Exited (with exit code 130|by signal 2)\b`, Cancelled),
+	when(`Exited (with exit code 140|by signal 12)\b`, TimeLimit),
+}
+
+func (*lsf) ReadEnding(output string) Ending { return firstMatch(lsfLastWords, output, "") }
+
+// readLSFListing notes the id of each named job. A row's columns are empty or not, so the name is looked for among them.
+func readLSFListing(out Output, names []string, ids map[string]string) error {
+	if lsfNothing.MatchString(out.Stderr + "\n" + out.Stdout) {
+		return nil
+	}
+	rows, err := rowsUnder("JOBID", out)
+	for _, row := range rows {
+		f := strings.Fields(row)
+		for _, name := range names {
+			if slices.Contains(f[1:], name) && whole(f[0]) > 0 {
+				ids[name] = f[0]
+			}
+		}
+	}
+	return err
+}
+
+// lsfBreak is where LSF has cut a long line, in the middle of a word as it may be.
+var lsfBreak = regexp.MustCompile(`\r?\n {21}`)
+
+var (
+	lsfJob      = regexp.MustCompile(`(?m)^Job <(\d+)>, Job Name <([^>]*)>.*?, Status <(\w+)>`)
+	lsfEvent    = regexp.MustCompile(`(?m)^\w{3} (\w{3} +\d+ \d\d:\d\d(?::\d\d)?)(?: \d{4})?: (.*)$`)
+	lsfHost     = regexp.MustCompile(`^(?:\[\d+\] )?(?:[Ss]tarted|Dispatched)[^<]*<(?:\d+\*)?([\w.-]+)`)
+	lsfRunLimit = regexp.MustCompile(`RUNLIMIT[^\n]*\n[^\n]*?([\d.]+) min`)
+	lsfReason   = regexp.MustCompile(`PENDING REASONS:\s+([^\n;]+)`)
+	lsfExpected = regexp.MustCompile(`^(?:Job will start no sooner|Estimated)`)
+)
+
+var lsfPhases = map[string]Phase{
+	"PEND": Pending, "WAIT": Pending, "PROV": Pending, "RUN": Running, "PSUSP": Suspended, "USUSP": Suspended, "SSUSP": Suspended,
+	"DONE": Finished, "EXIT": Finished, "ZOMBI": Finishing,
+}
+
+var lsfWaits = []meaning[Wait]{
+	when(`^$|New job is waiting|waiting for scheduling`, WaitUndecided),
+	when(`(?i)start time|dependency|window`, WaitLater),
+	when(`(?i)user group|project`, WaitGroupLimit),
+	when(`(?i)user has reached|limit.* on user|user's job slot`, WaitOwnJobs),
+	when(`(?i)inactivated|closed by|unavailable|unreachable`, WaitNodesDown),
+	when(`(?i)priority|fairshare|reserved for`, WaitPriority),
+	when(`(?i)slot|enough|not satisfied|not met|exclusive|load`, WaitResources),
+}
+
+// readLSFJobs reads the cluster's date, and then what `bjobs -l` printed.
+func readLSFJobs(text string) map[string]Status {
+	date, text, _ := strings.Cut(lsfBreak.ReplaceAllString(text, ""), "\n")
+	now, _ := time.Parse("Jan 2 15:04:05 2006", strings.Join(strings.Fields(date), " "))
+	jobs, starts := map[string]Status{}, lsfJob.FindAllStringSubmatchIndex(text, -1)
+	for i, at := range starts {
+		block := text[at[0]:]
+		if i+1 < len(starts) {
+			block = text[at[0]:starts[i+1][0]]
+		}
+		m := lsfJob.FindStringSubmatch(block)
+		s := Status{ID: m[1], Phase: cmp.Or(lsfPhases[m[3]], Unknown)}
+		if limit := lsfRunLimit.FindStringSubmatch(block); limit != nil {
+			s.Limit = time.Duration(min(decimal(limit[1])*60, maxDuration.Seconds())) * time.Second
+		}
+		s.readLSFEvents(block, now)
+		if s.Phase == Pending {
+			if reason := lsfReason.FindStringSubmatch(block); reason != nil {
+				s.Reason = strings.TrimSpace(reason[1])
+			}
+			s.Wait = firstMatch(lsfWaits, s.Reason, WaitOther)
+		} else if s.Phase == Finished && s.Node == "" {
+			// One that ends without having begun was killed.
+			s.Ending = cmp.Or(s.Ending, Cancelled)
+		}
+		jobs[m[2]] = s
+	}
+	return jobs
+}
+
+func (s *Status) readLSFEvents(block string, now time.Time) {
+	s.Left = s.Limit
+	for _, event := range lsfEvent.FindAllStringSubmatch(block, -1) {
+		ago := now.Sub(lsfTime(event[1], now))
+		if host := lsfHost.FindStringSubmatch(event[2]); host != nil {
+			s.Node, s.Left = host[1], min(max(0, s.Limit-ago), s.Limit)
+		} else if lsfExpected.MatchString(event[2]) && ago < 0 {
+			s.ExpectedStart = time.Now().Add(-ago).Round(time.Minute)
+		} else if !strings.HasPrefix(event[2], "Submitted") {
+			s.Ending = cmp.Or(firstMatch(lsfLastWords, event[2], ""), s.Ending)
+		}
+	}
+}
+
+// lsfTime gives a date with no year the one that puts it nearest to now.
+func lsfTime(text string, now time.Time) time.Time {
+	if text = strings.Join(strings.Fields(text), " "); strings.Count(text, ":") == 1 {
+		text += ":00"
+	}
+	t, _ := time.Parse("Jan 2 15:04:05", text)
+	var near []time.Time
+	for year := now.Year() - 1; year <= now.Year()+1; year++ {
+		near = append(near, t.AddDate(year, 0, 0))
+	}
+	return slices.MinFunc(near, func(a, b time.Time) int { return cmp.Compare(a.Sub(now).Abs(), b.Sub(now).Abs()) })
+}
+
+var lsfSummary = regexp.MustCompile(`(?m)^ +(PEND +PSUSP.*)\r?\n(.*)`)
+
+func readLSFHistory(text string) History {
+	text = lsfBreak.ReplaceAllString(text, "")
+	h := History{Events: []Event{}, Spent: []Spent{}}
+	for _, event := range lsfEvent.FindAllStringSubmatch(text, 200) {
+		h.Events = append(h.Events, Event{strings.Join(strings.Fields(event[1]), " "), strings.TrimRight(firstWords(event[2]), "; ")})
+	}
+	if m := lsfSummary.FindStringSubmatch(text); m != nil {
+		seconds, states, counts := map[Phase]int{}, strings.Fields(m[1]), strings.Fields(m[2])
+		for i, state := range states[:min(len(states), len(counts))] {
+			if state != "TOTAL" {
+				seconds[cmp.Or(lsfPhases[state], Unknown)] += whole(counts[i])
+			}
+		}
+		for _, phase := range []Phase{Pending, Running, Suspended, Unknown} {
+			h.Spent = append(h.Spent, Spent{phase, seconds[phase]})
+		}
+	}
+	return h
+}
+
+// lsfTable reads rows by their columns' names. A row with fewer cells is taken to lack its first.
+func lsfTable(lines []string, first string) (rows []map[string]string) {
+	var header []string
+	for _, line := range lines {
+		if cells := strings.Fields(line); len(cells) > 0 && cells[0] == first {
+			header = cells
+		} else if header != nil && len(cells) >= len(header)-1 {
+			row, names := map[string]string{}, header[max(0, len(header)-len(cells)):]
+			for i, name := range names {
+				row[name] = cells[i]
+			}
+			rows = append(rows, row)
+		}
+	}
+	return rows
+}
+
+func readLSFSurvey(text string) Inventory {
+	sections, inv := sectionsOf(text), emptyInventory()
+	mine, long := lsfTable(sections["mine"], "QUEUE_NAME"), "\n"+strings.Join(sections["long"], "\n")
+	for _, row := range lsfTable(sections["queues"], "QUEUE_NAME") {
+		p := Partition{Name: row["QUEUE_NAME"], Closed: !strings.HasPrefix(row["STATUS"], "Open"), Nodes: []NodeKind{}}
+		p.Jobs = &JobCount{Waiting: whole(row["PEND"]), Running: whole(row["RUN"])}
+		p.Usable = !p.Closed && (mine == nil || slices.ContainsFunc(mine, func(own map[string]string) bool { return own["QUEUE_NAME"] == p.Name }))
+		_, about, _ := strings.Cut(long, "\nQUEUE: "+p.Name+"\n")
+		about, _, _ = strings.Cut(about, "\nQUEUE: ")
+		p.Default = strings.Contains(about, "the default queue")
+		// Default limits come before the maximum ones.
+		if limits := lsfRunLimit.FindAllStringSubmatch(about, -1); limits != nil && (len(limits) > 1 || !strings.Contains(about, "DEFAULT LIMITS")) {
+			p.MaxTime = timeLimit(strings.Split(limits[len(limits)-1][1], ".")[0])
+		}
+		if p.Name != "" {
+			inv.Partitions = append(inv.Partitions, p)
+		}
+	}
+	inv.Features = append(inv.Features, strings.Fields(strings.Join(sections["hosts"], " "))...)
+	slices.Sort(inv.Features)
+	inv.Features = slices.Compact(inv.Features)
+	inv.GPUs = append(inv.GPUs, readLSFCards(lsfTable(sections["gpus"], "HOST_NAME"))...)
+	return inv
+}
+
+// readLSFCards reads `bhosts -gpu`, which names a host only on the row of its first card.
+func readLSFCards(rows []map[string]string) (all []GPUModel) {
+	models, onHost := map[string]GPUModel{}, map[string]int{}
+	for _, row := range rows {
+		if row["HOST_NAME"] != "" {
+			clear(onHost)
+		}
+		name := row["MODEL"]
+		m := models[name]
+		onHost[name]++
+		m.Model, m.Total, m.MostPerNode, m.Usable, m.Partitions = name, m.Total+1, max(m.MostPerNode, onHost[name]), true, []string{}
+		if row["NJOBS"] == "0" {
+			m.Free++
+		}
+		models[name] = m
+	}
+	for _, name := range slices.Sorted(maps.Keys(models)) {
+		all = append(all, models[name])
+	}
+	return all
+}

@@ -1,0 +1,220 @@
+"""Stands in for a scheduler on a server that has none.
+
+    plain.py run NAME SECONDS GPUS CARDS SCRIPT ARGUMENT OUTPUT    starts a job, detached
+    plain.py query NAME...                                         prints NAME|ID|STATE|LIMIT|AGE for each
+    plain.py cancel NAME
+
+A job has a record in ~/.nbferry/jobs, and a keeper that all its orphans fall to. No process is
+ever known by its id alone: that could be anyone's after a reboot, or once the ids have gone round.
+"""
+
+import contextlib
+import ctypes
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from typing import Dict, Iterator, List, NamedTuple, Optional, Set
+
+RECORDS = os.path.expanduser("~/.nbferry/jobs")
+KEEP_SECONDS = 8 * 24 * 3600
+GRACE_SECONDS = 15
+PR_SET_CHILD_SUBREAPER = 36
+
+Record = Dict[str, str]
+
+
+class Process(NamedTuple):
+    pid: int
+    parent: int
+    began: str
+
+
+def process(pid: int) -> Optional[Process]:
+    with contextlib.suppress(OSError, IndexError), open("/proc/{}/stat".format(pid), errors="replace") as file:
+        fields = file.read().rpartition(")")[2].split()
+        if fields[0] != "Z":
+            return Process(pid, int(fields[1]), fields[19])
+    return None
+
+
+def processes() -> Iterator[Process]:
+    return filter(None, (process(int(name)) for name in os.listdir("/proc") if name.isdigit()))
+
+
+def boot() -> str:
+    with open("/proc/sys/kernel/random/boot_id") as file:
+        return file.read().strip()
+
+
+def is_marked(pid: int, name: str) -> bool:
+    with contextlib.suppress(OSError), open("/proc/{}/environ".format(pid), "rb") as file:
+        return os.fsencode("NBFERRY_JOB=" + name) in file.read().split(b"\0")
+    return False
+
+
+def members(name: str, keeper: int) -> Set[int]:
+    """Returns all that descend from the keeper. The mark finds those whose keeper was killed."""
+    everyone = list(processes())
+    found = {p.pid for p in everyone if p.pid == keeper or is_marked(p.pid, name)}
+    while True:
+        children = {p.pid for p in everyone if p.parent in found} - found
+        if not children:
+            return found - {keeper, os.getpid()}
+        found |= children
+
+
+def send(pids: Set[int], number: int) -> None:
+    for pid in pids:
+        with contextlib.suppress(OSError):
+            os.kill(pid, number)
+
+
+def reap() -> Set[int]:
+    ended = set()
+    with contextlib.suppress(ChildProcessError):
+        for pid, _ in iter(lambda: os.waitpid(-1, os.WNOHANG), (0, 0)):
+            ended.add(pid)
+    return ended
+
+
+def end(name: str, record: Record, keeper: int) -> None:
+    send(members(name, keeper), signal.SIGTERM)
+    deadline = time.monotonic() + GRACE_SECONDS
+    while members(name, keeper) and time.monotonic() < deadline + GRACE_SECONDS:
+        if time.monotonic() > deadline:
+            send(members(name, keeper), signal.SIGKILL)
+        time.sleep(0.1)
+        reap()
+    # What is not a child of the job, as a container is not, is ended by a script that the job leaves.
+    cleanup = os.path.join(record["folder"], "cleanup.sh")
+    if os.path.exists(cleanup):
+        subprocess.call(["timeout", "60", "bash", cleanup], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+
+
+def save(name: str, record: Record) -> None:
+    path = os.path.join(RECORDS, name)
+    with open(path + ".new", "w") as file:
+        json.dump(record, file)
+    os.replace(path + ".new", path)
+
+
+def load(name: str) -> Optional[Record]:
+    """Servers may share a home, and the jobs of another are not this one's to judge."""
+    try:
+        with open(os.path.join(RECORDS, name)) as file:
+            record: Record = json.load(file)
+    except FileNotFoundError:
+        return None
+    return record if record["host"] == socket.gethostname() else None
+
+
+def keeper_of(record: Record) -> int:
+    """Returns its id if it lives, or else -1."""
+    keeper = process(int(record["pid"]))
+    return keeper.pid if keeper and keeper.began == record["began"] and record["boot"] == boot() else -1
+
+
+def pick_cards(count: int, named: str) -> List[str]:
+    """Returns the cards that were named, or else those with the least load."""
+    query = ["nvidia-smi", "--query-gpu=index,memory.used,utilization.gpu", "--format=csv,noheader,nounits"]
+    try:
+        listing = subprocess.check_output(query, timeout=30).decode()
+    except (OSError, subprocess.SubprocessError):
+        listing = ""
+    rows = [[int(cell) if cell.strip().isdigit() else 0 for cell in row.split(",")] for row in listing.splitlines()]
+    cards = [str(row[0]) for row in sorted((row for row in rows if len(row) == 3), key=lambda r: (r[2] // 10, r[1]))]
+    wanted = named.split(",") if named else cards[:count]
+    if not set(wanted) <= set(cards) or (not named and len(wanted) < count):
+        sys.exit("nbferry: refused for its GPUs: nvidia-smi lists {} on this server".format(len(cards)))
+    return wanted
+
+
+def run(name: str, seconds: str, gpus: str, cards: str, script: str, argument: str, output: str) -> None:
+    settings = dict(os.environ, NBFERRY_JOB=name, NBFERRY_CARDS="")
+    if cards or int(gpus):
+        settings["NBFERRY_CARDS"] = settings["CUDA_VISIBLE_DEVICES"] = ",".join(pick_cards(int(gpus), cards))
+    os.makedirs(RECORDS, mode=0o700, exist_ok=True)
+    for old in os.scandir(RECORDS):
+        with contextlib.suppress(OSError, ValueError):
+            record = load(old.name)
+            if record and time.time() - old.stat().st_mtime > KEEP_SECONDS and "ending" in record:
+                os.remove(old.path)
+    recorded, done = os.pipe()
+    if os.fork():
+        os.close(done)
+        # The submit ends once the job can be found.
+        sys.exit(0 if os.read(recorded, 1) else "nbferry: refused, as the job could not be recorded")
+    os.setsid()
+    pid = os.getpid()
+    me = next(p for p in processes() if p.pid == pid)
+    record = {"host": socket.gethostname(), "boot": boot(), "pid": str(pid), "began": me.began, "folder": argument}
+    record.update(limit=seconds, at=str(int(time.time())))
+    signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGTERM, signal.SIGCHLD})
+    save(name, record)
+    print("nbferry: started job {}".format(pid), flush=True)
+    os.write(done, b".")
+    record["ending"] = keep(["bash", script, argument], dict(settings, NBFERRY_JOB_ID=str(pid)), int(seconds), output)
+    end(name, record, pid)
+    save(name, record)
+
+
+def keep(command: List[str], settings: Dict[str, str], seconds: int, output: str) -> str:
+    """Runs the job until it ends or is to be ended, and returns which."""
+    ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    job = os.fork()
+    if not job:
+        # The job must not inherit what this process and nohup have done to signals.
+        for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGPIPE):
+            signal.signal(number, signal.SIG_DFL)
+        signal.pthread_sigmask(signal.SIG_SETMASK, set())
+        os.execvpe(command[0], command, settings)
+    deadline = time.time() + seconds
+    while job not in reap():
+        heard = signal.sigtimedwait({signal.SIGTERM, signal.SIGCHLD}, min(30, max(0, deadline - time.time())) if seconds else 3600)
+        if heard and heard.si_signo == signal.SIGTERM:
+            return "cancelled"
+        if seconds and time.time() >= deadline:
+            with contextlib.suppress(OSError), open(output, "a") as file:
+                file.write("nbferry: the time limit is up\n")
+            return "time-limit"
+    return "ended"
+
+
+def query(name: str) -> None:
+    record = load(name)
+    if not record:
+        return
+    if keeper_of(record) > 0:
+        state = "running"
+    elif record["boot"] != boot():
+        state = record.get("ending", "restarted")
+    else:
+        # The keeper may have written its ending since the record was read.
+        state = (load(name) or record).get("ending") or ("running" if members(name, -1) else "ended")
+    print(name, record["pid"], state, record["limit"], int(time.time()) - int(record["at"]), sep="|")
+
+
+def cancel(name: str) -> None:
+    record = load(name)
+    if record and keeper_of(record) > 0:
+        send({keeper_of(record)}, signal.SIGTERM)
+    elif record and "ending" not in record and not os.fork():
+        os.setsid()
+        for stream in (0, 1, 2):
+            os.dup2(os.open(os.devnull, os.O_RDWR), stream)
+        end(name, record, -1)
+
+
+if __name__ == "__main__":
+    if sys.argv[1] == "run":
+        run(*sys.argv[2:])
+    elif sys.argv[1] == "cancel":
+        cancel(sys.argv[2])
+    else:
+        print("NAME|ID|STATE|LIMIT|AGE")
+        for asked in sys.argv[2:]:
+            query(asked)

@@ -1,0 +1,2 @@
+whatis("Apptainer, with no privileges")
+append_path("PATH", "@CACHE@/apptainer/bin")
