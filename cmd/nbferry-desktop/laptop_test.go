@@ -221,6 +221,16 @@ func (l *laptop) click(label string) {
 	l.Run("xdotool", "click", "1")
 }
 
+// tick waits until the box has taken the keyboard, or the field that had it would seem ready to be typed into.
+func (l *laptop) tick(label string) {
+	l.t.Helper()
+	l.click(label)
+	l.until("the box to take the click", func(view sight.View) bool {
+		box, _ := view.Button(label)
+		return box.Focused
+	})
+}
+
 func (l *laptop) fill(label, text string) {
 	l.t.Helper()
 	field := func(done func(sight.Thing) bool) {

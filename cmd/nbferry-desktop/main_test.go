@@ -75,7 +75,7 @@ func TestFirstNotebookSurvivesARestartAndStopsFromTheTray(t *testing.T) {
 	l.pointAt("Sign in")
 	l.shot("first-run")
 	l.firstRun(site.Endpoint, user)
-	l.click(remember)
+	l.tick(remember)
 	l.shot("prompt-password")
 	l.answer(user.Name+"@", user.Password)
 
@@ -177,7 +177,7 @@ func TestSecondFactorIsOneNotificationAndOneClick(t *testing.T) {
 	l.launch()
 	l.firstRun(server.Endpoint, user)
 	l.sees(banner, user.Name+"@"+server.Addr())
-	l.click(remember)
+	l.tick(remember)
 	l.shot("prompt-password-with-banner")
 	l.answer("Password", user.Password)
 	l.sees("One-time password")

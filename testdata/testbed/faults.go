@@ -24,6 +24,13 @@ func (u *User) HoldJobs(t testing.TB) (release func()) {
 	}
 }
 
+// PutFirst gives the user's jobs the top priority, so that they are granted as they are submitted.
+// Any other job is queued for a moment if another test's is waiting, in whichever partition.
+func (u *User) PutFirst(t testing.TB) {
+	t.Helper()
+	u.policy(t, "firsts", "")
+}
+
 // RefuseJobs has slurmctld refuse the user's jobs with a site's message, until allow is called.
 func (u *User) RefuseJobs(t testing.TB, message string) (allow func()) {
 	t.Helper()

@@ -207,9 +207,8 @@ func TestSubmitThatTimesOutButSucceedsIsFound(t *testing.T) {
 			r := newRig(t)
 			r.user.LoseSubmitReplies(t)
 			request := smallRequest()
-			// On a node of its own, the job never has to wait.
-			r.site.Spot(t)
-			request.Submit, request.Partition = submit, testbed.SpotPartition
+			r.user.PutFirst(t)
+			request.Submit = submit
 			s := r.start(request).Session
 			testbed.Eventually(t, "the time-out", func() bool {
 				return strings.Contains(r.user.Run(t, "cat ~/.nbferry/sessions/*/1/submit.log"), "Socket timed out")

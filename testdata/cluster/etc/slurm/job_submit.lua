@@ -19,6 +19,9 @@ function slurm_job_submit(job, _, uid)
 			return slurm.ERROR
 		end
 	end
+	if read("firsts", uid) then
+		job.priority = 0xffff0001
+	end
 	if read("holds", uid) then
 		job.begin_time = os.time() + 3600
 	end
