@@ -24,8 +24,8 @@ func (u *User) HoldJobs(t testing.TB) (release func()) {
 	}
 }
 
-// PutFirst gives the user's jobs the top priority, so that they are granted as they are submitted.
-// Any other job is queued for a moment if another test's is waiting, in whichever partition.
+// PutFirst gives the user's jobs the top priority, as Slurm queues any other for a moment
+// while another test's job is waiting, in whichever partition.
 func (u *User) PutFirst(t testing.TB) {
 	t.Helper()
 	u.policy(t, "firsts", "")

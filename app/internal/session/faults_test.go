@@ -207,8 +207,10 @@ func TestSubmitThatTimesOutButSucceedsIsFound(t *testing.T) {
 			r := newRig(t)
 			r.user.LoseSubmitReplies(t)
 			request := smallRequest()
+			// First in line, and on a node that no other job is leaving, it never has to wait.
 			r.user.PutFirst(t)
-			request.Submit = submit
+			r.site.Spot(t)
+			request.Submit, request.Partition = submit, testbed.SpotPartition
 			s := r.start(request).Session
 			testbed.Eventually(t, "the time-out", func() bool {
 				return strings.Contains(r.user.Run(t, "cat ~/.nbferry/sessions/*/1/submit.log"), "Socket timed out")
