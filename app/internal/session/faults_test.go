@@ -207,7 +207,8 @@ func TestSubmitThatTimesOutButSucceedsIsFound(t *testing.T) {
 			r := newRig(t)
 			r.user.LoseSubmitReplies(t)
 			request := smallRequest()
-			// On a node of its own, the job never has to wait.
+			// First in line, and on a node that no other job is leaving, it never has to wait.
+			r.user.PutFirst(t)
 			r.site.Spot(t)
 			request.Submit, request.Partition = submit, testbed.SpotPartition
 			s := r.start(request).Session
