@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"io"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -13,8 +14,11 @@ import (
 const followPause = time.Second
 
 func (in *invocation) logs() *cobra.Command {
-	var follow bool
+	var follow, history bool
 	cmd := in.sessionCommand("logs", func(ctx context.Context, service session.Service, s session.Session) error {
+		if history {
+			return in.printHistory(ctx, service, s.ID)
+		}
 		for offset, printed := int64(0), false; ; {
 			chunk, err := service.Logs(ctx, in.caller(nil), s.ID, offset)
 			if err != nil {
@@ -42,7 +46,23 @@ func (in *invocation) logs() *cobra.Command {
 		}
 	})
 	cmd.Flags().BoolVarP(&follow, "follow", "f", false, say("flag.follow"))
+	cmd.Flags().BoolVar(&history, "history", false, say("flag.history"))
 	return cmd
+}
+
+func (in *invocation) printHistory(ctx context.Context, service session.Service, id session.ID) error {
+	history, err := service.History(ctx, in.caller(nil), id)
+	if err != nil {
+		return err
+	}
+	if len(history.Events) == 0 {
+		in.out.note(say("logs.no-history"))
+	}
+	var all []string
+	for _, event := range history.Events {
+		all = append(all, event.When+"  "+event.What)
+	}
+	return result(in.out, history, lines(append(all, strings.Join(session.SpellSpent(history), ", "))...))
 }
 
 func (in *invocation) printChunk(chunk session.LogChunk, last bool) error {

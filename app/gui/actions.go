@@ -178,7 +178,7 @@ func (a *actions) remedy(s session.Session, kind session.AlertKind) (label strin
 		if !s.Attached && s.Renewal == nil {
 			return say("card.renew"), func() { a.renew(s.ID) }
 		}
-	case session.AlertIdle:
+	case session.AlertIdle, session.AlertLoginNode:
 		return stopLabel(s), func() { a.stop(s.ID) }
 	case session.AlertIdleStopSoon, session.AlertPortChanged:
 		return say("card.open"), func() { a.open(s.ID) }

@@ -68,7 +68,10 @@ func (c *choices) show(err error) {
 	}
 	c.status.set(look.Row(8, look.Grow(look.Small(text)), look.NewButton(action, nil, func() { c.survey(session.Thorough) }).Flat()))
 	look.Reveal(c.status.Container, c.cluster.Name != "")
+	// A field that means nothing here stays only while it holds something.
+	unused := cmp.Or(c.cluster.SetScheduler(), c.known.Scheduler).Kind().Unused
 	for _, field := range c.e.fields {
+		look.Reveal(field.box.Container, field.text() != "" || !slices.Contains(unused, field.spec.Name))
 		field.offer(len(c.of(field.spec.Name)) > 0)
 		if field.spec.Name == "account" {
 			field.setExample(cmp.Or(c.known.DefaultAccount, say("field.account.example")))
@@ -83,7 +86,12 @@ func (c *choices) of(name string) (all []choice) {
 	}
 	switch o := c.known; name {
 	case "gpus":
+		if len(o.Cards) > 0 {
+			return c.cards()
+		}
 		return c.gpus()
+	case "cards":
+		return c.cards()
 	case "partition":
 		return c.partitions()
 	case "module":
@@ -139,10 +147,14 @@ func (c *choices) partitions() (all []choice) {
 			all = append(all, choice{p.Name, session.WhomToAsk(p), take})
 			continue
 		}
-		limits := join(", ", spellDuration(time.Duration(p.MaxTime)), sayCount("unit.nodes", p.MaxNodes))
+		limits := join(", ", spellDuration(time.Duration(p.MaxTime)), when(p.MaxNodes > 0, sayCount("unit.nodes", p.MaxNodes)))
+		var jobs string
+		if p.Jobs != nil {
+			jobs = sayWith("choices.jobs", words.Args{"Waiting": strconv.Itoa(p.Jobs.Waiting), "Running": strconv.Itoa(p.Jobs.Running)})
+		}
 		node := join(", ", spellCores(p.MaxCores), spellMemory(cmp.Or(p.MaxMemory-p.MaxMemory%1024, p.MaxMemory)))
 		all = append(all, choice{
-			p.Name, join(dot, when(p.Default, say("choices.default")), sayIf("choices.up-to", limits), sayIf("choices.per-node", node)),
+			p.Name, join(dot, when(p.Default, say("choices.default")), jobs, sayIf("choices.up-to", limits), sayIf("choices.per-node", node)),
 			take,
 		})
 	}
@@ -181,6 +193,26 @@ func (c *choices) gpus() (all []choice) {
 	}
 	return usableFirst(all)
 }
+
+// cards are a plain server's, each with its load. Picking one that is chosen takes it out again.
+func (c *choices) cards() (all []choice) {
+	chosen := strings.FieldsFunc(c.e.typed().Cards, func(r rune) bool { return r == ',' })
+	for _, card := range c.known.Cards {
+		number := strconv.Itoa(card.Number)
+		then := slices.DeleteFunc(slices.Clone(chosen), func(other string) bool { return other == number })
+		if len(then) == len(chosen) {
+			then = append(then, number)
+		}
+		load := sayWith("choices.load", words.Args{"Load": strconv.Itoa(card.Load), "Used": gigabytes(card.MemoryUsed), "Memory": gigabytes(card.Memory)})
+		all = append(all, choice{
+			sayWith("choices.card", words.Args{"Number": number, "Model": card.Model}), join(dot, load, when(len(then) < len(chosen), say("choices.chosen"))),
+			func() { c.e.apply(settings.Change{"cards": strings.Join(then, ","), "gpus": ""}) },
+		})
+	}
+	return all
+}
+
+func gigabytes(m settings.Memory) string { return strconv.FormatInt(int64(m+512)/1024, 10) }
 
 // modules puts the Pythons first, as one of them is what most are looking for.
 func (c *choices) modules() []choice {

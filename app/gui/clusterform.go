@@ -29,6 +29,7 @@ type clusterForm struct {
 
 	host, user, port, identity, jump, hostKey, name *input
 	stateDir, submitDir, expires                    *input
+	scheduler                                       *schedulerChoice
 	site                                            *siteChoice
 	route                                           *look.Select
 	advanced                                        *look.Fold
@@ -53,7 +54,7 @@ func newClusterForm(u *ui, old settings.Cluster, saved func()) *clusterForm {
 	for _, in := range []*input{f.host, f.user, f.port, f.identity, f.jump, f.hostKey, f.name, f.stateDir, f.submitDir, f.expires} {
 		in.OnSubmitted = func(string) { f.send() }
 	}
-	f.route = look.NewSelect(nil)
+	f.scheduler, f.route = newSchedulerChoice(old), look.NewSelect(nil)
 	for _, route := range routes {
 		f.route.Options = append(f.route.Options, say("cluster.route."+words.ID(route)))
 	}
@@ -76,7 +77,8 @@ func newClusterForm(u *ui, old settings.Cluster, saved func()) *clusterForm {
 		look.Side(f.port.field.Container, f.identity.field.Container),
 		look.Side(f.jump.field.Container, look.NewField(say("cluster.route.label"), f.route, say("cluster.route.help")).Container),
 		look.Side(f.hostKey.field.Container, f.name.field.Container),
-		look.Side(f.stateDir.field.Container, f.submitDir.field.Container), look.Side(f.expires.field.Container, look.Row(0))))
+		look.Side(f.stateDir.field.Container, f.submitDir.field.Container), look.Side(f.expires.field.Container, f.scheduler.field.Container),
+		f.scheduler.options.Container))
 	known := newSlot()
 	f.box = look.Column(12, f.site.picker, known.Container, f.host.field.Container, f.user.field.Container, f.site.about.Container, f.advanced.Container)
 	f.offerAliases(known)
@@ -138,7 +140,7 @@ func (f *clusterForm) read() (settings.Cluster, *input, error) {
 		c.Route = route
 	}
 	c.Name, c.Identity, c.Jump, c.HostKey, c.StateDir, c.SubmitDir = f.suggestName(c.Host), "", "", "", "", ""
-	if c.Host != f.old.Host {
+	if f.scheduler.read(&c); c.Host != f.old.Host {
 		c.Site = ""
 	}
 	if c.Expires, err = settings.ParseDate(f.expires.value()); err != nil {
@@ -224,11 +226,13 @@ func (f *clusterForm) send() {
 		if err := u.service.SignIn(ctx, u.caller(), cluster); err != nil {
 			return cmp.Or(ctx.Err(), err)
 		}
+		// Without an answer, the first profile is one for a scheduler.
+		found, _ := u.service.Preview(ctx, session.StartRequest{Cluster: cluster})
 		return u.local.Settings().Update(func(s *settings.Settings) error {
 			if err := s.AddCluster(cluster); err != nil || len(s.ProfilesOn(cluster.Name)) > 0 {
 				return err
 			}
-			starter = starterProfile(cluster, s.Profiles)
+			starter = starterProfile(cluster, found.Scheduler, s.Profiles)
 			return s.AddProfile(starter)
 		})
 	}, func(err error) {

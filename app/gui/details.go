@@ -31,9 +31,12 @@ type details struct {
 	facts   slot
 	shown   string
 	failure slot
-	output  *look.Text
-	scroll  *container.Scroll
-	text    string
+	// timeline is the scheduler's, as of the state and job in told.
+	timeline slot
+	told     string
+	output   *look.Text
+	scroll   *container.Scroll
+	text     string
 
 	// following is the job whose output is being read, and unfollow ends that.
 	following string
@@ -41,11 +44,11 @@ type details struct {
 }
 
 func newDetails(u *ui, s session.Session) *details {
-	d := &details{u: u, s: s, facts: newSlot(), failure: newSlot(), output: look.Code(say("details.no-output")), unfollow: func() {}}
+	d := &details{u: u, s: s, facts: newSlot(), timeline: newSlot(), failure: newSlot(), output: look.Code(say("details.no-output")), unfollow: func() {}}
 	d.scroll = container.NewVScroll(look.Column(0, d.output))
 	var copyAll *look.Button
 	copyAll = look.NewButton(say("details.copy"), theme.ContentCopyIcon(), func() { u.copyText(d.shown+"\n"+d.text, copyAll) })
-	head := look.Column(10, look.Card(d.facts.Container), d.failure.Container, look.Strong(say("details.output")))
+	head := look.Column(10, look.Card(d.facts.Container), d.timeline.Container, d.failure.Container, look.Strong(say("details.output")))
 	body := look.Pad(0, pageMargin, edges(head, look.Card(d.scroll), look.Column(0)))
 	d.page = u.window.frame(&page{update: d.update, leave: func() { d.unfollow() }}, nameOf(s), body,
 		look.Row(10, look.Grow(look.Small(sayOf("details.bounded", string(s.ID)))), copyAll))
@@ -62,11 +65,36 @@ func (d *details) update() {
 	if offline(d.s) {
 		job = ""
 	}
+	if now := job + " " + string(d.s.State); job != "" && now != d.told {
+		d.told = now
+		d.askHistory()
+	}
 	if d.s.Attached {
 		d.output.Set(say("details.attached"))
 	} else if job != d.following {
 		d.follow(job)
 	}
+}
+
+func (d *details) askHistory() {
+	const lastEvents, widest = 6, 110
+	var history session.History
+	id, asked := d.s.ID, d.told
+	d.u.background(func() (err error) {
+		history, err = d.u.service.History(d.u.ctx, d.u.caller(), id)
+		return err
+	}, func(error) { // The output's own failure says what is wrong.
+		if len(history.Events) == 0 || asked != d.told {
+			return
+		}
+		card := look.Column(3, look.Strong(say("details.timeline")))
+		for _, event := range history.Events[max(0, len(history.Events)-lastEvents):] {
+			card.Add(look.Small(clip(printable(event.When+"   "+event.What), widest)).In(look.Plain).Clipped())
+		}
+		card.Add(look.Small(sentence(join(dot, session.SpellSpent(history)...))))
+		d.timeline.set(look.Card(card))
+		d.page.content.Refresh()
+	})
 }
 
 func (d *details) showFacts() {

@@ -20,7 +20,7 @@ var commonFields = [][]string{{"cpus-per-task", "mem", "time"}, {"gpus", "accoun
 // These rows come first there.
 var (
 	firstAdvanced   = []string{"partition", "interface", "submit"}
-	ownEnvironments = []string{"venv", "conda"}
+	ownEnvironments = []string{"venv", "conda", "container", "dockerfile"}
 )
 
 // editor makes or changes a profile.

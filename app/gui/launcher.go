@@ -62,16 +62,18 @@ func (l *launcher) profiles() []settings.Profile {
 	profiles := slices.Clone(config.Profiles)
 	for _, cluster := range config.Clusters {
 		if len(config.ProfilesOn(cluster.Name)) == 0 {
-			profiles = append(profiles, starterProfile(cluster, profiles))
+			profiles = append(profiles, starterProfile(cluster, cluster.SetScheduler(), profiles))
 		}
 	}
 	return profiles
 }
 
-func starterProfile(cluster settings.Cluster, others []settings.Profile) settings.Profile {
-	return settings.Profile{
-		Name: settings.FreeName(say("launcher.starter-name"), profileNames(others)), Cluster: cluster.Name, Request: cluster.Preset().Starter(),
+func starterProfile(cluster settings.Cluster, scheduler settings.Scheduler, others []settings.Profile) settings.Profile {
+	profile := settings.Profile{Name: settings.FreeName(say("launcher.starter-name"), profileNames(others)), Cluster: cluster.Name}
+	if !scheduler.Kind().Local {
+		profile.Request = cluster.Preset().Starter()
 	}
+	return profile
 }
 
 func profileNames(profiles []settings.Profile) []string {

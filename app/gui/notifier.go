@@ -112,7 +112,7 @@ func (n *notifier) alert(s session.Session, alert session.Alert) {
 				u.window.raise()
 			}
 		}
-		if alert.Kind != session.AlertIdle { // A stray click must not stop a notebook.
+		if label != stopLabel(s) { // A stray click must not stop a notebook.
 			note.OnClick = note.OnAction
 		}
 	}

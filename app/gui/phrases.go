@@ -1,6 +1,7 @@
 package gui
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strconv"
@@ -120,11 +121,11 @@ func spellResources(r settings.Request) string {
 }
 
 func spellRequest(r settings.Request) string {
-	software := join(" + ", slices.Concat(r.Modules, []string{r.Venv, r.Conda}, r.Packages)...)
+	software := join(" + ", slices.Concat(r.Modules, []string{cmp.Or(r.Container, r.Dockerfile), r.Venv, r.Conda}, r.Packages)...)
 	if r.Requirements != "" || r.RequirementsText != "" {
 		software = join(" + ", software, say("unit.requirements"))
 	}
-	return join(dot, spellResources(r), software, spellIdleStop(r))
+	return join(dot, spellResources(r), spellCards(strings.FieldsFunc(r.Cards, func(c rune) bool { return c == ',' })), software, spellIdleStop(r))
 }
 
 func spellIdleStop(r settings.Request) string {

@@ -6,6 +6,8 @@ import (
 	"reflect"
 	"time"
 
+	"fyne.io/fyne/v2"
+
 	"nbferry/app/gui/internal/look"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
@@ -77,8 +79,14 @@ func (p *preview) ask() {
 }
 
 func (p *preview) show(ctx context.Context, answer session.Preview) {
-	if problem := answer.Problem; problem != nil {
-		p.set(warningPanel(look.Column(6, look.Strong(problem.Message), look.Body(problem.Hint), p.u.offerRow(*problem, p.take))))
+	var panels []fyne.CanvasObject
+	for _, problem := range []*session.Problem{answer.Problem, answer.Caution} {
+		if problem != nil {
+			panels = append(panels, warningPanel(look.Column(6, look.Strong(problem.Message), look.Body(problem.Hint), p.u.offerRow(*problem, p.take))))
+		}
+	}
+	if panels != nil {
+		p.set(panels...)
 		return
 	}
 	p.say(answer.Status)

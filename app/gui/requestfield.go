@@ -71,13 +71,11 @@ func (f *requestField) check(id words.ID) *look.Check {
 }
 
 func (f *requestField) choice(id words.ID) *look.Select {
-	values := append([]string{""}, slices.DeleteFunc(slices.Clone(f.spec.Choices), func(v string) bool { return v == "auto" })...)
-	list := look.NewSelect([]string{say("field.automatic")})
-	for _, value := range values[1:] {
-		list.Options = append(list.Options, say(id+"."+words.ID(value)))
-	}
-	f.put = func(text string) { list.SetSelectedIndex(max(0, slices.Index(values, text))) }
-	f.text = func() string { return values[list.SelectedIndex()] }
+	var chosen string
+	values := slices.DeleteFunc(slices.Clone(f.spec.Choices), func(v string) bool { return v == "auto" })
+	list := orAutomatic(id, values, "", func(value string) { chosen = value })
+	f.put = func(text string) { list.SetSelectedIndex(slices.Index(values, text) + 1) }
+	f.text = func() string { return chosen }
 	return list
 }
 

@@ -148,8 +148,15 @@ func TestEditorHasEveryFieldOfARequest(t *testing.T) {
 	laterRun(t, func(s *student) {
 		s.click("Edit", "Advanced")
 		s.seesNo("gui.")
+		seen := s.view().String()
+		s.offerings = session.Offerings{Scheduler: "none"}
+		s.click("Sign in and look")
+		s.end(s.called("survey rorqual"), nil)
+		s.seesNo("Partition")
 		for _, field := range settings.Fields {
-			s.sees("\n" + say("field."+words.ID(field.Name)+".label") + "\n")
+			if label := "\n" + say("field."+words.ID(field.Name)+".label") + "\n"; !strings.Contains(seen, label) {
+				s.sees(label)
+			}
 		}
 	})
 }

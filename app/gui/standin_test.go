@@ -47,6 +47,7 @@ type world struct {
 	noTray     bool
 	// offerings and preview answer the calls that need nobody, which are not in calls.
 	offerings session.Offerings
+	history   session.History
 	preview   func(session.StartRequest) session.Preview
 }
 
@@ -92,6 +93,12 @@ func (w *world) Logs(ctx context.Context, _ session.Caller, id session.ID, offse
 	return c.chunk, err
 }
 
+func (w *world) History(context.Context, session.Caller, session.ID) (session.History, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.history, nil
+}
+
 func (w *world) Dismiss(ctx context.Context, id session.ID) error {
 	return w.simple(ctx, "dismiss %s", string(id))
 }
@@ -135,7 +142,7 @@ func (w *world) Preview(_ context.Context, r session.StartRequest) (session.Prev
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.preview == nil {
-		return session.Preview{Problem: session.Objection(r.Cluster, r.Request)}, nil
+		return session.Preview{Problem: session.Objection(r.Cluster, r.Request), Caution: session.Caution(r.Cluster, r.Request)}, nil
 	}
 	return w.preview(r), nil
 }

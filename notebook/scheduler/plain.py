@@ -174,7 +174,9 @@ def keep(command: List[str], settings: Dict[str, str], seconds: int, output: str
         os.execvpe(command[0], command, settings)
     deadline = time.time() + seconds
     while job not in reap():
-        heard = signal.sigtimedwait({signal.SIGTERM, signal.SIGCHLD}, min(30, max(0, deadline - time.time())) if seconds else 3600)
+        heard = signal.sigtimedwait(
+            {signal.SIGTERM, signal.SIGCHLD}, min(30, max(0, deadline - time.time())) if seconds else 3600
+        )
         if heard and heard.si_signo == signal.SIGTERM:
             return "cancelled"
         if seconds and time.time() >= deadline:

@@ -22,6 +22,7 @@ const (
 	C1    Host = "c1" // partitions main (the default, 7 days) and short (3 hours)
 	C2    Host = "c2" // partition wide (2 hours), with c1
 	G1    Host = "g1" // partition gpu (1 day), with gpu:a100:8
+	W1    Host = "w1" // a server with no Slurm, which the laptop reaches through the login node
 	S1    Host = "s1" // partition spot (1 day); see Site.Spot
 )
 

@@ -46,8 +46,8 @@ nbf_run_apptainer() {
   program=$(type -P apptainer || type -P singularity) || nbf_fail engine "Apptainer, Singularity"
   nbf_hand_over "$2"
   for folder in "$PWD" "${nbf_job%/*/*/*}" "$nbf_scratch"; do
-    # Home is bound as it is. A comma or colon would cut the path in two.
-    [[ $folder == "$HOME" ]] || options+=(--bind "\"${folder//:/\\:}\"")
+    # Home is bound as it is.
+    [[ $folder == "$HOME" ]] || options+=(--bind "$folder")
   done
   if [[ -n $nbf_gpus ]]; then
     if type -P rocm-smi >/dev/null && ! type -P nvidia-smi >/dev/null; then options+=(--rocm); else options+=(--nv); fi

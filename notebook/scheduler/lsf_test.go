@@ -1,0 +1,173 @@
+package scheduler
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+)
+
+var exitLine = regexp.MustCompile(`\[exit (\d+)\]\s*$`)
+
+// recorded returns what a command printed in one of the LSF samples, the nth time that it was run there.
+func recorded(t *testing.T, file, command string, n int) (out Output) {
+	t.Helper()
+	text, err := os.ReadFile("testdata/lsf-" + file + ".txt")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, entry := range strings.Split(strings.ReplaceAll(string(text), "\r\n", "\n"), "\n$ ") {
+		line, answer, _ := strings.Cut(entry, "\n")
+		if !strings.HasSuffix(line, command) {
+			continue
+		}
+		if n--; n >= 0 {
+			continue
+		}
+		if m := exitLine.FindStringSubmatch(answer); m != nil {
+			out.Exit, answer = whole(m[1]), strings.TrimSuffix(answer, m[0])
+		}
+		if words, failed := strings.CutPrefix(answer, "[stderr] "); failed {
+			out.Stderr = words
+		} else {
+			out.Stdout = answer
+		}
+		return out
+	}
+	t.Fatalf("%s has no %q", file, command)
+	return out
+}
+
+func TestLSFSubmissions(t *testing.T) {
+	for command, want := range map[string]Submission{
+		"-o out.%J": {ID: "1"}, "'exit 3'": {ID: "3"}, "-q nope sleep 1": {Refusal: RefusedPartition}, "-n 500 sleep 1": {Refusal: RefusedSize},
+		"-x sleep 1": {Refusal: RefusedPolicy}, "=1]' sleep 1": {Refusal: RefusedOther},
+	} {
+		out := recorded(t, "volclava", command, 0)
+		if got := lsfKind.New(nil).ReadSubmission(out.Stdout + out.Stderr); got != want {
+			t.Errorf("%s: got %+v, want %+v", command, got, want)
+		}
+	}
+	if got := lsfKind.New(nil).ReadSubmission(recorded(t, "ibm", "train.py", 0).Stdout); got.ID != "204811" {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestLSFQueryIsOneCommandOnceTheJobIsKnown(t *testing.T) {
+	var asked []string
+	listing, long := recorded(t, "volclava", "bjobs -w", 0), recorded(t, "volclava", "bjobs -l 1", 0)
+	long.Stdout = "Dec 25 02:35:30 2026\n" + long.Stdout
+	shell := func(_ context.Context, script string) (Output, error) {
+		if asked = append(asked, script[strings.LastIndex(script, "bjobs"):]); strings.HasSuffix(script, "-w") {
+			return listing, nil
+		}
+		return long, nil
+	}
+	l := lsfKind.New(nil)
+	query := func() (map[string]Status, error) { return l.Query(t.Context(), shell, []string{"nb-a1"}) }
+	if jobs, err := query(); err != nil || len(jobs) != 0 {
+		t.Errorf("with no job: %v, %v", jobs, err)
+	}
+	listing = recorded(t, "volclava", "bjobs -a -w", 0)
+	for range 2 {
+		want := Status{ID: "1", Phase: Running, Node: "node1", Limit: 3 * time.Hour, Left: 170 * time.Minute}
+		if jobs, err := query(); err != nil || jobs["nb-a1"] != want {
+			t.Errorf("got %+v, %v", jobs, err)
+		}
+	}
+	if got := fmt.Sprintf("%q", asked); got != `["bjobs -a -w" "bjobs -a -w" "bjobs -l 1" "bjobs -l 1"]` {
+		t.Errorf("it ran %s", got)
+	}
+	long = recorded(t, "volclava", "bjobs 99999", 0)
+	if jobs, err := query(); err != nil || len(jobs) != 0 {
+		t.Errorf("with a job that is forgotten: %v, %v", jobs, err)
+	}
+	for _, long = range []Output{{Stderr: "LSF is down. Please wait...", Exit: 124}, {Stdout: "Dec 25 02:35:30 2026\n"}} {
+		if jobs, err := query(); err == nil {
+			t.Errorf("%+v was taken for an answer: %v", long, jobs)
+		}
+	}
+}
+
+func TestLSFStatesAndHosts(t *testing.T) {
+	for state, want := range map[string]Phase{"PSUSP": Suspended, "USUSP": Suspended, "SSUSP": Suspended, "UNKWN": Unknown, "DONE": Finished} {
+		got := readLSFJobs("Jan  1 00:10:00 2027\nJob <7>, Job Name <nb>, User <a>, Sta\n                     tus <" + state +
+			">\nThu Dec 31 23:50:00: Started 32 Task(s) on Host(s) <16*a> <16*b>;\n RUNLIMIT\n 60.0 min of a\n")["nb"]
+		if got != (Status{ID: "7", Phase: want, Node: "a", Limit: time.Hour, Left: 40 * time.Minute}) {
+			t.Errorf("%s: %+v", state, got)
+		}
+	}
+}
+
+func TestLSFHistories(t *testing.T) {
+	ibm := readLSFHistory(recorded(t, "ibm", "bhist -l 204811", 0).Stdout)
+	if len(ibm.Events) != 4 || ibm.Events[1].When != "Mar 3 09:20:17" || fmt.Sprint(ibm.Spent) != "[{pending 2} {running 45} {suspended 0} {unknown 0}]" ||
+		!strings.Contains(ibm.Events[0].What, "<pwr_p100_nvme01>, CWD </gpfs/gpfs_blk_16mb/stu00001/models/images/residual>") {
+		t.Errorf("got %+v", ibm)
+	}
+	for id, want := range map[string]Ending{"1": Cancelled, "3": ""} {
+		text := recorded(t, "volclava", "bhist -l "+id, 0).Stdout
+		if h := readLSFHistory(text); lsfKind.New(nil).ReadEnding(text) != want || !strings.HasSuffix(h.Events[len(h.Events)-1].What, "0.0 seconds") {
+			t.Errorf("job %s: %+v", id, h)
+		}
+	}
+}
+
+func TestLSFQueues(t *testing.T) {
+	inv := readLSFSurvey("\n@queues\n" + recorded(t, "ibm", "bqueues", 0).Stdout + `
+@gpus
+HOST_NAME ID MODEL MUSED MRSV NJOBS RUN SUSP RSV
+a 0 TeslaP100 0M 0M 1 1 0 0
+  1 TeslaP100 0M 0M 0 0 0 0
+b 0 TeslaP100 0M 0M 0 0 0 0`)
+	var got []string
+	for _, p := range inv.Partitions {
+		got = append(got, fmt.Sprint(p.Name, " ", p.Usable, *p.Jobs))
+	}
+	if want := "[pwr_p100_k80 false {0 0} 822small true {0 0} pwr_p100 true {28200 3200} pwr_p100_nvme01 true {0 4}]"; fmt.Sprint(got) != want {
+		t.Errorf("got %v", got)
+	}
+	if g := inv.GPUs[0]; g.Total != 3 || g.Free != 2 || g.MostPerNode != 2 {
+		t.Errorf("got %+v", g)
+	}
+}
+
+func TestLSFRequests(t *testing.T) {
+	small := Resources{CPUsPerTask: 4, Memory: 6000, GPUs: GPUs{Count: 1}, Time: Duration(90 * time.Minute)}
+	for _, c := range []struct {
+		options string
+		asked   Resources
+		want    string
+	}{
+		{"", small, "bsub -W 1:30 -n 4 -M 6144000 -gpu num=1 -R 'rusage[mem=6000] span[hosts=1]'"},
+		{"mem-unit=GB mem-per=slot", small, "bsub -W 1:30 -n 4 -M 6 -gpu num=1 -R 'rusage[mem=2] span[hosts=1]'"},
+		{"mem-unit=mb gpu-syntax=rusage gpu-whole-node=yes", small, "bsub -W 1:30 -n 4 -M 6000 -x -R 'select[ngpus>0] rusage[mem=6000:ngpus_excl_p=1] span[hosts=1]'"},
+		{
+			"mem-unit=mb", Resources{Account: "p", Nodes: 2, TasksPerNode: 8, MemoryPerCPU: 100, GPUs: GPUs{"V100", 4}, Constraint: "a&b", Exclusive: true, Args: []string{"--app=x y", "-N"}},
+			"bsub -P p -n 16 -M 800 -gpu num=2:gmodel=V100 -x -R 'select[(a&&b)] rusage[mem=800] span[ptile=8]' -app 'x y' -N",
+		},
+	} {
+		options, err := ParseOptions(c.options)
+		if got := lsfKind.New(options).Plan("n", c.asked).Shown; err != nil || got != c.want {
+			t.Errorf("with %q: %v\n got %s\nwant %s", c.options, err, got, c.want)
+		}
+	}
+}
+
+func FuzzLSF(f *testing.F) {
+	f.Add("Jan 1 00:10:00 2027\nJob <7>, Job Name <n>, Status <RUN>\nThu Dec 31 23:50:00: Started on <a>;\n RUNLIMIT\n 6.0 min\n  PEND PSUSP\n 1\n@queues\nQUEUE_NAME\nq")
+	f.Fuzz(func(t *testing.T, text string) {
+		readLSFHistory(text)
+		readLSFSurvey(text)
+		readCards(text)
+		_ = readLSFListing(Output{Stdout: text}, []string{"n"}, map[string]string{})
+		for _, job := range readLSFJobs(text) {
+			if job.Left < 0 || job.Left > job.Limit {
+				t.Errorf("%+v", job)
+			}
+		}
+	})
+}
