@@ -69,12 +69,15 @@ func (c *choices) show(err error) {
 	c.status.set(look.Row(8, look.Grow(look.Small(text)), look.NewButton(action, nil, func() { c.survey(session.Thorough) }).Flat()))
 	look.Reveal(c.status.Container, c.cluster.Name != "")
 	// A field that means nothing here stays only while it holds something.
-	unused := cmp.Or(c.cluster.SetScheduler(), c.known.Scheduler).Kind().Unused
+	kind := cmp.Or(c.cluster.SetScheduler(), c.known.Scheduler).Kind()
 	for _, field := range c.e.fields {
-		look.Reveal(field.box.Container, field.text() != "" || !slices.Contains(unused, field.spec.Name))
+		look.Reveal(field.box.Container, field.text() != "" || !slices.Contains(kind.Unused, field.spec.Name))
 		field.offer(len(c.of(field.spec.Name)) > 0)
-		if field.spec.Name == "account" {
+		switch field.spec.Name {
+		case "account":
 			field.setExample(cmp.Or(c.known.DefaultAccount, say("field.account.example")))
+		case "time":
+			field.setExample(cmp.Or(when(kind.Local, say("choices.no-limit")), spellDuration(time.Duration(settings.StarterRequest().Time))))
 		}
 	}
 }

@@ -62,7 +62,11 @@ func (l *launcher) profiles() []settings.Profile {
 	profiles := slices.Clone(config.Profiles)
 	for _, cluster := range config.Clusters {
 		if len(config.ProfilesOn(cluster.Name)) == 0 {
-			profiles = append(profiles, starterProfile(cluster, cluster.SetScheduler(), profiles))
+			starter := starterProfile(cluster, cluster.SetScheduler(), profiles)
+			if cluster.SetScheduler() == "" {
+				starter.Request.Time = 0 // It gets its hour at the start, unless the host turns out to be a plain server.
+			}
+			profiles = append(profiles, starter)
 		}
 	}
 	return profiles

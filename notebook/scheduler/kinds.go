@@ -73,7 +73,8 @@ type Finding struct {
 }
 
 // signs keep a login node from passing for a plain server, where a notebook would be in everyone's way.
-const signs = `for sign in /etc/slurm{,-llnl}/slurm.conf /run/slurm/conf /opt/slurm /cm/shared/apps/slurm /etc/lsf.conf /etc/pbs.conf \
+const signs = `for sign in /etc/slurm{,-llnl}/slurm.conf /usr/local/etc/slurm.conf /run/slurm/conf /opt/slurm /cm/shared/apps/slurm \
+  /etc/{lsf,pbs}.conf /etc/profile.d/*{slurm,lsf}* ${MODULEPATH//://slurm }/slurm ${MODULEPATH//://lsf }/lsf \
   "${SLURM_CONF-}" "${LSF_ENVDIR-}" "${SGE_ROOT-}"; do [[ -e $sign ]] && exit; done
 for program in qsub condor_submit oarsub pjsub llsubmit; do has "$program" && exit; done
 `

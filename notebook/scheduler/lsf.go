@@ -33,6 +33,7 @@ const lsfDetect = `has bjobs || exit
 conf=${LSF_ENVDIR:-/etc}/lsf.conf
 setting() { sed -n "s/^[[:space:]]*$1[[:space:]]*=[[:space:]\"]*\([^[:space:]\"#]*\).*/\1/p" "${@:2}" 2>/dev/null | tail -n 1; }
 unit=$(setting LSF_UNIT_FOR_LIMITS "$conf")
+[[ -n $unit || ! -e ${conf%/*}/volclava.sh ]] || unit=MB
 [[ -z $unit ]] || echo "mem-unit=${unit:0:1}b"
 folder=$(setting LSB_CONFDIR "$conf")
 [[ $(setting 'RESOURCE_RESERVE_PER_[ST][A-Z]*' "${folder:-${conf%/*}}"/{,*/configdir/}lsb.params) != [Yy]* ]] || echo mem-per=slot
@@ -54,16 +55,24 @@ type lsf struct {
 // Exported settings change what LSF's commands print, and its dates follow the language.
 const lsfPlain = "unset LSB_BJOBS_FORMAT LSB_BQUEUES_FORMAT LSB_SHORT_HOSTLIST LSB_BJOBS_PENDREASON_LEVEL; export LC_ALL=C\n"
 
-// The job's folder is on a shared file system, so its output is there at once, though LSF's own file comes at the end.
 const lsfPrelude = `nbf_job_id=$LSB_JOBID nbf_node=${LSB_MCPU_HOSTS:-${LSB_HOSTS:-$HOSTNAME}} nbf_mark=LSB_JOBID=$LSB_JOBID
 nbf_node=${nbf_node%% *} nbf_gpus=${CUDA_VISIBLE_DEVICES_ORIG:-${CUDA_VISIBLE_DEVICES-}}
 nbf_release() { :; }
+# A queue may run a job again after its node has failed. The session has ended with the first run.
+[[ -n ${nbf_inside-} ]] || ! grep -qsx "job=$LSB_JOBID" "$nbf_job/status" || exit 1
 `
 
+// These would take the job's name or output, or keep bsub from ending.
+var lsfUntrackable = regexp.MustCompile(`^-+(J|K|I[A-Za-z]*|oo?|pack)(=|$)`)
+
+// Plan keeps LSF's own report, which comes only at the end, out of the output that the job writes by itself.
 func (l *lsf) Plan(name string, r Resources) Plan {
+	if i := slices.IndexFunc(r.Args, lsfUntrackable.MatchString); i >= 0 {
+		return Plan{Submit: "echo " + shellescape.Quote(r.Args[i]+": with this argument the job could not be followed. Job not submitted.") + "; exit 1"}
+	}
 	args := l.args(r)
 	return Plan{
-		Submit:  `printf '#!/bin/bash\nexec bash %q %q\n' "$1" "$2" | bsub ` + shellescape.QuoteCommand(append([]string{"-J", name}, args...)) + ` -o "$3"`,
+		Submit:  `printf '#!/bin/bash\nexec bash %q %q\n' "$1" "$2" | bsub ` + shellescape.QuoteCommand(append([]string{"-J", name}, args...)) + ` -o "$2/submit.log"`,
 		Shown:   shellescape.QuoteCommand(append([]string{"bsub"}, args...)),
 		Prelude: lsfPrelude + fmt.Sprintf("nbf_cores=%d\n", max(r.CPUsPerTask, 1)),
 	}
@@ -106,6 +115,10 @@ func (l *lsf) args(r Resources) (args []string) {
 	case cards.Count == 0:
 	case l.options["gpu-syntax"] == "rusage":
 		selects, usage = append(selects, "ngpus>0"), append(usage, "ngpus_excl_p="+strconv.Itoa(cards.Count))
+		if l.options["mem-per"] == "slot" && slots > 1 {
+			// That rule holds for all that is reserved.
+			usage[len(usage)-1] += "/host"
+		}
 		if cards.Model != "" {
 			selects = append(selects, "gpu_model0=="+cards.Model)
 		}

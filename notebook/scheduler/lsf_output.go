@@ -65,8 +65,8 @@ func readLSFListing(out Output, names []string, ids map[string]string) error {
 	return err
 }
 
-// lsfBreak is where LSF has cut a long line, in the middle of a word as it may be.
-var lsfBreak = regexp.MustCompile(`\r?\n {21}`)
+// lsfBreak is where LSF has cut a long line, in the middle of a word as it may be. The indent is that of a date, with or without its year.
+var lsfBreak = regexp.MustCompile(`\r?\n(?: {26}| {21})`)
 
 var (
 	lsfJob      = regexp.MustCompile(`(?m)^Job <(\d+)>, Job Name <([^>]*)>.*?, Status <(\w+)>`)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"os/exec"
 	"regexp"
 	"strings"
 	"testing"
@@ -153,6 +154,16 @@ func TestLSFRequests(t *testing.T) {
 		options, err := ParseOptions(c.options)
 		if got := lsfKind.New(options).Plan("n", c.asked).Shown; err != nil || got != c.want {
 			t.Errorf("with %q: %v\n got %s\nwant %s", c.options, err, got, c.want)
+		}
+	}
+}
+
+func TestLSFArgumentsThatWouldLoseTheJobAreRefused(t *testing.T) {
+	for _, arg := range []string{"-J=mine", "-K", "--Is", "-oo=x"} {
+		l := lsfKind.New(nil)
+		out, _ := exec.Command("bash", "-c", l.Plan("n", Resources{Args: []string{arg}}).Submit).Output()
+		if l.ReadSubmission(string(out)).Refusal == "" || !strings.HasPrefix(string(out), arg) {
+			t.Errorf("%s gave %s", arg, out)
 		}
 	}
 }

@@ -36,7 +36,7 @@ func (plain) Plan(name string, r Resources) Plan {
 	if r.CPUsPerTask > 0 {
 		plan.Prelude = plainPrelude + fmt.Sprintf("nbf_cores=%d\n", r.CPUsPerTask)
 	}
-	args := []string{"run", name, strconv.Itoa(int(time.Duration(r.Time).Seconds())), strconv.Itoa(r.AskedGPUs().Count), r.Cards}
+	args := []string{"run", name, strconv.Itoa(int(time.Duration(r.Time).Seconds())), r.AskedGPUs().String(), r.Cards}
 	plan.Submit = plainPython + `exec "$python" -I "$2/plain.py" ` + shellescape.QuoteCommand(args) + ` "$@"`
 	if r.Nodes > 1 {
 		plan.Submit = "echo 'nbferry: refused for its size: a plain server is one node'; exit 1"
@@ -71,6 +71,9 @@ func plainRun(ctx context.Context, sh Shell, args ...string) (Output, error) {
 	return run(ctx, sh, plainPython+patience+`"$python" -I - `+shellescape.QuoteCommand(args)+" <<<"+shellescape.Quote(plainProgram))
 }
 
+// A job is elsewhere if the name led to another server that shares the home.
+var plainPhases = map[string]Phase{"running": Running, "elsewhere": Unknown}
+
 var plainEndings = map[string]Ending{"cancelled": Cancelled, "time-limit": TimeLimit, "restarted": Restarted}
 
 func (plain) Query(ctx context.Context, sh Shell, names []string) (map[string]Status, error) {
@@ -86,8 +89,8 @@ func (plain) Query(ctx context.Context, sh Shell, names []string) (map[string]St
 			return nil, &CommandError{Words: firstWords(row)}
 		}
 		s := Status{ID: f[1], Phase: Finished, Ending: plainEndings[f[2]], Limit: time.Duration(whole(f[3])) * time.Second}
-		if s.Left = max(0, s.Limit-time.Duration(whole(f[4]))*time.Second); f[2] == "running" {
-			s.Phase = Running
+		if s.Left = max(0, s.Limit-time.Duration(whole(f[4]))*time.Second); plainPhases[f[2]] != "" {
+			s.Phase = plainPhases[f[2]]
 		}
 		jobs[f[0]] = s
 	}

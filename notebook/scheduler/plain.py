@@ -1,6 +1,6 @@
 """Stands in for a scheduler on a server that has none.
 
-    plain.py run NAME SECONDS GPUS CARDS SCRIPT ARGUMENT OUTPUT    starts a job, detached
+    plain.py run NAME SECONDS GPUS CARDS SCRIPT FOLDER OUTPUT      starts a job, detached
     plain.py query NAME...                                         prints NAME|ID|STATE|LIMIT|AGE for each
     plain.py cancel NAME
 
@@ -22,6 +22,9 @@ from typing import Dict, Iterator, List, NamedTuple, Optional, Set
 RECORDS = os.path.expanduser("~/.nbferry/jobs")
 KEEP_SECONDS = 8 * 24 * 3600
 GRACE_SECONDS = 15
+# The keeper touches its record this often, for servers that share the home and cannot see its processes.
+TICK_SECONDS = 30
+SILENT_SECONDS = 600
 PR_SET_CHILD_SUBREAPER = 36
 
 Record = Dict[str, str]
@@ -103,40 +106,45 @@ def save(name: str, record: Record) -> None:
 
 
 def load(name: str) -> Optional[Record]:
-    """Servers may share a home, and the jobs of another are not this one's to judge."""
     try:
         with open(os.path.join(RECORDS, name)) as file:
-            record: Record = json.load(file)
+            return dict(json.load(file))
     except FileNotFoundError:
         return None
-    return record if record["host"] == socket.gethostname() else None
 
 
 def keeper_of(record: Record) -> int:
     """Returns its id if it lives, or else -1."""
     keeper = process(int(record["pid"]))
-    return keeper.pid if keeper and keeper.began == record["began"] and record["boot"] == boot() else -1
+    here = record["boot"] == boot() and record["host"] == socket.gethostname()
+    return keeper.pid if here and keeper and keeper.began == record["began"] else -1
 
 
-def pick_cards(count: int, named: str) -> List[str]:
-    """Returns the cards that were named, or else those with the least load."""
-    query = ["nvidia-smi", "--query-gpu=index,memory.used,utilization.gpu", "--format=csv,noheader,nounits"]
+def pick_cards(gpus: str, named: str) -> List[str]:
+    """Returns the cards that were named, or else [MODEL:]COUNT of those with the least load."""
+    model, _, count = gpus.rpartition(":")
+    query = [
+        "nvidia-smi",
+        "--query-gpu=index,utilization.gpu,memory.used,memory.total,name",
+        "--format=csv,noheader,nounits",
+    ]
     try:
         listing = subprocess.check_output(query, timeout=30).decode()
     except (OSError, subprocess.SubprocessError):
         listing = ""
-    rows = [[int(cell) if cell.strip().isdigit() else 0 for cell in row.split(",")] for row in listing.splitlines()]
-    cards = [str(row[0]) for row in sorted((row for row in rows if len(row) == 3), key=lambda r: (r[2] // 10, r[1]))]
-    wanted = named.split(",") if named else cards[:count]
-    if not set(wanted) <= set(cards) or (not named and len(wanted) < count):
-        sys.exit("nbferry: refused for its GPUs: nvidia-smi lists {} on this server".format(len(cards)))
+    rows = [row.split(", ", 4) for row in listing.splitlines() if row.count(", ") >= 4]
+    rows.sort(key=lambda row: (int(row[1]) // 10 if row[1].isdigit() else 0, int(row[2]) if row[2].isdigit() else 0))
+    cards = [row[0] for row in rows if named or model.lower() in row[4].lower()]
+    wanted = named.split(",") if named else cards[: int(count)]
+    if not set(wanted) <= set(cards) or (not named and len(wanted) < int(count)):
+        sys.exit("nbferry: refused for its GPUs. nvidia-smi lists these:\n" + listing)
     return wanted
 
 
-def run(name: str, seconds: str, gpus: str, cards: str, script: str, argument: str, output: str) -> None:
+def run(name: str, seconds: str, gpus: str, cards: str, script: str, folder: str, output: str) -> None:
     settings = dict(os.environ, NBFERRY_JOB=name, NBFERRY_CARDS="")
-    if cards or int(gpus):
-        settings["NBFERRY_CARDS"] = settings["CUDA_VISIBLE_DEVICES"] = ",".join(pick_cards(int(gpus), cards))
+    if cards or gpus:
+        settings["NBFERRY_CARDS"] = settings["CUDA_VISIBLE_DEVICES"] = ",".join(pick_cards(gpus, cards))
     os.makedirs(RECORDS, mode=0o700, exist_ok=True)
     for old in os.scandir(RECORDS):
         with contextlib.suppress(OSError, ValueError):
@@ -151,18 +159,19 @@ def run(name: str, seconds: str, gpus: str, cards: str, script: str, argument: s
     os.setsid()
     pid = os.getpid()
     me = next(p for p in processes() if p.pid == pid)
-    record = {"host": socket.gethostname(), "boot": boot(), "pid": str(pid), "began": me.began, "folder": argument}
+    record = {"host": socket.gethostname(), "boot": boot(), "pid": str(pid), "began": me.began, "folder": folder}
     record.update(limit=seconds, at=str(int(time.time())))
     signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGTERM, signal.SIGCHLD})
     save(name, record)
     print("nbferry: started job {}".format(pid), flush=True)
     os.write(done, b".")
-    record["ending"] = keep(["bash", script, argument], dict(settings, NBFERRY_JOB_ID=str(pid)), int(seconds), output)
+    settings["NBFERRY_JOB_ID"] = str(pid)
+    record["ending"] = keep(name, ["bash", script, folder], settings, int(seconds), output)
     end(name, record, pid)
     save(name, record)
 
 
-def keep(command: List[str], settings: Dict[str, str], seconds: int, output: str) -> str:
+def keep(name: str, command: List[str], settings: Dict[str, str], seconds: int, output: str) -> str:
     """Runs the job until it ends or is to be ended, and returns which."""
     ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     job = os.fork()
@@ -174,9 +183,12 @@ def keep(command: List[str], settings: Dict[str, str], seconds: int, output: str
         os.execvpe(command[0], command, settings)
     deadline = time.time() + seconds
     while job not in reap():
-        heard = signal.sigtimedwait(
-            {signal.SIGTERM, signal.SIGCHLD}, min(30, max(0, deadline - time.time())) if seconds else 3600
-        )
+        wait = min(TICK_SECONDS, max(0, deadline - time.time())) if seconds else TICK_SECONDS
+        heard = signal.sigtimedwait({signal.SIGTERM, signal.SIGCHLD}, wait)
+        with contextlib.suppress(OSError):
+            os.utime(os.path.join(RECORDS, name))
+            if "stop" in os.listdir(os.path.dirname(output)):
+                return "cancelled"
         if heard and heard.si_signo == signal.SIGTERM:
             return "cancelled"
         if seconds and time.time() >= deadline:
@@ -192,6 +204,9 @@ def query(name: str) -> None:
         return
     if keeper_of(record) > 0:
         state = "running"
+    elif record["host"] != socket.gethostname():
+        silent = time.time() - os.stat(os.path.join(RECORDS, name)).st_mtime > SILENT_SECONDS
+        state = record.get("ending", "restarted" if silent else "elsewhere")
     elif record["boot"] != boot():
         state = record.get("ending", "restarted")
     else:
@@ -204,7 +219,7 @@ def cancel(name: str) -> None:
     record = load(name)
     if record and keeper_of(record) > 0:
         send({keeper_of(record)}, signal.SIGTERM)
-    elif record and "ending" not in record and not os.fork():
+    elif record and "ending" not in record and record["host"] == socket.gethostname() and not os.fork():
         os.setsid()
         for stream in (0, 1, 2):
             os.dup2(os.open(os.devnull, os.O_RDWR), stream)

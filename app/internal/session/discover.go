@@ -113,7 +113,7 @@ func (l *link) liveElsewhere(ctx context.Context, c *connection, manifests []not
 	}
 	jobs, err := site.Scheduler.Query(ctx, site.Shell, slices.Collect(maps.Keys(sessionOf)))
 	for name, status := range jobs {
-		if status.Phase != scheduler.Finished {
+		if status.Phase != scheduler.Finished && status.Phase != scheduler.Unknown {
 			live[sessionOf[name]] = true
 		}
 	}

@@ -116,6 +116,9 @@ func (r *runner) prepare(ctx context.Context, conn *connection) error {
 func (l *link) try(ctx context.Context, conn *connection, r settings.Request) (settings.Request, Preview) {
 	estimate, err := l.estimate(ctx, conn, r.Resources)
 	if errors.Is(err, errors.ErrUnsupported) {
+		if name, _ := l.scheduler(ctx, conn); name.Kind().Local {
+			return r, Preview{Status: words.Text("estimate.no-scheduler")}
+		}
 		return r, Preview{}
 	}
 	if err == nil && estimate.Refusal == "" && !estimate.TooLong {

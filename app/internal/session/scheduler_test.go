@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"nbferry/app/internal/settings"
+	"nbferry/notebook"
 	"nbferry/notebook/scheduler"
 	"nbferry/testdata/testbed"
 )
@@ -149,7 +150,7 @@ func TestLSFQueuesStatesAndTimeline(t *testing.T) {
 	request.Partition, request.CPUsPerTask, request.Memory, request.GPUs.Count = "gpu", 4, 8192, 1
 	id := r.begin(request)
 	s := r.until(id, "its reason", func(s Session) bool { return s.Reason != "" })
-	const submitted = "-q gpu -W 1:00 -n 4 -M 8 -x -R select[ngpus>0] rusage[mem=2:ngpus_excl_p=1] span[hosts=1]"
+	const submitted = "-q gpu -W 1:00 -n 4 -M 8 -x -R select[ngpus>0] rusage[mem=2:ngpus_excl_p=1/host] span[hosts=1]"
 	if job := r.onServer("cat .lsf/" + s.JobID + ".job"); !strings.Contains(job, submitted) || !strings.Contains(s.Status, "enough room") {
 		t.Errorf("the job is %s, and reads %q", job, s.Status)
 	}
@@ -177,11 +178,11 @@ func TestPlainServerStopEndsTheWholeTreeAndNothingElse(t *testing.T) {
 	t.Parallel()
 	r := newServerRig(t)
 	r.user.WriteFile(t, "bin/nvidia-smi", `#!/bin/sh
-case $1 in *name) printf '0, 97, 39000, 40960, A100\n1, 0, 4, 40960, A100\n' ;; *index*) printf '0, 39000, 97\n1, 4, 0\n' ;; esac`)
+case $1 in *name) printf '0, 97, 39000, 40960, NVIDIA A100\n1, 0, 4, 40960, NVIDIA A100\n2, 0, 0, 2048, NVIDIA T400\n' ;; esac`)
 	r.user.WriteFile(t, ".bash_profile", "PATH=~/bin:$PATH")
 	bystander := r.onServer("setsid sleep 4001 </dev/null >/dev/null 2>&1 & echo $!")
 	request := settings.Request{Modules: []string{"notebook/6"}}
-	request.GPUs.Count = 3
+	request.GPUs = scheduler.GPUs{Model: "a100", Count: 3}
 	_, err := r.try(request)
 	wantProblem(t, err, "refused-gpus")
 
@@ -212,6 +213,31 @@ print(os.environ["CUDA_VISIBLE_DEVICES"])`)
 	r.must(err)
 	r.awaitEnding(s.ID, "server-restarted")
 	r.onServer("kill -0 " + bystander)
+}
+
+func TestAJobOnAnotherServerThatSharesTheHomeIsNotTakenForEnded(t *testing.T) {
+	t.Parallel()
+	r := newServerRig(t)
+	s := r.until(r.begin(settings.Request{Setup: "sleep 3000"}), "the set-up", func(s Session) bool { return s.State == Starting && s.Node != "" })
+	r.must(r.broker.Close())
+	r.cluster = settings.Cluster{Name: "test", Host: testbed.LoginName, Port: r.sshd.Port, User: r.user.Name, Scheduler: "none"}
+	r.restart()
+	conn, failure := r.broker.link(r.cluster).signIn(r.patience(), r.caller())
+	if failure != nil {
+		t.Fatal(failure)
+	}
+	site, name := conn.siteWith("none", nil), "nbferry-"+string(s.ID)+"-1"
+	phase := func() scheduler.Phase {
+		jobs, err := site.Scheduler.Query(r.patience(), site.Shell, []string{name})
+		r.must(err)
+		return jobs[name].Phase
+	}
+	if got := phase(); got != scheduler.Unknown {
+		t.Errorf("from the other server it is %q", got)
+	}
+	_, err := site.Stop(r.patience(), notebook.Job{Session: string(s.ID), Number: 1}, "stopped")
+	r.must(err)
+	testbed.Eventually(t, "the stop to reach it", func() bool { return phase() == scheduler.Finished })
 }
 
 func TestNoSchedulerOnALoginNodeIsWarnedOfAndNeverGuessed(t *testing.T) {
@@ -287,7 +313,7 @@ func TestPodmanOnAPlainServerFromADockerfile(t *testing.T) {
 func TestDockerGetsOnlyTheChosenCards(t *testing.T) {
 	t.Parallel()
 	r := newServerRig(t)
-	r.user.WriteFile(t, "bin/nvidia-smi", "#!/bin/sh\nseq -f '%g, 0, 0' 0 7")
+	r.user.WriteFile(t, "bin/nvidia-smi", "#!/bin/sh\nseq -f '%g, 0, 0, 1, A100' 0 7")
 	r.user.WriteFile(t, "bin/docker", `#!/bin/sh
 echo "$@" >>~/docker.log; [ "$1" != run ]`)
 	r.user.WriteFile(t, ".bash_profile", "PATH=~/bin:$PATH")

@@ -12,6 +12,7 @@ nbf_note_exports() {
 nbf_run_container() {
   local image=$nbf_container engine
   nbf_step container "$image"
+  nbf_gather_folders
   nbf_path "$image" "$PWD"
   if [[ -z $nbf_dockerfile && ( -f $nbf_found || -d $nbf_found/bin || $image =~ ^[/~\$.]|\.(sif|simg)$ ) ]]; then
     [[ -e $nbf_found ]] || { echo "nbferry: there is no $nbf_found" && nbf_fail container "$image"; }
@@ -23,7 +24,9 @@ nbf_run_container() {
     nbf_run_apptainer "docker://$image" "$image"
   else
     for engine in docker podman ''; do
-      [[ -n ${NBFERRY_JOB-} && -n $engine ]] && type -P "$engine" >/dev/null && "$engine" info >/dev/null && break
+      { [[ -n ${NBFERRY_JOB-} && -n $engine ]] && type -P "$engine" && "$engine" info; } >/dev/null || continue
+      [[ $(nbf_engine_fact "$engine" .SecurityOptions) == *rootless* ]] || break
+      echo "nbferry: this Docker is rootless, which cannot run a container under your own id"
     done
     [[ -n $engine ]] || nbf_fail engine "Docker, Podman"
     [[ -z $nbf_dockerfile ]] || nbf_build_image "$engine"
@@ -31,11 +34,30 @@ nbf_run_container() {
   fi
 }
 
+# nbf_engine_fact ENGINE FIELD prints nothing for a field that only the other engine has.
+nbf_engine_fact() { "$1" info --format "{{$2}}" 2>/dev/null; }
+
+# nbf_gather_folders makes the request's paths whole, and sets nbf_folders to those that the job needs in there.
+nbf_gather_folders() {
+  local folder wanted=("$PWD" "${nbf_job%/*/*/*}")
+  if [[ -n $nbf_requirements ]]; then
+    nbf_path "$nbf_requirements" "${nbf_dir:+$PWD}"
+    nbf_requirements=$nbf_found wanted+=("${nbf_found%/*}")
+  fi
+  # One that is not out here may be the image's own.
+  if [[ -n $nbf_venv ]] && nbf_path "$nbf_venv" && [[ -d $nbf_found ]]; then
+    nbf_venv=$nbf_found wanted+=("$nbf_found")
+  fi
+  nbf_folders=()
+  for folder in "${wanted[@]}"; do
+    [[ ! -d $folder || $'\n'$(printf '%s\n' "${nbf_folders[@]}")$'\n' == *$'\n'"$folder"$'\n'* ]] || nbf_folders+=("$folder")
+  done
+}
+
 # nbf_hand_over IDENTITY writes what inside.sh cannot find out in there. IDENTITY changes with the image's content.
 nbf_hand_over() {
-  nbf_path "$nbf_requirements" "${nbf_dir:+$PWD}"
-  local name nbf_image=$1 nbf_dir=$PWD nbf_requirements=${nbf_requirements:+$nbf_found}
-  for name in nbf_{job_id,node,mark,gpus,image,dir,requirements}; do
+  local name nbf_image=$1 nbf_dir=$PWD
+  for name in nbf_{job_id,node,mark,gpus,image,dir,requirements,venv}; do
     printf '%s=%q\n' "$name" "${!name}"
   done >|"$nbf_job/outside.sh" || nbf_fail disk
 }
@@ -45,7 +67,7 @@ nbf_run_apptainer() {
   local program options=(--pwd "$PWD") folder
   program=$(type -P apptainer || type -P singularity) || nbf_fail engine "Apptainer, Singularity"
   nbf_hand_over "$2"
-  for folder in "$PWD" "${nbf_job%/*/*/*}" "$nbf_scratch"; do
+  for folder in "${nbf_folders[@]}" "$nbf_scratch"; do
     # Home is bound as it is.
     [[ $folder == "$HOME" ]] || options+=(--bind "$folder")
   done
@@ -85,10 +107,14 @@ nbf_run_docker() {
     --shm-size "$((${nbf_megabytes:-16384} / 2 + 64))m" --env "HOME=$home" --env "USER=$(id -un)" --env "$nbf_mark")
   [[ -z $nbf_all_cores ]] || options+=(--cpus "$nbf_all_cores" --env OMP_NUM_THREADS)
   [[ -z $nbf_megabytes ]] || options+=(--memory "${nbf_megabytes}m")
-  if [[ $("$engine" info --format '{{.Host.Security.Rootless}}' 2>/dev/null) == true ]]; then
-    # Or else the user's id in there would be another out here.
+  # SELinux would keep the container out of home, and relabelling that would keep sshd out.
+  options+=(--security-opt label=disable)
+  # The user's id in there must be the same out here.
+  if [[ $(nbf_engine_fact "$engine" .Host.Security.Rootless) == true ]]; then
     options+=(--userns keep-id)
+    [[ $(nbf_engine_fact "$engine" .Host.OCIRuntime.Name) != crun ]] || options+=(--group-add keep-groups)
   else
+    options+=(--userns host)
     for name in $(id -G); do options+=(--group-add "$name"); done
   fi
   if [[ -z $nbf_gpus ]]; then
@@ -104,7 +130,7 @@ nbf_run_docker() {
     [[ ${nbf_exports[$name]-} == "${!name}" || $name =~ ^(_|(OLD)?PWD|HOME|USER|(LD_LIBRARY_|PYTHON)?PATH|CUDA_VISIBLE_DEVICES)$ ]] || options+=(--env "$name")
   done
   mkdir -p "$home" || nbf_fail disk
-  for folder in "$PWD" "$base"; do options+=(--volume "$folder:$folder"); done
+  for folder in "${nbf_folders[@]}"; do options+=(--volume "$folder:$folder"); done
 
   nbf_step container "$image"
   "$engine" image inspect "$image" >/dev/null 2>&1 || "$engine" pull "$image" || nbf_fail container "$image"

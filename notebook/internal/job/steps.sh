@@ -42,6 +42,8 @@ nbf_finish() {
 
 nbf_guard() {
   trap nbf_finish EXIT
-  # LSF announces the time limit with USR2.
-  trap 'nbf_ending=signal; exit 143' TERM HUP INT USR2
+  trap 'nbf_ending=signal; exit 143' TERM HUP
+  # LSF sends these for bkill and for the time limit, and some versions tell which only by the exit code.
+  trap 'nbf_ending=signal; exit 130' INT
+  trap 'nbf_ending=signal; exit 140' USR2
 }

@@ -97,6 +97,7 @@ def serve(job: Job) -> None:
     settings = dict(os.environ, LSB_JOBID=job["id"], LSB_MCPU_HOSTS=HOST + " " + job["-n"])
     # LSF keeps the output until the job has ended.
     with open(os.path.join(HOME, job["id"] + ".out"), "w+") as spool:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
         child = subprocess.Popen(
             ["bash", "-c", job["script"]], stdout=spool, stderr=spool, env=settings, start_new_session=True
         )
@@ -147,7 +148,7 @@ def named(args: List[str]) -> List[Job]:
 def bjobs(args: List[str]) -> None:
     if "-V" in args:
         fail("A stand-in for LSF", 0)
-    if set(args) - {"-a", "-w", "-l"} - set(filter(str.isdigit, args)):
+    if set(args) - {"-a", "-w", "-l"} - {arg for arg in args if arg.isdigit()}:
         fail("bjobs: illegal option")
     if "-l" in args:
         for job in named(args):
