@@ -61,6 +61,9 @@ func TestWhatIsSavedIsWhatIsRead(t *testing.T) {
 				_ = rival.Set(&p.Request, "")
 			}
 		}
+		if p.Request.Container+p.Request.Dockerfile != "" {
+			p.Request.Download = false // A request with both is refused.
+		}
 		var want []Profile
 		err := f.Update(func(s *Settings) error {
 			s.RemoveProfile(name.Draw(t, "removed"))
