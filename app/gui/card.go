@@ -80,7 +80,8 @@ func (c *card) show(s session.Session) {
 	} else {
 		c.steps.set(look.Steps([]string{say("step.signed-in"), say("step.queued"), say("step.preparing"), say("step.ready")}, step))
 	}
-	if !slices.Equal(s.Alerts, before.Alerts) || !reflect.DeepEqual(s.Renewal, before.Renewal) || !reflect.DeepEqual(s.Problem, before.Problem) {
+	if stopLabel(s) != stopLabel(before) || !slices.Equal(s.Alerts, before.Alerts) ||
+		!reflect.DeepEqual(s.Renewal, before.Renewal) || !reflect.DeepEqual(s.Problem, before.Problem) {
 		c.showPanels()
 	}
 	c.box.Refresh()
@@ -172,6 +173,7 @@ func (c *card) showButtons() {
 	s := c.s
 	ready, ended := s.State == session.Ready, s.State == session.Ended
 	_, hasProfile := c.u.config.Profile(s.Profile)
+	endless := s.Scheduler.Kind().Local && s.EndsAt.IsZero()
 	c.stop.Text, c.again.Text = stopLabel(s), say("card.start-again")
 	if unexpected(s) && s.StartedAt.IsZero() {
 		c.again.Text = say("card.try-again")
@@ -179,7 +181,7 @@ func (c *card) showButtons() {
 	for button, visible := range map[*look.Button]bool{
 		c.open:    ready,
 		c.copy:    ready,
-		c.renew:   ready && !s.Attached && s.Renewal == nil && !c.alertOffers(c.renew.Text),
+		c.renew:   ready && !s.Attached && !endless && s.Renewal == nil && !c.alertOffers(c.renew.Text),
 		c.signIn:  s.State == session.NeedsSignIn,
 		c.sbatch:  ended && s.Ending == session.LoginEndedSalloc,
 		c.again:   ended && !s.Attached && s.Ending != session.LoginEndedSalloc,

@@ -89,6 +89,19 @@ func TestAPlainServersCardsArePickedByTheirLoad(t *testing.T) {
 	})
 }
 
+func TestACardOnALoginNodeOffersStopAndNoRenewalWithoutALimit(t *testing.T) {
+	laterRun(t, func(s *student) {
+		onServer := notebookIn(session.Starting, session.AlertLoginNode)
+		onServer.Scheduler, onServer.EndsAt = "none", time.Time{}
+		s.shown(onServer)
+		s.sees("news of login-node\n[Cancel]")
+		onServer.State = session.Ready
+		s.shown(onServer)
+		s.sees("news of login-node\n[Stop]")
+		s.seesNo("[Renew]")
+	})
+}
+
 func TestTheDGXPresetDisablesStartNotebookAndAdvisesOnCores(t *testing.T) {
 	firstRun(t, func(w *world) {
 		write(t, w.file.Path(), "[cluster.dgx]\nhost = 'dgx.invalid'\nsite = 'edge-nd1'\n[profile.Train]\ncpus-per-task = 4\ngpus = 1")
