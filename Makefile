@@ -2,7 +2,7 @@
 PACKAGES := ./... ./testdata/testbed
 TEST_FLAGS :=
 
-.PHONY: build demo test test-all lint cross clean
+.PHONY: build demo test test-all bench lint cross clean
 
 build:
 	@testdata/install build
@@ -17,6 +17,9 @@ test test-all:
 	@testdata/install build cluster desktop
 	go build -race -o bin/race/ ./cmd/...
 	testdata/cluster/cluster run .ci/test $(TEST_FLAGS) $(PACKAGES)
+
+bench:
+	@testdata/bench/run
 
 lint:
 	@testdata/install build lint

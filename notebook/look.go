@@ -30,6 +30,8 @@ type Report struct {
 	StopCause string
 	// Status is nil until the job runs.
 	Status *Status
+	// Usage is nil until the job has measured itself.
+	Usage *Usage
 
 	// The rest comes only from a full look.
 	Full       bool
@@ -75,6 +77,7 @@ func (s Site) readFolders(parts []remote.Part, full map[string]bool) map[string]
 func (s Site) readReport(parts []remote.Part, token string, now time.Time, full bool) Report {
 	files := files(parts)
 	r := Report{Full: full, StopCause: oneLine(Redact(files["stop"], token)), Status: readStatus(Redact(files["status"], token), now)}
+	r.Usage = readUsage(files["usage"])
 	if launched, ok := files["launched"]; ok {
 		r.Launched, r.Age = true, now.Sub(unixTime(launched))
 	}

@@ -24,6 +24,8 @@ type card struct {
 	state, name, left, status, facts *look.Text
 	meter                            *look.Meter
 	steps, panels                    slot
+	gauges                           *gauges
+	ports                            *portList
 
 	open, signIn, sbatch, again, edit, copy, renew, stop, dismiss *look.Button
 }
@@ -32,7 +34,7 @@ func newCard(u *ui) *card {
 	c := &card{
 		u: u, mark: widget.NewIcon(nil), meter: look.NewMeter(), steps: newSlot(), panels: newSlot(),
 		state: look.Strong("").Whole(), name: look.Body("").Clipped(), left: look.Body("").Whole(),
-		status: look.Body(""), facts: look.Small(""),
+		status: look.Body(""), facts: look.Small(""), gauges: newGauges(u), ports: newPortList(u),
 	}
 	a := u.actions
 	c.open = look.NewButton(say("card.open"), nil, func() { a.open(c.s.ID) }).Primary()
@@ -56,8 +58,8 @@ func newCard(u *ui) *card {
 
 	c.box = look.Card(look.Column(9,
 		look.Row(8, c.mark, c.state, look.Grow(look.Pad(0, 4, c.name)), c.left, c.meter.Container),
-		c.status, c.steps.Container, c.facts, c.panels.Container,
-		look.Row(8, c.open, c.signIn, c.sbatch, c.again, c.edit, c.copy, details, c.renew, look.Grow(), c.stop, c.dismiss)))
+		c.status, c.steps.Container, c.facts, c.gauges.box, c.ports.box, c.panels.Container,
+		look.Row(8, c.open, c.signIn, c.sbatch, c.again, c.edit, c.copy, details, c.ports.button, c.renew, look.Grow(), c.stop, c.dismiss)))
 	return c
 }
 
@@ -73,6 +75,8 @@ func (c *card) show(s session.Session) {
 	c.name.Set(join(dot, nameOf(s), placeOf(s)))
 	c.status.Set(statusOf(s))
 	c.facts.Set(factsOf(s))
+	c.gauges.show(s)
+	c.ports.show(s)
 	c.showTime()
 	c.showButtons()
 	if step := stepOf(s); step < 0 {

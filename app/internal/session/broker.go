@@ -28,13 +28,14 @@ type Config struct {
 
 // A Broker is the Service itself: it holds the connections, the sessions and their ports.
 type Broker struct {
-	store  *store
-	vault  Vault
-	log    *slog.Logger
-	env    Env
-	timing Timing
-	clock  clock
-	links  port.Links
+	store   *store
+	vault   Vault
+	log     *slog.Logger
+	env     Env
+	timing  Timing
+	clock   clock
+	links   port.Links
+	proxies proxies
 
 	life     context.Context
 	quit     context.CancelFunc

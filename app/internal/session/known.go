@@ -27,6 +27,9 @@ type record struct {
 	Attached *notebook.Server `json:"attached,omitempty"`
 	Jobs     []job            `json:"jobs,omitempty"`
 
+	// Forwards are the other ports that the user has asked for.
+	Forwards []Forward `json:"forwards,omitempty"`
+
 	// Stop and Switch are the user's wishes: to end it all, and to move to the successor when that is ready.
 	Stop   bool `json:"stop,omitempty"`
 	Switch bool `json:"switch,omitempty"`
@@ -106,6 +109,9 @@ type job struct {
 	StartedAt time.Time       `json:"started_at,omitzero"`
 	EndsAt    time.Time       `json:"ends_at,omitzero"`
 	WasReady  bool            `json:"was_ready,omitempty"`
+
+	// Used outlasts the job's folder.
+	Used used `json:"used,omitzero"`
 
 	// Release is why the app wants the job gone. It is cancelled until it is.
 	Release *Problem `json:"release,omitempty"`

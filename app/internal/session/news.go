@@ -70,6 +70,7 @@ func (j *job) read(r notebook.Report, began, now time.Time, t *Timing) bool {
 	if r.Status != nil && j.readStatus(now, t) {
 		doubt = true
 	}
+	j.readUsage(now)
 	if doubt {
 		j.doubtAt = now
 	}

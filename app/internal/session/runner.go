@@ -31,6 +31,7 @@ type runner struct {
 	saved   []byte
 	port    *port.Port
 	routed  routing
+	others  otherPorts
 }
 
 // An outcome is what is known after a step, and what people see of that. Nothing changes it.
@@ -70,6 +71,7 @@ func (r *runner) run(ctx context.Context) {
 		cancel()
 		r.effects.Wait()
 		r.closePort()
+		r.others.close()
 	}()
 	ticker := time.NewTicker(r.broker.timing.Tick)
 	defer ticker.Stop()
@@ -110,7 +112,7 @@ func (r *runner) step(ctx context.Context, e event) {
 	var effects []effect
 	r.known, effects = step(r.known, e, now, &r.broker.timing)
 	unsaved := r.save()
-	r.show(now)
+	r.show(ctx, now)
 	for _, e := range effects {
 		k, over := r.known, r.over
 		r.effects.Go(func() {
@@ -137,13 +139,14 @@ func (r *runner) save() error {
 }
 
 // show brings the port and the snapshot up to date before it wakes those who wait on this session.
-func (r *runner) show(now time.Time) {
+func (r *runner) show(ctx context.Context, now time.Time) {
 	b := r.broker
 	s := r.known.view(now, &b.timing)
 	for _, at := range []*time.Time{&s.CreatedAt, &s.StartedAt, &s.EndsAt, &s.EndedAt} {
 		*at = b.clock.wall(*at)
 	}
 	r.route(s, now)
+	r.others.follow(ctx, r, s)
 	before := r.latest.get()
 	if !reflect.DeepEqual(s, before.session) || r.known.Dismissed != before.Dismissed {
 		b.list(s, !r.known.Dismissed)

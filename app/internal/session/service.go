@@ -62,6 +62,10 @@ type Service interface {
 	// Export makes a class profile. It signs in only for a host key or a requirements file that it lacks.
 	Export(ctx context.Context, c Caller, r StartRequest) (exchange.Export, error)
 
+	UsageService
+	JobService
+	PortService
+
 	// Secrets names what is in the keyring.
 	Secrets(ctx context.Context) ([]SecretName, error)
 	// ForgetSecret removes one entry from the keyring.

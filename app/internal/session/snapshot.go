@@ -19,7 +19,8 @@ const (
 	Submitting   State = "submitting"
 	Queued       State = "queued"
 	Starting     State = "starting"
-	Ready        State = "ready"
+	Ready        State = "ready"   // a notebook
+	Running      State = "running" // a batch job
 	Suspended    State = "suspended"
 	Reconnecting State = "reconnecting"
 	NeedsSignIn  State = "needs-sign-in"
@@ -34,6 +35,8 @@ func (s State) Label() string { return words.Text(words.ID("state." + s)) }
 type Snapshot struct {
 	// Sessions are the live and the recently ended ones, newest first.
 	Sessions []Session `json:"sessions"`
+	// Proxies are the SOCKS proxies that are switched on.
+	Proxies []Proxy `json:"proxies,omitempty"`
 	// Notices are about the broker itself, such as a damaged store that was set aside.
 	Notices []Problem `json:"notices,omitempty"`
 }
@@ -67,6 +70,13 @@ type Session struct {
 	StartedAt time.Time `json:"started_at,omitzero"`
 	EndsAt    time.Time `json:"ends_at,omitzero"`
 	EndedAt   time.Time `json:"ended_at,omitzero"`
+
+	// Work is what a batch job runs. It is nil for a notebook.
+	Work *Work `json:"work,omitempty"`
+	// Gauges are what the job uses, against what it asked for.
+	Gauges *Gauges `json:"gauges,omitempty"`
+	// Forwards are the other ports of the job's node that can be reached from here.
+	Forwards []Forward `json:"forwards,omitempty"`
 
 	// Busy is set while a kernel is running a cell.
 	Busy bool `json:"busy,omitempty"`

@@ -15,6 +15,7 @@ func (k *known) view(now time.Time, t *Timing) Session {
 	s := Session{
 		ID: k.ID, Cluster: k.Cluster.Name, Profile: k.Profile, Request: k.Request, CreatedAt: k.CreatedAt,
 		LocalPort: k.LocalPort, Scheduler: k.Scheduler, Attached: k.Attached != nil, StopWanted: k.Stop && !k.ended(),
+		Gauges: k.gauges(),
 	}
 	if j := k.current(); j != nil {
 		s.JobID, s.Node, s.Dir, s.StartedAt, s.EndsAt = j.ID, j.Node, j.Dir, j.StartedAt, j.EndsAt
@@ -29,6 +30,7 @@ func (k *known) view(now time.Time, t *Timing) Session {
 		return s
 	}
 	s.State, s.Status, s.Problem = k.standing(now, t)
+	s.Forwards = k.Forwards
 	if j := k.current(); j != nil {
 		s.Busy = !j.leaving() && j.report.Status != nil && j.report.Status.Busy
 		if j.report.Status != nil {
@@ -172,6 +174,7 @@ func (k *known) alerts(s Session, now time.Time, t *Timing) []Alert {
 			add(AlertIdle, span(t.Idle))
 		}
 	}
+	alerts = append(alerts, k.usageAlerts(now, t)...)
 	switch last := k.Jobs[len(k.Jobs)-1]; {
 	case s.Renewal != nil && s.Renewal.State == Ready:
 		add(AlertRenewalReady, "")

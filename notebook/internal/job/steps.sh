@@ -33,6 +33,7 @@ nbf_finish() {
   set +eu
   PATH=$nbf_tools
   trap '' TERM HUP INT USR2
+  nbf_end_measuring
   grep -qs '^ending=.' "$nbf_job/status" ||
     nbf_status "step=$nbf_doing" "subject=$nbf_subject" "choices=$nbf_choices" "ending=${nbf_ending:-$nbf_doing}"
   [[ -n ${nbf_inside-} || ! -f $nbf_job/cleanup.sh ]] || bash "$nbf_job/cleanup.sh" >/dev/null 2>&1

@@ -30,7 +30,7 @@ for ((nbf_try = 0; nbf_try < 90; nbf_try++)); do
 done
 # shellcheck source=/dev/null
 source "$nbf_job/request.sh" || exit
-for nbf_file in steps paths node environment container; do
+for nbf_file in steps paths node environment container usage; do
   # shellcheck source=/dev/null
   source "$nbf_job/$nbf_file.sh" || exit
 done
@@ -66,6 +66,7 @@ nbf_stand_in_for_home
 nbf_load_modules
 [[ -z $nbf_cores ]] || export OMP_NUM_THREADS=$nbf_cores
 nbf_show_cards
+nbf_begin_measuring
 nbf_own=$(nbf_own_python)
 [[ -z $nbf_container$nbf_dockerfile ]] || nbf_note_exports
 # Not in a function, where what the user's lines `declare` would be local.

@@ -103,7 +103,7 @@ look() {
     printf %s "${job##*/}"
     # The pattern lists the folder, which makes NFS show what a node has just written.
     for file in "$job"/*; do
-      case ${file##*/} in launched | interactive | status | stop | submit.exit) small "${file##*/}" "$file" ;; esac
+      case ${file##*/} in launched | interactive | status | usage | stop | submit.exit) small "${file##*/}" "$file" ;; esac
     done
     [[ $2 == full ]] || continue
     last submit.log "$job/submit.log"

@@ -1,0 +1,4 @@
+package session
+
+// Work is what a batch job runs.
+type Work struct{}
