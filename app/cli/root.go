@@ -4,11 +4,12 @@ import (
 	"context"
 	"errors"
 	"runtime"
-	"runtime/debug"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
+
+	"nbferry/app/internal/settings"
 )
 
 func (in *invocation) root() *cobra.Command {
@@ -117,14 +118,10 @@ type build struct {
 }
 
 func thisBuild() build {
-	b := build{Version: "(devel)", System: runtime.GOOS + "/" + runtime.GOARCH}
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-		b.Version = info.Main.Version
-	}
-	return b
+	return build{Version: settings.Product().Version, System: runtime.GOOS + "/" + runtime.GOARCH}
 }
 
-func (b build) String() string { return "nbferry " + b.Version + " " + b.System }
+func (b build) String() string { return settings.Product().Name + " " + b.Version + " " + b.System }
 
 func (in *invocation) version() *cobra.Command {
 	return in.command("version", "version", 0, 0, func(context.Context, []string) error {
