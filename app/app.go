@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"runtime"
 
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
@@ -38,7 +39,16 @@ func (a *App) Settings() *settings.File { return a.settings }
 // Env is the part of this process's environment that a sign-in uses.
 func (a *App) Env() session.Env {
 	home, _ := os.UserHomeDir()
-	return session.Env{Home: home, AuthSock: os.Getenv("SSH_AUTH_SOCK"), Path: os.Getenv("PATH")}
+	return session.Env{Home: home, AuthSock: os.Getenv("SSH_AUTH_SOCK"), Path: searchPath(runtime.GOOS, os.Getenv("PATH"))}
+}
+
+// searchPath adds the folders of Homebrew and MacPorts, where a ProxyCommand's program often is.
+// An app that the Finder has started gets only the system's.
+func searchPath(goos, path string) string {
+	if goos == "darwin" && path == "/usr/bin:/bin:/usr/sbin:/sbin" {
+		return path + ":/opt/homebrew/bin:/usr/local/bin:/opt/local/bin"
+	}
+	return path
 }
 
 // Log writes to the log file, whose size is bounded. No secret may go into it.

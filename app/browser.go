@@ -24,7 +24,7 @@ const openerGlance = 300 * time.Millisecond
 // BROWSER may list commands to try first; %s in one stands for the url.
 func (a *App) OpenBrowser(url string) error {
 	var failures []error
-	for _, command := range slices.Concat(chosenOpeners(url), systemOpeners(url)) {
+	for _, command := range slices.Concat(chosenOpeners(url), systemOpeners(thisSystem(), url)) {
 		err := launch(command)
 		if err == nil {
 			return nil
@@ -58,20 +58,32 @@ func chosenOpeners(url string) [][]string {
 	return commands
 }
 
-func systemOpeners(url string) [][]string {
-	windows := []string{"rundll32.exe", "url.dll,FileProtocolHandler", url}
-	switch {
-	case runtime.GOOS == "windows":
-		return [][]string{windows}
-	case runtime.GOOS == "darwin":
-		return [][]string{{"open", url}}
-	case os.Getenv("WSL_DISTRO_NAME") != "":
-		return [][]string{{"wslview", url}, windows, {"xdg-open", url}}
-	case os.Getenv("DISPLAY") == "" && os.Getenv("WAYLAND_DISPLAY") == "":
-		// xdg-open would start a text browser that nobody can see.
-		return nil
+// thisSystem is runtime.GOOS, or "wsl" for a Linux inside Windows.
+func thisSystem() string {
+	// The variable is lost under sudo and ssh, and the kernel's name with a kernel of the user's own.
+	kernel, _ := os.ReadFile("/proc/sys/kernel/osrelease")
+	if runtime.GOOS == "linux" && (os.Getenv("WSL_DISTRO_NAME") != "" || strings.Contains(strings.ToLower(string(kernel)), "microsoft")) {
+		return "wsl"
 	}
-	return [][]string{{"xdg-open", url}, {"x-www-browser", url}}
+	return runtime.GOOS
+}
+
+func systemOpeners(system, url string) (commands [][]string) {
+	const handler = "url.dll,FileProtocolHandler"
+	switch system {
+	case "windows":
+		return [][]string{{"rundll32.exe", handler, url}}
+	case "darwin":
+		return [][]string{{"open", url}}
+	case "wsl":
+		// WSL can be set to leave Windows's folders out of PATH.
+		commands = [][]string{{"wslview", url}, {"rundll32.exe", handler, url}, {"/mnt/c/Windows/System32/rundll32.exe", handler, url}}
+	}
+	if os.Getenv("DISPLAY") == "" && os.Getenv("WAYLAND_DISPLAY") == "" {
+		// xdg-open would start a text browser that nobody can see.
+		return commands
+	}
+	return append(commands, []string{"xdg-open", url}, []string{"x-www-browser", url})
 }
 
 func launch(command []string) error {

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -34,10 +35,68 @@ func TestBrowserListsCommands(t *testing.T) {
 }
 
 func TestNoBrowserIsAProblem(t *testing.T) {
+	if thisSystem() == "wsl" {
+		t.Skip("Windows's own browser would open")
+	}
 	t.Setenv("PATH", t.TempDir())
 	t.Setenv("BROWSER", "no-such-browser")
 	p, ok := errors.AsType[*session.Problem](newApp(t).OpenBrowser("http://127.0.0.1:1/"))
 	if !ok || p.Code != noBrowser || !strings.Contains(p.Detail, "no-such-browser") {
 		t.Errorf("got %#v", p)
+	}
+}
+
+func TestEachSystemHasItsOwnOpeners(t *testing.T) {
+	t.Setenv("WAYLAND_DISPLAY", "")
+	const fromWSL = "wslview rundll32.exe /mnt/c/Windows/System32/rundll32.exe"
+	for _, c := range []struct{ system, display, want string }{
+		{"windows", "", "rundll32.exe"}, {"darwin", "", "open"},
+		{"linux", "", ""}, {"linux", ":0", "xdg-open x-www-browser"},
+		{"wsl", "", fromWSL}, {"wsl", ":0", fromWSL + " xdg-open x-www-browser"},
+	} {
+		t.Setenv("DISPLAY", c.display)
+		var programs []string
+		for _, command := range systemOpeners(c.system, "URL") {
+			if programs = append(programs, command[0]); command[len(command)-1] != "URL" {
+				t.Errorf("%q lacks the address", command)
+			}
+		}
+		if got := strings.Join(programs, " "); got != c.want {
+			t.Errorf("%+v: got %q", c, got)
+		}
+	}
+	t.Setenv("WSL_DISTRO_NAME", "Ubuntu")
+	if got := thisSystem(); (got == "wsl") != (runtime.GOOS == "linux") {
+		t.Errorf("under WSL's variable the system is %s", got)
+	}
+}
+
+func TestFoldersFollowTheSystem(t *testing.T) {
+	home := t.TempDir()
+	for name, value := range map[string]string{
+		homeVariable: "", "XDG_CONFIG_HOME": "", "XDG_STATE_HOME": "not/absolute", "HOME": home,
+		"AppData": filepath.Join(home, "Roaming"), "LocalAppData": filepath.Join(home, "Local"),
+	} {
+		t.Setenv(name, value)
+	}
+	config, state := ".config/nbferry", ".local/state/nbferry"
+	switch runtime.GOOS {
+	case "darwin":
+		config, state = "Library/Application Support/nbferry", "Library/Application Support/nbferry/state"
+	case "windows":
+		config, state = "Roaming/nbferry", "Local/nbferry"
+	}
+	if got, err := findFolders(); got != (folders{filepath.Join(home, config), filepath.Join(home, state)}) || err != nil {
+		t.Errorf("got %+v, %v", got, err)
+	}
+}
+
+func TestAnAppFromTheFinderFindsHomebrew(t *testing.T) {
+	const bare = "/usr/bin:/bin:/usr/sbin:/sbin"
+	if got := searchPath("darwin", bare); !strings.HasPrefix(got, bare+":/opt/homebrew/bin:") {
+		t.Errorf("got %s", got)
+	}
+	if searchPath("linux", bare) != bare || searchPath("darwin", "/mine") != "/mine" {
+		t.Error("a PATH that the user chose was changed")
 	}
 }

@@ -38,6 +38,7 @@ func (a *App) ClaimWindow(ctx context.Context, file string) (knocks <-chan strin
 	}
 	lock := flock.New(filepath.Join(a.folders.state, "window.lock"))
 	knock := filepath.Join(a.folders.state, "window.knock")
+	yieldFront()
 	if !lockOrKnock(ctx, lock, knock, file) {
 		return nil, nil, ErrWindowShown
 	}

@@ -5,6 +5,7 @@ package vault
 import (
 	"context"
 	"errors"
+	"runtime"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -20,6 +21,8 @@ const service = "nbferry"
 const (
 	Missing                 = session.KeyringMissing
 	Unanswered session.Code = "keyring-unanswered"
+	// TooLong is for a secret past 2560 bytes on Windows, or about 3000 on macOS. Nothing is saved.
+	TooLong session.Code = "keyring-too-long"
 )
 
 // A Keyring is the session.Vault of this user's desktop.
@@ -36,18 +39,20 @@ func New() *Keyring { return &Keyring{patience: 45 * time.Second} }
 
 // Get implements session.Vault.
 func (k *Keyring) Get(ctx context.Context, name session.SecretName) (string, error) {
-	return call(ctx, k, func() (string, error) { return keyring.Get(service, string(name)) })
+	return call(ctx, k, func() (string, error) { return keyring.Get(service, accountOf(runtime.GOOS, name)) })
 }
 
 // Set implements session.Vault.
 func (k *Keyring) Set(ctx context.Context, name session.SecretName, secret string) error {
-	_, err := call(ctx, k, func() (struct{}, error) { return struct{}{}, keyring.Set(service, string(name), secret) })
+	_, err := call(ctx, k, func() (struct{}, error) {
+		return struct{}{}, keyring.Set(service, accountOf(runtime.GOOS, name), secret)
+	})
 	return err
 }
 
 // Delete implements session.Vault. It is no error if nothing is saved under name.
 func (k *Keyring) Delete(ctx context.Context, name session.SecretName) error {
-	_, err := call(ctx, k, func() (struct{}, error) { return struct{}{}, keyring.Delete(service, string(name)) })
+	_, err := call(ctx, k, func() (struct{}, error) { return struct{}{}, keyring.Delete(service, accountOf(runtime.GOOS, name)) })
 	return err
 }
 
@@ -57,7 +62,7 @@ func (k *Keyring) Names(ctx context.Context) ([]session.SecretName, error) {
 	users, err := call(ctx, k, func() ([]string, error) { return keyring.ListUsers(service) })
 	var names []session.SecretName
 	for _, user := range users {
-		names = append(names, session.SecretName(user))
+		names = append(names, nameOf(runtime.GOOS, user))
 	}
 	slices.Sort(names)
 	return names, err
@@ -85,6 +90,9 @@ func call[T any](ctx context.Context, k *Keyring, do func() (T, error)) (T, erro
 	}()
 	select {
 	case err := <-done:
+		if errors.Is(err, keyring.ErrSetDataTooBig) {
+			return none, session.NewProblem(TooLong, nil, "")
+		}
 		if err != nil && !errors.Is(err, keyring.ErrNotFound) {
 			return none, session.NewProblem(Missing, nil, err.Error())
 		}

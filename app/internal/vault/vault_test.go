@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/godbus/dbus/v5"
+	"github.com/zalando/go-keyring"
 
 	"nbferry/app/internal/session"
 	"nbferry/testdata/testbed"
@@ -118,5 +119,23 @@ func TestAnUnansweredKeyringIsGivenUpOn(t *testing.T) {
 	k.patience = time.Hour
 	if err := k.Set(t.Context(), name, "x"); codeOf(err) != Unanswered {
 		t.Errorf("the next call gave %#v", err)
+	}
+}
+
+func TestNamesSurviveEachKeyring(t *testing.T) {
+	const odd = `passphrase:/Users/zoé/"a\b" 100%41`
+	for goos, want := range map[string]string{"linux": odd, "windows": odd, "darwin": "passphrase:/Users/zo%C3%A9/%22a%5Cb%22 100%2541"} {
+		if account := accountOf(goos, odd); account != want || nameOf(goos, account) != odd {
+			t.Errorf("on %s the account is %q, which reads back as %q", goos, account, nameOf(goos, account))
+		}
+	}
+}
+
+// The limit is that of Windows and macOS, so here the library's answer is made up.
+func TestASecretPastTheLimitIsNotAMissingKeyring(t *testing.T) {
+	use(t, testbed.NewBus(t))
+	_, err := call(t.Context(), New(), func() (struct{}, error) { return struct{}{}, keyring.ErrSetDataTooBig })
+	if codeOf(err) != TooLong {
+		t.Errorf("got %#v", err)
 	}
 }
