@@ -22,17 +22,37 @@ type Local interface {
 	Settings() *settings.File
 	Env() session.Env
 	OpenBrowser(url string) error
+	StartsAtLogin() bool
+	SetStartAtLogin(on bool) error
 }
 
 // Run shows the window and returns once the user or the broker has quit. Each
 // knock brings the window to the front, and opens the file that it names, if any.
 // It must be called on the main goroutine.
 func Run(ctx context.Context, app fyne.App, service session.Service, local Local, knocks <-chan string) error {
+	return run(ctx, app, service, local, knocks, false)
+}
+
+// RunInTray is Run for a start at login: the window stays hidden if there is a tray to bring it back.
+func RunInTray(ctx context.Context, app fyne.App, service session.Service, local Local, knocks <-chan string) error {
+	return run(ctx, app, service, local, knocks, true)
+}
+
+func run(ctx context.Context, app fyne.App, service session.Service, local Local, knocks <-chan string, hidden bool) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	u, err := open(ctx, app, service, local, native.Connect(ctx))
+	desk := native.Connect(ctx)
+	hidden = hidden && awaitTray(ctx, desk, knocks)
+	if ctx.Err() != nil {
+		return nil
+	}
+	u, err := open(ctx, app, service, local, desk)
 	if err != nil {
 		return err
+	}
+	if hidden {
+		u.window.shown = false
+		u.window.native.Hide()
 	}
 	u.workers.Go(func() { u.answer(knocks) })
 	defer context.AfterFunc(ctx, func() { fyne.Do(app.Quit) })()
@@ -40,6 +60,9 @@ func Run(ctx context.Context, app fyne.App, service session.Service, local Local
 	u.close()
 	return nil
 }
+
+// Usage explains the program's arguments.
+func Usage() string { return say("arguments.usage") }
 
 // The reasons why no window can be drawn, which Explain puts in plain words.
 var (

@@ -26,9 +26,10 @@ const iconSettles = 2 * time.Second
 
 // tray is the icon and its menu. It only redraws from the shared data.
 type tray struct {
-	u    *ui
-	host desktop.App // nil where no icon may be set
-	icon fyne.Resource
+	u     *ui
+	host  desktop.App // nil where no icon may be set
+	icon  fyne.Resource
+	login *loginOption
 	// settling holds the next icon back.
 	settling bool
 	// menu is changed in place, because Fyne sets the first one again once the tray is up.
@@ -38,7 +39,7 @@ type tray struct {
 }
 
 func newTray(u *ui) *tray {
-	t := &tray{u: u, menu: fyne.NewMenu("nbferry")}
+	t := &tray{u: u, login: newLoginOption(u), menu: fyne.NewMenu(assets.Product().Name)}
 	if u.shell.CanHaveTray() {
 		t.host, _ = u.app.(desktop.App)
 	}
@@ -89,7 +90,7 @@ func (t *tray) items(live []session.Session) []*fyne.MenuItem {
 	quit.IsQuit = true
 	return append(items,
 		menuItem(say("tray.stop-all"), len(live) > 0, func() { u.actions.stop(idsOf(u.live())...) }),
-		fyne.NewMenuItemSeparator(), menuItem(say("tray.show"), true, u.window.raise), quit)
+		fyne.NewMenuItemSeparator(), menuItem(say("tray.show"), true, u.window.raise), t.login.menuItem(), quit)
 }
 
 func (t *tray) sessionItem(s session.Session) *fyne.MenuItem {
@@ -126,7 +127,7 @@ func menuItem(label string, enabled bool, action func()) *fyne.MenuItem {
 func outlineOf(items []*fyne.MenuItem) string {
 	var outline strings.Builder
 	for _, item := range items {
-		fmt.Fprintln(&outline, item.Label, item.Disabled)
+		fmt.Fprintln(&outline, item.Label, item.Disabled, item.Checked)
 		if item.ChildMenu != nil {
 			outline.WriteString(outlineOf(item.ChildMenu.Items))
 		}

@@ -9,7 +9,7 @@ import (
 
 func TestTrayListsLiveSessionsWhileTheWindowIsClosed(t *testing.T) {
 	laterRun(t, func(s *student) {
-		if want := "Start notebook\n(Stop all)\nShow window\nQuit\n"; s.tray() != want || s.app.icon != idleIcon {
+		if want := "Start notebook\n(Stop all)\nShow window\nStart at login\nQuit\n"; s.tray() != want || s.app.icon != idleIcon {
 			s.t.Errorf("with nothing running the icon is %s and the tray:\n%s", s.app.icon.Name(), s.tray())
 		}
 		s.closeWindow()
@@ -26,6 +26,7 @@ Thesis on rorqual · job 4182 · 50 min left
   Stop
 Stop all
 Show window
+Start at login
 Quit
 `
 		if s.tray() != want || s.app.icon != runningIcon || s.u.window.shown {

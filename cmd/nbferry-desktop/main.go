@@ -14,19 +14,36 @@ import (
 
 	"nbferry/app"
 	"nbferry/app/gui"
+	"nbferry/assets"
 )
 
-// metadata repeats FyneApp.toml, which a plain go build does not read.
-var metadata = fyne.AppMetadata{ID: "io.nbferry.desktop", Name: "nbferry", Migrations: map[string]bool{"fyneDo": true}}
+// Fyne itself reads FyneApp.toml only in builds made with its own tool.
+var metadata = func() fyne.AppMetadata {
+	p := assets.Product()
+	return fyne.AppMetadata{ID: p.ID, Name: p.Name, Version: p.Version, Migrations: p.Migrations}
+}()
 
 func main() {
-	if err := run(); err != nil && !errors.Is(err, app.ErrWindowShown) {
+	asked, err := readArguments(os.Args[1:], os.Stdout)
+	switch {
+	case errors.Is(err, errAnswered):
+		return
+	case err != nil:
+		gui.Explain(context.Background(), err)
+		os.Exit(2)
+	}
+	if err := run(asked); err != nil && !errors.Is(err, app.ErrWindowShown) {
 		gui.Explain(context.Background(), err)
 		os.Exit(1)
 	}
 }
 
-func run() error {
+func run(asked arguments) error {
+	if asked.home != "" {
+		if err := os.Setenv("NBFERRY_HOME", asked.home); err != nil {
+			return err
+		}
+	}
 	if err := checkGraphics(); err != nil {
 		return err
 	}
@@ -37,7 +54,7 @@ func run() error {
 	slog.SetDefault(local.Log())
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	knocks, leave, err := local.ClaimWindow(ctx, append(os.Args[1:], "")[0])
+	knocks, leave, err := local.ClaimWindow(ctx, asked.file)
 	if err != nil {
 		return err
 	}
@@ -48,5 +65,9 @@ func run() error {
 	}
 	defer release()
 	fyneapp.SetMetadata(metadata)
-	return gui.Run(ctx, fyneapp.NewWithID(metadata.ID), service, local, knocks)
+	show := gui.Run
+	if asked.hidden {
+		show = gui.RunInTray
+	}
+	return show(ctx, fyneapp.NewWithID(metadata.ID), service, local, knocks)
 }

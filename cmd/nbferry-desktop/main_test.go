@@ -4,7 +4,6 @@ package main
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -12,8 +11,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-
-	"github.com/pelletier/go-toml/v2"
 
 	"nbferry/app/gui/testdata/sight"
 	"nbferry/testdata/testbed"
@@ -311,15 +308,41 @@ func TestWhereNoWindowCanBeDrawnTheAppPointsToTheCommandLine(t *testing.T) {
 	}
 }
 
-func TestMetadataAgreesWithFyneAppToml(t *testing.T) {
-	text, err := os.ReadFile("../../FyneApp.toml")
-	check(t, err)
-	var file struct {
-		Details    struct{ Name, ID string }
-		Migrations map[string]bool
+func TestStartAtLoginWaitsInTheTrayUntilASecondLaunch(t *testing.T) {
+	t.Parallel()
+	l := newLaptop(t, testbed.DesktopOptions{NoKeyring: true})
+	entry := filepath.Join(l.home, ".config", "autostart", metadata.ID+".desktop")
+	inHome := func(argv ...string) *exec.Cmd {
+		cmd := exec.CommandContext(t.Context(), argv[0], argv[1:]...)
+		cmd.Env = environment(l.home, l.Env...)
+		return cmd
 	}
-	check(t, toml.Unmarshal(text, &file))
-	if got, want := fmt.Sprint(metadata.Name, metadata.ID, metadata.Migrations), fmt.Sprint(file.Details.Name, file.Details.ID, file.Migrations); got != want {
-		t.Errorf("the program has %s, the file %s", got, want)
-	}
+	program := testbed.Binary(t, "nbferry-desktop")
+	first := inHome(program)
+	check(t, first.Start())
+	l.ClickTray("Start at login")
+	var text []byte
+	testbed.Eventually(t, "the entry", func() bool {
+		text, _ = os.ReadFile(entry)
+		return len(text) > 0
+	})
+	l.ClickTray("Quit")
+	check(t, first.Wait())
+
+	_, line, _ := strings.Cut(string(text), "\nExec=")
+	line, _, _ = strings.Cut(line, "\n")
+	atLogin := inHome("sh", "-c", "unset NBFERRY_HOME; exec "+line)
+	check(t, atLogin.Start())
+	l.trayHas("Start at login")
+	testbed.Eventually(t, "no window", func() bool { return len(l.Windows()) == 0 })
+	check(t, inHome(program).Run())
+	l.Window("nbferry")
+
+	l.ClickTray("Start at login")
+	testbed.Eventually(t, "the entry to go", func() bool {
+		_, err := os.Stat(entry)
+		return errors.Is(err, fs.ErrNotExist)
+	})
+	l.ClickTray("Quit")
+	check(t, atLogin.Wait())
 }

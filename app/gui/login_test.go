@@ -1,0 +1,79 @@
+package gui
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"fyne.io/fyne/v2"
+)
+
+func (w *world) loginEntry() string { return filepath.Join(w.home, "autostart", "entry") }
+
+func (w *world) StartsAtLogin() bool {
+	_, err := os.Stat(w.loginEntry())
+	return err == nil
+}
+
+func (w *world) SetStartAtLogin(on bool) error {
+	if on {
+		return os.MkdirAll(w.loginEntry(), 0o700)
+	}
+	return os.RemoveAll(w.loginEntry())
+}
+
+func (s *student) startsAtLogin(want bool) {
+	s.t.Helper()
+	s.settle()
+	var inTray bool
+	s.eachTrayItem(func(item *fyne.MenuItem, _ string) { inTray = inTray || item.Label == "Start at login" && item.Checked })
+	if inWindow := s.u.tray.login.check.Checked; inTray != want || inWindow != want || s.StartsAtLogin() != want {
+		s.t.Fatalf("the tray has %v, the window %v and the system %v, want %v", inTray, inWindow, s.StartsAtLogin(), want)
+	}
+}
+
+func TestStartAtLoginShowsWhatTheSystemHas(t *testing.T) {
+	firstRun(t, func(w *world) { _ = w.SetStartAtLogin(true) }, func(s *student) {
+		s.startsAtLogin(true)
+		s.clickTray("Start at login")
+		s.startsAtLogin(false)
+
+		check := s.u.tray.login.check
+		check.SetChecked(true)
+		check.SetChecked(false)
+		s.startsAtLogin(false)
+
+		folder := filepath.Dir(s.loginEntry())
+		if os.Remove(folder) != nil || os.WriteFile(folder, nil, 0o600) != nil {
+			s.t.Fatal("cannot put a file in the entry's way")
+		}
+		s.clickTray("Start at login")
+		s.startsAtLogin(false)
+		s.sees("Start at login was not changed")
+	})
+}
+
+func TestAStartAtLoginWaitsForALateTray(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w, knocks := &world{noTray: true}, make(chan string, 1)
+		waits := func(want time.Duration, found bool) {
+			t.Helper()
+			begun := time.Now()
+			if got := awaitTray(t.Context(), w, knocks); got != found || time.Since(begun).Round(time.Second) != want {
+				t.Errorf("got %v after %v, want %v after %v", got, time.Since(begun), found, want)
+			}
+		}
+		waits(trayPatience, false)
+		time.AfterFunc(time.Second, func() { knocks <- "" })
+		waits(time.Second, false)
+		<-knocks
+		time.AfterFunc(3*time.Second, func() {
+			w.mu.Lock()
+			defer w.mu.Unlock()
+			w.noTray = false
+		})
+		waits(3*time.Second, true)
+	})
+}

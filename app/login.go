@@ -1,0 +1,53 @@
+package app
+
+import (
+	"os"
+	"strings"
+
+	"nbferry/app/internal/session"
+)
+
+const (
+	loginFailed    session.Code = "start-at-login-failed"
+	loginUnsettled session.Code = "start-at-login-unsettled"
+)
+
+// StartsAtLogin reports whether the system starts this very program when the user logs in.
+func (a *App) StartsAtLogin() bool {
+	command, err := a.loginCommand()
+	return err == nil && hasLoginEntry(command)
+}
+
+// SetStartAtLogin has the system start this program, in the tray, at each login, or no longer.
+func (a *App) SetStartAtLogin(on bool) error {
+	command, err := a.loginCommand()
+	switch {
+	case !on:
+		err = removeLoginEntry()
+	case err != nil:
+	case isPassing(command[0]):
+		return session.NewProblem(loginUnsettled, nil, command[0])
+	default:
+		err = addLoginEntry(command)
+	}
+	if err != nil {
+		return session.NewProblem(loginFailed, nil, err.Error())
+	}
+	return nil
+}
+
+func (a *App) loginCommand() ([]string, error) {
+	program, err := os.Executable()
+	command := []string{program, "--hidden"}
+	if os.Getenv(homeVariable) != "" {
+		command = append(command, "--home="+a.folders.config)
+	}
+	return command, err
+}
+
+// isPassing knows the places that are gone by the next login: where macOS runs a downloaded
+// app that has not been moved, and where Windows runs one from inside its zip.
+func isPassing(program string) bool {
+	_, inTemp, _ := strings.Cut(strings.ToLower(program), `\appdata\local\temp\`)
+	return strings.Contains(program, "/AppTranslocation/") || strings.Contains(inTemp, ".zip")
+}
