@@ -50,6 +50,7 @@ func newHome(u *ui) *home {
 		icon  fyne.Resource
 		use   func(settings.Cluster)
 	}{
+		{"jobs.label", theme.ListIcon(), func(c settings.Cluster) { u.window.push(newJobs(u, c).page) }},
 		{"home.find", theme.SearchIcon(), h.find},
 		{"attach.label", theme.ContentPasteIcon(), func(c settings.Cluster) { u.window.push(newAttach(u, c).page) }},
 		{"check.label", theme.ConfirmIcon(), func(c settings.Cluster) { u.window.push(newCheck(u, c).page) }},

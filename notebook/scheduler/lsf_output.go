@@ -94,8 +94,7 @@ var lsfWaits = []meaning[Wait]{
 
 // readLSFJobs reads the cluster's date, and then what `bjobs -l` printed.
 func readLSFJobs(text string) map[string]Status {
-	date, text, _ := strings.Cut(lsfBreak.ReplaceAllString(text, ""), "\n")
-	now, _ := time.Parse("Jan 2 15:04:05 2006", strings.Join(strings.Fields(date), " "))
+	now, text := lsfDated(text)
 	jobs, starts := map[string]Status{}, lsfJob.FindAllStringSubmatchIndex(text, -1)
 	for i, at := range starts {
 		block := text[at[0]:]
@@ -103,23 +102,34 @@ func readLSFJobs(text string) map[string]Status {
 			block = text[at[0]:starts[i+1][0]]
 		}
 		m := lsfJob.FindStringSubmatch(block)
-		s := Status{ID: m[1], Phase: cmp.Or(lsfPhases[m[3]], Unknown)}
-		if limit := lsfRunLimit.FindStringSubmatch(block); limit != nil {
-			s.Limit = time.Duration(min(decimal(limit[1])*60, maxDuration.Seconds())) * time.Second
-		}
-		s.readLSFEvents(block, now)
-		if s.Phase == Pending {
-			if reason := lsfReason.FindStringSubmatch(block); reason != nil {
-				s.Reason = strings.TrimSpace(reason[1])
-			}
-			s.Wait = firstMatch(lsfWaits, s.Reason, WaitOther)
-		} else if s.Phase == Finished && s.Node == "" {
-			// One that ends without having begun was killed.
-			s.Ending = cmp.Or(s.Ending, Cancelled)
-		}
-		jobs[m[2]] = s
+		jobs[m[2]] = readLSFStatus(m[1], m[3], block, now)
 	}
 	return jobs
+}
+
+// lsfDated takes the cluster's date from the first line, and mends the lines after it.
+func lsfDated(text string) (time.Time, string) {
+	date, text, _ := strings.Cut(lsfBreak.ReplaceAllString(text, ""), "\n")
+	now, _ := time.Parse("Jan 2 15:04:05 2006", strings.Join(strings.Fields(date), " "))
+	return now, text
+}
+
+func readLSFStatus(id, state, block string, now time.Time) Status {
+	s := Status{ID: id, Phase: cmp.Or(lsfPhases[state], Unknown)}
+	if limit := lsfRunLimit.FindStringSubmatch(block); limit != nil {
+		s.Limit = time.Duration(min(decimal(limit[1])*60, maxDuration.Seconds())) * time.Second
+	}
+	s.readLSFEvents(block, now)
+	if s.Phase == Pending {
+		if reason := lsfReason.FindStringSubmatch(block); reason != nil {
+			s.Reason = strings.TrimSpace(reason[1])
+		}
+		s.Wait = firstMatch(lsfWaits, s.Reason, WaitOther)
+	} else if s.Phase == Finished && s.Node == "" {
+		// One that ends without having begun was killed.
+		s.Ending = cmp.Or(s.Ending, Cancelled)
+	}
+	return s
 }
 
 func (s *Status) readLSFEvents(block string, now time.Time) {

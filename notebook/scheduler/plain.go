@@ -68,7 +68,11 @@ func (plain) ReadEnding(output string) Ending {
 }
 
 func plainRun(ctx context.Context, sh Shell, args ...string) (Output, error) {
-	return run(ctx, sh, plainPython+patience+`"$python" -I - `+shellescape.QuoteCommand(args)+" <<<"+shellescape.Quote(plainProgram))
+	return run(ctx, sh, plainScript(args...))
+}
+
+func plainScript(args ...string) string {
+	return plainPython + patience + `"$python" -I - ` + shellescape.QuoteCommand(args) + " <<<" + shellescape.Quote(plainProgram)
 }
 
 // A job is elsewhere if the name led to another server that shares the home.
@@ -77,24 +81,44 @@ var plainPhases = map[string]Phase{"running": Running, "elsewhere": Unknown}
 var plainEndings = map[string]Ending{"cancelled": Cancelled, "time-limit": TimeLimit, "restarted": Restarted}
 
 func (plain) Query(ctx context.Context, sh Shell, names []string) (map[string]Status, error) {
-	out, err := plainRun(ctx, sh, append([]string{"query"}, names...)...)
+	jobs, err := plainJobs(ctx, sh, append([]string{"query"}, names...)...)
+	if err != nil {
+		return nil, err
+	}
+	return ByName(jobs), nil
+}
+
+// List has the jobs that nbferry began, from any computer. Nothing else on such a server is a job.
+func (plain) List(ctx context.Context, sh Shell) ([]Job, error) { return plainJobs(ctx, sh, "list") }
+
+func plainJobs(ctx context.Context, sh Shell, args ...string) ([]Job, error) {
+	out, err := plainRun(ctx, sh, args...)
 	if err != nil {
 		return nil, err
 	}
 	rows, err := rowsUnder("NAME|", out)
-	jobs := map[string]Status{}
+	jobs := []Job{}
 	for _, row := range rows {
 		f := strings.Split(row, "|")
-		if len(f) != 5 {
+		if len(f) != 6 {
 			return nil, &CommandError{Words: firstWords(row)}
 		}
-		s := Status{ID: f[1], Phase: Finished, Ending: plainEndings[f[2]], Limit: time.Duration(whole(f[3])) * time.Second}
+		s := Status{ID: f[1], Phase: Finished, Node: f[5], Ending: plainEndings[f[2]], Limit: time.Duration(whole(f[3])) * time.Second}
 		if s.Left = max(0, s.Limit-time.Duration(whole(f[4]))*time.Second); plainPhases[f[2]] != "" {
 			s.Phase = plainPhases[f[2]]
 		}
-		jobs[f[0]] = s
+		jobs = append(jobs, Job{Status: s, Name: f[0]})
 	}
 	return jobs, err
+}
+
+func (plain) CancelListed(ctx context.Context, sh Shell, chosen, _ []Job) error {
+	args := []string{"cancel"}
+	for _, j := range chosen {
+		args = append(args, j.Name)
+	}
+	_, err := plainRun(ctx, sh, args...)
+	return err
 }
 
 func (plain) Cancel(ctx context.Context, sh Shell, name string) error {
@@ -108,7 +132,7 @@ func (plain) Version(ctx context.Context, sh Shell) (string, error) {
 }
 
 func (plain) Survey(ctx context.Context, sh Shell) (Inventory, error) {
-	out, err := run(ctx, sh, patience+"nvidia-smi --query-gpu=index,utilization.gpu,memory.used,memory.total,name --format=csv,noheader,nounits; exit 0")
+	out, err := sh(ctx, plainScript("cards"))
 	return readCards(out.Stdout), err
 }
 

@@ -1,8 +1,10 @@
 """Stands in for a scheduler on a server that has none.
 
     plain.py run NAME SECONDS GPUS CARDS SCRIPT FOLDER OUTPUT      starts a job, detached
-    plain.py query NAME...                                         prints NAME|ID|STATE|LIMIT|AGE for each
-    plain.py cancel NAME
+    plain.py query NAME...                                         prints NAME|ID|STATE|LIMIT|AGE|HOST for each
+    plain.py list                                                  does so for every job, the oldest first
+    plain.py cancel NAME...
+    plain.py cards                                                 prints what nvidia-smi says of each GPU
 
 A job has a record in ~/.nbferry/jobs, and a keeper that all its orphans fall to. No process is
 ever known by its id alone: that could be anyone's after a reboot, or once the ids have gone round.
@@ -120,18 +122,25 @@ def keeper_of(record: Record) -> int:
     return keeper.pid if here and keeper and keeper.began == record["began"] else -1
 
 
-def pick_cards(gpus: str, named: str) -> List[str]:
-    """Returns the cards that were named, or else [MODEL:]COUNT of those with the least load."""
-    model, _, count = gpus.rpartition(":")
+def list_cards() -> str:
     query = [
         "nvidia-smi",
         "--query-gpu=index,utilization.gpu,memory.used,memory.total,name",
         "--format=csv,noheader,nounits",
     ]
     try:
-        listing = subprocess.check_output(query, timeout=30).decode()
+        return subprocess.check_output(query, timeout=30).decode()
+    except subprocess.CalledProcessError as failure:
+        # One card that has failed does not hide the others.
+        return str(failure.output.decode())
     except (OSError, subprocess.SubprocessError):
-        listing = ""
+        return ""
+
+
+def pick_cards(gpus: str, named: str) -> List[str]:
+    """Returns the cards that were named, or else [MODEL:]COUNT of those with the least load."""
+    model, _, count = gpus.rpartition(":")
+    listing = list_cards()
     rows = [row.split(", ", 4) for row in listing.splitlines() if row.count(", ") >= 4]
     rows.sort(key=lambda row: (int(row[1]) // 10 if row[1].isdigit() else 0, int(row[2]) if row[2].isdigit() else 0))
     cards = [row[0] for row in rows if named or model.lower() in row[4].lower()]
@@ -212,7 +221,15 @@ def query(name: str) -> None:
     else:
         # The keeper may have written its ending since the record was read.
         state = (load(name) or record).get("ending") or ("running" if members(name, -1) else "ended")
-    print(name, record["pid"], state, record["limit"], int(time.time()) - int(record["at"]), sep="|")
+    print(name, record["pid"], state, record["limit"], int(time.time()) - int(record["at"]), record["host"], sep="|")
+
+
+def every_name() -> List[str]:
+    began = {}
+    for name in os.listdir(RECORDS) if os.path.exists(RECORDS) else []:
+        with contextlib.suppress(ValueError, KeyError):
+            began[name] = int((load(name) or {})["at"])
+    return sorted((name for name in began if not name.endswith(".new")), key=lambda name: (began[name], name))
 
 
 def cancel(name: str) -> None:
@@ -224,14 +241,18 @@ def cancel(name: str) -> None:
         for stream in (0, 1, 2):
             os.dup2(os.open(os.devnull, os.O_RDWR), stream)
         end(name, record, -1)
+        sys.exit()
 
 
 if __name__ == "__main__":
     if sys.argv[1] == "run":
         run(*sys.argv[2:])
     elif sys.argv[1] == "cancel":
-        cancel(sys.argv[2])
-    else:
-        print("NAME|ID|STATE|LIMIT|AGE")
         for asked in sys.argv[2:]:
+            cancel(asked)
+    elif sys.argv[1] == "cards":
+        sys.stdout.write(list_cards())
+    else:
+        print("NAME|ID|STATE|LIMIT|AGE|HOST")
+        for asked in every_name() if sys.argv[1] == "list" else sys.argv[2:]:
             query(asked)

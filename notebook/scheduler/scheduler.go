@@ -30,6 +30,11 @@ type Scheduler interface {
 	Query(ctx context.Context, sh Shell, names []string) (map[string]Status, error)
 	// Cancel asks for the job to end. Only Query can confirm that it has.
 	Cancel(ctx context.Context, sh Shell, name string) error
+	// List returns all of the user's jobs, whoever submitted them, in one query. It has those that
+	// Query would, so some are Finished. An error says nothing about any of them.
+	List(ctx context.Context, sh Shell) ([]Job, error)
+	// CancelListed asks for the chosen jobs, which Pick took from listed, to end. Only List can confirm that they have.
+	CancelListed(ctx context.Context, sh Shell, chosen, listed []Job) error
 	// ReadEnding finds the scheduler's last words in the end of a job's output.
 	ReadEnding(output string) Ending
 	// Version names the scheduler, and fails where it is missing or does not answer.

@@ -128,7 +128,7 @@ var slurmWaits = []meaning[Wait]{
 	when(`^(Resources|Licenses)$`, WaitResources),
 	when(`^(BeginTime|Reservation|Dependency)$`, WaitLater),
 	when(`^JobHeld|held`, WaitHeld),
-	when(`PerUser|^AssocMaxJobs`, WaitOwnJobs),
+	when(`PerUser|^AssocMaxJobs|^JobArrayTaskLimit`, WaitOwnJobs),
 	when(`Grp|PerAccount`, WaitGroupLimit),
 	when(`^ReqNodeNotAvail|^Nodes required|^NodeDown|^Partition(Down|Inactive)`, WaitNodesDown),
 	when(`^Partition|PerJob|^QOSMin|^Invalid|NotAllowed|^BadConstraints|NeverSatisfied`, WaitMaybeAlways),

@@ -34,6 +34,7 @@ type link struct {
 	// surveying is held while the cluster is asked what it offers.
 	surveying chan struct{}
 	recent    tracker[recentInventory]
+	queue     tracker[queue]
 	life      context.Context
 	end       context.CancelFunc
 }

@@ -5,13 +5,15 @@ import (
 
 	"nbferry/app/internal/settings"
 	"nbferry/notebook"
+	"nbferry/notebook/scheduler"
 )
 
-// poll reads the folders and asks the scheduler, for all of a cluster's sessions at once, until c is lost.
+// poll reads the folders and asks the scheduler, for all of a cluster's sessions and its list of jobs at once, until c is lost.
 func (l *link) poll(c *connection) {
 	for l.life.Err() == nil && !c.lost() {
 		wishes, lookAt, queryAt := l.wishes()
-		now, next := l.broker.clock.now(), sooner(lookAt, queryAt)
+		q := l.queue.get()
+		now, next := l.broker.clock.now(), sooner(sooner(lookAt, queryAt), q.dueAt())
 		switch {
 		case next.IsZero() || next.After(now):
 			wait := l.broker.timing.Tick
@@ -29,9 +31,7 @@ func (l *link) poll(c *connection) {
 				l.look(l.siteOf(l.life, c, name), group, now)
 			}
 		default:
-			for name, group := range byScheduler(wishes) {
-				l.query(l.siteOf(l.life, c, name), group, now)
-			}
+			l.ask(c, q, byScheduler(wishes), now)
 		}
 	}
 }
@@ -77,18 +77,41 @@ func (l *link) look(site notebook.Site, wishes map[*runner]wish, now time.Time) 
 	}
 }
 
-func (l *link) query(site notebook.Site, wishes map[*runner]wish, now time.Time) {
-	var names []string
+// ask puts one query to each scheduler. While someone wants the whole queue, that answers for the sessions too.
+func (l *link) ask(c *connection, q queue, groups map[settings.Scheduler]map[*runner]wish, now time.Time) {
+	group := groups[q.scheduler]
+	// A list that fails where a query would not, as one that is too long does, must not leave the sessions blind.
+	followed := now.Sub(q.wantedAt) < l.broker.timing.ListInterest && !q.spoilt() && len(namesIn(group)) > 0
+	if followed || !q.dueAt().IsZero() {
+		site := l.siteOf(l.life, c, q.scheduler)
+		jobs, err := site.Scheduler.List(l.life, site.Shell)
+		answer := listing{of: q.scheduler, began: now, jobs: jobs, failure: explain(err), lost: c.lost()}
+		if !answer.spoilt() {
+			l.tell(group, now, scheduler.ByName(jobs), err)
+			delete(groups, q.scheduler)
+		}
+		l.queue.update(func(q *queue) { q.take(answer) })
+	}
+	for name, group := range groups {
+		if names := namesIn(group); len(names) > 0 {
+			site := l.siteOf(l.life, c, name)
+			jobs, err := site.Scheduler.Query(l.life, site.Shell, names)
+			l.tell(group, now, jobs, err)
+		}
+	}
+}
+
+func namesIn(wishes map[*runner]wish) (names []string) {
 	for _, w := range wishes {
 		names = append(names, w.names...)
 	}
-	if len(names) == 0 {
-		return
-	}
-	jobs, err := site.Scheduler.Query(l.life, site.Shell, names)
+	return names
+}
+
+func (l *link) tell(wishes map[*runner]wish, began time.Time, jobs map[string]scheduler.Status, err error) {
 	for r, w := range wishes {
 		if len(w.names) > 0 && l.life.Err() == nil {
-			r.send(queried{began: now, names: w.names, jobs: jobs, failure: explain(err)})
+			r.send(queried{began: began, names: w.names, jobs: jobs, failure: explain(err)})
 		}
 	}
 }

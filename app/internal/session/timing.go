@@ -16,6 +16,9 @@ type Timing struct {
 	QuickLook, SteadyLook time.Duration
 	// The scheduler is asked Recheck after news, slowing to QueuedQuery or RunningQuery.
 	Recheck, QueuedQuery, RunningQuery time.Duration
+	// A list of all of the user's jobs is shown for QueuedQuery without asking again. For ListInterest after someone
+	// has wanted one, the sessions' own queries bring a new one, so that it costs the scheduler nothing more.
+	ListInterest time.Duration
 
 	// SubmitGrace is how long a job whose submit gave no clear answer may take to show up.
 	SubmitGrace time.Duration
@@ -73,7 +76,7 @@ func DefaultTiming() Timing {
 		Tick:   time.Second,
 
 		QuickLook: 150 * time.Millisecond, SteadyLook: 2 * time.Second,
-		Recheck: 300 * time.Millisecond, QueuedQuery: 31 * time.Second, RunningQuery: time.Minute,
+		Recheck: 300 * time.Millisecond, QueuedQuery: 31 * time.Second, RunningQuery: time.Minute, ListInterest: 10 * time.Minute,
 
 		SubmitGrace: 15 * time.Second, SubmitLost: 3 * time.Minute, StartStale: 10 * time.Minute,
 		Cleanup: 15 * time.Second, LastWords: 3 * time.Second,

@@ -4,6 +4,7 @@
 It answers as the recorded output in notebook/scheduler/testdata does, has no `bjobs -o`, and really
 runs the job. Jobs are kept in ~/.lsf, where the file "hold" keeps new ones pending, and "unknown"
 has running ones shown as UNKWN. Time limits pass 60 times as fast while "hurry" is there.
+Each command is noted in "calls".
 """
 
 import contextlib
@@ -108,7 +109,7 @@ def serve(job: Job) -> None:
         with contextlib.suppress(OSError):
             os.killpg(child.pid, signal.SIGKILL)
         spool.seek(0)
-        with open(job["-o"], "a") as output:
+        with open(job.get("-o", os.devnull), "a") as output:
             output.write("Sender: LSF System\n" + reason + "\n" + spool.read())
     change(job, "EXIT" if child.returncode else "DONE", "Completed <exit>; " + reason if reason else "Done.")
 
@@ -145,27 +146,33 @@ def named(args: List[str]) -> List[Job]:
     return jobs or sys.exit(255)
 
 
+def describe(job: Job) -> None:
+    name = " Job Name <{}>,".format(job["-J"]) if "-J" in job else ""
+    command = ";".join(job["script"].splitlines())
+    head = "Job <{}>,{} User <{}>, Project <default>, Status <{}>, Queue <{}>, Command <{}>\n"
+    print("\n" + wrapped(head.format(job["id"], name, USER, shown(job), job["-q"], command) + job["events"]))
+    hours, _, minutes = job.get("-W", "").partition(":")
+    if hours:
+        print("\n RUNLIMIT                \n {}.0 min of {}".format(int(hours) * 60 + int(minutes), HOST))
+    if job["state"] == "PEND":
+        print(" PENDING REASONS:\n Not enough job slot(s): 1 host;")
+
+
 def bjobs(args: List[str]) -> None:
     if "-V" in args:
         fail("A stand-in for LSF", 0)
     if set(args) - {"-a", "-w", "-l"} - {arg for arg in args if arg.isdigit()}:
         fail("bjobs: illegal option")
-    if "-l" in args:
-        for job in named(args):
-            head = "Job <{}>, Job Name <{}>, User <{}>, Project <default>, Status <{}>, Queue <{}>, Command <{}>\n"
-            print(
-                "\n"
-                + wrapped(head.format(job["id"], job["-J"], USER, shown(job), job["-q"], job["args"]) + job["events"])
-            )
-            hours, _, minutes = job.get("-W", "").partition(":")
-            if hours:
-                print("\n RUNLIMIT                \n {}.0 min of {}".format(int(hours) * 60 + int(minutes), HOST))
-            if job["state"] == "PEND":
-                print(" PENDING REASONS:\n Not enough job slot(s): 1 host;")
-        return
-    jobs = [job for job in every_job() if "-a" in args or job["state"] in LIVE]
+    if any(arg.isdigit() for arg in args):
+        jobs = named(args)
+    else:
+        jobs = [job for job in every_job() if "-a" in args or job["state"] in LIVE]
     if not jobs:
         fail("No job found" if "-a" in args else "No unfinished job found", 254)
+    if "-l" in args:
+        for job in jobs:
+            describe(job)
+        return
     print("JOBID   USER    STAT  QUEUE      FROM_HOST   EXEC_HOST   JOB_NAME   SUBMIT_TIME")
     for job in jobs:
         print(
@@ -175,7 +182,7 @@ def bjobs(args: List[str]) -> None:
             job["-q"],
             HOST,
             "-" if job["state"] == "PEND" else HOST,
-            job["-J"],
+            job.get("-J") or job["script"].split()[0],
             "Dec 25 02:25",
         )
 
@@ -200,10 +207,18 @@ def bqueues(args: List[str]) -> None:
         print(name, 30, status, "- - - -", sum(counts), *counts)
 
 
-def signal_job(command: str, args: List[str]) -> None:
-    job = named(args)[0]
-    if job["state"] not in LIVE:
-        fail("Job <{}>: Job has already finished".format(job["id"]))
+def signal_jobs(command: str, args: List[str]) -> None:
+    over = []
+    for job in named(args):
+        if job["state"] in LIVE:
+            signal_job(command, job)
+        else:
+            over.append("Job <{}>: Job has already finished".format(job["id"]))
+    if over:
+        fail("\n".join(over))
+
+
+def signal_job(command: str, job: Job) -> None:
     if command == "bresume":
         os.remove(os.path.join(HOME, job["id"] + ".bstop"))
     else:
@@ -214,8 +229,10 @@ def signal_job(command: str, args: List[str]) -> None:
 if __name__ == "__main__":
     os.makedirs(HOME, exist_ok=True)
     called = os.path.basename(sys.argv[0])
+    with open(os.path.join(HOME, "calls"), "a") as calls:
+        print(called, *sys.argv[1:], file=calls)
     commands = {"bsub": bsub, "bjobs": bjobs, "bhist": bhist, "bqueues": bqueues}
     if called in commands:
         commands[called](sys.argv[1:])
     else:
-        signal_job(called, sys.argv[1:])
+        signal_jobs(called, sys.argv[1:])

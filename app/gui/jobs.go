@@ -1,0 +1,301 @@
+package gui
+
+import (
+	"context"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"fyne.io/fyne/v2"
+
+	"nbferry/app/gui/internal/look"
+	"nbferry/app/internal/session"
+	"nbferry/app/internal/settings"
+	"nbferry/app/internal/words"
+)
+
+const (
+	// jobsInterval is how often the broker is asked. It decides how often the scheduler is.
+	jobsInterval = 5 * time.Second
+	// jobsShown is how many rows are drawn, and jobsNamed how many jobs a question names.
+	jobsShown, jobsNamed = 40, 200
+)
+
+// jobs lists all of the user's jobs on a cluster, to cancel one or all.
+type jobs struct {
+	u       *ui
+	ctx     context.Context
+	page    *page
+	cluster settings.Cluster
+
+	search           *look.Entry
+	trouble, outcome slot
+	box              *fyne.Container
+	rows             map[string]*jobRow
+	remark, age      *look.Text
+	all              *look.Button
+
+	list session.JobList
+	// failure is why list could not be brought up to date.
+	failure             error
+	loading, cancelling bool
+}
+
+func newJobs(u *ui, cluster settings.Cluster) *jobs {
+	ctx, cancel := context.WithCancel(u.ctx)
+	v := &jobs{
+		u: u, ctx: ctx, cluster: cluster, search: look.NewEntry(say("jobs.search")), trouble: newSlot(), outcome: newSlot(),
+		box: look.Column(8), remark: look.Body("").In(look.Quiet), age: look.Small(""),
+	}
+	v.search.OnChanged = func(string) { v.draw() }
+	v.all = look.NewButton(say("jobs.cancel-all"), nil, func() { v.confirm(v.found()) })
+	v.page = u.window.frame(&page{leave: cancel, update: v.draw}, sayOf("jobs.title", cluster.Name),
+		scrolled(look.Column(8, v.trouble.Container, v.search, v.box, v.remark)),
+		v.outcome.Container, look.Row(10, look.Grow(v.age), v.all))
+	v.load(session.JobQuery{})
+	u.workers.Go(func() {
+		for sleep(ctx, jobsInterval) {
+			u.post(v.renew)
+		}
+	})
+	return v
+}
+
+// renew asks nothing while nobody can see the list, and never signs in, as that can push to the user's phone.
+func (v *jobs) renew() {
+	if v.ctx.Err() == nil && v.u.window.shown && v.u.window.top() == v.page {
+		v.load(session.JobQuery{Unattended: true})
+	}
+}
+
+func (v *jobs) load(q session.JobQuery) {
+	if v.loading {
+		return
+	}
+	v.loading = true
+	var list session.JobList
+	v.u.background(func() (err error) {
+		list, err = v.u.service.Jobs(v.ctx, v.u.caller(), v.cluster, q)
+		return err
+	}, func(err error) {
+		v.loading = false
+		if !list.ListedAt.IsZero() {
+			v.list = list
+		}
+		// Why a sign-in failed says more than that there is no connection.
+		if keep := q.Unattended && err != nil && v.failure != nil && problemOf(err).Code == session.JobsOffline; !keep {
+			v.fail(err)
+		}
+		v.draw()
+	})
+}
+
+func (v *jobs) fail(err error) {
+	if err != nil && calledOff(err) {
+		err = session.NewProblem(session.JobsOffline, words.Args{"Subject": v.cluster.Name}, "")
+	}
+	if errorText(err) == errorText(v.failure) {
+		return
+	}
+	if v.failure = err; err == nil {
+		v.trouble.set()
+		return
+	}
+	again := look.NewButton(say("jobs.try-again"), nil, func() { v.load(session.JobQuery{}) })
+	v.trouble.set(problemPanel(problemOf(err), look.Row(8, again)))
+}
+
+// found are the jobs that the search leaves.
+func (v *jobs) found() []session.Job {
+	wanted := strings.ToLower(strings.TrimSpace(v.search.Text))
+	return slices.DeleteFunc(slices.Clone(v.list.Jobs), func(j session.Job) bool {
+		return wanted != "" && !strings.Contains(strings.ToLower(join(" ", j.ID, v.nameOf(j), j.State.Label(), j.Partition, j.Node)), wanted)
+	})
+}
+
+func (v *jobs) draw() {
+	found := v.found()
+	look.Reveal(v.search, len(v.list.Jobs) >= searchFrom || v.search.Text != "")
+	rows := map[string]*jobRow{}
+	var boxes []fyne.CanvasObject
+	for _, j := range found[:min(len(found), jobsShown)] {
+		row := v.rows[j.ID]
+		if row == nil {
+			row = newJobRow(v)
+		}
+		row.show(j)
+		rows[j.ID], boxes = row, append(boxes, row.box)
+	}
+	if v.rows = rows; !slices.Equal(boxes, v.box.Objects) {
+		v.box.Objects = boxes
+		v.box.Refresh()
+	}
+	v.remark.Set(v.remarkOn(found))
+	v.age.Set(v.spellAge())
+	label := say("jobs.cancel-all")
+	if len(found) < len(v.list.Jobs) {
+		label = sayOf("jobs.cancel-found", strconv.Itoa(len(found)))
+	}
+	if v.all.Text != label {
+		v.all.SetText(label)
+	}
+	v.all.Allow(len(found) > 0 && !v.cancelling)
+}
+
+func (v *jobs) remarkOn(found []session.Job) string {
+	switch {
+	case len(v.list.Jobs) == 0 && v.failure != nil:
+		return ""
+	case v.list.ListedAt.IsZero():
+		return say("jobs.asking")
+	case len(v.list.Jobs) == 0:
+		return sayOf("jobs.none", v.cluster.Name)
+	case len(found) == 0:
+		return say("picker.none")
+	case len(found) > jobsShown:
+		return sayCount("jobs.more", len(found)-jobsShown)
+	}
+	return ""
+}
+
+func (v *jobs) spellAge() string {
+	if v.list.ListedAt.IsZero() {
+		return ""
+	}
+	id, moment := words.ID("jobs.as-of"), v.list.ListedAt.Local().Format(time.TimeOnly)
+	if v.failure != nil {
+		id, moment = "jobs.outdated", spellMoment(v.list.ListedAt)
+	}
+	if v.list.Local {
+		return sayOf(id, moment) + " " + words.Text("job-list.local")
+	}
+	return sayOf(id, moment)
+}
+
+// nameOf calls a session's job what its card does.
+func (v *jobs) nameOf(j session.Job) string {
+	if s, known := v.u.session(j.Session); known {
+		return nameOf(s)
+	}
+	return j.Name
+}
+
+// confirm cancels the jobs as they are now, so one that turns up while the question is open is spared.
+func (v *jobs) confirm(chosen []session.Job) {
+	var ids, names []string
+	var sessions []session.ID
+	for _, j := range chosen {
+		if ids = append(ids, j.ID); len(names) < jobsNamed {
+			names = append(names, join(dot, clip(j.ID, 24), clip(v.nameOf(j), 40), j.State.Label()))
+		}
+		if s, known := v.u.session(j.Session); known && s.JobID == j.ID {
+			sessions = append(sessions, s.ID)
+		}
+	}
+	if more := len(ids) - len(names); more > 0 {
+		names = append(names, sayCount("jobs.and-more", more))
+	}
+	body := look.Column(10, look.Body(say("jobs.confirm-explain")))
+	if warning := v.u.actions.busyWarning(sessions...); warning != nil {
+		body.Add(warning)
+	}
+	body.Add(look.Panel(look.Well, look.Body(strings.Join(names, "\n"))))
+	v.u.ask(sayCount("jobs.confirm-title", len(ids)), body, say("jobs.keep"),
+		look.NewButton(sayCount("jobs.confirm", len(ids)), nil, func() { v.cancel(ids) }).Danger())
+}
+
+// cancel carries on when the page is left, and then tells of a failure in a dialog.
+func (v *jobs) cancel(ids []string) {
+	v.cancelling = true
+	v.outcome.note(say("jobs.cancelling"))
+	v.draw()
+	var results []session.Cancellation
+	v.u.background(func() (err error) {
+		results, err = v.u.service.CancelJobs(v.u.ctx, v.u.caller(), v.cluster, ids)
+		return err
+	}, func(err error) {
+		v.cancelling = false
+		done, unconfirmed := tally(results)
+		if err == nil && unconfirmed != nil {
+			err = unconfirmed
+		}
+		switch {
+		case v.ctx.Err() != nil || !v.u.window.shown:
+			v.outcome.set()
+			v.u.report(say("jobs.failed"), err)
+		case err != nil:
+			v.outcome.fail(err)
+		case done == 0:
+			v.outcome.note(say("jobs.needless"))
+		default:
+			v.outcome.note(sayCount("jobs.cancelled", done))
+		}
+		v.draw()
+		v.renew()
+	})
+}
+
+// tally counts the jobs that were cancelled, and names in one problem those that may still be running.
+func tally(results []session.Cancellation) (done int, unconfirmed *session.Problem) {
+	var ids []string
+	for _, r := range results {
+		if r.Outcome == session.CancelDone {
+			done++
+		} else if r.Problem != nil {
+			ids, unconfirmed = append(ids, r.JobID), new(*r.Problem)
+		}
+	}
+	if unconfirmed != nil {
+		unconfirmed.Message = join(" ", unconfirmed.Message, sayOf("jobs.unconfirmed", clip(join(", ", ids...), 120)))
+	}
+	return done, unconfirmed
+}
+
+// A jobRow is kept from one list to the next, so that it keeps the keyboard.
+type jobRow struct {
+	v                         *jobs
+	job                       session.Job
+	box                       *fyne.Container
+	state, name, left, reason *look.Text
+	facts                     *look.Text
+	cancel                    *look.Button
+}
+
+func newJobRow(v *jobs) *jobRow {
+	r := &jobRow{
+		v: v, state: look.Strong("").Whole(), name: look.Strong("").Clipped(), left: look.Body("").Whole(),
+		reason: look.Body(""), facts: look.Small("").Clipped(),
+	}
+	r.cancel = look.NewButton(say("jobs.cancel"), nil, func() { v.confirm([]session.Job{r.job}) })
+	r.box = look.Card(look.Row(14, look.Grow(look.Column(3, look.Row(10, r.state, look.Grow(r.name)), r.facts, r.reason)), r.left, r.cancel))
+	return r
+}
+
+var jobTones = map[session.JobState]look.Tone{
+	session.JobRunning: look.Good, session.JobQueued: look.Accent, session.JobSuspended: look.Caution,
+	session.JobUnknown: look.Caution, session.JobEnding: look.Quiet,
+}
+
+func (r *jobRow) show(j session.Job) {
+	r.job = j
+	var tasks, own, left string
+	if j.Tasks > 1 {
+		tasks = sayCount("jobs.tasks", j.Tasks)
+	}
+	if j.Session != "" {
+		own = sayOf("jobs.session", string(j.Session))
+	}
+	if j.SecondsLeft != nil {
+		d := time.Duration(*j.SecondsLeft) * time.Second
+		if left = timeLeft(session.Session{EndsAt: time.Now().Add(d + time.Second)}); j.State == session.JobQueued {
+			left = sayOf("jobs.asks-for", spellDuration(d))
+		}
+	}
+	r.state.In(jobTones[j.State]).Set(j.State.Label())
+	r.name.Set(r.v.nameOf(j))
+	r.facts.Set(join(dot, placeOf(session.Session{JobID: clip(j.ID, 40), Node: j.Node}), tasks, j.Partition, own))
+	r.reason.Set(join(" ", j.Status, sayIf("jobs.expected", spellMoment(j.ExpectedStart))))
+	r.left.Set(left)
+	r.cancel.Allow(j.State != session.JobEnding && !r.v.cancelling)
+}
