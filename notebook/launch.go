@@ -37,6 +37,9 @@ func (s Site) Launch(ctx context.Context, m Manifest, number int, bind Bind) err
 	script.Call("draft")
 	names, _ := fs.Glob(job.Files, "*")
 	for _, name := range names {
+		if m.Work == nil && (name == "batch.sh" || name == "execute.py") {
+			continue
+		}
 		text, err := job.Files.ReadFile(name)
 		if err != nil {
 			return err
@@ -44,7 +47,15 @@ func (s Site) Launch(ctx context.Context, m Manifest, number int, bind Bind) err
 		script.Call("put", name, unixLines(string(text)))
 	}
 	plan := s.Scheduler.Plan(Job{m.ID, number}.Name(), m.Request.Resources)
-	script.Call("put", "request.sh", plan.Prelude+s.variables(m.Request)+assign("profile", m.Profile)+assign("bind", string(bind)))
+	script.Call("put", "request.sh", plan.Prelude+s.variables(m.Request)+assign("profile", m.Profile)+assign("bind", string(bind))+m.Work.variables())
+	if m.Work != nil {
+		script.Call("put", "batch", "")
+		if text := cmp.Or(m.Work.Command, m.Work.Text); text != "" {
+			script.Call("put", "work", text)
+		}
+		// The scheduler's own words are kept apart, as the work's output goes on in a file of the user's.
+		plan.Submit = `set -- "$1" "$2" "$2/submit.log"` + "\n" + plan.Submit
+	}
 	if m.Request.RequirementsText != "" {
 		script.Call("put", "requirements.txt", m.Request.RequirementsText)
 	}

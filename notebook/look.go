@@ -40,6 +40,8 @@ type Report struct {
 	SubmitLog, Output string
 	// Ending is what the scheduler's words in them say.
 	Ending scheduler.Ending
+	// HostKeys are the node's SSH keys, as lines of an authorized_keys file.
+	HostKeys []string
 	// Server is set once Jupyter answers on its node.
 	Server *Server
 }
@@ -99,8 +101,9 @@ func (s Site) readReport(parts []remote.Part, token string, now time.Time, full 
 		}
 		r.Server = locate(files["output"], runtimeFiles, token, r.Status)
 	}
+	r.HostKeys = strings.FieldsFunc(files["host-keys"], func(c rune) bool { return c == '\n' })
 	if r.Server != nil {
-		r.Server.HostKeys = strings.FieldsFunc(files["host-keys"], func(c rune) bool { return c == '\n' })
+		r.Server.HostKeys = r.HostKeys
 	}
 	return r
 }

@@ -79,6 +79,8 @@ type Manifest struct {
 	CreatedAt time.Time `json:"created_at"`
 	LocalPort int       `json:"local_port,omitempty"`
 	Request   Request   `json:"request"`
+	// Work makes the session a batch job.
+	Work *Work `json:"work,omitempty"`
 	// Attached is the server of a session that has no job of its own.
 	Attached *Server `json:"attached,omitempty"`
 }
@@ -126,6 +128,7 @@ func (s Site) sessionScript(m Manifest, token string) (*remote.Script, error) {
 	if !sessionID.MatchString(m.ID) {
 		return nil, fmt.Errorf("%q is not a session id", m.ID)
 	}
+	m.Work = m.Work.WithoutText()
 	manifest, err := json.Marshal(manifestFile{folderVersion, m})
 	if err != nil {
 		return nil, err

@@ -26,6 +26,18 @@ type Status struct {
 	Busy         bool
 	Idle         time.Duration
 	Exit         Exit
+	// Files are a batch job's, and ExitCode is its work's once that has ended.
+	Files    Files
+	ExitCode *int
+}
+
+// Files are those that a batch job writes, by their whole paths.
+type Files struct {
+	Output string `json:"output_file,omitempty"`
+	// Errors is empty where they go to Output.
+	Errors string `json:"error_file,omitempty"`
+	// Result is the executed copy of a notebook.
+	Result string `json:"result_file,omitempty"`
 }
 
 // Step is what the job is doing.
@@ -43,6 +55,7 @@ const (
 	StepInstall     Step = "install"
 	StepJupyter     Step = "jupyter"
 	StepServing     Step = "serving"
+	StepRunning     Step = "running" // a batch job's work, in the place of the last two
 )
 
 // Exit is how the job says that it ended. A step that failed is the Exit of the same name.
@@ -62,6 +75,7 @@ const (
 	ExitSignal       Exit = "signal" // by SIGTERM, as from the scheduler
 	ExitIdle         Exit = "idle"
 	ExitStopped      Exit = "stopped" // it found the stop file
+	ExitDone         Exit = "done"    // a batch job's work ended by itself
 )
 
 // readStatus reads KEY=VALUE lines. Later releases may add keys.
@@ -70,13 +84,18 @@ func readStatus(text string, now time.Time) *Status {
 	if values["version"] != strconv.Itoa(folderVersion) {
 		return nil
 	}
-	return &Status{
+	status := &Status{
 		JobID: values["job"], Node: values["node"], Step: Step(values["step"]), Subject: values["subject"],
 		Dir: values["dir"], Bind: Bind(values["bind"]), Silence: now.Sub(unixTime(values["beat"])),
 		Busy: values["busy"] == "1", Idle: time.Duration(number(values["idle"])) * time.Second,
 		Exit: Exit(values["ending"]), Choices: words(values["choices"]), GPUs: words(values["gpus"]),
 		HomeReadOnly: values["home"] == "read-only",
+		Files:        Files{Output: values["output"], Errors: when(values["errors"] != values["output"], values["errors"]), Result: values["result"]},
 	}
+	if code, err := strconv.Atoi(values["exit"]); err == nil {
+		status.ExitCode = &code
+	}
+	return status
 }
 
 func keyValues(text string) map[string]string {

@@ -19,35 +19,43 @@ func (in *invocation) logs() *cobra.Command {
 		if history {
 			return in.printHistory(ctx, service, s.ID)
 		}
-		for offset, printed := int64(0), false; ; {
-			chunk, err := service.Logs(ctx, in.caller(nil), s.ID, offset)
-			if err != nil {
-				return err
-			}
-			last := !chunk.More && (chunk.Ended || !follow)
-			if err := in.printChunk(chunk, last); err != nil {
-				return err
-			}
-			if offset, printed = chunk.Next, printed || chunk.Text != ""; last {
-				if s.Attached {
-					in.out.note(say("logs.attached"))
-				} else if !printed {
-					in.out.note(say("logs.none"))
-				}
-				return nil
-			}
-			if !chunk.More {
-				select {
-				case <-ctx.Done():
-					return ctx.Err()
-				case <-time.After(followPause):
-				}
-			}
+		err := in.printLogs(ctx, service, s, follow)
+		if err == nil && s.Work != nil {
+			_, err = in.noteEnding(ctx, service, s)
 		}
+		return err
 	})
 	cmd.Flags().BoolVarP(&follow, "follow", "f", false, say("flag.follow"))
 	cmd.Flags().BoolVar(&history, "history", false, say("flag.history"))
 	return cmd
+}
+
+func (in *invocation) printLogs(ctx context.Context, service session.Service, s session.Session, follow bool) error {
+	for offset, printed := int64(0), false; ; {
+		chunk, err := service.Logs(ctx, in.caller(nil), s.ID, offset)
+		if err != nil {
+			return err
+		}
+		last := !chunk.More && (chunk.Ended || !follow)
+		if err := in.printChunk(chunk, last); err != nil {
+			return err
+		}
+		if offset, printed = chunk.Next, printed || chunk.Text != ""; last {
+			if s.Attached {
+				in.out.note(say("logs.attached"))
+			} else if !printed {
+				in.out.note(say("logs.none"))
+			}
+			return nil
+		}
+		if !chunk.More {
+			select {
+			case <-ctx.Done():
+				return ctx.Err()
+			case <-time.After(followPause):
+			}
+		}
+	}
 }
 
 func (in *invocation) printHistory(ctx context.Context, service session.Service, id session.ID) error {

@@ -31,11 +31,7 @@ func (in *invocation) start() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		for _, doubt := range flags.doubts() {
-			in.out.note(doubt)
-		}
-		in.remind(request.Cluster)
-		in.caution(request.Cluster, request.Request)
+		in.forewarn(flags, request)
 		in.noteOthers(ctx, service, request.Cluster.Name)
 		in.out.note(say("start.asking", "Cluster", request.Cluster.Name, "Request", spellRequest(request.Request)))
 		opened, err := in.startUntilSignal(ctx, service, request)
@@ -90,36 +86,57 @@ func noProfileToStart(s *settings.Settings, name string, flags requestFlags) err
 func (in *invocation) noteOthers(ctx context.Context, service session.Service, cluster string) {
 	snapshot, _ := current(ctx, service)
 	for _, s := range live(snapshot.Sessions) {
-		if strings.EqualFold(s.Cluster, cluster) && !s.StopWanted {
+		if strings.EqualFold(s.Cluster, cluster) && !s.StopWanted && s.Work == nil {
 			in.out.note(say("start.another", "ID", string(s.ID), "Cluster", s.Cluster))
 		}
 	}
 }
 
-// startUntilSignal does not give up the call before the session's id is known,
+func (in *invocation) forewarn(flags requestFlags, r session.StartRequest) {
+	for _, doubt := range flags.doubts() {
+		in.out.note(doubt)
+	}
+	in.remind(r.Cluster)
+	in.caution(r.Cluster, r.Request)
+}
+
+func (in *invocation) startUntilSignal(ctx context.Context, service session.Service, r session.StartRequest) (opened session.Opened, err error) {
+	var explained bool
+	opened.Session, err = in.untilInterrupted(ctx, func(call context.Context, c session.Caller) (_ session.Session, err error) {
+		opened, err = service.Start(call, c, r)
+		return opened.Session, err
+	}, func(s session.Session) {
+		// A job that starts at once has no reason to wait.
+		if s.State == session.Queued && s.Reason != "" && !explained {
+			explained = true
+			in.out.note(say("start.waiting", "ID", string(s.ID)))
+		}
+	})
+	return opened, err
+}
+
+// untilInterrupted does not give up a call that begins a session before that one's id is known,
 // since a job whose id never arrived could not be cancelled.
-func (in *invocation) startUntilSignal(ctx context.Context, service session.Service, r session.StartRequest) (session.Opened, error) {
+func (in *invocation) untilInterrupted(
+	ctx context.Context, begin func(context.Context, session.Caller) (session.Session, error), progressed func(session.Session),
+) (session.Session, error) {
 	if err := ctx.Err(); err != nil {
-		return session.Opened{}, err
+		return session.Session{}, err
 	}
 	var last session.Session
 	show := in.progress()
-	explainWait := sync.OnceFunc(func() { in.out.note(say("start.waiting", "ID", string(last.ID))) })
 	call, acknowledge, release := onceAcknowledged(ctx)
 	defer release()
-	opened, err := service.Start(call, in.caller(func(s session.Session) {
+	s, err := begin(call, in.caller(func(s session.Session) {
 		last = s
 		acknowledge()
 		show(s)
-		// A job that starts at once has no reason to wait.
-		if s.State == session.Queued && s.Reason != "" {
-			explainWait()
-		}
-	}), r)
-	if opened.Session.ID == "" {
-		opened.Session = last
+		progressed(s)
+	}))
+	if s.ID == "" {
+		s = last
 	}
-	return opened, err
+	return s, err
 }
 
 // cancelStart waits for the scheduler to confirm, or for another Ctrl-C.

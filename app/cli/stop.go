@@ -69,6 +69,11 @@ func (in *invocation) warnOfBusyKernels(sessions []session.Session, key string) 
 			in.out.note(say(key, "ID", string(s.ID)))
 			busy = true
 		}
+		// Quitting does nothing to a batch job.
+		if s.State == session.Running && key == "stop.busy" {
+			in.out.note(say("run.busy", "ID", string(s.ID)))
+			busy = true
+		}
 	}
 	return busy
 }

@@ -128,18 +128,23 @@ func (a *actions) stopAndWait(ids ...session.ID) error {
 	return all
 }
 
-// busyWarning is nil unless stopping would cut a cell short.
+// busyWarning is nil unless stopping would cut a cell or a batch job short.
 func (a *actions) busyWarning(ids ...session.ID) fyne.CanvasObject {
-	var names []string
+	var notebooks, jobs []string
 	for _, s := range a.u.live() {
-		if s.Busy && !s.Attached && !s.StopWanted && slices.Contains(ids, s.ID) {
-			names = append(names, nameOf(s))
+		switch {
+		case s.Attached || s.StopWanted || !slices.Contains(ids, s.ID):
+		case s.Busy:
+			notebooks = append(notebooks, nameOf(s))
+		case s.Work != nil && s.Work.Output != "":
+			jobs = append(jobs, sayOf("run.busy", nameOf(s)))
 		}
 	}
-	if names == nil {
+	warning := join("\n", append(jobs, sayIf("stop.busy", join(", ", notebooks...)))...)
+	if warning == "" {
 		return nil
 	}
-	return warningPanel(look.Body(sayOf("stop.busy", join(", ", names...))))
+	return warningPanel(look.Body(warning))
 }
 
 // renew asks nothing: it loses nothing until the switch, and the card says what that will lose.

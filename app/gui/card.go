@@ -1,6 +1,7 @@
 package gui
 
 import (
+	"cmp"
 	"reflect"
 	"slices"
 	"time"
@@ -27,7 +28,7 @@ type card struct {
 	gauges                           *gauges
 	ports                            *portList
 
-	open, signIn, sbatch, again, edit, copy, renew, stop, dismiss *look.Button
+	open, signIn, sbatch, again, edit, copy, details, renew, stop, dismiss *look.Button
 }
 
 func newCard(u *ui) *card {
@@ -54,12 +55,12 @@ func newCard(u *ui) *card {
 		}
 	})
 	c.dismiss = look.NewButton(say("card.dismiss"), nil, func() { a.dismiss(c.s.ID) })
-	details := look.NewButton(say("card.details"), nil, func() { u.window.push(newDetails(u, c.s).page) })
+	c.details = look.NewButton(say("card.details"), nil, func() { u.window.push(newDetails(u, c.s).page) })
 
 	c.box = look.Card(look.Column(9,
 		look.Row(8, c.mark, c.state, look.Grow(look.Pad(0, 4, c.name)), c.left, c.meter.Container),
 		c.status, c.steps.Container, c.facts, c.gauges.box, c.ports.box, c.panels.Container,
-		look.Row(8, c.open, c.signIn, c.sbatch, c.again, c.edit, c.copy, details, c.ports.button, c.renew, look.Grow(), c.stop, c.dismiss)))
+		look.Row(8, c.open, c.signIn, c.sbatch, c.again, c.edit, c.copy, c.details, c.ports.button, c.renew, look.Grow(), c.stop, c.dismiss)))
 	return c
 }
 
@@ -71,10 +72,10 @@ func (c *card) show(s session.Session) {
 	c.s = s
 	icon, tone := markOf(s)
 	c.mark.Resource = theme.NewColoredResource(icon, tone)
-	c.state.In(tone).Set(s.State.Label())
+	c.state.In(tone).Set(stateOf(s))
 	c.name.Set(join(dot, nameOf(s), placeOf(s)))
 	c.status.Set(statusOf(s))
-	c.facts.Set(factsOf(s))
+	c.facts.Set(join("\n", factsOf(s), workFacts(s)))
 	c.gauges.show(s)
 	c.ports.show(s)
 	c.showTime()
@@ -82,7 +83,8 @@ func (c *card) show(s session.Session) {
 	if step := stepOf(s); step < 0 {
 		c.steps.set()
 	} else {
-		c.steps.set(look.Steps([]string{say("step.signed-in"), say("step.queued"), say("step.preparing"), say("step.ready")}, step))
+		goal := cmp.Or(when(s.Work != nil, say("run.step")), say("step.ready"))
+		c.steps.set(look.Steps([]string{say("step.signed-in"), say("step.queued"), say("step.preparing"), goal}, step))
 	}
 	if stopLabel(s) != stopLabel(before) || !slices.Equal(s.Alerts, before.Alerts) ||
 		!reflect.DeepEqual(s.Renewal, before.Renewal) || !reflect.DeepEqual(s.Problem, before.Problem) {
@@ -91,11 +93,20 @@ func (c *card) show(s session.Session) {
 	c.box.Refresh()
 }
 
+func stateOf(s session.Session) string {
+	if s.Ending == session.Finished {
+		return say("run.finished")
+	}
+	return s.State.Label()
+}
+
 // markOf gives each kind of state a shape as well as a colour.
 func markOf(s session.Session) (fyne.Resource, look.Tone) {
 	switch s.State {
 	case session.Ready:
 		return theme.ConfirmIcon(), look.Good
+	case session.Running:
+		return theme.MediaPlayIcon(), look.Good
 	case session.Suspended:
 		return theme.MediaPauseIcon(), look.Caution
 	case session.Reconnecting:
@@ -105,6 +116,9 @@ func markOf(s session.Session) (fyne.Resource, look.Tone) {
 	case session.Stopping, session.Ended:
 		if s.State == session.Ended && unexpected(s) {
 			return theme.ErrorIcon(), look.Bad
+		}
+		if s.Ending == session.Finished {
+			return theme.ConfirmIcon(), look.Good
 		}
 		return theme.MediaStopIcon(), look.Quiet
 	default:
@@ -181,6 +195,9 @@ func (c *card) showButtons() {
 	c.stop.Text, c.again.Text = stopLabel(s), say("card.start-again")
 	if unexpected(s) && s.StartedAt.IsZero() {
 		c.again.Text = say("card.try-again")
+	}
+	if s.Work != nil {
+		c.again.Text, c.details.Text = say("run.again"), say("run.output")
 	}
 	for button, visible := range map[*look.Button]bool{
 		c.open:    ready,

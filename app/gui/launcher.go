@@ -21,6 +21,7 @@ type launcher struct {
 	summary *look.Text
 	preview *preview
 	button  *look.Button
+	batch   *look.Button
 	// running is how many sessions there were at the last preview. Each takes from what is free.
 	running int
 	// chosen names the picked profile. Until the user picks, it is the one last started.
@@ -51,8 +52,14 @@ func newLauncher(u *ui) *launcher {
 		return session.StartRequest{Cluster: cluster, Request: profile.Request}, found
 	}, l.takeOffer)
 	importing := look.NewButton(say("import.label"), theme.DownloadIcon(), func() { u.window.push(newImporter(u).page) })
+	l.batch = look.NewButton(say("run.label"), nil, func() {
+		if profile, found := l.profile(); found {
+			u.window.push(newRunForm(u, profile).page)
+		}
+	})
 	l.box = look.Card(look.Column(10,
-		look.Row(8, look.Grow(l.picker), edit, add, importing, look.Pad(0, 4, look.Row(0)), l.button), look.Column(4, l.summary, l.preview.Container)))
+		look.Row(8, look.Grow(l.picker), edit, add, importing, look.Pad(0, 4, look.Row(0)), l.button),
+		look.Column(4, look.Row(12, look.Grow(l.summary), l.batch), l.preview.Container)))
 	return l
 }
 
@@ -126,7 +133,8 @@ func (l *launcher) label(profile settings.Profile) string {
 func (l *launcher) update() {
 	profile, found := l.profile()
 	look.Reveal(l.box, found)
-	cluster, _ := l.cluster()
+	cluster, hasCluster := l.cluster()
+	l.batch.Allow(hasCluster)
 	l.button.Allow(found && l.u.actions.canStart(profile) && !cluster.Preset().NoNotebooks)
 	l.followPreview()
 	var labels []string
@@ -137,7 +145,7 @@ func (l *launcher) update() {
 		l.picker.Options, l.picker.Selected = labels, selected
 		l.picker.Refresh()
 	}
-	switch _, hasCluster := l.cluster(); {
+	switch {
 	case !hasCluster:
 		l.summary.In(look.Caution).Set(say("launcher.no-cluster") + " " + say("launcher.choose-cluster"))
 	case spellRequest(profile.Request) == "":

@@ -55,8 +55,8 @@ func (n *notifier) observe(sessions []session.Session) {
 func (n *notifier) progress(told *news, s session.Session) {
 	switch {
 	case s.State == session.Ended:
-		if !told.ended && (told.seen || s.EndedAt.After(n.since)) && unexpected(s) {
-			n.send(s, native.Note{Body: join(" ", s.Problem.Message, s.Problem.Hint), OnClick: n.u.window.raise})
+		if !told.ended && (told.seen || s.EndedAt.After(n.since)) && (unexpected(s) || s.Ending == session.Finished) {
+			n.send(s, native.Note{Body: endingNote(s), OnClick: n.u.window.raise})
 		}
 		told.ended = true
 	case s.State == session.Ready:

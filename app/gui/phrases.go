@@ -155,6 +155,8 @@ func nameOf(s session.Session) string {
 	switch {
 	case s.Attached:
 		name = say("card.attached")
+	case s.Work != nil:
+		name = clip(s.Work.Title(), 40)
 	case name == "":
 		name = say("card.unnamed")
 	}

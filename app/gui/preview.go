@@ -32,6 +32,8 @@ type preview struct {
 	asked   session.StartRequest
 	askedAt time.Time
 	stop    context.CancelFunc
+	// scheduler is that of the last answer, if it told.
+	scheduler settings.Scheduler
 }
 
 func newPreview(ctx context.Context, u *ui, request func() (session.StartRequest, bool), take func(settings.Change)) *preview {
@@ -47,6 +49,7 @@ func (p *preview) say(line string) { p.set(look.Body(cmp.Or(line, " ")).In(look.
 func (p *preview) follow() {
 	if r, _ := p.request(); !reflect.DeepEqual(r, p.asked) {
 		p.say("")
+		p.scheduler = ""
 		p.ask()
 	}
 }
@@ -79,6 +82,7 @@ func (p *preview) ask() {
 }
 
 func (p *preview) show(ctx context.Context, answer session.Preview) {
+	p.scheduler = answer.Scheduler
 	var panels []fyne.CanvasObject
 	for _, problem := range []*session.Problem{answer.Problem, answer.Caution} {
 		if problem != nil {

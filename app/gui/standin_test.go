@@ -22,6 +22,7 @@ type call struct {
 	ctx     context.Context
 	caller  session.Caller
 	start   session.StartRequest
+	run     session.RunRequest
 	cluster settings.Cluster
 	outcome chan error
 
@@ -77,6 +78,11 @@ func (w *world) Watch(ctx context.Context) (<-chan session.Snapshot, error) {
 func (w *world) Start(ctx context.Context, caller session.Caller, r session.StartRequest) (session.Opened, error) {
 	c, err := w.await(ctx, &call{name: "start", caller: caller, start: r})
 	return c.opened, err
+}
+
+func (w *world) Run(ctx context.Context, caller session.Caller, r session.RunRequest) (session.Session, error) {
+	_, err := w.await(ctx, &call{name: "run", caller: caller, run: r})
+	return session.Session{}, err
 }
 
 func (w *world) Open(ctx context.Context, caller session.Caller, id session.ID) (session.Opened, error) {

@@ -21,7 +21,7 @@ const (
 // double click nor one Enter too many after a password starts a second job.
 func (a *actions) canStart(profile settings.Profile) bool {
 	return !a.justStarted && !slices.ContainsFunc(a.u.snapshot.Sessions, func(s session.Session) bool {
-		return s.Profile == profile.Name && s.JobID == "" && !s.StopWanted && (s.State == session.Connecting || s.State == session.Submitting)
+		return s.Profile == profile.Name && s.Work == nil && s.JobID == "" && !s.StopWanted && (s.State == session.Connecting || s.State == session.Submitting)
 	})
 }
 
@@ -98,6 +98,10 @@ func (a *actions) refused(profile settings.Profile, err error) {
 // again starts an ended session's profile as it is now, since the user may have mended it.
 // With a change, it starts the session's own request, which that was made for.
 func (a *actions) again(s session.Session, change settings.Change) {
+	if s.Work != nil {
+		a.runAgain(s, change)
+		return
+	}
 	start := func(profile settings.Profile) {
 		if a.start(profile) {
 			a.dismiss(s.ID)

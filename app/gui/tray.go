@@ -114,9 +114,14 @@ func (t *tray) sessionItem(s session.Session) *fyne.MenuItem {
 		entries = append(entries, fyne.NewMenuItemSeparator())
 	}
 	item := menuItem(join(dot, clip(nameOf(s), 48), sayIf("card.job", s.JobID), state, timeLeft(s)), true, nil)
-	item.ChildMenu = fyne.NewMenu("", append(entries,
-		menuItem(open, s.State == session.Ready, func() { actions.open(s.ID) }),
-		menuItem(stop, !s.StopWanted, func() { actions.stop(s.ID) }))...)
+	first := menuItem(open, s.State == session.Ready, func() { actions.open(s.ID) })
+	if s.Work != nil {
+		first = menuItem(say("run.output"), true, func() {
+			t.u.window.raise()
+			t.u.window.push(newDetails(t.u, s).page)
+		})
+	}
+	item.ChildMenu = fyne.NewMenu("", append(entries, first, menuItem(stop, !s.StopWanted, func() { actions.stop(s.ID) }))...)
 	return item
 }
 

@@ -79,8 +79,23 @@ func (l *lsf) Plan(name string, r Resources) Plan {
 }
 
 func (l *lsf) args(r Resources) (args []string) {
+	// LSF's options are two words with one dash, and an argument of ours is one word.
+	var extra []string
+	given := map[string]string{}
+	for _, arg := range r.Args {
+		flag, value, hasValue := strings.Cut(arg, "=")
+		flag = "-" + strings.TrimLeft(flag, "-")
+		given[flag] += value + " "
+		switch {
+		case flag == "-R":
+		case hasValue:
+			extra = append(extra, flag, value)
+		default:
+			extra = append(extra, flag)
+		}
+	}
 	add := func(flag, value string) {
-		if value != "" {
+		if value != "" && given[flag] == "" {
 			args = append(args, flag, value)
 		}
 	}
@@ -128,26 +143,31 @@ func (l *lsf) args(r Resources) (args []string) {
 	if r.Exclusive || r.Memory == AllMemory || cards.Count > 0 && l.options["gpu-whole-node"] == "yes" {
 		args = append(args, "-x")
 	}
-	span := "span[hosts=1]"
+	span := "hosts=1"
 	if hosts > 1 {
-		span = fmt.Sprintf("span[ptile=%d]", slots)
+		span = fmt.Sprintf("ptile=%d", slots)
 	}
-	add("-R", lsfSection("select", selects, " && ")+lsfSection("rusage", usage, ":")+span)
-	// LSF's options are two words with one dash, and an argument of ours is one word.
-	for _, arg := range r.Args {
-		flag, value, hasValue := strings.Cut(arg, "=")
-		if args = append(args, "-"+strings.TrimLeft(flag, "-")); hasValue {
-			args = append(args, value)
-		}
+	// Old versions take only one -R, and none takes a section twice.
+	requirement := lsfWithSection(given["-R"], "select", selects, " && ")
+	if strings.Contains(requirement, "mem=") {
+		usage = slices.DeleteFunc(usage, func(term string) bool { return strings.HasPrefix(term, "mem=") })
 	}
-	return args
+	if requirement = lsfWithSection(requirement, "rusage", usage, ":"); !strings.Contains(requirement, "span[") {
+		requirement += "span[" + span + "]"
+	}
+	return append(append(args, "-R", strings.TrimSpace(requirement)), extra...)
 }
 
-func lsfSection(name string, terms []string, separator string) string {
-	if terms == nil {
-		return ""
+// lsfWithSection adds terms to a requirement, in the section of that name if it has one.
+func lsfWithSection(requirement, name string, terms []string, separator string) string {
+	opening := name + "[" + strings.Join(terms, separator)
+	switch {
+	case len(terms) == 0:
+		return requirement
+	case strings.Contains(requirement, name+"["):
+		return strings.Replace(requirement, name+"[", opening+separator, 1)
 	}
-	return name + "[" + strings.Join(terms, separator) + "] "
+	return requirement + opening + "] "
 }
 
 // amount spells memory in the site's unit, or else in the usual one, and rounds up.

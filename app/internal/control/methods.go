@@ -87,6 +87,9 @@ var (
 	start = define("start", func(ctx context.Context, c call, r session.StartRequest) (session.Opened, error) {
 		return c.service.Start(ctx, c.caller, r)
 	})
+	run = define("run", func(ctx context.Context, c call, r session.RunRequest) (session.Session, error) {
+		return c.service.Run(ctx, c.caller, r)
+	})
 	open = define("open", func(ctx context.Context, c call, id session.ID) (session.Opened, error) {
 		return c.service.Open(ctx, c.caller, id)
 	})
@@ -142,6 +145,11 @@ func errorOf(_ none, err error) error { return err }
 // Start implements session.Service.
 func (c *Client) Start(ctx context.Context, by session.Caller, r session.StartRequest) (session.Opened, error) {
 	return start.call(ctx, c, by, r)
+}
+
+// Run implements session.Service.
+func (c *Client) Run(ctx context.Context, by session.Caller, r session.RunRequest) (session.Session, error) {
+	return run.call(ctx, c, by, r)
 }
 
 // Open implements session.Service.

@@ -85,7 +85,7 @@ func (b *Broker) resume() error {
 			r.Jobs[0].release(problem(interrupted))
 		}
 		var p *port.Port
-		if r.Ending == nil {
+		if r.Ending == nil && r.Batch == nil {
 			var err error
 			if p, err = listen(r.LocalPort); err != nil {
 				return err
@@ -138,7 +138,7 @@ func (b *Broker) spawn(work func()) bool {
 	return true
 }
 
-// add begins a session on the given port, or on one of its own. If the id is taken, that session is returned.
+// add begins a session on the given port, or on one of its own if it is a notebook. If the id is taken, that session is returned.
 func (b *Broker) add(r record, p *port.Port) (*runner, error) {
 	b.adding.Lock()
 	defer b.adding.Unlock()
@@ -148,7 +148,7 @@ func (b *Broker) add(r record, p *port.Port) (*runner, error) {
 		}
 		return existing, nil
 	}
-	if p == nil {
+	if p == nil && r.Batch == nil {
 		var err error
 		if p, err = listen(r.LocalPort); err != nil {
 			return nil, err

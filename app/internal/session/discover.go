@@ -80,6 +80,9 @@ func (l *link) foundRecord(m notebook.Manifest, folder notebook.Folder) record {
 		ID: ID(m.ID), Cluster: l.cluster.get(), Profile: m.Profile, Request: m.Request,
 		CreatedAt: m.CreatedAt, LocalPort: m.LocalPort, Cleared: true, Scheduler: settings.Scheduler(m.Scheduler),
 	}
+	if m.Work != nil {
+		r.Batch = &batch{Work: *m.Work}
+	}
 	if m.Attached != nil {
 		r.Attached = m.Attached
 		return r

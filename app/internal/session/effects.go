@@ -46,10 +46,14 @@ func (r *runner) launch(ctx context.Context, site notebook.Site, m notebook.Mani
 }
 
 func (r *record) manifest(c *connection) notebook.Manifest {
-	return notebook.Manifest{
+	m := notebook.Manifest{
 		ID: string(r.ID), Host: c.Identity().Host, Scheduler: string(r.Scheduler), Profile: r.Profile, CreatedAt: r.CreatedAt,
 		LocalPort: r.LocalPort, Request: r.Request, Attached: r.Attached,
 	}
+	if r.Batch != nil {
+		m.Work = &r.Batch.Work
+	}
+	return m
 }
 
 // stopCause is left in the job's folder, so that any computer can name the ending.

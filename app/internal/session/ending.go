@@ -20,6 +20,10 @@ func (k *known) nameEnding(j *job) *Problem {
 	reaped := j.report.Interactive && (j.report.SubmitKilled || said(scheduler.SubmitterKilled))
 	named := func(code Code) *Problem { return NewProblem(code, nil, lastWords) }
 
+	// Work that ended by itself has the last word, whatever it printed and whoever asked for a stop just then.
+	if j.exit() == notebook.ExitDone && j.ExitCode != nil && (*j.ExitCode == 0 || !said(scheduler.OutOfMemory)) {
+		return j.workEnding(lastWords)
+	}
 	for _, ending := range []scheduler.Ending{scheduler.TimeLimit, scheduler.Preempted, scheduler.NodeFailure, scheduler.Restarted} {
 		if said(ending) {
 			return named(Code(ending))
@@ -45,12 +49,16 @@ func (k *known) nameEnding(j *job) *Problem {
 	switch {
 	case said(scheduler.OutOfMemory):
 		return named(outOfMemory)
-	case j.exit() == notebook.ExitKilled:
+	case j.exit() == notebook.ExitKilled && k.Batch != nil && !said(scheduler.Cancelled):
+		return named(workKilled)
+	case j.exit() == notebook.ExitKilled && k.Batch == nil:
 		return named(jupyterKilled)
 	case reaped:
 		return NewProblem(LoginEndedSalloc, nil, j.report.SubmitLog)
 	case said(scheduler.Cancelled):
 		return j.cancelledElsewhere(lastWords)
+	case j.ExitCode != nil && k.Batch != nil && k.Batch.Streams.Warned:
+		return j.workEnding(lastWords)
 	case j.untaken() && j.report.Submission.ID == "":
 		return NewProblem(submitLost, nil, j.report.SubmitLog)
 	case j.untaken():

@@ -87,7 +87,7 @@ func (e renewWished) apply(k *known, now time.Time, _ *Timing) {
 
 // renewable holds once the current job has had a Jupyter, until the session is on its way out.
 func (k *known) renewable() bool {
-	return k.Attached == nil && !k.ended() && !k.Stop && k.current().WasReady && !k.current().leaving()
+	return k.Attached == nil && k.Batch == nil && !k.ended() && !k.Stop && k.current().WasReady && !k.current().leaving()
 }
 
 // opened means that the user has been given the session's link.

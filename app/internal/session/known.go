@@ -23,6 +23,8 @@ type record struct {
 	LostPort int `json:"lost_port,omitempty"`
 	// Cleared is set once the sign-in and the checks before the first submit have passed.
 	Cleared bool `json:"cleared,omitempty"`
+	// Batch is nil for a notebook.
+	Batch *batch `json:"work,omitempty"`
 	// Attached is the server of a session that has no jobs.
 	Attached *notebook.Server `json:"attached,omitempty"`
 	Jobs     []job            `json:"jobs,omitempty"`
@@ -108,7 +110,11 @@ type job struct {
 	Dir       string          `json:"dir,omitempty"`
 	StartedAt time.Time       `json:"started_at,omitzero"`
 	EndsAt    time.Time       `json:"ends_at,omitzero"`
-	WasReady  bool            `json:"was_ready,omitempty"`
+	// WasReady is set once Jupyter has answered, or a batch job's work has begun.
+	WasReady bool `json:"was_ready,omitempty"`
+	// Files and ExitCode are those of that work.
+	Files    notebook.Files `json:"files,omitzero"`
+	ExitCode *int           `json:"exit_code,omitempty"`
 
 	// Used outlasts the job's folder.
 	Used used `json:"used,omitzero"`
@@ -126,6 +132,8 @@ type job struct {
 	// report is the folder's last word, from a read that began at readAt.
 	report notebook.Report
 	readAt time.Time
+	// hostKeys are those of the job's node, and nil until they have been read.
+	hostKeys []string
 	// beatAt is when the job last wrote its status, and stale is set once that is too long ago.
 	beatAt time.Time
 	stale  bool

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"nbferry/notebook"
 	"nbferry/notebook/scheduler"
 )
 
@@ -38,6 +39,7 @@ func step(k known, e event, now time.Time, t *Timing) (known, []effect) {
 	if !k.ended() {
 		k.conclude(now, t)
 	}
+	k.forgetText()
 	effects := k.plan(now, t)
 	return k, effects
 }
@@ -66,7 +68,7 @@ func (k *known) conclude(now time.Time, t *Timing) {
 			j.judge(now, t)
 		}
 		if j.gone() && j.Ending == nil && k.heardLastWords(j, now, t) {
-			j.Ending = k.nameEnding(j)
+			j.Ending = k.inBatchWords(k.nameEnding(j))
 			k.fallBack(j, now)
 			k.moveToScratch(&k.Jobs[i], now)
 		}
@@ -157,7 +159,8 @@ func (k *known) heardLastWords(j *job, now time.Time, t *Timing) bool {
 	if !j.Launched {
 		return true
 	}
-	complete := j.report.SubmitDone && j.report.Interactive || j.Release != nil || j.Phase == "" || j.report.Ending != ""
+	complete := j.report.SubmitDone && j.report.Interactive || j.Release != nil || j.Phase == "" || j.report.Ending != "" ||
+		j.exit() == notebook.ExitDone && j.listed
 	if j.report.Full && (complete && !j.readAt.Before(j.GoneAt) || j.readAt.Sub(j.GoneAt) >= t.LastWords) {
 		return true
 	}

@@ -59,6 +59,9 @@ func (j *job) read(r notebook.Report, began, now time.Time, t *Timing) bool {
 	if r.Launched {
 		j.Tried, j.Launched = true, true
 	}
+	if r.Full && r.Status != nil {
+		j.hostKeys = append([]string{}, r.HostKeys...)
+	}
 	if r.Server != nil {
 		j.reach.server = r.Server
 	}
@@ -87,8 +90,9 @@ func (j *job) readStatus(now time.Time, t *Timing) (doubt bool) {
 	if status.Exit != "" && mark(&j.exitAt, now) {
 		doubt = true
 	}
+	j.readWork(*status)
 	stale := status.Exit == "" && !j.beating(t.Stale)
-	if stale != j.stale && status.Step == notebook.StepServing {
+	if stale != j.stale && (status.Step == notebook.StepServing || status.Step == notebook.StepRunning) {
 		doubt = true
 		if stale {
 			j.reach.lose(now)

@@ -124,15 +124,20 @@ func WhomToAsk(p Partition) string {
 	return words.Text("access.denied")
 }
 
-// Objection is what a cluster's preset has against a request, if anything. It connects nowhere.
+// Objection is what a cluster's preset has against a notebook, if anything. It connects nowhere.
 func Objection(cluster settings.Cluster, r settings.Request) *Problem {
+	if site := cluster.Preset(); site.NoNotebooks {
+		other, _ := settings.SiteNamed(site.NotebooksAt)
+		return NewProblem(noNotebooks, words.Args{"Subject": site.Title, "Title": other.Title, "Host": other.Host, "Name": other.Name}, "")
+	}
+	return resourceObjection(cluster, r)
+}
+
+// resourceObjection is the part of Objection that also holds for a batch job.
+func resourceObjection(cluster settings.Cluster, r settings.Request) *Problem {
 	site, to := cluster.Preset(), r.Resources
 	args := words.Args{"Subject": site.Title}
 	switch cards := r.AskedGPUs(); {
-	case site.NoNotebooks:
-		other, _ := settings.SiteNamed(site.NotebooksAt)
-		args["Title"], args["Host"], args["Name"] = other.Title, other.Host, other.Name
-		return NewProblem(noNotebooks, args, "")
 	case site.NeedsGPUModel && cards.Count > 0 && cards.Model == "" && len(site.GPUs) > 0:
 		p := NewProblem(gpuModelNeeded, args, "")
 		for _, gpu := range site.GPUs {
@@ -165,7 +170,8 @@ func retirement(host string, successor settings.Site) *Problem {
 func withSiteNews(failure *Problem, cluster settings.Cluster) *Problem {
 	if successor, retired := settings.Successor(cluster.Host); retired && harmless(failure) {
 		// The code stays, as it tells whether to try again.
-		failure.Hint = retirement(cluster.Host, successor).Message + " " + retirement(cluster.Host, successor).Hint
+		news := retirement(cluster.Host, successor)
+		failure.Hint = news.Message + " " + news.Hint
 	} else if harmless(failure) {
 		failure.Link = cluster.Preset().StatusLink
 	}

@@ -115,8 +115,9 @@ func (k *known) wish(t *Timing) wish {
 			continue
 		}
 		tried = true
-		calm = calm && j.reach.verified()
-		w.full = w.full || j.leaving() || j.Phase != scheduler.Pending && !j.reach.verified()
+		steady := j.reach.verified() || j.works()
+		calm = calm && steady
+		w.full = w.full || j.leaving() || j.Phase != scheduler.Pending && !steady || j.works() && j.hostKeys == nil
 		if !j.gone() && j.Launched {
 			w.names = append(w.names, k.ref(j).Name())
 			w.queryAt = sooner(w.queryAt, j.queryAt(k.link.since, t))
@@ -148,7 +149,7 @@ func (j *job) queryAt(connected time.Time, t *Timing) time.Time {
 		return j.doubtAt.Add(t.Recheck)
 	case j.leaving() || !j.listed && !j.doubtAt.IsZero():
 		wait = clamp(since, t.Recheck, t.QueuedQuery)
-	case j.status.Wait == scheduler.WaitUndecided || j.statusAt.Before(j.doubtAt) || j.Phase == scheduler.Running && !j.reach.verified() && j.WasReady:
+	case j.status.Wait == scheduler.WaitUndecided || j.statusAt.Before(j.doubtAt) || j.Phase == scheduler.Running && !j.reach.verified() && !j.works() && j.WasReady:
 		wait = clamp(3*min(since, routine), t.Recheck, routine)
 	}
 	return j.askedAt.Add(wait)

@@ -82,11 +82,15 @@ func (o Offerings) freeCards(model string) string {
 
 // prepare does what comes between the sign-in and the first submit.
 func (r *runner) prepare(ctx context.Context, conn *connection) error {
-	l, o := r.link(), r.latest.get()
+	l := r.link()
 	name, err := l.scheduler(ctx, conn)
+	if err == nil && r.latest.get().Batch != nil {
+		err = r.direct(ctx, conn, name)
+	}
 	if err != nil {
 		return err
 	}
+	o := r.latest.get()
 	var requirements []byte
 	if path := o.Request.RequirementsPath(); path != "" {
 		// Set-up lines may make the file, or the folder that it is in.

@@ -1,4 +1,4 @@
-// Package session owns the life of a notebook, from sign-in to its end: the
+// Package session owns the life of a notebook or batch job, from sign-in to its end: the
 // state machine, its runner, the local store and problems in plain words. It
 // knows nothing of windows, terminals or the control socket.
 package session
@@ -24,6 +24,8 @@ type Service interface {
 	// first Progress call comes before any sign-in, and carries the id to Stop.
 	// When it fails after that, the result still holds the session.
 	Start(ctx context.Context, c Caller, r StartRequest) (Opened, error)
+	// Run is Start for a batch job, and returns once the scheduler has that.
+	Run(ctx context.Context, c Caller, r RunRequest) (Session, error)
 	// Open signs in if need be, and returns when the session is ready.
 	Open(ctx context.Context, c Caller, id ID) (Opened, error)
 	// Stop records the wish to stop, which outlives this call, signs in if need

@@ -41,7 +41,7 @@ type Snapshot struct {
 	Notices []Problem `json:"notices,omitempty"`
 }
 
-// A Session is one notebook as front ends see it, and as --json prints it.
+// A Session is one notebook or batch job as front ends see it, and as --json prints it.
 type Session struct {
 	ID      ID     `json:"id"`
 	Cluster string `json:"cluster"`
@@ -73,6 +73,8 @@ type Session struct {
 
 	// Work is what a batch job runs. It is nil for a notebook.
 	Work *Work `json:"work,omitempty"`
+	// ExitCode is that work's, once it has ended.
+	ExitCode *int `json:"exit_code,omitempty"`
 	// Gauges are what the job uses, against what it asked for.
 	Gauges *Gauges `json:"gauges,omitempty"`
 	// Forwards are the other ports of the job's node that can be reached from here.

@@ -14,37 +14,42 @@ func (b *Broker) Start(ctx context.Context, caller Caller, request StartRequest)
 	if err := request.Request.Check(); err != nil {
 		return Opened{}, problemAbout(badRequest, err.Error(), "")
 	}
-	if _, err := c.linkTo(request.Cluster); err != nil {
-		return Opened{}, err
-	}
-	if objection := Objection(request.Cluster, request.Request); objection != nil {
+	if objection := cmp.Or(Retired(request.Cluster), Objection(request.Cluster, request.Request)); objection != nil {
 		return Opened{}, objection
 	}
-	now := b.clock.now()
-	r, err := b.add(record{
-		ID: b.newID(), Cluster: request.Cluster, Profile: request.Profile, Request: request.completed(),
-		CreatedAt: now, Jobs: []job{{Number: 1, PlannedAt: now}},
-	}, nil)
+	r, recall, err := c.begin(request.Cluster, record{Profile: request.Profile, Request: request.completed()})
 	if err != nil {
 		return Opened{}, err
 	}
-	c.progress(r.latest.get().session)
-
-	lent := Caller{Env: caller.Env}
-	if caller.Prompter != nil {
-		loan := c.lendPrompter()
-		defer loan.recall()
-		lent.Prompter = loan
-	}
-	// The sign-in is this call's chance to prompt, however long it takes.
-	c.retried = true
-	b.spawn(func() { b.clear(r, lent) })
+	defer recall()
 	opened, err := c.open(r)
 	if better := r.link().explainRefusal(c.ctx, r.latest.get()); better != nil {
 		r.send(explained{better})
 		return Opened{Session: r.latest.get().session}, better
 	}
 	return opened, err
+}
+
+// begin adds a session and has it cleared, with the caller's Prompter until recall.
+func (c *call) begin(cluster settings.Cluster, rec record) (r *runner, recall func(), err error) {
+	if _, err := c.linkTo(cluster); err != nil {
+		return nil, nil, err
+	}
+	b, now := c.broker, c.broker.clock.now()
+	rec.ID, rec.Cluster, rec.CreatedAt, rec.Jobs = b.newID(), cluster, now, []job{{Number: 1, PlannedAt: now}}
+	if r, err = b.add(rec, nil); err != nil {
+		return nil, nil, err
+	}
+	c.progress(r.latest.get().session)
+
+	lent, loan := Caller{Env: c.Env}, c.lendPrompter()
+	if c.Prompter != nil {
+		lent.Prompter = loan
+	}
+	// The sign-in is this call's chance to prompt, however long it takes.
+	c.retried = true
+	b.spawn(func() { b.clear(r, lent) })
+	return r, loan.recall, nil
 }
 
 // completed is the request with the site's modules, if it names no Python of its own.
@@ -95,8 +100,10 @@ func (b *Broker) clear(r *runner, caller Caller) {
 		if _, err := conn.detect(ctx); err != nil {
 			return err
 		}
-		if err := conn.checkForwarding(ctx); err != nil {
-			return err
+		if r.latest.get().Batch == nil {
+			if err := conn.checkForwarding(ctx); err != nil {
+				return err
+			}
 		}
 		return r.prepare(ctx, conn)
 	})
@@ -117,6 +124,9 @@ func (b *Broker) Open(ctx context.Context, caller Caller, id ID) (Opened, error)
 	r, err := b.runner(id)
 	if err != nil {
 		return Opened{}, err
+	}
+	if r.latest.get().Batch != nil {
+		return Opened{}, problemAbout(notANotebook, string(id), "")
 	}
 	c.progress(r.latest.get().session)
 	if err := c.resume(r); err != nil {

@@ -15,16 +15,16 @@ func (k *known) view(now time.Time, t *Timing) Session {
 	s := Session{
 		ID: k.ID, Cluster: k.Cluster.Name, Profile: k.Profile, Request: k.Request, CreatedAt: k.CreatedAt,
 		LocalPort: k.LocalPort, Scheduler: k.Scheduler, Attached: k.Attached != nil, StopWanted: k.Stop && !k.ended(),
-		Gauges: k.gauges(),
+		Work: k.work(), Gauges: k.gauges(),
 	}
 	if j := k.current(); j != nil {
-		s.JobID, s.Node, s.Dir, s.StartedAt, s.EndsAt = j.ID, j.Node, j.Dir, j.StartedAt, j.EndsAt
+		s.JobID, s.Node, s.Dir, s.StartedAt, s.EndsAt, s.ExitCode = j.ID, j.Node, j.Dir, j.StartedAt, j.EndsAt, j.ExitCode
 	} else {
 		s.Node = k.Attached.Hosts[0]
 	}
 	if k.ended() {
 		s.State, s.Status, s.Ending, s.EndedAt = Ended, k.Ending.Message, k.Ending.Code, k.EndedAt
-		if s.Ending != Stopped && s.Ending != detached && s.Ending != jupyterShutDown {
+		if s.Ending != Stopped && s.Ending != detached && s.Ending != jupyterShutDown && s.Ending != Finished {
 			s.Problem = k.Ending
 		}
 		return s
@@ -81,6 +81,9 @@ func (k *known) standing(now time.Time, t *Timing) (State, string, *Problem) {
 		return Reconnecting, words.Text("session.reaching"), wrong
 	}
 	state, status := j.standing()
+	if k.Batch != nil && state == Reconnecting {
+		status = words.Text("batch.finding")
+	}
 	return state, status, wrong
 }
 
@@ -119,6 +122,8 @@ func (j *job) standing() (State, string) {
 		return Suspended, words.Text("session.suspended")
 	case j.Phase == scheduler.Pending:
 		return Queued, waitStatus(j.status)
+	case j.works():
+		return Running, words.Text("batch.running")
 	case j.WasReady && j.Phase == scheduler.Unknown:
 		return Reconnecting, words.Text("session.unknown-phase")
 	case j.WasReady:
@@ -160,7 +165,7 @@ func (k *known) alerts(s Session, now time.Time, t *Timing) []Alert {
 		return alerts
 	}
 	switch left := j.EndsAt.Sub(now); {
-	case j.EndsAt.IsZero() || left <= 0 || j.Phase != scheduler.Running || !j.WasReady:
+	case j.EndsAt.IsZero() || left <= 0 || j.Phase != scheduler.Running || !j.WasReady || k.Batch != nil:
 	case left <= t.TimeCritical:
 		add(AlertTimeCritical, span(t.TimeCritical))
 	case left <= t.TimeLow && j.EndsAt.Sub(j.StartedAt) > t.TimeLow:
@@ -190,7 +195,7 @@ func (k *known) settled() bool {
 		return true
 	}
 	j := k.current()
-	return j != nil && !k.lookedAt.IsZero() && !j.askedAt.IsZero() && !j.leaving() && !j.WasReady && (j.listed || k.trouble != nil)
+	return j != nil && !k.lookedAt.IsZero() && !j.askedAt.IsZero() && !j.leaving() && (!j.WasReady || j.works()) && (j.listed || k.trouble != nil)
 }
 
 func waitStatus(s scheduler.Status) string {

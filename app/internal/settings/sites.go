@@ -48,6 +48,8 @@ type Site struct {
 	// NoNotebooks is set where they are forbidden, and NotebooksAt names the preset to use for them.
 	NoNotebooks bool   `toml:"no-notebooks" json:"no_notebooks,omitempty"`
 	NotebooksAt string `toml:"notebooks-at" json:"-"`
+	// ContainersOnly is set where no batch job may run outside one.
+	ContainersOnly bool `toml:"containers-only" json:"containers_only,omitempty"`
 
 	// Rules are sentences for people. MoreRules are added to those of the shared file.
 	Rules       []string `toml:"rules" json:"rules,omitempty"`

@@ -48,6 +48,9 @@ nbf_gather_folders() {
   if [[ -n $nbf_venv ]] && nbf_path "$nbf_venv" && [[ -d $nbf_found ]]; then
     nbf_venv=$nbf_found wanted+=("$nbf_found")
   fi
+  for folder in "$nbf_out" "$nbf_err" "$nbf_in" "$nbf_file"; do
+    [[ $folder != /* || $folder == /dev/* || $folder == "$PWD"/* ]] || wanted+=("${folder%/*}")
+  done
   nbf_folders=()
   for folder in "${wanted[@]}"; do
     [[ ! -d $folder || $'\n'$(printf '%s\n' "${nbf_folders[@]}")$'\n' == *$'\n'"$folder"$'\n'* ]] || nbf_folders+=("$folder")
@@ -57,7 +60,7 @@ nbf_gather_folders() {
 # nbf_hand_over IDENTITY writes what inside.sh cannot find out in there. IDENTITY changes with the image's content.
 nbf_hand_over() {
   local name nbf_image=$1 nbf_dir=$PWD
-  for name in nbf_{job_id,node,mark,gpus,image,dir,requirements,venv}; do
+  for name in nbf_{job_id,node,mark,gpus,image,dir,requirements,venv,out,err,in,file}; do
     printf '%s=%q\n' "$name" "${!name}"
   done >|"$nbf_job/outside.sh" || nbf_fail disk
 }

@@ -75,7 +75,7 @@ nbf_find_jupyter() {
 # nbf_own_python prints the environment that is active, to tell whether set-up lines chose one.
 nbf_own_python() { echo "${VIRTUAL_ENV-}:${CONDA_PREFIX-}"; }
 
-# nbf_prepare has environments.py find or build all that is missing, and takes on what that says.
+# nbf_prepare [LEAN] has environments.py find or build all that is missing, and takes on what that says.
 nbf_prepare() {
   local requirements=''
   if [[ -n $nbf_requirements ]]; then
@@ -86,7 +86,7 @@ nbf_prepare() {
   "$nbf_python" -B "$nbf_job/environments.py" --job-id="$nbf_job_id" --node="$nbf_node" --scratch="$nbf_scratch" \
     --profile="$nbf_profile" --interface="$nbf_interface" --server="$nbf_server_python" --requirements="$requirements" \
     --own="$nbf_own" --fresh="$nbf_fresh" --offline="$nbf_offline" --downloads="$nbf_downloads" --image="${nbf_image-}" \
-    -- "${nbf_packages[@]}" || nbf_fail virtualenv
+    --lean="${1-}" -- "${nbf_packages[@]}" || nbf_fail virtualenv
   # shellcheck source=/dev/null
   source "$nbf_scratch/prepared.sh"
 }
@@ -95,13 +95,29 @@ nbf_enter_folder() {
   nbf_path "${nbf_dir:-${nbf_usual_dir-}}"
   [[ -z $nbf_create_dir ]] || mkdir -p -- "$nbf_found"
   cd -- "$nbf_found" || nbf_fail folder "$nbf_dir"
+  [[ -z $nbf_kind || -n ${nbf_named-} ]] || nbf_name_files
 }
 
-# nbf_serve takes all the steps from here to the end of Jupyter.
+# nbf_prepare_work gives a batch job the Python that a notebook's cells would have. A script
+# sets itself up, and a command may need no Python, unless packages were asked for.
+nbf_prepare_work() {
+  if [[ ${#nbf_packages[@]} == 0 && -z $nbf_requirements && ! -e $nbf_job/requirements.txt ]]; then
+    [[ $nbf_kind != script ]] || return 0
+    [[ $nbf_kind != command ]] || python3 -c 'import sys; sys.exit(sys.version_info < (3, 6))' 2>/dev/null || return 0
+  fi
+  nbf_find_jupyter
+  if [[ $nbf_kind == notebook ]]; then nbf_prepare; else nbf_prepare lean; fi
+}
+
+# nbf_serve takes all the steps from here to the end of Jupyter, or of a batch job's work.
 nbf_serve() {
   nbf_activate
   if [[ -n $nbf_venv$nbf_conda || $nbf_own != "$(nbf_own_python)" ]]; then nbf_own=1; else nbf_own=''; fi
   nbf_enter_folder
+  if [[ -n $nbf_kind ]]; then
+    nbf_prepare_work
+    nbf_run_work
+  fi
   nbf_find_jupyter
   nbf_prepare
   nbf_step jupyter

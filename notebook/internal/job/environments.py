@@ -9,6 +9,8 @@ A kernel sees up to three layers, of which the first wins:
 
 pip never removes a package from outside the virtualenv that it runs in, so only the first
 layer can change. An environment of the user's own, with nothing asked on top, is the kernel itself.
+
+A lean job needs no Jupyter. It takes what a notebook has built, and otherwise builds only what was asked for.
 """
 
 import argparse
@@ -46,6 +48,7 @@ class Preparation:
         self.status = {"job": options.job_id, "node": options.node, "step": "environment", "subject": ""}
         self.exports: Dict[str, str] = {}
         self.programs: List[str] = []
+        self.kernel = sys.executable
 
     def step(self, step: str, subject: str = "") -> None:
         if (step, subject) != (self.status["step"], self.status["subject"]):
@@ -57,7 +60,9 @@ class Preparation:
         server: str = self.options.server
         lines = self.requirement_lines()
         asked = bool(self.options.packages or any(lines))
-        base = own_packages() if self.options.own or server else []
+        base = own_packages() if self.options.own or self.options.image or server else []
+        if self.options.own and not asked and self.options.lean:
+            return server
         if self.options.own and not asked:
             borrowed = []
             if not server:
@@ -66,7 +71,9 @@ class Preparation:
                 server, borrowed = python_of(built), [installer.site_packages(built)]
             self.register_kernel(sys.executable, borrowed)
             return server
-        if asked or not server:
+        if self.options.lean and not asked and not server and not self.is_built(base, lines):
+            base = own_packages()
+        elif asked or not server:
             built = self.built(base, lines)
             server, base = server or python_of(built), [installer.site_packages(built)]
             self.programs.append(os.path.join(built, "bin"))
@@ -86,6 +93,10 @@ class Preparation:
         lines = requirements.read(self.options.requirements) if self.options.requirements else []
         return lines + (requirements.read(sent, os.getcwd()) if os.path.exists(sent) else [])
 
+    def key_of(self, kind: str, key: List[str]) -> str:
+        python = [os.path.realpath(sys.executable), sys.version, platform.machine()] + self.options.image.split()
+        return cache.key_of([kind] + python + key)
+
     def obtain(self, kind: str, key: List[str], holds: List[str], build: Callable[[str], None]) -> str:
         about = {
             "kind": kind,
@@ -93,10 +104,9 @@ class Preparation:
             "python": platform.python_version(),
             "holds": " ".join(holds)[:1000],
         }
-        python = [os.path.realpath(sys.executable), sys.version, platform.machine()] + self.options.image.split()
         if not self.options.fresh:
             try:
-                return cache.obtain(cache.key_of([kind] + python + key), about, build)
+                return cache.obtain(self.key_of(kind, key), about, build)
             except OSError as error:
                 if kind != "added":
                     raise
@@ -105,10 +115,18 @@ class Preparation:
         build(folder)
         return folder
 
-    def built(self, base: List[str], lines: List[str]) -> str:
+    def with_jupyter(self) -> List[str]:
         options = self.options
         jupyter = "ipykernel" if options.server else "notebook" if options.interface == "notebook" else "jupyterlab"
-        wanted = options.packages + [jupyter]
+        return [*options.packages, jupyter]
+
+    def is_built(self, base: List[str], lines: List[str]) -> bool:
+        """Reports whether a notebook with this request has built its environment."""
+        key = self.key_of("built", built_key(base, self.with_jupyter() + lines))
+        return not self.options.fresh and os.path.exists(python_of(os.path.join(cache.ROOT, key, "current")))
+
+    def built(self, base: List[str], lines: List[str]) -> str:
+        wanted = self.options.packages if self.options.lean and not self.is_built(base, lines) else self.with_jupyter()
 
         def build(folder: str) -> None:
             self.step("virtualenv")
@@ -119,12 +137,8 @@ class Preparation:
             for arguments in self.pip_calls(folder, wanted, lines):
                 installer.install(folder, arguments, lambda at: self.step("install", at))
 
-        asked = sorted(" ".join(item.split()) for item in wanted + lines if item)
-        # What is named by a relative path is another thing in another folder.
-        place = [os.getcwd()] if any(re.match(r"(-e ?|--editable[ =])?\.", item) for item in asked) else []
-        modules = [name for name in os.environ.get("LOADEDMODULES", "").split(":") if name]
-        holds = [item for item in asked if not item.startswith("-") and "://" not in item]
-        folder = self.obtain("built", modules + [""] + base + [""] + asked + place, holds + modules, build)
+        holds = [item for item in tidy(wanted + lines) if not item.startswith("-") and "://" not in item]
+        folder = self.obtain("built", built_key(base, wanted + lines), holds + loaded_modules(), build)
         say("nbferry: using the environment in " + folder)
         return folder
 
@@ -146,7 +160,7 @@ class Preparation:
             file.write("\n".join(lines) + "\n")
         # One hash makes pip demand them of everything in the same call.
         if any("--hash" in line for line in lines):
-            return [options + ["-r", path], options + ["--"] + packages]
+            return [options + ["-r", path]] + [options + ["--"] + packages] * bool(packages)
         return [options + ["-r", path, "--"] + packages]
 
     def added(self, under: List[str]) -> str:
@@ -167,6 +181,7 @@ class Preparation:
 
     def register_kernel(self, python: str, borrowed: List[str]) -> None:
         """Makes this the default kernel, ahead of any "python3" that the user or the site has registered."""
+        self.kernel = python
         data = os.path.join(self.options.scratch, "jupyter")
         os.makedirs(os.path.join(data, "kernels", "python3"))
         argv = [python, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
@@ -205,9 +220,24 @@ class Preparation:
             return 1
         self.exports["PATH"] = before("PATH", self.programs)
         lines = ["export {}={}\n".format(name, shlex.quote(value)) for name, value in self.exports.items()]
+        lines.append("nbf_server_python={} nbf_python={}\n".format(shlex.quote(server), shlex.quote(self.kernel)))
         with open(os.path.join(self.options.scratch, "prepared.sh"), "wb") as file:
-            file.write(os.fsencode("".join(lines) + "nbf_server_python=" + shlex.quote(server) + "\n"))
+            file.write(os.fsencode("".join(lines)))
         return 0
+
+
+def tidy(asked: List[str]) -> List[str]:
+    return sorted(" ".join(item.split()) for item in asked if item)
+
+
+def loaded_modules() -> List[str]:
+    return [name for name in os.environ.get("LOADEDMODULES", "").split(":") if name]
+
+
+def built_key(base: List[str], asked: List[str]) -> List[str]:
+    # What is named by a relative path is another thing in another folder.
+    place = [os.getcwd()] if any(re.match(r"(-e ?|--editable[ =])?\.", item) for item in tidy(asked)) else []
+    return loaded_modules() + [""] + base + [""] + tidy(asked) + place
 
 
 def python_of(env: str) -> str:
@@ -247,7 +277,8 @@ def underlay(env: str, folders: List[str]) -> Dict[str, str]:
 
 def main() -> int:
     parser = argparse.ArgumentParser()
-    for name in "job-id node scratch profile interface server requirements own fresh offline downloads image".split():
+    names = "job-id node scratch profile interface server requirements own fresh offline downloads image lean"
+    for name in names.split():
         parser.add_argument("--" + name, required=True)
     parser.add_argument("packages", nargs="*")
     # As an exit, so that a build that is cut off is removed.

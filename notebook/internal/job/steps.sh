@@ -5,7 +5,7 @@
 # nbf_status KEY=VALUE... replaces the status file in one step.
 nbf_status() {
   local PATH=$nbf_tools
-  printf '%s\n' version=1 "job=$nbf_job_id" "node=$nbf_node" "beat=$(date +%s)" "$@" >|"$nbf_job/status.new" &&
+  printf '%s\n' version=1 "job=$nbf_job_id" "node=$nbf_node" "beat=$(date +%s)" "$@" "${nbf_facts[@]}" >|"$nbf_job/status.new" &&
     mv -f "$nbf_job/status.new" "$nbf_job/status"
 }
 
@@ -39,6 +39,10 @@ nbf_finish() {
   [[ -n ${nbf_inside-} || ! -f $nbf_job/cleanup.sh ]] || bash "$nbf_job/cleanup.sh" >/dev/null 2>&1
   [[ -z $nbf_scratch ]] || rm -rf "$nbf_scratch"
   nbf_release
+  [[ -n $nbf_kind && -z ${nbf_inside-} ]] || return 0
+  nbf_leave_last_words
+  # The scheduler is to see the work's own exit code, also from a container.
+  [[ ! $(<"$nbf_job/status") =~ $'\n'exit=([0-9]+) ]] || exit "${BASH_REMATCH[1]}"
 }
 
 nbf_guard() {

@@ -1,5 +1,5 @@
 #!/bin/bash
-# The job: claims its folder ($1), prepares the environment, runs the supervisor,
+# The job: claims its folder ($1), prepares the environment, runs the supervisor or a batch job's work,
 # and gives the allocation back however that ends.
 #
 # The user's set-up lines run in this shell, so every name here begins with nbf_.
@@ -10,6 +10,10 @@ readonly nbf_job=$1
 
 # `module` is a function that only a login shell defines, and not every site passes it on.
 if [[ ${2-} != again ]] && ! declare -F module >/dev/null; then
+  # A batch script may have asked for a signal to this very process.
+  if [[ -e $nbf_job/batch && $(bash -l -c 'echo nbferry' </dev/null 2>/dev/null) == *nbferry* ]]; then
+    exec bash -l "$nbf_job/wrapper.sh" "$nbf_job" again </dev/null
+  fi
   # The scheduler takes this shell's end for the job's, so it outlasts a signal.
   trap : TERM HUP INT USR2
   bash -l "$nbf_job/wrapper.sh" "$nbf_job" again </dev/null
@@ -30,9 +34,9 @@ for ((nbf_try = 0; nbf_try < 90; nbf_try++)); do
 done
 # shellcheck source=/dev/null
 source "$nbf_job/request.sh" || exit
-for nbf_file in steps paths node environment container usage; do
+for nbf_part in steps paths node environment container usage ${nbf_kind:+batch}; do
   # shellcheck source=/dev/null
-  source "$nbf_job/$nbf_file.sh" || exit
+  source "$nbf_job/$nbf_part.sh" || exit
 done
 
 if ! mkdir "$nbf_job/claim" 2>/dev/null && [[ -d $nbf_job/claim ]]; then

@@ -93,7 +93,7 @@ forbid() {
 
 # look ID brief|full
 look() {
-  local job file
+  local job file own skip more errors
   part session
   printf %s "$1 $now"
   small token "$root/$1/token"
@@ -108,6 +108,10 @@ look() {
     [[ $2 == full ]] || continue
     last submit.log "$job/submit.log"
     last output "$job/output"
+    if followed "$job"; then
+      [[ -s $errors ]] || errors=$more
+      last output "$errors"
+    fi
     small host-keys "$job/host-keys"
     runtime "$job/runtime"
   done
@@ -121,16 +125,29 @@ runtime() {
   done
 }
 
+# followed FOLDER succeeds for a batch job whose work has begun. Its output is then the first
+# own bytes of the file in that folder, and what is past skip in the file more.
+followed() {
+  [[ -f $1/followed ]] && { read -r own skip && IFS= read -r more && IFS= read -r errors; } <"$1/followed" &&
+    [[ $own$skip =~ ^[0-9]+$ && -f $more ]]
+}
+
 # output ID NUMBER OFFSET COUNT. A negative offset counts from the end.
 output() {
-  local file=$root/$1/$2/output size from=$3
-  size=$(stat -c %s "$file" 2>/dev/null) || size=0
+  local file=$root/$1/$2/output size from=$3 own skip more errors
+  own=$(stat -c %s "$file" 2>/dev/null) || own=0
+  size=$own
+  # Opening the file, unlike stat, sees through NFS's cache.
+  if followed "${file%/*}" && size=$(wc -c <"$more"); then size=$((own + (size > skip ? size - skip : 0))); else more='' size=$own; fi
   ((from < 0)) && from=$((size + from < 0 ? 0 : size + from))
   part range
   printf %s "$from $size"
   small token "$root/$1/token"
   part text
-  ((from >= size)) || tail -c "+$((from + 1))" "$file" | head -c "$4"
+  ((from >= size)) || {
+    ((from >= own)) || tail -c "+$((from + 1))" "$file" | head -c "$((own - from))"
+    [[ -z $more ]] || tail -c "+$((skip + (from > own ? from - own : 0) + 1))" "$more"
+  } | head -c "$4"
   return 0
 }
 

@@ -14,8 +14,8 @@ var (
 	lsfTerm = regexp.MustCompile(`(\w+)\[|\]|(\w+)\s*(>=|==|=|>)\s*([\w.]+)|[^\s\]:,&]+`)
 )
 
-// readLSF reads the options of bsub, and returns the words after them.
-func (r *reading) readLSF(words []word) []word {
+// readLSF hands take the options of bsub, and returns the words after them.
+func readLSF(words []word, take optionTaker) []word {
 	for len(words) > 0 && strings.HasPrefix(words[0].text, "-") {
 		name, typed, value := strings.TrimLeft(words[0].text, "-"), words[0].text, word{}
 		if words = words[1:]; len(name) > 1 && name[1] >= '0' && name[1] <= '9' {
@@ -23,11 +23,7 @@ func (r *reading) readLSF(words []word) []word {
 		} else if len(words) > 0 && !slices.Contains(lsfBare, name) {
 			value, typed, words = words[0], typed+" "+words[0].text, words[1:]
 		}
-		r.takeLSFOption(name, value, typed)
-	}
-	// With so many slots on each host, the slots are tasks.
-	if q := &r.request; q.TasksPerNode > 0 && q.CPUsPerTask > 0 {
-		q.Tasks, q.CPUsPerTask = q.CPUsPerTask, 0
+		take(name, value, typed)
 	}
 	return words
 }
@@ -57,6 +53,10 @@ func (r *reading) takeLSFOption(name string, value word, typed string) {
 		r.remark(Handled, typed)
 	default:
 		r.remark(NotUnderstood, typed)
+	}
+	// With so many slots on each host, the slots are tasks.
+	if q := &r.request; q.TasksPerNode > 0 && q.CPUsPerTask > 0 {
+		q.Tasks, q.CPUsPerTask = q.CPUsPerTask, 0
 	}
 }
 

@@ -26,6 +26,12 @@ const (
 	GuessedUnit   Why = "guessed-unit"
 )
 
+// The reasons for a remark on a script that is run as it is.
+const (
+	Foreign  Why = "foreign"  // only another scheduler knows the option
+	Unheeded Why = "unheeded" // the job is submitted once, and not waited for
+)
+
 // The reasons for a remark on a class profile.
 const (
 	Secret        Why = "secret"

@@ -121,10 +121,13 @@ func directiveWords(text string) (words []word) {
 func (r *reading) readOptions(program string, words []word) []word {
 	r.asked = true
 	if program == "bsub" {
-		return r.readLSF(words)
+		return readLSF(words, r.takeLSFOption)
 	}
-	return r.readSlurm(words)
+	return readSlurm(words, r.takeSlurmOption)
 }
+
+// An optionTaker is given an option's name and value, and both as the script had them.
+type optionTaker func(name string, value word, typed string)
 
 func joined(words []word) string {
 	texts := make([]string, len(words))

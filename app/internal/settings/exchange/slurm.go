@@ -30,8 +30,8 @@ var (
 	slurmKnown = slices.Concat(slurmOwn, slurmPassed, slurmHandled, slurmUnfit)
 )
 
-// readSlurm reads the options of salloc, srun or sbatch, and returns the words after them.
-func (r *reading) readSlurm(words []word) []word {
+// readSlurm hands take the options of salloc, srun or sbatch, and returns the words after them.
+func readSlurm(words []word, take optionTaker) []word {
 	for len(words) > 0 && len(words[0].text) > 1 && words[0].text[0] == '-' {
 		option := words[0]
 		if words = words[1:]; option.text == "--" {
@@ -44,7 +44,7 @@ func (r *reading) readSlurm(words []word) []word {
 			value, option.computed, typed = words[0].text, words[0].computed, typed+" "+words[0].text
 			words = words[1:]
 		}
-		r.takeSlurmOption(name, word{value, option.computed}, typed)
+		take(name, word{value, option.computed}, typed)
 	}
 	return words
 }

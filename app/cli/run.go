@@ -1,0 +1,138 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"strings"
+	"sync"
+
+	"github.com/spf13/cobra"
+
+	"nbferry/app/internal/session"
+	"nbferry/app/internal/settings"
+)
+
+func (in *invocation) run() *cobra.Command {
+	var cmd *cobra.Command
+	var clusterName, script string
+	var follow bool
+	var flags requestFlags
+	cmd = in.command("run", "run [PROFILE] (--script FILE | -- COMMAND…)", 0, unlimited, func(ctx context.Context, args []string) error {
+		var command []string
+		if at := cmd.ArgsLenAtDash(); at >= 0 {
+			args, command = args[:at], args[at:]
+		}
+		request, err := in.runRequest(args, clusterName, flags, script, command)
+		if err != nil {
+			return err
+		}
+		service, err := in.local.Attach(ctx)
+		if err != nil {
+			return err
+		}
+		in.forewarn(flags, request.StartRequest)
+		if request.Source != "" {
+			in.out.note(say("run.sending", "File", request.Source))
+		}
+		in.out.note(say("run.asking", "Cluster", request.Cluster.Name))
+		s, err := in.submit(ctx, service, request)
+		if err != nil || !follow {
+			return err
+		}
+		return in.followToEnd(ctx, service, s)
+	})
+	cmd.Flags().StringVar(&script, "script", "", say("flag.script"))
+	cmd.Flags().BoolVarP(&follow, "follow", "f", false, say("flag.run-follow"))
+	in.addClusterFlag(cmd, &clusterName, say("flag.cluster"))
+	flags = addRequestFlags(cmd)
+	cmd.ValidArgsFunction = firstOnly(in.completeFrom((*settings.Settings).ProfileNames))
+	return cmd
+}
+
+func (in *invocation) runRequest(args []string, clusterName string, flags requestFlags, script string, command []string) (r session.RunRequest, err error) {
+	switch {
+	case len(args) > 1:
+		return r, misuse("command-after-dashes")
+	case (strings.TrimSpace(script) == "") == (strings.TrimSpace(strings.Join(command, "")) == ""):
+		return r, misuse("script-or-command")
+	}
+	if r.StartRequest, err = in.startRequest(args, clusterName, flags); err != nil {
+		return r, err
+	}
+	r.Given = settings.Change(maps.Clone(flags))
+	// A file on this computer has taken the place of these.
+	delete(r.Given, "requirements")
+	delete(r.Given, "requirements-text")
+	if strings.TrimSpace(script) == "" {
+		return r.WithCommand(command), nil
+	}
+	return r.WithFile(script)
+}
+
+// submit prints the session, whatever comes of it. Ctrl-C cancels the job, as in start.
+func (in *invocation) submit(ctx context.Context, service session.Service, r session.RunRequest) (session.Session, error) {
+	var last session.Session
+	// Only once the job has an id is the request sure to hold what a script asks for.
+	tell := sync.OnceFunc(func() {
+		in.out.note(lines(append([]string{say("run.asked", "Request", spellRequest(last.Request))}, last.Work.Notes...)...))
+	})
+	s, err := in.untilInterrupted(ctx, func(call context.Context, c session.Caller) (session.Session, error) {
+		return service.Run(call, c, r)
+	}, func(s session.Session) {
+		if last = s; s.JobID != "" {
+			tell()
+		}
+	})
+	switch {
+	case s.ID != "" && errors.Is(context.Cause(ctx), errInterrupted):
+		return s, in.cancelStart(ctx, service, s)
+	case err != nil:
+		return s, in.show(ctx, session.Opened{Session: s}, err, true)
+	}
+	in.out.note(say("run.submitted", "ID", string(s.ID)))
+	return s, result(in.out, s, string(s.ID))
+}
+
+// followToEnd fails unless the work ended with exit code 0. Leaving it does nothing to the job.
+func (in *invocation) followToEnd(ctx context.Context, service session.Service, s session.Session) error {
+	if err := in.printLogs(ctx, service, s, true); err != nil {
+		in.out.note(say("run.left", "ID", string(s.ID)))
+		return err
+	}
+	s, err := in.noteEnding(ctx, service, s)
+	if err == nil && in.out.json {
+		err = result(in.out, s, "")
+	}
+	if err == nil && s.Ending != session.Finished {
+		return errReported
+	}
+	return err
+}
+
+// noteEnding says how a batch job has ended, if it has, and where its files are.
+func (in *invocation) noteEnding(ctx context.Context, service session.Service, s session.Session) (session.Session, error) {
+	snapshot, err := current(ctx, service)
+	if now, unlisted := findSession(snapshot, string(s.ID)); unlisted == nil {
+		s = now
+	}
+	if s.State != session.Ended {
+		return s, err
+	}
+	all := []string{s.Status}
+	if s.Problem != nil {
+		// Its detail is the output that was just printed, unless errors have a file of their own.
+		p := *s.Problem
+		if s.Work.Errors == "" {
+			p.Detail = ""
+		}
+		all = []string{explain(&p)}
+	}
+	for _, file := range []struct{ key, path string }{{"output", s.Work.Output}, {"errors", s.Work.Errors}, {"result", s.Work.Result}} {
+		if file.path != "" {
+			all = append(all, say("run."+file.key, "File", file.path))
+		}
+	}
+	in.out.note(lines(all...))
+	return s, err
+}

@@ -1,0 +1,162 @@
+# shellcheck shell=bash
+# A batch job's own steps, in the place of Jupyter's. nbf_kind is empty for a notebook.
+# shellcheck disable=SC2154,SC2034
+
+# nbf_fill PATTERN sets nbf_found to the file that sbatch would mean by it, from the current folder.
+nbf_fill() {
+  local rest=$1 value letter='^([^%]*)%([0-9]?)(.)(.*)$'
+  nbf_found=''
+  while [[ $rest =~ $letter ]]; do
+    nbf_found+=${BASH_REMATCH[1]} rest=${BASH_REMATCH[4]}
+    case ${BASH_REMATCH[3]} in
+      j | J | A) printf -v value "%0${BASH_REMATCH[2]}d" "$nbf_job_id" ;;
+      a | I | n | t) printf -v value "%0${BASH_REMATCH[2]}d" 0 ;;
+      N) value=${nbf_node%%.*} ;;
+      s) value='batch' ;;
+      u) value=${USER:-$LOGNAME} ;;
+      x) value=$nbf_title ;;
+      %) value=% ;;
+      *) value=%${BASH_REMATCH[2]}${BASH_REMATCH[3]} ;;
+    esac
+    nbf_found+=$value
+  done
+  nbf_found+=$rest
+  [[ $nbf_found != \~/* ]] || nbf_found=$HOME/${nbf_found:2}
+  [[ $nbf_found == /* ]] || nbf_found=${PWD%/}/$nbf_found
+}
+
+# nbf_name_files makes the work's paths whole, once the job is in its folder. sbatch would fail
+# without a word where the output's folder is missing.
+nbf_name_files() {
+  local PATH=$nbf_tools name
+  for name in nbf_out nbf_err; do
+    nbf_fill "${!name}"
+    mkdir -p -- "${nbf_found%/*}/" 2>/dev/null
+    if ! : 2>/dev/null >>"$nbf_found"; then
+      echo "nbferry: $nbf_found cannot be written, so the output is kept in the session's folder"
+      nbf_found=$nbf_job/work.out
+    fi
+    printf -v "$name" %s "$nbf_found"
+  done
+  nbf_fill "$nbf_in" && nbf_in=$nbf_found
+  if [[ -n $nbf_file && ! -e $nbf_job/work ]]; then
+    nbf_path "$nbf_file" "$PWD"
+    nbf_file=$nbf_found
+  fi
+  nbf_note_files
+}
+
+nbf_note_files() { nbf_named=1 nbf_facts=("dir=$PWD" "gpus=$nbf_gpus" "output=$nbf_out" "errors=$nbf_err"); }
+
+# nbf_own_copy sets nbf_found to NAME-JOB.EXTENSION, beside that file.
+nbf_own_copy() { nbf_found=${1%.*}-$nbf_job_id.${1##*.}; }
+
+# nbf_choose_command sets nbf_command.
+nbf_choose_command() {
+  local line shebang='^#![[:space:]]*([^[:space:]]+)[[:space:]]*(.*[^[:space:]])?'
+  case $nbf_kind in
+    command) nbf_command=("$BASH" "$nbf_job/work") ;;
+    script)
+      # Not run by itself, as the session's folder may not allow that.
+      IFS= read -r line <"$nbf_job/work"
+      nbf_command=("$BASH" "$nbf_job/work")
+      [[ ! $line =~ $shebang ]] || nbf_command=("${BASH_REMATCH[1]}" ${BASH_REMATCH[2]:+"${BASH_REMATCH[2]}"} "$nbf_job/work")
+      export SLURM_SUBMIT_DIR=$PWD LS_SUBCWD=$PWD SLURM_TMPDIR=${SLURM_TMPDIR:-$nbf_scratch}
+      [[ -n ${SLURM_JOB_ID-} ]] || export SLURM_CPUS_PER_TASK=${nbf_cores:-1}
+      [[ -z ${SLURM_JOB_NAME-} ]] || export SLURM_JOB_NAME=$nbf_title
+      ;;
+    python)
+      # One that was sent runs from the working folder, so that it finds and leaves files beside itself.
+      if [[ -e $nbf_job/work ]]; then
+        nbf_found=$PWD/$nbf_file
+        [[ -f $nbf_found && $(<"$nbf_found") == "$(<"$nbf_job/work")" ]] || nbf_own_copy "$nbf_found"
+        [[ -e $nbf_found ]] || PATH=$nbf_tools cat "$nbf_job/work" >"$nbf_found" || nbf_found=$nbf_job/work
+        nbf_file=$nbf_found
+      fi
+      nbf_command=("$nbf_python" "$nbf_file")
+      ;;
+    notebook)
+      [[ ! -e $nbf_job/work ]] || nbf_file=$PWD/$nbf_file
+      nbf_own_copy "$nbf_file"
+      [[ -w ${nbf_file%/*}/ ]] || nbf_own_copy "$PWD/${nbf_file##*/}"
+      [[ ! -e $nbf_job/work ]] || nbf_file=$nbf_job/work
+      nbf_command=("$nbf_server_python" -B "$nbf_job/execute.py" "$nbf_file" "$nbf_found")
+      nbf_facts+=("result=$nbf_found")
+      ;;
+  esac
+  nbf_command+=("${nbf_arguments[@]}")
+}
+
+# nbf_beat keeps the status fresh, and ends the job on finding the stop file.
+nbf_beat() {
+  local PATH=$nbf_tools
+  trap 'kill "$!"; exit' TERM
+  trap : HUP INT USR1 USR2
+  while kill -0 "$$"; do
+    sleep 6 &
+    wait "$!"
+    nbf_step running
+    [[ $'\n'$(ls "$nbf_job")$'\n' != *$'\nstop\n'* ]] || kill "$$" "$1"
+  done
+}
+
+# nbf_heard SIGNAL. The scheduler tells every process of the job, unless a script asked for
+# its shell alone to be warned. A container's engine tells only the first.
+nbf_heard() {
+  nbf_again=1
+  [[ $1 == USR1 ]] || nbf_ending=signal
+  [[ -z $nbf_warned && -z ${nbf_inside-} ]] || kill -"$1" "$nbf_work" 2>/dev/null
+}
+
+# nbf_run_work runs the work to its end, and exits as that did.
+nbf_run_work() {
+  local nbf_code nbf_beater nbf_signal
+  nbf_choose_command
+  [[ -n $nbf_append ]] || { : >|"$nbf_out" && : >|"$nbf_err"; }
+  # From here on, the job's output is read on in these files.
+  PATH=$nbf_tools nbf_follow || nbf_fail disk
+  nbf_step running
+  export PYTHONUNBUFFERED=${PYTHONUNBUFFERED-1}
+  export -f module ml 2>/dev/null
+  # In the background, so that this shell can pass a signal on.
+  (trap - INT QUIT && exec "${nbf_command[@]}" <"$nbf_in") >>"$nbf_out" 2>>"$nbf_err" &
+  nbf_work=$!
+  for nbf_signal in TERM HUP INT USR1 USR2; do
+    # shellcheck disable=SC2064
+    trap "nbf_heard $nbf_signal" "$nbf_signal"
+  done
+  nbf_beat "$nbf_work" >/dev/null 2>&1 &
+  nbf_beater=$!
+  for ((nbf_again = 1; nbf_again; )); do
+    nbf_again=0
+    wait "$nbf_work"
+    nbf_code=$?
+  done
+  # The scheduler's signal can reach the work first.
+  ((nbf_code <= 128)) || PATH=$nbf_tools sleep 0.3
+  kill "$nbf_beater" 2>/dev/null && wait "$nbf_beater"
+  nbf_facts+=("exit=$nbf_code")
+  ((nbf_code != 137)) || nbf_ending=${nbf_ending:-killed}
+  nbf_ending=${nbf_ending:-done}
+  exit "$nbf_code"
+}
+
+nbf_follow() {
+  local before=0
+  [[ ! -f $nbf_out ]] || before=$(stat -Lc %s "$nbf_out")
+  printf '%s\n' "$(stat -c %s "$nbf_job/output") $before" "$nbf_out" "$nbf_err" >|"$nbf_job/followed.new" &&
+    mv -f "$nbf_job/followed.new" "$nbf_job/followed"
+}
+
+# nbf_leave_last_words puts why the job ended where its output is looked for.
+nbf_leave_last_words() {
+  if [[ -e $nbf_job/followed ]]; then
+    grep -hE '^slurmstepd|^nbferry: the time limit' "$nbf_job/submit.log" >>"$nbf_err"
+  elif [[ -s $nbf_job/output ]]; then
+    if [[ -z ${nbf_named-} ]]; then
+      nbf_path "${nbf_dir:-${nbf_usual_dir-}}"
+      cd -- "$nbf_found" && nbf_name_files || return
+    fi
+    cat "$nbf_job/output" >>"$nbf_err"
+  fi
+} 2>/dev/null

@@ -1,0 +1,120 @@
+"""execute.py NOTEBOOK COPY runs a notebook's cells in order, and prints their output as it comes.
+
+The copy is saved after each cell, so a job that fails or runs out of time leaves what it had done.
+"""
+
+import contextlib
+import importlib
+import os
+import re
+import signal
+import sys
+import time
+from typing import Any, Dict
+
+# A notebook of many quick cells would otherwise spend its time being saved.
+SAVE_SECONDS = 5
+COLOURS = re.compile(r"\x1b\[[0-9;]*m")
+
+# Jupyter's own libraries, whose messages and cells are JSON.
+Json = Dict[str, Any]
+nbformat = importlib.import_module("nbformat")
+nbclient = importlib.import_module("nbclient")
+kernelspec = importlib.import_module("jupyter_client.kernelspec")
+
+
+class Copy:
+    def __init__(self, source: str, path: str) -> None:
+        self.notebook = nbformat.read(source, as_version=4)
+        self.path = path
+        self.saved = 0.0
+        self.code = [index for index, cell in enumerate(self.notebook.cells) if cell.cell_type == "code"]
+        # Output from an earlier run must not pass for this one's.
+        for index in self.code:
+            self.notebook.cells[index].update(outputs=[], execution_count=None)
+
+    def save(self) -> None:
+        folder, name = os.path.split(self.path)
+        draft = os.path.join(folder, ".~" + name)
+        with open(draft, "w", encoding="utf-8") as file:
+            nbformat.write(self.notebook, file)
+        os.replace(draft, self.path)
+        self.saved = time.monotonic()
+
+    def save_now_and_then(self) -> None:
+        if time.monotonic() - self.saved > SAVE_SECONDS:
+            with contextlib.suppress(OSError):
+                self.save()
+
+    def kernel(self) -> str:
+        """Returns the notebook's own where this cluster has it. One from a laptop may name that laptop's."""
+        spec = self.notebook.metadata.get("kernelspec", {})
+        name = str(spec.get("name", "python3"))
+        if name in kernelspec.find_kernel_specs() or spec.get("language", "python") != "python":
+            return name
+        print("nbferry: there is no kernel named {} here, so the profile's Python runs the cells".format(name))
+        return "python3"
+
+    def show(self, message: Json) -> None:
+        content = message["content"]
+        if message["msg_type"] == "stream":
+            (sys.stderr if content["name"] == "stderr" else sys.stdout).write(content["text"])
+        elif message["msg_type"] == "execute_result":
+            print(content["data"].get("text/plain", ""))
+        elif message["msg_type"] == "error":
+            print(COLOURS.sub("", "\n".join(content["traceback"])), file=sys.stderr)
+        self.save_now_and_then()
+
+    def execute(self) -> int:
+        client = nbclient.NotebookClient(
+            self.notebook,
+            timeout=None,
+            startup_timeout=600,
+            kernel_name=self.kernel(),
+            resources={"metadata": {"path": os.path.dirname(self.path)}},
+            extra_arguments=["--HistoryManager.hist_file=:memory:"] if self.is_python() else [],
+        )
+        process_message = client.process_message
+
+        def process(message: Json, cell: Json, index: int) -> object:
+            # After the client has set up its own, which would end the kernel and save nothing.
+            signal.signal(signal.SIGTERM, self.leave)
+            if message["msg_type"] == "execute_input":
+                print("nbferry: cell {} of {}".format(self.code.index(index) + 1, len(self.code)))
+            try:
+                return process_message(message, cell, index)
+            finally:
+                self.show(message)
+
+        client.process_message = process
+        try:
+            client.execute()
+        except nbclient.exceptions.CellExecutionError:
+            return 1
+        except nbclient.exceptions.DeadKernelError:
+            print("nbferry: the kernel died, most likely for using too much memory", file=sys.stderr)
+            return 1
+        finally:
+            self.save()
+            print("nbferry: the executed copy is " + self.path)
+        return 0
+
+    def is_python(self) -> bool:
+        return bool(self.notebook.metadata.get("kernelspec", {}).get("language", "python") == "python")
+
+    def leave(self, number: int, _frame: object) -> None:
+        self.save()
+        os._exit(128 + number)
+
+
+def main() -> int:
+    try:
+        copy = Copy(sys.argv[1], sys.argv[2])
+    except (OSError, ValueError, AttributeError, nbformat.ValidationError) as error:
+        print("nbferry: the notebook cannot be read: {}".format(error), file=sys.stderr)
+        return 1
+    return copy.execute()
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,76 @@
+package notebook
+
+import (
+	"cmp"
+	"path"
+	"strings"
+
+	"al.essio.dev/pkg/shellescape"
+)
+
+// Work is what a batch job runs in the place of Jupyter.
+type Work struct {
+	Kind WorkKind `json:"kind"`
+	// Command is a line of shell, for that kind.
+	Command string `json:"command,omitempty"`
+	// File is read like a Request's Requirements. Where there is a Text, it is only that text's name.
+	File      string   `json:"file,omitempty"`
+	Arguments []string `json:"arguments,omitempty"`
+	// Text is the content of a script, and of any file that is not on the cluster.
+	Text string `json:"text,omitempty"`
+	// Streams are what a script's directives say.
+	Streams Streams `json:"streams,omitzero"`
+}
+
+// WorkKind tells how Work is run.
+type WorkKind string
+
+// The kinds of Work.
+const (
+	WorkCommand  WorkKind = "command"
+	WorkPython   WorkKind = "python"
+	WorkNotebook WorkKind = "notebook" // executed into a copy
+	WorkScript   WorkKind = "script"
+)
+
+// Streams connect a batch job. The files are patterns as sbatch has them, and start in the working folder.
+type Streams struct {
+	// Output is NODE-JOBID.out if empty, and Errors is Output.
+	Output string `json:"output,omitempty"`
+	Errors string `json:"errors,omitempty"`
+	Input  string `json:"input,omitempty"`
+	Append bool   `json:"append,omitempty"`
+	// JobName fills %x.
+	JobName string `json:"job_name,omitempty"`
+	// Warned is set where the scheduler is to signal the script's shell before the time is up.
+	Warned bool `json:"warned,omitempty"`
+}
+
+// MaxWorkSize bounds a Work's Command or Text.
+const MaxWorkSize = 256 << 10
+
+// variables is the work as the job's scripts read it. A notebook has none, and gets empty ones.
+func (w *Work) variables() string {
+	var streams Streams
+	if w == nil {
+		w = &Work{}
+	} else {
+		streams = w.Streams
+		streams.Output = cmp.Or(streams.Output, "%N-%j.out")
+		streams.Errors, streams.Input = cmp.Or(streams.Errors, streams.Output), cmp.Or(streams.Input, "/dev/null")
+	}
+	return assign("kind", string(w.Kind)) + assign("file", strings.TrimPrefix(w.File, OnCluster)) +
+		assign("out", streams.Output) + assign("err", streams.Errors) + assign("in", streams.Input) + assign("append", flag(streams.Append)) +
+		assign("title", cmp.Or(streams.JobName, path.Base(w.File))) + assign("warned", flag(streams.Warned)) +
+		"nbf_arguments=(" + shellescape.QuoteCommand(w.Arguments) + ")\n"
+}
+
+// WithoutText is the work as it is remembered once the job has its copy. It is nil for nil.
+func (w *Work) WithoutText() *Work {
+	if w == nil || w.Text == "" {
+		return w
+	}
+	bare := *w
+	bare.Text = ""
+	return &bare
+}
