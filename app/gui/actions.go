@@ -109,7 +109,11 @@ func (a *actions) stop(ids ...session.ID) {
 	if a.askingToStop != nil {
 		a.u.window.dialogs.Close(a.askingToStop)
 	}
-	a.askingToStop = a.u.ask(say("stop.title"), warning, say("stop.keep"), look.NewButton(say("stop.anyway"), nil, stopNow).Danger())
+	title := say("stop.title")
+	if slices.ContainsFunc(a.u.live(), func(s session.Session) bool { return s.Work != nil && slices.Contains(ids, s.ID) }) {
+		title = say("run.stop-title")
+	}
+	a.askingToStop = a.u.ask(title, warning, say("stop.keep"), look.NewButton(say("stop.anyway"), nil, stopNow).Danger())
 }
 
 // stopAndWait blocks until the scheduler has confirmed each stop.

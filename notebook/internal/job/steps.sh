@@ -42,7 +42,8 @@ nbf_finish() {
   [[ -n $nbf_kind && -z ${nbf_inside-} ]] || return 0
   nbf_leave_last_words
   # The scheduler is to see the work's own exit code, also from a container.
-  [[ ! $(<"$nbf_job/status") =~ $'\n'exit=([0-9]+) ]] || exit "${BASH_REMATCH[1]}"
+  local line
+  line=$(grep -s '^exit=' "$nbf_job/status") && exit "${line#exit=}"
 }
 
 nbf_guard() {

@@ -1,0 +1,94 @@
+package gui
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"fyne.io/fyne/v2"
+
+	"nbferry/app/gui/internal/look"
+	"nbferry/app/internal/session"
+	"nbferry/app/internal/settings"
+)
+
+func batchIn(state session.State) session.Session {
+	s := notebookIn(state)
+	s.Work = &session.Work{Command: "python train.py"}
+	s.Work.Output = "/home/ada/g104-4182.out"
+	return s
+}
+
+func TestTheBatchFormAsksWhatToRunAndForHowLong(t *testing.T) {
+	laterRun(t, func(s *student) {
+		s.click("Run as a batch job", "Submit")
+		s.sees("Say what to run.")
+		s.fill("Command", "python train.py")
+		s.click("Submit")
+		s.sees("Say how long it may run")
+		s.fill("How long may it run?", "soon")
+		s.click("Submit")
+		s.sees("not a length of time")
+		s.called()
+
+		s.fill("How long may it run?", "8 h")
+		s.press(fyne.KeyReturn)
+		s.press(fyne.KeyReturn)
+		c := s.called("run")
+		if r := c.run; r.Work.Command != "python train.py" || r.Request.Time.String() != "8h" || r.Profile != "Thesis" || r.Request.Memory != thesis.Request.Memory {
+			t.Errorf("it asks for %+v", r)
+		}
+		// What was typed outlasts a refusal, and an offer mends it.
+		s.end(c, &session.Problem{Message: "Only in a container.", Offers: []session.Offer{{Label: "Build it", Change: settings.Change{"dockerfile": "Dockerfile"}}}})
+		s.click("Build it")
+		if c = s.called("run"); c.run.Request.Dockerfile != "Dockerfile" || c.run.Work.Command != "python train.py" {
+			t.Errorf("it asks for %+v", c.run)
+		}
+		c.caller.Progress(batchIn(session.Connecting))
+		s.shown(batchIn(session.Running))
+		s.end(c, nil)
+		s.sees("Running", "python train.py on rorqual", "Output in /home/ada/g104-4182.out", "[Output]")
+		s.seesNo("[Open]")
+		s.browserGot()
+
+		s.click("Stop")
+		s.sees("Stop before it has finished?")
+		s.click("Keep running")
+		s.called()
+	})
+}
+
+func TestAScriptKeepsItsOwnTime(t *testing.T) {
+	script := filepath.Join(t.TempDir(), "job.sh")
+	if err := os.WriteFile(script, []byte("#SBATCH --time=0-03:00\nls\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	laterRun(t, func(s *student) {
+		ended := batchIn(session.Ended)
+		ended.Work = &session.Work{File: "job.sh", Source: script}
+		s.shown(ended)
+		s.click("Run again")
+		s.fill("How long may it run?", "")
+		file, _ := s.view().Field("File")
+		file.Object.(*look.Entry).OnLeft()
+		s.settle()
+		s.sees("The script asks for 3 h.", "It is on this computer")
+		s.click("Submit")
+		if r := s.called("run").run; !strings.HasPrefix(r.Work.Text, "#SBATCH") || len(r.Given) != 0 {
+			t.Errorf("it asks for %+v", r)
+		}
+	})
+}
+
+func TestANotificationGivesTheExitCode(t *testing.T) {
+	laterRun(t, func(s *student) {
+		finished, late := batchIn(session.Ended), batchIn(session.Ended)
+		finished.Ending, finished.Status, finished.ExitCode = session.Finished, "Finished with exit code 0.", new(0)
+		late.ID, late.ExitCode, late.Problem = "b", new(143), &session.Problem{Message: "Time is up.", Hint: "Ask for more."}
+		s.shown(batchIn(session.Running))
+		s.shown(finished)
+		s.shown(finished, late)
+		s.notified("Finished with exit code 0.", "Time is up. Exit code 143. Ask for more.")
+	})
+}

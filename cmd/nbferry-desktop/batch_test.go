@@ -1,0 +1,28 @@
+//go:build linux && !ci
+
+package main
+
+import (
+	"testing"
+)
+
+func TestABatchJobFromTheWindowToItsNotification(t *testing.T) {
+	t.Parallel()
+	l, user := signedIn(t)
+	l.click("Run as a batch job")
+	l.fill("Command", "echo epoch 1; until test -e done; do sleep 0.2; done; exit 3")
+	l.fill("How long may it run?", "20 min")
+	l.shot("batch-form")
+	l.click("Submit")
+	l.sees("It carries on while this computer is off.", "Output in "+user.Home+"/c1-")
+	l.shot("card-batch-running")
+	l.trayHas("Output")
+	l.click("Output")
+	l.sees("Job output", "\nepoch 1")
+	l.click("Back")
+	user.Run(t, "touch done")
+	l.sees("The job ended with exit code 3.", "[Run again]")
+	l.notified("exit code 3")
+	l.shot("card-batch-failed")
+	l.browsedNothing()
+}

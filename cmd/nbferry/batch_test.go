@@ -1,0 +1,45 @@
+//go:build linux
+
+package main
+
+import (
+	"os"
+	"strings"
+	"syscall"
+	"testing"
+
+	"nbferry/testdata/testbed"
+)
+
+func TestRunSubmitsFollowsAndTellsTheExitCode(t *testing.T) {
+	l := newStudent(t)
+	l.ok("profile", "save", "thesis", "--time", "20m", "--setup", "export COURSE=ml")
+	for _, wrong := range [][]string{{"thesis"}, {"thesis", "python", "train.py"}, {"--script", "a.sh", "--", "ls"}, {"--", " "}} {
+		l.begin(append([]string{"run"}, wrong...)...).exits(2)
+	}
+	holds(t, l.begin("run", "--script", "nowhere.sh").exits(1).String(), "no file nowhere.sh")
+
+	release := l.user.HoldJobs(t)
+	s := decode[session](l.ok("run", "thesis", "--json", "--", "bash", "-c", `echo "$COURSE" "$0"; exit 3`, "two  words"))
+	equal(t, "the state", s.State, "queued")
+	l.hasJobs(s.JobID)
+	following := l.begin("logs", s.ID, "--follow")
+	release()
+	holds(t, following.exits(0).String(), "ml two  words\n", "exit code 3", l.user.Home+"/c1-"+s.JobID+".out")
+	holds(t, l.ok("list", "--json").stdout.String(), `"exit_code":3`, `"ending":"work-failed"`)
+
+	script := l.path("hello.py")
+	must(t, os.WriteFile(script, []byte("print('hello from the laptop')\r\n"), 0o600))
+	holds(t, l.ok("run", "--script", script, "--follow").String(), "Sending "+script, "hello from the laptop\n", "exit code 0")
+	l.begin("run", "--follow", "--", "false").exits(1)
+
+	// Ctrl-C ends only the following, once the job has been submitted.
+	following = l.begin("run", "--follow", "--", "echo begun; sleep 3000")
+	testbed.Eventually(t, "its output", func() bool { return strings.Contains(following.stdout.String(), "begun\n") })
+	s = l.await("running")
+	following.signal(syscall.SIGINT).exits(130)
+	l.hasJobs(s.JobID)
+	holds(t, l.begin("open", s.ID).exits(1).String(), "batch job")
+	holds(t, l.ok("stop", s.ID).String(), "has not finished")
+	l.hasJobs()
+}
