@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"slices"
+	"strconv"
 	"time"
 
 	"nbferry/app/internal/session"
@@ -54,6 +55,11 @@ var (
 // A usageError is a mistake in the command line itself.
 type usageError struct{ error }
 
+// An exitCode is that of a program on the cluster, which the command passes on without a word.
+type exitCode int
+
+func (c exitCode) Error() string { return "exit code " + strconv.Itoa(int(c)) }
+
 // An invocation is what the commands share during one run.
 type invocation struct {
 	Process
@@ -79,9 +85,12 @@ func Run(ctx context.Context, p Process, local Local) int {
 	cmd, err := in.root().ExecuteContextC(ctx)
 
 	_, misused := errors.AsType[usageError](err)
+	code, passedOn := errors.AsType[exitCode](err)
 	switch {
 	case err == nil:
 		return exitDone
+	case passedOn:
+		return int(code)
 	case misused || !in.begun:
 		// Flags are read only as far as the first mistake.
 		in.out.json = in.out.json || slices.Contains(p.Args, "--json")

@@ -14,7 +14,7 @@ import (
 )
 
 func (in *invocation) jobCommands() []*cobra.Command {
-	return []*cobra.Command{in.jobs(), in.cancel()}
+	return []*cobra.Command{in.jobs(), in.cancel(), in.shell()}
 }
 
 func (in *invocation) serviceFor(ctx context.Context, clusterName string) (session.Service, settings.Cluster, error) {

@@ -34,6 +34,10 @@ func (w *world) CancelJobs(ctx context.Context, _ session.Caller, _ settings.Clu
 	return resultOf[[]session.Cancellation](w.simple(ctx, "cancel %s", strings.Join(ids, " ")))
 }
 
+func (w *world) Shell(ctx context.Context, _ session.Caller, id session.ID, _ session.Terminal, _ session.Console) (int, error) {
+	return 0, w.simple(ctx, "shell %s", string(id))
+}
+
 func listOfJobs(jobs ...session.Job) answered[session.JobList] {
 	return answered[session.JobList]{result: session.JobList{Jobs: jobs, ListedAt: time.Now()}}
 }

@@ -35,6 +35,9 @@ type Scheduler interface {
 	List(ctx context.Context, sh Shell) ([]Job, error)
 	// CancelListed asks for the chosen jobs, which Pick took from listed, to end. Only List can confirm that they have.
 	CancelListed(ctx context.Context, sh Shell, chosen, listed []Job) error
+	// Join is bash for the login node. It runs the script whose text is in $1 beside what a running job does on a
+	// node, with its own streams and exit code, and never ends that job. $2 is the job's folder, from home.
+	Join(id, node string, terminal bool) string
 	// ReadEnding finds the scheduler's last words in the end of a job's output.
 	ReadEnding(output string) Ending
 	// Version names the scheduler, and fails where it is missing or does not answer.

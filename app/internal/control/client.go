@@ -54,12 +54,15 @@ func (c *Client) WatchAcross(ctx context.Context, replace func(context.Context) 
 	snapshots := make(chan session.Snapshot, 1)
 	begun := make(chan error, 1)
 	var once sync.Once
-	deliver := func(s session.Snapshot) {
+	deliver := func(_ *wire, f frame) {
+		if f.Snapshot == nil {
+			return
+		}
 		select {
 		case <-snapshots:
 		default:
 		}
-		snapshots <- s
+		snapshots <- *f.Snapshot
 		once.Do(func() { begun <- nil })
 	}
 	go func() {
@@ -83,7 +86,8 @@ func (m method[A, R]) call(ctx context.Context, c *Client, by session.Caller, ar
 	return m.stream(ctx, c, by, args, nil)
 }
 
-func (m method[A, R]) stream(ctx context.Context, c *Client, by session.Caller, args A, each func(session.Snapshot)) (R, error) {
+// stream gives each the frames that only this method has.
+func (m method[A, R]) stream(ctx context.Context, c *Client, by session.Caller, args A, each func(*wire, frame)) (R, error) {
 	var result R
 	raw, err := json.Marshal(body[A]{Args: args, Env: by.Env, Clusters: by.Clusters, Prompts: by.Prompter != nil, Progress: by.Progress != nil})
 	if err != nil {
@@ -108,7 +112,7 @@ func (m method[A, R]) stream(ctx context.Context, c *Client, by session.Caller, 
 	return result, last.Failure.err()
 }
 
-func (c *Client) exchange(ctx context.Context, r request, by session.Caller, each func(session.Snapshot)) (*reply, error) {
+func (c *Client) exchange(ctx context.Context, r request, by session.Caller, each func(*wire, frame)) (*reply, error) {
 	conn, err := dial(ctx, c.dir)
 	if err != nil {
 		return nil, gone(err)
@@ -135,12 +139,12 @@ func (c *Client) exchange(ctx context.Context, r request, by session.Caller, eac
 			return f.Reply, nil
 		case f.Progress != nil && by.Progress != nil:
 			by.Progress(*f.Progress)
-		case f.Snapshot != nil && each != nil:
-			each(*f.Snapshot)
 		case f.Question != nil && by.Prompter != nil:
 			asking.ask(*f.Question)
 		case f.Withdraw != 0:
 			asking.withdraw(f.Withdraw)
+		case each != nil:
+			each(w, f)
 		}
 	}
 	if errors.Is(err, errTooLarge) {

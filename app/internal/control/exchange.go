@@ -18,6 +18,7 @@ type exchange struct {
 	service session.Service
 	wire    *wire
 	wake    chan struct{}
+	typed   chan session.ShellInput
 	// left closes when the client can send no more.
 	left    chan struct{}
 	running sync.WaitGroup
@@ -32,6 +33,7 @@ func newExchange(s *Server, w *wire, cancel context.CancelFunc) *exchange {
 	x := &exchange{
 		server: s, service: s.service, wire: w,
 		wake: make(chan struct{}, 1), left: make(chan struct{}), waiting: map[int]chan answer{},
+		typed: make(chan session.ShellInput, 1),
 	}
 	x.running.Go(func() { x.read(cancel) })
 	x.running.Go(x.write)
@@ -53,6 +55,8 @@ func (x *exchange) read(cancel context.CancelFunc) {
 			return
 		case f.Cancel:
 			cancel()
+		case f.Typed != nil && len(x.typed) == 0:
+			x.typed <- *f.Typed
 		case f.Answer != nil:
 			if asked := x.settle(f.Answer.Number); asked != nil {
 				asked <- *f.Answer

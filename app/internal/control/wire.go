@@ -42,11 +42,16 @@ type frame struct {
 	Request *request `json:"request,omitempty"`
 	Answer  *answer  `json:"answer,omitempty"`
 	Cancel  bool     `json:"cancel,omitempty"`
+	// Typed answers one Listen.
+	Typed *session.ShellInput `json:"typed,omitempty"`
 
 	// From the broker.
 	Progress *session.Session  `json:"progress,omitempty"`
 	Snapshot *session.Snapshot `json:"snapshot,omitempty"`
 	Question *question         `json:"question,omitempty"`
+	// Printed is a shell's output, and Listen asks for its next input.
+	Printed *session.ShellOutput `json:"printed,omitempty"`
+	Listen  bool                 `json:"listen,omitempty"`
 	// Withdraw is the number of a question that no longer needs an answer.
 	Withdraw int    `json:"withdraw,omitempty"`
 	Reply    *reply `json:"reply,omitempty"`

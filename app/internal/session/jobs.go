@@ -21,6 +21,8 @@ type JobService interface {
 	// or the wait is over. A session whose jobs are all among them is stopped. An error means that none was cancelled,
 	// unless the call itself was cut short.
 	CancelJobs(ctx context.Context, c Caller, cluster settings.Cluster, ids []string) ([]Cancellation, error)
+	// Shell runs bash in a session's job until it ends, and returns its exit code. The job outlives it, however it ends.
+	Shell(ctx context.Context, c Caller, id ID, t Terminal, user Console) (int, error)
 }
 
 // A JobQuery says how far Jobs goes for its answer.

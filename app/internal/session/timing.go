@@ -58,6 +58,9 @@ type Timing struct {
 	// SurveyFresh is how long that answer is shown without asking again, and LimitsFresh how long its limits are gone by.
 	SurveyFresh, LimitsFresh time.Duration
 
+	// ShellSilence is how long the cluster keeps a shell once it no longer hears from this computer.
+	ShellSilence time.Duration
+
 	// TimeLow and TimeCritical are how long before the time limit the user is warned.
 	TimeLow, TimeCritical time.Duration
 	// Idle is when Stop is offered, and IdleWarning how long before an idle stop the user is told.
@@ -89,6 +92,8 @@ func DefaultTiming() Timing {
 		StopWait: 45 * time.Second, SettleWait: 10 * time.Second,
 
 		Estimate: 10 * time.Second, Survey: 90 * time.Second, SurveyFresh: 2 * time.Minute, LimitsFresh: time.Hour,
+
+		ShellSilence: 90 * time.Second,
 
 		TimeLow: 15 * time.Minute, TimeCritical: 2 * time.Minute, Idle: 30 * time.Minute, IdleWarning: 5 * time.Minute,
 		Linger: time.Minute, KeepEnded: day, KeepFolder: 7 * day,

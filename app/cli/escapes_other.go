@@ -1,0 +1,8 @@
+//go:build !windows
+
+package cli
+
+import "io"
+
+// obeyEscapes has nothing to do where every terminal does.
+func obeyEscapes(io.Writer) (undo func()) { return func() {} }

@@ -1,0 +1,133 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"nbferry/app/internal/session"
+)
+
+// sizeInterval is how often the window's size is looked at, as Windows has no signal for a change.
+const sizeInterval = 200 * time.Millisecond
+
+func (in *invocation) shell() *cobra.Command {
+	return in.sessionCommand("shell", func(ctx context.Context, service session.Service, s session.Session) error {
+		c := newConsole(in, s)
+		defer c.close()
+		code, err := service.Shell(ctx, in.caller(nil), s.ID, c.terminal, c)
+		if err == nil && code != 0 {
+			return exitCode(code)
+		}
+		return err
+	})
+}
+
+// A console is the command's own streams, as a shell's. It leaves them alone until
+// the shell is there, since a sign-in may have questions to ask first.
+type console struct {
+	in      *invocation
+	session session.Session
+	// keyboard is nil unless stdin is a terminal.
+	keyboard *os.File
+	terminal session.Terminal
+
+	begin   sync.Once
+	restore func()
+	typed   chan []byte
+	closed  chan struct{}
+}
+
+func newConsole(in *invocation, s session.Session) *console {
+	c := &console{in: in, session: s, typed: make(chan []byte), closed: make(chan struct{}), restore: func() {}}
+	if stdin, ok := in.Stdin.(*os.File); ok && term.IsTerminal(int(stdin.Fd())) {
+		c.keyboard = stdin
+		c.terminal = session.Terminal{Type: cmp.Or(os.Getenv("TERM"), "xterm-256color"), Size: c.size()}
+	}
+	return c
+}
+
+// size asks each stream in turn: any may be redirected, and Windows tells it only of an output.
+func (c *console) size() session.TerminalSize {
+	for _, stream := range []io.Writer{c.keyboard, c.in.Stdout, c.in.Stderr} {
+		if file, ok := stream.(*os.File); ok {
+			if columns, rows, err := term.GetSize(int(file.Fd())); err == nil && columns > 0 {
+				return session.TerminalSize{Rows: uint16(rows), Columns: uint16(columns)}
+			}
+		}
+	}
+	return session.TerminalSize{Rows: 24, Columns: 80}
+}
+
+func (c *console) open() {
+	if c.session.Request.Container+c.session.Request.Dockerfile != "" {
+		c.in.out.note(say("shell.outside-container"))
+	}
+	if c.keyboard != nil {
+		c.in.out.note(say("shell.welcome", "ID", string(c.session.ID)))
+		fd := int(c.keyboard.Fd())
+		if before, err := term.MakeRaw(fd); err == nil {
+			plain := obeyEscapes(c.in.Stdout)
+			c.restore = func() { plain(); _ = term.Restore(fd, before) }
+		}
+	}
+	// A read cannot be interrupted on every system, so the last one ends with the process.
+	go func() {
+		defer close(c.typed)
+		for {
+			keys := make([]byte, 32<<10)
+			n, err := c.in.Stdin.Read(keys)
+			select {
+			case c.typed <- keys[:n]:
+			case <-c.closed:
+				return
+			}
+			if err != nil {
+				return
+			}
+		}
+	}()
+}
+
+func (c *console) close() {
+	close(c.closed)
+	c.restore()
+}
+
+// Read implements session.Console.
+func (c *console) Read(ctx context.Context) (in session.ShellInput, _ error) {
+	c.begin.Do(c.open)
+	for len(in.Keys) == 0 && !in.End && in.Size == (session.TerminalSize{}) {
+		select {
+		case keys, more := <-c.typed:
+			in.Keys, in.End = keys, !more
+		case in.Keys = <-c.in.terminal.typed: // the read of a question that was withdrawn
+		case <-time.After(sizeInterval):
+		case <-ctx.Done():
+			return in, ctx.Err()
+		}
+		if c.keyboard == nil {
+			continue
+		}
+		if size := c.size(); size != c.terminal.Size {
+			c.terminal.Size, in.Size = size, size
+		}
+	}
+	return in, nil
+}
+
+// Write implements session.Console.
+func (c *console) Write(out session.ShellOutput) (err error) {
+	if c.begin.Do(c.open); out.Errors {
+		_, err = c.in.Stderr.Write(out.Data)
+	} else {
+		_, err = c.in.Stdout.Write(out.Data)
+	}
+	return err
+}

@@ -1,0 +1,54 @@
+# shellcheck shell=bash
+# Runs on the job's node, and becomes the user's shell. The caller sets nbf_session, nbf_number, nbf_dir and nbf_terminal.
+# shellcheck disable=SC2154
+
+# nbf_find_work sets nbf_pid to the last program that the job's wrapper has started and that still runs: the
+# supervisor, a batch job's work, or a step of the set-up. Its environment is the job's, and nothing has to be run twice.
+nbf_find_work() {
+  local process line word newest=0 fields
+  local -A wrappers parents began
+  for process in /proc/[1-9]*; do
+    [[ -O $process ]] && IFS= read -r line <"$process/stat" || continue
+    read -ra fields <<<"${line##*)}"
+    # This flag marks a subshell.
+    ((fields[6] & 64)) && continue
+    parents[$process]=/proc/${fields[1]} began[$process]=${fields[19]}
+    while IFS= read -r -d '' word; do
+      [[ $word != */sessions/"$nbf_session/$nbf_number"/wrapper.sh ]] || wrappers[$process]=1
+    done <"$process/cmdline"
+  done
+  for process in "${!parents[@]}"; do
+    [[ -z ${wrappers[$process]-} && -n ${wrappers[${parents[$process]}]-} && -r $process/environ ]] || continue
+    ((${began[$process]} < newest)) || newest=${began[$process]} nbf_pid=${process##*/}
+  done
+} 2>/dev/null
+
+# nbf_take_environment has Slurm's variables describe the job, as they do in a cell, and not this step.
+nbf_take_environment() {
+  local pair pairs=()
+  while IFS= read -r -d '' pair; do
+    [[ $pair =~ ^(_|TERM|SHLVL|(OLD)?PWD|PS1|LINES|COLUMNS|SSH_[A-Z_]*|BASH[A-Z_]*|SHELLOPTS)= ]] || pairs+=("$pair")
+  done <"/proc/$1/environ"
+  ((${#pairs[@]} > 0)) || return
+  unset "${!SLURM_@}"
+  for pair in "${pairs[@]}"; do export "${pair?}"; done
+  [[ -z ${SLURM_JOB_ID-} ]] || export SLURM_OVERLAP=1
+} 2>/dev/null
+
+# shellcheck source=/dev/null
+declare -F module >/dev/null || source /etc/profile </dev/null >/dev/null 2>&1
+export -f module ml 2>/dev/null
+nbf_pid=''
+nbf_find_work
+nbf_take_environment "$nbf_pid" || echo "nbferry: the job's modules and environment could not be read, so this shell has your usual ones" >&2
+[[ -n $nbf_dir || -z $nbf_pid ]] || nbf_dir=$(readlink "/proc/$nbf_pid/cwd")
+cd -- "${nbf_dir:-$HOME}" || cd || exit
+[[ -n $nbf_terminal ]] || exec bash -s
+
+# The user's start-up file brings aliases and a prompt, but must not undo the job's environment or leave its folder.
+# An interactive bash ignores SIGTERM, and would hold up the job's end.
+exec bash --rcfile <(
+  declare -f nbf_take_environment
+  printf '%s\n' '[[ ! -r ~/.bashrc ]] || source ~/.bashrc' "nbf_take_environment '$nbf_pid'" 'unset -f nbf_take_environment' \
+    "cd -- $(printf %q "$PWD")" "PS1=\"[$nbf_session] \$PS1\"" 'trap exit TERM'
+) -i

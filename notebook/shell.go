@@ -1,0 +1,69 @@
+package notebook
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"strconv"
+	"time"
+
+	"nbferry/notebook/internal/console"
+)
+
+// The user's end of a shell.
+type (
+	// Console gives a shell its input, and takes its output.
+	Console = console.Console
+	// Terminal is the type and size of the user's. The zero value gives the shell pipes.
+	Terminal = console.Terminal
+	// TerminalSize is in characters.
+	TerminalSize = console.Size
+	// ShellInput is keys, a new size, or the end of both.
+	ShellInput = console.Input
+	// ShellOutput is something that the shell printed.
+	ShellOutput = console.Output
+)
+
+// ErrShellCutOff means that a shell ended without giving its exit code.
+var ErrShellCutOff = console.ErrCutOff
+
+// A ShellError is a shell that the login node could not start.
+type ShellError struct{ Words string }
+
+func (e *ShellError) Error() string { return "the shell did not start: " + e.Words }
+
+// A Visit is a shell in a running job.
+type Visit struct {
+	Job Job
+	// ID and Node are the scheduler's. Dir is where the shell begins, if the job has told.
+	ID, Node, Dir string
+	Terminal      Terminal
+	// Silence is how long the cluster keeps the shell once it no longer hears from this computer.
+	Silence time.Duration
+	// Dial connects from the login node.
+	Dial func(ctx context.Context, address string) (net.Conn, error)
+}
+
+// Visit runs bash beside a job's work, with that work's environment, and returns its exit code.
+// The shell ends with ctx or the connection. The job does not.
+func (s Site) Visit(ctx context.Context, v Visit, user Console) (int, error) {
+	if !sessionID.MatchString(v.Job.Session) {
+		return 0, fmt.Errorf("%q is not a session id", v.Job.Session)
+	}
+	number, onTerminal := strconv.Itoa(v.Job.Number), v.Terminal.Type != ""
+	inside := assign("session", v.Job.Session) + assign("number", number) + assign("dir", v.Dir) + assign("terminal", flag(onTerminal)) + console.Inside
+	out, err := s.Shell(ctx, console.Script(v.Terminal, v.Silence,
+		"bash", "-c", s.Scheduler.Join(v.ID, v.Node, onTerminal), "nbferry", inside, ".nbferry/sessions/"+v.Job.Session+"/"+number))
+	if err != nil {
+		return 0, err
+	}
+	address, key, started := console.Address(out.Stdout)
+	if !started {
+		return 0, &ShellError{Words: out.Stderr}
+	}
+	conn, err := v.Dial(ctx, address)
+	if err != nil {
+		return 0, err
+	}
+	return console.Run(ctx, conn, key, v.Silence, user)
+}
