@@ -81,7 +81,7 @@ func (s *standby) release() {
 }
 
 // RunBroker is the windowless broker. It returns after Quit, when ctx ends, or
-// once it has had no live session and no client for as long as linger.
+// once it has had no live session, no proxy and no client for as long as linger.
 func (a *App) RunBroker(ctx context.Context, linger time.Duration) error {
 	if err := a.folders.makeState(); err != nil {
 		return err
@@ -170,7 +170,7 @@ func (h *hosted) waitUntilUnused(ctx context.Context, linger time.Duration) erro
 				return nil
 			}
 			was := live
-			live = slices.ContainsFunc(snapshot.Sessions, func(s session.Session) bool { return s.State != session.Ended })
+			live = len(snapshot.Proxies) > 0 || slices.ContainsFunc(snapshot.Sessions, func(s session.Session) bool { return s.State != session.Ended })
 			if live {
 				timer.Stop()
 			} else if was {

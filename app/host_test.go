@@ -107,7 +107,7 @@ type staged struct {
 
 func (s staged) Watch(context.Context) (<-chan session.Snapshot, error) { return s.snapshots, nil }
 
-func TestASessionOrAClientKeepsTheBroker(t *testing.T) {
+func TestASessionAProxyOrAClientKeepsTheBroker(t *testing.T) {
 	const linger = 20 * time.Millisecond
 	a := newApp(t)
 	service, _ := host(t, a)
@@ -140,6 +140,8 @@ func TestASessionOrAClientKeepsTheBroker(t *testing.T) {
 	show(session.Queued)
 	leave()
 	stays("a session")
+	sessions.snapshots <- session.Snapshot{Proxies: []session.Proxy{{Cluster: "uni"}}}
+	stays("a proxy")
 	show(session.Ended)
 	must(t, <-ended)
 }

@@ -36,11 +36,22 @@ func (c *Conn) DialNode(ctx context.Context, node Node, port int) (net.Conn, err
 	if err := cmp.Or(Target{Host: node.Host, Port: port}.Check(), needPort(port)); err != nil {
 		return nil, err
 	}
-	route := c.routeTo(node.Host)
+	return c.dialBy(ctx, c.routeTo(node.Host), node, endpoint{port: port})
+}
+
+// An endpoint is a port on one of a node's addresses.
+type endpoint struct {
+	address NodeAddress
+	port    int
+	// sure has a relay find out whether the port is open, for one more round trip.
+	sure bool
+}
+
+func (c *Conn) dialBy(ctx context.Context, route *nodeRoute, node Node, to endpoint) (net.Conn, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(route.life, cancel)()
-	conn, err := c.dialNode(ctx, route, node, port)
+	conn, err := c.dialNode(ctx, route, node, to)
 	switch {
 	case err == nil:
 		return conn, nil
@@ -74,14 +85,18 @@ func (c *Conn) routeTo(host string) *nodeRoute {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.nodes[host] == nil {
-		route := &nodeRoute{turn: make(chan struct{}, 1), relays: map[int]*relay{}}
-		route.life, route.forget = context.WithCancel(c.login.life)
-		c.nodes[host] = route
+		c.nodes[host] = c.newRoute()
 	}
 	return c.nodes[host]
 }
 
-func (c *Conn) dialNode(ctx context.Context, route *nodeRoute, node Node, port int) (net.Conn, error) {
+func (c *Conn) newRoute() *nodeRoute {
+	route := &nodeRoute{turn: make(chan struct{}, 1), relays: map[int]*relay{}}
+	route.life, route.forget = context.WithCancel(c.login.life)
+	return route
+}
+
+func (c *Conn) dialNode(ctx context.Context, route *nodeRoute, node Node, to endpoint) (net.Conn, error) {
 	select {
 	case route.turn <- struct{}{}:
 	case <-ctx.Done():
@@ -101,15 +116,22 @@ func (c *Conn) dialNode(ctx context.Context, route *nodeRoute, node Node, port i
 	}
 	if own := route.client; route.refusal == nil {
 		release()
-		return own.dial(ctx, loopback, port, c.timing.Connect)
+		conn, err := own.dial(ctx, to.address.on(node), to.port, c.timing.Connect)
+		if e, ok := errors.AsType[*Error](err); ok && e.Kind == NodeUnreachable && e.Err == nil {
+			e.Err = ErrPortClosed
+		}
+		return conn, err
 	}
-	defer release()
-	conn, err := c.dialRelay(ctx, route, node, port)
+	conn, r, err := c.dialRelay(ctx, route, node, to)
 	if e, ok := errors.AsType[*Error](err); ok && e.Kind == NodeUnreachable {
 		e.Detail = dialogue.Join(e.Detail, "signing in from this computer: "+route.refusal.Error())
 		if kindOf(route.refusal) != Denied {
 			route.refusal = nil
 		}
+	}
+	release()
+	if err == nil && to.sure {
+		return c.confirm(ctx, r, node, conn)
 	}
 	return conn, err
 }

@@ -32,6 +32,7 @@ func (in *invocation) list() *cobra.Command {
 			for _, s := range live(snapshot.Sessions) {
 				in.noteConcerns(s)
 			}
+			in.notePorts(snapshot)
 		}
 		return err
 	})
@@ -63,5 +64,6 @@ func (in *invocation) sessionsOn(ctx context.Context, clusterName string) (snaps
 	snapshot, err = settled(ctx, service, resumePatience)
 	in.warnOfNotices(snapshot)
 	snapshot.Sessions = slices.DeleteFunc(snapshot.Sessions, func(s session.Session) bool { return !strings.EqualFold(s.Cluster, cluster.Name) })
+	snapshot.Proxies = slices.DeleteFunc(snapshot.Proxies, func(p session.Proxy) bool { return !strings.EqualFold(p.Cluster, cluster.Name) })
 	return snapshot, err
 }

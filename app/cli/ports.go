@@ -1,5 +1,154 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"context"
+	"slices"
+	"strconv"
+	"strings"
 
-func (in *invocation) portCommands() []*cobra.Command { return nil }
+	"al.essio.dev/pkg/shellescape"
+	"github.com/spf13/cobra"
+
+	"nbferry/app/internal/session"
+	"nbferry/app/internal/settings"
+)
+
+func (in *invocation) portCommands() []*cobra.Command {
+	return []*cobra.Command{in.forward(), in.proxy()}
+}
+
+// closing is the result of --stop. Closing what was not open is no failure.
+type closing struct {
+	WasOpen bool `json:"was_open"`
+}
+
+func portOf(text string) (int, error) {
+	number, err := session.ParsePort(text)
+	if err != nil {
+		return 0, usageError{err}
+	}
+	return number, nil
+}
+
+func (in *invocation) forward() *cobra.Command {
+	var stop bool
+	cmd := in.command("forward", "forward ID PORT", 2, 2, func(ctx context.Context, args []string) error {
+		number, err := portOf(args[1])
+		if err != nil {
+			return err
+		}
+		service, snapshot, err := in.sessions(ctx)
+		if err != nil {
+			return err
+		}
+		s, err := findSession(snapshot, args[0])
+		if err != nil {
+			return err
+		}
+		if stop {
+			return in.stopForward(ctx, service, s, number)
+		}
+		f, err := service.Forward(ctx, in.caller(nil), s.ID, number)
+		if err != nil {
+			return err
+		}
+		in.out.note(lines(f.Status, indent("  | ", f.Detail), say("forward.shared", "ID", string(s.ID), "Port", strconv.Itoa(number))))
+		return result(in.out, f, f.URL)
+	})
+	cmd.Flags().BoolVar(&stop, "stop", false, say("flag.stop-forward"))
+	cmd.ValidArgsFunction = firstOnly(in.completeSessions)
+	return cmd
+}
+
+func (in *invocation) stopForward(ctx context.Context, service session.Service, s session.Session, number int) error {
+	if err := service.StopForward(ctx, s.ID, number); err != nil {
+		return err
+	}
+	was := slices.ContainsFunc(s.Forwards, func(f session.Forward) bool { return f.Port == number })
+	if was {
+		in.out.note(say("forward.closed", "ID", string(s.ID), "Port", strconv.Itoa(number)))
+	} else {
+		in.out.note(say("forward.not-open", "ID", string(s.ID), "Port", strconv.Itoa(number)))
+	}
+	return result(in.out, closing{was}, "")
+}
+
+func (in *invocation) proxy() *cobra.Command {
+	var stop bool
+	var portText string
+	var cmd *cobra.Command
+	cmd = in.command("proxy", "proxy NAME", 0, 1, func(ctx context.Context, args []string) (err error) {
+		var number int
+		if cmd.Flags().Changed("port") {
+			if number, err = portOf(portText); err != nil {
+				return err
+			}
+		}
+		name := strings.Join(args, "")
+		if stop {
+			return in.stopProxy(ctx, name)
+		}
+		cluster, err := in.loadCluster(name)
+		if err != nil {
+			return err
+		}
+		service, err := in.local.Attach(ctx)
+		if err != nil {
+			return err
+		}
+		p, err := service.Proxy(ctx, in.caller(nil), cluster, number)
+		if err != nil {
+			return err
+		}
+		in.out.note(say("proxy.on", "Cluster", p.Cluster, "URL", p.URL))
+		in.out.note(say("proxy.shared", "Word", shellescape.Quote(p.Cluster)))
+		return result(in.out, p, p.URL)
+	})
+	cmd.Flags().StringVar(&portText, "port", "", say("flag.proxy-port"))
+	cmd.Flags().BoolVar(&stop, "stop", false, say("flag.stop-proxy"))
+	cmd.MarkFlagsMutuallyExclusive("port", "stop")
+	cmd.ValidArgsFunction = firstOnly(in.completeFrom((*settings.Settings).ClusterNames))
+	return cmd
+}
+
+// stopProxy starts no broker. It also takes a cluster that is no longer in the settings.
+func (in *invocation) stopProxy(ctx context.Context, name string) error {
+	cluster, unknown := in.loadCluster(name)
+	if unknown == nil {
+		name = cluster.Name
+	}
+	if service, running := in.local.Running(ctx); running {
+		snapshot, err := current(ctx, service)
+		if err != nil {
+			return err
+		}
+		if slices.ContainsFunc(snapshot.Proxies, func(p session.Proxy) bool { return strings.EqualFold(p.Cluster, name) }) {
+			if err := service.StopProxy(ctx, name); err != nil {
+				return err
+			}
+			in.out.note(say("proxy.closed", "Cluster", name))
+			return result(in.out, closing{true}, "")
+		}
+	}
+	if unknown != nil {
+		return unknown
+	}
+	in.out.note(say("proxy.not-open", "Cluster", name))
+	return result(in.out, closing{}, "")
+}
+
+// notePorts keeps what is open from being forgotten.
+func (in *invocation) notePorts(snapshot session.Snapshot) {
+	for _, s := range snapshot.Sessions {
+		for _, f := range s.Forwards {
+			in.out.note("[" + string(s.ID) + "] " + f.URL + "  " + f.Status)
+		}
+	}
+	for _, p := range snapshot.Proxies {
+		word := shellescape.Quote(p.Cluster)
+		in.out.note(say("proxy.listed", "Cluster", p.Cluster, "URL", p.URL, "State", p.State.Label(), "Word", word))
+		if p.State == session.NeedsSignIn {
+			in.out.note(say("proxy.sign-in", "Word", word))
+		}
+	}
+}

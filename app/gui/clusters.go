@@ -3,10 +3,10 @@ package gui
 import (
 	"slices"
 
-	"fyne.io/fyne/v2"
 	"fyne.io/fyne/v2/theme"
 
 	"nbferry/app/gui/internal/look"
+	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
 )
 
@@ -17,6 +17,7 @@ type clusters struct {
 	list    slot
 	failure slot
 	shown   []settings.Cluster
+	proxies []session.Proxy
 }
 
 func newClusters(u *ui) *clusters {
@@ -29,22 +30,23 @@ func newClusters(u *ui) *clusters {
 }
 
 func (c *clusters) update() {
-	all := c.u.config.Clusters
-	if slices.Equal(all, c.shown) && len(c.list.Objects) > 0 {
+	all, proxies := c.u.config.Clusters, c.u.snapshot.Proxies
+	if slices.Equal(all, c.shown) && slices.Equal(proxies, c.proxies) && len(c.list.Objects) > 0 {
 		return
 	}
-	c.shown = all
-	var cards []fyne.CanvasObject
+	c.shown, c.proxies = all, proxies
+	cards := c.u.proxyPanels()
 	for _, cluster := range all {
 		where := join(dot, cluster.Address().String(), sayIf("clusters.through", cluster.Jump), sayIf("clusters.expires", string(cluster.Expires)))
 		cards = append(cards, look.Card(look.Row(8,
 			look.Grow(look.Column(2, look.Strong(cluster.Name).Clipped(), look.Small(where).Clipped())),
 			look.NewButton(say("check.label"), nil, func() { c.u.window.push(newCheck(c.u, cluster).page) }),
 			look.NewButton(say("environments.label"), nil, func() { c.u.window.push(newEnvironments(c.u, cluster).page) }),
+			look.NewButton(say("proxy.label"), nil, func() { c.u.askForProxy(cluster) }),
 			look.NewButton(say("edit"), nil, func() { c.edit(sayOf("clusters.edit", cluster.Name), cluster) }),
 			look.NewButton(say("clusters.remove"), nil, func() { c.askToRemove(cluster) }))))
 	}
-	if cards == nil {
+	if len(all) == 0 {
 		cards = append(cards, notePanel(look.Body(say("clusters.empty"))))
 	}
 	c.list.set(cards...)

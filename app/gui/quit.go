@@ -10,15 +10,20 @@ import (
 // quitPatience bounds the wait for a broker that does not answer.
 const quitPatience = 10 * time.Second
 
-// quitAsked quits at once unless a session is live, and otherwise asks what becomes of it.
+// quitAsked quits at once unless a session is live or a proxy is on, and otherwise asks what becomes of them.
 func (u *ui) quitAsked() {
-	ids := idsOf(u.live())
-	if len(ids) == 0 {
+	ids, proxied := idsOf(u.live()), u.proxiedClusters()
+	if len(ids) == 0 && proxied == "" {
 		u.quit()
 		return
 	}
 	u.closeQuitDialog()
-	body := look.Column(10, look.Body(sayCount("quit.explain", len(ids))))
+	proxies := look.Body(sayIf("proxy.quit", proxied))
+	if len(ids) == 0 {
+		u.quitting = u.ask(say("proxy.quit-title"), proxies, say("cancel"), look.NewButton(say("quit.label"), nil, u.quit).Primary())
+		return
+	}
+	body := look.Column(10, look.Body(sayCount("quit.explain", len(ids))), proxies)
 	if warning := u.actions.busyWarning(ids...); warning != nil {
 		body.Add(warning)
 	}

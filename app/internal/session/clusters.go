@@ -62,7 +62,7 @@ func (b *Broker) ForgetCluster(ctx context.Context, caller Caller, cluster setti
 	return nil
 }
 
-// signOut ends the links of that name, with their ended sessions and what they have learned.
+// signOut ends the links of that name, with their proxy, their ended sessions and what they have learned.
 // An overdue session counts as ended, since an account that has expired could never confirm that.
 func (b *Broker) signOut(name string) error {
 	b.adding.Lock()
@@ -84,6 +84,7 @@ func (b *Broker) signOut(name string) error {
 		}
 	}
 	b.mu.Unlock()
+	b.stopProxy(name)
 	for _, r := range runners {
 		<-r.done
 		b.drop(r)

@@ -48,7 +48,7 @@ func (b *Broker) list(s Session, shown bool) {
 func (b *Broker) publish() {
 	sessions := slices.AppendSeq([]Session{}, maps.Values(b.listed))
 	slices.SortFunc(sessions, func(a, b Session) int { return cmp.Or(b.CreatedAt.Compare(a.CreatedAt), cmp.Compare(a.ID, b.ID)) })
-	b.snapshot.set(Snapshot{Sessions: sessions, Notices: b.notices})
+	b.snapshot.set(Snapshot{Sessions: sessions, Proxies: b.proxies.view(), Notices: b.notices})
 }
 
 // save changes the store. A notice stands for as long as it cannot be written.

@@ -1,0 +1,92 @@
+package gui
+
+import (
+	"context"
+	"fmt"
+	"testing"
+
+	"fyne.io/fyne/v2"
+
+	"nbferry/app/internal/session"
+	"nbferry/app/internal/settings"
+)
+
+func (w *world) Forward(ctx context.Context, _ session.Caller, id session.ID, port int) (session.Forward, error) {
+	return session.Forward{}, w.simple(ctx, "forward %s", fmt.Sprint(id, " ", port))
+}
+
+func (w *world) StopForward(ctx context.Context, id session.ID, port int) error {
+	return w.simple(ctx, "close %s", fmt.Sprint(id, " ", port))
+}
+
+func (w *world) Proxy(ctx context.Context, _ session.Caller, cluster settings.Cluster, _ int) (session.Proxy, error) {
+	return session.Proxy{}, w.simple(ctx, "proxy %s", cluster.Name)
+}
+
+func (w *world) StopProxy(ctx context.Context, cluster string) error {
+	return w.simple(ctx, "stop proxy %s", cluster)
+}
+
+func TestAPortIsOffUntilAskedForAndThenCanBeOpenedCopiedAndClosed(t *testing.T) {
+	laterRun(t, func(s *student) {
+		const shared = "Other users of this computer"
+		s.shown(notebookIn(session.Queued))
+		s.seesNo("Ports")
+		job := notebookIn(session.Running)
+		s.shown(job)
+		s.seesNo(shared)
+		s.click("Ports")
+		s.sees(shared, "Dask (8787)")
+		for _, bad := range []string{"", "0", "65536", "web"} {
+			s.fill("Or another port", bad)
+			s.click("Add port")
+			s.sees("from 1 to 65535")
+		}
+		s.called()
+		s.fill("Or another port", " 8501 ")
+		s.press(fyne.KeyReturn)
+		s.end(s.called("forward a 8501"), &session.Problem{Message: "The site forbids that."})
+		s.sees("The site forbids that.")
+		s.click("Close", "Ports", "TensorBoard (6006)")
+		s.end(s.called("forward a 6006"), nil)
+
+		const url = "http://127.0.0.1:20001/"
+		job.Forwards = []session.Forward{{Port: 6006, Address: "127.0.0.1:20001", URL: url, Status: "Nothing listens yet."}}
+		s.shown(job)
+		s.sees("TensorBoard (6006)", "127.0.0.1:20001", "Nothing listens yet.", shared)
+		s.click("Open", "Copy", "Close")
+		s.browserGot(url)
+		if copied := s.app.Clipboard().Content(); copied != url {
+			t.Errorf("copied %q", copied)
+		}
+		s.end(s.called("close a 6006"), nil)
+		s.shown(notebookIn(session.Running))
+		s.seesNo(shared)
+	})
+}
+
+func TestAProxyIsShownForAsLongAsItIsOn(t *testing.T) {
+	laterRun(t, func(s *student) {
+		show := func(state session.State) {
+			s.snapshots <- session.Snapshot{Proxies: []session.Proxy{{Cluster: "rorqual", Address: "127.0.0.1:20002", State: state}}}
+			s.settle()
+		}
+		s.click("Clusters", "Proxy")
+		s.sees("Other users of this computer")
+		s.called()
+		s.click("Switch on")
+		s.end(s.called("proxy rorqual"), nil)
+		show(session.Ready)
+		s.sees("The proxy into rorqual is on", "127.0.0.1:20002", "Other users of this computer")
+		show(session.NeedsSignIn)
+		s.click("Sign in")
+		s.end(s.called("proxy rorqual"), nil)
+
+		s.u.quitAsked()
+		s.sees("Quitting switches off the proxy into rorqual.")
+		s.click("Cancel", "Switch off")
+		s.end(s.called("stop proxy rorqual"), nil)
+		s.shown()
+		s.seesNo("is on")
+	})
+}
