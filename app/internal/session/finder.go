@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"nbferry/app/internal/settings"
+	"nbferry/notebook"
 	"nbferry/tunnel"
 )
 
@@ -23,6 +24,7 @@ type finder struct {
 	link   *link
 	over   *connection
 	node   tunnel.Node
+	place  place
 	number int
 	visit  *tunnel.Visit
 	// searching is held while every approach is tried, so that a browser's connections make one sign-in between them.
@@ -37,6 +39,9 @@ type finder struct {
 	shutOut error
 	// dropped is set once a firewall has let the direct route time out.
 	dropped bool
+	// door is the last resort. Its failure is kept in noDoor, since each try is work for the scheduler.
+	door   *notebook.Door
+	noDoor error
 }
 
 // An approach is one way to one address.
@@ -44,6 +49,8 @@ type approach struct {
 	// host is dialled from the login node. If it is empty, address is dialled from the job's node.
 	host    string
 	address tunnel.NodeAddress
+	// door, if set, is on host and leads to the port.
+	door *notebook.Door
 }
 
 // found is what came of a search.
@@ -53,18 +60,17 @@ type found struct {
 }
 
 func newFinder(ctx context.Context, l *link, to aim, number int) *finder {
-	f := &finder{link: l, over: to.over, number: number, searching: make(chan struct{}, 1)}
+	f := &finder{link: l, over: to.over, place: to.place, number: number, searching: make(chan struct{}, 1)}
 	f.node = tunnel.Node{Host: to.node, HostKeys: strings.FieldsFunc(to.hostKeys, func(c rune) bool { return c == '\n' })}
 	f.life, f.end = context.WithCancel(ctx)
 	f.visit = f.over.Visit(f.node)
-	context.AfterFunc(f.life, f.visit.Close)
 	return f
 }
 
 func (f *finder) forgive() {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.shutOut, f.dropped = nil, false
+	f.shutOut, f.dropped, f.noDoor = nil, false, nil
 }
 
 // dial returns an error only if it was cut short, and so has found nothing out.
@@ -109,7 +115,17 @@ func (f *finder) try(ctx context.Context, a approach, limit time.Duration) (net.
 	}
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	return f.over.Dial(ctx, net.JoinHostPort(a.host, strconv.Itoa(f.number)))
+	if a.door == nil {
+		return f.over.Dial(ctx, net.JoinHostPort(a.host, strconv.Itoa(f.number)))
+	}
+	conn, err := f.over.Dial(ctx, net.JoinHostPort(a.host, strconv.Itoa(a.door.Port)))
+	if err == nil {
+		err = a.door.Enter(ctx, conn)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return conn, nil
 }
 
 // approaches are those to try, best first. own is set if the node is the machine that is signed in to.
@@ -167,8 +183,72 @@ func (f *finder) search(ctx context.Context) (net.Conn, found, error) {
 			return conn, found{state: ForwardListening}, nil
 		}
 	}
-	if barred != nil {
+	if barred == nil {
+		return nil, found{state: ForwardNotListening}, nil
+	}
+	conn, err := f.knock(ctx)
+	switch cut := cmp.Or(ctx.Err(), f.over.Err()); {
+	case err == nil:
+		return conn, found{state: ForwardListening}, nil
+	case cut != nil:
+		return nil, found{}, cut
+	case errors.Is(err, notebook.ErrNothingBehind):
+		return nil, found{state: ForwardNotListening}, nil
+	case errors.Is(err, errors.ErrUnsupported):
 		return nil, found{ForwardNoLoopback, explain(barred).Detail}, nil
 	}
-	return nil, found{state: ForwardNotListening}, nil
+	return nil, found{ForwardNoLoopback, explain(barred).Detail + "\n" + explain(err).Detail}, nil
+}
+
+// knock goes through the door, and opens one if need be. It needs the search's turn.
+func (f *finder) knock(ctx context.Context) (net.Conn, error) {
+	t := &f.link.broker.timing
+	f.mu.Lock()
+	door, err := f.door, f.noDoor
+	if f.dropped || !slices.Contains(f.link.routes(), settings.RouteDirect) {
+		err = errors.ErrUnsupported
+	}
+	f.mu.Unlock()
+	if err != nil {
+		return nil, err
+	}
+	old := door != nil
+	if !old {
+		opening, cancel := context.WithTimeout(ctx, t.Survey)
+		door, err = f.link.siteOf(ctx, f.over, f.place.scheduler).OpenDoor(opening, f.place.jobID, f.node.Host, f.number)
+		cancel()
+	}
+	var conn net.Conn
+	a := approach{host: f.node.Host, door: door}
+	if err == nil {
+		conn, err = f.try(ctx, a, t.Probe)
+	}
+	broken := err != nil && ctx.Err() == nil && !errors.Is(err, notebook.ErrNothingBehind)
+	if broken && door != nil {
+		door.Close(ctx)
+		door = nil
+	}
+	f.mu.Lock()
+	if f.door = door; err == nil {
+		f.last = &a
+	} else if broken && !old {
+		f.noDoor = err
+	}
+	f.mu.Unlock()
+	if broken && old {
+		// Someone may have cancelled the step.
+		return f.knock(ctx)
+	}
+	return conn, err
+}
+
+// close waits for the finder's end, and ends what it began on the cluster.
+func (f *finder) close() {
+	<-f.life.Done()
+	f.visit.Close()
+	// The turn is kept, so that no search opens another door.
+	f.searching <- struct{}{}
+	if f.door != nil {
+		f.door.Close(f.life)
+	}
 }

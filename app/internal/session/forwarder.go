@@ -127,6 +127,7 @@ func (f *forwarder) point(to aim) {
 	}
 	if next.finder != nil {
 		f.runner.effects.Go(func() { f.keepLooking(next.finder) })
+		f.runner.effects.Go(next.finder.close)
 	}
 	if f.aim == nil {
 		f.runner.effects.Go(f.report)

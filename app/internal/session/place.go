@@ -3,6 +3,7 @@ package session
 import (
 	"strings"
 
+	"nbferry/app/internal/settings"
 	"nbferry/notebook/scheduler"
 )
 
@@ -11,8 +12,9 @@ type place struct {
 	// job tells one allocation from the next, as port.Route's Server does.
 	job   int
 	trust trust
-	// node, and its host keys on a line each, are set only while it is vouched for.
-	node, hostKeys string
+	// The rest is set only while it is vouched for. The host keys have a line each.
+	node, hostKeys, jobID string
+	scheduler             settings.Scheduler
 }
 
 // trust is whether a port on the job's node can be taken for the job's. No token guards
@@ -39,7 +41,7 @@ func (k *known) place(t *Timing) place {
 	case !j.seenAlive(k.link, t):
 		return place{job: j.Number, trust: inDoubt}
 	}
-	p := place{job: j.Number, trust: vouched, node: j.Node}
+	p := place{job: j.Number, trust: vouched, node: j.Node, jobID: j.ID, scheduler: k.Scheduler}
 	if j.reach.server != nil {
 		p.hostKeys = strings.Join(j.reach.server.HostKeys, "\n")
 	}

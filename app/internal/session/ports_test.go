@@ -224,6 +224,40 @@ func TestAForwardGetsThroughAFirewallByTheLoginNodesSSHAndLeavesJupyterAlone(t *
 	testbed.Eventually(t, "the relays to be gone", func() bool { return r.user.Run(t, "pgrep -u $USER -x ssh || true") == "" })
 }
 
+func TestAForwardGetsToTheLoopbackByAJobStepWhereSSHToNodesIsRefused(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	r.cluster.Identity = ""
+	r.user.WriteFile(t, ".bash_profile", ". /etc/profile; export SLURM_LABELIO=1")
+	id := r.start(smallRequest()).Session.ID
+	f := r.findsEveryAddress(id, testbed.C1)
+	doors := func() []string {
+		return strings.Fields(r.user.Run(t, "squeue --me --steps -h -o '%i %j' | awk '/nbferry-port/ {print $1}'"))
+	}
+	testbed.Eventually(t, "one step for each port on loopback", func() bool { return len(doors()) == 2 })
+
+	run, err := r.broker.runner(id)
+	r.must(err)
+	door := run.others.find(f.Port).seen.get().finder.door
+	conn, err := net.Dial("tcp", r.user.Forward(t, testbed.Login, fmt.Sprint("c1:", door.Port)))
+	r.must(err)
+	defer conn.Close()
+	_, err = fmt.Fprintf(conn, "GET /%s HTTP/1.0\r\n\r\n", strings.Repeat("a", 100))
+	r.must(err)
+	if got, _ := io.ReadAll(conn); len(got) > 0 {
+		t.Errorf("without the secret, the step answers %q", got)
+	}
+
+	r.user.Run(t, "scancel "+strings.Join(doors(), " "))
+	testbed.Eventually(t, "the steps' end", func() bool { return len(doors()) == 0 })
+	r.reads(f, "127.0.0.1")
+
+	r.user.FirewallNodes(t, testbed.Reject)
+	if shut := r.forward(id, nodePort(), ForwardNoLoopback); !strings.Contains(shut.Detail, "Permission denied") {
+		t.Errorf("with no way in at all: %+v", shut)
+	}
+}
+
 func TestAForwardOnAPlainServerFindsEveryAddress(t *testing.T) {
 	t.Parallel()
 	r := newServerRig(t)

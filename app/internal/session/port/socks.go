@@ -91,7 +91,7 @@ func (s *SOCKS) serve(client net.Conn) {
 				return nil, plainly(err)
 			}
 			context.AfterFunc(ctx, func() { _ = target.Close() })
-			return target, nil
+			return unbound{target}, nil
 		},
 	})
 	_ = server.ServeConn(client) // The client has been told.
@@ -112,4 +112,16 @@ type unresolved struct{}
 
 func (unresolved) Resolve(ctx context.Context, _ string) (context.Context, net.IP, error) {
 	return ctx, nil, nil
+}
+
+// unbound is a connection whose own address is not known here. The library must have one for its reply.
+type unbound struct{ net.Conn }
+
+func (unbound) LocalAddr() net.Addr { return &net.TCPAddr{IP: net.IPv4zero} }
+
+func (u unbound) CloseWrite() error {
+	if half, ok := u.Conn.(interface{ CloseWrite() error }); ok {
+		return half.CloseWrite()
+	}
+	return u.Close()
 }

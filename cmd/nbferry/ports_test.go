@@ -1,0 +1,53 @@
+package main
+
+import (
+	"fmt"
+	"net/url"
+	"os/exec"
+	"strings"
+	"testing"
+
+	"nbferry/testdata/testbed"
+)
+
+func TestOtherPortsAreReadThroughForwardAndProxy(t *testing.T) {
+	t.Parallel()
+	l := newStudent(t)
+	const shared = "Other users of this computer"
+	curl := func(args ...string) string {
+		out, _ := exec.CommandContext(t.Context(), "curl", append([]string{"-sS", "--noproxy", "", "--max-time", "180"}, args...)...).CombinedOutput()
+		return string(out)
+	}
+	serve := func(host string) (port string) {
+		return l.user.On(t, testbed.C1, fmt.Sprintf(`mkdir %[1]s; echo "on %[1]s" >%[1]s/index.html
+			setsid /usr/bin/python3 -um http.server --bind %[1]s --directory %[1]s 0 >%[1]s.log 2>&1 </dev/null &
+			until grep -soP 'port \K\d+' %[1]s.log; do sleep 0.05; done`, host))
+	}
+
+	proxy := l.ok("proxy", "test")
+	holds(t, proxy.stderr.String(), shared)
+	address := strings.TrimSpace(proxy.stdout.String())
+	equal(t, "a node's page by its internal name", curl("--proxy", address, "http://c1.cluster.test:"+serve("c1")), "on c1\n")
+
+	id, port := l.start().ID, serve("127.0.0.1")
+	for _, bad := range []string{"0", "65536", "web", "80.5", ""} {
+		holds(t, l.begin("forward", id, bad).exits(2).stderr.String(), "from 1 to 65535")
+		l.begin("proxy", "test", "--port", bad).exits(2)
+	}
+	forward := l.ok("forward", id, port)
+	holds(t, forward.stderr.String(), shared)
+	link := strings.TrimSpace(forward.stdout.String())
+	equal(t, "a page on the node's loopback", curl(link), "on 127.0.0.1\n")
+	again := decode[struct{ URL, State string }](l.ok("forward", id, port, "--json"))
+	equal(t, "the same forward as JSON", again.URL+" "+again.State, link+" listening")
+	holds(t, l.ok("list").stderr.String(), link, address)
+
+	for _, want := range []string{"true", "false"} {
+		holds(t, l.ok("forward", id, port, "--stop", "--json").stdout.String(), `"was_open":`+want)
+		holds(t, l.ok("proxy", "test", "--stop", "--json").stdout.String(), `"was_open":`+want)
+	}
+	holds(t, curl(link), "Failed to connect")
+	was, err := url.Parse(address)
+	must(t, err)
+	holds(t, curl("http://"+was.Host), "Failed to connect")
+}
