@@ -11,7 +11,6 @@ import (
 )
 
 func TestOtherPortsAreReadThroughForwardAndProxy(t *testing.T) {
-	t.Parallel()
 	l := newStudent(t)
 	const shared = "Other users of this computer"
 	curl := func(args ...string) string {
@@ -24,7 +23,7 @@ func TestOtherPortsAreReadThroughForwardAndProxy(t *testing.T) {
 			until grep -soP 'port \K\d+' %[1]s.log; do sleep 0.05; done`, host))
 	}
 
-	proxy := l.ok("proxy", "test")
+	proxy := l.ok("proxy", "uni")
 	holds(t, proxy.stderr.String(), shared)
 	address := strings.TrimSpace(proxy.stdout.String())
 	equal(t, "a node's page by its internal name", curl("--proxy", address, "http://c1.cluster.test:"+serve("c1")), "on c1\n")
@@ -32,7 +31,7 @@ func TestOtherPortsAreReadThroughForwardAndProxy(t *testing.T) {
 	id, port := l.start().ID, serve("127.0.0.1")
 	for _, bad := range []string{"0", "65536", "web", "80.5", ""} {
 		holds(t, l.begin("forward", id, bad).exits(2).stderr.String(), "from 1 to 65535")
-		l.begin("proxy", "test", "--port", bad).exits(2)
+		l.begin("proxy", "uni", "--port", bad).exits(2)
 	}
 	forward := l.ok("forward", id, port)
 	holds(t, forward.stderr.String(), shared)
@@ -44,7 +43,7 @@ func TestOtherPortsAreReadThroughForwardAndProxy(t *testing.T) {
 
 	for _, want := range []string{"true", "false"} {
 		holds(t, l.ok("forward", id, port, "--stop", "--json").stdout.String(), `"was_open":`+want)
-		holds(t, l.ok("proxy", "test", "--stop", "--json").stdout.String(), `"was_open":`+want)
+		holds(t, l.ok("proxy", "uni", "--stop", "--json").stdout.String(), `"was_open":`+want)
 	}
 	holds(t, curl(link), "Failed to connect")
 	was, err := url.Parse(address)

@@ -267,6 +267,21 @@ func TestAForwardOnAPlainServerFindsEveryAddress(t *testing.T) {
 	r.wantClosed(f.Address)
 }
 
+func TestAForwardOfAnAttachedSessionEndsWhenItIsDetached(t *testing.T) {
+	t.Parallel()
+	r := newRigWith(t, testbed.UserOptions{NodeKey: true}, testbed.SSHDOptions{})
+	_, output := r.byHand("")
+	opened, err := r.attach(output)
+	r.must(err)
+	port := nodePort()
+	r.serve(testbed.C1, "beside", "127.0.0.1", port)
+	f := r.forward(opened.Session.ID, port, ForwardListening)
+	r.reads(f, "beside")
+	_, err = r.broker.Stop(r.patience(), r.caller(), opened.Session.ID)
+	r.must(err)
+	r.wantClosed(f.Address)
+}
+
 func TestANodeIsVouchedForOnlyByNewsOverThisConnection(t *testing.T) {
 	timing, since := DefaultTiming(), time.Now()
 	before, after := since.Add(-time.Second), since.Add(time.Second)
