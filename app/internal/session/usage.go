@@ -1,18 +1,226 @@
 package session
 
-import "time"
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"nbferry/app/internal/session/usage"
+	"nbferry/app/internal/words"
+	"nbferry/notebook"
+	"nbferry/notebook/scheduler"
+)
 
 // UsageService is the part of Service that tells what a job has used.
-type UsageService interface{}
+type UsageService interface {
+	// Usage reports on a session's job, mid-run or after its end. Only a Thorough one signs in.
+	// Where the cluster cannot be reached it answers from what was last seen, and a note says so.
+	Usage(ctx context.Context, c Caller, id ID, effort Effort) (usage.Report, error)
+}
 
-// Gauges are what a job uses, against what it asked for.
-type Gauges struct{}
+// Gauges are what a job uses, against what it asked for. One field is set.
+type Gauges struct {
+	Live *usage.Gauges `json:"live,omitempty"`
+	// Final is that of a session that has ended, without its samples.
+	Final *usage.Report `json:"final,omitempty"`
+}
 
-// used is what the store keeps of a job's usage.
-type used struct{}
+// The alerts on what a job uses, with the action that each offers.
+const (
+	AlertMemoryLow AlertKind = "memory-low" // Open
+	AlertGPUUnused AlertKind = "gpu-unused" // Details
+)
 
-func (k *known) gauges() *Gauges { return nil }
+const (
+	notMeasured   Code = "not-measured"
+	neverMeasured Code = "never-measured"
+)
 
-func (k *known) usageAlerts(time.Time, *Timing) []Alert { return nil }
+// used is what the store keeps of a job's usage. It changes seldom, since each change rewrites the store.
+type used struct {
+	Kept    *notebook.Usage    `json:"measured,omitempty"`
+	Account *scheduler.Account `json:"account,omitempty"`
+	// OutOfMemory is the scheduler's word, which it may give for one step of a job that lives on.
+	OutOfMemory bool `json:"out_of_memory,omitempty"`
 
-func (j *job) readUsage(time.Time) {}
+	latest *notebook.Usage
+}
+
+// IsZero keeps what is not stored from counting as a change.
+func (u used) IsZero() bool { return u.Kept == nil && u.Account == nil && !u.OutOfMemory }
+
+func (u used) measured() *notebook.Usage { return cmp.Or(u.latest, u.Kept) }
+
+func (j *job) readUsage(time.Time) {
+	j.Used.OutOfMemory = j.Used.OutOfMemory || j.report.Ending == scheduler.OutOfMemory
+	j.takeUsage(j.report.Usage)
+}
+
+func (j *job) takeUsage(u *notebook.Usage) {
+	const keepEvery = 600
+	if before := j.Used.measured(); u != nil && (before == nil || u.Seconds >= before.Seconds) {
+		j.Used.latest = u
+	}
+	u = j.Used.latest
+	if u != nil && (j.leaving() || j.Used.Kept == nil || u.Seconds >= j.Used.Kept.Seconds+keepEvery) {
+		kept := *u
+		kept.RecentCores, kept.RecentMegabytes, kept.GPUs = nil, nil, slices.Clone(u.GPUs)
+		for i := range kept.GPUs {
+			kept.GPUs[i].Recent = nil
+		}
+		j.Used.Kept = &kept
+	}
+}
+
+func (k *known) terms() usage.Terms {
+	return usage.Terms{Request: k.Request, Unscheduled: k.Scheduler.Kind().Local, NoMemory: k.Cluster.Preset().NoMemory, Batch: k.batchWork()}
+}
+
+func (k *known) batchWork() bool { return false }
+
+// runs are the current job and those that it was renewed from, where anything is known of them.
+func (k *known) runs() (runs []usage.Run) {
+	current := k.current()
+	for _, j := range k.Jobs {
+		if j.Number <= current.Number && !j.Spare && (j.Used.measured() != nil || j.Used.Account != nil) {
+			runs = append(runs, usage.Run{
+				JobID: j.ID, Node: j.Node, Ended: j.gone(), Measured: j.Used.measured(), Account: j.Used.Account,
+				OutOfMemory: j.Used.OutOfMemory || j.Verdict == scheduler.OutOfMemory,
+			})
+		}
+	}
+	return runs
+}
+
+func (k *known) gauges() *Gauges {
+	j := k.current()
+	switch {
+	case j == nil:
+	case k.ended():
+		// The card of a start that failed has better things to say.
+		if runs := k.runs(); slices.ContainsFunc(runs, usage.Run.Worked) {
+			return &Gauges{Final: new(k.terms().Assess(runs))}
+		}
+	case j.Used.latest != nil && j.Used.latest.WorkSeconds > 0 && k.link.phase == linkUp:
+		return &Gauges{Live: new(k.terms().Gauges(j.Used.latest))}
+	}
+	return nil
+}
+
+func (k *known) usageAlerts(_ time.Time, t *Timing) (alerts []Alert) {
+	j := k.current()
+	u := j.Used.latest
+	if u == nil {
+		return nil
+	}
+	if terms := k.terms(); terms.MemoryTight(u) {
+		message := words.Text("alert.memory-low-server")
+		if limit := terms.MemoryLimit(u); limit > 0 {
+			message = words.With("alert.memory-low", words.Args{"Subject": usage.Memory(limit)})
+		}
+		alerts = append(alerts, Alert{AlertMemoryLow, message})
+	}
+	// A notebook that is wholly idle has an alert of its own.
+	idle, wait := j.report.Status != nil && j.report.Status.Idle >= t.Idle, t.Idle/2
+	if !idle && slices.ContainsFunc(u.GPUs, func(card notebook.GPUUsage) bool { return card.Measured && card.IdleSeconds >= wait.Seconds() }) {
+		alerts = append(alerts, Alert{AlertGPUUnused, words.With("alert.gpu-unused", words.Args{"Subject": span(wait)})})
+	}
+	return alerts
+}
+
+// usageRead is what a call has found out about one job.
+type usageRead struct {
+	job      int
+	measured *notebook.Usage
+	account  *scheduler.Account
+}
+
+func (e usageRead) apply(k *known, _ time.Time, _ *Timing) {
+	j := k.job(e.job)
+	j.takeUsage(e.measured)
+	j.Used.Account = cmp.Or(e.account, j.Used.Account)
+}
+
+// Usage implements Service.
+func (b *Broker) Usage(ctx context.Context, caller Caller, id ID, effort Effort) (usage.Report, error) {
+	c, leave := b.enter(ctx, caller)
+	defer leave()
+	r, err := b.runner(id)
+	if err != nil {
+		return usage.Report{}, err
+	}
+	if r.latest.get().Attached != nil {
+		return usage.Report{}, problem(neverMeasured)
+	}
+	var samples []usage.Sample
+	read := func(conn *connection) (err error) {
+		samples, err = c.fetchUsage(r, conn)
+		return err
+	}
+	fresh := false
+	if status := r.link().status.get(); effort == Thorough && r.latest.get().Jobs[0].Launched {
+		if err = c.resume(r); err == nil {
+			// The job may have ended while nobody was connected.
+			_, _ = c.await(r, time.After(b.timing.SettleWait), func(o *outcome) bool { return o.settled() || o.session.State == Running })
+			err = c.use(r.link(), read)
+		}
+		fresh = err == nil
+	} else if effort == Quiet && status.phase == linkUp {
+		fresh = read(status.connection) == nil
+	}
+	o := r.latest.get()
+	runs := o.runs()
+	switch {
+	case err != nil && (runs == nil || c.ctx.Err() != nil):
+		return usage.Report{}, err
+	case runs == nil:
+		return usage.Report{}, problem(notMeasured)
+	}
+	report := o.terms().Assess(runs)
+	if report.JobID == o.current().ID {
+		report.Samples = samples
+	}
+	if !fresh && !o.ended() {
+		report.Notes = append(report.Notes, words.Text("usage.note.stale"))
+	}
+	return report, nil
+}
+
+// fetchUsage brings the session up to date, and returns the current job's whole run.
+func (c *call) fetchUsage(r *runner, conn *connection) ([]usage.Sample, error) {
+	ctx, cancel := context.WithTimeout(c.ctx, c.broker.timing.Survey)
+	defer cancel()
+	o := r.latest.get()
+	site, current := r.link().siteOf(ctx, conn, o.Scheduler), o.current()
+	measured, samples, err := site.Usage(ctx, o.ref(current))
+	if err != nil {
+		return nil, err
+	}
+	r.send(usageRead{job: current.Number, measured: measured})
+	for _, j := range o.Jobs {
+		if j.gone() && j.ID != "" && !j.Spare && j.Used.Account == nil {
+			r.send(usageRead{job: j.Number, account: c.finalAccount(ctx, site, o.ref(&j), &j)})
+		}
+	}
+	return samples, nil
+}
+
+// finalAccount gives the scheduler's database a moment to hear of a job that has just ended.
+func (c *call) finalAccount(ctx context.Context, site notebook.Site, ref notebook.Job, j *job) *scheduler.Account {
+	t := &c.broker.timing
+	for wait := t.Recheck; ; wait *= 2 {
+		account, _ := site.Account(ctx, ref, j.ID) // The job's own figures stand in.
+		if account != nil && account.Final {
+			return account
+		}
+		if account == nil || c.broker.clock.now().Sub(j.GoneAt) > t.Cleanup || j.Node == "" {
+			return nil
+		}
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(wait):
+		}
+	}
+}

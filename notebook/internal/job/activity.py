@@ -4,11 +4,13 @@ import os
 import shutil
 import subprocess
 import time
-from typing import Dict, Iterator, NamedTuple, Set, Tuple
+from typing import Dict, Iterator, List, NamedTuple, Set, Tuple
 
 # An idle kernel or shell stays well under this share of a core.
 WORKING_SHARE = 0.03
 TICKS_PER_SECOND = os.sysconf("SC_CLK_TCK")
+# Measuring the job is not work. The sampler and what it runs have this in their environment.
+SAMPLER = b"NBFERRY_SAMPLER=1"
 
 
 class Process(NamedTuple):
@@ -35,6 +37,14 @@ def own_processes() -> Iterator[Process]:
             yield Process(int(entry.name), int(fields[1]), head.partition("(")[2], int(fields[19]), ticks)
 
 
+def environment(pid: int) -> List[bytes]:
+    try:
+        with open("/proc/{}/environ".format(pid), "rb") as file:
+            return file.read().split(b"\0")
+    except OSError:
+        return []
+
+
 class Watcher:
     """Follows the job's processes: those that inherited its mark, and their children."""
 
@@ -53,19 +63,13 @@ class Watcher:
             key = (process.pid, process.began)
             member = self.belongs.get(key)
             if member is None:
-                member = process.parent in found or self.is_marked(process.pid)
+                variables = environment(process.pid)
+                member = (process.parent in found or self.mark in variables) and SAMPLER not in variables
             belongs[key] = member
             if member:
                 found[process.pid] = process
         self.belongs = belongs
         return found
-
-    def is_marked(self, pid: int) -> bool:
-        try:
-            with open("/proc/{}/environ".format(pid), "rb") as file:
-                return self.mark in file.read().split(b"\0")
-        except OSError:
-            return False
 
     def working(self) -> bool:
         """Reports whether there was work since the last call."""

@@ -1,0 +1,209 @@
+package usage
+
+import (
+	"math"
+	"slices"
+	"strings"
+
+	"nbferry/app/internal/settings"
+	"nbferry/app/internal/words"
+	"nbferry/notebook"
+	"nbferry/notebook/scheduler"
+)
+
+// Advice is what to ask for next time, on each node.
+type Advice struct {
+	Message       string `json:"message"`
+	Cores         int    `json:"cpu_cores"`
+	Memory        int64  `json:"memory_bytes"`
+	MemoryPerCore int64  `json:"memory_per_core_bytes"`
+	GPUs          int    `json:"gpus"`
+	// Change makes a request follow it. It always names the cores and the memory, as flags may have overridden the profile's.
+	Change settings.Change `json:"change"`
+}
+
+// FollowedBy reports whether r asks for what is advised.
+func (a *Advice) FollowedBy(r settings.Request) bool {
+	changed, err := a.Change.Apply(r)
+	return err == nil && len(settings.Between(r, changed)) == 0
+}
+
+const (
+	leastWorkSeconds = 600
+	// A notebook that computed for less than this was only left open.
+	leastBusySeconds = 20
+	memoryMargin     = 1.25
+	// Jupyter and a program's helper threads take up to this much of a core beside the work.
+	coreSlack = 0.25
+	// fullShare of the cores is all of them.
+	fullShare = 0.9
+)
+
+// evidence is what a session's jobs say together, set-up left out.
+type evidence struct {
+	notebook.Peak
+	work, busy float64
+	ranOut     bool
+	// idle are the cards, of the job that had the fewest such, that were never used.
+	cards int
+	idle  []string
+}
+
+func gather(runs []Run) (e evidence) {
+	for _, run := range runs {
+		u := run.measured()
+		e.Cores, e.Memory = max(e.Cores, u.WorkPeak.Cores), max(e.Memory, u.WorkPeak.Memory)
+		e.work, e.busy, e.ranOut = e.work+u.WorkSeconds, e.busy+u.BusySeconds, e.ranOut || run.ranOut()
+		if run.ranOut() {
+			e.Memory = max(e.Memory, u.Peak.Memory)
+		}
+		var idle []string
+		for _, card := range u.GPUs {
+			if unused(card) {
+				idle = append(idle, card.Number)
+			}
+		}
+		if len(u.GPUs) > 0 && (e.cards == 0 || len(idle) <= len(e.idle)) {
+			e.cards, e.idle = len(u.GPUs), idle
+		}
+	}
+	return e
+}
+
+// advise gives advice, or the reason why not. Running out of memory calls for more however soon it came.
+func (t Terms) advise(runs []Run, had Share) (*Advice, string) {
+	e, grant := gather(runs), runs[len(runs)-1].measured().Grant
+	enough := e.work >= leastWorkSeconds && (t.Batch || e.busy >= leastBusySeconds)
+	switch {
+	case enough || e.ranOut:
+	case !slices.ContainsFunc(runs, func(r Run) bool { return r.Measured != nil }):
+		return nil, words.Text("usage.no-advice.unmeasured")
+	case e.work < leastWorkSeconds:
+		return nil, words.Text("usage.no-advice.short")
+	default:
+		return nil, words.Text("usage.no-advice.idle")
+	}
+
+	used := max(1, int(math.Ceil(e.Cores-coreSlack)))
+	filled := had.CoresAsked && e.Cores >= fullShare*float64(had.Cores)
+	a := &Advice{Cores: used, GPUs: e.cards - len(e.idle)}
+	// A run that was cut short may not have got to its widest part, or to its GPUs.
+	if had.CoresAsked && (filled || e.ranOut) {
+		a.Cores = max(used, had.Cores)
+	}
+	if e.ranOut {
+		a.GPUs, e.idle = e.cards, nil
+	}
+	tasks := t.tasksOnNode(had, grant)
+	a.Cores = roundUp(a.Cores, tasks)
+	a.size(e, had)
+
+	to := t.Request
+	to.CPUsPerTask = a.Cores / tasks
+	switch {
+	case t.NoMemory:
+	case to.MemoryPerCPU > 0 && !t.Unscheduled:
+		a.Memory = a.MemoryPerCore * int64(a.Cores)
+		to.MemoryPerCPU = scheduler.Memory(a.MemoryPerCore / megabyte)
+	default:
+		to.Memory, to.MemoryPerCPU = scheduler.Memory(a.Memory/megabyte), 0
+	}
+	to.Resources = withoutCards(to.Resources, e)
+	from := t.Request
+	if from.CPUsPerTask = 0; !t.NoMemory {
+		from.Memory, from.MemoryPerCPU = 0, 0
+	}
+	a.Change = settings.Between(from, to)
+	a.Message = a.spell(e, had, used, filled, grant.Nodes > 1)
+	return a, ""
+}
+
+// tasksOnNode is kept, as a program's number of tasks is its own affair.
+func (t Terms) tasksOnNode(had Share, grant notebook.Grant) int {
+	if t.Unscheduled {
+		return 1
+	}
+	tasks, nodes := t.Request.Cores()/max(t.Request.CPUsPerTask, 1), max(grant.Nodes, 1)
+	return max(1, min(roundUp(tasks, nodes)/nodes, had.Cores))
+}
+
+// size sets the memory, in whole gigabytes. It goes below one only for a request that already did.
+func (a *Advice) size(e evidence, had Share) {
+	const step = 256 * megabyte
+	// Whole megabytes, so that a few bytes do not cost a gigabyte.
+	need := int64(memoryMargin*float64(e.Memory)) / megabyte * megabyte
+	if e.ranOut && had.MemoryAsked {
+		need = max(need, 2*had.Memory)
+	}
+	a.Memory = roundUp(max(need, 1), gigabyte)
+	if had.MemoryAsked && had.Memory < gigabyte && need < gigabyte {
+		a.Memory = had.Memory
+		if need > had.Memory {
+			a.Memory = roundUp(need, step)
+		}
+	}
+	a.MemoryPerCore = a.Memory
+	if a.Cores > 1 {
+		a.MemoryPerCore = roundUp((a.Memory+int64(a.Cores)-1)/int64(a.Cores), step)
+	}
+}
+
+// withoutCards leaves the last card to a request that names its partition, which may take no job without one.
+func withoutCards(r scheduler.Resources, e evidence) scheduler.Resources {
+	asked, left := r.AskedGPUs(), e.cards-len(e.idle)
+	switch {
+	case len(e.idle) == 0:
+	case r.Cards != "":
+		kept := slices.DeleteFunc(strings.Split(r.Cards, ","), func(number string) bool { return slices.Contains(e.idle, number) })
+		if r.Cards = strings.Join(kept, ","); len(kept) == 0 {
+			r.GPUs = scheduler.GPUs{}
+		}
+	case asked.Count == 0:
+	case left > 0 || r.Partition != "":
+		asked.Count = max(1, asked.Count*left/e.cards)
+		r = r.WithGPUs(asked)
+	case r.GPUs.Count > 0:
+		r.GPUs = scheduler.GPUs{}
+	default:
+		r.GRES = ""
+	}
+	return r
+}
+
+func (a *Advice) spell(e evidence, had Share, used int, filled, severalNodes bool) string {
+	args := words.Args{
+		"HadCores": cores(had.Cores), "HadMemory": Memory(had.Memory), "UsedCores": cores(used), "UsedMemory": Memory(e.Memory),
+		"Cores": cores(a.Cores), "Memory": Memory(a.Memory), "PerCore": amount(a.MemoryPerCore, 2), "Subject": strings.Join(e.idle, ", "),
+	}
+	var said []string
+	say := func(id words.ID) { said = append(said, words.With("usage.advice."+id, args)) }
+	switch {
+	case e.ranOut:
+		say("ran-out")
+	case had.CoresAsked && had.MemoryAsked:
+		say("asked-and-used")
+	default:
+		say("used")
+	}
+	switch {
+	case !e.ranOut && had.CoresAsked && had.MemoryAsked && a.Cores == had.Cores && a.Memory == had.Memory:
+		say("keep")
+	case a.Cores > 1 && a.MemoryPerCore*int64(a.Cores) == a.Memory:
+		say("next-per-core")
+	default:
+		say("next")
+	}
+	if severalNodes {
+		say("each-node")
+	}
+	if filled && !e.ranOut {
+		say("filled")
+	}
+	if len(e.idle) > 0 {
+		args["Subject"] = words.Count("usage.card-word", len(e.idle)) + " " + args["Subject"]
+		say("idle-cards")
+	}
+	return strings.Join(said, " ")
+}
+
+func roundUp[N int | int64](n, step N) N { return (n + step - 1) / step * step }

@@ -1,0 +1,209 @@
+"""Measures the CPU time and memory of the job's processes on this node, from /proc."""
+
+import os
+import re
+import time
+from typing import Dict, List, NamedTuple, Optional, Set
+
+TICKS_PER_SECOND = os.sysconf("SC_CLK_TCK")
+PAGE = os.sysconf("SC_PAGE_SIZE")
+CLOCK_BOOTTIME = 7
+PF_FORKNOEXEC = 0x40
+# A container's or a step's first process gets the job's mark only some time after it began.
+YOUNG_SECONDS = 10
+# Mapped files count up to this much in a process. Beyond its programs they are data, which the kernel can drop.
+MAPPED_BYTES = 256 << 20
+# Finding out which pages are shared walks page tables, and may take this share of a core.
+SHARING_BUDGET = 0.002
+
+INSTALLERS = re.compile(
+    rb"(?:(?:\S*/)?(?:python[\d.]*|(?:ba)?sh) (?:-\w+ )*(?:-m)?)?(?:\S*/)?"
+    rb"(?:virtualenv|venv|ensurepip|(?:pip[\d.]*|uv|uv pip|poetry|pixi|pipenv|conda|conda env|conda-env|(?:micro)?mamba)"
+    rb" (?:-\S+ )*(?:install|download|wheel|sync|create|update|venv)|(?:apptainer|singularity) (?:pull|build)) "
+)
+
+
+class Stat(NamedTuple):
+    name: bytes
+    parent: int
+    began: int
+    # CPU time: its own, and that of the children that it has waited for.
+    own: int
+    reaped: int
+    resident: int
+    forked: bool
+
+
+class Reading(NamedTuple):
+    # Since the reading before.
+    cpu_seconds: float
+    memory: int
+    memory_peak: int
+    installing: bool
+    some_ended: bool
+
+
+def read(path: str) -> bytes:
+    """Returns the start of a file, or nothing."""
+    try:
+        file = os.open(path, os.O_RDONLY)
+        try:
+            return os.read(file, 1 << 16)
+        finally:
+            os.close(file)
+    except OSError:
+        return b""
+
+
+def read_all(path: str) -> bytes:
+    try:
+        with open(path, "rb") as file:
+            return file.read()
+    except OSError:
+        return b""
+
+
+def kilobytes(text: bytes, name: bytes) -> int:
+    """Returns, in bytes, the sum of the lines like "Name: 12 kB"."""
+    return sum(int(n) for n in re.findall(b"\n" + name + rb":\s*(\d+)", b"\n" + text)) << 10
+
+
+def uptime() -> float:
+    return time.clock_gettime(CLOCK_BOOTTIME)
+
+
+def stat_of(pid: int) -> Optional[Stat]:
+    name, _, tail = read("/proc/%d/stat" % pid).rpartition(b")")
+    f = tail.split(None, 22)
+    if len(f) < 23:
+        return None
+    own, reaped, forked = int(f[11]) + int(f[12]), int(f[13]) + int(f[14]), bool(int(f[6]) & PF_FORKNOEXEC)
+    return Stat(name, int(f[1]), int(f[19]), own, reaped, int(f[21]) * PAGE, forked)
+
+
+class Member:
+    """One of the job's processes, as it was last seen."""
+
+    def __init__(self, pid: int, stat: Stat, inherited: int) -> None:
+        self.pid = pid
+        self.stat = stat._replace(name=b"", own=0, reaped=0, resident=0)
+        self.installer = False
+        # held leaves mapped data out, and shared is the part of its resident memory that others answer for.
+        self.held = self.high_water = 0
+        self.shared = min(inherited, stat.resident)
+        # Time that was counted in children that have ended, and is about to show in stat.reaped.
+        self.counted = self.counted_before = 0
+
+    def advance(self, stat: Stat) -> int:
+        """Takes in a new look, and returns the CPU ticks that have not been counted yet."""
+        before, self.stat = self.stat, stat
+        if (stat.name, stat.forked) != (before.name, before.forked):
+            self.installer = bool(INSTALLERS.match(read("/proc/%d/cmdline" % self.pid).replace(b"\0", b" ")))
+            if not stat.forked:
+                self.shared = self.high_water = 0
+        fresh = stat.reaped - before.reaped - self.counted_before - self.counted
+        # A child may have ended just after its parent was read. One that is never waited for must not leave a debt.
+        self.counted_before, self.counted = min(self.counted, max(0, -fresh)), 0
+        return stat.own - before.own + max(0, fresh)
+
+    def weigh(self) -> int:
+        """Reads its memory, and returns how far above that it has been since the last time."""
+        status = read("/proc/%d/status" % self.pid)
+        resident, high_water = kilobytes(status, b"VmRSS"), kilobytes(status, b"VmHWM")
+        self.held = resident - max(0, kilobytes(status, b"RssFile") - MAPPED_BYTES)
+        before, self.high_water = self.high_water, high_water
+        return high_water - resident if high_water > before else 0
+
+
+class Tree:
+    """Follows the root, the processes that inherited the job's mark, and their children."""
+
+    def __init__(self, root: int, mark: str) -> None:
+        self.mark = os.fsencode(mark)
+        self.root = root
+        stat = stat_of(root)
+        if not stat:
+            raise ProcessLookupError(root)
+        self.began = stat.began
+        self.members = {root: Member(root, stat, 0)}
+        self.listed: Set[str] = set()
+        self.young: Set[int] = set()
+        self.newest = b""
+        self.sharing_due = 0.0
+        # CPU time that went into telling shared pages apart.
+        self.sharing_cost = 0.0
+
+    def newcomers(self) -> Set[int]:
+        """Looks at each of the node's processes once, as there may be thousands."""
+        newest = read("/proc/loadavg").rpartition(b" ")[2]
+        if newest and newest == self.newest:
+            return set()
+        before, self.listed, self.newest = self.listed, set(os.listdir("/proc")), newest
+        return {int(name) for name in self.listed - before if name.isdigit()}
+
+    def admit(self, stats: Dict[int, Stat]) -> None:
+        candidates = [(stat_of(pid), pid) for pid in (self.newcomers() | self.young) - set(stats)]
+        self.young = set()
+        grown = (uptime() - YOUNG_SECONDS) * TICKS_PER_SECOND
+        # The srun that started the job has the mark too, where the node is also the login node.
+        for began, pid, stat in sorted((s.began, pid, s) for s, pid in candidates if s and s.began >= self.began):
+            parent = stats.get(stat.parent)
+            if parent or self.mark in read_all("/proc/%d/environ" % pid).split(b"\0"):
+                stats[pid] = stat
+                self.members[pid] = Member(pid, stat, parent.resident if parent and stat.forked else 0)
+            elif began > grown:
+                self.young.add(pid)
+
+    def bury(self, ended: List[Member]) -> None:
+        for member in ended:
+            heir = self.members.get(member.stat.parent)
+            for _ in ended:
+                if heir in ended:
+                    heir = self.members.get(heir.stat.parent)
+                else:
+                    break
+            if heir:
+                heir.counted += member.stat.own + member.stat.reaped + member.counted_before
+        for member in ended:
+            del self.members[member.pid]
+
+    def divide_shared_pages(self) -> None:
+        """Forked workers each show all of their parent's memory as their own."""
+        sizes = [member.stat.resident for member in self.members.values()]
+        if sum(sizes) < 1.05 * max(sizes, default=0):
+            for member in self.members.values():
+                member.shared = 0
+        elif uptime() >= self.sharing_due:
+            before = time.process_time()
+            for pid, member in self.members.items():
+                pages = read("/proc/%d/smaps_rollup" % pid) or read_all("/proc/%d/smaps" % pid)
+                if pages:
+                    member.shared = kilobytes(pages, b"Rss") - kilobytes(pages, b"Pss")
+            cost = time.process_time() - before
+            self.sharing_cost += cost
+            self.sharing_due = uptime() + cost / SHARING_BUDGET
+
+    def look(self) -> Reading:
+        stats, ended = {}, []
+        for pid, member in self.members.items():
+            stat = stat_of(pid)
+            if stat and stat.began == member.stat.began:
+                stats[pid] = stat
+            else:
+                ended.append(member)
+        self.bury(ended)
+        self.admit(stats)
+        ticks = above = 0
+        for pid, stat in stats.items():
+            member = self.members[pid]
+            changed = stat != member.stat
+            ticks += member.advance(stat)
+            if changed:
+                above = max(above, member.weigh())
+        self.divide_shared_pages()
+        members = self.members.values()
+        memory = sum(max(0, min(m.held, m.stat.resident - m.shared)) for m in members)
+        # Pages may have stopped being shared since they were divided.
+        memory = max([memory] + [m.held for m in members])
+        installing = any(m.installer for m in members)
+        return Reading(ticks / TICKS_PER_SECOND, memory, memory + above, installing, bool(ended))
