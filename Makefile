@@ -2,12 +2,29 @@
 PACKAGES := ./... ./testdata/testbed
 TEST_FLAGS :=
 
-.PHONY: build demo test test-all bench lint cross clean
+.PHONY: build install uninstall dist metadata demo test test-all test-dist bench lint cross clean
 
-build:
+build: metadata
 	@testdata/install build
 	CGO_ENABLED=0 go build -o bin/ ./cmd/nbferry
 	go build -o bin/ ./cmd/nbferry-desktop
+
+# Both take PREFIX, which is ~/.local by default, and DESTDIR.
+install: metadata
+	@assets/packaging/pack install
+
+uninstall:
+	@assets/packaging/install --uninstall
+
+dist: metadata
+	@testdata/install build dist
+	@assets/packaging/pack all
+
+# Some editors, and sed -i, put a file in the place of a link. The edit then moves to where the programs read it.
+metadata:
+	@if [ ! -L FyneApp.toml ] && grep -q '^\[Details]' FyneApp.toml; then \
+		mv FyneApp.toml assets/ && ln -s assets/FyneApp.toml .; \
+	fi
 
 demo:
 	@testdata/demo
@@ -18,17 +35,24 @@ test test-all:
 	go build -race -o bin/race/ ./cmd/...
 	testdata/cluster/cluster run .ci/test $(TEST_FLAGS) $(PACKAGES)
 
+test-dist: dist
+	@testdata/install cluster desktop packages
+	testdata/cluster/cluster run testdata/packages/run $(TEST_FLAGS)
+
 bench:
 	@testdata/bench/run
 
 lint:
 	@testdata/install build lint
-	.ci/lint $(PACKAGES)
+	.ci/lint $(PACKAGES) ./testdata/packages
 
+# Vet compiles the tests too. With the ci tag Fyne needs no C compiler for Windows, but still Apple's for macOS.
 cross:
 	CGO_ENABLED=0 GOOS=linux GOARCH=amd64 go build -o bin/linux/ ./cmd/nbferry
 	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go build -o bin/macos/ ./cmd/nbferry
 	CGO_ENABLED=0 GOOS=windows GOARCH=amd64 go build -o bin/windows/ ./cmd/nbferry
+	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go vet $$(go list ./... | grep -vE '/app/gui(/internal/look)?$$|-desktop$$')
+	CGO_ENABLED=0 GOOS=windows GOARCH=amd64 go vet -tags ci ./...
 
 clean:
-	rm -rf bin
+	rm -rf bin dist
