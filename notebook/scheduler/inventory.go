@@ -3,6 +3,7 @@ package scheduler
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"regexp"
 	"slices"
@@ -160,10 +161,20 @@ type nodeGroup struct {
 // count fills in all that follows from the nodes, once the partitions are there.
 func (inv *Inventory) count(groups []nodeGroup) {
 	models, features := map[string]*GPUModel{}, map[string]bool{}
+	partitions := map[string]*Partition{}
+	for i := range slices.Backward(inv.Partitions) {
+		partitions[inv.Partitions[i].Name] = &inv.Partitions[i]
+	}
+	// Where memory or features differ from node to node, there are thousands of kinds.
+	places := map[[2]string]int{}
 	for _, g := range groups {
+		kind := fmt.Sprint(g.Cores, int64(g.Memory), g.GPUs, g.Features)
 		for _, name := range g.partitions {
-			if p := inv.partition(name); p != nil {
-				p.add(g.NodeKind)
+			p, key := partitions[name], [2]string{name, kind}
+			if i, seen := places[key]; seen {
+				p.Nodes[i].Count += g.Count
+			} else if p != nil {
+				places[key], p.Nodes = len(p.Nodes), append(p.Nodes, g.NodeKind)
 			}
 		}
 		for _, feature := range g.Features {
@@ -196,17 +207,6 @@ func (inv *Inventory) partition(name string) *Partition {
 		return &inv.Partitions[i]
 	}
 	return nil
-}
-
-func (p *Partition) add(kind NodeKind) {
-	i := slices.IndexFunc(p.Nodes, func(other NodeKind) bool {
-		return other.Cores == kind.Cores && other.Memory == kind.Memory && slices.Equal(other.GPUs, kind.GPUs) && slices.Equal(other.Features, kind.Features)
-	})
-	if i < 0 {
-		p.Nodes = append(p.Nodes, kind)
-	} else {
-		p.Nodes[i].Count += kind.Count
-	}
 }
 
 // cap lowers the partition's own limits to what its nodes have.

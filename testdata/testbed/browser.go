@@ -11,8 +11,9 @@ import (
 
 // Chromium is a headless browser with a new profile. Its tabs share cookies.
 type Chromium struct {
-	t   testing.TB
-	ctx context.Context
+	t    testing.TB
+	ctx  context.Context
+	stop func()
 }
 
 // Browser starts the Chromium on PATH. It skips the test under -short.
@@ -36,8 +37,11 @@ func Browser(t testing.TB) *Chromium {
 	if err := chromedp.Do(ctx); err != nil {
 		t.Fatalf(`starting Chromium, which "make test" installs: %v`, err)
 	}
-	return &Chromium{t: t, ctx: ctx}
+	return &Chromium{t: t, ctx: ctx, stop: func() { stop(); stopProcess() }}
 }
+
+// Close ends the browser before the test does.
+func (c *Chromium) Close() { c.stop() }
 
 // Tab is a page in the browser. Its methods fail the test that made the browser.
 type Tab struct {

@@ -180,19 +180,47 @@ func execution(code string) message {
 	return request
 }
 
-func (k Kernel) ask(ctx context.Context, request message, last func(*message) bool) (string, error) {
+// Connect returns a Run that keeps to one websocket, as a tab does. Nothing answers
+// Jupyter's pings between two calls, so they must not be more than a few seconds apart.
+func (k Kernel) Connect() (run func(code string) string) {
+	t := k.server.t
+	t.Helper()
+	conn, err := k.dial(t.Context())
+	must(t, err)
+	t.Cleanup(func() { _ = conn.CloseNow() })
+	return func(code string) string {
+		t.Helper()
+		out, err := exchange(t.Context(), conn, execution(code), (*message).isIdle)
+		must(t, err)
+		return out
+	}
+}
+
+func (k Kernel) dial(ctx context.Context) (*websocket.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, Patience)
 	defer cancel()
-	id := rand.Text()
-	address := k.server.Base + "api/kernels/" + k.ID + "/channels?session_id=" + id
+	address := k.server.Base + "api/kernels/" + k.ID + "/channels?session_id=" + rand.Text()
 	//nolint:bodyclose // the library closes it
 	conn, _, err := websocket.Dial(ctx, address, &websocket.DialOptions{HTTPClient: jupyterClient, HTTPHeader: k.server.header()})
+	if err == nil {
+		conn.SetReadLimit(64 << 20)
+	}
+	return conn, err
+}
+
+func (k Kernel) ask(ctx context.Context, request message, last func(*message) bool) (string, error) {
+	conn, err := k.dial(ctx)
 	if err != nil {
 		return "", err
 	}
 	defer func() { _ = conn.CloseNow() }()
-	conn.SetReadLimit(64 << 20)
+	return exchange(ctx, conn, request, last)
+}
 
+func exchange(ctx context.Context, conn *websocket.Conn, request message, last func(*message) bool) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, Patience)
+	defer cancel()
+	id := rand.Text()
 	request.Header.ID, request.Header.Session, request.Header.Version = id, id, "5.3"
 	if err := wsjson.Write(ctx, conn, request); err != nil {
 		return "", err

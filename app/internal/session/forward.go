@@ -36,7 +36,8 @@ func (r *runner) route(s Session, now time.Time) {
 	if next != r.routed && r.port != nil {
 		route := port.Route{Server: next.job, Page: next.page}
 		if next.over != nil {
-			route.Dial = r.dialer(next, *k.target())
+			route.Ahead = r.dialer(next, *k.target())
+			route.Dial = r.reporting(route.Ahead, next.job)
 		}
 		r.port.Set(route)
 		if before := r.routed; before.over != nil && before.job != next.job {
@@ -52,13 +53,20 @@ func (r *runner) route(s Session, now time.Time) {
 
 func (r *runner) dialer(to routing, target reach) port.Dialer {
 	return func(ctx context.Context) (net.Conn, error) {
-		bounded, cancel := context.WithTimeout(ctx, r.broker.timing.Probe)
+		ctx, cancel := context.WithTimeout(ctx, r.broker.timing.Probe)
 		defer cancel()
-		conn, err := to.over.dial(bounded, to.way, target.server)
+		return to.over.dial(ctx, to.way, target.server)
+	}
+}
+
+// reporting has a dial that fails put the job's server in doubt.
+func (r *runner) reporting(dial port.Dialer, job int) port.Dialer {
+	return func(ctx context.Context) (net.Conn, error) {
+		conn, err := dial(ctx)
 		if err != nil && ctx.Err() == nil {
 			// The runner may be closing this very port, which ends ctx.
 			select {
-			case r.events <- delivery{dialFailed{to.job}, make(chan struct{})}:
+			case r.events <- delivery{dialFailed{job}, make(chan struct{})}:
 			case <-ctx.Done():
 			}
 		}

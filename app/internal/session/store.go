@@ -46,11 +46,15 @@ type lessons struct {
 	Scheduler settings.Scheduler `json:"scheduler,omitempty"`
 	// OnScratch is set once a job that could not write to home has run from scratch.
 	OnScratch bool `json:"on_scratch,omitempty"`
+	// Ports are those of the latest notebooks, newest first.
+	Ports []usualPort `json:"ports,omitempty"`
 }
 
 // A store is what this computer keeps between runs. It holds no secret.
 type store struct {
 	dir string
+	// offerings holds each link's Offerings once their file has been read, as that can be megabytes.
+	offerings sync.Map
 
 	mu      sync.Mutex
 	content storeContent

@@ -100,8 +100,9 @@ func (l *link) survey(ctx context.Context, conn *connection, fresh time.Duration
 	} else if err != nil {
 		return last, err
 	}
-	// It is only asked again if this cannot be written.
 	if text, err := json.Marshal(found); err == nil && l.life.Err() == nil {
+		l.broker.store.offerings.Store(l.key, found)
+		// It is only asked again, after a restart, if this cannot be written.
 		_ = atomic.WriteFile(l.offeringsPath(), bytes.NewReader(text))
 	}
 	return found, nil
@@ -111,13 +112,13 @@ func (l *link) survey(ctx context.Context, conn *connection, fresh time.Duration
 func (l *link) inventory(ctx context.Context, conn *connection) (scheduler.Inventory, error) {
 	ctx, cancel := context.WithTimeout(ctx, l.broker.timing.Survey)
 	defer cancel()
-	cluster, err := l.site(ctx, conn)
+	site, err := l.site(ctx, conn)
 	if err != nil {
 		return scheduler.Inventory{}, err
 	}
-	inventory, err := cluster.Inventory(ctx)
-	site := l.cluster.get().Preset()
-	for _, suffix := range site.AccountSuffixes {
+	inventory, err := site.Inventory(ctx)
+	preset := l.cluster.get().Preset()
+	for _, suffix := range preset.AccountSuffixes {
 		inventory.DefaultAccount = strings.TrimSuffix(inventory.DefaultAccount, suffix)
 		for i, account := range inventory.Accounts {
 			inventory.Accounts[i] = strings.TrimSuffix(account, suffix)
@@ -125,7 +126,7 @@ func (l *link) inventory(ctx context.Context, conn *connection) (scheduler.Inven
 	}
 	slices.Sort(inventory.Accounts)
 	inventory.Accounts = slices.Compact(inventory.Accounts)
-	for _, advised := range site.GPUs {
+	for _, advised := range preset.GPUs {
 		if i := slices.IndexFunc(inventory.GPUs, func(gpu GPUModel) bool { return gpu.Model == advised.Model }); i >= 0 && advised.Memory > 0 {
 			inventory.GPUs[i].Cores, inventory.GPUs[i].Memory = advised.Cores, advised.Memory
 		}
@@ -155,16 +156,24 @@ func (l *link) offeringsPath() string {
 	return filepath.Join(l.broker.store.dir, fmt.Sprintf("offerings-%x.json", sum[:8]))
 }
 
-// offerings returns the last answer. One that cannot be read counts as none.
+// offerings returns the last answer, whose lists are shared and must not be changed. One that cannot be read counts as none.
 func (l *link) offerings() (last Offerings) {
-	if text, err := os.ReadFile(l.offeringsPath()); err != nil || json.Unmarshal(text, &last) != nil {
-		last = Offerings{}
+	kept, read := l.broker.store.offerings.Load(l.key)
+	if !read {
+		if text, err := os.ReadFile(l.offeringsPath()); err != nil || json.Unmarshal(text, &last) != nil {
+			last = Offerings{}
+		}
+		kept, _ = l.broker.store.offerings.LoadOrStore(l.key, last)
 	}
+	last = kept.(Offerings)
 	last.Cluster = l.cluster.get().Name
 	return last
 }
 
-func (l *link) forgetOfferings() { _ = os.Remove(l.offeringsPath()) }
+func (l *link) forgetOfferings() {
+	_ = os.Remove(l.offeringsPath())
+	l.broker.store.offerings.Delete(l.key)
+}
 
 // WithGPU returns r with so many cards of a model, their partition, and their share of the node.
 func (o Offerings) WithGPU(r settings.Request, gpu GPUModel, count int, site settings.Site) settings.Request {

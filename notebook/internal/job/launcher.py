@@ -7,12 +7,14 @@ arguments are added in-process so that the token never shows in ps.
     launcher.py run INTERFACE BIND PORT HOME_FILESYSTEM
 """
 
+import gc
 import importlib
 import importlib.util
 import logging
 import os
 import re
 import sys
+import types
 import warnings
 from typing import Callable, Dict, List, Optional
 
@@ -25,6 +27,12 @@ LOCAL_FILESYSTEMS = ("ext2/ext3", "xfs", "btrfs", "zfs", "f2fs", "tmpfs", "overl
 # Jupyter buffers a kernel's output only once it has given the browser up. With the
 # 5 s that Tornado waits for a close, these make that at most 14 s of silence.
 TORNADO_SETTINGS = {"ws_ping_interval": 2000, "ws_ping_timeout": 7000, "compress_response": True}
+
+# Compression is for Jupyter's own pages. It runs at some 30 MB/s and holds up every kernel's messages
+# meanwhile, so larger answers go as they are. That also leaves a download its size, for the progress bar.
+COMPRESS_PAGES_UP_TO = 16 << 20
+COMPRESS_OTHERS_UP_TO = 1 << 20
+PAGES = re.compile(r"/(static|lab/extensions|nbextensions)/")
 
 # What the user's config says of these is dropped. Several have more than one name or
 # home, and a folder or certificate that is not there stops Jupyter before it is overruled.
@@ -124,6 +132,54 @@ def hush() -> None:
         logging.getLogger(name).addFilter(lambda record: not OWN_NOISE.match(record.getMessage()))
 
 
+def put_off_iri_grammar() -> None:
+    """jsonschema imports a checker of IRIs that Jupyter seldom calls, and that takes as long to import as all the rest."""
+    name = "rfc3987_syntax"
+
+    class Later(types.ModuleType):
+        def __getattr__(self, function: str) -> Callable[..., object]:
+            if function.startswith("__"):
+                raise AttributeError(function)
+            return lambda *args, **named: getattr(importlib.import_module(name), function)(*args, **named)
+
+    if name not in sys.modules and importlib.util.find_spec(name) and importlib.util.find_spec("jsonschema"):
+        sys.modules[name] = Later(name)
+        try:
+            importlib.import_module("jsonschema")
+        finally:
+            del sys.modules[name]
+
+
+def import_app(name: str) -> types.ModuleType:
+    # Imports leave next to no garbage, and looking for it takes a tenth of their time.
+    gc.disable()
+    put_off_iri_grammar()
+    app = importlib.import_module(name)
+    if hasattr(gc, "freeze"):
+        gc.freeze()
+    gc.enable()
+    return app
+
+
+def limit_compression() -> None:
+    encoding = importlib.import_module("tornado.web").GZipContentEncoding
+    begin, first_chunk = encoding.__init__, encoding.transform_first_chunk
+
+    def __init__(self: object, request: object) -> None:
+        begin(self, request)
+        is_page = PAGES.match(getattr(request, "path", ""))
+        vars(self)["most"] = COMPRESS_PAGES_UP_TO if is_page else COMPRESS_OTHERS_UP_TO
+
+    def transform_first_chunk(self: object, status: int, headers: Dict[str, str], chunk: bytes, last: bool) -> object:
+        # A range counts the file's own bytes, and a stream of no stated size may be endless.
+        size = str(headers.get("Content-Length", ""))
+        if status == 206 or not size.isdigit() or int(size) > vars(self)["most"]:
+            return status, headers, chunk
+        return first_chunk(self, status, headers, chunk, last)
+
+    encoding.__init__, encoding.transform_first_chunk = __init__, transform_first_chunk
+
+
 def keep_history_in_memory() -> None:
     """Has IPython kernels do without their history database; Jupyter has no setting for it."""
     manager = importlib.import_module("jupyter_client.manager").KernelManager
@@ -145,9 +201,10 @@ def run(interface: str, bind: str, port: str, home_filesystem: str) -> None:
     name = find_app(interface)
     if name is None:
         sys.exit("nbferry: this Python has no Jupyter: " + sys.executable)
-    app = importlib.import_module(name)
+    app = import_app(name)
     filter_config_files()
     hush()
+    limit_compression()
     # JupyterLab 2 is built on the classic server too.
     classic = hasattr(app, "NotebookApp")
     kernel_state.correct("notebook" if classic else "jupyter_server")

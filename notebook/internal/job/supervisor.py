@@ -7,7 +7,6 @@ file appears or when the job has been idle for too long.
 import argparse
 import contextlib
 import glob
-import http.client
 import json
 import os
 import signal
@@ -82,6 +81,8 @@ class Supervisor:
 
     def get(self, path: str, with_token: bool = True) -> Tuple[int, bytes]:
         """Asks Jupyter. The status is 0 where there was no answer."""
+        import http.client  # Not at the top, where Jupyter's start would wait for it.
+
         connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=5)
         try:
             connection.request("GET", path, headers={"Authorization": "token " + self.token} if with_token else {})
@@ -123,9 +124,11 @@ class Supervisor:
         return "shutdown" if code == 0 else "crash"
 
     def await_start(self) -> Optional[str]:
-        deadline = time.monotonic() + START_SECONDS
-        while time.monotonic() < deadline:
-            ending = "stopped" if "closed" in list_folder(SESSION) else self.pause(0.05)
+        began = time.monotonic()
+        while time.monotonic() < began + START_SECONDS:
+            # The longer it takes, the less a moment matters, and each look lists folders.
+            gap = min(0.02 + (time.monotonic() - began) / 200, 0.25)
+            ending = "stopped" if "closed" in list_folder(SESSION) else self.pause(gap)
             if ending:
                 return ending
             # The runtime file has the port that Jupyter really took, but comes before it listens.

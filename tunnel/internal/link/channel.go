@@ -1,8 +1,10 @@
 package link
 
 import (
+	"errors"
 	"io"
 	"net"
+	"os"
 	"sync"
 	"time"
 
@@ -12,84 +14,234 @@ import (
 // linger is how long Close lets the last bytes wait for a peer that does not read.
 const linger = 10 * time.Second
 
-// A Channel is a forwarded connection. Unlike the SSH library's own, it has
-// deadlines, and Close ends a Read at once even when the server is gone.
+// A Channel is a forwarded connection. Unlike the SSH library's own, it has deadlines, and
+// Close ends a Read at once even when the server is gone. io.Copy needs no buffer for it.
 type Channel struct {
-	in, out net.Conn
-	closed  chan struct{}
-	closing sync.Once
+	channel ssh.Channel
+
+	// arrivals is closed at the end of the stream. unread is what a Read has left of one.
+	arrivals chan *chunk
+	reading  sync.Mutex
+	unread   *chunk
+
+	// turn is held while a chunk is on its way out. It guards broken.
+	turn   chan struct{}
+	broken bool
+
+	readBy, writeBy deadline
+	// writesOver is closed by CloseWrite, and closed by Close.
+	writesOver, closed chan struct{}
+	endWrites, end     func()
 }
 
-// Forward makes a Channel. Its bytes move while carry runs, which is until it is closed at either end.
+// Forward makes a Channel. carry must run, and does until the Channel is closed at either end.
 func Forward(channel ssh.Channel, requests <-chan *ssh.Request) (c *Channel, carry func()) {
-	in, fromServer := net.Pipe()
-	out, toServer := net.Pipe()
-	c = &Channel{in: in, out: out, closed: make(chan struct{})}
+	c = &Channel{
+		channel: channel, arrivals: make(chan *chunk), turn: make(chan struct{}, 1),
+		writesOver: make(chan struct{}), closed: make(chan struct{}),
+	}
+	c.endWrites, c.end = sync.OnceFunc(func() { close(c.writesOver) }), sync.OnceFunc(func() { close(c.closed) })
 	return c, func() {
-		var workers sync.WaitGroup
-		defer workers.Wait()
-		sent, gone := make(chan struct{}), make(chan struct{})
-		workers.Go(func() {
-			ssh.DiscardRequests(requests)
-			close(gone)
-		})
+		gone := make(chan struct{})
 		// This one ends with its reader, which may outlast the SSH connection.
 		go func() {
-			_, _ = io.Copy(fromServer, channel) // either way the reader sees the end
-			fromServer.Close()
+			c.receive()
 			<-gone
 			channel.Close()
 		}()
-		workers.Go(func() {
-			_, _ = io.Copy(channel, toServer) // either way the writer sees the end
-			toServer.Close()
-			_ = channel.CloseWrite()
-			close(sent)
-		})
-		select {
-		case <-gone:
-			toServer.Close()
-		case <-c.closed:
+		c.attend(requests)
+		c.endWrites()
+		close(gone)
+	}
+}
+
+func (c *Channel) receive() {
+	defer close(c.arrivals)
+	for stream := (chunker{from: c.channel}); ; {
+		next, err := stream.next()
+		if len(next.data) > 0 {
 			select {
-			case <-sent:
-			case <-time.After(linger):
+			case c.arrivals <- next:
+			case <-c.closed:
+				return
 			}
-			channel.Close()
+		}
+		if err != nil {
+			return // Whatever it is, the reader sees the end.
 		}
 	}
 }
 
-func (c *Channel) Read(p []byte) (int, error)  { return c.in.Read(p) }
-func (c *Channel) Write(p []byte) (int, error) { return c.out.Write(p) }
+// attend passes CloseWrite and Close on, behind the last bytes, and returns when the channel has gone.
+func (c *Channel) attend(requests <-chan *ssh.Request) {
+	writesOver, closed := c.writesOver, c.closed
+	var turn chan<- struct{}
+	var givenUp <-chan time.Time
+	for sent := false; !sent || closed != nil; {
+		select {
+		case request, open := <-requests:
+			if !open {
+				return
+			}
+			_ = request.Reply(false, nil) // fails only once the channel has closed
+		case <-writesOver:
+			writesOver, turn = nil, c.turn
+		case turn <- struct{}{}:
+			turn, sent = nil, true
+			_ = c.channel.CloseWrite()
+		case <-closed:
+			closed, givenUp = nil, time.After(linger)
+		case <-givenUp:
+			sent = true
+		}
+	}
+	c.channel.Close()
+	ssh.DiscardRequests(requests)
+}
+
+// await needs c.reading. It leaves bytes in c.unread, unless it fails.
+func (c *Channel) await() error {
+	late := c.readBy.passed()
+	switch {
+	case isClosed(c.closed):
+		return io.ErrClosedPipe
+	case isClosed(late):
+		return os.ErrDeadlineExceeded
+	case c.unread != nil:
+		return nil
+	}
+	select {
+	case c.unread = <-c.arrivals:
+		if c.unread != nil {
+			return nil
+		}
+		if !isClosed(c.closed) {
+			return io.EOF
+		}
+	case <-c.closed:
+	case <-late:
+		return os.ErrDeadlineExceeded
+	}
+	return io.ErrClosedPipe
+}
+
+func (c *Channel) consume(n int) {
+	if c.unread.data = c.unread.data[n:]; len(c.unread.data) == 0 {
+		c.unread.release()
+		c.unread = nil
+	}
+}
+
+func (c *Channel) Read(p []byte) (int, error) {
+	c.reading.Lock()
+	defer c.reading.Unlock()
+	if err := c.await(); err != nil {
+		return 0, err
+	}
+	n := copy(p, c.unread.data)
+	c.consume(n)
+	return n, nil
+}
+
+func (c *Channel) WriteTo(w io.Writer) (total int64, err error) {
+	c.reading.Lock()
+	defer c.reading.Unlock()
+	for err == nil {
+		if err = c.await(); errors.Is(err, io.EOF) {
+			return total, nil
+		} else if err == nil {
+			var n int
+			n, err = w.Write(c.unread.data)
+			c.consume(n)
+			total += int64(n)
+		}
+	}
+	return total, err
+}
+
+// send returns once out is on its way, so that the next chunk is read while this one is encrypted.
+func (c *Channel) send(out *chunk) error {
+	late := c.writeBy.passed()
+	if isClosed(late) {
+		return os.ErrDeadlineExceeded
+	}
+	select {
+	case c.turn <- struct{}{}:
+	case <-c.writesOver:
+		return io.ErrClosedPipe
+	case <-late:
+		return os.ErrDeadlineExceeded
+	}
+	if c.broken || isClosed(c.writesOver) {
+		<-c.turn
+		return io.ErrClosedPipe
+	}
+	// It ends with the channel at the latest. An idle connection keeps no stack of the size that this needs.
+	go func() {
+		_, err := c.channel.Write(out.data)
+		c.broken = err != nil
+		out.release()
+		<-c.turn
+	}()
+	return nil
+}
+
+func (c *Channel) Write(p []byte) (total int, err error) {
+	for total < len(p) {
+		out := newChunk(len(p)-total > smallChunk)
+		n := copy(out.room, p[total:])
+		out.data = out.room[:n]
+		if err := c.send(out); err != nil {
+			return total, err
+		}
+		total += n
+	}
+	return total, nil
+}
+
+func (c *Channel) ReadFrom(r io.Reader) (total int64, err error) {
+	for stream := (chunker{from: r}); ; {
+		out, err := stream.next()
+		if n := len(out.data); n > 0 {
+			if err := c.send(out); err != nil {
+				return total, err
+			}
+			total += int64(n)
+		}
+		if errors.Is(err, io.EOF) {
+			return total, nil
+		} else if err != nil {
+			return total, err
+		}
+	}
+}
 
 // CloseWrite tells the far end that no more will be sent.
-func (c *Channel) CloseWrite() error { return c.out.Close() }
+func (c *Channel) CloseWrite() error {
+	c.endWrites()
+	return nil
+}
 
 func (c *Channel) Close() error {
-	c.closing.Do(func() {
-		c.in.Close()
-		c.out.Close()
-		close(c.closed)
-	})
+	c.endWrites()
+	c.end()
 	return nil
 }
 
 func (c *Channel) LocalAddr() net.Addr  { return &net.TCPAddr{} }
 func (c *Channel) RemoteAddr() net.Addr { return &net.TCPAddr{} }
 
-// A pipe refuses a deadline only when it has ended, and then nothing blocks on it.
-
 func (c *Channel) SetDeadline(t time.Time) error {
-	_ = c.in.SetReadDeadline(t)
+	c.readBy.set(t)
 	return c.SetWriteDeadline(t)
 }
 
 func (c *Channel) SetReadDeadline(t time.Time) error {
-	_ = c.in.SetReadDeadline(t)
+	c.readBy.set(t)
 	return nil
 }
 
 func (c *Channel) SetWriteDeadline(t time.Time) error {
-	_ = c.out.SetWriteDeadline(t)
+	c.writeBy.set(t)
 	return nil
 }

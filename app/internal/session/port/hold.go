@@ -75,7 +75,7 @@ func (c *client) listen() (heads <-chan *http.Request, left <-chan struct{}, sto
 		if c.request != nil {
 			head <- c.request
 		}
-		chunk := make([]byte, 16<<10)
+		chunk := make([]byte, firstRead)
 		for c.early.Len() < maxEarly {
 			n, err := c.Read(chunk)
 			c.early.Write(chunk[:n])

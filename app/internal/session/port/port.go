@@ -3,6 +3,7 @@
 package port
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -31,6 +32,8 @@ type Route struct {
 	Dial Dialer
 	// Page answers a page load while they are.
 	Page Page
+	// Ahead, if set beside Dial, keeps a few connections to an HTTP server ready. Nobody waits for its dials.
+	Ahead Dialer
 }
 
 // A Port is one session's listener.
@@ -41,6 +44,8 @@ type Port struct {
 
 	mu    sync.Mutex
 	route Route
+	// spares is nil unless the route has them.
+	spares *spares
 	// routeLife ends when the route is replaced, serverLife when its server is, and life on Close.
 	routeLife, serverLife, life lifetime
 }
@@ -92,20 +97,26 @@ func (p *Port) Set(route Route) {
 		p.serverLife.end()
 		p.serverLife = begin(p.life)
 	}
-	p.route, p.routeLife = route, begin(p.serverLife)
+	p.route, p.routeLife, p.spares = route, begin(p.serverLife), nil
+	if route.Dial != nil && route.Ahead != nil {
+		p.spares = &spares{life: p.routeLife, dial: route.Ahead, workers: &p.serving}
+		p.spares.fill()
+	}
 }
 
 // Close frees the port and cuts its connections.
 func (p *Port) Close() {
 	_ = p.listener.Close()
+	p.mu.Lock()
 	p.life.end()
+	p.mu.Unlock()
 	p.serving.Wait()
 }
 
-func (p *Port) current() (route Route, routeLife, serverLife context.Context) {
+func (p *Port) current() (route Route, ready *spares, routeLife, serverLife context.Context) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.route, p.routeLife, p.serverLife
+	return p.route, p.spares, p.routeLife, p.serverLife
 }
 
 func (p *Port) accept() {
@@ -124,10 +135,24 @@ func (p *Port) accept() {
 
 func (p *Port) serve(c *client) {
 	defer c.Close()
-	for p.life.Err() == nil {
-		route, routeLife, serverLife := p.current()
+	for tried := false; p.life.Err() == nil; {
+		route, ready, routeLife, serverLife := p.current()
 		if route.Dial == nil {
 			if !p.hold(routeLife, c, route.Page) {
+				return
+			}
+			continue
+		}
+		if ready != nil && c.early.Len() == 0 {
+			if !c.speaks(routeLife) {
+				return
+			}
+			continue
+		}
+		if ready != nil && !tried && c.repeatable() {
+			tried = true
+			if server := ready.take(); server != nil && c.try(serverLife, server) {
+				join(serverLife, c, server.Conn)
 				return
 			}
 			continue
@@ -153,7 +178,9 @@ func join(ctx context.Context, c *client, server net.Conn) {
 	defer context.AfterFunc(ctx, cut)()
 	var upload sync.WaitGroup
 	upload.Go(func() {
-		if !pass(server, io.MultiReader(&c.early, c.Conn)) {
+		_, err := c.early.WriteTo(server)
+		c.early, c.request = bytes.Buffer{}, nil
+		if err != nil || !pass(server, c.Conn) {
 			cut()
 		}
 	})
@@ -172,6 +199,10 @@ const lastRead = 5 * time.Second
 // pass copies to the end, and reports whether that end could be passed on as a half-close.
 func pass(to net.Conn, from io.Reader) bool {
 	_, err := io.Copy(to, from)
-	half, ok := to.(interface{ CloseWrite() error })
-	return err == nil && ok && half.CloseWrite() == nil
+	return err == nil && closeWrite(to)
+}
+
+func closeWrite(conn net.Conn) bool {
+	half, ok := conn.(interface{ CloseWrite() error })
+	return ok && half.CloseWrite() == nil
 }

@@ -1,0 +1,50 @@
+//go:build linux
+
+package bench
+
+import (
+	"testing"
+
+	"nbferry/testdata/testbed"
+)
+
+// labShows gives the seconds from the page's start until Lab's launcher can be clicked.
+const labShows = `new Promise(done => {
+	const look = () => document.querySelector(".jp-LauncherCard") && !document.getElementById("jupyterlab-splash")
+		? done(performance.now() / 1000) : setTimeout(look, 10);
+	look();
+})`
+
+func BenchmarkLoad(b *testing.B) {
+	l := newLaptop(b, homeLink)
+	s, viaSSH := l.twoLabs()
+	load := func(browser *testbed.Chromium, url string, sizes *[]float64) float64 {
+		before, tab := l.wire.received.Load(), browser.Open(url)
+		defer tab.Close()
+		took := testbed.Eval[float64](tab, labShows)
+		*sizes = append(*sizes, float64(l.wire.received.Load()-before)/1e6)
+		return took
+	}
+	first := func(url string, sizes *[]float64) func() float64 {
+		return func() float64 {
+			browser := testbed.Browser(b)
+			defer browser.Close()
+			return load(browser, url, sizes)
+		}
+	}
+	var ourSizes, theirSizes []float64
+	ours, theirs := inTurn(first(s.URL, &ourSizes), first(viaSSH, &theirSizes))
+	report(b, row{"JupyterLab's first load in Chromium, home link", seconds, ours, theirs, "`ssh -L`", atMostTimes(0.75)})
+	report(b, row{"Its size on the link", megabytes, ourSizes, theirSizes, "`ssh -L`", atMost(1.6, megabytes)})
+
+	browser := testbed.Browser(b)
+	load(browser, s.URL, new([]float64))
+	var again, sizes []float64
+	for range *rounds {
+		l.nbferry("stop", s.ID)
+		s = l.start("--module", labModule)
+		again = append(again, load(browser, s.URL, &sizes))
+	}
+	report(b, row{measure: "The load in the next session", unit: seconds, ours: again})
+	report(b, row{measure: "Its size on the link", unit: megabytes, ours: sizes})
+}

@@ -1,0 +1,48 @@
+//go:build linux
+
+package bench
+
+import (
+	"testing"
+
+	"nbferry/testdata/testbed"
+)
+
+// starts times nbferry's start and a bare one in turn. A first start, which builds what is to be built, does not count.
+func (l *laptop) starts(flags []string, signedIn bool, module, command string) (ours, theirs []float64) {
+	start := func() float64 {
+		if !signedIn {
+			l.nbferry("quit")
+		}
+		var s session
+		took := timed(func() { s = l.start(flags...) })
+		l.stop(s)
+		return took
+	}
+	start()
+	return inTurn(start, func() float64 {
+		j := l.bare(module, command)
+		j.stop()
+		return j.took
+	})
+}
+
+func BenchmarkStart(b *testing.B) {
+	ours, theirs := newLaptop(b, localLink).starts([]string{"--module", labModule}, false, labModule, "jupyter lab")
+	report(b, row{"Click to ready with sign-in, local link", seconds, ours, theirs, "bare `salloc srun jupyter`", atMostTimes(1.25)})
+}
+
+func BenchmarkHome(b *testing.B) {
+	ours, theirs := newLaptop(b, homeLink).starts([]string{"--module", labModule}, true, labModule, "jupyter lab")
+	report(b, row{"Click to ready when signed in, home link", seconds, ours, theirs, "bare", target{
+		"≤ 0.50 s more", func(ours, theirs float64) bool { return ours <= theirs+0.5 },
+	}})
+}
+
+func BenchmarkEnvironment(b *testing.B) {
+	const rebuild = `virtualenv --no-download "$SLURM_TMPDIR/env" && . "$SLURM_TMPDIR/env/bin/activate" &&
+		pip install --no-index tabulate jupyterlab && exec jupyter lab "$@"`
+	ours, theirs := newLaptop(b, localLink).starts([]string{"--module", "python/3.11", "--package", "tabulate"}, true,
+		"python/3.11", "bash -c "+testbed.Quote(rebuild)+" job")
+	report(b, row{"Second start with a built environment", seconds, ours, theirs, "rebuilding it", atMostTimes(0.25)})
+}
