@@ -1,13 +1,12 @@
 package notebook
 
 import (
-	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"unicode"
 
 	"nbferry/notebook/scheduler"
+	"nbferry/notebook/wording"
 )
 
 // A Request is everything that the user chooses about a notebook.
@@ -75,29 +74,29 @@ func (r Request) Check() error {
 	for _, word := range slices.Concat([]string{r.Dir, r.Venv, r.Conda, r.Requirements, r.Container, r.Dockerfile}, r.Modules, r.Packages) {
 		size += len(word)
 		if strings.ContainsFunc(word, unicode.IsControl) {
-			return fmt.Errorf("%.80q holds a line break or control character", word)
+			return wording.Errorf("%.80q holds a line break or control character", word)
 		}
 	}
 	for _, name := range slices.Concat([]string{r.Conda, r.Container}, modules(r), r.Packages) {
 		if strings.HasPrefix(strings.TrimSpace(name), "-") {
-			return fmt.Errorf("%.80q begins with a dash, so it would be read as an option; give only the name", name)
+			return wording.Errorf("%.80q begins with a dash, so it would be read as an option; give only the name", name)
 		}
 	}
 	switch {
 	case size > maxRequestText:
-		return errors.New("the set-up lines, modules, packages and requirements come to more than 256 KB")
+		return wording.Errorf("the set-up lines, modules, packages and requirements come to more than 256 KB")
 	case slices.Contains(r.Modules, "") || slices.Contains(r.Packages, ""):
-		return errors.New("a module or package name is empty")
+		return wording.Errorf("a module or package name is empty")
 	case strings.ContainsRune(r.Setup+r.RequirementsText, 0):
-		return errors.New("the set-up lines or requirements hold a NUL character")
+		return wording.Errorf("the set-up lines or requirements hold a NUL character")
 	case r.Venv != "" && r.Conda != "":
-		return errors.New("choose a virtualenv or a conda environment, not both")
+		return wording.Errorf("choose a virtualenv or a conda environment, not both")
 	case r.Download && r.Container+r.Dockerfile != "":
-		return errors.New("packages cannot be downloaded beforehand for a container; put them into its image")
+		return wording.Errorf("packages cannot be downloaded beforehand for a container; put them into its image")
 	case r.Interface != "" && r.Interface != Lab && r.Interface != Notebook:
-		return fmt.Errorf("%q is not an interface; choose lab or notebook", r.Interface)
+		return wording.Errorf("%q is not an interface; choose lab or notebook", r.Interface)
 	case r.IdleStop < 0:
-		return errors.New("the idle time is below zero")
+		return wording.Errorf("the idle time is below zero")
 	}
 	return nil
 }

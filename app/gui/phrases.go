@@ -61,7 +61,7 @@ func spellMemory(m settings.Memory) string {
 	case m == settings.AllMemory:
 		return say("unit.all-memory")
 	case m >= 1024 && m%512 == 0:
-		return sayOf("unit.gigabytes", strconv.FormatFloat(float64(m)/1024, 'f', -1, 64))
+		return sayOf("unit.gigabytes", words.Decimal(float64(m)/1024, -1))
 	}
 	return sayOf("unit.megabytes", strconv.FormatInt(int64(m), 10))
 }

@@ -6,7 +6,11 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/stretchr/testify/require"
+
+	"nbferry/app/internal/settings"
 	"nbferry/app/internal/words"
 )
 
@@ -28,8 +32,42 @@ func TestEveryMessageInTheCodeIsInTheCatalogue(t *testing.T) {
 			}
 		}
 	}
+	for _, key := range toolkitKeys {
+		if !words.Has("gui." + toolkitID(key)) {
+			t.Errorf("the catalogue lacks Fyne's %q", key)
+		}
+	}
 	if checked == 0 {
 		t.Error("the pattern finds no message")
+	}
+}
+
+func TestWhatTheFormSpellsReadsBack(t *testing.T) {
+	for language, want := range map[words.Language]string{
+		words.English: "1 core · 1.5 GB · 2 GPUs · 2 days 1 h 30 min 5 s",
+		words.French:  "1 cœur · 1,5\u00a0Go · 2 GPU · 2 jours 1\u00a0h 30\u00a0min 5\u00a0s",
+	} {
+		t.Run(string(language), func(t *testing.T) {
+			defer words.SpeakInTest(language)()
+			r, err := settings.Change{"cpus-per-task": "1", "mem": "1536M", "gpus": "2", "time": "2-1:30:5"}.Apply(settings.Request{})
+			require.NoError(t, err)
+			require.Equal(t, want, spellResources(r))
+
+			readBack := func(name, text string) (r settings.Request) {
+				field, _ := settings.FieldNamed(name)
+				require.NoError(t, field.SetFromForm(&r, text))
+				return r
+			}
+			for _, m := range []settings.Memory{1, 512, 1024, 1536, 4800, 1<<20 + 512} {
+				require.Equal(t, m, readBack("mem", spellMemory(m)).Memory)
+			}
+			for _, d := range []time.Duration{time.Second, 90 * time.Minute, 24 * time.Hour, time.Duration(r.Time)} {
+				require.Equal(t, settings.Duration(d), readBack("time", spellDuration(d)).Time)
+			}
+			for _, g := range []settings.GPUs{{Count: 1}, {Count: 2}, {Model: "a100_1g.5gb", Count: 3}} {
+				require.Equal(t, g, readBack("gpus", spellGPUs(g)).GPUs)
+			}
+		})
 	}
 }
 

@@ -144,7 +144,7 @@ func (f *requestField) reading(r settings.Request) string {
 		if len(items) == 0 {
 			return ""
 		}
-		return clip(sayCount(id, len(items))+": "+strings.Join(items, ", "), 120)
+		return clip(sayWith("editor.list", words.Args{"Count": sayCount(id, len(items)), "Names": strings.Join(items, ", ")}), 120)
 	}
 	switch f.spec.Name {
 	case "cpus-per-task":

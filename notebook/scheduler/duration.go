@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"nbferry/notebook/wording"
 )
 
 // A Duration is a length of time as people and Slurm spell it. Zero means not set.
@@ -26,6 +28,7 @@ var (
 		"m": time.Minute, "mn": time.Minute, "min": time.Minute, "mins": time.Minute,
 		"minute": time.Minute, "minutes": time.Minute,
 		"s": time.Second, "sec": time.Second, "secs": time.Second, "second": time.Second, "seconds": time.Second,
+		"seconde": time.Second, "secondes": time.Second,
 	}
 )
 
@@ -39,11 +42,11 @@ func ParseDuration(text string) (Duration, error) {
 	}
 	switch {
 	case !ok:
-		return 0, fmt.Errorf("%q is not a length of time; write it like 3h, 90 min or 3:00:00", text)
+		return 0, wording.Errorf("%q is not a length of time; write it like 3h, 90 min or 3:00:00", text)
 	case seconds < 1:
-		return 0, fmt.Errorf("%q is no time at all; ask for a length such as 3h", text)
+		return 0, wording.Errorf("%q is no time at all; ask for a length such as 3h", text)
 	case seconds > maxDuration.Seconds():
-		return 0, fmt.Errorf("%q is more than a year", text)
+		return 0, wording.Errorf("%q is more than a year", text)
 	}
 	return Duration(time.Duration(seconds+0.5) * time.Second), nil
 }

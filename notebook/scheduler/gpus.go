@@ -1,10 +1,11 @@
 package scheduler
 
 import (
-	"fmt"
 	"regexp"
 	"strconv"
 	"strings"
+
+	"nbferry/notebook/wording"
 )
 
 // GPUs is a number of cards, of any model where Model is empty.
@@ -13,13 +14,20 @@ type GPUs struct {
 	Count int
 }
 
-var gpuRequest = regexp.MustCompile(`^(?:(\w[\w.+-]*) ?: ?)?(\d{1,5})$`)
+var (
+	gpuRequest = regexp.MustCompile(`^(?:(\w[\w.+-]*) ?: ?)?(\d{1,5})$`)
+	countFirst = regexp.MustCompile(`^(\d{1,5})(?: ?(?i:gpus?)|(?: ?× ?| x )(\w[\w.+-]*))$`)
+)
 
-// ParseGPUs reads "2" or "h100:2".
+// ParseGPUs reads "2" or "h100:2", and the same as people spell them: "2 GPUs", "2 × h100".
 func ParseGPUs(text string) (GPUs, error) {
-	m := gpuRequest.FindStringSubmatch(strings.Join(strings.Fields(text), " "))
+	plain := strings.Join(strings.Fields(text), " ")
+	m := gpuRequest.FindStringSubmatch(plain)
+	if spelled := countFirst.FindStringSubmatch(plain); spelled != nil {
+		m = []string{plain, spelled[2], spelled[1]}
+	}
 	if m == nil {
-		return GPUs{}, fmt.Errorf("%q is not a number of GPUs; write it like 1 or h100:2", text)
+		return GPUs{}, wording.Errorf("%q is not a number of GPUs; write it like 1 or h100:2", text)
 	}
 	if decimal(m[2]) == 0 {
 		return GPUs{}, nil

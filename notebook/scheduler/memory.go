@@ -5,6 +5,8 @@ import (
 	"math"
 	"regexp"
 	"strings"
+
+	"nbferry/notebook/wording"
 )
 
 // Memory is an amount in Slurm's megabytes, which are MiB. Zero means not set.
@@ -29,17 +31,17 @@ var (
 func ParseMemory(text string) (Memory, error) {
 	m := memoryAmount.FindStringSubmatch(strings.ToLower(strings.Join(strings.Fields(text), " ")))
 	if m == nil {
-		return 0, fmt.Errorf("%q is not an amount of memory; write it like 16 GB or 4800M", text)
+		return 0, wording.Errorf("%q is not an amount of memory; write it like 16 GB or 4800M", text)
 	}
 	if ambiguousComma.MatchString(m[1]) {
-		return 0, fmt.Errorf("%q could be read in two ways; write it without the comma", text)
+		return 0, wording.Errorf("%q could be read in two ways; write it without the comma", text)
 	}
 	size := math.Ceil(decimal(m[1]) * memoryUnits[m[2]])
 	switch {
 	case size == 0:
 		return AllMemory, nil
 	case size > float64(maxMemory):
-		return 0, fmt.Errorf("%q is more memory than any node has", text)
+		return 0, wording.Errorf("%q is more memory than any node has", text)
 	}
 	return Memory(size), nil
 }

@@ -2,12 +2,12 @@ package scheduler
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 	"unicode"
+
+	"nbferry/notebook/wording"
 )
 
 // Resources is what a job asks for, in Slurm's terms on every scheduler.
@@ -51,7 +51,7 @@ const (
 func (r Resources) Check() error {
 	for _, word := range append([]string{r.Account, r.Partition, r.QOS, r.GRES, r.Constraint, r.Reservation}, r.Args...) {
 		if strings.ContainsFunc(word, unicode.IsControl) {
-			return fmt.Errorf("%q holds a line break or control character", word)
+			return wording.Errorf("%q holds a line break or control character", word)
 		}
 	}
 	for _, arg := range r.Args {
@@ -62,15 +62,15 @@ func (r Resources) Check() error {
 	switch r.Submit {
 	case "", SubmitAuto, SubmitInteractive, SubmitBatch:
 	default:
-		return fmt.Errorf("%q is not a way to submit; choose auto, salloc or sbatch", r.Submit)
+		return wording.Errorf("%q is not a way to submit; choose auto, salloc or sbatch", r.Submit)
 	}
 	switch {
 	case min(r.Nodes, r.Tasks, r.TasksPerNode, r.CPUsPerTask, r.GPUs.Count) < 0 || r.Time < 0:
-		return errors.New("a number in the request is below zero")
+		return wording.Errorf("a number in the request is below zero")
 	case !cardList.MatchString(r.Cards):
-		return fmt.Errorf("%.40q is not a list of cards; write their numbers like 0,2", r.Cards)
+		return wording.Errorf("%.40q is not a list of cards; write their numbers like 0,2", r.Cards)
 	case r.Memory != 0 && r.MemoryPerCPU != 0:
-		return errors.New("give the memory in total or per core, not both")
+		return wording.Errorf("give the memory in total or per core, not both")
 	}
 	return nil
 }
@@ -97,10 +97,10 @@ func isOption(arg, option string) bool {
 // checkArg keeps an extra argument from becoming the job's command, or from losing the job.
 func checkArg(arg string) error {
 	if !strings.HasPrefix(arg, "-") || strings.Trim(arg, "-") == "" {
-		return fmt.Errorf("the scheduler argument %q is not an option; write it as one word, like --mail-type=END", arg)
+		return wording.Errorf("the scheduler argument %q is not an option; write it as one word, like --mail-type=END", arg)
 	}
 	if slices.ContainsFunc(untrackable, func(option string) bool { return isOption(arg, option) }) {
-		return fmt.Errorf("with the scheduler argument %q there would not be one job to follow and stop; leave it out", arg)
+		return wording.Errorf("with the scheduler argument %q there would not be one job to follow and stop; leave it out", arg)
 	}
 	return nil
 }

@@ -8,7 +8,11 @@ import (
 
 	"nbferry/app/internal/settings"
 	"nbferry/app/internal/words"
+	"nbferry/notebook/wording"
 )
+
+// This is the one package that sees both the catalogue and the layers whose sentences have no id.
+func init() { wording.SetTranslator(words.FromEnglish) }
 
 // span spells a time in whole minutes, or in seconds if it is shorter.
 func span(d time.Duration) string {

@@ -2,14 +2,14 @@ package settings
 
 import (
 	"encoding/base64"
-	"errors"
-	"fmt"
 	"net"
 	"net/netip"
 	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
+
+	"nbferry/notebook/wording"
 )
 
 // An Address is [USER@]HOST[:PORT]. An empty User and a zero Port defer to ssh_config.
@@ -34,12 +34,12 @@ func ParseAddress(text string) (Address, error) {
 		rest = strings.TrimSuffix(link, "/")
 	}
 	if strings.Contains(rest, "://") {
-		return Address{}, errors.New("that is a web address; give the name that you would give to ssh, like me@login.example.org")
+		return Address{}, wording.Errorf("that is a web address; give the name that you would give to ssh, like me@login.example.org")
 	}
 	var a Address
 	if at := strings.LastIndex(rest, "@"); at >= 0 {
 		if a.User, rest = rest[:at], rest[at+1:]; a.User == "" {
-			return Address{}, errors.New("the user name before the @ is missing")
+			return Address{}, wording.Errorf("the user name before the @ is missing")
 		}
 	}
 	a.Host = rest
@@ -52,7 +52,7 @@ func ParseAddress(text string) (Address, error) {
 		a.Host = rest[1 : len(rest)-1]
 	}
 	if a.Host == "" {
-		return Address{}, errors.New("the host is missing")
+		return Address{}, wording.Errorf("the host is missing")
 	}
 	if err := a.check(); err != nil {
 		return Address{}, err
@@ -76,18 +76,18 @@ func (a Address) String() string {
 func (a Address) check() error {
 	switch {
 	case max(len(a.User), len(a.Host)) > maxAddressPart:
-		return fmt.Errorf("the host or user name is longer than %d characters", maxAddressPart)
+		return wording.Errorf("the host or user name is longer than %d characters", maxAddressPart)
 	case strings.Contains(a.User, ":"):
 		// What follows the colon is not repeated, as it is likely a password.
-		return errors.New("the user name holds a colon; leave the password out, as it is asked for when signing in")
+		return wording.Errorf("the user name holds a colon; leave the password out, as it is asked for when signing in")
 	case strings.HasPrefix(a.User, "-"):
-		return fmt.Errorf("the user name %q begins with a dash, so it would be read as an option", a.User)
+		return wording.Errorf("the user name %q begins with a dash, so it would be read as an option", a.User)
 	case strings.HasPrefix(a.Host, "-"):
-		return fmt.Errorf("the host %q begins with a dash, so it would be read as an option", a.Host)
+		return wording.Errorf("the host %q begins with a dash, so it would be read as an option", a.Host)
 	case strings.ContainsFunc(a.User, notInUserName) || strings.HasSuffix(a.User, `\`):
-		return fmt.Errorf("%q is not a user name; it may not hold spaces, quotes or shell signs", a.User)
+		return wording.Errorf("%q is not a user name; it may not hold spaces, quotes or shell signs", a.User)
 	case a.Host != "" && !isHost(a.Host):
-		return fmt.Errorf("%q is not a host; give only a name like login.example.org, an ssh alias or an IP address", a.Host)
+		return wording.Errorf("%q is not a host; give only a name like login.example.org, an ssh alias or an IP address", a.Host)
 	case a.Port < 0 || a.Port > maxPort:
 		return notAPort(strconv.Itoa(a.Port))
 	}
@@ -114,7 +114,7 @@ func parsePort(text string) (int, error) {
 }
 
 func notAPort(text string) error {
-	return fmt.Errorf("%.20q is not a port; give a number from 1 to %d", text, maxPort)
+	return wording.Errorf("%.20q is not a port; give a number from 1 to %d", text, maxPort)
 }
 
 // ParseFingerprint returns a host key's SHA256 fingerprint as ssh prints it.
@@ -123,7 +123,7 @@ func ParseFingerprint(text string) (string, error) {
 	hash = strings.TrimRight(strings.TrimSpace(hash), "=.")
 	sum, err := base64.RawStdEncoding.DecodeString(hash)
 	if !strings.EqualFold(kind, "SHA256") || err != nil || len(sum) != 32 || len(hash) != 43 {
-		return "", fmt.Errorf("%.80q is not a host key's fingerprint; it is SHA256: and 43 characters, as `ssh-keygen -l` prints it", text)
+		return "", wording.Errorf("%.80q is not a host key's fingerprint; it is SHA256: and 43 characters, as `ssh-keygen -l` prints it", text)
 	}
 	return "SHA256:" + hash, nil
 }

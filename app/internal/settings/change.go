@@ -1,6 +1,6 @@
 package settings
 
-import "fmt"
+import "nbferry/notebook/wording"
 
 // A Change gives new text for some of a Request's Fields, by their names. Empty text clears one.
 type Change map[string]string
@@ -24,7 +24,7 @@ func (c Change) Apply(r Request) (Request, error) {
 			continue
 		}
 		if err := field.Set(&r, text); err != nil {
-			return r, fmt.Errorf("--%s: %w", field.Name, err)
+			return r, wording.Errorf("--%s: %w", field.Name, err)
 		}
 		if rival, ok := FieldNamed(field.Rival); ok && text != "" && c[rival.Name] == "" {
 			_ = rival.Set(&r, "")

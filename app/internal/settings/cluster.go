@@ -3,12 +3,12 @@ package settings
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"unicode"
 
 	"nbferry/notebook/scheduler"
+	"nbferry/notebook/wording"
 	"nbferry/tunnel"
 )
 
@@ -88,7 +88,7 @@ func (c Cluster) Check() error {
 		return err
 	}
 	if c.Host == "" {
-		return errors.New("the host is missing")
+		return wording.Errorf("the host is missing")
 	}
 	if err := c.checkValues(); err != nil {
 		return err
@@ -108,7 +108,7 @@ func (c Cluster) checkValues() error {
 	if c.Jump != "" {
 		for hop := range strings.SplitSeq(c.Jump, ",") {
 			if _, err := ParseAddress(hop); err != nil {
-				return fmt.Errorf("jump host: %w", err)
+				return wording.Errorf("jump host: %w", err)
 			}
 		}
 	}
@@ -125,13 +125,13 @@ func (c Cluster) checkValues() error {
 	}
 	switch {
 	case strings.ContainsFunc(c.StateDir+c.SubmitDir, unicode.IsControl):
-		return errors.New("a folder's name holds a line break or control character")
+		return wording.Errorf("a folder's name holds a line break or control character")
 	case strings.ContainsFunc(c.Identity, unicode.IsControl):
-		return fmt.Errorf("the key file's name %.80q holds a line break or control character", c.Identity)
+		return wording.Errorf("the key file's name %.80q holds a line break or control character", c.Identity)
 	case c.Scheduler != "" && !slices.Contains(SchedulerNames(), string(c.Scheduler)):
-		return fmt.Errorf("%.80q is not a scheduler that nbferry can use; choose %s", c.Scheduler, strings.Join(SchedulerNames(), ", "))
+		return wording.Errorf("%.80q is not a scheduler that nbferry can use; choose %s", c.Scheduler, strings.Join(SchedulerNames(), ", "))
 	case c.Route != "" && c.Route != RouteAuto && c.Route != RouteDirect && c.Route != RouteNode:
-		return fmt.Errorf("%.80q is not a route; choose auto, direct or node", c.Route)
+		return wording.Errorf("%.80q is not a route; choose auto, direct or node", c.Route)
 	}
 	return CheckSite(c.Site)
 }
@@ -140,3 +140,7 @@ func (c Cluster) checkValues() error {
 func (c Cluster) Address() Address { return Address{User: c.User, Host: c.Host, Port: c.Port} }
 
 func (c Cluster) name() string { return c.Name }
+
+func (c Cluster) blame(err error) error { return wording.Errorf("cluster %.80q: %w", c.Name, err) }
+
+func (c Cluster) taken() error { return wording.Errorf("there is already a cluster named %q", c.Name) }

@@ -1,17 +1,17 @@
 package settings
 
 import (
-	"errors"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
+
+	"nbferry/notebook/wording"
 )
 
 // formatVersion rises when an older program would misread the file.
 const formatVersion = 1
 
-var errHeading = errors.New("a heading must look like [cluster.NAME] or [profile.NAME], with the name in quotes if it holds a dot or a space")
+var errHeading = wording.Errorf("a heading must look like [cluster.NAME] or [profile.NAME], with the name in quotes if it holds a dot or a space")
 
 func parse(data []byte) (document, Settings, error) {
 	text, err := PlainText(data)
@@ -52,9 +52,9 @@ func (d document) checkVersion() error {
 		}
 		text := strings.TrimSpace(strings.Join(it.values, ","))
 		if version, err := strconv.ParseFloat(text, 64); err == nil && version > formatVersion {
-			return AtLine(it.line, fmt.Errorf("the file is in format %.20s, from a newer nbferry; this one reads format %d, so please upgrade it", text, formatVersion))
+			return AtLine(it.line, wording.Errorf("the file is in format %.20s, from a newer nbferry; this one reads format %d, so please upgrade it", text, formatVersion))
 		} else if version != formatVersion {
-			return AtLine(it.line, fmt.Errorf("%.20q is not a format version; write version = %d", text, formatVersion))
+			return AtLine(it.line, wording.Errorf("%.20q is not a format version; write version = %d", text, formatVersion))
 		}
 	}
 	return nil
@@ -71,7 +71,7 @@ func (d document) settings() (Settings, error) {
 		head := section[0]
 		id := head.table()
 		if first, twice := seen[id]; twice {
-			return Settings{}, AtLine(head.line, fmt.Errorf("line %d already has a %s named %.80q", first, id.kind, head.key[1]))
+			return Settings{}, AtLine(head.line, id.kind.namedTwice(first, head.key[1]))
 		}
 		seen[id] = head.line
 		var err error
@@ -90,12 +90,19 @@ func (d document) settings() (Settings, error) {
 	return s, nil
 }
 
+func (k tableKind) namedTwice(first int, name string) error {
+	if k == clusterTable {
+		return wording.Errorf("line %d already has a cluster named %.80q", first, name)
+	}
+	return wording.Errorf("line %d already has a profile named %.80q", first, name)
+}
+
 func readEntry[E entry](section document, keys []key[E], e E, list *[]E) error {
 	if err := readKeys(section, keys, &e); err != nil {
 		return err
 	}
 	if err := e.Check(); err != nil {
-		return AtLine(section[0].line, fmt.Errorf("%.80s: %w", strings.TrimSpace(section[0].text), err))
+		return AtLine(section[0].line, wording.Errorf("%.80s: %w", strings.TrimSpace(section[0].text), err))
 	}
 	*list = append(*list, e)
 	return nil
@@ -113,13 +120,13 @@ func readKeys[T any](section document, keys []key[T], into *T) error {
 		case i < 0:
 			return AtLine(it.line, unknownKey(it, keys))
 		case seen[name] != 0:
-			return AtLine(it.line, fmt.Errorf("%s is already set on line %d", name, seen[name]))
+			return AtLine(it.line, wording.Errorf("%s is already set on line %d", name, seen[name]))
 		case it.array && keys[i].shape != list && keys[i].shape != script:
-			return AtLine(it.line, fmt.Errorf("%s takes one value, not a list", name))
+			return AtLine(it.line, wording.Errorf("%s takes one value, not a list", name))
 		}
 		seen[name] = it.line
 		if err := keys[i].set(into, strings.TrimSpace(strings.Join(it.values, "\n"))); err != nil {
-			return AtLine(it.line, fmt.Errorf("%s: %w", name, err))
+			return AtLine(it.line, wording.Errorf("%s: %w", name, err))
 		}
 	}
 	return nil
@@ -130,7 +137,7 @@ func unknownKey[T any](it item, keys []key[T]) error {
 	for _, k := range keys {
 		names = append(names, k.name)
 	}
-	return fmt.Errorf("%.40q is not a setting here; the settings are %s", strings.Join(it.key, "."), strings.Join(names, ", "))
+	return wording.Errorf("%.40q is not a setting here; the settings are %s", strings.Join(it.key, "."), strings.Join(names, ", "))
 }
 
 var (

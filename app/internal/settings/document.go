@@ -3,10 +3,11 @@ package settings
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2/unstable"
+
+	"nbferry/notebook/wording"
 )
 
 // A document is config.toml as it was typed. Its items' texts, joined, are the whole file.
@@ -63,7 +64,7 @@ func split(text []byte) (document, error) {
 		// Highlight is a part of text, so their capacities tell where it begins.
 		offset := min(max(cap(text)-cap(bad.Highlight), done), len(text)-1)
 		return doc, AtLine(1+bytes.Count(text[:offset], []byte("\n")),
-			fmt.Errorf("this is not TOML (%s); a line looks like time = '3h', with straight quotes", bad.Message))
+			wording.Errorf("this is not TOML (%s); a line looks like time = '3h', with straight quotes", bad.Message))
 	}
 	take(item{kind: filler}, len(text))
 	return doc, parser.Error()
@@ -106,7 +107,7 @@ func itemOf(node *unstable.Node) (item, error) {
 		switch value.Kind {
 		case unstable.Comment:
 		case unstable.Array, unstable.InlineTable:
-			return it, fmt.Errorf("%.40q holds a table or a list of lists, which no setting takes", strings.Join(it.key, "."))
+			return it, wording.Errorf("%.40q holds a table or a list of lists, which no setting takes", strings.Join(it.key, "."))
 		case unstable.Integer:
 			it.values = append(it.values, strings.ReplaceAll(string(value.Data), "_", ""))
 		default:

@@ -1,9 +1,10 @@
 package settings
 
 import (
-	"fmt"
 	"strings"
 	"time"
+
+	"nbferry/notebook/wording"
 )
 
 // A Date is a day, as 2027-04-30. It may be empty.
@@ -16,7 +17,7 @@ func ParseDate(text string) (Date, error) {
 	}
 	day, err := time.Parse("2006-1-2", strings.NewReplacer("/", "-", ".", "-").Replace(text))
 	if err != nil {
-		return "", fmt.Errorf("%.40q is not a date; write it like 2027-04-30", text)
+		return "", wording.Errorf("%.40q is not a date; write it like 2027-04-30", text)
 	}
 	return Date(day.Format(time.DateOnly)), nil
 }

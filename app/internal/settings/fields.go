@@ -9,6 +9,7 @@ import (
 
 	"nbferry/notebook"
 	"nbferry/notebook/scheduler"
+	"nbferry/notebook/wording"
 )
 
 // Kind is the shape of a Field's text.
@@ -107,7 +108,7 @@ func (f Field) Set(r *Request, text string) error {
 func (f Field) SetFromForm(r *Request, text string) error {
 	number := strings.TrimSpace(text)
 	if f.amount && number != "" && number != "0" && strings.Trim(number, "0123456789.,") == "" {
-		return fmt.Errorf("%[1]s needs a unit; write %[1]s GB or %[1]s MB", number)
+		return wording.Errorf("%[1]s needs a unit; write %[1]s GB or %[1]s MB", number)
 	}
 	return f.Set(r, text)
 }
@@ -181,7 +182,7 @@ func countField(name string, at func(*Request) *int) Field {
 		set: func(r *Request, text string) error {
 			n, err := strconv.ParseInt(text, 10, 32)
 			if text != "" && (err != nil || n < 1) {
-				return fmt.Errorf("%.40q is not a whole number from 1 up", text)
+				return wording.Errorf("%.40q is not a whole number from 1 up", text)
 			}
 			*at(r) = int(n)
 			return nil
@@ -213,7 +214,7 @@ func boolField(name string, at func(*Request) *bool) Field {
 			case "false", "no", "off", "0", "":
 				*at(r) = false
 			default:
-				return fmt.Errorf("%.40q is neither true nor false", text)
+				return wording.Errorf("%.40q is neither true nor false", text)
 			}
 			return nil
 		},

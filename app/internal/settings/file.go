@@ -12,6 +12,8 @@ import (
 
 	"github.com/gofrs/flock"
 	"github.com/natefinch/atomic"
+
+	"nbferry/notebook/wording"
 )
 
 const (
@@ -40,7 +42,7 @@ func (f *File) Load() (Settings, error) {
 func (f *File) Update(change func(*Settings) error) error {
 	unlock, err := f.lock()
 	if err != nil {
-		return fmt.Errorf("cannot change %s: %w", f.path, err)
+		return wording.Errorf("cannot change %s: %w", f.path, err)
 	}
 	defer unlock()
 
@@ -56,7 +58,7 @@ func (f *File) Update(change func(*Settings) error) error {
 		return err
 	}
 	if err := f.write(doc.rewrite(before, tablesOf(s))); err != nil {
-		return fmt.Errorf("cannot save %s: %w", f.path, err)
+		return wording.Errorf("cannot save %s: %w", f.path, err)
 	}
 	return nil
 }
@@ -69,7 +71,7 @@ func (f *File) lock() (unlock func(), err error) {
 	defer cancel()
 	lock := flock.New(f.path + ".lock")
 	if _, err := lock.TryLockContext(ctx, lockRetry); errors.Is(err, context.DeadlineExceeded) {
-		return nil, errors.New("another nbferry is changing it and has not finished")
+		return nil, wording.Errorf("another nbferry is changing it and has not finished")
 	} else if err != nil {
 		return nil, err
 	}
@@ -79,7 +81,7 @@ func (f *File) lock() (unlock func(), err error) {
 func (f *File) read() (document, Settings, error) {
 	data, err := ReadFile(f.path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, Settings{}, fmt.Errorf("cannot read %s: %w", f.path, err)
+		return nil, Settings{}, wording.Errorf("cannot read %s: %w", f.path, err)
 	}
 	doc, s, err := parse(data)
 	if err != nil {

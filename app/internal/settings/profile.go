@@ -5,6 +5,7 @@ import (
 
 	"nbferry/notebook"
 	"nbferry/notebook/scheduler"
+	"nbferry/notebook/wording"
 )
 
 // Request is what a profile asks for.
@@ -49,3 +50,7 @@ func (p Profile) Check() error {
 }
 
 func (p Profile) name() string { return p.Name }
+
+func (p Profile) blame(err error) error { return wording.Errorf("profile %.80q: %w", p.Name, err) }
+
+func (p Profile) taken() error { return wording.Errorf("there is already a profile named %q", p.Name) }

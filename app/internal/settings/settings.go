@@ -3,12 +3,13 @@
 package settings
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"nbferry/notebook/wording"
 )
 
 // Settings is the content of config.toml. Names match whatever their case.
@@ -33,7 +34,7 @@ func (s *Settings) ProfilesOn(cluster string) []Profile {
 // AddCluster adds a cluster whose name is not taken.
 func (s *Settings) AddCluster(c Cluster) error {
 	if old, taken := s.Cluster(c.Name); taken {
-		return fmt.Errorf("there is already a cluster named %q", old.Name)
+		return old.taken()
 	}
 	return s.PutCluster(c)
 }
@@ -44,7 +45,7 @@ func (s *Settings) PutCluster(c Cluster) error { return put(&s.Clusters, c) }
 // AddProfile adds a profile whose name is not taken.
 func (s *Settings) AddProfile(p Profile) error {
 	if old, taken := s.Profile(p.Name); taken {
-		return fmt.Errorf("there is already a profile named %q", old.Name)
+		return old.taken()
 	}
 	return s.PutProfile(p)
 }
@@ -66,10 +67,10 @@ func (s *Settings) RemoveProfile(name string) bool {
 
 // Check reports the first thing in s that cannot be saved.
 func (s *Settings) Check() error {
-	if err := checkAll("cluster", s.Clusters); err != nil {
+	if err := checkAll(s.Clusters); err != nil {
 		return err
 	}
-	return checkAll("profile", s.Profiles)
+	return checkAll(s.Profiles)
 }
 
 // FreeName numbers a name that is taken.
@@ -100,15 +101,15 @@ const maxNameLength = 80
 func CheckName(name string) error {
 	switch {
 	case strings.TrimSpace(name) == "":
-		return errors.New("the name is empty")
+		return wording.Errorf("the name is empty")
 	case utf8.RuneCountInString(name) > maxNameLength:
-		return fmt.Errorf("the name %.20q… is longer than %d characters", name, maxNameLength)
+		return wording.Errorf("the name %.20q… is longer than %d characters", name, maxNameLength)
 	case strings.ContainsFunc(name, unicode.IsControl) || !utf8.ValidString(name):
-		return fmt.Errorf("the name %q holds a line break or control character", name)
+		return wording.Errorf("the name %q holds a line break or control character", name)
 	case name != strings.TrimSpace(name):
-		return fmt.Errorf("the name %q begins or ends with a space", name)
+		return wording.Errorf("the name %q begins or ends with a space", name)
 	case name[0] == '-':
-		return fmt.Errorf("the name %q begins with a dash, so it would be read as an option", name)
+		return wording.Errorf("the name %q begins with a dash, so it would be read as an option", name)
 	}
 	return nil
 }
@@ -116,6 +117,9 @@ func CheckName(name string) error {
 type entry interface {
 	name() string
 	Check() error
+	// blame and taken are whole sentences, since a language may bend them around the noun.
+	blame(err error) error
+	taken() error
 }
 
 func sameName(a, b string) bool { return foldName(a) == foldName(b) }
@@ -153,14 +157,14 @@ func remove[E entry](list *[]E, name string) bool {
 	return i >= 0
 }
 
-func checkAll[E entry](kind string, list []E) error {
+func checkAll[E entry](list []E) error {
 	seen := make(map[string]bool, len(list))
 	for _, e := range list {
 		if err := e.Check(); err != nil {
-			return fmt.Errorf("%s %.80q: %w", kind, e.name(), err)
+			return e.blame(err)
 		}
 		if seen[foldName(e.name())] {
-			return fmt.Errorf("there is already a %s named %q", kind, e.name())
+			return e.taken()
 		}
 		seen[foldName(e.name())] = true
 	}

@@ -3,7 +3,6 @@ package settings
 import (
 	"bytes"
 	"cmp"
-	"fmt"
 	"io/fs"
 	"path"
 	"slices"
@@ -14,6 +13,7 @@ import (
 
 	"nbferry/assets"
 	"nbferry/notebook"
+	"nbferry/notebook/wording"
 )
 
 // A Site is a preset: what is known of one cluster before signing in. Each is a file in assets/sites.
@@ -65,8 +65,15 @@ type SiteGPU struct {
 	Memory Memory `toml:"mem" json:"mem,omitempty"`
 }
 
-// Sites returns the presets, by name.
-var Sites = sync.OnceValue(func() (sites []Site) {
+// Sites returns the presets, by name, in the user's language.
+func Sites() (sites []Site) {
+	for _, site := range presets() {
+		sites = append(sites, site.translated())
+	}
+	return sites
+}
+
+var presets = sync.OnceValue(func() (sites []Site) {
 	files, _ := fs.Glob(assets.Sites, "sites/*.toml")
 	for _, file := range files {
 		site := Site{Name: strings.TrimSuffix(path.Base(file), ".toml")}
@@ -89,9 +96,17 @@ func (s *Site) read(file string) {
 	}
 }
 
+func (s Site) translated() Site {
+	s.Title, s.Organisation, s.Rules = wording.Text(s.Title), wording.Text(s.Organisation), slices.Clone(s.Rules)
+	for i, rule := range s.Rules {
+		s.Rules[i] = wording.Text(rule)
+	}
+	return s
+}
+
 func siteWhere(holds func(Site) bool) (Site, bool) {
-	if i := slices.IndexFunc(Sites(), holds); i >= 0 {
-		return Sites()[i], true
+	if i := slices.IndexFunc(presets(), holds); i >= 0 {
+		return presets()[i].translated(), true
 	}
 	return Site{}, false
 }
@@ -113,7 +128,7 @@ func Successor(name string) (Site, bool) {
 
 // SiteNames lists the presets for a message.
 func SiteNames() (names []string) {
-	for _, site := range Sites() {
+	for _, site := range presets() {
 		names = append(names, site.Name)
 	}
 	return names
@@ -125,9 +140,9 @@ func CheckSite(name string) error {
 		return nil
 	}
 	if successor, retired := Successor(name); retired {
-		return fmt.Errorf("%s has been retired; its replacement is %s", name, successor.Name)
+		return wording.Errorf("%s has been retired; its replacement is %s", name, successor.Name)
 	}
-	return fmt.Errorf("%.40q is not a site that nbferry knows; choose one of %s, or give the host", name, strings.Join(SiteNames(), ", "))
+	return wording.Errorf("%.40q is not a site that nbferry knows; choose one of %s, or give the host", name, strings.Join(SiteNames(), ", "))
 }
 
 // Preset is the cluster's Site, which its host may imply. It is zero for a cluster that has none.

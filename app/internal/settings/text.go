@@ -2,21 +2,21 @@ package settings
 
 import (
 	"bytes"
-	"errors"
-	"fmt"
 	"io"
 	"os"
 	"strings"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
+
+	"nbferry/notebook/wording"
 )
 
 // MaxFileSize bounds every file that a user hands to nbferry.
 const MaxFileSize = 1 << 20
 
 // ErrTooLarge is a file over MaxFileSize.
-var ErrTooLarge = errors.New("the file may not be larger than 1 MB")
+var ErrTooLarge = wording.Errorf("the file may not be larger than 1 MB")
 
 // ReadAll stops reading as soon as there is too much.
 func ReadAll(from io.Reader) ([]byte, error) {
@@ -38,7 +38,7 @@ func ReadFile(path string) ([]byte, error) {
 }
 
 // AtLine names the line of a mistake.
-func AtLine(line int, err error) error { return fmt.Errorf("line %d: %w", line, err) }
+func AtLine(line int, err error) error { return wording.Errorf("line %d: %w", line, err) }
 
 // PlainText returns UTF-8 with LF line ends, whichever way an editor saved it.
 func PlainText(data []byte) ([]byte, error) {
@@ -58,7 +58,7 @@ func PlainText(data []byte) ([]byte, error) {
 	for line := range strings.Lines(text) {
 		number++
 		if !utf8.ValidString(line) {
-			return nil, AtLine(number, errors.New("the text is not UTF-8; save the file again with that encoding"))
+			return nil, AtLine(number, wording.Errorf("the text is not UTF-8; save the file again with that encoding"))
 		}
 		out.WriteString(strings.TrimSuffix(line, "\n") + "\n")
 	}

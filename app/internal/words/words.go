@@ -3,14 +3,10 @@
 package words
 
 import (
-	"io/fs"
-	"sync"
+	"strconv"
+	"strings"
 
 	"github.com/nicksnyder/go-i18n/v2/i18n"
-	"github.com/pelletier/go-toml/v2"
-	"golang.org/x/text/language"
-
-	"nbferry/assets"
 )
 
 // An ID names a message: its TOML keys joined by dots, such as "state.ready".
@@ -19,18 +15,6 @@ type ID string
 
 // Args fill a message's {{.Name}} places. They are inserted as plain text.
 type Args map[string]string
-
-var localizer = sync.OnceValue(func() *i18n.Localizer {
-	bundle := i18n.NewBundle(language.English)
-	bundle.RegisterUnmarshalFunc("toml", toml.Unmarshal)
-	files, _ := fs.Glob(assets.Translations, "translations/*.toml")
-	for _, file := range files {
-		if _, err := bundle.LoadMessageFileFS(assets.Translations, file); err != nil {
-			panic("built-in translation " + file + ": " + err.Error())
-		}
-	}
-	return i18n.NewLocalizer(bundle)
-})
 
 // Text returns a message that has no places to fill.
 func Text(id ID) string { return With(id, nil) }
@@ -48,9 +32,23 @@ func Count(id ID, n int) string {
 // Has reports whether the catalogue holds id.
 func Has(id ID) bool { return Text(id) != string(id) }
 
+// Decimal spells x with that many digits after the point or comma. With -1 it takes as many as x needs.
+func Decimal(x float64, digits int) string {
+	return strings.Replace(strconv.FormatFloat(x, 'f', digits, 64), ".", Text("number.decimal-sign"), 1)
+}
+
+// FromEnglish translates a sentence that has no id, as it comes from a site preset or from below the app.
+// One that the catalogue lacks comes back as it is.
+func FromEnglish(sentence string) string {
+	if translated, ok := current().sentences[sentence]; ok {
+		return translated
+	}
+	return sentence
+}
+
 func localize(config *i18n.LocalizeConfig) string {
 	// A message that fell back to English comes with an error, and is still the best there is.
-	if text, _ := localizer().Localize(config); text != "" {
+	if text, _ := current().messages.Localize(config); text != "" {
 		return text
 	}
 	return config.MessageID

@@ -6,6 +6,8 @@ import (
 	"html/template"
 	"io"
 	"net/http"
+
+	"nbferry/app/internal/words"
 )
 
 // A Page explains why there is no Jupyter to show. Any local program can read it, so it holds no secret.
@@ -14,6 +16,9 @@ type Page struct {
 	// Final means that nothing will be forwarded again: the page does not reload, and other requests are not held.
 	Final bool
 }
+
+// Language tells the browser how to read the page out, and whether to offer a translation.
+func (Page) Language() words.Language { return words.Current() }
 
 //go:embed page.html
 var pageSource string

@@ -3,8 +3,6 @@ package exchange
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -14,6 +12,7 @@ import (
 	"al.essio.dev/pkg/shellescape"
 
 	"nbferry/app/internal/settings"
+	"nbferry/notebook/wording"
 	"nbferry/tunnel"
 )
 
@@ -60,16 +59,16 @@ func readShared(text []byte) (Import, error) {
 		return Import{}, err
 	}
 	if len(s.Clusters) != 1 || len(s.Profiles) != 1 {
-		return Import{}, fmt.Errorf("a class profile has one cluster and one profile, and this has %d and %d", len(s.Clusters), len(s.Profiles))
+		return Import{}, wording.Errorf("a class profile has one cluster and one profile, and this has %d and %d", len(s.Clusters), len(s.Profiles))
 	}
 	in := Import{Profile: s.Profiles[0], Cluster: s.Clusters[0], Shared: true}
 	// A key file is a path on the student's computer, and a user name would sign them in as someone else.
 	if c := in.Cluster; c.Identity != "" || c.User != "" || strings.Contains(c.Jump, "@") {
-		return Import{}, errors.New("a class profile may not name a user or a key file; make one with `nbferry profile export`")
+		return Import{}, wording.Errorf("a class profile may not name a user or a key file; make one with `nbferry profile export`")
 	}
 	in.Cluster.Expires, in.Profile.Request = "", onCluster(in.Profile.Request)
 	if strings.ContainsFunc(strings.Join(in.Commands(), "")+in.Profile.Name+in.Cluster.Name, hides) {
-		return Import{}, errors.New("the profile holds control characters, which could hide what it runs")
+		return Import{}, wording.Errorf("the profile holds control characters, which could hide what it runs")
 	}
 	return in, nil
 }

@@ -1,7 +1,6 @@
 package exchange
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"path"
@@ -11,6 +10,7 @@ import (
 
 	"nbferry/app/internal/settings"
 	"nbferry/notebook"
+	"nbferry/notebook/wording"
 )
 
 var (
@@ -35,7 +35,7 @@ func Requirements(name string, read func(name string) ([]byte, error)) (string, 
 			err = settings.ErrTooLarge
 		}
 		if err != nil {
-			return fmt.Errorf("%s: %w", name, err)
+			return wording.Errorf("%s: %w", name, err)
 		}
 		text, err := settings.PlainText(data)
 		if err != nil {
@@ -46,13 +46,13 @@ func Requirements(name string, read func(name string) ([]byte, error)) (string, 
 			switch m := includesFile.FindStringSubmatch(line); {
 			case line == "":
 			case !requirement.MatchString(line):
-				err = fmt.Errorf("%.60q is not a requirement; write one a line, like numpy or numpy==2.1", line)
+				err = wording.Errorf("%.60q is not a requirement; write one a line, like numpy or numpy==2.1", line)
 			case m == nil || strings.Contains(m[2], "://"):
 				lines = append(lines, line)
 			case strings.Contains(m[1], "-c"):
-				err = errors.New("a constraints file cannot be carried along; put its versions into this file")
+				err = wording.Errorf("a constraints file cannot be carried along; put its versions into this file")
 			case includes >= maxIncludes:
-				err = errors.New("the file includes itself, or more than 20 others")
+				err = wording.Errorf("the file includes itself, or more than 20 others")
 			default:
 				included := strings.Trim(m[2], `"'`)
 				if includes++; !path.IsAbs(included) {

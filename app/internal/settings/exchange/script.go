@@ -3,7 +3,6 @@ package exchange
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"path"
 	"regexp"
 	"slices"
@@ -12,6 +11,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"nbferry/app/internal/settings"
+	"nbferry/notebook/wording"
 )
 
 // A reading is a job script, or lines from a wiki, on the way to being a request.
@@ -52,7 +52,7 @@ type word struct {
 }
 
 var (
-	errNothing = errors.New("no request was found; expected a salloc, srun or bsub line, a script with #SBATCH lines, or an exported profile")
+	errNothing = wording.Errorf("no request was found; expected a salloc, srun or bsub line, a script with #SBATCH lines, or an exported profile")
 	directive  = regexp.MustCompile(`^[ \t]*#(SBATCH|BSUB)[ \t]+(\S.*)`)
 	// These look like directives, but are another scheduler's or are switched off by a slip.
 	falseDirective = regexp.MustCompile(`(?i)^[ \t]*#(?:[ \t!]*(?:SBATCH|BSUB)|PBS|\$)[ \t]*-`)
@@ -62,9 +62,9 @@ func readScript(text []byte) (*reading, error) {
 	r := &reading{source: plain(text), values: map[string]string{}}
 	file, err := syntax.NewParser().Parse(strings.NewReader(r.source), "")
 	if bad, ok := errors.AsType[syntax.ParseError](err); ok {
-		return nil, settings.AtLine(int(bad.Pos.Line()), fmt.Errorf("this is not shell (%s)", bad.Text))
+		return nil, settings.AtLine(int(bad.Pos.Line()), wording.Errorf("this is not shell (%s)", bad.Text))
 	} else if err != nil {
-		return nil, fmt.Errorf("this is not bash: line %w", err)
+		return nil, wording.Errorf("this is not bash: line %w", err)
 	}
 	r.readDirectives(file)
 	for _, statement := range file.Stmts {
