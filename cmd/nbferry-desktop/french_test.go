@@ -1,0 +1,51 @@
+//go:build linux && !ci
+
+package main
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"nbferry/testdata/testbed"
+)
+
+// followLanguage has the test binary choose its language as the program does.
+const followLanguage = "NBFERRY_TEST_ANY_LANG=1"
+
+func TestOnAFrenchDesktopWindowTrayAndNotificationsAreFrench(t *testing.T) {
+	t.Parallel()
+	site := testbed.Cluster(t)
+	user := site.NewUser(t, testbed.UserOptions{})
+	l := newLaptop(t, testbed.DesktopOptions{})
+	l.Env = append(l.Env, followLanguage, "LANG=fr_CA.UTF-8")
+	l.launch()
+	l.fill("Adresse de la grappe", site.Addr())
+	l.fill("Nom d'utilisateur", user.Name)
+	l.shot("fr-first-run")
+	l.click("Se connecter")
+	l.click("Accepter et continuer")
+	l.fill(user.Name+"@", user.Password)
+	l.click("Continuer")
+
+	l.click("Modifier")
+	l.fill("Mémoire", "beaucoup")
+	l.fill("Modules", "absent")
+	l.sees(`"beaucoup" n'est pas une quantité de mémoire`)
+	l.shot("fr-editor-mistake")
+	l.fill("Mémoire", "1,5 Go")
+	l.click("Enregistrer")
+	l.sees("1 cœur · 1,5\u00a0Go", "L'ordonnanceur prévoit")
+
+	l.closeWindow()
+	l.trayHas("Tout arrêter")
+	l.ClickTray("Démarrer le notebook")
+	testbed.Eventually(t, "a notification in French", func() bool {
+		return slices.ContainsFunc(l.Notifications(), func(note testbed.Notification) bool {
+			return strings.HasPrefix(note.Summary, "Mon notebook sur ") && strings.HasPrefix(note.Body, "Impossible de charger le module absent.")
+		})
+	})
+	l.shotOfDesktop("fr-notification")
+	l.ClickTray("Quitter")
+	l.awaitExit()
+}
