@@ -2,7 +2,6 @@ package exchange
 
 import (
 	"encoding/json"
-	"errors"
 	"io"
 	"os"
 	"path"
@@ -13,6 +12,7 @@ import (
 
 	"nbferry/app/internal/settings"
 	"nbferry/notebook"
+	"nbferry/notebook/wording"
 )
 
 // maxNotebookFile bounds a notebook with its output, which is not sent.
@@ -20,9 +20,9 @@ const maxNotebookFile = 64 << 20
 
 // What can be wrong with a file that is to be run.
 var (
-	ErrWorkTooLarge = errors.New("the file is too large to send")
-	ErrNotNotebook  = errors.New("the file is not a notebook of format 4")
-	ErrNotText      = errors.New("the file is empty, or not text")
+	ErrWorkTooLarge = wording.Errorf("the file is too large to send")
+	ErrNotNotebook  = wording.Errorf("the file is not a notebook of format 4")
+	ErrNotText      = wording.Errorf("the file is empty, or not text")
 )
 
 func kindOf(file string) notebook.WorkKind {
