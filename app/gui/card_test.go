@@ -37,7 +37,7 @@ func TestCardShowsWhatMatters(t *testing.T) {
 		s.seesNo("[Open]")
 
 		s.shown(notebookIn(session.Ready))
-		s.sees("job 4182 on g104", "1 h left", "in /home/ada", "[Open]\n[Copy link]\n[Details]\n[Renew]\n[Stop]")
+		s.sees("job 4182 on g104", "1 h left", "in /home/ada", "[Open]\n[Copy link]\n[Details]\n[Ports]\n[Renew]\n[Stop]")
 		s.wait(19 * time.Minute)
 		s.sees("41 min left")
 	})

@@ -86,8 +86,10 @@ func TestANotificationGivesTheExitCode(t *testing.T) {
 		finished, late := batchIn(session.Ended), batchIn(session.Ended)
 		finished.Ending, finished.Status, finished.ExitCode = session.Finished, "Finished with exit code 0.", new(0)
 		late.ID, late.ExitCode, late.Problem = "b", new(143), &session.Problem{Message: "Time is up.", Hint: "Ask for more."}
-		s.shown(batchIn(session.Running))
-		s.shown(finished)
+		first, second := batchIn(session.Running), batchIn(session.Running)
+		second.ID = late.ID
+		s.shown(first, second)
+		s.shown(finished, second)
 		s.shown(finished, late)
 		s.notified("Finished with exit code 0.", "Time is up. Exit code 143. Ask for more.")
 	})
