@@ -62,6 +62,17 @@ func (a *App) Running(ctx context.Context) (session.Service, bool) {
 	return client, err == nil
 }
 
+// BrokerRelease is the version of the program that is the broker, or empty if none answers.
+func (a *App) BrokerRelease(ctx context.Context) string {
+	ctx, cancel := context.WithTimeout(ctx, helloPatience)
+	defer cancel()
+	who, _ := control.NewClient(a.folders.state).Hello(ctx)
+	return who.Release
+}
+
+// StoredSessions is what a broker would list if it started now, before it has asked any cluster.
+func (a *App) StoredSessions() []session.Session { return session.StoredSessions(a.folders.state) }
+
 // Quit ends the running broker, and returns once it is gone. It reports whether there was one.
 func (a *App) Quit(ctx context.Context) (bool, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, brokerPatience, a.silence())

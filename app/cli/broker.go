@@ -9,6 +9,21 @@ import (
 	"nbferry/app/internal/session"
 )
 
+// service attaches to the broker. One of another release is used as it is, since replacing it
+// would close the user's connections, and signing in again may take a second factor.
+func (in *invocation) service(ctx context.Context) (session.Service, error) {
+	service, err := in.local.Attach(ctx)
+	if err != nil {
+		return nil, err
+	}
+	in.releaseChecked.Do(func() {
+		if theirs, ours := in.local.BrokerRelease(ctx), thisBuild().Version; theirs != "" && theirs != ours {
+			in.out.warn(problem("broker-release", "Theirs", theirs, "Ours", ours))
+		}
+	})
+	return service, nil
+}
+
 // broker has the name that app gives to this program when it needs a broker.
 func (in *invocation) broker() *cobra.Command {
 	var linger time.Duration

@@ -9,6 +9,7 @@ import (
 	"os"
 	"slices"
 	"strconv"
+	"sync"
 	"time"
 
 	"nbferry/app/internal/session"
@@ -23,6 +24,9 @@ type Local interface {
 	// Attach starts a broker if none is running, and Running does not.
 	Attach(ctx context.Context) (session.Service, error)
 	Running(ctx context.Context) (session.Service, bool)
+	// BrokerRelease is empty where none is running. StoredSessions needs none.
+	BrokerRelease(ctx context.Context) string
+	StoredSessions() []session.Session
 	// Quit reports whether there was a broker to end.
 	Quit(ctx context.Context) (bool, error)
 	RunBroker(ctx context.Context, linger time.Duration) error
@@ -70,7 +74,8 @@ type invocation struct {
 	// ctrlC is Ctrl-C typed at a prompt, where the terminal sends no signal for it.
 	ctrlC chan struct{}
 	// begun is set once the command line has been understood.
-	begun bool
+	begun          bool
+	releaseChecked sync.Once
 }
 
 // Run carries out a command, and returns the exit code.

@@ -69,6 +69,7 @@ func (in *invocation) clusterAdd() *cobra.Command {
 	f.StringVar(&flags.StateDir, "state-dir", "", say("flag.state-dir"))
 	f.StringVar(&flags.SubmitDir, "submit-dir", "", say("flag.submit-dir"))
 	f.StringVar((*string)(&flags.Expires), "expires", "", say("flag.expires"))
+	_ = cmd.RegisterFlagCompletionFunc("scheduler", cobra.FixedCompletions(settings.SchedulerNames(), cobra.ShellCompDirectiveNoFileComp))
 	_ = cmd.RegisterFlagCompletionFunc("site", cobra.FixedCompletions(settings.SiteNames(), cobra.ShellCompDirectiveNoFileComp))
 	return cmd
 }
@@ -173,7 +174,7 @@ func (in *invocation) clusterRemove() *cobra.Command {
 		if !found {
 			return problem("no-such-cluster", "Name", args[0], "Names", cmp.Or(strings.Join(s.ClusterNames(), ", "), "-"))
 		}
-		service, err := in.local.Attach(ctx)
+		service, err := in.service(ctx)
 		if err != nil {
 			return err
 		}

@@ -1,25 +1,46 @@
 package cli
 
 import (
+	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
 )
 
 // completionPatience keeps a broker that hangs from freezing the user's shell.
 const completionPatience = 2 * time.Second
 
-// completeSessions offers the live sessions. It starts no broker.
-func (in *invocation) completeSessions(cmd *cobra.Command, _ []string, _ string) (ids []string, _ cobra.ShellCompDirective) {
-	ctx, cancel := context.WithTimeout(cmd.Context(), completionPatience)
+// completeSessions offers the live sessions.
+func (in *invocation) completeSessions(cmd *cobra.Command, given []string, _ string) ([]string, cobra.ShellCompDirective) {
+	return offerSessions(live(in.knownSessions(cmd.Context())), given)
+}
+
+// completePastSessions adds the ended ones, whose output and figures can still be read.
+func (in *invocation) completePastSessions(cmd *cobra.Command, given []string, _ string) ([]string, cobra.ShellCompDirective) {
+	return offerSessions(in.knownSessions(cmd.Context()), given)
+}
+
+// knownSessions starts no broker, as one would sign in to clusters.
+func (in *invocation) knownSessions(ctx context.Context) []session.Session {
+	ctx, cancel := context.WithTimeout(ctx, completionPatience)
 	defer cancel()
 	if service, running := in.local.Running(ctx); running {
-		snapshot, _ := current(ctx, service)
-		for _, s := range live(snapshot.Sessions) {
-			ids = append(ids, cobra.CompletionWithDesc(string(s.ID), s.Cluster+": "+s.State.Label()))
+		if snapshot, err := current(ctx, service); err == nil {
+			return snapshot.Sessions
+		}
+	}
+	return in.local.StoredSessions()
+}
+
+func offerSessions(sessions []session.Session, given []string) (ids []string, _ cobra.ShellCompDirective) {
+	for _, s := range sessions {
+		if !slices.Contains(given, string(s.ID)) {
+			ids = append(ids, cobra.CompletionWithDesc(string(s.ID), cmp.Or(s.Profile, s.Cluster)+": "+s.State.Label()))
 		}
 	}
 	return ids, cobra.ShellCompDirectiveNoFileComp

@@ -50,7 +50,7 @@ func (in *invocation) doctor() *cobra.Command {
 }
 
 func (in *invocation) examine(ctx context.Context, d *diagnosis, clusters []settings.Cluster) error {
-	service, err := in.local.Attach(ctx)
+	service, err := in.service(ctx)
 	if d.add("broker", "", err, session.Failed); err != nil {
 		return ctx.Err()
 	}

@@ -16,7 +16,7 @@ func (in *invocation) environments(ctx context.Context, clusterName string, chan
 	if err != nil {
 		return nil, err
 	}
-	service, err := in.local.Attach(ctx)
+	service, err := in.service(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -35,6 +35,7 @@ func (in *invocation) envList() *cobra.Command {
 		})
 	})
 	in.addClusterFlag(cmd, &clusterName, say("flag.cluster"))
+	cmd.ValidArgsFunction = firstOnly(in.completeFrom((*settings.Settings).ClusterNames))
 	return cmd
 }
 

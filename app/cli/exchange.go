@@ -34,7 +34,7 @@ func (in *invocation) profileExport() *cobra.Command {
 		if r.Request, err = withLocalFiles(profile.Request); err != nil {
 			return err
 		}
-		service, err := in.local.Attach(ctx)
+		service, err := in.service(ctx)
 		if err != nil {
 			return err
 		}

@@ -23,7 +23,7 @@ func (in *invocation) clusterInfo() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		service, err := in.local.Attach(ctx)
+		service, err := in.service(ctx)
 		if err != nil {
 			return err
 		}

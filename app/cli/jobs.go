@@ -22,7 +22,7 @@ func (in *invocation) serviceFor(ctx context.Context, clusterName string) (sessi
 	if err != nil {
 		return nil, cluster, err
 	}
-	service, err := in.local.Attach(ctx)
+	service, err := in.service(ctx)
 	return service, cluster, err
 }
 

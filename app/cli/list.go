@@ -54,7 +54,7 @@ func (in *invocation) sessionsOn(ctx context.Context, clusterName string) (snaps
 	if err != nil {
 		return snapshot, err
 	}
-	service, err := in.local.Attach(ctx)
+	service, err := in.service(ctx)
 	if err != nil {
 		return snapshot, err
 	}

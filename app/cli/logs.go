@@ -25,6 +25,7 @@ func (in *invocation) logs() *cobra.Command {
 		}
 		return err
 	})
+	cmd.ValidArgsFunction = firstOnly(in.completePastSessions)
 	cmd.Flags().BoolVarP(&follow, "follow", "f", false, say("flag.follow"))
 	cmd.Flags().BoolVar(&history, "history", false, say("flag.history"))
 	return cmd

@@ -72,12 +72,11 @@ const resumePatience = 5 * time.Second
 // sessions attaches to the broker, and returns what it shows.
 func (in *invocation) sessions(ctx context.Context) (service session.Service, snapshot session.Snapshot, err error) {
 	var patience time.Duration
-	service, running := in.local.Running(ctx)
-	if !running {
-		if service, err = in.local.Attach(ctx); err != nil {
-			return nil, snapshot, err
-		}
+	if _, running := in.local.Running(ctx); !running {
 		patience = resumePatience
+	}
+	if service, err = in.service(ctx); err != nil {
+		return nil, snapshot, err
 	}
 	snapshot, err = settled(ctx, service, patience)
 	in.warnOfNotices(snapshot)

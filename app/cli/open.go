@@ -79,7 +79,7 @@ func (in *invocation) attach() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		service, err := in.local.Attach(ctx)
+		service, err := in.service(ctx)
 		if err != nil {
 			return err
 		}

@@ -92,7 +92,7 @@ func (in *invocation) proxy() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		service, err := in.local.Attach(ctx)
+		service, err := in.service(ctx)
 		if err != nil {
 			return err
 		}

@@ -55,7 +55,10 @@ func addRequestFlags(cmd *cobra.Command) requestFlags {
 		if field.Kind == settings.Bool {
 			flag.NoOptDefVal, flag.DefValue = "true", "false"
 		}
-		_ = cmd.RegisterFlagCompletionFunc(field.Name, cobra.FixedCompletions(field.Choices, cobra.ShellCompDirectiveNoFileComp))
+		// No other value is a file on this computer.
+		if field.Name != "requirements" {
+			_ = cmd.RegisterFlagCompletionFunc(field.Name, cobra.FixedCompletions(field.Choices, cobra.ShellCompDirectiveNoFileComp))
+		}
 	}
 	return given
 }

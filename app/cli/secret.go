@@ -10,7 +10,7 @@ import (
 )
 
 func (in *invocation) secrets(ctx context.Context) (session.Service, []session.SecretName, error) {
-	service, err := in.local.Attach(ctx)
+	service, err := in.service(ctx)
 	if err != nil {
 		return nil, nil, err
 	}

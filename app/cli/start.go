@@ -27,7 +27,7 @@ func (in *invocation) start() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		service, err := in.local.Attach(ctx)
+		service, err := in.service(ctx)
 		if err != nil {
 			return err
 		}

@@ -31,6 +31,7 @@ func (in *invocation) usageCommands() []*cobra.Command {
 		}
 		return in.followAdvice(s, report)
 	})
+	cmd.ValidArgsFunction = firstOnly(in.completePastSessions)
 	cmd.Flags().BoolVar(&update, "update-profile", false, say("flag.update-profile"))
 	cmd.Flags().BoolVar(&text, "text", false, say("flag.request-text"))
 	return []*cobra.Command{cmd}

@@ -4,11 +4,12 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"strconv"
+	"fmt"
 	"sync"
 	"time"
 
 	"nbferry/app/internal/session"
+	"nbferry/app/internal/settings"
 	"nbferry/app/internal/words"
 )
 
@@ -29,7 +30,9 @@ func NewClient(dir string) *Client { return &Client{dir: dir, version: version} 
 
 // Identity tells one run of a broker from another.
 type Identity struct {
-	Version  int    `json:"version"`
+	Version int `json:"version"`
+	// Release is the program's own version, which may differ where Version does not.
+	Release  string `json:"release"`
 	Instance string `json:"instance"`
 }
 
@@ -38,7 +41,7 @@ type Identity struct {
 func (c *Client) Hello(ctx context.Context) (Identity, error) {
 	who, err := hello.call(ctx, c, session.Caller{}, none{})
 	if err == nil && who.Version != c.version {
-		err = c.otherVersion(who.Version)
+		err = c.otherVersion(who)
 	}
 	return who, err
 }
@@ -99,8 +102,8 @@ func (m method[A, R]) stream(ctx context.Context, c *Client, by session.Caller, 
 		return result, ctx.Err()
 	case err != nil:
 		return result, err
-	case last.Refused != 0:
-		return result, c.otherVersion(last.Refused)
+	case last.Refused != nil:
+		return result, c.otherVersion(*last.Refused)
 	case len(last.Result) > 0:
 		if err := json.Unmarshal(last.Result, &result); err != nil {
 			return result, err
@@ -203,6 +206,7 @@ func gone(cause error) *session.Problem {
 	return session.NewProblem(Gone, nil, detail)
 }
 
-func (c *Client) otherVersion(theirs int) *session.Problem {
-	return session.NewProblem(OtherVersion, words.Args{"Theirs": strconv.Itoa(theirs), "Ours": strconv.Itoa(c.version)}, "")
+func (c *Client) otherVersion(broker Identity) *session.Problem {
+	return session.NewProblem(OtherVersion, words.Args{"Theirs": broker.Release, "Ours": settings.Product().Version},
+		fmt.Sprintf("the broker has protocol %d, and this program %d", broker.Version, c.version))
 }

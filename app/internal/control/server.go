@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"nbferry/app/internal/session"
+	"nbferry/app/internal/settings"
 )
 
 const (
@@ -47,7 +48,7 @@ func Serve(dir string, service session.Service, log *slog.Logger) (*Server, erro
 	ctx, cancel := context.WithCancel(context.Background())
 	s := &Server{
 		service: service, listener: listener, log: log, cancel: cancel,
-		identity: Identity{Version: version, Instance: rand.Text()}, lastLeft: time.Now(),
+		identity: Identity{Version: version, Release: settings.Product().Version, Instance: rand.Text()}, lastLeft: time.Now(),
 	}
 	s.running.Go(func() { s.accept(ctx) })
 	return s, nil
@@ -117,7 +118,7 @@ func (s *Server) serve(ctx context.Context, w *wire) {
 	case r.Method == hello.name || r.Method == quit.name:
 		r.Body = nil
 	case !known || r.Version != s.identity.Version:
-		_ = w.send(frame{Reply: &reply{Refused: s.identity.Version}})
+		_ = w.send(frame{Reply: &reply{Refused: &s.identity}})
 		return
 	}
 

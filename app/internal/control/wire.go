@@ -85,8 +85,8 @@ type answer struct {
 
 // A reply may hold both a result and a failure, as Start's does.
 type reply struct {
-	// Refused is the broker's version, where that is why it did nothing.
-	Refused int             `json:"refused,omitempty"`
+	// Refused is who the broker is, where its version is why it did nothing.
+	Refused *Identity       `json:"refused,omitempty"`
 	Result  json.RawMessage `json:"result,omitempty"`
 	Failure *failure        `json:"failure,omitempty"`
 }

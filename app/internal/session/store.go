@@ -95,6 +95,24 @@ func openStore(dir string) (*store, []Problem, error) {
 	return s, notices, nil
 }
 
+// StoredSessions lists the sessions in a state folder, for when no broker runs. It changes nothing there.
+func StoredSessions(dir string) (sessions []Session) {
+	for _, name := range storeFiles {
+		content, err := readStore(filepath.Join(dir, name))
+		if err != nil || content.Version != storeVersion {
+			continue
+		}
+		now, timing := time.Now(), DefaultTiming()
+		for _, r := range (&store{content: content}).records() {
+			if k := (known{record: r}); !k.ended() || !k.Dismissed && now.Sub(k.NoticedAt) <= timing.KeepEnded {
+				sessions = append(sessions, k.view(now, &timing))
+			}
+		}
+		break
+	}
+	return sessions
+}
+
 // damage is what is wrong with a file that could be read.
 type damage struct{ error }
 
