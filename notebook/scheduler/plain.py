@@ -73,9 +73,10 @@ def members(name: str, keeper: int) -> Set[int]:
 
 
 def send(pids: Set[int], number: int) -> None:
-    for pid in pids:
+    """Signals the oldest first, so that a script hears of it before it sees its child end."""
+    for member in sorted(filter(None, map(process, pids)), key=lambda p: (int(p.began), p.pid)):
         with contextlib.suppress(OSError):
-            os.kill(pid, number)
+            os.kill(member.pid, number)
 
 
 def reap() -> Set[int]:

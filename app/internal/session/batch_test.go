@@ -132,7 +132,7 @@ echo "$SLURM_CPUS_PER_TASK cores in $SLURM_SUBMIT_DIR"; test -w "$SLURM_TMPDIR" 
 	}
 
 	// Work that is told to end gets the time to save.
-	const saves = `trap 'sleep 0.5; echo saved >>checkpoint; exit 1' TERM INT; echo begun; sleep 3000 & wait`
+	const saves = `trap 'sleep 0.5; echo saved >>checkpoint; exit 1' TERM INT; sleep 3000 & echo begun; while :; do sleep 0.2; done`
 	stopped, cancelled := r.runs(request, saves), r.runs(request, saves)
 	r.awaitPrinted(stopped.ID, "begun")
 	r.awaitPrinted(cancelled.ID, "begun")

@@ -132,8 +132,8 @@ nbf_run_work() {
     wait "$nbf_work"
     nbf_code=$?
   done
-  # The scheduler's signal can reach the work first.
-  ((nbf_code <= 128)) || PATH=$nbf_tools sleep 0.3
+  # The scheduler's signal can reach the work first, and a script whose child it ended may even exit with 0.
+  PATH=$nbf_tools sleep 0.3
   kill "$nbf_beater" 2>/dev/null && wait "$nbf_beater"
   nbf_facts+=("exit=$nbf_code")
   ((nbf_code != 137)) || nbf_ending=${nbf_ending:-killed}
