@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 
 	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/cobra"
@@ -9,6 +10,7 @@ import (
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/session/usage"
 	"nbferry/app/internal/settings"
+	"nbferry/notebook"
 )
 
 func (in *invocation) usageCommands() []*cobra.Command {
@@ -57,7 +59,7 @@ func spellUsage(r usage.Report, s session.Session, withNextStep bool) string {
 	var next string
 	switch {
 	case !withNextStep || r.Advice.FollowedBy(s.Request):
-	case s.Profile == "":
+	case s.Profile == "" || s.Work != nil && s.Work.Kind == notebook.WorkScript:
 		next = spellChange(r.Advice.Change)
 	default:
 		next = "nbferry usage " + string(s.ID) + " --update-profile"
@@ -71,15 +73,12 @@ func (in *invocation) followAdvice(s session.Session, r usage.Report) error {
 	}
 	var profile settings.Profile
 	err := in.local.Settings().Update(func(all *settings.Settings) (err error) {
-		var found bool
-		if profile, found = all.Profile(s.Profile); !found {
-			return problem("no-profile-to-update", "Cluster", shellescape.Quote(s.Cluster), "Flags", spellChange(r.Advice.Change))
-		}
-		if profile.Request, err = r.Advice.Change.Apply(profile.Request); err != nil {
-			return err
-		}
-		return all.PutProfile(profile)
+		profile, err = r.Advice.Update(all, s.Cluster, s.Profile)
+		return err
 	})
+	if errors.Is(err, usage.ErrNoProfile) {
+		return problem("no-profile-to-update", "Cluster", shellescape.Quote(s.Cluster), "Flags", spellChange(r.Advice.Change))
+	}
 	if err == nil {
 		in.out.note(lines(say("used.updated", "Name", profile.Name), indent("  ", spellRequest(profile.Request))))
 	}

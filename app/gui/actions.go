@@ -191,6 +191,11 @@ func (a *actions) remedy(s session.Session, kind session.AlertKind) (label strin
 		return stopLabel(s), func() { a.stop(s.ID) }
 	case session.AlertIdleStopSoon, session.AlertPortChanged:
 		return say("card.open"), func() { a.open(s.ID) }
+	case session.AlertMemoryLow, session.AlertGPUUnused:
+		if kind == session.AlertMemoryLow && s.Work == nil {
+			return say("card.open"), func() { a.open(s.ID) }
+		}
+		return say("usage.open"), func() { a.u.showUsage(s) }
 	case session.AlertRenewalReady:
 		return say("card.switch"), func() { a.switchJob(s.ID) }
 	}

@@ -66,6 +66,7 @@ func newCard(u *ui) *card {
 
 func (c *card) show(s session.Session) {
 	before := c.s
+	c.gauges.show(s)
 	if reflect.DeepEqual(s, before) && clockOf(s) == c.left.String() {
 		return
 	}
@@ -76,7 +77,6 @@ func (c *card) show(s session.Session) {
 	c.name.Set(join(dot, nameOf(s), placeOf(s)))
 	c.status.Set(statusOf(s))
 	c.facts.Set(join("\n", factsOf(s), workFacts(s)))
-	c.gauges.show(s)
 	c.ports.show(s)
 	c.showTime()
 	c.showButtons()

@@ -9,6 +9,7 @@ import (
 	"fyne.io/fyne/v2"
 	"fyne.io/fyne/v2/container"
 	"fyne.io/fyne/v2/theme"
+	"fyne.io/fyne/v2/widget"
 
 	"nbferry/app/gui/internal/look"
 	"nbferry/app/internal/session"
@@ -22,7 +23,7 @@ const (
 	outputInterval = 2 * time.Second
 )
 
-// details shows the facts of one session and follows its job's output.
+// details shows the facts of one session and follows its job's output, or else what the job has used.
 type details struct {
 	u    *ui
 	page *page
@@ -38,6 +39,11 @@ type details struct {
 	scroll   *container.Scroll
 	text     string
 
+	run *wholeRun
+	// parts has what each tab shows.
+	parts            map[*look.Button]fyne.CanvasObject
+	jobTab, usageTab *look.Button
+
 	// following is the job whose output is being read, and unfollow ends that.
 	following string
 	unfollow  context.CancelFunc
@@ -49,10 +55,34 @@ func newDetails(u *ui, s session.Session) *details {
 	var copyAll *look.Button
 	copyAll = look.NewButton(say("details.copy"), theme.ContentCopyIcon(), func() { u.copyText(d.shown+"\n"+d.text, copyAll) })
 	head := look.Column(10, look.Card(d.facts.Container), d.timeline.Container, d.failure.Container, look.Strong(say("details.output")))
-	body := look.Pad(0, pageMargin, edges(head, look.Card(d.scroll), look.Column(0)))
-	d.page = u.window.frame(&page{update: d.update, leave: func() { d.unfollow() }}, nameOf(s), body,
-		look.Row(10, look.Grow(look.Small(sayOf("details.bounded", string(s.ID)))), copyAll))
+	foot := look.Column(0, look.Pad(6, 0, look.Row(10, look.Grow(look.Small(sayOf("details.bounded", string(s.ID)))), copyAll)))
+	job := look.Pad(0, pageMargin, edges(head, look.Card(d.scroll), foot))
+
+	ctx, cancel := context.WithCancel(u.ctx)
+	d.run = newWholeRun(ctx, u)
+	d.jobTab = look.NewButton(say("usage.job-tab"), nil, func() { d.choose(d.jobTab) }).Flat()
+	d.usageTab = look.NewButton(say("usage.title"), nil, func() { d.choose(d.usageTab) }).Flat()
+	d.parts = map[*look.Button]fyne.CanvasObject{d.jobTab: job, d.usageTab: scrolled(d.run.box)}
+	tabs := look.Pad(3, pageMargin, look.Row(8, d.jobTab, d.usageTab))
+	tabs.Hidden = s.Attached
+	d.page = u.window.frame(&page{update: d.update, leave: func() {
+		d.unfollow()
+		cancel()
+	}}, nameOf(s), edges(tabs, container.NewStack(job, d.parts[d.usageTab]), look.Column(0)))
+	d.choose(d.jobTab)
 	return d
+}
+
+func (d *details) choose(chosen *look.Button) {
+	for tab, part := range d.parts {
+		tab.Icon, tab.Importance = theme.RadioButtonIcon(), widget.LowImportance
+		if tab == chosen {
+			tab.Icon, tab.Importance = theme.RadioButtonCheckedIcon(), widget.MediumImportance
+		}
+		look.Reveal(part, tab == chosen)
+	}
+	d.run.show(d.s, chosen == d.usageTab)
+	d.page.content.Refresh()
 }
 
 func (d *details) update() {
@@ -60,6 +90,7 @@ func (d *details) update() {
 		d.s = s
 	}
 	d.showFacts()
+	d.run.show(d.s, d.run.open)
 	// Reading would dial, and a lost link is for the broker or the user to bring back.
 	job := d.s.JobID
 	if offline(d.s) {

@@ -28,8 +28,8 @@ type Gauges struct {
 
 // The alerts on what a job uses, with the action that each offers.
 const (
-	AlertMemoryLow AlertKind = "memory-low" // Open
-	AlertGPUUnused AlertKind = "gpu-unused" // Details
+	AlertMemoryLow AlertKind = "memory-low" // Open, or Usage for a batch job
+	AlertGPUUnused AlertKind = "gpu-unused" // Usage
 )
 
 const (
@@ -45,6 +45,8 @@ type used struct {
 	OutOfMemory bool `json:"out_of_memory,omitempty"`
 
 	latest *notebook.Usage
+	// asked is set once accounting has been asked, which a Quiet call then does not do again.
+	asked bool
 }
 
 // IsZero keeps what is not stored from counting as a change.
@@ -74,10 +76,11 @@ func (j *job) takeUsage(u *notebook.Usage) {
 }
 
 func (k *known) terms() usage.Terms {
-	return usage.Terms{Request: k.Request, Unscheduled: k.Scheduler.Kind().Local, NoMemory: k.Cluster.Preset().NoMemory, Batch: k.batchWork()}
+	return usage.Terms{
+		Request: k.Request, Unscheduled: k.Scheduler.Kind().Local, NoMemory: k.Cluster.Preset().NoMemory,
+		Batch: k.Batch != nil, Script: k.Batch != nil && k.Batch.Kind == notebook.WorkScript,
+	}
 }
-
-func (k *known) batchWork() bool { return false }
 
 // runs are the current job and those that it was renewed from, where anything is known of them.
 func (k *known) runs() (runs []usage.Run) {
@@ -119,12 +122,25 @@ func (k *known) usageAlerts(_ time.Time, t *Timing) (alerts []Alert) {
 		if limit := terms.MemoryLimit(u); limit > 0 {
 			message = words.With("alert.memory-low", words.Args{"Subject": usage.Memory(limit)})
 		}
-		alerts = append(alerts, Alert{AlertMemoryLow, message})
+		next := words.ID("alert.memory-save")
+		if terms.Batch {
+			next = "alert.memory-batch"
+		}
+		alerts = append(alerts, Alert{AlertMemoryLow, message + " " + words.Text(next)})
 	}
 	// A notebook that is wholly idle has an alert of its own.
-	idle, wait := j.report.Status != nil && j.report.Status.Idle >= t.Idle, t.Idle/2
-	if !idle && slices.ContainsFunc(u.GPUs, func(card notebook.GPUUsage) bool { return card.Measured && card.IdleSeconds >= wait.Seconds() }) {
-		alerts = append(alerts, Alert{AlertGPUUnused, words.With("alert.gpu-unused", words.Args{"Subject": span(wait)})})
+	if j.report.Status != nil && j.report.Status.Idle >= t.Idle {
+		return alerts
+	}
+	var idle []string
+	wait := t.Idle / 2
+	for _, card := range u.GPUs {
+		if card.Measured && card.IdleSeconds >= wait.Seconds() {
+			idle = append(idle, card.Number)
+		}
+	}
+	if idle != nil {
+		alerts = append(alerts, Alert{AlertGPUUnused, words.With("alert.gpu-unused", words.Args{"Cards": usage.CardName(idle...), "Subject": span(wait)})})
 	}
 	return alerts
 }
@@ -134,12 +150,13 @@ type usageRead struct {
 	job      int
 	measured *notebook.Usage
 	account  *scheduler.Account
+	asked    bool
 }
 
 func (e usageRead) apply(k *known, _ time.Time, _ *Timing) {
 	j := k.job(e.job)
 	j.takeUsage(e.measured)
-	j.Used.Account = cmp.Or(e.account, j.Used.Account)
+	j.Used.Account, j.Used.asked = cmp.Or(e.account, j.Used.Account), e.asked || j.Used.asked
 }
 
 // Usage implements Service.
@@ -155,7 +172,7 @@ func (b *Broker) Usage(ctx context.Context, caller Caller, id ID, effort Effort)
 	}
 	var samples []usage.Sample
 	read := func(conn *connection) (err error) {
-		samples, err = c.fetchUsage(r, conn)
+		samples, err = c.fetchUsage(r, conn, effort)
 		return err
 	}
 	fresh := false
@@ -181,14 +198,14 @@ func (b *Broker) Usage(ctx context.Context, caller Caller, id ID, effort Effort)
 	if report.JobID == o.current().ID {
 		report.Samples = samples
 	}
-	if !fresh && !o.ended() {
+	if report.Stale = !fresh; report.Stale && !o.ended() {
 		report.Notes = append(report.Notes, words.Text("usage.note.stale"))
 	}
 	return report, nil
 }
 
 // fetchUsage brings the session up to date, and returns the current job's whole run.
-func (c *call) fetchUsage(r *runner, conn *connection) ([]usage.Sample, error) {
+func (c *call) fetchUsage(r *runner, conn *connection, effort Effort) ([]usage.Sample, error) {
 	ctx, cancel := context.WithTimeout(c.ctx, c.broker.timing.Survey)
 	defer cancel()
 	o := r.latest.get()
@@ -199,8 +216,8 @@ func (c *call) fetchUsage(r *runner, conn *connection) ([]usage.Sample, error) {
 	}
 	r.send(usageRead{job: current.Number, measured: measured})
 	for _, j := range o.Jobs {
-		if j.gone() && j.ID != "" && !j.Spare && j.Used.Account == nil {
-			r.send(usageRead{job: j.Number, account: c.finalAccount(ctx, site, o.ref(&j), &j)})
+		if j.gone() && j.ID != "" && !j.Spare && j.Used.Account == nil && (effort == Thorough || !j.Used.asked) {
+			r.send(usageRead{job: j.Number, asked: true, account: c.finalAccount(ctx, site, o.ref(&j), &j)})
 		}
 	}
 	return samples, nil

@@ -1,6 +1,7 @@
 package usage
 
 import (
+	"errors"
 	"math"
 	"slices"
 	"strings"
@@ -26,6 +27,21 @@ type Advice struct {
 func (a *Advice) FollowedBy(r settings.Request) bool {
 	changed, err := a.Change.Apply(r)
 	return err == nil && len(settings.Between(r, changed)) == 0
+}
+
+// ErrNoProfile means that a session's profile was never saved, is gone, or is now for another cluster.
+var ErrNoProfile = errors.New("there is no such profile")
+
+// Update makes a saved profile follow the advice, and returns it.
+func (a *Advice) Update(all *settings.Settings, cluster, name string) (profile settings.Profile, err error) {
+	profile, found := all.Profile(name)
+	if !found || profile.Cluster != cluster {
+		return profile, ErrNoProfile
+	}
+	if profile.Request, err = a.Change.Apply(profile.Request); err != nil {
+		return profile, err
+	}
+	return profile, all.PutProfile(profile)
 }
 
 const (
@@ -115,6 +131,9 @@ func (t Terms) advise(runs []Run, had Share) (*Advice, string) {
 	}
 	a.Change = settings.Between(from, to)
 	a.Message = a.spell(e, had, used, filled, grant.Nodes > 1)
+	if t.Script {
+		a.Message += " " + words.Text("usage.advice.script")
+	}
 	return a, ""
 }
 
@@ -173,7 +192,7 @@ func withoutCards(r scheduler.Resources, e evidence) scheduler.Resources {
 func (a *Advice) spell(e evidence, had Share, used int, filled, severalNodes bool) string {
 	args := words.Args{
 		"HadCores": cores(had.Cores), "HadMemory": Memory(had.Memory), "UsedCores": cores(used), "UsedMemory": Memory(e.Memory),
-		"Cores": cores(a.Cores), "Memory": Memory(a.Memory), "PerCore": amount(a.MemoryPerCore, 2), "Subject": strings.Join(e.idle, ", "),
+		"Cores": cores(a.Cores), "Memory": Memory(a.Memory), "PerCore": amount(a.MemoryPerCore, 2), "Subject": CardName(e.idle...),
 	}
 	var said []string
 	say := func(id words.ID) { said = append(said, words.With("usage.advice."+id, args)) }
@@ -200,7 +219,6 @@ func (a *Advice) spell(e evidence, had Share, used int, filled, severalNodes boo
 		say("filled")
 	}
 	if len(e.idle) > 0 {
-		args["Subject"] = words.Count("usage.card-word", len(e.idle)) + " " + args["Subject"]
 		say("idle-cards")
 	}
 	return strings.Join(said, " ")

@@ -21,6 +21,8 @@ type GPUGauge struct {
 	Number string    `json:"number"`
 	Model  string    `json:"model"`
 	Recent []float64 `json:"recent_load"`
+	// Unused is set for one that has neither computed nor held anything so far.
+	Unused bool `json:"unused,omitempty"`
 }
 
 // Gauges rounds the cores to tenths, which hides the ticking over of an idle Jupyter.
@@ -34,7 +36,7 @@ func (t Terms) Gauges(u *notebook.Usage) Gauges {
 		g.RecentMegabytes[n-1] = max(g.RecentMegabytes[n-1], float64(u.Memory/megabyte))
 	}
 	for _, card := range u.GPUs {
-		gauge := GPUGauge{Number: card.Number, Model: card.Model}
+		gauge := GPUGauge{Number: card.Number, Model: card.Model, Unused: unused(card)}
 		if card.Measured {
 			gauge.Recent = card.Recent
 		}

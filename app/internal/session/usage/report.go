@@ -17,7 +17,8 @@ type Terms struct {
 	Request settings.Request
 	// Unscheduled is set on a plain server, and NoMemory at a site that refuses a request for memory.
 	Unscheduled, NoMemory bool
-	Batch                 bool
+	// Script is set for a Batch job whose own directives beat the profile.
+	Batch, Script bool
 }
 
 // A Run is what is known of one job. At least one of Measured and Account is set.
@@ -86,6 +87,8 @@ type Report struct {
 	NoAdvice string  `json:"no_advice,omitempty"`
 	// Notes say what was measured, where that is not plain.
 	Notes []string `json:"notes,omitempty"`
+	// Stale is set where the cluster was not reached, so that this is what was last seen and has no Samples.
+	Stale bool `json:"stale,omitempty"`
 	// Text is for an allocation request.
 	Text string `json:"request_text"`
 	// Samples are the whole run on the first node, where Share is what the job had.

@@ -80,8 +80,10 @@ func (f Figures) Lines() []Line {
 	return lines
 }
 
-// CardName names a GPU by its number on the node.
-func CardName(number string) string { return words.Count("usage.card-word", 1) + " " + number }
+// CardName names GPUs by their numbers on the node.
+func CardName(numbers ...string) string {
+	return words.Count("usage.card-word", len(numbers)) + " " + strings.Join(numbers, ", ")
+}
 
 func (g GPU) spell() string {
 	args := words.Args{"Model": g.Model, "Peak": amount(g.MemoryPeak, 1), "Memory": Memory(g.Memory)}
