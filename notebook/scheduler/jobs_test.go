@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -103,9 +104,18 @@ func TestAFailedListIsNeverAnEmptyOne(t *testing.T) {
 	}
 }
 
+// needsLoginNodesTools is for tests that run a cluster's script on this computer.
+func needsLoginNodesTools(t *testing.T) {
+	t.Helper()
+	if runtime.GOOS != "linux" {
+		t.Skip("the script needs bash 4.2 and GNU coreutils")
+	}
+}
+
 // listWithBjobs runs List's script in bash, with a bjobs that gives this answer ten minutes after the recorded job began.
 func listWithBjobs(t *testing.T, answer Output) ([]Job, error) {
 	t.Helper()
+	needsLoginNodesTools(t)
 	dir := t.TempDir()
 	for name, text := range map[string]string{
 		"out": answer.Stdout, "err": answer.Stderr, "date": "#!/bin/sh\necho Dec 25 02:35:30 2026",

@@ -159,6 +159,7 @@ func TestLSFRequests(t *testing.T) {
 }
 
 func TestLSFArgumentsThatWouldLoseTheJobAreRefused(t *testing.T) {
+	needsLoginNodesTools(t)
 	for _, arg := range []string{"-J=mine", "-K", "--Is", "-oo=x"} {
 		l := lsfKind.New(nil)
 		out, _ := exec.Command("bash", "-c", l.Plan("n", Resources{Args: []string{arg}}).Submit).Output()

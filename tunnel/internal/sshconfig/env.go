@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -36,7 +37,7 @@ func (e Env) getenv(name string) string {
 
 func (e Env) lookPath(name string) string {
 	for _, dir := range filepath.SplitList(e.Path) {
-		if !filepath.IsAbs(dir) {
+		if !filepath.IsAbs(dir) || emulatesUnix(dir) {
 			continue
 		}
 		if path, err := exec.LookPath(filepath.Join(dir, name)); err == nil {
@@ -44,6 +45,15 @@ func (e Env) lookPath(name string) string {
 		}
 	}
 	return ""
+}
+
+// emulatesUnix knows the programs of Git for Windows and Cygwin. Their ssh names files
+// as /c/Users/…, which no other program can open, and Git Bash puts it first in PATH.
+func emulatesUnix(dir string) bool {
+	return slices.ContainsFunc([]string{"msys-2.0.dll", "cygwin1.dll"}, func(library string) bool {
+		_, err := os.Stat(filepath.Join(dir, library))
+		return err == nil
+	})
 }
 
 func (e Env) configFile() string { return filepath.Join(e.Home, ".ssh", "config") }

@@ -50,6 +50,9 @@ func homeWith(t testing.TB, text string) Env {
 
 // Where OpenSSH is missing, the files mean what they would mean to it.
 func TestOwnReaderAgreesWithOpenSSH(t *testing.T) {
+	if windows {
+		t.Skip("Windows's ssh looks for included files in the account's own home, whatever HOME says")
+	}
 	for name, text := range map[string]string{"LF": config, "CR LF": strings.ReplaceAll(config, "\n", "\r\n")} {
 		t.Run(name, func(t *testing.T) {
 			own := homeWith(t, text)
@@ -64,12 +67,26 @@ func TestOwnReaderAgreesWithOpenSSH(t *testing.T) {
 					for i := range route {
 						// Builds of OpenSSH differ in these defaults.
 						route[i].GlobalKnownHosts = nil
+						// Since 9.6 the jump host goes into %C.
+						if route[i].jump != "" {
+							route[i].ControlPath = strings.TrimRight(route[i].ControlPath, "0123456789abcdef")
+						}
 					}
 				}
 				require.Equal(t, want, got)
 			}
 		})
 	}
+}
+
+func TestTheSSHOfGitForWindowsIsPassedOver(t *testing.T) {
+	dir := t.TempDir()
+	for _, name := range []string{"ssh", "ssh.exe"} {
+		require.NoError(t, os.WriteFile(filepath.Join(dir, name), nil, 0o700))
+	}
+	require.NotEmpty(t, Env{Path: dir}.lookPath("ssh"))
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "msys-2.0.dll"), nil, 0o600))
+	require.Empty(t, Env{Path: dir}.lookPath("ssh"))
 }
 
 func TestAliasesLeaveOutPatterns(t *testing.T) {
