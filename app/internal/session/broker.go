@@ -150,7 +150,7 @@ func (b *Broker) add(r record, p *port.Port) (*runner, error) {
 	}
 	if p == nil && r.Batch == nil {
 		var err error
-		if p, err = listen(r.LocalPort); err != nil {
+		if p, err = b.listenFor(r); err != nil {
 			return nil, err
 		}
 	}
