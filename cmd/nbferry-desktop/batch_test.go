@@ -3,7 +3,11 @@
 package main
 
 import (
+	"slices"
+	"strings"
 	"testing"
+
+	"nbferry/testdata/testbed"
 )
 
 func TestABatchJobFromTheWindowToItsNotification(t *testing.T) {
@@ -22,7 +26,9 @@ func TestABatchJobFromTheWindowToItsNotification(t *testing.T) {
 	l.click("Back")
 	user.Run(t, "touch done")
 	l.sees("The job ended with exit code 3.", "[Run again]")
-	l.notified("exit code 3")
+	testbed.Eventually(t, "a notification with the exit code", func() bool {
+		return slices.ContainsFunc(l.Notifications(), func(note testbed.Notification) bool { return strings.Contains(note.Body, "exit code 3") })
+	})
 	l.shot("card-batch-failed")
 	l.browsedNothing()
 }
