@@ -1,6 +1,7 @@
 package notebook_test
 
 import (
+	"context"
 	"io"
 	"net/http"
 	"regexp"
@@ -43,7 +44,9 @@ func TestTheLaunchersTuningsChangeNoAnswer(t *testing.T) {
 func compressesOnlyWhatGains(t *testing.T, a *account, server *testbed.Server, page string) {
 	t.Helper()
 	fetch := func(path, byteRange string) (compressed bool, size int64, text string) {
-		request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, server.Base+path, nil)
+		ctx, cancel := context.WithTimeout(t.Context(), testbed.Patience)
+		defer cancel()
+		request, err := http.NewRequestWithContext(ctx, http.MethodGet, server.Base+path, nil)
 		check(t, err)
 		request.Header.Set("Authorization", "token "+server.Token)
 		if byteRange != "" {
@@ -58,7 +61,7 @@ func compressesOnlyWhatGains(t *testing.T, a *account, server *testbed.Server, p
 		equal(t, path, response.StatusCode/100, 2)
 		return response.Uncompressed, response.ContentLength, string(body)
 	}
-	compressed, _, _ := fetch(regexp.MustCompile(`static/[^"?]*main[^"?]*\.js`).FindString(page), "")
+	compressed, _, _ := fetch(regexp.MustCompile(`static/[\w/.-]*main[\w.-]*\.js`).FindString(page), "")
 	equal(t, "the page's script is compressed", compressed, true)
 
 	small, large := strings.Repeat("1,2,3\n", 30_000), strings.Repeat("1,2,3\n", 300_000)

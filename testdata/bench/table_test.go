@@ -12,10 +12,13 @@ import (
 	"os/exec"
 	"regexp"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"testing"
 	"time"
+
+	"nbferry/testdata/testbed"
 )
 
 var rounds = flag.Int("rounds", 5, "how many figures each median is taken of")
@@ -104,6 +107,11 @@ func inTurn(ours, theirs func() float64) (oursGave, theirsGave []float64) {
 }
 
 func timed(work func()) float64 {
+	// A benchmark has no time limit of its own.
+	defer time.AfterFunc(testbed.Patience, func() {
+		debug.SetTraceback("all")
+		panic("a measurement hangs")
+	}).Stop()
 	began := time.Now()
 	work()
 	return time.Since(began).Seconds()

@@ -162,22 +162,28 @@ def import_app(name: str) -> types.ModuleType:
 
 
 def limit_compression() -> None:
-    encoding = importlib.import_module("tornado.web").GZipContentEncoding
-    begin, first_chunk = encoding.__init__, encoding.transform_first_chunk
+    web = importlib.import_module("tornado.web")
+    compressing, plain = web.GZipContentEncoding, web.OutputTransform
 
-    def __init__(self: object, request: object) -> None:
-        begin(self, request)
-        is_page = PAGES.match(getattr(request, "path", ""))
-        vars(self)["most"] = COMPRESS_PAGES_UP_TO if is_page else COMPRESS_OTHERS_UP_TO
+    class Encoding:
+        """Hands an answer to one of Tornado's two transforms, once its size is known."""
 
-    def transform_first_chunk(self: object, status: int, headers: Dict[str, str], chunk: bytes, last: bool) -> object:
-        # A range counts the file's own bytes, and a stream of no stated size may be endless.
-        size = str(headers.get("Content-Length", ""))
-        if status == 206 or not size.isdigit() or int(size) > vars(self)["most"]:
-            return status, headers, chunk
-        return first_chunk(self, status, headers, chunk, last)
+        def __init__(self, request: object) -> None:
+            self.request = request
+            self.chosen = plain(request)
 
-    encoding.__init__, encoding.transform_first_chunk = __init__, transform_first_chunk
+        def transform_first_chunk(self, status: int, headers: Dict[str, str], chunk: bytes, last: bool) -> object:
+            most = COMPRESS_PAGES_UP_TO if PAGES.match(getattr(self.request, "path", "")) else COMPRESS_OTHERS_UP_TO
+            # A range counts the file's own bytes, and a stream of no stated size may be endless.
+            size = str(headers.get("Content-Length", ""))
+            if status != 206 and size.isdigit() and int(size) <= most:
+                self.chosen = compressing(self.request)
+            return self.chosen.transform_first_chunk(status, headers, chunk, last)
+
+        def transform_chunk(self, chunk: bytes, last: bool) -> object:
+            return self.chosen.transform_chunk(chunk, last)
+
+    vars(web)["GZipContentEncoding"] = Encoding
 
 
 def keep_history_in_memory() -> None:
