@@ -12,9 +12,6 @@ import (
 )
 
 func TestThePortsButtonReachesAServerOnTheNodesLoopback(t *testing.T) {
-	if !testbed.All() {
-		t.Skip("the tests of app/gui and cmd/nbferry have each half of this")
-	}
 	t.Parallel()
 	l, user := signedIn(t)
 	l.useModule("notebook/6")
