@@ -25,7 +25,7 @@ func newClusters(u *ui) *clusters {
 	passwords := look.NewButton(say("secrets.title"), theme.AccountIcon(), func() { u.window.push(newSecrets(u).page) })
 	add := look.NewButton(say("clusters.add"), theme.ContentAddIcon(), func() { c.edit(say("clusters.add"), settings.Cluster{}) })
 	c.page = u.window.frame(&page{update: c.update}, say("clusters.title"), scrolled(c.list.Container),
-		c.failure.Container, look.Row(8, passwords, look.Grow(), add.Primary()))
+		c.failure.Container, look.Row(8, passwords, u.tray.login.check, look.Grow(), add.Primary()))
 	return c
 }
 

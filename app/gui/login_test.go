@@ -55,6 +55,13 @@ func TestStartAtLoginShowsWhatTheSystemHas(t *testing.T) {
 	})
 }
 
+func TestStartAtLoginIsInTheWindowToo(t *testing.T) {
+	laterRun(t, func(s *student) {
+		s.click("Clusters", "Start at login")
+		s.startsAtLogin(true)
+	})
+}
+
 func TestAStartAtLoginWaitsForALateTray(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w, knocks := &world{noTray: true}, make(chan string, 1)
