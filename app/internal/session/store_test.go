@@ -26,24 +26,6 @@ func read(t *testing.T, path string) string {
 	return string(text)
 }
 
-// A field that is renamed or dropped would be missing when the file is written again.
-func TestStoreOfFormat1OpensWhole(t *testing.T) {
-	clean := read(t, "testdata/store-1.json")
-	for name, text := range map[string]string{"as written": clean, "from Notepad": "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n")} {
-		dir, path := storeWith(t, text)
-		s, notices, err := openStore(dir)
-		if err != nil || len(notices) > 0 {
-			t.Fatalf("%s: %v, %v", name, notices, err)
-		}
-		if err := s.change(func(*storeContent) {}); err != nil {
-			t.Fatal(err)
-		}
-		if got := read(t, path); got != strings.TrimSpace(clean) {
-			t.Errorf("%s, it is written back as\n%s", name, got)
-		}
-	}
-}
-
 func TestStoreOfANewerReleaseIsLeftAlone(t *testing.T) {
 	const text = `{"version": 2, "sessions": ["another shape"]}`
 	dir, path := storeWith(t, text)

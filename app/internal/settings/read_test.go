@@ -14,6 +14,35 @@ import (
 	"nbferry/notebook/scheduler"
 )
 
+const sample = `# Kept by hand.
+version = 1
+last-profile = 'Deep learning'
+
+[cluster.uni]
+host = 'login.example.org' # the round-robin name
+user = 'rené'
+port = 2222
+identity = '~/.ssh/id_ed25519'
+jump = 'me@gate.example.org'
+host-key = 'SHA256:AAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA'
+route = 'node'
+
+# For the thesis.
+[profile.'Deep learning']
+cluster = 'uni'
+account = 'def-pi'
+time = '3h'
+cpus-per-task = 4
+mem = '16G'
+gpus = 'h100:1'
+exclusive = true
+module = ['python/3.11', 'cuda']
+setup = """
+export A=1
+export B=2"""
+interface = 'lab'
+`
+
 var sampleSettings = Settings{
 	LastProfile: "Deep learning",
 	Clusters: []Cluster{{
@@ -43,8 +72,6 @@ func contentOf(t testing.TB, path string) string {
 	return string(data)
 }
 
-func sample(t testing.TB) string { return contentOf(t, "testdata/config.toml") }
-
 func fileWith(t *testing.T, content string) *File {
 	t.Helper()
 	f := NewFile(filepath.Join(t.TempDir(), "config.toml"))
@@ -53,7 +80,7 @@ func fileWith(t *testing.T, content string) *File {
 }
 
 func TestOrdinaryFilesReadLikeTheCleanOne(t *testing.T) {
-	clean := sample(t)
+	clean := sample
 	replace := func(pairs ...string) string { return strings.NewReplacer(pairs...).Replace(clean) }
 	utf16 := func(order unicode.Endianness, bom unicode.BOMPolicy) string {
 		text, err := unicode.UTF16(order, bom).NewEncoder().String(replace("\n", "\r\n"))
@@ -107,7 +134,7 @@ func TestAMistakeNamesItsLineAndIsNeverOverwritten(t *testing.T) {
 		{"'lab'", "'vim'", "line 27: interface:"},
 	} {
 		t.Run(c.want, func(t *testing.T) {
-			text := strings.Replace(sample(t), c.from, c.to, 1)
+			text := strings.Replace(sample, c.from, c.to, 1)
 			f := fileWith(t, text)
 			if _, err := f.Load(); err == nil || !strings.Contains(err.Error(), f.Path()+", "+c.want) || strings.Contains(err.Error(), "hunter2") {
 				t.Errorf("got %v", err)
@@ -120,7 +147,7 @@ func TestAMistakeNamesItsLineAndIsNeverOverwritten(t *testing.T) {
 }
 
 func TestTheSizeLimitIsOneMegabyte(t *testing.T) {
-	f := fileWith(t, sample(t)+strings.Repeat("#", MaxFileSize-len(sample(t))))
+	f := fileWith(t, sample+strings.Repeat("#", MaxFileSize-len(sample)))
 	_, err := f.Load()
 	must(t, err)
 	if err := f.Update(addCluster("other")); err == nil || !strings.Contains(err.Error(), "1 MB") {
@@ -174,7 +201,7 @@ func TestFieldsCoverTheWholeRequest(t *testing.T) {
 }
 
 func FuzzParse(f *testing.F) {
-	f.Add([]byte(sample(f)))
+	f.Add([]byte(sample))
 	f.Add([]byte("[profile.a]\nmodule = [ # x\n'a',\n] # y"))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		doc, s, err := parse(data)

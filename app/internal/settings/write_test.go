@@ -21,13 +21,13 @@ func addCluster(name string) func(*Settings) error {
 }
 
 func TestAnUpdateChangesOnlyItsOwnLines(t *testing.T) {
-	f := fileWith(t, sample(t))
+	f := fileWith(t, sample)
 	must(t, f.Update(func(s *Settings) error {
 		s.Clusters[0].Host, s.Clusters[0].Jump = "new.example.org", ""
 		s.Profiles[0].Request.Nodes = 2
 		return addCluster("a.b")(s)
 	}))
-	want := strings.NewReplacer("login.example.org", "new.example.org", "jump = 'me@gate.example.org'\n", "").Replace(sample(t)) +
+	want := strings.NewReplacer("login.example.org", "new.example.org", "jump = 'me@gate.example.org'\n", "").Replace(sample) +
 		"nodes = 2\n\n[cluster.'a.b']\nhost = 'login'\n"
 	if got := contentOf(t, f.Path()); got != want {
 		t.Errorf("got:\n%s\nwant:\n%s", got, want)
@@ -35,14 +35,14 @@ func TestAnUpdateChangesOnlyItsOwnLines(t *testing.T) {
 }
 
 func TestARefusedChangeSavesNothing(t *testing.T) {
-	f := fileWith(t, sample(t))
+	f := fileWith(t, sample)
 	for _, change := range []func(*Settings) error{
 		addCluster("UNI"),
 		func(s *Settings) error { s.Clusters = nil; return errors.New("no") },
 		func(s *Settings) error { s.Clusters[0].User = "-x"; return nil },
 		func(s *Settings) error { s.Clusters[0].User = "a#b"; return nil },
 	} {
-		if err := f.Update(change); err == nil || contentOf(t, f.Path()) != sample(t) {
+		if err := f.Update(change); err == nil || contentOf(t, f.Path()) != sample {
 			t.Errorf("got %v, and:\n%s", err, contentOf(t, f.Path()))
 		}
 	}
@@ -101,7 +101,7 @@ func TestWritersAtOnceLoseNothing(t *testing.T) {
 }
 
 func TestALinkStaysALink(t *testing.T) {
-	target, link := fileWith(t, sample(t)), filepath.Join(t.TempDir(), "config.toml")
+	target, link := fileWith(t, sample), filepath.Join(t.TempDir(), "config.toml")
 	if err := os.Symlink(target.Path(), link); err != nil && runtime.GOOS == "windows" {
 		link = target.Path() // Making a link takes a privilege there.
 	}
@@ -114,12 +114,12 @@ func TestALinkStaysALink(t *testing.T) {
 func TestAFullDiskLosesNothing(t *testing.T) {
 	disk := testbed.Cluster(t).NewDisk(t)
 	f := NewFile(filepath.Join(disk.Dir, "config.toml"))
-	must(t, os.WriteFile(f.Path(), []byte(sample(t)), 0o600))
+	must(t, os.WriteFile(f.Path(), []byte(sample), 0o600))
 	free := disk.Fill(t)
 	if err := f.Update(addCluster("other")); err == nil || !strings.Contains(err.Error(), "no space left") {
 		t.Errorf("got %v", err)
 	}
-	if left, _ := filepath.Glob(f.Path() + "*"); contentOf(t, f.Path()) != sample(t) || len(left) != 2 {
+	if left, _ := filepath.Glob(f.Path() + "*"); contentOf(t, f.Path()) != sample || len(left) != 2 {
 		t.Errorf("left %q, and:\n%s", left, contentOf(t, f.Path()))
 	}
 	free()
