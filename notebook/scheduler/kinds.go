@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"nbferry/notebook/wording"
 )
 
 // A Kind is one scheduler, or the lack of one, as settings and detection know it.
@@ -52,10 +54,10 @@ func ParseOptions(text string) (map[string]string, error) {
 	for word := range strings.FieldsSeq(strings.ToLower(text)) {
 		name, value, _ := strings.Cut(word, "=")
 		if known[name] == nil {
-			return nil, fmt.Errorf("%.40q is not a scheduler option; they are %s", name, strings.Join(slices.Sorted(maps.Keys(known)), ", "))
+			return nil, wording.Errorf("%.40q is not a scheduler option; they are %s", name, strings.Join(slices.Sorted(maps.Keys(known)), ", "))
 		}
 		if !slices.Contains(known[name], value) {
-			return nil, fmt.Errorf("the scheduler option %s is one of %s", name, strings.Join(known[name], ", "))
+			return nil, wording.Errorf("the scheduler option %s is one of %s", name, strings.Join(known[name], ", "))
 		}
 		options[name] = value
 	}

@@ -92,7 +92,7 @@ var verb = regexp.MustCompile(`%[.\d\[\]]*[a-z]`)
 func TestEverySentenceWithoutAnIDIsTranslated(t *testing.T) {
 	formats := errorFormats(t, "app", "notebook")
 	rules, names := presetWords(t)
-	inUse := slices.Concat(formats["wording"], formats["fmt"], rules, names)
+	inUse := slices.Concat(formats["wording"], rules, names)
 	for _, l := range languages[1:] {
 		sentences := load(l).sentences
 		for _, english := range slices.Concat(formats["wording"], rules) {
