@@ -10,7 +10,6 @@ import (
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/session/usage"
 	"nbferry/app/internal/settings"
-	"nbferry/notebook"
 )
 
 func (in *invocation) usageCommands() []*cobra.Command {
@@ -59,7 +58,7 @@ func spellUsage(r usage.Report, s session.Session, withNextStep bool) string {
 	var next string
 	switch {
 	case !withNextStep || r.Advice.FollowedBy(s.Request):
-	case s.Profile == "" || s.Work != nil && s.Work.Kind == notebook.WorkScript:
+	case s.Profile == "" || s.Work != nil && s.Work.Kind == session.WorkScript:
 		next = spellChange(r.Advice.Change)
 	default:
 		next = "nbferry usage " + string(s.ID) + " --update-profile"

@@ -8,7 +8,6 @@ import (
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/session/usage"
 	"nbferry/app/internal/settings"
-	"nbferry/notebook"
 )
 
 // advicePanel says what to ask for next time, or why that cannot be said. Its buttons last, so that they keep the keyboard's focus.
@@ -50,7 +49,7 @@ func (a *advicePanel) show(s session.Session, report *usage.Report) {
 	}
 	profile, found := a.u.config.Profile(s.Profile)
 	// A script's directives beat the profile, and the advice says so.
-	applies := found && profile.Cluster == s.Cluster && (s.Work == nil || s.Work.Kind != notebook.WorkScript)
+	applies := found && profile.Cluster == s.Cluster && (s.Work == nil || s.Work.Kind != session.WorkScript)
 	followed := applies && report.Advice.FollowedBy(profile.Request)
 	a.message.Set(report.Advice.Message)
 	a.followed.Set(when(followed, sayOf("usage.updated", printable(profile.Name))))

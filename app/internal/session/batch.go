@@ -29,6 +29,9 @@ type RunRequest struct {
 	Source string `json:"source,omitempty"`
 }
 
+// WorkScript is the kind of Work that has directives of its own.
+const WorkScript = notebook.WorkScript
+
 // Work is what a batch job runs, and what has come of it.
 type Work struct {
 	Kind notebook.WorkKind `json:"kind"`
