@@ -68,8 +68,8 @@ func (in *invocation) examine(ctx context.Context, d *diagnosis, clusters []sett
 }
 
 // add records a step on this computer, with the outcome that err has there.
-func (d *diagnosis) add(name, found string, err error, outcome session.Outcome) {
-	step := session.CheckStep{Name: name, Title: say("doctor.step." + name), Found: found, Outcome: session.Passed}
+func (d *diagnosis) add(name session.StepName, found string, err error, outcome session.Outcome) {
+	step := session.CheckStep{Name: name, Title: say("doctor.step." + string(name)), Found: found, Outcome: session.Passed}
 	if err != nil {
 		step.Outcome, step.Problem = outcome, problemOf(err)
 	}

@@ -11,20 +11,50 @@ import (
 	"nbferry/tunnel"
 )
 
-// The steps of a check. Each up to the shell rests on the one before.
+// A Report is the outcome of Check, in order. It holds no secret.
+type Report struct {
+	Cluster string      `json:"cluster"`
+	Steps   []CheckStep `json:"steps"`
+}
+
+// A CheckStep is one thing that a start needs.
+type CheckStep struct {
+	Name    StepName `json:"name"`
+	Title   string   `json:"title"`
+	Outcome Outcome  `json:"outcome"`
+	// Found is what was seen, such as a version or a fingerprint.
+	Found   string   `json:"found,omitempty"`
+	Problem *Problem `json:"problem,omitempty"`
+}
+
+// Outcome is how a CheckStep went.
+type Outcome string
+
+// The outcomes of a step. It is skipped when one that it rests on has failed.
 const (
-	checkName       = "name"
-	checkPort       = "port"
-	checkHostKey    = "host-key"
-	checkSignIn     = "sign-in"
-	checkShell      = "shell"
-	checkScheduler  = "scheduler"
-	checkForwarding = "forwarding"
-	checkFolder     = "folder"
-	checkPython     = "python"
+	Passed  Outcome = "passed"
+	Warned  Outcome = "warning"
+	Failed  Outcome = "failed"
+	Skipped Outcome = "skipped"
 )
 
-var checkSteps = []string{checkName, checkPort, checkHostKey, checkSignIn, checkShell, checkScheduler, checkForwarding, checkFolder, checkPython}
+// A StepName is the stable name of a CheckStep.
+type StepName string
+
+// The steps of a check. Each up to the shell rests on the one before.
+const (
+	checkName       StepName = "name"
+	checkPort       StepName = "port"
+	checkHostKey    StepName = "host-key"
+	checkSignIn     StepName = "sign-in"
+	checkShell      StepName = "shell"
+	checkScheduler  StepName = "scheduler"
+	checkForwarding StepName = "forwarding"
+	checkFolder     StepName = "folder"
+	checkPython     StepName = "python"
+)
+
+var checkSteps = []StepName{checkName, checkPort, checkHostKey, checkSignIn, checkShell, checkScheduler, checkForwarding, checkFolder, checkPython}
 
 // lowRoom is about what a few notebooks and their checkpoints take.
 const lowRoom = 200 << 20
@@ -60,7 +90,7 @@ func (b *Broker) Check(ctx context.Context, caller Caller, cluster settings.Clus
 	return report, context.Cause(c.ctx)
 }
 
-func blamedStep(failure *Problem) string {
+func blamedStep(failure *Problem) StepName {
 	switch tunnel.Kind(failure.Code) {
 	case tunnel.BadTarget, tunnel.BadConfig, tunnel.HostUnknown:
 		return checkName
@@ -75,12 +105,12 @@ func blamedStep(failure *Problem) string {
 	}
 }
 
-func signInFinding(step string, conn *connection) string {
+func signInFinding(step StepName, conn *connection) string {
 	if conn == nil {
 		return ""
 	}
 	who := conn.Identity()
-	return map[string]string{
+	return map[StepName]string{
 		checkName:    who.Host,
 		checkPort:    strconv.Itoa(who.Port),
 		checkHostKey: strings.TrimSpace(who.KeyType + " " + who.Fingerprint),
@@ -120,7 +150,7 @@ func (r *Report) examine(ctx context.Context, l *link, conn *connection) {
 }
 
 // set records a step, which has the given outcome if there is a problem.
-func (r *Report) set(name, found string, p *Problem, outcome Outcome) {
+func (r *Report) set(name StepName, found string, p *Problem, outcome Outcome) {
 	step := &r.Steps[slices.Index(checkSteps, name)]
 	step.Found, step.Problem, step.Outcome = printable(found), p, outcome
 	if p == nil {

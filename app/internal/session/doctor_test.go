@@ -7,7 +7,7 @@ import (
 )
 
 // wantChecks runs the doctor, and wants every step to pass but for those given.
-func (r *rig) wantChecks(problems map[string]Code) Report {
+func (r *rig) wantChecks(problems map[StepName]Code) Report {
 	r.Helper()
 	report, err := r.broker.Check(r.patience(), r.caller(), r.cluster)
 	r.must(err)
@@ -28,7 +28,7 @@ func TestDoctorGoesThroughAllThatAStartNeeds(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	report := r.wantChecks(nil)
-	for name, want := range map[string]string{checkHostKey: r.sshd.Fingerprint, checkSignIn: "publickey", checkScheduler: "lurm", checkFolder: "free", checkPython: "3."} {
+	for name, want := range map[StepName]string{checkHostKey: r.sshd.Fingerprint, checkSignIn: "publickey", checkScheduler: "lurm", checkFolder: "free", checkPython: "3."} {
 		if found := report.Steps[slices.Index(checkSteps, name)].Found; !strings.Contains(found, want) {
 			t.Errorf("%s found %q, want %q in it", name, found, want)
 		}
@@ -39,5 +39,5 @@ func TestDoctorGoesThroughAllThatAStartNeeds(t *testing.T) {
 	r.user.Run(t, "echo 'PATH=~/odd:$PATH' >>~/.bash_profile")
 	r.user.CutController(t)
 	r.restart()
-	r.wantChecks(map[string]Code{checkScheduler: schedulerDown, checkFolder: clusterDiskLow, checkPython: pythonMissing})
+	r.wantChecks(map[StepName]Code{checkScheduler: schedulerDown, checkFolder: clusterDiskLow, checkPython: pythonMissing})
 }

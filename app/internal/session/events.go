@@ -122,12 +122,6 @@ func (e linkChanged) apply(k *known, now time.Time, _ *Timing) {
 	}
 }
 
-func (r *reach) reset(now time.Time) {
-	r.lose(now)
-	r.probing.hurry()
-	r.failure = nil
-}
-
 // dialFailed means that a browser's connection did not reach the server that was vouched for.
 type dialFailed struct{ job int }
 

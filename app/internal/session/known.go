@@ -83,12 +83,6 @@ const (
 	linkUp
 )
 
-// A way leads from the login node to a server.
-type way struct {
-	route settings.Route
-	host  string
-}
-
 // A job is one submission. Its exported fields are stored.
 type job struct {
 	Number    int       `json:"number"`
@@ -154,53 +148,6 @@ type job struct {
 	reach                             reach
 	launching, cancelling, inspecting task
 }
-
-// A reach is what is known of the way to one Jupyter.
-type reach struct {
-	server *notebook.Server
-	// way is set while a probe vouches for the server. Nothing is forwarded without it.
-	way way
-	// lostAt is when way was last given up.
-	lostAt time.Time
-	// failure is the last probe's, and failingAt the first's of those in a row.
-	failure   *Problem
-	failingAt time.Time
-	probing   task
-}
-
-func (r *reach) verified() bool { return r.way != way{} }
-
-func (r *reach) lose(now time.Time) {
-	r.way, r.lostAt = way{}, now
-	r.probing.notBefore = time.Time{}
-}
-
-// hopeless reports whether probes have failed for long enough to tell the user.
-func (r *reach) hopeless(now time.Time, t *Timing) bool {
-	return r.failure != nil && r.probing.failures > 1 && now.Sub(r.failingAt) >= t.Reach
-}
-
-// A task is an effect that is done one at a time, and less often while it fails.
-type task struct {
-	busy      bool
-	notBefore time.Time
-	failures  int
-}
-
-// begin reports whether the task is due, and then marks it as under way.
-func (t *task) begin(now time.Time) bool {
-	due := !t.busy && !now.Before(t.notBefore)
-	t.busy = t.busy || due
-	return due
-}
-
-func (t *task) fail(now time.Time, first, most time.Duration) {
-	t.failures++
-	t.busy, t.notBefore = false, now.Add(doubled(first, most, t.failures))
-}
-
-// hurry forgets failures, which were those of a connection that is gone.
-func (t *task) hurry() { *t = task{busy: t.busy} }
 
 func (k *known) ended() bool { return k.Ending != nil }
 

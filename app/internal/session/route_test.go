@@ -85,7 +85,7 @@ func TestForwardingThatIsOffIsNamedBeforeAnySubmit(t *testing.T) {
 	if wantProblem(t, err, "forwarding-off"); len(calls("salloc"))+len(calls("sbatch")) > 0 {
 		t.Error("a job was submitted")
 	}
-	r.wantChecks(map[string]Code{checkForwarding: "forwarding-off"})
+	r.wantChecks(map[StepName]Code{checkForwarding: "forwarding-off"})
 }
 
 func TestEveryLoginShellStartsANotebookOverOneSSHSession(t *testing.T) {

@@ -4,11 +4,8 @@ import (
 	"cmp"
 	"context"
 	"maps"
-	"strconv"
-	"strings"
 
 	"nbferry/app/internal/settings"
-	"nbferry/app/internal/words"
 	"nbferry/notebook"
 	"nbferry/notebook/scheduler"
 )
@@ -55,22 +52,6 @@ func (l *link) siteOf(ctx context.Context, c *connection, name settings.Schedule
 func (c *connection) onLoginNode(name settings.Scheduler) bool {
 	found := c.found.Load()
 	return name.Kind().Local && found != nil && !settings.Scheduler(found.Name).Kind().Local
-}
-
-// Caution is a preset's advice against a request that it does not forbid. It connects nowhere.
-func Caution(cluster settings.Cluster, r settings.Request) *Problem {
-	site, cards := cluster.Preset(), r.AskedGPUs().Count
-	if r.Cards != "" {
-		cards = strings.Count(r.Cards, ",") + 1
-	}
-	least, most := site.CoresPerGPU[0]*cards, site.CoresPerGPU[1]*cards
-	if most == 0 || r.CPUsPerTask > 0 && r.Cores() >= least && r.Cores() <= most {
-		return nil
-	}
-	to := r.Resources
-	to.CPUsPerTask = min(max(r.Cores(), least), most) / (r.Cores() / max(r.CPUsPerTask, 1))
-	p := NewProblem(coresPerGPU, words.Args{"Subject": site.Title, "Least": strconv.Itoa(site.CoresPerGPU[0]), "Most": strconv.Itoa(site.CoresPerGPU[1])}, "")
-	return p.offerResources(r, to)
 }
 
 // withTime keeps a request with no time from getting a site's own default, which may be days.

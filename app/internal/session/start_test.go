@@ -153,7 +153,7 @@ func TestFailedSignInsAreNamed(t *testing.T) {
 	r.person.answer = func(context.Context, Prompt) (Answer, error) { return Answer{Text: "wrong"}, nil }
 	for _, c := range []struct {
 		want   Code
-		step   string
+		step   StepName
 		change func(*settings.Cluster)
 	}{
 		{"host-unknown", checkName, func(c *settings.Cluster) { c.Host = "nowhere.cluster.test" }},

@@ -2,7 +2,6 @@ package session
 
 import (
 	"cmp"
-	"strconv"
 	"time"
 
 	"nbferry/app/internal/words"
@@ -140,53 +139,6 @@ func (j *job) standing() (State, string) {
 		id = words.ID("step." + notebook.StepSetup)
 	}
 	return Starting, words.With(id, words.Args{"Subject": status.Subject})
-}
-
-// alerts keep their words for as long as they hold, so that each is announced once.
-func (k *known) alerts(s Session, now time.Time, t *Timing) []Alert {
-	var alerts []Alert
-	add := func(kind AlertKind, subject string) {
-		alerts = append(alerts, Alert{kind, words.With(words.ID("alert."+kind), words.Args{"Subject": subject})})
-	}
-	if s.State == NeedsSignIn {
-		alerts = append(alerts, Alert{AlertSignIn, s.Status})
-	}
-	if k.Stop {
-		return alerts
-	}
-	if k.OnLoginNode {
-		add(AlertLoginNode, "")
-	}
-	if k.LostPort != 0 {
-		add(AlertPortChanged, strconv.Itoa(k.LostPort))
-	}
-	j := k.current()
-	if j == nil || j.leaving() {
-		return alerts
-	}
-	switch left := j.EndsAt.Sub(now); {
-	case j.EndsAt.IsZero() || left <= 0 || j.Phase != scheduler.Running || !j.WasReady || k.Batch != nil:
-	case left <= t.TimeCritical:
-		add(AlertTimeCritical, span(t.TimeCritical))
-	case left <= t.TimeLow && j.EndsAt.Sub(j.StartedAt) > t.TimeLow:
-		add(AlertTimeLow, span(t.TimeLow))
-	}
-	if status := j.report.Status; status != nil && s.State == Ready {
-		switch limit := time.Duration(k.Request.IdleStop); {
-		case limit > 0 && status.Idle >= limit-min(t.IdleWarning, limit/2):
-			add(AlertIdleStopSoon, span(limit))
-		case status.Idle >= t.Idle:
-			add(AlertIdle, span(t.Idle))
-		}
-	}
-	alerts = append(alerts, k.usageAlerts(now, t)...)
-	switch last := k.Jobs[len(k.Jobs)-1]; {
-	case s.Renewal != nil && s.Renewal.State == Ready:
-		add(AlertRenewalReady, "")
-	case last.Number > j.Number && last.Ending != nil:
-		add(AlertRenewalFailed, last.Ending.Message)
-	}
-	return alerts
 }
 
 // settled reports whether what is shown rests on this connection's own news.

@@ -5,7 +5,6 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"time"
 )
 
 // Watch implements Service.
@@ -49,39 +48,4 @@ func (b *Broker) publish() {
 	sessions := slices.AppendSeq([]Session{}, maps.Values(b.listed))
 	slices.SortFunc(sessions, func(a, b Session) int { return cmp.Or(b.CreatedAt.Compare(a.CreatedAt), cmp.Compare(a.ID, b.ID)) })
 	b.snapshot.set(Snapshot{Sessions: sessions, Proxies: b.proxies.view(), Notices: b.notices})
-}
-
-// save changes the store. A notice stands for as long as it cannot be written.
-func (b *Broker) save(edit func(*storeContent)) error {
-	err := b.store.change(edit)
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	unsaved := b.store.unsaved()
-	if b.unsaved == (unsaved != nil) {
-		return err
-	}
-	b.unsaved = unsaved != nil
-	b.notices = slices.DeleteFunc(slices.Clone(b.notices), func(p Problem) bool { return p.Code == localDisk })
-	if b.unsaved {
-		b.log.Error("write the store", "error", unsaved)
-		b.notices = append(b.notices, *problemAbout(localDisk, b.store.dir, unsaved.Error()))
-	}
-	b.publish()
-	return err
-}
-
-// keepSaving writes what could not be written, once there is room again.
-func (b *Broker) keepSaving() {
-	ticker := time.NewTicker(b.timing.Retry)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-b.life.Done():
-			return
-		case <-ticker.C:
-			if b.store.unsaved() != nil {
-				_ = b.save(func(*storeContent) {})
-			}
-		}
-	}
 }

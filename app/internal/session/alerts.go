@@ -1,0 +1,79 @@
+package session
+
+import (
+	"strconv"
+	"time"
+
+	"nbferry/app/internal/words"
+	"nbferry/notebook/scheduler"
+)
+
+// An Alert is shown on the session's card for as long as it holds, and as one
+// notification when it first appears.
+type Alert struct {
+	Kind    AlertKind `json:"kind"`
+	Message string    `json:"message"`
+}
+
+// AlertKind is the stable name of an Alert.
+type AlertKind string
+
+// The alerts, with the action that each offers.
+const (
+	AlertSignIn        AlertKind = "sign-in"        // Open, which signs in
+	AlertTimeLow       AlertKind = "time-low"       // 15 minutes left: Renew
+	AlertTimeCritical  AlertKind = "time-critical"  // 2 minutes left: Renew
+	AlertIdle          AlertKind = "idle"           // Stop
+	AlertIdleStopSoon  AlertKind = "idle-stop-soon" // Open
+	AlertLoginNode     AlertKind = "login-node"     // Stop
+	AlertPortChanged   AlertKind = "port-changed"   // Open
+	AlertRenewalReady  AlertKind = "renewal-ready"  // Renew with switchWhenReady
+	AlertRenewalFailed AlertKind = "renewal-failed" // Renew
+)
+
+// alerts keep their words for as long as they hold, so that each is announced once.
+func (k *known) alerts(s Session, now time.Time, t *Timing) []Alert {
+	var alerts []Alert
+	add := func(kind AlertKind, subject string) {
+		alerts = append(alerts, Alert{kind, words.With(words.ID("alert."+kind), words.Args{"Subject": subject})})
+	}
+	if s.State == NeedsSignIn {
+		alerts = append(alerts, Alert{AlertSignIn, s.Status})
+	}
+	if k.Stop {
+		return alerts
+	}
+	if k.OnLoginNode {
+		add(AlertLoginNode, "")
+	}
+	if k.LostPort != 0 {
+		add(AlertPortChanged, strconv.Itoa(k.LostPort))
+	}
+	j := k.current()
+	if j == nil || j.leaving() {
+		return alerts
+	}
+	switch left := j.EndsAt.Sub(now); {
+	case j.EndsAt.IsZero() || left <= 0 || j.Phase != scheduler.Running || !j.WasReady || k.Batch != nil:
+	case left <= t.TimeCritical:
+		add(AlertTimeCritical, span(t.TimeCritical))
+	case left <= t.TimeLow && j.EndsAt.Sub(j.StartedAt) > t.TimeLow:
+		add(AlertTimeLow, span(t.TimeLow))
+	}
+	if status := j.report.Status; status != nil && s.State == Ready {
+		switch limit := time.Duration(k.Request.IdleStop); {
+		case limit > 0 && status.Idle >= limit-min(t.IdleWarning, limit/2):
+			add(AlertIdleStopSoon, span(limit))
+		case status.Idle >= t.Idle:
+			add(AlertIdle, span(t.Idle))
+		}
+	}
+	alerts = append(alerts, k.usageAlerts(now, t)...)
+	switch last := k.Jobs[len(k.Jobs)-1]; {
+	case s.Renewal != nil && s.Renewal.State == Ready:
+		add(AlertRenewalReady, "")
+	case last.Number > j.Number && last.Ending != nil:
+		add(AlertRenewalFailed, last.Ending.Message)
+	}
+	return alerts
+}
