@@ -69,7 +69,7 @@ func newAccount(t *testing.T) *account {
 	t.Parallel()
 	a := &account{t: t, cluster: testbed.Cluster(t)}
 	a.User = a.cluster.NewUser(t, testbed.UserOptions{})
-	a.Site = notebook.Site{Scheduler: scheduler.Slurm(), Shell: func(ctx context.Context, script string) (scheduler.Output, error) {
+	a.Site = notebook.Site{Scheduler: slurm(), Shell: func(ctx context.Context, script string) (scheduler.Output, error) {
 		// The script may hold a token, so it is kept out of the arguments.
 		out, err := runScript(ctx, a.Command(testbed.Login, `eval "$(cat)"`), script)
 		a.longest.Store(max(a.longest.Load(), int64(len(out.Stdout)+len(out.Stderr))))
@@ -197,4 +197,9 @@ func (j *run) output() string {
 // shell runs a command in the kernel's environment, and returns all that it prints.
 func shell(k testbed.Kernel, command string) string {
 	return k.Run(fmt.Sprintf("import subprocess; print(subprocess.getoutput(%+q))", command))
+}
+
+func slurm() scheduler.Scheduler {
+	kind, _ := scheduler.KindNamed("slurm")
+	return kind.New(nil)
 }

@@ -30,12 +30,12 @@ func TestTheJobsRuntimeFileIsFoundAmongOthers(t *testing.T) {
 		{Name: "runtime", Text: `{"port": 9001, "token": "` + jobToken + `"}`},
 		{Name: "runtime", Text: `{"port": 8888, "token": "typed-into-a-terminal"}`},
 	}
-	require.Equal(t, 9001, Site{Scheduler: scheduler.Slurm()}.readReport(parts, jobToken, time.Time{}, true).Server.Port)
+	require.Equal(t, 9001, Site{Scheduler: slurm()}.readReport(parts, jobToken, time.Time{}, true).Server.Port)
 }
 
 func TestStopCancelsEvenIfTheFolderHangs(t *testing.T) {
 	var scripts []string
-	site := Site{Scheduler: scheduler.Slurm(), Shell: func(_ context.Context, script string) (scheduler.Output, error) {
+	site := Site{Scheduler: slurm(), Shell: func(_ context.Context, script string) (scheduler.Output, error) {
 		if scripts = append(scripts, script); len(scripts) == 1 {
 			return scheduler.Output{}, context.DeadlineExceeded
 		}
@@ -97,7 +97,7 @@ func FuzzFolder(f *testing.F) {
 		for _, name := range []string{"launched", "stop", "submit.log", "output", "runtime", "host-keys"} {
 			parts = append(parts, remote.Part{Name: name, Text: text})
 		}
-		r := Site{Scheduler: scheduler.Slurm()}.readFolders(parts, map[string]bool{"abcd": true})["abcd"].Jobs[1]
+		r := Site{Scheduler: slurm()}.readFolders(parts, map[string]bool{"abcd": true})["abcd"].Jobs[1]
 		require.True(t, r.Launched)
 		lines := []string{r.StopCause, r.MissingPackage()}
 		if s := r.Status; s != nil {
@@ -144,4 +144,9 @@ func FuzzParts(f *testing.F) {
 		require.True(t, complete)
 		require.Equal(t, []remote.Part{{Name: "output", Text: file}}, parts)
 	})
+}
+
+func slurm() scheduler.Scheduler {
+	kind, _ := scheduler.KindNamed("slurm")
+	return kind.New(nil)
 }

@@ -48,7 +48,7 @@ var disguises = map[string]func(string) string{
 
 // siteWith stands in for a login node that has these runtime files of Jupyter's.
 func siteWith(runtimeFiles ...string) Site {
-	return Site{Scheduler: scheduler.Slurm(), Shell: func(_ context.Context, script string) (scheduler.Output, error) {
+	return Site{Scheduler: slurm(), Shell: func(_ context.Context, script string) (scheduler.Output, error) {
 		mark, _, _ := strings.Cut(strings.TrimPrefix(script, "mark="), "\n")
 		var out strings.Builder
 		for _, file := range runtimeFiles {

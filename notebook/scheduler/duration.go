@@ -3,7 +3,6 @@ package scheduler
 import (
 	"fmt"
 	"regexp"
-	"strconv"
 	"strings"
 	"time"
 
@@ -85,11 +84,8 @@ func spelledSeconds(s string) (float64, bool) {
 	return total, last != 0
 }
 
-// decimal reads digits that a pattern has already matched; "" is zero.
-func decimal(s string) float64 {
-	n, _ := strconv.ParseFloat(strings.Replace(s, ",", ".", 1), 64)
-	return n
-}
+// minutes rounds up, as schedulers count no seconds.
+func (d Duration) minutes() int { return int((time.Duration(d) + time.Minute - 1) / time.Minute) }
 
 // String gives the shortest exact spelling, such as "1h30m".
 func (d Duration) String() string {

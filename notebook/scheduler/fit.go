@@ -58,6 +58,9 @@ func (l Limit) Refusal() Refusal {
 // A site's own plug-ins may change a request, so this is for explaining what the scheduler has
 // objected to, and the nearest requests are worth an Estimate.
 func (inv Inventory) Fit(r Resources, routed bool) *Misfit {
+	if len(inv.Partitions) == 0 {
+		return nil
+	}
 	var own, others []attempt
 	for i := range inv.Partitions {
 		p := &inv.Partitions[i]
@@ -69,9 +72,6 @@ func (inv Inventory) Fit(r Resources, routed bool) *Misfit {
 			}
 			others = append(others, moved)
 		}
-	}
-	if len(inv.Partitions) == 0 {
-		return nil
 	}
 	m, nearest := &Misfit{Limit: LimitPartition, Partition: Partition{Name: r.Partition}}, attempt{}
 	if len(own) > 0 {
@@ -105,10 +105,7 @@ type attempt struct {
 }
 
 func nearer(a, b attempt) int {
-	if a.possible != b.possible {
-		return map[bool]int{true: -1, false: 1}[a.possible]
-	}
-	return cmp.Or(cmp.Compare(a.loss, b.loss), preferred(a.in, b.in, a.request.AskedGPUs().Count > 0))
+	return cmp.Or(compareFlaw(!a.possible, !b.possible), cmp.Compare(a.loss, b.loss), preferred(a.in, b.in, a.request.AskedGPUs().Count > 0))
 }
 
 func (inv Inventory) try(r Resources, p *Partition) attempt {
@@ -198,8 +195,11 @@ func (a *attempt) fitGPUs(kind NodeKind, nodes, named int, allowed []GPUs) {
 		return
 	case wanted.Model != "" && !slices.ContainsFunc(kind.GPUs, func(cards GPUs) bool { return cards.Model == wanted.Model }):
 		// A model in the wrong case, or one that is named in part, is nearer than any other.
-		like := max(0, slices.IndexFunc(kind.GPUs, func(cards GPUs) bool { return alike(cards.Model, wanted.Model) }))
-		a.lose(LimitGPUModel, map[bool]float64{true: 0.1, false: 1}[alike(kind.GPUs[like].Model, wanted.Model)])
+		like, loss := slices.IndexFunc(kind.GPUs, func(cards GPUs) bool { return alike(cards.Model, wanted.Model) }), 0.1
+		if like < 0 {
+			like, loss = 0, 1
+		}
+		a.lose(LimitGPUModel, loss)
 		wanted.Model = kind.GPUs[like].Model
 	}
 	var most int

@@ -62,7 +62,7 @@ func TestScancelIsGivenEachArrayOnce(t *testing.T) {
 	for names, want := range map[string]string{"7 8_1 8_[5-7]": "7 '8_[1,5,7]'", "9_[1-1000] 8_3": "8_3 9"} {
 		chosen, _ := Pick(listed, strings.Fields(names))
 		var scripts []string
-		require.NoError(t, Slurm().CancelListed(t.Context(), func(_ context.Context, script string) (Output, error) {
+		require.NoError(t, slurm{}.CancelListed(t.Context(), func(_ context.Context, script string) (Output, error) {
 			scripts = append(scripts, strings.TrimPrefix(script, slurmPlain+patience))
 			return Output{}, nil
 		}, chosen, listed))

@@ -13,7 +13,7 @@ import (
 )
 
 var plainKind = Kind{
-	Name: "none", Local: true, New: func(map[string]string) Scheduler { return plain{} }, detect: "true",
+	Name: "none", Local: true, New: func(Options) Scheduler { return plain{} }, detect: "true",
 	Unused: strings.Fields("account partition qos nodes ntasks ntasks-per-node mem-per-cpu gres constraint reservation exclusive scheduler-arg submit"),
 }
 

@@ -10,13 +10,11 @@ import (
 	"al.essio.dev/pkg/shellescape"
 )
 
-// Slurm returns the Scheduler for Slurm, which is also an Allocator and a Surveyor.
-func Slurm() Scheduler { return slurm{} }
-
+// slurm is also an Allocator and an Estimator.
 type slurm struct{}
 
 // Slurm comes first, as some of its sites also have a bsub that only translates.
-var slurmKind = Kind{Name: "slurm", Unused: []string{"cards"}, New: func(map[string]string) Scheduler { return slurm{} }, detect: "has squeue"}
+var slurmKind = Kind{Name: "slurm", Unused: []string{"cards"}, New: func(Options) Scheduler { return slurm{} }, detect: "has squeue"}
 
 // Some sites start interactive jobs up to this long on reserved nodes.
 const interactiveLimit = Duration(3 * time.Hour)
@@ -106,7 +104,7 @@ func slurmArgs(r Resources) []string {
 	add("account", r.Account)
 	add("partition", r.Partition)
 	add("qos", r.QOS)
-	count("time", int((time.Duration(r.Time)+time.Minute-1)/time.Minute))
+	count("time", r.Time.minutes())
 	count("nodes", r.Nodes)
 	if r.Nodes == 0 && r.Tasks == 0 && r.TasksPerNode == 0 {
 		// Otherwise several GPUs may come on several nodes, where Jupyter sees only the first.

@@ -106,22 +106,6 @@ var slurmHopeless = []meaning[Refusal]{
 	when(`^ReservationDeleted$`, RefusedReservation),
 }
 
-type meaning[T ~string] struct {
-	pattern *regexp.Regexp
-	means   T
-}
-
-func when[T ~string](pattern string, means T) meaning[T] {
-	return meaning[T]{regexp.MustCompile(pattern), means}
-}
-
-func firstMatch[T ~string](table []meaning[T], text string, otherwise T) T {
-	if i := slices.IndexFunc(table, func(m meaning[T]) bool { return m.pattern.MatchString(text) }); i >= 0 {
-		return table[i].means
-	}
-	return otherwise
-}
-
 var slurmWaits = []meaning[Wait]{
 	when(`^(None|)$`, WaitUndecided),
 	when(`^Priority$`, WaitPriority),
@@ -190,3 +174,20 @@ var slurmLastWords = []meaning[Ending]{
 }
 
 func (slurm) ReadEnding(output string) Ending { return firstMatch(slurmLastWords, output, "") }
+
+var (
+	slurmAccountList = regexp.MustCompile(`(?im)\baccounts: *(\S.*)$`)
+	slurmAccountName = regexp.MustCompile(`^\w[\w.-]*$`)
+)
+
+// AccountsIn finds the accounts that a refusal lists for the user to choose from.
+func AccountsIn(words string) (accounts []string) {
+	for _, m := range slurmAccountList.FindAllStringSubmatch(words, -1) {
+		for name := range strings.FieldsSeq(strings.ReplaceAll(m[1], ",", " ")) {
+			if slurmAccountName.MatchString(name) && !slices.Contains(accounts, name) {
+				accounts = append(accounts, name)
+			}
+		}
+	}
+	return accounts
+}

@@ -43,8 +43,8 @@ func TestSubmissions(t *testing.T) {
 		}
 	}
 	for log, want := range logs {
-		require.Equal(t, want, Slurm().ReadSubmission(log), log)
-		require.Equal(t, want, Slurm().ReadSubmission(strings.ReplaceAll(log, "\n", "\r\n")), log)
+		require.Equal(t, want, slurm{}.ReadSubmission(log), log)
+		require.Equal(t, want, slurm{}.ReadSubmission(strings.ReplaceAll(log, "\n", "\r\n")), log)
 	}
 }
 
@@ -63,7 +63,7 @@ func TestEndingsInOutput(t *testing.T) {
 		oom + step + " ***":                   Cancelled,
 		sample(t, "accepted"):                 "",
 	} {
-		require.Equal(t, want, Slurm().ReadEnding(output), output)
+		require.Equal(t, want, slurm{}.ReadEnding(output), output)
 	}
 }
 
@@ -146,11 +146,11 @@ func FuzzSubmitLog(f *testing.F) {
 		f.Add(sample(f, title))
 	}
 	f.Fuzz(func(t *testing.T, log string) {
-		got := Slurm().ReadSubmission(log)
+		got := slurm{}.ReadSubmission(log)
 		require.Regexp(t, `^\d*$`, got.ID)
 		require.True(t, got.ID == "" || got.Refusal == "")
 		// Whatever else is printed, a job that Slurm announced is not taken for a refusal, and its time limit is named.
-		require.NotEmpty(t, Slurm().ReadSubmission(log+"\nSubmitted batch job 7\n"+log).ID)
-		require.Equal(t, TimeLimit, Slurm().ReadEnding(log+"DUE TO TIME LIMIT"+log))
+		require.NotEmpty(t, slurm{}.ReadSubmission(log+"\nSubmitted batch job 7\n"+log).ID)
+		require.Equal(t, TimeLimit, slurm{}.ReadEnding(log+"DUE TO TIME LIMIT"+log))
 	})
 }

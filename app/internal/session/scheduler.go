@@ -38,7 +38,7 @@ func (l *link) site(ctx context.Context, c *connection) (notebook.Site, error) {
 
 // siteOf is the cluster behind c with one scheduler, and all that is set and learned of its ways.
 func (l *link) siteOf(ctx context.Context, c *connection, name settings.Scheduler) notebook.Site {
-	cluster, options := l.cluster.get(), map[string]string{}
+	cluster, options := l.cluster.get(), scheduler.Options{}
 	found, _ := c.finding(ctx) // If the connection is lost, so is whatever comes next.
 	maps.Copy(options, found.Options)
 	maps.Copy(options, cluster.Options())

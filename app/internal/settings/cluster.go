@@ -62,7 +62,7 @@ func (s Scheduler) Kind() SchedulerKind {
 func (c Cluster) SetScheduler() Scheduler { return cmp.Or(c.Scheduler, c.Preset().Scheduler) }
 
 // Options are the cluster's SchedulerOptions, by name.
-func (c Cluster) Options() map[string]string {
+func (c Cluster) Options() scheduler.Options {
 	options, _ := scheduler.ParseOptions(c.SchedulerOptions) // Check has passed them.
 	return options
 }

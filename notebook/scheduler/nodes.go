@@ -1,0 +1,150 @@
+package scheduler
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// A nodeGroup is nodes that are alike in all that the scheduler tells of them.
+type nodeGroup struct {
+	NodeKind
+	partitions []string
+	// open is set for nodes that take jobs, and used are the cards in use on each.
+	open bool
+	used []GPUs
+}
+
+// count fills in all that follows from the nodes, once the partitions are there.
+func (inv *Inventory) count(groups []nodeGroup) {
+	models, features := map[string]*GPUModel{}, map[string]bool{}
+	partitions := map[string]*Partition{}
+	for i := range slices.Backward(inv.Partitions) {
+		partitions[inv.Partitions[i].Name] = &inv.Partitions[i]
+	}
+	// Where memory or features differ from node to node, there are thousands of kinds.
+	places := map[[2]string]int{}
+	for _, g := range groups {
+		kind := fmt.Sprint(g.Cores, int64(g.Memory), g.GPUs, g.Features)
+		for _, name := range g.partitions {
+			p, key := partitions[name], [2]string{name, kind}
+			if i, seen := places[key]; seen {
+				p.Nodes[i].Count += g.Count
+			} else if p != nil {
+				places[key], p.Nodes = len(p.Nodes), append(p.Nodes, g.NodeKind)
+			}
+		}
+		for _, feature := range g.Features {
+			features[feature] = true
+		}
+		for _, cards := range g.GPUs {
+			if models[cards.Model] == nil {
+				models[cards.Model] = &GPUModel{Model: cards.Model, MIG: migSlice.MatchString(cards.Model)}
+			}
+			models[cards.Model].add(g, cards.Count)
+		}
+	}
+	for i := range inv.Partitions {
+		inv.Partitions[i].narrow()
+	}
+	inv.Features = slices.AppendSeq([]string{}, maps.Keys(features))
+	slices.Sort(inv.Features)
+	inv.GPUs = []GPUModel{}
+	for _, name := range slices.Sorted(maps.Keys(models)) {
+		m := models[name]
+		m.Partitions = slices.DeleteFunc(m.Partitions, func(name string) bool { return inv.partition(name) == nil })
+		slices.SortFunc(m.Partitions, func(a, b string) int { return preferred(inv.partition(a), inv.partition(b), true) })
+		m.Usable = len(m.Partitions) > 0 && inv.partition(m.Partitions[0]).Usable
+		inv.GPUs = append(inv.GPUs, *m)
+	}
+}
+
+func (inv *Inventory) partition(name string) *Partition {
+	if i := slices.IndexFunc(inv.Partitions, func(p Partition) bool { return p.Name == name }); i >= 0 {
+		return &inv.Partitions[i]
+	}
+	return nil
+}
+
+// narrow lowers the partition's own limits to what its nodes have.
+func (p *Partition) narrow() {
+	var all NodeKind
+	for _, kind := range p.Nodes {
+		all.Count, all.Cores, all.Memory = all.Count+kind.Count, max(all.Cores, kind.Cores), max(all.Memory, kind.Memory)
+	}
+	if all.Count == 0 {
+		p.Closed, p.Usable = true, false
+	}
+	p.MaxNodes, p.MaxCores, p.MaxMemory = least(p.MaxNodes, all.Count), least(p.MaxCores, all.Cores), least(p.MaxMemory, all.Memory)
+}
+
+// least is the lower of two limits, of which zero is none.
+func least[T ~int | ~int64](a, b T) T { return min(cmp.Or(a, b), cmp.Or(b, a)) }
+
+func (m *GPUModel) add(g nodeGroup, cards int) {
+	m.Total += cards * g.Count
+	if g.open {
+		m.Free += max(0, cards-cardsOf(g.used, m.Model)) * g.Count
+	}
+	if cards > m.MostPerNode {
+		var whole int
+		for _, other := range g.GPUs {
+			whole += other.Count * sevenths(other.Model)
+		}
+		m.MostPerNode, m.Cores = cards, max(1, g.Cores*sevenths(m.Model)/whole)
+		if m.Memory = g.Memory * Memory(sevenths(m.Model)) / Memory(whole); m.Memory > gigabyte {
+			m.Memory -= m.Memory % gigabyte
+		}
+	}
+	for _, name := range g.partitions {
+		if !slices.Contains(m.Partitions, name) {
+			m.Partitions = append(m.Partitions, name)
+		}
+	}
+}
+
+// cardsOf counts the cards of one model. Those whose model is not named count for any.
+func cardsOf(all []GPUs, model string) (n int) {
+	for _, cards := range all {
+		if cards.Model == model || cards.Model == "" || model == "" {
+			n += cards.Count
+		}
+	}
+	return n
+}
+
+var migSlice = regexp.MustCompile(`([1-7])g\.\d+gb`)
+
+// sevenths is how much of a card a model is. MIG cuts a card into seven.
+func sevenths(model string) int {
+	if m := migSlice.FindStringSubmatch(model); m != nil {
+		return int(decimal(m[1]))
+	}
+	return 7
+}
+
+// No scheduler says which partitions are for short trials or lose their nodes to others, but their names do.
+var lastResort = regexp.MustCompile(`(?i)preempt|spot|scaveng|requeue|backfill|debug|test|devel`)
+
+// preferred orders partitions by how well they suit a notebook that wants GPUs, or does not.
+func preferred(a, b *Partition, gpus bool) int {
+	flaws := func(p *Partition) []bool {
+		mixed := slices.ContainsFunc(p.Nodes, func(kind NodeKind) bool { return len(kind.GPUs) > 0 != gpus })
+		return []bool{!p.Usable, lastResort.MatchString(p.Name), !p.Default, mixed}
+	}
+	return cmp.Or(slices.CompareFunc(flaws(a), flaws(b), compareFlaw), b.MaxNodes-a.MaxNodes, strings.Compare(a.Name, b.Name))
+}
+
+// compareFlaw puts the one without it first.
+func compareFlaw(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case a:
+		return 1
+	}
+	return -1
+}

@@ -1,0 +1,65 @@
+package scheduler
+
+import "time"
+
+// Phase is where a job stands with the scheduler.
+type Phase string
+
+// The phases of a job.
+const (
+	Unknown   Phase = "unknown"
+	Pending   Phase = "pending"
+	Running   Phase = "running"
+	Suspended Phase = "suspended"
+	Finishing Phase = "finishing" // over, but the node is still being cleaned
+	Finished  Phase = "finished"
+)
+
+// Status is the scheduler's word on one job.
+type Status struct {
+	ID    string
+	Phase Phase
+	Node  string
+	// Limit is the job's whole time and Left what remains; both are zero where there is no limit.
+	Limit, Left   time.Duration
+	ExpectedStart time.Time
+	// Reason is the scheduler's own word for why a job is pending, and Wait its meaning.
+	Reason string
+	Wait   Wait
+	// Hopeless is set for a pending job that is certain never to start.
+	Hopeless Refusal
+	Ending   Ending
+}
+
+// Wait is why a job is pending.
+type Wait string
+
+// The reasons for waiting.
+const (
+	WaitUndecided   Wait = "undecided" // the scheduler has not looked at the job yet
+	WaitPriority    Wait = "priority"
+	WaitResources   Wait = "resources"
+	WaitLater       Wait = "later"
+	WaitOwnJobs     Wait = "own-jobs"
+	WaitGroupLimit  Wait = "group-limit"
+	WaitNodesDown   Wait = "nodes-down"
+	WaitHeld        Wait = "held"
+	WaitBooting     Wait = "booting"
+	WaitMaybeAlways Wait = "maybe-always"
+	WaitOther       Wait = "other"
+)
+
+// Ending is why the scheduler ended a job. It is empty where the job ended by itself, or nothing says.
+type Ending string
+
+// The ways in which a scheduler ends a job.
+const (
+	TimeLimit   Ending = "time-limit"
+	OutOfMemory Ending = "out-of-memory"
+	Preempted   Ending = "preempted"
+	NodeFailure Ending = "node-failure"
+	Cancelled   Ending = "cancelled-elsewhere"
+	Restarted   Ending = "server-restarted"
+	// SubmitterKilled means that the login node ended an interactive job's submit command.
+	SubmitterKilled Ending = "login-ended-salloc"
+)
