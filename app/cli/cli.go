@@ -109,27 +109,8 @@ func Run(ctx context.Context, p Process, local Local) int {
 	return exitFailed
 }
 
-// untilSignal returns a context that the next signal ends, with errInterrupted or errTerminated as its cause.
-func (in *invocation) untilSignal(parent context.Context) (ctx context.Context, release func()) {
-	ctx, cancel := context.WithCancelCause(parent)
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		select {
-		case signal := <-in.Signals:
-			if signal == os.Interrupt {
-				cancel(errInterrupted)
-			} else {
-				cancel(errTerminated)
-			}
-		case <-in.ctrlC:
-			cancel(errInterrupted)
-		case <-ctx.Done():
-		}
-	}()
-	return ctx, func() { cancel(nil); <-done }
-}
-
+// caller reads the settings each time. The broker goes by them where a session is not connected,
+// so a command that follows a job for hours would otherwise keep undoing the user's edits.
 func (in *invocation) caller(progress func(session.Session)) session.Caller {
 	// Settings that cannot be read must not keep a session from being stopped.
 	s, _ := in.local.Settings().Load()

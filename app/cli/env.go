@@ -12,11 +12,7 @@ import (
 )
 
 func (in *invocation) environments(ctx context.Context, clusterName string, change session.EnvironmentChange) ([]session.Environment, error) {
-	cluster, err := in.loadCluster(clusterName)
-	if err != nil {
-		return nil, err
-	}
-	service, err := in.service(ctx)
+	service, cluster, err := in.serviceFor(ctx, clusterName)
 	if err != nil {
 		return nil, err
 	}

@@ -19,15 +19,14 @@ const modulesShown = 40
 func (in *invocation) clusterInfo() *cobra.Command {
 	var cached bool
 	cmd := in.command("cluster-info", "info [NAME]", 0, 1, func(ctx context.Context, args []string) error {
-		cluster, err := in.loadCluster(append(args, "")[0])
+		service, cluster, err := in.serviceFor(ctx, append(args, "")[0])
 		if err != nil {
 			return err
 		}
-		service, err := in.service(ctx)
-		if err != nil {
-			return err
+		effort := session.Thorough
+		if cached {
+			effort = session.Remembered
 		}
-		effort := map[bool]session.Effort{false: session.Thorough, true: session.Remembered}[cached]
 		found, err := service.Survey(ctx, in.caller(nil), cluster, effort)
 		if err != nil {
 			return err
@@ -70,23 +69,9 @@ func spellOfferings(o session.Offerings, site settings.Site) string {
 	return strings.Join(slices.DeleteFunc(blocks, func(block string) bool { return block == "" }), "\n\n")
 }
 
-func bracketed(text string) string {
-	if text == "" {
-		return ""
-	}
-	return " (" + text + ")"
-}
-
-func listed(label string, items ...string) string {
-	if list := strings.Join(items, ", "); list != "" {
-		return label + " " + list
-	}
-	return ""
-}
-
 func ownEnvironments(all []session.OwnEnvironment) (names []string) {
 	for _, e := range all {
-		names = append(names, e.Path+bracketed(map[bool]string{false: say("info.no-jupyter")}[e.Jupyter]))
+		names = append(names, e.Path+bracketed(when(!e.Jupyter, say("info.no-jupyter"))))
 	}
 	return names
 }
@@ -95,12 +80,12 @@ func partitionTable(partitions []session.Partition) string {
 	if len(partitions) == 0 {
 		return ""
 	}
-	rows := [][]string{strings.Split(say("info.partitions"), "|")}
+	rows := [][]string{header("info.partitions")}
 	for _, p := range partitions {
-		note := cmp.Or(session.WhomToAsk(p), map[bool]string{true: say("info.default")}[p.Default])
+		note := cmp.Or(session.WhomToAsk(p), when(p.Default, say("info.default")))
 		cells := []string{strconv.Itoa(p.MaxNodes), strconv.Itoa(p.MaxCores), gigabytes(p.MaxMemory)}
 		if p.Jobs != nil {
-			rows[0], cells = strings.Split(say("info.queues"), "|"), []string{strconv.Itoa(p.Jobs.Waiting), strconv.Itoa(p.Jobs.Running)}
+			rows[0], cells = header("info.queues"), []string{strconv.Itoa(p.Jobs.Waiting), strconv.Itoa(p.Jobs.Running)}
 		}
 		rows = append(rows, slices.Concat([]string{p.Name, p.MaxTime.String()}, cells, []string{note}))
 	}
@@ -111,7 +96,7 @@ func cardTable(cards []session.Card) string {
 	if len(cards) == 0 {
 		return ""
 	}
-	rows := [][]string{strings.Split(say("info.cards"), "|")}
+	rows := [][]string{header("info.cards")}
 	for _, c := range cards {
 		rows = append(rows, []string{strconv.Itoa(c.Number), c.Model, strconv.Itoa(c.Load) + "%", gigabytes(c.MemoryUsed), gigabytes(c.Memory)})
 	}
@@ -122,11 +107,11 @@ func gpuTable(gpus []session.GPUModel) string {
 	if len(gpus) == 0 {
 		return ""
 	}
-	rows := [][]string{strings.Split(say("info.gpus"), "|")}
+	rows := [][]string{header("info.gpus")}
 	for _, g := range gpus {
 		rows = append(rows, []string{
 			cmp.Or(g.Model, say("info.any-model")), strconv.Itoa(g.Free), strconv.Itoa(g.Total), strconv.Itoa(g.MostPerNode), strconv.Itoa(g.Cores),
-			gigabytes(g.Memory), strings.Join(g.Partitions, ",") + bracketed(map[bool]string{false: say("info.not-yours")}[g.Usable]),
+			gigabytes(g.Memory), strings.Join(g.Partitions, ",") + bracketed(when(!g.Usable, say("info.not-yours"))),
 		})
 	}
 	return table(rows)

@@ -50,11 +50,7 @@ func (in *invocation) noteConcerns(s session.Session) {
 }
 
 func (in *invocation) sessionsOn(ctx context.Context, clusterName string) (snapshot session.Snapshot, err error) {
-	cluster, err := in.loadCluster(clusterName)
-	if err != nil {
-		return snapshot, err
-	}
-	service, err := in.service(ctx)
+	service, cluster, err := in.serviceFor(ctx, clusterName)
 	if err != nil {
 		return snapshot, err
 	}

@@ -2,8 +2,6 @@ package cli
 
 import (
 	"context"
-	"io"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -65,76 +63,4 @@ func (in *invocation) open() *cobra.Command {
 	})
 	cmd.Flags().BoolVar(&noBrowser, "no-browser", false, say("flag.no-browser"))
 	return cmd
-}
-
-func (in *invocation) attach() *cobra.Command {
-	var clusterName string
-	var noBrowser bool
-	cmd := in.command("attach", "attach [URL]", 0, 1, func(ctx context.Context, args []string) error {
-		cluster, err := in.loadCluster(clusterName)
-		if err != nil {
-			return err
-		}
-		pasted, err := in.pasted(ctx, args)
-		if err != nil {
-			return err
-		}
-		service, err := in.service(ctx)
-		if err != nil {
-			return err
-		}
-		opened, err := service.Attach(ctx, in.caller(in.progress()), cluster, pasted)
-		return in.show(ctx, opened, err, noBrowser)
-	})
-	in.addClusterFlag(cmd, &clusterName, say("flag.cluster"))
-	cmd.Flags().BoolVar(&noBrowser, "no-browser", false, say("flag.no-browser"))
-	return cmd
-}
-
-const maxPasted = 1 << 20
-
-// pasted takes the URL from stdin where no argument has it, which keeps the token out of ps and the shell's history.
-func (in *invocation) pasted(ctx context.Context, args []string) (string, error) {
-	if len(args) > 0 && args[0] != "-" {
-		return args[0], nil
-	}
-	if len(args) == 0 && in.attended() {
-		return in.terminal.ask(ctx, say("prompt.url")+" ", true)
-	}
-	var text []byte
-	read := make(chan error, 1)
-	// A read of stdin cannot be interrupted; the process's end takes it along.
-	go func() {
-		var err error
-		text, err = io.ReadAll(io.LimitReader(in.Stdin, maxPasted+1))
-		read <- err
-	}()
-	select {
-	case <-ctx.Done():
-		return "", ctx.Err()
-	case err := <-read:
-		switch {
-		case len(text) > maxPasted:
-			return "", problem("paste-too-long")
-		case err == nil && strings.TrimSpace(string(text)) == "":
-			return "", misuse("no-url")
-		}
-		return string(text), err
-	}
-}
-
-func (in *invocation) renew() *cobra.Command {
-	return in.sessionCommand("renew", func(ctx context.Context, service session.Service, s session.Session) error {
-		if s.Busy {
-			in.out.note(say("renew.busy"))
-		}
-		renewed, err := service.Renew(ctx, in.caller(in.progressBeyond(news(s))), s.ID, true)
-		if err != nil {
-			if ctx.Err() != nil {
-				in.out.note(say("renew.left", "ID", string(s.ID)))
-			}
-			return err
-		}
-		return result(in.out, renewed, say("renew.done", "ID", string(renewed.ID), "Job", renewed.JobID, "Node", renewed.Node))
-	})
 }

@@ -2,40 +2,13 @@ package cli
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"strings"
 	"sync"
-	"text/tabwriter"
-	"unicode"
 
 	"nbferry/app/internal/session"
-	"nbferry/app/internal/words"
 )
-
-// say returns the message cli.KEY, with its places given as pairs of name and value.
-func say(key string, pairs ...string) string { return words.With(words.ID("cli."+key), argsOf(pairs)) }
-
-func problem(code session.Code, pairs ...string) *session.Problem {
-	return session.NewProblem(code, argsOf(pairs), "")
-}
-
-func argsOf(pairs []string) words.Args {
-	args := words.Args{}
-	for i := 1; i < len(pairs); i += 2 {
-		args[pairs[i-1]] = pairs[i]
-	}
-	return args
-}
-
-func problemOf(err error) *session.Problem {
-	if p, ok := errors.AsType[*session.Problem](err); ok {
-		return p
-	}
-	return &session.Problem{Code: "failed", Message: err.Error()}
-}
 
 // An output puts results on stdout, and all else on stderr.
 type output struct {
@@ -72,26 +45,11 @@ func listing[T any](o *output, key string, items []T, row func(T) []string) erro
 		}
 		return result(o, []T{}, "")
 	}
-	rows := [][]string{strings.Split(say(key+".header"), "|")}
+	rows := [][]string{header(key + ".header")}
 	for _, item := range items {
 		rows = append(rows, row(item))
 	}
 	return result(o, items, table(rows))
-}
-
-func table(rows [][]string) string {
-	var text strings.Builder
-	w := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
-	for _, row := range rows {
-		for i, cell := range row {
-			if row[i] = strings.Join(strings.Fields(printable(cell)), " "); row[i] == "" {
-				row[i] = "-"
-			}
-		}
-		_, _ = io.WriteString(w, strings.Join(row, "\t")+"\n")
-	}
-	_ = w.Flush()
-	return strings.TrimSuffix(text.String(), "\n")
 }
 
 // note prints a line of progress or a warning. Any goroutine may call it.
@@ -135,35 +93,4 @@ func explain(p *session.Problem) string {
 		parts = append(parts, "  "+offer.Label+": "+spellChange(offer.Change))
 	}
 	return lines(append(parts, indent("  | ", p.Detail))...)
-}
-
-// lines joins the parts that are not empty.
-func lines(parts ...string) string {
-	var kept []string
-	for _, part := range parts {
-		if part = strings.TrimRight(part, "\r\n"); part != "" {
-			kept = append(kept, part)
-		}
-	}
-	return strings.Join(kept, "\n")
-}
-
-func indent(prefix, text string) string {
-	var b strings.Builder
-	for line := range strings.Lines(strings.Trim(text, "\r\n")) {
-		b.WriteString(prefix + line)
-	}
-	return b.String()
-}
-
-var escapeSequence = regexp.MustCompile(`\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\a\x1b\n]*(?:\a|\x1b\\))`)
-
-// printable keeps a server's words from moving the cursor or retitling the terminal.
-func printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) && r != '\n' && r != '\t' {
-			return -1
-		}
-		return r
-	}, escapeSequence.ReplaceAllString(text, ""))
 }

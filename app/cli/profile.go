@@ -8,6 +8,7 @@ import (
 	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/cobra"
 
+	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
 )
 
@@ -77,6 +78,38 @@ func (in *invocation) profileRemove() *cobra.Command {
 		}
 		in.out.note(say("profile.removed", "Name", profile.Name))
 		return result(in.out, profile, "")
+	})
+	cmd.ValidArgsFunction = firstOnly(in.completeFrom((*settings.Settings).ProfileNames))
+	return cmd
+}
+
+func (in *invocation) profileExport() *cobra.Command {
+	cmd := in.command("profile-export", "export NAME", 1, 1, func(ctx context.Context, args []string) error {
+		s, err := in.local.Settings().Load()
+		if err != nil {
+			return err
+		}
+		profile, found := s.Profile(args[0])
+		if !found {
+			return problem("no-such-profile", "Name", args[0])
+		}
+		r := session.StartRequest{Profile: profile.Name}
+		if r.Cluster, err = chooseCluster(&s, profile.Cluster); err != nil {
+			return err
+		}
+		if r.Request, err = withLocalFiles(profile.Request); err != nil {
+			return err
+		}
+		service, err := in.service(ctx)
+		if err != nil {
+			return err
+		}
+		export, err := service.Export(ctx, in.caller(nil), r)
+		if err != nil {
+			return err
+		}
+		in.noteRemarks(say("export.remarks"), export.Remarks)
+		return result(in.out, export, strings.TrimSuffix(export.Text, "\n"))
 	})
 	cmd.ValidArgsFunction = firstOnly(in.completeFrom((*settings.Settings).ProfileNames))
 	return cmd

@@ -4,11 +4,11 @@ import (
 	"context"
 	"io"
 	"os"
-	"slices"
 	"strings"
 	"sync"
 
 	"nbferry/app/internal/session"
+	"nbferry/app/internal/words"
 )
 
 type asker interface {
@@ -56,7 +56,7 @@ func (p *prompter) Ask(ctx context.Context, prompt session.Prompt) (session.Answ
 		}
 		through = p.terminal
 	default:
-		return session.Answer{}, session.NewProblem("cannot-ask", argsOf([]string{"Hop", prompt.Hop}), question(prompt))
+		return session.Answer{}, session.NewProblem("cannot-ask", words.Args{"Hop": prompt.Hop}, question(prompt))
 	}
 	if !prompt.CanRemember && (prompt.Kind == session.AskPassword || prompt.Kind == session.AskPassphrase) {
 		p.noKeyring()
@@ -107,17 +107,9 @@ func trust(ctx context.Context, a asker, prompt session.Prompt, insist bool) (se
 	}
 }
 
-func isOneOf(reply, key string) bool {
-	return slices.Contains(strings.Fields(say(key)), strings.ToLower(strings.TrimSpace(reply)))
-}
-
 // question is all that is shown for a prompt. The answer is typed after its last line.
 func question(p session.Prompt) string {
-	var rejected string
-	if p.Rejected {
-		rejected = say("prompt.rejected")
-	}
-	return lines(p.Banner, rejected, p.Instruction, menu(p), lastLine(p))
+	return lines(p.Banner, when(p.Rejected, say("prompt.rejected")), p.Instruction, menu(p), lastLine(p))
 }
 
 // menu lists the choices that the server's own words do not already show.

@@ -3,13 +3,10 @@ package cli
 import (
 	"context"
 	"errors"
-	"runtime"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
-
-	"nbferry/app/internal/settings"
 )
 
 func (in *invocation) root() *cobra.Command {
@@ -106,25 +103,4 @@ func demandSubcommand(cmd *cobra.Command) {
 func namesACommand(help *cobra.Command, args []string) error {
 	_, _, err := help.Root().Find(args)
 	return err
-}
-
-func misuse(key string, pairs ...string) error {
-	return usageError{errors.New(say("usage."+key, pairs...))}
-}
-
-type build struct {
-	Version string `json:"version"`
-	System  string `json:"system"`
-}
-
-func thisBuild() build {
-	return build{Version: settings.Product().Version, System: runtime.GOOS + "/" + runtime.GOARCH}
-}
-
-func (b build) String() string { return settings.Product().Name + " " + b.Version + " " + b.System }
-
-func (in *invocation) version() *cobra.Command {
-	return in.command("version", "version", 0, 0, func(context.Context, []string) error {
-		return result(in.out, thisBuild(), thisBuild().String())
-	})
 }

@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"strings"
-	"sync"
-	"time"
 
 	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/cobra"
@@ -14,9 +12,6 @@ import (
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
 )
-
-// ackPatience is how long after Ctrl-C the broker gets to take note, before the command can be left without that.
-const ackPatience = 20 * time.Second
 
 func (in *invocation) start() *cobra.Command {
 	var clusterName string
@@ -113,58 +108,4 @@ func (in *invocation) startUntilSignal(ctx context.Context, service session.Serv
 		}
 	})
 	return opened, err
-}
-
-// untilInterrupted does not give up a call that begins a session before that one's id is known,
-// since a job whose id never arrived could not be cancelled.
-func (in *invocation) untilInterrupted(
-	ctx context.Context, begin func(context.Context, session.Caller) (session.Session, error), progressed func(session.Session),
-) (session.Session, error) {
-	if err := ctx.Err(); err != nil {
-		return session.Session{}, err
-	}
-	var last session.Session
-	show := in.progress()
-	call, acknowledge, release := onceAcknowledged(ctx)
-	defer release()
-	s, err := begin(call, in.caller(func(s session.Session) {
-		last = s
-		acknowledge()
-		show(s)
-		progressed(s)
-	}))
-	if s.ID == "" {
-		s = last
-	}
-	return s, err
-}
-
-// cancelStart waits for the scheduler to confirm, or for another Ctrl-C.
-func (in *invocation) cancelStart(interrupted context.Context, service session.Service, started session.Session) error {
-	in.out.note(say("start.cancelling"))
-	ctx, release := in.untilSignal(context.WithoutCancel(interrupted))
-	defer release()
-	s, err := in.stopOne(ctx, service, started)
-	if err == nil {
-		in.out.note(say("start.cancelled"))
-	}
-	if s.ID != "" {
-		_ = result(in.out, s, "")
-	}
-	return errInterrupted
-}
-
-// onceAcknowledged returns a context that ends with ctx, but not before the broker has acknowledged the call.
-func onceAcknowledged(ctx context.Context) (call context.Context, acknowledge, release func()) {
-	call, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	acknowledged := make(chan struct{})
-	unhook := context.AfterFunc(ctx, func() {
-		select {
-		case <-acknowledged:
-		case <-call.Done():
-		case <-time.After(ackPatience):
-		}
-		cancel()
-	})
-	return call, sync.OnceFunc(func() { close(acknowledged) }), func() { unhook(); cancel() }
 }

@@ -49,11 +49,11 @@ func findSessions(snapshot session.Snapshot, names []string) ([]session.Session,
 	for _, name := range names {
 		s, err := findSession(snapshot, name)
 		if err != nil {
+			p := problemOf(err)
 			if len(names) > 1 {
-				p := problemOf(err)
 				p.Message += " " + say("stop.declined")
 			}
-			return nil, err
+			return nil, p
 		}
 		if !slices.ContainsFunc(found, func(other session.Session) bool { return other.ID == s.ID }) {
 			found = append(found, s)

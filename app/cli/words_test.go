@@ -25,7 +25,7 @@ func TestEveryMessageIsInTheCatalogue(t *testing.T) {
 		source = append(source, text...)
 	}
 	for pattern, id := range map[string]string{
-		`\bsay\("([\w.-]+)"[,)]`:                            "cli.$1",
+		`\b(?:say|header)\("([\w.-]+)"[,)]`:                 "cli.$1",
 		`\b(?:isOneOf|warnOfBusyKernels)\(\w+, "([\w.-]+)"`: "cli.$1",
 		`\bmisuse\("([\w-]+)"`:                              "cli.usage.$1",
 		`\blisting\(in.out, "(\w+)"`:                        "cli.$1.header",

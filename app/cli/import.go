@@ -11,56 +11,10 @@ import (
 	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/cobra"
 
-	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
 	"nbferry/app/internal/settings/exchange"
 	"nbferry/app/internal/words"
 )
-
-func (in *invocation) profileExport() *cobra.Command {
-	cmd := in.command("profile-export", "export NAME", 1, 1, func(ctx context.Context, args []string) error {
-		s, err := in.local.Settings().Load()
-		if err != nil {
-			return err
-		}
-		profile, found := s.Profile(args[0])
-		if !found {
-			return problem("no-such-profile", "Name", args[0])
-		}
-		r := session.StartRequest{Profile: profile.Name}
-		if r.Cluster, err = chooseCluster(&s, profile.Cluster); err != nil {
-			return err
-		}
-		if r.Request, err = withLocalFiles(profile.Request); err != nil {
-			return err
-		}
-		service, err := in.service(ctx)
-		if err != nil {
-			return err
-		}
-		export, err := service.Export(ctx, in.caller(nil), r)
-		if err != nil {
-			return err
-		}
-		in.noteRemarks(say("export.remarks"), export.Remarks)
-		return result(in.out, export, strings.TrimSuffix(export.Text, "\n"))
-	})
-	cmd.ValidArgsFunction = firstOnly(in.completeFrom((*settings.Settings).ProfileNames))
-	return cmd
-}
-
-func (in *invocation) noteRemarks(heading string, remarks []exchange.Remark) {
-	for i, remark := range remarks {
-		if i == 0 {
-			in.out.note(heading)
-		}
-		text := remark.Text + bracketed(words.Text(words.ID("remark."+remark.Why)))
-		if remark.Line > 0 {
-			text = say("import.line", "Line", strconv.Itoa(remark.Line), "Text", text)
-		}
-		in.out.note(indent("  ", text))
-	}
-}
 
 type importFlags struct {
 	cluster, name, user string
@@ -171,4 +125,17 @@ func (in *invocation) agree(ctx context.Context, found exchange.Import, flags im
 		in.out.note(say("import.no-user", "File", in.local.Settings().Path()))
 	}
 	return user, err
+}
+
+func (in *invocation) noteRemarks(heading string, remarks []exchange.Remark) {
+	for i, remark := range remarks {
+		if i == 0 {
+			in.out.note(heading)
+		}
+		text := remark.Text + bracketed(words.Text(words.ID("remark."+remark.Why)))
+		if remark.Line > 0 {
+			text = say("import.line", "Line", strconv.Itoa(remark.Line), "Text", text)
+		}
+		in.out.note(indent("  ", text))
+	}
 }

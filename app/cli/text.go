@@ -1,0 +1,76 @@
+package cli
+
+import (
+	"io"
+	"regexp"
+	"strings"
+	"text/tabwriter"
+	"unicode"
+)
+
+// lines joins the parts that are not empty.
+func lines(parts ...string) string {
+	var kept []string
+	for _, part := range parts {
+		if part = strings.TrimRight(part, "\r\n"); part != "" {
+			kept = append(kept, part)
+		}
+	}
+	return strings.Join(kept, "\n")
+}
+
+func indent(prefix, text string) string {
+	var b strings.Builder
+	for line := range strings.Lines(strings.Trim(text, "\r\n")) {
+		b.WriteString(prefix + line)
+	}
+	return b.String()
+}
+
+func table(rows [][]string) string {
+	var text strings.Builder
+	w := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		for i, cell := range row {
+			if row[i] = strings.Join(strings.Fields(printable(cell)), " "); row[i] == "" {
+				row[i] = "-"
+			}
+		}
+		_, _ = io.WriteString(w, strings.Join(row, "\t")+"\n")
+	}
+	_ = w.Flush()
+	return strings.TrimSuffix(text.String(), "\n")
+}
+
+var escapeSequence = regexp.MustCompile(`\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\a\x1b\n]*(?:\a|\x1b\\))`)
+
+// printable keeps a server's words from moving the cursor or retitling the terminal.
+func printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) && r != '\n' && r != '\t' {
+			return -1
+		}
+		return r
+	}, escapeSequence.ReplaceAllString(text, ""))
+}
+
+func bracketed(text string) string {
+	if text == "" {
+		return ""
+	}
+	return " (" + text + ")"
+}
+
+func listed(label string, items ...string) string {
+	if list := strings.Join(items, ", "); list != "" {
+		return label + " " + list
+	}
+	return ""
+}
+
+func when(holds bool, text string) string {
+	if holds {
+		return text
+	}
+	return ""
+}

@@ -1,0 +1,43 @@
+package cli
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"nbferry/app/internal/session"
+	"nbferry/app/internal/words"
+)
+
+// say returns the message cli.KEY, with its places given as pairs of name and value.
+func say(key string, pairs ...string) string { return words.With(words.ID("cli."+key), argsOf(pairs)) }
+
+func problem(code session.Code, pairs ...string) *session.Problem {
+	return session.NewProblem(code, argsOf(pairs), "")
+}
+
+func argsOf(pairs []string) words.Args {
+	args := words.Args{}
+	for i := 1; i < len(pairs); i += 2 {
+		args[pairs[i-1]] = pairs[i]
+	}
+	return args
+}
+
+func problemOf(err error) *session.Problem {
+	if p, ok := errors.AsType[*session.Problem](err); ok {
+		return p
+	}
+	return &session.Problem{Code: "failed", Message: err.Error()}
+}
+
+func misuse(key string, pairs ...string) error {
+	return usageError{errors.New(say("usage."+key, pairs...))}
+}
+
+func isOneOf(reply, key string) bool {
+	return slices.Contains(strings.Fields(say(key)), strings.ToLower(strings.TrimSpace(reply)))
+}
+
+// header is the first row of a table. The message has a bar between its columns.
+func header(key string) []string { return strings.Split(say(key), "|") }
