@@ -110,13 +110,15 @@ func (l *link) liveElsewhere(ctx context.Context, c *connection, manifests []not
 	if len(sessionOf) == 0 {
 		return live, nil
 	}
-	site, err := l.site(ctx, c)
+	kind, err := l.scheduler(ctx, c)
 	if err != nil {
 		return live, err
 	}
+	site := l.siteOf(ctx, c, kind)
 	jobs, err := site.Scheduler.Query(ctx, site.Shell, slices.Collect(maps.Keys(sessionOf)))
 	for name, status := range jobs {
-		if status.Phase != scheduler.Finished && status.Phase != scheduler.Unknown {
+		// With no scheduler, a job of unknown phase is on another server that shares the home folder.
+		if status.Phase != scheduler.Finished && (status.Phase != scheduler.Unknown || !kind.Kind().Local) {
 			live[sessionOf[name]] = true
 		}
 	}

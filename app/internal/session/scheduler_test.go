@@ -165,6 +165,15 @@ func TestLSFQueuesStatesAndTimeline(t *testing.T) {
 	r.await(id, Suspended)
 	r.onServer("touch .lsf/unknown; bresume " + s.JobID)
 	r.until(id, "that LSF does not know", func(s Session) bool { return strings.Contains(s.Status, "does not say where") })
+	// It is still found through another login host, as it may well be using the allocation.
+	other := r.otherComputer()
+	other.cluster.Host = "w1.cluster.test"
+	r.must(os.WriteFile(filepath.Join(r.config.Env.Home, ".ssh", "config"),
+		[]byte("IdentityFile "+r.user.KeyFile+"\nHost w1.cluster.test\n HostKeyAlias w1\n"), 0o600))
+	if r.must(other.broker.SignIn(r.patience(), other.caller(), other.cluster)); !other.broker.has(id) {
+		t.Error("another computer does not find it")
+	}
+	r.must(other.broker.Close())
 	r.onServer("rm .lsf/unknown")
 	r.until(id, "that it runs", func(s Session) bool { return s.Status == "Jupyter is running." })
 	history, err := r.broker.History(r.patience(), r.caller(), id)
