@@ -17,7 +17,7 @@ const maxStatements = 2000
 func (r *reading) readStatement(s *syntax.Stmt) {
 	r.line = int(s.Pos().Line())
 	text := r.textOf(s)
-	if r.line > maxStatements {
+	if r.statements++; r.statements > maxStatements {
 		r.remark(Command, text)
 		return
 	}

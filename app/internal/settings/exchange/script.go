@@ -22,6 +22,8 @@ type reading struct {
 	remarks []Remark
 	// line is that of what is being read.
 	line int
+	// statements and given count what has been read, up to maxStatements and maxValues.
+	statements, given int
 	// asked is set once a directive or a submit command has given resources.
 	asked bool
 
@@ -137,8 +139,15 @@ func joined(words []word) string {
 	return strings.Join(texts, " ")
 }
 
+// maxValues bounds the time that a long list takes, as the whole request is checked for each item. Those beyond are still listed.
+const maxValues = 1000
+
 // set gives a field its value, or else remarks on typed, which is how the script had it.
 func (r *reading) set(name string, value word, typed string) bool {
+	if r.given++; r.given > maxValues {
+		r.remark(NotUnderstood, typed)
+		return false
+	}
 	field, _ := settings.FieldNamed(name)
 	text, isPath := value.text, name == "dir" || name == "venv" || name == "conda" || name == "requirements"
 	if field.Kind == settings.List {

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/require"
 	"golang.org/x/text/encoding/unicode"
 
 	"nbferry/app/internal/settings"
@@ -181,4 +182,21 @@ func FuzzRead(f *testing.F) {
 			t.Errorf("it made a profile that cannot be saved: %v", in.Profile.Check())
 		}
 	})
+}
+
+func TestEndlessTextIsReadInPartAndTheRestIsListed(t *testing.T) {
+	const extra = 7
+	in, err := Read([]byte("module load"+strings.Repeat(" a", maxValues+extra)), "")
+	require.NoError(t, err)
+	require.Len(t, in.Profile.Request.Modules, maxValues)
+	require.Len(t, in.Remarks, extra)
+
+	in, err = Read([]byte(strings.Repeat("umask 2;", maxStatements+extra)), "")
+	require.NoError(t, err)
+	require.Equal(t, maxStatements, strings.Count(in.Profile.Request.Setup, "umask"))
+	require.Len(t, in.Remarks, extra)
+
+	in, err = Read([]byte(strings.Repeat("# A comment is no statement.\n", maxStatements)+"module load a"), "")
+	require.NoError(t, err)
+	require.Equal(t, []string{"a"}, in.Profile.Request.Modules)
 }
