@@ -17,9 +17,9 @@ import (
 	"nbferry/app/internal/words"
 )
 
-// BrokerCommand is the argument with which Attach starts this same program,
+// brokerCommand is the argument with which Attach starts this same program,
 // which must then call RunBroker.
-const BrokerCommand = "broker"
+const brokerCommand = "broker"
 
 const (
 	brokerFailed session.Code = "broker-failed"
@@ -158,7 +158,7 @@ func (a *App) spawn() (exited <-chan error, complaint func() string, err error) 
 	}
 	defer func() { _ = stderr.Close() }()
 
-	cmd := exec.Command(program, BrokerCommand)
+	cmd := exec.Command(program, brokerCommand)
 	// It must not keep the user's current folder busy, on a USB stick say.
 	cmd.Dir, cmd.Stderr = a.folders.state, stderr
 	if os.Getenv(homeVariable) != "" {

@@ -128,7 +128,7 @@ func (s Site) sessionScript(m Manifest, token string) (*remote.Script, error) {
 	if !sessionID.MatchString(m.ID) {
 		return nil, fmt.Errorf("%q is not a session id", m.ID)
 	}
-	m.Work = m.Work.WithoutText()
+	m.Work = m.Work.withoutText()
 	manifest, err := json.Marshal(manifestFile{folderVersion, m})
 	if err != nil {
 		return nil, err

@@ -65,8 +65,8 @@ func (w *Work) variables() string {
 		"nbf_arguments=(" + shellescape.QuoteCommand(w.Arguments) + ")\n"
 }
 
-// WithoutText is the work as it is remembered once the job has its copy. It is nil for nil.
-func (w *Work) WithoutText() *Work {
+// withoutText is the work as it is remembered once the job has its copy. It is nil for nil.
+func (w *Work) withoutText() *Work {
 	if w == nil || w.Text == "" {
 		return w
 	}

@@ -10,15 +10,15 @@ import (
 	"nbferry/tunnel/internal/sshconfig"
 )
 
-// LocalEnv returns this process's Env.
-func LocalEnv() Env {
+// localEnv returns this process's Env.
+func localEnv() Env {
 	home, _ := os.UserHomeDir() // without one there is no .ssh to read
 	return Env{Home: home, AuthSock: os.Getenv("SSH_AUTH_SOCK"), Path: os.Getenv("PATH")}
 }
 
 // filled takes a missing Home or Path from this process. An empty AuthSock means no agent.
 func (e Env) filled() sshconfig.Env {
-	local := LocalEnv()
+	local := localEnv()
 	return sshconfig.Env{Home: cmp.Or(e.Home, local.Home), AuthSock: e.AuthSock, Path: cmp.Or(e.Path, local.Path)}
 }
 

@@ -69,7 +69,7 @@ func (c *choices) show(err error) {
 	c.status.set(look.Row(8, look.Grow(look.Small(text)), look.NewButton(action, nil, func() { c.survey(session.Thorough) }).Flat()))
 	look.Reveal(c.status.Container, c.cluster.Name != "")
 	// A field that means nothing here stays only while it holds something.
-	kind := cmp.Or(c.cluster.SetScheduler(), c.known.Scheduler).Kind()
+	kind := cmp.Or(c.cluster.NamedScheduler(), c.known.Scheduler).Kind()
 	for _, field := range c.e.fields {
 		look.Reveal(field.box.Container, field.text() != "" || !slices.Contains(kind.Unused, field.spec.Name))
 		field.offer(len(c.of(field.spec.Name)) > 0)

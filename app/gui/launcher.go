@@ -69,8 +69,8 @@ func (l *launcher) profiles() []settings.Profile {
 	profiles := slices.Clone(config.Profiles)
 	for _, cluster := range config.Clusters {
 		if len(config.ProfilesOn(cluster.Name)) == 0 {
-			starter := starterProfile(cluster, cluster.SetScheduler(), profiles)
-			if cluster.SetScheduler() == "" {
+			starter := starterProfile(cluster, cluster.NamedScheduler(), profiles)
+			if cluster.NamedScheduler() == "" {
 				starter.Request.Time = 0 // It gets its hour at the start, unless the host turns out to be a plain server.
 			}
 			profiles = append(profiles, starter)

@@ -96,7 +96,7 @@ func (a *actions) runAgain(s session.Session, change settings.Change) {
 
 func (f *runForm) endless() bool {
 	cluster, _ := f.u.clusterOf(f.profile)
-	return cmp.Or(cluster.SetScheduler(), f.u.home.launcher.preview.scheduler).Kind().Local
+	return cmp.Or(cluster.NamedScheduler(), f.u.home.launcher.preview.scheduler).Kind().Local
 }
 
 func (f *runForm) take(change settings.Change) {

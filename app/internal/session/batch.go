@@ -267,7 +267,7 @@ func (r RunRequest) ScriptTime() (asked settings.Duration, known bool) {
 	if r.Work.Kind != notebook.WorkScript {
 		return 0, true
 	}
-	directed, _ := exchange.Direct(r.Work.Text, settings.Request{}, nil, r.Cluster.SetScheduler())
+	directed, _ := exchange.Direct(r.Work.Text, settings.Request{}, nil, r.Cluster.NamedScheduler())
 	return directed.Request.Time, r.Work.Text != ""
 }
 

@@ -16,7 +16,7 @@ type History = scheduler.History
 // scheduler is the one that new jobs go to: as it is set, or else as it is found.
 func (l *link) scheduler(ctx context.Context, c *connection) (settings.Scheduler, error) {
 	found, err := c.finding(ctx)
-	if set := l.cluster.get().SetScheduler(); set != "" || err != nil {
+	if set := l.cluster.get().NamedScheduler(); set != "" || err != nil {
 		return set, err
 	}
 	name := settings.Scheduler(found.Name)

@@ -1,7 +1,6 @@
 package settings
 
 import (
-	"cmp"
 	"errors"
 	"slices"
 	"strings"
@@ -33,38 +32,6 @@ type Cluster struct {
 	SubmitDir string `json:"submit_dir,omitempty"`
 	// Expires is the last day of the user's account.
 	Expires Date `json:"expires,omitempty"`
-}
-
-// Scheduler names one of Schedulers. A cluster with none named has it found at each sign-in.
-type Scheduler string
-
-// SchedulerKind is what there is to know of one.
-type SchedulerKind = scheduler.Kind
-
-// Schedulers are those that can be set.
-func Schedulers() []SchedulerKind { return scheduler.Kinds() }
-
-// SchedulerNames lists them for a message.
-func SchedulerNames() (names []string) {
-	for _, kind := range Schedulers() {
-		names = append(names, kind.Name)
-	}
-	return names
-}
-
-// Kind is the first of Schedulers for a name that is none of them.
-func (s Scheduler) Kind() SchedulerKind {
-	kind, _ := scheduler.KindNamed(string(s))
-	return kind
-}
-
-// SetScheduler is the one that the cluster or its preset names, if either does.
-func (c Cluster) SetScheduler() Scheduler { return cmp.Or(c.Scheduler, c.Preset().Scheduler) }
-
-// Options are the cluster's SchedulerOptions, by name.
-func (c Cluster) Options() scheduler.Options {
-	options, _ := scheduler.ParseOptions(c.SchedulerOptions) // Check has passed them.
-	return options
 }
 
 // Route is the way from the login node to Jupyter. The empty value means RouteAuto.

@@ -39,8 +39,8 @@ var topKeys = []key[Settings]{
 }
 
 var clusterKeys = []key[Cluster]{
-	clusterKey("host", strings.Clone, func(c *Cluster) *string { return &c.Host }),
-	clusterKey("user", strings.Clone, func(c *Cluster) *string { return &c.User }),
+	clusterKey("host", asTyped, func(c *Cluster) *string { return &c.Host }),
+	clusterKey("user", asTyped, func(c *Cluster) *string { return &c.User }),
 	{
 		name: "port", shape: bare,
 		get: func(c Cluster) string { return spellCount(c.Port) },
@@ -51,8 +51,8 @@ var clusterKeys = []key[Cluster]{
 			return err
 		},
 	},
-	clusterKey("identity", strings.Clone, func(c *Cluster) *string { return &c.Identity }),
-	clusterKey("jump", strings.Clone, func(c *Cluster) *string { return &c.Jump }),
+	clusterKey("identity", asTyped, func(c *Cluster) *string { return &c.Identity }),
+	clusterKey("jump", asTyped, func(c *Cluster) *string { return &c.Jump }),
 	{
 		name: "host-key",
 		get:  func(c Cluster) string { return c.HostKey },
@@ -67,14 +67,16 @@ var clusterKeys = []key[Cluster]{
 	clusterKey("scheduler-option", strings.ToLower, func(c *Cluster) *string { return &c.SchedulerOptions }),
 	clusterKey("route", strings.ToLower, func(c *Cluster) *Route { return &c.Route }),
 	clusterKey("site", strings.ToLower, func(c *Cluster) *string { return &c.Site }),
-	clusterKey("state-dir", strings.Clone, func(c *Cluster) *string { return &c.StateDir }),
-	clusterKey("submit-dir", strings.Clone, func(c *Cluster) *string { return &c.SubmitDir }),
+	clusterKey("state-dir", asTyped, func(c *Cluster) *string { return &c.StateDir }),
+	clusterKey("submit-dir", asTyped, func(c *Cluster) *string { return &c.SubmitDir }),
 	{
 		name: "expires",
 		get:  func(c Cluster) string { return string(c.Expires) },
 		set:  func(c *Cluster, text string) (err error) { c.Expires, err = ParseDate(text); return err },
 	},
 }
+
+func asTyped(text string) string { return text }
 
 func clusterKey[T ~string](name string, clean func(string) string, at func(*Cluster) *T) key[Cluster] {
 	return key[Cluster]{

@@ -16,7 +16,6 @@ type (
 	Duration = scheduler.Duration
 	Memory   = scheduler.Memory
 	GPUs     = scheduler.GPUs
-	Submit   = scheduler.Submit
 )
 
 const (

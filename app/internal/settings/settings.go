@@ -1,16 +1,8 @@
 // Package settings owns the user's clusters and profiles: how they are spelled,
-// checked and kept in config.toml. It knows nothing of sessions, and holds no secret.
+// checked and kept in config.toml, and the site presets. It knows nothing of sessions, and holds no secret.
 package settings
 
-import (
-	"fmt"
-	"slices"
-	"strings"
-	"unicode"
-	"unicode/utf8"
-
-	"nbferry/notebook/wording"
-)
+import "slices"
 
 // Settings is the content of config.toml. Names match whatever their case.
 type Settings struct {
@@ -73,100 +65,8 @@ func (s *Settings) Check() error {
 	return checkAll(s.Profiles)
 }
 
-// FreeName numbers a name that is taken.
-func FreeName(name string, taken []string) string {
-	free := name
-	for n := 2; slices.ContainsFunc(taken, func(t string) bool { return sameName(t, free) }); n++ {
-		free = fmt.Sprintf("%.*s %d", maxNameLength-5, name, n)
-	}
-	return free
-}
-
 // ClusterNames lists the clusters' names.
 func (s *Settings) ClusterNames() []string { return namesOf(s.Clusters) }
 
 // ProfileNames lists the profiles' names.
 func (s *Settings) ProfileNames() []string { return namesOf(s.Profiles) }
-
-func namesOf[E entry](list []E) (names []string) {
-	for _, e := range list {
-		names = append(names, e.name())
-	}
-	return names
-}
-
-const maxNameLength = 80
-
-// CheckName reports why name cannot name a cluster or a profile.
-func CheckName(name string) error {
-	switch {
-	case strings.TrimSpace(name) == "":
-		return wording.Errorf("the name is empty")
-	case utf8.RuneCountInString(name) > maxNameLength:
-		return wording.Errorf("the name %.20q… is longer than %d characters", name, maxNameLength)
-	case strings.ContainsFunc(name, unicode.IsControl) || !utf8.ValidString(name):
-		return wording.Errorf("the name %q holds a line break or control character", name)
-	case name != strings.TrimSpace(name):
-		return wording.Errorf("the name %q begins or ends with a space", name)
-	case name[0] == '-':
-		return wording.Errorf("the name %q begins with a dash, so it would be read as an option", name)
-	}
-	return nil
-}
-
-type entry interface {
-	name() string
-	Check() error
-	// blame and taken are whole sentences, since a language may bend them around the noun.
-	blame(err error) error
-	taken() error
-}
-
-func sameName(a, b string) bool { return foldName(a) == foldName(b) }
-
-func foldName(name string) string { return strings.ToLower(strings.TrimSpace(name)) }
-
-func index[E entry](list []E, name string) int {
-	return slices.IndexFunc(list, func(e E) bool { return sameName(e.name(), name) })
-}
-
-func find[E entry](list []E, name string) (found E, ok bool) {
-	if i := index(list, name); i >= 0 {
-		return list[i], true
-	}
-	return found, false
-}
-
-func put[E entry](list *[]E, e E) error {
-	if err := e.Check(); err != nil {
-		return err
-	}
-	if i := index(*list, e.name()); i >= 0 {
-		(*list)[i] = e
-	} else {
-		*list = append(*list, e)
-	}
-	return nil
-}
-
-func remove[E entry](list *[]E, name string) bool {
-	i := index(*list, name)
-	if i >= 0 {
-		*list = slices.Delete(*list, i, i+1)
-	}
-	return i >= 0
-}
-
-func checkAll[E entry](list []E) error {
-	seen := make(map[string]bool, len(list))
-	for _, e := range list {
-		if err := e.Check(); err != nil {
-			return e.blame(err)
-		}
-		if seen[foldName(e.name())] {
-			return e.taken()
-		}
-		seen[foldName(e.name())] = true
-	}
-	return nil
-}

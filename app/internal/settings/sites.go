@@ -111,6 +111,7 @@ func siteWhere(holds func(Site) bool) (Site, bool) {
 	return Site{}, false
 }
 
+// foldHost drops an accent, which a cluster may have in its name and never has in its host.
 func foldHost(host string) string {
 	return strings.ReplaceAll(strings.TrimSuffix(foldName(host), "."), "é", "e")
 }

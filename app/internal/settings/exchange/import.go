@@ -86,7 +86,7 @@ func (in Import) Commands() []string {
 			commands = append(commands, strings.Join(words, " "))
 		}
 	}
-	submit := in.Cluster.SetScheduler().Kind().New(in.Cluster.Options()).Plan("", r.Resources).Shown
+	submit := in.Cluster.NamedScheduler().Kind().New(in.Cluster.Options()).Plan("", r.Resources).Shown
 	add(submit != "", submit)
 	add(len(r.Modules) > 0, "module load", shellescape.QuoteCommand(r.Modules))
 	if r.Setup != "" {

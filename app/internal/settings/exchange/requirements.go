@@ -2,14 +2,11 @@ package exchange
 
 import (
 	"fmt"
-	"os"
 	"path"
-	"path/filepath"
 	"regexp"
 	"strings"
 
 	"nbferry/app/internal/settings"
-	"nbferry/notebook"
 	"nbferry/notebook/wording"
 )
 
@@ -72,45 +69,8 @@ func Requirements(name string, read func(name string) ([]byte, error)) (string, 
 	return strings.Join(lines, "\n"), err
 }
 
-// Locate returns the path to keep for a requirements file that the user has just named: a whole
-// path if the file is on this computer, and otherwise what was typed, which is then on the cluster.
-func Locate(typed string) string {
-	if whole, err := filepath.Abs(typed); err == nil && typed != "" && isLocal(whole) {
-		return whole
-	}
-	return typed
-}
-
-func isLocal(name string) bool {
-	if !filepath.IsAbs(name) {
-		return false
-	}
-	info, err := os.Stat(name)
-	return err == nil && !info.IsDir()
-}
-
-// WithLocalFiles returns r with the content of a requirements file on this computer in the place of its name.
-func WithLocalFiles(r settings.Request) (settings.Request, error) {
-	if !isLocal(r.Requirements) {
-		return r, nil
-	}
-	text, err := Requirements(filepath.ToSlash(r.Requirements), settings.ReadFile)
-	if err != nil {
-		return r, err
-	}
-	return WithRequirements(r, text)
-}
-
 // WithRequirements returns r with text in the place of its requirements file.
 func WithRequirements(r settings.Request, text string) (settings.Request, error) {
 	r.Requirements, r.RequirementsText = "", strings.TrimSpace(text+"\n"+r.RequirementsText)
 	return r, r.Check()
-}
-
-// onCluster keeps someone else's path from ever naming a file on this computer.
-func onCluster(r settings.Request) settings.Request {
-	if filepath.IsAbs(r.Requirements) || path.IsAbs(r.Requirements) {
-		r.Requirements = notebook.OnCluster + r.Requirements
-	}
-	return r
 }

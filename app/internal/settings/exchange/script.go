@@ -1,7 +1,6 @@
 package exchange
 
 import (
-	"cmp"
 	"errors"
 	"path"
 	"regexp"
@@ -38,19 +37,6 @@ type reading struct {
 	made []string
 	// ownModules is set once modules must be loaded in the script's order, among the set-up lines.
 	ownModules bool
-}
-
-type setupLine struct {
-	Remark
-	// assigns is the variable, for a line that only sets one and does not export it.
-	assigns string
-}
-
-// A word is one argument. Variables that are not the script's own stay in it as they were typed.
-type word struct {
-	text string
-	// computed is set if only running a command could tell it.
-	computed bool
 }
 
 var (
@@ -131,14 +117,6 @@ func (r *reading) readOptions(program string, words []word) []word {
 // An optionTaker is given an option's name and value, and both as the script had them.
 type optionTaker func(name string, value word, typed string)
 
-func joined(words []word) string {
-	texts := make([]string, len(words))
-	for i, w := range words {
-		texts[i] = w.text
-	}
-	return strings.Join(texts, " ")
-}
-
 // maxValues bounds the time that a long list takes, as the whole request is checked for each item. Those beyond are still listed.
 const maxValues = 1000
 
@@ -166,122 +144,18 @@ func (r *reading) set(name string, value word, typed string) bool {
 	return false
 }
 
-func (r *reading) textOf(node syntax.Node) string {
-	return strings.TrimSuffix(strings.TrimSpace(r.source[node.Pos().Offset():node.End().Offset()]), ";")
-}
-
-func (r *reading) wordOf(parts []syntax.WordPart) (w word) {
-	for _, part := range parts {
-		switch part := part.(type) {
-		case *syntax.Lit:
-			w.text += escaped.ReplaceAllString(part.Value, "$1")
-		case *syntax.SglQuoted:
-			w.text += part.Value
-		case *syntax.DblQuoted:
-			inner := r.wordOf(part.Parts)
-			w.text, w.computed = w.text+inner.text, w.computed || inner.computed
-		default:
-			m := plainVariable.FindStringSubmatch(r.textOf(part))
-			if m == nil {
-				w.text, w.computed = w.text+r.textOf(part), true
-			} else {
-				w.text += cmp.Or(r.values[m[1]], m[0])
-			}
-		}
-		// Variables that double one another would otherwise fill the memory.
-		if len(w.text) > maxWord {
-			return word{text: strings.ToValidUTF8(w.text[:maxWord], ""), computed: true}
-		}
-	}
-	return w
-}
-
-const maxWord = 4096
-
-var (
-	escaped       = regexp.MustCompile(`\\(.)`)
-	plainVariable = regexp.MustCompile(`^\$\{?(\w+)\}?$`)
-	usedVariable  = regexp.MustCompile(`\$\{?(\w+)`)
-)
-
-func (r *reading) keepAsSetup(text, assigns string) {
-	if strings.Contains(text, placeholderOpen) {
-		r.remark(Placeholder, text)
-		return
-	}
-	if needsFolder.MatchString(text) {
-		r.restore(&r.moves)
-	}
-	if needsEnvironment.MatchString(text) {
-		r.restoreActivation()
-	}
-	r.ownModules = r.ownModules || changesModules.MatchString(text)
-	r.setup = append(r.setup, setupLine{Remark{r.line, text, Unused}, assigns})
-}
-
-var (
-	needsFolder      = regexp.MustCompile(`^(source|\.)\s+["']?[^/~$"'\s]|PWD|\$\(|` + "`" + `|[\s=:]\.\.?(/|:|$)`)
-	needsEnvironment = regexp.MustCompile(`^(source|\.)\s|CONDA_PREFIX|VIRTUAL_ENV|\$\(|` + "`")
-	changesModules   = regexp.MustCompile(`^(source|\.)\s|MODULEPATH`)
-)
-
-func (r *reading) restore(lines *[]string) {
-	for _, text := range *lines {
-		r.setup = append(r.setup, setupLine{Remark: Remark{Text: text}})
-	}
-	*lines = nil
-}
-
-func (r *reading) restoreActivation() {
-	if r.activation == nil {
-		return
-	}
-	if r.request.Venv != "" {
-		r.restore(&r.moves)
-	} else if !slices.ContainsFunc(r.setup, func(line setupLine) bool { return strings.Contains(line.Text, "conda") }) {
-		r.restore(&[]string{`eval "$(conda shell.bash hook)"`})
-	}
-	r.restore(&r.activation)
-	r.request.Venv, r.request.Conda = "", ""
-}
-
-// activate takes an environment of the user's own. One that was activated before it stays as a set-up line.
-func (r *reading) activate(field string, name word, text string) {
-	if r.restoreActivation(); r.set(field, name, text) {
-		r.activation = []string{text}
-	}
-}
+// isRelative reports whether a path on the cluster depends on the current folder.
+func isRelative(name string) bool { return name != "" && !strings.ContainsAny(name[:1], "/~$") }
 
 // inFolder makes a path mean what it does at this line. A script is taken to begin at home.
 func (r *reading) inFolder(name string) string {
-	if name == "" || strings.ContainsAny(name[:1], "/~$") {
+	if !isRelative(name) {
 		return name
 	}
-	if r.request.Dir == "" || strings.ContainsAny(r.request.Dir[:1], "/~$") {
+	if !isRelative(r.request.Dir) {
 		return path.Join(r.request.Dir, name)
 	}
 	return "~/" + path.Join(r.request.Dir, name)
-}
-
-func (r *reading) finishSetup() {
-	needed := map[string]bool{}
-	need := func(text string) {
-		for _, m := range usedVariable.FindAllStringSubmatch(text, -1) {
-			needed[m[1]] = true
-		}
-	}
-	need(r.request.Dir + " " + r.request.Venv + " " + r.request.Conda + " " + r.request.Requirements)
-	var kept []string
-	for _, line := range slices.Backward(r.setup) {
-		if line.assigns != "" && !needed[line.assigns] {
-			r.remarks = append(r.remarks, line.Remark)
-			continue
-		}
-		kept = append(kept, line.Text)
-		need(line.Text)
-	}
-	slices.Reverse(kept)
-	r.request.Setup = strings.Join(kept, "\n")
 }
 
 // settleGPUs moves cards that are asked for on each node to where the form shows them, if there is one node.

@@ -1,0 +1,148 @@
+package settings
+
+import (
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"nbferry/notebook/scheduler"
+	"nbferry/notebook/wording"
+)
+
+func (f Field) against(rival string) Field {
+	f.Rival = rival
+	return f
+}
+
+func textField(name string, at func(*Request) *string) Field {
+	return Field{
+		Name: name,
+		get:  func(r *Request) string { return *at(r) },
+		set:  func(r *Request, text string) error { *at(r) = text; return nil },
+	}
+}
+
+func cardsField() Field {
+	f := textField("cards", func(r *Request) *string { return &r.Cards })
+	f.set = func(r *Request, text string) error {
+		r.Cards = strings.Join(strings.Fields(strings.ReplaceAll(text, ",", " ")), ",")
+		return nil
+	}
+	return f
+}
+
+func scriptField(name string, at func(*Request) *string) Field {
+	f := textField(name, at)
+	f.Multiline = true
+	return f
+}
+
+func choiceField[T ~string](name string, at func(*Request) *T, choices ...T) Field {
+	f := Field{
+		Name: name,
+		get:  func(r *Request) string { return string(*at(r)) },
+		set:  func(r *Request, text string) error { *at(r) = T(strings.ToLower(text)); return nil },
+	}
+	for _, choice := range choices {
+		f.Choices = append(f.Choices, string(choice))
+	}
+	return f
+}
+
+func parsedField[T fmt.Stringer](name string, parse func(string) (T, error), at func(*Request) *T) Field {
+	return Field{
+		Name: name,
+		get:  func(r *Request) string { return (*at(r)).String() },
+		set: func(r *Request, text string) (err error) {
+			var value T
+			if text != "" {
+				value, err = parse(text)
+			}
+			*at(r) = value
+			return err
+		},
+	}
+}
+
+func memoryField(name string, at func(*Request) *scheduler.Memory) Field {
+	f := parsedField(name, scheduler.ParseMemory, at)
+	f.amount = true
+	return f
+}
+
+func countField(name string, at func(*Request) *int) Field {
+	return Field{
+		Name:  name,
+		count: true,
+		get:   func(r *Request) string { return spellCount(*at(r)) },
+		set: func(r *Request, text string) error {
+			n, err := strconv.ParseInt(text, 10, 32)
+			if text != "" && (err != nil || n < 1) {
+				return wording.Errorf("%.40q is not a whole number from 1 up", text)
+			}
+			*at(r) = int(n)
+			return nil
+		},
+	}
+}
+
+func spellCount(n int) string {
+	if n == 0 {
+		return ""
+	}
+	return strconv.Itoa(n)
+}
+
+func boolField(name string, at func(*Request) *bool) Field {
+	return Field{
+		Name: name,
+		Kind: Bool,
+		get: func(r *Request) string {
+			if *at(r) {
+				return "true"
+			}
+			return ""
+		},
+		set: func(r *Request, text string) error {
+			switch strings.ToLower(text) {
+			case "true", "yes", "on", "1":
+				*at(r) = true
+			case "false", "no", "off", "0", "":
+				*at(r) = false
+			default:
+				return wording.Errorf("%.40q is neither true nor false", text)
+			}
+			return nil
+		},
+	}
+}
+
+// plainNames matches a line such as "numpy, pandas". pip would refuse it, but only after the wait in the queue.
+var plainNames = regexp.MustCompile(`(?m)^[ \t]*[A-Za-z][\w.-]*(?:[ \t,]+[A-Za-z][\w.-]*)+[ \t,]*$`)
+
+func packagesField() Field {
+	f := listField("package", func(r *Request) *[]string { return &r.Packages })
+	setLines, oneALine := f.set, strings.NewReplacer(" ", "\n", "\t", "\n", ",", "\n")
+	f.set = func(r *Request, text string) error {
+		return setLines(r, plainNames.ReplaceAllStringFunc(text, oneALine.Replace))
+	}
+	return f
+}
+
+func listField(name string, at func(*Request) *[]string) Field {
+	return Field{
+		Name: name,
+		Kind: List,
+		get:  func(r *Request) string { return strings.Join(*at(r), "\n") },
+		set: func(r *Request, text string) error {
+			*at(r) = nil
+			for line := range strings.Lines(text) {
+				if item := strings.TrimSpace(line); item != "" {
+					*at(r) = append(*at(r), item)
+				}
+			}
+			return nil
+		},
+	}
+}

@@ -1,0 +1,39 @@
+package settings
+
+import (
+	"cmp"
+
+	"nbferry/notebook/scheduler"
+)
+
+// Scheduler names one of Schedulers. A cluster with none named has it found at each sign-in.
+type Scheduler string
+
+// SchedulerKind is what there is to know of one.
+type SchedulerKind = scheduler.Kind
+
+// Schedulers are those that can be set.
+func Schedulers() []SchedulerKind { return scheduler.Kinds() }
+
+// SchedulerNames lists them for a message.
+func SchedulerNames() (names []string) {
+	for _, kind := range Schedulers() {
+		names = append(names, kind.Name)
+	}
+	return names
+}
+
+// Kind is the first of Schedulers for a name that is none of them.
+func (s Scheduler) Kind() SchedulerKind {
+	kind, _ := scheduler.KindNamed(string(s))
+	return kind
+}
+
+// NamedScheduler is the one that the cluster or its preset names, if either does.
+func (c Cluster) NamedScheduler() Scheduler { return cmp.Or(c.Scheduler, c.Preset().Scheduler) }
+
+// Options are the cluster's SchedulerOptions, by name.
+func (c Cluster) Options() scheduler.Options {
+	options, _ := scheduler.ParseOptions(c.SchedulerOptions) // Check has passed them.
+	return options
+}
