@@ -2,7 +2,7 @@
 PACKAGES := ./... ./testdata/testbed
 TEST_FLAGS :=
 
-.PHONY: build install uninstall dist metadata demo test test-all test-dist bench lint cross clean
+.PHONY: build install uninstall dist metadata demo test test-all test-dist tour bench lint cross clean
 
 build: metadata
 	@testdata/install build
@@ -38,6 +38,11 @@ test test-all:
 test-dist: dist
 	@testdata/install cluster desktop packages
 	testdata/cluster/cluster run testdata/packages/run $(TEST_FLAGS)
+
+# LOOKS and SCENES are patterns, as in: make tour LOOKS=fr-dark-1 SCENES=editor
+tour:
+	@testdata/install build desktop
+	NBFERRY_TEST_TOUR=$(CURDIR)/bin/tour NBFERRY_TEST_SCENES='$(SCENES)' go test -count=1 -timeout 60m -run 'TestTour$$/$(LOOKS)' ./app/gui
 
 bench:
 	@testdata/bench/run

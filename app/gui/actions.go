@@ -173,6 +173,16 @@ func (a *actions) callRenew(id session.ID, switchWhenReady bool) {
 	}, nil)
 }
 
+// remove asks first about a session whose stop has yet to reach its cluster.
+func (a *actions) remove(s session.Session) {
+	if s.State == session.Ended {
+		a.dismiss(s.ID)
+		return
+	}
+	a.u.ask(say("remove.title"), look.Column(10, look.Body(say("remove.explain")), warningPanel(look.Body(sayOf("remove.running", s.Cluster)))),
+		say("cancel"), look.NewButton(say("remove.confirm"), nil, func() { a.dismiss(s.ID) }).Danger())
+}
+
 func (a *actions) dismiss(id session.ID) {
 	a.dismissedAt = time.Now()
 	a.run(task{id, dismissing}, "failed.dismiss", func() error { return a.u.service.Dismiss(a.u.ctx, id) }, nil)

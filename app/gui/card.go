@@ -54,7 +54,7 @@ func newCard(u *ui) *card {
 			a.stop(c.s.ID)
 		}
 	})
-	c.dismiss = look.NewButton(say("card.dismiss"), nil, func() { a.dismiss(c.s.ID) })
+	c.dismiss = look.NewButton(say("card.dismiss"), nil, func() { a.remove(c.s) })
 	c.details = look.NewButton(say("card.details"), nil, func() { u.window.push(newDetails(u, c.s).page) })
 
 	c.box = look.Card(look.Column(9,
@@ -80,17 +80,26 @@ func (c *card) show(s session.Session) {
 	c.ports.show(s)
 	c.showTime()
 	c.showButtons()
-	if step := stepOf(s); step < 0 {
-		c.steps.set()
-	} else {
-		goal := cmp.Or(when(s.Work != nil, say("run.step")), say("step.ready"))
-		c.steps.set(look.Steps([]string{say("step.signed-in"), say("step.queued"), say("step.preparing"), goal}, step))
-	}
+	c.showSteps()
 	if stopLabel(s) != stopLabel(before) || !slices.Equal(s.Alerts, before.Alerts) ||
 		!reflect.DeepEqual(s.Renewal, before.Renewal) || !reflect.DeepEqual(s.Problem, before.Problem) {
 		c.showPanels()
 	}
 	c.box.Refresh()
+}
+
+func (c *card) showSteps() {
+	s, step := c.s, stepOf(c.s)
+	if step < 0 {
+		c.steps.set()
+		return
+	}
+	names := []string{
+		cmp.Or(when(step == 0, s.State.Label()), say("step.signed-in")),
+		cmp.Or(when(s.Scheduler.Kind().Local, say("step.sent")), say("step.queued")),
+		say("step.preparing"), cmp.Or(when(s.Work != nil, say("run.step")), say("step.ready")),
+	}
+	c.steps.set(look.Steps(names, step))
 }
 
 func stateOf(s session.Session) string {
@@ -208,7 +217,7 @@ func (c *card) showButtons() {
 		c.again:   ended && !s.Attached && s.Ending != session.LoginEndedSalloc,
 		c.edit:    ended && unexpected(s) && hasProfile,
 		c.stop:    !ended && !s.StopWanted,
-		c.dismiss: ended,
+		c.dismiss: ended || s.StopWanted && offline(s),
 	} {
 		look.Reveal(button, visible)
 	}

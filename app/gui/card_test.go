@@ -59,6 +59,22 @@ func TestStopWarnsOfABusyKernel(t *testing.T) {
 	})
 }
 
+func TestAStopThatCannotBeDeliveredCanBeTakenOffTheList(t *testing.T) {
+	laterRun(t, func(s *student) {
+		stranded := notebookIn(session.NeedsSignIn)
+		s.shown(stranded)
+		s.seesNo("[Dismiss]")
+		stranded.StopWanted = true
+		s.shown(stranded)
+		s.click("Dismiss")
+		s.sees("may still be running on rorqual")
+		s.press(fyne.KeyReturn)
+		s.called()
+		s.click("Dismiss", "Take it off the list")
+		s.called("dismiss a")
+	})
+}
+
 func TestDoubleClickOnDismissSparesTheNextCard(t *testing.T) {
 	laterRun(t, func(s *student) {
 		ended := notebookIn(session.Ended)

@@ -86,7 +86,7 @@ func stepRow(step session.CheckStep) fyne.CanvasObject {
 	}
 	text := look.Column(5, look.TopRow(10, look.Strong(step.Title).Whole(), look.Grow(look.Body(printable(step.Found)).In(look.Quiet))))
 	if step.Problem != nil {
-		text.Add(look.Body(join(" ", step.Problem.Message, step.Problem.Hint)))
+		text.Add(look.Body(join(" ", step.Problem.Message, quoteCommands(step.Problem.Hint))))
 		text.Add(quoted(step.Problem.Detail, 10))
 	}
 	return look.TopRow(10, look.Icon(icon, tone), look.Grow(text), look.Body(outcomeLabel(step.Outcome)).In(tone).Whole())

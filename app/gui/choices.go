@@ -85,7 +85,7 @@ func (c *choices) show(err error) {
 // of lists the choices for one of settings.Fields.
 func (c *choices) of(name string) (all []choice) {
 	add := func(label, note string) {
-		all = append(all, choice{label, note, func() { c.e.apply(settings.Change{name: label}) }})
+		all = append(all, choice{label: label, note: note, take: func() { c.e.apply(settings.Change{name: label}) }})
 	}
 	switch o := c.known; name {
 	case "gpus":
@@ -147,7 +147,7 @@ func (c *choices) partitions() (all []choice) {
 			if p.Closed || len(p.Groups) > 0 {
 				take = nil
 			}
-			all = append(all, choice{p.Name, session.WhomToAsk(p), take})
+			all = append(all, choice{label: p.Name, note: session.WhomToAsk(p), take: take})
 			continue
 		}
 		limits := join(", ", spellDuration(time.Duration(p.MaxTime)), when(p.MaxNodes > 0, sayCount("unit.nodes", p.MaxNodes)))
@@ -157,8 +157,8 @@ func (c *choices) partitions() (all []choice) {
 		}
 		node := join(", ", spellCores(p.MaxCores), spellMemory(cmp.Or(p.MaxMemory-p.MaxMemory%1024, p.MaxMemory)))
 		all = append(all, choice{
-			p.Name, join(dot, when(p.Default, say("choices.default")), jobs, sayIf("choices.up-to", limits), sayIf("choices.per-node", node)),
-			take,
+			label: p.Name, take: take,
+			note: join(dot, when(p.Default, say("choices.default")), jobs, sayIf("choices.up-to", limits), sayIf("choices.per-node", node)),
 		})
 	}
 	return usableFirst(all)
@@ -208,8 +208,9 @@ func (c *choices) cards() (all []choice) {
 		}
 		load := sayWith("choices.load", words.Args{"Load": strconv.Itoa(card.Load), "Used": gigabytes(card.MemoryUsed), "Memory": gigabytes(card.Memory)})
 		all = append(all, choice{
-			sayWith("choices.card", words.Args{"Number": number, "Model": card.Model}), join(dot, load, when(len(then) < len(chosen), say("choices.chosen"))),
-			func() { c.e.apply(settings.Change{"cards": strings.Join(then, ","), "gpus": ""}) },
+			label: sayWith("choices.card", words.Args{"Number": number, "Model": card.Model}),
+			note:  join(dot, load, when(len(then) < len(chosen), say("choices.chosen"))),
+			take:  func() { c.e.apply(settings.Change{"cards": strings.Join(then, ","), "gpus": ""}) },
 		})
 	}
 	return all

@@ -22,10 +22,9 @@ type clusters struct {
 
 func newClusters(u *ui) *clusters {
 	c := &clusters{u: u, list: newSlot(), failure: newSlot()}
-	passwords := look.NewButton(say("secrets.title"), theme.AccountIcon(), func() { u.window.push(newSecrets(u).page) })
 	add := look.NewButton(say("clusters.add"), theme.ContentAddIcon(), func() { c.edit(say("clusters.add"), settings.Cluster{}) })
 	c.page = u.window.frame(&page{update: c.update}, say("clusters.title"), scrolled(c.list.Container),
-		c.failure.Container, look.Row(8, passwords, u.tray.login.check, look.Grow(), add.Primary()))
+		c.failure.Container, look.Row(8, look.Grow(), add.Primary()))
 	return c
 }
 
@@ -38,13 +37,13 @@ func (c *clusters) update() {
 	cards := c.u.proxyPanels()
 	for _, cluster := range all {
 		where := join(dot, cluster.Address().String(), sayIf("clusters.through", cluster.Jump), sayIf("clusters.expires", string(cluster.Expires)))
-		cards = append(cards, look.Card(look.Row(8,
-			look.Grow(look.Column(2, look.Strong(cluster.Name).Clipped(), look.Small(where).Clipped())),
+		buttons := look.Row(8,
+			look.NewButton(say("edit"), nil, func() { c.edit(sayOf("clusters.edit", cluster.Name), cluster) }),
 			look.NewButton(say("check.label"), nil, func() { c.u.window.push(newCheck(c.u, cluster).page) }),
 			look.NewButton(say("environments.label"), nil, func() { c.u.window.push(newEnvironments(c.u, cluster).page) }),
 			look.NewButton(say("proxy.label"), nil, func() { c.u.askForProxy(cluster) }),
-			look.NewButton(say("edit"), nil, func() { c.edit(sayOf("clusters.edit", cluster.Name), cluster) }),
-			look.NewButton(say("clusters.remove"), nil, func() { c.askToRemove(cluster) }))))
+			look.Grow(), look.NewButton(say("clusters.remove"), nil, func() { c.askToRemove(cluster) }))
+		cards = append(cards, look.Card(look.Column(9, look.Column(2, look.Strong(cluster.Name).Clipped(), look.Small(where)), buttons)))
 	}
 	if len(all) == 0 {
 		cards = append(cards, notePanel(look.Body(say("clusters.empty"))))

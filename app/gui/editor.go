@@ -57,7 +57,7 @@ func newEditor(u *ui, profile settings.Profile) *editor {
 	e.cluster.OnChanged = func(name string) { e.choices.load(u.config.Cluster(name)) }
 	e.cluster.Selected, e.cluster.PlaceHolder = cluster.Name, say("editor.choose-cluster")
 
-	form := look.Column(12, look.Side(e.name.field.Container, look.NewField(say("editor.cluster"), e.cluster, "").Container), e.choices.status.Container)
+	form := look.Column(10, look.Side(e.name.field.Container, look.NewField(say("editor.cluster"), e.cluster, "").Container), e.choices.status.Container)
 	for _, names := range commonFields {
 		form.Add(look.Side(e.add(false, names...)...))
 	}
@@ -74,7 +74,7 @@ func newEditor(u *ui, profile settings.Profile) *editor {
 	}
 	cancel := look.NewButton(say("cancel"), nil, func() { u.window.leave(e.page) })
 	e.page = u.window.frame(&page{focus: e.name.Entry, leave: leave}, title, scrolled(look.Card(form)),
-		e.preview.Container, e.failure.Container, look.Row(8, remove, export, look.Grow(), cancel, e.save))
+		e.preview.line, e.preview.warnings.Container, e.failure.Container, look.Row(8, remove, export, look.Grow(), cancel, e.save))
 	e.choices.load(cluster, found)
 	return e
 }

@@ -2,11 +2,9 @@ package gui
 
 import (
 	"errors"
-	"io"
+	"os"
 	"regexp"
 
-	"fyne.io/fyne/v2"
-	"fyne.io/fyne/v2/dialog"
 	"fyne.io/fyne/v2/theme"
 
 	"nbferry/app/gui/internal/look"
@@ -46,18 +44,13 @@ func exportPage(u *ui, name string, export exchange.Export) *page {
 	var copyText *look.Button
 	copyText = look.NewButton(say("export.copy"), theme.ContentCopyIcon(), func() { u.copyText(export.Text, copyText) })
 	save := look.NewButton(say("export.save"), theme.DocumentSaveIcon(), func() {
-		ask := dialog.NewFileSave(func(file fyne.URIWriteCloser, err error) {
-			if file != nil {
-				_, err = io.WriteString(file, export.Text)
-				err = errors.Join(err, file.Close())
-			}
-			if outcome.fail(err); file != nil && err == nil {
-				outcome.note(sayOf("export.saved", file.URI().Path()))
-			}
-		}, u.window.native)
-		ask.SetFileName(unsafeInFileName.ReplaceAllString(name, "-") + ".nbferry")
-		ask.Show()
-		ask.Resize(u.window.native.Canvas().Size())
+		u.chooseFileToSave(unsafeInFileName.ReplaceAllString(name, "-")+".nbferry", func(path string) {
+			u.background(func() error { return os.WriteFile(path, []byte(export.Text), 0o644) }, func(err error) { //nolint:gosec // It is made to be handed out.
+				if outcome.fail(fileProblem("files.unwritable", path, err)); err == nil {
+					outcome.note(sayOf("export.saved", path))
+				}
+			})
+		})
 	}).Primary()
 	body := look.Card(look.Column(12, look.Body(say("export.explain")), remarkList(say("export.remarks"), export.Remarks),
 		look.Panel(look.Well, look.Code(export.Text))))

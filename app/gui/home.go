@@ -1,6 +1,7 @@
 package gui
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -27,6 +28,7 @@ type home struct {
 	finding slot
 	list    *fyne.Container
 	empty   fyne.CanvasObject
+	hint    *look.Text
 	cards   map[session.ID]*card
 	// onCluster are the tools that act on the chosen profile's cluster.
 	onCluster []*look.Button
@@ -40,8 +42,9 @@ type home struct {
 
 func newHome(u *ui) *home {
 	h := &home{u: u, launcher: newLauncher(u), notices: newSlot(), finding: newSlot(), list: look.Column(10), read: map[string]bool{}}
-	h.empty = look.Pad(48, 0, look.Centred(560, look.Column(10, look.Picture("nbferry.png", assets.Icon, 64),
-		look.Title(say("home.empty")).Middle(), look.Body(say("home.empty-hint")).In(look.Quiet).Middle())))
+	h.hint = look.Body("").In(look.Quiet).Middle()
+	h.empty = look.Pad(40, 0, look.Centred(680, look.Column(10, look.Picture("nbferry.png", assets.Icon, 64),
+		look.Title(say("home.empty")).Middle(), h.hint)))
 	h.scroll = scrolled(look.Column(10, h.notices.Container, h.finding.Container, h.list, h.empty))
 
 	tools := look.Row(0)
@@ -53,7 +56,6 @@ func newHome(u *ui) *home {
 		{"jobs.label", theme.ListIcon(), func(c settings.Cluster) { u.window.push(newJobs(u, c).page) }},
 		{"home.find", theme.SearchIcon(), h.find},
 		{"attach.label", theme.ContentPasteIcon(), func(c settings.Cluster) { u.window.push(newAttach(u, c).page) }},
-		{"check.label", theme.ConfirmIcon(), func(c settings.Cluster) { u.window.push(newCheck(u, c).page) }},
 	} {
 		button := look.NewButton(say(tool.label), tool.icon, func() {
 			if cluster, found := h.launcher.cluster(); found {
@@ -66,11 +68,11 @@ func newHome(u *ui) *home {
 	h.clusters = look.NewButton(say("clusters.title"), theme.StorageIcon(), func() { u.window.push(newClusters(u).page) }).Flat()
 	tools.Add(h.clusters)
 	tools.Add(look.Grow())
+	tools.Add(look.NewButton(say("preferences.title"), theme.SettingsIcon(), func() { u.window.push(preferencesPage(u)) }).Flat())
 	tools.Add(look.NewButton(say("quit.label"), nil, u.quitAsked).Flat())
 
 	h.page = &page{
 		content: edges(look.Pad(10, pageMargin, look.Column(0, h.launcher.box)), h.scroll, look.Pad(6, pageMargin-6, tools)),
-		focus:   h.launcher.button,
 		update:  h.update,
 	}
 	return h
@@ -78,6 +80,8 @@ func newHome(u *ui) *home {
 
 func (h *home) update() {
 	h.launcher.update()
+	h.page.focus = h.launcher.lead()
+	h.hint.Set(cmp.Or(when(h.launcher.batchOnly(), say("run.empty-hint")), say("home.empty-hint")))
 	_, hasCluster := h.launcher.cluster()
 	for _, button := range h.onCluster {
 		button.Allow(hasCluster)
@@ -133,9 +137,8 @@ func (h *home) updateNotices() {
 	h.noticed = noticed
 	var panels []fyne.CanvasObject
 	if u.configErr != nil {
-		panels = append(panels, problemPanel(session.Problem{
-			Message: say("home.broken-settings"), Hint: say("home.broken-settings-hint"), Detail: u.configErr.Error(),
-		}))
+		broken := session.Problem{Message: say("home.broken-settings"), Hint: say("home.broken-settings-hint"), Detail: u.configErr.Error()}
+		panels = append(panels, problemPanel(broken, look.Row(0, u.settingsFolderButton())))
 	}
 	for _, notice := range notices {
 		if !h.read[notice.Message] {

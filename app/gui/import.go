@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"fyne.io/fyne/v2"
-	"fyne.io/fyne/v2/dialog"
 	"fyne.io/fyne/v2/theme"
 
 	"nbferry/app/gui/internal/look"
@@ -40,17 +39,6 @@ func newImporter(u *ui) *importer {
 	body := look.Card(look.Column(12, look.Body(say("import.explain")), look.NewField(say("import.field"), pasted, "").Container))
 	i.page = u.window.frame(&page{focus: pasted}, say("import.title"), scrolled(body), failure.Container, look.Row(8, open, look.Grow(), next))
 	return i
-}
-
-func (u *ui) chooseFile(chosen func(path string)) {
-	open := dialog.NewFileOpen(func(file fyne.URIReadCloser, err error) {
-		if u.report(say("failed.import"), err); file != nil {
-			_ = file.Close()
-			chosen(file.URI().Path())
-		}
-	}, u.window.native)
-	open.Show()
-	open.Resize(u.window.native.Canvas().Size())
 }
 
 // importFile takes a file that was dropped on the window, or opened with the app.
@@ -139,7 +127,7 @@ func remarkList(heading string, remarks []exchange.Remark) fyne.CanvasObject {
 		list.Add(look.Column(1, look.Code(clip(printable(remark.Text), 400)), look.Small(sentence(why))))
 	}
 	if more := len(remarks) - remarksShown; more > 0 {
-		list.Add(look.Small(sayCount("import.more", more)))
+		list.Add(look.Small(quoteCommands(sayCount("import.more", more))))
 	}
 	list.Hidden = len(remarks) == 0
 	return list

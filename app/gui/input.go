@@ -18,7 +18,7 @@ type input struct {
 func newInput(id words.ID, value string) *input {
 	in := &input{Entry: look.NewEntry(sayOptional(id + ".example")), help: sayOptional(id + ".help")}
 	in.field = look.NewField(say(id+".label"), in.Entry, in.help)
-	in.SetText(value)
+	in.Fill(value)
 	in.OnChanged = func(string) { in.field.Note(in.help, look.Quiet) }
 	return in
 }

@@ -152,7 +152,7 @@ func (v *jobs) remarkOn(found []session.Job) string {
 	case len(v.list.Jobs) == 0:
 		return sayOf("jobs.none", v.cluster.Name)
 	case len(found) == 0:
-		return say("picker.none")
+		return say("jobs.no-match")
 	case len(found) > jobsShown:
 		return sayCount("jobs.more", len(found)-jobsShown)
 	}

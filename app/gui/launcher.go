@@ -1,6 +1,7 @@
 package gui
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -36,12 +37,12 @@ func newLauncher(u *ui) *launcher {
 		}
 	}
 	l.button = look.NewButton(say("launcher.start"), theme.MediaPlayIcon(), l.start).Primary()
-	edit := look.NewButton(say("edit"), theme.DocumentCreateIcon(), func() {
+	edit := look.NewButton(say("edit"), nil, func() {
 		if profile, found := l.profile(); found {
 			u.window.push(newEditor(u, profile).page)
 		}
 	})
-	add := look.NewButton(say("launcher.new"), theme.ContentAddIcon(), func() {
+	add := look.NewButton(say("launcher.new"), nil, func() {
 		profile, _ := l.profile()
 		profile.Name = settings.FreeName(say("launcher.new-name"), profileNames(l.profiles()))
 		u.window.push(newEditor(u, profile).page)
@@ -51,15 +52,11 @@ func newLauncher(u *ui) *launcher {
 		cluster, found := l.cluster()
 		return session.StartRequest{Cluster: cluster, Request: profile.Request}, found
 	}, l.takeOffer)
-	importing := look.NewButton(say("import.label"), theme.DownloadIcon(), func() { u.window.push(newImporter(u).page) })
-	l.batch = look.NewButton(say("run.label"), nil, func() {
-		if profile, found := l.profile(); found {
-			u.window.push(newRunForm(u, profile).page)
-		}
-	})
-	l.box = look.Card(look.Column(10,
+	importing := look.NewButton(say("import.label"), nil, func() { u.window.push(newImporter(u).page) })
+	l.batch = look.NewButton(say("run.label"), nil, l.runBatch)
+	l.box = look.Card(look.Column(8,
 		look.Row(8, look.Grow(l.picker), edit, add, importing, look.Pad(0, 4, look.Row(0)), l.button),
-		look.Column(4, look.Row(12, look.Grow(l.summary), l.batch), l.preview.Container)))
+		look.Row(12, look.Grow(look.Column(2, l.summary, l.preview.line)), l.batch), l.preview.warnings.Container))
 	return l
 }
 
@@ -80,7 +77,8 @@ func (l *launcher) profiles() []settings.Profile {
 }
 
 func starterProfile(cluster settings.Cluster, scheduler settings.Scheduler, others []settings.Profile) settings.Profile {
-	profile := settings.Profile{Name: settings.FreeName(say("launcher.starter-name"), profileNames(others)), Cluster: cluster.Name}
+	name := cmp.Or(when(cluster.Preset().NoNotebooks, say("launcher.starter-job")), say("launcher.starter-name"))
+	profile := settings.Profile{Name: settings.FreeName(name, profileNames(others)), Cluster: cluster.Name}
 	if !scheduler.Kind().Local {
 		profile.Request = cluster.Preset().Starter()
 	}
@@ -117,6 +115,27 @@ func (u *ui) clusterOf(profile settings.Profile) (settings.Cluster, bool) {
 	return u.config.Cluster(profile.Cluster)
 }
 
+// batchOnly holds where the chosen profile's site forbids notebooks.
+func (l *launcher) batchOnly() bool {
+	cluster, _ := l.cluster()
+	return cluster.Preset().NoNotebooks
+}
+
+// lead is the button that the chosen profile is started with.
+func (l *launcher) lead() *look.Button {
+	if l.batchOnly() {
+		return l.batch
+	}
+	return l.button
+}
+
+func (l *launcher) runBatch() {
+	if profile, found := l.profile(); found {
+		l.u.window.raise()
+		l.u.window.push(newRunForm(l.u, profile).page)
+	}
+}
+
 func (l *launcher) choose(name string) {
 	l.chosen = name
 	l.u.redraw()
@@ -133,9 +152,10 @@ func (l *launcher) label(profile settings.Profile) string {
 func (l *launcher) update() {
 	profile, found := l.profile()
 	look.Reveal(l.box, found)
-	cluster, hasCluster := l.cluster()
+	_, hasCluster := l.cluster()
 	l.batch.Allow(hasCluster)
-	l.button.Allow(found && l.u.actions.canStart(profile) && !cluster.Preset().NoNotebooks)
+	l.batch.Lead(l.batchOnly())
+	l.button.Allow(found && l.u.actions.canStart(profile) && !l.batchOnly())
 	l.followPreview()
 	var labels []string
 	for _, p := range l.profiles() {

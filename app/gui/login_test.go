@@ -29,7 +29,7 @@ func (s *student) startsAtLogin(want bool) {
 	s.settle()
 	var inTray bool
 	s.eachTrayItem(func(item *fyne.MenuItem, _ string) { inTray = inTray || item.Label == "Start at login" && item.Checked })
-	if inWindow := s.u.tray.login.check.Checked; inTray != want || inWindow != want || s.StartsAtLogin() != want {
+	if inWindow := s.u.login.check.Checked; inTray != want || inWindow != want || s.StartsAtLogin() != want {
 		s.t.Fatalf("the tray has %v, the window %v and the system %v, want %v", inTray, inWindow, s.StartsAtLogin(), want)
 	}
 }
@@ -40,7 +40,7 @@ func TestStartAtLoginShowsWhatTheSystemHas(t *testing.T) {
 		s.clickTray("Start at login")
 		s.startsAtLogin(false)
 
-		check := s.u.tray.login.check
+		check := s.u.login.check
 		check.SetChecked(true)
 		check.SetChecked(false)
 		s.startsAtLogin(false)
@@ -55,9 +55,14 @@ func TestStartAtLoginShowsWhatTheSystemHas(t *testing.T) {
 	})
 }
 
-func TestStartAtLoginIsInTheWindowToo(t *testing.T) {
-	laterRun(t, func(s *student) {
-		s.click("Clusters", "Start at login")
+func TestStartAtLoginCanBeSetWithNoTray(t *testing.T) {
+	firstRun(t, func(w *world) {
+		usual(w)
+		w.noTray = true
+	}, func(s *student) {
+		s.click("Settings")
+		s.sees("nbferry opens its window")
+		s.click("Start at login")
 		s.startsAtLogin(true)
 	})
 }

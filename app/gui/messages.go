@@ -3,6 +3,7 @@ package gui
 import (
 	"context"
 	"errors"
+	"regexp"
 	"strings"
 
 	"fyne.io/fyne/v2"
@@ -27,7 +28,14 @@ func calledOff(err error) bool {
 
 // problemText is the sentence, the next step and the cluster's own words.
 func problemText(p session.Problem) fyne.CanvasObject {
-	return look.Column(5, look.Strong(p.Message), look.Body(join(" ", p.Hint, sayIf("see", p.Link))), quoted(p.Detail, 10))
+	return look.Column(5, look.Strong(p.Message), look.Body(join(" ", quoteCommands(p.Hint), sayIf("see", p.Link))), quoted(p.Detail, 10))
+}
+
+var backticked = regexp.MustCompile("`[^`]+`")
+
+// quoteCommands puts in quotes what a message marks for the command line with backticks.
+func quoteCommands(text string) string {
+	return backticked.ReplaceAllStringFunc(text, func(command string) string { return sayOf("quoted", strings.Trim(command, "`")) })
 }
 
 // quoted sets a machine's words apart, keeping the last lines of a long text.

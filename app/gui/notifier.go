@@ -149,7 +149,7 @@ func (n *notifier) remind() {
 }
 
 func (n *notifier) show(note native.Note) {
-	note.Title, note.Body = printable(note.Title), printable(note.Body)
+	note.Title, note.Body = printable(note.Title), printable(quoteCommands(note.Body))
 	for _, act := range []*func(){&note.OnClick, &note.OnAction} {
 		if direct := *act; direct != nil {
 			*act = func() { n.u.post(direct) }

@@ -39,9 +39,11 @@ func (u *ui) offerRow(p session.Problem, take func(settings.Change)) fyne.Canvas
 
 // linkButton opens one of a preset's links.
 func (u *ui) linkButton(link string) *look.Button {
-	return look.NewButton(link, nil, func() {
-		u.background(func() error { return u.local.OpenBrowser(link) }, func(err error) { u.report(say("failed.link"), err) })
-	}).Flat()
+	return look.NewButton(link, nil, func() { u.openLink(link) })
+}
+
+func (u *ui) openLink(link string) {
+	u.background(func() error { return u.local.OpenBrowser(link) }, func(err error) { u.report(say("failed.link"), err) })
 }
 
 // mend calls done with a profile as an offer changes it. The saved profile of that name gets the

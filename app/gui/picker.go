@@ -14,6 +14,7 @@ import (
 type choice struct {
 	label, note string
 	take        func()
+	icon        fyne.Resource
 }
 
 const (
@@ -21,43 +22,58 @@ const (
 	searchFrom, choicesShown = 8, 40
 )
 
+// A choiceList draws those of its choices that a search leaves.
+type choiceList struct {
+	slot
+	// taken runs before a choice's own take.
+	taken func()
+	// first is the first that can be taken, or nil.
+	first *look.Button
+}
+
+// show says none if the search leaves nothing.
+func (l *choiceList) show(choices []choice, search, none string) {
+	found := slices.DeleteFunc(slices.Clone(choices), func(c choice) bool {
+		return !strings.Contains(strings.ToLower(c.label), strings.ToLower(strings.TrimSpace(search)))
+	})
+	var drawn []fyne.CanvasObject
+	l.first = nil
+	for _, c := range found[:min(len(found), choicesShown)] {
+		button := look.NewButton(clip(printable(c.label), 56), c.icon, func() {
+			l.taken()
+			c.take()
+		})
+		button.Alignment = widget.ButtonAlignLeading
+		if button.Allow(c.take != nil); l.first == nil && c.take != nil {
+			l.first = button
+		}
+		note := look.Pad(0, 10, look.Small(printable(c.note)))
+		note.Hidden = c.note == ""
+		drawn = append(drawn, look.Column(2, button, note))
+	}
+	if len(found) == 0 {
+		drawn = append(drawn, look.Small(none))
+	} else if more := len(found) - choicesShown; more > 0 {
+		drawn = append(drawn, look.Small(sayCount("picker.more", more)))
+	}
+	l.set(drawn...)
+}
+
+func (l *choiceList) takeFirst() {
+	if l.first != nil {
+		l.first.OnTapped()
+	}
+}
+
 // pick asks for one of the choices.
 func (u *ui) pick(title string, choices []choice) {
 	var dialog *look.Dialog
-	var first func()
-	rows, search := newSlot(), look.NewEntry(say("picker.search"))
-	search.OnChanged = func(text string) {
-		found := slices.DeleteFunc(slices.Clone(choices), func(c choice) bool {
-			return !strings.Contains(strings.ToLower(c.label), strings.ToLower(strings.TrimSpace(text)))
-		})
-		var drawn []fyne.CanvasObject
-		first = nil
-		for _, c := range found[:min(len(found), choicesShown)] {
-			button := look.NewButton(clip(printable(c.label), 56), nil, func() {
-				u.window.dialogs.Close(dialog)
-				c.take()
-			})
-			button.Alignment = widget.ButtonAlignLeading
-			if button.Allow(c.take != nil); first == nil && c.take != nil {
-				first = button.OnTapped
-			}
-			drawn = append(drawn, look.Column(2, button, look.Pad(0, 10, look.Small(printable(c.note)))))
-		}
-		if len(found) == 0 {
-			drawn = append(drawn, look.Small(say("picker.none")))
-		} else if more := len(found) - choicesShown; more > 0 {
-			drawn = append(drawn, look.Small(sayCount("picker.more", more)))
-		}
-		rows.set(drawn...)
-	}
-	search.OnSubmitted = func(string) {
-		if first != nil {
-			first()
-		}
-	}
+	list, search := &choiceList{slot: newSlot(), taken: func() { u.window.dialogs.Close(dialog) }}, look.NewEntry(say("picker.search"))
+	search.OnChanged = func(text string) { list.show(choices, text, say("picker.none")) }
+	search.OnSubmitted = func(string) { list.takeFirst() }
 	search.OnChanged("")
 	look.Reveal(search, len(choices) >= searchFrom)
-	dialog = u.ask(title, look.Column(10, search, rows.Container), say("cancel"))
+	dialog = u.ask(title, look.Column(10, search, list.Container), say("cancel"))
 	if search.Visible() {
 		look.Focus(u.window.native.Canvas(), search)
 	}

@@ -72,7 +72,7 @@ func (p *portList) newRow() *portRow {
 func (r *portRow) show(f session.Forward) {
 	r.f = f
 	r.title.Set(join(dot, portName(f.Port), f.Address))
-	r.status.Set(f.Status)
+	r.status.Set(quoteCommands(f.Status))
 }
 
 func portName(number int) string {

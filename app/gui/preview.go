@@ -22,7 +22,10 @@ const (
 
 // preview shows what would come of starting a request.
 type preview struct {
-	slot
+	// line is the estimate, and warnings take its place where the request would not run.
+	line     *look.Text
+	warnings slot
+
 	u   *ui
 	ctx context.Context
 	// request is false while there is none to ask about, and take is given an offer's change.
@@ -37,13 +40,16 @@ type preview struct {
 }
 
 func newPreview(ctx context.Context, u *ui, request func() (session.StartRequest, bool), take func(settings.Change)) *preview {
-	p := &preview{slot: newSlot(), u: u, ctx: ctx, request: request, take: take, stop: func() {}}
+	p := &preview{line: look.Body("").In(look.Quiet).Clipped(), warnings: newSlot(), u: u, ctx: ctx, request: request, take: take, stop: func() {}}
 	p.say("")
 	return p
 }
 
 // say keeps the line's room even while it is empty, so that an answer moves nothing that the user is about to click.
-func (p *preview) say(line string) { p.set(look.Body(cmp.Or(line, " ")).In(look.Quiet).Clipped()) }
+func (p *preview) say(line string) {
+	p.line.Set(cmp.Or(line, " "))
+	p.warnings.set()
+}
 
 // follow asks again if the request has changed.
 func (p *preview) follow() {
@@ -90,7 +96,8 @@ func (p *preview) show(ctx context.Context, answer session.Preview) {
 		}
 	}
 	if panels != nil {
-		p.set(panels...)
+		p.line.Set("")
+		p.warnings.set(panels...)
 		return
 	}
 	p.say(answer.Status)

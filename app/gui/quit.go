@@ -2,9 +2,11 @@ package gui
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"nbferry/app/gui/internal/look"
+	"nbferry/app/internal/session"
 )
 
 // quitPatience bounds the wait for a broker that does not answer.
@@ -23,16 +25,29 @@ func (u *ui) quitAsked() {
 		u.quitting = u.ask(say("proxy.quit-title"), proxies, say("cancel"), look.NewButton(say("quit.label"), nil, u.quit).Primary())
 		return
 	}
-	body := look.Column(10, look.Body(sayCount("quit.explain", len(ids))), proxies)
+	title, explanation := leftRunning(u.live())
+	body := look.Column(10, look.Body(explanation), proxies)
 	if warning := u.actions.busyWarning(ids...); warning != nil {
 		body.Add(warning)
 	}
 	if !u.trayShown {
 		body.Add(notePanel(look.Body(say("quit.no-tray"))))
 	}
-	u.quitting = u.ask(sayCount("quit.title", len(ids)), body, say("cancel"),
+	u.quitting = u.ask(title, body, say("cancel"),
 		look.NewButton(say("quit.stop"), nil, u.stopAndQuit).Danger(),
 		look.NewButton(say("quit.leave"), nil, u.quit).Primary())
+}
+
+// leftRunning says what is live, and what becomes of it after Quit.
+func leftRunning(live []session.Session) (title, explanation string) {
+	notebooks := len(slices.DeleteFunc(slices.Clone(live), func(s session.Session) bool { return s.Work != nil }))
+	switch jobs := len(live) - notebooks; {
+	case jobs == 0:
+		return sayCount("quit.title", notebooks), sayCount("quit.explain", notebooks)
+	case notebooks == 0:
+		return sayCount("quit.title-batch", jobs), sayCount("quit.explain-batch", jobs)
+	}
+	return sayCount("quit.title-both", len(live)), say("quit.explain-both")
 }
 
 func (u *ui) closeQuitDialog() {

@@ -83,11 +83,11 @@ func (f *requestField) entry(id words.ID, e *editor) *look.Entry {
 	example := sayOptional(id + ".example")
 	entry := look.NewEntry(example)
 	if f.spec.Multiline || f.spec.Kind == settings.List {
-		entry = look.NewLines(example, 3)
+		entry = look.NewLines(example, 2)
 	} else {
 		entry.OnSubmitted = func(string) { e.send() }
 	}
-	f.put = entry.SetText
+	f.put = entry.Fill
 	f.text = func() string { return strings.TrimSpace(entry.Text) }
 	// Half a value is not a mistake, so one is named only when the field is left.
 	entry.OnChanged = func(string) {

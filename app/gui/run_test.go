@@ -81,6 +81,35 @@ func TestAScriptKeepsItsOwnTime(t *testing.T) {
 	})
 }
 
+func TestQuitSpeaksOfWhatIsRunning(t *testing.T) {
+	laterRun(t, func(s *student) {
+		job := batchIn(session.Running)
+		job.ID = "b"
+		s.shown(job)
+		s.click("Quit")
+		s.sees("A batch job is still running", "carries on by itself")
+		s.seesNo("variables")
+		s.click("Cancel")
+		s.shown(job, notebookIn(session.Ready))
+		s.click("Quit")
+		s.sees("2 jobs are still running", "notebooks keep their variables", "batch jobs carry on")
+	})
+}
+
+func TestWhereNotebooksAreForbiddenEverythingLeadsToABatchJob(t *testing.T) {
+	firstRun(t, having([]settings.Cluster{dgx}), func(s *student) {
+		s.sees("[My job on dgx]", "(Start notebook)", "This site allows no notebooks. Choose Run as a batch job.")
+		s.press(fyne.KeyReturn)
+		s.sees("What to run")
+		s.click("Back")
+		s.closeWindow()
+		s.clickTray("Run as a batch job")
+		if s.sees("What to run"); !s.u.window.shown {
+			t.Error("the form is in a hidden window")
+		}
+	})
+}
+
 func TestANotificationGivesTheExitCode(t *testing.T) {
 	laterRun(t, func(s *student) {
 		finished, late := batchIn(session.Ended), batchIn(session.Ended)

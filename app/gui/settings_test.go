@@ -2,6 +2,7 @@ package gui
 
 import (
 	"os"
+	"path"
 	"path/filepath"
 	"reflect"
 	"strings"
@@ -195,6 +196,8 @@ func TestBrokenSettingsAreNamedAndSessionsStayInReach(t *testing.T) {
 		write(s.t, s.file.Path(), "[cluster\n")
 		s.wait(settingsInterval)
 		s.sees("Your settings file cannot be read.", "config.toml", "[Open]", "[Stop]")
+		s.click("Show the settings file")
+		s.browserGot("file://" + path.Join("/", filepath.ToSlash(s.home)))
 		write(s.t, s.file.Path(), strings.ReplaceAll(string(good), "Thesis", "Mended"))
 		s.wait(settingsInterval)
 		s.seesNo("cannot be read")
@@ -204,7 +207,7 @@ func TestBrokenSettingsAreNamedAndSessionsStayInReach(t *testing.T) {
 
 func TestCheckReportIsCopiedAsText(t *testing.T) {
 	laterRun(t, func(s *student) {
-		s.click("Check connection")
+		s.click("Clusters", "Check connection")
 		check := s.called("check rorqual")
 		check.report = session.Report{Cluster: "rorqual", Steps: []session.CheckStep{
 			{Title: "Name", Outcome: session.Passed, Found: "192.0.2.1"},

@@ -59,13 +59,13 @@ func (c *siteChoice) follow() {
 			c.f.host.SetText(address.String())
 		})))
 	case site.Name != "":
-		links := look.Row(0)
+		links := look.Row(8)
 		for _, link := range []string{site.StatusLink, site.AccountLink} {
 			if link != "" {
 				links.Add(c.f.u.linkButton(link))
 			}
 		}
-		c.about.set(notePanel(look.Column(4, look.Small(strings.Join(site.Rules, " ")).In(look.Plain), links)))
+		c.about.set(notePanel(look.Column(6, look.Small(strings.Join(site.Rules, " ")).In(look.Plain), links)))
 	default:
 		c.about.set()
 	}

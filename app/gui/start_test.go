@@ -37,7 +37,7 @@ func (s *student) becomeReady(c *call) {
 
 func TestStartSendsTheProfileAndOpensTheSingleUseLink(t *testing.T) {
 	laterRun(t, func(s *student) {
-		s.sees("[Thesis on rorqual]", "1 core · 2 GB · 1 h", "No notebook is running")
+		s.sees("[Thesis on rorqual]", "1 core · 2 GB · 1 h", "Nothing is running")
 		start := s.queue()
 		if want := (session.StartRequest{Cluster: rorqual, Profile: "Thesis", Request: thesis.Request}); !reflect.DeepEqual(start.start, want) {
 			s.t.Errorf("started %+v, want %+v", start.start, want)

@@ -28,18 +28,39 @@ type student struct {
 
 var (
 	rorqual = settings.Cluster{Name: "rorqual", Host: "rorqual.example.org", User: "ada"}
+	dgx     = settings.Cluster{Name: "dgx", Host: "edge-nd1.isti.cnr.it", User: "ada"}
 	thesis  = settings.Profile{Name: "Thesis", Cluster: "rorqual", Request: settings.StarterRequest()}
 )
+
+func newWorld(t *testing.T) *world {
+	home := t.TempDir()
+	return &world{snapshots: make(chan session.Snapshot), home: home, file: settings.NewFile(filepath.Join(home, "config.toml"))}
+}
+
+func having(clusters []settings.Cluster, profiles ...settings.Profile) func(*world) {
+	return func(w *world) {
+		err := w.file.Update(func(s *settings.Settings) (err error) {
+			for _, cluster := range clusters {
+				err = errors.Join(err, s.AddCluster(cluster))
+			}
+			for _, profile := range profiles {
+				err = errors.Join(err, s.AddProfile(profile))
+			}
+			return err
+		})
+		if err != nil {
+			panic(err)
+		}
+	}
+}
+
+var usual = having([]settings.Cluster{rorqual}, thesis)
 
 // firstRun opens the window with no settings.
 func firstRun(t *testing.T, prepare func(*world), use func(*student)) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
-		home := t.TempDir()
-		s := &student{
-			t: t, app: &queuedApp{App: test.NewApp(), queue: make(chan func(), 1000)},
-			world: &world{snapshots: make(chan session.Snapshot), home: home, file: settings.NewFile(filepath.Join(home, "config.toml"))},
-		}
+		s := &student{t: t, app: &queuedApp{App: test.NewApp(), queue: make(chan func(), 1000)}, world: newWorld(t)}
 		if prepare != nil {
 			prepare(s.world)
 		}
@@ -57,11 +78,7 @@ func firstRun(t *testing.T, prepare func(*world), use func(*student)) {
 // laterRun opens the window with one cluster and one profile.
 func laterRun(t *testing.T, use func(*student)) {
 	t.Helper()
-	firstRun(t, func(w *world) {
-		if err := w.file.Update(func(s *settings.Settings) error { return errors.Join(s.AddCluster(rorqual), s.AddProfile(thesis)) }); err != nil {
-			t.Fatal(err)
-		}
-	}, use)
+	firstRun(t, usual, use)
 }
 
 // settle runs the window until nothing more happens without the clock.

@@ -9,11 +9,8 @@ import (
 	"nbferry/app/internal/words"
 )
 
-// toolkitKeys are Fyne's names for its words in the file dialogs and in a field's menu.
-var toolkitKeys = []string{
-	"Advanced", "Cancel", "Confirm", "Copy", "Create Folder", "Cut", "Enter filename", "Error", "File", "Folder", "New Folder", "No",
-	"OK", "Open", "Paste", "Quit", "Redo", "Save", "Select all", "Show Hidden Files", "Undo", "Yes", "file.name", "file.parent",
-}
+// toolkitKeys are Fyne's names for its words in a field's menu, and for the entry that it looks for in the tray's.
+var toolkitKeys = []string{"Copy", "Cut", "Paste", "Quit", "Redo", "Select all", "Undo"}
 
 // Fyne takes the system's language and cannot be told another, so where nbferry's differs, its words are filed under the system's.
 func init() {
@@ -30,5 +27,5 @@ func init() {
 }
 
 func toolkitID(key string) words.ID {
-	return words.ID("toolkit." + strings.NewReplacer(" ", "-", ".", "-").Replace(strings.ToLower(key)))
+	return words.ID("toolkit." + strings.ReplaceAll(strings.ToLower(key), " ", "-"))
 }

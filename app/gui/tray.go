@@ -26,10 +26,9 @@ const iconSettles = 2 * time.Second
 
 // tray is the icon and its menu. It only redraws from the shared data.
 type tray struct {
-	u     *ui
-	host  desktop.App // nil where no icon may be set
-	icon  fyne.Resource
-	login *loginOption
+	u    *ui
+	host desktop.App // nil where no icon may be set
+	icon fyne.Resource
 	// settling holds the next icon back.
 	settling bool
 	// menu is changed in place, because Fyne sets the first one again once the tray is up.
@@ -39,7 +38,7 @@ type tray struct {
 }
 
 func newTray(u *ui) *tray {
-	t := &tray{u: u, login: newLoginOption(u), menu: fyne.NewMenu(assets.Product().Name)}
+	t := &tray{u: u, menu: fyne.NewMenu(assets.Product().Name)}
 	if u.shell.CanHaveTray() {
 		t.host, _ = u.app.(desktop.App)
 	}
@@ -82,7 +81,8 @@ func (t *tray) iconFor(live []session.Session) fyne.Resource {
 
 func (t *tray) items(live []session.Session) []*fyne.MenuItem {
 	u := t.u
-	items := []*fyne.MenuItem{menuItem(say("launcher.start"), true, u.home.launcher.start), fyne.NewMenuItemSeparator()}
+	lead := u.home.launcher.lead()
+	items := []*fyne.MenuItem{menuItem(lead.Text, true, lead.OnTapped), fyne.NewMenuItemSeparator()}
 	for _, s := range live {
 		items = append(items, t.sessionItem(s))
 	}
@@ -90,7 +90,7 @@ func (t *tray) items(live []session.Session) []*fyne.MenuItem {
 	quit.IsQuit = true
 	return append(items,
 		menuItem(say("tray.stop-all"), len(live) > 0, func() { u.actions.stop(idsOf(u.live())...) }),
-		fyne.NewMenuItemSeparator(), menuItem(say("tray.show"), true, u.window.raise), t.login.menuItem(), quit)
+		fyne.NewMenuItemSeparator(), menuItem(say("tray.show"), true, u.window.raise), u.login.menuItem(), quit)
 }
 
 func (t *tray) sessionItem(s session.Session) *fyne.MenuItem {

@@ -45,6 +45,7 @@ type ui struct {
 	welcome  *welcome
 	home     *home
 	tray     *tray
+	login    *loginOption
 	actions  *actions
 	notifier *notifier
 
@@ -53,6 +54,8 @@ type ui struct {
 	configErr error
 	trayShown bool
 	quitting  *look.Dialog
+	// lastFolder is where a file was last looked for.
+	lastFolder string
 
 	// loading keeps readings of the settings in order on their way to the screen.
 	loading sync.Mutex
@@ -71,7 +74,7 @@ func open(ctx context.Context, app fyne.App, service session.Service, local Loca
 	u.config, u.configErr = local.Settings().Load()
 	u.trayShown = desk.ShowsTray(ctx)
 	u.window, u.actions, u.notifier = newWindow(u), newActions(u), newNotifier(u)
-	u.home, u.tray = newHome(u), newTray(u)
+	u.home, u.tray, u.login = newHome(u), newTray(u), newLoginOption(u)
 	u.window.raise()
 
 	u.workers.Go(func() { u.watch(snapshots) })

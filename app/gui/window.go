@@ -18,6 +18,9 @@ const (
 	flashTime = 2 * time.Second
 )
 
+// windowSize fits a 1366 by 768 screen with its panels, and a 1920 by 1080 one at a scale of 150 %.
+var windowSize = fyne.NewSize(840, 630)
+
 // A page fills the window. Only its content is required.
 type page struct {
 	content fyne.CanvasObject
@@ -26,6 +29,8 @@ type page struct {
 	update func()
 	// leave ends what the page has under way.
 	leave context.CancelFunc
+	// opener had the keyboard when another page was opened over this one.
+	opener fyne.Focusable
 }
 
 // window is the one window: a base page, the pages opened over it, and dialogs over those.
@@ -44,7 +49,7 @@ func newWindow(u *ui) *window {
 	w.dialogs.Canvas = w.native.Canvas()
 	w.native.SetPadded(false)
 	w.native.SetContent(w.stage)
-	w.native.Resize(fyne.NewSize(820, 650))
+	w.native.Resize(windowSize)
 	w.native.CenterOnScreen()
 	w.native.SetMaster()
 	w.native.SetCloseIntercept(w.closeAsked)
@@ -61,8 +66,8 @@ func newWindow(u *ui) *window {
 	})
 
 	w.native.Canvas().SetOnTypedKey(func(key *fyne.KeyEvent) {
-		if key.Name == fyne.KeyEscape && !w.dialogs.Escape() {
-			w.leave(w.top())
+		if look.Navigate(w.native.Canvas(), key); key.Name == fyne.KeyEscape {
+			w.escape()
 		}
 	})
 	for key, action := range map[fyne.KeyName]func(){fyne.KeyQ: u.quitAsked, fyne.KeyW: w.closeAsked} {
@@ -103,6 +108,13 @@ func (w *window) closeAsked() {
 	})
 }
 
+// escape goes one step back: out of a dialog, or else out of a page.
+func (w *window) escape() {
+	if !w.dialogs.Escape() {
+		w.leave(w.top())
+	}
+}
+
 func (w *window) top() *page { return w.pages[len(w.pages)-1] }
 
 func (w *window) setBase(p *page) {
@@ -115,6 +127,7 @@ func (w *window) setBase(p *page) {
 }
 
 func (w *window) push(p *page) {
+	w.top().opener = w.native.Canvas().Focused()
 	w.pages = append(w.pages, p)
 	w.display()
 }
@@ -139,9 +152,13 @@ func (w *window) display() {
 	w.update()
 	w.stage.Objects = []fyne.CanvasObject{p.content}
 	w.stage.Refresh()
-	if p.focus != nil {
-		w.focus(p.focus)
+	for _, control := range []fyne.Focusable{p.opener, p.focus} {
+		if look.InSight(w.native.Canvas(), control) {
+			w.focus(control)
+			break
+		}
 	}
+	p.opener = nil
 }
 
 func (w *window) update() {

@@ -134,8 +134,7 @@ func TestFirstNotebookSurvivesARestartAndStopsFromTheTray(t *testing.T) {
 	l.shot("card-stopped")
 	l.noFileHolds(user.Password)
 
-	l.click("Clusters")
-	l.shot("clusters")
+	l.click("Settings")
 	l.click("Saved passwords")
 	l.sees(user.Name + "@" + testbed.LoginName)
 	l.shot("saved-passwords")

@@ -54,7 +54,7 @@ func TestATeacherPicksFromTheClusterAndAStudentOpensTheirFile(t *testing.T) {
 	teacher.sees("host-key = ")
 	teacher.shot("export")
 	teacher.click("Save as a file")
-	teacher.until("the file dialog", func(view sight.View) bool { return !view.Has("Save as a file") })
+	teacher.sees("<Course.nbferry>", teacher.home)
 	teacher.shot("export-dialog")
 	teacher.window.Key("Return")
 	teacher.sees("Saved as")

@@ -61,7 +61,7 @@ func TestFailedStartsAreExplainedAndCancelLeavesNoJob(t *testing.T) {
 		l.sees(step)
 		l.click("Cancel")
 		l.click("Dismiss")
-		l.sees("No notebook is running")
+		l.sees("Nothing is running")
 		if jobs := user.Jobs(t); slices.ContainsFunc(jobs, func(job testbed.Job) bool { return job.State != "COMPLETING" }) {
 			t.Errorf("Cancel at %q left %v", step, jobs)
 		}

@@ -59,10 +59,13 @@ func TestSignInFailuresAreExplainedAndAnAliasNeedsNoTyping(t *testing.T) {
 	l.click("Back")
 	l.signInByAlias()
 
+	l.click("Clusters")
 	l.click("Check connection")
 	l.sees("can start here")
 	l.shot("check-passed")
 	l.click("Copy report")
+	l.click("Back")
+	l.sees("[Add cluster]")
 	l.click("Back")
 	l.click("Attach")
 	l.sees("Attach a Jupyter on campus")

@@ -63,7 +63,7 @@ func (b *Broker) ForgetCluster(ctx context.Context, caller Caller, cluster setti
 }
 
 // signOut ends the links of that name, with their proxy, their ended sessions and what they have learned.
-// An overdue session counts as ended, since an account that has expired could never confirm that.
+// An overdue or dismissed session counts as ended, since an account that has expired could never confirm that.
 func (b *Broker) signOut(name string) error {
 	b.adding.Lock()
 	defer b.adding.Unlock()
@@ -71,7 +71,7 @@ func (b *Broker) signOut(name string) error {
 	b.mu.Lock()
 	runners := slices.DeleteFunc(slices.Collect(maps.Values(b.runners)), func(r *runner) bool { return !named(r.link().key) })
 	for _, r := range runners {
-		if o := r.latest.get(); !o.ended() && !o.overdue(b.clock.now()) {
+		if o := r.latest.get(); !o.ended() && !o.Dismissed && !o.overdue(b.clock.now()) {
 			b.mu.Unlock()
 			return problemAbout(clusterInUse, string(r.id), "")
 		}

@@ -97,7 +97,10 @@ func (opened) apply(k *known, _ time.Time, _ *Timing) { k.LostPort = 0 }
 
 type dismissed struct{}
 
-func (dismissed) apply(k *known, _ time.Time, _ *Timing) { k.Dismissed = k.ended() }
+// A stop that cannot be delivered may never be, as when the account has expired. It is still sent at the next sign-in.
+func (dismissed) apply(k *known, _ time.Time, _ *Timing) {
+	k.Dismissed = k.Dismissed || k.ended() || k.Stop && k.link.phase != linkUp
+}
 
 // linkChanged voids all that was vouched for over the connection before.
 type linkChanged struct{ to linkState }

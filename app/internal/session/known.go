@@ -42,7 +42,7 @@ type record struct {
 	NoticedAt time.Time `json:"noticed_at,omitzero"`
 	// Closed is set once the folder on the cluster is marked as over.
 	Closed bool `json:"closed,omitempty"`
-	// Dismissed keeps an ended session off the list.
+	// Dismissed keeps a session off the list. It has ended, or its stop is waiting for a connection.
 	Dismissed bool `json:"dismissed,omitempty"`
 }
 

@@ -219,6 +219,23 @@ func TestStopIsNotDoneUntilTheSchedulerSaysSo(t *testing.T) {
 	}
 }
 
+func TestOnlyAStopThatCannotBeDeliveredIsDismissedAndItIsStillSent(t *testing.T) {
+	w := worldAt(inQueue)
+	w.setLink(linkNeedsPerson)
+	if w.apply(dismissed{}); w.k.Dismissed {
+		t.Fatal("a job that nobody has stopped left the list")
+	}
+	w.apply(stopWished{})
+	w.apply(dismissed{})
+	if w.restart(); !w.k.Dismissed {
+		t.Fatal("it stays on the list")
+	}
+	w.setLink(linkUp)
+	if w.settle(); !w.k.Dismissed || len(w.liveJobs()) > 0 {
+		t.Errorf("after a sign-in it is dismissed: %v, with jobs %v", w.k.Dismissed, w.liveJobs())
+	}
+}
+
 func TestStartThatCouldNotBeSentIsNotSentHoursLater(t *testing.T) {
 	w := newWorld()
 	w.setLink(linkDown)

@@ -36,7 +36,7 @@ type Service interface {
 	Logs(ctx context.Context, c Caller, id ID, offset int64) (LogChunk, error)
 	// History returns the timeline of the session's job. It signs in only where the scheduler keeps one.
 	History(ctx context.Context, c Caller, id ID) (History, error)
-	// Dismiss takes an ended session off the list.
+	// Dismiss takes a session off the list that has ended, or whose stop cannot be delivered. That stop is kept.
 	Dismiss(ctx context.Context, id ID) error
 
 	// Renew queues a successor with the same request, unless there is one. With

@@ -2,6 +2,8 @@ package look
 
 import (
 	"slices"
+	"strings"
+	"unicode/utf8"
 
 	"fyne.io/fyne/v2"
 	"fyne.io/fyne/v2/theme"
@@ -16,8 +18,8 @@ type Button struct {
 
 // NewButton returns an ordinary button. The icon may be nil.
 func NewButton(label string, icon fyne.Resource, tapped func()) *Button {
-	b := &Button{ring: newShape(&shape{edge: Accent, width: 2, radius: 10})}
-	b.Text, b.Icon, b.OnTapped, b.ring.Hidden = label, icon, tapped, true
+	b := &Button{ring: newRing()}
+	b.Text, b.Icon, b.OnTapped = label, icon, tapped
 	b.ExtendBaseWidget(b)
 	return b
 }
@@ -36,6 +38,13 @@ func (b *Button) as(importance widget.Importance) *Button {
 	return b
 }
 
+// Lead makes a button the likely next step, or an ordinary one again.
+func (b *Button) Lead(leads bool) {
+	if importance := map[bool]widget.Importance{true: widget.HighImportance, false: widget.MediumImportance}[leads]; importance != b.Importance {
+		b.as(importance).Refresh()
+	}
+}
+
 // Allow enables or disables the button.
 func (b *Button) Allow(allowed bool) {
 	if allowed {
@@ -47,7 +56,7 @@ func (b *Button) Allow(allowed bool) {
 
 // TypedKey implements fyne.Focusable. A button keeps the focus when it is hidden, but not the keys.
 func (b *Button) TypedKey(key *fyne.KeyEvent) {
-	if !escapes(b, key) && b.Visible() && (isEnter(key) || key.Name == fyne.KeySpace) {
+	if !passes(b, key, fyne.KeyUp, fyne.KeyDown) && b.Visible() && (isEnter(key) || key.Name == fyne.KeySpace) {
 		b.Tapped(nil)
 	}
 }
@@ -68,6 +77,13 @@ func (b *Button) FocusLost() {
 // CreateRenderer implements fyne.Widget.
 func (b *Button) CreateRenderer() fyne.WidgetRenderer {
 	return ringRenderer{b.Button.CreateRenderer(), b.ring}
+}
+
+// newRing returns the mark of the control that has the focus, hidden.
+func newRing() *shape {
+	ring := newShape(&shape{edge: Accent, width: 2, radius: 10})
+	ring.Hidden = true
+	return ring
 }
 
 type ringRenderer struct {
@@ -116,12 +132,18 @@ func NewLines(example string, rows int) *Entry {
 	return e
 }
 
+// Fill puts a text into the field, with the cursor at its end.
+func (e *Entry) Fill(text string) {
+	e.CursorRow, e.CursorColumn = strings.Count(text, "\n"), utf8.RuneCountInString(text[strings.LastIndex(text, "\n")+1:])
+	e.SetText(text)
+}
+
 // AcceptsTab implements fyne.Tabbable.
 func (*Entry) AcceptsTab() bool { return false }
 
 // TypedKey implements fyne.Focusable.
 func (e *Entry) TypedKey(key *fyne.KeyEvent) {
-	if !escapes(e, key) {
+	if e.MultiLine && !passes(e, key) || !e.MultiLine && !passes(e, key, fyne.KeyUp, fyne.KeyDown) {
 		e.Entry.TypedKey(key)
 	}
 }
@@ -151,11 +173,12 @@ type Check struct {
 	widget.Check
 	// OnEnter, if set, runs for the Enter key.
 	OnEnter func()
+	ring    *shape
 }
 
 // NewCheck returns a box with no tick.
 func NewCheck(label string) *Check {
-	c := &Check{}
+	c := &Check{ring: newRing()}
 	c.Text = label
 	c.ExtendBaseWidget(c)
 	return c
@@ -163,23 +186,38 @@ func NewCheck(label string) *Check {
 
 // TypedKey implements fyne.Focusable.
 func (c *Check) TypedKey(key *fyne.KeyEvent) {
-	if !escapes(c, key) && isEnter(key) && c.OnEnter != nil {
+	if !passes(c, key, fyne.KeyUp, fyne.KeyDown) && isEnter(key) && c.OnEnter != nil {
 		c.OnEnter()
 	}
 }
 
 // FocusGained implements fyne.Focusable.
 func (c *Check) FocusGained() {
+	c.ring.Show()
 	c.Check.FocusGained()
 	ScrollTo(c)
 }
 
+// FocusLost implements fyne.Focusable.
+func (c *Check) FocusLost() {
+	c.ring.Hide()
+	c.Check.FocusLost()
+}
+
+// CreateRenderer implements fyne.Widget.
+func (c *Check) CreateRenderer() fyne.WidgetRenderer {
+	return outlineRenderer{ringRenderer{c.Check.CreateRenderer(), c.ring}}
+}
+
 // A Select is a drop-down list.
-type Select struct{ widget.Select }
+type Select struct {
+	widget.Select
+	outline *shape
+}
 
 // NewSelect returns a list with nothing chosen.
 func NewSelect(options []string) *Select {
-	s := &Select{}
+	s := &Select{outline: newShape(&shape{edge: theme.ColorNameInputBorder, width: 1, radius: sizes[theme.SizeNameInputRadius]})}
 	s.Options = options
 	s.ExtendBaseWidget(s)
 	return s
@@ -188,7 +226,7 @@ func NewSelect(options []string) *Select {
 // TypedKey implements fyne.Focusable.
 func (s *Select) TypedKey(key *fyne.KeyEvent) {
 	switch {
-	case escapes(s, key):
+	case passes(s, key):
 	case isEnter(key):
 		s.Tapped(nil)
 	default:
@@ -198,14 +236,20 @@ func (s *Select) TypedKey(key *fyne.KeyEvent) {
 
 // FocusGained implements fyne.Focusable.
 func (s *Select) FocusGained() {
+	s.outline.edge, s.outline.width = Accent, 2
 	s.Select.FocusGained()
 	ScrollTo(s)
 }
 
+// FocusLost implements fyne.Focusable.
+func (s *Select) FocusLost() {
+	s.outline.edge, s.outline.width = theme.ColorNameInputBorder, 1
+	s.Select.FocusLost()
+}
+
 // CreateRenderer implements fyne.Widget. The outline makes it match an Entry.
 func (s *Select) CreateRenderer() fyne.WidgetRenderer {
-	outline := newShape(&shape{edge: theme.ColorNameInputBorder, width: 1, radius: sizes[theme.SizeNameInputRadius]})
-	return outlineRenderer{ringRenderer{s.Select.CreateRenderer(), outline}}
+	return outlineRenderer{ringRenderer{s.Select.CreateRenderer(), s.outline}}
 }
 
 type outlineRenderer struct{ ringRenderer }

@@ -3,23 +3,36 @@ package look
 import (
 	"fyne.io/fyne/v2"
 	"fyne.io/fyne/v2/theme"
+	"fyne.io/fyne/v2/widget"
 )
 
 // A Field is an input under its label, with one note below: help, or what is wrong.
 type Field struct {
 	*fyne.Container
 	note *Text
+	// line holds the note, and mark tells a mistake from help without its colour.
+	line *fyne.Container
+	mark *widget.Icon
 }
 
 // NewField labels an input.
 func NewField(label string, input fyne.CanvasObject, note string) *Field {
-	f := &Field{note: Small(note)}
-	f.Container = Column(4, Strong(label), input, f.note)
+	f := &Field{note: Small(note), mark: Icon(theme.ErrorIcon(), Bad)}
+	f.line = TopRow(4, f.mark, Grow(f.note))
+	f.mark.Hidden, f.line.Hidden = true, note == ""
+	f.Container = Column(4, Strong(label), input, f.line)
 	return f
 }
 
 // Note sets the line under the input.
-func (f *Field) Note(text string, tone Tone) { f.note.In(tone).Set(text) }
+func (f *Field) Note(text string, tone Tone) {
+	f.note.In(tone).Set(text)
+	Reveal(f.line, text != "")
+	if wrong := tone == Bad; wrong != f.mark.Visible() {
+		Reveal(f.mark, wrong)
+		f.line.Refresh()
+	}
+}
 
 // Side sets objects next to each other at equal widths.
 func Side(objects ...fyne.CanvasObject) *fyne.Container {
@@ -40,7 +53,11 @@ type Fold struct {
 // NewFold returns a closed fold.
 func NewFold(label string, content fyne.CanvasObject) *Fold {
 	f := &Fold{content: content}
-	f.toggle = NewButton(label, nil, func() { f.SetOpen(!content.Visible()) }).Flat()
+	f.toggle = NewButton(label, nil, func() {
+		if f.SetOpen(!content.Visible()); content.Visible() {
+			showWhole(f.Container)
+		}
+	}).Flat()
 	f.Container = Column(10, Row(0, f.toggle), content)
 	f.SetOpen(false)
 	return f

@@ -1,6 +1,8 @@
 package look
 
 import (
+	"slices"
+
 	"fyne.io/fyne/v2"
 	"fyne.io/fyne/v2/container"
 	"fyne.io/fyne/v2/driver/desktop"
@@ -9,19 +11,80 @@ import (
 // Fyne gives keys only to the focused widget, and leaves that widget out of
 // sight in a scrolled page. The controls here mend both.
 
+// scrollMargin leaves room for a field's label and note.
+const scrollMargin = 36
+
 func canvasOf(object fyne.CanvasObject) fyne.Canvas {
 	return fyne.CurrentApp().Driver().CanvasForObject(object)
 }
 
-// escapes hands the Escape key to the window, and reports whether it was that key.
-func escapes(from fyne.CanvasObject, key *fyne.KeyEvent) bool {
-	if key.Name != fyne.KeyEscape {
+// passes hands the window those keys that no control has a use for, and reports whether it was one of them.
+func passes(from fyne.CanvasObject, key *fyne.KeyEvent, also ...fyne.KeyName) bool {
+	if !slices.Contains(append(also, fyne.KeyEscape, fyne.KeyPageUp, fyne.KeyPageDown), key.Name) {
 		return false
 	}
 	if c := canvasOf(from); c != nil && c.OnTypedKey() != nil {
 		c.OnTypedKey()(key)
 	}
 	return true
+}
+
+// Navigate moves the focus for the arrow keys, and turns the page in sight for Page Up and Page Down.
+func Navigate(c fyne.Canvas, key *fyne.KeyEvent) {
+	switch key.Name {
+	case fyne.KeyUp:
+		c.FocusPrevious()
+	case fyne.KeyDown:
+		c.FocusNext()
+	case fyne.KeyPageUp:
+		turnPage(front(c), -1)
+	case fyne.KeyPageDown:
+		turnPage(front(c), 1)
+	}
+}
+
+func front(c fyne.Canvas) fyne.CanvasObject {
+	if top := c.Overlays().Top(); top != nil {
+		return top
+	}
+	return c.Content()
+}
+
+func turnPage(object fyne.CanvasObject, direction float32) {
+	if !object.Visible() {
+		return
+	}
+	switch o := object.(type) {
+	case *fyne.Container:
+		for _, child := range o.Objects {
+			turnPage(child, direction)
+		}
+	case *container.Scroll:
+		scrollTo(o, o.Offset.Y+direction*(o.Size().Height-scrollMargin))
+	}
+}
+
+func scrollTo(scroll *container.Scroll, y float32) {
+	if y = max(0, min(y, scroll.Content.MinSize().Height-scroll.Size().Height)); y != scroll.Offset.Y {
+		scroll.ScrollToOffset(fyne.NewPos(0, y))
+	}
+}
+
+// InSight reports whether a control is part of what the window shows, even if that takes scrolling.
+func InSight(c fyne.Canvas, control fyne.Focusable) bool {
+	var holds func(fyne.CanvasObject) bool
+	holds = func(object fyne.CanvasObject) bool {
+		switch o := object.(type) {
+		case *fyne.Container:
+			return o.Visible() && slices.ContainsFunc(o.Objects, holds)
+		case *container.Scroll:
+			return o.Visible() && holds(o.Content)
+		case fyne.Focusable:
+			return object.Visible() && o == control
+		}
+		return false
+	}
+	return holds(c.Content())
 }
 
 // passShortcut lets the window's own shortcuts work while a text field has the focus.
@@ -39,6 +102,14 @@ func isEnter(key *fyne.KeyEvent) bool { return key.Name == fyne.KeyReturn || key
 // ScrollTo brings an object into sight, if it is in a scrolled part of the window.
 func ScrollTo(object fyne.CanvasObject) {
 	if c := canvasOf(object); c != nil {
+		scrollOn(c, object)
+	}
+}
+
+// showWhole scrolls to as much as fits of an object that has just grown.
+func showWhole(object fyne.CanvasObject) {
+	if c := canvasOf(object); c != nil {
+		c.Content().Refresh()
 		scrollOn(c, object)
 	}
 }
@@ -65,11 +136,8 @@ func scrollWithin(parent, target fyne.CanvasObject) (y float32, found bool) {
 		children = p.Objects
 	case *container.Scroll:
 		if y, found = scrollWithin(p.Content, target); found {
-			const margin = 36 // room for a field's label and note
-			lowest := y + target.Size().Height + margin - p.Size().Height
-			if offset := max(0, min(max(p.Offset.Y, lowest), y-margin)); offset != p.Offset.Y {
-				p.ScrollToOffset(fyne.NewPos(0, offset))
-			}
+			lowest := y + target.Size().Height + scrollMargin - p.Size().Height
+			scrollTo(p, min(max(p.Offset.Y, lowest), y-scrollMargin))
 		}
 		return y - p.Offset.Y, found
 	}

@@ -74,9 +74,15 @@ func present(objects []fyne.CanvasObject) []fyne.CanvasObject {
 	})
 }
 
+// unplaced holds while a container is being filled. Wrapping its text to no width would take longer than all the rest.
+func unplaced(size fyne.Size) bool { return size.Width <= 0 }
+
 type column struct{ gap float32 }
 
 func (c column) Layout(objects []fyne.CanvasObject, size fyne.Size) {
+	if unplaced(size) {
+		return
+	}
 	var y float32
 	for _, o := range present(objects) {
 		o.Move(fyne.NewPos(0, y))
@@ -109,6 +115,9 @@ type row struct {
 }
 
 func (r row) Layout(objects []fyne.CanvasObject, size fyne.Size) {
+	if unplaced(size) {
+		return
+	}
 	objects = present(objects)
 	spare, shares := size.Width-r.gap*float32(len(objects)-1), float32(0)
 	for _, o := range objects {

@@ -125,7 +125,7 @@ func (v View) Field(label string) (Thing, bool) {
 // Chooser finds the button beside a field, which opens its choices.
 func (v View) Chooser(label string) (Thing, bool) {
 	field, _ := v.Field(label)
-	if i := slices.Index(v, field); i >= 0 && i+1 < len(v) && v[i+1].Words == "Choose" {
+	if i := slices.Index(v, field); i >= 0 && i+1 < len(v) && v[i+1].Kind == Button {
 		return v[i+1], true
 	}
 	return Thing{}, false

@@ -1,0 +1,416 @@
+package gui
+
+import (
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"fyne.io/fyne/v2"
+
+	"nbferry/app/gui/internal/look"
+	"nbferry/app/gui/testdata/sight"
+	"nbferry/app/internal/session"
+	"nbferry/app/internal/session/usage"
+	"nbferry/app/internal/settings"
+	"nbferry/app/internal/settings/exchange"
+	"nbferry/app/internal/words"
+	"nbferry/notebook"
+)
+
+// scenes are every screen and state of the window, in the order that a new user meets them.
+func scenes() []scene {
+	return slices.Concat(firstRunScenes(), homeScenes(), cardScenes(), profileScenes(), batchScenes(), usageScenes(), clusterScenes(), quitScenes())
+}
+
+const someFingerprint = "SHA256:uNiVztksCsDhcc0u9e8BujQXVUpKZIDTMczCvj3tD2s"
+
+var classFile = (&settings.Settings{
+	Clusters: []settings.Cluster{{Name: "campus", Host: "login.campus.test", HostKey: someFingerprint}},
+	Profiles: []settings.Profile{{Name: "Stats 201", Cluster: "campus", Request: settings.Request{
+		Modules: []string{"python/3.12"}, Packages: []string{"pandas", "seaborn"},
+	}}},
+}).Text()
+
+func untouched(*world) {}
+
+func about(id words.ID, subject string) string { return words.With(id, words.Args{"Subject": subject}) }
+
+func problemAbout(code session.Code, subject, detail string) *session.Problem {
+	return session.NewProblem(code, words.Args{"Subject": subject, "Host": rorqual.Host}, detail)
+}
+
+func with(s session.Session, status string, change func(*session.Session)) session.Session {
+	if s.Status = status; change != nil {
+		change(&s)
+	}
+	return s
+}
+
+func readyNotebook(change func(*session.Session)) session.Session {
+	return with(notebookIn(session.Ready), words.Text("session.ready"), change)
+}
+
+func runningBatch() session.Session {
+	return with(batchIn(session.Running), words.Text("batch.running"), func(s *session.Session) { s.ID = "b" })
+}
+
+func failed(s session.Session, p *session.Problem) session.Session {
+	return with(s, p.Message, func(s *session.Session) { s.Ending, s.Problem = p.Code, p })
+}
+
+func alerted(kind session.AlertKind, subject string, left time.Duration) session.Session {
+	return readyNotebook(func(s *session.Session) {
+		s.Alerts = []session.Alert{{Kind: kind, Message: about("alert."+words.ID(kind), subject)}}
+		s.StartedAt, s.EndsAt = time.Now().Add(left-time.Hour), time.Now().Add(left)
+	})
+}
+
+// cards gives each session an id of its own.
+func cards(name string, sessions ...session.Session) scene {
+	for i := range sessions {
+		sessions[i].ID += session.ID(strconv.Itoa(i))
+	}
+	return scene{name, usual, func(v *tourist) { v.shown(sessions...) }}
+}
+
+func firstRunScenes() []scene {
+	signIn := func(v *tourist) {
+		v.fill("cluster.host.label", rorqual.Host)
+		v.fill("cluster.user.label", "ada")
+		v.click("cluster.sign-in")
+	}
+	prompt := func(name string, question session.Prompt) scene {
+		return scene{"prompt-" + name, untouched, func(v *tourist) {
+			signIn(v)
+			v.asked(question)
+		}}
+	}
+	duo := session.Prompt{Kind: session.AskChallenge, Echo: true, Text: "Duo two-factor login for ada\n\n 1. Duo Push\n 2. SMS\n\nPasscode or option (1-2): "}
+	duo.Choices = slices.Grow(duo.Choices, 2)[:2]
+	duo.Choices[0].Label, duo.Choices[1].Label = "Duo Push", "SMS"
+	return []scene{
+		{"first-run", untouched, func(*tourist) {}},
+		{"first-run-empty", untouched, func(v *tourist) { v.click("cluster.sign-in") }},
+		{"first-run-site", untouched, func(v *tourist) { v.fill("cluster.host.label", "rorqual.alliancecan.ca") }},
+		{"first-run-retired", untouched, func(v *tourist) { v.fill("cluster.host.label", "cedar.alliancecan.ca") }},
+		{"first-run-advanced", untouched, func(v *tourist) { v.click("advanced") }},
+		{"first-run-signing-in", untouched, signIn},
+		{"first-run-failed", untouched, func(v *tourist) {
+			signIn(v)
+			v.answer("sign in", problemAbout("host-unknown", "", "lookup rorqual.example.org: no such host"))
+			v.sees(say("check.label"))
+		}},
+		prompt("host-key", session.Prompt{Kind: session.AskHostKey, KeyType: "ED25519", Fingerprint: someFingerprint}),
+		prompt("password", session.Prompt{Kind: session.AskPassword, CanRemember: true, Banner: "Maintenance on Monday, 8:00 to 12:00."}),
+		prompt("password-rejected", session.Prompt{Kind: session.AskPassword, Rejected: true}),
+		prompt("passphrase", session.Prompt{Kind: session.AskPassphrase, CanRemember: true, KeyFile: "/home/ada/.ssh/id_ed25519"}),
+		prompt("code", session.Prompt{Kind: session.AskChallenge, Text: "Verification code: "}),
+		prompt("duo", duo),
+		{"class-files", untouched, func(v *tourist) {
+			download(v.t, v.home)
+			v.click("welcome.class")
+			v.clickOn("Downloads")
+			v.sees("essay.pdf")
+		}},
+		{"class-consent", untouched, func(v *tourist) {
+			file := download(v.t, v.home)
+			v.do(func() { v.u.importFile(file) })
+			v.sees(say("import.trust"))
+		}},
+	}
+}
+
+func homeScenes() []scene {
+	expiring := rorqual
+	expiring.Expires = settings.Date(time.Now().AddDate(0, 0, -3).Format(time.DateOnly))
+	previewing := func(answer func() session.Preview) func(*world) {
+		return func(w *world) {
+			usual(w)
+			w.preview = func(session.StartRequest) session.Preview { return answer() }
+		}
+	}
+	return []scene{
+		{"home-empty", previewing(func() session.Preview { return session.Preview{Status: words.Text("estimate.at-once")} }),
+			func(v *tourist) { v.sees(words.Text("estimate.at-once")) }},
+		{"home-never-runs", previewing(func() session.Preview {
+			p := problemAbout("refused-time", "", "")
+			p.Offers = []session.Offer{{Label: about("offer.use", words.Count("session.hours", 3))}}
+			return session.Preview{Problem: p}
+		}), func(v *tourist) { v.sees(words.Text("problem.refused-time.message")) }},
+		{"home-no-notebooks", having([]settings.Cluster{dgx}), func(v *tourist) { v.sees("edge-mst1") }},
+		{"home-notices", func(w *world) {
+			having([]settings.Cluster{expiring}, thesis)(w)
+			w.noTray = true
+		}, func(*tourist) {}},
+		{"home-broken-settings", func(w *world) { _ = os.WriteFile(w.file.Path(), []byte("[[cluster\n"), 0o600) }, func(*tourist) {}},
+		{"home-found", usual, func(v *tourist) {
+			v.click("home.find")
+			v.answer("sign in", nil)
+			v.sees(sayOf("home.found", rorqual.Name))
+		}},
+		{"start-refused", usual, func(v *tourist) {
+			v.click("launcher.start")
+			v.answer("start", problemAbout("local-disk", "/home/ada/.local/state/nbferry", "no space left on device"))
+			v.sees(say("failed.start"))
+		}},
+		{"attach", usual, func(v *tourist) { v.click("attach.label", "attach.label") }},
+	}
+}
+
+func cardScenes() []scene {
+	in := func(state session.State, status string, change func(*session.Session)) session.Session {
+		return with(notebookIn(state), status, change)
+	}
+	ending := func(p *session.Problem) session.Session { return failed(notebookIn(session.Ended), p) }
+	quarter, half := words.Count("session.minutes", 15), words.Count("session.minutes", 30)
+	account := problemAbout("refused-account", "", "salloc: error: You are associated with multiple _cpu allocations.\nPlease specify one of: def-pi, def-class")
+	account.Offers = []session.Offer{{Label: about("offer.use", about("value.account", "def-pi"))}, {Label: about("offer.use", about("value.account", "def-class"))}}
+	busy := func(s *session.Session) { s.Busy = true }
+	return []scene{
+		cards("cards-on-the-way", in(session.Connecting, about("session.signing-in", "rorqual"), nil), in(session.Submitting, words.Text("session.submitting"), nil)),
+		cards("cards-waiting", in(session.Queued, words.Text("wait.priority"), func(s *session.Session) {
+			s.Reason, s.ExpectedStart = "Priority", time.Now().Add(20*time.Minute)
+		}), in(session.Starting, about("step.install", "torch"), nil)),
+		cards("cards-plain-server", in(session.Submitting, words.Text("session.submitting"), func(s *session.Session) { s.Scheduler = "none" })),
+		cards("cards-ready", readyNotebook(busy),
+			in(session.Ready, words.Text("session.ready"), func(s *session.Session) {
+				*s = session.Session{ID: "b", Cluster: s.Cluster, State: s.State, Status: s.Status, Node: s.Node, Attached: true}
+			})),
+		cards("cards-interrupted", in(session.Suspended, words.Text("session.suspended"), nil), in(session.Reconnecting, words.Text("session.reconnecting"), nil),
+			in(session.Stopping, words.Text("session.stopping"), func(s *session.Session) { s.StopWanted = true })),
+		cards("cards-signed-out", in(session.NeedsSignIn, words.Text("session.needs-sign-in"), nil),
+			in(session.NeedsSignIn, words.Text("problem.stop-undelivered.message"), func(s *session.Session) {
+				s.StopWanted, s.Problem = true, problemAbout("stop-undelivered", "a1b2", "")
+			})),
+		cards("cards-time-and-idle", alerted(session.AlertTimeLow, quarter, 14*time.Minute), alerted(session.AlertIdle, half, 25*time.Minute)),
+		cards("cards-other-alerts", alerted(session.AlertPortChanged, "20412", 50*time.Minute), alerted(session.AlertLoginNode, "", 50*time.Minute)),
+		cards("cards-renewal", in(session.Ready, words.Text("session.ready"), func(s *session.Session) {
+			s.Renewal = &session.Renewal{JobID: "4190", State: session.Queued, Status: words.Text("wait.resources")}
+		}), alerted(session.AlertRenewalReady, "", 9*time.Minute)),
+		cards("cards-ended", in(session.Ended, words.Text("problem.stopped.message"), func(s *session.Session) { s.Ending = session.Stopped }),
+			ending(problemAbout(session.LoginEndedSalloc, "", "salloc: Job allocation 4182 has been revoked."))),
+		cards("cards-refused", ending(account)),
+		{"remove-unreachable", usual, func(v *tourist) {
+			v.shown(in(session.NeedsSignIn, "", func(s *session.Session) { s.StopWanted = true }))
+			v.click("card.dismiss")
+		}},
+		{"stop-busy", usual, func(v *tourist) {
+			v.shown(readyNotebook(busy))
+			v.click("card.stop")
+		}},
+		{"renew-switch", usual, func(v *tourist) {
+			v.shown(alerted(session.AlertRenewalReady, "", 9*time.Minute))
+			v.click("card.switch")
+		}},
+		{"details", usual, func(v *tourist) {
+			v.shown(readyNotebook(func(s *session.Session) { s.LocalPort = 20412 }))
+			v.click("card.details")
+			v.answer("logs", nil, func(c *call) {
+				c.chunk.Text = strings.Repeat("[I 14:02:11 ServerApp] Saving file at /thesis/chapter-2.ipynb\n", 40)
+			})
+			v.sees("Saving file")
+		}},
+		{"ports-dialog", usual, func(v *tourist) {
+			v.shown(readyNotebook(nil))
+			v.click("ports.label", "ports.add")
+		}},
+		cards("ports", readyNotebook(func(s *session.Session) {
+			s.Forwards = []session.Forward{
+				{Port: 6006, Address: "127.0.0.1:20413", Status: words.With("forward.listening", words.Args{"Port": "6006"})},
+				{Port: 8501, Address: "127.0.0.1:20414", Status: words.With("forward.not-listening", words.Args{"Port": "8501"})},
+			}
+		})),
+	}
+}
+
+func profileScenes() []scene {
+	surveyed := func(w *world) {
+		usual(w)
+		w.offerings = campus()
+	}
+	picking := func(name string, label words.ID) scene {
+		return scene{"editor-" + name, surveyed, func(v *tourist) {
+			v.click("edit", "advanced")
+			v.choose(label)
+		}}
+	}
+	advanced := func(name string, field words.ID) scene {
+		return scene{"editor-" + name, surveyed, func(v *tourist) {
+			v.click("edit", "advanced")
+			v.sees(say("choices.refresh"))
+			v.fill(field, "")
+		}}
+	}
+	return []scene{
+		{"editor-new", usual, func(v *tourist) { v.click("launcher.new") }},
+		{"editor-mistakes", surveyed, func(v *tourist) {
+			v.click("edit")
+			v.fill("field.mem.label", "16")
+			v.fill("field.time.label", "soon")
+			v.click("save")
+		}},
+		advanced("advanced", "field.setup.label"),
+		{"editor-advanced-end", surveyed, func(v *tourist) {
+			v.click("edit", "advanced")
+			last := v.find("tick box", func(view sight.View) (sight.Thing, bool) { return view.Button(say("field.download.tick")) })
+			v.do(func() { look.Focus(v.u.window.native.Canvas(), last.(fyne.Focusable)) })
+		}},
+		picking("gpus", "field.gpus.label"), picking("modules", "field.module.label"), picking("partitions", "field.partition.label"),
+		{"editor-delete", usual, func(v *tourist) { v.click("edit", "editor.delete") }},
+		{"export", usual, func(v *tourist) {
+			v.click("edit", "export.label")
+			v.answer("export", nil, func(c *call) {
+				c.export = exchange.Export{Text: classFile, Remarks: []exchange.Remark{{Text: "account = def-ada", Why: "personal"}}}
+			})
+			v.sees(say("export.explain"))
+		}},
+		{"export-replace", usual, func(v *tourist) {
+			v.do(func() { v.u.chooseFileToSave("config.toml", nil) })
+			v.sees("[config.toml]")
+			v.click("save")
+			v.sees(say("files.replace-title"))
+		}},
+		{"import", usual, func(v *tourist) { v.click("import.label") }},
+		{"import-empty", usual, func(v *tourist) {
+			v.click("import.label", "prompt.continue")
+			v.sees(say("import.unchanged"))
+		}},
+		{"import-line", usual, func(v *tourist) {
+			v.click("import.label")
+			v.fill("import.field", "salloc -J Course -t 2:00:00 -c 4 --mem=8G --x11")
+			v.click("prompt.continue")
+			v.sees(say("import.add"))
+		}},
+	}
+}
+
+func batchScenes() []scene {
+	listed := func(v *tourist) {
+		ready := readyNotebook(nil)
+		v.shown(ready)
+		v.click("jobs.label")
+		v.answer("jobs", listOfJobs(
+			session.Job{ID: "4182", State: session.JobRunning, Node: "g104", Partition: "gpu", SecondsLeft: new(3500), Session: ready.ID},
+			session.Job{
+				ID: "4190_[1-9]", Name: "sweep", State: session.JobQueued, Partition: "main", Status: words.Text("wait.priority"),
+				SecondsLeft: new(7200), Tasks: 9, ExpectedStart: time.Now().Add(time.Hour),
+			},
+			session.Job{ID: "4171", Name: "align", State: session.JobSuspended, Node: "c12", Partition: "main", SecondsLeft: new(900)}))
+		v.sees("sweep")
+	}
+	return []scene{
+		{"batch-form", usual, func(v *tourist) { v.click("run.label") }},
+		{"batch-form-file", usual, func(v *tourist) {
+			v.click("run.label")
+			kind := v.find("list", func(view sight.View) (sight.Thing, bool) { return view.Button(say("run.command")) })
+			v.do(func() { kind.(*look.Select).SetSelectedIndex(runsFile) })
+			v.click("run.submit")
+		}},
+		cards("cards-batch", runningBatch(),
+			with(batchIn(session.Ended), words.Text("problem.finished.message"), func(s *session.Session) { s.Ending = session.Finished })),
+		cards("cards-batch-failed", failed(batchIn(session.Ended), problemAbout("work-failed", "1", "ModuleNotFoundError: No module named 'torch'"))),
+		{"batch-stop", usual, func(v *tourist) {
+			v.shown(runningBatch())
+			v.click("card.stop")
+		}},
+		{"jobs", usual, listed},
+		{"jobs-cancel", usual, func(v *tourist) {
+			listed(v)
+			v.click("jobs.cancel-all")
+		}},
+		{"jobs-none", usual, func(v *tourist) {
+			v.click("jobs.label")
+			v.answer("jobs", listOfJobs())
+			v.sees(sayOf("jobs.none", rorqual.Name))
+		}},
+		{"jobs-failed", usual, func(v *tourist) {
+			v.click("jobs.label")
+			v.answer("jobs", problemAbout("scheduler-down", "", "slurm_load_jobs error: Unable to contact slurm controller"))
+			v.sees(say("jobs.try-again"))
+		}},
+	}
+}
+
+func usageScenes() []scene {
+	hour := oneCoreOfTen(3600)
+	hour.GPUs = []notebook.GPUUsage{{Number: "1", Model: "NVIDIA H100", Measured: true, LoadPeak: 90, Recent: []float64{70, 90, 82}}}
+	tight := using(alerted(session.AlertMemoryLow, usage.Memory(47<<30), 40*time.Minute), hour)
+	wasted := with(using(notebookIn(session.Ended), hour), words.Text("problem.stopped.message"), nil)
+	return []scene{
+		cards("usage-live", using(readyNotebook(nil), hour)), cards("usage-memory-low", tight), cards("usage-advice", wasted),
+		{"usage-whole-run", usual, func(v *tourist) {
+			meters.Store(v.world, &meter{report: reportOn(hour)})
+			v.shown(using(readyNotebook(nil), hour))
+			v.click("usage.open")
+			v.sees(say("usage.copy"))
+		}},
+	}
+}
+
+func clusterScenes() []scene {
+	two := having([]settings.Cluster{rorqual, {Name: "lab-server", Host: "gpu3.vision.example.org", User: "alovelace", Jump: "gateway.example.org"}}, thesis)
+	step := func(name words.ID, outcome session.Outcome, found string, p *session.Problem) session.CheckStep {
+		return session.CheckStep{Title: words.Text("check." + name), Outcome: outcome, Found: found, Problem: p}
+	}
+	kept := func(name string, all ...session.Environment) scene {
+		return scene{name, usual, func(v *tourist) {
+			v.click("clusters.title", "environments.label")
+			v.answer("environments", nil, func(c *call) { c.kept = all })
+			v.until("answer", func() bool { return !v.view().Has(say("environments.working")) })
+		}}
+	}
+	secrets := func(name string, all ...session.SecretName) scene {
+		return scene{name, usual, func(v *tourist) {
+			v.click("preferences.title", "secrets.title")
+			v.answer("secrets", nil, func(c *call) { c.secrets = all })
+			v.until("answer", func() bool { return !v.view().Has(say("secrets.reading")) })
+		}}
+	}
+	return []scene{
+		{"clusters", two, func(v *tourist) { v.click("clusters.title") }},
+		{"cluster-add", usual, func(v *tourist) { v.click("clusters.title", "clusters.add") }},
+		{"cluster-edit", usual, func(v *tourist) { v.click("clusters.title", "edit", "advanced") }},
+		{"cluster-remove", usual, func(v *tourist) { v.click("clusters.title", "clusters.remove") }},
+		{"check", usual, func(v *tourist) {
+			v.click("clusters.title", "check.label")
+			v.answer("check", nil, func(c *call) {
+				c.report.Steps = []session.CheckStep{
+					step("name", session.Passed, "192.0.2.7", nil), step("host-key", session.Passed, someFingerprint, nil),
+					step("scheduler", session.Passed, "Slurm 23.11", nil), step("folder", session.Warned, "", problemAbout("cluster-disk-low", "", "")),
+					step("forwarding", session.Failed, "", problemAbout("forwarding-off", "", "administratively prohibited")), step("python", session.Skipped, "", nil),
+				}
+			})
+			v.sees(say("check.verdict.failed"))
+		}},
+		kept("environments-none"),
+		kept("environments",
+			session.Environment{Kind: "built", Profiles: []string{"Thesis"}, Python: "3.12", Holds: "torch, pandas", Bytes: 900 << 20, Files: 21040, UsedAt: time.Now(), Whole: true, InUse: true},
+			session.Environment{Kind: session.AddedEnvironment, Python: "3.12", Holds: "seaborn", Bytes: 4 << 20, Files: 130, UsedAt: time.Now(), Whole: true}),
+		{"proxy-dialog", usual, func(v *tourist) { v.click("clusters.title", "proxy.label") }},
+		{"proxy-on", usual, func(v *tourist) {
+			v.show(session.Snapshot{Proxies: []session.Proxy{{Cluster: rorqual.Name, Address: "127.0.0.1:20002", State: session.NeedsSignIn}}})
+			v.click("clusters.title")
+		}},
+		{"settings", usual, func(v *tourist) { v.click("preferences.title") }},
+		secrets("secrets-none"), secrets("secrets", "password:ada@rorqual.example.org:22", "passphrase:/home/ada/.ssh/id_ed25519"),
+	}
+}
+
+func quitScenes() []scene {
+	quitting := func(name string, sessions ...session.Session) scene {
+		return scene{name, usual, func(v *tourist) {
+			v.shown(sessions...)
+			v.click("quit.label")
+		}}
+	}
+	return []scene{
+		quitting("quit", readyNotebook(nil)), quitting("quit-batch", runningBatch()),
+		quitting("quit-both", readyNotebook(func(s *session.Session) { s.Busy = true }), runningBatch()),
+		{"quit-stopping", usual, func(v *tourist) {
+			v.shown(readyNotebook(nil))
+			v.click("quit.label", "quit.stop")
+		}},
+	}
+}
