@@ -2,15 +2,11 @@ package control
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"sync"
 	"time"
 
 	"nbferry/app/internal/session"
-	"nbferry/app/internal/settings"
-	"nbferry/app/internal/words"
 )
 
 // cancelGrace is how long a cancelled call waits for the broker's last word.
@@ -68,6 +64,7 @@ func (c *Client) WatchAcross(ctx context.Context, replace func(context.Context) 
 		snapshots <- *f.Snapshot
 		once.Do(func() { begun <- nil })
 	}
+	// The watcher owns this: it ends with ctx or the broker, and closing the channel says that it has.
 	go func() {
 		defer close(snapshots)
 		_, err := watch.stream(ctx, c, session.Caller{}, none{}, deliver)
@@ -83,36 +80,6 @@ func (c *Client) WatchAcross(ctx context.Context, replace func(context.Context) 
 		return nil, err
 	}
 	return snapshots, nil
-}
-
-func (m method[A, R]) call(ctx context.Context, c *Client, by session.Caller, args A) (R, error) {
-	return m.stream(ctx, c, by, args, nil)
-}
-
-// stream gives each the frames that only this method has.
-func (m method[A, R]) stream(ctx context.Context, c *Client, by session.Caller, args A, each func(*wire, frame)) (R, error) {
-	var result R
-	raw, err := json.Marshal(body[A]{Args: args, Env: by.Env, Clusters: by.Clusters, Prompts: by.Prompter != nil, Progress: by.Progress != nil})
-	if err != nil {
-		return result, err
-	}
-	last, err := c.exchange(ctx, request{Version: c.version, Method: m.name, Body: raw}, by, each)
-	switch {
-	case err != nil && ctx.Err() != nil:
-		return result, ctx.Err()
-	case err != nil:
-		return result, err
-	case last.Refused != nil:
-		return result, c.otherVersion(*last.Refused)
-	case len(last.Result) > 0:
-		if err := json.Unmarshal(last.Result, &result); err != nil {
-			return result, err
-		}
-	}
-	if last.Failure != nil && last.Failure.Cancelled && ctx.Err() != nil {
-		return result, ctx.Err()
-	}
-	return result, last.Failure.err()
 }
 
 func (c *Client) exchange(ctx context.Context, r request, by session.Caller, each func(*wire, frame)) (*reply, error) {
@@ -154,59 +121,4 @@ func (c *Client) exchange(ctx context.Context, r request, by session.Caller, eac
 		return nil, err
 	}
 	return nil, gone(nil)
-}
-
-// An asker puts the broker's questions to the user while the call goes on reading.
-type asker struct {
-	ctx      context.Context
-	wire     *wire
-	prompter session.Prompter
-	open     map[int]context.CancelFunc
-	running  sync.WaitGroup
-}
-
-func newAsker(ctx context.Context, w *wire, prompter session.Prompter) *asker {
-	return &asker{ctx: ctx, wire: w, prompter: prompter, open: map[int]context.CancelFunc{}}
-}
-
-func (a *asker) ask(q question) {
-	ctx, cancel := context.WithCancel(a.ctx)
-	a.open[q.Number] = cancel
-	a.running.Go(func() {
-		given, err := a.prompter.Ask(ctx, q.Prompt)
-		// A broken connection shows on the reading side.
-		_ = a.wire.send(frame{Answer: &answer{Number: q.Number, Answer: given, Failure: failureOf(err)}})
-	})
-}
-
-func (a *asker) withdraw(number int) {
-	if cancel, ok := a.open[number]; ok {
-		cancel()
-	}
-}
-
-func (a *asker) finish() {
-	for _, cancel := range a.open {
-		cancel()
-	}
-	a.running.Wait()
-}
-
-// IsGone reports whether err is the problem Gone.
-func IsGone(err error) bool {
-	problem, ok := errors.AsType[*session.Problem](err)
-	return ok && problem.Code == Gone
-}
-
-func gone(cause error) *session.Problem {
-	detail := ""
-	if cause != nil {
-		detail = cause.Error()
-	}
-	return session.NewProblem(Gone, nil, detail)
-}
-
-func (c *Client) otherVersion(broker Identity) *session.Problem {
-	return session.NewProblem(OtherVersion, words.Args{"Theirs": broker.Release, "Ours": settings.Product().Version},
-		fmt.Sprintf("the broker has protocol %d, and this program %d", broker.Version, c.version))
 }

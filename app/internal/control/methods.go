@@ -2,46 +2,12 @@ package control
 
 import (
 	"context"
-	"encoding/json"
 
 	"nbferry/app/internal/session"
+	"nbferry/app/internal/session/usage"
 	"nbferry/app/internal/settings"
 	profiles "nbferry/app/internal/settings/exchange"
 )
-
-// A method is one call of session.Service with arguments A and result R. A new
-// one takes an entry in this table and a line on Client.
-type method[A, R any] struct{ name string }
-
-type handler func(context.Context, *exchange, json.RawMessage) (json.RawMessage, error)
-
-var handlers = map[string]handler{}
-
-type none struct{}
-
-// A call is what a method's entry has to work with on the broker's side.
-type call struct {
-	*exchange
-	caller session.Caller
-}
-
-func define[A, R any](name string, run func(context.Context, call, A) (R, error)) method[A, R] {
-	handlers[name] = func(ctx context.Context, x *exchange, raw json.RawMessage) (json.RawMessage, error) {
-		var in body[A]
-		if len(raw) > 0 {
-			if err := json.Unmarshal(raw, &in); err != nil {
-				return nil, err
-			}
-		}
-		result, failed := run(ctx, call{x, x.caller(session.Caller{Env: in.Env, Clusters: in.Clusters}, in.Prompts, in.Progress)}, in.Args)
-		out, err := json.Marshal(result)
-		if err != nil {
-			return nil, err
-		}
-		return out, failed
-	}
-	return method[A, R]{name}
-}
 
 type logsArgs struct {
 	ID     session.ID `json:"id"`
@@ -71,6 +37,31 @@ type surveyArgs struct {
 type environmentsArgs struct {
 	Cluster settings.Cluster          `json:"cluster"`
 	Change  session.EnvironmentChange `json:"change"`
+}
+
+type jobsArgs struct {
+	Cluster settings.Cluster `json:"cluster"`
+	Query   session.JobQuery `json:"query"`
+}
+
+type cancelJobsArgs struct {
+	Cluster settings.Cluster `json:"cluster"`
+	IDs     []string         `json:"ids"`
+}
+
+type forwardArgs struct {
+	ID   session.ID `json:"id"`
+	Port int        `json:"port"`
+}
+
+type proxyArgs struct {
+	Cluster   settings.Cluster `json:"cluster"`
+	LocalPort int              `json:"local_port"`
+}
+
+type usageArgs struct {
+	ID     session.ID     `json:"id"`
+	Effort session.Effort `json:"effort"`
 }
 
 var (
@@ -138,101 +129,25 @@ var (
 	forgetSecret = define("forget-secret", func(ctx context.Context, c call, name session.SecretName) (none, error) {
 		return none{}, c.service.ForgetSecret(ctx, name)
 	})
+	jobs = define("jobs", func(ctx context.Context, c call, a jobsArgs) (session.JobList, error) {
+		return c.service.Jobs(ctx, c.caller, a.Cluster, a.Query)
+	})
+	cancelJobs = define("cancel-jobs", func(ctx context.Context, c call, a cancelJobsArgs) ([]session.Cancellation, error) {
+		return c.service.CancelJobs(ctx, c.caller, a.Cluster, a.IDs)
+	})
+	forward = define("forward", func(ctx context.Context, c call, a forwardArgs) (session.Forward, error) {
+		return c.service.Forward(ctx, c.caller, a.ID, a.Port)
+	})
+	stopForward = define("stop-forward", func(ctx context.Context, c call, a forwardArgs) (none, error) {
+		return none{}, c.service.StopForward(ctx, a.ID, a.Port)
+	})
+	proxy = define("proxy", func(ctx context.Context, c call, a proxyArgs) (session.Proxy, error) {
+		return c.service.Proxy(ctx, c.caller, a.Cluster, a.LocalPort)
+	})
+	stopProxy = define("stop-proxy", func(ctx context.Context, c call, cluster string) (none, error) {
+		return none{}, c.service.StopProxy(ctx, cluster)
+	})
+	usageOf = define("usage", func(ctx context.Context, c call, a usageArgs) (usage.Report, error) {
+		return c.service.Usage(ctx, c.caller, a.ID, a.Effort)
+	})
 )
-
-func errorOf(_ none, err error) error { return err }
-
-// Start implements session.Service.
-func (c *Client) Start(ctx context.Context, by session.Caller, r session.StartRequest) (session.Opened, error) {
-	return start.call(ctx, c, by, r)
-}
-
-// Run implements session.Service.
-func (c *Client) Run(ctx context.Context, by session.Caller, r session.RunRequest) (session.Session, error) {
-	return run.call(ctx, c, by, r)
-}
-
-// Open implements session.Service.
-func (c *Client) Open(ctx context.Context, by session.Caller, id session.ID) (session.Opened, error) {
-	return open.call(ctx, c, by, id)
-}
-
-// Stop implements session.Service.
-func (c *Client) Stop(ctx context.Context, by session.Caller, id session.ID) (session.Session, error) {
-	return stop.call(ctx, c, by, id)
-}
-
-// Logs implements session.Service.
-func (c *Client) Logs(ctx context.Context, by session.Caller, id session.ID, offset int64) (session.LogChunk, error) {
-	return logs.call(ctx, c, by, logsArgs{id, offset})
-}
-
-// History implements session.Service.
-func (c *Client) History(ctx context.Context, by session.Caller, id session.ID) (session.History, error) {
-	return history.call(ctx, c, by, id)
-}
-
-// Dismiss implements session.Service.
-func (c *Client) Dismiss(ctx context.Context, id session.ID) error {
-	return errorOf(dismiss.call(ctx, c, session.Caller{}, id))
-}
-
-// Renew implements session.Service.
-func (c *Client) Renew(ctx context.Context, by session.Caller, id session.ID, switchWhenReady bool) (session.Session, error) {
-	return renew.call(ctx, c, by, renewArgs{id, switchWhenReady})
-}
-
-// Attach implements session.Service.
-func (c *Client) Attach(ctx context.Context, by session.Caller, cluster settings.Cluster, pasted string) (session.Opened, error) {
-	return attach.call(ctx, c, by, attachArgs{cluster, pasted})
-}
-
-// SignIn implements session.Service.
-func (c *Client) SignIn(ctx context.Context, by session.Caller, cluster settings.Cluster) error {
-	return errorOf(signIn.call(ctx, c, by, cluster))
-}
-
-// Check implements session.Service.
-func (c *Client) Check(ctx context.Context, by session.Caller, cluster settings.Cluster) (session.Report, error) {
-	return check.call(ctx, c, by, cluster)
-}
-
-// ForgetCluster implements session.Service.
-func (c *Client) ForgetCluster(ctx context.Context, by session.Caller, cluster settings.Cluster, keep []settings.Cluster) error {
-	return errorOf(forgetCluster.call(ctx, c, by, forgetArgs{cluster, keep}))
-}
-
-// Survey implements session.Service.
-func (c *Client) Survey(ctx context.Context, by session.Caller, cluster settings.Cluster, effort session.Effort) (session.Offerings, error) {
-	return survey.call(ctx, c, by, surveyArgs{cluster, effort})
-}
-
-// Preview implements session.Service.
-func (c *Client) Preview(ctx context.Context, r session.StartRequest) (session.Preview, error) {
-	return preview.call(ctx, c, session.Caller{}, r)
-}
-
-// Environments implements session.Service.
-func (c *Client) Environments(ctx context.Context, by session.Caller, cluster settings.Cluster, change session.EnvironmentChange) ([]session.Environment, error) {
-	return environments.call(ctx, c, by, environmentsArgs{cluster, change})
-}
-
-// Export implements session.Service.
-func (c *Client) Export(ctx context.Context, by session.Caller, r session.StartRequest) (profiles.Export, error) {
-	return export.call(ctx, c, by, r)
-}
-
-// Secrets implements session.Service.
-func (c *Client) Secrets(ctx context.Context) ([]session.SecretName, error) {
-	return secrets.call(ctx, c, session.Caller{}, none{})
-}
-
-// ForgetSecret implements session.Service.
-func (c *Client) ForgetSecret(ctx context.Context, name session.SecretName) error {
-	return errorOf(forgetSecret.call(ctx, c, session.Caller{}, name))
-}
-
-// Quit implements session.Service. It works on a broker of any version.
-func (c *Client) Quit(ctx context.Context) error {
-	return errorOf(quit.call(ctx, c, session.Caller{}, none{}))
-}

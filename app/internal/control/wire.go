@@ -26,14 +26,6 @@ const version = 1
 
 const maxFrame = 16 << 20
 
-// The problems of the connection itself.
-const (
-	// Gone means that no broker answered, or that it ended during the call.
-	Gone session.Code = "broker-gone"
-	// OtherVersion means that the broker speaks another version, and did nothing.
-	OtherVersion session.Code = "broker-version"
-)
-
 var errTooLarge = fmt.Errorf("a message to or from the background process is larger than %d MB", maxFrame>>20)
 
 // A frame has exactly one field set.
