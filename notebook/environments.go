@@ -2,8 +2,6 @@ package notebook
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"path"
@@ -50,13 +48,16 @@ var environmentID = regexp.MustCompile(`^[0-9a-f]{10}$`)
 
 // Environments lists what is kept, last used first. It counts files, which can be slow.
 func (s Site) Environments(ctx context.Context) ([]Environment, error) {
-	parts, err := s.keep(ctx, "environments")
+	parts, err := s.upkeep(ctx, "environments")
 	return readEnvironments(parts), err
 }
 
-func (s Site) keep(ctx context.Context, function string, ids ...string) ([]remote.Part, error) {
-	if slices.ContainsFunc(ids, func(id string) bool { return !environmentID.MatchString(id) }) {
-		return nil, fmt.Errorf("%.40q is not an environment's id", ids[0])
+// upkeep calls a function of environments.sh, without holding up the shell.
+func (s Site) upkeep(ctx context.Context, function string, ids ...string) ([]remote.Part, error) {
+	for _, id := range ids {
+		if !environmentID.MatchString(id) {
+			return nil, fmt.Errorf("%.40q is not an environment's id", id)
+		}
 	}
 	script := remote.New(remote.Environments)
 	script.Call(function, ids...)
@@ -96,45 +97,15 @@ func readEnvironments(parts []remote.Part) []Environment {
 
 // Rebuild has the next job that needs an environment make it anew. Jobs that use it now carry on.
 func (s Site) Rebuild(ctx context.Context, id string) error {
-	_, err := s.keep(ctx, "retire", id)
+	_, err := s.upkeep(ctx, "retire", id)
 	return err
 }
 
 // Remove deletes an environment, or fails with ErrInUse.
 func (s Site) Remove(ctx context.Context, id string) error {
-	parts, err := s.keep(ctx, "discard", id)
+	parts, err := s.upkeep(ctx, "discard", id)
 	if len(parts) > 0 {
 		return ErrInUse
 	}
 	return err
-}
-
-// A DownloadError is pip's failure on the login node.
-type DownloadError struct{ Words string }
-
-func (e *DownloadError) Error() string { return "the packages could not be downloaded: " + e.Words }
-
-// Download fetches a request's packages on the login node, unless it has before, for a job with no
-// internet. It loads the modules and the user's environment, but of the set-up lines
-// it runs only plain module commands there.
-// The text of the requirements file on the cluster, if there is one, tells whether that has changed.
-func (s Site) Download(ctx context.Context, profile string, r Request, requirements []byte) error {
-	about := fmt.Sprintf("kind=%s\nprofile=%s\nholds=%s\nrequirements=%x\n",
-		Downloaded, profile, oneLine(strings.Join(append(slices.Clone(r.Packages), r.RequirementsPath()), " ")), sha256.Sum256(requirements))
-	moduleLines := strings.Join(onlyModules.FindAllString(unixLines(r.Setup), -1), "\n")
-	script := s.placed(remote.Environments)
-	script.Call("download", downloadKey(r), about, s.variables(r)+assign("module_lines", moduleLines), r.RequirementsText)
-	_, err := s.aside().run(ctx, script)
-	if failure, ok := errors.AsType[*FolderError](err); ok {
-		return &DownloadError{lastLines(failure.Words, "")}
-	}
-	return err
-}
-
-var onlyModules = regexp.MustCompile(`(?m)^ *(?:module|ml) [\w ./@+~-]+$`)
-
-func downloadKey(r Request) string {
-	parts := slices.Concat(modules(r), []string{r.Setup, r.Venv, r.Conda, r.Requirements, r.RequirementsText, string(r.Interface)}, r.Packages)
-	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
-	return hex.EncodeToString(sum[:5])
 }

@@ -1,5 +1,6 @@
 // Package remote holds the bash that runs on the login node to keep the session
-// folders and environments, and the framing of what it prints.
+// folders and environments, and the framing of what it prints. It runs nothing itself,
+// and knows nothing of schedulers or of what the parts mean.
 package remote
 
 import (
@@ -23,6 +24,7 @@ var (
 	Aside        = load(files, "aside.sh")
 	Places       = load(job.Files, "paths.sh") + load(files, "places.sh")
 	Software     = Places + load(files, "software.sh")
+	Usage        = load(files, "usage.sh")
 	Environments = Places + load(job.Files, "environment.sh") + load(files, "environments.sh")
 
 	folders = load(files, "folders.sh")
