@@ -33,7 +33,7 @@ type nodeRoute struct {
 // immediate end of the connection. It never prompts, and sends no password.
 // The way to a node is kept for later calls, until ForgetNode.
 func (c *Conn) DialNode(ctx context.Context, node Node, port int) (net.Conn, error) {
-	if err := cmp.Or(Target{Host: node.Host, Port: port}.Check(), needPort(port)); err != nil {
+	if err := node.check(port); err != nil {
 		return nil, err
 	}
 	return c.dialBy(ctx, c.routeTo(node.Host), node, endpoint{port: port})
@@ -62,13 +62,6 @@ func (c *Conn) dialBy(ctx context.Context, route *nodeRoute, node Node, to endpo
 		return nil, &Error{Kind: NodeUnreachable, Hop: c.nodeHost(node).String(), Err: cmp.Or(ctx.Err(), errors.Unwrap(err))}
 	}
 	return nil, err
-}
-
-func needPort(port int) error {
-	if port == 0 {
-		return &Error{Kind: BadTarget, Err: errors.New("the port is missing")}
-	}
-	return nil
 }
 
 // ForgetNode closes the way to a node, with the connections that use it. It does not wait.

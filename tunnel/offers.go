@@ -3,8 +3,6 @@ package tunnel
 import (
 	"cmp"
 	"context"
-	"crypto/x509"
-	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -20,7 +18,24 @@ const usualTries = 6
 
 // lastAccepted maps a hop to the ID of the key that it last took, so that
 // reconnecting does not walk through a full agent every time.
-var lastAccepted sync.Map
+var lastAccepted = acceptedKeys{ids: map[string]string{}}
+
+type acceptedKeys struct {
+	mu  sync.Mutex
+	ids map[string]string
+}
+
+func (a *acceptedKeys) at(host sshconfig.Host) string {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.ids[host.String()]
+}
+
+func (a *acceptedKeys) note(host sshconfig.Host, key keys.Key) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.ids[host.String()] = key.ID()
+}
 
 // keyOffers is the keys of one sign-in. None is offered again after a refusal, on any connection.
 type keyOffers struct {
@@ -57,7 +72,7 @@ func (a *attempt) openRing() {
 	if k.only != nil {
 		k.left = keys.Narrow(k.left, k.only)
 	}
-	id, _ := lastAccepted.Load(a.host.String())
+	id := lastAccepted.at(a.host)
 	if i := slices.IndexFunc(k.left, func(key keys.Key) bool { return key.ID() == id }); i > 0 {
 		k.left = slices.Concat(k.left[i:i+1], k.left[:i], k.left[i+1:])
 	}
@@ -124,61 +139,8 @@ func (a *attempt) keyPassed() {
 	key := a.key
 	key.Signer = a.keys.unlocked[key.File]
 	if len(a.keys.accepted) == 0 {
-		lastAccepted.Store(a.host.String(), key.ID())
+		lastAccepted.note(a.host, key)
 	}
 	a.keys.accepted = append(a.keys.accepted, key)
 	a.person.needed = a.person.needed || key.NeedsTouch()
-}
-
-// unlock ends the attempt only if the person cancels. Otherwise a key that stays locked is passed over.
-func (a *attempt) unlock(key keys.Key) (ssh.Signer, error) {
-	k := &a.keys
-	if signer := cmp.Or(key.Signer, k.unlocked[key.File]); signer != nil {
-		return signer, nil
-	}
-	var signer ssh.Signer
-	var err error
-	a.offClock(func() { signer, err = a.passphrase(key.File) })
-	switch {
-	case err == nil:
-		k.unlocked[key.File] = signer
-	case kindOf(err) == NeedsPerson:
-		k.lockedOut = err
-	case kindOf(err) == Cancelled || errors.Is(err, errHungUp):
-		return nil, a.fail(err)
-	default:
-		k.skipped = append(k.skipped, fmt.Sprintf("cannot use the key %s: %v", key.File, err))
-	}
-	return signer, err
-}
-
-func (a *attempt) passphrase(file string) (ssh.Signer, error) {
-	name := passphraseName(file)
-	saved, canRemember := a.person.recall(a.ctx, name)
-	if saved != "" {
-		signer, err := keys.Unlock(file, saved)
-		if !errors.Is(err, x509.IncorrectPasswordError) {
-			return signer, err
-		}
-		a.person.forget(a.ctx, name)
-	}
-	for try := range maxRejections {
-		answer, err := a.ask(Prompt{
-			Kind: AskPassphrase, KeyFile: file, Rejected: try > 0 || saved != "", CanRemember: canRemember,
-		})
-		if err != nil {
-			return nil, err
-		}
-		if answer.Text == "" {
-			return nil, errors.New("no passphrase was given")
-		}
-		signer, err := keys.Unlock(file, answer.Text)
-		if err == nil {
-			a.person.keep(a.ctx, name, answer)
-		}
-		if !errors.Is(err, x509.IncorrectPasswordError) {
-			return signer, err
-		}
-	}
-	return nil, errors.New("the passphrase was wrong")
 }

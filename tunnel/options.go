@@ -2,22 +2,6 @@
 // shell and TCP connections over that one sign-in. It knows nothing of jobs.
 package tunnel
 
-import (
-	"cmp"
-	"time"
-)
-
-// Env is the part of the user's environment that a sign-in depends on. The
-// front end sends it, because the broker may have been started elsewhere.
-type Env struct {
-	// Home holds .ssh.
-	Home string `json:"home,omitempty"`
-	// AuthSock is SSH_AUTH_SOCK.
-	AuthSock string `json:"auth_sock,omitempty"`
-	// Path is where ssh and a ProxyCommand's programs are found.
-	Path string `json:"path,omitempty"`
-}
-
 // Options say how to sign in.
 type Options struct {
 	Env Env
@@ -28,58 +12,4 @@ type Options struct {
 	// NeedMaster makes Dial fail, with nothing dialled, unless it can use a ControlMaster.
 	NeedMaster bool
 	Timing     Timing
-}
-
-// Timing holds every limit on waiting. A zero field takes its default.
-type Timing struct {
-	// Connect bounds reaching a server and exchanging keys with it.
-	Connect time.Duration
-	// Redial is the gap between fresh TCP attempts while none is answered.
-	Redial time.Duration
-	// Busy is how long to keep trying a server that drops new connections. One
-	// that says it is crowded gets four times as long.
-	Busy time.Duration
-	// Auth bounds each wait for the server during a sign-in, such as for a
-	// push to be approved. Time spent at a prompt does not count.
-	Auth time.Duration
-	// Shell bounds the login shell's start-up files.
-	Shell time.Duration
-	// Run bounds a script whose context has no deadline.
-	Run time.Duration
-	// Keepalive is how long the server may be quiet before it is probed.
-	Keepalive time.Duration
-	// Dead is how long a probe may go unanswered.
-	Dead time.Duration
-	// Wake replaces Dead after the computer has slept.
-	Wake time.Duration
-}
-
-// DefaultTiming returns the limits that suit a real network.
-func DefaultTiming() Timing {
-	return Timing{
-		Connect:   15 * time.Second,
-		Redial:    500 * time.Millisecond,
-		Busy:      15 * time.Second,
-		Auth:      2 * time.Minute,
-		Shell:     90 * time.Second,
-		Run:       30 * time.Second,
-		Keepalive: 4 * time.Second,
-		Dead:      9 * time.Second,
-		Wake:      2 * time.Second,
-	}
-}
-
-func (t Timing) orDefault() Timing {
-	d := DefaultTiming()
-	return Timing{
-		Connect:   cmp.Or(t.Connect, d.Connect),
-		Redial:    cmp.Or(t.Redial, d.Redial),
-		Busy:      cmp.Or(t.Busy, d.Busy),
-		Auth:      cmp.Or(t.Auth, d.Auth),
-		Shell:     cmp.Or(t.Shell, d.Shell),
-		Run:       cmp.Or(t.Run, d.Run),
-		Keepalive: cmp.Or(t.Keepalive, d.Keepalive),
-		Dead:      cmp.Or(t.Dead, d.Dead),
-		Wake:      cmp.Or(t.Wake, d.Wake),
-	}
 }

@@ -2,12 +2,15 @@ package tunnel
 
 import (
 	"cmp"
+	"context"
 	"crypto/sha256"
 	"encoding/base64"
 	"errors"
 	"fmt"
 	"strings"
 	"unicode"
+
+	"nbferry/tunnel/internal/sshconfig"
 )
 
 // A Target is what one would give to ssh. Empty fields defer to ssh_config.
@@ -101,4 +104,26 @@ func checkFingerprint(pin string) error {
 		return fmt.Errorf("the host key %.80q is not a fingerprint: SHA256: and 43 characters", pin)
 	}
 	return nil
+}
+
+func (t Target) route(ctx context.Context, env Env) ([]sshconfig.Host, error) {
+	if err := t.Check(); err != nil {
+		return nil, err
+	}
+	query := sshconfig.Query{Host: t.Host, User: t.User, Port: t.Port, Identity: t.Identity, Jump: t.Jump}
+	route, err := sshconfig.Route(ctx, env.filled(), query)
+	switch {
+	case ctx.Err() != nil:
+		return nil, &Error{Kind: Cancelled, Err: ctx.Err()}
+	case err != nil:
+		return nil, &Error{Kind: BadConfig, Err: err}
+	}
+	return route, nil
+}
+
+func (n Node) check(port int) error {
+	if err := (Target{Host: n.Host, Port: port}).Check(); err != nil || port != 0 {
+		return err
+	}
+	return &Error{Kind: BadTarget, Err: errors.New("the port is missing")}
 }

@@ -1,7 +1,6 @@
 package tunnel
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"net"
@@ -44,7 +43,7 @@ func (c *Conn) Visit(node Node) *Visit { return &Visit{c, node, c.newRoute()} }
 
 // Dial connects from the node to one of its own ports. Unlike DialNode, it always tells a closed port by ErrPortClosed.
 func (v *Visit) Dial(ctx context.Context, address NodeAddress, port int) (net.Conn, error) {
-	if err := cmp.Or(Target{Host: v.node.Host, Port: port}.Check(), needPort(port)); err != nil {
+	if err := v.node.check(port); err != nil {
 		return nil, err
 	}
 	return v.conn.dialBy(ctx, v.route, v.node, endpoint{address: address, port: port, sure: true})

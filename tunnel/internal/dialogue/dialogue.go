@@ -1,5 +1,6 @@
 // Package dialogue reads the words that servers use during a sign-in. They are
-// free text, so each test errs on the side of asking the person.
+// free text, so each test errs on the side of asking the person. It holds no
+// state, and decides nothing.
 package dialogue
 
 import (

@@ -45,7 +45,8 @@ const (
 func Load(host string, port int, files []string) (*Known, error) {
 	host = strings.ToLower(host)
 	k := &Known{host: host, name: host}
-	if port != 22 {
+	const usualPort = 22
+	if port != usualPort {
 		k.name, k.portless = fmt.Sprintf("[%s]:%d", host, port), &Known{host: host, name: host}
 	}
 	for _, file := range files {

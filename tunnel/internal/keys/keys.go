@@ -1,5 +1,6 @@
 // Package keys finds the user's keys for a host, in files and in the agent,
-// and puts them in the order in which to offer them.
+// and puts them in the order in which to offer them. It asks nobody, and
+// knows nothing of the server.
 package keys
 
 import (
@@ -110,7 +111,7 @@ func Open(ctx context.Context, h sshconfig.Host) *Ring {
 }
 
 func (r *Ring) add(key Key) {
-	if !slices.ContainsFunc(r.Keys, func(k Key) bool { return k.ID() == key.ID() }) {
+	if !slices.ContainsFunc(r.Keys, key.Is) {
 		r.Keys = append(r.Keys, key)
 	}
 }

@@ -1,5 +1,6 @@
 // Package mux opens sessions and forwards through an OpenSSH ControlMaster, as
-// a second ssh does: one request to a connection, with pipes for the data.
+// a second ssh does: one request to a connection, with pipes for the data. It knows
+// nothing of signing in, which the master has done.
 //
 // The master's proxy mode, which x/crypto offers, is not safe to use. The master
 // never frees a channel that the server has refused, and exits over it when the
