@@ -40,7 +40,12 @@ func startsANotebook(t *testing.T, prefix, home string) {
 	window := screen.Window(product.Name)
 	holds(t, screen.Run("xprop", "-id", window.ID, "WM_CLASS"), `"`+product.Name+`"`)
 	screen.ClickTray("Start notebook")
-	testbed.Eventually(t, "the browser to be opened", func() bool { return len(screen.Opener.URLs()) > 0 })
+	testbed.Eventually(t, "the browser to be opened", func() bool {
+		if sessions := run(t, env, program, "list", "--json"); strings.Contains(sessions, `"state":"ended"`) {
+			t.Fatalf("the start failed: %s", sessions)
+		}
+		return len(screen.Opener.URLs()) > 0
+	})
 	job := user.Jobs(t)[0]
 	link, err := try(env, "sh", "-c", `"$0" open "$1" --no-browser 2>/dev/null`, program, job.ID)
 	must(t, err)
@@ -119,7 +124,7 @@ func TestTheTarArchiveInstallsUpgradesAndLeavesTheRestAlone(t *testing.T) {
 	from, home := unpack(t, release+"-linux-"+runtime.GOARCH), scratch(t)
 	const name = `Zoé's "apps" $HOME \ & more`
 	prefix := filepath.Join(home, name)
-	install, env := filepath.Join(from, "install"), []string{"HOME=" + home, "PREFIX=~/" + name, "PATH=/usr/bin:/bin"}
+	install, env := filepath.Join(from, "install"), []string{"HOME=" + home, "PREFIX=~/" + name, "PATH=/usr/bin:/bin", "XDG_CACHE_HOME=" + scratch(t)}
 	for path, text := range map[string]string{filepath.Join(prefix, "bin/theirs"): "", loginEntry(home): "TryExec=/bin/sh\n"} {
 		must(t, errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(text), 0o644)))
 	}

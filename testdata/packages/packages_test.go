@@ -111,7 +111,7 @@ func isInstalled(t *testing.T, prefix string, zshFolder string) {
 	t.Helper()
 	for program, want := range map[string]string{"nbferry": runtime.GOOS + "/" + runtime.GOARCH, "nbferry-desktop": product.ID} {
 		want = product.Name + " " + product.Version + " " + want
-		if got := run(t, nil, filepath.Join(prefix, "bin", program), "--version"); got != want {
+		if got := run(t, []string{"LANG=en_US.UTF-8", "HOME=" + scratch(t)}, filepath.Join(prefix, "bin", program), "--version"); got != want {
 			t.Errorf("%s is %q, want %q", program, got, want)
 		}
 	}
