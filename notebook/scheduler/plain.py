@@ -190,6 +190,8 @@ def keep(name: str, command: List[str], settings: Dict[str, str], seconds: int, 
         for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGPIPE):
             signal.signal(number, signal.SIG_DFL)
         signal.pthread_sigmask(signal.SIG_SETMASK, set())
+        # A script's `kill 0` must not reach this process, which would take it for a cancel.
+        os.setpgrp()
         os.execvpe(command[0], command, settings)
     deadline = time.time() + seconds
     while job not in reap():

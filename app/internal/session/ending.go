@@ -73,6 +73,9 @@ func (k *known) nameEnding(j *job) *Problem {
 	case j.report.Status != nil && j.exit() == "" && !j.listed:
 		// Anything else leaves a word in the output or the status.
 		return named(nodeFailure)
+	case j.ExitCode != nil && *j.ExitCode != 0 && k.Batch != nil:
+		// The signal was not the scheduler's, as with a script's own `kill 0`.
+		return j.workEnding(lastWords)
 	}
 	return named(jobEnded)
 }

@@ -4,7 +4,7 @@
 
 # nbf_fill PATTERN sets nbf_found to the file that sbatch would mean by it, from the current folder.
 nbf_fill() {
-  local rest=$1 value letter='^([^%]*)%([0-9]?)(.)(.*)$'
+  local rest=$1 value letter='^([^%]*)%([0-9]{0,2})(.)(.*)$'
   nbf_found=''
   while [[ $rest =~ $letter ]]; do
     nbf_found+=${BASH_REMATCH[1]} rest=${BASH_REMATCH[4]}
@@ -108,11 +108,23 @@ nbf_heard() {
   [[ -z $nbf_warned && -z ${nbf_inside-} ]] || kill -"$1" "$nbf_work" 2>/dev/null
 }
 
+# nbf_await_work sets nbf_code. Where a signal ends the work and reaches this shell in the same instant, bash loses the
+# work's status and takes it to be running, so a second wait would never end. The first has then given the signal's code.
+nbf_await_work() {
+  while nbf_again=''; wait "$nbf_work"; nbf_code=$?; [[ -n $nbf_again ]]; do
+    kill -0 "$nbf_work" 2>/dev/null || [[ $'\n'$(jobs -rp)$'\n' != *$'\n'"$nbf_work"$'\n'* ]] || break
+  done
+}
+
 # nbf_run_work runs the work to its end, and exits as that did.
 nbf_run_work() {
   local nbf_code nbf_beater nbf_signal
   nbf_choose_command
-  [[ -n $nbf_append ]] || { : >|"$nbf_out" && : >|"$nbf_err"; }
+  if [[ -z $nbf_append ]]; then
+    : >|"$nbf_out" && : >|"$nbf_err"
+    # It was set for the wrapper's own output, and would have `srun --output` append.
+    unset SLURM_OPEN_MODE
+  fi
   # From here on, the job's output is read on in these files.
   PATH=$nbf_tools nbf_follow || nbf_fail disk
   nbf_step running
@@ -127,11 +139,7 @@ nbf_run_work() {
   done
   nbf_beat "$nbf_work" >/dev/null 2>&1 &
   nbf_beater=$!
-  for ((nbf_again = 1; nbf_again; )); do
-    nbf_again=0
-    wait "$nbf_work"
-    nbf_code=$?
-  done
+  nbf_await_work
   # The scheduler's signal can reach the work first, and a script whose child it ended may even exit with 0.
   PATH=$nbf_tools sleep 0.3
   kill "$nbf_beater" 2>/dev/null && wait "$nbf_beater"
@@ -141,10 +149,13 @@ nbf_run_work() {
   exit "$nbf_code"
 }
 
+# nbf_follow names the file that is shown live: the output's, or the errors' where the output is thrown away.
 nbf_follow() {
-  local before=0
-  [[ ! -f $nbf_out ]] || before=$(stat -Lc %s "$nbf_out")
-  printf '%s\n' "$(stat -c %s "$nbf_job/output") $before" "$nbf_out" "$nbf_err" >|"$nbf_job/followed.new" &&
+  local shown=$nbf_out before=0
+  [[ -f $shown ]] || shown=$nbf_err
+  [[ $shown -ef $nbf_err || ! -f $nbf_err ]] || echo "nbferry: error output is not shown here, and goes to $nbf_err"
+  [[ ! -f $shown ]] || before=$(stat -Lc %s "$shown")
+  printf '%s\n' "$(stat -c %s "$nbf_job/output") $before" "$shown" "$nbf_err" >|"$nbf_job/followed.new" &&
     mv -f "$nbf_job/followed.new" "$nbf_job/followed"
 }
 
