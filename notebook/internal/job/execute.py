@@ -1,15 +1,15 @@
 """execute.py NOTEBOOK COPY runs a notebook's cells in order, and prints their output as it comes.
 
-The copy is saved after each cell, so a job that fails or runs out of time leaves what it had done.
+The copy is saved every few seconds, so a job that fails or runs out of time leaves what it had done.
 """
 
+import asyncio
 import contextlib
 import importlib
 import os
 import re
 import signal
 import sys
-import time
 from typing import Any, Dict
 
 # A notebook of many quick cells would otherwise spend its time being saved.
@@ -27,7 +27,7 @@ class Copy:
     def __init__(self, source: str, path: str) -> None:
         self.notebook = nbformat.read(source, as_version=4)
         self.path = path
-        self.saved = 0.0
+        self.save_is_due = False
         self.code = [index for index, cell in enumerate(self.notebook.cells) if cell.cell_type == "code"]
         # Output from an earlier run must not pass for this one's.
         for index in self.code:
@@ -39,19 +39,26 @@ class Copy:
         with open(draft, "w", encoding="utf-8") as file:
             nbformat.write(self.notebook, file)
         os.replace(draft, self.path)
-        self.saved = time.monotonic()
 
-    def save_now_and_then(self) -> None:
-        if time.monotonic() - self.saved > SAVE_SECONDS:
+    def save_soon(self) -> None:
+        """Goes by the clock, as the next cell may be silent for hours."""
+
+        def save() -> None:
+            self.save_is_due = False
             with contextlib.suppress(OSError):
                 self.save()
 
+        if not self.save_is_due:
+            self.save_is_due = True
+            asyncio.get_event_loop().call_later(SAVE_SECONDS, save)
+
     def kernel(self) -> str:
         """Returns the notebook's own where this cluster has it. One from a laptop may name that laptop's."""
-        spec = self.notebook.metadata.get("kernelspec", {})
-        name = str(spec.get("name", "python3"))
-        if name in kernelspec.find_kernel_specs() or spec.get("language", "python") != "python":
+        name = str(self.notebook.metadata.get("kernelspec", {}).get("name", "python3"))
+        if name.lower() in kernelspec.find_kernel_specs():
             return name
+        if not self.is_python():
+            sys.exit("nbferry: the notebook needs the kernel {}, which is not installed here".format(name))
         print("nbferry: there is no kernel named {} here, so the profile's Python runs the cells".format(name))
         return "python3"
 
@@ -63,7 +70,7 @@ class Copy:
             print(content["data"].get("text/plain", ""))
         elif message["msg_type"] == "error":
             print(COLOURS.sub("", "\n".join(content["traceback"])), file=sys.stderr)
-        self.save_now_and_then()
+        self.save_soon()
 
     def execute(self) -> int:
         client = nbclient.NotebookClient(
@@ -100,7 +107,7 @@ class Copy:
         return 0
 
     def is_python(self) -> bool:
-        return bool(self.notebook.metadata.get("kernelspec", {}).get("language", "python") == "python")
+        return str(self.notebook.metadata.get("kernelspec", {}).get("language", "python")).lower() == "python"
 
     def leave(self, number: int, _frame: object) -> None:
         self.save()
