@@ -9,7 +9,9 @@ import (
 var (
 	// A token in a URL, in a header or in a runtime file, whoever's it is.
 	anyToken = regexp.MustCompile(`(?i)(?:token(?:=|%3D)|authorization: *(?:token|bearer) +|"token": *")(?:\x1b\[[\d;]*m)*([\w%~+-][\w.%~+-]*)`)
-	escapes  = regexp.MustCompile(`\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\a\x1b\n]*(?:\a|\x1b\\))`)
+	// What training prints, such as pad_token=50256 and ms/token=12.3, is no secret.
+	figure  = regexp.MustCompile(`^[_/]token=\d{1,6}(\.\d*)?$`)
+	escapes = regexp.MustCompile(`\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\a\x1b\n]*(?:\a|\x1b\\))`)
 )
 
 // Redact hides tokens in text from the cluster, and leaves only what is safe to
@@ -25,7 +27,9 @@ func redactPart(text, token string, from, to int) string {
 		}
 	}
 	for _, m := range anyToken.FindAllStringSubmatchIndex(text, -1) {
-		hide(m[2], m[3])
+		if !figure.MatchString(text[max(0, m[0]-1):m[1]]) {
+			hide(m[2], m[3])
+		}
 	}
 	for at := 0; token != ""; at += len(token) {
 		next := strings.Index(text[at:], token)
