@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"strings"
@@ -32,7 +33,7 @@ func (in *invocation) logs() *cobra.Command {
 }
 
 func (in *invocation) printLogs(ctx context.Context, service session.Service, s session.Session, follow bool) error {
-	for offset, printed := int64(0), false; ; {
+	for offset, latest := int64(0), ""; ; {
 		chunk, err := service.Logs(ctx, in.caller(nil), s.ID, offset)
 		if err != nil {
 			return err
@@ -41,11 +42,15 @@ func (in *invocation) printLogs(ctx context.Context, service session.Service, s 
 		if err := in.printChunk(chunk, last); err != nil {
 			return err
 		}
-		if offset, printed = chunk.Next, printed || chunk.Text != ""; last {
-			if s.Attached {
+		if offset, latest = chunk.Next, cmp.Or(chunk.Text, latest); last {
+			switch {
+			case s.Attached:
 				in.out.note(say("logs.attached"))
-			} else if !printed {
+			case latest == "":
 				in.out.note(say("logs.none"))
+			case !strings.HasSuffix(latest, "\n") && !in.out.json:
+				// What is said next begins a line of its own.
+				in.out.note("")
 			}
 			return nil
 		}

@@ -11,6 +11,7 @@ import (
 
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
+	"nbferry/app/internal/settings/exchange"
 )
 
 func (in *invocation) run() *cobra.Command {
@@ -34,6 +35,8 @@ func (in *invocation) run() *cobra.Command {
 		in.forewarn(flags, request.StartRequest)
 		if request.Source != "" {
 			in.out.note(say("run.sending", "File", request.Source))
+		} else if file, found := exchange.LeftBehind(command); found {
+			in.out.note(say("run.not-sent", "File", file))
 		}
 		in.out.note(say("run.asking", "Cluster", request.Cluster.Name))
 		s, err := in.submit(ctx, service, request)
@@ -75,7 +78,15 @@ func (in *invocation) submit(ctx context.Context, service session.Service, r ses
 	var last session.Session
 	// Only once the job has an id is the request sure to hold what a script asks for.
 	tell := sync.OnceFunc(func() {
-		in.out.note(lines(append([]string{say("run.asked", "Request", spellRequest(last.Request))}, last.Work.Notes...)...))
+		asked := last.Request
+		// It is the same for every batch job, and means nothing without Slurm.
+		asked.Submit = ""
+		if flags := spellRequest(asked); flags != "" {
+			in.out.note(say("run.asked", "Request", flags))
+		}
+		for _, note := range last.Work.Notes {
+			in.out.note(note)
+		}
 	})
 	s, err := in.untilInterrupted(ctx, func(call context.Context, c session.Caller) (session.Session, error) {
 		return service.Run(call, c, r)

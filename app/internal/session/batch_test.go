@@ -114,22 +114,26 @@ while not os.path.exists("go"): time.sleep(0.1)'; echo "TERM_OWNER: DUE TO TIME 
 	r.user.WriteFile(r, "my work/logs/fit.out", "from an earlier run\n")
 	script := "\ufeff" + strings.ReplaceAll(`#!/usr/bin/env bash
 #SBATCH -J fit -c 3 --time=0:20:00 --open-mode=append
-#SBATCH -o logs/%x.out -e errors/%x-%j.err
+#SBATCH -o logs/%x.out -e errors/%x-%09j.err
 #SBATCH --requeue
 echo "$SLURM_CPUS_PER_TASK cores in $SLURM_SUBMIT_DIR"; test -w "$SLURM_TMPDIR" && echo aside >&2
 `, "\n", "\r\n")
 	s = r.awaitExit(r.submit(r.fromLaptop(request, "job.sh", script)).ID, Finished, 0)
 	line := "3 cores in " + r.user.Home + "/my work\n"
-	if got := r.user.Run(r, "cd 'my work'; cat logs/fit.out errors/fit-"+s.JobID+".err"); got != "from an earlier run\n"+line+"aside" {
+	if got := r.user.Run(r, fmt.Sprintf("cd 'my work'; cat logs/fit.out errors/fit-%09s.err", s.JobID)); got != "from an earlier run\n"+line+"aside" {
 		r.Errorf("the script's files hold %q", got)
 	}
-	if printed := r.printed(s.ID); !strings.HasSuffix(printed, "\n"+line) || strings.Contains(printed, "earlier") ||
+	if printed := r.printed(s.ID); !strings.HasSuffix(printed, s.Work.Errors+"\n"+line) || strings.Contains(printed, "earlier") ||
 		s.Request.Time != scheduler.Duration(20*time.Minute) || len(s.Work.Notes) != 1 || !strings.Contains(s.Work.Notes[0], "--requeue") {
 		r.Errorf("it printed %q, and is %+v with %+v", printed, s, s.Work)
 	}
 	if stored, _ := os.ReadFile(filepath.Join(r.config.StateDir, "sessions.json")); strings.Contains(string(stored), "echo aside") {
 		r.Error("the store still holds the script")
 	}
+
+	// One signal ends the work and reaches the wrapper, which cannot run between the two on one core with this policy.
+	const together = `for p in $$ $PPID; do taskset -pc 0 $p; chrt -bp 0 $p; done; sleep 0.3; kill 0`
+	r.awaitExit(r.submit(r.batch(request).WithCommand([]string{together})).ID, workFailed, 143)
 
 	// Work that is told to end gets the time to save.
 	const saves = `trap 'sleep 0.5; echo saved >>checkpoint; exit 1' TERM INT; sleep 3000 & echo begun; while :; do sleep 0.2; done`
@@ -186,6 +190,14 @@ func TestAStudentsOwnJobScript(t *testing.T) {
 		}
 	}
 
+	// A Python file may be written for sbatch. Its steps begin their files anew, and errors show where output is thrown away.
+	r.user.WriteFile(t, "course/fit.py", "#!/usr/bin/env python3\r\n#SBATCH -c 3 -D train -o /dev/null -e fit.err\r\nimport os\n"+
+		"os.system('srun -o step.out echo first; srun -o step.out printenv OMP_NUM_THREADS; cat step.out train.log >&2')\n")
+	s = r.awaitExit(r.submit(r.withFile(request, "course/fit.py")).ID, Finished, 0)
+	if printed := r.printed(s.ID); !strings.HasSuffix(printed, "\n3\n"+trained+"\n") || strings.Contains(printed, "first") {
+		t.Errorf("the Python file printed %s", printed)
+	}
+
 	// A failed set-up is told where the output is looked for.
 	request.Modules = []string{"pyton/3"}
 	s = r.awaitEnding(r.submit(r.batch(request).WithCommand([]string{"true"})).ID, moduleFailed)
@@ -200,6 +212,8 @@ func TestAStudentsOwnJobScript(t *testing.T) {
 		_, err := r.broker.Run(r.patience(), r.caller(), run)
 		wantProblem(t, err, want)
 	}
+	_, err = r.broker.Run(r.patience(), r.caller(), r.withFile(request, "course/"))
+	wantProblem(t, err, workMissing)
 	r.wantJobs()
 }
 
@@ -234,6 +248,7 @@ for cell in json.load(open(sys.argv[1]))["cells"]:
 		request.Dir = "~"
 		good := r.submit(r.withFile(request, "thesis/a b.ipynb"))
 		bad := r.submit(r.fromLaptop(request, "broken.ipynb", notebookOf("print('first')", "1 / 0", "print('never')")))
+		silent := r.submit(r.fromLaptop(request, "silent.ipynb", notebookOf("print('one')", "print('two')", "import time; time.sleep(3000)")))
 
 		good = r.awaitExit(good.ID, Finished, 0)
 		if got := outputs(good.Work.Result); got != "['beside it']\n['42']" || good.Work.Result != r.user.Home+"/thesis/a b-"+good.JobID+".ipynb" {
@@ -246,6 +261,10 @@ for cell in json.load(open(sys.argv[1]))["cells"]:
 		if got := outputs("broken-" + bad.JobID + ".ipynb"); got != "['first']\n['ZeroDivisionError']\n[]" || !strings.Contains(bad.Problem.Detail, "division by zero") {
 			t.Errorf("the copy of one that failed holds %s, and it says %s", got, bad.Problem.Detail)
 		}
+		testbed.Eventually(t, "the copy to be saved during a silent cell", func() bool {
+			saved, _ := os.ReadFile(r.user.Path("silent-" + silent.JobID + ".ipynb"))
+			return strings.Contains(string(saved), `"two\n"`)
+		})
 	}
 }
 

@@ -71,6 +71,18 @@ func Direct(script string, r settings.Request, given settings.Change, scheduler 
 	return Directed{r, d.streams, d.remarks}, err
 }
 
+// Directs reports whether a script has a directive before its first command, where a scheduler would heed it.
+func Directs(script string) bool {
+	for line := range strings.Lines(script) {
+		if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
+			break
+		} else if directive.MatchString(line) {
+			return true
+		}
+	}
+	return false
+}
+
 // dialectOf picks the scheduler's own in a script that is written for several.
 func dialectOf(script string, scheduler settings.Scheduler) (dialect string) {
 	for line := range strings.Lines(script) {
@@ -120,16 +132,19 @@ func (d *directing) takeSlurm(name string, value word, typed string) {
 	case "":
 		d.pass(strings.Replace(typed, " ", "", 1), typed)
 	default:
+		if name == "dependency" && strings.Contains(value.text, "singleton") {
+			d.remark(Renamed, "singleton")
+		}
 		d.streams.Warned = d.streams.Warned || name == "signal" && strings.Contains(strings.ToUpper(value.text), "B:")
 		if !slices.Contains(slurmOwn, name) || !d.understands(d.takeSlurmOption, name, value, typed) {
-			d.pass(strings.TrimSuffix("--"+name+"="+value.text, "="), typed)
+			d.pass(asArgument(name, value, typed), typed)
 		}
 	}
 }
 
 func (d *directing) takeLSF(name string, value word, typed string) {
 	d.named = append(d.named, name)
-	arg := strings.TrimSuffix("--"+name+"="+value.text, "=")
+	arg := asArgument(name, value, typed)
 	switch name {
 	case "o", "oo":
 		d.streams.Output, d.streams.Append = value.text, name == "o"
@@ -163,6 +178,14 @@ func (d *directing) takeLSF(name string, value word, typed string) {
 			d.pass(arg, typed)
 		}
 	}
+}
+
+// asArgument keeps the sign of a value that a template left blank, or the option would take the next for its value.
+func asArgument(name string, value word, typed string) string {
+	if value.text == "" && !strings.HasSuffix(typed, "=") {
+		return "--" + name
+	}
+	return "--" + name + "=" + value.text
 }
 
 // understands reports whether take had nothing to remark on an option.

@@ -50,6 +50,11 @@ func TestDirectivesBeatTheProfileAndFlagsBeatBoth(t *testing.T) {
 			shown:  "--account=def-pi --time=120 --nodes=1 --mem=16G --gpus=h100:1 --nodes=2-4 --dependency=afterok:7 -k --signal=B:USR1@90",
 		},
 		{
+			name: "a template's blanks, and what needs the job's own name", scheduler: "slurm", remarks: "renamed unheeded",
+			script: "#SBATCH --mail-user=\n#SBATCH --mail-type=END -d singleton -W",
+			shown:  "--account=def-pi --time=60 --nodes=1 --cpus-per-task=4 --mem=16G --gpus=h100:1 --mail-user= --mail-type=END --dependency=singleton",
+		},
+		{
 			name: "Slurm's on LSF", script: "#SBATCH -c 2 --mem=1G --gpus=0 --mail-type=END", scheduler: "lsf", remarks: "foreign",
 			shown: "-P def-pi -W 1:00 -n 2 -M 1048576 -R 'rusage[mem=1024] span[hosts=1]'",
 		},
@@ -102,6 +107,9 @@ func TestWhatIsRun(t *testing.T) {
 		{"plots.ipynb", heavy, `{"cells":[{"outputs":[],"source":"1"}],"metadata":{}}`, nil},
 		{"cut.ipynb", heavy[:30], "", ErrNotNotebook},
 		{"empty.py", " \n", "", ErrNotText},
+		{"a.out", "\x7fELF\x02\x00\xff", "", ErrNotText},
+		{"model.R", "fit -> results", "", ErrNotText},
+		{"job.R", "#!/usr/bin/env Rscript", "#!/usr/bin/env Rscript\n", nil},
 		{"long.py", strings.Repeat("x", notebook.MaxWorkSize+1), "", ErrWorkTooLarge},
 		{"data.sh", strings.Repeat("x", 3<<20), "", ErrWorkTooLarge},
 	} {
@@ -110,6 +118,12 @@ func TestWhatIsRun(t *testing.T) {
 		}
 		if w, err := FileWork(filepath.Join(".", c.name)); !errors.Is(err, c.err) || w.Text != c.text {
 			t.Errorf("%s gives %.80q, %v", c.name, w.Text, err)
+		}
+	}
+	for command, want := range map[string]string{"python long.py --out job": "long.py", "python other.py": "", "cat job": ""} {
+		line, _ := LeftBehind([]string{command})
+		if words, _ := LeftBehind(strings.Fields(command)); line != want || words != want {
+			t.Errorf("%s leaves %q or %q behind, want %q", command, line, words, want)
 		}
 	}
 	if w, err := FileWork("cluster:job"); err != nil || w.File != "job" || w.Text != "" {

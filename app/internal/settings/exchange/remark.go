@@ -30,6 +30,7 @@ const (
 const (
 	Foreign  Why = "foreign"  // only another scheduler knows the option
 	Unheeded Why = "unheeded" // the job is submitted once, and not waited for
+	Renamed  Why = "renamed"  // it goes by the job's name, which is nbferry's
 )
 
 // The reasons for a remark on a class profile.

@@ -15,6 +15,7 @@ var (
 		'C': "constraint", 'D': "chdir", 'J': "job-name", 'o': "output", 'e': "error", 'i': "input", 'w': "nodelist", 'x': "exclude",
 		'L': "licenses", 'a': "array", 'M': "clusters", 'd': "dependency", 'b': "begin", 'm': "distribution",
 		'I': "immediate", 'O': "overcommit", 's': "oversubscribe", 'v': "verbose", 'Q': "quiet", 'u': "unbuffered", 'l': "label", 'H': "hold",
+		'W': "wait",
 	}
 	// slurmOwn are the options that are Fields, or nearly.
 	slurmOwn = strings.Fields(`account partition qos time nodes ntasks ntasks-per-node cpus-per-task mem mem-per-cpu gpus gres

@@ -1,11 +1,13 @@
 package exchange
 
 import (
+	"bytes"
 	"encoding/json"
 	"io"
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"al.essio.dev/pkg/shellescape"
@@ -25,8 +27,13 @@ var (
 	ErrNotText      = wording.Errorf("the file is empty, or not text")
 )
 
+// otherLanguages are not given to bash, for which R's x -> y would empty the file y.
+var otherLanguages = strings.Fields(".r .rmd .qmd .jl .m .pl .rb .js .lua .do .c .cc .cpp .cu .f90 .java")
+
+func extension(file string) string { return strings.ToLower(path.Ext(file)) }
+
 func kindOf(file string) notebook.WorkKind {
-	switch strings.ToLower(path.Ext(file)) {
+	switch extension(file) {
 	case ".py":
 		return notebook.WorkPython
 	case ".ipynb":
@@ -57,6 +64,19 @@ func CommandWork(words []string) notebook.Work {
 	return notebook.Work{Kind: notebook.WorkCommand, Command: line}
 }
 
+// LeftBehind finds a file of code on this computer that a command names. The command will not have that one.
+func LeftBehind(words []string) (file string, found bool) {
+	if len(words) == 1 {
+		words = strings.Fields(words[0])
+	}
+	for _, word := range words {
+		if (kindOf(word) != notebook.WorkScript || extension(word) == ".sh") && isLocal(Locate(word)) {
+			return word, true
+		}
+	}
+	return "", false
+}
+
 // FileWork carries the content of a file that is on this computer. Any other is taken to be on the cluster.
 func FileWork(typed string) (notebook.Work, error) {
 	typed = strings.TrimSpace(typed)
@@ -81,14 +101,17 @@ func FileWork(typed string) (notebook.Work, error) {
 		return work, ErrWorkTooLarge
 	}
 	work.File = filepath.Base(local)
-	work.Text, err = WorkText(work.Kind, data)
+	work.Text, err = WorkText(work.File, data)
 	return work, err
 }
 
 // WorkText is what is sent of a file: plain text, and of a notebook all but its output.
-func WorkText(kind notebook.WorkKind, data []byte) (string, error) {
+func WorkText(file string, data []byte) (string, error) {
 	text, err := settings.PlainText(data)
-	if err == nil && kind == notebook.WorkNotebook {
+	if err != nil && bytes.ContainsRune(data, 0) {
+		return "", ErrNotText
+	}
+	if err == nil && kindOf(file) == notebook.WorkNotebook {
 		text, err = withoutOutput(text)
 	}
 	switch {
@@ -97,6 +120,8 @@ func WorkText(kind notebook.WorkKind, data []byte) (string, error) {
 	case len(text) > notebook.MaxWorkSize:
 		return "", ErrWorkTooLarge
 	case strings.TrimSpace(string(text)) == "" || strings.ContainsRune(string(text), 0):
+		return "", ErrNotText
+	case slices.Contains(otherLanguages, extension(file)) && !bytes.HasPrefix(text, []byte("#!")):
 		return "", ErrNotText
 	}
 	return string(text), nil
