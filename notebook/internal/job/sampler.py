@@ -78,7 +78,7 @@ class Peak:
 class CardRecord:
     def __init__(self) -> None:
         self.load_peak = self.megabytes_peak = 0
-        self.known_seconds = self.load_seconds = self.idle_seconds = 0.0
+        self.known_seconds = self.unknown_seconds = self.load_seconds = self.idle_seconds = 0.0
 
     def add(self, card: Card, span: Span) -> None:
         self.megabytes_peak = max(self.megabytes_peak, card.megabytes)
@@ -87,6 +87,13 @@ class CardRecord:
             self.known_seconds += span.work
             self.load_seconds += card.load * span.work
             self.idle_seconds = 0 if card.load else self.idle_seconds + span.work
+        else:
+            self.unknown_seconds += span.work
+            self.idle_seconds = 0
+
+    def measured(self, card: Card) -> bool:
+        """A card that was mostly out of sight must not pass for unused."""
+        return (card.load is not None or self.known_seconds > 0) and self.known_seconds >= self.unknown_seconds
 
 
 class Record:
@@ -99,7 +106,7 @@ class Record:
         self.memory = 0
         self.recent: List[Span] = []
         self.run: List[Span] = []
-        self.run_step = POINT_SECONDS
+        self.run_step = float(POINT_SECONDS)
         self.cards: List[Tuple[Card, CardRecord]] = []
 
     def add(self, seconds: float, reading: Reading, working: bool, cards: List[Card]) -> bool:
@@ -128,7 +135,7 @@ class Record:
         if not self.run or self.run[-1].seconds >= self.run_step:
             if len(self.run) == RUN_POINTS:
                 self.run = [self.run[i].add(self.run[i + 1]) for i in range(0, RUN_POINTS, 2)]
-                self.run_step *= 2
+                self.run_step = self.total.seconds / len(self.run)
             self.run.append(Span())
         self.run[-1].add(span)
 
@@ -148,14 +155,14 @@ class Record:
                 {
                     "number": card.number,
                     "model": card.model,
-                    "measured": card.load is not None or record.known_seconds > 0,
+                    "measured": record.measured(card),
                     "load": card.load or 0,
                     "load_mean": round(record.load_seconds / max(record.known_seconds, 0.1)),
                     "load_peak": record.load_peak,
                     "memory_peak": record.megabytes_peak << 20,
                     "memory": card.all_megabytes << 20,
                     "idle_seconds": round(record.idle_seconds),
-                    "recent": [span.load(i) for span in recent],
+                    "recent": [] if card.load is None else [span.load(i) for span in recent],
                 }
                 for i, (card, record) in enumerate(self.cards)
             ],

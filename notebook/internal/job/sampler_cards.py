@@ -37,10 +37,11 @@ def rows_of(text: str) -> List[List[str]]:
     return [row for row in rows if len(row) == 6 and row[0].isdigit()]
 
 
-def choose(rows: List[List[str]], given: List[str], visible: List[str]) -> List[Card]:
+def choose(rows: List[List[str]], given: List[str], visible: List[str], complete: bool) -> List[Card]:
     """Finds the cards that the scheduler gave, by number or UUID. visible is CUDA_VISIBLE_DEVICES."""
     numbers = sorted((name for name in given if name.isdigit()), key=int)
-    if numbers and len(rows) == len(numbers):
+    # A list that lacks a broken card may have as many as the job by chance.
+    if numbers and complete and len(rows) == len(numbers):
         return [Card(numbers[i], row[1], row[5]) for i, row in enumerate(rows)]
     uuids = tuple(name for name in given + visible if name.startswith("GPU-"))
     return [Card(row[0], row[1], row[5]) for row in rows if (row[1].startswith(uuids) if uuids else row[0] in numbers)]
@@ -93,7 +94,9 @@ class Cards:
         command = ["nvidia-smi", self.query] + ([] if self.query == LIST else ["--format=csv,noheader,nounits"])
         self.asked, self.answer = time.monotonic(), b""
         try:
-            self.asking = subprocess.Popen(command, stdout=subprocess.PIPE, bufsize=0, preexec_fn=unblock_signals)
+            self.asking = subprocess.Popen(
+                command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, bufsize=0, preexec_fn=unblock_signals
+            )
         except OSError:
             self.due = self.asked + PATIENCE_SECONDS
 
@@ -123,15 +126,16 @@ class Cards:
                     self.held[uuid] = None
             self.query = CARDS if self.held else HOLDERS
         else:
-            self.take_loads(rows_of(text))
+            self.take_loads(text)
 
-    def take_loads(self, rows: List[List[str]]) -> None:
+    def take_loads(self, text: str) -> None:
+        rows = rows_of(text)
         if self.free_choice:
             new = set(self.held) - {card.uuid for card in self.cards}
             self.cards += [Card(row[0], row[1], row[5]) for row in rows if row[1] in new]
             self.query = HOLDERS
         elif not self.cards:
-            self.cards = choose(rows, self.given, self.visible)
+            self.cards = choose(rows, self.given, self.visible, complete="Unable to determine" not in text)
         by_uuid = {row[1]: row for row in rows}
         for card in self.cards:
             card.take(by_uuid.get(card.uuid, [""] * 6))

@@ -24,6 +24,12 @@ def cores_by_node() -> List[int]:
     return [int(cores) for cores, times in runs for _ in range(int(times or 1))]
 
 
+def allocated_megabytes() -> float:
+    """Reads a line of scontrol's such as "TRES=cpu=3,mem=768M,node=1", which is for all nodes."""
+    found = re.search(r"\bmem=(\d+(?:\.\d+)?)([MGT])", os.environ.get("NBFERRY_ALLOCATION", ""))
+    return float(found.group(1)) * (1 << 10 * "MGT".index(found.group(2))) if found else 0
+
+
 def memory_group(membership: str) -> Tuple[str, str, str]:
     """Returns this process's cgroup, and the names of the files with its limit and with its count of kills."""
     first = re.search(r"(?m)^\d+:(?:\w+,)*memory(?:,\w+)*:(.*)", membership)
@@ -66,6 +72,7 @@ class Node:
                 for name in ("MEM_PER_NODE", "MEM_PER_CPU", "MEM_PER_GPU", "GPUS_ON_NODE")
             )
             megabytes = per_node or per_core * here or per_card * cards
+            megabytes = megabytes or round(allocated_megabytes() * here / max(sum(cores), 1))
         return {
             "cores": here,
             "memory": megabytes << 20,
