@@ -51,8 +51,6 @@ const (
 	memoryMargin     = 1.25
 	// Jupyter and a program's helper threads take up to this much of a core beside the work.
 	coreSlack = 0.25
-	// fullShare of the cores is all of them.
-	fullShare = 0.9
 )
 
 // evidence is what a session's jobs say together, set-up left out.
@@ -101,7 +99,7 @@ func (t Terms) advise(runs []Run, had Share) (*Advice, string) {
 	}
 
 	used := max(1, int(math.Ceil(e.Cores-coreSlack)))
-	filled := had.CoresAsked && e.Cores >= fullShare*float64(had.Cores)
+	filled := had.CoresAsked && fills(e.Cores, had.Cores)
 	a := &Advice{Cores: used, GPUs: e.cards - len(e.idle)}
 	// A run that was cut short may not have got to its widest part, or to its GPUs.
 	if had.CoresAsked && (filled || e.ranOut) {
@@ -135,6 +133,12 @@ func (t Terms) advise(runs []Run, had Share) (*Advice, string) {
 		a.Message += " " + words.Text("usage.advice.script")
 	}
 	return a, ""
+}
+
+// fills allows for what a program loses between its threads, but not for a whole idle core among a few.
+func fills(peak float64, cores int) bool {
+	short := float64(cores) - peak
+	return short <= 0.05*float64(cores) || short <= 0.1*float64(cores) && short < 1-coreSlack
 }
 
 // tasksOnNode is kept, as a program's number of tasks is its own affair.
@@ -205,7 +209,7 @@ func (a *Advice) spell(e evidence, had Share, used int, filled, severalNodes boo
 		say("used")
 	}
 	switch {
-	case !e.ranOut && had.CoresAsked && had.MemoryAsked && a.Cores == had.Cores && a.Memory == had.Memory:
+	case !e.ranOut && len(e.idle) == 0 && had.CoresAsked && had.MemoryAsked && a.Cores == had.Cores && a.Memory == had.Memory:
 		say("keep")
 	case a.Cores > 1 && a.MemoryPerCore*int64(a.Cores) == a.Memory:
 		say("next-per-core")
