@@ -60,8 +60,7 @@ func newDetails(u *ui, s session.Session) *details {
 
 	ctx, cancel := context.WithCancel(u.ctx)
 	d.run = newWholeRun(ctx, u)
-	d.jobTab = look.NewButton(say("usage.job-tab"), nil, func() { d.choose(d.jobTab) }).Flat()
-	d.usageTab = look.NewButton(say("usage.title"), nil, func() { d.choose(d.usageTab) }).Flat()
+	d.jobTab, d.usageTab = d.newTab(say("usage.job-tab")), d.newTab(say("usage.title"))
 	d.parts = map[*look.Button]fyne.CanvasObject{d.jobTab: job, d.usageTab: scrolled(d.run.box)}
 	tabs := look.Pad(3, pageMargin, look.Row(8, d.jobTab, d.usageTab))
 	tabs.Hidden = s.Attached
@@ -71,6 +70,15 @@ func newDetails(u *ui, s session.Session) *details {
 	}}, nameOf(s), edges(tabs, container.NewStack(job, d.parts[d.usageTab]), look.Column(0)))
 	d.choose(d.jobTab)
 	return d
+}
+
+func (d *details) newTab(label string) (tab *look.Button) {
+	tab = look.NewButton(label, nil, func() {
+		d.choose(tab)
+		// A ring left on the other tab would look like a choice.
+		d.u.window.focus(tab)
+	})
+	return tab
 }
 
 func (d *details) choose(chosen *look.Button) {

@@ -168,7 +168,9 @@ func (ps *plots) show(readings []reading) {
 			p.box = look.Column(3, look.Row(6, p.name, p.warning, look.Grow(p.value)), p.chart, p.note)
 			ps.shown, cells = append(ps.shown, p), append(cells, p.box)
 		}
-		ps.set(grid(ps.columns, cells)...)
+		// Rows are as even as can be: four in threes would leave one alone.
+		rows := max(1, (len(cells)+ps.columns-1)/ps.columns)
+		ps.set(grid(max(1, (len(cells)+rows-1)/rows), cells)...)
 	}
 	for i, r := range readings {
 		p, tone := ps.shown[i], look.Accent

@@ -184,7 +184,7 @@ func TestDetailsFollowsTheWholeRunAndSignsInOnlyWhenAsked(t *testing.T) {
 		require.Empty(t, m.asked, "nobody is looking")
 		s.tabTo("What it used")
 		s.press(fyne.KeySpace)
-		s.sees("Cores\npeak 1 of 10\nMemory\npeak 1.5 GB of 47 GB\n", "The charts span 10 min", "Set-up is hatched", "Under ten minutes")
+		s.sees("Cores\npeak 1 of 10\nMemory\npeak 1.5 GB of 47 GB\n", "The charts span 10 min", "Set-up is striped", "Under ten minutes")
 		s.seesNo("Job output")
 
 		m.report = reportOn(oneCoreOfTen(660))
