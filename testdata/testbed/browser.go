@@ -123,11 +123,3 @@ func (tab *Tab) URL() string {
 	tab.t.Helper()
 	return Eval[string](tab, "location.href")
 }
-
-// Screenshot saves the page as a PNG file.
-func (tab *Tab) Screenshot(path string) {
-	tab.t.Helper()
-	png, err := attempt(tab, chromedp.CaptureScreenshot())
-	must(tab.t, err)
-	must(tab.t, os.WriteFile(path, png, 0o600))
-}

@@ -106,13 +106,7 @@ func (c *Site) on(host Host, argv ...string) []string {
 	return append([]string{filepath.Join(c.live, "on"), string(host)}, argv...)
 }
 
-// Log returns the main sshd's log, which all tests share: filter it by user name.
-func (c *Site) Log(t testing.TB) string {
-	t.Helper()
-	return c.HostLog(t, Login)
-}
-
-// HostLog returns the log of a host's sshd on port 22.
+// HostLog returns the log of a host's sshd on port 22, which all tests share: filter it by user name.
 func (c *Site) HostLog(t testing.TB, host Host) string {
 	t.Helper()
 	return readLog(t, filepath.Join(c.live, "log", "sshd-"+string(host)+".log"))
