@@ -4,11 +4,12 @@ import os
 import shutil
 import subprocess
 import time
-from typing import Dict, Iterator, List, NamedTuple, Set, Tuple
+from typing import Dict, Iterator, NamedTuple, Set, Tuple
+
+from sampler_tree import TICKS_PER_SECOND, read_all, stat_of
 
 # An idle kernel or shell stays well under this share of a core.
 WORKING_SHARE = 0.03
-TICKS_PER_SECOND = os.sysconf("SC_CLK_TCK")
 # Measuring the job is not work. The sampler and what it runs have this in their environment.
 SAMPLER = b"NBFERRY_SAMPLER=1"
 
@@ -16,7 +17,7 @@ SAMPLER = b"NBFERRY_SAMPLER=1"
 class Process(NamedTuple):
     pid: int
     parent: int
-    name: str
+    name: bytes
     began: int
     # CPU time, with that of the children that it has waited for.
     ticks: int
@@ -25,24 +26,11 @@ class Process(NamedTuple):
 def own_processes() -> Iterator[Process]:
     for entry in os.scandir("/proc"):
         try:
-            if not entry.name.isdigit() or entry.stat().st_uid != os.getuid():
-                continue
-            with open(entry.path + "/stat", errors="replace") as file:
-                head, _, tail = file.read().rpartition(")")
+            stat = stat_of(int(entry.name)) if entry.name.isdigit() and entry.stat().st_uid == os.getuid() else None
         except OSError:
             continue
-        fields = tail.split()
-        if len(fields) >= 20:
-            ticks = sum(int(n) for n in fields[11:15])
-            yield Process(int(entry.name), int(fields[1]), head.partition("(")[2], int(fields[19]), ticks)
-
-
-def environment(pid: int) -> List[bytes]:
-    try:
-        with open("/proc/{}/environ".format(pid), "rb") as file:
-            return file.read().split(b"\0")
-    except OSError:
-        return []
+        if stat:
+            yield Process(int(entry.name), stat.parent, stat.name.partition(b"(")[2], stat.began, stat.own + stat.reaped)
 
 
 class Watcher:
@@ -63,7 +51,7 @@ class Watcher:
             key = (process.pid, process.began)
             member = self.belongs.get(key)
             if member is None:
-                variables = environment(process.pid)
+                variables = read_all("/proc/{}/environ".format(process.pid)).split(b"\0")
                 member = (process.parent in found or self.mark in variables) and SAMPLER not in variables
             belongs[key] = member
             if member:
@@ -82,7 +70,7 @@ class Watcher:
             return True
         # What srun runs on other nodes cannot be seen from here, so it counts as work.
         # An earlier srun is the one that started the job, where the node is also the login node.
-        return any(p.name == "srun" and p.began >= self.began for p in members) or uses_gpu({p.pid for p in members})
+        return any(p.name == b"srun" and p.began >= self.began for p in members) or uses_gpu({p.pid for p in members})
 
 
 def uses_gpu(pids: Set[int]) -> bool:

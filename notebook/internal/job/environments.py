@@ -31,6 +31,7 @@ from typing import Callable, Dict, List
 import cache
 import installer
 import requirements
+from installer import python_of
 from status import JOB, publish, say
 
 # A job's own value beats the one in the file, which another job of the same profile may rewrite.
@@ -238,10 +239,6 @@ def built_key(base: List[str], asked: List[str]) -> List[str]:
     # What is named by a relative path is another thing in another folder.
     place = [os.getcwd()] if any(re.match(r"(-e ?|--editable[ =])?\.", item) for item in tidy(asked)) else []
     return loaded_modules() + [""] + base + [""] + tidy(asked) + place
-
-
-def python_of(env: str) -> str:
-    return os.path.join(env, "bin", "python")
 
 
 def before(variable: str, folders: List[str]) -> str:

@@ -16,6 +16,10 @@ FETCHING = re.compile(r"(?:Collecting (?!\w+\+)|Processing \S*/(?=\S+\.whl))([A-
 INSTALLING = "Installing collected packages: "
 
 
+def python_of(env: str) -> str:
+    return os.path.join(env, "bin", "python")
+
+
 def site_packages(env: str) -> str:
     return glob.glob(os.path.join(glob.escape(env), "lib", "*", "site-packages"))[0]
 
@@ -38,7 +42,7 @@ def normal(name: str) -> str:
 
 
 def install(env: str, arguments: List[str], progress: Callable[[str], None]) -> None:
-    command = [os.path.join(env, "bin", "python"), "-m", "pip", "install", "--disable-pip-version-check", "--retries=1"]
+    command = [python_of(env), "-m", "pip", "install", "--disable-pip-version-check", "--retries=1"]
     say("nbferry: pip install " + " ".join(arguments))
     reader, writer = os.pipe()
     settings = dict(os.environ, PIP_USER="false", PYTHONUNBUFFERED="1")
