@@ -27,10 +27,8 @@ func (s Site) aside() Site {
 
 func (s Site) runAside(ctx context.Context, script string) (scheduler.Output, error) {
 	call := func(ctx context.Context, function string, args ...string) (map[string]string, error) {
-		script := remote.New(remote.Aside)
-		script.Call(function, args...)
 		// The shell's own limit on each call applies, and a call that is cut off could lose the folder's name.
-		parts, err := s.run(context.WithoutCancel(ctx), script)
+		parts, err := s.callIn(context.WithoutCancel(ctx), remote.Aside, function, args...)
 		return files(parts), err
 	}
 	limit := asideLimit

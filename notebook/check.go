@@ -4,6 +4,8 @@ import (
 	"context"
 	"strconv"
 	"strings"
+
+	"nbferry/notebook/internal/remote"
 )
 
 // Room is what is left where the session folders are kept.
@@ -15,7 +17,7 @@ type Room struct {
 
 // Room writes a file beside the session folders, to find out whether a job could.
 func (s Site) Room(ctx context.Context) (Room, error) {
-	parts, err := s.call(ctx, "writable")
+	parts, err := s.callIn(ctx, remote.Check, "writable")
 	answer := files(parts)
 	kib, _ := strconv.ParseInt(answer["free"], 10, 53)
 	return Room{FreeBytes: kib << 10, Quota: strings.TrimSpace(Redact(answer["quota"], ""))}, err
@@ -23,6 +25,6 @@ func (s Site) Room(ctx context.Context) (Room, error) {
 
 // Python returns the version of the Python that needs no module, or "" if there is none that is new enough.
 func (s Site) Python(ctx context.Context) (string, error) {
-	parts, err := s.call(ctx, "python_version")
+	parts, err := s.callIn(ctx, remote.Check, "python_version")
 	return oneLine(files(parts)["python"]), err
 }

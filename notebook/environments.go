@@ -59,9 +59,7 @@ func (s Site) upkeep(ctx context.Context, function string, ids ...string) ([]rem
 			return nil, fmt.Errorf("%.40q is not an environment's id", id)
 		}
 	}
-	script := remote.New(remote.Environments)
-	script.Call(function, ids...)
-	return s.aside().run(ctx, script)
+	return s.aside().callIn(ctx, remote.Environments, function, ids...)
 }
 
 func readEnvironments(parts []remote.Part) []Environment {

@@ -85,7 +85,11 @@ func (s Site) run(ctx context.Context, script *remote.Script) ([]remote.Part, er
 }
 
 func (s Site) call(ctx context.Context, function string, args ...string) ([]remote.Part, error) {
-	script := remote.New()
+	return s.callIn(ctx, "", function, args...)
+}
+
+func (s Site) callIn(ctx context.Context, library remote.Library, function string, args ...string) ([]remote.Part, error) {
+	script := remote.New(library)
 	script.Call(function, args...)
 	return s.run(ctx, script)
 }

@@ -20,9 +20,7 @@ type Software struct {
 
 // Software looks for modules, environments and folders, without holding up the shell.
 func (s Site) Software(ctx context.Context) (Software, error) {
-	script := remote.New(remote.Software)
-	script.Call("software")
-	parts, err := s.aside().run(ctx, script)
+	parts, err := s.aside().callIn(ctx, remote.Software, "software")
 	return readSoftware(parts), err
 }
 

@@ -40,18 +40,16 @@ func readSqueue(out Output) (map[string]Status, error) {
 	if err != nil {
 		return nil, err
 	}
-	jobs := map[string]Status{}
+	var jobs []Job
 	for _, row := range rows {
 		f := strings.SplitN(row, "|", squeueFields)
 		if len(f) != squeueFields {
 			// Skipping it could make a live job look gone.
 			return nil, &CommandError{Words: firstWords(row)}
 		}
-		if earlier, twice := jobs[f[1]]; !twice || earlier.Phase == Finished {
-			jobs[f[1]] = readSqueueRow(f)
-		}
+		jobs = append(jobs, Job{Status: readSqueueRow(f), Name: f[1]})
 	}
-	return jobs, nil
+	return ByName(jobs), nil
 }
 
 func readSqueueRow(f []string) Status {

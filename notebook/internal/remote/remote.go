@@ -22,6 +22,7 @@ type Library string
 // The libraries besides that of the session folders, which every script has.
 var (
 	Aside        = load(files, "aside.sh")
+	Check        = load(files, "check.sh")
 	Places       = load(job.Files, "paths.sh") + load(files, "places.sh")
 	Software     = Places + load(files, "software.sh")
 	Usage        = load(files, "usage.sh")
