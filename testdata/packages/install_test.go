@@ -113,7 +113,7 @@ func TestACloneInstallsWithoutRootAndStartsANotebook(t *testing.T) {
 
 	run(t, nil, "chown", "-R", "65534:65534", home)
 	do("make", "-C", "moved", "uninstall")
-	if left := run(t, nil, "find", prefix, "-ipath", "*nbferry*", "-not", "-path", prefix+"/state/*"); left != "" || exists(loginEntry(home)) {
+	if left := run(t, nil, "find", prefix, "-path", prefix+"/state", "-prune", "-o", "-iname", "*nbferry*", "-print"); left != "" || exists(loginEntry(home)) {
 		t.Errorf("it left the entry for login, or:\n%s", left)
 	}
 	holds(t, read(t, home, ".config/nbferry/config.toml"), "thesis")
