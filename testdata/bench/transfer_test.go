@@ -108,9 +108,11 @@ func BenchmarkCell(b *testing.B) {
 	l.user.Run(b, "head -c 30000000 /dev/urandom >data.bin")
 	s, viaSSH := l.twoLabs()
 	cell := func(server string) func() float64 {
-		run := testbed.Jupyter(b, server).NewKernel().Connect()
-		run("0")
+		kernel := testbed.Jupyter(b, server).NewKernel()
 		return func() float64 {
+			// Nothing would answer Jupyter's pings between rounds.
+			run := kernel.Connect()
+			run("0")
 			ctx, cancel := context.WithCancel(b.Context())
 			body := get(ctx, b, server, "/files/data.bin").Body
 			// By then every queue on the way is full.
