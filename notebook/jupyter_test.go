@@ -203,7 +203,7 @@ func TestAnotherUserCannotReadTheToken(t *testing.T) {
 				check(t, err)
 				contains(t, seen, "found-me", j.job.Name())
 				if host == testbed.C1 {
-					contains(t, seen, "launcher.py run", "ipykernel_launcher")
+					contains(t, seen, "launcher.py", "ipykernel_launcher")
 				}
 				lacks(t, seen, j.token)
 			}

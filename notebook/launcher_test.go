@@ -27,12 +27,16 @@ func TestTheLaunchersTuningsChangeNoAnswer(t *testing.T) {
 			a := newAccount(t)
 			if v.name == lab4.name {
 				a.WriteFile(t, ".jupyter/jupyter_lab_config.py", insideTheServer)
+				a.WriteFile(t, "bin/node", "#!/bin/sh\necho \"$@\" >>~/node-calls\n")
+				a.WriteFile(t, "node-calls", "")
+				a.WriteFile(t, ".bash_profile", "PATH=~/bin:$PATH\n")
 			}
 			j := a.launch(v.request())
 			server := j.connect()
 			_, page := visit(t, server)
 			compressesOnlyWhatGains(t, a, server, page)
 			if v.name == lab4.name {
+				lacks(t, a.Run(t, "cat node-calls"), "yarn")
 				contains(t, j.output(), "inside: collects True put off True checks True")
 				equal(t, "a large output on the websocket", len(server.Kernel().Run("print('x' * 900_000)")), 900_000)
 			}

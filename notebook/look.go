@@ -2,6 +2,7 @@ package notebook
 
 import (
 	"context"
+	"path"
 	"strconv"
 	"strings"
 	"time"
@@ -49,7 +50,20 @@ type Report struct {
 // Look reads the folders of many sessions in one round trip. A session maps to
 // true for a full look, which costs the login node a few processes.
 func (s Site) Look(ctx context.Context, sessions map[string]bool) (map[string]Folder, error) {
+	return s.LookOnceUp(ctx, sessions, nil, 0)
+}
+
+// LookOnceUp is Look, put off on the cluster until one of these jobs is done with StepJupyter. The news
+// then needs no question of its own. It holds the shell for about limit at most, which must be short.
+func (s Site) LookOnceUp(ctx context.Context, sessions map[string]bool, starting []Job, limit time.Duration) (map[string]Folder, error) {
 	script := remote.New()
+	if len(starting) > 0 {
+		args := []string{strconv.FormatInt(limit.Milliseconds(), 10)}
+		for _, j := range starting {
+			args = append(args, path.Join(j.args()...))
+		}
+		script.Call("await", args...)
+	}
 	for id, full := range sessions {
 		script.Call("look", id, map[bool]string{false: "brief", true: "full"}[full])
 	}

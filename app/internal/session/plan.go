@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"nbferry/app/internal/settings"
+	"nbferry/notebook"
 	"nbferry/notebook/scheduler"
 )
 
@@ -97,7 +98,9 @@ func (j *job) looksEmpty(now time.Time, t *Timing) bool {
 type wish struct {
 	lookAt time.Time
 	// full asks for the jobs' output as well.
-	full      bool
+	full bool
+	// starting are the jobs whose Jupyter is about to answer, which the look waits for on the cluster.
+	starting  []notebook.Job
 	queryAt   time.Time
 	names     []string
 	scheduler settings.Scheduler
@@ -118,6 +121,9 @@ func (k *known) wish(t *Timing) wish {
 		steady := j.reach.verified() || j.works()
 		calm = calm && steady
 		w.full = w.full || j.leaving() || j.Phase != scheduler.Pending && !steady || j.works() && j.hostKeys == nil
+		if s := j.report.Status; s != nil && s.Step == notebook.StepJupyter && !j.leaving() && k.unreadable == nil {
+			w.starting = append(w.starting, k.ref(j))
+		}
 		if !j.gone() && j.Launched {
 			w.names = append(w.names, k.ref(j).Name())
 			w.queryAt = sooner(w.queryAt, j.queryAt(k.link.since, t))
@@ -131,6 +137,9 @@ func (k *known) wish(t *Timing) wish {
 		w.lookAt = k.lookedAt.Add(t.SteadyLook)
 	default:
 		w.lookAt = k.lookedAt.Add(clamp(k.lookedAt.Sub(k.newsAt)/16, t.QuickLook, t.SteadyLook))
+		if len(w.starting) > 0 {
+			w.lookAt = w.lookAt.Add(-t.QuickLook)
+		}
 	}
 	return w
 }

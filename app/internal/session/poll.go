@@ -61,15 +61,16 @@ func byScheduler(wishes map[*runner]wish) map[settings.Scheduler]map[*runner]wis
 // look takes along the sessions that are nearly due, so that they fall into step.
 func (l *link) look(site notebook.Site, wishes map[*runner]wish, now time.Time) {
 	full := map[string]bool{}
+	var starting []notebook.Job
 	for r, w := range wishes {
 		if !w.lookAt.IsZero() && w.lookAt.Sub(now) <= l.broker.timing.SteadyLook/2 {
-			full[string(r.id)] = w.full
+			full[string(r.id)], starting = w.full, append(starting, w.starting...)
 		}
 	}
 	if len(full) == 0 {
 		return
 	}
-	folders, err := site.Look(l.life, full)
+	folders, err := site.LookOnceUp(l.life, full, starting, l.broker.timing.QuickLook)
 	for r := range wishes {
 		if _, asked := full[string(r.id)]; asked && l.life.Err() == nil {
 			r.send(looked{began: now, folder: folders[string(r.id)], failure: explain(err)})

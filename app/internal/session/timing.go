@@ -13,6 +13,7 @@ type Timing struct {
 	Tick time.Duration
 
 	// The session's folder is read every QuickLook after news, slowing to SteadyLook.
+	// While Jupyter starts, QuickLook of each gap is spent watching on the cluster.
 	QuickLook, SteadyLook time.Duration
 	// The scheduler is asked Recheck after news, slowing to QueuedQuery or RunningQuery.
 	Recheck, QueuedQuery, RunningQuery time.Duration

@@ -64,7 +64,7 @@ nbf_find_jupyter() {
     done
   fi
   for program in "${candidates[@]}"; do
-    if [[ -x $program ]] && "$program" -B "$nbf_job/launcher.py" find "$nbf_interface" 2>/dev/null; then
+    if [[ -x $program ]] && "$program" -B "$nbf_job/front_end.py" "$nbf_interface" 2>/dev/null; then
       nbf_server_python=$program
       return
     fi

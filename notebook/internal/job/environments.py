@@ -25,7 +25,6 @@ import signal
 import subprocess
 import sys
 import sysconfig
-import venv
 from typing import Callable, Dict, List
 
 import cache
@@ -166,6 +165,8 @@ class Preparation:
 
     def added(self, under: List[str]) -> str:
         def build(folder: str) -> None:
+            import venv  # Not at the top, where every start would wait for it.
+
             venv.EnvBuilder(symlinks=True).create(folder)
             for name in ("pip", "pip3"):
                 with open(os.path.join(folder, "bin", name), "w") as file:

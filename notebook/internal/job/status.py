@@ -1,11 +1,20 @@
-"""The job's folder, and the status file in it."""
+"""The job's folder, its status file and the session's token."""
 
 import os
+import sys
 import time
 from typing import Dict
 
 JOB = os.path.dirname(os.path.abspath(__file__))
 SESSION = os.path.dirname(JOB)
+
+
+def read_token() -> str:
+    with open(os.path.join(SESSION, "token")) as file:
+        token = file.read().strip()
+    if not token:
+        sys.exit("nbferry: the token file is empty, so Jupyter is not started")
+    return token
 
 
 def publish(status: Dict[str, str]) -> None:

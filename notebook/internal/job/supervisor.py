@@ -18,8 +18,7 @@ from types import FrameType
 from typing import Dict, List, Optional, Tuple
 
 import activity
-from launcher import read_token
-from status import JOB, SESSION, publish, say
+from status import JOB, SESSION, publish, read_token, say
 
 RUNTIME = os.path.join(JOB, "runtime")
 START_SECONDS = 600
@@ -61,7 +60,7 @@ class Supervisor:
             "home": "writable" if os.access(os.path.expanduser("~"), os.W_OK) else "read-only",
         }
         os.makedirs(RUNTIME, mode=0o700, exist_ok=True)
-        launcher = [sys.executable, os.path.join(JOB, "launcher.py"), "run"]
+        launcher = [sys.executable, os.path.join(JOB, "launcher.py")]
         self.jupyter = subprocess.Popen(
             launcher + [options.interface, options.bind, str(free_port()), options.home_filesystem],
             env=dict(os.environ, JUPYTER_RUNTIME_DIR=RUNTIME),

@@ -91,6 +91,22 @@ forbid() {
   return 0
 }
 
+# await MILLISECONDS ID/NUMBER... returns as soon as one of these jobs is no longer starting Jupyter.
+await() {
+  local left job file text
+  for ((left = $1; left > 0; left -= 15)); do
+    for job in "${@:2}"; do
+      for file in "$root/$job"/statu[s]; do
+        text=''
+        [[ ! -f $file ]] || IFS= read -r -N 65536 text <"$file"
+        [[ -z $text || $text == *$'\nstep=jupyter\n'* && $text != *$'\nending='* ]] || break 3
+      done
+    done
+    sleep 0.015
+  done
+  printf -v now '%(%s)T' -1
+}
+
 # look ID brief|full
 look() {
   local job file own skip more errors

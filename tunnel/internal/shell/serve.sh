@@ -25,7 +25,8 @@ unset NBFERRY_READY
 while read -r -t 2000000 -u 61 nbferry_verb nbferry_mark nbferry_size; do
 	case $nbferry_verb in
 	run)
-		IFS='' read -r -t 2000000 -u 61 -N "$nbferry_size" nbferry_script || break
+		# With a time limit, bash reads byte by byte.
+		IFS='' read -r ${TMOUT:+-t2000000} -u 61 -N "$nbferry_size" nbferry_script || break
 		printf -v nbferry_script %b "$nbferry_script"
 		# The relays end with the request, so that a straggler cannot write into a later answer.
 		exec 64> >(exec "$nbferry_cat" >&62 61<&-)
