@@ -23,11 +23,12 @@ func (a *App) Host(ctx context.Context) (service session.Service, release func()
 	if err != nil {
 		return nil, nil, err
 	}
+	stop := stayLean()
 	if own != nil {
-		return own.broker, own.release, nil
+		return own.broker, func() { stop(); own.release() }, nil
 	}
 	s := &standby{Client: control.NewClient(a.folders.state), app: a}
-	return s, s.release, nil
+	return s, func() { stop(); s.release() }, nil
 }
 
 // claim returns nil where another process is the broker.
@@ -95,6 +96,7 @@ func (a *App) RunBroker(ctx context.Context, linger time.Duration) error {
 		return err
 	}
 	defer own.release()
+	defer stayLean()()
 	return own.waitUntilUnused(ctx, linger)
 }
 

@@ -126,7 +126,7 @@ func BenchmarkDesktop(b *testing.B) {
 		window.Close()
 	}
 	testbed.Eventually(b, "the windows to hide", func() bool { return len(screen.Windows()) == 0 })
-	time.Sleep(settling / 2)
+	time.Sleep(settling)
 	memory, load := watch(b, 4*time.Second, func() {}, desktop, empty)
 	report(b, row{"The hidden desktop app's memory, one session", megabytes, memory[0], memory[1], "an empty Fyne app", atMostTimes(1.2)})
 	report(b, row{"Its share of a core when idle", ofACore, load[0], load[1], "an empty Fyne app", atMostTimes(1.2)})

@@ -107,11 +107,15 @@ func (l *link) run() {
 			failure := l.redial()
 			pace.tried(failure, l.broker.clock.now(), t)
 		default:
+			wait := t.untilTick()
+			if pace.next.After(now) {
+				wait = min(wait, pace.next.Sub(now))
+			}
 			select {
 			case <-l.life.Done():
 			case <-changed:
 			case <-l.woken:
-			case <-time.After(t.Tick):
+			case <-time.After(wait):
 			}
 		}
 	}

@@ -16,7 +16,8 @@ func (l *link) poll(c *connection) {
 		now, next := l.broker.clock.now(), sooner(sooner(lookAt, queryAt), q.dueAt())
 		switch {
 		case next.IsZero() || next.After(now):
-			wait := l.broker.timing.Tick
+			// The timer stands still while the computer sleeps, and the clock does not.
+			wait := l.broker.timing.SteadyLook
 			if !next.IsZero() {
 				wait = min(wait, next.Sub(now))
 			}

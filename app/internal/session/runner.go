@@ -73,15 +73,16 @@ func (r *runner) run(ctx context.Context) {
 		r.closePort()
 		r.others.close()
 	}()
-	ticker := time.NewTicker(r.broker.timing.Tick)
-	defer ticker.Stop()
+	tick := time.NewTimer(0)
+	defer tick.Stop()
 	for !r.spent() {
 		changed := r.followLink(ctx)
+		tick.Reset(r.untilTick())
 		select {
 		case <-ctx.Done():
 			return
 		case <-changed:
-		case <-ticker.C:
+		case <-tick.C:
 			r.step(ctx, ticked{})
 		case d := <-r.events:
 			// An event may rest on a connection that is newer than the last step.
@@ -91,6 +92,16 @@ func (r *runner) run(ctx context.Context) {
 		}
 	}
 	r.broker.drop(r)
+}
+
+// untilTick is how long the session may go without a step. One that only waits gets a step from each
+// look at its folder, so it needs a tick only where those fail to come.
+func (r *runner) untilTick() time.Duration {
+	t, state := &r.broker.timing, r.latest.get().session.State
+	if r.known.link.phase == linkUp && (state == Queued || state == Ready || state == Running) {
+		return t.SteadyLook + t.Tick
+	}
+	return t.untilTick()
 }
 
 func (r *runner) spent() bool {

@@ -26,16 +26,19 @@ func (b *Broker) save(edit func(*storeContent)) error {
 
 // keepSaving writes what could not be written, once there is room again.
 func (b *Broker) keepSaving() {
-	ticker := time.NewTicker(b.timing.Retry)
-	defer ticker.Stop()
 	for {
+		// A save that fails puts a notice into the snapshot.
+		_, changed := b.snapshot.watch()
+		var retry <-chan time.Time
+		if b.store.unsaved() != nil {
+			changed, retry = nil, time.After(b.timing.Retry)
+		}
 		select {
 		case <-b.life.Done():
 			return
-		case <-ticker.C:
-			if b.store.unsaved() != nil {
-				_ = b.save(func(*storeContent) {})
-			}
+		case <-changed:
+		case <-retry:
+			_ = b.save(func(*storeContent) {})
 		}
 	}
 }

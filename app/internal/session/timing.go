@@ -101,6 +101,11 @@ func DefaultTiming() Timing {
 	}
 }
 
+// untilTick leads to the same instant for all who ask, so that an idle process wakes once for them all.
+func (t *Timing) untilTick() time.Duration {
+	return t.Tick - time.Duration(time.Now().UnixNano())%t.Tick
+}
+
 func clamp(d, least, most time.Duration) time.Duration { return min(max(d, least), most) }
 
 // doubled is first, doubled for each failure after the first, up to most.
