@@ -18,7 +18,7 @@ var ErrWindowShown = errors.New("the open window was shown")
 
 // knockInterval is how soon a window answers a second launch. A file is polled
 // because that works on every system and on network homes.
-const knockInterval = 300 * time.Millisecond
+const knockInterval = 500 * time.Millisecond
 
 // ClaimWindow makes this process the user's only window until release. Each later
 // launch then sends on knocks and ends with ErrWindowShown. A launch may have a file

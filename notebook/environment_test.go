@@ -121,6 +121,7 @@ func TestAFailedStartReleasesTheAllocation(t *testing.T) {
 	}{
 		{"unknown module", request{Modules: []string{"python", "pytorch/9"}}, step(notebook.StepModule), "pytorch/9", "unknown"},
 		{"failing line", request{Setup: "true\nls /absent\ntrue"}, step(notebook.StepSetup), "2", "/absent"},
+		{"signal that reaches the line first", request{Setup: "true\nbash -c 'kill $$'"}, notebook.ExitSignal, "2", "Terminated"},
 		{"syntax error", request{Setup: "echo 'open"}, step(notebook.StepSetup), "", "matching"},
 		{"exit", request{Setup: "echo leaving; exit 0"}, step(notebook.StepSetup), "", "leaving"},
 		{"own exit trap", request{Setup: "trap 'echo bye' EXIT\nls /absent"}, step(notebook.StepSetup), "2", "/absent"},

@@ -78,7 +78,7 @@ if [[ -s $nbf_job/setup.sh ]]; then
   nbf_step setup
   "$BASH" -O extglob -n "$nbf_job/setup.sh" || nbf_fail setup
   # A line of the user's that fails ends the job; what fails inside a file that it sources does not.
-  trap 'if [[ ${BASH_SOURCE[0]} == "$nbf_job/setup.sh" ]]; then nbf_fail setup "$LINENO"; fi' ERR
+  trap 'nbf_code=$?; [[ ${BASH_SOURCE[0]} != "$nbf_job/setup.sh" ]] || (exit "$nbf_code") || nbf_fail setup "$LINENO"' ERR
   set --
   # shellcheck source=/dev/null
   source "$nbf_job/setup.sh"

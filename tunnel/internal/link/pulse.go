@@ -29,7 +29,7 @@ const (
 
 // Gap is how often to call Step.
 func (p *Pulse) Gap() time.Duration {
-	return max(time.Millisecond, min(p.Quiet, p.Dead, 2*p.Wake)/16)
+	return max(time.Millisecond, min(p.Quiet, p.Dead, 2*p.Wake)/8)
 }
 
 // Step takes the count of bytes received, and the time since the last step by
