@@ -72,6 +72,12 @@ func TestAnOwnVirtualenvWithNoJupyterIsTheKernelOfAKeptOne(t *testing.T) {
 	equal(t, "the virtualenv's files", a.Run(t, listing), before)
 }
 
+// The scheduler signals a job's processes one by one, and a set-up line may come before the wrapper.
+func TestASignalToASetUpLineIsNoFailureOfItsOwn(t *testing.T) {
+	j := newAccount(t).launch(notebook.Request{Setup: "bash -c 'kill $$'"})
+	equal(t, "exit", j.ended().Status.Exit, notebook.ExitSignal)
+}
+
 func TestSetUpLines(t *testing.T) {
 	a := newAccount(t)
 	a.WriteFile(t, "lab.sh", "grep -q absent /dev/null\ndeclare -x DECLARED=yes\n")
@@ -121,7 +127,6 @@ func TestAFailedStartReleasesTheAllocation(t *testing.T) {
 	}{
 		{"unknown module", request{Modules: []string{"python", "pytorch/9"}}, step(notebook.StepModule), "pytorch/9", "unknown"},
 		{"failing line", request{Setup: "true\nls /absent\ntrue"}, step(notebook.StepSetup), "2", "/absent"},
-		{"signal that reaches the line first", request{Setup: "true\nbash -c 'kill $$'"}, notebook.ExitSignal, "2", "Terminated"},
 		{"syntax error", request{Setup: "echo 'open"}, step(notebook.StepSetup), "", "matching"},
 		{"exit", request{Setup: "echo leaving; exit 0"}, step(notebook.StepSetup), "", "leaving"},
 		{"own exit trap", request{Setup: "trap 'echo bye' EXIT\nls /absent"}, step(notebook.StepSetup), "2", "/absent"},
