@@ -95,7 +95,7 @@ func (a Address) check() error {
 }
 
 func notInUserName(r rune) bool {
-	return !unicode.IsPrint(r) || strings.ContainsRune(" '\"`$;&|<>(){},*?", r)
+	return !unicode.IsPrint(r) || strings.ContainsRune(" '\"`$;&|<>(){},*?!#", r)
 }
 
 func isHost(host string) bool {

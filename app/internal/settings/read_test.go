@@ -182,6 +182,19 @@ func TestParseAddress(t *testing.T) {
 	}
 }
 
+// The SSH layer's own refusals are not translated.
+func TestNoAddressIsLeftForTheSSHLayerToRefuse(t *testing.T) {
+	for c := ' '; c <= '~'; c++ {
+		for _, text := range []string{"m" + string(c) + "e@login", "me@log" + string(c) + "in"} {
+			if a, err := ParseAddress(text); err == nil {
+				if err := (Cluster{User: a.User, Host: a.Host, Jump: text}).Target().Check(); err != nil {
+					t.Errorf("%q is read, and then refused: %v", text, err)
+				}
+			}
+		}
+	}
+}
+
 func TestFieldsCoverTheWholeRequest(t *testing.T) {
 	var r Request
 	for _, field := range Fields {
