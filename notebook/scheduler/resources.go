@@ -67,6 +67,8 @@ func (r Resources) Check() error {
 	switch {
 	case min(r.Nodes, r.Tasks, r.TasksPerNode, r.CPUsPerTask, r.GPUs.Count) < 0 || r.Time < 0:
 		return wording.Errorf("a number in the request is below zero")
+	case max(r.Nodes, r.Tasks, r.TasksPerNode, r.CPUsPerTask) > maxCount:
+		return wording.Errorf("a number in the request is more than a million")
 	case !cardList.MatchString(r.Cards):
 		return wording.Errorf("%.40q is not a list of cards; write their numbers like 0,2", r.Cards)
 	case r.Memory != 0 && r.MemoryPerCPU != 0:
@@ -74,6 +76,9 @@ func (r Resources) Check() error {
 	}
 	return nil
 }
+
+// maxCount keeps the product of nodes, tasks and cores from overflowing.
+const maxCount = 1_000_000
 
 var cardList = regexp.MustCompile(`^(\d{1,3}(,\d{1,3})*)?$`)
 
