@@ -18,7 +18,8 @@ SHARING_BUDGET = 0.002
 
 INSTALLERS = re.compile(
     rb"(?:(?:\S*/)?(?:python[\d.]*|(?:ba)?sh) (?:-\w+ )*(?:-m)?)?(?:\S*/)?"
-    rb"(?:virtualenv|venv|ensurepip|(?:pip[\d.]*|uv|uv pip|poetry|pixi|pipenv|conda|conda env|conda-env|(?:micro)?mamba)"
+    rb"(?:virtualenv|venv|ensurepip|"
+    rb"(?:pip[\d.]*|uv|uv pip|poetry|pixi|pipenv|conda|conda env|conda-env|(?:micro)?mamba)"
     rb" (?:-\S+ )*(?:install|download|wheel|sync|create|update|venv)|(?:apptainer|singularity) (?:pull|build)) "
 )
 
