@@ -30,7 +30,8 @@ def own_processes() -> Iterator[Process]:
         except OSError:
             continue
         if stat:
-            yield Process(int(entry.name), stat.parent, stat.name.partition(b"(")[2], stat.began, stat.own + stat.reaped)
+            name = stat.name.partition(b"(")[2]
+            yield Process(int(entry.name), stat.parent, name, stat.began, stat.own + stat.reaped)
 
 
 class Watcher:
