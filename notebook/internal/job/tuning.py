@@ -16,7 +16,7 @@ PAGES = re.compile(r"/(static|lab/extensions|nbextensions)/")
 
 
 def put_off_iri_grammar() -> None:
-    """jsonschema imports a checker of IRIs that Jupyter seldom calls, and that takes as long to import as all the rest."""
+    """jsonschema imports a checker of IRIs that Jupyter seldom calls, and that is as slow to import as the rest."""
     name = "rfc3987_syntax"
 
     class Later(types.ModuleType):
