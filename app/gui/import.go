@@ -3,6 +3,7 @@ package gui
 import (
 	"cmp"
 	"errors"
+	"io/fs"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -62,7 +63,10 @@ func (u *ui) readImport(path string, read func() ([]byte, error), done func(erro
 		return err
 	}, func(err error) {
 		cluster, hasCluster := u.home.launcher.cluster()
-		switch {
+		switch _, unreadable := errors.AsType[*fs.PathError](err); {
+		case unreadable:
+			done(err)
+			return
 		case err != nil:
 			done(&session.Problem{Message: sentence(join(", ", when(path != "", filepath.Base(path)), err.Error())), Hint: say("import.unchanged")})
 			return

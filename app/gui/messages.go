@@ -3,6 +3,7 @@ package gui
 import (
 	"context"
 	"errors"
+	"io/fs"
 	"regexp"
 	"strings"
 
@@ -11,11 +12,15 @@ import (
 
 	"nbferry/app/gui/internal/look"
 	"nbferry/app/internal/session"
+	"nbferry/app/internal/words"
 )
 
 func problemOf(err error) session.Problem {
 	if problem, ok := errors.AsType[*session.Problem](err); ok {
 		return *problem
+	}
+	if failure, ok := errors.AsType[*fs.PathError](err); ok {
+		return problemOf(fileProblem("files.unreadable", failure.Path, err))
 	}
 	return session.Problem{Message: sentence(err.Error())}
 }
@@ -42,7 +47,7 @@ func quoteCommands(text string) string {
 func quoted(text string, lines int) fyne.CanvasObject {
 	const bytesPerLine = 200
 	text = strings.Trim(printable(tail(text, lines, lines*bytesPerLine)), "\n")
-	panel := look.Panel(look.Well, look.Code(text))
+	panel := look.Panel(look.Well, look.Code(words.FromJob(text)))
 	panel.Hidden = strings.TrimSpace(text) == ""
 	return panel
 }

@@ -74,10 +74,10 @@ func (d *promptDialog) build() {
 		body.Add(d.hostKey())
 	case session.AskPassword:
 		d.Title = say("prompt.password.title")
-		body.Add(d.secret(text, say("prompt.password.label"), "prompt.password.remember"))
+		body.Add(d.secret(passwordLabel(q.Hop, text), "prompt.password.remember"))
 	case session.AskPassphrase:
 		d.Title = say("prompt.passphrase.title")
-		body.Add(d.secret("", sayOf("prompt.passphrase.label", q.KeyFile), "prompt.passphrase.remember"))
+		body.Add(d.secret(sayOf("prompt.passphrase.label", q.KeyFile), "prompt.passphrase.remember"))
 	default:
 		d.Title = say("prompt.challenge.title")
 		body.Add(d.challenge(text))
@@ -92,10 +92,18 @@ func (d *promptDialog) hostKey() fyne.CanvasObject {
 		look.NewField(sayOf("prompt.host-key.fingerprint", d.question.KeyType), quoted(d.question.Fingerprint, 2), "").Container)
 }
 
-func (d *promptDialog) secret(serverLabel, label string, rememberLabel words.ID) fyne.CanvasObject {
-	if serverLabel != "" {
-		label = serverLabel
+// passwordLabel keeps the server's own question, unless that is one of the usual English ones.
+func passwordLabel(hop, question string) string {
+	switch {
+	case question == "" || strings.EqualFold(question, "password:"):
+		return say("prompt.password.label")
+	case question == hop+"'s password:":
+		return sayOf("prompt.password.of", hop)
 	}
+	return question
+}
+
+func (d *promptDialog) secret(label string, rememberLabel words.ID) fyne.CanvasObject {
 	remember := look.NewCheck(say(rememberLabel))
 	entry, submit := d.input(false, func(text string) session.Answer {
 		return session.Answer{Text: text, Remember: remember.Checked}

@@ -88,6 +88,13 @@ func (s *student) settle() {
 	}
 }
 
+// layOut does what the real driver does before each frame, and the test driver only when the window changes.
+func (s *student) layOut() {
+	s.settle()
+	s.u.window.native.Resize(windowSize.AddWidthHeight(1, 0))
+	s.u.window.native.Resize(windowSize)
+}
+
 func (s *student) wait(d time.Duration) {
 	const step = 20 * time.Second
 	for ; d > 0; d -= step {
@@ -147,6 +154,9 @@ func (s *student) press(name fyne.KeyName) {
 		focused.TypedKey(key)
 	} else {
 		canvas.OnTypedKey()(key)
+	}
+	if focused := canvas.Focused(); focused != nil && name == fyne.KeySpace {
+		focused.TypedRune(' ')
 	}
 	s.settle()
 }

@@ -334,18 +334,28 @@ func batchScenes() []scene {
 }
 
 func usageScenes() []scene {
+	greedy := thesis
+	greedy.Request.CPUsPerTask, greedy.Request.Memory = 10, 48000
 	hour := oneCoreOfTen(3600)
-	hour.GPUs = []notebook.GPUUsage{{Number: "1", Model: "NVIDIA H100", Measured: true, LoadPeak: 90, Recent: []float64{70, 90, 82}}}
-	tight := using(alerted(session.AlertMemoryLow, usage.Memory(47<<30), 40*time.Minute), hour)
-	wasted := with(using(notebookIn(session.Ended), hour), words.Text("problem.stopped.message"), nil)
-	return []scene{
-		cards("usage-live", using(readyNotebook(nil), hour)), cards("usage-memory-low", tight), cards("usage-advice", wasted),
-		{"usage-whole-run", usual, func(v *tourist) {
+	hour.GPUs = []notebook.GPUUsage{{Number: "1", Model: "NVIDIA H100", Measured: true, LoadPeak: 90, Recent: slices.Repeat([]float64{70, 90, 82}, 12)}}
+	hour.RecentCores, hour.RecentMegabytes = slices.Repeat(hour.RecentCores, 18), slices.Repeat(hour.RecentMegabytes[1:], 36)
+	measured := func(name string, s session.Session, then func(*tourist)) scene {
+		s.Request = greedy.Request
+		return scene{"usage-" + name, having([]settings.Cluster{rorqual}, greedy), func(v *tourist) {
 			meters.Store(v.world, &meter{report: reportOn(hour)})
-			v.shown(using(readyNotebook(nil), hour))
+			v.shown(using(s, hour))
+			then(v)
+		}}
+	}
+	advised := func(v *tourist) { v.sees(say("usage.update")) }
+	return []scene{
+		measured("live", readyNotebook(nil), func(*tourist) {}),
+		measured("memory-low", alerted(session.AlertMemoryLow, usage.Memory(47<<30), 40*time.Minute), func(*tourist) {}),
+		measured("advice", with(notebookIn(session.Ended), words.Text("problem.stopped.message"), nil), advised),
+		measured("whole-run", readyNotebook(nil), func(v *tourist) {
 			v.click("usage.open")
-			v.sees(say("usage.copy"))
-		}},
+			advised(v)
+		}),
 	}
 }
 

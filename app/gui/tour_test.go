@@ -143,10 +143,7 @@ func TestEveryScreenFitsAndWorksFromTheKeyboardInEachLanguage(t *testing.T) {
 						s.settle()
 						f()
 					}})
-					s.settle()
-					// Fyne's test driver lays a page out anew only when the window changes.
-					s.u.window.native.Resize(windowSize.AddWidthHeight(1, 0))
-					s.u.window.native.Resize(windowSize)
+					s.layOut()
 					s.readsAllOfIt(language)
 					s.tabsThroughIt()
 					s.escapesFromIt()

@@ -3,7 +3,6 @@
 package gui
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"image"
@@ -76,7 +75,7 @@ func TestTour(t *testing.T) {
 					screen := testbed.Desktop(t, testbed.DesktopOptions{NoKeyring: true, Size: image.Pt(1366, 768).Mul(scale)})
 					pictures := filepath.Join(folder, name)
 					require.NoError(t, errors.Join(os.RemoveAll(pictures), os.MkdirAll(pictures, 0o700)))
-					cmd := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^TestTour$/"+cmp.Or(os.Getenv(tourScenes), "."))
+					cmd := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^TestTour$/("+os.Getenv(tourScenes)+")")
 					cmd.Env = append(screen.Env, "PATH="+os.Getenv("PATH"), "HOME="+t.TempDir(), inWindow+"=1", tourFolder+"="+pictures,
 						"NBFERRY_TEST_ANY_LANG=1", "LANG="+locale+".UTF-8", "FYNE_THEME="+variant, fmt.Sprint("FYNE_SCALE=", scale))
 					out, err := cmd.CombinedOutput()
@@ -90,7 +89,12 @@ func TestTour(t *testing.T) {
 }
 
 func playInWindow(t *testing.T, folder string) {
-	for i, sc := range append(scenes(), problemScenes(t)...) {
+	all := scenes()
+	// These differ only in their words, so one look for each language will do.
+	if os.Getenv("FYNE_THEME") == "light" && os.Getenv("FYNE_SCALE") == "1" {
+		all = append(all, problemScenes(t)...)
+	}
+	for i, sc := range all {
 		t.Run(sc.name, func(t *testing.T) {
 			v := &tourist{world: newWorld(t), t: t, do: fyne.DoAndWait}
 			sc.prepare(v.world)

@@ -25,7 +25,7 @@ func TestOnAFrenchDesktopWindowTrayAndNotificationsAreFrench(t *testing.T) {
 	l.shot("fr-first-run")
 	l.click("Se connecter")
 	l.click("Accepter et continuer")
-	l.fill(user.Name+"@", user.Password)
+	l.fill("Mot de passe de "+user.Name+"@", user.Password)
 	l.click("Continuer")
 
 	l.click("Modifier")
@@ -46,6 +46,11 @@ func TestOnAFrenchDesktopWindowTrayAndNotificationsAreFrench(t *testing.T) {
 		})
 	})
 	l.shotOfDesktop("fr-notification")
+	l.shotOfTray("fr-tray")
+	l.ClickTray("Afficher la fenêtre")
+	l.window = l.Window("nbferry")
+	l.sees("nbferry: la tâche ", " a démarré sur ")
+	l.shot("fr-card-failed")
 	l.ClickTray("Quitter")
 	l.awaitExit()
 }

@@ -74,6 +74,8 @@ type laptop struct {
 	answers  *json.Decoder
 	exited   chan struct{}
 	exitErr  error
+	// clicks counts those of the pointer, and typed the fields that were filled.
+	clicks, typed int
 }
 
 func newLaptop(t *testing.T, opts testbed.DesktopOptions) *laptop {
@@ -218,6 +220,7 @@ func (l *laptop) pointAt(label string) {
 func (l *laptop) click(label string) {
 	l.t.Helper()
 	l.pointAt(label)
+	l.clicks++
 	l.Run("xdotool", "click", "1")
 }
 
@@ -240,6 +243,13 @@ func (l *laptop) fill(label, text string) {
 			return found && done(thing)
 		})
 	}
+	l.typed++
+	field(func(thing sight.Thing) bool {
+		if !thing.Focused {
+			l.clicks++
+		}
+		return true
+	})
 	// A field does not show that it is pointed at, so the click may come too soon.
 	field(func(thing sight.Thing) bool {
 		if !thing.Focused {
@@ -294,6 +304,16 @@ func (l *laptop) browsedNothing() {
 func (l *laptop) shot(name string) { l.save(name, l.window.Screenshot) }
 
 func (l *laptop) shotOfDesktop(name string) { l.save(name, l.Screenshot) }
+
+// shotOfTray opens the menu of the one icon, which is at the left end of the panel in the bottom right corner.
+func (l *laptop) shotOfTray(name string) {
+	if os.Getenv(shotsFolder) != "" {
+		panel := l.Run("xdotool", "search", "--onlyvisible", "--class", "xfce4-panel")
+		l.Run("xdotool", "mousemove", "--window", strings.Fields(panel)[0], "16", "16", "click", "3", "sleep", "1", "key", "Down", "Down", "Right")
+		l.shotOfDesktop(name)
+		l.Run("xdotool", "key", "Escape", "Escape")
+	}
+}
 
 func (l *laptop) save(name string, screenshot func(path string)) {
 	if folder := os.Getenv(shotsFolder); folder != "" {

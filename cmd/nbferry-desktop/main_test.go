@@ -118,6 +118,7 @@ func TestFirstNotebookSurvivesARestartAndStopsFromTheTray(t *testing.T) {
 	})
 	l.closeWindow()
 	l.trayHas("job "+job.ID, "min left")
+	l.shotOfTray("tray")
 	l.ClickTray("Open")
 	tab = browser.Open(l.browsed(2))
 	tab.OpenNotebook("first.ipynb")
@@ -215,7 +216,12 @@ func TestSecondFactorIsOneNotificationAndOneClick(t *testing.T) {
 	l.click("Cancel")
 	l.sees("Still running: sign in to stop it")
 	l.shot("card-stop-not-delivered")
-	l.click("Sign in")
+
+	// It can be taken off the list, as after the account has expired, and is still sent at the next sign-in.
+	l.click("Dismiss")
+	l.click("Take it off the list")
+	l.sees("Nothing is running")
+	l.click("Find my notebooks")
 	l.answer("One-time password", user.Code())
 	awaitNoJobs(t, user)
 }

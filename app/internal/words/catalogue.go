@@ -20,6 +20,7 @@ type catalogue struct {
 	language  Language
 	messages  *i18n.Localizer
 	sentences map[string]string
+	jobLines  []jobLine
 }
 
 func load(l Language) *catalogue {
@@ -39,7 +40,7 @@ func load(l Language) *catalogue {
 			}
 		}
 	}
-	c.messages = i18n.NewLocalizer(bundle, string(l))
+	c.messages, c.jobLines = i18n.NewLocalizer(bundle, string(l)), jobLinesOf(c.sentences)
 	return c
 }
 

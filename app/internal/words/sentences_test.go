@@ -92,6 +92,7 @@ var verb = regexp.MustCompile(`%[.\d\[\]]*[a-z]`)
 func TestEverySentenceWithoutAnIDIsTranslated(t *testing.T) {
 	formats := errorFormats(t, "app", "notebook")
 	rules, names := presetWords(t)
+	scripts := jobScripts(t)
 	inUse := slices.Concat(formats["wording"], rules, names)
 	for _, l := range languages[1:] {
 		sentences := load(l).sentences
@@ -101,7 +102,7 @@ func TestEverySentenceWithoutAnIDIsTranslated(t *testing.T) {
 			}
 		}
 		for english, translated := range sentences {
-			if !slices.Contains(inUse, english) {
+			if !slices.Contains(inUse, english) && !printedBy(scripts, english) {
 				t.Errorf("%s.%s.toml has %q, which nothing says", sentencesArea, l, english)
 			}
 			assert.NotEqual(t, english, translated)

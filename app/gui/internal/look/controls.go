@@ -1,7 +1,6 @@
 package look
 
 import (
-	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -18,7 +17,7 @@ type Button struct {
 
 // NewButton returns an ordinary button. The icon may be nil.
 func NewButton(label string, icon fyne.Resource, tapped func()) *Button {
-	b := &Button{ring: newRing()}
+	b := &Button{ring: newRing(inputRadius + ringGap)}
 	b.Text, b.Icon, b.OnTapped = label, icon, tapped
 	b.ExtendBaseWidget(b)
 	return b
@@ -56,7 +55,14 @@ func (b *Button) Allow(allowed bool) {
 
 // TypedKey implements fyne.Focusable. A button keeps the focus when it is hidden, but not the keys.
 func (b *Button) TypedKey(key *fyne.KeyEvent) {
-	if !passes(b, key, fyne.KeyUp, fyne.KeyDown) && b.Visible() && (isEnter(key) || key.Name == fyne.KeySpace) {
+	if !passes(b, key, fyne.KeyUp, fyne.KeyDown) && b.Visible() && isEnter(key) {
+		b.Tapped(nil)
+	}
+}
+
+// TypedRune implements fyne.Focusable. A space comes after its key, and would be typed into the page that the key had opened.
+func (b *Button) TypedRune(typed rune) {
+	if typed == ' ' && b.Visible() {
 		b.Tapped(nil)
 	}
 }
@@ -79,46 +85,17 @@ func (b *Button) CreateRenderer() fyne.WidgetRenderer {
 	return ringRenderer{b.Button.CreateRenderer(), b.ring}
 }
 
-// newRing returns the mark of the control that has the focus, hidden.
-func newRing() *shape {
-	ring := newShape(&shape{edge: Accent, width: 2, radius: 10})
-	ring.Hidden = true
-	return ring
-}
-
-type ringRenderer struct {
-	fyne.WidgetRenderer
-	ring *shape
-}
-
-func (r ringRenderer) Layout(size fyne.Size) {
-	const gap = 3
-	r.WidgetRenderer.Layout(size)
-	r.ring.Move(fyne.NewSquareOffsetPos(-gap))
-	r.ring.Resize(size.AddWidthHeight(2*gap, 2*gap))
-}
-
-func (r ringRenderer) MinSize() fyne.Size { return r.WidgetRenderer.MinSize().AddWidthHeight(10, 0) }
-
-func (r ringRenderer) Objects() []fyne.CanvasObject {
-	return append(slices.Clip(r.WidgetRenderer.Objects()), r.ring)
-}
-
-func (r ringRenderer) Refresh() {
-	r.WidgetRenderer.Refresh()
-	r.ring.Refresh()
-}
-
 // An Entry is a text field that Tab always leaves.
 type Entry struct {
 	widget.Entry
 	// OnLeft, if set, runs when the field loses the focus.
 	OnLeft func()
+	ring   *shape
 }
 
 // NewEntry returns a field of one line that shows example while it is empty.
 func NewEntry(example string) *Entry {
-	e := &Entry{}
+	e := &Entry{ring: newRing(inputRadius)}
 	e.PlaceHolder, e.Wrapping = example, fyne.TextWrap(fyne.TextTruncateClip)
 	e.ExtendBaseWidget(e)
 	return e
@@ -156,16 +133,23 @@ func (e *Entry) TypedShortcut(shortcut fyne.Shortcut) {
 
 // FocusGained implements fyne.Focusable.
 func (e *Entry) FocusGained() {
+	e.ring.Show()
 	e.Entry.FocusGained()
 	ScrollTo(e)
 }
 
 // FocusLost implements fyne.Focusable.
 func (e *Entry) FocusLost() {
+	e.ring.Hide()
 	e.Entry.FocusLost()
 	if e.OnLeft != nil {
 		e.OnLeft()
 	}
+}
+
+// CreateRenderer implements fyne.Widget.
+func (e *Entry) CreateRenderer() fyne.WidgetRenderer {
+	return outlineRenderer{ringRenderer{e.Entry.CreateRenderer(), e.ring}}
 }
 
 // A Check is a tick box.
@@ -178,7 +162,7 @@ type Check struct {
 
 // NewCheck returns a box with no tick.
 func NewCheck(label string) *Check {
-	c := &Check{ring: newRing()}
+	c := &Check{ring: newRing(inputRadius)}
 	c.Text = label
 	c.ExtendBaseWidget(c)
 	return c
@@ -217,7 +201,7 @@ type Select struct {
 
 // NewSelect returns a list with nothing chosen.
 func NewSelect(options []string) *Select {
-	s := &Select{outline: newShape(&shape{edge: theme.ColorNameInputBorder, width: 1, radius: sizes[theme.SizeNameInputRadius]})}
+	s := &Select{outline: newShape(&shape{edge: theme.ColorNameInputBorder, width: 1, radius: inputRadius})}
 	s.Options = options
 	s.ExtendBaseWidget(s)
 	return s
@@ -250,11 +234,4 @@ func (s *Select) FocusLost() {
 // CreateRenderer implements fyne.Widget. The outline makes it match an Entry.
 func (s *Select) CreateRenderer() fyne.WidgetRenderer {
 	return outlineRenderer{ringRenderer{s.Select.CreateRenderer(), s.outline}}
-}
-
-type outlineRenderer struct{ ringRenderer }
-
-func (r outlineRenderer) Layout(size fyne.Size) {
-	r.WidgetRenderer.Layout(size)
-	r.ring.Resize(size)
 }

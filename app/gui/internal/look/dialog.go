@@ -1,6 +1,7 @@
 package look
 
 import (
+	"math"
 	"slices"
 
 	"fyne.io/fyne/v2"
@@ -27,10 +28,12 @@ type Dialogs struct {
 
 // Show opens a dialog.
 func (ds *Dialogs) Show(d *Dialog) {
-	body := container.NewVScroll(Pad(4, 4, d.Body))
+	watcher := &outgrowing{}
+	body := container.NewVScroll(container.New(watcher, Pad(4, 4, d.Body)))
 	buttons := Row(10, append([]fyne.CanvasObject{Grow()}, d.Buttons...)...)
 	card := Card(container.NewBorder(Pad(4, 4, Title(d.Title)), Pad(6, 4, buttons), nil, nil, body))
-	d.overlay = container.New(dialogLayout{body}, newShape(&shape{fill: scrim}), card)
+	d.overlay = container.New(dialogLayout{body, watcher}, newShape(&shape{fill: scrim}), card)
+	watcher.outgrown = func() { d.overlay.Layout.Layout(d.overlay.Objects, d.overlay.Size()) }
 	ds.cover(nil)
 	ds.open = append(ds.open, d)
 	ds.cover(d)
@@ -88,12 +91,17 @@ func (ds *Dialogs) cover(d *Dialog) {
 }
 
 // dialogLayout makes the card as tall as its body needs, and lets the body scroll beyond the window's height.
-type dialogLayout struct{ body *container.Scroll }
+type dialogLayout struct {
+	body    *container.Scroll
+	watcher *outgrowing
+}
 
 func (l dialogLayout) Layout(objects []fyne.CanvasObject, size fyne.Size) {
 	const widest, margin = 540, 20
 	ground, card := objects[0], objects[1]
 	ground.Resize(size)
+	l.watcher.room = math.MaxFloat32
+	defer func() { l.watcher.room = l.body.Content.Size().Height }()
 	width := max(card.MinSize().Width, min(widest, size.Width-2*margin))
 	frame := fit(card, width) - l.body.MinSize().Height
 	height := min(frame+fit(l.body.Content, l.body.Size().Width), size.Height-2*margin)
@@ -102,3 +110,17 @@ func (l dialogLayout) Layout(objects []fyne.CanvasObject, size fyne.Size) {
 }
 
 func (dialogLayout) MinSize([]fyne.CanvasObject) fyne.Size { return fyne.Size{} }
+
+// outgrowing tells when a dialog's body needs more than its room, which the scroll around it would keep to itself.
+// A dialog does not shrink again, as that would move a search field while it is typed into.
+type outgrowing struct {
+	column
+	room     float32
+	outgrown func()
+}
+
+func (o *outgrowing) Layout(objects []fyne.CanvasObject, size fyne.Size) {
+	if o.column.Layout(objects, size); o.room > 0 && size.Height > o.room {
+		o.outgrown()
+	}
+}

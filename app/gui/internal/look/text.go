@@ -37,7 +37,7 @@ func Headline(text string) *Text {
 
 // Code is a machine's own words, in a fixed-width font.
 func Code(text string) *Text {
-	return newText(text, theme.SizeNameCaptionText, fyne.TextStyle{Monospace: true})
+	return newText(text, codeSize, fyne.TextStyle{Monospace: true})
 }
 
 func newText(text string, size fyne.ThemeSizeName, style fyne.TextStyle) *Text {

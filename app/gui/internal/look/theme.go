@@ -69,13 +69,19 @@ var palette = map[Tone]shades{
 	theme.ColorNameShadow:              {0x0b161c28, 0x00000060},
 }
 
+const (
+	codeSize    fyne.ThemeSizeName = "code"
+	inputRadius                    = 7
+)
+
 var sizes = map[fyne.ThemeSizeName]float32{
+	codeSize:                      13,
 	theme.SizeNameCaptionText:     12.5,
 	theme.SizeNameHeadingText:     22,
 	theme.SizeNameSubHeadingText:  17,
 	theme.SizeNameInnerPadding:    7,
 	theme.SizeNameInlineIcon:      18,
-	theme.SizeNameInputRadius:     7,
+	theme.SizeNameInputRadius:     inputRadius,
 	theme.SizeNameLineSpacing:     3,
 	theme.SizeNameScrollBarSmall:  5,
 	theme.SizeNameSelectionRadius: 5,
