@@ -8,7 +8,7 @@ nbf_find_work() {
   local process line word newest=0 fields
   local -A wrappers parents began
   for process in /proc/[1-9]*; do
-    [[ -O $process ]] && IFS= read -r line <"$process/stat" || continue
+    { [[ -O $process ]] && IFS= read -r line <"$process/stat"; } || continue
     read -ra fields <<<"${line##*)}"
     # This flag marks a subshell.
     ((fields[6] & 64)) && continue
