@@ -122,3 +122,17 @@ func (l *lsf) History(ctx context.Context, sh Shell, id string) (History, error)
 	out, err := lsfRun(ctx, sh, "bhist -l "+shellescape.Quote(id))
 	return readLSFHistory(out.Stdout), err
 }
+
+// Join prefers battach, which alone puts the shell under the job's limits. It needs LSF 10.1 with cgroups, and a terminal.
+func (*lsf) Join(id, node string, terminal bool) string {
+	var attach string
+	if terminal {
+		attach = `if type -P battach >/dev/null && as_file "$@"; then
+  battach -L "$HOME/$file" ` + shellescape.Quote(id) + `
+  code=$?
+  ((code != 0)) && ls "$HOME/$2" | grep -qxF "${file##*/}" || exit "$code"
+fi
+`
+	}
+	return joinByHost(node, terminal, attach)
+}

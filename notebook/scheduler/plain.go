@@ -155,3 +155,5 @@ func readCards(text string) Inventory {
 	}
 	return inv
 }
+
+func (plain) Join(_, node string, terminal bool) string { return joinByHost(node, terminal, "") }

@@ -80,3 +80,10 @@ const (
 	RefusedMissing     Refusal = "missing" // the submit command is not there
 	RefusedOther       Refusal = "other"
 )
+
+// A Sharer is a Scheduler that can run a small program beside the work of a running job.
+type Sharer interface {
+	// Beside is the start of a shell command for the login node. The words that follow run on that
+	// node of the job, take nothing from the work, and have the command's input and output.
+	Beside(id, node string) string
+}
