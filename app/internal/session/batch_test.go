@@ -236,30 +236,36 @@ func TestANotebookRunsToAnExecutedCopy(t *testing.T) {
 	}
 	for _, module := range modules {
 		r, request := newRig(t), smallRequest()
-		request.Modules = []string{module}
+		// Any Python then prints as 3.6 does with no locale.
+		request.Modules, request.Setup = []string{module}, "export LC_ALL=C PYTHONUTF8=0"
 		outputs := func(file string) string {
 			return r.user.Run(t, `python3 -c 'import json, sys
 for cell in json.load(open(sys.argv[1]))["cells"]:
     print([o.get("ename") or "".join(o.get("text") or o["data"]["text/plain"]).strip() for o in cell["outputs"]])' '`+file+"'")
 		}
-		original := notebookOf("print(open('data').read())", "6 * 7")
+		original := notebookOf("print(open('data').read(), 'é')", "6 * 7")
 		r.user.WriteFile(t, "thesis/a b.ipynb", original)
 		r.user.WriteFile(t, "thesis/data", "beside it")
 		request.Dir = "~"
 		good := r.submit(r.withFile(request, "thesis/a b.ipynb"))
 		bad := r.submit(r.fromLaptop(request, "broken.ipynb", notebookOf("print('first')", "1 / 0", "print('never')")))
+		inR := r.submit(r.fromLaptop(request, "r.ipynb", strings.Replace(notebookOf("1"), `"python"`, `"R"`, 1)))
 		silent := r.submit(r.fromLaptop(request, "silent.ipynb", notebookOf("print('one')", "print('two')", "import time; time.sleep(3000)")))
 
 		good = r.awaitExit(good.ID, Finished, 0)
-		if got := outputs(good.Work.Result); got != "['beside it']\n['42']" || good.Work.Result != r.user.Home+"/thesis/a b-"+good.JobID+".ipynb" {
+		if got := outputs(good.Work.Result); got != "['beside it é']\n['42']" || good.Work.Result != r.user.Home+"/thesis/a b-"+good.JobID+".ipynb" {
 			t.Errorf("%s holds %s", good.Work.Result, got)
 		}
-		if printed := r.printed(good.ID); !strings.Contains(printed, "cell 2 of 2\n42\n") || r.user.Run(t, "cat 'thesis/a b.ipynb'") != original {
+		if printed := r.printed(good.ID); !strings.Contains(printed, "cell 2 of 2\n42\n") || strings.Contains(printed, "Traceback") ||
+			r.user.Run(t, "cat 'thesis/a b.ipynb'") != original {
 			t.Errorf("the original has changed, or it printed %s", printed)
 		}
 		bad = r.awaitExit(bad.ID, workFailed, 1)
 		if got := outputs("broken-" + bad.JobID + ".ipynb"); got != "['first']\n['ZeroDivisionError']\n[]" || !strings.Contains(bad.Problem.Detail, "division by zero") {
 			t.Errorf("the copy of one that failed holds %s, and it says %s", got, bad.Problem.Detail)
+		}
+		if inR = r.awaitExit(inR.ID, workFailed, 1); inR.Work.Result != "" || !strings.HasSuffix(inR.Problem.Detail, "on-my-laptop, which is not installed here") {
+			t.Errorf("one with no kernel here has the copy %q, and says %s", inR.Work.Result, inR.Problem.Detail)
 		}
 		testbed.Eventually(t, "the copy to be saved during a silent cell", func() bool {
 			saved, _ := os.ReadFile(r.user.Path("silent-" + silent.JobID + ".ipynb"))

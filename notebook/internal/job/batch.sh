@@ -81,10 +81,16 @@ nbf_choose_command() {
       [[ -w ${nbf_file%/*}/ ]] || nbf_own_copy "$PWD/${nbf_file##*/}"
       [[ ! -e $nbf_job/work ]] || nbf_file=$nbf_job/work
       nbf_command=("$nbf_server_python" -B "$nbf_job/execute.py" "$nbf_file" "$nbf_found")
-      nbf_facts+=("result=$nbf_found")
+      nbf_result=$nbf_found
       ;;
   esac
   nbf_command+=("${nbf_arguments[@]}")
+}
+
+# nbf_note_result names a notebook's copy once there is one.
+nbf_note_result() {
+  [[ -e ${nbf_result-} ]] || return 0
+  nbf_facts+=("result=$nbf_result") nbf_result=''
 }
 
 # nbf_beat keeps the status fresh, and ends the job on finding the stop file.
@@ -95,6 +101,7 @@ nbf_beat() {
   while kill -0 "$$"; do
     sleep 6 &
     wait "$!"
+    nbf_note_result
     nbf_step running
     [[ $'\n'$(ls "$nbf_job")$'\n' != *$'\nstop\n'* ]] || kill "$$" "$1"
   done
@@ -128,7 +135,8 @@ nbf_run_work() {
   # From here on, the job's output is read on in these files.
   PATH=$nbf_tools nbf_follow || nbf_fail disk
   nbf_step running
-  export PYTHONUNBUFFERED=${PYTHONUNBUFFERED-1}
+  # A job often has no locale, and Python 3.6 then fails on printing an accent.
+  export PYTHONUNBUFFERED=${PYTHONUNBUFFERED-1} PYTHONIOENCODING=${PYTHONIOENCODING-utf-8:surrogateescape}
   export -f module ml 2>/dev/null
   # In the background, so that this shell can pass a signal on.
   (trap - INT QUIT && exec "${nbf_command[@]}" <"$nbf_in") >>"$nbf_out" 2>>"$nbf_err" &
@@ -143,6 +151,7 @@ nbf_run_work() {
   # The scheduler's signal can reach the work first, and a script whose child it ended may even exit with 0.
   PATH=$nbf_tools sleep 0.3
   kill "$nbf_beater" 2>/dev/null && wait "$nbf_beater"
+  nbf_note_result
   nbf_facts+=("exit=$nbf_code")
   ((nbf_code != 137)) || nbf_ending=${nbf_ending:-killed}
   nbf_ending=${nbf_ending:-done}

@@ -124,4 +124,8 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    code = main()
+    # Python 3.6 would end the output with a traceback of its own, from taking the client's event loop apart.
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(code)
