@@ -34,6 +34,9 @@ func TestAJobIsWarnedOfItsMemoryAndOneClickAsksForMore(t *testing.T) {
 	l.click("Back")
 
 	user.Run(t, "touch more")
+	awaitNoJobs(t, user)
+	// SIGKILL leaves no word, so the app would notice only once the heartbeat is a minute old.
+	user.Run(t, `sed -i "s/^beat=.*/beat=$(date +%s -d '2 minutes ago')/" .nbferry/sessions/*/1/status`)
 	l.sees("The job ran out of its 600 MB of memory, so it needs more. Next time ask for 1 core and 2 GB.")
 	l.shot("usage-ran-out")
 	l.click("Update the profile")

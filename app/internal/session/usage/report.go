@@ -189,8 +189,8 @@ func (t Terms) figures(run Run) (f Figures, notes []string) {
 	if !share.MemoryAsked && run.Account == nil {
 		notes = append(notes, words.Text("usage.note.whole-memory"))
 	}
-	f.CPUEfficiency = fraction(f.CPUSeconds, float64(f.Cores)*f.Seconds)
-	f.MemoryEfficiency = fraction(float64(f.MemoryPeak), float64(f.Memory))
+	f.CPUEfficiency = min(1, ratio(f.CPUSeconds, float64(f.Cores)*f.Seconds))
+	f.MemoryEfficiency = min(1, ratio(float64(f.MemoryPeak), float64(f.Memory)))
 	if f.CoreHours = f.CPUSeconds / 3600; share.CoresAsked {
 		f.CoreHours = float64(max(f.Cores, u.Grant.AllCores)) * f.Seconds / 3600
 	}
@@ -230,11 +230,11 @@ func unused(card notebook.GPUUsage) bool {
 	return card.Measured && card.LoadPeak == 0 && card.MemoryPeak < driversOwn
 }
 
-func fraction(part, all float64) float64 {
+func ratio(part, all float64) float64 {
 	if all <= 0 {
 		return 0
 	}
-	return min(part/all, 1)
+	return part / all
 }
 
 func (r Report) jobs() []Figures { return append(slices.Clone(r.Earlier), r.Figures) }

@@ -64,14 +64,14 @@ func cores(n int) string { return words.Count("usage.cores", n) }
 // A Line is one figure in words.
 type Line struct{ Label, Text string }
 
-// Lines spell the CPU, the memory and then each GPU.
+// Lines spell the CPU, the memory and then each GPU. Unlike an efficiency, a share in words may pass 100 %.
 func (f Figures) Lines() []Line {
 	lines := []Line{
 		{words.Text("usage.label.cpu"), words.With("usage.line.cpu", words.Args{
-			"CPU": Time(f.CPUSeconds), "Cores": cores(f.Cores), "Time": Time(f.Seconds), "Share": Percent(100 * f.CPUEfficiency), "Peak": Number(f.CoresPeak, 1),
+			"CPU": Time(f.CPUSeconds), "Cores": cores(f.Cores), "Time": Time(f.Seconds), "Share": Percent(100 * ratio(f.CPUSeconds, float64(f.Cores)*f.Seconds)), "Peak": Number(f.CoresPeak, 1),
 		})},
 		{words.Text("usage.label.memory"), words.With("usage.line.memory", words.Args{
-			"Peak": amount(f.MemoryPeak, 2), "Memory": amount(f.Memory, 2), "Share": Percent(100 * f.MemoryEfficiency),
+			"Peak": amount(f.MemoryPeak, 2), "Memory": amount(f.Memory, 2), "Share": Percent(100 * ratio(float64(f.MemoryPeak), float64(f.Memory))),
 		})},
 	}
 	for _, gpu := range f.GPUs {

@@ -53,6 +53,13 @@ func TestTheFiguresAreSeffs(t *testing.T) {
 	}
 }
 
+func TestAJobThatTookMoreThanItHadIsToldSo(t *testing.T) {
+	r := asking(t, settings.Change{"cpus-per-task": "1", "mem": "1G"}).Assess(only(anHourAt(2, 1.5)))
+	assert.Contains(t, r.Lines()[0].Text, "is 200 %")
+	assert.Equal(t, "A peak of 1.5 GB of 1 GB is 150 %.", r.Lines()[1].Text)
+	assert.Equal(t, []float64{1, 1}, []float64{r.CPUEfficiency, r.MemoryEfficiency})
+}
+
 func TestAccountingIsPreferredUnlessItMissedWhatTheJobSaw(t *testing.T) {
 	assess := func(cpu float64, peak int64) Report {
 		account := &scheduler.Account{Nodes: 1, Cores: 10, Memory: 48000 * megabyte, Seconds: 3610, CPUSeconds: cpu, MemoryPeak: peak}
