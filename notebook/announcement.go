@@ -31,7 +31,7 @@ var (
 
 func announcements(text string) []announcement {
 	var all []announcement
-	for _, m := range announcedURL.FindAllStringSubmatch(plain(text), -1) {
+	for _, m := range announcedURL.FindAllStringSubmatch(PlainText(text), -1) {
 		query, _ := url.ParseQuery(m[7])
 		a := announcement{host: m[2] + m[3] + m[4], port: number(m[5]), base: page.ReplaceAllString(m[6], ""), secure: m[1] == "https"}
 		if a.token = query.Get("token"); a.token == "..." {

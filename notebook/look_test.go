@@ -82,7 +82,7 @@ func FuzzRedact(f *testing.F) {
 		shown := redactPart(text, jobToken, 0, at) + redactPart(text, jobToken, at, len(text))
 		requirePrintable(t, shown, 3*len(text)+6)
 		for _, half := range []string{jobToken[:24], jobToken[24:]} {
-			require.True(t, !strings.Contains(shown, half) || strings.Contains(plain(before+after), half[:4]), shown)
+			require.True(t, !strings.Contains(shown, half) || strings.Contains(PlainText(before+after), half[:4]), shown)
 		}
 	})
 }

@@ -48,7 +48,7 @@ func redactPart(text, token string, from, to int) string {
 			b.WriteString("...")
 		}
 	}
-	clean := plain(b.String())
+	clean := PlainText(b.String())
 	if token != "" {
 		// Colour codes may have split it.
 		clean = strings.ReplaceAll(clean, token, "...")
@@ -56,8 +56,8 @@ func redactPart(text, token string, from, to int) string {
 	return clean
 }
 
-// plain drops colour codes and control characters, and ends lines with LF alone.
-func plain(text string) string {
+// PlainText drops colour codes and control characters, and ends lines with LF alone.
+func PlainText(text string) string {
 	text = strings.ReplaceAll(escapes.ReplaceAllString(text, ""), "\r\n", "\n")
 	return strings.Map(func(c rune) rune {
 		switch {
@@ -71,7 +71,7 @@ func plain(text string) string {
 }
 
 func oneLine(text string) string {
-	line, _, _ := strings.Cut(plain(text), "\n")
+	line, _, _ := strings.Cut(PlainText(text), "\n")
 	return strings.ToValidUTF8(line[:min(len(line), 1024)], "")
 }
 

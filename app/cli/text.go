@@ -2,10 +2,10 @@ package cli
 
 import (
 	"io"
-	"regexp"
 	"strings"
 	"text/tabwriter"
-	"unicode"
+
+	"nbferry/app/internal/session"
 )
 
 // lines joins the parts that are not empty.
@@ -42,18 +42,6 @@ func table(rows [][]string) string {
 	return strings.TrimSuffix(text.String(), "\n")
 }
 
-var escapeSequence = regexp.MustCompile(`\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\a\x1b\n]*(?:\a|\x1b\\))`)
-
-// printable keeps a server's words from moving the cursor or retitling the terminal.
-func printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) && r != '\n' && r != '\t' {
-			return -1
-		}
-		return r
-	}, escapeSequence.ReplaceAllString(text, ""))
-}
-
 func bracketed(text string) string {
 	if text == "" {
 		return ""
@@ -74,3 +62,6 @@ func when(holds bool, text string) string {
 	}
 	return ""
 }
+
+// printable keeps a server's words from moving the cursor or retitling the terminal.
+func printable(text string) string { return session.PlainText(text) }

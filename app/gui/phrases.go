@@ -2,7 +2,6 @@ package gui
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -170,22 +169,6 @@ func placeOf(s session.Session) string {
 	return join(dot, sayIf("card.job", s.JobID), s.Node)
 }
 
-var terminalCodes = regexp.MustCompile(`\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\a\x1b\n]*(?:\a|\x1b\\))`)
-
-// printable drops what only a terminal would understand from a cluster's words.
-func printable(text string) string {
-	text = strings.ReplaceAll(terminalCodes.ReplaceAllString(text, ""), "\r\n", "\n")
-	return strings.Map(func(r rune) rune {
-		switch {
-		case r == '\r':
-			return '\n'
-		case unicode.IsControl(r) && r != '\n' && r != '\t':
-			return -1
-		}
-		return r
-	}, text)
-}
-
 // tail keeps the end of a text within a number of lines and bytes, and marks a cut.
 func tail(text string, lines, size int) string {
 	start := max(0, len(text)-size)
@@ -219,3 +202,6 @@ func errorText(err error) string {
 	}
 	return err.Error()
 }
+
+// printable drops what only a terminal would understand from a cluster's words.
+func printable(text string) string { return session.PlainText(text) }

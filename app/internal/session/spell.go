@@ -8,6 +8,7 @@ import (
 
 	"nbferry/app/internal/settings"
 	"nbferry/app/internal/words"
+	"nbferry/notebook"
 	"nbferry/notebook/wording"
 )
 
@@ -85,3 +86,6 @@ func SpellSpent(h History) (parts []string) {
 	}
 	return parts
 }
+
+// PlainText is for front ends, which show a server's banners and prompts, and names that a user chose.
+func PlainText(text string) string { return notebook.PlainText(text) }

@@ -1,4 +1,5 @@
 // Package door holds the scripts of a job step that leads to a port on its node's loopback.
+// It knows nothing of SSH or of a scheduler.
 package door
 
 import _ "embed"

@@ -1,5 +1,5 @@
 // Package link provides the byte streams that SSH runs over: TCP, a
-// ProxyCommand, and a wrapper that notices what a stream does.
+// ProxyCommand, and a wrapper that notices what a stream does. It knows nothing of hosts or sign-ins.
 package link
 
 import (

@@ -1,4 +1,5 @@
 // Package shell runs scripts, one at a time, in a login shell that lasts as long as its SSH session.
+// It knows nothing of what they do.
 package shell
 
 import (
