@@ -106,7 +106,7 @@ func (l *laptop) awaitEmptyQueue() {
 	testbed.Eventually(l, "the job to go", func() bool { return len(l.user.Jobs(l)) == 0 })
 }
 
-var tokenURL = regexp.MustCompile(`http://\S+:(\d+)/lab\?token=(\w+)`)
+var tokenURL = regexp.MustCompile(`http://\S+:(\d+)/\w*\?token=(\w+)`)
 
 // A bare is a Jupyter that was started by hand on C1.
 type bare struct {

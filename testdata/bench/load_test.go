@@ -17,7 +17,8 @@ const labShows = `new Promise(done => {
 
 func BenchmarkLoad(b *testing.B) {
 	l := newLaptop(b, homeLink)
-	s, viaSSH := l.twoLabs()
+	j := l.bare(labModule, "jupyter lab")
+	s, viaSSH := l.start("--module", labModule), j.url(l.sshL(j.port))
 	load := func(browser *testbed.Chromium, url string, sizes *[]float64) float64 {
 		before, tab := l.wire.received.Load(), browser.Open(url)
 		defer tab.Close()
@@ -35,7 +36,14 @@ func BenchmarkLoad(b *testing.B) {
 	var ourSizes, theirSizes []float64
 	ours, theirs := inTurn(first(s.URL, &ourSizes), first(viaSSH, &theirSizes))
 	report(b, row{"JupyterLab's first load in Chromium, home link", seconds, ours, theirs, "`ssh -L`", atMostTimes(0.75)})
-	report(b, row{"Its size on the link", megabytes, ourSizes, theirSizes, "`ssh -L`", atMost(1.6, megabytes)})
+	report(b, row{"Its size on the link", fewMegabytes, ourSizes, theirSizes, "`ssh -L`", atMost(1.6, fewMegabytes)})
+
+	// No tunnel can save what is left here, which is the browser's own work.
+	var floor []float64
+	for near := first(j.url(l.user.Forward(b, testbed.Login, "c1:"+j.port)), new([]float64)); len(floor) < *rounds; {
+		floor = append(floor, near())
+	}
+	report(b, row{"That load against one with no link", seconds, ours, floor, "no delay or limit", target{}})
 
 	browser := testbed.Browser(b)
 	load(browser, s.URL, new([]float64))
@@ -46,5 +54,5 @@ func BenchmarkLoad(b *testing.B) {
 		again = append(again, load(browser, s.URL, &sizes))
 	}
 	report(b, row{measure: "The load in the next session", unit: seconds, ours: again})
-	report(b, row{measure: "Its size on the link", unit: megabytes, ours: sizes})
+	report(b, row{measure: "Its size on the link", unit: fewMegabytes, ours: sizes})
 }

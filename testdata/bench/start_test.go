@@ -33,16 +33,24 @@ func BenchmarkStart(b *testing.B) {
 }
 
 func BenchmarkHome(b *testing.B) {
-	ours, theirs := newLaptop(b, homeLink).starts([]string{"--module", labModule}, true, labModule, "jupyter lab")
+	l := newLaptop(b, homeLink)
+	ours, theirs := l.starts([]string{"--module", labModule}, true, labModule, "jupyter lab")
 	report(b, row{"Click to ready when signed in, home link", seconds, ours, theirs, "bare", target{
 		"≤ 0.50 s more", func(ours, theirs float64) bool { return ours <= theirs+0.5 },
 	}})
+
+	// The launcher makes JupyterLab 4 start faster, which hides nbferry's own share. For Notebook 6 it can do little.
+	ours, theirs = l.starts([]string{"--module", "notebook/6"}, true, "notebook/6", "jupyter notebook")
+	report(b, row{"The same with Notebook 6", seconds, ours, theirs, "bare", target{}})
 }
 
 func BenchmarkEnvironment(b *testing.B) {
 	const rebuild = `virtualenv --no-download "$SLURM_TMPDIR/env" && . "$SLURM_TMPDIR/env/bin/activate" &&
 		pip install --no-index tabulate jupyterlab && exec jupyter lab "$@"`
-	ours, theirs := newLaptop(b, localLink).starts([]string{"--module", "python/3.11", "--package", "tabulate"}, true,
+	l := newLaptop(b, localLink)
+	// pip compiles what it installs, unless it is told not to, as the test cluster does for the tests' sake.
+	l.user.WriteFile(b, ".bash_profile", "export PIP_COMPILE=true\n")
+	ours, theirs := l.starts([]string{"--module", "python/3.11", "--package", "tabulate"}, true,
 		"python/3.11", "bash -c "+testbed.Quote(rebuild)+" job")
 	report(b, row{"Second start with a built environment", seconds, ours, theirs, "rebuilding it", atMostTimes(0.25)})
 }

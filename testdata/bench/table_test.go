@@ -30,6 +30,7 @@ const (
 	seconds      unit = "%.2f s"
 	milliseconds unit = "%.0f ms"
 	megabytes    unit = "%.1f MB"
+	fewMegabytes unit = "%.2f MB"
 	perSecond    unit = "%.0f MB/s"
 	ofACore      unit = "%.2f %%"
 	perMinute    unit = "%.0f a minute"

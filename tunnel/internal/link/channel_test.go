@@ -85,6 +85,7 @@ func TestChannelDeadlinesCanMoveUnderACall(t *testing.T) {
 		require.Equal(t, largeChunk, n)
 		require.Equal(t, time.Minute, time.Since(began))
 		_, _ = far.sends.Write([]byte("x"))
+		synctest.Wait() // for the other of the two deadlines
 		_, err = c.Read(make([]byte, 1))
 		require.ErrorIs(t, err, os.ErrDeadlineExceeded)
 
