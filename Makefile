@@ -49,7 +49,7 @@ bench:
 
 lint:
 	@testdata/install build lint
-	.ci/lint $(PACKAGES) ./testdata/packages
+	.ci/lint $(PACKAGES) ./testdata/packages ./testdata/bench/...
 
 # Vet compiles the tests too. With the ci tag Fyne needs no C compiler for Windows, but still Apple's for macOS.
 cross:
