@@ -114,7 +114,7 @@ func BenchmarkCell(b *testing.B) {
 			run := kernel.Connect()
 			run("0")
 			ctx, cancel := context.WithCancel(b.Context())
-			body := get(ctx, b, server, "/files/data.bin").Body
+			body := get(ctx, b, server, "/files/data.bin").Body //nolint:bodyclose // it is closed once its reader has ended
 			// By then every queue on the way is full.
 			_, err := io.CopyN(io.Discard, body, 3e6)
 			must(b, err)
