@@ -27,7 +27,11 @@ func (in *invocation) show(ctx context.Context, opened session.Opened, failure e
 			in.out.warn(s.Problem)
 		}
 		// A command that fails may leave a job that costs allocation.
-		if s.State != session.Ended {
+		switch {
+		case s.State == session.Ended:
+		case s.Work != nil:
+			in.out.note(say("run.left", "ID", string(s.ID)))
+		default:
 			in.out.note(say("open.left", "ID", string(s.ID)))
 		}
 		_ = result(in.out, link{Session: s}, "")

@@ -39,7 +39,9 @@ func TestRunSubmitsFollowsAndTellsTheExitCode(t *testing.T) {
 	s = l.await("running")
 	following.signal(syscall.SIGINT).exits(130)
 	l.hasJobs(s.JobID)
-	holds(t, l.begin("open", s.ID).exits(1).String(), "batch job")
+	refused := l.begin("open", s.ID).exits(1).String()
+	holds(t, refused, "batch job")
+	lacks(t, refused, "waits for it")
 	holds(t, l.ok("stop", s.ID).String(), "has not finished")
 	l.hasJobs()
 }
