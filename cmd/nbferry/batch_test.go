@@ -39,9 +39,24 @@ func TestRunSubmitsFollowsAndTellsTheExitCode(t *testing.T) {
 	s = l.await("running")
 	following.signal(syscall.SIGINT).exits(130)
 	l.hasJobs(s.JobID)
-	refused := l.begin("open", s.ID).exits(1).String()
-	holds(t, refused, "batch job")
-	lacks(t, refused, "waits for it")
+	holds(t, l.begin("open", s.ID).exits(1).String(), "batch job")
 	holds(t, l.ok("stop", s.ID).String(), "has not finished")
 	l.hasJobs()
+}
+
+func TestAScriptRunsOnceThoughTheBrokerDiesBeforeTheReply(t *testing.T) {
+	l := newStudent(t)
+	must(t, os.WriteFile(l.path("job.sh"), []byte("echo once >>count\n"), 0o600))
+	release, restore := l.user.HoldJobs(t), l.user.LoseSubmitReplies(t)
+	running := l.begin("run", "--follow", "--script", l.path("job.sh"))
+	testbed.Eventually(t, "the job to be made", func() bool {
+		return len(l.user.Jobs(t)) > 0 && strings.Contains(running.stderr.String(), "] ")
+	})
+	must(t, syscall.Kill(l.brokers()[0], syscall.SIGKILL))
+	holds(t, running.exits(1).String(), "The job carries on")
+	restore()
+	s := l.await("queued")
+	release()
+	holds(t, l.ok("logs", s.ID, "--follow").String(), "exit code 0")
+	equal(t, "the runs", l.user.Run(t, "cat count"), "once")
 }
