@@ -212,16 +212,6 @@ func (a *actions) remedy(s session.Session, kind session.AlertKind) (label strin
 	return "", nil
 }
 
-func stopLabel(s session.Session) string {
-	switch {
-	case s.Attached:
-		return say("card.detach")
-	case stepOf(s) >= 0:
-		return say("cancel")
-	}
-	return say("card.stop")
-}
-
 func idsOf(sessions []session.Session) []session.ID {
 	ids := make([]session.ID, len(sessions))
 	for i, s := range sessions {

@@ -1,7 +1,6 @@
 package gui
 
 import (
-	"cmp"
 	"reflect"
 	"slices"
 	"time"
@@ -95,93 +94,11 @@ func (c *card) showSteps() {
 		return
 	}
 	names := []string{
-		cmp.Or(when(step == 0, s.State.Label()), say("step.signed-in")),
-		cmp.Or(when(s.Scheduler.Kind().Local, say("step.sent")), say("step.queued")),
-		say("step.preparing"), cmp.Or(when(s.Work != nil, say("run.step")), say("step.ready")),
+		either(step == 0, s.State.Label(), say("step.signed-in")),
+		either(s.Scheduler.Kind().Local, say("step.sent"), say("step.queued")),
+		say("step.preparing"), either(s.Work != nil, say("run.step"), say("step.ready")),
 	}
 	c.steps.set(look.Steps(names, step))
-}
-
-func stateOf(s session.Session) string {
-	if s.Ending == session.Finished {
-		return say("run.finished")
-	}
-	return s.State.Label()
-}
-
-// markOf gives each kind of state a shape as well as a colour.
-func markOf(s session.Session) (fyne.Resource, look.Tone) {
-	switch s.State {
-	case session.Ready:
-		return theme.ConfirmIcon(), look.Good
-	case session.Running:
-		return theme.MediaPlayIcon(), look.Good
-	case session.Suspended:
-		return theme.MediaPauseIcon(), look.Caution
-	case session.Reconnecting:
-		return theme.ViewRefreshIcon(), look.Caution
-	case session.NeedsSignIn:
-		return theme.LoginIcon(), look.Caution
-	case session.Stopping, session.Ended:
-		if s.State == session.Ended && unexpected(s) {
-			return theme.ErrorIcon(), look.Bad
-		}
-		if s.Ending == session.Finished {
-			return theme.ConfirmIcon(), look.Good
-		}
-		return theme.MediaStopIcon(), look.Quiet
-	default:
-		return theme.HistoryIcon(), look.Accent
-	}
-}
-
-// stepOf is how far a session is on its way to being ready, or -1 if it is not on that way.
-func stepOf(s session.Session) int {
-	switch {
-	case s.Attached:
-	case s.State == session.Connecting && s.JobID == "":
-		return 0
-	case s.State == session.Submitting, s.State == session.Queued:
-		return 1
-	case s.State == session.Starting:
-		return 2
-	}
-	return -1
-}
-
-// statusOf leaves out a status that the card says elsewhere.
-func statusOf(s session.Session) string {
-	repeated := sentence(s.Status) == sentence(s.State.Label()) ||
-		s.Problem != nil && sentence(s.Status) == sentence(s.Problem.Message) ||
-		slices.ContainsFunc(s.Alerts, func(a session.Alert) bool { return sentence(a.Message) == sentence(s.Status) })
-	if repeated {
-		return ""
-	}
-	return printable(s.Status)
-}
-
-func factsOf(s session.Session) string {
-	if s.State == session.Ended {
-		return ""
-	}
-	var queue, busy string
-	if s.State == session.Queued {
-		queue = join(dot, sayIf("card.expected", spellMoment(s.ExpectedStart)), sayIf("card.reason", s.Reason))
-	}
-	if s.State == session.Submitting {
-		queue = s.Estimate
-	}
-	if s.Busy {
-		busy = say("card.busy")
-	}
-	return join(dot, queue, spellResources(s.Request), spellCards(s.GPUs), sayIf("card.folder", s.Dir), spellIdleStop(s.Request), busy)
-}
-
-func clockOf(s session.Session) string {
-	if s.State == session.Ended {
-		return spellMoment(s.EndedAt)
-	}
-	return timeLeft(s)
 }
 
 func (c *card) showTime() {

@@ -29,7 +29,7 @@ func newCheck(u *ui, cluster settings.Cluster) *check {
 	c := &check{u: u, cluster: cluster, result: newSlot()}
 	ctx, cancel := context.WithCancel(u.ctx)
 	c.again = look.NewButton(say("check.again"), theme.ViewRefreshIcon(), func() { c.run(ctx) })
-	c.copy = look.NewButton(say("check.copy"), theme.ContentCopyIcon(), func() { u.copyText(reportText(c.report), c.copy) })
+	c.copy = u.copyButton(say("check.copy"), theme.ContentCopyIcon(), func() string { return reportText(c.report) })
 	c.page = u.window.frame(&page{leave: cancel}, sayOf("check.title", cluster.Name), scrolled(c.result.Container),
 		look.Row(8, look.Grow(look.Small(say("check.no-secret"))), c.again, c.copy))
 	c.run(ctx)

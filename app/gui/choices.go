@@ -77,7 +77,7 @@ func (c *choices) show(err error) {
 		case "account":
 			field.setExample(cmp.Or(c.known.DefaultAccount, say("field.account.example")))
 		case "time":
-			field.setExample(cmp.Or(when(kind.Local, say("choices.no-limit")), spellDuration(time.Duration(settings.StarterRequest().Time))))
+			field.setExample(either(kind.Local, say("choices.no-limit"), spellDuration(time.Duration(settings.StarterRequest().Time))))
 		}
 	}
 }
@@ -127,13 +127,6 @@ func (c *choices) of(name string) (all []choice) {
 		}
 	}
 	return all
-}
-
-func when(holds bool, text string) string {
-	if holds {
-		return text
-	}
-	return ""
 }
 
 func (c *choices) partitions() (all []choice) {

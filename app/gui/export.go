@@ -41,8 +41,7 @@ var unsafeInFileName = regexp.MustCompile(`[^\pL\pN._-]+`)
 
 func exportPage(u *ui, name string, export exchange.Export) *page {
 	outcome := newSlot()
-	var copyText *look.Button
-	copyText = look.NewButton(say("export.copy"), theme.ContentCopyIcon(), func() { u.copyText(export.Text, copyText) })
+	copyText := u.copyButton(say("export.copy"), theme.ContentCopyIcon(), func() string { return export.Text })
 	save := look.NewButton(say("export.save"), theme.DocumentSaveIcon(), func() {
 		u.chooseFileToSave(unsafeInFileName.ReplaceAllString(name, "-")+".nbferry", func(path string) {
 			u.background(func() error { return os.WriteFile(path, []byte(export.Text), 0o644) }, func(err error) { //nolint:gosec // It is made to be handed out.

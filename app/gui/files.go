@@ -112,7 +112,7 @@ func (f *files) draw() {
 	f.where.Set(printable(f.folder))
 	f.up.Allow(filepath.Dir(f.folder) != f.folder)
 	search := when(!f.saving, f.name.value())
-	f.list.show(f.entries, search, cmp.Or(when(search == "", say("files.empty")), say("files.none")))
+	f.list.show(f.entries, search, either(search == "", say("files.empty"), say("files.none")))
 }
 
 // send takes what was typed as a name or a path. To open, part of a name will do.

@@ -1,7 +1,6 @@
 package gui
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -81,7 +80,7 @@ func newHome(u *ui) *home {
 func (h *home) update() {
 	h.launcher.update()
 	h.page.focus = h.launcher.lead()
-	h.hint.Set(cmp.Or(when(h.launcher.batchOnly(), say("run.empty-hint")), say("home.empty-hint")))
+	h.hint.Set(either(h.launcher.batchOnly(), say("run.empty-hint"), say("home.empty-hint")))
 	_, hasCluster := h.launcher.cluster()
 	for _, button := range h.onCluster {
 		button.Allow(hasCluster)

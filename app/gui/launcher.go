@@ -1,7 +1,6 @@
 package gui
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -77,7 +76,7 @@ func (l *launcher) profiles() []settings.Profile {
 }
 
 func starterProfile(cluster settings.Cluster, scheduler settings.Scheduler, others []settings.Profile) settings.Profile {
-	name := cmp.Or(when(cluster.Preset().NoNotebooks, say("launcher.starter-job")), say("launcher.starter-name"))
+	name := either(cluster.Preset().NoNotebooks, say("launcher.starter-job"), say("launcher.starter-name"))
 	profile := settings.Profile{Name: settings.FreeName(name, profileNames(others)), Cluster: cluster.Name}
 	if !scheduler.Kind().Local {
 		profile.Request = cluster.Preset().Starter()

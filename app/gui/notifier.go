@@ -71,18 +71,6 @@ func (n *notifier) progress(told *news, s session.Session) {
 	}
 }
 
-func unexpected(s session.Session) bool {
-	return s.Problem != nil && !s.StopWanted && !calledOff(s.Problem)
-}
-
-func offline(s session.Session) bool {
-	return s.State == session.Connecting || s.State == session.Reconnecting || s.State == session.NeedsSignIn
-}
-
-func hasAlert(s session.Session, kind session.AlertKind) bool {
-	return slices.ContainsFunc(s.Alerts, func(alert session.Alert) bool { return alert.Kind == kind })
-}
-
 func (n *notifier) alerts(told *news, s session.Session, all []session.Session) {
 	// An alert that comes back after a lost link or a cancelled prompt is not news.
 	if !offline(s) {

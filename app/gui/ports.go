@@ -61,8 +61,7 @@ func (p *portList) show(s session.Session) {
 
 func (p *portList) newRow() *portRow {
 	u, row := p.u, &portRow{title: look.Strong("").Clipped(), status: look.Small("")}
-	var copyAddress *look.Button
-	copyAddress = look.NewButton(say("ports.copy"), nil, func() { u.copyText(row.f.URL, copyAddress) })
+	copyAddress := u.copyButton(say("ports.copy"), nil, func() string { return row.f.URL })
 	row.box = look.Row(8, look.Grow(look.Column(2, row.title, row.status)),
 		look.NewButton(say("ports.open"), nil, func() { p.open(row.f.URL) }), copyAddress,
 		look.NewButton(say("ports.close"), nil, func() { p.close(row.f.Port) }))
@@ -125,7 +124,7 @@ func (p *portList) open(url string) {
 	u := p.u
 	u.background(func() error { return u.local.OpenBrowser(url) }, func(err error) {
 		if err != nil {
-			u.report(say("ports.failed"), &session.Problem{Message: say("browser.message"), Hint: sayOf("ports.browse", url), Detail: problemOf(err).Detail})
+			u.report(say("ports.failed"), &session.Problem{Message: say("ports.no-browser"), Hint: sayOf("ports.browse", url), Detail: problemOf(err).Detail})
 		}
 	})
 }

@@ -1,7 +1,6 @@
 package gui
 
 import (
-	"cmp"
 	"net/url"
 	"path"
 	"path/filepath"
@@ -17,9 +16,9 @@ import (
 
 // preferencesPage has what belongs to this computer, and to no cluster or profile.
 func preferencesPage(u *ui) *page {
-	atLogin := cmp.Or(when(u.trayShown, say("preferences.login-tray")), say("preferences.login-window"))
+	atLogin := either(u.trayShown, say("preferences.login-tray"), say("preferences.login-window"))
 	passwords := look.NewButton(say("secrets.title"), theme.AccountIcon(), func() { u.window.push(newSecrets(u).page) })
-	command := words.Args{"Key": cmp.Or(when(runtime.GOOS == "darwin", "Cmd"), "Ctrl")}
+	command := words.Args{"Key": either(runtime.GOOS == "darwin", "Cmd", "Ctrl")}
 	var keys []fyne.CanvasObject
 	for _, id := range []words.ID{"move", "press", "back", "scroll", "close", "quit"} {
 		keys = append(keys, look.Column(1, look.Strong(sayWith("keys."+id+".keys", command)), look.Body(say("keys."+id+".does"))))

@@ -144,10 +144,3 @@ func (d *promptDialog) input(mayBeEmpty bool, answer func(string) session.Answer
 	d.Buttons = append(d.Buttons, look.NewButton(say("prompt.continue"), nil, submit).Primary())
 	return entry, submit
 }
-
-func clip(text string, limit int) string {
-	if runes := []rune(text); len(runes) > limit {
-		return string(runes[:limit-1]) + "…"
-	}
-	return text
-}

@@ -24,8 +24,7 @@ func (u *ui) startProxy(cluster settings.Cluster) {
 // proxyPanels has one for each proxy that is on.
 func (u *ui) proxyPanels() (panels []fyne.CanvasObject) {
 	for _, p := range u.snapshot.Proxies {
-		var copyAddress *look.Button
-		copyAddress = look.NewButton(say("ports.copy"), nil, func() { u.copyText(p.Address, copyAddress) })
+		copyAddress := u.copyButton(say("ports.copy"), nil, func() string { return p.Address })
 		buttons := []fyne.CanvasObject{copyAddress, look.NewButton(say("proxy.stop"), nil, func() {
 			u.background(func() error { return u.service.StopProxy(u.ctx, p.Cluster) }, func(err error) { u.report(say("ports.close-failed"), err) })
 		})}

@@ -3,8 +3,6 @@ package gui
 import (
 	"cmp"
 	"maps"
-	"strconv"
-	"strings"
 	"time"
 
 	"fyne.io/fyne/v2"
@@ -228,25 +226,4 @@ func (f *runForm) submit(request session.RunRequest) {
 			f.failure.set(problemPanel(problemOf(err), u.offerRow(problemOf(err), f.take)))
 		}
 	})
-}
-
-// workFacts say what a batch job runs, and where it writes.
-func workFacts(s session.Session) string {
-	w := s.Work
-	if w == nil {
-		return ""
-	}
-	files := []string{sayIf("run.output-in", w.Output), sayIf("run.errors-in", w.Errors), sayIf("run.result-in", w.Result)}
-	return printable(join("\n", append(files, w.Notes...)...))
-}
-
-// endingNote is the notification of a session's end. It gives a batch job's exit code wherever there is one.
-func endingNote(s session.Session) string {
-	switch {
-	case s.Problem == nil:
-		return s.Status
-	case s.ExitCode != nil && !strings.Contains(s.Problem.Message, strconv.Itoa(*s.ExitCode)):
-		return join(" ", s.Problem.Message, sayOf("run.exit-code", strconv.Itoa(*s.ExitCode)), s.Problem.Hint)
-	}
-	return join(" ", s.Problem.Message, s.Problem.Hint)
 }

@@ -222,3 +222,21 @@ func (u *ui) session(id session.ID) (session.Session, bool) {
 func (u *ui) live() []session.Session {
 	return slices.DeleteFunc(slices.Clone(u.snapshot.Sessions), func(s session.Session) bool { return s.State == session.Ended })
 }
+
+func (u *ui) after(delay time.Duration, change func()) {
+	u.workers.Go(func() {
+		if sleep(u.ctx, delay) {
+			u.post(change)
+		}
+	})
+}
+
+// sleep reports whether it slept the whole time.
+func sleep(ctx context.Context, delay time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(delay):
+		return true
+	}
+}

@@ -2,7 +2,6 @@ package gui
 
 import (
 	"context"
-	"time"
 
 	"fyne.io/fyne/v2"
 	"fyne.io/fyne/v2/container"
@@ -12,11 +11,7 @@ import (
 	"nbferry/app/gui/internal/look"
 )
 
-const (
-	pageMargin = 16
-	// flashTime is how long a button shows that it has done its work.
-	flashTime = 2 * time.Second
-)
+const pageMargin = 16
 
 // windowSize fits a 1366 by 768 screen with its panels, and a 1920 by 1080 one at a scale of 150 %.
 var windowSize = fyne.NewSize(840, 630)
@@ -194,37 +189,4 @@ func edges(top, middle, bottom fyne.CanvasObject) *fyne.Container {
 
 func scrolled(body fyne.CanvasObject) *container.Scroll {
 	return container.NewVScroll(look.Pad(2, pageMargin, look.Column(0, body)))
-}
-
-// copyText fills the clipboard, and has the button that was pressed say so for a moment.
-func (u *ui) copyText(text string, button *look.Button) {
-	u.app.Clipboard().SetContent(text)
-	label, icon := button.Text, button.Icon
-	if label == say("copied") {
-		return
-	}
-	button.Text = say("copied")
-	button.SetIcon(theme.ConfirmIcon())
-	u.after(flashTime, func() {
-		button.Text = label
-		button.SetIcon(icon)
-	})
-}
-
-func (u *ui) after(delay time.Duration, change func()) {
-	u.workers.Go(func() {
-		if sleep(u.ctx, delay) {
-			u.post(change)
-		}
-	})
-}
-
-// sleep reports whether it slept the whole time.
-func sleep(ctx context.Context, delay time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(delay):
-		return true
-	}
 }

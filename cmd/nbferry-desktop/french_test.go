@@ -3,9 +3,14 @@
 package main
 
 import (
+	"fmt"
+	"io"
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/stretchr/testify/require"
 
 	"nbferry/testdata/testbed"
 )
@@ -13,7 +18,7 @@ import (
 // followLanguage has the test binary choose its language as the program does.
 const followLanguage = "NBFERRY_TEST_ANY_LANG=1"
 
-func TestOnAFrenchDesktopWindowTrayAndNotificationsAreFrench(t *testing.T) {
+func TestOnAFrenchDesktopWindowTrayNotificationsAndPageAreFrench(t *testing.T) {
 	t.Parallel()
 	site := testbed.Cluster(t)
 	user := site.NewUser(t, testbed.UserOptions{})
@@ -51,6 +56,19 @@ func TestOnAFrenchDesktopWindowTrayAndNotificationsAreFrench(t *testing.T) {
 	l.window = l.Window("nbferry")
 	l.sees("nbferry: la tâche ", " a démarré sur ")
 	l.shot("fr-card-failed")
+
+	var listed []struct {
+		Port int `json:"local_port"`
+	}
+	l.commandJSON(&listed, "list")
+	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, fmt.Sprintf("http://127.0.0.1:%d/lab", listed[0].Port), nil)
+	require.NoError(t, err)
+	request.Header.Set("Accept", "text/html")
+	response, err := http.DefaultClient.Do(request)
+	require.NoError(t, err)
+	defer response.Body.Close()
+	page, _ := io.ReadAll(response.Body)
+	require.Regexp(t, `(?s)<html lang="fr">.*Terminé.*Impossible de charger.*Les fichiers`, string(page))
 	l.ClickTray("Quitter")
 	l.awaitExit()
 }

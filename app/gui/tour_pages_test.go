@@ -1,0 +1,200 @@
+package gui
+
+import (
+	"slices"
+	"time"
+
+	"fyne.io/fyne/v2"
+
+	"nbferry/app/gui/internal/look"
+	"nbferry/app/gui/testdata/sight"
+	"nbferry/app/internal/session"
+	"nbferry/app/internal/session/usage"
+	"nbferry/app/internal/settings"
+	"nbferry/app/internal/settings/exchange"
+	"nbferry/app/internal/words"
+	"nbferry/notebook"
+)
+
+func profileScenes() []scene {
+	surveyed := func(w *world) {
+		usual(w)
+		w.offerings = campus()
+	}
+	picking := func(name string, label words.ID) scene {
+		return scene{"editor-" + name, surveyed, func(v *tourist) {
+			v.click("edit", "advanced")
+			v.choose(label)
+		}}
+	}
+	advanced := func(name string, field words.ID) scene {
+		return scene{"editor-" + name, surveyed, func(v *tourist) {
+			v.click("edit", "advanced")
+			v.sees(say("choices.refresh"))
+			v.fill(field, "")
+		}}
+	}
+	return []scene{
+		{"editor-new", usual, func(v *tourist) { v.click("launcher.new") }},
+		{"editor-mistakes", surveyed, func(v *tourist) {
+			v.click("edit")
+			v.fill("field.mem.label", "16")
+			v.fill("field.time.label", "soon")
+			v.click("save")
+		}},
+		advanced("advanced", "field.setup.label"),
+		{"editor-advanced-end", surveyed, func(v *tourist) {
+			v.click("edit", "advanced")
+			last := v.find("tick box", func(view sight.View) (sight.Thing, bool) { return view.Button(say("field.download.tick")) })
+			v.do(func() { look.Focus(v.u.window.native.Canvas(), last.(fyne.Focusable)) })
+		}},
+		picking("gpus", "field.gpus.label"), picking("modules", "field.module.label"), picking("partitions", "field.partition.label"),
+		{"editor-delete", usual, func(v *tourist) { v.click("edit", "editor.delete") }},
+		{"export", usual, func(v *tourist) {
+			v.click("edit", "export.label")
+			v.answer("export", nil, func(c *call) {
+				c.export = exchange.Export{Text: classFile, Remarks: []exchange.Remark{{Text: "account = def-ada", Why: "personal"}}}
+			})
+			v.sees(say("export.explain"))
+		}},
+		{"export-replace", usual, func(v *tourist) {
+			v.do(func() { v.u.chooseFileToSave("config.toml", nil) })
+			v.sees("[config.toml]")
+			v.click("save")
+			v.sees(say("files.replace-title"))
+		}},
+		{"import", usual, func(v *tourist) { v.click("import.label") }},
+		{"import-empty", usual, func(v *tourist) {
+			v.click("import.label", "prompt.continue")
+			v.sees(say("import.unchanged"))
+		}},
+		{"import-line", usual, func(v *tourist) {
+			v.click("import.label")
+			v.fill("import.field", "salloc -J Course -t 2:00:00 -c 4 --mem=8G --x11")
+			v.click("prompt.continue")
+			v.sees(say("import.add"))
+		}},
+	}
+}
+
+func batchScenes() []scene {
+	listed := func(v *tourist) {
+		ready := readyNotebook(nil)
+		v.shown(ready)
+		v.click("jobs.label")
+		v.answer("jobs", listOfJobs(
+			session.Job{ID: "4182", State: session.JobRunning, Node: "g104", Partition: "gpu", SecondsLeft: new(3500), Session: ready.ID},
+			session.Job{
+				ID: "4190_[1-9]", Name: "sweep", State: session.JobQueued, Partition: "main", Status: words.Text("wait.priority"),
+				SecondsLeft: new(7200), Tasks: 9, ExpectedStart: time.Now().Add(time.Hour),
+			},
+			session.Job{ID: "4171", Name: "align", State: session.JobSuspended, Node: "c12", Partition: "main", SecondsLeft: new(900)}))
+		v.sees("sweep")
+	}
+	return []scene{
+		{"batch-form", usual, func(v *tourist) { v.click("run.label") }},
+		{"batch-form-file", usual, func(v *tourist) {
+			v.click("run.label")
+			kind := v.find("list", func(view sight.View) (sight.Thing, bool) { return view.Button(say("run.command")) })
+			v.do(func() { kind.(*look.Select).SetSelectedIndex(runsFile) })
+			v.click("run.submit")
+		}},
+		cards("cards-batch", runningBatch(),
+			with(batchIn(session.Ended), words.Text("problem.finished.message"), func(s *session.Session) { s.Ending = session.Finished })),
+		cards("cards-batch-failed", failed(batchIn(session.Ended), problemAbout("work-failed", "1", "ModuleNotFoundError: No module named 'torch'"))),
+		{"batch-stop", usual, func(v *tourist) {
+			v.shown(runningBatch())
+			v.click("card.stop")
+		}},
+		{"jobs", usual, listed},
+		{"jobs-cancel", usual, func(v *tourist) {
+			listed(v)
+			v.click("jobs.cancel-all")
+		}},
+		{"jobs-none", usual, func(v *tourist) {
+			v.click("jobs.label")
+			v.answer("jobs", listOfJobs())
+			v.sees(sayOf("jobs.none", rorqual.Name))
+		}},
+		{"jobs-failed", usual, func(v *tourist) {
+			v.click("jobs.label")
+			v.answer("jobs", problemAbout("scheduler-down", "", "slurm_load_jobs error: Unable to contact slurm controller"))
+			v.sees(say("jobs.try-again"))
+		}},
+	}
+}
+
+func usageScenes() []scene {
+	greedy := thesis
+	greedy.Request.CPUsPerTask, greedy.Request.Memory = 10, 48000
+	hour := oneCoreOfTen(3600)
+	hour.GPUs = []notebook.GPUUsage{{Number: "1", Model: "NVIDIA H100", Measured: true, LoadPeak: 90, Recent: slices.Repeat([]float64{70, 90, 82}, 12)}}
+	hour.RecentCores, hour.RecentMegabytes = slices.Repeat(hour.RecentCores, 18), slices.Repeat(hour.RecentMegabytes[1:], 36)
+	measured := func(name string, s session.Session, then func(*tourist)) scene {
+		s.Request = greedy.Request
+		return scene{"usage-" + name, having([]settings.Cluster{rorqual}, greedy), func(v *tourist) {
+			meters.Store(v.world, &meter{report: reportOn(hour)})
+			v.shown(using(s, hour))
+			then(v)
+		}}
+	}
+	advised := func(v *tourist) { v.sees(say("usage.update")) }
+	return []scene{
+		measured("live", readyNotebook(nil), func(*tourist) {}),
+		measured("memory-low", alerted(session.AlertMemoryLow, usage.Memory(47<<30), 40*time.Minute), func(*tourist) {}),
+		measured("advice", with(notebookIn(session.Ended), words.Text("problem.stopped.message"), nil), advised),
+		measured("whole-run", readyNotebook(nil), func(v *tourist) {
+			v.click("usage.open")
+			advised(v)
+		}),
+	}
+}
+
+func clusterScenes() []scene {
+	two := having([]settings.Cluster{rorqual, {Name: "lab-server", Host: "gpu3.vision.example.org", User: "alovelace", Jump: "gateway.example.org"}}, thesis)
+	step := func(name words.ID, outcome session.Outcome, found string, p *session.Problem) session.CheckStep {
+		return session.CheckStep{Title: words.Text("check." + name), Outcome: outcome, Found: found, Problem: p}
+	}
+	kept := func(name string, all ...session.Environment) scene {
+		return scene{name, usual, func(v *tourist) {
+			v.click("clusters.title", "environments.label")
+			v.answer("environments", nil, func(c *call) { c.kept = all })
+			v.until("answer", func() bool { return !v.view().Has(say("environments.working")) })
+		}}
+	}
+	secrets := func(name string, all ...session.SecretName) scene {
+		return scene{name, usual, func(v *tourist) {
+			v.click("preferences.title", "secrets.title")
+			v.answer("secrets", nil, func(c *call) { c.secrets = all })
+			v.until("answer", func() bool { return !v.view().Has(say("secrets.reading")) })
+		}}
+	}
+	return []scene{
+		{"clusters", two, func(v *tourist) { v.click("clusters.title") }},
+		{"cluster-add", usual, func(v *tourist) { v.click("clusters.title", "clusters.add") }},
+		{"cluster-edit", usual, func(v *tourist) { v.click("clusters.title", "edit", "advanced") }},
+		{"cluster-remove", usual, func(v *tourist) { v.click("clusters.title", "clusters.remove") }},
+		{"check", usual, func(v *tourist) {
+			v.click("clusters.title", "check.label")
+			v.answer("check", nil, func(c *call) {
+				c.report.Steps = []session.CheckStep{
+					step("name", session.Passed, "192.0.2.7", nil), step("host-key", session.Passed, someFingerprint, nil),
+					step("scheduler", session.Passed, "Slurm 23.11", nil), step("folder", session.Warned, "", problemAbout("cluster-disk-low", "", "")),
+					step("forwarding", session.Failed, "", problemAbout("forwarding-off", "", "administratively prohibited")), step("python", session.Skipped, "", nil),
+				}
+			})
+			v.sees(say("check.verdict.failed"))
+		}},
+		kept("environments-none"),
+		kept("environments",
+			session.Environment{Kind: "built", Profiles: []string{"Thesis"}, Python: "3.12", Holds: "torch, pandas", Bytes: 900 << 20, Files: 21040, UsedAt: time.Now(), Whole: true, InUse: true},
+			session.Environment{Kind: session.AddedEnvironment, Python: "3.12", Holds: "seaborn", Bytes: 4 << 20, Files: 130, UsedAt: time.Now(), Whole: true}),
+		{"proxy-dialog", usual, func(v *tourist) { v.click("clusters.title", "proxy.label") }},
+		{"proxy-on", usual, func(v *tourist) {
+			v.show(session.Snapshot{Proxies: []session.Proxy{{Cluster: rorqual.Name, Address: "127.0.0.1:20002", State: session.NeedsSignIn}}})
+			v.click("clusters.title")
+		}},
+		{"settings", usual, func(v *tourist) { v.click("preferences.title") }},
+		secrets("secrets-none"), secrets("secrets", "password:ada@rorqual.example.org:22", "passphrase:/home/ada/.ssh/id_ed25519"),
+	}
+}
