@@ -69,10 +69,9 @@ var palette = map[Tone]shades{
 	theme.ColorNameShadow:              {0x0b161c28, 0x00000060},
 }
 
-const (
-	codeSize    fyne.ThemeSizeName = "code"
-	inputRadius                    = 7
-)
+const codeSize fyne.ThemeSizeName = "code"
+
+const inputRadius = 7
 
 var sizes = map[fyne.ThemeSizeName]float32{
 	codeSize:                      13,
