@@ -48,7 +48,7 @@ func (in *invocation) cancel() *cobra.Command {
 	})
 	cmd.Flags().BoolVar(&all, "all", false, say("flag.all-jobs"))
 	cmd.Flags().BoolVarP(&yes, "yes", "y", false, say("flag.cancel-yes"))
-	cmd.ValidArgsFunction = firstOnly(in.completeFrom((*settings.Settings).ClusterNames))
+	cmd.ValidArgsFunction = firstOnly(in.completeClusters())
 	return cmd
 }
 

@@ -57,6 +57,6 @@ func (in *invocation) clusterRemove() *cobra.Command {
 		}
 		return result(in.out, cluster, "")
 	})
-	cmd.ValidArgsFunction = firstOnly(in.completeFrom((*settings.Settings).ClusterNames))
+	cmd.ValidArgsFunction = firstOnly(in.completeClusters())
 	return cmd
 }

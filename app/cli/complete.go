@@ -53,6 +53,10 @@ func (in *invocation) completeFrom(names func(*settings.Settings) []string) cobr
 	}
 }
 
+func (in *invocation) completeClusters() cobra.CompletionFunc {
+	return in.completeFrom((*settings.Settings).ClusterNames)
+}
+
 func firstOnly(complete cobra.CompletionFunc) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
 		if len(args) > 0 {
@@ -64,5 +68,5 @@ func firstOnly(complete cobra.CompletionFunc) cobra.CompletionFunc {
 
 func (in *invocation) addClusterFlag(cmd *cobra.Command, name *string, help string) {
 	cmd.Flags().StringVar(name, "cluster", "", help)
-	_ = cmd.RegisterFlagCompletionFunc("cluster", in.completeFrom((*settings.Settings).ClusterNames))
+	_ = cmd.RegisterFlagCompletionFunc("cluster", in.completeClusters())
 }

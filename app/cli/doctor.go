@@ -45,7 +45,7 @@ func (in *invocation) doctor() *cobra.Command {
 		}
 		return nil
 	})
-	cmd.ValidArgsFunction = firstOnly(in.completeFrom((*settings.Settings).ClusterNames))
+	cmd.ValidArgsFunction = firstOnly(in.completeClusters())
 	return cmd
 }
 

@@ -31,7 +31,7 @@ func (in *invocation) envList() *cobra.Command {
 		})
 	})
 	in.addClusterFlag(cmd, &clusterName, say("flag.cluster"))
-	cmd.ValidArgsFunction = firstOnly(in.completeFrom((*settings.Settings).ClusterNames))
+	cmd.ValidArgsFunction = firstOnly(in.completeClusters())
 	return cmd
 }
 

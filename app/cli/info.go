@@ -41,7 +41,7 @@ func (in *invocation) clusterInfo() *cobra.Command {
 		}{found, cluster.Preset()}, spellOfferings(found, cluster.Preset()))
 	})
 	cmd.Flags().BoolVar(&cached, "cached", false, say("flag.cached"))
-	cmd.ValidArgsFunction = firstOnly(in.completeFrom((*settings.Settings).ClusterNames))
+	cmd.ValidArgsFunction = firstOnly(in.completeClusters())
 	return cmd
 }
 

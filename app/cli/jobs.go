@@ -7,22 +7,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"nbferry/app/internal/session"
-	"nbferry/app/internal/settings"
 	"nbferry/app/internal/words"
 )
-
-func (in *invocation) jobCommands() []*cobra.Command {
-	return []*cobra.Command{in.jobs(), in.cancel(), in.shell()}
-}
-
-func (in *invocation) serviceFor(ctx context.Context, clusterName string) (session.Service, settings.Cluster, error) {
-	cluster, err := in.loadCluster(clusterName)
-	if err != nil {
-		return nil, cluster, err
-	}
-	service, err := in.service(ctx)
-	return service, cluster, err
-}
 
 func (in *invocation) jobs() *cobra.Command {
 	cmd := in.command("jobs", "jobs [NAME]", 0, 1, func(ctx context.Context, args []string) error {
@@ -51,7 +37,7 @@ func (in *invocation) jobs() *cobra.Command {
 		}
 		return err
 	})
-	cmd.ValidArgsFunction = firstOnly(in.completeFrom((*settings.Settings).ClusterNames))
+	cmd.ValidArgsFunction = firstOnly(in.completeClusters())
 	return cmd
 }
 

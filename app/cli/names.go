@@ -69,3 +69,12 @@ func (in *invocation) sessionCommand(name string, run func(context.Context, sess
 	cmd.ValidArgsFunction = firstOnly(in.completeSessions)
 	return cmd
 }
+
+func (in *invocation) serviceFor(ctx context.Context, clusterName string) (session.Service, settings.Cluster, error) {
+	cluster, err := in.loadCluster(clusterName)
+	if err != nil {
+		return nil, cluster, err
+	}
+	service, err := in.service(ctx)
+	return service, cluster, err
+}

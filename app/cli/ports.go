@@ -11,10 +11,6 @@ import (
 	"nbferry/app/internal/session"
 )
 
-func (in *invocation) portCommands() []*cobra.Command {
-	return []*cobra.Command{in.forward(), in.proxy()}
-}
-
 // closing is the result of --stop. Closing what was not open is no failure.
 type closing struct {
 	WasOpen bool `json:"was_open"`

@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"nbferry/app/internal/session"
-	"nbferry/app/internal/settings"
 )
 
 func (in *invocation) proxy() *cobra.Command {
@@ -46,7 +45,7 @@ func (in *invocation) proxy() *cobra.Command {
 	cmd.Flags().StringVar(&portText, "port", "", say("flag.proxy-port"))
 	cmd.Flags().BoolVar(&stop, "stop", false, say("flag.stop-proxy"))
 	cmd.MarkFlagsMutuallyExclusive("port", "stop")
-	cmd.ValidArgsFunction = firstOnly(in.completeFrom((*settings.Settings).ClusterNames))
+	cmd.ValidArgsFunction = firstOnly(in.completeClusters())
 	return cmd
 }
 

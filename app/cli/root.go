@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"errors"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -26,7 +25,7 @@ func (in *invocation) root() *cobra.Command {
 	root.PersistentFlags().BoolVar(&in.out.json, "json", false, say("flag.json"))
 
 	addUnder(root, "notebooks", in.start(), in.list(), in.open(), in.logs(), in.stop(), in.renew(), in.attach())
-	addUnder(root, "jobs", slices.Concat([]*cobra.Command{in.run()}, in.usageCommands(), in.jobCommands(), in.portCommands())...)
+	addUnder(root, "jobs", in.run(), in.usage(), in.jobs(), in.cancel(), in.shell(), in.forward(), in.proxy())
 	addUnder(root, "settings",
 		group("cluster", in.clusterAdd(), in.clusterList(), in.clusterInfo(), in.clusterRemove()),
 		group("profile", in.profileSave(), in.profileList(), in.profileRemove(), in.profileExport(), in.profileImport()),

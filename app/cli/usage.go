@@ -12,7 +12,7 @@ import (
 	"nbferry/app/internal/settings"
 )
 
-func (in *invocation) usageCommands() []*cobra.Command {
+func (in *invocation) usage() *cobra.Command {
 	var update, text bool
 	cmd := in.sessionCommand("usage", func(ctx context.Context, service session.Service, s session.Session) error {
 		report, err := service.Usage(ctx, in.caller(nil), s.ID, session.Thorough)
@@ -35,7 +35,7 @@ func (in *invocation) usageCommands() []*cobra.Command {
 	cmd.ValidArgsFunction = firstOnly(in.completePastSessions)
 	cmd.Flags().BoolVar(&update, "update-profile", false, say("flag.update-profile"))
 	cmd.Flags().BoolVar(&text, "text", false, say("flag.request-text"))
-	return []*cobra.Command{cmd}
+	return cmd
 }
 
 func spellUsage(r usage.Report, s session.Session, withNextStep bool) string {
@@ -58,7 +58,7 @@ func spellUsage(r usage.Report, s session.Session, withNextStep bool) string {
 	var next string
 	switch {
 	case !withNextStep || r.Advice.FollowedBy(s.Request):
-	case s.Profile == "" || s.Work != nil && s.Work.Kind == session.WorkScript:
+	case s.Profile == "" || s.Work != nil && s.Work.Directed:
 		next = spellChange(r.Advice.Change)
 	default:
 		next = "nbferry usage " + string(s.ID) + " --update-profile"

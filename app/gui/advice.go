@@ -49,7 +49,7 @@ func (a *advicePanel) show(s session.Session, report *usage.Report) {
 	}
 	profile, found := a.u.config.Profile(s.Profile)
 	// A script's directives beat the profile, and the advice says so.
-	applies := found && profile.Cluster == s.Cluster && (s.Work == nil || s.Work.Kind != session.WorkScript)
+	applies := found && profile.Cluster == s.Cluster && (s.Work == nil || !s.Work.Directed)
 	followed := applies && report.Advice.FollowedBy(profile.Request)
 	a.message.Set(report.Advice.Message)
 	a.followed.Set(when(followed, sayOf("usage.updated", printable(profile.Name))))

@@ -78,8 +78,11 @@ func (a *actions) runAgain(s session.Session, change settings.Change) {
 		profile = settings.Profile{Name: s.Profile, Cluster: s.Cluster, Request: s.Request}
 	}
 	f := newRunForm(a.u, profile)
-	f.dir.SetText(s.Request.Dir)
-	f.time.SetText(s.Request.Time.String())
+	f.dir.SetText(cmp.Or(s.Work.StartDir, s.Request.Dir))
+	// The directives are read again, and may have been edited.
+	if f.time.SetText(s.Request.Time.String()); s.Work.Directed {
+		f.time.SetText(s.Work.GivenTime)
+	}
 	if text, isFile := s.Work.AsTyped(); isFile {
 		f.kind.SetSelectedIndex(runsFile)
 		f.file.SetText(text)

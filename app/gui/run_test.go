@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"fyne.io/fyne/v2"
 
@@ -66,16 +67,16 @@ func TestAScriptKeepsItsOwnTime(t *testing.T) {
 	}
 	laterRun(t, func(s *student) {
 		ended := batchIn(session.Ended)
-		ended.Work = &session.Work{File: "job.sh", Source: script}
+		ended.Work = &session.Work{File: "job.sh", Source: script, Directed: true, StartDir: "course"}
+		ended.Request.Dir, ended.Request.Time = "course/train", settings.Duration(time.Hour)
 		s.shown(ended)
 		s.click("Run again")
-		s.fill("How long may it run?", "")
 		file, _ := s.view().Field("File")
 		file.Object.(*look.Entry).OnLeft()
 		s.settle()
 		s.sees("The script asks for 3 h.", "It is on this computer")
 		s.click("Submit")
-		if r := s.called("run").run; !strings.HasPrefix(r.Work.Text, "#SBATCH") || len(r.Given) != 0 {
+		if r := s.called("run").run; !strings.HasPrefix(r.Work.Text, "#SBATCH") || len(r.Given) != 0 || r.Request.Dir != "course" {
 			t.Errorf("it asks for %+v", r)
 		}
 	})

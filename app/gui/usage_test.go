@@ -159,7 +159,7 @@ func TestTheAdviceIsFollowedFromTheKeyboard(t *testing.T) {
 		for _, change := range []func(*session.Session){
 			func(o *session.Session) { o.Profile = "" },
 			func(o *session.Session) { o.Cluster = "narval" },
-			func(o *session.Session) { o.Work = &session.Work{Kind: notebook.WorkScript, File: "job.sh"} },
+			func(o *session.Session) { o.Work = &session.Work{Directed: true, File: "job.sh"} },
 		} {
 			other := ended
 			change(&other)

@@ -27,9 +27,6 @@ type RunRequest struct {
 	Source string `json:"source,omitempty"`
 }
 
-// WorkScript is the kind of Work that has directives of its own.
-const WorkScript = notebook.WorkScript
-
 // Work is what a batch job runs, and what has come of it.
 type Work struct {
 	Kind notebook.WorkKind `json:"kind"`
@@ -39,6 +36,11 @@ type Work struct {
 	Source    string   `json:"source,omitempty"`
 	Arguments []string `json:"arguments,omitempty"`
 	notebook.Files
+	// Directed is set where the file's directives beat the profile. GivenTime is then the time that was
+	// set over them, and StartDir the folder from which they led to another.
+	Directed  bool   `json:"directed,omitempty"`
+	GivenTime string `json:"given_time,omitempty"`
+	StartDir  string `json:"start_dir,omitempty"`
 	// Notes name the directives that have no effect.
 	Notes []string `json:"notes,omitempty"`
 }
@@ -50,8 +52,12 @@ type batch struct {
 	Source  string            `json:"source,omitempty"`
 	Remarks []exchange.Remark `json:"remarks,omitempty"`
 	// Heeded is set once the request holds the directives. A sign-in that is repeated must not add them again.
-	Heeded bool `json:"heeded,omitempty"`
+	Heeded   bool   `json:"heeded,omitempty"`
+	StartDir string `json:"start_dir,omitempty"`
 }
+
+// isDirected is false for nil.
+func (b *batch) isDirected() bool { return b != nil && (b.Heeded || b.Kind == notebook.WorkScript) }
 
 // The endings of a batch job's work, and what keeps one from being submitted.
 const (
@@ -176,6 +182,9 @@ func (k *known) work() *Work {
 		return nil
 	}
 	w := &Work{Kind: b.Kind, Command: b.Command, File: b.File, Source: b.Source, Arguments: b.Arguments, Files: k.current().Files}
+	if b.isDirected() {
+		w.Directed, w.GivenTime, w.StartDir = true, b.Given["time"], b.StartDir
+	}
 	const most = 5
 	for _, remark := range b.Remarks[:min(len(b.Remarks), most)] {
 		w.Notes = append(w.Notes, words.With("batch.remark", words.Args{

@@ -194,8 +194,9 @@ func TestAStudentsOwnJobScript(t *testing.T) {
 	r.user.WriteFile(t, "course/fit.py", "#!/usr/bin/env python3\r\n#SBATCH -c 3 -D train -o /dev/null -e fit.err\r\nimport os\n"+
 		"os.system('srun -o step.out echo first; srun -o step.out printenv OMP_NUM_THREADS; cat step.out train.log >&2')\n")
 	s = r.awaitExit(r.submit(r.withFile(request, "course/fit.py")).ID, Finished, 0)
-	if printed := r.printed(s.ID); !strings.HasSuffix(printed, "\n3\n"+trained+"\n") || strings.Contains(printed, "first") {
-		t.Errorf("the Python file printed %s", printed)
+	if printed := r.printed(s.ID); !strings.HasSuffix(printed, "\n3\n"+trained+"\n") || strings.Contains(printed, "first") ||
+		!s.Work.Directed || s.Work.StartDir != "course" {
+		t.Errorf("the Python file printed %s, and is %+v", printed, s.Work)
 	}
 
 	// A failed set-up is told where the output is looked for.

@@ -76,9 +76,12 @@ func (b *batch) heed(text string, request settings.Request, name settings.Schedu
 	} else if err != nil {
 		return request, problemAbout(badRequest, err.Error(), "")
 	}
-	if b.Text == "" && directed.Request.Dir != request.Dir && !strings.ContainsAny(b.File[:1], "/~$") {
-		// The file stays where it was found.
-		b.File = path.Join(fromHome(request.Dir), b.File)
+	if directed.Request.Dir != request.Dir {
+		b.StartDir = cmp.Or(request.Dir, "~")
+		if b.Text == "" && !strings.ContainsAny(b.File[:1], "/~$") {
+			// The file stays where it was found.
+			b.File = path.Join(fromHome(request.Dir), b.File)
+		}
 	}
 	b.Streams, b.Remarks, b.Heeded = directed.Streams, directed.Remarks, true
 	directed.Request.Submit, directed.Request.IdleStop = scheduler.SubmitBatch, 0

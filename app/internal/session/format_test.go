@@ -61,7 +61,7 @@ func TestStoreOfFormat1OpensWhole(t *testing.T) {
 			Time: scheduler.Duration(10 * time.Minute), CPUsPerTask: 1, Memory: 500, Submit: scheduler.SubmitBatch,
 		}},
 		Work: &Work{
-			Kind: notebook.WorkScript, File: "train.sh", Source: "/home/laptop/train.sh",
+			Kind: notebook.WorkScript, File: "train.sh", Source: "/home/laptop/train.sh", Directed: true,
 			Files: notebook.Files{Output: "/home/student/train-3.out", Errors: "/home/student/train-3.err"},
 		},
 	})

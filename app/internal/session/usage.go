@@ -78,7 +78,7 @@ func (j *job) takeUsage(u *notebook.Usage) {
 func (k *known) terms() usage.Terms {
 	return usage.Terms{
 		Request: k.Request, Unscheduled: k.Scheduler.Kind().Local, NoMemory: k.Cluster.Preset().NoMemory,
-		Batch: k.Batch != nil, Script: k.Batch != nil && k.Batch.Kind == notebook.WorkScript,
+		Batch: k.Batch != nil, Script: k.Batch.isDirected(),
 	}
 }
 
