@@ -85,6 +85,7 @@ func TestRarerFieldsOfAStoreOfFormat1AreKept(t *testing.T) {
 	const text = `{"version": 1, "sessions": {"bcdfgh": {
 		"id": "bcdfgh", "cluster": {"name": "uni", "host": "login"}, "request": {}, "created_at": "2026-01-05T12:00:00Z",
 		"on_login_node": true, "lost_port": 20000, "switch": true, "dismissed": true,
+		"work": {"kind": "python", "file": "fit.py", "heeded": true, "start_dir": "course"},
 		"jobs": [{"number": 1, "planned_at": "2026-01-05T12:00:00Z", "on_scratch": true, "found": true, "verdict": "cancelled-elsewhere",
 			"files": {"result_file": "/copy.ipynb"}, "used": {"out_of_memory": true}}]}},
 		"links": {"uni=@login:0": {"borrowed": true, "env": {"home": "/home/laptop", "auth_sock": "/agent"}, "scheduler": "lsf", "on_scratch": true}}}`
