@@ -57,6 +57,7 @@ func (s Site) Look(ctx context.Context, sessions map[string]bool) (map[string]Fo
 // then needs no question of its own. It holds the shell for about limit at most, which must be short.
 func (s Site) LookOnceUp(ctx context.Context, sessions map[string]bool, starting []Job, limit time.Duration) (map[string]Folder, error) {
 	script := remote.New()
+	script.Gathered = true
 	if len(starting) > 0 {
 		args := []string{strconv.FormatInt(limit.Milliseconds(), 10)}
 		for _, j := range starting {

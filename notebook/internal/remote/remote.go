@@ -48,6 +48,10 @@ func load(from embed.FS, name string) Library {
 
 // A Script is a list of calls to the functions of its libraries.
 type Script struct {
+	// Gathered has the answer sent in one piece, for one more process. Otherwise each of its
+	// lines may be a packet, which wakes the laptop.
+	Gathered bool
+
 	mark  string
 	calls strings.Builder
 }
@@ -67,7 +71,11 @@ func (s *Script) Call(function string, args ...string) {
 }
 
 func (s *Script) String() string {
-	return "mark=" + s.mark + "\n" + s.calls.String() + "part end\n"
+	text := s.calls.String() + "part end\n"
+	if s.Gathered {
+		text = "{\n" + text + "} | dd obs=65536 2>/dev/null\n"
+	}
+	return "mark=" + s.mark + "\n" + text
 }
 
 // A Part is one named piece of a script's answer.
