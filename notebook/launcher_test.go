@@ -80,3 +80,12 @@ func compressesOnlyWhatGains(t *testing.T, a *account, server *testbed.Server, p
 	_, _, text = fetch("files/small.txt", "6-6005")
 	equal(t, "a range is as it was asked for", text == small[6:6006], true)
 }
+
+// A script that was announced under another address than the page then asks for would come twice.
+func TestTheBrowserFetchesLabsCoreOnceAndUnasked(t *testing.T) {
+	server := newAccount(t).launch(lab4.request()).connect()
+	tab := testbed.Browser(t).Open(server.Base + "?token=" + server.Token)
+	tab.Wait("the core to run", `!!document.getElementById("main")`)
+	equal(t, "who fetched the core", testbed.Eval[string](tab,
+		`performance.getEntriesByType("resource").filter(e => e.name.includes("jlab_core")).map(e => e.initiatorType).join()`), "link")
+}

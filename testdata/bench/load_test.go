@@ -5,6 +5,8 @@ package bench
 import (
 	"testing"
 
+	"github.com/chromedp/chromedp"
+
 	"nbferry/testdata/testbed"
 )
 
@@ -20,8 +22,12 @@ func BenchmarkLoad(b *testing.B) {
 	j := l.bare(labModule, "jupyter lab")
 	s, viaSSH := l.start("--module", labModule), j.url(l.sshL(j.port))
 	load := func(browser *testbed.Chromium, url string, sizes *[]float64) float64 {
-		before, tab := l.wire.received.Load(), browser.Open(url)
+		tab := browser.Open("about:blank")
 		defer tab.Close()
+		// A laptop's screen. The tests' is taller, and all of it is drawn in software.
+		must(b, chromedp.Do(tab.Context, chromedp.EmulateViewport(1366, 768)))
+		before := l.wire.received.Load()
+		tab.Load(url)
 		took := testbed.Eval[float64](tab, labShows)
 		*sizes = append(*sizes, float64(l.wire.received.Load()-before)/1e6)
 		return took

@@ -1,8 +1,10 @@
 """Makes Jupyter quicker to start and its pages quicker to load, and changes none of its answers."""
 
 import gc
+import glob
 import importlib
 import importlib.util
+import os
 import re
 import sys
 import types
@@ -35,17 +37,34 @@ def put_off_iri_grammar() -> None:
 
 def spare_yarn() -> None:
     """Where there is a Node.js, JupyterLab 4 waits for Yarn's settings in a form that its Yarn no longer gives."""
-    if importlib.import_module("jupyterlab").__version__.startswith("4."):
-        commands = importlib.import_module("jupyterlab.commands")
-        vars(commands)["_yarn_config"] = lambda _logger: {"yarn config": {}, "npm config": {}}
+    commands = importlib.import_module("jupyterlab.commands")
+    vars(commands)["_yarn_config"] = lambda _logger: {"yarn config": {}, "npm config": {}}
+
+
+def announce_core() -> None:
+    """Has the browser fetch JupyterLab 4's largest script at once. It would learn of it three round trips later."""
+    handler = importlib.import_module("jupyterlab_server.handlers").LabHandler
+    render = handler.render_template
+
+    def render_template(self: object, name: str, **values: Dict[str, str]) -> object:
+        page = values.get("page_config") or {}
+        cores = glob.glob(os.path.join(glob.escape(page.get("staticDir", os.devnull)), "jlab_core.*.js"))
+        if len(cores) == 1 and "fullStaticUrl" in page:
+            core = os.path.basename(cores[0])
+            address = "{}/{}?v={}".format(page["fullStaticUrl"], core, core.split(".")[1])
+            handler.add_header(self, "Link", "<{}>; rel=preload; as=script".format(address))
+        return render(self, name, **values)
+
+    handler.render_template = render_template
 
 
 def import_app(name: str) -> types.ModuleType:
     # Imports leave next to no garbage, and looking for it takes a tenth of their time.
     gc.disable()
     put_off_iri_grammar()
-    if name != "notebook.notebookapp":
+    if name != "notebook.notebookapp" and importlib.import_module("jupyterlab").__version__.startswith("4."):
         spare_yarn()
+        announce_core()
     app = importlib.import_module(name)
     if hasattr(gc, "freeze"):
         gc.freeze()
