@@ -52,10 +52,12 @@ type details struct {
 func newDetails(u *ui, s session.Session) *details {
 	d := &details{u: u, s: s, facts: newSlot(), timeline: newSlot(), failure: newSlot(), output: look.Code(say("details.no-output")), unfollow: func() {}}
 	d.scroll = container.NewVScroll(look.Column(0, d.output))
-	var copyAll *look.Button
-	copyAll = look.NewButton(say("details.copy"), theme.ContentCopyIcon(), func() { u.copyText(d.shown+"\n"+d.text, copyAll) })
+	copyShown := u.copyButton(say("details.copy"), theme.ContentCopyIcon(), func() string { return d.shown + "\n" + d.text })
+	saved := newSlot()
+	save := look.NewButton(say("details.save"), theme.DocumentSaveIcon(), func() { u.saveOutput(d.s, saved) })
+	save.Hidden = s.Attached
 	head := look.Column(10, look.Card(d.facts.Container), d.timeline.Container, d.failure.Container, look.Strong(say("details.output")))
-	foot := look.Column(0, look.Pad(6, 0, look.Row(10, look.Grow(look.Small(sayOf("details.bounded", string(s.ID)))), copyAll)))
+	foot := look.Column(0, look.Pad(6, 0, look.Column(6, saved.Container, look.Row(8, look.Grow(look.Small(say("details.bounded"))), copyShown, save))))
 	job := look.Pad(0, pageMargin, edges(head, look.Card(d.scroll), foot))
 
 	ctx, cancel := context.WithCancel(u.ctx)
@@ -166,18 +168,7 @@ func (d *details) showFacts() {
 		return
 	}
 	d.shown = text.String()
-	d.facts.set(grid(3, cells)...)
-}
-
-// grid deals cells into rows of equal columns.
-func grid(columns int, cells []fyne.CanvasObject) (rows []fyne.CanvasObject) {
-	for len(cells)%columns != 0 {
-		cells = append(cells, look.Column(0))
-	}
-	for i := 0; i < len(cells); i += columns {
-		rows = append(rows, look.Side(cells[i:i+columns]...))
-	}
-	return rows
+	d.facts.set(look.Grid(3, cells)...)
 }
 
 func (d *details) follow(job string) {
@@ -247,7 +238,7 @@ func (d *details) rest(ctx context.Context, visible chan bool) bool {
 
 // showOutput keeps to the end of the output, unless the user has scrolled up.
 func (d *details) showOutput(raw string) {
-	text := strings.TrimRight(printable(raw), "\n")
+	text := words.FromJob(strings.TrimRight(printable(raw), "\n"))
 	if text == d.text || text == "" {
 		return
 	}

@@ -104,8 +104,8 @@ func (e *editor) advancedRows() fyne.CanvasObject {
 		}
 	}
 	wide = append(wide[1:], wide[0]) // Scheduler arguments are wanted least.
-	return look.Column(12, slices.Concat(grid(3, e.add(true, firstAdvanced...)), grid(2, e.add(true, ownEnvironments...)),
-		grid(2, e.add(true, wide...)), grid(3, e.add(true, narrow...)), grid(2, e.add(true, ticks...)))...)
+	return look.Column(12, slices.Concat(look.Grid(3, e.add(true, firstAdvanced...)), look.Grid(2, e.add(true, ownEnvironments...)),
+		look.Grid(2, e.add(true, wide...)), look.Grid(3, e.add(true, narrow...)), look.Grid(2, e.add(true, ticks...)))...)
 }
 
 // typed is the request as far as the fields can be read.

@@ -46,7 +46,7 @@ func exportPage(u *ui, name string, export exchange.Export) *page {
 		u.chooseFileToSave(unsafeInFileName.ReplaceAllString(name, "-")+".nbferry", func(path string) {
 			u.background(func() error { return os.WriteFile(path, []byte(export.Text), 0o644) }, func(err error) { //nolint:gosec // It is made to be handed out.
 				if outcome.fail(fileProblem("files.unwritable", path, err)); err == nil {
-					outcome.note(sayOf("export.saved", path))
+					outcome.note(sayOf("files.saved", path))
 				}
 			})
 		})

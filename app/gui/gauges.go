@@ -170,7 +170,7 @@ func (ps *plots) show(readings []reading) {
 		}
 		// Rows are as even as can be: four in threes would leave one alone.
 		rows := max(1, (len(cells)+ps.columns-1)/ps.columns)
-		ps.set(grid(max(1, (len(cells)+rows-1)/rows), cells)...)
+		ps.set(look.Grid(max(1, (len(cells)+rows-1)/rows), cells)...)
 	}
 	for i, r := range readings {
 		p, tone := ps.shown[i], look.Accent

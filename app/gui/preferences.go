@@ -26,7 +26,7 @@ func preferencesPage(u *ui) *page {
 	body := look.Column(10,
 		look.Card(look.Column(4, look.Row(0, u.login.check), look.Small(atLogin))),
 		look.Card(look.Column(10, look.Row(8, passwords, u.settingsFolderButton()), look.Small(say("preferences.language")))),
-		look.Card(look.Column(10, look.Title(say("keys.title")), look.Column(10, grid(2, keys)...))))
+		look.Card(look.Column(10, look.Title(say("keys.title")), look.Column(10, look.Grid(2, keys)...))))
 	product := assets.Product()
 	return u.window.frame(&page{}, say("preferences.title"), scrolled(body), look.Small(product.Name+" "+product.Version))
 }

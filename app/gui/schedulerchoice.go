@@ -47,7 +47,7 @@ func (c *schedulerChoice) pick(name string) {
 		list := orAutomatic(id, option.Choices, c.values[option.Name], func(value string) { c.values[option.Name] = value })
 		cells = append(cells, look.NewField(say(id+".label"), list, "").Container)
 	}
-	c.options.set(grid(2, cells)...)
+	c.options.set(look.Grid(2, cells)...)
 }
 
 func (c *schedulerChoice) read(into *settings.Cluster) {

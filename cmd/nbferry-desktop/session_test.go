@@ -3,7 +3,9 @@
 package main
 
 import (
+	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -50,6 +52,13 @@ func TestFailedStartsAreExplainedAndCancelLeavesNoJob(t *testing.T) {
 	l.click("Details")
 	l.sees("Job output", "Lmod has detected")
 	l.shot("details-failed")
+	l.click("Save all output")
+	l.fill("File name", "output.txt")
+	l.click("Save")
+	l.sees("Saved as")
+	if text, _ := os.ReadFile(filepath.Join(l.home, "output.txt")); !strings.Contains(string(text), "module load nosuch/1\nLmod has detected") {
+		t.Errorf("the saved output is:\n%s", text)
+	}
 	l.click("Back")
 	l.click("Dismiss")
 	awaitNoJobs(t, user)

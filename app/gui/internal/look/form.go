@@ -43,6 +43,17 @@ func Side(objects ...fyne.CanvasObject) *fyne.Container {
 	return side
 }
 
+// Grid deals cells into rows of equal columns.
+func Grid(columns int, cells []fyne.CanvasObject) (rows []fyne.CanvasObject) {
+	for len(cells)%columns != 0 {
+		cells = append(cells, Column(0))
+	}
+	for i := 0; i < len(cells); i += columns {
+		rows = append(rows, Side(cells[i:i+columns]...))
+	}
+	return rows
+}
+
 // A Fold hides rare settings behind a button.
 type Fold struct {
 	*fyne.Container
