@@ -80,11 +80,19 @@ func TestTour(t *testing.T) {
 						"NBFERRY_TEST_ANY_LANG=1", "LANG="+locale+".UTF-8", "FYNE_THEME="+variant, fmt.Sprint("FYNE_SCALE=", scale))
 					out, err := cmd.CombinedOutput()
 					require.NoError(t, err, "%s", out)
-					screen.Run("montage", "-label", "%t", filepath.Join(pictures, "*.png"), "-tile", "3x3", "-geometry", "660x520+4+4",
-						"-background", "gray60", pictures+"-%02d.jpg")
+					makeContactSheets(screen, pictures)
 				})
 			}
 		}
+	}
+}
+
+// makeContactSheets makes one at a time, as all the pictures at double scale are more than ImageMagick will hold.
+func makeContactSheets(screen *testbed.Screen, folder string) {
+	pictures, _ := filepath.Glob(filepath.Join(folder, "*.png"))
+	montage := strings.Fields("montage -label %t -tile 3x -geometry 660x520+4+4 -background gray60")
+	for i, nine := range slices.Collect(slices.Chunk(pictures, 9)) {
+		screen.Run(slices.Concat(montage, nine, []string{fmt.Sprintf("%s-%02d.jpg", folder, i+1)})...)
 	}
 }
 
