@@ -176,7 +176,7 @@ func TestTheJobReleasesItselfWithoutItsSalloc(t *testing.T) {
 			j.serving()
 			j.killSalloc()
 			j.connect()
-			a.cluster.Root(t, testbed.C1, "kill -"+signal+" $(pgrep -u "+a.Name+" -f '[l]auncher.py run')")
+			a.cluster.Root(t, testbed.C1, "kill -"+signal+" $(pgrep -u "+a.Name+" -f '/[l]auncher.py ')")
 			equal(t, "exit", j.ended().Status.Exit, exit)
 		})
 	}

@@ -121,7 +121,7 @@ print(os.environ["OMP_NUM_THREADS"], *sorted(subprocess.getoutput("srun hostname
 			equal(t, "threads, each task's cores, and hosts under "+submit, got, "3 3 3 3 3 c1 c1 c2 c2")
 			var jupyters string
 			for _, node := range []testbed.Host{testbed.C1, testbed.C2} {
-				count, _ := l.user.Try(node, "pgrep -c -u $USER -f '[l]auncher.py run' || true")
+				count, _ := l.user.Try(node, "pgrep -c -u $USER -f '/[l]auncher.py ' || true")
 				jupyters += count
 			}
 			equal(t, "Jupyters on the two nodes", jupyters, "10")

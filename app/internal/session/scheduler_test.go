@@ -164,7 +164,7 @@ func TestLSFQueuesStatesAndTimeline(t *testing.T) {
 	r.onServer("bstop " + s.JobID)
 	r.await(id, Suspended)
 	r.onServer("touch .lsf/unknown; bresume " + s.JobID)
-	r.until(id, "that LSF does not know", func(s Session) bool { return strings.Contains(s.Status, "does not say where") })
+	r.until(id, "that LSF does not know", func(s Session) bool { return strings.Contains(s.Status, "no word on where") })
 	// It is still found through another login host, as it may well be using the allocation.
 	other := r.otherComputer()
 	other.cluster.Host = "w1.cluster.test"
