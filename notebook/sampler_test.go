@@ -152,6 +152,38 @@ await '[[ -e work.holds ]]'; looks 3; touch work.end; wait`)
 	assert.Less(t, u.WorkSeconds, u.Seconds)
 }
 
+func TestALineThatBeginsWithAnInstallIsWorkOnceThatIsOver(t *testing.T) {
+	t.Parallel()
+	u, _ := sample(t, "", `step running
+cat >work <<'END'
+`+holder("work", 60, "")+`
+END
+echo : >pip; chmod +x pip
+bash -c 'pip install torch; bash work; :' &
+await '[[ -e work.holds ]]'; looks 3; touch work.end; wait`)
+	assert.InDelta(t, 75, u.WorkPeak.Memory>>20, 20)
+}
+
+func TestAMappedFileIsNoPeakOnceItIsClosed(t *testing.T) {
+	t.Parallel()
+	u, _ := sample(t, "", `step running
+truncate -s 300M data
+python3 -c 'import mmap, os, time
+def pause(name):
+    open(name + ".holds", "w")
+    while not os.path.exists(name + ".end"): sum(range(200000)); time.sleep(0.1)
+file = open("data", "rb")
+maps = [mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) for _ in range(4)]
+for mapped in maps[:2]: mapped[::4096]
+pause("mapped")
+for mapped in maps[2:]: mapped[::4096]
+for mapped in maps: mapped.close()
+pause("closed")' &
+await '[[ -e mapped.holds ]]'; looks 3; touch mapped.end
+await '[[ -e closed.holds ]]'; looks 3; touch closed.end; wait`)
+	assert.Less(t, u.Peak.Memory>>20, int64(300))
+}
+
 func TestForkedWorkersShareTheirMemoryAndOrphansCount(t *testing.T) {
 	t.Parallel()
 	u, _ := sample(t, "", `step running

@@ -17,7 +17,7 @@ MAPPED_BYTES = 256 << 20
 SHARING_BUDGET = 0.002
 
 INSTALLERS = re.compile(
-    rb"(?:(?:\S*/)?(?:python[\d.]*|(?:ba)?sh) (?:-\w+ )*(?:-m)?)?(?:\S*/)?"
+    rb"(?:(?:\S*/)?(?:python[\d.]*|(?:ba)?sh) (?:-[^\Wc]+ )*(?:-m)?)?(?:\S*/)?"
     rb"(?:virtualenv|venv|ensurepip|"
     rb"(?:pip[\d.]*|uv|uv pip|poetry|pixi|pipenv|conda|conda env|conda-env|(?:micro)?mamba)"
     rb" (?:-\S+ )*(?:install|download|wheel|sync|create|update|venv)|(?:apptainer|singularity) (?:pull|build)) "
@@ -88,7 +88,7 @@ class Member:
     def __init__(self, pid: int, stat: Stat, inherited: int) -> None:
         self.pid = pid
         self.stat = stat._replace(name=b"", own=0, reaped=0, resident=0)
-        self.installer = False
+        self.installer = self.has_data = False
         # held leaves mapped data out, and shared is the part of its resident memory that others answer for.
         self.held = self.high_water = 0
         self.shared = min(inherited, stat.resident)
@@ -111,9 +111,12 @@ class Member:
         """Reads its memory, and returns how far above that it has been since the last time."""
         status = read("/proc/%d/status" % self.pid)
         resident, high_water = kilobytes(status, b"VmRSS"), kilobytes(status, b"VmHWM")
-        self.held = resident - max(0, kilobytes(status, b"RssFile") - MAPPED_BYTES)
+        data = max(0, kilobytes(status, b"RssFile") - MAPPED_BYTES)
+        self.held = resident - data
         before, self.high_water = self.high_water, high_water
-        return high_water - resident if high_water > before else 0
+        # The kernel's mark counts mapped data too, which may since have been let go.
+        had_data, self.has_data = self.has_data, data > 0
+        return high_water - resident if high_water > before and not had_data else 0
 
 
 class Tree:

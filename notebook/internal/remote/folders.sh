@@ -93,8 +93,9 @@ forbid() {
 
 # await MILLISECONDS ID/NUMBER... returns as soon as one of these jobs is no longer starting Jupyter.
 await() {
-  local left job file text
-  for ((left = $1; left > 0; left -= 15)); do
+  # On a slow file system the listings take longer than the pauses.
+  local left job file text latest=$((SECONDS + 2 + $1 / 1000))
+  for ((left = $1; left > 0 && SECONDS < latest; left -= 15)); do
     for job in "${@:2}"; do
       for file in "$root/$job"/statu[s]; do
         text=''

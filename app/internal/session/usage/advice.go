@@ -128,7 +128,10 @@ func (t Terms) advise(runs []Run, had Share) (*Advice, string) {
 		from.Memory, from.MemoryPerCPU = 0, 0
 	}
 	a.Change = settings.Between(from, to)
-	a.Message = a.spell(e, had, used, filled, grant.Nodes > 1)
+	a.Message = t.spell(a, e, had, used, filled, grant.Nodes > 1)
+	if a.GPUs == 0 && len(e.idle) > 0 && to.AskedGPUs().Count > 0 {
+		a.Message += " " + words.Text("usage.advice.last-card")
+	}
 	if t.Script {
 		a.Message += " " + words.Text("usage.advice.script")
 	}
@@ -193,7 +196,7 @@ func withoutCards(r scheduler.Resources, e evidence) scheduler.Resources {
 	return r
 }
 
-func (a *Advice) spell(e evidence, had Share, used int, filled, severalNodes bool) string {
+func (t Terms) spell(a *Advice, e evidence, had Share, used int, filled, severalNodes bool) string {
 	args := words.Args{
 		"HadCores": cores(had.Cores), "HadMemory": Memory(had.Memory), "UsedCores": cores(used), "UsedMemory": Memory(e.Memory),
 		"Cores": cores(a.Cores), "Memory": Memory(a.Memory), "PerCore": amount(a.MemoryPerCore, 2), "Subject": CardName(e.idle...),
@@ -203,12 +206,14 @@ func (a *Advice) spell(e evidence, had Share, used int, filled, severalNodes boo
 	switch {
 	case e.ranOut:
 		say("ran-out")
-	case had.CoresAsked && had.MemoryAsked:
+	case had.CoresAsked && had.MemoryAsked && !t.NoMemory:
 		say("asked-and-used")
 	default:
 		say("used")
 	}
 	switch {
+	case t.NoMemory:
+		say("next-cores")
 	case !e.ranOut && len(e.idle) == 0 && had.CoresAsked && had.MemoryAsked && a.Cores == had.Cores && a.Memory == had.Memory:
 		say("keep")
 	case a.Cores > 1 && a.MemoryPerCore*int64(a.Cores) == a.Memory:

@@ -210,6 +210,14 @@ func TestASiteThatTakesNoMemoryRequestIsNotGivenOne(t *testing.T) {
 	terms := asking(t, settings.Change{"cpus-per-task": "24"})
 	terms.NoMemory = true
 	assert.Equal(t, settings.Change{"cpus-per-task": "2"}, terms.Assess(only(anHourAt(2, 9))).Advice.Change)
+	assert.Equal(t, "You used 2 cores and 9 GB. Next time ask for 2 cores. This site gives memory by itself.", terms.Assess(only(anHourAt(2, 9))).Advice.Message)
+}
+
+func TestAGPUThatTheChangeKeepsIsSaidToStay(t *testing.T) {
+	const stays = "The last one stays in the request"
+	idle := only(with(anHourAt(2, 9), cards(0)))
+	assert.Contains(t, asking(t, settings.Change{"gpus": "1", "partition": "gpu"}).Assess(idle).Advice.Message, stays)
+	assert.NotContains(t, asking(t, settings.Change{"gpus": "1"}).Assess(idle).Advice.Message, stays)
 }
 
 func TestAdviceCoversThePeaksAndHoldsOnceItIsFollowed(t *testing.T) {
