@@ -115,10 +115,11 @@ func (r *rig) echoes(f Forward) {
 
 func (r *rig) wantClosed(address string) {
 	r.Helper()
-	if conn, err := net.Dial("tcp", address); err == nil {
-		conn.Close()
-		r.Errorf("%s is still open", address)
-	}
+	// A child that a parallel test is starting holds a copy of the listener until it runs its program.
+	testbed.Eventually(r, address+" to be closed", func() bool {
+		conn, err := net.Dial("tcp", address)
+		return err != nil || conn.Close() != nil
+	})
 }
 
 // findsEveryAddress returns the forward to the node's loopback.
@@ -248,7 +249,8 @@ func TestAForwardGetsToTheLoopbackByAJobStepWhereSSHToNodesIsRefused(t *testing.
 		t.Errorf("without the secret, the step answers %q", got)
 	}
 
-	r.user.Run(t, "scancel "+strings.Join(doors(), " "))
+	// On a busy machine scancel can call a step invalid that is gone, so the list decides.
+	r.user.Run(t, "scancel "+strings.Join(doors(), " ")+" || true")
 	testbed.Eventually(t, "the steps' end", func() bool { return len(doors()) == 0 })
 	r.reads(f, "127.0.0.1")
 
