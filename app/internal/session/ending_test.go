@@ -1,7 +1,6 @@
 package session
 
 import (
-	"net"
 	"net/http"
 	"strconv"
 	"strings"
@@ -177,10 +176,7 @@ func TestNothingIsForwardedOnceTheJobHasEnded(t *testing.T) {
 		t.Errorf("the page reads:\n%s", page)
 	}
 	r.must(r.broker.Dismiss(t.Context(), opened.Session.ID))
-	if conn, err := net.Dial("tcp", "127.0.0.1:"+strconv.Itoa(opened.Session.LocalPort)); err == nil {
-		_ = conn.Close()
-		t.Error("the port outlives its session")
-	}
+	r.wantClosed(localAddress(opened.Session.LocalPort))
 }
 
 func TestTimeLimitIsAnnouncedAt15And2Minutes(t *testing.T) {
