@@ -42,7 +42,7 @@ test-dist: dist
 # LOOKS and SCENES are patterns, as in: make tour LOOKS=fr-dark-1 SCENES=editor
 tour:
 	@testdata/install build desktop
-	NBFERRY_TEST_TOUR=$(CURDIR)/bin/tour NBFERRY_TEST_SCENES='$(SCENES)' go test -count=1 -timeout 3h -run 'TestTour$$/$(LOOKS)' ./app/gui
+	NBFERRY_TEST_TOUR=$(CURDIR)/bin/tour NBFERRY_TEST_SCENES='$(SCENES)' go test -tags tour -count=1 -timeout 3h -run 'TestTour$$/$(LOOKS)' ./app/gui
 
 bench:
 	@testdata/bench/run

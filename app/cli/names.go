@@ -53,14 +53,19 @@ func findSession(snapshot session.Snapshot, name string) (session.Session, error
 	return byJob[0], nil
 }
 
+func (in *invocation) sessionNamed(ctx context.Context, name string) (session.Service, session.Session, error) {
+	service, snapshot, err := in.sessions(ctx)
+	if err != nil {
+		return nil, session.Session{}, err
+	}
+	s, err := findSession(snapshot, name)
+	return service, s, err
+}
+
 // sessionCommand is a command whose one argument names a session.
 func (in *invocation) sessionCommand(name string, run func(context.Context, session.Service, session.Session) error) *cobra.Command {
 	cmd := in.command(name, name+" ID", 1, 1, func(ctx context.Context, args []string) error {
-		service, snapshot, err := in.sessions(ctx)
-		if err != nil {
-			return err
-		}
-		s, err := findSession(snapshot, args[0])
+		service, s, err := in.sessionNamed(ctx, args[0])
 		if err != nil {
 			return err
 		}

@@ -31,11 +31,7 @@ func (in *invocation) forward() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		service, snapshot, err := in.sessions(ctx)
-		if err != nil {
-			return err
-		}
-		s, err := findSession(snapshot, args[0])
+		service, s, err := in.sessionNamed(ctx, args[0])
 		if err != nil {
 			return err
 		}

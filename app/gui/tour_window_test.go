@@ -1,4 +1,4 @@
-//go:build linux && cgo && !ci
+//go:build tour && linux && cgo && !ci
 
 package gui
 
@@ -27,7 +27,7 @@ import (
 )
 
 const (
-	// tourFolder names the folder for the pictures. Without it there is no tour.
+	// tourFolder names the folder for the pictures.
 	tourFolder = "NBFERRY_TEST_TOUR"
 	// tourScenes, if set, is a pattern for the scenes to play.
 	tourScenes = "NBFERRY_TEST_SCENES"
@@ -60,10 +60,8 @@ func TestMain(m *testing.M) {
 // TestTour draws every scene in the real window, in each language, theme and scale. "make tour" runs it.
 func TestTour(t *testing.T) {
 	folder := os.Getenv(tourFolder)
-	switch {
-	case folder == "":
-		t.Skip("it makes pictures, and only on request")
-	case os.Getenv(inWindow) != "":
+	require.NotEmpty(t, folder, "run it with make tour")
+	if os.Getenv(inWindow) != "" {
 		playInWindow(t, folder)
 		return
 	}

@@ -110,19 +110,27 @@ func TestFollowingAJobThatHasPrintedNothingNeverSignsIn(t *testing.T) {
 	}
 }
 
+// borrowMaster has the broker find a ControlMaster of the student's own.
+func (r *rig) borrowMaster() *exec.Cmd {
+	r.Helper()
+	folder := filepath.Join(r.config.Env.Home, ".ssh")
+	socket := filepath.Join(r.site.NewDisk(r).Dir, "master")
+	r.must(errors.Join(os.Mkdir(folder, 0o700), os.WriteFile(folder+"/config", []byte("ControlPath "+socket+"\n"), 0o600),
+		os.WriteFile(folder+"/known_hosts", []byte(r.sshd.KnownHosts()), 0o600)))
+	master := exec.CommandContext(r.Context(), "ssh", "-MN", "-F", folder+"/config", "-i", r.user.KeyFile,
+		"-o", "UserKnownHostsFile="+folder+"/known_hosts", "-p", strconv.Itoa(r.sshd.Port), r.user.Name+"@"+testbed.LoginName)
+	r.must(master.Start())
+	r.Cleanup(func() { _ = master.Wait() })
+	testbed.Eventually(r, "the master", func() bool { _, err := os.Stat(socket); return err == nil })
+	r.config.Timing.Tunnel.Keepalive = testbed.Patience // how long a master has to prove itself
+	r.restart()
+	return master
+}
+
 func TestControlMasterThatHasEndedIsNotReplacedUnasked(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	folder := filepath.Join(r.config.Env.Home, ".ssh")
-	socket := filepath.Join(r.site.NewDisk(t).Dir, "master")
-	r.must(errors.Join(os.Mkdir(folder, 0o700), os.WriteFile(folder+"/config", []byte("ControlPath "+socket+"\n"), 0o600),
-		os.WriteFile(folder+"/known_hosts", []byte(r.sshd.KnownHosts()), 0o600)))
-	master := exec.CommandContext(t.Context(), "ssh", "-MN", "-F", folder+"/config", "-i", r.user.KeyFile,
-		"-o", "UserKnownHostsFile="+folder+"/known_hosts", "-p", strconv.Itoa(r.sshd.Port), r.user.Name+"@"+testbed.LoginName)
-	r.must(master.Start())
-	testbed.Eventually(t, "the master", func() bool { _, err := os.Stat(socket); return err == nil })
-	r.config.Timing.Tunnel.Keepalive = testbed.Patience // how long a master has to prove itself
-	r.restart()
+	master := r.borrowMaster()
 	opened := r.start(smallRequest())
 	r.restart()
 	r.await(opened.Session.ID, Ready)

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -205,17 +204,7 @@ func TestAShellNeedsNoSSHSessionAndLeavesNoStepWhenTheLinkGoes(t *testing.T) {
 func TestAShellOverAControlMaster(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	folder := filepath.Join(r.config.Env.Home, ".ssh")
-	socket := filepath.Join(r.site.NewDisk(t).Dir, "master")
-	r.must(errors.Join(os.Mkdir(folder, 0o700), os.WriteFile(folder+"/config", []byte("ControlPath "+socket+"\n"), 0o600),
-		os.WriteFile(folder+"/known_hosts", []byte(r.sshd.KnownHosts()), 0o600)))
-	master := exec.CommandContext(t.Context(), "ssh", "-MN", "-F", folder+"/config", "-i", r.user.KeyFile,
-		"-o", "UserKnownHostsFile="+folder+"/known_hosts", "-p", fmt.Sprint(r.sshd.Port), r.user.Name+"@"+testbed.LoginName)
-	r.must(master.Start())
-	t.Cleanup(func() { _ = master.Wait() })
-	testbed.Eventually(t, "the master", func() bool { _, err := os.Stat(socket); return err == nil })
-	r.config.Timing.Tunnel.Keepalive = testbed.Patience // how long a master has to prove itself
-	r.restart()
+	r.borrowMaster()
 
 	s := r.working(scheduler.SubmitAuto)
 	r.shell(s.ID, xterm, "echo on $HOSTNAME; exit 3\r").shows("on c1").exits(3)
