@@ -86,7 +86,11 @@ func CardName(numbers ...string) string {
 }
 
 func (g GPU) spell() string {
-	args := words.Args{"Model": g.Model, "Peak": amount(g.MemoryPeak, 1), "Memory": Memory(g.Memory)}
+	args := words.Args{"Model": g.Model, "Peak": amount(g.MemoryPeak, 1), "Memory": ""}
+	// A card that shares the machine's memory tells none of its own.
+	if g.Memory > 0 {
+		args["Memory"] = Memory(g.Memory)
+	}
 	switch {
 	case g.LoadMean == nil || g.LoadPeak == nil:
 		return words.With("usage.line.gpu-unknown", args)

@@ -259,3 +259,10 @@ func TestMemoryIsWarnedOfBeforeItRunsOut(t *testing.T) {
 	assert.True(t, tight(server, 200, 4000), "the server is nearly full")
 	assert.False(t, tight(server, 10, 300), "others have filled it")
 }
+
+func TestAGPUThatTellsNoMemoryIsSpelledWithout(t *testing.T) {
+	g := GPU{Model: "GB10", LoadMean: new(40.0), LoadPeak: new(90.0)}
+	assert.Equal(t, "GB10: 40 % busy on average and 90 % at the peak.", g.spell())
+	g.MemoryPeak, g.Memory = gigabyte, 8*gigabyte
+	assert.Equal(t, "GB10: 40 % busy on average and 90 % at the peak, with up to 1 GB of 8 GB.", g.spell())
+}
