@@ -6,7 +6,6 @@ import (
 	"net"
 	"strconv"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"golang.org/x/crypto/ssh"
@@ -180,7 +179,16 @@ func (c *client) keepAlive(t Timing, probe func()) {
 		pulse := link.Pulse{Quiet: t.Keepalive, Dead: t.Dead, Wake: t.Wake}
 		tick := time.NewTicker(pulse.Gap())
 		defer tick.Stop()
-		var probing atomic.Bool
+		// A probe that falls due while the last is being wound up must still go out, or a live link would seem dead.
+		due := make(chan struct{}, 1)
+		defer close(due)
+		c.spawn(func() {
+			for range due {
+				if c.life.Err() == nil {
+					probe()
+				}
+			}
+		})
 		for last := time.Now(); ; {
 			select {
 			case <-c.life.Done():
@@ -191,11 +199,9 @@ func (c *client) keepAlive(t Timing, probe func()) {
 			switch pulse.Step(c.conn.Received(), now.Sub(last), now.Round(0).Sub(last.Round(0))) {
 			case link.Wait:
 			case link.Probe:
-				if !probing.Swap(true) {
-					c.spawn(func() {
-						defer probing.Store(false)
-						probe()
-					})
+				select {
+				case due <- struct{}{}:
+				default:
 				}
 			case link.GiveUp:
 				c.end(errNoAnswer)

@@ -1,0 +1,46 @@
+package tunnel
+
+import (
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/require"
+)
+
+// A countingCarrier has a server that speaks only when a test says so.
+type countingCarrier struct {
+	carrier
+	received atomic.Int64
+	closed   chan struct{}
+	closing  atomic.Bool
+}
+
+func (c *countingCarrier) Received() int64 { return c.received.Load() }
+
+func (c *countingCarrier) Wait() error {
+	<-c.closed
+	return nil
+}
+
+func (c *countingCarrier) Close() error {
+	if !c.closing.Swap(true) {
+		close(c.closed)
+	}
+	return nil
+}
+
+func TestAProbeThatIsSlowToReturnAfterItsAnswerCostsNoConnection(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		server, timing := &countingCarrier{closed: make(chan struct{})}, DefaultTiming()
+		c := newClient("login", server)
+		defer c.close()
+		c.keepAlive(timing, func() {
+			server.received.Add(1)
+			time.Sleep(2 * timing.Keepalive)
+		})
+		time.Sleep(time.Hour)
+		require.NoError(t, c.err())
+	})
+}
