@@ -152,3 +152,15 @@ func slurm() scheduler.Scheduler {
 	kind, _ := scheduler.KindNamed("slurm")
 	return kind.New(nil)
 }
+
+func TestAJobThatCouldNotWriteIsKnownByBashsWordsAlone(t *testing.T) {
+	const job = "/home/student/.nbferry/sessions/bcdfgh/1"
+	for log, want := range map[string]bool{
+		job + "/wrapper.sh: line 56: " + job + "/output: Read-only file system\nsalloc: Job allocation 268 has been revoked.\n": true,
+		job + "/wrapper.sh: line 60: srun: command not found\n":                                                                 false,
+	} {
+		if got := (Report{SubmitLog: log}).CouldNotWrite(); got != want {
+			t.Errorf("got %t for %s", got, log)
+		}
+	}
+}

@@ -129,5 +129,8 @@ func (r Report) DiskFull() bool { return diskFull.MatchString(r.Output) }
 
 // CouldNotWrite reports whether the job ended before it could write a status, and told its submit command so.
 func (r Report) CouldNotWrite() bool {
-	return strings.Contains(r.SubmitLog, "nbferry: the job cannot write")
+	return cannotWrite.MatchString(r.SubmitLog)
 }
+
+// Bash's own complaint comes first, and may be all that got through.
+var cannotWrite = regexp.MustCompile(`nbferry: the job cannot write|/wrapper\.sh: [^:\n]+: .*/\d+/output: `)

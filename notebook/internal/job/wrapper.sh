@@ -55,6 +55,8 @@ nbf_guard
 # Without a status file nobody could reach Jupyter, so there is no use in going on.
 if ! { : >>"$nbf_job/output" && nbf_step setup; }; then
   echo "nbferry: the job cannot write to its folder" >&2
+  # That line is all that the job can leave, and srun drops what it has not passed on when the job is released.
+  sleep 2
   nbf_fail disk
 fi
 exec >>"$nbf_job/output" 2>&1 </dev/null
