@@ -42,6 +42,11 @@ while not os.path.exists("go"): time.sleep(0.2)`)
 	holds(t, l.ok("usage", id).String(), "so far", "of CPU on 10 cores", "of 46.88 GB is 1.", "Under ten minutes")
 	holds(t, l.begin("usage", id, "--update-profile").exits(1).String(), "There is no advice yet")
 
+	// The look that spans the work's beginning counts as set-up, which the advice leaves out.
+	testbed.Eventually(t, "the 500 MB to count as work", func() bool {
+		_, err := l.user.Try(testbed.Login, `grep -qE '"work_peak":[^}]*"memory":[0-9]{9}' .nbferry/sessions/*/1/usage`)
+		return err == nil
+	})
 	l.user.Run(t, "touch go")
 	l.await("ended")
 	// An hour at one core stands in for the few seconds.
