@@ -192,6 +192,44 @@ await '[[ -e orphan.holds ]]'; looks 3; touch orphan.end`)
 	assert.InDelta(t, 125, u.Peak.Memory>>20, 25)
 }
 
+func TestSharedMemoryCountsOnceWheneverAPoolChanges(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct{ before, during string }{
+		"it begins":                          {"", "fill fork"},
+		"it begins, and its parent frees":    {"", "fill fork free"},
+		"it is orphaned from the start":      {"fill", "orphan"},
+		"a child is slow to run its program": {"fill", "spawn"},
+		"its workers end":                    {"fill fork", "workers_end"},
+		"its workers free":                   {"fill fork", "workers_free"},
+		"its workers free at once":           {"fill", "fork workers_free"},
+		"its parent frees":                   {"fill fork", "free"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			dir := samplerFolder(t)
+			require.NoError(t, os.CopyFS(dir, os.DirFS("testdata/pool")))
+			cmd := exec.CommandContext(t.Context(), "/usr/bin/python3", "-B", "race.py", c.before, c.during)
+			cmd.Dir = dir
+			out, err := cmd.CombinedOutput()
+			require.NoError(t, err, "%s", out)
+			var least, most int
+			_, err = fmt.Sscan(string(out), &least, &most)
+			require.NoError(t, err, "%s", out)
+			assert.GreaterOrEqual(t, least, 64)
+			assert.LessOrEqual(t, most, 90)
+		})
+	}
+}
+
+func TestAPeakBetweenTwoLooksCountsOnTopOfTheRest(t *testing.T) {
+	t.Parallel()
+	u, _ := sample(t, "", `step running
+`+holder("steady", 100, "")+` &
+await '[[ -e steady.holds ]]'; looks 2
+`+holder("brief", 150, "del held")+` &
+await '[[ -e brief.holds ]]'; looks 2; touch steady.end brief.end; wait`)
+	assert.InDelta(t, 280, u.Peak.Memory>>20, 25)
+}
+
 func TestTheTimeOfShortLivedProcessesIsCountedOnce(t *testing.T) {
 	t.Parallel()
 	u, printed := sample(t, "", `step running

@@ -85,38 +85,48 @@ def stat_of(pid: int) -> Optional[Stat]:
 class Member:
     """One of the job's processes, as it was last seen."""
 
-    def __init__(self, pid: int, stat: Stat, inherited: int) -> None:
+    def __init__(self, pid: int, stat: Stat) -> None:
         self.pid = pid
         self.stat = stat._replace(name=b"", own=0, reaped=0, resident=0)
         self.installer = self.has_data = False
         # held leaves mapped data out, and shared is the part of its resident memory that others answer for.
-        self.held = self.high_water = 0
-        self.shared = min(inherited, stat.resident)
+        self.held = self.shared = self.high_water = 0
+        # crest is a new high since the look before, and level how much of that its relatives may be holding now.
+        self.crest = self.crest_before = self.level = 0
         # Time that was counted in children that have ended, and is about to show in stat.reaped.
         self.counted = self.counted_before = 0
 
     def advance(self, stat: Stat) -> int:
         """Takes in a new look, and returns the CPU ticks that have not been counted yet."""
         before, self.stat = self.stat, stat
+        self.crest, self.crest_before, self.level = 0, self.crest, self.held
         if (stat.name, stat.forked) != (before.name, before.forked):
             self.installer = bool(INSTALLERS.match(read("/proc/%d/cmdline" % self.pid).replace(b"\0", b" ")))
             if not stat.forked:
-                self.shared = self.high_water = 0
+                self.shared = self.high_water = self.level = 0
         fresh = stat.reaped - before.reaped - self.counted_before - self.counted
         # A child may have ended just after its parent was read. One that is never waited for must not leave a debt.
         self.counted_before, self.counted = min(self.counted, max(0, -fresh)), 0
         return stat.own - before.own + max(0, fresh)
 
-    def weigh(self) -> int:
-        """Reads its memory, and returns how far above that it has been since the last time."""
+    def weigh(self) -> None:
         status = read("/proc/%d/status" % self.pid)
         resident, high_water = kilobytes(status, b"VmRSS"), kilobytes(status, b"VmHWM")
         data = max(0, kilobytes(status, b"RssFile") - MAPPED_BYTES)
         self.held = resident - data
+        self.level = max(self.level, self.held)
         before, self.high_water = self.high_water, high_water
         # The kernel's mark counts mapped data too, which may since have been let go.
         had_data, self.has_data = self.has_data, data > 0
-        return high_water - resident if high_water > before and not had_data else 0
+        self.crest = high_water - data if high_water > before and not had_data else 0
+
+    def inherit(self, parent: Optional["Member"]) -> None:
+        """Takes it to share the most that its parent can have had at the fork, until the pages are next divided."""
+        giver = parent or self
+        given = max(giver.level, giver.crest, giver.crest_before)
+        self.shared, self.level = min(given, self.stat.resident), max(given, self.level)
+        if parent:
+            parent.level = max(parent.level, self.shared)
 
 
 class Tree:
@@ -129,7 +139,7 @@ class Tree:
         if not stat:
             raise ProcessLookupError(root)
         self.began = stat.began
-        self.members = {root: Member(root, stat, 0)}
+        self.members = {root: Member(root, stat)}
         self.listed: Set[str] = set()
         self.young: Set[int] = set()
         self.newest = b""
@@ -145,18 +155,21 @@ class Tree:
         before, self.listed, self.newest = self.listed, set(os.listdir("/proc")), newest
         return {int(name) for name in self.listed - before if name.isdigit()}
 
-    def admit(self, stats: Dict[int, Stat]) -> None:
-        candidates = [(stat_of(pid), pid) for pid in (self.newcomers() | self.young) - set(stats)]
+    def admit(self, newcomers: Set[int], stats: Dict[int, Stat]) -> List[Member]:
+        """Returns the new members, parents first."""
+        candidates = [(stat_of(pid), pid) for pid in (newcomers | self.young) - set(stats)]
+        admitted = []
         self.young = set()
         grown = (uptime() - YOUNG_SECONDS) * TICKS_PER_SECOND
         # The srun that started the job has the mark too, where the node is also the login node.
         for began, pid, stat in sorted((s.began, pid, s) for s, pid in candidates if s and s.began >= self.began):
-            parent = stats.get(stat.parent)
-            if parent or self.mark in read_all("/proc/%d/environ" % pid).split(b"\0"):
+            if stat.parent in stats or self.mark in read_all("/proc/%d/environ" % pid).split(b"\0"):
                 stats[pid] = stat
-                self.members[pid] = Member(pid, stat, parent.resident if parent and stat.forked else 0)
+                self.members[pid] = Member(pid, stat)
+                admitted.append(self.members[pid])
             elif began > grown:
                 self.young.add(pid)
+        return admitted
 
     def bury(self, ended: List[Member]) -> None:
         for member in ended:
@@ -181,13 +194,23 @@ class Tree:
             before = time.process_time()
             for pid, member in self.members.items():
                 pages = read("/proc/%d/smaps_rollup" % pid) or read_all("/proc/%d/smaps" % pid)
-                if pages:
+                parent = self.members.get(member.stat.parent)
+                # Between vfork and exec it is in its parent's memory, which the kernel does not count as sharing.
+                if member.stat.forked and parent and parent.stat.resident == member.stat.resident:
+                    member.shared = member.stat.resident
+                elif pages:
                     member.shared = kilobytes(pages, b"Rss") - kilobytes(pages, b"Pss")
+            # What one of them let go meanwhile has been divided among the others.
+            for pid, member in self.members.items():
+                now = stat_of(pid)
+                member.stat = member.stat._replace(resident=min(member.stat.resident, now.resident if now else 0))
             cost = time.process_time() - before
             self.sharing_cost += cost
             self.sharing_due = uptime() + cost / SHARING_BUDGET
 
     def look(self) -> Reading:
+        # Listed first, so that no parent is seen as it was before it forked a child that is seen too.
+        newcomers = self.newcomers()
         stats, ended = {}, []
         for pid, member in self.members.items():
             stat = stat_of(pid)
@@ -196,18 +219,28 @@ class Tree:
             else:
                 ended.append(member)
         self.bury(ended)
-        self.admit(stats)
-        ticks = above = 0
+        forked = [member for member in self.admit(newcomers, stats) if stats[member.pid].forked]
+        parents = {stats[member.pid].parent for member in forked}
+        ticks = 0
         for pid, stat in stats.items():
             member = self.members[pid]
             changed = stat != member.stat
             ticks += member.advance(stat)
-            if changed:
-                above = max(above, member.weigh())
+            if changed or pid in parents:
+                member.weigh()
+        for member in forked:
+            member.inherit(self.members.get(member.stat.parent))
         self.divide_shared_pages()
         members = self.members.values()
         memory = sum(max(0, min(m.held, m.stat.resident - m.shared)) for m in members)
         # Pages may have stopped being shared since they were divided.
         memory = max([memory] + [m.held for m in members])
         installing = any(m.installer for m in members)
-        return Reading(ticks / TICKS_PER_SECOND, memory, memory + above, installing, bool(ended))
+        return Reading(ticks / TICKS_PER_SECOND, memory, self.peak(memory), installing, bool(ended))
+
+    def peak(self, memory: int) -> int:
+        """Returns the most that there has been since the look before: one member's crest, on top of the others."""
+        members = self.members.values()
+        sharing = {pid for m in members if m.stat.forked for pid in (m.pid, m.stat.parent)}
+        crests = [m.crest + max(0, memory - (m.level if m.pid in sharing else m.held)) for m in members]
+        return max([memory] + crests)
