@@ -1,4 +1,4 @@
-"""A process that takes 64 MB and shares it with three workers. It does what each line of its input names, and answers."""
+"""Takes 64 MB and shares it with three workers. It does what each line of its input names, and answers."""
 
 import mmap
 import os
