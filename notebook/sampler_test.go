@@ -164,6 +164,19 @@ await '[[ -e work.holds ]]'; looks 3; touch work.end; wait`)
 	assert.InDelta(t, 75, u.WorkPeak.Memory>>20, 20)
 }
 
+func TestAnInstallerThatIsSeenWhileItLoadsIsKnownAtTheNextLook(t *testing.T) {
+	t.Parallel()
+	cmd := exec.CommandContext(t.Context(), "/usr/bin/python3", "-Bc", `import os, sampler_tree
+read, tree = sampler_tree.read, sampler_tree.Tree(os.getpid(), "NONE=1")
+for command in b"", b"pip\0install\0torch\0":
+    sampler_tree.read = lambda path: command if path.endswith("/cmdline") else read(path)
+    print(tree.look().installing)`)
+	cmd.Dir = samplerFolder(t)
+	out, err := cmd.CombinedOutput()
+	require.NoError(t, err, "%s", out)
+	assert.Equal(t, "False\nTrue\n", string(out))
+}
+
 func TestAMappedFileIsNoPeakOnceItIsClosed(t *testing.T) {
 	t.Parallel()
 	u, _ := sample(t, "", `step running
@@ -194,28 +207,32 @@ await '[[ -e orphan.holds ]]'; looks 3; touch orphan.end`)
 
 func TestSharedMemoryCountsOnceWheneverAPoolChanges(t *testing.T) {
 	t.Parallel()
-	for name, c := range map[string]struct{ before, during string }{
-		"it begins":                          {"", "fill fork"},
-		"it begins, and its parent frees":    {"", "fill fork free"},
-		"it is orphaned from the start":      {"fill", "orphan"},
-		"a child is slow to run its program": {"fill", "spawn"},
-		"its workers end":                    {"fill fork", "workers_end"},
-		"its workers free":                   {"fill fork", "workers_free"},
-		"its workers free at once":           {"fill", "fork workers_free"},
-		"its parent frees":                   {"fill fork", "free"},
+	for name, c := range map[string]struct {
+		before, between, during string
+		megabytes               int
+	}{
+		"it begins":                          {"", "", "fill fork", 64},
+		"it begins, and its parent frees":    {"", "", "fill fork free", 64},
+		"it is orphaned from the start":      {"fill", "", "orphan", 64},
+		"a child is slow to run its program": {"fill", "", "spawn", 64},
+		"its workers end":                    {"fill fork", "", "workers_end", 64},
+		"its workers free":                   {"fill fork", "", "workers_free", 64},
+		"its workers free at once":           {"fill", "", "fork workers_free", 64},
+		"its parent frees":                   {"fill fork", "", "free", 64},
+		"it frees beside another program":    {"neighbour", "fill", "free", 136},
 	} {
 		t.Run(name, func(t *testing.T) {
 			dir := samplerFolder(t)
 			require.NoError(t, os.CopyFS(dir, os.DirFS("testdata/pool")))
-			cmd := exec.CommandContext(t.Context(), "/usr/bin/python3", "-B", "race.py", c.before, c.during)
+			cmd := exec.CommandContext(t.Context(), "/usr/bin/python3", "-B", "race.py", c.before, c.between, c.during)
 			cmd.Dir = dir
 			out, err := cmd.CombinedOutput()
 			require.NoError(t, err, "%s", out)
 			var least, most int
 			_, err = fmt.Sscan(string(out), &least, &most)
 			require.NoError(t, err, "%s", out)
-			assert.GreaterOrEqual(t, least, 64)
-			assert.LessOrEqual(t, most, 90)
+			assert.GreaterOrEqual(t, least, c.megabytes)
+			assert.LessOrEqual(t, most, c.megabytes+26)
 		})
 	}
 }

@@ -19,6 +19,7 @@ nbf_find_work() {
   done
   for process in "${!parents[@]}"; do
     [[ -z ${wrappers[$process]-} && -n ${wrappers[${parents[$process]}]-} && -r $process/environ ]] || continue
+    ! grep -qzx NBFERRY_SAMPLER=1 "$process/environ" || continue
     ((${began[$process]} < newest)) || newest=${began[$process]} nbf_pid=${process##*/}
   done
 } 2>/dev/null

@@ -88,7 +88,7 @@ class Member:
     def __init__(self, pid: int, stat: Stat) -> None:
         self.pid = pid
         self.stat = stat._replace(name=b"", own=0, reaped=0, resident=0)
-        self.installer = self.has_data = False
+        self.named = self.installer = self.has_data = False
         # held leaves mapped data out, and shared is the part of its resident memory that others answer for.
         self.held = self.shared = self.high_water = 0
         # crest is a new high since the look before, and level how much of that its relatives may be holding now.
@@ -101,9 +101,13 @@ class Member:
         before, self.stat = self.stat, stat
         self.crest, self.crest_before, self.level = 0, self.crest, self.held
         if (stat.name, stat.forked) != (before.name, before.forked):
-            self.installer = bool(INSTALLERS.match(read("/proc/%d/cmdline" % self.pid).replace(b"\0", b" ")))
+            self.named = False
             if not stat.forked:
                 self.shared = self.high_water = self.level = 0
+        if not self.named:
+            # It is empty until the program has been loaded.
+            command = read("/proc/%d/cmdline" % self.pid).replace(b"\0", b" ")
+            self.named, self.installer = bool(command), bool(INSTALLERS.match(command))
         fresh = stat.reaped - before.reaped - self.counted_before - self.counted
         # A child may have ended just after its parent was read. One that is never waited for must not leave a debt.
         self.counted_before, self.counted = min(self.counted, max(0, -fresh)), 0
@@ -119,6 +123,9 @@ class Member:
         # The kernel's mark counts mapped data too, which may since have been let go.
         had_data, self.has_data = self.has_data, data > 0
         self.crest = high_water - data if high_water > before and not had_data else 0
+
+    def part(self) -> int:
+        return max(0, min(self.held, self.stat.resident - self.shared))
 
     def inherit(self, parent: Optional["Member"]) -> None:
         """Takes it to share the most that its parent can have had at the fork, until the pages are next divided."""
@@ -232,15 +239,15 @@ class Tree:
             member.inherit(self.members.get(member.stat.parent))
         self.divide_shared_pages()
         members = self.members.values()
-        memory = sum(max(0, min(m.held, m.stat.resident - m.shared)) for m in members)
+        parts = sum(m.part() for m in members)
         # Pages may have stopped being shared since they were divided.
-        memory = max([memory] + [m.held for m in members])
+        memory = max([parts] + [m.held for m in members])
         installing = any(m.installer for m in members)
-        return Reading(ticks / TICKS_PER_SECOND, memory, self.peak(memory), installing, bool(ended))
+        return Reading(ticks / TICKS_PER_SECOND, memory, max(memory, self.crest(parts)), installing, bool(ended))
 
-    def peak(self, memory: int) -> int:
-        """Returns the most that there has been since the look before: one member's crest, on top of the others."""
+    def crest(self, parts: int) -> int:
+        """Returns the most that one member has had since the look before, on top of the others' parts."""
         members = self.members.values()
         sharing = {pid for m in members if m.stat.forked for pid in (m.pid, m.stat.parent)}
-        crests = [m.crest + max(0, memory - (m.level if m.pid in sharing else m.held)) for m in members]
-        return max([memory] + crests)
+        crests = [m.crest + max(0, parts - (m.level if m.pid in sharing else m.part())) for m in members]
+        return max(crests, default=0)

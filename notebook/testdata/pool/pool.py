@@ -3,11 +3,13 @@
 import mmap
 import os
 import signal
+import subprocess
 import sys
 from typing import List
 
 held = b""
 workers: List[int] = []
+neighbours: List["subprocess.Popen[bytes]"] = []
 orders, order = os.pipe()
 answers, answer = os.pipe()
 
@@ -53,6 +55,15 @@ def workers_end() -> None:
     for pid in workers:
         os.kill(pid, signal.SIGKILL)
         os.waitpid(pid, 0)
+
+
+def neighbour() -> None:
+    """Starts another of its kind, which shares nothing with it."""
+    other = subprocess.Popen([sys.executable, "-S", __file__], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)
+    assert other.stdin and other.stdout
+    other.stdin.write(b"fill\n")
+    other.stdout.readline()
+    neighbours.append(other)
 
 
 def spawn() -> None:

@@ -1,8 +1,8 @@
 """Prints the least and the most megabytes that the sampler takes for a pool's peak.
 
-    race.py BEFORE DURING
+    race.py BEFORE BETWEEN DURING
 
-Both are lists of the pool's steps. The steps DURING fall before each of one look's reads in turn.
+Each is a list of the pool's steps: before the first look, before the second, and before each of its reads in turn.
 """
 
 import itertools
@@ -35,8 +35,9 @@ class Pool:
                 self.paths.update(self.process.stdout.readline().decode().split())
 
 
-def peak(before: List[str], during: List[str], moment: int, sharing_due: float) -> Optional[int]:
+def peak(moment: int, sharing_due: float) -> Optional[int]:
     """Returns nothing once the moment is past the look's last read."""
+    before, between, during = (steps.split() for steps in sys.argv[1:])
     pool, reads = Pool(), itertools.count()
 
     def late_read(path: str) -> bytes:
@@ -53,6 +54,7 @@ def peak(before: List[str], during: List[str], moment: int, sharing_due: float) 
             tree = sampler_tree.Tree(pool.process.pid, "POOL=%d" % os.getpid())
             pool.do(["free"] + before)
             peaks = [look()]
+            pool.do(between)
             sampler_tree.read = late_read
             peaks.append(look())
             sampler_tree.read = read
@@ -67,7 +69,7 @@ def main() -> None:
     found = []
     for sharing_due in (0, float("inf")):
         for moment in itertools.count():
-            megabytes = peak(sys.argv[1].split(), sys.argv[2].split(), moment, sharing_due)
+            megabytes = peak(moment, sharing_due)
             if megabytes is None:
                 break
             found.append(megabytes)
