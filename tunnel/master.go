@@ -23,7 +23,7 @@ func (c *Conn) joinMaster(ctx context.Context, host sshconfig.Host, last bool) (
 	if host.ControlPath == "" {
 		return false, false
 	}
-	ctx, cancel := context.WithTimeout(ctx, c.timing.Keepalive)
+	ctx, cancel := context.WithTimeout(ctx, c.timing.Master)
 	defer cancel()
 	master, err := mux.Join(ctx, host.ControlPath, shell.Command)
 	if err != nil {

@@ -20,7 +20,7 @@ import (
 func (l *laptop) startMaster(command ...string) *os.Process {
 	l.t.Helper()
 	l.write("config", "Host %s\n ControlPath %s\n", testbed.LoginName, l.path("master-%p"))
-	l.opts.Timing.Keepalive = testbed.Patience // how long a master has to prove itself
+	l.opts.Timing.Master = testbed.Patience
 	return l.serve(l.path(fmt.Sprint("master-", l.sshd.Port)), "ssh", append([]string{
 		"-M", "-F", l.path("config"), "-i", l.user.KeyFile, "-o", "UserKnownHostsFile=" + l.path("known_hosts"),
 		"-p", fmt.Sprint(l.sshd.Port), l.user.Name + "@" + testbed.LoginName,
@@ -102,7 +102,7 @@ func TestControlMasterTellsAQuietLinkFromADeadOne(t *testing.T) {
 	l := plainLaptop(t)
 	l.user.WriteFile(t, ".bash_profile", "sleep 5\n")
 	l.startMaster("-N")
-	l.opts.Timing = tunnel.Timing{Keepalive: time.Second, Dead: 3 * time.Second, Connect: time.Second}
+	l.opts.Timing = tunnel.Timing{Keepalive: time.Second, Dead: 3 * time.Second, Master: testbed.Patience}
 	conn := l.connect()
 	run(t, conn, "true")
 	refusals := strings.Count(l.sshd.Log(), "port 1: failed")
@@ -114,6 +114,7 @@ func TestControlMasterTellsAQuietLinkFromADeadOne(t *testing.T) {
 	l.sshd.Drop()
 	_, err = conn.Run(t.Context(), "true")
 	require.ErrorContains(t, new(requireKind(t, tunnel.Lost, err)), "stopped answering")
+	l.opts.Timing.Master, l.opts.Timing.Connect = time.Second, time.Second
 	l.fails(tunnel.Unreachable)
 	l.opts.NeedMaster = true
 	require.ErrorContains(t, new(l.fails(tunnel.Unreachable)), "ControlMaster")
@@ -123,7 +124,7 @@ func TestSocketThatIsNoMasterIsPassedOver(t *testing.T) {
 	l := plainLaptop(t).withKey()
 	l.startAgent(1)
 	l.write("stale", "")
-	l.opts.Timing.Keepalive = 200 * time.Millisecond
+	l.opts.Timing.Master = 200 * time.Millisecond
 	for _, name := range []string{"missing", "stale", "agent"} {
 		l.write("config", "ControlPath "+l.path(name))
 		require.Equal(t, []string{"publickey"}, l.connect().Identity().Methods)

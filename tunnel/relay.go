@@ -23,8 +23,12 @@ var relayScript string
 
 const relayPending = 75
 
-// overtaking is how far one connection's end may fall behind that of a later one on its way here.
-const overtaking = 50 * time.Millisecond
+// One connection's end may fall this far behind that of a later one on its way here. The wait
+// is made of turns, so that a computer that stalls through one has not used it all up.
+const (
+	overtakingTurns = 10
+	overtakingTurn  = 5 * time.Millisecond
+)
 
 // relaySockets are named as in relay.sh.
 var relaySockets = map[NodeAddress]string{Loopback: "socket", Loopback6: "socket6", OwnName: "named"}
@@ -71,8 +75,11 @@ func (c *Conn) confirm(ctx context.Context, r *relay, node Node, conn net.Conn) 
 		unhook()
 		later.Close()
 	}
-	_ = conn.SetReadDeadline(time.Now().Add(overtaking))
-	n, err := conn.Read(first)
+	n, err := 0, os.ErrDeadlineExceeded
+	for turn := 0; turn < overtakingTurns && errors.Is(err, os.ErrDeadlineExceeded); turn++ {
+		_ = conn.SetReadDeadline(time.Now().Add(overtakingTurn))
+		n, err = conn.Read(first)
+	}
 	_ = conn.SetReadDeadline(time.Time{})
 	switch {
 	case n > 0:

@@ -109,7 +109,7 @@ func (c *Conn) shell(ctx context.Context) (*shell.Shell, error) {
 }
 
 func (c *Conn) startShell() (*shell.Shell, error) {
-	ctx, cancel := context.WithTimeout(c.login.life, c.timing.Shell)
+	ctx, cancel := context.WithTimeout(c.login.life, c.timing.Connect+c.timing.Shell)
 	defer cancel()
 	c.shells.mu.Lock()
 	sh := c.shells.newest
@@ -123,6 +123,8 @@ func (c *Conn) startShell() (*shell.Shell, error) {
 			return nil, c.shellError(ctx, fmt.Errorf("the server gave no session: %w", err), "")
 		}
 	}
+	ctx, cancelStart := context.WithTimeout(ctx, c.timing.Shell)
+	defer cancelStart()
 	printed, err := sh.Start(ctx)
 	if errors.Is(err, context.DeadlineExceeded) {
 		err = fmt.Errorf("the start-up files did not finish within %v: %w", c.timing.Shell, err)

@@ -17,6 +17,8 @@ type Timing struct {
 	// Auth bounds each wait for the server during a sign-in, such as for a
 	// push to be approved. Time spent at a prompt does not count.
 	Auth time.Duration
+	// Master is how long a ControlMaster has to show that it still reaches its server.
+	Master time.Duration
 	// Shell bounds the login shell's start-up files.
 	Shell time.Duration
 	// Run bounds a script whose context has no deadline.
@@ -36,6 +38,7 @@ func DefaultTiming() Timing {
 		Redial:    500 * time.Millisecond,
 		Busy:      15 * time.Second,
 		Auth:      2 * time.Minute,
+		Master:    4 * time.Second,
 		Shell:     90 * time.Second,
 		Run:       30 * time.Second,
 		Keepalive: 4 * time.Second,
@@ -51,6 +54,7 @@ func (t Timing) orDefault() Timing {
 		Redial:    cmp.Or(t.Redial, d.Redial),
 		Busy:      cmp.Or(t.Busy, d.Busy),
 		Auth:      cmp.Or(t.Auth, d.Auth),
+		Master:    cmp.Or(t.Master, d.Master),
 		Shell:     cmp.Or(t.Shell, d.Shell),
 		Run:       cmp.Or(t.Run, d.Run),
 		Keepalive: cmp.Or(t.Keepalive, d.Keepalive),
