@@ -95,7 +95,7 @@ while not os.path.exists("go"): time.sleep(0.1)'; echo "TERM_OWNER: DUE TO TIME 
 	wantProblem(r, err, notRenewable)
 
 	// It ends while this computer is off, and another one has seen it run.
-	r.must(r.broker.Close())
+	r.must(r.closeBroker())
 	other := r.otherComputer()
 	r.must(other.broker.SignIn(r.patience(), other.caller(), other.cluster))
 	if found := other.await(s.ID, Running); found.Work.Command != s.Work.Command || found.LocalPort != 0 {
@@ -272,6 +272,23 @@ for cell in json.load(open(sys.argv[1]))["cells"]:
 			saved, _ := os.ReadFile(r.user.Path("silent-" + silent.JobID + ".ipynb"))
 			return strings.Contains(string(saved), `"two\n"`)
 		})
+	}
+}
+
+func TestANotebooksKernelThatDiesAsItStartsIsStartedAgain(t *testing.T) {
+	t.Parallel()
+	r, request := newRig(t), labRequest()
+	run := func(launch string) ID {
+		r.user.WriteFile(t, ".local/share/jupyter/kernels/on-my-laptop/kernel.json", `{"display_name": "Mine", "language": "python",
+			"argv": ["bash", "-c", "`+launch+`", "{connection_file}"]}`)
+		return r.submit(r.fromLaptop(request, "a.ipynb", notebookOf("6 * 7"))).ID
+	}
+	id := run("mkdir tried && exit 1; exec python -m ipykernel_launcher -f $0")
+	if r.awaitExit(id, Finished, 0); !strings.Contains(r.printed(id), "cell 1 of 1\n42\n") {
+		t.Errorf("it printed %s", r.printed(id))
+	}
+	if detail := r.awaitExit(run("exit 1"), workFailed, 1).Problem.Detail; !strings.Contains(detail, "on-my-laptop did not start") || strings.Contains(detail, "Traceback") {
+		t.Errorf("with a kernel that never starts it says %s", detail)
 	}
 }
 

@@ -112,7 +112,11 @@ nbf_beat() {
 nbf_heard() {
   nbf_again=1
   [[ $1 == USR1 ]] || nbf_ending=signal
-  [[ -z $nbf_warned && -z ${nbf_inside-} ]] || kill -"$1" "$nbf_work" 2>/dev/null
+  if [[ -z $nbf_work ]]; then
+    nbf_early=$1
+  elif [[ -n $nbf_warned || -n ${nbf_inside-} ]]; then
+    kill -"$1" "$nbf_work" 2>/dev/null
+  fi
 }
 
 # nbf_await_work sets nbf_code. Where a signal ends the work and reaches this shell in the same instant, bash loses the
@@ -125,7 +129,7 @@ nbf_await_work() {
 
 # nbf_run_work runs the work to its end, and exits as that did.
 nbf_run_work() {
-  local nbf_code nbf_beater nbf_signal
+  local nbf_code nbf_beater nbf_signal nbf_work='' nbf_early=''
   nbf_choose_command
   if [[ -z $nbf_append ]]; then
     : >|"$nbf_out" && : >|"$nbf_err"
@@ -138,13 +142,14 @@ nbf_run_work() {
   # A job often has no locale, and Python 3.6 then fails on printing an accent.
   export PYTHONUNBUFFERED=${PYTHONUNBUFFERED-1} PYTHONIOENCODING=${PYTHONIOENCODING-utf-8:surrogateescape}
   export -f module ml 2>/dev/null
-  # In the background, so that this shell can pass a signal on.
-  (trap - INT QUIT && exec "${nbf_command[@]}" <"$nbf_in") >>"$nbf_out" 2>>"$nbf_err" &
-  nbf_work=$!
   for nbf_signal in TERM HUP INT USR1 USR2; do
     # shellcheck disable=SC2064
     trap "nbf_heard $nbf_signal" "$nbf_signal"
   done
+  # In the background, so that this shell can pass a signal on.
+  (trap - INT QUIT && exec "${nbf_command[@]}" <"$nbf_in") >>"$nbf_out" 2>>"$nbf_err" &
+  nbf_work=$!
+  [[ -z $nbf_early ]] || kill -"$nbf_early" "$nbf_work"
   nbf_beat "$nbf_work" >/dev/null 2>&1 &
   nbf_beater=$!
   nbf_await_work

@@ -14,6 +14,8 @@ from typing import Any, Dict
 
 # A notebook of many quick cells would otherwise spend its time being saved.
 SAVE_SECONDS = 5
+# A kernel's ports are chosen some seconds before it binds them, and another program on the node may be quicker.
+KERNEL_STARTS = 3
 COLOURS = re.compile(r"\x1b\[[0-9;]*m")
 
 # Jupyter's own libraries, whose messages and cells are JSON.
@@ -72,12 +74,13 @@ class Copy:
             print(COLOURS.sub("", "\n".join(content["traceback"])), file=sys.stderr)
         self.save_soon()
 
-    def execute(self) -> int:
+    def run_cells(self, kernel: str) -> bool:
+        """Reports whether the kernel started."""
         client = nbclient.NotebookClient(
             self.notebook,
             timeout=None,
             startup_timeout=600,
-            kernel_name=self.kernel(),
+            kernel_name=kernel,
             resources={"metadata": {"path": os.path.dirname(self.path)}},
             extra_arguments=["--HistoryManager.hist_file=:memory:"] if self.is_python() else [],
         )
@@ -96,6 +99,18 @@ class Copy:
         client.process_message = process
         try:
             client.execute()
+        except RuntimeError as error:
+            if "before replying to kernel_info" not in str(error):
+                raise
+            return False
+        return True
+
+    def execute(self) -> int:
+        kernel = self.kernel()
+        try:
+            if not any(self.run_cells(kernel) for _ in range(KERNEL_STARTS)):
+                print("nbferry: the kernel {} did not start".format(kernel), file=sys.stderr)
+                return 1
         except nbclient.exceptions.CellExecutionError:
             return 1
         except nbclient.exceptions.DeadKernelError:
