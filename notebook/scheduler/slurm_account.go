@@ -20,7 +20,10 @@ func (slurm) Account(ctx context.Context, sh Shell, name, id string) (*Account, 
 	if err != nil {
 		return nil, err
 	}
-	// It fails where accounting is off, and the job's own figures then stand.
+	// It fails where accounting is off, and the job's own figures then stand. It prints nothing of a job that it has yet to hear of.
+	if out.Exit == 0 && strings.TrimSpace(out.Stdout+out.Stderr) == "" {
+		return &Account{}, nil
+	}
 	return readSacct(out.Stdout, name, id), nil
 }
 

@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"context"
 	"strings"
 	"testing"
 
@@ -16,6 +17,14 @@ const sacctListing = `Welcome to the cluster
 4182.extern|COMPLETED|2|10|49|00:00:00|cpu=10,mem=48000M,node=2||extern
 4182.0|COMPLETED|2|10|48|1-02:03:04|cpu=10,mem=48000M,node=2|cpu=1-02:03:04,mem=1530920K,vmem=9999999999|python
 `
+
+func TestAccountingThatIsBehindIsToldFromNone(t *testing.T) {
+	for out, want := range map[Output]*Account{{}: {}, {Stderr: "Slurm accounting storage is disabled", Exit: 1}: nil} {
+		got, err := slurm{}.Account(t.Context(), func(context.Context, string) (Output, error) { return out, nil }, "nbferry-a-1", "4182")
+		assert.NoError(t, err)
+		assert.Equal(t, want, got, out)
+	}
+}
 
 func TestSacctIsReadAsSeffReadsIt(t *testing.T) {
 	read := func(replacements ...string) *Account {
