@@ -57,7 +57,7 @@ func (in *invocation) sessionsOn(ctx context.Context, clusterName string) (snaps
 	if err := service.SignIn(ctx, in.caller(nil), cluster); err != nil {
 		return snapshot, err
 	}
-	snapshot, err = settled(ctx, service, resumePatience)
+	snapshot, err = settled(ctx, service, resumePatience, reconnecting)
 	in.warnOfNotices(snapshot)
 	snapshot.Sessions = slices.DeleteFunc(snapshot.Sessions, func(s session.Session) bool { return !strings.EqualFold(s.Cluster, cluster.Name) })
 	snapshot.Proxies = slices.DeleteFunc(snapshot.Proxies, func(p session.Proxy) bool { return !strings.EqualFold(p.Cluster, cluster.Name) })

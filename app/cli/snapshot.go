@@ -10,11 +10,13 @@ import (
 
 // current returns what the broker shows now.
 func current(ctx context.Context, service session.Service) (session.Snapshot, error) {
-	return settled(ctx, service, 0)
+	return settled(ctx, service, 0, reconnecting)
 }
 
-// settled is current, after giving sessions that are reconnecting some time to tell their state.
-func settled(ctx context.Context, service session.Service, patience time.Duration) (session.Snapshot, error) {
+func reconnecting(s session.Session) bool { return s.State == session.Reconnecting }
+
+// settled is current, after giving the sessions that are pending some time to tell their state.
+func settled(ctx context.Context, service session.Service, patience time.Duration, pending func(session.Session) bool) (session.Snapshot, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	snapshots, err := service.Watch(ctx)
@@ -23,7 +25,7 @@ func settled(ctx context.Context, service session.Service, patience time.Duratio
 	}
 	snapshot := <-snapshots
 	enough := time.After(patience)
-	for slices.ContainsFunc(snapshot.Sessions, func(s session.Session) bool { return s.State == session.Reconnecting }) {
+	for slices.ContainsFunc(snapshot.Sessions, pending) {
 		select {
 		case next, open := <-snapshots:
 			if !open {
@@ -49,7 +51,7 @@ func (in *invocation) sessions(ctx context.Context) (service session.Service, sn
 	if service, err = in.service(ctx); err != nil {
 		return nil, snapshot, err
 	}
-	snapshot, err = settled(ctx, service, patience)
+	snapshot, err = settled(ctx, service, patience, reconnecting)
 	in.warnOfNotices(snapshot)
 	return service, snapshot, err
 }

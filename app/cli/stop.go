@@ -4,11 +4,14 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"nbferry/app/internal/session"
 )
+
+const signInPatience = 45 * time.Second
 
 func (in *invocation) stop() *cobra.Command {
 	var all, yes bool
@@ -30,7 +33,13 @@ func (in *invocation) stop() *cobra.Command {
 		if len(chosen) == 0 {
 			in.out.note(say("stop.none"))
 		}
-		if in.warnOfBusyKernels(chosen, "stop.busy") && !yes && in.attended() {
+		asks := !yes && in.attended()
+		if asks {
+			if chosen, err = reached(ctx, service, chosen); err != nil {
+				return err
+			}
+		}
+		if in.warnOfBusyKernels(chosen, "stop.busy") && asks {
 			if reply, _ := in.terminal.ask(ctx, say("prompt.stop-anyway")+" ", true); !isOneOf(reply, "prompt.yes") {
 				in.out.note(say("stop.declined"))
 				return errReported
@@ -42,6 +51,22 @@ func (in *invocation) stop() *cobra.Command {
 	cmd.Flags().BoolVarP(&yes, "yes", "y", false, say("flag.yes"))
 	cmd.ValidArgsFunction = in.completeSessions
 	return cmd
+}
+
+// reached gives a slow sign-in the time to find out whether a cell is running. One that has failed holds nothing up.
+func reached(ctx context.Context, service session.Service, chosen []session.Session) ([]session.Session, error) {
+	place := func(s session.Session) int {
+		return slices.IndexFunc(chosen, func(other session.Session) bool { return other.ID == s.ID })
+	}
+	snapshot, err := settled(ctx, service, signInPatience, func(s session.Session) bool {
+		return place(s) >= 0 && reconnecting(s) && s.Problem == nil
+	})
+	for _, s := range snapshot.Sessions {
+		if i := place(s); i >= 0 {
+			chosen[i] = s
+		}
+	}
+	return chosen, err
 }
 
 func findSessions(snapshot session.Snapshot, names []string) ([]session.Session, error) {
