@@ -49,7 +49,7 @@ func newCard(u *ui) *card {
 	c.copy = look.NewButton(say("card.copy-link"), nil, func() { a.copyLink(c.s.ID, c.copy) })
 	c.renew = look.NewButton(say("card.renew"), nil, func() { a.renew(c.s.ID) })
 	c.stop = look.NewButton("", nil, func() {
-		if time.Since(a.dismissedAt) > settleTime {
+		if c.s.CreatedAt.After(a.dismissedAt) || time.Since(a.dismissedAt) > settleTime {
 			a.stop(c.s.ID)
 		}
 	})

@@ -90,6 +90,21 @@ func TestDoubleClickOnDismissSparesTheNextCard(t *testing.T) {
 	})
 }
 
+func TestAStartJustAfterADismissCanBeStoppedAtOnce(t *testing.T) {
+	laterRun(t, func(s *student) {
+		ended, next := notebookIn(session.Ended), notebookIn(session.Ready)
+		ended.ID = "b"
+		s.shown(ended)
+		s.click("Dismiss")
+		s.called("dismiss b")
+		s.wait(settleTime / 2)
+		next.CreatedAt = time.Now()
+		s.shown(next)
+		s.click("Stop")
+		s.called("stop a")
+	})
+}
+
 func TestOldEndingsGoBelowRunningJobs(t *testing.T) {
 	laterRun(t, func(s *student) {
 		ended := notebookIn(session.Ended)
