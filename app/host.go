@@ -132,11 +132,11 @@ func (a *App) host(lock *flock.Flock) (*hosted, error) {
 	if err != nil {
 		return nil, errors.Join(err, lock.Unlock())
 	}
+	a.log.Info("broker started", "pid", os.Getpid())
 	server, err := control.Serve(a.folders.state, b, a.log)
 	if err != nil {
 		return nil, errors.Join(err, b.Close(), lock.Unlock())
 	}
-	a.log.Info("broker started", "pid", os.Getpid())
 
 	released, ended := make(chan struct{}), make(chan struct{})
 	go func() {

@@ -18,7 +18,7 @@ func TestABatchJobFromTheWindowToItsNotification(t *testing.T) {
 	l.fill("How long may it run?", "20 min")
 	l.shot("batch-form")
 	l.click("Submit")
-	l.sees("It carries on while this computer is off.", "Output in "+user.Home+"/c1-")
+	l.sees("It carries on while this computer is off.", "Output in "+user.Home+"/c1-", "[Usage]")
 	l.shot("card-batch-running")
 	l.trayHas("Output")
 	l.click("Output")

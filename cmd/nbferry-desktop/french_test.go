@@ -51,6 +51,7 @@ func TestOnAFrenchDesktopWindowTrayNotificationsAndPageAreFrench(t *testing.T) {
 		})
 	})
 	l.shotOfDesktop("fr-notification")
+	l.trayIdle("Tout arrêter")
 	l.shotOfTray("fr-tray")
 	l.ClickTray("Afficher la fenêtre")
 	l.window = l.Window("nbferry")

@@ -276,11 +276,20 @@ func (l *laptop) closeWindow() {
 // trayHas waits for an entry that holds all the texts.
 func (l *laptop) trayHas(texts ...string) {
 	l.t.Helper()
-	testbed.Eventually(l.t, "a tray entry with "+strings.Join(texts, ", "), func() bool {
-		return slices.ContainsFunc(l.TrayMenu(), func(item testbed.MenuItem) bool {
-			return !slices.ContainsFunc(texts, func(text string) bool { return !strings.Contains(item.Label, text) })
-		})
+	l.trayShows("a tray entry with "+strings.Join(texts, ", "), func(item testbed.MenuItem) bool {
+		return !slices.ContainsFunc(texts, func(text string) bool { return !strings.Contains(item.Label, text) })
 	})
+}
+
+// trayIdle waits until the last session has left the menu.
+func (l *laptop) trayIdle(stopAll string) {
+	l.t.Helper()
+	l.trayShows("a tray with nothing to stop", func(item testbed.MenuItem) bool { return item.Label == stopAll && !item.Enabled })
+}
+
+func (l *laptop) trayShows(what string, fits func(testbed.MenuItem) bool) {
+	l.t.Helper()
+	testbed.Eventually(l.t, what, func() bool { return slices.ContainsFunc(l.TrayMenu(), fits) })
 }
 
 // browsed waits until the browser has been given exactly n links, and returns the last.

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"io/fs"
 	"os"
@@ -56,6 +57,9 @@ func (l *laptop) noFileHolds(secret string) {
 			return err
 		}
 		content, err := os.ReadFile(path)
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil // A draft that has been renamed.
+		}
 		if strings.Contains(string(content), secret) {
 			l.t.Errorf("%s holds the password", path)
 		}
@@ -129,6 +133,7 @@ func TestFirstNotebookSurvivesARestartAndStopsFromTheTray(t *testing.T) {
 
 	l.stopFromTray()
 	awaitNoJobs(t, user)
+	l.trayIdle("Stop all")
 	l.ClickTray("Show window")
 	l.window = l.Window("nbferry")
 	l.sees("[Dismiss]")
@@ -317,15 +322,23 @@ func TestStartAtLoginWaitsInTheTrayUntilASecondLaunch(t *testing.T) {
 	t.Parallel()
 	l := newLaptop(t, testbed.DesktopOptions{NoKeyring: true})
 	entry := filepath.Join(l.home, ".config", "autostart", metadata.ID+".desktop")
+	ctx, cancel := context.WithTimeout(t.Context(), 2*testbed.Patience)
+	defer cancel()
+	toggle := func(ticked bool) {
+		t.Helper()
+		l.ClickTray("Start at login")
+		l.trayShows("the tick to change", func(item testbed.MenuItem) bool { return item.Label == "Start at login" && item.Ticked == ticked })
+	}
 	inHome := func(argv ...string) *exec.Cmd {
-		cmd := exec.CommandContext(t.Context(), argv[0], argv[1:]...)
+		cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
 		cmd.Env = environment(l.home, l.Env...)
 		return cmd
 	}
 	program := testbed.Binary(t, "nbferry-desktop")
 	first := inHome(program)
 	check(t, first.Start())
-	l.ClickTray("Start at login")
+	l.Window("nbferry")
+	toggle(true)
 	var text []byte
 	testbed.Eventually(t, "the entry", func() bool {
 		text, _ = os.ReadFile(entry)
@@ -343,7 +356,7 @@ func TestStartAtLoginWaitsInTheTrayUntilASecondLaunch(t *testing.T) {
 	check(t, inHome(program).Run())
 	l.Window("nbferry")
 
-	l.ClickTray("Start at login")
+	toggle(false)
 	testbed.Eventually(t, "the entry to go", func() bool {
 		_, err := os.Stat(entry)
 		return errors.Is(err, fs.ErrNotExist)

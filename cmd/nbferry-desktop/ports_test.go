@@ -17,6 +17,7 @@ func TestThePortsButtonReachesAServerOnTheNodesLoopback(t *testing.T) {
 	l.useModule("notebook/6")
 	l.click("Start notebook")
 	l.browsed(1)
+	l.sees("[Usage]")
 	l.click("Ports")
 	l.sees("Other users of this computer")
 	l.shot("ports-dialog")

@@ -38,8 +38,8 @@ type MenuItem struct {
 	// Label is as it shows: a single underscore is dropped, and a double one becomes one.
 	Label string
 	// Parent is the label of the entry whose submenu this is in, if any.
-	Parent  string
-	Enabled bool
+	Parent          string
+	Enabled, Ticked bool
 
 	id   int32
 	menu dbus.BusObject
@@ -101,19 +101,23 @@ func flatten(menu dbus.BusObject, parent menuLayout, parentLabel string) ([]Menu
 		if err != nil {
 			return nil, err
 		}
-		enabled := entry.Properties["enabled"].Value() != false
-		items = append(append(items, MenuItem{label, parentLabel, enabled, entry.ID, menu}), below...)
+		enabled, ticked := entry.Properties["enabled"].Value() != false, fmt.Sprint(entry.Properties["toggle-state"].Value()) == "1"
+		items = append(append(items, MenuItem{label, parentLabel, enabled, ticked, entry.ID, menu}), below...)
 	}
 	return items, nil
 }
 
 // ClickTray waits for an enabled entry with this label, and clicks it. An exact label wins over
 // one that only contains the text. With a parent, the entry is in a submenu whose label contains it.
+// A menu that is being rebuilt drops a click without a word, so two readings in a row must agree.
 func (s *Screen) ClickTray(label string, parent ...string) {
 	s.t.Helper()
 	var items []MenuItem
 	clicked := poll(func() bool {
-		items = s.TrayMenu()
+		before := items
+		if items = s.TrayMenu(); !slices.EqualFunc(items, before, func(a, b MenuItem) bool { return a.id == b.id }) {
+			return false
+		}
 		fit := slices.DeleteFunc(slices.Clone(items), func(item MenuItem) bool {
 			return !item.Enabled || !strings.Contains(item.Label, label) || !strings.Contains(item.Parent, cmp.Or(parent...))
 		})

@@ -68,7 +68,7 @@ func TestClusterThatIsOutOfReachCanBeForgottenOnceItsJobsTimeIsUp(t *testing.T) 
 	r.await(id, Reconnecting)
 	wantProblem(t, r.broker.ForgetCluster(r.patience(), r.caller(), r.cluster, nil), clusterInUse)
 
-	_ = r.broker.Close()
+	_ = r.closeBroker()
 	r.must(r.broker.store.change(func(c *storeContent) { c.Sessions[id].Jobs[0].EndsAt = time.Now().Add(-time.Minute) }))
 	r.restart()
 	if r.must(r.broker.ForgetCluster(r.patience(), r.caller(), r.cluster, nil)); r.broker.has(id) {
@@ -116,7 +116,7 @@ func TestAllocationLeftEmptyByALoginNodesCrashIsUsedAtTheNextContact(t *testing.
 	id := r.begin(smallRequest())
 	r.awaitGate()
 	job := r.liveJobs()[0].ID
-	_ = r.broker.Close()
+	_ = r.closeBroker()
 	r.signal("KILL", "^(/bin/bash )?[^ ]*salloc ")
 	r.signal("KILL", "^/bin/bash [^ ]*slow/srun ")
 	r.user.WriteFile(t, "gate", "")

@@ -101,7 +101,7 @@ func TestEndingsAreNamedAfterSlurmHasForgottenTheJob(t *testing.T) {
 		r := newRig(owner)
 		r.TB = t
 		spot, s := e.prepare(r, submit)
-		_ = r.broker.Close()
+		_ = r.closeBroker()
 		e.cause(r, spot, s)
 		if e.spot {
 			testbed.Eventually(t, "the job to end", func() bool { return len(r.liveJobs()) == 0 })
@@ -213,7 +213,7 @@ func TestIdleNotebookIsOfferedStopThenWarnedThenEndsItself(t *testing.T) {
 	testbed.Jupyter(t, kept.URL).Kernel().Start("import time; time.sleep(600)")
 	r.until(kept.Session.ID, "a busy kernel and no alert", func(s Session) bool { return s.Busy && len(s.Alerts) == 0 })
 
-	_ = r.broker.Close()
+	_ = r.closeBroker()
 	testbed.Eventually(t, "one job to end", func() bool { return len(r.liveJobs()) == 1 })
 	r.restart()
 	if s := r.await(brief.ID, Ended); s.Ending != idleStopped || !strings.Contains(s.Status, "30 seconds") {

@@ -95,7 +95,7 @@ var faults = []fault{
 	}},
 	// The commands' tests kill a real process with SIGKILL.
 	{name: "broker gone", strike: func(r *rig, _ ID, _ State, goOn func()) {
-		_ = r.broker.Close()
+		_ = r.closeBroker()
 		goOn()
 		r.restart()
 	}},
@@ -292,7 +292,7 @@ func TestTruncatedStoreIsKeptAsideAndNothingIsLost(t *testing.T) {
 	r := newRig(t)
 	before := r.start(smallRequest())
 	for damaged := 1; damaged <= len(storeFiles); damaged++ {
-		_ = r.broker.Close()
+		_ = r.closeBroker()
 		for _, name := range storeFiles[:damaged] {
 			r.must(os.Truncate(filepath.Join(r.config.StateDir, name), 100))
 		}
@@ -322,7 +322,7 @@ func TestTakenPortIsAnnouncedAndReplaced(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	before := r.start(smallRequest()).Session
-	_ = r.broker.Close()
+	_ = r.closeBroker()
 	squatter, err := net.Listen("tcp", "127.0.0.1:"+strconv.Itoa(before.LocalPort))
 	r.must(err)
 	defer squatter.Close()

@@ -189,7 +189,7 @@ func TestJobsOnLSFAndOnAPlainServer(t *testing.T) {
 		own := r.settingUp()
 		lost := r.until(r.begin(settings.Request{Setup: "sleep 3000"}), "the set-up", func(s Session) bool { return s.State == Starting && s.Node != "" })
 		// The other computer finds one session by its folder. The other job has only its record.
-		r.must(r.broker.Close())
+		r.must(r.closeBroker())
 		r.onServer("rm .nbferry/sessions/" + string(lost.ID) + "/session.json")
 		other := r.otherComputer()
 		list := other.jobs()

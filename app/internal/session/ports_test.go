@@ -138,7 +138,7 @@ func (r *rig) findsEveryAddress(id ID, node testbed.Host) (loopback Forward) {
 	r.serve(node, "late", "127.0.0.1", late.Port)
 	r.until(id, "the late server", func(s Session) bool { return s.Forwards[4].State == ForwardListening })
 	r.reads(late, "late")
-	r.user.On(r, node, "kill $(pgrep -u $USER -f 'web[.]py late'); while pgrep -u $USER -f 'web[.]py late'; do sleep 0.05; done")
+	r.user.On(r, node, fmt.Sprintf(`kill $(pgrep -u $USER -f 'web[.]py late'); while [ -n "$(ss -Hltn 'sport = :%d')" ]; do sleep 0.05; done`, late.Port))
 	r.refuses(late, "Nothing listens")
 	r.must(r.broker.StopForward(r.Context(), id, late.Port))
 	r.wantClosed(late.Address)
@@ -185,6 +185,7 @@ func TestAForwardLastsAsLongAsItsSession(t *testing.T) {
 	renewed, err := r.broker.Renew(r.patience(), r.caller(), id, true)
 	r.must(err)
 	r.reads(f, "127.0.0.1")
+	testbed.Eventually(t, "the first job's end", func() bool { return len(r.user.Jobs(t)) == 1 })
 
 	// The server outlives the job here, as the next user's on that port would.
 	r.sshd.Stop()

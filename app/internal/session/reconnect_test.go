@@ -122,7 +122,7 @@ func (r *rig) borrowMaster() *exec.Cmd {
 	r.must(master.Start())
 	r.Cleanup(func() { _ = master.Wait() })
 	testbed.Eventually(r, "the master", func() bool { _, err := os.Stat(socket); return err == nil })
-	r.config.Timing.Tunnel.Keepalive = testbed.Patience // how long a master has to prove itself
+	r.config.Timing.Tunnel.Master = testbed.Patience
 	r.restart()
 	return master
 }

@@ -19,13 +19,13 @@ import (
 // A rig is one student with one laptop, on the real test cluster behind an sshd of their own.
 type rig struct {
 	testing.TB
-	site    *testbed.Site
-	user    *testbed.User
-	sshd    *testbed.SSHD
-	cluster settings.Cluster
-	config  Config
-	broker  *Broker
-	person  *person
+	site           *testbed.Site
+	user           *testbed.User
+	sshd           *testbed.SSHD
+	cluster        settings.Cluster
+	config         Config
+	broker, closed *Broker
+	person         *person
 }
 
 func newRig(t testing.TB) *rig { return newRigWith(t, testbed.UserOptions{}, testbed.SSHDOptions{}) }
@@ -42,7 +42,7 @@ func newRigWith(t testing.TB, user testbed.UserOptions, sshd testbed.SSHDOptions
 	// Only the waits that tests would sit out are shortened, and those that a loaded machine could overrun are lengthened.
 	timing.QueuedQuery, timing.RunningQuery, timing.SteadyLook = 3*time.Second, 5*time.Second, time.Second
 	timing.RetryMax, timing.StopWait, timing.SettleWait = 2*time.Second, testbed.Patience, testbed.Patience
-	timing.Estimate = testbed.Patience
+	timing.Estimate, timing.DirectDial = testbed.Patience, timing.Probe
 	r.config = Config{StateDir: t.TempDir(), Vault: &memoryVault{}, Env: Env{Home: t.TempDir()}, Timing: &timing}
 	r.restart()
 	t.Cleanup(func() {
@@ -54,12 +54,30 @@ func newRigWith(t testing.TB, user testbed.UserOptions, sshd testbed.SSHDOptions
 	return r
 }
 
+// closeBroker waits until the broker's ports can be bound again.
+func (r *rig) closeBroker() error {
+	r.Helper()
+	if r.broker == r.closed {
+		return nil
+	}
+	sessions := r.broker.snapshot.get().Sessions
+	r.closed = r.broker
+	err := r.broker.Close()
+	for _, s := range sessions {
+		if s.State != Ended {
+			r.wantClosed(localAddress(s.LocalPort))
+			for _, f := range s.Forwards {
+				r.wantClosed(f.Address)
+			}
+		}
+	}
+	return err
+}
+
 // restart replaces the broker with one made from r.config.
 func (r *rig) restart() {
 	r.Helper()
-	if r.broker != nil {
-		_ = r.broker.Close()
-	}
+	_ = r.closeBroker()
 	broker, err := NewBroker(r.config)
 	r.must(err)
 	r.broker = broker
@@ -68,7 +86,7 @@ func (r *rig) restart() {
 // otherComputer is the same student with nothing stored.
 func (r *rig) otherComputer() *rig {
 	other := *r
-	other.broker, other.config.StateDir = nil, r.TempDir()
+	other.broker, other.closed, other.config.StateDir = nil, nil, r.TempDir()
 	other.restart()
 	r.Cleanup(func() { _ = other.broker.Close() })
 	return &other

@@ -33,6 +33,8 @@ func TestFirewalledNodesAreReachedBySSHAndThatIsRemembered(t *testing.T) {
 			if c.password {
 				r.cluster.Identity = ""
 			}
+			r.config.Timing.DirectDial = DefaultTiming().DirectDial
+			r.restart()
 			r.user.FirewallNodes(t, c.verdict)
 			first := r.start(smallRequest())
 			testbed.Jupyter(t, first.URL).Kernel().Run("1")

@@ -213,7 +213,7 @@ print(os.environ["CUDA_VISIBLE_DEVICES"])`)
 	// After a reboot, another process of the user's has the keeper's id and began at the same tick.
 	request = settings.Request{Setup: "sleep 3000"}
 	s = r.until(r.begin(request), "the set-up", func(s Session) bool { return s.State == Starting && s.Node != "" })
-	r.must(r.broker.Close())
+	r.must(r.closeBroker())
 	r.onServer(fmt.Sprintf(`kill -KILL -- -%[1]s; began=$(cut -d ' ' -f 22 /proc/%[2]s/stat)
 		sed -i -E 's/"boot": "[^"]*"/"boot": "before"/; s/"pid": "[0-9]+"/"pid": "%[2]s"/; s/"began": "[0-9]+"/"began": "'$began'"/' .nbferry/jobs/nbferry-%[3]s-1`,
 		s.JobID, bystander, s.ID))
@@ -228,7 +228,7 @@ func TestAJobOnAnotherServerThatSharesTheHomeIsNotTakenForEnded(t *testing.T) {
 	t.Parallel()
 	r := newServerRig(t)
 	s := r.until(r.begin(settings.Request{Setup: "sleep 3000"}), "the set-up", func(s Session) bool { return s.State == Starting && s.Node != "" })
-	r.must(r.broker.Close())
+	r.must(r.closeBroker())
 	r.cluster = settings.Cluster{Name: "test", Host: testbed.LoginName, Port: r.sshd.Port, User: r.user.Name, Scheduler: "none"}
 	r.restart()
 	conn, failure := r.broker.link(r.cluster).signIn(r.patience(), r.caller())

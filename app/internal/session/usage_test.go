@@ -62,7 +62,12 @@ func TestABusyCoreAnd500MBAreReportedAndAgreeWithAccounting(t *testing.T) {
 	})
 	core, err := strconv.ParseFloat(kernel.Run(holdAndSpin), 64)
 	r.must(err)
-	live := r.usage(id)
+	var live usage.Report
+	written := r.usage(id).Seconds
+	testbed.Eventually(t, "figures from after the spin", func() bool {
+		live = r.usage(id)
+		return live.Seconds > written
+	})
 	r.near("the peak of cores", live.CoresPeak, core)
 	r.near("the memory that was added", float64(live.MemoryPeak-before.MemoryPeak), 500<<20)
 	if live.Cores != 3 || live.Memory != 768<<20 || live.Ended || live.Source != usage.FromJob || live.Advice != nil || !live.Samples[0].Setup && live.WorkSeconds >= live.Seconds {
@@ -123,7 +128,7 @@ func TestAJobMeasuresItselfWhileTheLaptopIsOffAndUpToAKill(t *testing.T) {
 				t.Errorf("mid-run: %+v", live)
 			}
 
-			r.must(r.broker.Close())
+			r.must(r.closeBroker())
 			r.user.Run(t, "touch grow")
 			testbed.Eventually(t, "the job to note its memory", func() bool {
 				var own notebook.Usage
