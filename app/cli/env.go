@@ -9,6 +9,7 @@ import (
 
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
+	"nbferry/app/internal/words"
 )
 
 func (in *invocation) environments(ctx context.Context, clusterName string, change session.EnvironmentChange) ([]session.Environment, error) {
@@ -27,7 +28,7 @@ func (in *invocation) envList() *cobra.Command {
 			return err
 		}
 		return listing(in.out, "env", all, func(e session.Environment) []string {
-			return []string{e.ID, strings.Join(e.Profiles, ","), session.KindOf(e), session.Size(e.Bytes), strconv.Itoa(e.Files), clock(e.UsedAt), session.StandingOf(e), e.Holds}
+			return []string{e.ID, strings.Join(e.Profiles, ","), session.KindOf(e), session.Size(e.Bytes), strconv.Itoa(e.Files), words.Moment(e.UsedAt), session.StandingOf(e), e.Holds}
 		})
 	})
 	in.addClusterFlag(cmd, &clusterName, say("flag.cluster"))

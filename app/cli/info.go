@@ -11,6 +11,7 @@ import (
 
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
+	"nbferry/app/internal/words"
 )
 
 // modulesShown keeps a site's thousands of modules from burying the rest.
@@ -53,14 +54,14 @@ func spellOfferings(o session.Offerings, site settings.Site) string {
 		}
 	}
 	for _, r := range o.Reservations {
-		reservations = append(reservations, r.Name+bracketed(say("info.until", "Time", clock(r.End))))
+		reservations = append(reservations, r.Name+bracketed(say("info.until", "Time", words.Moment(r.End))))
 	}
 	modules := o.Modules
 	if len(modules) > modulesShown {
 		modules = append(slices.Clip(modules[:modulesShown]), say("info.more", "Count", strconv.Itoa(len(modules)-modulesShown)))
 	}
 	blocks := []string{
-		lines(say("info.title", "Name", o.Cluster, "Time", clock(o.SurveyedAt)), spellSite(site)), partitionTable(o.Partitions), cmp.Or(cardTable(o.Cards), gpuTable(o.GPUs)),
+		lines(say("info.title", "Name", o.Cluster, "Time", words.Moment(o.SurveyedAt)), spellSite(site)), partitionTable(o.Partitions), cmp.Or(cardTable(o.Cards), gpuTable(o.GPUs)),
 		lines(listed(say("info.scheduler"), string(o.Scheduler)), listed(say("info.accounts"), o.Accounts...), listed(say("info.default-account"), o.DefaultAccount), listed(say("info.qos"), qos...),
 			listed(say("info.reservations"), reservations...), listed(say("info.features"), o.Features...), listed(say("info.folders"), o.Folders...),
 			listed(say("info.conda"), ownEnvironments(o.Conda)...), listed(say("info.virtualenvs"), ownEnvironments(o.Venvs)...),

@@ -48,7 +48,7 @@ func jobRow(j session.Job) []string {
 		left = timeLeft(session.Session{EndsAt: now.Add(time.Duration(*j.SecondsLeft)*time.Second + 1)}, now)
 	}
 	if !j.ExpectedStart.IsZero() {
-		j.Status += " " + say("progress.expected", "Time", clock(j.ExpectedStart))
+		j.Status += " " + say("progress.expected", "Time", words.Moment(j.ExpectedStart))
 	}
 	return []string{shortened(j.ID), shortened(j.Name), string(j.State), left, j.Partition, shortened(j.Node), string(j.Session), j.Status}
 }
@@ -56,8 +56,5 @@ func jobRow(j session.Job) []string {
 // shortened keeps one long cell from widening a whole table.
 func shortened(cell string) string {
 	const widest = 40
-	if letters := []rune(cell); len(letters) > widest {
-		return string(letters[:widest-1]) + "…"
-	}
-	return cell
+	return words.Clip(cell, widest)
 }

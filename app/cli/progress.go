@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"nbferry/app/internal/session"
+	"nbferry/app/internal/words"
 )
 
 // progress returns a session.Caller's Progress, which prints each line as it first comes to hold.
@@ -43,7 +44,7 @@ func news(s session.Session) []string {
 		all = append(all, say("progress.cards", "Cards", strings.Join(s.GPUs, ", ")))
 	}
 	if s.State == session.Queued && !s.ExpectedStart.IsZero() {
-		all = append(all, say("progress.expected", "Time", clock(s.ExpectedStart)))
+		all = append(all, say("progress.expected", "Time", words.Moment(s.ExpectedStart)))
 	}
 	if s.Renewal != nil {
 		all = append(all, say("progress.renewal", "Status", withLabel(s.Renewal.State, s.Renewal.Status)))
@@ -70,14 +71,6 @@ func withLabel(state session.State, status string) string {
 		return state.Label()
 	}
 	return status
-}
-
-// clock gives a time of day, with its date unless that is today.
-func clock(t time.Time) string {
-	if t = t.Local(); t.Format(time.DateOnly) == time.Now().Format(time.DateOnly) {
-		return t.Format("15:04")
-	}
-	return t.Format("2006-01-02 15:04")
 }
 
 func timeLeft(s session.Session, now time.Time) string {

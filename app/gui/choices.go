@@ -61,7 +61,7 @@ func (c *choices) survey(efforts ...session.Effort) {
 func (c *choices) show(err error) {
 	text, action := sayOf("choices.unknown", c.cluster.Name), say("choices.sign-in")
 	if !c.known.SurveyedAt.IsZero() {
-		text, action = sayWith("choices.as-of", words.Args{"Cluster": c.cluster.Name, "Time": spellMoment(c.known.SurveyedAt)}), say("choices.refresh")
+		text, action = sayWith("choices.as-of", words.Args{"Cluster": c.cluster.Name, "Time": words.Moment(c.known.SurveyedAt)}), say("choices.refresh")
 	}
 	if err != nil && !calledOff(err) {
 		text = problemOf(err).Message
@@ -111,7 +111,7 @@ func (c *choices) of(name string) (all []choice) {
 		}
 	case "reservation":
 		for _, r := range o.Reservations {
-			add(r.Name, sayWith("choices.between", words.Args{"From": spellMoment(r.Start), "To": spellMoment(r.End)}))
+			add(r.Name, sayWith("choices.between", words.Args{"From": words.Moment(r.Start), "To": words.Moment(r.End)}))
 		}
 	case "constraint":
 		for _, feature := range o.Features {
@@ -148,7 +148,7 @@ func (c *choices) partitions() (all []choice) {
 		if p.Jobs != nil {
 			jobs = sayWith("choices.jobs", words.Args{"Waiting": strconv.Itoa(p.Jobs.Waiting), "Running": strconv.Itoa(p.Jobs.Running)})
 		}
-		node := join(", ", spellCores(p.MaxCores), spellMemory(cmp.Or(p.MaxMemory-p.MaxMemory%1024, p.MaxMemory)))
+		node := join(", ", spellCores(p.MaxCores), session.SpellMemory(cmp.Or(p.MaxMemory-p.MaxMemory%1024, p.MaxMemory)))
 		all = append(all, choice{
 			label: p.Name, take: take,
 			note: join(dot, when(p.Default, say("choices.default")), jobs, sayIf("choices.up-to", limits), sayIf("choices.per-node", node)),

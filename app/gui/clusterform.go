@@ -176,7 +176,7 @@ func (f *clusterForm) suggestName(host string) string {
 	} else if generic := strings.TrimRight(name, "0123456789-"); len(labels) > 2 && (generic == "login" || generic == "ssh") {
 		name = labels[1]
 	}
-	return settings.FreeName(clip(cmp.Or(strings.TrimLeft(name, "-"), host), 40), f.u.config.ClusterNames())
+	return settings.FreeName(words.Clip(cmp.Or(strings.TrimLeft(name, "-"), host), 40), f.u.config.ClusterNames())
 }
 
 func (f *clusterForm) busy() bool { return f.abort != nil }

@@ -21,7 +21,7 @@ func nameOf(s session.Session) string {
 	case s.Attached:
 		name = say("card.attached")
 	case s.Work != nil:
-		name = clip(s.Work.Title(), 40)
+		name = words.Clip(s.Work.Title(), 40)
 	case name == "":
 		name = say("card.unnamed")
 	}
@@ -116,7 +116,7 @@ func factsOf(s session.Session) string {
 	}
 	var queue, busy string
 	if s.State == session.Queued {
-		queue = join(dot, sayIf("card.expected", spellMoment(s.ExpectedStart)), sayIf("card.reason", s.Reason))
+		queue = join(dot, sayIf("card.expected", words.Moment(s.ExpectedStart)), sayIf("card.reason", s.Reason))
 	}
 	if s.State == session.Submitting {
 		queue = s.Estimate
@@ -129,7 +129,7 @@ func factsOf(s session.Session) string {
 
 func clockOf(s session.Session) string {
 	if s.State == session.Ended {
-		return spellMoment(s.EndedAt)
+		return words.Moment(s.EndedAt)
 	}
 	return timeLeft(s)
 }

@@ -130,7 +130,7 @@ func (d *details) askHistory() {
 		}
 		card := look.Column(3, look.Strong(say("details.timeline")))
 		for _, event := range history.Events[max(0, len(history.Events)-lastEvents):] {
-			card.Add(look.Small(clip(printable(event.When+"   "+event.What), widest)).In(look.Plain).Clipped())
+			card.Add(look.Small(words.Clip(printable(event.When+"   "+event.What), widest)).In(look.Plain).Clipped())
 		}
 		card.Add(look.Small(sentence(join(dot, session.SpellSpent(history)...))))
 		d.timeline.set(look.Card(card))
@@ -155,13 +155,13 @@ func (d *details) showFacts() {
 		value string
 	}{
 		{"details.state", join(dot, s.State.Label(), timeLeft(s))}, {"details.job", s.JobID}, {"details.node", s.Node},
-		{"details.reason", s.Reason}, {"details.expected", spellMoment(s.ExpectedStart)},
-		{"details.started", spellMoment(s.StartedAt)}, {"details.ends", spellMoment(ends)}, {"details.address", address},
+		{"details.reason", s.Reason}, {"details.expected", words.Moment(s.ExpectedStart)},
+		{"details.started", words.Moment(s.StartedAt)}, {"details.ends", words.Moment(ends)}, {"details.address", address},
 		{"details.folder", s.Dir}, {"details.account", s.Request.Account}, {"details.request", spellRequest(s.Request)},
 	} {
 		if fact.value != "" {
 			text.WriteString(say(fact.label) + ": " + fact.value + "\n")
-			cells = append(cells, look.Column(1, look.Small(say(fact.label)), look.Body(clip(fact.value, 120))))
+			cells = append(cells, look.Column(1, look.Small(say(fact.label)), look.Body(words.Clip(fact.value, 120))))
 		}
 	}
 	if text.String() == d.shown {

@@ -9,6 +9,7 @@ import (
 	"nbferry/app/gui/internal/look"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
+	"nbferry/app/internal/words"
 )
 
 // environments lists what is kept on a cluster, with sizes, to rebuild and delete.
@@ -77,7 +78,7 @@ func (e *environments) card(env session.Environment) fyne.CanvasObject {
 	})
 	remove.Allow(!env.InUse)
 	facts := join(dot, session.Size(env.Bytes), sayCount("unit.files", env.Files), sayIf("environments.python", env.Python),
-		sayIf("environments.used", spellMoment(env.UsedAt)), session.StandingOf(env))
+		sayIf("environments.used", words.Moment(env.UsedAt)), session.StandingOf(env))
 	return look.Card(look.Row(8, look.Grow(look.Column(2,
 		look.Strong(join(dot, cmp.Or(join(", ", env.Profiles...), say("environments.no-profile")), session.KindOf(env))).Clipped(),
 		look.Body(env.Holds).Clipped(), look.Small(facts))), rebuild, remove))

@@ -128,7 +128,7 @@ func remarkList(heading string, remarks []exchange.Remark) fyne.CanvasObject {
 		if remark.Line > 0 {
 			why = sayWith("import.line", words.Args{"Line": strconv.Itoa(remark.Line), "Why": why})
 		}
-		list.Add(look.Column(1, look.Code(clip(printable(remark.Text), 400)), look.Small(sentence(why))))
+		list.Add(look.Column(1, look.Code(words.Clip(printable(remark.Text), 400)), look.Small(sentence(why))))
 	}
 	if more := len(remarks) - remarksShown; more > 0 {
 		list.Add(look.Small(quoteCommands(sayCount("import.more", more))))

@@ -7,6 +7,7 @@ import (
 
 	"nbferry/app/gui/internal/look"
 	"nbferry/app/internal/session"
+	"nbferry/app/internal/words"
 )
 
 // A jobRow is kept from one list to the next, so that it keeps the keyboard.
@@ -51,8 +52,8 @@ func (r *jobRow) show(j session.Job) {
 	}
 	r.state.In(jobTones[j.State]).Set(j.State.Label())
 	r.name.Set(r.v.nameOf(j))
-	r.facts.Set(join(dot, placeOf(session.Session{JobID: clip(j.ID, 40), Node: j.Node}), tasks, j.Partition, own))
-	r.reason.Set(join(" ", j.Status, sayIf("jobs.expected", spellMoment(j.ExpectedStart))))
+	r.facts.Set(join(dot, placeOf(session.Session{JobID: words.Clip(j.ID, 40), Node: j.Node}), tasks, j.Partition, own))
+	r.reason.Set(join(" ", j.Status, sayIf("jobs.expected", words.Moment(j.ExpectedStart))))
 	r.left.Set(left)
 	r.cancel.Allow(j.State != session.JobEnding && !r.v.cancelling)
 }

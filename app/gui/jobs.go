@@ -165,7 +165,7 @@ func (v *jobs) spellAge() string {
 	}
 	id, moment := words.ID("jobs.as-of"), v.list.ListedAt.Local().Format(time.TimeOnly)
 	if v.failure != nil {
-		id, moment = "jobs.outdated", spellMoment(v.list.ListedAt)
+		id, moment = "jobs.outdated", words.Moment(v.list.ListedAt)
 	}
 	if v.list.Local {
 		return sayOf(id, moment) + " " + words.Text("job-list.local")

@@ -6,6 +6,7 @@ import (
 	"nbferry/app/gui/internal/look"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
+	"nbferry/app/internal/words"
 )
 
 // offersInARow is how many offers get a button each. More are picked from a list.
@@ -27,7 +28,7 @@ func (u *ui) offerRow(p session.Problem, take func(settings.Change)) fyne.Canvas
 		box = look.Row(8, look.NewButton(say("offers.choose"), nil, func() { u.pick(p.Message, choices) }).Primary())
 	} else {
 		for _, c := range choices {
-			box.Add(look.Row(0, look.NewButton(clip(printable(c.label), widest), nil, c.take).Primary()))
+			box.Add(look.Row(0, look.NewButton(words.Clip(printable(c.label), widest), nil, c.take).Primary()))
 		}
 	}
 	if p.Link != "" {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
 	"nbferry/app/internal/words"
 )
@@ -59,7 +60,7 @@ func TestWhatTheFormSpellsReadsBack(t *testing.T) {
 				return r
 			}
 			for _, m := range []settings.Memory{1, 512, 1024, 1536, 4800, 1<<20 + 512} {
-				require.Equal(t, m, readBack("mem", spellMemory(m)).Memory)
+				require.Equal(t, m, readBack("mem", session.SpellMemory(m)).Memory)
 			}
 			for _, d := range []time.Duration{time.Second, 90 * time.Minute, 24 * time.Hour, time.Duration(r.Time)} {
 				require.Equal(t, settings.Duration(d), readBack("time", spellDuration(d)).Time)

@@ -124,7 +124,7 @@ func (d *promptDialog) challenge(text string) fyne.CanvasObject {
 	}
 	menu := look.Column(8, quoted(text, serverLines))
 	for _, choice := range choices {
-		menu.Add(look.NewButton(clip(printable(choice.Label), 56), nil, func() { d.reply(&session.Answer{Text: choice.Reply}) }))
+		menu.Add(look.NewButton(words.Clip(printable(choice.Label), 56), nil, func() { d.reply(&session.Answer{Text: choice.Reply}) }))
 	}
 	menu.Add(look.NewField(say("prompt.challenge.passcode"), entry, "").Container)
 	return menu

@@ -9,6 +9,7 @@ import (
 	"fyne.io/fyne/v2"
 
 	"nbferry/app/gui/internal/look"
+	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
 	"nbferry/app/internal/words"
 )
@@ -144,15 +145,15 @@ func (f *requestField) reading(r settings.Request) string {
 		if len(items) == 0 {
 			return ""
 		}
-		return clip(sayWith("editor.list", words.Args{"Count": sayCount(id, len(items)), "Names": strings.Join(items, ", ")}), 120)
+		return words.Clip(sayWith("editor.list", words.Args{"Count": sayCount(id, len(items)), "Names": strings.Join(items, ", ")}), 120)
 	}
 	switch f.spec.Name {
 	case "cpus-per-task":
 		return spellCores(r.CPUsPerTask)
 	case "mem":
-		return spellMemory(r.Memory)
+		return session.SpellMemory(r.Memory)
 	case "mem-per-cpu":
-		return sayIf("unit.per-core", spellMemory(r.MemoryPerCPU))
+		return sayIf("unit.per-core", session.SpellMemory(r.MemoryPerCPU))
 	case "time":
 		return spellDuration(time.Duration(r.Time))
 	case "idle-stop":

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
 	"nbferry/app/internal/words"
 )
@@ -24,18 +25,6 @@ func spellDuration(d time.Duration) string {
 		}
 	}
 	return strings.Join(parts, " ")
-}
-
-func spellMemory(m settings.Memory) string {
-	switch {
-	case m == 0:
-		return ""
-	case m == settings.AllMemory:
-		return say("unit.all-memory")
-	case m >= 1024 && m%512 == 0:
-		return sayOf("unit.gigabytes", words.Decimal(float64(m)/1024, -1))
-	}
-	return sayOf("unit.megabytes", strconv.FormatInt(int64(m), 10))
 }
 
 func spellGPUs(g settings.GPUs) string {
@@ -63,32 +52,13 @@ func spellCores(n int) string {
 	return sayCount("unit.cores", n)
 }
 
-// spellMoment gives a time of day, with its date unless that is today.
-func spellMoment(t time.Time) string {
-	switch t = t.Local(); {
-	case t.IsZero():
-		return ""
-	case t.Format(time.DateOnly) == time.Now().Format(time.DateOnly):
-		return t.Format("15:04")
-	}
-	return t.Format("2006-01-02 15:04")
-}
-
 // spellResources is the short form of what a request takes from the cluster.
 func spellResources(r settings.Request) string {
 	var nodes string
 	if r.Nodes > 1 {
 		nodes = sayCount("unit.nodes", r.Nodes)
 	}
-	tasks := r.Tasks
-	if tasks == 0 {
-		tasks = max(r.Nodes, 1) * max(r.TasksPerNode, 1)
-	}
-	cores := r.CPUsPerTask * tasks
-	if cores == 0 && tasks > 1 {
-		cores = tasks
-	}
-	return join(dot, nodes, spellCores(cores), spellMemory(r.Memory), sayIf("unit.per-core", spellMemory(r.MemoryPerCPU)),
+	return join(dot, nodes, when(r.CPUsPerTask > 0 || r.Cores() > 1, spellCores(r.Cores())), session.SpellMemory(r.Memory), sayIf("unit.per-core", session.SpellMemory(r.MemoryPerCPU)),
 		spellGPUs(r.GPUs), r.GRES, spellDuration(time.Duration(r.Time)))
 }
 

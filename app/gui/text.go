@@ -44,10 +44,3 @@ func errorText(err error) string {
 	}
 	return err.Error()
 }
-
-func clip(text string, limit int) string {
-	if runes := []rune(text); len(runes) > limit {
-		return string(runes[:limit-1]) + "…"
-	}
-	return text
-}

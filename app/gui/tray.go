@@ -12,6 +12,7 @@ import (
 
 	"nbferry/app/gui/internal/native"
 	"nbferry/app/internal/session"
+	"nbferry/app/internal/words"
 	"nbferry/assets"
 )
 
@@ -102,7 +103,7 @@ func (t *tray) sessionItem(s session.Session) *fyne.MenuItem {
 	open, stop := say("card.open"), stopLabel(s)
 	var entries []*fyne.MenuItem
 	for _, alert := range s.Alerts {
-		entries = append(entries, menuItem(clip(alert.Message, 90), false, nil))
+		entries = append(entries, menuItem(words.Clip(alert.Message, 90), false, nil))
 		if label, act := actions.remedy(s, alert.Kind); act != nil && label != open && label != stop {
 			entries = append(entries, menuItem(label, true, act))
 		}
@@ -113,7 +114,7 @@ func (t *tray) sessionItem(s session.Session) *fyne.MenuItem {
 	if entries != nil {
 		entries = append(entries, fyne.NewMenuItemSeparator())
 	}
-	item := menuItem(join(dot, clip(nameOf(s), 48), sayIf("card.job", s.JobID), state, timeLeft(s)), true, nil)
+	item := menuItem(join(dot, words.Clip(nameOf(s), 48), sayIf("card.job", s.JobID), state, timeLeft(s)), true, nil)
 	first := menuItem(open, s.State == session.Ready, func() { actions.open(s.ID) })
 	if s.Work != nil {
 		first = menuItem(say("run.output"), true, func() {

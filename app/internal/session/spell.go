@@ -39,9 +39,15 @@ func spellTime(d time.Duration) string {
 	return strings.Join(parts, " ")
 }
 
-func spellMemory(m settings.Memory) string {
-	if m%1024 == 0 {
-		return words.With("session.gigabytes", words.Args{"Subject": strconv.FormatInt(int64(m/1024), 10)})
+// SpellMemory gives an amount that is asked for or allowed, without rounding it. It is empty for none.
+func SpellMemory(m settings.Memory) string {
+	switch {
+	case m == 0:
+		return ""
+	case m == settings.AllMemory:
+		return words.Text("unit.all-memory")
+	case m >= 1024 && m%512 == 0:
+		return words.With("session.gigabytes", words.Args{"Subject": words.Decimal(float64(m)/1024, -1)})
 	}
 	return words.With("session.megabytes", words.Args{"Subject": strconv.FormatInt(int64(m), 10)})
 }
@@ -52,7 +58,7 @@ func Size(bytes int64) string {
 	if megabytes >= 10<<10 {
 		megabytes -= megabytes % 1024
 	}
-	return spellMemory(megabytes)
+	return cmp.Or(SpellMemory(megabytes), words.With("session.megabytes", words.Args{"Subject": "0"}))
 }
 
 // spellField gives the value of one of settings.Fields as part of a sentence.
@@ -68,7 +74,7 @@ func spellField(name string, r settings.Request) string {
 	case name == "time":
 		return spellTime(time.Duration(r.Time))
 	case name == "mem" || name == "mem-per-cpu":
-		text = spellMemory(cmp.Or(r.Memory, r.MemoryPerCPU))
+		text = SpellMemory(cmp.Or(r.Memory, r.MemoryPerCPU))
 	case (name == "gpus" || name == "gres") && cards.Model == "":
 		return words.Count("value.gpus", cards.Count)
 	case name == "gpus" || name == "gres":

@@ -3,9 +3,6 @@
 package words
 
 import (
-	"strconv"
-	"strings"
-
 	"github.com/nicksnyder/go-i18n/v2/i18n"
 )
 
@@ -31,11 +28,6 @@ func Count(id ID, n int) string {
 
 // Has reports whether the catalogue holds id.
 func Has(id ID) bool { return Text(id) != string(id) }
-
-// Decimal spells x with that many digits after the point or comma. With -1 it takes as many as x needs.
-func Decimal(x float64, digits int) string {
-	return strings.Replace(strconv.FormatFloat(x, 'f', digits, 64), ".", Text("number.decimal-sign"), 1)
-}
 
 // FromEnglish translates a sentence that has no id, as it comes from a site preset or from below the app.
 // One that the catalogue lacks comes back as it is.

@@ -11,7 +11,7 @@ import (
 // Number spells a value with at most that many decimals.
 func Number(value float64, decimals int) string {
 	scale := math.Pow10(decimals)
-	return strings.Replace(strconv.FormatFloat(math.Round(value*scale)/scale, 'f', -1, 64), ".", words.Text("usage.unit.point"), 1)
+	return words.Decimal(math.Round(value*scale)/scale, -1)
 }
 
 func whole(n int) string { return strconv.Itoa(n) }
