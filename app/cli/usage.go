@@ -58,7 +58,7 @@ func spellUsage(r usage.Report, s session.Session, withNextStep bool) string {
 	var next string
 	switch {
 	case !withNextStep || r.Advice.FollowedBy(s.Request):
-	case s.Profile == "" || s.Work != nil && s.Work.Directed:
+	case s.Profile == "" || r.Advice.InScript:
 		next = spellChange(r.Advice.Change)
 	default:
 		next = "nbferry usage " + string(s.ID) + " --update-profile"
@@ -75,10 +75,12 @@ func (in *invocation) followAdvice(s session.Session, r usage.Report) error {
 		profile, err = r.Advice.Update(all, s.Cluster, s.Profile)
 		return err
 	})
-	if errors.Is(err, usage.ErrNoProfile) {
+	switch {
+	case errors.Is(err, usage.ErrInScript):
+		return problem("advice-for-script", "Flags", spellChange(r.Advice.Change))
+	case errors.Is(err, usage.ErrNoProfile):
 		return problem("no-profile-to-update", "Cluster", shellescape.Quote(s.Cluster), "Flags", spellChange(r.Advice.Change))
-	}
-	if err == nil {
+	case err == nil:
 		in.out.note(lines(say("used.updated", "Name", profile.Name), indent("  ", spellRequest(profile.Request))))
 	}
 	return err

@@ -47,9 +47,8 @@ func (a *advicePanel) show(s session.Session, report *usage.Report) {
 	if look.Reveal(a.panel, report.Advice != nil); report.Advice == nil {
 		return
 	}
-	profile, found := a.u.config.Profile(s.Profile)
-	// A script's directives beat the profile, and the advice says so.
-	applies := found && profile.Cluster == s.Cluster && (s.Work == nil || !s.Work.Directed)
+	profile, err := report.Advice.Profile(&a.u.config, s.Cluster, s.Profile)
+	applies := err == nil
 	followed := applies && report.Advice.FollowedBy(profile.Request)
 	a.message.Set(report.Advice.Message)
 	a.followed.Set(when(followed, sayOf("usage.updated", printable(profile.Name))))

@@ -131,7 +131,7 @@ func (l *launcher) lead() *look.Button {
 func (l *launcher) runBatch() {
 	if profile, found := l.profile(); found {
 		l.u.window.raise()
-		l.u.window.push(newRunForm(l.u, profile).page)
+		l.u.window.push(newRunForm(l.u, profile, nil).page)
 	}
 }
 

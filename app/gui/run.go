@@ -18,7 +18,7 @@ type runForm struct {
 	u       *ui
 	page    *page
 	profile settings.Profile
-	// given holds the offers that have been taken.
+	// given holds the offers that have been taken, and what was set for the job that is run again.
 	given settings.Change
 
 	kind                     *look.Select
@@ -33,7 +33,7 @@ const (
 	runsFile
 )
 
-func newRunForm(u *ui, profile settings.Profile) *runForm {
+func newRunForm(u *ui, profile settings.Profile, given settings.Change) *runForm {
 	f := &runForm{
 		u: u, profile: profile, given: settings.Change{}, failure: newSlot(), kind: look.NewSelect([]string{say("run.command"), say("run.file")}),
 		command: newInput("run.command-field", ""), file: newInput("run.file-field", ""),
@@ -51,7 +51,8 @@ func newRunForm(u *ui, profile settings.Profile) *runForm {
 	})
 	f.fileRow = look.Column(6, f.file.field.Container, look.Row(0, choose))
 	f.button = look.NewButton(say("run.submit"), theme.MediaPlayIcon(), f.send).Primary()
-	asks := profile.Request
+	maps.Copy(f.given, given)
+	asks, _ := given.Apply(profile.Request) // Submit tells of a mistake.
 	asks.Time, asks.IdleStop = 0, 0
 	body := look.Card(look.Column(12, look.Body(say("run.explain")), look.Body(spellRequest(asks)).In(look.Quiet),
 		look.NewField(say("run.what"), f.kind, "").Container, f.command.field.Container, f.fileRow,
@@ -77,11 +78,11 @@ func (a *actions) runAgain(s session.Session, change settings.Change) {
 	if !found || change != nil {
 		profile = settings.Profile{Name: s.Profile, Cluster: s.Cluster, Request: s.Request}
 	}
-	f := newRunForm(a.u, profile)
+	f := newRunForm(a.u, profile, s.Work.Given)
 	f.dir.SetText(cmp.Or(s.Work.StartDir, s.Request.Dir))
 	// The directives are read again, and may have been edited.
 	if f.time.SetText(s.Request.Time.String()); s.Work.Directed {
-		f.time.SetText(s.Work.GivenTime)
+		f.time.SetText(s.Work.Given["time"])
 	}
 	if text, isFile := s.Work.AsTyped(); isFile {
 		f.kind.SetSelectedIndex(runsFile)
@@ -132,8 +133,9 @@ func (f *runForm) explainFile() {
 		}
 		switch asked, known := request.ScriptTime(); {
 		case f.time.value() != "":
-		case !known:
-			f.time.field.Note(say("run.time-is-scripts"), look.Quiet)
+		case !known && !f.endless():
+			otherwise := cmp.Or(f.profile.Request.Time, settings.StarterRequest().Time)
+			f.time.field.Note(sayOf("run.time-is-scripts", spellDuration(time.Duration(otherwise))), look.Quiet)
 		case asked > 0:
 			f.time.field.Note(sayOf("run.time-from-script", spellDuration(time.Duration(asked))), look.Good)
 		}
@@ -180,7 +182,9 @@ func (f *runForm) send() {
 			profile.Request.Time = 0
 		}
 	}
-	profile.Request.Dir = f.dir.value()
+	if profile.Request.Dir = f.dir.value(); given["dir"] != "" {
+		given["dir"] = profile.Request.Dir
+	}
 	cluster, _ := u.clusterOf(profile)
 	var request session.RunRequest
 	f.button.Disable()

@@ -1,6 +1,7 @@
 package gui
 
 import (
+	"maps"
 	"os"
 	"path/filepath"
 	"strings"
@@ -77,6 +78,29 @@ func TestAScriptKeepsItsOwnTime(t *testing.T) {
 		s.sees("The script asks for 3 h.", "It is on this computer")
 		s.click("Submit")
 		if r := s.called("run").run; !strings.HasPrefix(r.Work.Text, "#SBATCH") || len(r.Given) != 0 || r.Request.Dir != "course" {
+			t.Errorf("it asks for %+v", r)
+		}
+	})
+}
+
+func TestRunAgainKeepsWhatWasGivenAndWhereTheFileIs(t *testing.T) {
+	t.Chdir(t.TempDir())
+	if err := os.WriteFile("job.sh", []byte("echo the one on the laptop\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	laterRun(t, func(s *student) {
+		ended := batchIn(session.Ended)
+		ended.Work = &session.Work{File: "job.sh", Directed: true, Given: settings.Change{"gpus": "h100:2"}}
+		ended.Problem = &session.Problem{Message: "No memory here.", Offers: []session.Offer{{Label: "Less", Change: settings.Change{"mem": "1G"}}}}
+		s.shown(ended)
+		s.click("Run again")
+		file, _ := s.view().Field("File")
+		file.Object.(*look.Entry).OnLeft()
+		s.settle()
+		s.sees("2 × h100", "If it names none, it gets "+spellDuration(time.Duration(thesis.Request.Time))+".")
+		s.click("Back", "Less")
+		r := s.called("run").run
+		if r.Work.File != "job.sh" || r.Work.Text != "" || !maps.Equal(r.Given, settings.Change{"gpus": "h100:2", "mem": "1G"}) {
 			t.Errorf("it asks for %+v", r)
 		}
 	})

@@ -159,7 +159,11 @@ func TestTheAdviceIsFollowedFromTheKeyboard(t *testing.T) {
 		for _, change := range []func(*session.Session){
 			func(o *session.Session) { o.Profile = "" },
 			func(o *session.Session) { o.Cluster = "narval" },
-			func(o *session.Session) { o.Work = &session.Work{Directed: true, File: "job.sh"} },
+			func(o *session.Session) {
+				report, advice := *o.Gauges.Final, *o.Gauges.Final.Advice
+				report.Advice, advice.InScript = &advice, true
+				o.Gauges = &session.Gauges{Final: &report}
+			},
 		} {
 			other := ended
 			change(&other)

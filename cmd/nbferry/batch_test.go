@@ -3,6 +3,7 @@
 package main
 
 import (
+	"encoding/json"
 	"os"
 	"strings"
 	"syscall"
@@ -31,7 +32,13 @@ func TestRunSubmitsFollowsAndTellsTheExitCode(t *testing.T) {
 	script := l.path("hello.py")
 	must(t, os.WriteFile(script, []byte("print('hello from the laptop')\r\n"), 0o600))
 	holds(t, l.ok("run", "--script", script, "--follow").String(), "Sending "+script, "hello from the laptop\n", "exit code 0")
-	l.begin("run", "--follow", "--", "false").exits(1)
+	values := strings.Split(strings.TrimSpace(l.begin("run", "--follow", "--json", "--", "echo no luck; false").exits(1).stdout.String()), "\n")
+	for _, value := range values {
+		equal(t, "whether "+value+" is JSON", json.Valid([]byte(value)), true)
+	}
+	holds(t, values[0], `"job_id":`)
+	holds(t, strings.Join(values[1:len(values)-1], ""), `no luck\n`)
+	holds(t, values[len(values)-1], `"exit_code":1`)
 
 	// Ctrl-C ends only the following, once the job has been submitted.
 	following = l.begin("run", "--follow", "--", "echo begun; sleep 3000")

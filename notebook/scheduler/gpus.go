@@ -37,8 +37,9 @@ func ParseGPUs(text string) (GPUs, error) {
 
 // AskedGPUs are the cards that r asks for: in all, or on each node where they are its only GRES.
 func (r Resources) AskedGPUs() GPUs {
-	cards, isGPU := strings.CutPrefix(r.GRES, "gpu")
-	if r.GPUs.Count > 0 || !isGPU || cards != "" && cards[0] != ':' {
+	cards, _ := r.SplitGRES()
+	cards, isGPU := strings.CutPrefix(cards, "gpu")
+	if r.GPUs.Count > 0 || !isGPU {
 		return r.GPUs
 	}
 	if cards == "" {
@@ -51,10 +52,23 @@ func (r Resources) AskedGPUs() GPUs {
 	return asked
 }
 
+// SplitGRES parts the list into the items that ask for GPUs and the others, such as local disk.
+func (r Resources) SplitGRES() (cards, others string) {
+	for item := range strings.SplitSeq(r.GRES, ",") {
+		if name, _, _ := strings.Cut(item, ":"); name == "gpu" {
+			cards += "," + item
+		} else {
+			others += "," + item
+		}
+	}
+	return strings.Trim(cards, ","), strings.Trim(others, ",")
+}
+
 // WithGPUs returns r with other cards, in the field that r asks for them in.
 func (r Resources) WithGPUs(cards GPUs) Resources {
 	if r.GPUs.Count == 0 && r.AskedGPUs().Count > 0 {
-		r.GRES = "gpu:" + cards.String()
+		_, others := r.SplitGRES()
+		r.GRES = strings.TrimSuffix("gpu:"+cards.String()+","+others, ",")
 	} else {
 		r.GPUs = cards
 	}

@@ -68,7 +68,7 @@ func (k *known) alerts(s Session, now time.Time, t *Timing) []Alert {
 			add(AlertIdle, span(t.Idle))
 		}
 	}
-	alerts = append(alerts, k.usageAlerts(now, t)...)
+	alerts = append(alerts, k.usageAlerts(t)...)
 	switch last := k.Jobs[len(k.Jobs)-1]; {
 	case s.Renewal != nil && s.Renewal.State == Ready:
 		add(AlertRenewalReady, "")

@@ -8,8 +8,6 @@ import (
 	"strconv"
 	"strings"
 
-	"al.essio.dev/pkg/shellescape"
-
 	"nbferry/app/internal/settings"
 	"nbferry/app/internal/settings/exchange"
 	"nbferry/app/internal/words"
@@ -36,11 +34,11 @@ type Work struct {
 	Source    string   `json:"source,omitempty"`
 	Arguments []string `json:"arguments,omitempty"`
 	notebook.Files
-	// Directed is set where the file's directives beat the profile. GivenTime is then the time that was
-	// set over them, and StartDir the folder from which they led to another.
-	Directed  bool   `json:"directed,omitempty"`
-	GivenTime string `json:"given_time,omitempty"`
-	StartDir  string `json:"start_dir,omitempty"`
+	// Given is what was set for this run alone.
+	Given settings.Change `json:"given,omitempty"`
+	// Directed is set where the file's directives beat the profile. StartDir is the folder from which they led to another.
+	Directed bool   `json:"directed,omitempty"`
+	StartDir string `json:"start_dir,omitempty"`
 	// Notes name the directives that have no effect.
 	Notes []string `json:"notes,omitempty"`
 }
@@ -54,10 +52,9 @@ type batch struct {
 	// Heeded is set once the request holds the directives. A sign-in that is repeated must not add them again.
 	Heeded   bool   `json:"heeded,omitempty"`
 	StartDir string `json:"start_dir,omitempty"`
+	// Sized is set where they name cores, memory or GPUs, so that advice is for the script.
+	Sized bool `json:"sized,omitempty"`
 }
-
-// isDirected is false for nil.
-func (b *batch) isDirected() bool { return b != nil && (b.Heeded || b.Kind == notebook.WorkScript) }
 
 // The endings of a batch job's work, and what keeps one from being submitted.
 const (
@@ -181,9 +178,9 @@ func (k *known) work() *Work {
 	if b == nil {
 		return nil
 	}
-	w := &Work{Kind: b.Kind, Command: b.Command, File: b.File, Source: b.Source, Arguments: b.Arguments, Files: k.current().Files}
-	if b.isDirected() {
-		w.Directed, w.GivenTime, w.StartDir = true, b.Given["time"], b.StartDir
+	w := &Work{
+		Kind: b.Kind, Command: b.Command, File: b.File, Source: b.Source, Arguments: b.Arguments, Files: k.current().Files,
+		Given: b.Given, Directed: b.Heeded || b.Kind == notebook.WorkScript, StartDir: b.StartDir,
 	}
 	const most = 5
 	for _, remark := range b.Remarks[:min(len(b.Remarks), most)] {
@@ -234,7 +231,7 @@ func (w *Work) AsTyped() (text string, isFile bool) {
 	case w.Command != "":
 		return w.Command, false
 	case len(w.Arguments) > 0:
-		return "python " + shellescape.QuoteCommand(append([]string{w.File}, w.Arguments...)), false
+		return exchange.CommandWork(append([]string{"python", w.File}, w.Arguments...)).Command, false
 	}
-	return cmp.Or(w.Source, w.File), true
+	return cmp.Or(w.Source, notebook.OnCluster+w.File), true
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"nbferry/app/internal/settings"
+	"nbferry/notebook"
 	"nbferry/notebook/scheduler"
 	"nbferry/testdata/testbed"
 )
@@ -192,11 +193,17 @@ func TestAStudentsOwnJobScript(t *testing.T) {
 
 	// A Python file may be written for sbatch. Its steps begin their files anew, and errors show where output is thrown away.
 	r.user.WriteFile(t, "course/fit.py", "#!/usr/bin/env python3\r\n#SBATCH -c 3 -D train -o /dev/null -e fit.err\r\nimport os\n"+
-		"os.system('srun -o step.out echo first; srun -o step.out printenv OMP_NUM_THREADS; cat step.out train.log >&2')\n")
+		"os.system('srun -o step.out echo first; srun -o step.out printenv OMP_NUM_THREADS; printenv SLURM_JOB_NAME >>step.out; cat step.out train.log >&2')\n")
 	s = r.awaitExit(r.submit(r.withFile(request, "course/fit.py")).ID, Finished, 0)
-	if printed := r.printed(s.ID); !strings.HasSuffix(printed, "\n3\n"+trained+"\n") || strings.Contains(printed, "first") ||
+	if printed := r.printed(s.ID); !strings.HasSuffix(printed, "\n3\nfit.py\n"+trained+"\n") || strings.Contains(printed, "first") ||
 		!s.Work.Directed || s.Work.StartDir != "course" {
 		t.Errorf("the Python file printed %s, and is %+v", printed, s.Work)
+	}
+
+	request.Dir = "course"
+	s = r.awaitExit(r.submit(r.batch(request).WithCommand([]string{"printenv", "SLURM_SUBMIT_DIR"})).ID, Finished, 0)
+	if request.Dir = ""; !strings.HasSuffix(r.printed(s.ID), "\n"+r.user.Home+"/course\n") {
+		t.Errorf("a command was submitted from %s", r.printed(s.ID))
 	}
 
 	// A failed set-up is told where the output is looked for.
@@ -329,5 +336,59 @@ func TestUnderTheDGXRulesADockerfileBuildsAndRunsAScript(t *testing.T) {
 		if printed := r.printed(s.ID); !strings.Contains(printed, want) || strings.Contains(printed, "pip install") {
 			t.Errorf("want %q and no Jupyter in %s", want, printed)
 		}
+	}
+
+	// The engine here enforces no limit on memory, so the work sends itself what the kernel would.
+	request.Memory = 1024
+	s = r.awaitExit(r.submit(r.batch(request).WithCommand([]string{"kill -KILL $$"})).ID, workKilled, 137)
+	if report := r.usage(s.ID); !report.OutOfMemory || report.Advice == nil || report.Advice.Memory != 2<<30 {
+		t.Errorf("after a kill in a container the report is %+v", report)
+	}
+}
+
+func TestWorkIsTypedAgainAsItWasMeant(t *testing.T) {
+	for want, work := range map[string]Work{
+		"cluster:train.py":                   {File: "train.py"},
+		"/home/me/train.py":                  {File: "train.py", Source: "/home/me/train.py"},
+		"python ~/'my runs/train.py' --fast": {File: "~/my runs/train.py", Arguments: []string{"--fast"}},
+	} {
+		if got, _ := work.AsTyped(); got != want {
+			t.Errorf("%+v is typed as %s, want %s", work, got, want)
+		}
+	}
+}
+
+func TestAScriptThatOutlivesAKillForMemoryHasNotFinished(t *testing.T) {
+	for name, c := range map[string]struct {
+		scheduler        settings.Scheduler
+		verdict, printed scheduler.Ending
+		counted          bool
+		want             Code
+	}{
+		"the scheduler says so":           {scheduler: "slurm", verdict: scheduler.OutOfMemory, want: outOfMemory},
+		"the job's cgroup counted a kill": {scheduler: "slurm", counted: true, want: outOfMemory},
+		"it only printed the words":       {scheduler: "slurm", printed: scheduler.OutOfMemory, want: Finished},
+		"a plain server counted a kill":   {scheduler: "none", counted: true, want: Finished},
+	} {
+		var k known
+		var j job
+		k.Scheduler, k.Batch = c.scheduler, &batch{}
+		j.Phase, j.Verdict, j.ExitCode, j.Used.latest = scheduler.Running, c.verdict, new(0), &notebook.Usage{OutOfMemory: c.counted}
+		j.report = notebook.Report{Ending: c.printed, Status: &notebook.Status{Exit: notebook.ExitDone}}
+		if got := k.nameEnding(&j).Code; got != c.want {
+			t.Errorf("where %s the ending is %s, want %s", name, got, c.want)
+		}
+	}
+}
+
+func TestABatchJobsEndingIsListedOverAWeekend(t *testing.T) {
+	var k known
+	timing, day := DefaultTiming(), 24*time.Hour
+	outdated := func(after time.Duration) bool { return k.outdated(k.NoticedAt.Add(after), &timing) }
+	if outdated(day) || !outdated(2*day) {
+		t.Error("a notebook's is not listed for a day")
+	}
+	if k.Batch = new(batch); outdated(7*day) || !outdated(8*day) {
+		t.Error("a batch job's is not listed for a week")
 	}
 }

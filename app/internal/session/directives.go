@@ -78,22 +78,22 @@ func (b *batch) heed(text string, request settings.Request, name settings.Schedu
 	}
 	if directed.Request.Dir != request.Dir {
 		b.StartDir = cmp.Or(request.Dir, "~")
-		if b.Text == "" && !strings.ContainsAny(b.File[:1], "/~$") {
+		if b.Text == "" && exchange.IsRelative(b.File) {
 			// The file stays where it was found.
 			b.File = path.Join(fromHome(request.Dir), b.File)
 		}
 	}
-	b.Streams, b.Remarks, b.Heeded = directed.Streams, directed.Remarks, true
+	b.Streams, b.Remarks, b.Sized, b.Heeded = directed.Streams, directed.Remarks, directed.Sized, true
 	directed.Request.Submit, directed.Request.IdleStop = scheduler.SubmitBatch, 0
 	return directed.Request, nil
 }
 
 // fromHome spells a folder so that it means the same from any other.
 func fromHome(dir string) string {
-	if strings.IndexAny(dir, "/~$") == 0 {
-		return dir
+	if dir == "" || exchange.IsRelative(dir) {
+		return "~/" + dir
 	}
-	return "~/" + dir
+	return dir
 }
 
 type directed struct {

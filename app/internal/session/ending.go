@@ -20,8 +20,12 @@ func (k *known) nameEnding(j *job) *Problem {
 	reaped := j.report.Interactive && (j.report.SubmitKilled || said(scheduler.SubmitterKilled))
 	named := func(code Code) *Problem { return NewProblem(code, nil, lastWords) }
 
-	// Work that ended by itself has the last word, whatever it printed and whoever asked for a stop just then.
-	if j.exit() == notebook.ExitDone && j.ExitCode != nil && (*j.ExitCode == 0 || !said(scheduler.OutOfMemory)) {
+	// A script goes on when one of its commands is killed for memory, and may end with 0. On a plain server the kernel's count is not of one job.
+	measured := j.Used.measured()
+	starved := j.Verdict == scheduler.OutOfMemory || k.Batch != nil && !k.Scheduler.Kind().Local && measured != nil && measured.OutOfMemory
+
+	// Other work that ended by itself has the last word, whatever it printed and whoever asked for a stop just then.
+	if j.exit() == notebook.ExitDone && j.ExitCode != nil && !starved && (*j.ExitCode == 0 || !said(scheduler.OutOfMemory)) {
 		return j.workEnding(lastWords)
 	}
 	for _, ending := range []scheduler.Ending{scheduler.TimeLimit, scheduler.Preempted, scheduler.NodeFailure, scheduler.Restarted} {
@@ -47,7 +51,7 @@ func (k *known) nameEnding(j *job) *Problem {
 		return k.ownEnding(j, code, lastWords)
 	}
 	switch {
-	case said(scheduler.OutOfMemory):
+	case said(scheduler.OutOfMemory) || starved && j.exit() == notebook.ExitDone:
 		return named(outOfMemory)
 	case j.exit() == notebook.ExitKilled && k.Batch != nil && !said(scheduler.Cancelled):
 		return named(workKilled)

@@ -61,10 +61,11 @@ func TestStoreOfFormat1OpensWhole(t *testing.T) {
 			Time: scheduler.Duration(10 * time.Minute), CPUsPerTask: 1, Memory: 500, Submit: scheduler.SubmitBatch,
 		}},
 		Work: &Work{
-			Kind: notebook.WorkScript, File: "train.sh", Source: "/home/laptop/train.sh", Directed: true,
+			Kind: notebook.WorkScript, File: "train.sh", Source: "/home/laptop/train.sh", Directed: true, Given: settings.Change{"cpus-per-task": "1"},
 			Files: notebook.Files{Output: "/home/student/train-3.out", Errors: "/home/student/train-3.err"},
 		},
 	})
+	require.True(t, records[0].Batch.Heeded && records[0].Batch.Sized)
 	used := records[0].Jobs[0].Used
 	require.Equal(t, &scheduler.Account{Final: true, Nodes: 1, Cores: 1, Memory: 500 << 20, Seconds: 13, CPUSeconds: 5.598}, used.Account)
 	require.Equal(t, notebook.Peak{Cores: 0.51, Memory: 68301824}, used.measured().WorkPeak)

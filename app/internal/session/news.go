@@ -73,7 +73,7 @@ func (j *job) read(r notebook.Report, began, now time.Time, t *Timing) bool {
 	if r.Status != nil && j.readStatus(now, t) {
 		doubt = true
 	}
-	j.readUsage(now)
+	j.readUsage()
 	if doubt {
 		j.doubtAt = now
 	}

@@ -106,7 +106,15 @@ func (r *runner) untilTick() time.Duration {
 
 func (r *runner) spent() bool {
 	k := &r.known
-	return k.ended() && (k.Dismissed && k.Closed || r.broker.clock.now().Sub(k.NoticedAt) > r.broker.timing.KeepEnded)
+	return k.ended() && (k.Dismissed && k.Closed || k.outdated(r.broker.clock.now(), &r.broker.timing))
+}
+
+// outdated holds for an ending that has been listed for long enough. A batch job's may come at the start of a weekend.
+func (k *known) outdated(now time.Time, t *Timing) bool {
+	if k.Batch != nil {
+		return now.Sub(k.NoticedAt) > t.KeepFolder
+	}
+	return now.Sub(k.NoticedAt) > t.KeepEnded
 }
 
 func (r *runner) followLink(ctx context.Context) (changed <-chan struct{}) {

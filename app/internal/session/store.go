@@ -104,7 +104,7 @@ func StoredSessions(dir string) (sessions []Session) {
 		}
 		now, timing := time.Now(), DefaultTiming()
 		for _, r := range (&store{content: content}).records() {
-			if k := (known{record: r}); !k.ended() || !k.Dismissed && now.Sub(k.NoticedAt) <= timing.KeepEnded {
+			if k := (known{record: r}); !k.ended() || !k.Dismissed && !k.outdated(now, &timing) {
 				sessions = append(sessions, k.view(now, &timing))
 			}
 		}

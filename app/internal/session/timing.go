@@ -68,7 +68,7 @@ type Timing struct {
 	Idle, IdleWarning time.Duration
 
 	// After a session's end, its port explains that for Linger, it is listed
-	// for KeepEnded, and its folder stays on the cluster for KeepFolder.
+	// for KeepEnded. Its folder stays on the cluster, and a batch job on the list, for KeepFolder.
 	Linger, KeepEnded, KeepFolder time.Duration
 }
 

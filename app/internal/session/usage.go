@@ -54,7 +54,7 @@ func (u used) IsZero() bool { return u.Kept == nil && u.Account == nil && !u.Out
 
 func (u used) measured() *notebook.Usage { return cmp.Or(u.latest, u.Kept) }
 
-func (j *job) readUsage(time.Time) {
+func (j *job) readUsage() {
 	j.Used.OutOfMemory = j.Used.OutOfMemory || j.report.Ending == scheduler.OutOfMemory
 	j.takeUsage(j.report.Usage)
 }
@@ -78,7 +78,7 @@ func (j *job) takeUsage(u *notebook.Usage) {
 func (k *known) terms() usage.Terms {
 	return usage.Terms{
 		Request: k.Request, Unscheduled: k.Scheduler.Kind().Local, NoMemory: k.Cluster.Preset().NoMemory,
-		Batch: k.Batch != nil, Script: k.Batch.isDirected(),
+		Batch: k.Batch != nil, Script: k.Batch != nil && k.Batch.Sized,
 	}
 }
 
@@ -89,11 +89,17 @@ func (k *known) runs() (runs []usage.Run) {
 		if j.Number <= current.Number && !j.Spare && (j.Used.measured() != nil || j.Used.Account != nil) {
 			runs = append(runs, usage.Run{
 				JobID: j.ID, Node: j.Node, Ended: j.gone(), Measured: j.Used.measured(), Account: j.Used.Account,
-				OutOfMemory: j.Used.OutOfMemory || j.Verdict == scheduler.OutOfMemory,
+				OutOfMemory: j.Used.OutOfMemory || j.Verdict == scheduler.OutOfMemory || k.killedInContainer(&j),
 			})
 		}
 	}
 	return runs
+}
+
+// killedInContainer is all that shows of a plain server's limit on memory, as the container is gone with its cgroup.
+func (k *known) killedInContainer(j *job) bool {
+	killed := j.Number == k.current().Number && k.Ending != nil && (k.Ending.Code == workKilled || k.Ending.Code == jupyterKilled)
+	return killed && k.terms().Unscheduled && j.Used.measured() != nil && k.terms().MemoryLimit(j.Used.measured()) > 0
 }
 
 func (k *known) gauges() *Gauges {
@@ -111,7 +117,7 @@ func (k *known) gauges() *Gauges {
 	return nil
 }
 
-func (k *known) usageAlerts(_ time.Time, t *Timing) (alerts []Alert) {
+func (k *known) usageAlerts(t *Timing) (alerts []Alert) {
 	j := k.current()
 	u := j.Used.latest
 	if u == nil {

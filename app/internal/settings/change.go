@@ -1,6 +1,11 @@
 package settings
 
-import "nbferry/notebook/wording"
+import (
+	"slices"
+	"strings"
+
+	"nbferry/notebook/wording"
+)
 
 // A Change gives new text for some of a Request's Fields, by their names. Empty text clears one.
 type Change map[string]string
@@ -16,6 +21,19 @@ func Between(from, to Request) Change {
 	return change
 }
 
+// rivalArgs are the options that are no Field, and that Slurm refuses beside one.
+var rivalArgs = map[string]string{"mem": "mem-per-gpu", "mem-per-cpu": "mem-per-gpu", "cpus-per-task": "cpus-per-gpu"}
+
+// WithoutOptions returns args less those that set one of the named options.
+func WithoutOptions(args []string, names ...string) (kept []string) {
+	for _, arg := range args {
+		if !slices.ContainsFunc(names, func(name string) bool { return strings.HasPrefix(arg+"=", "--"+name+"=") }) {
+			kept = append(kept, arg)
+		}
+	}
+	return kept
+}
+
 // Apply returns r with each text in the place of what r had, and of its rival.
 func (c Change) Apply(r Request) (Request, error) {
 	for _, field := range Fields {
@@ -28,6 +46,9 @@ func (c Change) Apply(r Request) (Request, error) {
 		}
 		if rival, ok := FieldNamed(field.Rival); ok && text != "" && c[rival.Name] == "" {
 			_ = rival.Set(&r, "")
+		}
+		if option, ok := rivalArgs[field.Name]; ok && text != "" {
+			r.Args = WithoutOptions(r.Args, option)
 		}
 	}
 	return r, r.Check()

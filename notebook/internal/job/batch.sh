@@ -61,9 +61,6 @@ nbf_choose_command() {
       IFS= read -r line <"$nbf_job/work"
       nbf_command=("$BASH" "$nbf_job/work")
       [[ ! $line =~ $shebang ]] || nbf_command=("${BASH_REMATCH[1]}" ${BASH_REMATCH[2]:+"${BASH_REMATCH[2]}"} "$nbf_job/work")
-      export SLURM_SUBMIT_DIR=$PWD LS_SUBCWD=$PWD SLURM_TMPDIR=${SLURM_TMPDIR:-$nbf_scratch}
-      [[ -n ${SLURM_JOB_ID-} ]] || export SLURM_CPUS_PER_TASK=${nbf_cores:-1}
-      [[ -z ${SLURM_JOB_NAME-} ]] || export SLURM_JOB_NAME=$nbf_title
       ;;
     python)
       # One that was sent runs from the working folder, so that it finds and leaves files beside itself.
@@ -85,6 +82,13 @@ nbf_choose_command() {
       ;;
   esac
   nbf_command+=("${nbf_arguments[@]}")
+}
+
+# nbf_describe_job sets what a script expects of sbatch. Any kind of work may be one, or call one.
+nbf_describe_job() {
+  export SLURM_SUBMIT_DIR=$PWD LS_SUBCWD=$PWD SLURM_TMPDIR=${SLURM_TMPDIR:-$nbf_scratch}
+  [[ -n ${SLURM_JOB_ID-} ]] || export SLURM_CPUS_PER_TASK=${nbf_cores:-1}
+  [[ -z ${SLURM_JOB_NAME-} || $nbf_kind == command ]] || export SLURM_JOB_NAME=$nbf_title
 }
 
 # nbf_note_result names a notebook's copy once there is one.
@@ -131,6 +135,7 @@ nbf_await_work() {
 nbf_run_work() {
   local nbf_code nbf_beater nbf_signal nbf_work='' nbf_early=''
   nbf_choose_command
+  nbf_describe_job
   if [[ -z $nbf_append ]]; then
     : >|"$nbf_out" && : >|"$nbf_err"
     # It was set for the wrapper's own output, and would have `srun --output` append.

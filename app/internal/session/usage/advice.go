@@ -21,6 +21,8 @@ type Advice struct {
 	GPUs          int    `json:"gpus"`
 	// Change makes a request follow it. It always names the cores and the memory, as flags may have overridden the profile's.
 	Change settings.Change `json:"change"`
+	// InScript is set where the job's script would overrule a profile that followed it.
+	InScript bool `json:"in_script,omitempty"`
 }
 
 // FollowedBy reports whether r asks for what is advised.
@@ -32,11 +34,25 @@ func (a *Advice) FollowedBy(r settings.Request) bool {
 // ErrNoProfile means that a session's profile was never saved, is gone, or is now for another cluster.
 var ErrNoProfile = errors.New("there is no such profile")
 
-// Update makes a saved profile follow the advice, and returns it.
-func (a *Advice) Update(all *settings.Settings, cluster, name string) (profile settings.Profile, err error) {
+// ErrInScript means that the advice is for a script, whose figures say nothing of the profile's other uses.
+var ErrInScript = errors.New("the script's directives beat the profile")
+
+// Profile returns the saved profile that can follow the advice.
+func (a *Advice) Profile(all *settings.Settings, cluster, name string) (settings.Profile, error) {
 	profile, found := all.Profile(name)
-	if !found || profile.Cluster != cluster {
+	switch {
+	case a.InScript:
+		return profile, ErrInScript
+	case !found || profile.Cluster != cluster:
 		return profile, ErrNoProfile
+	}
+	return profile, nil
+}
+
+// Update makes that profile follow the advice, and returns it.
+func (a *Advice) Update(all *settings.Settings, cluster, name string) (profile settings.Profile, err error) {
+	if profile, err = a.Profile(all, cluster, name); err != nil {
+		return profile, err
 	}
 	if profile.Request, err = a.Change.Apply(profile.Request); err != nil {
 		return profile, err
@@ -100,7 +116,7 @@ func (t Terms) advise(runs []Run, had Share) (*Advice, string) {
 
 	used := max(1, int(math.Ceil(e.Cores-coreSlack)))
 	filled := had.CoresAsked && fills(e.Cores, had.Cores)
-	a := &Advice{Cores: used, GPUs: e.cards - len(e.idle)}
+	a := &Advice{Cores: used, GPUs: e.cards - len(e.idle), InScript: t.Script}
 	// A run that was cut short may not have got to its widest part, or to its GPUs.
 	if had.CoresAsked && (filled || e.ranOut) {
 		a.Cores = max(used, had.Cores)
@@ -108,11 +124,15 @@ func (t Terms) advise(runs []Run, had Share) (*Advice, string) {
 	if e.ranOut {
 		a.GPUs, e.idle = e.cards, nil
 	}
-	tasks := t.tasksOnNode(had, grant)
+	to, tasks := t.Request, t.tasksOnNode(had, grant)
+	// Tasks that work take a core each. With half of them idle throughout, cores were meant.
+	idleTasks := max(grant.Nodes, to.Nodes) <= 1 && 2*a.Cores <= tasks
+	if idleTasks {
+		to.Tasks, to.TasksPerNode, tasks = min(to.Tasks, 1), min(to.TasksPerNode, 1), 1
+	}
 	a.Cores = roundUp(a.Cores, tasks)
 	a.size(e, had)
 
-	to := t.Request
 	to.CPUsPerTask = a.Cores / tasks
 	switch {
 	case t.NoMemory:
@@ -129,6 +149,9 @@ func (t Terms) advise(runs []Run, had Share) (*Advice, string) {
 	}
 	a.Change = settings.Between(from, to)
 	a.Message = t.spell(a, e, had, used, filled, grant.Nodes > 1)
+	if idleTasks {
+		a.Message += " " + words.Text("usage.advice.one-task")
+	}
 	if a.GPUs == 0 && len(e.idle) > 0 && to.AskedGPUs().Count > 0 {
 		a.Message += " " + words.Text("usage.advice.last-card")
 	}
@@ -144,7 +167,7 @@ func fills(peak float64, cores int) bool {
 	return short <= 0.05*float64(cores) || short <= 0.1*float64(cores) && short < 1-coreSlack
 }
 
-// tasksOnNode is kept, as a program's number of tasks is its own affair.
+// tasksOnNode is kept where they worked, as a program's number of tasks is its own affair.
 func (t Terms) tasksOnNode(had Share, grant notebook.Grant) int {
 	if t.Unscheduled {
 		return 1
@@ -191,7 +214,7 @@ func withoutCards(r scheduler.Resources, e evidence) scheduler.Resources {
 	case r.GPUs.Count > 0:
 		r.GPUs = scheduler.GPUs{}
 	default:
-		r.GRES = ""
+		_, r.GRES = r.SplitGRES()
 	}
 	return r
 }

@@ -17,7 +17,7 @@ type Terms struct {
 	Request settings.Request
 	// Unscheduled is set on a plain server, and NoMemory at a site that refuses a request for memory.
 	Unscheduled, NoMemory bool
-	// Script is set for a Batch job whose own directives beat the profile.
+	// Script is set for a Batch job whose own directives name cores, memory or GPUs.
 	Batch, Script bool
 }
 
@@ -25,7 +25,7 @@ type Terms struct {
 type Run struct {
 	JobID, Node string
 	Ended       bool
-	// OutOfMemory is the scheduler's word.
+	// OutOfMemory is the scheduler's word, or what the job's ending shows.
 	OutOfMemory bool
 	Measured    *notebook.Usage
 	Account     *scheduler.Account

@@ -161,6 +161,22 @@ func TestAdvice(t *testing.T) {
 				"GPUs 2, 3 went unused: a job with fewer GPUs starts sooner.",
 			change: settings.Change{"cpus-per-task": "1", "mem": "2G", "gres": ""},
 		},
+		"local disk stays when the GPUs go": {
+			asked: settings.Change{"cpus-per-task": "1", "mem": "2G", "gres": "tmp:9G,gpu:1"}, used: with(anHourAt(0.5, 1), cards(0)),
+			message: "You asked for 1 core and 2 GB and used 1 core and 1 GB. Next time ask for 1 core and 2 GB. " +
+				"GPU 2 went unused: a job with fewer GPUs starts sooner.",
+			change: settings.Change{"cpus-per-task": "1", "mem": "2G", "gres": "tmp:9G"},
+		},
+		"cores that were asked for as tasks": {
+			asked: settings.Change{"ntasks": "10", "mem": "2G"}, used: anHourAt(1, 1.46),
+			message: "You asked for 10 cores and 2 GB and used 1 core and 1.5 GB. Next time ask for 1 core and 2 GB. " +
+				"Ask for them as one task: several tasks are for programs that run as copies of themselves, as with MPI.",
+			change: settings.Change{"ntasks": "1", "cpus-per-task": "1", "mem": "2G"},
+		},
+		"tasks that mostly worked": {
+			asked: settings.Change{"ntasks": "4", "mem": "2G"}, used: anHourAt(2.6, 1.46), change: one,
+			message: "You asked for 4 cores and 2 GB and used 3 cores and 1.5 GB. " + fits,
+		},
 		"a GPU whose load is not known is kept": {
 			asked: settings.Change{"cpus-per-task": "1", "mem": "2G", "gpus": "1"}, used: with(anHourAt(0.5, 1), cards(-1)), change: one,
 			message: "You asked for 1 core and 2 GB and used 1 core and 1 GB. " + fits,
@@ -194,6 +210,20 @@ func TestUnderTenMinutesOfWorkHasFiguresButNoAdvice(t *testing.T) {
 	assert.Contains(t, terms.Assess(worked(3600, 5)).NoAdvice, "Next to nothing was computed", "a notebook that was left open")
 	terms.Batch, terms.Script = true, true
 	assert.Contains(t, terms.Assess(worked(3600, 5)).Advice.Message, "Change that in the script")
+}
+
+func TestAProfileFollowsAdviceUnlessItIsForAScript(t *testing.T) {
+	request := asking(t, settings.Change{"cpus-per-task": "10", "scheduler-arg": "--mem-per-gpu=16G\n--mail-type=END"}).Request
+	all := &settings.Settings{
+		Clusters: []settings.Cluster{{Name: "fir", Host: "fir.invalid"}}, Profiles: []settings.Profile{{Name: "thesis", Cluster: "fir", Request: request}},
+	}
+	_, err := Terms{Request: request, Batch: true, Script: true}.Assess(only(anHourAt(1, 1))).Advice.Update(all, "fir", "thesis")
+	require.ErrorIs(t, err, ErrInScript)
+	assert.Equal(t, request, all.Profiles[0].Request)
+
+	updated, err := Terms{Request: request, Batch: true}.Assess(only(anHourAt(1, 1))).Advice.Update(all, "fir", "thesis")
+	require.NoError(t, err)
+	assert.Equal(t, settings.Change{"cpus-per-task": "1", "mem": "2G", "scheduler-arg": "--mail-type=END"}, settings.Between(request, updated.Request))
 }
 
 func TestTheTextForAnAllocationRequest(t *testing.T) {

@@ -118,7 +118,7 @@ func (r *reading) readCommand(words []word, text string) bool {
 		}
 	case program == "cd" && len(args) == 1 && !strings.Contains(verb, "SLURM_") && !strings.Contains(verb, "LS_SUBCWD"):
 		// The job would look for this in the folder that the script ends in.
-		if file := r.request.Requirements; isRelative(file) && r.request.Dir == "" && !strings.HasPrefix(file, notebook.OnCluster) {
+		if file := r.request.Requirements; IsRelative(file) && r.request.Dir == "" && !strings.HasPrefix(file, notebook.OnCluster) {
 			r.request.Requirements = "~/" + file
 		}
 		if r.set("dir", word{r.inFolder(verb), args[0].computed}, text) {

@@ -2,6 +2,7 @@ package exchange
 
 import (
 	"cmp"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -16,6 +17,8 @@ type Directed struct {
 	Streams notebook.Streams
 	// Remarks name the directives that have no effect.
 	Remarks []Remark
+	// Sized is set where the script names cores, memory or GPUs.
+	Sized bool
 }
 
 // A SeveralJobsError names a directive with which there would not be one job to follow and stop.
@@ -68,7 +71,7 @@ func Direct(script string, r settings.Request, given settings.Change, scheduler 
 		return Directed{}, d.several
 	}
 	r, err := d.over(r, given)
-	return Directed{r, d.streams, d.remarks}, err
+	return Directed{r, d.streams, d.remarks, slices.ContainsFunc(amounts, d.names)}, err
 }
 
 // Directs reports whether a script has a directive before its first command, where a scheduler would heed it.
@@ -211,23 +214,44 @@ func (d *directing) pass(arg, typed string) {
 	}
 }
 
+// names reports whether the script sets a part of that amount.
+func (d *directing) names(amount []string) bool {
+	said := settings.Between(settings.Request{}, d.request)
+	said["gres"], _ = d.request.SplitGRES()
+	return slices.ContainsFunc(amount, func(name string) bool {
+		return said[name] != "" || name != "gres" && slices.Contains(d.named, name)
+	})
+}
+
 func (d *directing) over(r settings.Request, given settings.Change) (settings.Request, error) {
-	said, passed := settings.Between(settings.Request{}, d.request), d.request.Args
+	// Only the GPUs in a --gres belong to an amount. Its other items are a choice of their own.
+	script, flags, otherGRES := d.request, settings.Request{}, ""
+	flags.GRES = given["gres"]
+	for _, layer := range []*settings.Request{&flags, &script, &r} {
+		cards, others := layer.SplitGRES()
+		layer.GRES, otherGRES = cards, cmp.Or(otherGRES, others)
+	}
+	if given = maps.Clone(given); given["gres"] != "" {
+		if given["gres"] = flags.GRES; flags.GRES == "" {
+			delete(given, "gres")
+		}
+	}
+
+	said, passed := settings.Between(settings.Request{}, script), script.Args
 	delete(said, "scheduler-arg")
-	if dir := said["dir"]; dir != "" && r.Dir != "" && !strings.ContainsAny(dir[:1], "/~$") {
+	if dir := said["dir"]; IsRelative(dir) && r.Dir != "" {
 		said["dir"] = path.Join(r.Dir, dir)
 	}
 	change := settings.Change{}
 	for _, amount := range amounts {
-		if slices.ContainsFunc(amount, func(name string) bool { return said[name] != "" || slices.Contains(d.named, name) }) {
+		if d.names(amount) {
+			r.Args = settings.WithoutOptions(r.Args, amount...)
 			for _, name := range amount {
 				change[name] = ""
 			}
 		}
 	}
-	for name, text := range said {
-		change[name] = text
-	}
+	maps.Copy(change, said)
 	for name, text := range given {
 		// Tasks and cores are set one by one, while memory and GPUs are each one choice.
 		overruled := []string{name}
@@ -236,11 +260,17 @@ func (d *directing) over(r settings.Request, given settings.Change) (settings.Re
 		}
 		for _, other := range overruled {
 			change[other] = given[other]
-			passed = slices.DeleteFunc(passed, func(arg string) bool { return strings.HasPrefix(arg+"=", "--"+other+"=") })
 		}
-		change[name] = text
+		change[name], passed = text, settings.WithoutOptions(passed, overruled...)
 	}
 	r, err := change.Apply(r)
-	r.Args = slices.Concat(passed, r.Args)
+	r.GRES = strings.Trim(r.GRES+","+otherGRES, ",")
+	// The last of an option counts. A request that is run again has the script's already.
+	own := slices.DeleteFunc(slices.Clone(r.Args), func(arg string) bool { return slices.Contains(passed, arg) })
+	if _, flagged := given["scheduler-arg"]; flagged {
+		r.Args = slices.Concat(passed, own)
+	} else {
+		r.Args = slices.Concat(own, passed)
+	}
 	return r, err
 }

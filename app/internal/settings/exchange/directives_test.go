@@ -85,6 +85,36 @@ func TestDirectivesBeatTheProfileAndFlagsBeatBoth(t *testing.T) {
 	}
 }
 
+func TestAnAmountIsTakenWholeWhereverItIsWritten(t *testing.T) {
+	const perGPU, mail = "--mem-per-gpu=16G", "--mail-type=END"
+	args := settings.Change{"scheduler-arg": perGPU + "\n" + mail}
+	for _, c := range []struct {
+		profile, given settings.Change
+		script, want   string
+		sized          bool
+	}{
+		{profile: args, script: "--mem=1G", want: "--mem=1G " + mail, sized: true},
+		{profile: args, script: "--mail-type=ALL -t 5", want: "--time=5 " + perGPU + " " + mail + " --mail-type=ALL"},
+		{profile: args, script: mail, given: settings.Change{"mem": "2G"}, want: "--mem=2G " + mail},
+		{script: "--mail-type=ALL", given: settings.Change{"scheduler-arg": mail}, want: "--mail-type=ALL " + mail},
+		{profile: settings.Change{"gpus": "1"}, script: "--gres=lscratch:50", want: "--gpus=1 --gres=lscratch:50"},
+		{profile: settings.Change{"gres": "gpu:1,tmp:1G"}, script: "--gres=tmp:9G", want: "--gres=gpu:1,tmp:9G"},
+		{profile: settings.Change{"gres": "tmp:1G,gpu:1"}, script: "--gpus=2", want: "--gpus=2 --gres=tmp:1G", sized: true},
+		{script: "--gres=gpu:2,tmp:9G", given: settings.Change{"gpus": "1"}, want: "--gpus=1 --gres=tmp:9G", sized: true},
+		{script: "--gres=gpu:2,tmp:9G", given: settings.Change{"gres": "tmp:1G"}, want: "--gres=gpu:2,tmp:1G", sized: true},
+	} {
+		profile, err := c.profile.Apply(settings.Request{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		got, err := Direct("#SBATCH "+c.script, profile, c.given, "slurm")
+		shown := settings.Scheduler("slurm").Kind().New(nil).Plan("", got.Request.Resources).Shown
+		if _, shown, _ = strings.Cut(strings.Replace(shown, " --nodes=1", "", 1), " "); err != nil || shown != c.want || got.Sized != c.sized {
+			t.Errorf("%+v gives %s, sized %v, %v", c, shown, got.Sized, err)
+		}
+	}
+}
+
 func TestWhatIsRun(t *testing.T) {
 	for want, words := range map[string][]string{
 		"command echo $HOME; ls *.py  []":               {"echo $HOME; ls *.py"},

@@ -144,15 +144,15 @@ func (r *reading) set(name string, value word, typed string) bool {
 	return false
 }
 
-// isRelative reports whether a path on the cluster depends on the current folder.
-func isRelative(name string) bool { return name != "" && !strings.ContainsAny(name[:1], "/~$") }
+// IsRelative reports whether a path on the cluster depends on the current folder.
+func IsRelative(name string) bool { return name != "" && !strings.ContainsAny(name[:1], "/~$") }
 
 // inFolder makes a path mean what it does at this line. A script is taken to begin at home.
 func (r *reading) inFolder(name string) string {
-	if !isRelative(name) {
+	if !IsRelative(name) {
 		return name
 	}
-	if !isRelative(r.request.Dir) {
+	if !IsRelative(r.request.Dir) {
 		return path.Join(r.request.Dir, name)
 	}
 	return "~/" + path.Join(r.request.Dir, name)
