@@ -211,15 +211,16 @@ func TestSharedMemoryCountsOnceWheneverAPoolChanges(t *testing.T) {
 		before, between, during string
 		megabytes               int
 	}{
-		"it begins":                          {"", "", "fill fork", 64},
-		"it begins, and its parent frees":    {"", "", "fill fork free", 64},
-		"it is orphaned from the start":      {"fill", "", "orphan", 64},
-		"a child is slow to run its program": {"fill", "", "spawn", 64},
-		"its workers end":                    {"fill fork", "", "workers_end", 64},
-		"its workers free":                   {"fill fork", "", "workers_free", 64},
-		"its workers free at once":           {"fill", "", "fork workers_free", 64},
-		"its parent frees":                   {"fill fork", "", "free", 64},
-		"it frees beside another program":    {"neighbour", "fill", "free", 136},
+		"it begins":                             {"", "", "fill fork", 64},
+		"it begins, and its parent frees":       {"", "", "fill fork free", 64},
+		"it is orphaned from the start":         {"fill", "", "orphan rise", 64},
+		"it is orphaned, and its founder frees": {"fill orphan", "", "free", 64},
+		"a child is slow to run its program":    {"fill", "", "spawn", 64},
+		"its workers end":                       {"fill fork", "", "workers_end", 64},
+		"its workers free":                      {"fill fork", "", "workers_free", 64},
+		"its workers free at once":              {"fill", "", "fork workers_free", 64},
+		"its parent frees":                      {"fill fork", "", "free", 64},
+		"it frees beside another program":       {"neighbour", "fill", "free", 136},
 	} {
 		t.Run(name, func(t *testing.T) {
 			dir := samplerFolder(t)

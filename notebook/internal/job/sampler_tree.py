@@ -249,5 +249,10 @@ class Tree:
         """Returns the most that one member has had since the look before, on top of the others' parts."""
         members = self.members.values()
         sharing = {pid for m in members if m.stat.forked for pid in (m.pid, m.stat.parent)}
-        crests = [m.crest + max(0, parts - (m.level if m.pid in sharing else m.part())) for m in members]
-        return max(crests, default=0)
+        # A fork whose parent has gone may be holding anybody's pages.
+        strays = sum(m.part() for m in members if m.stat.forked and m.stat.parent not in self.members)
+
+        def others(m: Member) -> int:
+            return max(0, parts - (m.level if m.pid in sharing else min(m.level, m.part() + strays)))
+
+        return max((m.crest + others(m) for m in members), default=0)

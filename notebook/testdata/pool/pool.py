@@ -19,11 +19,15 @@ def fill() -> None:
     held = b"x" * (64 << 20)
 
 
-def free() -> None:
-    """Passes its high-water mark by a little first, as an interpreter does on its way out."""
-    global held
+def rise() -> None:
+    """Passes its high-water mark by a little, as an interpreter may at any time and does on its way out."""
     with mmap.mmap(-1, 1 << 20, flags=mmap.MAP_PRIVATE) as more:
         more[::4096] = b"x" * 256
+
+
+def free() -> None:
+    global held
+    rise()
     held = b""
 
 
