@@ -55,8 +55,11 @@ func TestJupyterInBrowserAndClient(t *testing.T) {
 			if _, err := kernel.Try(t.Context(), "1/0"); err == nil || !strings.Contains(err.Error(), "ZeroDivisionError") {
 				t.Errorf("1/0 gave %v", err)
 			}
-			kernel.Start("import time; time.sleep(600)")
-			testbed.Eventually(t, "a busy kernel", func() bool { return server.Kernel().State == "busy" })
+			// A bare Notebook 6 calls the kernel idle for the rest of a cell that began before its own greeting was answered.
+			testbed.Eventually(t, "a busy kernel", func() bool {
+				kernel.Start("import time; time.sleep(3)")
+				return server.Kernel().State == "busy"
+			})
 			equal(t, server.NewKernel().Run("'x' in dir()"), "False")
 
 			if app.name == "lab4" {
