@@ -67,7 +67,7 @@ func TestPipInACellLastsForItsProfileAlone(t *testing.T) {
 
 // gatedPackage is a package whose install waits until ~/go is there, after making a file in ~/waiting.
 func (a *account) gatedPackage() string {
-	a.WriteFile(a.t, "gated/pyproject.toml", "[build-system]\nrequires = []\nbuild-backend = 'backend'\nbackend-path = ['.']\n")
+	a.WriteFile(a.t, "gated/pyproject.toml", ownBackend)
 	a.WriteFile(a.t, "gated/backend.py", `import os, time, zipfile
 def build_wheel(folder, config_settings=None, metadata_directory=None):
     open(os.path.expanduser("~/waiting/" + os.environ.get("SLURM_JOB_ID", "login")), "w").close()

@@ -103,9 +103,14 @@ func (a *account) launch(r notebook.Request) *run {
 
 func (a *account) launchOn(r notebook.Request, bind notebook.Bind) *run {
 	a.t.Helper()
+	return a.launchWork(r, nil, bind)
+}
+
+func (a *account) launchWork(r notebook.Request, work *notebook.Work, bind notebook.Bind) *run {
+	a.t.Helper()
 	a.jobs++
 	j := &run{account: a, job: notebook.Job{Session: fmt.Sprintf("%ss%d", a.Name, a.jobs), Number: 1}}
-	check(a.t, a.Launch(a.t.Context(), notebook.Manifest{ID: j.job.Session, Profile: a.profile, Request: r}, 1, bind))
+	check(a.t, a.Launch(a.t.Context(), notebook.Manifest{ID: j.job.Session, Profile: a.profile, Request: r, Work: work}, 1, bind))
 	a.t.Cleanup(func() {
 		if a.t.Failed() {
 			for _, name := range []string{"submit.log", "status", "output"} {

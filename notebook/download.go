@@ -27,7 +27,9 @@ func (s Site) Download(ctx context.Context, profile string, r Request, requireme
 		Downloaded, profile, oneLine(strings.Join(append(slices.Clone(r.Packages), r.RequirementsPath()), " ")), sha256.Sum256(requirements))
 	moduleLines := strings.Join(onlyModules.FindAllString(unixLines(r.Setup), -1), "\n")
 	script := s.placed(remote.Environments)
-	script.Call("download", downloadKey(r), about, s.variables(r)+assign("module_lines", moduleLines), r.RequirementsText)
+	asked := slices.Concat(r.Packages, requirementLines(r.RequirementsText), requirementLines(string(requirements)))
+	script.Call("download", append([]string{downloadKey(r), about, s.variables(r) + assign("module_lines", moduleLines), r.RequirementsText},
+		slices.DeleteFunc(asked, func(item string) bool { return !canChange(item) })...)...)
 	_, err := s.aside().run(ctx, script)
 	if failure, ok := errors.AsType[*FolderError](err); ok {
 		return &DownloadError{lastLines(failure.Words, "")}

@@ -80,11 +80,11 @@ func TestASignalToASetUpLineIsNoFailureOfItsOwn(t *testing.T) {
 
 func TestSetUpLines(t *testing.T) {
 	a := newAccount(t)
-	a.WriteFile(t, "lab.sh", "grep -q absent /dev/null\ndeclare -x DECLARED=yes\n")
+	a.WriteFile(t, "lab.sh", "grep -q absent /dev/null\ndeclare -x DECLARED=yes\n[ -f ~/absent ] && echo there\n")
 	a.Run(t, "mkdir scratch scratch/thesis")
 	// As a Windows editor saves them, and with what scripts often begin with.
 	setup := "\ufeff" + strings.Join([]string{
-		"source ~/lab.sh", "set -euo pipefail", "IFS=$'\\n\\t'", "trap 'echo bye' EXIT", "module load notebook/6",
+		"source ~/lab.sh", `. "$HOME/lab.sh" with arguments`, "source $(echo ~)/lab.sh", "set -euo pipefail", "IFS=$'\\n\\t'", "trap 'echo bye' EXIT", "module load notebook/6",
 		`export WHERE="$(hostname)" SCRATCH=~/scratch ARGUMENTS=$#`, "cd /tmp",
 	}, "\r\n")
 	j := a.launch(notebook.Request{Setup: setup, Dir: "$SCRATCH/thesis"})
@@ -127,14 +127,17 @@ func TestAFailedStartReleasesTheAllocation(t *testing.T) {
 	}{
 		{"unknown module", request{Modules: []string{"python", "pytorch/9"}}, step(notebook.StepModule), "pytorch/9", "unknown"},
 		{"failing line", request{Setup: "true\nls /absent\ntrue"}, step(notebook.StepSetup), "2", "/absent"},
+		{"silent line", request{Setup: "true\ntest -d /absent"}, step(notebook.StepSetup), "2", "line 2 ended with status 1: test -d /absent"},
+		{"no file to source", request{Setup: "source ~/.absent"}, step(notebook.StepSetup), "1", "No such file"},
 		{"syntax error", request{Setup: "echo 'open"}, step(notebook.StepSetup), "", "matching"},
 		{"exit", request{Setup: "echo leaving; exit 0"}, step(notebook.StepSetup), "", "leaving"},
 		{"own exit trap", request{Setup: "trap 'echo bye' EXIT\nls /absent"}, step(notebook.StepSetup), "2", "/absent"},
 		{"emptied PATH", request{Setup: "export PATH=/opt/mine"}, notebook.ExitPython, "", ""},
 		{"no virtualenv", request{Venv: "~/gone"}, step(notebook.StepActivate), "~/gone", "No such file"},
-		{"no conda", request{Conda: "torch"}, step(notebook.StepActivate), "torch", "conda was not found"},
+		{"no conda", request{Conda: "torch"}, step(notebook.StepActivate), "torch", "no conda environment is named torch"},
 		{"no folder", request{Dir: "$UNSET/work"}, notebook.ExitFolder, "$UNSET/work", "No such file"},
-		{"Jupyter exits at once", request{Modules: []string{"notebook/6"}, Setup: "echo 'raise SystemExit(\"broken\")' >tornado.py; export PYTHONPATH=~"},
+		{"Jupyter exits at once", request{Venv: "mine", Setup: "python3 -m venv --without-pip mine; cd mine/lib/*/site-packages; mkdir notebook\n" +
+			"touch notebook/__init__.py; echo 'raise SystemExit(\"broken\")' >notebook/app.py"},
 			step(notebook.StepJupyter), "", "broken"},
 		{"no such package", request{Modules: []string{"python"}, Packages: []string{"nunpy"}}, step(notebook.StepInstall), "nunpy jupyterlab", "nunpy"},
 		{"no requirements", request{Modules: []string{"notebook/6"}, Requirements: "/gone.txt"}, notebook.ExitRequirements, "/gone.txt", "No such file"},

@@ -89,7 +89,7 @@ func (s Site) variables(r Request) string {
 		assign("requirements", r.RequirementsPath()) + assign("fresh", flag(r.Fresh)) +
 		assign("container", strings.TrimSpace(r.Container)) + assign("dockerfile", strings.TrimSpace(r.Dockerfile)) +
 		assign("all_cores", when(r.CPUsPerTask > 0, strconv.Itoa(r.Cores()))) + assign("megabytes", when(r.Memory > 0, strconv.FormatInt(int64(r.Memory), 10))) +
-		assign("downloads", downloads) + assign("offline", flag(s.Wheelhouse)) +
+		assign("additions", r.Additions) + assign("downloads", downloads) + assign("offline", flag(s.Wheelhouse)) +
 		assign("interface", string(r.Interface)) + assign("idle_stop", strconv.Itoa(int(time.Duration(r.IdleStop).Seconds()))) +
 		"nbf_modules=(" + shellescape.QuoteCommand(modules(r)) + ")\nnbf_packages=(" + shellescape.QuoteCommand(r.Packages) + ")\n"
 }

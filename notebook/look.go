@@ -31,6 +31,8 @@ type Report struct {
 	StopCause string
 	// Status is nil until the job runs.
 	Status *Status
+	// Notes are what the job has to tell besides.
+	Notes []Note
 	// Usage is nil until the job has measured itself.
 	Usage *Usage
 
@@ -94,7 +96,7 @@ func (s Site) readFolders(parts []remote.Part, full map[string]bool) map[string]
 func (s Site) readReport(parts []remote.Part, token string, now time.Time, full bool) Report {
 	files := files(parts)
 	r := Report{Full: full, StopCause: oneLine(Redact(files["stop"], token)), Status: readStatus(Redact(files["status"], token), now)}
-	r.Usage = readUsage(files["usage"])
+	r.Usage, r.Notes = readUsage(files["usage"]), readNotes(Redact(files["notes"], token))
 	if launched, ok := files["launched"]; ok {
 		r.Launched, r.Age = true, now.Sub(unixTime(launched))
 	}

@@ -30,6 +30,9 @@ type Request struct {
 	// marked with OnCluster. RequirementsText is the content of a file that is not there.
 	Requirements     string `json:"requirements,omitempty"`
 	RequirementsText string `json:"requirements_text,omitempty"`
+	// Additions is the name under which the profile's %pip additions are kept, whatever it is called now.
+	// Without one, that is the profile's name.
+	Additions string `json:"additions,omitempty"`
 	// Fresh builds the environment on the node's own disk in each job, and keeps none.
 	Fresh bool `json:"fresh,omitempty"`
 	// Download has the packages fetched on the login node first, by Site.Download.

@@ -72,6 +72,11 @@ func (e *FolderError) NoScratch() bool {
 	return strings.Contains(e.Words, "nbferry: there is no scratch folder")
 }
 
+// NotPrivate reports whether the failure is that other users could read the folder, and so the token.
+func (e *FolderError) NotPrivate() bool {
+	return strings.Contains(e.Words, "nbferry: other users can read")
+}
+
 func (s Site) run(ctx context.Context, script *remote.Script) ([]remote.Part, error) {
 	out, err := s.Shell(ctx, script.String())
 	if err != nil {

@@ -1,6 +1,7 @@
 package testbed
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -57,6 +58,31 @@ func (u *User) AddScratch(t testing.TB) (path string) {
 func (u *User) ProtectHome(t testing.TB, node Host) {
 	t.Helper()
 	u.site.Root(t, node, "mount --no-mtab -o remount,bind,ro "+u.Home)
+}
+
+// IgnoreChmod makes every file in the user's home readable by all, whatever mode it is given, as some network file systems do.
+func (u *User) IgnoreChmod(t testing.TB) {
+	t.Helper()
+	for _, host := range []Host{Login, C1} {
+		u.site.Root(t, host, "bindfs --chmod-ignore --perms=a+rX -o nonempty,attr_timeout=0,entry_timeout=0 "+u.Home+" "+u.Home+" </dev/null >/dev/null 2>&1")
+		t.Cleanup(func() { u.site.Root(t, host, "umount --no-mtab --lazy "+u.Home) })
+	}
+}
+
+// AddProject gives the user a folder on a file system whose top is root's, and returns its path on the cluster.
+func (u *User) AddProject(t testing.TB) (path string) {
+	t.Helper()
+	top := filepath.Join(u.site.live, "project-"+u.Name)
+	must(t, os.Mkdir(top, 0o755))
+	mount(t, top, "mode=755")
+	must(t, os.Mkdir(filepath.Join(top, u.Name), 0o700))
+	must(t, os.Chown(filepath.Join(top, u.Name), u.UID, 100))
+	return "/run/cluster/project-" + u.Name + "/" + u.Name
+}
+
+// Software returns the folder of a program that the cluster has and that is in no module, such as "miniforge".
+func Software(name string) string {
+	return filepath.Join(cmp.Or(os.Getenv("NBFERRY_TEST_CACHE"), "/var/cache/nbferry-test"), name)
 }
 
 // LeaveGPUsUnset has the user's jobs start without CUDA_VISIBLE_DEVICES, as at sites that do not set it.

@@ -7,6 +7,7 @@ a link is atomic, and fails if another build was first.
     envs/KEY/current -> build.XXXX
     envs/KEY/build.XXXX/            the virtualenv
     envs/KEY/build.XXXX/users/      a link to the folder of each job that builds or uses it
+    envs/KEY/build.XXXX/*.json      what it held and was built from, to tell whether it still will do
     envs/KEY/about                  KEY=VALUE lines, for listing
     envs/KEY/profile.XXXX           the name of a profile that has used it
 """
@@ -14,6 +15,7 @@ a link is atomic, and fails if another build was first.
 import contextlib
 import glob
 import hashlib
+import json
 import os
 import shutil
 import tempfile
@@ -33,50 +35,83 @@ def key_of(parts: List[str]) -> str:
     return hashlib.sha256(os.fsencode("\0".join(parts))).hexdigest()[:10]
 
 
-def obtain(key: str, about: Dict[str, str], build: Callable[[str], None]) -> str:
+def obtain(key: str, about: Dict[str, str], build: Callable[[str], None], will_do: Callable[[str], bool]) -> str:
     """Returns the folder of a whole environment, which build has filled now or in an earlier job."""
     home = os.path.join(ROOT, key)
     os.makedirs(home, exist_ok=True)
     sweep()
-    found = current(home) or add(home, about, build)
+    found = current(home, will_do) or add(home, about, build, will_do)
     # On a full disk, an environment that is there can still be used.
     with contextlib.suppress(OSError):
         use(found)
-        os.utime(os.path.join(home, "about"))
-        with open(os.path.join(home, "profile." + key_of([about["profile"]])), "wb") as file:
-            file.write(os.fsencode(about["profile"]))
+        describe(home, about)
     return found
 
 
-def current(home: str) -> Optional[str]:
+def current(home: str, will_do: Callable[[str], bool]) -> Optional[str]:
     link = os.path.join(home, "current")
-    os.listdir(home)  # This sees through NFS's cache.
-    if os.path.exists(os.path.join(link, "bin", "python")) and os.path.exists(os.path.join(link, "pyvenv.cfg")):
-        return os.path.join(home, os.readlink(link))
-    if os.path.islink(link):
-        # Its Python is gone, or the site has purged its files.
-        with contextlib.suppress(FileNotFoundError):
+    if "current" not in os.listdir(home):  # This sees through NFS's cache.
+        return None
+    with contextlib.suppress(FileNotFoundError):
+        folder = os.path.join(home, os.readlink(link))
+        # Its Python may be gone.
+        if all(os.path.exists(os.path.join(folder, name)) for name in ("bin/python", "pyvenv.cfg")) and will_do(folder):
+            return folder
+        if is_current(folder):
             os.remove(link)
     return None
 
 
-def add(home: str, about: Dict[str, str], build: Callable[[str], None]) -> str:
+def add(home: str, about: Dict[str, str], build: Callable[[str], None], will_do: Callable[[str], bool]) -> str:
     folder = tempfile.mkdtemp(prefix="build.", dir=home)
-    kept = False
+    found = None
     try:
         use(folder)
-        with open(os.path.join(folder, "about"), "wb") as file:
-            file.write(os.fsencode("".join("{}={}\n".format(key, about[key].replace("\n", " ")) for key in about)))
-        os.replace(file.name, os.path.join(home, "about"))
+        describe(home, about)
         build(folder)
-        with contextlib.suppress(FileExistsError):
-            os.symlink(os.path.basename(folder), os.path.join(home, "current"))
-        found = current(home) or folder
-        kept = found == folder
+        found = current(home, will_do) or folder
+        if found == folder:
+            try:
+                os.symlink(os.path.basename(folder), os.path.join(home, "current"))
+            except FileExistsError:
+                found = current(home, will_do) or folder
         return found
     finally:
-        if not kept:
+        if found != folder:
             shutil.rmtree(folder, ignore_errors=True)
+
+
+def describe(home: str, about: Dict[str, str]) -> None:
+    lines = "".join("{}={}\n".format(key, about[key].replace("\n", " ")) for key in about)
+    replace(os.path.join(home, "about"), lines)
+    # Additions belong to one profile, which about names as it is called now.
+    if about["kind"] != "added":
+        replace(os.path.join(home, "profile." + key_of([about["profile"]])), about["profile"])
+        return
+    for path in glob.glob(os.path.join(glob.escape(home), "profile.*")):
+        os.remove(path)
+
+
+def replace(path: str, text: str) -> None:
+    """Writes a file in one step, as another job may be reading it."""
+    draft = os.path.join(os.path.dirname(path), ".new." + key_of([JOB]))
+    with open(draft, "wb") as file:
+        file.write(os.fsencode(text))
+    os.replace(draft, path)
+
+
+def recall(env: str, name: str) -> Optional[Dict[str, str]]:
+    try:
+        with open(os.path.join(env, name + ".json")) as file:
+            return dict(json.load(file))
+    except (OSError, ValueError, TypeError):
+        return None
+
+
+def remember(env: str, name: str, facts: Dict[str, str]) -> None:
+    """On a full disk it does nothing, and the next job finds them out again."""
+    with contextlib.suppress(OSError):
+        replace(os.path.join(env, name + ".json"), json.dumps(facts))
 
 
 def use(folder: str) -> None:

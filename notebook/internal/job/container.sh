@@ -37,23 +37,49 @@ nbf_run_container() {
 # nbf_engine_fact ENGINE FIELD prints nothing for a field that only the other engine has.
 nbf_engine_fact() { "$1" info --format "{{$2}}" 2>/dev/null; }
 
-# nbf_gather_folders makes the request's paths whole, and sets nbf_folders to those that the job needs in there.
+# nbf_gather_folders makes the request's paths whole, and sets nbf_wanted to the folders that the job needs in there.
 nbf_gather_folders() {
-  local folder wanted=("$PWD" "${nbf_job%/*/*/*}")
+  local folder
+  nbf_wanted=("$PWD" "${nbf_job%/*/*/*}")
   if [[ -n $nbf_requirements ]]; then
     nbf_path "$nbf_requirements" "${nbf_dir:+$PWD}"
-    nbf_requirements=$nbf_found wanted+=("${nbf_found%/*}")
+    nbf_requirements=$nbf_found nbf_wanted+=("${nbf_found%/*}")
   fi
   # One that is not out here may be the image's own.
   if [[ -n $nbf_venv ]] && nbf_path "$nbf_venv" && [[ -d $nbf_found ]]; then
-    nbf_venv=$nbf_found wanted+=("$nbf_found")
+    nbf_venv=$nbf_found nbf_wanted+=("$nbf_found")
   fi
   for folder in "$nbf_out" "$nbf_err" "$nbf_in" "$nbf_file"; do
-    [[ $folder != /* || $folder == /dev/* || $folder == "$PWD"/* ]] || wanted+=("${folder%/*}")
+    [[ $folder != /* || $folder == /dev/* || $folder == "$PWD"/* ]] || nbf_wanted+=("${folder%/*}")
   done
+}
+
+# nbf_choose_mounts [FOLDER...] sets nbf_folders to those that must be mounted, beside these that are already.
+nbf_choose_mounts() {
+  local folder
   nbf_folders=()
-  for folder in "${wanted[@]}"; do
-    [[ ! -d $folder || $'\n'$(printf '%s\n' "${nbf_folders[@]}")$'\n' == *$'\n'"$folder"$'\n'* ]] || nbf_folders+=("$folder")
+  for folder in "${nbf_wanted[@]}"; do
+    nbf_follow_links "$folder" "$@" "${nbf_folders[@]}"
+    [[ ! -d $nbf_found || $'\n'$(printf '%s\n' "$@" "${nbf_folders[@]}")$'\n' == *$'\n'"$nbf_found"$'\n'* ]] || nbf_folders+=("$nbf_found")
+  done
+}
+
+# nbf_follow_links PATH MOUNTED... sets nbf_found to where a path leads in the container, which sees
+# only the links that are in a mounted folder. So ~/scratch needs the folder that it names, and not its own path.
+nbf_follow_links() {
+  local rest=${1#/}/ hops=0 mounted target
+  nbf_found=''
+  while [[ -n $rest ]]; do
+    nbf_found+=/${rest%%/*} rest=${rest#*/}
+    [[ -L $nbf_found ]] || continue
+    for mounted in "${@:2}"; do
+      [[ $nbf_found == "$mounted"/* && $((hops++)) -lt 400 ]] || continue
+      target=$(readlink "$nbf_found")
+      [[ $target == /* ]] || target=${nbf_found%/*}/$target
+      target=$(realpath -ms "$target")
+      nbf_found='' rest=${target#/}/$rest
+      break
+    done
   done
 }
 
@@ -70,10 +96,9 @@ nbf_run_apptainer() {
   local program options=(--pwd "$PWD") folder
   program=$(type -P apptainer || type -P singularity) || nbf_fail engine "Apptainer, Singularity"
   nbf_hand_over "$2"
-  for folder in "${nbf_folders[@]}" "$nbf_scratch"; do
-    # Home is bound as it is.
-    [[ $folder == "$HOME" ]] || options+=(--bind "$folder")
-  done
+  # Home is bound as it is.
+  nbf_choose_mounts "$HOME"
+  for folder in "${nbf_folders[@]}" "$nbf_scratch"; do options+=(--bind "$folder"); done
   if [[ -n $nbf_gpus ]]; then
     if type -P rocm-smi >/dev/null && ! type -P nvidia-smi >/dev/null; then options+=(--rocm); else options+=(--nv); fi
   fi
@@ -133,6 +158,7 @@ nbf_run_docker() {
     [[ ${nbf_exports[$name]-} == "${!name}" || $name =~ ^(_|(OLD)?PWD|HOME|USER|(LD_LIBRARY_|PYTHON)?PATH|CUDA_VISIBLE_DEVICES)$ ]] || options+=(--env "$name")
   done
   mkdir -p "$home" || nbf_fail disk
+  nbf_choose_mounts
   for folder in "${nbf_folders[@]}"; do options+=(--volume "$folder:$folder"); done
 
   nbf_step container "$image"

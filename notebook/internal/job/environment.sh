@@ -29,7 +29,6 @@ nbf_versions() {
 }
 
 nbf_activate() {
-  local nbf_conda_program
   if [[ -n $nbf_venv ]]; then
     nbf_step activate "$nbf_venv"
     nbf_path "$nbf_venv"
@@ -37,15 +36,7 @@ nbf_activate() {
     source "$nbf_found/bin/activate" || nbf_fail activate "$nbf_venv"
   elif [[ -n $nbf_conda ]]; then
     nbf_step activate "$nbf_conda"
-    # `conda init` sets conda up for interactive shells only.
-    for nbf_conda_program in "${CONDA_EXE-}" "$(type -P conda)" "$HOME"/{miniforge3,miniconda3,anaconda3}/bin/conda; do
-      [[ -x $nbf_conda_program ]] && break
-    done
-    [[ -x $nbf_conda_program ]] || echo "nbferry: conda was not found; load its module, or set it up in the set-up lines"
-    [[ -x $nbf_conda_program ]] || nbf_fail activate "$nbf_conda"
-    nbf_found=$nbf_conda
-    [[ $nbf_conda == */* ]] && nbf_path "$nbf_conda"
-    { eval "$("$nbf_conda_program" shell.bash hook)" && conda activate "$nbf_found"; } || nbf_fail activate "$nbf_conda"
+    nbf_conda_activate "$nbf_conda" || nbf_fail activate "$nbf_conda"
   fi
 }
 
@@ -84,7 +75,8 @@ nbf_prepare() {
   fi
   nbf_step environment
   "$nbf_python" -B "$nbf_job/environments.py" --job-id="$nbf_job_id" --node="$nbf_node" --scratch="$nbf_scratch" \
-    --profile="$nbf_profile" --interface="$nbf_interface" --server="$nbf_server_python" --requirements="$requirements" \
+    --profile="$nbf_profile" --additions="$nbf_additions" \
+    --interface="$nbf_interface" --server="$nbf_server_python" --requirements="$requirements" \
     --own="$nbf_own" --fresh="$nbf_fresh" --offline="$nbf_offline" --downloads="$nbf_downloads" --image="${nbf_image-}" \
     --lean="${1-}" -- "${nbf_packages[@]}" || nbf_fail virtualenv
   # shellcheck source=/dev/null
@@ -96,6 +88,16 @@ nbf_enter_folder() {
   [[ -z $nbf_create_dir ]] || mkdir -p -- "$nbf_found"
   cd -- "$nbf_found" || nbf_fail folder "$nbf_dir"
   [[ -z $nbf_kind || -n ${nbf_named-} ]] || nbf_name_files
+}
+
+# nbf_make_room_for_kernels makes the private folder for their sockets, whose paths must be short.
+# /tmp comes first, as a kernel that runs in a container of its own sees it too.
+nbf_make_room_for_kernels() {
+  local PATH=$nbf_tools place
+  for place in /tmp /dev/shm "$nbf_scratch"; do
+    nbf_sockets=$(mktemp -d "$place/nbferry.XXXXXX" 2>/dev/null) && export NBFERRY_SOCKETS=$nbf_sockets && return
+  done
+  nbf_fail disk
 }
 
 # nbf_prepare_work gives a batch job the Python that a notebook's cells would have. A script
@@ -114,6 +116,7 @@ nbf_serve() {
   nbf_activate
   if [[ -n $nbf_venv$nbf_conda || $nbf_own != "$(nbf_own_python)" ]]; then nbf_own=1; else nbf_own=''; fi
   nbf_enter_folder
+  [[ ${nbf_kind:-notebook} != notebook ]] || nbf_make_room_for_kernels
   if [[ -n $nbf_kind ]]; then
     nbf_prepare_work
     nbf_run_work

@@ -3,6 +3,8 @@
 The copy is saved every few seconds, so a job that fails or runs out of time leaves what it had done.
 """
 
+import search_path  # isort: split
+
 import asyncio
 import contextlib
 import importlib
@@ -12,14 +14,19 @@ import signal
 import sys
 from typing import Any, Dict
 
+import kernels
+from tuning import attempt
+
 # A notebook of many quick cells would otherwise spend its time being saved.
 SAVE_SECONDS = 5
-# A kernel's ports are chosen some seconds before it binds them, and another program on the node may be quicker.
+# A kernel can die as it starts, on a node that is short of something for a moment.
 KERNEL_STARTS = 3
 COLOURS = re.compile(r"\x1b\[[0-9;]*m")
 
 # Jupyter's own libraries, whose messages and cells are JSON.
 Json = Dict[str, Any]
+search_path.forget_job()
+search_path.arrange("nbclient")
 nbformat = importlib.import_module("nbformat")
 nbclient = importlib.import_module("nbclient")
 kernelspec = importlib.import_module("jupyter_client.kernelspec")
@@ -135,6 +142,8 @@ def main() -> int:
     except (OSError, ValueError, AttributeError, nbformat.ValidationError) as error:
         print("nbferry: the notebook cannot be read: {}".format(error), file=sys.stderr)
         return 1
+    kernels.use_private_sockets()
+    attempt(kernels.hide_dead)
     return copy.execute()
 
 

@@ -8,12 +8,14 @@ import select
 import shutil
 import subprocess
 import sys
-from typing import Callable, List
+from typing import Callable, Dict, List
 
+import search_path
 from status import say
 
 FETCHING = re.compile(r"(?:Collecting (?!\w+\+)|Processing \S*/(?=\S+\.whl))([A-Za-z0-9][\w.-]*?)(?:-\d|[^\w.-]|$)")
 INSTALLING = "Installing collected packages: "
+PIP = '#!/bin/sh\nexec "$(dirname "$0")/python" -m pip "$@"\n'
 
 
 def python_of(env: str) -> str:
@@ -24,39 +26,116 @@ def site_packages(env: str) -> str:
     return glob.glob(os.path.join(glob.escape(env), "lib", "*", "site-packages"))[0]
 
 
-def make_virtualenv(env: str) -> None:
-    # Sites that have virtualenv set it up to seed from their own wheels.
-    if not shutil.which("virtualenv") or subprocess.call(["virtualenv", "--no-download", "-p", sys.executable, env]):
-        subprocess.check_call([sys.executable, "-m", "venv", env])
-
-
-def has_wheelhouse(python: str) -> bool:
-    """Reports whether pip is set to look in a folder of the site's."""
-    listing = subprocess.run([python, "-m", "pip", "config", "list"], stdout=subprocess.PIPE, check=False).stdout
-    places = " ".join(re.findall(r"find-links=(.*)", os.fsdecode(listing))).replace("\\n", " ").replace("'", "")
-    return any(os.path.isdir(re.sub("^file://", "", place)) for place in places.split())
-
-
 def normal(name: str) -> str:
     return re.sub(r"[-_.]+", "_", name).lower()
 
 
-def install(env: str, arguments: List[str], progress: Callable[[str], None]) -> None:
-    command = [python_of(env), "-m", "pip", "install", "--disable-pip-version-check", "--retries=1"]
-    say("nbferry: pip install " + " ".join(arguments))
-    reader, writer = os.pipe()
-    settings = dict(os.environ, PIP_USER="false", PYTHONUNBUFFERED="1")
-    pip = subprocess.Popen(command + arguments, stdout=writer, env=settings)
-    os.close(writer)
-    try:
-        follow(reader, site_packages(env), progress)
-    except BaseException:
-        pip.kill()
-        raise
-    finally:
-        pip.wait()
-    if pip.returncode:
-        raise subprocess.CalledProcessError(pip.returncode, "pip")
+def installed(folders: List[str]) -> Dict[str, str]:
+    """Returns the folder that describes each package, by the package's name. The first of the folders wins."""
+    found: Dict[str, str] = {}
+    for folder in folders:
+        with contextlib.suppress(OSError):
+            for entry in sorted(os.listdir(folder)):
+                if entry.endswith((".dist-info", ".egg-info")):
+                    found.setdefault(normal(entry.rpartition(".")[0].partition("-")[0]), os.path.join(folder, entry))
+    return found
+
+
+def version_of(info: str) -> str:
+    return (os.path.basename(info).rpartition(".")[0].split("-") + [""])[1]
+
+
+def without_users_packages() -> Dict[str, str]:
+    """Returns the variables for a build, which is shared and kept, and so must not lean on the user's PYTHONPATH."""
+    folders = [folder for folder in search_path.PYTHONPATH if not search_path.is_users(folder)]
+    return dict(os.environ, PYTHONPATH=os.pathsep.join(folders))
+
+
+def make_virtualenv(env: str) -> None:
+    variables = without_users_packages()
+    # Sites that have virtualenv set it up to seed from their own wheels.
+    if shutil.which("virtualenv"):
+        make = ["virtualenv", "--no-download", "-p", sys.executable, env]
+        # One that is older than this Python seeds a pip that cannot run.
+        test = [python_of(env), "-m", "pip", "freeze"]
+        quiet = subprocess.DEVNULL
+        if not subprocess.call(make, env=variables) and not subprocess.call(
+            test, env=variables, stdout=quiet, stderr=quiet
+        ):
+            return
+        say("nbferry: this virtualenv does not work with this Python, so Python's own venv is used")
+        for made in ("bin", "lib"):
+            shutil.rmtree(os.path.join(env, made), ignore_errors=True)
+    subprocess.check_call([sys.executable, "-m", "venv", env], env=variables)
+
+
+def make_layer(env: str) -> None:
+    """Makes a virtualenv at once. It has no pip of its own, and runs the one under it."""
+    import venv  # Not at the top, where every start would wait for it.
+
+    venv.EnvBuilder(symlinks=True).create(env)
+    for name in ("pip", "pip3"):
+        with open(os.path.join(env, "bin", name), "w") as file:
+            file.write(PIP)
+        os.chmod(file.name, 0o755)
+
+
+class Pip:
+    """pip in one environment, with the user's own settings."""
+
+    def __init__(self, env: str, variables: Dict[str, str], progress: Callable[[str], None]) -> None:
+        self.env, self.progress = env, progress
+        self.variables = dict(variables, PIP_USER="false", PYTHONUNBUFFERED="1", PIP_DISABLE_PIP_VERSION_CHECK="1")
+        lines = (line.partition("=") for line in self.ask("config", "list").splitlines())
+        listed = {name: value.strip("'").replace("\\n", " ") for name, _, value in lines}
+        # A later section beats an earlier one.
+        self.settings = {
+            name.rpartition(".")[2]: value
+            for section in ("global.", "install.", ":env:.")
+            for name, value in listed.items()
+            if name.startswith(section)
+        }
+
+    def ask(self, *arguments: str) -> str:
+        command = [python_of(self.env), "-m", "pip", *arguments]
+        return os.fsdecode(subprocess.run(command, stdout=subprocess.PIPE, env=self.variables, check=False).stdout)
+
+    def has_only_its_folders(self) -> bool:
+        """Reports whether pip has a wheelhouse and no index in reach. It would wait for one again at each package."""
+        import socket
+        import urllib.parse
+        import urllib.request
+
+        if "find-links" not in self.settings or "proxy" in self.settings or urllib.request.getproxies():
+            return False
+        indexes = self.settings.get("index-url", "https://pypi.org") + " " + self.settings.get("extra-index-url", "")
+        for index in map(urllib.parse.urlsplit, indexes.split()):
+            with contextlib.suppress(OSError, ValueError):
+                if index.hostname:
+                    port = index.port or (443 if index.scheme == "https" else 80)
+                    socket.create_connection((index.hostname, port), float(self.settings.get("timeout", 15))).close()
+                return False
+        return True
+
+    def install(self, arguments: List[str]) -> None:
+        # These would put the packages somewhere else than the environment.
+        own = ["--{}=".format(name) for name in ("target", "prefix") if name in self.settings]
+        own += ["--root=/"] * ("root" in self.settings) + ["--retries=1"] * ("retries" not in self.settings)
+        say("nbferry: pip install " + " ".join(arguments))
+        reader, writer = os.pipe()
+        command = [python_of(self.env), "-m", "pip", "install"] + own + arguments
+        pip = subprocess.Popen(command, stdout=writer, env=self.variables)
+        os.close(writer)
+        try:
+            follow(reader, site_packages(self.env), self.progress)
+        except BaseException:
+            pip.kill()
+            raise
+        finally:
+            pip.wait()
+            os.close(reader)
+        if pip.returncode:
+            raise subprocess.CalledProcessError(pip.returncode, "pip")
 
 
 def follow(reader: int, packages: str, progress: Callable[[str], None]) -> None:
@@ -78,6 +157,6 @@ def follow(reader: int, packages: str, progress: Callable[[str], None]) -> None:
                 elif line.startswith(INSTALLING):
                     order = line[len(INSTALLING) :].strip().split(", ")
         if order:
-            done = {normal(name.split("-")[0]) for name in os.listdir(packages) if name.endswith("-info")}
+            done = installed([packages])
             at = next((i for i, name in enumerate(order) if normal(name) not in done), len(order) - 1)
             progress("{} ({}/{})".format(order[at], at + 1, len(order)))

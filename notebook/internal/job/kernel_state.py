@@ -8,6 +8,8 @@ import importlib
 import json
 from typing import Callable, Dict, List, Optional, Tuple
 
+from tuning import attempt
+
 # What a page asks by itself. Kernels answer most of it even while a cell runs.
 SMALL_TALK = ("kernel_info_request", "debug_request", "interrupt_request", "comm_info_request", "usage_request")
 
@@ -54,19 +56,26 @@ def correct(server_package: str) -> None:
     knock: int = importlib.import_module("zmq").RECONNECT_IVL
     original = manager.start_watching_activity
 
-    def start_watching_activity(self: object, kernel_id: str) -> None:
-        kernel: Kernel = manager.get_kernel(self, kernel_id)
-        socket_defaults: Dict[int, int] = getattr(getattr(kernel, "context", None), "sockopts", {})
-        socket_defaults[knock] = KNOCK_MILLISECONDS
-        try:
-            original(self, kernel_id)
-        finally:
-            del socket_defaults[knock]
+    def follow(kernel: Kernel) -> None:
         kernel.add_restart_callback(lambda: setattr(kernel, "execution_state", "starting"))
         # These are private, but only versions that no longer change need them.
         stream = getattr(kernel, "_activity_stream", None)
         record = getattr(stream, "_recv_callback", None)
         if stream and record and not hasattr(manager, "track_message_type"):
             stream.on_recv(without_small_talk(record))
+
+    def start_watching_activity(self: object, *args: object, **named: object) -> object:
+        try:
+            kernel: Kernel = manager.get_kernel(self, *args, **named)
+        except Exception:
+            return original(self, *args, **named)
+        socket_defaults: Dict[int, int] = getattr(getattr(kernel, "context", None), "sockopts", {})
+        socket_defaults[knock] = KNOCK_MILLISECONDS
+        try:
+            watching = original(self, *args, **named)
+        finally:
+            del socket_defaults[knock]
+        attempt(follow, kernel)
+        return watching
 
     manager.start_watching_activity = start_watching_activity

@@ -14,17 +14,3 @@ nbf_show_cards() {
   visible=$(timeout 20 nvidia-smi -L 2>/dev/null | grep -c '^GPU ')
   ((visible > 0 && visible <= ${#commas} + 1)) || export CUDA_VISIBLE_DEVICES=$nbf_gpus
 }
-
-# nbf_stand_in_for_home gives the programs that write to home another place, where jobs cannot.
-# What the user keeps there for Jupyter is still read.
-nbf_stand_in_for_home() {
-  local base=${nbf_job%/*/*/*}
-  [[ ! -w $HOME && $base != "$HOME"/.nbferry ]] || return 0
-  export JUPYTER_CONFIG_PATH=${JUPYTER_CONFIG_DIR:-$HOME/.jupyter}${JUPYTER_CONFIG_PATH:+:$JUPYTER_CONFIG_PATH}
-  export JUPYTER_PATH=${JUPYTER_PATH:+$JUPYTER_PATH:}${JUPYTER_DATA_DIR:-$HOME/.local/share/jupyter}
-  export JUPYTER_CONFIG_DIR=$base/home/jupyter-config JUPYTER_DATA_DIR=$base/home/jupyter-data
-  export IPYTHONDIR=$base/home/ipython MPLCONFIGDIR=$base/home/matplotlib XDG_CACHE_HOME=$base/home/cache
-  mkdir -p "$JUPYTER_CONFIG_DIR" "$JUPYTER_DATA_DIR" "$IPYTHONDIR" "$MPLCONFIGDIR" "$XDG_CACHE_HOME"
-  # Notebooks could not be saved at home either.
-  nbf_usual_dir=${base%/*}
-}

@@ -1,13 +1,17 @@
-"""Reads a requirements file on the cluster, with those that it includes, however an editor saved it."""
+"""Reads a requirements file on the cluster, with those that it includes, and tells what its lines ask for."""
 
 import codecs
 import os
 import re
-from typing import List
+from typing import Dict, List
+
+from installer import normal
 
 LIMIT = 1 << 20
 DEPTH = 10
 NAMES_A_FILE = re.compile(r"(-[rcf]|--(?:requirement|constraint|find-links)(?=[\s=]))[\s=]*(?![\s=]|\w+://)(.+)$")
+# A name, its extras and its versions, before any marker, hash or link.
+NAMED = re.compile(r"([A-Za-z0-9][\w.-]*)\s*(?:\[[^]]*\])?\s*(\(?[<>=!~][^;\\]*?)?\s*(;.*?)?\s*(?:@.*|--.*|\\)?$")
 
 
 class Unreadable(Exception):
@@ -53,3 +57,9 @@ def read(path: str, folder: str = "", depth: int = 0) -> List[str]:
         else:
             lines.append(line)
     return lines
+
+
+def named(items: List[str]) -> Dict[str, str]:
+    """Returns the packages that are asked for by name, each as a line for a constraints file."""
+    matches = (NAMED.match(item.strip()) for item in items if not item.endswith((".whl", ".zip", ".gz")))
+    return {normal(match.group(1)): "".join(match.groups("")) for match in matches if match}

@@ -1,4 +1,4 @@
-"""The job's folder, its status file and the session's token."""
+"""The job's folder, its status file and notes, and the session's token."""
 
 import os
 import sys
@@ -33,5 +33,14 @@ def publish(status: Dict[str, str]) -> None:
 def say(line: str) -> None:
     try:
         os.write(1, os.fsencode(line + "\n"))
+    except OSError:
+        pass  # As in publish.
+
+
+def note(kind: str, subject: str = "") -> None:
+    """Tells the user, where the session is shown, of something that does not end the job."""
+    try:
+        with open(os.path.join(JOB, "notes"), "ab") as file:
+            file.write(os.fsencode("{}={}\n".format(kind, subject.replace("\n", " "))))
     except OSError:
         pass  # As in publish.

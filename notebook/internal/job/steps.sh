@@ -37,7 +37,7 @@ nbf_finish() {
   grep -qs '^ending=.' "$nbf_job/status" ||
     nbf_status "step=$nbf_doing" "subject=$nbf_subject" "choices=$nbf_choices" "ending=${nbf_ending:-$nbf_doing}"
   [[ -n ${nbf_inside-} || ! -f $nbf_job/cleanup.sh ]] || bash "$nbf_job/cleanup.sh" >/dev/null 2>&1
-  [[ -z $nbf_scratch ]] || rm -rf "$nbf_scratch"
+  [[ -z $nbf_scratch ]] || rm -rf "$nbf_scratch" ${nbf_sockets:+"$nbf_sockets"}
   nbf_release
   [[ -n $nbf_kind && -z ${nbf_inside-} ]] || return 0
   nbf_leave_last_words

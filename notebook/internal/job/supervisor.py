@@ -4,6 +4,9 @@ It needs nothing from the user's computer: it ends when Jupyter does, when a sto
 file appears or when the job has been idle for too long.
 """
 
+import search_path  # noqa: F401
+
+# isort: split
 import argparse
 import contextlib
 import glob
@@ -18,7 +21,7 @@ from types import FrameType
 from typing import Dict, List, Optional, Tuple
 
 import activity
-from status import JOB, SESSION, publish, read_token, say
+from status import JOB, SESSION, note, publish, read_token, say
 
 RUNTIME = os.path.join(JOB, "runtime")
 START_SECONDS = 600
@@ -60,13 +63,15 @@ class Supervisor:
             "home": "writable" if os.access(os.path.expanduser("~"), os.W_OK) else "read-only",
         }
         os.makedirs(RUNTIME, mode=0o700, exist_ok=True)
-        launcher = [sys.executable, os.path.join(JOB, "launcher.py")]
-        self.jupyter = subprocess.Popen(
-            launcher + [options.interface, options.bind, str(free_port()), options.home_filesystem],
-            env=dict(os.environ, JUPYTER_RUNTIME_DIR=RUNTIME),
-        )
+        self.jupyter = self.launch()
         for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT, signal.SIGUSR2):
             signal.signal(number, self.on_signal)
+
+    def launch(self, *how: str) -> "subprocess.Popen[bytes]":
+        options = self.options
+        arguments = [options.interface, options.bind, str(free_port()), options.home_filesystem, *how]
+        launcher = [sys.executable, os.path.join(JOB, "launcher.py")]
+        return subprocess.Popen(launcher + arguments, env=dict(os.environ, JUPYTER_RUNTIME_DIR=RUNTIME))
 
     def on_signal(self, _number: int, _frame: Optional[FrameType]) -> None:
         self.signalled = True
@@ -138,6 +143,19 @@ class Supervisor:
                     return None if answers in ((200, 401), (200, 403)) else "unguarded"
         return "jupyter"
 
+    def start(self) -> Optional[str]:
+        ending = self.await_start()
+        if ending != "jupyter" or self.jupyter.poll() is None:
+            return ending
+        say("nbferry: Jupyter did not start, so it is started again without your own settings and packages")
+        for path in runtime_files():
+            os.remove(path)
+        self.jupyter = self.launch("plain")
+        ending = self.await_start()
+        if not ending:
+            note("plain-jupyter")
+        return ending
+
     def watch(self) -> str:
         say("nbferry: Jupyter is at http://{}:{}/?token={}".format(socket.gethostname(), self.port, self.token))
         self.publish(step="serving", busy="0", idle="0")
@@ -170,7 +188,7 @@ class Supervisor:
 
     def run(self) -> str:
         self.publish()
-        ending = self.await_start() or self.watch()
+        ending = self.start() or self.watch()
         if ending == "unguarded":
             self.jupyter.kill()
         self.publish(ending=ending)
@@ -207,8 +225,12 @@ def free_port() -> int:
         return int(probe.getsockname()[1])
 
 
+def runtime_files() -> List[str]:
+    return glob.glob(os.path.join(glob.escape(RUNTIME), "*server-*.json"))
+
+
 def runtime_port() -> int:
-    for path in glob.glob(os.path.join(glob.escape(RUNTIME), "*server-*.json")):
+    for path in runtime_files():
         try:
             with open(path) as file:
                 return int(json.load(file)["port"])

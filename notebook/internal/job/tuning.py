@@ -1,5 +1,6 @@
 """Makes Jupyter quicker to start and its pages quicker to load, and changes none of its answers."""
 
+import contextlib
 import gc
 import glob
 import importlib
@@ -10,11 +11,21 @@ import sys
 import types
 from typing import Callable, Dict
 
+from status import say
+
 # Compression is for Jupyter's own pages. It runs at some 30 MB/s and holds up every kernel's messages
 # meanwhile, so larger answers go as they are. That also leaves a download its size, for the progress bar.
 COMPRESS_PAGES_UP_TO = 16 << 20
 COMPRESS_OTHERS_UP_TO = 1 << 20
 PAGES = re.compile(r"/(static|lab/extensions|nbextensions)/")
+
+
+def attempt(patch: Callable[..., None], *args: object) -> None:
+    """Applies a patch that Jupyter can do without, and that a Jupyter that has changed may have no place for."""
+    try:
+        patch(*args)
+    except Exception as error:
+        say("nbferry: skipped {}, which does not fit this Jupyter: {!r}".format(patch.__name__, error))
 
 
 def put_off_iri_grammar() -> None:
@@ -38,7 +49,7 @@ def put_off_iri_grammar() -> None:
 def spare_yarn() -> None:
     """Where there is a Node.js, JupyterLab 4 waits for Yarn's settings in a form that its Yarn no longer gives."""
     commands = importlib.import_module("jupyterlab.commands")
-    vars(commands)["_yarn_config"] = lambda _logger: {"yarn config": {}, "npm config": {}}
+    vars(commands)["_yarn_config"] = lambda *_args, **_named: {"yarn config": {}, "npm config": {}}
 
 
 def announce_core() -> None:
@@ -46,26 +57,30 @@ def announce_core() -> None:
     handler = importlib.import_module("jupyterlab_server.handlers").LabHandler
     render = handler.render_template
 
-    def render_template(self: object, name: str, **values: Dict[str, str]) -> object:
-        page = values.get("page_config") or {}
-        cores = glob.glob(os.path.join(glob.escape(page.get("staticDir", os.devnull)), "jlab_core.*.js"))
-        if len(cores) == 1 and "fullStaticUrl" in page:
-            core = os.path.basename(cores[0])
+    def render_template(self: object, *args: object, **values: Dict[str, str]) -> object:
+        with contextlib.suppress(Exception):
+            page = values["page_config"]
+            (core,) = map(os.path.basename, glob.glob(os.path.join(glob.escape(page["staticDir"]), "jlab_core.*.js")))
             address = "{}/{}?v={}".format(page["fullStaticUrl"], core, core.split(".")[1])
             handler.add_header(self, "Link", "<{}>; rel=preload; as=script".format(address))
-        return render(self, name, **values)
+        return render(self, *args, **values)
 
     handler.render_template = render_template
+
+
+def tune_lab() -> None:
+    if importlib.import_module("jupyterlab").__version__.startswith("4."):
+        attempt(spare_yarn)
+        attempt(announce_core)
 
 
 def import_app(name: str) -> types.ModuleType:
     # Imports leave next to no garbage, and looking for it takes a tenth of their time.
     gc.disable()
-    put_off_iri_grammar()
-    if name != "notebook.notebookapp" and importlib.import_module("jupyterlab").__version__.startswith("4."):
-        spare_yarn()
-        announce_core()
+    attempt(put_off_iri_grammar)
     app = importlib.import_module(name)
+    if name != "notebook.notebookapp":
+        attempt(tune_lab)
     if hasattr(gc, "freeze"):
         gc.freeze()
     gc.enable()
@@ -94,4 +109,8 @@ def limit_compression() -> None:
         def transform_chunk(self, chunk: bytes, last: bool) -> object:
             return self.chosen.transform_chunk(chunk, last)
 
+    # It stands in only for a transform that is still called in these two ways.
+    ways = {name: method.__code__.co_argcount for name, method in vars(plain).items() if name.startswith("transform")}
+    if ways != {"transform_first_chunk": 5, "transform_chunk": 3}:
+        raise TypeError("Tornado's transforms have changed")
     vars(web)["GZipContentEncoding"] = Encoding

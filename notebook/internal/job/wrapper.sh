@@ -34,7 +34,7 @@ for ((nbf_try = 0; nbf_try < 90; nbf_try++)); do
 done
 # shellcheck source=/dev/null
 source "$nbf_job/request.sh" || exit
-for nbf_part in steps paths node environment container usage ${nbf_kind:+batch}; do
+for nbf_part in steps paths node home conda setup_lines environment container usage ${nbf_kind:+batch}; do
   # shellcheck source=/dev/null
   source "$nbf_job/$nbf_part.sh" || exit
 done
@@ -79,12 +79,13 @@ nbf_own=$(nbf_own_python)
 if [[ -s $nbf_job/setup.sh ]]; then
   nbf_step setup
   "$BASH" -O extglob -n "$nbf_job/setup.sh" || nbf_fail setup
-  # A line of the user's that fails ends the job; what fails inside a file that it sources does not.
-  trap 'nbf_code=$?; [[ ${BASH_SOURCE[0]} != "$nbf_job/setup.sh" ]] || (exit "$nbf_code") || nbf_fail setup "$LINENO"' ERR
+  nbf_offer_conda
+  trap '(($? == 0)) || nbf_sourced_at=${BASH_SOURCE[0]}:$LINENO' RETURN
+  trap 'nbf_line_failed "$?" "${BASH_SOURCE[0]}" "$LINENO" "$_" "$BASH_COMMAND"' ERR
   set --
   # shellcheck source=/dev/null
   source "$nbf_job/setup.sh"
-  trap - ERR
+  trap - ERR RETURN
   set +euxC
   nbf_guard
 fi

@@ -56,7 +56,7 @@ retire() {
   local env build
   kept "$1"
   for env in "${kept[@]}"; do
-    rm -rf "$env"/{current,complete,wheels} || return
+    rm -rf "$env"/{current,complete,wheels,followed} || return
     for build in "$env"/build.*; do
       in_use "$build" || rm -rf "$build" || return
     done
@@ -77,12 +77,20 @@ discard() {
   done
 }
 
-# download KEY ABOUT REQUEST REQUIREMENTS fetches wheels with the Python that the job will have, unless they are there.
-# The last line of ABOUT changes with the requirements file.
+# downloaded FOLDER ABOUT succeeds if all the wheels are there. The last line of ABOUT changes with the requirements file.
+downloaded() {
+  local wheel
+  [[ -e $1/complete && $(tail -n 1 "$1/about") == "$(printf %s "$2" | tail -n 1)" ]] || return
+  while IFS= read -r wheel; do [[ -e $1/wheels/$wheel ]] || return; done <"$1/complete"
+}
+
+# download KEY ABOUT REQUEST REQUIREMENTS FOLLOWED... fetches wheels with the Python that the job will have, unless
+# they are there. What is to be followed comes from a path or a branch, and is fetched at each start.
 download() {
-  local env=${state:-$HOME/.nbferry}/envs/$1 work wanted files
-  [[ -e $env/complete && $(tail -n 1 "$env/about") == "$(printf %s "$2" | tail -n 1)" ]] && return
-  rm -rf "$env"/{complete,wheels}
+  local env=${state:-$HOME/.nbferry}/envs/$1 work whole=1
+  downloaded "$env" "$2" || whole=''
+  [[ -z $whole || $# -gt 4 ]] || return 0
+  [[ -n $whole ]] || rm -rf "$env"/{complete,wheels}
   mkdir -p "$env/wheels" && printf %s "$2" >"$env/about" && work=$(mktemp -d) || return
   (
     shopt -u nullglob
@@ -96,28 +104,53 @@ download() {
     nbf_activate
     nbf_path "$nbf_dir"
     cd "$nbf_found" 2>/dev/null || cd || exit
-    wanted=("${nbf_packages[@]}") files=(-r "$work/requirements.txt")
-    printf %s "$4" >"$work/requirements.txt"
-    [[ -z $nbf_requirements ]] || { nbf_path "$nbf_requirements" "$PWD" && files+=(-r "$nbf_found"); }
     python=$(type -P python3 || type -P python)
-    # The job installs only as much of Jupyter as this Python lacks.
-    has() { "$python" -c 'import importlib.util as u, sys; sys.exit(not any(map(u.find_spec, sys.argv[1:])))' "$@"; }
-    has ipykernel || wanted+=(ipykernel)
-    case $nbf_interface in
-      notebook) has notebook || wanted+=(notebook) ;;
-      lab) has jupyterlab || wanted+=(jupyterlab) ;;
-      *) has jupyterlab notebook || wanted+=(jupyterlab) ;;
-    esac
-    "$python" -m pip --version || { "$python" -m venv "$work/env" && python=$work/env/bin/python; } || exit
-    fetch() { PIP_NO_INDEX=false "$python" -m pip wheel --disable-pip-version-check --prefer-binary --wheel-dir "$env/wheels" "$@" >>"$work/log"; }
-    if grep -qs -e --hash "${files[1]}" "${files[3]-}"; then
-      fetch "${files[@]}" && { ((${#wanted[@]} == 0)) || fetch -- "${wanted[@]}"; }
-    else
-      fetch "${files[@]}" -- "${wanted[@]}"
-    fi || exit
+    pip=$python
+    "$pip" -m pip --version || { "$python" -m venv "$work/env" && pip=$work/env/bin/python; } || exit
+    [[ -n $whole ]] || fetch_all "$4" || exit
+    (($# == 4)) || follow "${@:5}" || exit
     # What pip took from a folder of the site's need not count against the quota too.
     sed -n 's|^Processing \(/.*\.whl\).*|\1|p' "$work/log" | while IFS= read -r wheel; do
       [[ $wheel == "$env"/* || ! -f $wheel ]] || ln -sf "$wheel" "$env/wheels"
     done
-  ) >&2 && : >"$env/complete"
+  ) >&2 && ls "$env/wheels" >"$env/complete"
+}
+
+# fetch FOLDER ARGUMENTS...
+fetch() { PIP_NO_INDEX=false "$pip" -m pip wheel --disable-pip-version-check --prefer-binary --wheel-dir "$@" >>"$work/log"; }
+
+# fetch_all REQUIREMENTS
+fetch_all() {
+  local wanted=("${nbf_packages[@]/#\~\//$HOME/}") files=(-r "$work/requirements.txt")
+  printf %s "$1" >"$work/requirements.txt"
+  [[ -z $nbf_requirements ]] || { nbf_path "$nbf_requirements" "$PWD" && files+=(-r "$nbf_found"); }
+  # The job installs only as much of Jupyter as this Python lacks, and does not lean on ~/.local for it.
+  has() { "$python" -sc 'import importlib.util as u, sys; sys.exit(not any(map(u.find_spec, sys.argv[1:])))' "$@"; }
+  has ipykernel || wanted+=(ipykernel)
+  case $nbf_interface in
+    notebook) has notebook || wanted+=(notebook) ;;
+    lab) has jupyterlab || wanted+=(jupyterlab) ;;
+    *) has jupyterlab notebook || wanted+=(jupyterlab) ;;
+  esac
+  # The job's builder.py has the same list, of what holds for all in one call.
+  if grep -qsE -e '^ *(-i|--(index-url|no-index|pre|no-binary|only-binary|require-hashes))|--hash' "${files[1]}" "${files[3]-}"; then
+    fetch "$env/wheels" "${files[@]}" || return
+    ((${#wanted[@]} == 0)) || fetch "$env/wheels" -- "${wanted[@]}" || fetch "$env/wheels" "${files[@]}" -- "${wanted[@]}"
+  else
+    fetch "$env/wheels" "${files[@]}" -- "${wanted[@]}"
+  fi
+}
+
+# follow SOURCE... puts a new wheel of each in the place of the last, and fetches what it now needs.
+follow() {
+  local wheel
+  printf '%s\n' "${@/#\~\//$HOME/}" >"$work/followed.txt"
+  fetch "$work/followed" --no-deps --no-cache-dir -r "$work/followed.txt" || return
+  rm -rf "$env/followed" && mv "$work/followed" "$env/followed" || return
+  for wheel in "$env"/followed/*.whl; do
+    wheel=${wheel##*/}
+    rm -f "$env/wheels/${wheel%%-*}"-*.whl
+  done
+  cp "$env"/followed/*.whl "$env/wheels" || return
+  fetch "$env/wheels" --no-index --find-links "$env/wheels" "$env"/followed/*.whl 2>/dev/null || fetch "$env/wheels" "$env"/followed/*.whl
 }

@@ -29,19 +29,26 @@ last() {
   return 0
 }
 
+# private FOLDER makes a folder that only its owner can enter. Some file systems ignore chmod, and some refuse it.
+private() {
+  mkdir -p "$1" || return
+  chmod 700 "$1" 2>/dev/null
+  [[ $(stat -Lc %a "$1") == *00 ]] || { echo "nbferry: other users can read $1, whatever its mode is set to" >&2 && return 1; }
+}
+
 # session ID makes a session's folder, which only its owner can enter. Where state is
 # set, the folder is kept there, and what is in home is a link to it.
 session() {
   dir=$root/$1
-  mkdir -p "$root" && chmod 700 "$HOME/.nbferry" || return
+  mkdir -p "$root" || return
   # A folder that a job has written to stays where it is.
   local ran=("$dir"/*/statu[s])
   if [[ -n ${state-} && ! -L $dir && ${#ran[@]} == 0 ]]; then
-    mkdir -p "$state/sessions" && chmod 700 "$state" || return
+    private "$state" && mkdir -p "$state/sessions" || return
     [[ ! -d $dir ]] || mv -T "$dir" "$state/sessions/$1" || return
     mkdir -p "$state/sessions/$1" && { ln -sT "$state/sessions/$1" "$dir" || [[ -L $dir ]]; } || return
   fi
-  mkdir -p "$dir" && chmod 700 "$dir"
+  private "$dir"
 }
 
 # keep NAME TEXT writes a file of the session's, unless it is there. Of two at once, the first
@@ -120,7 +127,7 @@ look() {
     printf %s "${job##*/}"
     # The pattern lists the folder, which makes NFS show what a node has just written.
     for file in "$job"/*; do
-      case ${file##*/} in launched | interactive | status | usage | stop | submit.exit) small "${file##*/}" "$file" ;; esac
+      case ${file##*/} in launched | interactive | status | notes | usage | stop | submit.exit) small "${file##*/}" "$file" ;; esac
     done
     [[ $2 == full ]] || continue
     last submit.log "$job/submit.log"

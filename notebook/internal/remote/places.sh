@@ -23,6 +23,10 @@ places() {
     submit_from=$(scratch) || { echo "nbferry: there is no scratch folder" >&2 && return 1; }
     state=$submit_from/.nbferry
   fi
+  # The token must not rest in a home that cannot keep it private.
+  if ! private "$HOME/.nbferry" 2>/dev/null && [[ -z ${state-} && -d $HOME/.nbferry ]] && nbf_found=$(scratch); then
+    state=$nbf_found/.nbferry
+  fi
   [[ ! ${state-} -ef $HOME/.nbferry && ${state-} != "$HOME/.nbferry" ]] || state=''
   if [[ -n ${state-} ]] && ! grep -qsxF "$state" "$HOME/.nbferry/places"; then
     mkdir -p "$HOME/.nbferry" && echo "$state" >>"$HOME/.nbferry/places" || return

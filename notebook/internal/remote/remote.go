@@ -26,7 +26,7 @@ var (
 	Places       = load(job.Files, "paths.sh") + load(files, "places.sh")
 	Software     = Places + load(files, "software.sh")
 	Usage        = load(files, "usage.sh")
-	Environments = Places + load(job.Files, "environment.sh") + load(files, "environments.sh")
+	Environments = Places + load(job.Files, "conda.sh") + load(job.Files, "environment.sh") + load(files, "environments.sh")
 
 	folders = load(files, "folders.sh")
 )
