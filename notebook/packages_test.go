@@ -199,19 +199,19 @@ func TestCondaEnvironments(t *testing.T) {
 			a.WriteFile(t, "micromamba/envs/ml/conda-meta/history", "")
 			a.WriteFile(t, "micromamba/envs/ml/etc/conda/activate.d/data.sh", "export DATA=here")
 			a.WriteFile(t, ".condarc", "envs_dirs:\n  - ~/micromamba/envs\n")
-			a.Run(t, "/usr/bin/python3 -m venv --without-pip micromamba/envs/ml; mkdir bin")
+			a.Run(t, "/usr/bin/python3 -m venv --without-pip micromamba/envs/ml; rm micromamba/envs/ml/bin/activate; mkdir bin")
 			if tool != "" {
 				a.Run(t, "ln -s "+testbed.Software("miniforge")+"/bin/"+tool+" bin; echo 'PATH=~/bin:$PATH' >.bash_profile")
 			}
 			requests := []notebook.Request{
-				{Conda: "ml"}, {Setup: "eval \"$(conda shell.bash hook)\"\nconda activate ml"}, {Conda: "~/micromamba/envs/ml"},
+				{Conda: "ml"}, {Setup: "eval \"$(conda shell.bash hook)\"\nconda activate ml"}, {Conda: "~/micromamba/envs/ml"}, {Venv: "micromamba/envs/ml"},
 				{Setup: "micromamba activate ./micromamba/envs/ml/"}, {Setup: "mamba activate ml\nmamba deactivate\nsource activate ml"},
 			}
 			if tool != "" && !testbed.All() {
 				requests = slices.Delete(requests, 1, len(requests))
 			}
 			for _, r := range requests {
-				a.expect(r.Conda+r.Setup, r, `echo $(python -c 'import sys; print(sys.prefix)') $COURSE $DATA`, a.Home+"/micromamba/envs/ml ml 101 here")
+				a.expect(r.Conda+r.Venv+r.Setup, r, `echo $(python -c 'import sys; print(sys.prefix)') $COURSE $DATA`, a.Home+"/micromamba/envs/ml ml 101 here")
 			}
 			if tool == "" {
 				a.Run(t, "mkdir -p .conda/envs/ml/conda-meta")

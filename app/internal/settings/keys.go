@@ -93,7 +93,7 @@ var profileKeys = append([]key[Profile]{{
 	name: "cluster",
 	get:  func(p Profile) string { return p.Cluster },
 	set:  func(p *Profile, text string) error { p.Cluster = text; return nil },
-}}, requestKeys()...)
+}, additionsKey}, requestKeys()...)
 
 func requestKeys() []key[Profile] {
 	var keys []key[Profile]

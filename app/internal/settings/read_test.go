@@ -196,7 +196,7 @@ func TestNoAddressIsLeftForTheSSHLayerToRefuse(t *testing.T) {
 }
 
 func TestFieldsCoverTheWholeRequest(t *testing.T) {
-	var r Request
+	r := Request{Additions: "which nbferry sets, and no flag"}
 	for _, field := range Fields {
 		text := map[string]string{"scheduler-arg": "--x"}[field.Name]
 		if len(field.Choices) > 0 {

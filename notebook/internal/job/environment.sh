@@ -32,8 +32,12 @@ nbf_activate() {
   if [[ -n $nbf_venv ]]; then
     nbf_step activate "$nbf_venv"
     nbf_path "$nbf_venv"
-    # shellcheck source=/dev/null
-    source "$nbf_found/bin/activate" || nbf_fail activate "$nbf_venv"
+    if [[ -d $nbf_found/conda-meta && ! -f $nbf_found/bin/activate ]]; then
+      nbf_conda_activate "$nbf_found"
+    else
+      # shellcheck source=/dev/null
+      source "$nbf_found/bin/activate"
+    fi || nbf_fail activate "$nbf_venv"
   elif [[ -n $nbf_conda ]]; then
     nbf_step activate "$nbf_conda"
     nbf_conda_activate "$nbf_conda" || nbf_fail activate "$nbf_conda"

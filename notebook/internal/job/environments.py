@@ -22,46 +22,32 @@ import functools
 import glob
 import importlib.util
 import os
-import platform
-import re
 import shlex
 import signal
 import subprocess
 import sys
 import sysconfig
-from typing import Callable, Dict, List, Optional
+from typing import List
 
 import additions
-import builder
-import cache
-import contents
 import installer
 import kernels
 import requirements
-import sources
+from builds import Build
 from installer import python_of, site_packages
-from status import JOB, note, publish, say
+from status import JOB, publish, say
+from store import Store, update
 
-UNDERLAY = "import nbferry_layers; nbferry_layers.stack({!a}, {!a}, {!a})\n"
 # The user's pip may be set to install into ~/.local, which it refuses to do in a virtualenv.
 PIP_SETTINGS = "[install]\nuser = false\n"
 
 
 class Preparation:
     def __init__(self, options: argparse.Namespace) -> None:
-        self.options = options
-        self.status = {"job": options.job_id, "node": options.node, "step": "environment", "subject": ""}
-        self.exports: Dict[str, str] = {}
+        self.options, self.store = options, Store(options)
+        self.build = Build(self.store)
         self.programs: List[str] = []
         self.kernel = sys.executable
-        # The build that the kernel runs on, and what the request names.
-        self.build = ""
-        self.named: Dict[str, str] = {}
-
-    def step(self, step: str, subject: str = "") -> None:
-        if (step, subject) != (self.status["step"], self.status["subject"]):
-            self.status.update(step=step, subject=subject)
-            publish(self.status)
 
     def prepare(self) -> str:
         """Returns the Python that has Jupyter."""
@@ -75,15 +61,15 @@ class Preparation:
             borrowed = ""
             if not server:
                 say("nbferry: your environment has no Jupyter, so it is the kernel of one that nbferry keeps")
-                self.built([], [])
-                server, borrowed = python_of(self.build), site_packages(self.build)
+                self.build.layers([], [])
+                server, borrowed = python_of(self.build.folder), site_packages(self.build.folder)
             self.register_kernel(sys.executable, borrowed)
             return server
-        if self.options.lean and not asked and not server and not self.is_built(base, lines):
+        if self.options.lean and not asked and not server and not self.build.exists(base, lines):
             base = own_packages()
         elif asked or not server:
-            layers = self.built(base, lines)
-            server, base = server or python_of(self.build), [site_packages(layers[0])]
+            layers = self.build.layers(base, lines)
+            server, base = server or python_of(self.build.folder), [site_packages(layers[0])]
             self.programs += [os.path.join(layer, "bin") for layer in layers]
         elif not importlib.util.find_spec("ipykernel") and server != sys.executable:
             # The site's Jupyter has a Python of its own, which is then the kernel's too.
@@ -92,7 +78,7 @@ class Preparation:
             return server
         added = self.added(base)
         self.programs.insert(0, os.path.join(added, "bin"))
-        self.exports["VIRTUAL_ENV"] = added
+        self.store.exports["VIRTUAL_ENV"] = added
         self.register_kernel(python_of(added), "")
         return server
 
@@ -101,144 +87,24 @@ class Preparation:
         lines = requirements.read(self.options.requirements) if self.options.requirements else []
         return lines + (requirements.read(sent, os.getcwd()) if os.path.exists(sent) else [])
 
-    def key_of(self, kind: str, key: List[str]) -> str:
-        python = [os.path.realpath(sys.executable), sys.version, platform.machine()] + self.options.image.split()
-        return cache.key_of([kind] + python + key)
-
-    def obtain(
-        self, kind: str, key: List[str], holds: List[str], build: Callable[[str], None], will_do: Callable[[str], bool]
-    ) -> str:
-        about = {
-            "kind": kind,
-            "profile": self.options.profile,
-            "python": platform.python_version(),
-            "holds": " ".join(holds)[:1000],
-        }
-        if not self.options.fresh:
-            try:
-                return cache.obtain(self.key_of(kind, key), about, build, will_do)
-            except OSError as error:
-                if kind != "added":
-                    raise
-                say("nbferry: what you install in this job will not be kept: {}".format(error))
-        folder = os.path.join(self.options.scratch, kind + "." + cache.key_of(key))
-        build(folder)
-        return folder
-
-    def pip(self, env: str, variables: Dict[str, str]) -> installer.Pip:
-        return installer.Pip(env, dict(variables, **self.exports), lambda at: self.step("install", at))
-
-    def with_jupyter(self) -> List[str]:
-        options = self.options
-        jupyter = "ipykernel" if options.server else "notebook" if options.interface == "notebook" else "jupyterlab"
-        return [*options.packages, jupyter]
-
-    def is_built(self, base: List[str], lines: List[str]) -> bool:
-        """Reports whether a notebook with this request has built its environment."""
-        key = self.key_of("built", built_key(base, self.with_jupyter() + lines))
-        return not self.options.fresh and os.path.exists(python_of(os.path.join(cache.ROOT, key, "current")))
-
-    def built(self, base: List[str], lines: List[str]) -> List[str]:
-        """Returns the layers that hold what was asked for, the uppermost first."""
-        options = self.options
-        wanted = options.packages if options.lean and not self.is_built(base, lines) else self.with_jupyter()
-        downloads = os.path.join(cache.ROOT, options.downloads) if options.downloads else ""
-        request = builder.Request(wanted, lines, downloads, bool(options.offline), options.scratch)
-        self.named = requirements.named(options.packages + lines)
-        # Read before the build, so that an edit during it is seen next time.
-        states = sources.states(request.followed)
-
-        def build(folder: str) -> None:
-            self.step("virtualenv")
-            say("nbferry: making a virtualenv in " + folder)
-            installer.make_virtualenv(folder)
-            self.underlay(folder, base)
-            self.step("install", " ".join(wanted))
-            variables = installer.without_users_packages()
-            request.install(self.pip(folder, variables))
-            cache.remember(
-                folder, "origin", self.origin(folder, states, variables["PYTHONPATH"].split(os.pathsep) + base)
-            )
-            contents.record(folder)
-
-        key = built_key(base, wanted + lines)
-        holds = [item for item in tidy(wanted + lines) if not item.startswith("-") and "://" not in item]
-        self.build = self.obtain("built", key, holds + loaded_modules(), build, is_whole)
-        self.underlay(self.build, base)
-        say("nbferry: using the environment in " + self.build)
-        layers = self.updated(request, key, states, search_path.PYTHONPATH + base) + [self.build]
-        for name, info in installer.installed([site_packages(layer) for layer in layers]).items():
-            if request.followed and name not in self.named and os.path.exists(os.path.join(info, "direct_url.json")):
-                self.named[name] = " ".join(request.followed)
-        return layers
-
-    def origin(self, env: str, states: Dict[str, Optional[str]], under: List[str]) -> Dict[str, str]:
-        """Returns all that a build rests on and that can change: its sources, and the named packages that it lacks."""
-        own = installer.installed([site_packages(env)])
-        lacking = [name for name in self.named if name not in own]
-        found = installer.installed(under) if lacking else {}
-        return dict({name: found.get(name, "") for name in lacking}, **{item: states[item] or "" for item in states})
-
-    def updated(
-        self, request: builder.Request, key: List[str], states: Dict[str, Optional[str]], under: List[str]
-    ) -> List[str]:
-        """Returns a layer with what has changed since the build, if anything has. The rest keeps its versions."""
-        key = ["updated"] + key
-        original = cache.recall(self.build, "origin") or {}
-        last = cache.recall(os.path.join(cache.ROOT, self.key_of("built", key), "current"), "origin") or {}
-        last = last if last.get("") == self.build else original
-        for item in [item for item in states if states[item] is None]:
-            say("nbferry: the source of a package is out of reach, so it is used as it was")
-            note("source-out-of-reach", re.sub("//[^/]*@", "//", item))
-            states[item] = last.get(item)
-        origin = self.origin(self.build, states, under)
-        if origin == {name: original.get(name, "") for name in origin}:
-            return []
-        origin[""] = self.build
-
-        def build(folder: str) -> None:
-            self.step("install", " ".join(request.followed))
-            installer.make_layer(folder)
-            self.underlay(folder, [site_packages(self.build)])
-            request.install(self.pip(folder, dict(os.environ)), anew=True)
-            cache.remember(folder, "origin", origin)
-            contents.record(folder)
-
-        holds = [item for item in origin if item and "://" not in item]
-        folder = self.obtain(
-            "built", key, holds, build, lambda at: cache.recall(at, "origin") == origin and is_whole(at)
-        )
-        self.underlay(folder, [site_packages(self.build)])
-        # The programs that came with the build, such as pytest, run in its Python.
-        self.exports["NBFERRY_OVER_" + cache.key_of([self.build])] = site_packages(folder)
-        return [folder]
-
     def added(self, under: List[str]) -> str:
         # With no profile, requests that see the same packages count as one.
         owner = self.options.additions or self.options.profile
-        seen = [site_packages(self.build)] if self.build else under
-        folder = self.obtain("added", [owner] if owner else ["", *seen], [], installer.make_layer, lambda _: True)
+        seen = [site_packages(self.build.folder)] if self.build.folder else under
+        folder = self.store.obtain("added", [owner] if owner else ["", *seen], [], installer.make_layer, lambda _: True)
         if not any(os.path.isdir(os.path.join(packages, "pip")) for packages in seen):
             under = under + bundled_pip()
         # What the user has installed for this Python still imports, where nothing else has its name.
-        self.underlay(folder, under + [search_path.USER_SITE] * (search_path.USER_SITE in search_path.ORIGINAL))
+        self.store.underlay(folder, under + [search_path.USER_SITE] * (search_path.USER_SITE in search_path.ORIGINAL))
         with contextlib.suppress(OSError):
             update(os.path.join(folder, "pip.conf"), PIP_SETTINGS)
             # Without these, the commands would be those of the layer that other profiles share.
             if not all(os.path.exists(os.path.join(folder, "bin", name)) for name in ("pip", "pip3", "python3")):
                 installer.make_layer(folder)
-        pip = functools.lru_cache()(lambda: self.pip(folder, dict(os.environ)))
+        pip = functools.lru_cache()(lambda: self.store.pip(folder, dict(os.environ)))
         additions.repair(folder, pip, ["--no-index"] * bool(self.options.offline))
-        additions.reconcile(folder, self.named, self.build, pip)
+        additions.reconcile(folder, self.build.named, self.build.folder, pip)
         return folder
-
-    def underlay(self, env: str, folders: List[str]) -> None:
-        """Shows these packages to env, under its own."""
-        key, packages, joined = cache.key_of([env]), site_packages(env), os.pathsep.join(folders)
-        self.exports["NBFERRY_UNDER_" + key] = joined
-        with open(os.path.join(JOB, "layers.py")) as file:
-            update(os.path.join(packages, "nbferry_layers.py"), file.read())
-        update(os.path.join(packages, "nbferry-under.pth"), UNDERLAY.format(key, packages, joined))
 
     def register_kernel(self, python: str, borrowed: str) -> None:
         """Makes this the default kernel, ahead of any "python3" that the user or the site has registered."""
@@ -248,14 +114,14 @@ class Preparation:
         # Widgets and other extensions keep their pages beside the packages.
         prefixes = [os.path.dirname(folder) for folder in self.programs] + [sys.prefix] * bool(self.options.own)
         shared = [os.path.join(prefix, "share", "jupyter") for prefix in prefixes]
-        self.exports["JUPYTER_PATH"] = before("JUPYTER_PATH", [data] + shared)
+        self.store.exports["JUPYTER_PATH"] = before("JUPYTER_PATH", [data] + shared)
 
     def run(self) -> int:
         try:
             server = self.prepare()
         except requirements.Unreadable as error:
             say("nbferry: cannot read {}: {}".format(*error.args))
-            publish(dict(self.status, subject=error.args[0], ending="requirements"))
+            publish(dict(self.store.status, subject=error.args[0], ending="requirements"))
             return 1
         except (OSError, subprocess.CalledProcessError) as error:
             code = getattr(error, "returncode", 1)
@@ -263,29 +129,16 @@ class Preparation:
                 return 128 - code
             if isinstance(error, OSError):
                 say("nbferry: {}".format(error))
-            publish(dict(self.status, ending="install" if self.status["step"] == "install" else "virtualenv"))
+            publish(
+                dict(self.store.status, ending="install" if self.store.status["step"] == "install" else "virtualenv")
+            )
             return 1
-        self.exports["PATH"] = before("PATH", self.programs)
-        lines = ["export {}={}\n".format(name, shlex.quote(value)) for name, value in self.exports.items()]
+        self.store.exports["PATH"] = before("PATH", self.programs)
+        lines = ["export {}={}\n".format(name, shlex.quote(value)) for name, value in self.store.exports.items()]
         lines.append("nbf_server_python={} nbf_python={}\n".format(shlex.quote(server), shlex.quote(self.kernel)))
         with open(os.path.join(self.options.scratch, "prepared.sh"), "wb") as file:
             file.write(os.fsencode("".join(lines)))
         return 0
-
-
-def tidy(asked: List[str]) -> List[str]:
-    return sorted(" ".join(item.split()) for item in asked if item)
-
-
-def loaded_modules() -> List[str]:
-    return [name for name in os.environ.get("LOADEDMODULES", "").split(":") if name]
-
-
-def built_key(base: List[str], asked: List[str]) -> List[str]:
-    # What is named by a relative path is another thing in another folder.
-    relative = re.compile(r"(-e ?|--editable[ =])?(\.|\w[\w.-]*(/|\.whl$|\.zip$|\.tar\.gz$))")
-    place = [os.getcwd()] if any(map(relative.match, tidy(asked))) else []
-    return loaded_modules() + [""] + base + [""] + tidy(asked) + place
 
 
 def before(variable: str, folders: List[str]) -> str:
@@ -293,30 +146,15 @@ def before(variable: str, folders: List[str]) -> str:
 
 
 def own_packages() -> List[str]:
-    return [folder for folder in search_path.ORIGINAL if folder.endswith("-packages")]
+    """Leaves out the user's own PYTHONPATH, which is still searched, as a kept build must not lean on it."""
+    passing = list(filter(search_path.is_users, search_path.PYTHONPATH))
+    return [folder for folder in search_path.ORIGINAL if folder.endswith("-packages") and folder not in passing]
 
 
 def bundled_pip() -> List[str]:
     """Returns the wheel of the pip that comes with Python, from which it can run."""
     folders = [os.path.join(sysconfig.get_path("stdlib"), "ensurepip", "_bundled"), "/usr/share/python-wheels"]
     return [wheel for folder in folders for wheel in glob.glob(os.path.join(folder, "pip-*.whl"))][:1]
-
-
-def is_whole(env: str) -> bool:
-    try:
-        damaged = contents.damaged(env)
-    except IndexError:
-        damaged = [env]
-    if damaged:
-        say("nbferry: the environment in {} has lost files, so it is built again".format(env))
-    return not damaged
-
-
-def update(path: str, text: str) -> None:
-    with contextlib.suppress(OSError), open(path) as file:
-        if file.read() == text:
-            return
-    cache.replace(path, text)
 
 
 def main() -> int:

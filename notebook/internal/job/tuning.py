@@ -78,9 +78,9 @@ def import_app(name: str) -> types.ModuleType:
     # Imports leave next to no garbage, and looking for it takes a tenth of their time.
     gc.disable()
     attempt(put_off_iri_grammar)
-    app = importlib.import_module(name)
     if name != "notebook.notebookapp":
         attempt(tune_lab)
+    app = importlib.import_module(name)
     if hasattr(gc, "freeze"):
         gc.freeze()
     gc.enable()

@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # The cached environments, as seen from the login node. The job's cache.py has their layout.
 # It follows places.sh and the job's environment.sh.
-# shellcheck disable=SC2154,SC2034,SC2317
+# shellcheck disable=SC2154,SC2034,SC2317,SC2030,SC2031
 
 # kept PATTERN sets kept to the environments whose keys match, in every place that has held state.
 kept() {
@@ -132,7 +132,7 @@ fetch_all() {
     lab) has jupyterlab || wanted+=(jupyterlab) ;;
     *) has jupyterlab notebook || wanted+=(jupyterlab) ;;
   esac
-  # The job's builder.py has the same list, of what holds for all in one call.
+  # The job's pip_request.py has the same list, of what holds for all in one call.
   if grep -qsE -e '^ *(-i|--(index-url|no-index|pre|no-binary|only-binary|require-hashes))|--hash' "${files[1]}" "${files[3]-}"; then
     fetch "$env/wheels" "${files[@]}" || return
     ((${#wanted[@]} == 0)) || fetch "$env/wheels" -- "${wanted[@]}" || fetch "$env/wheels" "${files[@]}" -- "${wanted[@]}"

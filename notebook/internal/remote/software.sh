@@ -15,7 +15,7 @@ software() {
   part modules
   (shopt -u nullglob && module -t avail 2>&1) | head -c 1000000
 
-  { cat "$HOME/.conda/environments.txt"; printf '%s\n' "$HOME"/{.conda,miniforge3,miniconda3,anaconda3}/envs/*; } 2>/dev/null |
+  { cat "$HOME/.conda/environments.txt"; printf '%s\n' "$HOME"/{.conda,miniforge3,mambaforge,miniconda3,anaconda3,micromamba,.local/share/mamba}/envs/*; } 2>/dev/null |
     sort -u | while IFS= read -r place; do
     [[ -d $place/conda-meta ]] && python_environment conda "$place" "$place"
   done

@@ -83,6 +83,7 @@ func (r *reading) readExport(clause *syntax.DeclClause, text string) {
 var (
 	python     = regexp.MustCompile(`^python[\d.]*$`)
 	pip        = regexp.MustCompile(`^pip[\d.]*$`)
+	condaHook  = regexp.MustCompile(`shell[.\w]* hook`)
 	ownProgram = regexp.MustCompile(`^(?:jupyter(?:-lab|-notebook)?|(?:ba|z|tc|c|fi)?sh|\$SHELL)$`)
 )
 
@@ -108,8 +109,12 @@ func (r *reading) readCommand(words []word, text string) bool {
 		r.remark(Handled, text)
 	case pip.MatchString(program) && verb == "install":
 		r.readPip(args[1:], text)
-	case verb == "activate" && len(args) == 2 && slices.Contains([]string{"conda", "mamba", "source", "."}, program):
-		r.activate("conda", args[1], text)
+	case verb == "activate" && slices.Contains([]string{"conda", "mamba", "micromamba", "source", "."}, program):
+		if len(args) == 2 || len(args) == 3 && slices.Contains([]string{"-n", "-p"}, args[1].text) {
+			r.activate("conda", args[len(args)-1], text)
+		} else {
+			r.keepAsSetup(text, "")
+		}
 	case (program == "source" || program == ".") && strings.HasSuffix(verb, "/bin/activate") && len(args) == 1:
 		if folder := r.inFolder(path.Dir(path.Dir(verb))); slices.Contains(r.made, folder) {
 			r.remark(Handled, text)
@@ -126,7 +131,7 @@ func (r *reading) readCommand(words []word, text string) bool {
 		}
 	case text == "unset XDG_RUNTIME_DIR" || program == "jupyter" && (verb == "lab" || verb == "notebook"):
 		r.remark(Handled, text)
-	case slices.Contains([]string{"source", ".", "unset", "ulimit", "umask"}, program) || program == "eval" && strings.Contains(text, "shell.bash hook"):
+	case slices.Contains([]string{"source", ".", "unset", "ulimit", "umask"}, program) || program == "eval" && condaHook.MatchString(text):
 		r.keepAsSetup(text, "")
 	default:
 		return false

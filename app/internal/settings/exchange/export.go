@@ -37,6 +37,7 @@ func NewExport(cluster settings.Cluster, profile settings.Profile, host tunnel.D
 		a.remark(NoFingerprint, shared.Host)
 	}
 	profile.Cluster, profile.Request = shared.Name, a.request(profile.Request)
+	profile.Request.Additions = ""
 	file := settings.Settings{Clusters: []settings.Cluster{shared}, Profiles: []settings.Profile{profile}}
 	return Export{exportHeading + file.Text(), a.remarks}
 }

@@ -67,6 +67,7 @@ func readShared(text []byte) (Import, error) {
 		return Import{}, wording.Errorf("a class profile may not name a user or a key file; make one with `nbferry profile export`")
 	}
 	in.Cluster.Expires, in.Profile.Request = "", onCluster(in.Profile.Request)
+	in.Profile.Request.Additions = ""
 	if strings.ContainsFunc(strings.Join(in.Commands(), "")+in.Profile.Name+in.Cluster.Name, hides) {
 		return Import{}, wording.Errorf("the profile holds control characters, which could hide what it runs")
 	}

@@ -126,6 +126,11 @@ func TestLinesAndScripts(t *testing.T) {
 			"cd ~/proj\nsource env.sh\nmodule load foo\nconda activate x\nexport LD_LIBRARY_PATH=$CONDA_PREFIX/lib",
 			change{"dir": "~/proj", "setup": "cd ~/proj\nsource env.sh\nmodule load foo\neval \"$(conda shell.bash hook)\"\nconda activate x\nexport LD_LIBRARY_PATH=$CONDA_PREFIX/lib"}, nil,
 		},
+		{
+			"eval \"$(micromamba shell hook --shell bash)\"\nmicromamba activate -n ml",
+			change{"setup": "eval \"$(micromamba shell hook --shell bash)\"", "conda": "ml"}, nil,
+		},
+		{"conda activate\nmamba activate --stack ml", change{"setup": "conda activate\nmamba activate --stack ml"}, nil},
 		{"source /opt/conda/bin/activate\nconda activate ml", change{"setup": "source /opt/conda/bin/activate", "conda": "ml"}, nil},
 		{
 			"source ~/ENV/bin/activate\npip install -r /etc/passwd",

@@ -1,10 +1,12 @@
 """Installs what a request asks for as pip would by hand, where what a file says of indexes holds only for that file."""
 
+import contextlib
 import glob
+import json
 import os
 import re
 import subprocess
-from typing import List
+from typing import Dict, List
 
 import requirements
 import sources
@@ -24,13 +26,28 @@ class Request:
         self.packages, self.lines, self.scratch = [os.path.expanduser(item) for item in packages], lines, scratch
         self.options = ["--no-index"] * bool(offline or downloads)
         self.followed = [item for item in self.packages + lines if sources.source_of(item)]
+        # The names of the wheels that were asked for, where the others are installed by their files too.
+        self.asked_wheels = ""
         if downloads:
             wheels = os.path.join(downloads, "wheels")
             self.options += ["--find-links", wheels]
             # pip would follow a link even with no index, and build from a path with tools that it has to fetch.
             if self.followed or any(map(FETCHED.match, packages + lines)):
                 self.followed = sources.downloaded(downloads)
+                self.asked_wheels = " ".join(self.followed + packages + lines)
                 self.packages, self.lines = sorted(glob.glob(os.path.join(glob.escape(wheels), "*.whl"))), []
+
+    def direct(self, installed: Dict[str, str]) -> Dict[str, str]:
+        """Returns the source of each of these packages that was asked for by a path or a link."""
+        found = {}
+        for name, info in installed.items():
+            with contextlib.suppress(OSError, ValueError, KeyError), open(
+                os.path.join(info, "direct_url.json")
+            ) as file:
+                url = json.load(file)["url"]
+                if not self.asked_wheels or os.path.basename(url) in self.asked_wheels:
+                    found[name] = url
+        return found
 
     def file_of(self, name: str, lines: List[str]) -> str:
         path = os.path.join(self.scratch, name)

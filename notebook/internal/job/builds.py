@@ -1,0 +1,133 @@
+"""Finds or builds the layers that hold what a request asks for."""
+
+import os
+import re
+from typing import Dict, List, Optional
+
+import cache
+import contents
+import installer
+import pip_request
+import requirements
+import search_path
+import sources
+from installer import python_of, site_packages
+from status import note, say
+from store import Store
+
+
+class Build:
+    def __init__(self, store: Store) -> None:
+        self.store, self.options = store, store.options
+        # Both are empty until layers has been called.
+        self.folder = ""
+        self.named: Dict[str, str] = {}
+
+    def with_jupyter(self) -> List[str]:
+        options = self.options
+        jupyter = "ipykernel" if options.server else "notebook" if options.interface == "notebook" else "jupyterlab"
+        return [*options.packages, jupyter]
+
+    def exists(self, base: List[str], lines: List[str]) -> bool:
+        """Reports whether a notebook with this request has built its environment."""
+        key = self.store.key_of("built", built_key(base, self.with_jupyter() + lines))
+        return not self.options.fresh and os.path.exists(python_of(os.path.join(cache.ROOT, key, "current")))
+
+    def layers(self, base: List[str], lines: List[str]) -> List[str]:
+        """Returns the layers that hold what was asked for, the uppermost first."""
+        options = self.options
+        wanted = options.packages if options.lean and not self.exists(base, lines) else self.with_jupyter()
+        downloads = os.path.join(cache.ROOT, options.downloads) if options.downloads else ""
+        request = pip_request.Request(wanted, lines, downloads, bool(options.offline), options.scratch)
+        self.named = requirements.named(options.packages + lines)
+        # Read before the build, so that an edit during it is seen next time.
+        states = sources.states(request.followed)
+
+        def build(folder: str) -> None:
+            self.store.step("virtualenv")
+            say("nbferry: making a virtualenv in " + folder)
+            installer.make_virtualenv(folder)
+            self.store.underlay(folder, base)
+            self.store.step("install", " ".join(wanted))
+            variables = installer.without_users_packages()
+            request.install(self.store.pip(folder, variables))
+            cache.remember(
+                folder, "origin", self.origin(folder, states, variables["PYTHONPATH"].split(os.pathsep) + base)
+            )
+            contents.record(folder)
+
+        key = built_key(base, wanted + lines)
+        holds = [item for item in tidy(wanted + lines) if not item.startswith("-") and "://" not in item]
+        self.folder = self.store.obtain("built", key, holds + loaded_modules(), build, is_whole)
+        self.store.underlay(self.folder, base)
+        say("nbferry: using the environment in " + self.folder)
+        layers = self.updated(request, key, states, search_path.PYTHONPATH + base) + [self.folder]
+        if any("/" in item or item in request.followed for item in wanted + lines):
+            self.named = dict(request.direct(installer.installed(list(map(site_packages, layers)))), **self.named)
+        return layers
+
+    def origin(self, env: str, states: Dict[str, Optional[str]], under: List[str]) -> Dict[str, str]:
+        """Returns all that a build rests on and that can change: its sources, and the named packages that it lacks."""
+        own = installer.installed([site_packages(env)])
+        lacking = [name for name in self.named if name not in own]
+        found = installer.installed(under) if lacking else {}
+        return dict({name: found.get(name, "") for name in lacking}, **{item: states[item] or "" for item in states})
+
+    def updated(
+        self, request: pip_request.Request, key: List[str], states: Dict[str, Optional[str]], under: List[str]
+    ) -> List[str]:
+        """Returns a layer with what has changed since the build, if anything has. The rest keeps its versions."""
+        key = ["updated"] + key
+        original = cache.recall(self.folder, "origin") or {}
+        last = cache.recall(os.path.join(cache.ROOT, self.store.key_of("built", key), "current"), "origin") or {}
+        last = last if last.get("") == self.folder else original
+        for item in [item for item in states if states[item] is None]:
+            say("nbferry: the source of a package is out of reach, so it is used as it was")
+            note("source-out-of-reach", re.sub("//[^/]*@", "//", item))
+            states[item] = last.get(item)
+        origin = self.origin(self.folder, states, under)
+        if origin == {name: original.get(name, "") for name in origin}:
+            return []
+        origin[""] = self.folder
+
+        def build(folder: str) -> None:
+            self.store.step("install", " ".join(request.followed))
+            installer.make_layer(folder)
+            self.store.underlay(folder, [site_packages(self.folder)])
+            request.install(self.store.pip(folder, dict(os.environ)), anew=True)
+            cache.remember(folder, "origin", origin)
+            contents.record(folder)
+
+        holds = [item for item in origin if item and "://" not in item]
+        folder = self.store.obtain(
+            "built", key, holds, build, lambda at: cache.recall(at, "origin") == origin and is_whole(at)
+        )
+        self.store.underlay(folder, [site_packages(self.folder)])
+        # The programs that came with the build, such as pytest, run in its Python.
+        self.store.exports["NBFERRY_OVER_" + cache.key_of([self.folder])] = site_packages(folder)
+        return [folder]
+
+
+def tidy(asked: List[str]) -> List[str]:
+    return sorted(" ".join(item.split()) for item in asked if item)
+
+
+def loaded_modules() -> List[str]:
+    return [name for name in os.environ.get("LOADEDMODULES", "").split(":") if name]
+
+
+def built_key(base: List[str], asked: List[str]) -> List[str]:
+    # What is named by a relative path is another thing in another folder.
+    relative = re.compile(r"(-e ?|--editable[ =])?(\.|\w[\w.-]*(/|\.whl$|\.zip$|\.tar\.gz$))")
+    place = [os.getcwd()] if any(map(relative.match, tidy(asked))) else []
+    return loaded_modules() + [""] + base + [""] + tidy(asked) + place
+
+
+def is_whole(env: str) -> bool:
+    try:
+        damaged = contents.damaged(env)
+    except IndexError:
+        damaged = [env]
+    if damaged:
+        say("nbferry: the environment in {} has lost files, so it is built again".format(env))
+    return not damaged

@@ -1,0 +1,70 @@
+"""Gives a job its layers: kept ones from the cache, or with --fresh its own, each stacked on those under it."""
+
+import argparse
+import contextlib
+import os
+import platform
+import sys
+from typing import Callable, Dict, List
+
+import cache
+import installer
+from installer import site_packages
+from status import JOB, publish, say
+
+UNDERLAY = "import nbferry_layers; nbferry_layers.stack({!a}, {!a}, {!a})\n"
+
+
+class Store:
+    def __init__(self, options: argparse.Namespace) -> None:
+        self.options = options
+        self.status = {"job": options.job_id, "node": options.node, "step": "environment", "subject": ""}
+        # The variables that the rest of the job is to have.
+        self.exports: Dict[str, str] = {}
+
+    def step(self, step: str, subject: str = "") -> None:
+        if (step, subject) != (self.status["step"], self.status["subject"]):
+            self.status.update(step=step, subject=subject)
+            publish(self.status)
+
+    def key_of(self, kind: str, key: List[str]) -> str:
+        python = [os.path.realpath(sys.executable), sys.version, platform.machine()] + self.options.image.split()
+        return cache.key_of([kind] + python + key)
+
+    def obtain(
+        self, kind: str, key: List[str], holds: List[str], build: Callable[[str], None], will_do: Callable[[str], bool]
+    ) -> str:
+        about = {
+            "kind": kind,
+            "profile": self.options.profile,
+            "python": platform.python_version(),
+            "holds": " ".join(holds)[:1000],
+        }
+        if not self.options.fresh:
+            try:
+                return cache.obtain(self.key_of(kind, key), about, build, will_do)
+            except OSError as error:
+                if kind != "added":
+                    raise
+                say("nbferry: what you install in this job will not be kept: {}".format(error))
+        folder = os.path.join(self.options.scratch, kind + "." + cache.key_of(key))
+        build(folder)
+        return folder
+
+    def pip(self, env: str, variables: Dict[str, str]) -> installer.Pip:
+        return installer.Pip(env, dict(variables, **self.exports), lambda at: self.step("install", at))
+
+    def underlay(self, env: str, folders: List[str]) -> None:
+        """Shows these packages to env, under its own."""
+        key, packages, joined = cache.key_of([env]), site_packages(env), os.pathsep.join(folders)
+        self.exports["NBFERRY_UNDER_" + key] = joined
+        with open(os.path.join(JOB, "layers.py")) as file:
+            update(os.path.join(packages, "nbferry_layers.py"), file.read())
+        update(os.path.join(packages, "nbferry-under.pth"), UNDERLAY.format(key, packages, joined))
+
+
+def update(path: str, text: str) -> None:
+    with contextlib.suppress(OSError), open(path) as file:
+        if file.read() == text:
+            return
+    cache.replace(path, text)
