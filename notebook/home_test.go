@@ -202,6 +202,14 @@ func TestAnotherUserCannotListenToAKernel(t *testing.T) {
 			equal(t, "what is left on the node", a.cluster.Root(t, testbed.C1, "find /tmp -type s -user "+a.Name), "")
 		})
 	}
+	t.Run("unless the user opens one", func(t *testing.T) {
+		a := newAccount(t)
+		r := notebook6.request()
+		r.Setup = "export NBFERRY_OPEN_KERNELS='java python3'"
+		a.launch(r).connect().Kernel().Start(cell)
+		neighbour := a.cluster.NewUser(t, testbed.UserOptions{})
+		testbed.Eventually(t, "a neighbour to hear it", func() bool { return overhears(a, neighbour) == "heard" })
+	})
 	t.Run("a batch job", func(t *testing.T) {
 		a := newAccount(t)
 		a.launchWork(notebook6.request(), &notebook.Work{Kind: notebook.WorkNotebook, File: "n.ipynb", Text: fmt.Sprintf(

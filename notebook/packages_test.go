@@ -83,6 +83,8 @@ func TestEnvironmentsWithNoRecordsAreUsedAsTheyAre(t *testing.T) {
 	a.addWheels("mylib-1.0", "mylib-2.0", "other-1.0", "other-2.0")
 	a.profile = "thesis"
 	pinned := withPackages("mylib==2.0", "other==2.0")
+	// What this one puts into an environment has records of files that were never made.
+	pinned.Setup = "PATH=$PATH:" + testbed.Software("virtualenv2017") + "/bin"
 	a.work(pinned, "pip install -q mylib==1.0 other==1.0")
 	a.Run(t, `cd .nbferry/envs; rm */current/*.json */current/lib/*/site-packages/nbferry_layers.py
 		touch -d yesterday */current/lib/*/site-packages/other-1.0.dist-info`)
@@ -108,6 +110,21 @@ func TestANamedPackageBeatsPythonpathAndFollowsWhatItBorrows(t *testing.T) {
 	a.Run(t, "rm -r site/lent*; python3 -m pip install -q --no-index --target site lent==2.0")
 	a.Admin(t, "chown -R root "+a.Home+"/site")
 	a.expect("once the module has another version", r, all, "2.0 1.0 2.0 mine")
+}
+
+func TestWhatTheProfileNamesBeatsOldCopiesOfItAndOfWhatItNeeds(t *testing.T) {
+	a := newAccount(t)
+	a.addWheels("mylib-1.0", "helper-1.0", "helper-2.0")
+	a.AddWheel(t, "wheels", "light", "1.0", "helper>=2")
+	a.Run(t, `python3 -m pip install -q --no-index --target .local/lib/python3.11/site-packages mylib==1.0 helper==2.0
+		python3 -m pip install -q --no-index --target old helper==1.0; echo 'export PYTHONPATH=~/old' >.bash_profile`)
+	a.WriteFile(t, "src/mylib/__init__.py", "version = 'edited'")
+	a.WriteFile(t, "src/pyproject.toml", "[build-system]\nrequires = []\nbuild-backend = 'backend'\nbackend-path = ['.']\n[project]\nname = 'mylib'\nversion = '3'\n"+
+		"[tool.setuptools]\npackages = ['mylib']\n")
+	a.WriteFile(t, "src/backend.py", "import sys; sys.path.append('"+testbed.Software("base")+"/lib/python3.11/site-packages')\nfrom setuptools.build_meta import *")
+	r := withPackages("light")
+	r.RequirementsText = "-e ./src"
+	a.expect("an editable one, and a dependency", r, versionsOf("mylib", "helper"), "edited 2.0")
 }
 
 func TestAPackageFollowsItsSource(t *testing.T) {
@@ -151,12 +168,17 @@ func TestWhatAPurgeHasThinnedOutIsMadeWhole(t *testing.T) {
 	const use = "python -c 'import mylib.deep.rare, mine.deep.rare; print(42)'"
 	a.work(r, "pip install -q mine && "+use)
 	lacks(t, a.expect("untouched", r, use, "42").output(), "pip install")
-	a.Run(t, "rm .nbferry/envs/*/current/lib/*/site-packages/{mylib,mine}/deep/rare.py")
+	a.Run(t, "cd .nbferry/envs; rm */current/lib/*/site-packages/{mylib,mine}/deep/rare.py $(dirname $(grep -l kind=added */about))/current/pyvenv.cfg")
 	contains(t, a.expect("thinned out", r, use, "42").output(), "has lost files, so it is built again")
 
 	a.Run(t, "rm wheels/mine-* .nbferry/envs/*/current/lib/*/site-packages/mine/deep/rare.py")
 	j := a.expect("an addition that cannot be had again", r, versionsOf("mylib"), "1.0", notebook.Note{Kind: notebook.NoteAddedDamaged, Subjects: []string{"mine 1.0"}})
 	lacks(t, j.output(), "built again")
+
+	a.AddWheel(t, "wheels", "mine", "2.0")
+	a.Run(t, "rm .nbferry/envs/*/current/lib/*/site-packages/mine-1.0.dist-info/RECORD")
+	got, _ := a.work(withPackages("mine==2.0"), versionsOf("mine"))
+	equal(t, "named, where pip cannot remove the addition", got, "2.0")
 }
 
 func TestPipDoesWhatItWouldByHand(t *testing.T) {
@@ -172,8 +194,10 @@ func TestPipDoesWhatItWouldByHand(t *testing.T) {
 	check(t, err)
 	a.WriteFile(t, ".config/pip/pip.conf", fmt.Sprintf(
 		"[global]\nindex-url = http://127.0.0.1:%s/usual\nfind-links = %s/wheels\n[install]\ntarget = %[2]s/elsewhere\n", port, a.Home))
-	r := withPackages("vision")
-	r.RequirementsText = "--index-url http://127.0.0.1:" + port + "/torch-index\ntorch==1.0"
+	a.AddWheel(t, "torch-index/audio", "audio", "1.0", "torch==1.0")
+	a.AddWheel(t, "own-wheels", "rare", "1.0")
+	r := withPackages("vision", "rare")
+	r.RequirementsText = "--index-url http://127.0.0.1:" + port + "/torch-index\n--find-links own-wheels\naudio"
 	a.expect("the file's torch, and the vision that fits it", r, versionsOf("torch", "vision"), "1.0 1.0")
 	if _, err := os.Stat(a.Path("elsewhere")); err == nil {
 		t.Error("pip installed outside the environment")
@@ -212,6 +236,9 @@ func TestCondaEnvironments(t *testing.T) {
 			}
 			for _, r := range requests {
 				a.expect(r.Conda+r.Venv+r.Setup, r, `echo $(python -c 'import sys; print(sys.prefix)') $COURSE $DATA`, a.Home+"/micromamba/envs/ml ml 101 here")
+			}
+			if tool == "conda" {
+				a.expect("conda's own way", notebook.Request{Setup: `command -v mamba || eval "$(conda shell.bash activate ml)"`}, "echo $COURSE", "ml 101")
 			}
 			if tool == "" {
 				a.Run(t, "mkdir -p .conda/envs/ml/conda-meta")

@@ -4,8 +4,10 @@ As with pip by hand, the later word wins. A package that the profile has just be
 addition; one that the user installs after that is used, and the user is told at each start.
 """
 
+import contextlib
 import os
 import re
+import shutil
 import subprocess
 from typing import Callable, Dict, List
 
@@ -17,32 +19,32 @@ from status import note, say
 CONFLICT = re.compile(r"^(\S+) \S+ has requirement .*, but you have (\S+) \S+$", re.MULTILINE)
 
 
-def reconcile(env: str, named: Dict[str, str], built: str, pip: Callable[[], installer.Pip]) -> None:
-    """named has each package of the profile, with words that change when what is asked of it does."""
-    before = cache.recall(env, "named")
-    added = installer.installed([installer.site_packages(env)])
-    if before is None:
-        # With no record, the order is told by the files' times.
-        since = os.stat(os.path.join(built, "pyvenv.cfg")).st_mtime if built else 0
-        new = {name for name in named if name not in added or os.stat(added[name]).st_mtime < since}
-    else:
-        new = {name for name in named if before.get(name) != named[name]}
-    if added and new:
-        remove(pip(), [added[name] for name in new if name in added])
+def reconcile(env: str, named: Dict[str, str], layers: List[str], pip: Callable[[], installer.Pip]) -> None:
+    """named has each package of the profile, with words that change when what is asked of it does. layers hold them."""
+    before, now = cache.recall(env, "named"), dict(named, **{"": " ".join(layers)})
+    packages = [installer.site_packages(env)]
+    added = installer.installed(packages)
+    profiles = installer.installed(list(map(installer.site_packages, layers))) if added else {}
+    if added and named and now != before:
+        if before is None:
+            # With no record, the order is told by the files' times.
+            built = os.stat(os.path.join(layers[-1], "pyvenv.cfg")).st_mtime
+            new = [name for name in named if name in added and os.stat(added[name]).st_mtime < built]
+        else:
+            new = [name for name in named if name in added and before.get(name) != named[name]]
+        remove(pip(), [added[name] for name in new])
         # What the profile's packages need must fit them too.
-        kept = installer.installed([installer.site_packages(env)])
+        kept = installer.installed(packages)
         conflicts = [map(installer.normal, pair) for pair in CONFLICT.findall(pip().ask("check") if kept else "")]
-        profiles = {**named, **installer.installed([installer.site_packages(built)])}
-        remove(pip(), sorted({kept[dep] for by, dep in conflicts if dep in kept and by in profiles and by not in kept}))
-    if named != before:
-        cache.remember(env, "named", named)
-    for name, info in installer.installed([installer.site_packages(env)]).items():
-        if name in named:
-            say(
-                "nbferry: {}, which you installed in a notebook, is used in the place of the profile's".format(
-                    title(info)
-                )
-            )
+        wanting = {*named, *profiles} - set(kept)
+        unfit = {needed for by, needed in conflicts if by in wanting}
+        remove(pip(), [kept[name] for name in sorted(unfit & set(kept) - set(named))])
+    if now != before:
+        cache.remember(env, "named", now)
+    for name, info in installer.installed(packages).items():
+        same = name in profiles and title(profiles[name]) == title(info)
+        if name in named and (not same or os.path.exists(os.path.join(info, "direct_url.json"))):
+            say("nbferry: {}, which you installed in a notebook, is used instead of the profile's".format(title(info)))
             note("added-package-wins", title(info))
 
 
@@ -55,7 +57,19 @@ def remove(pip: installer.Pip, infos: List[str]) -> None:
         say("nbferry: {}, which you installed in a notebook, makes way for what the profile names".format(title(info)))
         pip.ask("uninstall", "--yes", title(info).split()[0])
         if os.path.exists(info):
-            raise subprocess.CalledProcessError(1, "pip")
+            # pip refuses one whose list of files has been purged.
+            remove_by_name(info)
+
+
+def remove_by_name(info: str) -> None:
+    names = [title(info).split()[0], installer.normal(title(info).split()[0])]
+    with contextlib.suppress(OSError), open(os.path.join(info, "top_level.txt")) as file:
+        names = file.read().split()
+    for name in filter(str.isidentifier, names):
+        shutil.rmtree(os.path.join(os.path.dirname(info), name), ignore_errors=True)
+        with contextlib.suppress(OSError):
+            os.remove(os.path.join(os.path.dirname(info), name + ".py"))
+    shutil.rmtree(info)
 
 
 def repair(env: str, pip: Callable[[], installer.Pip], options: List[str]) -> None:

@@ -1,5 +1,6 @@
 """Finds or builds the layers that hold what a request asks for."""
 
+import glob
 import os
 import re
 from typing import Dict, List, Optional
@@ -19,8 +20,9 @@ from store import Store
 class Build:
     def __init__(self, store: Store) -> None:
         self.store, self.options = store, store.options
-        # Both are empty until layers has been called.
+        # These are empty until layers has been called.
         self.folder = ""
+        self.used: List[str] = []
         self.named: Dict[str, str] = {}
 
     def with_jupyter(self) -> List[str]:
@@ -38,7 +40,7 @@ class Build:
         options = self.options
         wanted = options.packages if options.lean and not self.exists(base, lines) else self.with_jupyter()
         downloads = os.path.join(cache.ROOT, options.downloads) if options.downloads else ""
-        request = pip_request.Request(wanted, lines, downloads, bool(options.offline), options.scratch)
+        request = pip_request.Request(options.packages, lines, downloads, bool(options.offline), options.scratch)
         self.named = requirements.named(options.packages + lines)
         # Read before the build, so that an edit during it is seen next time.
         states = sources.states(request.followed)
@@ -50,7 +52,7 @@ class Build:
             self.store.underlay(folder, base)
             self.store.step("install", " ".join(wanted))
             variables = installer.without_users_packages()
-            request.install(self.store.pip(folder, variables))
+            request.install(self.store.pip(folder, variables), wanted[len(options.packages) :])
             cache.remember(
                 folder, "origin", self.origin(folder, states, variables["PYTHONPATH"].split(os.pathsep) + base)
             )
@@ -64,6 +66,7 @@ class Build:
         layers = self.updated(request, key, states, search_path.PYTHONPATH + base) + [self.folder]
         if any("/" in item or item in request.followed for item in wanted + lines):
             self.named = dict(request.direct(installer.installed(list(map(site_packages, layers)))), **self.named)
+        self.used = layers
         return layers
 
     def origin(self, env: str, states: Dict[str, Optional[str]], under: List[str]) -> Dict[str, str]:
@@ -72,6 +75,16 @@ class Build:
         lacking = [name for name in self.named if name not in own]
         found = installer.installed(under) if lacking else {}
         return dict({name: found.get(name, "") for name in lacking}, **{item: states[item] or "" for item in states})
+
+    def shadowed(self, under: List[str]) -> Dict[str, str]:
+        """Returns the packages on the user's PYTHONPATH that hide one which the build may have counted on."""
+        users = list(filter(search_path.is_users, search_path.PYTHONPATH))
+        theirs = installer.installed(users) if self.named else {}
+        if not theirs:
+            return {}
+        own = installer.installed([site_packages(self.folder)])
+        counted_on = installer.installed([folder for folder in under if folder not in users])
+        return {name: info for name, info in theirs.items() if name in counted_on and name not in own}
 
     def updated(
         self, request: pip_request.Request, key: List[str], states: Dict[str, Optional[str]], under: List[str]
@@ -85,7 +98,7 @@ class Build:
             say("nbferry: the source of a package is out of reach, so it is used as it was")
             note("source-out-of-reach", re.sub("//[^/]*@", "//", item))
             states[item] = last.get(item)
-        origin = self.origin(self.folder, states, under)
+        origin = dict(self.shadowed(under), **self.origin(self.folder, states, under))
         if origin == {name: original.get(name, "") for name in origin}:
             return []
         origin[""] = self.folder
@@ -94,7 +107,7 @@ class Build:
             self.store.step("install", " ".join(request.followed))
             installer.make_layer(folder)
             self.store.underlay(folder, [site_packages(self.folder)])
-            request.install(self.store.pip(folder, dict(os.environ)), anew=True)
+            request.update(self.store.pip(folder, dict(os.environ)))
             cache.remember(folder, "origin", origin)
             contents.record(folder)
 
@@ -124,10 +137,9 @@ def built_key(base: List[str], asked: List[str]) -> List[str]:
 
 
 def is_whole(env: str) -> bool:
-    try:
-        damaged = contents.damaged(env)
-    except IndexError:
-        damaged = [env]
-    if damaged:
-        say("nbferry: the environment in {} has lost files, so it is built again".format(env))
-    return not damaged
+    # Its Python may be gone too.
+    there = all(os.path.exists(os.path.join(env, name)) for name in ("bin/python", "pyvenv.cfg"))
+    if there and glob.glob(os.path.join(glob.escape(env), "lib", "*", "site-packages")) and not contents.damaged(env):
+        return True
+    say("nbferry: the environment in {} has lost files, so it is built again".format(env))
+    return False

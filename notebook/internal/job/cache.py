@@ -54,8 +54,7 @@ def current(home: str, will_do: Callable[[str], bool]) -> Optional[str]:
         return None
     with contextlib.suppress(FileNotFoundError):
         folder = os.path.join(home, os.readlink(link))
-        # Its Python may be gone.
-        if all(os.path.exists(os.path.join(folder, name)) for name in ("bin/python", "pyvenv.cfg")) and will_do(folder):
+        if will_do(folder):
             return folder
         if is_current(folder):
             os.remove(link)

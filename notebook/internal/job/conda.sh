@@ -91,20 +91,22 @@ nbf_conda_command() {
   case ${2-} in
     activate) if (($# > 2)); then nbf_conda_activate "${!#}" "$PWD"; else nbf_conda_activate base; fi ;;
     deactivate) nbf_conda_leave ;;
-    # A hook would only define what is defined here already.
-    shell | shell.*) ;;
-    *) if nbf_conda_program "$1"; then "$nbf_found" "${@:2}"; else command "$@"; fi ;;
+    # With no such program, a hook has nothing to add.
+    *) if nbf_conda_program "$1"; then "$nbf_found" "${@:2}"; elif [[ ${2-} != shell* ]]; then command "$@"; fi ;;
   esac
 }
 
 # nbf_offer_conda lets set-up lines activate an environment in any of the usual ways.
 nbf_offer_conda() {
-  local name
+  local name lines asks='(command -v|which|type|hash)( -.)? +'
+  lines=$(<"$nbf_job/setup.sh")
   for name in conda mamba micromamba; do
+    # Lines that ask whether the program is there must get the true answer.
+    [[ $lines =~ $name\ +(de)?activate && ! $lines =~ $asks$name ]] || continue
     declare -F "$name" >/dev/null || eval "$name() { nbf_conda_command $name \"\$@\"; }"
   done
   # For `source activate NAME`, which looks along PATH.
-  if [[ $(<"$nbf_job/setup.sh") =~ (source|\.)\ +activate ]] && mkdir "$nbf_scratch/conda"; then
+  if [[ $lines =~ (source|\.)\ +activate ]] && mkdir "$nbf_scratch/conda"; then
     # shellcheck disable=SC2016
     echo 'nbf_conda_activate "${1-}" "$PWD"' >"$nbf_scratch/conda/activate"
     PATH=$PATH:$nbf_scratch/conda

@@ -31,7 +31,7 @@ def files_of(env: str, info: str) -> Iterator[str]:
     if os.path.exists(record):
         with open(record, encoding="utf-8", errors="surrogateescape", newline="") as file:
             for row in csv.reader(file):
-                if row and not row[0].endswith(".pyc"):
+                if row and not row[0].endswith(".pyc") and "__pycache__" not in row[0]:
                     yield os.path.normpath(os.path.join(packages, row[0]))
 
 

@@ -91,19 +91,17 @@ class Preparation:
         # With no profile, requests that see the same packages count as one.
         owner = self.options.additions or self.options.profile
         seen = [site_packages(self.build.folder)] if self.build.folder else under
-        folder = self.store.obtain("added", [owner] if owner else ["", *seen], [], installer.make_layer, lambda _: True)
+        key = [owner] if owner else ["", *seen]
+        folder = self.store.obtain("added", key, [], installer.make_layer, installer.mend_layer)
         if not any(os.path.isdir(os.path.join(packages, "pip")) for packages in seen):
             under = under + bundled_pip()
         # What the user has installed for this Python still imports, where nothing else has its name.
         self.store.underlay(folder, under + [search_path.USER_SITE] * (search_path.USER_SITE in search_path.ORIGINAL))
         with contextlib.suppress(OSError):
             update(os.path.join(folder, "pip.conf"), PIP_SETTINGS)
-            # Without these, the commands would be those of the layer that other profiles share.
-            if not all(os.path.exists(os.path.join(folder, "bin", name)) for name in ("pip", "pip3", "python3")):
-                installer.make_layer(folder)
         pip = functools.lru_cache()(lambda: self.store.pip(folder, dict(os.environ)))
         additions.repair(folder, pip, ["--no-index"] * bool(self.options.offline))
-        additions.reconcile(folder, self.build.named, self.build.folder, pip)
+        additions.reconcile(folder, self.build.named, self.build.used, pip)
         return folder
 
     def register_kernel(self, python: str, borrowed: str) -> None:

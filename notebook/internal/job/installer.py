@@ -80,6 +80,18 @@ def make_layer(env: str) -> None:
         os.chmod(file.name, 0o755)
 
 
+def mend_layer(env: str) -> bool:
+    """Puts back what a purge has taken of a layer's own files, and reports whether there still is a layer."""
+    paths = [os.path.join(env, name) for name in ("pyvenv.cfg", "bin/python", "bin/python3", "bin/pip", "bin/pip3")]
+    if not glob.glob(os.path.join(glob.escape(env), "lib", "*", "site-packages")):
+        return False
+    if not all(map(os.path.exists, paths)):
+        for link in filter(os.path.islink, glob.glob(os.path.join(glob.escape(env), "bin", "python*"))):
+            os.remove(link)
+        make_layer(env)
+    return True
+
+
 class Pip:
     """pip in one environment, with the user's own settings."""
 
@@ -106,7 +118,9 @@ class Pip:
         import urllib.parse
         import urllib.request
 
-        if "find-links" not in self.settings or "proxy" in self.settings or urllib.request.getproxies():
+        proxied = "proxy" in self.settings or {"http", "https", "all"} & set(urllib.request.getproxies())
+        without_index = self.settings.get("no-index", "").lower() in ("1", "true", "yes", "on")
+        if "find-links" not in self.settings or proxied or without_index:
             return False
         indexes = self.settings.get("index-url", "https://pypi.org") + " " + self.settings.get("extra-index-url", "")
         for index in map(urllib.parse.urlsplit, indexes.split()):

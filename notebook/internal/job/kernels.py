@@ -96,6 +96,9 @@ def use_private_sockets() -> None:
 
     def initialise(self: object, *args: object, **named: object) -> None:
         original(self, *args, **named)
+        if getattr(self, "kernel_name", "") in os.environ.get("NBFERRY_OPEN_KERNELS", "").split():
+            say("nbferry: as you asked, this kernel uses TCP ports, where others on the node can read its cells")
+            return
         # A site may clear /tmp under a job that runs for days.
         os.makedirs(folder, 0o700, exist_ok=True)
         if os.lstat(folder).st_uid != os.getuid() or os.lstat(folder).st_mode & 0o077:

@@ -8,15 +8,17 @@ import re
 import subprocess
 from typing import Dict, List
 
+import installer
 import requirements
 import sources
 from installer import Pip
 from status import say
 
 # These hold for all that is installed in the same call.
-FOR_THE_WHOLE_CALL = re.compile(r"^(-i|--(index-url|no-index|pre|no-binary|only-binary|require-hashes))|--hash")
+FOR_THE_WHOLE_CALL = re.compile(r"^(-i|--(index-url|no-index|pre\b|no-binary|only-binary|require-hashes))|--hash")
 NAMES_AN_INDEX = re.compile(r"-i|--(extra-)?index-url")
 SETTING = re.compile(r"-(?!e|-editable|-hash|-require-hashes)")
+ONLY_ADDS = re.compile(r"-f|-c|--(find-links|constraint|trusted-host)")
 FETCHED = re.compile(r"(-e|--editable|[^-]).*://")
 
 
@@ -26,34 +28,32 @@ class Request:
         self.packages, self.lines, self.scratch = [os.path.expanduser(item) for item in packages], lines, scratch
         self.options = ["--no-index"] * bool(offline or downloads)
         self.followed = [item for item in self.packages + lines if sources.source_of(item)]
-        # The names of the wheels that were asked for, where the others are installed by their files too.
-        self.asked_wheels = ""
+        self.wheels: List[str] = []
+        self.asked = " ".join(packages + lines)
         if downloads:
-            wheels = os.path.join(downloads, "wheels")
-            self.options += ["--find-links", wheels]
+            self.options += ["--find-links", os.path.join(downloads, "wheels")]
             # pip would follow a link even with no index, and build from a path with tools that it has to fetch.
             if self.followed or any(map(FETCHED.match, packages + lines)):
                 self.followed = sources.downloaded(downloads)
-                self.asked_wheels = " ".join(self.followed + packages + lines)
-                self.packages, self.lines = sorted(glob.glob(os.path.join(glob.escape(wheels), "*.whl"))), []
+                self.wheels = only_ones(glob.glob(os.path.join(glob.escape(downloads), "wheels", "*.whl")))
+                self.packages, self.lines = [], list(requirements.named(packages + lines).values())
 
     def direct(self, installed: Dict[str, str]) -> Dict[str, str]:
         """Returns the source of each of these packages that was asked for by a path or a link."""
         found = {}
         for name, info in installed.items():
-            with contextlib.suppress(OSError, ValueError, KeyError), open(
-                os.path.join(info, "direct_url.json")
-            ) as file:
+            path = os.path.join(info, "direct_url.json")
+            with contextlib.suppress(OSError, ValueError, KeyError), open(path) as file:
                 url = json.load(file)["url"]
-                if not self.asked_wheels or os.path.basename(url) in self.asked_wheels:
+                if not self.wheels or os.path.basename(url) in self.asked + " ".join(self.followed):
                     found[name] = url
         return found
 
-    def file_of(self, name: str, lines: List[str]) -> str:
+    def file_of(self, name: str, lines: List[str]) -> List[str]:
         path = os.path.join(self.scratch, name)
         with open(path, "w", encoding="utf-8-sig") as file:
             file.write("\n".join(lines) + "\n")
-        return path
+        return ["-r", path] if any(lines) else []
 
     def options_for(self, pip: Pip) -> List[str]:
         if self.options or not pip.has_only_its_folders():
@@ -61,27 +61,45 @@ class Request:
         say("nbferry: no package index answers on this node, so pip takes only what its folders have")
         return ["--no-index"]
 
-    def install(self, pip: Pip, anew: bool = False) -> None:
-        """With anew, each source is taken as it is now. pip would keep what has the same version."""
+    def install(self, pip: Pip, jupyter: List[str]) -> None:
+        self.resolve(pip, self.options_for(pip), self.wheels + self.packages + jupyter)
+
+    def update(self, pip: Pip) -> None:
+        """Takes each source as it is now, where pip would keep what has the same version, and then what is lacking."""
         options = self.options_for(pip)
-        own_index = any(map(NAMES_AN_INDEX.match, self.lines))
-        for_file = self.options if own_index else options
-        settings = [line for line in self.lines if SETTING.match(line)]
-        if anew and self.followed:
-            file = self.file_of("sources.txt", settings + [line for line in self.lines if line in self.followed])
-            again = ["--ignore-installed", "--no-deps", "--no-cache-dir", "-r", file, "--"]
-            pip.install(for_file + again + [item for item in self.followed if item not in self.lines])
-        asked = ["-r", self.file_of("requirements.txt", self.lines)] if any(self.lines) else []
-        if not self.packages or not any(map(FOR_THE_WHOLE_CALL.search, self.lines)):
-            pip.install(for_file + asked + ["--"] + self.packages)
+        if self.followed:
+            lines = [line for line in self.lines if SETTING.match(line) or line in self.followed]
+            again = ["--ignore-installed", "--no-deps", "--no-cache-dir"] + self.file_of("sources.txt", lines)
+            rest = [item for item in self.followed if item not in lines]
+            pip.install(self.for_file(options) + again + ["--"] + rest)
+        self.resolve(pip, options, self.followed if self.wheels else self.packages)
+
+    def for_file(self, options: List[str]) -> List[str]:
+        return self.options if any(map(NAMES_AN_INDEX.match, self.lines)) else options
+
+    def resolve(self, pip: Pip, options: List[str], packages: List[str]) -> None:
+        first = self.for_file(options) + self.file_of("requirements.txt", self.lines)
+        if not packages or not any(map(FOR_THE_WHOLE_CALL.search, self.lines)):
+            pip.install(first + ["--"] + packages)
             return
-        pip.install(for_file + asked)
-        # The second call must not undo the first.
-        pins = ["-c", self.file_of("constraints.txt", list(requirements.named(self.lines).values()))]
+        pip.install(first)
+        # Named again as they are now, these keep their versions, and pip keeps to what they need.
+        pins, installed = requirements.named(self.lines), installer.installed([installer.site_packages(pip.env)])
+        for name in set(installed) & {*pins, *self.direct(installed)}:
+            pins[name] = name + "==" + installer.version_of(installed[name])
+        settings = [line for line in self.lines if SETTING.match(line)]
+        adding = [line for line in settings if ONLY_ADDS.match(line)]
         try:
-            pip.install(options + pins + ["--"] + self.packages)
+            pip.install(options + self.file_of("rest.txt", adding + sorted(pins.values())) + ["--"] + packages)
         except subprocess.CalledProcessError as error:
-            if not own_index or error.returncode < 0:
+            if settings == adding or error.returncode < 0:
                 raise
-            say("nbferry: trying the index that the requirements file names")
-            pip.install(for_file + pins + ["-r", self.file_of("index.txt", settings), "--"] + self.packages)
+            say("nbferry: trying again with the settings of the requirements file")
+            rest = self.file_of("rest.txt", settings + sorted(pins.values()))
+            pip.install(self.for_file(options) + rest + ["--"] + packages)
+
+
+def only_ones(wheels: List[str]) -> List[str]:
+    """Leaves out the packages that are there in several versions, of which pip is to take the one that is needed."""
+    names = [installer.normal(os.path.basename(wheel).partition("-")[0]) for wheel in wheels]
+    return sorted(wheels[at] for at, name in enumerate(names) if names.count(name) == 1)

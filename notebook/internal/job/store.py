@@ -9,8 +9,9 @@ from typing import Callable, Dict, List
 
 import cache
 import installer
+import layers
 from installer import site_packages
-from status import JOB, publish, say
+from status import publish, say
 
 UNDERLAY = "import nbferry_layers; nbferry_layers.stack({!a}, {!a}, {!a})\n"
 
@@ -58,9 +59,9 @@ class Store:
         """Shows these packages to env, under its own."""
         key, packages, joined = cache.key_of([env]), site_packages(env), os.pathsep.join(folders)
         self.exports["NBFERRY_UNDER_" + key] = joined
-        with open(os.path.join(JOB, "layers.py")) as file:
+        with open(layers.__file__) as file:
             update(os.path.join(packages, "nbferry_layers.py"), file.read())
-        update(os.path.join(packages, "nbferry-under.pth"), UNDERLAY.format(key, packages, joined))
+        update(os.path.join(packages, layers.PTH), UNDERLAY.format(key, packages, joined))
 
 
 def update(path: str, text: str) -> None:

@@ -124,8 +124,11 @@ fetch_all() {
   local wanted=("${nbf_packages[@]/#\~\//$HOME/}") files=(-r "$work/requirements.txt")
   printf %s "$1" >"$work/requirements.txt"
   [[ -z $nbf_requirements ]] || { nbf_path "$nbf_requirements" "$PWD" && files+=(-r "$nbf_found"); }
-  # The job installs only as much of Jupyter as this Python lacks, and does not lean on ~/.local for it.
-  has() { "$python" -sc 'import importlib.util as u, sys; sys.exit(not any(map(u.find_spec, sys.argv[1:])))' "$@"; }
+  # The job installs only as much of Jupyter as this Python lacks, and does not lean on the user's own folders for it.
+  local folder folders sites=''
+  IFS=: read -ra folders <<<"${PYTHONPATH-}"
+  for folder in "${folders[@]}"; do [[ -z $folder || -O $folder ]] || sites+=${sites:+:}$folder; done
+  has() { PYTHONPATH=$sites "$python" -sc 'import importlib.util as u, sys; sys.exit(not any(map(u.find_spec, sys.argv[1:])))' "$@"; }
   has ipykernel || wanted+=(ipykernel)
   case $nbf_interface in
     notebook) has notebook || wanted+=(notebook) ;;
@@ -133,7 +136,7 @@ fetch_all() {
     *) has jupyterlab notebook || wanted+=(jupyterlab) ;;
   esac
   # The job's pip_request.py has the same list, of what holds for all in one call.
-  if grep -qsE -e '^ *(-i|--(index-url|no-index|pre|no-binary|only-binary|require-hashes))|--hash' "${files[1]}" "${files[3]-}"; then
+  if grep -qsE -e '^ *(-i|--(index-url|no-index|pre\>|no-binary|only-binary|require-hashes))|--hash' "${files[1]}" "${files[3]-}"; then
     fetch "$env/wheels" "${files[@]}" || return
     ((${#wanted[@]} == 0)) || fetch "$env/wheels" -- "${wanted[@]}" || fetch "$env/wheels" "${files[@]}" -- "${wanted[@]}"
   else
