@@ -71,7 +71,7 @@ nbf_scratch=$(mktemp -d "${SLURM_TMPDIR:-${TMPDIR:-/tmp}}/nbferry.XXXXXX" 2>/dev
 nbf_stand_in_for_home
 nbf_load_modules
 [[ -z $nbf_cores ]] || export OMP_NUM_THREADS=$nbf_cores
-nbf_show_cards
+nbf_fit_to_node
 nbf_begin_measuring
 nbf_own=$(nbf_own_python)
 [[ -z $nbf_container$nbf_dockerfile ]] || nbf_note_exports
