@@ -1,8 +1,10 @@
 package scheduler
 
 import (
-	"fmt"
+	_ "embed"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"al.essio.dev/pkg/shellescape"
@@ -11,45 +13,29 @@ import (
 // Some sites start interactive jobs up to this long on reserved nodes.
 const interactiveLimit = Duration(3 * time.Hour)
 
-// These variables describe the allocation, until srun makes them describe its step.
-const slurmShape = "SLURM_{NTASKS,NPROCS,NNODES,JOB_NUM_NODES,NTASKS_PER_NODE,TASKS_PER_NODE,CPUS_PER_TASK,TRES_PER_TASK,DISTRIBUTION} " +
-	"SRUN_CPUS_PER_TASK"
+var (
+	//go:embed slurm_variables.sh
+	slurmVariables string
+	//go:embed slurm_step.sh
+	slurmStep string
+	//go:embed slurm_record.sh
+	slurmRecord string
+	//go:embed slurm_job.sh
+	slurmJob string
+)
 
-// slurmStep runs its arguments as one task on the first node, with all that node's cores.
-// It overlaps so that srun from a cell need not wait; as a variable, older versions ignore that.
-// Where Slurm cannot bind tasks to cores, every srun would complain of being told not to.
-const slurmStep = `export SLURM_OVERLAP=1 NBFERRY_SHAPE=$(declare -p ` + slurmShape + ` 2>/dev/null)
-unset ` + slurmShape + `
-bind=--cpu-bind=none
-` + patience + `scontrol show config 2>/dev/null | grep -qE '^TaskPlugin *= (task/none|\(null\))$' && bind=
-exec srun --nodes=1 --ntasks=1 --ntasks-per-node=1 $bind --export=ALL --input=none --job-name=nbferry "$@"`
-
-var slurmStepCommand = "bash -c " + shellescape.Quote(slurmStep) + " step"
-
-// These would make several jobs, or one that cannot be found again. The account carries over
-// between salloc and sbatch, because the user does not choose which of them runs.
+// The first would make several jobs, or one that cannot be found again. The second are defaults for an srun on
+// the login node, and would misdescribe this job. The account carries over between salloc and sbatch, because
+// the user does not choose which of them runs.
 const slurmSubmitPrelude = `unset SBATCH_ARRAY_INX SBATCH_WAIT SBATCH_CLUSTERS SALLOC_CLUSTERS
+unset SLURM_{NPROCS,CPUS_PER_TASK,CPUS_PER_GPU} "${!SLURM_NTASKS@}" "${!SLURM_MEM_PER_@}" "${!SLURM_GPUS@}"
 account=${SALLOC_ACCOUNT:-${SBATCH_ACCOUNT-}}
 [[ -z $account ]] || export SALLOC_ACCOUNT=$account SBATCH_ACCOUNT=${SBATCH_ACCOUNT:-$account}
 `
 
-const slurmPrelude = "nbf_job_id=$SLURM_JOB_ID nbf_node=$SLURMD_NODENAME nbf_mark=SLURM_JOB_ID=$SLURM_JOB_ID\n"
-
-// slurmShare needs the variables of the allocation. One task with no cores named has all that the node gave.
-// srun in 22.05 and 23.02 takes the cores of each task only from a variable of its own.
-const slurmShare = `nbf_cores=${SLURM_CPUS_PER_TASK:-$((${SLURM_NTASKS:-1} > ${SLURM_JOB_NUM_NODES:-1} ? 1 : ${SLURM_CPUS_ON_NODE:-1}))}
-[[ -z ${SLURM_CPUS_PER_TASK-} ]] || export SRUN_CPUS_PER_TASK=$SLURM_CPUS_PER_TASK
-nbf_gpus=${SLURM_STEP_GPUS:-${SLURM_JOB_GPUS:-${GPU_DEVICE_ORDINAL-}}}
-[[ -z ${SLURM_GPUS-}${SLURM_GPUS_ON_NODE-} ]] || nbf_gpus=${nbf_gpus:-${CUDA_VISIBLE_DEVICES-}}
-`
-
-// srun and mpirun in a cell get the whole allocation, as they do in a batch job.
 // salloc would release the allocation, but it may have died with its login node.
 // scancel is looked up now, before modules and set-up lines change PATH.
-const slurmStepPrelude = slurmPrelude + `unset ` + slurmShape + `
-eval "${NBFERRY_SHAPE-}"
-unset NBFERRY_SHAPE
-` + slurmShare + `nbf_scancel=$(command -v scancel)
+const slurmRelease = `nbf_scancel=$(command -v scancel)
 nbf_release() { unset "${!SCANCEL_@}"; "$nbf_scancel" "$nbf_job_id"; }
 `
 
@@ -57,19 +43,25 @@ func (slurm) Plan(name string, r Resources) Plan {
 	// The name is how the job is found again. It comes last, to beat the user's
 	// arguments, and twice, in case the last of those takes the next word as its value.
 	args := shellescape.QuoteCommand(append(slurmArgs(r), "--job-name="+name, "--job-name="+name))
+	prelude := slurmVariables + slurmJob
+	if slices.ContainsFunc(r.Args, func(arg string) bool { return strings.HasPrefix(arg, "--prop") }) {
+		// --propagate asks for the login node's limits.
+		prelude += "nbf_raise_limits() { :; }\n"
+	}
 	if !r.interactive() {
 		return Plan{
 			Submit: slurmSubmitPrelude + "exec sbatch " + args +
 				` --no-requeue --open-mode=append --output="${3//%/%%}" --error="${3//%/%%}" "$1" "$2"`,
 			Shown:   shellescape.QuoteCommand(append([]string{"sbatch"}, slurmArgs(r)...)),
-			Prelude: slurmPrelude + slurmShare + "nbf_release() { :; }\n",
+			Prelude: prelude + "nbf_release() { :; }\n",
 		}
 	}
 	return Plan{
-		Submit:      slurmSubmitPrelude + "exec salloc " + args + " " + slurmStepCommand + ` bash "$1" "$2"`,
+		Submit:      slurmSubmitPrelude + "exec salloc " + args + ` bash "$2/slurm_step.sh" "$1" "$2"`,
+		Files:       map[string]string{"slurm_step.sh": slurmVariables + slurmRecord + slurmStep},
 		Shown:       shellescape.QuoteCommand(append([]string{"salloc"}, slurmArgs(r)...)),
 		Interactive: true,
-		Prelude:     slurmStepPrelude,
+		Prelude:     prelude + slurmRelease,
 	}
 }
 
@@ -114,5 +106,5 @@ func slurmArgs(r Resources) []string {
 }
 
 func (slurm) Enter(id string) string {
-	return fmt.Sprintf(`%s --jobid=%s bash "$1" "$2"`, slurmStepCommand, shellescape.Quote(id))
+	return slurmSubmitPrelude + "unset SLURM_JOB_NODELIST\nexport SLURM_JOB_ID=" + shellescape.Quote(id) + "\n" + slurmVariables + slurmRecord + slurmStep
 }

@@ -1,17 +1,21 @@
 package scheduler
 
-import "al.essio.dev/pkg/shellescape"
+import (
+	_ "embed"
 
-// Join makes a step that shares all that the job has on the node. Before 22.05 only --mem=0 shares its memory too.
-// Exported settings of srun could send the streams elsewhere, or ask for more than the job has.
+	"al.essio.dev/pkg/shellescape"
+)
+
+//go:embed slurm_shell.sh
+var slurmShell string
+
+// Join makes a step that shares all that the job has on the node.
 func (slurm) Join(id, node string, terminal bool) string {
-	args := []string{"--jobid=" + id, "--nodelist=" + node}
+	var pty string
 	if terminal {
-		args = append(args, "--pty")
+		pty = "--pty"
 	}
-	return `unset ` + slurmShape + ` SLURM_{LABELIO,STD{IN,OUT,ERR}MODE,MEM_PER_{CPU,GPU,NODE},GRES,EXACT,EXCLUSIVE,TIMELIMIT} "${!SLURM_GPUS@}"
-SLURM_OVERLAP=1 exec srun --nodes=1 --ntasks=1 --ntasks-per-node=1 --mem=0 --export=ALL --job-name=nbferry-shell ` +
-		shellescape.QuoteCommand(args) + ` bash -c "$1"`
+	return "job=" + shellescape.Quote(id) + " node=" + shellescape.Quote(node) + " pty=" + pty + "\n" + slurmVariables + slurmShell
 }
 
 // Beside implements Sharer. The user's own settings for srun could label, redirect or multiply the step.

@@ -31,17 +31,35 @@ nbf_take_environment() {
     [[ $pair =~ ^(_|TERM|SHLVL|(OLD)?PWD|PS1|LINES|COLUMNS|SSH_[A-Z_]*|BASH[A-Z_]*|SHELLOPTS)= ]] || pairs+=("$pair")
   done <"/proc/$1/environ"
   ((${#pairs[@]} > 0)) || return
-  unset "${!SLURM_@}"
+  unset "${!SLURM_@}" "${!SRUN_@}" {CUDA,ROCR}_VISIBLE_DEVICES GPU_DEVICE_ORDINAL
   for pair in "${pairs[@]}"; do export "${pair?}"; done
-  [[ -z ${SLURM_JOB_ID-} ]] || export SLURM_OVERLAP=1
+} 2>/dev/null
+
+# nbf_take_limits PID copies the soft limits, which here are the login node's. ulimit counts sizes in units of 1024 bytes.
+nbf_take_limits() {
+  local line soft
+  local -A options=(['cpu time']=t ['file size']=f ['data size']=d ['stack size']=s ['core file size']=c ['resident set']=m
+    [processes]=u ['open files']=n ['locked memory']=l ['address space']=v)
+  while IFS= read -r line; do
+    [[ $line =~ ^Max\ ([a-z]+(\ [a-z]+)*)\ \ +([0-9]+|unlimited) && -n ${options[${BASH_REMATCH[1]}]-} ]] || continue
+    soft=${BASH_REMATCH[3]}
+    [[ $line != *bytes* || $soft == unlimited ]] || soft=$((soft / 1024))
+    ulimit -S "-${options[${BASH_REMATCH[1]}]}" "$soft"
+  done <"/proc/$1/limits"
 } 2>/dev/null
 
 # shellcheck source=/dev/null
 declare -F module >/dev/null || source /etc/profile </dev/null >/dev/null 2>&1
 export -f module ml 2>/dev/null
-nbf_pid=''
+nbf_pid='' nbf_cards=${SLURM_STEP_GPUS-}
 nbf_find_work
 nbf_take_environment "$nbf_pid" || echo "nbferry: the job's modules and environment could not be read, so this shell has your usual ones" >&2
+nbf_take_limits "$nbf_pid"
+# Before 22.05, an srun that does not overlap would wait for this very step.
+[[ -z ${SLURM_JOB_ID-} || $(srun --version 2>/dev/null) != *\ 2[01].* ]] || export SLURM_OVERLAP=1
+if [[ -n $nbf_cards && -n ${SLURM_JOB_GPUS-} && $nbf_cards != "$SLURM_JOB_GPUS" ]]; then
+  echo "nbferry: Slurm gave this shell only GPU $nbf_cards of the job's $SLURM_JOB_GPUS; open it again when no srun is running in the job" >&2
+fi
 [[ -n $nbf_dir || -z $nbf_pid ]] || nbf_dir=$(readlink "/proc/$nbf_pid/cwd")
 cd -- "${nbf_dir:-$HOME}" || cd || exit
 [[ -n $nbf_terminal ]] || exec bash -s
@@ -49,7 +67,7 @@ cd -- "${nbf_dir:-$HOME}" || cd || exit
 # The user's start-up file brings aliases and a prompt, but must not undo the job's environment or leave its folder.
 # An interactive bash ignores SIGTERM, and would hold up the job's end.
 exec bash --rcfile <(
-  declare -f nbf_take_environment
-  printf '%s\n' '[[ ! -r ~/.bashrc ]] || source ~/.bashrc' "nbf_take_environment '$nbf_pid'" 'unset -f nbf_take_environment' \
-    "cd -- $(printf %q "$PWD")" "PS1=\"[$nbf_session] \$PS1\"" 'trap exit TERM'
+  declare -f nbf_take_environment nbf_take_limits
+  printf '%s\n' '[[ ! -r ~/.bashrc ]] || source ~/.bashrc' "nbf_take_environment '$nbf_pid'" "nbf_take_limits '$nbf_pid'" \
+    'unset -f nbf_take_environment nbf_take_limits' "cd -- $(printf %q "$PWD")" "PS1=\"[$nbf_session] \$PS1\"" 'trap exit TERM'
 ) -i

@@ -136,11 +136,7 @@ nbf_run_work() {
   local nbf_code nbf_beater nbf_signal nbf_work='' nbf_early=''
   nbf_choose_command
   nbf_describe_job
-  if [[ -z $nbf_append ]]; then
-    : >|"$nbf_out" && : >|"$nbf_err"
-    # It was set for the wrapper's own output, and would have `srun --output` append.
-    unset SLURM_OPEN_MODE
-  fi
+  [[ -n $nbf_append ]] || { : >|"$nbf_out" && : >|"$nbf_err"; }
   # From here on, the job's output is read on in these files.
   PATH=$nbf_tools nbf_follow || nbf_fail disk
   nbf_step running
