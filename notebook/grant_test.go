@@ -87,7 +87,7 @@ func (a *account) awaitFile(name string) string {
 }
 
 // grantProbe prints what a job is told of itself, and what each task of a plain srun gets. Cards' numbers differ from job to job.
-const grantProbe = `env | grep -E '^SLURM_(N(TASKS|PROCS|NODES)|JOB_(NUM|CPUS)|TASKS_PER|CPUS_|MEM_PER|GPU|TRES|STEP|SRUN|OVERLAP|DISTRIB)|^PMIX?_' | sort
+const grantProbe = `env | grep -E '^SLURM_(N(TASKS|PROCS|NODES|ODELIST)|JOB_(NUM|CPUS|NODELIST)|TASKS_PER|CPUS_|MEM_PER|GPU|TRES|STEP|SRUN|OVERLAP|DISTRIB)|^PMIX?_' | sort
 echo "cards ${CUDA_VISIBLE_DEVICES//[0-9]/N}, ${SLURM_JOB_GPUS//[0-9]/N}"
 srun bash -c 'echo "task $SLURM_PROCID has ${CUDA_VISIBLE_DEVICES//[0-9]/N}"' | sort`
 
@@ -125,10 +125,13 @@ func TestAJobSeesWhatAScriptOfTheUsersOwnWould(t *testing.T) {
 	}
 }
 
-func TestAnEnteredJobOnTwoNodesKnowsItsShape(t *testing.T) {
+func TestAJobOnTwoNodesSeesWhatAScriptWould(t *testing.T) {
 	a := newAccount(t)
 	request := scheduler.Resources{Partition: "wide", Nodes: 2, TasksPerNode: 2, CPUsPerTask: 3, Memory: 1536}
-	assert.Equal(t, a.seenByAScript(request, grantProbe), a.seenWhenEntered(request, grantProbe))
+	want := a.seenByAScript(request, grantProbe)
+	contains(t, want, "SLURM_JOB_NODELIST=c[1-2]", "task 3 has")
+	assert.Equal(t, want, a.seenBy(request, grantProbe), "under salloc")
+	assert.Equal(t, want, a.seenWhenEntered(request, grantProbe), "in an empty allocation")
 }
 
 func TestTheJobHasAllItsCardsOnASlurmWithNoInteractiveStep(t *testing.T) {

@@ -38,6 +38,7 @@ export_memory() {
 }
 
 export_tasks() {
+  field NodeList '^([^(].*)' && export SLURM_JOB_NODELIST=$value SLURM_NODELIST=$value
   field NumNodes && export SLURM_JOB_NUM_NODES=$value SLURM_NNODES=$value
   field NumTasks && export SLURM_NTASKS=$value SLURM_NPROCS=$value
   field NtasksPerN:B:S:C '^([1-9][0-9]*):' && export SLURM_NTASKS_PER_NODE=$value

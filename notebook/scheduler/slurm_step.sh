@@ -33,7 +33,11 @@ unset "${nbf_names[@]}"
 # The interactive step is the one that salloc's own shell gets. Like a batch step it has all of the node's
 # share and holds none of it, whereas an overlapping step can lose the GPUs of another socket.
 options=(--interactive)
-if ! version=$(srun --interactive --version 2>/dev/null); then
+version=$(srun --interactive --version 2>/dev/null)
+code=$?
+# srun refuses an option with 255. A signal is meant for the job.
+((code <= 128 || code == 255)) || exit "$code"
+if ((code != 0)); then
   # Slurm does not promise that option. An ordinary step has all the GPUs too, but holds them.
   version=''
   options=(--cpu-bind=none)

@@ -9,7 +9,7 @@ nbf_slurm_names() {
     case $kind in
       shape) # What an allocation has. srun asks for the same again.
         nbf_names+=("${!SLURM_NTASKS@}" "${!SLURM_CPUS_PER_@}" "${!SLURM_MEM_PER_@}" "${!SLURM_GPUS_PER_@}" "${!SLURM_TRES_@}"
-          SLURM_{NPROCS,NNODES,JOB_NUM_NODES,TASKS_PER_NODE,GPUS,GPU_BIND,GPU_FREQ,GRES_FLAGS}
+          SLURM_{NPROCS,NODELIST,NNODES,JOB_NUM_NODES,TASKS_PER_NODE,GPUS,GPU_BIND,GPU_FREQ,GRES_FLAGS}
           SLURM_{DISTRIBUTION,DIST_PLANESIZE,THREADS_PER_CORE,OVERCOMMIT} SRUN_CPUS_PER_TASK)
         ;;
       step) # What a step's task has and a batch script has not. MPI libraries take it to mean that srun launched them.

@@ -32,7 +32,8 @@ nbf_take_environment() {
   done <"/proc/$1/environ"
   ((${#pairs[@]} > 0)) || return
   unset "${!SLURM_@}" "${!SRUN_@}" {CUDA,ROCR}_VISIBLE_DEVICES GPU_DEVICE_ORDINAL
-  for pair in "${pairs[@]}"; do export "${pair?}"; done
+  # Not every name in an environment is one that bash takes.
+  for pair in "${pairs[@]}"; do export "${pair?}" || :; done
 } 2>/dev/null
 
 # nbf_take_limits PID copies the soft limits, which here are the login node's. ulimit counts sizes in units of 1024 bytes.
