@@ -139,7 +139,8 @@ func TestAllocationThatLostItsJupyterIsReleased(t *testing.T) {
 	s := r.start(smallRequest()).Session
 	// With no salloc to notice and no wrapper to give it back, the allocation stays.
 	r.signal("KILL", "submit.sh", "salloc ")
-	r.user.Run(t, "scancel --signal KILL "+s.JobID+".0")
+	// scancel knows the interactive step only by its number.
+	r.user.Run(t, "scancel --signal KILL "+s.JobID+".4294967290")
 	r.awaitEnding(s.ID, emptyAllocation)
 }
 

@@ -83,7 +83,7 @@ func TestABusyCoreAnd500MBAreReportedAndAgreeWithAccounting(t *testing.T) {
 	own := r.session(id).Gauges.Final
 	final := r.usage(id)
 	var seconds, minutes, cpu, peak float64
-	text := r.user.Run(t, "sacct -nP --units=K -o ElapsedRaw,TotalCPU,MaxRSS -j "+job+".0")
+	text := r.user.Run(t, "sacct -nP --units=K -o ElapsedRaw,TotalCPU,MaxRSS -j "+job+".interactive")
 	if _, err := fmt.Sscanf(strings.TrimSuffix(strings.TrimSpace(text), "K"), "%f|%f:%f|%f", &seconds, &minutes, &cpu, &peak); err != nil {
 		t.Fatalf("sacct printed %q: %v", text, err)
 	}
