@@ -134,6 +134,23 @@ func TestAJobOnTwoNodesSeesWhatAScriptWould(t *testing.T) {
 	assert.Equal(t, want, a.seenWhenEntered(request, grantProbe), "in an empty allocation")
 }
 
+func TestASallocThatIsLateLeavesAnEnteredJobRunning(t *testing.T) {
+	a := newAccount(t)
+	a.WriteFile(t, ".bash_profile", "export PATH=~/bin:$PATH")
+	a.WriteFile(t, "bin/srun", `#!/bin/bash
+		[[ $* == *--version ]] || ! mkdir ~/first 2>/dev/null || until [[ -e ~/waiting ]]; do sleep 0.1; done
+		exec /usr/bin/srun "$@"`)
+	j := a.launch(notebook.Request{Setup: "echo >waiting; sleep 600"})
+	testbed.Eventually(t, "salloc's srun", func() bool { _, err := os.Stat(a.Path("first")); return err == nil })
+	check(t, a.Enter(t.Context(), j.job, j.status().ID))
+	report := j.await("that srun to give way", "step=setup", func(r notebook.Report) bool {
+		return r.SubmitDone || strings.Contains(r.SubmitLog, "already running")
+	})
+	equal(t, "salloc has ended", report.SubmitDone, false)
+	equal(t, "the job", j.status().Phase, scheduler.Running)
+	j.stop()
+}
+
 func TestTheJobHasAllItsCardsOnASlurmWithNoInteractiveStep(t *testing.T) {
 	a := newGPUAccount(t)
 	a.WriteFile(t, ".bash_profile", "export PATH=~/bin:$PATH SLURM_MPI_TYPE=pmi2")

@@ -47,5 +47,16 @@ fi
 # The work's srun must not wait for an ordinary step. Before 22.05 it would also wait for a session's shell.
 [[ -n $version && $version != *\ 2[01].* ]] || NBFERRY_IN_STEP+=$'\nexport SLURM_OVERLAP=1'
 # shellcheck disable=SC2016
-exec srun "${options[@]}" --nodes=1 --ntasks=1 --mpi=none --export=ALL --input=none --job-name=nbferry \
+srun "${options[@]}" --nodes=1 --ntasks=1 --mpi=none --export=ALL --input=none --job-name=nbferry \
   bash -c 'eval "$NBFERRY_IN_STEP"; exec bash "$@"' nbferry "$1" "$2"
+code=$?
+
+# A job has one interactive step. If it was entered meanwhile, to leave now would have salloc release it.
+has_ended() { grep -qs '^ending=.' "$1/status"; }
+if ((code == 1)) && ! has_ended "$2" &&
+  (unset "${!SQUEUE_@}" && timeout 20 squeue --steps --all --jobs="$SLURM_JOB_ID" --format=%i) | grep -q '\.interactive'; then
+  echo "nbferry: the job is already running"
+  while ! has_ended "$2" && (($(date +%s) - $(stat -c %Y "$2") < 3600)); do sleep 2; done
+  code=0
+fi
+exit "$code"
