@@ -111,7 +111,7 @@ func TestAJobThatHasToReadItsOwnProfile(t *testing.T) {
 func (j *run) killSalloc() {
 	j.t.Helper()
 	// Each would end the job on seeing another die, and the kernel wakes a stopped child whose parent has.
-	j.cluster.Root(j.t, testbed.Login, "salloc=$(pgrep -u "+j.Name+` -x salloc); srun=$(pgrep -x srun -P $salloc)
+	j.cluster.Root(j.t, testbed.Login, "salloc=$(pgrep -u "+j.Name+` -x salloc); srun=$(pgrep -x srun -P "$(pgrep -P $salloc)")
 		kill -STOP $salloc $srun; kill -KILL $(pgrep -x srun -P $srun) $srun $salloc`)
 }
 
