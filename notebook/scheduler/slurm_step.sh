@@ -52,11 +52,9 @@ srun "${options[@]}" --nodes=1 --ntasks=1 --mpi=none --export=ALL --input=none -
 code=$?
 
 # A job has one interactive step. If it was entered meanwhile, to leave now would have salloc release it.
-has_ended() { grep -qs '^ending=.' "$1/status"; }
-if ((code == 1)) && ! has_ended "$2" &&
-  (unset "${!SQUEUE_@}" && timeout 20 squeue --steps --all --jobs="$SLURM_JOB_ID" --format=%i) | grep -q '\.interactive'; then
+if ((code == 1)) && grep -qs 'Duplicate job step id' "$2/submit.log"; then
   echo "nbferry: the job is already running"
-  while ! has_ended "$2" && (($(date +%s) - $(stat -c %Y "$2") < 3600)); do sleep 2; done
+  while ! grep -qs '^ending=.' "$2/status" && (($(date +%s) - $(stat -c %Y "$2") < 3600)); do sleep 2; done
   code=0
 fi
 exit "$code"
