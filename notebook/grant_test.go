@@ -31,29 +31,18 @@ func gpuJob(submit scheduler.Submit, args string) scheduler.Resources {
 // Five cards are more than a socket has, and one core is on one socket.
 const acrossSockets = "--gpus=a100:5 --cpus-per-task=1"
 
-// answer waits for what a job has written with probing, and ends the job.
-func (j *run) answer() string {
+// cancel frees the job's cards, and does not wait for its end.
+func (j *run) cancel() {
 	j.t.Helper()
-	var text []byte
-	j.await("the set-up's answer", "step=setup", func(notebook.Report) bool {
-		var err error
-		text, err = os.ReadFile(j.Path("probe"))
-		return err == nil
-	})
-	check(j.t, os.Remove(j.Path("probe")))
-	_, err := j.Stop(j.t.Context(), j.job, "stopped")
-	check(j.t, err)
-	return strings.TrimSpace(string(text))
+	check(j.t, j.Scheduler.Cancel(j.t.Context(), j.Shell, j.job.Name()))
 }
 
-func probing(lines string) string {
-	return "{ " + lines + "\n} >probe.new 2>&1 || true; mv probe.new probe; sleep 600"
-}
-
-// seenBy runs lines in a job's set-up, where they see what a cell would.
+// seenBy is probeJob for a job that is then of no more use.
 func (a *account) seenBy(r scheduler.Resources, lines string) string {
 	a.t.Helper()
-	return a.launch(notebook.Request{Resources: r, Setup: probing(lines)}).answer()
+	j, seen := a.probeJob(r, lines)
+	j.cancel()
+	return seen
 }
 
 // seenWhenEntered is seenBy in an allocation whose salloc has gone.
@@ -63,6 +52,7 @@ func (a *account) seenWhenEntered(r scheduler.Resources, lines string) string {
 	j := a.launch(notebook.Request{Resources: r, Setup: probing(lines)})
 	id := j.await("the grant", "", func(r notebook.Report) bool { return r.SubmitDone }).Submission.ID
 	check(a.t, a.Enter(a.t.Context(), j.job, id))
+	defer j.cancel()
 	return j.answer()
 }
 

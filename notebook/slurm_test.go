@@ -17,15 +17,25 @@ import (
 // probeJob runs lines in a job's set-up, where they see what a cell would, and leaves the job waiting.
 func (a *account) probeJob(r scheduler.Resources, lines string) (*run, string) {
 	a.t.Helper()
-	j := a.launch(notebook.Request{Resources: r, Setup: "{ " + lines + "\n} >probe.new 2>&1; mv probe.new probe; sleep 600"})
-	var answer []byte
+	j := a.launch(notebook.Request{Resources: r, Setup: probing(lines)})
+	return j, j.answer()
+}
+
+func probing(lines string) string {
+	return "{ " + lines + "\n} >probe.new 2>&1 || true; mv probe.new probe; sleep 600"
+}
+
+// answer waits for what a job has written with probing.
+func (j *run) answer() string {
+	j.t.Helper()
+	var text []byte
 	j.await("the set-up's answer", "step=setup", func(notebook.Report) bool {
 		var err error
-		answer, err = os.ReadFile(a.Path("probe"))
+		text, err = os.ReadFile(j.Path("probe"))
 		return err == nil
 	})
-	check(a.t, os.Remove(a.Path("probe")))
-	return j, strings.TrimSpace(string(answer))
+	check(j.t, os.Remove(j.Path("probe")))
+	return strings.TrimSpace(string(text))
 }
 
 func TestTheJobGetsWhatWasAskedFor(t *testing.T) {

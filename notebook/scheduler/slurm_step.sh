@@ -16,6 +16,7 @@ elif [[ -z ${SLURM_MEM_PER_NODE-}${SLURM_MEM_PER_CPU-}${SLURM_MEM_PER_GPU-} ]]; 
 fi
 
 # leave_step runs on the node, and takes away the signs of being a step's task.
+# shellcheck disable=SC2317
 leave_step() {
   [[ -z ${SLURM_STEP_GPUS-} ]] || export SLURM_JOB_GPUS=$SLURM_STEP_GPUS
   # srun names this as if the job had several parts.
