@@ -10,7 +10,9 @@ build: metadata
 	go build -o bin/ ./cmd/nbferry-desktop
 
 # Both take PREFIX, which is ~/.local by default, and DESTDIR.
+# Libraries that the compiler finds need no package, and so no root.
 install: metadata
+	@assets/packaging/check-libraries 2>/dev/null || testdata/install build
 	@assets/packaging/pack install
 
 uninstall:
