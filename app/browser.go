@@ -24,17 +24,18 @@ const openerGlance = 300 * time.Millisecond
 // BROWSER may list commands to try first; %s in one stands for the url.
 func (a *App) OpenBrowser(url string) error {
 	var failures []error
-	for _, command := range slices.Concat(chosenOpeners(url), systemOpeners(thisSystem(), url)) {
+	for _, command := range slices.Concat(chosenOpeners(url), windowsOpeners(thisSystem(), url)) {
 		err := launch(command)
 		if err == nil {
 			return nil
 		}
 		failures = append(failures, fmt.Errorf("%s: %w", command[0], err))
 	}
-	if len(failures) == 0 {
-		failures = append(failures, errors.New("there is no display, and BROWSER is not set"))
+	err := openDefaultBrowser(url)
+	if err == nil {
+		return nil
 	}
-	return session.NewProblem(noBrowser, nil, errors.Join(failures...).Error())
+	return session.NewProblem(noBrowser, nil, errors.Join(append(failures, err)...).Error())
 }
 
 func chosenOpeners(url string) [][]string {
@@ -68,22 +69,14 @@ func thisSystem() string {
 	return runtime.GOOS
 }
 
-func systemOpeners(system, url string) (commands [][]string) {
+// windowsOpeners lead out of WSL, which pkg/browser takes for any other Linux.
+func windowsOpeners(system, url string) [][]string {
+	if system != "wsl" {
+		return nil
+	}
 	const handler = "url.dll,FileProtocolHandler"
-	switch system {
-	case "windows":
-		return [][]string{{"rundll32.exe", handler, url}}
-	case "darwin":
-		return [][]string{{"open", url}}
-	case "wsl":
-		// WSL can be set to leave Windows's folders out of PATH.
-		commands = [][]string{{"wslview", url}, {"rundll32.exe", handler, url}, {"/mnt/c/Windows/System32/rundll32.exe", handler, url}}
-	}
-	if os.Getenv("DISPLAY") == "" && os.Getenv("WAYLAND_DISPLAY") == "" {
-		// xdg-open would start a text browser that nobody can see.
-		return commands
-	}
-	return append(commands, []string{"xdg-open", url}, []string{"x-www-browser", url})
+	// WSL can be set to leave Windows's folders out of PATH.
+	return [][]string{{"wslview", url}, {"rundll32.exe", handler, url}, {"/mnt/c/Windows/System32/rundll32.exe", handler, url}}
 }
 
 func launch(command []string) error {
@@ -91,6 +84,10 @@ func launch(command []string) error {
 	if err != nil {
 		return err
 	}
+	return earlyFailure(exited)
+}
+
+func earlyFailure(exited <-chan error) error {
 	select {
 	case err := <-exited:
 		return err

@@ -29,6 +29,7 @@ var mayImport = map[string][]string{
 var onlyIn = map[string][]string{
 	"fyne.io":                       {"app/gui", "cmd/nbferry-desktop"},
 	"golang.org/x/crypto/ssh":       {"tunnel"},
+	"github.com/pkg/browser":        {"app"},
 	"github.com/zalando/go-keyring": {"app/internal/vault"},
 }
 

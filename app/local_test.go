@@ -40,29 +40,25 @@ func TestNoBrowserIsAProblem(t *testing.T) {
 	}
 	t.Setenv("PATH", t.TempDir())
 	t.Setenv("BROWSER", "no-such-browser")
-	p, ok := errors.AsType[*session.Problem](newApp(t).OpenBrowser("http://127.0.0.1:1/"))
+	// Windows needs no PATH to open a link, but cannot open a file that is not there.
+	p, ok := errors.AsType[*session.Problem](newApp(t).OpenBrowser(filepath.Join(t.TempDir(), "missing.html")))
 	if !ok || p.Code != noBrowser || !strings.Contains(p.Detail, "no-such-browser") {
 		t.Errorf("got %#v", p)
 	}
 }
 
-func TestEachSystemHasItsOwnOpeners(t *testing.T) {
-	t.Setenv("WAYLAND_DISPLAY", "")
-	const fromWSL = "wslview rundll32.exe /mnt/c/Windows/System32/rundll32.exe"
-	for _, c := range []struct{ system, display, want string }{
-		{"windows", "", "rundll32.exe"}, {"darwin", "", "open"},
-		{"linux", "", ""}, {"linux", ":0", "xdg-open x-www-browser"},
-		{"wsl", "", fromWSL}, {"wsl", ":0", fromWSL + " xdg-open x-www-browser"},
+func TestOnlyWSLHasOpenersOfItsOwn(t *testing.T) {
+	for system, want := range map[string]string{
+		"windows": "", "darwin": "", "linux": "", "wsl": "wslview rundll32.exe /mnt/c/Windows/System32/rundll32.exe",
 	} {
-		t.Setenv("DISPLAY", c.display)
 		var programs []string
-		for _, command := range systemOpeners(c.system, "URL") {
+		for _, command := range windowsOpeners(system, "URL") {
 			if programs = append(programs, command[0]); command[len(command)-1] != "URL" {
 				t.Errorf("%q lacks the address", command)
 			}
 		}
-		if got := strings.Join(programs, " "); got != c.want {
-			t.Errorf("%+v: got %q", c, got)
+		if got := strings.Join(programs, " "); got != want {
+			t.Errorf("%s: got %q", system, got)
 		}
 	}
 	t.Setenv("WSL_DISTRO_NAME", "Ubuntu")
