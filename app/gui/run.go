@@ -82,7 +82,7 @@ func (a *actions) runAgain(s session.Session, change settings.Change) {
 	f.dir.SetText(cmp.Or(s.Work.StartDir, s.Request.Dir))
 	// The directives are read again, and may have been edited.
 	if f.time.SetText(s.Request.Time.String()); s.Work.Directed {
-		f.time.SetText(s.Work.Given["time"])
+		f.time.SetText(withUnits(s.Work.Given["time"]))
 	}
 	if text, isFile := s.Work.AsTyped(); isFile {
 		f.kind.SetSelectedIndex(runsFile)
@@ -96,6 +96,15 @@ func (a *actions) runAgain(s session.Session, change settings.Change) {
 	}
 }
 
+// withUnits respells a time that was given as Slurm has it, such as 90 on the command line, as the form needs it.
+func withUnits(text string) string {
+	var d settings.Duration
+	if d.UnmarshalText([]byte(text)) != nil {
+		return text
+	}
+	return d.String()
+}
+
 func (f *runForm) endless() bool {
 	cluster, _ := f.u.clusterOf(f.profile)
 	return cmp.Or(cluster.NamedScheduler(), f.u.home.launcher.preview.scheduler).Kind().Local
@@ -104,7 +113,7 @@ func (f *runForm) endless() bool {
 func (f *runForm) take(change settings.Change) {
 	maps.Copy(f.given, change)
 	if text, changed := change["time"]; changed {
-		f.time.SetText(text)
+		f.time.SetText(withUnits(text))
 	}
 	f.send()
 }

@@ -106,6 +106,23 @@ func TestRunAgainKeepsWhatWasGivenAndWhereTheFileIs(t *testing.T) {
 	})
 }
 
+func TestRunFormAsksForTheUnitButKeepsWhatTheCommandLineMeant(t *testing.T) {
+	laterRun(t, func(s *student) {
+		ended := batchIn(session.Ended)
+		ended.Work = &session.Work{File: "job.sh", Directed: true, Given: settings.Change{"time": "90"}}
+		s.shown(ended)
+		s.click("Run again", "Submit")
+		if given := s.called("run").run.Given; given["time"] != "1h30m" {
+			t.Errorf("it asks for %v", given)
+		}
+		s.click("Back", "Run again")
+		s.fill("How long may it run?", "12")
+		s.click("Submit")
+		s.sees("12 needs a unit; write 12 h or 12 min.")
+		s.called()
+	})
+}
+
 func TestQuitSpeaksOfWhatIsRunning(t *testing.T) {
 	laterRun(t, func(s *student) {
 		job := batchIn(session.Running)

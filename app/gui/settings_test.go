@@ -5,11 +5,13 @@ import (
 	"path"
 	"path/filepath"
 	"reflect"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
 
 	"fyne.io/fyne/v2"
+	"github.com/stretchr/testify/require"
 
 	"nbferry/app/gui/internal/look"
 	"nbferry/app/internal/session"
@@ -127,6 +129,45 @@ func TestEditorSavesWhatItSaysItRead(t *testing.T) {
 			s.t.Errorf("it saved %+v, want %+v", got, want)
 		}
 		s.sees("[Deep learning on rorqual]", "4 cores · 1.5 GB · 2 × h100 · 3 h")
+	})
+}
+
+func TestEditorAsksForTheUnitOfEachAmount(t *testing.T) {
+	laterRun(t, func(s *student) {
+		s.click("Edit", "Advanced")
+		for _, c := range []struct{ label, text, want string }{
+			{"Time", "12", "12 needs a unit; write 12 h or 12 min."},
+			{"Time", "1.5", "1.5 needs a unit; write 1.5 h or 1.5 min."},
+			{"Time", "3:00", "The units are missing; write 3 h 00 min or 3 min 00 s."},
+			{"Stop when idle", "30", "30 needs a unit; write 30 h or 30 min."},
+			{"Memory per core", "4", "4 needs a unit; write 4 GB or 4 MB."},
+		} {
+			s.fill(c.label, c.text)
+			s.seesNo("Read as " + c.text)
+			s.click("Save")
+			s.sees(c.want)
+			s.fill(c.label, "")
+		}
+		s.fill("Time", "3 h 00 min")
+		s.click("Save")
+		if got := s.saved().Profiles[0].Request.Time; got != scheduler.Duration(3*time.Hour) {
+			s.t.Errorf("it saved %v", got)
+		}
+	})
+}
+
+func TestAProfileWrittenAsForSlurmOpensInTheEditor(t *testing.T) {
+	firstRun(t, func(w *world) {
+		usual(w)
+		text, err := os.ReadFile(w.file.Path())
+		require.NoError(t, err)
+		text = regexp.MustCompile(`(?m)^time = .*`).ReplaceAll(text, []byte("time = '12'\nidle-stop = '3:00'"))
+		require.NoError(t, os.WriteFile(w.file.Path(), text, 0o600))
+	}, func(s *student) {
+		s.click("Edit")
+		s.sees("Read as 12 min", "Read as 3 min")
+		s.click("Save")
+		s.sees("12 min", "stops after 3 min idle", "[Start notebook]")
 	})
 }
 

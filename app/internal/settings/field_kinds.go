@@ -67,8 +67,35 @@ func parsedField[T fmt.Stringer](name string, parse func(string) (T, error), at 
 
 func memoryField(name string, at func(*Request) *scheduler.Memory) Field {
 	f := parsedField(name, scheduler.ParseMemory, at)
-	f.amount = true
+	f.unclear = func(text string) error {
+		if isBareNumber(text) {
+			return wording.Errorf("%[1]s needs a unit; write %[1]s GB or %[1]s MB", text)
+		}
+		return nil
+	}
 	return f
+}
+
+// clockTime is minutes and seconds to Slurm, and hours and minutes to most people.
+var clockTime = regexp.MustCompile(`^(\d{1,7}):(\d{1,6})$`)
+
+func durationField(name string, at func(*Request) *scheduler.Duration) Field {
+	f := parsedField(name, scheduler.ParseDuration, at)
+	f.unclear = func(text string) error {
+		if isBareNumber(text) {
+			return wording.Errorf("%[1]s needs a unit; write %[1]s h or %[1]s min", text)
+		}
+		if m := clockTime.FindStringSubmatch(text); m != nil {
+			return wording.Errorf("the units are missing; write %[1]s h %[2]s min or %[1]s min %[2]s s", m[1], m[2])
+		}
+		return nil
+	}
+	return f
+}
+
+// isBareNumber leaves out 0, which is the same in any unit.
+func isBareNumber(text string) bool {
+	return text != "" && text != "0" && strings.Trim(text, "0123456789.,") == ""
 }
 
 func countField(name string, at func(*Request) *int) Field {

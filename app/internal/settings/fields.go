@@ -6,7 +6,6 @@ import (
 
 	"nbferry/notebook"
 	"nbferry/notebook/scheduler"
-	"nbferry/notebook/wording"
 )
 
 // Kind is the shape of a Field's text.
@@ -31,10 +30,11 @@ type Field struct {
 	// Rival names the field that cannot be set together with this one.
 	Rival string
 
-	get    func(*Request) string
-	set    func(*Request, string) error
-	amount bool
-	count  bool
+	get func(*Request) string
+	set func(*Request, string) error
+	// unclear objects to text whose unit only those who know Slurm can tell. It may be nil.
+	unclear func(text string) error
+	count   bool
 }
 
 // Fields has every part of a Request, in the order that it is shown.
@@ -42,7 +42,7 @@ var Fields = []Field{
 	textField("account", func(r *Request) *string { return &r.Account }),
 	textField("partition", func(r *Request) *string { return &r.Partition }),
 	textField("qos", func(r *Request) *string { return &r.QOS }),
-	parsedField("time", scheduler.ParseDuration, func(r *Request) *scheduler.Duration { return &r.Time }),
+	durationField("time", func(r *Request) *scheduler.Duration { return &r.Time }),
 	countField("nodes", func(r *Request) *int { return &r.Nodes }),
 	countField("ntasks", func(r *Request) *int { return &r.Tasks }),
 	countField("ntasks-per-node", func(r *Request) *int { return &r.TasksPerNode }),
@@ -72,7 +72,7 @@ var Fields = []Field{
 	textField("container", func(r *Request) *string { return &r.Container }),
 	textField("dockerfile", func(r *Request) *string { return &r.Dockerfile }),
 	choiceField("interface", func(r *Request) *notebook.Interface { return &r.Interface }, notebook.Lab, notebook.Notebook),
-	parsedField("idle-stop", scheduler.ParseDuration, func(r *Request) *scheduler.Duration { return &r.IdleStop }),
+	durationField("idle-stop", func(r *Request) *scheduler.Duration { return &r.IdleStop }),
 }
 
 // FieldNamed finds one of Fields.
@@ -101,11 +101,12 @@ func (f Field) Set(r *Request, text string) error {
 }
 
 // SetFromForm is Set for people who may not know Slurm, to whom a bare 16 is
-// not 16 megabytes: an amount of memory needs its unit.
+// neither 16 megabytes nor 16 minutes: memory and time need their units.
 func (f Field) SetFromForm(r *Request, text string) error {
-	number := strings.TrimSpace(text)
-	if f.amount && number != "" && number != "0" && strings.Trim(number, "0123456789.,") == "" {
-		return wording.Errorf("%[1]s needs a unit; write %[1]s GB or %[1]s MB", number)
+	if f.unclear != nil {
+		if err := f.unclear(strings.TrimSpace(text)); err != nil {
+			return err
+		}
 	}
 	return f.Set(r, text)
 }
