@@ -44,8 +44,9 @@ func (a *attempt) plainPassword() (string, error) {
 }
 
 func (a *attempt) challenge(name, instruction string, questions []string, echoes []bool) ([]string, error) {
+	a.replied()
 	instruction = dialogue.Join(name, instruction)
-	words := dialogue.Join(a.said[a.heardBefore:], instruction, dialogue.Join(questions...))
+	words := dialogue.Join(a.saidInStep(), instruction, dialogue.Join(questions...))
 	if dialogue.Expired(words) || slices.ContainsFunc(questions, dialogue.WantsNewPassword) {
 		return nil, a.fail(&Error{Kind: PasswordExpired, Hop: a.host.String(), Detail: words})
 	}
@@ -54,6 +55,7 @@ func (a *attempt) challenge(name, instruction string, questions []string, echoes
 		a.timer.Reset(a.limit())
 		return nil, a.hear(instruction)
 	}
+	a.waited = a.waited || dialogue.Pushed(instruction)
 	answers := make([]string, len(questions))
 	for i, question := range questions {
 		prompt := Prompt{Instruction: instruction, Text: question, Echo: echoes[i]}

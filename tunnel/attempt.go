@@ -26,6 +26,7 @@ type attempt struct {
 	stream *link.Watched
 	timer  *time.Timer
 	silent atomic.Bool
+	clock  replyClock
 	// checking is held during the host key check, which runs on the library's goroutine.
 	checking sync.Mutex
 
@@ -54,6 +55,7 @@ func (a *attempt) connect(parent context.Context) (*client, error) {
 		raw.Close()
 	})
 	defer a.timer.Stop()
+	a.clock.asked = time.Now()
 
 	conn, channels, requests, err := ssh.NewClientConn(a.stream, a.host.Addr(), &ssh.ClientConfig{
 		Config:            algorithms(),
@@ -77,7 +79,9 @@ func (a *attempt) connect(parent context.Context) (*client, error) {
 		c.close()
 		return nil, parent.Err()
 	}
+	a.replied()
 	a.passed(parent)
+	a.linkTime = a.clock.link
 	a.identity = Identity{
 		User: a.host.User, Host: a.host.Name, Port: a.host.Port, Methods: a.methods,
 		KeyType: a.hostKey.Type(), Fingerprint: ssh.FingerprintSHA256(a.hostKey),
@@ -104,11 +108,13 @@ func (a *attempt) checkHost(_ string, _ net.Addr, shown ssh.PublicKey) error {
 		return nil
 	}
 	a.hostKey = key
+	a.replied()
 	return a.fail(a.trust.check(shown, a.person, a.ask))
 }
 
 func (a *attempt) hear(message string) error {
 	const most = 64 << 10
+	a.replied()
 	if message != "" && !strings.HasSuffix(message, "\n") {
 		message += "\n"
 	}
@@ -128,6 +134,7 @@ func (a *attempt) fail(err error) error {
 func (a *attempt) offClock(work func()) {
 	a.timer.Stop()
 	work()
+	a.clock.asked = time.Now()
 	a.timer.Reset(a.limit())
 }
 
@@ -161,7 +168,7 @@ func (a *attempt) explain(ctx context.Context, err error) error {
 		return a.failure
 	case ctx.Err() != nil:
 		return ctx.Err()
-	case dialogue.Expired(dialogue.Join(a.said[a.heardBefore:], farewell)) && a.step != "":
+	case dialogue.Expired(dialogue.Join(a.saidInStep(), farewell)) && a.step != "":
 		e.Kind, e.Err = PasswordExpired, nil
 	case dialogue.OutOfTries(farewell):
 		return a.outOfTries(ctx, e)
@@ -172,6 +179,7 @@ func (a *attempt) explain(ctx context.Context, err error) error {
 			e.Kind = NeedsPerson
 		}
 	case a.silent.Load():
+		a.person.needed = a.person.needed || a.awaitsApproval()
 		e.Kind, e.Err = Silent, fmt.Errorf("the server said nothing for %v", a.limit())
 	case noAlgorithm && len(a.trust.unpinned) > 0:
 		return a.trust.pinError()

@@ -27,6 +27,8 @@ type progress struct {
 	step        string
 	key         keys.Key
 	heardBefore int
+	// waited is set if the server has waited as if for a person.
+	waited bool
 	// answered is set once a password or code has gone out. sent is the password, if there was one.
 	answered bool
 	sent     *sentPassword
@@ -49,19 +51,21 @@ func (a *attempt) next(state *ssh.ClientAuthContext) (method ssh.AuthMethod, err
 	if err := a.stream.Err(); err != nil {
 		return nil, err
 	}
+	a.replied()
 	a.offClock(func() {
 		if len(state.PartialSuccessMethods) > len(a.methods) {
 			a.passed(a.ctx)
 		} else if err = a.refused(a.ctx); err != nil {
 			return
 		}
-		a.step, a.answered, a.sent, a.heardBefore = "", false, nil, len(a.said)
+		a.step, a.answered, a.waited, a.sent, a.heardBefore = "", false, false, nil, len(a.said)
 		method, err = a.choose(state.AllowedMethods)
 	})
 	return method, a.fail(err)
 }
 
 func (a *attempt) passed(ctx context.Context) {
+	a.person.needed = a.person.needed || a.approved()
 	if a.step == "" {
 		return
 	}
@@ -83,8 +87,8 @@ func (a *attempt) refused(ctx context.Context) error {
 	}
 	a.failures++
 	switch {
-	case dialogue.Expired(a.said[a.heardBefore:]):
-		return &Error{Kind: PasswordExpired, Hop: a.host.String(), Detail: dialogue.Join(a.said[a.heardBefore:])}
+	case dialogue.Expired(a.saidInStep()):
+		return &Error{Kind: PasswordExpired, Hop: a.host.String(), Detail: dialogue.Join(a.saidInStep())}
 	case a.step == sshconfig.PublicKey:
 		a.keys.drop(a.key)
 	case a.answered:

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"nbferry/tunnel/internal/keys"
 	"nbferry/tunnel/internal/sshconfig"
@@ -39,7 +41,12 @@ type Conn struct {
 	// accepted are the keys that the login node took, which compute nodes should take too.
 	accepted []keys.Key
 
+	// linkTime is what a reply from the login node takes for the link alone. It is zero over a ControlMaster.
+	linkTime time.Duration
+
 	shells shells
+	// sessionPushes is set if opening a session sends a push.
+	sessionPushes, shellTried, hadShell atomic.Bool
 
 	mu    sync.Mutex
 	nodes map[string]*nodeRoute
@@ -53,8 +60,9 @@ func (c *Conn) Identity() Identity {
 }
 
 // Unattended reports whether the same sign-in could be repeated with nobody
-// there: every hop needed only keys, a ControlMaster or secrets that are now saved.
-func (c *Conn) Unattended() bool { return !c.attended }
+// there: every hop needed only keys, a ControlMaster or secrets that are now saved, and
+// nothing sent a push. See ShellTried.
+func (c *Conn) Unattended() bool { return !c.attended && !c.sessionPushes.Load() }
 
 // Borrowed reports whether a ControlMaster served any hop. What that hop would
 // ask is then not known, so repeating the sign-in unattended calls for Options.NeedMaster.

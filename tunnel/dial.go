@@ -69,7 +69,7 @@ func (c *Conn) extend(ctx context.Context, host sshconfig.Host, pin string, p *p
 	if c.login != nil {
 		c.jumps = append(c.jumps, c.login)
 	}
-	c.login, c.identity, c.accepted = next, s.identity, s.keys.accepted
+	c.login, c.identity, c.accepted, c.linkTime = next, s.identity, s.keys.accepted, s.linkTime
 	return nil
 }
 

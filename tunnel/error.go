@@ -40,6 +40,9 @@ type Error struct {
 	// key it is the known_hosts file and line, and both fingerprints.
 	Detail string
 	Err    error
+	// Attended is set if a sign-in had needed a person by the time that it failed, as for
+	// a push at a jump host. Whatever its Kind, it must not be repeated with nobody there.
+	Attended bool
 }
 
 func (e *Error) Error() string {

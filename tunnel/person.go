@@ -60,15 +60,18 @@ func (p *person) forget(ctx context.Context, name SecretName) {
 	_ = p.secrets.Delete(ctx, name)
 }
 
-// explain keeps the promise on Kind: after a rejection, no failure invites a retry.
+// explain keeps the promise on Kind: after a rejection, no failure invites a retry. It also sets Attended.
 func (p *person) explain(err error) error {
 	e, ok := errors.AsType[*Error](err)
-	if !ok || !p.rejected {
+	if !ok {
+		return err
+	}
+	if e.Attended = p.needed; !p.rejected {
 		return err
 	}
 	switch e.Kind {
 	case HostUnknown, Unreachable, Silent, Closed, AnswerLate, Lost:
-		return &Error{Kind: Denied, Hop: e.Hop, Detail: e.Detail, Err: errors.New("an answer was refused, and then the connection failed (" + string(e.Kind) + ")")}
+		return &Error{Kind: Denied, Hop: e.Hop, Detail: e.Detail, Attended: e.Attended, Err: errors.New("an answer was refused, and then the connection failed (" + string(e.Kind) + ")")}
 	default:
 		return err
 	}

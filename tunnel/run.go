@@ -69,6 +69,12 @@ func (c *Conn) Run(ctx context.Context, script string) (Result, error) {
 	return Result(result), c.shellError(ctx, err, "")
 }
 
+// StartShell starts the login shell ahead of the first Run, and returns when that has succeeded or failed.
+func (c *Conn) StartShell(ctx context.Context) error {
+	_, err := c.shell(ctx)
+	return err
+}
+
 func (c *Conn) shellError(ctx context.Context, err error, detail string) error {
 	if errors.Is(err, shell.ErrEnded) {
 		// Any server refuses this channel. Only a live connection brings the refusal.
@@ -114,6 +120,10 @@ func (c *Conn) startShell() (*shell.Shell, error) {
 	c.shells.mu.Lock()
 	sh := c.shells.newest
 	c.shells.mu.Unlock()
+	if c.sessionPushes.Load() {
+		c.login.end(errSessionPushes)
+		return nil, c.Err()
+	}
 	// Under MaxSessions 1 the server refuses until the last shell has left.
 	for began := time.Now(); sh == nil || isClosed(sh.Ended()); {
 		var err error
@@ -129,11 +139,15 @@ func (c *Conn) startShell() (*shell.Shell, error) {
 	if errors.Is(err, context.DeadlineExceeded) {
 		err = fmt.Errorf("the start-up files did not finish within %v: %w", c.timing.Shell, err)
 	}
-	if err != nil {
-		sh.Abandon()
-		return nil, c.shellError(ctx, err, printed)
+	if err == nil {
+		c.judgeShell(sh, printed, nil)
+		return sh, nil
 	}
-	return sh, nil
+	sh.Abandon()
+	// This comes first, as it finds out whether it was the connection that ended.
+	failure := c.shellError(ctx, err, printed)
+	c.judgeShell(sh, printed, err)
+	return nil, failure
 }
 
 // session opens a session, and makes it the newest.

@@ -28,6 +28,7 @@ type signIn struct {
 	// reported is how many of the rejections the person has been told of.
 	rejections, reported int
 	identity             Identity
+	linkTime             time.Duration
 }
 
 func (s *signIn) run(ctx context.Context) (*client, error) {

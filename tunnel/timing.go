@@ -17,6 +17,9 @@ type Timing struct {
 	// Auth bounds each wait for the server during a sign-in, such as for a
 	// push to be approved. Time spent at a prompt does not count.
 	Auth time.Duration
+	// Approval is the least time in which a person approves a push. A server that takes
+	// this much longer than the link does to accept a password is taken to have sent one.
+	Approval time.Duration
 	// Master is how long a ControlMaster has to show that it still reaches its server.
 	Master time.Duration
 	// Shell bounds the login shell's start-up files.
@@ -38,6 +41,7 @@ func DefaultTiming() Timing {
 		Redial:    500 * time.Millisecond,
 		Busy:      15 * time.Second,
 		Auth:      2 * time.Minute,
+		Approval:  2 * time.Second,
 		Master:    4 * time.Second,
 		Shell:     90 * time.Second,
 		Run:       30 * time.Second,
@@ -54,6 +58,7 @@ func (t Timing) orDefault() Timing {
 		Redial:    cmp.Or(t.Redial, d.Redial),
 		Busy:      cmp.Or(t.Busy, d.Busy),
 		Auth:      cmp.Or(t.Auth, d.Auth),
+		Approval:  cmp.Or(t.Approval, d.Approval),
 		Master:    cmp.Or(t.Master, d.Master),
 		Shell:     cmp.Or(t.Shell, d.Shell),
 		Run:       cmp.Or(t.Run, d.Run),

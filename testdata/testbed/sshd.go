@@ -55,6 +55,7 @@ func (c *Site) NewSSHD(t testing.TB, opts SSHDOptions) *SSHD {
 		t: t, site: c, remote: "/run/cluster/sshd/" + name,
 	}
 	must(t, os.Mkdir(s.Dir, 0o755))
+	s.makePushLog()
 	s.Configure(opts)
 	t.Cleanup(func() {
 		if t.Failed() {

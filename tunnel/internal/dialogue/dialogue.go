@@ -14,6 +14,8 @@ var (
 	change   = regexp.MustCompile(`(?i)^\s*((enter |retype )?new|\(?current\)?|old) (\w+ )?password\s*:\s*$`)
 	expired  = regexp.MustCompile(`(?im)^[\s*]*(warning: |error: )?((your )?password (has |is )?expired\b|you are required to change your password|password change required)`)
 	push     = regexp.MustCompile(`(?i)push|\bduo\b|approv|phone|calling|device|factor|logging you in|https?://`)
+	pushed   = regexp.MustCompile(`(?i)autopushing|pushed a login request|calling your phone|default second-factor|logging you in|to authenticate, visit|(push|notification|request) (has been |was )?sent to|waiting for (your )?approval`)
+	link     = regexp.MustCompile(`https?://`)
 	crowded  = regexp.MustCompile(`(?i)MaxStartups|Not allowed at this time`)
 	menuEnd  = regexp.MustCompile(`(?i)option \(\d+(-\d+)?\):\s*$`)
 	option   = regexp.MustCompile(`(?m)^[ \t]*(\d{1,2})[.)][ \t]+(\S.*?)[ \t\r]*$`)
@@ -31,6 +33,13 @@ func Expired(text string) bool { return expired.MatchString(text) }
 
 // Pushes reports whether a message may stand for a second factor that needs no typing.
 func Pushes(message string) bool { return push.MatchString(message) }
+
+// Pushed reports whether text says that a second factor has been set off. It is narrower than
+// Pushes, for text that may as well be a site's notice about Duo or its help desk's phone.
+func Pushed(text string) bool { return pushed.MatchString(text) }
+
+// HasLink reports whether text holds a web address.
+func HasLink(text string) bool { return link.MatchString(text) }
 
 // Crowded reports whether a greeting is sshd turning a connection away for now.
 func Crowded(greeting string) bool { return crowded.MatchString(greeting) }

@@ -51,6 +51,16 @@ type Result struct {
 	Exit           int
 }
 
+// An Arrival is what a session met on its way to the shell.
+type Arrival struct {
+	// Reached is set if Command ran. Took is the time until then, or until the session failed.
+	Reached bool
+	Took    time.Duration
+	// Forced is set if the server runs a command of its own first, and HasLoginDuo if it then also
+	// has Duo's program for that. Both are known only of a shell that has started.
+	Forced, HasLoginDuo bool
+}
+
 // A Shell is bash on the far side of a session channel.
 type Shell struct {
 	channel ssh.Channel
@@ -61,6 +71,8 @@ type Shell struct {
 	chatter link.Tail
 	pinged  bool
 	sending sync.Mutex
+	opened  time.Time
+	arrival Arrival
 
 	mu       sync.Mutex
 	out, err frame
@@ -71,7 +83,7 @@ type Shell struct {
 // New takes over a session channel. Start comes next, and Close in the end. A shell
 // that is to be pinged drops NUL bytes from stderr, as they are the replies.
 func New(channel ssh.Channel, requests <-chan *ssh.Request, pinged bool) *Shell {
-	s := &Shell{channel: channel, pinged: pinged, turn: make(chan struct{}, 1), ended: make(chan struct{}), changed: make(chan struct{}, 1)}
+	s := &Shell{channel: channel, pinged: pinged, opened: time.Now(), turn: make(chan struct{}, 1), ended: make(chan struct{}), changed: make(chan struct{}, 1)}
 	s.end = sync.OnceFunc(func() { close(s.ended) })
 	s.expect(hello)
 	var streams sync.WaitGroup
@@ -145,24 +157,31 @@ func (s *Shell) await(ctx context.Context, done func() bool) error {
 	}
 }
 
-// Start returns once the start-up files have run. On failure it also returns what they printed.
+// Start returns once the start-up files have run or failed, with what they printed.
 func (s *Shell) Start(ctx context.Context) (string, error) {
 	defer context.AfterFunc(ctx, s.Abandon)()
 	ready := "nbferry-" + rand.Text()
 	err := s.greet(ctx)
+	s.arrival = Arrival{Reached: err == nil, Took: time.Since(s.opened)}
 	if err == nil {
 		s.expect(ready)
-		s.send(fmt.Appendf(nil, "export NBFERRY_READY='<%s>' NBFERRY_SERVE=$'%s'; eval $'%s'\n", ready, escape(serveScript), escape(loginScript)))
-		err = s.await(ctx, func() bool { return s.out.begun })
+		s.send(fmt.Appendf(nil, "export NBFERRY_READY='%s' NBFERRY_SERVE=$'%s'; eval $'%s'\n", ready, escape(serveScript), escape(loginScript)))
+		err = s.await(ctx, func() bool { return s.out.ended })
 	}
+	printed := strings.TrimSpace(strings.ReplaceAll(s.chatter.String(), "<"+hello+">", ""))
 	if err != nil {
-		return strings.TrimSpace(strings.ReplaceAll(s.chatter.String(), "<"+hello+">", "")), cmp.Or(ctx.Err(), err)
+		return printed, cmp.Or(ctx.Err(), err)
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.ready = true
-	return "", nil
+	s.arrival.Forced = bytes.Contains(s.out.output(), []byte("forced"))
+	s.arrival.HasLoginDuo = bytes.Contains(s.out.output(), []byte("login_duo"))
+	return printed, nil
 }
+
+// Arrival may be called once Start has returned.
+func (s *Shell) Arrival() Arrival { return s.arrival }
 
 // greet gets past the account's own shell. Its start-up files share our stdin, so it presses Enter for them.
 func (s *Shell) greet(ctx context.Context) error {

@@ -1,0 +1,218 @@
+package tunnel_test
+
+import (
+	"crypto/ed25519"
+	"io"
+	"net"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"golang.org/x/crypto/ssh"
+
+	"nbferry/testdata/testbed"
+	"nbferry/tunnel"
+)
+
+// quickApproval lets a stand-in that waits a second pass for a person.
+const quickApproval = 200 * time.Millisecond
+
+func pushLaptop(t *testing.T, server testbed.SSHDOptions, phone testbed.Phone) *laptop {
+	t.Helper()
+	server.Files = phone.Files()
+	l := newLaptop(t, testbed.UserOptions{}, server)
+	l.keyring.saved[l.passwordName()] = l.user.Password
+	if phone.Wait > 0 {
+		l.opts.Timing.Approval = quickApproval
+	}
+	return l
+}
+
+func TestAPushThatAsksNoQuestionNeedsAPerson(t *testing.T) {
+	t.Parallel()
+	spoken, silent := testbed.Phone{Says: testbed.Autopush}, testbed.Phone{Wait: time.Second}
+	byPassword := []string{"PasswordAuthentication yes", "KbdInteractiveAuthentication no"}
+	for name, c := range map[string]struct {
+		pam     testbed.PAM
+		config  []string
+		phone   testbed.Phone
+		withKey bool
+	}{
+		"after a password":                {pam: testbed.AskPassword + testbed.Push, phone: spoken},
+		"after a password, in silence":    {pam: testbed.AskPassword + testbed.Push, phone: silent},
+		"before a password, in silence":   {pam: testbed.Push + testbed.AskPassword, phone: silent},
+		"by the password method":          {pam: testbed.AskPassword + testbed.Push, config: byPassword, phone: spoken},
+		"by that method, in silence":      {pam: testbed.AskPassword + testbed.Push, config: byPassword, phone: silent},
+		"between a password and a key":    {testbed.AskPassword + testbed.Push, []string{"AuthenticationMethods keyboard-interactive,publickey"}, spoken, true},
+		"after a key":                     {testbed.Push, []string{"AuthenticationMethods publickey,keyboard-interactive"}, spoken, true},
+		"after a key, as an account rule": {testbed.AskPassword + "account required pam_exec.so stdout {dir}/push\n", nil, spoken, true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			l := pushLaptop(t, testbed.SSHDOptions{PAM: c.pam, Config: c.config}, c.phone)
+			if l.opts.Prompter = (&typist{}); c.withKey {
+				l.withKey()
+			}
+			require.False(t, l.connect().Unattended())
+			require.Equal(t, 1, l.sshd.Pushes())
+			require.Len(t, l.keyring.all(), 1)
+		})
+	}
+}
+
+func TestOrdinaryMessagesAreNoPush(t *testing.T) {
+	const notice = "Duo two-factor comes in May: approve the push on your device.\nHelp: https://help.example.org, or phone 555-0100.\n"
+	l := newLaptop(t, testbed.UserOptions{}, testbed.SSHDOptions{
+		PAM: testbed.AskPassword + "auth optional pam_echo.so file={dir}/notice\n", Config: []string{"Banner {dir}/banner"},
+		Files: map[string]string{"notice": notice, "banner": notice + testbed.Autopush},
+	})
+	l.keyring.saved[l.passwordName()] = l.user.Password
+	conn := l.connect()
+	run(t, conn, "true")
+	require.True(t, conn.Unattended())
+}
+
+// delayed holds back each write, as a long way does.
+type delayed struct {
+	io.Writer
+	by time.Duration
+}
+
+func (d delayed) Write(p []byte) (int, error) {
+	time.Sleep(d.by)
+	return d.Writer.Write(p)
+}
+
+func TestASlowLinkIsNoPush(t *testing.T) {
+	l := plainLaptop(t)
+	const roundTrip = time.Second
+	l.listen(func(near net.Conn) {
+		far, err := net.Dial("tcp", l.sshd.Addr())
+		if err != nil {
+			return
+		}
+		go func() {
+			_, _ = io.Copy(far, near)
+			far.Close()
+		}()
+		_, _ = io.Copy(delayed{near, roundTrip}, far)
+	})
+	l.target.HostKey, l.opts.Timing.Approval = l.sshd.Fingerprint, roundTrip*9/10
+	l.keyring.saved[l.passwordName()] = l.user.Password
+	require.True(t, l.connect().Unattended())
+}
+
+func TestAPushAtAJumpHostIsReportedEvenIfTheNextHopIsDown(t *testing.T) {
+	l := pushLaptop(t, testbed.SSHDOptions{PAM: testbed.AskPassword + testbed.Push}, testbed.Phone{Says: testbed.Autopush}).withKey()
+	behind := l.site.NewSSHD(t, testbed.SSHDOptions{})
+	l.target.Jump, l.target.Port, l.target.HostKey = l.user.Name+"@"+l.sshd.Addr(), behind.Port, behind.Fingerprint
+	require.False(t, l.connect().Unattended())
+
+	behind.Stop()
+	require.True(t, l.fails(tunnel.Unreachable).Attended)
+	require.Equal(t, 2, l.sshd.Pushes())
+}
+
+// linkLaptop signs in as Tailscale's check mode has it: a link in a banner, no question, and a wait for the browser.
+func linkLaptop(t *testing.T, visit func()) *laptop {
+	t.Helper()
+	t.Parallel()
+	l := newHome(t)
+	hostKey, err := ssh.NewSignerFromKey(ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize)))
+	require.NoError(t, err)
+	l.listen(func(conn net.Conn) {
+		var preAuth ssh.ServerPreAuthConn
+		config := &ssh.ServerConfig{
+			NoClientAuth: true, PreAuthConnCallback: func(c ssh.ServerPreAuthConn) { preAuth = c },
+			NoClientAuthCallback: func(ssh.ConnMetadata) (*ssh.Permissions, error) {
+				defer visit()
+				return nil, preAuth.SendAuthBanner("Open https://login.example.org/a/1 to go on.\n")
+			},
+		}
+		config.AddHostKey(hostKey)
+		if _, _, requests, err := ssh.NewServerConn(conn, config); err == nil {
+			ssh.DiscardRequests(requests)
+		}
+	})
+	l.target.User, l.target.HostKey, l.opts.Timing.Approval = "ada", ssh.FingerprintSHA256(hostKey.PublicKey()), quickApproval
+	return l
+}
+
+func TestALinkThatWasVisitedNeedsAPerson(t *testing.T) {
+	l := linkLaptop(t, func() { time.Sleep(2 * time.Second) })
+	require.False(t, l.connect().Unattended())
+}
+
+func TestALinkThatNobodyVisitsNeedsAPerson(t *testing.T) {
+	l := linkLaptop(t, func() { <-t.Context().Done() })
+	l.opts.Timing.Connect = 3 * time.Second
+	failure := l.fails(tunnel.Silent)
+	require.True(t, failure.Attended)
+	require.Contains(t, failure.Detail, "https://login.example.org/a/1")
+}
+
+// endShell ends the connection's login shell, as a login node's reaper would.
+func endShell(t *testing.T, conn *tunnel.Conn) {
+	t.Helper()
+	_, err := conn.Run(t.Context(), `kill -KILL $$; sleep 60`)
+	requireKind(t, tunnel.NoShell, err)
+}
+
+func TestAForcedCommandThatPushesGetsOneSession(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		config []string
+		phone  testbed.Phone
+	}{
+		"known by its wait":  {phone: testbed.Phone{Wait: time.Second}},
+		"known by its words": {phone: testbed.Phone{Says: testbed.Autopush}},
+		"known by its name":  {config: []string{"SetEnv PATH=/usr/bin:/bin:{dir}"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			l := pushLaptop(t, testbed.SSHDOptions{Config: append(c.config, testbed.ForcePush)}, c.phone).withKey()
+			conn := l.connect()
+			require.False(t, conn.ShellTried())
+			run(t, conn, "true")
+			require.True(t, conn.ShellTried())
+			require.False(t, conn.Unattended())
+
+			endShell(t, conn)
+			_, err := conn.Run(t.Context(), "true")
+			requireKind(t, tunnel.Lost, err)
+			require.Equal(t, 1, l.sshd.Pushes())
+		})
+	}
+}
+
+func TestAForcedCommandsPushThatIsMissedIsNotRepeated(t *testing.T) {
+	l := pushLaptop(t, testbed.SSHDOptions{Config: []string{testbed.ForcePush}}, testbed.Phone{Wait: time.Second, Denies: true}).withKey()
+	conn := l.connect()
+	for range 2 {
+		_, err := conn.Run(t.Context(), "true")
+		require.Error(t, err)
+	}
+	requireKind(t, tunnel.Denied, conn.Denial())
+	require.False(t, conn.Unattended())
+	require.Equal(t, 1, l.sshd.Pushes())
+}
+
+func TestOtherShellsAreStillReplaced(t *testing.T) {
+	t.Parallel()
+	for name, prepare := range map[string]func(*testing.T) *laptop{
+		"a forced command that only passes it on": func(t *testing.T) *laptop {
+			return plainLaptop(t, `ForceCommand eval "$SSH_ORIGINAL_COMMAND"`)
+		},
+		"slow start-up files": func(t *testing.T) *laptop {
+			l := plainLaptop(t)
+			l.user.WriteFile(t, ".bashrc", "sleep 0.5\n")
+			l.opts.Timing.Approval = quickApproval
+			return l
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			conn := prepare(t).withKey().connect()
+			endShell(t, conn)
+			run(t, conn, "true")
+			require.True(t, conn.Unattended())
+		})
+	}
+}
