@@ -43,6 +43,7 @@ func newRigWith(t testing.TB, user testbed.UserOptions, sshd testbed.SSHDOptions
 	timing.QueuedQuery, timing.RunningQuery, timing.SteadyLook = 3*time.Second, 5*time.Second, time.Second
 	timing.RetryMax, timing.StopWait, timing.SettleWait = 2*time.Second, testbed.Patience, testbed.Patience
 	timing.Estimate, timing.DirectDial = testbed.Patience, timing.Probe
+	timing.Tunnel.Approval = testbed.Patience
 	r.config = Config{StateDir: t.TempDir(), Vault: &memoryVault{}, Env: Env{Home: t.TempDir()}, Timing: &timing}
 	r.restart()
 	t.Cleanup(func() {
