@@ -3,6 +3,7 @@ package session
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -99,6 +100,8 @@ func (l *link) run() {
 		pace.observe(now, t)
 		switch c := status.connection; {
 		case c != nil:
+			_ = c.StartShell(l.life) // Whoever needs the shell next is told why there is none.
+			l.noteShell(c)
 			searched = searched || l.discover(l.life, c) == nil
 			l.poll(c)
 			l.noteLoss(c)
@@ -121,8 +124,17 @@ func (l *link) run() {
 	}
 }
 
+// noteShell records whether c's sign-in can be repeated with nobody there. That is
+// certain only once its shell has been tried, as a site may send its push for the session.
+func (l *link) noteShell(c *connection) {
+	if c.ShellTried() && l.status.get().connection == c {
+		l.learn(func(known *lessons) { known.Unattended = c.Unattended() })
+	}
+}
+
 func (l *link) noteLoss(c *connection) {
 	_ = c.Close()
+	l.noteShell(c)
 	next := l.down(nil)
 	l.status.update(func(s *linkStatus) {
 		if s.connection == c && l.life.Err() == nil {
@@ -199,13 +211,16 @@ func (l *link) attempt(ctx context.Context, opts tunnel.Options) (*connection, *
 		err = cmp.Or(conn.Close(), l.life.Err())
 	}
 	if err != nil {
+		if e, ok := errors.AsType[*tunnel.Error](err); ok && e.Attended {
+			l.learn(func(known *lessons) { known.Unattended = false })
+		}
 		failure := withSiteNews(explain(err), cluster)
 		l.noteFailure(failure, ctx.Err() != nil)
 		return nil, failure
 	}
 	b.log.Info("signed in", "cluster", cluster.Name, "methods", conn.Identity().Methods)
 	l.learn(func(known *lessons) {
-		known.Unattended, known.Borrowed, known.Env = conn.Unattended(), conn.Borrowed(), opts.Env
+		known.Unattended, known.Borrowed, known.Env = known.Unattended && conn.Unattended(), conn.Borrowed(), opts.Env
 	})
 	c := newConnection(conn, b.clock.now())
 	l.last.set(nil)

@@ -1,0 +1,74 @@
+package session
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"nbferry/testdata/testbed"
+	"nbferry/tunnel"
+)
+
+func TestNoPushIsSentThatNobodyAskedFor(t *testing.T) {
+	t.Parallel()
+	for name, server := range map[string]testbed.SSHDOptions{
+		"autopush":  {PAM: testbed.AskPassword + testbed.Push, Files: testbed.Phone{Says: testbed.Autopush}.Files()},
+		"login_duo": {Config: []string{testbed.ForcePush}, Files: testbed.Phone{Wait: time.Second}.Files()},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r := newRigWith(t, testbed.UserOptions{}, server)
+			r.cluster.Identity, r.config.Timing.Tunnel.Approval = "", 200*time.Millisecond
+			r.restart()
+			id, _ := r.holdAt(Queued)
+			waits := func(pushes int) {
+				t.Helper()
+				if r.await(id, NeedsSignIn); r.sshd.Pushes() != pushes || r.connections() != pushes {
+					t.Fatalf("%d pushes, want %d:\n%s", r.sshd.Pushes(), pushes, r.sshd.Log())
+				}
+			}
+			r.restart()
+			waits(1)
+
+			r.must(r.broker.SignIn(r.patience(), r.caller(), r.cluster))
+			r.await(id, Queued)
+			testbed.Eventually(t, "the push", func() bool { return r.sshd.Pushes() == 2 })
+			r.sshd.Reset()
+			if waits(2); r.person.prompts() != 1 {
+				t.Errorf("the saved password was not used: %+v", r.person.asked)
+			}
+		})
+	}
+}
+
+func TestAJumpHostThatBeginsToPushIsNotDialledAgain(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	jump := r.site.NewSSHD(t, testbed.SSHDOptions{PAM: testbed.AskPassword})
+	ssh := filepath.Join(r.config.Env.Home, ".ssh")
+	r.must(os.Mkdir(ssh, 0o700))
+	r.must(os.WriteFile(filepath.Join(ssh, "known_hosts"), []byte(jump.KnownHosts()), 0o600))
+	r.cluster.Jump = r.user.Name + "@" + jump.Addr()
+	id, _ := r.holdAt(Queued)
+
+	r.sshd.Stop()
+	jump.Configure(testbed.SSHDOptions{PAM: testbed.AskPassword + testbed.Push, Files: testbed.Phone{Says: testbed.Autopush}.Files()})
+	jump.Restart()
+	if r.await(id, NeedsSignIn); jump.Pushes() != 1 {
+		t.Errorf("%d pushes:\n%s", jump.Pushes(), jump.Log())
+	}
+}
+
+func TestAPushThatIsMissedFailsTheCallAndIsNotRepeated(t *testing.T) {
+	t.Parallel()
+	r := newRigWith(t, testbed.UserOptions{}, testbed.SSHDOptions{
+		Config: []string{testbed.ForcePush}, Files: testbed.Phone{Wait: time.Second, Denies: true}.Files(),
+	})
+	r.config.Timing.Tunnel.Approval = 200 * time.Millisecond
+	r.restart()
+	_, err := r.try(smallRequest())
+	if wantProblem(t, err, Code(tunnel.Denied)); r.sshd.Pushes() != 1 {
+		t.Errorf("%d pushes:\n%s", r.sshd.Pushes(), r.sshd.Log())
+	}
+}
