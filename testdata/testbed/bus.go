@@ -18,8 +18,8 @@ type Bus struct {
 	// Conn is the test's own connection to the bus.
 	Conn *dbus.Conn
 
-	t   testing.TB
-	dir string
+	t            testing.TB
+	dir, address string
 }
 
 // NewBus starts a bus with no services: no keyring, no tray, no notifications.
@@ -32,6 +32,7 @@ func NewBus(t testing.TB) *Bus {
 	b := &Bus{t: t, dir: shortTempDir(t)}
 	must(t, os.CopyFS(filepath.Join(b.dir, ".config"), os.DirFS(filepath.Join(checkout(), "testdata", "desktop"))))
 	address := "unix:path=" + filepath.Join(b.dir, "bus")
+	b.address = address
 	b.Env = []string{"DBUS_SESSION_BUS_ADDRESS=" + address}
 	daemon := b.start("", "dbus-daemon", "--nofork", "--config-file", filepath.Join(b.dir, ".config", "bus.conf"), "--address", address)
 	daemon.await(t, "the bus", func() bool {

@@ -35,8 +35,11 @@ func TestMain(m *testing.M) {
 func trayMenu() {
 	systray.AddMenuItem("Stop all", "")
 	systray.AddSeparator()
-	systray.AddMenuItem("first", "").AddSubMenuItem("Stop", "").Disable()
-	<-systray.AddMenuItem("my__second", "").AddSubMenuItem("Stop", "").ClickedCh
+	systray.AddMenuItem("Stop", "").Disable()
+	systray.AddMenuItem("Stop", "").Hide()
+	stop := systray.AddMenuItem("Stop", "")
+	systray.AddMenuItem("my__second", "").SetTitle("my__third")
+	<-stop.ClickedCh
 	systray.Quit()
 }
 
@@ -75,7 +78,7 @@ func TestTrayAndNotifications(t *testing.T) {
 	app := role(t, "tray", screen.Env)
 	check(t, app.Start())
 	testbed.Eventually(t, "the menu", func() bool {
-		return fmt.Sprint(screen.TrayMenu()) == `["Stop all" "first" "first > Stop" "my_second" "my_second > Stop"]`
+		return fmt.Sprint(screen.TrayMenu()) == `["Stop all" "Stop" "Stop" "my_third"]`
 	})
 	screen.ClickTray("Stop")
 	testbed.Eventually(t, "the icon to go", func() bool { return len(screen.TrayMenu()) == 0 })

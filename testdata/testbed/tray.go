@@ -2,7 +2,6 @@ package testbed
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -41,13 +40,18 @@ type MenuItem struct {
 	Parent          string
 	Enabled, Ticked bool
 
-	id   int32
-	menu dbus.BusObject
+	id        int32
+	separator bool
 }
 
 // TrayMenu returns the menu of the icon in the tray, submenus included and separators left out.
 // It is empty while no program has an icon there.
 func (s *Screen) TrayMenu() []MenuItem {
+	s.t.Helper()
+	return slices.DeleteFunc(s.trayRows(), func(row MenuItem) bool { return row.separator })
+}
+
+func (s *Screen) trayRows() []MenuItem {
 	s.t.Helper()
 	var icons []string
 	must(s.t, s.watcher().StoreProperty(watcherName+".RegisteredStatusNotifierItems", &icons))
@@ -82,58 +86,33 @@ func (s *Screen) readMenu(icon string) ([]MenuItem, error) {
 	if err := menu.Call("com.canonical.dbusmenu.GetLayout", 0, int32(0), int32(-1), []string{}).Store(&revision, &root); err != nil {
 		return nil, err
 	}
-	return flatten(menu, root, "")
+	return flatten(root, "")
 }
 
-func flatten(menu dbus.BusObject, parent menuLayout, parentLabel string) ([]MenuItem, error) {
+func flatten(parent menuLayout, parentLabel string) ([]MenuItem, error) {
 	var items []MenuItem
 	for _, child := range parent.Children {
 		var entry menuLayout
 		if err := child.Store(&entry); err != nil {
 			return nil, err
 		}
-		if entry.Properties["type"].Value() == "separator" || entry.Properties["visible"].Value() == false {
+		if entry.Properties["visible"].Value() == false {
 			continue
 		}
 		label, _ := entry.Properties["label"].Value().(string)
 		label = strings.NewReplacer("__", "_", "_", "").Replace(label)
-		below, err := flatten(menu, entry, label)
+		below, err := flatten(entry, label)
 		if err != nil {
 			return nil, err
 		}
 		enabled, ticked := entry.Properties["enabled"].Value() != false, fmt.Sprint(entry.Properties["toggle-state"].Value()) == "1"
-		items = append(append(items, MenuItem{label, parentLabel, enabled, ticked, entry.ID, menu}), below...)
+		items = append(append(items, MenuItem{label, parentLabel, enabled, ticked, entry.ID, entry.Properties["type"].Value() == "separator"}), below...)
 	}
 	return items, nil
 }
 
-// ClickTray waits for an enabled entry with this label, and clicks it. An exact label wins over
-// one that only contains the text. With a parent, the entry is in a submenu whose label contains it.
-// A menu that is being rebuilt drops a click without a word, so two readings in a row must agree.
-func (s *Screen) ClickTray(label string, parent ...string) {
-	s.t.Helper()
-	var items []MenuItem
-	clicked := poll(func() bool {
-		before := items
-		if items = s.TrayMenu(); !slices.EqualFunc(items, before, func(a, b MenuItem) bool { return a.id == b.id }) {
-			return false
-		}
-		fit := slices.DeleteFunc(slices.Clone(items), func(item MenuItem) bool {
-			return !item.Enabled || !strings.Contains(item.Label, label) || !strings.Contains(item.Parent, cmp.Or(parent...))
-		})
-		if len(fit) == 0 {
-			return false
-		}
-		item := fit[max(0, slices.IndexFunc(fit, func(item MenuItem) bool { return item.Label == label }))]
-		err := item.menu.Call("com.canonical.dbusmenu.Event", 0, item.id, "clicked", dbus.MakeVariant(""), uint32(0)).Err
-		// A program may quit on the click before it replies.
-		var failure dbus.Error
-		return err == nil || errors.As(err, &failure) && failure.Name == "org.freedesktop.DBus.Error.NoReply"
-	})
-	if !clicked {
-		s.t.Fatalf("the tray has no entry %q to click, only %v", label, items)
-	}
-}
+// Is reports whether two readings are of the same entry, whatever it shows.
+func (m MenuItem) Is(other MenuItem) bool { return m.id == other.id }
 
 // String shows the entry in a test's messages.
 func (m MenuItem) String() string {
