@@ -14,8 +14,12 @@ import (
 	"nbferry/app/internal/words"
 )
 
-// nameOf is what a session is called on its card, in the tray and in notifications.
+// nameOf is what a session is called on its card and in notifications.
 func nameOf(s session.Session) string {
+	return sayWith("on-cluster", words.Args{"Name": shortNameOf(s), "Cluster": s.Cluster})
+}
+
+func shortNameOf(s session.Session) string {
 	name := s.Profile
 	switch {
 	case s.Attached:
@@ -25,7 +29,7 @@ func nameOf(s session.Session) string {
 	case name == "":
 		name = say("card.unnamed")
 	}
-	return sayWith("on-cluster", words.Args{"Name": name, "Cluster": s.Cluster})
+	return name
 }
 
 func placeOf(s session.Session) string {

@@ -41,7 +41,7 @@ func RunInTray(ctx context.Context, app fyne.App, service session.Service, local
 func run(ctx context.Context, app fyne.App, service session.Service, local Local, knocks <-chan string, hidden bool) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	desk := native.Connect(ctx)
+	desk := systemShell{native.Connect(ctx)}
 	hidden = hidden && awaitTray(ctx, desk, knocks)
 	if ctx.Err() != nil {
 		return nil

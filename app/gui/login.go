@@ -2,13 +2,9 @@ package gui
 
 import (
 	"context"
-	"runtime"
 	"time"
 
-	"fyne.io/fyne/v2"
-
 	"nbferry/app/gui/internal/look"
-	"nbferry/app/gui/internal/native"
 )
 
 const (
@@ -45,11 +41,8 @@ func newLoginOption(u *ui) *loginOption {
 	return o
 }
 
-func (o *loginOption) menuItem() *fyne.MenuItem {
-	return &fyne.MenuItem{
-		Label: native.MenuLabel(runtime.GOOS, o.check.Text), Checked: o.check.Checked,
-		Action: func() { o.check.SetChecked(!o.check.Checked) },
-	}
+func (o *loginOption) trayLine() trayLine {
+	return trayLine{label: o.check.Text, checked: o.check.Checked, action: func() { o.check.SetChecked(!o.check.Checked) }}
 }
 
 func (o *loginOption) save() {

@@ -6,8 +6,6 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
-
-	"fyne.io/fyne/v2"
 )
 
 func (w *world) loginEntry() string { return filepath.Join(w.home, "autostart", "entry") }
@@ -27,8 +25,7 @@ func (w *world) SetStartAtLogin(on bool) error {
 func (s *student) startsAtLogin(want bool) {
 	s.t.Helper()
 	s.settle()
-	var inTray bool
-	s.eachTrayItem(func(item *fyne.MenuItem, _ string) { inTray = inTray || item.Label == "Start at login" && item.Checked })
+	inTray := s.trayItem("Start at login").checked
 	if inWindow := s.u.login.check.Checked; inTray != want || inWindow != want || s.StartsAtLogin() != want {
 		s.t.Fatalf("the tray has %v, the window %v and the system %v, want %v", inTray, inWindow, s.StartsAtLogin(), want)
 	}

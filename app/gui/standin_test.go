@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"fyne.io/fyne/v2"
+	"fyne.io/fyne/v2/driver/desktop"
 
 	"nbferry/app/gui/internal/native"
 	"nbferry/app/internal/session"
@@ -46,6 +47,7 @@ type world struct {
 	browsed    []string
 	browserErr error
 	noTray     bool
+	menu       scriptedMenu
 	// offerings and preview answer the calls that need nobody, which are not in calls.
 	offerings session.Offerings
 	history   session.History
@@ -196,6 +198,38 @@ func (w *world) ShowsTray(context.Context) bool {
 	return !w.noTray
 }
 
+func (w *world) StartTray(desktop.App, fyne.Window) trayMenu { return &w.menu }
+
+type scriptedMenu struct {
+	items []*scriptedItem
+	// changes counts the calls that its items have had.
+	changes int
+}
+
+func (m *scriptedMenu) Add(bool) (trayItem, <-chan struct{}) {
+	item := &scriptedItem{menu: m, clicks: make(chan struct{})}
+	m.items = append(m.items, item)
+	return item, item.clicks
+}
+
+func (*scriptedMenu) AddSeparator() {}
+
+// A scriptedItem is shown by any change, as on Windows.
+type scriptedItem struct {
+	menu                      *scriptedMenu
+	label                     string
+	disabled, checked, hidden bool
+	clicks                    chan struct{}
+}
+
+func (i *scriptedItem) SetTitle(title string) { i.label = title; i.Show() }
+func (i *scriptedItem) Enable()               { i.disabled = false; i.Show() }
+func (i *scriptedItem) Disable()              { i.disabled = true; i.Show() }
+func (i *scriptedItem) Check()                { i.checked = true; i.Show() }
+func (i *scriptedItem) Uncheck()              { i.checked = false; i.Show() }
+func (i *scriptedItem) Show()                 { i.hidden = false; i.menu.changes++ }
+func (i *scriptedItem) Hide()                 { i.hidden = true; i.menu.changes++ }
+
 func (*world) ClearTrayIcon(context.Context) error { return nil }
 
 func (w *world) Notify(_ context.Context, note native.Note) error {
@@ -209,14 +243,13 @@ func (w *world) Notify(_ context.Context, note native.Note) error {
 type queuedApp struct {
 	fyne.App
 	queue chan func()
-	menu  *fyne.Menu
 	icon  fyne.Resource
 	quit  bool
 }
 
 func (a *queuedApp) Driver() fyne.Driver                  { return queuedDriver{a.App.Driver(), a.queue} }
 func (a *queuedApp) Quit()                                { a.quit = true }
-func (a *queuedApp) SetSystemTrayMenu(menu *fyne.Menu)    { a.menu = menu }
+func (*queuedApp) SetSystemTrayMenu(*fyne.Menu)           { panic("this would rebuild the menu") }
 func (a *queuedApp) SetSystemTrayIcon(icon fyne.Resource) { a.icon = icon }
 func (*queuedApp) SetSystemTrayWindow(fyne.Window)        {}
 

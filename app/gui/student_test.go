@@ -223,47 +223,37 @@ func (s *student) saved() settings.Settings {
 	return config
 }
 
-// tray has a line for each entry, with submenus indented and (disabled entries) marked.
+// tray has a line for each item that shows, with (greyed ones) marked.
 func (s *student) tray() string {
 	var text strings.Builder
-	s.eachTrayItem(func(item *fyne.MenuItem, indent string) {
-		if item.Disabled {
-			text.WriteString(indent + "(" + item.Label + ")\n")
-		} else {
-			text.WriteString(indent + item.Label + "\n")
+	for _, item := range s.menu.items {
+		if !item.hidden {
+			text.WriteString(either(item.disabled, "("+item.label+")", item.label) + "\n")
 		}
-	})
+	}
 	return text.String()
 }
 
-func (s *student) eachTrayItem(visit func(item *fyne.MenuItem, indent string)) {
-	for _, item := range s.app.menu.Items {
-		if !item.IsSeparator {
-			visit(item, "")
-		}
-		if item.ChildMenu == nil {
-			continue
-		}
-		for _, child := range item.ChildMenu.Items {
-			if !child.IsSeparator {
-				visit(child, "  ")
-			}
-		}
+// trayItem finds the first item whose label begins with the text.
+func (s *student) trayItem(label string) *scriptedItem {
+	s.t.Helper()
+	i := slices.IndexFunc(s.menu.items, func(item *scriptedItem) bool { return !item.hidden && strings.HasPrefix(item.label, label) })
+	if i < 0 {
+		s.t.Fatalf("the tray has no %q:\n%s", label, s.tray())
 	}
+	return s.menu.items[i]
 }
 
 func (s *student) clickTray(label string) {
 	s.t.Helper()
-	var action func()
-	s.eachTrayItem(func(item *fyne.MenuItem, _ string) {
-		if action == nil && item.Label == label && !item.Disabled {
-			action = item.Action
-		}
-	})
-	if action == nil {
-		s.t.Fatalf("the tray has no %q to click:\n%s", label, s.tray())
+	item := s.trayItem(label)
+	if item.disabled {
+		s.wait(rowsSettle)
 	}
-	action()
+	if item.disabled {
+		s.t.Fatalf("%q is greyed:\n%s", label, s.tray())
+	}
+	item.clicks <- struct{}{}
 	s.settle()
 }
 

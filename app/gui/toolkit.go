@@ -9,8 +9,8 @@ import (
 	"nbferry/app/internal/words"
 )
 
-// toolkitKeys are Fyne's names for its words in a field's menu, and for the entry that it looks for in the tray's.
-var toolkitKeys = []string{"Copy", "Cut", "Paste", "Quit", "Redo", "Select all", "Undo"}
+// toolkitKeys are Fyne's names for its words in a field's menu.
+var toolkitKeys = []string{"Copy", "Cut", "Paste", "Redo", "Select all", "Undo"}
 
 // Fyne takes the system's language and cannot be told another, so where nbferry's differs, its words are filed under the system's.
 func init() {

@@ -1,18 +1,13 @@
 package gui
 
 import (
-	"fmt"
-	"runtime"
 	"slices"
-	"strings"
 	"time"
 
 	"fyne.io/fyne/v2"
 	"fyne.io/fyne/v2/driver/desktop"
 
-	"nbferry/app/gui/internal/native"
 	"nbferry/app/internal/session"
-	"nbferry/app/internal/words"
 	"nbferry/assets"
 )
 
@@ -25,25 +20,53 @@ var (
 // iconSettles keeps the icon from flickering, and outlasts the start, when Fyne sets it once more by itself.
 const iconSettles = 2 * time.Second
 
-// tray is the icon and its menu. It only redraws from the shared data.
+// rowsSettle is how long every Stop is greyed after rows have moved, so that a click that was aimed at another row ends no job.
+const rowsSettle = 2 * time.Second
+
+// tray is the icon and its menu. It only redraws from the shared data. The menu is flat and is
+// built once: a panel that is given new items while it shows the menu loses some, and clicks with them.
 type tray struct {
 	u    *ui
 	host desktop.App // nil where no icon may be set
 	icon fyne.Resource
 	// settling holds the next icon back.
 	settling bool
-	// menu is changed in place, because Fyne sets the first one again once the tray is up.
-	menu *fyne.Menu
-	// outline tells whether the menu has changed: setting it closes it under the user's pointer.
-	outline string
+
+	// rows is empty until the menu has been built.
+	rows                                    []*trayRow
+	start, more, stopAll, show, login, quit *trayRow
+	slots                                   []*traySlot
+	movedAt                                 time.Time
 }
 
 func newTray(u *ui) *tray {
-	t := &tray{u: u, menu: fyne.NewMenu(assets.Product().Name)}
-	if u.shell.CanHaveTray() {
-		t.host, _ = u.app.(desktop.App)
+	t := &tray{u: u}
+	if host, ok := u.app.(desktop.App); ok && u.shell.CanHaveTray() {
+		t.host = host
+		menu := u.shell.StartTray(host, u.window.native)
+		u.window.native.SetCloseIntercept(u.window.closeAsked)
+		// A Mac takes no items until the tray is up, which it is once Fyne runs what is posted.
+		u.after(0, func() { t.build(menu) })
 	}
 	return t
+}
+
+// build makes every row that may be needed, as none can be put between others later.
+func (t *tray) build(menu trayMenu) {
+	add := func(checkbox bool) *trayRow {
+		row := newTrayRow(t.u, menu, checkbox)
+		t.rows = append(t.rows, row)
+		return row
+	}
+	t.start = add(false)
+	menu.AddSeparator()
+	for range traySlots {
+		t.slots = append(t.slots, newTraySlot(func() *trayRow { return add(false) }))
+	}
+	t.more, t.stopAll = add(false), add(false)
+	menu.AddSeparator()
+	t.show, t.login, t.quit = add(false), add(true), add(false)
+	t.update()
 }
 
 func (t *tray) update() {
@@ -51,10 +74,9 @@ func (t *tray) update() {
 		return
 	}
 	live := t.u.live()
-	items := t.items(live)
-	if outline := fmt.Sprint(idsOf(live), outlineOf(items)); outline != t.outline {
-		t.outline, t.menu.Items = outline, items
-		t.host.SetSystemTrayMenu(t.menu)
+	if t.rows != nil {
+		t.fill(live)
+		t.draw()
 	}
 	if icon := t.iconFor(live); icon != t.icon && !t.settling {
 		t.icon, t.settling = icon, true
@@ -80,63 +102,40 @@ func (t *tray) iconFor(live []session.Session) fyne.Resource {
 	return idleIcon
 }
 
-func (t *tray) items(live []session.Session) []*fyne.MenuItem {
+func (t *tray) fill(live []session.Session) {
 	u := t.u
 	lead := u.home.launcher.lead()
-	items := []*fyne.MenuItem{menuItem(lead.Text, true, lead.OnTapped), fyne.NewMenuItemSeparator()}
-	for _, s := range live {
-		items = append(items, t.sessionItem(s))
+	t.start.line = trayLine{label: lead.Text, action: lead.OnTapped}
+	t.more.line = trayLine{}
+	if left := assignSlots(t.slots, live); left > 0 {
+		t.more.line = trayLine{label: sayCount("tray.more", left), action: u.window.raise}
 	}
-	quit := menuItem(say("quit.label"), true, u.quitAsked)
-	quit.IsQuit = true
-	return append(items,
-		menuItem(say("tray.stop-all"), len(live) > 0, func() { u.actions.stop(idsOf(u.live())...) }),
-		fyne.NewMenuItemSeparator(), menuItem(say("tray.show"), true, u.window.raise), u.login.menuItem(), quit)
-}
-
-func (t *tray) sessionItem(s session.Session) *fyne.MenuItem {
-	actions := t.u.actions
-	state := s.State.Label()
-	if s.State == session.Ready && timeLeft(s) != "" {
-		state = ""
-	}
-	open, stop := say("card.open"), stopLabel(s)
-	var entries []*fyne.MenuItem
-	for _, alert := range s.Alerts {
-		entries = append(entries, menuItem(words.Clip(alert.Message, 90), false, nil))
-		if label, act := actions.remedy(s, alert.Kind); act != nil && label != open && label != stop {
-			entries = append(entries, menuItem(label, true, act))
+	for _, slot := range t.slots {
+		if slot.taken() {
+			slot.fill(u, slot.name(t.slots))
 		}
 	}
-	if s.State == session.NeedsSignIn && !hasAlert(s, session.AlertSignIn) {
-		entries = append(entries, menuItem(say("card.sign-in"), true, func() { actions.resume(s.ID) }))
+	t.stopAll.line = trayLine{label: say("tray.stop-all"), stops: true}
+	if len(live) > 0 {
+		t.stopAll.line.action = func() { u.actions.stop(idsOf(u.live())...) }
 	}
-	if entries != nil {
-		entries = append(entries, fyne.NewMenuItemSeparator())
-	}
-	item := menuItem(join(dot, words.Clip(nameOf(s), 48), sayIf("card.job", s.JobID), state, timeLeft(s)), true, nil)
-	first := menuItem(open, s.State == session.Ready, func() { actions.open(s.ID) })
-	if s.Work != nil {
-		first = menuItem(say("run.output"), true, func() {
-			t.u.window.raise()
-			t.u.window.push(newDetails(t.u, s).page)
-		})
-	}
-	item.ChildMenu = fyne.NewMenu("", append(entries, first, menuItem(stop, !s.StopWanted, func() { actions.stop(s.ID) }))...)
-	return item
+	t.show.line = trayLine{label: say("tray.show"), action: u.window.raise}
+	t.login.line = u.login.trayLine()
+	t.quit.line = trayLine{label: say("quit.label"), action: u.quitAsked}
 }
 
-func menuItem(label string, enabled bool, action func()) *fyne.MenuItem {
-	return &fyne.MenuItem{Label: native.MenuLabel(runtime.GOOS, label), Disabled: !enabled, Action: action}
-}
-
-func outlineOf(items []*fyne.MenuItem) string {
-	var outline strings.Builder
-	for _, item := range items {
-		fmt.Fprintln(&outline, item.Label, item.Disabled, item.Checked)
-		if item.ChildMenu != nil {
-			outline.WriteString(outlineOf(item.ChildMenu.Items))
+func (t *tray) draw() {
+	if slices.ContainsFunc(t.rows, (*trayRow).moves) {
+		t.movedAt = time.Now()
+		t.u.after(rowsSettle, t.update)
+	}
+	mayStop := time.Since(t.movedAt) >= rowsSettle
+	// The rows that stay come first, so that each Stop is greyed before anything moves.
+	for _, moving := range []bool{false, true} {
+		for _, row := range t.rows {
+			if row.moves() == moving {
+				row.draw(mayStop)
+			}
 		}
 	}
-	return outline.String()
 }

@@ -1,8 +1,12 @@
 package gui
 
 import (
+	"fmt"
+	"strings"
 	"testing"
 	"time"
+
+	"github.com/stretchr/testify/require"
 
 	"nbferry/app/internal/session"
 )
@@ -18,12 +22,10 @@ func TestTrayListsLiveSessionsWhileTheWindowIsClosed(t *testing.T) {
 		s.shown(queued, notebookIn(session.Ready), ended)
 		s.wait(10 * time.Minute)
 		want := `Start notebook
-Thesis on rorqual · job 4183 · Waiting in the queue
-  (Open)
-  Cancel
-Thesis on rorqual · job 4182 · 50 min left
-  Open
-  Stop
+(Thesis, job 4183: Waiting in the queue)
+Cancel Thesis, job 4183
+Open Thesis, job 4182 (50 min left)
+Stop Thesis, job 4182
 Stop all
 Show window
 Start at login
@@ -34,6 +36,93 @@ Quit
 		}
 		s.clickTray("Stop all")
 		s.called("stop a", "stop b")
+	})
+}
+
+func named(name string, state session.State, alerts ...session.AlertKind) session.Session {
+	s := notebookIn(state, alerts...)
+	s.ID, s.Profile = session.ID(name), name
+	return s
+}
+
+// trayLists checks the lines between Start notebook and Stop all.
+func (s *student) trayLists(lines ...string) {
+	s.t.Helper()
+	all := strings.Split(s.tray(), "\n")
+	require.Equal(s.t, strings.Join(lines, "\n"), strings.Join(all[1:len(all)-5], "\n"))
+}
+
+func TestTrayNamesTheSessionOnEachLine(t *testing.T) {
+	laterRun(t, func(s *student) {
+		low := named("Course", session.Ready, session.AlertTimeLow, session.AlertRenewalFailed)
+		elsewhere, train := named("Course", session.NeedsSignIn), batchIn(session.Running)
+		elsewhere.ID, elsewhere.Cluster, train.Work = "b", "fir", &session.Work{File: "train.py"}
+		s.shown(low, elsewhere, train)
+		s.wait(time.Minute)
+		s.trayLists("Open Course on rorqual (59 min left)", "Stop Course on rorqual",
+			"(Course on rorqual: news of "+string(session.AlertTimeLow)+")", "Renew Course on rorqual",
+			"(Course on rorqual: news of "+string(session.AlertRenewalFailed)+")",
+			"(Course on fir: Sign in to resume (59 min left))", "Stop Course on fir", "Sign in to fir",
+			"Show output of train.py (59 min left)", "Stop train.py")
+	})
+}
+
+func TestTheCountdownChangesOneItemOfTheTray(t *testing.T) {
+	laterRun(t, func(s *student) {
+		s.shown(notebookIn(session.Ready))
+		s.wait(time.Minute)
+		open, items, changes := s.trayItem("Open Thesis (59 min left)"), len(s.menu.items), s.menu.changes
+		s.wait(3 * time.Minute)
+		require.Equal(s.t, "Open Thesis (56 min left)", open.label)
+		require.Len(s.t, s.menu.items, items)
+		require.Equal(s.t, changes+3, s.menu.changes)
+	})
+}
+
+func TestNoOtherStopComesUnderThePointer(t *testing.T) {
+	laterRun(t, func(s *student) {
+		first, second, third := named("Thesis", session.Ready), named("Course", session.Ready), named("Survey", session.Queued)
+		s.shown(first, second)
+		s.wait(time.Minute)
+		stop := s.trayItem("Stop Thesis")
+		s.shown(second)
+		s.trayLists("(Thesis has ended)", "(Stop Thesis)", "Open Course (59 min left)", "Stop Course")
+
+		s.wait(endedStays)
+		s.trayLists("Open Course (57 min left)", "(Stop Course)")
+		require.True(s.t, s.trayItem("Stop all").disabled)
+		s.shown(third, second)
+		s.wait(rowsSettle)
+		s.trayLists("Open Course (56 min left)", "Stop Course", "(Survey: Waiting in the queue)", "Cancel Survey")
+		stop.clicks <- struct{}{}
+		s.settle()
+		s.called()
+
+		// A click that was made before the rows moved still counts, and for its own session.
+		s.shown(second, third, named("Late", session.Queued))
+		s.trayItem("Stop Course").clicks <- struct{}{}
+		s.settle()
+		s.called("stop Course")
+		s.shown()
+		s.trayLists()
+	})
+}
+
+func TestSessionsBeyondTheTraysRoomAreInTheWindow(t *testing.T) {
+	laterRun(t, func(s *student) {
+		var many []session.Session
+		for i := range traySlots + 2 {
+			many = append(many, named(fmt.Sprint("N", i), session.Queued))
+		}
+		s.shown(many...)
+		s.closeWindow()
+		s.clickTray("2 more in the window")
+		require.True(s.t, s.u.window.shown)
+		s.shown(many[2:]...)
+		s.wait(endedStays + clockInterval)
+		require.NotContains(s.t, s.tray(), "more in the window")
+		s.clickTray("Cancel N13")
+		s.called("stop N13")
 	})
 }
 

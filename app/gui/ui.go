@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"fyne.io/fyne/v2"
+	"fyne.io/fyne/v2/driver/desktop"
 
 	"nbferry/app/gui/internal/look"
 	"nbferry/app/gui/internal/native"
@@ -26,6 +27,7 @@ const (
 // A shell is the desktop around the window.
 type shell interface {
 	CanHaveTray() bool
+	StartTray(app desktop.App, window fyne.Window) trayMenu
 	ShowsTray(ctx context.Context) bool
 	ClearTrayIcon(ctx context.Context) error
 	Notify(ctx context.Context, note native.Note) error

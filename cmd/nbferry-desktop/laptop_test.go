@@ -35,7 +35,11 @@ const (
 func TestMain(m *testing.M) {
 	if os.Getenv(asApp) != "" {
 		go describeWindow(os.Stdin, os.Stdout)
-		main()
+		if ended := os.Getenv(onCountdown); ended != "" {
+			runOnCountdown(ended)
+		} else {
+			main()
+		}
 		return
 	}
 	m.Run()
@@ -102,7 +106,8 @@ func (l *laptop) launch(args ...string) {
 	self, err := os.Executable()
 	check(l.t, err)
 	cmd := exec.CommandContext(l.t.Context(), self, args...)
-	cmd.Env, cmd.SysProcAttr = append(environment(l.home, l.Env...), asApp+"=1"), &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	// With no BROWSER, links go to the desktop's own opener.
+	cmd.Env, cmd.SysProcAttr = append(environment(l.home, l.Env...), asApp+"=1", "BROWSER="), &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	var stderr strings.Builder
 	cmd.Stderr, cmd.WaitDelay = &stderr, time.Second
 	requests, err := cmd.StdinPipe()
@@ -284,7 +289,13 @@ func (l *laptop) trayHas(texts ...string) {
 // trayIdle waits until the last session has left the menu.
 func (l *laptop) trayIdle(stopAll string) {
 	l.t.Helper()
-	l.trayShows("a tray with nothing to stop", func(item testbed.MenuItem) bool { return item.Label == stopAll && !item.Enabled })
+	testbed.Eventually(l.t, "a tray with nothing to stop", func() bool { return l.trayIsIdle(stopAll) })
+}
+
+// trayIsIdle holds when no session's lines come between the first entry and a greyed stopAll.
+func (l *laptop) trayIsIdle(stopAll string) bool {
+	menu := l.TrayMenu()
+	return len(menu) > 1 && menu[1].Label == stopAll && !menu[1].Enabled
 }
 
 func (l *laptop) trayShows(what string, fits func(testbed.MenuItem) bool) {
@@ -314,13 +325,11 @@ func (l *laptop) shot(name string) { l.save(name, l.window.Screenshot) }
 
 func (l *laptop) shotOfDesktop(name string) { l.save(name, l.Screenshot) }
 
-// shotOfTray opens the menu of the one icon, which is at the left end of the panel in the bottom right corner.
 func (l *laptop) shotOfTray(name string) {
 	if os.Getenv(shotsFolder) != "" {
-		panel := l.Run("xdotool", "search", "--onlyvisible", "--class", "xfce4-panel")
-		l.Run("xdotool", "mousemove", "--window", strings.Fields(panel)[0], "16", "16", "click", "3", "sleep", "1", "key", "Down", "Down", "Right")
+		menu := l.OpenTray()
 		l.shotOfDesktop(name)
-		l.Run("xdotool", "key", "Escape", "Escape")
+		menu.Close()
 	}
 }
 

@@ -121,7 +121,7 @@ func TestFirstNotebookSurvivesARestartAndStopsFromTheTray(t *testing.T) {
 		return view.Has("[Open]")
 	})
 	l.closeWindow()
-	l.trayHas("job "+job.ID, "min left")
+	l.trayHas("Open My notebook (", "min left)")
 	l.shotOfTray("tray")
 	l.ClickTray("Open")
 	tab = browser.Open(l.browsed(2))
@@ -163,7 +163,7 @@ func (l *laptop) stopFromTray() {
 			l.click("Stop anyway")
 			return true
 		}
-		return slices.ContainsFunc(l.TrayMenu(), func(item testbed.MenuItem) bool { return item.Label == "Stop all" && !item.Enabled })
+		return l.trayIsIdle("Stop all")
 	})
 }
 

@@ -1,0 +1,81 @@
+//go:build linux && !ci
+
+package main
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	fyneapp "fyne.io/fyne/v2/app"
+	"github.com/stretchr/testify/require"
+
+	"nbferry/app"
+	"nbferry/app/gui"
+	"nbferry/app/gui/testdata/countdown"
+	"nbferry/testdata/testbed"
+)
+
+// onCountdown names the folder of a countdown.Broker, for the app to use in the place of the real one.
+const onCountdown = "NBFERRY_TEST_COUNTDOWN"
+
+func runOnCountdown(ended string) {
+	local, err := app.New()
+	if err == nil {
+		fyneapp.SetMetadata(metadata)
+		err = gui.Run(context.Background(), fyneapp.NewWithID(metadata.ID), countdown.Broker{Ended: ended}, local, nil)
+	}
+	if err != nil {
+		panic(err)
+	}
+}
+
+func TestThePointerReachesEachItemOfTheTrayWhileItCountsDown(t *testing.T) {
+	t.Parallel()
+	l, ended := newLaptop(t, testbed.DesktopOptions{NoKeyring: true}), t.TempDir()
+	l.Env = append(l.Env, onCountdown+"="+ended)
+	l.launch()
+	l.trayHas("Stop Survey")
+	l.closeWindow()
+	hasEnded := func(names ...string) {
+		t.Helper()
+		for _, name := range names {
+			l.trayHas(name + " has ended")
+		}
+		files, err := os.ReadDir(ended)
+		require.NoError(t, err)
+		require.Len(t, files, len(names))
+	}
+
+	for i := range 8 {
+		name := []string{"Thesis", "Course", "Survey"}[i%3]
+		menu := l.OpenTray()
+		before := menu.Point("Open " + name)
+		l.trayShows("the countdown", func(item testbed.MenuItem) bool { return item.Is(before) && item.Label != before.Label })
+		menu.Click("Open " + name)
+		require.True(t, strings.HasSuffix(l.browsed(i+1), "/"+name))
+	}
+	require.False(t, slices.ContainsFunc(l.TrayMenu(), func(item testbed.MenuItem) bool { return item.Parent != "" }), "there is a submenu")
+
+	// The session whose Stop is under the pointer ends by itself.
+	menu := l.OpenTray()
+	menu.Point("Stop Thesis")
+	require.NoError(t, os.WriteFile(filepath.Join(ended, "Thesis"), nil, 0o600))
+	hasEnded("Thesis")
+	l.shotOfDesktop("tray-one-ended")
+	l.Run("xdotool", "click", "1")
+	// A panel that is behind takes that click, and closes the menu.
+	if menu.Shown() {
+		menu.Close()
+	}
+	l.ClickTray("Stop Survey")
+	hasEnded("Thesis", "Survey")
+
+	l.ClickTray("Stop Course")
+	l.trayIdle("Stop all")
+	l.ClickTray("Quit")
+	l.awaitExit()
+}
