@@ -14,7 +14,7 @@ import (
 	"nbferry/tunnel"
 )
 
-// quickApproval lets a stand-in that waits a second pass for a person.
+// quickApproval lets a stand-in that waits a moment pass for a person.
 const quickApproval = 200 * time.Millisecond
 
 func pushLaptop(t *testing.T, server testbed.SSHDOptions, phone testbed.Phone) *laptop {
@@ -30,7 +30,7 @@ func pushLaptop(t *testing.T, server testbed.SSHDOptions, phone testbed.Phone) *
 
 func TestAPushThatAsksNoQuestionNeedsAPerson(t *testing.T) {
 	t.Parallel()
-	spoken, silent := testbed.Phone{Says: testbed.Autopush}, testbed.Phone{Wait: time.Second}
+	spoken, silent := testbed.Phone{Says: testbed.Autopush}, testbed.Phone{Wait: 2 * time.Second}
 	byPassword := []string{"PasswordAuthentication yes", "KbdInteractiveAuthentication no"}
 	for name, c := range map[string]struct {
 		pam     testbed.PAM
@@ -163,7 +163,7 @@ func TestAForcedCommandThatPushesGetsOneSession(t *testing.T) {
 		config []string
 		phone  testbed.Phone
 	}{
-		"known by its wait":  {phone: testbed.Phone{Wait: time.Second}},
+		"known by its wait":  {phone: testbed.Phone{Wait: 2 * time.Second}},
 		"known by its words": {phone: testbed.Phone{Says: testbed.Autopush}},
 		"known by its name":  {config: []string{"SetEnv PATH=/usr/bin:/bin:{dir}"}},
 	} {
@@ -184,7 +184,7 @@ func TestAForcedCommandThatPushesGetsOneSession(t *testing.T) {
 }
 
 func TestAForcedCommandsPushThatIsMissedIsNotRepeated(t *testing.T) {
-	l := pushLaptop(t, testbed.SSHDOptions{Config: []string{testbed.ForcePush}}, testbed.Phone{Wait: time.Second, Denies: true}).withKey()
+	l := pushLaptop(t, testbed.SSHDOptions{Config: []string{testbed.ForcePush}}, testbed.Phone{Wait: 2 * time.Second, Denies: true}).withKey()
 	conn := l.connect()
 	for range 2 {
 		_, err := conn.Run(t.Context(), "true")

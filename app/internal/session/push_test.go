@@ -14,7 +14,7 @@ func TestNoPushIsSentThatNobodyAskedFor(t *testing.T) {
 	t.Parallel()
 	for name, server := range map[string]testbed.SSHDOptions{
 		"autopush":  {PAM: testbed.AskPassword + testbed.Push, Files: testbed.Phone{Says: testbed.Autopush}.Files()},
-		"login_duo": {Config: []string{testbed.ForcePush}, Files: testbed.Phone{Wait: time.Second}.Files()},
+		"login_duo": {Config: []string{testbed.ForcePush}, Files: testbed.Phone{Wait: 2 * time.Second}.Files()},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -63,7 +63,7 @@ func TestAJumpHostThatBeginsToPushIsNotDialledAgain(t *testing.T) {
 func TestAPushThatIsMissedFailsTheCallAndIsNotRepeated(t *testing.T) {
 	t.Parallel()
 	r := newRigWith(t, testbed.UserOptions{}, testbed.SSHDOptions{
-		Config: []string{testbed.ForcePush}, Files: testbed.Phone{Wait: time.Second, Denies: true}.Files(),
+		Config: []string{testbed.ForcePush}, Files: testbed.Phone{Wait: 2 * time.Second, Denies: true}.Files(),
 	})
 	r.config.Timing.Tunnel.Approval = 200 * time.Millisecond
 	r.restart()
