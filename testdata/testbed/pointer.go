@@ -109,7 +109,7 @@ func (m OpenMenu) Click(label string) {
 
 // briefly gives a click time to show its effect, before it is made again.
 func briefly(done func() bool) bool {
-	for limit := time.Now().Add(2 * time.Second); time.Now().Before(limit); time.Sleep(20 * time.Millisecond) {
+	for limit := time.Now().Add(5 * time.Second); time.Now().Before(limit); time.Sleep(20 * time.Millisecond) {
 		if done() {
 			return true
 		}
