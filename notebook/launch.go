@@ -97,15 +97,6 @@ func (s Site) variables(r Request) string {
 // modules splits at spaces, as no name holds one and people paste several from one `module load` line.
 func modules(r Request) []string { return strings.Fields(strings.Join(r.Modules, " ")) }
 
-// Stop forbids a job to start, tells it to end and asks the scheduler to cancel
-// it. The cause is left in its folder. launched is false for a job that was never
-// submitted and now never will be; otherwise only a Query confirms the stop.
-func (s Site) Stop(ctx context.Context, j Job, cause string) (launched bool, err error) {
-	parts, err := s.call(ctx, "forbid", j.args(cause)...)
-	// The job is cancelled in any case: its folder may have been deleted, or its file system may hang.
-	return len(parts) > 0 || err != nil, cmp.Or(err, s.Scheduler.Cancel(ctx, s.Shell, j.Name()))
-}
-
 // Empty reports whether a job holds an allocation in which nothing runs.
 func (s Site) Empty(ctx context.Context, id string) (bool, error) {
 	if allocator, ok := s.Scheduler.(scheduler.Allocator); ok {
