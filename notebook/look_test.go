@@ -49,16 +49,16 @@ func TestStopCancelsEvenIfTheFolderHangs(t *testing.T) {
 
 func TestRedactHidesAnyonesToken(t *testing.T) {
 	for text, want := range map[string]string{
-		"GET /lab?token=abc123&x=1":                   "GET /lab?token=...&x=1",
-		"/login?next=%2F%3Ftoken%3Dabc123":            "/login?next=%2F%3Ftoken%3D...",
-		"Authorization: token abc123":                 "Authorization: token ...",
-		`{"token": "abc123"}`:                         `{"token": "..."}`,
-		"env: " + jobToken + ".":                      "env: ....",
-		jobToken[:9] + "\x1b[1m" + jobToken[9:]:       "...",
-		"pad_token=50256 ms/token=1.5":                "pad_token=50256 ms/token=1.5",
-		"?token=1234 JUPYTER_TOKEN=1234 a_token=12ab": "?token=... JUPYTER_TOKEN=... a_token=...",
-		"token=\x1b[1mabc123":                         "token=...",
-		"50%\r100%\r\n\x1b]0;title\a\a":               "50%\n100%\n",
+		"GET /lab?token=abc123&x=1":                               "GET /lab?token=...&x=1",
+		"/login?next=%2F%3Ftoken%3Dabc123":                        "/login?next=%2F%3Ftoken%3D...",
+		"Authorization: token abc123":                             "Authorization: token ...",
+		`{"token": "0a1b2c3d4e5f6a7b"}`:                           `{"token": "..."}`,
+		"env: " + jobToken + ".":                                  "env: ....",
+		jobToken[:9] + "\x1b[1m" + jobToken[9:]:                   "...",
+		"pad_token=50256 ms/token=1.5":                            "pad_token=50256 ms/token=1.5",
+		"?token=1234 JUPYTER_TOKEN=1234 a_token=0a1b2c3d4e5f6a7b": "?token=... JUPYTER_TOKEN=... a_token=...",
+		"token=\x1b[1m0a1b2c3d4e5f6a7b":                           "token=...",
+		"50%\r100%\r\n\x1b]0;title\a\a":                           "50%\n100%\n",
 	} {
 		require.Equal(t, want, Redact(text, jobToken))
 	}

@@ -2,16 +2,20 @@ package notebook
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 )
 
+const tokenValue = `(?:\x1b\[[\d;]*m)*([\w%~+-][\w.%~+-]*)`
+
 var (
-	// A token in a URL, in a header or in a runtime file, whoever's it is.
-	anyToken = regexp.MustCompile(`(?i)(?:token(?:=|%3D)|authorization: *(?:token|bearer) +|"token": *")(?:\x1b\[[\d;]*m)*([\w%~+-][\w.%~+-]*)`)
-	// What training prints, such as pad_token=50256 and ms/token=12.3, is no secret.
-	figure  = regexp.MustCompile(`^[_/]token=\d{1,6}(\.\d*)?$`)
-	escapes = regexp.MustCompile(`\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\a\x1b\n]*(?:\a|\x1b\\))`)
+	// What follows these is a secret whatever it looks like: in a URL, a header, Jupyter's settings or its runtime file.
+	certainToken = regexp.MustCompile(`(?i)(?:(?:[?&]|%3F|%26)(?:access_)?token(?:=|%3D)|authorization: *(?:token|bearer) +|` +
+		`(?:jupyter\w*_|(?:app|provider)\.)token *= *['"]?)` + tokenValue + `|"token": *"([^"\n]+)",\s*"url": *"http`)
+	// Language models print these too, as in next_token=Paris, so the value decides.
+	possibleToken = regexp.MustCompile(`(?i)(?:token(?:=|%3D)|"token": *")` + tokenValue)
+	escapes       = regexp.MustCompile(`\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\a\x1b\n]*(?:\a|\x1b\\))`)
 )
 
 // Redact hides tokens in text from the cluster, and leaves only what is safe to
@@ -20,25 +24,7 @@ func Redact(text, token string) string { return redactPart(text, token, 0, len(t
 
 // redactPart redacts text[from:to]. The rest is there so that a token cut by either edge is recognised.
 func redactPart(text, token string, from, to int) string {
-	secret := make([]bool, len(text))
-	hide := func(start, end int) {
-		for i := start; i < end; i++ {
-			secret[i] = true
-		}
-	}
-	for _, m := range anyToken.FindAllStringSubmatchIndex(text, -1) {
-		if !figure.MatchString(text[max(0, m[0]-1):m[1]]) {
-			hide(m[2], m[3])
-		}
-	}
-	for at := 0; token != ""; at += len(token) {
-		next := strings.Index(text[at:], token)
-		if next < 0 {
-			break
-		}
-		at += next
-		hide(at, at+len(token))
-	}
+	secret := secretBytes(text, token)
 	var b strings.Builder
 	for i := from; i < to; i++ {
 		switch {
@@ -54,6 +40,75 @@ func redactPart(text, token string, from, to int) string {
 		clean = strings.ReplaceAll(clean, token, "...")
 	}
 	return clean
+}
+
+// secretBytes marks the bytes of text that must not be shown.
+func secretBytes(text, token string) []bool {
+	secret := make([]bool, len(text))
+	hide := func(start, end int) {
+		for i := start; i < end; i++ {
+			secret[i] = true
+		}
+	}
+	// Most output has no label at all, and is spared the patterns.
+	if lower := strings.ToLower(text); strings.Contains(lower, "token") || strings.Contains(lower, "bearer") {
+		for _, m := range certainToken.FindAllStringSubmatchIndex(text, -1) {
+			hide(max(m[2], m[4]), max(m[3], m[5]))
+		}
+		for _, m := range possibleToken.FindAllStringSubmatchIndex(text, -1) {
+			if looksRandom(text[m[2]:m[3]]) {
+				hide(m[2], m[3])
+			}
+		}
+	}
+	for _, piece := range piecesOf(token) {
+		for at := 0; ; at += len(piece) {
+			next := strings.Index(text[at:], piece)
+			if next < 0 {
+				break
+			}
+			at += next
+			hide(at, at+len(piece))
+		}
+	}
+	// A colour code inside a secret does not make two of it.
+	for _, m := range escapes.FindAllStringIndex(text, -1) {
+		if m[0] > 0 && m[1] < len(text) && secret[m[0]-1] && secret[m[1]] {
+			hide(m[0], m[1])
+		}
+	}
+	return secret
+}
+
+// tokenPiece is the shortest part of a random token that other text does not hold by chance.
+const tokenPiece = 8
+
+// piecesOf lets a token be recognised when it is half written, or wrapped over two lines.
+// A short one was chosen by a person, and its parts may be ordinary words.
+func piecesOf(token string) (pieces []string) {
+	if len(token) < 4*tokenPiece {
+		return strings.Fields(token)
+	}
+	for at := 0; at+tokenPiece <= len(token); at++ {
+		pieces = append(pieces, token[at:at+tokenPiece])
+	}
+	return pieces
+}
+
+// looksRandom tells a generated key from a word, a name or a number: it is long, and keeps
+// changing between small letters, capitals and digits.
+func looksRandom(value string) bool {
+	const shortest, fewestChanges = 16, 5
+	changes, last := 0, -1
+	for _, c := range value {
+		if class := slices.Index([]bool{unicode.IsLower(c), unicode.IsUpper(c), unicode.IsDigit(c)}, true); class >= 0 {
+			if last >= 0 && class != last {
+				changes++
+			}
+			last = class
+		}
+	}
+	return len(value) >= shortest && changes >= fewestChanges
 }
 
 // PlainText drops colour codes and control characters, and ends lines with LF alone.

@@ -1,0 +1,50 @@
+package notebook
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+func TestRedactLeavesWhatAProgramPrintsOfItsOwnTokens(t *testing.T) {
+	for _, text := range []string{
+		"next_token=Paris", "token=the", "Token=H2O", "EOS_TOKEN=end", `{"token": "Paris", "p": 0.93}`, "eos_token=tok_2 bos_token=gpt2",
+		"ms/token=12ms", "loss_per_token=1.2345678901234567e-05", "token=internationalization", "token=Donaudampfschifffahrt",
+		"top_token=Paris&next_token=Rome", "token=12345678901234567890", "Which?token count", "unk_token=reserved_special_token_250",
+	} {
+		require.Equal(t, text, Redact(text, jobToken))
+	}
+}
+
+func TestRedactHidesSecretsByTheirLabelOrTheirLook(t *testing.T) {
+	for text, want := range map[string]string{
+		"http://c1:8888/lab?a=1&token=Paris":                "http://c1:8888/lab?a=1&token=...",
+		"/?access_token=Paris":                              "/?access_token=...",
+		"next=%2F%3Fa%3D1%26token%3DParis":                  "next=%2F%3Fa%3D1%26token%3D...",
+		"--ServerApp.token=Paris":                           "--ServerApp.token=...",
+		"--IdentityProvider.token='Paris'":                  "--IdentityProvider.token='...'",
+		"JUPYTERHUB_API_TOKEN=Paris":                        "JUPYTERHUB_API_TOKEN=...",
+		"Authorization: Bearer Paris":                       "Authorization: Bearer ...",
+		"\"token\": \"Paris\",\n  \"url\": \"http://c1:1\"": "\"token\": \"...\",\n  \"url\": \"http://c1:1\"",
+		"HF_TOKEN=hf_QwErTyUiOpAsDfGhJkLzXcVbNm":            "HF_TOKEN=...",
+		"api_token=0a1b2c3d4e5f60718293":                    "api_token=...",
+		"token=word?token=Paris":                            "token=word?token=...",
+	} {
+		require.Equal(t, want, Redact(text, jobToken))
+	}
+}
+
+// The end of the token may not have been written yet when the log is read, or may be on the next line.
+func TestRedactHidesPiecesOfTheSessionsToken(t *testing.T) {
+	for cut := range len(jobToken) {
+		first := "key " + jobToken[:cut]
+		whole := "key " + jobToken + "\n"
+		for _, shown := range []string{
+			Redact(first, jobToken) + redactPart(whole, jobToken, len(first), len(whole)),
+			Redact(first+"\n"+jobToken[cut:], jobToken),
+		} {
+			require.Less(t, len(strings.Trim(strings.TrimPrefix(shown, "key "), ".\n")), tokenPiece, shown)
+		}
+	}
+}
