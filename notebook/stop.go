@@ -3,6 +3,9 @@ package notebook
 import (
 	"cmp"
 	"context"
+
+	"nbferry/notebook/internal/remote"
+	"nbferry/notebook/scheduler"
 )
 
 // Stop forbids a job to start, tells it to end and asks the scheduler to cancel
@@ -12,4 +15,21 @@ func (s Site) Stop(ctx context.Context, j Job, cause string) (launched bool, err
 	parts, err := s.call(ctx, "forbid", j.args(cause)...)
 	// The job is cancelled in any case: its folder may have been deleted, or its file system may hang.
 	return len(parts) > 0 || err != nil, cmp.Or(err, s.Scheduler.Cancel(ctx, s.Shell, j.Name()))
+}
+
+// StopTracked is Stop for a job that a Query may have found under another name.
+func (s Site) StopTracked(ctx context.Context, j Tracked, cause string) (launched bool, err error) {
+	locator, ok := s.Scheduler.(scheduler.Locator)
+	if !ok || j.Moved.ID == "" {
+		return s.Stop(ctx, j.Job, cause)
+	}
+	_, err = s.call(ctx, "forbid", j.args(cause)...)
+	return true, cmp.Or(err, locator.CancelAt(ctx, s.Shell, j.Moved))
+}
+
+// AbortSubmit ends a job's submit command if that still runs on this login node, so that it cannot make the
+// job after a stop. Its request may have reached the scheduler all the same.
+func (s Site) AbortSubmit(ctx context.Context, j Job) error {
+	_, err := s.callIn(ctx, remote.Submitter, "abort_submit", j.args()...)
+	return err
 }

@@ -89,16 +89,23 @@ func (l *lsf) Query(ctx context.Context, sh Shell, names []string) (map[string]S
 	if err != nil || ids == nil {
 		return map[string]Status{}, err
 	}
-	out, err := lsfRun(ctx, sh, "date '+%b %e %T %Y'; "+patience+"bjobs -l "+strings.Join(ids, " "))
+	out, err := lsfRun(ctx, sh, lsfDate+patience+"bjobs -l "+strings.Join(ids, " "))
 	if err != nil {
 		return nil, err
 	}
-	jobs, missing := readLSFJobs(out.Stdout), len(lsfNothing.FindAllString(out.Stderr+"\n"+out.Stdout, -1))
-	// Every job must be accounted for, or a live one could look gone.
-	if len(jobs)+missing < len(ids) {
-		return nil, &CommandError{Words: firstWords(out.Stderr + "\n" + out.Stdout)}
+	_, text := lsfDated(out.Stdout)
+	if err := accountedFor(out, len(lsfBlocks(text)), len(ids)); err != nil {
+		return nil, err
 	}
-	return jobs, nil
+	return readLSFJobs(out.Stdout), nil
+}
+
+// accountedFor fails unless each job that was asked about is described or said to be unknown, since a live one could look gone.
+func accountedFor(out Output, described, asked int) error {
+	if described+len(lsfNothing.FindAllString(out.Stderr+"\n"+out.Stdout, -1)) < asked {
+		return &CommandError{Words: firstWords(out.Stderr + "\n" + out.Stdout)}
+	}
+	return nil
 }
 
 func (l *lsf) Cancel(ctx context.Context, sh Shell, name string) error {
@@ -106,7 +113,15 @@ func (l *lsf) Cancel(ctx context.Context, sh Shell, name string) error {
 	if err != nil || ids == nil {
 		return err
 	}
-	out, err := lsfRun(ctx, sh, patience+"bkill "+ids[0])
+	return bkill(ctx, sh, ids[0])
+}
+
+func bkill(ctx context.Context, sh Shell, id string) error {
+	// To bkill, 0 means every job.
+	if readID(id).number == 0 {
+		return &CommandError{Words: firstWords(id)}
+	}
+	out, err := lsfRun(ctx, sh, patience+"bkill "+shellescape.Quote(id))
 	if strings.Contains(out.Stderr, "already finished") {
 		return nil
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"regexp"
 	"strings"
+	"time"
 
 	"al.essio.dev/pkg/shellescape"
 )
@@ -32,26 +33,42 @@ var (
 )
 
 func (*lsf) List(ctx context.Context, sh Shell) ([]Job, error) {
-	out, err := lsfRun(ctx, sh, "set -o pipefail; date '+%b %e %T %Y'; "+patience+"bjobs -a -l | "+lsfDigest)
+	out, err := lsfRun(ctx, sh, "set -o pipefail; "+lsfDate+patience+"bjobs -a -l | "+lsfDigest)
 	if err != nil {
 		return nil, err
 	}
 	now, text := lsfDated(out.Stdout)
-	jobs, starts := []Job{}, append(lsfHead.FindAllStringIndex(text, -1), []int{len(text)})
-	for i, next := range starts[1:] {
-		block := text[starts[i][0]:next[0]]
-		m := lsfListed.FindStringSubmatch(block)
-		if m == nil {
-			// Skipping it could make a live job look gone.
-			return nil, &CommandError{Words: firstWords(block)}
+	jobs := []Job{}
+	for _, block := range lsfBlocks(text) {
+		j, err := readLSFListed(block, now)
+		if err != nil {
+			return nil, err
 		}
-		_, facts, _ := strings.Cut(block, "\n")
-		jobs = append(jobs, Job{Status: readLSFStatus(m[1], m[3], facts, now), Name: cmp.Or(m[2], m[5]), Partition: m[4]})
+		jobs = append(jobs, j)
 	}
 	if len(jobs) == 0 && !lsfNothing.MatchString(out.Stderr+"\n"+text) {
 		return nil, &CommandError{Words: firstWords(out.Stderr + "\n" + text)}
 	}
 	return sortJobs(jobs), nil
+}
+
+// lsfBlocks splits what `bjobs -l` printed into one text for each job.
+func lsfBlocks(text string) (blocks []string) {
+	starts := append(lsfHead.FindAllStringIndex(text, -1), []int{len(text)})
+	for i, next := range starts[1:] {
+		blocks = append(blocks, text[starts[i][0]:next[0]])
+	}
+	return blocks
+}
+
+func readLSFListed(block string, now time.Time) (Job, error) {
+	m := lsfListed.FindStringSubmatch(block)
+	if m == nil {
+		// Skipping it could make a live job look gone.
+		return Job{}, &CommandError{Words: firstWords(block)}
+	}
+	_, facts, _ := strings.Cut(block, "\n")
+	return Job{Status: readLSFStatus(m[1], m[3], facts, now), Name: cmp.Or(m[2], m[5]), Partition: m[4]}, nil
 }
 
 func (*lsf) CancelListed(ctx context.Context, sh Shell, chosen, _ []Job) error {

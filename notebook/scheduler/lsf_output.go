@@ -68,7 +68,6 @@ func readLSFListing(out Output, names []string, ids map[string]string) error {
 var lsfBreak = regexp.MustCompile(`\r?\n(?: {26}| {21})`)
 
 var (
-	lsfJob      = regexp.MustCompile(`(?m)^Job <(\d+)>, Job Name <([^>]*)>.*?, Status <(\w+)>`)
 	lsfEvent    = regexp.MustCompile(`(?m)^\w{3} (\w{3} +\d+ \d\d:\d\d(?::\d\d)?)(?: \d{4})?: (.*)$`)
 	lsfHost     = regexp.MustCompile(`^(?:\[\d+\] )?(?:[Ss]tarted|Dispatched)[^<]*<(?:\d+\*)?([\w.-]+)`)
 	lsfRunLimit = regexp.MustCompile(`RUNLIMIT[^\n]*\n[^\n]*?([\d.]+) min`)
@@ -94,17 +93,16 @@ var lsfWaits = []meaning[Wait]{
 // readLSFJobs reads the cluster's date, and then what `bjobs -l` printed.
 func readLSFJobs(text string) map[string]Status {
 	now, text := lsfDated(text)
-	jobs, starts := map[string]Status{}, lsfJob.FindAllStringSubmatchIndex(text, -1)
-	for i, at := range starts {
-		block := text[at[0]:]
-		if i+1 < len(starts) {
-			block = text[at[0]:starts[i+1][0]]
+	jobs := map[string]Status{}
+	for _, block := range lsfBlocks(text) {
+		if j, err := readLSFListed(block, now); err == nil {
+			jobs[j.Name] = j.Status
 		}
-		m := lsfJob.FindStringSubmatch(block)
-		jobs[m[2]] = readLSFStatus(m[1], m[3], block, now)
 	}
 	return jobs
 }
+
+const lsfDate = "date '+%b %e %T %Y'; "
 
 // lsfDated takes the cluster's date from the first line, and mends the lines after it.
 func lsfDated(text string) (time.Time, string) {

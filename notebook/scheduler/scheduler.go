@@ -59,7 +59,9 @@ type Plan struct {
 // A Submission is what became of a submit command. With neither field set it is
 // not known yet, or the reply was lost, and only Query can tell.
 type Submission struct {
-	ID      string
+	ID string
+	// Cluster is where the job went, or the list that it was chosen from. It is empty for the login node's own.
+	Cluster string
 	Refusal Refusal
 }
 

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"al.essio.dev/pkg/shellescape"
@@ -13,7 +14,7 @@ import (
 // List sets each name between two random marks, as a name may hold anything, line breaks included.
 // Without SLURM_BITSTR_LEN, squeue cuts an array's id short after 64 characters.
 func (slurm) List(ctx context.Context, sh Shell) ([]Job, error) {
-	mark := "<" + rand.Text()[:6] + ">"
+	mark := newMark()
 	format := strings.Replace(squeueFormat, "%j", mark+"%j"+mark, 1)
 	out, err := slurmScript(ctx, sh, "SLURM_BITSTR_LEN=0 "+patience+`squeue --user="$UID" --all --states=all --format=`+shellescape.Quote(format))
 	if err != nil {
@@ -22,29 +23,48 @@ func (slurm) List(ctx context.Context, sh Shell) ([]Job, error) {
 	return readSqueueList(out, mark)
 }
 
-func readSqueueList(out Output, mark string) ([]Job, error) {
+func newMark() string { return "<" + rand.Text()[:6] + ">" }
+
+// markedRows splits squeue's rows into their fields. Each marked text is replaced by its key in texts.
+func markedRows(out Output, mark string) (rows [][]string, texts map[string]string, err error) {
 	var rest strings.Builder
-	var names []string
-	for i, piece := range strings.Split(out.Stdout, mark) {
-		if i%2 == 0 {
-			rest.WriteString(piece)
-		} else {
-			names = append(names, piece)
+	pieces := strings.Split(out.Stdout, mark)
+	texts = make(map[string]string, len(pieces)/2)
+	for i, piece := range pieces {
+		if i%2 == 1 {
+			key := strconv.Itoa(i)
+			texts[key], piece = piece, key
 		}
+		rest.WriteString(piece)
 	}
 	out.Stdout = rest.String()
-	rows, err := rowsUnder("JOBID|", out)
+	lines, err := rowsUnder("JOBID|", out)
+	for _, line := range lines {
+		f := strings.SplitN(line, "|", squeueFields)
+		if len(f) != squeueFields {
+			return nil, nil, &CommandError{Words: firstWords(line)}
+		}
+		rows = append(rows, f)
+	}
+	return rows, texts, err
+}
+
+func readListedRow(f []string, name string) Job {
+	return Job{Status: readSqueueRow(f), Name: name, Partition: f[7]}
+}
+
+func readSqueueList(out Output, mark string) ([]Job, error) {
+	rows, names, err := markedRows(out, mark)
 	if err != nil {
 		return nil, err
 	}
 	jobs, leaders := []Job{}, map[string]int{}
-	for i, row := range rows {
-		// The first name is the header's.
-		f := strings.SplitN(row, "|", squeueFields)
-		if len(f) != squeueFields || len(names) != len(rows)+1 {
-			return nil, &CommandError{Words: firstWords(row)}
+	for _, f := range rows {
+		name, marked := names[f[1]]
+		if !marked {
+			return nil, &CommandError{Words: firstWords(strings.Join(f, "|"))}
 		}
-		j := Job{Status: readSqueueRow(f), Name: names[i+1], Partition: f[7]}
+		j := readListedRow(f, name)
 		// The parts of a heterogeneous job, 7+0 and 7+1, wait and end together.
 		id, part, mixed := strings.Cut(j.ID, "+")
 		j.ID = id

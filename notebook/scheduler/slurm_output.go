@@ -118,6 +118,8 @@ var slurmWaits = []meaning[Wait]{
 
 var (
 	slurmJobID = regexp.MustCompile(`(?:(?:Pending|Granted) job allocation|Submitted batch job) (\d+)|(?m:^(\d+)(?:;\S+)?\r?$)`)
+	// salloc does not name the cluster, so the submit command first prints those that the shell points at.
+	slurmCluster = regexp.MustCompile(`(?m)(?:^SLURM_CLUSTERS=|Submitted batch job \d+ on cluster |^\d+;)([\w.,-]+)\r?$`)
 	// After these the request may still have reached the controller.
 	slurmUnsure  = regexp.MustCompile(`Socket timed out|(send|receive|shutdown) failure|Zero Bytes were transmitted|Unexpected message`)
 	slurmRefused = regexp.MustCompile(`(?m)submission failed|submit/allocate failed|: (command )?not found|` +
@@ -141,20 +143,23 @@ var slurmRefusals = []meaning[Refusal]{
 func (slurm) ReadSubmission(log string) Submission {
 	// A log that is still being written may end in half an id.
 	log = log[:strings.LastIndexByte(log, '\n')+1]
-	var bare string
+	var bare, cluster string
+	for _, m := range slurmCluster.FindAllStringSubmatch(log, -1) {
+		cluster = m[1]
+	}
 	for _, m := range slurmJobID.FindAllStringSubmatch(log, -1) {
 		if m[1] != "" {
-			return Submission{ID: m[1]}
+			return Submission{ID: m[1], Cluster: cluster}
 		}
 		bare = m[2]
 	}
 	switch {
 	case slurmUnsure.MatchString(log):
-		return Submission{}
+		return Submission{Cluster: cluster}
 	case slurmRefused.MatchString(log):
 		return Submission{Refusal: firstMatch(slurmRefusals, log, RefusedOther)}
 	}
-	return Submission{ID: bare}
+	return Submission{ID: bare, Cluster: cluster}
 }
 
 // A kernel that the system killed for its memory need not end the job, so that

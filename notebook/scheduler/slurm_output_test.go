@@ -24,11 +24,11 @@ func sample(t testing.TB, title string) string {
 func TestSubmissions(t *testing.T) {
 	logs := map[string]Submission{
 		sample(t, "salloc"):                       {ID: "4182"},
-		sample(t, "accepted"):                     {ID: "4183"},
+		sample(t, "accepted"):                     {ID: "4183", Cluster: "north"},
 		sample(t, "refused: a GPU model"):         {Refusal: RefusedSize},
 		sample(t, "refused: the cause"):           {Refusal: RefusedPolicy},
 		sample(t, "refused: several"):             {Refusal: RefusedAccount},
-		"Welcome!\n2026\n4186;north\n":            {ID: "4186"},
+		"Welcome!\n2026\n4186;north\n":            {ID: "4186", Cluster: "north"},
 		"2026\nSubmitted batch job 4187\n":        {ID: "4187"},
 		"Submitted batch job 41":                  {},
 		"bash: line 3: exec: sbatch: not found\n": {Refusal: RefusedMissing},

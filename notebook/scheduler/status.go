@@ -29,6 +29,8 @@ type Status struct {
 	// Hopeless is set for a pending job that is certain never to start.
 	Hopeless Refusal
 	Ending   Ending
+	// Moved is set for a job that was found by its id, as its own name may no longer lead to it.
+	Moved Address
 }
 
 // Wait is why a job is pending.

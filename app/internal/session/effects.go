@@ -16,8 +16,13 @@ func (r *runner) perform(ctx context.Context, c *connection, k *known, e effect)
 	switch e.op {
 	case opLaunch:
 		return r.launch(ctx, site, k.manifest(c), j)
+	case opAbort:
+		if err := site.AbortSubmit(ctx, k.ref(j)); err != nil {
+			return cancelled{job: e.job, failure: explain(err)}
+		}
+		fallthrough
 	case opCancel:
-		wasLaunched, err := site.Stop(ctx, k.ref(j), j.stopCause())
+		wasLaunched, err := site.StopTracked(ctx, k.tracked(j), j.stopCause())
 		return cancelled{job: e.job, unlaunched: !wasLaunched, failure: explain(err)}
 	case opProbe:
 		way, failure := r.link().findWay(ctx, c, k.reachOf(e.job).server, k.token, j, k.Scheduler)

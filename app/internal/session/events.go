@@ -119,6 +119,8 @@ func (e linkChanged) apply(k *known, now time.Time, _ *Timing) {
 		j.reach.reset(now)
 		j.launching.hurry()
 		j.cancelling.hurry()
+		// By now the id may be another job's, and a submit command may be on this login node.
+		j.status.Moved, j.aborted = scheduler.Address{}, false
 		if j.stale || j.leaving() {
 			j.doubtAt = now
 		}
@@ -168,6 +170,11 @@ type cancelled struct {
 
 func (e cancelled) apply(k *known, now time.Time, t *Timing) {
 	j := k.job(e.job)
+	if j.gone() {
+		j.MayAppear = j.MayAppear && (e.failure != nil || now.Sub(j.GoneAt) < t.SubmitLate)
+		j.cancelling = task{notBefore: now.Add(t.RunningQuery)}
+		return
+	}
 	k.newsAt = now
 	switch {
 	case e.unlaunched && !j.Launched:

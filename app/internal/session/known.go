@@ -98,6 +98,8 @@ type job struct {
 	Launched bool `json:"launched,omitempty"`
 
 	ID string `json:"id,omitempty"`
+	// SentTo is the scheduler's cluster that has the job, if that is not the login node's own.
+	SentTo string `json:"sent_to,omitempty"`
 	// Phase is empty until the job is known to exist.
 	Phase     scheduler.Phase `json:"phase,omitempty"`
 	Node      string          `json:"node,omitempty"`
@@ -118,6 +120,8 @@ type job struct {
 	// GoneAt is when the job was known to be over, and Verdict what the scheduler said of that.
 	GoneAt  time.Time        `json:"gone_at,omitzero"`
 	Verdict scheduler.Ending `json:"verdict,omitempty"`
+	// MayAppear marks a job that was given up with no answer to its submit. A slow scheduler may make it yet.
+	MayAppear bool `json:"may_appear,omitempty"`
 	// Ending follows once the job's last words have been read.
 	Ending *Problem `json:"ending,omitempty"`
 	// Spare marks a job that ended without the session's URL having been its own.
@@ -138,10 +142,14 @@ type job struct {
 	status   scheduler.Status
 	statusAt time.Time
 	listed   bool
+	// everListed is set once a query has had the job.
+	everListed bool
 	// askedAt is when the last query ended, whatever came of it. doubtAt is when news last called for one.
 	askedAt, doubtAt time.Time
 	// cancelledAt is when the scheduler last took a cancel.
 	cancelledAt time.Time
+	// aborted is set once the submit command has been told to end.
+	aborted bool
 	// vacant is set for an allocation that was found empty and unused, and adopted once the job was sent into it.
 	vacant, adopted bool
 
@@ -162,6 +170,10 @@ func (k *known) job(number int) *job {
 
 func (k *known) ref(j *job) notebook.Job {
 	return notebook.Job{Session: string(k.ID), Number: j.Number}
+}
+
+func (k *known) tracked(j *job) notebook.Tracked {
+	return notebook.Tracked{Job: k.ref(j), ID: j.ID, Cluster: j.SentTo, LaunchedAt: j.launchedAt(), Moved: j.status.Moved}
 }
 
 // current is the job that the session's URL leads to, will lead to, or last led to.
@@ -205,6 +217,14 @@ func (k *known) reachOf(number int) *reach {
 		return &k.guest
 	}
 	return &k.job(number).reach
+}
+
+// launchedAt goes by the folder, which also knows of a job that another computer launched.
+func (j *job) launchedAt() time.Time {
+	if j.report.Launched {
+		return j.readAt.Add(-j.report.Age)
+	}
+	return j.PlannedAt
 }
 
 func (j *job) gone() bool { return !j.GoneAt.IsZero() }

@@ -26,6 +26,7 @@ type op string
 const (
 	opLaunch  op = "launch"
 	opCancel  op = "cancel"
+	opAbort   op = "abort" // end the submit command, and cancel
 	opProbe   op = "probe"
 	opInspect op = "inspect" // is the allocation empty?
 	opAdopt   op = "adopt"   // run the job in its empty allocation
@@ -120,7 +121,7 @@ func (j *job) judge(now time.Time, t *Timing) {
 		j.release(j.reach.failure)
 	}
 	if j.over(now, t) {
-		j.GoneAt = now
+		j.GoneAt, j.MayAppear = now, j.Launched && j.Phase == "" && j.report.Submission.Refusal == ""
 	}
 	if j.leaving() || j.Phase == scheduler.Suspended {
 		j.reach.way = way{}
@@ -129,8 +130,7 @@ func (j *job) judge(now time.Time, t *Timing) {
 
 // submitLost reports whether the submit command has neither answered nor made a job, as when its login node died.
 func (j *job) submitLost(t *Timing) bool {
-	launchedAt := j.readAt.Add(-j.report.Age)
-	return j.report.Launched && j.Phase == "" && !j.report.SubmitDone && !j.listed && j.statusAt.Sub(launchedAt) > t.SubmitLost
+	return j.report.Launched && j.Phase == "" && !j.report.SubmitDone && !j.listed && j.statusAt.Sub(j.launchedAt()) > t.SubmitLost
 }
 
 // over is true only on the scheduler's word, or for a job that it never had.
@@ -139,11 +139,13 @@ func (j *job) over(now time.Time, t *Timing) bool {
 	case !j.Tried:
 		return j.Release != nil
 	case j.listed:
-		return j.Phase == scheduler.Finished || j.Phase == scheduler.Finishing && now.Sub(j.finishingAt) >= t.Cleanup
+		return j.Phase == scheduler.Finished || j.slowToFinish(now, t) && !j.cancelledAt.IsZero()
 	case j.readAt.IsZero():
 		return false
+	case j.Phase == scheduler.Pending && !j.everListed && j.statusAt.Sub(j.launchedAt()) < t.ListLag:
+		return false
 	case j.Phase != "":
-		// A job that was renamed is not listed either, but its heart still beats.
+		// A job whose heart still beats is alive, whatever hides it from the scheduler's answers.
 		return j.statusAt.After(j.doubtAt) && !j.beating(t.Alive)
 	case !j.report.SubmitDone:
 		return j.submitLost(t) && !j.cancelledAt.IsZero()
@@ -152,6 +154,12 @@ func (j *job) over(now time.Time, t *Timing) bool {
 		return j.report.Submission.Refusal == scheduler.RefusedDown || j.askedAt.After(j.submitDoneAt)
 	}
 	return j.report.Full && j.statusAt.Sub(j.submitDoneAt) >= t.SubmitGrace
+}
+
+// slowToFinish holds for a job that has been winding up for too long to wait for. It may be on its way back
+// into the queue, as a requeued job looks the same, so it is cancelled before it counts as over.
+func (j *job) slowToFinish(now time.Time, t *Timing) bool {
+	return j.Phase == scheduler.Finishing && now.Sub(j.finishingAt) >= t.Cleanup
 }
 
 // heardLastWords reports whether the folder has been read late enough to say why the job ended.

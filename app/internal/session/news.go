@@ -70,6 +70,9 @@ func (j *job) read(r notebook.Report, began, now time.Time, t *Timing) bool {
 	if r.Submission.ID != "" && j.Phase == "" {
 		j.ID, j.Phase, doubt = r.Submission.ID, scheduler.Pending, true
 	}
+	if sentTo := r.Submission.Cluster; sentTo != "" && sentTo != j.SentTo {
+		j.SentTo, doubt = sentTo, true
+	}
 	if r.Status != nil && j.readStatus(now, t) {
 		doubt = true
 	}
@@ -128,11 +131,15 @@ func (e queried) apply(k *known, now time.Time, _ *Timing) {
 		if e.failure != nil {
 			continue
 		}
-		before := j.Phase
+		before, movedBefore := j.Phase, j.status.Moved
 		j.status, j.listed = e.jobs[name]
 		j.statusAt = e.began
 		if j.listed {
 			j.takeStatus(now)
+		}
+		if j.status.Moved.ID != "" && j.status.Moved != movedBefore {
+			// A cancel that went to its old name did nothing.
+			j.cancelledAt = time.Time{}
 		}
 		if j.Phase != before {
 			k.newsAt = now
@@ -142,7 +149,10 @@ func (e queried) apply(k *known, now time.Time, _ *Timing) {
 
 func (j *job) takeStatus(now time.Time) {
 	s := j.status
-	j.ID, j.Verdict = s.ID, cmp.Or(s.Ending, j.Verdict)
+	j.ID, j.Verdict, j.everListed = s.ID, cmp.Or(s.Ending, j.Verdict), true
+	if s.Phase != scheduler.Finishing {
+		j.finishingAt = time.Time{}
+	}
 	// The job may have begun while the answer was on its way.
 	if s.Phase != scheduler.Pending || j.statusAt.After(j.runningAt) {
 		j.Phase = s.Phase

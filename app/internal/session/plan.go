@@ -13,13 +13,10 @@ func (k *known) plan(now time.Time, t *Timing) []effect {
 	if k.link.phase != linkUp || !k.Cleared {
 		return nil
 	}
-	if k.ended() {
-		if !k.Closed && k.closing.begin(now) {
-			return []effect{{op: opClose}}
-		}
-		return nil
+	if k.ended() && !k.Closed && k.closing.begin(now) {
+		return []effect{{op: opClose}}
 	}
-	if k.Attached != nil {
+	if k.Attached != nil && !k.ended() {
 		if k.token != "" && !k.lookedAt.IsZero() && k.guest.probing.begin(now) {
 			return []effect{{op: opProbe}}
 		}
@@ -36,7 +33,12 @@ func (k *known) plan(now time.Time, t *Timing) []effect {
 
 func (k *known) next(j *job, now time.Time, t *Timing) op {
 	switch {
+	case j.MayAppear && j.cancelling.begin(now):
+		return opCancel
 	case j.gone() || j.launching.busy:
+	case j.needsAbort(now, t) && j.cancelling.begin(now):
+		j.aborted = true
+		return opAbort
 	case j.needsCancel(now, t):
 		if j.cancelling.begin(now) {
 			return opCancel
@@ -68,10 +70,19 @@ func (k *known) unsent(j *job) bool {
 func (j *job) needsCancel(now time.Time, t *Timing) bool {
 	// A job releases itself, unless the scheduler was down just then.
 	lingering := j.exit() != "" && j.listed && j.statusAt.Sub(j.exitAt) > t.LastWords && now.After(j.exitAt)
-	if j.Release == nil && j.report.StopCause == "" && !lingering || j.Phase == scheduler.Finishing {
+	if j.Phase == scheduler.Finishing {
+		return j.slowToFinish(now, t) && j.cancelledAt.IsZero()
+	}
+	if j.Release == nil && j.report.StopCause == "" && !lingering {
 		return false
 	}
 	return j.cancelledAt.IsZero() || j.listed && j.statusAt.After(j.cancelledAt)
+}
+
+// needsAbort holds for a job that is to go, while its submit command has yet to answer and so could still make it.
+func (j *job) needsAbort(now time.Time, t *Timing) bool {
+	waiting := j.report.Launched && !j.report.SubmitDone && j.Phase == ""
+	return j.Release != nil && waiting && !j.aborted && now.Sub(j.launchedAt()) >= t.SubmitAbort
 }
 
 // canProbe holds only while the job is known to be alive, as its port may be someone else's afterwards.
@@ -100,8 +111,10 @@ type wish struct {
 	// full asks for the jobs' output as well.
 	full bool
 	// starting are the jobs whose Jupyter is about to answer, which the look waits for on the cluster.
-	starting  []notebook.Job
-	queryAt   time.Time
+	starting []notebook.Job
+	queryAt  time.Time
+	// jobs are those to ask the scheduler about, and names their names.
+	jobs      []notebook.Tracked
 	names     []string
 	scheduler settings.Scheduler
 }
@@ -120,12 +133,13 @@ func (k *known) wish(t *Timing) wish {
 		tried = true
 		steady := j.reach.verified() || j.works()
 		calm = calm && steady
-		w.full = w.full || j.leaving() || j.Phase != scheduler.Pending && !steady || j.works() && j.hostKeys == nil
+		submitUnread := !j.report.SubmitDone && j.report.Submission.ID == ""
+		w.full = w.full || submitUnread || j.leaving() || j.Phase != scheduler.Pending && !steady || j.works() && j.hostKeys == nil
 		if s := j.report.Status; s != nil && s.Step == notebook.StepJupyter && !j.leaving() && k.unreadable == nil {
 			w.starting = append(w.starting, k.ref(j))
 		}
 		if !j.gone() && j.Launched {
-			w.names = append(w.names, k.ref(j).Name())
+			w.jobs, w.names = append(w.jobs, k.tracked(j)), append(w.names, k.ref(j).Name())
 			w.queryAt = sooner(w.queryAt, j.queryAt(k.link.since, t))
 		}
 	}

@@ -5,7 +5,6 @@ import (
 
 	"nbferry/app/internal/settings"
 	"nbferry/notebook"
-	"nbferry/notebook/scheduler"
 )
 
 // poll reads the folders and asks the scheduler, for all of a cluster's sessions and its list of jobs at once, until c is lost.
@@ -83,34 +82,37 @@ func (l *link) look(site notebook.Site, wishes map[*runner]wish, now time.Time) 
 func (l *link) ask(c *connection, q queue, groups map[settings.Scheduler]map[*runner]wish, now time.Time) {
 	group := groups[q.scheduler]
 	// A list that fails where a query would not, as one that is too long does, must not leave the sessions blind.
-	followed := now.Sub(q.wantedAt) < l.broker.timing.ListInterest && !q.spoilt() && len(namesIn(group)) > 0
+	followed := now.Sub(q.wantedAt) < l.broker.timing.ListInterest && !q.spoilt() && len(jobsIn(group)) > 0
 	if followed || !q.dueAt().IsZero() {
 		site := l.siteOf(l.life, c, q.scheduler)
 		jobs, err := site.Scheduler.List(l.life, site.Shell)
 		answer := listing{of: q.scheduler, began: now, jobs: jobs, failure: explain(err), lost: c.lost()}
 		if !answer.spoilt() {
-			l.tell(group, now, scheduler.ByName(jobs), err)
+			var statuses notebook.Statuses
+			if err == nil {
+				statuses, err = site.QueryBeyond(l.life, jobsIn(group), jobs)
+			}
+			l.tell(group, now, statuses, err)
 			delete(groups, q.scheduler)
 		}
 		l.queue.update(func(q *queue) { q.take(answer) })
 	}
 	for name, group := range groups {
-		if names := namesIn(group); len(names) > 0 {
-			site := l.siteOf(l.life, c, name)
-			jobs, err := site.Scheduler.Query(l.life, site.Shell, names)
-			l.tell(group, now, jobs, err)
+		if jobs := jobsIn(group); len(jobs) > 0 {
+			statuses, err := l.siteOf(l.life, c, name).Query(l.life, jobs)
+			l.tell(group, now, statuses, err)
 		}
 	}
 }
 
-func namesIn(wishes map[*runner]wish) (names []string) {
+func jobsIn(wishes map[*runner]wish) (jobs []notebook.Tracked) {
 	for _, w := range wishes {
-		names = append(names, w.names...)
+		jobs = append(jobs, w.jobs...)
 	}
-	return names
+	return jobs
 }
 
-func (l *link) tell(wishes map[*runner]wish, began time.Time, jobs map[string]scheduler.Status, err error) {
+func (l *link) tell(wishes map[*runner]wish, began time.Time, jobs notebook.Statuses, err error) {
 	for r, w := range wishes {
 		if len(w.names) > 0 && l.life.Err() == nil {
 			r.send(queried{began: began, names: w.names, jobs: jobs, failure: explain(err)})

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"reflect"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -106,7 +107,8 @@ func (r *runner) untilTick() time.Duration {
 
 func (r *runner) spent() bool {
 	k := &r.known
-	return k.ended() && (k.Dismissed && k.Closed || k.outdated(r.broker.clock.now(), &r.broker.timing))
+	mayAppear := slices.ContainsFunc(k.Jobs, func(j job) bool { return j.MayAppear })
+	return k.ended() && (k.Dismissed && k.Closed && !mayAppear || k.outdated(r.broker.clock.now(), &r.broker.timing))
 }
 
 // outdated holds for an ending that has been listed for long enough. A batch job's may come at the start of a weekend.

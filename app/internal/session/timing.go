@@ -25,6 +25,12 @@ type Timing struct {
 	SubmitGrace time.Duration
 	// SubmitLost is how long a submit command may run with neither an answer nor a job.
 	SubmitLost time.Duration
+	// SubmitAbort is how long it may do so once the job is to be stopped, before it is ended.
+	SubmitAbort time.Duration
+	// SubmitLate is how long a job that was given up with no answer is still cancelled, in case it is made after all.
+	SubmitLate time.Duration
+	// ListLag is how long the scheduler may leave a job that it has just accepted out of its answers, as one with a cache does.
+	ListLag time.Duration
 	// StartStale is how long after the click a job may still be submitted.
 	StartStale time.Duration
 	// Cleanup is how long a job may be winding up before it counts as over.
@@ -83,6 +89,7 @@ func DefaultTiming() Timing {
 		Recheck: 300 * time.Millisecond, QueuedQuery: 31 * time.Second, RunningQuery: time.Minute, ListInterest: 10 * time.Minute,
 
 		SubmitGrace: 15 * time.Second, SubmitLost: 3 * time.Minute, StartStale: 10 * time.Minute,
+		SubmitAbort: 10 * time.Second, SubmitLate: 10 * time.Minute, ListLag: 75 * time.Second,
 		Cleanup: 15 * time.Second, LastWords: 3 * time.Second,
 		Alive: 20 * time.Second, Stale: 90 * time.Second, EmptyWait: 20 * time.Second,
 

@@ -111,7 +111,7 @@ func (w *world) perform(index int, f fate) {
 			w.jobs[e.job] = &modelJob{launchedAt: w.now, stage: beingSubmitted}
 		}
 		w.apply(launched{job: e.job, done: f == answered})
-	case opCancel:
+	case opCancel, opAbort:
 		answer := cancelled{job: e.job, failure: lost}
 		if f != notDone {
 			if result := w.cancel(e.job); f == answered {

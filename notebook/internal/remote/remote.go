@@ -25,6 +25,7 @@ var (
 	Check        = load(files, "check.sh")
 	Places       = load(job.Files, "paths.sh") + load(files, "places.sh")
 	Software     = Places + load(files, "software.sh")
+	Submitter    = load(files, "submitter.sh")
 	Usage        = load(files, "usage.sh")
 	Environments = Places + load(job.Files, "conda.sh") + load(job.Files, "environment.sh") + load(files, "environments.sh")
 

@@ -4,7 +4,7 @@
 It answers as the recorded output in notebook/scheduler/testdata does, has no `bjobs -o`, and really
 runs the job. Jobs are kept in ~/.lsf, where the file "hold" keeps new ones pending, and "unknown"
 has running ones shown as UNKWN. Time limits pass 60 times as fast while "hurry" is there.
-Each command is noted in "calls".
+The file NUMBER.name renames a job, as `bmod -J` does. Each command is noted in "calls".
 """
 
 import contextlib
@@ -38,7 +38,10 @@ def is_set(switch: str) -> bool:
 
 def load(number: str) -> Job:
     with open(os.path.join(HOME, number + ".job")) as file:
-        return dict(json.load(file))
+        job = dict(json.load(file))
+    with contextlib.suppress(OSError), open(os.path.join(HOME, number + ".name")) as file:
+        job["-J"] = file.read().strip()
+    return job
 
 
 def every_job() -> List[Job]:
@@ -111,7 +114,8 @@ def serve(job: Job) -> None:
         spool.seek(0)
         with open(job.get("-o", os.devnull), "a") as output:
             output.write("Sender: LSF System\n" + reason + "\n" + spool.read())
-    change(job, "EXIT" if child.returncode else "DONE", "Completed <exit>; " + reason if reason else "Done.")
+    own = "Exited with exit code {}.".format(child.returncode) if child.returncode else "Done successfully."
+    change(job, "EXIT" if child.returncode else "DONE", "Completed <exit>; " + reason if reason else own)
 
 
 def watch(job: Job, child: "subprocess.Popen[bytes]") -> str:

@@ -1,0 +1,113 @@
+package notebook
+
+import (
+	"context"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"nbferry/notebook/scheduler"
+)
+
+// Tracked is a job with what finds it again once its name no longer does. All but the Job may be unknown.
+type Tracked struct {
+	Job
+	// ID and Cluster are its Submission's.
+	ID, Cluster string
+	// LaunchedAt is by this computer's clock.
+	LaunchedAt time.Time
+	// Moved is that of its last Status.
+	Moved scheduler.Address
+}
+
+// Statuses are the scheduler's words on jobs, by their own names. A job that is left out is unknown to it.
+type Statuses map[string]scheduler.Status
+
+// Query asks the scheduler about jobs, with one command while nothing has changed. An error says nothing about any of them.
+func (s Site) Query(ctx context.Context, jobs []Tracked) (Statuses, error) {
+	lookups := []func(context.Context, []Tracked, Statuses) error{s.byName, s.byID}
+	if slices.ContainsFunc(jobs, func(j Tracked) bool { return j.Moved.ID != "" }) {
+		slices.Reverse(lookups)
+	}
+	found := Statuses{}
+	for _, lookup := range lookups {
+		if err := lookup(ctx, found.without(jobs), found); err != nil {
+			return nil, err
+		}
+	}
+	return found, nil
+}
+
+// QueryBeyond is Query where a list of all of the user's jobs is at hand, and asks only about those that are not in it.
+func (s Site) QueryBeyond(ctx context.Context, jobs []Tracked, listed []scheduler.Job) (Statuses, error) {
+	found := Statuses(scheduler.ByName(listed))
+	for _, j := range found.without(jobs) {
+		if i := slices.IndexFunc(listed, func(l scheduler.Job) bool { return l.ID == j.Moved.ID && l.Name == j.Moved.Name }); i >= 0 {
+			status := listed[i].Status
+			status.Moved = j.Moved
+			found[j.Name()] = status
+		}
+	}
+	return found, s.byID(ctx, found.without(jobs), found)
+}
+
+func (found Statuses) without(jobs []Tracked) []Tracked {
+	return slices.DeleteFunc(slices.Clone(jobs), func(j Tracked) bool {
+		_, there := found[j.Name()]
+		return there
+	})
+}
+
+func (s Site) byName(ctx context.Context, jobs []Tracked, found Statuses) error {
+	var names []string
+	for _, j := range jobs {
+		names = append(names, j.Name())
+	}
+	if names == nil {
+		return nil
+	}
+	answer, err := s.Scheduler.Query(ctx, s.Shell, names)
+	for _, name := range names {
+		if status, known := answer[name]; known {
+			found[name] = status
+		}
+	}
+	return err
+}
+
+func (s Site) byID(ctx context.Context, jobs []Tracked, found Statuses) error {
+	locator, ok := s.Scheduler.(scheduler.Locator)
+	if !ok {
+		return nil
+	}
+	ids := map[string][]string{}
+	for _, j := range jobs {
+		if j.ID != "" {
+			ids[j.Cluster] = append(ids[j.Cluster], j.ID)
+		}
+	}
+	for cluster, some := range ids {
+		located, err := locator.Locate(ctx, s.Shell, cluster, some)
+		if err != nil {
+			return err
+		}
+		for _, j := range jobs {
+			if i := slices.IndexFunc(located, j.is); i >= 0 && j.Cluster == cluster {
+				status := located[i].Status
+				status.Moved = scheduler.Address{Cluster: cluster, ID: j.ID, Name: located[i].Name}
+				found[j.Name()] = status
+			}
+		}
+	}
+	return nil
+}
+
+// is keeps a later job that was given the same id from being shown, and cancelled, in this one's place.
+// An interactive job has no script on record, but cannot be requeued, and so keeps its age.
+func (j Tracked) is(other scheduler.Located) bool {
+	const slowestSubmit = time.Hour
+	sameScript := strings.Contains(other.Command, "/"+path.Join(j.args()...)+"/")
+	sameAge := (time.Since(j.LaunchedAt) - other.Age).Abs() < slowestSubmit
+	return other.ID == j.ID && (other.Name == j.Name() || sameScript || sameAge)
+}

@@ -1,0 +1,28 @@
+package scheduler
+
+import (
+	"context"
+	"time"
+)
+
+// A Locator is a Scheduler on which a live job can stop answering to its name: someone renames
+// it, or the user's shell comes to point at another cluster. Its id still leads to it.
+type Locator interface {
+	// Locate returns those of the user's jobs that have these ids. cluster is their Submission's.
+	// An error says nothing about any of them.
+	Locate(ctx context.Context, sh Shell, cluster string, ids []string) ([]Located, error)
+	// CancelAt is Cancel for a job that Locate has found.
+	CancelAt(ctx context.Context, sh Shell, at Address) error
+}
+
+// An Address is what a scheduler knows a job by.
+type Address struct{ Cluster, ID, Name string }
+
+// Located is a job that has a given id. Ids come round again, so it comes with what tells which job it is.
+type Located struct {
+	Job
+	// Age is how long ago it was submitted. It begins anew when the job is requeued.
+	Age time.Duration
+	// Command holds the path of its script, where the scheduler keeps that.
+	Command string
+}
