@@ -31,6 +31,7 @@ const slurmSubmitPrelude = `unset SBATCH_ARRAY_INX SBATCH_WAIT SBATCH_CLUSTERS S
 unset SLURM_{NPROCS,CPUS_PER_TASK,CPUS_PER_GPU} "${!SLURM_NTASKS@}" "${!SLURM_MEM_PER_@}" "${!SLURM_GPUS@}"
 account=${SALLOC_ACCOUNT:-${SBATCH_ACCOUNT-}}
 [[ -z $account ]] || export SALLOC_ACCOUNT=$account SBATCH_ACCOUNT=${SBATCH_ACCOUNT:-$account}
+[[ -z ${SLURM_CLUSTERS-} ]] || echo "SLURM_CLUSTERS=$SLURM_CLUSTERS"
 `
 
 // salloc would release the allocation, but it may have died with its login node.
