@@ -66,7 +66,7 @@ func (inv Inventory) Fit(r Resources, routed bool) *Misfit {
 		p := &inv.Partitions[i]
 		if slices.Contains(strings.Split(r.Partition, ","), p.Name) || r.Partition == "" && (routed || p.Default) {
 			own = append(own, inv.try(r, p))
-		} else if moved := inv.try(r, p); moved.possible {
+		} else if moved := inv.try(r, p); moved.possible && !p.Hidden {
 			if moved.request.Partition = p.Name; routed {
 				moved.request.Partition = ""
 			}
@@ -99,18 +99,21 @@ type attempt struct {
 	request  Resources
 	in       *Partition
 	possible bool
+	// unsure is set where the partition may yet turn the request's account or QOS away.
+	unsure bool
 	// over is the first limit that it met, and loss adds up the shares that were cut.
 	over Limit
 	loss float64
 }
 
 func nearer(a, b attempt) int {
-	return cmp.Or(compareFlaw(!a.possible, !b.possible), cmp.Compare(a.loss, b.loss), preferred(a.in, b.in, a.request.AskedGPUs().Count > 0))
+	return cmp.Or(compareFlaw(!a.possible, !b.possible), cmp.Compare(a.loss, b.loss), compareFlaw(a.unsure, b.unsure), preferred(a.in, b.in, a.request.AskedGPUs().Count > 0))
 }
 
 func (inv Inventory) try(r Resources, p *Partition) attempt {
 	best := attempt{request: r, in: p, over: LimitAccess}
-	if !p.Usable {
+	access := inv.judge(r, p)
+	if !p.Usable || access == ShutOut {
 		return best
 	}
 	if len(p.Nodes) == 0 {
@@ -126,6 +129,7 @@ func (inv Inventory) try(r Resources, p *Partition) attempt {
 			best = a
 		}
 	}
+	best.unsure = access == Unsure
 	return best
 }
 

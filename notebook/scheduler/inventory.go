@@ -19,6 +19,8 @@ type Estimator interface {
 	Estimate(ctx context.Context, sh Shell, r Resources) (Estimate, error)
 	// Assigned returns the partitions and the QOS that a job was given, which the site may have chosen.
 	Assigned(ctx context.Context, sh Shell, id string) (partition, qos string, err error)
+	// LimitIsZero reports whether the limit that a job's pending reason names allows nothing at all, so that waiting is no use.
+	LimitIsZero(ctx context.Context, sh Shell, id, reason string, gpus GPUs) (bool, error)
 }
 
 // An Estimate is the scheduler's answer to a request that was only tried.
@@ -31,6 +33,10 @@ type Estimate struct {
 	Partition string
 	// TooLong is set for a job that would be accepted although that partition allows less time.
 	TooLong bool
+	// Doubtful is set for one that would be accepted although that partition may not take its account or QOS.
+	Doubtful bool
+	// Reservation is the window of the request's, if it has one.
+	Reservation *Window
 }
 
 // An Inventory is what a cluster has, as one user may use it.
@@ -38,12 +44,15 @@ type Inventory struct {
 	// Accounts is empty where the cluster keeps none.
 	Accounts []string `json:"accounts"`
 	// DefaultAccount is the one exported in the user's shell, or else the scheduler's.
-	DefaultAccount string        `json:"default_account,omitempty"`
-	Partitions     []Partition   `json:"partitions"`
-	GPUs           []GPUModel    `json:"gpus"`
-	Features       []string      `json:"features"`
-	QOS            []QOS         `json:"qos"`
-	Reservations   []Reservation `json:"reservations"`
+	DefaultAccount string `json:"default_account,omitempty"`
+	// ExportedQOS is the one exported there, if any.
+	ExportedQOS  string        `json:"exported_qos,omitempty"`
+	Associations []Association `json:"associations,omitempty"`
+	Partitions   []Partition   `json:"partitions"`
+	GPUs         []GPUModel    `json:"gpus"`
+	Features     []string      `json:"features"`
+	QOS          []QOS         `json:"qos"`
+	Reservations []Reservation `json:"reservations"`
 	// Cards are listed one by one where there is no scheduler.
 	Cards []Card `json:"cards,omitempty"`
 }
@@ -67,12 +76,18 @@ func emptyInventory() Inventory {
 type Partition struct {
 	Name    string `json:"name"`
 	Default bool   `json:"default"`
-	// Usable is false if it is Closed, or is kept for Groups or Accounts that the user is not in.
-	Usable   bool     `json:"usable"`
-	Closed   bool     `json:"closed,omitempty"`
-	Groups   []string `json:"groups,omitempty"`
-	Accounts []string `json:"accounts,omitempty"`
-	MaxTime  Duration `json:"max_time,omitempty"`
+	// Usable is false if it is Closed, is kept for Groups that the user is not in, or takes none of their accounts or QOS.
+	Usable         bool     `json:"usable"`
+	Closed         bool     `json:"closed,omitempty"`
+	Groups         []string `json:"groups,omitempty"`
+	Accounts       []string `json:"accounts,omitempty"`
+	DeniedAccounts []string `json:"denied_accounts,omitempty"`
+	AllowedQOS     []string `json:"allowed_qos,omitempty"`
+	DeniedQOS      []string `json:"denied_qos,omitempty"`
+	// A Hidden one is used only when it is named. One that is Down takes jobs, and starts none for now.
+	Hidden  bool     `json:"hidden,omitempty"`
+	Down    bool     `json:"down,omitempty"`
+	MaxTime Duration `json:"max_time,omitempty"`
 	// QOS is the one whose limits come before those of a job's own.
 	QOS string `json:"qos,omitempty"`
 	// MaxNodes, MaxCores and MaxMemory are the most that one job can have, the last two on each node.
@@ -104,7 +119,7 @@ type NodeKind struct {
 type GPUModel struct {
 	Model string `json:"model"`
 	Total int    `json:"total"`
-	// Free leaves out the cards of nodes that take no jobs.
+	// Free leaves out the cards of nodes that take no jobs. Both leave out those that the user cannot have, if there are others.
 	Free        int `json:"free"`
 	MostPerNode int `json:"most_per_node"`
 	// MIG marks a slice of a card.

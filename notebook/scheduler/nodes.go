@@ -27,6 +27,16 @@ func (inv *Inventory) count(groups []nodeGroup) {
 	}
 	// Where memory or features differ from node to node, there are thousands of kinds.
 	places := map[[2]string]int{}
+	// offered are the models that the user can have in a partition that is on show.
+	offered := map[string]bool{}
+	onShow := func(name string) bool {
+		return partitions[name] != nil && partitions[name].Usable && !partitions[name].Hidden
+	}
+	for _, g := range groups {
+		for _, cards := range g.GPUs {
+			offered[cards.Model] = offered[cards.Model] || slices.ContainsFunc(g.partitions, onShow)
+		}
+	}
 	for _, g := range groups {
 		kind := fmt.Sprint(g.Cores, int64(g.Memory), g.GPUs, g.Features)
 		for _, name := range g.partitions {
@@ -44,7 +54,9 @@ func (inv *Inventory) count(groups []nodeGroup) {
 			if models[cards.Model] == nil {
 				models[cards.Model] = &GPUModel{Model: cards.Model, MIG: migSlice.MatchString(cards.Model)}
 			}
-			models[cards.Model].add(g, cards.Count)
+			if !offered[cards.Model] || slices.ContainsFunc(g.partitions, onShow) {
+				models[cards.Model].add(g, cards.Count)
+			}
 		}
 	}
 	for i := range inv.Partitions {
@@ -55,7 +67,7 @@ func (inv *Inventory) count(groups []nodeGroup) {
 	inv.GPUs = []GPUModel{}
 	for _, name := range slices.Sorted(maps.Keys(models)) {
 		m := models[name]
-		m.Partitions = slices.DeleteFunc(m.Partitions, func(name string) bool { return inv.partition(name) == nil })
+		m.Partitions = slices.DeleteFunc(m.Partitions, func(name string) bool { return partitions[name] == nil || offered[m.Model] && partitions[name].Hidden })
 		slices.SortFunc(m.Partitions, func(a, b string) int { return preferred(inv.partition(a), inv.partition(b), true) })
 		m.Usable = len(m.Partitions) > 0 && inv.partition(m.Partitions[0]).Usable
 		inv.GPUs = append(inv.GPUs, *m)
@@ -133,7 +145,7 @@ var lastResort = regexp.MustCompile(`(?i)preempt|spot|scaveng|requeue|backfill|d
 func preferred(a, b *Partition, gpus bool) int {
 	flaws := func(p *Partition) []bool {
 		mixed := slices.ContainsFunc(p.Nodes, func(kind NodeKind) bool { return len(kind.GPUs) > 0 != gpus })
-		return []bool{!p.Usable, lastResort.MatchString(p.Name), !p.Default, mixed}
+		return []bool{!p.Usable, p.Hidden, p.Down, lastResort.MatchString(p.Name), !p.Default, mixed}
 	}
 	return cmp.Or(slices.CompareFunc(flaws(a), flaws(b), compareFlaw), b.MaxNodes-a.MaxNodes, strings.Compare(a.Name, b.Name))
 }

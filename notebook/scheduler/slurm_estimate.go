@@ -16,22 +16,28 @@ const slurmAsSalloc = `for name in PARTITION QOS RESERVATION CONSTRAINT GRES GPU
 done
 `
 
-// sbatch passes a job that is over its partition's time, so that limit is printed too.
+// sbatch passes a job that is over its partition's time, or that the partition's lists of accounts
+// and QOS shut out. So the partition is printed too, and the user where it has such lists.
 const slurmTrial = ` --test-only --wrap=true 2>&1)
 echo "$answer"
-[[ $answer =~ to\ start\ at.*\ in\ partition\ ([^[:space:]]+) ]] || exit 0
-printf 'Now=%(%s)T ' -1
-scontrol --all --oneliner show partition "${BASH_REMATCH[1]}"
-exit 0`
+if [[ $answer =~ to\ start\ at.*\ in\ partition\ ([^[:space:]]+) ]]; then
+  partition=$(scontrol --all --oneliner show partition "${BASH_REMATCH[1]}")
+  printf 'Now=%(%s)T %s\n' -1 "$partition"
+  [[ -z $partition || $partition == *' AllowAccounts=ALL AllowQos=ALL '* ]] || show_user 2>/dev/null
+fi
+`
 
-var slurmWouldStart = regexp.MustCompile(`(?s)to start at (\d+).*\n(Now=.*)`)
+var slurmWouldStart = regexp.MustCompile(`to start at (\d+)(?s:.*?)\n(Now=.*)`)
 
 func (slurm) Estimate(ctx context.Context, sh Shell, r Resources) (Estimate, error) {
-	script := slurmSubmitPrelude
+	script, window := slurmUser+slurmSubmitPrelude, ""
+	if reservation := r.option("--reservation", "--reservation=", r.Reservation); reservation != "" {
+		window = showWindow(reservation)
+	}
 	if r.interactive() {
 		script += slurmAsSalloc
 	}
-	out, err := slurmScript(ctx, sh, script+"answer=$(sbatch "+shellescape.QuoteCommand(append(slurmArgs(r), "--job-name=nbferry", "--job-name=nbferry"))+slurmTrial)
+	out, err := slurmScript(ctx, sh, script+"answer=$(sbatch "+shellescape.QuoteCommand(append(slurmArgs(r), "--job-name=nbferry", "--job-name=nbferry"))+slurmTrial+window+"exit 0")
 	if err != nil {
 		return Estimate{}, err
 	}
@@ -41,11 +47,15 @@ func (slurm) Estimate(ctx context.Context, sh Shell, r Resources) (Estimate, err
 func readTrial(text string, r Resources) Estimate {
 	m := slurmWouldStart.FindStringSubmatch(text)
 	if m == nil {
-		return Estimate{Refusal: firstMatch(slurmRefusals, text, RefusedOther), Words: firstWords(text)}
+		// A trial fails with "Invalid time specified" before its reservation begins, though the job itself would be queued.
+		answer, _, _ := strings.Cut(text, "\n@")
+		return Estimate{Refusal: firstMatch(slurmRefusals, answer, RefusedOther), Words: firstWords(answer), Reservation: readWindow(text)}
 	}
 	s := settingsOf(m[2])
 	limit := timeLimit(s["MaxTime"])
 	e := Estimate{Wait: max(0, unixTime(m[1]).Sub(unixTime(s["Now"]))), Partition: s["PartitionName"], TooLong: limit > 0 && r.Time > limit}
+	inv, p := readSurvey(text), member{}.readPartition(s)
+	e.Doubtful, e.Reservation = inv.judge(r, &p) != Admitted, readWindow(text)
 	if e.TooLong {
 		e.Words = firstWords("PartitionName=" + e.Partition + " MaxTime=" + s["MaxTime"])
 	}

@@ -50,7 +50,8 @@ func markedRows(out Output, mark string) (rows [][]string, texts map[string]stri
 }
 
 func readListedRow(f []string, name string) Job {
-	return Job{Status: readSqueueRow(f), Name: name, Partition: f[7]}
+	partition, _, _ := strings.Cut(f[7], " ")
+	return Job{Status: readSqueueRow(f), Name: name, Partition: partition}
 }
 
 func readSqueueList(out Output, mark string) ([]Job, error) {

@@ -8,9 +8,9 @@ import (
 	"time"
 )
 
-// The reason comes last because it is free text.
+// The reason comes last because it is free text. The partition shares its field with the reservation.
 const (
-	squeueFormat = "%i|%j|%T|%N|%l|%L|%S|%P|%r"
+	squeueFormat = "%i|%j|%T|%N|%l|%L|%S|%P %v|%r"
 	squeueFields = 9
 )
 
@@ -53,8 +53,9 @@ func readSqueue(out Output) (map[string]Status, error) {
 }
 
 func readSqueueRow(f []string) Status {
-	state, partition, reason := f[2], f[7], f[8]
-	s := Status{ID: f[0], Phase: Unknown, Ending: slurmEndings[state]}
+	state, reason := f[2], f[8]
+	partition, reservation, _ := strings.Cut(f[7], " ")
+	s := Status{ID: f[0], Phase: Unknown, Ending: slurmEndings[state], Reservation: strings.Join(names(reservation), ",")}
 	if phase, known := slurmPhases[state]; known {
 		s.Phase = phase
 	}
@@ -74,8 +75,8 @@ func readSqueueRow(f []string) Status {
 		s.Wait = WaitBooting
 	}
 	// With several partitions, the reason may speak of only one of them.
-	if !strings.Contains(partition, ",") {
-		s.Hopeless = firstMatch(slurmHopeless, reason, "")
+	if why := firstMatch(slurmHopeless, reason, ""); why == RefusedReservation || !strings.Contains(partition, ",") {
+		s.Hopeless = why
 	}
 	return s
 }
@@ -95,17 +96,24 @@ var slurmEndings = map[string]Ending{
 	"PREEMPTED": Preempted, "NODE_FAIL": NodeFailure, "BOOT_FAIL": NodeFailure,
 }
 
+// slurmShutOut matches what a partition's lists of groups, accounts and QOS give. Most are sentences.
+const slurmShutOut = `^Job's (QOS|account) not (permitted|known)|^uid \d+ not in group permitted|^(QOS|Account)NotAllowed$`
+
 // Only limits on a single job are certain. InvalidAccount, BadConstraints and
 // PartitionConfig are also given for jobs that do start later.
 var slurmHopeless = []meaning[Refusal]{
 	when(`^PartitionTimeLimit$|^(QOS|Assoc)MaxWallDurationPerJob`, RefusedTime),
 	when(`^QOSMinGRES$|^(QOS|Assoc)MaxGRESPer(Job|Node)`, RefusedGPUs),
 	when(`^(QOS|Assoc)Max\w+Per(Job|Node)`, RefusedPolicy),
-	when(`^ReservationDeleted$`, RefusedReservation),
+	when(`^Reservation(Deleted|Invalid| .+ (was deleted|is invalid))$`, RefusedReservation),
+	when(slurmShutOut, RefusedAccess),
 }
 
 var slurmWaits = []meaning[Wait]{
 	when(`^(None|)$`, WaitUndecided),
+	when(slurmShutOut, WaitMaybeAlways),
+	when(`^(QOS|Assoc)Grp(Wall|(CPU|Cpu|Mem|Memory|Node|GRES|Billing|Energy|BB|License|Unknown)Minutes)`, WaitUsedUp),
+	when(`Reserved for maintenance`, WaitMaintenance),
 	when(`^Priority$`, WaitPriority),
 	when(`^(Resources|Licenses)$`, WaitResources),
 	when(`^(BeginTime|Reservation|Dependency)$`, WaitLater),

@@ -14,8 +14,11 @@ import (
 //go:embed slurm_survey.sh
 var slurmSurvey string
 
+//go:embed slurm_user.sh
+var slurmUser string
+
 func (slurm) Survey(ctx context.Context, sh Shell) (Inventory, error) {
-	out, err := slurmScript(ctx, sh, slurmSurvey)
+	out, err := slurmScript(ctx, sh, slurmUser+slurmSurvey)
 	if err != nil {
 		return Inventory{}, err
 	}
@@ -32,9 +35,11 @@ func readSurvey(text string) Inventory {
 	sections := sectionsOf(text)
 	first := func(name string) string { return strings.TrimSpace(append(sections[name], "")[0]) }
 	inv := emptyInventory()
-	account, partition, _ := strings.Cut(first("wishes"), "|")
-	inv.DefaultAccount = cmp.Or(account, first("default"))
+	wishes := strings.Split(first("wishes")+"||", "|")
+	partition := wishes[1]
+	inv.DefaultAccount, inv.ExportedQOS = cmp.Or(wishes[0], first("default")), wishes[2]
 	inv.readAccounting(sections["associations"], sections["qos"])
+	inv.readParents(sections["parents"])
 	who := member{first("user"), strings.Fields(first("groups")), inv.Accounts}
 
 	for _, line := range sections["partitions"] {
@@ -42,6 +47,7 @@ func readSurvey(text string) Inventory {
 			if partition != "" {
 				p.Default = slices.Contains(strings.Split(partition, ","), p.Name)
 			}
+			p.Usable = p.Usable && (inv.Associations == nil || len(inv.waysIn(Resources{}, &p)) > 0 || inv.judge(Resources{}, &p) == Admitted)
 			inv.Partitions = append(inv.Partitions, p)
 		}
 	}
@@ -71,15 +77,20 @@ func (inv *Inventory) readAccounting(associations, qos []string) {
 	var defaultQOS string
 	var accountTime Duration
 	for _, line := range associations {
-		f := strings.Split(line, "|")
-		if len(f) != 4 {
+		f := strings.Split(line+"|", "|")
+		if len(f) < 5 {
 			continue
 		}
+		a := Association{Account: f[0], Partition: f[4], QOS: names(f[1]), DefaultQOS: cmp.Or(f[2], "normal")}
+		if f[2] == "" && len(a.QOS) == 1 {
+			a.DefaultQOS = a.QOS[0]
+		}
+		inv.Associations = append(inv.Associations, a)
 		if !slices.Contains(inv.Accounts, f[0]) {
 			inv.Accounts = append(inv.Accounts, f[0])
 		}
 		if mine = append(mine, names(f[1])...); defaultQOS == "" || f[0] == inv.DefaultAccount {
-			defaultQOS, accountTime = cmp.Or(f[2], "normal"), timeLimit(f[3])
+			defaultQOS, accountTime = a.DefaultQOS, timeLimit(f[3])
 		}
 	}
 	slices.Sort(inv.Accounts)
@@ -92,6 +103,20 @@ func (inv *Inventory) readAccounting(associations, qos []string) {
 			// One job can have no more than all of a user's.
 			q.limit(append(names(f[3]), names(f[4])...))
 			inv.QOS = append(inv.QOS, q)
+		}
+	}
+}
+
+func (inv *Inventory) readParents(lines []string) {
+	parents := map[string]string{}
+	for _, line := range lines {
+		account, parent, _ := strings.Cut(line, "|")
+		parents[account] = parent
+	}
+	for i := range inv.Associations {
+		a := &inv.Associations[i]
+		for above := parents[a.Account]; above != "" && !slices.Contains(a.Parents, above); above = parents[above] {
+			a.Parents = append(a.Parents, above)
 		}
 	}
 }
@@ -119,10 +144,12 @@ func (m member) readPartition(s map[string]string) Partition {
 		Closed:   s["State"] == "DRAIN" || s["State"] == "INACTIVE" || s["RootOnly"] == "YES",
 		MaxNodes: whole(s["MaxNodes"]), MaxCores: whole(s["MaxCPUsPerNode"]), MaxMemory: Memory(whole(s["MaxMemPerNode"])),
 		Groups: names(s["AllowGroups"]), Accounts: names(s["AllowAccounts"]), Nodes: []NodeKind{},
+		DeniedAccounts: names(s["DenyAccounts"]), AllowedQOS: names(s["AllowQos"]), DeniedQOS: names(s["DenyQos"]),
+		Hidden: s["Hidden"] == "YES", Down: s["State"] == "DOWN",
 	}
 	inGroup := p.Groups == nil || overlap(p.Groups, m.groups)
 	hasAccount := len(m.accounts) == 0 || slices.ContainsFunc(m.accounts, func(account string) bool {
-		return (p.Accounts == nil || slices.Contains(p.Accounts, account)) && !slices.Contains(names(s["DenyAccounts"]), account)
+		return (p.Accounts == nil || slices.Contains(p.Accounts, account)) && !slices.Contains(p.DeniedAccounts, account)
 	})
 	p.Usable = !p.Closed && inGroup && hasAccount
 	return p

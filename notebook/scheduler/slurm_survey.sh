@@ -1,11 +1,12 @@
 # shellcheck shell=bash
 # Prints what Slurm has for this user, in sections. Only the first two must succeed.
+# It follows slurm_user.sh.
 
-section() { printf '\n@%s\n' "$1"; }
 set -o pipefail
 
 section partitions
-scontrol --all --oneliner show partition || exit
+partitions=$(scontrol --all --oneliner show partition) || exit
+echo "$partitions"
 
 # A node has a row for each of its partitions. On a large cluster that is megabytes, so
 # nodes that are alike are counted here: COUNT|PARTITIONS|STATE|CORES|MEMORY|GRES|USED|FEATURES
@@ -22,22 +23,15 @@ sinfo --all --noheader --Node --Format='NodeList:|,PartitionName:|,StateLong:|,C
       for (row in count) print count[row] "|" row
     }' | sort -t '|' -k 2 || exit
 
-user=$(id -un)
 section user
-echo "$user"
+id -un
 section groups
 id -Gn
-section wishes
-echo "${SALLOC_ACCOUNT:-${SBATCH_ACCOUNT-}}|${SALLOC_PARTITION:-${SBATCH_PARTITION-}}"
 section reservations
 scontrol --oneliner show reservation
 
-accounting() { timeout 10 sacctmgr --noheader --parsable2 show "$@"; }
-cluster=$(scontrol show config | sed -n 's/^ClusterName *= *//p')
-section associations
-accounting associations user="$user" cluster="$cluster" format=account,qos,defaultqos,maxwall || exit 0
-section default
-accounting user "$user" format=defaultaccount
+show_user || exit 0
+if grep AllowAccounts= <<<"$partitions" | grep -v 'AllowAccounts=ALL ' >/dev/null; then show_parents; fi
 section qos
 accounting qos format=name,maxwall,flags,maxtres,maxtrespu
 exit 0

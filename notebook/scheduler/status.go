@@ -29,6 +29,8 @@ type Status struct {
 	// Hopeless is set for a pending job that is certain never to start.
 	Hopeless Refusal
 	Ending   Ending
+	// Reservation is the one that the job is in, which it may not have asked for.
+	Reservation string
 	// Moved is set for a job that was found by its id, as its own name may no longer lead to it.
 	Moved Address
 }
@@ -44,6 +46,8 @@ const (
 	WaitLater       Wait = "later"
 	WaitOwnJobs     Wait = "own-jobs"
 	WaitGroupLimit  Wait = "group-limit"
+	WaitUsedUp      Wait = "used-up" // a limit on past use, which the end of other jobs does not clear
+	WaitMaintenance Wait = "maintenance"
 	WaitNodesDown   Wait = "nodes-down"
 	WaitHeld        Wait = "held"
 	WaitBooting     Wait = "booting"

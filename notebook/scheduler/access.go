@@ -1,0 +1,154 @@
+package scheduler
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+)
+
+// An Association is one of the user's accounts, for one partition or for all.
+type Association struct {
+	Account   string `json:"account"`
+	Partition string `json:"partition,omitempty"`
+	// QOS are those that its jobs may have, and DefaultQOS the one that they get.
+	QOS        []string `json:"qos,omitempty"`
+	DefaultQOS string   `json:"default_qos,omitempty"`
+	// Parents are the accounts above it, nearest first. It is empty where they were not looked up.
+	Parents []string `json:"parents,omitempty"`
+}
+
+// Access is whether a partition takes a request's account and QOS. Slurm accepts a job that
+// it does not, in a trial too, and then leaves that in the queue for ever.
+type Access int
+
+// The kinds of access, best first.
+const (
+	Admitted Access = iota
+	// Unsure is for a partition with rules, where too little is known of the user.
+	Unsure
+	// NotByDefault means that another account or QOS of the user's is needed, where the request names none.
+	// Some sites fill that in themselves.
+	NotByDefault
+	ShutOut
+)
+
+// Access judges r in the named partition.
+func (inv Inventory) Access(r Resources, partition string) Access {
+	p := inv.partition(partition)
+	if p == nil {
+		return Unsure
+	}
+	return inv.access(r, p)
+}
+
+func (inv Inventory) access(r Resources, p *Partition) Access {
+	verdict := inv.judge(r, p)
+	if verdict != ShutOut {
+		return verdict
+	}
+	account, qos := r.option("--account", "-A", r.Account), r.option("--qos", "-q", r.QOS)
+	for _, other := range inv.waysIn(r, p) {
+		if (account == "" || other.Account == r.Account) && (qos == "" || other.QOS == r.QOS) {
+			return NotByDefault
+		}
+	}
+	return ShutOut
+}
+
+// judge takes the user's defaults for what r leaves open.
+func (inv Inventory) judge(r Resources, p *Partition) Access {
+	account := strings.ToLower(cmp.Or(r.option("--account", "-A", r.Account), inv.DefaultAccount))
+	a, known := inv.association(account, p.Name)
+	if !known && slices.ContainsFunc(inv.Associations, func(a Association) bool { return a.Account == account }) {
+		return ShutOut
+	}
+	qos := cmp.Or(r.option("--qos", "-q", r.QOS), inv.ExportedQOS, a.DefaultQOS)
+	verdict := max(listed(qos, p.AllowedQOS, p.DeniedQOS), listed(account, p.Accounts, p.DeniedAccounts))
+	// A newer Slurm lets an account in by its parent, so it is shut out for certain only where those are known.
+	byParent := p.Accounts != nil && (a.Parents == nil || overlap(a.Parents, p.Accounts))
+	if verdict == ShutOut && byParent {
+		return max(Unsure, listed(qos, p.AllowedQOS, p.DeniedQOS))
+	}
+	return verdict
+}
+
+// listed applies a pair of Slurm's lists, of which the second counts only without the first.
+func listed(name string, allowed, denied []string) Access {
+	switch {
+	case allowed == nil && denied == nil:
+		return Admitted
+	case name == "":
+		return Unsure
+	case slices.Contains(allowed, name) || allowed == nil && !slices.Contains(denied, name):
+		return Admitted
+	}
+	return ShutOut
+}
+
+// association is the one that a job would run under: that for its partition, or else that for all.
+func (inv Inventory) association(account, partition string) (Association, bool) {
+	for _, partition := range []string{partition, ""} {
+		if i := slices.IndexFunc(inv.Associations, func(a Association) bool { return a.Account == account && strings.EqualFold(a.Partition, partition) }); i >= 0 {
+			return inv.Associations[i], true
+		}
+	}
+	return Association{}, false
+}
+
+// waysIn are r with those of the user's accounts and QOS that p takes, the least changed first.
+func (inv Inventory) waysIn(r Resources, p *Partition) (ways []Resources) {
+	own := strings.ToLower(cmp.Or(r.Account, inv.DefaultAccount))
+	accounts := []string{own}
+	for _, a := range inv.Associations {
+		if !slices.Contains(accounts, a.Account) {
+			accounts = append(accounts, a.Account)
+		}
+	}
+	for _, account := range accounts {
+		a, known := inv.association(account, p.Name)
+		for _, qos := range append([]string{r.QOS}, a.QOS...) {
+			way := r
+			if way.QOS = qos; account != own {
+				way.Account = account
+			}
+			if known && (qos == "" || slices.Contains(a.QOS, qos)) && inv.judge(way, p) <= Unsure {
+				ways = append(ways, way)
+				break
+			}
+		}
+	}
+	return ways
+}
+
+// WaysIn are r with another account or QOS of the user's, each of which can run as it is: in
+// the named partition, or where that is empty in any that is on show.
+func (inv Inventory) WaysIn(r Resources, partition string) (ways []Resources) {
+	for i := range inv.Partitions {
+		p := &inv.Partitions[i]
+		if p.Name != partition && (partition != "" || p.Hidden) || inv.judge(r, p) != ShutOut {
+			continue
+		}
+		for _, way := range inv.waysIn(r, p) {
+			if a := inv.try(way, p); a.possible && a.over == "" {
+				way.Partition = p.Name
+				ways = append(ways, way)
+			}
+		}
+	}
+	return ways
+}
+
+// option is the value of one of the request's fields, which an extra argument beats.
+func (r Resources) option(long, short, field string) string {
+	for _, arg := range r.Args {
+		if _, value, given := strings.Cut(arg, "="); given && isOption(arg, long) {
+			field = value
+		} else if isOption(arg, short) {
+			field = strings.TrimPrefix(arg, short)
+		}
+	}
+	return field
+}
+
+// Postponed reports whether the request itself names a time to begin.
+func (r Resources) Postponed() bool { return r.option("--begin", "-b", "") != "" }

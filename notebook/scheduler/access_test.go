@@ -1,0 +1,154 @@
+package scheduler
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+)
+
+const condo = `
+@partitions
+PartitionName=cpu AllowAccounts=ALL AllowQos=ALL Default=YES State=UP
+PartitionName=a-hidden AllowAccounts=ALL AllowQos=ALL Hidden=YES State=UP
+PartitionName=b-owner AllowAccounts=ALL AllowQos=owner State=UP
+PartitionName=c-brief AllowAccounts=ALL AllowQos=brief State=UP
+PartitionName=d-denied AllowAccounts=ALL DenyQos=normal,brief State=UP
+PartitionName=e-class AllowAccounts=def-class AllowQos=ALL State=UP
+PartitionName=f-not-pi DenyAccounts=def-pi AllowQos=ALL State=UP
+PartitionName=g-faculty AllowAccounts=def-class,science AllowQos=ALL State=UP
+PartitionName=h-down AllowAccounts=ALL AllowQos=ALL State=DOWN
+PartitionName=open AllowAccounts=ALL AllowQos=normal,owner State=UP
+@nodes
+4|cpu|idle|64|256000|(null)|gpu:0|(null)
+9|a-hidden,b-owner,d-denied|idle|64|256000|gpu:a100:4|gpu:0|(null)
+1|c-brief,e-class,f-not-pi,g-faculty,h-down,open|mixed|64|256000|gpu:a100:4|gpu:a100:3|(null)
+@associations
+def-pi|brief,normal|normal||
+def-class|normal|||
+def-lab|normal|||open
+@default
+def-pi
+@parents
+def-pi|science
+def-class|root
+def-lab|root
+science|root
+`
+
+func TestAccess(t *testing.T) {
+	type r = Resources
+	inv := readSurvey(condo)
+	for _, c := range []struct {
+		partition string
+		asked     r
+		want      Access
+	}{
+		{"open", r{}, Admitted}, {"a-hidden", r{}, Admitted}, {"b-owner", r{}, ShutOut}, {"d-denied", r{}, ShutOut},
+		{"c-brief", r{}, NotByDefault}, {"c-brief", r{QOS: "brief"}, Admitted}, {"c-brief", r{QOS: "normal"}, ShutOut},
+		{"c-brief", r{Args: []string{"--qos=brief"}}, Admitted}, {"c-brief", r{Account: "def-class"}, ShutOut},
+		{"e-class", r{}, NotByDefault}, {"e-class", r{Account: "def-pi"}, ShutOut}, {"e-class", r{Args: []string{"-Adef-class"}}, Admitted},
+		{"f-not-pi", r{Account: "def-pi"}, ShutOut}, {"g-faculty", r{}, Unsure},
+		{"cpu", r{Account: "def-lab"}, ShutOut}, {"open", r{Account: "def-lab"}, Admitted},
+	} {
+		require.Equal(t, c.want, inv.Access(c.asked, c.partition), "%q in %s", slurmArgs(c.asked), c.partition)
+	}
+	require.Equal(t, Admitted, readSurvey(condo+"@wishes\n||brief\n").Access(r{}, "c-brief"))
+	unaccounted, _, _ := strings.Cut(condo, "@associations")
+	require.Equal(t, Unsure, readSurvey(unaccounted).Access(r{}, "b-owner"))
+}
+
+func TestGPUsAreLookedForOnlyWhereTheRequestMayGo(t *testing.T) {
+	inv, oneGPU := readSurvey(condo), Resources{GPUs: GPUs{Count: 1}}
+	require.Equal(t, []Resources{{GPUs: oneGPU.GPUs, Partition: "open"}}, inv.Fit(oneGPU, false).Nearest)
+	require.Equal(t, [2]int{1, 4}, [2]int{inv.GPUs[0].Free, inv.GPUs[0].Total}, "the owners' cards are counted")
+	require.NotContains(t, inv.GPUs[0].Partitions, "a-hidden")
+	require.Nil(t, inv.Fit(Resources{GPUs: oneGPU.GPUs, Partition: "a-hidden"}, false), "a hidden partition can be named")
+	require.Equal(t, []Resources{{Partition: "c-brief", QOS: "brief"}}, inv.WaysIn(Resources{}, "c-brief"))
+	require.Equal(t, []Resources{{Account: "def-lab", Partition: "open"}}, inv.Fit(Resources{Account: "def-lab"}, false).Nearest)
+}
+
+func TestATrialIsDoubtedWhereThePartitionMayShutItOut(t *testing.T) {
+	_, user, _ := strings.Cut(condo, "@associations")
+	for rules, want := range map[string]bool{"AllowQos=ALL": false, "AllowQos=normal": false, "AllowQos=owner": true, "DenyAccounts=def-pi": true} {
+		answer := "sbatch: Job 2 to start at 1000 using 1 processors on nodes c1 in partition p\nNow=1000 PartitionName=p " + rules + "\n\n@associations" + user
+		require.Equal(t, want, readTrial(answer, Resources{}).Doubtful, rules)
+	}
+}
+
+// The sentences are Slurm's own, from 22.05 on.
+func TestReasonsThatWaitingDoesNotClear(t *testing.T) {
+	for reason, want := range map[string]Refusal{
+		"Job's QOS not permitted to use this partition (gpu allows owner,GrpA not normal)":  RefusedAccess,
+		"Job's QOS not permitted to use this partition (gpu denies a,b including b)":        RefusedAccess,
+		"Job's account not known, so it can't use this partition (gpu allows a)":            RefusedAccess,
+		"uid 5 not in group permitted to use this partition (gpu). groups allowed: held,me": RefusedAccess,
+		"AccountNotAllowed": RefusedAccess, "Reservation lab1 was deleted": RefusedReservation, "Reservation lab1 is invalid": RefusedReservation,
+		"Reservation": "", "AssocGrpGRES": "",
+	} {
+		require.Equal(t, want, pending(t, "gpu (null)", reason).Hopeless, reason)
+		if several := pending(t, "gpu,cpu (null)", reason); want == RefusedAccess {
+			require.Equal(t, Status{Wait: WaitMaybeAlways}, Status{Wait: several.Wait, Hopeless: several.Hopeless}, reason)
+		}
+	}
+	for reason, want := range map[string]Wait{
+		"AssocGrpCPUMinutesLimit": WaitUsedUp, "QOSGrpBillingMinutes": WaitUsedUp, "AssocGrpWallLimit": WaitUsedUp,
+		"AssocGrpCPURunMinutesLimit": WaitGroupLimit, "ReqNodeNotAvail, Reserved for maintenance": WaitMaintenance,
+	} {
+		require.Equal(t, want, pending(t, "gpu (null)", reason).Wait, reason)
+	}
+}
+
+func TestALimitOfZero(t *testing.T) {
+	const limits = "\n@QOS\ncpu=10|gres/gpu:h100=0|||10|\n@Assoc\ncpu=100,gres/gpu=0||\n||0\n"
+	for reason, want := range map[string]bool{
+		"AssocGrpGRES": true, "AssocMaxJobsLimit": true, "AssocGrpCpuLimit": false, "QOSMaxGRESPerUser": false, "QOSMaxJobsPerUserLimit": false, "Priority": false,
+	} {
+		require.Equal(t, want, limitIsZero(limits, reason, GPUs{"a100", 1}), reason)
+	}
+	require.True(t, limitIsZero(limits, "QOSMaxGRESPerUser", GPUs{"h100", 1}))
+}
+
+func TestAReservationsWindow(t *testing.T) {
+	for text, want := range map[string]*Window{
+		"ReservationName=a StartTime=900 EndTime=1600 Flags=\nResvOverRun = 0 min":          {Closes: 10 * time.Minute},
+		"ReservationName=a StartTime=1060 EndTime=1600 Flags=DAILY\nResvOverRun    = 5 min": {Opens: time.Minute, Closes: 15 * time.Minute},
+		"ReservationName=a StartTime=1060 EndTime=1600\nResvOverRun = UNLIMITED":            {Opens: time.Minute},
+		"ReservationName=a StartTime=1060 EndTime=1600 Flags=SPEC_NODES,FLEX":               nil,
+		"Reservation a not found": nil,
+	} {
+		require.Equal(t, want, readWindow("\n@window\nNow=1000\n"+text+"\n"), text)
+	}
+}
+
+func TestOutcomes(t *testing.T) {
+	const shown = "JobId=7 JobName=nb UserId=u(1) Priority=1 JobState="
+	for text, want := range map[string]*Outcome{
+		shown + "FAILED Reason=NonZeroExitCode Reboot=0 ExitCode=3:0 DerivedExitCode=0:0": {ExitCode: new(3)},
+		shown + "RUNNING ExitCode=0:0": nil,
+		"COMPLETED|0:0|nb\n":           {ExitCode: new(0)},
+		"CANCELLED by 5|0:0|nb\n":      {Ending: Cancelled},
+		"FAILED|0:53|nb\n":             {},
+		"COMPLETED|0:0|another\n":      nil,
+	} {
+		require.Equal(t, want, readOutcome(text, "nb"), text)
+	}
+	const head = "Job <7>, Job Name <nb>, User <a>, Command <echo : Done successfully>\nThu Dec 31 23:50:00: "
+	for text, want := range map[string]*Outcome{
+		"Exited with exit code 3. The CPU time used is 1 seconds.": {ExitCode: new(3)},
+		"Done successfully.":               {ExitCode: new(0)},
+		"Completed <exit>; TERM_RUNLIMIT:": {Ending: TimeLimit},
+		"Started on <a>;":                  nil,
+	} {
+		require.Equal(t, want, readLSFOutcome(head+text, "nb"), text)
+	}
+}
+
+func TestAListFromSeveralClusters(t *testing.T) {
+	const header = "JOBID|#NAME#|STATE|NODELIST|TIME_LIMIT|TIME_LEFT|START_TIME|PARTITION RESERVATION|REASON\n"
+	jobs, err := readSqueueList(Output{Stdout: "CLUSTER: a\n" + header + "\nCLUSTER: b\n" + header + "7|#x|y#|RUNNING|c1|5:00|5:00|1|main lab1|None\n"}, "#")
+	require.NoError(t, err)
+	require.Len(t, jobs, 1)
+	require.Equal(t, [3]string{"x|y", "main", "lab1"}, [3]string{jobs[0].Name, jobs[0].Partition, jobs[0].Reservation})
+}

@@ -1,0 +1,46 @@
+package scheduler
+
+import (
+	"context"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"al.essio.dev/pkg/shellescape"
+)
+
+// showWindow prints the section that readWindow reads. ResvOverRun is how long the site lets jobs outlast a reservation.
+func showWindow(reservation string) string {
+	return "printf '\\n@window\\n'\n" + printNow +
+		patience + "scontrol --oneliner show reservation " + shellescape.Quote(reservation) + " 2>&1\n" +
+		patience + "scontrol show config | grep '^ResvOverRun'\n"
+}
+
+func (slurm) Window(ctx context.Context, sh Shell, cluster, reservation string) (*Window, error) {
+	out, err := slurmScript(ctx, sh, onCluster(cluster)+showWindow(reservation))
+	if err != nil {
+		return nil, err
+	}
+	if !strings.Contains(out.Stdout, "ReservationName=") && !strings.Contains(out.Stdout, "not found") {
+		return nil, &CommandError{Words: firstWords(out.Stdout)}
+	}
+	return readWindow(out.Stdout), nil
+}
+
+var reservationOverrun = regexp.MustCompile(`ResvOverRun *= *(\w+)`)
+
+func readWindow(text string) *Window {
+	text = strings.Join(sectionsOf(text)["window"], " ")
+	s := settingsOf(text)
+	if s["EndTime"] == "" || slices.Contains(names(s["Flags"]), "FLEX") {
+		return nil
+	}
+	now := unixTime(s["Now"])
+	w := &Window{Opens: max(0, unixTime(s["StartTime"]).Sub(now))}
+	overrun := append(reservationOverrun.FindStringSubmatch(text), "", "")[1]
+	if overrun != "UNLIMITED" {
+		w.Closes = max(time.Second, unixTime(s["EndTime"]).Sub(now)+time.Duration(whole(overrun))*time.Minute)
+	}
+	return w
+}
