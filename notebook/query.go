@@ -1,7 +1,9 @@
 package notebook
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"path"
 	"slices"
 	"strings"
@@ -110,4 +112,22 @@ func (j Tracked) is(other scheduler.Located) bool {
 	sameScript := strings.Contains(other.Command, "/"+path.Join(j.args()...)+"/")
 	sameAge := (time.Since(j.LaunchedAt) - other.Age).Abs() < slowestSubmit
 	return other.ID == j.ID && (other.Name == j.Name() || sameScript || sameAge)
+}
+
+// Window is that of a job's reservation, read without holding up the shell.
+func (s Site) Window(ctx context.Context, j Tracked, reservation string) (*scheduler.Window, error) {
+	reserver, ok := s.Scheduler.(scheduler.Reserver)
+	if !ok {
+		return nil, nil
+	}
+	return reserver.Window(ctx, s.aside().Shell, j.Cluster, reservation)
+}
+
+// Outcome is the scheduler's record of a job's end. It is errors.ErrUnsupported where none is kept.
+func (s Site) Outcome(ctx context.Context, j Tracked) (*scheduler.Outcome, error) {
+	recorder, ok := s.Scheduler.(scheduler.Recorder)
+	if !ok {
+		return nil, errors.ErrUnsupported
+	}
+	return recorder.Outcome(ctx, s.Shell, cmp.Or(j.Moved, scheduler.Address{Cluster: j.Cluster, ID: j.ID, Name: j.Name()}))
 }

@@ -25,7 +25,9 @@ type Status struct {
 	HomeReadOnly bool
 	Busy         bool
 	Idle         time.Duration
-	Exit         Exit
+	// Unanswered is how long Jupyter has left the job's own requests without an answer.
+	Unanswered time.Duration
+	Exit       Exit
 	// Files are a batch job's, and ExitCode is its work's once that has ended.
 	Files    Files
 	ExitCode *int
@@ -89,8 +91,8 @@ func readStatus(text string, now time.Time) *Status {
 		Dir: values["dir"], Bind: Bind(values["bind"]), Silence: now.Sub(unixTime(values["beat"])),
 		Busy: values["busy"] == "1", Idle: time.Duration(number(values["idle"])) * time.Second,
 		Exit: Exit(values["ending"]), Choices: words(values["choices"]), GPUs: words(values["gpus"]),
-		HomeReadOnly: values["home"] == "read-only",
-		Files:        Files{Output: values["output"], Errors: when(values["errors"] != values["output"], values["errors"]), Result: values["result"]},
+		HomeReadOnly: values["home"] == "read-only", Unanswered: time.Duration(number(values["unanswered"])) * time.Second,
+		Files: Files{Output: values["output"], Errors: when(values["errors"] != values["output"], values["errors"]), Result: values["result"]},
 	}
 	if code, err := strconv.Atoi(values["exit"]); err == nil {
 		status.ExitCode = &code

@@ -52,3 +52,12 @@ func (s Site) History(ctx context.Context, jobID string) (scheduler.History, err
 	}
 	return history, err
 }
+
+// LimitIsZero is the scheduler's, without holding up the shell.
+func (s Site) LimitIsZero(ctx context.Context, job scheduler.Status, gpus scheduler.GPUs) (bool, error) {
+	estimator, ok := s.Scheduler.(scheduler.Estimator)
+	if !ok {
+		return false, nil
+	}
+	return estimator.LimitIsZero(ctx, s.aside().Shell, job.ID, job.Reason, gpus)
+}

@@ -26,7 +26,7 @@ func (l *link) advise(ctx context.Context, conn *connection, r settings.Request,
 		return p
 	case scheduler.RefusedAccount:
 		if len(p.Offers) == 0 {
-			return p.offerAccounts(slices.DeleteFunc(slices.Clone(l.recentInventory(ctx, conn).Accounts), func(account string) bool { return account == r.Account }))
+			return l.offerOtherAccounts(ctx, conn, p, r)
 		}
 		return p
 	default:
@@ -36,17 +36,19 @@ func (l *link) advise(ctx context.Context, conn *connection, r settings.Request,
 		asked.Partition = r.Partition
 	}
 	if objection.Refusal != scheduler.RefusedAccess {
-		// The scheduler had nothing against the user, who may be let in by a parent of their account.
-		inventory.Partitions = slices.Clone(inventory.Partitions)
-		for i, p := range inventory.Partitions {
-			inventory.Partitions[i].Usable = p.Usable || p.Name == asked.Partition && !p.Closed
-		}
+		inventory = trusting(inventory, asked.Partition)
 	}
 	misfit := inventory.Fit(asked, routed)
 	if misfit == nil {
 		return nil
 	}
 	p := overLimit(r, misfit, detail)
+	switch {
+	case misfit.Limit == scheduler.LimitAccess && !routed:
+		p = p.offerWaysIn(r, inventory, misfit.Partition.Name)
+	case misfit.Nearest == nil && !routed:
+		p = p.offerWaysIn(r, inventory, "")
+	}
 	for _, nearest := range misfit.Nearest {
 		if nearest.QOS = r.QOS; nearest.Partition == asked.Partition {
 			nearest.Partition = r.Partition
@@ -90,17 +92,18 @@ func (l *link) explainRefusal(ctx context.Context, o outcome) *Problem {
 	return l.adviseOnJob(ctx, o, scheduler.Estimate{Refusal: scheduler.Refusal(why), Words: o.Ending.Detail})
 }
 
-// watchQueue ends a first job that waits for the user's other jobs, if it is over their limit all by itself.
+// watchQueue ends a first job that waits for a limit that it shares with other jobs, if their end could never let it start.
 func (r *runner) watchQueue(ctx context.Context) {
+	var judged []string
 	for o, changed := r.latest.watch(); !o.ended() && !o.current().WasReady; o, changed = r.latest.watch() {
-		if j := o.current(); j.Phase == scheduler.Pending && j.status.Wait == scheduler.WaitOwnJobs {
-			// Only the limits of this very moment may cancel a job.
-			r.link().recent.set(recentInventory{})
-			p := r.link().adviseOnJob(ctx, o, scheduler.Estimate{Refusal: scheduler.RefusedPolicy, Words: j.status.Reason})
-			if p != nil && len(p.Offers) > 0 {
+		j := o.current()
+		shared := j.status.Wait == scheduler.WaitOwnJobs || j.status.Wait == scheduler.WaitGroupLimit
+		if j.Phase == scheduler.Pending && shared && !slices.Contains(judged, j.status.Reason) {
+			judged = append(judged, j.status.Reason)
+			if p := r.link().neverClears(ctx, o); p != nil {
 				r.send(overLimitAlone{j.Number, p})
+				return
 			}
-			return
 		}
 		select {
 		case <-changed:
@@ -108,4 +111,28 @@ func (r *runner) watchQueue(ctx context.Context) {
 			return
 		}
 	}
+}
+
+// neverClears is nil unless the limit that the job waits for is zero, or the job is over it all by itself.
+func (l *link) neverClears(ctx context.Context, o outcome) *Problem {
+	conn, status := l.status.get().connection, o.current().status
+	if conn == nil {
+		return nil
+	}
+	if status.Wait == scheduler.WaitOwnJobs {
+		// Only the limits of this very moment may cancel a job.
+		l.recent.set(recentInventory{})
+		if p := l.adviseOnJob(ctx, o, scheduler.Estimate{Refusal: scheduler.RefusedPolicy, Words: status.Reason}); p != nil && len(p.Offers) > 0 {
+			return p
+		}
+	}
+	ctx, cancel := context.WithTimeout(ctx, l.broker.timing.Survey)
+	defer cancel()
+	// With no answer, the job goes on waiting.
+	if zero, _ := l.siteOf(ctx, conn, o.Scheduler).LimitIsZero(ctx, status, o.Request.AskedGPUs()); !zero {
+		return nil
+	}
+	p := refusal(scheduler.RefusedPolicy, status.Reason)
+	p.Message, p.Hint = words.Text("limit.allows-nothing"), words.Text("limit.allows-nothing-hint")
+	return p
 }

@@ -27,6 +27,7 @@ const (
 	AlertIdleStopSoon  AlertKind = "idle-stop-soon" // Open
 	AlertLoginNode     AlertKind = "login-node"     // Stop
 	AlertPortChanged   AlertKind = "port-changed"   // Open
+	AlertUnresponsive  AlertKind = "unresponsive"   // none: the user waits, or stops it
 	AlertRenewalReady  AlertKind = "renewal-ready"  // Renew with switchWhenReady
 	AlertRenewalFailed AlertKind = "renewal-failed" // Renew
 )
@@ -53,10 +54,15 @@ func (k *known) alerts(s Session, now time.Time, t *Timing) []Alert {
 	if j == nil || j.leaving() {
 		return alerts
 	}
-	switch left := j.EndsAt.Sub(now); {
-	case j.EndsAt.IsZero() || left <= 0 || j.Phase != scheduler.Running || !j.WasReady || k.Batch != nil:
+	if s.State == Unresponsive {
+		add(AlertUnresponsive, "")
+	}
+	switch left := j.deadline().Sub(now); {
+	case j.deadline().IsZero() || left <= 0 || j.Phase != scheduler.Running || !j.WasReady || k.Batch != nil:
 	case left <= t.TimeCritical:
 		add(AlertTimeCritical, span(t.TimeCritical))
+	case left <= t.TimeLow && j.cutShort():
+		alerts = append(alerts, Alert{AlertTimeLow, words.With("alert.reservation-low", words.Args{"Subject": span(t.TimeLow)})})
 	case left <= t.TimeLow && j.EndsAt.Sub(j.StartedAt) > t.TimeLow:
 		add(AlertTimeLow, span(t.TimeLow))
 	}

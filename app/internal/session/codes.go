@@ -46,6 +46,7 @@ const (
 
 // What can be wrong without being an ending, though most can also end a start.
 const (
+	jupyterFrozen      Code = "jupyter-unresponsive"
 	schedulerDown      Code = "scheduler-down"
 	schedulerMissing   Code = "scheduler-missing"
 	clusterDisk        Code = "cluster-disk"

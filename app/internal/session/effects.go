@@ -32,6 +32,14 @@ func (r *runner) perform(ctx context.Context, c *connection, k *known, e effect)
 		return inspected{job: e.job, empty: empty && err == nil}
 	case opAdopt:
 		return adopted{job: e.job, done: site.Enter(ctx, k.ref(j), j.ID) == nil}
+	case opWindow:
+		ctx, cancel := context.WithTimeout(ctx, r.broker.timing.Survey)
+		defer cancel()
+		window, err := site.Window(ctx, k.tracked(j), j.status.Reservation)
+		return windowRead{job: e.job, reservation: j.status.Reservation, window: window, failed: err != nil}
+	case opOutcome:
+		outcome, err := site.Outcome(ctx, k.tracked(j))
+		return outcomeRead{job: e.job, outcome: outcome, unkept: errors.Is(err, errors.ErrUnsupported)}
 	default:
 		return closed{done: site.Close(ctx, string(k.ID)) == nil}
 	}
@@ -40,6 +48,9 @@ func (r *runner) perform(ctx context.Context, c *connection, k *known, e effect)
 func (r *runner) launch(ctx context.Context, site notebook.Site, m notebook.Manifest, j *job) event {
 	if j.Batch {
 		m.Request.Submit = scheduler.SubmitBatch
+	}
+	if j.Unreserved {
+		m.Request.Reservation = ""
 	}
 	site.OnScratch = site.OnScratch || j.OnScratch
 	err := site.Launch(ctx, m, j.Number, r.link().bind(settings.Scheduler(m.Scheduler)))

@@ -12,6 +12,9 @@ import (
 	"nbferry/notebook/scheduler"
 )
 
+// killedCode is what a shell exits with for a command that got SIGKILL.
+const killedCode = 137
+
 // nameEnding weighs what the app, the job and the scheduler each say. Whoever
 // acts first sets off the others: a job that ends cancels its own allocation.
 func (k *known) nameEnding(j *job) *Problem {
@@ -24,11 +27,22 @@ func (k *known) nameEnding(j *job) *Problem {
 	measured := j.Used.measured()
 	starved := j.Verdict == scheduler.OutOfMemory || k.Batch != nil && !k.Scheduler.Kind().Local && measured != nil && measured.OutOfMemory
 
+	// A job that could not write its ending has its exit code from the scheduler.
+	exit := j.exit()
+	if exit == "" && j.ExitCode != nil {
+		if exit = notebook.ExitDone; *j.ExitCode == killedCode {
+			exit = notebook.ExitKilled
+		}
+	}
+
 	// Other work that ended by itself has the last word, whatever it printed and whoever asked for a stop just then.
-	if j.exit() == notebook.ExitDone && j.ExitCode != nil && !starved && (*j.ExitCode == 0 || !said(scheduler.OutOfMemory)) {
+	if exit == notebook.ExitDone && j.ExitCode != nil && !starved && (*j.ExitCode == 0 || !said(scheduler.OutOfMemory)) {
 		return j.workEnding(lastWords)
 	}
-	for _, ending := range []scheduler.Ending{scheduler.TimeLimit, scheduler.Preempted, scheduler.NodeFailure, scheduler.Restarted} {
+	if said(scheduler.TimeLimit) {
+		return j.outOfTime(lastWords)
+	}
+	for _, ending := range []scheduler.Ending{scheduler.Preempted, scheduler.NodeFailure, scheduler.Restarted} {
 		if said(ending) {
 			return named(Code(ending))
 		}
@@ -51,11 +65,11 @@ func (k *known) nameEnding(j *job) *Problem {
 		return k.ownEnding(j, code, lastWords)
 	}
 	switch {
-	case said(scheduler.OutOfMemory) || starved && j.exit() == notebook.ExitDone:
+	case said(scheduler.OutOfMemory) || starved && exit == notebook.ExitDone:
 		return named(outOfMemory)
-	case j.exit() == notebook.ExitKilled && k.Batch != nil && !said(scheduler.Cancelled):
+	case exit == notebook.ExitKilled && k.Batch != nil && !said(scheduler.Cancelled):
 		return named(workKilled)
-	case j.exit() == notebook.ExitKilled && k.Batch == nil:
+	case exit == notebook.ExitKilled && k.Batch == nil:
 		return named(jupyterKilled)
 	case reaped:
 		return NewProblem(LoginEndedSalloc, nil, j.report.SubmitLog)
@@ -72,8 +86,8 @@ func (k *known) nameEnding(j *job) *Problem {
 	case j.report.Status == nil && !j.report.Interactive && j.report.Output == "":
 		// A batch job fails before its first line where its output file cannot be made.
 		return named(homeReadOnly)
-	case !j.EndsAt.IsZero() && j.EndsAt.Sub(j.beatAt) < time.Minute:
-		return named(timeLimit)
+	case !j.deadline().IsZero() && j.deadline().Sub(j.beatAt) < time.Minute:
+		return j.outOfTime(lastWords)
 	case j.report.Status != nil && j.exit() == "" && !j.listed:
 		// Anything else leaves a word in the output or the status.
 		return named(nodeFailure)

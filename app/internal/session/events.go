@@ -214,7 +214,10 @@ func (e probed) apply(k *known, now time.Time, t *Timing) {
 	case e.failure == nil:
 		r.way, r.failure, r.probing = e.way, nil, task{notBefore: now.Add(t.AttachedProbe)}
 		if j != nil {
-			j.WasReady, r.probing = true, task{}
+			j.WasReady = true
+		}
+		if j != nil && !j.stale {
+			r.probing = task{}
 		}
 	default:
 		if r.failure == nil {

@@ -91,6 +91,8 @@ type job struct {
 	Batch bool `json:"batch,omitempty"`
 	// OnScratch moves the session's folder there, where the job before could not write to home.
 	OnScratch bool `json:"on_scratch,omitempty"`
+	// Unreserved leaves out the request's reservation, in a renewal that is to outlast it.
+	Unreserved bool `json:"unreserved,omitempty"`
 	// Found marks a job that was first seen in the folder. Someone may be using it from another computer.
 	Found bool `json:"found,omitempty"`
 	// Tried is stored before the first launch, and Launched once one is known to have gone through.
@@ -106,6 +108,8 @@ type job struct {
 	Dir       string          `json:"dir,omitempty"`
 	StartedAt time.Time       `json:"started_at,omitzero"`
 	EndsAt    time.Time       `json:"ends_at,omitzero"`
+	// ReservationEndsAt is when its reservation ends it, whatever EndsAt says.
+	ReservationEndsAt time.Time `json:"reservation_ends_at,omitzero"`
 	// WasReady is set once Jupyter has answered, or a batch job's work has begun.
 	WasReady bool `json:"was_ready,omitempty"`
 	// Files and ExitCode are those of that work.
@@ -152,7 +156,15 @@ type job struct {
 	aborted bool
 	// vacant is set for an allocation that was found empty and unused, and adopted once the job was sent into it.
 	vacant, adopted bool
+	// windowOf is the reservation whose window was last read, at windowAt.
+	windowOf string
+	windowAt time.Time
+	// outcomeRead is set once the scheduler has said all that it will of the job's exit.
+	outcomeRead bool
+	// frozen is set while the job says that its Jupyter does not answer.
+	frozen bool
 
+	readingWindow, readingOutcome     task
 	reach                             reach
 	launching, cancelling, inspecting task
 }

@@ -30,6 +30,8 @@ const (
 	opProbe   op = "probe"
 	opInspect op = "inspect" // is the allocation empty?
 	opAdopt   op = "adopt"   // run the job in its empty allocation
+	opWindow  op = "window"  // when does its reservation end?
+	opOutcome op = "outcome" // how did it exit?
 	opClose   op = "close"
 )
 
@@ -68,7 +70,7 @@ func (k *known) conclude(now time.Time, t *Timing) {
 		if !j.gone() {
 			j.judge(now, t)
 		}
-		if j.gone() && j.Ending == nil && k.heardLastWords(j, now, t) {
+		if j.gone() && j.Ending == nil && k.heardLastWords(j, now, t) && !k.lacksExitCode(j) {
 			j.Ending = k.inBatchWords(k.nameEnding(j))
 			k.fallBack(j, now)
 			k.moveToScratch(&k.Jobs[i], now)
@@ -204,11 +206,12 @@ func (k *known) moveToScratch(j *job, now time.Time) {
 }
 
 func (k *known) addJob(batch bool, now time.Time) {
-	number := 1
+	next := job{Number: 1, PlannedAt: now, Batch: batch}
 	if len(k.Jobs) > 0 {
-		number = k.Jobs[len(k.Jobs)-1].Number + 1
+		last, current := &k.Jobs[len(k.Jobs)-1], k.current()
+		next.Number, next.Unreserved = last.Number+1, last.Unreserved || current.WasReady && current.cutShort()
 	}
-	k.Jobs = append(k.Jobs, job{Number: number, PlannedAt: now, Batch: batch})
+	k.Jobs = append(k.Jobs, next)
 	k.newsAt = now
 }
 

@@ -101,7 +101,7 @@ func (j *job) readStatus(now time.Time, t *Timing) (doubt bool) {
 			j.reach.lose(now)
 		}
 	}
-	j.stale = stale
+	j.stale, j.frozen = stale, !stale && status.Exit == "" && status.Unanswered >= t.Frozen
 	if j.Found && status.Step == notebook.StepServing {
 		j.WasReady = true
 	}
@@ -147,6 +147,9 @@ func (e queried) apply(k *known, now time.Time, _ *Timing) {
 	}
 }
 
+// clockSlack is there because times come in whole seconds and a little late, which must not look like a change.
+const clockSlack = 10 * time.Second
+
 func (j *job) takeStatus(now time.Time) {
 	s := j.status
 	j.ID, j.Verdict, j.everListed = s.ID, cmp.Or(s.Ending, j.Verdict), true
@@ -161,8 +164,10 @@ func (j *job) takeStatus(now time.Time) {
 	case scheduler.Running:
 		mark(&j.runningAt, now)
 		j.Node = cmp.Or(j.Node, s.Node)
-		// The time left comes in whole seconds and a little late, which must not look like a change.
-		if ends := now.Add(s.Left).Truncate(time.Second); s.Limit > 0 && ends.Sub(j.EndsAt).Abs() > 10*time.Second {
+		if s.Reservation == "" {
+			j.ReservationEndsAt = time.Time{}
+		}
+		if ends := now.Add(s.Left).Truncate(time.Second); s.Limit > 0 && ends.Sub(j.EndsAt).Abs() > clockSlack {
 			j.StartedAt, j.EndsAt = ends.Add(-s.Limit), ends
 		}
 	case scheduler.Finishing:

@@ -117,6 +117,8 @@ func WhomToAsk(p Partition) string {
 		return words.Text("access.closed")
 	case len(p.Groups) > 0:
 		return words.With("access.group", words.Args{"Subject": strings.Join(p.Groups, ", ")})
+	case len(p.AllowedQOS) > 0 && len(p.Accounts) == 0:
+		return words.With("access.qos", words.Args{"Subject": strings.Join(p.AllowedQOS, ", ")})
 	case len(p.Accounts) > 0:
 		return words.With("access.account", words.Args{"Subject": strings.Join(p.Accounts, ", ")})
 	}

@@ -26,7 +26,7 @@ func (b *Broker) Open(ctx context.Context, caller Caller, id ID) (Opened, error)
 // open waits for the session to be ready, and makes its links.
 func (c *call) open(r *runner) (Opened, error) {
 	unreachable := func(o *outcome) *Problem {
-		if p := o.session.Problem; o.session.State == Reconnecting && p != nil && p == o.target().failure {
+		if p := o.session.Problem; o.session.State == Unresponsive && o.current().WasReady || o.session.State == Reconnecting && p != nil && p == o.target().failure {
 			return p
 		}
 		return nil

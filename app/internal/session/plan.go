@@ -35,6 +35,8 @@ func (k *known) next(j *job, now time.Time, t *Timing) op {
 	switch {
 	case j.MayAppear && j.cancelling.begin(now):
 		return opCancel
+	case k.lacksExitCode(j) && j.readingOutcome.begin(now):
+		return opOutcome
 	case j.gone() || j.launching.busy:
 	case j.needsAbort(now, t) && j.cancelling.begin(now):
 		j.aborted = true
@@ -56,6 +58,8 @@ func (k *known) next(j *job, now time.Time, t *Timing) op {
 			return opAdopt
 		}
 		return opInspect
+	case j.needsWindow(now, t) && j.readingWindow.begin(now):
+		return opWindow
 	}
 	return ""
 }
@@ -86,8 +90,9 @@ func (j *job) needsAbort(now time.Time, t *Timing) bool {
 }
 
 // canProbe holds only while the job is known to be alive, as its port may be someone else's afterwards.
+// A job that cannot write its status cannot say that Jupyter has frozen, so that one is probed again and again.
 func (k *known) canProbe(j *job, t *Timing) bool {
-	if j.reach.server == nil || j.reach.verified() || k.token == "" || j.readAt.Before(k.link.since) || j.Phase == scheduler.Suspended {
+	if j.reach.server == nil || j.reach.verified() && !j.stale || j.frozen || k.token == "" || j.readAt.Before(k.link.since) || j.Phase == scheduler.Suspended {
 		return false
 	}
 	return j.beating(t.Stale) || j.listed && j.Phase == scheduler.Running && j.statusAt.After(j.reach.lostAt)

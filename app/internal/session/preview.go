@@ -52,7 +52,7 @@ func (b *Broker) Preview(ctx context.Context, r StartRequest) (Preview, error) {
 		return preview, c.failure(err)
 	}
 	_, preview = l.try(c.ctx, conn, withTime(r.Request, name))
-	if preview.Scheduler, preview.Caution = name, caution; conn.onLoginNode(name) {
+	if preview.Scheduler, preview.Caution = name, cmp.Or(preview.Caution, caution); conn.onLoginNode(name) {
 		preview.Caution = problem(loginNode)
 	}
 	known := l.offerings()
@@ -108,6 +108,9 @@ func (r *runner) prepare(ctx context.Context, conn *connection) error {
 	if preview.Problem != nil {
 		return preview.Problem
 	}
+	if early := preview.tooEarly(&l.broker.timing); early != nil && o.Batch == nil {
+		return early
+	}
 	preview.Scheduler = name
 	if r.send(estimated{request, preview, conn.onLoginNode(name)}); request.Download {
 		return l.siteOf(ctx, conn, name).Download(ctx, o.Profile, request, requirements)
@@ -125,13 +128,22 @@ func (l *link) try(ctx context.Context, conn *connection, r settings.Request) (s
 		}
 		return r, Preview{}
 	}
+	if err == nil && estimate.Doubtful {
+		switch access := l.recentInventory(ctx, conn).Access(r.Resources, estimate.Partition); {
+		case access == scheduler.ShutOut && !strings.Contains(r.Partition, ","):
+			estimate.Refusal, estimate.TooLong = scheduler.RefusedAccess, false
+		case access != scheduler.Admitted && !estimate.TooLong:
+			// No start is promised. If the site does not let the job in, the queue's reason soon says so.
+			return r, Preview{}.inReservation(r, estimate.Reservation)
+		}
+	}
 	if err == nil && estimate.Refusal == "" && !estimate.TooLong {
-		return r, previewOf(estimate.Wait)
+		return r, previewOf(estimate.Wait).inReservation(r, estimate.Reservation)
 	}
 	if r.Partition == "" && r.AskedGPUs().Count > 0 && !estimate.TooLong && !l.cluster.get().Preset().PicksPartition {
 		// With no answer, the scheduler is too slow to be asked for more.
 		inventory := l.recent.get().Inventory
-		if err == nil && slices.Contains(sizeRefusals, estimate.Refusal) {
+		if err == nil && (slices.Contains(sizeRefusals, estimate.Refusal) || estimate.Refusal == scheduler.RefusedAccount) {
 			inventory = l.recentInventory(ctx, conn)
 		} else if inventory.Partitions == nil {
 			inventory = l.offerings().Inventory
@@ -145,7 +157,10 @@ func (l *link) try(ctx context.Context, conn *connection, r settings.Request) (s
 	}
 	asked := r.Resources
 	asked.Partition = cmp.Or(asked.Partition, estimate.Partition)
-	return r, Preview{Problem: l.advise(ctx, conn, r, asked, estimate)}
+	if p := l.advise(ctx, conn, r, asked, estimate); p != nil {
+		return r, Preview{Problem: p}
+	}
+	return r, Preview{}.inReservation(r, estimate.Reservation)
 }
 
 // gpuPartition is the one in which a request can run as it is, if the default one will not do.

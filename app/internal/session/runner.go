@@ -99,7 +99,7 @@ func (r *runner) run(ctx context.Context) {
 // look at its folder, so it needs a tick only where those fail to come.
 func (r *runner) untilTick() time.Duration {
 	t, state := &r.broker.timing, r.latest.get().session.State
-	if r.known.link.phase == linkUp && (state == Queued || state == Ready || state == Running) {
+	if r.known.link.phase == linkUp && (state == Queued || state == Ready || state == Unresponsive || state == Running) {
 		return t.SteadyLook + t.Tick
 	}
 	return t.untilTick()

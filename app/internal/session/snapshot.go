@@ -19,8 +19,9 @@ const (
 	Submitting   State = "submitting"
 	Queued       State = "queued"
 	Starting     State = "starting"
-	Ready        State = "ready"   // a notebook
-	Running      State = "running" // a batch job
+	Ready        State = "ready"        // a notebook
+	Running      State = "running"      // a batch job
+	Unresponsive State = "unresponsive" // a notebook whose job runs, and whose Jupyter does not answer
 	Suspended    State = "suspended"
 	Reconnecting State = "reconnecting"
 	NeedsSignIn  State = "needs-sign-in"
@@ -66,7 +67,7 @@ type Session struct {
 
 	CreatedAt     time.Time `json:"created_at"`
 	ExpectedStart time.Time `json:"expected_start,omitzero"`
-	// StartedAt and EndsAt span the job's time, by this computer's clock.
+	// StartedAt and EndsAt span the job's time, by this computer's clock. It ends with its reservation, if that is sooner.
 	StartedAt time.Time `json:"started_at,omitzero"`
 	EndsAt    time.Time `json:"ends_at,omitzero"`
 	EndedAt   time.Time `json:"ended_at,omitzero"`
@@ -100,7 +101,7 @@ type Session struct {
 // A Renewal is the job that will take over a session's URL.
 type Renewal struct {
 	JobID string `json:"job_id"`
-	// State is submitting, queued, starting or ready.
+	// State is submitting, queued, starting, ready or unresponsive.
 	State  State  `json:"state"`
 	Status string `json:"status"`
 }

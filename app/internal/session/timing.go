@@ -68,6 +68,12 @@ type Timing struct {
 	// ShellSilence is how long the cluster keeps a shell once it no longer hears from this computer.
 	ShellSilence time.Duration
 
+	// ReservationWait is how long a notebook may be queued for its reservation to begin, and
+	// ReservationFresh how long the end of a running job's reservation is gone by.
+	ReservationWait, ReservationFresh time.Duration
+	// Frozen is how long Jupyter may leave the job's own requests unanswered before that is shown.
+	Frozen time.Duration
+
 	// TimeLow and TimeCritical are how long before the time limit the user is warned.
 	TimeLow, TimeCritical time.Duration
 	// Idle is when Stop is offered, and IdleWarning how long before an idle stop the user is told.
@@ -102,6 +108,8 @@ func DefaultTiming() Timing {
 		Estimate: 10 * time.Second, Survey: 90 * time.Second, SurveyFresh: 2 * time.Minute, LimitsFresh: time.Hour,
 
 		ShellSilence: 90 * time.Second,
+
+		ReservationWait: 5 * time.Minute, ReservationFresh: 2 * time.Minute, Frozen: 20 * time.Second,
 
 		TimeLow: 15 * time.Minute, TimeCritical: 2 * time.Minute, Idle: 30 * time.Minute, IdleWarning: 5 * time.Minute,
 		Linger: time.Minute, KeepEnded: day, KeepFolder: 7 * day,

@@ -17,7 +17,7 @@ func (k *known) view(now time.Time, t *Timing) Session {
 		Work: k.work(), Gauges: k.gauges(),
 	}
 	if j := k.current(); j != nil {
-		s.JobID, s.Node, s.Dir, s.StartedAt, s.EndsAt, s.ExitCode = j.ID, j.Node, j.Dir, j.StartedAt, j.EndsAt, j.ExitCode
+		s.JobID, s.Node, s.Dir, s.StartedAt, s.EndsAt, s.ExitCode = j.ID, j.Node, j.Dir, j.StartedAt, j.deadline(), j.ExitCode
 	} else {
 		s.Node = k.Attached.Hosts[0]
 	}
@@ -63,6 +63,9 @@ func (k *known) standing(now time.Time, t *Timing) (State, string, *Problem) {
 		return Connecting, words.With("session.signing-in", words.Args{"Subject": k.Cluster.Name}), nil
 	case k.link.phase != linkUp:
 		return k.offline(now)
+	case k.Attached == nil && k.current().unresponsive():
+		p := problem(jupyterFrozen)
+		return Unresponsive, p.Message, p
 	case k.target().verified() && k.Attached == nil && k.current().Phase == scheduler.Unknown:
 		return Ready, words.Text("session.ready") + " " + words.Text("session.unknown-phase"), nil
 	case k.target().verified():
@@ -104,7 +107,7 @@ func (k *known) offline(now time.Time) (State, string, *Problem) {
 // overdue holds for a session that is out of reach, and whose last job's time has run out.
 func (k *known) overdue(now time.Time) bool {
 	j := k.current()
-	return k.link.phase != linkUp && j != nil && !j.EndsAt.IsZero() && now.After(j.EndsAt) && j.Number == k.Jobs[len(k.Jobs)-1].Number
+	return k.link.phase != linkUp && j != nil && !j.deadline().IsZero() && now.After(j.deadline()) && j.Number == k.Jobs[len(k.Jobs)-1].Number
 }
 
 // standing is where the job stands, given a working connection.
@@ -115,6 +118,8 @@ func (j *job) standing() (State, string) {
 		return Stopping, words.Text("session.stopping")
 	case j.leaving():
 		return Stopping, words.Text("session.ending")
+	case j.unresponsive():
+		return Unresponsive, problem(jupyterFrozen).Message
 	case j.reach.verified():
 		return Ready, words.Text("session.ready")
 	case j.Phase == scheduler.Suspended:
@@ -141,9 +146,12 @@ func (j *job) standing() (State, string) {
 	return Starting, words.With(id, words.Args{"Subject": status.Subject})
 }
 
+// unresponsive holds for a job that runs, and whose Jupyter does not answer. Nothing is done about it: a cell may be at work.
+func (j *job) unresponsive() bool { return j.frozen && !j.leaving() && j.Phase != scheduler.Suspended }
+
 // settled reports whether what is shown rests on this connection's own news.
 func (k *known) settled() bool {
-	if k.ended() || !k.Cleared || k.link.phase != linkUp || k.target().verified() {
+	if k.ended() || !k.Cleared || k.link.phase != linkUp || k.target().verified() || k.Attached == nil && k.current().unresponsive() {
 		return true
 	}
 	j := k.current()

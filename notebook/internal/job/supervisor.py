@@ -52,6 +52,8 @@ class Supervisor:
         self.token = read_token()
         self.signalled = False
         self.port = 0
+        # When the first of the requests began that Jupyter has not answered since.
+        self.silent_since: Optional[float] = None
         self.listings: Dict[str, Listing] = {"kernels": [], "terminals": []}
         self.status = {
             "job": options.job_id,
@@ -101,7 +103,9 @@ class Supervisor:
         """Returns Jupyter's kernels or terminals; while it does not answer, those that it last gave."""
         if what not in self.listings:
             return []
+        asked = time.monotonic()
         code, body = self.get("/api/{}?no_track_activity=1".format(what))
+        self.silent_since = None if code else self.silent_since or asked
         if code == 200:
             with contextlib.suppress(ValueError):
                 self.listings[what] = list(json.loads(body.decode()))
@@ -158,7 +162,7 @@ class Supervisor:
 
     def watch(self) -> str:
         say("nbferry: Jupyter is at http://{}:{}/?token={}".format(socket.gethostname(), self.port, self.token))
-        self.publish(step="serving", busy="0", idle="0")
+        self.publish(step="serving", busy="0", idle="0", unanswered="0")
         # An open tab keeps the server itself a little busy, which is not work.
         processes = activity.Watcher(self.options.mark, {os.getpid(), os.getppid(), self.jupyter.pid})
         active = looked = time.monotonic()
@@ -171,20 +175,26 @@ class Supervisor:
             tick += 1
             kernels = self.listing("kernels")
             busy = any(kernel.get("execution_state") == "busy" for kernel in kernels)
+            terminals = [] if self.silent_since else self.listing("terminals")
             # These times catch cells and keystrokes that came and went between two looks.
-            used = max([last_used] + [str(k.get("last_activity", "")) for k in kernels + self.listing("terminals")])
+            used = max([last_used] + [str(k.get("last_activity", "")) for k in kernels + terminals])
             # Nobody could work while the job was suspended.
             if time.monotonic() - looked > SUSPENDED_SECONDS:
                 active += time.monotonic() - looked
+                self.silent_since = self.silent_since and time.monotonic()
             looked = time.monotonic()
+            # A Jupyter that does not answer cannot say that nothing is running.
+            if self.silent_since:
+                active = looked
             overdue = 0 < self.options.idle_stop <= time.monotonic() - active
             beat = tick % TICKS_PER_BEAT == 0
             if ((beat or overdue) and (processes.working() or waits_to_take_over())) or busy or used != last_used:
                 active, last_used = time.monotonic(), used
             elif overdue:
                 return "idle"
-            if beat or str(int(busy)) != self.status["busy"]:
-                self.publish(busy=str(int(busy)), idle=str(int(time.monotonic() - active)))
+            news = {"busy": str(int(busy)), "unanswered": str(int(looked - (self.silent_since or looked)))}
+            if beat or any(self.status[key] != value for key, value in news.items()):
+                self.publish(idle=str(int(time.monotonic() - active)), **news)
 
     def run(self) -> str:
         self.publish()

@@ -1,0 +1,98 @@
+package session
+
+import (
+	"strings"
+	"time"
+
+	"nbferry/app/internal/settings"
+	"nbferry/app/internal/words"
+	"nbferry/notebook/scheduler"
+)
+
+const (
+	reservationLater Code = "reservation-later"
+	reservationEnded Code = "reservation-ended"
+)
+
+// inReservation adds to a preview what the request's reservation means for its start and its end.
+func (p Preview) inReservation(r settings.Request, w *scheduler.Window) Preview {
+	if w == nil {
+		return p
+	}
+	now := time.Now()
+	if w.Opens > 0 {
+		opens := now.Add(w.Opens).Round(time.Minute)
+		args := words.Args{"Name": r.Reservation, "Date": words.Moment(opens)}
+		p.Status, p.ExpectedStart = words.With("estimate.reservation-opens", args), later(p.ExpectedStart, opens)
+		if r.Reservation != "" && !r.Postponed() {
+			p.Caution = NewProblem(reservationLater, args, "").offer("no-reservation", "", settings.Change{"reservation": ""})
+		}
+	}
+	if w.Closes > 0 && w.Closes < max(w.Opens, p.ExpectedStart.Sub(now))+time.Duration(r.Time) {
+		closes := words.With("estimate.reservation-closes", words.Args{"Date": words.Moment(now.Add(w.Closes))})
+		p.Status = strings.TrimSpace(p.Status + " " + closes)
+	}
+	return p
+}
+
+// tooEarly is the problem of a notebook whose reservation is too far off for anyone to be waiting for it.
+func (p Preview) tooEarly(t *Timing) *Problem {
+	if p.Caution == nil || p.Caution.Code != reservationLater || time.Until(p.ExpectedStart) <= t.ReservationWait {
+		return nil
+	}
+	return p.Caution
+}
+
+// needsWindow holds once for a job that waits in a reservation, and then from time to time while it runs, as a site can move the end.
+func (j *job) needsWindow(now time.Time, t *Timing) bool {
+	if j.status.Reservation == "" || strings.Contains(j.status.Reservation, ",") {
+		return false
+	}
+	running := j.Phase == scheduler.Running
+	return j.windowOf != j.status.Reservation || running && (j.windowAt.Before(j.runningAt) || now.Sub(j.windowAt) >= t.ReservationFresh)
+}
+
+// windowRead answers opWindow.
+type windowRead struct {
+	job         int
+	reservation string
+	window      *scheduler.Window
+	failed      bool
+}
+
+func (e windowRead) apply(k *known, now time.Time, t *Timing) {
+	j := k.job(e.job)
+	if e.failed {
+		j.readingWindow.fail(now, t.RetryMax, t.ReservationFresh)
+		return
+	}
+	j.readingWindow, j.windowOf, j.windowAt = task{}, e.reservation, now
+	switch {
+	case j.leaving():
+	case e.window == nil || e.window.Closes == 0:
+		j.ReservationEndsAt = time.Time{}
+	case now.Add(e.window.Closes).Sub(j.ReservationEndsAt).Abs() > clockSlack:
+		j.ReservationEndsAt = now.Add(e.window.Closes).Truncate(time.Second)
+	}
+}
+
+// cutShort holds for a job whose reservation ends before its time is up.
+func (j *job) cutShort() bool {
+	return !j.ReservationEndsAt.IsZero() && (j.EndsAt.IsZero() || j.ReservationEndsAt.Before(j.EndsAt))
+}
+
+// deadline is when the scheduler will end a job that has begun. It is zero if that is not known, or never.
+func (j *job) deadline() time.Time {
+	if j.cutShort() && (j.WasReady || !j.StartedAt.IsZero()) {
+		return j.ReservationEndsAt
+	}
+	return j.EndsAt
+}
+
+// outOfTime names a job's end by time. The scheduler has one word for its own limit and for its reservation's.
+func (j *job) outOfTime(lastWords string) *Problem {
+	if j.cutShort() && j.ReservationEndsAt.Sub(j.endTime()) < time.Minute {
+		return NewProblem(reservationEnded, nil, lastWords).offer("no-reservation", "", settings.Change{"reservation": ""})
+	}
+	return NewProblem(timeLimit, nil, lastWords)
+}

@@ -1,0 +1,81 @@
+package session
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"nbferry/app/internal/settings"
+	"nbferry/app/internal/words"
+	"nbferry/notebook"
+	"nbferry/notebook/scheduler"
+	"nbferry/testdata/testbed"
+)
+
+// reserve keeps two cores of c1 for the user.
+func (r *rig) reserve(times string) (name string) {
+	r.Helper()
+	name = "class-" + r.user.Name
+	r.user.Admin(r, "scontrol create reservation reservationname="+name+" nodes=c1 corecnt=2 flags=ignore_jobs users="+r.user.Name+" "+times)
+	r.Cleanup(func() { r.user.Admin(r, "scontrol delete reservationname="+name+" || true") })
+	return name
+}
+
+func TestAJobEndsWithItsReservation(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	r.config.Timing.ReservationFresh = time.Second
+	r.restart()
+	request := smallRequest()
+	request.Reservation = r.reserve("starttime=now duration=10")
+	ends := time.Now().Add(10 * time.Minute)
+	id := r.start(request).Session.ID
+	s := r.awaitAlert(id, AlertTimeLow)
+	require.WithinDuration(t, ends, s.EndsAt, 30*time.Second)
+	require.Contains(t, s.Alerts[0].Message, "reservation")
+
+	r.user.Admin(t, "scontrol update reservationname="+request.Reservation+" endtime=now+5seconds")
+	r.awaitAlert(id, AlertTimeCritical)
+	s = r.awaitEnding(id, reservationEnded)
+	require.Equal(t, settings.Change{"reservation": ""}, s.Problem.Offers[0].Change)
+}
+
+func TestAStartBeforeItsReservationGivesTheDate(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	begins := time.Now().Add(48 * time.Hour).Truncate(time.Hour)
+	request := smallRequest()
+	request.Reservation = r.reserve("starttime=" + r.user.Run(t, "date +%FT%T -d "+testbed.Quote(begins.Format(time.RFC3339))) + " duration=30")
+	_, err := r.try(request)
+	p := wantProblem(t, err, reservationLater)
+	require.Contains(t, p.Message, words.Moment(begins))
+	require.Equal(t, []Offer{{"Start without the reservation", settings.Change{"reservation": ""}}}, p.Offers)
+	r.wantJobs()
+
+	// A batch job is meant to wait.
+	s := r.submit(r.batch(request).WithCommand([]string{"true"}))
+	require.Contains(t, s.Estimate, words.Moment(begins))
+	require.Contains(t, s.Estimate, words.Moment(begins.Add(30*time.Minute)))
+	r.stop(s.ID)
+}
+
+func TestOnlyAJobThatItsReservationCutShortIsNamedAndRenewedSo(t *testing.T) {
+	for closes, want := range map[time.Duration]Code{30 * time.Second: reservationEnded, 30 * time.Minute: timeLimit, 2 * time.Hour: timeLimit} {
+		w := worldAt(serving)
+		w.k.current().EndsAt = w.now.Add(time.Hour)
+		w.apply(windowRead{job: 1, window: &scheduler.Window{Closes: closes}})
+		require.WithinDuration(t, w.now.Add(min(closes, time.Hour)), w.session().EndsAt, 2*time.Second)
+
+		renewed, _ := step(w.k, renewWished{}, w.now, &w.timing)
+		require.Equal(t, closes < time.Hour, renewed.successor().Unreserved)
+
+		w.restart()
+		w.jobs[1].end(scheduler.TimeLimit, notebook.ExitSignal)
+		w.jobs[1].stage = forgotten
+		w.pass(9 * time.Hour)
+		w.setLink(linkUp)
+		w.run(10 * time.Second)
+		require.Equal(t, want, w.session().Ending)
+	}
+}
