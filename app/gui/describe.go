@@ -72,6 +72,8 @@ func markOf(s session.Session) (fyne.Resource, look.Tone) {
 		return theme.MediaPlayIcon(), look.Good
 	case session.Suspended:
 		return theme.MediaPauseIcon(), look.Caution
+	case session.Unresponsive:
+		return theme.WarningIcon(), look.Caution
 	case session.Reconnecting:
 		return theme.ViewRefreshIcon(), look.Caution
 	case session.NeedsSignIn:

@@ -173,6 +173,9 @@ func cardScenes() []scene {
 			})),
 		cards("cards-interrupted", in(session.Suspended, words.Text("session.suspended"), nil), in(session.Reconnecting, words.Text("session.reconnecting"), nil),
 			in(session.Stopping, words.Text("session.stopping"), func(s *session.Session) { s.StopWanted = true })),
+		cards("cards-unresponsive", in(session.Unresponsive, words.Text("problem.jupyter-unresponsive.message"), func(s *session.Session) {
+			s.Problem = problemAbout("jupyter-unresponsive", "", "")
+		})),
 		cards("cards-signed-out", in(session.NeedsSignIn, words.Text("session.needs-sign-in"), nil),
 			in(session.NeedsSignIn, words.Text("problem.stop-undelivered.message"), func(s *session.Session) {
 				s.StopWanted, s.Problem = true, problemAbout("stop-undelivered", "a1b2", "")
