@@ -3,7 +3,6 @@ package scheduler
 import (
 	"context"
 	"strings"
-	"time"
 
 	"al.essio.dev/pkg/shellescape"
 )
@@ -20,7 +19,7 @@ func (*lsf) Locate(ctx context.Context, sh Shell, _ string, ids []string) ([]Loc
 		if err != nil {
 			return nil, err
 		}
-		found := Located{Job: j, Age: time.Duration(maxDuration)}
+		found := Located{Job: j, Age: maxDuration}
 		found.Command, _, _ = strings.Cut(block, "\n")
 		if submitted := lsfEvent.FindStringSubmatch(block); submitted != nil {
 			found.Age = now.Sub(lsfTime(submitted[1], now))
