@@ -63,6 +63,7 @@ func (in *invocation) startRequest(args []string, clusterName string, flags requ
 	if r.Cluster, err = chooseCluster(&s, cmp.Or(clusterName, profile.Cluster)); err != nil {
 		return r, err
 	}
+	r.Request.Additions = in.local.Settings().Additions(profile.Name)
 	r.Request, err = withLocalFiles(r.Request)
 	return r, err
 }

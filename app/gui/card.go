@@ -162,6 +162,10 @@ func (c *card) showPanels() {
 		if s.Problem != nil && s.Problem.Message == alert.Message {
 			continue
 		}
+		if alert.Kind.IsNote() {
+			panels = append(panels, notePanel(look.Body(alert.Message)))
+			continue
+		}
 		var buttons []fyne.CanvasObject
 		// Sign in is the card's own first button.
 		if label, act := c.u.actions.remedy(s, alert.Kind); act != nil && alert.Kind != session.AlertSignIn {

@@ -179,6 +179,11 @@ func offline(s session.Session) bool {
 	return s.State == session.Connecting || s.State == session.Reconnecting || s.State == session.NeedsSignIn
 }
 
+// warnings are the alerts that call for the user's attention.
+func warnings(s session.Session) []session.Alert {
+	return slices.DeleteFunc(slices.Clone(s.Alerts), func(alert session.Alert) bool { return alert.Kind.IsNote() })
+}
+
 func hasAlert(s session.Session, kind session.AlertKind) bool {
 	return slices.ContainsFunc(s.Alerts, func(alert session.Alert) bool { return alert.Kind == kind })
 }

@@ -181,14 +181,11 @@ func (e *editor) send() {
 		profile.Cluster = e.old.Cluster
 	}
 	e.change(profile.Name, func(s *settings.Settings) error {
-		i := slices.IndexFunc(s.Profiles, func(p settings.Profile) bool { return p.Name == e.old.Name })
-		if !e.stored || i < 0 {
+		if !e.stored {
+			profile.Request.Additions = ""
 			return s.AddProfile(profile)
 		}
-		if s.Profiles[i] = profile; s.LastProfile == e.old.Name {
-			s.LastProfile = profile.Name
-		}
-		return nil
+		return s.ReplaceProfile(e.old.Name, profile)
 	})
 }
 

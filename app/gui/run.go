@@ -201,7 +201,7 @@ func (f *runForm) send() {
 		if profile.Request, err = given.Apply(profile.Request); err != nil {
 			return err
 		}
-		if request.StartRequest, err = withLocalFiles(cluster, profile); err != nil {
+		if request.StartRequest, err = u.startRequest(cluster, profile); err != nil {
 			return err
 		}
 		if request = request.WithCommand([]string{typed}); what == f.file {

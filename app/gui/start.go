@@ -1,6 +1,7 @@
 package gui
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -54,7 +55,7 @@ func (a *actions) start(profile settings.Profile) bool {
 		})
 	}
 	u.background(func() (err error) {
-		request, err := withLocalFiles(cluster, profile)
+		request, err := u.startRequest(cluster, profile)
 		if err == nil {
 			opened, err = u.service.Start(u.ctx, caller, request)
 		}
@@ -70,6 +71,13 @@ func (a *actions) start(profile settings.Profile) bool {
 		}
 	})
 	return true
+}
+
+// startRequest is for a profile that is about to be started. It blocks.
+func (u *ui) startRequest(cluster settings.Cluster, profile settings.Profile) (session.StartRequest, error) {
+	// An ended session's own request may be started again after its profile was renamed.
+	profile.Request.Additions = cmp.Or(u.local.Settings().Additions(profile.Name), profile.Request.Additions)
+	return withLocalFiles(cluster, profile)
 }
 
 // withLocalFiles reads a requirements file that is on this computer. It blocks.

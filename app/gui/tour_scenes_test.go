@@ -181,6 +181,7 @@ func cardScenes() []scene {
 				s.StopWanted, s.Problem = true, problemAbout("stop-undelivered", "a1b2", "")
 			})),
 		cards("cards-time-and-idle", alerted(session.AlertTimeLow, quarter, 14*time.Minute), alerted(session.AlertIdle, half, 25*time.Minute)),
+		cards("cards-notes", alerted("added-package-wins", "mylib 1.0", 50*time.Minute), alerted("plain-jupyter", "", 50*time.Minute)),
 		cards("cards-other-alerts", alerted(session.AlertPortChanged, "20412", 50*time.Minute), alerted(session.AlertLoginNode, "", 50*time.Minute)),
 		cards("cards-renewal", in(session.Ready, words.Text("session.ready"), func(s *session.Session) {
 			s.Renewal = &session.Renewal{JobID: "4190", State: session.Queued, Status: words.Text("wait.resources")}

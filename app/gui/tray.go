@@ -93,7 +93,7 @@ func (t *tray) update() {
 func (t *tray) iconFor(live []session.Session) fyne.Resource {
 	switch {
 	case slices.ContainsFunc(t.u.snapshot.Sessions, func(s session.Session) bool {
-		return len(s.Alerts) > 0 || s.State == session.NeedsSignIn || s.State == session.Ended && unexpected(s)
+		return len(warnings(s)) > 0 || s.State == session.NeedsSignIn || s.State == session.Ended && unexpected(s)
 	}):
 		return attentionIcon
 	case len(live) > 0:

@@ -67,6 +67,17 @@ func TestTrayNamesTheSessionOnEachLine(t *testing.T) {
 	})
 }
 
+func TestANoteIsOnTheCardAndLeavesTheTrayCalm(t *testing.T) {
+	laterRun(t, func(s *student) {
+		noted := named("Course", session.Ready, "added-package-wins")
+		s.shown(noted)
+		s.wait(10 * time.Minute)
+		s.sees(noted.Alerts[0].Message)
+		s.trayLists("Open Course (50 min left)", "Stop Course")
+		require.Equal(s.t, runningIcon, s.app.icon)
+	})
+}
+
 func TestTheCountdownChangesOneItemOfTheTray(t *testing.T) {
 	laterRun(t, func(s *student) {
 		s.shown(notebookIn(session.Ready))

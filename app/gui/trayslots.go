@@ -115,7 +115,7 @@ func (slot *traySlot) fill(u *ui, name string) {
 		slot.stop.line.action = func() { u.actions.stop(s.ID) }
 	}
 
-	alerts := s.Alerts
+	alerts := warnings(s)
 	if s.State == session.NeedsSignIn && !hasAlert(s, session.AlertSignIn) {
 		alerts = slices.Concat([]session.Alert{{Kind: session.AlertSignIn}}, alerts)
 	}

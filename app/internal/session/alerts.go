@@ -1,10 +1,13 @@
 package session
 
 import (
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"nbferry/app/internal/words"
+	"nbferry/notebook"
 	"nbferry/notebook/scheduler"
 )
 
@@ -18,7 +21,7 @@ type Alert struct {
 // AlertKind is the stable name of an Alert.
 type AlertKind string
 
-// The alerts, with the action that each offers.
+// The alerts, with the action that each offers. Others are made from a notebook.NoteKind.
 const (
 	AlertSignIn        AlertKind = "sign-in"        // Open, which signs in
 	AlertTimeLow       AlertKind = "time-low"       // 15 minutes left: Renew
@@ -31,6 +34,11 @@ const (
 	AlertRenewalReady  AlertKind = "renewal-ready"  // Renew with switchWhenReady
 	AlertRenewalFailed AlertKind = "renewal-failed" // Renew
 )
+
+// IsNote reports whether the alert only tells how the job was set up, and so needs no answer.
+func (kind AlertKind) IsNote() bool {
+	return slices.Contains(notebook.NoteKinds, notebook.NoteKind(kind))
+}
 
 // alerts keep their words for as long as they hold, so that each is announced once.
 func (k *known) alerts(s Session, now time.Time, t *Timing) []Alert {
@@ -80,6 +88,9 @@ func (k *known) alerts(s Session, now time.Time, t *Timing) []Alert {
 		add(AlertRenewalReady, "")
 	case last.Number > j.Number && last.Ending != nil:
 		add(AlertRenewalFailed, last.Ending.Message)
+	}
+	for _, note := range j.report.Notes {
+		add(AlertKind(note.Kind), printable(strings.Join(note.Subjects, ", ")))
 	}
 	return alerts
 }

@@ -27,6 +27,7 @@ const (
 	containerFailed    Code = "container-failed"
 	moduleGone         Code = "module-gone"
 	requirementsUnread Code = "requirements-unreadable"
+	requirementsFrozen Code = "requirements-from-conda"
 	downloadFailed     Code = "download-failed"
 	folderMissing      Code = "folder-missing"
 	pythonMissing      Code = "python-missing"
@@ -53,6 +54,7 @@ const (
 	clusterDiskLow     Code = "cluster-disk-low"
 	folderUnwritable   Code = "folder-unwritable"
 	homeReadOnly       Code = "home-read-only"
+	folderNotPrivate   Code = "folder-not-private"
 	signInNeeded       Code = "needs-sign-in"
 	stopUndelivered    Code = "stop-undelivered"
 	stopUnconfirmed    Code = "stop-unconfirmed"
@@ -90,9 +92,4 @@ func problem(code Code) *Problem { return NewProblem(code, nil, "") }
 
 func problemAbout(code Code, subject, detail string) *Problem {
 	return NewProblem(code, words.Args{"Subject": subject}, detail)
-}
-
-// UnreadRequirements is the problem of a requirements file, on either computer.
-func UnreadRequirements(path string, why error) *Problem {
-	return problemAbout(requirementsUnread, path, printable(why.Error()))
 }

@@ -66,7 +66,7 @@ func TestEverythingThatCanBeShownHasWords(t *testing.T) {
 			t.Errorf("the state %s has no label", state)
 		}
 	}
-	for _, kind := range constants(t, ".", "AlertKind") {
+	for _, kind := range append(constants(t, ".", "AlertKind"), constants(t, "../../../notebook", "NoteKind")...) {
 		if kind != string(AlertSignIn) && !words.Has(words.ID("alert."+kind)) {
 			t.Errorf("the alert %s has no message", kind)
 		}

@@ -43,6 +43,9 @@ func explain(err error) *Problem {
 		if e.NoScratch() {
 			return problem(homeReadOnly)
 		}
+		if e.NotPrivate() {
+			return NewProblem(folderNotPrivate, nil, printable(e.Words))
+		}
 		if (notebook.Report{Output: e.Words}).DiskFull() {
 			return NewProblem(clusterDisk, nil, printable(e.Words))
 		}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io/fs"
 	"reflect"
 	"slices"
 	"strconv"
@@ -13,7 +12,6 @@ import (
 
 	"nbferry/app/internal/settings"
 	"nbferry/app/internal/words"
-	"nbferry/notebook"
 	"nbferry/notebook/scheduler"
 )
 
@@ -91,18 +89,9 @@ func (r *runner) prepare(ctx context.Context, conn *connection) error {
 		return err
 	}
 	o := r.latest.get()
-	var requirements []byte
-	if path := o.Request.RequirementsPath(); path != "" {
-		// Set-up lines may make the file, or the folder that it is in.
-		switch requirements, err = conn.files().ReadFile(ctx, path, o.Request.Dir); {
-		case errors.Is(err, notebook.ErrJobOnly), errors.Is(err, fs.ErrNotExist) && o.Request.Setup != "":
-		case err == nil && len(requirements) > settings.MaxFileSize:
-			return UnreadRequirements(path, settings.ErrTooLarge)
-		case errors.Is(err, fs.ErrNotExist):
-			return UnreadRequirements(path, err)
-		case err != nil:
-			return err
-		}
+	requirements, err := checkRequirements(ctx, conn, o.Request)
+	if err != nil {
+		return err
 	}
 	request, preview := l.try(ctx, conn, withTime(o.Request, name))
 	if preview.Problem != nil {

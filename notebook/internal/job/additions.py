@@ -82,4 +82,5 @@ def repair(env: str, pip: Callable[[], installer.Pip], options: List[str]) -> No
                 raise subprocess.CalledProcessError(1, "pip")
             pip().install(options + ["--ignore-installed", "--no-deps", "--", title(info).replace(" ", "==")])
         except subprocess.CalledProcessError:
+            say("nbferry: {}, which you installed in a notebook, has lost files".format(title(info)))
             note("added-package-damaged", title(info))
