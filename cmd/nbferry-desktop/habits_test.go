@@ -50,6 +50,7 @@ func TestAnAccountWithEveryHabitGetsItsGPUsAndItsPackage(t *testing.T) {
 	neighbour.Run(t, "scancel --me")
 
 	tab := testbed.Browser(t).Open(l.browsed(1))
+	tab.OpenNotebook("thesis.ipynb")
 	require.Equal(t, "[0, 1] 2.0 42", tab.RunCell("import os, mmap, mylib, termcolor, thesis; mmap.mmap(-1, 6 << 30, prot=0); "+
 		"print([int(card) // 4 for card in os.environ['CUDA_VISIBLE_DEVICES'].split(',')], mylib.version, thesis.answer)"))
 	l.sees("An old package in your home folder")

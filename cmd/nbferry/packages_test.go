@@ -28,7 +28,7 @@ func TestAnAdditionFollowsARenameInTheFileAndIsShown(t *testing.T) {
 	equal(t, "after the rename", testbed.Jupyter(t, decode[session](second).URL).Kernel().Run(version), "1.0")
 	holds(t, second.stdout.String(), `"added-package-wins"`)
 	holds(t, second.stderr.String(), "Using mylib 1.0, which you installed in a notebook")
-	holds(t, l.ok("list").stdout.String(), "Using mylib 1.0")
+	holds(t, l.ok("list").stderr.String(), "Using mylib 1.0")
 
 	l.ok("profile", "save", "Draft", "--package", "mylib==2.0")
 	equal(t, "a new profile of the old name", testbed.Jupyter(t, l.start("Draft").URL).Kernel().Run(version), "2.0")
