@@ -14,8 +14,10 @@ var (
 	certainToken = regexp.MustCompile(`(?i)(?:(?:[?&]|%3F|%26)(?:access_)?token(?:=|%3D)|authorization: *(?:token|bearer) +|` +
 		`(?:jupyter\w*_|(?:app|provider)\.)token *= *['"]?)` + tokenValue + `|"token": *"([^"\n]+)",\s*"url": *"http`)
 	// Language models print these too, as in next_token=Paris, so the value decides.
-	possibleToken = regexp.MustCompile(`(?i)(?:token(?:=|%3D)|"token": *")` + tokenValue)
-	escapes       = regexp.MustCompile(`\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\a\x1b\n]*(?:\a|\x1b\\))`)
+	possibleToken = regexp.MustCompile(`(?i)token['"]? *(?:[=:]|%3D) *['"]?` + tokenValue)
+	// Names change between letters and digits too: getElementsByClassName, 512_lr1e-4_bs32_seed1.
+	identifier = regexp.MustCompile(`^[a-z]*(?:[A-Z][a-z]{2,}|[A-Z][a-z][A-Z][a-z]{2,})+$|^(?:[a-z\d]{1,11}[_.-])+[a-z\d]{0,11}$`)
+	escapes    = regexp.MustCompile(`\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\a\x1b\n]*(?:\a|\x1b\\))`)
 )
 
 // Redact hides tokens in text from the cluster, and leaves only what is safe to
@@ -108,7 +110,7 @@ func looksRandom(value string) bool {
 			last = class
 		}
 	}
-	return len(value) >= shortest && changes >= fewestChanges
+	return len(value) >= shortest && changes >= fewestChanges && !identifier.MatchString(value)
 }
 
 // PlainText drops colour codes and control characters, and ends lines with LF alone.

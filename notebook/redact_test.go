@@ -1,6 +1,7 @@
 package notebook
 
 import (
+	"math/rand/v2"
 	"strings"
 	"testing"
 
@@ -12,6 +13,7 @@ func TestRedactLeavesWhatAProgramPrintsOfItsOwnTokens(t *testing.T) {
 		"next_token=Paris", "token=the", "Token=H2O", "EOS_TOKEN=end", `{"token": "Paris", "p": 0.93}`, "eos_token=tok_2 bos_token=gpt2",
 		"ms/token=12ms", "loss_per_token=1.2345678901234567e-05", "token=internationalization", "token=Donaudampfschifffahrt",
 		"top_token=Paris&next_token=Rome", "token=12345678901234567890", "Which?token count", "unk_token=reserved_special_token_250",
+		"next_token=getElementsByClassName", "runs/max_token=512_lr1e-4_bs32_seed1/", "{'token': 'Paris'}", "token: Paris",
 	} {
 		require.Equal(t, text, Redact(text, jobToken))
 	}
@@ -28,10 +30,27 @@ func TestRedactHidesSecretsByTheirLabelOrTheirLook(t *testing.T) {
 		"Authorization: Bearer Paris":                       "Authorization: Bearer ...",
 		"\"token\": \"Paris\",\n  \"url\": \"http://c1:1\"": "\"token\": \"...\",\n  \"url\": \"http://c1:1\"",
 		"HF_TOKEN=hf_QwErTyUiOpAsDfGhJkLzXcVbNm":            "HF_TOKEN=...",
+		"Namespace(hf_token='hf_QwErTyUiOpAsDfGhJk')":       "Namespace(hf_token='...')",
+		`{"access_token": "0a1b2c3d4e5f60718293"}`:          `{"access_token": "..."}`,
+		"token: 123e4567-e89b-12d3-a456-426614174000":       "token: ...",
 		"api_token=0a1b2c3d4e5f60718293":                    "api_token=...",
 		"token=word?token=Paris":                            "token=word?token=...",
 	} {
 		require.Equal(t, want, Redact(text, jobToken))
+	}
+}
+
+func TestRedactHidesGeneratedKeys(t *testing.T) {
+	const letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+	random := rand.New(rand.NewPCG(1, 2))
+	for _, alphabet := range []string{letters, letters + "0123456789_-", "0123456789abcdef"} {
+		for range 500 {
+			key := make([]byte, 34)
+			for i := range key {
+				key[i] = alphabet[random.IntN(len(alphabet))]
+			}
+			require.Equal(t, `API_TOKEN="..."`, Redact(`API_TOKEN="`+string(key)+`"`, ""), string(key))
+		}
 	}
 }
 

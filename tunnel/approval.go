@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"nbferry/tunnel/internal/dialogue"
+	"nbferry/tunnel/internal/link"
 	"nbferry/tunnel/internal/sshconfig"
 )
 
@@ -14,7 +15,9 @@ type replyClock struct {
 	asked time.Time
 	// link is the quicker of the key exchange and the first request. Each
 	// takes at least the round trip that any later reply does, and no person.
-	link    time.Duration
+	link time.Duration
+	// first is how long the key exchange took, with whatever a ProxyCommand did before it.
+	first   time.Duration
 	replies int
 }
 
@@ -24,7 +27,7 @@ func (c *replyClock) stop() time.Duration {
 	c.asked = time.Now()
 	switch c.replies++; c.replies {
 	case 1:
-		c.link = took
+		c.link, c.first = took, took
 	case 2:
 		c.link = min(c.link, took)
 	default:
@@ -50,4 +53,15 @@ func (a *attempt) approved() bool { return a.waited || dialogue.Pushed(a.saidInS
 // awaitsApproval is approved for a step in which the server has fallen silent.
 func (a *attempt) awaitsApproval() bool {
 	return dialogue.Pushed(a.saidInStep()) || dialogue.HasLink(a.saidInStep())
+}
+
+// proxyPushed reports whether a ProxyCommand, such as an ssh to a bastion, seems to have set off a second factor of its own.
+func (a *attempt) proxyPushed() bool {
+	command, proxied := a.stream.Conn.(*link.Command)
+	if !proxied {
+		return false
+	}
+	// An ssh needs about this many round trips to sign in and open its channel.
+	const roundTrips = 10
+	return dialogue.Pushed(command.Stderr.String()) || a.clock.first >= a.timing.Approval+roundTrips*a.clock.link
 }

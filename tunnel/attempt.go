@@ -72,6 +72,7 @@ func (a *attempt) connect(parent context.Context) (*client, error) {
 		cancel()
 		a.checking.Lock()
 		defer a.checking.Unlock()
+		a.person.needed = a.person.needed || a.proxyPushed()
 		return nil, a.explain(parent, err)
 	}
 	c := newSSHClient(a.host.String(), sshCarrier{conn, a.stream}, channels, requests)
@@ -81,6 +82,7 @@ func (a *attempt) connect(parent context.Context) (*client, error) {
 	}
 	a.replied()
 	a.passed(parent)
+	a.person.needed = a.person.needed || a.proxyPushed()
 	a.linkTime = a.clock.link
 	a.identity = Identity{
 		User: a.host.User, Host: a.host.Name, Port: a.host.Port, Methods: a.methods,

@@ -112,6 +112,26 @@ func TestAPushAtAJumpHostIsReportedEvenIfTheNextHopIsDown(t *testing.T) {
 	require.Equal(t, 2, l.sshd.Pushes())
 }
 
+func TestAPushBehindAProxyCommandNeedsAPerson(t *testing.T) {
+	t.Parallel()
+	const connect = `exec 3<>"/dev/tcp/$1/$2"; cat <&3 & exec cat >&3`
+	says := "echo " + testbed.Quote(testbed.Autopush) + " >&2; "
+	proxied := func(t *testing.T, script string) *laptop {
+		l := plainLaptop(t).withKey()
+		l.write("proxy", "%s\n", script)
+		l.write("config", "ProxyCommand bash %s %s %%p\n", l.path("proxy"), testbed.LoginIP)
+		return l
+	}
+	for name, before := range map[string]string{"none": "", "known by its words": says, "known by its wait": "sleep 5; "} {
+		t.Run(name, func(t *testing.T) {
+			require.Equal(t, before == "", proxied(t, before+connect).connect().Unattended())
+		})
+	}
+	t.Run("missed", func(t *testing.T) {
+		require.True(t, proxied(t, says+"exit 255").fails(tunnel.Unreachable).Attended)
+	})
+}
+
 // linkLaptop signs in as Tailscale's check mode has it: a link in a banner, no question, and a wait for the browser.
 func linkLaptop(t *testing.T, visit func()) *laptop {
 	t.Helper()
@@ -190,9 +210,30 @@ func TestAForcedCommandsPushThatIsMissedIsNotRepeated(t *testing.T) {
 		_, err := conn.Run(t.Context(), "true")
 		require.Error(t, err)
 	}
-	requireKind(t, tunnel.Denied, conn.Denial())
+	requireKind(t, tunnel.NoShell, conn.MissedPush())
 	require.False(t, conn.Unattended())
 	require.Equal(t, 1, l.sshd.Pushes())
+}
+
+func TestAForcedCommandThatPushesAndHangsIsNotRunAgain(t *testing.T) {
+	l := pushLaptop(t, testbed.SSHDOptions{Config: []string{testbed.ForcePush}}, testbed.Phone{Says: testbed.Autopush, Wait: time.Minute}).withKey()
+	l.opts.Timing.Shell = 3 * time.Second
+	conn := l.connect()
+	for range 2 {
+		require.Error(t, conn.StartShell(t.Context()))
+	}
+	require.False(t, conn.Unattended())
+	require.Equal(t, 1, l.sshd.Pushes())
+}
+
+func TestAShellThatCannotForkIsNoMissedPush(t *testing.T) {
+	l := plainLaptop(t).withKey()
+	l.opts.Timing.Approval = quickApproval
+	l.user.WriteFile(t, ".bashrc", "rm ~/.bashrc; echo 'bash: fork: retry: Resource temporarily unavailable' >&2; sleep 0.5; exit 254\n")
+	conn := l.connect()
+	requireKind(t, tunnel.NoShell, conn.StartShell(t.Context()))
+	run(t, conn, "true")
+	require.True(t, conn.Unattended())
 }
 
 func TestOtherShellsAreStillReplaced(t *testing.T) {

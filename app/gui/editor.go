@@ -180,8 +180,10 @@ func (e *editor) send() {
 	if profile.Cluster == "" {
 		profile.Cluster = e.old.Cluster
 	}
+	// A cluster's starter profile is listed, and can be started, before it is stored.
+	listed := slices.Contains(profileNames(e.u.home.launcher.profiles()), e.old.Name)
 	e.change(profile.Name, func(s *settings.Settings) error {
-		if !e.stored {
+		if !listed {
 			profile.Request.Additions = ""
 			return s.AddProfile(profile)
 		}

@@ -123,12 +123,31 @@ func TestEditorSavesWhatItSaysItRead(t *testing.T) {
 				GPUs: scheduler.GPUs{Model: "h100", Count: 2},
 			},
 			Dir: "~/my thesis", Modules: []string{"gcc", "python/3.12"}, Packages: []string{"numpy", "pandas", "torch >= 2, < 3"},
-			IdleStop: scheduler.Duration(90 * time.Minute),
+			IdleStop: scheduler.Duration(90 * time.Minute), Additions: "Thesis",
 		}}
 		if got := s.saved().Profiles; !reflect.DeepEqual(got, []settings.Profile{want}) {
 			s.t.Errorf("it saved %+v, want %+v", got, want)
 		}
 		s.sees("[Deep learning on rorqual]", "4 cores · 1.5 GB · 2 × h100 · 3 h")
+	})
+}
+
+func TestARenamedStarterKeepsItsAdditionsAndANewProfileHasNone(t *testing.T) {
+	laterRun(t, func(s *student) {
+		require.NoError(s.t, s.file.Update(func(config *settings.Settings) error {
+			config.RemoveProfile("Thesis")
+			return nil
+		}))
+		s.wait(settingsInterval)
+		for _, step := range []struct{ button, name, additions string }{{"Edit", "Course", "My notebook"}, {"New", "Survey", ""}} {
+			s.click(step.button)
+			s.fill("Profile name", step.name)
+			s.click("Save")
+			saved := s.saved()
+			profile, found := saved.Profile(step.name)
+			require.True(s.t, found)
+			require.Equal(s.t, step.additions, profile.Request.Additions)
+		}
 	})
 }
 

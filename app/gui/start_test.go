@@ -39,7 +39,8 @@ func TestStartSendsTheProfileAndOpensTheSingleUseLink(t *testing.T) {
 	laterRun(t, func(s *student) {
 		s.sees("[Thesis on rorqual]", "1 core · 2 GB · 1 h", "Nothing is running")
 		start := s.queue()
-		if want := (session.StartRequest{Cluster: rorqual, Profile: "Thesis", Request: thesis.Request}); !reflect.DeepEqual(start.start, want) {
+		want := session.StartRequest{Cluster: rorqual, Profile: "Thesis", Request: thesis.Request}
+		if want.Request.Additions = "Thesis"; !reflect.DeepEqual(start.start, want) {
 			s.t.Errorf("started %+v, want %+v", start.start, want)
 		}
 		s.browserGot()
@@ -138,7 +139,7 @@ func TestEndedSallocStartsAgainWithSbatch(t *testing.T) {
 		s.shown(ended)
 		s.click("Start again with sbatch")
 		want := ended.Request
-		want.Submit = scheduler.SubmitBatch
+		want.Submit, want.Additions = scheduler.SubmitBatch, "Thesis"
 		if got := s.called("start", "dismiss a").start.Request; !reflect.DeepEqual(got, want) {
 			s.t.Errorf("asked for %+v, want %+v", got, want)
 		}

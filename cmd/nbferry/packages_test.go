@@ -40,7 +40,7 @@ func TestRequirementsFrozenUnderCondaAreRefusedBeforeTheQueue(t *testing.T) {
 	// PowerShell's > writes UTF-16.
 	must(t, os.WriteFile(filepath.Join(l.home, "local.txt"), []byte("\xff\xfe"+strings.Join(strings.Split(line+"\r\n", ""), "\x00")+"\x00"), 0o600))
 	l.user.WriteFile(t, "frozen.txt", "\ufeff"+line+"\r\n")
-	l.user.WriteFile(t, "outer.txt", "termcolor\n-r frozen.txt\n")
+	l.user.WriteFile(t, "outer.txt", "termcolor\n-c limits.txt\n-r frozen.txt # all the rest\n")
 	for _, flag := range []string{"--requirements=local.txt", "--requirements=frozen.txt", "--requirements=outer.txt", "--package=" + line} {
 		refused := decode[session](l.beginStart(flag).exits(1))
 		equal(t, flag, refused.Problem.Code, "requirements-from-conda")

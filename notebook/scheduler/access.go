@@ -62,10 +62,10 @@ func (inv Inventory) judge(r Resources, p *Partition) Access {
 	if !known && slices.ContainsFunc(inv.Associations, func(a Association) bool { return a.Account == account }) {
 		return ShutOut
 	}
-	qos := cmp.Or(r.option("--qos", "-q", r.QOS), inv.ExportedQOS, a.DefaultQOS)
+	qos := cmp.Or(r.option("--qos", "-q", r.QOS), inv.ExportedQOS[r.submitCommand()], a.DefaultQOS)
 	verdict := max(listed(qos, p.AllowedQOS, p.DeniedQOS), listed(account, p.Accounts, p.DeniedAccounts))
 	// A newer Slurm lets an account in by its parent, so it is shut out for certain only where those are known.
-	byParent := p.Accounts != nil && (a.Parents == nil || overlap(a.Parents, p.Accounts))
+	byParent := p.Accounts != nil && (a.Parents == nil || slices.ContainsFunc(a.Parents, func(parent string) bool { return hasName(p.Accounts, parent) }))
 	if verdict == ShutOut && byParent {
 		return max(Unsure, listed(qos, p.AllowedQOS, p.DeniedQOS))
 	}
@@ -77,12 +77,17 @@ func listed(name string, allowed, denied []string) Access {
 	switch {
 	case allowed == nil && denied == nil:
 		return Admitted
-	case name == "":
+	case name == "" || strings.Contains(name, ","):
 		return Unsure
-	case slices.Contains(allowed, name) || allowed == nil && !slices.Contains(denied, name):
+	case hasName(allowed, name) || allowed == nil && !hasName(denied, name):
 		return Admitted
 	}
 	return ShutOut
+}
+
+// hasName ignores case, as Slurm does for accounts and QOS.
+func hasName(list []string, name string) bool {
+	return slices.ContainsFunc(list, func(listed string) bool { return strings.EqualFold(listed, name) })
 }
 
 // association is the one that a job would run under: that for its partition, or else that for all.
@@ -111,7 +116,7 @@ func (inv Inventory) waysIn(r Resources, p *Partition) (ways []Resources) {
 			if way.QOS = qos; account != own {
 				way.Account = account
 			}
-			if known && (qos == "" || slices.Contains(a.QOS, qos)) && inv.judge(way, p) <= Unsure {
+			if known && (qos == "" || hasName(a.QOS, qos)) && inv.judge(way, p) <= Unsure {
 				ways = append(ways, way)
 				break
 			}

@@ -50,11 +50,19 @@ func TestAccess(t *testing.T) {
 		{"c-brief", r{Args: []string{"--qos=brief"}}, Admitted}, {"c-brief", r{Account: "def-class"}, ShutOut},
 		{"e-class", r{}, NotByDefault}, {"e-class", r{Account: "def-pi"}, ShutOut}, {"e-class", r{Args: []string{"-Adef-class"}}, Admitted},
 		{"f-not-pi", r{Account: "def-pi"}, ShutOut}, {"g-faculty", r{}, Unsure},
+		{"c-brief", r{QOS: "Brief"}, Admitted}, {"c-brief", r{QOS: "normal,brief"}, Unsure},
 		{"cpu", r{Account: "def-lab"}, ShutOut}, {"open", r{Account: "def-lab"}, Admitted},
 	} {
 		require.Equal(t, c.want, inv.Access(c.asked, c.partition), "%q in %s", slurmArgs(c.asked), c.partition)
 	}
-	require.Equal(t, Admitted, readSurvey(condo+"@wishes\n||brief\n").Access(r{}, "c-brief"))
+	forSalloc, forSbatch := readSurvey(condo+"@wishes\n||brief|\n"), readSurvey(condo+"@wishes\n|||brief\n")
+	require.Equal(t, Admitted, forSalloc.Access(r{}, "c-brief"))
+	require.Equal(t, Admitted, forSalloc.Access(r{Submit: SubmitBatch}, "open"))
+	require.Equal(t, Admitted, forSbatch.Access(r{}, "open"))
+	require.Equal(t, Admitted, forSbatch.Access(r{Submit: SubmitBatch}, "c-brief"))
+	capitals := readSurvey(strings.NewReplacer("AllowQos=normal", "AllowQos=Normal", "AllowAccounts=def-class ", "AllowAccounts=DEF-CLASS ").Replace(condo))
+	require.Equal(t, Admitted, capitals.Access(r{}, "open"))
+	require.Equal(t, Admitted, capitals.Access(r{Account: "def-class"}, "e-class"))
 	unaccounted, _, _ := strings.Cut(condo, "@associations")
 	require.Equal(t, Unsure, readSurvey(unaccounted).Access(r{}, "b-owner"))
 }
@@ -108,13 +116,24 @@ func TestALimitOfZero(t *testing.T) {
 		require.Equal(t, want, limitIsZero(limits, reason, GPUs{"a100", 1}), reason)
 	}
 	require.True(t, limitIsZero(limits, "QOSMaxGRESPerUser", GPUs{"h100", 1}))
+
+	// The partition's QOS comes first, and then the job's.
+	for rows, want := range map[string]bool{
+		"|gres/gpu=0|||||\n|gres/gpu=4|||||":            true,
+		"|gres/gpu=0|||||\n|gres/gpu=4|||||OverPartQOS": false,
+		"|gres/gpu=0|||||\n|cpu=4|||||OverPartQOS":      true,
+		"|gres/gpu=4|||||\n|gres/gpu=0|||||":            false,
+		"|cpu=4|||||\n|gres/gpu=0|||||":                 true,
+	} {
+		require.Equal(t, want, limitIsZero("\n@QOS\n"+rows+"\n", "QOSMaxGRESPerUser", GPUs{Count: 1}), rows)
+	}
 }
 
 func TestAReservationsWindow(t *testing.T) {
 	for text, want := range map[string]*Window{
-		"ReservationName=a StartTime=900 EndTime=1600 Flags=\nResvOverRun = 0 min":          {Closes: 10 * time.Minute},
-		"ReservationName=a StartTime=1060 EndTime=1600 Flags=DAILY\nResvOverRun    = 5 min": {Opens: time.Minute, Closes: 15 * time.Minute},
-		"ReservationName=a StartTime=1060 EndTime=1600\nResvOverRun = UNLIMITED":            {Opens: time.Minute},
+		"ReservationName=a StartTime=900 EndTime=1600 Flags=\nResvOverRun = 0 min":          {Name: "a", Closes: 10 * time.Minute},
+		"ReservationName=a StartTime=1060 EndTime=1600 Flags=DAILY\nResvOverRun    = 5 min": {Name: "a", Opens: time.Minute, Closes: 15 * time.Minute},
+		"ReservationName=a StartTime=1060 EndTime=1600\nResvOverRun = UNLIMITED":            {Name: "a", Opens: time.Minute},
 		"ReservationName=a StartTime=1060 EndTime=1600 Flags=SPEC_NODES,FLEX":               nil,
 		"Reservation a not found": nil,
 	} {
@@ -126,11 +145,14 @@ func TestOutcomes(t *testing.T) {
 	const shown = "JobId=7 JobName=nb UserId=u(1) Priority=1 JobState="
 	for text, want := range map[string]*Outcome{
 		shown + "FAILED Reason=NonZeroExitCode Reboot=0 ExitCode=3:0 DerivedExitCode=0:0": {ExitCode: new(3)},
-		shown + "RUNNING ExitCode=0:0": nil,
-		"COMPLETED|0:0|nb\n":           {ExitCode: new(0)},
-		"CANCELLED by 5|0:0|nb\n":      {Ending: Cancelled},
-		"FAILED|0:53|nb\n":             {},
-		"COMPLETED|0:0|another\n":      nil,
+		shown + "RUNNING ExitCode=0:0":                        nil,
+		shown + "COMPLETING ExitCode=3:0":                     {ExitCode: new(3)},
+		shown + "COMPLETING ExitCode=0:0":                     nil,
+		shown + "COMPLETING ExitCode=0:0\nCOMPLETED|0:0|nb\n": {ExitCode: new(0)},
+		"COMPLETED|0:0|nb\n":                                  {ExitCode: new(0)},
+		"CANCELLED by 5|0:0|nb\n":                             {Ending: Cancelled},
+		"FAILED|0:53|nb\n":                                    {},
+		"COMPLETED|0:0|another\n":                             nil,
 	} {
 		require.Equal(t, want, readOutcome(text, "nb"), text)
 	}

@@ -45,14 +45,14 @@ type Inventory struct {
 	Accounts []string `json:"accounts"`
 	// DefaultAccount is the one exported in the user's shell, or else the scheduler's.
 	DefaultAccount string `json:"default_account,omitempty"`
-	// ExportedQOS is the one exported there, if any.
-	ExportedQOS  string        `json:"exported_qos,omitempty"`
-	Associations []Association `json:"associations,omitempty"`
-	Partitions   []Partition   `json:"partitions"`
-	GPUs         []GPUModel    `json:"gpus"`
-	Features     []string      `json:"features"`
-	QOS          []QOS         `json:"qos"`
-	Reservations []Reservation `json:"reservations"`
+	// ExportedQOS has those exported there, by the command that heeds each.
+	ExportedQOS  map[Submit]string `json:"exported_qos,omitempty"`
+	Associations []Association     `json:"associations,omitempty"`
+	Partitions   []Partition       `json:"partitions"`
+	GPUs         []GPUModel        `json:"gpus"`
+	Features     []string          `json:"features"`
+	QOS          []QOS             `json:"qos"`
+	Reservations []Reservation     `json:"reservations"`
 	// Cards are listed one by one where there is no scheduler.
 	Cards []Card `json:"cards,omitempty"`
 }

@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"context"
+	"slices"
 	"time"
 )
 
@@ -13,6 +14,23 @@ type Reserver interface {
 
 // A Window is when the jobs of a reservation may run, counted from now.
 type Window struct {
+	Name string
 	// Opens is zero once it has begun. Closes is zero if jobs may outlast it for as long as they like.
 	Opens, Closes time.Duration
+}
+
+// noReservation beats a reservation that the user's shell exports.
+const noReservation = "--reservation="
+
+func namesReservation(arg string) bool { return isOption(arg, "--reservation") }
+
+// Unreserved returns r outside any reservation, whether that is its own, an extra argument's or the shell's.
+func (r Resources) Unreserved() Resources {
+	r.Reservation, r.Args = "", append(slices.DeleteFunc(slices.Clone(r.Args), namesReservation), noReservation)
+	return r
+}
+
+// leavesReservationOpen reports whether a reservation that the user's shell exports would apply to r.
+func (r Resources) leavesReservationOpen() bool {
+	return r.Reservation == "" && !slices.ContainsFunc(r.Args, namesReservation)
 }

@@ -30,13 +30,14 @@ fi
 var slurmWouldStart = regexp.MustCompile(`to start at (\d+)(?s:.*?)\n(Now=.*)`)
 
 func (slurm) Estimate(ctx context.Context, sh Shell, r Resources) (Estimate, error) {
-	script, window := slurmUser+slurmSubmitPrelude, ""
-	if reservation := r.option("--reservation", "--reservation=", r.Reservation); reservation != "" {
-		window = showWindow(reservation)
-	}
+	script := slurmUser + slurmSubmitPrelude
 	if r.interactive() {
 		script += slurmAsSalloc
 	}
+	if !r.leavesReservationOpen() {
+		script += "SBATCH_RESERVATION=" + shellescape.Quote(r.option("--reservation", noReservation, r.Reservation)) + "\n"
+	}
+	window := "[[ -n ${SBATCH_RESERVATION-} ]] || exit 0\n" + showWindow(`"$SBATCH_RESERVATION"`)
 	out, err := slurmScript(ctx, sh, script+"answer=$(sbatch "+shellescape.QuoteCommand(append(slurmArgs(r), "--job-name=nbferry", "--job-name=nbferry"))+slurmTrial+window+"exit 0")
 	if err != nil {
 		return Estimate{}, err

@@ -70,6 +70,13 @@ func (r Resources) interactive() bool {
 	return r.Submit == SubmitInteractive || r.Submit != SubmitBatch && r.Time <= interactiveLimit
 }
 
+func (r Resources) submitCommand() Submit {
+	if r.interactive() {
+		return SubmitInteractive
+	}
+	return SubmitBatch
+}
+
 func slurmArgs(r Resources) []string {
 	var args []string
 	add := func(flag, value string) {

@@ -10,15 +10,16 @@ import (
 	"al.essio.dev/pkg/shellescape"
 )
 
-// showWindow prints the section that readWindow reads. ResvOverRun is how long the site lets jobs outlast a reservation.
-func showWindow(reservation string) string {
+// showWindow prints the section that readWindow reads, for the reservation that a shell word names.
+// ResvOverRun is how long the site lets jobs outlast a reservation.
+func showWindow(word string) string {
 	return "printf '\\n@window\\n'\n" + printNow +
-		patience + "scontrol --oneliner show reservation " + shellescape.Quote(reservation) + " 2>&1\n" +
+		patience + "scontrol --oneliner show reservation " + word + " 2>&1\n" +
 		patience + "scontrol show config | grep '^ResvOverRun'\n"
 }
 
 func (slurm) Window(ctx context.Context, sh Shell, cluster, reservation string) (*Window, error) {
-	out, err := slurmScript(ctx, sh, onCluster(cluster)+showWindow(reservation))
+	out, err := slurmScript(ctx, sh, onCluster(cluster)+showWindow(shellescape.Quote(reservation)))
 	if err != nil {
 		return nil, err
 	}
@@ -37,7 +38,7 @@ func readWindow(text string) *Window {
 		return nil
 	}
 	now := unixTime(s["Now"])
-	w := &Window{Opens: max(0, unixTime(s["StartTime"]).Sub(now))}
+	w := &Window{Name: s["ReservationName"], Opens: max(0, unixTime(s["StartTime"]).Sub(now))}
 	overrun := append(reservationOverrun.FindStringSubmatch(text), "", "")[1]
 	if overrun != "UNLIMITED" {
 		w.Closes = max(time.Second, unixTime(s["EndTime"]).Sub(now)+time.Duration(whole(overrun))*time.Minute)

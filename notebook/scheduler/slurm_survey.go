@@ -35,9 +35,12 @@ func readSurvey(text string) Inventory {
 	sections := sectionsOf(text)
 	first := func(name string) string { return strings.TrimSpace(append(sections[name], "")[0]) }
 	inv := emptyInventory()
-	wishes := strings.Split(first("wishes")+"||", "|")
+	wishes := strings.Split(first("wishes")+"|||", "|")
 	partition := wishes[1]
-	inv.DefaultAccount, inv.ExportedQOS = cmp.Or(wishes[0], first("default")), wishes[2]
+	inv.DefaultAccount = cmp.Or(wishes[0], first("default"))
+	if wishes[2]+wishes[3] != "" {
+		inv.ExportedQOS = map[Submit]string{SubmitInteractive: wishes[2], SubmitBatch: wishes[3]}
+	}
 	inv.readAccounting(sections["associations"], sections["qos"])
 	inv.readParents(sections["parents"])
 	who := member{first("user"), strings.Fields(first("groups")), inv.Accounts}
@@ -149,7 +152,7 @@ func (m member) readPartition(s map[string]string) Partition {
 	}
 	inGroup := p.Groups == nil || overlap(p.Groups, m.groups)
 	hasAccount := len(m.accounts) == 0 || slices.ContainsFunc(m.accounts, func(account string) bool {
-		return (p.Accounts == nil || slices.Contains(p.Accounts, account)) && !slices.Contains(p.DeniedAccounts, account)
+		return (p.Accounts == nil || hasName(p.Accounts, account)) && !hasName(p.DeniedAccounts, account)
 	})
 	p.Usable = !p.Closed && inGroup && hasAccount
 	return p

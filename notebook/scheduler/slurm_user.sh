@@ -9,7 +9,7 @@ show_user() {
   local user
   user=$(id -un)
   section wishes
-  echo "${SALLOC_ACCOUNT:-${SBATCH_ACCOUNT-}}|${SALLOC_PARTITION:-${SBATCH_PARTITION-}}|${SALLOC_QOS:-${SBATCH_QOS-}}"
+  echo "${SALLOC_ACCOUNT:-${SBATCH_ACCOUNT-}}|${SALLOC_PARTITION:-${SBATCH_PARTITION-}}|${SALLOC_QOS-}|${SBATCH_QOS-}"
   cluster=$(scontrol show config | sed -n 's/^ClusterName *= *//p')
   associations=$(accounting associations user="$user" cluster="$cluster" format=account,qos,defaultqos,maxwall,partition) || return
   section associations

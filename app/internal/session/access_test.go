@@ -102,3 +102,23 @@ func TestAJobDoesNotWaitForALimitOfZero(t *testing.T) {
 	require.Contains(t, wantProblem(t, err, "refused-policy").Message, "zero")
 	r.wantJobs()
 }
+
+func TestALimitOfZeroThatDoesNotBindTheJobIsNotBlamed(t *testing.T) {
+	t.Parallel()
+	r := newAccountedRig(t)
+	account := r.ownAccount("GrpTRES=gres/gpu=0 MaxJobs=5")
+	r.user.Admin(t, "sacctmgr -i add user "+r.user.Name+" account="+account+" partition=gpu GrpTRES=gres/gpu=1 MaxJobs=5; sacctmgr -i modify account "+account+" set MaxJobs=0")
+	job := r.user.Run(t, "sbatch --parsable --hold --partition=gpu --gpus=1 --output=/dev/null --wrap true")
+	r.must(r.broker.SignIn(r.patience(), r.caller(), r.cluster))
+	l := r.broker.link(r.cluster)
+	site := l.siteOf(r.patience(), l.status.get().connection, "slurm")
+	isZero := func(reason string) bool {
+		zero, err := site.LimitIsZero(r.patience(), scheduler.Status{ID: job, Reason: reason}, scheduler.GPUs{Count: 1})
+		r.must(err)
+		return zero
+	}
+	require.False(t, isZero("AssocGrpGRES"), "the partition's own association allows a card")
+	require.False(t, isZero("AssocMaxJobsLimit"), "the user's limit beats the account's")
+	r.user.Admin(t, "sacctmgr -i modify user "+r.user.Name+" where partition=gpu set GrpTRES=gres/gpu=0")
+	require.True(t, isZero("AssocGrpGRES"))
+}

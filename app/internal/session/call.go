@@ -66,8 +66,8 @@ func (c *call) use(l *link, do func(*connection) error) error {
 		if err == nil {
 			return nil
 		}
-		if denial := conn.Denial(); denial != nil {
-			return c.failure(denial) // Another try would send another push.
+		if missed := conn.MissedPush(); missed != nil {
+			return c.failure(missed) // Another try would send another push.
 		}
 		if !conn.lost() || c.ctx.Err() != nil || !c.mayRetry() {
 			return c.failure(err)

@@ -50,7 +50,7 @@ func (r *runner) launch(ctx context.Context, site notebook.Site, m notebook.Mani
 		m.Request.Submit = scheduler.SubmitBatch
 	}
 	if j.Unreserved {
-		m.Request.Reservation = ""
+		m.Request.Resources = m.Request.Unreserved()
 	}
 	site.OnScratch = site.OnScratch || j.OnScratch
 	err := site.Launch(ctx, m, j.Number, r.link().bind(settings.Scheduler(m.Scheduler)))

@@ -40,7 +40,7 @@ func (k *known) nameEnding(j *job) *Problem {
 		return j.workEnding(lastWords)
 	}
 	if said(scheduler.TimeLimit) {
-		return j.outOfTime(lastWords)
+		return j.outOfTime(k.Request, lastWords)
 	}
 	for _, ending := range []scheduler.Ending{scheduler.Preempted, scheduler.NodeFailure, scheduler.Restarted} {
 		if said(ending) {
@@ -87,7 +87,7 @@ func (k *known) nameEnding(j *job) *Problem {
 		// A batch job fails before its first line where its output file cannot be made.
 		return named(homeReadOnly)
 	case !j.deadline().IsZero() && j.deadline().Sub(j.beatAt) < time.Minute:
-		return j.outOfTime(lastWords)
+		return j.outOfTime(k.Request, lastWords)
 	case j.report.Status != nil && j.exit() == "" && !j.listed:
 		// Anything else leaves a word in the output or the status.
 		return named(nodeFailure)

@@ -86,7 +86,7 @@ func (l *link) wake() {
 func (l *link) wanted() bool {
 	return slices.ContainsFunc(l.broker.members(l), func(r *runner) bool {
 		k := r.latest.get().known
-		return k.Cleared && !k.ended()
+		return k.Cleared && !k.ended() || k.mayAppear()
 	})
 }
 
@@ -128,7 +128,7 @@ func (l *link) run() {
 // certain only once its shell has been tried, as a site may send its push for the session.
 func (l *link) noteShell(c *connection) {
 	if c.ShellTried() && l.status.get().connection == c {
-		l.learn(func(known *lessons) { known.Unattended = c.Unattended() })
+		l.learn(func(known *lessons) { known.Unattended, known.PushChecked = c.Unattended(), true })
 	}
 }
 
@@ -169,7 +169,11 @@ func (l *link) redial() *Problem {
 		// An agent has a new socket after each login.
 		env.AuthSock = l.broker.env.AuthSock
 	}
-	_, failure := l.attempt(l.life, tunnel.Options{Env: env, NeedMaster: l.lessons().Borrowed})
+	opts := tunnel.Options{Env: env, NeedMaster: l.lessons().Borrowed}
+	if l.lessons().PushChecked {
+		opts.Secrets = l.broker.vault
+	}
+	_, failure := l.attempt(l.life, opts)
 	return failure
 }
 
@@ -199,13 +203,13 @@ func (l *link) signIn(ctx context.Context, caller Caller) (*connection, *Problem
 		}
 	default:
 	}
-	return l.attempt(ctx, tunnel.Options{Env: caller.Env, Prompter: caller.Prompter})
+	return l.attempt(ctx, tunnel.Options{Env: caller.Env, Prompter: caller.Prompter, Secrets: l.broker.vault})
 }
 
 // attempt needs the turn.
 func (l *link) attempt(ctx context.Context, opts tunnel.Options) (*connection, *Problem) {
 	b, cluster := l.broker, l.cluster.get()
-	opts.Secrets, opts.Timing = b.vault, b.timing.Tunnel
+	opts.Timing = b.timing.Tunnel
 	conn, err := tunnel.Dial(ctx, cluster.Target(), opts)
 	if err == nil && l.life.Err() != nil {
 		err = cmp.Or(conn.Close(), l.life.Err())

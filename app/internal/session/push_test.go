@@ -42,6 +42,18 @@ func TestNoPushIsSentThatNobodyAskedFor(t *testing.T) {
 	}
 }
 
+func TestASignInThatTheFirstReleaseJudgedSendsNoPush(t *testing.T) {
+	t.Parallel()
+	r := newRigWith(t, testbed.UserOptions{}, testbed.SSHDOptions{PAM: testbed.AskPassword + testbed.Push, Files: testbed.Phone{Says: testbed.Autopush}.Files()})
+	r.cluster.Identity = ""
+	id, _ := r.holdAt(Queued)
+	r.broker.link(r.cluster).learn(func(known *lessons) { known.Unattended, known.PushChecked = true, false })
+	r.restart()
+	if r.await(id, NeedsSignIn); r.sshd.Pushes() != 1 || r.connections() != 2 {
+		t.Errorf("%d pushes:\n%s", r.sshd.Pushes(), r.sshd.Log())
+	}
+}
+
 func TestAJumpHostThatBeginsToPushIsNotDialledAgain(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
@@ -68,7 +80,7 @@ func TestAPushThatIsMissedFailsTheCallAndIsNotRepeated(t *testing.T) {
 	r.config.Timing.Tunnel.Approval = 200 * time.Millisecond
 	r.restart()
 	_, err := r.try(smallRequest())
-	if wantProblem(t, err, Code(tunnel.Denied)); r.sshd.Pushes() != 1 {
+	if wantProblem(t, err, Code(tunnel.NoShell)); r.sshd.Pushes() != 1 {
 		t.Errorf("%d pushes:\n%s", r.sshd.Pushes(), r.sshd.Log())
 	}
 }

@@ -22,14 +22,8 @@ func checkRequirements(ctx context.Context, conn *connection, r settings.Request
 		return nil, err
 	}
 	// Whatever else is wrong with a file on the cluster, pip is the judge of.
-	text, _ := settings.PlainText(file)
-	included, _ := exchange.Requirements(r.RequirementsPath(), func(name string) ([]byte, error) {
-		if name == r.RequirementsPath() {
-			return file, nil
-		}
-		return conn.files().ReadFile(ctx, name, r.Dir)
-	})
-	if line := notebook.FrozenByConda(append([]string{r.RequirementsText, string(text), included}, r.Packages...)...); line != "" {
+	texts := exchange.WithIncluded(r.RequirementsPath(), file, func(name string) ([]byte, error) { return conn.files().ReadFile(ctx, name, r.Dir) })
+	if line := notebook.FrozenByConda(append(append(texts, r.RequirementsText), r.Packages...)...); line != "" {
 		return nil, NewProblem(requirementsFrozen, nil, printable(line))
 	}
 	return file, nil

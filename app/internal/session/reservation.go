@@ -9,10 +9,16 @@ import (
 	"nbferry/notebook/scheduler"
 )
 
-const (
-	reservationLater Code = "reservation-later"
-	reservationEnded Code = "reservation-ended"
-)
+const reservationLater Code = "reservation-later"
+
+// offerNoReservation adds the offer to run r outside its reservation.
+func (p *Problem) offerNoReservation(r settings.Request) *Problem {
+	outside := r
+	if outside.Reservation = ""; r.Reservation == "" {
+		outside.Resources = r.Unreserved()
+	}
+	return p.offer("no-reservation", "", settings.Between(r, outside))
+}
 
 // inReservation adds to a preview what the request's reservation means for its start and its end.
 func (p Preview) inReservation(r settings.Request, w *scheduler.Window) Preview {
@@ -22,10 +28,10 @@ func (p Preview) inReservation(r settings.Request, w *scheduler.Window) Preview 
 	now := time.Now()
 	if w.Opens > 0 {
 		opens := now.Add(w.Opens).Round(time.Minute)
-		args := words.Args{"Name": r.Reservation, "Date": words.Moment(opens)}
+		args := words.Args{"Name": printable(w.Name), "Date": words.Moment(opens)}
 		p.Status, p.ExpectedStart = words.With("estimate.reservation-opens", args), later(p.ExpectedStart, opens)
-		if r.Reservation != "" && !r.Postponed() {
-			p.Caution = NewProblem(reservationLater, args, "").offer("no-reservation", "", settings.Change{"reservation": ""})
+		if !r.Postponed() {
+			p.Caution = NewProblem(reservationLater, args, "").offerNoReservation(r)
 		}
 	}
 	if w.Closes > 0 && w.Closes < max(w.Opens, p.ExpectedStart.Sub(now))+time.Duration(r.Time) {
@@ -90,9 +96,11 @@ func (j *job) deadline() time.Time {
 }
 
 // outOfTime names a job's end by time. The scheduler has one word for its own limit and for its reservation's.
-func (j *job) outOfTime(lastWords string) *Problem {
+func (j *job) outOfTime(r settings.Request, lastWords string) *Problem {
+	p := NewProblem(timeLimit, nil, lastWords)
 	if j.cutShort() && j.ReservationEndsAt.Sub(j.endTime()) < time.Minute {
-		return NewProblem(reservationEnded, nil, lastWords).offer("no-reservation", "", settings.Change{"reservation": ""})
+		p.Message, p.Hint = words.Text("limit.reservation-ended"), words.Text("limit.reservation-ended-hint")
+		p.offerNoReservation(r)
 	}
-	return NewProblem(timeLimit, nil, lastWords)
+	return p
 }

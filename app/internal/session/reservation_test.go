@@ -1,6 +1,7 @@
 package session
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -37,7 +38,8 @@ func TestAJobEndsWithItsReservation(t *testing.T) {
 
 	r.user.Admin(t, "scontrol update reservationname="+request.Reservation+" endtime=now+5seconds")
 	r.awaitAlert(id, AlertTimeCritical)
-	s = r.awaitEnding(id, reservationEnded)
+	s = r.awaitEnding(id, timeLimit)
+	require.Equal(t, "The reservation ended, and the job with it.", s.Problem.Message)
 	require.Equal(t, settings.Change{"reservation": ""}, s.Problem.Offers[0].Change)
 }
 
@@ -60,8 +62,26 @@ func TestAStartBeforeItsReservationGivesTheDate(t *testing.T) {
 	r.stop(s.ID)
 }
 
+func TestAReservationFromTheShellOrAnArgumentCanBeLeft(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	name := r.reserve("starttime=now+2days duration=30")
+	r.user.WriteFile(t, ".bash_profile", "export SALLOC_RESERVATION="+name+" SBATCH_RESERVATION="+name+"\n")
+	byArgument := sleeper(scheduler.SubmitInteractive)
+	byArgument.Args = []string{"--reservation=" + name}
+	for _, request := range []settings.Request{sleeper(scheduler.SubmitInteractive), sleeper(scheduler.SubmitBatch), byArgument} {
+		_, err := r.try(request)
+		p := wantProblem(t, err, reservationLater)
+		require.Contains(t, p.Message, name)
+		outside, err := p.Offers[0].Change.Apply(request)
+		r.must(err)
+		require.Equal(t, request.Unreserved(), outside.Resources, "the offer and a renewal differ")
+		r.stop(r.await(r.begin(outside), Starting).ID)
+	}
+}
+
 func TestOnlyAJobThatItsReservationCutShortIsNamedAndRenewedSo(t *testing.T) {
-	for closes, want := range map[time.Duration]Code{30 * time.Second: reservationEnded, 30 * time.Minute: timeLimit, 2 * time.Hour: timeLimit} {
+	for closes, want := range map[time.Duration]bool{30 * time.Second: true, 30 * time.Minute: false, 2 * time.Hour: false} {
 		w := worldAt(serving)
 		w.k.current().EndsAt = w.now.Add(time.Hour)
 		w.apply(windowRead{job: 1, window: &scheduler.Window{Closes: closes}})
@@ -76,6 +96,7 @@ func TestOnlyAJobThatItsReservationCutShortIsNamedAndRenewedSo(t *testing.T) {
 		w.pass(9 * time.Hour)
 		w.setLink(linkUp)
 		w.run(10 * time.Second)
-		require.Equal(t, want, w.session().Ending)
+		require.Equal(t, timeLimit, w.session().Ending)
+		require.Equal(t, want, strings.Contains(w.session().Problem.Message, "reservation"))
 	}
 }

@@ -107,8 +107,12 @@ func (r *runner) untilTick() time.Duration {
 
 func (r *runner) spent() bool {
 	k := &r.known
-	mayAppear := slices.ContainsFunc(k.Jobs, func(j job) bool { return j.MayAppear })
-	return k.ended() && (k.Dismissed && k.Closed && !mayAppear || k.outdated(r.broker.clock.now(), &r.broker.timing))
+	return k.ended() && (k.Dismissed && k.Closed && !k.mayAppear() || k.outdated(r.broker.clock.now(), &r.broker.timing))
+}
+
+// mayAppear holds while a job that was given up may yet turn up in the queue, and need a cancel.
+func (k *known) mayAppear() bool {
+	return slices.ContainsFunc(k.Jobs, func(j job) bool { return j.MayAppear })
 }
 
 // outdated holds for an ending that has been listed for long enough. A batch job's may come at the start of a weekend.

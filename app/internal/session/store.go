@@ -38,6 +38,9 @@ type lessons struct {
 	// Unattended is set if it needed nobody. Env is the environment that it was made in.
 	Unattended bool `json:"unattended,omitempty"`
 	Env        Env  `json:"env,omitzero"`
+	// PushChecked is set if Unattended takes account of pushes that ask no question. Release 0.1.0's did not,
+	// and a saved password could set one off.
+	PushChecked bool `json:"push_checked,omitempty"`
 	// Borrowed is set if it went through a ControlMaster, and so says nothing of a second factor.
 	Borrowed bool `json:"borrowed,omitempty"`
 	// Route is the one that last worked.

@@ -38,10 +38,14 @@ func (s *Settings) additionsOf(p Profile) string {
 	return FreeName(p.Name, taken)
 }
 
-// ReplaceProfile puts p in the place of the profile that has the old name, if there is one, and hands it that one's additions.
+// ReplaceProfile puts p in the place of the profile that has the old name, and hands it that one's additions.
+// The old one may have been started without ever being saved.
 func (s *Settings) ReplaceProfile(old string, p Profile) error {
 	i := index(s.Profiles, old)
 	if i < 0 {
+		if p.Name != old {
+			p.Request.Additions = s.additionsOf(Profile{Name: old})
+		}
 		return s.AddProfile(p)
 	}
 	if p.Request.Additions = s.Profiles[i].Request.Additions; p.Name != s.Profiles[i].Name {

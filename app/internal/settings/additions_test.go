@@ -27,7 +27,9 @@ func TestAdditionsStayWithTheirProfile(t *testing.T) {
 	}
 	add("[profile.copy]\n[profile.thesis]\ntime = '2h'\n")
 	want("at its first start", "Thesis", "thesis")
-	edit(func(text string) string { return strings.Replace(text, "[profile.copy]", "[profile.copy]\nadditions = 'thesis'", 1) })
+	edit(func(text string) string {
+		return strings.Replace(text, "[profile.copy]", "[profile.copy]\nadditions = 'thesis'", 1)
+	})
 	want("copied in a text editor", "copy", "copy")
 	edit(func(text string) string { return strings.Replace(text, "[profile.thesis]", "[profile.final]", 1) })
 	want("renamed there", "final", "thesis")

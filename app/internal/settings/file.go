@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -22,7 +23,11 @@ const (
 )
 
 // A File is config.toml. Any number of goroutines and processes may use it at once.
-type File struct{ path string }
+type File struct {
+	path string
+	// updating spares this process's own writers the polling of the lock file.
+	updating sync.Mutex
+}
 
 // NewFile names the settings file, which need not exist yet.
 func NewFile(path string) *File { return &File{path: path} }
@@ -40,6 +45,8 @@ func (f *File) Load() (Settings, error) {
 // error. Comments and untouched lines stay as they are. A file that cannot be
 // read is never overwritten.
 func (f *File) Update(change func(*Settings) error) error {
+	f.updating.Lock()
+	defer f.updating.Unlock()
 	unlock, err := f.lock()
 	if err != nil {
 		return wording.Errorf("cannot change %s: %w", f.path, err)

@@ -38,6 +38,9 @@ func Pushes(message string) bool { return push.MatchString(message) }
 // Pushes, for text that may as well be a site's notice about Duo or its help desk's phone.
 func Pushed(text string) bool { return pushed.MatchString(text) }
 
+// CannotFork reports whether text is that of a shell whose user has too many processes. bash tries for 15 seconds.
+func CannotFork(text string) bool { return strings.Contains(text, ": fork: ") }
+
 // HasLink reports whether text holds a web address.
 func HasLink(text string) bool { return link.MatchString(text) }
 

@@ -51,11 +51,8 @@ func Requirements(name string, read func(name string) ([]byte, error)) (string, 
 			case includes >= maxIncludes:
 				err = wording.Errorf("the file includes itself, or more than 20 others")
 			default:
-				included := strings.Trim(m[2], `"'`)
-				if includes++; !path.IsAbs(included) {
-					included = path.Join(path.Dir(name), included)
-				}
-				if err := add(included); err != nil {
+				includes++
+				if err := add(includedPath(name, m[2])); err != nil {
 					return err
 				}
 			}
@@ -67,6 +64,33 @@ func Requirements(name string, read func(name string) ([]byte, error)) (string, 
 	}
 	err := add(name)
 	return strings.Join(lines, "\n"), err
+}
+
+func includedPath(including, written string) string {
+	if written = strings.Trim(written, `"'`); path.IsAbs(written) {
+		return written
+	}
+	return path.Join(path.Dir(including), written)
+}
+
+// WithIncluded returns the text of a requirements file, and of each file that it includes and that can be read. It judges no line.
+func WithIncluded(name string, file []byte, read func(name string) ([]byte, error)) (texts []string) {
+	for names := []string{name}; len(texts) < len(names); {
+		name := names[len(texts)]
+		if len(texts) > 0 {
+			file, _ = read(name)
+		}
+		text, _ := settings.PlainText(file)
+		texts = append(texts, string(text))
+		for line := range strings.Lines(string(text)) {
+			m := includesFile.FindStringSubmatch(strings.TrimSpace(requirementsComment.ReplaceAllString(line, "")))
+			// A constraint binds only a package that something else asks for.
+			if m != nil && !strings.Contains(m[1], "-c") && !strings.Contains(m[2], "://") && len(names) <= maxIncludes {
+				names = append(names, includedPath(name, m[2]))
+			}
+		}
+	}
+	return texts
 }
 
 // WithRequirements returns r with text in the place of its requirements file.
