@@ -61,7 +61,7 @@ func (a *attempt) proxyPushed() bool {
 	if !proxied {
 		return false
 	}
-	// An ssh needs about this many round trips to sign in and open its channel.
-	const roundTrips = 10
-	return dialogue.Pushed(command.Stderr.String()) || a.clock.first >= a.timing.Approval+roundTrips*a.clock.link
+	// An ssh waits for about this many such replies as it signs in and opens its channel.
+	const replies = 5
+	return dialogue.Pushed(command.Stderr.String()) || a.clock.first >= a.timing.Approval+replies*a.clock.link
 }

@@ -122,11 +122,16 @@ func TestAPushBehindAProxyCommandNeedsAPerson(t *testing.T) {
 		l.write("config", "ProxyCommand bash %s %s %%p\n", l.path("proxy"), testbed.LoginIP)
 		return l
 	}
-	for name, before := range map[string]string{"none": "", "known by its words": says, "known by its wait": "sleep 5; "} {
+	for name, before := range map[string]string{"none": "", "known by its words": says} {
 		t.Run(name, func(t *testing.T) {
 			require.Equal(t, before == "", proxied(t, before+connect).connect().Unattended())
 		})
 	}
+	t.Run("known by its wait", func(t *testing.T) {
+		l := proxied(t, "sleep 8; "+connect)
+		l.opts.Timing.Approval = quickApproval
+		require.False(t, l.connect().Unattended())
+	})
 	t.Run("missed", func(t *testing.T) {
 		require.True(t, proxied(t, says+"exit 255").fails(tunnel.Unreachable).Attended)
 	})
