@@ -246,10 +246,11 @@ func TestANotebookRunsToAnExecutedCopy(t *testing.T) {
 		r, request := newRig(t), smallRequest()
 		// Any Python then prints as 3.6 does with no locale.
 		request.Modules, request.Setup = []string{module}, "export LC_ALL=C PYTHONUTF8=0"
+		// A busy kernel may send one line in several pieces.
 		outputs := func(file string) string {
 			return r.user.Run(t, `python3 -c 'import json, sys
 for cell in json.load(open(sys.argv[1]))["cells"]:
-    print([o.get("ename") or "".join(o.get("text") or o["data"]["text/plain"]).strip() for o in cell["outputs"]])' '`+file+"'")
+    print(repr("".join(o.get("ename") or "".join(o.get("text") or o["data"]["text/plain"]) for o in cell["outputs"]).strip()))' '`+file+"'")
 		}
 		original := notebookOf("print(open('data').read(), 'é')", "6 * 7")
 		r.user.WriteFile(t, "thesis/a b.ipynb", original)
@@ -261,7 +262,7 @@ for cell in json.load(open(sys.argv[1]))["cells"]:
 		silent := r.submit(r.fromLaptop(request, "silent.ipynb", notebookOf("print('one')", "print('two')", "import time; time.sleep(3000)")))
 
 		good = r.awaitExit(good.ID, Finished, 0)
-		if got := outputs(good.Work.Result); got != "['beside it é']\n['42']" || good.Work.Result != r.user.Home+"/thesis/a b-"+good.JobID+".ipynb" {
+		if got := outputs(good.Work.Result); got != "'beside it é'\n'42'" || good.Work.Result != r.user.Home+"/thesis/a b-"+good.JobID+".ipynb" {
 			t.Errorf("%s holds %s", good.Work.Result, got)
 		}
 		if printed := r.printed(good.ID); !strings.Contains(printed, "cell 2 of 2\n42\n") || strings.Contains(printed, "Traceback") ||
@@ -269,15 +270,16 @@ for cell in json.load(open(sys.argv[1]))["cells"]:
 			t.Errorf("the original has changed, or it printed %s", printed)
 		}
 		bad = r.awaitExit(bad.ID, workFailed, 1)
-		if got := outputs("broken-" + bad.JobID + ".ipynb"); got != "['first']\n['ZeroDivisionError']\n[]" || !strings.Contains(bad.Problem.Detail, "division by zero") {
+		if got := outputs("broken-" + bad.JobID + ".ipynb"); got != "'first'\n'ZeroDivisionError'\n''" || !strings.Contains(bad.Problem.Detail, "division by zero") {
 			t.Errorf("the copy of one that failed holds %s, and it says %s", got, bad.Problem.Detail)
 		}
 		if inR = r.awaitExit(inR.ID, workFailed, 1); inR.Work.Result != "" || !strings.HasSuffix(inR.Problem.Detail, "on-my-laptop, which is not installed here") {
 			t.Errorf("one with no kernel here has the copy %q, and says %s", inR.Work.Result, inR.Problem.Detail)
 		}
 		testbed.Eventually(t, "the copy to be saved during a silent cell", func() bool {
-			saved, _ := os.ReadFile(r.user.Path("silent-" + silent.JobID + ".ipynb"))
-			return strings.Contains(string(saved), `"two\n"`)
+			saved := "silent-" + silent.JobID + ".ipynb"
+			_, err := os.Stat(r.user.Path(saved))
+			return err == nil && outputs(saved) == "'one'\n'two'\n''"
 		})
 	}
 }

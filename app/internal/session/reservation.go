@@ -100,7 +100,7 @@ func (j *job) outOfTime(r settings.Request, lastWords string) *Problem {
 	p := NewProblem(timeLimit, nil, lastWords)
 	if j.cutShort() && j.ReservationEndsAt.Sub(j.endTime()) < time.Minute {
 		p.Message, p.Hint = words.Text("limit.reservation-ended"), words.Text("limit.reservation-ended-hint")
-		p.offerNoReservation(r)
+		return p.offerNoReservation(r)
 	}
 	return p
 }

@@ -63,7 +63,8 @@ func TestTwoNotebooksOverOneSignInSurviveARestart(t *testing.T) {
 func TestFailedStartsAreNamedAndLeaveNoJob(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	r.user.WriteFile(t, "broken/tornado.py", "raise SystemExit('this Jupyter is broken')")
+	r.user.Run(t, "python3 -m venv --without-pip broken && cd broken/lib/*/site-packages && mkdir notebook && touch notebook/__init__.py && "+
+		`echo 'raise SystemExit("this Jupyter is broken")' >notebook/app.py`)
 	for _, c := range []struct {
 		want             Code
 		change           func(*settings.Request)
@@ -78,7 +79,7 @@ func TestFailedStartsAreNamedAndLeaveNoJob(t *testing.T) {
 		{environmentMissing, func(q *settings.Request) { q.Venv = "~/gone" }, "~/gone", "No such file"},
 		{folderMissing, func(q *settings.Request) { q.Dir = "thesis" }, "thesis", "No such file"},
 		{packageMissing, func(q *settings.Request) { q.Packages = []string{"nompy"} }, "nompy", "No matching distribution"},
-		{jupyterFailed, func(q *settings.Request) { q.Setup = "export PYTHONPATH=~/broken" }, "Jupyter quit", "this Jupyter is broken"},
+		{jupyterFailed, func(q *settings.Request) { q.Modules, q.Venv = nil, "~/broken" }, "Jupyter quit", "this Jupyter is broken"},
 	} {
 		request := smallRequest()
 		c.change(&request)
