@@ -4,14 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io/fs"
 	"strconv"
 	"strings"
 	"time"
 
 	"al.essio.dev/pkg/shellescape"
 
-	"nbferry/notebook/internal/job"
 	"nbferry/notebook/scheduler"
 )
 
@@ -34,18 +32,12 @@ func (s Site) Launch(ctx context.Context, m Manifest, number int, bind Bind) err
 	if err != nil {
 		return err
 	}
-	script.Call("draft")
-	names, _ := fs.Glob(job.Files, "*")
-	for _, name := range names {
-		if m.Work == nil && (name == "batch.sh" || name == "execute.py") {
-			continue
-		}
-		text, err := job.Files.ReadFile(name)
-		if err != nil {
-			return err
-		}
-		script.Call("put", name, unixLines(string(text)))
+	scripts, err := jobArchive(m.Work != nil)
+	if err != nil {
+		return err
 	}
+	script.Call("draft")
+	script.Call("unpack", scripts)
 	plan := s.Scheduler.Plan(Job{m.ID, number}.Name(), m.Request.Resources)
 	script.Call("put", "request.sh", plan.Prelude+s.variables(m.Request)+assign("profile", m.Profile)+assign("bind", string(bind))+m.Work.variables())
 	if m.Work != nil {

@@ -67,6 +67,7 @@ draft() {
   draft=$(mktemp -d "$dir/draft.XXXXXX") && trap 'rm -rf "$draft"' EXIT && put launched "$now"
 }
 put() { printf %s "$2" >"$draft/$1"; }
+unpack() { printf %s "$1" | base64 -d | TAR_OPTIONS='' tar -xzmof - -C "$draft"; }
 
 # launch NUMBER COMMAND
 launch() {
