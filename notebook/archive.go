@@ -6,10 +6,13 @@ import (
 	"encoding/base64"
 	"errors"
 	"io/fs"
+	"regexp"
 	"strings"
 
 	"nbferry/notebook/internal/job"
 )
+
+var onlyForBatch, onlyForJupyter = regexp.MustCompile(`^(batch\.sh|execute\.py)$`), regexp.MustCompile(`^(keep|tab|sockets)`)
 
 // jobArchive returns the job's scripts as a .tar.gz in base64. Every start waits for them to cross
 // the student's uplink, and this is less than half their size.
@@ -20,7 +23,7 @@ func jobArchive(batch bool) (string, error) {
 	archive := tar.NewWriter(compressed)
 	names, _ := fs.Glob(job.Files, "*")
 	for _, name := range names {
-		if !batch && (name == "batch.sh" || name == "execute.py") {
+		if !batch && onlyForBatch.MatchString(name) || batch && onlyForJupyter.MatchString(name) {
 			continue
 		}
 		data, err := job.Files.ReadFile(name)

@@ -27,7 +27,7 @@ func (j *run) stop() {
 
 func (a *account) environments(kind notebook.EnvironmentKind) []notebook.Environment {
 	a.t.Helper()
-	all, err := a.Environments(a.t.Context())
+	all, err := a.Environments(a.t.Context(), notebook.KnownJobs{})
 	check(a.t, err)
 	return slices.DeleteFunc(all, func(e notebook.Environment) bool { return e.Kind != kind })
 }
@@ -119,16 +119,16 @@ func TestNeitherAKilledBuildNorTwoAtOnceBreakTheCache(t *testing.T) {
 	equal(t, "builds that are kept", a.Run(t, builds), "1")
 
 	// While it is in use it cannot be removed, and a rebuild leaves the running jobs their files.
-	if err := a.Remove(t.Context(), built[0].ID); !errors.Is(err, notebook.ErrInUse) {
+	if err := a.Remove(t.Context(), notebook.KnownJobs{}, built[0].ID); !errors.Is(err, notebook.ErrInUse) {
 		t.Errorf("removing it gave %v", err)
 	}
-	check(t, a.Rebuild(t.Context(), built[0].ID))
+	check(t, a.Rebuild(t.Context(), notebook.KnownJobs{}, built[0].ID))
 	equal(t, "builds after the rebuild", a.Run(t, builds), "1")
 	equal(t, "whole", a.environments(notebook.Built)[0].Whole, false)
 	for _, j := range both {
 		j.stop()
 	}
-	check(t, a.Remove(t.Context(), built[0].ID))
+	check(t, a.Remove(t.Context(), notebook.KnownJobs{}, built[0].ID))
 	equal(t, "environments", len(a.environments(notebook.Built)), 0)
 }
 

@@ -7,7 +7,6 @@ import (
 	"path"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -29,6 +28,9 @@ type Environment struct {
 	// Whole is false for one that is being built, was cut off, or is to be built anew.
 	Whole bool `json:"whole"`
 	InUse bool `json:"in_use"`
+	// Edited names what the user has changed or put there, such as a checkout of `pip install -e`. It stops at about 1000 names.
+	// That is moved to the folder nbferry-files when the environment goes.
+	Edited []string `json:"edited,omitempty"`
 }
 
 // EnvironmentKind tells how packages came to be kept.
@@ -46,20 +48,34 @@ var ErrInUse = errors.New("the environment is in use")
 
 var environmentID = regexp.MustCompile(`^[0-9a-f]{10}$`)
 
+// KnownJobs is the scheduler's word on some jobs. On a full disk, their own folders cannot tell whether they still use an environment.
+type KnownJobs struct{ Live, Over []Job }
+
 // Environments lists what is kept, last used first. It counts files, which can be slow.
-func (s Site) Environments(ctx context.Context) ([]Environment, error) {
-	parts, err := s.upkeep(ctx, "environments")
+func (s Site) Environments(ctx context.Context, jobs KnownJobs) ([]Environment, error) {
+	parts, err := s.upkeep(ctx, jobs, "environments")
 	return readEnvironments(parts), err
 }
 
 // upkeep calls a function of environments.sh, without holding up the shell.
-func (s Site) upkeep(ctx context.Context, function string, ids ...string) ([]remote.Part, error) {
+func (s Site) upkeep(ctx context.Context, jobs KnownJobs, function string, ids ...string) ([]remote.Part, error) {
 	for _, id := range ids {
 		if !environmentID.MatchString(id) {
 			return nil, fmt.Errorf("%.40q is not an environment's id", id)
 		}
 	}
-	return s.aside().callIn(ctx, remote.Environments, function, ids...)
+	script := remote.New(remote.Environments)
+	script.Call("told", jobWords(jobs.Live), jobWords(jobs.Over))
+	script.Call(function, ids...)
+	return s.aside().run(ctx, script)
+}
+
+func jobWords(jobs []Job) string {
+	words := make([]string, len(jobs))
+	for i, j := range jobs {
+		words[i] = strings.Join(j.args(), "-")
+	}
+	return strings.Join(words, " ")
 }
 
 func readEnvironments(parts []remote.Part) []Environment {
@@ -67,12 +83,11 @@ func readEnvironments(parts []remote.Part) []Environment {
 	for _, group := range groups(parts, "environment") {
 		f := files(group)
 		about := keyValues(Redact(f["about"], ""))
-		kib, count, _ := strings.Cut(f["size"], " ")
-		size, _ := strconv.ParseUint(kib, 10, 50)
 		e := Environment{
 			ID: f["environment"], Kind: EnvironmentKind(about["kind"]), Profiles: []string{}, Python: about["python"], Holds: about["holds"],
-			Bytes: int64(size) << 10, Files: number(count), UsedAt: unixTime(f["used"]),
+			UsedAt: unixTime(f["used"]), Edited: named(group, "edited"),
 		}
+		e.Bytes, e.Files = readSize(f["size"])
 		for _, part := range append(group, remote.Part{Name: "profile", Text: about["profile"]}) {
 			if name := oneLine(part.Text); part.Name == "profile" && name != "" && !slices.Contains(e.Profiles, name) {
 				e.Profiles = append(e.Profiles, name)
@@ -82,10 +97,10 @@ func readEnvironments(parts []remote.Part) []Environment {
 		_, e.Whole = f["whole"]
 		_, e.InUse = f["in-use"]
 		for file := range strings.FieldsSeq(f["added"]) {
-			e.Holds = oneLine(e.Holds + " " + strings.TrimSuffix(path.Base(file), ".dist-info"))
+			e.Holds = oneLine(e.Holds + " " + strings.TrimSuffix(path.Base(file), path.Ext(file)))
 		}
 		// Every profile has a place for what it adds, which is of no interest while it is empty.
-		if environmentID.MatchString(e.ID) && (e.Kind != Added || e.Holds != "") {
+		if environmentID.MatchString(e.ID) && (e.Kind != Added || e.Holds != "" || e.Edited != nil) {
 			all = append(all, e)
 		}
 	}
@@ -94,14 +109,14 @@ func readEnvironments(parts []remote.Part) []Environment {
 }
 
 // Rebuild has the next job that needs an environment make it anew. Jobs that use it now carry on.
-func (s Site) Rebuild(ctx context.Context, id string) error {
-	_, err := s.upkeep(ctx, "retire", id)
+func (s Site) Rebuild(ctx context.Context, jobs KnownJobs, id string) error {
+	_, err := s.upkeep(ctx, jobs, "retire", id)
 	return err
 }
 
 // Remove deletes an environment, or fails with ErrInUse.
-func (s Site) Remove(ctx context.Context, id string) error {
-	parts, err := s.upkeep(ctx, "discard", id)
+func (s Site) Remove(ctx context.Context, jobs KnownJobs, id string) error {
+	parts, err := s.upkeep(ctx, jobs, "discard", id)
 	if len(parts) > 0 {
 		return ErrInUse
 	}

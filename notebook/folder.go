@@ -25,10 +25,14 @@ type Manifest struct {
 	CreatedAt time.Time `json:"created_at"`
 	LocalPort int       `json:"local_port,omitempty"`
 	Request   Request   `json:"request"`
+	// Overridden has what the profile said in each field of Request that a flag replaced.
+	Overridden map[string]string `json:"overridden,omitempty"`
 	// Work makes the session a batch job.
 	Work *Work `json:"work,omitempty"`
 	// Attached is the server of a session that has no job of its own.
 	Attached *Server `json:"attached,omitempty"`
+	// TokenFrom is an earlier session, whose token and cookie secret this one gets if its folder still has them.
+	TokenFrom string `json:"-"`
 }
 
 const folderVersion = 1
@@ -53,6 +57,9 @@ func (s Site) sessionScript(m Manifest, token string) (*remote.Script, error) {
 	}
 	script := s.placed(remote.Places)
 	script.Call("session", m.ID)
+	if sessionID.MatchString(m.TokenFrom) {
+		script.Call("inherit", m.TokenFrom)
+	}
 	script.Call("keep", "token", token)
 	script.Call("keep", "session.json", string(manifest)+"\n")
 	return script, nil
@@ -82,17 +89,32 @@ func (s Site) Close(ctx context.Context, id string) error {
 	return err
 }
 
-// Discover returns the sessions that are not closed, wherever they were begun,
-// and removes the folders of those that were closed longer than keep ago.
-func (s Site) Discover(ctx context.Context, keep time.Duration) ([]Manifest, error) {
-	parts, err := s.call(ctx, "discover", strconv.Itoa(int(keep.Seconds())))
-	var found []Manifest
+// Discover returns the sessions that are not closed, wherever they were begun, and removes the folders
+// of those that were closed longer than keep ago. moved is what Moved gives after that.
+func (s Site) Discover(ctx context.Context, keep time.Duration) (found []Manifest, moved []string, err error) {
+	parts, err := s.callIn(ctx, remote.Upkeep, "discover", strconv.Itoa(int(keep.Seconds())))
 	for _, part := range parts {
 		if m, ok := readManifest(part.Text); ok {
 			found = append(found, m)
 		}
 	}
-	return found, err
+	return found, named(parts, "moved"), err
+}
+
+// RetireTokens keeps the tokens of the chosen sessions, live or closed, from being inherited. The files stay,
+// as a live job needs its token, and an ended one's output is redacted by it.
+func (s Site) RetireTokens(ctx context.Context, chosen func(Manifest) bool) error {
+	parts, err := s.call(ctx, "manifests")
+	var ids []string
+	for _, part := range parts {
+		if m, ok := readManifest(part.Text); ok && chosen(m) {
+			ids = append(ids, m.ID)
+		}
+	}
+	if err == nil && len(ids) > 0 {
+		_, err = s.call(ctx, "retire", ids...)
+	}
+	return err
 }
 
 // readManifest passes over what is damaged, or was written by a later release.

@@ -61,14 +61,14 @@ func wasReadWhole[T any](t *testing.T, file string, value T) {
 func TestSessionsOfFormat1AreFoundWhole(t *testing.T) {
 	h := newKeptHome(t)
 	const century = 100 * 365 * 24 * time.Hour
-	found, err := h.Discover(t.Context(), century)
+	found, _, err := h.Discover(t.Context(), century)
 	require.NoError(t, err)
 	require.Len(t, found, 1, "the others are closed")
 	require.Equal(t, keptNotebook, found[0].ID)
 
 	require.NoError(t, os.Remove(h.path(keptBatch, "closed")))
 	require.NoError(t, os.Remove(h.path(keptAttached, "closed")))
-	found, err = h.Discover(t.Context(), century)
+	found, _, err = h.Discover(t.Context(), century)
 	require.NoError(t, err)
 	require.Len(t, found, 3)
 	for _, m := range found {
@@ -136,4 +136,20 @@ func TestJobsOfFormat1AreReadWhole(t *testing.T) {
 		require.NoError(t, err)
 		require.Equal(t, want, out.Text)
 	}
+}
+
+func TestARetiredTokenIsNotInheritedAndItsSessionKeepsIt(t *testing.T) {
+	h := newKeptHome(t)
+	heir := func(id, from string) string {
+		require.NoError(t, os.Chmod(h.path(from, ""), 0o700))
+		require.NoError(t, h.Register(t.Context(), notebook.Manifest{ID: id, TokenFrom: from, Attached: &notebook.Server{}}, "new"))
+		return h.read(id, "token")
+	}
+	old := h.read(keptNotebook, "token")
+	require.Equal(t, old, heir("before", keptNotebook))
+	require.NoError(t, h.Close(t.Context(), keptNotebook))
+	require.NoError(t, h.RetireTokens(t.Context(), func(m notebook.Manifest) bool { return m.ID == keptNotebook }))
+	require.Equal(t, "new", heir("after", keptNotebook))
+	require.Equal(t, old, h.read(keptNotebook, "token"))
+	require.Equal(t, h.read(keptBatch, "token"), heir("other", keptBatch))
 }

@@ -3,6 +3,7 @@ package notebook
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"strconv"
 	"strings"
@@ -51,10 +52,21 @@ func (s Site) Launch(ctx context.Context, m Manifest, number int, bind Bind) err
 	if m.Request.RequirementsText != "" {
 		script.Call("put", "requirements.txt", m.Request.RequirementsText)
 	}
+	if number > 1 {
+		// The manifest that is kept is the first job's.
+		request, err := json.Marshal(m.Request)
+		if err != nil {
+			return err
+		}
+		script.Call("put", "request.json", string(request)+"\n")
+	}
 	for name, text := range plan.Files {
 		script.Call("put", name, unixLines(text))
 	}
 	script.Call("put", "setup.sh", unixLines(m.Request.Setup))
+	// The job gives news by renaming these, which a full disk allows.
+	script.Call("put", "disk-fine", "")
+	script.Call("put", "uses+", "")
 	if plan.Interactive {
 		script.Call("put", "interactive", "")
 	}

@@ -2,6 +2,7 @@ package notebook
 
 import (
 	"context"
+	"encoding/json"
 	"path"
 	"strconv"
 	"strings"
@@ -18,7 +19,7 @@ type Folder struct {
 	Jobs   map[int]Report
 }
 
-// A Report is what one job's folder says. Its text is redacted.
+// A Report is what one job's folder says. What the job printed is redacted.
 type Report struct {
 	// Launched is set once the job was handed to its submit command, Age ago.
 	Launched bool
@@ -33,6 +34,8 @@ type Report struct {
 	Status *Status
 	// Notes are what the job has to tell besides.
 	Notes []Note
+	// Disk is empty while Jupyter's folder has room.
+	Disk Disk
 	// Usage is nil until the job has measured itself.
 	Usage *Usage
 
@@ -43,6 +46,8 @@ type Report struct {
 	SubmitLog, Output string
 	// Ending is what the scheduler's words in them say.
 	Ending scheduler.Ending
+	// Request is that of a job after the first, as it was submitted. It is nil where the folder has none.
+	Request *Request
 	// HostKeys are the node's SSH keys, as lines of an authorized_keys file.
 	HostKeys []string
 	// Server is set once Jupyter answers on its node.
@@ -100,6 +105,7 @@ func (s Site) readReport(parts []remote.Part, token string, now time.Time, full 
 	if launched, ok := files["launched"]; ok {
 		r.Launched, r.Age = true, now.Sub(unixTime(launched))
 	}
+	r.Disk = readDisk(files)
 	_, r.Interactive = files["interactive"]
 	// On a full disk the file can be made but not filled.
 	_, r.SubmitDone = files["submit.exit"]
@@ -118,11 +124,20 @@ func (s Site) readReport(parts []remote.Part, token string, now time.Time, full 
 		}
 		r.Server = locate(files["output"], runtimeFiles, token, r.Status)
 	}
+	r.Request = readRequest(files["request.json"])
 	r.HostKeys = strings.FieldsFunc(files["host-keys"], func(c rune) bool { return c == '\n' })
 	if r.Server != nil {
 		r.Server.HostKeys = r.HostKeys
 	}
 	return r
+}
+
+func readRequest(text string) *Request {
+	var r Request
+	if json.Unmarshal([]byte(text), &r) != nil || r.Check() != nil {
+		return nil
+	}
+	return &r
 }
 
 // groups splits parts at each one with that name, and drops those before the first.

@@ -7,9 +7,9 @@ import (
 
 // A Note is something that a job did or found, which the user should know of and which does not end it.
 type Note struct {
-	Kind NoteKind
-	// Subjects are the packages that it is about, if any.
-	Subjects []string
+	Kind NoteKind `json:"kind"`
+	// Subjects are the packages or files that it is about, if any.
+	Subjects []string `json:"subjects"`
 }
 
 // NoteKind is the stable name of a Note.
@@ -22,10 +22,24 @@ const (
 	NoteOutOfReach   NoteKind = "source-out-of-reach"   // a package's source could not be asked for changes
 	NotePlainJupyter NoteKind = "plain-jupyter"         // Jupyter started only without the user's settings and packages
 	NoteOwnLast      NoteKind = "own-packages-last"     // a kernel started only with ~/.local and PYTHONPATH last
+
+	NoteOutputKept    NoteKind = "output-kept"    // output that had no place in its notebook is in this file
+	NoteOutputUnsaved NoteKind = "output-unsaved" // this notebook's output could not be written anywhere
+	NoteEditsMoved    NoteKind = "edits-moved"    // what the user had changed in a replaced environment went to this folder
+	NoteFilesKept     NoteKind = "files-kept"     // what the job saved in a temporary or stand-in folder is in this one
+	NoteFilesNotKept  NoteKind = "files-not-kept" // edits to a fresh environment fitted nowhere, and were left in this NODE:FOLDER
 )
 
 // NoteKinds lists them all.
-var NoteKinds = []NoteKind{NoteAddedWins, NoteAddedDamaged, NoteOutOfReach, NotePlainJupyter, NoteOwnLast}
+var NoteKinds = []NoteKind{
+	NoteAddedWins, NoteAddedDamaged, NoteOutOfReach, NotePlainJupyter, NoteOwnLast, NoteOutputKept, NoteOutputUnsaved, NoteEditsMoved, NoteFilesKept,
+	NoteFilesNotKept,
+}
+
+// OutlastsJob reports whether the note is about the user's work, and so still matters when the job is over.
+func (k NoteKind) OutlastsJob() bool {
+	return k == NoteOutputKept || k == NoteOutputUnsaved || k == NoteEditsMoved || k == NoteFilesKept || k == NoteFilesNotKept
+}
 
 const maxNoteSubjects = 10
 

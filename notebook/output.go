@@ -2,6 +2,7 @@ package notebook
 
 import (
 	"context"
+	"fmt"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -21,6 +22,7 @@ const (
 )
 
 // Output reads up to 256 KB from offset on. A negative offset counts from the end.
+// It passes over the lines that the job has cut out of its log.
 func (s Site) Output(ctx context.Context, j Job, offset int64) (Output, error) {
 	ask := offset - outputMargin
 	if offset >= 0 {
@@ -38,6 +40,13 @@ func (s Site) Output(ctx context.Context, j Job, offset int64) (Output, error) {
 		offset = max(0, size+offset)
 	}
 	text := answer["text"]
+	var cutFrom, cutTo int64
+	if _, err := fmt.Sscan(answer["gap"], &cutFrom, &cutTo); err == nil && offset < cutTo && cutTo <= size {
+		if offset >= cutFrom {
+			return s.Output(ctx, j, cutTo)
+		}
+		text = text[:min(int64(len(text)), max(0, cutFrom-start))]
+	}
 	from := int(min(max(0, offset-start), int64(len(text))))
 	to := partEnd(text, from)
 	return Output{

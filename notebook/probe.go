@@ -18,11 +18,7 @@ var (
 // Probe succeeds if api/status is refused without the token and given with it.
 // It asks without the token first, so a stranger on that port seldom gets to see it.
 func (s Server) Probe(ctx context.Context, dial func(context.Context) (net.Conn, error), token string) error {
-	transport := &http.Transport{
-		// The transport's own context outlives a request, and would leave the dial running.
-		DialContext:            func(context.Context, string, string) (net.Conn, error) { return dial(ctx) },
-		MaxResponseHeaderBytes: 64 << 10,
-	}
+	transport := transportOver(ctx, dial)
 	defer transport.CloseIdleConnections()
 
 	switch code, err := s.status(ctx, transport, ""); {
@@ -40,9 +36,22 @@ func (s Server) Probe(ctx context.Context, dial func(context.Context) (net.Conn,
 	return err
 }
 
+func transportOver(ctx context.Context, dial func(context.Context) (net.Conn, error)) *http.Transport {
+	return &http.Transport{
+		// The transport's own context outlives a request, and would leave the dial running.
+		DialContext:            func(context.Context, string, string) (net.Conn, error) { return dial(ctx) },
+		MaxResponseHeaderBytes: 64 << 10,
+	}
+}
+
 func (s Server) status(ctx context.Context, transport http.RoundTripper, token string) (int, error) {
+	return s.request(ctx, transport, http.MethodGet, "api/status", token)
+}
+
+// request returns the status of the answer to a request with no body.
+func (s Server) request(ctx context.Context, transport http.RoundTripper, method, path, token string) (int, error) {
 	// A server bound to loopback refuses any Host that is not local.
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://127.0.0.1"+s.Base+"api/status", nil)
+	request, err := http.NewRequestWithContext(ctx, method, "http://127.0.0.1"+s.Base+path, nil)
 	if err != nil {
 		return 0, err
 	}

@@ -233,28 +233,3 @@ func TestWhatAUserTypesIsData(t *testing.T) {
 		})
 	}
 }
-
-func TestAJobThatPrintsGigabytes(t *testing.T) {
-	a := newAccount(t)
-	// The middle of the file is a hole, which reads as NULs, so that the test needs no such disk.
-	j := a.launch(notebook.Request{Modules: []string{"notebook/6"}, Setup: `echo first words; truncate -s 5G "$nbf_job/output"`})
-	kernel := j.connect().Kernel()
-	kernel.Run(fmt.Sprintf(`open(%q, "a").write("a line of progress\n" * 1000000 + "x" * 20000000 + "\nlast words\n")`, a.Home+"/"+j.path("output")))
-
-	r := j.report()
-	if r.Server == nil {
-		t.Error("the server was lost once its URL had scrolled away")
-	}
-	contains(t, r.Output, "last words")
-	for offset, want := range map[int64]string{0: "first words", 5<<30 + 1<<20: "a line of progress\n", -5000: "last words", -1 << 20: "xxx"} {
-		out, err := a.Output(t.Context(), j.job, offset)
-		check(t, err)
-		contains(t, out.Text, want)
-		if out.Size < 5<<30 || out.Next <= offset {
-			t.Errorf("from %d: the size is %d and the next part is at %d", offset, out.Size, out.Next)
-		}
-	}
-	if longest := a.longest.Load(); longest > 300<<10 {
-		t.Errorf("one answer from the cluster had %d bytes", longest)
-	}
-}

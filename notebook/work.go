@@ -13,11 +13,13 @@ type Work struct {
 	Kind WorkKind `json:"kind"`
 	// Command is a line of shell, for that kind.
 	Command string `json:"command,omitempty"`
-	// File is read like a Request's Requirements. Where there is a Text, it is only that text's name.
+	// File is read like a Request's Requirements. Where a Text was sent, it is only that text's name.
 	File      string   `json:"file,omitempty"`
 	Arguments []string `json:"arguments,omitempty"`
 	// Text is the content of a script, and of any file that is not on the cluster.
 	Text string `json:"text,omitempty"`
+	// OnCluster marks a script whose Text was read from File there. It runs from that file's folder.
+	OnCluster bool `json:"on_cluster,omitempty"`
 	// Streams are what a script's directives say.
 	Streams Streams `json:"streams,omitzero"`
 }
@@ -61,7 +63,7 @@ func (w *Work) variables() string {
 	}
 	return assign("kind", string(w.Kind)) + assign("file", strings.TrimPrefix(w.File, OnCluster)) +
 		assign("out", streams.Output) + assign("err", streams.Errors) + assign("in", streams.Input) + assign("append", flag(streams.Append)) +
-		assign("title", cmp.Or(streams.JobName, path.Base(w.File))) + assign("warned", flag(streams.Warned)) +
+		assign("title", cmp.Or(streams.JobName, path.Base(w.File))) + assign("warned", flag(streams.Warned)) + assign("on_cluster", flag(w.OnCluster)) +
 		"nbf_arguments=(" + shellescape.QuoteCommand(w.Arguments) + ")\n"
 }
 

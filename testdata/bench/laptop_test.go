@@ -32,16 +32,16 @@ type laptop struct {
 	*testing.B
 	site *testbed.Site
 	user *testbed.User
-	wire *wire
+	wire *testbed.Wire
 	home string
 	env  []string
 }
 
-func newLaptop(b *testing.B, over link) *laptop {
+func newLaptop(b *testing.B, over testbed.Link) *laptop {
 	site := testbed.Cluster(b)
-	l := &laptop{B: b, site: site, user: site.NewUser(b, testbed.UserOptions{}), wire: over.lay(b, site), home: b.TempDir()}
+	l := &laptop{B: b, site: site, user: site.NewUser(b, testbed.UserOptions{}), wire: over.Lay(b, &site.Endpoint), home: b.TempDir()}
 	l.env = []string{"HOME=" + l.home, "NBFERRY_HOME=" + l.home, "PATH=" + os.Getenv("PATH"), "DBUS_SESSION_BUS_ADDRESS=unix:path=" + l.home + "/no-bus"}
-	l.nbferry("cluster", "add", "uni", l.user.Name+"@"+l.wire.address, "--host-key", site.Fingerprint, "--identity", l.user.KeyFile)
+	l.nbferry("cluster", "add", "uni", l.user.Name+"@"+l.wire.Address, "--host-key", site.Fingerprint, "--identity", l.user.KeyFile)
 	b.Cleanup(func() { l.nbferry("quit") })
 	return l
 }
@@ -164,7 +164,7 @@ func (l *laptop) sshL(port string) string {
 	must(l, free.Close())
 	must(l, os.WriteFile(known, []byte(l.site.KnownHosts()), 0o600))
 	l.background(exec.Command("ssh", "-F", "none", "-N", "-i", l.user.KeyFile, "-o", "BatchMode=yes", "-o", "UserKnownHostsFile="+known,
-		"-o", "HostKeyAlias="+testbed.LoginName, "-L", local+":c1:"+port, "ssh://"+l.user.Name+"@"+l.wire.address))
+		"-o", "HostKeyAlias="+testbed.LoginName, "-L", local+":c1:"+port, "ssh://"+l.user.Name+"@"+l.wire.Address))
 	testbed.Eventually(l, "ssh to listen", func() bool {
 		conn, err := net.Dial("tcp", local)
 		return err == nil && conn.Close() == nil

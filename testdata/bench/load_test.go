@@ -26,10 +26,10 @@ func BenchmarkLoad(b *testing.B) {
 		defer tab.Close()
 		// A laptop's screen. The tests' is taller, and all of it is drawn in software.
 		must(b, chromedp.Do(tab.Context, chromedp.EmulateViewport(1366, 768)))
-		before := l.wire.received.Load()
+		before := l.wire.Received.Load()
 		tab.Load(url)
 		took := testbed.Eval[float64](tab, labShows)
-		*sizes = append(*sizes, float64(l.wire.received.Load()-before)/1e6)
+		*sizes = append(*sizes, float64(l.wire.Received.Load()-before)/1e6)
 		return took
 	}
 	first := func(url string, sizes *[]float64) func() float64 {

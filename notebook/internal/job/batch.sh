@@ -25,21 +25,34 @@ nbf_fill() {
   [[ $nbf_found == /* ]] || nbf_found=${PWD%/}/$nbf_found
 }
 
+# nbf_in_visible_folder NAME sets nbf_found to that file in nbferry-files, for a job that cannot write to its working folder.
+nbf_in_visible_folder() {
+  local session=${nbf_job%/*}
+  nbf_visible_folder "$nbf_job"
+  nbf_found+=/session-${session##*/}
+  (umask 077 && mkdir -p "$nbf_found") 2>/dev/null && nbf_found+=/$1
+}
+
+nbf_can_append() { : 2>/dev/null >>"$nbf_found"; }
+
 # nbf_name_files makes the work's paths whole, once the job is in its folder. sbatch would fail
 # without a word where the output's folder is missing.
 nbf_name_files() {
-  local PATH=$nbf_tools name
+  local PATH=$nbf_tools name wanted
   for name in nbf_out nbf_err; do
     nbf_fill "${!name}"
     mkdir -p -- "${nbf_found%/*}/" 2>/dev/null
-    if ! : 2>/dev/null >>"$nbf_found"; then
-      echo "nbferry: $nbf_found cannot be written, so the output is kept in the session's folder"
-      nbf_found=$nbf_job/work.out
+    if ! nbf_can_append; then
+      wanted=$nbf_found
+      nbf_fill %N-%j.out
+      # The clean-up moves work.out to where the user will find it.
+      nbf_can_append || { nbf_in_visible_folder "${nbf_found##*/}" && nbf_can_append; } || nbf_found=$nbf_job/work.out
+      echo "nbferry: $wanted cannot be written, so the output goes to $nbf_found"
     fi
     printf -v "$name" %s "$nbf_found"
   done
   nbf_fill "$nbf_in" && nbf_in=$nbf_found
-  if [[ -n $nbf_file && ! -e $nbf_job/work ]]; then
+  if [[ -n $nbf_file && ( ! -e $nbf_job/work || -n $nbf_on_cluster ) ]]; then
     nbf_path "$nbf_file" "$PWD"
     nbf_file=$nbf_found
   fi
@@ -48,30 +61,68 @@ nbf_name_files() {
 
 nbf_note_files() { nbf_named=1 nbf_facts=("dir=$PWD" "gpus=$nbf_gpus" "output=$nbf_out" "errors=$nbf_err"); }
 
-# nbf_own_copy sets nbf_found to NAME-JOB.EXTENSION, beside that file.
-nbf_own_copy() { nbf_found=${1%.*}-$nbf_job_id.${1##*.}; }
+# nbf_own_copy FILE sets nbf_found to NAME-JOB.EXTENSION beside it. A server's job ids can come round again, so that may be taken.
+nbf_own_copy() {
+  local stem=$1 count=1
+  [[ ${1##*/} != ?*.* ]] || stem=${1%.*}
+  nbf_found=$stem-$nbf_job_id${1#"$stem"}
+  while [[ -e $nbf_found || -L $nbf_found ]]; do nbf_found=$stem-$nbf_job_id-$((++count))${1#"$stem"}; done
+}
+
+nbf_has_works_text() { [[ -f $1 && $(<"$1") == "$(<"$nbf_job/work")" ]]; }
+
+# nbf_copy_work FILE makes a copy of the work beside it, and sets nbf_file. A script may hold secrets, and may run itself.
+nbf_copy_work() {
+  nbf_own_copy "$1"
+  if ! ([[ $nbf_kind != script ]] || umask 077; cat "$nbf_job/work" >"$nbf_found") 2>/dev/null; then
+    rm -f "$nbf_found"
+    return 1
+  fi
+  nbf_file=$nbf_found
+  [[ $nbf_kind == script ]] || return 0
+  nbf_script_copy=$nbf_file
+  chmod u+x "$nbf_file" 2>/dev/null || true
+}
+
+# nbf_place_file sets nbf_file to where a script or a Python file runs from, so that it finds and leaves files beside
+# itself: its own folder, or the working folder if it was sent. As under sbatch, a script runs as a copy. bash reads
+# on in the file while it runs, and the user may be editing the original for the next job.
+nbf_place_file() {
+  local PATH=$nbf_tools here=${PWD%/}/${nbf_file##*/}
+  [[ -e $nbf_job/work && ( $nbf_kind == script || $nbf_kind == python ) ]] || return 0
+  if [[ -n $nbf_on_cluster ]]; then
+    nbf_copy_work "$nbf_file" || nbf_has_works_text "$nbf_file" && return
+  elif [[ $nbf_kind == python ]] && nbf_has_works_text "$here"; then
+    nbf_file=$here
+    return
+  fi
+  if ! nbf_copy_work "$here"; then
+    nbf_in_visible_folder "${here##*/}" && nbf_copy_work "$nbf_found" || nbf_file=$nbf_job/work
+  elif [[ -z $nbf_on_cluster ]]; then
+    return
+  fi
+  echo "nbferry: the script's folder cannot be written, so it runs from ${nbf_file%/*}"
+}
+
+nbf_remove_script_copy() { ! nbf_has_works_text "$nbf_script_copy" || rm -f "$nbf_script_copy"; }
 
 # nbf_choose_command sets nbf_command.
 nbf_choose_command() {
   local line shebang='^#![[:space:]]*([^[:space:]]+)[[:space:]]*(.*[^[:space:]])?'
   case $nbf_kind in
-    command) nbf_command=("$BASH" "$nbf_job/work") ;;
+    command)
+      # As in a terminal, it is in no file that it could write beside. Its text stays out of ps.
+      # shellcheck disable=SC2016
+      printf -v line 'eval "$(<%q)"' "$nbf_job/work"
+      nbf_command=("$BASH" -c "$line" bash)
+      ;;
     script)
-      # Not run by itself, as the session's folder may not allow that.
+      # Not run by itself, as its folder may not allow that.
       IFS= read -r line <"$nbf_job/work"
-      nbf_command=("$BASH" "$nbf_job/work")
-      [[ ! $line =~ $shebang ]] || nbf_command=("${BASH_REMATCH[1]}" ${BASH_REMATCH[2]:+"${BASH_REMATCH[2]}"} "$nbf_job/work")
+      nbf_command=("$BASH" "$nbf_file")
+      [[ ! $line =~ $shebang ]] || nbf_command=("${BASH_REMATCH[1]}" ${BASH_REMATCH[2]:+"${BASH_REMATCH[2]}"} "$nbf_file")
       ;;
-    python)
-      # One that was sent runs from the working folder, so that it finds and leaves files beside itself.
-      if [[ -e $nbf_job/work ]]; then
-        nbf_found=$PWD/$nbf_file
-        [[ -f $nbf_found && $(<"$nbf_found") == "$(<"$nbf_job/work")" ]] || nbf_own_copy "$nbf_found"
-        [[ -e $nbf_found ]] || PATH=$nbf_tools cat "$nbf_job/work" >"$nbf_found" || nbf_found=$nbf_job/work
-        nbf_file=$nbf_found
-      fi
-      nbf_command=("$nbf_python" "$nbf_file")
-      ;;
+    python) nbf_command=("$nbf_python" "$nbf_file") ;;
     notebook)
       [[ ! -e $nbf_job/work ]] || nbf_file=$PWD/$nbf_file
       nbf_own_copy "$nbf_file"
@@ -183,6 +234,6 @@ nbf_leave_last_words() {
       nbf_path "${nbf_dir:-${nbf_usual_dir-}}"
       cd -- "$nbf_found" && nbf_name_files || return
     fi
-    cat "$nbf_job/output" >>"$nbf_err"
+    tr -d '\0' <"$nbf_job/output" >>"$nbf_err"
   fi
 } 2>/dev/null

@@ -8,8 +8,11 @@ a link is atomic, and fails if another build was first.
     envs/KEY/build.XXXX/            the virtualenv
     envs/KEY/build.XXXX/users/      a link to the folder of each job that builds or uses it
     envs/KEY/build.XXXX/*.json      what it held and was built from, to tell whether it still will do
+    envs/KEY/build.XXXX/unfinished  there while it is built, so that half a package is not taken for the user's
     envs/KEY/about                  KEY=VALUE lines, for listing
     envs/KEY/profile.XXXX           the name of a profile that has used it
+
+A job that has no room for its link renames the file "uses+" in its own folder to "uses+build.XXXX+".
 """
 
 import contextlib
@@ -18,15 +21,16 @@ import hashlib
 import json
 import os
 import shutil
+import subprocess
 import tempfile
 import time
 from typing import Callable, Dict, List, Optional
 
-from status import JOB, SESSION
+from status import JOB, SESSION, note, say
 
 ROOT = os.path.join(os.path.dirname(os.path.dirname(SESSION)), "envs")
-# A job that died leaves no ending. One that has written no status for this long is taken for dead.
-DEAD_SECONDS = 24 * 3600
+# A job that died leaves no ending. One that has written no status for this long is not just suspended.
+DEAD_SECONDS = 14 * 24 * 3600
 # A new build's folder is without a user for a moment, and NFS may hide the link for longer.
 YOUNG_SECONDS = 120
 
@@ -38,12 +42,15 @@ def key_of(parts: List[str]) -> str:
 def obtain(key: str, about: Dict[str, str], build: Callable[[str], None], will_do: Callable[[str], bool]) -> str:
     """Returns the folder of a whole environment, which build has filled now or in an earlier job."""
     home = os.path.join(ROOT, key)
-    os.makedirs(home, exist_ok=True)
     sweep()
+    os.makedirs(home, exist_ok=True)
     found = current(home, will_do) or add(home, about, build, will_do)
     # On a full disk, an environment that is there can still be used.
-    with contextlib.suppress(OSError):
+    try:
         use(found)
+    except OSError:
+        use_without_room(found)
+    with contextlib.suppress(OSError):
         describe(home, about)
     return found
 
@@ -77,6 +84,7 @@ def add(home: str, about: Dict[str, str], build: Callable[[str], None], will_do:
         return found
     finally:
         if found != folder:
+            # Nobody but this job has had it.
             shutil.rmtree(folder, ignore_errors=True)
 
 
@@ -117,11 +125,23 @@ def use(folder: str) -> None:
     users = os.path.join(folder, "users")
     os.makedirs(users, exist_ok=True)
     for link in glob.glob(os.path.join(glob.escape(users), "*")):
-        if not lives(link):
+        if os.path.islink(link) and not os.path.islink(users) and not lives(link):
             with contextlib.suppress(FileNotFoundError):
                 os.remove(link)
     with contextlib.suppress(FileExistsError):
         os.symlink(JOB, os.path.join(users, os.path.basename(SESSION) + "-" + os.path.basename(JOB)))
+
+
+def use_without_room(folder: str) -> None:
+    for path in glob.glob(os.path.join(glob.escape(JOB), "uses+*")):
+        with contextlib.suppress(OSError):
+            os.rename(path, path + os.path.basename(folder) + "+")
+
+
+def users_of(folder: str) -> List[str]:
+    renamed = os.path.join(glob.escape(os.path.dirname(SESSION)), "*", "*", "uses*+" + os.path.basename(folder) + "+*")
+    links = glob.glob(os.path.join(glob.escape(folder), "users", "*"))
+    return links + [os.path.dirname(path) for path in glob.glob(renamed)]
 
 
 def lives(job: str) -> bool:
@@ -137,13 +157,35 @@ def lives(job: str) -> bool:
 def sweep() -> None:
     """Removes the builds that were cut off or replaced, once no job uses them."""
     for folder in glob.glob(os.path.join(glob.escape(ROOT), "*", "build.*")):
-        users = glob.glob(os.path.join(glob.escape(folder), "users", "*"))
         with contextlib.suppress(OSError):
+            if os.path.islink(os.path.dirname(folder)) or is_current(folder) or holds_additions(folder):
+                continue
+            users = users_of(folder)
             if not users and time.time() - os.stat(folder).st_mtime < YOUNG_SECONDS:
                 continue
             # In this order, since a build is linked before its job ends.
             if not any(map(lives, users)) and not is_current(folder):
-                shutil.rmtree(folder, ignore_errors=True)
+                remove(folder)
+
+
+def holds_additions(folder: str) -> bool:
+    """Only the user removes what %pip has installed, even once a purge has taken the link to it."""
+    with contextlib.suppress(FileNotFoundError), open(os.path.join(os.path.dirname(folder), "about"), "rb") as file:
+        if b"kind=added\n" in file.readlines():
+            return bool(glob.glob(os.path.join(glob.escape(folder), "lib", "*", "site-packages", "*-info")))
+    return False
+
+
+def remove(folder: str) -> None:
+    """clearing.sh tells what is the user's in a build, here as on the login node."""
+    script = 'source "$0" && nbf_remove_build "$1" && printf %s "$nbf_moved"'
+    inside = "1" * os.path.exists(os.path.join(JOB, "outside.sh"))
+    variables = {"PATH": os.pathsep.join([os.environ.get("PATH", ""), "/usr/bin", "/bin"]), "nbf_inside": inside}
+    command = ["bash", "--norc", "-c", script, os.path.join(JOB, "clearing.sh"), folder]
+    moved = os.fsdecode(subprocess.run(command, stdout=subprocess.PIPE, env=variables, check=False).stdout)
+    if moved:
+        say("nbferry: files that you changed in an earlier environment are now in " + moved)
+        note("edits-moved", moved)
 
 
 def is_current(folder: str) -> bool:

@@ -91,7 +91,9 @@ nbf_enter_folder() {
   nbf_path "${nbf_dir:-${nbf_usual_dir-}}"
   [[ -z $nbf_create_dir ]] || mkdir -p -- "$nbf_found"
   cd -- "$nbf_found" || nbf_fail folder "$nbf_dir"
-  [[ -z $nbf_kind || -n ${nbf_named-} ]] || nbf_name_files
+  [[ -n $nbf_kind && -z ${nbf_named-} ]] || return 0
+  nbf_name_files
+  nbf_place_file
 }
 
 # nbf_make_room_for_kernels makes the private folder for their sockets, whose paths must be short.

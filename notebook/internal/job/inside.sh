@@ -5,7 +5,7 @@
 readonly nbf_job=$1 nbf_tools=$PATH nbf_inside=1
 # shellcheck source=/dev/null
 source "$nbf_job/request.sh" || exit
-for nbf_part in outside steps paths conda environment usage ${nbf_kind:+batch}; do
+for nbf_part in outside steps clearing scratch paths conda environment usage ${nbf_kind:+batch}; do
   # shellcheck source=/dev/null
   source "$nbf_job/$nbf_part.sh" || exit
 done

@@ -7,5 +7,5 @@ import "embed"
 
 // Files are copied into each job's folder. wrapper.sh is where the job begins.
 //
-//go:embed *.sh *.py
+//go:embed *.sh *.py *.js
 var Files embed.FS

@@ -18,6 +18,7 @@ import sys
 from typing import Dict
 
 import front_end
+import keep
 import kernel_state
 import kernels
 import pages
@@ -29,9 +30,11 @@ from tuning import attempt
 # SQLite hangs or fails on the network file systems that clusters keep homes on.
 LOCAL_FILESYSTEMS = ("ext2/ext3", "xfs", "btrfs", "zfs", "f2fs", "tmpfs", "overlayfs")
 
-# Warnings that nbferry itself brings about: its check that a token is demanded, and
-# Tornado taking Jupyter's ping settings for its own.
-OWN_NOISE = re.compile(r"Forbidden$|wrote error: 'Forbidden'|403 GET /api/status |The websocket_ping_timeout ")
+# Warnings that nbferry itself brings about: its check that a token is demanded, Tornado taking
+# Jupyter's ping settings for its own, and a notebook being read or written every few seconds.
+OWN_NOISE = re.compile(
+    r"Forbidden$|wrote error: 'Forbidden'|403 GET /api/status |The websocket_ping_timeout |Notebook .* is not trusted$"
+)
 
 
 def server_settings(classic: bool, bind: str, port: str) -> Dict[str, str]:
@@ -86,11 +89,12 @@ def run(interface: str, bind: str, port: str, home_filesystem: str, plain: str =
 
     attempt(user_config.filter_files, bool(plain))
     attempt(kernels.hide_dead)
-    attempt(kernel_state.correct, "notebook" if classic else "jupyter_server")
-    if classic:
-        attempt(user_config.merge_tornado_settings, "notebook.notebookapp", "NotebookApp")
-    else:
-        attempt(user_config.merge_tornado_settings, "jupyter_server.serverapp", "ServerApp")
+    package = "notebook" if classic else "jupyter_server"
+    server = app.NotebookApp if classic else importlib.import_module("jupyter_server.serverapp").ServerApp
+    attempt(kernel_state.correct, package)
+    attempt(user_config.merge_tornado_settings, server)
+    attempt(keep.install, package, server)
+    if not classic:
         attempt(user_config.delete_without_trash)
         attempt(pages.show_lab)
     if home_filesystem not in LOCAL_FILESYSTEMS:

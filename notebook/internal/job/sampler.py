@@ -4,6 +4,7 @@
 
 It keeps two files in the job's folder: `usage`, which is small as it is read every few
 seconds, and `usage-run`, the whole run in a bounded number of points. SIGURG ends it.
+Where no supervisor does, it also trims the job's log.
 """
 
 import json
@@ -13,6 +14,7 @@ import sys
 import time
 from typing import Dict, List, Optional, Tuple
 
+import job_log
 from sampler_cards import Card, Cards
 from sampler_node import Node
 from sampler_tree import TICKS_PER_SECOND, Reading, Tree, read, uptime
@@ -199,7 +201,7 @@ class Sampler:
         self.cards = Cards(gpus, scheduled=not mark.startswith("NBFERRY_JOB="))
         self.record = Record()
         self.looked = self.tree.began / TICKS_PER_SECOND
-        self.prepared = self.working = self.ran_out = False
+        self.prepared = self.supervised = self.working = self.ran_out = False
         self.written_peak = 0
         self.run_due = 0.0
 
@@ -213,6 +215,9 @@ class Sampler:
         if not self.prepared:
             status = read(os.path.join(JOB, "status"))
             self.prepared = b"\nstep=serving\n" in status or b"\nstep=running\n" in status
+            self.supervised = b"\nstep=serving\n" in status or b"\nstep=jupyter\n" in status
+        if not self.supervised:
+            job_log.trim()
         # A stretch is work only if set-up was over when it began, too.
         was_working, self.working = self.working, self.prepared and not reading.installing
         complete = self.record.add(seconds, reading, was_working and self.working, self.cards.cards)

@@ -1,5 +1,6 @@
 """The job's folder, its status file and notes, and the session's token."""
 
+import contextlib
 import os
 import sys
 import time
@@ -27,7 +28,9 @@ def publish(status: Dict[str, str]) -> None:
                 file.write(os.fsencode("{}={}\n".format(key, value.replace("\n", " "))))
         os.replace(path + ".new", path)
     except OSError:
-        pass  # A full disk must not take a running notebook down.
+        # A full disk must not take a running notebook down. The file's time still shows that the job lives.
+        with contextlib.suppress(OSError):
+            os.utime(path)
 
 
 def say(line: str) -> None:
@@ -42,5 +45,18 @@ def note(kind: str, subject: str = "") -> None:
     try:
         with open(os.path.join(JOB, "notes"), "ab") as file:
             file.write(os.fsencode("{}={}\n".format(kind, subject.replace("\n", " "))))
+    except OSError:
+        pass  # As in publish.
+
+
+def withdraw(kind: str, subject: str) -> None:
+    """Takes back a note that no longer holds."""
+    path, line = os.path.join(JOB, "notes"), os.fsencode("{}={}\n".format(kind, subject.replace("\n", " ")))
+    try:
+        with open(path, "r+b") as file:
+            others = [other for other in file if other != line]
+            file.seek(0)
+            file.writelines(others)
+            file.truncate()
     except OSError:
         pass  # As in publish.

@@ -2,11 +2,13 @@
 # How the job tells what it is doing, and how it ends.
 # shellcheck disable=SC2154
 
-# nbf_status KEY=VALUE... replaces the status file in one step.
+# nbf_status KEY=VALUE... replaces the status file in one step. On a full disk, its time still shows that the job lives.
 nbf_status() {
   local PATH=$nbf_tools
   printf '%s\n' version=1 "job=$nbf_job_id" "node=$nbf_node" "beat=$(date +%s)" "$@" "${nbf_facts[@]}" >|"$nbf_job/status.new" &&
-    mv -f "$nbf_job/status.new" "$nbf_job/status"
+    mv -f "$nbf_job/status.new" "$nbf_job/status" && return 0
+  touch -c "$nbf_job/status"
+  return 1
 }
 
 # nbf_step STEP [SUBJECT]
@@ -30,14 +32,17 @@ nbf_fail() {
 }
 
 nbf_finish() {
-  set +eu
+  set +euf
+  shopt -u failglob
   PATH=$nbf_tools
   trap '' TERM HUP INT USR2
   nbf_end_measuring
   grep -qs '^ending=.' "$nbf_job/status" ||
     nbf_status "step=$nbf_doing" "subject=$nbf_subject" "choices=$nbf_choices" "ending=${nbf_ending:-$nbf_doing}"
   [[ -n ${nbf_inside-} || ! -f $nbf_job/cleanup.sh ]] || bash "$nbf_job/cleanup.sh" >/dev/null 2>&1
-  [[ -z $nbf_scratch ]] || rm -rf "$nbf_scratch" ${nbf_sockets:+"$nbf_sockets"}
+  [[ -z ${nbf_script_copy-} ]] || nbf_remove_script_copy
+  nbf_end_scratch
+  nbf_point_to_container_home
   nbf_release
   [[ -n $nbf_kind && -z ${nbf_inside-} ]] || return 0
   nbf_leave_last_words

@@ -41,15 +41,23 @@ class Store:
             "python": platform.python_version(),
             "holds": " ".join(holds)[:1000],
         }
+
+        def build_marked(folder: str) -> None:
+            os.makedirs(folder, exist_ok=True)
+            mark = os.path.join(folder, "unfinished")
+            open(mark, "w").close()
+            build(folder)
+            os.remove(mark)
+
         if not self.options.fresh:
             try:
-                return cache.obtain(self.key_of(kind, key), about, build, will_do)
+                return cache.obtain(self.key_of(kind, key), about, build_marked, will_do)
             except OSError as error:
                 if kind != "added":
                     raise
                 say("nbferry: what you install in this job will not be kept: {}".format(error))
         folder = os.path.join(self.options.scratch, kind + "." + cache.key_of(key))
-        build(folder)
+        build_marked(folder)
         return folder
 
     def pip(self, env: str, variables: Dict[str, str]) -> installer.Pip:

@@ -21,10 +21,13 @@ from types import FrameType
 from typing import Dict, List, Optional, Tuple
 
 import activity
+import disk_watch
+from log_pipe import LogPipe
 from status import JOB, SESSION, note, publish, read_token, say
 
 RUNTIME = os.path.join(JOB, "runtime")
 START_SECONDS = 600
+SAVE_SECONDS = 15
 TICK_SECONDS = 2
 TICKS_PER_BEAT = 3
 # No look at Jupyter takes this long, unless the job was suspended.
@@ -65,6 +68,7 @@ class Supervisor:
             "home": "writable" if os.access(os.path.expanduser("~"), os.W_OK) else "read-only",
         }
         os.makedirs(RUNTIME, mode=0o700, exist_ok=True)
+        self.log = LogPipe()
         self.jupyter = self.launch()
         for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT, signal.SIGUSR2):
             signal.signal(number, self.on_signal)
@@ -73,7 +77,8 @@ class Supervisor:
         options = self.options
         arguments = [options.interface, options.bind, str(free_port()), options.home_filesystem, *how]
         launcher = [sys.executable, os.path.join(JOB, "launcher.py")]
-        return subprocess.Popen(launcher + arguments, env=dict(os.environ, JUPYTER_RUNTIME_DIR=RUNTIME))
+        variables = dict(os.environ, JUPYTER_RUNTIME_DIR=RUNTIME)
+        return subprocess.Popen(launcher + arguments, env=variables, stdout=self.log.entry, stderr=self.log.entry)
 
     def on_signal(self, _number: int, _frame: Optional[FrameType]) -> None:
         self.signalled = True
@@ -85,13 +90,13 @@ class Supervisor:
         self.status.update(changes)
         publish(self.status)
 
-    def get(self, path: str, with_token: bool = True) -> Tuple[int, bytes]:
+    def get(self, path: str, with_token: bool = True, method: str = "GET", seconds: int = 5) -> Tuple[int, bytes]:
         """Asks Jupyter. The status is 0 where there was no answer."""
         import http.client  # Not at the top, where Jupyter's start would wait for it.
 
-        connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=5)
+        connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=seconds)
         try:
-            connection.request("GET", path, headers={"Authorization": "token " + self.token} if with_token else {})
+            connection.request(method, path, headers={"Authorization": "token " + self.token} if with_token else {})
             response = connection.getresponse()
             return response.status, response.read()
         except (OSError, http.client.HTTPException):
@@ -123,6 +128,7 @@ class Supervisor:
                 return "signal"
             return "stopped" if "stop" in list_folder(JOB) else None
         time.sleep(0.2)  # The scheduler's signal can reach Jupyter first.
+        self.log.flush()
         if self.signalled or code == -signal.SIGTERM:
             return "signal"
         if code == -signal.SIGKILL:
@@ -163,6 +169,7 @@ class Supervisor:
     def watch(self) -> str:
         say("nbferry: Jupyter is at http://{}:{}/?token={}".format(socket.gethostname(), self.port, self.token))
         self.publish(step="serving", busy="0", idle="0", unanswered="0")
+        disk_watch.begin(self.status["dir"])
         # An open tab keeps the server itself a little busy, which is not work.
         processes = activity.Watcher(self.options.mark, {os.getpid(), os.getppid(), self.jupyter.pid})
         active = looked = time.monotonic()
@@ -201,6 +208,9 @@ class Supervisor:
         ending = self.start() or self.watch()
         if ending == "unguarded":
             self.jupyter.kill()
+        # Before the ending is told, at which the tabs are cut off.
+        if ending in ("idle", "stopped") and self.status["step"] == "serving" and not self.silent_since:
+            self.get("/nbferry/save", method="POST", seconds=SAVE_SECONDS)
         self.publish(ending=ending)
         say("nbferry: ending, as " + ENDINGS[ending])
         self.jupyter.terminate()
@@ -208,6 +218,7 @@ class Supervisor:
             self.jupyter.wait(10)
         except subprocess.TimeoutExpired:
             self.jupyter.kill()
+        self.log.flush()
         return ending
 
 

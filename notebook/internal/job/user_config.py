@@ -6,6 +6,7 @@ from typing import Callable, Dict
 
 import kernels
 import pages
+from keep_run import Jupyter
 from status import say
 
 Section = Dict[str, object]
@@ -20,7 +21,7 @@ OVERRULED = frozenset(
 SERVER_SECTIONS = ("App", "IdentityProvider", "ContentsManager", "FileManager")
 
 # Jupyter buffers a kernel's output only once it has given the browser up. With the
-# 5 s that Tornado waits for a close, these make that at most 14 s of silence.
+# 5 s that Tornado waits for a close, these make that 14 s of silence. sockets.py allows for a slow link.
 PINGS = {"ws_ping_interval": 2000, "ws_ping_timeout": 7000}
 # tornado_settings can replace anything that the server has worked out, its token too.
 OVERRULED_IN_TORNADO = OVERRULED | {"identity_provider", "cookie_secret", "server_root_dir"}
@@ -75,9 +76,8 @@ def filter_files(skip_users: bool) -> None:
         loader.load_config = filtered(loader.load_config)
 
 
-def merge_tornado_settings(server_module: str, server_class: str) -> None:
+def merge_tornado_settings(server: Jupyter) -> None:
     """Adds to the user's tornado_settings once all their spellings have been read. An argument would replace them."""
-    server = getattr(importlib.import_module(server_module), server_class)
     original = server.init_webapp
 
     def init_webapp(self: object, *args: object, **named: object) -> object:

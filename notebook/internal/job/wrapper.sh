@@ -34,7 +34,7 @@ for ((nbf_try = 0; nbf_try < 90; nbf_try++)); do
 done
 # shellcheck source=/dev/null
 source "$nbf_job/request.sh" || exit
-for nbf_part in steps paths node home conda setup_lines environment container usage ${nbf_kind:+batch}; do
+for nbf_part in steps clearing scratch paths node home conda setup_lines environment container usage ${nbf_kind:+batch}; do
   # shellcheck source=/dev/null
   source "$nbf_job/$nbf_part.sh" || exit
 done

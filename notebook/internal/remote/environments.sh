@@ -1,38 +1,50 @@
 # shellcheck shell=bash
 # The cached environments, as seen from the login node. The job's cache.py has their layout.
-# It follows places.sh and the job's environment.sh.
+# It follows places.sh, upkeep.sh and the job's environment.sh.
 # shellcheck disable=SC2154,SC2034,SC2317,SC2030,SC2031
 
 # kept PATTERN sets kept to the environments whose keys match, in every place that has held state.
 kept() {
-  local place places=("$HOME/.nbferry")
-  [[ ! -f $HOME/.nbferry/places ]] || mapfile -t -O 1 -n 100 places <"$HOME/.nbferry/places"
+  local place env
+  all_places
   kept=()
-  for place in "${places[@]}"; do
-    # shellcheck disable=SC2206
-    kept+=("$place"/envs/$1/)
+  for place in "${all_places[@]}"; do
+    # shellcheck disable=SC2231
+    for env in "$place"/envs/$1; do [[ ! -d $env ]] || kept+=("$env"); done
   done
 }
 
-# lives JOB
+# told LIVE OVER takes the jobs that the scheduler has and no longer has, as words of the form ID-N.
+told() { live_jobs=" $1 " over_jobs=" $2 "; }
+
+# lives JOB. On a full disk a job can write neither its heartbeat nor its ending, so what was told comes first.
 lives() {
-  [[ -f $1/status && ! -e $1/../closed ]] && ! grep -q '^ending=' "$1/status" && ((now - $(stat -c %Y "$1/status") < 86400))
+  local job=$1 name
+  [[ ! -L $job ]] || job=$(readlink "$job")
+  name=${job%/*} && name=${name##*/}-${job##*/}
+  [[ ${over_jobs-} != *" $name "* && -f $job/status && ! -e $job/../closed ]] && ! grep -q '^ending=' "$job/status" || return
+  [[ ${live_jobs-} == *" $name "* ]] || ((now - $(stat -c %Y "$job/status") < 86400))
 }
 
-# in_use FOLDER...
+# in_use BUILD...
 in_use() {
-  local folder job
-  for folder; do
-    for job in "$folder"/users/*; do lives "$job" && return; done
+  local build job
+  for build; do
+    for job in "$build"/users/*; do lives "$job" && return; done
+    for job in "${build%/envs/*}"/sessions/*/*/uses*"+${build##*/}+"*; do lives "${job%/*}" && return; done
   done
   return 1
 }
 
+# remove_build BUILD
+remove_build() {
+  nbf_remove_build "$1" || { echo "nbferry: $1 holds files of yours that cannot be moved, so they stay there" >&2 && return 1; }
+}
+
 environments() {
-  local env builds file
+  local env builds build file
   kept '*'
   for env in "${kept[@]}"; do
-    env=${env%/}
     builds=("$env"/build.* "$env"/wheel[s])
     [[ -f $env/about && ${#builds[@]} != 0 ]] || continue
     part environment
@@ -44,7 +56,17 @@ environments() {
     part used
     stat -c %Y "$env/about"
     part added
-    (cd "$env/current" 2>/dev/null && grep -qx kind=added ../about && printf '%s\n' lib/*/site-packages/*.dist-info)
+    (cd "$env" && grep -qx kind=added about && printf '%s\n' build.*/lib/*/site-packages/*.{dist-info,egg-info,egg-link})
+    for build in "$env"/build.*; do
+      # One that was cut off has no mark to tell edits by.
+      [[ -f $build/origin.json || $build -ef $env/current ]] || continue
+      nbf_users_parts "$build"
+      for file in "${nbf_parts[@]}"; do
+        file=${file#"$build"/}
+        part edited
+        printf %s "${file#lib/*/site-packages/}"
+      done
+    done
     [[ -e $env/current || -e $env/complete ]] && part whole
     in_use "$env"/build.* && part in-use
   done
@@ -56,23 +78,33 @@ retire() {
   local env build
   kept "$1"
   for env in "${kept[@]}"; do
+    if [[ -L $env ]]; then
+      # Nothing is removed through a link, and a job needs the link for as long as it runs.
+      ! in_use "$env"/build.* || { echo "nbferry: $env is a link that a job uses, so stop that job first" >&2 && return 1; }
+      nbf_move_out "$env" "environment-$1" || return
+      continue
+    fi
     rm -rf "$env"/{current,complete,wheels,followed} || return
     for build in "$env"/build.*; do
-      in_use "$build" || rm -rf "$build" || return
+      in_use "$build" || remove_build "$build" || return
     done
   done
 }
 
 # discard KEY
 discard() {
-  local env
+  local env build
   kept "$1"
   for env in "${kept[@]}"; do
     if in_use "$env"/build.*; then
       part in-use
+    elif [[ -L $env ]]; then
+      nbf_move_out "$env" "environment-$1" || return
     else
       # The link goes first, so that no job takes up what is half removed.
-      rm -f "$env/current" "$env/complete" && rm -rf "$env" || return
+      rm -f "$env/current" "$env/complete" || return
+      for build in "$env"/build.*; do remove_build "$build" || return; done
+      rm -rf "$env"/{wheels,followed,about,profile.*,.new.*} && nbf_move_out "$env" "environment-$1" || return
     fi
   done
 }
@@ -80,7 +112,7 @@ discard() {
 # downloaded FOLDER ABOUT succeeds if all the wheels are there. The last line of ABOUT changes with the requirements file.
 downloaded() {
   local wheel
-  [[ -e $1/complete && $(tail -n 1 "$1/about") == "$(printf %s "$2" | tail -n 1)" ]] || return
+  [[ -e $1/complete && ! -L $1/wheels && $(tail -n 1 "$1/about") == "$(printf %s "$2" | tail -n 1)" ]] || return
   while IFS= read -r wheel; do [[ -e $1/wheels/$wheel ]] || return; done <"$1/complete"
 }
 

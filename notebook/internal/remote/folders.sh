@@ -12,11 +12,11 @@ printf -v now '%(%s)T' -1
 
 part() { printf '\n%s %s\n' "$mark" "$1"; }
 
-# small NAME FILE starts no process, as it runs every few seconds for as long as a session lives.
+# small NAME FILE [LIMIT] starts no process, as it runs every few seconds for as long as a session lives.
 small() {
   local text=''
   [[ -f $2 ]] || return 0
-  IFS= read -r -N 65536 text <"$2"
+  IFS= read -r -N "${3:-65536}" text <"$2"
   part "$1"
   printf %s "$text"
 }
@@ -61,6 +61,29 @@ keep() {
   [[ -s $dir/$1 ]]
 }
 
+# inherit ID copies an earlier session's token and cookie secret, so that its open tab is signed in to this one.
+# A token that is damaged or retired, or that others could have read, is left for a new one.
+inherit() {
+  local from=$root/$1 token='' secret=''
+  [[ ! -s $dir/token && ! -e $from/retired && -f $from/token && -O $from/token && $(stat -Lc %a "$from") == *00 ]] || return 0
+  IFS= read -r -N 4096 token <"$from/token"
+  [[ $token =~ ^[0-9a-f]{48}$ ]] || return 0
+  [[ ! -f $from/cookie-secret ]] || IFS= read -r -N 4096 secret <"$from/cookie-secret"
+  { [[ -z $secret ]] || keep cookie-secret "$secret"; } && keep token "$token"
+}
+
+# manifests prints those of all sessions, closed or not.
+manifests() {
+  local file
+  for file in "$root"/*/session.json; do small manifest "$file" 1048576; done
+}
+
+# retire ID... keeps these sessions' tokens from being inherited.
+retire() {
+  local id
+  for id; do [[ ! -d $root/$id ]] || : >"$root/$id/retired" || return; done
+}
+
 # A job's folder is filled under another name. Renaming it is the claim to submit:
 # it succeeds once, however often a launch is repeated, and never after a stop.
 draft() {
@@ -71,6 +94,9 @@ unpack() { printf %s "$1" | base64 -d | TAR_OPTIONS='' tar -xzmof - -C "$draft";
 
 # launch NUMBER COMMAND
 launch() {
+  # Clearing the folder away goes by this list.
+  local sent=("$draft"/*)
+  printf '%s\n' "${sent[@]##*/}" >"$draft/sent" || return
   if mv -T "$draft" "$dir/$1" 2>/dev/null; then
     detach "$dir/$1" "$2"
   elif [[ ! -d $dir/$1 ]]; then
@@ -83,7 +109,8 @@ detach() {
   local job=$1
   [[ ! -L ${job%/*} ]] || job=$(readlink "${job%/*}")/${job##*/}
   (cd "${submit_from:-$HOME}" && umask "$users_umask" && exec setsid nohup bash "$job/submit.sh" "$job" "$2") </dev/null >/dev/null 2>&1 &
-  disown
+  # One that was refused at once may be gone already.
+  disown 2>/dev/null || true
 }
 
 # enter ID NUMBER COMMAND
@@ -128,7 +155,7 @@ look() {
     printf %s "${job##*/}"
     # The pattern lists the folder, which makes NFS show what a node has just written.
     for file in "$job"/*; do
-      case ${file##*/} in launched | interactive | status | notes | usage | stop | submit.exit) small "${file##*/}" "$file" ;; esac
+      case ${file##*/} in launched | interactive | status | notes | usage | stop | submit.exit | disk-low | disk-full) small "${file##*/}" "$file" ;; esac
     done
     [[ $2 == full ]] || continue
     last submit.log "$job/submit.log"
@@ -138,6 +165,7 @@ look() {
       last output "$errors"
     fi
     small host-keys "$job/host-keys"
+    small request.json "$job/request.json" 1048576
     runtime "$job/runtime"
   done
 }
@@ -168,6 +196,7 @@ output() {
   part range
   printf %s "$from $size"
   small token "$root/$1/token"
+  small gap "$file.gap"
   part text
   ((from >= size)) || {
     ((from >= own)) || tail -c "+$((from + 1))" "$file" | head -c "$((own - from))"
@@ -179,23 +208,4 @@ output() {
 # close ID
 close() {
   [[ ! -d $root/$1 || -s $root/$1/closed ]] || printf %s "$now" >"$root/$1/closed"
-}
-
-# discover SECONDS prints the sessions that are not closed, and removes those closed that long ago.
-discover() {
-  local dir closed
-  for dir in "$root"/*; do
-    closed=''
-    [[ -f $dir/closed ]] && IFS= read -r -N 20 closed <"$dir/closed"
-    if [[ ! -d $dir ]]; then
-      # The site has purged the folder that this link led to, unless that whole file system is away.
-      [[ -L $dir && -d $(dirname "$(readlink "$dir")") ]] && rm -f "$dir"
-    elif [[ ! $closed =~ ^[1-9][0-9]*$ ]]; then
-      [[ -f $dir/session.json ]] && part manifest && head -c 1048576 "$dir/session.json"
-    elif ((now - closed > $1)); then
-      [[ ! -L $dir || $(readlink "$dir") != */sessions/"${dir##*/}" ]] || rm -rf "$(readlink "$dir")"
-      rm -rf "$dir"
-    fi
-  done
-  return 0
 }

@@ -27,7 +27,8 @@ var (
 	Software     = Places + load(files, "software.sh")
 	Submitter    = load(files, "submitter.sh")
 	Usage        = load(files, "usage.sh")
-	Environments = Places + load(job.Files, "conda.sh") + load(job.Files, "environment.sh") + load(files, "environments.sh")
+	Upkeep       = load(job.Files, "clearing.sh") + load(files, "upkeep.sh")
+	Environments = Places + Upkeep + load(job.Files, "conda.sh") + load(job.Files, "environment.sh") + load(files, "environments.sh")
 
 	folders = load(files, "folders.sh")
 )

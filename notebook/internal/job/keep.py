@@ -1,0 +1,129 @@
+"""Fits the keeping of output and edits into Jupyter's server. Each part is skipped where it does not fit."""
+
+import asyncio
+import functools
+import importlib
+import inspect
+import itertools
+from typing import Optional
+
+import keep_files
+import sockets
+import tab_server
+from keep_kernels import Listener, Request, harmless
+from keep_older import Older
+from keep_run import Jupyter, Run
+from keep_timer import result_of
+from keeper import Keeper
+from tuning import attempt
+
+# How long after a kernel has gone its notebooks' output is freed.
+FORGET_SECONDS = 60
+
+
+def install(server_package: str, server_class: Jupyter) -> None:
+    original = server_class.init_webapp
+
+    def init_webapp(app: Jupyter, *args: object, **named: object) -> object:
+        result = original(app, *args, **named)
+        attempt(keep_files.write_safely, server_package)
+        attempt(sockets.wait_for_slow_tabs)
+        attempt(sockets.bound_buffers, app.kernel_manager)
+        attempt(keep_work, app, server_package)
+        return result
+
+    server_class.init_webapp = init_webapp
+    attempt(stop_once, server_class)
+
+
+def stop_once(server_class: Jupyter) -> None:
+    """Both the scheduler and the supervisor send SIGTERM, and the second must not break into the last writes."""
+    stop, calls = server_class._signal_stop, itertools.count()
+    server_class._signal_stop = lambda *args: None if next(calls) else stop(*args)
+
+
+def keep_work(app: Jupyter, server_package: str) -> None:
+    keeper = Keeper(app.contents_manager)
+    keeper.on_disk("")  # Fails where notebooks are not kept in files.
+    older = Older(keeper, app.session_manager)
+
+    def begin(request: Request) -> Optional[Run]:
+        return keeper.begin(request) if "nbferry" in request.metadata else older.begin(request)
+
+    def forget() -> None:
+        asyncio.get_event_loop().call_later(FORGET_SECONDS, keeper.forget_unused, listener.listens_to)
+
+    listener = Listener(begin, forget)
+    listener.attach(app.kernel_manager)
+    notice_changes(server_package, keeper, older)
+    notice_departures(older)
+    write_at_end(app, keeper, older)
+    tab_server.add_handlers(app.web_app, server_package, keeper, older)
+    # Last, as a page that has the script counts on all the rest.
+    tab_server.add_script()
+
+
+def notice_changes(server_package: str, keeper: Keeper, older: Older) -> None:
+    """Keeps Jupyter's own saves, renames and deletions from falling between a read of ours and its write."""
+    handlers = importlib.import_module(server_package + ".services.contents.handlers")
+
+    @harmless
+    def notice(verb: str, path: str, request: Jupyter) -> None:
+        if verb == "patch":
+            keeper.moved(path, request.get_json_body()["path"].strip("/"))
+        elif verb == "put" and older.kernels and path.endswith(".ipynb"):
+            body = request.get_json_body() or {}
+            if body.get("type") == "notebook":
+                asyncio.ensure_future(older.saved(path, body["content"]))
+
+    def in_turn(handler: Jupyter, verb: str) -> None:
+        original = getattr(handler, verb)
+
+        @functools.wraps(original)
+        async def method(self: Jupyter, path: str = "", *args: str, **named: str) -> None:
+            documents = [keeper.documents[known] for known in keeper.under(path.strip("/"))]
+            locks = [document.lock for document in sorted(documents, key=lambda document: document.id)]
+            for lock in locks:
+                await lock.acquire()
+            try:
+                await result_of(original(self, path, *args, **named))
+                if self.get_status() < 300:
+                    notice(verb, path.strip("/"), self)
+            finally:
+                for lock in locks:
+                    lock.release()
+
+        setattr(handler, verb, method)
+
+    for verb in ("put", "patch", "delete"):
+        in_turn(handlers.ContentsHandler, verb)
+    in_turn(handlers.ModifyCheckpointsHandler, "post")
+
+
+def notice_departures(older: Older) -> None:
+    handler = importlib.import_module("tornado.websocket").WebSocketHandler
+    original = handler.on_connection_close
+
+    @harmless
+    def notice(socket: Jupyter) -> None:
+        older.left(socket.get_argument("session_id", None))
+
+    handler.on_connection_close = lambda socket: (notice(socket), original(socket))[1]
+
+
+def write_at_end(app: Jupyter, keeper: Keeper, older: Older) -> None:
+    original = app.cleanup_kernels
+
+    async def cleanup_kernels() -> None:
+        try:
+            attempt(older.write_all)
+            await keeper.write_all()
+        finally:
+            await original()
+
+    def cleanup_at_once() -> None:
+        """The classic server's loop has stopped by then, and it has only older pages."""
+        attempt(older.write_all)
+        original()
+
+    app.cleanup_kernels = cleanup_kernels if inspect.iscoroutinefunction(original) else cleanup_at_once

@@ -1,0 +1,97 @@
+# shellcheck shell=bash
+# Finds, measures and clears away what nbferry keeps, in every place that has held it. It follows folders.sh and the job's clearing.sh.
+# shellcheck disable=SC2154
+
+# all_places sets all_places to the .nbferry folders.
+all_places() {
+  all_places=("$HOME/.nbferry")
+  [[ ! -f $HOME/.nbferry/places ]] || mapfile -t -O 1 -n 100 all_places <"$HOME/.nbferry/places"
+}
+
+# remove_session FOLDER
+remove_session() {
+  local real=$1
+  if [[ -L $1 ]]; then
+    real=$(readlink "$1")
+    [[ $real == */sessions/"${1##*/}" ]] || real=''
+  fi
+  [[ -z $real ]] || nbf_remove_session "$real" || return
+  rm -f "$1"
+}
+
+# discover SECONDS prints the sessions that are not closed, and removes those closed that long ago.
+discover() {
+  local dir closed
+  for dir in "$root"/*; do
+    closed=''
+    [[ -f $dir/closed ]] && IFS= read -r -N 20 closed <"$dir/closed"
+    if [[ ! -d $dir ]]; then
+      # The site has purged the folder that this link led to, unless that whole file system is away.
+      [[ -L $dir && -d $(dirname "$(readlink "$dir")") ]] && rm -f "$dir"
+    elif [[ ! $closed =~ ^[1-9][0-9]*$ ]]; then
+      [[ -f $dir/session.json ]] && part manifest && head -c 1048576 "$dir/session.json"
+    elif ((now - closed > $1)); then
+      remove_session "$dir"
+    fi
+  done
+  moved
+}
+
+# moved prints each nbferry-files that has gained something in the last week.
+moved() {
+  local place
+  all_places
+  for place in "${all_places[@]}"; do
+    nbf_visible_folder "$place/"
+    [[ -d $nbf_found && -n $(find "$nbf_found/" -mindepth 1 -maxdepth 1 -cmin -10080 -print -quit) ]] || continue
+    part moved
+    printf %s "$nbf_found"
+  done
+  return 0
+}
+
+# ended FOLDER. On a full disk, closed can be made but not filled.
+ended() { [[ -e $1/closed ]]; }
+
+# clear_ended removes the folders of all the sessions that are over.
+clear_ended() {
+  local dir
+  for dir in "$root"/*; do
+    ! ended "$dir" || remove_session "$dir"
+  done
+  return 0
+}
+
+# measure KIND PATH... prints the KiB and the files under these, by the blocks that they take, as a quota counts.
+measure() {
+  local path paths=()
+  for path in "${@:2}"; do [[ ! -e $path ]] || paths+=("$path"); done
+  ((${#paths[@]} > 0)) || return 0
+  part "$1"
+  find -H "${paths[@]}" -printf '%k\n' 2>/dev/null | awk '{ kib += $1 } END { printf "%.0f %d", kib, NR }'
+}
+
+space() {
+  local place path over live rest
+  all_places
+  for place in "${all_places[@]}"; do
+    [[ -d $place ]] || continue
+    over=() live=() rest=()
+    for path in "$place"/sessions/*; do
+      if [[ -L $path ]]; then :; elif ended "$path"; then over+=("$path"); else live+=("$path"); fi
+    done
+    for path in "$place"/*; do
+      case ${path##*/} in sessions | envs | home) ;; *) rest+=("$path") ;; esac
+    done
+    part place
+    printf %s "$place"
+    measure environments "$place"/envs/*
+    measure ended-sessions "${over[@]}"
+    measure live-sessions "${live[@]}"
+    measure homes "$place"/home/*
+    measure records "${rest[@]}"
+    nbf_visible_folder "$place/"
+    measure moved "$nbf_found"/*
+  done
+  return 0
+}

@@ -1,0 +1,98 @@
+package notebook
+
+import (
+	"context"
+	"path"
+	"strconv"
+	"strings"
+
+	"nbferry/notebook/internal/remote"
+)
+
+// Disk is what a job says of the room in Jupyter's folder.
+type Disk string
+
+// The states of a Disk that is short of room.
+const (
+	DiskLow  Disk = "disk-low"
+	DiskFull Disk = "disk-full"
+)
+
+func readDisk(files map[string]string) Disk {
+	for _, state := range []Disk{DiskFull, DiskLow} {
+		if _, said := files[string(state)]; said {
+			return state
+		}
+	}
+	return ""
+}
+
+// Space is the room that one kind of nbferry's files takes in one place.
+type Space struct {
+	Kind   SpaceKind `json:"kind"`
+	Folder string    `json:"folder"`
+	Bytes  int64     `json:"size_bytes"`
+	Files  int       `json:"files"`
+}
+
+// SpaceKind tells what takes a Space.
+type SpaceKind string
+
+// The kinds of Space.
+const (
+	SpaceEnvironments SpaceKind = "environments"
+	SpaceEnded        SpaceKind = "ended-sessions"
+	SpaceLive         SpaceKind = "live-sessions"
+	SpaceHomes        SpaceKind = "homes"   // what stands in for home, in a container or where that is read-only
+	SpaceRecords      SpaceKind = "records" // all else in .nbferry
+	SpaceMoved        SpaceKind = "moved"   // the user's own files, in nbferry-files
+)
+
+// spaceFolders start in .nbferry.
+var spaceFolders = map[SpaceKind]string{
+	SpaceEnvironments: "envs", SpaceEnded: "sessions", SpaceLive: "sessions", SpaceHomes: "home", SpaceRecords: ".", SpaceMoved: "../nbferry-files",
+}
+
+// Space measures all that nbferry keeps, in every place. It counts files, which can be slow.
+func (s Site) Space(ctx context.Context) ([]Space, error) {
+	parts, err := s.aside().callIn(ctx, remote.Upkeep, "space")
+	all := []Space{}
+	for _, place := range groups(parts, "place") {
+		for _, part := range place[1:] {
+			kind := SpaceKind(part.Name)
+			space := Space{Kind: kind, Folder: path.Join(oneLine(place[0].Text), spaceFolders[kind])}
+			space.Bytes, space.Files = readSize(part.Text)
+			all = append(all, space)
+		}
+	}
+	return all, err
+}
+
+// ClearEnded removes the folders of all closed sessions now. What is the user's in them is moved.
+func (s Site) ClearEnded(ctx context.Context) error {
+	_, err := s.aside().callIn(ctx, remote.Upkeep, "clear_ended")
+	return err
+}
+
+// Moved returns the visible folders that have taken in files of the user's during the last week.
+func (s Site) Moved(ctx context.Context) ([]string, error) {
+	parts, err := s.callIn(ctx, remote.Upkeep, "moved")
+	return named(parts, "moved"), err
+}
+
+// readSize reads KiB and a count of files.
+func readSize(text string) (bytes int64, files int) {
+	kib, count, _ := strings.Cut(text, " ")
+	size, _ := strconv.ParseUint(kib, 10, 50)
+	return int64(size) << 10, number(count)
+}
+
+// named returns the parts of that name, each as one line.
+func named(parts []remote.Part, name string) (texts []string) {
+	for _, part := range parts {
+		if part.Name == name {
+			texts = append(texts, oneLine(part.Text))
+		}
+	}
+	return texts
+}
