@@ -82,7 +82,7 @@ func (s *standby) release() {
 }
 
 // RunBroker is the windowless broker. It returns after Quit, when ctx ends, or
-// once it has had no live session, no proxy and no client for as long as linger.
+// once it has had no live session, no proxy, no client and no open tab for as long as linger.
 func (a *App) RunBroker(ctx context.Context, linger time.Duration) error {
 	if err := a.folders.makeState(); err != nil {
 		return err
@@ -121,14 +121,16 @@ func (a *App) takeLock(ctx context.Context) (*flock.Flock, error) {
 
 // hosted is a broker in this process, with its control socket.
 type hosted struct {
-	broker  session.Service
-	server  *control.Server
-	release func()
+	broker session.Service
+	// tabsIdle is how long no session has had an open tab.
+	tabsIdle func() time.Duration
+	server   *control.Server
+	release  func()
 }
 
 // host takes over the lock, and frees it when the broker has ended or cannot begin.
 func (a *App) host(lock *flock.Flock) (*hosted, error) {
-	b, err := session.NewBroker(session.Config{StateDir: a.folders.state, Vault: vault.New(), Log: a.log, Env: a.Env()})
+	b, err := session.NewBroker(session.Config{StateDir: a.folders.state, Vault: vault.New(), Log: a.log, Env: a.Env(), Settings: a.settings})
 	if err != nil {
 		return nil, errors.Join(err, lock.Unlock())
 	}
@@ -152,7 +154,7 @@ func (a *App) host(lock *flock.Flock) (*hosted, error) {
 		a.log.Info("broker ended", "pid", os.Getpid())
 		_ = lock.Unlock()
 	}()
-	return &hosted{broker: b, server: server, release: sync.OnceFunc(func() { close(released); <-ended })}, nil
+	return &hosted{broker: b, tabsIdle: b.TabsIdle, server: server, release: sync.OnceFunc(func() { close(released); <-ended })}, nil
 }
 
 func (h *hosted) waitUntilUnused(ctx context.Context, linger time.Duration) error {
@@ -179,7 +181,7 @@ func (h *hosted) waitUntilUnused(ctx context.Context, linger time.Duration) erro
 				timer.Reset(linger)
 			}
 		case <-timer.C:
-			idle := h.server.Idle()
+			idle := min(h.server.Idle(), h.tabsIdle())
 			if idle >= linger {
 				return nil
 			}

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -107,7 +108,7 @@ type staged struct {
 
 func (s staged) Watch(context.Context) (<-chan session.Snapshot, error) { return s.snapshots, nil }
 
-func TestASessionAProxyOrAClientKeepsTheBroker(t *testing.T) {
+func TestASessionAProxyATabOrAClientKeepsTheBroker(t *testing.T) {
 	const linger = 20 * time.Millisecond
 	a := newApp(t)
 	service, _ := host(t, a)
@@ -135,13 +136,19 @@ func TestASessionAProxyOrAClientKeepsTheBroker(t *testing.T) {
 	}
 
 	leave := connect()
-	go func() { ended <- (&hosted{broker: sessions, server: server}).waitUntilUnused(t.Context(), linger) }()
+	var withoutTabs atomic.Int64
+	withoutTabs.Store(int64(time.Hour))
+	own := &hosted{broker: sessions, server: server, tabsIdle: func() time.Duration { return time.Duration(withoutTabs.Load()) }}
+	go func() { ended <- own.waitUntilUnused(t.Context(), linger) }()
 	stays("a client")
 	show(session.Queued)
 	leave()
 	stays("a session")
 	sessions.snapshots <- session.Snapshot{Proxies: []session.Proxy{{Cluster: "uni"}}}
 	stays("a proxy")
+	withoutTabs.Store(0)
 	show(session.Ended)
+	stays("a tab")
+	withoutTabs.Store(int64(time.Hour))
 	must(t, <-ended)
 }

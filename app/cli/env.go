@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"strconv"
 	"strings"
 
@@ -12,18 +13,14 @@ import (
 	"nbferry/app/internal/words"
 )
 
-func (in *invocation) environments(ctx context.Context, clusterName string, change session.EnvironmentChange) ([]session.Environment, error) {
-	service, cluster, err := in.serviceFor(ctx, clusterName)
-	if err != nil {
-		return nil, err
-	}
-	return service.Environments(ctx, in.caller(nil), cluster, change)
-}
-
 func (in *invocation) envList() *cobra.Command {
 	var clusterName string
 	cmd := in.command("env-list", "list [CLUSTER]", 0, 1, func(ctx context.Context, args []string) error {
-		all, err := in.environments(ctx, append(args, clusterName)[0], session.EnvironmentChange{})
+		service, cluster, err := in.serviceFor(ctx, append(args, clusterName)[0])
+		if err != nil {
+			return err
+		}
+		all, err := service.Environments(ctx, in.caller(nil), cluster, session.EnvironmentChange{})
 		if err != nil {
 			return err
 		}
@@ -39,22 +36,40 @@ func (in *invocation) envList() *cobra.Command {
 // envChange is the command rebuild or remove.
 func (in *invocation) envChange(verb string) *cobra.Command {
 	var clusterName string
+	var yes bool
 	cmd := in.command("env-"+verb, verb+" (ID | PROFILE)…", 1, unlimited, func(ctx context.Context, names []string) error {
 		change, done := session.EnvironmentChange{Rebuild: names}, say("env.rebuild")
 		if verb == "remove" {
-			change, done = session.EnvironmentChange{Remove: names}, say("env.removed")
+			change, done = session.EnvironmentChange{Remove: names, Agreed: yes}, say("env.removed")
 		}
 		s, _ := in.local.Settings().Load() // The next step reports settings that cannot be read.
 		if profile, found := s.Profile(names[0]); found && clusterName == "" {
 			clusterName = profile.Cluster
 		}
-		left, err := in.environments(ctx, clusterName, change)
+		service, cluster, err := in.serviceFor(ctx, clusterName)
+		if err != nil {
+			return err
+		}
+		left, err := service.Environments(ctx, in.caller(nil), cluster, change)
+		if p, ok := errors.AsType[*session.Problem](err); ok && p.Code == session.HoldsOwnWork && in.attended() {
+			in.out.note(p.Detail)
+			if reply, _ := in.terminal.ask(ctx, say("space.remove-anyway")+" ", true); !isOneOf(reply, "prompt.yes") {
+				in.out.note(say("space.declined"))
+				return errReported
+			}
+			change.Agreed = true
+			left, err = service.Environments(ctx, in.caller(nil), cluster, change)
+		}
 		if err != nil {
 			return err
 		}
 		in.out.note(done)
+		in.noteMovedFiles(ctx, service)
 		return result(in.out, left, "")
 	})
+	if verb == "remove" {
+		cmd.Flags().BoolVarP(&yes, "yes", "y", false, say("flag.remove-yes"))
+	}
 	in.addClusterFlag(cmd, &clusterName, say("flag.cluster"))
 	cmd.ValidArgsFunction = in.completeFrom((*settings.Settings).ProfileNames)
 	return cmd

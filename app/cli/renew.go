@@ -2,24 +2,133 @@ package cli
 
 import (
 	"context"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"nbferry/app/internal/session"
+	"nbferry/app/internal/settings"
 )
 
 func (in *invocation) renew() *cobra.Command {
-	return in.sessionCommand("renew", func(ctx context.Context, service session.Service, s session.Session) error {
-		if s.Busy {
-			in.out.note(say("renew.busy"))
-		}
-		renewed, err := service.Renew(ctx, in.caller(in.progressBeyond(news(s))), s.ID, true)
-		if err != nil {
-			if ctx.Err() != nil {
-				in.out.note(say("renew.left", "ID", string(s.ID)))
-			}
+	var cancel, yes bool
+	var flags requestFlags
+	cmd := in.command("renew", "renew ID", 1, 1, func(ctx context.Context, args []string) error {
+		if err := checkRenewFlags(flags, cancel); err != nil {
 			return err
 		}
-		return result(in.out, renewed, say("renew.done", "ID", string(renewed.ID), "Job", renewed.JobID, "Node", renewed.Node))
+		service, s, err := in.sessionNamed(ctx, args[0])
+		if err != nil {
+			return err
+		}
+		if cancel {
+			return in.cancelRenewal(ctx, service, s)
+		}
+		request, err := in.renewalRequest(ctx, s, flags, len(flags) == 0 && !yes && in.attended())
+		if err != nil {
+			return err
+		}
+		return in.renewAs(ctx, service, s, request)
 	})
+	flags = addRequestFlags(cmd)
+	// The others are for the offers that come with a refusal.
+	cmd.Flags().VisitAll(func(f *pflag.Flag) { f.Hidden = f.Name != "time" && f.Name != "mem" })
+	cmd.Flags().BoolVar(&cancel, "cancel", false, say("renewal.flag-cancel"))
+	cmd.Flags().BoolVarP(&yes, "yes", "y", false, say("renewal.flag-yes"))
+	cmd.ValidArgsFunction = firstOnly(in.completeSessions)
+	return cmd
+}
+
+func checkRenewFlags(flags requestFlags, cancel bool) error {
+	if cancel && len(flags) > 0 {
+		return misuse("cancel-alone")
+	}
+	for _, name := range []string{"dir", "create-dir", "interface"} {
+		if _, given := flags[name]; given {
+			return misuse("renewal-keeps", "Flag", name)
+		}
+	}
+	_, err := flags.over(settings.Request{})
+	return err
+}
+
+// renewalRequest is nil where there is nothing to choose: a renewal is waiting already, or the broker will refuse one.
+func (in *invocation) renewalRequest(ctx context.Context, s session.Session, flags requestFlags, ask bool) (*settings.Request, error) {
+	neverReady := []session.State{session.Connecting, session.Submitting, session.Queued, session.Starting, session.Stopping, session.Ended}
+	if s.Attached || s.Work != nil || s.StopWanted || slices.Contains(neverReady, s.State) || s.Renewal != nil && len(flags) == 0 {
+		return nil, nil
+	}
+	config, err := in.local.Settings().Load()
+	if err != nil {
+		// Time may be running out.
+		in.out.warn(problemOf(err))
+		in.out.note(say("renewal.no-settings"))
+	}
+	request := session.RenewalRequest(s, s.ProfileIn(&config))
+	if s.Renewal != nil {
+		request = s.Renewal.Request
+	}
+	if request, err = flags.over(request); err != nil {
+		return nil, err
+	}
+	cluster, _ := config.Cluster(s.Cluster)
+	if ask {
+		in.out.note(say("renewal.explain"))
+		for _, field := range session.RenewalFields(request, cluster) {
+			if request, err = in.askField(ctx, field, request); err != nil {
+				return nil, err
+			}
+		}
+	}
+	if request, err = withLocalFiles(request); err != nil {
+		return nil, err
+	}
+	for _, doubt := range flags.doubts() {
+		in.out.note(doubt)
+	}
+	in.caution(cluster, request)
+	in.out.note(say("renewal.asking", "Request", spellRequest(request)))
+	return &request, nil
+}
+
+// askField asks until it can read the answer. An empty one keeps what r has.
+func (in *invocation) askField(ctx context.Context, field settings.Field, r settings.Request) (settings.Request, error) {
+	for {
+		reply, err := in.terminal.ask(ctx, say("renewal.ask-"+field.Name, "Value", field.Get(r))+" ", true)
+		if err != nil && ctx.Err() == nil {
+			in.out.note(say("renewal.declined"))
+			return r, errReported
+		}
+		if reply = strings.TrimSpace(reply); err != nil || reply == "" {
+			return r, err
+		}
+		if err = field.SetFromForm(new(r), reply); err == nil {
+			return settings.Change{field.Name: reply}.Apply(r)
+		}
+		in.out.note(err.Error())
+	}
+}
+
+func (in *invocation) renewAs(ctx context.Context, service session.Service, s session.Session, request *settings.Request) error {
+	if s.Busy {
+		in.out.note(say("renew.busy"))
+	}
+	renewed, err := service.Renew(ctx, in.caller(in.progressBeyond(news(s))), s.ID, session.RenewRequest{Request: request, Switch: true})
+	if err != nil {
+		if ctx.Err() != nil {
+			in.out.note(say("renew.left", "ID", string(s.ID)))
+		}
+		return err
+	}
+	return result(in.out, renewed, say("renew.done", "ID", string(renewed.ID), "Job", renewed.JobID, "Node", renewed.Node))
+}
+
+func (in *invocation) cancelRenewal(ctx context.Context, service session.Service, s session.Session) error {
+	after, err := service.CancelRenewal(ctx, in.caller(nil), s.ID)
+	if err != nil {
+		return err
+	}
+	return result(in.out, after, say("renewal.cancelled", "ID", string(after.ID), "Job", after.JobID))
 }

@@ -30,6 +30,7 @@ func (in *invocation) root() *cobra.Command {
 		group("cluster", in.clusterAdd(), in.clusterList(), in.clusterInfo(), in.clusterRemove()),
 		group("profile", in.profileSave(), in.profileList(), in.profileRemove(), in.profileExport(), in.profileImport()),
 		group("env", in.envList(), in.envChange("rebuild"), in.envChange("remove")),
+		in.space(),
 		group("secret", in.secretList(), in.secretForget()))
 	root.AddCommand(in.doctor(), in.quit(), in.version(), in.broker())
 	root.InitDefaultCompletionCmd()

@@ -15,13 +15,14 @@ import (
 
 func (in *invocation) start() *cobra.Command {
 	var clusterName string
-	var noBrowser bool
+	var noBrowser, newLink bool
 	var flags requestFlags
 	cmd := in.command("start", "start [PROFILE]", 0, 1, func(ctx context.Context, args []string) error {
 		request, err := in.startRequest(args, clusterName, flags)
 		if err != nil {
 			return err
 		}
+		request.NewLink = newLink
 		service, err := in.service(ctx)
 		if err != nil {
 			return err
@@ -37,6 +38,7 @@ func (in *invocation) start() *cobra.Command {
 	})
 	in.addClusterFlag(cmd, &clusterName, say("flag.cluster"))
 	cmd.Flags().BoolVar(&noBrowser, "no-browser", false, say("flag.no-browser"))
+	cmd.Flags().BoolVar(&newLink, "new-link", false, say("flag.new-link"))
 	flags = addRequestFlags(cmd)
 	cmd.ValidArgsFunction = firstOnly(in.completeFrom((*settings.Settings).ProfileNames))
 	return cmd
@@ -59,7 +61,9 @@ func (in *invocation) startRequest(args []string, clusterName string, flags requ
 	if !found {
 		return r, noProfileToStart(&s, args[0], flags)
 	}
-	r.Profile = profile.Name
+	if r.Profile = profile.Name; r.Profile != "" && len(flags) > 0 {
+		r.Overridden = settings.Between(r.Request, profile.Request)
+	}
 	if r.Cluster, err = chooseCluster(&s, cmp.Or(clusterName, profile.Cluster)); err != nil {
 		return r, err
 	}

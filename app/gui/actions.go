@@ -28,16 +28,18 @@ const (
 	copying
 	resuming
 	stopping
-	renewing
+	switching
+	cancellingRenewal
 	dismissing
 )
 
 // actions are what the cards, the tray and notifications can do to sessions.
 type actions struct {
-	u            *ui
-	justStarted  bool
-	tasks        map[task]bool
-	askingToStop *look.Dialog
+	u             *ui
+	justStarted   bool
+	tasks         map[task]bool
+	askingToStop  *look.Dialog
+	askingToRenew *renewForm
 	// dismissedAt is when a card last made way for the one below, whose Stop then lies under the pointer.
 	dismissedAt time.Time
 }
@@ -151,28 +153,6 @@ func (a *actions) busyWarning(ids ...session.ID) fyne.CanvasObject {
 	return warningPanel(look.Body(warning))
 }
 
-// renew asks nothing: it loses nothing until the switch, and the card says what that will lose.
-func (a *actions) renew(id session.ID) {
-	a.u.window.raise()
-	a.callRenew(id, false)
-}
-
-func (a *actions) switchJob(id session.ID) {
-	body := look.Column(10, look.Body(say("renew.switch-explain")), warningPanel(look.Body(say("renew.variables"))))
-	if warning := a.busyWarning(id); warning != nil {
-		body.Add(warning)
-	}
-	a.u.ask(say("renew.switch-title"), body, say("renew.later"),
-		look.NewButton(say("renew.switch-confirm"), nil, func() { a.callRenew(id, true) }).Primary())
-}
-
-func (a *actions) callRenew(id session.ID, switchWhenReady bool) {
-	a.run(task{id, renewing}, "failed.renew", func() error {
-		_, err := a.u.service.Renew(a.u.ctx, a.u.caller(), id, switchWhenReady)
-		return err
-	}, nil)
-}
-
 // remove asks first about a session whose stop has yet to reach its cluster.
 func (a *actions) remove(s session.Session) {
 	if s.State == session.Ended {
@@ -206,6 +186,10 @@ func (a *actions) remedy(s session.Session, kind session.AlertKind) (label strin
 			return say("card.open"), func() { a.open(s.ID) }
 		}
 		return say("usage.open"), func() { a.u.showUsage(s) }
+	case session.AlertDiskLow, session.AlertDiskFull:
+		if cluster, found := a.u.config.Cluster(s.Cluster); found {
+			return say("space.label"), func() { a.u.showSpace(cluster) }
+		}
 	case session.AlertRenewalReady:
 		return say("card.switch"), func() { a.switchJob(s.ID) }
 	}

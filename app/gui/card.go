@@ -27,7 +27,7 @@ type card struct {
 	gauges                           *gauges
 	ports                            *portList
 
-	open, signIn, sbatch, again, edit, copy, details, renew, stop, dismiss *look.Button
+	open, signIn, sbatch, again, edit, copy, details, renew, cancelRenewal, stop, dismiss *look.Button
 }
 
 func newCard(u *ui) *card {
@@ -48,6 +48,7 @@ func newCard(u *ui) *card {
 	})
 	c.copy = look.NewButton(say("card.copy-link"), nil, func() { a.copyLink(c.s.ID, c.copy) })
 	c.renew = look.NewButton(say("card.renew"), nil, func() { a.renew(c.s.ID) })
+	c.cancelRenewal = look.NewButton(say("renewal.cancel"), nil, func() { a.cancelRenewal(c.s.ID) })
 	c.stop = look.NewButton("", nil, func() {
 		if c.s.CreatedAt.After(a.dismissedAt) || time.Since(a.dismissedAt) > settleTime {
 			a.stop(c.s.ID)
@@ -59,7 +60,7 @@ func newCard(u *ui) *card {
 	c.box = look.Card(look.Column(9,
 		look.Row(8, c.mark, c.state, look.Grow(look.Pad(0, 4, c.name)), c.left, c.meter.Container),
 		c.status, c.steps.Container, c.facts, c.gauges.box, c.ports.box, c.panels.Container,
-		look.Row(8, c.open, c.signIn, c.sbatch, c.again, c.edit, c.copy, c.details, c.ports.button, c.renew, look.Grow(), c.stop, c.dismiss)))
+		look.Row(8, c.open, c.signIn, c.sbatch, c.again, c.edit, c.copy, c.details, c.ports.button, c.renew, c.cancelRenewal, look.Grow(), c.stop, c.dismiss)))
 	return c
 }
 
@@ -135,6 +136,8 @@ func (c *card) showButtons() {
 		c.edit:    ended && unexpected(s) && hasProfile,
 		c.stop:    !ended && !s.StopWanted,
 		c.dismiss: ended || s.StopWanted && offline(s),
+
+		c.cancelRenewal: s.Renewal != nil,
 	} {
 		look.Reveal(button, visible)
 	}
@@ -157,9 +160,13 @@ func (c *card) showPanels() {
 			panels = append(panels, problemPanel(*s.Problem, c.u.offerRow(*s.Problem, func(change settings.Change) { c.u.actions.again(c.s, change) })))
 		}
 	}
-	renewal := s.Renewal
+	var renewalNews string
 	for _, alert := range s.Alerts {
 		if s.Problem != nil && s.Problem.Message == alert.Message {
+			continue
+		}
+		if alert.Kind == session.AlertRenewalReady && s.Renewal != nil {
+			renewalNews = alert.Message
 			continue
 		}
 		if alert.Kind.IsNote() {
@@ -172,15 +179,9 @@ func (c *card) showPanels() {
 			buttons = append(buttons, look.NewButton(label, nil, act))
 		}
 		panels = append(panels, warningPanel(look.Body(alert.Message), buttons...))
-		if alert.Kind == session.AlertRenewalReady {
-			renewal = nil
-		}
 	}
-	if renewal != nil {
-		headline := join(dot, sayOf("card.renewal", renewal.State.Label()), sayIf("card.job", renewal.JobID))
-		status := statusOf(session.Session{State: renewal.State, Status: renewal.Status})
-		panels = append(panels, notePanel(look.Column(3, look.Strong(headline), look.Body(status),
-			look.Body(say("renew.explain")+" "+say("renew.variables")))))
+	if s.Renewal != nil {
+		panels = append(panels, c.u.actions.renewalPanel(s, renewalNews))
 	}
 	c.panels.set(panels...)
 }

@@ -126,6 +126,8 @@ func TestRenewSaysThatVariablesAreLost(t *testing.T) {
 		const warning = "Variables in memory do not carry over"
 		s.shown(notebookIn(session.Ready))
 		s.click("Renew")
+		s.sees(warning)
+		s.click("Ask for the new job")
 		s.end(s.called("renew a"), nil)
 
 		n := notebookIn(session.Ready)

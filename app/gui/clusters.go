@@ -41,6 +41,7 @@ func (c *clusters) update() {
 			look.NewButton(say("edit"), nil, func() { c.edit(sayOf("clusters.edit", cluster.Name), cluster) }),
 			look.NewButton(say("check.label"), nil, func() { c.u.window.push(newCheck(c.u, cluster).page) }),
 			look.NewButton(say("environments.label"), nil, func() { c.u.window.push(newEnvironments(c.u, cluster).page) }),
+			look.NewButton(say("space.label"), nil, func() { c.u.showSpace(cluster) }),
 			look.NewButton(say("proxy.label"), nil, func() { c.u.askForProxy(cluster) }),
 			look.Grow(), look.NewButton(say("clusters.remove"), nil, func() { c.askToRemove(cluster) }))
 		cards = append(cards, look.Card(look.Column(9, look.Column(2, look.Strong(cluster.Name).Clipped(), look.Small(where)), buttons)))

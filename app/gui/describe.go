@@ -39,22 +39,7 @@ func placeOf(s session.Session) string {
 	return join(dot, sayIf("card.job", s.JobID), s.Node)
 }
 
-// timeLeft is empty for a session that is not using up its time.
-func timeLeft(s session.Session) string {
-	if s.EndsAt.IsZero() || s.State == session.Ended {
-		return ""
-	}
-	switch left := time.Until(s.EndsAt); {
-	case left <= 0:
-		return say("card.time-up")
-	case left < time.Minute:
-		return say("card.last-minute")
-	case left >= 24*time.Hour:
-		return sayOf("card.time-left", spellDuration(left.Truncate(time.Hour)))
-	default:
-		return sayOf("card.time-left", spellDuration(left.Truncate(time.Minute)))
-	}
-}
+func timeLeft(s session.Session) string { return s.TimeLeft(time.Now()) }
 
 func stateOf(s session.Session) string {
 	if s.Ending == session.Finished {
@@ -130,7 +115,7 @@ func factsOf(s session.Session) string {
 	if s.Busy {
 		busy = say("card.busy")
 	}
-	return join(dot, queue, spellResources(s.Request), spellCards(s.GPUs), sayIf("card.folder", s.Dir), spellIdleStop(s.Request), busy)
+	return join(dot, queue, session.SpellResources(s.Request), session.SpellCards(s.GPUs), sayIf("card.folder", s.Dir), session.SpellIdleStop(s.Request), busy)
 }
 
 func clockOf(s session.Session) string {

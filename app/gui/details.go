@@ -157,7 +157,7 @@ func (d *details) showFacts() {
 		{"details.state", join(dot, s.State.Label(), timeLeft(s))}, {"details.job", s.JobID}, {"details.node", s.Node},
 		{"details.reason", s.Reason}, {"details.expected", words.Moment(s.ExpectedStart)},
 		{"details.started", words.Moment(s.StartedAt)}, {"details.ends", words.Moment(ends)}, {"details.address", address},
-		{"details.folder", s.Dir}, {"details.account", s.Request.Account}, {"details.request", spellRequest(s.Request)},
+		{"details.folder", s.Dir}, {"details.account", s.Request.Account}, {"details.request", session.SpellRequest(s.Request)},
 	} {
 		if fact.value != "" {
 			text.WriteString(say(fact.label) + ": " + fact.value + "\n")

@@ -82,7 +82,10 @@ func newEditor(u *ui, profile settings.Profile) *editor {
 func (e *editor) add(advanced bool, names ...string) (cells []fyne.CanvasObject) {
 	for _, name := range names {
 		spec, _ := settings.FieldNamed(name)
-		field := newRequestField(e, spec)
+		field := newRequestField(spec, fieldForm{
+			old: e.old.Request, send: e.send, changed: e.preview.follow,
+			choose: func(f *requestField) { e.u.pick(f.label, e.choices.of(name)) },
+		})
 		field.advanced = advanced
 		e.fields, cells = append(e.fields, field), append(cells, field.box.Container)
 	}

@@ -3,6 +3,7 @@ package gui
 import (
 	"cmp"
 	"context"
+	"errors"
 
 	"fyne.io/fyne/v2"
 
@@ -44,6 +45,10 @@ func (e *environments) load(change session.EnvironmentChange, done string) {
 		return err
 	}, func(err error) {
 		e.busy = false
+		if p, ok := errors.AsType[*session.Problem](err); ok && p.Code == session.HoldsOwnWork {
+			e.load(session.EnvironmentChange{}, say("space.changed-meanwhile"))
+			return
+		}
 		if e.status.fail(err); err != nil {
 			return
 		}
@@ -64,16 +69,21 @@ func (e *environments) load(change session.EnvironmentChange, done string) {
 
 func (e *environments) card(env session.Environment) fyne.CanvasObject {
 	rebuild := look.NewButton(say("environments.rebuild"), nil, func() {
-		e.load(session.EnvironmentChange{Rebuild: []string{env.ID}}, say("environments.rebuilt"))
+		e.load(session.EnvironmentChange{Rebuild: []string{env.ID}}, join(" ", say("environments.rebuilt"), when(env.Edited != nil, say("space.edits-move"))))
 	})
 	look.Reveal(rebuild, env.Kind != session.AddedEnvironment && env.Whole)
-	warning := say("environments.delete-built")
-	if env.Kind == session.AddedEnvironment {
-		warning = say("environments.delete-added")
-	}
 	remove := look.NewButton(say("editor.delete-confirm"), nil, func() {
-		e.u.ask(say("environments.delete-title"), look.Body(warning), say("cancel"), look.NewButton(say("editor.delete-confirm"), nil, func() {
-			e.load(session.EnvironmentChange{Remove: []string{env.ID}}, "")
+		stakes := session.AtStake(env)
+		body := look.Column(10)
+		if env.Kind != session.AddedEnvironment {
+			body.Add(look.Body(say("environments.delete-built")))
+		}
+		if stakes != nil {
+			body.Add(warningPanel(look.Body(join("\n", stakes...))))
+		}
+		e.u.ask(say("environments.delete-title"), body, say("cancel"), look.NewButton(say("editor.delete-confirm"), nil, func() {
+			// If the user has added to it since it was listed, the question did not cover that.
+			e.load(session.EnvironmentChange{Remove: []string{env.ID}, Agreed: stakes != nil}, when(env.Edited != nil, say("space.edits-moved")))
 		}).Danger())
 	})
 	remove.Allow(!env.InUse)

@@ -102,7 +102,7 @@ func newConsent(u *ui, found exchange.Import) *consent {
 		where = join("\n", sayOf("import.new", cluster.Address().String()), sayIf("import.jump", cluster.Jump), sayIf("import.key", cluster.HostKey),
 			sayIf("import.folders", join(", ", cluster.StateDir, cluster.SubmitDir)))
 	}
-	body := look.Column(12, look.Body(where), look.Body(spellResources(found.Profile.Request)).In(look.Quiet),
+	body := look.Column(12, look.Body(where), look.Body(session.SpellResources(found.Profile.Request)).In(look.Quiet),
 		look.Strong(say("import.runs")), look.Panel(look.Well, look.Code(strings.Join(found.Commands(), "\n"))), remarkList(say("import.remarks"), found.Remarks))
 	footer := []fyne.CanvasObject{c.failure.Container}
 	c.page = &page{}

@@ -167,10 +167,10 @@ func (l *launcher) update() {
 	switch {
 	case !hasCluster:
 		l.summary.In(look.Caution).Set(say("launcher.no-cluster") + " " + say("launcher.choose-cluster"))
-	case spellRequest(profile.Request) == "":
+	case session.SpellRequest(profile.Request) == "":
 		l.summary.In(look.Quiet).Set(say("launcher.defaults"))
 	default:
-		l.summary.In(look.Quiet).Set(spellRequest(profile.Request))
+		l.summary.In(look.Quiet).Set(session.SpellRequest(profile.Request))
 	}
 }
 

@@ -28,7 +28,7 @@ func problemOf(err error) session.Problem {
 // calledOff reports whether the user ended the attempt, so that there is nothing to tell.
 func calledOff(err error) bool {
 	code := problemOf(err).Code
-	return errors.Is(err, context.Canceled) || code == session.SignInCancelled || code == session.Stopped
+	return errors.Is(err, context.Canceled) || code == session.SignInCancelled || code == session.Stopped || code == session.RenewalCancelled
 }
 
 // problemText is the sentence, the next step and the cluster's own words.

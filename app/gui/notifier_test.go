@@ -36,7 +36,9 @@ func TestEachAlertIsOneNotificationWithItsActionEverywhere(t *testing.T) {
 				}
 				for _, act := range []func(){s.notes[0].OnAction, func() { s.click(c.label) }, func() { s.clickTray(c.label) }} {
 					act()
-					s.settle()
+					if s.settle(); c.label == "Renew" {
+						s.click("Ask for the new job")
+					}
 					s.end(s.called(c.call), nil)
 				}
 			})

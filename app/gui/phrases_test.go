@@ -52,7 +52,7 @@ func TestWhatTheFormSpellsReadsBack(t *testing.T) {
 			defer words.SpeakInTest(language)()
 			r, err := settings.Change{"cpus-per-task": "1", "mem": "1536M", "gpus": "2", "time": "2-1:30:5"}.Apply(settings.Request{})
 			require.NoError(t, err)
-			require.Equal(t, want, spellResources(r))
+			require.Equal(t, want, session.SpellResources(r))
 
 			readBack := func(name, text string) (r settings.Request) {
 				field, _ := settings.FieldNamed(name)
@@ -66,7 +66,7 @@ func TestWhatTheFormSpellsReadsBack(t *testing.T) {
 				require.Equal(t, settings.Duration(d), readBack("time", spellDuration(d)).Time)
 			}
 			for _, g := range []settings.GPUs{{Count: 1}, {Count: 2}, {Model: "a100_1g.5gb", Count: 3}} {
-				require.Equal(t, g, readBack("gpus", spellGPUs(g)).GPUs)
+				require.Equal(t, g, readBack("gpus", session.SpellGPUs(g)).GPUs)
 			}
 		})
 	}

@@ -14,7 +14,7 @@ import (
 	"nbferry/app/internal/words"
 )
 
-// requestField is one of settings.Fields in the editor. Its note says how the text was read.
+// requestField is one of settings.Fields in a form. Its note says how the text was read.
 type requestField struct {
 	spec     settings.Field
 	label    string
@@ -31,8 +31,16 @@ type requestField struct {
 	old     settings.Request
 }
 
-func newRequestField(e *editor, spec settings.Field) *requestField {
-	old, id := e.old.Request, words.ID("field."+spec.Name)
+// A fieldForm is what a field needs of the form that it is in.
+type fieldForm struct {
+	old           settings.Request
+	send, changed func()
+	// choose opens the cluster's choices for a field, once that has been told to offer them.
+	choose func(*requestField)
+}
+
+func newRequestField(spec settings.Field, form fieldForm) *requestField {
+	old, id := form.old, words.ID("field."+spec.Name)
 	f := &requestField{spec: spec, old: old, label: say(id + ".label"), help: sayOptional(id + ".help")}
 	var control interface {
 		fyne.CanvasObject
@@ -45,8 +53,8 @@ func newRequestField(e *editor, spec settings.Field) *requestField {
 	case spec.Choices != nil:
 		control = f.choice(id)
 	default:
-		control = f.entry(id, e)
-		f.choose = look.NewButton(say("editor.choose"), nil, func() { e.u.pick(f.label, e.choices.of(spec.Name)) })
+		control = f.entry(id, form)
+		f.choose = look.NewButton(say("editor.choose"), nil, func() { form.choose(f) })
 		f.choose.Hide()
 	}
 	if row.Add(look.Grow(control)); f.choose != nil {
@@ -80,13 +88,13 @@ func (f *requestField) choice(id words.ID) *look.Select {
 	return list
 }
 
-func (f *requestField) entry(id words.ID, e *editor) *look.Entry {
+func (f *requestField) entry(id words.ID, form fieldForm) *look.Entry {
 	example := sayOptional(id + ".example")
 	entry := look.NewEntry(example)
 	if f.spec.Multiline || f.spec.Kind == settings.List {
 		entry = look.NewLines(example, 2)
 	} else {
-		entry.OnSubmitted = func(string) { e.send() }
+		entry.OnSubmitted = func(string) { form.send() }
 	}
 	f.put = entry.Fill
 	f.text = func() string { return strings.TrimSpace(entry.Text) }
@@ -94,7 +102,7 @@ func (f *requestField) entry(id words.ID, e *editor) *look.Entry {
 	entry.OnChanged = func(string) {
 		if f.box != nil {
 			f.show(nil)
-			e.preview.follow()
+			form.changed()
 		}
 	}
 	entry.OnLeft = func() { f.show(f.read(new(f.old))) }
@@ -159,7 +167,7 @@ func (f *requestField) reading(r settings.Request) string {
 	case "idle-stop":
 		return spellDuration(time.Duration(r.IdleStop))
 	case "gpus":
-		return spellGPUs(r.GPUs)
+		return session.SpellGPUs(r.GPUs)
 	case "module":
 		return list("unit.modules", r.Modules)
 	case "package":

@@ -54,7 +54,7 @@ func newRunForm(u *ui, profile settings.Profile, given settings.Change) *runForm
 	maps.Copy(f.given, given)
 	asks, _ := given.Apply(profile.Request) // Submit tells of a mistake.
 	asks.Time, asks.IdleStop = 0, 0
-	body := look.Card(look.Column(12, look.Body(say("run.explain")), look.Body(spellRequest(asks)).In(look.Quiet),
+	body := look.Card(look.Column(12, look.Body(say("run.explain")), look.Body(session.SpellRequest(asks)).In(look.Quiet),
 		look.NewField(say("run.what"), f.kind, "").Container, f.command.field.Container, f.fileRow,
 		look.Side(f.time.field.Container, f.dir.field.Container)))
 	f.kind.OnChanged = func(string) {

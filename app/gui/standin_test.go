@@ -24,6 +24,7 @@ type call struct {
 	caller  session.Caller
 	start   session.StartRequest
 	run     session.RunRequest
+	renew   session.RenewRequest
 	cluster settings.Cluster
 	outcome chan error
 
@@ -32,6 +33,7 @@ type call struct {
 	report  session.Report
 	secrets []session.SecretName
 	kept    []session.Environment
+	space   []session.Space
 	export  exchange.Export
 }
 
@@ -47,6 +49,7 @@ type world struct {
 	browsed    []string
 	browserErr error
 	noTray     bool
+	attendant  session.Prompter
 	menu       scriptedMenu
 	// offerings and preview answer the calls that need nobody, which are not in calls.
 	offerings session.Offerings
@@ -111,11 +114,24 @@ func (w *world) Dismiss(ctx context.Context, id session.ID) error {
 	return w.simple(ctx, "dismiss %s", string(id))
 }
 
-func (w *world) Renew(ctx context.Context, _ session.Caller, id session.ID, switchWhenReady bool) (session.Session, error) {
-	if switchWhenReady {
+func (w *world) Renew(ctx context.Context, _ session.Caller, id session.ID, r session.RenewRequest) (session.Session, error) {
+	if r.Switch {
 		return session.Session{}, w.simple(ctx, "switch %s", string(id))
 	}
-	return session.Session{}, w.simple(ctx, "renew %s", string(id))
+	_, err := w.await(ctx, &call{name: "renew " + string(id), renew: r})
+	return session.Session{}, err
+}
+
+func (w *world) CancelRenewal(ctx context.Context, _ session.Caller, id session.ID) (session.Session, error) {
+	return session.Session{}, w.simple(ctx, "cancel renewal %s", string(id))
+}
+
+func (w *world) Attend(ctx context.Context, by session.Caller) error {
+	w.mu.Lock()
+	w.attendant = by.Prompter
+	w.mu.Unlock()
+	<-ctx.Done()
+	return ctx.Err()
 }
 
 func (w *world) Attach(ctx context.Context, _ session.Caller, _ settings.Cluster, pasted string) (session.Opened, error) {
@@ -156,8 +172,13 @@ func (w *world) Preview(_ context.Context, r session.StartRequest) (session.Prev
 }
 
 func (w *world) Environments(ctx context.Context, _ session.Caller, _ settings.Cluster, change session.EnvironmentChange) ([]session.Environment, error) {
-	c, err := w.await(ctx, &call{name: fmt.Sprintf("environments rebuild %v remove %v", change.Rebuild, change.Remove)})
+	c, err := w.await(ctx, &call{name: fmt.Sprintf("environments rebuild %v remove %v", change.Rebuild, change.Remove) + when(change.Agreed, " agreed")})
 	return c.kept, err
+}
+
+func (w *world) Space(ctx context.Context, _ session.Caller, _ settings.Cluster, clean bool) ([]session.Space, error) {
+	c, err := w.await(ctx, &call{name: "space" + when(clean, " clean")})
+	return c.space, err
 }
 
 func (w *world) Export(ctx context.Context, _ session.Caller, r session.StartRequest) (exchange.Export, error) {

@@ -6,9 +6,11 @@ import (
 	"time"
 
 	"nbferry/app/gui/internal/look"
+	"nbferry/app/gui/internal/native"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
 	"nbferry/app/internal/settings/exchange"
+	"nbferry/app/internal/words"
 )
 
 const (
@@ -27,7 +29,10 @@ func (a *actions) canStart(profile settings.Profile) bool {
 }
 
 // start reports whether it began a session.
-func (a *actions) start(profile settings.Profile) bool {
+func (a *actions) start(profile settings.Profile) bool { return a.startAt(profile, 0) }
+
+// startAt is start for the tab of an ended session, which had that port.
+func (a *actions) startAt(profile settings.Profile, localPort int) bool {
 	u := a.u
 	if !a.canStart(profile) {
 		return false
@@ -54,9 +59,16 @@ func (a *actions) start(profile settings.Profile) bool {
 			u.notifier.of(id).awaited = true
 		})
 	}
+	var overridden settings.Change
+	if saved, found := u.config.Profile(profile.Name); found {
+		// An offer, or what an ended session had, may have changed this start alone.
+		if differences := settings.Between(profile.Request, saved.Request); len(differences) > 0 {
+			overridden = differences
+		}
+	}
 	u.background(func() (err error) {
 		request, err := u.startRequest(cluster, profile)
-		if err == nil {
+		if request.Overridden, request.LocalPort = overridden, localPort; err == nil {
 			opened, err = u.service.Start(u.ctx, caller, request)
 		}
 		return err
@@ -111,13 +123,16 @@ func (a *actions) again(s session.Session, change settings.Change) {
 		return
 	}
 	start := func(profile settings.Profile) {
-		if a.start(profile) {
+		if a.startAt(profile, s.LocalPort) {
 			a.dismiss(s.ID)
 		}
 	}
 	profile, found := a.u.config.Profile(s.Profile)
 	if !found || change != nil {
 		profile = settings.Profile{Name: s.Profile, Cluster: s.Cluster, Request: s.Request}
+	} else if s.WasReady && s.ProfileIn(&a.u.config) != nil {
+		// A tab may be waiting with unsaved edits, at a link that goes with the folder.
+		profile.Request = session.RenewalRequest(s, &profile.Request)
 	}
 	if change == nil {
 		start(profile)
@@ -135,9 +150,12 @@ func (a *actions) again(s session.Session, change settings.Change) {
 // deliver opens the browser for a user who is still waiting, and tells any other.
 // It goes by the wall clock, which keeps running while a laptop sleeps.
 func (a *actions) deliver(opened session.Opened, clicked time.Time) {
-	if a.u.window.inFront || time.Since(clicked.Round(0)) < patience {
+	switch {
+	case opened.TabOpen:
+		a.u.notifier.send(opened.Session, native.Note{Body: words.Text("tab.revived")})
+	case a.u.window.inFront || time.Since(clicked.Round(0)) < patience:
 		a.browse(opened.BrowserURL)
-	} else {
+	default:
 		a.u.notifier.ready(opened.Session)
 	}
 }

@@ -160,3 +160,22 @@ func TestTryingAgainTakesTheMendedProfile(t *testing.T) {
 		}
 	})
 }
+
+func TestStartAgainKeepsWhatAnOpenTabReliesOn(t *testing.T) {
+	for _, wasReady := range []bool{true, false} {
+		laterRun(t, func(s *student) {
+			ended := notebookIn(session.Ended)
+			ended.Ending, ended.WasReady = session.Stopped, wasReady
+			ended.Request.Dir, ended.Request.CreateDir, ended.Request.Interface, ended.Request.CPUsPerTask = "~/proj", true, "notebook", 64
+			s.shown(ended)
+			s.click("Start again")
+			want := thesis.Request
+			if want.Additions = "Thesis"; wasReady {
+				want.Dir, want.CreateDir, want.Interface = "~/proj", true, "notebook"
+			}
+			if got := s.called("start", "dismiss a").start.Request; !reflect.DeepEqual(got, want) {
+				s.t.Errorf("asked for %+v, want %+v", got, want)
+			}
+		})
+	}
+}

@@ -189,6 +189,15 @@ func clusterScenes() []scene {
 		kept("environments",
 			session.Environment{Kind: "built", Profiles: []string{"Thesis"}, Python: "3.12", Holds: "torch, pandas", Bytes: 900 << 20, Files: 21040, UsedAt: time.Now(), Whole: true, InUse: true},
 			session.Environment{Kind: session.AddedEnvironment, Python: "3.12", Holds: "seaborn", Bytes: 4 << 20, Files: 130, UsedAt: time.Now(), Whole: true}),
+		{"environments-own-work", usual, func(v *tourist) {
+			kept("", ownWork).play(v)
+			v.click("editor.delete-confirm")
+		}},
+		{"space", usual, func(v *tourist) {
+			v.click("clusters.title", "space.label")
+			v.answer("space", nil, func(c *call) { c.space = someSpace })
+			v.sees(say("space.clean"))
+		}},
 		{"proxy-dialog", usual, func(v *tourist) { v.click("clusters.title", "proxy.label") }},
 		{"proxy-on", usual, func(v *tourist) {
 			v.show(session.Snapshot{Proxies: []session.Proxy{{Cluster: rorqual.Name, Address: "127.0.0.1:20002", State: session.NeedsSignIn}}})

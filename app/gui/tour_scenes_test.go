@@ -14,7 +14,7 @@ import (
 
 // scenes are every screen and state of the window, in the order that a new user meets them.
 func scenes() []scene {
-	return slices.Concat(firstRunScenes(), homeScenes(), cardScenes(), profileScenes(), batchScenes(), usageScenes(), clusterScenes(), quitScenes())
+	return slices.Concat(firstRunScenes(), homeScenes(), cardScenes(), renewScenes(), profileScenes(), batchScenes(), usageScenes(), clusterScenes(), quitScenes())
 }
 
 const someFingerprint = "SHA256:uNiVztksCsDhcc0u9e8BujQXVUpKZIDTMczCvj3tD2s"
@@ -183,9 +183,11 @@ func cardScenes() []scene {
 		cards("cards-time-and-idle", alerted(session.AlertTimeLow, quarter, 14*time.Minute), alerted(session.AlertIdle, half, 25*time.Minute)),
 		cards("cards-notes", alerted("added-package-wins", "mylib 1.0", 50*time.Minute), alerted("plain-jupyter", "", 50*time.Minute)),
 		cards("cards-other-alerts", alerted(session.AlertPortChanged, "20412", 50*time.Minute), alerted(session.AlertLoginNode, "", 50*time.Minute)),
-		cards("cards-renewal", in(session.Ready, words.Text("session.ready"), func(s *session.Session) {
-			s.Renewal = &session.Renewal{JobID: "4190", State: session.Queued, Status: words.Text("wait.resources")}
-		}), alerted(session.AlertRenewalReady, "", 9*time.Minute)),
+		cards("cards-disk", alerted(session.AlertDiskLow, "/home/me/thesis", 50*time.Minute), alerted(session.AlertDiskFull, "/home/me/thesis", 50*time.Minute)),
+		cards("cards-kept", alerted("output-unsaved", "/home/me/thesis/train.ipynb", 50*time.Minute),
+			in(session.Ended, words.Text("problem.stopped.message"), func(s *session.Session) {
+				s.Ending, s.Alerts = session.Stopped, alerted("output-kept", "/home/me/thesis/train.kept.ipynb", 0).Alerts
+			})),
 		cards("cards-ended", in(session.Ended, words.Text("problem.stopped.message"), func(s *session.Session) { s.Ending = session.Stopped }),
 			ending(problemAbout(session.LoginEndedSalloc, "", "salloc: Job allocation 4182 has been revoked."))),
 		cards("cards-refused", ending(account)),
@@ -196,10 +198,6 @@ func cardScenes() []scene {
 		{"stop-busy", usual, func(v *tourist) {
 			v.shown(readyNotebook(busy))
 			v.click("card.stop")
-		}},
-		{"renew-switch", usual, func(v *tourist) {
-			v.shown(alerted(session.AlertRenewalReady, "", 9*time.Minute))
-			v.click("card.switch")
 		}},
 		{"details", usual, func(v *tourist) {
 			v.shown(readyNotebook(func(s *session.Session) { s.LocalPort = 20412 }))

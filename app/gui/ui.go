@@ -80,6 +80,7 @@ func open(ctx context.Context, app fyne.App, service session.Service, local Loca
 	u.window.raise()
 
 	u.workers.Go(func() { u.watch(snapshots) })
+	u.workers.Go(u.attend)
 	u.workers.Go(func() { u.every(settingsInterval, u.reload) })
 	u.workers.Go(func() { u.every(clockInterval, u.tick) })
 	return u, nil

@@ -69,7 +69,7 @@ func TestOnAFrenchDesktopWindowTrayNotificationsAndPageAreFrench(t *testing.T) {
 	require.NoError(t, err)
 	defer response.Body.Close()
 	page, _ := io.ReadAll(response.Body)
-	require.Regexp(t, `(?s)<html lang="fr">.*Terminé.*Impossible de charger.*Les fichiers`, string(page))
+	require.Regexp(t, `(?s)<html lang="fr"[ >].*Terminé.*Impossible de charger.*Les fichiers`, string(page))
 	l.ClickTray("Quitter")
 	l.awaitExit()
 }

@@ -91,6 +91,33 @@ func TestRenewKeepsTheLink(t *testing.T) {
 	holds(t, follow.exits(0).stdout.String(), "job "+old.JobID+" began", "job "+renewed.JobID+" began")
 }
 
+func TestRenewAsksOnATerminalStartsFromTodaysProfileAndIsCancelled(t *testing.T) {
+	l := newStudent(t)
+	l.ok("profile", "save", "thesis", "--time", "1h", "--mem", "1G")
+	old := l.start("thesis", "--cpus-per-task", "2")
+	l.ok("profile", "save", "thesis", "--time", "90min", "--mem", "1200M")
+	queued := func(want string) {
+		t.Helper()
+		testbed.Eventually(t, "a renewal with "+want, func() bool { return l.user.Run(t, "squeue --me -h -t PD -o '%l %m %C'") == want })
+	}
+	holds(t, l.begin("renew", old.ID, "--cancel").exits(1).stderr.String(), "no renewal")
+	holds(t, l.begin("renew", old.ID, "--mem", "900000G").exits(1).stderr.String(), "--mem=")
+
+	l.user.HoldJobs(t)
+	asked := l.onTerminal("renew", old.ID).shows("Time [1h30m]:").press("2" + enter).shows("2 needs a unit").shows("Time [1h30m]:").press("2 h" + enter)
+	asked.shows("Memory [1200M]:").press(enter)
+	queued("2:00:00 1200M 2")
+	holds(t, l.begin("renew", old.ID, "--time", "3h").exits(1).stderr.String(), "already has a renewal")
+	equal(t, "the job", decode[session](l.ok("renew", old.ID, "--cancel", "--json")).JobID, old.JobID)
+	asked.shows("The renewal was cancelled.").exits(1)
+
+	unasked := l.begin("renew", old.ID)
+	queued("1:30:00 1200M 2")
+	l.ok("stop", old.ID)
+	unasked.exits(1)
+	l.hasJobs()
+}
+
 func TestAttachTakesAJobsOutputAndStopOnlyDetaches(t *testing.T) {
 	l := newStudent(t)
 	job := l.user.Run(t, `module load notebook/6; sbatch --parsable --mem 1G -o out --wrap 'jupyter notebook --ip $(hostname -f) --no-browser'`)

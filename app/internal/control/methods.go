@@ -15,8 +15,8 @@ type logsArgs struct {
 }
 
 type renewArgs struct {
-	ID     session.ID `json:"id"`
-	Switch bool       `json:"switch"`
+	ID session.ID `json:"id"`
+	session.RenewRequest
 }
 
 type attachArgs struct {
@@ -96,14 +96,21 @@ var (
 	dismiss = define("dismiss", func(ctx context.Context, c call, id session.ID) (none, error) {
 		return none{}, c.service.Dismiss(ctx, id)
 	})
-	renew = define("renew", func(ctx context.Context, c call, a renewArgs) (session.Session, error) {
-		return c.service.Renew(ctx, c.caller, a.ID, a.Switch)
+	// A broker that knows only "renew" would ignore the request. It refuses this name.
+	renew = define("renew-as", func(ctx context.Context, c call, a renewArgs) (session.Session, error) {
+		return c.service.Renew(ctx, c.caller, a.ID, a.RenewRequest)
+	})
+	cancelRenewal = define("cancel-renewal", func(ctx context.Context, c call, id session.ID) (session.Session, error) {
+		return c.service.CancelRenewal(ctx, c.caller, id)
 	})
 	attach = define("attach", func(ctx context.Context, c call, a attachArgs) (session.Opened, error) {
 		return c.service.Attach(ctx, c.caller, a.Cluster, a.Pasted)
 	})
 	signIn = define("sign-in", func(ctx context.Context, c call, cluster settings.Cluster) (none, error) {
 		return none{}, c.service.SignIn(ctx, c.caller, cluster)
+	})
+	attend = define("attend", func(ctx context.Context, c call, _ none) (none, error) {
+		return none{}, c.service.Attend(ctx, c.caller)
 	})
 	check = define("check", func(ctx context.Context, c call, cluster settings.Cluster) (session.Report, error) {
 		return c.service.Check(ctx, c.caller, cluster)

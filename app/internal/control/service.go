@@ -45,8 +45,13 @@ func (c *Client) Dismiss(ctx context.Context, id session.ID) error {
 }
 
 // Renew implements session.Service.
-func (c *Client) Renew(ctx context.Context, by session.Caller, id session.ID, switchWhenReady bool) (session.Session, error) {
-	return renew.call(ctx, c, by, renewArgs{id, switchWhenReady})
+func (c *Client) Renew(ctx context.Context, by session.Caller, id session.ID, r session.RenewRequest) (session.Session, error) {
+	return renew.call(ctx, c, by, renewArgs{id, r})
+}
+
+// CancelRenewal implements session.Service.
+func (c *Client) CancelRenewal(ctx context.Context, by session.Caller, id session.ID) (session.Session, error) {
+	return cancelRenewal.call(ctx, c, by, id)
 }
 
 // Attach implements session.Service.
@@ -57,6 +62,11 @@ func (c *Client) Attach(ctx context.Context, by session.Caller, cluster settings
 // SignIn implements session.Service.
 func (c *Client) SignIn(ctx context.Context, by session.Caller, cluster settings.Cluster) error {
 	return errorOf(signIn.call(ctx, c, by, cluster))
+}
+
+// Attend implements session.Service.
+func (c *Client) Attend(ctx context.Context, by session.Caller) error {
+	return errorOf(attend.call(ctx, c, by, none{}))
 }
 
 // Check implements session.Service.

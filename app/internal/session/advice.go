@@ -65,42 +65,51 @@ func (l *link) advise(ctx context.Context, conn *connection, r settings.Request,
 }
 
 // adviseOnJob is advise for a job that was submitted, by the partition and QOS that it really got.
-func (l *link) adviseOnJob(ctx context.Context, o outcome, objection scheduler.Estimate) *Problem {
-	conn, asked := l.status.get().connection, o.Request.Resources
+func (l *link) adviseOnJob(ctx context.Context, o outcome, j *job, objection scheduler.Estimate) *Problem {
+	conn, asked := l.status.get().connection, o.requestOf(j).Resources
 	if conn == nil {
 		return nil
 	}
-	if id := o.current().ID; id != "" {
-		partition, qos, err := l.siteOf(ctx, conn, o.Scheduler).Assigned(ctx, id)
+	if j.ID != "" {
+		partition, qos, err := l.siteOf(ctx, conn, o.Scheduler).Assigned(ctx, j.ID)
 		if err != nil {
 			return nil
 		}
 		asked.Partition, asked.QOS = cmp.Or(partition, asked.Partition), cmp.Or(qos, asked.QOS)
 	}
-	return l.advise(ctx, conn, o.Request, asked, objection)
+	return l.advise(ctx, conn, o.requestOf(j), asked, objection)
 }
 
 // explainRefusal advises on a start that passed its trial and was then refused, as with the limits of a QOS.
 func (l *link) explainRefusal(ctx context.Context, o outcome) *Problem {
-	if !o.ended() || !o.Cleared || len(o.Ending.Offers) > 0 {
+	if !o.ended() || !o.Cleared {
 		return nil
 	}
-	why, refused := strings.CutPrefix(string(o.Ending.Code), "refused-")
-	if !refused {
-		return nil
-	}
-	return l.adviseOnJob(ctx, o, scheduler.Estimate{Refusal: scheduler.Refusal(why), Words: o.Ending.Detail})
+	return l.explainRefusalOf(ctx, o, o.current())
 }
 
-// watchQueue ends a first job that waits for a limit that it shares with other jobs, if their end could never let it start.
-func (r *runner) watchQueue(ctx context.Context) {
+// explainRefusalOf is explainRefusal for one job, which has ended.
+func (l *link) explainRefusalOf(ctx context.Context, o outcome, j *job) *Problem {
+	why, refused := strings.CutPrefix(string(j.Ending.Code), "refused-")
+	if !refused || !j.Tried || len(j.Ending.Offers) > 0 {
+		return nil
+	}
+	return l.adviseOnJob(ctx, o, j, scheduler.Estimate{Refusal: scheduler.Refusal(why), Words: j.Ending.Detail})
+}
+
+// watchQueue ends a job that waits for a limit that it shares with other jobs, if their end could never let it start.
+// It follows the job that waiting picks, for as long as there is one that has not been ready.
+func (r *runner) watchQueue(ctx context.Context, waiting func(*known) *job) {
 	var judged []string
-	for o, changed := r.latest.watch(); !o.ended() && !o.current().WasReady; o, changed = r.latest.watch() {
-		j := o.current()
+	for o, changed := r.latest.watch(); !o.ended(); o, changed = r.latest.watch() {
+		j := waiting(&o.known)
+		if j == nil || j.WasReady {
+			return
+		}
 		shared := j.status.Wait == scheduler.WaitOwnJobs || j.status.Wait == scheduler.WaitGroupLimit
 		if j.Phase == scheduler.Pending && shared && !slices.Contains(judged, j.status.Reason) {
 			judged = append(judged, j.status.Reason)
-			if p := r.link().neverClears(ctx, o); p != nil {
+			if p := r.link().neverClears(ctx, o, j); p != nil {
 				r.send(overLimitAlone{j.Number, p})
 				return
 			}
@@ -114,22 +123,22 @@ func (r *runner) watchQueue(ctx context.Context) {
 }
 
 // neverClears is nil unless the limit that the job waits for is zero, or the job is over it all by itself.
-func (l *link) neverClears(ctx context.Context, o outcome) *Problem {
-	conn, status := l.status.get().connection, o.current().status
+func (l *link) neverClears(ctx context.Context, o outcome, j *job) *Problem {
+	conn, status := l.status.get().connection, j.status
 	if conn == nil {
 		return nil
 	}
 	if status.Wait == scheduler.WaitOwnJobs {
 		// Only the limits of this very moment may cancel a job.
 		l.recent.set(recentInventory{})
-		if p := l.adviseOnJob(ctx, o, scheduler.Estimate{Refusal: scheduler.RefusedPolicy, Words: status.Reason}); p != nil && len(p.Offers) > 0 {
+		if p := l.adviseOnJob(ctx, o, j, scheduler.Estimate{Refusal: scheduler.RefusedPolicy, Words: status.Reason}); p != nil && len(p.Offers) > 0 {
 			return p
 		}
 	}
 	ctx, cancel := context.WithTimeout(ctx, l.broker.timing.Survey)
 	defer cancel()
 	// With no answer, the job goes on waiting.
-	if zero, _ := l.siteOf(ctx, conn, o.Scheduler).LimitIsZero(ctx, status, o.Request.AskedGPUs()); !zero {
+	if zero, _ := l.siteOf(ctx, conn, o.Scheduler).LimitIsZero(ctx, status, o.requestOf(j).AskedGPUs()); !zero {
 		return nil
 	}
 	p := refusal(scheduler.RefusedPolicy, status.Reason)

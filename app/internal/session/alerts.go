@@ -31,11 +31,11 @@ const (
 	AlertLoginNode     AlertKind = "login-node"     // Stop
 	AlertPortChanged   AlertKind = "port-changed"   // Open
 	AlertUnresponsive  AlertKind = "unresponsive"   // none: the user waits, or stops it
-	AlertRenewalReady  AlertKind = "renewal-ready"  // Renew with switchWhenReady
+	AlertRenewalReady  AlertKind = "renewal-ready"  // Renew with Switch
 	AlertRenewalFailed AlertKind = "renewal-failed" // Renew
 )
 
-// IsNote reports whether the alert only tells how the job was set up, and so needs no answer.
+// IsNote reports whether the alert only tells what the job did or found, and so needs no answer.
 func (kind AlertKind) IsNote() bool {
 	return slices.Contains(notebook.NoteKinds, notebook.NoteKind(kind))
 }
@@ -75,7 +75,7 @@ func (k *known) alerts(s Session, now time.Time, t *Timing) []Alert {
 		add(AlertTimeLow, span(t.TimeLow))
 	}
 	if status := j.report.Status; status != nil && s.State == Ready {
-		switch limit := time.Duration(k.Request.IdleStop); {
+		switch limit := time.Duration(s.Request.IdleStop); {
 		case limit > 0 && status.Idle >= limit-min(t.IdleWarning, limit/2):
 			add(AlertIdleStopSoon, span(limit))
 		case status.Idle >= t.Idle:
@@ -83,14 +83,37 @@ func (k *known) alerts(s Session, now time.Time, t *Timing) []Alert {
 		}
 	}
 	alerts = append(alerts, k.usageAlerts(t)...)
+	alerts = append(alerts, j.diskAlerts()...)
 	switch last := k.Jobs[len(k.Jobs)-1]; {
-	case s.Renewal != nil && s.Renewal.State == Ready:
+	case s.Renewal != nil && s.Renewal.State == Ready && !k.Switch:
 		add(AlertRenewalReady, "")
-	case last.Number > j.Number && last.Ending != nil:
+	case last.Number > j.Number && last.Ending != nil && !last.takenBack():
 		add(AlertRenewalFailed, last.Ending.Message)
 	}
 	for _, note := range j.report.Notes {
-		add(AlertKind(note.Kind), printable(strings.Join(note.Subjects, ", ")))
+		if !note.Kind.OutlastsJob() {
+			alerts = append(alerts, alertOf(note))
+		}
 	}
 	return alerts
+}
+
+// lastingAlerts has one for each kind of note that any of the session's jobs has left.
+func (k *known) lastingAlerts() (alerts []Alert) {
+	for _, kind := range notebook.NoteKinds {
+		all := notebook.Note{Kind: kind}
+		for _, j := range k.Jobs {
+			if i := slices.IndexFunc(j.LastingNotes, func(n notebook.Note) bool { return n.Kind == kind }); i >= 0 {
+				all.Subjects = append(all.Subjects, j.LastingNotes[i].Subjects...)
+			}
+		}
+		if len(all.Subjects) > 0 {
+			alerts = append(alerts, alertOf(all))
+		}
+	}
+	return alerts
+}
+
+func alertOf(note notebook.Note) Alert {
+	return Alert{AlertKind(note.Kind), words.With(words.ID("alert."+note.Kind), words.Args{"Subject": printable(strings.Join(note.Subjects, ", "))})}
 }

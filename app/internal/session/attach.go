@@ -48,14 +48,15 @@ func (c *call) attach(l *link, conn *connection, pasted string) (*runner, error)
 	default:
 		return nil, failure
 	}
-	p, err := listen(0)
+	id := b.newID()
+	a, err := b.bind(0, id)
 	if err != nil {
 		return nil, err
 	}
-	r := record{ID: b.newID(), Cluster: l.cluster.get(), CreatedAt: b.clock.now(), LocalPort: p.Number(), Cleared: true, Attached: &server}
+	r := record{ID: id, Cluster: l.cluster.get(), CreatedAt: b.clock.now(), LocalPort: a.port.Number(), Cleared: true, Attached: &server}
 	if err := conn.files().Register(c.ctx, r.manifest(conn), token); err != nil {
-		p.Close()
+		b.release(a, id)
 		return nil, err
 	}
-	return b.add(r, p)
+	return b.add(r, a)
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -92,7 +93,7 @@ while not os.path.exists("go"): time.sleep(0.1)'; echo "TERM_OWNER: DUE TO TIME 
 	r.awaitPrinted(s.ID, "\nthreads 2\n")
 	_, err := r.broker.Open(r.patience(), r.caller(), s.ID)
 	wantProblem(r, err, notANotebook)
-	_, err = r.broker.Renew(r.patience(), r.caller(), s.ID, true)
+	_, err = r.broker.Renew(r.patience(), r.caller(), s.ID, RenewRequest{Switch: true})
 	wantProblem(r, err, notRenewable)
 
 	// It ends while this computer is off, and another one has seen it run.
@@ -150,6 +151,7 @@ echo "$SLURM_CPUS_PER_TASK cores in $SLURM_SUBMIT_DIR"; test -w "$SLURM_TMPDIR" 
 	if got := r.user.Run(r, "cat 'my work/checkpoint'"); got != "saved\nsaved" {
 		r.Errorf("the checkpoint holds %q", got)
 	}
+	r.clearsAwayWhole()
 }
 
 func TestAStudentsOwnJobScript(t *testing.T) {
@@ -342,9 +344,25 @@ func TestUnderTheDGXRulesADockerfileBuildsAndRunsAScript(t *testing.T) {
 
 	// The engine here enforces no limit on memory, so the work sends itself what the kernel would.
 	request.Memory = 1024
-	s = r.awaitExit(r.submit(r.batch(request).WithCommand([]string{"kill -KILL $$"})).ID, workKilled, 137)
+	s = r.awaitExit(r.submit(r.fromLaptop(request, "job.sh", `echo >~/model; cd "$(dirname "$0")"; echo >result; kill -KILL $$`)).ID, workKilled, 137)
+	r.awaitPrinted(s.ID, "home folder is in "+r.user.Home+"/.nbferry/home/container")
 	if report := r.usage(s.ID); !report.OutOfMemory || report.Advice == nil || report.Advice.Memory != 2<<30 {
 		t.Errorf("after a kill in a container the report is %+v", report)
+	}
+	r.clearsAwayWhole()
+	r.onServer("test -f raid/Segment/result -a -f .nbferry/home/container/model -a ! -e raid/Segment/job-" + s.JobID + ".sh")
+}
+
+// clearsAwayWhole checks that the clean-up takes none of the ended sessions' own files for the user's.
+func (r *rig) clearsAwayWhole() {
+	r.Helper()
+	testbed.Eventually(r, "the sessions' folders to go", func() bool {
+		all, err := r.broker.Space(r.patience(), r.caller(), r.cluster, true)
+		r.must(err)
+		return !slices.ContainsFunc(all, func(s Space) bool { return s.Kind == notebook.SpaceLive || s.Kind == SpaceEnded })
+	})
+	if moved := r.user.Run(r, "find nbferry-files 2>/dev/null || true"); moved != "" {
+		r.Errorf("the clean-up moved %s", moved)
 	}
 }
 

@@ -22,6 +22,8 @@ type Config struct {
 	Log      *slog.Logger
 	// Env is this process's own, for a reconnect whose sign-in had an agent that is now gone.
 	Env Env
+	// Settings are read only for what a tab asks for, as a front end sends its own. With nil, there are none.
+	Settings *settings.File
 	// Timing is DefaultTiming if nil.
 	Timing *Timing
 }
@@ -37,6 +39,13 @@ type Broker struct {
 	links   port.Links
 	proxies proxies
 
+	settings *settings.File
+	// addresses has each open *address by its port's number.
+	addresses sync.Map
+	tabs      tracker[tabCount]
+	// windows are those that take the sign-ins that a tab asks for, newest last.
+	windows tracker[[]*Caller]
+
 	life     context.Context
 	quit     context.CancelFunc
 	owned    sync.WaitGroup
@@ -50,6 +59,8 @@ type Broker struct {
 	listed   map[ID]Session
 	notices  []Problem
 	unsaved  bool
+	// moved holds each cluster's notices of files that were moved.
+	moved map[string][]Problem
 }
 
 var _ Service = (*Broker)(nil)
@@ -61,9 +72,10 @@ func NewBroker(config Config) (*Broker, error) {
 		return nil, err
 	}
 	b := &Broker{
-		store: store, vault: config.Vault, log: cmp.Or(config.Log, slog.New(slog.DiscardHandler)), env: config.Env,
+		store: store, vault: config.Vault, log: cmp.Or(config.Log, slog.New(slog.DiscardHandler)), env: config.Env, settings: config.Settings,
 		timing:  *cmp.Or(config.Timing, new(DefaultTiming())),
 		runners: map[ID]*runner{}, clusters: map[linkKey]*link{}, listed: map[ID]Session{}, notices: notices,
+		moved: map[string][]Problem{},
 	}
 	b.life, b.quit = context.WithCancel(context.Background())
 	b.publish()
@@ -79,33 +91,21 @@ func (b *Broker) resume() error {
 	// A search must not take a stored session for a new one.
 	b.adding.Lock()
 	defer b.adding.Unlock()
-	for _, r := range slices.Backward(b.store.records()) {
+	records := b.store.records()
+	slices.Reverse(records)
+	live := slices.DeleteFunc(slices.Clone(records), func(r record) bool { return r.Ending != nil })
+	for _, r := range append(live, slices.DeleteFunc(records, func(r record) bool { return r.Ending == nil })...) {
 		if !r.Cleared && len(r.Jobs) > 0 {
 			r.Jobs = slices.Clone(r.Jobs)
 			r.Jobs[0].release(problem(interrupted))
 		}
-		var p *port.Port
-		if r.Ending == nil && r.Batch == nil {
-			var err error
-			if p, err = listen(r.LocalPort); err != nil {
-				return err
-			}
-			inUse := r.Attached != nil || slices.ContainsFunc(r.Jobs, func(j job) bool { return j.WasReady })
-			if inUse && p.Number() != r.LocalPort {
-				r.LostPort = r.LocalPort
-			}
+		a, err := b.resumeAddress(&r)
+		if err != nil {
+			return err
 		}
-		b.begin(r, p)
+		b.begin(r, a)
 	}
 	return nil
-}
-
-func listen(preferred int) (*port.Port, error) {
-	p, err := port.Listen(preferred)
-	if err != nil {
-		return nil, NewProblem(noLocalPort, nil, err.Error())
-	}
-	return p, nil
 }
 
 // Done closes once the broker has been told to quit.
@@ -138,34 +138,33 @@ func (b *Broker) spawn(work func()) bool {
 	return true
 }
 
-// add begins a session on the given port, or on one of its own if it is a notebook. If the id is taken, that session is returned.
-func (b *Broker) add(r record, p *port.Port) (*runner, error) {
+// add begins a session at the given address, or at one of its own if it is a notebook. If the id is taken, that session is returned.
+func (b *Broker) add(r record, a *address) (*runner, error) {
 	b.adding.Lock()
 	defer b.adding.Unlock()
 	if existing, err := b.runner(r.ID); err == nil {
-		if p != nil {
-			p.Close()
-		}
+		b.release(a, r.ID)
 		return existing, nil
 	}
-	if p == nil && r.Batch == nil {
+	if a == nil && r.Batch == nil {
 		var err error
-		if p, err = b.listenFor(r); err != nil {
+		if a, err = b.addressFor(&r); err != nil {
 			return nil, err
 		}
 	}
-	if added := b.begin(r, p); added != nil {
+	if added := b.begin(r, a); added != nil {
 		return added, nil
 	}
 	return nil, problem(brokerQuit)
 }
 
 // begin returns once the session is stored and shown, or nil if the broker has quit.
-func (b *Broker) begin(rec record, p *port.Port) *runner {
-	if p != nil {
-		rec.LocalPort = p.Number()
+func (b *Broker) begin(rec record, a *address) *runner {
+	if a != nil {
+		rec.LocalPort = a.port.Number()
 	}
-	r := &runner{id: rec.ID, broker: b, events: make(chan delivery), done: make(chan struct{}), port: p}
+	r := &runner{id: rec.ID, broker: b, events: make(chan delivery), done: make(chan struct{})}
+	r.address.Store(a)
 	r.via.Store(b.link(rec.Cluster))
 	r.known = known{record: rec, guest: reach{server: rec.Attached}, newsAt: b.clock.now()}
 	if !b.spawn(func() { r.run(r.link().life) }) {

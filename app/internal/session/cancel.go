@@ -73,12 +73,19 @@ func (b *Broker) CancelJobs(ctx context.Context, caller Caller, cluster settings
 
 // cancel returns why, for each of the chosen jobs that is not known to have ended.
 func (c *call) cancel(l *link, conn *connection, name settings.Scheduler, chosen, listed []scheduler.Job) map[string]*Problem {
-	sessions, others := l.sortOut(chosen, listed)
+	sessions, parts, others := l.sortOut(chosen, listed)
 	// The wishes are stored first, so that they outlive this call as any stop does.
 	for r := range sessions {
 		r.send(stopWished{})
 	}
 	var stops sync.WaitGroup
+	for name, r := range parts {
+		r.send(jobDropped{name})
+		stops.Go(func() {
+			// What the scheduler lists afterwards says how it went.
+			_ = c.awaitReleased(r, func(o *outcome) bool { return o.jobNamed(name).gone() })
+		})
+	}
 	var mu sync.Mutex
 	unstopped := map[string]*Problem{}
 	for r, jobs := range sessions {
@@ -111,8 +118,9 @@ func (c *call) cancel(l *link, conn *connection, name settings.Scheduler, chosen
 	return failures
 }
 
-// sortOut finds the sessions that would be left with no job. One that keeps another, such as a renewal, carries on.
-func (l *link) sortOut(chosen, listed []scheduler.Job) (sessions map[*runner][]scheduler.Job, others []scheduler.Job) {
+// sortOut finds the sessions that would be left with no job. One that keeps another, such as a renewal, carries on:
+// parts has those sessions by the names of the jobs that they lose.
+func (l *link) sortOut(chosen, listed []scheduler.Job) (sessions map[*runner][]scheduler.Job, parts map[string]*runner, others []scheduler.Job) {
 	owners, isChosen, keeps := l.owners(), map[string]bool{}, map[*runner]bool{}
 	for _, j := range chosen {
 		isChosen[j.ID] = true
@@ -122,17 +130,19 @@ func (l *link) sortOut(chosen, listed []scheduler.Job) (sessions map[*runner][]s
 			keeps[owners[j.Name]] = true
 		}
 	}
-	sessions = map[*runner][]scheduler.Job{}
+	sessions, parts = map[*runner][]scheduler.Job{}, map[string]*runner{}
 	for _, j := range chosen {
 		switch r := owners[j.Name]; {
 		case j.Phase == scheduler.Finishing:
 		case r != nil && !keeps[r]:
 			sessions[r] = append(sessions[r], j)
+		case r != nil && new(r.latest.get()).followsApart(j.Name):
+			parts[j.Name] = r
 		default:
 			others = append(others, j)
 		}
 	}
-	return sessions, others
+	return sessions, parts, others
 }
 
 // awaitEnds asks ever less often, and returns the ids that the scheduler has not been seen to drop.

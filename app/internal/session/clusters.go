@@ -5,7 +5,6 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"nbferry/app/internal/settings"
@@ -67,9 +66,8 @@ func (b *Broker) ForgetCluster(ctx context.Context, caller Caller, cluster setti
 func (b *Broker) signOut(name string) error {
 	b.adding.Lock()
 	defer b.adding.Unlock()
-	named := func(key linkKey) bool { return strings.HasPrefix(string(key), name+"=") }
 	b.mu.Lock()
-	runners := slices.DeleteFunc(slices.Collect(maps.Values(b.runners)), func(r *runner) bool { return !named(r.link().key) })
+	runners := slices.DeleteFunc(slices.Collect(maps.Values(b.runners)), func(r *runner) bool { return !r.link().key.named(name) })
 	for _, r := range runners {
 		if o := r.latest.get(); !o.ended() && !o.Dismissed && !o.overdue(b.clock.now()) {
 			b.mu.Unlock()
@@ -77,7 +75,7 @@ func (b *Broker) signOut(name string) error {
 		}
 	}
 	for key, l := range b.clusters {
-		if named(key) {
+		if key.named(name) {
 			l.end()
 			l.forgetOfferings()
 			delete(b.clusters, key)
@@ -91,7 +89,7 @@ func (b *Broker) signOut(name string) error {
 	}
 	// The broker's notice says so if this cannot be written.
 	_ = b.save(func(c *storeContent) {
-		maps.DeleteFunc(c.Links, func(key linkKey, _ lessons) bool { return named(key) })
+		maps.DeleteFunc(c.Links, func(key linkKey, _ lessons) bool { return key.named(name) })
 	})
 	return nil
 }

@@ -26,7 +26,7 @@ func (r *runner) direct(ctx context.Context, conn *connection, name settings.Sch
 		return err
 	}
 	if work.Kind == notebook.WorkScript {
-		work.Text = text
+		work.Text, work.OnCluster = text, work.OnCluster || work.Text == ""
 	}
 	if !work.Heeded && hasDirectives(work.Kind, text) {
 		if request, err = work.heed(text, request, name); err != nil {
@@ -78,7 +78,7 @@ func (b *batch) heed(text string, request settings.Request, name settings.Schedu
 	}
 	if directed.Request.Dir != request.Dir {
 		b.StartDir = cmp.Or(request.Dir, "~")
-		if b.Text == "" && exchange.IsRelative(b.File) {
+		if (b.Text == "" || b.OnCluster) && exchange.IsRelative(b.File) {
 			// The file stays where it was found.
 			b.File = path.Join(fromHome(request.Dir), b.File)
 		}

@@ -14,7 +14,10 @@ import (
 // and those that are cut off at their cluster's old address.
 func (l *link) discover(ctx context.Context, c *connection) error {
 	b := l.broker
-	manifests, err := c.files().Discover(ctx, b.timing.KeepFolder)
+	manifests, moved, err := c.files().Discover(ctx, b.timing.KeepFolder)
+	if err == nil {
+		l.noticeMoved(moved)
+	}
 	manifests = slices.DeleteFunc(manifests, func(m notebook.Manifest) bool {
 		// A later release may know more schedulers.
 		_, known := scheduler.KindNamed(m.Scheduler)
@@ -77,7 +80,7 @@ func haveAllBegun(folder notebook.Folder) bool {
 
 func (l *link) foundRecord(m notebook.Manifest, folder notebook.Folder) record {
 	r := record{
-		ID: ID(m.ID), Cluster: l.cluster.get(), Profile: m.Profile, Request: m.Request,
+		ID: ID(m.ID), Cluster: l.cluster.get(), Profile: m.Profile, Request: m.Request, Overridden: m.Overridden,
 		CreatedAt: m.CreatedAt, LocalPort: m.LocalPort, Cleared: true, Scheduler: settings.Scheduler(m.Scheduler),
 	}
 	if m.Work != nil {

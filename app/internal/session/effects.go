@@ -7,15 +7,18 @@ import (
 
 	"nbferry/app/internal/settings"
 	"nbferry/notebook"
-	"nbferry/notebook/scheduler"
 )
 
 // perform carries out one effect over a connection, and returns its answer.
 func (r *runner) perform(ctx context.Context, c *connection, k *known, e effect) event {
 	j, site := k.job(e.job), r.link().siteOf(ctx, c, k.Scheduler)
 	switch e.op {
+	case opPreflight:
+		return r.preflight(ctx, c, k, j)
 	case opLaunch:
-		return r.launch(ctx, site, k.manifest(c), j)
+		m := k.manifest(c)
+		m.Request = k.submitted(j)
+		return r.launch(ctx, site, m, j)
 	case opAbort:
 		if err := site.AbortSubmit(ctx, k.ref(j)); err != nil {
 			return cancelled{job: e.job, failure: explain(err)}
@@ -27,6 +30,8 @@ func (r *runner) perform(ctx context.Context, c *connection, k *known, e effect)
 	case opProbe:
 		way, failure := r.link().findWay(ctx, c, k.reachOf(e.job).server, k.token, j, k.Scheduler)
 		return probed{job: e.job, since: c.since, way: way, failure: failure}
+	case opSave:
+		return r.saveTabs(ctx, c, k.token, j)
 	case opInspect:
 		empty, err := site.Empty(ctx, j.ID)
 		return inspected{job: e.job, empty: empty && err == nil}
@@ -46,12 +51,6 @@ func (r *runner) perform(ctx context.Context, c *connection, k *known, e effect)
 }
 
 func (r *runner) launch(ctx context.Context, site notebook.Site, m notebook.Manifest, j *job) event {
-	if j.Batch {
-		m.Request.Submit = scheduler.SubmitBatch
-	}
-	if j.Unreserved {
-		m.Request.Resources = m.Request.Unreserved()
-	}
 	site.OnScratch = site.OnScratch || j.OnScratch
 	err := site.Launch(ctx, m, j.Number, r.link().bind(settings.Scheduler(m.Scheduler)))
 	answer := launched{job: j.Number, done: err == nil}
@@ -64,8 +63,9 @@ func (r *runner) launch(ctx context.Context, site notebook.Site, m notebook.Mani
 func (r *record) manifest(c *connection) notebook.Manifest {
 	m := notebook.Manifest{
 		ID: string(r.ID), Host: c.Identity().Host, Scheduler: string(r.Scheduler), Profile: r.Profile, CreatedAt: r.CreatedAt,
-		LocalPort: r.LocalPort, Request: r.Request, Attached: r.Attached,
+		LocalPort: r.LocalPort, Request: r.Request, Overridden: r.Overridden, Attached: r.Attached,
 	}
+	m.TokenFrom = string(r.TokenFrom)
 	if r.Batch != nil {
 		m.Work = &r.Batch.Work
 	}

@@ -40,7 +40,7 @@ func (k *known) nameEnding(j *job) *Problem {
 		return j.workEnding(lastWords)
 	}
 	if said(scheduler.TimeLimit) {
-		return j.outOfTime(k.Request, lastWords)
+		return j.outOfTime(k.requestOf(j), lastWords)
 	}
 	for _, ending := range []scheduler.Ending{scheduler.Preempted, scheduler.NodeFailure, scheduler.Restarted} {
 		if said(ending) {
@@ -87,7 +87,7 @@ func (k *known) nameEnding(j *job) *Problem {
 		// A batch job fails before its first line where its output file cannot be made.
 		return named(homeReadOnly)
 	case !j.deadline().IsZero() && j.deadline().Sub(j.beatAt) < time.Minute:
-		return j.outOfTime(k.Request, lastWords)
+		return j.outOfTime(k.requestOf(j), lastWords)
 	case j.report.Status != nil && j.exit() == "" && !j.listed:
 		// Anything else leaves a word in the output or the status.
 		return named(nodeFailure)
@@ -115,7 +115,7 @@ func (j *job) cancelledElsewhere(lastWords string) *Problem {
 }
 
 // releaseCauses are the stop causes that another computer, or this one before it lost its store, may have left.
-var releaseCauses = []Code{Stopped, replaced, interrupted, submitLost, emptyAllocation, unguarded, nodeUnreachable}
+var releaseCauses = []Code{Stopped, RenewalCancelled, replaced, interrupted, submitLost, emptyAllocation, unguarded, nodeUnreachable}
 
 // exitCodes are the endings that the job knows better than the scheduler does.
 var exitCodes = map[notebook.Exit]Code{
@@ -146,7 +146,7 @@ func (k *known) ownEnding(j *job, code Code, lastWords string) *Problem {
 	case code == installFailed && missing != "":
 		code, subject = packageMissing, missing
 	case code == idleStopped:
-		subject = span(time.Duration(k.Request.IdleStop))
+		subject = span(time.Duration(k.requestOf(j).IdleStop))
 	case code == Stopped || code == jupyterShutDown:
 	case j.report.DiskFull():
 		code = clusterDisk
@@ -154,10 +154,10 @@ func (k *known) ownEnding(j *job, code Code, lastWords string) *Problem {
 	p := NewProblem(code, words.Args{"Subject": subject}, lastWords)
 	switch {
 	case code == moduleFailed:
-		return cmp.Or(goneModule(k.Request, subject, j.report.Status.Choices, lastWords), p)
-	case code == packageMissing && !k.Request.Download:
+		return cmp.Or(goneModule(k.requestOf(j), subject, j.report.Status.Choices, lastWords), p)
+	case code == packageMissing && !k.requestOf(j).Download:
 		return p.offer("download", "", settings.Change{"download": "true"})
-	case code == folderMissing && !k.Request.CreateDir && !strings.Contains(subject, "$"):
+	case code == folderMissing && !k.requestOf(j).CreateDir && !strings.Contains(subject, "$"):
 		return p.offer("create-dir", "", settings.Change{"create-dir": "true"})
 	}
 	return p

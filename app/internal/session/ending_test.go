@@ -172,7 +172,7 @@ func TestNothingIsForwardedOnceTheJobHasEnded(t *testing.T) {
 	if heard := stranger.Run(t, "cat ~/heard"); strings.Contains(heard, "GET") || answered.Load() {
 		t.Errorf("the stranger was reached:\n%s", heard)
 	}
-	if page := loadPage(t, opened.URL); !strings.Contains(page, "cancelled from outside") || strings.Contains(page, "refresh") {
+	if page := loadPage(t, opened.URL); !strings.Contains(page, "cancelled from outside") || strings.Contains(page, `"refresh"`) {
 		t.Errorf("the page reads:\n%s", page)
 	}
 	r.must(r.broker.Dismiss(t.Context(), opened.Session.ID))

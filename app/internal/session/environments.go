@@ -2,6 +2,7 @@ package session
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"strings"
 
@@ -20,7 +21,12 @@ const AddedEnvironment = notebook.Added
 type EnvironmentChange struct {
 	Rebuild []string `json:"rebuild,omitempty"`
 	Remove  []string `json:"remove,omitempty"`
+	// Agreed is the user's yes to removing what they installed or edited. Without it, that fails with HoldsOwnWork.
+	Agreed bool `json:"agreed,omitempty"`
 }
+
+// HoldsOwnWork means that nothing was removed, as the user has to agree first. The detail names what is at stake.
+const HoldsOwnWork Code = "environment-holds-work"
 
 // Environments implements Service.
 func (b *Broker) Environments(ctx context.Context, caller Caller, cluster settings.Cluster, change EnvironmentChange) (all []Environment, err error) {
@@ -31,42 +37,99 @@ func (b *Broker) Environments(ctx context.Context, caller Caller, cluster settin
 		return nil, err
 	}
 	err = c.use(l, func(conn *connection) (err error) {
-		if all, err = conn.files().Environments(c.ctx); err != nil || len(change.Rebuild)+len(change.Remove) == 0 {
+		site, jobs := conn.files(), b.knownJobs()
+		if all, err = site.Environments(c.ctx, jobs); err != nil || len(change.Rebuild)+len(change.Remove) == 0 {
 			return err
 		}
-		rebuildable := slices.DeleteFunc(slices.Clone(all), func(e Environment) bool { return e.Kind == AddedEnvironment })
-		if err := eachNamed(c.ctx, rebuildable, change.Rebuild, conn.files().Rebuild); err != nil {
+		rebuild, remove, err := change.pick(all)
+		if err != nil {
 			return err
 		}
-		if err := eachNamed(c.ctx, all, change.Remove, conn.files().Remove); err != nil {
-			return err
+		defer l.findMoved(c.ctx, conn)
+		for _, e := range rebuild {
+			if err := site.Rebuild(c.ctx, jobs, e.ID); err != nil {
+				return err
+			}
 		}
-		all, err = conn.files().Environments(c.ctx)
+		for _, e := range remove {
+			if err := site.Remove(c.ctx, jobs, e.ID); err != nil {
+				return err
+			}
+		}
+		all, err = site.Environments(c.ctx, jobs)
 		return err
 	})
 	return all, err
 }
 
-// eachNamed does nothing unless all the names are known.
-func eachNamed(ctx context.Context, all []Environment, names []string, do func(context.Context, string) error) error {
-	var ids []string
-	for _, name := range names {
-		before := len(ids)
-		for _, e := range all {
-			if strings.EqualFold(e.ID, name) || slices.ContainsFunc(e.Profiles, func(profile string) bool { return strings.EqualFold(profile, name) }) {
-				ids = append(ids, e.ID)
+// knownJobs are those of all clusters, since clusters can share a home folder.
+func (b *Broker) knownJobs() (jobs notebook.KnownJobs) {
+	b.mu.Lock()
+	runners := slices.Collect(maps.Values(b.runners))
+	b.mu.Unlock()
+	for _, r := range runners {
+		o := r.latest.get()
+		for _, j := range o.Jobs {
+			if j.gone() {
+				jobs.Over = append(jobs.Over, o.ref(&j))
+			} else {
+				jobs.Live = append(jobs.Live, o.ref(&j))
 			}
 		}
-		if len(ids) == before {
-			return problemAbout(unknownEnvironment, name, "")
+	}
+	return jobs
+}
+
+// pick fails unless the whole change can be made.
+func (change EnvironmentChange) pick(all []Environment) (rebuild, remove []Environment, err error) {
+	rebuildable := slices.DeleteFunc(slices.Clone(all), func(e Environment) bool { return e.Kind == AddedEnvironment })
+	if rebuild, err = namedEnvironments(rebuildable, change.Rebuild); err != nil {
+		return nil, nil, err
+	}
+	if remove, err = namedEnvironments(all, change.Remove); err != nil {
+		return nil, nil, err
+	}
+	var stakes []string
+	for _, e := range remove {
+		if e.InUse {
+			return nil, nil, notebook.ErrInUse
+		}
+		stakes = append(stakes, AtStake(e)...)
+	}
+	if stakes != nil && !change.Agreed {
+		return nil, nil, NewProblem(HoldsOwnWork, nil, printable(strings.Join(stakes, "\n")))
+	}
+	return rebuild, remove, nil
+}
+
+func namedEnvironments(all []Environment, names []string) ([]Environment, error) {
+	has := func(e Environment, name string) bool {
+		return strings.EqualFold(e.ID, name) || slices.ContainsFunc(e.Profiles, func(profile string) bool { return strings.EqualFold(profile, name) })
+	}
+	for _, name := range names {
+		if !slices.ContainsFunc(all, func(e Environment) bool { return has(e, name) }) {
+			return nil, problemAbout(unknownEnvironment, name, "")
 		}
 	}
-	for _, id := range ids {
-		if err := do(ctx, id); err != nil {
-			return err
-		}
+	return slices.DeleteFunc(slices.Clone(all), func(e Environment) bool {
+		return !slices.ContainsFunc(names, func(name string) bool { return has(e, name) })
+	}), nil
+}
+
+// AtStake says what removing an environment does to the user's own work, in a sentence for each kind of that.
+func AtStake(e Environment) (sentences []string) {
+	if e.Kind == AddedEnvironment && e.Holds != "" {
+		sentences = append(sentences, words.With("space.stake-added", words.Args{"Subject": strings.Join(strings.Fields(e.Holds), ", ")}))
 	}
-	return nil
+	if e.Edited != nil {
+		const most = 5
+		names := strings.Join(e.Edited[:min(len(e.Edited), most)], ", ")
+		if len(e.Edited) > most {
+			names += ", …"
+		}
+		sentences = append(sentences, words.With("space.stake-edited", words.Args{"Subject": names}))
+	}
+	return sentences
 }
 
 // KindOf says in a word how an environment came to be.

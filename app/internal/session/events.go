@@ -73,23 +73,6 @@ func (stopWished) apply(k *known, now time.Time, _ *Timing) {
 	}
 }
 
-type renewWished struct{ switchWhenReady bool }
-
-func (e renewWished) apply(k *known, now time.Time, _ *Timing) {
-	if !k.renewable() {
-		return
-	}
-	if k.successor() == nil {
-		k.addJob(k.current().Batch, now)
-	}
-	k.Switch = k.Switch || e.switchWhenReady
-}
-
-// renewable holds once the current job has had a Jupyter, until the session is on its way out.
-func (k *known) renewable() bool {
-	return k.Attached == nil && k.Batch == nil && !k.ended() && !k.Stop && k.current().WasReady && !k.current().leaving()
-}
-
 // opened means that the user has been given the session's link.
 type opened struct{}
 
@@ -117,6 +100,7 @@ func (e linkChanged) apply(k *known, now time.Time, _ *Timing) {
 	for i := range k.Jobs {
 		j := &k.Jobs[i]
 		j.reach.reset(now)
+		j.preparing.hurry()
 		j.launching.hurry()
 		j.cancelling.hurry()
 		// By now the id may be another job's, and a submit command may be on this login node.
@@ -212,6 +196,9 @@ func (e probed) apply(k *known, now time.Time, t *Timing) {
 	case k.link.phase != linkUp || !k.link.since.Equal(e.since) || k.ended():
 		r.probing.busy = false
 	case e.failure == nil:
+		if j != nil && j.WasReady && !r.verified() {
+			r.regainedAt = now
+		}
 		r.way, r.failure, r.probing = e.way, nil, task{notBefore: now.Add(t.AttachedProbe)}
 		if j != nil {
 			j.WasReady = true

@@ -3,10 +3,10 @@ package session
 import (
 	"context"
 	"net"
-	"time"
 
 	"nbferry/app/internal/session/port"
 	"nbferry/app/internal/words"
+	"nbferry/notebook"
 )
 
 // routing is all that a port's route depends on.
@@ -21,8 +21,8 @@ type routing struct {
 const nobody = -1
 
 // route points the session's port at its server, or has it hold connections.
-func (r *runner) route(s Session, now time.Time) {
-	k := &r.known
+func (r *runner) route(s Session) {
+	k, a := &r.known, r.address.Load()
 	next := routing{page: pageFor(s)}
 	switch j := k.current(); {
 	case k.ended() || j != nil && j.leaving():
@@ -33,20 +33,30 @@ func (r *runner) route(s Session, now time.Time) {
 	if next.job != nobody && k.target().verified() {
 		next.way, next.over = k.target().way, r.over
 	}
-	if next != r.routed && r.port != nil {
+	show := func() { a.shown.set(shownSession{outcome{*k, s}, r}) }
+	if next != r.routed && a != nil {
 		route := port.Route{Server: next.job, Page: next.page}
+		if k.Attached == nil {
+			route.Status = tabServer{r.broker, a}
+		}
 		if next.over != nil {
 			route.Ahead = r.dialer(next, *k.target())
 			route.Dial = r.reporting(route.Ahead, next.job)
 		}
-		r.port.Set(route)
+		a.asOwner(r.id, func() {
+			if a.shown.get().runner == nil {
+				show() // A tab that has been waiting for the port must find the session there.
+			}
+			a.port.Set(route)
+		})
 		if before := r.routed; before.over != nil && before.job != next.job {
 			r.link().leaveNode(r, before.over, before.way)
 		}
 		r.routed = next
 	}
-	// An open tab that is reloaded gets to say why its notebook is gone, unless the user knows.
-	if k.ended() && (k.Stop || k.Dismissed || now.Sub(k.NoticedAt) > r.broker.timing.Linger) {
+	// A tab that is told of a ready session loads it, so this comes after the route.
+	a.asOwner(r.id, show)
+	if k.ended() && k.Dismissed && !r.hasTab() {
 		r.closePort()
 	}
 }
@@ -74,21 +84,18 @@ func (r *runner) reporting(dial port.Dialer, job int) port.Dialer {
 	}
 }
 
-func (r *runner) closePort() {
-	if r.port != nil {
-		r.port.Close()
-		r.port = nil
-	}
-}
-
 func pageFor(s Session) port.Page {
-	page := port.Page{Title: s.State.Label(), Status: s.Status, Hint: words.Text("page.wait")}
-	switch s.State {
-	case NeedsSignIn:
+	page := port.Page{Title: s.State.Label(), Status: s.Status, Hint: words.Text("page.wait"), Final: s.State == Ended}
+	switch {
+	case s.State == NeedsSignIn:
 		page.Hint = words.With("page.sign-in", words.Args{"Subject": string(s.ID)})
-	case Ended:
-		page.Hint, page.Final = words.Text("page.ended"), true
-	default:
+	case page.Final && s.Attached:
+		page.Hint = words.Text("page.ended")
+	case page.Final:
+		page.Hint, page.Revivable = words.Text("tab.page-ended"), true
+	}
+	if !s.Attached {
+		page.Script = notebook.TabStatusScript()
 	}
 	return page
 }

@@ -10,17 +10,28 @@ import (
 
 // A record is the part of a session that the local store keeps. It holds no secret.
 type record struct {
-	ID        ID               `json:"id"`
-	Cluster   settings.Cluster `json:"cluster"`
-	Profile   string           `json:"profile,omitempty"`
-	Request   settings.Request `json:"request"`
-	CreatedAt time.Time        `json:"created_at"`
-	LocalPort int              `json:"local_port,omitempty"`
+	ID      ID               `json:"id"`
+	Cluster settings.Cluster `json:"cluster"`
+	Profile string           `json:"profile,omitempty"`
+	// Request is the first job's, and that of any other that has none of its own.
+	Request    settings.Request `json:"request"`
+	Overridden settings.Change  `json:"overridden,omitempty"`
+	CreatedAt  time.Time        `json:"created_at"`
+	LocalPort  int              `json:"local_port,omitempty"`
 	// Scheduler is the one that has the session's jobs. OnLoginNode is set if that is none, on a host that has one.
 	Scheduler   settings.Scheduler `json:"scheduler,omitempty"`
 	OnLoginNode bool               `json:"on_login_node,omitempty"`
 	// LostPort is the port that the session had until something else took it, while the user has yet to see that.
 	LostPort int `json:"lost_port,omitempty"`
+	// TokenFrom is the earlier session at the same link, whose token the first launch copies. TokenExposed keeps it from the next.
+	TokenFrom    ID   `json:"token_from,omitempty"`
+	TokenExposed bool `json:"token_exposed,omitempty"`
+	// NewLink is the user's wish that the session inherit no token.
+	NewLink bool `json:"new_link,omitempty"`
+	// KeyHash tells the session's signed-in pages, with no connection to its cluster.
+	KeyHash string `json:"key_hash,omitempty"`
+	// wantedPort is StartRequest.LocalPort.
+	wantedPort int
 	// Cleared is set once the sign-in and the checks before the first submit have passed.
 	Cleared bool `json:"cleared,omitempty"`
 	// Batch is nil for a notebook.
@@ -87,6 +98,10 @@ const (
 type job struct {
 	Number    int       `json:"number"`
 	PlannedAt time.Time `json:"planned_at"`
+	// Request is set for a renewal that asks for something else than the first job did. Nothing changes what it points to.
+	Request *settings.Request `json:"request,omitempty"`
+	// Preflight is set until that request may be submitted.
+	Preflight preflight `json:"preflight,omitempty"`
 	// Batch overrides the request's way to submit, where the site refused an interactive job.
 	Batch bool `json:"batch,omitempty"`
 	// OnScratch moves the session's folder there, where the job before could not write to home.
@@ -118,7 +133,11 @@ type job struct {
 
 	// Used outlasts the job's folder.
 	Used used `json:"used,omitzero"`
+	// LastingNotes are the job's notes that are still shown after its end.
+	LastingNotes []notebook.Note `json:"notes,omitempty"`
 
+	// Dropped is the user's wish to end this job, and to keep its renewal.
+	Dropped bool `json:"dropped,omitempty"`
 	// Release is why the app wants the job gone. It is cancelled until it is.
 	Release *Problem `json:"release,omitempty"`
 	// GoneAt is when the job was known to be over, and Verdict what the scheduler said of that.
@@ -134,6 +153,8 @@ type job struct {
 	// report is the folder's last word, from a read that began at readAt.
 	report notebook.Report
 	readAt time.Time
+	// readInFull is set once a read has had all of the folder, and so the request of a job that was found.
+	readInFull bool
 	// hostKeys are those of the job's node, and nil until they have been read.
 	hostKeys []string
 	// beatAt is when the job last wrote its status, and stale is set once that is too long ago.
@@ -163,10 +184,13 @@ type job struct {
 	outcomeRead bool
 	// frozen is set while the job says that its Jupyter does not answer.
 	frozen bool
+	// tabs is the save before its release, and savedFor the deadline before which its tabs were asked to save.
+	tabs     tabSave
+	savedFor time.Time
 
-	readingWindow, readingOutcome     task
-	reach                             reach
-	launching, cancelling, inspecting task
+	preparing, readingWindow, readingOutcome task
+	reach                                    reach
+	launching, cancelling, inspecting        task
 }
 
 func (k *known) ended() bool { return k.Ending != nil }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"nbferry/app/internal/settings"
@@ -20,6 +21,8 @@ type linkKey string
 func keyOf(c settings.Cluster) linkKey {
 	return linkKey(fmt.Sprintf("%s=%s@%s:%d", c.Name, c.User, c.Host, c.Port))
 }
+
+func (key linkKey) named(cluster string) bool { return strings.HasPrefix(string(key), cluster+"=") }
 
 // A link is the one sign-in that a cluster's sessions share. Its goroutine
 // polls for all of them, and connects again where that needs nobody.
@@ -164,17 +167,22 @@ func (l *link) redial() *Problem {
 	if l.status.get().phase != linkDown {
 		return nil
 	}
-	env := l.lessons().Env
-	if _, err := os.Stat(env.AuthSock); err != nil && l.broker.env.AuthSock != "" {
-		// An agent has a new socket after each login.
-		env.AuthSock = l.broker.env.AuthSock
-	}
-	opts := tunnel.Options{Env: env, NeedMaster: l.lessons().Borrowed}
+	opts := tunnel.Options{Env: l.lastEnv(), NeedMaster: l.lessons().Borrowed}
 	if l.lessons().PushChecked {
 		opts.Secrets = l.broker.vault
 	}
 	_, failure := l.attempt(l.life, opts)
 	return failure
+}
+
+// lastEnv is the environment for a sign-in that no front end is behind.
+func (l *link) lastEnv() Env {
+	env := cmp.Or(l.lessons().Env, l.broker.env)
+	if _, err := os.Stat(env.AuthSock); err != nil && l.broker.env.AuthSock != "" {
+		// An agent has a new socket after each login.
+		env.AuthSock = l.broker.env.AuthSock
+	}
+	return env
 }
 
 // signIn returns the connection, and makes it if need be on behalf of a user who is there.

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -24,15 +25,17 @@ type effect struct {
 type op string
 
 const (
-	opLaunch  op = "launch"
-	opCancel  op = "cancel"
-	opAbort   op = "abort" // end the submit command, and cancel
-	opProbe   op = "probe"
-	opInspect op = "inspect" // is the allocation empty?
-	opAdopt   op = "adopt"   // run the job in its empty allocation
-	opWindow  op = "window"  // when does its reservation end?
-	opOutcome op = "outcome" // how did it exit?
-	opClose   op = "close"
+	opPreflight op = "preflight" // check a renewal's request, or download its packages
+	opLaunch    op = "launch"
+	opCancel    op = "cancel"
+	opAbort     op = "abort" // end the submit command, and cancel
+	opProbe     op = "probe"
+	opSave      op = "save"    // have the open tabs save
+	opInspect   op = "inspect" // is the allocation empty?
+	opAdopt     op = "adopt"   // run the job in its empty allocation
+	opWindow    op = "window"  // when does its reservation end?
+	opOutcome   op = "outcome" // how did it exit?
+	opClose     op = "close"
 )
 
 // step is the state machine. It reads no clock and does no I/O.
@@ -58,17 +61,24 @@ func (k *known) conclude(now time.Time, t *Timing) {
 		}
 		return
 	}
-	k.handOver()
+	inUse := k.current().Number
 	for i := range k.Jobs {
 		j := &k.Jobs[i]
-		if k.Stop {
-			j.release(problem(Stopped))
+		unwanted := k.unwanted(j, j.Number == inUse)
+		if unwanted == nil {
+			j.tabs = tabSave{}
+		} else if j.Number != inUse || !k.waitsForTabs(j, now, t) {
+			j.release(unwanted)
 		}
-		if k.unsent(j) && !k.downloading && now.Sub(j.PlannedAt) > t.StartStale {
+		if k.unsent(j) && !k.downloading && !j.preparing.busy && now.Sub(j.PlannedAt) > t.StartStale {
 			j.release(problem(interrupted))
 		}
 		if !j.gone() {
 			j.judge(now, t)
+		}
+		if j.leaving() {
+			// It has gone by itself while it waited.
+			j.Release = cmp.Or(j.Release, unwanted)
 		}
 		if j.gone() && j.Ending == nil && k.heardLastWords(j, now, t) && !k.lacksExitCode(j) {
 			j.Ending = k.inBatchWords(k.nameEnding(j))
@@ -76,6 +86,7 @@ func (k *known) conclude(now time.Time, t *Timing) {
 			k.moveToScratch(&k.Jobs[i], now)
 		}
 	}
+	k.Switch = k.Switch && k.successor() != nil && k.current().Number == inUse
 	k.markSpares()
 	if !slices.ContainsFunc(k.Jobs, func(j job) bool { return j.Ending == nil }) {
 		last := k.current()
@@ -89,23 +100,11 @@ func (k *known) end(why *Problem, at, now time.Time) {
 	k.Closed = k.Attached == nil && !k.Jobs[0].Tried
 }
 
-// handOver lets the current job go once the user has agreed and the successor is ready.
-func (k *known) handOver() {
-	next := k.successor()
-	if next != nil && k.Switch && next.reach.verified() {
-		k.current().release(problem(replaced))
-		next = nil
-	}
-	if next == nil {
-		k.Switch = false
-	}
-}
-
-// markSpares notes the renewals that failed while the job before them lives on.
+// markSpares notes the renewals that were cancelled, or failed while the job before them lives on.
 func (k *known) markSpares() {
 	current := k.current()
 	for i := range k.Jobs {
-		if j := &k.Jobs[i]; j.Number > current.Number && j.leaving() && !current.leaving() {
+		if j := &k.Jobs[i]; j.takenBack() || j.Number > current.Number && j.leaving() && !current.leaving() {
 			j.Spare = true
 		}
 	}
@@ -180,15 +179,17 @@ func (k *known) heardLastWords(j *job, now time.Time, t *Timing) bool {
 
 // fallBack submits a batch job where the site may have refused j only for being interactive.
 func (k *known) fallBack(j *job, now time.Time) {
-	automatic := k.Request.Submit == "" || k.Request.Submit == scheduler.SubmitAuto
+	submit := k.requestOf(j).Submit
+	automatic := submit == "" || submit == scheduler.SubmitAuto
 	last := j.Number == k.Jobs[len(k.Jobs)-1].Number
 	if !automatic || !last || !j.report.Interactive || j.Found || j.Release != nil || k.Stop {
 		return
 	}
 	switch j.report.Submission.Refusal {
 	case scheduler.RefusedOther, scheduler.RefusedMissing, scheduler.RefusedPolicy:
-		j.Spare = true
-		k.addJob(true, now)
+		next := j.repeated()
+		j.Spare, next.Batch = true, true
+		k.addJob(next, now)
 	default:
 	}
 }
@@ -200,17 +201,13 @@ func (k *known) moveToScratch(j *job, now time.Time) {
 	if j.Ending.Code != homeReadOnly || !last || ranOrMoved || k.Stop || k.Cluster.Habits().StateDir != "" {
 		return
 	}
-	j.Spare = true
-	k.addJob(j.Batch, now)
-	k.Jobs[len(k.Jobs)-1].OnScratch = true
+	next := j.repeated()
+	j.Spare, next.OnScratch = true, true
+	k.addJob(next, now)
 }
 
-func (k *known) addJob(batch bool, now time.Time) {
-	next := job{Number: 1, PlannedAt: now, Batch: batch}
-	if len(k.Jobs) > 0 {
-		last, current := &k.Jobs[len(k.Jobs)-1], k.current()
-		next.Number, next.Unreserved = last.Number+1, last.Unreserved || current.WasReady && current.cutShort()
-	}
+func (k *known) addJob(next job, now time.Time) {
+	next.Number, next.PlannedAt = k.Jobs[len(k.Jobs)-1].Number+1, now
 	k.Jobs = append(k.Jobs, next)
 	k.newsAt = now
 }

@@ -10,6 +10,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"nbferry/app/internal/settings"
 	"nbferry/notebook"
 	"nbferry/notebook/scheduler"
 )
@@ -39,6 +40,7 @@ type randomRun struct {
 	*world
 	stopped, switched bool
 	renewals          int
+	takenBack         []int
 }
 
 func (r *randomRun) wait(t *rapid.T) {
@@ -111,7 +113,10 @@ func (r *randomRun) user(t *rapid.T) {
 			r.renewals++
 		}
 		r.switched = r.switched || agree
-		r.apply(renewWished{agree})
+		r.apply(renewWished{switchWhenReady: agree, request: rapid.SampledFrom([]*settings.Request{nil, &larger}).Draw(t, "request")})
+	case wish == 9 && r.k.successor() != nil:
+		r.takenBack = append(r.takenBack, r.k.successor().Number)
+		r.apply(renewalDropped{r.k.successor().Number})
 	}
 }
 
@@ -121,7 +126,7 @@ func (r *randomRun) checkRules(t *rapid.T) {
 		t.Fatalf("rule 1: %d jobs for %d renewals", len(r.jobs), r.renewals)
 	}
 	for _, number := range r.cancels {
-		if !r.stopped && !(r.switched && r.jobs[number].stopCause == string(replaced)) {
+		if !r.stopped && !slices.Contains(r.takenBack, number) && !(r.switched && r.jobs[number].stopCause == string(replaced)) {
 			t.Fatalf("rules 1, 3 and 4: job %d was cancelled unasked, as %s", number, r.jobs[number].stopCause)
 		}
 	}
@@ -155,6 +160,8 @@ func (r *randomRun) checkRecovery(t *rapid.T) {
 	switch {
 	case r.stopped && len(live) > 0:
 		t.Fatalf("rule 4: jobs %v outlive the stop", live)
+	case slices.ContainsFunc(live, func(number int) bool { return slices.Contains(r.takenBack, number) }):
+		t.Fatalf("jobs %v are live, though %v were cancelled", live, r.takenBack)
 	case len(live) == 0 && (s.State != Ended || !r.k.Closed):
 		t.Fatalf("no job is left, but the state is %s and closed is %v", s.State, r.k.Closed)
 	case len(live) > 0 && (s.State != Ready || r.k.current().Number != live[0]):

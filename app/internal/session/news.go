@@ -21,19 +21,30 @@ func (e looked) apply(k *known, now time.Time, t *Timing) {
 	if e.failure != nil || k.ended() {
 		return
 	}
-	k.token = cmp.Or(e.folder.Token, k.token)
+	k.takeToken(e.folder.Token)
 	if k.Attached != nil {
 		k.Stop = k.Stop || e.folder.Closed || k.token == ""
 		return
 	}
 	for number, report := range e.folder.Jobs {
-		if report.Launched && k.job(number) == nil {
+		switch j := k.job(number); {
+		case !report.Launched:
+		case j == nil:
 			k.Jobs = append(k.Jobs, foundJob(number, now))
+		case !j.Tried && number > 1:
+			// Another computer has used a number that never left this one.
+			*j = foundJob(number, now)
 		}
 	}
 	slices.SortFunc(k.Jobs, func(a, b job) int { return a.Number - b.Number })
 	for i := range k.Jobs {
-		if j := &k.Jobs[i]; j.Ending == nil && j.read(e.folder.Jobs[j.Number], e.began, now, t) {
+		j := &k.Jobs[i]
+		report := e.folder.Jobs[j.Number]
+		// Of two computers that renew at once, only one gets its request submitted.
+		if report.Request != nil && !sameRequest(*report.Request, k.submitted(j)) {
+			j.Request, j.Batch, j.Unreserved = report.Request, false, false
+		}
+		if j.Ending == nil && j.read(report, e.began, now, t) {
 			k.newsAt = now
 		}
 	}
@@ -48,6 +59,7 @@ func (j *job) read(r notebook.Report, began, now time.Time, t *Timing) bool {
 	before := j.report
 	if r.Status != nil {
 		j.beatAt = began.Add(-r.Status.Silence)
+		j.LastingNotes = slices.DeleteFunc(slices.Clone(r.Notes), func(n notebook.Note) bool { return !n.Kind.OutlastsJob() })
 	} else {
 		// The user may have deleted the folder under a running job.
 		r.Status = before.Status
@@ -55,7 +67,7 @@ func (j *job) read(r notebook.Report, began, now time.Time, t *Timing) bool {
 	if !r.Full {
 		r.Submission = before.Submission
 	}
-	j.report, j.readAt = r, began
+	j.report, j.readAt, j.readInFull = r, began, j.readInFull || r.Full
 	if r.Launched {
 		j.Tried, j.Launched = true, true
 	}

@@ -46,11 +46,17 @@ func (k *known) next(j *job, now time.Time, t *Timing) op {
 			return opCancel
 		}
 	case j.leaving():
+	case !j.Launched && j.Preflight != "":
+		if j.preparing.begin(now) {
+			return opPreflight
+		}
 	case !j.Launched:
 		if k.unsent(j) && j.launching.begin(now) {
 			j.Tried = true
 			return opLaunch
 		}
+	case k.beginSave(j, now, t):
+		return opSave
 	case k.canProbe(j, t) && j.reach.probing.begin(now):
 		return opProbe
 	case j.looksEmpty(now, t) && j.inspecting.begin(now):
@@ -140,6 +146,7 @@ func (k *known) wish(t *Timing) wish {
 		calm = calm && steady
 		submitUnread := !j.report.SubmitDone && j.report.Submission.ID == ""
 		w.full = w.full || submitUnread || j.leaving() || j.Phase != scheduler.Pending && !steady || j.works() && j.hostKeys == nil
+		w.full = w.full || j.Found && !j.readInFull
 		if s := j.report.Status; s != nil && s.Step == notebook.StepJupyter && !j.leaving() && k.unreadable == nil {
 			w.starting = append(w.starting, k.ref(j))
 		}

@@ -182,7 +182,7 @@ func TestAForwardLastsAsLongAsItsSession(t *testing.T) {
 	}
 	r.restart()
 	r.reads(f, "127.0.0.1")
-	renewed, err := r.broker.Renew(r.patience(), r.caller(), id, true)
+	renewed, err := r.broker.Renew(r.patience(), r.caller(), id, RenewRequest{Switch: true})
 	r.must(err)
 	r.reads(f, "127.0.0.1")
 	testbed.Eventually(t, "the first job's end", func() bool { return len(r.user.Jobs(t)) == 1 })

@@ -18,8 +18,8 @@ type reach struct {
 	server *notebook.Server
 	// way is set while a probe vouches for the server. Nothing is forwarded without it.
 	way way
-	// lostAt is when way was last given up.
-	lostAt time.Time
+	// lostAt is when way was last given up, and regainedAt when it last led again to a job that had been ready.
+	lostAt, regainedAt time.Time
 	// failure is the last probe's, and failingAt the first's of those in a row.
 	failure   *Problem
 	failingAt time.Time

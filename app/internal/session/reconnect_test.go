@@ -57,13 +57,17 @@ func TestSecondFactorWaitsForTheUserWithoutDialling(t *testing.T) {
 	r.awaitAlert(id, AlertSignIn)
 	r.restart()
 	r.await(id, NeedsSignIn)
-	tab := testbed.Browser(t).Open(opened.URL)
+	browser := testbed.Browser(t)
+	tab := browser.Open(opened.URL)
+	statusTab{tab}.reads("main button", "Sign in")
 	tab.WaitText("nbferry open " + string(id))
-	// The page has reloaded itself twice by the time that this mark is twice gone.
+	// A page without the token has no buttons. It has reloaded itself twice by the time that this mark is twice gone.
+	bare := browser.Open("http://" + localAddress(opened.Session.LocalPort))
 	for range 2 {
-		testbed.Eval[bool](tab, "window.mark = true")
-		tab.Wait("the page to reload", "!window.mark && document.readyState == 'complete'")
+		bare.Wait("the mark", "window.mark = true")
+		bare.Wait("the page to reload", "!window.mark && document.readyState == 'complete' && !document.querySelector('button')")
 	}
+	bare.Close()
 	if r.connections() != 1 {
 		t.Fatalf("dialled with nobody there:\n%s", r.sshd.Log())
 	}

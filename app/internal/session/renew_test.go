@@ -4,6 +4,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
+	"nbferry/app/internal/settings"
 	"nbferry/testdata/testbed"
 )
 
@@ -20,7 +23,7 @@ func TestRenewalWaitsForTheUsersYesAndTheOpenTabStillSaves(t *testing.T) {
 
 	// A double click queues one successor.
 	for range 2 {
-		_, err := r.broker.Renew(r.patience(), r.caller(), id, false)
+		_, err := r.broker.Renew(r.patience(), r.caller(), id, RenewRequest{})
 		r.must(err)
 	}
 	s := r.awaitAlert(id, AlertRenewalReady)
@@ -29,7 +32,7 @@ func TestRenewalWaitsForTheUsersYesAndTheOpenTabStillSaves(t *testing.T) {
 		t.Errorf("before the yes, the tab is in job %s, and the user reads %v", got, s.Alerts)
 	}
 
-	_, err := r.broker.Renew(r.patience(), r.caller(), id, true)
+	_, err := r.broker.Renew(r.patience(), r.caller(), id, RenewRequest{Switch: true})
 	r.must(err)
 	tab.Save()
 	if saved := r.user.Run(t, "cat thesis.ipynb || cat ~/thesis.ipynb"); !strings.Contains(saved, "a year of work") {
@@ -49,7 +52,7 @@ func TestQueuedSuccessorTakesOverWhenTheOldJobEnds(t *testing.T) {
 	opened := r.start(smallRequest())
 	id := opened.Session.ID
 	release := r.user.HoldJobs(t)
-	s, err := r.broker.Renew(r.patience(), r.caller(), id, false)
+	s, err := r.broker.Renew(r.patience(), r.caller(), id, RenewRequest{})
 	r.must(err)
 	r.user.Run(t, "scancel "+opened.Session.JobID)
 	r.await(id, Queued)
@@ -71,13 +74,62 @@ func TestQueuedSuccessorTakesOverWhenTheOldJobEnds(t *testing.T) {
 	r.stop(id)
 }
 
+func TestARenewalWithAnotherRequestIsCheckedCancelledAndTakenUpElsewhere(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	first := r.start(smallRequest()).Session
+	renew := func(change settings.Change, agree bool) (Session, error) {
+		return r.broker.Renew(r.patience(), r.caller(), first.ID, RenewRequest{Request: new(changed(t, smallRequest(), change)), Switch: agree})
+	}
+
+	_, err := renew(settings.Change{"mem": "900000G"}, true)
+	require.NotEmpty(t, wantProblem(t, err, "refused-size").Offers)
+	_, err = renew(settings.Change{"requirements": "absent.txt"}, true)
+	wantProblem(t, err, requirementsUnread)
+	r.wantJobs(first.JobID)
+
+	release := r.user.HoldJobs(t)
+	for _, cancel := range []func(Session) error{
+		func(s Session) error { return errorOf(r.broker.CancelRenewal(r.patience(), r.caller(), s.ID)) },
+		func(s Session) error {
+			return errorOf(r.broker.CancelJobs(r.patience(), r.caller(), r.cluster, []string{s.Renewal.JobID}))
+		},
+	} {
+		s, err := renew(settings.Change{"gpus": "1"}, false)
+		r.must(err)
+		require.Equal(t, "gpu", s.Renewal.Request.Partition)
+		_, err = renew(settings.Change{"gpus": "1"}, false)
+		r.must(err)
+		_, err = renew(settings.Change{"time": "2h"}, false)
+		wantProblem(t, err, RenewalExists)
+		r.must(cancel(s))
+		r.wantJobs(first.JobID)
+		s = r.session(first.ID)
+		require.True(t, s.State == Ready && s.Renewal == nil && s.Alerts == nil, "%+v", s)
+	}
+	_, err = r.broker.CancelRenewal(r.patience(), r.caller(), first.ID)
+	wantProblem(t, err, noRenewal)
+
+	release()
+	s, err := renew(settings.Change{"time": "2h", "mem": "1500M"}, true)
+	r.must(err)
+	require.Equal(t, "2:00:00 1500M", r.user.Run(t, "squeue -h -o '%l %m' -j "+s.JobID))
+	r.must(r.closeBroker())
+	other := r.otherComputer()
+	other.must(other.broker.SignIn(other.patience(), other.caller(), other.cluster))
+	require.Equal(t, s.Request, other.open(s.ID).Session.Request)
+	other.stop(s.ID)
+}
+
+func errorOf[T any](_ T, err error) error { return err }
+
 func TestFailedRenewalKeepsTheNotebookAndStopEndsBothJobs(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	opened := r.start(smallRequest())
 	id := opened.Session.ID
 	allow := r.user.RefuseJobs(t, "One job each, please")
-	_, err := r.broker.Renew(r.patience(), r.caller(), id, true)
+	_, err := r.broker.Renew(r.patience(), r.caller(), id, RenewRequest{Switch: true})
 	if p := wantProblem(t, err, "refused-other"); !strings.Contains(p.Detail, "One job each") {
 		t.Errorf("the site's words are missing from %q", p.Detail)
 	}
@@ -87,11 +139,11 @@ func TestFailedRenewalKeepsTheNotebookAndStopEndsBothJobs(t *testing.T) {
 
 	allow()
 	r.user.HoldJobs(t)
-	s, err := r.broker.Renew(r.patience(), r.caller(), id, false)
+	s, err := r.broker.Renew(r.patience(), r.caller(), id, RenewRequest{})
 	r.must(err)
 	r.wantJobs(opened.Session.JobID, s.Renewal.JobID)
 	r.stop(id)
-	_, err = r.broker.Renew(r.patience(), r.caller(), id, false)
+	_, err = r.broker.Renew(r.patience(), r.caller(), id, RenewRequest{})
 	wantProblem(t, err, notRenewable)
 	r.wantJobs()
 }

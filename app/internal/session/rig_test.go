@@ -65,11 +65,9 @@ func (r *rig) closeBroker() error {
 	r.closed = r.broker
 	err := r.broker.Close()
 	for _, s := range sessions {
-		if s.State != Ended {
-			r.wantClosed(localAddress(s.LocalPort))
-			for _, f := range s.Forwards {
-				r.wantClosed(f.Address)
-			}
+		r.wantClosed(localAddress(s.LocalPort))
+		for _, f := range s.Forwards {
+			r.wantClosed(f.Address)
 		}
 	}
 	return err

@@ -9,8 +9,6 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
-
-	"nbferry/app/internal/session/port"
 )
 
 // A runner is the one goroutine that runs a session's state machine. It owns the session's port.
@@ -20,6 +18,8 @@ type runner struct {
 	// via is the session's link, which changes if its cluster is given another address.
 	via    atomic.Pointer[link]
 	events chan delivery
+	// address is nil for a batch job, and for a start until it has one. It may since have passed to another session.
+	address atomic.Pointer[address]
 	// latest is the outcome of the last step, for everyone else to read.
 	latest tracker[outcome]
 	// done closes once the runner takes no more events.
@@ -30,9 +30,10 @@ type runner struct {
 	over    *connection
 	effects sync.WaitGroup
 	saved   []byte
-	port    *port.Port
 	routed  routing
 	others  otherPorts
+	// bequeathed is the token that the session's link is known to have.
+	bequeathed string
 }
 
 // An outcome is what is known after a step, and what people see of that. Nothing changes it.
@@ -107,7 +108,7 @@ func (r *runner) untilTick() time.Duration {
 
 func (r *runner) spent() bool {
 	k := &r.known
-	return k.ended() && (k.Dismissed && k.Closed && !k.mayAppear() || k.outdated(r.broker.clock.now(), &r.broker.timing))
+	return k.ended() && (k.Dismissed && k.Closed && !k.mayAppear() || k.outdated(r.broker.clock.now(), &r.broker.timing)) && !r.hasTab()
 }
 
 // mayAppear holds while a job that was given up may yet turn up in the queue, and need a cancel.
@@ -170,7 +171,8 @@ func (r *runner) show(ctx context.Context, now time.Time) {
 	for _, at := range []*time.Time{&s.CreatedAt, &s.StartedAt, &s.EndsAt, &s.EndedAt} {
 		*at = b.clock.wall(*at)
 	}
-	r.route(s, now)
+	r.bequeath()
+	r.route(s)
 	r.others.follow(ctx, r, s)
 	before := r.latest.get()
 	if !reflect.DeepEqual(s, before.session) || r.known.Dismissed != before.Dismissed {

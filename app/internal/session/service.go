@@ -39,16 +39,21 @@ type Service interface {
 	// Dismiss takes a session off the list that has ended, or whose stop cannot be delivered. That stop is kept.
 	Dismiss(ctx context.Context, id ID) error
 
-	// Renew queues a successor with the same request, unless there is one. With
-	// switchWhenReady it returns once the session's URL leads to the successor;
-	// without, once it is submitted, and a second call with it set is the user's yes.
-	Renew(ctx context.Context, c Caller, id ID, switchWhenReady bool) (Session, error)
+	// Renew queues a successor, unless there is one with that request. With Switch it returns once the
+	// session's URL leads to the successor; without, once it is submitted, and a second call with it set is
+	// the user's yes. A changed request is checked as for a start, and no failure harms the current job.
+	Renew(ctx context.Context, c Caller, id ID, r RenewRequest) (Session, error)
+	// CancelRenewal ends the successor alone. As with Stop, the wish outlives this call,
+	// which returns once the scheduler has confirmed it.
+	CancelRenewal(ctx context.Context, c Caller, id ID) (Session, error)
 	// Attach takes a Jupyter that was started by hand, from its URL or from
 	// pasted output that holds it.
 	Attach(ctx context.Context, c Caller, cluster settings.Cluster, pasted string) (Opened, error)
 	// SignIn connects to a cluster, which resumes its sessions and finds those
 	// begun elsewhere. It returns once Watch shows them.
 	SignIn(ctx context.Context, c Caller, cluster settings.Cluster) error
+	// Attend lends the caller's Env and Prompter to the sign-ins that a browser's tab asks for, until ctx ends or the broker quits.
+	Attend(ctx context.Context, c Caller) error
 	// Check goes through all that a start needs. A failed step is in the report, not an error.
 	Check(ctx context.Context, c Caller, cluster settings.Cluster) (Report, error)
 	// ForgetCluster signs out and drops what is remembered for a cluster, except
@@ -67,6 +72,7 @@ type Service interface {
 	UsageService
 	JobService
 	PortService
+	SpaceService
 
 	// Secrets names what is in the keyring.
 	Secrets(ctx context.Context) ([]SecretName, error)
@@ -111,12 +117,18 @@ type Caller struct {
 	Progress func(Session)
 }
 
-// A StartRequest carries its own cluster, so the broker never reads the settings.
+// A StartRequest carries its own cluster, so the broker need not read the settings.
 type StartRequest struct {
 	Cluster settings.Cluster `json:"cluster"`
 	// Profile is only a label here; it may be empty.
 	Profile string           `json:"profile,omitempty"`
 	Request settings.Request `json:"request"`
+	// Overridden has what the profile said in each field that a flag has replaced, so that a renewal can keep the flags.
+	Overridden settings.Change `json:"overridden,omitempty"`
+	// LocalPort is that of the ended session that is being started again, where its profile has had several links.
+	LocalPort int `json:"local_port,omitempty"`
+	// NewLink gives the session a new token, in the place of the one that its profile has had.
+	NewLink bool `json:"new_link,omitempty"`
 }
 
 // Opened is a ready session with the two links that lead to it.
@@ -126,6 +138,8 @@ type Opened struct {
 	URL string `json:"url"`
 	// BrowserURL redirects to URL once, so it is safe in a browser's command line.
 	BrowserURL string `json:"browser_url"`
+	// TabOpen is set where a session was started again and its tab has come back to life, so that no other is needed.
+	TabOpen bool `json:"tab_open,omitempty"`
 }
 
 // A LogChunk is a part of a job's output.

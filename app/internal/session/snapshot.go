@@ -61,9 +61,12 @@ type Session struct {
 	// GPUs are the job's cards, by their numbers on its node.
 	GPUs []string `json:"gpus,omitempty"`
 	// Dir is Jupyter's folder, once the job has told.
-	Dir       string           `json:"dir,omitempty"`
-	LocalPort int              `json:"local_port,omitempty"`
-	Request   settings.Request `json:"request"`
+	Dir       string `json:"dir,omitempty"`
+	LocalPort int    `json:"local_port,omitempty"`
+	// Request is the current job's.
+	Request settings.Request `json:"request"`
+	// Overridden is that of the StartRequest.
+	Overridden settings.Change `json:"overridden,omitempty"`
 
 	CreatedAt     time.Time `json:"created_at"`
 	ExpectedStart time.Time `json:"expected_start,omitzero"`
@@ -88,9 +91,13 @@ type Session struct {
 	// StopWanted is set from Stop on, even while the state is needs-sign-in.
 	StopWanted bool     `json:"stop_wanted,omitempty"`
 	Renewal    *Renewal `json:"renewal,omitempty"`
+	// LeavesReservation is set where a renewal is queued without the request's reservation, which ends too soon.
+	LeavesReservation bool `json:"leaves_reservation,omitempty"`
 
 	// Ending says why an ended session ended.
 	Ending Code `json:"ending,omitempty"`
+	// WasReady is set for an ended notebook whose Jupyter had answered, so that a tab may be open on it.
+	WasReady bool `json:"was_ready,omitempty"`
 	// Problem is what is wrong now, or what ended the session. A session that
 	// the user stopped or shut down has none.
 	Problem *Problem `json:"problem,omitempty"`
@@ -102,6 +109,7 @@ type Session struct {
 type Renewal struct {
 	JobID string `json:"job_id"`
 	// State is submitting, queued, starting, ready or unresponsive.
-	State  State  `json:"state"`
-	Status string `json:"status"`
+	State   State            `json:"state"`
+	Status  string           `json:"status"`
+	Request settings.Request `json:"request"`
 }

@@ -17,7 +17,11 @@ func (b *Broker) Start(ctx context.Context, caller Caller, request StartRequest)
 	if objection := cmp.Or(Retired(request.Cluster), Objection(request.Cluster, request.Request)); objection != nil {
 		return Opened{}, objection
 	}
-	r, recall, err := c.begin(request.Cluster, record{Profile: request.Profile, Request: request.completed()})
+	rec := record{Cluster: request.Cluster, Profile: request.Profile, Request: request.completed(), Overridden: request.Overridden, NewLink: request.NewLink, wantedPort: request.LocalPort}
+	if request.NewLink {
+		b.forgetTokens(&rec)
+	}
+	r, recall, err := c.begin(request.Cluster, rec)
 	if err != nil {
 		return Opened{}, err
 	}
@@ -27,6 +31,7 @@ func (b *Broker) Start(ctx context.Context, caller Caller, request StartRequest)
 		r.send(explained{better})
 		return Opened{Session: r.latest.get().session}, better
 	}
+	opened.TabOpen = err == nil && request.LocalPort != 0 && r.address.Load().tabs.get().open > 0
 	return opened, err
 }
 
@@ -105,14 +110,22 @@ func (b *Broker) clear(r *runner, caller Caller) {
 				return err
 			}
 		}
+		if rec := r.latest.get().record; rec.NewLink {
+			if err := b.retireTokens(ctx, conn, &rec); err != nil {
+				return err
+			}
+		}
 		return r.prepare(ctx, conn)
 	})
+	if err == nil {
+		err = b.addressLater(ctx, r)
+	}
 	switch {
 	case ctx.Err() != nil:
 	case err != nil:
 		r.send(abandoned{explain(err)})
 	default:
 		r.send(cleared{})
-		r.watchQueue(ctx)
+		r.watchQueue(ctx, (*known).current)
 	}
 }

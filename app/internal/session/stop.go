@@ -18,7 +18,7 @@ func (b *Broker) Stop(ctx context.Context, caller Caller, id ID) (Session, error
 	r.send(stopWished{})
 	c.progress(r.latest.get().session)
 	if err = c.resume(r); err == nil {
-		_, err = c.await(r, time.After(b.timing.StopWait), func(*outcome) bool { return false })
+		err = c.awaitReleased(r, func(*outcome) bool { return false })
 	}
 	s := r.latest.get().session
 	switch p, _ := errors.AsType[*Problem](err); {
@@ -33,6 +33,16 @@ func (b *Broker) Stop(ctx context.Context, caller Caller, id ID) (Session, error
 	default:
 		return s, NewProblem(stopUnconfirmed, nil, because(p))
 	}
+}
+
+// awaitReleased waits until done holds or the session has ended. The scheduler's time for that begins once the tabs have had theirs.
+func (c *call) awaitReleased(r *runner, done func(*outcome) bool) error {
+	t := &c.broker.timing
+	_, err := c.await(r, time.After(t.SaveReach+t.TabReturn+t.Save), func(o *outcome) bool { return o.Attached != nil || !o.current().saving() })
+	if err == nil || errors.Is(err, errTimeUp) {
+		_, err = c.await(r, time.After(t.StopWait), done)
+	}
+	return err
 }
 
 // because makes one problem the detail of another.

@@ -60,6 +60,10 @@ type Timing struct {
 	// StopWait is how long Stop waits for the scheduler, and SettleWait how long SignIn does.
 	StopWait, SettleWait time.Duration
 
+	// Save is how long open tabs get to save before their job is released, and SaveReach how long its Jupyter gets to be
+	// reached for that. Tabs get TabReturn to come back after an outage. They also save SaveAhead of the job's deadline.
+	Save, SaveReach, TabReturn, SaveAhead time.Duration
+
 	// Estimate is how long a start waits for the scheduler's estimate, and Survey bounds asking what a cluster has.
 	Estimate, Survey time.Duration
 	// SurveyFresh is how long that answer is shown without asking again, and LimitsFresh how long its limits are gone by.
@@ -79,8 +83,8 @@ type Timing struct {
 	// Idle is when Stop is offered, and IdleWarning how long before an idle stop the user is told.
 	Idle, IdleWarning time.Duration
 
-	// After a session's end, its port explains that for Linger, it is listed
-	// for KeepEnded. Its folder stays on the cluster, and a batch job on the list, for KeepFolder.
+	// After a session's end, it is listed and keeps its port for KeepEnded, and until
+	// Linger after its last tab has gone. Its folder stays on the cluster, and a batch job on the list, for KeepFolder.
 	Linger, KeepEnded, KeepFolder time.Duration
 }
 
@@ -104,6 +108,8 @@ func DefaultTiming() Timing {
 		Retry: time.Second, RetryMax: time.Minute, ShortOutage: 2 * time.Minute,
 		Steady: 5 * time.Second, Present: 20 * time.Second,
 		StopWait: 45 * time.Second, SettleWait: 10 * time.Second,
+
+		Save: 20 * time.Second, SaveReach: 8 * time.Second, TabReturn: 2 * time.Second, SaveAhead: 25 * time.Second,
 
 		Estimate: 10 * time.Second, Survey: 90 * time.Second, SurveyFresh: 2 * time.Minute, LimitsFresh: time.Hour,
 

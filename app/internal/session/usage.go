@@ -77,7 +77,7 @@ func (j *job) takeUsage(u *notebook.Usage) {
 
 func (k *known) terms() usage.Terms {
 	return usage.Terms{
-		Request: k.Request, Unscheduled: k.Scheduler.Kind().Local, NoMemory: k.Cluster.Preset().NoMemory,
+		Request: k.request(), Unscheduled: k.Scheduler.Kind().Local, NoMemory: k.Cluster.Preset().NoMemory,
 		Batch: k.Batch != nil, Script: k.Batch != nil && k.Batch.Sized,
 	}
 }
@@ -88,7 +88,7 @@ func (k *known) runs() (runs []usage.Run) {
 	for _, j := range k.Jobs {
 		if j.Number <= current.Number && !j.Spare && (j.Used.measured() != nil || j.Used.Account != nil) {
 			runs = append(runs, usage.Run{
-				JobID: j.ID, Node: j.Node, Ended: j.gone(), Measured: j.Used.measured(), Account: j.Used.Account,
+				Request: new(k.requestOf(&j)), JobID: j.ID, Node: j.Node, Ended: j.gone(), Measured: j.Used.measured(), Account: j.Used.Account,
 				OutOfMemory: j.Used.OutOfMemory || j.Verdict == scheduler.OutOfMemory || k.killedInContainer(&j),
 			})
 		}

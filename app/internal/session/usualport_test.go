@@ -1,47 +1,194 @@
 package session
 
 import (
-	"fmt"
 	"net"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
 	"nbferry/app/internal/settings"
+	"nbferry/notebook"
+	"nbferry/testdata/testbed"
 )
 
-func TestAProfileGetsItsPortAgainOnlyIfThatIsFree(t *testing.T) {
-	config, cluster := Config{StateDir: t.TempDir(), Vault: &memoryVault{}}, settings.Cluster{Name: "uni", Host: "127.0.0.1"}
-	// Each session has a new broker, which dials nothing for one that is not cleared.
-	portOf := func(profile, dir string) int {
-		b, err := NewBroker(config)
-		require.NoError(t, err)
-		defer b.Close()
-		r, err := b.add(record{ID: b.newID(), Cluster: cluster, Profile: profile, Request: settings.Request{Dir: dir}, Jobs: []job{{Number: 1}}}, nil)
-		require.NoError(t, err)
-		r.send(stopWished{})
-		require.Equal(t, Ended, r.latest.get().session.State)
-		return r.latest.get().LocalPort
+// An offline is a broker whose sessions are never cleared, so that it dials nothing.
+type offline struct {
+	*testing.T
+	*Broker
+	config Config
+}
+
+func newOffline(t *testing.T, changes ...func(*Config)) *offline {
+	o := &offline{T: t, config: Config{StateDir: t.TempDir(), Vault: &memoryVault{}, Timing: new(DefaultTiming())}}
+	for _, change := range changes {
+		change(&o.config)
 	}
-	// Any other test may take a free port, or draw the same one.
-	sometimes := func(what string, holds func(profile string) bool) {
-		for try := 0; !holds(fmt.Sprint(what, try)); try++ {
-			require.Less(t, try, 3, what)
-		}
+	o.reopen()
+	t.Cleanup(func() { _ = o.Close() })
+	return o
+}
+
+func (o *offline) reopen() {
+	b, err := NewBroker(o.config)
+	require.NoError(o, err)
+	o.Broker = b
+}
+
+// shut waits until a port can be bound again, as a process that another test is starting holds it for an instant.
+func (o *offline) shut(port int) {
+	require.NoError(o, o.Close())
+	(&rig{TB: o}).wantClosed(localAddress(port))
+}
+
+// begun is a session that has a link, as a start has after its sign-in.
+func (o *offline) begun(rec record) *runner {
+	rec.ID, rec.CreatedAt, rec.Jobs = o.newID(), time.Now(), []job{{Number: 1, PlannedAt: time.Now()}}
+	if rec.Cluster.Name == "" {
+		rec.Cluster = settings.Cluster{Name: "uni", Host: "127.0.0.1"}
 	}
-	sometimes("the same request gets the same port", func(profile string) bool {
-		first := portOf(profile, "a")
-		return portOf(profile, "b") != first && portOf(profile+"2", "a") != first && portOf(profile, "a") == first
-	})
-	sometimes("a port that is taken is replaced for good", func(profile string) bool {
-		first := portOf(profile, "")
-		squatter, err := net.Listen("tcp4", fmt.Sprint("127.0.0.1:", first))
-		if err != nil {
-			return false
-		}
-		second := portOf(profile, "")
-		require.NoError(t, squatter.Close())
-		require.NotEqual(t, first, second)
-		return portOf(profile, "") == second
-	})
+	r, err := o.add(rec, nil)
+	require.NoError(o, err)
+	require.NoError(o, o.addressLater(o.Context(), r))
+	return r
+}
+
+// launched is begun for a session whose folder has been seen, with that token.
+func (o *offline) launched(rec record, token string) *runner {
+	r := o.begun(rec)
+	r.send(looked{folder: notebook.Folder{Token: token}})
+	return r
+}
+
+func (o *offline) stopped(r *runner) record {
+	r.send(stopWished{})
+	require.Equal(o, Ended, r.latest.get().session.State)
+	return r.latest.get().record
+}
+
+func (o *offline) wantLink(r *runner, of record) {
+	o.Helper()
+	got := r.latest.get()
+	require.Equal(o, []any{of.LocalPort, of.ID, of.KeyHash}, []any{got.LocalPort, got.TokenFrom, got.KeyHash})
+}
+
+func TestOnlyTheSameClusterProfileAndFolderShareALink(t *testing.T) {
+	o := newOffline(t)
+	thesis := record{Profile: "Thesis", Request: settings.Request{Dir: "a"}}
+	first := o.stopped(o.launched(thesis, "one"))
+	for _, other := range []record{
+		{Profile: "Thesis", Request: settings.Request{Dir: "b"}},
+		{Profile: "Course", Request: thesis.Request},
+		{Profile: "Thesis", Request: thesis.Request, Cluster: settings.Cluster{Name: "lab", Host: "127.0.0.1"}},
+	} {
+		got := o.begun(other).latest.get()
+		require.NotEqual(t, first.LocalPort, got.LocalPort)
+		require.Empty(t, got.TokenFrom)
+	}
+	thesis.Cluster = settings.Cluster{Name: "uni", Host: "127.0.0.2"}
+	o.wantLink(o.begun(thesis), first)
+}
+
+func TestALinkOutlastsFailedStartsADismissalAndARestart(t *testing.T) {
+	o := newOffline(t)
+	first := o.stopped(o.launched(record{}, "one"))
+	failed := o.begun(record{})
+	o.wantLink(failed, first)
+	o.stopped(failed)
+
+	// The newest session has the port again, and the older one's dismissal leaves it that.
+	o.shut(first.LocalPort)
+	o.reopen()
+	require.Equal(t, failed.id, o.addressAt(first.LocalPort).shown.get().ID)
+	require.NoError(t, o.Dismiss(t.Context(), first.ID))
+	require.Contains(t, loadPage(t, "http://"+localAddress(first.LocalPort)), "Stopped by you")
+	require.NoError(t, o.Dismiss(t.Context(), failed.id))
+	(&rig{TB: t}).wantClosed(localAddress(first.LocalPort))
+	o.wantLink(o.begun(record{}), first)
+}
+
+func TestASecondSessionHasItsOwnLinkAndDisplacesNone(t *testing.T) {
+	o := newOffline(t)
+	a, b := o.launched(record{}, "one"), o.launched(record{}, "two")
+	first, second := o.stopped(a), o.stopped(b)
+	require.NotEqual(t, first.LocalPort, second.LocalPort)
+	require.Empty(t, second.TokenFrom)
+
+	again := o.begun(record{wantedPort: second.LocalPort})
+	o.wantLink(again, second)
+	o.stopped(again)
+	o.wantLink(o.begun(record{}), first)
+	o.wantLink(o.begun(record{}), second)
+}
+
+func TestANewLinkInheritsNothingFromASessionThatStillLookedLive(t *testing.T) {
+	o := newOffline(t)
+	old := o.begun(record{})
+	rec := old.latest.get().record
+	rec.ID, rec.LocalPort, rec.NewLink = o.newID(), 0, true
+	fresh, err := o.add(rec, nil)
+	require.NoError(t, err)
+
+	// The sign-in lets the old session read its token, and find that it has ended.
+	old.send(looked{folder: notebook.Folder{Token: "leaked"}})
+	ended := o.stopped(old)
+	require.NoError(t, o.addressLater(t.Context(), fresh))
+	o.wantLink(fresh, record{LocalPort: ended.LocalPort})
+	o.stopped(fresh)
+	o.wantLink(o.begun(record{}), record{LocalPort: ended.LocalPort})
+}
+
+func TestASessionThatOutlivesANewLinkBequeathsNothing(t *testing.T) {
+	o := newOffline(t)
+	old := o.begun(record{})
+	o.forgetTokens(&record{Cluster: old.latest.get().Cluster})
+	old.send(looked{folder: notebook.Folder{Token: "leaked"}})
+	ended := o.stopped(old)
+	o.wantLink(o.begun(record{}), record{LocalPort: ended.LocalPort})
+}
+
+func TestAPortThatWasTakenCostsTheToken(t *testing.T) {
+	for name, freedEarly := range map[string]bool{"at the start": false, "only at the restart": true} {
+		t.Run(name, func(t *testing.T) {
+			o := newOffline(t)
+			first := o.stopped(o.launched(record{}, "one"))
+			if !freedEarly {
+				require.NoError(t, o.Dismiss(t.Context(), first.ID))
+			}
+			o.shut(first.LocalPort)
+			squatter, err := net.Listen("tcp4", localAddress(first.LocalPort))
+			require.NoError(t, err)
+			defer squatter.Close()
+			if o.reopen(); freedEarly {
+				require.NoError(t, squatter.Close())
+			}
+			next := o.launched(record{}, "two")
+			require.Empty(t, next.latest.get().TokenFrom)
+			second := o.stopped(next)
+			require.NotEqual(t, first.LocalPort, second.LocalPort)
+			_ = squatter.Close()
+			o.wantLink(o.begun(record{}), second)
+		})
+	}
+}
+
+func TestAProfileKeepsItsLinkAfterAnEndingThatNobodySaw(t *testing.T) {
+	t.Parallel()
+	r := newSecondFactorRig(t)
+	first := r.start(smallRequest())
+	r.must(r.closeBroker())
+	r.user.Run(t, "scancel "+first.Session.JobID)
+	testbed.Eventually(t, "the job to end", func() bool { return len(r.user.Jobs(t)) == 0 })
+	r.restart()
+	r.await(first.Session.ID, NeedsSignIn)
+	second := r.start(smallRequest())
+	require.Equal(t, first.URL, second.URL)
+	require.Equal(t, "2", testbed.Jupyter(t, first.URL).Kernel().Run("print(1 + 1)"))
+
+	// With the earlier folder gone, there is no token to keep.
+	r.stop(second.Session.ID)
+	r.user.Run(t, "rm -r ~/.nbferry/sessions/"+string(second.Session.ID))
+	third := r.start(smallRequest())
+	require.Equal(t, first.Session.LocalPort, third.Session.LocalPort)
+	require.NotEqual(t, first.URL, third.URL)
 }

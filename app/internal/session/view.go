@@ -2,6 +2,7 @@ package session
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"nbferry/app/internal/words"
@@ -12,9 +13,9 @@ import (
 // view is the one place that decides what people see of a session.
 func (k *known) view(now time.Time, t *Timing) Session {
 	s := Session{
-		ID: k.ID, Cluster: k.Cluster.Name, Profile: k.Profile, Request: k.Request, CreatedAt: k.CreatedAt,
+		ID: k.ID, Cluster: k.Cluster.Name, Profile: k.Profile, Request: k.request(), Overridden: k.Overridden, CreatedAt: k.CreatedAt,
 		LocalPort: k.LocalPort, Scheduler: k.Scheduler, Attached: k.Attached != nil, StopWanted: k.Stop && !k.ended(),
-		Work: k.work(), Gauges: k.gauges(),
+		Work: k.work(), Gauges: k.gauges(), Alerts: k.lastingAlerts(),
 	}
 	if j := k.current(); j != nil {
 		s.JobID, s.Node, s.Dir, s.StartedAt, s.EndsAt, s.ExitCode = j.ID, j.Node, j.Dir, j.StartedAt, j.deadline(), j.ExitCode
@@ -23,6 +24,7 @@ func (k *known) view(now time.Time, t *Timing) Session {
 	}
 	if k.ended() {
 		s.State, s.Status, s.Ending, s.EndedAt = Ended, k.Ending.Message, k.Ending.Code, k.EndedAt
+		s.WasReady = k.Batch == nil && slices.ContainsFunc(k.Jobs, func(j job) bool { return j.WasReady })
 		if s.Ending != Stopped && s.Ending != detached && s.Ending != jupyterShutDown && s.Ending != Finished {
 			s.Problem = k.Ending
 		}
@@ -32,6 +34,7 @@ func (k *known) view(now time.Time, t *Timing) Session {
 	s.Forwards = k.Forwards
 	if j := k.current(); j != nil {
 		s.Busy = !j.leaving() && j.report.Status != nil && j.report.Status.Busy
+		s.LeavesReservation = k.renewable() && k.renewalOf(j, nil).Unreserved
 		if j.report.Status != nil {
 			s.GPUs = j.report.Status.GPUs
 		}
@@ -46,11 +49,14 @@ func (k *known) view(now time.Time, t *Timing) Session {
 			}
 		}
 		if next := k.successor(); next != nil {
-			s.Renewal = &Renewal{JobID: next.ID}
+			s.Renewal = &Renewal{JobID: next.ID, Request: k.requestOf(next)}
 			s.Renewal.State, s.Renewal.Status = next.standing()
+			if j.saving() && k.Switch {
+				s.Renewal.Status = words.Text("tabsave.switching")
+			}
 		}
 	}
-	s.Alerts = k.alerts(s, now, t)
+	s.Alerts = append(k.alerts(s, now, t), s.Alerts...)
 	return s
 }
 
@@ -63,6 +69,8 @@ func (k *known) standing(now time.Time, t *Timing) (State, string, *Problem) {
 		return Connecting, words.With("session.signing-in", words.Args{"Subject": k.Cluster.Name}), nil
 	case k.link.phase != linkUp:
 		return k.offline(now)
+	case k.Attached == nil && k.current().saving() && (k.Stop || k.current().Dropped):
+		return Stopping, words.Text("tabsave.stopping"), nil
 	case k.Attached == nil && k.current().unresponsive():
 		p := problem(jupyterFrozen)
 		return Unresponsive, p.Message, p
@@ -132,6 +140,8 @@ func (j *job) standing() (State, string) {
 		return Reconnecting, words.Text("session.unknown-phase")
 	case j.WasReady:
 		return Reconnecting, words.Text("session.reaching")
+	case j.Phase == "" && j.Preflight == preflightDownload:
+		return Submitting, words.Text("session.downloading")
 	case j.Phase == "":
 		return Submitting, words.Text("session.submitting")
 	case j.Phase == scheduler.Unknown && status == nil:

@@ -47,5 +47,5 @@ func (b *Broker) list(s Session, shown bool) {
 func (b *Broker) publish() {
 	sessions := slices.AppendSeq(make([]Session, 0, len(b.listed)), maps.Values(b.listed))
 	slices.SortFunc(sessions, func(a, b Session) int { return cmp.Or(b.CreatedAt.Compare(a.CreatedAt), cmp.Compare(a.ID, b.ID)) })
-	b.snapshot.set(Snapshot{Sessions: sessions, Proxies: b.proxies.view(), Notices: b.notices})
+	b.snapshot.set(Snapshot{Sessions: sessions, Proxies: b.proxies.view(), Notices: b.allNotices()})
 }

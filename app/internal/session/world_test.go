@@ -22,6 +22,8 @@ type world struct {
 	queries     int
 	// cancels are the jobs that were cancelled while they were live.
 	cancels []int
+	// objection is what the checks of a changed request find.
+	objection *Problem
 }
 
 // A modelJob is a job's folder, and the job itself.
@@ -33,6 +35,9 @@ type modelJob struct {
 	exit       notebook.Exit
 	ran        bool
 	beatAt     time.Time
+	request    *notebook.Request
+	// saves are when its Jupyter was asked to have its tabs save.
+	saves []time.Time
 }
 
 type stage int
@@ -108,7 +113,7 @@ func (w *world) perform(index int, f fate) {
 	switch e.op {
 	case opLaunch:
 		if m == nil && f != notDone {
-			w.jobs[e.job] = &modelJob{launchedAt: w.now, stage: beingSubmitted}
+			w.jobs[e.job] = &modelJob{launchedAt: w.now, stage: beingSubmitted, request: new(w.k.submitted(w.k.job(e.job)))}
 		}
 		w.apply(launched{job: e.job, done: f == answered})
 	case opCancel, opAbort:
@@ -123,6 +128,17 @@ func (w *world) perform(index int, f fate) {
 		answer := probed{job: e.job, since: w.k.link.since, way: way{"direct", "c1"}}
 		if m.stage != serving || f != answered {
 			answer = probed{job: e.job, since: answer.since, failure: lost}
+		}
+		w.apply(answer)
+	case opSave:
+		if f != notDone && m.stage == serving {
+			m.saves = append(m.saves, w.now)
+		}
+		w.apply(tabsSaved{job: e.job, sentAt: w.k.job(e.job).tabs.sentAt, lost: f != answered})
+	case opPreflight:
+		answer := preflightDone{job: e.job, failure: w.objection}
+		if f != answered {
+			answer.failure = lost
 		}
 		w.apply(answer)
 	case opClose:
@@ -193,6 +209,9 @@ func (w *world) look(full bool) {
 		}
 		if full && m.stage >= serving && m.ran {
 			r.Server = &notebook.Server{Hosts: []string{"c1"}, Port: 8888, Base: "/"}
+		}
+		if full && number > 1 {
+			r.Request = m.request
 		}
 		if full && m.ran {
 			r.Ending = m.ending

@@ -11,7 +11,7 @@ import (
 	"nbferry/app/internal/session"
 )
 
-// Broker has only the calls that the tray makes.
+// Broker has only the calls that the tray and its window make.
 type Broker struct {
 	session.Service
 	// Ended is a folder. A notebook has ended once a file of its name is there.
@@ -47,6 +47,12 @@ func (Broker) Open(_ context.Context, _ session.Caller, id session.ID) (session.
 // Stop implements session.Service.
 func (b Broker) Stop(_ context.Context, _ session.Caller, id session.ID) (session.Session, error) {
 	return session.Session{}, os.WriteFile(filepath.Join(b.Ended, string(id)), nil, 0o600)
+}
+
+// Attend waits as the broker does while no tab asks for a sign-in.
+func (Broker) Attend(ctx context.Context, _ session.Caller) error {
+	<-ctx.Done()
+	return ctx.Err()
 }
 
 // Quit implements session.Service.

@@ -33,7 +33,8 @@ type client struct {
 
 // hold keeps c waiting until ctx ends, and reports whether it is still to be forwarded.
 // It reads meanwhile, so that a request whose sender gave up is not delivered hours later.
-func (p *Port) hold(ctx context.Context, c *client, page Page) bool {
+func (p *Port) hold(ctx context.Context, c *client, route Route) bool {
+	page := route.Page
 	heads, left, stop := c.listen()
 	defer stop()
 	var answer <-chan time.Time
@@ -46,9 +47,11 @@ func (p *Port) hold(ctx context.Context, c *client, page Page) bool {
 			return false
 		case request := <-heads:
 			switch {
+			case route.Status != nil && isStatus(request):
+				return true
 			case page.Final && loadsPage(request):
 				answer = time.After(0)
-			case page.Final:
+			case page.Final && (!page.Revivable || !fromBrowser(request)):
 				return false
 			case loadsPage(request):
 				answer = time.After(pageWait)
@@ -117,6 +120,9 @@ func loadsPage(r *http.Request) bool {
 	}
 	return r.Method == http.MethodGet && strings.Contains(r.Header.Get("Accept"), "text/html")
 }
+
+// fromBrowser goes by the name that all browsers give themselves. Their websockets have no other sign in common.
+func fromBrowser(r *http.Request) bool { return strings.HasPrefix(r.UserAgent(), "Mozilla/") }
 
 // poll matches what Jupyter's pages ask for on a timer. They take a 504 for these in silence, and ask again.
 var poll = regexp.MustCompile(`/api/(kernels|kernelspecs|sessions|terminals|me)$`)

@@ -2,7 +2,9 @@ package port
 
 import (
 	"bytes"
+	"crypto/sha256"
 	_ "embed"
+	"encoding/base64"
 	"html/template"
 	"io"
 	"net/http"
@@ -13,12 +15,27 @@ import (
 // A Page explains why there is no Jupyter to show. Any local program can read it, so it holds no secret.
 type Page struct {
 	Title, Status, Hint string
-	// Final means that nothing will be forwarded again: the page does not reload, and other requests are not held.
+	// Final means that the server is gone: the page does not reload, and other requests are not held.
 	Final bool
+	// Revivable means that a server may yet come, so a browser's requests are held all the same, and its tab shows no error.
+	Revivable bool
+	// Script, if there is one, runs in the page and reloads it. It may connect to StatusPath.
+	Script string
 }
 
 // Language tells the browser how to read the page out, and whether to offer a translation.
 func (Page) Language() words.Language { return words.Current() }
+
+// TrustedScript is the program's own text, so it is not escaped.
+func (p Page) TrustedScript() template.JS { return template.JS(p.Script) } //nolint:gosec // no user's text is in it
+
+// policy lets only the page's own script run, and no other site frame its buttons.
+func (p Page) policy() string {
+	sum := sha256.Sum256([]byte(p.Script))
+	// Safari does not count a websocket as 'self'.
+	return "default-src 'none'; style-src 'unsafe-inline'; img-src data:; frame-ancestors 'none'; " +
+		"connect-src ws://127.0.0.1:* ws://localhost:*; script-src 'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
+}
 
 //go:embed page.html
 var pageSource string
@@ -33,7 +50,7 @@ func (p Page) response() *http.Response {
 		Header: http.Header{
 			"Content-Type":            {"text/html; charset=utf-8"},
 			"Cache-Control":           {"no-store"},
-			"Content-Security-Policy": {"default-src 'none'; style-src 'unsafe-inline'; img-src data:"},
+			"Content-Security-Policy": {p.policy()},
 		},
 		ContentLength: int64(body.Len()),
 		Body:          io.NopCloser(&body),

@@ -9,6 +9,7 @@ import (
 	"io"
 	"math/rand/v2"
 	"net"
+	"net/http"
 	"strconv"
 	"sync"
 	"time"
@@ -34,6 +35,8 @@ type Route struct {
 	Page Page
 	// Ahead, if set beside Dial, keeps a few connections to an HTTP server ready. Nobody waits for its dials.
 	Ahead Dialer
+	// Status, if set, answers the connections that begin with a GET of StatusPath, held or not. Beside Dial, it needs Ahead.
+	Status http.Handler
 }
 
 // A Port is one session's listener.
@@ -137,8 +140,12 @@ func (p *Port) serve(c *client) {
 	defer c.Close()
 	for tried := false; p.life.Err() == nil; {
 		route, ready, routeLife, serverLife := p.current()
+		if route.Status != nil && c.wantsStatus() {
+			c.handle(p.life, route.Status)
+			return
+		}
 		if route.Dial == nil {
-			if !p.hold(routeLife, c, route.Page) {
+			if !p.hold(routeLife, c, route) {
 				return
 			}
 			continue

@@ -167,6 +167,37 @@ func TestPageLoadGetsTheStateAsText(t *testing.T) {
 	wantCut(t, send(t, p, get("/api/kernels")))
 }
 
+func TestARevivablePortHoldsOnlyABrowsersRequests(t *testing.T) {
+	p := open(t, 0)
+	p.Set(Route{Server: -1, Page: Page{Final: true, Revivable: true}})
+	wantCut(t, send(t, p, get("/api/kernels", "User-Agent: curl/8")))
+	held := send(t, p, get("/api/contents", "User-Agent: Mozilla/5.0"))
+	waitForHeld(t, p, 1)
+	dial, _ := backend(t, "next")
+	p.Set(Route{Server: 1, Dial: dial})
+	if _, body := receive(t, held); body != "next /api/contents " {
+		t.Errorf("got %q", body)
+	}
+}
+
+func TestStatusIsAnsweredHereWhetherOrNotTheServerIs(t *testing.T) {
+	p := open(t, 0)
+	dial, paths := backend(t, "a")
+	status := http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusTeapot) })
+	for _, route := range []Route{{}, {Page: Page{Final: true}}, {Dial: dial, Ahead: dial}} {
+		route.Status = status
+		p.Set(route)
+		for _, cookies := range []int{1, 3 * firstRead} {
+			if got, _ := receive(t, send(t, p, get(StatusPath, "Cookie: "+strings.Repeat("x", cookies)))); got != http.StatusTeapot {
+				t.Errorf("with %d bytes of cookies, the status is %d", cookies, got)
+			}
+		}
+	}
+	if _, body := receive(t, send(t, p, get(StatusPath+"es"))); body != "a "+StatusPath+"es " || len(paths) != 1 {
+		t.Errorf("another path got %q, and the server had %d requests", body, len(paths))
+	}
+}
+
 func TestPollsLeaveRoomForAPageLoad(t *testing.T) {
 	p := open(t, 0)
 	var held []net.Conn

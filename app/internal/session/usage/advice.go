@@ -79,11 +79,13 @@ type evidence struct {
 	idle  []string
 }
 
-func gather(runs []Run) (e evidence) {
+// gather counts a job's running out of memory only if the latest job, which had that share, got no more.
+func (t Terms) gather(runs []Run, had Share) (e evidence) {
 	for _, run := range runs {
 		u := run.measured()
+		mended := had.MemoryAsked && t.of(run).share(u).Memory < had.Memory
 		e.Cores, e.Memory = max(e.Cores, u.WorkPeak.Cores), max(e.Memory, u.WorkPeak.Memory)
-		e.work, e.busy, e.ranOut = e.work+u.WorkSeconds, e.busy+u.BusySeconds, e.ranOut || run.ranOut()
+		e.work, e.busy, e.ranOut = e.work+u.WorkSeconds, e.busy+u.BusySeconds, e.ranOut || run.ranOut() && !mended
 		if run.ranOut() {
 			e.Memory = max(e.Memory, u.Peak.Memory)
 		}
@@ -102,7 +104,7 @@ func gather(runs []Run) (e evidence) {
 
 // advise gives advice, or the reason why not. Running out of memory calls for more however soon it came.
 func (t Terms) advise(runs []Run, had Share) (*Advice, string) {
-	e, grant := gather(runs), runs[len(runs)-1].measured().Grant
+	e, grant := t.gather(runs, had), runs[len(runs)-1].measured().Grant
 	enough := e.work >= leastWorkSeconds && (t.Batch || e.busy >= leastBusySeconds)
 	switch {
 	case enough || e.ranOut:

@@ -12,7 +12,7 @@ import (
 	"nbferry/notebook/scheduler"
 )
 
-// Terms are what all of a session's jobs have in common.
+// Terms are what a session's latest job asked for, and where it runs.
 type Terms struct {
 	Request settings.Request
 	// Unscheduled is set on a plain server, and NoMemory at a site that refuses a request for memory.
@@ -23,6 +23,8 @@ type Terms struct {
 
 // A Run is what is known of one job. At least one of Measured and Account is set.
 type Run struct {
+	// Request is nil where it is that of the Terms.
+	Request     *settings.Request
 	JobID, Node string
 	Ended       bool
 	// OutOfMemory is the scheduler's word, or what the job's ending shows.
@@ -137,6 +139,12 @@ func (t Terms) share(u *notebook.Usage) Share {
 	return Share{Cores: cmp.Or(cores, g.NodeCores), Memory: cmp.Or(memory, g.NodeMemory), CoresAsked: cores > 0, MemoryAsked: memory > 0}
 }
 
+// of returns the terms that a run had.
+func (t Terms) of(run Run) Terms {
+	t.Request = *cmp.Or(run.Request, &t.Request)
+	return t
+}
+
 // Assess reports on the last of runs.
 func (t Terms) Assess(runs []Run) Report {
 	var report Report
@@ -144,9 +152,11 @@ func (t Terms) Assess(runs []Run) Report {
 		if i > 0 {
 			report.Earlier = append(report.Earlier, report.Figures)
 		}
-		report.Figures, report.Notes = t.figures(run)
+		report.Figures, report.Notes = t.of(run).figures(run)
 	}
-	report.Share = t.share(runs[len(runs)-1].measured())
+	last := runs[len(runs)-1]
+	t = t.of(last)
+	report.Share = t.share(last.measured())
 	report.Advice, report.NoAdvice = t.advise(runs, report.Share)
 	if len(runs) > 1 {
 		report.Notes = append(report.Notes, words.Count("usage.note.renewed", len(runs)-1))

@@ -38,6 +38,17 @@ func only(u *notebook.Usage) []Run { return []Run{{JobID: "4182", Node: "g104", 
 
 var tenCores = settings.Change{"cpus-per-task": "10", "mem": "48000M"}
 
+func TestEachJobOfARenewedSessionIsHeldAgainstItsOwnRequest(t *testing.T) {
+	small, large := asking(t, settings.Change{"mem": "2G"}), asking(t, settings.Change{"mem": "16G"})
+	starved := Run{Request: &small.Request, Measured: anHourAt(1, 2), OutOfMemory: true}
+	report := large.Assess([]Run{starved, {Request: &large.Request, Measured: anHourAt(1, 4)}})
+	require.Equal(t, []int64{2 * gigabyte, 16 * gigabyte}, []int64{report.Earlier[0].Memory, report.Memory})
+	require.Equal(t, "5G", report.Advice.Change["mem"], "the memory that mended it is doubled")
+
+	// The renewal has taken over, and has measured nothing yet.
+	require.Equal(t, "4G", large.Assess([]Run{starved}).Advice.Change["mem"])
+}
+
 func TestTheFiguresAreSeffs(t *testing.T) {
 	own := with(anHourAt(1, 1.46), func(u *notebook.Usage) { u.Seconds, u.WorkSeconds, u.CPUSeconds = 49, 49, 37 })
 	account := &scheduler.Account{Final: true, Nodes: 1, Cores: 10, Memory: 48000 * megabyte, Seconds: 49, CPUSeconds: 37, MemoryPeak: own.Peak.Memory}

@@ -1,0 +1,49 @@
+package gui
+
+import (
+	"testing"
+
+	"nbferry/app/internal/session"
+)
+
+var (
+	someSpace = []session.Space{
+		{Kind: session.SpaceEnvironments, Folder: "/home/me/.nbferry/envs", Bytes: 2900 << 20, Files: 41200},
+		{Kind: session.SpaceEnded, Folder: "/home/me/.nbferry/sessions", Bytes: 196 << 20, Files: 530},
+		{Kind: "live-sessions", Folder: "/home/me/.nbferry/sessions", Bytes: 1 << 20, Files: 64},
+		{Kind: "homes", Folder: "/scratch/me/.nbferry/home", Bytes: 12 << 20, Files: 90},
+		{Kind: "moved", Folder: "/home/me/nbferry-files", Bytes: 3 << 20, Files: 12},
+	}
+	ownWork = session.Environment{
+		ID: "e1", Kind: session.AddedEnvironment, Profiles: []string{"Thesis"}, Holds: "seaborn-0.13", Edited: []string{"src/torchgeo"}, Whole: true,
+	}
+)
+
+func TestSpaceIsShownAndFreed(t *testing.T) {
+	laterRun(t, func(s *student) {
+		answer := func(name string, space []session.Space, kept ...session.Environment) {
+			call := s.called(name)
+			call.space, call.kept = space, kept
+			s.end(call, nil)
+		}
+		s.click("Clusters", "Disk space")
+		answer("space", someSpace)
+		s.sees("Ended sessions · 196 MB", "/scratch/me/.nbferry/home")
+		s.click("Remove now", "Remove now")
+		answer("space clean", someSpace[:1])
+		s.sees("nbferry takes 2900 MB in all.")
+
+		// The list was made before the user installed anything, so the first question did not cover that.
+		s.click("Choose which to delete")
+		answer("environments rebuild [] remove []", nil, session.Environment{ID: "e1", Kind: "built"})
+		s.click("Delete", "Delete")
+		s.end(s.called("environments rebuild [] remove [e1]"), session.NewProblem(session.HoldsOwnWork, nil, ""))
+		answer("environments rebuild [] remove []", nil, ownWork)
+		s.sees("Nothing was deleted")
+		s.click("Delete")
+		s.sees("install them again: seaborn-0.13", "changes in src/torchgeo")
+		s.click("Delete")
+		answer("environments rebuild [] remove [e1] agreed", nil)
+		s.sees("now in the folder nbferry-files")
+	})
+}

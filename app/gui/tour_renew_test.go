@@ -1,0 +1,44 @@
+package gui
+
+import (
+	"time"
+
+	"nbferry/app/internal/session"
+	"nbferry/app/internal/settings"
+	"nbferry/app/internal/words"
+)
+
+func renewScenes() []scene {
+	renewing := func(s session.Session, state session.State, status words.ID) session.Session {
+		s.Renewal = &session.Renewal{JobID: "4190", State: state, Status: words.Text(status), Request: s.Request}
+		return s
+	}
+	ready := renewing(alerted(session.AlertRenewalReady, "", 9*time.Minute), session.Ready, "session.ready")
+	ask := func(v *tourist) {
+		v.shown(readyNotebook(nil))
+		v.click("card.renew")
+	}
+	return []scene{
+		{"renew-ask", usual, ask},
+		{"renew-mistyped", usual, func(v *tourist) {
+			ask(v)
+			v.fill("field.time.label", "6")
+			v.click("renewal.confirm")
+		}},
+		{"renew-refused", usual, func(v *tourist) {
+			ask(v)
+			v.fill("field.time.label", "30 h")
+			v.click("renewal.confirm")
+			refusal := problemAbout("refused-time", "", "")
+			refusal.Offers = []session.Offer{{Label: about("offer.use", "24 h"), Change: settings.Change{"time": "24h"}}}
+			v.answer("renew", refusal)
+			v.sees(refusal.Message)
+		}},
+		cards("renew-queued", renewing(readyNotebook(nil), session.Queued, "wait.resources")),
+		cards("renew-ready", ready),
+		{"renew-switch", usual, func(v *tourist) {
+			v.shown(ready)
+			v.click("card.switch")
+		}},
+	}
+}

@@ -1,0 +1,101 @@
+package session
+
+import (
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"nbferry/notebook/scheduler"
+	"nbferry/testdata/testbed"
+)
+
+func TestEditsOfNotebooksAndTextFilesAreSavedUnasked(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	r.user.WriteFile(t, "model.py", "")
+	d := r.sitDown(labRequest())
+	d.tab.Wait("the kernel's facts", `jupyterapp.shell.currentWidget.model.getMetadata("language_info")?.version`)
+	testbed.Eval[bool](d.tab, "nbferry.save().then(() => true)")
+	require.NotContains(t, r.user.Run(t, "cat work.ipynb"), `"id"`, "a notebook that was only opened")
+
+	d.tab.SetSource(0, "# never run")
+	r.wantFile("work.ipynb", testbed.Cell{Source: "# never run"})
+	d.tab.WaitSaved()
+
+	testbed.Eval[bool](d.tab, `jupyterapp.commands.execute("docmanager:open", {path: "model.py"}).then(editor => editor.revealed).then(() => true)`)
+	d.tab.Wait("the editor", `document.querySelector(".jp-FileEditor .cm-content") && !document.querySelector(".jp-Spinner")`)
+	testbed.Eval[bool](d.tab, `(document.querySelector(".jp-FileEditor .cm-content").focus(), document.execCommand("insertText", false, "layers = 3"))`)
+	testbed.Eventually(t, "the file to be saved", func() bool {
+		text, _ := os.ReadFile(r.user.Path("model.py"))
+		return string(text) == "layers = 3"
+	})
+}
+
+func TestAPageThatWasLeftIsNoLongerAskedToSave(t *testing.T) {
+	t.Parallel()
+	d := newRig(t).sitDown(labRequest())
+	waitedInVain := func() bool {
+		status, _, err := testbed.Jupyter(t, d.URL).Request(t.Context(), "POST", "nbferry/save", "")
+		d.must(err)
+		require.Equal(t, 200, status)
+		return strings.Contains(d.user.Run(t, "cat ~/.nbferry/sessions/*/1/output"), "did not answer")
+	}
+	d.tab.Load(strings.Split(d.URL, "?")[0] + "api")
+	require.False(t, waitedInVain())
+
+	// Nobody without the token gets at any of it.
+	stranger := testbed.Jupyter(t, d.URL)
+	stranger.Token = ""
+	for _, request := range [][2]string{{"POST", "save"}, {"GET", "notebook/work.ipynb"}, {"PUT", "notebook/work.ipynb"}, {"GET", "tab"}} {
+		status, _, err := stranger.Request(t.Context(), request[0], "nbferry/"+request[1], "")
+		d.must(err)
+		require.Equal(t, 403, status, request)
+	}
+	_, login, err := stranger.Request(t.Context(), "GET", "login", "")
+	d.must(err)
+	require.Contains(t, string(login), "password")
+	require.NotContains(t, string(login), "window.nbferry")
+}
+
+// With Lab's autosave switched off, nothing but the job's coming end has the tab save.
+func TestOpenTabsSaveBeforeTheirJobEnds(t *testing.T) {
+	t.Parallel()
+	for name, end := range map[string]func(*desk){
+		"stop": func(d *desk) { d.stop(d.Session.ID) },
+		"idle stop": func(d *desk) {
+			d.user.WriteFile(d, "enough", "")
+			d.awaitEnding(d.Session.ID, idleStopped)
+		},
+		"switch": func(d *desk) {
+			_, err := d.broker.Renew(d.patience(), d.caller(), d.Session.ID, RenewRequest{Switch: true})
+			d.must(err)
+		},
+		"time limit": func(d *desk) {
+			d.site.EndJobIn(d, d.Session.JobID, 10*time.Minute)
+			d.wantFile("work.ipynb", testbed.Cell{Source: "# the last edit"})
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r := newRig(t)
+			r.user.WriteFile(t, labSettings, `{"autosave": false}`)
+			// Slurm keeps a limit only to the minute, and the test need not wait for it.
+			r.config.Timing.SaveAhead = 15 * time.Minute
+			r.restart()
+			request := labRequest()
+			if name == "idle stop" {
+				request.IdleStop = scheduler.Duration(5 * time.Second)
+				// This is work, and so keeps the job until the page is there.
+				request.Setup = "(until [ -e ~/enough ]; do for i in {1..20000}; do :; done; sleep 0.2; done) &"
+			}
+			d := r.sitDown(request)
+			d.tab.SetSource(0, "# the last edit")
+			require.Equal(t, helpers, r.user.ReadNotebook(t, "work.ipynb")[0].Source)
+			end(d)
+			require.Equal(t, []testbed.Cell{{Source: "# the last edit"}}, r.user.ReadNotebook(t, "work.ipynb"))
+		})
+	}
+}

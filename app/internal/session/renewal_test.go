@@ -1,0 +1,171 @@
+package session
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"nbferry/app/internal/settings"
+	"nbferry/notebook"
+	"nbferry/notebook/scheduler"
+)
+
+var larger = settings.Request{
+	Resources: scheduler.Resources{Time: scheduler.Duration(6 * time.Hour), Memory: 8192}, IdleStop: scheduler.Duration(time.Hour),
+}
+
+// renewedWorld has a renewal with the larger request, which has come as far as want.
+func renewedWorld(want stage) *world {
+	w := worldAt(serving)
+	w.apply(renewWished{request: &larger})
+	w.run(time.Second)
+	for m := w.jobs[2]; m.stage < want; w.run(3 * time.Second) {
+		w.progress(m)
+	}
+	return w
+}
+
+// elsewhere is another computer that has just found w's session.
+func (w *world) elsewhere() *world {
+	other := *w
+	other.pending, other.k = nil, known{record: record{ID: w.k.ID, Request: w.k.Request, Cleared: true}}
+	for number := 1; w.jobs[number] != nil; number++ {
+		other.k.Jobs = append(other.k.Jobs, foundJob(number, w.now))
+	}
+	other.setLink(linkUp)
+	return &other
+}
+
+func TestEachJobGoesByItsOwnRequest(t *testing.T) {
+	w := renewedWorld(serving)
+	require.Equal(t, larger, *w.jobs[2].request)
+	require.Equal(t, settings.Request{}, w.session().Request)
+	require.Equal(t, larger, w.session().Renewal.Request)
+
+	w.apply(renewWished{switchWhenReady: true})
+	w.settle()
+	other := w.elsewhere()
+	w.restart()
+	w.setLink(linkUp)
+	for _, w := range []*world{w, other} {
+		w.run(10 * time.Second)
+		require.Equal(t, larger, w.session().Request)
+		require.Equal(t, larger, w.k.terms().Request)
+		w.k.current().report.Status.Idle = 58 * time.Minute
+		require.Equal(t, AlertIdleStopSoon, w.session().Alerts[0].Kind)
+	}
+
+	w.apply(renewWished{})
+	require.Equal(t, []effect{{opLaunch, 3}}, w.pending, "a request that has run needs no checks")
+	require.Equal(t, larger, w.session().Renewal.Request)
+}
+
+func TestARefusedRequestIsNeverSubmittedAndLeavesTheJobAlone(t *testing.T) {
+	w := worldAt(serving)
+	w.objection = refusal(scheduler.RefusedTime, "")
+	w.apply(renewWished{switchWhenReady: true, request: &larger})
+	w.run(time.Minute)
+	s := w.session()
+	require.Len(t, w.jobs, 1)
+	require.Equal(t, []any{Ready, settings.Request{}, AlertRenewalFailed}, []any{s.State, s.Request, s.Alerts[0].Kind})
+
+	// Another computer knows nothing of that number.
+	w.jobs[2] = &modelJob{launchedAt: w.now, stage: inQueue, request: &larger}
+	w.run(time.Minute)
+	require.Equal(t, larger, w.session().Renewal.Request)
+	require.Empty(t, w.session().Alerts)
+	require.False(t, w.k.Switch, "the yes to a refused renewal counts for another")
+}
+
+func TestChecksAndDownloadsOutlastARestartAndTheOldJob(t *testing.T) {
+	w := worldAt(serving)
+	request := larger
+	request.Download = true
+	w.apply(renewWished{request: &request})
+	w.restart()
+	w.setLink(linkUp)
+	require.Equal(t, []effect{{opPreflight, 2}}, w.pending)
+	w.pending = nil
+	w.apply(preflightDone{job: 2, partition: "gpu"})
+	require.Contains(t, w.session().Renewal.Status, "ownloading")
+
+	w.jobs[1].end(scheduler.TimeLimit, notebook.ExitSignal)
+	w.pass(2 * w.timing.StartStale)
+	w.poll()
+	require.Equal(t, []effect{{opPreflight, 2}}, w.pending)
+	w.pending = nil
+	w.apply(preflightDone{job: 2, partition: "gpu"})
+	w.run(time.Second)
+	w.settle()
+	require.Equal(t, []int{2}, w.liveJobs())
+	require.Equal(t, "gpu", w.jobs[2].request.Partition)
+}
+
+func TestASecondRequestNeitherReplacesTheRenewalNorAgreesToIt(t *testing.T) {
+	w := renewedWorld(serving)
+	other := settings.StarterRequest()
+	require.False(t, w.k.renewsOtherwise(&larger))
+	require.True(t, w.k.renewsOtherwise(&other))
+	w.apply(renewWished{switchWhenReady: true, request: &other})
+	w.settle()
+	require.Equal(t, []int{1, 2}, w.liveJobs())
+}
+
+func TestOfTwoRenewalsAtOnceTheOneThatWasSubmittedIsShown(t *testing.T) {
+	w := worldAt(serving)
+	w.apply(renewWished{})
+	w.jobs[2] = &modelJob{launchedAt: w.now, stage: inQueue, request: &larger}
+	w.run(5 * time.Second)
+	require.Equal(t, larger, w.session().Renewal.Request)
+}
+
+func TestACancelledRenewalIsNoFailure(t *testing.T) {
+	for _, at := range []stage{beingSubmitted, inQueue, serving} {
+		for _, cancel := range []event{renewalDropped{2}, jobDropped{"nbferry-model1-2"}} {
+			w := renewedWorld(at)
+			w.setLink(linkDown)
+			w.apply(cancel)
+			w.restart()
+			w.setLink(linkUp)
+			w.settle()
+			other := w.elsewhere()
+			for _, w := range []*world{w, other} {
+				w.settle()
+				s := w.session()
+				require.Equal(t, []int{1}, w.liveJobs())
+				require.Equal(t, Ready, s.State)
+				require.Nil(t, s.Renewal)
+				require.Empty(t, s.Alerts)
+			}
+
+			w.jobs[1].end(scheduler.TimeLimit, notebook.ExitSignal)
+			for _, w := range []*world{w, w.elsewhere()} {
+				w.settle()
+				require.Equal(t, timeLimit, w.session().Ending)
+				require.Equal(t, settings.Request{}, w.session().Request)
+			}
+		}
+	}
+}
+
+func TestARenewalThatHasTakenOverIsNotCancelled(t *testing.T) {
+	w := renewedWorld(serving)
+	w.jobs[1].end(scheduler.TimeLimit, notebook.ExitSignal)
+	w.run(5 * time.Second)
+	w.apply(renewalDropped{2})
+	w.settle()
+	require.Equal(t, []int{2}, w.liveJobs())
+}
+
+func TestARenewalMayNameAnotherReservation(t *testing.T) {
+	w := worldAt(serving)
+	w.k.Request.Reservation, w.k.current().ReservationEndsAt = "monday", w.now.Add(time.Minute)
+	require.True(t, w.session().LeavesReservation)
+	for name, want := range map[string]string{"monday": "", "tuesday": "tuesday"} {
+		request := larger
+		request.Reservation = name
+		k, _ := step(w.k, renewWished{request: &request}, w.now, &w.timing)
+		require.Equal(t, want, k.submitted(k.successor()).Reservation)
+	}
+}
