@@ -166,3 +166,10 @@ func (tab *Tab) Answer(text string) {
 	tab.Wait("the box for an answer", fmt.Sprintf(`(box => box && (box.value = %q,
 		box.dispatchEvent(new KeyboardEvent("keydown", {key: "Enter", keyCode: 13, bubbles: true})), true))(document.querySelector(".jp-Stdin-input"))`, text))
 }
+
+// Choose waits for a dialog that has a button with this label, and clicks that.
+func (tab *Tab) Choose(label string) {
+	tab.t.Helper()
+	tab.Wait("the button "+label, fmt.Sprintf(`(button => button && (button.click(), true))(
+		[...document.querySelectorAll(".jp-Dialog button")].find(button => button.innerText == %q))`, label))
+}

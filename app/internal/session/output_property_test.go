@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"nbferry/app/internal/settings"
 	"nbferry/testdata/testbed"
 )
 
@@ -31,6 +32,25 @@ type twin struct {
 	// gates have been written into cells, and the first opened of them are open.
 	gates, opened, numbers int
 	played                 []string
+}
+
+func (r *rig) sitDownTwice(request settings.Request) *twin {
+	r.Helper()
+	w := &twin{desk: r.sitDown(request, "# first")}
+	r.Cleanup(func() { r.Log(strings.Join(w.played, "; ")) })
+
+	// It has a link of its own, and takes no notice of the keeper.
+	r.user.WriteNotebook(r, "stayed.ipynb", helpers, "# first")
+	run, err := r.broker.runner(w.Session.ID)
+	r.must(err)
+	server := run.latest.get().Jobs[0].reach.server
+	_, token, _ := strings.Cut(w.URL, "?")
+	w.stayed = testbed.Browser(r).Open("http://" + r.user.Forward(r, testbed.Login, fmt.Sprint(server.Hosts[0], ":", server.Port)) + "/lab/workspaces/stayed?" + token)
+	w.stayed.WaitText("Launcher")
+	testbed.Eval[bool](w.stayed, `(nbferry.Notebook = function () { throw new Error("Lab alone") }, jupyterapp.commands.execute("docmanager:open", {path: "stayed.ipynb"}).then(() => true))`)
+	w.stayed.Rejoin()
+	w.command(0, "run-cell")
+	return w
 }
 
 func (w *twin) both(do func(*testbed.Tab)) { do(w.tab); do(w.stayed) }
@@ -159,21 +179,8 @@ func TestTheFileIsThatOfAClientThatNeverLeft(t *testing.T) {
 		t.Run(fmt.Sprint(round), func(t *testing.T) {
 			t.Parallel()
 			r := newRig(t)
-			w := &twin{desk: r.sitDown(labRequest(), "# first"), random: rand.New(rand.NewPCG(testbed.Seed(), uint64(round)))}
-			t.Cleanup(func() { t.Log(strings.Join(w.played, "; ")) })
-
-			// It has a link of its own, and takes no notice of the keeper.
-			r.user.WriteNotebook(t, "stayed.ipynb", helpers, "# first")
-			run, err := r.broker.runner(w.Session.ID)
-			r.must(err)
-			server := run.latest.get().Jobs[0].reach.server
-			_, token, _ := strings.Cut(w.URL, "?")
-			w.stayed = testbed.Browser(t).Open("http://" + r.user.Forward(t, testbed.Login, fmt.Sprint(server.Hosts[0], ":", server.Port)) + "/lab/workspaces/stayed?" + token)
-			w.stayed.WaitText("Launcher")
-			testbed.Eval[bool](w.stayed, `(nbferry.Notebook = function () { throw new Error("Lab alone") }, jupyterapp.commands.execute("docmanager:open", {path: "stayed.ipynb"}).then(() => true))`)
-			w.stayed.Rejoin()
-
-			w.command(0, "run-cell")
+			w := r.sitDownTwice(labRequest())
+			w.random = rand.New(rand.NewPCG(testbed.Seed(), uint64(round)))
 			w.play()
 			want := w.finish()
 			if !slices.ContainsFunc(want[1:], func(cell testbed.Cell) bool { return strings.Contains(cell.Source, "gate") && cell.Output != "" }) {

@@ -227,11 +227,7 @@ func TestAFileThatAnotherProgramChangedIsNotOverwrittenUnasked(t *testing.T) {
 	d.tab.SetSource(1, "print('mine') # too")
 	d.tab.WaitText("has changed on disk")
 	r.wantFile("work.ipynb", testbed.Cell{Source: "# theirs"})
-	answer := func(label string) {
-		d.tab.WaitText("has changed on disk")
-		testbed.Eval[bool](d.tab, fmt.Sprintf(`([...document.querySelectorAll(".jp-Dialog button")].find(button => button.innerText == %q).click(), true)`, label))
-	}
-	answer("Overwrite")
+	d.tab.Choose("Overwrite")
 	r.wantFile("work.ipynb", helpersRun, testbed.Cell{Source: "print('mine') # too", Count: 2, Output: "stdout: mine\n"})
 
 	// Each later change is asked about too, and nothing else. This notebook is as a script might make it.
@@ -239,7 +235,8 @@ func TestAFileThatAnotherProgramChangedIsNotOverwrittenUnasked(t *testing.T) {
 		d.tab.WaitSaved()
 		r.user.WriteFile(t, "work.ipynb", `{"nbformat": 4, "nbformat_minor": 2, "metadata": {}, "cells": [{"cell_type": "code", "metadata": {}, "outputs": [], "source": "`+theirs+`"}]}`)
 		d.tab.SetSource(0, "# given up")
-		answer("Revert")
+		d.tab.WaitText("has changed on disk")
+		d.tab.Choose("Revert")
 		testbed.WaitCells(t, "the tab", d.tab.Cells, testbed.Cell{Source: theirs})
 	}
 	d.tab.SetSource(0, "# mine again")

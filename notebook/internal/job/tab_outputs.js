@@ -19,7 +19,7 @@ window.nbferry.Outputs = class {
     this.wanted = new Set();
     this.stored = new Map();
     this.asks = this.touches = 0;
-    this.models = new WeakSet();
+    this.watched = new WeakSet();
     this.stops = [nbferry.on("hello", () => this.follow()), nbferry.on("news", news => this.hear(news))];
     this.context.model.cells.changed.connect(() => this.watchCells());
     this.context.sessionContext.kernelChanged.connect((_, {newValue}) => this.watchKernel(newValue));
@@ -50,8 +50,8 @@ window.nbferry.Outputs = class {
     // Lab goes on listening to a cell that was deleted as it ran, but nobody sees what comes.
     for (const [id, run] of this.runs) run.unseen = !cells.has(id) && (run.unseen || !run.done);
     for (const [id, cell] of cells) {
-      if (this.models.has(cell)) continue;
-      this.models.add(cell);
+      if (this.watched.has(cell)) continue;
+      this.watched.add(cell);
       cell.outputs.changed.connect((_, {type}) => {
         if (this.quiet) return;
         this.touched.set(id, ++this.touches);
@@ -65,19 +65,23 @@ window.nbferry.Outputs = class {
     }
   }
 
+  // Is for output that the keeper has too, which is no edit.
   quietly(change) {
-    const before = this.quiet;
+    const before = this.quiet, {model} = this.context, {dirty} = model;
     this.quiet = true;
     try {
       return change();
     } finally {
       this.quiet = before;
+      if (nbferry.connected) model.dirty = dirty;
     }
   }
 
   watchKernel(kernel) {
     this.breakOff();
-    if (!kernel) return;
+    // After a restart, Lab announces the kernel that it had.
+    if (!kernel || this.watched.has(kernel)) return;
+    this.watched.add(kernel);
     kernel.connectionStatusChanged.connect((_, status) => status == "connected" || this.breakOff());
     kernel.anyMessage.connect((_, {msg}) => {
       if (msg.channel == "stdin") this.question = msg.header.msg_type == "input_request" ? msg : null;
@@ -87,7 +91,7 @@ window.nbferry.Outputs = class {
       if (!this.document || !this.notebook.base || !metadata?.cellId) return request(content, dispose, metadata);
       const tag = {path: this.context.path, document: this.document, route: this.route};
       const future = request(content, dispose, {...metadata, nbferry: tag});
-      this.begin(metadata.cellId, future, kernel);
+      nbferry.harmless(() => this.begin(metadata.cellId, future, kernel))();
       return future;
     };
   }
