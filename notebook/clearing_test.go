@@ -84,6 +84,7 @@ func TestSpaceIsMeasuredAndFreedInEveryPlace(t *testing.T) {
 	require.NoError(t, os.WriteFile(other+"/sessions/bcdfgh/1/output", make([]byte, 3<<20), 0o600))
 	require.NoError(t, os.Symlink(other+"/sessions/bcdfgh", h.path("bcdfgh", "")))
 	require.NoError(t, os.WriteFile(h.dir+"/.nbferry/places", []byte(other+"\n"), 0o600))
+	h.write(time.Now(), ".cache/pip/http/wheel")
 	measured := func() (rows []string) {
 		all, err := h.Space(t.Context())
 		require.NoError(t, err)
@@ -94,6 +95,7 @@ func TestSpaceIsMeasuredAndFreedInEveryPlace(t *testing.T) {
 	}
 	lasting := []string{
 		"live-sessions /.nbferry/sessions 0", "records /.nbferry 0", "environments /my scratch/.nbferry/envs 0", "homes /my scratch/.nbferry/home 0",
+		"pip-cache /.cache/pip 0",
 	}
 	require.ElementsMatch(t, append(lasting, "ended-sessions /.nbferry/sessions 0", "ended-sessions /my scratch/.nbferry/sessions 3"), measured())
 

@@ -233,3 +233,13 @@ print(disk_watch.Watch(".").look(), *[name for name in os.listdir() if "nbferry"
 	a.Run(t, "rm spare")
 	equal(t, "with 4 MB", look(), "disk-low")
 }
+
+func TestAFileSystemWithNoLimitOnFilesIsNotTakenForFull(t *testing.T) {
+	a := newAccount(t)
+	a.copyJobFiles("disk_watch.py", "status.py")
+	got := a.Run(t, `module load python/3.6; python3 -Bc 'import os, disk_watch
+for total, left in (0, 0), (5000, -1), (5000, 4000), (5000, 50), (5000, 0):
+    os.statvfs = lambda _: os.statvfs_result((4096, 4096, 1 << 30, 1 << 29, 1 << 29, total, left, left, 0, 255))
+    print(disk_watch.by_figures(".", 1))' | xargs`)
+	equal(t, "the states", got, "disk-fine disk-fine disk-fine disk-low disk-full")
+}

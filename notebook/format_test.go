@@ -33,7 +33,7 @@ func newKeptHome(t *testing.T) keptHome {
 	followed := strings.ReplaceAll(h.read(keptBatch, "1/followed"), "/home/student", h.dir)
 	require.NoError(t, os.WriteFile(h.path(keptBatch, "1/followed"), []byte(followed), 0o600))
 	h.Site = notebook.Site{Scheduler: slurm(), Shell: func(ctx context.Context, script string) (scheduler.Output, error) {
-		return runScript(ctx, []string{"env", "HOME=" + h.dir, "bash", "-c", `eval "$(cat)"`}, script)
+		return runScript(ctx, []string{"env", "-u", "XDG_CACHE_HOME", "-u", "PIP_CACHE_DIR", "HOME=" + h.dir, "bash", "-c", `eval "$(cat)"`}, script)
 	}}
 	return h
 }

@@ -43,12 +43,13 @@ const (
 	SpaceEnvironments SpaceKind = "environments"
 	SpaceEnded        SpaceKind = "ended-sessions"
 	SpaceLive         SpaceKind = "live-sessions"
-	SpaceHomes        SpaceKind = "homes"   // what stands in for home, in a container or where that is read-only
-	SpaceRecords      SpaceKind = "records" // all else in .nbferry
-	SpaceMoved        SpaceKind = "moved"   // the user's own files, in nbferry-files
+	SpaceHomes        SpaceKind = "homes"     // what stands in for home, in a container or where that is read-only
+	SpaceRecords      SpaceKind = "records"   // all else in .nbferry
+	SpaceMoved        SpaceKind = "moved"     // the user's own files, in nbferry-files
+	SpacePipCache     SpaceKind = "pip-cache" // filled by nbferry's builds, and by the user's own pip
 )
 
-// spaceFolders start in .nbferry.
+// spaceFolders start in .nbferry. pip's cache is a place of its own.
 var spaceFolders = map[SpaceKind]string{
 	SpaceEnvironments: "envs", SpaceEnded: "sessions", SpaceLive: "sessions", SpaceHomes: "home", SpaceRecords: ".", SpaceMoved: "../nbferry-files",
 }

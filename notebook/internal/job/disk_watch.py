@@ -30,9 +30,9 @@ PROBE_SHARE = 0.001
 
 def by_figures(folder: str, margin: float) -> str:
     disk = os.statvfs(folder)
-    # A file system that keeps no count gives 0 for the total.
+    # A file system that keeps no count gives 0 for the total. CephFS counts its files, and gives -1 for those left.
     room = disk.f_bavail * disk.f_frsize if disk.f_blocks else float("inf")
-    files = disk.f_favail if disk.f_files else float("inf")
+    files = disk.f_favail if disk.f_files and disk.f_favail >= 0 else float("inf")
     if room < LEAST_BYTES or files < 1:
         return FULL
     low = min(LOW_BYTES, disk.f_blocks * disk.f_frsize / 10)

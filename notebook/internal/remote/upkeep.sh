@@ -93,5 +93,11 @@ space() {
     nbf_visible_folder "$place/"
     measure moved "$nbf_found"/*
   done
+  place=${PIP_CACHE_DIR:-${XDG_CACHE_HOME:-$HOME/.cache}/pip}
+  if [[ -d $HOME/.nbferry && -O $place ]]; then
+    part place
+    printf %s "$place"
+    measure pip-cache "$place"/*
+  fi
   return 0
 }
