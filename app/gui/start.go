@@ -130,9 +130,9 @@ func (a *actions) again(s session.Session, change settings.Change) {
 	profile, found := a.u.config.Profile(s.Profile)
 	if !found || change != nil {
 		profile = settings.Profile{Name: s.Profile, Cluster: s.Cluster, Request: s.Request}
-	} else if s.WasReady && s.ProfileIn(&a.u.config) != nil {
-		// A tab may be waiting with unsaved edits, at a link that goes with the folder.
-		profile.Request = session.RenewalRequest(s, &profile.Request)
+	} else if _, saved := a.u.config.Cluster(s.Cluster); saved && s.WasReady {
+		// A tab may be waiting with unsaved edits, at a link that goes with the cluster and the folder.
+		profile.Cluster, profile.Request = s.Cluster, session.RenewalRequest(s, s.ProfileIn(&a.u.config))
 	}
 	if change == nil {
 		start(profile)

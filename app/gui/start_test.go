@@ -9,6 +9,7 @@ import (
 	"fyne.io/fyne/v2"
 
 	"nbferry/app/internal/session"
+	"nbferry/app/internal/settings"
 	"nbferry/notebook/scheduler"
 )
 
@@ -175,6 +176,23 @@ func TestStartAgainKeepsWhatAnOpenTabReliesOn(t *testing.T) {
 			}
 			if got := s.called("start", "dismiss a").start.Request; !reflect.DeepEqual(got, want) {
 				s.t.Errorf("asked for %+v, want %+v", got, want)
+			}
+		})
+	}
+}
+
+func TestStartAgainStaysOnTheClusterThatAnOpenTabReliesOn(t *testing.T) {
+	for _, cluster := range []string{"narval", ""} {
+		elsewhere := thesis
+		elsewhere.Cluster = cluster
+		saved := having([]settings.Cluster{{Name: "narval", Host: "narval.example.org"}, rorqual}, elsewhere)
+		firstRun(t, saved, func(s *student) {
+			ended := notebookIn(session.Ended)
+			ended.Ending, ended.WasReady = session.Stopped, true
+			s.shown(ended)
+			s.click("Start again")
+			if got := s.called("start", "dismiss a").start.Cluster.Name; got != ended.Cluster {
+				s.t.Errorf("started on %s, want %s", got, ended.Cluster)
 			}
 		})
 	}

@@ -122,6 +122,12 @@ func TestFaultTableOfTabs(t *testing.T) {
 		left := d.user.ReadNotebook(t, "work.ipynb")
 		require.Equal(t, countedTo(strings.Count(left[1].Output, "\n")), left[1].Output)
 
+		// This is meant for the job that has ended.
+		d.tab.Wait("the tab to notice", "!nbferry.connected")
+		require.True(t, testbed.Eval[bool](d.tab, "jupyterapp.status.isDirty"), "Lab asks before such a tab is closed")
+		d.tab.Command(0, "filemenu:shutdown")
+		d.tab.Choose("Shut Down")
+
 		// The tab is behind the file in output, and ahead of it in edits.
 		require.Equal(t, d.URL, d.start(labRequest()).URL)
 		left[2].Source = "6 * 7"

@@ -155,7 +155,7 @@ func (b *Broker) addressLater(ctx context.Context, r *runner) error {
 	c, leave := b.enter(ctx, Caller{})
 	defer leave()
 	c.retried = true
-	deadline := time.Now().Add(b.timing.SettleWait)
+	began := time.Now()
 	for _, usual := range b.candidates(&rec) {
 		a := b.addressAt(usual.Number)
 		if a == nil || a.shown.get().runner == nil {
@@ -163,7 +163,13 @@ func (b *Broker) addressLater(ctx context.Context, r *runner) error {
 		}
 		holder := a.shown.get().runner
 		holder.send(ticked{})
-		if o, _ := c.await(holder, time.After(time.Until(deadline)), func(o *outcome) bool { return o.settled() && !o.Stop }); o.ended() {
+		staying := func(o *outcome) bool { return o.settled() && !o.Stop }
+		o, _ := c.await(holder, time.After(time.Until(began.Add(b.timing.SettleWait))), staying)
+		if j := o.current(); o.Stop || j != nil && j.leaving() {
+			// Its tabs' save and the scheduler's clean-up take longer.
+			o, _ = c.await(holder, time.After(time.Until(began.Add(b.timing.StopWait))), staying)
+		}
+		if o.ended() {
 			break
 		}
 	}

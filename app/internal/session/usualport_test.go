@@ -192,3 +192,16 @@ func TestAProfileKeepsItsLinkAfterAnEndingThatNobodySaw(t *testing.T) {
 	require.Equal(t, first.Session.LocalPort, third.Session.LocalPort)
 	require.NotEqual(t, first.URL, third.URL)
 }
+
+func TestAStartWaitsForTheLinkOfASessionThatIsStopping(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	r.config.Timing.SettleWait, r.config.Timing.StopWait = time.Nanosecond, testbed.Patience
+	r.restart()
+	first := r.start(labRequest())
+	testbed.Browser(t).Open(first.BrowserURL).Wait("a tab that never answers", `window.nbferry?.connected && (nbferry.save = () => new Promise(() => {}))`)
+	session, err := r.broker.runner(first.Session.ID)
+	r.must(err)
+	session.send(stopWished{})
+	require.Equal(t, first.URL, r.start(labRequest()).URL)
+}

@@ -45,6 +45,11 @@
       tell({type: "new-job"});
     }
   });
+  // Resolves once this job's Jupyter answers, and never if it has ended.
+  nbferry.sameJob = () => new Promise(resolve => {
+    if (nbferry.connected) return resolve();
+    const {server} = nbferry, stop = nbferry.on("hello", hello => (stop(), hello.server == server && resolve()));
+  });
   nbferry.on("save", () => nbferry.save().then(() => nbferry.send({type: "saved"})));
 
   // Saves a document soon after each edit. save() rejects if it did not, and wanted() says whether it may unasked.

@@ -132,6 +132,11 @@
       const saving = at(path, one => one.saving && (options?.type == "notebook" || !one.notebook));
       return saving ? saving.request(saving.notebook?.saver(), usual) : usual();
     };
+    // File, Shut Down waits for these two, and must not go on to end the next job at this address.
+    for (const manager of [app.serviceManager.sessions, app.serviceManager.terminals]) {
+      const shutdownAll = manager.shutdownAll.bind(manager);
+      manager.shutdownAll = () => nbferry.sameJob().then(shutdownAll);
+    }
     for (const factory of ["Notebook", "Editor"]) {
       app.docRegistry.addWidgetExtension(factory, {
         createNew: harmless((panel, context) => {

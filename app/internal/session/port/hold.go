@@ -51,7 +51,7 @@ func (p *Port) hold(ctx context.Context, c *client, route Route) bool {
 				return true
 			case page.Final && loadsPage(request):
 				answer = time.After(0)
-			case page.Final && (!page.Revivable || !fromBrowser(request)):
+			case page.Final && (!page.Revivable || !fromBrowser(request) || shutsDown(request)):
 				return false
 			case loadsPage(request):
 				answer = time.After(pageWait)
@@ -123,6 +123,9 @@ func loadsPage(r *http.Request) bool {
 
 // fromBrowser goes by the name that all browsers give themselves. Their websockets have no other sign in common.
 func fromBrowser(r *http.Request) bool { return strings.HasPrefix(r.UserAgent(), "Mozilla/") }
+
+// shutsDown holds for Jupyter's own Shut Down. That of a job which has ended must not reach the next one.
+func shutsDown(r *http.Request) bool { return strings.HasSuffix(r.URL.Path, "/api/shutdown") }
 
 // poll matches what Jupyter's pages ask for on a timer. They take a 504 for these in silence, and ask again.
 var poll = regexp.MustCompile(`/api/(kernels|kernelspecs|sessions|terminals|me)$`)

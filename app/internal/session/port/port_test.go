@@ -171,6 +171,7 @@ func TestARevivablePortHoldsOnlyABrowsersRequests(t *testing.T) {
 	p := open(t, 0)
 	p.Set(Route{Server: -1, Page: Page{Final: true, Revivable: true}})
 	wantCut(t, send(t, p, get("/api/kernels", "User-Agent: curl/8")))
+	wantCut(t, send(t, p, strings.Replace(get("/api/shutdown", "User-Agent: Mozilla/5.0"), "GET", "POST", 1)))
 	held := send(t, p, get("/api/contents", "User-Agent: Mozilla/5.0"))
 	waitForHeld(t, p, 1)
 	dial, _ := backend(t, "next")
