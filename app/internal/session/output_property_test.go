@@ -36,6 +36,8 @@ type twin struct {
 
 func (r *rig) sitDownTwice(request settings.Request) *twin {
 	r.Helper()
+	// Two kernels that start at once can break IPython's history file, and one of them then prints that.
+	r.user.WriteFile(r, ".ipython/profile_default/ipython_config.py", `c.HistoryManager.hist_file = ":memory:"`)
 	w := &twin{desk: r.sitDown(request, "# first")}
 	r.Cleanup(func() { r.Log(strings.Join(w.played, "; ")) })
 

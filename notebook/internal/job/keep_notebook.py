@@ -96,11 +96,13 @@ class Document:
         self.digest, self.inputs = digest, inputs
 
     def place(self, notebook: Json) -> Dict[str, Run]:
-        """Puts each run under its cell, if that is there and has the text that it is known to have."""
-        cells = code_cells(notebook)
-        placed = {key: run for key, run in self.runs.items() if key in cells and source_of(cells[key]) == run.source}
-        for key, run in placed.items():
-            run.put(cells[key])
+        """Puts each run under its cell, if that is there and has the code that ran, or a tab's edit of that."""
+        placed = {}
+        for key, cell in code_cells(notebook).items():
+            run = self.runs.get(key)
+            if run and source_of(cell) in (run.source, run.code.strip()):
+                run.source, placed[key] = source_of(cell), run
+                run.put(cell)
         return placed
 
     def merge(self, notebook: Json, claims: Dict[str, Claim], stored: Dict[str, Json], same_job: bool) -> None:

@@ -30,10 +30,11 @@ from tuning import attempt
 # SQLite hangs or fails on the network file systems that clusters keep homes on.
 LOCAL_FILESYSTEMS = ("ext2/ext3", "xfs", "btrfs", "zfs", "f2fs", "tmpfs", "overlayfs")
 
-# Warnings that nbferry itself brings about: its check that a token is demanded, Tornado taking
-# Jupyter's ping settings for its own, and a notebook being read or written every few seconds.
+# Warnings that nbferry itself brings about: its check that a token is demanded, Tornado taking Jupyter's ping settings
+# for its own, a notebook being read or written every few seconds, and a tab that looks for the broker in vain.
 OWN_NOISE = re.compile(
     r"Forbidden$|wrote error: 'Forbidden'|403 GET /api/status |The websocket_ping_timeout |Notebook .* is not trusted$"
+    r"|404 GET /nbferry/status "
 )
 
 

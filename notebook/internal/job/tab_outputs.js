@@ -62,6 +62,9 @@ window.nbferry.Outputs = class {
       const run = this.runs.get(id);
       if (run?.done) run.direct = false;
       else if (run?.direct) this.breakOff();
+      // One that was Markdown for a moment comes back empty.
+      const emptied = cell.executionCount == null && !cell.outputs.length;
+      if (emptied && (run ? run.done : this.stored.has(id))) this.touched.set(id, ++this.touches);
     }
   }
 
