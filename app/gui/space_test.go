@@ -13,6 +13,7 @@ var (
 		{Kind: "live-sessions", Folder: "/home/me/.nbferry/sessions", Bytes: 1 << 20, Files: 64},
 		{Kind: "homes", Folder: "/scratch/me/.nbferry/home", Bytes: 12 << 20, Files: 90},
 		{Kind: "moved", Folder: "/home/me/nbferry-files", Bytes: 3 << 20, Files: 12},
+		{Kind: "pip-cache", Folder: "/home/me/.cache/pip", Bytes: 2600 << 20, Files: 310},
 	}
 	ownWork = session.Environment{
 		ID: "e1", Kind: session.AddedEnvironment, Profiles: []string{"Thesis"}, Holds: "seaborn-0.13", Edited: []string{"src/torchgeo"}, Whole: true,
