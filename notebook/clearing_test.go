@@ -98,6 +98,7 @@ func TestSpaceIsMeasuredAndFreedInEveryPlace(t *testing.T) {
 		"pip-cache /.cache/pip 0",
 	}
 	require.ElementsMatch(t, append(lasting, "ended-sessions /.nbferry/sessions 0", "ended-sessions /my scratch/.nbferry/sessions 3"), measured())
+	require.Equal(t, "ended-sessions /my scratch/.nbferry/sessions 3", measured()[0])
 
 	require.NoError(t, h.ClearEnded(t.Context()))
 	require.ElementsMatch(t, append(lasting, "moved /my scratch/nbferry-files 0"), measured())

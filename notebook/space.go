@@ -1,8 +1,10 @@
 package notebook
 
 import (
+	"cmp"
 	"context"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -54,7 +56,7 @@ var spaceFolders = map[SpaceKind]string{
 	SpaceEnvironments: "envs", SpaceEnded: "sessions", SpaceLive: "sessions", SpaceHomes: "home", SpaceRecords: ".", SpaceMoved: "../nbferry-files",
 }
 
-// Space measures all that nbferry keeps, in every place. It counts files, which can be slow.
+// Space measures all that nbferry keeps, in every place, largest first. It counts files, which can be slow.
 func (s Site) Space(ctx context.Context) ([]Space, error) {
 	parts, err := s.aside().callIn(ctx, remote.Upkeep, "space")
 	all := []Space{}
@@ -66,6 +68,7 @@ func (s Site) Space(ctx context.Context) ([]Space, error) {
 			all = append(all, space)
 		}
 	}
+	slices.SortStableFunc(all, func(a, b Space) int { return cmp.Compare(b.Bytes, a.Bytes) })
 	return all, err
 }
 

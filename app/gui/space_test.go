@@ -9,11 +9,11 @@ import (
 var (
 	someSpace = []session.Space{
 		{Kind: session.SpaceEnvironments, Folder: "/home/me/.nbferry/envs", Bytes: 2900 << 20, Files: 41200},
+		{Kind: "pip-cache", Folder: "/home/me/.cache/pip", Bytes: 2600 << 20, Files: 310},
 		{Kind: session.SpaceEnded, Folder: "/home/me/.nbferry/sessions", Bytes: 196 << 20, Files: 530},
-		{Kind: "live-sessions", Folder: "/home/me/.nbferry/sessions", Bytes: 1 << 20, Files: 64},
 		{Kind: "homes", Folder: "/scratch/me/.nbferry/home", Bytes: 12 << 20, Files: 90},
 		{Kind: "moved", Folder: "/home/me/nbferry-files", Bytes: 3 << 20, Files: 12},
-		{Kind: "pip-cache", Folder: "/home/me/.cache/pip", Bytes: 2600 << 20, Files: 310},
+		{Kind: "live-sessions", Folder: "/home/me/.nbferry/sessions", Bytes: 1 << 20, Files: 64},
 	}
 	ownWork = session.Environment{
 		ID: "e1", Kind: session.AddedEnvironment, Profiles: []string{"Thesis"}, Holds: "seaborn-0.13", Edited: []string{"src/torchgeo"}, Whole: true,
