@@ -1,6 +1,7 @@
 package session
 
 import (
+	"fmt"
 	"os"
 	"strings"
 	"testing"
@@ -32,6 +33,27 @@ func TestEditsOfNotebooksAndTextFilesAreSavedUnasked(t *testing.T) {
 		text, _ := os.ReadFile(r.user.Path("model.py"))
 		return string(text) == "layers = 3"
 	})
+}
+
+func TestARenameDuringASaveLeavesOneFileAndAsksNothing(t *testing.T) {
+	t.Parallel()
+	d := newRig(t).sitDown(labRequest())
+	// A save first asks whether the file has changed, and then sends it.
+	for _, method := range []string{"GET", "PUT"} {
+		name := method + ".ipynb"
+		testbed.Eval[bool](d.tab, fmt.Sprintf(`(usual => window.fetch = async (address, how) => {
+			if (String(address).includes("nbferry/notebook/") && (how.method ?? "GET") == %q) {
+				window.fetch = usual;
+				await jupyterapp.shell.currentWidget.context.rename(%q);
+			}
+			return usual(address, how);
+		})(fetch) && true`, method, name))
+		d.tab.SetSource(0, "# "+method)
+		d.wantFile(name, testbed.Cell{Source: "# " + method})
+		d.tab.WaitSaved()
+		require.Empty(t, d.tab.Dialog())
+		require.Equal(t, name, d.user.Run(t, "ls *.ipynb"))
+	}
 }
 
 func TestAPageThatWasLeftIsNoLongerAskedToSave(t *testing.T) {

@@ -10,8 +10,6 @@ import (
 	"nbferry/testdata/testbed"
 )
 
-func (w *twin) choose(label string) { w.both(func(tab *testbed.Tab) { tab.Choose(label) }) }
-
 func (w *twin) evaluate(promise string) {
 	w.both(func(tab *testbed.Tab) {
 		testbed.Eval[bool](tab, fmt.Sprintf("(panel => %s)(jupyterapp.shell.currentWidget).then(() => true)", promise))
@@ -82,6 +80,13 @@ var everydayActions = map[string][]everyday{
 		{"duplicate", asInLab, commands("duplicate-below")},
 		{"copy and paste", asInLab, commands("copy-cell", "paste-cell-above")},
 		{"cut and paste", outlasts, func(w *twin, at int) { w.command(at, "cut-cell"); w.command(at-1, "paste-cell-below") }},
+		{"cut, undo and paste", asInLab, func(w *twin, at int) {
+			w.command(at, "cut-cell")
+			w.command(at-1, "undo-cell-action")
+			w.command(at, "paste-cell-below")
+			w.setSource(at+1, "print('the copy')")
+			w.command(at+1, "run-cell")
+		}},
 		{"delete and undo", asInLab, func(w *twin, at int) { w.command(at, "delete-cell"); w.command(at-1, "undo-cell-action") }},
 		{"move and undo", asInLab, commands("move-cell-up", "undo-cell-action")},
 		{"merge", asInLab, commands("merge-cell-above")},
@@ -131,6 +136,8 @@ func (w *twin) try(action everyday, running bool) {
 			return running && cell.Output != "" || cell.Output == whole && cell.Count > 0
 		})
 	})
+	// Undo takes back at once all that was done within half a second.
+	w.evaluate("Promise.resolve(panel.model.sharedModel.clearUndoHistory())")
 	action.do(w, at)
 	want := w.finish()
 	if running && action.running == outlasts {

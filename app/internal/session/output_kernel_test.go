@@ -76,3 +76,26 @@ func TestOutputAloneDoesNotMarkANotebookAsUnsaved(t *testing.T) {
 	d.tab.WaitText(fmt.Sprintf("\n%d\n", d.countAtLeast(0)+5))
 	require.True(t, testbed.Eval[bool](d.tab, "jupyterapp.shell.currentWidget.model.dirty"))
 }
+
+func TestNotebook6KeepsNothingBesideForARestartOrACorrectedCell(t *testing.T) {
+	t.Parallel()
+	const missed = "print('before'); gate(2); print('after')"
+	r := newRig(t)
+	browser := testbed.Browser(t)
+	tab := browser.Open(r.start(smallRequest()).BrowserURL)
+	r.user.WriteNotebook(t, "work.ipynb", helpers, "")
+	tab.OpenNotebook("work.ipynb")
+	run := func(source string) {
+		testbed.Eval[bool](tab, fmt.Sprintf("(Jupyter.notebook.get_cell(1).set_text(%q), Jupyter.notebook.execute_all_cells(), true)", source))
+	}
+	run("print('given up'); gate(1)")
+	r.awaitOutput(1, "given up")
+	testbed.Eval[bool](tab, `new Promise(done => (Jupyter.notebook.events.one("kernel_ready.Kernel", () => done(true)), Jupyter.notebook.restart_kernel({confirm: false})))`)
+	run("prnt(1)")
+	tab.WaitText("NameError")
+	run(missed)
+	r.awaitOutput(1, "before")
+	browser.Close()
+	r.openGate(2)
+	r.wantFile("work.kept.ipynb", testbed.Cell{Source: missed, Count: 4, Output: "stdout: before\nafter\n"})
+}

@@ -53,7 +53,7 @@ def keep_work(app: Jupyter, server_package: str) -> None:
     def forget() -> None:
         asyncio.get_event_loop().call_later(FORGET_SECONDS, keeper.forget_unused, listener.listens_to)
 
-    listener = Listener(begin, forget)
+    listener = Listener(begin, older.restarted, forget)
     listener.attach(app.kernel_manager)
     notice_changes(server_package, keeper, older)
     notice_departures(older)

@@ -95,8 +95,14 @@ class Kernel:
 
 
 class Listener:
-    def __init__(self, begin: Callable[[Request], Optional[Run]], on_removal: Callable[[], None]) -> None:
-        self.begin, self.on_removal = begin, on_removal
+    def __init__(
+        self,
+        begin: Callable[[Request], Optional[Run]],
+        on_restart: Callable[[str], None],
+        on_removal: Callable[[], None],
+    ) -> None:
+        """on_restart hears only of those that the user has asked for."""
+        self.begin, self.on_restart, self.on_removal = begin, on_restart, on_removal
         # By the key that signs each kernel's messages, which is all that a sender knows of it.
         self.kernels: Dict[bytes, Kernel] = {}
 
@@ -134,6 +140,8 @@ class Listener:
                     (self.kernels.pop(key) if for_good else kernel).end()
             if for_good:
                 self.on_removal()
+            else:
+                self.on_restart(kernel_id)
 
         @harmless
         def note_message(key: bytes, client: str, message: object) -> None:

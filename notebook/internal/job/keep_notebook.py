@@ -116,12 +116,12 @@ class Document:
             if self.knows_better(claim, run, same_job):
                 own.append(key)
             elif run and run.source == source_of(cell):
-                continue
+                cell.setdefault("outputs", [])  # place() gives it the run's.
             elif key in stored and not claim.touched:
                 cell.update(outputs=stored[key].get("outputs", []), execution_count=stored[key].get("execution_count"))
                 cell["metadata"]["trusted"] = stored[key].get("metadata", {}).get("trusted", False)
-            if "outputs" not in cell:
-                raise NeedsOutputs
+        if any("outputs" not in cell for cell in notebook["cells"] if cell["cell_type"] == "code"):
+            raise NeedsOutputs
         for key, run in list(self.runs.items()):
             claim = claims.get(key, Claim())
             if key in own and claim.run == run.id:

@@ -45,7 +45,8 @@ class Unsaved:
                 cell for cell in cells if cell.get("execution_count") == run.count and source_of(cell) == run.source
             ]
             whole = any(gist(cell.get("outputs", [])) == gist(run.put({})["outputs"]) for cell in same)
-            seen = run.id not in self.missed and time.monotonic() - run.ended_at > SEEN_SECONDS
+            corrected = all(source_of(cell) != run.source for cell in cells)
+            seen = run.id not in self.missed and (corrected or time.monotonic() - run.ended_at > SEEN_SECONDS)
             if run.done and (whole or seen):
                 del self.runs[key]
                 self.beside.runs.pop(run.id, None)
@@ -87,6 +88,12 @@ class Older:
                     unsaved.missed.add(run.id)
                     run.homeless_at = time.monotonic()
                     unsaved.timer.within(HOMELESS_SECONDS)
+
+    def restarted(self, kernel_id: str) -> None:
+        """Notebook 6 hangs up before it asks for that, but its user has missed nothing."""
+        unsaved = self.kernels.get(kernel_id)
+        if unsaved:
+            unsaved.runs = {key: run for key, run in unsaved.runs.items() if run.id in unsaved.beside.runs}
 
     async def saved(self, path: str, notebook: Json) -> None:
         for unsaved in list(self.kernels.values()):

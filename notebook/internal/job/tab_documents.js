@@ -83,7 +83,8 @@
     }
 
     noteSave(state) {
-      this.saving = state == "started";
+      // The path that Lab goes on with, even if the file is renamed meanwhile.
+      this.saving = state == "started" && this.context.path;
       if (state == "started") this.changesSent = this.changes;
       if (state == "failed") this.failing = true;
       if (state != "completed") return;
@@ -119,17 +120,17 @@
 
   function attach(app) {
     const contents = app.serviceManager.contents, {get, save} = contents;
-    const at = (path, which) => [...open].find(one => one.context.path == path && which(one));
+    const at = (path, which) => [...open].find(one => [one.context.path, one.saving].includes(path) && which(one));
     contents.get = (path, options) => {
-      const usual = () => get.call(contents, path, options);
       const loading = options?.type == "notebook" && options.content && at(path, one => one.notebook?.loads());
       const saving = options?.content === false && !options.type && at(path, one => one.saving);
+      const usual = () => get.call(contents, saving ? saving.context.path : path, options);
       if (loading) return loading.request(() => loading.notebook.load(), usual);
       return saving ? saving.request(() => saving.notebook?.check(), usual) : usual();
     };
     contents.save = (path, options) => {
-      const usual = () => save.call(contents, path, options);
       const saving = at(path, one => one.saving && (options?.type == "notebook" || !one.notebook));
+      const usual = () => save.call(contents, saving ? saving.context.path : path, options);
       return saving ? saving.request(saving.notebook?.saver(), usual) : usual();
     };
     // File, Shut Down waits for these two, and must not go on to end the next job at this address.

@@ -20,7 +20,9 @@ window.nbferry.Outputs = class {
     this.stored = new Map();
     this.asks = this.touches = 0;
     this.watched = new WeakSet();
+    this.identified = new WeakSet();
     this.stops = [nbferry.on("hello", () => this.follow()), nbferry.on("news", news => this.hear(news))];
+    this.context.model.cells.changed.connect(() => this.separateIds());
     this.context.model.cells.changed.connect(() => this.watchCells());
     this.context.sessionContext.kernelChanged.connect((_, {newValue}) => this.watchKernel(newValue));
   }
@@ -43,6 +45,16 @@ window.nbferry.Outputs = class {
     const cells = this.cells();
     this.context.ready.then(() => this.runs.forEach((run, id) => run.done || this.showState(cells.get(id), run)));
     this.follow();
+  }
+
+  // Lab lets a cell that is pasted or dragged in keep an id that another one has.
+  separateIds() {
+    const all = [...this.context.model.cells].filter(Boolean), taken = new Set();
+    for (const cell of [...all.filter(cell => this.identified.has(cell)), ...all.filter(cell => !this.identified.has(cell))]) {
+      if (taken.has(cell.id)) cell.sharedModel.ymodel.set("id", nbferry.unique());
+      taken.add(cell.id);
+      this.identified.add(cell);
+    }
   }
 
   watchCells() {
