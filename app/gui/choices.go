@@ -77,7 +77,7 @@ func (c *choices) show(err error) {
 		case "account":
 			field.setExample(cmp.Or(c.known.DefaultAccount, say("field.account.example")))
 		case "time":
-			field.setExample(either(kind.Local, say("choices.no-limit"), spellDuration(time.Duration(settings.StarterRequest().Time))))
+			field.setExample(either(kind.Local, say("choices.no-limit"), session.SpellDuration(time.Duration(settings.StarterRequest().Time))))
 		}
 	}
 }
@@ -106,7 +106,7 @@ func (c *choices) of(name string) (all []choice) {
 	case "qos":
 		for _, qos := range o.QOS {
 			if qos.Usable {
-				add(qos.Name, join(dot, when(qos.Default, say("choices.default")), sayIf("choices.up-to", spellDuration(time.Duration(qos.MaxTime)))))
+				add(qos.Name, join(dot, when(qos.Default, say("choices.default")), sayIf("choices.up-to", session.SpellDuration(time.Duration(qos.MaxTime)))))
 			}
 		}
 	case "reservation":
@@ -143,7 +143,7 @@ func (c *choices) partitions() (all []choice) {
 			all = append(all, choice{label: p.Name, note: session.WhomToAsk(p), take: take})
 			continue
 		}
-		limits := join(", ", spellDuration(time.Duration(p.MaxTime)), when(p.MaxNodes > 0, sayCount("unit.nodes", p.MaxNodes)))
+		limits := join(", ", session.SpellDuration(time.Duration(p.MaxTime)), when(p.MaxNodes > 0, sayCount("unit.nodes", p.MaxNodes)))
 		var jobs string
 		if p.Jobs != nil {
 			jobs = sayWith("choices.jobs", words.Args{"Waiting": strconv.Itoa(p.Jobs.Waiting), "Running": strconv.Itoa(p.Jobs.Running)})

@@ -172,3 +172,10 @@ func warnings(s session.Session) []session.Alert {
 func hasAlert(s session.Session, kind session.AlertKind) bool {
 	return slices.ContainsFunc(s.Alerts, func(alert session.Alert) bool { return alert.Kind == kind })
 }
+
+func spellCores(n int) string {
+	if n == 0 {
+		return ""
+	}
+	return sayCount("unit.cores", n)
+}

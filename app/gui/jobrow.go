@@ -47,7 +47,7 @@ func (r *jobRow) show(j session.Job) {
 	if j.SecondsLeft != nil {
 		d := time.Duration(*j.SecondsLeft) * time.Second
 		if left = timeLeft(session.Session{EndsAt: time.Now().Add(d + time.Second)}); j.State == session.JobQueued {
-			left = sayOf("jobs.asks-for", spellDuration(d))
+			left = sayOf("jobs.asks-for", session.SpellDuration(d))
 		}
 	}
 	r.state.In(jobTones[j.State]).Set(j.State.Label())

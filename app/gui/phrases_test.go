@@ -63,7 +63,7 @@ func TestWhatTheFormSpellsReadsBack(t *testing.T) {
 				require.Equal(t, m, readBack("mem", session.SpellMemory(m)).Memory)
 			}
 			for _, d := range []time.Duration{time.Second, 90 * time.Minute, 24 * time.Hour, time.Duration(r.Time)} {
-				require.Equal(t, settings.Duration(d), readBack("time", spellDuration(d)).Time)
+				require.Equal(t, settings.Duration(d), readBack("time", session.SpellDuration(d)).Time)
 			}
 			for _, g := range []settings.GPUs{{Count: 1}, {Count: 2}, {Model: "a100_1g.5gb", Count: 3}} {
 				require.Equal(t, g, readBack("gpus", session.SpellGPUs(g)).GPUs)

@@ -163,9 +163,9 @@ func (f *requestField) reading(r settings.Request) string {
 	case "mem-per-cpu":
 		return sayIf("unit.per-core", session.SpellMemory(r.MemoryPerCPU))
 	case "time":
-		return spellDuration(time.Duration(r.Time))
+		return session.SpellDuration(time.Duration(r.Time))
 	case "idle-stop":
-		return spellDuration(time.Duration(r.IdleStop))
+		return session.SpellDuration(time.Duration(r.IdleStop))
 	case "gpus":
 		return session.SpellGPUs(r.GPUs)
 	case "module":

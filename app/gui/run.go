@@ -144,9 +144,9 @@ func (f *runForm) explainFile() {
 		case f.time.value() != "":
 		case !known && !f.endless():
 			otherwise := cmp.Or(f.profile.Request.Time, settings.StarterRequest().Time)
-			f.time.field.Note(sayOf("run.time-is-scripts", spellDuration(time.Duration(otherwise))), look.Quiet)
+			f.time.field.Note(sayOf("run.time-is-scripts", session.SpellDuration(time.Duration(otherwise))), look.Quiet)
 		case asked > 0:
-			f.time.field.Note(sayOf("run.time-from-script", spellDuration(time.Duration(asked))), look.Good)
+			f.time.field.Note(sayOf("run.time-from-script", session.SpellDuration(time.Duration(asked))), look.Good)
 		}
 	})
 }
@@ -159,7 +159,7 @@ func (f *runForm) readTime() bool {
 	if err != nil {
 		f.time.field.Note(sentence(err.Error()), look.Bad)
 	} else if r.Time > 0 {
-		f.time.field.Note(sayOf("editor.read-as", spellDuration(time.Duration(r.Time))), look.Good)
+		f.time.field.Note(sayOf("editor.read-as", session.SpellDuration(time.Duration(r.Time))), look.Good)
 	}
 	return err == nil
 }

@@ -97,7 +97,7 @@ func TestRunAgainKeepsWhatWasGivenAndWhereTheFileIs(t *testing.T) {
 		file, _ := s.view().Field("File")
 		file.Object.(*look.Entry).OnLeft()
 		s.settle()
-		s.sees("2 × h100", "If it names none, it gets "+spellDuration(time.Duration(thesis.Request.Time))+".")
+		s.sees("2 × h100", "If it names none, it gets "+session.SpellDuration(time.Duration(thesis.Request.Time))+".")
 		s.click("Back", "Less")
 		r := s.called("run").run
 		if r.Work.File != "job.sh" || r.Work.Text != "" || !maps.Equal(r.Given, settings.Change{"gpus": "h100:2", "mem": "1G"}) {

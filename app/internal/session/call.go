@@ -75,6 +75,17 @@ func (c *call) use(l *link, do func(*connection) error) error {
 	}
 }
 
+// onCluster is a whole call that does one thing over a cluster's connection.
+func (b *Broker) onCluster(ctx context.Context, caller Caller, cluster settings.Cluster, do func(context.Context, *link, *connection) error) error {
+	c, leave := b.enter(ctx, caller)
+	defer leave()
+	l, err := c.linkTo(cluster)
+	if err != nil {
+		return err
+	}
+	return c.use(l, func(conn *connection) error { return do(c.ctx, l, conn) })
+}
+
 // resume makes sure of a working connection for a session that has not ended.
 func (c *call) resume(r *runner) error {
 	if o := r.latest.get(); o.ended() || !o.Cleared {

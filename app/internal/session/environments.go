@@ -30,33 +30,27 @@ const HoldsOwnWork Code = "environment-holds-work"
 
 // Environments implements Service.
 func (b *Broker) Environments(ctx context.Context, caller Caller, cluster settings.Cluster, change EnvironmentChange) (all []Environment, err error) {
-	c, leave := b.enter(ctx, caller)
-	defer leave()
-	l, err := c.linkTo(cluster)
-	if err != nil {
-		return nil, err
-	}
-	err = c.use(l, func(conn *connection) (err error) {
+	err = b.onCluster(ctx, caller, cluster, func(ctx context.Context, l *link, conn *connection) (err error) {
 		site, jobs := conn.files(), b.knownJobs()
-		if all, err = site.Environments(c.ctx, jobs); err != nil || len(change.Rebuild)+len(change.Remove) == 0 {
+		if all, err = site.Environments(ctx, jobs); err != nil || len(change.Rebuild)+len(change.Remove) == 0 {
 			return err
 		}
 		rebuild, remove, err := change.pick(all)
 		if err != nil {
 			return err
 		}
-		defer l.findMoved(c.ctx, conn)
+		defer l.findMoved(ctx, conn)
 		for _, e := range rebuild {
-			if err := site.Rebuild(c.ctx, jobs, e.ID); err != nil {
+			if err := site.Rebuild(ctx, jobs, e.ID); err != nil {
 				return err
 			}
 		}
 		for _, e := range remove {
-			if err := site.Remove(c.ctx, jobs, e.ID); err != nil {
+			if err := site.Remove(ctx, jobs, e.ID); err != nil {
 				return err
 			}
 		}
-		all, err = site.Environments(c.ctx, jobs)
+		all, err = site.Environments(ctx, jobs)
 		return err
 	})
 	return all, err

@@ -36,20 +36,14 @@ const FilesMoved Code = "files-moved"
 
 // Space implements Service.
 func (b *Broker) Space(ctx context.Context, caller Caller, cluster settings.Cluster, clean bool) (all []Space, err error) {
-	c, leave := b.enter(ctx, caller)
-	defer leave()
-	l, err := c.linkTo(cluster)
-	if err != nil {
-		return nil, err
-	}
-	err = c.use(l, func(conn *connection) (err error) {
+	err = b.onCluster(ctx, caller, cluster, func(ctx context.Context, l *link, conn *connection) (err error) {
 		if clean {
-			if err := conn.files().ClearEnded(c.ctx); err != nil {
+			if err := conn.files().ClearEnded(ctx); err != nil {
 				return err
 			}
 		}
-		l.findMoved(c.ctx, conn)
-		all, err = conn.files().Space(c.ctx)
+		l.findMoved(ctx, conn)
+		all, err = conn.files().Space(ctx)
 		return err
 	})
 	return all, err

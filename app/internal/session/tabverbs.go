@@ -156,7 +156,7 @@ func askMoreTime(s Session, cluster settings.Cluster, config *settings.Settings,
 func (t tabServer) begin(r *runner, verb tab.Verb, do func(context.Context, Caller) (Session, error)) {
 	b, task, twice := t.broker, tabTask{r.id, verb}, false
 	t.address.work.update(func(w *tabWork) {
-		if twice = slices.Contains(w.running, task); !twice {
+		if twice = w.busy(r.id, verb); !twice {
 			w.running, w.failure = append(slices.Clone(w.running), task), nil
 		}
 	})
@@ -237,22 +237,14 @@ func (b *Broker) startAgain(ctx context.Context, caller Caller, ended *outcome) 
 		request.Cluster = cluster
 	}
 	if profile := s.ProfileIn(&config); profile != nil {
-		request.Request, request.Overridden = RenewalRequest(s, profile), settings.Change{}
-		for name := range settings.Between(*profile, request.Request) {
-			field, _ := settings.FieldNamed(name)
-			request.Overridden[name] = field.Get(*profile)
-		}
+		request.Request = RenewalRequest(s, profile)
+		request.Overridden = settings.Between(request.Request, *profile)
 	}
 	if err := readLocalFiles(&request.Request); err != nil {
 		return s, err
 	}
 	// A sign-in that fails or is called off leaves the tab with the ending that it had.
-	c, leave := b.enter(ctx, caller)
-	defer leave()
-	l, err := c.linkTo(request.Cluster)
-	if err == nil {
-		err = c.use(l, func(conn *connection) error { return conn.checkShell(c.ctx) })
-	}
+	err = b.onCluster(ctx, caller, request.Cluster, func(ctx context.Context, _ *link, conn *connection) error { return conn.checkShell(ctx) })
 	// The window or a command may have started it meanwhile.
 	if a := b.addressAt(s.LocalPort); err != nil || a == nil || a.shown.get().ID != s.ID {
 		return s, err

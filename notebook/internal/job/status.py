@@ -25,7 +25,7 @@ def publish(status: Dict[str, str]) -> None:
     try:
         with open(path + ".new", "wb") as file:
             for key, value in sorted(lines.items(), key=lambda item: item[0] != "version"):
-                file.write(os.fsencode("{}={}\n".format(key, value.replace("\n", " "))))
+                file.write(line_of(key, value))
         os.replace(path + ".new", path)
     except OSError:
         # A full disk must not take a running notebook down. The file's time still shows that the job lives.
@@ -40,18 +40,22 @@ def say(line: str) -> None:
         pass  # As in publish.
 
 
+def line_of(key: str, value: str) -> bytes:
+    return os.fsencode("{}={}\n".format(key, value.replace("\n", " ")))
+
+
 def note(kind: str, subject: str = "") -> None:
     """Tells the user, where the session is shown, of something that does not end the job."""
     try:
         with open(os.path.join(JOB, "notes"), "ab") as file:
-            file.write(os.fsencode("{}={}\n".format(kind, subject.replace("\n", " "))))
+            file.write(line_of(kind, subject))
     except OSError:
         pass  # As in publish.
 
 
 def withdraw(kind: str, subject: str) -> None:
     """Takes back a note that no longer holds."""
-    path, line = os.path.join(JOB, "notes"), os.fsencode("{}={}\n".format(kind, subject.replace("\n", " ")))
+    path, line = os.path.join(JOB, "notes"), line_of(kind, subject)
     try:
         with open(path, "r+b") as file:
             others = [other for other in file if other != line]
