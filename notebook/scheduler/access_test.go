@@ -134,7 +134,7 @@ func TestAReservationsWindow(t *testing.T) {
 		"ReservationName=a StartTime=900 EndTime=1600 Flags=\nResvOverRun = 0 min":          {Name: "a", Closes: 10 * time.Minute},
 		"ReservationName=a StartTime=1060 EndTime=1600 Flags=DAILY\nResvOverRun    = 5 min": {Name: "a", Opens: time.Minute, Closes: 15 * time.Minute},
 		"ReservationName=a StartTime=1060 EndTime=1600\nResvOverRun = UNLIMITED":            {Name: "a", Opens: time.Minute},
-		"ReservationName=a StartTime=1060 EndTime=1600 Flags=SPEC_NODES,FLEX":               nil,
+		"ReservationName=a StartTime=1060 EndTime=1600 Flags=SPEC_NODES,FLEX":               {Name: "a"},
 		"Reservation a not found": nil,
 	} {
 		require.Equal(t, want, readWindow("\n@window\nNow=1000\n"+text+"\n"), text)

@@ -8,7 +8,7 @@ import (
 
 // A Reserver is a Scheduler that ends a job with its reservation, whatever time the job has left.
 type Reserver interface {
-	// Window is nil where there is no such reservation, or where it does not bind its jobs. cluster is a Submission's.
+	// Window is nil where there is no such reservation. cluster is a Submission's.
 	Window(ctx context.Context, sh Shell, cluster, reservation string) (*Window, error)
 }
 

@@ -34,8 +34,11 @@ var reservationOverrun = regexp.MustCompile(`ResvOverRun *= *(\w+)`)
 func readWindow(text string) *Window {
 	text = strings.Join(sectionsOf(text)["window"], " ")
 	s := settingsOf(text)
-	if s["EndTime"] == "" || slices.Contains(names(s["Flags"]), "FLEX") {
+	if s["EndTime"] == "" {
 		return nil
+	}
+	if slices.Contains(names(s["Flags"]), "FLEX") {
+		return &Window{Name: s["ReservationName"]} // Its jobs may run before it and after it.
 	}
 	now := unixTime(s["Now"])
 	w := &Window{Name: s["ReservationName"], Opens: max(0, unixTime(s["StartTime"]).Sub(now))}

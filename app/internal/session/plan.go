@@ -89,6 +89,11 @@ func (j *job) needsCancel(now time.Time, t *Timing) bool {
 	return j.cancelledAt.IsZero() || j.listed && j.statusAt.After(j.cancelledAt)
 }
 
+// awaitsFirstCancel holds for a job that is to go, until a cancel has been taken or has failed.
+func (j *job) awaitsFirstCancel() bool {
+	return j.Release != nil && !j.gone() && j.Phase != scheduler.Finishing && j.cancelledAt.IsZero() && j.cancelling.failures == 0
+}
+
 // needsAbort holds for a job that is to go, while its submit command has yet to answer and so could still make it.
 func (j *job) needsAbort(now time.Time, t *Timing) bool {
 	waiting := j.report.Launched && !j.report.SubmitDone && j.Phase == ""

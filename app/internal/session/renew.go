@@ -67,7 +67,8 @@ func (b *Broker) Renew(ctx context.Context, caller Caller, id ID, request RenewR
 	return c.awaitRenewal(r, old, request.Switch)
 }
 
-// awaitRenewal returns once a job after old is submitted, or with switched once the session's URL leads to it.
+// awaitRenewal returns once a job after old is submitted, or with switched once the session's URL leads to it
+// and old has been told to end.
 func (c *call) awaitRenewal(r *runner, old int, switched bool) (Session, error) {
 	renewed := func(o *outcome) bool {
 		if switched {
@@ -80,6 +81,13 @@ func (c *call) awaitRenewal(r *runner, old int, switched bool) (Session, error) 
 	})
 	last := &o.Jobs[len(o.Jobs)-1]
 	switch {
+	case err == nil && renewed(&o) && switched:
+		// Until then the old job would outlast a laptop that is closed now, and any other computer would open that one.
+		// The switch has happened even if this wait fails, and the release stays on record.
+		o, _ = c.await(r, time.After(c.broker.timing.StopWait), func(o *outcome) bool {
+			return o.link.phase != linkUp || !o.job(old).awaitsFirstCancel()
+		})
+		return o.session, nil
 	case err != nil || renewed(&o):
 		return o.session, err
 	case last.Number <= old:

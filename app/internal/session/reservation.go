@@ -75,7 +75,10 @@ func (e windowRead) apply(k *known, now time.Time, t *Timing) {
 	j.readingWindow, j.windowOf, j.windowAt = task{}, e.reservation, now
 	switch {
 	case j.leaving():
-	case e.window == nil || e.window.Closes == 0:
+	case e.window == nil:
+		// Slurm drops a reservation as soon as it has ended its jobs, which may be before their end is seen here.
+		// If the job was taken out of it instead, the next query says so.
+	case e.window.Closes == 0:
 		j.ReservationEndsAt = time.Time{}
 	case now.Add(e.window.Closes).Sub(j.ReservationEndsAt).Abs() > clockSlack:
 		j.ReservationEndsAt = now.Add(e.window.Closes).Truncate(time.Second)

@@ -80,6 +80,22 @@ func TestAReservationFromTheShellOrAnArgumentCanBeLeft(t *testing.T) {
 	}
 }
 
+func TestAReservationThatIsGoneBeforeItsJobIsStillNamed(t *testing.T) {
+	for _, c := range []struct {
+		later *scheduler.Window
+		named bool
+	}{{nil, true}, {&scheduler.Window{Name: "made flexible"}, false}} {
+		w := worldAt(serving)
+		w.k.current().EndsAt = w.now.Add(time.Hour)
+		w.apply(windowRead{job: 1, window: &scheduler.Window{Closes: time.Second}})
+		w.jobs[1].end(scheduler.TimeLimit, notebook.ExitSignal)
+		w.apply(windowRead{job: 1, window: c.later})
+		w.settle()
+		require.Equal(t, timeLimit, w.session().Ending)
+		require.Equal(t, c.named, strings.Contains(w.session().Problem.Message, "reservation"))
+	}
+}
+
 func TestOnlyAJobThatItsReservationCutShortIsNamedAndRenewedSo(t *testing.T) {
 	for closes, want := range map[time.Duration]bool{30 * time.Second: true, 30 * time.Minute: false, 2 * time.Hour: false} {
 		w := worldAt(serving)
