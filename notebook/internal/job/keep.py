@@ -15,6 +15,7 @@ from keep_older import Older
 from keep_run import Jupyter, Run
 from keep_timer import result_of
 from keeper import Keeper
+from status import say
 from tuning import attempt
 
 # How long after a kernel has gone its notebooks' output is freed.
@@ -115,11 +116,12 @@ def write_at_end(app: Jupyter, keeper: Keeper, older: Older) -> None:
     original = app.cleanup_kernels
 
     async def cleanup_kernels() -> None:
-        try:
-            attempt(older.write_all)
-            await keeper.write_all()
-        finally:
-            await original()
+        """After an error here Jupyter would never end. Its own step fails if a kernel is being restarted."""
+        for step in (older.write_all, keeper.write_all, original):
+            try:
+                await result_of(step())
+            except Exception as error:
+                say("nbferry: Jupyter ends all the same, after {!a} in {}".format(error, step.__qualname__))
 
     def cleanup_at_once() -> None:
         """The classic server's loop has stopped by then, and it has only older pages."""
