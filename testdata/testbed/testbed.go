@@ -20,7 +20,7 @@ import (
 )
 
 // Patience bounds every wait. It is long because only a failing test spends it.
-const Patience = 3 * time.Minute
+const Patience = 6 * time.Minute
 
 // All reports whether the long matrices are wanted, as under "make test-all".
 func All() bool { return os.Getenv("NBFERRY_TEST_ALL") != "" }

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"bytes"
 	"fmt"
 	"net"
 	"os"
@@ -129,11 +130,14 @@ func TestRunAllReachesTheFileWithNobodyWatching(t *testing.T) {
 		r.must(r.closeBroker())
 		r.openGate(1)
 		r.wantFile("work.ipynb", want...)
+		const output = "cat ~/.nbferry/sessions/*/1/output"
+		require.NotContains(r, r.user.Run(r, output), "Traceback")
+		// From here Jupyter may restart the kernel that Slurm has ended, and its own traceback is no fault.
 		r.user.Run(r, "scancel "+d.Session.JobID)
 		testbed.Eventually(r, "the job to end", func() bool { return len(r.user.Jobs(r)) == 0 })
 		require.Equal(r, want, r.user.ReadNotebook(r, "work.ipynb"))
 		require.NoFileExists(r, r.user.Path("work.kept.ipynb"))
-		require.NotRegexp(r, "skipped|Traceback|may not be kept", r.user.Run(r, "cat ~/.nbferry/sessions/*/1/output"))
+		require.NotRegexp(r, `skipped|may not be kept|was not written|write_all|File ".*/(keep|tab_server|sockets)`, r.user.Run(r, output))
 	})
 }
 
@@ -364,9 +368,14 @@ func TestACellThatPrintsGigabytesKeepsItsEndsAndTheServerSmall(t *testing.T) {
 	r.awaitOutput(1, "first")
 	d.browser.Close()
 	r.openGate(1)
-	r.awaitOutput(1, "last")
+	// To parse so large a file again and again would take most of the machine.
+	testbed.Eventually(t, "the last line", func() bool {
+		file, err := os.ReadFile(r.user.Path("work.ipynb"))
+		return err == nil && bytes.Contains(file, []byte(`"last\n"`))
+	})
 	output := r.user.ReadNotebook(t, "work.ipynb")[1].Output
 	require.Regexp(t, `^stdout: first\nx`, output[:20])
+	require.True(t, strings.HasSuffix(output, "x\nlast\n"), output[len(output)-20:])
 	require.Regexp(t, `nbferry: about 1,9\d\d MB of output are left out`, strings.ReplaceAll(output, "x", ""))
 	require.Less(t, len(output), 20<<20)
 	peak, err := strconv.Atoi(r.user.On(t, testbed.Host(d.Session.Node), "awk '/VmHWM/ { print $2 }' /proc/"+server+"/status"))
