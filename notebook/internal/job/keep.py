@@ -40,7 +40,19 @@ def install(server_package: str, server_class: Jupyter) -> None:
 def stop_once(server_class: Jupyter) -> None:
     """Both the scheduler and the supervisor send SIGTERM, and the second must not break into the last writes."""
     stop, calls = server_class._signal_stop, itertools.count()
-    server_class._signal_stop = lambda *args: None if next(calls) else stop(*args)
+
+    def signal_stop(app: Jupyter, *args: object) -> None:
+        if not next(calls):
+            stop(app, *args)
+            attempt(stop_restarts, app.kernel_manager)
+
+    server_class._signal_stop = signal_stop
+
+
+def stop_restarts(kernels: Jupyter) -> None:
+    """The scheduler's signal ends the kernels too, and a tab would be told that its own is restarting."""
+    for kernel_id in kernels.list_kernel_ids():
+        kernels.get_kernel(kernel_id).stop_restarter()
 
 
 def keep_work(app: Jupyter, server_package: str) -> None:
