@@ -68,7 +68,7 @@ func (b *Broker) Renew(ctx context.Context, caller Caller, id ID, request RenewR
 }
 
 // awaitRenewal returns once a job after old is submitted, or with switched once the session's URL leads to it
-// and old has been told to end.
+// and the cancel of old has been tried.
 func (c *call) awaitRenewal(r *runner, old int, switched bool) (Session, error) {
 	renewed := func(o *outcome) bool {
 		if switched {
@@ -87,6 +87,9 @@ func (c *call) awaitRenewal(r *runner, old int, switched bool) (Session, error) 
 		o, _ = c.await(r, time.After(c.broker.timing.StopWait), func(o *outcome) bool {
 			return o.link.phase != linkUp || !o.job(old).awaitsFirstCancel()
 		})
+		if o.ended() {
+			return o.session, o.Ending
+		}
 		return o.session, nil
 	case err != nil || renewed(&o):
 		return o.session, err

@@ -40,9 +40,9 @@ type Service interface {
 	Dismiss(ctx context.Context, id ID) error
 
 	// Renew queues a successor, unless there is one with that request. With Switch it returns once the
-	// session's URL leads to the successor and the old job is cancelled; without, once it is submitted, and
-	// a second call with it set is the user's yes. A changed request is checked as for a start, and no failure
-	// harms the current job.
+	// session's URL leads to the successor and the old job's cancel has been tried; without, once it is
+	// submitted, and a second call with it set is the user's yes. A changed request is checked as for a
+	// start, and no failure harms the current job.
 	Renew(ctx context.Context, c Caller, id ID, r RenewRequest) (Session, error)
 	// CancelRenewal ends the successor alone. As with Stop, the wish outlives this call,
 	// which returns once the scheduler has confirmed it.
