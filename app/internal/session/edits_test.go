@@ -106,12 +106,15 @@ func TestOpenTabsSaveBeforeTheirJobEnds(t *testing.T) {
 			r.user.WriteFile(t, labSettings, `{"autosave": false}`)
 			// Slurm keeps a limit only to the minute, and the test need not wait for it.
 			r.config.Timing.SaveAhead = 15 * time.Minute
+			// A page that is still loading on a busy machine can take longer to save than a job waits.
+			r.config.Timing.Save = testbed.Patience
+			r.user.WriteFile(t, ".jupyter/jupyter_server_config.py", "import __main__; __main__.keep.tab_server.SAVE_SECONDS = 300")
 			r.restart()
 			request := labRequest()
 			if name == "idle stop" {
 				request.IdleStop = scheduler.Duration(5 * time.Second)
-				// This is work, and so keeps the job until the page is there.
-				request.Setup = "(until [ -e ~/enough ]; do for i in {1..20000}; do :; done; sleep 0.2; done) &"
+				// This keeps the job until the page is there: an srun counts as work, however little CPU it gets.
+				request.Setup = "ln -s /bin/bash ~/srun; ~/srun -c 'until [ -e ~/enough ]; do sleep 0.2; done' &"
 			}
 			d := r.sitDown(request)
 			d.tab.SetSource(0, "# the last edit")

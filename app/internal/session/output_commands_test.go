@@ -57,7 +57,11 @@ type everyday struct {
 
 var everydayActions = map[string][]everyday{
 	"kernel": {
-		{"interrupt", asInLab, func(w *twin, _ int) { w.evaluate("panel.sessionContext.session.kernel.interrupt()") }},
+		{"interrupt", asInLab, func(w *twin, at int) {
+			w.evaluate("panel.sessionContext.session.kernel.interrupt()")
+			// The kernel drops the cells that come before it has dealt with the error.
+			w.both(func(tab *testbed.Tab) { tab.WaitCell(at) })
+		}},
 		{"restart", dies, restartBy("restart-kernel")},
 		{"restart and clear", dies, restartBy("restart-clear-output")},
 		{"another kernel", dies, func(w *twin, _ int) {

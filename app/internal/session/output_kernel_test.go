@@ -93,6 +93,7 @@ func TestNotebook6KeepsNothingBesideForARestartOrACorrectedCell(t *testing.T) {
 	testbed.Eval[bool](tab, `new Promise(done => (Jupyter.notebook.events.one("kernel_ready.Kernel", () => done(true)), Jupyter.notebook.restart_kernel({confirm: false})))`)
 	run("prnt(1)")
 	tab.WaitText("NameError")
+	tab.WaitCell(1)
 	run(missed)
 	r.awaitOutput(1, "before")
 	browser.Close()

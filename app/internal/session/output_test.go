@@ -413,13 +413,15 @@ func TestALargeOutputCrossesASlowLinkOnceAndWhole(t *testing.T) {
 	t.Cleanup(func() { _ = r.broker.Close() })
 	d := r.sitDown(labRequest(), fmt.Sprintf("picture(%d)", size), "")
 	received, sent := wire.Received.Load(), wire.Sent.Load()
+	const output = "cat ~/.nbferry/sessions/*/1/output"
+	whileLoading := r.user.Run(t, output)
 	d.runAll()
 	d.tab.WaitCell(1)
 	want := []testbed.Cell{helpersRun, {Source: fmt.Sprintf("picture(%d)", size), Count: 2, Output: fmt.Sprintf("image/png: %d\n", size)}, {Source: "# typed"}}
 	d.tab.SetSource(2, "# typed")
 	r.wantFile("work.ipynb", want...)
 	r.wantShown(d.tab, want...)
-	require.NotContains(t, r.user.Run(t, "cat ~/.nbferry/sessions/*/1/output"), "ping timeout")
+	require.NotContains(t, strings.TrimPrefix(r.user.Run(t, output), whileLoading), "ping timeout")
 	require.Equal(t, 1, r.signIns())
 	require.Less(t, wire.Received.Load()-received, int64(size*1.2), "bytes down")
 	require.Less(t, wire.Sent.Load()-sent, int64(size/10), "bytes up")

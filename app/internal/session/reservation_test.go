@@ -36,8 +36,10 @@ func TestAJobEndsWithItsReservation(t *testing.T) {
 	require.WithinDuration(t, ends, s.EndsAt, 30*time.Second)
 	require.Contains(t, s.Alerts[0].Message, "reservation")
 
-	r.user.Admin(t, "scontrol update reservationname="+request.Reservation+" endtime=now+5seconds")
+	// The broker may not look within the last few seconds, so it is first told of an end that is near enough.
+	r.user.Admin(t, "scontrol update reservationname="+request.Reservation+" endtime=now+55seconds")
 	r.awaitAlert(id, AlertTimeCritical)
+	r.user.Admin(t, "scontrol update reservationname="+request.Reservation+" endtime=now+5seconds")
 	s = r.awaitEnding(id, timeLimit)
 	require.Equal(t, "The reservation ended, and the job with it.", s.Problem.Message)
 	require.Equal(t, settings.Change{"reservation": ""}, s.Problem.Offers[0].Change)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -170,6 +171,16 @@ func (r *rig) stop(id ID) {
 	if slices.ContainsFunc(r.liveJobs(), func(j testbed.Job) bool { return strings.Contains(j.Name, string(id)) }) {
 		r.Fatalf("stopped, but squeue has %v", r.user.Jobs(r))
 	}
+}
+
+// stopAndClose also waits for the broker's last write into the session's folder.
+func (r *rig) stopAndClose(id ID) {
+	r.Helper()
+	r.stop(id)
+	testbed.Eventually(r, "the folder to be closed", func() bool {
+		_, err := os.Stat(r.user.Path(".nbferry/sessions/" + string(id) + "/closed"))
+		return err == nil
+	})
 }
 
 func (r *rig) liveJobs() []testbed.Job {

@@ -2,9 +2,11 @@ package session
 
 import (
 	"fmt"
+	"os"
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -152,15 +154,18 @@ func TestAStopOutlastsALaptopThatGoesWhileTabsSave(t *testing.T) {
 		silent.onmessage = message => { window.asked ||= JSON.parse(message.data).type == "save"; done(true) }})`))
 	session, err := r.broker.runner(opened.Session.ID)
 	r.must(err)
+	wished := time.Now()
 	session.send(stopWished{})
 	testbed.Eventually(t, "the page to be asked", func() bool { return testbed.Eval[bool](page, "Boolean(window.asked)") })
 	stopFile := ".nbferry/sessions/" + string(opened.Session.ID) + "/1/stop"
-	require.NoFileExists(t, r.user.Path(stopFile))
 	r.sshd.Drop()
 	r.must(r.closeBroker())
 
 	testbed.Eventually(t, "the job to end", func() bool { return len(r.user.Jobs(t)) == 0 })
 	require.Equal(t, string(Stopped), r.user.Run(t, "cat ~/"+stopFile))
+	stop, err := os.Stat(r.user.Path(stopFile))
+	r.must(err)
+	require.Greater(t, stop.ModTime().Sub(wished), 9*time.Second, "the page's time to save")
 	r.sshd.Restore()
 	r.restart()
 	require.Equal(t, Stopped, r.await(opened.Session.ID, Ended).Ending)

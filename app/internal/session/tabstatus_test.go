@@ -218,7 +218,7 @@ func TestMoreTimeSwitchAndStopInATab(t *testing.T) {
 	page.hasKernel()
 
 	// A clean-up takes the token. The new link then signs this tab in too.
-	r.stop(again.Session.ID)
+	r.stopAndClose(again.Session.ID)
 	r.user.Run(t, "rm -r ~/.nbferry/sessions/*")
 	page.SetSource(0, "after the clean-up")
 	page.press(tab.StartAgain)

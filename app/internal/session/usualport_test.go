@@ -186,7 +186,7 @@ func TestAProfileKeepsItsLinkAfterAnEndingThatNobodySaw(t *testing.T) {
 	require.Equal(t, "2", testbed.Jupyter(t, first.URL).Kernel().Run("print(1 + 1)"))
 
 	// With the earlier folder gone, there is no token to keep.
-	r.stop(second.Session.ID)
+	r.stopAndClose(second.Session.ID)
 	r.user.Run(t, "rm -r ~/.nbferry/sessions/"+string(second.Session.ID))
 	third := r.start(smallRequest())
 	require.Equal(t, first.Session.LocalPort, third.Session.LocalPort)
