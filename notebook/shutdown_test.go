@@ -40,7 +40,9 @@ func TestTheJobEndsIfJupyterIsShutDownWhileItRestartsAKernel(t *testing.T) {
 	kernel.Run(`import atexit, time; atexit.register(lambda: (open("leaving", "w").close(), time.sleep(3600)))`)
 	var restart sync.WaitGroup
 	t.Cleanup(restart.Wait)
-	restart.Go(func() { _, _, _ = server.Request(t.Context(), http.MethodPost, "api/kernels/"+kernel.ID+"/restart", "") })
+	restart.Go(func() {
+		_, _, _ = server.Request(t.Context(), http.MethodPost, "api/kernels/"+kernel.ID+"/restart", "")
+	})
 	testbed.Eventually(t, "the restart to begin", func() bool {
 		_, err := os.Stat(a.Path("leaving"))
 		return err == nil
