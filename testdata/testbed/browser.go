@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"os/exec"
 	"testing"
 
 	"github.com/chromedp/chromedp"
@@ -26,7 +25,7 @@ func Browser(t testing.TB) *Chromium {
 	dir := shortTempDir(t)
 	options := append(chromedp.DefaultExecAllocatorOptions[:],
 		chromedp.DisableGPU, chromedp.WindowSize(1280, 2000), chromedp.UserDataDir(dir+"/profile"),
-		chromedp.ModifyCmdFunc(inOwnSession), chromedp.StartTimeout(Patience), chromedp.WSURLReadTimeout(Patience),
+		chromedp.StartTimeout(Patience), chromedp.WSURLReadTimeout(Patience),
 		chromedp.Env("HOME="+dir, "TMPDIR="+dir, "XDG_CONFIG_HOME=", "XDG_CACHE_HOME=", "DBUS_SESSION_BUS_ADDRESS=disabled:"),
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.Flag("no-proxy-server", true),
 		chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-quic", true),
@@ -39,13 +38,6 @@ func Browser(t testing.TB) *Chromium {
 		t.Fatalf(`starting Chromium, which "make test" installs: %v`, err)
 	}
 	return &Chromium{t: t, ctx: ctx, stop: func() { stop(); stopProcess() }}
-}
-
-// inOwnSession keeps busy jobs from starving a program: Linux shares the CPU out by session, and each job has one.
-// The program still ends with the test's process.
-func inOwnSession(cmd *exec.Cmd) {
-	cmd.Args = append([]string{"setpriv", "--pdeathsig=KILL", "setsid", cmd.Path}, cmd.Args[1:]...)
-	cmd.Path = "/usr/bin/setpriv"
 }
 
 // Close ends the browser before the test does.
