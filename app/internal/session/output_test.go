@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -410,6 +411,9 @@ func TestALargeOutputCrossesASlowLinkOnceAndWhole(t *testing.T) {
 	host, port, _ := net.SplitHostPort(wire.Address)
 	r.cluster.Host = host
 	r.cluster.Port, _ = strconv.Atoi(port)
+	// The rig's quick polls would count as bytes up, and the more so the slower the machine is.
+	r.config.Timing.SteadyLook, r.config.Timing.RunningQuery = time.Minute, time.Minute
+	r.restart()
 	t.Cleanup(func() { _ = r.broker.Close() })
 	d := r.sitDown(labRequest(), fmt.Sprintf("picture(%d)", size), "")
 	received, sent := wire.Received.Load(), wire.Sent.Load()
@@ -423,6 +427,7 @@ func TestALargeOutputCrossesASlowLinkOnceAndWhole(t *testing.T) {
 	r.wantShown(d.tab, want...)
 	require.NotContains(t, strings.TrimPrefix(r.user.Run(t, output), whileLoading), "ping timeout")
 	require.Equal(t, 1, r.signIns())
+	t.Logf("%d bytes went up", wire.Sent.Load()-sent)
 	require.Less(t, wire.Received.Load()-received, int64(size*1.2), "bytes down")
 	require.Less(t, wire.Sent.Load()-sent, int64(size/10), "bytes up")
 }

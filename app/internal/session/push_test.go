@@ -64,9 +64,11 @@ func TestAJumpHostThatBeginsToPushIsNotDialledAgain(t *testing.T) {
 	r.cluster.Jump = r.user.Name + "@" + jump.Addr()
 	id, _ := r.holdAt(Queued)
 
+	// The jump host first, or a redial could be cut off in the middle of its sign-in there.
+	jump.Stop()
 	r.sshd.Stop()
 	jump.Configure(testbed.SSHDOptions{PAM: testbed.AskPassword + testbed.Push, Files: testbed.Phone{Says: testbed.Autopush}.Files()})
-	jump.Restart()
+	jump.Start()
 	if r.await(id, NeedsSignIn); jump.Pushes() != 1 {
 		t.Errorf("%d pushes:\n%s", jump.Pushes(), jump.Log())
 	}
