@@ -56,9 +56,18 @@ func run(ctx context.Context, app fyne.App, service session.Service, local Local
 	}
 	u.workers.Go(func() { u.answer(knocks) })
 	defer context.AfterFunc(ctx, func() { fyne.Do(app.Quit) })()
+	dropStopHook(app)
 	app.Run()
 	u.close()
 	return nil
+}
+
+// dropStopHook keeps Quit from hanging. Fyne 2.7 queues that hook while it closes the queue, and waits for ever if
+// the hook is lost there. It would only save Fyne's preferences, and nbferry keeps none.
+func dropStopHook(app fyne.App) {
+	if lifecycle, ok := app.Lifecycle().(interface{ SetOnStoppedHookExecuted(func()) }); ok {
+		lifecycle.SetOnStoppedHookExecuted(nil)
+	}
 }
 
 // Usage explains the program's arguments.

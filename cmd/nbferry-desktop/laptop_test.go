@@ -55,6 +55,9 @@ func describeWindow(requests io.Reader, answers io.Writer) {
 			if firstSize = cmp.Or(firstSize, canvas.Size()); canvas.Size() != firstSize {
 				fmt.Fprintln(os.Stderr, "the window went by itself from", firstSize, "to", canvas.Size())
 			}
+			if fyne.CurrentApp().Lifecycle().(interface{ OnStopped() func() }).OnStopped() != nil {
+				fmt.Fprintln(os.Stderr, "Fyne has a hook for its stop, which can make Quit hang")
+			}
 			view = sight.Of(canvas)
 			for i := range view {
 				x, y := canvas.PixelCoordinateForPosition(view[i].Middle)
