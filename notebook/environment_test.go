@@ -12,14 +12,29 @@ import (
 
 const whichPython = "import sys; print(sys.prefix)"
 
+// virtualenvWithAGate runs the real one. pip then waits for ~/go-on before it writes tabulate, so that the test cannot miss that step.
+const virtualenvWithAGate = `#!/bin/bash
+PATH=${PATH//$HOME\/bin:/} virtualenv "$@" || exit
+cd "${!#}"/lib/*/site-packages
+echo import gate >gate.pth
+cat >gate.py <<END
+import os, sys, time
+def wait(event, args):
+    while event == "os.mkdir" and str(args[0]).endswith("/site-packages/tabulate") and not os.path.exists("$HOME/go-on"):
+        time.sleep(0.1)
+sys.addaudithook(wait)
+END`
+
 func TestAVirtualenvFromTheWheelhouse(t *testing.T) {
 	a := newAccount(t)
 	// Neither may get in the way of the new environment.
 	a.WriteFile(t, ".config/pip/pip.conf", "[install]\nuser = true\n")
 	a.WriteFile(t, ".local/share/jupyter/kernels/python3/kernel.json", `{"argv": ["false"], "display_name": "old", "language": "python"}`)
-	j := a.launch(notebook.Request{Modules: []string{"python"}, Packages: []string{"tabulate>=0.1"}})
-	installing := regexp.MustCompile(`^[\w-]+ \(\d+/\d\d+\)$`)
-	j.await("one package being installed", "step=install", func(r notebook.Report) bool { return r.Status != nil && installing.MatchString(r.Status.Subject) })
+	a.WriteFile(t, "bin/virtualenv", virtualenvWithAGate)
+	j := a.launch(notebook.Request{Modules: []string{"python"}, Setup: "PATH=~/bin:$PATH", Packages: []string{"tabulate>=0.1"}})
+	installing := regexp.MustCompile(`^tabulate \(\d+/\d\d+\)$`)
+	j.await("tabulate being installed", "subject=tabulate (", func(r notebook.Report) bool { return r.Status != nil && installing.MatchString(r.Status.Subject) })
+	a.Run(t, "touch go-on")
 
 	kernel := j.connect().Kernel()
 	contains(t, kernel.Run("import tabulate; print(tabulate.__file__)"), a.Home+"/.nbferry/envs/")

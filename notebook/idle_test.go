@@ -130,7 +130,7 @@ func TestAnOpenTabAndProbesAreNotActivity(t *testing.T) {
 				time.Sleep(time.Second)
 				return r.Status.Idle >= 25*time.Second
 			})
-			equal(t, "the tab's connections", server.Kernel().Connections > 0, true)
+			testbed.Eventually(t, "the tab to be on its kernel", func() bool { return server.Kernel().Connections > 0 })
 
 			tab.RunCell("1")
 			if idle := j.beats(2).Idle; idle >= 25*time.Second {

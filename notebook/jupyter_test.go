@@ -34,11 +34,7 @@ func noticesASilentClient(t *testing.T, server *testbed.Server, kernel testbed.K
 	t.Helper()
 	connections := func(n int) func() bool { return func() bool { return server.Kernel().Connections == n } }
 	testbed.Eventually(t, "no client", connections(0))
-	// This library answers pings only while it is read from.
-	//nolint:bodyclose // the library closes it
-	conn, _, err := websocket.Dial(t.Context(), server.Base+"api/kernels/"+kernel.ID+"/channels?session_id=silent&token="+server.Token, nil)
-	check(t, err)
-	defer func() { _ = conn.CloseNow() }()
+	dialKernel(t, server, kernel, websocket.DialOptions{})
 	testbed.Eventually(t, "the client", connections(1))
 	// Only an answer that was asked for after the limit counts, so a slow test machine cannot fail this.
 	limit := time.Now().Add(15 * time.Second)

@@ -29,6 +29,8 @@ def install(server_package: str, server_class: Jupyter) -> None:
         result = original(app, *args, **named)
         attempt(keep_files.write_safely, server_package)
         attempt(sockets.wait_for_slow_tabs)
+        attempt(sockets.wait_for_slow_kernels)
+        attempt(sockets.remember_subprotocols)
         attempt(sockets.bound_buffers, app.kernel_manager)
         attempt(keep_work, app, server_package)
         return result

@@ -21,7 +21,7 @@ OVERRULED = frozenset(
 SERVER_SECTIONS = ("App", "IdentityProvider", "ContentsManager", "FileManager")
 
 # Jupyter buffers a kernel's output only once it has given the browser up. With the
-# 5 s that Tornado waits for a close, these make that 14 s of silence. sockets.py allows for a slow link.
+# 5 s that Tornado waits for a close, these make that 14 s of silence. sockets.py allows for a slow link or kernel.
 PINGS = {"ws_ping_interval": 2000, "ws_ping_timeout": 7000}
 # tornado_settings can replace anything that the server has worked out, its token too.
 OVERRULED_IN_TORNADO = OVERRULED | {"identity_provider", "cookie_secret", "server_root_dir"}
