@@ -78,7 +78,8 @@ func TestATabWaitsForAKernelThatIsSlowToAnswer(t *testing.T) {
 					return true
 				},
 			})
-			check(t, tab.send("print('it', 'ran')"))
+			// One write, which the kernel cannot split, of a text that its echo of the code lacks.
+			check(t, tab.send("print('it ' + 'ran')"))
 			ctx, cancel := context.WithTimeout(t.Context(), testbed.Patience)
 			defer cancel()
 			for ran := false; !ran; {

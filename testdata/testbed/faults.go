@@ -130,9 +130,11 @@ func (c *Site) NewDisk(t testing.TB) *Disk {
 func (d *Disk) Fill(t testing.TB) (free func()) {
 	t.Helper()
 	// The size cannot be zero, nor less than what is in use, which another process may be raising.
+	// Only files with a name count, as the job's probe for room is about to give its own back.
 	_, err := output(nil, "bash", "-ec", `cd "$0"; echo >.filler
 		for _ in {1..50}; do
-			mount --no-mtab -o remount,size=$(($(df -k --output=used . | tail -n 1)))k "$0" && exit
+			mount --no-mtab -o remount,size="$(du -skx | cut -f 1)k" "$0" && exit
+			sleep 0.2
 		done; exit 1`, d.Dir)
 	must(t, err)
 	return func() {
