@@ -22,7 +22,8 @@ import os, sys, time
 def wait(event, args):
     while event == "os.mkdir" and str(args[0]).endswith("/site-packages/tabulate") and not os.path.exists("$HOME/go-on"):
         time.sleep(0.1)
-sys.addaudithook(wait)
+if "install" in sys.orig_argv:
+    sys.addaudithook(wait)
 END`
 
 func TestAVirtualenvFromTheWheelhouse(t *testing.T) {

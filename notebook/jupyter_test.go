@@ -34,16 +34,13 @@ func noticesASilentClient(t *testing.T, server *testbed.Server, kernel testbed.K
 	t.Helper()
 	connections := func(n int) func() bool { return func() bool { return server.Kernel().Connections == n } }
 	testbed.Eventually(t, "no client", connections(0))
-	dialKernel(t, server, kernel, websocket.DialOptions{})
-	testbed.Eventually(t, "the client", connections(1))
-	// Only an answer that was asked for after the limit counts, so a slow test machine cannot fail this.
-	limit := time.Now().Add(15 * time.Second)
-	testbed.Eventually(t, "Jupyter to give the client up", func() bool {
-		late, gone := time.Now().After(limit), connections(0)()
-		if late && !gone {
-			t.Fatal("Jupyter still counts the silent client after 15 s")
-		}
-		return gone
+	// A server that has stalled starts its count anew, so a busy test machine may need another try.
+	testbed.Eventually(t, "Jupyter to give a client up within 15 s", func() bool {
+		dial(t, server, channels(kernel), websocket.DialOptions{})
+		began := time.Now()
+		testbed.Eventually(t, "the client", connections(1))
+		testbed.Eventually(t, "Jupyter to give the client up", connections(0))
+		return time.Since(began) < 15*time.Second
 	})
 }
 

@@ -6,11 +6,15 @@ import (
 	"crypto/rand"
 	"encoding/binary"
 	"fmt"
+	"net/http"
 	"os"
 	"strings"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/coder/websocket"
+	"github.com/coder/websocket/wsjson"
 
 	"nbferry/testdata/testbed"
 )
@@ -19,17 +23,21 @@ const (
 	// labProtocol is the one that Lab speaks with a server that knows it.
 	labProtocol = "v1.kernel.websocket.jupyter.org"
 	pingTimeout = "WebSocket ping timeout"
+	// stall is as long as that time-out.
+	stall = 7 * time.Second
 )
 
-// A socket is a tab's connection to a kernel. It answers pings only while it is read from.
+// A socket is a tab's connection to a kernel or a terminal. It answers pings only while it is read from.
 type socket struct {
 	*websocket.Conn
 	t *testing.T
 }
 
-func dialKernel(t *testing.T, server *testbed.Server, kernel testbed.Kernel, options websocket.DialOptions) socket {
+func channels(kernel testbed.Kernel) string { return "api/kernels/" + kernel.ID + "/channels" }
+
+func dial(t *testing.T, server *testbed.Server, path string, options websocket.DialOptions) socket {
 	t.Helper()
-	address := server.Base + "api/kernels/" + kernel.ID + "/channels?session_id=" + rand.Text() + "&token=" + server.Token
+	address := server.Base + path + "?session_id=" + rand.Text() + "&token=" + server.Token
 	//nolint:bodyclose // the library closes it
 	conn, _, err := websocket.Dial(t.Context(), address, &options)
 	check(t, err)
@@ -55,7 +63,65 @@ func (s socket) send(code string) error {
 	return s.Write(s.t.Context(), websocket.MessageBinary, append(frame, strings.Join(parts, "")...))
 }
 
-// A new or restarted kernel can take a minute to load from a cluster's file system.
+// A listener is a socket that is always read from.
+type listener struct {
+	socket
+	pings atomic.Int64
+	ran   atomic.Bool
+	ended chan error
+}
+
+// itRan is in no request, so that an echo does not pass for output.
+const itRan = "it ran"
+
+func listen(t *testing.T, server *testbed.Server, path string, protocols ...string) *listener {
+	t.Helper()
+	l := &listener{ended: make(chan error, 1)}
+	last := time.Now()
+	count := func(context.Context, []byte) (answer bool) {
+		l.pings.Add(1)
+		// After a stall the next ping can follow at once, so on a real link the first one's pong comes too late.
+		answer, last = time.Since(last) < stall, time.Now()
+		return answer
+	}
+	l.socket = dial(t, server, path, websocket.DialOptions{Subprotocols: protocols, OnPingReceived: count})
+	l.SetReadLimit(-1)
+	go func() {
+		for {
+			_, message, err := l.Read(t.Context())
+			if err != nil {
+				l.ended <- err
+				return
+			}
+			if bytes.Contains(message, []byte(itRan)) {
+				l.ran.Store(true)
+			}
+		}
+	}()
+	return l
+}
+
+// staysOpenUntil fails the test if Jupyter hangs up first.
+func (l *listener) staysOpenUntil(what string, done func() bool) {
+	l.t.Helper()
+	testbed.Eventually(l.t, what, func() bool {
+		select {
+		case err := <-l.ended:
+			l.t.Fatalf("before %s: %v", what, err)
+		default:
+		}
+		return done()
+	})
+}
+
+// outlastsTheTimeout waits for six more pings. Jupyter by itself hangs up in the place of the fourth.
+func (l *listener) outlastsTheTimeout() {
+	l.t.Helper()
+	want := l.pings.Load() + 6
+	l.staysOpenUntil("six pings", func() bool { return l.pings.Load() >= want })
+}
+
+// A new or restarted kernel is slow to load from a cluster's file system.
 func TestATabWaitsForAKernelThatIsSlowToAnswer(t *testing.T) {
 	t.Parallel()
 	for _, v := range versions(lab4, notebook6) {
@@ -67,28 +133,47 @@ func TestATabWaitsForAKernelThatIsSlowToAnswer(t *testing.T) {
 			testbed.Eventually(t, "an idle kernel", func() bool { return server.Kernel().State == "idle" })
 			j.cluster.Root(t, testbed.C1, "kill -STOP "+process)
 
-			// Jupyter by itself hangs up in the place of the fourth ping.
-			pings := 0
-			tab := dialKernel(t, server, kernel, websocket.DialOptions{
-				Subprotocols: []string{labProtocol},
-				OnPingReceived: func(context.Context, []byte) bool {
-					if pings++; pings == 6 {
-						j.cluster.Root(t, testbed.C1, "kill -CONT "+process)
-					}
-					return true
-				},
-			})
-			// One write, which the kernel cannot split, of a text that its echo of the code lacks.
+			tab := listen(t, server, channels(kernel), labProtocol)
+			// One write, which the kernel cannot split.
 			check(t, tab.send("print('it ' + 'ran')"))
-			ctx, cancel := context.WithTimeout(t.Context(), testbed.Patience)
-			defer cancel()
-			for ran := false; !ran; {
-				_, message, err := tab.Read(ctx)
-				check(t, err)
-				ran = bytes.Contains(message, []byte("it ran"))
-			}
+			// Another tab comes and goes meanwhile.
+			check(t, dial(t, server, channels(kernel), websocket.DialOptions{}).CloseNow())
+			tab.outlastsTheTimeout()
+			j.cluster.Root(t, testbed.C1, "kill -CONT "+process)
+			tab.staysOpenUntil("the cell's output", tab.ran.Load)
+			lacks(t, j.output(), "Traceback")
 		})
 	}
+}
+
+func TestATabOutlastsAStallOfTheServer(t *testing.T) {
+	j := newAccount(t).launch(lab4.request())
+	server := j.connect()
+	kernel := server.Kernel()
+	process := kernel.Run("import os; os.getppid()")
+	tab := listen(t, server, channels(kernel), labProtocol)
+	tab.staysOpenUntil("a ping", func() bool { return tab.pings.Load() > 0 })
+	j.cluster.Root(t, testbed.C1, fmt.Sprintf("kill -STOP %s; sleep %v; kill -CONT %[1]s", process, stall.Seconds()))
+	tab.outlastsTheTimeout()
+}
+
+func TestATerminalWaitsForAProgramThatDoesNotTakeAPaste(t *testing.T) {
+	j := newAccount(t).launch(lab4.request())
+	server := j.connect()
+	status, _, err := server.Request(t.Context(), http.MethodPost, "api/terminals", `{"name": "1"}`)
+	check(t, err)
+	equal(t, "a new terminal", status, http.StatusOK)
+	terminal := listen(t, server, "terminals/websocket/1")
+	for _, typed := range []string{
+		"until [ -e go-on ]; do sleep 0.2; done; cat >/dev/null\r",
+		strings.Repeat(strings.Repeat("#", 99)+"\r", 1000),
+		"\x04printf 'it %s' ran\r",
+	} {
+		check(t, wsjson.Write(t.Context(), terminal.Conn, []string{"stdin", typed}))
+	}
+	terminal.outlastsTheTimeout()
+	j.Run(t, "touch go-on")
+	terminal.staysOpenUntil("the command after the paste", terminal.ran.Load)
 }
 
 // The link comes back just after Jupyter has given the tab up, and brings a cell that was sent meanwhile.
@@ -105,7 +190,7 @@ func TestACellThatArrivesAsItsSocketClosesIsRun(t *testing.T) {
 	// Jupyter reads on for 5 s, which a busy test machine can miss.
 	testbed.Eventually(t, "a late cell to run", func() bool {
 		before := timeouts()
-		tab := dialKernel(t, server, kernel, websocket.DialOptions{Subprotocols: []string{labProtocol}})
+		tab := dial(t, server, channels(kernel), websocket.DialOptions{Subprotocols: []string{labProtocol}})
 		equal(t, "protocol", tab.Subprotocol(), labProtocol)
 		testbed.Eventually(t, "Jupyter to give the tab up", func() bool { return timeouts() > before })
 		_ = tab.send("late = True")

@@ -29,7 +29,7 @@ def install(server_package: str, server_class: Jupyter) -> None:
         result = original(app, *args, **named)
         attempt(keep_files.write_safely, server_package)
         attempt(sockets.wait_for_slow_tabs)
-        attempt(sockets.wait_for_slow_kernels)
+        attempt(sockets.wait_for_own_reads)
         attempt(sockets.remember_subprotocols)
         attempt(sockets.bound_buffers, app.kernel_manager)
         attempt(keep_work, app, server_package)

@@ -21,30 +21,39 @@ def websocket() -> Jupyter:
     return importlib.import_module("tornado.websocket")
 
 
-def excuse_pongs(when: Callable[[Jupyter], bool]) -> None:
-    """Keeps Jupyter from giving up a socket, for as long as its pongs cannot be expected."""
+def loop_time() -> float:
+    return float(importlib.import_module("tornado.ioloop").IOLoop.current().time())
+
+
+def is_closed(socket: Jupyter) -> bool:
+    return not socket.ws_connection or bool(socket.ws_connection.stream.closed())
+
+
+def suspend_ping_timeout(when: Callable[[Jupyter], bool]) -> None:
+    """Jupyter looks for the last pong just before each ping. This gives it one for its next look."""
     handler = websocket().WebSocketHandler
     send_ping = handler.ping
 
     def ping(self: Jupyter, *args: object, **named: object) -> object:
-        if hasattr(self, "last_ping") and when(self):
-            self.last_pong = max(self.last_pong, self.last_ping)
+        if hasattr(self, "last_ping"):
+            # A tab has left while its socket was not read, and each ping would put a traceback into the output.
+            if is_closed(self):
+                return self.close()
+            if when(self):
+                self.last_pong = loop_time()
         return send_ping(self, *args, **named)
 
     handler.ping = ping
 
 
-def wait_for_slow_kernels() -> None:
-    """Tornado reads nothing from a new socket, not even a pong, until the kernel has answered Jupyter."""
-    protocol = websocket().WebSocketProtocol13
-    read = protocol._receive_frame_loop
+def wait_for_own_reads() -> None:
+    """Tornado reads no pong until a kernel has first answered, a terminal has taken a paste, or a stall is over."""
 
-    def start_reading(self: Jupyter) -> object:
-        self.handler.is_read = True
-        return read(self)
+    def is_behind(socket: Jupyter) -> bool:
+        stalled = loop_time() - socket.last_ping >= 2 * socket.ping_interval / 1000
+        return stalled or not socket.ws_connection.stream.reading()
 
-    protocol._receive_frame_loop = start_reading
-    excuse_pongs(lambda socket: not hasattr(socket, "is_read"))
+    suspend_ping_timeout(is_behind)
 
 
 def remember_subprotocols() -> None:
@@ -73,12 +82,12 @@ def wait_for_slow_tabs() -> None:
 
     def write_message(self: Jupyter, message: str, *args: object, **named: object) -> object:
         nonlocal drained_at
-        # Jupyter writes on to a socket that it has closed, with three tracebacks for each message.
-        if not self.ws_connection:
+        # Jupyter writes on to a kernel's socket that has closed, with three tracebacks for each message.
+        if hasattr(self, "kernel_id") and is_closed(self):
             return None
         now, size = time.monotonic(), len(message)
         drained_at = min(max(drained_at, now) + size / SLOWEST_RATE, now + LONGEST_WAIT_SECONDS)
-        if getattr(self, "unsent", 0) > MOST_UNSENT:
+        if getattr(self, "unsent", 0) > MOST_UNSENT and self.ws_connection:
             self.ws_connection.stream.close()
             return None
         sent = write(self, message, *args, **named)
@@ -93,7 +102,7 @@ def wait_for_slow_tabs() -> None:
         done.cancelled() or done.exception()
 
     handler.write_message = write_message
-    excuse_pongs(lambda socket: time.monotonic() < drained_at)
+    suspend_ping_timeout(lambda socket: time.monotonic() < drained_at)
 
 
 def weight_of(message: Buffered) -> int:
