@@ -172,7 +172,7 @@ func TestAnotherUserCannotListenToAKernel(t *testing.T) {
 	t.Parallel()
 	const cell = "import time\nwhile True: print('secret', flush=True); time.sleep(0.1)"
 	overhears := func(a *account, from *testbed.User) string {
-		addresses := strings.Fields(a.cluster.Root(a.t, testbed.C1, fmt.Sprintf("find /tmp -user %s -type s -printf 'ipc://%%p '", a.Name)))
+		addresses := strings.Fields(a.cluster.Root(a.t, testbed.C1, testbed.Find("/tmp -user "+a.Name+` -type s -printf 'ipc://%p\n'`)))
 		for _, address := range a.listening() {
 			addresses = append(addresses, "tcp://"+strings.Replace(address, "0.0.0.0", "127.0.0.1", 1))
 		}
@@ -199,7 +199,7 @@ func TestAnotherUserCannotListenToAKernel(t *testing.T) {
 			server.NewKernel().Start(cell)
 			private(a)
 			j.stop()
-			equal(t, "what is left on the node", a.cluster.Root(t, testbed.C1, "find /tmp -type s -user "+a.Name), "")
+			equal(t, "what is left on the node", a.cluster.Root(t, testbed.C1, testbed.Find("/tmp -type s -user "+a.Name)), "")
 		})
 	}
 	t.Run("unless the user opens one", func(t *testing.T) {

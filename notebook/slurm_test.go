@@ -180,7 +180,7 @@ func TestWhatAUserTypesIsData(t *testing.T) {
 	text := strings.Join(awkward, " ")
 	nothingRan := func(a *account) {
 		a.t.Helper()
-		equal(a.t, "files made by running text", a.Run(a.t, "find -name ran"), "")
+		equal(a.t, "files made by running text", a.Run(a.t, testbed.Find("-name ran")), "")
 	}
 	for _, submit := range submits {
 		t.Run("scheduler/"+string(submit), func(t *testing.T) {

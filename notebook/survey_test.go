@@ -39,7 +39,7 @@ func TestASurveyThatIsGivenUpLeavesNothingRunning(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 	testbed.Eventually(t, "it to end", func() bool {
-		return a.cluster.Root(t, testbed.Login, "pgrep -u "+a.Name+" -x sleep || true; find /tmp -maxdepth 1 -user "+a.Name) == ""
+		return a.cluster.Root(t, testbed.Login, "pgrep -u "+a.Name+" -x sleep || true; "+testbed.Find("/tmp -maxdepth 1 -user "+a.Name)) == ""
 	})
 }
 

@@ -127,7 +127,7 @@ func eachNodeRoute(t *testing.T, config string, test func(*testing.T, *laptop, *
 func (l *laptop) awaitNoRelay() {
 	l.t.Helper()
 	testbed.Eventually(l.t, "the relay to go", func() bool {
-		return l.user.Run(l.t, `pgrep -u "$USER" -r R,S,D -x ssh; find /tmp -maxdepth 1 -user "$USER" -name 'nbferry.*'`) == ""
+		return l.user.Run(l.t, `pgrep -u "$USER" -r R,S,D -x ssh; `+testbed.Find(`/tmp -maxdepth 1 -user "$USER" -name 'nbferry.*'`)) == ""
 	})
 }
 

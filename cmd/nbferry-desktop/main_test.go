@@ -53,10 +53,10 @@ func awaitNoJobs(t *testing.T, user *testbed.User) {
 func (l *laptop) noFileHolds(secret string) {
 	l.t.Helper()
 	check(l.t, filepath.WalkDir(l.home, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || !entry.Type().IsRegular() {
-			return err
+		var content []byte
+		if err == nil && entry.Type().IsRegular() {
+			content, err = os.ReadFile(path)
 		}
-		content, err := os.ReadFile(path)
 		if errors.Is(err, fs.ErrNotExist) {
 			return nil // A draft that has been renamed.
 		}

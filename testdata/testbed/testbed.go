@@ -54,6 +54,11 @@ func poll(done func() bool) bool {
 // Quote makes s one word for a POSIX shell.
 func Quote(s string) string { return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'" }
 
+// Find is a find command for a folder in which files come and go meanwhile. Any other error is in its output.
+func Find(arguments string) string {
+	return "LC_ALL=C find " + arguments + " 2>&1 | sed '/: No such file or directory$/d'"
+}
+
 var building sync.Mutex
 
 // Binary returns the path of "nbferry" or "nbferry-desktop". Make builds both once and names their
