@@ -58,7 +58,7 @@ func TestPipInACellLastsForItsProfileAlone(t *testing.T) {
 				equal(t, "the profiles that share what was built", a.environments(notebook.Built)[0].Profiles, []string{"course", "thesis"})
 			}
 			added := a.environments(notebook.Added)
-			if len(added) != 1 || !slices.Equal(added[0].Profiles, []string{"thesis"}) || !strings.HasPrefix(strings.TrimSpace(added[0].Holds), "termcolor-") {
+			if len(added) != 1 || !slices.Equal(added[0].Profiles, []string{"thesis"}) || !strings.HasPrefix(added[0].Holds, "termcolor-") {
 				t.Errorf("what was added is listed as %+v", added)
 			}
 		})

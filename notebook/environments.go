@@ -97,7 +97,7 @@ func readEnvironments(parts []remote.Part) []Environment {
 		_, e.Whole = f["whole"]
 		_, e.InUse = f["in-use"]
 		for file := range strings.FieldsSeq(f["added"]) {
-			e.Holds = oneLine(e.Holds + " " + strings.TrimSuffix(path.Base(file), path.Ext(file)))
+			e.Holds = strings.TrimSpace(oneLine(e.Holds + " " + strings.TrimSuffix(path.Base(file), path.Ext(file))))
 		}
 		// Every profile has a place for what it adds, which is of no interest while it is empty.
 		if environmentID.MatchString(e.ID) && (e.Kind != Added || e.Holds != "" || e.Edited != nil) {
