@@ -158,6 +158,10 @@ func TestNodeRoute(t *testing.T) {
 		l.site.Root(t, testbed.C1, fmt.Sprintf(`kill $(ss -Htnp 'sport = :22' | grep -o 'pid=[0-9]*' | cut -d= -f2 | grep -Fx "$(pgrep -u %s -x sshd)")`, l.user.Name))
 		_, err = open.Read(make([]byte, 1))
 		require.ErrorIs(t, err, io.EOF)
+		// A relay that is on its way out still takes connections, and drops them.
+		testbed.Eventually(t, "the relay to end", func() bool {
+			return l.user.Run(t, `for pid in /tmp/nbferry.*/pid; do [ -O "$pid" ] && ps -o pid= -p "$(cat "$pid")"; done; true`) == ""
+		})
 		testbed.Eventually(t, "a new way to the node", func() bool {
 			open, err = conn.DialNode(t.Context(), node, port)
 			return err == nil
