@@ -157,11 +157,13 @@ func TestAbandonedScriptIsKilledAndSpoilsNothing(t *testing.T) {
 
 	ctx, stop = context.WithTimeout(t.Context(), testbed.Patience)
 	defer stop()
-	result, err := conn.Run(ctx, "yes")
-	require.ErrorContains(t, new(requireKind(t, tunnel.NoShell, err)), "more than 4 MB")
-	require.Len(t, result.Stdout, 4<<20)
-
-	require.Equal(t, "clean", run(t, conn, "echo clean"))
+	// The end of a flood races with the next answer.
+	for range 25 {
+		result, err := conn.Run(ctx, "yes")
+		require.ErrorContains(t, new(requireKind(t, tunnel.NoShell, err)), "more than 4 MB")
+		require.Len(t, result.Stdout, 4<<20)
+		require.Equal(t, "clean", run(t, conn, "echo clean"))
+	}
 	l.logged(1, "Starting session")
 	conn.Close()
 	require.ErrorIs(t, new(requireKind(t, tunnel.Lost, conn.Err())), net.ErrClosed)

@@ -54,6 +54,11 @@ while read -r -t 2000000 -u 61 nbferry_verb nbferry_mark nbferry_size; do
 		[[ $nbferry_verb == "done" ]] || kill -KILL -- "-$nbferry_job"
 		kill -KILL "$nbferry_out" "$nbferry_err"
 		exec 64>&- 65>&-
+		# A relay that is killed in a write still finishes it, which must not land in the next answer.
+		[[ $nbferry_verb == "done" ]] || for _ in {1..500}; do
+			kill -0 "$nbferry_out" || kill -0 "$nbferry_err" || break
+			PATH=/usr/bin:/bin:$PATH sleep 0.01
+		done
 		;;
 	esac
 done
