@@ -72,7 +72,7 @@ func TestTheWindowSignsInForATabStartsAgainAndFreesSpaceWithoutLoss(t *testing.T
 	l.sees("[Start again]")
 	awaitNoJobs(t, user)
 
-	// They cover the right edge of the window.
+	// Notifications cover the right edge of the window.
 	l.Run("dunstctl", "close-all")
 	l.click("Clusters")
 	l.click("Disk space")

@@ -92,8 +92,11 @@ func TestOnlyFoldersOfSessionsThatEndedLongAgoArePruned(t *testing.T) {
 		r.stop(id)
 		testbed.Eventually(t, "the folder to be closed", func() bool { return r.hasFile(id, "closed") })
 	}
-	r.user.Run(t, `cd ~/.nbferry/sessions; printf %s $(date -d '8 days ago' +%s) >`+string(old)+`/closed
+	complaints := r.user.Run(t, `cd ~/.nbferry/sessions; printf %s $(date -d '8 days ago' +%s) >`+string(old)+`/closed
 		`+testbed.Find(string(live)+" -exec touch -c -d '30 days ago' {} +"))
+	if complaints != "" {
+		t.Fatalf("making the live folder old: %s", complaints)
+	}
 	r.must(r.broker.SignIn(r.patience(), r.caller(), r.cluster))
 	if r.hasFile(old, "") || !r.hasFile(recent, "session.json") || !r.hasFile(live, "token") {
 		t.Errorf("of %s, %s and %s, there remain: %s", old, recent, live, r.user.Run(t, "ls ~/.nbferry/sessions"))
