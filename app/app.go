@@ -9,8 +9,8 @@ import (
 	"path/filepath"
 	"runtime"
 
-	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
+	"nbferry/tunnel"
 )
 
 // An App is nbferry as installed for the current user.
@@ -37,9 +37,9 @@ func New() (*App, error) {
 func (a *App) Settings() *settings.File { return a.settings }
 
 // Env is the part of this process's environment that a sign-in uses.
-func (a *App) Env() session.Env {
+func (a *App) Env() tunnel.Env {
 	home, _ := os.UserHomeDir()
-	return session.Env{Home: home, AuthSock: os.Getenv("SSH_AUTH_SOCK"), Path: searchPath(runtime.GOOS, os.Getenv("PATH"))}
+	return tunnel.Env{Home: home, AuthSock: os.Getenv("SSH_AUTH_SOCK"), Path: searchPath(runtime.GOOS, os.Getenv("PATH"))}
 }
 
 // searchPath adds the folders of Homebrew and MacPorts, where a ProxyCommand's program often is.

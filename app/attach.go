@@ -13,8 +13,8 @@ import (
 	"github.com/gofrs/flock"
 
 	"nbferry/app/internal/control"
+	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/session"
-	"nbferry/app/internal/words"
 )
 
 // brokerCommand is the argument with which Attach starts this same program,
@@ -187,9 +187,9 @@ func (a *App) failure(err error) error {
 	if problem, ok := errors.AsType[*session.Problem](err); ok {
 		return problem
 	}
-	return session.NewProblem(brokerFailed, words.Args{"Folder": a.folders.state}, strings.TrimSpace(err.Error()))
+	return session.NewProblem(brokerFailed, i18n.Args{"Folder": a.folders.state}, strings.TrimSpace(err.Error()))
 }
 
 func (a *App) silence() error {
-	return session.NewProblem(brokerSilent, words.Args{"Folder": a.folders.state}, "")
+	return session.NewProblem(brokerSilent, i18n.Args{"Folder": a.folders.state}, "")
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"nbferry/notebook"
+	"nbferry/notebook/console"
 	"nbferry/notebook/scheduler"
 	"nbferry/testdata/testbed"
 )
@@ -155,11 +156,11 @@ type script struct {
 	printed strings.Builder
 }
 
-func (s *script) Read(context.Context) (notebook.ShellInput, error) {
-	return notebook.ShellInput{Keys: []byte(s.text), End: true}, nil
+func (s *script) Read(context.Context) (console.Input, error) {
+	return console.Input{Keys: []byte(s.text), End: true}, nil
 }
 
-func (s *script) Write(out notebook.ShellOutput) error {
+func (s *script) Write(out console.Output) error {
 	_, err := s.printed.Write(out.Data)
 	return err
 }

@@ -7,25 +7,8 @@ import (
 	"strconv"
 	"time"
 
-	"nbferry/notebook/internal/console"
+	"nbferry/notebook/console"
 )
-
-// The user's end of a shell.
-type (
-	// Console gives a shell its input, and takes its output.
-	Console = console.Console
-	// Terminal is the type and size of the user's. The zero value gives the shell pipes.
-	Terminal = console.Terminal
-	// TerminalSize is in characters.
-	TerminalSize = console.Size
-	// ShellInput is keys, a new size, or the end of both.
-	ShellInput = console.Input
-	// ShellOutput is something that the shell printed.
-	ShellOutput = console.Output
-)
-
-// ErrShellCutOff means that a shell ended without giving its exit code.
-var ErrShellCutOff = console.ErrCutOff
 
 // A ShellError is a shell that the login node could not start.
 type ShellError struct{ Words string }
@@ -37,7 +20,7 @@ type Visit struct {
 	Job Job
 	// ID and Node are the scheduler's. Dir is where the shell begins, if the job has told.
 	ID, Node, Dir string
-	Terminal      Terminal
+	Terminal      console.Terminal
 	// Silence is how long the cluster keeps the shell once it no longer hears from this computer.
 	Silence time.Duration
 	// Dial connects from the login node.
@@ -46,7 +29,7 @@ type Visit struct {
 
 // Visit runs bash beside a job's work, with that work's environment, and returns its exit code.
 // The shell ends with ctx or the connection. The job does not.
-func (s Site) Visit(ctx context.Context, v Visit, user Console) (int, error) {
+func (s Site) Visit(ctx context.Context, v Visit, user console.Console) (int, error) {
 	if !sessionID.MatchString(v.Job.Session) {
 		return 0, fmt.Errorf("%q is not a session id", v.Job.Session)
 	}

@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"nbferry/notebook/internal/console"
+	"nbferry/notebook/console"
 )
 
 // On a busy node, the sampler can be the last program that the wrapper has started.

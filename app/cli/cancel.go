@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
-	"nbferry/app/internal/words"
 )
 
 func (in *invocation) cancel() *cobra.Command {
@@ -39,7 +39,7 @@ func (in *invocation) cancel() *cobra.Command {
 		}
 		in.showChosen(ctx, service, chosen)
 		if !yes && in.attended() {
-			if reply, _ := in.terminal.ask(ctx, words.Count("cli.cancel.ask", len(chosen))+" ", true); !isOneOf(reply, "prompt.yes") {
+			if reply, _ := in.terminal.ask(ctx, i18n.Count("cli.cancel.ask", len(chosen))+" ", true); !isOneOf(reply, "prompt.yes") {
 				in.out.note(say("cancel.declined"))
 				return errReported
 			}

@@ -14,12 +14,13 @@ import (
 
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
+	"nbferry/tunnel"
 )
 
 // Local is this computer, as the commands need it.
 type Local interface {
 	Settings() *settings.File
-	Env() session.Env
+	Env() tunnel.Env
 	OpenBrowser(url string) error
 	// Attach starts a broker if none is running, and Running does not.
 	Attach(ctx context.Context) (session.Service, error)

@@ -8,9 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
-	"nbferry/app/internal/words"
+	"nbferry/notebook"
 )
 
 func (in *invocation) envList() *cobra.Command {
@@ -24,8 +25,8 @@ func (in *invocation) envList() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return listing(in.out, "env", all, func(e session.Environment) []string {
-			return []string{e.ID, strings.Join(e.Profiles, ","), session.KindOf(e), session.Size(e.Bytes), strconv.Itoa(e.Files), words.Moment(e.UsedAt), session.StandingOf(e), e.Holds}
+		return listing(in.out, "env", all, func(e notebook.Environment) []string {
+			return []string{e.ID, strings.Join(e.Profiles, ","), session.KindOf(e), i18n.Bytes(e.Bytes), strconv.Itoa(e.Files), i18n.Moment(e.UsedAt), session.StandingOf(e), e.Holds}
 		})
 	})
 	in.addClusterFlag(cmd, &clusterName, say("flag.cluster"))

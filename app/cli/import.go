@@ -11,9 +11,9 @@ import (
 	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/cobra"
 
+	"nbferry/app/internal/i18n"
+	"nbferry/app/internal/profileio"
 	"nbferry/app/internal/settings"
-	"nbferry/app/internal/settings/exchange"
-	"nbferry/app/internal/words"
 )
 
 type importFlags struct {
@@ -48,8 +48,8 @@ func (in *invocation) profileImport() *cobra.Command {
 		in.out.note(say("profile.saved", "Name", profile.Name, "Cluster", profile.Cluster, "Word", shellescape.Quote(profile.Name)))
 		return result(in.out, struct {
 			settings.Profile
-			Remarks []exchange.Remark `json:"remarks"`
-		}{profile, append([]exchange.Remark{}, found.Remarks...)}, "")
+			Remarks []profileio.Remark `json:"remarks"`
+		}{profile, append([]profileio.Remark{}, found.Remarks...)}, "")
 	})
 	in.addClusterFlag(cmd, &flags.cluster, say("flag.import-cluster"))
 	cmd.Flags().StringVar(&flags.name, "name", "", say("flag.name"))
@@ -59,7 +59,7 @@ func (in *invocation) profileImport() *cobra.Command {
 	return cmd
 }
 
-func (in *invocation) readImport(file string) (found exchange.Import, err error) {
+func (in *invocation) readImport(file string) (found profileio.Import, err error) {
 	var data []byte
 	name := file
 	if file == "-" || file == "/dev/stdin" {
@@ -69,7 +69,7 @@ func (in *invocation) readImport(file string) (found exchange.Import, err error)
 		data, err = settings.ReadFile(file)
 	}
 	if err == nil {
-		found, err = exchange.Read(data, name)
+		found, err = profileio.Read(data, name)
 	}
 	if err != nil {
 		return found, problem("import-failed", "File", file, "Why", err.Error())
@@ -77,7 +77,7 @@ func (in *invocation) readImport(file string) (found exchange.Import, err error)
 	return found, nil
 }
 
-func (in *invocation) placeImport(ctx context.Context, found exchange.Import, flags importFlags) (exchange.Import, error) {
+func (in *invocation) placeImport(ctx context.Context, found profileio.Import, flags importFlags) (profileio.Import, error) {
 	s, err := in.local.Settings().Load()
 	if err != nil {
 		return found, err
@@ -93,7 +93,7 @@ func (in *invocation) placeImport(ctx context.Context, found exchange.Import, fl
 	return found.Use(cluster), err
 }
 
-func spellDestination(found exchange.Import) string {
+func spellDestination(found profileio.Import) string {
 	c := found.Cluster
 	if found.Known {
 		return say("import.known", "Profile", found.Profile.Name, "Name", c.Name, "Host", c.Address().String())
@@ -104,7 +104,7 @@ func spellDestination(found exchange.Import) string {
 }
 
 // agree asks for the user's yes, and returns their name on a cluster that is new.
-func (in *invocation) agree(ctx context.Context, found exchange.Import, flags importFlags) (user string, err error) {
+func (in *invocation) agree(ctx context.Context, found profileio.Import, flags importFlags) (user string, err error) {
 	if !flags.yes {
 		if !in.terminal.open() {
 			return "", problem("import-unconfirmed")
@@ -127,12 +127,12 @@ func (in *invocation) agree(ctx context.Context, found exchange.Import, flags im
 	return user, err
 }
 
-func (in *invocation) noteRemarks(heading string, remarks []exchange.Remark) {
+func (in *invocation) noteRemarks(heading string, remarks []profileio.Remark) {
 	for i, remark := range remarks {
 		if i == 0 {
 			in.out.note(heading)
 		}
-		text := remark.Text + bracketed(words.Text(words.ID("remark."+remark.Why)))
+		text := remark.Text + bracketed(i18n.Text(i18n.ID("remark."+remark.Why)))
 		if remark.Line > 0 {
 			text = say("import.line", "Line", strconv.Itoa(remark.Line), "Text", text)
 		}

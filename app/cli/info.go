@@ -9,9 +9,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
-	"nbferry/app/internal/words"
+	"nbferry/notebook"
+	"nbferry/notebook/scheduler"
 )
 
 // modulesShown keeps a site's thousands of modules from burying the rest.
@@ -54,14 +56,14 @@ func spellOfferings(o session.Offerings, site settings.Site) string {
 		}
 	}
 	for _, r := range o.Reservations {
-		reservations = append(reservations, r.Name+bracketed(say("info.until", "Time", words.Moment(r.End))))
+		reservations = append(reservations, r.Name+bracketed(say("info.until", "Time", i18n.Moment(r.End))))
 	}
 	modules := o.Modules
 	if len(modules) > modulesShown {
 		modules = append(slices.Clip(modules[:modulesShown]), say("info.more", "Count", strconv.Itoa(len(modules)-modulesShown)))
 	}
 	blocks := []string{
-		lines(say("info.title", "Name", o.Cluster, "Time", words.Moment(o.SurveyedAt)), spellSite(site)), partitionTable(o.Partitions), cmp.Or(cardTable(o.Cards), gpuTable(o.GPUs)),
+		lines(say("info.title", "Name", o.Cluster, "Time", i18n.Moment(o.SurveyedAt)), spellSite(site)), partitionTable(o.Partitions), cmp.Or(cardTable(o.Cards), gpuTable(o.GPUs)),
 		lines(listed(say("info.scheduler"), string(o.Scheduler)), listed(say("info.accounts"), o.Accounts...), listed(say("info.default-account"), o.DefaultAccount), listed(say("info.qos"), qos...),
 			listed(say("info.reservations"), reservations...), listed(say("info.features"), o.Features...), listed(say("info.folders"), o.Folders...),
 			listed(say("info.conda"), ownEnvironments(o.Conda)...), listed(say("info.virtualenvs"), ownEnvironments(o.Venvs)...),
@@ -70,14 +72,14 @@ func spellOfferings(o session.Offerings, site settings.Site) string {
 	return strings.Join(slices.DeleteFunc(blocks, func(block string) bool { return block == "" }), "\n\n")
 }
 
-func ownEnvironments(all []session.OwnEnvironment) (names []string) {
+func ownEnvironments(all []notebook.OwnEnvironment) (names []string) {
 	for _, e := range all {
 		names = append(names, e.Path+bracketed(when(!e.Jupyter, say("info.no-jupyter"))))
 	}
 	return names
 }
 
-func partitionTable(partitions []session.Partition) string {
+func partitionTable(partitions []scheduler.Partition) string {
 	if len(partitions) == 0 {
 		return ""
 	}
@@ -93,7 +95,7 @@ func partitionTable(partitions []session.Partition) string {
 	return table(rows)
 }
 
-func cardTable(cards []session.Card) string {
+func cardTable(cards []scheduler.Card) string {
 	if len(cards) == 0 {
 		return ""
 	}
@@ -104,7 +106,7 @@ func cardTable(cards []session.Card) string {
 	return table(rows)
 }
 
-func gpuTable(gpus []session.GPUModel) string {
+func gpuTable(gpus []scheduler.GPUModel) string {
 	if len(gpus) == 0 {
 		return ""
 	}
@@ -119,4 +121,4 @@ func gpuTable(gpus []session.GPUModel) string {
 }
 
 // gigabytes rounds down, so that the amount can be asked for.
-func gigabytes(m settings.Memory) string { return cmp.Or(m-m%1024, m).String() }
+func gigabytes(m scheduler.Memory) string { return cmp.Or(m-m%1024, m).String() }

@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/session"
-	"nbferry/app/internal/words"
 )
 
 func (in *invocation) jobs() *cobra.Command {
@@ -32,7 +32,7 @@ func (in *invocation) jobs() *cobra.Command {
 		if !in.out.json {
 			in.out.note(say("jobs.as-of", "Time", list.ListedAt.Local().Format(time.TimeOnly)))
 			if list.Local {
-				in.out.note(words.Text("job-list.local"))
+				in.out.note(i18n.Text("job-list.local"))
 			}
 		}
 		return err
@@ -48,7 +48,7 @@ func jobRow(j session.Job) []string {
 		left = timeLeft(session.Session{EndsAt: now.Add(time.Duration(*j.SecondsLeft)*time.Second + 1)}, now)
 	}
 	if !j.ExpectedStart.IsZero() {
-		j.Status += " " + say("progress.expected", "Time", words.Moment(j.ExpectedStart))
+		j.Status += " " + say("progress.expected", "Time", i18n.Moment(j.ExpectedStart))
 	}
 	return []string{shortened(j.ID), shortened(j.Name), string(j.State), left, j.Partition, shortened(j.Node), string(j.Session), j.Status}
 }
@@ -56,5 +56,5 @@ func jobRow(j session.Job) []string {
 // shortened keeps one long cell from widening a whole table.
 func shortened(cell string) string {
 	const widest = 40
-	return words.Clip(cell, widest)
+	return i18n.Clip(cell, widest)
 }

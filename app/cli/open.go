@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/session"
-	"nbferry/app/internal/words"
 )
 
 // A link is a session as start, open and attach print it.
@@ -61,7 +61,7 @@ func (in *invocation) open() *cobra.Command {
 	var noBrowser bool
 	cmd := in.sessionCommand("open", func(ctx context.Context, service session.Service, s session.Session) error {
 		if s.State == session.Ended {
-			in.out.note(say("open.ended", "ID", string(s.ID), "Time", words.Moment(s.EndedAt)))
+			in.out.note(say("open.ended", "ID", string(s.ID), "Time", i18n.Moment(s.EndedAt)))
 		}
 		opened, err := service.Open(ctx, in.caller(in.progress()), s.ID)
 		return in.show(ctx, opened, err, noBrowser)

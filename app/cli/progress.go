@@ -2,12 +2,11 @@ package cli
 
 import (
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
+	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/session"
-	"nbferry/app/internal/words"
 )
 
 // progress returns a session.Caller's Progress, which prints each line as it first comes to hold.
@@ -44,7 +43,7 @@ func news(s session.Session) []string {
 		all = append(all, say("progress.cards", "Cards", strings.Join(s.GPUs, ", ")))
 	}
 	if s.State == session.Queued && !s.ExpectedStart.IsZero() {
-		all = append(all, say("progress.expected", "Time", words.Moment(s.ExpectedStart)))
+		all = append(all, say("progress.expected", "Time", i18n.Moment(s.ExpectedStart)))
 	}
 	if s.Renewal != nil {
 		all = append(all, say("progress.renewal", "Status", withLabel(s.Renewal.State, s.Renewal.Status)))
@@ -77,9 +76,5 @@ func timeLeft(s session.Session, now time.Time) string {
 	if s.EndsAt.IsZero() || s.State == session.Ended {
 		return ""
 	}
-	minutes := int(max(s.EndsAt.Sub(now), 0).Minutes())
-	if minutes < 60 {
-		return say("time.minutes", "Minutes", strconv.Itoa(minutes))
-	}
-	return say("time.hours", "Hours", strconv.Itoa(minutes/60), "Minutes", strconv.Itoa(minutes%60))
+	return i18n.RoughDuration(max(s.EndsAt.Sub(now), 0).Truncate(time.Minute))
 }

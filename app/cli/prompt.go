@@ -7,8 +7,9 @@ import (
 	"strings"
 	"sync"
 
+	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/session"
-	"nbferry/app/internal/words"
+	"nbferry/tunnel"
 )
 
 type asker interface {
@@ -34,13 +35,13 @@ func newPrompter(t *terminal, out *output) *prompter {
 	}
 }
 
-// Ask implements session.Prompter.
-func (p *prompter) Ask(ctx context.Context, prompt session.Prompt) (session.Answer, error) {
+// Ask implements tunnel.Prompter.
+func (p *prompter) Ask(ctx context.Context, prompt tunnel.Prompt) (tunnel.Answer, error) {
 	select {
 	case p.turn <- struct{}{}:
 		defer func() { <-p.turn }()
 	case <-ctx.Done():
-		return session.Answer{}, ctx.Err()
+		return tunnel.Answer{}, ctx.Err()
 	}
 	allowed, first := askpassRule(os.Getenv)
 	program := findAskpass()
@@ -56,25 +57,25 @@ func (p *prompter) Ask(ctx context.Context, prompt session.Prompt) (session.Answ
 		}
 		through = p.terminal
 	default:
-		return session.Answer{}, session.NewProblem("cannot-ask", words.Args{"Hop": prompt.Hop}, question(prompt))
+		return tunnel.Answer{}, session.NewProblem("cannot-ask", i18n.Args{"Hop": prompt.Hop}, question(prompt))
 	}
-	if !prompt.CanRemember && (prompt.Kind == session.AskPassword || prompt.Kind == session.AskPassphrase) {
+	if !prompt.CanRemember && (prompt.Kind == tunnel.AskPassword || prompt.Kind == tunnel.AskPassphrase) {
 		p.noKeyring()
 	}
 	return converse(ctx, through, prompt)
 }
 
-func converse(ctx context.Context, a asker, prompt session.Prompt) (session.Answer, error) {
+func converse(ctx context.Context, a asker, prompt tunnel.Prompt) (tunnel.Answer, error) {
 	_, onTerminal := a.(*terminal)
-	if prompt.Kind == session.AskHostKey {
+	if prompt.Kind == tunnel.AskHostKey {
 		return trust(ctx, a, prompt, onTerminal)
 	}
 	text, err := a.ask(ctx, question(prompt), prompt.Echo)
 	// A stray Enter would count as a failed sign-in, and three can ban an address.
-	for onTerminal && err == nil && text == "" && prompt.Kind == session.AskPassword {
+	for onTerminal && err == nil && text == "" && prompt.Kind == tunnel.AskPassword {
 		text, err = a.ask(ctx, lastLine(prompt), false)
 	}
-	answer := session.Answer{Text: text}
+	answer := tunnel.Answer{Text: text}
 	if err != nil || !prompt.CanRemember || text == "" {
 		return answer, err
 	}
@@ -90,30 +91,30 @@ func converse(ctx context.Context, a asker, prompt session.Prompt) (session.Answ
 }
 
 // trust takes the same answers as ssh: yes in full, no, or the fingerprint itself.
-func trust(ctx context.Context, a asker, prompt session.Prompt, insist bool) (session.Answer, error) {
+func trust(ctx context.Context, a asker, prompt tunnel.Prompt, insist bool) (tunnel.Answer, error) {
 	text := question(prompt)
 	for {
 		reply, err := a.ask(ctx, text, true)
 		reply = strings.TrimSpace(reply)
 		switch {
 		case err != nil:
-			return session.Answer{}, err
+			return tunnel.Answer{}, err
 		case strings.EqualFold(reply, "yes") || reply != "" && reply == prompt.Fingerprint:
-			return session.Answer{Accept: true}, nil
+			return tunnel.Answer{Accept: true}, nil
 		case !insist || isOneOf(reply, "prompt.no"):
-			return session.Answer{}, nil
+			return tunnel.Answer{}, nil
 		}
 		text = say("prompt.host-key-again") + " "
 	}
 }
 
 // question is all that is shown for a prompt. The answer is typed after its last line.
-func question(p session.Prompt) string {
+func question(p tunnel.Prompt) string {
 	return lines(p.Banner, when(p.Rejected, say("prompt.rejected")), p.Instruction, menu(p), lastLine(p))
 }
 
 // menu lists the choices that the server's own words do not already show.
-func menu(p session.Prompt) string {
+func menu(p tunnel.Prompt) string {
 	var entries []string
 	for _, choice := range p.Choices {
 		if !strings.Contains(p.Instruction+p.Text, choice.Label) {
@@ -123,12 +124,12 @@ func menu(p session.Prompt) string {
 	return lines(entries...)
 }
 
-func lastLine(p session.Prompt) string {
+func lastLine(p tunnel.Prompt) string {
 	var text string
 	switch {
-	case p.Kind == session.AskHostKey:
+	case p.Kind == tunnel.AskHostKey:
 		text = say("prompt.host-key", "Hop", p.Hop, "Type", p.KeyType, "Fingerprint", p.Fingerprint)
-	case p.Kind == session.AskPassphrase:
+	case p.Kind == tunnel.AskPassphrase:
 		text = say("prompt.passphrase", "File", p.KeyFile)
 	case strings.HasPrefix(p.Text, p.Hop+"'"):
 		text = p.Text

@@ -40,21 +40,21 @@ func (r *replies) ask(context.Context, string, bool) (string, error) {
 }
 
 func TestOnlyAClearAnswerTrustsOrRemembers(t *testing.T) {
-	hostKey := session.Prompt{Kind: session.AskHostKey, Fingerprint: "SHA256:abc"}
-	password := session.Prompt{Kind: session.AskPassword, CanRemember: true}
+	hostKey := tunnel.Prompt{Kind: tunnel.AskHostKey, Fingerprint: "SHA256:abc"}
+	password := tunnel.Prompt{Kind: tunnel.AskPassword, CanRemember: true}
 	for _, c := range []struct {
-		prompt  session.Prompt
+		prompt  tunnel.Prompt
 		replies replies
-		want    session.Answer
+		want    tunnel.Answer
 	}{
-		{hostKey, replies{" Yes "}, session.Answer{Accept: true}},
-		{hostKey, replies{"SHA256:abc"}, session.Answer{Accept: true}},
-		{hostKey, replies{"SHA256:ABC"}, session.Answer{}},
-		{hostKey, replies{""}, session.Answer{}},
-		{password, replies{" pw ", "remember"}, session.Answer{Text: " pw ", Remember: true}},
-		{password, replies{"pw", "yes"}, session.Answer{Text: "pw"}},
-		{password, replies{"pw"}, session.Answer{Text: "pw"}},
-		{session.Prompt{Kind: session.AskChallenge}, replies{"123456", "remember"}, session.Answer{Text: "123456"}},
+		{hostKey, replies{" Yes "}, tunnel.Answer{Accept: true}},
+		{hostKey, replies{"SHA256:abc"}, tunnel.Answer{Accept: true}},
+		{hostKey, replies{"SHA256:ABC"}, tunnel.Answer{}},
+		{hostKey, replies{""}, tunnel.Answer{}},
+		{password, replies{" pw ", "remember"}, tunnel.Answer{Text: " pw ", Remember: true}},
+		{password, replies{"pw", "yes"}, tunnel.Answer{Text: "pw"}},
+		{password, replies{"pw"}, tunnel.Answer{Text: "pw"}},
+		{tunnel.Prompt{Kind: tunnel.AskChallenge}, replies{"123456", "remember"}, tunnel.Answer{Text: "123456"}},
 	} {
 		if got, err := converse(t.Context(), &c.replies, c.prompt); got != c.want || err != nil {
 			t.Errorf("got %+v, %v; want %+v", got, err, c.want)
@@ -63,8 +63,8 @@ func TestOnlyAClearAnswerTrustsOrRemembers(t *testing.T) {
 }
 
 func TestAQuestionShowsTheServersWordsOnceAndAsText(t *testing.T) {
-	got := printable(question(session.Prompt{
-		Kind: session.AskChallenge, Hop: "me@login", Rejected: true, Banner: "Down on \x1b[2J\x1b]0;title\aFri\bday\r\n",
+	got := printable(question(tunnel.Prompt{
+		Kind: tunnel.AskChallenge, Hop: "me@login", Rejected: true, Banner: "Down on \x1b[2J\x1b]0;title\aFri\bday\r\n",
 		Text:    "Duo\n 1. Push\nPasscode or option (1-2): ",
 		Choices: []tunnel.Choice{{Label: "Push", Reply: "1"}, {Label: "Call", Reply: "2"}},
 	}))

@@ -10,6 +10,7 @@ import (
 
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
+	"nbferry/notebook"
 )
 
 func (in *invocation) renew() *cobra.Command {
@@ -50,12 +51,12 @@ func checkRenewFlags(flags requestFlags, cancel bool) error {
 			return misuse("renewal-keeps", "Flag", name)
 		}
 	}
-	_, err := flags.over(settings.Request{})
+	_, err := flags.over(notebook.Request{})
 	return err
 }
 
 // renewalRequest is nil where there is nothing to choose: a renewal is waiting already, or the broker will refuse one.
-func (in *invocation) renewalRequest(ctx context.Context, s session.Session, flags requestFlags, ask bool) (*settings.Request, error) {
+func (in *invocation) renewalRequest(ctx context.Context, s session.Session, flags requestFlags, ask bool) (*notebook.Request, error) {
 	neverReady := []session.State{session.Connecting, session.Submitting, session.Queued, session.Starting, session.Stopping, session.Ended}
 	if s.Attached || s.Work != nil || s.StopWanted || slices.Contains(neverReady, s.State) || s.Renewal != nil && len(flags) == 0 {
 		return nil, nil
@@ -94,7 +95,7 @@ func (in *invocation) renewalRequest(ctx context.Context, s session.Session, fla
 }
 
 // askField asks until it can read the answer. An empty one keeps what r has.
-func (in *invocation) askField(ctx context.Context, field settings.Field, r settings.Request) (settings.Request, error) {
+func (in *invocation) askField(ctx context.Context, field settings.Field, r notebook.Request) (notebook.Request, error) {
 	for {
 		reply, err := in.terminal.ask(ctx, say("renewal.ask-"+field.Name, "Value", field.Get(r))+" ", true)
 		if err != nil && ctx.Err() == nil {
@@ -111,7 +112,7 @@ func (in *invocation) askField(ctx context.Context, field settings.Field, r sett
 	}
 }
 
-func (in *invocation) renewAs(ctx context.Context, service session.Service, s session.Session, request *settings.Request) error {
+func (in *invocation) renewAs(ctx context.Context, service session.Service, s session.Session, request *notebook.Request) error {
 	if s.Busy {
 		in.out.note(say("renew.busy"))
 	}

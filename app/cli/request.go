@@ -10,9 +10,10 @@ import (
 	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/cobra"
 
+	"nbferry/app/internal/profileio"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
-	"nbferry/app/internal/settings/exchange"
+	"nbferry/notebook"
 )
 
 // slurmLetters are salloc's own short options, so that a line from a site's manual can be pasted.
@@ -64,10 +65,10 @@ func addRequestFlags(cmd *cobra.Command) requestFlags {
 }
 
 // over returns r with each flag in the place of what r had, and of its rival.
-func (given requestFlags) over(r settings.Request) (settings.Request, error) {
+func (given requestFlags) over(r notebook.Request) (notebook.Request, error) {
 	change := settings.Change(maps.Clone(given))
 	if typed, ok := change["requirements"]; ok {
-		change["requirements"] = exchange.Locate(typed)
+		change["requirements"] = profileio.Locate(typed)
 	}
 	r, err := change.Apply(r)
 	if err != nil {
@@ -77,8 +78,8 @@ func (given requestFlags) over(r settings.Request) (settings.Request, error) {
 }
 
 // withLocalFiles reads a requirements file that is on this computer.
-func withLocalFiles(r settings.Request) (settings.Request, error) {
-	read, err := exchange.WithLocalFiles(r)
+func withLocalFiles(r notebook.Request) (notebook.Request, error) {
+	read, err := profileio.WithLocalFiles(r)
 	if err != nil {
 		return r, session.UnreadRequirements(r.Requirements, err)
 	}
@@ -109,11 +110,11 @@ func (given requestFlags) doubts() []string {
 }
 
 // spellRequest gives the flags that would make r, but not the whole of a requirements file.
-func spellRequest(r settings.Request) string {
+func spellRequest(r notebook.Request) string {
 	if r.RequirementsText != "" {
 		r.RequirementsText = "..."
 	}
-	return spellChange(settings.Between(settings.Request{}, r))
+	return spellChange(settings.Between(notebook.Request{}, r))
 }
 
 // spellChange gives the flags that would make a change.

@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"nbferry/app/internal/profileio"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
-	"nbferry/app/internal/settings/exchange"
 )
 
 func (in *invocation) run() *cobra.Command {
@@ -35,7 +35,7 @@ func (in *invocation) run() *cobra.Command {
 		in.forewarn(flags, request.StartRequest)
 		if request.Source != "" {
 			in.out.note(say("run.sending", "File", request.Source))
-		} else if file, found := exchange.LeftBehind(command); found {
+		} else if file, found := profileio.LeftBehind(command); found {
 			in.out.note(say("run.not-sent", "File", file))
 		}
 		in.out.note(say("run.asking", "Cluster", request.Cluster.Name))

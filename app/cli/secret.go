@@ -7,9 +7,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"nbferry/app/internal/session"
+	"nbferry/tunnel"
 )
 
-func (in *invocation) secrets(ctx context.Context) (session.Service, []session.SecretName, error) {
+func (in *invocation) secrets(ctx context.Context) (session.Service, []tunnel.SecretName, error) {
 	service, err := in.service(ctx)
 	if err != nil {
 		return nil, nil, err
@@ -24,7 +25,7 @@ func (in *invocation) secretList() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return listing(in.out, "secret", names, func(name session.SecretName) []string { return []string{string(name)} })
+		return listing(in.out, "secret", names, func(name tunnel.SecretName) []string { return []string{string(name)} })
 	})
 }
 
@@ -39,11 +40,11 @@ func (in *invocation) secretForget() *cobra.Command {
 			return err
 		}
 		for _, name := range args {
-			if !slices.Contains(saved, session.SecretName(name)) {
+			if !slices.Contains(saved, tunnel.SecretName(name)) {
 				return problem("no-such-secret", "Name", name)
 			}
 		}
-		forgotten := []session.SecretName{}
+		forgotten := []tunnel.SecretName{}
 		for _, name := range saved {
 			if !all && !slices.Contains(args, string(name)) {
 				continue

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/term"
 
 	"nbferry/app/internal/session"
+	"nbferry/notebook/console"
 )
 
 // sizeInterval is how often the window's size is looked at, as Windows has no signal for a change.
@@ -29,14 +30,14 @@ func (in *invocation) shell() *cobra.Command {
 	})
 }
 
-// A console is the command's own streams, as a shell's. It leaves them alone until
+// A userConsole is the command's own streams, as a shell's. It leaves them alone until
 // the shell is there, since a sign-in may have questions to ask first.
-type console struct {
+type userConsole struct {
 	in      *invocation
 	session session.Session
 	// keyboard is nil unless stdin is a terminal.
 	keyboard *os.File
-	terminal session.Terminal
+	terminal console.Terminal
 
 	begin   sync.Once
 	restore func()
@@ -44,28 +45,28 @@ type console struct {
 	closed  chan struct{}
 }
 
-func newConsole(in *invocation, s session.Session) *console {
-	c := &console{in: in, session: s, typed: make(chan []byte), closed: make(chan struct{}), restore: func() {}}
+func newConsole(in *invocation, s session.Session) *userConsole {
+	c := &userConsole{in: in, session: s, typed: make(chan []byte), closed: make(chan struct{}), restore: func() {}}
 	if stdin, ok := in.Stdin.(*os.File); ok && term.IsTerminal(int(stdin.Fd())) {
 		c.keyboard = stdin
-		c.terminal = session.Terminal{Type: cmp.Or(os.Getenv("TERM"), "xterm-256color"), Size: c.size()}
+		c.terminal = console.Terminal{Type: cmp.Or(os.Getenv("TERM"), "xterm-256color"), Size: c.size()}
 	}
 	return c
 }
 
 // size asks each stream in turn: any may be redirected, and Windows tells it only of an output.
-func (c *console) size() session.TerminalSize {
+func (c *userConsole) size() console.Size {
 	for _, stream := range []io.Writer{c.keyboard, c.in.Stdout, c.in.Stderr} {
 		if file, ok := stream.(*os.File); ok {
 			if columns, rows, err := term.GetSize(int(file.Fd())); err == nil && columns > 0 {
-				return session.TerminalSize{Rows: uint16(rows), Columns: uint16(columns)}
+				return console.Size{Rows: uint16(rows), Columns: uint16(columns)}
 			}
 		}
 	}
-	return session.TerminalSize{Rows: 24, Columns: 80}
+	return console.Size{Rows: 24, Columns: 80}
 }
 
-func (c *console) open() {
+func (c *userConsole) open() {
 	if c.session.Request.Container+c.session.Request.Dockerfile != "" {
 		c.in.out.note(say("shell.outside-container"))
 	}
@@ -95,15 +96,15 @@ func (c *console) open() {
 	}()
 }
 
-func (c *console) close() {
+func (c *userConsole) close() {
 	close(c.closed)
 	c.restore()
 }
 
-// Read implements session.Console.
-func (c *console) Read(ctx context.Context) (in session.ShellInput, _ error) {
+// Read implements console.Console.
+func (c *userConsole) Read(ctx context.Context) (in console.Input, _ error) {
 	c.begin.Do(c.open)
-	for len(in.Keys) == 0 && !in.End && in.Size == (session.TerminalSize{}) {
+	for len(in.Keys) == 0 && !in.End && in.Size == (console.Size{}) {
 		select {
 		case keys, more := <-c.typed:
 			in.Keys, in.End = keys, !more
@@ -122,8 +123,8 @@ func (c *console) Read(ctx context.Context) (in session.ShellInput, _ error) {
 	return in, nil
 }
 
-// Write implements session.Console.
-func (c *console) Write(out session.ShellOutput) (err error) {
+// Write implements console.Console.
+func (c *userConsole) Write(out console.Output) (err error) {
 	if c.begin.Do(c.open); out.Errors {
 		_, err = c.in.Stderr.Write(out.Data)
 	} else {

@@ -5,6 +5,7 @@ import (
 
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
+	"nbferry/notebook"
 )
 
 // remind tells of an account that is about to expire.
@@ -15,7 +16,7 @@ func (in *invocation) remind(cluster settings.Cluster) {
 }
 
 // caution gives a preset's advice against a request.
-func (in *invocation) caution(cluster settings.Cluster, r settings.Request) {
+func (in *invocation) caution(cluster settings.Cluster, r notebook.Request) {
 	if caution := session.Caution(cluster, r); caution != nil {
 		in.out.warn(caution)
 	}

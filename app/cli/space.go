@@ -7,7 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/session"
+	"nbferry/notebook"
 )
 
 func (in *invocation) space() *cobra.Command {
@@ -22,9 +24,9 @@ func (in *invocation) space() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		err = listing(in.out, "space", all, func(s session.Space) []string {
+		err = listing(in.out, "space", all, func(s notebook.Space) []string {
 			title, _ := session.DescribeSpace(s)
-			return []string{title, session.Size(s.Bytes), strconv.Itoa(s.Files), s.Folder}
+			return []string{title, i18n.Bytes(s.Bytes), strconv.Itoa(s.Files), s.Folder}
 		})
 		if len(all) > 0 && !in.out.json {
 			in.out.note(lines(session.TotalSpace(all), say("space.free")))

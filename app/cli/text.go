@@ -5,7 +5,7 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"nbferry/app/internal/session"
+	"nbferry/notebook"
 )
 
 // lines joins the parts that are not empty.
@@ -64,4 +64,4 @@ func when(holds bool, text string) string {
 }
 
 // printable keeps a server's words from moving the cursor or retitling the terminal.
-func printable(text string) string { return session.PlainText(text) }
+func printable(text string) string { return notebook.PlainText(text) }

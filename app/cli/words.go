@@ -5,19 +5,19 @@ import (
 	"slices"
 	"strings"
 
+	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/session"
-	"nbferry/app/internal/words"
 )
 
 // say returns the message cli.KEY, with its places given as pairs of name and value.
-func say(key string, pairs ...string) string { return words.With(words.ID("cli."+key), argsOf(pairs)) }
+func say(key string, pairs ...string) string { return i18n.With(i18n.ID("cli."+key), argsOf(pairs)) }
 
 func problem(code session.Code, pairs ...string) *session.Problem {
 	return session.NewProblem(code, argsOf(pairs), "")
 }
 
-func argsOf(pairs []string) words.Args {
-	args := words.Args{}
+func argsOf(pairs []string) i18n.Args {
+	args := i18n.Args{}
 	for i := 1; i < len(pairs); i += 2 {
 		args[pairs[i-1]] = pairs[i]
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"nbferry/app/internal/words"
+	"nbferry/app/internal/i18n"
 )
 
 func TestEveryMessageIsInTheCatalogue(t *testing.T) {
@@ -37,7 +37,7 @@ func TestEveryMessageIsInTheCatalogue(t *testing.T) {
 			t.Errorf("nothing matches %s", pattern)
 		}
 		for _, text := range calls {
-			if id := call.ReplaceAllString(text, id); !words.Has(words.ID(id)) {
+			if id := call.ReplaceAllString(text, id); !i18n.Has(i18n.ID(id)) {
 				t.Errorf("%s is missing", id)
 			}
 		}

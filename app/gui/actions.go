@@ -8,8 +8,8 @@ import (
 	"fyne.io/fyne/v2"
 
 	"nbferry/app/gui/internal/look"
+	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/session"
-	"nbferry/app/internal/words"
 )
 
 // settleTime is how long a second click may follow the first.
@@ -47,7 +47,7 @@ type actions struct {
 func newActions(u *ui) *actions { return &actions{u: u, tasks: map[task]bool{}} }
 
 // run makes a call unless the same one is under way. A failure is shown under the title.
-func (a *actions) run(t task, title words.ID, call func() error, succeeded func()) {
+func (a *actions) run(t task, title i18n.ID, call func() error, succeeded func()) {
 	if a.tasks[t] {
 		return
 	}

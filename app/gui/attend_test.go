@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"nbferry/app/internal/session"
+	"nbferry/tunnel"
 )
 
 func TestASignInThatATabAsksForBringsTheWindowBack(t *testing.T) {
@@ -15,13 +16,13 @@ func TestASignInThatATabAsksForBringsTheWindowBack(t *testing.T) {
 		require.False(s.t, s.u.window.shown)
 		replies := make(chan reply, 1)
 		go func() {
-			answer, err := s.attendant.Ask(s.t.Context(), session.Prompt{Kind: session.AskHostKey, Hop: "ada@gate"})
+			answer, err := s.attendant.Ask(s.t.Context(), tunnel.Prompt{Kind: tunnel.AskHostKey, Hop: "ada@gate"})
 			replies <- reply{answer, err}
 		}()
 		s.settle()
 		require.True(s.t, s.u.window.shown)
 		s.click("Trust and continue")
-		s.replied(replies, session.Answer{Accept: true}, nil)
+		s.replied(replies, tunnel.Answer{Accept: true}, nil)
 	})
 }
 

@@ -12,6 +12,7 @@ import (
 	"nbferry/app/gui/internal/look"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
+	"nbferry/notebook/scheduler"
 )
 
 // card shows one session. Its buttons last as long as it does, so that they keep the keyboard's focus.
@@ -39,7 +40,7 @@ func newCard(u *ui) *card {
 	a := u.actions
 	c.open = look.NewButton(say("card.open"), nil, func() { a.open(c.s.ID) }).Primary()
 	c.signIn = look.NewButton(say("card.sign-in"), nil, func() { a.resume(c.s.ID) }).Primary()
-	c.sbatch = look.NewButton(say("card.use-sbatch"), nil, func() { a.again(c.s, settings.Change{"submit": string(settings.SubmitBatch)}) }).Primary()
+	c.sbatch = look.NewButton(say("card.use-sbatch"), nil, func() { a.again(c.s, settings.Change{"submit": string(scheduler.SubmitBatch)}) }).Primary()
 	c.again = look.NewButton(say("card.try-again"), nil, func() { a.again(c.s, nil) })
 	c.edit = look.NewButton(say("card.edit"), nil, func() {
 		if profile, found := u.config.Profile(c.s.Profile); found {

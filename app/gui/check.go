@@ -10,9 +10,9 @@ import (
 	"fyne.io/fyne/v2/theme"
 
 	"nbferry/app/gui/internal/look"
+	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
-	"nbferry/app/internal/words"
 )
 
 // check is "Check connection": each thing that a start needs, and a report for a help desk.
@@ -92,7 +92,7 @@ func stepRow(step session.CheckStep) fyne.CanvasObject {
 	return look.TopRow(10, look.Icon(icon, tone), look.Grow(text), look.Body(outcomeLabel(step.Outcome)).In(tone).Whole())
 }
 
-func outcomeLabel(outcome session.Outcome) string { return say("check.outcome." + words.ID(outcome)) }
+func outcomeLabel(outcome session.Outcome) string { return say("check.outcome." + i18n.ID(outcome)) }
 
 func reportText(report session.Report) string {
 	var text strings.Builder

@@ -9,9 +9,11 @@ import (
 	"time"
 
 	"nbferry/app/gui/internal/look"
+	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
-	"nbferry/app/internal/words"
+	"nbferry/notebook"
+	"nbferry/notebook/scheduler"
 )
 
 // choices is what the editor knows of its cluster, and offers beside the fields.
@@ -61,7 +63,7 @@ func (c *choices) survey(efforts ...session.Effort) {
 func (c *choices) show(err error) {
 	text, action := sayOf("choices.unknown", c.cluster.Name), say("choices.sign-in")
 	if !c.known.SurveyedAt.IsZero() {
-		text, action = sayWith("choices.as-of", words.Args{"Cluster": c.cluster.Name, "Time": words.Moment(c.known.SurveyedAt)}), say("choices.refresh")
+		text, action = sayWith("choices.as-of", i18n.Args{"Cluster": c.cluster.Name, "Time": i18n.Moment(c.known.SurveyedAt)}), say("choices.refresh")
 	}
 	if err != nil && !calledOff(err) {
 		text = problemOf(err).Message
@@ -77,7 +79,7 @@ func (c *choices) show(err error) {
 		case "account":
 			field.setExample(cmp.Or(c.known.DefaultAccount, say("field.account.example")))
 		case "time":
-			field.setExample(either(kind.Local, say("choices.no-limit"), session.SpellDuration(time.Duration(settings.StarterRequest().Time))))
+			field.setExample(either(kind.Local, say("choices.no-limit"), i18n.Duration(time.Duration(settings.StarterRequest().Time))))
 		}
 	}
 }
@@ -106,12 +108,12 @@ func (c *choices) of(name string) (all []choice) {
 	case "qos":
 		for _, qos := range o.QOS {
 			if qos.Usable {
-				add(qos.Name, join(dot, when(qos.Default, say("choices.default")), sayIf("choices.up-to", session.SpellDuration(time.Duration(qos.MaxTime)))))
+				add(qos.Name, join(dot, when(qos.Default, say("choices.default")), sayIf("choices.up-to", i18n.Duration(time.Duration(qos.MaxTime)))))
 			}
 		}
 	case "reservation":
 		for _, r := range o.Reservations {
-			add(r.Name, sayWith("choices.between", words.Args{"From": words.Moment(r.Start), "To": words.Moment(r.End)}))
+			add(r.Name, sayWith("choices.between", i18n.Args{"From": i18n.Moment(r.Start), "To": i18n.Moment(r.End)}))
 		}
 	case "constraint":
 		for _, feature := range o.Features {
@@ -122,7 +124,7 @@ func (c *choices) of(name string) (all []choice) {
 			add(folder, when(strings.Contains(strings.ToLower(folder), "scratch"), say("choices.scratch")))
 		}
 	case "venv", "conda":
-		for _, env := range map[string][]session.OwnEnvironment{"venv": o.Venvs, "conda": o.Conda}[name] {
+		for _, env := range map[string][]notebook.OwnEnvironment{"venv": o.Venvs, "conda": o.Conda}[name] {
 			add(env.Path, when(!env.Jupyter, say("choices.no-jupyter")))
 		}
 	}
@@ -143,10 +145,10 @@ func (c *choices) partitions() (all []choice) {
 			all = append(all, choice{label: p.Name, note: session.WhomToAsk(p), take: take})
 			continue
 		}
-		limits := join(", ", session.SpellDuration(time.Duration(p.MaxTime)), when(p.MaxNodes > 0, sayCount("unit.nodes", p.MaxNodes)))
+		limits := join(", ", i18n.Duration(time.Duration(p.MaxTime)), when(p.MaxNodes > 0, i18n.Count("unit.nodes", p.MaxNodes)))
 		var jobs string
 		if p.Jobs != nil {
-			jobs = sayWith("choices.jobs", words.Args{"Waiting": strconv.Itoa(p.Jobs.Waiting), "Running": strconv.Itoa(p.Jobs.Running)})
+			jobs = sayWith("choices.jobs", i18n.Args{"Waiting": strconv.Itoa(p.Jobs.Waiting), "Running": strconv.Itoa(p.Jobs.Running)})
 		}
 		node := join(", ", spellCores(p.MaxCores), session.SpellMemory(cmp.Or(p.MaxMemory-p.MaxMemory%1024, p.MaxMemory)))
 		all = append(all, choice{
@@ -167,13 +169,13 @@ func (c *choices) gpus() (all []choice) {
 	site, models := c.cluster.Preset(), c.known.GPUs
 	if c.known.SurveyedAt.IsZero() {
 		for _, gpu := range site.GPUs {
-			models = append(models, session.GPUModel{Model: gpu.Model, Cores: gpu.Cores, Memory: gpu.Memory, Usable: true})
+			models = append(models, scheduler.GPUModel{Model: gpu.Model, Cores: gpu.Cores, Memory: gpu.Memory, Usable: true})
 		}
 	}
 	for _, gpu := range models {
 		row := choice{label: cmp.Or(gpu.Model, say("choices.any-gpu"))}
 		if gpu.Total > 0 {
-			row.note = join(dot, when(gpu.MIG, say("choices.mig")), sayWith("choices.cards", words.Args{
+			row.note = join(dot, when(gpu.MIG, say("choices.mig")), sayWith("choices.cards", i18n.Args{
 				"Free": strconv.Itoa(gpu.Free), "Total": strconv.Itoa(gpu.Total), "Most": strconv.Itoa(gpu.MostPerNode),
 			}))
 		}
@@ -182,7 +184,7 @@ func (c *choices) gpus() (all []choice) {
 				r := c.e.typed()
 				c.e.apply(settings.Between(r, c.known.WithGPU(r, gpu, max(1, r.AskedGPUs().Count), site)))
 			}
-		} else if i := slices.IndexFunc(c.known.Partitions, func(p session.Partition) bool { return slices.Contains(gpu.Partitions, p.Name) }); i >= 0 {
+		} else if i := slices.IndexFunc(c.known.Partitions, func(p scheduler.Partition) bool { return slices.Contains(gpu.Partitions, p.Name) }); i >= 0 {
 			row.note += "\n" + session.WhomToAsk(c.known.Partitions[i])
 		}
 		all = append(all, row)
@@ -199,9 +201,9 @@ func (c *choices) cards() (all []choice) {
 		if len(then) == len(chosen) {
 			then = append(then, number)
 		}
-		load := sayWith("choices.load", words.Args{"Load": strconv.Itoa(card.Load), "Used": gigabytes(card.MemoryUsed), "Memory": gigabytes(card.Memory)})
+		load := sayWith("choices.load", i18n.Args{"Load": strconv.Itoa(card.Load), "Used": gigabytes(card.MemoryUsed), "Memory": gigabytes(card.Memory)})
 		all = append(all, choice{
-			label: sayWith("choices.card", words.Args{"Number": number, "Model": card.Model}),
+			label: sayWith("choices.card", i18n.Args{"Number": number, "Model": card.Model}),
 			note:  join(dot, load, when(len(then) < len(chosen), say("choices.chosen"))),
 			take:  func() { c.e.apply(settings.Change{"cards": strings.Join(then, ","), "gpus": ""}) },
 		})
@@ -209,7 +211,7 @@ func (c *choices) cards() (all []choice) {
 	return all
 }
 
-func gigabytes(m settings.Memory) string { return strconv.FormatInt(int64(m+512)/1024, 10) }
+func gigabytes(m scheduler.Memory) string { return strconv.FormatInt(int64(m+512)/1024, 10) }
 
 // modules puts the Pythons first, as one of them is what most are looking for.
 func (c *choices) modules() []choice {

@@ -10,9 +10,11 @@ import (
 
 	"fyne.io/fyne/v2"
 
+	"nbferry/app/internal/profileio"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
-	"nbferry/app/internal/settings/exchange"
+	"nbferry/notebook"
+	"nbferry/notebook/scheduler"
 )
 
 // choose clicks the button beside a field.
@@ -30,7 +32,7 @@ func (s *student) hasSaved(name string, want settings.Change) {
 	s.t.Helper()
 	config := s.saved()
 	profile, _ := config.Profile(name)
-	if got := settings.Between(settings.Request{}, profile.Request); !maps.Equal(got, want) {
+	if got := settings.Between(notebook.Request{}, profile.Request); !maps.Equal(got, want) {
 		s.t.Errorf("%s has %q, want %q", name, got, want)
 	}
 }
@@ -57,13 +59,13 @@ func TestAnEstimateMovesNoButtonUnderThePointer(t *testing.T) {
 func campus() session.Offerings {
 	o := session.Offerings{SurveyedAt: time.Now()}
 	o.Accounts, o.DefaultAccount = []string{"def-class", "def-pi"}, "def-pi"
-	o.Partitions = []session.Partition{{Name: "lab", Groups: []string{"vision"}}, {Name: "gpu", Usable: true, MaxNodes: 2}}
-	o.GPUs = []session.GPUModel{
+	o.Partitions = []scheduler.Partition{{Name: "lab", Groups: []string{"vision"}}, {Name: "gpu", Usable: true, MaxNodes: 2}}
+	o.GPUs = []scheduler.GPUModel{
 		{Model: "v100", Total: 4, Partitions: []string{"lab"}},
 		{Model: "h100", Total: 8, Free: 3, MostPerNode: 4, Partitions: []string{"gpu"}, Usable: true, Cores: 12, Memory: 120 << 10},
 	}
 	o.Modules = strings.Fields("a/1 b/1 c/1 cuda/12 d/1 e/1 python/3.11 python/3.12")
-	o.Folders, o.Venvs = []string{"$SCRATCH"}, []session.OwnEnvironment{{Path: "~/env"}}
+	o.Folders, o.Venvs = []string{"$SCRATCH"}, []notebook.OwnEnvironment{{Path: "~/env"}}
 	return o
 }
 
@@ -239,7 +241,7 @@ func TestExportCarriesALocalRequirementsFile(t *testing.T) {
 		s.fill("Requirements file", file)
 		s.click("Export for a class")
 		call := s.called("export Thesis")
-		call.export = exchange.Export{Text: "the file", Remarks: []exchange.Remark{{Text: "export KEY=…", Why: exchange.Secret}}}
+		call.export = profileio.Export{Text: "the file", Remarks: []profileio.Remark{{Text: "export KEY=…", Why: profileio.Secret}}}
 		s.end(call, nil)
 		s.sees("A secret was left out")
 		s.click("Copy")
@@ -252,12 +254,12 @@ func TestExportCarriesALocalRequirementsFile(t *testing.T) {
 func TestEnvironmentsAreListedRebuiltAndDeleted(t *testing.T) {
 	laterRun(t, func(s *student) {
 		s.click("Clusters", "Environments")
-		answer := func(name string, kept ...session.Environment) {
+		answer := func(name string, kept ...notebook.Environment) {
 			call := s.called(name)
 			call.kept = kept
 			s.end(call, nil)
 		}
-		env := session.Environment{ID: "e1", Kind: "built", Profiles: []string{"Thesis"}, Holds: "torch", Bytes: 300 << 20, Files: 21000, Whole: true, InUse: true}
+		env := notebook.Environment{ID: "e1", Kind: "built", Profiles: []string{"Thesis"}, Holds: "torch", Bytes: 300 << 20, Files: 21000, Whole: true, InUse: true}
 		answer("environments rebuild [] remove []", env)
 		s.sees("Thesis · built", "torch", "300 MB · 21000 files", "in use", "(Delete)")
 		s.click("Rebuild")

@@ -12,9 +12,10 @@ import (
 	"fyne.io/fyne/v2"
 
 	"nbferry/app/gui/internal/look"
+	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
-	"nbferry/app/internal/words"
+	"nbferry/tunnel"
 )
 
 var routes = []settings.Route{settings.RouteAuto, settings.RouteDirect, settings.RouteNode}
@@ -56,7 +57,7 @@ func newClusterForm(u *ui, old settings.Cluster, saved func()) *clusterForm {
 	}
 	f.scheduler, f.route = newSchedulerChoice(old), look.NewSelect(nil)
 	for _, route := range routes {
-		f.route.Options = append(f.route.Options, say("cluster.route."+words.ID(route)))
+		f.route.Options = append(f.route.Options, say("cluster.route."+i18n.ID(route)))
 	}
 	f.route.SetSelectedIndex(max(0, slices.Index(routes, old.Route)))
 
@@ -93,7 +94,7 @@ func (f *clusterForm) buttons() fyne.CanvasObject {
 func (f *clusterForm) offerAliases(known slot) {
 	var aliases []string
 	f.u.background(func() error {
-		aliases = settings.HostAliases(f.u.local.Env())
+		aliases = tunnel.Aliases(f.u.local.Env())
 		return nil
 	}, func(error) {
 		if f.aliases = aliases; len(aliases) == 0 || f.old.Name != "" {
@@ -176,7 +177,7 @@ func (f *clusterForm) suggestName(host string) string {
 	} else if generic := strings.TrimRight(name, "0123456789-"); len(labels) > 2 && (generic == "login" || generic == "ssh") {
 		name = labels[1]
 	}
-	return settings.FreeName(words.Clip(cmp.Or(strings.TrimLeft(name, "-"), host), 40), f.u.config.ClusterNames())
+	return settings.FreeName(i18n.Clip(cmp.Or(strings.TrimLeft(name, "-"), host), 40), f.u.config.ClusterNames())
 }
 
 func (f *clusterForm) busy() bool { return f.abort != nil }

@@ -10,13 +10,13 @@ import (
 	"fyne.io/fyne/v2/theme"
 
 	"nbferry/app/gui/internal/look"
+	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/session"
-	"nbferry/app/internal/words"
 )
 
 // nameOf is what a session is called on its card and in notifications.
 func nameOf(s session.Session) string {
-	return sayWith("on-cluster", words.Args{"Name": shortNameOf(s), "Cluster": s.Cluster})
+	return sayWith("on-cluster", i18n.Args{"Name": shortNameOf(s), "Cluster": s.Cluster})
 }
 
 func shortNameOf(s session.Session) string {
@@ -25,7 +25,7 @@ func shortNameOf(s session.Session) string {
 	case s.Attached:
 		name = say("card.attached")
 	case s.Work != nil:
-		name = words.Clip(s.Work.Title(), 40)
+		name = i18n.Clip(s.Work.Title(), 40)
 	case name == "":
 		name = say("card.unnamed")
 	}
@@ -34,7 +34,7 @@ func shortNameOf(s session.Session) string {
 
 func placeOf(s session.Session) string {
 	if s.JobID != "" && s.Node != "" {
-		return sayWith("card.job-on-node", words.Args{"Job": s.JobID, "Node": s.Node})
+		return sayWith("card.job-on-node", i18n.Args{"Job": s.JobID, "Node": s.Node})
 	}
 	return join(dot, sayIf("card.job", s.JobID), s.Node)
 }
@@ -107,7 +107,7 @@ func factsOf(s session.Session) string {
 	}
 	var queue, busy string
 	if s.State == session.Queued {
-		queue = join(dot, sayIf("card.expected", words.Moment(s.ExpectedStart)), sayIf("card.reason", s.Reason))
+		queue = join(dot, sayIf("card.expected", i18n.Moment(s.ExpectedStart)), sayIf("card.reason", s.Reason))
 	}
 	if s.State == session.Submitting {
 		queue = s.Estimate
@@ -120,7 +120,7 @@ func factsOf(s session.Session) string {
 
 func clockOf(s session.Session) string {
 	if s.State == session.Ended {
-		return words.Moment(s.EndedAt)
+		return i18n.Moment(s.EndedAt)
 	}
 	return timeLeft(s)
 }
@@ -177,5 +177,5 @@ func spellCores(n int) string {
 	if n == 0 {
 		return ""
 	}
-	return sayCount("unit.cores", n)
+	return i18n.Count("unit.cores", n)
 }

@@ -12,8 +12,9 @@ import (
 	"fyne.io/fyne/v2/widget"
 
 	"nbferry/app/gui/internal/look"
+	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/session"
-	"nbferry/app/internal/words"
+	"nbferry/notebook/scheduler"
 )
 
 // The part of a job's output that Details keeps, and how often it asks for more.
@@ -119,7 +120,7 @@ func (d *details) update() {
 
 func (d *details) askHistory() {
 	const lastEvents, widest = 6, 110
-	var history session.History
+	var history scheduler.History
 	id, asked := d.s.ID, d.told
 	d.u.background(func() (err error) {
 		history, err = d.u.service.History(d.u.ctx, d.u.caller(), id)
@@ -130,7 +131,7 @@ func (d *details) askHistory() {
 		}
 		card := look.Column(3, look.Strong(say("details.timeline")))
 		for _, event := range history.Events[max(0, len(history.Events)-lastEvents):] {
-			card.Add(look.Small(words.Clip(printable(event.When+"   "+event.What), widest)).In(look.Plain).Clipped())
+			card.Add(look.Small(i18n.Clip(printable(event.When+"   "+event.What), widest)).In(look.Plain).Clipped())
 		}
 		card.Add(look.Small(sentence(join(dot, session.SpellSpent(history)...))))
 		d.timeline.set(look.Card(card))
@@ -151,17 +152,17 @@ func (d *details) showFacts() {
 	var text strings.Builder
 	var cells []fyne.CanvasObject
 	for _, fact := range []struct {
-		label words.ID
+		label i18n.ID
 		value string
 	}{
 		{"details.state", join(dot, s.State.Label(), timeLeft(s))}, {"details.job", s.JobID}, {"details.node", s.Node},
-		{"details.reason", s.Reason}, {"details.expected", words.Moment(s.ExpectedStart)},
-		{"details.started", words.Moment(s.StartedAt)}, {"details.ends", words.Moment(ends)}, {"details.address", address},
+		{"details.reason", s.Reason}, {"details.expected", i18n.Moment(s.ExpectedStart)},
+		{"details.started", i18n.Moment(s.StartedAt)}, {"details.ends", i18n.Moment(ends)}, {"details.address", address},
 		{"details.folder", s.Dir}, {"details.account", s.Request.Account}, {"details.request", session.SpellRequest(s.Request)},
 	} {
 		if fact.value != "" {
 			text.WriteString(say(fact.label) + ": " + fact.value + "\n")
-			cells = append(cells, look.Column(1, look.Small(say(fact.label)), look.Body(words.Clip(fact.value, 120))))
+			cells = append(cells, look.Column(1, look.Small(say(fact.label)), look.Body(i18n.Clip(fact.value, 120))))
 		}
 	}
 	if text.String() == d.shown {
@@ -238,7 +239,7 @@ func (d *details) rest(ctx context.Context, visible chan bool) bool {
 
 // showOutput keeps to the end of the output, unless the user has scrolled up.
 func (d *details) showOutput(raw string) {
-	text := words.FromJob(strings.TrimRight(printable(raw), "\n"))
+	text := i18n.FromJob(strings.TrimRight(printable(raw), "\n"))
 	if text == d.text || text == "" {
 		return
 	}

@@ -12,6 +12,7 @@ import (
 	"nbferry/app/gui/internal/look"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
+	"nbferry/notebook"
 )
 
 // commonFields are the rows in plain sight. Every other one of settings.Fields is behind Advanced.
@@ -112,7 +113,7 @@ func (e *editor) advancedRows() fyne.CanvasObject {
 }
 
 // typed is the request as far as the fields can be read.
-func (e *editor) typed() settings.Request {
+func (e *editor) typed() notebook.Request {
 	r := e.old.Request
 	for _, field := range e.fields {
 		_ = field.read(&r)

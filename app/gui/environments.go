@@ -8,9 +8,10 @@ import (
 	"fyne.io/fyne/v2"
 
 	"nbferry/app/gui/internal/look"
+	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
-	"nbferry/app/internal/words"
+	"nbferry/notebook"
 )
 
 // environments lists what is kept on a cluster, with sizes, to rebuild and delete.
@@ -39,7 +40,7 @@ func (e *environments) load(change session.EnvironmentChange, done string) {
 	}
 	e.busy = true
 	e.status.note(say("environments.working"))
-	var all []session.Environment
+	var all []notebook.Environment
 	e.u.background(func() (err error) {
 		all, err = e.u.service.Environments(e.ctx, e.u.caller(), e.cluster, change)
 		return err
@@ -67,15 +68,15 @@ func (e *environments) load(change session.EnvironmentChange, done string) {
 	})
 }
 
-func (e *environments) card(env session.Environment) fyne.CanvasObject {
+func (e *environments) card(env notebook.Environment) fyne.CanvasObject {
 	rebuild := look.NewButton(say("environments.rebuild"), nil, func() {
 		e.load(session.EnvironmentChange{Rebuild: []string{env.ID}}, join(" ", say("environments.rebuilt"), when(env.Edited != nil, say("space.edits-move"))))
 	})
-	look.Reveal(rebuild, env.Kind != session.AddedEnvironment && env.Whole)
+	look.Reveal(rebuild, env.Kind != notebook.Added && env.Whole)
 	remove := look.NewButton(say("editor.delete-confirm"), nil, func() {
 		stakes := session.AtStake(env)
 		body := look.Column(10)
-		if env.Kind != session.AddedEnvironment {
+		if env.Kind != notebook.Added {
 			body.Add(look.Body(say("environments.delete-built")))
 		}
 		if stakes != nil {
@@ -87,8 +88,8 @@ func (e *environments) card(env session.Environment) fyne.CanvasObject {
 		}).Danger())
 	})
 	remove.Allow(!env.InUse)
-	facts := join(dot, session.Size(env.Bytes), sayCount("unit.files", env.Files), sayIf("environments.python", env.Python),
-		sayIf("environments.used", words.Moment(env.UsedAt)), session.StandingOf(env))
+	facts := join(dot, i18n.Bytes(env.Bytes), i18n.Count("unit.files", env.Files), sayIf("environments.python", env.Python),
+		sayIf("environments.used", i18n.Moment(env.UsedAt)), session.StandingOf(env))
 	return look.Card(look.Row(8, look.Grow(look.Column(2,
 		look.Strong(join(dot, cmp.Or(join(", ", env.Profiles...), say("environments.no-profile")), session.KindOf(env))).Clipped(),
 		look.Body(env.Holds).Clipped(), look.Small(facts))), rebuild, remove))

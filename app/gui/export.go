@@ -8,7 +8,7 @@ import (
 	"fyne.io/fyne/v2/theme"
 
 	"nbferry/app/gui/internal/look"
-	"nbferry/app/internal/settings/exchange"
+	"nbferry/app/internal/profileio"
 )
 
 // export shows the class profile that the fields would make, to be saved or copied.
@@ -22,7 +22,7 @@ func (e *editor) export() {
 		return
 	}
 	u := e.u
-	var export exchange.Export
+	var export profileio.Export
 	e.failure.note(say("export.making"))
 	u.background(func() error {
 		request, err := withLocalFiles(cluster, profile)
@@ -39,7 +39,7 @@ func (e *editor) export() {
 
 var unsafeInFileName = regexp.MustCompile(`[^\pL\pN._-]+`)
 
-func exportPage(u *ui, name string, export exchange.Export) *page {
+func exportPage(u *ui, name string, export profileio.Export) *page {
 	outcome := newSlot()
 	copyText := u.copyButton(say("export.copy"), theme.ContentCopyIcon(), func() string { return export.Text })
 	save := look.NewButton(say("export.save"), theme.DocumentSaveIcon(), func() {

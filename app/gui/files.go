@@ -12,8 +12,8 @@ import (
 	"fyne.io/fyne/v2/theme"
 
 	"nbferry/app/gui/internal/look"
+	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/session"
-	"nbferry/app/internal/words"
 )
 
 // files is a page that chooses a file on this computer, to open or to save. Fyne's own
@@ -46,7 +46,7 @@ func (u *ui) chooseFileToSave(name string, chosen func(path string)) {
 	f.open("files.save-title", "save")
 }
 
-func (f *files) open(title, action words.ID) {
+func (f *files) open(title, action i18n.ID) {
 	f.where, f.failure = look.Body(""), newSlot()
 	f.list = &choiceList{slot: newSlot(), taken: func() { f.u.window.focus(f.name.Entry) }}
 	f.up = look.NewButton(say("files.up"), theme.MoveUpIcon(), func() { f.enter(filepath.Dir(f.folder)) })
@@ -162,7 +162,7 @@ func (f *files) take(path string) {
 }
 
 // fileProblem keeps the system's own words, which are English, under a sentence in the user's language.
-func fileProblem(message words.ID, path string, err error) error {
+func fileProblem(message i18n.ID, path string, err error) error {
 	if err == nil {
 		return nil
 	}

@@ -9,7 +9,7 @@ import (
 	"fyne.io/fyne/v2"
 	"github.com/stretchr/testify/require"
 
-	"nbferry/app/internal/settings/exchange"
+	"nbferry/app/internal/profileio"
 )
 
 // download puts a class's profile among older files.
@@ -58,7 +58,7 @@ func TestSavingAsksBeforeItReplacesAndTellsOfAFailure(t *testing.T) {
 			require.Equal(s.t, want, string(text))
 		}
 		write(s.t, path, "older")
-		s.u.window.push(exportPage(s.u, "Thesis", exchange.Export{Text: "newer"}))
+		s.u.window.push(exportPage(s.u, "Thesis", profileio.Export{Text: "newer"}))
 		s.click("Save as a file", "Save")
 		s.sees("Replace the file?")
 		s.press(fyne.KeyReturn)

@@ -9,9 +9,9 @@ import (
 	"fyne.io/fyne/v2/widget"
 
 	"nbferry/app/gui/internal/look"
+	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/session/usage"
-	"nbferry/app/internal/words"
 )
 
 const (
@@ -83,11 +83,11 @@ func liveReadings(s session.Session, live *usage.Gauges) []reading {
 	cores, megabytes := latest(live.RecentCores), latest(live.RecentMegabytes)
 	readings := []reading{
 		{
-			name: say("usage.cores"), value: shareOf(usage.Number(cores, 1), usage.Number(float64(live.Cores), 0)),
+			name: say("usage.cores"), value: shareOf(i18n.Number(cores, 1), i18n.Number(float64(live.Cores), 0)),
 			note: when(!live.CoresAsked, say("usage.whole-machine")), bars: recentBars(live.RecentCores), limit: float64(live.Cores),
 		},
 		{
-			name: say("usage.memory"), value: shareOf(usage.Memory(int64(megabytes)*megabyte), usage.Memory(live.Memory)),
+			name: say("usage.memory"), value: shareOf(i18n.Bytes(int64(megabytes)*megabyte), i18n.Bytes(live.Memory)),
 			note: when(!live.MemoryAsked, say("usage.whole-machine")), bars: recentBars(live.RecentMegabytes), limit: float64(live.Memory) / megabyte,
 			warned: hasAlert(s, session.AlertMemoryLow),
 		},
@@ -100,7 +100,7 @@ func liveReadings(s session.Session, live *usage.Gauges) []reading {
 		case len(gpu.Recent) == 0:
 			r.value = say("usage.no-load")
 		default:
-			r.value = usage.Percent(latest(gpu.Recent))
+			r.value = i18n.Percent(latest(gpu.Recent))
 		}
 		readings = append(readings, r)
 	}
@@ -108,7 +108,7 @@ func liveReadings(s session.Session, live *usage.Gauges) []reading {
 }
 
 func shareOf(used, had string) string {
-	return sayWith("usage.of", words.Args{"Used": used, "Had": had})
+	return sayWith("usage.of", i18n.Args{"Used": used, "Had": had})
 }
 
 func latest(values []float64) float64 {

@@ -15,12 +15,13 @@ import (
 	"nbferry/app/gui/internal/native"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
+	"nbferry/tunnel"
 )
 
 // Local is this computer, as the window needs it.
 type Local interface {
 	Settings() *settings.File
-	Env() session.Env
+	Env() tunnel.Env
 	OpenBrowser(url string) error
 	StartsAtLogin() bool
 	SetStartAtLogin(on bool) error

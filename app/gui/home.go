@@ -10,9 +10,9 @@ import (
 	"fyne.io/fyne/v2/theme"
 
 	"nbferry/app/gui/internal/look"
+	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
-	"nbferry/app/internal/words"
 	"nbferry/assets"
 )
 
@@ -48,7 +48,7 @@ func newHome(u *ui) *home {
 
 	tools := look.Row(0)
 	for _, tool := range []struct {
-		label words.ID
+		label i18n.ID
 		icon  fyne.Resource
 		use   func(settings.Cluster)
 	}{

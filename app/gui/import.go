@@ -12,10 +12,10 @@ import (
 	"fyne.io/fyne/v2/theme"
 
 	"nbferry/app/gui/internal/look"
+	"nbferry/app/internal/i18n"
+	"nbferry/app/internal/profileio"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
-	"nbferry/app/internal/settings/exchange"
-	"nbferry/app/internal/words"
 )
 
 // importer takes a pasted line or script, or a file.
@@ -50,12 +50,12 @@ func (u *ui) importFile(path string) {
 
 // readImport calls done, and then shows what was read for the user to agree to.
 func (u *ui) readImport(path string, read func() ([]byte, error), done func(error)) {
-	var found exchange.Import
+	var found profileio.Import
 	config := u.config
 	u.background(func() error {
 		data, err := read()
 		if err == nil {
-			found, err = exchange.Read(data, path)
+			found, err = profileio.Read(data, path)
 		}
 		if err == nil && found.Shared {
 			found, err = found.Place(u.ctx, config, u.local.Env())
@@ -86,18 +86,18 @@ func (u *ui) readImport(path string, read func() ([]byte, error), done func(erro
 type consent struct {
 	u       *ui
 	page    *page
-	found   exchange.Import
+	found   profileio.Import
 	user    *input
 	failure slot
 	add     *look.Button
 }
 
-func newConsent(u *ui, found exchange.Import) *consent {
+func newConsent(u *ui, found profileio.Import) *consent {
 	c := &consent{u: u, found: found, user: newInput("cluster.user", ""), failure: newSlot()}
 	c.user.OnSubmitted = func(string) { c.save() }
 	c.add = look.NewButton(say("import.add"), nil, c.save).Primary()
 	cluster := found.Cluster
-	where := sayWith("import.known", words.Args{"Name": cluster.Name, "Host": cluster.Address().String()})
+	where := sayWith("import.known", i18n.Args{"Name": cluster.Name, "Host": cluster.Address().String()})
 	if !found.Known {
 		where = join("\n", sayOf("import.new", cluster.Address().String()), sayIf("import.jump", cluster.Jump), sayIf("import.key", cluster.HostKey),
 			sayIf("import.folders", join(", ", cluster.StateDir, cluster.SubmitDir)))
@@ -121,14 +121,14 @@ func newConsent(u *ui, found exchange.Import) *consent {
 // remarksShown bounds the rows for a long script, whose last lines are its own work anyway.
 const remarksShown = 200
 
-func remarkList(heading string, remarks []exchange.Remark) fyne.CanvasObject {
+func remarkList(heading string, remarks []profileio.Remark) fyne.CanvasObject {
 	list := look.Column(6, look.Strong(heading))
 	for _, remark := range remarks[:min(len(remarks), remarksShown)] {
-		why := words.Text(words.ID("remark." + remark.Why))
+		why := i18n.Text(i18n.ID("remark." + remark.Why))
 		if remark.Line > 0 {
-			why = sayWith("import.line", words.Args{"Line": strconv.Itoa(remark.Line), "Why": why})
+			why = sayWith("import.line", i18n.Args{"Line": strconv.Itoa(remark.Line), "Why": why})
 		}
-		list.Add(look.Column(1, look.Code(words.Clip(printable(remark.Text), 400)), look.Small(sentence(why))))
+		list.Add(look.Column(1, look.Code(i18n.Clip(printable(remark.Text), 400)), look.Small(sentence(why))))
 	}
 	if more := len(remarks) - remarksShown; more > 0 {
 		list.Add(look.Small(quoteCommands(sayCount("import.more", more))))

@@ -4,7 +4,7 @@ import (
 	"strings"
 
 	"nbferry/app/gui/internal/look"
-	"nbferry/app/internal/words"
+	"nbferry/app/internal/i18n"
 )
 
 // An input is a text field with its label and its usual note.
@@ -15,7 +15,7 @@ type input struct {
 }
 
 // newInput takes its words from ID.label, ID.example and ID.help, of which the last two may be missing.
-func newInput(id words.ID, value string) *input {
+func newInput(id i18n.ID, value string) *input {
 	in := &input{Entry: look.NewEntry(sayOptional(id + ".example")), help: sayOptional(id + ".help")}
 	in.field = look.NewField(say(id+".label"), in.Entry, in.help)
 	in.Fill(value)
@@ -23,8 +23,8 @@ func newInput(id words.ID, value string) *input {
 	return in
 }
 
-func sayOptional(id words.ID) string {
-	if !words.Has("gui." + id) {
+func sayOptional(id i18n.ID) string {
+	if !i18n.Has("gui." + id) {
 		return ""
 	}
 	return say(id)

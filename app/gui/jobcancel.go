@@ -4,8 +4,8 @@ import (
 	"strings"
 
 	"nbferry/app/gui/internal/look"
+	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/session"
-	"nbferry/app/internal/words"
 )
 
 // confirm cancels the jobs as they are now, so one that turns up while the question is open is spared.
@@ -14,7 +14,7 @@ func (v *jobs) confirm(chosen []session.Job) {
 	var sessions []session.ID
 	for _, j := range chosen {
 		if ids = append(ids, j.ID); len(names) < jobsNamed {
-			names = append(names, join(dot, words.Clip(j.ID, 24), words.Clip(v.nameOf(j), 40), j.State.Label()))
+			names = append(names, join(dot, i18n.Clip(j.ID, 24), i18n.Clip(v.nameOf(j), 40), j.State.Label()))
 		}
 		if s, known := v.u.session(j.Session); known && s.JobID == j.ID {
 			sessions = append(sessions, s.ID)
@@ -74,7 +74,7 @@ func tally(results []session.Cancellation) (done int, unconfirmed *session.Probl
 		}
 	}
 	if unconfirmed != nil {
-		unconfirmed.Message = join(" ", unconfirmed.Message, sayOf("jobs.unconfirmed", words.Clip(join(", ", ids...), 120)))
+		unconfirmed.Message = join(" ", unconfirmed.Message, sayOf("jobs.unconfirmed", i18n.Clip(join(", ", ids...), 120)))
 	}
 	return done, unconfirmed
 }

@@ -6,8 +6,8 @@ import (
 	"fyne.io/fyne/v2"
 
 	"nbferry/app/gui/internal/look"
+	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/session"
-	"nbferry/app/internal/words"
 )
 
 // A jobRow is kept from one list to the next, so that it keeps the keyboard.
@@ -47,13 +47,13 @@ func (r *jobRow) show(j session.Job) {
 	if j.SecondsLeft != nil {
 		d := time.Duration(*j.SecondsLeft) * time.Second
 		if left = timeLeft(session.Session{EndsAt: time.Now().Add(d + time.Second)}); j.State == session.JobQueued {
-			left = sayOf("jobs.asks-for", session.SpellDuration(d))
+			left = sayOf("jobs.asks-for", i18n.Duration(d))
 		}
 	}
 	r.state.In(jobTones[j.State]).Set(j.State.Label())
 	r.name.Set(r.v.nameOf(j))
-	r.facts.Set(join(dot, placeOf(session.Session{JobID: words.Clip(j.ID, 40), Node: j.Node}), tasks, j.Partition, own))
-	r.reason.Set(join(" ", j.Status, sayIf("jobs.expected", words.Moment(j.ExpectedStart))))
+	r.facts.Set(join(dot, placeOf(session.Session{JobID: i18n.Clip(j.ID, 40), Node: j.Node}), tasks, j.Partition, own))
+	r.reason.Set(join(" ", j.Status, sayIf("jobs.expected", i18n.Moment(j.ExpectedStart))))
 	r.left.Set(left)
 	r.cancel.Allow(j.State != session.JobEnding && !r.v.cancelling)
 }

@@ -10,9 +10,9 @@ import (
 	"fyne.io/fyne/v2"
 
 	"nbferry/app/gui/internal/look"
+	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
-	"nbferry/app/internal/words"
 )
 
 const (
@@ -93,7 +93,7 @@ func (v *jobs) load(q session.JobQuery) {
 
 func (v *jobs) fail(err error) {
 	if err != nil && calledOff(err) {
-		err = session.NewProblem(session.JobsOffline, words.Args{"Subject": v.cluster.Name}, "")
+		err = session.NewProblem(session.JobsOffline, i18n.Args{"Subject": v.cluster.Name}, "")
 	}
 	if errorText(err) == errorText(v.failure) {
 		return
@@ -163,12 +163,12 @@ func (v *jobs) spellAge() string {
 	if v.list.ListedAt.IsZero() {
 		return ""
 	}
-	id, moment := words.ID("jobs.as-of"), v.list.ListedAt.Local().Format(time.TimeOnly)
+	id, moment := i18n.ID("jobs.as-of"), v.list.ListedAt.Local().Format(time.TimeOnly)
 	if v.failure != nil {
-		id, moment = "jobs.outdated", words.Moment(v.list.ListedAt)
+		id, moment = "jobs.outdated", i18n.Moment(v.list.ListedAt)
 	}
 	if v.list.Local {
-		return sayOf(id, moment) + " " + words.Text("job-list.local")
+		return sayOf(id, moment) + " " + i18n.Text("job-list.local")
 	}
 	return sayOf(id, moment)
 }

@@ -9,6 +9,7 @@ import (
 
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
+	"nbferry/notebook/console"
 )
 
 // An answered ends a call with a result, where the call has no field for one.
@@ -34,7 +35,7 @@ func (w *world) CancelJobs(ctx context.Context, _ session.Caller, _ settings.Clu
 	return resultOf[[]session.Cancellation](w.simple(ctx, "cancel %s", strings.Join(ids, " ")))
 }
 
-func (w *world) Shell(ctx context.Context, _ session.Caller, id session.ID, _ session.Terminal, _ session.Console) (int, error) {
+func (w *world) Shell(ctx context.Context, _ session.Caller, id session.ID, _ console.Terminal, _ console.Console) (int, error) {
 	return 0, w.simple(ctx, "shell %s", string(id))
 }
 

@@ -8,9 +8,9 @@ import (
 	"fyne.io/fyne/v2/theme"
 
 	"nbferry/app/gui/internal/look"
+	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
-	"nbferry/app/internal/words"
 )
 
 // launcher is the top of the main screen: which profile, what it asks for, and Start notebook.
@@ -145,7 +145,7 @@ func (l *launcher) label(profile settings.Profile) string {
 	if !found {
 		return profile.Name
 	}
-	return sayWith("on-cluster", words.Args{"Name": profile.Name, "Cluster": cluster.Name})
+	return sayWith("on-cluster", i18n.Args{"Name": profile.Name, "Cluster": cluster.Name})
 }
 
 func (l *launcher) update() {

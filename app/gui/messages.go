@@ -11,8 +11,8 @@ import (
 	"fyne.io/fyne/v2/theme"
 
 	"nbferry/app/gui/internal/look"
+	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/session"
-	"nbferry/app/internal/words"
 )
 
 func problemOf(err error) session.Problem {
@@ -47,7 +47,7 @@ func quoteCommands(text string) string {
 func quoted(text string, lines int) fyne.CanvasObject {
 	const bytesPerLine = 200
 	text = strings.Trim(printable(tail(text, lines, lines*bytesPerLine)), "\n")
-	panel := look.Panel(look.Well, look.Code(words.FromJob(text)))
+	panel := look.Panel(look.Well, look.Code(i18n.FromJob(text)))
 	panel.Hidden = strings.TrimSpace(text) == ""
 	return panel
 }

@@ -4,9 +4,9 @@ import (
 	"fyne.io/fyne/v2"
 
 	"nbferry/app/gui/internal/look"
+	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
-	"nbferry/app/internal/words"
 )
 
 // offersInARow is how many offers get a button each. More are picked from a list.
@@ -28,7 +28,7 @@ func (u *ui) offerRow(p session.Problem, take func(settings.Change)) fyne.Canvas
 		box = look.Row(8, look.NewButton(say("offers.choose"), nil, func() { u.pick(p.Message, choices) }).Primary())
 	} else {
 		for _, c := range choices {
-			box.Add(look.Row(0, look.NewButton(words.Clip(printable(c.label), widest), nil, c.take).Primary()))
+			box.Add(look.Row(0, look.NewButton(i18n.Clip(printable(c.label), widest), nil, c.take).Primary()))
 		}
 	}
 	if p.Link != "" {

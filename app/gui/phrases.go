@@ -4,27 +4,27 @@ import (
 	"slices"
 	"strings"
 
-	"nbferry/app/internal/words"
+	"nbferry/app/internal/i18n"
 )
 
 const dot = " · "
 
-func say(id words.ID) string { return words.Text("gui." + id) }
+func say(id i18n.ID) string { return i18n.Text("gui." + id) }
 
-func sayWith(id words.ID, args words.Args) string { return words.With("gui."+id, args) }
+func sayWith(id i18n.ID, args i18n.Args) string { return i18n.With("gui."+id, args) }
 
 // sayOf fills a message whose one place is {{.Value}}.
-func sayOf(id words.ID, value string) string { return sayWith(id, words.Args{"Value": value}) }
+func sayOf(id i18n.ID, value string) string { return sayWith(id, i18n.Args{"Value": value}) }
 
 // sayIf is sayOf, or nothing where there is no value.
-func sayIf(id words.ID, value string) string {
+func sayIf(id i18n.ID, value string) string {
 	if value == "" {
 		return ""
 	}
 	return sayOf(id, value)
 }
 
-func sayCount(id words.ID, n int) string { return words.Count("gui."+id, n) }
+func sayCount(id i18n.ID, n int) string { return i18n.Count("gui."+id, n) }
 
 // join leaves out the parts that are empty.
 func join(separator string, parts ...string) string {

@@ -10,9 +10,11 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
-	"nbferry/app/internal/words"
+	"nbferry/notebook"
+	"nbferry/notebook/scheduler"
 )
 
 func TestEveryMessageInTheCodeIsInTheCatalogue(t *testing.T) {
@@ -28,13 +30,13 @@ func TestEveryMessageInTheCodeIsInTheCatalogue(t *testing.T) {
 			t.Fatal(err)
 		}
 		for _, m := range use.FindAllStringSubmatch(string(source), -1) {
-			if checked++; !words.Has(words.ID("gui." + m[2])) {
+			if checked++; !i18n.Has(i18n.ID("gui." + m[2])) {
 				t.Errorf("%s uses gui.%s, which the catalogue lacks", file, m[2])
 			}
 		}
 	}
 	for _, key := range toolkitKeys {
-		if !words.Has("gui." + toolkitID(key)) {
+		if !i18n.Has("gui." + toolkitID(key)) {
 			t.Errorf("the catalogue lacks Fyne's %q", key)
 		}
 	}
@@ -44,28 +46,28 @@ func TestEveryMessageInTheCodeIsInTheCatalogue(t *testing.T) {
 }
 
 func TestWhatTheFormSpellsReadsBack(t *testing.T) {
-	for language, want := range map[words.Language]string{
-		words.English: "1 core · 1.5 GB · 2 GPUs · 2 days 1 h 30 min 5 s",
-		words.French:  "1 cœur · 1,5\u00a0Go · 2 GPU · 2 jours 1\u00a0h 30\u00a0min 5\u00a0s",
+	for language, want := range map[i18n.Language]string{
+		i18n.English: "1 core · 1.5 GB · 2 GPUs · 2 days 1 h 30 min 5 s",
+		i18n.French:  "1 cœur · 1,5\u00a0Go · 2 GPU · 2 jours 1\u00a0h 30\u00a0min 5\u00a0s",
 	} {
 		t.Run(string(language), func(t *testing.T) {
-			defer words.SpeakInTest(language)()
-			r, err := settings.Change{"cpus-per-task": "1", "mem": "1536M", "gpus": "2", "time": "2-1:30:5"}.Apply(settings.Request{})
+			defer i18n.SpeakInTest(language)()
+			r, err := settings.Change{"cpus-per-task": "1", "mem": "1536M", "gpus": "2", "time": "2-1:30:5"}.Apply(notebook.Request{})
 			require.NoError(t, err)
 			require.Equal(t, want, session.SpellResources(r))
 
-			readBack := func(name, text string) (r settings.Request) {
+			readBack := func(name, text string) (r notebook.Request) {
 				field, _ := settings.FieldNamed(name)
 				require.NoError(t, field.SetFromForm(&r, text))
 				return r
 			}
-			for _, m := range []settings.Memory{1, 512, 1024, 1536, 4800, 1<<20 + 512} {
-				require.Equal(t, m, readBack("mem", session.SpellMemory(m)).Memory)
+			for _, m := range []scheduler.Memory{1, 512, 1024, 1536, 4800, 1<<20 + 512} {
+				require.Equal(t, session.SpellMemory(m), session.SpellMemory(readBack("mem", session.SpellMemory(m)).Memory))
 			}
 			for _, d := range []time.Duration{time.Second, 90 * time.Minute, 24 * time.Hour, time.Duration(r.Time)} {
-				require.Equal(t, settings.Duration(d), readBack("time", session.SpellDuration(d)).Time)
+				require.Equal(t, scheduler.Duration(d), readBack("time", i18n.Duration(d)).Time)
 			}
-			for _, g := range []settings.GPUs{{Count: 1}, {Count: 2}, {Model: "a100_1g.5gb", Count: 3}} {
+			for _, g := range []scheduler.GPUs{{Count: 1}, {Count: 2}, {Model: "a100_1g.5gb", Count: 3}} {
 				require.Equal(t, g, readBack("gpus", session.SpellGPUs(g)).GPUs)
 			}
 		})

@@ -8,7 +8,7 @@ import (
 	"fyne.io/fyne/v2/widget"
 
 	"nbferry/app/gui/internal/look"
-	"nbferry/app/internal/words"
+	"nbferry/app/internal/i18n"
 )
 
 // A choice is one row of a picker. One with no take is shown, with its note saying why it cannot be had.
@@ -40,7 +40,7 @@ func (l *choiceList) show(choices []choice, search, none string) {
 	var drawn []fyne.CanvasObject
 	l.first = nil
 	for _, c := range found[:min(len(found), choicesShown)] {
-		button := look.NewButton(words.Clip(printable(c.label), 56), c.icon, func() {
+		button := look.NewButton(i18n.Clip(printable(c.label), 56), c.icon, func() {
 			l.taken()
 			c.take()
 		})

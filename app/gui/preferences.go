@@ -10,7 +10,7 @@ import (
 	"fyne.io/fyne/v2/theme"
 
 	"nbferry/app/gui/internal/look"
-	"nbferry/app/internal/words"
+	"nbferry/app/internal/i18n"
 	"nbferry/assets"
 )
 
@@ -18,9 +18,9 @@ import (
 func preferencesPage(u *ui) *page {
 	atLogin := either(u.trayShown, say("preferences.login-tray"), say("preferences.login-window"))
 	passwords := look.NewButton(say("secrets.title"), theme.AccountIcon(), func() { u.window.push(newSecrets(u).page) })
-	command := words.Args{"Key": either(runtime.GOOS == "darwin", "Cmd", "Ctrl")}
+	command := i18n.Args{"Key": either(runtime.GOOS == "darwin", "Cmd", "Ctrl")}
 	var keys []fyne.CanvasObject
-	for _, id := range []words.ID{"move", "press", "back", "scroll", "close", "quit"} {
+	for _, id := range []i18n.ID{"move", "press", "back", "scroll", "close", "quit"} {
 		keys = append(keys, look.Column(1, look.Strong(sayWith("keys."+id+".keys", command)), look.Body(say("keys."+id+".does"))))
 	}
 	body := look.Column(10,

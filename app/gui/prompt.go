@@ -8,8 +8,8 @@ import (
 	"fyne.io/fyne/v2"
 
 	"nbferry/app/gui/internal/look"
-	"nbferry/app/internal/session"
-	"nbferry/app/internal/words"
+	"nbferry/app/internal/i18n"
+	"nbferry/tunnel"
 )
 
 // serverLines is far more than any real banner has.
@@ -20,8 +20,8 @@ var errDismissed = errors.New("the prompt was dismissed")
 // prompter puts a sign-in's questions to the user as dialogs.
 type prompter struct{ u *ui }
 
-func (p prompter) Ask(ctx context.Context, question session.Prompt) (session.Answer, error) {
-	d := &promptDialog{question: question, dialogs: &p.u.window.dialogs, replies: make(chan *session.Answer, 1)}
+func (p prompter) Ask(ctx context.Context, question tunnel.Prompt) (tunnel.Answer, error) {
+	d := &promptDialog{question: question, dialogs: &p.u.window.dialogs, replies: make(chan *tunnel.Answer, 1)}
 	p.u.post(func() {
 		d.build()
 		p.u.window.raise()
@@ -31,25 +31,25 @@ func (p prompter) Ask(ctx context.Context, question session.Prompt) (session.Ans
 	select {
 	case answer := <-d.replies:
 		if answer == nil {
-			return session.Answer{}, errDismissed
+			return tunnel.Answer{}, errDismissed
 		}
 		return *answer, nil
 	case <-ctx.Done():
-		return session.Answer{}, ctx.Err()
+		return tunnel.Answer{}, ctx.Err()
 	case <-p.u.ctx.Done():
-		return session.Answer{}, p.u.ctx.Err()
+		return tunnel.Answer{}, p.u.ctx.Err()
 	}
 }
 
 // promptDialog is one question of a sign-in. A nil reply is Cancel.
 type promptDialog struct {
 	look.Dialog
-	question session.Prompt
+	question tunnel.Prompt
 	dialogs  *look.Dialogs
-	replies  chan *session.Answer
+	replies  chan *tunnel.Answer
 }
 
-func (d *promptDialog) reply(answer *session.Answer) {
+func (d *promptDialog) reply(answer *tunnel.Answer) {
 	d.dialogs.Close(&d.Dialog)
 	select {
 	case d.replies <- answer:
@@ -69,13 +69,13 @@ func (d *promptDialog) build() {
 	}
 	text := strings.TrimSpace(printable(tail(q.Text, serverLines, 16<<10)))
 	switch q.Kind {
-	case session.AskHostKey:
+	case tunnel.AskHostKey:
 		d.Title = say("prompt.host-key.title")
 		body.Add(d.hostKey())
-	case session.AskPassword:
+	case tunnel.AskPassword:
 		d.Title = say("prompt.password.title")
 		body.Add(d.secret(passwordLabel(q.Hop, text), "prompt.password.remember"))
-	case session.AskPassphrase:
+	case tunnel.AskPassphrase:
 		d.Title = say("prompt.passphrase.title")
 		body.Add(d.secret(sayOf("prompt.passphrase.label", q.KeyFile), "prompt.passphrase.remember"))
 	default:
@@ -86,7 +86,7 @@ func (d *promptDialog) build() {
 
 // hostKey leaves the keyboard on neither button, so that a held Enter key decides nothing.
 func (d *promptDialog) hostKey() fyne.CanvasObject {
-	trust := look.NewButton(say("prompt.host-key.trust"), nil, func() { d.reply(&session.Answer{Accept: true}) })
+	trust := look.NewButton(say("prompt.host-key.trust"), nil, func() { d.reply(&tunnel.Answer{Accept: true}) })
 	d.Buttons = append(d.Buttons, trust.Primary())
 	return look.Column(10, look.Body(say("prompt.host-key.explain")),
 		look.NewField(sayOf("prompt.host-key.fingerprint", d.question.KeyType), quoted(d.question.Fingerprint, 2), "").Container)
@@ -103,10 +103,10 @@ func passwordLabel(hop, question string) string {
 	return question
 }
 
-func (d *promptDialog) secret(label string, rememberLabel words.ID) fyne.CanvasObject {
+func (d *promptDialog) secret(label string, rememberLabel i18n.ID) fyne.CanvasObject {
 	remember := look.NewCheck(say(rememberLabel))
-	entry, submit := d.input(false, func(text string) session.Answer {
-		return session.Answer{Text: text, Remember: remember.Checked}
+	entry, submit := d.input(false, func(text string) tunnel.Answer {
+		return tunnel.Answer{Text: text, Remember: remember.Checked}
 	})
 	remember.OnEnter = submit
 	field := look.NewField(label, entry, "").Container
@@ -118,20 +118,20 @@ func (d *promptDialog) secret(label string, rememberLabel words.ID) fyne.CanvasO
 
 func (d *promptDialog) challenge(text string) fyne.CanvasObject {
 	choices := d.question.Choices
-	entry, _ := d.input(len(choices) == 0, func(text string) session.Answer { return session.Answer{Text: text} })
+	entry, _ := d.input(len(choices) == 0, func(text string) tunnel.Answer { return tunnel.Answer{Text: text} })
 	if len(choices) == 0 {
 		return look.Column(6, look.Strong(text), entry)
 	}
 	menu := look.Column(8, quoted(text, serverLines))
 	for _, choice := range choices {
-		menu.Add(look.NewButton(words.Clip(printable(choice.Label), 56), nil, func() { d.reply(&session.Answer{Text: choice.Reply}) }))
+		menu.Add(look.NewButton(i18n.Clip(printable(choice.Label), 56), nil, func() { d.reply(&tunnel.Answer{Text: choice.Reply}) }))
 	}
 	menu.Add(look.NewField(say("prompt.challenge.passcode"), entry, "").Container)
 	return menu
 }
 
 // input adds the button that sends what is typed. An empty password would use up one of the server's few tries.
-func (d *promptDialog) input(mayBeEmpty bool, answer func(string) session.Answer) (*look.Entry, func()) {
+func (d *promptDialog) input(mayBeEmpty bool, answer func(string) tunnel.Answer) (*look.Entry, func()) {
 	entry := look.NewEntry("")
 	entry.Password = !d.question.Echo
 	submit := func() {

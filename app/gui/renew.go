@@ -8,6 +8,7 @@ import (
 	"nbferry/app/gui/internal/look"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
+	"nbferry/notebook"
 )
 
 // A renewForm asks how much time and memory a session's next job is to have.
@@ -16,7 +17,7 @@ type renewForm struct {
 	s       session.Session
 	cluster settings.Cluster
 	// request is what the fields start from.
-	request settings.Request
+	request notebook.Request
 	fields  []*requestField
 	preview *preview
 	dialog  *look.Dialog
@@ -32,7 +33,7 @@ func (a *actions) renew(id session.ID) {
 }
 
 // askToRenew shows the form, with the problem of the last attempt if there was one.
-func (a *actions) askToRenew(s session.Session, request settings.Request, refusal *session.Problem) {
+func (a *actions) askToRenew(s session.Session, request notebook.Request, refusal *session.Problem) {
 	u := a.u
 	if a.askingToRenew != nil {
 		a.askingToRenew.close()
@@ -75,7 +76,7 @@ func (f *renewForm) body(refusal *session.Problem) fyne.CanvasObject {
 }
 
 // typed is the request with what is in the fields. wrong is the first that cannot be read.
-func (f *renewForm) typed() (r settings.Request, wrong *requestField) {
+func (f *renewForm) typed() (r notebook.Request, wrong *requestField) {
 	r = f.request
 	for _, field := range f.fields {
 		if field.text() == field.initial {

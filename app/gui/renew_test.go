@@ -11,6 +11,7 @@ import (
 
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
+	"nbferry/notebook/scheduler"
 )
 
 const askForJob = "Ask for the new job"
@@ -37,7 +38,7 @@ func TestRenewStartsFromTodaysProfileAndLeavesThatAlone(t *testing.T) {
 		s.sees("An estimate for 6h")
 		s.click(askForJob)
 		want := today.Request
-		want.Time, want.Dir, want.Requirements, want.RequirementsText = settings.Duration(6*time.Hour), thesis.Request.Dir, "", "tabulate"
+		want.Time, want.Dir, want.Requirements, want.RequirementsText = scheduler.Duration(6*time.Hour), thesis.Request.Dir, "", "tabulate"
 		require.Equal(s.t, session.RenewRequest{Request: &want}, s.called("renew a").renew)
 		require.Equal(s.t, today.Request, s.saved().Profiles[0].Request)
 	})
@@ -56,7 +57,7 @@ func TestARefusedRenewalComesBackWithItsOffer(t *testing.T) {
 		s.click("Use the long partition", askForJob)
 		asked := s.called("renew a").renew.Request
 		require.Equal(s.t, "long", asked.Partition)
-		require.Equal(s.t, settings.Memory(33<<10), asked.Memory)
+		require.Equal(s.t, scheduler.Memory(33<<10), asked.Memory)
 		require.Equal(s.t, thesis.Request, s.saved().Profiles[0].Request)
 	})
 }

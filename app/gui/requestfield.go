@@ -9,9 +9,10 @@ import (
 	"fyne.io/fyne/v2"
 
 	"nbferry/app/gui/internal/look"
+	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
-	"nbferry/app/internal/words"
+	"nbferry/notebook"
 )
 
 // requestField is one of settings.Fields in a form. Its note says how the text was read.
@@ -28,19 +29,19 @@ type requestField struct {
 	choose *look.Button
 	// initial is the text at first. While it stands, the saved value is kept exactly.
 	initial string
-	old     settings.Request
+	old     notebook.Request
 }
 
 // A fieldForm is what a field needs of the form that it is in.
 type fieldForm struct {
-	old           settings.Request
+	old           notebook.Request
 	send, changed func()
 	// choose opens the cluster's choices for a field, once that has been told to offer them.
 	choose func(*requestField)
 }
 
 func newRequestField(spec settings.Field, form fieldForm) *requestField {
-	old, id := form.old, words.ID("field."+spec.Name)
+	old, id := form.old, i18n.ID("field."+spec.Name)
 	f := &requestField{spec: spec, old: old, label: say(id + ".label"), help: sayOptional(id + ".help")}
 	var control interface {
 		fyne.CanvasObject
@@ -67,7 +68,7 @@ func newRequestField(spec settings.Field, form fieldForm) *requestField {
 	return f
 }
 
-func (f *requestField) check(id words.ID) *look.Check {
+func (f *requestField) check(id i18n.ID) *look.Check {
 	check := look.NewCheck(say(id + ".tick"))
 	f.put = func(text string) { check.SetChecked(text != "") }
 	f.text = func() string {
@@ -79,7 +80,7 @@ func (f *requestField) check(id words.ID) *look.Check {
 	return check
 }
 
-func (f *requestField) choice(id words.ID) *look.Select {
+func (f *requestField) choice(id i18n.ID) *look.Select {
 	var chosen string
 	values := slices.DeleteFunc(slices.Clone(f.spec.Choices), func(v string) bool { return v == "auto" })
 	list := orAutomatic(id, values, "", func(value string) { chosen = value })
@@ -88,7 +89,7 @@ func (f *requestField) choice(id words.ID) *look.Select {
 	return list
 }
 
-func (f *requestField) entry(id words.ID, form fieldForm) *look.Entry {
+func (f *requestField) entry(id i18n.ID, form fieldForm) *look.Entry {
 	example := sayOptional(id + ".example")
 	entry := look.NewEntry(example)
 	if f.spec.Multiline || f.spec.Kind == settings.List {
@@ -124,7 +125,7 @@ func (f *requestField) setExample(text string) {
 }
 
 // read puts the field's value into r, which starts as the saved request.
-func (f *requestField) read(r *settings.Request) error {
+func (f *requestField) read(r *notebook.Request) error {
 	text := f.text()
 	if text == f.initial {
 		return nil
@@ -148,12 +149,12 @@ func (f *requestField) show(err error) {
 }
 
 // reading is empty for a field that can be read in only one way.
-func (f *requestField) reading(r settings.Request) string {
-	list := func(id words.ID, items []string) string {
+func (f *requestField) reading(r notebook.Request) string {
+	list := func(id i18n.ID, items []string) string {
 		if len(items) == 0 {
 			return ""
 		}
-		return words.Clip(sayWith("editor.list", words.Args{"Count": sayCount(id, len(items)), "Names": strings.Join(items, ", ")}), 120)
+		return i18n.Clip(sayWith("editor.list", i18n.Args{"Count": i18n.Count(id, len(items)), "Names": strings.Join(items, ", ")}), 120)
 	}
 	switch f.spec.Name {
 	case "cpus-per-task":
@@ -161,11 +162,11 @@ func (f *requestField) reading(r settings.Request) string {
 	case "mem":
 		return session.SpellMemory(r.Memory)
 	case "mem-per-cpu":
-		return sayIf("unit.per-core", session.SpellMemory(r.MemoryPerCPU))
+		return when(r.MemoryPerCPU != 0, i18n.With("unit.per-core", i18n.Args{"Value": session.SpellMemory(r.MemoryPerCPU)}))
 	case "time":
-		return session.SpellDuration(time.Duration(r.Time))
+		return i18n.Duration(time.Duration(r.Time))
 	case "idle-stop":
-		return session.SpellDuration(time.Duration(r.IdleStop))
+		return i18n.Duration(time.Duration(r.IdleStop))
 	case "gpus":
 		return session.SpellGPUs(r.GPUs)
 	case "module":

@@ -9,8 +9,11 @@ import (
 	"fyne.io/fyne/v2/theme"
 
 	"nbferry/app/gui/internal/look"
+	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
+	"nbferry/notebook"
+	"nbferry/notebook/scheduler"
 )
 
 // runForm asks what a batch job is to run, and for how long.
@@ -98,7 +101,7 @@ func (a *actions) runAgain(s session.Session, change settings.Change) {
 
 // withUnits respells a time that was given as Slurm has it, such as 90 on the command line, as the form needs it.
 func withUnits(text string) string {
-	var d settings.Duration
+	var d scheduler.Duration
 	if d.UnmarshalText([]byte(text)) != nil {
 		return text
 	}
@@ -144,22 +147,22 @@ func (f *runForm) explainFile() {
 		case f.time.value() != "":
 		case !known && !f.endless():
 			otherwise := cmp.Or(f.profile.Request.Time, settings.StarterRequest().Time)
-			f.time.field.Note(sayOf("run.time-is-scripts", session.SpellDuration(time.Duration(otherwise))), look.Quiet)
+			f.time.field.Note(sayOf("run.time-is-scripts", i18n.Duration(time.Duration(otherwise))), look.Quiet)
 		case asked > 0:
-			f.time.field.Note(sayOf("run.time-from-script", session.SpellDuration(time.Duration(asked))), look.Good)
+			f.time.field.Note(sayOf("run.time-from-script", i18n.Duration(time.Duration(asked))), look.Good)
 		}
 	})
 }
 
 // readTime shows how the time was read, and reports whether it could be.
 func (f *runForm) readTime() bool {
-	var r settings.Request
+	var r notebook.Request
 	field, _ := settings.FieldNamed("time")
 	err := field.SetFromForm(&r, f.time.value())
 	if err != nil {
 		f.time.field.Note(sentence(err.Error()), look.Bad)
 	} else if r.Time > 0 {
-		f.time.field.Note(sayOf("editor.read-as", session.SpellDuration(time.Duration(r.Time))), look.Good)
+		f.time.field.Note(sayOf("editor.read-as", i18n.Duration(time.Duration(r.Time))), look.Good)
 	}
 	return err == nil
 }

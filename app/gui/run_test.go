@@ -11,8 +11,10 @@ import (
 	"fyne.io/fyne/v2"
 
 	"nbferry/app/gui/internal/look"
+	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
+	"nbferry/notebook/scheduler"
 )
 
 func batchIn(state session.State) session.Session {
@@ -69,7 +71,7 @@ func TestAScriptKeepsItsOwnTime(t *testing.T) {
 	laterRun(t, func(s *student) {
 		ended := batchIn(session.Ended)
 		ended.Work = &session.Work{File: "job.sh", Source: script, Directed: true, StartDir: "course"}
-		ended.Request.Dir, ended.Request.Time = "course/train", settings.Duration(time.Hour)
+		ended.Request.Dir, ended.Request.Time = "course/train", scheduler.Duration(time.Hour)
 		s.shown(ended)
 		s.click("Run again")
 		file, _ := s.view().Field("File")
@@ -97,7 +99,7 @@ func TestRunAgainKeepsWhatWasGivenAndWhereTheFileIs(t *testing.T) {
 		file, _ := s.view().Field("File")
 		file.Object.(*look.Entry).OnLeft()
 		s.settle()
-		s.sees("2 × h100", "If it names none, it gets "+session.SpellDuration(time.Duration(thesis.Request.Time))+".")
+		s.sees("2 × h100", "If it names none, it gets "+i18n.Duration(time.Duration(thesis.Request.Time))+".")
 		s.click("Back", "Less")
 		r := s.called("run").run
 		if r.Work.File != "job.sh" || r.Work.Text != "" || !maps.Equal(r.Given, settings.Change{"gpus": "h100:2", "mem": "1G"}) {

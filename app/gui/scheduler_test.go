@@ -5,14 +5,14 @@ import (
 	"time"
 
 	"nbferry/app/gui/internal/look"
+	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
-	"nbferry/app/internal/words"
 	"nbferry/notebook/scheduler"
 )
 
 func TestEverySchedulerAndOptionHasWords(t *testing.T) {
-	for _, kind := range settings.Schedulers() {
+	for _, kind := range scheduler.Kinds() {
 		ids := []string{"scheduler." + kind.Name}
 		for _, option := range kind.Options {
 			for _, key := range append([]string{"label"}, option.Choices...) {
@@ -20,7 +20,7 @@ func TestEverySchedulerAndOptionHasWords(t *testing.T) {
 			}
 		}
 		for _, id := range ids {
-			if !words.Has(words.ID("gui." + id)) {
+			if !i18n.Has(i18n.ID("gui." + id)) {
 				t.Errorf("gui.%s is missing", id)
 			}
 		}
@@ -53,14 +53,14 @@ func TestLSFInTheWindow(t *testing.T) {
 		}
 
 		s.offerings = session.Offerings{SurveyedAt: time.Now()}
-		s.offerings.Partitions = []session.Partition{{Name: "old", Closed: true}, {Name: "p100", Usable: true, Jobs: &scheduler.JobCount{Waiting: 28200, Running: 3200}}}
+		s.offerings.Partitions = []scheduler.Partition{{Name: "old", Closed: true}, {Name: "p100", Usable: true, Jobs: &scheduler.JobCount{Waiting: 28200, Running: 3200}}}
 		s.click("Edit", "Advanced")
 		s.seesNo("Submit method")
 		s.choose("Partition")
 		s.sees("[p100]", "28200 waiting, 3200 running", "(old)")
 		s.click("Cancel", "Cancel")
 
-		s.history = session.History{
+		s.history = scheduler.History{
 			Events: []scheduler.Event{{When: "Mar 3 09:20:17", What: "Starting (Pid 88123)"}},
 			Spent:  []scheduler.Spent{{Phase: scheduler.Pending, Seconds: 2}, {Phase: scheduler.Running, Seconds: 45}, {Phase: scheduler.Suspended}},
 		}
@@ -74,7 +74,7 @@ func TestAPlainServersCardsArePickedByTheirLoad(t *testing.T) {
 	firstRun(t, func(w *world) {
 		w.preview = func(session.StartRequest) session.Preview { return session.Preview{Scheduler: "none"} }
 		w.offerings = session.Offerings{Scheduler: "none", SurveyedAt: time.Now()}
-		w.offerings.Cards = []session.Card{{Model: "A100", Load: 97, MemoryUsed: 39000, Memory: 40960}, {Number: 1, Model: "A100", Memory: 40960}}
+		w.offerings.Cards = []scheduler.Card{{Model: "A100", Load: 97, MemoryUsed: 39000, Memory: 40960}, {Number: 1, Model: "A100", Memory: 40960}}
 	}, func(s *student) {
 		s.fill("Cluster address", "lab.example.org")
 		s.fill("User name", "ada")

@@ -7,8 +7,8 @@ import (
 	"fyne.io/fyne/v2"
 
 	"nbferry/app/gui/internal/look"
+	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/settings"
-	"nbferry/app/internal/words"
 )
 
 // schedulerChoice is the cluster form's list of schedulers, with the options of the one that is picked.
@@ -28,11 +28,11 @@ func newSchedulerChoice(old settings.Cluster) *schedulerChoice {
 }
 
 // orAutomatic is a list of values, each with its words under id, after one that stands for none of them.
-func orAutomatic(id words.ID, values []string, chosen string, picked func(string)) *look.Select {
+func orAutomatic(id i18n.ID, values []string, chosen string, picked func(string)) *look.Select {
 	values = append([]string{""}, values...)
 	list := look.NewSelect([]string{say("field.automatic")})
 	for _, value := range values[1:] {
-		list.Options = append(list.Options, say(id+"."+words.ID(value)))
+		list.Options = append(list.Options, say(id+"."+i18n.ID(value)))
 	}
 	list.SetSelectedIndex(max(0, slices.Index(values, chosen)))
 	list.OnChanged = func(string) { picked(values[list.SelectedIndex()]) }
@@ -43,7 +43,7 @@ func (c *schedulerChoice) pick(name string) {
 	c.name = settings.Scheduler(name)
 	var cells []fyne.CanvasObject
 	for _, option := range c.name.Kind().Options {
-		id := words.ID("option." + option.Name)
+		id := i18n.ID("option." + option.Name)
 		list := orAutomatic(id, option.Choices, c.values[option.Name], func(value string) { c.values[option.Name] = value })
 		cells = append(cells, look.NewField(say(id+".label"), list, "").Container)
 	}

@@ -6,7 +6,7 @@ import (
 	"fyne.io/fyne/v2"
 
 	"nbferry/app/gui/internal/look"
-	"nbferry/app/internal/session"
+	"nbferry/tunnel"
 )
 
 // secrets lists what is remembered in the keyring, by name only.
@@ -25,7 +25,7 @@ func newSecrets(u *ui) *secrets {
 }
 
 func (s *secrets) load() {
-	var names []session.SecretName
+	var names []tunnel.SecretName
 	s.u.background(func() (err error) {
 		names, err = s.u.service.Secrets(s.u.ctx)
 		return err
@@ -45,7 +45,7 @@ func (s *secrets) load() {
 	})
 }
 
-func (s *secrets) card(name session.SecretName) fyne.CanvasObject {
+func (s *secrets) card(name tunnel.SecretName) fyne.CanvasObject {
 	kind, owner, _ := strings.Cut(string(name), ":")
 	label := say("secrets.password")
 	if kind == "passphrase" {

@@ -14,9 +14,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"nbferry/app/gui/internal/look"
+	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
-	"nbferry/app/internal/words"
+	"nbferry/notebook"
 	"nbferry/notebook/scheduler"
 )
 
@@ -117,7 +118,7 @@ func TestEditorSavesWhatItSaysItRead(t *testing.T) {
 		s.click("Advanced")
 		s.fill("Partition", "gpu")
 		s.click("Save")
-		want := settings.Profile{Name: "Deep learning", Cluster: "rorqual", Request: settings.Request{
+		want := settings.Profile{Name: "Deep learning", Cluster: "rorqual", Request: notebook.Request{
 			Resources: scheduler.Resources{
 				Account: "def-pi", Partition: "gpu", CPUsPerTask: 4, Memory: 1536, Time: scheduler.Duration(3 * time.Hour),
 				GPUs: scheduler.GPUs{Model: "h100", Count: 2},
@@ -215,7 +216,7 @@ func TestEditorHasEveryFieldOfARequest(t *testing.T) {
 		s.end(s.called("survey rorqual"), nil)
 		s.seesNo("Partition")
 		for _, field := range settings.Fields {
-			if label := "\n" + say("field."+words.ID(field.Name)+".label") + "\n"; !strings.Contains(seen, label) {
+			if label := "\n" + say("field."+i18n.ID(field.Name)+".label") + "\n"; !strings.Contains(seen, label) {
 				s.sees(label)
 			}
 		}

@@ -4,8 +4,8 @@ import (
 	"strings"
 
 	"nbferry/app/gui/internal/look"
+	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/settings"
-	"nbferry/app/internal/words"
 )
 
 // siteChoice is the presets' part of the cluster form: a list of them, and what is known of the host that was typed.
@@ -53,7 +53,7 @@ func (c *siteChoice) follow() {
 	}
 	switch {
 	case retired:
-		text := sayWith("site.retired", words.Args{"Old": typed.Host, "Title": successor.Title})
+		text := sayWith("site.retired", i18n.Args{"Old": typed.Host, "Title": successor.Title})
 		c.about.set(warningPanel(look.Body(text), look.NewButton(sayOf("site.use", successor.Title), nil, func() {
 			address.Host = successor.Host
 			c.f.host.SetText(address.String())

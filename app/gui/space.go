@@ -6,8 +6,10 @@ import (
 	"fyne.io/fyne/v2"
 
 	"nbferry/app/gui/internal/look"
+	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
+	"nbferry/notebook"
 )
 
 // space shows all the disk that nbferry takes on a cluster, and frees what it can.
@@ -34,7 +36,7 @@ func (s *space) load(clean bool) {
 	}
 	s.busy = true
 	s.status.note(say("environments.working"))
-	var all []session.Space
+	var all []notebook.Space
 	s.u.background(func() (err error) {
 		all, err = s.u.service.Space(s.ctx, s.u.caller(), s.cluster, clean)
 		return err
@@ -51,14 +53,14 @@ func (s *space) load(clean bool) {
 	})
 }
 
-func (s *space) card(taken session.Space) fyne.CanvasObject {
+func (s *space) card(taken notebook.Space) fyne.CanvasObject {
 	title, fate := session.DescribeSpace(taken)
-	row := look.Row(8, look.Grow(look.Column(2, look.Strong(join(dot, title, session.Size(taken.Bytes))), look.Body(fate),
-		look.Small(join(dot, sayCount("unit.files", taken.Files), taken.Folder)))))
-	if taken.Kind == session.SpaceEnvironments {
+	row := look.Row(8, look.Grow(look.Column(2, look.Strong(join(dot, title, i18n.Bytes(taken.Bytes))), look.Body(fate),
+		look.Small(join(dot, i18n.Count("unit.files", taken.Files), taken.Folder)))))
+	if taken.Kind == notebook.SpaceEnvironments {
 		row.Add(look.NewButton(say("space.choose"), nil, s.showEnvironments))
 	}
-	if taken.Kind == session.SpaceEnded {
+	if taken.Kind == notebook.SpaceEnded {
 		row.Add(look.NewButton(say("space.clean"), nil, func() {
 			s.u.ask(say("space.clean-title"), look.Body(say("space.clean-explain")), say("cancel"),
 				look.NewButton(say("space.clean"), nil, func() { s.load(true) }).Danger())

@@ -4,25 +4,26 @@ import (
 	"testing"
 
 	"nbferry/app/internal/session"
+	"nbferry/notebook"
 )
 
 var (
-	someSpace = []session.Space{
-		{Kind: session.SpaceEnvironments, Folder: "/home/me/.nbferry/envs", Bytes: 2900 << 20, Files: 41200},
+	someSpace = []notebook.Space{
+		{Kind: notebook.SpaceEnvironments, Folder: "/home/me/.nbferry/envs", Bytes: 2900 << 20, Files: 41200},
 		{Kind: "pip-cache", Folder: "/home/me/.cache/pip", Bytes: 2600 << 20, Files: 310},
-		{Kind: session.SpaceEnded, Folder: "/home/me/.nbferry/sessions", Bytes: 196 << 20, Files: 530},
+		{Kind: notebook.SpaceEnded, Folder: "/home/me/.nbferry/sessions", Bytes: 196 << 20, Files: 530},
 		{Kind: "homes", Folder: "/scratch/me/.nbferry/home", Bytes: 12 << 20, Files: 90},
 		{Kind: "moved", Folder: "/home/me/nbferry-files", Bytes: 3 << 20, Files: 12},
 		{Kind: "live-sessions", Folder: "/home/me/.nbferry/sessions", Bytes: 1 << 20, Files: 64},
 	}
-	ownWork = session.Environment{
-		ID: "e1", Kind: session.AddedEnvironment, Profiles: []string{"Thesis"}, Holds: "seaborn-0.13", Edited: []string{"src/torchgeo"}, Whole: true,
+	ownWork = notebook.Environment{
+		ID: "e1", Kind: notebook.Added, Profiles: []string{"Thesis"}, Holds: "seaborn-0.13", Edited: []string{"src/torchgeo"}, Whole: true,
 	}
 )
 
 func TestSpaceIsShownAndFreed(t *testing.T) {
 	laterRun(t, func(s *student) {
-		answer := func(name string, space []session.Space, kept ...session.Environment) {
+		answer := func(name string, space []notebook.Space, kept ...notebook.Environment) {
 			call := s.called(name)
 			call.space, call.kept = space, kept
 			s.end(call, nil)
@@ -36,7 +37,7 @@ func TestSpaceIsShownAndFreed(t *testing.T) {
 
 		// The list was made before the user installed anything, so the first question did not cover that.
 		s.click("Choose which to delete")
-		answer("environments rebuild [] remove []", nil, session.Environment{ID: "e1", Kind: "built"})
+		answer("environments rebuild [] remove []", nil, notebook.Environment{ID: "e1", Kind: "built"})
 		s.click("Delete", "Delete")
 		s.end(s.called("environments rebuild [] remove [e1]"), session.NewProblem(session.HoldsOwnWork, nil, ""))
 		answer("environments rebuild [] remove []", nil, ownWork)

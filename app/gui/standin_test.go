@@ -9,9 +9,12 @@ import (
 	"fyne.io/fyne/v2/driver/desktop"
 
 	"nbferry/app/gui/internal/native"
+	"nbferry/app/internal/profileio"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
-	"nbferry/app/internal/settings/exchange"
+	"nbferry/notebook"
+	"nbferry/notebook/scheduler"
+	"nbferry/tunnel"
 )
 
 // These stand in for the broker and the desktop, so that a test can choose the order and the time
@@ -31,10 +34,10 @@ type call struct {
 	opened  session.Opened
 	chunk   session.LogChunk
 	report  session.Report
-	secrets []session.SecretName
-	kept    []session.Environment
-	space   []session.Space
-	export  exchange.Export
+	secrets []tunnel.SecretName
+	kept    []notebook.Environment
+	space   []notebook.Space
+	export  profileio.Export
 }
 
 // world is the broker, the computer and the desktop.
@@ -49,11 +52,11 @@ type world struct {
 	browsed    []string
 	browserErr error
 	noTray     bool
-	attendant  session.Prompter
+	attendant  tunnel.Prompter
 	menu       scriptedMenu
 	// offerings and preview answer the calls that need nobody, which are not in calls.
 	offerings session.Offerings
-	history   session.History
+	history   scheduler.History
 	preview   func(session.StartRequest) session.Preview
 }
 
@@ -104,7 +107,7 @@ func (w *world) Logs(ctx context.Context, _ session.Caller, id session.ID, offse
 	return c.chunk, err
 }
 
-func (w *world) History(context.Context, session.Caller, session.ID) (session.History, error) {
+func (w *world) History(context.Context, session.Caller, session.ID) (scheduler.History, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return w.history, nil
@@ -171,27 +174,27 @@ func (w *world) Preview(_ context.Context, r session.StartRequest) (session.Prev
 	return w.preview(r), nil
 }
 
-func (w *world) Environments(ctx context.Context, _ session.Caller, _ settings.Cluster, change session.EnvironmentChange) ([]session.Environment, error) {
+func (w *world) Environments(ctx context.Context, _ session.Caller, _ settings.Cluster, change session.EnvironmentChange) ([]notebook.Environment, error) {
 	c, err := w.await(ctx, &call{name: fmt.Sprintf("environments rebuild %v remove %v", change.Rebuild, change.Remove) + when(change.Agreed, " agreed")})
 	return c.kept, err
 }
 
-func (w *world) Space(ctx context.Context, _ session.Caller, _ settings.Cluster, clean bool) ([]session.Space, error) {
+func (w *world) Space(ctx context.Context, _ session.Caller, _ settings.Cluster, clean bool) ([]notebook.Space, error) {
 	c, err := w.await(ctx, &call{name: "space" + when(clean, " clean")})
 	return c.space, err
 }
 
-func (w *world) Export(ctx context.Context, _ session.Caller, r session.StartRequest) (exchange.Export, error) {
+func (w *world) Export(ctx context.Context, _ session.Caller, r session.StartRequest) (profileio.Export, error) {
 	c, err := w.await(ctx, &call{name: "export " + r.Profile, start: r})
 	return c.export, err
 }
 
-func (w *world) Secrets(ctx context.Context) ([]session.SecretName, error) {
+func (w *world) Secrets(ctx context.Context) ([]tunnel.SecretName, error) {
 	c, err := w.await(ctx, &call{name: "secrets"})
 	return c.secrets, err
 }
 
-func (w *world) ForgetSecret(ctx context.Context, name session.SecretName) error {
+func (w *world) ForgetSecret(ctx context.Context, name tunnel.SecretName) error {
 	return w.simple(ctx, "forget %s", string(name))
 }
 
@@ -202,7 +205,7 @@ func (w *world) Quit(ctx context.Context) error {
 
 func (w *world) Settings() *settings.File { return w.file }
 
-func (w *world) Env() session.Env { return session.Env{Home: w.home} }
+func (w *world) Env() tunnel.Env { return tunnel.Env{Home: w.home} }
 
 func (w *world) OpenBrowser(url string) error {
 	w.mu.Lock()

@@ -7,10 +7,10 @@ import (
 
 	"nbferry/app/gui/internal/look"
 	"nbferry/app/gui/internal/native"
+	"nbferry/app/internal/i18n"
+	"nbferry/app/internal/profileio"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
-	"nbferry/app/internal/settings/exchange"
-	"nbferry/app/internal/words"
 )
 
 const (
@@ -94,7 +94,7 @@ func (u *ui) startRequest(cluster settings.Cluster, profile settings.Profile) (s
 
 // withLocalFiles reads a requirements file that is on this computer. It blocks.
 func withLocalFiles(cluster settings.Cluster, profile settings.Profile) (session.StartRequest, error) {
-	request, err := exchange.WithLocalFiles(profile.Request)
+	request, err := profileio.WithLocalFiles(profile.Request)
 	if err != nil {
 		err = session.UnreadRequirements(profile.Request.Requirements, err)
 	}
@@ -152,7 +152,7 @@ func (a *actions) again(s session.Session, change settings.Change) {
 func (a *actions) deliver(opened session.Opened, clicked time.Time) {
 	switch {
 	case opened.TabOpen:
-		a.u.notifier.send(opened.Session, native.Note{Body: words.Text("tab.revived")})
+		a.u.notifier.send(opened.Session, native.Note{Body: i18n.Text("tab.revived")})
 	case a.u.window.inFront || time.Since(clicked.Round(0)) < patience:
 		a.browse(opened.BrowserURL)
 	default:

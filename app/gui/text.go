@@ -5,11 +5,11 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"nbferry/app/internal/session"
+	"nbferry/notebook"
 )
 
 // printable drops what only a terminal would understand from a cluster's words.
-func printable(text string) string { return session.PlainText(text) }
+func printable(text string) string { return notebook.PlainText(text) }
 
 // tail keeps the end of a text within a number of lines and bytes, and marks a cut.
 func tail(text string, lines, size int) string {

@@ -6,7 +6,7 @@ import (
 
 	"fyne.io/fyne/v2/lang"
 
-	"nbferry/app/internal/words"
+	"nbferry/app/internal/i18n"
 )
 
 // toolkitKeys are Fyne's names for its words in a field's menu.
@@ -15,7 +15,7 @@ var toolkitKeys = []string{"Copy", "Cut", "Paste", "Redo", "Select all", "Undo"}
 // Fyne takes the system's language and cannot be told another, so where nbferry's differs, its words are filed under the system's.
 func init() {
 	system := lang.SystemLocale()
-	if base, _, _ := strings.Cut(system.String(), "-"); words.Language(base) == words.Current() {
+	if base, _, _ := strings.Cut(system.String(), "-"); i18n.Language(base) == i18n.Current() {
 		return
 	}
 	translation := map[string]string{}
@@ -26,6 +26,6 @@ func init() {
 	_ = lang.AddTranslationsForLocale(data, system) // If it cannot, Fyne keeps its own.
 }
 
-func toolkitID(key string) words.ID {
-	return words.ID("toolkit." + strings.ReplaceAll(strings.ToLower(key), " ", "-"))
+func toolkitID(key string) i18n.ID {
+	return i18n.ID("toolkit." + strings.ReplaceAll(strings.ToLower(key), " ", "-"))
 }

@@ -8,12 +8,12 @@ import (
 
 	"nbferry/app/gui/internal/look"
 	"nbferry/app/gui/testdata/sight"
+	"nbferry/app/internal/i18n"
+	"nbferry/app/internal/profileio"
 	"nbferry/app/internal/session"
-	"nbferry/app/internal/session/usage"
 	"nbferry/app/internal/settings"
-	"nbferry/app/internal/settings/exchange"
-	"nbferry/app/internal/words"
 	"nbferry/notebook"
+	"nbferry/tunnel"
 )
 
 func profileScenes() []scene {
@@ -21,13 +21,13 @@ func profileScenes() []scene {
 		usual(w)
 		w.offerings = campus()
 	}
-	picking := func(name string, label words.ID) scene {
+	picking := func(name string, label i18n.ID) scene {
 		return scene{"editor-" + name, surveyed, func(v *tourist) {
 			v.click("edit", "advanced")
 			v.choose(label)
 		}}
 	}
-	advanced := func(name string, field words.ID) scene {
+	advanced := func(name string, field i18n.ID) scene {
 		return scene{"editor-" + name, surveyed, func(v *tourist) {
 			v.click("edit", "advanced")
 			v.sees(say("choices.refresh"))
@@ -53,7 +53,7 @@ func profileScenes() []scene {
 		{"export", usual, func(v *tourist) {
 			v.click("edit", "export.label")
 			v.answer("export", nil, func(c *call) {
-				c.export = exchange.Export{Text: classFile, Remarks: []exchange.Remark{{Text: "account = def-ada", Why: "personal"}}}
+				c.export = profileio.Export{Text: classFile, Remarks: []profileio.Remark{{Text: "account = def-ada", Why: "personal"}}}
 			})
 			v.sees(say("export.explain"))
 		}},
@@ -85,7 +85,7 @@ func batchScenes() []scene {
 		v.answer("jobs", listOfJobs(
 			session.Job{ID: "4182", State: session.JobRunning, Node: "g104", Partition: "gpu", SecondsLeft: new(3500), Session: ready.ID},
 			session.Job{
-				ID: "4190_[1-9]", Name: "sweep", State: session.JobQueued, Partition: "main", Status: words.Text("wait.priority"),
+				ID: "4190_[1-9]", Name: "sweep", State: session.JobQueued, Partition: "main", Status: i18n.Text("wait.priority"),
 				SecondsLeft: new(7200), Tasks: 9, ExpectedStart: time.Now().Add(time.Hour),
 			},
 			session.Job{ID: "4171", Name: "align", State: session.JobSuspended, Node: "c12", Partition: "main", SecondsLeft: new(900)}))
@@ -100,7 +100,7 @@ func batchScenes() []scene {
 			v.click("run.submit")
 		}},
 		cards("cards-batch", runningBatch(),
-			with(batchIn(session.Ended), words.Text("problem.finished.message"), func(s *session.Session) { s.Ending = session.Finished })),
+			with(batchIn(session.Ended), i18n.Text("problem.finished.message"), func(s *session.Session) { s.Ending = session.Finished })),
 		cards("cards-batch-failed", failed(batchIn(session.Ended), problemAbout("work-failed", "1", "ModuleNotFoundError: No module named 'torch'"))),
 		{"batch-stop", usual, func(v *tourist) {
 			v.shown(runningBatch())
@@ -141,8 +141,8 @@ func usageScenes() []scene {
 	advised := func(v *tourist) { v.sees(say("usage.update")) }
 	return []scene{
 		measured("live", readyNotebook(nil), func(*tourist) {}),
-		measured("memory-low", alerted(session.AlertMemoryLow, usage.Memory(47<<30), 40*time.Minute), func(*tourist) {}),
-		measured("advice", with(notebookIn(session.Ended), words.Text("problem.stopped.message"), nil), advised),
+		measured("memory-low", alerted(session.AlertMemoryLow, i18n.Bytes(47<<30), 40*time.Minute), func(*tourist) {}),
+		measured("advice", with(notebookIn(session.Ended), i18n.Text("problem.stopped.message"), nil), advised),
 		measured("whole-run", readyNotebook(nil), func(v *tourist) {
 			v.click("usage.open")
 			advised(v)
@@ -152,17 +152,17 @@ func usageScenes() []scene {
 
 func clusterScenes() []scene {
 	two := having([]settings.Cluster{rorqual, {Name: "lab-server", Host: "gpu3.vision.example.org", User: "alovelace", Jump: "gateway.example.org"}}, thesis)
-	step := func(name words.ID, outcome session.Outcome, found string, p *session.Problem) session.CheckStep {
-		return session.CheckStep{Title: words.Text("check." + name), Outcome: outcome, Found: found, Problem: p}
+	step := func(name i18n.ID, outcome session.Outcome, found string, p *session.Problem) session.CheckStep {
+		return session.CheckStep{Title: i18n.Text("check." + name), Outcome: outcome, Found: found, Problem: p}
 	}
-	kept := func(name string, all ...session.Environment) scene {
+	kept := func(name string, all ...notebook.Environment) scene {
 		return scene{name, usual, func(v *tourist) {
 			v.click("clusters.title", "environments.label")
 			v.answer("environments", nil, func(c *call) { c.kept = all })
 			v.until("answer", func() bool { return !v.view().Has(say("environments.working")) })
 		}}
 	}
-	secrets := func(name string, all ...session.SecretName) scene {
+	secrets := func(name string, all ...tunnel.SecretName) scene {
 		return scene{name, usual, func(v *tourist) {
 			v.click("preferences.title", "secrets.title")
 			v.answer("secrets", nil, func(c *call) { c.secrets = all })
@@ -187,8 +187,8 @@ func clusterScenes() []scene {
 		}},
 		kept("environments-none"),
 		kept("environments",
-			session.Environment{Kind: "built", Profiles: []string{"Thesis"}, Python: "3.12", Holds: "torch, pandas", Bytes: 900 << 20, Files: 21040, UsedAt: time.Now(), Whole: true, InUse: true},
-			session.Environment{Kind: session.AddedEnvironment, Python: "3.12", Holds: "seaborn", Bytes: 4 << 20, Files: 130, UsedAt: time.Now(), Whole: true}),
+			notebook.Environment{Kind: "built", Profiles: []string{"Thesis"}, Python: "3.12", Holds: "torch, pandas", Bytes: 900 << 20, Files: 21040, UsedAt: time.Now(), Whole: true, InUse: true},
+			notebook.Environment{Kind: notebook.Added, Python: "3.12", Holds: "seaborn", Bytes: 4 << 20, Files: 130, UsedAt: time.Now(), Whole: true}),
 		{"environments-own-work", usual, func(v *tourist) {
 			kept("", ownWork).play(v)
 			v.click("editor.delete-confirm")

@@ -3,14 +3,14 @@ package gui
 import (
 	"time"
 
+	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
-	"nbferry/app/internal/words"
 )
 
 func renewScenes() []scene {
-	renewing := func(s session.Session, state session.State, status words.ID) session.Session {
-		s.Renewal = &session.Renewal{JobID: "4190", State: state, Status: words.Text(status), Request: s.Request}
+	renewing := func(s session.Session, state session.State, status i18n.ID) session.Session {
+		s.Renewal = &session.Renewal{JobID: "4190", State: state, Status: i18n.Text(status), Request: s.Request}
 		return s
 	}
 	ready := renewing(alerted(session.AlertRenewalReady, "", 9*time.Minute), session.Ready, "session.ready")

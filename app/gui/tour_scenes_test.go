@@ -7,9 +7,11 @@ import (
 	"strings"
 	"time"
 
+	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
-	"nbferry/app/internal/words"
+	"nbferry/notebook"
+	"nbferry/tunnel"
 )
 
 // scenes are every screen and state of the window, in the order that a new user meets them.
@@ -21,17 +23,17 @@ const someFingerprint = "SHA256:uNiVztksCsDhcc0u9e8BujQXVUpKZIDTMczCvj3tD2s"
 
 var classFile = (&settings.Settings{
 	Clusters: []settings.Cluster{{Name: "campus", Host: "login.campus.test", HostKey: someFingerprint}},
-	Profiles: []settings.Profile{{Name: "Stats 201", Cluster: "campus", Request: settings.Request{
+	Profiles: []settings.Profile{{Name: "Stats 201", Cluster: "campus", Request: notebook.Request{
 		Modules: []string{"python/3.12"}, Packages: []string{"pandas", "seaborn"},
 	}}},
 }).Text()
 
 func untouched(*world) {}
 
-func about(id words.ID, subject string) string { return words.With(id, words.Args{"Subject": subject}) }
+func about(id i18n.ID, subject string) string { return i18n.With(id, i18n.Args{"Subject": subject}) }
 
 func problemAbout(code session.Code, subject, detail string) *session.Problem {
-	return session.NewProblem(code, words.Args{"Subject": subject, "Host": rorqual.Host}, detail)
+	return session.NewProblem(code, i18n.Args{"Subject": subject, "Host": rorqual.Host}, detail)
 }
 
 func with(s session.Session, status string, change func(*session.Session)) session.Session {
@@ -42,11 +44,11 @@ func with(s session.Session, status string, change func(*session.Session)) sessi
 }
 
 func readyNotebook(change func(*session.Session)) session.Session {
-	return with(notebookIn(session.Ready), words.Text("session.ready"), change)
+	return with(notebookIn(session.Ready), i18n.Text("session.ready"), change)
 }
 
 func runningBatch() session.Session {
-	return with(batchIn(session.Running), words.Text("batch.running"), func(s *session.Session) { s.ID = "b" })
+	return with(batchIn(session.Running), i18n.Text("batch.running"), func(s *session.Session) { s.ID = "b" })
 }
 
 func failed(s session.Session, p *session.Problem) session.Session {
@@ -55,7 +57,7 @@ func failed(s session.Session, p *session.Problem) session.Session {
 
 func alerted(kind session.AlertKind, subject string, left time.Duration) session.Session {
 	return readyNotebook(func(s *session.Session) {
-		s.Alerts = []session.Alert{{Kind: kind, Message: about("alert."+words.ID(kind), subject)}}
+		s.Alerts = []session.Alert{{Kind: kind, Message: about("alert."+i18n.ID(kind), subject)}}
 		s.StartedAt, s.EndsAt = time.Now().Add(left-time.Hour), time.Now().Add(left)
 	})
 }
@@ -74,13 +76,13 @@ func firstRunScenes() []scene {
 		v.fill("cluster.user.label", "ada")
 		v.click("cluster.sign-in")
 	}
-	prompt := func(name string, question session.Prompt) scene {
+	prompt := func(name string, question tunnel.Prompt) scene {
 		return scene{"prompt-" + name, untouched, func(v *tourist) {
 			signIn(v)
 			v.asked(question)
 		}}
 	}
-	duo := session.Prompt{Kind: session.AskChallenge, Echo: true, Text: "Duo two-factor login for ada\n\n 1. Duo Push\n 2. SMS\n\nPasscode or option (1-2): "}
+	duo := tunnel.Prompt{Kind: tunnel.AskChallenge, Echo: true, Text: "Duo two-factor login for ada\n\n 1. Duo Push\n 2. SMS\n\nPasscode or option (1-2): "}
 	duo.Choices = slices.Grow(duo.Choices, 2)[:2]
 	duo.Choices[0].Label, duo.Choices[1].Label = "Duo Push", "SMS"
 	return []scene{
@@ -95,11 +97,11 @@ func firstRunScenes() []scene {
 			v.answer("sign in", problemAbout("host-unknown", "", "lookup rorqual.example.org: no such host"))
 			v.sees(say("check.label"))
 		}},
-		prompt("host-key", session.Prompt{Kind: session.AskHostKey, KeyType: "ED25519", Fingerprint: someFingerprint}),
-		prompt("password", session.Prompt{Kind: session.AskPassword, CanRemember: true, Banner: "Maintenance on Monday, 8:00 to 12:00."}),
-		prompt("password-rejected", session.Prompt{Kind: session.AskPassword, Rejected: true}),
-		prompt("passphrase", session.Prompt{Kind: session.AskPassphrase, CanRemember: true, KeyFile: "/home/ada/.ssh/id_ed25519"}),
-		prompt("code", session.Prompt{Kind: session.AskChallenge, Text: "Verification code: "}),
+		prompt("host-key", tunnel.Prompt{Kind: tunnel.AskHostKey, KeyType: "ED25519", Fingerprint: someFingerprint}),
+		prompt("password", tunnel.Prompt{Kind: tunnel.AskPassword, CanRemember: true, Banner: "Maintenance on Monday, 8:00 to 12:00."}),
+		prompt("password-rejected", tunnel.Prompt{Kind: tunnel.AskPassword, Rejected: true}),
+		prompt("passphrase", tunnel.Prompt{Kind: tunnel.AskPassphrase, CanRemember: true, KeyFile: "/home/ada/.ssh/id_ed25519"}),
+		prompt("code", tunnel.Prompt{Kind: tunnel.AskChallenge, Text: "Verification code: "}),
 		prompt("duo", duo),
 		{"class-files", untouched, func(v *tourist) {
 			download(v.t, v.home)
@@ -125,13 +127,13 @@ func homeScenes() []scene {
 		}
 	}
 	return []scene{
-		{"home-empty", previewing(func() session.Preview { return session.Preview{Status: words.Text("estimate.at-once")} }),
-			func(v *tourist) { v.sees(words.Text("estimate.at-once")) }},
+		{"home-empty", previewing(func() session.Preview { return session.Preview{Status: i18n.Text("estimate.at-once")} }),
+			func(v *tourist) { v.sees(i18n.Text("estimate.at-once")) }},
 		{"home-never-runs", previewing(func() session.Preview {
 			p := problemAbout("refused-time", "", "")
-			p.Offers = []session.Offer{{Label: about("offer.use", words.Count("session.hours", 3))}}
+			p.Offers = []session.Offer{{Label: about("offer.use", i18n.Count("session.hours", 3))}}
 			return session.Preview{Problem: p}
-		}), func(v *tourist) { v.sees(words.Text("problem.refused-time.message")) }},
+		}), func(v *tourist) { v.sees(i18n.Text("problem.refused-time.message")) }},
 		{"home-no-notebooks", having([]settings.Cluster{dgx}), func(v *tourist) { v.sees("edge-mst1") }},
 		{"home-notices", func(w *world) {
 			having([]settings.Cluster{expiring}, thesis)(w)
@@ -157,27 +159,27 @@ func cardScenes() []scene {
 		return with(notebookIn(state), status, change)
 	}
 	ending := func(p *session.Problem) session.Session { return failed(notebookIn(session.Ended), p) }
-	quarter, half := words.Count("session.minutes", 15), words.Count("session.minutes", 30)
+	quarter, half := i18n.Count("session.minutes", 15), i18n.Count("session.minutes", 30)
 	account := problemAbout("refused-account", "", "salloc: error: You are associated with multiple _cpu allocations.\nPlease specify one of: def-pi, def-class")
 	account.Offers = []session.Offer{{Label: about("offer.use", about("value.account", "def-pi"))}, {Label: about("offer.use", about("value.account", "def-class"))}}
 	busy := func(s *session.Session) { s.Busy = true }
 	return []scene{
-		cards("cards-on-the-way", in(session.Connecting, about("session.signing-in", "rorqual"), nil), in(session.Submitting, words.Text("session.submitting"), nil)),
-		cards("cards-waiting", in(session.Queued, words.Text("wait.priority"), func(s *session.Session) {
+		cards("cards-on-the-way", in(session.Connecting, about("session.signing-in", "rorqual"), nil), in(session.Submitting, i18n.Text("session.submitting"), nil)),
+		cards("cards-waiting", in(session.Queued, i18n.Text("wait.priority"), func(s *session.Session) {
 			s.Reason, s.ExpectedStart = "Priority", time.Now().Add(20*time.Minute)
 		}), in(session.Starting, about("step.install", "torch"), nil)),
-		cards("cards-plain-server", in(session.Submitting, words.Text("session.submitting"), func(s *session.Session) { s.Scheduler = "none" })),
+		cards("cards-plain-server", in(session.Submitting, i18n.Text("session.submitting"), func(s *session.Session) { s.Scheduler = "none" })),
 		cards("cards-ready", readyNotebook(busy),
-			in(session.Ready, words.Text("session.ready"), func(s *session.Session) {
+			in(session.Ready, i18n.Text("session.ready"), func(s *session.Session) {
 				*s = session.Session{ID: "b", Cluster: s.Cluster, State: s.State, Status: s.Status, Node: s.Node, Attached: true}
 			})),
-		cards("cards-interrupted", in(session.Suspended, words.Text("session.suspended"), nil), in(session.Reconnecting, words.Text("session.reconnecting"), nil),
-			in(session.Stopping, words.Text("session.stopping"), func(s *session.Session) { s.StopWanted = true })),
-		cards("cards-unresponsive", in(session.Unresponsive, words.Text("problem.jupyter-unresponsive.message"), func(s *session.Session) {
+		cards("cards-interrupted", in(session.Suspended, i18n.Text("session.suspended"), nil), in(session.Reconnecting, i18n.Text("session.reconnecting"), nil),
+			in(session.Stopping, i18n.Text("session.stopping"), func(s *session.Session) { s.StopWanted = true })),
+		cards("cards-unresponsive", in(session.Unresponsive, i18n.Text("problem.jupyter-unresponsive.message"), func(s *session.Session) {
 			s.Problem = problemAbout("jupyter-unresponsive", "", "")
 		})),
-		cards("cards-signed-out", in(session.NeedsSignIn, words.Text("session.needs-sign-in"), nil),
-			in(session.NeedsSignIn, words.Text("problem.stop-undelivered.message"), func(s *session.Session) {
+		cards("cards-signed-out", in(session.NeedsSignIn, i18n.Text("session.needs-sign-in"), nil),
+			in(session.NeedsSignIn, i18n.Text("problem.stop-undelivered.message"), func(s *session.Session) {
 				s.StopWanted, s.Problem = true, problemAbout("stop-undelivered", "a1b2", "")
 			})),
 		cards("cards-time-and-idle", alerted(session.AlertTimeLow, quarter, 14*time.Minute), alerted(session.AlertIdle, half, 25*time.Minute)),
@@ -185,10 +187,10 @@ func cardScenes() []scene {
 		cards("cards-other-alerts", alerted(session.AlertPortChanged, "20412", 50*time.Minute), alerted(session.AlertLoginNode, "", 50*time.Minute)),
 		cards("cards-disk", alerted(session.AlertDiskLow, "/home/me/thesis", 50*time.Minute), alerted(session.AlertDiskFull, "/home/me/thesis", 50*time.Minute)),
 		cards("cards-kept", alerted("output-unsaved", "/home/me/thesis/train.ipynb", 50*time.Minute),
-			in(session.Ended, words.Text("problem.stopped.message"), func(s *session.Session) {
+			in(session.Ended, i18n.Text("problem.stopped.message"), func(s *session.Session) {
 				s.Ending, s.Alerts = session.Stopped, alerted("output-kept", "/home/me/thesis/train.kept.ipynb", 0).Alerts
 			})),
-		cards("cards-ended", in(session.Ended, words.Text("problem.stopped.message"), func(s *session.Session) { s.Ending = session.Stopped }),
+		cards("cards-ended", in(session.Ended, i18n.Text("problem.stopped.message"), func(s *session.Session) { s.Ending = session.Stopped }),
 			ending(problemAbout(session.LoginEndedSalloc, "", "salloc: Job allocation 4182 has been revoked."))),
 		cards("cards-refused", ending(account)),
 		{"remove-unreachable", usual, func(v *tourist) {
@@ -213,8 +215,8 @@ func cardScenes() []scene {
 		}},
 		cards("ports", readyNotebook(func(s *session.Session) {
 			s.Forwards = []session.Forward{
-				{Port: 6006, Address: "127.0.0.1:20413", Status: words.With("forward.listening", words.Args{"Port": "6006"})},
-				{Port: 8501, Address: "127.0.0.1:20414", Status: words.With("forward.not-listening", words.Args{"Port": "8501"})},
+				{Port: 6006, Address: "127.0.0.1:20413", Status: i18n.With("forward.listening", i18n.Args{"Port": "6006"})},
+				{Port: 8501, Address: "127.0.0.1:20414", Status: i18n.With("forward.not-listening", i18n.Args{"Port": "8501"})},
 			}
 		})),
 	}

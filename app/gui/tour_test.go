@@ -16,8 +16,9 @@ import (
 
 	"nbferry/app/gui/internal/look"
 	"nbferry/app/gui/testdata/sight"
+	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/session"
-	"nbferry/app/internal/words"
+	"nbferry/tunnel"
 )
 
 // A scene leads to one screen of the product in one state. It names buttons by their ids, so it plays in any language.
@@ -75,19 +76,19 @@ func (v *tourist) clickOn(label string) {
 	v.tap(v.find("button "+label, func(view sight.View) (sight.Thing, bool) { return view.Button(label) }))
 }
 
-func (v *tourist) click(ids ...words.ID) {
+func (v *tourist) click(ids ...i18n.ID) {
 	v.t.Helper()
 	for _, id := range ids {
 		v.clickOn(say(id))
 	}
 }
 
-func (v *tourist) choose(label words.ID) {
+func (v *tourist) choose(label i18n.ID) {
 	v.t.Helper()
 	v.tap(v.find("choice for "+say(label), func(view sight.View) (sight.Thing, bool) { return view.Chooser(say(label)) }))
 }
 
-func (v *tourist) fill(label words.ID, text string) {
+func (v *tourist) fill(label i18n.ID, text string) {
 	v.t.Helper()
 	entry := v.find("field "+say(label), func(view sight.View) (sight.Thing, bool) { return view.Field(say(label)) }).(*look.Entry)
 	v.do(func() {
@@ -125,15 +126,15 @@ func (v *tourist) show(snapshot session.Snapshot) {
 
 func (v *tourist) shown(sessions ...session.Session) { v.show(session.Snapshot{Sessions: sessions}) }
 
-func (v *tourist) asked(question session.Prompt) {
+func (v *tourist) asked(question tunnel.Prompt) {
 	question.Hop = "ada@" + rorqual.Host
 	v.u.workers.Go(func() { _, _ = prompter{v.u}.Ask(v.u.ctx, question) })
 	v.sees(question.Hop)
 }
 
 func TestEveryScreenFitsAndWorksFromTheKeyboardInEachLanguage(t *testing.T) {
-	for _, language := range []words.Language{words.English, words.French} {
-		restore := words.SpeakInTest(language)
+	for _, language := range []i18n.Language{i18n.English, i18n.French} {
+		restore := i18n.SpeakInTest(language)
 		var all []scene
 		synctest.Test(t, func(*testing.T) { all = scenes() }) // Their times are then those of the student's clock.
 		for _, sc := range all {
@@ -160,7 +161,7 @@ var (
 )
 
 // readsAllOfIt fails for words that are cut off, outside the window, unfilled, or in the wrong language.
-func (s *student) readsAllOfIt(language words.Language) {
+func (s *student) readsAllOfIt(language i18n.Language) {
 	s.t.Helper()
 	if least := s.u.window.stage.MinSize().Width; least > windowSize.Width {
 		s.t.Errorf("it needs a width of %v, and the window has %v", least, windowSize.Width)
@@ -174,7 +175,7 @@ func (s *student) readsAllOfIt(language words.Language) {
 			s.t.Errorf("%q is cut off", text)
 		}
 		// A machine's own words are in the fixed-width font.
-		if unfilled.MatchString(text) || language != words.English && !style.Monospace && english.MatchString(text) {
+		if unfilled.MatchString(text) || language != i18n.English && !style.Monospace && english.MatchString(text) {
 			s.t.Errorf("%q is not a message in %s", text, language)
 		}
 	}

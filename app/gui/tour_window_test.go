@@ -20,8 +20,8 @@ import (
 	fyneapp "fyne.io/fyne/v2/app"
 	"github.com/stretchr/testify/require"
 
+	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/session"
-	"nbferry/app/internal/words"
 	"nbferry/assets"
 	"nbferry/testdata/testbed"
 )
@@ -147,7 +147,7 @@ func (v *tourist) awaitFrame() {
 func problemScenes(t *testing.T) (all []scene) {
 	files, err := fs.Glob(assets.Translations, "translations/*.en.toml")
 	require.NoError(t, err)
-	args := words.Args{}
+	args := i18n.Args{}
 	var codes []string
 	for _, file := range files {
 		text, err := assets.Translations.ReadFile(file)

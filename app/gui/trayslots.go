@@ -4,8 +4,8 @@ import (
 	"slices"
 	"time"
 
+	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/session"
-	"nbferry/app/internal/words"
 )
 
 const (
@@ -85,15 +85,15 @@ func assignSlots(slots []*traySlot, live []session.Session) (left int) {
 // name is as short as will tell the slot's session from the others in the menu.
 func (slot *traySlot) name(slots []*traySlot) string {
 	s := slot.session
-	name, onCluster, sameCluster := words.Clip(shortNameOf(s), 40), false, false
+	name, onCluster, sameCluster := i18n.Clip(shortNameOf(s), 40), false, false
 	for _, other := range slots {
-		if other != slot && other.taken() && words.Clip(shortNameOf(other.session), 40) == name {
+		if other != slot && other.taken() && i18n.Clip(shortNameOf(other.session), 40) == name {
 			onCluster = onCluster || other.session.Cluster != s.Cluster
 			sameCluster = sameCluster || other.session.Cluster == s.Cluster
 		}
 	}
 	if onCluster {
-		name = sayWith("on-cluster", words.Args{"Name": name, "Cluster": s.Cluster})
+		name = sayWith("on-cluster", i18n.Args{"Name": name, "Cluster": s.Cluster})
 	}
 	return join(", ", name, when(sameCluster, sayIf("card.job", s.JobID)))
 }
@@ -122,7 +122,7 @@ func (slot *traySlot) fill(u *ui, name string) {
 	offered := []string{say("card.open"), stopLabel(s)}
 	for i, alert := range alerts[:min(len(alerts), trayAlerts)] {
 		if alert.Message != "" {
-			slot.alerts[i].notice.line.label = sayWith("tray.news", words.Args{"Name": name, "News": words.Clip(alert.Message, 90)})
+			slot.alerts[i].notice.line.label = sayWith("tray.news", i18n.Args{"Name": name, "News": i18n.Clip(alert.Message, 90)})
 		}
 		if label, act := u.actions.remedy(s, alert.Kind); act != nil && !slices.Contains(offered, label) {
 			slot.alerts[i].remedy.line, offered = trayLine{label: trayAction(label, s, name), action: act}, append(offered, label)
@@ -145,7 +145,7 @@ func openLine(u *ui, s session.Session, name string) (line trayLine) {
 	case s.State == session.Ready:
 		line = trayLine{label: sayOf("tray.open", name), action: func() { u.actions.open(s.ID) }}
 	default:
-		line.label = sayWith("tray.news", words.Args{"Name": name, "News": s.State.Label()})
+		line.label = sayWith("tray.news", i18n.Args{"Name": name, "News": s.State.Label()})
 	}
 	if note != "" {
 		line.label += " (" + note + ")"
@@ -154,7 +154,7 @@ func openLine(u *ui, s session.Session, name string) (line trayLine) {
 }
 
 // trayActions have the tray's words, which name the session, for those of a card's buttons.
-var trayActions = map[words.ID]words.ID{
+var trayActions = map[i18n.ID]i18n.ID{
 	"card.stop": "tray.stop", "cancel": "tray.cancel", "card.detach": "tray.detach", "card.sign-in": "tray.sign-in",
 	"card.renew": "tray.renew", "card.switch": "tray.switch", "usage.open": "tray.usage",
 }
@@ -162,8 +162,8 @@ var trayActions = map[words.ID]words.ID{
 func trayAction(button string, s session.Session, name string) string {
 	for onCard, inTray := range trayActions {
 		if say(onCard) == button {
-			return sayWith(inTray, words.Args{"Name": name, "Cluster": s.Cluster})
+			return sayWith(inTray, i18n.Args{"Name": name, "Cluster": s.Cluster})
 		}
 	}
-	return sayWith("tray.news", words.Args{"Name": name, "News": button})
+	return sayWith("tray.news", i18n.Args{"Name": name, "News": button})
 }

@@ -47,7 +47,7 @@ func (s *student) measured(report usage.Report) *meter {
 
 const wasteful = "You asked for 10 cores and 47 GB and used 1 core and 1.5 GB. Next time ask for 1 core and 2 GB."
 
-var tenCores = usage.Terms{Request: settings.Request{Resources: scheduler.Resources{CPUsPerTask: 10, Memory: 48000}}}
+var tenCores = usage.Terms{Request: notebook.Request{Resources: scheduler.Resources{CPUsPerTask: 10, Memory: 48000}}}
 
 // oneCoreOfTen is a job that has kept one core busy for that long, after a minute of set-up.
 func oneCoreOfTen(seconds float64) *notebook.Usage {
@@ -60,7 +60,7 @@ func oneCoreOfTen(seconds float64) *notebook.Usage {
 
 func reportOn(u *notebook.Usage) usage.Report {
 	report := tenCores.Assess([]usage.Run{{JobID: "4182", Node: "g104", Measured: u}})
-	report.Samples = []usage.Sample{{Seconds: 60, Cores: 3, Setup: true}, {Seconds: u.Seconds, Cores: 1, Memory: u.Peak.Memory}}
+	report.Samples = []notebook.Sample{{Seconds: 60, Cores: 3, Setup: true}, {Seconds: u.Seconds, Cores: 1, Memory: u.Peak.Memory}}
 	return report
 }
 

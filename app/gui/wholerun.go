@@ -8,8 +8,10 @@ import (
 	"fyne.io/fyne/v2"
 
 	"nbferry/app/gui/internal/look"
+	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/session/usage"
+	"nbferry/notebook"
 )
 
 const (
@@ -122,19 +124,19 @@ func (w *wholeRun) take(report usage.Report, err error) {
 	look.Reveal(w.copy, report.Advice == nil)
 }
 
-func legendOf(samples []usage.Sample) string {
+func legendOf(samples []notebook.Sample) string {
 	if len(samples) == 0 {
 		return ""
 	}
-	setup := slices.ContainsFunc(samples, func(s usage.Sample) bool { return s.Setup })
-	return join(" ", sayOf("usage.span", usage.Time(samples[len(samples)-1].Seconds)), when(setup, say("usage.setup")))
+	setup := slices.ContainsFunc(samples, func(s notebook.Sample) bool { return s.Setup })
+	return join(" ", sayOf("usage.span", i18n.RoughDuration(time.Duration(samples[len(samples)-1].Seconds)*time.Second)), when(setup, say("usage.setup")))
 }
 
 func runReadings(r usage.Report) []reading {
 	if len(r.Samples) == 0 {
 		return nil
 	}
-	bars := func(value func(usage.Sample) float64) (bars []look.Bar) {
+	bars := func(value func(notebook.Sample) float64) (bars []look.Bar) {
 		from, span := 0.0, max(r.Samples[len(r.Samples)-1].Seconds, 1)
 		for _, s := range r.Samples {
 			bars, from = append(bars, look.Bar{From: from, To: s.Seconds / span, Value: value(s), Hatched: s.Setup}), s.Seconds/span
@@ -151,19 +153,19 @@ func runReadings(r usage.Report) []reading {
 	}
 	readings := []reading{
 		{
-			name: say("usage.cores"), value: sayOf("usage.peak", shareOf(usage.Number(r.CoresPeak, 1), usage.Number(float64(r.Share.Cores), 0))),
-			bars: bars(func(s usage.Sample) float64 { return s.Cores }), limit: float64(r.Share.Cores),
+			name: say("usage.cores"), value: sayOf("usage.peak", shareOf(i18n.Number(r.CoresPeak, 1), i18n.Number(float64(r.Share.Cores), 0))),
+			bars: bars(func(s notebook.Sample) float64 { return s.Cores }), limit: float64(r.Share.Cores),
 		},
 		{
-			name: say("usage.memory"), value: sayOf("usage.peak", shareOf(usage.Memory(memory), usage.Memory(r.Share.Memory))),
-			bars: bars(func(s usage.Sample) float64 { return float64(s.Memory) }), limit: float64(r.Share.Memory), warned: r.OutOfMemory,
+			name: say("usage.memory"), value: sayOf("usage.peak", shareOf(i18n.Bytes(memory), i18n.Bytes(r.Share.Memory))),
+			bars: bars(func(s notebook.Sample) float64 { return float64(s.Memory) }), limit: float64(r.Share.Memory), warned: r.OutOfMemory,
 		},
 	}
 	for i, gpu := range r.GPUs {
 		card := reading{name: usage.CardName(gpu.Number), value: say("usage.no-load"), limit: 100, warned: gpu.Unused}
 		if gpu.LoadMean != nil {
-			card.value = sayOf("usage.mean", usage.Percent(*gpu.LoadMean))
-			card.bars = bars(func(s usage.Sample) float64 {
+			card.value = sayOf("usage.mean", i18n.Percent(*gpu.LoadMean))
+			card.bars = bars(func(s notebook.Sample) float64 {
 				if i >= len(s.GPUs) {
 					return 0
 				}

@@ -4,19 +4,19 @@ import (
 	"context"
 	"sync"
 
-	"nbferry/app/internal/session"
+	"nbferry/tunnel"
 )
 
 // An asker puts the broker's questions to the user while the call goes on reading.
 type asker struct {
 	ctx      context.Context
 	wire     *wire
-	prompter session.Prompter
+	prompter tunnel.Prompter
 	open     map[int]context.CancelFunc
 	running  sync.WaitGroup
 }
 
-func newAsker(ctx context.Context, w *wire, prompter session.Prompter) *asker {
+func newAsker(ctx context.Context, w *wire, prompter tunnel.Prompter) *asker {
 	return &asker{ctx: ctx, wire: w, prompter: prompter, open: map[int]context.CancelFunc{}}
 }
 

@@ -16,6 +16,7 @@ import (
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
 	"nbferry/testdata/testbed"
+	"nbferry/tunnel"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -39,9 +40,9 @@ func (s scripted) Watch(ctx context.Context) (<-chan session.Snapshot, error) {
 
 func (scripted) Quit(context.Context) error { return nil }
 
-type promptFunc func(context.Context, session.Prompt) (session.Answer, error)
+type promptFunc func(context.Context, tunnel.Prompt) (tunnel.Answer, error)
 
-func (f promptFunc) Ask(ctx context.Context, p session.Prompt) (session.Answer, error) {
+func (f promptFunc) Ask(ctx context.Context, p tunnel.Prompt) (tunnel.Answer, error) {
 	return f(ctx, p)
 }
 
@@ -63,12 +64,12 @@ func startWith(t *testing.T, start func(context.Context, session.Caller) error) 
 
 func TestACallCarriesPromptsProgressAndItsFailure(t *testing.T) {
 	request := session.StartRequest{Cluster: settings.Cluster{Name: "uni", Host: "login"}, Request: settings.StarterRequest()}
-	env := session.Env{Home: "/home/me", AuthSock: "/agent", Path: "/bin"}
+	env := tunnel.Env{Home: "/home/me", AuthSock: "/agent", Path: "/bin"}
 	failure := &session.Problem{Code: "refused", Message: "No.", Hint: "Ask.", Detail: "line 1\nline 2"}
 	_, client := serve(t, t.TempDir(), scripted{start: func(ctx context.Context, c session.Caller, r session.StartRequest) (session.Opened, error) {
 		c.Progress(session.Session{State: session.Connecting})
-		answer, err := c.Prompter.Ask(ctx, session.Prompt{Text: "Password:"})
-		if err != nil || answer != (session.Answer{Text: "for Password:", Remember: true}) || c.Env != env || !reflect.DeepEqual(r, request) {
+		answer, err := c.Prompter.Ask(ctx, tunnel.Prompt{Text: "Password:"})
+		if err != nil || answer != (tunnel.Answer{Text: "for Password:", Remember: true}) || c.Env != env || !reflect.DeepEqual(r, request) {
 			t.Errorf("the service got %+v, %v, %+v, %+v", answer, err, c.Env, r)
 		}
 		c.Progress(session.Session{State: session.Queued})
@@ -78,8 +79,8 @@ func TestACallCarriesPromptsProgressAndItsFailure(t *testing.T) {
 	opened, err := client.Start(t.Context(), session.Caller{
 		Env:      env,
 		Progress: func(s session.Session) { states = append(states, s.State) },
-		Prompter: promptFunc(func(_ context.Context, p session.Prompt) (session.Answer, error) {
-			return session.Answer{Text: "for " + p.Text, Remember: true}, nil
+		Prompter: promptFunc(func(_ context.Context, p tunnel.Prompt) (tunnel.Answer, error) {
+			return tunnel.Answer{Text: "for " + p.Text, Remember: true}, nil
 		}),
 	}, request)
 	if opened.Session.ID != "a1" || !reflect.DeepEqual(err, failure) || fmt.Sprint(states) != "[connecting queued]" {
@@ -89,11 +90,11 @@ func TestACallCarriesPromptsProgressAndItsFailure(t *testing.T) {
 
 func TestAPromptersProblemReachesTheService(t *testing.T) {
 	_, client := startWith(t, func(ctx context.Context, c session.Caller) error {
-		_, err := c.Prompter.Ask(ctx, session.Prompt{})
+		_, err := c.Prompter.Ask(ctx, tunnel.Prompt{})
 		return err
 	})
 	want := &session.Problem{Code: "cannot-ask"}
-	refuse := promptFunc(func(context.Context, session.Prompt) (session.Answer, error) { return session.Answer{}, want })
+	refuse := promptFunc(func(context.Context, tunnel.Prompt) (tunnel.Answer, error) { return tunnel.Answer{}, want })
 	if _, err := client.Start(t.Context(), session.Caller{Prompter: refuse}, session.StartRequest{}); !reflect.DeepEqual(err, want) {
 		t.Errorf("got %#v", err)
 	}
@@ -104,15 +105,15 @@ func TestAWithdrawnQuestionClosesWhileTheCallGoesOn(t *testing.T) {
 	_, client := startWith(t, func(ctx context.Context, c session.Caller) error {
 		ctx, withdraw := context.WithCancel(ctx)
 		go func() { <-shown; withdraw() }()
-		_, err := c.Prompter.Ask(ctx, session.Prompt{})
+		_, err := c.Prompter.Ask(ctx, tunnel.Prompt{})
 		<-closed
 		return err
 	})
-	wait := promptFunc(func(ctx context.Context, _ session.Prompt) (session.Answer, error) {
+	wait := promptFunc(func(ctx context.Context, _ tunnel.Prompt) (tunnel.Answer, error) {
 		close(shown)
 		<-ctx.Done()
 		close(closed)
-		return session.Answer{}, ctx.Err()
+		return tunnel.Answer{}, ctx.Err()
 	})
 	if _, err := client.Start(t.Context(), session.Caller{Prompter: wait}, session.StartRequest{}); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)

@@ -6,6 +6,8 @@ import (
 	"sync"
 
 	"nbferry/app/internal/session"
+	"nbferry/notebook/console"
+	"nbferry/tunnel"
 )
 
 // maxBacklog is how many frames may wait for a client before its progress skips ahead.
@@ -18,7 +20,7 @@ type exchange struct {
 	service session.Service
 	wire    *wire
 	wake    chan struct{}
-	typed   chan session.ShellInput
+	typed   chan console.Input
 	// left closes when the client can send no more.
 	left    chan struct{}
 	running sync.WaitGroup
@@ -33,7 +35,7 @@ func newExchange(s *Server, w *wire, cancel context.CancelFunc) *exchange {
 	x := &exchange{
 		server: s, service: s.service, wire: w,
 		wake: make(chan struct{}, 1), left: make(chan struct{}), waiting: map[int]chan answer{},
-		typed: make(chan session.ShellInput, 1),
+		typed: make(chan console.Input, 1),
 	}
 	x.running.Go(func() { x.read(cancel) })
 	x.running.Go(x.write)
@@ -111,8 +113,8 @@ func (x *exchange) caller(c session.Caller, prompts, progress bool) session.Call
 	return c
 }
 
-// Ask implements session.Prompter.
-func (x *exchange) Ask(ctx context.Context, p session.Prompt) (session.Answer, error) {
+// Ask implements tunnel.Prompter.
+func (x *exchange) Ask(ctx context.Context, p tunnel.Prompt) (tunnel.Answer, error) {
 	answered := make(chan answer, 1)
 	x.mu.Lock()
 	x.questions++
@@ -126,10 +128,10 @@ func (x *exchange) Ask(ctx context.Context, p session.Prompt) (session.Answer, e
 	case a := <-answered:
 		return a.Answer, a.Failure.err()
 	case <-x.left:
-		return session.Answer{}, context.Canceled
+		return tunnel.Answer{}, context.Canceled
 	case <-ctx.Done():
 		x.post(frame{Withdraw: number})
-		return session.Answer{}, ctx.Err()
+		return tunnel.Answer{}, ctx.Err()
 	}
 }
 

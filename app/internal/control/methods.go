@@ -3,10 +3,13 @@ package control
 import (
 	"context"
 
+	"nbferry/app/internal/profileio"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/session/usage"
 	"nbferry/app/internal/settings"
-	profiles "nbferry/app/internal/settings/exchange"
+	"nbferry/notebook"
+	"nbferry/notebook/scheduler"
+	"nbferry/tunnel"
 )
 
 type logsArgs struct {
@@ -90,7 +93,7 @@ var (
 	logs = define("logs", func(ctx context.Context, c call, a logsArgs) (session.LogChunk, error) {
 		return c.service.Logs(ctx, c.caller, a.ID, a.Offset)
 	})
-	history = define("history", func(ctx context.Context, c call, id session.ID) (session.History, error) {
+	history = define("history", func(ctx context.Context, c call, id session.ID) (scheduler.History, error) {
 		return c.service.History(ctx, c.caller, id)
 	})
 	dismiss = define("dismiss", func(ctx context.Context, c call, id session.ID) (none, error) {
@@ -124,16 +127,16 @@ var (
 	preview = define("preview", func(ctx context.Context, c call, r session.StartRequest) (session.Preview, error) {
 		return c.service.Preview(ctx, r)
 	})
-	environments = define("environments", func(ctx context.Context, c call, a environmentsArgs) ([]session.Environment, error) {
+	environments = define("environments", func(ctx context.Context, c call, a environmentsArgs) ([]notebook.Environment, error) {
 		return c.service.Environments(ctx, c.caller, a.Cluster, a.Change)
 	})
-	export = define("export", func(ctx context.Context, c call, r session.StartRequest) (profiles.Export, error) {
+	export = define("export", func(ctx context.Context, c call, r session.StartRequest) (profileio.Export, error) {
 		return c.service.Export(ctx, c.caller, r)
 	})
-	secrets = define("secrets", func(ctx context.Context, c call, _ none) ([]session.SecretName, error) {
+	secrets = define("secrets", func(ctx context.Context, c call, _ none) ([]tunnel.SecretName, error) {
 		return c.service.Secrets(ctx)
 	})
-	forgetSecret = define("forget-secret", func(ctx context.Context, c call, name session.SecretName) (none, error) {
+	forgetSecret = define("forget-secret", func(ctx context.Context, c call, name tunnel.SecretName) (none, error) {
 		return none{}, c.service.ForgetSecret(ctx, name)
 	})
 	jobs = define("jobs", func(ctx context.Context, c call, a jobsArgs) (session.JobList, error) {

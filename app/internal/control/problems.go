@@ -4,9 +4,9 @@ import (
 	"errors"
 	"fmt"
 
+	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
-	"nbferry/app/internal/words"
 )
 
 // IsGone reports whether err is the problem Gone.
@@ -24,7 +24,7 @@ func gone(cause error) *session.Problem {
 }
 
 func (c *Client) otherVersion(broker Identity) *session.Problem {
-	return session.NewProblem(OtherVersion, words.Args{"Theirs": broker.Release, "Ours": settings.Product().Version},
+	return session.NewProblem(OtherVersion, i18n.Args{"Theirs": broker.Release, "Ours": settings.Product().Version},
 		fmt.Sprintf("the broker has protocol %d, and this program %d", broker.Version, c.version))
 }
 

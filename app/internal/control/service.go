@@ -3,10 +3,13 @@ package control
 import (
 	"context"
 
+	"nbferry/app/internal/profileio"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/session/usage"
 	"nbferry/app/internal/settings"
-	profiles "nbferry/app/internal/settings/exchange"
+	"nbferry/notebook"
+	"nbferry/notebook/scheduler"
+	"nbferry/tunnel"
 )
 
 // Start implements session.Service.
@@ -35,7 +38,7 @@ func (c *Client) Logs(ctx context.Context, by session.Caller, id session.ID, off
 }
 
 // History implements session.Service.
-func (c *Client) History(ctx context.Context, by session.Caller, id session.ID) (session.History, error) {
+func (c *Client) History(ctx context.Context, by session.Caller, id session.ID) (scheduler.History, error) {
 	return history.call(ctx, c, by, id)
 }
 
@@ -90,22 +93,22 @@ func (c *Client) Preview(ctx context.Context, r session.StartRequest) (session.P
 }
 
 // Environments implements session.Service.
-func (c *Client) Environments(ctx context.Context, by session.Caller, cluster settings.Cluster, change session.EnvironmentChange) ([]session.Environment, error) {
+func (c *Client) Environments(ctx context.Context, by session.Caller, cluster settings.Cluster, change session.EnvironmentChange) ([]notebook.Environment, error) {
 	return environments.call(ctx, c, by, environmentsArgs{cluster, change})
 }
 
 // Export implements session.Service.
-func (c *Client) Export(ctx context.Context, by session.Caller, r session.StartRequest) (profiles.Export, error) {
+func (c *Client) Export(ctx context.Context, by session.Caller, r session.StartRequest) (profileio.Export, error) {
 	return export.call(ctx, c, by, r)
 }
 
 // Secrets implements session.Service.
-func (c *Client) Secrets(ctx context.Context) ([]session.SecretName, error) {
+func (c *Client) Secrets(ctx context.Context) ([]tunnel.SecretName, error) {
 	return secrets.call(ctx, c, session.Caller{}, none{})
 }
 
 // ForgetSecret implements session.Service.
-func (c *Client) ForgetSecret(ctx context.Context, name session.SecretName) error {
+func (c *Client) ForgetSecret(ctx context.Context, name tunnel.SecretName) error {
 	return errorOf(forgetSecret.call(ctx, c, session.Caller{}, name))
 }
 

@@ -5,11 +5,12 @@ import (
 	"sync"
 
 	"nbferry/app/internal/session"
+	"nbferry/notebook/console"
 )
 
 type shellArgs struct {
 	ID       session.ID       `json:"id"`
-	Terminal session.Terminal `json:"terminal"`
+	Terminal console.Terminal `json:"terminal"`
 }
 
 var shell = define("shell", func(ctx context.Context, c call, a shellArgs) (int, error) {
@@ -20,22 +21,22 @@ var shell = define("shell", func(ctx context.Context, c call, a shellArgs) (int,
 // queue, so that a client which does not read holds up its own shell and fills no memory.
 type farConsole struct{ *exchange }
 
-func (c farConsole) Write(out session.ShellOutput) error { return c.wire.send(frame{Printed: &out}) }
+func (c farConsole) Write(out console.Output) error { return c.wire.send(frame{Printed: &out}) }
 
-func (c farConsole) Read(ctx context.Context) (session.ShellInput, error) {
+func (c farConsole) Read(ctx context.Context) (console.Input, error) {
 	if err := c.wire.send(frame{Listen: true}); err != nil {
-		return session.ShellInput{}, err
+		return console.Input{}, err
 	}
 	select {
 	case in := <-c.typed:
 		return in, nil
 	case <-ctx.Done():
-		return session.ShellInput{}, ctx.Err()
+		return console.Input{}, ctx.Err()
 	}
 }
 
 // Shell implements session.Service.
-func (c *Client) Shell(ctx context.Context, by session.Caller, id session.ID, t session.Terminal, user session.Console) (int, error) {
+func (c *Client) Shell(ctx context.Context, by session.Caller, id session.ID, t console.Terminal, user console.Console) (int, error) {
 	ctx, end := context.WithCancelCause(ctx)
 	var reading sync.WaitGroup
 	defer reading.Wait()

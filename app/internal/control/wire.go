@@ -17,6 +17,8 @@ import (
 
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
+	"nbferry/notebook/console"
+	"nbferry/tunnel"
 )
 
 // version rises with any change that an older peer would misread. The request's
@@ -35,15 +37,15 @@ type frame struct {
 	Answer  *answer  `json:"answer,omitempty"`
 	Cancel  bool     `json:"cancel,omitempty"`
 	// Typed answers one Listen.
-	Typed *session.ShellInput `json:"typed,omitempty"`
+	Typed *console.Input `json:"typed,omitempty"`
 
 	// From the broker.
 	Progress *session.Session  `json:"progress,omitempty"`
 	Snapshot *session.Snapshot `json:"snapshot,omitempty"`
 	Question *question         `json:"question,omitempty"`
 	// Printed is a shell's output, and Listen asks for its next input.
-	Printed *session.ShellOutput `json:"printed,omitempty"`
-	Listen  bool                 `json:"listen,omitempty"`
+	Printed *console.Output `json:"printed,omitempty"`
+	Listen  bool            `json:"listen,omitempty"`
 	// Withdraw is the number of a question that no longer needs an answer.
 	Withdraw int    `json:"withdraw,omitempty"`
 	Reply    *reply `json:"reply,omitempty"`
@@ -58,21 +60,21 @@ type request struct {
 
 type body[A any] struct {
 	Args     A                  `json:"args"`
-	Env      session.Env        `json:"env"`
+	Env      tunnel.Env         `json:"env"`
 	Clusters []settings.Cluster `json:"clusters,omitempty"`
 	Prompts  bool               `json:"prompts,omitempty"`
 	Progress bool               `json:"progress,omitempty"`
 }
 
 type question struct {
-	Number int            `json:"number"`
-	Prompt session.Prompt `json:"prompt"`
+	Number int           `json:"number"`
+	Prompt tunnel.Prompt `json:"prompt"`
 }
 
 type answer struct {
-	Number  int            `json:"number"`
-	Answer  session.Answer `json:"answer"`
-	Failure *failure       `json:"failure,omitempty"`
+	Number  int           `json:"number"`
+	Answer  tunnel.Answer `json:"answer"`
+	Failure *failure      `json:"failure,omitempty"`
 }
 
 // A reply may hold both a result and a failure, as Start's does.

@@ -5,8 +5,8 @@ import (
 	"context"
 	"slices"
 
-	"nbferry/app/internal/settings"
-	"nbferry/app/internal/words"
+	"nbferry/app/internal/i18n"
+	"nbferry/notebook"
 	"nbferry/notebook/scheduler"
 )
 
@@ -15,7 +15,7 @@ const mostWaysIn = 4
 
 // offerWaysIn adds the offers to run the same request under another of the user's accounts or QOS.
 // partition is the one that it was going to, or empty for any.
-func (p *Problem) offerWaysIn(r settings.Request, inventory scheduler.Inventory, partition string) *Problem {
+func (p *Problem) offerWaysIn(r notebook.Request, inventory scheduler.Inventory, partition string) *Problem {
 	ways := inventory.WaysIn(r.Resources, partition)
 	for _, way := range ways[:min(len(ways), mostWaysIn)] {
 		if partition != "" {
@@ -24,7 +24,7 @@ func (p *Problem) offerWaysIn(r settings.Request, inventory scheduler.Inventory,
 		p = p.offerResources(r, way)
 	}
 	if len(ways) > 0 && partition != "" {
-		p.Hint = words.Text("access.other-way")
+		p.Hint = i18n.Text("access.other-way")
 	}
 	return p
 }
@@ -42,7 +42,7 @@ func trusting(inventory scheduler.Inventory, partition string) scheduler.Invento
 }
 
 // offerOtherAccounts adds each of the user's accounts to a refusal, with the partition that it needs if it is tied to some.
-func (l *link) offerOtherAccounts(ctx context.Context, conn *connection, p *Problem, r settings.Request) *Problem {
+func (l *link) offerOtherAccounts(ctx context.Context, conn *connection, p *Problem, r notebook.Request) *Problem {
 	inventory, routed := l.recentInventory(ctx, conn), l.cluster.get().Preset().PicksPartition
 	own := cmp.Or(r.Account, inventory.DefaultAccount)
 	for _, account := range inventory.Accounts {

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"nbferry/app/internal/settings"
-	"nbferry/app/internal/words"
+	"nbferry/app/internal/i18n"
+	"nbferry/notebook"
 	"nbferry/notebook/scheduler"
 )
 
@@ -17,7 +17,7 @@ var sizeRefusals = []scheduler.Refusal{
 
 // advise names the limit behind an objection of the scheduler's, with the nearest requests that it
 // would take. asked is r with what the site has filled in. It returns nil where it finds no limit.
-func (l *link) advise(ctx context.Context, conn *connection, r settings.Request, asked scheduler.Resources, objection scheduler.Estimate) *Problem {
+func (l *link) advise(ctx context.Context, conn *connection, r notebook.Request, asked scheduler.Resources, objection scheduler.Estimate) *Problem {
 	detail := printable(objection.Words)
 	switch p := refusal(objection.Refusal, detail); objection.Refusal {
 	case scheduler.RefusedOther, scheduler.RefusedDown, scheduler.RefusedMissing:
@@ -59,7 +59,7 @@ func (l *link) advise(ctx context.Context, conn *connection, r settings.Request,
 		}
 	}
 	if len(p.Offers) > 0 && misfit.Limit != scheduler.LimitAccess {
-		p.Hint = words.Text("limit.nearest")
+		p.Hint = i18n.Text("limit.nearest")
 	}
 	return p
 }
@@ -142,6 +142,6 @@ func (l *link) neverClears(ctx context.Context, o outcome, j *job) *Problem {
 		return nil
 	}
 	p := refusal(scheduler.RefusedPolicy, status.Reason)
-	p.Message, p.Hint = words.Text("limit.allows-nothing"), words.Text("limit.allows-nothing-hint")
+	p.Message, p.Hint = i18n.Text("limit.allows-nothing"), i18n.Text("limit.allows-nothing-hint")
 	return p
 }

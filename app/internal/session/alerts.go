@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"nbferry/app/internal/words"
+	"nbferry/app/internal/i18n"
 	"nbferry/notebook"
 	"nbferry/notebook/scheduler"
 )
@@ -44,7 +44,7 @@ func (kind AlertKind) IsNote() bool {
 func (k *known) alerts(s Session, now time.Time, t *Timing) []Alert {
 	var alerts []Alert
 	add := func(kind AlertKind, subject string) {
-		alerts = append(alerts, Alert{kind, words.With(words.ID("alert."+kind), words.Args{"Subject": subject})})
+		alerts = append(alerts, Alert{kind, i18n.With(i18n.ID("alert."+kind), i18n.Args{"Subject": subject})})
 	}
 	if s.State == NeedsSignIn {
 		alerts = append(alerts, Alert{AlertSignIn, s.Status})
@@ -68,18 +68,18 @@ func (k *known) alerts(s Session, now time.Time, t *Timing) []Alert {
 	switch left := j.deadline().Sub(now); {
 	case j.deadline().IsZero() || left <= 0 || j.Phase != scheduler.Running || !j.WasReady || k.Batch != nil:
 	case left <= t.TimeCritical:
-		add(AlertTimeCritical, span(t.TimeCritical))
+		add(AlertTimeCritical, i18n.Duration(t.TimeCritical))
 	case left <= t.TimeLow && j.cutShort():
-		alerts = append(alerts, Alert{AlertTimeLow, words.With("alert.reservation-low", words.Args{"Subject": span(t.TimeLow)})})
+		alerts = append(alerts, Alert{AlertTimeLow, i18n.With("alert.reservation-low", i18n.Args{"Subject": i18n.Duration(t.TimeLow)})})
 	case left <= t.TimeLow && j.EndsAt.Sub(j.StartedAt) > t.TimeLow:
-		add(AlertTimeLow, span(t.TimeLow))
+		add(AlertTimeLow, i18n.Duration(t.TimeLow))
 	}
 	if status := j.report.Status; status != nil && s.State == Ready {
 		switch limit := time.Duration(s.Request.IdleStop); {
 		case limit > 0 && status.Idle >= limit-min(t.IdleWarning, limit/2):
-			add(AlertIdleStopSoon, span(limit))
+			add(AlertIdleStopSoon, i18n.Duration(limit))
 		case status.Idle >= t.Idle:
-			add(AlertIdle, span(t.Idle))
+			add(AlertIdle, i18n.Duration(t.Idle))
 		}
 	}
 	alerts = append(alerts, k.usageAlerts(t)...)
@@ -115,5 +115,5 @@ func (k *known) lastingAlerts() (alerts []Alert) {
 }
 
 func alertOf(note notebook.Note) Alert {
-	return Alert{AlertKind(note.Kind), words.With(words.ID("alert."+note.Kind), words.Args{"Subject": printable(strings.Join(note.Subjects, ", "))})}
+	return Alert{AlertKind(note.Kind), i18n.With(i18n.ID("alert."+note.Kind), i18n.Args{"Subject": printable(strings.Join(note.Subjects, ", "))})}
 }

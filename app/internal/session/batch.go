@@ -8,9 +8,9 @@ import (
 	"strconv"
 	"strings"
 
+	"nbferry/app/internal/i18n"
+	"nbferry/app/internal/profileio"
 	"nbferry/app/internal/settings"
-	"nbferry/app/internal/settings/exchange"
-	"nbferry/app/internal/words"
 	"nbferry/notebook"
 	"nbferry/notebook/scheduler"
 )
@@ -46,9 +46,9 @@ type Work struct {
 // A batch is what the store keeps of a RunRequest.
 type batch struct {
 	notebook.Work
-	Given   settings.Change   `json:"given,omitempty"`
-	Source  string            `json:"source,omitempty"`
-	Remarks []exchange.Remark `json:"remarks,omitempty"`
+	Given   settings.Change    `json:"given,omitempty"`
+	Source  string             `json:"source,omitempty"`
+	Remarks []profileio.Remark `json:"remarks,omitempty"`
 	// Heeded is set once the request holds the directives. A sign-in that is repeated must not add them again.
 	Heeded   bool   `json:"heeded,omitempty"`
 	StartDir string `json:"start_dir,omitempty"`
@@ -75,7 +75,7 @@ const (
 // UnreadWork is the problem of a file that is to be run, on either computer.
 func UnreadWork(file string, why error) *Problem {
 	for cause, code := range map[error]Code{
-		exchange.ErrWorkTooLarge: workTooLarge, exchange.ErrNotNotebook: workNotNotebook, exchange.ErrNotText: workNotText,
+		profileio.ErrWorkTooLarge: workTooLarge, profileio.ErrNotNotebook: workNotNotebook, profileio.ErrNotText: workNotText,
 	} {
 		if errors.Is(why, cause) {
 			return problemAbout(code, file, "")
@@ -184,8 +184,8 @@ func (k *known) work() *Work {
 	}
 	const most = 5
 	for _, remark := range b.Remarks[:min(len(b.Remarks), most)] {
-		w.Notes = append(w.Notes, words.With("batch.remark", words.Args{
-			"Line": strconv.Itoa(remark.Line), "Text": printable(remark.Text), "Why": words.Text(words.ID("remark." + remark.Why)),
+		w.Notes = append(w.Notes, i18n.With("batch.remark", i18n.Args{
+			"Line": strconv.Itoa(remark.Line), "Text": printable(remark.Text), "Why": i18n.Text(i18n.ID("remark." + remark.Why)),
 		}))
 	}
 	return w
@@ -199,28 +199,28 @@ func (w *Work) Title() string {
 
 // inBatchWords gives a batch job's ending a next step of its own, where a notebook's would not do.
 func (k *known) inBatchWords(ending *Problem) *Problem {
-	id := words.ID("batch.hint." + ending.Code)
-	if k.Batch == nil || !words.Has(id) {
+	id := i18n.ID("batch.hint." + ending.Code)
+	if k.Batch == nil || !i18n.Has(id) {
 		return ending
 	}
 	reworded := *ending
-	reworded.Hint = words.Text(id)
+	reworded.Hint = i18n.Text(id)
 	return &reworded
 }
 
 // WithCommand returns r with a command as its work: one line of shell, or a program and its arguments.
 func (r RunRequest) WithCommand(words []string) RunRequest {
-	r.Work, r.Source = exchange.CommandWork(words), ""
+	r.Work, r.Source = profileio.CommandWork(words), ""
 	return r
 }
 
 // WithFile returns r with a file as its work. It reads one that is on this computer.
 func (r RunRequest) WithFile(typed string) (_ RunRequest, err error) {
-	if r.Work, err = exchange.FileWork(typed); err != nil {
+	if r.Work, err = profileio.FileWork(typed); err != nil {
 		return r, UnreadWork(typed, err)
 	}
 	if r.Source = ""; r.Work.Text != "" {
-		r.Source = exchange.Locate(strings.TrimSpace(typed))
+		r.Source = profileio.Locate(strings.TrimSpace(typed))
 	}
 	return r, nil
 }
@@ -231,7 +231,7 @@ func (w *Work) AsTyped() (text string, isFile bool) {
 	case w.Command != "":
 		return w.Command, false
 	case len(w.Arguments) > 0:
-		return exchange.CommandWork(append([]string{"python", w.File}, w.Arguments...)).Command, false
+		return profileio.CommandWork(append([]string{"python", w.File}, w.Arguments...)).Command, false
 	}
 	return cmp.Or(w.Source, notebook.OnCluster+w.File), true
 }

@@ -16,19 +16,19 @@ import (
 	"nbferry/testdata/testbed"
 )
 
-func (r *rig) batch(request settings.Request) RunRequest {
+func (r *rig) batch(request notebook.Request) RunRequest {
 	return RunRequest{StartRequest: StartRequest{Cluster: r.cluster, Request: request}}
 }
 
 // fromLaptop has a file on the student's own computer as the work.
-func (r *rig) fromLaptop(request settings.Request, name, text string) RunRequest {
+func (r *rig) fromLaptop(request notebook.Request, name, text string) RunRequest {
 	r.Helper()
 	path := filepath.Join(r.TempDir(), name)
 	r.must(os.WriteFile(path, []byte(text), 0o600))
 	return r.withFile(request, path)
 }
 
-func (r *rig) withFile(request settings.Request, path string) RunRequest {
+func (r *rig) withFile(request notebook.Request, path string) RunRequest {
 	r.Helper()
 	run, err := r.batch(request).WithFile(path)
 	r.must(err)
@@ -44,7 +44,7 @@ func (r *rig) submit(request RunRequest) Session {
 	return s
 }
 
-func (r *rig) runs(request settings.Request, command string) Session {
+func (r *rig) runs(request notebook.Request, command string) Session {
 	r.Helper()
 	return r.await(r.submit(r.batch(request).WithCommand([]string{command})).ID, Running)
 }
@@ -85,7 +85,7 @@ func TestBatchJobsOnEveryScheduler(t *testing.T) {
 }
 
 func (c contract) checkBatch(r *rig) {
-	request := settings.Request{Dir: "my work", CreateDir: true, IdleStop: scheduler.Duration(time.Second)}
+	request := notebook.Request{Dir: "my work", CreateDir: true, IdleStop: scheduler.Duration(time.Second)}
 	request.CPUsPerTask = 2
 	s := r.runs(request, `python3 -c 'import os, time
 print("threads", os.environ["OMP_NUM_THREADS"])
@@ -157,7 +157,7 @@ echo "$SLURM_CPUS_PER_TASK cores in $SLURM_SUBMIT_DIR"; test -w "$SLURM_TMPDIR" 
 func TestAStudentsOwnJobScript(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	sample, err := os.ReadFile("../settings/exchange/testdata/job-script.sh")
+	sample, err := os.ReadFile("../profileio/testdata/job-script.sh")
 	r.must(err)
 	r.user.WriteFile(t, "course/train/job.sh", string(sample))
 	r.user.WriteFile(t, "course/train/requirements.txt", "idna\n")
@@ -325,7 +325,7 @@ func TestUnderTheDGXRulesADockerfileBuildsAndRunsAScript(t *testing.T) {
 	r.user.WriteFile(t, "raid/Segment/Dockerfile", "FROM localhost/jupyter\nCOPY name /etc/image-name\n")
 	r.user.Run(t, "echo built here >raid/Segment/name")
 	r.user.WriteFile(t, "raid/Segment/train.py", whereAmI+"\nimport sys; print(sys.argv[1:]); sys.exit(4)")
-	request := settings.Request{Dir: "~/raid/Segment", Setup: "export COURSE=ml"}
+	request := notebook.Request{Dir: "~/raid/Segment", Setup: "export COURSE=ml"}
 	command := []string{"train.py", "two words", "$HOME"}
 	_, err := r.broker.Run(r.patience(), r.caller(), r.batch(request).WithCommand(command))
 	request, err = wantProblem(t, err, containerNeeded).Offers[0].Change.Apply(request)
@@ -359,7 +359,7 @@ func (r *rig) clearsAwayWhole() {
 	testbed.Eventually(r, "the sessions' folders to go", func() bool {
 		all, err := r.broker.Space(r.patience(), r.caller(), r.cluster, true)
 		r.must(err)
-		return !slices.ContainsFunc(all, func(s Space) bool { return s.Kind == notebook.SpaceLive || s.Kind == SpaceEnded })
+		return !slices.ContainsFunc(all, func(s notebook.Space) bool { return s.Kind == notebook.SpaceLive || s.Kind == notebook.SpaceEnded })
 	})
 	if moved := r.user.Run(r, "find nbferry-files 2>/dev/null || true"); moved != "" {
 		r.Errorf("the clean-up moved %s", moved)

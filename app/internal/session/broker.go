@@ -12,6 +12,7 @@ import (
 
 	"nbferry/app/internal/session/port"
 	"nbferry/app/internal/settings"
+	"nbferry/tunnel"
 )
 
 // Config is what a Broker is given.
@@ -21,7 +22,7 @@ type Config struct {
 	Vault    Vault
 	Log      *slog.Logger
 	// Env is this process's own, for a reconnect whose sign-in had an agent that is now gone.
-	Env Env
+	Env tunnel.Env
 	// Settings are read only for what a tab asks for, as a front end sends its own. With nil, there are none.
 	Settings *settings.File
 	// Timing is DefaultTiming if nil.
@@ -33,7 +34,7 @@ type Broker struct {
 	store   *store
 	vault   Vault
 	log     *slog.Logger
-	env     Env
+	env     tunnel.Env
 	timing  Timing
 	clock   clock
 	links   port.Links

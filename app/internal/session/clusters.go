@@ -51,7 +51,7 @@ func (b *Broker) ForgetCluster(ctx context.Context, caller Caller, cluster setti
 	for _, other := range keep {
 		// A cluster that cannot be resolved cannot sign in either.
 		shared, _ := tunnel.SecretNames(ctx, other.Target(), caller.Env)
-		own = slices.DeleteFunc(own, func(name SecretName) bool { return slices.Contains(shared, name) })
+		own = slices.DeleteFunc(own, func(name tunnel.SecretName) bool { return slices.Contains(shared, name) })
 	}
 	for _, name := range own {
 		if err := b.vault.Delete(ctx, name); err != nil {
@@ -95,9 +95,9 @@ func (b *Broker) signOut(name string) error {
 }
 
 // Secrets implements Service.
-func (b *Broker) Secrets(ctx context.Context) ([]SecretName, error) { return b.vault.Names(ctx) }
+func (b *Broker) Secrets(ctx context.Context) ([]tunnel.SecretName, error) { return b.vault.Names(ctx) }
 
 // ForgetSecret implements Service.
-func (b *Broker) ForgetSecret(ctx context.Context, name SecretName) error {
+func (b *Broker) ForgetSecret(ctx context.Context, name tunnel.SecretName) error {
 	return b.vault.Delete(ctx, name)
 }

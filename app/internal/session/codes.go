@@ -1,7 +1,7 @@
 package session
 
 import (
-	"nbferry/app/internal/words"
+	"nbferry/app/internal/i18n"
 	"nbferry/notebook/scheduler"
 	"nbferry/tunnel"
 )
@@ -91,5 +91,5 @@ const (
 func problem(code Code) *Problem { return NewProblem(code, nil, "") }
 
 func problemAbout(code Code, subject, detail string) *Problem {
-	return NewProblem(code, words.Args{"Subject": subject}, detail)
+	return NewProblem(code, i18n.Args{"Subject": subject}, detail)
 }

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"nbferry/app/internal/words"
+	"nbferry/app/internal/i18n"
 	"nbferry/notebook/scheduler"
 	"nbferry/tunnel"
 )
@@ -45,7 +45,7 @@ func TestEverythingThatCanBeShownHasWords(t *testing.T) {
 	const schedulers = "../../../notebook/scheduler"
 	var problems []*Problem
 	for _, code := range append(constants(t, ".", "Code"), constants(t, schedulers, "Ending")...) {
-		problems = append(problems, NewProblem(Code(code), words.Args{"Subject": "subject", "Hop": "me@login", "Title": "T", "Host": "h", "Name": "n", "Date": "d", "Least": "1", "Most": "2"}, ""))
+		problems = append(problems, NewProblem(Code(code), i18n.Args{"Subject": "subject", "Hop": "me@login", "Title": "T", "Host": "h", "Name": "n", "Date": "d", "Least": "1", "Most": "2"}, ""))
 	}
 	for _, kind := range constants(t, "../../../tunnel", "Kind") {
 		problems = append(problems, explain(&tunnel.Error{Kind: tunnel.Kind(kind), Hop: "me@login"}))
@@ -62,12 +62,12 @@ func TestEverythingThatCanBeShownHasWords(t *testing.T) {
 		}
 	}
 	for _, state := range constants(t, ".", "State") {
-		if !words.Has(words.ID("state." + state)) {
+		if !i18n.Has(i18n.ID("state." + state)) {
 			t.Errorf("the state %s has no label", state)
 		}
 	}
 	for _, kind := range append(constants(t, ".", "AlertKind"), constants(t, "../../../notebook", "NoteKind")...) {
-		if kind != string(AlertSignIn) && !words.Has(words.ID("alert."+kind)) {
+		if kind != string(AlertSignIn) && !i18n.Has(i18n.ID("alert."+kind)) {
 			t.Errorf("the alert %s has no message", kind)
 		}
 	}

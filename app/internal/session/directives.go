@@ -10,9 +10,9 @@ import (
 	"strings"
 	"time"
 
+	"nbferry/app/internal/i18n"
+	"nbferry/app/internal/profileio"
 	"nbferry/app/internal/settings"
-	"nbferry/app/internal/settings/exchange"
-	"nbferry/app/internal/words"
 	"nbferry/notebook"
 	"nbferry/notebook/scheduler"
 )
@@ -42,11 +42,11 @@ func (r *runner) direct(ctx context.Context, conn *connection, name settings.Sch
 
 // hasDirectives holds for any job script, and for a Python file that is written to be given to sbatch.
 func hasDirectives(kind notebook.WorkKind, text string) bool {
-	return kind == notebook.WorkScript || kind == notebook.WorkPython && exchange.Directs(text)
+	return kind == notebook.WorkScript || kind == notebook.WorkPython && profileio.Directs(text)
 }
 
 // read returns the text of the work's file. Only a job script's is sure to be there.
-func (b *batch) read(ctx context.Context, conn *connection, request settings.Request) (string, error) {
+func (b *batch) read(ctx context.Context, conn *connection, request notebook.Request) (string, error) {
 	if b.Text != "" || b.File == "" {
 		return b.Text, nil
 	}
@@ -55,13 +55,13 @@ func (b *batch) read(ctx context.Context, conn *connection, request settings.Req
 	unseen := errors.Is(err, notebook.ErrJobOnly) || errors.Is(err, fs.ErrNotExist)
 	switch mayCome := errors.Is(err, notebook.ErrJobOnly) || request.Setup != "" || request.Container+request.Dockerfile != ""; {
 	case unseen && (b.Kind == notebook.WorkScript || !mayCome):
-		return "", NewProblem(workMissing, words.Args{"Subject": b.File, "Name": cmp.Or(request.Dir, "~")}, "")
+		return "", NewProblem(workMissing, i18n.Args{"Subject": b.File, "Name": cmp.Or(request.Dir, "~")}, "")
 	case err != nil && !unseen:
 		return "", err
 	case b.Kind != notebook.WorkScript:
 		return strings.TrimPrefix(string(data), "\ufeff"), nil
 	}
-	text, err := exchange.WorkText(b.File, data)
+	text, err := profileio.WorkText(b.File, data)
 	if err != nil {
 		return "", UnreadWork(b.File, err)
 	}
@@ -69,16 +69,16 @@ func (b *batch) read(ctx context.Context, conn *connection, request settings.Req
 }
 
 // heed returns the request with the directives of text in it.
-func (b *batch) heed(text string, request settings.Request, name settings.Scheduler) (settings.Request, error) {
-	directed, err := exchange.Direct(text, request, b.Given, name)
-	if several, ok := errors.AsType[*exchange.SeveralJobsError](err); ok {
-		return request, NewProblem(severalJobs, words.Args{"Subject": printable(several.Text), "Name": strconv.Itoa(several.Line)}, "")
+func (b *batch) heed(text string, request notebook.Request, name settings.Scheduler) (notebook.Request, error) {
+	directed, err := profileio.Direct(text, request, b.Given, name)
+	if several, ok := errors.AsType[*profileio.SeveralJobsError](err); ok {
+		return request, NewProblem(severalJobs, i18n.Args{"Subject": printable(several.Text), "Name": strconv.Itoa(several.Line)}, "")
 	} else if err != nil {
 		return request, problemAbout(badRequest, err.Error(), "")
 	}
 	if directed.Request.Dir != request.Dir {
 		b.StartDir = cmp.Or(request.Dir, "~")
-		if (b.Text == "" || b.OnCluster) && exchange.IsRelative(b.File) {
+		if (b.Text == "" || b.OnCluster) && profileio.IsRelative(b.File) {
 			// The file stays where it was found.
 			b.File = path.Join(fromHome(request.Dir), b.File)
 		}
@@ -90,24 +90,24 @@ func (b *batch) heed(text string, request settings.Request, name settings.Schedu
 
 // fromHome spells a folder so that it means the same from any other.
 func fromHome(dir string) string {
-	if dir == "" || exchange.IsRelative(dir) {
+	if dir == "" || profileio.IsRelative(dir) {
 		return "~/" + dir
 	}
 	return dir
 }
 
 type directed struct {
-	request settings.Request
+	request notebook.Request
 	batch   *batch
 }
 
 func (e directed) apply(k *known, _ time.Time, _ *Timing) { k.Request, k.Batch = e.request, e.batch }
 
 // ScriptTime is the time that a script from this computer asks for. known is false for one on the cluster.
-func (r RunRequest) ScriptTime() (asked settings.Duration, known bool) {
+func (r RunRequest) ScriptTime() (asked scheduler.Duration, known bool) {
 	if !hasDirectives(r.Work.Kind, r.Work.Text) {
 		return 0, true
 	}
-	directed, _ := exchange.Direct(r.Work.Text, settings.Request{}, nil, r.Cluster.NamedScheduler())
+	directed, _ := profileio.Direct(r.Work.Text, notebook.Request{}, nil, r.Cluster.NamedScheduler())
 	return directed.Request.Time, r.Work.Text != ""
 }

@@ -6,8 +6,8 @@ import (
 	"strconv"
 	"strings"
 
+	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/settings"
-	"nbferry/app/internal/words"
 	"nbferry/tunnel"
 )
 
@@ -69,7 +69,7 @@ func (b *Broker) Check(ctx context.Context, caller Caller, cluster settings.Clus
 	}
 	report := Report{Cluster: cluster.Name}
 	for _, name := range checkSteps {
-		report.Steps = append(report.Steps, CheckStep{Name: name, Title: words.Text(words.ID("check." + name)), Outcome: Skipped})
+		report.Steps = append(report.Steps, CheckStep{Name: name, Title: i18n.Text(i18n.ID("check." + name)), Outcome: Skipped})
 	}
 	var conn *connection
 	failure := explain(c.use(l, func(made *connection) error {
@@ -131,7 +131,7 @@ func (r *Report) examine(ctx context.Context, l *link, conn *connection) {
 	r.set(checkForwarding, "", explain(conn.CheckForwarding(ctx)), Failed)
 
 	room, err := site.Room(ctx)
-	free := words.With("check.free", words.Args{"Subject": Size(room.FreeBytes)})
+	free := i18n.With("check.free", i18n.Args{"Subject": i18n.Bytes(room.FreeBytes)})
 	switch {
 	case err != nil:
 		r.set(checkFolder, "", explain(err), Failed)

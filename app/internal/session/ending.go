@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/settings"
-	"nbferry/app/internal/words"
 	"nbferry/notebook"
 	"nbferry/notebook/scheduler"
 )
@@ -109,7 +109,7 @@ func (j *job) untaken() bool {
 func (j *job) cancelledElsewhere(lastWords string) *Problem {
 	p := NewProblem(cancelledElsewhere, nil, lastWords)
 	if j.report.Interactive && j.report.Status != nil {
-		p.Hint = words.Text("problem.cancelled-elsewhere.hint-interactive")
+		p.Hint = i18n.Text("problem.cancelled-elsewhere.hint-interactive")
 	}
 	return p
 }
@@ -146,12 +146,12 @@ func (k *known) ownEnding(j *job, code Code, lastWords string) *Problem {
 	case code == installFailed && missing != "":
 		code, subject = packageMissing, missing
 	case code == idleStopped:
-		subject = span(time.Duration(k.requestOf(j).IdleStop))
+		subject = i18n.Duration(time.Duration(k.requestOf(j).IdleStop))
 	case code == Stopped || code == jupyterShutDown:
 	case j.report.DiskFull():
 		code = clusterDisk
 	}
-	p := NewProblem(code, words.Args{"Subject": subject}, lastWords)
+	p := NewProblem(code, i18n.Args{"Subject": subject}, lastWords)
 	switch {
 	case code == moduleFailed:
 		return cmp.Or(goneModule(k.requestOf(j), subject, j.report.Status.Choices, lastWords), p)

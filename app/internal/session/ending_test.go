@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"nbferry/app/internal/settings"
+	"nbferry/notebook"
 	"nbferry/notebook/scheduler"
 	"nbferry/testdata/testbed"
 )
@@ -203,7 +203,7 @@ func TestIdleNotebookIsOfferedStopThenWarnedThenEndsItself(t *testing.T) {
 	r := newRig(t)
 	r.config.Timing.Idle = 5 * time.Second
 	r.restart()
-	withIdleStop := func(request settings.Request) settings.Request {
+	withIdleStop := func(request notebook.Request) notebook.Request {
 		request.IdleStop = scheduler.Duration(30 * time.Second)
 		return request
 	}

@@ -6,16 +6,10 @@ import (
 	"slices"
 	"strings"
 
+	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/settings"
-	"nbferry/app/internal/words"
 	"nbferry/notebook"
 )
-
-// Environment is a set of packages that is kept on a cluster.
-type Environment = notebook.Environment
-
-// AddedEnvironment is the kind that holds what was installed from a notebook, and so cannot be built again.
-const AddedEnvironment = notebook.Added
 
 // An EnvironmentChange names environments by their ids, or by a profile that uses them.
 type EnvironmentChange struct {
@@ -29,7 +23,7 @@ type EnvironmentChange struct {
 const HoldsOwnWork Code = "environment-holds-work"
 
 // Environments implements Service.
-func (b *Broker) Environments(ctx context.Context, caller Caller, cluster settings.Cluster, change EnvironmentChange) (all []Environment, err error) {
+func (b *Broker) Environments(ctx context.Context, caller Caller, cluster settings.Cluster, change EnvironmentChange) (all []notebook.Environment, err error) {
 	err = b.onCluster(ctx, caller, cluster, func(ctx context.Context, l *link, conn *connection) (err error) {
 		site, jobs := conn.files(), b.knownJobs()
 		if all, err = site.Environments(ctx, jobs); err != nil || len(change.Rebuild)+len(change.Remove) == 0 {
@@ -75,8 +69,8 @@ func (b *Broker) knownJobs() (jobs notebook.KnownJobs) {
 }
 
 // pick fails unless the whole change can be made.
-func (change EnvironmentChange) pick(all []Environment) (rebuild, remove []Environment, err error) {
-	rebuildable := slices.DeleteFunc(slices.Clone(all), func(e Environment) bool { return e.Kind == AddedEnvironment })
+func (change EnvironmentChange) pick(all []notebook.Environment) (rebuild, remove []notebook.Environment, err error) {
+	rebuildable := slices.DeleteFunc(slices.Clone(all), func(e notebook.Environment) bool { return e.Kind == notebook.Added })
 	if rebuild, err = namedEnvironments(rebuildable, change.Rebuild); err != nil {
 		return nil, nil, err
 	}
@@ -96,24 +90,24 @@ func (change EnvironmentChange) pick(all []Environment) (rebuild, remove []Envir
 	return rebuild, remove, nil
 }
 
-func namedEnvironments(all []Environment, names []string) ([]Environment, error) {
-	has := func(e Environment, name string) bool {
+func namedEnvironments(all []notebook.Environment, names []string) ([]notebook.Environment, error) {
+	has := func(e notebook.Environment, name string) bool {
 		return strings.EqualFold(e.ID, name) || slices.ContainsFunc(e.Profiles, func(profile string) bool { return strings.EqualFold(profile, name) })
 	}
 	for _, name := range names {
-		if !slices.ContainsFunc(all, func(e Environment) bool { return has(e, name) }) {
+		if !slices.ContainsFunc(all, func(e notebook.Environment) bool { return has(e, name) }) {
 			return nil, problemAbout(unknownEnvironment, name, "")
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(all), func(e Environment) bool {
+	return slices.DeleteFunc(slices.Clone(all), func(e notebook.Environment) bool {
 		return !slices.ContainsFunc(names, func(name string) bool { return has(e, name) })
 	}), nil
 }
 
 // AtStake says what removing an environment does to the user's own work, in a sentence for each kind of that.
-func AtStake(e Environment) (sentences []string) {
-	if e.Kind == AddedEnvironment && e.Holds != "" {
-		sentences = append(sentences, words.With("space.stake-added", words.Args{"Subject": strings.Join(strings.Fields(e.Holds), ", ")}))
+func AtStake(e notebook.Environment) (sentences []string) {
+	if e.Kind == notebook.Added && e.Holds != "" {
+		sentences = append(sentences, i18n.With("space.stake-added", i18n.Args{"Subject": strings.Join(strings.Fields(e.Holds), ", ")}))
 	}
 	if e.Edited != nil {
 		const most = 5
@@ -121,21 +115,21 @@ func AtStake(e Environment) (sentences []string) {
 		if len(e.Edited) > most {
 			names += ", …"
 		}
-		sentences = append(sentences, words.With("space.stake-edited", words.Args{"Subject": names}))
+		sentences = append(sentences, i18n.With("space.stake-edited", i18n.Args{"Subject": names}))
 	}
 	return sentences
 }
 
 // KindOf says in a word how an environment came to be.
-func KindOf(e Environment) string { return words.Text(words.ID("environment." + e.Kind)) }
+func KindOf(e notebook.Environment) string { return i18n.Text(i18n.ID("environment." + e.Kind)) }
 
 // StandingOf is empty for an environment that is whole and not in use.
-func StandingOf(e Environment) string {
+func StandingOf(e notebook.Environment) string {
 	switch {
 	case e.InUse:
-		return words.Text("environment.in-use")
+		return i18n.Text("environment.in-use")
 	case !e.Whole:
-		return words.Text("environment.unfinished")
+		return i18n.Text("environment.unfinished")
 	}
 	return ""
 }

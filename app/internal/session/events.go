@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"nbferry/app/internal/settings"
+	"nbferry/notebook"
 	"nbferry/notebook/scheduler"
 )
 
@@ -21,7 +22,7 @@ func (cleared) apply(k *known, now time.Time, _ *Timing) {
 
 // estimated is the scheduler's word on a request, which may have been given a partition.
 type estimated struct {
-	request     settings.Request
+	request     notebook.Request
 	preview     Preview
 	onLoginNode bool
 }

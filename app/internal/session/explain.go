@@ -5,7 +5,7 @@ import (
 	"errors"
 	"strings"
 
-	"nbferry/app/internal/words"
+	"nbferry/app/internal/i18n"
 	"nbferry/notebook"
 	"nbferry/notebook/scheduler"
 	"nbferry/tunnel"
@@ -72,9 +72,9 @@ func explainTunnel(e *tunnel.Error) *Problem {
 	}
 	host := e.Hop[strings.LastIndexByte(e.Hop, '@')+1:]
 	if host == "" {
-		host = words.Text("session.the-cluster")
+		host = i18n.Text("session.the-cluster")
 	}
-	return NewProblem(Code(e.Kind), words.Args{"Hop": e.Hop, "Host": host}, printable(detail))
+	return NewProblem(Code(e.Kind), i18n.Args{"Hop": e.Hop, "Host": host}, printable(detail))
 }
 
 // printable is as much of the cluster's words as belongs under a problem.

@@ -3,42 +3,42 @@ package session
 import (
 	"context"
 
+	"nbferry/app/internal/profileio"
 	"nbferry/app/internal/settings"
-	"nbferry/app/internal/settings/exchange"
 	"nbferry/tunnel"
 )
 
 // Export implements Service.
-func (b *Broker) Export(ctx context.Context, caller Caller, r StartRequest) (exchange.Export, error) {
+func (b *Broker) Export(ctx context.Context, caller Caller, r StartRequest) (profileio.Export, error) {
 	c, leave := b.enter(ctx, caller)
 	defer leave()
 	profile := settings.Profile{Name: r.Profile, Request: r.Request}
 	if err := profile.Check(); err != nil {
-		return exchange.Export{}, problemAbout(badRequest, err.Error(), "")
+		return profileio.Export{}, problemAbout(badRequest, err.Error(), "")
 	}
 	l, err := c.linkTo(r.Cluster)
 	if err != nil {
-		return exchange.Export{}, err
+		return profileio.Export{}, err
 	}
 	host, err := tunnel.Describe(c.ctx, r.Cluster.Target(), caller.Env)
 	if err != nil {
-		return exchange.Export{}, c.failure(err)
+		return profileio.Export{}, c.failure(err)
 	}
 	if path := r.Request.RequirementsPath(); path != "" {
 		if err := c.use(l, func(conn *connection) error {
-			text, err := exchange.Requirements(path, func(name string) ([]byte, error) { return conn.files().ReadFile(c.ctx, name, r.Request.Dir) })
+			text, err := profileio.Requirements(path, func(name string) ([]byte, error) { return conn.files().ReadFile(c.ctx, name, r.Request.Dir) })
 			if err == nil {
-				profile.Request, err = exchange.WithRequirements(r.Request, text)
+				profile.Request, err = profileio.WithRequirements(r.Request, text)
 			}
 			if err != nil && !conn.lost() {
 				return UnreadRequirements(path, err)
 			}
 			return err
 		}); err != nil {
-			return exchange.Export{}, err
+			return profileio.Export{}, err
 		}
 	}
-	return exchange.NewExport(r.Cluster, profile, host, c.fingerprint(l, host)), context.Cause(c.ctx)
+	return profileio.NewExport(r.Cluster, profile, host, c.fingerprint(l, host)), context.Cause(c.ctx)
 }
 
 // fingerprint is empty if it cannot be had, or if one key would turn students away from the other login nodes.

@@ -10,6 +10,7 @@ import (
 	"nbferry/app/internal/settings"
 	"nbferry/notebook"
 	"nbferry/notebook/scheduler"
+	"nbferry/tunnel"
 )
 
 const format1 = "../../../testdata/formats/1/"
@@ -37,7 +38,7 @@ func TestStoreOfFormat1OpensWhole(t *testing.T) {
 	uni, _ := config.Cluster("uni")
 	profile, _ := config.Profile("Deep learning")
 	require.Equal(t, lessons{
-		Unattended: true, Env: Env{Home: "/home/laptop", Path: "/usr/local/bin:/usr/bin:/bin"}, Route: settings.RouteDirect,
+		Unattended: true, Env: tunnel.Env{Home: "/home/laptop", Path: "/usr/local/bin:/usr/bin:/bin"}, Route: settings.RouteDirect,
 		Ports: []usualPort{{Profile: profile.Name, Dir: "~/thèse", Number: 20859}},
 	}, s.lessons(keyOf(uni)))
 
@@ -57,7 +58,7 @@ func TestStoreOfFormat1OpensWhole(t *testing.T) {
 	shows(records[0], Session{
 		ID: "vcdz5m", State: Ended, Ending: "work-failed", Problem: records[0].Ending, ExitCode: new(3), Scheduler: "slurm",
 		JobID: "3", Node: "c1", Dir: "/home/student", StartedAt: at(4, 2), EndsAt: at(14, 2),
-		Request: settings.Request{Resources: scheduler.Resources{
+		Request: notebook.Request{Resources: scheduler.Resources{
 			Time: scheduler.Duration(10 * time.Minute), CPUsPerTask: 1, Memory: 500, Submit: scheduler.SubmitBatch,
 		}},
 		Work: &Work{

@@ -4,8 +4,8 @@ import (
 	"context"
 	"net"
 
+	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/session/port"
-	"nbferry/app/internal/words"
 	"nbferry/notebook"
 )
 
@@ -85,14 +85,14 @@ func (r *runner) reporting(dial port.Dialer, job int) port.Dialer {
 }
 
 func pageFor(s Session) port.Page {
-	page := port.Page{Title: s.State.Label(), Status: s.Status, Hint: words.Text("page.wait"), Final: s.State == Ended}
+	page := port.Page{Title: s.State.Label(), Status: s.Status, Hint: i18n.Text("page.wait"), Final: s.State == Ended}
 	switch {
 	case s.State == NeedsSignIn:
-		page.Hint = words.With("page.sign-in", words.Args{"Subject": string(s.ID)})
+		page.Hint = i18n.With("page.sign-in", i18n.Args{"Subject": string(s.ID)})
 	case page.Final && s.Attached:
-		page.Hint = words.Text("page.ended")
+		page.Hint = i18n.Text("page.ended")
 	case page.Final:
-		page.Hint, page.Revivable = words.Text("tab.page-ended"), true
+		page.Hint, page.Revivable = i18n.Text("tab.page-ended"), true
 	}
 	if !s.Attached {
 		page.Script = notebook.TabStatusScript()

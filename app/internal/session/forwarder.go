@@ -7,8 +7,8 @@ import (
 	"sync"
 	"time"
 
+	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/session/port"
-	"nbferry/app/internal/words"
 )
 
 // otherPorts are a session's forwards. Only its runner changes them.
@@ -38,7 +38,7 @@ func (o *otherPorts) follow(ctx context.Context, r *runner, s Session) {
 		if to.trust == vouched {
 			to.over = r.over
 		} else {
-			to.page = port.Page{Title: s.State.Label(), Status: s.Status, Hint: words.Text("forward.page")}
+			to.page = port.Page{Title: s.State.Label(), Status: s.Status, Hint: i18n.Text("forward.page")}
 		}
 		f.point(to)
 		open[wish.Port] = f
@@ -101,7 +101,7 @@ func (f *forwarder) describe(state ForwardState, detail string) Forward {
 	address := localAddress(f.port.Number())
 	return Forward{
 		Port: f.number, LocalPort: f.port.Number(), Address: address, URL: "http://" + address + "/", State: state, Detail: detail,
-		Status: words.With(words.ID("forward."+state), words.Args{"Port": strconv.Itoa(f.number)}),
+		Status: i18n.With(i18n.ID("forward."+state), i18n.Args{"Port": strconv.Itoa(f.number)}),
 	}
 }
 
@@ -170,8 +170,8 @@ func (f *forwarder) dial(ctx context.Context, by *finder) (net.Conn, Forward, er
 func (f *forwarder) serve(ctx context.Context, by *finder) (net.Conn, error) {
 	conn, now, err := f.dial(ctx, by)
 	if err == nil && conn == nil {
-		title := words.With("forward.title", words.Args{"Port": strconv.Itoa(f.number), "Node": by.node.Host})
-		conn = port.Refusal(port.Page{Title: title, Status: now.Status, Hint: words.Text("forward.page")})
+		title := i18n.With("forward.title", i18n.Args{"Port": strconv.Itoa(f.number), "Node": by.node.Host})
+		conn = port.Refusal(port.Page{Title: title, Status: now.Status, Hint: i18n.Text("forward.page")})
 	}
 	return conn, err
 }

@@ -7,8 +7,9 @@ import (
 	"time"
 	"unicode"
 
+	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/settings"
-	"nbferry/app/internal/words"
+	"nbferry/notebook/console"
 	"nbferry/notebook/scheduler"
 )
 
@@ -22,7 +23,7 @@ type JobService interface {
 	// unless the call itself was cut short.
 	CancelJobs(ctx context.Context, c Caller, cluster settings.Cluster, ids []string) ([]Cancellation, error)
 	// Shell runs bash in a session's job until it ends, and returns its exit code. The job outlives it, however it ends.
-	Shell(ctx context.Context, c Caller, id ID, t Terminal, user Console) (int, error)
+	Shell(ctx context.Context, c Caller, id ID, t console.Terminal, user console.Console) (int, error)
 }
 
 // A JobQuery says how far Jobs goes for its answer.
@@ -74,7 +75,7 @@ const (
 )
 
 // Label names the state in the user's language.
-func (s JobState) Label() string { return words.Text(words.ID("job-state." + s)) }
+func (s JobState) Label() string { return i18n.Text(i18n.ID("job-state." + s)) }
 
 var jobStates = map[scheduler.Phase]JobState{
 	scheduler.Pending: JobQueued, scheduler.Running: JobRunning, scheduler.Suspended: JobSuspended, scheduler.Finishing: JobEnding,

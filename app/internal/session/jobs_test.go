@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"nbferry/app/internal/settings"
+	"nbferry/notebook"
 	"nbferry/testdata/testbed"
 )
 
@@ -187,7 +187,7 @@ func TestJobsOnLSFAndOnAPlainServer(t *testing.T) {
 		t.Parallel()
 		r := newServerRig(t)
 		own := r.settingUp()
-		lost := r.until(r.begin(settings.Request{Setup: "sleep 3000"}), "the set-up", func(s Session) bool { return s.State == Starting && s.Node != "" })
+		lost := r.until(r.begin(notebook.Request{Setup: "sleep 3000"}), "the set-up", func(s Session) bool { return s.State == Starting && s.Node != "" })
 		// The other computer finds one session by its folder. The other job has only its record.
 		r.must(r.closeBroker())
 		r.onServer("rm .nbferry/sessions/" + string(lost.ID) + "/session.json")

@@ -14,7 +14,7 @@ type record struct {
 	Cluster settings.Cluster `json:"cluster"`
 	Profile string           `json:"profile,omitempty"`
 	// Request is the first job's, and that of any other that has none of its own.
-	Request    settings.Request `json:"request"`
+	Request    notebook.Request `json:"request"`
 	Overridden settings.Change  `json:"overridden,omitempty"`
 	CreatedAt  time.Time        `json:"created_at"`
 	LocalPort  int              `json:"local_port,omitempty"`
@@ -99,7 +99,7 @@ type job struct {
 	Number    int       `json:"number"`
 	PlannedAt time.Time `json:"planned_at"`
 	// Request is set for a renewal that asks for something else than the first job did. Nothing changes what it points to.
-	Request *settings.Request `json:"request,omitempty"`
+	Request *notebook.Request `json:"request,omitempty"`
 	// Preflight is set until that request may be submitted.
 	Preflight preflight `json:"preflight,omitempty"`
 	// Batch overrides the request's way to submit, where the site refused an interactive job.

@@ -176,7 +176,7 @@ func (l *link) redial() *Problem {
 }
 
 // lastEnv is the environment for a sign-in that no front end is behind.
-func (l *link) lastEnv() Env {
+func (l *link) lastEnv() tunnel.Env {
 	env := cmp.Or(l.lessons().Env, l.broker.env)
 	if _, err := os.Stat(env.AuthSock); err != nil && l.broker.env.AuthSock != "" {
 		// An agent has a new socket after each login.

@@ -3,11 +3,13 @@ package session
 import (
 	"context"
 	"sync"
+
+	"nbferry/tunnel"
 )
 
 // A loan is a caller's Prompter in the hands of work that outlives the call.
 type loan struct {
-	prompter Prompter
+	prompter tunnel.Prompter
 	life     context.Context
 	end      context.CancelFunc
 	asking   sync.Mutex
@@ -20,11 +22,11 @@ func (c *call) lendPrompter() *loan {
 }
 
 // Ask implements Prompter, until the loan is over.
-func (l *loan) Ask(ctx context.Context, p Prompt) (Answer, error) {
+func (l *loan) Ask(ctx context.Context, p tunnel.Prompt) (tunnel.Answer, error) {
 	l.asking.Lock()
 	defer l.asking.Unlock()
 	if err := l.life.Err(); err != nil {
-		return Answer{}, err
+		return tunnel.Answer{}, err
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()

@@ -10,7 +10,6 @@ import (
 
 	"pgregory.net/rapid"
 
-	"nbferry/app/internal/settings"
 	"nbferry/notebook"
 	"nbferry/notebook/scheduler"
 )
@@ -113,7 +112,7 @@ func (r *randomRun) user(t *rapid.T) {
 			r.renewals++
 		}
 		r.switched = r.switched || agree
-		r.apply(renewWished{switchWhenReady: agree, request: rapid.SampledFrom([]*settings.Request{nil, &larger}).Draw(t, "request")})
+		r.apply(renewWished{switchWhenReady: agree, request: rapid.SampledFrom([]*notebook.Request{nil, &larger}).Draw(t, "request")})
 	case wish == 9 && r.k.successor() != nil:
 		r.takenBack = append(r.takenBack, r.k.successor().Number)
 		r.apply(renewalDropped{r.k.successor().Number})

@@ -5,14 +5,14 @@ import (
 	"slices"
 	"strings"
 
+	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/settings"
-	"nbferry/app/internal/words"
 	"nbferry/notebook"
 	"nbferry/notebook/scheduler"
 )
 
 // offerResources adds the offer to ask for other resources.
-func (p *Problem) offerResources(from settings.Request, to scheduler.Resources) *Problem {
+func (p *Problem) offerResources(from notebook.Request, to scheduler.Resources) *Problem {
 	changed := from
 	changed.Resources = to
 	change := settings.Between(from, changed)
@@ -25,14 +25,14 @@ func (p *Problem) offerResources(from settings.Request, to scheduler.Resources) 
 	return p.offer("use", strings.Join(parts, ", "), change)
 }
 
-func (p *Problem) offer(label words.ID, subject string, change settings.Change) *Problem {
-	p.Offers = append(p.Offers, Offer{words.With("offer."+label, words.Args{"Subject": subject}), change})
+func (p *Problem) offer(label i18n.ID, subject string, change settings.Change) *Problem {
+	p.Offers = append(p.Offers, Offer{i18n.With("offer."+label, i18n.Args{"Subject": subject}), change})
 	return p
 }
 
 func (p *Problem) offerAccounts(accounts []string) *Problem {
 	for _, account := range accounts {
-		p = p.offer("use", words.With("value.account", words.Args{"Subject": account}), settings.Change{"account": account})
+		p = p.offer("use", i18n.With("value.account", i18n.Args{"Subject": account}), settings.Change{"account": account})
 	}
 	return p
 }
@@ -57,7 +57,7 @@ func refusal(why scheduler.Refusal, detail string) *Problem {
 }
 
 // goneModule is nil unless another version of the module is available.
-func goneModule(r settings.Request, module string, available []string, detail string) *Problem {
+func goneModule(r notebook.Request, module string, available []string, detail string) *Problem {
 	nearest := notebook.NearestModule(module, available)
 	if nearest == "" {
 		return nil
@@ -77,14 +77,14 @@ var limitFields = map[scheduler.Limit][]string{
 }
 
 // overLimit says which limit r is over, and by how much. It holds no offer yet.
-func overLimit(r settings.Request, m *scheduler.Misfit, detail string) *Problem {
+func overLimit(r notebook.Request, m *scheduler.Misfit, detail string) *Problem {
 	most := r
 	most.Resources = m.Most
-	args := words.Args{
-		"Where": words.Text("limit.anywhere"), "Partition": m.Partition.Name, "Model": r.AskedGPUs().Model, "Feature": r.Constraint, "QOS": r.QOS,
+	args := i18n.Args{
+		"Where": i18n.Text("limit.anywhere"), "Partition": m.Partition.Name, "Model": r.AskedGPUs().Model, "Feature": r.Constraint, "QOS": r.QOS,
 	}
 	if m.Partition.Name != "" {
-		args["Where"] = words.With("limit.in-partition", args)
+		args["Where"] = i18n.With("limit.in-partition", args)
 	}
 	change := settings.Between(r, most)
 	for _, name := range slices.Backward(limitFields[m.Limit]) {
@@ -95,32 +95,32 @@ func overLimit(r settings.Request, m *scheduler.Misfit, detail string) *Problem 
 	p := refusal(m.Limit.Refusal(), detail)
 	switch m.Limit {
 	case scheduler.LimitAccess:
-		p.Message, p.Hint = words.With("limit.access", args), cmp.Or(WhomToAsk(m.Partition), p.Hint)
+		p.Message, p.Hint = i18n.With("limit.access", args), cmp.Or(WhomToAsk(m.Partition), p.Hint)
 	case scheduler.LimitPartition:
 		if r.Partition != "" {
-			p.Message = words.With("limit.partition", args)
+			p.Message = i18n.With("limit.partition", args)
 		}
 	case scheduler.LimitNoGPUs, scheduler.LimitGPUModel, scheduler.LimitFeature:
-		p.Message = words.With(words.ID("limit."+m.Limit), args)
+		p.Message = i18n.With(i18n.ID("limit."+m.Limit), args)
 	default:
-		p.Message = words.With("limit.amount", args)
+		p.Message = i18n.With("limit.amount", args)
 	}
 	return p
 }
 
 // WhomToAsk says what keeps the user out of a partition. It is empty for one that they can use.
-func WhomToAsk(p Partition) string {
+func WhomToAsk(p scheduler.Partition) string {
 	switch {
 	case p.Usable:
 		return ""
 	case p.Closed:
-		return words.Text("access.closed")
+		return i18n.Text("access.closed")
 	case len(p.Groups) > 0:
-		return words.With("access.group", words.Args{"Subject": strings.Join(p.Groups, ", ")})
+		return i18n.With("access.group", i18n.Args{"Subject": strings.Join(p.Groups, ", ")})
 	case len(p.AllowedQOS) > 0 && len(p.Accounts) == 0:
-		return words.With("access.qos", words.Args{"Subject": strings.Join(p.AllowedQOS, ", ")})
+		return i18n.With("access.qos", i18n.Args{"Subject": strings.Join(p.AllowedQOS, ", ")})
 	case len(p.Accounts) > 0:
-		return words.With("access.account", words.Args{"Subject": strings.Join(p.Accounts, ", ")})
+		return i18n.With("access.account", i18n.Args{"Subject": strings.Join(p.Accounts, ", ")})
 	}
-	return words.Text("access.denied")
+	return i18n.Text("access.denied")
 }

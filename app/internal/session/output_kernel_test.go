@@ -6,13 +6,13 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"nbferry/app/internal/settings"
+	"nbferry/notebook"
 	"nbferry/testdata/testbed"
 )
 
 func TestRestartAndRunAllReachesTheFileWithNobodyWatching(t *testing.T) {
 	const first, second = `print("second" if os.path.exists("again") else "first"); gate(1); print("end")`, "6 * 7"
-	eachNewerJupyter(t, func(r *rig, request settings.Request) {
+	eachNewerJupyter(t, func(r *rig, request notebook.Request) {
 		d := r.sitDown(request, first, second)
 		d.runAll()
 		r.awaitOutput(1, "first")

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"nbferry/app/internal/settings"
+	"nbferry/notebook"
 	"nbferry/testdata/testbed"
 )
 
@@ -34,7 +34,7 @@ type twin struct {
 	played                 []string
 }
 
-func (r *rig) sitDownTwice(request settings.Request) *twin {
+func (r *rig) sitDownTwice(request notebook.Request) *twin {
 	r.Helper()
 	// Two kernels that start at once can break IPython's history file, and one of them then prints that.
 	r.user.WriteFile(r, ".ipython/profile_default/ipython_config.py", `c.HistoryManager.hist_file = ":memory:"`)

@@ -13,7 +13,6 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"nbferry/app/internal/settings"
 	"nbferry/notebook"
 	"nbferry/testdata/testbed"
 )
@@ -30,21 +29,21 @@ var helpersRun = testbed.Cell{Source: helpers, Count: 1}
 
 func (r *rig) openGate(n int) { r.user.WriteFile(r, fmt.Sprint("gate", n), "") }
 
-func notebook7Request() settings.Request {
+func notebook7Request() notebook.Request {
 	request := labRequest()
 	request.Interface = notebook.Notebook
 	return request
 }
 
-func lab42Request() settings.Request {
+func lab42Request() notebook.Request {
 	request := smallRequest()
 	request.Modules, request.Setup = nil, "PATH="+testbed.Software("jupyterlab42")+"/bin:$PATH"
 	return request
 }
 
-func eachNewerJupyter(t *testing.T, test func(*rig, settings.Request)) {
+func eachNewerJupyter(t *testing.T, test func(*rig, notebook.Request)) {
 	t.Parallel()
-	for name, request := range map[string]func() settings.Request{"lab4": labRequest, "lab4.2": lab42Request, "notebook7": notebook7Request} {
+	for name, request := range map[string]func() notebook.Request{"lab4": labRequest, "lab4.2": lab42Request, "notebook7": notebook7Request} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			test(newRig(t), request())
@@ -63,7 +62,7 @@ type desk struct {
 }
 
 // sitDown leaves the saving to nbferry: Lab's own autosave is put off for a day.
-func (r *rig) sitDown(request settings.Request, sources ...string) *desk {
+func (r *rig) sitDown(request notebook.Request, sources ...string) *desk {
 	r.Helper()
 	if _, err := os.Stat(r.user.Path(labSettings)); err != nil {
 		r.user.WriteFile(r, labSettings, `{"autosaveInterval": 86400}`)
@@ -119,7 +118,7 @@ func TestRunAllReachesTheFileWithNobodyWatching(t *testing.T) {
 		{Source: `open("over", "w").close(); 1 / 0`, Count: 7, Output: "error: ZeroDivisionError\n"},
 		{Source: `print("after an error")`},
 	}
-	eachNewerJupyter(t, func(r *rig, request settings.Request) {
+	eachNewerJupyter(t, func(r *rig, request notebook.Request) {
 		var sources []string
 		for _, cell := range want[1:] {
 			sources = append(sources, cell.Source)
@@ -143,7 +142,7 @@ func TestRunAllReachesTheFileWithNobodyWatching(t *testing.T) {
 }
 
 func TestOutputFollowsItsCellThroughEditsMovesRenamesAndASecondTab(t *testing.T) {
-	eachNewerJupyter(t, func(r *rig, request settings.Request) {
+	eachNewerJupyter(t, func(r *rig, request notebook.Request) {
 		const running = "for n in range(1, 6): print(n); gate(n)"
 		d := r.sitDown(request, running, "# below")
 		printed := func(last int) (text string) {
@@ -305,7 +304,7 @@ func TestOlderJupytersKeepWhatTheTabMissedBesideTheNotebook(t *testing.T) {
 	t.Parallel()
 	lab3 := smallRequest()
 	lab3.Modules, lab3.Interface = []string{"python/3.6"}, notebook.Lab
-	for name, request := range map[string]settings.Request{"notebook6": smallRequest(), "lab3": lab3} {
+	for name, request := range map[string]notebook.Request{"notebook6": smallRequest(), "lab3": lab3} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			const seen, missed = "print('seen')", "import os, time; print('before', flush=True); [time.sleep(0.02) for _ in iter(lambda: os.path.exists('gate1'), True)]; print('after')"

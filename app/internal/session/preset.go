@@ -5,24 +5,25 @@ import (
 	"strings"
 	"time"
 
+	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/settings"
-	"nbferry/app/internal/words"
+	"nbferry/notebook"
 	"nbferry/notebook/scheduler"
 )
 
 // Objection is what a cluster's preset has against a notebook, if anything. It connects nowhere.
-func Objection(cluster settings.Cluster, r settings.Request) *Problem {
+func Objection(cluster settings.Cluster, r notebook.Request) *Problem {
 	if site := cluster.Preset(); site.NoNotebooks {
 		other, _ := settings.SiteNamed(site.NotebooksAt)
-		return NewProblem(noNotebooks, words.Args{"Subject": site.Title, "Title": other.Title, "Host": other.Host, "Name": other.Name}, "")
+		return NewProblem(noNotebooks, i18n.Args{"Subject": site.Title, "Title": other.Title, "Host": other.Host, "Name": other.Name}, "")
 	}
 	return resourceObjection(cluster, r)
 }
 
 // resourceObjection is the part of Objection that also holds for a batch job.
-func resourceObjection(cluster settings.Cluster, r settings.Request) *Problem {
+func resourceObjection(cluster settings.Cluster, r notebook.Request) *Problem {
 	site, to := cluster.Preset(), r.Resources
-	args := words.Args{"Subject": site.Title}
+	args := i18n.Args{"Subject": site.Title}
 	switch cards := r.AskedGPUs(); {
 	case site.NeedsGPUModel && cards.Count > 0 && cards.Model == "" && len(site.GPUs) > 0:
 		p := NewProblem(gpuModelNeeded, args, "")
@@ -49,7 +50,7 @@ func Retired(cluster settings.Cluster) *Problem {
 }
 
 func retirement(host string, successor settings.Site) *Problem {
-	return NewProblem(retiredHost, words.Args{"Subject": host, "Title": successor.Title, "Host": successor.Host, "Name": successor.Name}, "")
+	return NewProblem(retiredHost, i18n.Args{"Subject": host, "Title": successor.Title, "Host": successor.Host, "Name": successor.Name}, "")
 }
 
 // withSiteNews adds what the presets know to a failure to reach a cluster.
@@ -70,13 +71,13 @@ func Reminder(cluster settings.Cluster, now time.Time) *Problem {
 	if !due {
 		return nil
 	}
-	p := NewProblem(code, words.Args{"Subject": cluster.Name, "Date": string(cluster.Expires)}, "")
+	p := NewProblem(code, i18n.Args{"Subject": cluster.Name, "Date": string(cluster.Expires)}, "")
 	p.Link = cluster.Preset().AccountLink
 	return p
 }
 
 // Caution is a preset's advice against a request that it does not forbid. It connects nowhere.
-func Caution(cluster settings.Cluster, r settings.Request) *Problem {
+func Caution(cluster settings.Cluster, r notebook.Request) *Problem {
 	site, cards := cluster.Preset(), r.AskedGPUs().Count
 	if r.Cards != "" {
 		cards = strings.Count(r.Cards, ",") + 1
@@ -87,6 +88,6 @@ func Caution(cluster settings.Cluster, r settings.Request) *Problem {
 	}
 	to := r.Resources
 	to.CPUsPerTask = min(max(r.Cores(), least), most) / (r.Cores() / max(r.CPUsPerTask, 1))
-	p := NewProblem(coresPerGPU, words.Args{"Subject": site.Title, "Least": strconv.Itoa(site.CoresPerGPU[0]), "Most": strconv.Itoa(site.CoresPerGPU[1])}, "")
+	p := NewProblem(coresPerGPU, i18n.Args{"Subject": site.Title, "Least": strconv.Itoa(site.CoresPerGPU[0]), "Most": strconv.Itoa(site.CoresPerGPU[1])}, "")
 	return p.offerResources(r, to)
 }

@@ -10,8 +10,9 @@ import (
 	"strings"
 	"time"
 
+	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/settings"
-	"nbferry/app/internal/words"
+	"nbferry/notebook"
 	"nbferry/notebook/scheduler"
 )
 
@@ -75,7 +76,7 @@ func (o Offerings) freeCards(model string) string {
 	if total == 0 {
 		return ""
 	}
-	return words.With("estimate.cards", words.Args{"Free": strconv.Itoa(free), "Total": strconv.Itoa(total), "Model": model})
+	return i18n.With("estimate.cards", i18n.Args{"Free": strconv.Itoa(free), "Total": strconv.Itoa(total), "Model": model})
 }
 
 // prepare does what comes between the sign-in and the first submit.
@@ -109,11 +110,11 @@ func (r *runner) prepare(ctx context.Context, conn *connection) error {
 
 // try asks the scheduler about a request, and returns it with a partition if its GPUs need one.
 // Whatever is unclear is left for the real submit to settle: a site may treat that differently.
-func (l *link) try(ctx context.Context, conn *connection, r settings.Request) (settings.Request, Preview) {
+func (l *link) try(ctx context.Context, conn *connection, r notebook.Request) (notebook.Request, Preview) {
 	estimate, err := l.estimate(ctx, conn, r.Resources)
 	if errors.Is(err, errors.ErrUnsupported) {
 		if name, _ := l.scheduler(ctx, conn); name.Kind().Local {
-			return r, Preview{Status: words.Text("estimate.no-scheduler")}
+			return r, Preview{Status: i18n.Text("estimate.no-scheduler")}
 		}
 		return r, Preview{}
 	}
@@ -176,10 +177,10 @@ func (l *link) estimate(ctx context.Context, conn *connection, r scheduler.Resou
 
 func previewOf(wait time.Duration) Preview {
 	if wait < time.Minute {
-		return Preview{Status: words.Text("estimate.at-once")}
+		return Preview{Status: i18n.Text("estimate.at-once")}
 	}
 	return Preview{
-		Status:        words.With("estimate.later", words.Args{"Subject": spellTime(wait.Round(time.Minute))}),
+		Status:        i18n.With("estimate.later", i18n.Args{"Subject": i18n.RoughDuration(wait.Round(time.Minute))}),
 		ExpectedStart: time.Now().Add(wait).Round(time.Minute),
 	}
 }

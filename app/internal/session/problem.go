@@ -1,8 +1,8 @@
 package session
 
 import (
+	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/settings"
-	"nbferry/app/internal/words"
 )
 
 // A Code is the stable name of a problem or an ending.
@@ -31,11 +31,11 @@ type Offer struct {
 func (p *Problem) Error() string { return p.Message }
 
 // NewProblem takes its words from problem.CODE.message and problem.CODE.hint in the catalogue.
-func NewProblem(code Code, args words.Args, detail string) *Problem {
+func NewProblem(code Code, args i18n.Args, detail string) *Problem {
 	return &Problem{
 		Code:    code,
-		Message: words.With(words.ID("problem."+code+".message"), args),
-		Hint:    words.With(words.ID("problem."+code+".hint"), args),
+		Message: i18n.With(i18n.ID("problem."+code+".message"), args),
+		Hint:    i18n.With(i18n.ID("problem."+code+".hint"), args),
 		Detail:  detail,
 	}
 }

@@ -17,6 +17,7 @@ import (
 	"go.uber.org/goleak"
 
 	"nbferry/testdata/testbed"
+	"nbferry/tunnel"
 )
 
 // loadPage asks for a URL as a browser's address bar does.
@@ -86,7 +87,9 @@ func TestUndeliveredStopSaysSoAndOutlivesARestart(t *testing.T) {
 	job := r.session(id).JobID
 	r.sshd.Reset()
 	r.await(id, NeedsSignIn)
-	r.person.answer = func(context.Context, Prompt) (Answer, error) { return Answer{}, errors.New("no phone at hand") }
+	r.person.answer = func(context.Context, tunnel.Prompt) (tunnel.Answer, error) {
+		return tunnel.Answer{}, errors.New("no phone at hand")
+	}
 	_, err := r.broker.Stop(r.patience(), r.caller(), id)
 	wantProblem(t, err, SignInCancelled)
 

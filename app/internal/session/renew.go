@@ -6,14 +6,14 @@ import (
 	"slices"
 	"time"
 
-	"nbferry/app/internal/settings"
+	"nbferry/notebook"
 )
 
 // A RenewRequest says what the next job of a session asks for.
 type RenewRequest struct {
 	// Request is nil for that of the current job, or of the renewal that there is. It is usually RenewalRequest with
 	// the user's time and memory, and a requirements file on this computer must have been read into it, as for a start.
-	Request *settings.Request `json:"request,omitempty"`
+	Request *notebook.Request `json:"request,omitempty"`
 	// Switch is the user's yes to leaving the current job, and its variables, once the new one is ready.
 	Switch bool `json:"switch,omitempty"`
 }

@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"nbferry/app/internal/settings"
+	"nbferry/notebook"
 )
 
 // A preflight is what is left to do before a renewal with a changed request is submitted.
@@ -18,7 +18,7 @@ const (
 // renewWished adds a successor, unless there is one. A nil request is the current job's.
 type renewWished struct {
 	switchWhenReady bool
-	request         *settings.Request
+	request         *notebook.Request
 }
 
 func (e renewWished) apply(k *known, now time.Time, _ *Timing) {
@@ -37,7 +37,7 @@ func (k *known) renewable() bool {
 }
 
 // renewalOf keeps what was learned about submitting j, as far as the new request leaves that alone.
-func (k *known) renewalOf(j *job, request *settings.Request) job {
+func (k *known) renewalOf(j *job, request *notebook.Request) job {
 	next, before := j.repeated(), k.requestOf(j)
 	next.Unreserved = next.Unreserved || j.cutShort()
 	if request != nil && !sameRequest(*request, before) {

@@ -11,7 +11,7 @@ import (
 	"nbferry/notebook/scheduler"
 )
 
-var larger = settings.Request{
+var larger = notebook.Request{
 	Resources: scheduler.Resources{Time: scheduler.Duration(6 * time.Hour), Memory: 8192}, IdleStop: scheduler.Duration(time.Hour),
 }
 
@@ -40,7 +40,7 @@ func (w *world) elsewhere() *world {
 func TestEachJobGoesByItsOwnRequest(t *testing.T) {
 	w := renewedWorld(serving)
 	require.Equal(t, larger, *w.jobs[2].request)
-	require.Equal(t, settings.Request{}, w.session().Request)
+	require.Equal(t, notebook.Request{}, w.session().Request)
 	require.Equal(t, larger, w.session().Renewal.Request)
 
 	w.apply(renewWished{switchWhenReady: true})
@@ -68,7 +68,7 @@ func TestARefusedRequestIsNeverSubmittedAndLeavesTheJobAlone(t *testing.T) {
 	w.run(time.Minute)
 	s := w.session()
 	require.Len(t, w.jobs, 1)
-	require.Equal(t, []any{Ready, settings.Request{}, AlertRenewalFailed}, []any{s.State, s.Request, s.Alerts[0].Kind})
+	require.Equal(t, []any{Ready, notebook.Request{}, AlertRenewalFailed}, []any{s.State, s.Request, s.Alerts[0].Kind})
 
 	// Another computer knows nothing of that number.
 	w.jobs[2] = &modelJob{launchedAt: w.now, stage: inQueue, request: &larger}
@@ -143,7 +143,7 @@ func TestACancelledRenewalIsNoFailure(t *testing.T) {
 			for _, w := range []*world{w, w.elsewhere()} {
 				w.settle()
 				require.Equal(t, timeLimit, w.session().Ending)
-				require.Equal(t, settings.Request{}, w.session().Request)
+				require.Equal(t, notebook.Request{}, w.session().Request)
 			}
 		}
 	}

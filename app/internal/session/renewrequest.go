@@ -4,10 +4,12 @@ import (
 	"cmp"
 
 	"nbferry/app/internal/settings"
+	"nbferry/notebook"
+	"nbferry/notebook/scheduler"
 )
 
 // ProfileIn returns what the session's profile asks for today. It is nil if there is none, or it is for another cluster.
-func (s Session) ProfileIn(config *settings.Settings) *settings.Request {
+func (s Session) ProfileIn(config *settings.Settings) *notebook.Request {
 	profile, found := config.Profile(s.Profile)
 	if !found {
 		return nil
@@ -22,7 +24,7 @@ func (s Session) ProfileIn(config *settings.Settings) *settings.Request {
 
 // RenewalRequest is what a renewal of s starts from: today's profile, or with none the current job's request.
 // What a flag of the start replaced stays as the job has it, unless the profile has been changed there since.
-func RenewalRequest(s Session, profile *settings.Request) settings.Request {
+func RenewalRequest(s Session, profile *notebook.Request) notebook.Request {
 	if profile == nil {
 		return s.Request
 	}
@@ -56,7 +58,7 @@ func RenewalRequest(s Session, profile *settings.Request) settings.Request {
 }
 
 // RenewalFields are those that the user is asked about: the time, and the memory as r gives it, where the site takes any.
-func RenewalFields(r settings.Request, cluster settings.Cluster) (fields []settings.Field) {
+func RenewalFields(r notebook.Request, cluster settings.Cluster) (fields []settings.Field) {
 	memory := "mem"
 	if r.MemoryPerCPU != 0 {
 		memory = "mem-per-cpu"
@@ -71,7 +73,7 @@ func RenewalFields(r settings.Request, cluster settings.Cluster) (fields []setti
 
 // inPlaceOf returns next with what an open tab relies on: the folder, as it saves by a relative path, and the
 // interface that it shows. The kernel also keeps the packages that %pip has added.
-func inPlaceOf(current, next settings.Request) settings.Request {
+func inPlaceOf(current, next notebook.Request) notebook.Request {
 	next.Dir, next.CreateDir, next.Interface, next.Additions = current.Dir, current.CreateDir, current.Interface, current.Additions
 	return next
 }
@@ -95,7 +97,7 @@ func (k *known) renewalWish(r RenewRequest) (renewWished, *Problem) {
 }
 
 // renewsOtherwise reports whether there is a renewal that asks for something else than request, where that is not nil.
-func (k *known) renewsOtherwise(request *settings.Request) bool {
+func (k *known) renewsOtherwise(request *notebook.Request) bool {
 	next := k.successor()
 	if next == nil || request == nil {
 		return false
@@ -108,13 +110,13 @@ func (k *known) renewsOtherwise(request *settings.Request) bool {
 	return !sameRequest(asked, has)
 }
 
-func sameRequest(a, b settings.Request) bool { return len(settings.Between(a, b)) == 0 }
+func sameRequest(a, b notebook.Request) bool { return len(settings.Between(a, b)) == 0 }
 
 // request is that of the job that people see.
-func (k *known) request() settings.Request { return k.requestOf(k.current()) }
+func (k *known) request() notebook.Request { return k.requestOf(k.current()) }
 
 // requestOf is what a job asks for. j is nil in an attached session.
-func (k *known) requestOf(j *job) settings.Request {
+func (k *known) requestOf(j *job) notebook.Request {
 	if j == nil || j.Request == nil {
 		return k.Request
 	}
@@ -122,10 +124,10 @@ func (k *known) requestOf(j *job) settings.Request {
 }
 
 // submitted is a job's request as the scheduler gets it.
-func (k *known) submitted(j *job) settings.Request {
+func (k *known) submitted(j *job) notebook.Request {
 	r := k.requestOf(j)
 	if j.Batch {
-		r.Submit = settings.SubmitBatch
+		r.Submit = scheduler.SubmitBatch
 	}
 	if j.Unreserved {
 		r.Resources = r.Unreserved()

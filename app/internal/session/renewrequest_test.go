@@ -6,9 +6,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"nbferry/app/internal/settings"
+	"nbferry/notebook"
 )
 
-func changed(t testing.TB, r settings.Request, change settings.Change) settings.Request {
+func changed(t testing.TB, r notebook.Request, change settings.Change) notebook.Request {
 	t.Helper()
 	r, err := change.Apply(r)
 	require.NoError(t, err)
@@ -17,7 +18,7 @@ func changed(t testing.TB, r settings.Request, change settings.Change) settings.
 
 func TestWhatARenewalStartsFrom(t *testing.T) {
 	type change = settings.Change
-	profile := changed(t, settings.Request{}, change{"time": "1h", "mem": "4G", "dir": "thesis", "package": "numpy"})
+	profile := changed(t, notebook.Request{}, change{"time": "1h", "mem": "4G", "dir": "thesis", "package": "numpy"})
 	for name, c := range map[string]struct{ flags, edit, want change }{
 		"nothing has changed":           {},
 		"the profile has":               {edit: change{"mem": "16G", "package": "pandas"}, want: change{"mem": "16G", "package": "pandas"}},
@@ -36,8 +37,8 @@ func TestWhatARenewalStartsFrom(t *testing.T) {
 }
 
 func TestARequirementsFileThatAFlagNamedIsKeptAsItWasRead(t *testing.T) {
-	profile := settings.Request{Requirements: "on-the-cluster.txt"}
-	s := Session{Request: settings.Request{RequirementsText: "tabulate"}, Overridden: settings.Change{"requirements": profile.Requirements}}
+	profile := notebook.Request{Requirements: "on-the-cluster.txt"}
+	s := Session{Request: notebook.Request{RequirementsText: "tabulate"}, Overridden: settings.Change{"requirements": profile.Requirements}}
 	require.Equal(t, s.Request, RenewalRequest(s, &profile))
 }
 
@@ -58,10 +59,10 @@ func TestAChangedRequestMeetsTheSitesRulesAndKeepsTheFolder(t *testing.T) {
 	wantProblem(t, objection, memoryRefused)
 	require.Len(t, RenewalFields(w.k.Request, w.k.Cluster), 1, "it asks for memory all the same")
 
-	_, objection = w.k.renewalWish(RenewRequest{Request: &settings.Request{Venv: "a", Conda: "b"}})
+	_, objection = w.k.renewalWish(RenewRequest{Request: &notebook.Request{Venv: "a", Conda: "b"}})
 	wantProblem(t, objection, badRequest)
 
-	wish, objection := w.k.renewalWish(RenewRequest{Request: &settings.Request{Dir: "other"}})
+	wish, objection := w.k.renewalWish(RenewRequest{Request: &notebook.Request{Dir: "other"}})
 	require.Nil(t, objection)
 	want := changed(t, w.k.Request, settings.Change{"time": "1h"})
 	want.Modules = w.k.Cluster.Preset().Modules

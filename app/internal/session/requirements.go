@@ -5,8 +5,8 @@ import (
 	"errors"
 	"io/fs"
 
+	"nbferry/app/internal/profileio"
 	"nbferry/app/internal/settings"
-	"nbferry/app/internal/settings/exchange"
 	"nbferry/notebook"
 )
 
@@ -16,20 +16,20 @@ func UnreadRequirements(path string, why error) *Problem {
 }
 
 // checkRequirements refuses what pip is sure to fail on. It returns the request's file on the cluster, if it could read one.
-func checkRequirements(ctx context.Context, conn *connection, r settings.Request) ([]byte, error) {
+func checkRequirements(ctx context.Context, conn *connection, r notebook.Request) ([]byte, error) {
 	file, err := readRequirements(ctx, conn, r)
 	if err != nil {
 		return nil, err
 	}
 	// Whatever else is wrong with a file on the cluster, pip is the judge of.
-	texts := exchange.WithIncluded(r.RequirementsPath(), file, func(name string) ([]byte, error) { return conn.files().ReadFile(ctx, name, r.Dir) })
+	texts := profileio.WithIncluded(r.RequirementsPath(), file, func(name string) ([]byte, error) { return conn.files().ReadFile(ctx, name, r.Dir) })
 	if line := notebook.FrozenByConda(append(append(texts, r.RequirementsText), r.Packages...)...); line != "" {
 		return nil, NewProblem(requirementsFrozen, nil, printable(line))
 	}
 	return file, nil
 }
 
-func readRequirements(ctx context.Context, conn *connection, r settings.Request) ([]byte, error) {
+func readRequirements(ctx context.Context, conn *connection, r notebook.Request) ([]byte, error) {
 	path := r.RequirementsPath()
 	if path == "" {
 		return nil, nil

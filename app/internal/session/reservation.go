@@ -4,15 +4,16 @@ import (
 	"strings"
 	"time"
 
+	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/settings"
-	"nbferry/app/internal/words"
+	"nbferry/notebook"
 	"nbferry/notebook/scheduler"
 )
 
 const reservationLater Code = "reservation-later"
 
 // offerNoReservation adds the offer to run r outside its reservation.
-func (p *Problem) offerNoReservation(r settings.Request) *Problem {
+func (p *Problem) offerNoReservation(r notebook.Request) *Problem {
 	outside := r
 	if outside.Reservation = ""; r.Reservation == "" {
 		outside.Resources = r.Unreserved()
@@ -21,21 +22,21 @@ func (p *Problem) offerNoReservation(r settings.Request) *Problem {
 }
 
 // inReservation adds to a preview what the request's reservation means for its start and its end.
-func (p Preview) inReservation(r settings.Request, w *scheduler.Window) Preview {
+func (p Preview) inReservation(r notebook.Request, w *scheduler.Window) Preview {
 	if w == nil {
 		return p
 	}
 	now := time.Now()
 	if w.Opens > 0 {
 		opens := now.Add(w.Opens).Round(time.Minute)
-		args := words.Args{"Name": printable(w.Name), "Date": words.Moment(opens)}
-		p.Status, p.ExpectedStart = words.With("estimate.reservation-opens", args), later(p.ExpectedStart, opens)
+		args := i18n.Args{"Name": printable(w.Name), "Date": i18n.Moment(opens)}
+		p.Status, p.ExpectedStart = i18n.With("estimate.reservation-opens", args), later(p.ExpectedStart, opens)
 		if !r.Postponed() {
 			p.Caution = NewProblem(reservationLater, args, "").offerNoReservation(r)
 		}
 	}
 	if w.Closes > 0 && w.Closes < max(w.Opens, p.ExpectedStart.Sub(now))+time.Duration(r.Time) {
-		closes := words.With("estimate.reservation-closes", words.Args{"Date": words.Moment(now.Add(w.Closes))})
+		closes := i18n.With("estimate.reservation-closes", i18n.Args{"Date": i18n.Moment(now.Add(w.Closes))})
 		p.Status = strings.TrimSpace(p.Status + " " + closes)
 	}
 	return p
@@ -99,10 +100,10 @@ func (j *job) deadline() time.Time {
 }
 
 // outOfTime names a job's end by time. The scheduler has one word for its own limit and for its reservation's.
-func (j *job) outOfTime(r settings.Request, lastWords string) *Problem {
+func (j *job) outOfTime(r notebook.Request, lastWords string) *Problem {
 	p := NewProblem(timeLimit, nil, lastWords)
 	if j.cutShort() && j.ReservationEndsAt.Sub(j.endTime()) < time.Minute {
-		p.Message, p.Hint = words.Text("limit.reservation-ended"), words.Text("limit.reservation-ended-hint")
+		p.Message, p.Hint = i18n.Text("limit.reservation-ended"), i18n.Text("limit.reservation-ended-hint")
 		return p.offerNoReservation(r)
 	}
 	return p

@@ -7,8 +7,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/settings"
-	"nbferry/app/internal/words"
 	"nbferry/notebook"
 	"nbferry/notebook/scheduler"
 	"nbferry/testdata/testbed"
@@ -53,14 +53,14 @@ func TestAStartBeforeItsReservationGivesTheDate(t *testing.T) {
 	request.Reservation = r.reserve("starttime=" + r.user.Run(t, "date +%FT%T -d "+testbed.Quote(begins.Format(time.RFC3339))) + " duration=30")
 	_, err := r.try(request)
 	p := wantProblem(t, err, reservationLater)
-	require.Contains(t, p.Message, words.Moment(begins))
+	require.Contains(t, p.Message, i18n.Moment(begins))
 	require.Equal(t, []Offer{{"Start without the reservation", settings.Change{"reservation": ""}}}, p.Offers)
 	r.wantJobs()
 
 	// A batch job is meant to wait.
 	s := r.submit(r.batch(request).WithCommand([]string{"true"}))
-	require.Contains(t, s.Estimate, words.Moment(begins))
-	require.Contains(t, s.Estimate, words.Moment(begins.Add(30*time.Minute)))
+	require.Contains(t, s.Estimate, i18n.Moment(begins))
+	require.Contains(t, s.Estimate, i18n.Moment(begins.Add(30*time.Minute)))
 	r.stop(s.ID)
 }
 
@@ -71,7 +71,7 @@ func TestAReservationFromTheShellOrAnArgumentCanBeLeft(t *testing.T) {
 	r.user.WriteFile(t, ".bash_profile", "export SALLOC_RESERVATION="+name+" SBATCH_RESERVATION="+name+"\n")
 	byArgument := sleeper(scheduler.SubmitInteractive)
 	byArgument.Args = []string{"--reservation=" + name}
-	for _, request := range []settings.Request{sleeper(scheduler.SubmitInteractive), sleeper(scheduler.SubmitBatch), byArgument} {
+	for _, request := range []notebook.Request{sleeper(scheduler.SubmitInteractive), sleeper(scheduler.SubmitBatch), byArgument} {
 		_, err := r.try(request)
 		p := wantProblem(t, err, reservationLater)
 		require.Contains(t, p.Message, name)

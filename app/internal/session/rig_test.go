@@ -13,8 +13,10 @@ import (
 	"time"
 
 	"nbferry/app/internal/settings"
+	"nbferry/notebook"
 	"nbferry/notebook/scheduler"
 	"nbferry/testdata/testbed"
+	"nbferry/tunnel"
 )
 
 // A rig is one student with one laptop, on the real test cluster behind an sshd of their own.
@@ -45,7 +47,7 @@ func newRigWith(t testing.TB, user testbed.UserOptions, sshd testbed.SSHDOptions
 	timing.RetryMax, timing.StopWait, timing.SettleWait = 2*time.Second, testbed.Patience, testbed.Patience
 	timing.Estimate, timing.DirectDial = testbed.Patience, timing.Probe
 	timing.Tunnel.Approval = testbed.Patience
-	r.config = Config{StateDir: t.TempDir(), Vault: &memoryVault{}, Env: Env{Home: t.TempDir()}, Timing: &timing}
+	r.config = Config{StateDir: t.TempDir(), Vault: &memoryVault{}, Env: tunnel.Env{Home: t.TempDir()}, Timing: &timing}
 	r.restart()
 	t.Cleanup(func() {
 		if _ = r.broker.Close(); t.Failed() {
@@ -112,24 +114,24 @@ func (r *rig) patience() context.Context {
 }
 
 // smallRequest uses the Jupyter that starts soonest.
-func smallRequest() settings.Request {
-	return settings.Request{
+func smallRequest() notebook.Request {
+	return notebook.Request{
 		Resources: scheduler.Resources{CPUsPerTask: 1, Memory: 1024, Time: scheduler.Duration(time.Hour)},
 		Modules:   []string{"notebook/6"},
 	}
 }
 
-func labRequest() settings.Request {
+func labRequest() notebook.Request {
 	request := smallRequest()
 	request.Modules = []string{"jupyterlab/4"}
 	return request
 }
 
-func (r *rig) try(request settings.Request) (Opened, error) {
+func (r *rig) try(request notebook.Request) (Opened, error) {
 	return r.broker.Start(r.patience(), r.caller(), StartRequest{Cluster: r.cluster, Request: request})
 }
 
-func (r *rig) start(request settings.Request) Opened {
+func (r *rig) start(request notebook.Request) Opened {
 	r.Helper()
 	opened, err := r.try(request)
 	r.must(err)
@@ -137,7 +139,7 @@ func (r *rig) start(request settings.Request) Opened {
 }
 
 // begin starts a session as a client does that is killed as soon as it has signed in.
-func (r *rig) begin(request settings.Request) (id ID) {
+func (r *rig) begin(request notebook.Request) (id ID) {
 	r.Helper()
 	ctx, kill := context.WithCancel(r.Context())
 	defer kill()
@@ -267,22 +269,22 @@ func wantProblem(t testing.TB, err error, want Code) Problem {
 type person struct {
 	user  *testbed.User
 	mu    sync.Mutex
-	asked []Prompt
+	asked []tunnel.Prompt
 	// answer, if set, is used instead.
-	answer func(context.Context, Prompt) (Answer, error)
+	answer func(context.Context, tunnel.Prompt) (tunnel.Answer, error)
 }
 
-func (p *person) Ask(ctx context.Context, prompt Prompt) (Answer, error) {
+func (p *person) Ask(ctx context.Context, prompt tunnel.Prompt) (tunnel.Answer, error) {
 	p.mu.Lock()
 	p.asked = append(p.asked, prompt)
 	p.mu.Unlock()
 	switch {
 	case p.answer != nil:
 		return p.answer(ctx, prompt)
-	case prompt.Kind == AskChallenge:
-		return Answer{Text: p.user.Code()}, nil
+	case prompt.Kind == tunnel.AskChallenge:
+		return tunnel.Answer{Text: p.user.Code()}, nil
 	}
-	return Answer{Text: p.user.Password, Remember: true}, nil
+	return tunnel.Answer{Text: p.user.Password, Remember: true}, nil
 }
 
 func (p *person) prompts() int {
@@ -294,33 +296,33 @@ func (p *person) prompts() int {
 // A memoryVault lets these tests run side by side. The real keyring is tested through the commands.
 type memoryVault struct {
 	mu      sync.Mutex
-	secrets map[SecretName]string
+	secrets map[tunnel.SecretName]string
 }
 
-func (v *memoryVault) Get(_ context.Context, name SecretName) (string, error) {
+func (v *memoryVault) Get(_ context.Context, name tunnel.SecretName) (string, error) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	return v.secrets[name], nil
 }
 
-func (v *memoryVault) Set(_ context.Context, name SecretName, secret string) error {
+func (v *memoryVault) Set(_ context.Context, name tunnel.SecretName, secret string) error {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	if v.secrets == nil {
-		v.secrets = map[SecretName]string{}
+		v.secrets = map[tunnel.SecretName]string{}
 	}
 	v.secrets[name] = secret
 	return nil
 }
 
-func (v *memoryVault) Delete(_ context.Context, name SecretName) error {
+func (v *memoryVault) Delete(_ context.Context, name tunnel.SecretName) error {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	delete(v.secrets, name)
 	return nil
 }
 
-func (v *memoryVault) Names(context.Context) ([]SecretName, error) {
+func (v *memoryVault) Names(context.Context) ([]tunnel.SecretName, error) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	return slices.Sorted(maps.Keys(v.secrets)), nil

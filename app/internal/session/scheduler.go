@@ -10,9 +10,6 @@ import (
 	"nbferry/notebook/scheduler"
 )
 
-// A History is a job's timeline. It is empty where the scheduler keeps none.
-type History = scheduler.History
-
 // scheduler is the one that new jobs go to: as it is set, or else as it is found.
 func (l *link) scheduler(ctx context.Context, c *connection) (settings.Scheduler, error) {
 	found, err := c.finding(ctx)
@@ -55,7 +52,7 @@ func (c *connection) onLoginNode(name settings.Scheduler) bool {
 }
 
 // withTime keeps a request with no time from getting a site's own default, which may be days.
-func withTime(r settings.Request, name settings.Scheduler) settings.Request {
+func withTime(r notebook.Request, name settings.Scheduler) notebook.Request {
 	if !name.Kind().Local {
 		r.Time = cmp.Or(r.Time, settings.StarterRequest().Time)
 	}
@@ -63,16 +60,16 @@ func withTime(r settings.Request, name settings.Scheduler) settings.Request {
 }
 
 // History implements Service.
-func (b *Broker) History(ctx context.Context, caller Caller, id ID) (history History, err error) {
+func (b *Broker) History(ctx context.Context, caller Caller, id ID) (history scheduler.History, err error) {
 	c, leave := b.enter(ctx, caller)
 	defer leave()
 	r, err := b.runner(id)
 	if err != nil {
-		return History{}, err
+		return scheduler.History{}, err
 	}
 	o := r.latest.get()
 	if _, keeps := o.Scheduler.Kind().New(nil).(scheduler.Historian); !keeps || o.session.JobID == "" {
-		return History{}, nil
+		return scheduler.History{}, nil
 	}
 	err = c.use(r.link(), func(conn *connection) (err error) {
 		ctx, cancel := context.WithTimeout(c.ctx, b.timing.Survey)

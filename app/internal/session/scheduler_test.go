@@ -190,7 +190,7 @@ func TestPlainServerStopEndsTheWholeTreeAndNothingElse(t *testing.T) {
 case $1 in *name) printf '0, 97, 39000, 40960, NVIDIA A100\n1, 0, 4, 40960, NVIDIA A100\n2, 0, 0, 2048, NVIDIA T400\n' ;; esac`)
 	r.user.WriteFile(t, ".bash_profile", "PATH=~/bin:$PATH")
 	bystander := r.onServer("setsid sleep 4001 </dev/null >/dev/null 2>&1 & echo $!")
-	request := settings.Request{Modules: []string{"notebook/6"}}
+	request := notebook.Request{Modules: []string{"notebook/6"}}
 	request.GPUs = scheduler.GPUs{Model: "a100", Count: 3}
 	_, err := r.try(request)
 	wantProblem(t, err, "refused-gpus")
@@ -211,7 +211,7 @@ print(os.environ["CUDA_VISIBLE_DEVICES"])`)
 	}
 
 	// After a reboot, another process of the user's has the keeper's id and began at the same tick.
-	request = settings.Request{Setup: "sleep 3000"}
+	request = notebook.Request{Setup: "sleep 3000"}
 	s = r.until(r.begin(request), "the set-up", func(s Session) bool { return s.State == Starting && s.Node != "" })
 	r.must(r.closeBroker())
 	r.onServer(fmt.Sprintf(`kill -KILL -- -%[1]s; began=$(cut -d ' ' -f 22 /proc/%[2]s/stat)
@@ -227,7 +227,7 @@ print(os.environ["CUDA_VISIBLE_DEVICES"])`)
 func TestAJobOnAnotherServerThatSharesTheHomeIsNotTakenForEnded(t *testing.T) {
 	t.Parallel()
 	r := newServerRig(t)
-	s := r.until(r.begin(settings.Request{Setup: "sleep 3000"}), "the set-up", func(s Session) bool { return s.State == Starting && s.Node != "" })
+	s := r.until(r.begin(notebook.Request{Setup: "sleep 3000"}), "the set-up", func(s Session) bool { return s.State == Starting && s.Node != "" })
 	r.must(r.closeBroker())
 	r.cluster = settings.Cluster{Name: "test", Host: testbed.LoginName, Port: r.sshd.Port, User: r.user.Name, Scheduler: "none"}
 	r.restart()
@@ -253,7 +253,7 @@ func TestNoSchedulerOnALoginNodeIsWarnedOfAndNeverGuessed(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	r.cluster.Scheduler = "none"
-	id := r.begin(settings.Request{Setup: "sleep 3000"})
+	id := r.begin(notebook.Request{Setup: "sleep 3000"})
 	r.awaitAlert(id, AlertLoginNode)
 	preview, err := r.broker.Preview(r.patience(), StartRequest{Cluster: r.cluster})
 	r.must(err)
@@ -299,7 +299,7 @@ func TestPodmanOnAPlainServerFromADockerfile(t *testing.T) {
 	r.user.AddPodman(t)
 	r.user.WriteFile(t, "My Thesis/Dockerfile", "FROM localhost/jupyter\nCOPY name /etc/image-name\n")
 	r.user.Run(t, "echo built here >'My Thesis/name'")
-	request := settings.Request{Dir: "My Thesis", Dockerfile: "Dockerfile", Setup: "export COURSE=ml"}
+	request := notebook.Request{Dir: "My Thesis", Dockerfile: "Dockerfile", Setup: "export COURSE=ml"}
 	request.CPUsPerTask, request.Memory = 2, 4096
 	opened := r.start(request)
 	got := testbed.Jupyter(t, opened.URL).Kernel().Run(whereAmI + `; print(os.statvfs("/dev/shm").f_blocks * os.statvfs("/dev/shm").f_frsize >> 30)`)
@@ -326,7 +326,7 @@ func TestDockerGetsOnlyTheChosenCards(t *testing.T) {
 	r.user.WriteFile(t, "bin/docker", `#!/bin/sh
 echo "$@" >>~/docker.log; [ "$1" != run ]`)
 	r.user.WriteFile(t, ".bash_profile", "PATH=~/bin:$PATH")
-	request := settings.Request{Container: "nvcr.io/nvidia/pytorch:24.01"}
+	request := notebook.Request{Container: "nvcr.io/nvidia/pytorch:24.01"}
 	request.Cards = "2,5"
 	_, err := r.try(request)
 	wantProblem(t, err, containerFailed)

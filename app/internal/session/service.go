@@ -6,8 +6,10 @@ package session
 import (
 	"context"
 
+	"nbferry/app/internal/profileio"
 	"nbferry/app/internal/settings"
-	"nbferry/app/internal/settings/exchange"
+	"nbferry/notebook"
+	"nbferry/notebook/scheduler"
 	"nbferry/tunnel"
 )
 
@@ -35,7 +37,7 @@ type Service interface {
 	// A negative offset means that many bytes before the end.
 	Logs(ctx context.Context, c Caller, id ID, offset int64) (LogChunk, error)
 	// History returns the timeline of the session's job. It signs in only where the scheduler keeps one.
-	History(ctx context.Context, c Caller, id ID) (History, error)
+	History(ctx context.Context, c Caller, id ID) (scheduler.History, error)
 	// Dismiss takes a session off the list that has ended, or whose stop cannot be delivered. That stop is kept.
 	Dismiss(ctx context.Context, id ID) error
 
@@ -66,9 +68,9 @@ type Service interface {
 	// Preview tells what would come of a start. It never signs in, so with no connection only the site's preset has a say.
 	Preview(ctx context.Context, r StartRequest) (Preview, error)
 	// Environments lists those that are kept on a cluster, after making the change if there is one.
-	Environments(ctx context.Context, c Caller, cluster settings.Cluster, change EnvironmentChange) ([]Environment, error)
+	Environments(ctx context.Context, c Caller, cluster settings.Cluster, change EnvironmentChange) ([]notebook.Environment, error)
 	// Export makes a class profile. It signs in only for a host key or a requirements file that it lacks.
-	Export(ctx context.Context, c Caller, r StartRequest) (exchange.Export, error)
+	Export(ctx context.Context, c Caller, r StartRequest) (profileio.Export, error)
 
 	UsageService
 	JobService
@@ -76,42 +78,19 @@ type Service interface {
 	SpaceService
 
 	// Secrets names what is in the keyring.
-	Secrets(ctx context.Context) ([]SecretName, error)
+	Secrets(ctx context.Context) ([]tunnel.SecretName, error)
 	// ForgetSecret removes one entry from the keyring.
-	ForgetSecret(ctx context.Context, name SecretName) error
+	ForgetSecret(ctx context.Context, name tunnel.SecretName) error
 
 	// Quit ends the broker and leaves every job running.
 	Quit(ctx context.Context) error
 }
 
-// The vocabulary of a sign-in, for front ends.
-type (
-	// Prompt is one question during a sign-in.
-	Prompt = tunnel.Prompt
-	// Answer is the reply to a Prompt.
-	Answer = tunnel.Answer
-	// Prompter puts a Prompt to the user. A *Problem that it returns becomes
-	// the call's failure; any other error means that the user cancelled.
-	Prompter = tunnel.Prompter
-	// Env is the part of a front end's environment that a sign-in uses.
-	Env = tunnel.Env
-	// SecretName identifies a keyring entry.
-	SecretName = tunnel.SecretName
-)
-
-// The kinds of Prompt.
-const (
-	AskHostKey    = tunnel.AskHostKey
-	AskPassword   = tunnel.AskPassword
-	AskPassphrase = tunnel.AskPassphrase
-	AskChallenge  = tunnel.AskChallenge
-)
-
 // A Caller is the front end behind one call. Its Prompter and Progress are used
 // only until that call returns.
 type Caller struct {
-	Env      Env
-	Prompter Prompter
+	Env      tunnel.Env
+	Prompter tunnel.Prompter
 	// Clusters are those in the settings now, which may have changed since a session began.
 	Clusters []settings.Cluster
 	// Progress, if set, gets the session each time that it changes.
@@ -123,7 +102,7 @@ type StartRequest struct {
 	Cluster settings.Cluster `json:"cluster"`
 	// Profile is only a label here; it may be empty.
 	Profile string           `json:"profile,omitempty"`
-	Request settings.Request `json:"request"`
+	Request notebook.Request `json:"request"`
 	// Overridden has what the profile said in each field that a flag has replaced, so that a renewal can keep the flags.
 	Overridden settings.Change `json:"overridden,omitempty"`
 	// LocalPort is that of the ended session that is being started again, where its profile has had several links.
@@ -157,5 +136,5 @@ type LogChunk struct {
 type Vault interface {
 	tunnel.Secrets
 	// Names lists what was saved. An error means that there is no usable keyring.
-	Names(ctx context.Context) ([]SecretName, error)
+	Names(ctx context.Context) ([]tunnel.SecretName, error)
 }

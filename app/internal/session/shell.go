@@ -7,17 +7,9 @@ import (
 	"time"
 
 	"nbferry/notebook"
+	"nbferry/notebook/console"
 	"nbferry/notebook/scheduler"
 	"nbferry/tunnel"
-)
-
-// The user's end of a shell, for front ends.
-type (
-	Console      = notebook.Console
-	Terminal     = notebook.Terminal
-	TerminalSize = notebook.TerminalSize
-	ShellInput   = notebook.ShellInput
-	ShellOutput  = notebook.ShellOutput
 )
 
 const (
@@ -31,7 +23,7 @@ const (
 )
 
 // Shell implements Service.
-func (b *Broker) Shell(ctx context.Context, caller Caller, id ID, t Terminal, user Console) (int, error) {
+func (b *Broker) Shell(ctx context.Context, caller Caller, id ID, t console.Terminal, user console.Console) (int, error) {
 	c, leave := b.enter(ctx, caller)
 	defer leave()
 	r, err := b.runner(id)
@@ -117,7 +109,7 @@ func explainShell(err error, id ID) *Problem {
 		return NewProblem(shellFailed, nil, printable(e.Words))
 	}
 	switch p := explain(err); {
-	case errors.Is(err, notebook.ErrShellCutOff) || p.Code == connectionLost:
+	case errors.Is(err, console.ErrCutOff) || p.Code == connectionLost:
 		return problemAbout(shellCutOff, string(id), "")
 	case p.Code == Code(tunnel.ForwardingOff) || p.Code == nodeUnreachable:
 		return NewProblem(shellUnreachable, nil, p.Detail)

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"nbferry/notebook"
+	"nbferry/notebook/console"
 	"nbferry/notebook/scheduler"
 	"nbferry/testdata/testbed"
 )
@@ -19,7 +20,7 @@ import (
 // A typist is the user's end of one shell.
 type typist struct {
 	r     *rig
-	typed chan ShellInput
+	typed chan console.Input
 	leave context.CancelFunc
 	ended chan struct{}
 	code  int
@@ -29,27 +30,27 @@ type typist struct {
 	output, errors strings.Builder
 }
 
-func (ty *typist) Read(ctx context.Context) (ShellInput, error) {
+func (ty *typist) Read(ctx context.Context) (console.Input, error) {
 	select {
 	case in := <-ty.typed:
 		return in, nil
 	case <-ctx.Done():
-		return ShellInput{}, ctx.Err()
+		return console.Input{}, ctx.Err()
 	}
 }
 
-func (ty *typist) Write(out ShellOutput) error {
+func (ty *typist) Write(out console.Output) error {
 	ty.mu.Lock()
 	defer ty.mu.Unlock()
 	map[bool]*strings.Builder{false: &ty.output, true: &ty.errors}[out.Errors].Write(out.Data)
 	return nil
 }
 
-var xterm = Terminal{Type: "xterm", Size: TerminalSize{Rows: 30, Columns: 100}}
+var xterm = console.Terminal{Type: "xterm", Size: console.Size{Rows: 30, Columns: 100}}
 
-func (r *rig) typeInto(shell func(context.Context, Console) (int, error), keys string) *typist {
+func (r *rig) typeInto(shell func(context.Context, console.Console) (int, error), keys string) *typist {
 	ctx, leave := context.WithCancel(r.patience())
-	ty := &typist{r: r, typed: make(chan ShellInput, 10), leave: leave, ended: make(chan struct{})}
+	ty := &typist{r: r, typed: make(chan console.Input, 10), leave: leave, ended: make(chan struct{})}
 	go func() {
 		defer close(ty.ended)
 		ty.code, ty.err = shell(ctx, ty)
@@ -63,14 +64,14 @@ func (r *rig) typeInto(shell func(context.Context, Console) (int, error), keys s
 	return ty.press(keys)
 }
 
-func (r *rig) shell(id ID, t Terminal, keys string) *typist {
-	return r.typeInto(func(ctx context.Context, user Console) (int, error) {
+func (r *rig) shell(id ID, t console.Terminal, keys string) *typist {
+	return r.typeInto(func(ctx context.Context, user console.Console) (int, error) {
 		return r.broker.Shell(ctx, r.caller(), id, t, user)
 	}, keys)
 }
 
 func (ty *typist) press(keys string) *typist {
-	ty.typed <- ShellInput{Keys: []byte(keys)}
+	ty.typed <- console.Input{Keys: []byte(keys)}
 	return ty
 }
 
@@ -95,7 +96,7 @@ func (ty *typist) shows(text string) *typist {
 
 func (ty *typist) exits(code int) *typist {
 	ty.r.Helper()
-	ty.typed <- ShellInput{End: true}
+	ty.typed <- console.Input{End: true}
 	<-ty.ended
 	if ty.r.must(ty.err); ty.code != code {
 		ty.r.Fatalf("the shell exited with %d, want %d", ty.code, code)
@@ -143,7 +144,7 @@ func TestAShellJoinsTheJobOnEveryScheduler(t *testing.T) {
 
 			// More than every buffer on the way, in both directions.
 			const lines = 100_000
-			piped := r.shell(s.ID, Terminal{}, fmt.Sprintf(`echo "$HOSTNAME $%s $PWD $COURSE $LOADEDMODULES $(type -t module)"; echo aside >&2; cat; exit 7`, c.idVariable)+"\n")
+			piped := r.shell(s.ID, console.Terminal{}, fmt.Sprintf(`echo "$HOSTNAME $%s $PWD $COURSE $LOADEDMODULES $(type -t module)"; echo aside >&2; cat; exit 7`, c.idVariable)+"\n")
 			piped.press(strings.Repeat("a line\x00\xff of data\n", lines)).exits(7)
 			want := fmt.Sprintf("%s %s %s/.ssh m l\n2 python/3.11 function\n", c.node, s.JobID, r.user.Home) + strings.Repeat("a line\x00\xff of data\n", lines)
 			if piped.output.String() != want || !strings.HasPrefix(piped.errors.String(), "aside\n") {
@@ -184,9 +185,9 @@ func TestAShellNeedsNoSSHSessionAndLeavesNoStepWhenTheLinkGoes(t *testing.T) {
 		return r.user.Run(t, "squeue --steps --noheader --format=%j --jobs="+s.JobID+" | grep shell || true")
 	}
 	for _, cut := range []struct {
-		terminal Terminal
+		terminal console.Terminal
 		fault    func()
-	}{{Terminal{}, r.sshd.Reset}, {xterm, r.sshd.Drop}} {
+	}{{console.Terminal{}, r.sshd.Reset}, {xterm, r.sshd.Drop}} {
 		ty := r.shell(s.ID, cut.terminal, "echo in $((6*7)); sleep 4000\n").shows("in 42")
 		if steps() != "nbferry-shell" {
 			t.Fatalf("the steps are %q", steps())
@@ -230,15 +231,15 @@ func TestAShellInAnLSFJobOnAnotherHost(t *testing.T) {
 	if failure != nil {
 		t.Fatal(failure)
 	}
-	visit := func(terminal Terminal, keys string) *typist {
-		return r.typeInto(func(ctx context.Context, user Console) (int, error) {
+	visit := func(terminal console.Terminal, keys string) *typist {
+		return r.typeInto(func(ctx context.Context, user console.Console) (int, error) {
 			return conn.siteWith("lsf", nil).Visit(ctx, notebook.Visit{
 				Job: notebook.Job{Session: string(s.ID), Number: 1}, ID: s.JobID, Node: s.Node, Terminal: terminal, Silence: testbed.Patience, Dial: conn.Dial,
 			}, user)
 		}, keys)
 	}
 	const where = "echo on $HOSTNAME in $LSB_JOBID by ${BY-ssh}; exit 5\n"
-	visit(Terminal{}, where).exits(5).shows("on w1 in " + s.JobID + " by ssh")
+	visit(console.Terminal{}, where).exits(5).shows("on w1 in " + s.JobID + " by ssh")
 	r.user.WriteFile(t, "lsf/battach", "#!/bin/sh\necho Cannot attach >&2; exit 255")
 	visit(xterm, where).exits(5).shows("on w1 in " + s.JobID + " by ssh")
 	r.user.WriteFile(t, "lsf/battach", "#!/bin/sh\n[ $1 = -L ] && BY=battach-$3 exec \"$2\"")

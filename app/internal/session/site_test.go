@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"nbferry/app/internal/settings"
+	"nbferry/notebook"
 	"nbferry/notebook/scheduler"
 	"nbferry/testdata/testbed"
 )
@@ -25,7 +26,7 @@ func TestHomeThatIsReadOnlyInJobsWorksWithStateOnScratch(t *testing.T) {
 			scratch := r.user.AddScratch(t)
 			r.user.ProtectHome(t, testbed.C1)
 			r.cluster.Site = c.site
-			request := settings.Request{Resources: scheduler.Resources{Submit: c.submit}, Modules: []string{"notebook/6"}}
+			request := notebook.Request{Resources: scheduler.Resources{Submit: c.submit}, Modules: []string{"notebook/6"}}
 			if c.site != "" {
 				request.Modules, request.Packages = []string{"jupyterlab/4"}, []string{"tabulate"}
 			}
@@ -128,7 +129,7 @@ func TestPresetsObjectWithoutConnecting(t *testing.T) {
 		{"trillium", scheduler.Resources{Memory: 1024}, memoryRefused, "Trillium", "[{Use the site's own amount of memory map[mem:]}]"},
 		{"fir", scheduler.Resources{Time: 8 * day}, "refused-time", "allows 7 days, and you asked for 8 days", "[{Use 7 days map[time:7d]}]"},
 	} {
-		p := wantProblem(t, Objection(settings.Cluster{Site: c.site}, settings.Request{Resources: c.asked}), c.code)
+		p := wantProblem(t, Objection(settings.Cluster{Site: c.site}, notebook.Request{Resources: c.asked}), c.code)
 		if !strings.Contains(p.Message+p.Hint, c.words) || fmt.Sprint(p.Offers) != c.offers {
 			t.Errorf("%s: %+v", c.site, p)
 		}

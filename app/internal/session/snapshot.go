@@ -3,8 +3,9 @@ package session
 import (
 	"time"
 
+	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/settings"
-	"nbferry/app/internal/words"
+	"nbferry/notebook"
 )
 
 // An ID names a session on every computer. It is short enough to type.
@@ -30,7 +31,7 @@ const (
 )
 
 // Label names the state in the user's language.
-func (s State) Label() string { return words.Text(words.ID("state." + s)) }
+func (s State) Label() string { return i18n.Text(i18n.ID("state." + s)) }
 
 // A Snapshot is all that the broker shows, at one moment. It holds no secret.
 type Snapshot struct {
@@ -64,7 +65,7 @@ type Session struct {
 	Dir       string `json:"dir,omitempty"`
 	LocalPort int    `json:"local_port,omitempty"`
 	// Request is the current job's.
-	Request settings.Request `json:"request"`
+	Request notebook.Request `json:"request"`
 	// Overridden is that of the StartRequest.
 	Overridden settings.Change `json:"overridden,omitempty"`
 
@@ -111,5 +112,5 @@ type Renewal struct {
 	// State is submitting, queued, starting, ready or unresponsive.
 	State   State            `json:"state"`
 	Status  string           `json:"status"`
-	Request settings.Request `json:"request"`
+	Request notebook.Request `json:"request"`
 }

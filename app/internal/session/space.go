@@ -5,25 +5,16 @@ import (
 	"maps"
 	"slices"
 
+	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/settings"
-	"nbferry/app/internal/words"
 	"nbferry/notebook"
 )
 
 // SpaceService is the part of Service that tells how much disk nbferry takes on a cluster.
 type SpaceService interface {
 	// Space measures it, after removing the folders of ended sessions if clean is set.
-	Space(ctx context.Context, c Caller, cluster settings.Cluster, clean bool) ([]Space, error)
+	Space(ctx context.Context, c Caller, cluster settings.Cluster, clean bool) ([]notebook.Space, error)
 }
-
-// Space is the room that one kind of nbferry's files takes in one place.
-type Space = notebook.Space
-
-// The kinds of Space that nbferry can free.
-const (
-	SpaceEnvironments = notebook.SpaceEnvironments
-	SpaceEnded        = notebook.SpaceEnded
-)
 
 // The alerts on the room in Jupyter's folder. Each offers Space.
 const (
@@ -35,7 +26,7 @@ const (
 const FilesMoved Code = "files-moved"
 
 // Space implements Service.
-func (b *Broker) Space(ctx context.Context, caller Caller, cluster settings.Cluster, clean bool) (all []Space, err error) {
+func (b *Broker) Space(ctx context.Context, caller Caller, cluster settings.Cluster, clean bool) (all []notebook.Space, err error) {
 	err = b.onCluster(ctx, caller, cluster, func(ctx context.Context, l *link, conn *connection) (err error) {
 		if clean {
 			if err := conn.files().ClearEnded(ctx); err != nil {
@@ -50,18 +41,18 @@ func (b *Broker) Space(ctx context.Context, caller Caller, cluster settings.Clus
 }
 
 // DescribeSpace names what takes the room, and says what becomes of it.
-func DescribeSpace(s Space) (title, fate string) {
-	id := words.ID("space.kind." + s.Kind)
-	return words.Text(id + ".title"), words.Text(id + ".fate")
+func DescribeSpace(s notebook.Space) (title, fate string) {
+	id := i18n.ID("space.kind." + s.Kind)
+	return i18n.Text(id + ".title"), i18n.Text(id + ".fate")
 }
 
 // TotalSpace is a sentence with the sum.
-func TotalSpace(all []Space) string {
+func TotalSpace(all []notebook.Space) string {
 	var bytes int64
 	for _, s := range all {
 		bytes += s.Bytes
 	}
-	return words.With("space.total", words.Args{"Subject": Size(bytes)})
+	return i18n.With("space.total", i18n.Args{"Subject": i18n.Bytes(bytes)})
 }
 
 func (j *job) diskAlerts() []Alert {
@@ -69,7 +60,7 @@ func (j *job) diskAlerts() []Alert {
 	if kind == "" || j.report.Status == nil {
 		return nil
 	}
-	return []Alert{{kind, words.With(words.ID("alert."+kind), words.Args{"Subject": j.report.Status.Dir})}}
+	return []Alert{{kind, i18n.With(i18n.ID("alert."+kind), i18n.Args{"Subject": j.report.Status.Dir})}}
 }
 
 // findMoved follows a change that may have moved files. If it fails, the next sign-in finds them.
@@ -83,7 +74,7 @@ func (l *link) noticeMoved(folders []string) {
 	b, cluster := l.broker, l.cluster.get().Name
 	var notices []Problem
 	for _, folder := range folders {
-		notices = append(notices, *NewProblem(FilesMoved, words.Args{"Subject": folder, "Name": cluster}, ""))
+		notices = append(notices, *NewProblem(FilesMoved, i18n.Args{"Subject": folder, "Name": cluster}, ""))
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()

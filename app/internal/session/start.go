@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"nbferry/app/internal/settings"
+	"nbferry/notebook"
 )
 
 // Start implements Service.
@@ -58,7 +59,7 @@ func (c *call) begin(cluster settings.Cluster, rec record) (r *runner, recall fu
 }
 
 // completed is the request with the site's modules, if it names no Python of its own.
-func (r StartRequest) completed() settings.Request {
+func (r StartRequest) completed() notebook.Request {
 	q := r.Request
 	if len(q.Modules) == 0 && q.Venv == "" && q.Conda == "" && q.Setup == "" && q.Container == "" {
 		q.Modules = r.Cluster.Preset().Modules

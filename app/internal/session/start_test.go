@@ -11,8 +11,10 @@ import (
 	"time"
 
 	"nbferry/app/internal/settings"
+	"nbferry/notebook"
 	"nbferry/notebook/scheduler"
 	"nbferry/testdata/testbed"
+	"nbferry/tunnel"
 )
 
 func TestTwoNotebooksOverOneSignInSurviveARestart(t *testing.T) {
@@ -67,19 +69,19 @@ func TestFailedStartsAreNamedAndLeaveNoJob(t *testing.T) {
 		`echo 'raise SystemExit("this Jupyter is broken")' >notebook/app.py`)
 	for _, c := range []struct {
 		want             Code
-		change           func(*settings.Request)
+		change           func(*notebook.Request)
 		message, ownWord string
 	}{
-		{"refused-partition", func(q *settings.Request) { q.Partition = "nowhere" }, "partition", "nowhere"},
-		{"refused-size", func(q *settings.Request) { q.Memory = 1 << 30 }, "allows 1000 GB of memory", "not available"},
-		{"refused-gpus", func(q *settings.Request) { q.GRES = "fpga:1" }, "GPUs", "gres"},
-		{"refused-time", func(q *settings.Request) { q.Partition, q.Time = "short", scheduler.Duration(9*time.Hour) }, "allows 3 hours", "MaxTime=03:00:00"},
-		{moduleFailed, func(q *settings.Request) { q.Modules = []string{"pyton/3"} }, "pyton/3", "unknown"},
-		{setupFailed, func(q *settings.Request) { q.Setup = "true\nls /nothing" }, "line 2", "/nothing"},
-		{environmentMissing, func(q *settings.Request) { q.Venv = "~/gone" }, "~/gone", "No such file"},
-		{folderMissing, func(q *settings.Request) { q.Dir = "thesis" }, "thesis", "No such file"},
-		{packageMissing, func(q *settings.Request) { q.Packages = []string{"nompy"} }, "nompy", "No matching distribution"},
-		{jupyterFailed, func(q *settings.Request) { q.Modules, q.Venv = nil, "~/broken" }, "Jupyter quit", "this Jupyter is broken"},
+		{"refused-partition", func(q *notebook.Request) { q.Partition = "nowhere" }, "partition", "nowhere"},
+		{"refused-size", func(q *notebook.Request) { q.Memory = 1 << 30 }, "allows 1000 GB of memory", "not available"},
+		{"refused-gpus", func(q *notebook.Request) { q.GRES = "fpga:1" }, "GPUs", "gres"},
+		{"refused-time", func(q *notebook.Request) { q.Partition, q.Time = "short", scheduler.Duration(9*time.Hour) }, "allows 3 hours", "MaxTime=03:00:00"},
+		{moduleFailed, func(q *notebook.Request) { q.Modules = []string{"pyton/3"} }, "pyton/3", "unknown"},
+		{setupFailed, func(q *notebook.Request) { q.Setup = "true\nls /nothing" }, "line 2", "/nothing"},
+		{environmentMissing, func(q *notebook.Request) { q.Venv = "~/gone" }, "~/gone", "No such file"},
+		{folderMissing, func(q *notebook.Request) { q.Dir = "thesis" }, "thesis", "No such file"},
+		{packageMissing, func(q *notebook.Request) { q.Packages = []string{"nompy"} }, "nompy", "No matching distribution"},
+		{jupyterFailed, func(q *notebook.Request) { q.Modules, q.Venv = nil, "~/broken" }, "Jupyter quit", "this Jupyter is broken"},
 	} {
 		request := smallRequest()
 		c.change(&request)
@@ -133,14 +135,16 @@ func TestCancelAtThePromptSubmitsNothing(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	r.cluster.Identity = ""
-	r.person.answer = func(ctx context.Context, _ Prompt) (Answer, error) {
+	r.person.answer = func(ctx context.Context, _ tunnel.Prompt) (tunnel.Answer, error) {
 		r.stop(r.broker.snapshot.get().Sessions[0].ID)
 		<-ctx.Done()
-		return Answer{}, ctx.Err()
+		return tunnel.Answer{}, ctx.Err()
 	}
 	_, err := r.try(smallRequest())
 	wantProblem(t, err, Stopped)
-	r.person.answer = func(context.Context, Prompt) (Answer, error) { return Answer{}, errors.New("dismissed") }
+	r.person.answer = func(context.Context, tunnel.Prompt) (tunnel.Answer, error) {
+		return tunnel.Answer{}, errors.New("dismissed")
+	}
 	_, err = r.try(smallRequest())
 	wantProblem(t, err, SignInCancelled)
 	if log := r.sshd.Log(); strings.Contains(log, "Failed password") || r.signIns() > 0 {
@@ -151,7 +155,7 @@ func TestCancelAtThePromptSubmitsNothing(t *testing.T) {
 func TestFailedSignInsAreNamed(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	r.person.answer = func(context.Context, Prompt) (Answer, error) { return Answer{Text: "wrong"}, nil }
+	r.person.answer = func(context.Context, tunnel.Prompt) (tunnel.Answer, error) { return tunnel.Answer{Text: "wrong"}, nil }
 	for _, c := range []struct {
 		want   Code
 		step   StepName

@@ -7,18 +7,18 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"nbferry/app/internal/settings"
+	"nbferry/notebook"
 	"nbferry/notebook/scheduler"
 	"nbferry/testdata/testbed"
 )
 
-func sleeper(submit scheduler.Submit) settings.Request {
+func sleeper(submit scheduler.Submit) notebook.Request {
 	request := smallRequest()
 	request.Submit, request.Setup = submit, "sleep 3000"
 	return request
 }
 
-func (r *rig) queued(request settings.Request) Session {
+func (r *rig) queued(request notebook.Request) Session {
 	r.Helper()
 	return r.until(r.begin(request), "its reason", func(s Session) bool { return s.Reason == "BeginTime" })
 }

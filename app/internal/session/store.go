@@ -17,6 +17,7 @@ import (
 	"github.com/natefinch/atomic"
 
 	"nbferry/app/internal/settings"
+	"nbferry/tunnel"
 )
 
 const (
@@ -36,8 +37,8 @@ type storeContent struct {
 // lessons are what the last sign-in to a cluster taught.
 type lessons struct {
 	// Unattended is set if it needed nobody. Env is the environment that it was made in.
-	Unattended bool `json:"unattended,omitempty"`
-	Env        Env  `json:"env,omitzero"`
+	Unattended bool       `json:"unattended,omitempty"`
+	Env        tunnel.Env `json:"env,omitzero"`
 	// PushChecked is set if Unattended takes account of pushes that ask no question. Release 0.1.0's did not,
 	// and a saved password could set one off.
 	PushChecked bool `json:"push_checked,omitempty"`

@@ -31,14 +31,6 @@ type Offerings struct {
 	notebook.Software
 }
 
-// The parts of Offerings, for front ends.
-type (
-	Partition      = scheduler.Partition
-	Card           = scheduler.Card
-	GPUModel       = scheduler.GPUModel
-	OwnEnvironment = notebook.OwnEnvironment
-)
-
 // Effort is how far a Survey goes for its answer.
 type Effort string
 
@@ -127,7 +119,7 @@ func (l *link) inventory(ctx context.Context, conn *connection) (scheduler.Inven
 	slices.Sort(inventory.Accounts)
 	inventory.Accounts = slices.Compact(inventory.Accounts)
 	for _, advised := range preset.GPUs {
-		if i := slices.IndexFunc(inventory.GPUs, func(gpu GPUModel) bool { return gpu.Model == advised.Model }); i >= 0 && advised.Memory > 0 {
+		if i := slices.IndexFunc(inventory.GPUs, func(gpu scheduler.GPUModel) bool { return gpu.Model == advised.Model }); i >= 0 && advised.Memory > 0 {
 			inventory.GPUs[i].Cores, inventory.GPUs[i].Memory = advised.Cores, advised.Memory
 		}
 	}
@@ -176,13 +168,15 @@ func (l *link) forgetOfferings() {
 }
 
 // WithGPU returns r with so many cards of a model, their partition, and their share of the node.
-func (o Offerings) WithGPU(r settings.Request, gpu GPUModel, count int, site settings.Site) settings.Request {
+func (o Offerings) WithGPU(r notebook.Request, gpu scheduler.GPUModel, count int, site settings.Site) notebook.Request {
 	r.Resources = r.WithGPUs(scheduler.GPUs{Model: gpu.Model, Count: count})
 	if len(gpu.Partitions) > 0 && !site.PicksPartition && !slices.Contains(gpu.Partitions, r.Partition) {
 		r.Partition = gpu.Partitions[0]
 		// The best one may be for short jobs only.
 		for _, name := range slices.Backward(gpu.Partitions) {
-			if slices.ContainsFunc(o.Partitions, func(p Partition) bool { return p.Name == name && p.Usable && (p.MaxTime == 0 || p.MaxTime >= r.Time) }) {
+			if slices.ContainsFunc(o.Partitions, func(p scheduler.Partition) bool {
+				return p.Name == name && p.Usable && (p.MaxTime == 0 || p.MaxTime >= r.Time)
+			}) {
 				r.Partition = name
 			}
 		}
@@ -195,7 +189,7 @@ func (o Offerings) WithGPU(r settings.Request, gpu GPUModel, count int, site set
 		r.CPUsPerTask = max(1, gpu.Cores*count/max(r.TasksPerNode, r.Tasks/nodes, 1))
 	}
 	if gpu.Memory > 0 && !site.NoMemory {
-		r.Memory, r.MemoryPerCPU = gpu.Memory*settings.Memory(count), 0
+		r.Memory, r.MemoryPerCPU = gpu.Memory*scheduler.Memory(count), 0
 	}
 	return r
 }

@@ -18,6 +18,7 @@ import (
 	"nbferry/app/internal/session/tab"
 	"nbferry/app/internal/settings"
 	"nbferry/notebook"
+	"nbferry/notebook/scheduler"
 	"nbferry/testdata/testbed"
 )
 
@@ -138,9 +139,9 @@ func TestStartAgainSaysThatTheSettingsCannotBeRead(t *testing.T) {
 
 func TestMoreTimeTakesOnlyWhatWasChangedAndWillDo(t *testing.T) {
 	whole, perCore := smallRequest(), smallRequest()
-	whole.Memory, perCore.Memory, perCore.MemoryPerCPU = settings.AllMemory, 0, 512
+	whole.Memory, perCore.Memory, perCore.MemoryPerCPU = scheduler.AllMemory, 0, 512
 	for _, c := range []struct {
-		from        settings.Request
+		from        notebook.Request
 		name, typed string
 		want        settings.Change
 	}{
@@ -168,9 +169,9 @@ func TestMoreTimeTakesOnlyWhatWasChangedAndWillDo(t *testing.T) {
 }
 
 func TestMoreTimeShowsAllThatItQueues(t *testing.T) {
-	s := Session{Profile: "Thesis", Request: settings.Request{Modules: []string{"python/3.11"}}}
-	today := settings.Request{Modules: []string{"python/3.12"}}
-	today.CPUsPerTask, today.Memory, today.GPUs = 8, 2048, settings.GPUs{Count: 2}
+	s := Session{Profile: "Thesis", Request: notebook.Request{Modules: []string{"python/3.11"}}}
+	today := notebook.Request{Modules: []string{"python/3.12"}}
+	today.CPUsPerTask, today.Memory, today.GPUs = 8, 2048, scheduler.GPUs{Count: 2}
 	config := settings.Settings{Profiles: []settings.Profile{{Name: "Thesis", Request: today}}}
 	_, dialog := askMoreTime(s, settings.Cluster{}, &config, tab.Request{})
 	require.Contains(t, dialog.Lines, "What you enter here is for the new job only. The rest is as in the profile Thesis: 8 cores · 2 GPUs · python/3.12.")

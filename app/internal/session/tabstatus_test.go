@@ -12,9 +12,10 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/session/tab"
 	"nbferry/app/internal/settings"
-	"nbferry/app/internal/words"
+	"nbferry/notebook"
 	"nbferry/notebook/scheduler"
 	"nbferry/testdata/testbed"
 )
@@ -56,7 +57,7 @@ func (p statusTab) choose(verb tab.Verb) {
 func (p statusTab) confirm() { p.Click(statusDialog+" [name=confirm]", 1) }
 
 // saveProfile gives the broker settings, in which the profile Thesis asks for that.
-func (r *rig) saveProfile(request settings.Request) {
+func (r *rig) saveProfile(request notebook.Request) {
 	r.Helper()
 	if r.config.Settings == nil {
 		r.config.Settings = settings.NewFile(filepath.Join(r.TempDir(), "config.toml"))
@@ -68,7 +69,7 @@ func (r *rig) saveProfile(request settings.Request) {
 	}))
 }
 
-func (r *rig) openProfile(request settings.Request) (Opened, *testbed.Chromium, statusTab) {
+func (r *rig) openProfile(request notebook.Request) (Opened, *testbed.Chromium, statusTab) {
 	r.Helper()
 	r.saveProfile(request)
 	opened, err := r.broker.Start(r.patience(), r.caller(), StartRequest{Cluster: r.cluster, Profile: "Thesis", Request: request})
@@ -282,7 +283,7 @@ func TestSignInFromATabAsksInTheWindowOrSaysWhatToDo(t *testing.T) {
 
 // It cannot be parallel, as it changes the language.
 func TestATabOfLab3SpeaksFrenchAndOutlastsANewLink(t *testing.T) {
-	defer words.SpeakInTest(words.French)()
+	defer i18n.SpeakInTest(i18n.French)()
 	r := newRig(t)
 	request := smallRequest()
 	request.Modules = []string{"python/3.6"}

@@ -7,10 +7,11 @@ import (
 
 	"al.essio.dev/pkg/shellescape"
 
+	"nbferry/app/internal/i18n"
+	"nbferry/app/internal/profileio"
 	"nbferry/app/internal/session/tab"
 	"nbferry/app/internal/settings"
-	"nbferry/app/internal/settings/exchange"
-	"nbferry/app/internal/words"
+	"nbferry/notebook"
 	"nbferry/tunnel"
 )
 
@@ -66,7 +67,7 @@ func (t tabServer) obey(shown shownSession, request tab.Request) *tab.Dialog {
 	if request.Session != string(s.ID) || !slices.Contains(shown.tabVerbs(), request.Verb) {
 		return nil
 	}
-	ask := func(lines ...words.ID) *tab.Dialog {
+	ask := func(lines ...i18n.ID) *tab.Dialog {
 		if s.Busy {
 			lines = append(lines, "tab.busy")
 		}
@@ -113,29 +114,29 @@ func (t tabServer) obey(shown shownSession, request tab.Request) *tab.Dialog {
 	return nil
 }
 
-func tabDialog(s Session, verb tab.Verb, danger bool, lines ...words.ID) *tab.Dialog {
-	say := func(key words.ID) string { return words.Text("tab." + words.ID(verb) + "." + key) }
+func tabDialog(s Session, verb tab.Verb, danger bool, lines ...i18n.ID) *tab.Dialog {
+	say := func(key i18n.ID) string { return i18n.Text("tab." + i18n.ID(verb) + "." + key) }
 	d := &tab.Dialog{Session: string(s.ID), Title: say("title"), Confirm: tab.Button{Verb: verb, Label: say("confirm")}, Cancel: say("cancel"), Danger: danger}
 	for _, line := range lines {
-		d.Lines = append(d.Lines, words.Text(line))
+		d.Lines = append(d.Lines, i18n.Text(line))
 	}
 	return d
 }
 
 // askMoreTime returns the RenewalRequest with the time and memory that the user has typed, or else the dialog that asks for them.
-func askMoreTime(s Session, cluster settings.Cluster, config *settings.Settings, request tab.Request) (settings.Request, *tab.Dialog) {
+func askMoreTime(s Session, cluster settings.Cluster, config *settings.Settings, request tab.Request) (notebook.Request, *tab.Dialog) {
 	next := RenewalRequest(s, s.ProfileIn(config))
-	prefilled := map[string]string{"time": SpellDuration(time.Duration(next.Time)), "mem": SpellMemory(next.Memory), "mem-per-cpu": SpellMemory(next.MemoryPerCPU)}
+	prefilled := map[string]string{"time": i18n.Duration(time.Duration(next.Time)), "mem": SpellMemory(next.Memory), "mem-per-cpu": SpellMemory(next.MemoryPerCPU)}
 	dialog, change := tabDialog(s, tab.MoreTime, false, "tab.more-time.explain", "tab.variables"), settings.Change{}
 	dialog.Lines = append(dialog.Lines, SpellRenewalRest(s, next, config))
 	valid := request.Confirmed
 	for _, field := range RenewalFields(next, cluster) {
 		name := field.Name
-		asked := tab.Field{Name: name, Label: words.Text(words.ID("tab.field." + name)), Value: prefilled[name], Help: words.Text(words.ID("tab.help." + name))}
+		asked := tab.Field{Name: name, Label: i18n.Text(i18n.ID("tab.field." + name)), Value: prefilled[name], Help: i18n.Text(i18n.ID("tab.help." + name))}
 		// What was left as it was is not read back: "all of the node's memory" is no amount.
 		if typed, sent := request.Values[name]; sent && typed != asked.Value {
 			asked.Value, change[name] = typed, typed
-			if err := field.SetFromForm(new(settings.Request), typed); err != nil {
+			if err := field.SetFromForm(new(notebook.Request), typed); err != nil {
 				asked.Error, valid = err.Error(), false
 			}
 		}
@@ -191,7 +192,7 @@ func tabFailure(err error, s Session) *Problem {
 	case p == nil || p.Code == SignInCancelled || p.Code == RenewalCancelled || p.Code == s.Ending || p.Code == stopUndelivered:
 		return nil
 	case p.Code == Code(tunnel.NeedsPerson):
-		return &Problem{Code: p.Code, Message: words.Text("tab.no-window"), Hint: words.With("tab.no-window-hint", words.Args{"Subject": shellescape.Quote(s.Cluster)})}
+		return &Problem{Code: p.Code, Message: i18n.Text("tab.no-window"), Hint: i18n.With("tab.no-window-hint", i18n.Args{"Subject": shellescape.Quote(s.Cluster)})}
 	}
 	return p
 }
@@ -202,14 +203,14 @@ func (b *Broker) loadSettings() (settings.Settings, error) {
 	}
 	config, err := b.settings.Load()
 	if err != nil {
-		return config, &Problem{Code: badRequest, Message: words.Text("tab.settings"), Hint: words.Text("tab.settings-hint"), Detail: err.Error()}
+		return config, &Problem{Code: badRequest, Message: i18n.Text("tab.settings"), Hint: i18n.Text("tab.settings-hint"), Detail: err.Error()}
 	}
 	return config, nil
 }
 
 // readLocalFiles reads a requirements file on this computer into the request, as a front end does.
-func readLocalFiles(r *settings.Request) error {
-	read, err := exchange.WithLocalFiles(*r)
+func readLocalFiles(r *notebook.Request) error {
+	read, err := profileio.WithLocalFiles(*r)
 	if err != nil {
 		return UnreadRequirements(r.Requirements, err)
 	}

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/session/tab"
-	"nbferry/app/internal/words"
 	"nbferry/notebook"
 )
 
@@ -48,13 +48,13 @@ func (o *outcome) tabVerbs() (verbs []tab.Verb) {
 func tabView(o *outcome, work tabWork) tab.View {
 	s := &o.session
 	v := tab.View{
-		Session: string(s.ID), Language: string(words.Current()), Ready: s.State == Ready, Title: s.State.Label(), Lines: []string{s.Status},
-		Offline: tab.Refusal{Item: s.Cluster + " · " + words.Text("tab.offline-item"), Banner: tabBanner("offline", tab.Bad, words.Text("tab.offline"), words.Text("tab.offline-hint"))},
+		Session: string(s.ID), Language: string(i18n.Current()), Ready: s.State == Ready, Title: s.State.Label(), Lines: []string{s.Status},
+		Offline: tab.Refusal{Item: s.Cluster + " · " + i18n.Text("tab.offline-item"), Banner: tabBanner("offline", tab.Bad, i18n.Text("tab.offline"), i18n.Text("tab.offline-hint"))},
 	}
-	v.Waiting, v.Offline.Banner.Unsaved = words.Text("page.wait"), words.Text("tab.unsaved")
+	v.Waiting, v.Offline.Banner.Unsaved = i18n.Text("page.wait"), i18n.Text("tab.unsaved")
 	v.Item, v.Tone = tabItem(s)
 	for _, verb := range o.tabVerbs() {
-		v.Buttons = append(v.Buttons, tab.Button{Verb: verb, Label: words.Text(words.ID("tab.verb." + verb)), Busy: work.busy(s.ID, verb)})
+		v.Buttons = append(v.Buttons, tab.Button{Verb: verb, Label: i18n.Text(i18n.ID("tab.verb." + verb)), Busy: work.busy(s.ID, verb)})
 	}
 	add := func(banner tab.Banner, verbs ...tab.Verb) {
 		banner.Buttons = slices.DeleteFunc(slices.Clone(v.Buttons), func(b tab.Button) bool { return !slices.Contains(verbs, b.Verb) })
@@ -63,8 +63,8 @@ func tabView(o *outcome, work tabWork) tab.View {
 	failure := work.failureOf(s)
 	switch p := s.Problem; {
 	case s.State == Ended:
-		banner := tabBanner(string(s.ID), tab.Bad, s.Status, words.Text("tab.ended-hint"))
-		if banner.Unsaved = words.Text("tab.unsaved"); p != nil {
+		banner := tabBanner(string(s.ID), tab.Bad, s.Status, i18n.Text("tab.ended-hint"))
+		if banner.Unsaved = i18n.Text("tab.unsaved"); p != nil {
 			banner.Hint = p.Hint
 		}
 		// The last lines of a Jupyter that has served are only noise.
@@ -73,16 +73,16 @@ func tabView(o *outcome, work tabWork) tab.View {
 		}
 		add(banner, tab.StartAgain)
 	case s.State == NeedsSignIn:
-		banner := tabBanner("sign-in", tab.Bad, s.Status, words.With("tab.sign-in-hint", words.Args{"Subject": string(s.ID)}))
-		if banner.Unsaved = words.Text("tab.unsaved"); work.busy(s.ID, tab.SignIn) {
-			banner.Hint = words.Text("tab.signing-in")
+		banner := tabBanner("sign-in", tab.Bad, s.Status, i18n.With("tab.sign-in-hint", i18n.Args{"Subject": string(s.ID)}))
+		if banner.Unsaved = i18n.Text("tab.unsaved"); work.busy(s.ID, tab.SignIn) {
+			banner.Hint = i18n.Text("tab.signing-in")
 		}
 		add(banner, tab.SignIn)
 	case p != nil && p.Message != s.Status:
 		v.Lines = append(v.Lines, p.Message)
 	}
 	if s.Renewal != nil {
-		v.Lines = append(v.Lines, words.With("tab.renewal", words.Args{"Subject": s.Renewal.Status}))
+		v.Lines = append(v.Lines, i18n.With("tab.renewal", i18n.Args{"Subject": s.Renewal.Status}))
 	}
 	for _, alert := range s.Alerts {
 		switch kind := alert.Kind; {
@@ -131,12 +131,12 @@ func tabItem(s *Session) (string, tab.Tone) {
 }
 
 func tabBanner(id string, tone tab.Tone, text, hint string) tab.Banner {
-	return tab.Banner{ID: id, Tone: tone, Text: text, Hint: hint, Close: words.Text("tab.close")}
+	return tab.Banner{ID: id, Tone: tone, Text: text, Hint: hint, Close: i18n.Text("tab.close")}
 }
 
 // tabRefusal goes to anyone who asks, so it says nothing of the session.
 func tabRefusal() tab.Refusal {
-	banner := tabBanner("refused", tab.Bad, words.Text("tab.refused"), words.Text("tab.refused-hint"))
-	banner.Unsaved = words.Text("tab.unsaved")
-	return tab.Refusal{Item: words.Text("tab.refused-item"), Banner: banner}
+	banner := tabBanner("refused", tab.Bad, i18n.Text("tab.refused"), i18n.Text("tab.refused-hint"))
+	banner.Unsaved = i18n.Text("tab.unsaved")
+	return tab.Refusal{Item: i18n.Text("tab.refused-item"), Banner: banner}
 }

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/session/usage"
-	"nbferry/app/internal/words"
 	"nbferry/notebook"
 	"nbferry/notebook/scheduler"
 )
@@ -124,15 +124,15 @@ func (k *known) usageAlerts(t *Timing) (alerts []Alert) {
 		return nil
 	}
 	if terms := k.terms(); terms.MemoryTight(u) {
-		message := words.Text("alert.memory-low-server")
+		message := i18n.Text("alert.memory-low-server")
 		if limit := terms.MemoryLimit(u); limit > 0 {
-			message = words.With("alert.memory-low", words.Args{"Subject": usage.Memory(limit)})
+			message = i18n.With("alert.memory-low", i18n.Args{"Subject": i18n.Bytes(limit)})
 		}
-		next := words.ID("alert.memory-save")
+		next := i18n.ID("alert.memory-save")
 		if terms.Batch {
 			next = "alert.memory-batch"
 		}
-		alerts = append(alerts, Alert{AlertMemoryLow, message + " " + words.Text(next)})
+		alerts = append(alerts, Alert{AlertMemoryLow, message + " " + i18n.Text(next)})
 	}
 	// A notebook that is wholly idle has an alert of its own.
 	if j.report.Status != nil && j.report.Status.Idle >= t.Idle {
@@ -146,7 +146,7 @@ func (k *known) usageAlerts(t *Timing) (alerts []Alert) {
 		}
 	}
 	if idle != nil {
-		alerts = append(alerts, Alert{AlertGPUUnused, words.With("alert.gpu-unused", words.Args{"Cards": usage.CardName(idle...), "Subject": span(wait)})})
+		alerts = append(alerts, Alert{AlertGPUUnused, i18n.With("alert.gpu-unused", i18n.Args{"Cards": usage.CardName(idle...), "Subject": i18n.Duration(wait)})})
 	}
 	return alerts
 }
@@ -176,7 +176,7 @@ func (b *Broker) Usage(ctx context.Context, caller Caller, id ID, effort Effort)
 	if r.latest.get().Attached != nil {
 		return usage.Report{}, problem(neverMeasured)
 	}
-	var samples []usage.Sample
+	var samples []notebook.Sample
 	read := func(conn *connection) (err error) {
 		samples, err = c.fetchUsage(r, conn, effort)
 		return err
@@ -205,13 +205,13 @@ func (b *Broker) Usage(ctx context.Context, caller Caller, id ID, effort Effort)
 		report.Samples = samples
 	}
 	if report.Stale = !fresh; report.Stale && !o.ended() {
-		report.Notes = append(report.Notes, words.Text("usage.note.stale"))
+		report.Notes = append(report.Notes, i18n.Text("usage.note.stale"))
 	}
 	return report, nil
 }
 
 // fetchUsage brings the session up to date, and returns the current job's whole run.
-func (c *call) fetchUsage(r *runner, conn *connection, effort Effort) ([]usage.Sample, error) {
+func (c *call) fetchUsage(r *runner, conn *connection, effort Effort) ([]notebook.Sample, error) {
 	ctx, cancel := context.WithTimeout(c.ctx, c.broker.timing.Survey)
 	defer cancel()
 	o := r.latest.get()

@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"nbferry/app/internal/session/usage"
-	"nbferry/app/internal/settings"
 	"nbferry/notebook"
 	"nbferry/notebook/scheduler"
 	"nbferry/testdata/testbed"
@@ -118,7 +117,7 @@ func TestAJobMeasuresItselfWhileTheLaptopIsOffAndUpToAKill(t *testing.T) {
 		t.Run(string(c.name), func(t *testing.T) {
 			t.Parallel()
 			r := c.rig(t)
-			var request settings.Request
+			var request notebook.Request
 			request.CPUsPerTask, request.Memory = 2, 1024
 			id := r.runs(request, holdInStages).ID
 			r.until(id, "100 MB on the card", func(s Session) bool {
@@ -154,7 +153,7 @@ func TestSeveralNodesAreAllCountedOnlyByAccountingWhichIsAskedOnce(t *testing.T)
 		r := newRigWith(t, options, testbed.SSHDOptions{})
 		r.config.Timing.RunningQuery = time.Hour
 		r.restart()
-		var request settings.Request
+		var request notebook.Request
 		request.Partition, request.Nodes, request.TasksPerNode, request.CPUsPerTask, request.Memory = "wide", 2, 1, 2, 512
 		id := r.runs(request, `srun /usr/bin/python3 -c 'import os, time
 while time.process_time() < 2: pass
@@ -204,7 +203,7 @@ for n in {0..7}; do
   echo "$n, GPU-$n, $use, 40960, NVIDIA A100-SXM4-40GB"
 done`)
 	r.user.WriteFile(t, ".bash_profile", "PATH=~/bin:$PATH")
-	var request settings.Request
+	var request notebook.Request
 	request.Partition, request.GPUs.Count = "gpu", 2
 	s := r.awaitAlert(r.runs(request, "sleep 3000").ID, AlertGPUUnused)
 	cards := s.Gauges.Live.GPUs

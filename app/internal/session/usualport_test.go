@@ -74,10 +74,10 @@ func (o *offline) wantLink(r *runner, of record) {
 
 func TestOnlyTheSameClusterProfileAndFolderShareALink(t *testing.T) {
 	o := newOffline(t)
-	thesis := record{Profile: "Thesis", Request: settings.Request{Dir: "a"}}
+	thesis := record{Profile: "Thesis", Request: notebook.Request{Dir: "a"}}
 	first := o.stopped(o.launched(thesis, "one"))
 	for _, other := range []record{
-		{Profile: "Thesis", Request: settings.Request{Dir: "b"}},
+		{Profile: "Thesis", Request: notebook.Request{Dir: "b"}},
 		{Profile: "Course", Request: thesis.Request},
 		{Profile: "Thesis", Request: thesis.Request, Cluster: settings.Cluster{Name: "lab", Host: "127.0.0.1"}},
 	} {

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"nbferry/app/internal/words"
+	"nbferry/app/internal/i18n"
 	"nbferry/notebook"
 	"nbferry/notebook/scheduler"
 )
@@ -52,7 +52,7 @@ func (k *known) view(now time.Time, t *Timing) Session {
 			s.Renewal = &Renewal{JobID: next.ID, Request: k.requestOf(next)}
 			s.Renewal.State, s.Renewal.Status = next.standing()
 			if j.saving() && k.Switch {
-				s.Renewal.Status = words.Text("tabsave.switching")
+				s.Renewal.Status = i18n.Text("tabsave.switching")
 			}
 		}
 	}
@@ -64,20 +64,20 @@ func (k *known) view(now time.Time, t *Timing) Session {
 func (k *known) standing(now time.Time, t *Timing) (State, string, *Problem) {
 	switch {
 	case k.downloading:
-		return Submitting, words.Text("session.downloading"), nil
+		return Submitting, i18n.Text("session.downloading"), nil
 	case !k.Cleared:
-		return Connecting, words.With("session.signing-in", words.Args{"Subject": k.Cluster.Name}), nil
+		return Connecting, i18n.With("session.signing-in", i18n.Args{"Subject": k.Cluster.Name}), nil
 	case k.link.phase != linkUp:
 		return k.offline(now)
 	case k.Attached == nil && k.current().saving() && (k.Stop || k.current().Dropped):
-		return Stopping, words.Text("tabsave.stopping"), nil
+		return Stopping, i18n.Text("tabsave.stopping"), nil
 	case k.Attached == nil && k.current().unresponsive():
 		p := problem(jupyterFrozen)
 		return Unresponsive, p.Message, p
 	case k.target().verified() && k.Attached == nil && k.current().Phase == scheduler.Unknown:
-		return Ready, words.Text("session.ready") + " " + words.Text("session.unknown-phase"), nil
+		return Ready, i18n.Text("session.ready") + " " + i18n.Text("session.unknown-phase"), nil
 	case k.target().verified():
-		return Ready, words.Text("session.ready"), nil
+		return Ready, i18n.Text("session.ready"), nil
 	}
 	wrong := cmp.Or(k.unreadable, k.trouble)
 	if wrong != nil && wrong.Code == connectionLost {
@@ -88,11 +88,11 @@ func (k *known) standing(now time.Time, t *Timing) (State, string, *Problem) {
 	}
 	j := k.current()
 	if j == nil {
-		return Reconnecting, words.Text("session.reaching"), wrong
+		return Reconnecting, i18n.Text("session.reaching"), wrong
 	}
 	state, status := j.standing()
 	if k.Batch != nil && state == Reconnecting {
-		status = words.Text("batch.finding")
+		status = i18n.Text("batch.finding")
 	}
 	return state, status, wrong
 }
@@ -101,15 +101,15 @@ func (k *known) offline(now time.Time) (State, string, *Problem) {
 	why := k.link.failure
 	switch {
 	case k.link.phase == linkDown && k.Stop:
-		return Reconnecting, words.Text("session.stop-waits"), why
+		return Reconnecting, i18n.Text("session.stop-waits"), why
 	case k.link.phase == linkDown:
-		return Reconnecting, words.Text("session.reconnecting"), why
+		return Reconnecting, i18n.Text("session.reconnecting"), why
 	case k.Stop:
 		return NeedsSignIn, problem(stopUndelivered).Message, cmp.Or(why, problemAbout(stopUndelivered, string(k.ID), ""))
 	case k.overdue(now):
-		return NeedsSignIn, words.Text("session.probably-over"), why
+		return NeedsSignIn, i18n.Text("session.probably-over"), why
 	}
-	return NeedsSignIn, words.Text("session.needs-sign-in"), why
+	return NeedsSignIn, i18n.Text("session.needs-sign-in"), why
 }
 
 // overdue holds for a session that is out of reach, and whose last job's time has run out.
@@ -123,37 +123,37 @@ func (j *job) standing() (State, string) {
 	status := j.report.Status
 	switch {
 	case j.Release != nil && j.Release.Code == Stopped:
-		return Stopping, words.Text("session.stopping")
+		return Stopping, i18n.Text("session.stopping")
 	case j.leaving():
-		return Stopping, words.Text("session.ending")
+		return Stopping, i18n.Text("session.ending")
 	case j.unresponsive():
 		return Unresponsive, problem(jupyterFrozen).Message
 	case j.reach.verified():
-		return Ready, words.Text("session.ready")
+		return Ready, i18n.Text("session.ready")
 	case j.Phase == scheduler.Suspended:
-		return Suspended, words.Text("session.suspended")
+		return Suspended, i18n.Text("session.suspended")
 	case j.Phase == scheduler.Pending:
 		return Queued, waitStatus(j.status)
 	case j.works():
-		return Running, words.Text("batch.running")
+		return Running, i18n.Text("batch.running")
 	case j.WasReady && j.Phase == scheduler.Unknown:
-		return Reconnecting, words.Text("session.unknown-phase")
+		return Reconnecting, i18n.Text("session.unknown-phase")
 	case j.WasReady:
-		return Reconnecting, words.Text("session.reaching")
+		return Reconnecting, i18n.Text("session.reaching")
 	case j.Phase == "" && j.Preflight == preflightDownload:
-		return Submitting, words.Text("session.downloading")
+		return Submitting, i18n.Text("session.downloading")
 	case j.Phase == "":
-		return Submitting, words.Text("session.submitting")
+		return Submitting, i18n.Text("session.submitting")
 	case j.Phase == scheduler.Unknown && status == nil:
-		return Queued, words.Text("session.unknown-phase")
+		return Queued, i18n.Text("session.unknown-phase")
 	case status == nil:
-		return Starting, words.Text("step.node")
+		return Starting, i18n.Text("step.node")
 	}
-	id := words.ID("step." + status.Step)
-	if !words.Has(id) {
-		id = words.ID("step." + notebook.StepSetup)
+	id := i18n.ID("step." + status.Step)
+	if !i18n.Has(id) {
+		id = i18n.ID("step." + notebook.StepSetup)
 	}
-	return Starting, words.With(id, words.Args{"Subject": status.Subject})
+	return Starting, i18n.With(id, i18n.Args{"Subject": status.Subject})
 }
 
 // unresponsive holds for a job that runs, and whose Jupyter does not answer. Nothing is done about it: a cell may be at work.
@@ -174,5 +174,5 @@ func waitStatus(s scheduler.Status) string {
 		// The catalogue keeps that key for plurals.
 		wait = "unexplained"
 	}
-	return words.With(words.ID("wait."+wait), words.Args{"Subject": printable(s.Reason)})
+	return i18n.With(i18n.ID("wait."+wait), i18n.Args{"Subject": printable(s.Reason)})
 }

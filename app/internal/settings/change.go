@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"nbferry/notebook"
 	"nbferry/notebook/wording"
 )
 
@@ -11,7 +12,7 @@ import (
 type Change map[string]string
 
 // Between returns the change that makes from into to.
-func Between(from, to Request) Change {
+func Between(from, to notebook.Request) Change {
 	change := Change{}
 	for _, field := range Fields {
 		if text := field.Get(to); text != field.Get(from) {
@@ -35,7 +36,7 @@ func WithoutOptions(args []string, names ...string) (kept []string) {
 }
 
 // Apply returns r with each text in the place of what r had, and of its rival.
-func (c Change) Apply(r Request) (Request, error) {
+func (c Change) Apply(r notebook.Request) (notebook.Request, error) {
 	for _, field := range Fields {
 		text, ok := c[field.Name]
 		if !ok {

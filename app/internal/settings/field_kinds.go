@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"nbferry/notebook"
 	"nbferry/notebook/scheduler"
 	"nbferry/notebook/wording"
 )
@@ -15,34 +16,34 @@ func (f Field) against(rival string) Field {
 	return f
 }
 
-func textField(name string, at func(*Request) *string) Field {
+func textField(name string, at func(*notebook.Request) *string) Field {
 	return Field{
 		Name: name,
-		get:  func(r *Request) string { return *at(r) },
-		set:  func(r *Request, text string) error { *at(r) = text; return nil },
+		get:  func(r *notebook.Request) string { return *at(r) },
+		set:  func(r *notebook.Request, text string) error { *at(r) = text; return nil },
 	}
 }
 
 func cardsField() Field {
-	f := textField("cards", func(r *Request) *string { return &r.Cards })
-	f.set = func(r *Request, text string) error {
+	f := textField("cards", func(r *notebook.Request) *string { return &r.Cards })
+	f.set = func(r *notebook.Request, text string) error {
 		r.Cards = strings.Join(strings.Fields(strings.ReplaceAll(text, ",", " ")), ",")
 		return nil
 	}
 	return f
 }
 
-func scriptField(name string, at func(*Request) *string) Field {
+func scriptField(name string, at func(*notebook.Request) *string) Field {
 	f := textField(name, at)
 	f.Multiline = true
 	return f
 }
 
-func choiceField[T ~string](name string, at func(*Request) *T, choices ...T) Field {
+func choiceField[T ~string](name string, at func(*notebook.Request) *T, choices ...T) Field {
 	f := Field{
 		Name: name,
-		get:  func(r *Request) string { return string(*at(r)) },
-		set:  func(r *Request, text string) error { *at(r) = T(strings.ToLower(text)); return nil },
+		get:  func(r *notebook.Request) string { return string(*at(r)) },
+		set:  func(r *notebook.Request, text string) error { *at(r) = T(strings.ToLower(text)); return nil },
 	}
 	for _, choice := range choices {
 		f.Choices = append(f.Choices, string(choice))
@@ -50,11 +51,11 @@ func choiceField[T ~string](name string, at func(*Request) *T, choices ...T) Fie
 	return f
 }
 
-func parsedField[T fmt.Stringer](name string, parse func(string) (T, error), at func(*Request) *T) Field {
+func parsedField[T fmt.Stringer](name string, parse func(string) (T, error), at func(*notebook.Request) *T) Field {
 	return Field{
 		Name: name,
-		get:  func(r *Request) string { return (*at(r)).String() },
-		set: func(r *Request, text string) (err error) {
+		get:  func(r *notebook.Request) string { return (*at(r)).String() },
+		set: func(r *notebook.Request, text string) (err error) {
 			var value T
 			if text != "" {
 				value, err = parse(text)
@@ -65,7 +66,7 @@ func parsedField[T fmt.Stringer](name string, parse func(string) (T, error), at 
 	}
 }
 
-func memoryField(name string, at func(*Request) *scheduler.Memory) Field {
+func memoryField(name string, at func(*notebook.Request) *scheduler.Memory) Field {
 	f := parsedField(name, scheduler.ParseMemory, at)
 	f.unclear = func(text string) error {
 		if isBareNumber(text) {
@@ -79,7 +80,7 @@ func memoryField(name string, at func(*Request) *scheduler.Memory) Field {
 // clockTime is minutes and seconds to Slurm, and hours and minutes to most people.
 var clockTime = regexp.MustCompile(`^(\d{1,7}):(\d{1,6})$`)
 
-func durationField(name string, at func(*Request) *scheduler.Duration) Field {
+func durationField(name string, at func(*notebook.Request) *scheduler.Duration) Field {
 	f := parsedField(name, scheduler.ParseDuration, at)
 	f.unclear = func(text string) error {
 		if isBareNumber(text) {
@@ -98,12 +99,12 @@ func isBareNumber(text string) bool {
 	return text != "" && text != "0" && strings.Trim(text, "0123456789.,") == ""
 }
 
-func countField(name string, at func(*Request) *int) Field {
+func countField(name string, at func(*notebook.Request) *int) Field {
 	return Field{
 		Name:  name,
 		count: true,
-		get:   func(r *Request) string { return spellCount(*at(r)) },
-		set: func(r *Request, text string) error {
+		get:   func(r *notebook.Request) string { return spellCount(*at(r)) },
+		set: func(r *notebook.Request, text string) error {
 			n, err := strconv.ParseInt(text, 10, 32)
 			if text != "" && (err != nil || n < 1) {
 				return wording.Errorf("%.40q is not a whole number from 1 up", text)
@@ -121,17 +122,17 @@ func spellCount(n int) string {
 	return strconv.Itoa(n)
 }
 
-func boolField(name string, at func(*Request) *bool) Field {
+func boolField(name string, at func(*notebook.Request) *bool) Field {
 	return Field{
 		Name: name,
 		Kind: Bool,
-		get: func(r *Request) string {
+		get: func(r *notebook.Request) string {
 			if *at(r) {
 				return "true"
 			}
 			return ""
 		},
-		set: func(r *Request, text string) error {
+		set: func(r *notebook.Request, text string) error {
 			switch strings.ToLower(text) {
 			case "true", "yes", "on", "1":
 				*at(r) = true
@@ -149,20 +150,20 @@ func boolField(name string, at func(*Request) *bool) Field {
 var plainNames = regexp.MustCompile(`(?m)^[ \t]*[A-Za-z][\w.-]*(?:[ \t,]+[A-Za-z][\w.-]*)+[ \t,]*$`)
 
 func packagesField() Field {
-	f := listField("package", func(r *Request) *[]string { return &r.Packages })
+	f := listField("package", func(r *notebook.Request) *[]string { return &r.Packages })
 	setLines, oneALine := f.set, strings.NewReplacer(" ", "\n", "\t", "\n", ",", "\n")
-	f.set = func(r *Request, text string) error {
+	f.set = func(r *notebook.Request, text string) error {
 		return setLines(r, plainNames.ReplaceAllStringFunc(text, oneALine.Replace))
 	}
 	return f
 }
 
-func listField(name string, at func(*Request) *[]string) Field {
+func listField(name string, at func(*notebook.Request) *[]string) Field {
 	return Field{
 		Name: name,
 		Kind: List,
-		get:  func(r *Request) string { return strings.Join(*at(r), "\n") },
-		set: func(r *Request, text string) error {
+		get:  func(r *notebook.Request) string { return strings.Join(*at(r), "\n") },
+		set: func(r *notebook.Request, text string) error {
 			*at(r) = nil
 			for line := range strings.Lines(text) {
 				if item := strings.TrimSpace(line); item != "" {

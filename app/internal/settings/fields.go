@@ -30,8 +30,8 @@ type Field struct {
 	// Rival names the field that cannot be set together with this one.
 	Rival string
 
-	get func(*Request) string
-	set func(*Request, string) error
+	get func(*notebook.Request) string
+	set func(*notebook.Request, string) error
 	// unclear objects to text whose unit only those who know Slurm can tell. It may be nil.
 	unclear func(text string) error
 	count   bool
@@ -39,40 +39,40 @@ type Field struct {
 
 // Fields has every part of a Request, in the order that it is shown.
 var Fields = []Field{
-	textField("account", func(r *Request) *string { return &r.Account }),
-	textField("partition", func(r *Request) *string { return &r.Partition }),
-	textField("qos", func(r *Request) *string { return &r.QOS }),
-	durationField("time", func(r *Request) *scheduler.Duration { return &r.Time }),
-	countField("nodes", func(r *Request) *int { return &r.Nodes }),
-	countField("ntasks", func(r *Request) *int { return &r.Tasks }),
-	countField("ntasks-per-node", func(r *Request) *int { return &r.TasksPerNode }),
-	countField("cpus-per-task", func(r *Request) *int { return &r.CPUsPerTask }),
-	memoryField("mem", func(r *Request) *scheduler.Memory { return &r.Memory }).against("mem-per-cpu"),
-	memoryField("mem-per-cpu", func(r *Request) *scheduler.Memory { return &r.MemoryPerCPU }).against("mem"),
-	parsedField("gpus", scheduler.ParseGPUs, func(r *Request) *scheduler.GPUs { return &r.GPUs }),
+	textField("account", func(r *notebook.Request) *string { return &r.Account }),
+	textField("partition", func(r *notebook.Request) *string { return &r.Partition }),
+	textField("qos", func(r *notebook.Request) *string { return &r.QOS }),
+	durationField("time", func(r *notebook.Request) *scheduler.Duration { return &r.Time }),
+	countField("nodes", func(r *notebook.Request) *int { return &r.Nodes }),
+	countField("ntasks", func(r *notebook.Request) *int { return &r.Tasks }),
+	countField("ntasks-per-node", func(r *notebook.Request) *int { return &r.TasksPerNode }),
+	countField("cpus-per-task", func(r *notebook.Request) *int { return &r.CPUsPerTask }),
+	memoryField("mem", func(r *notebook.Request) *scheduler.Memory { return &r.Memory }).against("mem-per-cpu"),
+	memoryField("mem-per-cpu", func(r *notebook.Request) *scheduler.Memory { return &r.MemoryPerCPU }).against("mem"),
+	parsedField("gpus", scheduler.ParseGPUs, func(r *notebook.Request) *scheduler.GPUs { return &r.GPUs }),
 	cardsField(),
-	textField("gres", func(r *Request) *string { return &r.GRES }),
-	textField("constraint", func(r *Request) *string { return &r.Constraint }),
-	textField("reservation", func(r *Request) *string { return &r.Reservation }),
-	boolField("exclusive", func(r *Request) *bool { return &r.Exclusive }),
-	listField("scheduler-arg", func(r *Request) *[]string { return &r.Args }),
-	choiceField("submit", func(r *Request) *scheduler.Submit { return &r.Submit },
+	textField("gres", func(r *notebook.Request) *string { return &r.GRES }),
+	textField("constraint", func(r *notebook.Request) *string { return &r.Constraint }),
+	textField("reservation", func(r *notebook.Request) *string { return &r.Reservation }),
+	boolField("exclusive", func(r *notebook.Request) *bool { return &r.Exclusive }),
+	listField("scheduler-arg", func(r *notebook.Request) *[]string { return &r.Args }),
+	choiceField("submit", func(r *notebook.Request) *scheduler.Submit { return &r.Submit },
 		scheduler.SubmitAuto, scheduler.SubmitInteractive, scheduler.SubmitBatch),
-	textField("dir", func(r *Request) *string { return &r.Dir }),
-	boolField("create-dir", func(r *Request) *bool { return &r.CreateDir }),
-	listField("module", func(r *Request) *[]string { return &r.Modules }),
-	scriptField("setup", func(r *Request) *string { return &r.Setup }),
-	textField("venv", func(r *Request) *string { return &r.Venv }).against("conda"),
-	textField("conda", func(r *Request) *string { return &r.Conda }).against("venv"),
+	textField("dir", func(r *notebook.Request) *string { return &r.Dir }),
+	boolField("create-dir", func(r *notebook.Request) *bool { return &r.CreateDir }),
+	listField("module", func(r *notebook.Request) *[]string { return &r.Modules }),
+	scriptField("setup", func(r *notebook.Request) *string { return &r.Setup }),
+	textField("venv", func(r *notebook.Request) *string { return &r.Venv }).against("conda"),
+	textField("conda", func(r *notebook.Request) *string { return &r.Conda }).against("venv"),
 	packagesField(),
-	textField("requirements", func(r *Request) *string { return &r.Requirements }),
-	scriptField("requirements-text", func(r *Request) *string { return &r.RequirementsText }),
-	boolField("fresh", func(r *Request) *bool { return &r.Fresh }),
-	boolField("download", func(r *Request) *bool { return &r.Download }),
-	textField("container", func(r *Request) *string { return &r.Container }),
-	textField("dockerfile", func(r *Request) *string { return &r.Dockerfile }),
-	choiceField("interface", func(r *Request) *notebook.Interface { return &r.Interface }, notebook.Lab, notebook.Notebook),
-	durationField("idle-stop", func(r *Request) *scheduler.Duration { return &r.IdleStop }),
+	textField("requirements", func(r *notebook.Request) *string { return &r.Requirements }),
+	scriptField("requirements-text", func(r *notebook.Request) *string { return &r.RequirementsText }),
+	boolField("fresh", func(r *notebook.Request) *bool { return &r.Fresh }),
+	boolField("download", func(r *notebook.Request) *bool { return &r.Download }),
+	textField("container", func(r *notebook.Request) *string { return &r.Container }),
+	textField("dockerfile", func(r *notebook.Request) *string { return &r.Dockerfile }),
+	choiceField("interface", func(r *notebook.Request) *notebook.Interface { return &r.Interface }, notebook.Lab, notebook.Notebook),
+	durationField("idle-stop", func(r *notebook.Request) *scheduler.Duration { return &r.IdleStop }),
 }
 
 // FieldNamed finds one of Fields.
@@ -84,13 +84,13 @@ func FieldNamed(name string) (Field, bool) {
 }
 
 // Get spells the field's value in r as Set reads it. It is empty where the field is not set.
-func (f Field) Get(r Request) string { return f.get(&r) }
+func (f Field) Get(r notebook.Request) string { return f.get(&r) }
 
 // Set reads text into r, and leaves r alone if it cannot. Empty text clears the
 // field. Whether the fields suit each other is for Request.Check to say.
-func (f Field) Set(r *Request, text string) error {
+func (f Field) Set(r *notebook.Request, text string) error {
 	text = strings.TrimSpace(strings.ReplaceAll(text, "\r\n", "\n"))
-	var alone Request
+	var alone notebook.Request
 	if err := f.set(&alone, text); err != nil {
 		return err
 	}
@@ -102,7 +102,7 @@ func (f Field) Set(r *Request, text string) error {
 
 // SetFromForm is Set for people who may not know Slurm, to whom a bare 16 is
 // neither 16 megabytes nor 16 minutes: memory and time need their units.
-func (f Field) SetFromForm(r *Request, text string) error {
+func (f Field) SetFromForm(r *notebook.Request, text string) error {
 	if f.unclear != nil {
 		if err := f.unclear(strings.TrimSpace(text)); err != nil {
 			return err

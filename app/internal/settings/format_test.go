@@ -25,7 +25,7 @@ func TestSettingsOfFormat1OpenWhole(t *testing.T) {
 			SchedulerOptions: "mem-unit=gb", Route: RouteNode, Site: "narval", StateDir: "$SCRATCH/state", SubmitDir: "$SCRATCH",
 		}},
 		Profiles: []Profile{
-			{Name: "Deep learning", Cluster: "uni", Request: Request{
+			{Name: "Deep learning", Cluster: "uni", Request: notebook.Request{
 				Resources: scheduler.Resources{
 					Account: "def-pi", Partition: "gpu", QOS: "normal", Time: scheduler.Duration(90 * time.Minute), Nodes: 1, Tasks: 1,
 					CPUsPerTask: 2, Memory: 1024, GPUs: scheduler.GPUs{Count: 1}, Args: []string{"--comment=thesis"}, Submit: scheduler.SubmitAuto,
@@ -33,7 +33,7 @@ func TestSettingsOfFormat1OpenWhole(t *testing.T) {
 				Dir: "~/thèse", CreateDir: true, Modules: []string{"notebook/6"}, Setup: "export COURSE=ml\necho \"set up for $COURSE\"",
 				Interface: notebook.Notebook, IdleStop: scheduler.Duration(2 * time.Hour),
 			}},
-			{Name: "Course", Cluster: "uni", Request: Request{
+			{Name: "Course", Cluster: "uni", Request: notebook.Request{
 				Resources: scheduler.Resources{
 					Account: "def-class", Time: scheduler.Duration(3 * time.Hour), TasksPerNode: 2, MemoryPerCPU: 4800,
 					GPUs: scheduler.GPUs{Model: "h100", Count: 2}, GRES: "tmp:10G", Constraint: "avx512", Reservation: "lab1",
@@ -42,9 +42,9 @@ func TestSettingsOfFormat1OpenWhole(t *testing.T) {
 				Dir: "~/course", Modules: []string{"python/3.11", "cuda"}, Setup: "export DATA=/project/data",
 				Packages: []string{"numpy>=2", "torch"}, RequirementsText: "pandas==2.2\nscipy", Fresh: true, Download: true, Interface: notebook.Lab,
 			}},
-			{Name: "Own", Cluster: "My lab", Request: Request{Venv: "~/env", Requirements: "cluster:needs.txt"}},
-			{Name: "Conda", Cluster: "My lab", Request: Request{Resources: scheduler.Resources{Cards: "0,2"}, Conda: "torch"}},
-			{Name: "Image", Cluster: "My lab", Request: Request{Container: "thesis", Dockerfile: "~/thesis/Dockerfile"}},
+			{Name: "Own", Cluster: "My lab", Request: notebook.Request{Venv: "~/env", Requirements: "cluster:needs.txt"}},
+			{Name: "Conda", Cluster: "My lab", Request: notebook.Request{Resources: scheduler.Resources{Cards: "0,2"}, Conda: "torch"}},
+			{Name: "Image", Cluster: "My lab", Request: notebook.Request{Container: "thesis", Dockerfile: "~/thesis/Dockerfile"}},
 		},
 	}, got)
 

@@ -8,31 +8,16 @@ import (
 	"nbferry/notebook/wording"
 )
 
-// Request is what a profile asks for.
-type Request = notebook.Request
-
-// The values in a Request that front ends spell or choose.
-type (
-	Duration = scheduler.Duration
-	Memory   = scheduler.Memory
-	GPUs     = scheduler.GPUs
-)
-
-const (
-	AllMemory   = scheduler.AllMemory
-	SubmitBatch = scheduler.SubmitBatch
-)
-
 // A Profile is a saved request for one cluster.
 type Profile struct {
-	Name    string  `json:"name"`
-	Cluster string  `json:"cluster"`
-	Request Request `json:"request"`
+	Name    string           `json:"name"`
+	Cluster string           `json:"cluster"`
+	Request notebook.Request `json:"request"`
 }
 
 // StarterRequest is small enough to start soon anywhere, and enough to run Jupyter.
-func StarterRequest() Request {
-	return Request{Resources: scheduler.Resources{CPUsPerTask: 1, Memory: 2048, Time: scheduler.Duration(time.Hour)}}
+func StarterRequest() notebook.Request {
+	return notebook.Request{Resources: scheduler.Resources{CPUsPerTask: 1, Memory: 2048, Time: scheduler.Duration(time.Hour)}}
 }
 
 // Check reports the first thing in p that cannot be saved. Its cluster need not exist.

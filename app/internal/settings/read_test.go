@@ -49,7 +49,7 @@ var sampleSettings = Settings{
 		Name: "uni", Host: "login.example.org", User: "rené", Port: 2222, Identity: "~/.ssh/id_ed25519",
 		Jump: "me@gate.example.org", HostKey: "SHA256:" + strings.Repeat("A", 43), Route: RouteNode,
 	}},
-	Profiles: []Profile{{Name: "Deep learning", Cluster: "uni", Request: Request{
+	Profiles: []Profile{{Name: "Deep learning", Cluster: "uni", Request: notebook.Request{
 		Resources: scheduler.Resources{
 			Account: "def-pi", Time: scheduler.Duration(3 * time.Hour), CPUsPerTask: 4, Memory: 16384,
 			GPUs: scheduler.GPUs{Model: "h100", Count: 1}, Exclusive: true,
@@ -196,7 +196,7 @@ func TestNoAddressIsLeftForTheSSHLayerToRefuse(t *testing.T) {
 }
 
 func TestFieldsCoverTheWholeRequest(t *testing.T) {
-	r := Request{Additions: "which nbferry sets, and no flag"}
+	r := notebook.Request{Additions: "which nbferry sets, and no flag"}
 	for _, field := range Fields {
 		text := map[string]string{"scheduler-arg": "--x"}[field.Name]
 		if len(field.Choices) > 0 {

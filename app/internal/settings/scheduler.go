@@ -9,22 +9,16 @@ import (
 // Scheduler names one of Schedulers. A cluster with none named has it found at each sign-in.
 type Scheduler string
 
-// SchedulerKind is what there is to know of one.
-type SchedulerKind = scheduler.Kind
-
-// Schedulers are those that can be set.
-func Schedulers() []SchedulerKind { return scheduler.Kinds() }
-
 // SchedulerNames lists them for a message.
 func SchedulerNames() (names []string) {
-	for _, kind := range Schedulers() {
+	for _, kind := range scheduler.Kinds() {
 		names = append(names, kind.Name)
 	}
 	return names
 }
 
 // Kind is the first of Schedulers for a name that is none of them.
-func (s Scheduler) Kind() SchedulerKind {
+func (s Scheduler) Kind() scheduler.Kind {
 	kind, _ := scheduler.KindNamed(string(s))
 	return kind
 }

@@ -13,6 +13,7 @@ import (
 
 	"nbferry/assets"
 	"nbferry/notebook"
+	"nbferry/notebook/scheduler"
 	"nbferry/notebook/wording"
 )
 
@@ -42,9 +43,9 @@ type Site struct {
 	// PicksPartition is set where users are to name none.
 	PicksPartition bool `toml:"picks-partition" json:"picks_partition,omitempty"`
 	// AccountSuffixes are what the scheduler adds to the accounts that users name.
-	AccountSuffixes []string `toml:"account-suffixes" json:"-"`
-	MaxTime         Duration `toml:"max-time" json:"max_time,omitempty"`
-	NoMemory        bool     `toml:"no-mem" json:"no_mem,omitempty"`
+	AccountSuffixes []string           `toml:"account-suffixes" json:"-"`
+	MaxTime         scheduler.Duration `toml:"max-time" json:"max_time,omitempty"`
+	NoMemory        bool               `toml:"no-mem" json:"no_mem,omitempty"`
 	// NoNotebooks is set where they are forbidden, and NotebooksAt names the preset to use for them.
 	NoNotebooks bool   `toml:"no-notebooks" json:"no_notebooks,omitempty"`
 	NotebooksAt string `toml:"notebooks-at" json:"-"`
@@ -60,9 +61,9 @@ type Site struct {
 
 // A SiteGPU is a model, with the cores and memory that the site advises for each card, if it does.
 type SiteGPU struct {
-	Model  string `toml:"model" json:"model"`
-	Cores  int    `toml:"cores" json:"cores,omitempty"`
-	Memory Memory `toml:"mem" json:"mem,omitempty"`
+	Model  string           `toml:"model" json:"model"`
+	Cores  int              `toml:"cores" json:"cores,omitempty"`
+	Memory scheduler.Memory `toml:"mem" json:"mem,omitempty"`
 }
 
 // Sites returns the presets, by name, in the user's language.
@@ -168,7 +169,7 @@ func (c Cluster) Habits() notebook.Habits {
 }
 
 // Starter is StarterRequest within the site's rules.
-func (s Site) Starter() Request {
+func (s Site) Starter() notebook.Request {
 	r := StarterRequest()
 	if r.Modules = slices.Clone(s.Modules); s.NoMemory {
 		r.Memory = 0

@@ -5,13 +5,13 @@ import (
 	"net/url"
 	"strings"
 
-	"nbferry/app/internal/session"
+	"nbferry/tunnel"
 )
 
 // accountOf is a secret's name as the keyring has it. macOS lists a name that is not plain
 // ASCII in a form that the library cannot read back, so the passphrase of a key
 // in /Users/zoé could be saved but never listed or forgotten.
-func accountOf(goos string, name session.SecretName) string {
+func accountOf(goos string, name tunnel.SecretName) string {
 	if goos != "darwin" {
 		return string(name)
 	}
@@ -26,9 +26,9 @@ func accountOf(goos string, name session.SecretName) string {
 	return account.String()
 }
 
-func nameOf(goos, account string) session.SecretName {
+func nameOf(goos, account string) tunnel.SecretName {
 	if name, err := url.PathUnescape(account); goos == "darwin" && err == nil {
-		return session.SecretName(name)
+		return tunnel.SecretName(name)
 	}
-	return session.SecretName(account)
+	return tunnel.SecretName(account)
 }

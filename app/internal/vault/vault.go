@@ -13,6 +13,7 @@ import (
 	"github.com/zalando/go-keyring"
 
 	"nbferry/app/internal/session"
+	"nbferry/tunnel"
 )
 
 const service = "nbferry"
@@ -38,12 +39,12 @@ type Keyring struct {
 func New() *Keyring { return &Keyring{patience: 45 * time.Second} }
 
 // Get implements session.Vault.
-func (k *Keyring) Get(ctx context.Context, name session.SecretName) (string, error) {
+func (k *Keyring) Get(ctx context.Context, name tunnel.SecretName) (string, error) {
 	return call(ctx, k, func() (string, error) { return keyring.Get(service, accountOf(runtime.GOOS, name)) })
 }
 
 // Set implements session.Vault.
-func (k *Keyring) Set(ctx context.Context, name session.SecretName, secret string) error {
+func (k *Keyring) Set(ctx context.Context, name tunnel.SecretName, secret string) error {
 	_, err := call(ctx, k, func() (struct{}, error) {
 		return struct{}{}, keyring.Set(service, accountOf(runtime.GOOS, name), secret)
 	})
@@ -51,16 +52,16 @@ func (k *Keyring) Set(ctx context.Context, name session.SecretName, secret strin
 }
 
 // Delete implements session.Vault. It is no error if nothing is saved under name.
-func (k *Keyring) Delete(ctx context.Context, name session.SecretName) error {
+func (k *Keyring) Delete(ctx context.Context, name tunnel.SecretName) error {
 	_, err := call(ctx, k, func() (struct{}, error) { return struct{}{}, keyring.Delete(service, accountOf(runtime.GOOS, name)) })
 	return err
 }
 
 // Names implements session.Vault. The keyring itself is the list, so entries
 // that were removed with the desktop's own tools are gone from it too.
-func (k *Keyring) Names(ctx context.Context) ([]session.SecretName, error) {
+func (k *Keyring) Names(ctx context.Context) ([]tunnel.SecretName, error) {
 	users, err := call(ctx, k, func() ([]string, error) { return keyring.ListUsers(service) })
-	var names []session.SecretName
+	var names []tunnel.SecretName
 	for _, user := range users {
 		names = append(names, nameOf(runtime.GOOS, user))
 	}

@@ -13,9 +13,10 @@ import (
 
 	"nbferry/app/internal/session"
 	"nbferry/testdata/testbed"
+	"nbferry/tunnel"
 )
 
-const name session.SecretName = "password:me@login:22"
+const name tunnel.SecretName = "password:me@login:22"
 
 func use(t *testing.T, bus *testbed.Bus) {
 	bus.Setenv()
@@ -50,7 +51,7 @@ func TestSecretsRestInTheRealKeyring(t *testing.T) {
 	}
 	secret, getErr := New().Get(ctx, name)
 	names, namesErr := New().Names(ctx)
-	if secret != password || !slices.Equal(names, []session.SecretName{name}) {
+	if secret != password || !slices.Equal(names, []tunnel.SecretName{name}) {
 		t.Errorf("got %q, %v and %q, %v", secret, getErr, names, namesErr)
 	}
 	if err := errors.Join(k.Delete(ctx, name), k.Delete(ctx, name)); err != nil || len(bus.Secrets()) != 0 {

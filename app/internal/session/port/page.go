@@ -9,7 +9,7 @@ import (
 	"io"
 	"net/http"
 
-	"nbferry/app/internal/words"
+	"nbferry/app/internal/i18n"
 )
 
 // A Page explains why there is no Jupyter to show. Any local program can read it, so it holds no secret.
@@ -24,7 +24,7 @@ type Page struct {
 }
 
 // Language tells the browser how to read the page out, and whether to offer a translation.
-func (Page) Language() words.Language { return words.Current() }
+func (Page) Language() i18n.Language { return i18n.Current() }
 
 // TrustedScript is the program's own text, so it is not escaped.
 func (p Page) TrustedScript() template.JS { return template.JS(p.Script) } //nolint:gosec // no user's text is in it

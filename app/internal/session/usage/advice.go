@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/settings"
-	"nbferry/app/internal/words"
 	"nbferry/notebook"
 	"nbferry/notebook/scheduler"
 )
@@ -26,7 +26,7 @@ type Advice struct {
 }
 
 // FollowedBy reports whether r asks for what is advised.
-func (a *Advice) FollowedBy(r settings.Request) bool {
+func (a *Advice) FollowedBy(r notebook.Request) bool {
 	changed, err := a.Change.Apply(r)
 	return err == nil && len(settings.Between(r, changed)) == 0
 }
@@ -109,11 +109,11 @@ func (t Terms) advise(runs []Run, had Share) (*Advice, string) {
 	switch {
 	case enough || e.ranOut:
 	case !slices.ContainsFunc(runs, func(r Run) bool { return r.Measured != nil }):
-		return nil, words.Text("usage.no-advice.unmeasured")
+		return nil, i18n.Text("usage.no-advice.unmeasured")
 	case e.work < leastWorkSeconds:
-		return nil, words.Text("usage.no-advice.short")
+		return nil, i18n.Text("usage.no-advice.short")
 	default:
-		return nil, words.Text("usage.no-advice.idle")
+		return nil, i18n.Text("usage.no-advice.idle")
 	}
 
 	used := max(1, int(math.Ceil(e.Cores-coreSlack)))
@@ -152,13 +152,13 @@ func (t Terms) advise(runs []Run, had Share) (*Advice, string) {
 	a.Change = settings.Between(from, to)
 	a.Message = t.spell(a, e, had, used, filled, grant.Nodes > 1)
 	if idleTasks {
-		a.Message += " " + words.Text("usage.advice.one-task")
+		a.Message += " " + i18n.Text("usage.advice.one-task")
 	}
 	if a.GPUs == 0 && len(e.idle) > 0 && to.AskedGPUs().Count > 0 {
-		a.Message += " " + words.Text("usage.advice.last-card")
+		a.Message += " " + i18n.Text("usage.advice.last-card")
 	}
 	if t.Script {
-		a.Message += " " + words.Text("usage.advice.script")
+		a.Message += " " + i18n.Text("usage.advice.script")
 	}
 	return a, ""
 }
@@ -222,12 +222,12 @@ func withoutCards(r scheduler.Resources, e evidence) scheduler.Resources {
 }
 
 func (t Terms) spell(a *Advice, e evidence, had Share, used int, filled, severalNodes bool) string {
-	args := words.Args{
-		"HadCores": cores(had.Cores), "HadMemory": Memory(had.Memory), "UsedCores": cores(used), "UsedMemory": Memory(e.Memory),
-		"Cores": cores(a.Cores), "Memory": Memory(a.Memory), "PerCore": amount(a.MemoryPerCore, 2), "Subject": CardName(e.idle...),
+	args := i18n.Args{
+		"HadCores": cores(had.Cores), "HadMemory": i18n.Bytes(had.Memory), "UsedCores": cores(used), "UsedMemory": i18n.Bytes(e.Memory),
+		"Cores": cores(a.Cores), "Memory": i18n.Bytes(a.Memory), "PerCore": i18n.Bytes(a.MemoryPerCore), "Subject": CardName(e.idle...),
 	}
 	var said []string
-	say := func(id words.ID) { said = append(said, words.With("usage.advice."+id, args)) }
+	say := func(id i18n.ID) { said = append(said, i18n.With("usage.advice."+id, args)) }
 	switch {
 	case e.ranOut:
 		say("ran-out")

@@ -6,15 +6,14 @@ import (
 	"cmp"
 	"slices"
 
-	"nbferry/app/internal/settings"
-	"nbferry/app/internal/words"
+	"nbferry/app/internal/i18n"
 	"nbferry/notebook"
 	"nbferry/notebook/scheduler"
 )
 
 // Terms are what a session's latest job asked for, and where it runs.
 type Terms struct {
-	Request settings.Request
+	Request notebook.Request
 	// Unscheduled is set on a plain server, and NoMemory at a site that refuses a request for memory.
 	Unscheduled, NoMemory bool
 	// Script is set for a Batch job whose own directives name cores, memory or GPUs.
@@ -24,7 +23,7 @@ type Terms struct {
 // A Run is what is known of one job. At least one of Measured and Account is set.
 type Run struct {
 	// Request is nil where it is that of the Terms.
-	Request     *settings.Request
+	Request     *notebook.Request
 	JobID, Node string
 	Ended       bool
 	// OutOfMemory is the scheduler's word, or what the job's ending shows.
@@ -94,12 +93,9 @@ type Report struct {
 	// Text is for an allocation request.
 	Text string `json:"request_text"`
 	// Samples are the whole run on the first node, where Share is what the job had.
-	Samples []Sample `json:"samples,omitempty"`
-	Share   Share    `json:"first_node"`
+	Samples []notebook.Sample `json:"samples,omitempty"`
+	Share   Share             `json:"first_node"`
 }
-
-// A Sample is one stretch of a run.
-type Sample = notebook.Sample
 
 // A Share is what a job has on its first node.
 type Share struct {
@@ -159,7 +155,7 @@ func (t Terms) Assess(runs []Run) Report {
 	report.Share = t.share(last.measured())
 	report.Advice, report.NoAdvice = t.advise(runs, report.Share)
 	if len(runs) > 1 {
-		report.Notes = append(report.Notes, words.Count("usage.note.renewed", len(runs)-1))
+		report.Notes = append(report.Notes, i18n.Count("usage.note.renewed", len(runs)-1))
 	}
 	report.Text = report.allocationText()
 	return report
@@ -183,21 +179,21 @@ func (t Terms) figures(run Run) (f Figures, notes []string) {
 		}
 		f.GPUs = append(f.GPUs, gpu)
 	}
-	place := words.Args{"Node": run.Node, "Nodes": whole(f.Nodes)}
+	place := i18n.Args{"Node": run.Node, "Nodes": whole(f.Nodes)}
 	switch {
 	case run.Account != nil:
 		notes = f.takeAccount(run.Account)
 		if f.Nodes > 1 && run.Measured != nil {
-			notes = append(notes, words.With("usage.note.all-nodes", place))
+			notes = append(notes, i18n.With("usage.note.all-nodes", place))
 		}
 	case f.Nodes > 1:
-		notes = append(notes, words.With("usage.note.first-node", place))
+		notes = append(notes, i18n.With("usage.note.first-node", place))
 	}
 	if !share.CoresAsked {
-		notes = append(notes, words.Text("usage.note.whole-server"))
+		notes = append(notes, i18n.Text("usage.note.whole-server"))
 	}
 	if !share.MemoryAsked && run.Account == nil {
-		notes = append(notes, words.Text("usage.note.whole-memory"))
+		notes = append(notes, i18n.Text("usage.note.whole-memory"))
 	}
 	f.CPUEfficiency = min(1, ratio(f.CPUSeconds, float64(f.Cores)*f.Seconds))
 	f.MemoryEfficiency = min(1, ratio(float64(f.MemoryPeak), float64(f.Memory)))
@@ -213,16 +209,16 @@ func (f *Figures) takeAccount(a *scheduler.Account) (notes []string) {
 	const agreement = 0.85
 	f.Source, f.Nodes, f.NodesMeasured = FromAccounting, max(a.Nodes, 1), max(a.Nodes, 1)
 	f.Cores, f.Memory, f.Seconds = cmp.Or(a.Cores, f.Cores), cmp.Or(a.Memory, f.Memory*int64(f.Nodes)), cmp.Or(a.Seconds, f.Seconds)
-	notes = append(notes, words.Text("usage.note.accounting"))
+	notes = append(notes, i18n.Text("usage.note.accounting"))
 	if a.CPUSeconds+1 >= agreement*f.CPUSeconds {
 		f.CPUSeconds = a.CPUSeconds
 	} else {
-		notes = append(notes, words.With("usage.note.missed-cpu", words.Args{"Subject": Time(a.CPUSeconds)}))
+		notes = append(notes, i18n.With("usage.note.missed-cpu", i18n.Args{"Subject": elapsed(a.CPUSeconds)}))
 	}
 	if float64(a.MemoryPeak) >= agreement*float64(f.MemoryPeak) {
 		f.MemoryPeak = a.MemoryPeak
 	} else {
-		notes = append(notes, words.With("usage.note.missed-memory", words.Args{"Subject": amount(a.MemoryPeak, 2)}))
+		notes = append(notes, i18n.With("usage.note.missed-memory", i18n.Args{"Subject": i18n.Bytes(a.MemoryPeak)}))
 	}
 	return notes
 }

@@ -1,65 +1,20 @@
 package usage
 
 import (
-	"math"
 	"strconv"
 	"strings"
+	"time"
 
-	"nbferry/app/internal/words"
+	"nbferry/app/internal/i18n"
 )
-
-// Number spells a value with at most that many decimals.
-func Number(value float64, decimals int) string {
-	scale := math.Pow10(decimals)
-	return words.Decimal(math.Round(value*scale)/scale, -1)
-}
 
 func whole(n int) string { return strconv.Itoa(n) }
 
-func unit(name words.ID, number string) string {
-	return words.With("usage.unit."+name, words.Args{"Subject": number})
+func elapsed(seconds float64) string {
+	return i18n.RoughDuration(time.Duration(seconds * float64(time.Second)))
 }
 
-// Percent spells a value that is in per cent.
-func Percent(value float64) string { return unit("percent", Number(value, 2)) }
-
-// Memory spells bytes as people speak of them: 500 MB, 1.5 GB, 47 GB. As in Slurm, a GB is 1024 MB.
-func Memory(bytes int64) string {
-	if bytes >= 10*gigabyte {
-		return amount(bytes, 0)
-	}
-	return amount(bytes, 1)
-}
-
-func amount(bytes int64, decimals int) string {
-	if bytes < gigabyte {
-		return unit("megabytes", Number(float64(bytes)/megabyte, 0))
-	}
-	return unit("gigabytes", Number(float64(bytes)/gigabyte, decimals))
-}
-
-// Time spells seconds in their two largest units, up to hours.
-func Time(seconds float64) string {
-	switch s := int(math.Round(seconds)); {
-	case seconds < 10:
-		return unit("seconds", Number(seconds, 1))
-	case s < 60:
-		return unit("seconds", whole(s))
-	case s < 3600:
-		return unit("minutes", whole(s/60)) + rest("seconds", s%60)
-	default:
-		return unit("hours", whole(s/3600)) + rest("minutes", s%3600/60)
-	}
-}
-
-func rest(name words.ID, n int) string {
-	if n == 0 {
-		return ""
-	}
-	return " " + unit(name, whole(n))
-}
-
-func cores(n int) string { return words.Count("usage.cores", n) }
+func cores(n int) string { return i18n.Count("usage.cores", n) }
 
 // A Line is one figure in words.
 type Line struct{ Label, Text string }
@@ -67,11 +22,11 @@ type Line struct{ Label, Text string }
 // Lines spell the CPU, the memory and then each GPU. Unlike an efficiency, a share in words may pass 100 %.
 func (f Figures) Lines() []Line {
 	lines := []Line{
-		{words.Text("usage.label.cpu"), words.With("usage.line.cpu", words.Args{
-			"CPU": Time(f.CPUSeconds), "Cores": cores(f.Cores), "Time": Time(f.Seconds), "Share": Percent(100 * ratio(f.CPUSeconds, float64(f.Cores)*f.Seconds)), "Peak": Number(f.CoresPeak, 1),
+		{i18n.Text("usage.label.cpu"), i18n.With("usage.line.cpu", i18n.Args{
+			"CPU": elapsed(f.CPUSeconds), "Cores": cores(f.Cores), "Time": elapsed(f.Seconds), "Share": i18n.Percent(100 * ratio(f.CPUSeconds, float64(f.Cores)*f.Seconds)), "Peak": i18n.Number(f.CoresPeak, 1),
 		})},
-		{words.Text("usage.label.memory"), words.With("usage.line.memory", words.Args{
-			"Peak": amount(f.MemoryPeak, 2), "Memory": amount(f.Memory, 2), "Share": Percent(100 * ratio(float64(f.MemoryPeak), float64(f.Memory))),
+		{i18n.Text("usage.label.memory"), i18n.With("usage.line.memory", i18n.Args{
+			"Peak": i18n.Bytes(f.MemoryPeak), "Memory": i18n.Bytes(f.Memory), "Share": i18n.Percent(100 * ratio(float64(f.MemoryPeak), float64(f.Memory))),
 		})},
 	}
 	for _, gpu := range f.GPUs {
@@ -82,23 +37,23 @@ func (f Figures) Lines() []Line {
 
 // CardName names GPUs by their numbers on the node.
 func CardName(numbers ...string) string {
-	return words.Count("usage.card-word", len(numbers)) + " " + strings.Join(numbers, ", ")
+	return i18n.Count("usage.card-word", len(numbers)) + " " + strings.Join(numbers, ", ")
 }
 
 func (g GPU) spell() string {
-	args := words.Args{"Model": g.Model, "Peak": amount(g.MemoryPeak, 1), "Memory": ""}
+	args := i18n.Args{"Model": g.Model, "Peak": i18n.Bytes(g.MemoryPeak), "Memory": ""}
 	// A card that shares the machine's memory tells none of its own.
 	if g.Memory > 0 {
-		args["Memory"] = Memory(g.Memory)
+		args["Memory"] = i18n.Bytes(g.Memory)
 	}
 	switch {
 	case g.LoadMean == nil || g.LoadPeak == nil:
-		return words.With("usage.line.gpu-unknown", args)
+		return i18n.With("usage.line.gpu-unknown", args)
 	case g.Unused:
-		return words.With("usage.line.gpu-unused", args)
+		return i18n.With("usage.line.gpu-unused", args)
 	}
-	args["Mean"], args["Most"] = Percent(*g.LoadMean), Percent(*g.LoadPeak)
-	return words.With("usage.line.gpu", args)
+	args["Mean"], args["Most"] = i18n.Percent(*g.LoadMean), i18n.Percent(*g.LoadPeak)
+	return i18n.With("usage.line.gpu", args)
 }
 
 // allocationText gives what was measured and, where there is advice, what a run needs.
@@ -110,10 +65,10 @@ func (r Report) allocationText() string {
 		peak, memory = max(peak, f.CoresPeak), max(memory, f.MemoryPeak)
 	}
 	var lines []string
-	add := func(id words.ID, args words.Args) { lines = append(lines, words.With("usage.text."+id, args)) }
-	add("measured", words.Args{"Time": Time(seconds), "Peak": Number(peak, 1), "Memory": amount(memory, 2), "CPU": Time(cpu)})
+	add := func(id i18n.ID, args i18n.Args) { lines = append(lines, i18n.With("usage.text."+id, args)) }
+	add("measured", i18n.Args{"Time": elapsed(seconds), "Peak": i18n.Number(peak, 1), "Memory": i18n.Bytes(memory), "CPU": elapsed(cpu)})
 	if r.Nodes > 1 {
-		add("nodes", words.Args{"Subject": whole(r.Nodes)})
+		add("nodes", i18n.Args{"Subject": whole(r.Nodes)})
 	}
 	count, perCore, cards := r.Share.Cores, r.Share.Memory/int64(max(r.Share.Cores, 1)), len(r.GPUs)
 	if a := r.Advice; a != nil {
@@ -123,13 +78,13 @@ func (r Report) allocationText() string {
 	} else {
 		add("had", nil)
 	}
-	add("cores", words.Args{"Subject": whole(count * r.Nodes)})
-	add("memory", words.Args{"Subject": amount(perCore, 2)})
+	add("cores", i18n.Args{"Subject": whole(count * r.Nodes)})
+	add("memory", i18n.Args{"Subject": i18n.Bytes(perCore)})
 	if cards > 0 && len(r.GPUs) > 0 {
-		add("gpus", words.Args{"Count": whole(cards * r.Nodes), "Model": r.GPUs[0].Model, "Hours": Number(float64(cards*r.Nodes)*seconds/3600, 2)})
+		add("gpus", i18n.Args{"Count": whole(cards * r.Nodes), "Model": r.GPUs[0].Model, "Hours": i18n.Number(float64(cards*r.Nodes)*seconds/3600, 2)})
 	} else {
 		add("no-gpus", nil)
 	}
-	add("hours", words.Args{"Subject": Number(hours, 2)})
+	add("hours", i18n.Args{"Subject": i18n.Number(hours, 2)})
 	return strings.Join(lines, "\n")
 }

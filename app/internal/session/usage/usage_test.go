@@ -15,7 +15,7 @@ import (
 )
 
 func asking(t require.TestingT, flags settings.Change) Terms {
-	request, err := flags.Apply(settings.Request{})
+	request, err := flags.Apply(notebook.Request{})
 	require.NoError(t, err)
 	return Terms{Request: request}
 }

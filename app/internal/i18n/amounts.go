@@ -1,0 +1,67 @@
+package i18n
+
+import (
+	"math"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Number spells a value with at most that many decimals.
+func Number(value float64, decimals int) string {
+	scale := math.Pow10(decimals)
+	return strings.Replace(strconv.FormatFloat(math.Round(value*scale)/scale, 'f', -1, 64), ".", Text("number.decimal-sign"), 1)
+}
+
+// Percent spells a value that is in per cent.
+func Percent(value float64) string { return inUnit("percent", Number(value, 2)) }
+
+// Bytes spells an amount of memory or disk: 500 MB, 4.7 GB, 188 GB. As in Slurm, a GB is 1024 MB.
+// Only nothing at all is 0 MB.
+func Bytes(bytes int64) string {
+	megabytes := float64(bytes) / (1 << 20)
+	switch {
+	case bytes > 0 && megabytes < 1:
+		return inUnit("megabytes", "1")
+	case math.Round(megabytes) < 1024:
+		return inUnit("megabytes", Number(megabytes, 0))
+	case megabytes < 100*1024:
+		return inUnit("gigabytes", Number(megabytes/1024, 1))
+	}
+	return inUnit("gigabytes", Number(megabytes/1024, 0))
+}
+
+const day = 24 * time.Hour
+
+// Duration spells a time to the second, in a form that a time field reads back: "1 h 30 min". It is empty for none.
+func Duration(d time.Duration) string {
+	var parts []string
+	if d >= day {
+		parts = append(parts, Count("unit.days", int(d/day)))
+	}
+	for _, part := range []struct {
+		unit  ID
+		count time.Duration
+	}{{"hours", d % day / time.Hour}, {"minutes", d % time.Hour / time.Minute}, {"seconds", d % time.Minute / time.Second}} {
+		if part.count > 0 {
+			parts = append(parts, inUnit(part.unit, strconv.Itoa(int(part.count))))
+		}
+	}
+	return strings.Join(parts, " ")
+}
+
+// RoughDuration is Duration for a time that was measured or estimated. It keeps the two largest units, or tenths under 10 s.
+func RoughDuration(d time.Duration) string {
+	switch whole := d.Round(time.Second); {
+	case d < 10*time.Second:
+		return inUnit("seconds", Number(d.Seconds(), 1))
+	case whole < time.Hour:
+		return Duration(whole)
+	case whole < day:
+		return Duration(whole.Truncate(time.Minute))
+	default:
+		return Duration(whole.Truncate(time.Hour))
+	}
+}
+
+func inUnit(unit ID, number string) string { return With("unit."+unit, Args{"Subject": number}) }

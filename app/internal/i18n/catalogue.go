@@ -1,0 +1,57 @@
+package i18n
+
+import (
+	"io/fs"
+	"slices"
+	"strings"
+
+	"github.com/nicksnyder/go-i18n/v2/i18n"
+	"github.com/pelletier/go-toml/v2"
+	"golang.org/x/text/language"
+
+	"nbferry/assets"
+)
+
+// sentencesArea has no English file: its keys are the English.
+const sentencesArea = "sentences"
+
+// A catalogue is all that can be said in one language, with English behind it.
+type catalogue struct {
+	language  Language
+	messages  *i18n.Localizer
+	sentences map[string]string
+	jobLines  []jobLine
+}
+
+func load(l Language) *catalogue {
+	bundle := i18n.NewBundle(language.English)
+	bundle.RegisterUnmarshalFunc("toml", toml.Unmarshal)
+	c := &catalogue{language: l}
+	for _, each := range slices.Compact([]Language{English, l}) {
+		for area, file := range filesOf(each) {
+			text, err := assets.Translations.ReadFile(file)
+			if err == nil && area == sentencesArea {
+				err = toml.Unmarshal(text, &c.sentences)
+			} else if err == nil {
+				_, err = bundle.ParseMessageFileBytes(text, file)
+			}
+			if err != nil {
+				panic("built-in translation " + file + ": " + err.Error())
+			}
+		}
+	}
+	c.messages, c.jobLines = i18n.NewLocalizer(bundle, string(l)), jobLinesOf(c.sentences)
+	return c
+}
+
+// filesOf gives a language's files by their areas.
+func filesOf(l Language) map[string]string {
+	const folder = "translations/"
+	ending := "." + string(l) + ".toml"
+	files, _ := fs.Glob(assets.Translations, folder+"*"+ending)
+	areas := map[string]string{}
+	for _, file := range files {
+		areas[strings.TrimSuffix(strings.TrimPrefix(file, folder), ending)] = file
+	}
+	return areas
+}

@@ -1,0 +1,45 @@
+package i18n
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+var (
+	pageLink    = regexp.MustCompile(`\]\(([\w./-]*)(?:#([\w-]+))?\)`)
+	heading     = regexp.MustCompile(`(?m)^#+ (.*?)\r?$`)
+	notInAnchor = regexp.MustCompile(`[^\w -]`)
+)
+
+func TestTheManualsLinksLeadSomewhereAndTheReadmeListsEveryPage(t *testing.T) {
+	read := func(path string) string {
+		text, err := os.ReadFile(path)
+		require.NoError(t, err)
+		return string(text)
+	}
+	pages, _ := filepath.Glob(filepath.Join(root, "docs", "*.md"))
+	readme := filepath.Join(root, "README.md")
+	for _, page := range pages {
+		require.Contains(t, read(readme), "(docs/"+filepath.Base(page)+")")
+	}
+	for _, page := range append(pages, readme) {
+		for _, link := range pageLink.FindAllStringSubmatch(read(page), -1) {
+			target := page
+			if link[1] != "" {
+				target = filepath.Join(filepath.Dir(page), link[1])
+			}
+			named := func(m []string) bool {
+				return strings.ReplaceAll(notInAnchor.ReplaceAllString(strings.ToLower(m[1]), ""), " ", "-") == link[2]
+			}
+			if _, err := os.Stat(target); err != nil || link[2] != "" && !slices.ContainsFunc(heading.FindAllStringSubmatch(read(target), -1), named) {
+				t.Errorf("%s has the dead link %s", page, link[0])
+			}
+		}
+	}
+}

@@ -1,0 +1,200 @@
+package profileio
+
+import (
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+
+	"nbferry/notebook"
+)
+
+// maxStatements keeps a megabyte of short commands from taking long. Those beyond are still listed.
+const maxStatements = 2000
+
+func (r *reading) readStatement(s *syntax.Stmt) {
+	r.line = int(s.Pos().Line())
+	text := r.textOf(s)
+	if r.statements++; r.statements > maxStatements {
+		r.remark(Command, text)
+		return
+	}
+	switch cmd := s.Cmd.(type) {
+	case *syntax.BinaryCmd:
+		if cmd.Op == syntax.AndStmt {
+			r.readStatement(cmd.X)
+			r.readStatement(cmd.Y)
+			return
+		}
+	case *syntax.DeclClause:
+		r.readExport(cmd, text)
+		return
+	case *syntax.CallExpr:
+		if len(cmd.Args) == 0 && len(cmd.Assigns) > 0 {
+			for _, assign := range cmd.Assigns {
+				r.note(assign)
+				r.keepAsSetup(r.textOf(assign), assign.Name.Value)
+			}
+			return
+		}
+		var words []word
+		for _, arg := range cmd.Args {
+			words = append(words, r.wordOf(arg.Parts))
+		}
+		if len(cmd.Assigns) == 0 && len(words) > 0 && r.readCommand(words, text) {
+			for _, redirect := range s.Redirs {
+				if redirect.Op == syntax.RdrIn {
+					r.remark(NotUnderstood, r.textOf(redirect))
+				}
+			}
+			return
+		}
+	}
+	r.remark(Command, text)
+}
+
+// note remembers a variable's value, if that can be known.
+func (r *reading) note(assign *syntax.Assign) {
+	if assign.Name == nil || assign.Value == nil {
+		return
+	}
+	if value := r.wordOf(assign.Value.Parts); value.computed || assign.Append {
+		delete(r.values, assign.Name.Value)
+	} else {
+		r.values[assign.Name.Value] = value.text
+	}
+}
+
+var ownExport = regexp.MustCompile(`^export\s+(?:OMP_NUM_THREADS="?\$\{?SLURM_CPUS_PER_TASK(?::-\d+)?\}?"?|XDG_RUNTIME_DIR=\S*)$`)
+
+func (r *reading) readExport(clause *syntax.DeclClause, text string) {
+	for _, assign := range clause.Args {
+		r.note(assign)
+	}
+	if ownExport.MatchString(text) {
+		r.remark(Handled, text)
+	} else {
+		r.keepAsSetup(text, "")
+	}
+}
+
+var (
+	python     = regexp.MustCompile(`^python[\d.]*$`)
+	pip        = regexp.MustCompile(`^pip[\d.]*$`)
+	condaHook  = regexp.MustCompile(`shell[.\w]* hook`)
+	ownProgram = regexp.MustCompile(`^(?:jupyter(?:-lab|-notebook)?|(?:ba|z|tc|c|fi)?sh|\$SHELL)$`)
+)
+
+// readCommand reports false for the job's own work.
+func (r *reading) readCommand(words []word, text string) bool {
+	program, args := path.Base(words[0].text), words[1:]
+	if python.MatchString(program) && len(args) > 1 && args[0].text == "-m" {
+		program, args = args[1].text, args[2:]
+	}
+	var verb string
+	if len(args) > 0 {
+		verb = args[0].text
+	}
+	switch {
+	case program == "salloc" || program == "bsub" || (program == "srun" || program == "sbatch") && !r.asked:
+		r.readSubmit(program, args)
+	case program == "module" || program == "ml":
+		r.readModule(program, args, text)
+	case program == "virtualenv" || program == "venv":
+		for _, arg := range args {
+			r.made = append(r.made, r.inFolder(path.Clean(arg.text)))
+		}
+		r.remark(Handled, text)
+	case pip.MatchString(program) && verb == "install":
+		r.readPip(args[1:], text)
+	case verb == "activate" && slices.Contains([]string{"conda", "mamba", "micromamba", "source", "."}, program):
+		if len(args) == 2 || len(args) == 3 && slices.Contains([]string{"-n", "-p"}, args[1].text) {
+			r.activate("conda", args[len(args)-1], text)
+		} else {
+			r.keepAsSetup(text, "")
+		}
+	case (program == "source" || program == ".") && strings.HasSuffix(verb, "/bin/activate") && len(args) == 1:
+		if folder := r.inFolder(path.Dir(path.Dir(verb))); slices.Contains(r.made, folder) {
+			r.remark(Handled, text)
+		} else {
+			r.activate("venv", word{folder, args[0].computed}, text)
+		}
+	case program == "cd" && len(args) == 1 && !strings.Contains(verb, "SLURM_") && !strings.Contains(verb, "LS_SUBCWD"):
+		// The job would look for this in the folder that the script ends in.
+		if file := r.request.Requirements; IsRelative(file) && r.request.Dir == "" && !strings.HasPrefix(file, notebook.OnCluster) {
+			r.request.Requirements = "~/" + file
+		}
+		if r.set("dir", word{r.inFolder(verb), args[0].computed}, text) {
+			r.moves = append(r.moves, text)
+		}
+	case text == "unset XDG_RUNTIME_DIR" || program == "jupyter" && (verb == "lab" || verb == "notebook"):
+		r.remark(Handled, text)
+	case slices.Contains([]string{"source", ".", "unset", "ulimit", "umask"}, program) || program == "eval" && condaHook.MatchString(text):
+		r.keepAsSetup(text, "")
+	default:
+		return false
+	}
+	return true
+}
+
+func (r *reading) readSubmit(program string, args []word) {
+	switch rest := r.readOptions(program, args); {
+	case len(rest) == 0:
+	case ownProgram.MatchString(path.Base(rest[0].text)) && !slices.ContainsFunc(rest[1:], func(w word) bool { return strings.HasSuffix(w.text, ".sh") }):
+		r.remark(Handled, joined(rest))
+	default:
+		r.remark(Command, joined(rest))
+	}
+}
+
+func (r *reading) readModule(program string, args []word, text string) {
+	verbs := []string{"load", "add", "purge", "reset", "list", "avail", "spider", "use", "unuse", "unload", "rm", "swap", "switch", "restore"}
+	verb := "load"
+	if len(args) > 0 && (program == "module" || slices.Contains(verbs, args[0].text)) {
+		verb, args = args[0].text, args[1:]
+	}
+	plainNames := !slices.ContainsFunc(args, func(w word) bool {
+		return w.computed || strings.HasPrefix(w.text, "-") || strings.Contains(w.text, "$")
+	})
+	switch {
+	case verb == "list" || verb == "avail" || verb == "spider":
+		r.remark(Command, text)
+	case (verb == "load" || verb == "add") && plainNames && !r.ownModules:
+		for _, name := range args {
+			r.set("module", name, "module load "+name.text)
+		}
+	default:
+		// Set-up lines run after the modules, so from here on the order holds only among them.
+		r.ownModules = true
+		r.keepAsSetup(text, "")
+	}
+}
+
+var pipTakesValue = regexp.MustCompile(`^(?:-[cefit]|--(?:constraint|editable|find-links|(?:extra-)?index-url|target|prefix|root|only-binary|no-binary))$`)
+
+func (r *reading) readPip(args []word, text string) {
+	before := len(r.request.Packages) + len(r.request.Requirements) + len(r.remarks)
+	for i := 0; i < len(args); i++ {
+		arg := args[i]
+		option, value, attached := strings.Cut(arg.text, "=")
+		if (option == "-r" || option == "--requirement" || pipTakesValue.MatchString(option)) && !attached && i+1 < len(args) {
+			i++
+			value, arg = args[i].text, word{option + " " + args[i].text, args[i].computed}
+		}
+		switch {
+		case (option == "-r" || option == "--requirement") && r.request.Requirements == "":
+			if value = r.inFolder(value); path.IsAbs(value) {
+				value = notebook.OnCluster + value
+			}
+			r.set("requirements", word{value, arg.computed}, "pip install "+arg.text)
+		case slices.Contains([]string{"pip", "--no-index", "--upgrade", "-U", "--user", "-q", "--quiet", "--no-cache-dir"}, arg.text):
+		default:
+			r.set("package", arg, "pip install "+arg.text)
+		}
+	}
+	if before == len(r.request.Packages)+len(r.request.Requirements)+len(r.remarks) {
+		r.remark(Handled, text)
+	}
+}

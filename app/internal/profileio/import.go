@@ -1,0 +1,172 @@
+package profileio
+
+import (
+	"cmp"
+	"context"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+
+	"al.essio.dev/pkg/shellescape"
+
+	"nbferry/app/internal/settings"
+	"nbferry/notebook/wording"
+	"nbferry/tunnel"
+)
+
+// An Import is a profile from outside, before the user has agreed to it.
+type Import struct {
+	Profile settings.Profile
+	// Cluster is the one that came with a class profile. A script has none, and Shared is then false.
+	Cluster settings.Cluster
+	Shared  bool
+	// Known is set once Cluster is one that the user has already, which is used as it is.
+	Known   bool
+	Remarks []Remark
+}
+
+var settingsHeading = regexp.MustCompile(`(?im)^[\s\x{a0}]*\[\s*["']?(?:cluster|profile)s?["']?\s*\.`)
+
+// Read takes a class profile, a job script or lines from a wiki. A script with no job name is called after fileName.
+func Read(data []byte, fileName string) (Import, error) {
+	if len(data) > settings.MaxFileSize {
+		return Import{}, settings.ErrTooLarge
+	}
+	text, err := settings.PlainText(data)
+	if err != nil {
+		return Import{}, err
+	}
+	text = wrapping.ReplaceAll(text, nil)
+	if settingsHeading.Match(text) {
+		return readShared(text)
+	}
+	r, err := readScript(text)
+	if err != nil {
+		return Import{}, err
+	}
+	name := cmp.Or(r.name, strings.TrimSpace(strings.TrimSuffix(filepath.Base(fileName), filepath.Ext(fileName))))
+	if settings.CheckName(name) != nil || name == "." {
+		name = ""
+	}
+	return Import{Profile: settings.Profile{Name: name, Request: onCluster(r.request)}, Remarks: r.remarks}, nil
+}
+
+func readShared(text []byte) (Import, error) {
+	s, err := settings.Parse(text)
+	if err != nil {
+		return Import{}, err
+	}
+	if len(s.Clusters) != 1 || len(s.Profiles) != 1 {
+		return Import{}, wording.Errorf("a class profile has one cluster and one profile, and this has %d and %d", len(s.Clusters), len(s.Profiles))
+	}
+	in := Import{Profile: s.Profiles[0], Cluster: s.Clusters[0], Shared: true}
+	// A key file is a path on the student's computer, and a user name would sign them in as someone else.
+	if c := in.Cluster; c.Identity != "" || c.User != "" || strings.Contains(c.Jump, "@") {
+		return Import{}, wording.Errorf("a class profile may not name a user or a key file; make one with `nbferry profile export`")
+	}
+	in.Cluster.Expires, in.Profile.Request = "", onCluster(in.Profile.Request)
+	in.Profile.Request.Additions = ""
+	if strings.ContainsFunc(strings.Join(in.Commands(), "")+in.Profile.Name+in.Cluster.Name, hides) {
+		return Import{}, wording.Errorf("the profile holds control characters, which could hide what it runs")
+	}
+	return in, nil
+}
+
+func hides(c rune) bool {
+	return c != '\t' && (unicode.IsControl(c) || unicode.Is(unicode.Bidi_Control, c))
+}
+
+// Commands are all that starting the profile would run on the cluster, besides nbferry's own scripts.
+func (in Import) Commands() []string {
+	r := in.Profile.Request
+	var commands []string
+	add := func(wanted bool, words ...string) {
+		if wanted {
+			commands = append(commands, strings.Join(words, " "))
+		}
+	}
+	submit := in.Cluster.NamedScheduler().Kind().New(in.Cluster.Options()).Plan("", r.Resources).Shown
+	add(submit != "", submit)
+	add(len(r.Modules) > 0, "module load", shellescape.QuoteCommand(r.Modules))
+	if r.Setup != "" {
+		commands = append(commands, strings.Split(r.Setup, "\n")...)
+	}
+	add(r.Venv != "", "source", r.Venv+"/bin/activate")
+	add(r.Conda != "", "conda activate", r.Conda)
+	add(r.CreateDir && r.Dir != "", "mkdir -p", r.Dir)
+	add(r.Dir != "", "cd", r.Dir)
+	add(r.Dockerfile != "", "docker build --file", r.Dockerfile)
+	add(r.Container+r.Dockerfile != "", "# The rest runs in the container", r.Container)
+	add(r.Download, "pip wheel  # on the login node, for all that is installed below")
+	add(len(r.Packages) > 0, "pip install", shellescape.QuoteCommand(r.Packages))
+	add(r.Requirements != "", "pip install -r", r.RequirementsPath())
+	add(r.RequirementsText != "", "pip install -r requirements.txt  # which holds:")
+	for line := range strings.Lines(r.RequirementsText) {
+		add(true, "   ", strings.TrimSuffix(line, "\n"))
+	}
+	return append(commands, "jupyter "+cmp.Or(string(r.Interface), "lab"))
+}
+
+// Use has the profile go to a cluster that the user has.
+func (in Import) Use(cluster settings.Cluster) Import {
+	in.Cluster, in.Known = cluster, true
+	return in
+}
+
+// Place decides what becomes of a class profile's cluster. One of the user's that leads to the same
+// host is used as it is. A new one keeps the file's fingerprint only if this computer has none on record.
+func (in Import) Place(ctx context.Context, s settings.Settings, env tunnel.Env) (Import, error) {
+	wanted, err := tunnel.Describe(ctx, in.Cluster.Target(), env)
+	if err != nil {
+		return in, err
+	}
+	onRecord := wanted.Fingerprints
+	for _, own := range s.Clusters {
+		has, err := tunnel.Describe(ctx, own.Target(), env)
+		if err == nil && sameHost(has.Target(), wanted.Target()) {
+			if onRecord = has.Fingerprints; own.HostKey != "" {
+				onRecord = append(onRecord, own.HostKey)
+			}
+			return in.doubtKey(onRecord).Use(own), nil
+		}
+	}
+	if in = in.doubtKey(onRecord); wanted.Known {
+		in.Cluster.HostKey = ""
+	}
+	in.Cluster.Name = settings.FreeName(in.Cluster.Name, s.ClusterNames())
+	return in, nil
+}
+
+func sameHost(a, b tunnel.Target) bool {
+	return strings.TrimSuffix(a.Host, ".") == strings.TrimSuffix(b.Host, ".") && a.Port == b.Port
+}
+
+func (in Import) doubtKey(onRecord []string) Import {
+	if key := in.Cluster.HostKey; key != "" && len(onRecord) > 0 && !slices.Contains(onRecord, key) {
+		in.Remarks = append(slices.Clip(in.Remarks), Remark{Text: key, Why: OtherKey})
+	}
+	return in
+}
+
+// Save adds the profile under a name that is free, and its cluster for this user unless that is Known.
+// It changes nothing that is there.
+func (in Import) Save(s *settings.Settings, user string) (settings.Profile, error) {
+	if cluster := in.Cluster; !in.Known {
+		if cluster.User = user; cluster.Jump != "" && user != "" {
+			cluster.Jump = user + "@" + strings.ReplaceAll(strings.ReplaceAll(cluster.Jump, " ", ""), ",", ","+user+"@")
+		}
+		if err := s.AddCluster(cluster); err != nil {
+			return settings.Profile{}, err
+		}
+	}
+	profile := in.Profile
+	profile.Cluster = in.Cluster.Name
+	// The same file, opened twice, is one profile.
+	if old, taken := s.Profile(profile.Name); taken && old.Cluster == profile.Cluster && len(settings.Between(old.Request, profile.Request)) == 0 {
+		return old, nil
+	}
+	profile.Name = settings.FreeName(profile.Name, s.ProfileNames())
+	return profile, s.AddProfile(profile)
+}

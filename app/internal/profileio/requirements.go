@@ -1,0 +1,101 @@
+package profileio
+
+import (
+	"fmt"
+	"path"
+	"regexp"
+	"strings"
+
+	"nbferry/app/internal/settings"
+	"nbferry/notebook"
+	"nbferry/notebook/wording"
+)
+
+var (
+	requirementsComment = regexp.MustCompile(`(^|\s)#.*`)
+	includesFile        = regexp.MustCompile(`^(-r|--requirement[\s=]|-c|--constraint[\s=])[\s=]*(\S.*)$`)
+	// requirement is loose: an option, a path or link, or a name with its extras and then a version, a link or a marker.
+	requirement = regexp.MustCompile(`^(?:-{1,2}[a-z].*|[./~$].*|[\w+.-]+:\S.*|\S+\.(?:whl|zip|tar\.gz)|[\w.-]+/\S*|` +
+		`[A-Za-z0-9][\w.-]*\s*(?:\[[\w\s,.-]*\])?\s*(?:\(?\s*(?:[<>]=?|[=!~]=)=?\s*[\w*$].*|[@;].+|--hash.*|\\)?)$`)
+)
+
+const maxIncludes = 20
+
+// Requirements returns a file's lines for pip, with those of the files that it includes and no
+// comments. read is given the file's name, and then names that are formed from it with slashes.
+func Requirements(name string, read func(name string) ([]byte, error)) (string, error) {
+	var lines []string
+	includes := 0
+	var add func(name string) error
+	add = func(name string) error {
+		data, err := read(name)
+		if err == nil && len(data) > settings.MaxFileSize {
+			err = settings.ErrTooLarge
+		}
+		if err != nil {
+			return wording.Errorf("%s: %w", name, err)
+		}
+		text, err := settings.PlainText(data)
+		if err != nil {
+			return fmt.Errorf("%s, %w", name, err)
+		}
+		for i, line := range strings.Split(string(settings.PlainSpaces(wrapping.ReplaceAll(text, nil))), "\n") {
+			line = strings.TrimSpace(requirementsComment.ReplaceAllString(line, ""))
+			switch m := includesFile.FindStringSubmatch(line); {
+			case line == "":
+			case !requirement.MatchString(line):
+				err = wording.Errorf("%.60q is not a requirement; write one a line, like numpy or numpy==2.1", line)
+			case m == nil || strings.Contains(m[2], "://"):
+				lines = append(lines, line)
+			case strings.Contains(m[1], "-c"):
+				err = wording.Errorf("a constraints file cannot be carried along; put its versions into this file")
+			case includes >= maxIncludes:
+				err = wording.Errorf("the file includes itself, or more than 20 others")
+			default:
+				includes++
+				if err := add(includedPath(name, m[2])); err != nil {
+					return err
+				}
+			}
+			if err != nil {
+				return fmt.Errorf("%s, %w", name, settings.AtLine(i+1, err))
+			}
+		}
+		return nil
+	}
+	err := add(name)
+	return strings.Join(lines, "\n"), err
+}
+
+func includedPath(including, written string) string {
+	if written = strings.Trim(written, `"'`); path.IsAbs(written) {
+		return written
+	}
+	return path.Join(path.Dir(including), written)
+}
+
+// WithIncluded returns the text of a requirements file, and of each file that it includes and that can be read. It judges no line.
+func WithIncluded(name string, file []byte, read func(name string) ([]byte, error)) (texts []string) {
+	for names := []string{name}; len(texts) < len(names); {
+		name := names[len(texts)]
+		if len(texts) > 0 {
+			file, _ = read(name)
+		}
+		text, _ := settings.PlainText(file)
+		texts = append(texts, string(text))
+		for line := range strings.Lines(string(text)) {
+			m := includesFile.FindStringSubmatch(strings.TrimSpace(requirementsComment.ReplaceAllString(line, "")))
+			// A constraint binds only a package that something else asks for.
+			if m != nil && !strings.Contains(m[1], "-c") && !strings.Contains(m[2], "://") && len(names) <= maxIncludes {
+				names = append(names, includedPath(name, m[2]))
+			}
+		}
+	}
+	return texts
+}
+
+// WithRequirements returns r with text in the place of its requirements file.
+func WithRequirements(r notebook.Request, text string) (notebook.Request, error) {
+	r.Requirements, r.RequirementsText = "", strings.TrimSpace(text+"\n"+r.RequirementsText)
+	return r, r.Check()
+}

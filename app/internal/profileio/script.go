@@ -1,0 +1,168 @@
+package profileio
+
+import (
+	"errors"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+
+	"nbferry/app/internal/settings"
+	"nbferry/notebook"
+	"nbferry/notebook/wording"
+)
+
+// A reading is a job script, or lines from a wiki, on the way to being a request.
+type reading struct {
+	source  string
+	request notebook.Request
+	name    string
+	remarks []Remark
+	// line is that of what is being read.
+	line int
+	// statements and given count what has been read, up to maxStatements and maxValues.
+	statements, given int
+	// asked is set once a directive or a submit command has given resources.
+	asked bool
+
+	// values are the script's own variables, where no command is needed to know them.
+	values map[string]string
+	// setup holds the candidates for set-up lines. An assignment counts only if a later one needs it.
+	setup []setupLine
+	// moves are the cd lines, and activation the line, that the request's own fields now stand for.
+	// The job does those after the set-up lines, so they go back among them once one needs that.
+	moves, activation []string
+	// made are the virtualenvs that the script makes.
+	made []string
+	// ownModules is set once modules must be loaded in the script's order, among the set-up lines.
+	ownModules bool
+}
+
+var (
+	errNothing = wording.Errorf("no request was found; expected a salloc, srun or bsub line, a script with #SBATCH lines, or an exported profile")
+	directive  = regexp.MustCompile(`^[ \t]*#(SBATCH|BSUB)[ \t]+(\S.*)`)
+	// These look like directives, but are another scheduler's or are switched off by a slip.
+	falseDirective = regexp.MustCompile(`(?i)^[ \t]*#(?:[ \t!]*(?:SBATCH|BSUB)|PBS|\$)[ \t]*-`)
+)
+
+func readScript(text []byte) (*reading, error) {
+	r := &reading{source: plain(text), values: map[string]string{}}
+	file, err := syntax.NewParser().Parse(strings.NewReader(r.source), "")
+	if bad, ok := errors.AsType[syntax.ParseError](err); ok {
+		return nil, settings.AtLine(int(bad.Pos.Line()), wording.Errorf("this is not shell (%s)", bad.Text))
+	} else if err != nil {
+		return nil, wording.Errorf("this is not bash: line %w", err)
+	}
+	r.readDirectives(file)
+	for _, statement := range file.Stmts {
+		r.readStatement(statement)
+	}
+	r.finishSetup()
+	r.settleGPUs()
+	if len(settings.Between(notebook.Request{}, r.request)) == 0 && !r.asked {
+		return nil, errNothing
+	}
+	slices.SortStableFunc(r.remarks, func(a, b Remark) int { return a.Line - b.Line })
+	return r, r.request.Check()
+}
+
+func (r *reading) remark(why Why, text string) {
+	r.remarks = append(r.remarks, Remark{r.line, asTyped(text), why})
+}
+
+func (r *reading) readDirectives(file *syntax.File) {
+	r.line = 0
+	for line := range strings.Lines(r.source) {
+		r.line++
+		m, line := directive.FindStringSubmatch(line), strings.TrimSpace(line)
+		switch {
+		case m == nil && falseDirective.MatchString(line):
+			r.remark(NotUnderstood, line)
+		case m == nil:
+		case len(file.Stmts) > 0 && r.line > int(file.Stmts[0].Pos().Line()):
+			r.remark(TooLate, line)
+		default:
+			// Slurm splits a directive as a shell would, but gives no other sign a meaning.
+			if rest := r.readOptions(strings.ToLower(m[1]), directiveWords(m[2])); len(rest) > 0 {
+				r.remark(NotUnderstood, joined(rest))
+			}
+		}
+	}
+}
+
+var (
+	directiveWord = regexp.MustCompile(`#.*|(?:"[^"]*"|'[^']*'|[^\s#])+`)
+	quotedPart    = regexp.MustCompile(`"([^"]*)"|'([^']*)'`)
+)
+
+func directiveWords(text string) (words []word) {
+	for _, found := range directiveWord.FindAllString(text, -1) {
+		if found[0] != '#' {
+			words = append(words, word{text: quotedPart.ReplaceAllString(found, "$1$2")})
+		}
+	}
+	return words
+}
+
+// readOptions returns the words that follow the options.
+func (r *reading) readOptions(program string, words []word) []word {
+	r.asked = true
+	if program == "bsub" {
+		return readLSF(words, r.takeLSFOption)
+	}
+	return readSlurm(words, r.takeSlurmOption)
+}
+
+// An optionTaker is given an option's name and value, and both as the script had them.
+type optionTaker func(name string, value word, typed string)
+
+// maxValues bounds the time that a long list takes, as the whole request is checked for each item. Those beyond are still listed.
+const maxValues = 1000
+
+// set gives a field its value, or else remarks on typed, which is how the script had it.
+func (r *reading) set(name string, value word, typed string) bool {
+	if r.given++; r.given > maxValues {
+		r.remark(NotUnderstood, typed)
+		return false
+	}
+	field, _ := settings.FieldNamed(name)
+	text, isPath := value.text, name == "dir" || name == "venv" || name == "conda" || name == "requirements"
+	if field.Kind == settings.List {
+		text = field.Get(r.request) + "\n" + text
+	}
+	changed, err := settings.Change{name: text}.Apply(r.request)
+	switch {
+	case strings.Contains(value.text, placeholderOpen):
+		r.remark(Placeholder, typed)
+	case err != nil || value.text == "" || value.computed || !isPath && strings.Contains(value.text, "$"):
+		r.remark(NotUnderstood, typed)
+	default:
+		r.request = changed
+		return true
+	}
+	return false
+}
+
+// IsRelative reports whether a path on the cluster depends on the current folder.
+func IsRelative(name string) bool { return name != "" && !strings.ContainsAny(name[:1], "/~$") }
+
+// inFolder makes a path mean what it does at this line. A script is taken to begin at home.
+func (r *reading) inFolder(name string) string {
+	if !IsRelative(name) {
+		return name
+	}
+	if !IsRelative(r.request.Dir) {
+		return path.Join(r.request.Dir, name)
+	}
+	return "~/" + path.Join(r.request.Dir, name)
+}
+
+// settleGPUs moves cards that are asked for on each node to where the form shows them, if there is one node.
+func (r *reading) settleGPUs() {
+	q := &r.request
+	if cards := q.AskedGPUs(); q.GPUs.Count == 0 && cards.Count > 0 && (q.Nodes == 1 || q.Nodes == 0 && q.Tasks <= 1) {
+		q.GPUs, q.GRES = cards, ""
+	}
+}

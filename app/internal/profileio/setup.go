@@ -1,0 +1,82 @@
+package profileio
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+type setupLine struct {
+	Remark
+	// assigns is the variable, for a line that only sets one and does not export it.
+	assigns string
+}
+
+func (r *reading) keepAsSetup(text, assigns string) {
+	if strings.Contains(text, placeholderOpen) {
+		r.remark(Placeholder, text)
+		return
+	}
+	if needsFolder.MatchString(text) {
+		r.restore(&r.moves)
+	}
+	if needsEnvironment.MatchString(text) {
+		r.restoreActivation()
+	}
+	r.ownModules = r.ownModules || changesModules.MatchString(text)
+	r.setup = append(r.setup, setupLine{Remark{r.line, text, Unused}, assigns})
+}
+
+var (
+	needsFolder      = regexp.MustCompile(`^(source|\.)\s+["']?[^/~$"'\s]|PWD|\$\(|` + "`" + `|[\s=:]\.\.?(/|:|$)`)
+	needsEnvironment = regexp.MustCompile(`^(source|\.)\s|CONDA_PREFIX|VIRTUAL_ENV|\$\(|` + "`")
+	changesModules   = regexp.MustCompile(`^(source|\.)\s|MODULEPATH`)
+)
+
+func (r *reading) restore(lines *[]string) {
+	for _, text := range *lines {
+		r.setup = append(r.setup, setupLine{Remark: Remark{Text: text}})
+	}
+	*lines = nil
+}
+
+func (r *reading) restoreActivation() {
+	if r.activation == nil {
+		return
+	}
+	if r.request.Venv != "" {
+		r.restore(&r.moves)
+	} else if !slices.ContainsFunc(r.setup, func(line setupLine) bool { return strings.Contains(line.Text, "conda") }) {
+		r.restore(&[]string{`eval "$(conda shell.bash hook)"`})
+	}
+	r.restore(&r.activation)
+	r.request.Venv, r.request.Conda = "", ""
+}
+
+// activate takes an environment of the user's own. One that was activated before it stays as a set-up line.
+func (r *reading) activate(field string, name word, text string) {
+	if r.restoreActivation(); r.set(field, name, text) {
+		r.activation = []string{text}
+	}
+}
+
+func (r *reading) finishSetup() {
+	needed := map[string]bool{}
+	need := func(text string) {
+		for _, m := range usedVariable.FindAllStringSubmatch(text, -1) {
+			needed[m[1]] = true
+		}
+	}
+	need(r.request.Dir + " " + r.request.Venv + " " + r.request.Conda + " " + r.request.Requirements)
+	var kept []string
+	for _, line := range slices.Backward(r.setup) {
+		if line.assigns != "" && !needed[line.assigns] {
+			r.remarks = append(r.remarks, line.Remark)
+			continue
+		}
+		kept = append(kept, line.Text)
+		need(line.Text)
+	}
+	slices.Reverse(kept)
+	r.request.Setup = strings.Join(kept, "\n")
+}

@@ -1,0 +1,149 @@
+package profileio
+
+import (
+	"bytes"
+	"encoding/json"
+	"io"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"al.essio.dev/pkg/shellescape"
+
+	"nbferry/app/internal/settings"
+	"nbferry/notebook"
+	"nbferry/notebook/wording"
+)
+
+// maxNotebookFile bounds a notebook with its output, which is not sent.
+const maxNotebookFile = 64 << 20
+
+// What can be wrong with a file that is to be run.
+var (
+	ErrWorkTooLarge = wording.Errorf("the file is too large to send")
+	ErrNotNotebook  = wording.Errorf("the file is not a notebook of format 4")
+	ErrNotText      = wording.Errorf("the file is empty, or not text")
+)
+
+// otherLanguages are not given to bash, for which R's x -> y would empty the file y.
+var otherLanguages = strings.Fields(".r .rmd .qmd .jl .m .pl .rb .js .lua .do .c .cc .cpp .cu .f90 .java")
+
+func extension(file string) string { return strings.ToLower(path.Ext(file)) }
+
+func kindOf(file string) notebook.WorkKind {
+	switch extension(file) {
+	case ".py":
+		return notebook.WorkPython
+	case ".ipynb":
+		return notebook.WorkNotebook
+	}
+	return notebook.WorkScript
+}
+
+// CommandWork takes one word as a line of shell, and several as a program with its arguments.
+// A Python file or a notebook on the cluster can be that program.
+func CommandWork(words []string) notebook.Work {
+	kind := kindOf(words[0])
+	if !strings.ContainsAny(words[0], " \t\n;|&<>") && (kind == notebook.WorkPython || kind == notebook.WorkNotebook && len(words) == 1) {
+		return notebook.Work{Kind: kind, File: words[0], Arguments: words[1:]}
+	}
+	line := strings.ReplaceAll(words[0], "\r\n", "\n")
+	if len(words) > 1 {
+		quoted := make([]string, len(words))
+		for i, word := range words {
+			if rest, inHome := strings.CutPrefix(word, "~/"); inHome {
+				quoted[i] = "~/" + shellescape.Quote(rest)
+			} else {
+				quoted[i] = shellescape.Quote(word)
+			}
+		}
+		line = strings.Join(quoted, " ")
+	}
+	return notebook.Work{Kind: notebook.WorkCommand, Command: line}
+}
+
+// LeftBehind finds a file of code on this computer that a command names. The command will not have that one.
+func LeftBehind(words []string) (file string, found bool) {
+	if len(words) == 1 {
+		words = strings.Fields(words[0])
+	}
+	for _, word := range words {
+		if (kindOf(word) != notebook.WorkScript || extension(word) == ".sh") && isLocal(Locate(word)) {
+			return word, true
+		}
+	}
+	return "", false
+}
+
+// FileWork carries the content of a file that is on this computer. Any other is taken to be on the cluster.
+func FileWork(typed string) (notebook.Work, error) {
+	typed = strings.TrimSpace(typed)
+	work, local := notebook.Work{Kind: kindOf(typed), File: strings.TrimPrefix(typed, notebook.OnCluster)}, Locate(typed)
+	if !isLocal(local) {
+		return work, nil
+	}
+	file, err := os.Open(local)
+	if err != nil {
+		return work, err
+	}
+	defer func() { _ = file.Close() }()
+	limit := int64(settings.MaxFileSize)
+	if work.Kind == notebook.WorkNotebook {
+		limit = maxNotebookFile
+	}
+	data, err := io.ReadAll(io.LimitReader(file, limit+1))
+	switch {
+	case err != nil:
+		return work, err
+	case int64(len(data)) > limit:
+		return work, ErrWorkTooLarge
+	}
+	work.File = filepath.Base(local)
+	work.Text, err = WorkText(work.File, data)
+	return work, err
+}
+
+// WorkText is what is sent of a file: plain text, and of a notebook all but its output.
+func WorkText(file string, data []byte) (string, error) {
+	text, err := settings.PlainText(data)
+	if err != nil && bytes.ContainsRune(data, 0) {
+		return "", ErrNotText
+	}
+	if err == nil && kindOf(file) == notebook.WorkNotebook {
+		text, err = withoutOutput(text)
+	}
+	switch {
+	case err != nil:
+		return "", err
+	case len(text) > notebook.MaxWorkSize:
+		return "", ErrWorkTooLarge
+	case strings.TrimSpace(string(text)) == "" || strings.ContainsRune(string(text), 0):
+		return "", ErrNotText
+	case slices.Contains(otherLanguages, extension(file)) && !bytes.HasPrefix(text, []byte("#!")):
+		return "", ErrNotText
+	}
+	return string(text), nil
+}
+
+func withoutOutput(text []byte) ([]byte, error) {
+	var whole map[string]json.RawMessage
+	var cells []map[string]json.RawMessage
+	if json.Unmarshal(text, &whole) != nil || json.Unmarshal(whole["cells"], &cells) != nil {
+		return nil, ErrNotNotebook
+	}
+	for _, cell := range cells {
+		if cell["outputs"] != nil {
+			cell["outputs"] = json.RawMessage("[]")
+		}
+	}
+	// The state of widgets is output too.
+	var metadata map[string]json.RawMessage
+	if json.Unmarshal(whole["metadata"], &metadata) == nil {
+		delete(metadata, "widgets")
+		whole["metadata"], _ = json.Marshal(metadata)
+	}
+	whole["cells"], _ = json.Marshal(cells) // What was just read can be written.
+	return json.Marshal(whole)
+}
