@@ -32,7 +32,7 @@ const (
 )
 
 // Attach returns the running broker, after starting one with no window if need be.
-func (a *App) Attach(ctx context.Context) (session.Service, error) {
+func (a *App) Attach(ctx context.Context) (*session.Service, error) {
 	client := control.NewClient(a.folders.state)
 	var exited <-chan error
 	var complaint func() string
@@ -50,16 +50,16 @@ func (a *App) Attach(ctx context.Context) (session.Service, error) {
 	if err != nil {
 		return nil, err
 	}
-	return client, nil
+	return client.Service(), nil
 }
 
 // Running returns the broker if one of this version answers.
-func (a *App) Running(ctx context.Context) (session.Service, bool) {
+func (a *App) Running(ctx context.Context) (*session.Service, bool) {
 	ctx, cancel := context.WithTimeout(ctx, helloPatience)
 	defer cancel()
 	client := control.NewClient(a.folders.state)
 	_, err := client.Hello(ctx)
-	return client, err == nil
+	return client.Service(), err == nil
 }
 
 // BrokerRelease is the version of the program that is the broker, or empty if none answers.
@@ -88,7 +88,7 @@ func (a *App) Quit(ctx context.Context) (bool, error) {
 			}
 		case asked == "":
 			asked = who.Instance
-			if err := client.Quit(ctx); err != nil && !control.IsGone(err) && ctx.Err() == nil {
+			if err := client.Service().Quit(ctx); err != nil && !control.IsGone(err) && ctx.Err() == nil {
 				return true, err
 			}
 		case who.Instance != asked:

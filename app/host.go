@@ -15,20 +15,17 @@ import (
 	"nbferry/app/internal/vault"
 )
 
-// Host makes this process the broker, or attaches to the one that is running and
-// takes over if that one dies. Either way, Watch ends only on Quit. release
-// ends a broker that is this process's own, and leaves its jobs running.
-func (a *App) Host(ctx context.Context) (service session.Service, release func(), err error) {
+// Host makes this process the broker, unless one is running, and takes over if that one dies.
+// Either way, calls go through the control socket as a command's do, and Watch ends only on
+// Quit. release ends a broker that is this process's own, and leaves its jobs running.
+func (a *App) Host(ctx context.Context) (service *session.Service, release func(), err error) {
 	own, err := a.claim(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
-	stop := stayLean()
-	if own != nil {
-		return own.broker, func() { stop(); own.release() }, nil
-	}
-	s := &standby{Client: control.NewClient(a.folders.state), app: a}
-	return s, func() { stop(); s.release() }, nil
+	s, client, stop := &standby{app: a, own: own}, control.NewClient(a.folders.state), stayLean()
+	client.Replace = s.takeOver
+	return client.Service(), func() { stop(); s.release() }, nil
 }
 
 // claim returns nil where another process is the broker.
@@ -43,18 +40,13 @@ func (a *App) claim(ctx context.Context) (own *hosted, err error) {
 	return own, err
 }
 
-// A standby reaches the broker through the socket, even once that broker is its own.
+// A standby makes this process the broker whenever there is no other.
 type standby struct {
-	*control.Client
 	app *App
 
 	mu       sync.Mutex
 	own      *hosted
 	released bool
-}
-
-func (s *standby) Watch(ctx context.Context) (<-chan session.Snapshot, error) {
-	return s.WatchAcross(ctx, s.takeOver)
 }
 
 func (s *standby) takeOver(ctx context.Context) bool {
@@ -121,7 +113,7 @@ func (a *App) takeLock(ctx context.Context) (*flock.Flock, error) {
 
 // hosted is a broker in this process, with its control socket.
 type hosted struct {
-	broker session.Service
+	broker *session.Service
 	// tabsIdle is how long no session has had an open tab.
 	tabsIdle func() time.Duration
 	server   *control.Server
@@ -135,7 +127,8 @@ func (a *App) host(lock *flock.Flock) (*hosted, error) {
 		return nil, errors.Join(err, lock.Unlock())
 	}
 	a.log.Info("broker started", "pid", os.Getpid())
-	server, err := control.Serve(a.folders.state, b, a.log)
+	service := session.ServiceOf(b)
+	server, err := control.Serve(a.folders.state, service, a.log)
 	if err != nil {
 		return nil, errors.Join(err, b.Close(), lock.Unlock())
 	}
@@ -154,7 +147,7 @@ func (a *App) host(lock *flock.Flock) (*hosted, error) {
 		a.log.Info("broker ended", "pid", os.Getpid())
 		_ = lock.Unlock()
 	}()
-	return &hosted{broker: b, tabsIdle: b.TabsIdle, server: server, release: sync.OnceFunc(func() { close(released); <-ended })}, nil
+	return &hosted{broker: service, tabsIdle: b.TabsIdle, server: server, release: sync.OnceFunc(func() { close(released); <-ended })}, nil
 }
 
 func (h *hosted) waitUntilUnused(ctx context.Context, linger time.Duration) error {

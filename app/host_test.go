@@ -30,7 +30,7 @@ func newApp(t *testing.T) *App {
 	return a
 }
 
-func host(t *testing.T, a *App) (session.Service, func()) {
+func host(t *testing.T, a *App) (*session.Service, func()) {
 	service, release, err := a.Host(t.Context())
 	must(t, err)
 	t.Cleanup(release)
@@ -100,14 +100,6 @@ func TestAnUnusedBrokerEndsByItself(t *testing.T) {
 	}
 }
 
-// staged is a broker whose sessions the test decides.
-type staged struct {
-	session.Service
-	snapshots chan session.Snapshot
-}
-
-func (s staged) Watch(context.Context) (<-chan session.Snapshot, error) { return s.snapshots, nil }
-
 func TestASessionAProxyATabOrAClientKeepsTheBroker(t *testing.T) {
 	const linger = 20 * time.Millisecond
 	a := newApp(t)
@@ -118,13 +110,14 @@ func TestASessionAProxyATabOrAClientKeepsTheBroker(t *testing.T) {
 	defer server.Close()
 	connect := func() (leave func()) {
 		ctx, cancel := context.WithCancel(t.Context())
-		_, err := control.NewClient(dir).Watch(ctx)
+		_, err := control.NewClient(dir).Service().Watch(ctx)
 		must(t, err)
 		return cancel
 	}
-	sessions := staged{snapshots: make(chan session.Snapshot)}
+	snapshots := make(chan session.Snapshot)
+	sessions := &session.Service{Watch: func(context.Context) (<-chan session.Snapshot, error) { return snapshots, nil }}
 	show := func(state session.State) {
-		sessions.snapshots <- session.Snapshot{Sessions: []session.Session{{State: state}}}
+		snapshots <- session.Snapshot{Sessions: []session.Session{{State: state}}}
 	}
 	ended := make(chan error, 1)
 	stays := func(why string) {
@@ -144,7 +137,7 @@ func TestASessionAProxyATabOrAClientKeepsTheBroker(t *testing.T) {
 	show(session.Queued)
 	leave()
 	stays("a session")
-	sessions.snapshots <- session.Snapshot{Proxies: []session.Proxy{{Cluster: "uni"}}}
+	snapshots <- session.Snapshot{Proxies: []session.Proxy{{Cluster: "uni"}}}
 	stays("a proxy")
 	withoutTabs.Store(0)
 	show(session.Ended)

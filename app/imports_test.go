@@ -10,19 +10,20 @@ import (
 // mayImport lists, for each part, the other parts that it may import. A package
 // belongs to the part with the longest name that it is in.
 var mayImport = map[string][]string{
-	"cmd/nbferry":           {"app", "app/cli"},
-	"cmd/nbferry-desktop":   {"app", "app/gui", "assets"},
-	"app":                   {"app/internal/control", "app/internal/session", "app/internal/settings", "app/internal/vault", "app/internal/words"},
-	"app/cli":               {"app/internal/session", "app/internal/settings", "app/internal/words"},
-	"app/gui":               {"app/internal/session", "app/internal/settings", "app/internal/words", "assets"},
-	"app/internal/control":  {"app/internal/session", "app/internal/settings", "app/internal/words"},
-	"app/internal/vault":    {"app/internal/session"},
-	"app/internal/session":  {"app/internal/settings", "app/internal/words", "notebook", "tunnel"},
-	"app/internal/settings": {"assets", "notebook", "tunnel"},
-	"app/internal/words":    {"assets"},
-	"assets":                {},
-	"notebook":              {},
-	"tunnel":                {},
+	"cmd/nbferry":            {"app", "app/cli"},
+	"cmd/nbferry-desktop":    {"app", "app/gui", "assets"},
+	"app":                    {"app/internal/control", "app/internal/session", "app/internal/settings", "app/internal/vault", "app/internal/i18n", "tunnel"},
+	"app/cli":                {"app/internal/session", "app/internal/settings", "app/internal/i18n", "app/internal/profileio", "notebook", "tunnel"},
+	"app/gui":                {"app/internal/session", "app/internal/settings", "app/internal/i18n", "app/internal/profileio", "notebook", "tunnel", "assets"},
+	"app/internal/control":   {"app/internal/session", "app/internal/settings", "app/internal/i18n", "app/internal/profileio", "notebook", "tunnel"},
+	"app/internal/vault":     {"app/internal/session", "tunnel"},
+	"app/internal/profileio": {"app/internal/settings", "assets", "notebook", "tunnel"},
+	"app/internal/session":   {"app/internal/settings", "app/internal/i18n", "app/internal/profileio", "notebook", "tunnel"},
+	"app/internal/settings":  {"assets", "notebook", "tunnel"},
+	"app/internal/i18n":      {"assets"},
+	"assets":                 {},
+	"notebook":               {},
+	"tunnel":                 {},
 }
 
 // onlyIn names the parts that may import a library.

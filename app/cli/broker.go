@@ -11,7 +11,7 @@ import (
 
 // service attaches to the broker. One of another release is used as it is, since replacing it
 // would close the user's connections, and signing in again may take a second factor.
-func (in *invocation) service(ctx context.Context) (session.Service, error) {
+func (in *invocation) service(ctx context.Context) (*session.Service, error) {
 	service, err := in.local.Attach(ctx)
 	if err != nil {
 		return nil, err

@@ -70,7 +70,7 @@ func withSessionsJobs(list session.JobList, names []string) (ids []string) {
 	return ids
 }
 
-func (in *invocation) showChosen(ctx context.Context, service session.Service, chosen []session.Job) {
+func (in *invocation) showChosen(ctx context.Context, service *session.Service, chosen []session.Job) {
 	rows := [][]string{strings.Split(say("jobs.header"), "|")}
 	for _, j := range chosen {
 		rows = append(rows, jobRow(j))
@@ -82,7 +82,7 @@ func (in *invocation) showChosen(ctx context.Context, service session.Service, c
 	}), "stop.busy")
 }
 
-func (in *invocation) cancelJobs(ctx context.Context, service session.Service, cluster settings.Cluster, chosen []session.Job) error {
+func (in *invocation) cancelJobs(ctx context.Context, service *session.Service, cluster settings.Cluster, chosen []session.Job) error {
 	ids := make([]string, len(chosen))
 	for i, j := range chosen {
 		ids[i] = j.ID

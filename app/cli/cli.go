@@ -23,8 +23,8 @@ type Local interface {
 	Env() tunnel.Env
 	OpenBrowser(url string) error
 	// Attach starts a broker if none is running, and Running does not.
-	Attach(ctx context.Context) (session.Service, error)
-	Running(ctx context.Context) (session.Service, bool)
+	Attach(ctx context.Context) (*session.Service, error)
+	Running(ctx context.Context) (*session.Service, bool)
 	// BrokerRelease is empty where none is running. StoredSessions needs none.
 	BrokerRelease(ctx context.Context) string
 	StoredSessions() []session.Session

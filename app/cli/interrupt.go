@@ -37,7 +37,7 @@ func (in *invocation) untilInterrupted(
 }
 
 // cancelStart waits for the scheduler to confirm, or for another Ctrl-C.
-func (in *invocation) cancelStart(interrupted context.Context, service session.Service, started session.Session) error {
+func (in *invocation) cancelStart(interrupted context.Context, service *session.Service, started session.Session) error {
 	in.out.note(say("start.cancelling"))
 	ctx, release := in.untilSignal(context.WithoutCancel(interrupted))
 	defer release()

@@ -16,7 +16,7 @@ const followPause = time.Second
 
 func (in *invocation) logs() *cobra.Command {
 	var follow, history bool
-	cmd := in.sessionCommand("logs", func(ctx context.Context, service session.Service, s session.Session) error {
+	cmd := in.sessionCommand("logs", func(ctx context.Context, service *session.Service, s session.Session) error {
 		if history {
 			return in.printHistory(ctx, service, s.ID)
 		}
@@ -32,7 +32,7 @@ func (in *invocation) logs() *cobra.Command {
 	return cmd
 }
 
-func (in *invocation) printLogs(ctx context.Context, service session.Service, s session.Session, follow bool) error {
+func (in *invocation) printLogs(ctx context.Context, service *session.Service, s session.Session, follow bool) error {
 	for offset, latest := int64(0), ""; ; {
 		chunk, err := service.Logs(ctx, in.caller(nil), s.ID, offset)
 		if err != nil {
@@ -64,7 +64,7 @@ func (in *invocation) printLogs(ctx context.Context, service session.Service, s 
 	}
 }
 
-func (in *invocation) printHistory(ctx context.Context, service session.Service, id session.ID) error {
+func (in *invocation) printHistory(ctx context.Context, service *session.Service, id session.ID) error {
 	history, err := service.History(ctx, in.caller(nil), id)
 	if err != nil {
 		return err

@@ -53,7 +53,7 @@ func findSession(snapshot session.Snapshot, name string) (session.Session, error
 	return byJob[0], nil
 }
 
-func (in *invocation) sessionNamed(ctx context.Context, name string) (session.Service, session.Session, error) {
+func (in *invocation) sessionNamed(ctx context.Context, name string) (*session.Service, session.Session, error) {
 	service, snapshot, err := in.sessions(ctx)
 	if err != nil {
 		return nil, session.Session{}, err
@@ -63,7 +63,7 @@ func (in *invocation) sessionNamed(ctx context.Context, name string) (session.Se
 }
 
 // sessionCommand is a command whose one argument names a session.
-func (in *invocation) sessionCommand(name string, run func(context.Context, session.Service, session.Session) error) *cobra.Command {
+func (in *invocation) sessionCommand(name string, run func(context.Context, *session.Service, session.Session) error) *cobra.Command {
 	cmd := in.command(name, name+" ID", 1, 1, func(ctx context.Context, args []string) error {
 		service, s, err := in.sessionNamed(ctx, args[0])
 		if err != nil {
@@ -75,7 +75,7 @@ func (in *invocation) sessionCommand(name string, run func(context.Context, sess
 	return cmd
 }
 
-func (in *invocation) serviceFor(ctx context.Context, clusterName string) (session.Service, settings.Cluster, error) {
+func (in *invocation) serviceFor(ctx context.Context, clusterName string) (*session.Service, settings.Cluster, error) {
 	cluster, err := in.loadCluster(clusterName)
 	if err != nil {
 		return nil, cluster, err

@@ -59,7 +59,7 @@ func (in *invocation) show(ctx context.Context, opened session.Opened, failure e
 
 func (in *invocation) open() *cobra.Command {
 	var noBrowser bool
-	cmd := in.sessionCommand("open", func(ctx context.Context, service session.Service, s session.Session) error {
+	cmd := in.sessionCommand("open", func(ctx context.Context, service *session.Service, s session.Session) error {
 		if s.State == session.Ended {
 			in.out.note(say("open.ended", "ID", string(s.ID), "Time", i18n.Moment(s.EndedAt)))
 		}

@@ -50,7 +50,7 @@ func (in *invocation) forward() *cobra.Command {
 	return cmd
 }
 
-func (in *invocation) stopForward(ctx context.Context, service session.Service, s session.Session, number int) error {
+func (in *invocation) stopForward(ctx context.Context, service *session.Service, s session.Session, number int) error {
 	if err := service.StopForward(ctx, s.ID, number); err != nil {
 		return err
 	}

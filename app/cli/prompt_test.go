@@ -75,7 +75,7 @@ func TestAQuestionShowsTheServersWordsOnceAndAsText(t *testing.T) {
 
 func TestTimeLeft(t *testing.T) {
 	now := time.Now()
-	for left, want := range map[time.Duration]string{-time.Hour: "0 min", 59*time.Minute + 59*time.Second: "59 min", 161 * time.Minute: "2 h 41 min"} {
+	for left, want := range map[time.Duration]string{-time.Hour: "0 s", 59*time.Minute + 59*time.Second: "59 min", 161 * time.Minute: "2 h 41 min"} {
 		if got := timeLeft(session.Session{EndsAt: now.Add(left)}, now); got != want {
 			t.Errorf("%v gave %q", left, got)
 		}

@@ -112,7 +112,7 @@ func (in *invocation) askField(ctx context.Context, field settings.Field, r note
 	}
 }
 
-func (in *invocation) renewAs(ctx context.Context, service session.Service, s session.Session, request *notebook.Request) error {
+func (in *invocation) renewAs(ctx context.Context, service *session.Service, s session.Session, request *notebook.Request) error {
 	if s.Busy {
 		in.out.note(say("renew.busy"))
 	}
@@ -126,7 +126,7 @@ func (in *invocation) renewAs(ctx context.Context, service session.Service, s se
 	return result(in.out, renewed, say("renew.done", "ID", string(renewed.ID), "Job", renewed.JobID, "Node", renewed.Node))
 }
 
-func (in *invocation) cancelRenewal(ctx context.Context, service session.Service, s session.Session) error {
+func (in *invocation) cancelRenewal(ctx context.Context, service *session.Service, s session.Session) error {
 	after, err := service.CancelRenewal(ctx, in.caller(nil), s.ID)
 	if err != nil {
 		return err

@@ -74,7 +74,7 @@ func (in *invocation) runRequest(args []string, clusterName string, flags reques
 }
 
 // submit prints the session, whatever comes of it. Ctrl-C cancels the job, as in start.
-func (in *invocation) submit(ctx context.Context, service session.Service, r session.RunRequest) (session.Session, error) {
+func (in *invocation) submit(ctx context.Context, service *session.Service, r session.RunRequest) (session.Session, error) {
 	var last session.Session
 	// Only once the job has an id is the request sure to hold what a script asks for.
 	tell := sync.OnceFunc(func() {
@@ -106,7 +106,7 @@ func (in *invocation) submit(ctx context.Context, service session.Service, r ses
 }
 
 // followToEnd fails unless the work ended with exit code 0. Leaving it does nothing to the job.
-func (in *invocation) followToEnd(ctx context.Context, service session.Service, s session.Session) error {
+func (in *invocation) followToEnd(ctx context.Context, service *session.Service, s session.Session) error {
 	if err := in.printLogs(ctx, service, s, true); err != nil {
 		in.out.note(say("run.left", "ID", string(s.ID)))
 		return err
@@ -122,7 +122,7 @@ func (in *invocation) followToEnd(ctx context.Context, service session.Service, 
 }
 
 // noteEnding says how a batch job has ended, if it has, and where its files are.
-func (in *invocation) noteEnding(ctx context.Context, service session.Service, s session.Session) (session.Session, error) {
+func (in *invocation) noteEnding(ctx context.Context, service *session.Service, s session.Session) (session.Session, error) {
 	snapshot, err := current(ctx, service)
 	if now, unlisted := findSession(snapshot, string(s.ID)); unlisted == nil {
 		s = now

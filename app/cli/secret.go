@@ -10,7 +10,7 @@ import (
 	"nbferry/tunnel"
 )
 
-func (in *invocation) secrets(ctx context.Context) (session.Service, []tunnel.SecretName, error) {
+func (in *invocation) secrets(ctx context.Context) (*session.Service, []tunnel.SecretName, error) {
 	service, err := in.service(ctx)
 	if err != nil {
 		return nil, nil, err

@@ -19,7 +19,7 @@ import (
 const sizeInterval = 200 * time.Millisecond
 
 func (in *invocation) shell() *cobra.Command {
-	return in.sessionCommand("shell", func(ctx context.Context, service session.Service, s session.Session) error {
+	return in.sessionCommand("shell", func(ctx context.Context, service *session.Service, s session.Session) error {
 		c := newConsole(in, s)
 		defer c.close()
 		code, err := service.Shell(ctx, in.caller(nil), s.ID, c.terminal, c)

@@ -9,14 +9,14 @@ import (
 )
 
 // current returns what the broker shows now.
-func current(ctx context.Context, service session.Service) (session.Snapshot, error) {
+func current(ctx context.Context, service *session.Service) (session.Snapshot, error) {
 	return settled(ctx, service, 0, reconnecting)
 }
 
 func reconnecting(s session.Session) bool { return s.State == session.Reconnecting }
 
 // settled is current, after giving the sessions that are pending some time to tell their state.
-func settled(ctx context.Context, service session.Service, patience time.Duration, pending func(session.Session) bool) (session.Snapshot, error) {
+func settled(ctx context.Context, service *session.Service, patience time.Duration, pending func(session.Session) bool) (session.Snapshot, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	snapshots, err := service.Watch(ctx)
@@ -43,7 +43,7 @@ func settled(ctx context.Context, service session.Service, patience time.Duratio
 const resumePatience = 5 * time.Second
 
 // sessions attaches to the broker, and returns what it shows.
-func (in *invocation) sessions(ctx context.Context) (service session.Service, snapshot session.Snapshot, err error) {
+func (in *invocation) sessions(ctx context.Context) (service *session.Service, snapshot session.Snapshot, err error) {
 	var patience time.Duration
 	if _, running := in.local.Running(ctx); !running {
 		patience = resumePatience

@@ -40,7 +40,7 @@ func (in *invocation) space() *cobra.Command {
 	return cmd
 }
 
-func (in *invocation) noteMovedFiles(ctx context.Context, service session.Service) {
+func (in *invocation) noteMovedFiles(ctx context.Context, service *session.Service) {
 	snapshot, _ := current(ctx, service) // The next list says it too.
 	snapshot.Notices = slices.DeleteFunc(snapshot.Notices, func(p session.Problem) bool { return p.Code != session.FilesMoved })
 	in.warnOfNotices(snapshot)

@@ -83,7 +83,7 @@ func noProfileToStart(s *settings.Settings, name string, flags requestFlags) err
 }
 
 // noteOthers is for someone who runs start again to get back to their notebook, and would pay for two.
-func (in *invocation) noteOthers(ctx context.Context, service session.Service, cluster string) {
+func (in *invocation) noteOthers(ctx context.Context, service *session.Service, cluster string) {
 	snapshot, _ := current(ctx, service)
 	for _, s := range live(snapshot.Sessions) {
 		if strings.EqualFold(s.Cluster, cluster) && !s.StopWanted && s.Work == nil {
@@ -100,7 +100,7 @@ func (in *invocation) forewarn(flags requestFlags, r session.StartRequest) {
 	in.caution(r.Cluster, r.Request)
 }
 
-func (in *invocation) startUntilSignal(ctx context.Context, service session.Service, r session.StartRequest) (opened session.Opened, err error) {
+func (in *invocation) startUntilSignal(ctx context.Context, service *session.Service, r session.StartRequest) (opened session.Opened, err error) {
 	var explained bool
 	opened.Session, err = in.untilInterrupted(ctx, func(call context.Context, c session.Caller) (_ session.Session, err error) {
 		opened, err = service.Start(call, c, r)

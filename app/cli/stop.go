@@ -54,7 +54,7 @@ func (in *invocation) stop() *cobra.Command {
 }
 
 // reached gives a slow sign-in the time to find out whether a cell is running. One that has failed holds nothing up.
-func reached(ctx context.Context, service session.Service, chosen []session.Session) ([]session.Session, error) {
+func reached(ctx context.Context, service *session.Service, chosen []session.Session) ([]session.Session, error) {
 	place := func(s session.Session) int {
 		return slices.IndexFunc(chosen, func(other session.Session) bool { return other.ID == s.ID })
 	}
@@ -104,7 +104,7 @@ func (in *invocation) warnOfBusyKernels(sessions []session.Session, key string) 
 }
 
 // stopAll asks for all stops at once, so that a cluster that is down holds up no other.
-func (in *invocation) stopAll(ctx context.Context, service session.Service, sessions []session.Session) error {
+func (in *invocation) stopAll(ctx context.Context, service *session.Service, sessions []session.Session) error {
 	after, failures := make([]session.Session, len(sessions)), make([]error, len(sessions))
 	var stops sync.WaitGroup
 	for i, s := range sessions {
@@ -131,7 +131,7 @@ func (in *invocation) stopAll(ctx context.Context, service session.Service, sess
 }
 
 // stopOne says so itself when the job may still be running.
-func (in *invocation) stopOne(ctx context.Context, service session.Service, before session.Session) (session.Session, error) {
+func (in *invocation) stopOne(ctx context.Context, service *session.Service, before session.Session) (session.Session, error) {
 	call, acknowledge, release := onceAcknowledged(ctx)
 	defer release()
 	show := in.progressBeyond(news(before))

@@ -12,7 +12,6 @@ import (
 
 // replay is a broker that shows these lists of sessions in turn.
 type replay struct {
-	session.Service
 	lists [][]session.Session
 }
 
@@ -39,7 +38,7 @@ func TestStopWaitsToHearOfRunningCellsOnlyWhileASignInMayStillWork(t *testing.T)
 		"a failed one":              {[][]session.Session{{signingIn}, {failed}, tooLate}, failed},
 		"another session's sign-in": {[][]session.Session{{other, busy}, tooLate}, busy},
 	} {
-		got, err := reached(t.Context(), replay{lists: c.lists}, []session.Session{signingIn})
+		got, err := reached(t.Context(), session.ServiceOf(replay{lists: c.lists}), []session.Session{signingIn})
 		require.NoError(t, err, name)
 		assert.Equal(t, []session.Session{c.want}, got, name)
 	}

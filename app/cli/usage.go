@@ -14,7 +14,7 @@ import (
 
 func (in *invocation) usage() *cobra.Command {
 	var update, text bool
-	cmd := in.sessionCommand("usage", func(ctx context.Context, service session.Service, s session.Session) error {
+	cmd := in.sessionCommand("usage", func(ctx context.Context, service *session.Service, s session.Session) error {
 		report, err := service.Usage(ctx, in.caller(nil), s.ID, session.Thorough)
 		if err != nil {
 			return err

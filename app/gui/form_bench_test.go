@@ -29,7 +29,7 @@ func BenchmarkForm(b *testing.B) {
 	w := &world{snapshots: make(chan session.Snapshot), home: home, file: settings.NewFile(filepath.Join(home, "config.toml"))}
 	require.NoError(b, w.file.Update(func(s *settings.Settings) error { return errors.Join(s.AddCluster(rorqual), s.AddProfile(thesis)) }))
 	fyne.SetCurrentApp(app)
-	u, err := open(b.Context(), app, w, w, w)
+	u, err := open(b.Context(), app, session.ServiceOf(w), w, w)
 	require.NoError(b, err)
 	defer u.close()
 	canvas := u.window.native.Canvas()

@@ -30,16 +30,16 @@ type Local interface {
 // Run shows the window and returns once the user or the broker has quit. Each
 // knock brings the window to the front, and opens the file that it names, if any.
 // It must be called on the main goroutine.
-func Run(ctx context.Context, app fyne.App, service session.Service, local Local, knocks <-chan string) error {
+func Run(ctx context.Context, app fyne.App, service *session.Service, local Local, knocks <-chan string) error {
 	return run(ctx, app, service, local, knocks, false)
 }
 
 // RunInTray is Run for a start at login: the window stays hidden if there is a tray to bring it back.
-func RunInTray(ctx context.Context, app fyne.App, service session.Service, local Local, knocks <-chan string) error {
+func RunInTray(ctx context.Context, app fyne.App, service *session.Service, local Local, knocks <-chan string) error {
 	return run(ctx, app, service, local, knocks, true)
 }
 
-func run(ctx context.Context, app fyne.App, service session.Service, local Local, knocks <-chan string, hidden bool) error {
+func run(ctx context.Context, app fyne.App, service *session.Service, local Local, knocks <-chan string, hidden bool) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	desk := systemShell{native.Connect(ctx)}

@@ -66,7 +66,7 @@ func TestLSFInTheWindow(t *testing.T) {
 		}
 		s.shown(notebookIn(session.Ready))
 		s.click("Details")
-		s.sees("Timeline", "Starting (Pid 88123)", "Waiting 2 seconds · running 45 seconds.")
+		s.sees("Timeline", "Starting (Pid 88123)", "Waiting 2 s · running 45 s.")
 	})
 }
 

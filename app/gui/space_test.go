@@ -33,7 +33,7 @@ func TestSpaceIsShownAndFreed(t *testing.T) {
 		s.sees("Ended sessions · 196 MB", "/scratch/me/.nbferry/home")
 		s.click("Remove now", "Remove now")
 		answer("space clean", someSpace[:1])
-		s.sees("nbferry takes 2900 MB in all.")
+		s.sees("nbferry takes 2.8 GB in all.")
 
 		// The list was made before the user installed anything, so the first question did not cover that.
 		s.click("Choose which to delete")

@@ -66,7 +66,7 @@ func firstRun(t *testing.T, prepare func(*world), use func(*student)) {
 		}
 		fyne.SetCurrentApp(s.app)
 		var err error
-		if s.u, err = open(t.Context(), s.app, s.world, s.world, s.world); err != nil {
+		if s.u, err = open(t.Context(), s.app, session.ServiceOf(s.world), s.world, s.world); err != nil {
 			t.Fatal(err)
 		}
 		defer s.u.close()

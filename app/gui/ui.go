@@ -39,7 +39,7 @@ type ui struct {
 	cancel  context.CancelFunc
 	workers sync.WaitGroup
 	app     fyne.App
-	service session.Service
+	service *session.Service
 	local   Local
 	shell   shell
 
@@ -63,7 +63,7 @@ type ui struct {
 	loading sync.Mutex
 }
 
-func open(ctx context.Context, app fyne.App, service session.Service, local Local, desk shell) (*ui, error) {
+func open(ctx context.Context, app fyne.App, service *session.Service, local Local, desk shell) (*ui, error) {
 	u := &ui{app: app, service: service, local: local, shell: desk}
 	u.ctx, u.cancel = context.WithCancel(ctx)
 	snapshots, err := service.Watch(u.ctx)

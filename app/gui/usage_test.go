@@ -102,7 +102,7 @@ func TestACardSaysInWordsWhatItsChartsShow(t *testing.T) {
 			{Number: "6", Model: "NVIDIA A100 MIG 1g.5gb", Recent: []float64{0, 0}},
 		}
 		s.shown(using(notebookIn(session.Ready), u))
-		s.sees("Cores\n1 of 10\nMemory\n1.5 GB of 47 GB\n", "GPU 3\n82 %\nNVIDIA A100\n", "GPU 5\nunused\n", "GPU 6\nload not known\n")
+		s.sees("Cores\n1 of 10\nMemory\n1.5 GB of 46.9 GB\n", "GPU 3\n82 %\nNVIDIA A100\n", "GPU 5\nunused\n", "GPU 6\nload not known\n")
 
 		u.Grant = notebook.Grant{NodeCores: 48, NodeMemory: 512 << 30}
 		server := notebookIn(session.Running)
@@ -138,7 +138,7 @@ func TestTheAdviceIsFollowedFromTheKeyboard(t *testing.T) {
 		m := s.measured(reportOn(u))
 		ended := using(notebookIn(session.Ended), u)
 		s.shown(ended)
-		s.sees("1 h of CPU on 10 cores for 1 h 1 min is 9.84 %", "A peak of 1.46 GB of 46.88 GB is 3.11 %", wasteful)
+		s.sees("1 h of CPU on 10 cores for 1 h 1 min is 9.84 %", "A peak of 1.5 GB of 46.9 GB is 3.11 %", wasteful)
 		s.tabTo("Update the profile")
 		s.press(fyne.KeyReturn)
 		s.sees("The profile Thesis asks for that.")
@@ -188,7 +188,7 @@ func TestDetailsFollowsTheWholeRunAndSignsInOnlyWhenAsked(t *testing.T) {
 		require.Empty(t, m.asked, "nobody is looking")
 		s.tabTo("What it used")
 		s.press(fyne.KeySpace)
-		s.sees("Cores\npeak 1 of 10\nMemory\npeak 1.5 GB of 47 GB\n", "The charts span 10 min", "Set-up is striped", "Under ten minutes")
+		s.sees("Cores\npeak 1 of 10\nMemory\npeak 1.5 GB of 46.9 GB\n", "The charts span 10 min", "Set-up is striped", "Under ten minutes")
 		s.seesNo("Job output")
 
 		m.report = reportOn(oneCoreOfTen(660))

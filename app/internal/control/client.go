@@ -1,9 +1,10 @@
 package control
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
-	"sync"
 	"time"
 
 	"nbferry/app/internal/session"
@@ -12,14 +13,15 @@ import (
 // cancelGrace is how long a cancelled call waits for the broker's last word.
 const cancelGrace = 2 * time.Second
 
-// A Client is the session.Service of the broker that serves a folder. It holds
-// nothing between calls, so it outlives that broker and reaches the next.
+// A Client calls the broker that serves a folder. It holds nothing between calls, so it
+// outlives that broker and reaches the next.
 type Client struct {
+	// Replace, if set, has a Watch outlast a broker that ends without being asked to, for as long as it reports that there is a new one.
+	Replace func(context.Context) bool
+
 	dir     string
 	version int
 }
-
-var _ session.Service = (*Client)(nil)
 
 // NewClient does not connect.
 func NewClient(dir string) *Client { return &Client{dir: dir, version: version} }
@@ -35,51 +37,33 @@ type Identity struct {
 // Hello finds out who serves the folder. With the problem OtherVersion comes
 // the identity too; the problem Gone means that nobody does.
 func (c *Client) Hello(ctx context.Context) (Identity, error) {
-	who, err := hello.call(ctx, c, session.Caller{}, none{})
+	var who Identity
+	raw, err := c.call(ctx, hello, session.Caller{}, nil, nil)
+	if err == nil {
+		err = json.Unmarshal(raw, &who)
+	}
 	if err == nil && who.Version != c.version {
 		err = c.otherVersion(who)
 	}
 	return who, err
 }
 
-// Watch implements session.Service.
-func (c *Client) Watch(ctx context.Context) (<-chan session.Snapshot, error) {
-	return c.WatchAcross(ctx, func(context.Context) bool { return false })
-}
-
-// WatchAcross is a Watch that outlasts a broker which ends without being asked
-// to, for as long as replace reports that there is a new one.
-func (c *Client) WatchAcross(ctx context.Context, replace func(context.Context) bool) (<-chan session.Snapshot, error) {
-	snapshots := make(chan session.Snapshot, 1)
-	begun := make(chan error, 1)
-	var once sync.Once
-	deliver := func(_ *wire, f frame) {
-		if f.Snapshot == nil {
-			return
-		}
-		select {
-		case <-snapshots:
-		default:
-		}
-		snapshots <- *f.Snapshot
-		once.Do(func() { begun <- nil })
-	}
-	// The watcher owns this: it ends with ctx or the broker, and closing the channel says that it has.
-	go func() {
-		defer close(snapshots)
-		_, err := watch.stream(ctx, c, session.Caller{}, none{}, deliver)
-		for IsGone(err) && ctx.Err() == nil && replace(ctx) {
-			_, err = watch.stream(ctx, c, session.Caller{}, none{}, deliver)
-		}
-		if err == nil {
-			err = gone(nil)
-		}
-		once.Do(func() { begun <- err })
-	}()
-	if err := <-begun; err != nil {
+// call returns the result as JSON, which may come with a failure. each gets the frames that only this method has.
+func (c *Client) call(ctx context.Context, method string, by session.Caller, args []json.RawMessage, each func(*wire, frame)) (json.RawMessage, error) {
+	sent, err := json.Marshal(body{Args: args, Env: by.Env, Clusters: by.Clusters, Prompts: by.Prompter != nil, Progress: by.Progress != nil})
+	if err != nil {
 		return nil, err
 	}
-	return snapshots, nil
+	last, err := c.exchange(ctx, request{Version: c.version, Method: method, Body: sent}, by, each)
+	switch {
+	case err != nil:
+		return nil, cmp.Or(ctx.Err(), err)
+	case last.Refused != nil:
+		return nil, c.otherVersion(*last.Refused)
+	case last.Failure != nil && last.Failure.Cancelled && ctx.Err() != nil:
+		return last.Result, ctx.Err()
+	}
+	return last.Result, last.Failure.err()
 }
 
 func (c *Client) exchange(ctx context.Context, r request, by session.Caller, each func(*wire, frame)) (*reply, error) {

@@ -24,7 +24,6 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 // scripted is a service whose Start and Watch a test supplies. The real broker's
 // side of every call is in the tests of cmd/nbferry.
 type scripted struct {
-	session.Service
 	start     func(context.Context, session.Caller, session.StartRequest) (session.Opened, error)
 	snapshots chan session.Snapshot
 }
@@ -46,17 +45,23 @@ func (f promptFunc) Ask(ctx context.Context, p tunnel.Prompt) (tunnel.Answer, er
 	return f(ctx, p)
 }
 
-func serve(t *testing.T, dir string, service session.Service) (*Server, *Client) {
+func serve(t *testing.T, dir string, service scripted) (*Server, client) {
 	t.Helper()
-	server, err := Serve(dir, service, slog.New(slog.DiscardHandler))
+	server, err := Serve(dir, session.ServiceOf(service), slog.New(slog.DiscardHandler))
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(server.Close)
-	return server, NewClient(dir)
+	c := NewClient(dir)
+	return server, client{c, c.Service()}
 }
 
-func startWith(t *testing.T, start func(context.Context, session.Caller) error) (*Server, *Client) {
+type client struct {
+	*Client
+	*session.Service
+}
+
+func startWith(t *testing.T, start func(context.Context, session.Caller) error) (*Server, client) {
 	return serve(t, t.TempDir(), scripted{start: func(ctx context.Context, c session.Caller, _ session.StartRequest) (session.Opened, error) {
 		return session.Opened{Session: session.Session{ID: "a1"}}, start(ctx, c)
 	}})
@@ -217,7 +222,10 @@ func TestAFolderTooDeepForASocketAddressWorks(t *testing.T) {
 
 func TestBadInputLeavesTheBrokerServing(t *testing.T) {
 	_, client := startWith(t, func(context.Context, session.Caller) error { return nil })
-	for _, junk := range []string{"GET / HTTP/1.1\n", "{}\n", `{"request":{"version":1,"method":"start","body":7}}` + "\n"} {
+	call := func(rest string) string {
+		return fmt.Sprintf(`{"request":{"version":%d,"method":%s}}`+"\n", version, rest)
+	}
+	for _, junk := range []string{"GET / HTTP/1.1\n", "{}\n", call(`"start","body":7`), call(`"start","body":{"args":[]}`), call(`"start","body":{"args":[7]}`), call(`"no-such","body":{}`), call(`"stop","body":{"args":["a1"]}`)} {
 		conn, err := dial(t.Context(), client.dir)
 		if err != nil {
 			t.Fatal(err)

@@ -16,11 +16,9 @@ const maxBacklog = 64
 // An exchange is the broker's side of one call. Frames go through a queue, so
 // that a suspended client never holds up a session.
 type exchange struct {
-	server  *Server
-	service session.Service
-	wire    *wire
-	wake    chan struct{}
-	typed   chan console.Input
+	wire  *wire
+	wake  chan struct{}
+	typed chan console.Input
 	// left closes when the client can send no more.
 	left    chan struct{}
 	running sync.WaitGroup
@@ -31,10 +29,9 @@ type exchange struct {
 	waiting   map[int]chan answer
 }
 
-func newExchange(s *Server, w *wire, cancel context.CancelFunc) *exchange {
+func newExchange(w *wire, cancel context.CancelFunc) *exchange {
 	x := &exchange{
-		server: s, service: s.service, wire: w,
-		wake: make(chan struct{}, 1), left: make(chan struct{}), waiting: map[int]chan answer{},
+		wire: w, wake: make(chan struct{}, 1), left: make(chan struct{}), waiting: map[int]chan answer{},
 		typed: make(chan console.Input, 1),
 	}
 	x.running.Go(func() { x.read(cancel) })
@@ -89,7 +86,7 @@ func (x *exchange) write() {
 func (x *exchange) post(f frame) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	if n := len(x.queue); n > 0 && supersedes(f, x.queue[n-1], n >= maxBacklog) {
+	if n := len(x.queue); n >= maxBacklog && f.Progress != nil && x.queue[n-1].Progress != nil {
 		x.queue = x.queue[:n-1]
 	}
 	x.queue = append(x.queue, f)
@@ -99,15 +96,12 @@ func (x *exchange) post(f frame) {
 	}
 }
 
-func supersedes(next, last frame, behind bool) bool {
-	return next.Snapshot != nil && last.Snapshot != nil || behind && next.Progress != nil && last.Progress != nil
-}
-
-func (x *exchange) caller(c session.Caller, prompts, progress bool) session.Caller {
-	if prompts {
+func (x *exchange) caller(sent body) session.Caller {
+	c := session.Caller{Env: sent.Env, Clusters: sent.Clusters}
+	if sent.Prompts {
 		c.Prompter = x
 	}
-	if progress {
+	if sent.Progress {
 		c.Progress = func(s session.Session) { x.post(frame{Progress: &s}) }
 	}
 	return c
@@ -142,18 +136,4 @@ func (x *exchange) settle(number int) chan<- answer {
 	answered := x.waiting[number]
 	delete(x.waiting, number)
 	return answered
-}
-
-func (x *exchange) relaySnapshots(ctx context.Context) error {
-	snapshots, err := x.service.Watch(ctx)
-	if err != nil {
-		return err
-	}
-	for snapshot := range snapshots {
-		x.post(frame{Snapshot: &snapshot})
-	}
-	if x.server.quitting.Load() {
-		return nil
-	}
-	return gone(nil)
 }

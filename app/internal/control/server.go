@@ -3,6 +3,7 @@ package control
 import (
 	"context"
 	"crypto/rand"
+	"encoding/json"
 	"errors"
 	"log/slog"
 	"net"
@@ -24,7 +25,7 @@ const (
 
 // A Server offers a session.Service to the user's other processes.
 type Server struct {
-	service  session.Service
+	service  *session.Service
 	identity Identity
 	listener net.Listener
 	log      *slog.Logger
@@ -40,7 +41,7 @@ type Server struct {
 
 // Serve serves the folder dir until Close. It takes over from a broker that was
 // killed, so the caller must hold a lock that proves that no other is alive.
-func Serve(dir string, service session.Service, log *slog.Logger) (*Server, error) {
+func Serve(dir string, service *session.Service, log *slog.Logger) (*Server, error) {
 	listener, err := listen(dir)
 	if err != nil {
 		return nil, err
@@ -113,19 +114,26 @@ func (s *Server) serve(ctx context.Context, w *wire) {
 		return
 	}
 	r := first.Request
-	handle, known := handlers[r.Method]
-	switch {
-	case r.Method == hello.name || r.Method == quit.name:
-		r.Body = nil
-	case !known || r.Version != s.identity.Version:
+	if r.Method != hello && r.Method != quit && r.Version != s.identity.Version {
 		_ = w.send(frame{Reply: &reply{Refused: &s.identity}})
 		return
 	}
 
 	callCtx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	x := newExchange(s, w, cancel)
-	result, err := handle(callCtx, x, r.Body)
+	x := newExchange(w, cancel)
+	var result json.RawMessage
+	switch r.Method {
+	case hello:
+		result, err = json.Marshal(s.identity)
+	case quit:
+		s.quitting.Store(true)
+		err = s.service.Quit(callCtx)
+	case watch:
+		err = s.sendUpdates(callCtx, w)
+	default:
+		result, err = s.dispatch(callCtx, x, r)
+	}
 	if errors.Is(err, context.Canceled) && ctx.Err() != nil {
 		err = gone(nil)
 	}

@@ -24,9 +24,10 @@ import (
 // version rises with any change that an older peer would misread. The request's
 // version and method, the reply, and the methods hello and quit never change, so
 // that any two versions can tell each other apart and one can replace the other.
-const version = 1
+const version = 2
 
-const maxFrame = 16 << 20
+// maxFrame has room for a list of 200,000 jobs.
+const maxFrame = 64 << 20
 
 var errTooLarge = fmt.Errorf("a message to or from the background process is larger than %d MB", maxFrame>>20)
 
@@ -40,9 +41,9 @@ type frame struct {
 	Typed *console.Input `json:"typed,omitempty"`
 
 	// From the broker.
-	Progress *session.Session  `json:"progress,omitempty"`
-	Snapshot *session.Snapshot `json:"snapshot,omitempty"`
-	Question *question         `json:"question,omitempty"`
+	Progress *session.Session `json:"progress,omitempty"`
+	Update   *update          `json:"update,omitempty"`
+	Question *question        `json:"question,omitempty"`
 	// Printed is a shell's output, and Listen asks for its next input.
 	Printed *console.Output `json:"printed,omitempty"`
 	Listen  bool            `json:"listen,omitempty"`
@@ -58,8 +59,9 @@ type request struct {
 	Body json.RawMessage `json:"body,omitempty"`
 }
 
-type body[A any] struct {
-	Args     A                  `json:"args"`
+// A body is a call's arguments, and what of its Caller can be sent.
+type body struct {
+	Args     []json.RawMessage  `json:"args"`
 	Env      tunnel.Env         `json:"env"`
 	Clusters []settings.Cluster `json:"clusters,omitempty"`
 	Prompts  bool               `json:"prompts,omitempty"`

@@ -64,8 +64,6 @@ type Broker struct {
 	moved map[string][]Problem
 }
 
-var _ Service = (*Broker)(nil)
-
 // NewBroker resumes the stored sessions, each on its old port. It dials only where that needs nobody.
 func NewBroker(config Config) (*Broker, error) {
 	store, notices, err := openStore(config.StateDir)

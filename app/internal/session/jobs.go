@@ -9,22 +9,8 @@ import (
 
 	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/settings"
-	"nbferry/notebook/console"
 	"nbferry/notebook/scheduler"
 )
-
-// JobService is the part of Service for all of a user's jobs, and for a shell in one.
-type JobService interface {
-	// Jobs lists the user's jobs on a cluster, whoever started them. It may be called at any rate, as it shares the
-	// sessions' poll and its answer. With a failure comes the last list that there was, if any.
-	Jobs(ctx context.Context, c Caller, cluster settings.Cluster, q JobQuery) (JobList, error)
-	// CancelJobs cancels those of the user's jobs that the ids name, and returns once the scheduler has confirmed that
-	// or the wait is over. A session whose jobs are all among them is stopped. An error means that none was cancelled,
-	// unless the call itself was cut short.
-	CancelJobs(ctx context.Context, c Caller, cluster settings.Cluster, ids []string) ([]Cancellation, error)
-	// Shell runs bash in a session's job until it ends, and returns its exit code. The job outlives it, however it ends.
-	Shell(ctx context.Context, c Caller, id ID, t console.Terminal, user console.Console) (int, error)
-}
 
 // A JobQuery says how far Jobs goes for its answer.
 type JobQuery struct {

@@ -8,25 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
-
-	"nbferry/app/internal/settings"
 )
-
-// PortService is the part of Service that reaches more of a cluster than Jupyter.
-// Its ports are on loopback and ask for no secret, so every user of this computer can use them.
-type PortService interface {
-	// Forward leads a local port to one on the session's node, until StopForward or the
-	// session's end. It signs in if need be, and returns once it has looked whether something
-	// listens there. Asking again looks again, and gives the same address.
-	Forward(ctx context.Context, c Caller, id ID, port int) (Forward, error)
-	// StopForward closes the local port, if there is one, and cuts its connections.
-	StopForward(ctx context.Context, id ID, port int) error
-	// Proxy signs in if need be, and switches the cluster's SOCKS5 proxy on, at localPort
-	// unless that is 0. It lasts until StopProxy, ForgetCluster or the broker's end.
-	Proxy(ctx context.Context, c Caller, cluster settings.Cluster, localPort int) (Proxy, error)
-	// StopProxy switches the proxy of the cluster with that name off, if it is on.
-	StopProxy(ctx context.Context, cluster string) error
-}
 
 // A Forward leads from a local port to one on a job's node.
 type Forward struct {

@@ -5,85 +5,128 @@ package session
 
 import (
 	"context"
+	"reflect"
 
 	"nbferry/app/internal/profileio"
+	"nbferry/app/internal/session/usage"
 	"nbferry/app/internal/settings"
 	"nbferry/notebook"
+	"nbferry/notebook/console"
 	"nbferry/notebook/scheduler"
 	"nbferry/tunnel"
 )
 
-// Service is all that a front end sees of the broker, in-process or over the
-// control socket. A call that fails for a reason the user can act on returns a
-// *Problem. Cancelling a call's context only stops the waiting, and any sign-in
-// that was asking this caller: it never cancels a job. Only Stop does.
-type Service interface {
+// Service is all that a front end sees of the broker. A new call is a field here and a method of
+// the same name on broker.Broker; package control carries it with no code of its own. It takes a
+// context first and returns an error last, with at most one result. The rest must survive JSON.
+//
+// A call that fails for a reason the user can act on returns a *Problem. Cancelling a call's
+// context only stops the waiting, and any sign-in that was asking this caller: it never cancels
+// a job. Only Stop does.
+type Service struct {
 	// Watch sends the current snapshot at once and another after each change; a
 	// slow reader skips ahead. The channel closes when ctx ends or the broker quits.
-	Watch(ctx context.Context) (<-chan Snapshot, error)
+	Watch func(ctx context.Context) (<-chan Snapshot, error)
 
 	// Start begins a notebook and returns when it is ready or has ended. The
 	// first Progress call comes before any sign-in, and carries the id to Stop.
 	// When it fails after that, the result still holds the session.
-	Start(ctx context.Context, c Caller, r StartRequest) (Opened, error)
+	Start func(ctx context.Context, c Caller, r StartRequest) (Opened, error)
 	// Run is Start for a batch job, and returns once the scheduler has that.
-	Run(ctx context.Context, c Caller, r RunRequest) (Session, error)
+	Run func(ctx context.Context, c Caller, r RunRequest) (Session, error)
 	// Open signs in if need be, and returns when the session is ready.
-	Open(ctx context.Context, c Caller, id ID) (Opened, error)
+	Open func(ctx context.Context, c Caller, id ID) (Opened, error)
 	// Stop records the wish to stop, which outlives this call, signs in if need
 	// be, and returns once the scheduler has confirmed it. It is also Cancel.
-	Stop(ctx context.Context, c Caller, id ID) (Session, error)
+	Stop func(ctx context.Context, c Caller, id ID) (Session, error)
 	// Logs returns a bounded part of the job's output from offset on, redacted.
 	// A negative offset means that many bytes before the end.
-	Logs(ctx context.Context, c Caller, id ID, offset int64) (LogChunk, error)
+	Logs func(ctx context.Context, c Caller, id ID, offset int64) (LogChunk, error)
 	// History returns the timeline of the session's job. It signs in only where the scheduler keeps one.
-	History(ctx context.Context, c Caller, id ID) (scheduler.History, error)
+	History func(ctx context.Context, c Caller, id ID) (scheduler.History, error)
 	// Dismiss takes a session off the list that has ended, or whose stop cannot be delivered. That stop is kept.
-	Dismiss(ctx context.Context, id ID) error
+	Dismiss func(ctx context.Context, id ID) error
 
 	// Renew queues a successor, unless there is one with that request. With Switch it returns once the
 	// session's URL leads to the successor and the old job's cancel has been tried; without, once it is
 	// submitted, and a second call with it set is the user's yes. A changed request is checked as for a
 	// start, and no failure harms the current job.
-	Renew(ctx context.Context, c Caller, id ID, r RenewRequest) (Session, error)
+	Renew func(ctx context.Context, c Caller, id ID, r RenewRequest) (Session, error)
 	// CancelRenewal ends the successor alone. As with Stop, the wish outlives this call,
 	// which returns once the scheduler has confirmed it.
-	CancelRenewal(ctx context.Context, c Caller, id ID) (Session, error)
+	CancelRenewal func(ctx context.Context, c Caller, id ID) (Session, error)
 	// Attach takes a Jupyter that was started by hand, from its URL or from
 	// pasted output that holds it.
-	Attach(ctx context.Context, c Caller, cluster settings.Cluster, pasted string) (Opened, error)
+	Attach func(ctx context.Context, c Caller, cluster settings.Cluster, pasted string) (Opened, error)
 	// SignIn connects to a cluster, which resumes its sessions and finds those
 	// begun elsewhere. It returns once Watch shows them.
-	SignIn(ctx context.Context, c Caller, cluster settings.Cluster) error
+	SignIn func(ctx context.Context, c Caller, cluster settings.Cluster) error
 	// Attend lends the caller's Env and Prompter to the sign-ins that a browser's tab asks for, until ctx ends or the broker quits.
-	Attend(ctx context.Context, c Caller) error
+	Attend func(ctx context.Context, c Caller) error
 	// Check goes through all that a start needs. A failed step is in the report, not an error.
-	Check(ctx context.Context, c Caller, cluster settings.Cluster) (Report, error)
+	Check func(ctx context.Context, c Caller, cluster settings.Cluster) (Report, error)
 	// ForgetCluster signs out and drops what is remembered for a cluster, except
 	// secrets that one of keep also uses. It refuses while a session there is live.
-	ForgetCluster(ctx context.Context, c Caller, cluster settings.Cluster, keep []settings.Cluster) error
+	ForgetCluster func(ctx context.Context, c Caller, cluster settings.Cluster, keep []settings.Cluster) error
 
 	// Survey tells what a cluster offers this user. It never holds up a start.
-	Survey(ctx context.Context, c Caller, cluster settings.Cluster, effort Effort) (Offerings, error)
+	Survey func(ctx context.Context, c Caller, cluster settings.Cluster, effort Effort) (Offerings, error)
 	// Preview tells what would come of a start. It never signs in, so with no connection only the site's preset has a say.
-	Preview(ctx context.Context, r StartRequest) (Preview, error)
+	Preview func(ctx context.Context, r StartRequest) (Preview, error)
 	// Environments lists those that are kept on a cluster, after making the change if there is one.
-	Environments(ctx context.Context, c Caller, cluster settings.Cluster, change EnvironmentChange) ([]notebook.Environment, error)
+	Environments func(ctx context.Context, c Caller, cluster settings.Cluster, change EnvironmentChange) ([]notebook.Environment, error)
 	// Export makes a class profile. It signs in only for a host key or a requirements file that it lacks.
-	Export(ctx context.Context, c Caller, r StartRequest) (profileio.Export, error)
+	Export func(ctx context.Context, c Caller, r StartRequest) (profileio.Export, error)
 
-	UsageService
-	JobService
-	PortService
-	SpaceService
+	// Usage reports on a session's job, mid-run or after its end. Only a Thorough one signs in.
+	// Where the cluster cannot be reached it answers from what was last seen, and a note says so.
+	Usage func(ctx context.Context, c Caller, id ID, effort Effort) (usage.Report, error)
+
+	// Jobs lists the user's jobs on a cluster, whoever started them. It may be called at any rate, as it shares the
+	// sessions' poll and its answer. With a failure comes the last list that there was, if any.
+	Jobs func(ctx context.Context, c Caller, cluster settings.Cluster, q JobQuery) (JobList, error)
+	// CancelJobs cancels those of the user's jobs that the ids name, and returns once the scheduler has confirmed that
+	// or the wait is over. A session whose jobs are all among them is stopped. An error means that none was cancelled,
+	// unless the call itself was cut short.
+	CancelJobs func(ctx context.Context, c Caller, cluster settings.Cluster, ids []string) ([]Cancellation, error)
+	// Shell runs bash in a session's job until it ends, and returns its exit code. The job outlives it, however it ends.
+	Shell func(ctx context.Context, c Caller, id ID, t console.Terminal, user console.Console) (int, error)
+
+	// The ports of Forward and Proxy are on loopback and ask for no secret, so every user of this computer can use them.
+
+	// Forward leads a local port to one on the session's node, until StopForward or the
+	// session's end. It signs in if need be, and returns once it has looked whether something
+	// listens there. Asking again looks again, and gives the same address.
+	Forward func(ctx context.Context, c Caller, id ID, port int) (Forward, error)
+	// StopForward closes the local port, if there is one, and cuts its connections.
+	StopForward func(ctx context.Context, id ID, port int) error
+	// Proxy signs in if need be, and switches the cluster's SOCKS5 proxy on, at localPort
+	// unless that is 0. It lasts until StopProxy, ForgetCluster or the broker's end.
+	Proxy func(ctx context.Context, c Caller, cluster settings.Cluster, localPort int) (Proxy, error)
+	// StopProxy switches the proxy of the cluster with that name off, if it is on.
+	StopProxy func(ctx context.Context, cluster string) error
+
+	// Space measures it, after removing the folders of ended sessions if clean is set.
+	Space func(ctx context.Context, c Caller, cluster settings.Cluster, clean bool) ([]notebook.Space, error)
 
 	// Secrets names what is in the keyring.
-	Secrets(ctx context.Context) ([]tunnel.SecretName, error)
+	Secrets func(ctx context.Context) ([]tunnel.SecretName, error)
 	// ForgetSecret removes one entry from the keyring.
-	ForgetSecret(ctx context.Context, name tunnel.SecretName) error
+	ForgetSecret func(ctx context.Context, name tunnel.SecretName) error
 
 	// Quit ends the broker and leaves every job running.
-	Quit(ctx context.Context) error
+	Quit func(ctx context.Context) error
+}
+
+// ServiceOf fills each call from the method of that name, where calls has one. It panics if their types differ.
+func ServiceOf[T any](calls T) *Service {
+	service := new(Service)
+	for field, call := range reflect.ValueOf(service).Elem().Fields() {
+		if method := reflect.ValueOf(calls).MethodByName(field.Name); method.IsValid() {
+			call.Set(method)
+		}
+	}
+	return service
 }
 
 // A Caller is the front end behind one call. Its Prompter and Progress are used

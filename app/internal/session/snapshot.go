@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"time"
 
 	"nbferry/app/internal/i18n"
@@ -41,6 +42,11 @@ type Snapshot struct {
 	Proxies []Proxy `json:"proxies,omitempty"`
 	// Notices are about the broker itself, such as a damaged store that was set aside.
 	Notices []Problem `json:"notices,omitempty"`
+}
+
+// NewestFirst is the order of a Snapshot's sessions.
+func NewestFirst(a, b Session) int {
+	return cmp.Or(b.CreatedAt.Compare(a.CreatedAt), cmp.Compare(a.ID, b.ID))
 }
 
 // A Session is one notebook or batch job as front ends see it, and as --json prints it.

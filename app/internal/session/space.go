@@ -10,12 +10,6 @@ import (
 	"nbferry/notebook"
 )
 
-// SpaceService is the part of Service that tells how much disk nbferry takes on a cluster.
-type SpaceService interface {
-	// Space measures it, after removing the folders of ended sessions if clean is set.
-	Space(ctx context.Context, c Caller, cluster settings.Cluster, clean bool) ([]notebook.Space, error)
-}
-
 // The alerts on the room in Jupyter's folder. Each offers Space.
 const (
 	AlertDiskLow  AlertKind = "disk-low"

@@ -12,13 +12,6 @@ import (
 	"nbferry/notebook/scheduler"
 )
 
-// UsageService is the part of Service that tells what a job has used.
-type UsageService interface {
-	// Usage reports on a session's job, mid-run or after its end. Only a Thorough one signs in.
-	// Where the cluster cannot be reached it answers from what was last seen, and a note says so.
-	Usage(ctx context.Context, c Caller, id ID, effort Effort) (usage.Report, error)
-}
-
 // Gauges are what a job uses, against what it asked for. One field is set.
 type Gauges struct {
 	Live *usage.Gauges `json:"live,omitempty"`

@@ -11,9 +11,11 @@ import (
 	"nbferry/app/internal/session"
 )
 
+// Service is the calls of a Broker with that folder.
+func Service(ended string) *session.Service { return session.ServiceOf(Broker{Ended: ended}) }
+
 // Broker has only the calls that the tray and its window make.
 type Broker struct {
-	session.Service
 	// Ended is a folder. A notebook has ended once a file of its name is there.
 	Ended string
 }

@@ -2,28 +2,20 @@ package control
 
 import (
 	"context"
+	"encoding/json"
 	"sync"
 
 	"nbferry/app/internal/session"
 	"nbferry/notebook/console"
 )
 
-type shellArgs struct {
-	ID       session.ID       `json:"id"`
-	Terminal console.Terminal `json:"terminal"`
-}
-
-var shell = define("shell", func(ctx context.Context, c call, a shellArgs) (int, error) {
-	return c.service.Shell(ctx, c.caller, a.ID, a.Terminal, farConsole{c.exchange})
-})
-
-// A farConsole is the client's console, as the broker sees it. It goes past the exchange's
+// A remoteConsole is the client's console, as the broker sees it. It goes past the exchange's
 // queue, so that a client which does not read holds up its own shell and fills no memory.
-type farConsole struct{ *exchange }
+type remoteConsole struct{ *exchange }
 
-func (c farConsole) Write(out console.Output) error { return c.wire.send(frame{Printed: &out}) }
+func (c remoteConsole) Write(out console.Output) error { return c.wire.send(frame{Printed: &out}) }
 
-func (c farConsole) Read(ctx context.Context) (console.Input, error) {
+func (c remoteConsole) Read(ctx context.Context) (console.Input, error) {
 	if err := c.wire.send(frame{Listen: true}); err != nil {
 		return console.Input{}, err
 	}
@@ -35,13 +27,13 @@ func (c farConsole) Read(ctx context.Context) (console.Input, error) {
 	}
 }
 
-// Shell implements session.Service.
-func (c *Client) Shell(ctx context.Context, by session.Caller, id session.ID, t console.Terminal, user console.Console) (int, error) {
+// callWithConsole is call, while the broker reads from user and writes to it.
+func (c *Client) callWithConsole(ctx context.Context, method string, by session.Caller, args []json.RawMessage, user console.Console) (json.RawMessage, error) {
 	ctx, end := context.WithCancelCause(ctx)
 	var reading sync.WaitGroup
 	defer reading.Wait()
 	defer end(nil)
-	code, err := shell.stream(ctx, c, by, shellArgs{id, t}, func(w *wire, f frame) {
+	result, err := c.call(ctx, method, by, args, func(w *wire, f frame) {
 		if f.Printed != nil {
 			if err := user.Write(*f.Printed); err != nil {
 				end(err)
@@ -59,5 +51,5 @@ func (c *Client) Shell(ctx context.Context, by session.Caller, id session.ID, t 
 	if err != nil && ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}
-	return code, err
+	return result, err
 }
