@@ -45,7 +45,7 @@ func TestEveryMessageIsInTheCatalogue(t *testing.T) {
 }
 
 func TestEveryCommandAndFlagHasHelpAndIsInTheManual(t *testing.T) {
-	manual, err := os.ReadFile("../../docs/commands.md")
+	manual, err := os.ReadFile("../../docs/reference/commands.md")
 	if err != nil {
 		t.Fatal(err)
 	}

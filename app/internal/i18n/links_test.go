@@ -17,16 +17,27 @@ var (
 	notInAnchor = regexp.MustCompile(`[^\w -]`)
 )
 
-func TestTheManualsLinksLeadSomewhereAndTheReadmeListsEveryPage(t *testing.T) {
+func TestTheManualsLinksLeadSomewhereAndAnIndexListsEveryPage(t *testing.T) {
 	read := func(path string) string {
 		text, err := os.ReadFile(path)
 		require.NoError(t, err)
 		return string(text)
 	}
 	pages, _ := filepath.Glob(filepath.Join(root, "docs", "*.md"))
+	inParts, _ := filepath.Glob(filepath.Join(root, "docs", "*", "*.md"))
+	require.NotEmpty(t, inParts)
+	pages = append(pages, inParts...)
 	readme := filepath.Join(root, "README.md")
 	for _, page := range pages {
-		require.Contains(t, read(readme), "(docs/"+filepath.Base(page)+")")
+		index := filepath.Join(filepath.Dir(page), "README.md")
+		if page == index || !slices.Contains(inParts, page) {
+			index = readme
+		}
+		link, err := filepath.Rel(filepath.Dir(index), page)
+		require.NoError(t, err)
+		if !strings.Contains(read(index), "]("+filepath.ToSlash(link)+")") {
+			t.Errorf("%s does not list %s", index, link)
+		}
 	}
 	for _, page := range append(pages, readme) {
 		for _, link := range pageLink.FindAllStringSubmatch(read(page), -1) {

@@ -34,7 +34,7 @@ func TestTheManualHasEveryProblemCodeAndNoOther(t *testing.T) {
 		}
 	}
 
-	const page = "docs/troubleshooting.md"
+	const page = "docs/reference/problem-codes.md"
 	text, err := os.ReadFile(filepath.Join(root, page))
 	require.NoError(t, err)
 	for _, m := range codesCell.FindAllStringSubmatch(string(text), -1) {

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# The session folders, as kept from the login node. docs/architecture.md has their layout.
+# The session folders, as kept from the login node. docs/development/formats.md has their layout.
 # No function reads a file without a bound. The caller sets mark.
 # shellcheck disable=SC2154
 
