@@ -105,7 +105,7 @@ func playInWindow(t *testing.T, folder string) {
 			v := &tourist{world: newWorld(t), t: t, do: fyne.DoAndWait}
 			sc.prepare(v.world)
 			var err error
-			v.do(func() { v.u, err = open(t.Context(), realApp, v.world, v.world, v.world) })
+			v.do(func() { v.u, err = open(t.Context(), realApp, session.ServiceOf(v.world), v.world, v.world) })
 			require.NoError(t, err)
 			defer v.do(func() {
 				for overlays := realApp.window.Canvas().Overlays(); overlays.Top() != nil; {
