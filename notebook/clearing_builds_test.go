@@ -39,7 +39,7 @@ const sitePackages = "lib/python3.11/site-packages"
 // shell runs lines in home, with B as the build and P as its packages' folder.
 func (h keptHome) shell(lines string) string {
 	h.t.Helper()
-	scripts, err := filepath.Abs("internal/job")
+	scripts, err := filepath.Abs("internal/job/core")
 	require.NoError(h.t, err)
 	cmd := exec.CommandContext(h.t.Context(), "bash", "-c", layOut+lines)
 	cmd.Dir = h.dir

@@ -200,7 +200,7 @@ func TestAnEnvironmentInUseAndItsEditsAreKept(t *testing.T) {
 
 func (a *account) copyJobFiles(names ...string) {
 	for _, name := range names {
-		text, err := os.ReadFile("internal/job/" + name)
+		text, err := os.ReadFile("internal/job/core/" + name)
 		check(a.t, err)
 		a.WriteFile(a.t, name, string(text))
 	}

@@ -2,6 +2,7 @@ package notebook_test
 
 import (
 	"fmt"
+	"os"
 	"os/exec"
 	"testing"
 
@@ -17,7 +18,7 @@ func inKeeper(t *testing.T, program string) {
 	}
 	python := exec.CommandContext(t.Context(), testbed.Software("jupyter36")+"/bin/python3", "-B", "-c",
 		fmt.Sprintf("import os, random, status\nhere = status.JOB = %q\nrandom.seed(%d)\n%s", t.TempDir(), testbed.Seed(), program))
-	python.Dir = "internal/job"
+	python.Dir, python.Env = "internal/job", append(os.Environ(), "PYTHONPATH=core:python:jupyter")
 	if output, err := python.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, output)
 	}

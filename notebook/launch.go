@@ -11,6 +11,7 @@ import (
 
 	"al.essio.dev/pkg/shellescape"
 
+	"nbferry/notebook/internal/job"
 	"nbferry/notebook/scheduler"
 )
 
@@ -33,7 +34,11 @@ func (s Site) Launch(ctx context.Context, m Manifest, number int, bind Bind) err
 	if err != nil {
 		return err
 	}
-	scripts, err := jobArchive(m.Work != nil)
+	main := job.Jupyter
+	if m.Work != nil {
+		main = job.Batch
+	}
+	scripts, err := jobArchive(job.Core, job.Python, job.Sampler, main)
 	if err != nil {
 		return err
 	}

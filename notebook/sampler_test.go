@@ -40,7 +40,8 @@ nbf_begin_measuring
 func samplerFolder(t testing.TB) string {
 	t.Helper()
 	dir := t.TempDir()
-	require.NoError(t, os.CopyFS(dir, job.Files))
+	require.NoError(t, os.CopyFS(dir, job.Core))
+	require.NoError(t, os.CopyFS(dir, job.Sampler))
 	require.NoError(t, os.CopyFS(dir, os.DirFS("testdata/nvidia-smi")))
 	return dir
 }

@@ -3,6 +3,7 @@ package notebook
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"io/fs"
 	"sync"
 
 	"nbferry/notebook/internal/job"
@@ -18,6 +19,6 @@ func TabKey(token string) string {
 func TabStatusScript() string { return tabStatusScript() }
 
 var tabStatusScript = sync.OnceValue(func() string {
-	text, _ := job.Files.ReadFile("tab_status.js") // It is embedded.
+	text, _ := fs.ReadFile(job.Jupyter, "tab_status.js") // It is embedded.
 	return unixLines(string(text))
 })

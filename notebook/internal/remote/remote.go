@@ -6,6 +6,7 @@ package remote
 import (
 	"crypto/rand"
 	"embed"
+	"io/fs"
 	"strings"
 
 	"al.essio.dev/pkg/shellescape"
@@ -23,19 +24,19 @@ type Library string
 var (
 	Aside        = load(files, "aside.sh")
 	Check        = load(files, "check.sh")
-	Places       = load(job.Files, "paths.sh") + load(files, "places.sh")
+	Places       = load(job.Core, "paths.sh") + load(files, "places.sh")
 	Software     = Places + load(files, "software.sh")
 	Submitter    = load(files, "submitter.sh")
 	Usage        = load(files, "usage.sh")
-	Upkeep       = load(job.Files, "clearing.sh") + load(files, "upkeep.sh")
-	Environments = Places + Upkeep + load(job.Files, "conda.sh") + load(job.Files, "environment.sh") + load(files, "environments.sh")
+	Upkeep       = load(job.Core, "clearing.sh") + load(files, "upkeep.sh")
+	Environments = Places + Upkeep + load(job.Python, "conda.sh") + load(job.Python, "environment.sh") + load(files, "environments.sh")
 
 	folders = load(files, "folders.sh")
 )
 
 // load leaves the comments out, since a library is sent with every script that uses it.
-func load(from embed.FS, name string) Library {
-	text, err := from.ReadFile(name)
+func load(from fs.FS, name string) Library {
+	text, err := fs.ReadFile(from, name)
 	if err != nil {
 		panic(err)
 	}

@@ -15,8 +15,7 @@ from keep_older import Older
 from keep_run import Jupyter, Run
 from keep_timer import result_of
 from keeper import Keeper
-from status import say
-from tuning import attempt
+from status import attempt, say
 
 # How long after a kernel has gone its notebooks' output is freed.
 FORGET_SECONDS = 60

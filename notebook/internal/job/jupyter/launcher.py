@@ -24,8 +24,7 @@ import kernels
 import pages
 import tuning
 import user_config
-from status import SESSION, read_token
-from tuning import attempt
+from status import SESSION, attempt, read_token
 
 # SQLite hangs or fails on the network file systems that clusters keep homes on.
 LOCAL_FILESYSTEMS = ("ext2/ext3", "xfs", "btrfs", "zfs", "f2fs", "tmpfs", "overlayfs")

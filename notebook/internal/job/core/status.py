@@ -4,7 +4,7 @@ import contextlib
 import os
 import sys
 import time
-from typing import Dict
+from typing import Callable, Dict
 
 JOB = os.path.dirname(os.path.abspath(__file__))
 SESSION = os.path.dirname(JOB)
@@ -38,6 +38,14 @@ def say(line: str) -> None:
         os.write(1, os.fsencode(line + "\n"))
     except OSError:
         pass  # As in publish.
+
+
+def attempt(patch: Callable[..., None], *args: object) -> None:
+    """Applies a patch that Jupyter can do without, and that a Jupyter that has changed may have no place for."""
+    try:
+        patch(*args)
+    except Exception as error:
+        say("nbferry: skipped {}, which does not fit this Jupyter: {!r}".format(patch.__name__, error))
 
 
 def line_of(key: str, value: str) -> bytes:

@@ -8,7 +8,7 @@ import importlib
 import json
 from typing import Callable, Dict, List, Optional, Tuple
 
-from tuning import attempt
+from status import attempt
 
 # What a page asks by itself. Kernels answer most of it even while a cell runs.
 SMALL_TALK = ("kernel_info_request", "debug_request", "interrupt_request", "comm_info_request", "usage_request")

@@ -11,21 +11,13 @@ import sys
 import types
 from typing import Callable, Dict
 
-from status import say
+from status import attempt
 
 # Compression is for Jupyter's own pages. It runs at some 30 MB/s and holds up every kernel's messages
 # meanwhile, so larger answers go as they are. That also leaves a download its size, for the progress bar.
 COMPRESS_PAGES_UP_TO = 16 << 20
 COMPRESS_OTHERS_UP_TO = 1 << 20
 PAGES = re.compile(r"/(static|lab/extensions|nbextensions)/")
-
-
-def attempt(patch: Callable[..., None], *args: object) -> None:
-    """Applies a patch that Jupyter can do without, and that a Jupyter that has changed may have no place for."""
-    try:
-        patch(*args)
-    except Exception as error:
-        say("nbferry: skipped {}, which does not fit this Jupyter: {!r}".format(patch.__name__, error))
 
 
 def put_off_iri_grammar() -> None:

@@ -15,7 +15,7 @@ import sys
 from typing import Any, Dict
 
 import kernels
-from tuning import attempt
+from status import attempt
 
 # A notebook of many quick cells would otherwise spend its time being saved.
 SAVE_SECONDS = 5
