@@ -57,13 +57,15 @@ func Direct(script string, r notebook.Request, given settings.Change, scheduler 
 	begun := false
 	for line := range strings.Lines(script) {
 		d.line++
-		m, line := directive.FindStringSubmatch(string(settings.PlainSpaces([]byte(line)))), strings.TrimSpace(line)
+		m, line := directive.FindStringSubmatch(settings.PlainSpaces(line)), strings.TrimSpace(line)
 		switch {
 		case m == nil:
 			begun = begun || line != "" && line[0] != '#'
 		case m[1] != dialect:
 		case begun:
 			d.remark(TooLate, line)
+		case garbled(joined(directiveWords(m[2]))):
+			return Directed{}, settings.AtLine(d.line, settings.ErrNotUTF8)
 		default:
 			d.readDirective(dialect, m[2])
 		}

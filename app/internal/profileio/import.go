@@ -34,12 +34,8 @@ func Read(data []byte, fileName string) (Import, error) {
 	if len(data) > settings.MaxFileSize {
 		return Import{}, settings.ErrTooLarge
 	}
-	text, err := settings.PlainText(data)
-	if err != nil {
-		return Import{}, err
-	}
-	text = wrapping.ReplaceAll(text, nil)
-	if settingsHeading.Match(text) {
+	text := wrapping.ReplaceAllString(settings.PlainText(data), "")
+	if settingsHeading.MatchString(text) {
 		return readShared(text)
 	}
 	r, err := readScript(text)
@@ -53,8 +49,8 @@ func Read(data []byte, fileName string) (Import, error) {
 	return Import{Profile: settings.Profile{Name: name, Request: onCluster(r.request)}, Remarks: r.remarks}, nil
 }
 
-func readShared(text []byte) (Import, error) {
-	s, err := settings.Parse(text)
+func readShared(text string) (Import, error) {
+	s, err := settings.Parse([]byte(text))
 	if err != nil {
 		return Import{}, err
 	}

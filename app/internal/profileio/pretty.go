@@ -25,8 +25,8 @@ var (
 )
 
 // plain undoes what a web page does to a command. It keeps the lines where they are.
-func plain(text []byte) string {
-	s := string(settings.PlainSpaces(text))
+func plain(text string) string {
+	s := settings.PlainSpaces(text)
 	// Two options in a row share the space between them.
 	for range 2 {
 		s = longDash.ReplaceAllString(s, "$1--$2$3")

@@ -12,7 +12,7 @@ import (
 )
 
 var (
-	requirementsComment = regexp.MustCompile(`(^|\s)#.*`)
+	requirementsComment = regexp.MustCompile(`(?m)(^|[^\S\n])#.*`)
 	includesFile        = regexp.MustCompile(`^(-r|--requirement[\s=]|-c|--constraint[\s=])[\s=]*(\S.*)$`)
 	// requirement is loose: an option, a path or link, or a name with its extras and then a version, a link or a marker.
 	requirement = regexp.MustCompile(`^(?:-{1,2}[a-z].*|[./~$].*|[\w+.-]+:\S.*|\S+\.(?:whl|zip|tar\.gz)|[\w.-]+/\S*|` +
@@ -35,12 +35,12 @@ func Requirements(name string, read func(name string) ([]byte, error)) (string, 
 		if err != nil {
 			return wording.Errorf("%s: %w", name, err)
 		}
-		text, err := settings.PlainText(data)
-		if err != nil {
+		text := requirementsComment.ReplaceAllString(settings.PlainSpaces(wrapping.ReplaceAllString(settings.PlainText(data), "")), "")
+		if err := settings.CheckUTF8(text, 0, len(text)); err != nil {
 			return fmt.Errorf("%s, %w", name, err)
 		}
-		for i, line := range strings.Split(string(settings.PlainSpaces(wrapping.ReplaceAll(text, nil))), "\n") {
-			line = strings.TrimSpace(requirementsComment.ReplaceAllString(line, ""))
+		for i, line := range strings.Split(text, "\n") {
+			line = strings.TrimSpace(line)
 			switch m := includesFile.FindStringSubmatch(line); {
 			case line == "":
 			case !requirement.MatchString(line):
@@ -81,9 +81,9 @@ func WithIncluded(name string, file []byte, read func(name string) ([]byte, erro
 		if len(texts) > 0 {
 			file, _ = read(name)
 		}
-		text, _ := settings.PlainText(file)
-		texts = append(texts, string(text))
-		for line := range strings.Lines(string(text)) {
+		text := settings.PlainText(file)
+		texts = append(texts, text)
+		for line := range strings.Lines(text) {
 			m := includesFile.FindStringSubmatch(strings.TrimSpace(requirementsComment.ReplaceAllString(line, "")))
 			// A constraint binds only a package that something else asks for.
 			if m != nil && !strings.Contains(m[1], "-c") && !strings.Contains(m[2], "://") && len(names) <= maxIncludes {

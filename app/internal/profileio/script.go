@@ -26,6 +26,8 @@ type reading struct {
 	statements, given int
 	// asked is set once a directive or a submit command has given resources.
 	asked bool
+	// notUTF8 names the first line with a garbled value.
+	notUTF8 error
 
 	// values are the script's own variables, where no command is needed to know them.
 	values map[string]string
@@ -47,7 +49,11 @@ var (
 	falseDirective = regexp.MustCompile(`(?i)^[ \t]*#(?:[ \t!]*(?:SBATCH|BSUB)|PBS|\$)[ \t]*-`)
 )
 
-func readScript(text []byte) (*reading, error) {
+func readScript(text string) (*reading, error) {
+	text = withReplacements(text)
+	if err := settings.CheckUTF8(text, 0, len(text)); err != nil {
+		return nil, err
+	}
 	r := &reading{source: plain(text), values: map[string]string{}}
 	file, err := syntax.NewParser().Parse(strings.NewReader(r.source), "")
 	if bad, ok := errors.AsType[syntax.ParseError](err); ok {
@@ -61,6 +67,9 @@ func readScript(text []byte) (*reading, error) {
 	}
 	r.finishSetup()
 	r.settleGPUs()
+	if r.notUTF8 != nil {
+		return nil, r.notUTF8
+	}
 	if len(settings.Between(notebook.Request{}, r.request)) == 0 && !r.asked {
 		return nil, errNothing
 	}
@@ -109,6 +118,7 @@ func directiveWords(text string) (words []word) {
 // readOptions returns the words that follow the options.
 func (r *reading) readOptions(program string, words []word) []word {
 	r.asked = true
+	r.checkEncoding(r.line, joined(words))
 	if program == "bsub" {
 		return readLSF(words, r.takeLSFOption)
 	}
@@ -127,6 +137,7 @@ func (r *reading) set(name string, value word, typed string) bool {
 		r.remark(NotUnderstood, typed)
 		return false
 	}
+	r.checkEncoding(r.line, value.text)
 	field, _ := settings.FieldNamed(name)
 	text, isPath := value.text, name == "dir" || name == "venv" || name == "conda" || name == "requirements"
 	if field.Kind == settings.List {

@@ -40,9 +40,8 @@ func read(t *testing.T, text string) Import {
 func savedAs(text string) map[string]string {
 	windows := strings.ReplaceAll(text, "\n", "\r\n")
 	wide, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(windows)
-	bare, _ := unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM).NewEncoder().String(text)
 	return map[string]string{
-		"clean": text, "BOM and CR LF": "\ufeff" + windows, "UTF-16": wide, "UTF-16 with no BOM": bare,
+		"clean": text, "BOM and CR LF": "\ufeff" + windows, "UTF-16": wide, "a comment in Windows-1252": text + "# r\xe9sum\xe9\n",
 		"from a terminal": "\x1b[32m" + strings.ReplaceAll(text, "\n", "\x1b[0m\n") + "```\n",
 		"stray spaces":    " " + strings.ReplaceAll(text, "\n", " \t\n "), "no last line break": strings.TrimSuffix(text, "\n"),
 	}
@@ -150,7 +149,7 @@ func TestWhatCannotBeImportedSaysWhy(t *testing.T) {
 		"":                                    "no request was found",
 		"Dear students":                       "no request was found",
 		"#SBATCH -c 2\n\necho 'open\n":        "line 3",
-		"#SBATCH -c 2\n\xff\n":                "line 2",
+		"#SBATCH -c 2\ncd \xff\n":             "line 2",
 		"[cluster.a]\nhost = 'a'\nport = x\n": "line 3",
 		strings.Repeat("#", 1<<20+1):          "1 MB",
 	} {

@@ -74,6 +74,7 @@ func (r *reading) finishSetup() {
 			r.remarks = append(r.remarks, line.Remark)
 			continue
 		}
+		r.checkEncoding(line.Line, line.Text)
 		kept = append(kept, line.Text)
 		need(line.Text)
 	}

@@ -1,7 +1,6 @@
 package profileio
 
 import (
-	"bytes"
 	"encoding/json"
 	"io"
 	"os"
@@ -105,33 +104,35 @@ func FileWork(typed string) (notebook.Work, error) {
 	return work, err
 }
 
-// WorkText is what is sent of a file: plain text, and of a notebook all but its output.
+// WorkText is what is sent of a file: its text with LF line ends, and of a notebook all but its output.
 func WorkText(file string, data []byte) (string, error) {
-	text, err := settings.PlainText(data)
-	if err != nil && bytes.ContainsRune(data, 0) {
+	text := settings.Decode(data)
+	if strings.TrimSpace(text) == "" || strings.ContainsRune(text, 0) || slices.Contains(otherLanguages, extension(file)) && !strings.HasPrefix(text, "#!") {
 		return "", ErrNotText
 	}
+	text, err := withReplacementsInComments(file, scriptLines(text))
 	if err == nil && kindOf(file) == notebook.WorkNotebook {
 		text, err = withoutOutput(text)
 	}
-	switch {
-	case err != nil:
-		return "", err
-	case len(text) > notebook.MaxWorkSize:
+	if len(text) > notebook.MaxWorkSize {
 		return "", ErrWorkTooLarge
-	case strings.TrimSpace(string(text)) == "" || strings.ContainsRune(string(text), 0):
-		return "", ErrNotText
-	case slices.Contains(otherLanguages, extension(file)) && !bytes.HasPrefix(text, []byte("#!")):
-		return "", ErrNotText
 	}
-	return string(text), nil
+	return text, err
 }
 
-func withoutOutput(text []byte) ([]byte, error) {
+// scriptLines ends each line with LF. A CR inside a line stays, since a script may print it or search for it.
+func scriptLines(text string) string {
+	if !strings.Contains(text, "\n") {
+		text = strings.ReplaceAll(text, "\r", "\n")
+	}
+	return strings.TrimSuffix(strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n").Replace(text), "\n") + "\n"
+}
+
+func withoutOutput(text string) (string, error) {
 	var whole map[string]json.RawMessage
 	var cells []map[string]json.RawMessage
-	if json.Unmarshal(text, &whole) != nil || json.Unmarshal(whole["cells"], &cells) != nil {
-		return nil, ErrNotNotebook
+	if json.Unmarshal([]byte(text), &whole) != nil || json.Unmarshal(whole["cells"], &cells) != nil {
+		return "", ErrNotNotebook
 	}
 	for _, cell := range cells {
 		if cell["outputs"] != nil {
@@ -145,5 +146,6 @@ func withoutOutput(text []byte) ([]byte, error) {
 		whole["metadata"], _ = json.Marshal(metadata)
 	}
 	whole["cells"], _ = json.Marshal(cells) // What was just read can be written.
-	return json.Marshal(whole)
+	bare, err := json.Marshal(whole)
+	return string(bare), err
 }

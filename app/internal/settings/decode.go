@@ -14,10 +14,7 @@ const formatVersion = 1
 var errHeading = wording.Errorf("a heading must look like [cluster.NAME] or [profile.NAME], with the name in quotes if it holds a dot or a space")
 
 func parse(data []byte) (document, Settings, error) {
-	text, err := PlainText(data)
-	if err != nil {
-		return nil, Settings{}, err
-	}
+	text := PlainText(data)
 	doc, splitErr := split(text)
 	if splitErr != nil {
 		doc, splitErr = split(PlainSpaces(text))

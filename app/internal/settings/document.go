@@ -1,9 +1,10 @@
 package settings
 
 import (
-	"bytes"
+	"cmp"
 	"errors"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/pelletier/go-toml/v2/unstable"
 
@@ -35,39 +36,52 @@ type item struct {
 }
 
 // split cuts text into items. With an error come the items before it.
-func split(text []byte) (document, error) {
+func split(text string) (document, error) {
 	var doc document
 	done, line := 0, 1
 	take := func(it item, end int) {
 		if end > done {
-			it.line, it.text = line, string(text[done:end])
+			it.line, it.text = line, text[done:end]
 			doc = append(doc, it)
 			done, line = end, line+strings.Count(it.text, "\n")
 		}
 	}
-	parser := unstable.Parser{KeepComments: true}
-	parser.Reset(text)
+	parser, parsed := unstable.Parser{KeepComments: true}, masked(text)
+	parser.Reset(parsed)
 	for parser.NextExpression() {
 		node := parser.Expression()
 		if node.Kind == unstable.Comment {
 			continue
 		}
 		first, last := span(node)
-		take(item{kind: filler}, bytes.LastIndexByte(text[:first], '\n')+1)
-		it, err := itemOf(node)
+		take(item{kind: filler}, strings.LastIndexByte(text[:first], '\n')+1)
+		it, err := itemOf(node, text)
 		if err != nil {
 			return doc, AtLine(line, err)
 		}
-		take(it, last+bytes.IndexByte(text[last:], '\n')+1)
+		take(it, last+strings.IndexByte(text[last:], '\n')+1)
 	}
 	if bad, ok := errors.AsType[*unstable.ParserError](parser.Error()); ok {
-		// Highlight is a part of text, so their capacities tell where it begins.
-		offset := min(max(cap(text)-cap(bad.Highlight), done), len(text)-1)
-		return doc, AtLine(1+bytes.Count(text[:offset], []byte("\n")),
-			wording.Errorf("this is not TOML (%s); a line looks like time = '3h', with straight quotes", bad.Message))
+		// Highlight is a part of parsed, so their capacities tell where it begins.
+		offset := min(max(cap(parsed)-cap(bad.Highlight), done), len(text)-1)
+		start, end := strings.LastIndexByte(text[:offset], '\n')+1, offset+strings.IndexByte(text[offset:], '\n')
+		return doc, cmp.Or(CheckUTF8(text, start, end), AtLine(1+strings.Count(text[:offset], "\n"),
+			wording.Errorf("this is not TOML (%s); a line looks like time = '3h', with straight quotes", bad.Message)))
 	}
 	take(item{kind: filler}, len(text))
 	return doc, parser.Error()
+}
+
+// masked has an underscore for each byte that is not UTF-8, which the parser refuses even in a comment.
+// Items take their text from the original, so a rewrite keeps such a comment as it was.
+func masked(text string) []byte {
+	data := []byte(text)
+	for i, r := range text {
+		if r == utf8.RuneError && !strings.HasPrefix(text[i:], string(r)) {
+			data[i] = '_'
+		}
+	}
+	return data
 }
 
 // span returns an offset on the first line of an expression and one on its last.
@@ -81,13 +95,17 @@ func span(node *unstable.Node) (first, last int) {
 	return first, first
 }
 
-func itemOf(node *unstable.Node) (item, error) {
+func itemOf(node *unstable.Node, text string) (item, error) {
+	typed := func(n *unstable.Node) string { return text[n.Raw.Offset:][:n.Raw.Length] }
 	it := item{kind: header}
 	for keys := node.Key(); keys.Next(); {
+		if !utf8.ValidString(typed(keys.Node())) {
+			return it, ErrNotUTF8
+		}
 		it.key = append(it.key, string(keys.Node().Data))
 	}
 	if next := node.Next(); next != nil && next.Kind == unstable.Comment {
-		it.comment = string(next.Data)
+		it.comment = typed(next)
 	}
 	if node.Kind == unstable.ArrayTable {
 		return it, errHeading
@@ -104,6 +122,9 @@ func itemOf(node *unstable.Node) (item, error) {
 		}
 	}
 	for _, value := range values {
+		if value.Kind != unstable.Comment && !utf8.ValidString(typed(value)) {
+			return it, ErrNotUTF8
+		}
 		switch value.Kind {
 		case unstable.Comment:
 		case unstable.Array, unstable.InlineTable:

@@ -82,28 +82,27 @@ func fileWith(t *testing.T, content string) *File {
 func TestOrdinaryFilesReadLikeTheCleanOne(t *testing.T) {
 	clean := sample
 	replace := func(pairs ...string) string { return strings.NewReplacer(pairs...).Replace(clean) }
-	utf16 := func(order unicode.Endianness, bom unicode.BOMPolicy) string {
-		text, err := unicode.UTF16(order, bom).NewEncoder().String(replace("\n", "\r\n"))
+	utf16 := func(order unicode.Endianness) string {
+		text, err := unicode.UTF16(order, unicode.UseBOM).NewEncoder().String(replace("\n", "\r\n"))
 		must(t, err)
 		return text
 	}
 	for name, text := range map[string]string{
-		"clean":             clean,
-		"BOM":               "\uFEFF" + clean,
-		"CR LF":             replace("\n", "\r\n"),
-		"CR":                replace("\n", "\r"),
-		"UTF-16LE":          utf16(unicode.LittleEndian, unicode.UseBOM),
-		"UTF-16BE":          utf16(unicode.BigEndian, unicode.UseBOM),
-		"UTF-16LE, no BOM":  utf16(unicode.LittleEndian, unicode.IgnoreBOM),
-		"UTF-16BE, no BOM":  utf16(unicode.BigEndian, unicode.IgnoreBOM),
-		"no last line end":  strings.TrimSpace(clean),
-		"no version":        replace("version = 1\n", ""),
-		"spaces":            replace(" = '", "\t=   ' ", "'\n", " '  \n  ", "[cluster.uni]", " [ cluster . uni ] "),
-		"no-break spaces":   replace(" = ", "\u00A0=\u00A0"),
-		"case":              replace("[cluster.", "[Cluster.", "host", "HOST", "'node'", "'Node'", "'lab'", "'LAB'", "'16G'", "'16 gb'"),
-		"other spellings":   replace("cpus-per-task", "cpus_per_task", "module =", "modules =", "[profile.", "[profiles."),
-		"numbers in quotes": replace("2222", "'2222'", "= 4", `= "4"`, "true", "'Yes'"),
-		"time in minutes":   replace("'3h'", "180"),
+		"clean":                 clean,
+		"BOM":                   "\uFEFF" + clean,
+		"CR LF":                 replace("\n", "\r\n"),
+		"CR":                    replace("\n", "\r"),
+		"UTF-16LE":              utf16(unicode.LittleEndian),
+		"UTF-16BE":              utf16(unicode.BigEndian),
+		"Windows-1252 comments": replace("thesis", "th\xe8se", "round-robin", "tourn\xe9", "'cuda'", "\n'cuda' # \xe9\n"),
+		"no last line end":      strings.TrimSpace(clean),
+		"no version":            replace("version = 1\n", ""),
+		"spaces":                replace(" = '", "\t=   ' ", "'\n", " '  \n  ", "[cluster.uni]", " [ cluster . uni ] "),
+		"no-break spaces":       replace(" = ", "\u00A0=\u00A0"),
+		"case":                  replace("[cluster.", "[Cluster.", "host", "HOST", "'node'", "'Node'", "'lab'", "'LAB'", "'16G'", "'16 gb'"),
+		"other spellings":       replace("cpus-per-task", "cpus_per_task", "module =", "modules =", "[profile.", "[profiles."),
+		"numbers in quotes":     replace("2222", "'2222'", "= 4", `= "4"`, "true", "'Yes'"),
+		"time in minutes":       replace("'3h'", "180"),
 	} {
 		t.Run(name, func(t *testing.T) {
 			got, err := fileWith(t, text).Load()
@@ -123,6 +122,10 @@ func TestAMistakeNamesItsLineAndIsNeverOverwritten(t *testing.T) {
 		{"host = ", "#", "line 5: [cluster.uni]: the host is missing"},
 		{"'login.example.org'", "'-oProxyCommand=x'", "line 6: host: the host \"-oProxyCommand=x\" begins with a dash"},
 		{"rené", "ren\xe9", "line 7: the text is not UTF-8"},
+		{"# Kept", "#\x00 \x00K\x00", "line 1: the text is not UTF-8"},
+		{"'Deep learning']", "th\xe8se]", "line 15: the text is not UTF-8"},
+		{"'3h'", "\x933h\x94", "line 18: the text is not UTF-8"},
+		{"'cuda'", "'cud\xe9'", "line 23: the text is not UTF-8"},
 		{"2222", "70000", "line 8: port: \"70000\" is not a port"},
 		{"route = 'node'", "password = 'hunter2'", "line 12: \"password\" is not a setting here"},
 		{"# For the thesis.", "[cluster.UNI]", "line 14: line 5 already has a cluster"},
@@ -215,6 +218,7 @@ func TestFieldsCoverTheWholeRequest(t *testing.T) {
 
 func FuzzParse(f *testing.F) {
 	f.Add([]byte(sample))
+	f.Add([]byte("# \xe9\n[profile.'\uFFFD'] # \xff\n"))
 	f.Add([]byte("[profile.a]\nmodule = [ # x\n'a',\n] # y"))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		doc, s, err := parse(data)

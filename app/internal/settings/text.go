@@ -1,13 +1,13 @@
 package settings
 
 import (
-	"bytes"
 	"io"
 	"os"
 	"strings"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"nbferry/notebook/wording"
 )
@@ -40,32 +40,39 @@ func ReadFile(path string) ([]byte, error) {
 // AtLine names the line of a mistake.
 func AtLine(line int, err error) error { return wording.Errorf("line %d: %w", line, err) }
 
-// PlainText returns UTF-8 with LF line ends, whichever way an editor saved it.
-func PlainText(data []byte) ([]byte, error) {
-	if len(data) >= 2 && (data[0] >= 0xFE || data[0] == 0 || data[1] == 0) {
-		order := unicode.LittleEndian
-		if data[0] == 0 {
-			order = unicode.BigEndian
-		}
-		if decoded, err := unicode.UTF16(order, unicode.UseBOM).NewDecoder().Bytes(data); err == nil {
-			data = decoded
-		}
-	}
-	text := strings.TrimLeft(string(data), "\uFEFF")
-	text = strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n").Replace(text)
-	var out bytes.Buffer
-	number := 0
-	for line := range strings.Lines(text) {
-		number++
-		if !utf8.ValidString(line) {
-			return nil, AtLine(number, wording.Errorf("the text is not UTF-8; save the file again with that encoding"))
-		}
-		out.WriteString(strings.TrimSuffix(line, "\n") + "\n")
-	}
-	return out.Bytes(), nil
+// ErrNotUTF8 is a character that was saved in another encoding, such as Windows-1252.
+var ErrNotUTF8 = wording.Errorf("the text is not UTF-8; save the file again with that encoding")
+
+// Decode reads data as its byte-order mark says, and as UTF-8 without one. Bytes that are not
+// UTF-8 are left as they are: they do no harm in a comment, so the caller checks the parts that it uses.
+func Decode(data []byte) string {
+	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), data) // These decoders never fail.
+	return string(text)
 }
 
-// PlainSpaces undoes what copying from a web page does to spaces, which TOML refuses outside quotes.
-func PlainSpaces(text []byte) []byte {
-	return []byte(strings.NewReplacer("\u00A0", " ", "\u202F", " ", "\u2009", " ", "\u3000", " ", "\u200B", "", "\uFEFF", "").Replace(string(text)))
+var lineEnds = strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n")
+
+// PlainText is Decode with LF at the end of every line.
+func PlainText(data []byte) string {
+	text := lineEnds.Replace(Decode(data))
+	if text != "" && !strings.HasSuffix(text, "\n") {
+		text += "\n"
+	}
+	return text
 }
+
+// CheckUTF8 names the first line of text[from:to] that is not UTF-8. A NUL counts, as UTF-16 with no byte-order mark is full of them.
+func CheckUTF8(text string, from, to int) error {
+	for line := range strings.Lines(text[from:to]) {
+		if !utf8.ValidString(line) || strings.ContainsRune(line, 0) {
+			return AtLine(1+strings.Count(text[:from], "\n"), ErrNotUTF8)
+		}
+		from += len(line)
+	}
+	return nil
+}
+
+var spaces = strings.NewReplacer("\u00A0", " ", "\u202F", " ", "\u2009", " ", "\u3000", " ", "\u200B", "", "\uFEFF", "")
+
+// PlainSpaces undoes what copying from a web page does to spaces, which TOML refuses outside quotes.
+func PlainSpaces(text string) string { return spaces.Replace(text) }

@@ -21,6 +21,8 @@ func addCluster(name string) func(*Settings) error {
 }
 
 func TestAnUpdateChangesOnlyItsOwnLines(t *testing.T) {
+	// Comments keep their bytes, in whatever encoding they are.
+	sample := strings.NewReplacer("thesis", "th\xe8se", "round-robin", "tourn\xe9").Replace(sample)
 	f := fileWith(t, sample)
 	must(t, f.Update(func(s *Settings) error {
 		s.Clusters[0].Host, s.Clusters[0].Jump = "new.example.org", ""
