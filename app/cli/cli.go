@@ -1,4 +1,4 @@
-// Package cli is the command line. It sees only session.Service and the
+// Package cli is the command line's commands. It sees only session.Service and the
 // settings, and knows nothing of SSH, the scheduler or where the broker runs.
 package cli
 
@@ -12,6 +12,8 @@ import (
 	"sync"
 	"time"
 
+	"nbferry/app/cli/internal/format"
+	"nbferry/app/cli/internal/terminal"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
 	"nbferry/tunnel"
@@ -50,6 +52,66 @@ const (
 	exitInterrupted = 130
 )
 
+// An invocation is what the commands share during one run.
+type invocation struct {
+	Process
+	local    Local
+	out      *terminal.Output
+	terminal *terminal.Terminal
+	prompter *terminal.Prompter
+	// parsed is set once the command line has been understood.
+	parsed         bool
+	releaseChecked sync.Once
+}
+
+// Run carries out a command, and returns the exit code.
+func Run(ctx context.Context, p Process, local Local) int {
+	in := &invocation{Process: p, local: local, out: &terminal.Output{Stdout: p.Stdout, Stderr: p.Stderr}}
+	in.terminal = terminal.New(p.Stdin, in.out)
+	in.prompter = terminal.NewPrompter(in.terminal)
+	defer in.terminal.Close()
+
+	ctx, release := in.untilSignal(ctx)
+	defer release()
+	cmd, err := in.root().ExecuteContextC(ctx)
+
+	_, misused := errors.AsType[usageError](err)
+	code, passedOn := errors.AsType[exitCode](err)
+	switch {
+	case err == nil:
+		return exitDone
+	case passedOn:
+		return int(code)
+	case misused || !in.parsed:
+		// Flags are read only as far as the first mistake.
+		in.out.JSON = in.out.JSON || slices.Contains(p.Args, "--json")
+		in.out.Fail(&session.Problem{Code: "usage", Message: err.Error(), Hint: format.Message("usage.see-help", "Command", cmd.CommandPath())})
+		return exitUsage
+	case ctx.Err() != nil:
+		return exitInterrupted
+	case !errors.Is(err, errReported):
+		in.out.Fail(problemOf(err))
+	}
+	return exitFailed
+}
+
+// confirm fails the command, with the message cli.DECLINED, unless the user says yes.
+func (in *invocation) confirm(ctx context.Context, question, declined string) error {
+	if in.terminal.Confirm(ctx, question) {
+		return nil
+	}
+	in.out.Say(declined)
+	return errReported
+}
+
+// caller reads the settings each time. The broker goes by them where a session is not connected,
+// so a command that follows a job for hours would otherwise keep undoing the user's edits.
+func (in *invocation) caller(progress func(session.Session)) session.Caller {
+	// Settings that cannot be read must not keep a session from being stopped.
+	s, _ := in.local.Settings().Load()
+	return session.Caller{Env: in.local.Env(), Clusters: s.Clusters, Prompter: in.prompter, Progress: progress}
+}
+
 var (
 	errInterrupted = errors.New("interrupted")
 	errTerminated  = errors.New("terminated")
@@ -65,55 +127,17 @@ type exitCode int
 
 func (c exitCode) Error() string { return "exit code " + strconv.Itoa(int(c)) }
 
-// An invocation is what the commands share during one run.
-type invocation struct {
-	Process
-	local    Local
-	out      *output
-	terminal *terminal
-	prompter *prompter
-	// ctrlC is Ctrl-C typed at a prompt, where the terminal sends no signal for it.
-	ctrlC chan struct{}
-	// begun is set once the command line has been understood.
-	begun          bool
-	releaseChecked sync.Once
+func misuse(key string, pairs ...string) error {
+	return usageError{errors.New(format.Message("usage."+key, pairs...))}
 }
 
-// Run carries out a command, and returns the exit code.
-func Run(ctx context.Context, p Process, local Local) int {
-	in := &invocation{Process: p, local: local, out: &output{stdout: p.Stdout, stderr: p.Stderr}, ctrlC: make(chan struct{}, 1)}
-	in.terminal = &terminal{ctrlC: in.ctrlC, hold: in.out.hold}
-	in.prompter = newPrompter(in.terminal, in.out)
-	defer in.terminal.close()
+func problem(code session.Code, pairs ...string) *session.Problem {
+	return session.NewProblem(code, format.Args(pairs...), "")
+}
 
-	ctx, release := in.untilSignal(ctx)
-	defer release()
-	cmd, err := in.root().ExecuteContextC(ctx)
-
-	_, misused := errors.AsType[usageError](err)
-	code, passedOn := errors.AsType[exitCode](err)
-	switch {
-	case err == nil:
-		return exitDone
-	case passedOn:
-		return int(code)
-	case misused || !in.begun:
-		// Flags are read only as far as the first mistake.
-		in.out.json = in.out.json || slices.Contains(p.Args, "--json")
-		in.out.fail(&session.Problem{Code: "usage", Message: err.Error(), Hint: say("usage.see-help", "Command", cmd.CommandPath())})
-		return exitUsage
-	case ctx.Err() != nil:
-		return exitInterrupted
-	case !errors.Is(err, errReported):
-		in.out.fail(problemOf(err))
+func problemOf(err error) *session.Problem {
+	if p, ok := errors.AsType[*session.Problem](err); ok {
+		return p
 	}
-	return exitFailed
-}
-
-// caller reads the settings each time. The broker goes by them where a session is not connected,
-// so a command that follows a job for hours would otherwise keep undoing the user's edits.
-func (in *invocation) caller(progress func(session.Session)) session.Caller {
-	// Settings that cannot be read must not keep a session from being stopped.
-	s, _ := in.local.Settings().Load()
-	return session.Caller{Env: in.local.Env(), Clusters: s.Clusters, Prompter: in.prompter, Progress: progress}
+	return &session.Problem{Code: "failed", Message: err.Error()}
 }

@@ -3,11 +3,20 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
+	"os"
+	"path/filepath"
 	"strings"
+	"time"
 
+	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/cobra"
 
+	"nbferry/app/cli/internal/format"
+	"nbferry/app/cli/internal/terminal"
+	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
+	"nbferry/notebook"
 )
 
 func (in *invocation) clusterList() *cobra.Command {
@@ -17,9 +26,9 @@ func (in *invocation) clusterList() *cobra.Command {
 			return err
 		}
 		for _, cluster := range s.Clusters {
-			in.remind(cluster)
+			in.warnOfExpiry(cluster)
 		}
-		return listing(in.out, "cluster", s.Clusters, func(c settings.Cluster) []string {
+		return terminal.Listing(in.out, "cluster", s.Clusters, func(c settings.Cluster) []string {
 			return []string{c.Name, c.Address().String(), string(cmp.Or(c.Route, settings.RouteAuto)), c.Jump, c.Identity}
 		})
 	})
@@ -47,16 +56,161 @@ func (in *invocation) clusterRemove() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		in.out.note(say("cluster.removed", "Name", cluster.Name))
-		var left []string
-		for _, profile := range s.ProfilesOn(cluster.Name) {
-			left = append(left, profile.Name)
+		in.out.Say("cluster.removed", "Name", cluster.Name)
+		if s.Profiles = s.ProfilesOn(cluster.Name); len(s.Profiles) > 0 {
+			in.out.Say("cluster.profiles-left", "Names", strings.Join(s.ProfileNames(), ", "))
 		}
-		if len(left) > 0 {
-			in.out.note(say("cluster.profiles-left", "Names", strings.Join(left, ", ")))
-		}
-		return result(in.out, cluster, "")
+		return terminal.Result(in.out, cluster, "")
 	})
 	cmd.ValidArgsFunction = firstOnly(in.completeClusters())
 	return cmd
+}
+
+func (in *invocation) clusterInfo() *cobra.Command {
+	var cached bool
+	cmd := in.clusterCommand("cluster-info", "info [NAME]", func(ctx context.Context, service *session.Service, cluster settings.Cluster) error {
+		effort := session.Thorough
+		if cached {
+			effort = session.Remembered
+		}
+		found, err := service.Survey(ctx, in.caller(nil), cluster, effort)
+		if err != nil {
+			return err
+		}
+		if found.SurveyedAt.IsZero() {
+			return problem("not-surveyed", "Name", cluster.Name)
+		}
+		in.warnOfExpiry(cluster)
+		return terminal.Result(in.out, struct {
+			session.Offerings
+			Site settings.Site `json:"site,omitzero"`
+		}{found, cluster.Preset()}, format.Offerings(found, cluster.Preset()))
+	})
+	cmd.Flags().BoolVar(&cached, "cached", false, format.Message("flag.cached"))
+	return cmd
+}
+
+// warnOfExpiry warns of an account that is about to expire.
+func (in *invocation) warnOfExpiry(cluster settings.Cluster) {
+	if reminder := session.Reminder(cluster, time.Now()); reminder != nil {
+		in.out.Warn(reminder)
+	}
+}
+
+// warnOfSiteRules gives a preset's advice against a request.
+func (in *invocation) warnOfSiteRules(cluster settings.Cluster, r notebook.Request) {
+	if caution := session.Caution(cluster, r); caution != nil {
+		in.out.Warn(caution)
+	}
+}
+
+func (in *invocation) clusterAdd() *cobra.Command {
+	var flags settings.Cluster
+	var options []string
+	cmd := in.command("cluster-add", "add NAME ([USER@]HOST[:PORT] | --site PRESET --user USER)", 1, 2, func(_ context.Context, args []string) error {
+		if len(args) == 2 && strings.Contains(args[0], "@") && !strings.Contains(args[1], "@") {
+			return misuse("name-first")
+		}
+		flags.SchedulerOptions = strings.ToLower(strings.Join(options, " "))
+		cluster, err := newCluster(args[0], args[1:], flags)
+		if err != nil {
+			return usageError{err}
+		}
+		if retired := session.Retired(cluster); retired != nil {
+			return retired
+		}
+		if cluster.Identity, err = keyFile(cluster.Identity, in.local.Env().Home); err != nil {
+			return err
+		}
+		err = in.local.Settings().Update(func(s *settings.Settings) error {
+			if old, taken := s.Cluster(cluster.Name); taken {
+				return problem("cluster-exists", "Name", old.Name, "File", in.local.Settings().Path())
+			}
+			return s.AddCluster(cluster)
+		})
+		if err != nil {
+			return err
+		}
+		if private, isPublic := strings.CutSuffix(cluster.Identity, ".pub"); isPublic {
+			in.out.Say("doubt.public-key", "File", private)
+		}
+		if successor, retired := settings.Successor(cluster.Host); retired {
+			in.out.Say("doubt.retired", "Host", cluster.Host, "Title", successor.Title, "Name", successor.Name)
+		}
+		added := format.Message("cluster.added", "Name", cluster.Name, "Word", shellescape.Quote(cluster.Name))
+		if cluster.Preset().NoNotebooks {
+			added = format.Message("cluster.added-only", "Name", cluster.Name)
+		}
+		in.out.Note(format.Lines(added, format.Site(cluster.Preset())))
+		in.warnOfExpiry(cluster)
+		return terminal.Result(in.out, cluster, "")
+	})
+	f := cmd.Flags()
+	f.StringVarP(&flags.Identity, "identity", "i", "", format.Message("flag.identity"))
+	f.StringVarP(&flags.Jump, "jump", "J", "", format.Message("flag.jump"))
+	f.StringVar(&flags.HostKey, "host-key", "", format.Message("flag.host-key"))
+	f.StringVar((*string)(&flags.Scheduler), "scheduler", "", format.Message("flag.scheduler", "Names", strings.Join(settings.SchedulerNames(), ", ")))
+	f.StringArrayVar(&options, "scheduler-option", nil, format.Message("flag.scheduler-option"))
+	f.StringVar((*string)(&flags.Route), "route", "", format.Message("flag.route"))
+	f.StringVar(&flags.Site, "site", "", format.Message("flag.site", "Names", strings.Join(settings.SiteNames(), ", ")))
+	f.StringVar(&flags.User, "user", "", format.Message("flag.user"))
+	f.StringVar(&flags.StateDir, "state-dir", "", format.Message("flag.state-dir"))
+	f.StringVar(&flags.SubmitDir, "submit-dir", "", format.Message("flag.submit-dir"))
+	f.StringVar((*string)(&flags.Expires), "expires", "", format.Message("flag.expires"))
+	_ = cmd.RegisterFlagCompletionFunc("scheduler", cobra.FixedCompletions(settings.SchedulerNames(), cobra.ShellCompDirectiveNoFileComp))
+	_ = cmd.RegisterFlagCompletionFunc("site", cobra.FixedCompletions(settings.SiteNames(), cobra.ShellCompDirectiveNoFileComp))
+	return cmd
+}
+
+// newCluster takes an address, or none for a preset's own.
+func newCluster(name string, address []string, c settings.Cluster) (_ settings.Cluster, err error) {
+	site, known := settings.SiteNamed(c.Site)
+	a := settings.Address{Host: site.Host}
+	switch {
+	case c.Site != "" && !known:
+		return c, settings.CheckSite(c.Site)
+	case len(address) > 0:
+		a, err = settings.ParseAddress(address[0])
+	case !known:
+		err = errors.New(format.Message("usage.host-or-site"))
+	case c.User == "":
+		err = errors.New(format.Message("usage.site-needs-user"))
+	}
+	if err != nil {
+		return c, err
+	}
+	if a.User != "" && c.User != "" && a.User != c.User {
+		return c, errors.New(format.Message("usage.two-users"))
+	}
+	c.Name, c.User, c.Host, c.Port, c.Site = strings.TrimSpace(name), cmp.Or(a.User, c.User), a.Host, a.Port, site.Name
+	if c.Expires, err = settings.ParseDate(string(c.Expires)); err != nil {
+		return c, err
+	}
+	c.Scheduler = settings.Scheduler(strings.ToLower(string(c.Scheduler)))
+	c.Route = settings.Route(strings.ToLower(string(c.Route)))
+	if c.HostKey != "" {
+		if c.HostKey, err = settings.ParseFingerprint(c.HostKey); err != nil {
+			return c, err
+		}
+	}
+	return c, c.Check()
+}
+
+// keyFile makes a path mean the same to the broker, which runs in another folder.
+func keyFile(path, home string) (string, error) {
+	if path == "" {
+		return "", nil
+	}
+	file := path
+	rest, inHome := strings.CutPrefix(filepath.ToSlash(path), "~/")
+	if inHome {
+		file = filepath.Join(home, rest)
+	}
+	if info, err := os.Stat(file); err != nil || info.IsDir() {
+		return "", problem("no-such-key-file", "File", path)
+	}
+	if inHome {
+		return "~/" + rest, nil
+	}
+	return filepath.Abs(path)
 }

@@ -12,8 +12,8 @@ import (
 	"nbferry/app/internal/settings"
 )
 
-// completionPatience keeps a broker that hangs from freezing the user's shell.
-const completionPatience = 2 * time.Second
+// completionTimeout keeps a broker that hangs from freezing the user's shell.
+const completionTimeout = 2 * time.Second
 
 // completeSessions offers the live sessions.
 func (in *invocation) completeSessions(cmd *cobra.Command, given []string, _ string) ([]string, cobra.ShellCompDirective) {
@@ -27,10 +27,10 @@ func (in *invocation) completePastSessions(cmd *cobra.Command, given []string, _
 
 // knownSessions starts no broker, as one would sign in to clusters.
 func (in *invocation) knownSessions(ctx context.Context) []session.Session {
-	ctx, cancel := context.WithTimeout(ctx, completionPatience)
+	ctx, cancel := context.WithTimeout(ctx, completionTimeout)
 	defer cancel()
 	if service, running := in.local.Running(ctx); running {
-		if snapshot, err := current(ctx, service); err == nil {
+		if snapshot, err := currentSnapshot(ctx, service); err == nil {
 			return snapshot.Sessions
 		}
 	}
@@ -55,6 +55,10 @@ func (in *invocation) completeFrom(names func(*settings.Settings) []string) cobr
 
 func (in *invocation) completeClusters() cobra.CompletionFunc {
 	return in.completeFrom((*settings.Settings).ClusterNames)
+}
+
+func (in *invocation) completeProfiles() cobra.CompletionFunc {
+	return in.completeFrom((*settings.Settings).ProfileNames)
 }
 
 func firstOnly(complete cobra.CompletionFunc) cobra.CompletionFunc {

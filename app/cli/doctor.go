@@ -2,11 +2,14 @@ package cli
 
 import (
 	"context"
+	"runtime"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"nbferry/app/cli/internal/format"
+	"nbferry/app/cli/internal/terminal"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
 )
@@ -34,22 +37,19 @@ func (in *invocation) doctor() *cobra.Command {
 		} else {
 			d.add("settings", in.local.Settings().Path(), err, session.Failed)
 		}
-		if err := in.examine(ctx, &d, s.Clusters); err != nil {
+		if err := in.runChecks(ctx, &d, s.Clusters); err != nil {
 			return err
 		}
-		if err := result(in.out, d, d.String()); err != nil {
+		if err := terminal.Result(in.out, d, d.String()); err != nil || !d.failed() {
 			return err
 		}
-		if d.failed() {
-			return errReported
-		}
-		return nil
+		return errReported
 	})
 	cmd.ValidArgsFunction = firstOnly(in.completeClusters())
 	return cmd
 }
 
-func (in *invocation) examine(ctx context.Context, d *diagnosis, clusters []settings.Cluster) error {
+func (in *invocation) runChecks(ctx context.Context, d *diagnosis, clusters []settings.Cluster) error {
 	service, err := in.service(ctx)
 	if d.add("broker", "", err, session.Failed); err != nil {
 		return ctx.Err()
@@ -57,7 +57,7 @@ func (in *invocation) examine(ctx context.Context, d *diagnosis, clusters []sett
 	_, err = service.Secrets(ctx)
 	d.add("keyring", "", err, session.Warned)
 	for _, cluster := range clusters {
-		in.out.note(say("doctor.checking", "Name", cluster.Name))
+		in.out.Say("doctor.checking", "Name", cluster.Name)
 		report, err := service.Check(ctx, in.caller(nil), cluster)
 		if err != nil {
 			return err
@@ -69,7 +69,7 @@ func (in *invocation) examine(ctx context.Context, d *diagnosis, clusters []sett
 
 // add records a step on this computer, with the outcome that err has there.
 func (d *diagnosis) add(name session.StepName, found string, err error, outcome session.Outcome) {
-	step := session.CheckStep{Name: name, Title: say("doctor.step." + string(name)), Found: found, Outcome: session.Passed}
+	step := session.CheckStep{Name: name, Title: format.Message("doctor.step." + string(name)), Found: found, Outcome: session.Passed}
 	if err != nil {
 		step.Outcome, step.Problem = outcome, problemOf(err)
 	}
@@ -85,26 +85,26 @@ func (d *diagnosis) failed() bool {
 }
 
 func (d *diagnosis) String() string {
-	sections := []string{d.build.String(), section(say("doctor.computer"), d.Computer)}
+	sections := []string{d.build.String(), format.Steps(format.Message("doctor.computer"), d.Computer)}
 	for _, report := range d.Clusters {
-		sections = append(sections, section(say("doctor.cluster", "Name", report.Cluster), report.Steps))
+		sections = append(sections, format.Steps(format.Message("doctor.cluster", "Name", report.Cluster), report.Steps))
 	}
 	return strings.Join(sections, "\n\n")
 }
 
-func section(title string, steps []session.CheckStep) string {
-	const margin = "           "
-	text := []string{title}
-	for _, step := range steps {
-		line := "  " + say("doctor.outcome."+string(step.Outcome))
-		line += margin[min(len([]rune(line)), len(margin)-1):] + step.Title
-		if step.Found != "" {
-			line += ": " + strings.Join(strings.Fields(step.Found), " ")
-		}
-		text = append(text, line)
-		if step.Problem != nil {
-			text = append(text, indent(margin, explain(step.Problem)))
-		}
-	}
-	return lines(text...)
+type build struct {
+	Version string `json:"version"`
+	System  string `json:"system"`
+}
+
+func thisBuild() build {
+	return build{Version: settings.Product().Version, System: runtime.GOOS + "/" + runtime.GOARCH}
+}
+
+func (b build) String() string { return settings.Product().Name + " " + b.Version + " " + b.System }
+
+func (in *invocation) version() *cobra.Command {
+	return in.command("version", "version", 0, 0, func(context.Context, []string) error {
+		return terminal.Result(in.out, thisBuild(), thisBuild().String())
+	})
 }

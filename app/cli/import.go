@@ -3,15 +3,14 @@ package cli
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"strconv"
 	"strings"
 
 	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/cobra"
 
-	"nbferry/app/internal/i18n"
+	"nbferry/app/cli/internal/format"
+	"nbferry/app/cli/internal/terminal"
 	"nbferry/app/internal/profileio"
 	"nbferry/app/internal/settings"
 )
@@ -31,8 +30,8 @@ func (in *invocation) profileImport() *cobra.Command {
 		if found, err = in.placeImport(ctx, found, flags); err != nil {
 			return err
 		}
-		in.out.note(lines(spellDestination(found), indent("  ", strings.Join(found.Commands(), "\n"))))
-		in.noteRemarks(say("import.remarks"), found.Remarks)
+		in.out.Note(format.Lines(format.Import(found), format.Indent("  ", strings.Join(found.Commands(), "\n"))))
+		in.out.Note(format.Remarks("import.remarks", found.Remarks)...)
 		if found.Shared {
 			if flags.user, err = in.agree(ctx, found, flags); err != nil {
 				return err
@@ -45,16 +44,16 @@ func (in *invocation) profileImport() *cobra.Command {
 		}); err != nil {
 			return err
 		}
-		in.out.note(say("profile.saved", "Name", profile.Name, "Cluster", profile.Cluster, "Word", shellescape.Quote(profile.Name)))
-		return result(in.out, struct {
+		in.out.Say("profile.saved", "Name", profile.Name, "Cluster", profile.Cluster, "Word", shellescape.Quote(profile.Name))
+		return terminal.Result(in.out, struct {
 			settings.Profile
 			Remarks []profileio.Remark `json:"remarks"`
 		}{profile, append([]profileio.Remark{}, found.Remarks...)}, "")
 	})
-	in.addClusterFlag(cmd, &flags.cluster, say("flag.import-cluster"))
-	cmd.Flags().StringVar(&flags.name, "name", "", say("flag.name"))
-	cmd.Flags().StringVar(&flags.user, "user", "", say("flag.user"))
-	cmd.Flags().BoolVarP(&flags.yes, "yes", "y", false, say("flag.agree"))
+	in.addClusterFlag(cmd, &flags.cluster, format.Message("flag.import-cluster"))
+	cmd.Flags().StringVar(&flags.name, "name", "", format.Message("flag.name"))
+	cmd.Flags().StringVar(&flags.user, "user", "", format.Message("flag.user"))
+	cmd.Flags().BoolVarP(&flags.yes, "yes", "y", false, format.Message("flag.agree"))
 	cmd.ValidArgsFunction = nil
 	return cmd
 }
@@ -63,7 +62,7 @@ func (in *invocation) readImport(file string) (found profileio.Import, err error
 	var data []byte
 	name := file
 	if file == "-" || file == "/dev/stdin" {
-		name, file = "", say("import.stdin")
+		name, file = "", format.Message("import.stdin")
 		data, err = settings.ReadAll(in.Stdin)
 	} else {
 		data, err = settings.ReadFile(file)
@@ -82,7 +81,7 @@ func (in *invocation) placeImport(ctx context.Context, found profileio.Import, f
 	if err != nil {
 		return found, err
 	}
-	found.Profile.Name = cmp.Or(strings.TrimSpace(flags.name), found.Profile.Name, say("import.unnamed"))
+	found.Profile.Name = cmp.Or(strings.TrimSpace(flags.name), found.Profile.Name, format.Message("import.unnamed"))
 	if err := settings.CheckName(found.Profile.Name); err != nil {
 		return found, usageError{fmt.Errorf("--name: %w", err)}
 	}
@@ -93,49 +92,24 @@ func (in *invocation) placeImport(ctx context.Context, found profileio.Import, f
 	return found.Use(cluster), err
 }
 
-func spellDestination(found profileio.Import) string {
-	c := found.Cluster
-	if found.Known {
-		return say("import.known", "Profile", found.Profile.Name, "Name", c.Name, "Host", c.Address().String())
-	}
-	return lines(
-		say("import.new", "Profile", found.Profile.Name, "Host", c.Address().String()), listed("  "+say("import.jump"), c.Jump),
-		listed("  "+say("import.key"), c.HostKey), listed("  "+say("import.folders"), strings.Fields(c.StateDir+" "+c.SubmitDir)...), say("import.runs"))
-}
-
 // agree asks for the user's yes, and returns their name on a cluster that is new.
 func (in *invocation) agree(ctx context.Context, found profileio.Import, flags importFlags) (user string, err error) {
 	if !flags.yes {
-		if !in.terminal.open() {
+		if !in.terminal.Open() {
 			return "", problem("import-unconfirmed")
 		}
-		answer, err := in.terminal.ask(ctx, say("import.agree")+" ", true)
-		if err != nil || !isOneOf(answer, "prompt.yes") {
-			in.out.note(say("import.declined"))
-			return "", errors.Join(err, errReported)
+		if err := in.confirm(ctx, format.Message("import.agree"), "import.declined"); err != nil {
+			return "", err
 		}
 	}
 	if user = flags.user; found.Known || user != "" {
 		return user, nil
 	}
-	if !flags.yes || in.attended() {
-		user, err = in.terminal.ask(ctx, say("import.user", "Host", found.Cluster.Host)+" ", true)
+	if !flags.yes || in.terminal.Interactive() {
+		user, err = in.terminal.Ask(ctx, format.Message("import.user", "Host", found.Cluster.Host))
 	}
 	if user = strings.TrimSpace(user); user == "" && err == nil {
-		in.out.note(say("import.no-user", "File", in.local.Settings().Path()))
+		in.out.Say("import.no-user", "File", in.local.Settings().Path())
 	}
 	return user, err
-}
-
-func (in *invocation) noteRemarks(heading string, remarks []profileio.Remark) {
-	for i, remark := range remarks {
-		if i == 0 {
-			in.out.note(heading)
-		}
-		text := remark.Text + bracketed(i18n.Text(i18n.ID("remark."+remark.Why)))
-		if remark.Line > 0 {
-			text = say("import.line", "Line", strconv.Itoa(remark.Line), "Text", text)
-		}
-		in.out.note(indent("  ", text))
-	}
 }

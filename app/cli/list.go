@@ -9,6 +9,8 @@ import (
 	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/cobra"
 
+	"nbferry/app/cli/internal/format"
+	"nbferry/app/cli/internal/terminal"
 	"nbferry/app/internal/session"
 )
 
@@ -25,27 +27,27 @@ func (in *invocation) list() *cobra.Command {
 			return err
 		}
 		now := time.Now()
-		err = listing(in.out, "list", snapshot.Sessions, func(s session.Session) []string {
-			return []string{string(s.ID), s.Cluster, string(s.State), s.JobID, s.Node, timeLeft(s, now), statusOf(s)}
+		err = terminal.Listing(in.out, "list", snapshot.Sessions, func(s session.Session) []string {
+			return []string{string(s.ID), s.Cluster, string(s.State), s.JobID, s.Node, format.TimeLeft(s, now), format.Status(s)}
 		})
-		if !in.out.json {
+		if !in.out.JSON {
 			for _, s := range live(snapshot.Sessions) {
-				in.noteConcerns(s)
+				in.noteWarnings(s)
 			}
 			in.notePorts(snapshot)
 		}
 		return err
 	})
-	in.addClusterFlag(cmd, &clusterName, say("flag.list-cluster"))
+	in.addClusterFlag(cmd, &clusterName, format.Message("flag.list-cluster"))
 	return cmd
 }
 
-func (in *invocation) noteConcerns(s session.Session) {
-	for _, concern := range concerns(s) {
-		in.out.note("[" + string(s.ID) + "] " + concern)
+func (in *invocation) noteWarnings(s session.Session) {
+	for _, warning := range format.Warnings(s) {
+		in.out.Note("[" + string(s.ID) + "] " + warning)
 	}
 	if s.State == session.NeedsSignIn {
-		in.out.note("[" + string(s.ID) + "] " + say("list.sign-in", "Word", shellescape.Quote(s.Cluster)))
+		in.out.Note("[" + string(s.ID) + "] " + format.Message("list.sign-in", "Word", shellescape.Quote(s.Cluster)))
 	}
 }
 
@@ -57,7 +59,7 @@ func (in *invocation) sessionsOn(ctx context.Context, clusterName string) (snaps
 	if err := service.SignIn(ctx, in.caller(nil), cluster); err != nil {
 		return snapshot, err
 	}
-	snapshot, err = settled(ctx, service, resumePatience, reconnecting)
+	snapshot, err = awaitSnapshot(ctx, service, resumeTimeout, reconnecting)
 	in.warnOfNotices(snapshot)
 	snapshot.Sessions = slices.DeleteFunc(snapshot.Sessions, func(s session.Session) bool { return !strings.EqualFold(s.Cluster, cluster.Name) })
 	snapshot.Proxies = slices.DeleteFunc(snapshot.Proxies, func(p session.Proxy) bool { return !strings.EqualFold(p.Cluster, cluster.Name) })

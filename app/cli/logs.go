@@ -9,10 +9,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"nbferry/app/cli/internal/format"
+	"nbferry/app/cli/internal/terminal"
 	"nbferry/app/internal/session"
+	"nbferry/notebook"
 )
 
-const followPause = time.Second
+const followInterval = time.Second
 
 func (in *invocation) logs() *cobra.Command {
 	var follow, history bool
@@ -27,8 +30,8 @@ func (in *invocation) logs() *cobra.Command {
 		return err
 	})
 	cmd.ValidArgsFunction = firstOnly(in.completePastSessions)
-	cmd.Flags().BoolVarP(&follow, "follow", "f", false, say("flag.follow"))
-	cmd.Flags().BoolVar(&history, "history", false, say("flag.history"))
+	cmd.Flags().BoolVarP(&follow, "follow", "f", false, format.Message("flag.follow"))
+	cmd.Flags().BoolVar(&history, "history", false, format.Message("flag.history"))
 	return cmd
 }
 
@@ -45,12 +48,12 @@ func (in *invocation) printLogs(ctx context.Context, service *session.Service, s
 		if offset, latest = chunk.Next, cmp.Or(chunk.Text, latest); last {
 			switch {
 			case s.Attached:
-				in.out.note(say("logs.attached"))
+				in.out.Say("logs.attached")
 			case latest == "":
-				in.out.note(say("logs.none"))
-			case !strings.HasSuffix(latest, "\n") && !in.out.json:
+				in.out.Say("logs.none")
+			case !strings.HasSuffix(latest, "\n") && !in.out.JSON:
 				// What is said next begins a line of its own.
-				in.out.note("")
+				in.out.Note("")
 			}
 			return nil
 		}
@@ -58,7 +61,7 @@ func (in *invocation) printLogs(ctx context.Context, service *session.Service, s
 			select {
 			case <-ctx.Done():
 				return ctx.Err()
-			case <-time.After(followPause):
+			case <-time.After(followInterval):
 			}
 		}
 	}
@@ -70,19 +73,19 @@ func (in *invocation) printHistory(ctx context.Context, service *session.Service
 		return err
 	}
 	if len(history.Events) == 0 {
-		in.out.note(say("logs.no-history"))
+		in.out.Say("logs.no-history")
 	}
 	var all []string
 	for _, event := range history.Events {
 		all = append(all, event.When+"  "+event.What)
 	}
-	return result(in.out, history, lines(append(all, strings.Join(session.SpellSpent(history), ", "))...))
+	return terminal.Result(in.out, history, format.Lines(append(all, strings.Join(session.SpellSpent(history), ", "))...))
 }
 
 func (in *invocation) printChunk(chunk session.LogChunk, last bool) error {
-	if in.out.json && (chunk.Text != "" || last) {
-		return result(in.out, chunk, "")
+	if in.out.JSON && (chunk.Text != "" || last) {
+		return terminal.Result(in.out, chunk, "")
 	}
-	_, err := io.WriteString(in.Stdout, printable(chunk.Text))
+	_, err := io.WriteString(in.Stdout, notebook.PlainText(chunk.Text))
 	return err
 }

@@ -4,15 +4,18 @@ import (
 	"context"
 	"slices"
 	"strconv"
+	"strings"
 
 	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/cobra"
 
+	"nbferry/app/cli/internal/format"
+	"nbferry/app/cli/internal/terminal"
 	"nbferry/app/internal/session"
 )
 
-// closing is the result of --stop. Closing what was not open is no failure.
-type closing struct {
+// A closeResult is the result of --stop. Closing what was not open is no failure.
+type closeResult struct {
 	WasOpen bool `json:"was_open"`
 }
 
@@ -42,10 +45,10 @@ func (in *invocation) forward() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		in.out.note(lines(f.Status, indent("  | ", f.Detail), say("forward.shared", "ID", string(s.ID), "Port", strconv.Itoa(number))))
-		return result(in.out, f, f.URL)
+		in.out.Note(format.Lines(f.Status, format.Indent("  | ", f.Detail), format.Message("forward.shared", "ID", string(s.ID), "Port", strconv.Itoa(number))))
+		return terminal.Result(in.out, f, f.URL)
 	})
-	cmd.Flags().BoolVar(&stop, "stop", false, say("flag.stop-forward"))
+	cmd.Flags().BoolVar(&stop, "stop", false, format.Message("flag.stop-forward"))
 	cmd.ValidArgsFunction = firstOnly(in.completeSessions)
 	return cmd
 }
@@ -56,25 +59,85 @@ func (in *invocation) stopForward(ctx context.Context, service *session.Service,
 	}
 	was := slices.ContainsFunc(s.Forwards, func(f session.Forward) bool { return f.Port == number })
 	if was {
-		in.out.note(say("forward.closed", "ID", string(s.ID), "Port", strconv.Itoa(number)))
+		in.out.Say("forward.closed", "ID", string(s.ID), "Port", strconv.Itoa(number))
 	} else {
-		in.out.note(say("forward.not-open", "ID", string(s.ID), "Port", strconv.Itoa(number)))
+		in.out.Say("forward.not-open", "ID", string(s.ID), "Port", strconv.Itoa(number))
 	}
-	return result(in.out, closing{was}, "")
+	return terminal.Result(in.out, closeResult{was}, "")
 }
 
-// notePorts keeps what is open from being forgotten.
+// notePorts reminds the user of open forwards and proxies.
 func (in *invocation) notePorts(snapshot session.Snapshot) {
 	for _, s := range snapshot.Sessions {
 		for _, f := range s.Forwards {
-			in.out.note("[" + string(s.ID) + "] " + f.URL + "  " + f.Status)
+			in.out.Note("[" + string(s.ID) + "] " + f.URL + "  " + f.Status)
 		}
 	}
 	for _, p := range snapshot.Proxies {
 		word := shellescape.Quote(p.Cluster)
-		in.out.note(say("proxy.listed", "Cluster", p.Cluster, "URL", p.URL, "State", p.State.Label(), "Word", word))
+		in.out.Say("proxy.listed", "Cluster", p.Cluster, "URL", p.URL, "State", p.State.Label(), "Word", word)
 		if p.State == session.NeedsSignIn {
-			in.out.note(say("proxy.sign-in", "Word", word))
+			in.out.Say("proxy.sign-in", "Word", word)
 		}
 	}
+}
+
+func (in *invocation) proxy() *cobra.Command {
+	var stop bool
+	var portText string
+	var cmd *cobra.Command
+	cmd = in.command("proxy", "proxy NAME", 0, 1, func(ctx context.Context, args []string) (err error) {
+		var number int
+		if cmd.Flags().Changed("port") {
+			if number, err = portOf(portText); err != nil {
+				return err
+			}
+		}
+		name := strings.Join(args, "")
+		if stop {
+			return in.stopProxy(ctx, name)
+		}
+		service, cluster, err := in.serviceFor(ctx, name)
+		if err != nil {
+			return err
+		}
+		p, err := service.Proxy(ctx, in.caller(nil), cluster, number)
+		if err != nil {
+			return err
+		}
+		in.out.Say("proxy.on", "Cluster", p.Cluster, "URL", p.URL)
+		in.out.Say("proxy.shared", "Word", shellescape.Quote(p.Cluster))
+		return terminal.Result(in.out, p, p.URL)
+	})
+	cmd.Flags().StringVar(&portText, "port", "", format.Message("flag.proxy-port"))
+	cmd.Flags().BoolVar(&stop, "stop", false, format.Message("flag.stop-proxy"))
+	cmd.MarkFlagsMutuallyExclusive("port", "stop")
+	cmd.ValidArgsFunction = firstOnly(in.completeClusters())
+	return cmd
+}
+
+// stopProxy starts no broker. It also takes a cluster that is no longer in the settings.
+func (in *invocation) stopProxy(ctx context.Context, name string) error {
+	cluster, unknown := in.loadCluster(name)
+	if unknown == nil {
+		name = cluster.Name
+	}
+	if service, running := in.local.Running(ctx); running {
+		snapshot, err := currentSnapshot(ctx, service)
+		if err != nil {
+			return err
+		}
+		if slices.ContainsFunc(snapshot.Proxies, func(p session.Proxy) bool { return strings.EqualFold(p.Cluster, name) }) {
+			if err := service.StopProxy(ctx, name); err != nil {
+				return err
+			}
+			in.out.Say("proxy.closed", "Cluster", name)
+			return terminal.Result(in.out, closeResult{true}, "")
+		}
+	}
+	if unknown != nil {
+		return unknown
+	}
+	in.out.Say("proxy.not-open", "Cluster", name)
+	return terminal.Result(in.out, closeResult{}, "")
 }

@@ -8,13 +8,16 @@ import (
 	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/cobra"
 
+	"nbferry/app/cli/internal/format"
+	"nbferry/app/cli/internal/requestflags"
+	"nbferry/app/cli/internal/terminal"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
 )
 
 func (in *invocation) profileSave() *cobra.Command {
 	var clusterName string
-	var flags requestFlags
+	var flags requestflags.Given
 	cmd := in.command("profile-save", "save NAME", 1, 1, func(_ context.Context, args []string) error {
 		name := strings.TrimSpace(args[0])
 		if err := settings.CheckName(name); err != nil {
@@ -23,8 +26,8 @@ func (in *invocation) profileSave() *cobra.Command {
 		var profile settings.Profile
 		err := in.local.Settings().Update(func(s *settings.Settings) (err error) {
 			profile, _ = s.Profile(name)
-			if profile.Request, err = flags.over(profile.Request); err != nil {
-				return err
+			if profile.Request, err = flags.Apply(profile.Request); err != nil {
+				return usageError{err}
 			}
 			if _, err := withLocalFiles(profile.Request); err != nil {
 				return err
@@ -33,22 +36,22 @@ func (in *invocation) profileSave() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			in.caution(cluster, profile.Request)
+			in.warnOfSiteRules(cluster, profile.Request)
 			profile.Name, profile.Cluster = cmp.Or(profile.Name, name), cluster.Name
 			return s.PutProfile(profile)
 		})
 		if err != nil {
 			return err
 		}
-		in.out.note(lines(
-			lines(flags.doubts()...),
-			say("profile.saved", "Name", profile.Name, "Cluster", profile.Cluster, "Word", shellescape.Quote(profile.Name)),
-			indent("  ", spellRequest(profile.Request))))
-		return result(in.out, profile, "")
+		in.out.Note(flags.Warnings()...)
+		in.out.Note(format.Lines(
+			format.Message("profile.saved", "Name", profile.Name, "Cluster", profile.Cluster, "Word", shellescape.Quote(profile.Name)),
+			format.Indent("  ", format.RequestFlags(profile.Request))))
+		return terminal.Result(in.out, profile, "")
 	})
-	in.addClusterFlag(cmd, &clusterName, say("flag.cluster"))
-	flags = addRequestFlags(cmd)
-	cmd.ValidArgsFunction = firstOnly(in.completeFrom((*settings.Settings).ProfileNames))
+	in.addClusterFlag(cmd, &clusterName, format.Message("flag.cluster"))
+	flags = requestflags.Add(cmd)
+	cmd.ValidArgsFunction = firstOnly(in.completeProfiles())
 	return cmd
 }
 
@@ -58,8 +61,8 @@ func (in *invocation) profileList() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return listing(in.out, "profile", s.Profiles, func(p settings.Profile) []string {
-			return []string{p.Name, p.Cluster, spellRequest(p.Request)}
+		return terminal.Listing(in.out, "profile", s.Profiles, func(p settings.Profile) []string {
+			return []string{p.Name, p.Cluster, format.RequestFlags(p.Request)}
 		})
 	})
 }
@@ -76,10 +79,10 @@ func (in *invocation) profileRemove() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		in.out.note(say("profile.removed", "Name", profile.Name))
-		return result(in.out, profile, "")
+		in.out.Say("profile.removed", "Name", profile.Name)
+		return terminal.Result(in.out, profile, "")
 	})
-	cmd.ValidArgsFunction = firstOnly(in.completeFrom((*settings.Settings).ProfileNames))
+	cmd.ValidArgsFunction = firstOnly(in.completeProfiles())
 	return cmd
 }
 
@@ -108,9 +111,9 @@ func (in *invocation) profileExport() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		in.noteRemarks(say("export.remarks"), export.Remarks)
-		return result(in.out, export, strings.TrimSuffix(export.Text, "\n"))
+		in.out.Note(format.Remarks("export.remarks", export.Remarks)...)
+		return terminal.Result(in.out, export, strings.TrimSuffix(export.Text, "\n"))
 	})
-	cmd.ValidArgsFunction = firstOnly(in.completeFrom((*settings.Settings).ProfileNames))
+	cmd.ValidArgsFunction = firstOnly(in.completeProfiles())
 	return cmd
 }

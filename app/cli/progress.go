@@ -1,80 +1,104 @@
 package cli
 
 import (
+	"context"
+	"os"
 	"slices"
-	"strings"
+	"sync"
 	"time"
 
-	"nbferry/app/internal/i18n"
+	"nbferry/app/cli/internal/format"
+	"nbferry/app/cli/internal/terminal"
 	"nbferry/app/internal/session"
 )
 
-// progress returns a session.Caller's Progress, which prints each line as it first comes to hold.
-func (in *invocation) progress() func(session.Session) { return in.progressBeyond(nil) }
-
-// progressBeyond leaves out lines that are no news to the user.
-func (in *invocation) progressBeyond(shown []string) func(session.Session) {
+// progress returns a session.Caller's Progress, which prints each line when it first appears, unless it is among shown.
+func (in *invocation) progress(shown ...string) func(session.Session) {
 	return func(s session.Session) {
-		now := news(s)
+		now := format.Progress(s)
 		for _, line := range now {
 			if !slices.Contains(shown, line) {
-				in.out.note("[" + string(s.ID) + "] " + line)
+				in.out.Note("[" + string(s.ID) + "] " + line)
 			}
 		}
 		shown = now
 	}
 }
 
-func news(s session.Session) []string {
-	// The command says how it ended.
-	if s.State == session.Ended {
-		return nil
+// ackTimeout is how long after Ctrl-C the command still waits for the broker to acknowledge a call.
+const ackTimeout = 20 * time.Second
+
+// untilInterrupted does not give up a call that begins a session before that one's id is known,
+// since a job whose id never arrived could not be cancelled.
+func (in *invocation) untilInterrupted(
+	ctx context.Context, begin func(context.Context, session.Caller) (session.Session, error), progressed func(session.Session),
+) (session.Session, error) {
+	if err := ctx.Err(); err != nil {
+		return session.Session{}, err
 	}
-	all := []string{statusOf(s)}
-	if s.JobID != "" && s.Node != "" {
-		all = slices.Insert(all, 0, say("progress.job-on-node", "Job", s.JobID, "Node", s.Node))
-	} else if s.JobID != "" {
-		all = slices.Insert(all, 0, say("progress.job", "Job", s.JobID))
+	var last session.Session
+	show := in.progress()
+	call, acknowledge, release := onceAcknowledged(ctx)
+	defer release()
+	s, err := begin(call, in.caller(func(s session.Session) {
+		last = s
+		acknowledge()
+		show(s)
+		progressed(s)
+	}))
+	if s.ID == "" {
+		s = last
 	}
-	if s.Estimate != "" {
-		all = slices.Insert(all, 0, s.Estimate)
-	}
-	if len(s.GPUs) > 0 {
-		all = append(all, say("progress.cards", "Cards", strings.Join(s.GPUs, ", ")))
-	}
-	if s.State == session.Queued && !s.ExpectedStart.IsZero() {
-		all = append(all, say("progress.expected", "Time", i18n.Moment(s.ExpectedStart)))
-	}
-	if s.Renewal != nil {
-		all = append(all, say("progress.renewal", "Status", withLabel(s.Renewal.State, s.Renewal.Status)))
-	}
-	return append(all, concerns(s)...)
+	return s, err
 }
 
-// concerns are what holds now and deserves attention, beyond the status.
-func concerns(s session.Session) []string {
-	var all []string
-	if s.Problem != nil {
-		all = append(all, explain(s.Problem))
+// cancelStart waits for the scheduler to confirm, or for another Ctrl-C.
+func (in *invocation) cancelStart(interrupted context.Context, service *session.Service, started session.Session) error {
+	in.out.Say("start.cancelling")
+	ctx, release := in.untilSignal(context.WithoutCancel(interrupted))
+	defer release()
+	s, err := in.stopOne(ctx, service, started)
+	if err == nil {
+		in.out.Say("start.cancelled")
 	}
-	for _, alert := range s.Alerts {
-		all = append(all, alert.Message)
+	if s.ID != "" {
+		_ = terminal.Result(in.out, s, "")
 	}
-	return all
+	return errInterrupted
 }
 
-func statusOf(s session.Session) string { return withLabel(s.State, s.Status) }
-
-func withLabel(state session.State, status string) string {
-	if status == "" {
-		return state.Label()
-	}
-	return status
+// onceAcknowledged returns a context that ends with ctx, but not before the broker has acknowledged the call.
+func onceAcknowledged(ctx context.Context) (call context.Context, acknowledge, release func()) {
+	call, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	acknowledged := make(chan struct{})
+	unhook := context.AfterFunc(ctx, func() {
+		select {
+		case <-acknowledged:
+		case <-call.Done():
+		case <-time.After(ackTimeout):
+		}
+		cancel()
+	})
+	return call, sync.OnceFunc(func() { close(acknowledged) }), func() { unhook(); cancel() }
 }
 
-func timeLeft(s session.Session, now time.Time) string {
-	if s.EndsAt.IsZero() || s.State == session.Ended {
-		return ""
-	}
-	return i18n.RoughDuration(max(s.EndsAt.Sub(now), 0).Truncate(time.Minute))
+// untilSignal returns a context that the next signal ends, with errInterrupted or errTerminated as its cause.
+func (in *invocation) untilSignal(parent context.Context) (ctx context.Context, release func()) {
+	ctx, cancel := context.WithCancelCause(parent)
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		select {
+		case signal := <-in.Signals:
+			if signal == os.Interrupt {
+				cancel(errInterrupted)
+			} else {
+				cancel(errTerminated)
+			}
+		case <-in.terminal.CtrlC:
+			cancel(errInterrupted)
+		case <-ctx.Done():
+		}
+	}()
+	return ctx, func() { cancel(nil); <-done }
 }

@@ -8,6 +8,9 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"nbferry/app/cli/internal/format"
+	"nbferry/app/cli/internal/requestflags"
+	"nbferry/app/cli/internal/terminal"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
 	"nbferry/notebook"
@@ -15,7 +18,7 @@ import (
 
 func (in *invocation) renew() *cobra.Command {
 	var cancel, yes bool
-	var flags requestFlags
+	var flags requestflags.Given
 	cmd := in.command("renew", "renew ID", 1, 1, func(ctx context.Context, args []string) error {
 		if err := checkRenewFlags(flags, cancel); err != nil {
 			return err
@@ -27,22 +30,22 @@ func (in *invocation) renew() *cobra.Command {
 		if cancel {
 			return in.cancelRenewal(ctx, service, s)
 		}
-		request, err := in.renewalRequest(ctx, s, flags, len(flags) == 0 && !yes && in.attended())
+		request, err := in.renewalRequest(ctx, s, flags, len(flags) == 0 && !yes && in.terminal.Interactive())
 		if err != nil {
 			return err
 		}
 		return in.renewAs(ctx, service, s, request)
 	})
-	flags = addRequestFlags(cmd)
+	flags = requestflags.Add(cmd)
 	// The others are for the offers that come with a refusal.
 	cmd.Flags().VisitAll(func(f *pflag.Flag) { f.Hidden = f.Name != "time" && f.Name != "mem" })
-	cmd.Flags().BoolVar(&cancel, "cancel", false, say("renewal.flag-cancel"))
-	cmd.Flags().BoolVarP(&yes, "yes", "y", false, say("renewal.flag-yes"))
+	cmd.Flags().BoolVar(&cancel, "cancel", false, format.Message("renewal.flag-cancel"))
+	cmd.Flags().BoolVarP(&yes, "yes", "y", false, format.Message("renewal.flag-yes"))
 	cmd.ValidArgsFunction = firstOnly(in.completeSessions)
 	return cmd
 }
 
-func checkRenewFlags(flags requestFlags, cancel bool) error {
+func checkRenewFlags(flags requestflags.Given, cancel bool) error {
 	if cancel && len(flags) > 0 {
 		return misuse("cancel-alone")
 	}
@@ -51,12 +54,14 @@ func checkRenewFlags(flags requestFlags, cancel bool) error {
 			return misuse("renewal-keeps", "Flag", name)
 		}
 	}
-	_, err := flags.over(notebook.Request{})
-	return err
+	if _, err := flags.Apply(notebook.Request{}); err != nil {
+		return usageError{err}
+	}
+	return nil
 }
 
 // renewalRequest is nil where there is nothing to choose: a renewal is waiting already, or the broker will refuse one.
-func (in *invocation) renewalRequest(ctx context.Context, s session.Session, flags requestFlags, ask bool) (*notebook.Request, error) {
+func (in *invocation) renewalRequest(ctx context.Context, s session.Session, flags requestflags.Given, ask bool) (*notebook.Request, error) {
 	neverReady := []session.State{session.Connecting, session.Submitting, session.Queued, session.Starting, session.Stopping, session.Ended}
 	if s.Attached || s.Work != nil || s.StopWanted || slices.Contains(neverReady, s.State) || s.Renewal != nil && len(flags) == 0 {
 		return nil, nil
@@ -64,19 +69,19 @@ func (in *invocation) renewalRequest(ctx context.Context, s session.Session, fla
 	config, err := in.local.Settings().Load()
 	if err != nil {
 		// Time may be running out.
-		in.out.warn(problemOf(err))
-		in.out.note(say("renewal.no-settings"))
+		in.out.Warn(problemOf(err))
+		in.out.Say("renewal.no-settings")
 	}
 	request := session.RenewalRequest(s, s.ProfileIn(&config))
 	if s.Renewal != nil {
 		request = s.Renewal.Request
 	}
-	if request, err = flags.over(request); err != nil {
-		return nil, err
+	if request, err = flags.Apply(request); err != nil {
+		return nil, usageError{err}
 	}
 	cluster, _ := config.Cluster(s.Cluster)
 	if ask {
-		in.out.note(say("renewal.explain"))
+		in.out.Say("renewal.explain")
 		for _, field := range session.RenewalFields(request, cluster) {
 			if request, err = in.askField(ctx, field, request); err != nil {
 				return nil, err
@@ -86,20 +91,18 @@ func (in *invocation) renewalRequest(ctx context.Context, s session.Session, fla
 	if request, err = withLocalFiles(request); err != nil {
 		return nil, err
 	}
-	for _, doubt := range flags.doubts() {
-		in.out.note(doubt)
-	}
-	in.caution(cluster, request)
-	in.out.note(say("renewal.asking", "Request", spellRequest(request)))
+	in.out.Note(flags.Warnings()...)
+	in.warnOfSiteRules(cluster, request)
+	in.out.Say("renewal.asking", "Request", format.RequestFlags(request))
 	return &request, nil
 }
 
 // askField asks until it can read the answer. An empty one keeps what r has.
 func (in *invocation) askField(ctx context.Context, field settings.Field, r notebook.Request) (notebook.Request, error) {
 	for {
-		reply, err := in.terminal.ask(ctx, say("renewal.ask-"+field.Name, "Value", field.Get(r))+" ", true)
+		reply, err := in.terminal.Ask(ctx, format.Message("renewal.ask-"+field.Name, "Value", field.Get(r)))
 		if err != nil && ctx.Err() == nil {
-			in.out.note(say("renewal.declined"))
+			in.out.Say("renewal.declined")
 			return r, errReported
 		}
 		if reply = strings.TrimSpace(reply); err != nil || reply == "" {
@@ -108,22 +111,22 @@ func (in *invocation) askField(ctx context.Context, field settings.Field, r note
 		if err = field.SetFromForm(new(r), reply); err == nil {
 			return settings.Change{field.Name: reply}.Apply(r)
 		}
-		in.out.note(err.Error())
+		in.out.Note(err.Error())
 	}
 }
 
 func (in *invocation) renewAs(ctx context.Context, service *session.Service, s session.Session, request *notebook.Request) error {
 	if s.Busy {
-		in.out.note(say("renew.busy"))
+		in.out.Say("renew.busy")
 	}
-	renewed, err := service.Renew(ctx, in.caller(in.progressBeyond(news(s))), s.ID, session.RenewRequest{Request: request, Switch: true})
+	renewed, err := service.Renew(ctx, in.caller(in.progress(format.Progress(s)...)), s.ID, session.RenewRequest{Request: request, Switch: true})
 	if err != nil {
 		if ctx.Err() != nil {
-			in.out.note(say("renew.left", "ID", string(s.ID)))
+			in.out.Say("renew.left", "ID", string(s.ID))
 		}
 		return err
 	}
-	return result(in.out, renewed, say("renew.done", "ID", string(renewed.ID), "Job", renewed.JobID, "Node", renewed.Node))
+	return terminal.Result(in.out, renewed, format.Message("renew.done", "ID", string(renewed.ID), "Job", renewed.JobID, "Node", renewed.Node))
 }
 
 func (in *invocation) cancelRenewal(ctx context.Context, service *session.Service, s session.Session) error {
@@ -131,5 +134,5 @@ func (in *invocation) cancelRenewal(ctx context.Context, service *session.Servic
 	if err != nil {
 		return err
 	}
-	return result(in.out, after, say("renewal.cancelled", "ID", string(after.ID), "Job", after.JobID))
+	return terminal.Result(in.out, after, format.Message("renewal.cancelled", "ID", string(after.ID), "Job", after.JobID))
 }

@@ -3,14 +3,19 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"nbferry/app/cli/internal/format"
 )
 
 func (in *invocation) root() *cobra.Command {
 	root := &cobra.Command{
-		Use: "nbferry", Long: say("help.nbferry"), Version: thisBuild().Version,
+		Use: "nbferry", Long: format.Message("help.nbferry"), Version: thisBuild().Version,
 		SilenceErrors: true, SilenceUsage: true,
 	}
 	// Commands are listed in the order in which they are needed.
@@ -22,7 +27,7 @@ func (in *invocation) root() *cobra.Command {
 	root.SetIn(in.Stdin)
 	root.SetOut(in.Stdout)
 	root.SetErr(in.Stderr)
-	root.PersistentFlags().BoolVar(&in.out.json, "json", false, say("flag.json"))
+	root.PersistentFlags().BoolVar(&in.out.JSON, "json", false, format.Message("flag.json"))
 
 	addUnder(root, "notebooks", in.start(), in.list(), in.open(), in.logs(), in.stop(), in.renew(), in.attach())
 	addUnder(root, "jobs", in.run(), in.usage(), in.jobs(), in.cancel(), in.shell(), in.forward(), in.proxy())
@@ -46,7 +51,7 @@ func (in *invocation) root() *cobra.Command {
 }
 
 func addUnder(root *cobra.Command, heading string, commands ...*cobra.Command) {
-	root.AddGroup(&cobra.Group{ID: heading, Title: say("heading." + heading)})
+	root.AddGroup(&cobra.Group{ID: heading, Title: format.Message("heading." + heading)})
 	for _, cmd := range commands {
 		cmd.GroupID = heading
 		root.AddCommand(cmd)
@@ -62,22 +67,22 @@ func (in *invocation) command(key, use string, least, most int, run func(context
 	cmd.Args = func(cmd *cobra.Command, args []string) error {
 		switch {
 		case len(args) < least:
-			return errors.New(say("usage.too-few", "Use", cmd.UseLine()))
+			return errors.New(format.Message("usage.too-few", "Use", cmd.UseLine()))
 		case most != unlimited && len(args) > most:
 			// The extra word is not repeated, as it may be a password or a token.
-			return errors.New(say("usage.too-many", "Use", cmd.UseLine()))
+			return errors.New(format.Message("usage.too-many", "Use", cmd.UseLine()))
 		}
 		return nil
 	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		in.begun = true
+		in.parsed = true
 		return run(cmd.Context(), args)
 	}
 	return cmd
 }
 
 func described(key, use string) *cobra.Command {
-	help := strings.TrimSpace(say("help." + key))
+	help := strings.TrimSpace(format.Message("help." + key))
 	summary, _, _ := strings.Cut(help, "\n")
 	return &cobra.Command{Use: use, Short: summary, Long: help, SuggestFor: otherNames[key]}
 }
@@ -96,11 +101,50 @@ func demandSubcommand(cmd *cobra.Command) {
 		for _, sub := range cmd.Commands() {
 			names = append(names, sub.Name())
 		}
-		return errors.New(say("usage.subcommand", "Command", cmd.CommandPath(), "Names", strings.Join(names, ", ")))
+		return errors.New(format.Message("usage.subcommand", "Command", cmd.CommandPath(), "Names", strings.Join(names, ", ")))
 	}
 }
 
 func namesACommand(help *cobra.Command, args []string) error {
 	_, _, err := help.Root().Find(args)
+	return err
+}
+
+// otherNames are what people type for a command or a flag that they know from elsewhere.
+var otherNames = map[string][]string{
+	"list":   {"status", "ps", "squeue"},
+	"stop":   {"kill", "end", "scancel"},
+	"start":  {"launch", "salloc"},
+	"renew":  {"extend"},
+	"doctor": {"check"},
+	"quit":   {"exit", "logout"},
+
+	"cpus-per-task": {"cores"},
+	"mem":           {"ram"},
+	"time":          {"hours", "walltime"},
+	"partition":     {"queue"},
+	"dir":           {"chdir", "folder", "notebook-dir"},
+	"identity":      {"key"},
+}
+
+// withLikelyFlag adds to an unknown flag what may have been meant.
+func withLikelyFlag(cmd *cobra.Command, err error) error {
+	unknown, ok := errors.AsType[*pflag.NotExistError](err)
+	if !ok || unknown.GetSpecifiedShortnames() != "" {
+		return err
+	}
+	typed := strings.ReplaceAll(strings.ToLower(unknown.GetSpecifiedName()), "_", "-")
+	var likely []string
+	cmd.Flags().VisitAll(func(f *pflag.Flag) {
+		if strings.HasPrefix(f.Name, typed) || strings.HasPrefix(typed, f.Name) || slices.Contains(otherNames[f.Name], typed) {
+			likely = append(likely, "--"+f.Name)
+		}
+	})
+	switch {
+	case len(likely) > 0:
+		return fmt.Errorf("%w\n%s", err, format.Message("usage.likely-flag", "Flags", strings.Join(likely, ", ")))
+	case cmd.Flags().Lookup("scheduler-arg") != nil:
+		return fmt.Errorf("%w\n%s", err, format.Message("usage.slurm-flag", "Flag", typed))
+	}
 	return err
 }

@@ -9,6 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"nbferry/app/cli/internal/format"
+	"nbferry/app/cli/internal/requestflags"
+	"nbferry/app/cli/internal/terminal"
 	"nbferry/app/internal/profileio"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
@@ -18,7 +21,7 @@ func (in *invocation) run() *cobra.Command {
 	var cmd *cobra.Command
 	var clusterName, script string
 	var follow bool
-	var flags requestFlags
+	var flags requestflags.Given
 	cmd = in.command("run", "run [PROFILE] (--script FILE | -- COMMAND…)", 0, unlimited, func(ctx context.Context, args []string) error {
 		var command []string
 		if at := cmd.ArgsLenAtDash(); at >= 0 {
@@ -32,28 +35,28 @@ func (in *invocation) run() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		in.forewarn(flags, request.StartRequest)
+		in.warnOfRequest(flags, request.StartRequest)
 		if request.Source != "" {
-			in.out.note(say("run.sending", "File", request.Source))
+			in.out.Say("run.sending", "File", request.Source)
 		} else if file, found := profileio.LeftBehind(command); found {
-			in.out.note(say("run.not-sent", "File", file))
+			in.out.Say("run.not-sent", "File", file)
 		}
-		in.out.note(say("run.asking", "Cluster", request.Cluster.Name))
+		in.out.Say("run.asking", "Cluster", request.Cluster.Name)
 		s, err := in.submit(ctx, service, request)
 		if err != nil || !follow {
 			return err
 		}
 		return in.followToEnd(ctx, service, s)
 	})
-	cmd.Flags().StringVar(&script, "script", "", say("flag.script"))
-	cmd.Flags().BoolVarP(&follow, "follow", "f", false, say("flag.run-follow"))
-	in.addClusterFlag(cmd, &clusterName, say("flag.cluster"))
-	flags = addRequestFlags(cmd)
-	cmd.ValidArgsFunction = firstOnly(in.completeFrom((*settings.Settings).ProfileNames))
+	cmd.Flags().StringVar(&script, "script", "", format.Message("flag.script"))
+	cmd.Flags().BoolVarP(&follow, "follow", "f", false, format.Message("flag.run-follow"))
+	in.addClusterFlag(cmd, &clusterName, format.Message("flag.cluster"))
+	flags = requestflags.Add(cmd)
+	cmd.ValidArgsFunction = firstOnly(in.completeProfiles())
 	return cmd
 }
 
-func (in *invocation) runRequest(args []string, clusterName string, flags requestFlags, script string, command []string) (r session.RunRequest, err error) {
+func (in *invocation) runRequest(args []string, clusterName string, flags requestflags.Given, script string, command []string) (r session.RunRequest, err error) {
 	switch {
 	case len(args) > 1:
 		return r, misuse("command-after-dashes")
@@ -81,12 +84,10 @@ func (in *invocation) submit(ctx context.Context, service *session.Service, r se
 		asked := last.Request
 		// It is the same for every batch job, and means nothing without Slurm.
 		asked.Submit = ""
-		if flags := spellRequest(asked); flags != "" {
-			in.out.note(say("run.asked", "Request", flags))
+		if flags := format.RequestFlags(asked); flags != "" {
+			in.out.Say("run.asked", "Request", flags)
 		}
-		for _, note := range last.Work.Notes {
-			in.out.note(note)
-		}
+		in.out.Note(last.Work.Notes...)
 	})
 	s, err := in.untilInterrupted(ctx, func(call context.Context, c session.Caller) (session.Session, error) {
 		return service.Run(call, c, r)
@@ -99,21 +100,21 @@ func (in *invocation) submit(ctx context.Context, service *session.Service, r se
 	case s.ID != "" && errors.Is(context.Cause(ctx), errInterrupted):
 		return s, in.cancelStart(ctx, service, s)
 	case err != nil:
-		return s, in.show(ctx, session.Opened{Session: s}, err, true)
+		return s, in.finishOpen(ctx, session.Opened{Session: s}, err, true)
 	}
-	in.out.note(say("run.submitted", "ID", string(s.ID)))
-	return s, result(in.out, s, string(s.ID))
+	in.out.Say("run.submitted", "ID", string(s.ID))
+	return s, terminal.Result(in.out, s, string(s.ID))
 }
 
 // followToEnd fails unless the work ended with exit code 0. Leaving it does nothing to the job.
 func (in *invocation) followToEnd(ctx context.Context, service *session.Service, s session.Session) error {
 	if err := in.printLogs(ctx, service, s, true); err != nil {
-		in.out.note(say("run.left", "ID", string(s.ID)))
+		in.out.Say("run.left", "ID", string(s.ID))
 		return err
 	}
 	s, err := in.noteEnding(ctx, service, s)
-	if err == nil && in.out.json {
-		err = result(in.out, s, "")
+	if err == nil && in.out.JSON {
+		err = terminal.Result(in.out, s, "")
 	}
 	if err == nil && s.Ending != session.Finished {
 		return errReported
@@ -123,27 +124,12 @@ func (in *invocation) followToEnd(ctx context.Context, service *session.Service,
 
 // noteEnding says how a batch job has ended, if it has, and where its files are.
 func (in *invocation) noteEnding(ctx context.Context, service *session.Service, s session.Session) (session.Session, error) {
-	snapshot, err := current(ctx, service)
+	snapshot, err := currentSnapshot(ctx, service)
 	if now, unlisted := findSession(snapshot, string(s.ID)); unlisted == nil {
 		s = now
 	}
-	if s.State != session.Ended {
-		return s, err
+	if s.State == session.Ended {
+		in.out.Note(format.Ending(s))
 	}
-	all := []string{s.Status}
-	if s.Problem != nil {
-		// Its detail is the output that was just printed, unless errors have a file of their own.
-		p := *s.Problem
-		if s.Work.Errors == "" {
-			p.Detail = ""
-		}
-		all = []string{explain(&p)}
-	}
-	for _, file := range []struct{ key, path string }{{"output", s.Work.Output}, {"errors", s.Work.Errors}, {"result", s.Work.Result}} {
-		if file.path != "" {
-			all = append(all, say("run."+file.key, "File", file.path))
-		}
-	}
-	in.out.note(lines(all...))
 	return s, err
 }

@@ -6,16 +6,16 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"nbferry/app/cli/internal/format"
+	"nbferry/app/cli/internal/terminal"
 	"nbferry/app/internal/session"
 	"nbferry/tunnel"
 )
 
-func (in *invocation) secrets(ctx context.Context) (*session.Service, []tunnel.SecretName, error) {
-	service, err := in.service(ctx)
-	if err != nil {
-		return nil, nil, err
+func (in *invocation) secrets(ctx context.Context) (service *session.Service, names []tunnel.SecretName, err error) {
+	if service, err = in.service(ctx); err == nil {
+		names, err = service.Secrets(ctx)
 	}
-	names, err := service.Secrets(ctx)
 	return service, names, err
 }
 
@@ -25,7 +25,7 @@ func (in *invocation) secretList() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return listing(in.out, "secret", names, func(name tunnel.SecretName) []string { return []string{string(name)} })
+		return terminal.Listing(in.out, "secret", names, func(name tunnel.SecretName) []string { return []string{string(name)} })
 	})
 }
 
@@ -53,13 +53,13 @@ func (in *invocation) secretForget() *cobra.Command {
 				return err
 			}
 			forgotten = append(forgotten, name)
-			in.out.note(say("secret.forgotten", "Name", string(name)))
+			in.out.Say("secret.forgotten", "Name", string(name))
 		}
 		if len(saved) == 0 {
-			in.out.note(say("secret.none"))
+			in.out.Say("secret.none")
 		}
-		return result(in.out, forgotten, "")
+		return terminal.Result(in.out, forgotten, "")
 	})
-	cmd.Flags().BoolVar(&all, "all", false, say("flag.all-secrets"))
+	cmd.Flags().BoolVar(&all, "all", false, format.Message("flag.all-secrets"))
 	return cmd
 }

@@ -9,14 +9,18 @@ import (
 	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/cobra"
 
+	"nbferry/app/cli/internal/format"
+	"nbferry/app/cli/internal/requestflags"
+	"nbferry/app/internal/profileio"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
+	"nbferry/notebook"
 )
 
 func (in *invocation) start() *cobra.Command {
 	var clusterName string
 	var noBrowser, newLink bool
-	var flags requestFlags
+	var flags requestflags.Given
 	cmd := in.command("start", "start [PROFILE]", 0, 1, func(ctx context.Context, args []string) error {
 		request, err := in.startRequest(args, clusterName, flags)
 		if err != nil {
@@ -27,24 +31,24 @@ func (in *invocation) start() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		in.forewarn(flags, request)
+		in.warnOfRequest(flags, request)
 		in.noteOthers(ctx, service, request.Cluster.Name)
-		in.out.note(say("start.asking", "Cluster", request.Cluster.Name, "Request", spellRequest(request.Request)))
+		in.out.Say("start.asking", "Cluster", request.Cluster.Name, "Request", format.RequestFlags(request.Request))
 		opened, err := in.startUntilSignal(ctx, service, request)
 		if opened.Session.ID != "" && errors.Is(context.Cause(ctx), errInterrupted) {
 			return in.cancelStart(ctx, service, opened.Session)
 		}
-		return in.show(ctx, opened, err, noBrowser)
+		return in.finishOpen(ctx, opened, err, noBrowser)
 	})
-	in.addClusterFlag(cmd, &clusterName, say("flag.cluster"))
-	cmd.Flags().BoolVar(&noBrowser, "no-browser", false, say("flag.no-browser"))
-	cmd.Flags().BoolVar(&newLink, "new-link", false, say("flag.new-link"))
-	flags = addRequestFlags(cmd)
-	cmd.ValidArgsFunction = firstOnly(in.completeFrom((*settings.Settings).ProfileNames))
+	in.addClusterFlag(cmd, &clusterName, format.Message("flag.cluster"))
+	cmd.Flags().BoolVar(&noBrowser, "no-browser", false, format.Message("flag.no-browser"))
+	cmd.Flags().BoolVar(&newLink, "new-link", false, format.Message("flag.new-link"))
+	flags = requestflags.Add(cmd)
+	cmd.ValidArgsFunction = firstOnly(in.completeProfiles())
 	return cmd
 }
 
-func (in *invocation) startRequest(args []string, clusterName string, flags requestFlags) (r session.StartRequest, err error) {
+func (in *invocation) startRequest(args []string, clusterName string, flags requestflags.Given) (r session.StartRequest, err error) {
 	s, err := in.local.Settings().Load()
 	if err != nil {
 		return r, err
@@ -55,8 +59,8 @@ func (in *invocation) startRequest(args []string, clusterName string, flags requ
 		profile, found = s.Profile(args[0])
 	}
 	// A mistyped flag comes first, as its value may be what was taken for the profile.
-	if r.Request, err = flags.over(profile.Request); err != nil {
-		return r, err
+	if r.Request, err = flags.Apply(profile.Request); err != nil {
+		return r, usageError{err}
 	}
 	if !found {
 		return r, noProfileToStart(&s, args[0], flags)
@@ -72,32 +76,39 @@ func (in *invocation) startRequest(args []string, clusterName string, flags requ
 	return r, err
 }
 
-func noProfileToStart(s *settings.Settings, name string, flags requestFlags) error {
+// withLocalFiles reads a requirements file that is on this computer.
+func withLocalFiles(r notebook.Request) (notebook.Request, error) {
+	read, err := profileio.WithLocalFiles(r)
+	if err != nil {
+		return r, session.UnreadRequirements(r.Requirements, err)
+	}
+	return read, nil
+}
+
+func noProfileToStart(s *settings.Settings, name string, flags requestflags.Given) error {
 	p := problem("no-such-profile", "Name", name)
 	if cluster, found := s.Cluster(name); found {
-		p.Hint = say("start.is-cluster", "Word", shellescape.Quote(cluster.Name))
+		p.Hint = format.Message("start.is-cluster", "Word", shellescape.Quote(cluster.Name))
 	} else if len(flags) > 0 {
-		p.Hint += " " + say("start.is-value")
+		p.Hint += " " + format.Message("start.is-value")
 	}
 	return p
 }
 
 // noteOthers is for someone who runs start again to get back to their notebook, and would pay for two.
 func (in *invocation) noteOthers(ctx context.Context, service *session.Service, cluster string) {
-	snapshot, _ := current(ctx, service)
+	snapshot, _ := currentSnapshot(ctx, service)
 	for _, s := range live(snapshot.Sessions) {
 		if strings.EqualFold(s.Cluster, cluster) && !s.StopWanted && s.Work == nil {
-			in.out.note(say("start.another", "ID", string(s.ID), "Cluster", s.Cluster))
+			in.out.Say("start.another", "ID", string(s.ID), "Cluster", s.Cluster)
 		}
 	}
 }
 
-func (in *invocation) forewarn(flags requestFlags, r session.StartRequest) {
-	for _, doubt := range flags.doubts() {
-		in.out.note(doubt)
-	}
-	in.remind(r.Cluster)
-	in.caution(r.Cluster, r.Request)
+func (in *invocation) warnOfRequest(flags requestflags.Given, r session.StartRequest) {
+	in.out.Note(flags.Warnings()...)
+	in.warnOfExpiry(r.Cluster)
+	in.warnOfSiteRules(r.Cluster, r.Request)
 }
 
 func (in *invocation) startUntilSignal(ctx context.Context, service *session.Service, r session.StartRequest) (opened session.Opened, err error) {
@@ -109,7 +120,7 @@ func (in *invocation) startUntilSignal(ctx context.Context, service *session.Ser
 		// A job that starts at once has no reason to wait.
 		if s.State == session.Queued && s.Reason != "" && !explained {
 			explained = true
-			in.out.note(say("start.waiting", "ID", string(s.ID)))
+			in.out.Say("start.waiting", "ID", string(s.ID))
 		}
 	})
 	return opened, err

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -8,10 +9,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"nbferry/app/cli/internal/format"
+	"nbferry/app/cli/internal/terminal"
 	"nbferry/app/internal/session"
 )
 
-const signInPatience = 45 * time.Second
+const signInTimeout = 45 * time.Second
 
 func (in *invocation) stop() *cobra.Command {
 	var all, yes bool
@@ -31,34 +34,33 @@ func (in *invocation) stop() *cobra.Command {
 			chosen = live(snapshot.Sessions)
 		}
 		if len(chosen) == 0 {
-			in.out.note(say("stop.none"))
+			in.out.Say("stop.none")
 		}
-		asks := !yes && in.attended()
+		asks := !yes && in.terminal.Interactive()
 		if asks {
-			if chosen, err = reached(ctx, service, chosen); err != nil {
+			if chosen, err = awaitReconnect(ctx, service, chosen); err != nil {
 				return err
 			}
 		}
 		if in.warnOfBusyKernels(chosen, "stop.busy") && asks {
-			if reply, _ := in.terminal.ask(ctx, say("prompt.stop-anyway")+" ", true); !isOneOf(reply, "prompt.yes") {
-				in.out.note(say("stop.declined"))
-				return errReported
+			if err := in.confirm(ctx, format.Message("prompt.stop-anyway"), "stop.declined"); err != nil {
+				return err
 			}
 		}
 		return in.stopAll(ctx, service, chosen)
 	})
-	cmd.Flags().BoolVar(&all, "all", false, say("flag.all-sessions"))
-	cmd.Flags().BoolVarP(&yes, "yes", "y", false, say("flag.yes"))
+	cmd.Flags().BoolVar(&all, "all", false, format.Message("flag.all-sessions"))
+	cmd.Flags().BoolVarP(&yes, "yes", "y", false, format.Message("flag.yes"))
 	cmd.ValidArgsFunction = in.completeSessions
 	return cmd
 }
 
-// reached gives a slow sign-in the time to find out whether a cell is running. One that has failed holds nothing up.
-func reached(ctx context.Context, service *session.Service, chosen []session.Session) ([]session.Session, error) {
+// awaitReconnect gives a slow sign-in the time to find out whether a cell is running. It does not wait for one that has failed.
+func awaitReconnect(ctx context.Context, service *session.Service, chosen []session.Session) ([]session.Session, error) {
 	place := func(s session.Session) int {
 		return slices.IndexFunc(chosen, func(other session.Session) bool { return other.ID == s.ID })
 	}
-	snapshot, err := settled(ctx, service, signInPatience, func(s session.Session) bool {
+	snapshot, err := awaitSnapshot(ctx, service, signInTimeout, func(s session.Session) bool {
 		return place(s) >= 0 && reconnecting(s) && s.Problem == nil
 	})
 	for _, s := range snapshot.Sessions {
@@ -76,7 +78,7 @@ func findSessions(snapshot session.Snapshot, names []string) ([]session.Session,
 		if err != nil {
 			p := problemOf(err)
 			if len(names) > 1 {
-				p.Message += " " + say("stop.declined")
+				p.Message += " " + format.Message("stop.declined")
 			}
 			return nil, p
 		}
@@ -87,16 +89,16 @@ func findSessions(snapshot session.Snapshot, names []string) ([]session.Session,
 	return found, nil
 }
 
-// warnOfBusyKernels reports whether a job of nbferry's own has one.
+// warnOfBusyKernels reports whether a job that nbferry started has one.
 func (in *invocation) warnOfBusyKernels(sessions []session.Session, key string) (busy bool) {
 	for _, s := range live(sessions) {
 		if s.Busy && !s.Attached {
-			in.out.note(say(key, "ID", string(s.ID)))
+			in.out.Say(key, "ID", string(s.ID))
 			busy = true
 		}
 		// Quitting does nothing to a batch job.
 		if s.State == session.Running && key == "stop.busy" {
-			in.out.note(say("run.busy", "ID", string(s.ID)))
+			in.out.Say("run.busy", "ID", string(s.ID))
 			busy = true
 		}
 	}
@@ -119,28 +121,25 @@ func (in *invocation) stopAll(ctx context.Context, service *session.Service, ses
 			after[i] = s
 		}
 		if failures[i] == nil {
-			text = append(text, string(s.ID)+": "+statusOf(after[i]))
+			text = append(text, string(s.ID)+": "+format.Status(after[i]))
 		} else if failed = errReported; ctx.Err() == nil {
 			after[i].Problem = problemOf(failures[i])
 		}
 	}
-	if err := result(in.out, after, lines(text...)); err != nil {
-		return err
-	}
-	return failed
+	return cmp.Or(terminal.Result(in.out, after, format.Lines(text...)), failed)
 }
 
 // stopOne says so itself when the job may still be running.
 func (in *invocation) stopOne(ctx context.Context, service *session.Service, before session.Session) (session.Session, error) {
 	call, acknowledge, release := onceAcknowledged(ctx)
 	defer release()
-	show := in.progressBeyond(news(before))
+	show := in.progress(format.Progress(before)...)
 	s, err := service.Stop(call, in.caller(func(s session.Session) { acknowledge(); show(s) }), before.ID)
 	if err != nil {
 		if ctx.Err() == nil {
-			in.out.warn(problemOf(err))
+			in.out.Warn(problemOf(err))
 		}
-		in.out.note(say("stop.unconfirmed", "ID", string(before.ID)))
+		in.out.Say("stop.unconfirmed", "ID", string(before.ID))
 	}
 	return s, err
 }

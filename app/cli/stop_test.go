@@ -38,7 +38,7 @@ func TestStopWaitsToHearOfRunningCellsOnlyWhileASignInMayStillWork(t *testing.T)
 		"a failed one":              {[][]session.Session{{signingIn}, {failed}, tooLate}, failed},
 		"another session's sign-in": {[][]session.Session{{other, busy}, tooLate}, busy},
 	} {
-		got, err := reached(t.Context(), session.ServiceOf(replay{lists: c.lists}), []session.Session{signingIn})
+		got, err := awaitReconnect(t.Context(), session.ServiceOf(replay{lists: c.lists}), []session.Session{signingIn})
 		require.NoError(t, err, name)
 		assert.Equal(t, []session.Session{c.want}, got, name)
 	}

@@ -15,7 +15,7 @@ import (
 // sentencesArea has no English file: its keys are the English.
 const sentencesArea = "sentences"
 
-// A catalogue is all that can be said in one language, with English behind it.
+// A catalogue is the messages of one language, with English as the fallback.
 type catalogue struct {
 	language  Language
 	messages  *i18n.Localizer

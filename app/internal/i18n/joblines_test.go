@@ -33,9 +33,9 @@ func printedBy(scripts, format string) bool {
 }
 
 var (
-	printed = regexp.MustCompile(`"(` + jobMark + `[^"\\]*)`)
+	printed = regexp.MustCompile(`"(` + jobPrefix + `[^"\\]*)`)
 	// echoedCommand is a line that only shows what is run, or passes on another program's words.
-	echoedCommand = regexp.MustCompile(`^` + jobMark + `(module load|pip install|\{\}$|\$\S+ (exec|build|run) )`)
+	echoedCommand = regexp.MustCompile(`^` + jobPrefix + `(module load|pip install|\{\}$|\$\S+ (exec|build|run) )`)
 )
 
 func TestEveryLineThatAJobPrintsIsTranslated(t *testing.T) {

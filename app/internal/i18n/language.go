@@ -29,15 +29,15 @@ const (
 )
 
 var (
-	usersOwn = sync.OnceValue(func() *catalogue { return load(ofProcess()) })
-	forTest  atomic.Pointer[catalogue]
+	processCatalogue = sync.OnceValue(func() *catalogue { return load(ofProcess()) })
+	forTest          atomic.Pointer[catalogue]
 )
 
 func current() *catalogue {
 	if c := forTest.Load(); c != nil {
 		return c
 	}
-	return usersOwn()
+	return processCatalogue()
 }
 
 // Current is the language of this process's messages.

@@ -1,12 +1,12 @@
-package cli
+package terminal
 
 import (
 	"context"
-	"io"
 	"os"
 	"strings"
 	"sync"
 
+	"nbferry/app/cli/internal/format"
 	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/session"
 	"nbferry/tunnel"
@@ -16,30 +16,30 @@ type asker interface {
 	ask(ctx context.Context, text string, echo bool) (string, error)
 }
 
-// A prompter words a sign-in's questions for a terminal or an askpass program.
-type prompter struct {
-	terminal *terminal
-	stderr   io.Writer
-	// turn is held during a question, as a command may sign in to several clusters at once.
-	turn chan struct{}
+// A Prompter words a sign-in's questions for a terminal or an askpass program.
+type Prompter struct {
+	terminal *Terminal
+	// lock is held during a question, as a command may sign in to several clusters at once.
+	lock chan struct{}
 	// shown is the banner that the terminal already has.
 	shown string
 	// noKeyring says so once.
 	noKeyring func()
 }
 
-func newPrompter(t *terminal, out *output) *prompter {
-	return &prompter{
-		terminal: t, stderr: out.stderr, turn: make(chan struct{}, 1),
-		noKeyring: sync.OnceFunc(func() { out.note(say("prompt.no-keyring")) }),
+// NewPrompter chooses between the two as OpenSSH does.
+func NewPrompter(t *Terminal) *Prompter {
+	return &Prompter{
+		terminal: t, lock: make(chan struct{}, 1),
+		noKeyring: sync.OnceFunc(func() { t.out.Say("prompt.no-keyring") }),
 	}
 }
 
 // Ask implements tunnel.Prompter.
-func (p *prompter) Ask(ctx context.Context, prompt tunnel.Prompt) (tunnel.Answer, error) {
+func (p *Prompter) Ask(ctx context.Context, prompt tunnel.Prompt) (tunnel.Answer, error) {
 	select {
-	case p.turn <- struct{}{}:
-		defer func() { <-p.turn }()
+	case p.lock <- struct{}{}:
+		defer func() { <-p.lock }()
 	case <-ctx.Done():
 		return tunnel.Answer{}, ctx.Err()
 	}
@@ -47,9 +47,9 @@ func (p *prompter) Ask(ctx context.Context, prompt tunnel.Prompt) (tunnel.Answer
 	program := findAskpass()
 	var through asker
 	switch {
-	case allowed && program != "" && (first || !p.terminal.open()):
-		through = askpass{program, p.stderr}
-	case p.terminal.open():
+	case allowed && program != "" && (first || !p.terminal.Open()):
+		through = askpass{program, p.terminal.out.Stderr}
+	case p.terminal.Open():
 		if prompt.Banner == p.shown {
 			prompt.Banner = ""
 		} else {
@@ -62,13 +62,13 @@ func (p *prompter) Ask(ctx context.Context, prompt tunnel.Prompt) (tunnel.Answer
 	if !prompt.CanRemember && (prompt.Kind == tunnel.AskPassword || prompt.Kind == tunnel.AskPassphrase) {
 		p.noKeyring()
 	}
-	return converse(ctx, through, prompt)
+	return askThrough(ctx, through, prompt)
 }
 
-func converse(ctx context.Context, a asker, prompt tunnel.Prompt) (tunnel.Answer, error) {
-	_, onTerminal := a.(*terminal)
+func askThrough(ctx context.Context, a asker, prompt tunnel.Prompt) (tunnel.Answer, error) {
+	_, onTerminal := a.(*Terminal)
 	if prompt.Kind == tunnel.AskHostKey {
-		return trust(ctx, a, prompt, onTerminal)
+		return askHostKey(ctx, a, prompt, onTerminal)
 	}
 	text, err := a.ask(ctx, question(prompt), prompt.Echo)
 	// A stray Enter would count as a failed sign-in, and three can ban an address.
@@ -80,18 +80,18 @@ func converse(ctx context.Context, a asker, prompt tunnel.Prompt) (tunnel.Answer
 		return answer, err
 	}
 	if onTerminal {
-		reply, err := a.ask(ctx, say("prompt.remember")+" ", true)
+		reply, err := a.ask(ctx, format.Message("prompt.remember")+" ", true)
 		answer.Remember = isOneOf(reply, "prompt.yes")
 		return answer, err
 	}
 	// A script that says yes to host keys has not agreed to this, so it takes a word of its own.
-	reply, _ := a.ask(ctx, say("prompt.remember-askpass")+" ", true)
+	reply, _ := a.ask(ctx, format.Message("prompt.remember-askpass")+" ", true)
 	answer.Remember = isOneOf(reply, "prompt.keep")
 	return answer, ctx.Err()
 }
 
-// trust takes the same answers as ssh: yes in full, no, or the fingerprint itself.
-func trust(ctx context.Context, a asker, prompt tunnel.Prompt, insist bool) (tunnel.Answer, error) {
+// askHostKey takes the same answers as ssh: yes in full, no, or the fingerprint itself.
+func askHostKey(ctx context.Context, a asker, prompt tunnel.Prompt, insist bool) (tunnel.Answer, error) {
 	text := question(prompt)
 	for {
 		reply, err := a.ask(ctx, text, true)
@@ -104,13 +104,13 @@ func trust(ctx context.Context, a asker, prompt tunnel.Prompt, insist bool) (tun
 		case !insist || isOneOf(reply, "prompt.no"):
 			return tunnel.Answer{}, nil
 		}
-		text = say("prompt.host-key-again") + " "
+		text = format.Message("prompt.host-key-again") + " "
 	}
 }
 
 // question is all that is shown for a prompt. The answer is typed after its last line.
 func question(p tunnel.Prompt) string {
-	return lines(p.Banner, when(p.Rejected, say("prompt.rejected")), p.Instruction, menu(p), lastLine(p))
+	return format.Lines(p.Banner, i18n.When(p.Rejected, format.Message("prompt.rejected")), p.Instruction, menu(p), lastLine(p))
 }
 
 // menu lists the choices that the server's own words do not already show.
@@ -121,16 +121,16 @@ func menu(p tunnel.Prompt) string {
 			entries = append(entries, " "+choice.Reply+". "+choice.Label)
 		}
 	}
-	return lines(entries...)
+	return format.Lines(entries...)
 }
 
 func lastLine(p tunnel.Prompt) string {
 	var text string
 	switch {
 	case p.Kind == tunnel.AskHostKey:
-		text = say("prompt.host-key", "Hop", p.Hop, "Type", p.KeyType, "Fingerprint", p.Fingerprint)
+		text = format.Message("prompt.host-key", "Hop", p.Hop, "Type", p.KeyType, "Fingerprint", p.Fingerprint)
 	case p.Kind == tunnel.AskPassphrase:
-		text = say("prompt.passphrase", "File", p.KeyFile)
+		text = format.Message("prompt.passphrase", "File", p.KeyFile)
 	case strings.HasPrefix(p.Text, p.Hop+"'"):
 		text = p.Text
 	default:

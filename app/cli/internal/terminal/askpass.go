@@ -1,4 +1,4 @@
-package cli
+package terminal
 
 import (
 	"bytes"
@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"nbferry/app/internal/session"
+	"nbferry/notebook"
 )
 
 // An askpass is a program that shows its argument and prints the answer.
@@ -46,7 +47,7 @@ func findAskpass() string {
 var errDeclined = errors.New("the question was dismissed")
 
 func (a askpass) ask(ctx context.Context, text string, _ bool) (string, error) {
-	text = printable(text)
+	text = notebook.PlainText(text)
 	// A banner that begins with a line of dashes must not be read as an option.
 	if strings.HasPrefix(text, "-") {
 		text = " " + text

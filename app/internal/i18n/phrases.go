@@ -1,6 +1,8 @@
 package i18n
 
 import (
+	"slices"
+	"strings"
 	"time"
 )
 
@@ -21,4 +23,17 @@ func Clip(text string, limit int) string {
 		return string(letters[:limit-1]) + "…"
 	}
 	return text
+}
+
+// Join leaves out the parts that are empty.
+func Join(separator string, parts ...string) string {
+	return strings.Join(slices.DeleteFunc(slices.Clone(parts), func(part string) bool { return part == "" }), separator)
+}
+
+// When is text if the condition holds, and otherwise empty.
+func When(condition bool, text string) string {
+	if condition {
+		return text
+	}
+	return ""
 }

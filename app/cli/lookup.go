@@ -75,6 +75,21 @@ func (in *invocation) sessionCommand(name string, run func(context.Context, *ses
 	return cmd
 }
 
+// clusterCommand is a command whose one argument names a cluster. It may be left out where there is only one.
+// A command that has a --cluster flag may be given that in its place.
+func (in *invocation) clusterCommand(key, use string, run func(context.Context, *session.Service, settings.Cluster) error) (cmd *cobra.Command) {
+	cmd = in.command(key, use, 0, 1, func(ctx context.Context, args []string) error {
+		flag, _ := cmd.Flags().GetString("cluster")
+		service, cluster, err := in.serviceFor(ctx, append(args, flag)[0])
+		if err != nil {
+			return err
+		}
+		return run(ctx, service, cluster)
+	})
+	cmd.ValidArgsFunction = firstOnly(in.completeClusters())
+	return cmd
+}
+
 func (in *invocation) serviceFor(ctx context.Context, clusterName string) (*session.Service, settings.Cluster, error) {
 	cluster, err := in.loadCluster(clusterName)
 	if err != nil {

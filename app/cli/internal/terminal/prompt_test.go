@@ -1,12 +1,11 @@
-package cli
+package terminal
 
 import (
 	"context"
 	"io"
 	"testing"
-	"time"
 
-	"nbferry/app/internal/session"
+	"nbferry/notebook"
 	"nbferry/tunnel"
 )
 
@@ -56,28 +55,19 @@ func TestOnlyAClearAnswerTrustsOrRemembers(t *testing.T) {
 		{password, replies{"pw"}, tunnel.Answer{Text: "pw"}},
 		{tunnel.Prompt{Kind: tunnel.AskChallenge}, replies{"123456", "remember"}, tunnel.Answer{Text: "123456"}},
 	} {
-		if got, err := converse(t.Context(), &c.replies, c.prompt); got != c.want || err != nil {
+		if got, err := askThrough(t.Context(), &c.replies, c.prompt); got != c.want || err != nil {
 			t.Errorf("got %+v, %v; want %+v", got, err, c.want)
 		}
 	}
 }
 
 func TestAQuestionShowsTheServersWordsOnceAndAsText(t *testing.T) {
-	got := printable(question(tunnel.Prompt{
+	got := notebook.PlainText(question(tunnel.Prompt{
 		Kind: tunnel.AskChallenge, Hop: "me@login", Rejected: true, Banner: "Down on \x1b[2J\x1b]0;title\aFri\bday\r\n",
 		Text:    "Duo\n 1. Push\nPasscode or option (1-2): ",
 		Choices: []tunnel.Choice{{Label: "Push", Reply: "1"}, {Label: "Call", Reply: "2"}},
 	}))
 	if want := "Down on Friday\nThat was not accepted.\n 2. Call\n(me@login) Duo\n 1. Push\nPasscode or option (1-2): "; got != want {
 		t.Errorf("got %q", got)
-	}
-}
-
-func TestTimeLeft(t *testing.T) {
-	now := time.Now()
-	for left, want := range map[time.Duration]string{-time.Hour: "0 s", 59*time.Minute + 59*time.Second: "59 min", 161 * time.Minute: "2 h 41 min"} {
-		if got := timeLeft(session.Session{EndsAt: now.Add(left)}, now); got != want {
-			t.Errorf("%v gave %q", left, got)
-		}
 	}
 }

@@ -1,4 +1,4 @@
-package cli
+package terminal
 
 import (
 	"cmp"
@@ -8,36 +8,24 @@ import (
 	"sync"
 	"time"
 
-	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
 	"nbferry/app/internal/session"
 	"nbferry/notebook/console"
 )
 
-// sizeInterval is how often the window's size is looked at, as Windows has no signal for a change.
+// sizeInterval is how often the window's size is checked, as Windows has no signal for a change.
 const sizeInterval = 200 * time.Millisecond
 
-func (in *invocation) shell() *cobra.Command {
-	return in.sessionCommand("shell", func(ctx context.Context, service *session.Service, s session.Session) error {
-		c := newConsole(in, s)
-		defer c.close()
-		code, err := service.Shell(ctx, in.caller(nil), s.ID, c.terminal, c)
-		if err == nil && code != 0 {
-			return exitCode(code)
-		}
-		return err
-	})
-}
-
-// A userConsole is the command's own streams, as a shell's. It leaves them alone until
+// A Console connects the command's streams to a remote shell. It leaves them alone until
 // the shell is there, since a sign-in may have questions to ask first.
-type userConsole struct {
-	in      *invocation
+type Console struct {
+	tty     *Terminal
 	session session.Session
 	// keyboard is nil unless stdin is a terminal.
 	keyboard *os.File
-	terminal console.Terminal
+	// Remote describes the terminal that the shell is to get.
+	Remote console.Terminal
 
 	begin   sync.Once
 	restore func()
@@ -45,18 +33,19 @@ type userConsole struct {
 	closed  chan struct{}
 }
 
-func newConsole(in *invocation, s session.Session) *userConsole {
-	c := &userConsole{in: in, session: s, typed: make(chan []byte), closed: make(chan struct{}), restore: func() {}}
-	if stdin, ok := in.Stdin.(*os.File); ok && term.IsTerminal(int(stdin.Fd())) {
+// NewConsole returns a Console for a shell in s. It must be closed.
+func (t *Terminal) NewConsole(s session.Session) *Console {
+	c := &Console{tty: t, session: s, typed: make(chan []byte), closed: make(chan struct{}), restore: func() {}}
+	if stdin, ok := t.stdin.(*os.File); ok && term.IsTerminal(int(stdin.Fd())) {
 		c.keyboard = stdin
-		c.terminal = console.Terminal{Type: cmp.Or(os.Getenv("TERM"), "xterm-256color"), Size: c.size()}
+		c.Remote = console.Terminal{Type: cmp.Or(os.Getenv("TERM"), "xterm-256color"), Size: c.size()}
 	}
 	return c
 }
 
 // size asks each stream in turn: any may be redirected, and Windows tells it only of an output.
-func (c *userConsole) size() console.Size {
-	for _, stream := range []io.Writer{c.keyboard, c.in.Stdout, c.in.Stderr} {
+func (c *Console) size() console.Size {
+	for _, stream := range []io.Writer{c.keyboard, c.tty.out.Stdout, c.tty.out.Stderr} {
 		if file, ok := stream.(*os.File); ok {
 			if columns, rows, err := term.GetSize(int(file.Fd())); err == nil && columns > 0 {
 				return console.Size{Rows: uint16(rows), Columns: uint16(columns)}
@@ -66,15 +55,15 @@ func (c *userConsole) size() console.Size {
 	return console.Size{Rows: 24, Columns: 80}
 }
 
-func (c *userConsole) open() {
+func (c *Console) open() {
 	if c.session.Request.Container+c.session.Request.Dockerfile != "" {
-		c.in.out.note(say("shell.outside-container"))
+		c.tty.out.Say("shell.outside-container")
 	}
 	if c.keyboard != nil {
-		c.in.out.note(say("shell.welcome", "ID", string(c.session.ID)))
+		c.tty.out.Say("shell.welcome", "ID", string(c.session.ID))
 		fd := int(c.keyboard.Fd())
 		if before, err := term.MakeRaw(fd); err == nil {
-			plain := obeyEscapes(c.in.Stdout)
+			plain := obeyEscapes(c.tty.out.Stdout)
 			c.restore = func() { plain(); _ = term.Restore(fd, before) }
 		}
 	}
@@ -83,7 +72,7 @@ func (c *userConsole) open() {
 		defer close(c.typed)
 		for {
 			keys := make([]byte, 32<<10)
-			n, err := c.in.Stdin.Read(keys)
+			n, err := c.tty.stdin.Read(keys)
 			select {
 			case c.typed <- keys[:n]:
 			case <-c.closed:
@@ -96,19 +85,20 @@ func (c *userConsole) open() {
 	}()
 }
 
-func (c *userConsole) close() {
+// Close restores the terminal.
+func (c *Console) Close() {
 	close(c.closed)
 	c.restore()
 }
 
 // Read implements console.Console.
-func (c *userConsole) Read(ctx context.Context) (in console.Input, _ error) {
+func (c *Console) Read(ctx context.Context) (in console.Input, _ error) {
 	c.begin.Do(c.open)
 	for len(in.Keys) == 0 && !in.End && in.Size == (console.Size{}) {
 		select {
 		case keys, more := <-c.typed:
 			in.Keys, in.End = keys, !more
-		case in.Keys = <-c.in.terminal.typed: // the read of a question that was withdrawn
+		case in.Keys = <-c.tty.typed: // the read of a prompt that was cancelled
 		case <-time.After(sizeInterval):
 		case <-ctx.Done():
 			return in, ctx.Err()
@@ -116,19 +106,19 @@ func (c *userConsole) Read(ctx context.Context) (in console.Input, _ error) {
 		if c.keyboard == nil {
 			continue
 		}
-		if size := c.size(); size != c.terminal.Size {
-			c.terminal.Size, in.Size = size, size
+		if size := c.size(); size != c.Remote.Size {
+			c.Remote.Size, in.Size = size, size
 		}
 	}
 	return in, nil
 }
 
 // Write implements console.Console.
-func (c *userConsole) Write(out console.Output) (err error) {
+func (c *Console) Write(out console.Output) (err error) {
 	if c.begin.Do(c.open); out.Errors {
-		_, err = c.in.Stderr.Write(out.Data)
+		_, err = c.tty.out.Stderr.Write(out.Data)
 	} else {
-		_, err = c.in.Stdout.Write(out.Data)
+		_, err = c.tty.out.Stdout.Write(out.Data)
 	}
 	return err
 }

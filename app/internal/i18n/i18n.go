@@ -10,13 +10,13 @@ import (
 // go-i18n reserves the keys id, description, hash, zero, one, two, few, many and other.
 type ID string
 
-// Args fill a message's {{.Name}} places. They are inserted as plain text.
+// Args fill a message's {{.Name}} placeholders. They are inserted as plain text.
 type Args map[string]string
 
-// Text returns a message that has no places to fill.
+// Text returns a message that has no placeholders.
 func Text(id ID) string { return With(id, nil) }
 
-// With returns a message with its places filled. An unknown id comes back as itself.
+// With returns a message with its placeholders filled. An unknown id comes back as itself.
 func With(id ID, args Args) string {
 	return localize(&i18n.LocalizeConfig{MessageID: string(id), TemplateData: args})
 }
@@ -29,7 +29,7 @@ func Count(id ID, n int) string {
 // Has reports whether the catalogue holds id.
 func Has(id ID) bool { return Text(id) != string(id) }
 
-// FromEnglish translates a sentence that has no id, as it comes from a site preset or from below the app.
+// FromEnglish translates a sentence that has no id, as it comes from a site preset or from a package outside app.
 // One that the catalogue lacks comes back as it is.
 func FromEnglish(sentence string) string {
 	if translated, ok := current().sentences[sentence]; ok {

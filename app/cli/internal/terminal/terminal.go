@@ -1,4 +1,6 @@
-package cli
+// Package terminal owns the command line's input and output: results and notes, questions on the
+// terminal or through an askpass program, and the console of a remote shell. It knows no command.
+package terminal
 
 import (
 	"context"
@@ -10,26 +12,36 @@ import (
 	"strings"
 
 	"golang.org/x/term"
+
+	"nbferry/app/cli/internal/format"
+	"nbferry/notebook"
 )
 
 const keyCtrlC = 3
 
-// A terminal is the process's own, whatever its streams are redirected to. It takes one question at a time.
-type terminal struct {
-	ctrlC chan<- struct{}
-	hold  func(on bool)
+// A Terminal is the controlling terminal, whatever the streams are redirected to. It takes one question at a time.
+type Terminal struct {
+	// CtrlC receives a Ctrl-C that is typed at a prompt, where the terminal sends no signal for it.
+	CtrlC chan struct{}
+	stdin io.Reader
+	out   *Output
 
 	keys, screen *os.File
 	editor       *term.Terminal
 	// typed is a read that is under way. It cannot be interrupted on every system,
-	// so one that a question gave up on serves the next.
+	// so the read of a cancelled question is reused by the next.
 	typed chan []byte
 	// asking is the context of the current question.
 	asking context.Context
 }
 
-// open reports whether there is a terminal.
-func (t *terminal) open() bool {
+// New opens nothing until there is a question.
+func New(stdin io.Reader, out *Output) *Terminal {
+	return &Terminal{CtrlC: make(chan struct{}, 1), stdin: stdin, out: out}
+}
+
+// Open reports whether there is a terminal.
+func (t *Terminal) Open() bool {
 	if t.editor != nil {
 		return true
 	}
@@ -51,18 +63,34 @@ func (t *terminal) open() bool {
 	return true
 }
 
-func (t *terminal) close() {
+// Close releases the terminal.
+func (t *Terminal) Close() {
 	// Closing a file that is being read can wait for that read.
 	if t.editor != nil && t.typed == nil {
 		_, _ = t.keys.Close(), t.screen.Close()
 	}
 }
 
+// Ask shows a question, and reads one line.
+func (t *Terminal) Ask(ctx context.Context, question string) (string, error) {
+	return t.ask(ctx, question+" ", true)
+}
+
+// Confirm reports whether the answer to a question is yes.
+func (t *Terminal) Confirm(ctx context.Context, question string) bool {
+	reply, _ := t.Ask(ctx, question)
+	return isOneOf(reply, "prompt.yes")
+}
+
+func isOneOf(reply, key string) bool {
+	return slices.Contains(strings.Fields(format.Message(key)), strings.ToLower(strings.TrimSpace(reply)))
+}
+
 // ask shows text, whose last line is the prompt, and reads one line.
-func (t *terminal) ask(ctx context.Context, text string, echo bool) (string, error) {
-	t.hold(true)
-	defer t.hold(false)
-	text = printable(text)
+func (t *Terminal) ask(ctx context.Context, text string, echo bool) (string, error) {
+	t.out.hold(true)
+	defer t.out.hold(false)
+	text = notebook.PlainText(text)
 	cut := strings.LastIndexByte(text, '\n') + 1
 	if _, err := io.WriteString(t.screen, text[:cut]); err != nil {
 		return "", err
@@ -94,7 +122,7 @@ func (t *terminal) ask(ctx context.Context, text string, echo bool) (string, err
 }
 
 // Read gives the line editor its keys.
-func (t *terminal) Read(into []byte) (int, error) {
+func (t *Terminal) Read(into []byte) (int, error) {
 	if t.typed == nil {
 		typed := make(chan []byte, 1)
 		t.typed = typed
@@ -117,7 +145,7 @@ func (t *terminal) Read(into []byte) (int, error) {
 		}
 	}
 	select {
-	case t.ctrlC <- struct{}{}:
+	case t.CtrlC <- struct{}{}:
 	default:
 	}
 	// The command ends the question, so that it counts as interrupted and not as declined.
@@ -125,11 +153,12 @@ func (t *terminal) Read(into []byte) (int, error) {
 	return 0, t.asking.Err()
 }
 
-func (t *terminal) Write(text []byte) (int, error) { return t.screen.Write(text) }
+// Write puts what the line editor prints on the screen.
+func (t *Terminal) Write(text []byte) (int, error) { return t.screen.Write(text) }
 
-// attended reports whether a person is at the command's own streams, rather than a script.
-func (in *invocation) attended() bool {
-	stdin, ok := in.Stdin.(*os.File)
-	stderr, alsoOK := in.Stderr.(*os.File)
-	return ok && alsoOK && term.IsTerminal(int(stdin.Fd())) && term.IsTerminal(int(stderr.Fd())) && in.terminal.open()
+// Interactive reports whether a person is at the command's own streams, rather than a script.
+func (t *Terminal) Interactive() bool {
+	stdin, ok := t.stdin.(*os.File)
+	stderr, alsoOK := t.out.Stderr.(*os.File)
+	return ok && alsoOK && term.IsTerminal(int(stdin.Fd())) && term.IsTerminal(int(stderr.Fd())) && t.Open()
 }

@@ -11,13 +11,15 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"nbferry/app/cli/internal/terminal"
 	"nbferry/app/internal/i18n"
 )
 
 func TestEveryMessageIsInTheCatalogue(t *testing.T) {
 	files, _ := filepath.Glob("*.go")
+	inner, _ := filepath.Glob("internal/*/*.go")
 	var source []byte
-	for _, file := range files {
+	for _, file := range append(files, inner...) {
 		text, err := os.ReadFile(file)
 		if err != nil {
 			t.Fatal(err)
@@ -25,10 +27,11 @@ func TestEveryMessageIsInTheCatalogue(t *testing.T) {
 		source = append(source, text...)
 	}
 	for pattern, id := range map[string]string{
-		`\b(?:say|header)\("([\w.-]+)"[,)]`:                 "cli.$1",
+		`\b(?:Say|Message|Header|Remarks)\("([\w.-]+)"[,)]`: "cli.$1",
 		`\b(?:isOneOf|warnOfBusyKernels)\(\w+, "([\w.-]+)"`: "cli.$1",
+		`\bconfirm\(.*, "([\w.-]+)"\);`:                     "cli.$1",
 		`\bmisuse\("([\w-]+)"`:                              "cli.usage.$1",
-		`\blisting\(in.out, "(\w+)"`:                        "cli.$1.header",
+		`\bListing\(in.out, "(\w+)"`:                        "cli.$1.header",
 		`(?:\bp|NewP)roblem\("([\w-]+)"`:                    "problem.$1.hint",
 	} {
 		call := regexp.MustCompile(pattern)
@@ -64,5 +67,5 @@ func TestEveryCommandAndFlagHasHelpAndIsInTheManual(t *testing.T) {
 			}
 		}
 	}
-	visit((&invocation{Process: Process{Stdout: io.Discard}, out: &output{}}).root())
+	visit((&invocation{Process: Process{Stdout: io.Discard}, out: &terminal.Output{}}).root())
 }

@@ -1,0 +1,120 @@
+package format
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"nbferry/app/internal/i18n"
+	"nbferry/app/internal/session"
+	"nbferry/app/internal/settings"
+	"nbferry/notebook"
+	"nbferry/notebook/scheduler"
+)
+
+// modulesShown keeps a site's thousands of modules from burying the rest.
+const modulesShown = 40
+
+// Site gives a preset's rules and links.
+func Site(site settings.Site) string {
+	if site.Name == "" {
+		return ""
+	}
+	return Lines(site.Title+", "+site.Organisation+":", Indent("  ", Lines(Lines(site.Rules...), site.StatusLink, site.AccountLink)))
+}
+
+// Offerings is the output of `cluster info`.
+func Offerings(o session.Offerings, site settings.Site) string {
+	var qos, reservations []string
+	for _, q := range o.QOS {
+		if q.Usable {
+			qos = append(qos, q.Name+bracketed(i18n.Duration(time.Duration(q.MaxTime))))
+		}
+	}
+	for _, r := range o.Reservations {
+		reservations = append(reservations, r.Name+bracketed(Message("info.until", "Time", i18n.Moment(r.End))))
+	}
+	modules := o.Modules
+	if len(modules) > modulesShown {
+		modules = append(slices.Clip(modules[:modulesShown]), Message("info.more", "Count", strconv.Itoa(len(modules)-modulesShown)))
+	}
+	blocks := []string{
+		Lines(Message("info.title", "Name", o.Cluster, "Time", i18n.Moment(o.SurveyedAt)), Site(site)), partitionTable(o.Partitions), cmp.Or(cardTable(o.Cards), gpuTable(o.GPUs)),
+		Lines(listed(Message("info.scheduler"), string(o.Scheduler)), listed(Message("info.accounts"), o.Accounts...), listed(Message("info.default-account"), o.DefaultAccount), listed(Message("info.qos"), qos...),
+			listed(Message("info.reservations"), reservations...), listed(Message("info.features"), o.Features...), listed(Message("info.folders"), o.Folders...),
+			listed(Message("info.conda"), ownEnvironments(o.Conda)...), listed(Message("info.virtualenvs"), ownEnvironments(o.Venvs)...),
+			listed(Message("info.modules"), modules...)),
+	}
+	return strings.Join(slices.DeleteFunc(blocks, func(block string) bool { return block == "" }), "\n\n")
+}
+
+func ownEnvironments(all []notebook.OwnEnvironment) (names []string) {
+	for _, e := range all {
+		names = append(names, e.Path+bracketed(i18n.When(!e.Jupyter, Message("info.no-jupyter"))))
+	}
+	return names
+}
+
+func partitionTable(partitions []scheduler.Partition) string {
+	if len(partitions) == 0 {
+		return ""
+	}
+	rows := [][]string{Header("info.partitions")}
+	for _, p := range partitions {
+		note := cmp.Or(session.WhomToAsk(p), i18n.When(p.Default, Message("info.default")))
+		cells := []string{strconv.Itoa(p.MaxNodes), strconv.Itoa(p.MaxCores), roundedDown(p.MaxMemory)}
+		if p.Jobs != nil {
+			rows[0], cells = Header("info.queues"), []string{strconv.Itoa(p.Jobs.Waiting), strconv.Itoa(p.Jobs.Running)}
+		}
+		rows = append(rows, slices.Concat([]string{p.Name, i18n.Duration(time.Duration(p.MaxTime))}, cells, []string{note}))
+	}
+	return Table(rows)
+}
+
+func cardTable(cards []scheduler.Card) string {
+	if len(cards) == 0 {
+		return ""
+	}
+	rows := [][]string{Header("info.cards")}
+	for _, c := range cards {
+		rows = append(rows, []string{strconv.Itoa(c.Number), c.Model, i18n.Percent(float64(c.Load)), session.SpellMemory(c.MemoryUsed), session.SpellMemory(c.Memory)})
+	}
+	return Table(rows)
+}
+
+func gpuTable(gpus []scheduler.GPUModel) string {
+	if len(gpus) == 0 {
+		return ""
+	}
+	rows := [][]string{Header("info.gpus")}
+	for _, g := range gpus {
+		rows = append(rows, []string{
+			cmp.Or(g.Model, Message("info.any-model")), strconv.Itoa(g.Free), strconv.Itoa(g.Total), strconv.Itoa(g.MostPerNode), strconv.Itoa(g.Cores),
+			roundedDown(g.Memory), strings.Join(g.Partitions, ",") + bracketed(i18n.When(!g.Usable, Message("info.not-yours"))),
+		})
+	}
+	return Table(rows)
+}
+
+// roundedDown keeps whole gigabytes, so that the amount can be asked for.
+func roundedDown(m scheduler.Memory) string { return session.SpellMemory(cmp.Or(m-m%1024, m)) }
+
+// Steps is one section of the output of `doctor`.
+func Steps(title string, steps []session.CheckStep) string {
+	const margin = "           "
+	text := []string{title}
+	for _, step := range steps {
+		line := "  " + Message("doctor.outcome."+string(step.Outcome))
+		line += margin[min(len([]rune(line)), len(margin)-1):] + step.Title
+		if step.Found != "" {
+			line += ": " + strings.Join(strings.Fields(step.Found), " ")
+		}
+		text = append(text, line)
+		if step.Problem != nil {
+			text = append(text, Indent(margin, Problem(step.Problem)))
+		}
+	}
+	return Lines(text...)
+}

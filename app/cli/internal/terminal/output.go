@@ -1,0 +1,97 @@
+package terminal
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"strings"
+	"sync"
+
+	"nbferry/app/cli/internal/format"
+	"nbferry/app/internal/session"
+	"nbferry/notebook"
+)
+
+// An Output puts results on stdout, and all else on stderr. It strips escape sequences,
+// with which a server's text could move the cursor or retitle the terminal.
+type Output struct {
+	Stdout, Stderr io.Writer
+	JSON           bool
+	// answered is set once stdout has a result, so that a failure adds no second JSON value.
+	answered bool
+
+	mu      sync.Mutex
+	holding bool
+	held    strings.Builder
+}
+
+// Result prints value under --json, and otherwise text, which may be empty.
+func Result[T any](o *Output, value T, text string) error {
+	o.answered = true
+	if o.JSON {
+		encoder := json.NewEncoder(o.Stdout)
+		encoder.SetEscapeHTML(false)
+		return encoder.Encode(value)
+	}
+	if text == "" {
+		return nil
+	}
+	_, err := fmt.Fprintln(o.Stdout, notebook.PlainText(text))
+	return err
+}
+
+// Listing prints items as an array or as a table. With none it says cli.KEY.none, and the header is cli.KEY.header.
+func Listing[T any](o *Output, key string, items []T, row func(T) []string) error {
+	if len(items) == 0 {
+		if !o.JSON {
+			o.Say(key + ".none")
+		}
+		return Result(o, []T{}, "")
+	}
+	rows := [][]string{format.Header(key + ".header")}
+	for _, item := range items {
+		rows = append(rows, row(item))
+	}
+	return Result(o, items, format.Table(rows))
+}
+
+// Say is Note for the message cli.KEY.
+func (o *Output) Say(key string, pairs ...string) { o.Note(format.Message(key, pairs...)) }
+
+// Note prints lines of progress or warnings. Any goroutine may call it.
+func (o *Output) Note(texts ...string) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for _, text := range texts {
+		o.held.WriteString(notebook.PlainText(text) + "\n")
+	}
+	o.flush()
+}
+
+// hold keeps notes from landing in the middle of a prompt.
+func (o *Output) hold(on bool) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.holding = on
+	o.flush()
+}
+
+func (o *Output) flush() {
+	if !o.holding && o.held.Len() > 0 {
+		_, _ = io.WriteString(o.Stderr, o.held.String())
+		o.held.Reset()
+	}
+}
+
+// Warn prints a problem that does not end the command.
+func (o *Output) Warn(p *session.Problem) { o.Note("nbferry: " + format.Problem(p)) }
+
+// Fail prints the problem that ends the command, which under --json is also its result.
+func (o *Output) Fail(p *session.Problem) {
+	o.Warn(p)
+	if !o.answered {
+		_ = Result(o, struct {
+			Problem *session.Problem `json:"problem"`
+		}{p}, "")
+	}
+}
