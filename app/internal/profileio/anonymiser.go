@@ -10,7 +10,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// An anonymiser takes one user out of a request.
+// An anonymiser removes a user's name and secrets from a request.
 type anonymiser struct {
 	user    string
 	remarks []Remark
@@ -22,7 +22,7 @@ func (a *anonymiser) remark(why Why, text string) {
 
 var (
 	homeOfUser = regexp.MustCompile(`^/home/\$USER(/|$)`)
-	// secretValue matches what sets a variable or an option with a telling name to anything but another variable or a command's output.
+	// secretValue matches what sets a variable or an option with a name such as TOKEN to anything but another variable or a command's output.
 	secretValue      = regexp.MustCompile(`(?i)(\b\w*(?:token|secret|passw(?:or)?d|passphrase|credentials?|_key|apikey)(?:_\w*)?=|--(?:token|password|api-key)[= ]|\blogin +)["']?[^\s"'$` + "`]")
 	knownToken       = regexp.MustCompile(`\b(?:hf_|gh[pous]_|github_pat_|glpat-|sk-|AKIA)[\w-]{16,}`)
 	linkWithPassword = regexp.MustCompile(`(://)[^/\s@$]+:[^/\s@$]+@|(https?://)[^/\s@$:]+@`)
@@ -47,15 +47,15 @@ func (a *anonymiser) perUser(text string, variable func(at int) string) string {
 	return text
 }
 
-// names reports whether the user's name stands in text as a word, or between signs.
-func (a *anonymiser) names(text string) bool {
+// mentionsUser reports whether the user's name stands in text as a word, or between punctuation.
+func (a *anonymiser) mentionsUser(text string) bool {
 	apart := func(text string) string { return " " + namePart.ReplaceAllString(text, " ") + " " }
 	return strings.Contains(apart(text), apart(a.user))
 }
 
 func (a *anonymiser) path(path string) string {
 	path = homeOfUser.ReplaceAllString(a.perUser(path, func(int) string { return "$USER" }), "~$1")
-	if a.names(path) {
+	if a.mentionsUser(path) {
 		a.remark(StillNamed, path)
 	}
 	return path
@@ -77,14 +77,14 @@ func (a *anonymiser) request(r notebook.Request) notebook.Request {
 	return r
 }
 
-// items leaves out those that are personal, as no variable is filled in there.
+// items leaves out those that are personal, as no variable is expanded there.
 func (a *anonymiser) items(all []string) (kept []string) {
 	for _, item := range a.withoutSecrets(all) {
 		if strings.HasPrefix(item, "--mail-") || a.perUser(item, func(int) string { return "" }) != item {
 			a.remark(Personal, item)
 			continue
 		}
-		if kept = append(kept, item); a.names(item) {
+		if kept = append(kept, item); a.mentionsUser(item) {
 			a.remark(StillNamed, item)
 		}
 	}
@@ -96,7 +96,7 @@ func (a *anonymiser) lines(text string, variable func(text string) func(at int) 
 	text = strings.Join(before, "\n")
 	text = a.perUser(text, variable(text))
 	for line := range strings.SplitSeq(text, "\n") {
-		if a.names(line) {
+		if a.mentionsUser(line) {
 			a.remark(StillNamed, line)
 		} else if line != "" && !slices.Contains(before, line) {
 			a.remark(PerUser, line)
@@ -125,7 +125,7 @@ func (a *anonymiser) withoutSecrets(lines []string) (kept []string) {
 	return kept
 }
 
-// userInShell spells the variable for each place in a script. Between single quotes none is filled in, so there they are left for it.
+// userInShell spells the variable for each place in a script. None is expanded between single quotes, so there the quotes are closed around it.
 func userInShell(script string) func(at int) string {
 	var quoted [][2]uint
 	if file, err := syntax.NewParser().Parse(strings.NewReader(script), ""); err == nil {

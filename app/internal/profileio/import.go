@@ -34,7 +34,7 @@ func Read(data []byte, fileName string) (Import, error) {
 	if len(data) > settings.MaxFileSize {
 		return Import{}, settings.ErrTooLarge
 	}
-	text := wrapping.ReplaceAllString(settings.PlainText(data), "")
+	text := colourOrFence.ReplaceAllString(settings.PlainText(data), "")
 	if settingsHeading.MatchString(text) {
 		return readShared(text)
 	}
@@ -64,13 +64,13 @@ func readShared(text string) (Import, error) {
 	}
 	in.Cluster.Expires, in.Profile.Request = "", onCluster(in.Profile.Request)
 	in.Profile.Request.Additions = ""
-	if strings.ContainsFunc(strings.Join(in.Commands(), "")+in.Profile.Name+in.Cluster.Name, hides) {
+	if strings.ContainsFunc(strings.Join(in.Commands(), "")+in.Profile.Name+in.Cluster.Name, hidesText) {
 		return Import{}, wording.Errorf("the profile holds control characters, which could hide what it runs")
 	}
 	return in, nil
 }
 
-func hides(c rune) bool {
+func hidesText(c rune) bool {
 	return c != '\t' && (unicode.IsControl(c) || unicode.Is(unicode.Bidi_Control, c))
 }
 
@@ -125,10 +125,10 @@ func (in Import) Place(ctx context.Context, s settings.Settings, env tunnel.Env)
 			if onRecord = has.Fingerprints; own.HostKey != "" {
 				onRecord = append(onRecord, own.HostKey)
 			}
-			return in.doubtKey(onRecord).Use(own), nil
+			return in.checkHostKey(onRecord).Use(own), nil
 		}
 	}
-	if in = in.doubtKey(onRecord); wanted.Known {
+	if in = in.checkHostKey(onRecord); wanted.Known {
 		in.Cluster.HostKey = ""
 	}
 	in.Cluster.Name = settings.FreeName(in.Cluster.Name, s.ClusterNames())
@@ -139,7 +139,7 @@ func sameHost(a, b tunnel.Target) bool {
 	return strings.TrimSuffix(a.Host, ".") == strings.TrimSuffix(b.Host, ".") && a.Port == b.Port
 }
 
-func (in Import) doubtKey(onRecord []string) Import {
+func (in Import) checkHostKey(onRecord []string) Import {
 	if key := in.Cluster.HostKey; key != "" && len(onRecord) > 0 && !slices.Contains(onRecord, key) {
 		in.Remarks = append(slices.Clip(in.Remarks), Remark{Text: key, Why: OtherKey})
 	}

@@ -18,8 +18,8 @@ var (
 	singleQuoted = regexp.MustCompile(`(^|[\s=])[‘’]([^‘’\n]*)[‘’]`)
 	prompt       = regexp.MustCompile(`(?m)^[ \t]*(?:\(\S+\) )?(?:\[[^\]\n]*@[^\]\n]*\] ?[$%]|[\w.-]+@[\w.:~/-]+ ?[$%]|[$%])[ \t]+`)
 	placeholder  = regexp.MustCompile(`<[\pL][\pL\d _:-]*>`)
-	// wrapping is what comes along from a terminal or a chat: colours, and the fence around code.
-	wrapping = regexp.MustCompile("\x1b\\[[0-9;]*m|(?m)^[ \t]*```\\w*[ \t]*$")
+	// colourOrFence matches what is copied along from a terminal or a chat: ANSI colours, and a Markdown code fence.
+	colourOrFence = regexp.MustCompile("\x1b\\[[0-9;]*m|(?m)^[ \t]*```\\w*[ \t]*$")
 	// After a backslash, a stray space would end the command.
 	looseBreak = regexp.MustCompile(`\\[ \t]+\n`)
 )

@@ -35,7 +35,7 @@ func Requirements(name string, read func(name string) ([]byte, error)) (string, 
 		if err != nil {
 			return wording.Errorf("%s: %w", name, err)
 		}
-		text := requirementsComment.ReplaceAllString(settings.PlainSpaces(wrapping.ReplaceAllString(settings.PlainText(data), "")), "")
+		text := requirementsComment.ReplaceAllString(settings.PlainSpaces(colourOrFence.ReplaceAllString(settings.PlainText(data), "")), "")
 		if err := settings.CheckUTF8(text, 0, len(text)); err != nil {
 			return fmt.Errorf("%s, %w", name, err)
 		}
@@ -74,7 +74,7 @@ func includedPath(including, written string) string {
 	return path.Join(path.Dir(including), written)
 }
 
-// WithIncluded returns the text of a requirements file, and of each file that it includes and that can be read. It judges no line.
+// WithIncluded returns the text of a requirements file, and of each file that it includes and that can be read. It checks no line.
 func WithIncluded(name string, file []byte, read func(name string) ([]byte, error)) (texts []string) {
 	for names := []string{name}; len(texts) < len(names); {
 		name := names[len(texts)]

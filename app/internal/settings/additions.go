@@ -3,7 +3,7 @@ package settings
 import "slices"
 
 // A profile's %pip additions are kept on the cluster under the name that it first had. That name is
-// written into the profile when it is started, so it also outlasts a rename in a text editor.
+// written into the profile when it is started, so it also survives a rename in a text editor.
 var additionsKey = key[Profile]{
 	name: "additions",
 	get:  func(p Profile) string { return p.Request.Additions },
@@ -18,17 +18,17 @@ var additionsKey = key[Profile]{
 // additionsOf returns the name that a profile's additions have, or are to get. No two profiles share one:
 // a copy of a profile starts with none, and so does a new one with a name that another had before.
 func (s *Settings) additionsOf(p Profile) string {
-	holder := func(name string) string {
-		holders := slices.DeleteFunc(slices.Clone(s.Profiles), func(other Profile) bool { return other.Request.Additions != name })
-		if original, found := find(holders, name); found {
+	owner := func(name string) string {
+		owners := slices.DeleteFunc(slices.Clone(s.Profiles), func(other Profile) bool { return other.Request.Additions != name })
+		if original, found := find(owners, name); found {
 			return original.Name
 		}
-		return append(holders, Profile{})[0].Name
+		return append(owners, Profile{})[0].Name
 	}
-	if kept := p.Request.Additions; kept != "" && holder(kept) == p.Name {
+	if kept := p.Request.Additions; kept != "" && owner(kept) == p.Name {
 		return kept
 	}
-	if holder(p.Name) == "" {
+	if owner(p.Name) == "" {
 		return p.Name
 	}
 	taken := s.ProfileNames()
@@ -38,7 +38,7 @@ func (s *Settings) additionsOf(p Profile) string {
 	return FreeName(p.Name, taken)
 }
 
-// ReplaceProfile puts p in the place of the profile that has the old name, and hands it that one's additions.
+// ReplaceProfile puts p in the place of the profile that has the old name, and gives it that one's additions.
 // The old one may have been started without ever being saved.
 func (s *Settings) ReplaceProfile(old string, p Profile) error {
 	i := index(s.Profiles, old)
@@ -60,7 +60,7 @@ func (s *Settings) ReplaceProfile(old string, p Profile) error {
 // Additions returns what the Request of a profile that is about to be started must have as its Additions, and keeps that.
 // Settings that cannot be written do not stop a start.
 func (f *File) Additions(profile string) (name string) {
-	claim := func(s *Settings) (changed bool) {
+	assign := func(s *Settings) (changed bool) {
 		i := index(s.Profiles, profile)
 		if i < 0 {
 			return false
@@ -69,8 +69,8 @@ func (f *File) Additions(profile string) (name string) {
 		changed, s.Profiles[i].Request.Additions = s.Profiles[i].Request.Additions != name, name
 		return changed
 	}
-	if s, err := f.Load(); err == nil && claim(&s) {
-		_ = f.Update(func(s *Settings) error { claim(s); return nil })
+	if s, err := f.Load(); err == nil && assign(&s) {
+		_ = f.Update(func(s *Settings) error { assign(s); return nil })
 	}
 	return name
 }

@@ -22,8 +22,8 @@ func Between(from, to notebook.Request) Change {
 	return change
 }
 
-// rivalArgs are the options that are no Field, and that Slurm refuses beside one.
-var rivalArgs = map[string]string{"mem": "mem-per-gpu", "mem-per-cpu": "mem-per-gpu", "cpus-per-task": "cpus-per-gpu"}
+// conflictingArgs are the options, other than Fields, that Slurm refuses together with a Field.
+var conflictingArgs = map[string]string{"mem": "mem-per-gpu", "mem-per-cpu": "mem-per-gpu", "cpus-per-task": "cpus-per-gpu"}
 
 // WithoutOptions returns args less those that set one of the named options.
 func WithoutOptions(args []string, names ...string) (kept []string) {
@@ -35,7 +35,7 @@ func WithoutOptions(args []string, names ...string) (kept []string) {
 	return kept
 }
 
-// Apply returns r with each text in the place of what r had, and of its rival.
+// Apply returns r with each text in the place of what r had, and without what that field excludes.
 func (c Change) Apply(r notebook.Request) (notebook.Request, error) {
 	for _, field := range Fields {
 		text, ok := c[field.Name]
@@ -45,10 +45,10 @@ func (c Change) Apply(r notebook.Request) (notebook.Request, error) {
 		if err := field.Set(&r, text); err != nil {
 			return r, wording.Errorf("--%s: %w", field.Name, err)
 		}
-		if rival, ok := FieldNamed(field.Rival); ok && text != "" && c[rival.Name] == "" {
-			_ = rival.Set(&r, "")
+		if other, ok := FieldNamed(field.Rival); ok && text != "" && c[other.Name] == "" {
+			_ = other.Set(&r, "")
 		}
-		if option, ok := rivalArgs[field.Name]; ok && text != "" {
+		if option, ok := conflictingArgs[field.Name]; ok && text != "" {
 			r.Args = WithoutOptions(r.Args, option)
 		}
 	}

@@ -22,7 +22,7 @@ type Cluster struct {
 	// HostKey pins the login node's key by its SHA256: fingerprint.
 	HostKey   string    `json:"host_key,omitempty"`
 	Scheduler Scheduler `json:"scheduler,omitempty"`
-	// SchedulerOptions are NAME=VALUE words, which beat what is detected.
+	// SchedulerOptions are NAME=VALUE words, which override what is detected.
 	SchedulerOptions string `json:"scheduler_options,omitempty"`
 	Route            Route  `json:"route,omitempty"`
 	// Site names a preset.
@@ -34,7 +34,7 @@ type Cluster struct {
 	Expires Date `json:"expires,omitempty"`
 }
 
-// Route is the way from the login node to Jupyter. The empty value means RouteAuto.
+// Route is how the login node reaches Jupyter. The empty value means RouteAuto.
 type Route string
 
 // The routes to a compute node.
@@ -108,6 +108,8 @@ func (c Cluster) Address() Address { return Address{User: c.User, Host: c.Host, 
 
 func (c Cluster) name() string { return c.Name }
 
-func (c Cluster) blame(err error) error { return wording.Errorf("cluster %.80q: %w", c.Name, err) }
+func (c Cluster) wrapError(err error) error { return wording.Errorf("cluster %.80q: %w", c.Name, err) }
 
-func (c Cluster) taken() error { return wording.Errorf("there is already a cluster named %q", c.Name) }
+func (c Cluster) nameTakenError() error {
+	return wording.Errorf("there is already a cluster named %q", c.Name)
+}

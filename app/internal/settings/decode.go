@@ -68,7 +68,7 @@ func (d document) settings() (Settings, error) {
 		head := section[0]
 		id := head.table()
 		if first, twice := seen[id]; twice {
-			return Settings{}, AtLine(head.line, id.kind.namedTwice(first, head.key[1]))
+			return Settings{}, AtLine(head.line, id.kind.duplicateError(first, head.key[1]))
 		}
 		seen[id] = head.line
 		var err error
@@ -87,7 +87,7 @@ func (d document) settings() (Settings, error) {
 	return s, nil
 }
 
-func (k tableKind) namedTwice(first int, name string) error {
+func (k tableKind) duplicateError(first int, name string) error {
 	if k == clusterTable {
 		return wording.Errorf("line %d already has a cluster named %.80q", first, name)
 	}

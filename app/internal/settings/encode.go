@@ -49,13 +49,13 @@ func rowsOf[T any](keys []key[T], from T) []row {
 	var rows []row
 	for _, k := range keys {
 		if text := k.get(from); text != "" {
-			rows = append(rows, row{k.name, spell(k.shape, text)})
+			rows = append(rows, row{k.name, encodeValue(k.shape, text)})
 		}
 	}
 	return rows
 }
 
-func spell(shape shape, text string) string {
+func encodeValue(shape shape, text string) string {
 	var value struct {
 		Text   string   `toml:"text,omitempty"`
 		Script string   `toml:"script,omitempty,multiline"`
@@ -71,8 +71,8 @@ func spell(shape shape, text string) string {
 	case quoted:
 		value.Text = text
 	}
-	_, spelled, _ := strings.Cut(marshal(value), " = ")
-	return spelled
+	_, encoded, _ := strings.Cut(marshal(value), " = ")
+	return encoded
 }
 
 func marshal[T any](value T) string {

@@ -5,9 +5,9 @@ import "slices"
 type entry interface {
 	name() string
 	Check() error
-	// blame and taken are whole sentences, since a language may bend them around the noun.
-	blame(err error) error
-	taken() error
+	// These two are whole sentences, since in some languages their grammar depends on the noun.
+	wrapError(err error) error
+	nameTakenError() error
 }
 
 func index[E entry](list []E, name string) int {
@@ -52,10 +52,10 @@ func checkAll[E entry](list []E) error {
 	seen := make(map[string]bool, len(list))
 	for _, e := range list {
 		if err := e.Check(); err != nil {
-			return e.blame(err)
+			return e.wrapError(err)
 		}
 		if seen[foldName(e.name())] {
-			return e.taken()
+			return e.nameTakenError()
 		}
 		seen[foldName(e.name())] = true
 	}

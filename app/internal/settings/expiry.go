@@ -22,17 +22,17 @@ func ParseDate(text string) (Date, error) {
 	return Date(day.Format(time.DateOnly)), nil
 }
 
-// Expiry is how a cluster's account stands.
+// Expiry says whether a cluster's account is still valid.
 type Expiry int
 
-// The ways in which an account can stand. It is Expiring from a month before its last day.
+// An account is Expiring from a month before its last day.
 const (
 	Lasting Expiry = iota
 	Expiring
 	Expired
 )
 
-// Expiry goes by the cluster's Expires.
+// Expiry compares now with the cluster's Expires.
 func (c Cluster) Expiry(now time.Time) Expiry {
 	last, err := time.ParseInLocation(time.DateOnly, string(c.Expires), now.Location())
 	switch {

@@ -11,8 +11,8 @@ import (
 	"nbferry/notebook/wording"
 )
 
-func (f Field) against(rival string) Field {
-	f.Rival = rival
+func (f Field) excluding(other string) Field {
+	f.Rival = other
 	return f
 }
 
@@ -68,7 +68,7 @@ func parsedField[T fmt.Stringer](name string, parse func(string) (T, error), at 
 
 func memoryField(name string, at func(*notebook.Request) *scheduler.Memory) Field {
 	f := parsedField(name, scheduler.ParseMemory, at)
-	f.unclear = func(text string) error {
+	f.checkUnit = func(text string) error {
 		if isBareNumber(text) {
 			return wording.Errorf("%[1]s needs a unit; write %[1]s GB or %[1]s MB", text)
 		}
@@ -82,7 +82,7 @@ var clockTime = regexp.MustCompile(`^(\d{1,7}):(\d{1,6})$`)
 
 func durationField(name string, at func(*notebook.Request) *scheduler.Duration) Field {
 	f := parsedField(name, scheduler.ParseDuration, at)
-	f.unclear = func(text string) error {
+	f.checkUnit = func(text string) error {
 		if isBareNumber(text) {
 			return wording.Errorf("%[1]s needs a unit; write %[1]s h or %[1]s min", text)
 		}
@@ -103,7 +103,7 @@ func countField(name string, at func(*notebook.Request) *int) Field {
 	return Field{
 		Name:  name,
 		count: true,
-		get:   func(r *notebook.Request) string { return spellCount(*at(r)) },
+		get:   func(r *notebook.Request) string { return formatCount(*at(r)) },
 		set: func(r *notebook.Request, text string) error {
 			n, err := strconv.ParseInt(text, 10, 32)
 			if text != "" && (err != nil || n < 1) {
@@ -115,7 +115,7 @@ func countField(name string, at func(*notebook.Request) *int) Field {
 	}
 }
 
-func spellCount(n int) string {
+func formatCount(n int) string {
 	if n == 0 {
 		return ""
 	}

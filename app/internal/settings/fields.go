@@ -32,9 +32,9 @@ type Field struct {
 
 	get func(*notebook.Request) string
 	set func(*notebook.Request, string) error
-	// unclear objects to text whose unit only those who know Slurm can tell. It may be nil.
-	unclear func(text string) error
-	count   bool
+	// checkUnit refuses text whose unit only those who know Slurm can tell. It may be nil.
+	checkUnit func(text string) error
+	count     bool
 }
 
 // Fields has every part of a Request, in the order that it is shown.
@@ -47,8 +47,8 @@ var Fields = []Field{
 	countField("ntasks", func(r *notebook.Request) *int { return &r.Tasks }),
 	countField("ntasks-per-node", func(r *notebook.Request) *int { return &r.TasksPerNode }),
 	countField("cpus-per-task", func(r *notebook.Request) *int { return &r.CPUsPerTask }),
-	memoryField("mem", func(r *notebook.Request) *scheduler.Memory { return &r.Memory }).against("mem-per-cpu"),
-	memoryField("mem-per-cpu", func(r *notebook.Request) *scheduler.Memory { return &r.MemoryPerCPU }).against("mem"),
+	memoryField("mem", func(r *notebook.Request) *scheduler.Memory { return &r.Memory }).excluding("mem-per-cpu"),
+	memoryField("mem-per-cpu", func(r *notebook.Request) *scheduler.Memory { return &r.MemoryPerCPU }).excluding("mem"),
 	parsedField("gpus", scheduler.ParseGPUs, func(r *notebook.Request) *scheduler.GPUs { return &r.GPUs }),
 	cardsField(),
 	textField("gres", func(r *notebook.Request) *string { return &r.GRES }),
@@ -62,8 +62,8 @@ var Fields = []Field{
 	boolField("create-dir", func(r *notebook.Request) *bool { return &r.CreateDir }),
 	listField("module", func(r *notebook.Request) *[]string { return &r.Modules }),
 	scriptField("setup", func(r *notebook.Request) *string { return &r.Setup }),
-	textField("venv", func(r *notebook.Request) *string { return &r.Venv }).against("conda"),
-	textField("conda", func(r *notebook.Request) *string { return &r.Conda }).against("venv"),
+	textField("venv", func(r *notebook.Request) *string { return &r.Venv }).excluding("conda"),
+	textField("conda", func(r *notebook.Request) *string { return &r.Conda }).excluding("venv"),
 	packagesField(),
 	textField("requirements", func(r *notebook.Request) *string { return &r.Requirements }),
 	scriptField("requirements-text", func(r *notebook.Request) *string { return &r.RequirementsText }),
@@ -87,7 +87,7 @@ func FieldNamed(name string) (Field, bool) {
 func (f Field) Get(r notebook.Request) string { return f.get(&r) }
 
 // Set reads text into r, and leaves r alone if it cannot. Empty text clears the
-// field. Whether the fields suit each other is for Request.Check to say.
+// field. Request.Check then says whether the fields agree with each other.
 func (f Field) Set(r *notebook.Request, text string) error {
 	text = strings.TrimSpace(strings.ReplaceAll(text, "\r\n", "\n"))
 	var alone notebook.Request
@@ -103,8 +103,8 @@ func (f Field) Set(r *notebook.Request, text string) error {
 // SetFromForm is Set for people who may not know Slurm, to whom a bare 16 is
 // neither 16 megabytes nor 16 minutes: memory and time need their units.
 func (f Field) SetFromForm(r *notebook.Request, text string) error {
-	if f.unclear != nil {
-		if err := f.unclear(strings.TrimSpace(text)); err != nil {
+	if f.checkUnit != nil {
+		if err := f.checkUnit(strings.TrimSpace(text)); err != nil {
 			return err
 		}
 	}

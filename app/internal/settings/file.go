@@ -18,14 +18,14 @@ import (
 )
 
 const (
-	lockPatience = 20 * time.Second
-	lockRetry    = 10 * time.Millisecond
+	lockTimeout = 20 * time.Second
+	lockRetry   = 10 * time.Millisecond
 )
 
 // A File is config.toml. Any number of goroutines and processes may use it at once.
 type File struct {
 	path string
-	// updating spares this process's own writers the polling of the lock file.
+	// updating queues this process's own writers, so that they need not poll the lock file.
 	updating sync.Mutex
 }
 
@@ -74,7 +74,7 @@ func (f *File) lock() (unlock func(), err error) {
 	if err := os.MkdirAll(filepath.Dir(f.path), 0o700); err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), lockPatience)
+	ctx, cancel := context.WithTimeout(context.Background(), lockTimeout)
 	defer cancel()
 	lock := flock.New(f.path + ".lock")
 	if _, err := lock.TryLockContext(ctx, lockRetry); errors.Is(err, context.DeadlineExceeded) {

@@ -43,7 +43,7 @@ var clusterKeys = []key[Cluster]{
 	clusterKey("user", asTyped, func(c *Cluster) *string { return &c.User }),
 	{
 		name: "port", shape: bare,
-		get: func(c Cluster) string { return spellCount(c.Port) },
+		get: func(c Cluster) string { return formatCount(c.Port) },
 		set: func(c *Cluster, text string) (err error) {
 			if text != "" {
 				c.Port, err = parsePort(text)

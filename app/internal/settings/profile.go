@@ -35,6 +35,8 @@ func (p Profile) Check() error {
 
 func (p Profile) name() string { return p.Name }
 
-func (p Profile) blame(err error) error { return wording.Errorf("profile %.80q: %w", p.Name, err) }
+func (p Profile) wrapError(err error) error { return wording.Errorf("profile %.80q: %w", p.Name, err) }
 
-func (p Profile) taken() error { return wording.Errorf("there is already a profile named %q", p.Name) }
+func (p Profile) nameTakenError() error {
+	return wording.Errorf("there is already a profile named %q", p.Name)
+}

@@ -6,7 +6,7 @@ import (
 	"nbferry/notebook/scheduler"
 )
 
-// Scheduler names one of Schedulers. A cluster with none named has it found at each sign-in.
+// Scheduler names one of Schedulers. A cluster with none named has it detected at each sign-in.
 type Scheduler string
 
 // SchedulerNames lists them for a message.

@@ -1,4 +1,4 @@
-// Package settings owns the user's clusters and profiles: how they are spelled,
+// Package settings owns the user's clusters and profiles: how they are encoded,
 // checked and kept in config.toml, and the site presets. It knows nothing of sessions, and holds no secret.
 package settings
 
@@ -26,7 +26,7 @@ func (s *Settings) ProfilesOn(cluster string) []Profile {
 // AddCluster adds a cluster whose name is not taken.
 func (s *Settings) AddCluster(c Cluster) error {
 	if old, taken := s.Cluster(c.Name); taken {
-		return old.taken()
+		return old.nameTakenError()
 	}
 	return s.PutCluster(c)
 }
@@ -37,7 +37,7 @@ func (s *Settings) PutCluster(c Cluster) error { return put(&s.Clusters, c) }
 // AddProfile adds a profile whose name is not taken.
 func (s *Settings) AddProfile(p Profile) error {
 	if old, taken := s.Profile(p.Name); taken {
-		return old.taken()
+		return old.nameTakenError()
 	}
 	return s.PutProfile(p)
 }

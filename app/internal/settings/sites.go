@@ -105,8 +105,8 @@ func (s Site) translated() Site {
 	return s
 }
 
-func siteWhere(holds func(Site) bool) (Site, bool) {
-	if i := slices.IndexFunc(presets(), holds); i >= 0 {
+func siteWhere(match func(Site) bool) (Site, bool) {
+	if i := slices.IndexFunc(presets(), match); i >= 0 {
 		return presets()[i].translated(), true
 	}
 	return Site{}, false

@@ -28,15 +28,15 @@ const (
 
 // A Keyring is the session.Vault of this user's desktop.
 type Keyring struct {
-	// patience is how long a person gets to answer the keyring's unlock prompt.
-	patience time.Duration
-	// ignored is set for a while after a prompt went unanswered, so that one
+	// timeout is how long a person gets to answer the keyring's unlock prompt.
+	timeout time.Duration
+	// timedOutAt is when a prompt last went unanswered. Calls then fail at once for a while, so that one
 	// sign-in does not wait for it again and again.
-	ignored atomic.Pointer[time.Time]
+	timedOutAt atomic.Pointer[time.Time]
 }
 
 // New does not touch the keyring, so it raises no unlock prompt.
-func New() *Keyring { return &Keyring{patience: 45 * time.Second} }
+func New() *Keyring { return &Keyring{timeout: 45 * time.Second} }
 
 // Get implements session.Vault.
 func (k *Keyring) Get(ctx context.Context, name tunnel.SecretName) (string, error) {
@@ -76,7 +76,7 @@ func call[T any](ctx context.Context, k *Keyring, do func() (T, error)) (T, erro
 	if err := ctx.Err(); err != nil {
 		return none, err
 	}
-	if since := k.ignored.Load(); since != nil && time.Since(*since) < 2*k.patience {
+	if since := k.timedOutAt.Load(); since != nil && time.Since(*since) < 2*k.timeout {
 		return none, session.NewProblem(Unanswered, nil, "")
 	}
 	var value T
@@ -86,7 +86,7 @@ func call[T any](ctx context.Context, k *Keyring, do func() (T, error)) (T, erro
 		if err == nil {
 			value, err = do()
 		}
-		k.ignored.Store(nil)
+		k.timedOutAt.Store(nil)
 		done <- err
 	}()
 	select {
@@ -98,8 +98,8 @@ func call[T any](ctx context.Context, k *Keyring, do func() (T, error)) (T, erro
 			return none, session.NewProblem(Missing, nil, err.Error())
 		}
 		return value, nil
-	case <-time.After(k.patience):
-		k.ignored.Store(new(time.Now()))
+	case <-time.After(k.timeout):
+		k.timedOutAt.Store(new(time.Now()))
 		return none, session.NewProblem(Unanswered, nil, "")
 	case <-ctx.Done():
 		return none, ctx.Err()

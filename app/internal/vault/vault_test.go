@@ -112,12 +112,12 @@ func TestAnUnansweredKeyringIsGivenUpOn(t *testing.T) {
 		t.Errorf("a cancelled call gave %v", err)
 	}
 
-	k := &Keyring{patience: 50 * time.Millisecond}
+	k := &Keyring{timeout: 50 * time.Millisecond}
 	if _, err := k.Get(t.Context(), name); codeOf(err) != Unanswered {
 		t.Errorf("got %#v", err)
 	}
 	// The next call would now outlast the test, if it waited at all.
-	k.patience = time.Hour
+	k.timeout = time.Hour
 	if err := k.Set(t.Context(), name, "x"); codeOf(err) != Unanswered {
 		t.Errorf("the next call gave %#v", err)
 	}
