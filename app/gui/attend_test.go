@@ -13,14 +13,14 @@ import (
 func TestASignInThatATabAsksForBringsTheWindowBack(t *testing.T) {
 	laterRun(t, func(s *student) {
 		s.closeWindow()
-		require.False(s.t, s.u.window.shown)
+		require.False(s.t, s.u.Win.Shown)
 		replies := make(chan reply, 1)
 		go func() {
 			answer, err := s.attendant.Ask(s.t.Context(), tunnel.Prompt{Kind: tunnel.AskHostKey, Hop: "ada@gate"})
 			replies <- reply{answer, err}
 		}()
 		s.settle()
-		require.True(s.t, s.u.window.shown)
+		require.True(s.t, s.u.Win.Shown)
 		s.click("Trust and continue")
 		s.replied(replies, tunnel.Answer{Accept: true}, nil)
 	})

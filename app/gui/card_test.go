@@ -97,7 +97,7 @@ func TestAStartJustAfterADismissCanBeStoppedAtOnce(t *testing.T) {
 		s.shown(ended)
 		s.click("Dismiss")
 		s.called("dismiss b")
-		s.wait(settleTime / 2)
+		s.wait(doubleClickTime / 2)
 		next.CreatedAt = time.Now()
 		s.shown(next)
 		s.click("Stop")

@@ -86,7 +86,7 @@ func TestEditorOffersWhatTheClusterHas(t *testing.T) {
 		s.fill("Modules", "python/3.11 gcc")
 		s.choose("Modules")
 		for _, typed := range "3.12" {
-			s.u.window.native.Canvas().Focused().TypedRune(typed)
+			s.u.Win.Canvas().Focused().TypedRune(typed)
 		}
 		s.seesNo("cuda")
 		s.press(fyne.KeyReturn)

@@ -58,7 +58,10 @@ func TestSavingAsksBeforeItReplacesAndTellsOfAFailure(t *testing.T) {
 			require.Equal(s.t, want, string(text))
 		}
 		write(s.t, path, "older")
-		s.u.window.push(exportPage(s.u, "Thesis", profileio.Export{Text: "newer"}))
+		s.click("Edit", "Export for a class")
+		export := s.called("export Thesis")
+		export.export = profileio.Export{Text: "newer"}
+		s.end(export, nil)
 		s.click("Save as a file", "Save")
 		s.sees("Replace the file?")
 		s.press(fyne.KeyReturn)

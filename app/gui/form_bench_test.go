@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"fyne.io/fyne/v2"
-	"fyne.io/fyne/v2/test"
 	"github.com/stretchr/testify/require"
 
 	"nbferry/app/gui/testdata/sight"
@@ -25,14 +24,14 @@ func BenchmarkForm(b *testing.B) {
 		answer, err = os.ReadFile(path)
 	}
 	require.NoError(b, err)
-	home, app := b.TempDir(), &queuedApp{App: test.NewApp(), queue: make(chan func(), 1000)}
+	home, app := b.TempDir(), newQueuedApp(testApp())
 	w := &world{snapshots: make(chan session.Snapshot), home: home, file: settings.NewFile(filepath.Join(home, "config.toml"))}
 	require.NoError(b, w.file.Update(func(s *settings.Settings) error { return errors.Join(s.AddCluster(rorqual), s.AddProfile(thesis)) }))
 	fyne.SetCurrentApp(app)
 	u, err := open(b.Context(), app, session.ServiceOf(w), w, w)
 	require.NoError(b, err)
-	defer u.close()
-	canvas := u.window.native.Canvas()
+	defer u.Win.Close()
+	canvas := u.Win.Canvas()
 	canvas.Capture()
 
 	tap := func(find func(sight.View, string) (sight.Thing, bool), label string) {

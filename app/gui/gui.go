@@ -1,6 +1,7 @@
 // Package gui is the desktop front end: the window, the tray and notifications.
 // It sees only session.Service and the settings, and knows nothing of SSH, the
-// scheduler or where the broker runs.
+// scheduler or where the broker runs. Each section of the window is a package under
+// internal, and this one joins them.
 package gui
 
 import (
@@ -8,59 +9,83 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"time"
 
 	"fyne.io/fyne/v2"
 	"golang.org/x/term"
 
+	"nbferry/app/gui/internal/frame"
+	"nbferry/app/gui/internal/msg"
 	"nbferry/app/gui/internal/native"
+	"nbferry/app/gui/internal/preferences"
+	"nbferry/app/gui/internal/tray"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
-	"nbferry/tunnel"
 )
 
 // Local is this computer, as the window needs it.
 type Local interface {
+	frame.Computer
+	preferences.System
 	Settings() *settings.File
-	Env() tunnel.Env
-	OpenBrowser(url string) error
-	StartsAtLogin() bool
-	SetStartAtLogin(on bool) error
 }
 
-// Run shows the window and returns once the user or the broker has quit. Each
-// knock brings the window to the front, and opens the file that it names, if any.
+// Run shows the window and returns once the user or the broker has quit. Each later
+// launch of the program brings the window to the front, and opens the file that it names, if any.
 // It must be called on the main goroutine.
-func Run(ctx context.Context, app fyne.App, service *session.Service, local Local, knocks <-chan string) error {
-	return run(ctx, app, service, local, knocks, false)
+func Run(ctx context.Context, app fyne.App, service *session.Service, local Local, launches <-chan string) error {
+	return run(ctx, app, service, local, launches, false)
 }
 
 // RunInTray is Run for a start at login: the window stays hidden if there is a tray to bring it back.
-func RunInTray(ctx context.Context, app fyne.App, service *session.Service, local Local, knocks <-chan string) error {
-	return run(ctx, app, service, local, knocks, true)
+func RunInTray(ctx context.Context, app fyne.App, service *session.Service, local Local, launches <-chan string) error {
+	return run(ctx, app, service, local, launches, true)
 }
 
-func run(ctx context.Context, app fyne.App, service *session.Service, local Local, knocks <-chan string, hidden bool) error {
+func run(ctx context.Context, app fyne.App, service *session.Service, local Local, launches <-chan string, hidden bool) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	desk := systemShell{native.Connect(ctx)}
-	hidden = hidden && awaitTray(ctx, desk, knocks)
+	desk := tray.System{Desktop: native.Connect(ctx)}
+	hidden = hidden && awaitTray(ctx, desk, launches)
 	if ctx.Err() != nil {
 		return nil
 	}
-	u, err := open(ctx, app, service, local, desk)
+	a, err := open(ctx, app, service, local, desk)
 	if err != nil {
 		return err
 	}
 	if hidden {
-		u.window.shown = false
-		u.window.native.Hide()
+		a.Win.Hide()
 	}
-	u.workers.Go(func() { u.answer(knocks) })
+	frame.Receive(a.Win, launches, func(file string) {
+		if a.Win.Raise(); file != "" {
+			a.importFile(file)
+		}
+	})
 	defer context.AfterFunc(ctx, func() { fyne.Do(app.Quit) })()
 	dropStopHook(app)
 	app.Run()
-	u.close()
+	a.Win.Close()
 	return nil
+}
+
+const (
+	// trayTimeout is how much later than the app a desktop's panel may come up at login.
+	trayTimeout  = 15 * time.Second
+	trayInterval = 250 * time.Millisecond
+)
+
+// awaitTray reports whether there is a tray to wait in. It gives up on a second launch, which it leaves in the channel.
+func awaitTray(ctx context.Context, desk desktop, launches <-chan string) bool {
+	for waited := time.Duration(0); desk.CanHaveTray() && len(launches) == 0; waited += trayInterval {
+		if desk.ShowsTray(ctx) {
+			return true
+		}
+		if waited >= trayTimeout || !frame.Sleep(ctx, trayInterval) {
+			break
+		}
+	}
+	return false
 }
 
 // dropStopHook keeps Quit from hanging. Fyne 2.7 queues that hook while it closes the queue, and waits for ever if
@@ -72,7 +97,7 @@ func dropStopHook(app fyne.App) {
 }
 
 // Usage explains the program's arguments.
-func Usage() string { return say("arguments.usage") }
+func Usage() string { return msg.Text("arguments.usage") }
 
 // The reasons why no window can be drawn, which Explain puts in plain words.
 var (
@@ -83,16 +108,16 @@ var (
 // Explain tells the user why the app cannot start: on the console, and in a
 // message of the desktop's own where there is no console.
 func Explain(ctx context.Context, err error) {
-	problem := problemOf(err)
+	problem := msg.ProblemOf(err)
 	switch {
 	case errors.Is(err, ErrNoDisplay):
-		problem = session.Problem{Message: say("fatal.no-display"), Hint: say("fatal.use-commands")}
+		problem = session.Problem{Message: msg.Text("fatal.no-display"), Hint: msg.Text("fatal.use-commands")}
 	case errors.Is(err, ErrNoOpenGL):
-		problem = session.Problem{Message: say("fatal.no-opengl"), Hint: say("fatal.use-commands")}
+		problem = session.Problem{Message: msg.Text("fatal.no-opengl"), Hint: msg.Text("fatal.use-commands")}
 	}
-	message := join("\n\n", problem.Message, problem.Hint, problem.Detail)
+	message := msg.Join("\n\n", problem.Message, problem.Hint, problem.Detail)
 	fmt.Fprintln(os.Stderr, message)
 	if !term.IsTerminal(int(os.Stderr.Fd())) {
-		_ = native.Alert(ctx, say("fatal.title"), message) // There is no other way left to say it.
+		_ = native.Alert(ctx, msg.Text("fatal.title"), message) // There is no other way left to say it.
 	}
 }

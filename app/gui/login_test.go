@@ -26,7 +26,7 @@ func (s *student) startsAtLogin(want bool) {
 	s.t.Helper()
 	s.settle()
 	inTray := s.trayItem("Start at login").checked
-	if inWindow := s.u.login.check.Checked; inTray != want || inWindow != want || s.StartsAtLogin() != want {
+	if inWindow := s.u.login.Check.Checked; inTray != want || inWindow != want || s.StartsAtLogin() != want {
 		s.t.Fatalf("the tray has %v, the window %v and the system %v, want %v", inTray, inWindow, s.StartsAtLogin(), want)
 	}
 }
@@ -37,7 +37,7 @@ func TestStartAtLoginShowsWhatTheSystemHas(t *testing.T) {
 		s.clickTray("Start at login")
 		s.startsAtLogin(false)
 
-		check := s.u.login.check
+		check := s.u.login.Check
 		check.SetChecked(true)
 		check.SetChecked(false)
 		s.startsAtLogin(false)
@@ -66,18 +66,18 @@ func TestStartAtLoginCanBeSetWithNoTray(t *testing.T) {
 
 func TestAStartAtLoginWaitsForALateTray(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		w, knocks := &world{noTray: true}, make(chan string, 1)
+		w, launches := &world{noTray: true}, make(chan string, 1)
 		waits := func(want time.Duration, found bool) {
 			t.Helper()
 			begun := time.Now()
-			if got := awaitTray(t.Context(), w, knocks); got != found || time.Since(begun).Round(time.Second) != want {
+			if got := awaitTray(t.Context(), w, launches); got != found || time.Since(begun).Round(time.Second) != want {
 				t.Errorf("got %v after %v, want %v after %v", got, time.Since(begun), found, want)
 			}
 		}
-		waits(trayPatience, false)
-		time.AfterFunc(time.Second, func() { knocks <- "" })
+		waits(trayTimeout, false)
+		time.AfterFunc(time.Second, func() { launches <- "" })
 		waits(time.Second, false)
-		<-knocks
+		<-launches
 		time.AfterFunc(3*time.Second, func() {
 			w.mu.Lock()
 			defer w.mu.Unlock()

@@ -30,9 +30,9 @@ func TestEachAlertIsOneNotificationWithItsActionEverywhere(t *testing.T) {
 				s.shown(n)
 				s.notified(news)
 				s.sees(news)
-				s.wait(iconSettles)
-				if s.notes[0].Action != c.label || s.app.icon != attentionIcon || !strings.Contains(s.tray(), news) {
-					s.t.Errorf("the action is %q, the icon %s and the tray:\n%s", s.notes[0].Action, s.app.icon.Name(), s.tray())
+				s.wait(iconDelay)
+				if s.notes[0].Action != c.label || s.app.icon != "attention.png" || !strings.Contains(s.tray(), news) {
+					s.t.Errorf("the action is %q, the icon %s and the tray:\n%s", s.notes[0].Action, s.app.icon, s.tray())
 				}
 				for _, act := range []func(){s.notes[0].OnAction, func() { s.click(c.label) }, func() { s.clickTray(c.label) }} {
 					act()

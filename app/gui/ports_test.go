@@ -82,7 +82,7 @@ func TestAProxyIsShownForAsLongAsItIsOn(t *testing.T) {
 		s.click("Sign in")
 		s.end(s.called("proxy rorqual"), nil)
 
-		s.u.quitAsked()
+		s.u.actions.Quit()
 		s.sees("Quitting switches off the proxy into rorqual.")
 		s.click("Cancel", "Switch off")
 		s.end(s.called("stop proxy rorqual"), nil)

@@ -7,6 +7,7 @@ import (
 
 	"fyne.io/fyne/v2"
 
+	"nbferry/app/gui/internal/prompt"
 	"nbferry/tunnel"
 )
 
@@ -96,7 +97,7 @@ func TestEveryWayOutOfAPromptEndsIt(t *testing.T) {
 		for _, leave := range []func(){func() { s.click("Cancel") }, s.closeWindow, func() { s.press(fyne.KeyEscape) }} {
 			replies := s.asked(s.t.Context(), question)
 			leave()
-			s.replied(replies, tunnel.Answer{}, errDismissed)
+			s.replied(replies, tunnel.Answer{}, prompt.ErrDismissed)
 		}
 		ctx, cancel := context.WithCancel(s.t.Context())
 		replies := s.asked(ctx, question)

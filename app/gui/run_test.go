@@ -10,7 +10,7 @@ import (
 
 	"fyne.io/fyne/v2"
 
-	"nbferry/app/gui/internal/look"
+	"nbferry/app/gui/internal/ui"
 	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
@@ -75,7 +75,7 @@ func TestAScriptKeepsItsOwnTime(t *testing.T) {
 		s.shown(ended)
 		s.click("Run again")
 		file, _ := s.view().Field("File")
-		file.Object.(*look.Entry).OnLeft()
+		file.Object.(*ui.Entry).OnLeft()
 		s.settle()
 		s.sees("The script asks for 3 h.", "It is on this computer")
 		s.click("Submit")
@@ -97,7 +97,7 @@ func TestRunAgainKeepsWhatWasGivenAndWhereTheFileIs(t *testing.T) {
 		s.shown(ended)
 		s.click("Run again")
 		file, _ := s.view().Field("File")
-		file.Object.(*look.Entry).OnLeft()
+		file.Object.(*ui.Entry).OnLeft()
 		s.settle()
 		s.sees("2 × h100", "If it names none, it gets "+i18n.Duration(time.Duration(thesis.Request.Time))+".")
 		s.click("Back", "Less")
@@ -148,7 +148,7 @@ func TestWhereNotebooksAreForbiddenEverythingLeadsToABatchJob(t *testing.T) {
 		s.click("Back")
 		s.closeWindow()
 		s.clickTray("Run as a batch job")
-		if s.sees("What to run"); !s.u.window.shown {
+		if s.sees("What to run"); !s.u.Win.Shown {
 			t.Error("the form is in a hidden window")
 		}
 	})

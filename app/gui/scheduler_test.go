@@ -4,7 +4,7 @@ import (
 	"testing"
 	"time"
 
-	"nbferry/app/gui/internal/look"
+	"nbferry/app/gui/internal/ui"
 	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
@@ -33,7 +33,7 @@ func (s *student) pickUnder(label, option string) {
 	view := s.view()
 	for i, thing := range view {
 		if thing.Words == label {
-			view[i+1].Object.(*look.Select).SetSelected(option)
+			view[i+1].Object.(*ui.Select).SetSelected(option)
 			return
 		}
 	}

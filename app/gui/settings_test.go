@@ -13,7 +13,8 @@ import (
 	"fyne.io/fyne/v2"
 	"github.com/stretchr/testify/require"
 
-	"nbferry/app/gui/internal/look"
+	"nbferry/app/gui/internal/msg"
+	"nbferry/app/gui/internal/ui"
 	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
@@ -92,7 +93,7 @@ func TestFirstRunOffersAliasesWhichNeedNoUserName(t *testing.T) {
 	firstRun(t, func(w *world) {
 		write(t, filepath.Join(w.home, ".ssh", "config"), "Host hpc\n  HostName login.example.org\n  User ada\nHost *\n  Port 22\n")
 	}, func(s *student) {
-		list := s.button("Pick a host from your SSH config, or type one below").(*look.Select)
+		list := s.button("Pick a host from your SSH config, or type one below").(*ui.Select)
 		if !reflect.DeepEqual(list.Options, []string{"hpc"}) {
 			s.t.Fatalf("it offers %q", list.Options)
 		}
@@ -216,7 +217,7 @@ func TestEditorHasEveryFieldOfARequest(t *testing.T) {
 		s.end(s.called("survey rorqual"), nil)
 		s.seesNo("Partition")
 		for _, field := range settings.Fields {
-			if label := "\n" + say("field."+i18n.ID(field.Name)+".label") + "\n"; !strings.Contains(seen, label) {
+			if label := "\n" + msg.Text("field."+i18n.ID(field.Name)+".label") + "\n"; !strings.Contains(seen, label) {
 				s.sees(label)
 			}
 		}
@@ -228,7 +229,7 @@ func TestClusterIsEditedAndRemoved(t *testing.T) {
 		s.click("Clusters", "Edit", "Advanced")
 		s.fill("Jump host", "gate.example.org")
 		s.fill("Key file", "~/.ssh/hpc")
-		s.button("Automatic").(*look.Select).SetSelected("By SSH to the node")
+		s.button("Automatic").(*ui.Select).SetSelected("By SSH to the node")
 		s.click("Save")
 		want := rorqual
 		want.Jump, want.Identity, want.Route = "gate.example.org", "~/.ssh/hpc", settings.RouteNode

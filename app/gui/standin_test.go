@@ -6,9 +6,13 @@ import (
 	"sync"
 
 	"fyne.io/fyne/v2"
-	"fyne.io/fyne/v2/driver/desktop"
+	fynedesktop "fyne.io/fyne/v2/driver/desktop"
+	"fyne.io/fyne/v2/test"
 
+	"nbferry/app/gui/internal/msg"
 	"nbferry/app/gui/internal/native"
+	"nbferry/app/gui/internal/tray"
+	"nbferry/app/gui/internal/ui"
 	"nbferry/app/internal/profileio"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
@@ -48,7 +52,7 @@ type world struct {
 
 	mu         sync.Mutex
 	calls      []*call
-	notes      []native.Note
+	notes      []native.Notification
 	browsed    []string
 	browserErr error
 	noTray     bool
@@ -175,12 +179,12 @@ func (w *world) Preview(_ context.Context, r session.StartRequest) (session.Prev
 }
 
 func (w *world) Environments(ctx context.Context, _ session.Caller, _ settings.Cluster, change session.EnvironmentChange) ([]notebook.Environment, error) {
-	c, err := w.await(ctx, &call{name: fmt.Sprintf("environments rebuild %v remove %v", change.Rebuild, change.Remove) + when(change.Agreed, " agreed")})
+	c, err := w.await(ctx, &call{name: fmt.Sprintf("environments rebuild %v remove %v", change.Rebuild, change.Remove) + msg.If(change.Agreed, " agreed")})
 	return c.kept, err
 }
 
 func (w *world) Space(ctx context.Context, _ session.Caller, _ settings.Cluster, clean bool) ([]notebook.Space, error) {
-	c, err := w.await(ctx, &call{name: "space" + when(clean, " clean")})
+	c, err := w.await(ctx, &call{name: "space" + msg.If(clean, " clean")})
 	return c.space, err
 }
 
@@ -222,7 +226,7 @@ func (w *world) ShowsTray(context.Context) bool {
 	return !w.noTray
 }
 
-func (w *world) StartTray(desktop.App, fyne.Window) trayMenu { return &w.menu }
+func (w *world) StartTray(fynedesktop.App, fyne.Window) tray.Menu { return &w.menu }
 
 type scriptedMenu struct {
 	items []*scriptedItem
@@ -230,7 +234,7 @@ type scriptedMenu struct {
 	changes int
 }
 
-func (m *scriptedMenu) Add(bool) (trayItem, <-chan struct{}) {
+func (m *scriptedMenu) Add(bool) (tray.Item, <-chan struct{}) {
 	item := &scriptedItem{menu: m, clicks: make(chan struct{})}
 	m.items = append(m.items, item)
 	return item, item.clicks
@@ -256,25 +260,47 @@ func (i *scriptedItem) Hide()                 { i.hidden = true; i.menu.changes+
 
 func (*world) ClearTrayIcon(context.Context) error { return nil }
 
-func (w *world) Notify(_ context.Context, note native.Note) error {
+func (w *world) Notify(_ context.Context, note native.Notification) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.notes = append(w.notes, note)
 	return nil
 }
 
+// testApp is shared, since each new app or theme has Fyne parse its fonts and measure every text again.
+var testApp = sync.OnceValue(func() fyne.App {
+	app := test.NewApp()
+	app.Settings().SetTheme(ui.Theme{})
+	return app
+})
+
+// themeIsSet stands in for the shared app's settings.
+type themeIsSet struct{ fyne.Settings }
+
+func (s themeIsSet) SetTheme(theme fyne.Theme) {
+	if theme != s.Theme() {
+		panic("the tests would measure with another theme than the window's")
+	}
+}
+
 // queuedApp is Fyne's test app with a tray, and with fyne.Do queued as the real driver has it.
 type queuedApp struct {
 	fyne.App
 	queue chan func()
-	icon  fyne.Resource
+	icon  string
 	quit  bool
 }
 
+func newQueuedApp(app fyne.App) *queuedApp {
+	app.Clipboard().SetContent("")
+	return &queuedApp{App: app, queue: make(chan func(), 1000)}
+}
+
+func (a *queuedApp) Settings() fyne.Settings              { return themeIsSet{a.App.Settings()} }
 func (a *queuedApp) Driver() fyne.Driver                  { return queuedDriver{a.App.Driver(), a.queue} }
 func (a *queuedApp) Quit()                                { a.quit = true }
 func (*queuedApp) SetSystemTrayMenu(*fyne.Menu)           { panic("this would rebuild the menu") }
-func (a *queuedApp) SetSystemTrayIcon(icon fyne.Resource) { a.icon = icon }
+func (a *queuedApp) SetSystemTrayIcon(icon fyne.Resource) { a.icon = icon.Name() }
 func (*queuedApp) SetSystemTrayWindow(fyne.Window)        {}
 
 type queuedDriver struct {

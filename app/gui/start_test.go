@@ -87,7 +87,7 @@ func TestLateStartOpensTheBrowserOnlyForAUserWhoIsLooking(t *testing.T) {
 	})
 	laterRun(t, func(s *student) {
 		start := s.queue()
-		s.u.window.inFront = true
+		s.u.Win.InFront = true
 		s.wait(10 * time.Minute)
 		s.becomeReady(start)
 		s.browserGot(onceOnly)
@@ -126,7 +126,7 @@ func TestStartThatFailsBeforeItHasACardSaysWhy(t *testing.T) {
 		s.clickTray(startLabel)
 		s.end(s.called("start"), &session.Problem{Message: "The disk is full.", Hint: "Free some room."})
 		s.sees("The disk is full.", "Free some room.")
-		if !s.u.window.shown {
+		if !s.u.Win.Shown {
 			s.t.Error("the window stayed hidden")
 		}
 	})

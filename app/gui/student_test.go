@@ -10,9 +10,10 @@ import (
 	"time"
 
 	"fyne.io/fyne/v2"
-	"fyne.io/fyne/v2/test"
 
-	"nbferry/app/gui/internal/look"
+	"nbferry/app/gui/internal/frame"
+	"nbferry/app/gui/internal/msg"
+	"nbferry/app/gui/internal/ui"
 	"nbferry/app/gui/testdata/sight"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
@@ -23,8 +24,25 @@ type student struct {
 	*world
 	t   *testing.T
 	app *queuedApp
-	u   *ui
+	u   *application
 }
+
+// The intervals and limits that the tests expect of the sections.
+const (
+	doubleClickTime = 700 * time.Millisecond
+	startPause      = 2 * time.Second
+	quitTimeout     = 10 * time.Second
+	previewPause    = 800 * time.Millisecond
+	jobsInterval    = 5 * time.Second
+	outputInterval  = 2 * time.Second
+	usageInterval   = 10 * time.Second
+	iconDelay       = 2 * time.Second
+	stopDelay       = 2 * time.Second
+	keepEnded       = 2 * time.Minute
+
+	outputBytes = 32 << 10
+	traySlots   = 12
+)
 
 var (
 	rorqual = settings.Cluster{Name: "rorqual", Host: "rorqual.example.org", User: "ada"}
@@ -59,8 +77,9 @@ var usual = having([]settings.Cluster{rorqual}, thesis)
 // firstRun opens the window with no settings.
 func firstRun(t *testing.T, prepare func(*world), use func(*student)) {
 	t.Helper()
+	app := testApp()
 	synctest.Test(t, func(t *testing.T) {
-		s := &student{t: t, app: &queuedApp{App: test.NewApp(), queue: make(chan func(), 1000)}, world: newWorld(t)}
+		s := &student{t: t, app: newQueuedApp(app), world: newWorld(t)}
 		if prepare != nil {
 			prepare(s.world)
 		}
@@ -69,7 +88,8 @@ func firstRun(t *testing.T, prepare func(*world), use func(*student)) {
 		if s.u, err = open(t.Context(), s.app, session.ServiceOf(s.world), s.world, s.world); err != nil {
 			t.Fatal(err)
 		}
-		defer s.u.close()
+		defer s.u.Win.Native.Close()
+		defer s.u.Win.Close()
 		s.settle()
 		use(s)
 	})
@@ -91,8 +111,8 @@ func (s *student) settle() {
 // layOut does what the real driver does before each frame, and the test driver only when the window changes.
 func (s *student) layOut() {
 	s.settle()
-	s.u.window.native.Resize(windowSize.AddWidthHeight(1, 0))
-	s.u.window.native.Resize(windowSize)
+	s.u.Win.Native.Resize(frame.WindowSize.AddWidthHeight(1, 0))
+	s.u.Win.Native.Resize(frame.WindowSize)
 }
 
 func (s *student) wait(d time.Duration) {
@@ -103,7 +123,7 @@ func (s *student) wait(d time.Duration) {
 	}
 }
 
-func (s *student) view() sight.View { return sight.Of(s.u.window.native.Canvas()) }
+func (s *student) view() sight.View { return sight.Of(s.u.Win.Canvas()) }
 
 func (s *student) sees(texts ...string) {
 	s.t.Helper()
@@ -144,12 +164,12 @@ func (s *student) fill(label, text string) {
 	if !found {
 		s.t.Fatalf("there is no field %q:\n%s", label, s.view())
 	}
-	thing.Object.(*look.Entry).SetText(text)
+	thing.Object.(*ui.Entry).SetText(text)
 }
 
 // press sends a key where the real driver would.
 func (s *student) press(name fyne.KeyName) {
-	key, canvas := &fyne.KeyEvent{Name: name}, s.u.window.native.Canvas()
+	key, canvas := &fyne.KeyEvent{Name: name}, s.u.Win.Canvas()
 	if focused := canvas.Focused(); focused != nil {
 		focused.TypedKey(key)
 	} else {
@@ -162,7 +182,7 @@ func (s *student) press(name fyne.KeyName) {
 }
 
 func (s *student) closeWindow() {
-	s.u.window.closeAsked()
+	s.u.closeWindow()
 	s.settle()
 }
 
@@ -228,13 +248,13 @@ func (s *student) tray() string {
 	var text strings.Builder
 	for _, item := range s.menu.items {
 		if !item.hidden {
-			text.WriteString(either(item.disabled, "("+item.label+")", item.label) + "\n")
+			text.WriteString(msg.IfElse(item.disabled, "("+item.label+")", item.label) + "\n")
 		}
 	}
 	return text.String()
 }
 
-// trayItem finds the first item whose label begins with the text.
+// tray.Item finds the first item whose label begins with the text.
 func (s *student) trayItem(label string) *scriptedItem {
 	s.t.Helper()
 	i := slices.IndexFunc(s.menu.items, func(item *scriptedItem) bool { return !item.hidden && strings.HasPrefix(item.label, label) })
@@ -248,7 +268,7 @@ func (s *student) clickTray(label string) {
 	s.t.Helper()
 	item := s.trayItem(label)
 	if item.disabled {
-		s.wait(rowsSettle)
+		s.wait(stopDelay)
 	}
 	if item.disabled {
 		s.t.Fatalf("%q is greyed:\n%s", label, s.tray())

@@ -6,6 +6,7 @@ import (
 
 	"fyne.io/fyne/v2/lang"
 
+	"nbferry/app/gui/internal/msg"
 	"nbferry/app/internal/i18n"
 )
 
@@ -20,7 +21,7 @@ func init() {
 	}
 	translation := map[string]string{}
 	for _, key := range toolkitKeys {
-		translation[key] = say(toolkitID(key))
+		translation[key] = msg.Text(toolkitID(key))
 	}
 	data, _ := json.Marshal(translation)
 	_ = lang.AddTranslationsForLocale(data, system) // If it cannot, Fyne keeps its own.

@@ -6,7 +6,9 @@ import (
 
 	"fyne.io/fyne/v2"
 
-	"nbferry/app/gui/internal/look"
+	"nbferry/app/gui/internal/forms"
+	"nbferry/app/gui/internal/msg"
+	"nbferry/app/gui/internal/ui"
 	"nbferry/app/gui/testdata/sight"
 	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/profileio"
@@ -30,7 +32,7 @@ func profileScenes() []scene {
 	advanced := func(name string, field i18n.ID) scene {
 		return scene{"editor-" + name, surveyed, func(v *tourist) {
 			v.click("edit", "advanced")
-			v.sees(say("choices.refresh"))
+			v.sees(msg.Text("choices.refresh"))
 			v.fill(field, "")
 		}}
 	}
@@ -45,8 +47,8 @@ func profileScenes() []scene {
 		advanced("advanced", "field.setup.label"),
 		{"editor-advanced-end", surveyed, func(v *tourist) {
 			v.click("edit", "advanced")
-			last := v.find("tick box", func(view sight.View) (sight.Thing, bool) { return view.Button(say("field.download.tick")) })
-			v.do(func() { look.Focus(v.u.window.native.Canvas(), last.(fyne.Focusable)) })
+			last := v.find("tick box", func(view sight.View) (sight.Thing, bool) { return view.Button(msg.Text("field.download.tick")) })
+			v.do(func() { ui.Focus(v.u.Win.Canvas(), last.(fyne.Focusable)) })
 		}},
 		picking("gpus", "field.gpus.label"), picking("modules", "field.module.label"), picking("partitions", "field.partition.label"),
 		{"editor-delete", usual, func(v *tourist) { v.click("edit", "editor.delete") }},
@@ -55,24 +57,24 @@ func profileScenes() []scene {
 			v.answer("export", nil, func(c *call) {
 				c.export = profileio.Export{Text: classFile, Remarks: []profileio.Remark{{Text: "account = def-ada", Why: "personal"}}}
 			})
-			v.sees(say("export.explain"))
+			v.sees(msg.Text("export.explain"))
 		}},
 		{"export-replace", usual, func(v *tourist) {
-			v.do(func() { v.u.chooseFileToSave("config.toml", nil) })
+			v.do(func() { forms.ChooseFileToSave(v.u.Win, "config.toml", nil) })
 			v.sees("[config.toml]")
 			v.click("save")
-			v.sees(say("files.replace-title"))
+			v.sees(msg.Text("files.replace-title"))
 		}},
 		{"import", usual, func(v *tourist) { v.click("import.label") }},
 		{"import-empty", usual, func(v *tourist) {
 			v.click("import.label", "prompt.continue")
-			v.sees(say("import.unchanged"))
+			v.sees(msg.Text("import.unchanged"))
 		}},
 		{"import-line", usual, func(v *tourist) {
 			v.click("import.label")
 			v.fill("import.field", "salloc -J Course -t 2:00:00 -c 4 --mem=8G --x11")
 			v.click("prompt.continue")
-			v.sees(say("import.add"))
+			v.sees(msg.Text("import.add"))
 		}},
 	}
 }
@@ -95,8 +97,8 @@ func batchScenes() []scene {
 		{"batch-form", usual, func(v *tourist) { v.click("run.label") }},
 		{"batch-form-file", usual, func(v *tourist) {
 			v.click("run.label")
-			kind := v.find("list", func(view sight.View) (sight.Thing, bool) { return view.Button(say("run.command")) })
-			v.do(func() { kind.(*look.Select).SetSelectedIndex(runsFile) })
+			kind := v.find("list", func(view sight.View) (sight.Thing, bool) { return view.Button(msg.Text("run.command")) })
+			v.do(func() { kind.(*ui.Select).SetSelected(msg.Text("run.file")) })
 			v.click("run.submit")
 		}},
 		cards("cards-batch", runningBatch(),
@@ -114,12 +116,12 @@ func batchScenes() []scene {
 		{"jobs-none", usual, func(v *tourist) {
 			v.click("jobs.label")
 			v.answer("jobs", listOfJobs())
-			v.sees(sayOf("jobs.none", rorqual.Name))
+			v.sees(msg.WithValue("jobs.none", rorqual.Name))
 		}},
 		{"jobs-failed", usual, func(v *tourist) {
 			v.click("jobs.label")
 			v.answer("jobs", problemAbout("scheduler-down", "", "slurm_load_jobs error: Unable to contact slurm controller"))
-			v.sees(say("jobs.try-again"))
+			v.sees(msg.Text("jobs.try-again"))
 		}},
 	}
 }
@@ -138,7 +140,7 @@ func usageScenes() []scene {
 			then(v)
 		}}
 	}
-	advised := func(v *tourist) { v.sees(say("usage.update")) }
+	advised := func(v *tourist) { v.sees(msg.Text("usage.update")) }
 	return []scene{
 		measured("live", readyNotebook(nil), func(*tourist) {}),
 		measured("memory-low", alerted(session.AlertMemoryLow, i18n.Bytes(47<<30), 40*time.Minute), func(*tourist) {}),
@@ -159,14 +161,14 @@ func clusterScenes() []scene {
 		return scene{name, usual, func(v *tourist) {
 			v.click("clusters.title", "environments.label")
 			v.answer("environments", nil, func(c *call) { c.kept = all })
-			v.until("answer", func() bool { return !v.view().Has(say("environments.working")) })
+			v.until("answer", func() bool { return !v.view().Has(msg.Text("environments.working")) })
 		}}
 	}
 	secrets := func(name string, all ...tunnel.SecretName) scene {
 		return scene{name, usual, func(v *tourist) {
 			v.click("preferences.title", "secrets.title")
 			v.answer("secrets", nil, func(c *call) { c.secrets = all })
-			v.until("answer", func() bool { return !v.view().Has(say("secrets.reading")) })
+			v.until("answer", func() bool { return !v.view().Has(msg.Text("secrets.reading")) })
 		}}
 	}
 	return []scene{
@@ -183,7 +185,7 @@ func clusterScenes() []scene {
 					step("forwarding", session.Failed, "", problemAbout("forwarding-off", "", "administratively prohibited")), step("python", session.Skipped, "", nil),
 				}
 			})
-			v.sees(say("check.verdict.failed"))
+			v.sees(msg.Text("check.verdict.failed"))
 		}},
 		kept("environments-none"),
 		kept("environments",
@@ -196,7 +198,7 @@ func clusterScenes() []scene {
 		{"space", usual, func(v *tourist) {
 			v.click("clusters.title", "space.label")
 			v.answer("space", nil, func(c *call) { c.space = someSpace })
-			v.sees(say("space.clean"))
+			v.sees(msg.Text("space.clean"))
 		}},
 		{"proxy-dialog", usual, func(v *tourist) { v.click("clusters.title", "proxy.label") }},
 		{"proxy-on", usual, func(v *tourist) {

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"nbferry/app/gui/internal/msg"
 	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
@@ -95,7 +96,7 @@ func firstRunScenes() []scene {
 		{"first-run-failed", untouched, func(v *tourist) {
 			signIn(v)
 			v.answer("sign in", problemAbout("host-unknown", "", "lookup rorqual.example.org: no such host"))
-			v.sees(say("check.label"))
+			v.sees(msg.Text("check.label"))
 		}},
 		prompt("host-key", tunnel.Prompt{Kind: tunnel.AskHostKey, KeyType: "ED25519", Fingerprint: someFingerprint}),
 		prompt("password", tunnel.Prompt{Kind: tunnel.AskPassword, CanRemember: true, Banner: "Maintenance on Monday, 8:00 to 12:00."}),
@@ -112,7 +113,7 @@ func firstRunScenes() []scene {
 		{"class-consent", untouched, func(v *tourist) {
 			file := download(v.t, v.home)
 			v.do(func() { v.u.importFile(file) })
-			v.sees(say("import.trust"))
+			v.sees(msg.Text("import.trust"))
 		}},
 	}
 }
@@ -143,12 +144,12 @@ func homeScenes() []scene {
 		{"home-found", usual, func(v *tourist) {
 			v.click("home.find")
 			v.answer("sign in", nil)
-			v.sees(sayOf("home.found", rorqual.Name))
+			v.sees(msg.WithValue("home.found", rorqual.Name))
 		}},
 		{"start-refused", usual, func(v *tourist) {
 			v.click("launcher.start")
 			v.answer("start", problemAbout("local-disk", "/home/ada/.local/state/nbferry", "no space left on device"))
-			v.sees(say("failed.start"))
+			v.sees(msg.Text("failed.start"))
 		}},
 		{"attach", usual, func(v *tourist) { v.click("attach.label", "attach.label") }},
 	}

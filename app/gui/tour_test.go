@@ -1,7 +1,6 @@
 package gui
 
 import (
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -14,7 +13,9 @@ import (
 	"fyne.io/fyne/v2/theme"
 	"fyne.io/fyne/v2/widget"
 
-	"nbferry/app/gui/internal/look"
+	"nbferry/app/gui/internal/frame"
+	"nbferry/app/gui/internal/msg"
+	"nbferry/app/gui/internal/ui"
 	"nbferry/app/gui/testdata/sight"
 	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/session"
@@ -33,13 +34,13 @@ type scene struct {
 type tourist struct {
 	*world
 	t *testing.T
-	u *ui
+	u *application
 	// do runs a function on Fyne's goroutine.
 	do func(func())
 }
 
 func (v *tourist) view() (view sight.View) {
-	v.do(func() { view = sight.Of(v.u.window.native.Canvas()) })
+	v.do(func() { view = sight.Of(v.u.Win.Canvas()) })
 	return view
 }
 
@@ -79,20 +80,20 @@ func (v *tourist) clickOn(label string) {
 func (v *tourist) click(ids ...i18n.ID) {
 	v.t.Helper()
 	for _, id := range ids {
-		v.clickOn(say(id))
+		v.clickOn(msg.Text(id))
 	}
 }
 
 func (v *tourist) choose(label i18n.ID) {
 	v.t.Helper()
-	v.tap(v.find("choice for "+say(label), func(view sight.View) (sight.Thing, bool) { return view.Chooser(say(label)) }))
+	v.tap(v.find("choice for "+msg.Text(label), func(view sight.View) (sight.Thing, bool) { return view.Chooser(msg.Text(label)) }))
 }
 
 func (v *tourist) fill(label i18n.ID, text string) {
 	v.t.Helper()
-	entry := v.find("field "+say(label), func(view sight.View) (sight.Thing, bool) { return view.Field(say(label)) }).(*look.Entry)
+	entry := v.find("field "+msg.Text(label), func(view sight.View) (sight.Thing, bool) { return view.Field(msg.Text(label)) }).(*ui.Entry)
 	v.do(func() {
-		look.Focus(v.u.window.native.Canvas(), entry)
+		ui.Focus(v.u.Win.Canvas(), entry)
 		entry.SetText(text)
 	})
 }
@@ -119,7 +120,7 @@ func (v *tourist) answer(name string, err error, fill ...func(*call)) {
 
 func (v *tourist) show(snapshot session.Snapshot) {
 	v.do(func() {
-		v.u.snapshot = snapshot
+		v.u.State.Snapshot = snapshot
 		v.u.redraw()
 	})
 }
@@ -128,7 +129,7 @@ func (v *tourist) shown(sessions ...session.Session) { v.show(session.Snapshot{S
 
 func (v *tourist) asked(question tunnel.Prompt) {
 	question.Hop = "ada@" + rorqual.Host
-	v.u.workers.Go(func() { _, _ = prompter{v.u}.Ask(v.u.ctx, question) })
+	v.u.Win.Go(func() { _, _ = v.u.caller().Prompter.Ask(v.u.Win.Ctx, question) })
 	v.sees(question.Hop)
 }
 
@@ -163,12 +164,12 @@ var (
 // readsAllOfIt fails for words that are cut off, outside the window, unfilled, or in the wrong language.
 func (s *student) readsAllOfIt(language i18n.Language) {
 	s.t.Helper()
-	if least := s.u.window.stage.MinSize().Width; least > windowSize.Width {
-		s.t.Errorf("it needs a width of %v, and the window has %v", least, windowSize.Width)
+	if least := s.u.Win.Native.Content().MinSize().Width; least > frame.WindowSize.Width {
+		s.t.Errorf("it needs a width of %v, and the window has %v", least, frame.WindowSize.Width)
 	}
 	for _, thing := range s.view() {
 		text, size, style, room := drawn(thing)
-		if s.app.Driver().AbsolutePositionForObject(thing.Object).X+thing.Object.Size().Width > windowSize.Width {
+		if s.app.Driver().AbsolutePositionForObject(thing.Object).X+thing.Object.Size().Width > frame.WindowSize.Width {
 			s.t.Errorf("%q reaches out of the window", text)
 		}
 		if room > 0 && fyne.MeasureText(text, size, style).Width > room+1 {
@@ -185,15 +186,15 @@ func (s *student) readsAllOfIt(language i18n.Language) {
 func drawn(thing sight.Thing) (text string, size float32, style fyne.TextStyle, room float32) {
 	text, size = thing.Words, theme.TextSize()
 	switch o := thing.Object.(type) {
-	case *look.Text:
+	case *ui.Text:
 		rich := test.WidgetRenderer(o).Objects()[0].(*widget.RichText)
 		segment := rich.Segments[0].(*widget.TextSegment).Style
 		if size, style = theme.Size(segment.SizeName), segment.TextStyle; rich.Wrapping == fyne.TextWrapOff {
 			room = o.Size().Width
 		}
-	case *look.Select:
+	case *ui.Select:
 		room = o.Size().Width - theme.IconInlineSize() - 3*theme.InnerPadding()
-	case *look.Entry:
+	case *ui.Entry:
 		if style = o.TextStyle; text == "" && !o.MultiLine {
 			text, room = o.PlaceHolder, o.Size().Width-2*theme.InnerPadding()
 		}
@@ -204,7 +205,7 @@ func drawn(thing sight.Thing) (text string, size float32, style fyne.TextStyle, 
 // tabsThroughIt wants Tab to reach every control in reading order, and to bring each into sight.
 func (s *student) tabsThroughIt() {
 	s.t.Helper()
-	canvas := s.u.window.native.Canvas()
+	canvas := s.u.Win.Canvas()
 	if focused := canvas.Focused(); focused != nil && !slices.ContainsFunc(s.view(), func(t sight.Thing) bool { return t.Focused }) {
 		s.t.Errorf("the keyboard is on a %T that cannot be seen", focused)
 	}
@@ -223,11 +224,16 @@ func (s *student) tabsThroughIt() {
 // escapesFromIt wants Escape to lead back to the first screen, one step at a time.
 func (s *student) escapesFromIt() {
 	s.t.Helper()
-	w := s.u.window
-	depth := func() string { return fmt.Sprint(len(w.pages), w.native.Canvas().Overlays().List()) }
-	for len(w.pages) > 1 || w.native.Canvas().Overlays().Top() != nil {
-		before, pages, covered := depth(), len(w.pages), w.native.Canvas().Overlays().Top() != nil
-		if s.press(fyne.KeyEscape); depth() == before || covered && len(w.pages) != pages {
+	canvas := s.u.Win.Canvas()
+	page := func() fyne.CanvasObject { return canvas.Content().(*fyne.Container).Objects[0] }
+	first := s.u.home.Page
+	if s.u.welcome != nil {
+		first = s.u.welcome.Page
+	}
+	for !first.OnTop() || canvas.Overlays().Top() != nil {
+		before, dialog := page(), canvas.Overlays().Top()
+		s.press(fyne.KeyEscape)
+		if leftPage := page() != before; leftPage != (dialog == nil) || dialog != nil && canvas.Overlays().Top() == dialog {
 			s.t.Fatalf("Escape does not go one step back from:\n%s", s.view())
 		}
 	}

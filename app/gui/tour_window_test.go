@@ -112,7 +112,7 @@ func playInWindow(t *testing.T, folder string) {
 					overlays.Remove(overlays.Top())
 				}
 			})
-			defer v.u.close()
+			defer v.u.Win.Close()
 			var id []byte
 			v.until("window", func() bool {
 				id, _ = exec.CommandContext(t.Context(), "xdotool", "search", "--onlyvisible", "--name", "^nbferry$").Output()

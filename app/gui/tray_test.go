@@ -13,8 +13,8 @@ import (
 
 func TestTrayListsLiveSessionsWhileTheWindowIsClosed(t *testing.T) {
 	laterRun(t, func(s *student) {
-		if want := "Start notebook\n(Stop all)\nShow window\nStart at login\nQuit\n"; s.tray() != want || s.app.icon != idleIcon {
-			s.t.Errorf("with nothing running the icon is %s and the tray:\n%s", s.app.icon.Name(), s.tray())
+		if want := "Start notebook\n(Stop all)\nShow window\nStart at login\nQuit\n"; s.tray() != want || s.app.icon != "idle.png" {
+			s.t.Errorf("with nothing running the icon is %s and the tray:\n%s", s.app.icon, s.tray())
 		}
 		s.closeWindow()
 		queued, ended := notebookIn(session.Queued), notebookIn(session.Ended)
@@ -31,8 +31,8 @@ Show window
 Start at login
 Quit
 `
-		if s.tray() != want || s.app.icon != runningIcon || s.u.window.shown {
-			s.t.Errorf("the icon is %s and the tray:\n%s", s.app.icon.Name(), s.tray())
+		if s.tray() != want || s.app.icon != "running.png" || s.u.Win.Shown {
+			s.t.Errorf("the icon is %s and the tray:\n%s", s.app.icon, s.tray())
 		}
 		s.clickTray("Stop all")
 		s.called("stop a", "stop b")
@@ -74,7 +74,7 @@ func TestANoteIsOnTheCardAndLeavesTheTrayCalm(t *testing.T) {
 		s.wait(10 * time.Minute)
 		s.sees(noted.Alerts[0].Message)
 		s.trayLists("Open Course (50 min left)", "Stop Course")
-		require.Equal(s.t, runningIcon, s.app.icon)
+		require.Equal(s.t, "running.png", s.app.icon)
 	})
 }
 
@@ -99,11 +99,11 @@ func TestNoOtherStopComesUnderThePointer(t *testing.T) {
 		s.shown(second)
 		s.trayLists("(Thesis has ended)", "(Stop Thesis)", "Open Course (59 min left)", "Stop Course")
 
-		s.wait(endedStays)
+		s.wait(keepEnded)
 		s.trayLists("Open Course (57 min left)", "(Stop Course)")
 		require.True(s.t, s.trayItem("Stop all").disabled)
 		s.shown(third, second)
-		s.wait(rowsSettle)
+		s.wait(stopDelay)
 		s.trayLists("Open Course (56 min left)", "Stop Course", "(Survey: Waiting in the queue)", "Cancel Survey")
 		stop.clicks <- struct{}{}
 		s.settle()
@@ -128,9 +128,9 @@ func TestSessionsBeyondTheTraysRoomAreInTheWindow(t *testing.T) {
 		s.shown(many...)
 		s.closeWindow()
 		s.clickTray("2 more in the window")
-		require.True(s.t, s.u.window.shown)
+		require.True(s.t, s.u.Win.Shown)
 		s.shown(many[2:]...)
-		s.wait(endedStays + clockInterval)
+		s.wait(keepEnded + clockInterval)
 		require.NotContains(s.t, s.tray(), "more in the window")
 		s.clickTray("Cancel N13")
 		s.called("stop N13")
@@ -147,7 +147,7 @@ func TestWindowComesBackWhenTheTrayGoes(t *testing.T) {
 		s.wait(clockInterval)
 		s.sees("This desktop has no tray")
 		s.closeWindow()
-		if s.sees("A notebook is still running"); !s.u.window.shown {
+		if s.sees("A notebook is still running"); !s.u.Win.Shown {
 			s.t.Error("the window is hidden with no way back")
 		}
 	})
@@ -185,7 +185,7 @@ func TestStopAndQuitWaitsForTheCluster(t *testing.T) {
 func TestQuitDoesNotWaitForEverOnTheBroker(t *testing.T) {
 	laterRun(t, func(s *student) {
 		s.click("Quit")
-		if s.wait(quitPatience); !s.app.quit {
+		if s.wait(quitTimeout); !s.app.quit {
 			s.t.Error("the app did not quit")
 		}
 	})

@@ -45,7 +45,7 @@ func (s *student) measured(report usage.Report) *meter {
 	return m
 }
 
-const wasteful = "You asked for 10 cores and 47 GB and used 1 core and 1.5 GB. Next time ask for 1 core and 2 GB."
+const wasteful = "You asked for 10 cores and 46.9 GB and used 1 core and 1.5 GB. Next time ask for 1 core and 2 GB."
 
 var tenCores = usage.Terms{Request: notebook.Request{Resources: scheduler.Resources{CPUsPerTask: 10, Memory: 48000}}}
 
@@ -86,7 +86,7 @@ func (s *student) tabTo(label string) {
 		if thing, _ := s.view().Button(label); thing.Focused {
 			return
 		}
-		s.u.window.native.Canvas().FocusNext()
+		s.u.Win.Canvas().FocusNext()
 	}
 	s.t.Fatalf("Tab does not reach %q:\n%s", label, s.view())
 }
@@ -125,7 +125,7 @@ func TestWarningsOfMemoryAndOfAnUnusedGPULeadSomewhere(t *testing.T) {
 		s.notified("news of memory-low", "news of gpu-unused")
 		s.notes[1].OnClick()
 		s.settle()
-		require.True(t, s.u.window.shown)
+		require.True(t, s.u.Win.Shown)
 		s.sees("30 s of CPU on 10 cores", "Under ten minutes of work", "[Copy for an allocation request]")
 		s.seesNo("[Update the profile]")
 	})

@@ -54,7 +54,7 @@ func run(asked arguments) error {
 	slog.SetDefault(local.Log())
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	knocks, leave, err := local.ClaimWindow(ctx, asked.file)
+	launches, leave, err := local.ClaimWindow(ctx, asked.file)
 	if err != nil {
 		return err
 	}
@@ -69,5 +69,5 @@ func run(asked arguments) error {
 	if asked.hidden {
 		show = gui.RunInTray
 	}
-	return show(ctx, fyneapp.NewWithID(metadata.ID), service, local, knocks)
+	return show(ctx, fyneapp.NewWithID(metadata.ID), service, local, launches)
 }

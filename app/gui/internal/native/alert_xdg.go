@@ -17,5 +17,5 @@ func Alert(ctx context.Context, title, message string) error {
 			return nil
 		}
 	}
-	return Connect(ctx).Notify(ctx, Note{Title: title, Body: message})
+	return Connect(ctx).Notify(ctx, Notification{Title: title, Body: message})
 }

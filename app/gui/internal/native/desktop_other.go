@@ -25,9 +25,9 @@ func (*Desktop) ShowsTray(context.Context) bool { return true }
 func (*Desktop) ClearTrayIcon(context.Context) error { return nil }
 
 // Notify shows a notification, without its action.
-func (*Desktop) Notify(_ context.Context, note Note) error {
+func (*Desktop) Notify(_ context.Context, note Notification) error {
 	if runtime.GOOS == "windows" {
-		note.Title, note.Body = defusePowerShell(note.Title), defusePowerShell(note.Body)
+		note.Title, note.Body = escapePowerShell(note.Title), escapePowerShell(note.Body)
 	}
 	fyne.CurrentApp().SendNotification(fyne.NewNotification(note.Title, note.Body))
 	return nil

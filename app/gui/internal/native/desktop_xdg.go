@@ -20,7 +20,7 @@ const (
 	trayWatcher       = "org.kde.StatusNotifierWatcher"
 	buttonKey         = "button"
 	clickKey          = "default"
-	busPatience       = 5 * time.Second
+	busTimeout        = 5 * time.Second
 )
 
 // Desktop is what the session bus leads to. Without a bus it has no tray and no notifications.
@@ -28,17 +28,17 @@ type Desktop struct {
 	bus *dbus.Conn
 
 	mu    sync.Mutex
-	shown map[uint32]Note
+	shown map[uint32]Notification
 }
 
 // Connect joins the session bus, if there is one, until ctx ends.
 func Connect(ctx context.Context) *Desktop {
-	d := &Desktop{shown: map[uint32]Note{}}
+	d := &Desktop{shown: map[uint32]Notification{}}
 	bus, err := dbus.SessionBusPrivateNoAutoStartup(dbus.WithContext(ctx))
 	if err != nil {
 		return d
 	}
-	giveUp := time.AfterFunc(busPatience, func() { _ = bus.Close() })
+	giveUp := time.AfterFunc(busTimeout, func() { _ = bus.Close() })
 	defer giveUp.Stop()
 	if bus.Auth(nil) != nil || bus.Hello() != nil || bus.AddMatchSignal(dbus.WithMatchInterface(notifications)) != nil {
 		_ = bus.Close()
@@ -59,7 +59,7 @@ func (d *Desktop) ShowsTray(ctx context.Context) bool {
 	if d.bus == nil {
 		return false
 	}
-	ctx, cancel := context.WithTimeout(ctx, busPatience)
+	ctx, cancel := context.WithTimeout(ctx, busTimeout)
 	defer cancel()
 	var hosted bool
 	err := d.bus.Object(trayWatcher, "/StatusNotifierWatcher").CallWithContext(ctx,
@@ -75,33 +75,33 @@ func (d *Desktop) ClearTrayIcon(ctx context.Context) error {
 		Width, Height int32
 		Pixels        []byte
 	}
-	ctx, cancel := context.WithTimeout(ctx, busPatience)
+	ctx, cancel := context.WithTimeout(ctx, busTimeout)
 	defer cancel()
 	return d.bus.Object(fmt.Sprintf("%s-%d-1", item, os.Getpid()), "/StatusNotifierItem").CallWithContext(ctx,
 		"org.freedesktop.DBus.Properties.Set", dbus.FlagNoAutoStart, item, "IconPixmap", dbus.MakeVariant([]pixmap{})).Err
 }
 
 // Notify shows a notification.
-func (d *Desktop) Notify(ctx context.Context, note Note) error {
+func (d *Desktop) Notify(ctx context.Context, note Notification) error {
 	if d.bus == nil {
 		return errors.New("there is no session bus")
 	}
-	ctx, cancel := context.WithTimeout(ctx, busPatience)
+	ctx, cancel := context.WithTimeout(ctx, busTimeout)
 	defer cancel()
 	server := d.bus.Object(notifications, notificationsPath)
-	var abilities []string
-	if err := server.CallWithContext(ctx, notifications+".GetCapabilities", 0).Store(&abilities); err != nil {
+	var capabilities []string
+	if err := server.CallWithContext(ctx, notifications+".GetCapabilities", 0).Store(&capabilities); err != nil {
 		return err
 	}
 	// The title is always plain text; the body is markup where the server says so.
-	if slices.Contains(abilities, "body-markup") {
+	if slices.Contains(capabilities, "body-markup") {
 		note.Body = escapeMarkup(note.Body)
 	}
 	actions := []string{}
-	if note.OnClick != nil && slices.Contains(abilities, "actions") {
+	if note.OnClick != nil && slices.Contains(capabilities, "actions") {
 		actions = append(actions, clickKey, "nbferry")
 	}
-	if note.OnAction != nil && slices.Contains(abilities, "actions") {
+	if note.OnAction != nil && slices.Contains(capabilities, "actions") {
 		actions = append(actions, buttonKey, note.Action)
 	}
 

@@ -8,8 +8,8 @@ import (
 	"unicode"
 )
 
-// A Note is one notification. Its words are plain text.
-type Note struct {
+// A Notification is one notification. Its words are plain text.
+type Notification struct {
 	Title, Body string
 	// Action labels a button, where the desktop's notifications have them.
 	Action string
@@ -33,4 +33,4 @@ var escapeMarkup = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;").R
 
 // On Windows, Fyne puts a notification between double quotes in a PowerShell
 // script, and escapes neither the dollar sign nor the typographic quotes.
-var defusePowerShell = strings.NewReplacer("$", "＄", "“", `"`, "”", `"`, "„", `"`).Replace
+var escapePowerShell = strings.NewReplacer("$", "＄", "“", `"`, "”", `"`, "„", `"`).Replace

@@ -11,7 +11,7 @@ import (
 	"fyne.io/fyne/v2/container"
 	"fyne.io/fyne/v2/widget"
 
-	"nbferry/app/gui/internal/look"
+	"nbferry/app/gui/internal/ui"
 )
 
 // Kind is what a Thing is for.
@@ -78,19 +78,19 @@ func walk(object fyne.CanvasObject, origin fyne.Position) (view View) {
 			}
 		}
 		return view
-	case *look.Text:
+	case *ui.Text:
 		thing.Kind, thing.Words = Text, o.String()
-	case *look.Entry:
+	case *ui.Entry:
 		thing.Kind, thing.Words = Entry, o.Text
 		if o.Password {
 			thing.Words = strings.Repeat("•", len(o.Text))
 		}
-	case *look.Button:
+	case *ui.Button:
 		thing.Words, thing.Disabled = o.Text, o.Disabled()
-	case *look.Check:
+	case *ui.Check:
 		// Only the box and its label take a click.
 		thing.Words, thing.Middle.X = o.Text, origin.X+o.MinSize().Width/2
-	case *look.Select:
+	case *ui.Select:
 		thing.Words = selected(&o.Select)
 	default:
 		return nil

@@ -1,0 +1,178 @@
+package gui
+
+import (
+	"context"
+	"time"
+
+	"fyne.io/fyne/v2"
+
+	"nbferry/app/gui/internal/actions"
+	"nbferry/app/gui/internal/clusters"
+	"nbferry/app/gui/internal/editor"
+	"nbferry/app/gui/internal/frame"
+	"nbferry/app/gui/internal/notify"
+	"nbferry/app/gui/internal/preferences"
+	"nbferry/app/gui/internal/prompt"
+	"nbferry/app/gui/internal/tray"
+	"nbferry/app/gui/internal/ui"
+	"nbferry/app/gui/internal/work"
+	"nbferry/app/internal/session"
+	"nbferry/app/internal/settings"
+	"nbferry/assets"
+)
+
+const (
+	// settingsInterval is how soon a change made by the command line or an editor shows.
+	settingsInterval = 2 * time.Second
+	// clockInterval keeps times that are shown in minutes true.
+	clockInterval = 20 * time.Second
+)
+
+// A desktop is the system around the window: its tray and its notifications.
+type desktop interface {
+	tray.Desktop
+	notify.Desktop
+}
+
+// application joins the sections, which do not know each other, and feeds them the broker's snapshots.
+type application struct {
+	frame.Frame
+	desktop  desktop
+	actions  *actions.Actions
+	notifier *notify.Notifier
+	home     *work.Home
+	// welcome is nil except during the first run.
+	welcome *clusters.Welcome
+	login   *preferences.StartAtLogin
+	tray    *tray.Tray
+}
+
+func open(ctx context.Context, app fyne.App, service *session.Service, local Local, desk desktop) (*application, error) {
+	app.Settings().SetTheme(ui.Theme{})
+	app.SetIcon(fyne.NewStaticResource("nbferry.png", assets.Icon))
+	a := &application{desktop: desk}
+	a.Win = frame.NewWindow(ctx, app, local, a.redraw)
+	snapshots, err := service.Watch(a.Win.Ctx)
+	if err != nil {
+		a.Win.Close()
+		return nil, err
+	}
+	a.State, a.Broker = frame.NewState(a.Win, local.Settings()), frame.Broker{Service: service, Caller: a.caller}
+	a.State.TrayShown = desk.ShowsTray(ctx)
+	a.joinSections(app, local)
+	a.handleWindowEvents(app)
+	a.Win.Raise()
+
+	a.Win.Go(func() { a.watch(snapshots) })
+	a.Win.Go(a.serveTabSignIns)
+	a.Win.Every(a.Win.Ctx, settingsInterval, a.State.Reload)
+	a.Win.Every(a.Win.Ctx, clockInterval, a.tick)
+	return a, nil
+}
+
+// joinSections holds every link from one section to another.
+func (a *application) joinSections(app fyne.App, local Local) {
+	a.actions = actions.New(a.Frame, actions.Links{
+		Usage: func(s session.Session) { work.ShowUsage(a.Frame, s) },
+		Space: func(c settings.Cluster) { clusters.ShowSpace(a.Win, a.Broker, c) },
+	})
+	a.notifier = notify.New(a.Win, a.State, a.actions, a.desktop)
+	a.actions.Notifier = a.notifier
+	a.login = preferences.NewStartAtLogin(a.Win, local)
+	a.home = work.NewHome(a.Frame, a.actions, work.Links{
+		Edit:     func(p settings.Profile) { editor.Show(a.Frame, p) },
+		Import:   func() { editor.ShowImport(a.Win, a.State) },
+		Jobs:     func(c settings.Cluster) { clusters.ShowJobs(a.Frame, c) },
+		Clusters: func() { clusters.Show(a.Frame) },
+		Settings: func() { preferences.Show(a.Frame, a.login) },
+	})
+	a.tray = tray.New(app, a.Win, a.State, a.actions, a.desktop, tray.Links{
+		Start:        a.home.StartButton,
+		Output:       func(s session.Session) { work.ShowDetails(a.Frame, s) },
+		StartAtLogin: a.login.Check,
+	})
+}
+
+// handleWindowEvents must follow the start of the tray, which takes the close intercept for itself.
+func (a *application) handleWindowEvents(app fyne.App) {
+	a.Win.Native.SetCloseIntercept(a.closeWindow)
+	a.Win.OnShortcut(fyne.KeyW, a.closeWindow)
+	a.Win.OnShortcut(fyne.KeyQ, a.actions.Quit)
+	a.Win.Native.SetOnDropped(func(_ fyne.Position, files []fyne.URI) {
+		if len(files) > 0 {
+			a.importFile(files[0].Path())
+		}
+	})
+	app.Lifecycle().SetOnEnteredForeground(func() {
+		a.Win.InFront = true
+		a.home.RefreshEstimate()
+	})
+	app.Lifecycle().SetOnExitedForeground(func() { a.Win.InFront = false })
+}
+
+func (a *application) importFile(path string) { editor.ImportFile(a.Win, a.State, path) }
+
+// closeWindow hides the window only where the tray is there to bring it back.
+func (a *application) closeWindow() {
+	frame.Call(a.Win, func() (bool, error) { return a.desktop.ShowsTray(a.Win.Ctx), nil }, func(trayShown bool, _ error) {
+		if a.State.TrayShown = trayShown; trayShown {
+			a.Win.Hide()
+			return
+		}
+		a.redraw()
+		a.actions.Quit()
+	})
+}
+
+func (a *application) caller() session.Caller {
+	config, _ := a.State.File.Load() // The main screen reports broken settings.
+	return session.Caller{Env: a.Win.Computer.Env(), Clusters: config.Clusters, Prompter: prompt.New(a.Win)}
+}
+
+func (a *application) watch(snapshots <-chan session.Snapshot) {
+	for snapshot := range snapshots {
+		a.Win.Post(func() {
+			a.State.Snapshot = snapshot
+			a.notifier.Observe(snapshot.Sessions)
+			a.redraw()
+		})
+	}
+	a.Win.Post(a.Win.Exit)
+}
+
+// serveTabSignIns has this window show the prompts of a sign-in that a browser's tab asks for. The call
+// ends with its broker, and is made again for the one that takes over.
+func (a *application) serveTabSignIns() {
+	for again := true; again; again = frame.Sleep(a.Win.Ctx, settingsInterval) {
+		_ = a.Broker.Attend(a.Win.Ctx, a.caller()) // The watch tells of a broker that is gone.
+	}
+}
+
+func (a *application) tick() {
+	trayShown := a.desktop.ShowsTray(a.Win.Ctx)
+	a.Win.Post(func() {
+		a.State.TrayShown = trayShown
+		a.notifier.Remind()
+		if !trayShown && !a.Win.Shown {
+			a.Win.Raise() // The tray was the only way back to it.
+		}
+		a.redraw()
+	})
+}
+
+// redraw brings the tray, and the window unless it is hidden, up to date.
+func (a *application) redraw() {
+	if a.tray.Update(); !a.Win.Shown {
+		return
+	}
+	firstRun := a.State.SettingsErr == nil && len(a.State.Settings.Clusters) == 0
+	if firstRun && (len(a.State.Live()) == 0 || a.welcome != nil && a.welcome.SigningIn()) {
+		if a.welcome == nil {
+			a.welcome = clusters.NewWelcome(a.Frame, a.importFile)
+		}
+		a.Win.Draw(a.welcome.Page)
+		return
+	}
+	a.welcome = nil
+	a.Win.Draw(a.home.Page)
+}

@@ -1,0 +1,228 @@
+// Package actions is what cards, the tray and notifications can do to sessions, with the questions that
+// come first: start, open, renew, stop and quit. It knows no page of the window.
+package actions
+
+import (
+	"errors"
+	"slices"
+	"time"
+
+	"fyne.io/fyne/v2"
+
+	"nbferry/app/gui/internal/frame"
+	"nbferry/app/gui/internal/msg"
+	"nbferry/app/gui/internal/native"
+	"nbferry/app/gui/internal/status"
+	"nbferry/app/gui/internal/ui"
+	"nbferry/app/internal/i18n"
+	"nbferry/app/internal/session"
+	"nbferry/app/internal/settings"
+)
+
+// doubleClickTime is how long a second click may follow the first.
+const doubleClickTime = 700 * time.Millisecond
+
+// A call is one kind of request to the broker, for one session.
+type call struct {
+	id   session.ID
+	kind callKind
+}
+
+type callKind int
+
+const (
+	opening callKind = iota
+	copying
+	resuming
+	stopping
+	switching
+	cancellingRenewal
+	dismissing
+)
+
+// Links open the screens that an alert can lead to.
+type Links struct {
+	Usage func(session.Session)
+	Space func(settings.Cluster)
+}
+
+// A Notifier tells a user who is not watching.
+type Notifier interface {
+	// Await says whether a start from this window will itself choose between the browser and Ready.
+	Await(id session.ID, awaited bool)
+	Ready(s session.Session)
+	Send(s session.Session, note native.Notification)
+}
+
+type Actions struct {
+	frame.Frame
+	// Notifier must be set before any action is taken.
+	Notifier Notifier
+	links    Links
+
+	justStarted   bool
+	pending       map[call]bool
+	askingToQuit  *ui.Dialog
+	askingToStop  *ui.Dialog
+	askingToRenew *renewForm
+	// dismissedAt is when a card last made way for the one below, whose Stop then lies under the pointer.
+	dismissedAt time.Time
+}
+
+func New(fr frame.Frame, links Links) *Actions {
+	return &Actions{Frame: fr, links: links, pending: map[call]bool{}}
+}
+
+// run makes a call unless the same one is under way. A failure is shown under the title.
+func (a *Actions) run(c call, title i18n.ID, work func() error, succeeded func()) {
+	if a.pending[c] {
+		return
+	}
+	a.pending[c] = true
+	a.Win.Background(work, func(err error) {
+		delete(a.pending, c)
+		s, _ := a.State.Session(c.id)
+		switch {
+		case err == nil && succeeded != nil:
+			succeeded()
+		case err != nil && (s.Problem == nil || s.Problem.Code != msg.ProblemOf(err).Code || !a.Win.Shown):
+			a.Win.Report(msg.Text(title), err) // Otherwise the card says it already.
+		}
+	})
+}
+
+func (a *Actions) fetchLink(c call, use func(session.Opened)) {
+	var opened session.Opened
+	a.run(c, "failed.open", func() (err error) {
+		opened, err = a.Broker.Open(a.Win.Ctx, a.Broker.Caller(), c.id)
+		return err
+	}, func() { use(opened) })
+}
+
+func (a *Actions) Open(id session.ID) {
+	clicked := time.Now()
+	a.fetchLink(call{id, opening}, func(opened session.Opened) { a.openOrNotify(opened, clicked) })
+}
+
+func (a *Actions) CopyLink(id session.ID, button *ui.Button) {
+	a.fetchLink(call{id, copying}, func(opened session.Opened) { a.Win.Copy(opened.URL, button) })
+}
+
+// SignIn signs in and opens no tab: the one that the user has carries on.
+// The broker's Open would do as well, but it returns only when a queued job has started.
+func (a *Actions) SignIn(id session.ID) {
+	s, _ := a.State.Session(id)
+	if cluster, found := a.State.Settings.Cluster(s.Cluster); found {
+		a.run(call{id, resuming}, "failed.sign-in", func() error { return a.Broker.SignIn(a.Win.Ctx, a.Broker.Caller(), cluster) }, nil)
+		return
+	}
+	a.run(call{id, resuming}, "failed.sign-in", func() error {
+		_, err := a.Broker.Open(a.Win.Ctx, a.Broker.Caller(), id)
+		return err
+	}, nil)
+}
+
+// Stop asks first if a cell would be cut short.
+func (a *Actions) Stop(ids ...session.ID) {
+	stopNow := func() {
+		for _, id := range ids {
+			a.run(call{id, stopping}, "failed.stop", func() error { return a.stopAndWait(id) }, nil)
+		}
+	}
+	warning := BusyWarning(a.State, ids...)
+	if warning == nil {
+		stopNow()
+		return
+	}
+	a.Win.Dialogs.Close(a.askingToStop)
+	title := msg.Text("stop.title")
+	if slices.ContainsFunc(a.State.Live(), func(s session.Session) bool { return s.Work != nil && slices.Contains(ids, s.ID) }) {
+		title = msg.Text("run.stop-title")
+	}
+	a.askingToStop = a.Win.Ask(title, warning, msg.Text("stop.keep"), ui.NewButton(msg.Text("stop.anyway"), nil, stopNow).Danger())
+}
+
+// StopFromCard ignores the second half of a double click on the Dismiss of the card above.
+func (a *Actions) StopFromCard(s session.Session) {
+	if s.CreatedAt.After(a.dismissedAt) || time.Since(a.dismissedAt) > doubleClickTime {
+		a.Stop(s.ID)
+	}
+}
+
+// stopAndWait blocks until the scheduler has confirmed each stop.
+func (a *Actions) stopAndWait(ids ...session.ID) error {
+	failures := make(chan error)
+	for _, id := range ids {
+		a.Win.Go(func() {
+			_, err := a.Broker.Stop(a.Win.Ctx, a.Broker.Caller(), id)
+			failures <- err
+		})
+	}
+	var all error
+	for range ids {
+		all = errors.Join(all, <-failures)
+	}
+	return all
+}
+
+// BusyWarning is nil unless stopping would cut a cell or a batch job short.
+func BusyWarning(state *frame.State, ids ...session.ID) fyne.CanvasObject {
+	var notebooks, jobs []string
+	for _, s := range state.Live() {
+		switch {
+		case s.Attached || s.StopWanted || !slices.Contains(ids, s.ID):
+		case s.Busy:
+			notebooks = append(notebooks, status.Name(s))
+		case s.Work != nil && s.Work.Output != "":
+			jobs = append(jobs, msg.WithValue("run.busy", status.Name(s)))
+		}
+	}
+	warning := msg.Join("\n", append(jobs, msg.IfValue("stop.busy", msg.Join(", ", notebooks...)))...)
+	if warning == "" {
+		return nil
+	}
+	return ui.WarningPanel(ui.Body(warning))
+}
+
+// Dismiss asks first about a session whose stop has yet to reach its cluster.
+func (a *Actions) Dismiss(s session.Session) {
+	if s.State == session.Ended {
+		a.dismiss(s.ID)
+		return
+	}
+	a.Win.Confirm(msg.Text("remove.title"), ui.Column(10, ui.Body(msg.Text("remove.explain")), ui.WarningPanel(ui.Body(msg.WithValue("remove.running", s.Cluster)))),
+		"remove.confirm", func() { a.dismiss(s.ID) })
+}
+
+func (a *Actions) dismiss(id session.ID) {
+	a.dismissedAt = time.Now()
+	a.run(call{id, dismissing}, "failed.dismiss", func() error { return a.Broker.Dismiss(a.Win.Ctx, id) }, nil)
+}
+
+// ForAlert is the one action that an alert offers. It is nil where there is none.
+func (a *Actions) ForAlert(s session.Session, kind session.AlertKind) (label string, act func()) {
+	switch kind {
+	case session.AlertSignIn:
+		return msg.Text("card.sign-in"), func() { a.SignIn(s.ID) }
+	case session.AlertTimeLow, session.AlertTimeCritical, session.AlertRenewalFailed:
+		if !s.Attached && s.Renewal == nil {
+			return msg.Text("card.renew"), func() { a.Renew(s.ID) }
+		}
+	case session.AlertIdle, session.AlertLoginNode:
+		return status.StopLabel(s), func() { a.Stop(s.ID) }
+	case session.AlertIdleStopSoon, session.AlertPortChanged:
+		return msg.Text("card.open"), func() { a.Open(s.ID) }
+	case session.AlertMemoryLow, session.AlertGPUUnused:
+		if kind == session.AlertMemoryLow && s.Work == nil {
+			return msg.Text("card.open"), func() { a.Open(s.ID) }
+		}
+		return msg.Text("usage.open"), func() { a.links.Usage(s) }
+	case session.AlertDiskLow, session.AlertDiskFull:
+		if cluster, found := a.State.Settings.Cluster(s.Cluster); found {
+			return msg.Text("space.label"), func() { a.links.Space(cluster) }
+		}
+	case session.AlertRenewalReady:
+		return msg.Text("card.switch"), func() { a.switchJob(s.ID) }
+	}
+	return "", nil
+}

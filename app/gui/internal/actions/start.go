@@ -1,0 +1,177 @@
+package actions
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"nbferry/app/gui/internal/forms"
+	"nbferry/app/gui/internal/frame"
+	"nbferry/app/gui/internal/msg"
+	"nbferry/app/gui/internal/native"
+	"nbferry/app/gui/internal/status"
+	"nbferry/app/gui/internal/ui"
+	"nbferry/app/internal/i18n"
+	"nbferry/app/internal/session"
+	"nbferry/app/internal/settings"
+)
+
+// startPause outlasts the slowest double click.
+const startPause = 2 * time.Second
+
+// CanStart is false until a profile's last start has reached the queue, so that neither a
+// double click nor one Enter too many after a password starts a second job.
+func (a *Actions) CanStart(profile settings.Profile) bool {
+	return !a.justStarted && !slices.ContainsFunc(a.State.Snapshot.Sessions, func(s session.Session) bool {
+		return s.Profile == profile.Name && s.Work == nil && s.JobID == "" && !s.StopWanted && (s.State == session.Connecting || s.State == session.Submitting)
+	})
+}
+
+// Start reports whether it began a session.
+func (a *Actions) Start(profile settings.Profile) bool { return a.startAt(profile, 0) }
+
+// startAt is Start for the tab of an ended session, which had that port.
+func (a *Actions) startAt(profile settings.Profile, localPort int) bool {
+	if !a.CanStart(profile) {
+		return false
+	}
+	cluster, found := a.State.ClusterOf(profile)
+	if !found {
+		a.Win.Report(msg.Text("failed.start"), &session.Problem{Message: msg.Text("launcher.no-cluster"), Hint: msg.Text("launcher.choose-cluster")})
+		return false
+	}
+	a.justStarted = true
+	a.Win.After(startPause, func() {
+		a.justStarted = false
+		a.Win.Redraw()
+	})
+	a.Win.Redraw()
+
+	clicked := time.Now()
+	var id session.ID
+	caller := a.Broker.Caller()
+	caller.Progress = func(s session.Session) {
+		a.Win.Post(func() {
+			id = s.ID
+			a.Notifier.Await(id, true)
+		})
+	}
+	var overridden settings.Change
+	if saved, found := a.State.Settings.Profile(profile.Name); found {
+		// An offer, or what an ended session had, may have changed this start alone.
+		if differences := settings.Between(profile.Request, saved.Request); len(differences) > 0 {
+			overridden = differences
+		}
+	}
+	frame.Call(a.Win, func() (session.Opened, error) {
+		request, err := a.StartRequest(cluster, profile)
+		if request.Overridden, request.LocalPort = overridden, localPort; err != nil {
+			return session.Opened{}, err
+		}
+		return a.Broker.Start(a.Win.Ctx, caller, request)
+	}, func(opened session.Opened, err error) {
+		switch {
+		case err == nil:
+			a.openOrNotify(opened, clicked)
+		case id == "":
+			a.showRefusal(profile, err)
+		default:
+			a.Notifier.Await(id, false) // Its card tells the rest, and it may yet become ready.
+		}
+	})
+	return true
+}
+
+// StartRequest is for a profile that is about to be started. It blocks.
+func (a *Actions) StartRequest(cluster settings.Cluster, profile settings.Profile) (session.StartRequest, error) {
+	// An ended session's own request may be started again after its profile was renamed.
+	profile.Request.Additions = cmp.Or(a.State.File.Additions(profile.Name), profile.Request.Additions)
+	return forms.WithLocalFiles(cluster, profile)
+}
+
+// showRefusal tells of a start that did not get as far as a card.
+func (a *Actions) showRefusal(profile settings.Profile, err error) {
+	if msg.Cancelled(err) {
+		return
+	}
+	var dialog *ui.Dialog
+	offers := forms.OfferRow(a.Win, msg.ProblemOf(err), func(change settings.Change) {
+		a.Win.Dialogs.Close(dialog)
+		a.ApplyOffer(profile, change, func(changed settings.Profile) { a.Start(changed) })
+	})
+	a.justStarted = false
+	dialog = a.Win.Ask(msg.Text("failed.start"), frame.ProblemPanel(msg.ProblemOf(err), offers), msg.Text("close"))
+}
+
+// StartAgain starts an ended notebook's profile as it is now, since the user may have corrected it.
+// With a change, it starts the session's own request, which that was made for.
+func (a *Actions) StartAgain(s session.Session, change settings.Change) {
+	start := func(profile settings.Profile) {
+		if a.startAt(profile, s.LocalPort) {
+			a.dismiss(s.ID)
+		}
+	}
+	profile, found := a.State.Settings.Profile(s.Profile)
+	if !found || change != nil {
+		profile = settings.Profile{Name: s.Profile, Cluster: s.Cluster, Request: s.Request}
+	} else if _, saved := a.State.Settings.Cluster(s.Cluster); saved && s.WasReady {
+		// A tab may be waiting with unsaved edits, at a link that goes with the cluster and the folder.
+		profile.Cluster, profile.Request = s.Cluster, session.RenewalRequest(s, s.ProfileIn(&a.State.Settings))
+	}
+	if change == nil {
+		start(profile)
+		return
+	}
+	a.ApplyOffer(profile, change, func(changed settings.Profile) {
+		// A refusal can come within the pause after a start, but a double click still starts only one.
+		if time.Since(a.dismissedAt) > doubleClickTime {
+			a.justStarted = false
+			start(changed)
+		}
+	})
+}
+
+// openOrNotify opens the browser for a user who is still waiting, and tells any other.
+// It goes by the wall clock, which keeps running while a laptop sleeps.
+func (a *Actions) openOrNotify(opened session.Opened, clicked time.Time) {
+	switch {
+	case opened.TabOpen:
+		a.Notifier.Send(opened.Session, native.Notification{Body: i18n.Text("tab.revived")})
+	case a.Win.InFront || time.Since(clicked.Round(0)) < status.Recent:
+		a.Browse(opened.BrowserURL)
+	default:
+		a.Notifier.Ready(opened.Session)
+	}
+}
+
+// Browse opens a session's single-use link.
+func (a *Actions) Browse(url string) {
+	a.Win.Browse(url, "failed.open", &session.Problem{Message: msg.Text("browser.message"), Hint: msg.Text("browser.hint")})
+}
+
+// ApplyOffer calls done with a profile as an offer changes it. The saved profile of that name gets the
+// change too, unless it no longer has the values that the offer was about.
+func (a *Actions) ApplyOffer(profile settings.Profile, change settings.Change, done func(settings.Profile)) {
+	before := profile.Request
+	a.State.Save(func(s *settings.Settings) (err error) {
+		if profile.Request, err = change.Apply(before); err != nil {
+			return err
+		}
+		stored, isStored := s.Profile(profile.Name)
+		edited := settings.Between(before, stored.Request)
+		for name := range change {
+			// A class's reservation may open again next week, and the next login node may leave salloc alone.
+			if _, differs := edited[name]; differs || !isStored || name == "reservation" || name == "submit" {
+				return nil
+			}
+		}
+		if stored.Request, err = change.Apply(stored.Request); err != nil {
+			return err
+		}
+		return s.PutProfile(stored)
+	}, func(err error) {
+		if a.Win.Report(msg.Text("failed.change"), err); err == nil {
+			done(profile)
+		}
+	})
+}

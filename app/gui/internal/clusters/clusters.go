@@ -1,0 +1,80 @@
+// Package clusters is the section for clusters: the first sign-in, the list and its form, and each
+// cluster's check, jobs, environments, disk space and proxy. It knows no other section.
+package clusters
+
+import (
+	"slices"
+
+	"fyne.io/fyne/v2/theme"
+
+	"nbferry/app/gui/internal/frame"
+	"nbferry/app/gui/internal/msg"
+	"nbferry/app/gui/internal/ui"
+	"nbferry/app/internal/session"
+	"nbferry/app/internal/settings"
+)
+
+// clusterList lists the saved clusters, to add, change, check and remove them.
+type clusterList struct {
+	frame.Frame
+	list    frame.Slot
+	failure frame.Slot
+	shown   []settings.Cluster
+	proxies []session.Proxy
+}
+
+// Show opens the list of clusters.
+func Show(fr frame.Frame) {
+	c := &clusterList{Frame: fr, list: frame.NewSlot(), failure: frame.NewSlot()}
+	add := ui.NewButton(msg.Text("clusters.add"), theme.ContentAddIcon(), func() { c.edit(msg.Text("clusters.add"), settings.Cluster{}) })
+	page := fr.Win.NewPage(msg.Text("clusters.title"))
+	page.Update = c.update
+	page.Open(nil, ui.Scrolled(c.list.Container), c.failure.Container, ui.Row(8, ui.Grow(), add.Primary()))
+}
+
+func (c *clusterList) update() {
+	all, proxies := c.State.Settings.Clusters, c.State.Snapshot.Proxies
+	if slices.Equal(all, c.shown) && slices.Equal(proxies, c.proxies) && len(c.list.Objects) > 0 {
+		return
+	}
+	c.shown, c.proxies = all, proxies
+	cards := c.proxyPanels()
+	for _, cluster := range all {
+		where := msg.Join(msg.Dot, cluster.Address().String(), msg.IfValue("clusters.through", cluster.Jump), msg.IfValue("clusters.expires", string(cluster.Expires)))
+		buttons := ui.Row(8,
+			ui.NewButton(msg.Text("edit"), nil, func() { c.edit(msg.WithValue("clusters.edit", cluster.Name), cluster) }),
+			ui.NewButton(msg.Text("check.label"), nil, func() { showCheck(c.Win, c.Broker, cluster) }),
+			ui.NewButton(msg.Text("environments.label"), nil, func() { showEnvironments(c.Win, c.Broker, cluster, nil) }),
+			ui.NewButton(msg.Text("space.label"), nil, func() { ShowSpace(c.Win, c.Broker, cluster) }),
+			ui.NewButton(msg.Text("proxy.label"), nil, func() { c.askForProxy(cluster) }),
+			ui.Grow(), ui.NewButton(msg.Text("clusters.remove"), nil, func() { c.askToRemove(cluster) }))
+		cards = append(cards, ui.Card(ui.Column(9, ui.Column(2, ui.Strong(cluster.Name).Truncated(), ui.Small(where)), buttons)))
+	}
+	if len(all) == 0 {
+		cards = append(cards, ui.NotePanel(ui.Body(msg.Text("clusters.empty"))))
+	}
+	c.list.Set(cards...)
+}
+
+func (c *clusterList) edit(title string, cluster settings.Cluster) {
+	p := c.Win.NewPage(title)
+	form := newClusterForm(c.Frame, cluster, p.Leave)
+	p.OnLeft = form.stop
+	p.Open(form.host.Entry, ui.Scrolled(ui.Card(form.box)), form.buttons())
+}
+
+func (c *clusterList) askToRemove(cluster settings.Cluster) {
+	remove := func() {
+		keep := slices.DeleteFunc(slices.Clone(c.State.Settings.Clusters), func(other settings.Cluster) bool { return other.Name == cluster.Name })
+		c.Win.Background(func() error { return c.Broker.ForgetCluster(c.Win.Ctx, c.Broker.Caller(), cluster, keep) }, func(err error) {
+			if c.failure.Fail(err); err != nil {
+				return
+			}
+			c.State.Save(func(s *settings.Settings) error {
+				s.RemoveCluster(cluster.Name)
+				return nil
+			}, c.failure.Fail)
+		})
+	}
+	c.Win.Confirm(msg.WithValue("clusters.remove-title", cluster.Name), ui.Body(msg.Text("clusters.remove-explain")), "clusters.remove", remove)
+}

@@ -1,0 +1,253 @@
+package clusters
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/netip"
+	"slices"
+	"strconv"
+	"strings"
+
+	"fyne.io/fyne/v2"
+
+	"nbferry/app/gui/internal/forms"
+	"nbferry/app/gui/internal/frame"
+	"nbferry/app/gui/internal/msg"
+	"nbferry/app/gui/internal/ui"
+	"nbferry/app/internal/i18n"
+	"nbferry/app/internal/session"
+	"nbferry/app/internal/settings"
+	"nbferry/tunnel"
+)
+
+var routes = []settings.Route{settings.RouteAuto, settings.RouteDirect, settings.RouteNode}
+
+// clusterForm asks where and how to sign in. The first run and the cluster page share it.
+type clusterForm struct {
+	frame.Frame
+	box *fyne.Container
+	// old is the cluster that is being changed, or has no name for a new one.
+	old   settings.Cluster
+	saved func()
+
+	host, user, port, identity, jump, hostKey, name *forms.Input
+	stateDir, submitDir, expires                    *forms.Input
+	scheduler                                       *schedulerChoice
+	site                                            *siteChoice
+	route                                           *ui.Select
+	advanced                                        *ui.Fold
+	aliases                                         []string
+
+	status                frame.Slot
+	submit, cancel, check *ui.Button
+	abort                 context.CancelFunc
+}
+
+func newClusterForm(fr frame.Frame, old settings.Cluster, saved func()) *clusterForm {
+	f := &clusterForm{Frame: fr, old: old, saved: saved, status: frame.NewSlot()}
+	port := msg.If(old.Port != 0, strconv.Itoa(old.Port))
+	f.host, f.user, f.port = forms.NewInput("cluster.host", old.Host), forms.NewInput("cluster.user", old.User), forms.NewInput("cluster.port", port)
+	f.identity, f.jump = forms.NewInput("cluster.identity", old.Identity), forms.NewInput("cluster.jump", old.Jump)
+	f.hostKey, f.name = forms.NewInput("cluster.host-key", old.HostKey), forms.NewInput("cluster.name", old.Name)
+	f.stateDir, f.submitDir = forms.NewInput("cluster.state-dir", old.StateDir), forms.NewInput("cluster.submit-dir", old.SubmitDir)
+	f.expires, f.site = forms.NewInput("cluster.expires", string(old.Expires)), newSiteChoice(f)
+	for _, in := range []*forms.Input{f.host, f.user, f.port, f.identity, f.jump, f.hostKey, f.name, f.stateDir, f.submitDir, f.expires} {
+		in.OnSubmitted = func(string) { f.send() }
+	}
+	f.scheduler, f.route = newSchedulerChoice(old), ui.NewSelect(nil)
+	for _, route := range routes {
+		f.route.Options = append(f.route.Options, msg.Text("cluster.route."+i18n.ID(route)))
+	}
+	f.route.SetSelectedIndex(max(0, slices.Index(routes, old.Route)))
+
+	f.submit = ui.NewButton(msg.Text("cluster.sign-in"), nil, f.send).Primary()
+	if old.Name != "" {
+		f.submit.Text = msg.Text("save")
+		f.name.Field.Hide() // Sessions and profiles know the cluster by it.
+	}
+	f.cancel = ui.NewButton(msg.Text("cancel"), nil, f.stop)
+	f.cancel.Hide()
+	f.check = ui.NewButton(msg.Text("check.label"), nil, func() {
+		if cluster, valid := f.validate(); valid {
+			showCheck(fr.Win, fr.Broker, cluster)
+		}
+	})
+	f.check.Hide()
+	f.advanced = ui.NewFold(msg.Text("advanced"), ui.Column(10,
+		ui.EqualRow(f.port.Field.Container, f.identity.Field.Container),
+		ui.EqualRow(f.jump.Field.Container, ui.NewField(msg.Text("cluster.route.label"), f.route, msg.Text("cluster.route.help")).Container),
+		ui.EqualRow(f.hostKey.Field.Container, f.name.Field.Container),
+		ui.EqualRow(f.stateDir.Field.Container, f.submitDir.Field.Container), ui.EqualRow(f.expires.Field.Container, f.scheduler.field.Container),
+		f.scheduler.options.Container))
+	aliasPicker := frame.NewSlot()
+	f.box = ui.Column(12, f.site.picker, aliasPicker.Container, f.host.Field.Container, f.user.Field.Container, f.site.about.Container, f.advanced.Container)
+	f.offerAliases(aliasPicker)
+	return f
+}
+
+// buttons go under the form, with the outcome of the last try above them.
+func (f *clusterForm) buttons() fyne.CanvasObject {
+	return ui.Column(10, f.status.Container, ui.Row(8, ui.Grow(), f.check, f.cancel, f.submit))
+}
+
+func (f *clusterForm) offerAliases(place frame.Slot) {
+	frame.Call(f.Win, func() ([]string, error) { return tunnel.Aliases(f.Win.Computer.Env()), nil }, func(aliases []string, _ error) {
+		if f.aliases = aliases; len(aliases) == 0 || f.old.Name != "" {
+			return
+		}
+		picker := ui.NewSelect(aliases)
+		picker.PlaceHolder = msg.Text("cluster.aliases")
+		picker.OnChanged = func(alias string) {
+			f.host.SetText(alias)
+			f.user.Field.Note(msg.Text("cluster.user.from-config"), ui.Quiet)
+		}
+		place.Set(picker)
+	})
+}
+
+// read gives the cluster, or the first input that is wrong and why.
+func (f *clusterForm) read() (settings.Cluster, *forms.Input, error) {
+	c := f.old
+	if f.host.Value() == "" {
+		return c, f.host, errors.New(msg.Text("cluster.host.missing"))
+	}
+	address, err := settings.ParseAddress(strings.TrimPrefix(f.host.Value(), "ssh "))
+	if err != nil {
+		return c, f.host, err
+	}
+	if c.Host = address.Host; session.Retired(c) != nil {
+		return c, f.host, session.Retired(c)
+	}
+	if address.User != "" && f.user.Value() != "" && address.User != f.user.Value() {
+		return c, f.user, errors.New(msg.WithValue("cluster.user.twice", address.User))
+	}
+	c.Host, c.User, c.Port = address.Host, cmp.Or(address.User, f.user.Value()), address.Port
+	if c.User == "" && f.old.Name == "" && !slices.Contains(f.aliases, c.Host) {
+		return c, f.user, errors.New(msg.Text("cluster.user.missing"))
+	}
+	if text := f.port.Value(); text != "" {
+		port, err := strconv.ParseUint(text, 10, 16)
+		if err != nil || port == 0 {
+			return c, f.port, errors.New(msg.Text("cluster.port.bad"))
+		}
+		c.Port = cmp.Or(c.Port, int(port))
+	}
+	if route := routes[f.route.SelectedIndex()]; route != cmp.Or(c.Route, settings.RouteAuto) {
+		c.Route = route
+	}
+	c.Name, c.Identity, c.Jump, c.HostKey, c.StateDir, c.SubmitDir = f.suggestName(c.Host), "", "", "", "", ""
+	if f.scheduler.read(&c); c.Host != f.old.Host {
+		c.Site = ""
+	}
+	if c.Expires, err = settings.ParseDate(f.expires.Value()); err != nil {
+		return c, f.expires, err
+	}
+	if err := c.Check(); err != nil {
+		return c, f.user, err
+	}
+	for _, part := range []struct {
+		from *forms.Input
+		into *string
+	}{{f.identity, &c.Identity}, {f.jump, &c.Jump}, {f.hostKey, &c.HostKey}, {f.name, &c.Name}, {f.stateDir, &c.StateDir}, {f.submitDir, &c.SubmitDir}} {
+		*part.into = cmp.Or(part.from.Value(), *part.into)
+		if err := c.Check(); err != nil {
+			return c, part.from, err
+		}
+	}
+	if _, taken := f.State.Settings.Cluster(c.Name); taken && f.old.Name == "" {
+		return c, f.name, errors.New(msg.Text("cluster.name.taken"))
+	}
+	if c.HostKey != "" {
+		c.HostKey, _ = settings.ParseFingerprint(c.HostKey) // Check has passed it.
+	}
+	return c, nil, nil
+}
+
+// suggestName takes the distinctive part of a host: "rorqual" of rorqual.example.org, "example" of login.example.org.
+func (f *clusterForm) suggestName(host string) string {
+	labels := strings.Split(host, ".")
+	name := labels[0]
+	if _, err := netip.ParseAddr(host); err == nil {
+		name = msg.Text("cluster.name.fallback")
+	} else if generic := strings.TrimRight(name, "0123456789-"); len(labels) > 2 && (generic == "login" || generic == "ssh") {
+		name = labels[1]
+	}
+	return settings.FreeName(i18n.Clip(cmp.Or(strings.TrimLeft(name, "-"), host), 40), f.State.Settings.ClusterNames())
+}
+
+func (f *clusterForm) busy() bool { return f.abort != nil }
+
+func (f *clusterForm) stop() {
+	if f.abort != nil {
+		f.abort()
+	}
+}
+
+// validate marks what is wrong and puts the keyboard there.
+func (f *clusterForm) validate() (settings.Cluster, bool) {
+	cluster, wrong, err := f.read()
+	if err != nil {
+		if wrong != f.host && wrong != f.user {
+			f.advanced.SetOpen(true)
+		}
+		wrong.Reject(f.Win, msg.Sentence(err.Error()))
+	}
+	return cluster, err == nil
+}
+
+// send saves a new cluster only once it has been signed in to, so that a typo is corrected here.
+func (f *clusterForm) send() {
+	if f.busy() {
+		return
+	}
+	cluster, valid := f.validate()
+	if !valid {
+		return
+	}
+	isNew := f.old.Name == ""
+	ctx, cancel := context.WithCancel(f.Win.Ctx)
+	f.setBusy(cancel)
+	if isNew {
+		f.status.Note(msg.WithValue("cluster.signing-in", cluster.Host))
+		ui.ScrollTo(f.submit)
+	}
+	var starter settings.Profile
+	f.Win.Background(func() error {
+		defer cancel()
+		defer f.State.Reload()
+		if !isNew {
+			return f.State.File.Update(func(s *settings.Settings) error { return s.PutCluster(cluster) })
+		}
+		if err := f.Broker.SignIn(ctx, f.Broker.Caller(), cluster); err != nil {
+			return cmp.Or(ctx.Err(), err)
+		}
+		// Without an answer, the first profile is one for a scheduler.
+		found, _ := f.Broker.Preview(ctx, session.StartRequest{Cluster: cluster})
+		return f.State.File.Update(func(s *settings.Settings) error {
+			if err := s.AddCluster(cluster); err != nil || len(s.ProfilesOn(cluster.Name)) > 0 {
+				return err
+			}
+			starter = frame.StarterProfile(cluster, found.Scheduler, s.ProfileNames())
+			return s.AddProfile(starter)
+		})
+	}, func(err error) {
+		f.setBusy(nil)
+		if f.status.Fail(err); err != nil {
+			ui.SetVisible(f.check, isNew && !msg.Cancelled(err))
+			ui.ScrollTo(f.submit)
+			return
+		}
+		if starter.Name != "" {
+			f.State.Choose(starter.Name)
+		}
+		f.saved()
+	})
+}
+
+func (f *clusterForm) setBusy(abort context.CancelFunc) {
+	f.abort = abort
+	f.check.Hide()
+	f.submit.SetEnabled(abort == nil)
+	ui.SetVisible(f.cancel, abort != nil && f.old.Name == "")
+}

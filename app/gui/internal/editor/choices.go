@@ -1,0 +1,233 @@
+package editor
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"nbferry/app/gui/internal/forms"
+	"nbferry/app/gui/internal/frame"
+	"nbferry/app/gui/internal/msg"
+	"nbferry/app/gui/internal/ui"
+	"nbferry/app/internal/i18n"
+	"nbferry/app/internal/session"
+	"nbferry/app/internal/settings"
+	"nbferry/notebook"
+	"nbferry/notebook/scheduler"
+)
+
+// choices is what the editor knows of its cluster, and offers beside the fields.
+type choices struct {
+	e         *editor
+	status    frame.Slot
+	cluster   settings.Cluster
+	offerings session.Offerings
+	// stop ends the survey that is under way.
+	stop context.CancelFunc
+}
+
+// load shows what is remembered at once, and then what an open connection can tell without a sign-in.
+func (c *choices) load(cluster settings.Cluster, found bool) {
+	c.cluster, c.offerings = cluster, session.Offerings{}
+	if c.show(nil); found {
+		c.survey(session.Remembered, session.Quiet)
+	}
+}
+
+func (c *choices) survey(efforts ...session.Effort) {
+	c.stop()
+	cluster := c.cluster
+	ctx, cancel := context.WithCancel(c.e.page.Ctx)
+	if c.stop = cancel; efforts[0] == session.Thorough {
+		c.status.Note(msg.WithValue("choices.asking", cluster.Name))
+	}
+	frame.Call(c.e.Win, func() (session.Offerings, error) {
+		return c.e.Broker.Survey(ctx, c.e.Broker.Caller(), cluster, efforts[0])
+	}, func(found session.Offerings, err error) {
+		if ctx.Err() != nil {
+			return
+		}
+		if err == nil {
+			c.offerings = found
+		}
+		if c.show(err); len(efforts) > 1 {
+			c.survey(efforts[1:]...)
+		} else {
+			c.e.preview.Ask()
+		}
+	})
+}
+
+func (c *choices) show(err error) {
+	text, action := msg.WithValue("choices.unknown", c.cluster.Name), msg.Text("choices.sign-in")
+	if !c.offerings.SurveyedAt.IsZero() {
+		text, action = msg.With("choices.as-of", i18n.Args{"Cluster": c.cluster.Name, "Time": i18n.Moment(c.offerings.SurveyedAt)}), msg.Text("choices.refresh")
+	}
+	if err != nil && !msg.Cancelled(err) {
+		text = msg.ProblemOf(err).Message
+	}
+	c.status.Set(ui.Row(8, ui.Grow(ui.Small(text)), ui.NewButton(action, nil, func() { c.survey(session.Thorough) }).Flat()))
+	ui.SetVisible(c.status.Container, c.cluster.Name != "")
+	// A field that means nothing here stays only while it holds something.
+	kind := cmp.Or(c.cluster.NamedScheduler(), c.offerings.Scheduler).Kind()
+	for _, field := range c.e.fields {
+		ui.SetVisible(field.Box.Container, field.Text() != "" || !slices.Contains(kind.Unused, field.Spec.Name))
+		field.ShowChooser(len(c.of(field.Spec.Name)) > 0)
+		switch field.Spec.Name {
+		case "account":
+			field.SetExample(cmp.Or(c.offerings.DefaultAccount, msg.Text("field.account.example")))
+		case "time":
+			field.SetExample(msg.IfElse(kind.Local, msg.Text("choices.no-limit"), i18n.Duration(time.Duration(settings.StarterRequest().Time))))
+		}
+	}
+}
+
+// of lists the choices for one of settings.Fields.
+func (c *choices) of(name string) (all []forms.Choice) {
+	add := func(label, note string) {
+		all = append(all, forms.Choice{Label: label, Note: note, Take: func() { c.e.apply(settings.Change{name: label}) }})
+	}
+	switch o := c.offerings; name {
+	case "gpus":
+		if len(o.Cards) > 0 {
+			return c.cards()
+		}
+		return c.gpus()
+	case "cards":
+		return c.cards()
+	case "partition":
+		return c.partitions()
+	case "module":
+		return c.modules()
+	case "account":
+		for _, account := range o.Accounts {
+			add(account, msg.If(account == o.DefaultAccount, msg.Text("choices.default")))
+		}
+	case "qos":
+		for _, qos := range o.QOS {
+			if qos.Usable {
+				add(qos.Name, msg.Join(msg.Dot, msg.If(qos.Default, msg.Text("choices.default")), msg.IfValue("choices.up-to", i18n.Duration(time.Duration(qos.MaxTime)))))
+			}
+		}
+	case "reservation":
+		for _, r := range o.Reservations {
+			add(r.Name, msg.With("choices.between", i18n.Args{"From": i18n.Moment(r.Start), "To": i18n.Moment(r.End)}))
+		}
+	case "constraint":
+		for _, feature := range o.Features {
+			add(feature, "")
+		}
+	case "dir":
+		for _, folder := range o.Folders {
+			add(folder, msg.If(strings.Contains(strings.ToLower(folder), "scratch"), msg.Text("choices.scratch")))
+		}
+	case "venv", "conda":
+		for _, env := range map[string][]notebook.OwnEnvironment{"venv": o.Venvs, "conda": o.Conda}[name] {
+			add(env.Path, msg.If(!env.Jupyter, msg.Text("choices.no-jupyter")))
+		}
+	}
+	return all
+}
+
+func (c *choices) partitions() (all []forms.Choice) {
+	if c.cluster.Preset().PicksPartition {
+		return nil
+	}
+	for _, p := range c.offerings.Partitions {
+		take := func() { c.e.apply(settings.Change{"partition": p.Name}) }
+		if !p.Usable {
+			// A parent of the user's account may be among those, which only the scheduler knows.
+			if p.Closed || len(p.Groups) > 0 {
+				take = nil
+			}
+			all = append(all, forms.Choice{Label: p.Name, Note: session.WhomToAsk(p), Take: take})
+			continue
+		}
+		limits := msg.Join(", ", i18n.Duration(time.Duration(p.MaxTime)), msg.If(p.MaxNodes > 0, i18n.Count("unit.nodes", p.MaxNodes)))
+		var jobs string
+		if p.Jobs != nil {
+			jobs = msg.With("choices.jobs", i18n.Args{"Waiting": strconv.Itoa(p.Jobs.Waiting), "Running": strconv.Itoa(p.Jobs.Running)})
+		}
+		node := msg.Join(", ", msg.Cores(p.MaxCores), session.SpellMemory(cmp.Or(p.MaxMemory-p.MaxMemory%1024, p.MaxMemory)))
+		all = append(all, forms.Choice{
+			Label: p.Name, Take: take,
+			Note: msg.Join(msg.Dot, msg.If(p.Default, msg.Text("choices.default")), jobs, msg.IfValue("choices.up-to", limits), msg.IfValue("choices.per-node", node)),
+		})
+	}
+	return usableFirst(all)
+}
+
+func usableFirst(all []forms.Choice) []forms.Choice {
+	usable := slices.DeleteFunc(slices.Clone(all), func(c forms.Choice) bool { return c.Take == nil })
+	return append(usable, slices.DeleteFunc(all, func(c forms.Choice) bool { return c.Take != nil })...)
+}
+
+// gpus come from the site's preset until the cluster has been asked.
+func (c *choices) gpus() (all []forms.Choice) {
+	site, models := c.cluster.Preset(), c.offerings.GPUs
+	if c.offerings.SurveyedAt.IsZero() {
+		for _, gpu := range site.GPUs {
+			models = append(models, scheduler.GPUModel{Model: gpu.Model, Cores: gpu.Cores, Memory: gpu.Memory, Usable: true})
+		}
+	}
+	for _, gpu := range models {
+		row := forms.Choice{Label: cmp.Or(gpu.Model, msg.Text("choices.any-gpu"))}
+		if gpu.Total > 0 {
+			row.Note = msg.Join(msg.Dot, msg.If(gpu.MIG, msg.Text("choices.mig")), msg.With("choices.cards", i18n.Args{
+				"Free": strconv.Itoa(gpu.Free), "Total": strconv.Itoa(gpu.Total), "Most": strconv.Itoa(gpu.MostPerNode),
+			}))
+		}
+		if gpu.Usable {
+			row.Take = func() {
+				r := c.e.typed()
+				c.e.apply(settings.Between(r, c.offerings.WithGPU(r, gpu, max(1, r.AskedGPUs().Count), site)))
+			}
+		} else if i := slices.IndexFunc(c.offerings.Partitions, func(p scheduler.Partition) bool { return slices.Contains(gpu.Partitions, p.Name) }); i >= 0 {
+			row.Note += "\n" + session.WhomToAsk(c.offerings.Partitions[i])
+		}
+		all = append(all, row)
+	}
+	return usableFirst(all)
+}
+
+// cards are a plain server's, each with its load. Picking one that is chosen takes it out again.
+func (c *choices) cards() (all []forms.Choice) {
+	chosen := strings.FieldsFunc(c.e.typed().Cards, func(r rune) bool { return r == ',' })
+	for _, card := range c.offerings.Cards {
+		number := strconv.Itoa(card.Number)
+		then := slices.DeleteFunc(slices.Clone(chosen), func(other string) bool { return other == number })
+		if len(then) == len(chosen) {
+			then = append(then, number)
+		}
+		load := msg.With("choices.load", i18n.Args{"Load": strconv.Itoa(card.Load), "Used": gigabytes(card.MemoryUsed), "Memory": gigabytes(card.Memory)})
+		all = append(all, forms.Choice{
+			Label: msg.With("choices.card", i18n.Args{"Number": number, "Model": card.Model}),
+			Note:  msg.Join(msg.Dot, load, msg.If(len(then) < len(chosen), msg.Text("choices.chosen"))),
+			Take:  func() { c.e.apply(settings.Change{"cards": strings.Join(then, ","), "gpus": ""}) },
+		})
+	}
+	return all
+}
+
+func gigabytes(m scheduler.Memory) string { return strconv.FormatInt(int64(m+512)/1024, 10) }
+
+// modules puts the Pythons first, as one of them is what most are looking for.
+func (c *choices) modules() []forms.Choice {
+	var pythons, others []forms.Choice
+	for _, module := range c.offerings.Modules {
+		row := forms.Choice{Label: module, Take: func() {
+			name, _, _ := strings.Cut(module, "/")
+			modules := slices.DeleteFunc(slices.Clone(c.e.typed().Modules), func(old string) bool { return old == name || strings.HasPrefix(old, name+"/") })
+			c.e.apply(settings.Change{"module": strings.Join(append(modules, module), "\n")})
+		}}
+		if strings.HasPrefix(strings.ToLower(module), "python") {
+			pythons = append(pythons, row)
+		} else {
+			others = append(others, row)
+		}
+	}
+	return append(pythons, others...)
+}

@@ -1,0 +1,162 @@
+package editor
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"fyne.io/fyne/v2"
+	"fyne.io/fyne/v2/theme"
+
+	"nbferry/app/gui/internal/forms"
+	"nbferry/app/gui/internal/frame"
+	"nbferry/app/gui/internal/msg"
+	"nbferry/app/gui/internal/ui"
+	"nbferry/app/internal/i18n"
+	"nbferry/app/internal/profileio"
+	"nbferry/app/internal/session"
+	"nbferry/app/internal/settings"
+)
+
+// ShowImport takes a pasted line or script, or a file.
+func ShowImport(win *frame.Window, state *frame.State) {
+	page, pasted, failure := win.NewPage(msg.Text("import.title")), ui.NewLines(msg.Text("import.example"), 9), frame.NewSlot()
+	done := func(err error) {
+		if failure.Fail(err); err == nil {
+			page.Leave()
+		}
+	}
+	open := ui.NewButton(msg.Text("import.open"), theme.FolderOpenIcon(), func() {
+		forms.ChooseFile(win, func(path string) {
+			readImport(win, state, path, func() ([]byte, error) { return settings.ReadFile(path) }, done)
+		})
+	})
+	next := ui.NewButton(msg.Text("prompt.continue"), nil, func() {
+		text := pasted.Text
+		readImport(win, state, "", func() ([]byte, error) { return []byte(text), nil }, done)
+	}).Primary()
+	body := ui.Card(ui.Column(12, ui.Body(msg.Text("import.explain")), ui.NewField(msg.Text("import.field"), pasted, "").Container))
+	page.Open(pasted, ui.Scrolled(body), failure.Container, ui.Row(8, open, ui.Grow(), next))
+}
+
+// ImportFile takes a file that was dropped on the window, or opened with the app.
+func ImportFile(win *frame.Window, state *frame.State, path string) {
+	win.Raise()
+	readImport(win, state, path, func() ([]byte, error) { return settings.ReadFile(path) }, func(err error) { win.Report(msg.Text("failed.import"), err) })
+}
+
+// readImport calls done, and then shows what was read for the user to agree to.
+func readImport(win *frame.Window, state *frame.State, path string, read func() ([]byte, error), done func(error)) {
+	var found profileio.Import
+	config := state.Settings
+	win.Background(func() error {
+		data, err := read()
+		if err == nil {
+			found, err = profileio.Read(data, path)
+		}
+		if err == nil && found.Shared {
+			found, err = found.Place(win.Ctx, config, win.Computer.Env())
+		}
+		return err
+	}, func(err error) {
+		cluster, hasCluster := state.ChosenCluster()
+		switch _, unreadable := errors.AsType[*fs.PathError](err); {
+		case unreadable:
+			done(err)
+			return
+		case err != nil:
+			done(&session.Problem{Message: msg.Sentence(msg.Join(", ", msg.If(path != "", filepath.Base(path)), err.Error())), Hint: msg.Text("import.unchanged")})
+			return
+		case !found.Shared && !hasCluster:
+			done(errors.New(msg.Text("import.needs-cluster")))
+			return
+		case !found.Shared:
+			found = found.Use(cluster)
+		}
+		found.Profile.Name = cmp.Or(found.Profile.Name, msg.Text("import.unnamed"))
+		done(nil)
+		showReview(win, state, found)
+	})
+}
+
+// review shows all that a profile from outside would do, and adds it on the user's yes.
+type review struct {
+	win     *frame.Window
+	state   *frame.State
+	page    *frame.Page
+	found   profileio.Import
+	user    *forms.Input
+	failure frame.Slot
+	add     *ui.Button
+}
+
+func showReview(win *frame.Window, state *frame.State, found profileio.Import) {
+	c := &review{win: win, state: state, found: found, user: forms.NewInput("cluster.user", ""), failure: frame.NewSlot()}
+	c.user.OnSubmitted = func(string) { c.save() }
+	c.add = ui.NewButton(msg.Text("import.add"), nil, c.save).Primary()
+	cluster := found.Cluster
+	where := msg.With("import.known", i18n.Args{"Name": cluster.Name, "Host": cluster.Address().String()})
+	if !found.Known {
+		where = msg.Join("\n", msg.WithValue("import.new", cluster.Address().String()), msg.IfValue("import.jump", cluster.Jump), msg.IfValue("import.key", cluster.HostKey),
+			msg.IfValue("import.folders", msg.Join(", ", cluster.StateDir, cluster.SubmitDir)))
+	}
+	body := ui.Column(12, ui.Body(where), ui.Body(session.SpellResources(found.Profile.Request)).Coloured(ui.Quiet),
+		ui.Strong(msg.Text("import.runs")), ui.Panel(ui.Inset, ui.Code(strings.Join(found.Commands(), "\n"))), remarkList(msg.Text("import.remarks"), found.Remarks))
+	footer := []fyne.CanvasObject{c.failure.Container}
+	c.page = win.NewPage(msg.WithValue("import.consent", found.Profile.Name))
+	var focus fyne.Focusable
+	if found.Shared {
+		c.add.Text = msg.Text("import.agree")
+		footer = append(footer, ui.Small(msg.Text("import.trust")))
+	}
+	if !found.Known {
+		footer, focus = append(footer, c.user.Field.Container), c.user.Entry
+	}
+	footer = append(footer, ui.Row(8, ui.Grow(), ui.NewButton(msg.Text("cancel"), nil, c.page.Leave), c.add))
+	c.page.Open(focus, ui.Scrolled(ui.Card(body)), footer...)
+}
+
+// remarksShown bounds the rows for a long script, whose last lines are its own work anyway.
+const remarksShown = 200
+
+func remarkList(heading string, remarks []profileio.Remark) fyne.CanvasObject {
+	list := ui.Column(6, ui.Strong(heading))
+	for _, remark := range remarks[:min(len(remarks), remarksShown)] {
+		why := i18n.Text(i18n.ID("remark." + remark.Why))
+		if remark.Line > 0 {
+			why = msg.With("import.line", i18n.Args{"Line": strconv.Itoa(remark.Line), "Why": why})
+		}
+		list.Add(ui.Column(1, ui.Code(i18n.Clip(msg.Printable(remark.Text), 400)), ui.Small(msg.Sentence(why))))
+	}
+	if more := len(remarks) - remarksShown; more > 0 {
+		list.Add(ui.Small(msg.QuoteCommands(msg.Count("import.more", more))))
+	}
+	list.Hidden = len(remarks) == 0
+	return list
+}
+
+func (c *review) save() {
+	user := c.user.Value()
+	if c.add.Disabled() {
+		return
+	}
+	if !c.found.Known && user == "" {
+		c.user.Reject(c.win, msg.Text("cluster.user.missing"))
+		return
+	}
+	c.add.Disable()
+	var profile settings.Profile
+	c.state.Save(func(s *settings.Settings) (err error) {
+		profile, err = c.found.Save(s, user)
+		return err
+	}, func(err error) {
+		c.add.Enable()
+		if c.failure.Fail(err); err == nil {
+			c.state.Choose(profile.Name)
+			c.page.Leave()
+		}
+	})
+}

@@ -1,0 +1,173 @@
+// Package notify turns the differences between the broker's snapshots into the desktop's notifications.
+// It knows no page of the window.
+package notify
+
+import (
+	"context"
+	"log/slog"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"nbferry/app/gui/internal/actions"
+	"nbferry/app/gui/internal/frame"
+	"nbferry/app/gui/internal/msg"
+	"nbferry/app/gui/internal/native"
+	"nbferry/app/gui/internal/status"
+	"nbferry/app/internal/session"
+)
+
+// Desktop shows notifications. Notify blocks.
+type Desktop interface {
+	Notify(ctx context.Context, note native.Notification) error
+}
+
+type Notifier struct {
+	win     *frame.Window
+	state   *frame.State
+	actions *actions.Actions
+	desktop Desktop
+	since   time.Time
+	known   map[session.ID]*history
+	// reminded holds the reminders that have been sent since the app began.
+	reminded map[string]bool
+}
+
+// history is what the user has been told of one session.
+type history struct {
+	alerts map[session.AlertKind]bool
+	// starting is set until the session is ready for the first time.
+	starting bool
+	// awaited is set where a call from this window will choose between browser and notification.
+	awaited bool
+	seen    bool
+	ended   bool
+}
+
+func New(win *frame.Window, state *frame.State, acts *actions.Actions, desktop Desktop) *Notifier {
+	return &Notifier{win: win, state: state, actions: acts, desktop: desktop, since: time.Now(), known: map[session.ID]*history{}, reminded: map[string]bool{}}
+}
+
+func (n *Notifier) of(id session.ID) *history {
+	if n.known[id] == nil {
+		n.known[id] = &history{alerts: map[session.AlertKind]bool{}}
+	}
+	return n.known[id]
+}
+
+// Await implements actions.Notifier.
+func (n *Notifier) Await(id session.ID, awaited bool) { n.of(id).awaited = awaited }
+
+// Observe sends one notification for each thing that is new since the last snapshot.
+func (n *Notifier) Observe(sessions []session.Session) {
+	for _, s := range sessions {
+		told := n.of(s.ID)
+		n.alerts(told, s, sessions)
+		n.progress(told, s)
+		told.seen = true
+	}
+	ids := status.IDs(sessions)
+	maps.DeleteFunc(n.known, func(id session.ID, told *history) bool { return told.seen && !slices.Contains(ids, id) })
+}
+
+func (n *Notifier) progress(told *history, s session.Session) {
+	switch {
+	case s.State == session.Ended:
+		if !told.ended && (told.seen || s.EndedAt.After(n.since)) && (status.Failed(s) || s.Ending == session.Finished) {
+			n.Send(s, native.Notification{Body: endingNote(s), OnClick: n.win.Raise})
+		}
+		told.ended = true
+	case s.State == session.Ready:
+		// A quick start from the command line opens the browser itself.
+		quick := s.CreatedAt.After(n.since) && time.Since(s.CreatedAt) < status.Recent
+		if told.starting && !told.awaited && !quick {
+			n.Ready(s)
+		}
+		told.starting = false
+	case !s.Attached && (s.State == session.Queued || s.State == session.Starting || s.StartedAt.IsZero()):
+		told.starting = true
+	}
+}
+
+func (n *Notifier) alerts(told *history, s session.Session, all []session.Session) {
+	// An alert that comes back after a lost link or a cancelled prompt is not shown again.
+	if !status.Offline(s) {
+		maps.DeleteFunc(told.alerts, func(kind session.AlertKind, _ bool) bool { return !status.HasAlert(s, kind) })
+	}
+	for _, alert := range s.Alerts {
+		// One sign-in resumes all of a cluster's sessions.
+		shared := alert.Kind == session.AlertSignIn && slices.ContainsFunc(all, func(other session.Session) bool {
+			return other.Cluster == s.Cluster && status.Offline(other) && n.of(other.ID).alerts[alert.Kind]
+		})
+		if !told.alerts[alert.Kind] && !shared {
+			n.alert(s, alert)
+		}
+		told.alerts[alert.Kind] = true
+	}
+}
+
+func (n *Notifier) alert(s session.Session, alert session.Alert) {
+	note := native.Notification{Body: alert.Message, OnClick: n.win.Raise}
+	if label, act := n.actions.ForAlert(s, alert.Kind); act != nil {
+		// Desktops keep a notification for hours, and by then an idle notebook may be in use.
+		note.Action, note.OnAction = label, func() {
+			if now, _ := n.state.Session(s.ID); status.HasAlert(now, alert.Kind) {
+				act()
+			} else {
+				n.win.Raise()
+			}
+		}
+		if label != status.StopLabel(s) { // A stray click must not stop a notebook.
+			note.OnClick = note.OnAction
+		}
+	}
+	n.Send(s, note)
+}
+
+func (n *Notifier) Ready(s session.Session) {
+	open := func() { n.actions.Open(s.ID) }
+	n.Send(s, native.Notification{Body: msg.Text("notify.ready"), OnClick: open, Action: msg.Text("card.open"), OnAction: open})
+}
+
+func (n *Notifier) Send(s session.Session, note native.Notification) {
+	note.Title = status.Name(s)
+	n.show(note)
+}
+
+// Remind tells once of each account that is about to expire.
+func (n *Notifier) Remind() {
+	for _, reminder := range n.state.Reminders() {
+		if !n.reminded[reminder.Message] {
+			n.reminded[reminder.Message] = true
+			n.show(native.Notification{Title: reminder.Message, Body: reminder.Hint, OnClick: n.win.Raise})
+		}
+	}
+}
+
+func (n *Notifier) show(note native.Notification) {
+	note.Title, note.Body = msg.Printable(note.Title), msg.Printable(msg.QuoteCommands(note.Body))
+	for _, act := range []*func(){&note.OnClick, &note.OnAction} {
+		if direct := *act; direct != nil {
+			*act = func() { n.win.Post(direct) }
+		}
+	}
+	n.win.Go(func() {
+		// The card and the tray say the same, so a desktop with no notifications loses nothing else.
+		if err := n.desktop.Notify(n.win.Ctx, note); err != nil {
+			slog.Warn("cannot show a notification", "error", err)
+		}
+	})
+}
+
+// endingNote is the notification of a session's end. It gives a batch job's exit code wherever there is one.
+func endingNote(s session.Session) string {
+	switch {
+	case s.Problem == nil:
+		return s.Status
+	case s.ExitCode != nil && !strings.Contains(s.Problem.Message, strconv.Itoa(*s.ExitCode)):
+		return msg.Join(" ", s.Problem.Message, msg.WithValue("run.exit-code", strconv.Itoa(*s.ExitCode)), s.Problem.Hint)
+	}
+	return msg.Join(" ", s.Problem.Message, s.Problem.Hint)
+}

@@ -1,0 +1,151 @@
+// Package prompt puts a sign-in's questions to the user as dialogs. It knows nothing of sessions or pages.
+package prompt
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"fyne.io/fyne/v2"
+
+	"nbferry/app/gui/internal/frame"
+	"nbferry/app/gui/internal/msg"
+	"nbferry/app/gui/internal/ui"
+	"nbferry/app/internal/i18n"
+	"nbferry/tunnel"
+)
+
+// serverLines is far more than any real banner has.
+const serverLines = 200
+
+// ErrDismissed is the answer to a prompt that the user has cancelled.
+var ErrDismissed = errors.New("the prompt was dismissed")
+
+type prompter struct{ win *frame.Window }
+
+func New(win *frame.Window) tunnel.Prompter { return prompter{win} }
+
+func (p prompter) Ask(ctx context.Context, question tunnel.Prompt) (tunnel.Answer, error) {
+	d := &promptDialog{question: question, dialogs: &p.win.Dialogs, replies: make(chan *tunnel.Answer, 1)}
+	p.win.Post(func() {
+		d.build()
+		p.win.Raise()
+		d.dialogs.Show(&d.Dialog)
+	})
+	defer p.win.Post(func() { d.dialogs.Close(&d.Dialog) })
+	select {
+	case answer := <-d.replies:
+		if answer == nil {
+			return tunnel.Answer{}, ErrDismissed
+		}
+		return *answer, nil
+	case <-ctx.Done():
+		return tunnel.Answer{}, ctx.Err()
+	case <-p.win.Ctx.Done():
+		return tunnel.Answer{}, p.win.Ctx.Err()
+	}
+}
+
+// promptDialog is one question of a sign-in. A nil reply is Cancel.
+type promptDialog struct {
+	ui.Dialog
+	question tunnel.Prompt
+	dialogs  *ui.Dialogs
+	replies  chan *tunnel.Answer
+}
+
+func (d *promptDialog) reply(answer *tunnel.Answer) {
+	d.dialogs.Close(&d.Dialog)
+	select {
+	case d.replies <- answer:
+	default:
+	}
+}
+
+func (d *promptDialog) build() {
+	q := d.question
+	d.OnEscape = func() { d.reply(nil) }
+	d.Buttons = []fyne.CanvasObject{ui.NewButton(msg.Text("cancel"), nil, d.OnEscape)}
+	body := ui.Column(10, ui.Body(msg.WithValue("prompt.asker", q.Hop)).Coloured(ui.Quiet),
+		frame.OutputPanel(q.Banner, serverLines), frame.OutputPanel(q.Instruction, serverLines))
+	d.Body = body
+	if q.Rejected {
+		body.Add(ui.WarningPanel(ui.Body(msg.Text("prompt.rejected"))))
+	}
+	text := strings.TrimSpace(msg.Printable(msg.Tail(q.Text, serverLines, 16<<10)))
+	switch q.Kind {
+	case tunnel.AskHostKey:
+		d.Title = msg.Text("prompt.host-key.title")
+		body.Add(d.hostKey())
+	case tunnel.AskPassword:
+		d.Title = msg.Text("prompt.password.title")
+		body.Add(d.secret(passwordLabel(q.Hop, text), "prompt.password.remember"))
+	case tunnel.AskPassphrase:
+		d.Title = msg.Text("prompt.passphrase.title")
+		body.Add(d.secret(msg.WithValue("prompt.passphrase.label", q.KeyFile), "prompt.passphrase.remember"))
+	default:
+		d.Title = msg.Text("prompt.challenge.title")
+		body.Add(d.challenge(text))
+	}
+}
+
+// hostKey leaves the keyboard on neither button, so that a held Enter key decides nothing.
+func (d *promptDialog) hostKey() fyne.CanvasObject {
+	trust := ui.NewButton(msg.Text("prompt.host-key.trust"), nil, func() { d.reply(&tunnel.Answer{Accept: true}) })
+	d.Buttons = append(d.Buttons, trust.Primary())
+	return ui.Column(10, ui.Body(msg.Text("prompt.host-key.explain")),
+		ui.NewField(msg.WithValue("prompt.host-key.fingerprint", d.question.KeyType), frame.OutputPanel(d.question.Fingerprint, 2), "").Container)
+}
+
+// passwordLabel keeps the server's own question, unless that is one of the usual English ones.
+func passwordLabel(hop, question string) string {
+	switch {
+	case question == "" || strings.EqualFold(question, "password:"):
+		return msg.Text("prompt.password.label")
+	case question == hop+"'s password:":
+		return msg.WithValue("prompt.password.of", hop)
+	}
+	return question
+}
+
+func (d *promptDialog) secret(label string, rememberLabel i18n.ID) fyne.CanvasObject {
+	remember := ui.NewCheck(msg.Text(rememberLabel))
+	entry, submit := d.addEntry(false, func(text string) tunnel.Answer {
+		return tunnel.Answer{Text: text, Remember: remember.Checked}
+	})
+	remember.OnEnter = submit
+	field := ui.NewField(label, entry, "").Container
+	if !d.question.CanRemember {
+		return ui.Column(8, field, ui.Small(msg.Text("prompt.no-keyring")))
+	}
+	return ui.Column(6, field, ui.Row(0, remember))
+}
+
+func (d *promptDialog) challenge(text string) fyne.CanvasObject {
+	choices := d.question.Choices
+	entry, _ := d.addEntry(len(choices) == 0, func(text string) tunnel.Answer { return tunnel.Answer{Text: text} })
+	if len(choices) == 0 {
+		return ui.Column(6, ui.Strong(text), entry)
+	}
+	menu := ui.Column(8, frame.OutputPanel(text, serverLines))
+	for _, choice := range choices {
+		menu.Add(ui.NewButton(i18n.Clip(msg.Printable(choice.Label), 56), nil, func() { d.reply(&tunnel.Answer{Text: choice.Reply}) }))
+	}
+	menu.Add(ui.NewField(msg.Text("prompt.challenge.passcode"), entry, "").Container)
+	return menu
+}
+
+// addEntry also adds the button that sends what is typed. An empty password would use up one of the server's few tries.
+func (d *promptDialog) addEntry(mayBeEmpty bool, answer func(string) tunnel.Answer) (*ui.Entry, func()) {
+	entry := ui.NewEntry("")
+	entry.Password = !d.question.Echo
+	submit := func() {
+		if entry.Text != "" || mayBeEmpty {
+			d.reply(new(answer(entry.Text)))
+		}
+	}
+	entry.OnSubmitted = func(string) { submit() }
+	d.Focus = entry
+	d.Buttons = append(d.Buttons, ui.NewButton(msg.Text("prompt.continue"), nil, submit).Primary())
+	return entry, submit
+}

@@ -1,0 +1,104 @@
+// Package status reads a session in the same way for cards, the tray and notifications: its name, its
+// state and its alerts. It knows nothing of Fyne.
+package status
+
+import (
+	"slices"
+	"time"
+
+	"nbferry/app/gui/internal/msg"
+	"nbferry/app/internal/i18n"
+	"nbferry/app/internal/session"
+)
+
+// Recent is how long after a click or an ending the user is taken to be still watching.
+const Recent = 2 * time.Minute
+
+// Name is what a session is called on its card and in notifications.
+func Name(s session.Session) string {
+	return msg.OnCluster(ShortName(s), s.Cluster)
+}
+
+func ShortName(s session.Session) string {
+	name := s.Profile
+	switch {
+	case s.Attached:
+		name = msg.Text("card.attached")
+	case s.Work != nil:
+		name = i18n.Clip(s.Work.Title(), 40)
+	case name == "":
+		name = msg.Text("card.unnamed")
+	}
+	return name
+}
+
+func Place(s session.Session) string {
+	if s.JobID != "" && s.Node != "" {
+		return msg.With("card.job-on-node", i18n.Args{"Job": s.JobID, "Node": s.Node})
+	}
+	return msg.Join(msg.Dot, msg.IfValue("card.job", s.JobID), s.Node)
+}
+
+func TimeLeft(s session.Session) string { return s.TimeLeft(time.Now()) }
+
+// Step is how far a session is in its start, from 0 to 2, or -1 if it is not starting.
+func Step(s session.Session) int {
+	switch {
+	case s.Attached:
+	case s.State == session.Connecting && s.JobID == "":
+		return 0
+	case s.State == session.Submitting, s.State == session.Queued:
+		return 1
+	case s.State == session.Starting:
+		return 2
+	}
+	return -1
+}
+
+// Line leaves out a status that the card says elsewhere.
+func Line(s session.Session) string {
+	repeated := msg.Sentence(s.Status) == msg.Sentence(s.State.Label()) ||
+		s.Problem != nil && msg.Sentence(s.Status) == msg.Sentence(s.Problem.Message) ||
+		slices.ContainsFunc(s.Alerts, func(a session.Alert) bool { return msg.Sentence(a.Message) == msg.Sentence(s.Status) })
+	if repeated {
+		return ""
+	}
+	return msg.Printable(s.Status)
+}
+
+func StopLabel(s session.Session) string {
+	switch {
+	case s.Attached:
+		return msg.Text("card.detach")
+	case Step(s) >= 0:
+		return msg.Text("cancel")
+	}
+	return msg.Text("card.stop")
+}
+
+// Failed reports whether a session has a problem that the user did not cause by stopping it.
+func Failed(s session.Session) bool {
+	return s.Problem != nil && !s.StopWanted && !msg.Cancelled(s.Problem)
+}
+
+// Offline reports whether there is no connection to the session's cluster.
+func Offline(s session.Session) bool {
+	return s.State == session.Connecting || s.State == session.Reconnecting || s.State == session.NeedsSignIn
+}
+
+// Warnings are the alerts that call for the user's attention.
+func Warnings(s session.Session) []session.Alert {
+	return slices.DeleteFunc(slices.Clone(s.Alerts), func(alert session.Alert) bool { return alert.Kind.IsNote() })
+}
+
+func HasAlert(s session.Session, kind session.AlertKind) bool {
+	return slices.ContainsFunc(s.Alerts, func(alert session.Alert) bool { return alert.Kind == kind })
+}
+
+func IDs(sessions []session.Session) []session.ID {
+	ids := make([]session.ID, len(sessions))
+	for i, s := range sessions {
+		ids[i] = s.ID
+	}
+	return ids
+}

@@ -1,0 +1,194 @@
+package ui
+
+import (
+	"slices"
+
+	"fyne.io/fyne/v2"
+	"fyne.io/fyne/v2/container"
+	"fyne.io/fyne/v2/layout"
+)
+
+// Column stacks objects at its own width, each as tall as its wrapped text needs.
+func Column(gap float32, objects ...fyne.CanvasObject) *fyne.Container {
+	return container.New(column{gap}, objects...)
+}
+
+// Row lines objects up, centred on one line. Those wrapped in Grow share the spare width.
+func Row(gap float32, objects ...fyne.CanvasObject) *fyne.Container {
+	return container.New(row{gap: gap}, objects...)
+}
+
+// TopRow is a Row whose objects hang from its top.
+func TopRow(gap float32, objects ...fyne.CanvasObject) *fyne.Container {
+	return container.New(row{gap: gap, top: true}, objects...)
+}
+
+// Grow marks the part of a Row that takes the spare width. With no object it is a spacer.
+func Grow(objects ...fyne.CanvasObject) *fyne.Container {
+	return container.New(growing{}, objects...)
+}
+
+// Pad leaves a margin around an object.
+func Pad(vertical, horizontal float32, object fyne.CanvasObject) *fyne.Container {
+	return container.New(layout.NewCustomPaddedLayout(vertical, vertical, horizontal, horizontal), object)
+}
+
+// Centred keeps an object in the middle of its space, no wider than width.
+func Centred(width float32, object fyne.CanvasObject) *fyne.Container {
+	return container.New(centred{width}, object)
+}
+
+// PageHolder holds a window's page. Fyne grows a window to what its content needs at the least width,
+// where wrapped text is taller than a screen, so this asks for a fixed height.
+func PageHolder() *fyne.Container { return container.New(pageHolder{}) }
+
+// PageMargin is the room at the left and right of a page.
+const PageMargin = 16
+
+// Border is a border layout in which Tab goes from top to bottom.
+func Border(top, middle, bottom fyne.CanvasObject) *fyne.Container {
+	c := container.NewBorder(top, bottom, nil, nil, middle)
+	c.Objects = []fyne.CanvasObject{top, middle, bottom}
+	return c
+}
+
+// Scrolled is a page's body that may be taller than the window.
+func Scrolled(body fyne.CanvasObject) *container.Scroll {
+	return container.NewVScroll(Pad(2, PageMargin, Column(0, body)))
+}
+
+// SetVisible shows or hides an object.
+func SetVisible(object fyne.CanvasObject, visible bool) {
+	switch {
+	case visible == object.Visible():
+	case visible:
+		object.Show()
+	default:
+		object.Hide()
+	}
+}
+
+// fit gives an object its width and returns the height that it then needs.
+// Fyne's wrapped text knows its height only after it has been given a width.
+func fit(object fyne.CanvasObject, width float32) float32 {
+	object.Resize(fyne.NewSize(width, object.MinSize().Height))
+	height := object.MinSize().Height
+	object.Resize(fyne.NewSize(width, height))
+	return height
+}
+
+// visibleOnly leaves out what is hidden or has no height, so that it leaves no gap.
+func visibleOnly(objects []fyne.CanvasObject) []fyne.CanvasObject {
+	return slices.DeleteFunc(slices.Clone(objects), func(o fyne.CanvasObject) bool {
+		if c, ok := o.(*fyne.Container); ok {
+			if _, stacked := c.Layout.(column); stacked && len(visibleOnly(c.Objects)) == 0 {
+				return true
+			}
+		}
+		return !o.Visible()
+	})
+}
+
+// hasNoWidth holds while a container is being filled. Wrapping its text to no width would take longer than all the rest.
+func hasNoWidth(size fyne.Size) bool { return size.Width <= 0 }
+
+type column struct{ gap float32 }
+
+func (c column) Layout(objects []fyne.CanvasObject, size fyne.Size) {
+	if hasNoWidth(size) {
+		return
+	}
+	var y float32
+	for _, o := range visibleOnly(objects) {
+		o.Move(fyne.NewPos(0, y))
+		y += fit(o, size.Width) + c.gap
+	}
+}
+
+func (c column) MinSize(objects []fyne.CanvasObject) (size fyne.Size) {
+	for i, o := range visibleOnly(objects) {
+		least := o.MinSize()
+		size.Width = max(size.Width, least.Width)
+		size.Height += least.Height
+		if i > 0 {
+			size.Height += c.gap
+		}
+	}
+	return size
+}
+
+type growing struct{ column }
+
+func grows(o fyne.CanvasObject) bool {
+	c, ok := o.(*fyne.Container)
+	return ok && c.Layout == growing{}
+}
+
+type row struct {
+	gap float32
+	top bool
+}
+
+func (r row) Layout(objects []fyne.CanvasObject, size fyne.Size) {
+	if hasNoWidth(size) {
+		return
+	}
+	objects = visibleOnly(objects)
+	spare, shares := size.Width-r.gap*float32(len(objects)-1), float32(0)
+	for _, o := range objects {
+		if grows(o) {
+			shares++
+		} else {
+			spare -= o.MinSize().Width
+		}
+	}
+	var x float32
+	for _, o := range objects {
+		width := o.MinSize().Width
+		if grows(o) {
+			width = max(width, spare/shares)
+		}
+		y := (size.Height - fit(o, width)) / 2
+		if r.top {
+			y = 0
+		}
+		o.Move(fyne.NewPos(x, y))
+		x += width + r.gap
+	}
+}
+
+func (r row) MinSize(objects []fyne.CanvasObject) (size fyne.Size) {
+	for i, o := range visibleOnly(objects) {
+		least := o.MinSize()
+		size.Height = max(size.Height, least.Height)
+		size.Width += least.Width
+		if i > 0 {
+			size.Width += r.gap
+		}
+	}
+	return size
+}
+
+type centred struct{ width float32 }
+
+func (c centred) Layout(objects []fyne.CanvasObject, size fyne.Size) {
+	width := min(c.width, size.Width)
+	objects[0].Move(fyne.NewPos((size.Width-width)/2, max(0, size.Height-fit(objects[0], width))/2))
+}
+
+func (centred) MinSize(objects []fyne.CanvasObject) fyne.Size { return objects[0].MinSize() }
+
+type pageHolder struct{ column }
+
+func (pageHolder) Layout(objects []fyne.CanvasObject, size fyne.Size) {
+	for _, o := range objects {
+		// The first pass tells wrapped text its width.
+		o.Resize(size.AddWidthHeight(0, 1))
+		o.Resize(size)
+	}
+}
+
+func (s pageHolder) MinSize(objects []fyne.CanvasObject) fyne.Size {
+	const leastHeight = 400
+	return fyne.NewSize(s.column.MinSize(objects).Width, leastHeight)
+}

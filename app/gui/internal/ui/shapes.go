@@ -1,0 +1,137 @@
+package ui
+
+import (
+	"image/color"
+
+	"fyne.io/fyne/v2"
+	"fyne.io/fyne/v2/canvas"
+	"fyne.io/fyne/v2/container"
+	"fyne.io/fyne/v2/theme"
+	"fyne.io/fyne/v2/widget"
+)
+
+// A shape is a rounded rectangle that follows the theme. An empty tone is not drawn.
+type shape struct {
+	widget.BaseWidget
+	fill, edge    Tone
+	radius, width float32
+	least         fyne.Size
+}
+
+func (s *shape) CreateRenderer() fyne.WidgetRenderer {
+	rectangle := canvas.NewRectangle(color.Transparent)
+	r := shapeRenderer{widget.NewSimpleRenderer(rectangle), s, rectangle}
+	r.Refresh()
+	return r
+}
+
+func newShape(s *shape) *shape {
+	s.ExtendBaseWidget(s)
+	return s
+}
+
+type shapeRenderer struct {
+	fyne.WidgetRenderer
+	shape     *shape
+	rectangle *canvas.Rectangle
+}
+
+func (r shapeRenderer) MinSize() fyne.Size { return r.shape.least }
+
+func (r shapeRenderer) Refresh() {
+	r.rectangle.FillColor, r.rectangle.StrokeColor = paint(r.shape.fill), paint(r.shape.edge)
+	r.rectangle.CornerRadius, r.rectangle.StrokeWidth = r.shape.radius, r.shape.width
+	r.rectangle.Refresh()
+}
+
+func paint(tone Tone) color.Color {
+	if tone == "" {
+		return color.Transparent
+	}
+	return theme.Color(tone)
+}
+
+// Card puts content on a raised, outlined surface.
+func Card(content fyne.CanvasObject) *fyne.Container {
+	back := newShape(&shape{fill: Surface, edge: theme.ColorNameSeparator, radius: 12, width: 1})
+	return container.NewStack(back, Pad(14, 16, content))
+}
+
+// Panel puts content on a tinted background.
+func Panel(tone Tone, content fyne.CanvasObject) *fyne.Container {
+	return container.NewStack(newShape(&shape{fill: tone, radius: 8}), Pad(8, 12, content))
+}
+
+// NotePanel is a Panel that informs.
+func NotePanel(content fyne.CanvasObject, buttons ...fyne.CanvasObject) fyne.CanvasObject {
+	return Panel(AccentTint, Row(10, Icon(theme.InfoIcon(), Accent), Grow(content), Row(8, buttons...)))
+}
+
+// WarningPanel is a Panel that warns.
+func WarningPanel(content fyne.CanvasObject, buttons ...fyne.CanvasObject) fyne.CanvasObject {
+	return Panel(CautionTint, Row(10, Icon(theme.WarningIcon(), Caution), Grow(content), Row(8, buttons...)))
+}
+
+// Icon draws one of the theme's icons in a tone.
+func Icon(icon fyne.Resource, tone Tone) *widget.Icon {
+	return widget.NewIcon(theme.NewColoredResource(icon, tone))
+}
+
+// Picture draws a PNG in a square.
+func Picture(name string, png []byte, side float32) *canvas.Image {
+	picture := canvas.NewImageFromResource(fyne.NewStaticResource(name, png))
+	picture.FillMode = canvas.ImageFillContain
+	picture.SetMinSize(fyne.NewSquareSize(side))
+	return picture
+}
+
+// A Meter is a small bar that is filled in part.
+type Meter struct {
+	*fyne.Container
+	level *shape
+	share float32
+}
+
+// NewMeter returns an empty meter.
+func NewMeter() *Meter {
+	m := &Meter{level: newShape(&shape{radius: 3})}
+	m.Container = container.New(meterLayout{m}, newShape(&shape{fill: theme.ColorNameSeparator, radius: 3}), m.level)
+	return m
+}
+
+// Set fills a share of the bar, from 0 to 1.
+func (m *Meter) Set(share float32, tone Tone) {
+	m.share, m.level.fill = min(max(share, 0), 1), tone
+	m.Refresh()
+}
+
+type meterLayout struct{ meter *Meter }
+
+func (l meterLayout) Layout(objects []fyne.CanvasObject, size fyne.Size) {
+	objects[0].Resize(size)
+	objects[1].Resize(fyne.NewSize(max(size.Height, size.Width*l.meter.share), size.Height))
+}
+
+func (meterLayout) MinSize([]fyne.CanvasObject) fyne.Size { return fyne.NewSize(64, 6) }
+
+// Steps draws the steps from the first name to the last. Those before current are done.
+func Steps(names []string, current int) *fyne.Container {
+	steps := Row(6)
+	for i, name := range names {
+		mark, label, line := Icon(theme.RadioButtonIcon(), Quiet), Body(name).Coloured(Quiet), Good
+		switch {
+		case i < current:
+			mark, label = Icon(theme.ConfirmIcon(), Good), Body(name)
+		case i == current:
+			mark, label = Icon(theme.RadioButtonCheckedIcon(), Accent), Strong(name).Coloured(Accent)
+		default:
+			line = theme.ColorNameSeparator
+		}
+		if i > 0 {
+			steps.Add(Pad(0, 3, newShape(&shape{fill: line, radius: 1, least: fyne.NewSize(26, 2)})))
+		}
+		steps.Add(mark)
+		steps.Add(label.NoWrap())
+	}
+	return steps
+}

@@ -1,0 +1,203 @@
+// Package work is the main section: the profile to start, a card for each session, and the pages for a
+// session's details, a batch job and attaching. It knows other sections only through Links.
+package work
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"fyne.io/fyne/v2"
+	"fyne.io/fyne/v2/container"
+	"fyne.io/fyne/v2/theme"
+
+	"nbferry/app/gui/internal/actions"
+	"nbferry/app/gui/internal/forms"
+	"nbferry/app/gui/internal/frame"
+	"nbferry/app/gui/internal/msg"
+	"nbferry/app/gui/internal/status"
+	"nbferry/app/gui/internal/ui"
+	"nbferry/app/internal/i18n"
+	"nbferry/app/internal/session"
+	"nbferry/app/internal/settings"
+	"nbferry/assets"
+)
+
+// Links open the other sections.
+type Links struct {
+	Edit                       func(settings.Profile)
+	Jobs                       func(settings.Cluster)
+	Import, Clusters, Settings func()
+}
+
+// Home is the main screen: the launcher, notices, a card for each session, and the rarer tools.
+type Home struct {
+	frame.Frame
+	Page     *frame.Page
+	launcher *launcher
+
+	scroll  *container.Scroll
+	notices frame.Slot
+	finding frame.Slot
+	list    *fyne.Container
+	empty   fyne.CanvasObject
+	hint    *ui.Text
+	cards   map[session.ID]*card
+	// onCluster are the tools that act on the chosen profile's cluster.
+	onCluster []*ui.Button
+	clusters  *ui.Button
+
+	// drawnNotices tells whether the notices have changed, and dismissed has those that the user has read.
+	drawnNotices string
+	dismissed    map[string]bool
+	searching    bool
+}
+
+func NewHome(fr frame.Frame, acts *actions.Actions, links Links) *Home {
+	h := &Home{Frame: fr, notices: frame.NewSlot(), finding: frame.NewSlot(), list: ui.Column(10), dismissed: map[string]bool{}}
+	h.launcher = newLauncher(fr, acts, links, func() { h.finding.Set() })
+	h.hint = ui.Body("").Coloured(ui.Quiet).Centred()
+	h.empty = ui.Pad(40, 0, ui.Centred(680, ui.Column(10, ui.Picture("nbferry.png", assets.Icon, 64),
+		ui.Title(msg.Text("home.empty")).Centred(), h.hint)))
+	h.scroll = ui.Scrolled(ui.Column(10, h.notices.Container, h.finding.Container, h.list, h.empty))
+
+	tools := ui.Row(0)
+	for _, tool := range []struct {
+		label i18n.ID
+		icon  fyne.Resource
+		use   func(settings.Cluster)
+	}{
+		{"jobs.label", theme.ListIcon(), links.Jobs},
+		{"home.find", theme.SearchIcon(), h.find},
+		{"attach.label", theme.ContentPasteIcon(), func(c settings.Cluster) { showAttach(fr.Win, fr.Broker, c, acts.Browse) }},
+	} {
+		button := ui.NewButton(msg.Text(tool.label), tool.icon, func() {
+			if cluster, found := h.State.ChosenCluster(); found {
+				tool.use(cluster)
+			}
+		}).Flat()
+		h.onCluster = append(h.onCluster, button)
+		tools.Add(button)
+	}
+	h.clusters = ui.NewButton(msg.Text("clusters.title"), theme.StorageIcon(), links.Clusters).Flat()
+	tools.Add(h.clusters)
+	tools.Add(ui.Grow())
+	tools.Add(ui.NewButton(msg.Text("preferences.title"), theme.SettingsIcon(), links.Settings).Flat())
+	tools.Add(ui.NewButton(msg.Text("quit.label"), nil, acts.Quit).Flat())
+
+	h.Page = &frame.Page{
+		Content: ui.Border(ui.Pad(10, ui.PageMargin, ui.Column(0, h.launcher.box)), h.scroll, ui.Pad(6, ui.PageMargin-6, tools)),
+		Update:  h.update,
+	}
+	return h
+}
+
+// StartButton is the one that starts the chosen profile.
+func (h *Home) StartButton() *ui.Button {
+	if h.launcher.batchOnly() {
+		return h.launcher.batch
+	}
+	return h.launcher.button
+}
+
+// RefreshEstimate asks again when the chosen profile would start, if the last answer is old.
+func (h *Home) RefreshEstimate() { h.launcher.preview.Refresh() }
+
+func (h *Home) update() {
+	h.launcher.update()
+	h.Page.Focus = h.StartButton()
+	h.hint.Set(msg.IfElse(h.launcher.batchOnly(), msg.Text("run.empty-hint"), msg.Text("home.empty-hint")))
+	_, hasCluster := h.State.ChosenCluster()
+	for _, button := range h.onCluster {
+		button.SetEnabled(hasCluster)
+	}
+	h.clusters.SetEnabled(h.State.SettingsErr == nil)
+	h.updateNotices()
+	h.updateCards()
+}
+
+func (h *Home) updateCards() {
+	cards := make(map[session.ID]*card, len(h.State.Snapshot.Sessions))
+	var boxes []fyne.CanvasObject
+	var added bool
+	for _, s := range liveFirst(h.State.Snapshot.Sessions) {
+		c := h.cards[s.ID]
+		if c == nil {
+			c, added = newCard(h.Frame, h.launcher.actions, h.launcher.edit, h.launcher.again), true
+		}
+		c.show(s)
+		cards[s.ID], boxes = c, append(boxes, c.box)
+	}
+	h.cards = cards
+	ui.SetVisible(h.empty, len(boxes) == 0 && h.State.SettingsErr == nil)
+	if !slices.Equal(boxes, h.list.Objects) {
+		h.list.Objects = boxes
+		h.scroll.Refresh()
+	}
+	if added {
+		h.scroll.ScrollToTop()
+	}
+}
+
+// liveFirst keeps old endings from pushing a running job out of sight. A fresh one stays where it is being read.
+func liveFirst(sessions []session.Session) []session.Session {
+	var current, past []session.Session
+	for _, s := range sessions {
+		if s.State == session.Ended && time.Since(s.EndedAt) > status.Recent {
+			past = append(past, s)
+		} else {
+			current = append(current, s)
+		}
+	}
+	return append(current, past...)
+}
+
+func (h *Home) updateNotices() {
+	notices := append(h.State.Reminders(), h.State.Snapshot.Notices...)
+	now := fmt.Sprint(h.State.SettingsErr, h.State.TrayShown, notices, len(h.dismissed))
+	if now == h.drawnNotices {
+		return
+	}
+	h.drawnNotices = now
+	var panels []fyne.CanvasObject
+	if h.State.SettingsErr != nil {
+		broken := session.Problem{Message: msg.Text("home.broken-settings"), Hint: msg.Text("home.broken-settings-hint"), Detail: h.State.SettingsErr.Error()}
+		panels = append(panels, frame.ProblemPanel(broken, ui.Row(0, forms.SettingsFolderButton(h.Win, h.State.File))))
+	}
+	for _, notice := range notices {
+		if !h.dismissed[notice.Message] {
+			panels = append(panels, ui.WarningPanel(frame.ProblemText(notice), h.dismissButton(notice.Message)))
+		}
+	}
+	if noTray := msg.Text("home.no-tray"); !h.State.TrayShown && !h.dismissed[noTray] {
+		panels = append(panels, ui.NotePanel(ui.Body(noTray), h.dismissButton(noTray)))
+	}
+	h.notices.Set(panels...)
+}
+
+func (h *Home) dismissButton(message string) *ui.Button {
+	return ui.NewButton(msg.Text("home.got-it"), nil, func() {
+		h.dismissed[message] = true
+		h.updateNotices()
+	})
+}
+
+// find signs in, which brings up the sessions that were begun on another computer.
+func (h *Home) find(cluster settings.Cluster) {
+	if h.searching {
+		return
+	}
+	h.searching = true
+	h.finding.Note(msg.WithValue("home.finding", cluster.Name))
+	h.scroll.ScrollToTop()
+	h.Win.Background(func() error { return h.Broker.SignIn(h.Win.Ctx, h.Broker.Caller(), cluster) }, func(err error) {
+		h.searching = false
+		if err != nil {
+			h.finding.Set()
+			h.Win.Report(msg.Text("failed.sign-in"), err)
+			return
+		}
+		done := ui.NewButton(msg.Text("home.got-it"), nil, func() { h.finding.Set() })
+		h.finding.Set(ui.NotePanel(ui.Body(msg.WithValue("home.found", cluster.Name)), done))
+	})
+}

@@ -1,0 +1,259 @@
+package work
+
+import (
+	"cmp"
+	"maps"
+	"time"
+
+	"fyne.io/fyne/v2"
+	"fyne.io/fyne/v2/theme"
+
+	"nbferry/app/gui/internal/actions"
+	"nbferry/app/gui/internal/forms"
+	"nbferry/app/gui/internal/frame"
+	"nbferry/app/gui/internal/msg"
+	"nbferry/app/gui/internal/ui"
+	"nbferry/app/internal/i18n"
+	"nbferry/app/internal/session"
+	"nbferry/app/internal/settings"
+	"nbferry/notebook"
+	"nbferry/notebook/scheduler"
+)
+
+// runForm asks what a batch job is to run, and for how long.
+type runForm struct {
+	frame.Frame
+	page    *frame.Page
+	actions *actions.Actions
+	profile settings.Profile
+	// scheduler is the one that the main screen's last estimate named, if any.
+	scheduler *settings.Scheduler
+	// given holds the offers that have been taken, and what was set for the job that is run again.
+	given settings.Change
+
+	kind                     *ui.Select
+	command, file, time, dir *forms.Input
+	body, fileRow            *fyne.Container
+	failure                  frame.Slot
+	button                   *ui.Button
+}
+
+const (
+	runsCommand = iota
+	runsFile
+)
+
+func (l *launcher) newRunForm(profile settings.Profile, given settings.Change) *runForm {
+	f := &runForm{
+		Frame: l.Frame, page: l.Win.NewPage(msg.WithValue("run.title", l.label(profile))), actions: l.actions, scheduler: &l.preview.Scheduler,
+		profile: profile, given: settings.Change{}, failure: frame.NewSlot(), kind: ui.NewSelect([]string{msg.Text("run.command"), msg.Text("run.file")}),
+		command: forms.NewInput("run.command-field", ""), file: forms.NewInput("run.file-field", ""),
+		time: forms.NewInput("run.time-field", ""), dir: forms.NewInput("run.dir-field", profile.Request.Dir),
+	}
+	for _, in := range []*forms.Input{f.command, f.file, f.time, f.dir} {
+		in.OnSubmitted = func(string) { f.send() }
+	}
+	f.file.OnLeft, f.time.OnLeft = f.explainFile, func() { f.readTime() }
+	choose := ui.NewButton(msg.Text("run.choose"), theme.FolderOpenIcon(), func() {
+		forms.ChooseFile(l.Win, func(path string) {
+			f.file.SetText(path)
+			f.explainFile()
+		})
+	})
+	f.fileRow = ui.Column(6, f.file.Field.Container, ui.Row(0, choose))
+	f.button = ui.NewButton(msg.Text("run.submit"), theme.MediaPlayIcon(), f.send).Primary()
+	maps.Copy(f.given, given)
+	asks, _ := given.Apply(profile.Request) // Submit tells of a mistake.
+	asks.Time, asks.IdleStop = 0, 0
+	f.body = ui.Card(ui.Column(12, ui.Body(msg.Text("run.explain")), ui.Body(session.SpellRequest(asks)).Coloured(ui.Quiet),
+		ui.NewField(msg.Text("run.what"), f.kind, "").Container, f.command.Field.Container, f.fileRow,
+		ui.EqualRow(f.time.Field.Container, f.dir.Field.Container)))
+	f.kind.OnChanged = func(string) {
+		ui.SetVisible(f.command.Field.Container, f.kind.SelectedIndex() == runsCommand)
+		ui.SetVisible(f.fileRow, f.kind.SelectedIndex() == runsFile)
+		f.body.Refresh()
+	}
+	f.kind.SetSelectedIndex(runsCommand)
+	if f.endless() {
+		f.time.Help = msg.Text("run.time-unlimited")
+		f.time.Field.Note(f.time.Help, ui.Quiet)
+	}
+	return f
+}
+
+func (f *runForm) open() {
+	f.page.Open(f.work().Entry, ui.Scrolled(f.body), f.failure.Container, ui.Row(0, ui.Grow(), f.button))
+}
+
+// work is the field that says what to run.
+func (f *runForm) work() *forms.Input {
+	if f.kind.SelectedIndex() == runsFile {
+		return f.file
+	}
+	return f.command
+}
+
+// again starts an ended session anew. For a batch job it opens the form as it was, and with a change, which
+// corrects why the job failed, submits at once.
+func (l *launcher) again(s session.Session, change settings.Change) {
+	if s.Work == nil {
+		l.actions.StartAgain(s, change)
+		return
+	}
+	profile, found := l.State.Settings.Profile(s.Profile)
+	if !found || change != nil {
+		profile = settings.Profile{Name: s.Profile, Cluster: s.Cluster, Request: s.Request}
+	}
+	f := l.newRunForm(profile, s.Work.Given)
+	f.dir.SetText(cmp.Or(s.Work.StartDir, s.Request.Dir))
+	// The directives are read again, and may have been edited.
+	if f.time.SetText(s.Request.Time.String()); s.Work.Directed {
+		f.time.SetText(withUnits(s.Work.Given["time"]))
+	}
+	if text, isFile := s.Work.AsTyped(); isFile {
+		f.kind.SetSelectedIndex(runsFile)
+		f.file.SetText(text)
+	} else {
+		f.command.SetText(text)
+	}
+	if f.open(); change != nil {
+		f.take(change)
+	}
+}
+
+// withUnits respells a time that was given as Slurm has it, such as 90 on the command line, as the form needs it.
+func withUnits(text string) string {
+	var d scheduler.Duration
+	if d.UnmarshalText([]byte(text)) != nil {
+		return text
+	}
+	return d.String()
+}
+
+// endless holds on a server with no scheduler, where a job needs no time limit.
+func (f *runForm) endless() bool {
+	cluster, _ := f.State.ClusterOf(f.profile)
+	return cmp.Or(cluster.NamedScheduler(), *f.scheduler).Kind().Local
+}
+
+func (f *runForm) take(change settings.Change) {
+	maps.Copy(f.given, change)
+	if text, changed := change["time"]; changed {
+		f.time.SetText(withUnits(text))
+	}
+	f.send()
+}
+
+// explainFile says where the file was found, and what time it asks for.
+func (f *runForm) explainFile() {
+	typed := f.file.Value()
+	if typed == "" {
+		return
+	}
+	frame.Call(f.Win, func() (session.RunRequest, error) { return session.RunRequest{}.WithFile(typed) }, func(request session.RunRequest, err error) {
+		switch {
+		case typed != f.file.Value():
+			return
+		case err != nil:
+			f.file.Field.Note(msg.ProblemOf(err).Message, ui.Bad)
+			return
+		case request.Source == "":
+			f.file.Field.Note(msg.Text("run.remote"), ui.Quiet)
+		default:
+			f.file.Field.Note(msg.Text("run.local"), ui.Good)
+		}
+		switch asked, known := request.ScriptTime(); {
+		case f.time.Value() != "":
+		case !known && !f.endless():
+			otherwise := cmp.Or(f.profile.Request.Time, settings.StarterRequest().Time)
+			f.time.Field.Note(msg.WithValue("run.time-is-scripts", i18n.Duration(time.Duration(otherwise))), ui.Quiet)
+		case asked > 0:
+			f.time.Field.Note(msg.WithValue("run.time-from-script", i18n.Duration(time.Duration(asked))), ui.Good)
+		}
+	})
+}
+
+// readTime shows how the time was read, and reports whether it could be.
+func (f *runForm) readTime() bool {
+	var r notebook.Request
+	field, _ := settings.FieldNamed("time")
+	err := field.SetFromForm(&r, f.time.Value())
+	if err != nil {
+		f.time.Field.Note(msg.Sentence(err.Error()), ui.Bad)
+	} else if r.Time > 0 {
+		f.time.Field.Note(msg.WithValue("editor.read-as", i18n.Duration(time.Duration(r.Time))), ui.Good)
+	}
+	return err == nil
+}
+
+func (f *runForm) send() {
+	what := f.work()
+	switch {
+	case f.button.Disabled():
+		return
+	case what.Value() == "":
+		what.Reject(f.Win, msg.Text("run.nothing"))
+		return
+	case !f.readTime():
+		f.Win.Focus(f.time.Entry)
+		return
+	}
+	profile, given, typed := f.profile, maps.Clone(f.given), what.Value()
+	if given["time"] = f.time.Value(); given["time"] == "" {
+		delete(given, "time")
+		if f.endless() {
+			profile.Request.Time = 0
+		}
+	}
+	if profile.Request.Dir = f.dir.Value(); given["dir"] != "" {
+		given["dir"] = profile.Request.Dir
+	}
+	cluster, _ := f.State.ClusterOf(profile)
+	var request session.RunRequest
+	f.button.Disable()
+	f.Win.Background(func() (err error) {
+		if profile.Request, err = given.Apply(profile.Request); err != nil {
+			return err
+		}
+		if request.StartRequest, err = f.actions.StartRequest(cluster, profile); err != nil {
+			return err
+		}
+		if request = request.WithCommand([]string{typed}); what == f.file {
+			request, err = request.WithFile(typed)
+		}
+		request.Given = given
+		return err
+	}, func(err error) {
+		asked, known := request.ScriptTime()
+		switch f.failure.Fail(err); {
+		case err != nil:
+			f.button.Enable()
+		case given["time"] == "" && known && asked == 0 && !f.endless():
+			f.button.Enable()
+			f.time.Reject(f.Win, msg.Text("run.time-missing"))
+		default:
+			f.submit(request)
+		}
+	})
+}
+
+// submit leaves the form once the job has a card, which tells the rest.
+func (f *runForm) submit(request session.RunRequest) {
+	var hasCard bool
+	f.Win.Background(func() error {
+		caller := f.Broker.Caller()
+		caller.Progress = func(session.Session) {
+			f.Win.Post(func() {
+				hasCard = true
+				f.page.Leave()
+			})
+		}
+		_, err := f.Broker.Run(f.Win.Ctx, caller, request)
+		return err
+	}, func(err error) {
+		if err != nil && !hasCard {
+			f.button.Enable()
+			f.failure.Set(frame.ProblemPanel(msg.ProblemOf(err), forms.OfferRow(f.Win, msg.ProblemOf(err), f.take)))
+		}
+	})
+}
