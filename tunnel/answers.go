@@ -10,8 +10,8 @@ import (
 // password is what the keyring has for a hop. It is read at the first need.
 type password struct {
 	read, canRemember bool
-	// doubted was saved until a step that it was part of failed.
-	saved, doubted string
+	// suspect is a saved password that was deleted when a step that used it failed.
+	saved, suspect string
 }
 
 type sentPassword struct {
@@ -22,7 +22,7 @@ type sentPassword struct {
 func (a *attempt) savedPassword() string {
 	if p := &a.password; !p.read {
 		p.read = true
-		a.offClock(func() { p.saved, p.canRemember = a.person.recall(a.ctx, passwordName(a.host)) })
+		a.withTimerPaused(func() { p.saved, p.canRemember = a.person.savedSecret(a.ctx, passwordName(a.host)) })
 	}
 	return a.password.saved
 }
@@ -33,8 +33,8 @@ func (a *attempt) passwordPassed(ctx context.Context) {
 		return
 	}
 	// The same password again shows that it was the code that was wrong.
-	a.sent.Remember = a.sent.Remember || a.sent.Text != "" && a.sent.Text == a.password.doubted
-	a.person.keep(ctx, passwordName(a.host), a.sent.Answer)
+	a.sent.Remember = a.sent.Remember || a.sent.Text != "" && a.sent.Text == a.password.suspect
+	a.person.saveSecret(ctx, passwordName(a.host), a.sent.Answer)
 }
 
 func (a *attempt) plainPassword() (string, error) {
@@ -44,22 +44,22 @@ func (a *attempt) plainPassword() (string, error) {
 }
 
 func (a *attempt) challenge(name, instruction string, questions []string, echoes []bool) ([]string, error) {
-	a.replied()
+	a.noteReply()
 	instruction = dialogue.Join(name, instruction)
-	words := dialogue.Join(a.saidInStep(), instruction, dialogue.Join(questions...))
+	words := dialogue.Join(a.stepMessages(), instruction, dialogue.Join(questions...))
 	if dialogue.Expired(words) || slices.ContainsFunc(questions, dialogue.WantsNewPassword) {
 		return nil, a.fail(&Error{Kind: PasswordExpired, Hop: a.host.String(), Detail: words})
 	}
 	if len(questions) == 0 {
-		a.person.needed = a.person.needed || dialogue.Pushes(instruction)
-		a.timer.Reset(a.limit())
-		return nil, a.hear(instruction)
+		a.person.needed = a.person.needed || dialogue.MayPush(instruction)
+		a.timer.Reset(a.timeout())
+		return nil, a.onBanner(instruction)
 	}
 	a.waited = a.waited || dialogue.Pushed(instruction)
 	answers := make([]string, len(questions))
 	for i, question := range questions {
 		prompt := Prompt{Instruction: instruction, Text: question, Echo: echoes[i]}
-		for _, option := range dialogue.Menu(a.said[a.shown:] + instruction + "\n" + question) {
+		for _, option := range dialogue.Menu(a.messages[a.shown:] + instruction + "\n" + question) {
 			prompt.Choices = append(prompt.Choices, Choice(option))
 		}
 		var err error
@@ -68,11 +68,11 @@ func (a *attempt) challenge(name, instruction string, questions []string, echoes
 		}
 	}
 	a.answered = true
-	a.timer.Reset(a.limit())
+	a.timer.Reset(a.timeout())
 	return answers, nil
 }
 
-// answer replies to one question. Once the password has been taken, a later step that reads the same wants something else.
+// answer replies to one question. Once the password has been accepted, a later prompt with the same text asks for something else.
 func (a *attempt) answer(prompt Prompt, isPassword bool) (string, error) {
 	if !isPassword || a.passwordTaken {
 		a.person.needed = true

@@ -22,26 +22,26 @@ import (
 type attempt struct {
 	*signIn
 	// ctx ends with the stream, which takes any prompt off the screen.
-	ctx    context.Context
-	stream *link.Watched
-	timer  *time.Timer
-	silent atomic.Bool
-	clock  replyClock
-	// checking is held during the host key check, which runs on the library's goroutine.
-	checking sync.Mutex
+	ctx      context.Context
+	stream   *link.Watched
+	timer    *time.Timer
+	timedOut atomic.Bool
+	clock    link.ReplyClock
+	// hostKeyMu is held during the host key check, which runs on the library's goroutine.
+	hostKeyMu sync.Mutex
 
 	hostKey ssh.PublicKey
-	// said is all of the server's messages. shown is how much of it a prompt has carried.
-	said    string
-	shown   int
-	failure error
+	// messages is all of the server's messages. shown is how much of that a prompt has shown.
+	messages string
+	shown    int
+	failure  error
 	// dropped is set if the server hung up before the sign-in began, as under MaxStartups.
 	dropped bool
-	progress
+	authProgress
 }
 
 func (a *attempt) connect(parent context.Context) (*client, error) {
-	raw, err := a.reach(parent)
+	raw, err := a.openStream(parent)
 	if err != nil {
 		return nil, err
 	}
@@ -51,11 +51,11 @@ func (a *attempt) connect(parent context.Context) (*client, error) {
 	a.stream = link.Watch(raw, cancel)
 	stop := context.AfterFunc(parent, func() { raw.Close() })
 	a.timer = time.AfterFunc(a.timing.Connect, func() {
-		a.silent.Store(true)
+		a.timedOut.Store(true)
 		raw.Close()
 	})
 	defer a.timer.Stop()
-	a.clock.asked = time.Now()
+	a.clock.Asked = time.Now()
 
 	conn, channels, requests, err := ssh.NewClientConn(a.stream, a.host.Addr(), &ssh.ClientConfig{
 		Config:            algorithms(),
@@ -63,27 +63,27 @@ func (a *attempt) connect(parent context.Context) (*client, error) {
 		ClientVersion:     "SSH-2.0-nbferry",
 		HostKeyAlgorithms: a.trust.algorithms(),
 		HostKeyCallback:   a.checkHost,
-		BannerCallback:    a.hear,
-		AuthCallback:      a.next,
+		BannerCallback:    a.onBanner,
+		AuthCallback:      a.nextMethod,
 	})
 	a.timer.Stop()
 	cancelled := !stop()
 	if err != nil {
 		cancel()
-		a.checking.Lock()
-		defer a.checking.Unlock()
+		a.hostKeyMu.Lock()
+		defer a.hostKeyMu.Unlock()
 		a.person.needed = a.person.needed || a.proxyPushed()
 		return nil, a.explain(parent, err)
 	}
-	c := newSSHClient(a.host.String(), sshCarrier{conn, a.stream}, channels, requests)
+	c := newSSHClient(a.host.String(), sshTransport{conn, a.stream}, channels, requests)
 	if cancelled {
 		c.close()
 		return nil, parent.Err()
 	}
-	a.replied()
-	a.passed(parent)
+	a.noteReply()
+	a.stepPassed(parent)
 	a.person.needed = a.person.needed || a.proxyPushed()
-	a.linkTime = a.clock.link
+	a.roundTrip = a.clock.RoundTrip
 	a.identity = Identity{
 		User: a.host.User, Host: a.host.Name, Port: a.host.Port, Methods: a.methods,
 		KeyType: a.hostKey.Type(), Fingerprint: ssh.FingerprintSHA256(a.hostKey),
@@ -100,8 +100,8 @@ func algorithms() ssh.Config {
 }
 
 func (a *attempt) checkHost(_ string, _ net.Addr, shown ssh.PublicKey) error {
-	a.checking.Lock()
-	defer a.checking.Unlock()
+	a.hostKeyMu.Lock()
+	defer a.hostKeyMu.Unlock()
 	key := hostkey.Plain(shown)
 	if a.hostKey != nil {
 		if !bytes.Equal(key.Marshal(), a.hostKey.Marshal()) {
@@ -110,17 +110,17 @@ func (a *attempt) checkHost(_ string, _ net.Addr, shown ssh.PublicKey) error {
 		return nil
 	}
 	a.hostKey = key
-	a.replied()
+	a.noteReply()
 	return a.fail(a.trust.check(shown, a.person, a.ask))
 }
 
-func (a *attempt) hear(message string) error {
+func (a *attempt) onBanner(message string) error {
 	const most = 64 << 10
-	a.replied()
+	a.noteReply()
 	if message != "" && !strings.HasSuffix(message, "\n") {
 		message += "\n"
 	}
-	a.said += message[:min(len(message), most-len(a.said))]
+	a.messages += message[:min(len(message), most-len(a.messages))]
 	return nil
 }
 
@@ -132,18 +132,18 @@ func (a *attempt) fail(err error) error {
 	return err
 }
 
-// offClock runs local work, such as a prompt, and then gives the server its full time again.
-func (a *attempt) offClock(work func()) {
+// withTimerPaused runs local work, such as a prompt, and then gives the server its full time again.
+func (a *attempt) withTimerPaused(work func()) {
 	a.timer.Stop()
 	work()
-	a.clock.asked = time.Now()
-	a.timer.Reset(a.limit())
+	a.clock.Asked = time.Now()
+	a.timer.Reset(a.timeout())
 }
 
 func (a *attempt) ask(p Prompt) (answer Answer, err error) {
 	p.Hop = a.host.String()
-	p.Banner, a.shown = strings.TrimRight(a.said[a.shown:], "\r\n"), len(a.said)
-	a.offClock(func() { answer, err = a.person.ask(a.ctx, p) })
+	p.Banner, a.shown = strings.TrimRight(a.messages[a.shown:], "\r\n"), len(a.messages)
+	a.withTimerPaused(func() { answer, err = a.person.ask(a.ctx, p) })
 	if a.ctx.Err() != nil {
 		return Answer{}, errHungUp
 	}
@@ -155,14 +155,14 @@ var errHungUp = errors.New("the server stopped waiting for an answer")
 // explain names the cause of a failed handshake.
 func (a *attempt) explain(ctx context.Context, err error) error {
 	e := &Error{Hop: a.host.String(), Err: err}
-	farewell, disconnected := dialogue.Farewell(err)
+	reason, disconnected := dialogue.DisconnectMessage(err)
 	hungUp := disconnected || link.Broken(err) || errors.Is(a.failure, errHungUp)
-	greeting, complaint := a.stream.Greeting(), ""
+	greeting, stderr := a.stream.Greeting(), ""
 	command, proxied := a.stream.Conn.(*link.Command)
 	if proxied {
-		complaint = command.Stderr.String()
+		stderr = command.Stderr.String()
 	}
-	e.Detail = dialogue.Join(greeting, a.said, farewell, complaint)
+	e.Detail = dialogue.Join(greeting, a.messages, reason, stderr)
 	_, noAlgorithm := errors.AsType[*ssh.AlgorithmNegotiationError](err)
 
 	switch {
@@ -170,30 +170,30 @@ func (a *attempt) explain(ctx context.Context, err error) error {
 		return a.failure
 	case ctx.Err() != nil:
 		return ctx.Err()
-	case dialogue.Expired(dialogue.Join(a.saidInStep(), farewell)) && a.step != "":
+	case dialogue.Expired(dialogue.Join(a.stepMessages(), reason)) && a.step != "":
 		e.Kind, e.Err = PasswordExpired, nil
-	case dialogue.OutOfTries(farewell):
-		return a.outOfTries(ctx, e)
+	case dialogue.MaxAuthTries(reason):
+		return a.onMaxAuthTries(ctx, e)
 	case a.answered && a.failure == nil:
 		// The answer may have been wrong, so only a person may send it again.
 		e.Kind, e.Err = Denied, errors.New("the connection ended before the server judged the answer")
 		if a.person.prompter == nil {
 			e.Kind = NeedsPerson
 		}
-	case a.silent.Load():
+	case a.timedOut.Load():
 		a.person.needed = a.person.needed || a.awaitsApproval()
-		e.Kind, e.Err = Silent, fmt.Errorf("the server said nothing for %v", a.limit())
+		e.Kind, e.Err = Silent, fmt.Errorf("the server said nothing for %v", a.timeout())
 	case noAlgorithm && len(a.trust.unpinned) > 0:
 		return a.trust.pinError()
 	case noAlgorithm:
 		e.Kind = BadConfig
-	case proxied && a.stream.Received() == 0 && complaint != "":
+	case proxied && a.stream.Received() == 0 && stderr != "":
 		e.Kind, e.Err = Unreachable, errors.New("the ProxyCommand ended")
 	case a.failure != nil:
 		e.Kind = AnswerLate
 	case hungUp:
 		e.Kind, e.Err = Closed, errors.New("the server hung up")
-		a.dropped = a.step == "" && (e.Detail == "" || dialogue.Crowded(greeting))
+		a.dropped = a.step == "" && (e.Detail == "" || dialogue.MaxStartups(greeting))
 	default:
 		e.Kind = Closed
 	}

@@ -15,18 +15,18 @@ import (
 	"nbferry/tunnel/internal/sshconfig"
 )
 
-// progress is how far one connection has come through the server's chain of methods.
-type progress struct {
-	// methods have been accepted, and useless ones failed without a question.
-	methods, useless []string
+// authProgress is how far one connection has come through the server's chain of methods.
+type authProgress struct {
+	// methods have been accepted, and unusable ones failed without a question.
+	methods, unusable []string
 	// failures are what the server counts against MaxAuthTries.
 	failures      int
 	passwordTaken bool
 
 	// The rest describes the method under way.
-	step        string
-	key         keys.Key
-	heardBefore int
+	step      string
+	key       keys.Key
+	stepStart int
 	// waited is set if the server has waited as if for a person.
 	waited bool
 	// answered is set once a password or code has gone out. sent is the password, if there was one.
@@ -34,16 +34,16 @@ type progress struct {
 	sent     *sentPassword
 }
 
-// limit is long only where the server may be waiting for a push to be approved.
-func (a *attempt) limit() time.Duration {
+// timeout is long only where the server may be waiting for a push to be approved.
+func (a *attempt) timeout() time.Duration {
 	if a.step == sshconfig.Password || a.step == sshconfig.Interactive {
 		return a.timing.Auth
 	}
 	return a.timing.Connect
 }
 
-// next takes the server's verdict on the last step, and chooses another.
-func (a *attempt) next(state *ssh.ClientAuthContext) (method ssh.AuthMethod, err error) {
+// nextMethod takes the server's reply to the last step, and chooses another.
+func (a *attempt) nextMethod(state *ssh.ClientAuthContext) (method ssh.AuthMethod, err error) {
 	if a.failure != nil {
 		return nil, a.failure
 	}
@@ -51,20 +51,20 @@ func (a *attempt) next(state *ssh.ClientAuthContext) (method ssh.AuthMethod, err
 	if err := a.stream.Err(); err != nil {
 		return nil, err
 	}
-	a.replied()
-	a.offClock(func() {
+	a.noteReply()
+	a.withTimerPaused(func() {
 		if len(state.PartialSuccessMethods) > len(a.methods) {
-			a.passed(a.ctx)
-		} else if err = a.refused(a.ctx); err != nil {
+			a.stepPassed(a.ctx)
+		} else if err = a.stepRefused(a.ctx); err != nil {
 			return
 		}
-		a.step, a.answered, a.waited, a.sent, a.heardBefore = "", false, false, nil, len(a.said)
+		a.step, a.answered, a.waited, a.sent, a.stepStart = "", false, false, nil, len(a.messages)
 		method, err = a.choose(state.AllowedMethods)
 	})
 	return method, a.fail(err)
 }
 
-func (a *attempt) passed(ctx context.Context) {
+func (a *attempt) stepPassed(ctx context.Context) {
 	a.person.needed = a.person.needed || a.approved()
 	if a.step == "" {
 		return
@@ -81,59 +81,59 @@ func (a *attempt) passed(ctx context.Context) {
 	}
 }
 
-func (a *attempt) refused(ctx context.Context) error {
+func (a *attempt) stepRefused(ctx context.Context) error {
 	if a.step == "" {
 		return nil
 	}
 	a.failures++
 	switch {
-	case dialogue.Expired(a.saidInStep()):
-		return &Error{Kind: PasswordExpired, Hop: a.host.String(), Detail: dialogue.Join(a.saidInStep())}
+	case dialogue.Expired(a.stepMessages()):
+		return &Error{Kind: PasswordExpired, Hop: a.host.String(), Detail: dialogue.Join(a.stepMessages())}
 	case a.step == sshconfig.PublicKey:
 		a.keys.drop(a.key)
 	case a.answered:
 		return a.rejected(ctx)
 	default:
-		a.useless = append(a.useless, a.step)
+		a.unusable = append(a.unusable, a.step)
 	}
 	return nil
 }
 
-// rejected deals with a wrong answer. Where a password went with a code, the
+// rejected handles a wrong answer. Where a password went with a code, the
 // server does not say which was wrong, so the password is not trusted again.
 func (a *attempt) rejected(ctx context.Context) error {
 	a.person.rejected = true
 	a.rejections++
 	if a.sent != nil && a.sent.saved {
-		a.password.doubted, a.password.saved = a.password.saved, ""
-		a.person.forget(ctx, passwordName(a.host))
+		a.password.suspect, a.password.saved = a.password.saved, ""
+		a.person.deleteSecret(ctx, passwordName(a.host))
 	}
 	a.answered, a.sent = false, nil
 	switch {
 	case a.person.prompter == nil:
-		return a.person.absent(a.host.String(), "a new password in place of the saved one, which was refused")
+		return a.person.needsPersonError(a.host.String(), "a new password in place of the saved one, which was refused")
 	case a.rejections >= maxRejections:
 		return a.denied(fmt.Errorf("the server refused %d answers", a.rejections))
 	}
 	return nil
 }
 
-// outOfTries learns the server's MaxAuthTries from its hanging up, and goes on where that left off.
-func (a *attempt) outOfTries(ctx context.Context, e *Error) error {
+// onMaxAuthTries learns the server's MaxAuthTries from its hanging up, and goes on where that left off.
+func (a *attempt) onMaxAuthTries(ctx context.Context, e *Error) error {
 	if a.step != sshconfig.PublicKey && !a.answered {
 		e.Kind, e.Err = Denied, nil
 		return e
 	}
-	if err := a.refused(ctx); err != nil {
+	if err := a.stepRefused(ctx); err != nil {
 		return err
 	}
 	a.keys.tries = a.failures
-	return errAgain
+	return errRedial
 }
 
 func (a *attempt) choose(allowed []string) (ssh.AuthMethod, error) {
 	usable := slices.DeleteFunc(slices.Clone(a.host.Methods), func(method string) bool {
-		return !slices.Contains(allowed, method) || slices.Contains(a.useless, method)
+		return !slices.Contains(allowed, method) || slices.Contains(a.unusable, method)
 	})
 	for i, method := range usable {
 		if method == sshconfig.PublicKey {
@@ -144,7 +144,7 @@ func (a *attempt) choose(allowed []string) (ssh.AuthMethod, error) {
 		}
 		// Merely starting one of these can send a push, and leaving it counts as a failure.
 		if a.person.prompter == nil && (a.passwordTaken || a.savedPassword() == "") {
-			return nil, a.person.absent(a.host.String(), "a password or a second factor")
+			return nil, a.person.needsPersonError(a.host.String(), "a password or a second factor")
 		}
 		a.step = method
 		if method == sshconfig.Password {
@@ -152,8 +152,8 @@ func (a *attempt) choose(allowed []string) (ssh.AuthMethod, error) {
 		}
 		return ssh.KeyboardInteractive(a.challenge), nil
 	}
-	if a.keys.lockedOut != nil {
-		return nil, a.keys.lockedOut
+	if a.keys.needsPerson != nil {
+		return nil, a.keys.needsPerson
 	}
 	return nil, a.denied(errors.New(strings.Join(append([]string{
 		fmt.Sprintf("the server wants %s; keys refused: %d", strings.Join(allowed, " or "), a.keys.refused),
@@ -161,5 +161,5 @@ func (a *attempt) choose(allowed []string) (ssh.AuthMethod, error) {
 }
 
 func (a *attempt) denied(err error) error {
-	return &Error{Kind: Denied, Hop: a.host.String(), Err: err, Detail: dialogue.Join(a.said)}
+	return &Error{Kind: Denied, Hop: a.host.String(), Err: err, Detail: dialogue.Join(a.messages)}
 }

@@ -13,13 +13,8 @@ import (
 	"nbferry/tunnel/internal/link"
 )
 
-var (
-	errNoAnswer = errors.New("the server stopped answering")
-	errSlept    = errors.New("the connection did not outlast this computer's sleep")
-)
-
-// A carrier is what a client's channels run over: SSH of our own, or a ControlMaster.
-type carrier interface {
+// A transport is what a client's channels run over: SSH of our own, or a ControlMaster.
+type transport interface {
 	OpenChannel(kind string, payload []byte) (ssh.Channel, <-chan *ssh.Request, error)
 	// Received grows whenever something comes from the server.
 	Received() int64
@@ -27,36 +22,36 @@ type carrier interface {
 	Close() error
 }
 
-type sshCarrier struct {
+type sshTransport struct {
 	ssh.Conn
 	stream *link.Watched
 }
 
-func (s sshCarrier) Received() int64 { return s.stream.Received() }
-func (s sshCarrier) Close() error    { return s.stream.Close() }
+func (s sshTransport) Received() int64 { return s.stream.Received() }
+func (s sshTransport) Close() error    { return s.stream.Close() }
 
 // A client is one SSH connection that has signed in: to a jump host, the login node or a compute node.
 type client struct {
 	hop  string
-	conn carrier
+	conn transport
 	// ping returns when the server has answered, or the connection has ended. A ControlMaster has none.
 	ping func()
-	// life ends with the connection. Its cause is an *Error of kind Lost.
-	life   context.Context
-	cancel context.CancelCauseFunc
+	// lifetime ends with the connection. Its cause is an *Error of kind Lost.
+	lifetime context.Context
+	cancel   context.CancelCauseFunc
 
 	mu      sync.Mutex
 	workers sync.WaitGroup
 }
 
-func newClient(hop string, conn carrier) *client {
+func newClient(hop string, conn transport) *client {
 	c := &client{hop: hop, conn: conn}
-	c.life, c.cancel = context.WithCancelCause(context.Background())
+	c.lifetime, c.cancel = context.WithCancelCause(context.Background())
 	c.workers.Go(func() { c.end(conn.Wait()) })
 	return c
 }
 
-func newSSHClient(hop string, conn sshCarrier, channels <-chan ssh.NewChannel, requests <-chan *ssh.Request) *client {
+func newSSHClient(hop string, conn sshTransport, channels <-chan ssh.NewChannel, requests <-chan *ssh.Request) *client {
 	c := newClient(hop, conn)
 	c.ping = func() { _, _, _ = conn.SendRequest("keepalive@openssh.com", true, nil) }
 	c.workers.Go(func() { ssh.DiscardRequests(requests) })
@@ -80,13 +75,13 @@ func (c *client) close() {
 	c.workers.Wait()
 }
 
-func (c *client) err() error { return context.Cause(c.life) }
+func (c *client) err() error { return context.Cause(c.lifetime) }
 
 // spawn starts work that the end of the connection will end, unless that has come already.
 func (c *client) spawn(work func()) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.life.Err() != nil {
+	if c.lifetime.Err() != nil {
 		return false
 	}
 	c.workers.Go(work)
@@ -114,7 +109,7 @@ func (c *client) open(ctx context.Context, kind string, payload []byte) (ssh.Cha
 		case opened <- outcome{channel, requests, err}:
 			return
 		case <-ctx.Done():
-		case <-c.life.Done():
+		case <-c.lifetime.Done():
 		}
 		if err == nil {
 			channel.Close()
@@ -126,7 +121,7 @@ func (c *client) open(ctx context.Context, kind string, payload []byte) (ssh.Cha
 		return o.channel, o.requests, o.err
 	case <-ctx.Done():
 		return nil, nil, &Error{Kind: Cancelled, Hop: c.hop, Err: ctx.Err()}
-	case <-c.life.Done():
+	case <-c.lifetime.Done():
 		return nil, nil, c.err()
 	}
 }
@@ -175,40 +170,20 @@ func (c *client) forward(ctx context.Context, kind string, payload []byte, addr 
 
 // keepAlive ends the connection when it falls silent and probe brings no answer.
 func (c *client) keepAlive(t Timing, probe func()) {
+	// A probe that falls due while the last is still returning must still go out, or a live link would seem dead.
+	due := make(chan struct{}, 1)
 	c.spawn(func() {
-		pulse := link.Pulse{Quiet: t.Keepalive, Dead: t.Dead, Wake: t.Wake}
-		tick := time.NewTicker(pulse.Gap())
-		defer tick.Stop()
-		// A probe that falls due while the last is being wound up must still go out, or a live link would seem dead.
-		due := make(chan struct{}, 1)
 		defer close(due)
 		c.spawn(func() {
 			for range due {
-				if c.life.Err() == nil {
+				if c.lifetime.Err() == nil {
 					probe()
 				}
 			}
 		})
-		for last := time.Now(); ; {
-			select {
-			case <-c.life.Done():
-				return
-			case <-tick.C:
-			}
-			now := time.Now()
-			switch pulse.Step(c.conn.Received(), now.Sub(last), now.Round(0).Sub(last.Round(0))) {
-			case link.Wait:
-			case link.Probe:
-				select {
-				case due <- struct{}{}:
-				default:
-				}
-			case link.GiveUp:
-				c.end(errNoAnswer)
-			case link.GiveUpAfterSleep:
-				c.end(errSlept)
-			}
-			last = now
+		k := link.Keepalive{Quiet: t.Keepalive, Dead: t.Dead, Wake: t.Wake}
+		if err := k.Run(c.lifetime, c.conn.Received, due); err != nil {
+			c.end(err)
 		}
 	})
 }

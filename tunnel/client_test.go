@@ -9,22 +9,22 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// A countingCarrier has a server that speaks only when a test says so.
-type countingCarrier struct {
-	carrier
+// A countingTransport has a server that speaks only when a test says so.
+type countingTransport struct {
+	transport
 	received atomic.Int64
 	closed   chan struct{}
 	closing  atomic.Bool
 }
 
-func (c *countingCarrier) Received() int64 { return c.received.Load() }
+func (c *countingTransport) Received() int64 { return c.received.Load() }
 
-func (c *countingCarrier) Wait() error {
+func (c *countingTransport) Wait() error {
 	<-c.closed
 	return nil
 }
 
-func (c *countingCarrier) Close() error {
+func (c *countingTransport) Close() error {
 	if !c.closing.Swap(true) {
 		close(c.closed)
 	}
@@ -33,7 +33,7 @@ func (c *countingCarrier) Close() error {
 
 func TestAProbeThatIsSlowToReturnAfterItsAnswerCostsNoConnection(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		server, timing := &countingCarrier{closed: make(chan struct{})}, DefaultTiming()
+		server, timing := &countingTransport{closed: make(chan struct{})}, DefaultTiming()
 		c := newClient("login", server)
 		defer c.close()
 		c.keepAlive(timing, func() {

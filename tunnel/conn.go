@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"net"
 	"slices"
 	"strconv"
@@ -31,22 +32,22 @@ type Identity struct {
 // A Conn is one sign-in to a login node. It is safe for concurrent use. It never
 // reconnects: once Done is closed, Close it and Dial again.
 type Conn struct {
-	login    *client
-	jumps    []*client
-	host     sshconfig.Host
-	timing   Timing
-	identity Identity
-	attended bool
-	borrowed bool
-	// accepted are the keys that the login node took, which compute nodes should take too.
+	login        *client
+	jumps        []*client
+	host         sshconfig.Host
+	timing       Timing
+	identity     Identity
+	neededPerson bool
+	borrowed     bool
+	// accepted are the keys that the login node accepted, which compute nodes should accept too.
 	accepted []keys.Key
 
-	// linkTime is what a reply from the login node takes for the link alone. It is zero over a ControlMaster.
-	linkTime time.Duration
+	// roundTrip is the network's part of the time that a reply from the login node takes. It is zero over a ControlMaster.
+	roundTrip time.Duration
 
 	shells shells
 	// sessionPushes is set if opening a session sends a push.
-	sessionPushes, shellTried, hadShell atomic.Bool
+	sessionPushes, shellTried, shellStarted atomic.Bool
 
 	mu    sync.Mutex
 	nodes map[string]*nodeRoute
@@ -62,14 +63,14 @@ func (c *Conn) Identity() Identity {
 // Unattended reports whether the same sign-in could be repeated with nobody
 // there: every hop needed only keys, a ControlMaster or secrets that are now saved, and
 // nothing sent a push. See ShellTried.
-func (c *Conn) Unattended() bool { return !c.attended && !c.sessionPushes.Load() }
+func (c *Conn) Unattended() bool { return !c.neededPerson && !c.sessionPushes.Load() }
 
 // Borrowed reports whether a ControlMaster served any hop. What that hop would
 // ask is then not known, so repeating the sign-in unattended calls for Options.NeedMaster.
 func (c *Conn) Borrowed() bool { return c.borrowed }
 
 // Done is closed when the connection has ended, for whatever reason.
-func (c *Conn) Done() <-chan struct{} { return c.login.life.Done() }
+func (c *Conn) Done() <-chan struct{} { return c.login.lifetime.Done() }
 
 // Err is nil until Done is closed, and then an Error of kind Lost. After Close it wraps net.ErrClosed.
 func (c *Conn) Err() error { return c.login.err() }
@@ -94,7 +95,7 @@ func (c *Conn) Close() error {
 func (c *Conn) Dial(ctx context.Context, addr string) (net.Conn, error) {
 	host, digits, err := net.SplitHostPort(addr)
 	port, _ := strconv.ParseUint(digits, 10, 64) // 0 if it is no number
-	if err != nil || host == "" || port == 0 || port > maxPort {
+	if err != nil || host == "" || port == 0 || port > math.MaxUint16 {
 		return nil, &Error{Kind: BadTarget, Err: fmt.Errorf("the address %.80q is not HOST:PORT", addr)}
 	}
 	conn, err := c.login.dial(ctx, host, int(port), c.timing.Connect)

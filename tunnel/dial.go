@@ -1,3 +1,5 @@
+// Package tunnel signs in to a cluster over SSH as OpenSSH would, and offers a
+// shell and TCP connections over that one sign-in. It knows nothing of jobs.
 package tunnel
 
 import (
@@ -9,6 +11,18 @@ import (
 	"nbferry/tunnel/internal/link"
 	"nbferry/tunnel/internal/sshconfig"
 )
+
+// Options say how to sign in.
+type Options struct {
+	Env Env
+	// Prompter is used only during Dial. Nil means that nobody can be asked.
+	Prompter Prompter
+	// Secrets may be nil.
+	Secrets Secrets
+	// NeedMaster makes Dial fail, with nothing dialled, unless it can use a ControlMaster.
+	NeedMaster bool
+	Timing     Timing
+}
 
 // Dial signs in to t, through its jump hosts. ctx bounds only the sign-in. Every
 // error of this package is an *Error.
@@ -44,24 +58,24 @@ func Dial(ctx context.Context, t Target, opts Options) (*Conn, error) {
 		if i == last {
 			pin = t.HostKey
 		}
-		if err := c.extend(ctx, route[i], pin, person, opts.Env); err != nil {
+		if err := c.addHop(ctx, route[i], pin, person, opts.Env); err != nil {
 			c.Close()
 			return nil, person.explain(err)
 		}
 	}
-	c.attended = person.needed
+	c.neededPerson = person.needed
 	c.login.keepAlive(c.timing, c.login.ping)
 	return c, nil
 }
 
-// extend signs in to the next hop, through those before it.
-func (c *Conn) extend(ctx context.Context, host sshconfig.Host, pin string, p *person, env Env) error {
-	trust, err := loadTrust(host, pin)
+// addHop signs in to the next hop, through those before it.
+func (c *Conn) addHop(ctx context.Context, host sshconfig.Host, pin string, p *person, env Env) error {
+	trust, err := loadHostKeyCheck(host, pin)
 	if err != nil {
 		return err
 	}
 	s := &signIn{host: host, timing: c.timing, person: p, trust: trust}
-	s.reach = func(ctx context.Context) (net.Conn, error) { return c.reach(ctx, host, env) }
+	s.openStream = func(ctx context.Context) (net.Conn, error) { return c.openStream(ctx, host, env) }
 	next, err := s.run(ctx)
 	if err != nil {
 		return err
@@ -69,12 +83,12 @@ func (c *Conn) extend(ctx context.Context, host sshconfig.Host, pin string, p *p
 	if c.login != nil {
 		c.jumps = append(c.jumps, c.login)
 	}
-	c.login, c.identity, c.accepted, c.linkTime = next, s.identity, s.keys.accepted, s.linkTime
+	c.login, c.identity, c.accepted, c.roundTrip = next, s.identity, s.keys.accepted, s.roundTrip
 	return nil
 }
 
-// reach opens the stream that a hop's SSH will run over.
-func (c *Conn) reach(ctx context.Context, host sshconfig.Host, env Env) (net.Conn, error) {
+// openStream opens the stream that a hop's SSH will run over.
+func (c *Conn) openStream(ctx context.Context, host sshconfig.Host, env Env) (net.Conn, error) {
 	hop := host.String()
 	switch {
 	case c.login != nil:

@@ -47,13 +47,13 @@ func (c *Conn) joinMaster(ctx context.Context, host sshconfig.Host, last bool) (
 func (c *Conn) overMaster() bool { return slices.Contains(c.identity.Methods, controlMaster) }
 
 // pingMaster has the shell answer, because a master passes no keepalive on. While the
-// start-up files run it makes do with a refusal, which both ends write to their logs.
+// start-up files run it uses a refused forward, which both ends write to their logs.
 func (c *Conn) pingMaster() {
-	ctx, cancel := context.WithTimeout(c.login.life, c.timing.Dead/4)
+	ctx, cancel := context.WithTimeout(c.login.lifetime, c.timing.Dead/4)
 	defer cancel()
 	if sh, err := c.shell(ctx); err == nil {
 		sh.Ping()
-	} else if conn, err := c.login.dial(c.login.life, loopback, closedPort, c.timing.Dead); err == nil {
+	} else if conn, err := c.login.dial(c.login.lifetime, loopback, closedPort, c.timing.Dead); err == nil {
 		conn.Close()
 	}
 }

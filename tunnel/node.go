@@ -14,43 +14,43 @@ import (
 	"nbferry/tunnel/internal/sshconfig"
 )
 
-// A nodeRoute is the way on to one compute node: our own client, or else relays.
+// A nodeRoute is the route to one compute node: our own client, or else relays.
 type nodeRoute struct {
-	// life ends when the node is forgotten or the connection ends.
-	life   context.Context
-	forget context.CancelFunc
-	// turn guards the rest, and is held while a way is being made.
-	turn   chan struct{}
+	// lifetime ends when the node is forgotten or the connection ends.
+	lifetime context.Context
+	forget   context.CancelFunc
+	// lock guards the rest, and is held while the route is being set up.
+	lock   chan struct{}
 	client *client
-	// refusal is why our own client is of no use. It is not tried again, as each try is a failed sign-in.
+	// refusal is why our own client cannot sign in. It is not tried again, as each try is a failed sign-in.
 	refusal error
 	relays  map[int]*relay
 }
 
 // DialNode connects to a port on a compute node's loopback address, by SSH from
-// the login node. It signs in with the key that the login node took. Failing that
+// the login node. It signs in with the key that the login node accepted. Failing that
 // it has the login node's own ssh do so, and a closed port then shows only as an
 // immediate end of the connection. It never prompts, and sends no password.
-// The way to a node is kept for later calls, until ForgetNode.
+// The route to a node is kept for later calls, until ForgetNode.
 func (c *Conn) DialNode(ctx context.Context, node Node, port int) (net.Conn, error) {
 	if err := node.check(port); err != nil {
 		return nil, err
 	}
-	return c.dialBy(ctx, c.routeTo(node.Host), node, endpoint{port: port})
+	return c.dialThrough(ctx, c.routeTo(node.Host), node, endpoint{port: port})
 }
 
 // An endpoint is a port on one of a node's addresses.
 type endpoint struct {
 	address NodeAddress
 	port    int
-	// sure has a relay find out whether the port is open, for one more round trip.
-	sure bool
+	// confirmOpen has a relay find out whether the port is open, for one more round trip.
+	confirmOpen bool
 }
 
-func (c *Conn) dialBy(ctx context.Context, route *nodeRoute, node Node, to endpoint) (net.Conn, error) {
+func (c *Conn) dialThrough(ctx context.Context, route *nodeRoute, node Node, to endpoint) (net.Conn, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	defer context.AfterFunc(route.life, cancel)()
+	defer context.AfterFunc(route.lifetime, cancel)()
 	conn, err := c.dialNode(ctx, route, node, to)
 	switch {
 	case err == nil:
@@ -64,7 +64,7 @@ func (c *Conn) dialBy(ctx context.Context, route *nodeRoute, node Node, to endpo
 	return nil, err
 }
 
-// ForgetNode closes the way to a node, with the connections that use it. It does not wait.
+// ForgetNode closes the route to a node, with the connections that use it. It does not wait.
 func (c *Conn) ForgetNode(host string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -84,18 +84,18 @@ func (c *Conn) routeTo(host string) *nodeRoute {
 }
 
 func (c *Conn) newRoute() *nodeRoute {
-	route := &nodeRoute{turn: make(chan struct{}, 1), relays: map[int]*relay{}}
-	route.life, route.forget = context.WithCancel(c.login.life)
+	route := &nodeRoute{lock: make(chan struct{}, 1), relays: map[int]*relay{}}
+	route.lifetime, route.forget = context.WithCancel(c.login.lifetime)
 	return route
 }
 
 func (c *Conn) dialNode(ctx context.Context, route *nodeRoute, node Node, to endpoint) (net.Conn, error) {
 	select {
-	case route.turn <- struct{}{}:
+	case route.lock <- struct{}{}:
 	case <-ctx.Done():
 		return nil, &Error{Kind: Cancelled, Hop: c.login.hop, Err: ctx.Err()}
 	}
-	release := func() { <-route.turn }
+	release := func() { <-route.lock }
 	if route.refusal == nil && (route.client == nil || route.client.err() != nil) {
 		err := c.signInToNode(ctx, route, node)
 		switch kindOf(err) {
@@ -123,7 +123,7 @@ func (c *Conn) dialNode(ctx context.Context, route *nodeRoute, node Node, to end
 		}
 	}
 	release()
-	if err == nil && to.sure {
+	if err == nil && to.confirmOpen {
 		return c.confirm(ctx, r, node, conn)
 	}
 	return conn, err
@@ -137,8 +137,8 @@ func (c *Conn) nodeHost(node Node) sshconfig.Host {
 
 func (c *Conn) signInToNode(ctx context.Context, route *nodeRoute, node Node) error {
 	host, known := c.nodeHost(node), hostkey.Published(node.HostKeys)
-	s := &signIn{host: host, timing: c.timing, person: &person{}, trust: &trust{host: host, known: known}}
-	s.reach = func(ctx context.Context) (net.Conn, error) {
+	s := &signIn{host: host, timing: c.timing, person: &person{}, trust: &hostKeyCheck{host: host, known: known}}
+	s.openStream = func(ctx context.Context) (net.Conn, error) {
 		return c.Dial(ctx, host.Addr())
 	}
 	s.keys.only = slices.DeleteFunc(slices.Clone(c.accepted), keys.Key.NeedsTouch)
@@ -152,8 +152,8 @@ func (c *Conn) signInToNode(ctx context.Context, route *nodeRoute, node Node) er
 	}
 	if !c.login.spawn(func() {
 		select {
-		case <-route.life.Done():
-		case <-own.life.Done():
+		case <-route.lifetime.Done():
+		case <-own.lifetime.Done():
 		}
 		own.close()
 	}) {
@@ -164,3 +164,49 @@ func (c *Conn) signInToNode(ctx context.Context, route *nodeRoute, node Node) er
 	route.client = own
 	return nil
 }
+
+// A NodeAddress is one of the addresses that a program on a node may listen on.
+type NodeAddress int
+
+// The addresses of a node. A program that listens on all of them is found at Loopback.
+const (
+	Loopback  NodeAddress = iota // 127.0.0.1
+	Loopback6                    // ::1
+	OwnName                      // what the node makes of its own name
+)
+
+func (a NodeAddress) on(node Node) string {
+	switch a {
+	case Loopback6:
+		return "::1"
+	case OwnName:
+		return node.Host
+	default:
+		return loopback
+	}
+}
+
+// ErrPortClosed is wrapped by a NodeUnreachable that got on to the node, and found nothing listening.
+var ErrPortClosed = errors.New("nothing listens on that port")
+
+// A Visit is a way on to a node that shares nothing with DialNode or with another
+// Visit, so that neither its failures nor its end touch them.
+type Visit struct {
+	conn  *Conn
+	node  Node
+	route *nodeRoute
+}
+
+// Visit signs in to the node as DialNode does, at the first Dial. It lasts until Close, or the connection's end.
+func (c *Conn) Visit(node Node) *Visit { return &Visit{c, node, c.newRoute()} }
+
+// Dial connects from the node to one of its own ports. Unlike DialNode, it always tells a closed port by ErrPortClosed.
+func (v *Visit) Dial(ctx context.Context, address NodeAddress, port int) (net.Conn, error) {
+	if err := v.node.check(port); err != nil {
+		return nil, err
+	}
+	return v.conn.dialThrough(ctx, v.route, v.node, endpoint{address: address, port: port, confirmOpen: true})
+}
+
+// Close ends the visit, with the connections that use it. It does not wait.
+func (v *Visit) Close() { v.route.forget() }

@@ -20,7 +20,7 @@ type person struct {
 
 func (p *person) ask(ctx context.Context, prompt Prompt) (Answer, error) {
 	if p.prompter == nil {
-		return Answer{}, p.absent(prompt.Hop, "an answer to a "+string(prompt.Kind)+" prompt")
+		return Answer{}, p.needsPersonError(prompt.Hop, "an answer to a "+string(prompt.Kind)+" prompt")
 	}
 	answer, err := p.prompter.Ask(ctx, prompt)
 	if err != nil {
@@ -29,12 +29,12 @@ func (p *person) ask(ctx context.Context, prompt Prompt) (Answer, error) {
 	return answer, nil
 }
 
-func (p *person) absent(hop, what string) error {
+func (p *person) needsPersonError(hop, what string) error {
 	return &Error{Kind: NeedsPerson, Hop: hop, Err: errors.New("the sign-in needs " + what + ", and nobody can be asked")}
 }
 
-// recall also reports whether there is a keyring to save into.
-func (p *person) recall(ctx context.Context, name SecretName) (secret string, usable bool) {
+// savedSecret also reports whether there is a keyring to save into.
+func (p *person) savedSecret(ctx context.Context, name SecretName) (secret string, usable bool) {
 	if p.secrets == nil {
 		return "", false
 	}
@@ -45,22 +45,22 @@ func (p *person) recall(ctx context.Context, name SecretName) (secret string, us
 	return secret, true
 }
 
-// keep deals with a typed secret that has proved right.
-func (p *person) keep(ctx context.Context, name SecretName, answer Answer) {
+// saveSecret is for a typed secret that the server has accepted.
+func (p *person) saveSecret(ctx context.Context, name SecretName, answer Answer) {
 	if !answer.Remember || p.secrets == nil || p.secrets.Set(ctx, name, answer.Text) != nil {
 		p.needed = true
 	}
 }
 
-// forget holds even for a sign-in that is being cancelled. If the keyring fails,
+// deleteSecret runs even for a sign-in that is being cancelled. If the keyring fails,
 // the kind of Dial's error still stops an unasked second try.
-func (p *person) forget(ctx context.Context, name SecretName) {
+func (p *person) deleteSecret(ctx context.Context, name SecretName) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), DefaultTiming().Connect)
 	defer cancel()
 	_ = p.secrets.Delete(ctx, name)
 }
 
-// explain keeps the promise on Kind: after a rejection, no failure invites a retry. It also sets Attended.
+// explain upholds the rule on Kind: after a rejection, no failure has a Kind that allows a retry. It also sets Attended.
 func (p *person) explain(err error) error {
 	e, ok := errors.AsType[*Error](err)
 	if !ok {

@@ -23,11 +23,11 @@ var relayScript string
 
 const relayPending = 75
 
-// One connection's end may fall this far behind that of a later one on its way here. The wait
-// is made of turns, so that a computer that stalls through one has not used it all up.
+// One connection's close may arrive this long after that of a later one. The wait
+// is made of rounds, so that a computer that stalls through one has not used it all up.
 const (
-	overtakingTurns = 10
-	overtakingTurn  = 5 * time.Millisecond
+	reorderRounds = 10
+	reorderRound  = 5 * time.Millisecond
 )
 
 // relaySockets are named as in relay.sh.
@@ -76,14 +76,14 @@ func (c *Conn) confirm(ctx context.Context, r *relay, node Node, conn net.Conn) 
 		later.Close()
 	}
 	n, err := 0, os.ErrDeadlineExceeded
-	for turn := 0; turn < overtakingTurns && errors.Is(err, os.ErrDeadlineExceeded); turn++ {
-		_ = conn.SetReadDeadline(time.Now().Add(overtakingTurn))
+	for round := 0; round < reorderRounds && errors.Is(err, os.ErrDeadlineExceeded); round++ {
+		_ = conn.SetReadDeadline(time.Now().Add(reorderRound))
 		n, err = conn.Read(first)
 	}
 	_ = conn.SetReadDeadline(time.Time{})
 	switch {
 	case n > 0:
-		return &begun{conn, io.MultiReader(bytes.NewReader(first), conn)}, nil
+		return &readAheadConn{conn, io.MultiReader(bytes.NewReader(first), conn)}, nil
 	case errors.Is(err, os.ErrDeadlineExceeded):
 		return conn, nil
 	}
@@ -91,15 +91,17 @@ func (c *Conn) confirm(ctx context.Context, r *relay, node Node, conn net.Conn) 
 	return nil, &Error{Kind: NodeUnreachable, Hop: c.nodeHost(node).String(), Err: ErrPortClosed}
 }
 
-// begun is a connection whose first bytes were read ahead.
-type begun struct {
+// A readAheadConn gives back the bytes that were already read from it.
+type readAheadConn struct {
 	net.Conn
 	all io.Reader
 }
 
-func (b *begun) Read(p []byte) (int, error) { return b.all.Read(p) }
+func (b *readAheadConn) Read(p []byte) (int, error) { return b.all.Read(p) }
 
-func (b *begun) CloseWrite() error { return b.Conn.(interface{ CloseWrite() error }).CloseWrite() }
+func (b *readAheadConn) CloseWrite() error {
+	return b.Conn.(interface{ CloseWrite() error }).CloseWrite()
+}
 
 func (c *Conn) startRelay(ctx context.Context, route *nodeRoute, node Node, port int) (*relay, error) {
 	var known strings.Builder
@@ -113,12 +115,12 @@ func (c *Conn) startRelay(ctx context.Context, route *nodeRoute, node Node, port
 	if result.Exit != 0 {
 		return nil, c.relayError(node, result)
 	}
-	life, stop := context.WithCancel(route.life)
+	life, stop := context.WithCancel(route.lifetime)
 	r := &relay{folder: string(result.Stdout), stop: stop}
 	c.login.spawn(func() {
 		<-life.Done()
 		// If this fails the shell has gone, and the relay with it.
-		_, _ = c.Run(c.login.life, "rm -rf -- "+shellescape.Quote(r.folder))
+		_, _ = c.Run(c.login.lifetime, "rm -rf -- "+shellescape.Quote(r.folder))
 	})
 	return r, nil
 }

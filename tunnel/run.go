@@ -27,14 +27,14 @@ type shells struct {
 	current *shellStart
 }
 
-// A shellStart is shared by all who wait for it, and outlasts any that give up.
+// A shellStart is shared by all who wait for it, and goes on when one of them gives up.
 type shellStart struct {
 	done  chan struct{}
 	shell *shell.Shell
 	err   error
 }
 
-func (s *shellStart) spent() bool {
+func (s *shellStart) ended() bool {
 	return isClosed(s.done) && (s.err != nil || isClosed(s.shell.Ended()))
 }
 
@@ -47,7 +47,7 @@ func isClosed(c <-chan struct{}) bool {
 	}
 }
 
-// Run runs a bash script on the login node, in a subshell of one lasting login
+// Run runs a bash script on the login node, in a subshell of one long-lived login
 // shell, with no stdin. Scripts take turns. The text, at most 1.5 MB, is in no
 // process's arguments and no file. A non-zero exit is not an error.
 //
@@ -95,7 +95,7 @@ func (c *Conn) shellError(ctx context.Context, err error, detail string) error {
 func (c *Conn) shell(ctx context.Context) (*shell.Shell, error) {
 	c.shells.mu.Lock()
 	start := c.shells.current
-	if start == nil || start.spent() {
+	if start == nil || start.ended() {
 		start = &shellStart{done: make(chan struct{})}
 		c.shells.current = start
 		c.login.spawn(func() {
@@ -115,7 +115,7 @@ func (c *Conn) shell(ctx context.Context) (*shell.Shell, error) {
 }
 
 func (c *Conn) startShell() (*shell.Shell, error) {
-	ctx, cancel := context.WithTimeout(c.login.life, c.timing.Connect+c.timing.Shell)
+	ctx, cancel := context.WithTimeout(c.login.lifetime, c.timing.Connect+c.timing.Shell)
 	defer cancel()
 	c.shells.mu.Lock()
 	sh := c.shells.newest
@@ -140,13 +140,13 @@ func (c *Conn) startShell() (*shell.Shell, error) {
 		err = fmt.Errorf("the start-up files did not finish within %v: %w", c.timing.Shell, err)
 	}
 	if err == nil {
-		c.judgeShell(sh, printed, nil)
+		c.detectSessionPush(sh, printed, nil)
 		return sh, nil
 	}
 	sh.Abandon()
 	// This comes first, as it finds out whether it was the connection that ended.
 	failure := c.shellError(ctx, err, printed)
-	c.judgeShell(sh, printed, err)
+	c.detectSessionPush(sh, printed, err)
 	return nil, failure
 }
 

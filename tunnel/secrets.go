@@ -12,7 +12,7 @@ import (
 // the values that ssh_config resolves to, or "passphrase:PATH".
 type SecretName string
 
-// Secrets is where passwords and passphrases rest between sign-ins.
+// Secrets is where passwords and passphrases are stored between sign-ins.
 type Secrets interface {
 	// Get returns "" and no error where nothing is saved. An error means that
 	// there is no usable keyring, so nothing is offered to be remembered.

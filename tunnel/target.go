@@ -33,65 +33,22 @@ type Node struct {
 }
 
 const (
-	maxField = 1024
-	maxPort  = 65535
 	loopback = "127.0.0.1"
 	// Nothing listens on closedPort.
 	closedPort = 1
-	// Names reach a ProxyCommand's shell through %h and %r.
-	shellSpecial = "'`\"$;&<>|(){}*?!# "
 )
 
 // Check refuses a target that ssh or a shell could take for something else.
 func (t Target) Check() error {
-	var missing error
-	if t.Host == "" {
-		missing = errors.New("the host is empty")
-	}
-	err := cmp.Or(
-		missing,
-		checkField("host", t.Host, shellSpecial+`\,/@`),
-		checkField("user name", t.User, shellSpecial),
-		checkField("key file", t.Identity, ""),
-		checkJump(t.Jump),
-		checkPort(t.Port),
-		checkFingerprint(t.HostKey),
-	)
+	err := cmp.Or(t.query().Check(), checkFingerprint(t.HostKey))
 	if err != nil {
 		return &Error{Kind: BadTarget, Err: err}
 	}
 	return nil
 }
 
-func checkField(name, value, forbidden string) error {
-	switch {
-	case len(value) > maxField:
-		return fmt.Errorf("the %s is longer than %d bytes", name, maxField)
-	case strings.HasPrefix(value, "-"):
-		return fmt.Errorf("the %s %q starts with a dash", name, value)
-	case strings.ContainsFunc(value, unicode.IsControl):
-		return fmt.Errorf("the %s %q has a control character", name, value)
-	}
-	if i := strings.IndexAny(value, forbidden); i >= 0 {
-		return fmt.Errorf("the %s %q cannot contain %q", name, value, value[i])
-	}
-	return nil
-}
-
-func checkJump(list string) error {
-	for hop := range strings.SplitSeq(list, ",") {
-		if err := checkField("jump host", strings.TrimSpace(hop), shellSpecial); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func checkPort(port int) error {
-	if port < 0 || port > maxPort {
-		return fmt.Errorf("the port %d is not between 1 and 65535", port)
-	}
-	return nil
+func (t Target) query() sshconfig.Query {
+	return sshconfig.Query{Host: t.Host, User: t.User, Port: t.Port, Identity: t.Identity, Jump: t.Jump}
 }
 
 func checkFingerprint(pin string) error {
@@ -110,8 +67,7 @@ func (t Target) route(ctx context.Context, env Env) ([]sshconfig.Host, error) {
 	if err := t.Check(); err != nil {
 		return nil, err
 	}
-	query := sshconfig.Query{Host: t.Host, User: t.User, Port: t.Port, Identity: t.Identity, Jump: t.Jump}
-	route, err := sshconfig.Route(ctx, env.filled(), query)
+	route, err := sshconfig.Route(ctx, env.filled(), t.query())
 	switch {
 	case ctx.Err() != nil:
 		return nil, &Error{Kind: Cancelled, Err: ctx.Err()}

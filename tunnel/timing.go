@@ -12,7 +12,7 @@ type Timing struct {
 	// Redial is the gap between fresh TCP attempts while none is answered.
 	Redial time.Duration
 	// Busy is how long to keep trying a server that drops new connections. One
-	// that says it is crowded gets four times as long.
+	// that says it is at MaxStartups gets four times as long.
 	Busy time.Duration
 	// Auth bounds each wait for the server during a sign-in, such as for a
 	// push to be approved. Time spent at a prompt does not count.

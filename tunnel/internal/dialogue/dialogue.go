@@ -1,4 +1,4 @@
-// Package dialogue reads the words that servers use during a sign-in. They are
+// Package dialogue reads the text that servers send during a sign-in. They are
 // free text, so each test errs on the side of asking the person. It holds no
 // state, and decides nothing.
 package dialogue
@@ -10,16 +10,16 @@ import (
 )
 
 var (
-	password = regexp.MustCompile(`(?i)^\s*(\(\S+\) )?(enter (your )?)?(\S+'s |ldap |kerberos |unix |ad |domain )?password( for \S+)?\s*:\s*$`)
-	change   = regexp.MustCompile(`(?i)^\s*((enter |retype )?new|\(?current\)?|old) (\w+ )?password\s*:\s*$`)
-	expired  = regexp.MustCompile(`(?im)^[\s*]*(warning: |error: )?((your )?password (has |is )?expired\b|you are required to change your password|password change required)`)
-	push     = regexp.MustCompile(`(?i)push|\bduo\b|approv|phone|calling|device|factor|logging you in|https?://`)
-	pushed   = regexp.MustCompile(`(?i)autopushing|pushed a login request|calling your phone|default second-factor|logging you in|to authenticate, visit|(push|notification|request) (has been |was )?sent to|waiting for (your )?approval`)
-	link     = regexp.MustCompile(`https?://`)
-	crowded  = regexp.MustCompile(`(?i)MaxStartups|Not allowed at this time`)
-	menuEnd  = regexp.MustCompile(`(?i)option \(\d+(-\d+)?\):\s*$`)
-	option   = regexp.MustCompile(`(?m)^[ \t]*(\d{1,2})[.)][ \t]+(\S.*?)[ \t\r]*$`)
-	farewell = regexp.MustCompile(`ssh: disconnect, reason \d+: (".*")$`)
+	password    = regexp.MustCompile(`(?i)^\s*(\(\S+\) )?(enter (your )?)?(\S+'s |ldap |kerberos |unix |ad |domain )?password( for \S+)?\s*:\s*$`)
+	change      = regexp.MustCompile(`(?i)^\s*((enter |retype )?new|\(?current\)?|old) (\w+ )?password\s*:\s*$`)
+	expired     = regexp.MustCompile(`(?im)^[\s*]*(warning: |error: )?((your )?password (has |is )?expired\b|you are required to change your password|password change required)`)
+	push        = regexp.MustCompile(`(?i)push|\bduo\b|approv|phone|calling|device|factor|logging you in|https?://`)
+	pushed      = regexp.MustCompile(`(?i)autopushing|pushed a login request|calling your phone|default second-factor|logging you in|to authenticate, visit|(push|notification|request) (has been |was )?sent to|waiting for (your )?approval`)
+	link        = regexp.MustCompile(`https?://`)
+	maxStartups = regexp.MustCompile(`(?i)MaxStartups|Not allowed at this time`)
+	menuEnd     = regexp.MustCompile(`(?i)option \(\d+(-\d+)?\):\s*$`)
+	option      = regexp.MustCompile(`(?m)^[ \t]*(\d{1,2})[.)][ \t]+(\S.*?)[ \t\r]*$`)
+	disconnect  = regexp.MustCompile(`ssh: disconnect, reason \d+: (".*")$`)
 )
 
 // WantsPassword reports whether a question asks for the account's password and nothing else.
@@ -31,11 +31,11 @@ func WantsNewPassword(question string) bool { return change.MatchString(question
 // Expired reports whether a line of text says that the password has expired, not that it will.
 func Expired(text string) bool { return expired.MatchString(text) }
 
-// Pushes reports whether a message may stand for a second factor that needs no typing.
-func Pushes(message string) bool { return push.MatchString(message) }
+// MayPush reports whether a message may mean a second factor that needs no typing.
+func MayPush(message string) bool { return push.MatchString(message) }
 
 // Pushed reports whether text says that a second factor has been set off. It is narrower than
-// Pushes, for text that may as well be a site's notice about Duo or its help desk's phone.
+// MayPush, for text that may as well be a site's notice about Duo or its help desk's phone.
 func Pushed(text string) bool { return pushed.MatchString(text) }
 
 // CannotFork reports whether text is that of a shell whose user has too many processes. bash tries for 15 seconds.
@@ -44,17 +44,17 @@ func CannotFork(text string) bool { return strings.Contains(text, ": fork: ") }
 // HasLink reports whether text holds a web address.
 func HasLink(text string) bool { return link.MatchString(text) }
 
-// Crowded reports whether a greeting is sshd turning a connection away for now.
-func Crowded(greeting string) bool { return crowded.MatchString(greeting) }
+// MaxStartups reports whether a greeting is sshd turning a connection away for now.
+func MaxStartups(greeting string) bool { return maxStartups.MatchString(greeting) }
 
-// OutOfTries reports whether a farewell is that of MaxAuthTries.
-func OutOfTries(farewell string) bool {
-	return strings.Contains(strings.ToLower(farewell), "too many authentication failures")
+// MaxAuthTries reports whether a disconnect message says that the tries are used up.
+func MaxAuthTries(message string) bool {
+	return strings.Contains(strings.ToLower(message), "too many authentication failures")
 }
 
-// Farewell returns the server's disconnect message, which the SSH library gives only as an error's text.
-func Farewell(err error) (string, bool) {
-	match := farewell.FindStringSubmatch(err.Error())
+// DisconnectMessage returns the server's disconnect message, which the SSH library gives only as an error's text.
+func DisconnectMessage(err error) (string, bool) {
+	match := disconnect.FindStringSubmatch(err.Error())
 	if match == nil {
 		return "", false
 	}

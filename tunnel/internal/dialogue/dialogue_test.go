@@ -46,7 +46,7 @@ func FuzzServersWords(f *testing.F) {
 			require.NotContains(t, option.Label, "\n")
 		}
 		require.False(t, WantsPassword(text) && (WantsNewPassword(text) || len(options) > 0))
-		farewell, found := Farewell(errors.New("ssh: handshake failed: " + fmt.Sprintf("ssh: disconnect, reason 2: %q", text)))
+		farewell, found := DisconnectMessage(errors.New("ssh: handshake failed: " + fmt.Sprintf("ssh: disconnect, reason 2: %q", text)))
 		require.True(t, found)
 		require.Equal(t, text, farewell)
 	})

@@ -1,6 +1,6 @@
-// Package hostkey judges a server's key by known_hosts, as OpenSSH does. It
+// Package hostkey checks a server's key by known_hosts, as OpenSSH does. It
 // asks nobody. x/crypto's knownhosts is stricter than ssh about certificates,
-// ports, case and damaged files, and would turn away hosts that ssh accepts.
+// ports, case and damaged files, and would refuse hosts that ssh accepts.
 package hostkey
 
 import (
@@ -27,11 +27,11 @@ type Entry struct {
 type Known struct {
 	host, name                 string
 	keys, authorities, revoked []Entry
-	// portless are the entries for the same host on port 22. They can vouch for a key, but not against it.
-	portless *Known
+	// onPort22 are the entries for the same host on port 22. They can make a key trusted, but never changed.
+	onPort22 *Known
 }
 
-// A Verdict is the judgement on a key.
+// A Verdict is the result of Check.
 type Verdict int
 
 const (
@@ -41,13 +41,13 @@ const (
 	Revoked
 )
 
-// Load reads the entries for a host. Missing files and damaged lines are passed over.
+// Load reads the entries for a host. Missing files and damaged lines are skipped.
 func Load(host string, port int, files []string) (*Known, error) {
 	host = strings.ToLower(host)
 	k := &Known{host: host, name: host}
 	const usualPort = 22
 	if port != usualPort {
-		k.name, k.portless = fmt.Sprintf("[%s]:%d", host, port), &Known{host: host, name: host}
+		k.name, k.onPort22 = fmt.Sprintf("[%s]:%d", host, port), &Known{host: host, name: host}
 	}
 	for _, file := range files {
 		text, err := os.ReadFile(file)
@@ -59,9 +59,10 @@ func Load(host string, port int, files []string) (*Known, error) {
 	return k, nil
 }
 
+// read decodes no UTF-16, since the lines that ssh and Record append to such a file are ASCII, and must still count.
 func (k *Known) read(file string, text []byte) {
 	for i, line := range bytes.Split(bytes.TrimPrefix(text, []byte("\ufeff")), []byte("\n")) {
-		// The parser takes a comment of several words for a fault.
+		// The parser takes a comment of several words for an error.
 		fields, keep := bytes.Fields(line), 3
 		if len(fields) > 0 && fields[0][0] == '@' {
 			keep++
@@ -74,7 +75,7 @@ func (k *Known) read(file string, text []byte) {
 		if marker == "revoked" {
 			k.revoked = append(k.revoked, entry)
 		}
-		for _, known := range []*Known{k, k.portless} {
+		for _, known := range []*Known{k, k.onPort22} {
 			switch {
 			case known == nil || !names(hosts, known.name):
 			case marker == "":
@@ -100,9 +101,9 @@ func Published(lines []string) *Known {
 // Keys returns the host's own keys.
 func (k *Known) Keys() []Entry { return k.keys }
 
-// Silent reports whether no key and no authority is on record for the host.
-func (k *Known) Silent() bool {
-	return len(k.keys)+len(k.authorities) == 0 && (k.portless == nil || k.portless.Silent())
+// Empty reports whether no key and no authority is on record for the host.
+func (k *Known) Empty() bool {
+	return len(k.keys)+len(k.authorities) == 0 && (k.onPort22 == nil || k.onPort22.Empty())
 }
 
 // Plain returns the key inside a certificate, or else key itself.
@@ -117,7 +118,7 @@ func find(entries []Entry, key ssh.PublicKey) int {
 	return slices.IndexFunc(entries, func(e Entry) bool { return bytes.Equal(e.Key.Marshal(), key.Marshal()) })
 }
 
-// Check judges a key. With Changed and Revoked come the entries that speak against it.
+// Check looks a key up. With Changed and Revoked come the entries that conflict with it.
 func (k *Known) Check(key ssh.PublicKey) (Verdict, []Entry) {
 	involved := []ssh.PublicKey{Plain(key)}
 	if cert, ok := key.(*ssh.Certificate); ok {
@@ -129,17 +130,17 @@ func (k *Known) Check(key ssh.PublicKey) (Verdict, []Entry) {
 		}
 	}
 	switch {
-	case k.vouches(key):
+	case k.trusts(key):
 		return Trusted, nil
 	case len(k.keys) > 0:
 		return Changed, k.keys
-	case k.portless != nil && k.portless.vouches(key):
+	case k.onPort22 != nil && k.onPort22.trusts(key):
 		return Trusted, nil
 	}
 	return Unknown, nil
 }
 
-func (k *Known) vouches(key ssh.PublicKey) bool {
+func (k *Known) trusts(key ssh.PublicKey) bool {
 	if cert, ok := key.(*ssh.Certificate); ok && cert.CertType == ssh.HostCert && find(k.authorities, cert.SignatureKey) >= 0 {
 		principal := k.host
 		if i := slices.IndexFunc(cert.ValidPrincipals, func(p string) bool { return fits(p, k.host) }); i >= 0 {
@@ -155,8 +156,8 @@ func (k *Known) vouches(key ssh.PublicKey) bool {
 // Algorithms orders the host key algorithms so that the server shows a key that is on record.
 func (k *Known) Algorithms() []string {
 	keys, authorities := k.keys, len(k.authorities)
-	if k.portless != nil && len(keys) == 0 {
-		keys, authorities = k.portless.keys, authorities+len(k.portless.authorities)
+	if k.onPort22 != nil && len(keys) == 0 {
+		keys, authorities = k.onPort22.keys, authorities+len(k.onPort22.authorities)
 	}
 	var first, rest []string
 	if authorities > 0 {

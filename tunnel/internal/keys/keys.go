@@ -13,10 +13,13 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/agent"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"nbferry/tunnel/internal/hostkey"
 	"nbferry/tunnel/internal/link"
@@ -48,8 +51,8 @@ func (k Key) ID() string {
 // Is reports whether other is the same offer.
 func (k Key) Is(other Key) bool { return k.ID() == other.ID() }
 
-// Narrow returns the wanted keys that can sign, by themselves or through their like in all.
-func Narrow(all, wanted []Key) []Key {
+// Usable returns the wanted keys that can sign, by themselves or through the same key in all.
+func Usable(all, wanted []Key) []Key {
 	var usable []Key
 	for _, key := range wanted {
 		if i := slices.IndexFunc(all, key.Is); i >= 0 && key.Signer == nil {
@@ -60,6 +63,22 @@ func Narrow(all, wanted []Key) []Key {
 		}
 	}
 	return usable
+}
+
+// lastAccepted maps a hop to the ID of the key that it last took, so that
+// reconnecting does not walk through a full agent every time.
+var lastAccepted sync.Map
+
+// NoteAccepted remembers the key that a host took, for as long as the process runs.
+func NoteAccepted(h sshconfig.Host, key Key) { lastAccepted.Store(h.String(), key.ID()) }
+
+// LastAcceptedFirst moves that key to the front.
+func LastAcceptedFirst(h sshconfig.Host, all []Key) []Key {
+	id, _ := lastAccepted.Load(h.String())
+	if i := slices.IndexFunc(all, func(key Key) bool { return key.ID() == id }); i > 0 {
+		return slices.Concat(all[i:i+1], all[:i], all[i+1:])
+	}
+	return all
 }
 
 // NeedsTouch reports whether the key lives on a security token.
@@ -73,14 +92,14 @@ type Ring struct {
 	agent   net.Conn
 }
 
-// Open gathers the keys. An agent that is absent or stuck is passed over.
+// Open gathers the keys. An agent that is absent or stuck is skipped.
 func Open(ctx context.Context, h sshconfig.Host) *Ring {
 	r := &Ring{}
-	held := r.askAgent(ctx, h.Agent)
+	inAgent := r.askAgent(ctx, h.Agent)
 	var files []Key
 	certificates := slices.Clone(h.CertificateFiles)
 	for _, path := range h.IdentityFiles {
-		key, err := load(path, held)
+		key, err := load(path, inAgent)
 		if err == nil {
 			files = append(files, key)
 			certificates = append(certificates, strings.TrimSuffix(path, ".pub")+"-cert.pub")
@@ -89,13 +108,13 @@ func Open(ctx context.Context, h sshconfig.Host) *Ring {
 		}
 	}
 	if h.IdentitiesOnly {
-		held = slices.DeleteFunc(held, func(k Key) bool { return matching(files, k.Public) < 0 })
+		inAgent = slices.DeleteFunc(inAgent, func(k Key) bool { return matching(files, k.Public) < 0 })
 	}
-	all := slices.Concat(files, held)
+	all := slices.Concat(files, inAgent)
 	if h.DefaultIdentities {
 		// As in ssh, a default file that might need a passphrase comes after the agent.
 		locked := slices.DeleteFunc(slices.Clone(files), func(k Key) bool { return k.Signer != nil })
-		all = slices.Concat(slices.DeleteFunc(files, func(k Key) bool { return k.Signer == nil }), held, locked)
+		all = slices.Concat(slices.DeleteFunc(files, func(k Key) bool { return k.Signer == nil }), inAgent, locked)
 	}
 	for _, path := range certificates {
 		if cert, ok := readPublic(path).(*ssh.Certificate); ok {
@@ -116,7 +135,7 @@ func (r *Ring) add(key Key) {
 	}
 }
 
-// Close leaves the agent, which also ends a signature that waits for it.
+// Close disconnects from the agent, which also ends a signature that waits for it.
 func (r *Ring) Close() {
 	if r.agent != nil {
 		r.agent.Close()
@@ -136,13 +155,13 @@ func (r *Ring) askAgent(ctx context.Context, path string) []Key {
 	r.agent = conn
 	defer context.AfterFunc(ctx, r.Close)()
 	signers, _ := agent.NewClient(conn).Signers()
-	var held []Key
+	var inAgent []Key
 	for _, signer := range signers {
 		if public, err := ssh.ParsePublicKey(signer.PublicKey().Marshal()); err == nil {
-			held = append(held, Key{Public: public, Signer: signer})
+			inAgent = append(inAgent, Key{Public: public, Signer: signer})
 		}
 	}
-	return held
+	return inAgent
 }
 
 // matching finds the key that is, or is certified by, the same key as public.
@@ -152,7 +171,7 @@ func matching(keys []Key, public ssh.PublicKey) int {
 	})
 }
 
-func load(path string, held []Key) (Key, error) {
+func load(path string, inAgent []Key) (Key, error) {
 	key := Key{File: path}
 	text, err := read(path)
 	if err == nil {
@@ -166,11 +185,11 @@ func load(path string, held []Key) (Key, error) {
 	case isLocked && locked.PublicKey != nil:
 		key.Public = locked.PublicKey
 	default:
-		// The name may stand for a key that only the agent can use.
+		// The name may refer to a key that only the agent can use.
 		key.Public = readPublic(strings.TrimSuffix(path, ".pub") + ".pub")
 	}
-	if i := matching(held, key.Public); i >= 0 {
-		return Key{held[i].Public, held[i].Signer, path}, nil
+	if i := matching(inAgent, key.Public); i >= 0 {
+		return Key{inAgent[i].Public, inAgent[i].Signer, path}, nil
 	}
 	if !isLocked {
 		return key, fmt.Errorf("cannot use the key %s: %w", path, err)
@@ -206,5 +225,6 @@ func read(path string) ([]byte, error) {
 	}
 	defer f.Close()
 	text, err := io.ReadAll(io.LimitReader(f, maxFile))
-	return bytes.TrimPrefix(text, []byte("\ufeff")), err
+	text, _, _ = transform.Bytes(unicode.BOMOverride(transform.Nop), text) // These decoders never fail.
+	return text, err
 }

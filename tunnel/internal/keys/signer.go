@@ -28,7 +28,7 @@ func (l lazy) SignWithAlgorithm(_ io.Reader, data []byte, algorithm string) (*ss
 	return l.sign(data, algorithm)
 }
 
-// Sign signs with one of the ring's keys. It leaves the agent if ctx ends first.
+// Sign signs with one of the ring's keys. It disconnects from the agent if ctx ends first.
 func (r *Ring) Sign(ctx context.Context, signer ssh.Signer, data []byte, algorithm string) (*ssh.Signature, error) {
 	capable, ok := signer.(ssh.AlgorithmSigner)
 	if !ok {

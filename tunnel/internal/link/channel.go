@@ -19,28 +19,28 @@ const linger = 10 * time.Second
 type Channel struct {
 	channel ssh.Channel
 
-	// arrivals is closed at the end of the stream. unread is what a Read has left of one.
-	arrivals chan *chunk
+	// incoming is closed at the end of the stream. unread is what a Read has left of one.
+	incoming chan *chunk
 	reading  sync.Mutex
 	unread   *chunk
 
-	// turn is held while a chunk is on its way out. It guards broken.
-	turn   chan struct{}
-	broken bool
+	// sending is held while a chunk is on its way out. It guards broken.
+	sending chan struct{}
+	broken  bool
 
-	readBy, writeBy deadline
-	// writesOver is closed by CloseWrite, and closed by Close.
-	writesOver, closed chan struct{}
-	endWrites, end     func()
+	readDeadline, writeDeadline deadline
+	// writeClosed is closed by CloseWrite, and closed by Close.
+	writeClosed, closed chan struct{}
+	endWrites, end      func()
 }
 
-// Forward makes a Channel. carry must run, and does until the Channel is closed at either end.
-func Forward(channel ssh.Channel, requests <-chan *ssh.Request) (c *Channel, carry func()) {
+// Forward makes a Channel. The caller must start run, which lasts until the Channel is closed at either end.
+func Forward(channel ssh.Channel, requests <-chan *ssh.Request) (c *Channel, run func()) {
 	c = &Channel{
-		channel: channel, arrivals: make(chan *chunk), turn: make(chan struct{}, 1),
-		writesOver: make(chan struct{}), closed: make(chan struct{}),
+		channel: channel, incoming: make(chan *chunk), sending: make(chan struct{}, 1),
+		writeClosed: make(chan struct{}), closed: make(chan struct{}),
 	}
-	c.endWrites, c.end = sync.OnceFunc(func() { close(c.writesOver) }), sync.OnceFunc(func() { close(c.closed) })
+	c.endWrites, c.end = sync.OnceFunc(func() { close(c.writeClosed) }), sync.OnceFunc(func() { close(c.closed) })
 	return c, func() {
 		gone := make(chan struct{})
 		// This one ends with its reader, which may outlast the SSH connection.
@@ -49,19 +49,19 @@ func Forward(channel ssh.Channel, requests <-chan *ssh.Request) (c *Channel, car
 			<-gone
 			channel.Close()
 		}()
-		c.attend(requests)
+		c.relayClose(requests)
 		c.endWrites()
 		close(gone)
 	}
 }
 
 func (c *Channel) receive() {
-	defer close(c.arrivals)
+	defer close(c.incoming)
 	for stream := (chunker{from: c.channel}); ; {
 		next, err := stream.next()
 		if len(next.data) > 0 {
 			select {
-			case c.arrivals <- next:
+			case c.incoming <- next:
 			case <-c.closed:
 				return
 			}
@@ -72,11 +72,11 @@ func (c *Channel) receive() {
 	}
 }
 
-// attend passes CloseWrite and Close on, behind the last bytes, and returns when the channel has gone.
-func (c *Channel) attend(requests <-chan *ssh.Request) {
-	writesOver, closed := c.writesOver, c.closed
-	var turn chan<- struct{}
-	var givenUp <-chan time.Time
+// relayClose passes CloseWrite and Close on, behind the last bytes, and returns when the channel has gone.
+func (c *Channel) relayClose(requests <-chan *ssh.Request) {
+	writeClosed, closed := c.writeClosed, c.closed
+	var sending chan<- struct{}
+	var lingerOver <-chan time.Time
 	for sent := false; !sent || closed != nil; {
 		select {
 		case request, open := <-requests:
@@ -84,14 +84,14 @@ func (c *Channel) attend(requests <-chan *ssh.Request) {
 				return
 			}
 			_ = request.Reply(false, nil) // fails only once the channel has closed
-		case <-writesOver:
-			writesOver, turn = nil, c.turn
-		case turn <- struct{}{}:
-			turn, sent = nil, true
+		case <-writeClosed:
+			writeClosed, sending = nil, c.sending
+		case sending <- struct{}{}:
+			sending, sent = nil, true
 			_ = c.channel.CloseWrite()
 		case <-closed:
-			closed, givenUp = nil, time.After(linger)
-		case <-givenUp:
+			closed, lingerOver = nil, time.After(linger)
+		case <-lingerOver:
 			sent = true
 		}
 	}
@@ -101,17 +101,17 @@ func (c *Channel) attend(requests <-chan *ssh.Request) {
 
 // await needs c.reading. It leaves bytes in c.unread, unless it fails.
 func (c *Channel) await() error {
-	late := c.readBy.passed()
+	expired := c.readDeadline.passed()
 	switch {
 	case isClosed(c.closed):
 		return io.ErrClosedPipe
-	case isClosed(late):
+	case isClosed(expired):
 		return os.ErrDeadlineExceeded
 	case c.unread != nil:
 		return nil
 	}
 	select {
-	case c.unread = <-c.arrivals:
+	case c.unread = <-c.incoming:
 		if c.unread != nil {
 			return nil
 		}
@@ -119,7 +119,7 @@ func (c *Channel) await() error {
 			return io.EOF
 		}
 	case <-c.closed:
-	case <-late:
+	case <-expired:
 		return os.ErrDeadlineExceeded
 	}
 	return io.ErrClosedPipe
@@ -161,19 +161,19 @@ func (c *Channel) WriteTo(w io.Writer) (total int64, err error) {
 
 // send returns once out is on its way, so that the next chunk is read while this one is encrypted.
 func (c *Channel) send(out *chunk) error {
-	late := c.writeBy.passed()
-	if isClosed(late) {
+	expired := c.writeDeadline.passed()
+	if isClosed(expired) {
 		return os.ErrDeadlineExceeded
 	}
 	select {
-	case c.turn <- struct{}{}:
-	case <-c.writesOver:
+	case c.sending <- struct{}{}:
+	case <-c.writeClosed:
 		return io.ErrClosedPipe
-	case <-late:
+	case <-expired:
 		return os.ErrDeadlineExceeded
 	}
-	if c.broken || isClosed(c.writesOver) {
-		<-c.turn
+	if c.broken || isClosed(c.writeClosed) {
+		<-c.sending
 		return io.ErrClosedPipe
 	}
 	// It ends with the channel at the latest. An idle connection keeps no stack of the size that this needs.
@@ -181,7 +181,7 @@ func (c *Channel) send(out *chunk) error {
 		_, err := c.channel.Write(out.data)
 		c.broken = err != nil
 		out.release()
-		<-c.turn
+		<-c.sending
 	}()
 	return nil
 }
@@ -189,8 +189,8 @@ func (c *Channel) send(out *chunk) error {
 func (c *Channel) Write(p []byte) (total int, err error) {
 	for total < len(p) {
 		out := newChunk(len(p)-total > smallChunk)
-		n := copy(out.room, p[total:])
-		out.data = out.room[:n]
+		n := copy(out.buffer, p[total:])
+		out.data = out.buffer[:n]
 		if err := c.send(out); err != nil {
 			return total, err
 		}
@@ -232,16 +232,16 @@ func (c *Channel) LocalAddr() net.Addr  { return &net.TCPAddr{} }
 func (c *Channel) RemoteAddr() net.Addr { return &net.TCPAddr{} }
 
 func (c *Channel) SetDeadline(t time.Time) error {
-	c.readBy.set(t)
+	c.readDeadline.set(t)
 	return c.SetWriteDeadline(t)
 }
 
 func (c *Channel) SetReadDeadline(t time.Time) error {
-	c.readBy.set(t)
+	c.readDeadline.set(t)
 	return nil
 }
 
 func (c *Channel) SetWriteDeadline(t time.Time) error {
-	c.writeBy.set(t)
+	c.writeDeadline.set(t)
 	return nil
 }

@@ -131,7 +131,7 @@ func TestOnlyABusyStreamWaitsWithALargeBuffer(t *testing.T) {
 		}
 		for stream := (chunker{from: io.MultiReader(parts...)}); ; {
 			if c, err := stream.next(); err != nil {
-				return len(c.room)
+				return len(c.buffer)
 			}
 		}
 	}

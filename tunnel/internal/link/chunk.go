@@ -14,8 +14,8 @@ const (
 
 // A chunk is bytes in a pooled buffer, which its last user releases.
 type chunk struct {
-	data, room []byte
-	pool       *sync.Pool
+	data, buffer []byte
+	pool         *sync.Pool
 }
 
 var smallChunks, largeChunks sync.Pool
@@ -28,7 +28,7 @@ func newChunk(large bool) *chunk {
 	if c, ok := pool.Get().(*chunk); ok {
 		return c
 	}
-	return &chunk{room: make([]byte, size), pool: pool}
+	return &chunk{buffer: make([]byte, size), pool: pool}
 }
 
 func (c *chunk) release() { c.pool.Put(c) }
@@ -43,8 +43,8 @@ type chunker struct {
 // next returns a chunk, which may be empty, even with an error.
 func (r *chunker) next() (*chunk, error) {
 	c := newChunk(r.filled || r.streak >= transferFrom)
-	n, err := r.from.Read(c.room)
-	c.data, r.filled, r.streak = c.room[:n], n == len(c.room), min(r.streak+n, transferFrom)
+	n, err := r.from.Read(c.buffer)
+	c.data, r.filled, r.streak = c.buffer[:n], n == len(c.buffer), min(r.streak+n, transferFrom)
 	if n < smallChunk {
 		r.streak = 0
 	}

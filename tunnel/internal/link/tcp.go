@@ -9,12 +9,12 @@ import (
 	"time"
 )
 
-// An attempt other than the first is dropped after this many gaps.
+// An attempt other than the first is dropped after this many intervals.
 const overlap = 6
 
-// TCP connects to addr. While nothing answers it starts afresh at every gap,
+// TCP connects to addr. While nothing answers it starts afresh at every interval,
 // because the kernel and the resolver soon wait many seconds between their own retries.
-func TCP(ctx context.Context, addr string, gap time.Duration) (net.Conn, error) {
+func TCP(ctx context.Context, addr string, interval time.Duration) (net.Conn, error) {
 	type outcome struct {
 		conn net.Conn
 		err  error
@@ -24,16 +24,16 @@ func TCP(ctx context.Context, addr string, gap time.Duration) (net.Conn, error) 
 	defer attempts.Wait()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	tick := time.NewTicker(gap)
+	tick := time.NewTicker(interval)
 	defer tick.Stop()
-	for turn := 0; ; turn++ {
+	for round := 0; ; round++ {
 		attempts.Go(func() {
 			ctx, cancel := context.WithCancel(ctx)
 			defer cancel()
-			if turn > 0 {
-				defer time.AfterFunc(overlap*gap, cancel).Stop()
+			if round > 0 {
+				defer time.AfterFunc(overlap*interval, cancel).Stop()
 			}
-			conn, err := attempt(ctx, addr, turn)
+			conn, err := attempt(ctx, addr, round)
 			if ctx.Err() == nil {
 				select {
 				case outcomes <- outcome{conn, err}:
@@ -55,8 +55,8 @@ func TCP(ctx context.Context, addr string, gap time.Duration) (net.Conn, error) 
 	}
 }
 
-// attempt begins with another of the name's addresses at each turn, so that a dead one costs a single gap.
-func attempt(ctx context.Context, addr string, turn int) (net.Conn, error) {
+// attempt begins with another of the name's addresses at each round, so that a dead one costs a single interval.
+func attempt(ctx context.Context, addr string, round int) (net.Conn, error) {
 	host, port, err := net.SplitHostPort(addr)
 	if err != nil {
 		return nil, err
@@ -65,7 +65,7 @@ func attempt(ctx context.Context, addr string, turn int) (net.Conn, error) {
 	ips, err := new(net.Resolver).LookupIPAddr(ctx, host)
 	for i := range ips {
 		var conn net.Conn
-		ip := ips[(turn+i)%len(ips)]
+		ip := ips[(round+i)%len(ips)]
 		if conn, err = new(net.Dialer).DialContext(ctx, "tcp", net.JoinHostPort(ip.String(), port)); err == nil {
 			return conn, nil
 		}

@@ -12,7 +12,7 @@ import (
 const maxGreeting = 4096
 
 // Watched is a connection that remembers what the SSH library does not pass on:
-// the server's first words, whether it still speaks, and how the stream ended.
+// what came before the version line, how many bytes have come, and how the stream ended.
 type Watched struct {
 	net.Conn
 	onEnd func()
@@ -84,7 +84,7 @@ func (t *Tail) String() string {
 	return string(bytes.TrimSpace(t.text))
 }
 
-// Broken reports whether err is the end of a stream, rather than a complaint about what came over it.
+// Broken reports whether err is the end of a stream, rather than a protocol error.
 func Broken(err error) bool {
 	_, network := errors.AsType[*net.OpError](err)
 	_, pipe := errors.AsType[*fs.PathError](err)

@@ -51,15 +51,15 @@ func (c *channel) connect() ([]*os.File, error) {
 }
 
 // serve closes requests when the master has closed the channel. The output can be read until Close.
-func (c *channel) serve(life, master context.Context, requests chan<- *ssh.Request) {
+func (c *channel) serve(lifetime, master context.Context, requests chan<- *ssh.Request) {
 	defer c.abort()
 	defer context.AfterFunc(master, c.abort)()
 	if c.control == nil {
-		<-life.Done()
+		<-lifetime.Done()
 		close(requests)
 		return
 	}
-	defer context.AfterFunc(life, func() {
+	defer context.AfterFunc(lifetime, func() {
 		if c.session {
 			c.abort()
 			return
@@ -78,7 +78,7 @@ func (c *channel) serve(life, master context.Context, requests chan<- *ssh.Reque
 		}
 	}
 	close(requests)
-	<-life.Done()
+	<-lifetime.Done()
 }
 
 func (c *channel) closeStreams() {

@@ -31,24 +31,24 @@ type Master struct {
 	path, command string
 	received      atomic.Int64
 
-	life context.Context
-	end  context.CancelCauseFunc
-	// mu orders the start of a worker against the end of life.
+	lifetime context.Context
+	end      context.CancelCauseFunc
+	// mu orders the start of a worker against the end of the lifetime.
 	mu      sync.Mutex
 	workers sync.WaitGroup
 }
 
-// Join greets the master at a socket. Every session will run command, since a master opens and starts one in a single step.
+// Join connects to the master at a socket. Every session will run command, since a master opens and starts one in a single step.
 func Join(ctx context.Context, path, command string) (*Master, error) {
-	watch, err := greet(ctx, path)
+	watch, err := dialAndGreet(ctx, path)
 	if err != nil {
 		return nil, err
 	}
 	m := &Master{path: path, command: command}
-	m.life, m.end = context.WithCancelCause(context.Background())
+	m.lifetime, m.end = context.WithCancelCause(context.Background())
 	m.workers.Go(func() {
 		defer watch.Close()
-		defer context.AfterFunc(m.life, func() { watch.Close() })()
+		defer context.AfterFunc(m.lifetime, func() { watch.Close() })()
 		_, _ = io.Copy(io.Discard, watch) // nothing comes until the master exits
 		m.stop(errGone)
 	})
@@ -67,11 +67,11 @@ func (m *Master) Close() error {
 	return nil
 }
 
-// Wait returns once the master has exited or been left.
+// Wait returns once the master has exited or been closed.
 func (m *Master) Wait() error {
-	<-m.life.Done()
+	<-m.lifetime.Done()
 	m.workers.Wait()
-	return context.Cause(m.life)
+	return context.Cause(m.lifetime)
 }
 
 // Received grows whenever something comes from the server.
@@ -80,9 +80,9 @@ func (m *Master) Received() int64 { return m.received.Load() }
 // OpenChannel is that of ssh.Conn, except that a master does not pass on why the
 // server refused, and that a refused socket shows only as the end of its channel.
 func (m *Master) OpenChannel(kind string, payload []byte) (ssh.Channel, <-chan *ssh.Request, error) {
-	ctx, cancel := context.WithTimeout(m.life, localLimit)
+	ctx, cancel := context.WithTimeout(m.lifetime, localLimit)
 	defer cancel()
-	control, err := greet(ctx, m.path)
+	control, err := dialAndGreet(ctx, m.path)
 	if err != nil {
 		return nil, nil, errGone
 	}
@@ -93,10 +93,10 @@ func (m *Master) OpenChannel(kind string, payload []byte) (ssh.Channel, <-chan *
 	}
 	switch {
 	case kind == "session":
-		return m.carry(control, sessionRequest(m.command), true)
+		return m.passPipes(control, sessionRequest(m.command), true)
 	case ssh.Unmarshal(payload, &to) != nil:
 	case kind == "direct-tcpip":
-		return m.carry(control, stdioRequest(to.Address, to.Port), false)
+		return m.passPipes(control, stdioRequest(to.Address, to.Port), false)
 	case kind == "direct-streamlocal@openssh.com":
 		return m.socket(ctx, control, to.Address)
 	}
@@ -104,9 +104,9 @@ func (m *Master) OpenChannel(kind string, payload []byte) (ssh.Channel, <-chan *
 	return nil, nil, &ssh.OpenChannelError{Reason: ssh.UnknownChannelType}
 }
 
-// carry hands the master a pipe for each stream, and waits for the server's verdict.
-func (m *Master) carry(control *net.UnixConn, request []byte, session bool) (ssh.Channel, <-chan *ssh.Request, error) {
-	defer context.AfterFunc(m.life, func() { control.Close() })()
+// passPipes hands the master a pipe for each stream, and waits for the server's reply.
+func (m *Master) passPipes(control *net.UnixConn, request []byte, session bool) (ssh.Channel, <-chan *ssh.Request, error) {
+	defer context.AfterFunc(m.lifetime, func() { control.Close() })()
 	ch := &channel{control: control, session: session, received: &m.received}
 	theirs, err := ch.connect()
 	if err == nil {
@@ -116,7 +116,7 @@ func (m *Master) carry(control *net.UnixConn, request []byte, session bool) (ssh
 		f.Close()
 	}
 	if err == nil {
-		err = verdict(control)
+		err = readReply(control)
 		m.received.Add(1)
 	}
 	if err != nil {
@@ -136,14 +136,14 @@ func (m *Master) socket(ctx context.Context, control *net.UnixConn, remote strin
 	}
 	defer os.RemoveAll(folder)
 	local := filepath.Join(folder, "s")
-	if err := ask(control, socketRequest(openForward, local, remote)); err != nil {
+	if err := roundTrip(control, socketRequest(openForward, local, remote)); err != nil {
 		return nil, nil, err
 	}
 	conn, err := dial(ctx, local)
 	// The master has accepted ours by the time that it answers a later connection.
-	if later, err := greet(ctx, m.path); err == nil {
+	if later, err := dialAndGreet(ctx, m.path); err == nil {
 		_ = later.SetDeadline(time.Now().Add(localLimit))
-		_ = ask(later, socketRequest(closeForward, local, remote)) // at worst it listens where nobody can connect
+		_ = roundTrip(later, socketRequest(closeForward, local, remote)) // at worst it listens where nobody can connect
 		later.Close()
 	}
 	if err != nil {
@@ -155,13 +155,13 @@ func (m *Master) socket(ctx context.Context, control *net.UnixConn, remote strin
 func (m *Master) adopt(ch *channel) (ssh.Channel, <-chan *ssh.Request, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.life.Err() != nil {
+	if m.lifetime.Err() != nil {
 		ch.abort()
-		return nil, nil, context.Cause(m.life)
+		return nil, nil, context.Cause(m.lifetime)
 	}
-	var life context.Context
-	life, ch.close = context.WithCancel(m.life)
+	var lifetime context.Context
+	lifetime, ch.close = context.WithCancel(m.lifetime)
 	requests := make(chan *ssh.Request, 1)
-	m.workers.Go(func() { ch.serve(life, m.life, requests) })
+	m.workers.Go(func() { ch.serve(lifetime, m.lifetime, requests) })
 	return ch, requests, nil
 }

@@ -68,7 +68,7 @@ func dial(ctx context.Context, path string) (*net.UnixConn, error) {
 	return new(net.Dialer).DialUnix(ctx, "unix", nil, &net.UnixAddr{Net: "unix", Name: path})
 }
 
-func greet(ctx context.Context, path string) (*net.UnixConn, error) {
+func dialAndGreet(ctx context.Context, path string) (*net.UnixConn, error) {
 	conn, err := dial(ctx, path)
 	if err != nil {
 		return nil, err
@@ -109,14 +109,14 @@ func receive(r io.Reader) (message, []byte, error) {
 	return message(binary.BigEndian.Uint32(data)), data[4:], nil
 }
 
-func ask(conn *net.UnixConn, request []byte) error {
+func roundTrip(conn *net.UnixConn, request []byte) error {
 	if err := send(conn, request); err != nil {
 		return err
 	}
-	return verdict(conn)
+	return readReply(conn)
 }
 
-func verdict(r io.Reader) error {
+func readReply(r io.Reader) error {
 	kind, body, err := receive(r)
 	var reply struct {
 		ID     uint32

@@ -34,9 +34,9 @@ const (
 
 	// Command is what the session runs. It means the same to sh, zsh, tcsh and fish, having no "!",
 	// backslash or line break. It announces itself, skips blank lines and runs the first other line.
-	Command  = `exec bash --norc -c 'echo "<$0>"; p=; until [ -n "$p" ]; do IFS= read -r p || exit; done; eval "$p"' ` + hello
-	hello    = "nbferry-is-listening"
-	nudgeGap = 200 * time.Millisecond
+	Command       = `exec bash --norc -c 'echo "<$0>"; p=; until [ -n "$p" ]; do IFS= read -r p || exit; done; eval "$p"' ` + hello
+	hello         = "nbferry-is-listening"
+	enterInterval = 200 * time.Millisecond
 )
 
 var (
@@ -51,8 +51,8 @@ type Result struct {
 	Exit           int
 }
 
-// An Arrival is what a session met on its way to the shell.
-type Arrival struct {
+// A StartInfo says what ran before the shell, and how long that took.
+type StartInfo struct {
 	// Reached is set if Command ran. Took is the time until then, or until the session failed.
 	Reached bool
 	Took    time.Duration
@@ -63,16 +63,16 @@ type Arrival struct {
 
 // A Shell is bash on the far side of a session channel.
 type Shell struct {
-	channel ssh.Channel
-	turn    chan struct{}
-	ended   chan struct{}
-	end     func()
-	workers sync.WaitGroup
-	chatter link.Tail
-	pinged  bool
-	sending sync.Mutex
-	opened  time.Time
-	arrival Arrival
+	channel       ssh.Channel
+	turn          chan struct{}
+	ended         chan struct{}
+	end           func()
+	workers       sync.WaitGroup
+	startupOutput link.Tail
+	pinged        bool
+	sending       sync.Mutex
+	opened        time.Time
+	start         StartInfo
 
 	mu       sync.Mutex
 	out, err frame
@@ -98,7 +98,7 @@ func New(channel ssh.Channel, requests <-chan *ssh.Request, pinged bool) *Shell 
 			}
 		}
 		if exited {
-			// Last words may still come, but a daemon from a start-up file could hold the channel for ever.
+			// Output may still come, but a daemon from a start-up file could hold the channel for ever.
 			defer time.AfterFunc(time.Second, s.Abandon).Stop()
 			ssh.DiscardRequests(requests)
 		}
@@ -119,7 +119,7 @@ func (s *Shell) pump(stream io.Reader, f *frame) {
 		s.mu.Lock()
 		f.feed(data)
 		if !s.ready {
-			_, _ = s.chatter.Write(data)
+			_, _ = s.startupOutput.Write(data)
 		}
 		s.mu.Unlock()
 		select {
@@ -161,37 +161,37 @@ func (s *Shell) await(ctx context.Context, done func() bool) error {
 func (s *Shell) Start(ctx context.Context) (string, error) {
 	defer context.AfterFunc(ctx, s.Abandon)()
 	ready := "nbferry-" + rand.Text()
-	err := s.greet(ctx)
-	s.arrival = Arrival{Reached: err == nil, Took: time.Since(s.opened)}
+	err := s.runCommand(ctx)
+	s.start = StartInfo{Reached: err == nil, Took: time.Since(s.opened)}
 	if err == nil {
 		s.expect(ready)
 		s.send(fmt.Appendf(nil, "export NBFERRY_READY='%s' NBFERRY_SERVE=$'%s'; eval $'%s'\n", ready, escape(serveScript), escape(loginScript)))
 		err = s.await(ctx, func() bool { return s.out.ended })
 	}
-	printed := strings.TrimSpace(strings.ReplaceAll(s.chatter.String(), "<"+hello+">", ""))
+	printed := strings.TrimSpace(strings.ReplaceAll(s.startupOutput.String(), "<"+hello+">", ""))
 	if err != nil {
 		return printed, cmp.Or(ctx.Err(), err)
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.ready = true
-	s.arrival.Forced = bytes.Contains(s.out.output(), []byte("forced"))
-	s.arrival.HasLoginDuo = bytes.Contains(s.out.output(), []byte("login_duo"))
+	s.start.Forced = bytes.Contains(s.out.output(), []byte("forced"))
+	s.start.HasLoginDuo = bytes.Contains(s.out.output(), []byte("login_duo"))
 	return printed, nil
 }
 
-// Arrival may be called once Start has returned.
-func (s *Shell) Arrival() Arrival { return s.arrival }
+// StartInfo may be called once Start has returned.
+func (s *Shell) StartInfo() StartInfo { return s.start }
 
-// greet gets past the account's own shell. Its start-up files share our stdin, so it presses Enter for them.
-func (s *Shell) greet(ctx context.Context) error {
+// runCommand gets past the account's own shell. Its start-up files share our stdin, so it presses Enter for them.
+func (s *Shell) runCommand(ctx context.Context) error {
 	ok, err := s.channel.SendRequest("exec", true, ssh.Marshal(struct{ Command string }{Command}))
 	if err == nil && !ok {
 		return errors.New("the server does not run commands")
 	}
 	for ctx.Err() == nil {
 		s.send([]byte("\n"))
-		pause, cancel := context.WithTimeout(ctx, nudgeGap)
+		pause, cancel := context.WithTimeout(ctx, enterInterval)
 		err := s.await(pause, func() bool { return s.out.begun })
 		cancel()
 		if !errors.Is(err, context.DeadlineExceeded) {
@@ -233,11 +233,11 @@ func (s *Shell) Run(ctx context.Context, script string, limit time.Duration) (Re
 
 	mark, body := rand.Text(), escape(script)
 	s.expect(mark)
-	verdict := make(chan string, 1)
+	lastVerb := make(chan string, 1)
 	// A request is always sent whole, even after its caller has left. Close waits for this by taking the turn.
 	go func() {
 		s.send(append(fmt.Appendf(nil, "run %s %d\n", mark, len(body)), body...))
-		s.send([]byte(<-verdict))
+		s.send([]byte(<-lastVerb))
 		<-s.turn
 	}()
 	err := s.await(ctx, func() bool { return s.out.ended && s.err.ended || s.out.overflowed || s.err.overflowed })
@@ -250,10 +250,10 @@ func (s *Shell) Run(ctx context.Context, script string, limit time.Duration) (Re
 		err = ErrOverflow
 	}
 	if err == nil {
-		verdict <- "done\n"
+		lastVerb <- "done\n"
 		return Result{out.output(), errs.output(), out.status}, nil
 	}
-	verdict <- "kill\n"
+	lastVerb <- "kill\n"
 	if !out.begun && time.Since(began) >= limit {
 		s.end() // bash itself is stuck, not the script
 	}

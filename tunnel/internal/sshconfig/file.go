@@ -8,6 +8,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // A directive is one line of a configuration file.
@@ -28,8 +31,9 @@ func readFile(path string) ([]directive, error) {
 	if err != nil {
 		return nil, err
 	}
+	text, _, _ = transform.Bytes(unicode.BOMOverride(transform.Nop), text) // These decoders never fail.
 	var all []directive
-	for i, line := range strings.Split(strings.TrimPrefix(string(text), "\ufeff"), "\n") {
+	for i, line := range strings.Split(string(text), "\n") {
 		line = strings.TrimSpace(line)
 		if line == "" || line[0] == '#' {
 			continue

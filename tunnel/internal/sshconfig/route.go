@@ -1,11 +1,15 @@
 package sshconfig
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"math"
 	"net"
 	"strconv"
 	"strings"
+	"unicode"
 )
 
 const maxHops = 10
@@ -92,4 +96,40 @@ func jumpOf(h Host) string {
 		return ""
 	}
 	return user + host + port
+}
+
+const (
+	maxField = 1024
+	// Names reach a ProxyCommand's shell through %h and %r.
+	shellSpecial = "'`\"$;&<>|(){}*?!# "
+)
+
+// Check refuses a query that ssh or a shell could take for something else.
+func (q Query) Check() error {
+	if q.Host == "" {
+		return errors.New("the host is empty")
+	}
+	err := cmp.Or(checkField("host", q.Host, shellSpecial+`\,/@`), checkField("user name", q.User, shellSpecial), checkField("key file", q.Identity, ""))
+	for hop := range strings.SplitSeq(q.Jump, ",") {
+		err = cmp.Or(err, checkField("jump host", strings.TrimSpace(hop), shellSpecial))
+	}
+	if err == nil && (q.Port < 0 || q.Port > math.MaxUint16) {
+		return fmt.Errorf("the port %d is not between 1 and 65535", q.Port)
+	}
+	return err
+}
+
+func checkField(name, value, forbidden string) error {
+	switch {
+	case len(value) > maxField:
+		return fmt.Errorf("the %s is longer than %d bytes", name, maxField)
+	case strings.HasPrefix(value, "-"):
+		return fmt.Errorf("the %s %q starts with a dash", name, value)
+	case strings.ContainsFunc(value, unicode.IsControl):
+		return fmt.Errorf("the %s %q has a control character", name, value)
+	}
+	if i := strings.IndexAny(value, forbidden); i >= 0 {
+		return fmt.Errorf("the %s %q cannot contain %q", name, value, value[i])
+	}
+	return nil
 }

@@ -13,8 +13,8 @@ import (
 	"nbferry/tunnel/internal/sshconfig"
 )
 
-// trust decides whether a hop's host key is the right one.
-type trust struct {
+// A hostKeyCheck decides whether a hop's host key is the right one.
+type hostKeyCheck struct {
 	host  sshconfig.Host
 	known *hostkey.Known
 	pin   string
@@ -23,7 +23,7 @@ type trust struct {
 	unpinned []ssh.PublicKey
 }
 
-func loadTrust(host sshconfig.Host, pin string) (*trust, error) {
+func loadHostKeyCheck(host sshconfig.Host, pin string) (*hostKeyCheck, error) {
 	name, port := host.Name, host.Port
 	if host.HostKeyAlias != "" {
 		name, port = host.HostKeyAlias, sshconfig.DefaultPort
@@ -32,25 +32,25 @@ func loadTrust(host sshconfig.Host, pin string) (*trust, error) {
 	if err != nil {
 		return nil, &Error{Kind: BadConfig, Hop: host.String(), Err: err}
 	}
-	return &trust{host: host, known: known, pin: strings.TrimSuffix(pin, "=")}, nil
+	return &hostKeyCheck{host: host, known: known, pin: strings.TrimSuffix(pin, "=")}, nil
 }
 
-func (t *trust) algorithms() []string {
+func (t *hostKeyCheck) algorithms() []string {
 	return slices.DeleteFunc(t.known.Algorithms(), func(algorithm string) bool {
 		return slices.ContainsFunc(t.unpinned, func(key ssh.PublicKey) bool { return key.Type() == hostkey.TypeOf(algorithm) })
 	})
 }
 
-func describe(key ssh.PublicKey) string {
+func describeKey(key ssh.PublicKey) string {
 	return key.Type() + " " + ssh.FingerprintSHA256(key)
 }
 
-func (t *trust) check(shown ssh.PublicKey, p *person, ask func(Prompt) (Answer, error)) error {
+func (t *hostKeyCheck) check(shown ssh.PublicKey, p *person, ask func(Prompt) (Answer, error)) error {
 	key, hop := hostkey.Plain(shown), t.host.String()
 	verdict, against := t.known.Check(shown)
-	detail := "the server showed " + describe(key)
+	detail := "the server showed " + describeKey(key)
 	for _, entry := range against {
-		detail += fmt.Sprintf("\n%s has %s", entry.Place, describe(entry.Key))
+		detail += fmt.Sprintf("\n%s has %s", entry.Place, describeKey(entry.Key))
 	}
 	switch {
 	case verdict == hostkey.Revoked:
@@ -60,7 +60,7 @@ func (t *trust) check(shown ssh.PublicKey, p *person, ask func(Prompt) (Answer, 
 	case t.pin != "":
 		t.unpinned = append(t.unpinned, key)
 		if len(t.algorithms()) > 0 {
-			return errAgain
+			return errRedial
 		}
 		return t.pinError()
 	case verdict == hostkey.Trusted:
@@ -84,10 +84,10 @@ func (t *trust) check(shown ssh.PublicKey, p *person, ask func(Prompt) (Answer, 
 	return nil
 }
 
-func (t *trust) pinError() error {
+func (t *hostKeyCheck) pinError() error {
 	var lines []string
 	for _, key := range t.unpinned {
-		lines = append(lines, "the server showed "+describe(key))
+		lines = append(lines, "the server showed "+describeKey(key))
 	}
 	return &Error{Kind: HostKeyChanged, Hop: t.host.String(), Detail: strings.Join(append(lines, "the pinned key is "+t.pin), "\n")}
 }

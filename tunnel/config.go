@@ -1,9 +1,14 @@
 package tunnel
 
 import (
+	"cmp"
 	"context"
+	"os"
+	"slices"
 
 	"golang.org/x/crypto/ssh"
+
+	"nbferry/tunnel/internal/sshconfig"
 )
 
 // A Description is what this computer's SSH settings make of a Target.
@@ -12,7 +17,7 @@ type Description struct {
 	Hops []Target
 	// ProxyCommand is set where a program on this computer makes the first connection.
 	ProxyCommand bool
-	// Known is set if known_hosts has a say on the target's key.
+	// Known is set if known_hosts has a key or an authority for the target.
 	Known bool
 	// Fingerprints are those of the keys that it lists. SeveralHosts means that two are of one type.
 	Fingerprints []string
@@ -28,11 +33,11 @@ func Describe(ctx context.Context, t Target, env Env) (Description, error) {
 	if err != nil {
 		return Description{}, err
 	}
-	trust, err := loadTrust(route[len(route)-1], "")
+	trust, err := loadHostKeyCheck(route[len(route)-1], "")
 	if err != nil {
 		return Description{}, err
 	}
-	d := Description{ProxyCommand: route[0].ProxyCommand != "", Known: !trust.known.Silent()}
+	d := Description{ProxyCommand: route[0].ProxyCommand != "", Known: !trust.known.Empty()}
 	for _, host := range route {
 		d.Hops = append(d.Hops, Target{Host: host.Name, User: host.User, Port: host.Port})
 	}
@@ -45,4 +50,26 @@ func Describe(ctx context.Context, t Target, env Env) (Description, error) {
 		byType[entry.Key.Type()] = fingerprint
 	}
 	return d, nil
+}
+
+// Env is the part of the user's environment that a sign-in depends on. The
+// front end sends it, because the broker may have been started elsewhere.
+type Env struct {
+	// Home holds .ssh.
+	Home string `json:"home,omitempty"`
+	// AuthSock is SSH_AUTH_SOCK.
+	AuthSock string `json:"auth_sock,omitempty"`
+	// Path is where ssh and a ProxyCommand's programs are found.
+	Path string `json:"path,omitempty"`
+}
+
+// filled takes a missing Home or Path from this process. An empty AuthSock means no agent.
+func (e Env) filled() sshconfig.Env {
+	home, _ := os.UserHomeDir() // without one there is no .ssh to read
+	return sshconfig.Env{Home: cmp.Or(e.Home, home), AuthSock: e.AuthSock, Path: cmp.Or(e.Path, os.Getenv("PATH"))}
+}
+
+// Aliases lists the names on the Host lines of the user's ssh_config that can be a Target's Host.
+func Aliases(env Env) []string {
+	return slices.DeleteFunc(sshconfig.Aliases(env.filled()), func(name string) bool { return Target{Host: name}.Check() != nil })
 }
