@@ -23,11 +23,11 @@ func TestALookWaitsOnTheClusterOnlyWhileJupyterStarts(t *testing.T) {
 
 	a.WriteFile(t, file, starting)
 	began := time.Now()
-	equal(t, "the step at the limit", look(time.Second).Step, notebook.StepJupyter)
-	equal(t, "it has waited", time.Since(began) >= time.Second, true)
+	equal(t, "the step at the limit", look(300*time.Millisecond).Step, notebook.StepJupyter)
+	equal(t, "it has waited", time.Since(began) >= 300*time.Millisecond, true)
 
 	a.WriteFile(t, file+".new", "version=1\nstep=serving\n")
-	defer time.AfterFunc(time.Second, func() { _ = os.Rename(a.Path(file+".new"), a.Path(file)) }).Stop()
+	defer time.AfterFunc(300*time.Millisecond, func() { _ = os.Rename(a.Path(file+".new"), a.Path(file)) }).Stop()
 	equal(t, "the step that came meanwhile", look(time.Hour).Step, notebook.StepServing)
 
 	a.WriteFile(t, file, starting+"ending=jupyter\n")

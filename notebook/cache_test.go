@@ -13,7 +13,7 @@ import (
 
 // withPackages builds on the site's Jupyter, so that there is little to install.
 func withPackages(packages ...string) notebook.Request {
-	r := notebook6.request()
+	r := notebook6.with(testbed.QuickVirtualenv)
 	r.Packages = packages
 	return r
 }
@@ -49,9 +49,9 @@ func TestPipInACellLastsForItsProfileAlone(t *testing.T) {
 
 			again := a.launch(request)
 			a.profile = "course"
-			other := a.launch(request)
+			seen, other := a.work(request, "python -c "+testbed.Quote(canImport))
 			equal(t, "the same profile", again.connect().Kernel().Run(canImport), hasTabulate+" True")
-			equal(t, "another profile", other.connect().Kernel().Run(canImport), hasTabulate+" False")
+			equal(t, "another profile", seen, hasTabulate+" False")
 			lacks(t, again.output()+other.output(), "pip install", "making a virtualenv")
 
 			if request.Packages != nil {
@@ -94,7 +94,10 @@ func (a *account) awaitInstalls(n int) {
 func TestNeitherAKilledBuildNorTwoAtOnceBreakTheCache(t *testing.T) {
 	a := newAccount(t)
 	request := withPackages(a.gatedPackage())
-	killed := a.launch(request)
+	launch := func() *run {
+		return a.batch(request, notebook.Work{Kind: notebook.WorkCommand, Command: "python -c 'import gated; print(gated.answer, gated.__file__)'; sleep 3000"})
+	}
+	killed := launch()
 	a.awaitInstalls(1)
 	a.cluster.Root(t, testbed.C1, "kill -KILL $(pgrep -u "+a.Name+" -f '[e]nvironments.py')")
 	equal(t, "exit", killed.ended().Status.Exit, notebook.ExitKilled)
@@ -102,12 +105,13 @@ func TestNeitherAKilledBuildNorTwoAtOnceBreakTheCache(t *testing.T) {
 		t.Errorf("the killed build is listed as %+v", left)
 	}
 
-	both := []*run{a.launch(request), a.launch(request)}
+	both := []*run{launch(), launch()}
 	a.awaitInstalls(3)
 	a.WriteFile(t, "go", "")
 	var places []string
 	for _, j := range both {
-		places = append(places, j.connect().Kernel().Run("import gated; print(gated.answer, gated.__file__)"))
+		testbed.Eventually(t, "the import", func() bool { return strings.Contains(j.output(), "gated.py\n") })
+		places = append(places, a.Run(t, "cat "+j.report().Status.Files.Output))
 	}
 	contains(t, places[0], "42 "+a.Home+"/.nbferry/envs/")
 	equal(t, "the second job's package", places[1], places[0])
@@ -138,13 +142,11 @@ func TestRequirementsOnTheClusterAreReadHoweverTheyWereSaved(t *testing.T) {
 	a.WriteFile(t, "course/more/colours.txt", "termcolor >= 1\n")
 	request := withPackages()
 	request.Dir, request.Requirements = "course", "requirements.txt"
-	first := a.launch(request)
-	equal(t, "packages", first.connect().Kernel().Run(canImport), "True True")
+	a.expect("packages", request, "python -c "+testbed.Quote(canImport), "True True")
 
 	// As Notepad saves it. Being the same requirements, they need no other environment.
 	a.Run(t, `printf '  tabulate \r\n\r\n-r more/colours.txt\r\n' | iconv -t UTF-16 >course/requirements.txt`)
-	second := a.launch(request)
-	second.serving()
+	_, second := a.work(request, "true")
 	lacks(t, second.output(), "pip install")
 
 	// As poetry exports them, with a link that is no file.
@@ -152,8 +154,7 @@ func TestRequirementsOnTheClusterAreReadHoweverTheyWereSaved(t *testing.T) {
 		printf -- '--find-links=file:///nothing\ntermcolor==%s \\\n  --hash=sha256:%.64s\n' "${version%%-*}" "$(sha256sum "$wheel")" >hashed.txt`)
 	hashed := withPackages("tabulate")
 	hashed.RequirementsText = a.Run(t, "cat hashed.txt")
-	third := a.launch(hashed)
-	third.serving()
+	_, third := a.work(hashed, "true")
 	contains(t, third.output(), "Successfully installed termcolor", "Successfully installed tabulate", "file:///nothing")
 	lacks(t, third.output(), "=file:")
 

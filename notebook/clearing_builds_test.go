@@ -17,7 +17,7 @@ import (
 
 // layOut has the shell functions that the tests below make their folders with.
 const layOut = `set -e
-put() { for file; do mkdir -p "$(dirname "$file")" && echo "$file" >"$file"; done; }
+put() { for file; do path=./$file && { [[ -d ${path%/*} ]] || mkdir -p "${path%/*}"; } && echo "$file" >"$file"; done; }
 after() { until touch ~/clock && [[ ~/clock -nt $1 ]]; do :; done; }
 # build FOLDER makes a virtualenv with one package and one checkout, as pip records them.
 build() (
@@ -49,8 +49,12 @@ func (h keptHome) shell(lines string) string {
 	return string(out)
 }
 
-// homeWithABuild also has the user's folders code and upstream, which are older than the build.
+// homeWithABuild also has the user's folders code and upstream, which are older than the build. It makes the test parallel.
 func homeWithABuild(t *testing.T) keptHome {
+	if testing.Short() {
+		t.Skip("starts hundreds of processes")
+	}
+	t.Parallel()
 	h := newKeptHome(t)
 	h.shell(`put code/{a.py,deep/b.txt} upstream/tool.py && printf 'data\n__pycache__\n' >upstream/.gitignore
 git -C upstream init -q && git -C upstream add . && git -C upstream -c user.name=me -c user.email=me@test commit -qm first
@@ -60,6 +64,7 @@ build $B && ln -s build.abcd $B/../current && echo kind=built >$B/../about`)
 }
 
 func TestOnlyWhatWasInstalledGoesWithAnEnvironment(t *testing.T) {
+	t.Parallel()
 	const p = sitePackages + "/"
 	code := []string{"a.py", "deep/b.txt"}
 	var many []string
@@ -100,6 +105,7 @@ func TestOnlyWhatWasInstalledGoesWithAnEnvironment(t *testing.T) {
 }
 
 func TestNoCleanUpFollowsALink(t *testing.T) {
+	t.Parallel()
 	const job = ".nbferry/sessions/bcdfgh/1"
 	const scratch = job + "/scratch.a1b2c3"
 	folders := append(under(someBuild, "src", "src/tool", "lib", "bin", sitePackages, sitePackages+"/pkg"), someBuild, filepath.Dir(someBuild), job, job+"/runtime", scratch)
@@ -120,6 +126,7 @@ mv ` + folder + ` elsewhere && ln -s ~/elsewhere ` + folder)
 }
 
 func TestEditsToAFreshEnvironmentGoWhereThereIsRoom(t *testing.T) {
+	t.Parallel()
 	const scratch, kept = "node/nbferry.a1b2c3", "nbferry-files/session-bcdfgh"
 	for name, c := range map[string]struct{ in, blocked, note, to string }{
 		"home":             {scratch, "", "files-kept=", kept},

@@ -48,6 +48,31 @@ func (v version) request() notebook.Request {
 	return notebook.Request{Modules: []string{v.module}, Interface: v.ui}
 }
 
+// with adds set-up lines.
+func (v version) with(lines ...string) notebook.Request {
+	r := v.request()
+	r.Setup = strings.Join(lines, "")
+	return r
+}
+
+// standInServer is a request for tests of the wrapper and the supervisor. In the place of Jupyter, which takes
+// twenty times as long to start, it has a server with no kernels that demands the token.
+func standInServer() notebook.Request {
+	return notebook6.with(testbed.QuickSupervisor, `cat >"$nbf_job/launcher.py" <<'END'
+import http.server, json, os, status
+class Handler(http.server.BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.send_response_only(200 if self.headers["Authorization"] == "token " + status.read_token() else 403)
+        self.end_headers()
+        self.wfile.write(b"[]")
+    do_POST = do_GET
+server = http.server.ThreadingHTTPServer(("", 0), Handler)
+with open(os.environ["JUPYTER_RUNTIME_DIR"] + "/nbserver-1.json", "w") as file:
+    json.dump({"port": server.server_port}, file)
+server.serve_forever()
+END`)
+}
+
 var submits = []scheduler.Submit{scheduler.SubmitInteractive, scheduler.SubmitBatch}
 
 // An account is a user of the test cluster, with a Site whose shell is a login shell of theirs.
@@ -60,14 +85,14 @@ type account struct {
 	// profile names the one that jobs are launched for.
 	profile string
 	// longest is the size of the longest answer that the shell has given.
-	longest atomic.Int64
+	longest *atomic.Int64
 }
 
 // newAccount also makes the test parallel.
 func newAccount(t *testing.T) *account {
 	t.Helper()
 	t.Parallel()
-	a := &account{t: t, cluster: testbed.Cluster(t)}
+	a := &account{t: t, cluster: testbed.Cluster(t), longest: new(atomic.Int64)}
 	a.User = a.cluster.NewUser(t, testbed.UserOptions{})
 	a.Site = notebook.Site{Scheduler: slurm(), Shell: func(ctx context.Context, script string) (scheduler.Output, error) {
 		// The script may hold a token, so it is kept out of the arguments.
@@ -121,6 +146,19 @@ func (a *account) launchWork(r notebook.Request, work *notebook.Work, bind noteb
 	return j
 }
 
+// step runs a subtest on the same job, and ends the test if that fails.
+func (j *run) step(name string, test func(*testing.T, *run)) {
+	j.t.Helper()
+	passed := j.t.Run(name, func(t *testing.T) {
+		a := *j.account
+		a.t = t
+		test(t, &run{account: &a, job: j.job, token: j.token})
+	})
+	if !passed {
+		j.t.FailNow()
+	}
+}
+
 // path names a file of the job's, from the user's home.
 func (j *run) path(name string) string {
 	return fmt.Sprintf(".nbferry/sessions/%s/%d/%s", j.job.Session, j.job.Number, name)
@@ -138,7 +176,7 @@ func (j *run) report() notebook.Report {
 func (j *run) await(what, statusText string, done func(notebook.Report) bool) (r notebook.Report) {
 	j.t.Helper()
 	deadline := time.Now().Add(3 * testbed.Patience)
-	for ; time.Now().Before(deadline); time.Sleep(200 * time.Millisecond) {
+	for ; time.Now().Before(deadline); time.Sleep(100 * time.Millisecond) {
 		status, _ := os.ReadFile(j.Path(j.path("status")))
 		if len(status) > 0 && !bytes.Contains(status, []byte(statusText)) && !bytes.Contains(status, []byte("ending=")) {
 			continue

@@ -65,7 +65,7 @@ func TestTheUsersOwnVirtualenv(t *testing.T) {
 			const listing = `find "my env" -printf '%p %s %T@\n'`
 			before := a.Run(t, listing)
 
-			kernel := a.launch(notebook.Request{Venv: "~/my env", Packages: packages}).connect().Kernel()
+			kernel := a.launch(notebook.Request{Setup: testbed.QuickVirtualenv, Venv: "~/my env", Packages: packages}).connect().Kernel()
 			equal(t, "an editable install", kernel.Run("import thesis; thesis.answer"), "42")
 			equal(t, "a program", shell(kernel, "my-tool"), "my tool ran")
 			if packages == nil {
@@ -83,7 +83,11 @@ func TestAnOwnVirtualenvWithNoJupyterIsTheKernelOfAKeptOne(t *testing.T) {
 	a.Run(t, `python3 -m venv --without-pip mine && echo 'answer = 42' >"$(echo mine/lib/*/site-packages)/thesis.py"`)
 	const listing = `find mine -name __pycache__ -prune -o -type f -printf '%p %s %T@\n'`
 	before := a.Run(t, listing)
-	kernel := a.launch(notebook.Request{Venv: "mine"}).connect().Kernel()
+	// This JupyterLab only leads to the site's, as installing another takes long.
+	a.WriteFile(t, "wheel/site.pth", a.Run(t, "echo "+testbed.Software("jupyterlab")+"/lib/*/site-packages"))
+	a.AddWheel(t, "wheel", "jupyterlab", "4.0")
+	a.Run(t, `cd wheel && python3 -m zipfile -e *.whl . && rm *.whl && python3 -m zipfile -c jupyterlab-4.0-py3-none-any.whl site.pth *.dist-info`)
+	kernel := a.launch(notebook.Request{Setup: testbed.QuickVirtualenv + "export PIP_FIND_LINKS=~/wheel", Venv: "mine"}).connect().Kernel()
 	equal(t, "the kernel", kernel.Run("import sys, thesis; print(sys.prefix, thesis.answer)"), a.Home+"/mine 42")
 	equal(t, "the virtualenv's files", a.Run(t, listing), before)
 }
@@ -114,7 +118,7 @@ func TestAJobThatHasToReadItsOwnProfile(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			a := newAccount(t)
 			a.WriteFile(t, ".bash_profile", "export -nf module\n"+last+"\n")
-			request := notebook6.request()
+			request := standInServer()
 			request.Submit = scheduler.SubmitBatch
 			j := a.launch(request)
 			a.Run(t, "scancel "+j.serving().Status.JobID)
@@ -191,7 +195,7 @@ func TestTheJobReleasesItselfWithoutItsSalloc(t *testing.T) {
 	for signal, exit := range map[string]notebook.Exit{"KILL": notebook.ExitKilled, "USR2": notebook.ExitCrash} {
 		t.Run("Jupyter gets "+signal, func(t *testing.T) {
 			a := newAccount(t)
-			j := a.launch(notebook6.request())
+			j := a.launch(standInServer())
 			j.serving()
 			j.killSalloc()
 			j.connect()
@@ -208,7 +212,7 @@ func TestAFullHome(t *testing.T) {
 	if room.FreeBytes < 1<<20 {
 		t.Errorf("an empty home has %d bytes free", room.FreeBytes)
 	}
-	j := a.launch(notebook6.request())
+	j := a.launch(notebook6.with(testbed.QuickSupervisor))
 	kernel := j.connect().Kernel()
 	kernel.Run("x = 42")
 
@@ -216,7 +220,7 @@ func TestAFullHome(t *testing.T) {
 	_, err = a.Room(t.Context())
 	contains(t, folderError(t, err), "No space left")
 	contains(t, folderError(t, a.Launch(t.Context(), notebook.Manifest{ID: "second"}, 1, notebook.BindAll)), "No space left")
-	testbed.Eventually(t, "a heartbeat to be missed", func() bool { return j.report().Status.Silence.Seconds() > 8 })
+	testbed.Eventually(t, "a heartbeat to be missed", func() bool { return j.report().Status.Silence.Seconds() > 2 })
 	// IPython may also print that it cannot save its history.
 	contains(t, kernel.Run("x"), "42")
 	equal(t, "jobs", len(a.Jobs(t)), 1)

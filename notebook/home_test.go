@@ -168,7 +168,7 @@ while socket.poll(1500):
     if b"secret" in b"".join(socket.recv_multipart()): print("heard"); break
 `
 
-func TestAnotherUserCannotListenToAKernel(t *testing.T) {
+func TestAnotherUserCannotListenToAKernelOrReadTheToken(t *testing.T) {
 	t.Parallel()
 	const cell = "import time\nwhile True: print('secret', flush=True); time.sleep(0.1)"
 	overhears := func(a *account, from *testbed.User) string {
@@ -184,13 +184,17 @@ func TestAnotherUserCannotListenToAKernel(t *testing.T) {
 		testbed.Eventually(a.t, "the user themselves to hear it", func() bool { return overhears(a, a.User) == "heard" })
 		equal(a.t, "what a neighbour hears", overhears(a, a.cluster.NewUser(a.t, testbed.UserOptions{})), "")
 	}
-	for _, v := range versions(lab4, notebook6) {
+	for i, v := range versions(lab4, notebook6) {
 		t.Run(v.name, func(t *testing.T) {
 			a := newAccount(t)
+			// The most open that a user can be by accident.
 			a.WriteFile(t, ".bash_profile", "umask 000")
+			a.Run(t, "mkdir -m 777 .nbferry")
 			a.WriteFile(t, ".jupyter/jupyter_config.py", "c.KernelManager.transport = 'tcp'")
 			a.WriteFile(t, ".local/share/jupyter/kernels/mine/kernel.json", `{"argv": ["python", "-m", "ipykernel", "-f", "{connection_file}"], "display_name": "mine"}`)
-			j := a.launch(v.request())
+			request := v.request()
+			request.Submit = submits[i%2]
+			j := a.launch(request)
 			server := j.connect()
 			status, _, err := server.Request(t.Context(), http.MethodPost, "api/kernels", `{"name": "mine"}`)
 			check(t, err)
@@ -198,6 +202,7 @@ func TestAnotherUserCannotListenToAKernel(t *testing.T) {
 			server.Kernel().Start(cell)
 			server.NewKernel().Start(cell)
 			private(a)
+			j.step("the token", anotherUserCannotReadTheToken)
 			j.stop()
 			equal(t, "what is left on the node", a.cluster.Root(t, testbed.C1, testbed.Find("/tmp -type s -user "+a.Name)), "")
 		})

@@ -35,12 +35,13 @@ func noticesASilentClient(t *testing.T, server *testbed.Server, kernel testbed.K
 	connections := func(n int) func() bool { return func() bool { return server.Kernel().Connections == n } }
 	testbed.Eventually(t, "no client", connections(0))
 	// A server that has stalled starts its count anew, so a busy test machine may need another try.
-	testbed.Eventually(t, "Jupyter to give a client up within 15 s", func() bool {
+	// Of this time, 5 s are Tornado's wait for a close, which testbed.QuickPings does not shorten.
+	testbed.Eventually(t, "Jupyter to give a client up within 8.5 s", func() bool {
 		dial(t, server, channels(kernel), websocket.DialOptions{})
 		began := time.Now()
 		testbed.Eventually(t, "the client", connections(1))
 		testbed.Eventually(t, "Jupyter to give the client up", connections(0))
-		return time.Since(began) < 15*time.Second
+		return time.Since(began) < 8500*time.Millisecond
 	})
 }
 
@@ -49,7 +50,10 @@ func TestEachJupyterFromStartToShutdown(t *testing.T) {
 	for i, v := range versions(lab4, notebook7, notebook6, notebook3) {
 		t.Run(v.name, func(t *testing.T) {
 			a := newAccount(t)
-			request := v.request()
+			if v == lab4 {
+				a.watchLabsTunings()
+			}
+			request := v.with(testbed.QuickPings)
 			request.Submit = submits[i%2]
 			j := a.launch(request)
 			server, r := j.connect(), j.report()
@@ -69,6 +73,8 @@ func TestEachJupyterFromStartToShutdown(t *testing.T) {
 				contains(t, a.cluster.Root(t, testbed.C1, "for pid in $(pgrep -u "+a.Name+" -f supervisor.py); do readlink /proc/$pid/exe; done"), "python3.6")
 			}
 			noticesASilentClient(t, server, kernel)
+			// After that, as large output puts off the time-out.
+			j.step("the launcher's tunings change no answer", func(t *testing.T, j *run) { tuningsChangeNoAnswer(t, j, v) })
 
 			status, _, err := server.Request(t.Context(), http.MethodPost, "api/shutdown", "")
 			check(t, err)
@@ -174,33 +180,21 @@ func TestLoopbackOnly(t *testing.T) {
 	}
 }
 
-func TestAnotherUserCannotReadTheToken(t *testing.T) {
-	t.Parallel()
-	for i, v := range versions(lab4, notebook6) {
-		t.Run(v.name, func(t *testing.T) {
-			a := newAccount(t)
-			// The most open that a user can be by accident.
-			a.WriteFile(t, ".bash_profile", "umask 000")
-			a.Run(t, "mkdir -m 777 .nbferry; echo found-me >readable; chmod 644 readable")
-			request := v.request()
-			request.Submit = submits[i%2]
-			j := a.launch(request)
-			j.connect().Kernel().Run("1")
-			id := j.report().Submission.ID
-
-			neighbour := a.cluster.NewUser(t, testbed.UserOptions{})
-			for _, host := range []testbed.Host{testbed.Login, testbed.C1} {
-				seen, err := neighbour.Try(host, fmt.Sprintf(`exec 2>/dev/null; ps -u %[1]s eww; ps -u %[1]s -ww -o args
-					scontrol -dd show job %[2]s; scontrol show step %[2]s; scontrol write batch_script %[2]s -; squeue -o %%all
-					find %[3]s /tmp /var/tmp /var/spool /dev/shm -user %[1]s -print -type f -readable -exec cat {} +; true`, a.Name, id, a.Home))
-				check(t, err)
-				contains(t, seen, "found-me", j.job.Name())
-				if host == testbed.C1 {
-					contains(t, seen, "launcher.py", "ipykernel_launcher")
-				}
-				lacks(t, seen, j.token)
-			}
-			lacks(t, a.cluster.Root(t, testbed.C1, "cat /run/cluster/log/slurm*"), j.token)
-		})
+// anotherUserCannotReadTheToken needs a kernel to be running.
+func anotherUserCannotReadTheToken(t *testing.T, j *run) {
+	j.Run(t, "echo found-me >readable; chmod 644 readable")
+	id := j.report().Submission.ID
+	neighbour := j.cluster.NewUser(t, testbed.UserOptions{})
+	for _, host := range []testbed.Host{testbed.Login, testbed.C1} {
+		seen, err := neighbour.Try(host, fmt.Sprintf(`exec 2>/dev/null; ps -u %[1]s eww; ps -u %[1]s -ww -o args
+			scontrol -dd show job %[2]s; scontrol show step %[2]s; scontrol write batch_script %[2]s -; squeue -o %%all
+			find %[3]s /tmp /var/tmp /var/spool /dev/shm -user %[1]s -print -type f -readable -exec cat {} +; true`, j.Name, id, j.Home))
+		check(t, err)
+		contains(t, seen, "found-me", j.job.Name())
+		if host == testbed.C1 {
+			contains(t, seen, "launcher.py", "ipykernel_launcher")
+		}
+		lacks(t, seen, j.token)
 	}
+	lacks(t, j.cluster.Root(t, testbed.C1, "cat /run/cluster/log/slurm*"), j.token)
 }

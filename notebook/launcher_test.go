@@ -20,27 +20,22 @@ checks = "iri" in checker.checkers and checker.conforms("http://caf\u00e9.test/"
 print("inside: collects", gc.isenabled(), "put off", put_off, "checks", checks, flush=True)
 `
 
-func TestTheLaunchersTuningsChangeNoAnswer(t *testing.T) {
-	t.Parallel()
-	for _, v := range versions(lab4, notebook7, notebook6) {
-		t.Run(v.name, func(t *testing.T) {
-			a := newAccount(t)
-			if v.name == lab4.name {
-				a.WriteFile(t, ".jupyter/jupyter_lab_config.py", insideTheServer)
-				a.WriteFile(t, "bin/node", "#!/bin/sh\necho \"$@\" >>~/node-calls\n")
-				a.WriteFile(t, "node-calls", "")
-				a.WriteFile(t, ".bash_profile", "PATH=~/bin:$PATH\n")
-			}
-			j := a.launch(v.request())
-			server := j.connect()
-			_, page := visit(t, server)
-			compressesOnlyWhatGains(t, a, server, page)
-			if v.name == lab4.name {
-				lacks(t, a.Run(t, "cat node-calls"), "yarn")
-				contains(t, j.output(), "inside: collects True put off True checks True")
-				equal(t, "a large output on the websocket", len(server.Kernel().Run("print('x' * 900_000)")), 900_000)
-			}
-		})
+// watchLabsTunings leaves what tuningsChangeNoAnswer needs to see inside JupyterLab 4.
+func (a *account) watchLabsTunings() {
+	a.WriteFile(a.t, ".jupyter/jupyter_lab_config.py", insideTheServer)
+	a.WriteFile(a.t, "bin/node", "#!/bin/sh\necho \"$@\" >>~/node-calls\n")
+	a.WriteFile(a.t, "node-calls", "")
+	a.WriteFile(a.t, ".bash_profile", "PATH=~/bin:$PATH\n")
+}
+
+func tuningsChangeNoAnswer(t *testing.T, j *run, v version) {
+	server := j.connect()
+	_, page := visit(t, server)
+	compressesOnlyWhatGains(t, j.account, server, page)
+	if v == lab4 {
+		lacks(t, j.Run(t, "cat node-calls"), "yarn")
+		contains(t, j.output(), "inside: collects True put off True checks True")
+		equal(t, "a large output on the websocket", len(server.Kernel().Run("print('x' * 900_000)")), 900_000)
 	}
 }
 
@@ -82,9 +77,7 @@ func compressesOnlyWhatGains(t *testing.T, a *account, server *testbed.Server, p
 }
 
 // A script that was announced under another address than the page then asks for would come twice.
-func TestTheBrowserFetchesLabsCoreOnceAndUnasked(t *testing.T) {
-	server := newAccount(t).launch(lab4.request()).connect()
-	tab := testbed.Browser(t).Open(server.Base + "?token=" + server.Token)
+func fetchesLabsCoreOnceAndUnasked(t *testing.T, tab *testbed.Tab) {
 	tab.Wait("the core to run", `!!document.getElementById("main")`)
 	equal(t, "who fetched the core", testbed.Eval[string](tab,
 		`performance.getEntriesByType("resource").filter(e => e.name.includes("jlab_core")).map(e => e.initiatorType).join()`), "link")

@@ -26,7 +26,7 @@ step() { printf 'version=1\nstep=%s\n' "$1" >status; }
 await() {
   until eval "$1" 2>/dev/null; do
     ((SECONDS < 180)) || { echo "gave up on $1"; exit 1; }
-    sleep 0.2
+    sleep 0.05
     [[ ! -d measuring ]] || kill -HUP "$nbf_samplers"
   done
 }
@@ -46,10 +46,25 @@ func samplerFolder(t testing.TB) string {
 	return dir
 }
 
+func skipIfShort(t testing.TB) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("measures real processes")
+	}
+}
+
 // sample runs the real sampler beside a script, with the lines of smi in the place of nvidia-smi.
 func sample(t testing.TB, smi, script string, env ...string) (u *Usage, printed string) {
 	t.Helper()
+	skipIfShort(t)
 	dir := samplerFolder(t)
+	if _, isTest := t.(*testing.T); isTest {
+		// nvidia-smi is then run again as soon as it has answered.
+		file := filepath.Join(dir, "sampler_cards.py")
+		text, err := os.ReadFile(file)
+		require.NoError(t, err)
+		require.NoError(t, os.WriteFile(file, append(text, "FIRST_QUERY_SECONDS, QUERY_SECONDS, BUDGET = 0, 0, 1\n"...), 0o600))
+	}
 	// The shell writes the program, as one that this process wrote could still be open in a parallel test's child.
 	cmd := exec.CommandContext(t.Context(), "bash", "-c", `printf '#!/bin/bash\ncd %q\n%s\n' "$PWD" "$SMI" >nvidia-smi; chmod +x nvidia-smi
 `+samplerJob+script+"\nlooks 1; nbf_end_measuring")
@@ -92,7 +107,7 @@ func TestTheSamplerShowsOnlyTheJobsOwnGPUs(t *testing.T) {
 			`case $1 in *apps*) echo "GPU-0b1c7e52-3f0a-91d4-6c28-5a7e0d94b310, 1"; echo "` + firstUUID + `, $NBFERRY_JOB" ;; *) cat whole-node.txt ;; esac`,
 			found, []string{"MARK=NBFERRY_JOB"}, []string{first},
 		},
-		"a scheduler gave none":                                 {"cat whole-node.txt", "await 'grep -q ^..seconds.:[3-9] usage || ((SECONDS > 9))'", nil, nil},
+		"a scheduler gave none":                                 {"cat whole-node.txt", "looks 6; [[ ! -e asked ]] || exit 1", nil, nil},
 		"ours is broken, and a neighbour's is not taken for it": {"cat broken-card.txt; exit 15", askedAgain, []string{"nbf_gpus=1"}, nil},
 		"it fails from the start":                               {"cat no-driver.txt; exit 18", askedAgain, []string{"nbf_gpus=0"}, nil},
 		"it fails later, which is not an idle card": {
@@ -132,7 +147,7 @@ func holder(name string, megabytes int, then string) string {
 held = b"x" * (%d << 20)
 %s
 open("%[3]s.holds", "w")
-while not os.path.exists("%[3]s.end"): time.sleep(0.2)' >/dev/null 2>&1`, megabytes, then, name)
+while not os.path.exists("%[3]s.end"): time.sleep(0.05)' >/dev/null 2>&1`, megabytes, then, name)
 }
 
 func TestSetUpAndInstallingAreLeftOutOfTheWork(t *testing.T) {
@@ -207,6 +222,7 @@ await '[[ -e orphan.holds ]]'; looks 3; touch orphan.end`)
 }
 
 func TestSharedMemoryCountsOnceWheneverAPoolChanges(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	for name, c := range map[string]struct {
 		before, between, during string

@@ -23,8 +23,8 @@ const (
 	// labProtocol is the one that Lab speaks with a server that knows it.
 	labProtocol = "v1.kernel.websocket.jupyter.org"
 	pingTimeout = "WebSocket ping timeout"
-	// stall is as long as that time-out.
-	stall = 7 * time.Second
+	// stall is as long as that time-out, with testbed.QuickPings.
+	stall = 1750 * time.Millisecond
 )
 
 // A socket is a tab's connection to a kernel or a terminal. It answers pings only while it is read from.
@@ -121,33 +121,48 @@ func (l *listener) outlastsTheTimeout() {
 	l.staysOpenUntil("six pings", func() bool { return l.pings.Load() >= want })
 }
 
-// A new or restarted kernel is slow to load from a cluster's file system.
-func TestATabWaitsForAKernelThatIsSlowToAnswer(t *testing.T) {
+func TestKernelsAndTheirSockets(t *testing.T) {
 	t.Parallel()
 	for _, v := range versions(lab4, notebook6) {
 		t.Run(v.name, func(t *testing.T) {
-			j := newAccount(t).launch(v.request())
-			server := j.connect()
-			kernel := server.Kernel()
-			process := kernel.Run("import os; os.getpid()")
-			testbed.Eventually(t, "an idle kernel", func() bool { return server.Kernel().State == "idle" })
-			j.cluster.Root(t, testbed.C1, "kill -STOP "+process)
-
-			tab := listen(t, server, channels(kernel), labProtocol)
-			// One write, which the kernel cannot split.
-			check(t, tab.send("print('it ' + 'ran')"))
-			// Another tab comes and goes meanwhile.
-			check(t, dial(t, server, channels(kernel), websocket.DialOptions{}).CloseNow())
-			tab.outlastsTheTimeout()
-			j.cluster.Root(t, testbed.C1, "kill -CONT "+process)
-			tab.staysOpenUntil("the cell's output", tab.ran.Load)
-			lacks(t, j.output(), "Traceback")
+			j := newAccount(t).launch(v.with(testbed.QuickPings, testbed.QuickSupervisor))
+			j.step("a tab waits for a kernel that is slow to answer", aTabWaitsForASlowKernel)
+			if v == lab4 {
+				j.step("a tab outlasts a stall of the server", aTabOutlastsAStall)
+				j.step("a cell that arrives as its socket closes is run", aLateCellIsRun)
+				// After the other tests of the time-out, which its echo puts off.
+				j.step("a terminal waits for a program that does not take a paste", aTerminalWaitsForAPasteToBeTaken)
+			}
+			if v == lab4 || v == notebook6 {
+				j.step("a tab that connects leaves a kernel as busy or idle as it was", aTabThatConnectsLeavesAKernelAsItWas)
+			}
+			if v == lab4 || testbed.All() {
+				j.step("a new kernel's first cell shows as busy", aNewKernelsFirstCellShowsAsBusy)
+			}
 		})
 	}
 }
 
-func TestATabOutlastsAStallOfTheServer(t *testing.T) {
-	j := newAccount(t).launch(lab4.request())
+// A new or restarted kernel is slow to load from a cluster's file system.
+func aTabWaitsForASlowKernel(t *testing.T, j *run) {
+	server := j.connect()
+	kernel := server.Kernel()
+	process := kernel.Run("import os; os.getpid()")
+	testbed.Eventually(t, "an idle kernel", func() bool { return server.Kernel().State == "idle" })
+	j.cluster.Root(t, testbed.C1, "kill -STOP "+process)
+
+	tab := listen(t, server, channels(kernel), labProtocol)
+	// One write, which the kernel cannot split.
+	check(t, tab.send("print('it ' + 'ran')"))
+	// Another tab comes and goes meanwhile.
+	check(t, dial(t, server, channels(kernel), websocket.DialOptions{}).CloseNow())
+	tab.outlastsTheTimeout()
+	j.cluster.Root(t, testbed.C1, "kill -CONT "+process)
+	tab.staysOpenUntil("the cell's output", tab.ran.Load)
+	lacks(t, j.output(), "Traceback")
+}
+
+func aTabOutlastsAStall(t *testing.T, j *run) {
 	server := j.connect()
 	kernel := server.Kernel()
 	process := kernel.Run("import os; os.getppid()")
@@ -157,8 +172,7 @@ func TestATabOutlastsAStallOfTheServer(t *testing.T) {
 	tab.outlastsTheTimeout()
 }
 
-func TestATerminalWaitsForAProgramThatDoesNotTakeAPaste(t *testing.T) {
-	j := newAccount(t).launch(lab4.request())
+func aTerminalWaitsForAPasteToBeTaken(t *testing.T, j *run) {
 	server := j.connect()
 	status, _, err := server.Request(t.Context(), http.MethodPost, "api/terminals", `{"name": "1"}`)
 	check(t, err)
@@ -177,8 +191,7 @@ func TestATerminalWaitsForAProgramThatDoesNotTakeAPaste(t *testing.T) {
 }
 
 // The link comes back just after Jupyter has given the tab up, and brings a cell that was sent meanwhile.
-func TestACellThatArrivesAsItsSocketClosesIsRun(t *testing.T) {
-	j := newAccount(t).launch(lab4.request())
+func aLateCellIsRun(t *testing.T, j *run) {
 	server := j.connect()
 	kernel := server.Kernel()
 	kernel.Run("late = False")

@@ -52,10 +52,16 @@ func (u *User) policy(t testing.TB, folder, content string) (lift func()) {
 }
 
 // CutController makes slurmctld unreachable for the user's commands on the login node, as if it
-// were down, until restore is called. Slurm's commands retry for about 10 s before they fail.
+// were down, until restore is called. Slurm's commands retry for about 2 s before they fail.
 func (u *User) CutController(t testing.TB) (restore func()) {
 	t.Helper()
-	return u.firewall(t, "controller", "tcp dport 6817 reject with tcp reset")
+	mark := filepath.Join(u.site.live, "cut-off", u.Name)
+	lift := u.firewall(t, "controller", "tcp dport 6817 reject with tcp reset")
+	must(t, os.WriteFile(mark, nil, 0o600))
+	return func() {
+		must(t, os.RemoveAll(mark))
+		lift()
+	}
 }
 
 // LoseSubmitReplies drops slurmctld's replies to the user's sbatch and salloc, until restore is called.

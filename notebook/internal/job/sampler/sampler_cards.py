@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 CARDS = "--query-gpu=index,uuid,utilization.gpu,memory.used,memory.total,name"
 HOLDERS = "--query-compute-apps=gpu_uuid,pid"
 LIST = "-L"
-SECONDS = 5
+FIRST_QUERY_SECONDS, QUERY_SECONDS = 1, 5
 # nvidia-smi may take this share of a core, and this long.
 BUDGET = 0.003
 PATIENCE_SECONDS = 60
@@ -74,7 +74,8 @@ class Cards:
         self.held: Dict[str, None] = {}
         self.cards: List[Card] = []
         installed = any(os.access(os.path.join(path, "nvidia-smi"), os.X_OK) for path in os.get_exec_path())
-        self.due = time.monotonic() + 1 if installed and (self.given or self.free_choice) else float("inf")
+        wanted = installed and (self.given or self.free_choice)
+        self.due = time.monotonic() + FIRST_QUERY_SECONDS if wanted else float("inf")
         self.query = HOLDERS if self.free_choice else CARDS
         if any(name.startswith("MIG-") for name in self.given + self.visible):
             self.query = LIST
@@ -108,7 +109,7 @@ class Cards:
         if done:
             asking.stdout.close()
             before, self.spent, self.asking = self.spent, children_seconds(), None
-            self.due = self.asked + max(SECONDS, (self.spent - before) / BUDGET)
+            self.due = self.asked + max(QUERY_SECONDS, (self.spent - before) / BUDGET)
             self.take(self.answer.decode(errors="replace"), pids)
         elif time.monotonic() - self.asked > PATIENCE_SECONDS:
             asking.kill()

@@ -1,0 +1,18 @@
+package testbed
+
+import "fmt"
+
+// Set-up lines for a request, which make its job cheaper or quicker.
+var (
+	// QuickVirtualenv has environments made in a tenth of the time, where no module brings a virtualenv.
+	QuickVirtualenv = "PATH=$PATH:/etc/quick-virtualenv\n"
+	// QuickSupervisor has the job poll Jupyter every 0.25 s, and write its heartbeat every 0.75 s.
+	QuickSupervisor = override("supervisor.py", "TICK_SECONDS", "TICK_SECONDS / 8")
+	// QuickPings has Jupyter ping a websocket every 0.5 s, and close it after 1.75 s without a pong.
+	QuickPings = override("user_config.py", "PINGS", "{name: value // 4 for name, value in PINGS.items()}")
+)
+
+// override gives a constant in one of the job's Python files another value. It fails the job if there is no such constant.
+func override(file, name, expression string) string {
+	return fmt.Sprintf(`grep -q '^%[2]s = ' "$nbf_job/%[1]s"; sed -i 's|^%[2]s = .*|&; %[2]s = %[3]s|' "$nbf_job/%[1]s"`+"\n", file, name, expression)
+}
