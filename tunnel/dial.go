@@ -7,6 +7,7 @@ import (
 	"errors"
 	"net"
 	"slices"
+	"time"
 
 	"nbferry/tunnel/internal/link"
 	"nbferry/tunnel/internal/sshconfig"
@@ -22,6 +23,9 @@ type Options struct {
 	// NeedMaster makes Dial fail, with nothing dialled, unless it can use a ControlMaster.
 	NeedMaster bool
 	Timing     Timing
+
+	// dialTCP is link.TCP, except in tests.
+	dialTCP func(ctx context.Context, addr string, redial time.Duration) (net.Conn, error)
 }
 
 // Dial signs in to t, through its jump hosts. ctx bounds only the sign-in. Every
@@ -31,7 +35,9 @@ func Dial(ctx context.Context, t Target, opts Options) (*Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	opts.Timing = opts.Timing.orDefault()
+	if opts.Timing = opts.Timing.orDefault(); opts.dialTCP == nil {
+		opts.dialTCP = link.TCP
+	}
 	last := len(route) - 1
 	c := &Conn{host: route[last], timing: opts.Timing, nodes: map[string]*nodeRoute{}}
 	next, noMaster := 0, &Error{Kind: NeedsPerson, Hop: c.host.String(), Err: errors.New("the ControlMaster has ended")}
@@ -58,7 +64,7 @@ func Dial(ctx context.Context, t Target, opts Options) (*Conn, error) {
 		if i == last {
 			pin = t.HostKey
 		}
-		if err := c.addHop(ctx, route[i], pin, person, opts.Env); err != nil {
+		if err := c.addHop(ctx, route[i], pin, person, opts); err != nil {
 			c.Close()
 			return nil, person.explain(err)
 		}
@@ -69,13 +75,13 @@ func Dial(ctx context.Context, t Target, opts Options) (*Conn, error) {
 }
 
 // addHop signs in to the next hop, through those before it.
-func (c *Conn) addHop(ctx context.Context, host sshconfig.Host, pin string, p *person, env Env) error {
+func (c *Conn) addHop(ctx context.Context, host sshconfig.Host, pin string, p *person, opts Options) error {
 	trust, err := loadHostKeyCheck(host, pin)
 	if err != nil {
 		return err
 	}
 	s := &signIn{host: host, timing: c.timing, person: p, trust: trust}
-	s.openStream = func(ctx context.Context) (net.Conn, error) { return c.openStream(ctx, host, env) }
+	s.openStream = func(ctx context.Context) (net.Conn, error) { return c.openStream(ctx, host, opts) }
 	next, err := s.run(ctx)
 	if err != nil {
 		return err
@@ -88,7 +94,7 @@ func (c *Conn) addHop(ctx context.Context, host sshconfig.Host, pin string, p *p
 }
 
 // openStream opens the stream that a hop's SSH will run over.
-func (c *Conn) openStream(ctx context.Context, host sshconfig.Host, env Env) (net.Conn, error) {
+func (c *Conn) openStream(ctx context.Context, host sshconfig.Host, opts Options) (net.Conn, error) {
 	hop := host.String()
 	switch {
 	case c.login != nil:
@@ -98,7 +104,7 @@ func (c *Conn) openStream(ctx context.Context, host sshconfig.Host, env Env) (ne
 		}
 		return conn, err
 	case host.ProxyCommand != "":
-		conn, err := link.Start(host.ProxyCommand, env.filled().Environ())
+		conn, err := link.Start(host.ProxyCommand, opts.Env.filled().Environ())
 		if err != nil {
 			return nil, &Error{Kind: BadConfig, Hop: hop, Err: err}
 		}
@@ -106,7 +112,7 @@ func (c *Conn) openStream(ctx context.Context, host sshconfig.Host, env Env) (ne
 	}
 	ctx, cancel := context.WithTimeout(ctx, c.timing.Connect)
 	defer cancel()
-	conn, err := link.TCP(ctx, host.Addr(), c.timing.Redial)
+	conn, err := opts.dialTCP(ctx, host.Addr(), c.timing.Redial)
 	if _, ok := errors.AsType[*net.DNSError](err); ok {
 		return nil, &Error{Kind: HostUnknown, Hop: hop, Err: err}
 	}

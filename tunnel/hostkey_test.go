@@ -131,8 +131,8 @@ func TestHostCertificates(t *testing.T) {
 }
 
 func TestHardenedServer(t *testing.T) {
-	l := plainLaptop(t, "KexAlgorithms diffie-hellman-group16-sha512", "Ciphers aes256-ctr", "MACs hmac-sha2-512-etm@openssh.com", "RekeyLimit 64K").withKey()
-	require.Len(t, run(t, l.connect(), "head -c 300000 /dev/zero"), 300000)
+	l := plainLaptop(t, "KexAlgorithms diffie-hellman-group16-sha512", "Ciphers aes256-ctr", "MACs hmac-sha2-512-etm@openssh.com", "RekeyLimit 128K").withKey()
+	require.Len(t, run(t, l.connect(), "head -c 200000 /dev/zero"), 200000)
 
 	l.sshd.Configure(testbed.SSHDOptions{Config: []string{"KexAlgorithms diffie-hellman-group1-sha1"}})
 	l.sshd.Restart()

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
@@ -200,6 +201,14 @@ func run(t *testing.T, conn *tunnel.Conn, script string) string {
 	require.NoError(t, err)
 	require.Zero(t, result.Exit, "%s", result.Stderr)
 	return strings.TrimSpace(string(result.Stdout))
+}
+
+// withLongerWaits doubles a wait until try reports that it was long enough, so that only a busy machine waits long.
+func withLongerWaits(t *testing.T, try func(wait time.Duration) bool) {
+	t.Helper()
+	for wait := 250 * time.Millisecond; !try(wait); wait *= 2 {
+		require.Less(t, wait, 16*time.Second, "no wait was long enough")
+	}
 }
 
 func typed(text string) tunnel.Answer      { return tunnel.Answer{Text: text} }

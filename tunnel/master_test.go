@@ -100,24 +100,44 @@ func TestControlMasterWithNoSessionToSpareIsPassedOver(t *testing.T) {
 
 func TestControlMasterTellsAQuietLinkFromADeadOne(t *testing.T) {
 	l := plainLaptop(t)
-	l.user.WriteFile(t, ".bash_profile", "sleep 5\n")
+	l.user.WriteFile(t, ".bash_profile", "until [ -e go ]; do sleep 0.05; done\n")
 	l.startMaster("-N")
-	l.opts.Timing = tunnel.Timing{Keepalive: time.Second, Dead: 3 * time.Second, Master: testbed.Patience}
-	conn := l.connect()
-	run(t, conn, "true")
-	refusals := strings.Count(l.sshd.Log(), "port 1: failed")
-	result, err := conn.Run(t.Context(), "printf a >&2; sleep 5; printf b >&2")
+	refusals := func() int { return strings.Count(l.sshd.Log(), "port 1: failed") }
+	// A probe goes out only once the last has been answered. While the start-up files run, the answer is a refused forward.
+	withLongerWaits(t, func(wait time.Duration) bool {
+		l.opts.Timing.Keepalive, l.opts.Timing.Dead = 10*time.Millisecond, 2*wait
+		conn, before := l.connect(), refusals()
+		defer conn.Close()
+		testbed.Eventually(t, "answered probes", func() bool { return refusals() >= before+3 || conn.Err() != nil })
+		return conn.Err() == nil
+	})
+
+	// After that it is the shell that answers, even while a script runs. This one waits until it has read three probes.
+	l.user.WriteFile(t, "go", "")
+	l.opts.Timing.Dead = testbed.Patience
+	conn, before := l.connect(), refusals()
+	result, err := conn.Run(t.Context(), `taken() { awk '/^rchar/ {print $2}' /proc/$$/io; }
+		printf a >&2; from=$(taken); until (($(taken) >= from + 15)); do sleep 0.02; done; printf b >&2`)
 	require.NoError(t, err)
 	require.Equal(t, "ab", string(result.Stderr))
-	l.logged(refusals, "port 1: failed")
+	l.logged(before, "port 1: failed")
 
+	// On a busy machine this may pass before the drop, with the same outcome.
+	l.opts.Timing.Dead = 500 * time.Millisecond
+	conn = l.connect()
+	_ = conn.StartShell(t.Context())
 	l.sshd.Drop()
 	_, err = conn.Run(t.Context(), "true")
 	require.ErrorContains(t, new(requireKind(t, tunnel.Lost, err)), "stopped answering")
-	l.opts.Timing.Master, l.opts.Timing.Connect = time.Second, time.Second
+	l.opts.Timing.Master, l.opts.Timing.Connect = 100*time.Millisecond, 100*time.Millisecond
 	l.fails(tunnel.Unreachable)
 	l.opts.NeedMaster = true
-	require.ErrorContains(t, new(l.fails(tunnel.Unreachable)), "ControlMaster")
+	withLongerWaits(t, func(wait time.Duration) bool {
+		l.opts.Timing.Master = wait
+		_, _, err = l.try()
+		return strings.Contains(fmt.Sprint(err), "ControlMaster gets no answer")
+	})
+	requireKind(t, tunnel.Unreachable, err)
 }
 
 func TestSocketThatIsNoMasterIsPassedOver(t *testing.T) {

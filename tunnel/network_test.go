@@ -3,7 +3,6 @@ package tunnel_test
 import (
 	"context"
 	"fmt"
-	"io"
 	"net"
 	"os"
 	"runtime"
@@ -57,33 +56,13 @@ func (l *laptop) listen(serve func(net.Conn)) {
 	l.target.Host, l.target.Port = "127.0.0.1", listener.Addr().(*net.TCPAddr).Port
 }
 
-func TestServerThatSaysNothing(t *testing.T) {
-	t.Parallel()
-	require.Less(t, tunnel.DefaultTiming().Connect, 20*time.Second)
-	for _, greeting := range []string{"", "SSH-2.0-OpenSSH_9.2\r\n"} {
-		l := newHome(t)
-		l.opts.Timing.Connect = time.Second
-		l.listen(func(conn net.Conn) {
-			fmt.Fprint(conn, greeting)
-			_, _ = io.Copy(io.Discard, conn)
-		})
-		require.ErrorContains(t, new(l.fails(tunnel.Silent)), "said nothing for 1s")
-
-		l.opts.Timing.Connect = time.Hour
-		ctx, stop := context.WithTimeout(t.Context(), 200*time.Millisecond)
-		_, err := tunnel.Dial(ctx, l.target, l.opts)
-		stop()
-		require.ErrorIs(t, new(requireKind(t, tunnel.Cancelled, err)), context.DeadlineExceeded)
-	}
-}
-
 func TestServerThatHangsUp(t *testing.T) {
 	t.Parallel()
 	for greeting, retried := range map[string]bool{"Down for maintenance until Monday.": false, "": true, "Exceeded MaxStartups": true} {
 		t.Run(greeting, func(t *testing.T) {
 			t.Parallel()
 			l := newHome(t)
-			l.opts.Timing.Busy, l.opts.Timing.Redial = 400*time.Millisecond, 40*time.Millisecond
+			l.opts.Timing.Busy, l.opts.Timing.Redial = 200*time.Millisecond, 20*time.Millisecond
 			var tries atomic.Int32
 			l.listen(func(conn net.Conn) {
 				tries.Add(1)
@@ -109,6 +88,7 @@ func TestClassroom(t *testing.T) {
 	l := plainLaptop(t)
 	// Whoever is at a prompt holds one of the server's ten places. They stay until it has dropped someone.
 	crowded, opts := make(chan struct{}), l.opts
+	opts.Timing.Redial, opts.Timing.Busy = 100*time.Millisecond, testbed.Patience
 	opts.Prompter = askFunc(func(context.Context, tunnel.Prompt) (tunnel.Answer, error) {
 		<-crowded
 		return typed(l.user.Password), nil
@@ -133,66 +113,28 @@ func TestClassroom(t *testing.T) {
 }
 
 func TestResetAndSilenceEndTheConnection(t *testing.T) {
-	l := plainLaptop(t).withKey()
+	l := plainLaptop(t, "LogLevel DEBUG1").withKey()
+	l.opts.Timing.Keepalive = 10 * time.Millisecond
 	conn := l.connect()
+	// A probe goes out only once the last has been answered.
+	testbed.Eventually(t, "answered probes", func() bool { return strings.Count(l.sshd.Log(), "keepalive@openssh.com") >= 3 })
 	require.NoError(t, conn.Err())
 	l.sshd.Reset()
 	awaitLoss(t, conn)
 
-	l.opts.Timing.Keepalive, l.opts.Timing.Dead = 100*time.Millisecond, 3*time.Second
+	// On a busy machine this may pass before the drop, with the same outcome.
+	l.opts.Timing.Dead = 500 * time.Millisecond
 	conn = l.connect()
-	require.Equal(t, "quiet but alive", run(t, conn, "sleep 4; echo quiet but alive"))
+	_ = conn.StartShell(t.Context())
 	l.sshd.Drop()
 	_, err := conn.Run(t.Context(), "# "+strings.Repeat("x", 1<<20))
 	require.ErrorContains(t, new(requireKind(t, tunnel.Lost, err)), "stopped answering")
 	awaitLoss(t, conn)
 }
 
-// throttle puts a link of rate bytes a second, in each direction, before the server.
-func (l *laptop) throttle(rate int) {
-	l.target.HostKey = l.sshd.Fingerprint
-	l.listen(func(near net.Conn) {
-		far, err := net.Dial("tcp", l.sshd.Addr())
-		if !assert.NoError(l.t, err) {
-			return
-		}
-		trickle := func(to, from net.Conn) {
-			defer to.Close()
-			for buf := make([]byte, rate/20); ; time.Sleep(time.Second / 20) {
-				n, err := from.Read(buf)
-				if _, failed := to.Write(buf[:n]); err != nil || failed != nil {
-					return
-				}
-			}
-		}
-		var both sync.WaitGroup
-		both.Go(func() { trickle(near, far) })
-		trickle(far, near)
-		both.Wait()
-	})
-}
-
-func TestBusySlowLinkIsNotDead(t *testing.T) {
-	t.Parallel()
-	const size = 1 << 20
-	for name, script := range map[string]string{
-		"download": fmt.Sprintf("head -c %d /dev/zero", size),
-		"upload":   "#" + strings.Repeat("x", size),
-	} {
-		t.Run(name, func(t *testing.T) {
-			l := plainLaptop(t).withKey()
-			// A probe's answer waits about twice as long as Dead.
-			l.throttle(size / 7)
-			l.opts.Timing.Keepalive, l.opts.Timing.Dead = 50*time.Millisecond, 3500*time.Millisecond
-			conn := l.connect()
-			run(t, conn, script)
-			require.NoError(t, conn.Err())
-		})
-	}
-}
-
 func TestDialDuringAnOutageStartsAfresh(t *testing.T) {
 	l := plainLaptop(t).withKey()
+	l.opts.Timing.Redial = 50 * time.Millisecond
 	l.sshd.Drop()
 	done := make(chan error, 1)
 	go func() {

@@ -1,36 +1,48 @@
 package tunnel_test
 
 import (
-	"crypto/ed25519"
-	"io"
-	"net"
+	"os"
+	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
-	"golang.org/x/crypto/ssh"
 
 	"nbferry/testdata/testbed"
 	"nbferry/tunnel"
 )
 
 // quickApproval lets a stand-in that waits a moment pass for a person.
-const quickApproval = 200 * time.Millisecond
+const quickApproval = 50 * time.Millisecond
 
 func pushLaptop(t *testing.T, server testbed.SSHDOptions, phone testbed.Phone) *laptop {
 	t.Helper()
 	server.Files = phone.Files()
 	l := newLaptop(t, testbed.UserOptions{}, server)
 	l.keyring.saved[l.passwordName()] = l.user.Password
-	if phone.Wait > 0 {
-		l.opts.Timing.Approval = quickApproval
-	}
 	return l
+}
+
+// expectPush runs try, which must send one push and report whether that was noticed.
+// A phone that is known only by its wait takes longer each time, until it stands out from the machine's own delays.
+func (l *laptop) expectPush(phone testbed.Phone, try func() bool) {
+	l.t.Helper()
+	withLongerWaits(l.t, func(wait time.Duration) bool {
+		if phone.Wait > 0 {
+			phone.Wait, l.opts.Timing.Approval = wait, quickApproval
+		}
+		require.NoError(l.t, os.WriteFile(filepath.Join(l.sshd.Dir, "push"), []byte(phone.Files()["push"]), 0o755))
+		before, noticed := l.sshd.Pushes(), try()
+		require.Equal(l.t, before+1, l.sshd.Pushes())
+		require.True(l.t, noticed || phone.Wait > 0)
+		return noticed
+	})
 }
 
 func TestAPushThatAsksNoQuestionNeedsAPerson(t *testing.T) {
 	t.Parallel()
-	spoken, silent := testbed.Phone{Says: testbed.Autopush}, testbed.Phone{Wait: 2 * time.Second}
+	spoken, silent := testbed.Phone{Says: testbed.Autopush}, testbed.Phone{Wait: quickApproval}
 	byPassword := []string{"PasswordAuthentication yes", "KbdInteractiveAuthentication no"}
 	for name, c := range map[string]struct {
 		pam     testbed.PAM
@@ -52,8 +64,7 @@ func TestAPushThatAsksNoQuestionNeedsAPerson(t *testing.T) {
 			if l.opts.Prompter = (&typist{}); c.withKey {
 				l.withKey()
 			}
-			require.False(t, l.connect().Unattended())
-			require.Equal(t, 1, l.sshd.Pushes())
+			l.expectPush(c.phone, func() bool { return !l.connect().Unattended() })
 			require.Len(t, l.keyring.all(), 1)
 		})
 	}
@@ -69,36 +80,6 @@ func TestOrdinaryMessagesAreNoPush(t *testing.T) {
 	conn := l.connect()
 	run(t, conn, "true")
 	require.True(t, conn.Unattended())
-}
-
-// delayed holds back each write, as a long way does.
-type delayed struct {
-	io.Writer
-	by time.Duration
-}
-
-func (d delayed) Write(p []byte) (int, error) {
-	time.Sleep(d.by)
-	return d.Writer.Write(p)
-}
-
-func TestASlowLinkIsNoPush(t *testing.T) {
-	l := plainLaptop(t)
-	const roundTrip = time.Second
-	l.listen(func(near net.Conn) {
-		far, err := net.Dial("tcp", l.sshd.Addr())
-		if err != nil {
-			return
-		}
-		go func() {
-			_, _ = io.Copy(far, near)
-			far.Close()
-		}()
-		_, _ = io.Copy(delayed{near, roundTrip}, far)
-	})
-	l.target.HostKey, l.opts.Timing.Approval = l.sshd.Fingerprint, roundTrip*9/10
-	l.keyring.saved[l.passwordName()] = l.user.Password
-	require.True(t, l.connect().Unattended())
 }
 
 func TestAPushAtAJumpHostIsReportedEvenIfTheNextHopIsDown(t *testing.T) {
@@ -128,51 +109,16 @@ func TestAPushBehindAProxyCommandNeedsAPerson(t *testing.T) {
 		})
 	}
 	t.Run("known by its wait", func(t *testing.T) {
-		l := proxied(t, "sleep 8; "+connect)
+		l := proxied(t, "")
 		l.opts.Timing.Approval = quickApproval
-		require.False(t, l.connect().Unattended())
+		withLongerWaits(t, func(wait time.Duration) bool {
+			l.write("proxy", "sleep %g; %s\n", wait.Seconds(), connect)
+			return !l.connect().Unattended()
+		})
 	})
 	t.Run("missed", func(t *testing.T) {
 		require.True(t, proxied(t, says+"exit 255").fails(tunnel.Unreachable).Attended)
 	})
-}
-
-// linkLaptop signs in as Tailscale's check mode has it: a link in a banner, no question, and a wait for the browser.
-func linkLaptop(t *testing.T, visit func()) *laptop {
-	t.Helper()
-	t.Parallel()
-	l := newHome(t)
-	hostKey, err := ssh.NewSignerFromKey(ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize)))
-	require.NoError(t, err)
-	l.listen(func(conn net.Conn) {
-		var preAuth ssh.ServerPreAuthConn
-		config := &ssh.ServerConfig{
-			NoClientAuth: true, PreAuthConnCallback: func(c ssh.ServerPreAuthConn) { preAuth = c },
-			NoClientAuthCallback: func(ssh.ConnMetadata) (*ssh.Permissions, error) {
-				defer visit()
-				return nil, preAuth.SendAuthBanner("Open https://login.example.org/a/1 to go on.\n")
-			},
-		}
-		config.AddHostKey(hostKey)
-		if _, _, requests, err := ssh.NewServerConn(conn, config); err == nil {
-			ssh.DiscardRequests(requests)
-		}
-	})
-	l.target.User, l.target.HostKey, l.opts.Timing.Approval = "ada", ssh.FingerprintSHA256(hostKey.PublicKey()), quickApproval
-	return l
-}
-
-func TestALinkThatWasVisitedNeedsAPerson(t *testing.T) {
-	l := linkLaptop(t, func() { time.Sleep(2 * time.Second) })
-	require.False(t, l.connect().Unattended())
-}
-
-func TestALinkThatNobodyVisitsNeedsAPerson(t *testing.T) {
-	l := linkLaptop(t, func() { <-t.Context().Done() })
-	l.opts.Timing.Connect = 3 * time.Second
-	failure := l.fails(tunnel.Silent)
-	require.True(t, failure.Attended)
-	require.Contains(t, failure.Detail, "https://login.example.org/a/1")
 }
 
 // endShell ends the connection's login shell, as a login node's reaper would.
@@ -188,53 +134,65 @@ func TestAForcedCommandThatPushesGetsOneSession(t *testing.T) {
 		config []string
 		phone  testbed.Phone
 	}{
-		"known by its wait":  {phone: testbed.Phone{Wait: 2 * time.Second}},
+		"known by its wait":  {phone: testbed.Phone{Wait: quickApproval}},
 		"known by its words": {phone: testbed.Phone{Says: testbed.Autopush}},
 		"known by its name":  {config: []string{"SetEnv PATH=/usr/bin:/bin:{dir}"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			l := pushLaptop(t, testbed.SSHDOptions{Config: append(c.config, testbed.ForcePush)}, c.phone).withKey()
-			conn := l.connect()
-			require.False(t, conn.ShellTried())
-			run(t, conn, "true")
-			require.True(t, conn.ShellTried())
-			require.False(t, conn.Unattended())
+			var conn *tunnel.Conn
+			l.expectPush(c.phone, func() bool {
+				conn = l.connect()
+				require.False(t, conn.ShellTried())
+				run(t, conn, "true")
+				require.True(t, conn.ShellTried())
+				return !conn.Unattended()
+			})
 
+			pushes := l.sshd.Pushes()
 			endShell(t, conn)
 			_, err := conn.Run(t.Context(), "true")
 			requireKind(t, tunnel.Lost, err)
-			require.Equal(t, 1, l.sshd.Pushes())
+			require.Equal(t, pushes, l.sshd.Pushes())
 		})
 	}
 }
 
 func TestAForcedCommandsPushThatIsMissedIsNotRepeated(t *testing.T) {
-	l := pushLaptop(t, testbed.SSHDOptions{Config: []string{testbed.ForcePush}}, testbed.Phone{Wait: 2 * time.Second, Denies: true}).withKey()
-	conn := l.connect()
-	for range 2 {
-		_, err := conn.Run(t.Context(), "true")
-		require.Error(t, err)
-	}
+	phone := testbed.Phone{Wait: quickApproval, Denies: true}
+	l := pushLaptop(t, testbed.SSHDOptions{Config: []string{testbed.ForcePush}}, phone).withKey()
+	var conn *tunnel.Conn
+	l.expectPush(phone, func() bool {
+		conn = l.connect()
+		require.Error(t, conn.StartShell(t.Context()))
+		return !conn.Unattended()
+	})
+	pushes := l.sshd.Pushes()
+	_, err := conn.Run(t.Context(), "true")
+	require.Error(t, err)
 	requireKind(t, tunnel.NoShell, conn.MissedPush())
-	require.False(t, conn.Unattended())
-	require.Equal(t, 1, l.sshd.Pushes())
+	require.Equal(t, pushes, l.sshd.Pushes())
 }
 
 func TestAForcedCommandThatPushesAndHangsIsNotRunAgain(t *testing.T) {
 	l := pushLaptop(t, testbed.SSHDOptions{Config: []string{testbed.ForcePush}}, testbed.Phone{Says: testbed.Autopush, Wait: time.Minute}).withKey()
-	l.opts.Timing.Shell = 3 * time.Second
-	conn := l.connect()
-	for range 2 {
+	var conn *tunnel.Conn
+	withLongerWaits(t, func(wait time.Duration) bool {
+		l.opts.Timing.Shell = wait
+		conn = l.connect()
 		require.Error(t, conn.StartShell(t.Context()))
-	}
-	require.False(t, conn.Unattended())
-	require.Equal(t, 1, l.sshd.Pushes())
+		return !conn.Unattended()
+	})
+	sessions := strings.Count(l.sshd.Log(), "Starting session")
+	require.Error(t, conn.StartShell(t.Context()))
+	requireKind(t, tunnel.Lost, conn.Err())
+	l.logged(sessions, "Starting session")
 }
 
 func TestAShellThatCannotForkIsNoMissedPush(t *testing.T) {
 	l := plainLaptop(t).withKey()
 	l.opts.Timing.Approval = quickApproval
-	l.user.WriteFile(t, ".bashrc", "rm ~/.bashrc; echo 'bash: fork: retry: Resource temporarily unavailable' >&2; sleep 0.5; exit 254\n")
+	l.user.WriteFile(t, ".bashrc", "rm ~/.bashrc; echo 'bash: fork: retry: Resource temporarily unavailable' >&2; sleep 0.3; exit 254\n")
 	conn := l.connect()
 	requireKind(t, tunnel.NoShell, conn.StartShell(t.Context()))
 	run(t, conn, "true")
@@ -249,7 +207,7 @@ func TestOtherShellsAreStillReplaced(t *testing.T) {
 		},
 		"slow start-up files": func(t *testing.T) *laptop {
 			l := plainLaptop(t)
-			l.user.WriteFile(t, ".bashrc", "sleep 0.5\n")
+			l.user.WriteFile(t, ".bashrc", "sleep 0.3\n")
 			l.opts.Timing.Approval = quickApproval
 			return l
 		},

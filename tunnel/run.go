@@ -55,7 +55,8 @@ func isClosed(c <-chan struct{}) bool {
 // when Timing.Run is up if ctx has no deadline, or when it has printed 4 MB to one
 // stream. The Result then holds the output so far, and Exit is -1.
 //
-// Over a ControlMaster, NUL bytes are missing from Stderr.
+// Stderr may also hold what a background job of the start-up files prints meanwhile.
+// Over a ControlMaster, NUL bytes are missing from it.
 func (c *Conn) Run(ctx context.Context, script string) (Result, error) {
 	sh, err := c.shell(ctx)
 	if err != nil {

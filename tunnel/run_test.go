@@ -1,6 +1,7 @@
 package tunnel_test
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"net"
@@ -59,12 +60,12 @@ func TestRunGivesExactlyTheScriptsAnswer(t *testing.T) {
 
 func TestEveryLoginShellWithUnrulyStartUpFiles(t *testing.T) {
 	t.Parallel()
-	const posix = "echo Welcome; echo 'Quota: 99%' >&2; printf 'Press Enter'; read -r reply; sleep 0.5\n"
+	const posix = "echo Welcome; echo 'Quota: 99%' >&2; printf 'Press Enter'; read -r reply; sleep 0.25\n"
 	for shell, files := range map[testbed.Shell]map[string]string{
 		testbed.Bash: {".bashrc": posix},
 		testbed.Zsh:  {".zshenv": posix},
-		testbed.Tcsh: {".cshrc": "echo Welcome\nset reply = $<\nsleep 0.5\n"},
-		testbed.Fish: {".config/fish/config.fish": "echo Welcome; head -n 1; sleep 0.5\n"},
+		testbed.Tcsh: {".cshrc": "echo Welcome\nset reply = $<\nsleep 0.25\n"},
+		testbed.Fish: {".config/fish/config.fish": "echo Welcome; head -n 1; sleep 0.25\n"},
 	} {
 		t.Run(string(shell), func(t *testing.T) {
 			l := newLaptop(t, testbed.UserOptions{Shell: shell}, testbed.SSHDOptions{}).withKey()
@@ -85,7 +86,7 @@ func TestProfileCannotSpoilTheShell(t *testing.T) {
 	for _, profile := range []string{
 		"set -euo pipefail",
 		"set -xv; set -C; IFS=:",
-		"readonly TMOUT=1; export TMOUT",
+		"readonly TMOUT=0.2; export TMOUT",
 		"exec zsh -l",
 		"exit 0",
 		"shopt -s expand_aliases; alias printf=false read=false; cat() { :; }",
@@ -99,11 +100,15 @@ func TestProfileCannotSpoilTheShell(t *testing.T) {
 		conn := l.connect()
 		first := run(t, conn, "echo $$")
 		if strings.Contains(profile, "TMOUT") {
-			time.Sleep(1500 * time.Millisecond) // idle for longer than TMOUT
+			time.Sleep(400 * time.Millisecond) // idle for longer than TMOUT
 		}
 		result, err := conn.Run(t.Context(), `false; echo "é$UNSET $$"`)
 		require.NoError(t, err, profile)
 		require.Equal(t, "é "+first+"\n", string(result.Stdout), profile)
+		if strings.HasSuffix(profile, "&") {
+			// It shares the session's stderr, and may print just as the script runs.
+			result.Stderr = bytes.ReplaceAll(result.Stderr, []byte("noise\n"), nil)
+		}
 		require.Empty(t, result.Stderr, profile)
 		conn.Close()
 	}
@@ -113,7 +118,7 @@ func TestSlowStartUpOutlastsAnImpatientCaller(t *testing.T) {
 	l := plainLaptop(t).withKey()
 	l.user.WriteFile(t, ".bash_profile", "until [ -e go ]; do sleep 0.05; done\n")
 	conn := l.connect()
-	ctx, stop := context.WithTimeout(t.Context(), 300*time.Millisecond)
+	ctx, stop := context.WithTimeout(t.Context(), 100*time.Millisecond)
 	defer stop()
 	_, err := conn.Run(ctx, "touch ran")
 	require.ErrorIs(t, err, context.DeadlineExceeded)
@@ -130,14 +135,14 @@ func TestShellThatNeverStartsSaysWhy(t *testing.T) {
 	l.sshd.Configure(testbed.SSHDOptions{})
 	l.sshd.Restart()
 	l.user.WriteFile(t, ".bash_profile", "sleep 600\n")
-	l.opts.Timing.Shell = time.Second
+	l.opts.Timing.Shell = 200 * time.Millisecond
 	_, err = l.connect().Run(t.Context(), "true")
 	require.ErrorContains(t, new(requireKind(t, tunnel.NoShell, err)), "start-up files did not finish")
 }
 
 func TestAbandonedScriptIsKilledAndSpoilsNothing(t *testing.T) {
 	l := plainLaptop(t, "MaxSessions 1").withKey()
-	l.opts.Timing.Run = 3 * time.Second
+	l.opts.Timing.Run = time.Second
 	conn := l.connect()
 	run(t, conn, "true")
 

@@ -84,7 +84,11 @@ func (s *SSHD) Configure(opts SSHDOptions) {
 	for _, kind := range opts.HostKeyTypes {
 		path := filepath.Join(s.Dir, "host_"+kind)
 		must(t, os.RemoveAll(path))
-		_, err := output(nil, "ssh-keygen", "-q", "-N", "", "-t", kind, "-f", path)
+		keygen := []string{"ssh-keygen", "-q", "-N", "", "-t", kind, "-f", path}
+		if kind == "rsa" {
+			keygen = append(keygen, "-b", "2048") // The default size takes seconds.
+		}
+		_, err := output(nil, keygen...)
 		must(t, err)
 		s.keys = append(s.keys, path)
 	}

@@ -2,7 +2,7 @@ package shell
 
 import (
 	"bytes"
-	"fmt"
+	"encoding/hex"
 	"strconv"
 )
 
@@ -64,7 +64,7 @@ func escape(text string) []byte {
 	out := make([]byte, 0, len(text)+len(text)/8)
 	for _, c := range []byte(text) {
 		if c < ' ' || c > '~' || c == '\\' || c == '\'' {
-			out = fmt.Appendf(out, `\x%02x`, c)
+			out = hex.AppendEncode(append(out, `\x`...), []byte{c})
 		} else {
 			out = append(out, c)
 		}
