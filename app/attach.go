@@ -12,6 +12,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"nbferry/app/internal/broker"
 	"nbferry/app/internal/control"
 	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/session"
@@ -71,7 +72,7 @@ func (a *App) BrokerRelease(ctx context.Context) string {
 }
 
 // StoredSessions is what a broker would list if it started now, before it has asked any cluster.
-func (a *App) StoredSessions() []session.Session { return session.StoredSessions(a.folders.state) }
+func (a *App) StoredSessions() []session.Session { return broker.StoredSessions(a.folders.state) }
 
 // Quit ends the running broker, and returns once it is gone. It reports whether there was one.
 func (a *App) Quit(ctx context.Context) (bool, error) {

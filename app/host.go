@@ -10,6 +10,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"nbferry/app/internal/broker"
 	"nbferry/app/internal/control"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/vault"
@@ -122,7 +123,7 @@ type hosted struct {
 
 // host takes over the lock, and frees it when the broker has ended or cannot begin.
 func (a *App) host(lock *flock.Flock) (*hosted, error) {
-	b, err := session.NewBroker(session.Config{StateDir: a.folders.state, Vault: vault.New(), Log: a.log, Env: a.Env(), Settings: a.settings})
+	b, err := broker.New(broker.Config{StateDir: a.folders.state, Vault: vault.New(), Log: a.log, Env: a.Env(), Settings: a.settings})
 	if err != nil {
 		return nil, errors.Join(err, lock.Unlock())
 	}

@@ -7,23 +7,44 @@ import (
 	"testing"
 )
 
-// mayImport lists, for each part, the other parts that it may import. A package
-// belongs to the part with the longest name that it is in.
-var mayImport = map[string][]string{
-	"cmd/nbferry":            {"app", "app/cli"},
-	"cmd/nbferry-desktop":    {"app", "app/gui", "assets"},
-	"app":                    {"app/internal/control", "app/internal/session", "app/internal/settings", "app/internal/vault", "app/internal/i18n", "tunnel"},
-	"app/cli":                {"app/internal/session", "app/internal/settings", "app/internal/i18n", "app/internal/profileio", "notebook", "tunnel"},
-	"app/gui":                {"app/internal/session", "app/internal/settings", "app/internal/i18n", "app/internal/profileio", "notebook", "tunnel", "assets"},
-	"app/internal/control":   {"app/internal/session", "app/internal/settings", "app/internal/i18n", "app/internal/profileio", "notebook", "tunnel"},
-	"app/internal/vault":     {"app/internal/session", "tunnel"},
-	"app/internal/profileio": {"app/internal/settings", "assets", "notebook", "tunnel"},
-	"app/internal/session":   {"app/internal/settings", "app/internal/i18n", "app/internal/profileio", "notebook", "tunnel"},
-	"app/internal/settings":  {"assets", "notebook", "tunnel"},
-	"app/internal/i18n":      {"assets"},
-	"assets":                 {},
-	"notebook":               {},
-	"tunnel":                 {},
+// mayImport lists, for each part, the other parts that it may import. A package belongs to the part
+// with the longest name that it is in. A name that begins with a dot is under app/internal.
+var mayImport = map[string]string{
+	"cmd/nbferry":         "app app/cli",
+	"cmd/nbferry-desktop": "app app/gui assets",
+	"app":                 ".broker .control .session .settings .vault .i18n tunnel",
+	"app/cli":             api,
+	"app/gui":             api + " assets",
+	".control":            api,
+	".vault":              ".session tunnel",
+
+	".broker":         api + " .broker/advisor .broker/cluster .broker/forward .broker/tab .broker/port .broker/store .broker/machine .broker/timing .broker/tracker",
+	".broker/advisor": api + " .broker/cluster .broker/store .broker/machine .broker/timing .broker/tracker",
+	".broker/forward": api + " .broker/cluster .broker/port .broker/machine .broker/timing .broker/tracker",
+	".broker/tab":     api + " .broker/machine .broker/tracker",
+	".broker/cluster": api + " .broker/store .broker/machine .broker/timing .broker/tracker",
+	".broker/store":   api + " .broker/machine",
+	".broker/machine": ".session .settings .profileio .i18n notebook .broker/timing",
+	".broker/timing":  "tunnel",
+	".broker/port":    ".i18n",
+	".broker/tracker": "",
+
+	".session":   ".settings .profileio .i18n notebook tunnel",
+	".profileio": ".settings assets notebook tunnel",
+	".settings":  "assets notebook tunnel",
+	".i18n":      "assets",
+	"assets":     "",
+	"notebook":   "",
+	"tunnel":     "",
+}
+
+// api is the broker's calls, with the types that they carry.
+const api = ".session .settings .profileio .i18n notebook tunnel"
+
+// pure parts do no I/O, start nothing and share nothing.
+var pure = map[string][]string{
+	".broker/machine": {"net", "os", "sync", "io", "context"},
+	".session":        {"net", "os", "sync"},
 }
 
 // onlyIn names the parts that may import a library.
@@ -31,14 +52,16 @@ var onlyIn = map[string][]string{
 	"fyne.io":                       {"app/gui", "cmd/nbferry-desktop"},
 	"golang.org/x/crypto/ssh":       {"tunnel"},
 	"github.com/pkg/browser":        {"app"},
-	"github.com/zalando/go-keyring": {"app/internal/vault"},
+	"github.com/zalando/go-keyring": {".vault"},
 }
 
 func within(path, folder string) bool { return path == folder || strings.HasPrefix(path, folder+"/") }
 
+func folderOf(part string) string { return "nbferry/" + strings.Replace(part, ".", "app/internal/", 1) }
+
 func partOf(path string) (part string) {
 	for name := range mayImport {
-		if within(path, "nbferry/"+name) && len(name) > len(part) {
+		if within(path, folderOf(name)) && len(folderOf(name)) > len(folderOf(part)) {
 			part = name
 		}
 	}
@@ -74,6 +97,9 @@ func allowed(from, path string) bool {
 			return slices.Contains(parts, from)
 		}
 	}
+	if slices.ContainsFunc(pure[from], func(library string) bool { return within(path, library) }) {
+		return false
+	}
 	to := partOf(path)
-	return !within(path, "nbferry") || to == from || slices.Contains(mayImport[from], to)
+	return !within(path, "nbferry") || to == from || slices.Contains(strings.Fields(mayImport[from]), to)
 }

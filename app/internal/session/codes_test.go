@@ -48,16 +48,16 @@ func TestEverythingThatCanBeShownHasWords(t *testing.T) {
 		problems = append(problems, NewProblem(Code(code), i18n.Args{"Subject": "subject", "Hop": "me@login", "Title": "T", "Host": "h", "Name": "n", "Date": "d", "Least": "1", "Most": "2"}, ""))
 	}
 	for _, kind := range constants(t, "../../../tunnel", "Kind") {
-		problems = append(problems, explain(&tunnel.Error{Kind: tunnel.Kind(kind), Hop: "me@login"}))
+		problems = append(problems, Explain(&tunnel.Error{Kind: tunnel.Kind(kind), Hop: "me@login"}))
 	}
 	for _, why := range constants(t, schedulers, "Refusal") {
-		problems = append(problems, refusal(scheduler.Refusal(why), ""))
+		problems = append(problems, Refusal(scheduler.Refusal(why), ""))
 	}
 	for _, p := range problems {
 		wantProblem(t, p, p.Code)
 	}
 	for _, wait := range constants(t, schedulers, "Wait") {
-		if status := waitStatus(scheduler.Status{Wait: scheduler.Wait(wait), Reason: "Why"}); !strings.Contains(status, " ") {
+		if status := WaitStatus(scheduler.Status{Wait: scheduler.Wait(wait), Reason: "Why"}); !strings.Contains(status, " ") {
 			t.Errorf("the wait %s reads %q", wait, status)
 		}
 	}

@@ -12,12 +12,12 @@ import (
 )
 
 var plainErrors = map[error]Code{
-	notebook.ErrNoURL: attachNoURL, notebook.ErrNoToken: attachNoToken,
-	notebook.ErrTokenHidden: attachHidden, notebook.ErrHTTPS: attachHTTPS, notebook.ErrInUse: environmentInUse,
+	notebook.ErrNoURL: AttachNoURL, notebook.ErrNoToken: AttachNoToken,
+	notebook.ErrTokenHidden: AttachHidden, notebook.ErrHTTPS: AttachHTTPS, notebook.ErrInUse: EnvironmentInUse,
 }
 
-// explain puts an error from the layers below into plain words. It gives nil for nil.
-func explain(err error) *Problem {
+// Explain puts an error from the layers below into plain words. It gives nil for nil.
+func Explain(err error) *Problem {
 	if err == nil {
 		return nil
 	}
@@ -29,42 +29,42 @@ func explain(err error) *Problem {
 	}
 	if e, ok := errors.AsType[*scheduler.CommandError](err); ok {
 		if e.Missing {
-			return NewProblem(schedulerMissing, nil, printable(e.Words))
+			return NewProblem(SchedulerMissing, nil, CleanDetail(e.Words))
 		}
-		return NewProblem(schedulerDown, nil, printable(e.Words))
+		return NewProblem(SchedulerDown, nil, CleanDetail(e.Words))
 	}
 	if e, ok := errors.AsType[*notebook.DownloadError](err); ok {
 		if missing := (notebook.Report{Output: e.Words}).MissingPackage(); missing != "" {
-			return problemAbout(packageMissing, missing, printable(e.Words))
+			return PackageMissing.About(missing, CleanDetail(e.Words))
 		}
-		return NewProblem(downloadFailed, nil, printable(e.Words))
+		return NewProblem(DownloadFailed, nil, CleanDetail(e.Words))
 	}
 	if e, ok := errors.AsType[*notebook.FolderError](err); ok {
 		if e.NoScratch() {
-			return problem(homeReadOnly)
+			return HomeReadOnly.Problem()
 		}
 		if e.NotPrivate() {
-			return NewProblem(folderNotPrivate, nil, printable(e.Words))
+			return NewProblem(FolderNotPrivate, nil, CleanDetail(e.Words))
 		}
 		if (notebook.Report{Output: e.Words}).DiskFull() {
-			return NewProblem(clusterDisk, nil, printable(e.Words))
+			return NewProblem(ClusterDisk, nil, CleanDetail(e.Words))
 		}
-		return NewProblem(folderUnwritable, nil, printable(e.Words))
+		return NewProblem(FolderUnwritable, nil, CleanDetail(e.Words))
 	}
 	for cause, code := range plainErrors {
 		if errors.Is(err, cause) {
-			return problem(code)
+			return code.Problem()
 		}
 	}
 	if errors.Is(err, context.Canceled) {
-		return problem(SignInCancelled)
+		return SignInCancelled.Problem()
 	}
-	return NewProblem(unexpected, nil, printable(err.Error()))
+	return NewProblem(Unexpected, nil, CleanDetail(err.Error()))
 }
 
 func explainTunnel(e *tunnel.Error) *Problem {
 	if e.Kind == tunnel.Cancelled {
-		return problem(SignInCancelled)
+		return SignInCancelled.Problem()
 	}
 	detail := e.Detail
 	if e.Err != nil {
@@ -74,18 +74,18 @@ func explainTunnel(e *tunnel.Error) *Problem {
 	if host == "" {
 		host = i18n.Text("session.the-cluster")
 	}
-	return NewProblem(Code(e.Kind), i18n.Args{"Hop": e.Hop, "Host": host}, printable(detail))
+	return NewProblem(Code(e.Kind), i18n.Args{"Hop": e.Hop, "Host": host}, CleanDetail(detail))
 }
 
-// printable is as much of the cluster's words as belongs under a problem.
-func printable(text string) string {
+// CleanDetail is as much of the cluster's output as belongs under a problem, with no secret.
+func CleanDetail(text string) string {
 	const limit = 4000
 	text = strings.TrimSpace(notebook.Redact(text, ""))
 	return strings.ToValidUTF8(text[:min(len(text), limit)], "")
 }
 
-// harmless reports whether a sign-in failed before any secret could be rejected.
-func harmless(p *Problem) bool {
+// NeverReachedSignIn reports whether a sign-in failed before any secret could be rejected.
+func NeverReachedSignIn(p *Problem) bool {
 	switch tunnel.Kind(p.Code) {
 	case tunnel.HostUnknown, tunnel.Unreachable, tunnel.Silent, tunnel.Closed, tunnel.Lost:
 		return true

@@ -11,8 +11,8 @@ import (
 	"nbferry/notebook/scheduler"
 )
 
-// offerResources adds the offer to ask for other resources.
-func (p *Problem) offerResources(from notebook.Request, to scheduler.Resources) *Problem {
+// OfferResources adds the offer to ask for other resources.
+func (p *Problem) OfferResources(from notebook.Request, to scheduler.Resources) *Problem {
 	changed := from
 	changed.Resources = to
 	change := settings.Between(from, changed)
@@ -22,42 +22,42 @@ func (p *Problem) offerResources(from notebook.Request, to scheduler.Resources) 
 			parts = append(parts, spellField(field.Name, changed))
 		}
 	}
-	return p.offer("use", strings.Join(parts, ", "), change)
+	return p.Offer("use", strings.Join(parts, ", "), change)
 }
 
-func (p *Problem) offer(label i18n.ID, subject string, change settings.Change) *Problem {
+func (p *Problem) Offer(label i18n.ID, subject string, change settings.Change) *Problem {
 	p.Offers = append(p.Offers, Offer{i18n.With("offer."+label, i18n.Args{"Subject": subject}), change})
 	return p
 }
 
 func (p *Problem) offerAccounts(accounts []string) *Problem {
 	for _, account := range accounts {
-		p = p.offer("use", i18n.With("value.account", i18n.Args{"Subject": account}), settings.Change{"account": account})
+		p = p.Offer("use", i18n.With("value.account", i18n.Args{"Subject": account}), settings.Change{"account": account})
 	}
 	return p
 }
 
-// refusal names why no job was made, with what the cluster's own words are enough to offer.
-func refusal(why scheduler.Refusal, detail string) *Problem {
+// Refusal names why no job was made, with what the cluster's own words are enough to offer.
+func Refusal(why scheduler.Refusal, detail string) *Problem {
 	switch why {
 	case scheduler.RefusedDown:
-		return NewProblem(schedulerDown, nil, detail)
+		return NewProblem(SchedulerDown, nil, detail)
 	case scheduler.RefusedMissing:
-		return NewProblem(schedulerMissing, nil, detail)
+		return NewProblem(SchedulerMissing, nil, detail)
 	}
 	p := NewProblem(Code("refused-"+why), nil, detail)
 	switch why {
 	case scheduler.RefusedAccount:
 		return p.offerAccounts(scheduler.AccountsIn(detail))
 	case scheduler.RefusedReservation:
-		return p.offer("no-reservation", "", settings.Change{"reservation": ""})
+		return p.Offer("no-reservation", "", settings.Change{"reservation": ""})
 	default:
 		return p
 	}
 }
 
-// goneModule is nil unless another version of the module is available.
-func goneModule(r notebook.Request, module string, available []string, detail string) *Problem {
+// GoneModule is nil unless another version of the module is available.
+func GoneModule(r notebook.Request, module string, available []string, detail string) *Problem {
 	nearest := notebook.NearestModule(module, available)
 	if nearest == "" {
 		return nil
@@ -66,7 +66,7 @@ func goneModule(r notebook.Request, module string, available []string, detail st
 	if i := slices.Index(modules, module); i >= 0 {
 		modules[i] = nearest
 	}
-	return problemAbout(moduleGone, module, detail).offer("use", nearest, settings.Change{"module": strings.Join(modules, "\n")})
+	return ModuleGone.About(module, detail).Offer("use", nearest, settings.Change{"module": strings.Join(modules, "\n")})
 }
 
 // limitFields name the field that holds the amount that each limit is on. Of two, it is the one that was cut.
@@ -76,8 +76,8 @@ var limitFields = map[scheduler.Limit][]string{
 	scheduler.LimitMemory: {"mem", "mem-per-cpu"}, scheduler.LimitTime: {"time"},
 }
 
-// overLimit says which limit r is over, and by how much. It holds no offer yet.
-func overLimit(r notebook.Request, m *scheduler.Misfit, detail string) *Problem {
+// OverLimit says which limit r is over, and by how much. It holds no offer yet.
+func OverLimit(r notebook.Request, m *scheduler.Misfit, detail string) *Problem {
 	most := r
 	most.Resources = m.Most
 	args := i18n.Args{
@@ -90,9 +90,13 @@ func overLimit(r notebook.Request, m *scheduler.Misfit, detail string) *Problem 
 	for _, name := range slices.Backward(limitFields[m.Limit]) {
 		if _, wasCut := change[name]; wasCut {
 			args["Asked"], args["Most"] = spellField(name, r), spellField(name, most)
+			if field, _ := settings.FieldNamed(name); args["Asked"] == args["Most"] {
+				// They differ by less than the rounding.
+				args["Asked"], args["Most"] = field.Get(r), field.Get(most)
+			}
 		}
 	}
-	p := refusal(m.Limit.Refusal(), detail)
+	p := Refusal(m.Limit.Refusal(), detail)
 	switch m.Limit {
 	case scheduler.LimitAccess:
 		p.Message, p.Hint = i18n.With("limit.access", args), cmp.Or(WhomToAsk(m.Partition), p.Hint)
@@ -123,4 +127,13 @@ func WhomToAsk(p scheduler.Partition) string {
 		return i18n.With("access.account", i18n.Args{"Subject": strings.Join(p.Accounts, ", ")})
 	}
 	return i18n.Text("access.denied")
+}
+
+// OfferNoReservation adds the offer to run r outside its reservation.
+func (p *Problem) OfferNoReservation(r notebook.Request) *Problem {
+	outside := r
+	if outside.Reservation = ""; r.Reservation == "" {
+		outside.Resources = r.Unreserved()
+	}
+	return p.Offer("no-reservation", "", settings.Between(r, outside))
 }

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"strconv"
 	"strings"
 	"time"
@@ -15,28 +16,28 @@ import (
 func Objection(cluster settings.Cluster, r notebook.Request) *Problem {
 	if site := cluster.Preset(); site.NoNotebooks {
 		other, _ := settings.SiteNamed(site.NotebooksAt)
-		return NewProblem(noNotebooks, i18n.Args{"Subject": site.Title, "Title": other.Title, "Host": other.Host, "Name": other.Name}, "")
+		return NewProblem(NoNotebooks, i18n.Args{"Subject": site.Title, "Title": other.Title, "Host": other.Host, "Name": other.Name}, "")
 	}
-	return resourceObjection(cluster, r)
+	return ResourceObjection(cluster, r)
 }
 
-// resourceObjection is the part of Objection that also holds for a batch job.
-func resourceObjection(cluster settings.Cluster, r notebook.Request) *Problem {
+// ResourceObjection is the part of Objection that also holds for a batch job.
+func ResourceObjection(cluster settings.Cluster, r notebook.Request) *Problem {
 	site, to := cluster.Preset(), r.Resources
 	args := i18n.Args{"Subject": site.Title}
 	switch cards := r.AskedGPUs(); {
 	case site.NeedsGPUModel && cards.Count > 0 && cards.Model == "" && len(site.GPUs) > 0:
-		p := NewProblem(gpuModelNeeded, args, "")
+		p := NewProblem(GPUModelNeeded, args, "")
 		for _, gpu := range site.GPUs {
-			p = p.offerResources(r, r.WithGPUs(scheduler.GPUs{Model: gpu.Model, Count: cards.Count}))
+			p = p.OfferResources(r, r.WithGPUs(scheduler.GPUs{Model: gpu.Model, Count: cards.Count}))
 		}
 		return p
 	case site.NoMemory && (r.Memory != 0 || r.MemoryPerCPU != 0):
 		to.Memory, to.MemoryPerCPU = 0, 0
-		return NewProblem(memoryRefused, args, "").offerResources(r, to)
+		return NewProblem(MemoryRefused, args, "").OfferResources(r, to)
 	case site.MaxTime > 0 && r.Time > site.MaxTime:
 		to.Time = site.MaxTime
-		return overLimit(r, &scheduler.Misfit{Limit: scheduler.LimitTime, Most: to}, "").offerResources(r, to)
+		return OverLimit(r, &scheduler.Misfit{Limit: scheduler.LimitTime, Most: to}, "").OfferResources(r, to)
 	}
 	return nil
 }
@@ -50,16 +51,16 @@ func Retired(cluster settings.Cluster) *Problem {
 }
 
 func retirement(host string, successor settings.Site) *Problem {
-	return NewProblem(retiredHost, i18n.Args{"Subject": host, "Title": successor.Title, "Host": successor.Host, "Name": successor.Name}, "")
+	return NewProblem(RetiredHost, i18n.Args{"Subject": host, "Title": successor.Title, "Host": successor.Host, "Name": successor.Name}, "")
 }
 
-// withSiteNews adds what the presets know to a failure to reach a cluster.
-func withSiteNews(failure *Problem, cluster settings.Cluster) *Problem {
-	if successor, retired := settings.Successor(cluster.Host); retired && harmless(failure) {
+// WithSiteHints adds what the presets know to a failure to reach a cluster.
+func WithSiteHints(failure *Problem, cluster settings.Cluster) *Problem {
+	if successor, retired := settings.Successor(cluster.Host); retired && NeverReachedSignIn(failure) {
 		// The code stays, as it tells whether to try again.
 		news := retirement(cluster.Host, successor)
 		failure.Hint = news.Message + " " + news.Hint
-	} else if harmless(failure) {
+	} else if NeverReachedSignIn(failure) {
 		failure.Link = cluster.Preset().StatusLink
 	}
 	return failure
@@ -67,7 +68,7 @@ func withSiteNews(failure *Problem, cluster settings.Cluster) *Problem {
 
 // Reminder is nil until a month before a cluster's account expires.
 func Reminder(cluster settings.Cluster, now time.Time) *Problem {
-	code, due := map[settings.Expiry]Code{settings.Expiring: accountExpiring, settings.Expired: accountExpired}[cluster.Expiry(now)]
+	code, due := map[settings.Expiry]Code{settings.Expiring: AccountExpiring, settings.Expired: AccountExpired}[cluster.Expiry(now)]
 	if !due {
 		return nil
 	}
@@ -88,6 +89,23 @@ func Caution(cluster settings.Cluster, r notebook.Request) *Problem {
 	}
 	to := r.Resources
 	to.CPUsPerTask = min(max(r.Cores(), least), most) / (r.Cores() / max(r.CPUsPerTask, 1))
-	p := NewProblem(coresPerGPU, i18n.Args{"Subject": site.Title, "Least": strconv.Itoa(site.CoresPerGPU[0]), "Most": strconv.Itoa(site.CoresPerGPU[1])}, "")
-	return p.offerResources(r, to)
+	p := NewProblem(CoresPerGPU, i18n.Args{"Subject": site.Title, "Least": strconv.Itoa(site.CoresPerGPU[0]), "Most": strconv.Itoa(site.CoresPerGPU[1])}, "")
+	return p.OfferResources(r, to)
+}
+
+// WithDefaultTime keeps a request with no time from getting a site's own default, which may be days.
+func WithDefaultTime(r notebook.Request, name settings.Scheduler) notebook.Request {
+	if !name.Kind().Local {
+		r.Time = cmp.Or(r.Time, settings.StarterRequest().Time)
+	}
+	return r
+}
+
+// WithSiteModules is the request with the site's modules, if it names no Python of its own.
+func (r StartRequest) WithSiteModules() notebook.Request {
+	q := r.Request
+	if len(q.Modules) == 0 && q.Venv == "" && q.Conda == "" && q.Setup == "" && q.Container == "" {
+		q.Modules = r.Cluster.Preset().Modules
+	}
+	return q
 }

@@ -1,6 +1,8 @@
 package session
 
 import (
+	"strings"
+
 	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/settings"
 )
@@ -40,6 +42,14 @@ func NewProblem(code Code, args i18n.Args, detail string) *Problem {
 	}
 }
 
+// Problem is the code's problem, where its words have no places to fill.
+func (c Code) Problem() *Problem { return NewProblem(c, nil, "") }
+
+// About is the code's problem, where its words name a subject.
+func (c Code) About(subject, detail string) *Problem {
+	return NewProblem(c, i18n.Args{"Subject": subject}, detail)
+}
+
 // Codes that front ends act on.
 const (
 	// Stopped is the ending of a session that the user stopped or cancelled.
@@ -54,6 +64,19 @@ const (
 const (
 	// KeyringMissing means that there is no keyring, and so nothing in one.
 	KeyringMissing Code = "keyring-missing"
-	// cannotAsk means that the caller has nowhere to put a prompt.
-	cannotAsk Code = "cannot-ask"
+	// CannotAsk means that the caller has nowhere to put a prompt.
+	CannotAsk Code = "cannot-ask"
 )
+
+// UnreadRequirements is the problem of a requirements file, on either computer.
+func UnreadRequirements(path string, why error) *Problem {
+	return RequirementsUnread.About(path, CleanDetail(why.Error()))
+}
+
+// Because makes one problem the detail of another.
+func Because(p *Problem) string {
+	if p == nil || p.Code == SignInNeeded {
+		return ""
+	}
+	return strings.TrimSpace(p.Message + "\n" + p.Detail)
+}

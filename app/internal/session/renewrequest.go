@@ -1,11 +1,27 @@
 package session
 
 import (
-	"cmp"
-
 	"nbferry/app/internal/settings"
 	"nbferry/notebook"
-	"nbferry/notebook/scheduler"
+)
+
+// A RenewRequest says what the next job of a session asks for.
+type RenewRequest struct {
+	// Request is nil for that of the current job, or of the renewal that there is. It is usually RenewalRequest with
+	// the user's time and memory, and a requirements file on this computer must have been read into it, as for a start.
+	Request *notebook.Request `json:"request,omitempty"`
+	// Switch is the user's yes to leaving the current job, and its variables, once the new one is ready.
+	Switch bool `json:"switch,omitempty"`
+}
+
+const (
+	// RenewalCancelled is the ending of a renewal that the user took back, and what a Renew that waited for it returns.
+	RenewalCancelled Code = "renewal-cancelled"
+	// RenewalExists means that there is a renewal already, with another request.
+	RenewalExists Code = "renewal-exists"
+
+	NoRenewal          Code = "no-renewal"
+	RenewalUnconfirmed Code = "renewal-cancel-unconfirmed"
 )
 
 // ProfileIn returns what the session's profile asks for today. It is nil if there is none, or it is for another cluster.
@@ -54,7 +70,7 @@ func RenewalRequest(s Session, profile *notebook.Request) notebook.Request {
 		// The flags do not go with the profile as it is now, which is the later word.
 		request = *profile
 	}
-	return inPlaceOf(s.Request, request)
+	return InPlaceOf(s.Request, request)
 }
 
 // RenewalFields are those that the user is asked about: the time, and the memory as r gives it, where the site takes any.
@@ -71,66 +87,9 @@ func RenewalFields(r notebook.Request, cluster settings.Cluster) (fields []setti
 	return fields
 }
 
-// inPlaceOf returns next with what an open tab relies on: the folder, as it saves by a relative path, and the
+// InPlaceOf returns next with what an open tab relies on: the folder, as it saves by a relative path, and the
 // interface that it shows. The kernel also keeps the packages that %pip has added.
-func inPlaceOf(current, next notebook.Request) notebook.Request {
+func InPlaceOf(current, next notebook.Request) notebook.Request {
 	next.Dir, next.CreateDir, next.Interface, next.Additions = current.Dir, current.CreateDir, current.Interface, current.Additions
 	return next
-}
-
-// renewalWish makes the checks of a start that need no cluster, unless the request is the current job's.
-func (k *known) renewalWish(r RenewRequest) (renewWished, *Problem) {
-	wish := renewWished{switchWhenReady: r.Switch}
-	if r.Request == nil {
-		return wish, nil
-	}
-	current := k.request()
-	start := StartRequest{Cluster: k.Cluster, Request: inPlaceOf(current, *r.Request)}
-	if err := start.Request.Check(); err != nil {
-		return wish, problemAbout(badRequest, err.Error(), "")
-	}
-	wish.request = new(withTime(start.completed(), k.Scheduler))
-	if sameRequest(*wish.request, current) {
-		return wish, nil
-	}
-	return wish, Objection(k.Cluster, start.Request)
-}
-
-// renewsOtherwise reports whether there is a renewal that asks for something else than request, where that is not nil.
-func (k *known) renewsOtherwise(request *notebook.Request) bool {
-	next := k.successor()
-	if next == nil || request == nil {
-		return false
-	}
-	asked, has := *request, k.requestOf(next)
-	if asked.AskedGPUs().Count > 0 {
-		// The checks may have found a partition for them.
-		asked.Partition = cmp.Or(asked.Partition, has.Partition)
-	}
-	return !sameRequest(asked, has)
-}
-
-func sameRequest(a, b notebook.Request) bool { return len(settings.Between(a, b)) == 0 }
-
-// request is that of the job that people see.
-func (k *known) request() notebook.Request { return k.requestOf(k.current()) }
-
-// requestOf is what a job asks for. j is nil in an attached session.
-func (k *known) requestOf(j *job) notebook.Request {
-	if j == nil || j.Request == nil {
-		return k.Request
-	}
-	return *j.Request
-}
-
-// submitted is a job's request as the scheduler gets it.
-func (k *known) submitted(j *job) notebook.Request {
-	r := k.requestOf(j)
-	if j.Batch {
-		r.Submit = scheduler.SubmitBatch
-	}
-	if j.Unreserved {
-		r.Resources = r.Unreserved()
-	}
-	return r
 }

@@ -51,20 +51,3 @@ func TestOnlyAProfileOfTheSessionsClusterIsFollowed(t *testing.T) {
 		require.Equal(t, want, Session{Cluster: "fir", Profile: profile}.ProfileIn(config) != nil, profile)
 	}
 }
-
-func TestAChangedRequestMeetsTheSitesRulesAndKeepsTheFolder(t *testing.T) {
-	w := worldAt(serving)
-	w.k.Cluster, w.k.Request.Dir = settings.Cluster{Name: "t", Site: "trillium"}, "thesis"
-	_, objection := w.k.renewalWish(RenewRequest{Request: new(changed(t, w.k.Request, settings.Change{"mem": "4G"}))})
-	wantProblem(t, objection, memoryRefused)
-	require.Len(t, RenewalFields(w.k.Request, w.k.Cluster), 1, "it asks for memory all the same")
-
-	_, objection = w.k.renewalWish(RenewRequest{Request: &notebook.Request{Venv: "a", Conda: "b"}})
-	wantProblem(t, objection, badRequest)
-
-	wish, objection := w.k.renewalWish(RenewRequest{Request: &notebook.Request{Dir: "other"}})
-	require.Nil(t, objection)
-	want := changed(t, w.k.Request, settings.Change{"time": "1h"})
-	want.Modules = w.k.Cluster.Preset().Modules
-	require.Equal(t, want, *wish.request)
-}

@@ -1,6 +1,6 @@
-// Package session owns the life of a notebook or batch job, from sign-in to its end: the
-// state machine, its runner, the local store and problems in plain words. It
-// knows nothing of windows, terminals or the control socket.
+// Package session is the broker's API: its calls, the types that they carry, and problems in plain
+// words. It starts no goroutine and keeps no state. It knows nothing of how the calls are carried
+// out, nor of windows, terminals or the control socket.
 package session
 
 import (
@@ -36,7 +36,7 @@ type Service struct {
 	Run func(ctx context.Context, c Caller, r RunRequest) (Session, error)
 	// Open signs in if need be, and returns when the session is ready.
 	Open func(ctx context.Context, c Caller, id ID) (Opened, error)
-	// Stop records the wish to stop, which outlives this call, signs in if need
+	// Stop records the request to stop, which outlives this call, signs in if need
 	// be, and returns once the scheduler has confirmed it. It is also Cancel.
 	Stop func(ctx context.Context, c Caller, id ID) (Session, error)
 	// Logs returns a bounded part of the job's output from offset on, redacted.
@@ -52,7 +52,7 @@ type Service struct {
 	// submitted, and a second call with it set is the user's yes. A changed request is checked as for a
 	// start, and no failure harms the current job.
 	Renew func(ctx context.Context, c Caller, id ID, r RenewRequest) (Session, error)
-	// CancelRenewal ends the successor alone. As with Stop, the wish outlives this call,
+	// CancelRenewal ends the successor alone. As with Stop, the request outlives this call,
 	// which returns once the scheduler has confirmed it.
 	CancelRenewal func(ctx context.Context, c Caller, id ID) (Session, error)
 	// Attach takes a Jupyter that was started by hand, from its URL or from
@@ -61,7 +61,7 @@ type Service struct {
 	// SignIn connects to a cluster, which resumes its sessions and finds those
 	// begun elsewhere. It returns once Watch shows them.
 	SignIn func(ctx context.Context, c Caller, cluster settings.Cluster) error
-	// Attend lends the caller's Env and Prompter to the sign-ins that a browser's tab asks for, until ctx ends or the broker quits.
+	// Attend offers the caller's Env and Prompter for the sign-ins that a browser's tab asks for, until ctx ends or the broker quits.
 	Attend func(ctx context.Context, c Caller) error
 	// Check goes through all that a start needs. A failed step is in the report, not an error.
 	Check func(ctx context.Context, c Caller, cluster settings.Cluster) (Report, error)

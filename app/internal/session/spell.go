@@ -57,3 +57,28 @@ func SpellSpent(h scheduler.History) (parts []string) {
 	}
 	return parts
 }
+
+func WaitStatus(s scheduler.Status) string {
+	wait := cmp.Or(s.Wait, scheduler.WaitUndecided)
+	if wait == scheduler.WaitOther {
+		// The catalogue keeps that key for plurals.
+		wait = "unexplained"
+	}
+	return i18n.With(i18n.ID("wait."+wait), i18n.Args{"Subject": CleanDetail(s.Reason)})
+}
+
+// TimeLeft is empty for a session that is not using up its time.
+func (s Session) TimeLeft(now time.Time) string {
+	left, unit := s.EndsAt.Sub(now), time.Minute
+	switch {
+	case s.EndsAt.IsZero() || s.State == Ended:
+		return ""
+	case left <= 0:
+		return i18n.Text("gui.card.time-up")
+	case left < time.Minute:
+		return i18n.Text("gui.card.last-minute")
+	case left >= 24*time.Hour:
+		unit = time.Hour
+	}
+	return i18n.With("gui.card.time-left", i18n.Args{"Value": i18n.Duration(left.Truncate(unit))})
+}

@@ -57,7 +57,7 @@ func TestTheFiguresAreSeffs(t *testing.T) {
 		lines := report.Lines()
 		assert.Equal(t, source, report.Source)
 		assert.Contains(t, lines[0].Text, "37 s of CPU on 10 cores for 49 s is 7.55 %")
-		assert.Equal(t, "A peak of 1.46 GB of 46.88 GB is 3.11 %.", lines[1].Text)
+		assert.Equal(t, "A peak of 1.5 GB of 46.9 GB is 3.11 %.", lines[1].Text)
 		assert.InDelta(t, 0.0755, report.CPUEfficiency, 0.00005)
 		assert.InDelta(t, 0.0311, report.MemoryEfficiency, 0.00005)
 		assert.Nil(t, report.Advice)
@@ -125,12 +125,12 @@ func TestAdvice(t *testing.T) {
 	}{
 		"far too much": {
 			asked: tenCores, used: anHourAt(1, 1.46), change: one,
-			message: "You asked for 10 cores and 47 GB and used 1 core and 1.5 GB. Next time ask for 1 core and 2 GB.",
+			message: "You asked for 10 cores and 46.9 GB and used 1 core and 1.5 GB. Next time ask for 1 core and 2 GB.",
 		},
 		"set-up is left out": {
 			asked: tenCores, change: one,
 			used:    with(anHourAt(1, 1.46), func(u *notebook.Usage) { u.Peak = notebook.Peak{Cores: 9.9, Memory: 20 * gigabyte} }),
-			message: "You asked for 10 cores and 47 GB and used 1 core and 1.5 GB. Next time ask for 1 core and 2 GB.",
+			message: "You asked for 10 cores and 46.9 GB and used 1 core and 1.5 GB. Next time ask for 1 core and 2 GB.",
 		},
 		"1197 % and 30 % of a server's 32 GB": {
 			plain: true, used: with(anHourAt(11.97, 0.3*32), func(u *notebook.Usage) { u.CPUSeconds, u.Memory = 3600, 32*gigabyte*61/1000 }),

@@ -1,0 +1,60 @@
+// Package advisor finds out what can be known before the queue: what a cluster offers, when a request
+// would start, which limit it is over and what to ask for instead. It submits and cancels nothing.
+package advisor
+
+import (
+	"context"
+
+	"nbferry/app/internal/broker/cluster"
+	"nbferry/app/internal/broker/store"
+	"nbferry/app/internal/broker/timing"
+	"nbferry/app/internal/broker/tracker"
+	"nbferry/app/internal/session"
+	"nbferry/app/internal/settings"
+	"nbferry/notebook"
+)
+
+// An Advisor serves one cluster.
+type Advisor struct {
+	cluster *cluster.Cluster
+	store   *store.Store
+	timing  *timing.Timing
+	// surveying is held while the cluster is asked what it offers.
+	surveying chan struct{}
+	recent    tracker.Value[recentInventory]
+}
+
+// New asks the cluster nothing.
+func New(c *cluster.Cluster, s *store.Store, t *timing.Timing) *Advisor {
+	return &Advisor{cluster: c, store: s, timing: t, surveying: make(chan struct{}, 1)}
+}
+
+// Preflight fails for a request that could not run, or that would keep a user who is waiting for too long.
+// It returns the request with a partition, if its GPUs need one.
+func (a *Advisor) Preflight(ctx context.Context, conn *cluster.Conn, r notebook.Request, userWaits bool) (notebook.Request, session.Preview, error) {
+	if _, err := checkRequirements(ctx, conn, r); err != nil {
+		return r, session.Preview{}, err
+	}
+	r, preview := a.estimateStart(ctx, conn, r)
+	if preview.Problem != nil {
+		return r, preview, preview.Problem
+	}
+	if early := tooEarly(preview, a.timing); early != nil && userWaits {
+		return r, preview, early
+	}
+	return r, preview, nil
+}
+
+// Download fetches a request's packages on the login node, for a job that will have no internet.
+func Download(ctx context.Context, conn *cluster.Conn, name settings.Scheduler, profile string, r notebook.Request) error {
+	requirements, err := checkRequirements(ctx, conn, r)
+	if err != nil {
+		return err
+	}
+	return conn.Site(ctx, name).Download(ctx, profile, r, requirements)
+}
+
+func siteForNewJobs(ctx context.Context, conn *cluster.Conn) (cluster.Site, error) {
+	name, err := conn.Scheduler(ctx)
+	return conn.Site(ctx, name), err
+}

@@ -1,0 +1,117 @@
+package advisor
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"nbferry/app/internal/broker/cluster"
+	"nbferry/app/internal/broker/machine"
+	"nbferry/app/internal/i18n"
+	"nbferry/app/internal/session"
+	"nbferry/notebook"
+	"nbferry/notebook/scheduler"
+)
+
+var sizeRefusals = []scheduler.Refusal{
+	scheduler.RefusedPartition, scheduler.RefusedAccess, scheduler.RefusedGPUs, scheduler.RefusedSize, scheduler.RefusedTime,
+}
+
+// explainLimit names the limit behind an objection of the scheduler's, with the nearest requests that it
+// would take. asked is r with what the site has filled in. It returns nil where it finds no limit.
+func (a *Advisor) explainLimit(ctx context.Context, conn *cluster.Conn, r notebook.Request, asked scheduler.Resources, objection scheduler.Estimate) *session.Problem {
+	detail := session.CleanDetail(objection.Words)
+	switch p := session.Refusal(objection.Refusal, detail); objection.Refusal {
+	case scheduler.RefusedOther, scheduler.RefusedDown, scheduler.RefusedMissing:
+		return nil
+	case scheduler.RefusedReservation:
+		return p
+	case scheduler.RefusedAccount:
+		if len(p.Offers) == 0 {
+			return a.offerOtherAccounts(ctx, conn, p, r)
+		}
+		return p
+	default:
+	}
+	inventory, sitePicksPartition := a.recentInventory(ctx, conn), a.cluster.Settings().Preset().PicksPartition
+	if sitePicksPartition {
+		asked.Partition = r.Partition
+	}
+	if objection.Refusal != scheduler.RefusedAccess {
+		inventory = assumingAccess(inventory, asked.Partition)
+	}
+	misfit := inventory.Fit(asked, sitePicksPartition)
+	if misfit == nil {
+		return nil
+	}
+	p := session.OverLimit(r, misfit, detail)
+	switch {
+	case misfit.Limit == scheduler.LimitAccess && !sitePicksPartition:
+		p = offerOtherAccess(p, r, inventory, misfit.Partition.Name)
+	case misfit.Nearest == nil && !sitePicksPartition:
+		p = offerOtherAccess(p, r, inventory, "")
+	}
+	for _, nearest := range misfit.Nearest {
+		if nearest.QOS = r.QOS; nearest.Partition == asked.Partition {
+			nearest.Partition = r.Partition
+		}
+		// An objection of another kind, such as to the account, is no fault of this offer.
+		if answer, _ := a.estimate(ctx, conn, nearest); !answer.TooLong && !slices.Contains(sizeRefusals, answer.Refusal) {
+			p = p.OfferResources(r, nearest)
+		}
+	}
+	if len(p.Offers) > 0 && misfit.Limit != scheduler.LimitAccess {
+		p.Hint = i18n.Text("limit.nearest")
+	}
+	return p
+}
+
+// explainJobLimit is explainLimit for a job that was submitted, by the partition and QOS that it really got.
+func (a *Advisor) explainJobLimit(ctx context.Context, o *machine.Snapshot, j *machine.Job, objection scheduler.Estimate) *session.Problem {
+	conn, asked := a.cluster.Conn(), o.RequestOf(j).Resources
+	if conn == nil {
+		return nil
+	}
+	if j.ID != "" {
+		partition, qos, err := conn.Site(ctx, o.Scheduler).Assigned(ctx, j.ID)
+		if err != nil {
+			return nil
+		}
+		asked.Partition, asked.QOS = cmp.Or(partition, asked.Partition), cmp.Or(qos, asked.QOS)
+	}
+	return a.explainLimit(ctx, conn, o.RequestOf(j), asked, objection)
+}
+
+// ExplainRefusal advises on a job that passed its preflight and was then refused, as with the limits of a QOS. It must have ended.
+func (a *Advisor) ExplainRefusal(ctx context.Context, o *machine.Snapshot, j *machine.Job) *session.Problem {
+	why, refused := strings.CutPrefix(string(j.Ending.Code), "refused-")
+	if !refused || !j.LaunchAttempted || len(j.Ending.Offers) > 0 {
+		return nil
+	}
+	return a.explainJobLimit(ctx, o, j, scheduler.Estimate{Refusal: scheduler.Refusal(why), Words: j.Ending.Detail})
+}
+
+// NeverStarts is nil unless the limit that the job waits for is zero, or the job is over it all by itself.
+func (a *Advisor) NeverStarts(ctx context.Context, o *machine.Snapshot, j *machine.Job) *session.Problem {
+	conn, status := a.cluster.Conn(), j.QueueStatus()
+	if conn == nil {
+		return nil
+	}
+	if status.Wait == scheduler.WaitOwnJobs {
+		// Only the limits of this very moment may cancel a job.
+		a.recent.Set(recentInventory{})
+		if p := a.explainJobLimit(ctx, o, j, scheduler.Estimate{Refusal: scheduler.RefusedPolicy, Words: status.Reason}); p != nil && len(p.Offers) > 0 {
+			return p
+		}
+	}
+	ctx, cancel := context.WithTimeout(ctx, a.timing.Survey)
+	defer cancel()
+	// With no answer, the job goes on waiting.
+	if zero, _ := conn.Site(ctx, o.Scheduler).LimitIsZero(ctx, status, o.RequestOf(j).AskedGPUs()); !zero {
+		return nil
+	}
+	p := session.Refusal(scheduler.RefusedPolicy, status.Reason)
+	p.Message, p.Hint = i18n.Text("limit.allows-nothing"), i18n.Text("limit.allows-nothing-hint")
+	return p
+}

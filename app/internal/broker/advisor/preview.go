@@ -1,0 +1,130 @@
+package advisor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"nbferry/app/internal/broker/cluster"
+	"nbferry/app/internal/i18n"
+	"nbferry/app/internal/session"
+	"nbferry/notebook"
+	"nbferry/notebook/scheduler"
+)
+
+// Preview adds what the cluster says of a request to what its preset has said.
+func (a *Advisor) Preview(ctx context.Context, conn *cluster.Conn, r notebook.Request, preset session.Preview) (session.Preview, error) {
+	name, err := conn.Scheduler(ctx)
+	if err != nil {
+		return preset, err
+	}
+	_, preview := a.estimateStart(ctx, conn, session.WithDefaultTime(r, name))
+	if preview.Scheduler, preview.Caution = name, cmp.Or(preview.Caution, preset.Caution); conn.OnLoginNode(name) {
+		preview.Caution = session.LoginNode.Problem()
+	}
+	offerings := a.Offerings()
+	if r.AskedGPUs().Count > 0 && preview.Status != "" {
+		offerings, _ = a.Survey(ctx, conn, a.timing.SurveyFresh)
+		preview.Status = strings.TrimSpace(freeCards(offerings, r.AskedGPUs().Model) + " " + preview.Status)
+	}
+	// Only the first module is sure to be listed: a later one may come into view by an earlier.
+	if modules := strings.Fields(strings.Join(r.Modules, " ")); len(modules) > 0 && preview.Problem == nil {
+		preview.Problem = session.GoneModule(r, modules[0], offerings.Modules, "")
+	}
+	return preview, nil
+}
+
+func freeCards(o session.Offerings, model string) string {
+	var free, total int
+	for _, gpu := range o.GPUs {
+		if gpu.Usable && (model == "" || gpu.Model == model) {
+			free, total = free+gpu.Free, total+gpu.Total
+		}
+	}
+	if total == 0 {
+		return ""
+	}
+	return i18n.With("estimate.cards", i18n.Args{"Free": strconv.Itoa(free), "Total": strconv.Itoa(total), "Model": model})
+}
+
+// estimateStart asks the scheduler about a request, and returns it with a partition if its GPUs need one.
+// Whatever is unclear is left for the real submit to settle: a site may treat that differently.
+func (a *Advisor) estimateStart(ctx context.Context, conn *cluster.Conn, r notebook.Request) (notebook.Request, session.Preview) {
+	estimate, err := a.estimate(ctx, conn, r.Resources)
+	if errors.Is(err, errors.ErrUnsupported) {
+		if name, _ := conn.Scheduler(ctx); name.Kind().Local {
+			return r, session.Preview{Status: i18n.Text("estimate.no-scheduler")}
+		}
+		return r, session.Preview{}
+	}
+	if err == nil && estimate.Doubtful {
+		switch access := a.recentInventory(ctx, conn).Access(r.Resources, estimate.Partition); {
+		case access == scheduler.ShutOut && !strings.Contains(r.Partition, ","):
+			estimate.Refusal, estimate.TooLong = scheduler.RefusedAccess, false
+		case access != scheduler.Admitted && !estimate.TooLong:
+			// No start is promised. If the site does not let the job in, the queue's reason soon says so.
+			return r, inReservation(session.Preview{}, r, estimate.Reservation)
+		}
+	}
+	if err == nil && estimate.Refusal == "" && !estimate.TooLong {
+		return r, inReservation(previewOf(estimate.Wait), r, estimate.Reservation)
+	}
+	if r.Partition == "" && r.AskedGPUs().Count > 0 && !estimate.TooLong && !a.cluster.Settings().Preset().PicksPartition {
+		// With no answer, the scheduler is too slow to be asked for more.
+		inventory := a.recent.Get().Inventory
+		if err == nil && (slices.Contains(sizeRefusals, estimate.Refusal) || estimate.Refusal == scheduler.RefusedAccount) {
+			inventory = a.recentInventory(ctx, conn)
+		} else if inventory.Partitions == nil {
+			inventory = a.Offerings().Inventory
+		}
+		if r.Partition = gpuPartition(inventory, r.Resources); r.Partition != "" && err == nil {
+			return a.estimateStart(ctx, conn, r)
+		}
+	}
+	if err != nil || estimate.TooLong && a.recentInventory(ctx, conn).MayLiftTime(r.QOS) {
+		return r, session.Preview{}
+	}
+	asked := r.Resources
+	asked.Partition = cmp.Or(asked.Partition, estimate.Partition)
+	if p := a.explainLimit(ctx, conn, r, asked, estimate); p != nil {
+		return r, session.Preview{Problem: p}
+	}
+	return r, inReservation(session.Preview{}, r, estimate.Reservation)
+}
+
+// gpuPartition is the one in which a request can run as it is, if the default one will not do.
+func gpuPartition(inventory scheduler.Inventory, r scheduler.Resources) string {
+	if misfit := inventory.Fit(r, false); misfit != nil {
+		for _, nearest := range misfit.Nearest {
+			if r.Partition = nearest.Partition; reflect.DeepEqual(r, nearest) {
+				return nearest.Partition
+			}
+		}
+	}
+	return ""
+}
+
+func (a *Advisor) estimate(ctx context.Context, conn *cluster.Conn, r scheduler.Resources) (scheduler.Estimate, error) {
+	ctx, cancel := context.WithTimeout(ctx, a.timing.Estimate)
+	defer cancel()
+	site, err := siteForNewJobs(ctx, conn)
+	if err != nil {
+		return scheduler.Estimate{}, err
+	}
+	return site.Estimate(ctx, r)
+}
+
+func previewOf(wait time.Duration) session.Preview {
+	if wait < time.Minute {
+		return session.Preview{Status: i18n.Text("estimate.at-once")}
+	}
+	return session.Preview{
+		Status:        i18n.With("estimate.later", i18n.Args{"Subject": i18n.RoughDuration(wait.Round(time.Minute))}),
+		ExpectedStart: time.Now().Add(wait).Round(time.Minute),
+	}
+}

@@ -1,0 +1,84 @@
+package broker
+
+import (
+	"regexp"
+	"strings"
+	"testing"
+
+	"nbferry/app/internal/broker/testdata/expect"
+
+	"nbferry/app/internal/session"
+	"nbferry/testdata/testbed"
+)
+
+// byHand starts a Jupyter as a site's wiki would have it, and returns its job's id and output.
+func (r *rig) byHand(options string) (job, output string) {
+	r.Helper()
+	r.user.WriteFile(r, "by-hand.sh", `#!/bin/bash -l
+module load notebook/6
+unset XDG_RUNTIME_DIR
+jupyter notebook --no-browser --ip $(hostname) --port $((20000 + SLURM_JOB_ID % 10000)) `+options)
+	job = r.user.Run(r, "cd; sbatch --parsable --mem 500 --output by-hand-%j by-hand.sh")
+	testbed.Eventually(r, "Jupyter's address", func() bool {
+		output, _ = r.user.Try(testbed.Login, "cat ~/by-hand-"+job)
+		return strings.Contains(output, "Use Control-C")
+	})
+	return job, output
+}
+
+func (r *rig) attach(pasted string) (session.Opened, error) {
+	return r.broker.Attach(r.patience(), r.caller(), r.cluster, pasted)
+}
+
+var printedURL = regexp.MustCompile(`http://c1\S+`)
+
+func TestAttachedJupyterIsOnlyEverDetached(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	r.config.Timing.AttachedProbe, r.config.Timing.Unreachable = r.config.Timing.Retry, 2*r.config.Timing.Retry
+	r.restart()
+	job, output := r.byHand("")
+	url := printedURL.FindString(output)
+	opened, err := r.attach(output)
+	r.must(err)
+	if got := testbed.Jupyter(t, opened.URL).Kernel().Run(whichJob); got != job || !opened.Session.Attached {
+		t.Errorf("attached to job %s: %+v", got, opened.Session)
+	}
+	if again, err := r.attach("  " + url + "\r\n"); err != nil || again.URL != opened.URL {
+		t.Errorf("a second attach gives %s, %v", again.URL, err)
+	}
+	r.restart()
+	if again := r.open(opened.Session.ID); again.URL != opened.URL {
+		t.Errorf("after a restart the link is %s", again.URL)
+	}
+	if s, err := r.broker.Stop(r.patience(), r.caller(), opened.Session.ID); err != nil || s.Ending != session.Detached {
+		t.Errorf("Stop ended it as %s, %v", s.Ending, err)
+	}
+	r.wantJobs(job)
+
+	_, err = r.attach(url + "0")
+	expect.Problem(t, err, session.AttachRefused)
+	opened, err = r.attach(url)
+	r.must(err)
+	r.user.Run(t, "scancel "+job)
+	r.awaitEnding(opened.Session.ID, session.AttachedGone)
+	_, err = r.attach(url)
+	expect.Problem(t, err, session.AttachSilent)
+}
+
+func TestAttachRefusesAJupyterWithNoToken(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	_, output := r.byHand("--NotebookApp.token=")
+	for pasted, want := range map[string]session.Code{
+		output: session.AttachNoToken,
+		printedURL.FindString(output) + "?token=0123456789abcdef": session.AttachNoToken,
+		"Submitted batch job 7":                                   session.AttachNoURL,
+	} {
+		_, err := r.attach(pasted)
+		expect.Problem(t, err, want)
+	}
+	if sessions := r.broker.snapshot().Sessions; len(sessions) > 0 {
+		t.Errorf("sessions: %v", sessions)
+	}
+}

@@ -1,0 +1,179 @@
+package broker
+
+import (
+	"context"
+	"errors"
+	"reflect"
+	"slices"
+	"time"
+
+	"nbferry/app/internal/broker/cluster"
+	"nbferry/app/internal/broker/machine"
+	"nbferry/app/internal/session"
+	"nbferry/app/internal/settings"
+)
+
+// A call is one front end's request, for as long as it waits.
+type call struct {
+	session.Caller
+	ctx    context.Context
+	broker *Broker
+	began  time.Time
+	// retried is set once the call has had its second sign-in.
+	retried  bool
+	reported session.Session
+}
+
+// enter begins a call, whose context also ends when the broker quits.
+func (b *Broker) enter(ctx context.Context, c session.Caller) (*call, func()) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	quit := func() { cancel(session.BrokerQuit.Problem()) }
+	unhook := context.AfterFunc(b.life, quit)
+	if b.life.Err() != nil {
+		quit()
+	}
+	return &call{Caller: c, ctx: ctx, broker: b, began: b.clock.Now()}, func() { unhook(); cancel(nil) }
+}
+
+// failure is why the call failed, or nil. It is the end of its context, if that came first.
+func (c *call) failure(err error) error {
+	if c.ctx.Err() != nil || err == nil {
+		return context.Cause(c.ctx)
+	}
+	return session.Explain(err)
+}
+
+// remote returns a cluster as the user now has it set.
+func (c *call) remote(set settings.Cluster) (*remote, error) {
+	if err := set.Check(); err != nil {
+		return nil, session.BadRequest.About(err.Error(), "")
+	}
+	if retired := session.Retired(set); retired != nil {
+		return nil, retired
+	}
+	if c.ctx.Err() != nil {
+		return nil, context.Cause(c.ctx)
+	}
+	found := c.broker.remote(set)
+	found.SetSettings(set)
+	for _, r := range c.broker.runnersOn(found.Cluster) {
+		if r.Latest().Cluster != set {
+			r.Send(machine.ClusterEdited{To: set})
+		}
+	}
+	return found, nil
+}
+
+func (c *call) progress(s session.Session) {
+	if c.Progress != nil && !reflect.DeepEqual(s, c.reported) {
+		c.reported = s
+		c.Progress(s)
+	}
+}
+
+// mayRetry allows one more sign-in where the connection turns out to have been
+// dead all along. Later on the user may be gone, and a sign-in can push to their phone.
+func (c *call) mayRetry() bool {
+	may := !c.retried && c.broker.clock.Now().Sub(c.began) < c.broker.timing.UserPresent
+	c.retried = true
+	return may
+}
+
+// withConn signs in if need be, and runs do.
+func (c *call) withConn(on *remote, do func(*cluster.Conn) error) error {
+	for {
+		conn, failure := on.SignIn(c.ctx, c.Caller)
+		if failure != nil {
+			return c.failure(failure)
+		}
+		err := do(conn)
+		if err == nil {
+			return nil
+		}
+		if missed := conn.MissedPush(); missed != nil {
+			return c.failure(missed) // Another try would send another push.
+		}
+		if !conn.Lost() || c.ctx.Err() != nil || !c.mayRetry() {
+			return c.failure(err)
+		}
+	}
+}
+
+// onCluster is a whole call that does one thing over a cluster's connection.
+func (b *Broker) onCluster(ctx context.Context, caller session.Caller, set settings.Cluster, do func(context.Context, *cluster.Conn) error) error {
+	c, leave := b.enter(ctx, caller)
+	defer leave()
+	on, err := c.remote(set)
+	if err != nil {
+		return err
+	}
+	return c.withConn(on, func(conn *cluster.Conn) error { return do(c.ctx, conn) })
+}
+
+// reconnect makes sure of a working connection for a session that has not ended.
+func (c *call) reconnect(r *runner) error {
+	if o := r.Latest(); o.Ended() || !o.PreflightDone {
+		return nil
+	}
+	if err := c.applyClusterEdits(r); err != nil {
+		return err
+	}
+	err := c.withConn(r.remote(), func(conn *cluster.Conn) error { return conn.Ping(c.ctx) })
+	// Have the session learn of the connection before anyone reads it.
+	r.Send(machine.Tick{})
+	return err
+}
+
+// applyClusterEdits has a session that is not connected go by its cluster's settings as the caller now has them.
+func (c *call) applyClusterEdits(r *runner) error {
+	before := r.remote()
+	i := slices.IndexFunc(c.Clusters, func(set settings.Cluster) bool { return set.Name == before.Settings().Name })
+	if i < 0 || c.Clusters[i] == before.Settings() || before.Conn() != nil {
+		return nil
+	}
+	on, err := c.remote(c.Clusters[i])
+	if err != nil || on == before {
+		return err
+	}
+	return c.withConn(on, func(conn *cluster.Conn) error { return c.broker.discover(c.ctx, conn) })
+}
+
+// awaitSettled gives a session the time to show what happened while nobody was connected, as its job may have ended.
+func (c *call) awaitSettled(r *runner) *machine.Snapshot {
+	o, _ := c.await(r, time.After(c.broker.timing.SettleWait), (*machine.Snapshot).Settled)
+	return o
+}
+
+var errTimeUp = errors.New("the wait is over")
+
+// await reports progress until done holds or the session has ended. It gives up
+// where only a sign-in would get further, and with errTimeUp at the time limit, if there is one.
+func (c *call) await(r *runner, limit <-chan time.Time, done func(*machine.Snapshot) bool) (*machine.Snapshot, error) {
+	for {
+		o, changed := r.latest.Watch()
+		c.progress(o.Session)
+		switch {
+		case o.Ended() || done(o):
+			return o, nil
+		case o.Session.State != session.NeedsSignIn:
+		case !c.mayRetry():
+			return o, session.SignInNeeded.About(string(o.ID), "")
+		default:
+			if err := c.reconnect(r); err != nil {
+				return r.Latest(), err
+			}
+			continue
+		}
+		select {
+		case <-changed:
+		case <-limit:
+			return o, errTimeUp
+		case <-c.ctx.Done():
+			return o, context.Cause(c.ctx)
+		case <-r.done:
+			if o = r.Latest(); !o.Ended() {
+				return o, session.BrokerQuit.Problem()
+			}
+		}
+	}
+}

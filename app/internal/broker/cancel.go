@@ -1,0 +1,167 @@
+package broker
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"nbferry/app/internal/broker/cluster"
+	"nbferry/app/internal/broker/machine"
+	"nbferry/app/internal/broker/timing"
+	"nbferry/app/internal/session"
+	"nbferry/app/internal/settings"
+	"nbferry/notebook/scheduler"
+)
+
+// CancelJobs implements session.Service.
+func (b *Broker) CancelJobs(ctx context.Context, caller session.Caller, set settings.Cluster, ids []string) ([]session.Cancellation, error) {
+	c, leave := b.enter(ctx, caller)
+	defer leave()
+	on, err := c.remote(set)
+	if err != nil {
+		return nil, err
+	}
+	var used *cluster.Conn
+	var before cluster.Listing
+	err = c.withConn(on, func(conn *cluster.Conn) (err error) {
+		used = conn
+		// The list that a script was shown a moment ago will do.
+		before, err = conn.List(c.ctx, c.began.Add(-b.timing.SlowPoll))
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	listed := unfinished(before.Jobs)
+	chosen, gone := scheduler.Pick(listed, ids)
+	described := b.describeJobs(on, before, chosen)
+	failures := c.cancel(on, used, before.Scheduler, chosen, listed)
+
+	results := make([]session.Cancellation, 0, len(chosen)+len(gone))
+	for _, j := range described {
+		result := session.Cancellation{JobID: j.ID, Name: j.Name, Session: j.Session, Outcome: session.CancelDone, Problem: failures[j.ID]}
+		if result.Problem != nil {
+			result.Outcome = session.CancelUnconfirmed
+		}
+		results = append(results, result)
+	}
+	for _, id := range gone {
+		results = append(results, session.Cancellation{JobID: id, Outcome: session.CancelNeedless})
+	}
+	return results, context.Cause(c.ctx)
+}
+
+// cancel returns why, for each of the chosen jobs that is not known to have ended.
+func (c *call) cancel(on *remote, conn *cluster.Conn, name settings.Scheduler, chosen, listed []scheduler.Job) map[string]*session.Problem {
+	sessions, parts, others := groupBySession(c.broker.owners(on), chosen, listed)
+	// The stops are stored first, so that they outlive this call as any stop does.
+	for r := range sessions {
+		r.Send(machine.StopRequested{})
+	}
+	var stops sync.WaitGroup
+	for name, r := range parts {
+		r.Send(machine.JobCancelled{Name: name})
+		stops.Go(func() {
+			// What the scheduler lists afterwards says how it went.
+			_ = c.awaitCancelled(r, func(o *machine.Snapshot) bool { return o.JobNamed(name).Gone() })
+		})
+	}
+	var mu sync.Mutex
+	unstopped := map[string]*session.Problem{}
+	for r, jobs := range sessions {
+		stops.Go(func() {
+			_, err := c.broker.Stop(c.ctx, session.Caller{Env: c.Env, Prompter: c.Prompter}, r.id)
+			mu.Lock()
+			defer mu.Unlock()
+			for _, j := range jobs {
+				unstopped[j.ID] = session.Explain(err)
+			}
+		})
+	}
+	var refusal *session.Problem
+	if len(others) > 0 {
+		refusal = session.Explain(conn.Site(c.ctx, name).CancelListed(c.ctx, others, listed))
+	}
+	deadline := c.broker.clock.Now().Add(c.broker.timing.StopWait)
+	stops.Wait()
+	left, failure := c.awaitEnds(conn, idsOf(chosen), refusal != nil, deadline)
+	failures, unconfirmed := map[string]*session.Problem{}, session.NewProblem(session.CancelNotConfirmed, nil, session.Because(cmp.Or(refusal, failure)))
+	for _, id := range left {
+		// A session that has stopped has been confirmed by the scheduler already.
+		if why, own := unstopped[id]; own {
+			failures[id] = why
+		} else {
+			failures[id] = unconfirmed
+		}
+	}
+	return failures
+}
+
+// groupBySession finds the sessions that would be left with no job. One that keeps another, such as a renewal, carries on:
+// parts has those sessions by the names of the jobs that they lose.
+func groupBySession(owners map[string]*runner, chosen, listed []scheduler.Job) (sessions map[*runner][]scheduler.Job, parts map[string]*runner, others []scheduler.Job) {
+	isChosen, keeps := map[string]bool{}, map[*runner]bool{}
+	for _, j := range chosen {
+		isChosen[j.ID] = true
+	}
+	for _, j := range listed {
+		if !isChosen[j.ID] && j.Phase != scheduler.Finishing {
+			keeps[owners[j.Name]] = true
+		}
+	}
+	sessions, parts = map[*runner][]scheduler.Job{}, map[string]*runner{}
+	for _, j := range chosen {
+		switch r := owners[j.Name]; {
+		case j.Phase == scheduler.Finishing:
+		case r != nil && !keeps[r]:
+			sessions[r] = append(sessions[r], j)
+		case r != nil && r.Latest().CanCancelAlone(j.Name):
+			parts[j.Name] = r
+		default:
+			others = append(others, j)
+		}
+	}
+	return sessions, parts, others
+}
+
+// awaitEnds asks ever less often, and returns the ids that the scheduler has not been seen to drop.
+// After a refusal it asks twice, as the cause may be that one of the jobs had just ended.
+func (c *call) awaitEnds(conn *cluster.Conn, ids []string, refused bool, deadline time.Time) (left []string, _ *session.Problem) {
+	b := c.broker
+	for tries := 1; len(ids) > 0; tries++ {
+		after, err := conn.List(c.ctx, b.clock.Now())
+		if err == nil {
+			live := slices.DeleteFunc(unfinished(after.Jobs), func(j scheduler.Job) bool { return j.Phase == scheduler.Finishing })
+			_, ended := scheduler.Pick(live, ids)
+			ids = without(ids, ended)
+		}
+		pause := timing.Backoff(b.timing.Retry, b.timing.QueuedQuery, tries)
+		if len(ids) == 0 || conn.Lost() || refused && tries > 1 || b.clock.Now().Add(pause).After(deadline) {
+			return ids, session.Explain(err)
+		}
+		select {
+		case <-time.After(pause):
+		case <-c.ctx.Done():
+			return ids, nil
+		}
+	}
+	return nil, nil
+}
+
+func idsOf(jobs []scheduler.Job) []string {
+	ids := make([]string, len(jobs))
+	for i, j := range jobs {
+		ids[i] = j.ID
+	}
+	return ids
+}
+
+func without(ids, some []string) []string {
+	slices.Sort(some)
+	return slices.DeleteFunc(ids, func(id string) bool {
+		_, found := slices.BinarySearch(some, id)
+		return found
+	})
+}

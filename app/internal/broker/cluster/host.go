@@ -1,0 +1,114 @@
+package cluster
+
+import (
+	"context"
+	"net"
+	"time"
+
+	"nbferry/app/internal/settings"
+	"nbferry/notebook"
+	"nbferry/notebook/console"
+	"nbferry/notebook/scheduler"
+	"nbferry/tunnel"
+)
+
+// A Connector signs in. It is the broker's only way to a cluster: SSH is the real one, and tests pass a model.
+type Connector func(context.Context, tunnel.Target, tunnel.Options) (Host, error)
+
+// A Host is one sign-in to a login node. The methods with no comment are tunnel.Conn's.
+type Host interface {
+	// Detect asks which scheduler it has, and Ping whether its shell answers.
+	Detect(context.Context) (scheduler.Finding, error)
+	Ping(context.Context) error
+	// Site runs scripts there.
+	Site(settings.Scheduler, scheduler.Options, notebook.Habits) Site
+
+	Dial(ctx context.Context, address string) (net.Conn, error)
+	DialNode(ctx context.Context, node tunnel.Node, port int) (net.Conn, error)
+	ForgetNode(host string)
+	// NodePorts reaches any port of a node, from the node itself.
+	NodePorts(tunnel.Node) NodePorts
+	CheckForwarding(context.Context) error
+
+	Identity() tunnel.Identity
+	StartShell(context.Context) error
+	ShellTried() bool
+	Unattended() bool
+	Borrowed() bool
+	MissedPush() error
+
+	Done() <-chan struct{}
+	Err() error
+	Close() error
+}
+
+// NodePorts are an SSH connection to a node, which is made at the first Dial.
+type NodePorts interface {
+	Dial(ctx context.Context, address tunnel.NodeAddress, port int) (net.Conn, error)
+	Close()
+}
+
+// A Site is a cluster as one scheduler serves it. notebook.Site is the real one, and says what each method does.
+type Site interface {
+	Jobs
+	Queue
+	Limits
+	Files
+}
+
+// Jobs is the part of a Site that runs a session's jobs.
+type Jobs interface {
+	Download(ctx context.Context, profile string, r notebook.Request, requirements []byte) error
+	Launch(ctx context.Context, m notebook.Manifest, number int, bind notebook.Bind) error
+	LookOnceUp(ctx context.Context, sessions map[string]bool, starting []notebook.Job, limit time.Duration) (map[string]notebook.Folder, error)
+	Query(context.Context, []notebook.Tracked) (notebook.Statuses, error)
+	QueryBeyond(context.Context, []notebook.Tracked, []scheduler.Job) (notebook.Statuses, error)
+	AbortSubmit(context.Context, notebook.Job) error
+	StopTracked(ctx context.Context, j notebook.Tracked, cause string) (launched bool, err error)
+	Empty(ctx context.Context, id string) (bool, error)
+	Enter(ctx context.Context, j notebook.Job, id string) error
+	Window(ctx context.Context, j notebook.Tracked, reservation string) (*scheduler.Window, error)
+	Outcome(context.Context, notebook.Tracked) (*scheduler.Outcome, error)
+	Account(ctx context.Context, j notebook.Job, id string) (*scheduler.Account, error)
+	History(ctx context.Context, id string) (scheduler.History, error)
+	Visit(context.Context, notebook.Visit, console.Console) (int, error)
+	OpenDoor(ctx context.Context, id, node string, port int) (*notebook.Door, error)
+}
+
+// Queue is the part of a Site for all of the user's jobs, whoever started them.
+type Queue interface {
+	List(context.Context) ([]scheduler.Job, error)
+	CancelListed(ctx context.Context, chosen, listed []scheduler.Job) error
+}
+
+// Limits is the part of a Site that tells what the cluster has and allows.
+type Limits interface {
+	Version(context.Context) (string, error)
+	Inventory(context.Context) (scheduler.Inventory, error)
+	Estimate(context.Context, scheduler.Resources) (scheduler.Estimate, error)
+	Assigned(ctx context.Context, id string) (partition, qos string, err error)
+	LimitIsZero(context.Context, scheduler.Status, scheduler.GPUs) (bool, error)
+	Room(context.Context) (notebook.Room, error)
+	Python(context.Context) (string, error)
+}
+
+// Files is the part of a Site that needs no scheduler.
+type Files interface {
+	Discover(ctx context.Context, keep time.Duration) (found []notebook.Manifest, moved []string, err error)
+	Look(ctx context.Context, sessions map[string]bool) (map[string]notebook.Folder, error)
+	Resolve(ctx context.Context, pasted string) (server notebook.Server, token string, err error)
+	Register(ctx context.Context, m notebook.Manifest, token string) error
+	RetireTokens(ctx context.Context, chosen func(notebook.Manifest) bool) error
+	Close(ctx context.Context, id string) error
+	Output(ctx context.Context, j notebook.Job, offset int64) (notebook.Output, error)
+	Usage(context.Context, notebook.Job) (*notebook.Usage, []notebook.Sample, error)
+	ReadFile(ctx context.Context, path, dir string) ([]byte, error)
+
+	Software(context.Context) (notebook.Software, error)
+	Environments(context.Context, notebook.KnownJobs) ([]notebook.Environment, error)
+	Rebuild(ctx context.Context, jobs notebook.KnownJobs, id string) error
+	Remove(ctx context.Context, jobs notebook.KnownJobs, id string) error
+	Space(context.Context) ([]notebook.Space, error)
+	ClearEnded(context.Context) error
+	Moved(context.Context) ([]string, error)
+}

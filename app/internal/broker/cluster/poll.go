@@ -1,0 +1,118 @@
+package cluster
+
+import (
+	"time"
+
+	"nbferry/app/internal/broker/machine"
+	"nbferry/app/internal/broker/timing"
+	"nbferry/app/internal/session"
+	"nbferry/app/internal/settings"
+	"nbferry/notebook"
+)
+
+type pollRequests map[Subscriber]machine.PollRequest
+
+// poll reads the folders and asks the scheduler, for all subscribers and the list of jobs at once, until conn is lost.
+func (c *Cluster) poll(conn *Conn) {
+	for c.Life.Err() == nil && !conn.Lost() {
+		groups, readAt, queryAt := c.pollRequests()
+		q := c.queue.Get()
+		now, next := c.config.Clock.Now(), timing.Sooner(timing.Sooner(readAt, queryAt), q.dueAt())
+		switch {
+		case next.IsZero() || next.After(now):
+			// The timer stands still while the computer sleeps, and the clock does not.
+			wait := c.config.Timing.SlowPoll
+			if !next.IsZero() {
+				wait = min(wait, next.Sub(now))
+			}
+			select {
+			case <-c.Life.Done():
+			case <-conn.Done():
+			case <-c.woken:
+			case <-time.After(wait):
+			}
+		case next.Equal(readAt):
+			for name, group := range groups {
+				c.readFolders(conn.Site(c.Life, name), group, now)
+			}
+		default:
+			c.query(conn, q, groups, now)
+		}
+	}
+}
+
+// pollRequests has one group, unless the cluster's scheduler was changed under a live session.
+func (c *Cluster) pollRequests() (groups map[settings.Scheduler]pollRequests, readAt, queryAt time.Time) {
+	groups = map[settings.Scheduler]pollRequests{}
+	for _, s := range c.allSubscribers() {
+		r := s.Latest().PollRequest(c.config.Timing)
+		if groups[r.Scheduler] == nil {
+			groups[r.Scheduler] = pollRequests{}
+		}
+		groups[r.Scheduler][s], readAt, queryAt = r, timing.Sooner(readAt, r.ReadAt), timing.Sooner(queryAt, r.QueryAt)
+	}
+	return groups, readAt, queryAt
+}
+
+// readFolders takes along the sessions that are nearly due, so that they fall into step.
+func (c *Cluster) readFolders(site Site, group pollRequests, now time.Time) {
+	t, full := c.config.Timing, map[string]bool{}
+	var starting []notebook.Job
+	for s, r := range group {
+		if !r.ReadAt.IsZero() && r.ReadAt.Sub(now) <= t.SlowPoll/2 {
+			full[string(s.Latest().ID)], starting = r.Full, append(starting, r.Starting...)
+		}
+	}
+	if len(full) == 0 {
+		return
+	}
+	folders, err := site.LookOnceUp(c.Life, full, starting, t.FastPoll)
+	for s := range group {
+		id := string(s.Latest().ID)
+		if _, read := full[id]; read && c.Life.Err() == nil {
+			s.Send(machine.FolderRead{Began: now, Folder: folders[id], Failure: session.Explain(err)})
+		}
+	}
+}
+
+// query asks each scheduler once. While someone wants the whole queue, that list answers for the sessions too.
+func (c *Cluster) query(conn *Conn, q queue, groups map[settings.Scheduler]pollRequests, now time.Time) {
+	group := groups[q.scheduler]
+	// A list that fails where a query would not, as one that is too long does, must not leave the sessions blind.
+	followed := now.Sub(q.wantedAt) < c.config.Timing.ListInterest && !q.last.unusable() && len(group.jobs()) > 0
+	if followed || !q.dueAt().IsZero() {
+		site := conn.Site(c.Life, q.scheduler)
+		jobs, err := site.List(c.Life)
+		answer := Listing{Scheduler: q.scheduler, Began: now, Jobs: jobs, failure: session.Explain(err), lost: conn.Lost()}
+		if !answer.unusable() {
+			var statuses notebook.Statuses
+			if err == nil {
+				statuses, err = site.QueryBeyond(c.Life, group.jobs(), jobs)
+			}
+			c.sendStatuses(group, now, statuses, err)
+			delete(groups, q.scheduler)
+		}
+		c.queue.Update(func(q *queue) { q.take(answer) })
+	}
+	for name, group := range groups {
+		if jobs := group.jobs(); len(jobs) > 0 {
+			statuses, err := conn.Site(c.Life, name).Query(c.Life, jobs)
+			c.sendStatuses(group, now, statuses, err)
+		}
+	}
+}
+
+func (group pollRequests) jobs() (jobs []notebook.Tracked) {
+	for _, r := range group {
+		jobs = append(jobs, r.Jobs...)
+	}
+	return jobs
+}
+
+func (c *Cluster) sendStatuses(group pollRequests, began time.Time, jobs notebook.Statuses, err error) {
+	for s, r := range group {
+		if len(r.Names) > 0 && c.Life.Err() == nil {
+			s.Send(machine.SchedulerQueried{Began: began, Names: r.Names, Jobs: jobs, Failure: session.Explain(err)})
+		}
+	}
+}

@@ -1,0 +1,62 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"sync"
+
+	"nbferry/app/internal/settings"
+	"nbferry/notebook"
+	"nbferry/notebook/scheduler"
+	"nbferry/tunnel"
+)
+
+// SSH is the Connector to real clusters. It joins package tunnel to package notebook, which do not know each other.
+func SSH(ctx context.Context, target tunnel.Target, options tunnel.Options) (Host, error) {
+	conn, err := tunnel.Dial(ctx, target, options)
+	if err != nil {
+		return nil, err
+	}
+	return &sshHost{Conn: conn}, nil
+}
+
+type sshHost struct {
+	*tunnel.Conn
+	// schedulers are those that have been made for it, by name and options.
+	schedulers sync.Map
+}
+
+func (h *sshHost) shell(ctx context.Context, script string) (scheduler.Output, error) {
+	result, err := h.Run(ctx, script)
+	return scheduler.Output{Stdout: string(result.Stdout), Stderr: string(result.Stderr), Exit: result.Exit}, err
+}
+
+func (h *sshHost) Detect(ctx context.Context) (scheduler.Finding, error) {
+	return scheduler.Detect(ctx, h.shell)
+}
+
+func (h *sshHost) Ping(ctx context.Context) error {
+	_, err := h.Run(ctx, "true")
+	return err
+}
+
+func (h *sshHost) NodePorts(node tunnel.Node) NodePorts { return h.Visit(node) }
+
+func (h *sshHost) Site(name settings.Scheduler, options scheduler.Options, habits notebook.Habits) Site {
+	made, _ := h.schedulers.LoadOrStore(fmt.Sprint(name.Kind().Name, options), name.Kind().New(options))
+	return sshSite{notebook.Site{Shell: h.shell, Scheduler: made.(scheduler.Scheduler), Habits: habits}}
+}
+
+type sshSite struct{ notebook.Site }
+
+func (s sshSite) List(ctx context.Context) ([]scheduler.Job, error) {
+	return s.Scheduler.List(ctx, s.Shell)
+}
+
+func (s sshSite) CancelListed(ctx context.Context, chosen, listed []scheduler.Job) error {
+	return s.Scheduler.CancelListed(ctx, s.Shell, chosen, listed)
+}
+
+func (s sshSite) Version(ctx context.Context) (string, error) {
+	return s.Scheduler.Version(ctx, s.Shell)
+}

@@ -1,0 +1,162 @@
+package forward
+
+import (
+	"context"
+	"net"
+	"strconv"
+	"time"
+
+	"nbferry/app/internal/broker/cluster"
+	"nbferry/app/internal/broker/machine"
+	"nbferry/app/internal/broker/port"
+	"nbferry/app/internal/broker/timing"
+	"nbferry/app/internal/broker/tracker"
+	"nbferry/app/internal/i18n"
+	"nbferry/app/internal/session"
+)
+
+// A target is all that a forwarder's route depends on.
+type target struct {
+	machine.Node
+	conn *cluster.Conn
+	page port.Page
+}
+
+// A forwarder is one local port, and what is known of the program behind it.
+type forwarder struct {
+	set    *Set
+	number int
+	port   *port.Port
+	life   context.Context
+	end    context.CancelFunc
+	status tracker.Value[status]
+	// target is nil until the first setTarget.
+	target *target
+}
+
+// A status is a Forward as it stands, with the dialer that may change that.
+type status struct {
+	session.Forward
+	// dialer is nil unless the node is confirmed.
+	dialer *nodeDialer
+}
+
+func (f *forwarder) describe(state session.ForwardState, detail string) session.Forward {
+	address := port.Address(f.port.Number())
+	return session.Forward{
+		Port: f.number, LocalPort: f.port.Number(), Address: address, URL: "http://" + address + "/", State: state, Detail: detail,
+		Status: i18n.With(i18n.ID("forward."+state), i18n.Args{"Port": strconv.Itoa(f.number)}),
+	}
+}
+
+func (f *forwarder) setTarget(to target) {
+	if f.target != nil && *f.target == to {
+		return
+	}
+	route, next := port.Route{Server: to.Job, Page: to.page}, status{Forward: f.describe(session.ForwardConnecting, "")}
+	switch to.Certainty {
+	case machine.NotRunning:
+		next.Forward = f.describe(session.ForwardWaiting, "")
+		route.Dial = func(context.Context) (net.Conn, error) { return port.Refusal(to.page), nil }
+	case machine.Confirmed:
+		next.dialer = newNodeDialer(f.life, f.set.Timing, to, f.number)
+		route.Dial = func(ctx context.Context) (net.Conn, error) { return f.serve(ctx, next.dialer) }
+	case machine.Unconfirmed:
+	}
+	before := f.status.Get().dialer
+	f.status.Set(next)
+	f.port.Set(route)
+	if before != nil {
+		before.end()
+	}
+	if next.dialer != nil {
+		f.set.running.Go(func() { f.keepChecking(next.dialer) })
+		f.set.running.Go(next.dialer.close)
+	}
+	if f.target == nil {
+		f.set.running.Go(f.report)
+	}
+	f.target = &to
+}
+
+// report keeps the session's record in line with what is seen.
+func (f *forwarder) report() {
+	for f.life.Err() == nil {
+		seen, changed := f.status.Watch()
+		o, stepped := f.set.Latest.Watch()
+		if i := o.ForwardIndex(f.number); i >= 0 && o.Forwards[i] != seen.Forward {
+			f.set.Send(machine.ForwardChanged{To: seen.Forward})
+		}
+		select {
+		case <-changed:
+		case <-stepped:
+		case <-f.life.Done():
+		}
+	}
+}
+
+// dial notes what it finds. With no error and no connection, the program does not answer.
+func (f *forwarder) dial(ctx context.Context, dialer *nodeDialer) (net.Conn, session.Forward, error) {
+	conn, found, err := dialer.dial(ctx)
+	if err != nil {
+		return nil, session.Forward{}, err
+	}
+	now := f.describe(found.state, found.detail)
+	f.status.Update(func(s *status) {
+		if s.dialer == dialer {
+			s.Forward = now
+		}
+	})
+	return conn, now, nil
+}
+
+// serve fails, which has the port hold the client, only when the connection or the route is gone.
+func (f *forwarder) serve(ctx context.Context, dialer *nodeDialer) (net.Conn, error) {
+	conn, now, err := f.dial(ctx, dialer)
+	if err == nil && conn == nil {
+		title := i18n.With("forward.title", i18n.Args{"Port": strconv.Itoa(f.number), "Node": dialer.node.Host})
+		conn = port.Refusal(port.Page{Title: title, Status: now.Status, Hint: i18n.Text("forward.page")})
+	}
+	return conn, err
+}
+
+func (f *forwarder) check(ctx context.Context, dialer *nodeDialer) {
+	if conn, _, _ := f.dial(ctx, dialer); conn != nil {
+		_ = conn.Close()
+	}
+}
+
+// keepChecking notices a program that starts later. One that was found is not dialled again.
+func (f *forwarder) keepChecking(dialer *nodeDialer) {
+	t := f.set.Timing
+	for misses := 1; dialer.life.Err() == nil; misses++ {
+		if f.status.Get().State != session.ForwardListening {
+			f.check(dialer.life, dialer)
+		}
+		select {
+		case <-dialer.life.Done():
+		case <-time.After(timing.Backoff(t.Retry, t.RetryMax, misses)):
+		}
+	}
+}
+
+// checkNow is the user's own check, which also tries the routes that were given up.
+func (f *forwarder) checkNow(ctx context.Context) session.Forward {
+	if seen := f.status.Get(); seen.dialer != nil && seen.State != session.ForwardConnecting {
+		seen.dialer.resetFailures()
+		f.check(ctx, seen.dialer)
+	}
+	for {
+		seen, changed := f.status.Watch()
+		if seen.dialer == nil || seen.State != session.ForwardConnecting {
+			return seen.Forward
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return seen.Forward
+		case <-f.life.Done():
+			return seen.Forward
+		}
+	}
+}

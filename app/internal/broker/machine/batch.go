@@ -1,0 +1,85 @@
+package machine
+
+import (
+	"cmp"
+	"strconv"
+	"time"
+
+	"nbferry/app/internal/broker/timing"
+	"nbferry/app/internal/i18n"
+	"nbferry/app/internal/profileio"
+	"nbferry/app/internal/session"
+	"nbferry/app/internal/settings"
+	"nbferry/notebook"
+)
+
+// A BatchWork is what the store keeps of a RunRequest.
+type BatchWork struct {
+	notebook.Work
+	Given   settings.Change    `json:"given,omitempty"`
+	Source  string             `json:"source,omitempty"`
+	Remarks []profileio.Remark `json:"remarks,omitempty"`
+	// DirectivesApplied is set once the request holds the directives. A sign-in that is repeated must not add them again.
+	DirectivesApplied bool   `json:"heeded,omitempty"`
+	StartDir          string `json:"start_dir,omitempty"`
+	// Sized is set where they name cores, memory or GPUs, so that advice is for the script.
+	Sized bool `json:"sized,omitempty"`
+}
+
+// Submitted holds once the scheduler has shown that it keeps the job, or the job has begun.
+func (o *Snapshot) Submitted() bool {
+	j := o.Current()
+	return j.report.Status != nil || j.ID != "" && !j.Leaving() && (j.listed || o.SchedulerProblem != nil)
+}
+
+// dropScriptText keeps a script, which may hold secrets, in the store only while it may have to be sent.
+func (st *State) dropScriptText() {
+	if st.Kind() == KindBatch && st.Batch.Text != "" && (st.Ended() || st.Current().report.Status != nil) {
+		bare := *st.Batch
+		bare.Text, st.Batch = "", &bare
+	}
+}
+
+// workRuns holds while a batch job's status file says that its work runs.
+func (j *Job) workRuns() bool {
+	return j.report.Status != nil && j.report.Status.Step == notebook.StepRunning && !j.Leaving()
+}
+
+// readWork takes in what a batch job says of its work.
+func (j *Job) readWork(status notebook.Status) {
+	j.WasReady = j.WasReady || status.Step == notebook.StepRunning
+	if status.Files.Output != "" {
+		status.Files.Result = cmp.Or(status.Files.Result, j.Files.Result)
+		j.Files = status.Files
+	}
+	j.ExitCode = cmp.Or(status.ExitCode, j.ExitCode)
+}
+
+// workEnding is the ending of work that gave an exit code.
+func (j *Job) workEnding(outputTail string) *session.Problem {
+	if *j.ExitCode == 0 {
+		return session.Finished.Problem()
+	}
+	return session.WorkFailed.About(strconv.Itoa(*j.ExitCode), outputTail)
+}
+
+// withBatchHint gives a batch job's ending a next step of its own, where a notebook's would not do.
+func (st *State) withBatchHint(ending *session.Problem) *session.Problem {
+	id := i18n.ID("batch.hint." + ending.Code)
+	if st.Kind() != KindBatch || !i18n.Has(id) {
+		return ending
+	}
+	reworded := *ending
+	reworded.Hint = i18n.Text(id)
+	return &reworded
+}
+
+// DirectivesRead gives a batch job the request that its file's directives ask for.
+type DirectivesRead struct {
+	Request notebook.Request
+	Work    *BatchWork
+}
+
+func (e DirectivesRead) apply(st *State, _ time.Time, _ *timing.Timing) {
+	st.Request, st.Batch = e.Request, e.Work
+}

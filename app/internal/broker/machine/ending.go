@@ -1,0 +1,165 @@
+package machine
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"nbferry/app/internal/i18n"
+	"nbferry/app/internal/session"
+	"nbferry/app/internal/settings"
+	"nbferry/notebook"
+	"nbferry/notebook/scheduler"
+)
+
+// killedCode is what a shell exits with for a command that got SIGKILL.
+const killedCode = 137
+
+// nameEnding weighs what the app, the job and the scheduler each say. Whoever
+// acts first sets off the others: a job that ends cancels its own allocation.
+func (st *State) nameEnding(j *Job) *session.Problem {
+	reported := func(ending scheduler.Ending) bool { return j.SchedulerEnding == ending || j.report.Ending == ending }
+	outputTail := strings.TrimSpace(cmp.Or(j.report.Output, j.report.SubmitLog))
+	submitKilled := j.report.Interactive && (j.report.SubmitKilled || reported(scheduler.SubmitterKilled))
+	named := func(code session.Code) *session.Problem { return session.NewProblem(code, nil, outputTail) }
+
+	// A script goes on when one of its commands is killed for memory, and may end with 0. On a plain server the kernel's count is not of one job.
+	measured := j.Used.measured()
+	killedForMemory := j.SchedulerEnding == scheduler.OutOfMemory || st.Kind() == KindBatch && !st.Scheduler.Kind().Local && measured != nil && measured.OutOfMemory
+
+	// A job that could not write its ending has its exit code from the scheduler.
+	exit := j.exit()
+	if exit == "" && j.ExitCode != nil {
+		if exit = notebook.ExitDone; *j.ExitCode == killedCode {
+			exit = notebook.ExitKilled
+		}
+	}
+
+	// Other work that ended by itself is named by its exit code, whatever it printed and whoever asked for a stop just then.
+	if exit == notebook.ExitDone && j.ExitCode != nil && !killedForMemory && (*j.ExitCode == 0 || !reported(scheduler.OutOfMemory)) {
+		return j.workEnding(outputTail)
+	}
+	if reported(scheduler.TimeLimit) {
+		return j.outOfTime(st.RequestOf(j), outputTail)
+	}
+	for _, ending := range []scheduler.Ending{scheduler.Preempted, scheduler.NodeFailure, scheduler.Restarted} {
+		if reported(ending) {
+			return named(session.Code(ending))
+		}
+	}
+	switch cause := session.Code(j.report.StopCause); {
+	case j.CancelReason != nil:
+		return j.CancelReason
+	case slices.Contains(cancelCauses, cause):
+		return named(cause)
+	case j.report.Submission.Refusal != "":
+		return session.Refusal(j.report.Submission.Refusal, j.report.SubmitLog)
+	case j.report.CouldNotWrite() && (notebook.Report{Output: j.report.SubmitLog}).DiskFull():
+		return session.NewProblem(session.ClusterDisk, nil, j.report.SubmitLog)
+	case j.report.CouldNotWrite():
+		return session.NewProblem(session.HomeReadOnly, nil, j.report.SubmitLog)
+	case j.Phase == "" && !submitKilled:
+		return session.NewProblem(session.SubmitLost, nil, j.report.SubmitLog)
+	}
+	if code, own := exitCodes[j.exit()]; own {
+		return st.ownEnding(j, code, outputTail)
+	}
+	switch {
+	case reported(scheduler.OutOfMemory) || killedForMemory && exit == notebook.ExitDone:
+		return named(session.OutOfMemory)
+	case exit == notebook.ExitKilled && st.Kind() == KindBatch && !reported(scheduler.Cancelled):
+		return named(session.WorkKilled)
+	case exit == notebook.ExitKilled && st.Kind() != KindBatch:
+		return named(session.JupyterKilled)
+	case submitKilled:
+		return session.NewProblem(session.LoginEndedSalloc, nil, j.report.SubmitLog)
+	case reported(scheduler.Cancelled):
+		return j.cancelledElsewhere(outputTail)
+	case j.ExitCode != nil && st.Kind() == KindBatch && st.Batch.Streams.Warned:
+		return j.workEnding(outputTail)
+	case j.allocationUnclaimed() && j.report.Submission.ID == "":
+		return session.NewProblem(session.SubmitLost, nil, j.report.SubmitLog)
+	case j.allocationUnclaimed():
+		return session.NewProblem(session.LoginEndedSalloc, nil, j.report.SubmitLog)
+	case j.report.Status == nil && !j.listed:
+		return j.cancelledElsewhere(outputTail)
+	case j.report.Status == nil && !j.report.Interactive && j.report.Output == "":
+		// A batch job fails before its first line where its output file cannot be made.
+		return named(session.HomeReadOnly)
+	case !j.deadline().IsZero() && j.deadline().Sub(j.heartbeatAt) < time.Minute:
+		return j.outOfTime(st.RequestOf(j), outputTail)
+	case j.report.Status != nil && j.exit() == "" && !j.listed:
+		// Anything else leaves a line in the output or the status.
+		return named(session.NodeFailure)
+	case j.ExitCode != nil && *j.ExitCode != 0 && st.Kind() == KindBatch:
+		// The signal was not the scheduler's, as with a script's own `kill 0`.
+		return j.workEnding(outputTail)
+	}
+	return named(session.JobEnded)
+}
+
+// allocationUnclaimed holds for an interactive job that ended before it was of use, with no message from its submit
+// command. Slurm ends a job that had to wait if, some seconds after the grant, it cannot reach that command.
+func (j *Job) allocationUnclaimed() bool {
+	return j.report.Interactive && (j.report.Status == nil || j.adopted && j.GoneAt.Sub(j.runningAt) < 2*time.Minute)
+}
+
+// CancelledElsewhere has another hint for an interactive job: a salloc that is told to end
+// cancels its job just as scancel does, and leaves the same trace.
+func (j *Job) cancelledElsewhere(outputTail string) *session.Problem {
+	p := session.NewProblem(session.CancelledElsewhere, nil, outputTail)
+	if j.report.Interactive && j.report.Status != nil {
+		p.Hint = i18n.Text("problem.cancelled-elsewhere.hint-interactive")
+	}
+	return p
+}
+
+// cancelCauses are the stop causes that another computer, or this one before it lost its store, may have left.
+var cancelCauses = []session.Code{session.Stopped, session.RenewalCancelled, session.Replaced, session.Interrupted, session.SubmitLost, session.EmptyAllocation, session.Unguarded, session.NodeUnreachable}
+
+// exitCodes are the endings that the job knows better than the scheduler does.
+var exitCodes = map[notebook.Exit]session.Code{
+	notebook.Exit(notebook.StepModule):      session.ModuleFailed,
+	notebook.Exit(notebook.StepSetup):       session.SetupFailed,
+	notebook.Exit(notebook.StepActivate):    session.EnvironmentMissing,
+	notebook.Exit(notebook.StepVirtualenv):  session.VirtualenvFailed,
+	notebook.Exit(notebook.StepInstall):     session.InstallFailed,
+	notebook.Exit(notebook.StepJupyter):     session.JupyterFailed,
+	notebook.Exit(notebook.StepEnvironment): session.VirtualenvFailed,
+	notebook.Exit(notebook.StepImage):       session.ImageFailed,
+	notebook.Exit(notebook.StepContainer):   session.ContainerFailed,
+	notebook.ExitEngine:                     session.EngineMissing,
+	notebook.ExitRequirements:               session.RequirementsUnread,
+	notebook.ExitFolder:                     session.FolderMissing,
+	notebook.ExitPython:                     session.PythonMissing,
+	notebook.ExitDisk:                       session.ClusterDisk,
+	notebook.ExitUnguarded:                  session.Unguarded,
+	notebook.ExitShutdown:                   session.JupyterShutDown,
+	notebook.ExitCrash:                      session.JupyterCrashed,
+	notebook.ExitIdle:                       session.IdleStopped,
+	notebook.ExitStopped:                    session.Stopped,
+}
+
+func (st *State) ownEnding(j *Job, code session.Code, outputTail string) *session.Problem {
+	subject := j.report.Status.Subject
+	switch missing := j.report.MissingPackage(); {
+	case code == session.InstallFailed && missing != "":
+		code, subject = session.PackageMissing, missing
+	case code == session.IdleStopped:
+		subject = i18n.Duration(time.Duration(st.RequestOf(j).IdleStop))
+	case code == session.Stopped || code == session.JupyterShutDown:
+	case j.report.DiskFull():
+		code = session.ClusterDisk
+	}
+	p := session.NewProblem(code, i18n.Args{"Subject": subject}, outputTail)
+	switch {
+	case code == session.ModuleFailed:
+		return cmp.Or(session.GoneModule(st.RequestOf(j), subject, j.report.Status.Choices, outputTail), p)
+	case code == session.PackageMissing && !st.RequestOf(j).Download:
+		return p.Offer("download", "", settings.Change{"download": "true"})
+	case code == session.FolderMissing && !st.RequestOf(j).CreateDir && !strings.Contains(subject, "$"):
+		return p.Offer("create-dir", "", settings.Change{"create-dir": "true"})
+	}
+	return p
+}

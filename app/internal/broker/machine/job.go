@@ -1,0 +1,151 @@
+package machine
+
+import (
+	"time"
+
+	"nbferry/app/internal/session"
+	"nbferry/notebook"
+	"nbferry/notebook/scheduler"
+)
+
+// A Job is one submission. Its exported fields are stored.
+type Job struct {
+	Number    int       `json:"number"`
+	PlannedAt time.Time `json:"planned_at"`
+	// Request is set for a renewal that asks for something else than the first job did. Nothing changes what it points to.
+	Request *notebook.Request `json:"request,omitempty"`
+	// Preflight is set until that request may be submitted.
+	Preflight preflight `json:"preflight,omitempty"`
+	// AsBatch overrides the request's way to submit, where the site refused an interactive job.
+	AsBatch bool `json:"batch,omitempty"`
+	// OnScratch moves the session's folder there, where the job before could not write to home.
+	OnScratch bool `json:"on_scratch,omitempty"`
+	// Unreserved leaves out the request's reservation, in a renewal that is to outlast it.
+	Unreserved bool `json:"unreserved,omitempty"`
+	// Discovered marks a job that was first seen in the folder. Someone may be using it from another computer.
+	Discovered bool `json:"found,omitempty"`
+	// LaunchAttempted is stored before the first launch, and Launched once one is known to have gone through.
+	LaunchAttempted bool `json:"tried,omitempty"`
+	Launched        bool `json:"launched,omitempty"`
+
+	ID string `json:"id,omitempty"`
+	// SentTo is the scheduler's cluster that has the job, if that is not the login node's own.
+	SentTo string `json:"sent_to,omitempty"`
+	// Phase is empty until the job is known to exist.
+	Phase     scheduler.Phase `json:"phase,omitempty"`
+	Node      string          `json:"node,omitempty"`
+	Dir       string          `json:"dir,omitempty"`
+	StartedAt time.Time       `json:"started_at,omitzero"`
+	EndsAt    time.Time       `json:"ends_at,omitzero"`
+	// ReservationEndsAt is when its reservation ends it, whatever EndsAt says.
+	ReservationEndsAt time.Time `json:"reservation_ends_at,omitzero"`
+	// WasReady is set once Jupyter has answered, or a batch job's work has begun.
+	WasReady bool `json:"was_ready,omitempty"`
+	// Files and ExitCode are those of that work.
+	Files    notebook.Files `json:"files,omitzero"`
+	ExitCode *int           `json:"exit_code,omitempty"`
+
+	// Used outlasts the job's folder.
+	Used used `json:"used,omitzero"`
+	// LastingNotes are the job's notes that are still shown after its end.
+	LastingNotes []notebook.Note `json:"notes,omitempty"`
+
+	// StopRequested is set if the user asked to end this job, and to keep its renewal.
+	StopRequested bool `json:"dropped,omitempty"`
+	// CancelReason is why the app wants the job gone. It is cancelled until it is.
+	CancelReason *session.Problem `json:"release,omitempty"`
+	// GoneAt is when the job was known to be over, and SchedulerEnding what the scheduler said of that.
+	GoneAt          time.Time        `json:"gone_at,omitzero"`
+	SchedulerEnding scheduler.Ending `json:"verdict,omitempty"`
+	// MayAppear marks a job that was given up with no answer to its submit. A slow scheduler may make it yet.
+	MayAppear bool `json:"may_appear,omitempty"`
+	// Ending follows once the end of the job's output has been read.
+	Ending *session.Problem `json:"ending,omitempty"`
+	// NeverServed marks a job that ended without the session's URL having been its own.
+	NeverServed bool `json:"spare,omitempty"`
+
+	// report is what the folder last held, from a read that began at readAt.
+	report notebook.Report
+	readAt time.Time
+	// readInFull is set once a read has had all of the folder, and so the request of a job that was found.
+	readInFull bool
+	// HostKeys are those of the job's node, and nil until they have been read.
+	hostKeys []string
+	// heartbeatAt is when the job last wrote its status, and stale is set once that is too long ago.
+	heartbeatAt time.Time
+	stale       bool
+	// When each of these was first seen.
+	submitDoneAt, exitAt, runningAt, finishingAt time.Time
+
+	// status is the scheduler's last answer, from a query that began at statusAt. listed is false if that left the job out.
+	status   scheduler.Status
+	statusAt time.Time
+	listed   bool
+	// everListed is set once a query has had the job.
+	everListed bool
+	// queriedAt is when the last query ended, whatever came of it. recheckRequestedAt is when the job's
+	// folder last suggested that the scheduler should be asked again.
+	queriedAt, recheckRequestedAt time.Time
+	// cancelledAt is when the scheduler last took a cancel.
+	cancelledAt time.Time
+	// aborted is set once the submit command has been told to end.
+	aborted bool
+	// allocationEmpty is set for an allocation that was found empty and unused, and adopted once the job was sent into it.
+	allocationEmpty, adopted bool
+	// reservationRead is the reservation whose end was last read, at reservationReadAt.
+	reservationRead   string
+	reservationReadAt time.Time
+	// OutcomeRead is set once the scheduler has said all that it will of the job's exit.
+	outcomeRead bool
+	// frozen is set while the job says that its Jupyter does not answer.
+	frozen bool
+	// tabSave is the save before its cancel, and savedFor the deadline before which its tabs were asked to save.
+	tabSave  tabSave
+	savedFor time.Time
+
+	preparing, readingReservation, readingOutcome attempts
+	reachability                                  reachability
+	launching, cancelling, inspecting             attempts
+}
+
+// launchedAt goes by the folder, which also knows of a job that another computer launched.
+func (j *Job) launchedAt() time.Time {
+	if j.report.Launched {
+		return j.readAt.Add(-j.report.Age)
+	}
+	return j.PlannedAt
+}
+
+func (j *Job) Gone() bool { return !j.GoneAt.IsZero() }
+
+// Leaving reports whether the job is over or ending.
+func (j *Job) Leaving() bool {
+	return j.Gone() || j.CancelReason != nil || j.report.StopCause != "" || j.exit() != "" || j.Phase == scheduler.Finishing
+}
+
+func (j *Job) exit() notebook.Exit {
+	if j.report.Status == nil {
+		return ""
+	}
+	return j.report.Status.Exit
+}
+
+func (j *Job) cancel(why *session.Problem) {
+	if j.CancelReason == nil && !j.Gone() {
+		j.CancelReason = why
+	}
+}
+
+// heartbeatWithin reports whether the job's heartbeat was younger than limit when it was last read.
+func (j *Job) heartbeatWithin(limit time.Duration) bool {
+	return j.report.Status != nil && j.exit() == "" && j.readAt.Sub(j.heartbeatAt) < limit
+}
+
+// setOnce sets when to now, once, and reports whether it did.
+func setOnce(when *time.Time, now time.Time) bool {
+	first := when.IsZero()
+	if first {
+		*when = now
+	}
+	return first
+}

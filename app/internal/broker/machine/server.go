@@ -1,0 +1,92 @@
+package machine
+
+import (
+	"slices"
+	"time"
+
+	"nbferry/app/internal/broker/timing"
+	"nbferry/app/internal/session"
+	"nbferry/app/internal/settings"
+	"nbferry/notebook"
+)
+
+// A NodePath leads from the login node to a server.
+type NodePath struct {
+	Route settings.Route
+	Host  string
+}
+
+// A Server is a session's Jupyter, with what decides the path to it.
+type Server struct {
+	// At is nil until the job has told where it listens.
+	At    *notebook.Server
+	Token string
+	// Path is zero unless a probe over this connection has confirmed it.
+	Path NodePath
+	// InJob is false for a server that was started by hand, of which the rest is not known.
+	InJob bool
+	Node  string
+	// Loopback is set if it listens only there, and MovedToScratch if its job could not write to home and runs from scratch.
+	Loopback, WasReady, MovedToScratch bool
+}
+
+// NoJob stands for the job of a session whose jobs are all ending or over.
+const NoJob = -1
+
+// Route returns the server that the session's URL leads to, and its job's number. That is 0 for an attached one.
+func (st *State) Route() (Server, int) {
+	switch j := st.Current(); {
+	case st.Ended() || j != nil && j.Leaving():
+		return Server{}, NoJob
+	case j != nil:
+		return st.server(j), j.Number
+	}
+	return st.server(nil), 0
+}
+
+func (st *State) server(j *Job) Server {
+	if j == nil {
+		return Server{At: st.Attached, Token: st.Token, Path: st.attachedServer.path}
+	}
+	s := Server{At: j.reachability.server, Token: st.Token, Path: j.reachability.path, InJob: true, Node: j.Node, WasReady: j.WasReady}
+	if status := j.report.Status; status != nil {
+		s.Loopback, s.MovedToScratch = status.Bind == notebook.BindLoopback, j.OnScratch && status.HomeReadOnly
+	}
+	return s
+}
+
+// Uses reports whether any of the session's servers is reached by that path.
+func (st *State) Uses(path NodePath) bool {
+	return st.attachedServer.path == path || slices.ContainsFunc(st.Jobs, func(j Job) bool { return j.reachability.path == path })
+}
+
+// A reachability is what is known of the path to one Jupyter.
+type reachability struct {
+	server *notebook.Server
+	// path is set while a probe has confirmed the server. Nothing is forwarded without it.
+	path NodePath
+	// lostAt is when the path was last given up, and regainedAt when it last led again to a job that had been ready.
+	lostAt, regainedAt time.Time
+	// failure is the last probe's, and failingAt is when the failures in a row began.
+	failure   *session.Problem
+	failingAt time.Time
+	probing   attempts
+}
+
+func (r *reachability) verified() bool { return r.path != NodePath{} }
+
+func (r *reachability) lose(now time.Time) {
+	r.path, r.lostAt = NodePath{}, now
+	r.probing.notBefore = time.Time{}
+}
+
+// failedTooLong reports whether probes have failed for long enough to tell the user.
+func (r *reachability) failedTooLong(now time.Time, t *timing.Timing) bool {
+	return r.failure != nil && r.probing.failures > 1 && now.Sub(r.failingAt) >= t.Unreachable
+}
+
+func (r *reachability) reset(now time.Time) {
+	r.lose(now)
+	r.probing.resetBackoff()
+	r.failure = nil
+}

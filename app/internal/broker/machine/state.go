@@ -1,0 +1,184 @@
+package machine
+
+import (
+	"time"
+
+	"nbferry/app/internal/session"
+	"nbferry/app/internal/settings"
+	"nbferry/notebook"
+)
+
+// A Kind is what a session runs.
+type Kind int
+
+// The Kinds.
+const (
+	KindServer   Kind = iota // Jupyter, in jobs that the session submits
+	KindBatch                // work that ends by itself
+	KindAttached             // a Jupyter that was started by hand, with no job
+)
+
+// Kind goes by the fields that are stored.
+func (r *Record) Kind() Kind {
+	switch {
+	case r.Batch != nil:
+		return KindBatch
+	case r.Attached != nil:
+		return KindAttached
+	}
+	return KindServer
+}
+
+// New is the State of a session that has just been started, found or read from the store.
+func New(r Record, conn Connection, now time.Time) State {
+	return State{Record: r, Connection: conn, attachedServer: reachability{server: r.Attached}, changedAt: now}
+}
+
+// A Record is the part of a session that the local store keeps. It holds no secret.
+type Record struct {
+	ID      session.ID       `json:"id"`
+	Cluster settings.Cluster `json:"cluster"`
+	Profile string           `json:"profile,omitempty"`
+	// Request is the first job's, and that of any other that has none of its own.
+	Request    notebook.Request `json:"request"`
+	Overridden settings.Change  `json:"overridden,omitempty"`
+	CreatedAt  time.Time        `json:"created_at"`
+	LocalPort  int              `json:"local_port,omitempty"`
+	// Scheduler is the one that has the session's jobs. OnLoginNode is set if that is none, on a host that has one.
+	Scheduler   settings.Scheduler `json:"scheduler,omitempty"`
+	OnLoginNode bool               `json:"on_login_node,omitempty"`
+	// LostPort is the port that the session had until something else took it, while the user has yet to see that.
+	LostPort int `json:"lost_port,omitempty"`
+	// TokenFrom is the earlier session at the same link, whose token the first launch copies. TokenExposed keeps it from the next.
+	TokenFrom    session.ID `json:"token_from,omitempty"`
+	TokenExposed bool       `json:"token_exposed,omitempty"`
+	// NewLink is set if the user asked that the session inherit no token.
+	NewLink bool `json:"new_link,omitempty"`
+	// KeyHash tells the session's signed-in pages, with no connection to its cluster.
+	KeyHash string `json:"key_hash,omitempty"`
+	// WantedPort is StartRequest.LocalPort.
+	WantedPort int `json:"-"`
+	// PreflightDone is set once the sign-in and the checks before the first submit have passed.
+	PreflightDone bool `json:"cleared,omitempty"`
+	// Batch is nil for a notebook.
+	Batch *BatchWork `json:"work,omitempty"`
+	// Attached is the server of a session that has no jobs.
+	Attached *notebook.Server `json:"attached,omitempty"`
+	Jobs     []Job            `json:"jobs,omitempty"`
+
+	// Forwards are the other ports that the user has asked for.
+	Forwards []session.Forward `json:"forwards,omitempty"`
+
+	// Stop and Switch are what the user has asked for: to end it all, and to move to the successor when that is ready.
+	Stop   bool `json:"stop,omitempty"`
+	Switch bool `json:"switch,omitempty"`
+
+	Ending *session.Problem `json:"ending,omitempty"`
+	// EndedAt is when the session ended, and NoticedAt when this computer found out.
+	EndedAt   time.Time `json:"ended_at,omitzero"`
+	NoticedAt time.Time `json:"noticed_at,omitzero"`
+	// Closed is set once the folder on the cluster is marked as over.
+	Closed bool `json:"closed,omitempty"`
+	// Dismissed keeps a session off the list. It has ended, or its stop is waiting for a connection.
+	Dismissed bool `json:"dismissed,omitempty"`
+}
+
+// A State is all that the state machine knows of a session.
+type State struct {
+	Record
+	Connection Connection
+	Token      string
+	// folderReadAt is when the folder was last read, or failed to be, over this connection.
+	folderReadAt time.Time
+	// changedAt is when something last changed, after which more is likely to.
+	changedAt time.Time
+	// SchedulerProblem is why the last query failed.
+	SchedulerProblem *session.Problem
+	// folderProblem is why the last read of the folder failed.
+	folderProblem *session.Problem
+	// downloading is set while packages are fetched before the first submit, and estimate is what came before that.
+	downloading bool
+	estimate    session.Preview
+	// attachedServer is how the Attached server is reached.
+	attachedServer reachability
+	closing        attempts
+}
+
+// A Connection is how the connection to a cluster stands.
+type Connection struct {
+	Phase ConnectionPhase
+	Since time.Time
+	// Failure is why the last attempt to connect failed.
+	Failure *session.Problem
+}
+
+type ConnectionPhase int
+
+// The phases of a Connection.
+const (
+	Disconnected ConnectionPhase = iota // and can be made again unattended
+	NeedsUser                           // so nothing is dialled until the user asks
+	Connected
+)
+
+func (st *State) Ended() bool { return st.Ending != nil }
+
+func (st *State) Job(number int) *Job {
+	for i := range st.Jobs {
+		if st.Jobs[i].Number == number {
+			return &st.Jobs[i]
+		}
+	}
+	return nil
+}
+
+func (st *State) Ref(j *Job) notebook.Job {
+	return notebook.Job{Session: string(st.ID), Number: j.Number}
+}
+
+func (st *State) tracked(j *Job) notebook.Tracked {
+	return notebook.Tracked{Job: st.Ref(j), ID: j.ID, Cluster: j.SentTo, LaunchedAt: j.launchedAt(), Moved: j.status.Moved}
+}
+
+// Current is the job that the session's URL leads to, will lead to, or last led to.
+// It is nil only for an attached session.
+func (st *State) Current() *Job {
+	var last *Job
+	for i := range st.Jobs {
+		j := &st.Jobs[i]
+		if !j.Leaving() {
+			return j
+		}
+		if last == nil || !j.NeverServed {
+			last = j
+		}
+	}
+	return last
+}
+
+// Successor is the job that waits to take over from the current one, if any.
+func (st *State) Successor() *Job {
+	current := st.Current()
+	for i := range st.Jobs {
+		if j := &st.Jobs[i]; j.Number > current.Number && !j.Leaving() {
+			return j
+		}
+	}
+	return nil
+}
+
+// reachability is that of the server behind the session's URL.
+func (st *State) reachability() *reachability {
+	if st.Kind() == KindAttached {
+		return &st.attachedServer
+	}
+	return &st.Current().reachability
+}
+
+// reachabilityOf returns a job's, or for number 0 that of the attached server.
+func (st *State) reachabilityOf(number int) *reachability {
+	if number == 0 {
+		return &st.attachedServer
+	}
+	return &st.Job(number).reachability
+}

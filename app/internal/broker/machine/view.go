@@ -1,0 +1,181 @@
+package machine
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"time"
+
+	"nbferry/app/internal/broker/timing"
+	"nbferry/app/internal/i18n"
+	"nbferry/app/internal/session"
+	"nbferry/notebook"
+	"nbferry/notebook/scheduler"
+)
+
+func (st *State) work() *session.Work {
+	b := st.Batch
+	if b == nil {
+		return nil
+	}
+	w := &session.Work{
+		Kind: b.Kind, Command: b.Command, File: b.File, Source: b.Source, Arguments: b.Arguments, Files: st.Current().Files,
+		Given: b.Given, Directed: b.DirectivesApplied || b.Kind == notebook.WorkScript, StartDir: b.StartDir,
+	}
+	const most = 5
+	for _, remark := range b.Remarks[:min(len(b.Remarks), most)] {
+		w.Notes = append(w.Notes, i18n.With("batch.remark", i18n.Args{
+			"Line": strconv.Itoa(remark.Line), "Text": session.CleanDetail(remark.Text), "Why": i18n.Text(i18n.ID("remark." + remark.Why)),
+		}))
+	}
+	return w
+}
+
+// A Snapshot is a State with its View. Nothing changes it.
+type Snapshot struct {
+	State
+	Session session.Session
+}
+
+// View is the one place that decides what people see of a session.
+func (st *State) View(now time.Time, t *timing.Timing) session.Session {
+	s := session.Session{
+		ID: st.ID, Cluster: st.Cluster.Name, Profile: st.Profile, Request: st.request(), Overridden: st.Overridden, CreatedAt: st.CreatedAt,
+		LocalPort: st.LocalPort, Scheduler: st.Scheduler, Attached: st.Kind() == KindAttached, StopWanted: st.Stop && !st.Ended(),
+		Work: st.work(), Gauges: st.gauges(), Alerts: st.lastingAlerts(),
+	}
+	if j := st.Current(); j != nil {
+		s.JobID, s.Node, s.Dir, s.StartedAt, s.EndsAt, s.ExitCode = j.ID, j.Node, j.Dir, j.StartedAt, j.deadline(), j.ExitCode
+	} else {
+		s.Node = st.Attached.Hosts[0]
+	}
+	if st.Ended() {
+		s.State, s.Status, s.Ending, s.EndedAt = session.Ended, st.Ending.Message, st.Ending.Code, st.EndedAt
+		s.WasReady = st.Kind() != KindBatch && slices.ContainsFunc(st.Jobs, func(j Job) bool { return j.WasReady })
+		if s.Ending != session.Stopped && s.Ending != session.Detached && s.Ending != session.JupyterShutDown && s.Ending != session.Finished {
+			s.Problem = st.Ending
+		}
+		return s
+	}
+	s.State, s.Status, s.Problem = st.describe(now, t)
+	s.Forwards = st.Forwards
+	if j := st.Current(); j != nil {
+		s.Busy = !j.Leaving() && j.report.Status != nil && j.report.Status.Busy
+		s.LeavesReservation = st.Renewable() && st.renewalOf(j, nil).Unreserved
+		if j.report.Status != nil {
+			s.GPUs = j.report.Status.GPUs
+		}
+		if j.Number == 1 && !j.WasReady {
+			s.Estimate = st.estimate.Status
+		}
+		if s.State == session.Queued {
+			s.Reason, s.ExpectedStart = j.status.Reason, j.status.ExpectedStart
+			// The scheduler takes a while to give a queued job a time of its own.
+			if s.ExpectedStart.IsZero() && j.Number == 1 && st.estimate.ExpectedStart.After(now) {
+				s.ExpectedStart = st.estimate.ExpectedStart
+			}
+		}
+		if next := st.Successor(); next != nil {
+			s.Renewal = &session.Renewal{JobID: next.ID, Request: st.RequestOf(next)}
+			s.Renewal.State, s.Renewal.Status = next.describe()
+			if j.SavingTabs() && st.Switch {
+				s.Renewal.Status = i18n.Text("tabsave.switching")
+			}
+		}
+	}
+	s.Alerts = append(st.alerts(s, now, t), s.Alerts...)
+	return s
+}
+
+// describe weighs what the user has asked for, the connection and the job, for a session that has not ended.
+func (st *State) describe(now time.Time, t *timing.Timing) (session.State, string, *session.Problem) {
+	switch {
+	case st.downloading:
+		return session.Submitting, i18n.Text("session.downloading"), nil
+	case !st.PreflightDone:
+		return session.Connecting, i18n.With("session.signing-in", i18n.Args{"Subject": st.Cluster.Name}), nil
+	case st.Connection.Phase != Connected:
+		return st.describeOffline(now)
+	case st.Kind() != KindAttached && st.Current().SavingTabs() && (st.Stop || st.Current().StopRequested):
+		return session.Stopping, i18n.Text("tabsave.stopping"), nil
+	case st.Kind() != KindAttached && st.Current().unresponsive():
+		p := session.JupyterFrozen.Problem()
+		return session.Unresponsive, p.Message, p
+	case st.reachability().verified() && st.Kind() != KindAttached && st.Current().Phase == scheduler.Unknown:
+		return session.Ready, i18n.Text("session.ready") + " " + i18n.Text("session.unknown-phase"), nil
+	case st.reachability().verified():
+		return session.Ready, i18n.Text("session.ready"), nil
+	}
+	problem := cmp.Or(st.folderProblem, st.SchedulerProblem)
+	if problem != nil && problem.Code == session.ConnectionLost {
+		problem = nil
+	}
+	if st.reachability().failedTooLong(now, t) {
+		problem = st.reachability().failure
+	}
+	j := st.Current()
+	if j == nil {
+		return session.Reconnecting, i18n.Text("session.reaching"), problem
+	}
+	state, status := j.describe()
+	if st.Kind() == KindBatch && state == session.Reconnecting {
+		status = i18n.Text("batch.finding")
+	}
+	return state, status, problem
+}
+
+func (st *State) describeOffline(now time.Time) (session.State, string, *session.Problem) {
+	why := st.Connection.Failure
+	switch {
+	case st.Connection.Phase == Disconnected && st.Stop:
+		return session.Reconnecting, i18n.Text("session.stop-waits"), why
+	case st.Connection.Phase == Disconnected:
+		return session.Reconnecting, i18n.Text("session.reconnecting"), why
+	case st.Stop:
+		return session.NeedsSignIn, session.StopUndelivered.Problem().Message, cmp.Or(why, session.StopUndelivered.About(string(st.ID), ""))
+	case st.Overdue(now):
+		return session.NeedsSignIn, i18n.Text("session.probably-over"), why
+	}
+	return session.NeedsSignIn, i18n.Text("session.needs-sign-in"), why
+}
+
+// describe is where the job stands, given a working connection.
+func (j *Job) describe() (session.State, string) {
+	status := j.report.Status
+	switch {
+	case j.CancelReason != nil && j.CancelReason.Code == session.Stopped:
+		return session.Stopping, i18n.Text("session.stopping")
+	case j.Leaving():
+		return session.Stopping, i18n.Text("session.ending")
+	case j.unresponsive():
+		return session.Unresponsive, session.JupyterFrozen.Problem().Message
+	case j.reachability.verified():
+		return session.Ready, i18n.Text("session.ready")
+	case j.Phase == scheduler.Suspended:
+		return session.Suspended, i18n.Text("session.suspended")
+	case j.Phase == scheduler.Pending:
+		return session.Queued, session.WaitStatus(j.status)
+	case j.workRuns():
+		return session.Running, i18n.Text("batch.running")
+	case j.WasReady && j.Phase == scheduler.Unknown:
+		return session.Reconnecting, i18n.Text("session.unknown-phase")
+	case j.WasReady:
+		return session.Reconnecting, i18n.Text("session.reaching")
+	case j.Phase == "" && j.Preflight == preflightDownload:
+		return session.Submitting, i18n.Text("session.downloading")
+	case j.Phase == "":
+		return session.Submitting, i18n.Text("session.submitting")
+	case j.Phase == scheduler.Unknown && status == nil:
+		return session.Queued, i18n.Text("session.unknown-phase")
+	case status == nil:
+		return session.Starting, i18n.Text("step.node")
+	}
+	id := i18n.ID("step." + status.Step)
+	if !i18n.Has(id) {
+		id = i18n.ID("step." + notebook.StepSetup)
+	}
+	return session.Starting, i18n.With(id, i18n.Args{"Subject": status.Subject})
+}
+
+// unresponsive holds for a job that runs, and whose Jupyter does not answer. Nothing is done about it: a cell may be at work.
+func (j *Job) unresponsive() bool { return j.frozen && !j.Leaving() && j.Phase != scheduler.Suspended }

@@ -1,0 +1,161 @@
+package port
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"io"
+	"net"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+)
+
+const (
+	// maxEarly is how much is read from a held connection. The rest waits in the kernel.
+	maxEarly = 1 << 20
+	// pageWait lets a page load ride out a short gap unanswered.
+	pageWait = time.Second
+	// browserConnections is how many plain connections a browser opens to one port.
+	browserConnections = 6
+)
+
+// A client is an accepted connection, with what it sent while it was held.
+type client struct {
+	net.Conn
+	early bytes.Buffer
+	// request is set once early holds a whole head.
+	request *http.Request
+}
+
+// hold keeps c waiting until ctx ends, and reports whether it is still to be forwarded.
+// It reads meanwhile, so that a request whose sender gave up is not delivered hours later.
+func (p *Port) hold(ctx context.Context, c *client, route Route) bool {
+	page := route.Page
+	heads, left, stop := c.listen()
+	defer stop()
+	var answer <-chan time.Time
+	var rejected <-chan struct{}
+	for {
+		select {
+		case <-ctx.Done():
+			return true
+		case <-left:
+			return false
+		case request := <-heads:
+			switch {
+			case route.Status != nil && isStatus(request):
+				return true
+			case page.Final && loadsPage(request):
+				answer = time.After(0)
+			case page.Final && (!page.Revivable || !fromBrowser(request) || shutsDown(request)):
+				return false
+			case loadsPage(request):
+				answer = time.After(pageWait)
+			case request.Header.Get("Upgrade") == "":
+				entry := p.held.add(poll.MatchString(request.URL.Path) && request.Method == http.MethodGet)
+				defer p.held.remove(entry)
+				rejected = entry.rejected
+			}
+		case <-answer:
+			c.reply(page.response()) //nolint:bodyclose // it is ours, and Write closes it
+			return false
+		case <-rejected:
+			c.reply(&http.Response{StatusCode: http.StatusGatewayTimeout})
+			return false
+		}
+	}
+}
+
+// listen reads into early until stop. It sends the request's head once that is whole.
+func (c *client) listen() (heads <-chan *http.Request, left <-chan struct{}, stop func()) {
+	head, gone := make(chan *http.Request, 1), make(chan struct{})
+	var reading sync.WaitGroup
+	reading.Go(func() {
+		if c.request != nil {
+			head <- c.request
+		}
+		chunk := make([]byte, firstRead)
+		for c.early.Len() < maxEarly {
+			n, err := c.Read(chunk)
+			c.early.Write(chunk[:n])
+			if c.request == nil && c.readHead() {
+				head <- c.request
+			}
+			if err != nil {
+				close(gone)
+				return
+			}
+		}
+	})
+	return head, gone, func() {
+		_ = c.SetReadDeadline(time.Unix(1, 0))
+		reading.Wait()
+		_ = c.SetReadDeadline(time.Time{})
+	}
+}
+
+func (c *client) readHead() bool {
+	if bytes.Contains(c.early.Bytes(), []byte("\r\n\r\n")) {
+		c.request, _ = http.ReadRequest(bufio.NewReader(bytes.NewReader(c.early.Bytes())))
+	}
+	return c.request != nil
+}
+
+func (c *client) reply(response *http.Response) {
+	response.ProtoMajor, response.ProtoMinor, response.Close = 1, 1, true
+	if response.Body == nil {
+		response.Body = io.NopCloser(strings.NewReader(""))
+	}
+	_ = c.SetWriteDeadline(time.Now().Add(lastRead))
+	_ = response.Write(c)
+}
+
+func loadsPage(r *http.Request) bool {
+	if mode := r.Header.Get("Sec-Fetch-Mode"); mode != "" && mode != "navigate" {
+		return false
+	}
+	return r.Method == http.MethodGet && strings.Contains(r.Header.Get("Accept"), "text/html")
+}
+
+// fromBrowser goes by the name that all browsers give themselves. Their websockets have no other sign in common.
+func fromBrowser(r *http.Request) bool { return strings.HasPrefix(r.UserAgent(), "Mozilla/") }
+
+// shutsDown holds for Jupyter's own Shut Down. That of a job which has ended must not reach the next one.
+func shutsDown(r *http.Request) bool { return strings.HasSuffix(r.URL.Path, "/api/shutdown") }
+
+// poll matches what Jupyter's pages ask for on a timer. They take a 504 for these in silence, and ask again.
+var poll = regexp.MustCompile(`/api/(kernels|kernelspecs|sessions|terminals|me)$`)
+
+// heldRequests are the plain requests that are held. If an open tab's polls took all of a
+// browser's connections, a page load would wait inside the browser and never be answered.
+type heldRequests struct {
+	mu  sync.Mutex
+	all []*heldRequest
+}
+
+type heldRequest struct {
+	isPoll   bool
+	rejected chan struct{}
+}
+
+func (c *heldRequests) add(isPoll bool) *heldRequest {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	s := &heldRequest{isPoll, make(chan struct{})}
+	c.all = append(c.all, s)
+	if oldest := slices.IndexFunc(c.all, func(s *heldRequest) bool { return s.isPoll }); oldest >= 0 && len(c.all) >= browserConnections {
+		close(c.all[oldest].rejected)
+		c.all = slices.Delete(c.all, oldest, oldest+1)
+	}
+	return s
+}
+
+func (c *heldRequests) remove(s *heldRequest) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.all = slices.DeleteFunc(c.all, func(other *heldRequest) bool { return other == s })
+}

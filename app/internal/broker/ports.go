@@ -1,0 +1,76 @@
+package broker
+
+import (
+	"context"
+	"errors"
+	"strconv"
+	"time"
+
+	"nbferry/app/internal/broker/machine"
+	"nbferry/app/internal/session"
+)
+
+const lastPort = 65535
+
+func checkPortNumber(number int) error {
+	if number < 1 || number > lastPort {
+		return session.BadPort.About(strconv.Itoa(number), "")
+	}
+	return nil
+}
+
+// Forward implements session.Service.
+func (b *Broker) Forward(ctx context.Context, caller session.Caller, id session.ID, number int) (session.Forward, error) {
+	c, leave := b.enter(ctx, caller)
+	defer leave()
+	if err := checkPortNumber(number); err != nil {
+		return session.Forward{}, err
+	}
+	r, err := b.runner(id)
+	if err != nil {
+		return session.Forward{}, err
+	}
+	over := session.NothingForward.About(string(id), "")
+	if r.Latest().Stop {
+		return session.Forward{}, over
+	}
+	if err := c.reconnect(r); err != nil {
+		return session.Forward{}, err
+	}
+	// The job may have ended while nobody was connected.
+	o, err := c.await(r, time.After(b.timing.SettleWait), func(o *machine.Snapshot) bool { return o.Node(&b.timing).Certainty != machine.Unconfirmed })
+	switch {
+	case err != nil && !errors.Is(err, errTimeUp):
+		return session.Forward{}, err
+	case o.Ended():
+		return session.Forward{}, over
+	}
+	// A batch job is started without this check.
+	if conn := r.remote().Conn(); conn != nil {
+		if err := conn.EnsureForwarding(c.ctx); err != nil && !conn.Lost() {
+			return session.Forward{}, c.failure(err)
+		}
+	}
+	r.Send(machine.ForwardRequested{Port: number})
+	now, open := r.forwards.Check(c.ctx, number)
+	switch {
+	case open:
+	case r.Latest().Ended():
+		return session.Forward{}, over
+	default:
+		r.Send(machine.ForwardStopped{Port: number})
+		return session.Forward{}, c.failure(session.NoLocalPort.Problem())
+	}
+	// The address is stored before anyone is given it.
+	r.Send(machine.ForwardChanged{To: now})
+	return now, context.Cause(c.ctx)
+}
+
+// StopForward implements session.Service.
+func (b *Broker) StopForward(_ context.Context, id session.ID, number int) error {
+	r, err := b.runner(id)
+	if err == nil {
+		r.Send(machine.ForwardStopped{Port: number})
+	}
+	return err
+}

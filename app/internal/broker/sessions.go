@@ -1,0 +1,119 @@
+package broker
+
+import (
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"nbferry/app/internal/broker/machine"
+	"nbferry/app/internal/broker/store"
+	"nbferry/app/internal/broker/timing"
+	"nbferry/app/internal/session"
+)
+
+// resume gives each stored session a runner. The live ones have the first choice of ports, and then the newest.
+func (b *Broker) resume() error {
+	// A search must not take a stored session for a new one.
+	b.adding.Lock()
+	defer b.adding.Unlock()
+	var live, ended []*machine.Record
+	for _, rec := range b.store.Records() {
+		if rec.Ending == nil {
+			live = append(live, rec)
+		} else {
+			ended = append(ended, rec)
+		}
+	}
+	for _, stored := range slices.Concat(live, ended) {
+		rec := *stored
+		if new(machine.State{Record: rec}).Finished(b.clock.Now(), &b.timing) {
+			b.store.Delete(rec.ID)
+			continue
+		}
+		a, err := b.resumeAddress(&rec)
+		if err != nil {
+			return err
+		}
+		// There may be thousands that have ended. They get a goroutine only once something happens to them.
+		switch r := b.newRunner(rec, a); {
+		case rec.Ending == nil && !rec.PreflightDone && len(rec.Jobs) > 0:
+			r.Send(machine.PreflightFailed{Why: session.Interrupted.Problem()})
+		case a != nil:
+			r.Send(machine.Tick{})
+		case r.Latest().NeedsConnection():
+			r.start()
+		}
+	}
+	return nil
+}
+
+// StoredSessions is what a broker on that state folder would list if it started now. It changes nothing there.
+func StoredSessions(dir string) (sessions []session.Session) {
+	now, t := time.Now(), timing.Default()
+	for _, rec := range store.Read(dir) {
+		if state := (machine.State{Record: *rec}); !state.Ended() || !state.Dismissed && !state.Expired(now, &t) {
+			sessions = append(sessions, state.View(now, &t))
+		}
+	}
+	return sessions
+}
+
+// add returns once a session is stored and listed. It has the given address, or one of its own if it is a notebook.
+// If the id is taken, that session is returned.
+func (b *Broker) add(rec machine.Record, a *address) (*runner, error) {
+	b.adding.Lock()
+	defer b.adding.Unlock()
+	if existing, err := b.runner(rec.ID); err == nil {
+		b.release(a, rec.ID)
+		return existing, nil
+	}
+	if a == nil && rec.Kind() != machine.KindBatch {
+		var err error
+		if a, err = b.addressFor(&rec); err != nil {
+			return nil, err
+		}
+	}
+	r := b.newRunner(rec, a)
+	if r.Send(machine.Tick{}); b.life.Err() != nil {
+		return nil, session.BrokerQuit.Problem()
+	}
+	return r, nil
+}
+
+// drop forgets a session that has ended.
+func (b *Broker) drop(r *runner) {
+	b.store.Delete(r.id)
+	b.mu.Lock()
+	delete(b.runners, r.id)
+	b.mu.Unlock()
+	b.publish()
+}
+
+func (b *Broker) runner(id session.ID) (*runner, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if r := b.runners[id]; r != nil {
+		return r, nil
+	}
+	return nil, session.UnknownSession.About(string(id), "")
+}
+
+func (b *Broker) has(id session.ID) bool {
+	_, err := b.runner(id)
+	return err == nil
+}
+
+// newID leaves out the characters that look alike, and the vowels, so that it spells no word.
+func (b *Broker) newID() session.ID {
+	const letters = "bcdfghjkmnpqrstvwxz"
+	const all = letters + "23456789"
+	for {
+		id := []byte{letters[rand.IntN(len(letters))]}
+		for len(id) < 6 {
+			id = append(id, all[rand.IntN(len(all))])
+		}
+		if !b.has(session.ID(id)) {
+			return session.ID(id)
+		}
+	}
+}

@@ -1,0 +1,85 @@
+package broker
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"nbferry/app/internal/broker/machine"
+	"nbferry/app/internal/session"
+	"nbferry/notebook"
+	"nbferry/notebook/console"
+	"nbferry/tunnel"
+)
+
+// Shell implements session.Service.
+func (b *Broker) Shell(ctx context.Context, caller session.Caller, id session.ID, t console.Terminal, user console.Console) (int, error) {
+	c, leave := b.enter(ctx, caller)
+	defer leave()
+	r, err := b.runner(id)
+	if err != nil {
+		return 0, err
+	}
+	o, err := c.findRunning(r)
+	if err != nil {
+		return 0, err
+	}
+	conn, j := r.remote().Conn(), o.Current()
+	if conn == nil {
+		return 0, session.ShellCutOff.About(string(id), "")
+	}
+	ctx, end := context.WithCancelCause(c.ctx)
+	var watching sync.WaitGroup
+	defer watching.Wait()
+	defer end(nil)
+	watching.Go(func() {
+		// Not every scheduler ends the shell with its job.
+		r.waitFor(ctx, func(o *machine.Snapshot) bool { return o.Job(j.Number).Leaving() })
+		end(r.Latest().TooLateForShell())
+	})
+
+	code, err := conn.Site(ctx, o.Scheduler).Visit(ctx, notebook.Visit{
+		Job: o.Ref(j), ID: j.ID, Node: j.Node, Dir: j.Dir, Terminal: t, Silence: b.timing.ShellSilence, Dial: conn.Dial,
+	}, user)
+	switch {
+	case err == nil:
+		return code, nil
+	case ctx.Err() != nil:
+		return 0, context.Cause(ctx)
+	}
+	return 0, explainShell(err, id)
+}
+
+// findRunning signs in if need be, and goes by what this connection has read of the job.
+func (c *call) findRunning(r *runner) (*machine.Snapshot, error) {
+	o := r.Latest()
+	if o.Kind() == machine.KindAttached {
+		return o, session.ShellAttached.Problem()
+	}
+	if err := c.reconnect(r); err != nil {
+		return o, err
+	}
+	o, err := c.await(r, time.After(c.broker.timing.SettleWait), (*machine.Snapshot).Polled)
+	if err != nil && !errors.Is(err, errTimeUp) {
+		return o, err
+	}
+	if p := o.ShellProblem(); p != nil {
+		return o, p
+	}
+	return o, nil
+}
+
+func explainShell(err error, id session.ID) *session.Problem {
+	if e, ok := errors.AsType[*notebook.ShellError](err); ok {
+		return session.NewProblem(session.ShellFailed, nil, session.CleanDetail(e.Words))
+	}
+	switch p := session.Explain(err); {
+	case errors.Is(err, console.ErrCutOff) || p.Code == session.ConnectionLost:
+		return session.ShellCutOff.About(string(id), "")
+	case p.Code == session.Code(tunnel.ForwardingOff) || p.Code == session.NodeUnreachable:
+		return session.NewProblem(session.ShellUnreachable, nil, p.Detail)
+	default:
+		return p
+	}
+}

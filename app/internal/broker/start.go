@@ -1,0 +1,166 @@
+package broker
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"nbferry/app/internal/broker/advisor"
+	"nbferry/app/internal/broker/cluster"
+	"nbferry/app/internal/broker/machine"
+	"nbferry/app/internal/session"
+	"nbferry/notebook/scheduler"
+)
+
+// Start implements session.Service. Once the preflight has passed, the state machine asks for the launch.
+func (b *Broker) Start(ctx context.Context, caller session.Caller, request session.StartRequest) (session.Opened, error) {
+	c, leave := b.enter(ctx, caller)
+	defer leave()
+	if err := request.Request.Check(); err != nil {
+		return session.Opened{}, session.BadRequest.About(err.Error(), "")
+	}
+	if objection := cmp.Or(session.Retired(request.Cluster), session.Objection(request.Cluster, request.Request)); objection != nil {
+		return session.Opened{}, objection
+	}
+	rec := machine.Record{
+		Cluster: request.Cluster, Profile: request.Profile, Request: request.WithSiteModules(), Overridden: request.Overridden,
+		NewLink: request.NewLink, WantedPort: request.LocalPort,
+	}
+	if request.NewLink {
+		b.forgetTokens(&rec)
+	}
+	r, revoke, err := c.newSession(rec)
+	if err != nil {
+		return session.Opened{}, err
+	}
+	defer revoke()
+	opened, err := c.awaitReady(r)
+	if better := c.explainRefusal(r); better != nil {
+		return session.Opened{Session: r.Latest().Session}, better
+	}
+	opened.TabOpen = err == nil && request.LocalPort != 0 && r.address.Load().tabs.Idle() == 0
+	return opened, err
+}
+
+// newSession adds a session and begins its preflight, which has the caller's Prompter until revoke.
+func (c *call) newSession(rec machine.Record) (r *runner, revoke func(), err error) {
+	if _, err := c.remote(rec.Cluster); err != nil {
+		return nil, nil, err
+	}
+	b, now := c.broker, c.broker.clock.Now()
+	rec.ID, rec.CreatedAt, rec.Jobs = b.newID(), now, []machine.Job{{Number: 1, PlannedAt: now}}
+	if r, err = b.add(rec, nil); err != nil {
+		return nil, nil, err
+	}
+	c.progress(r.Latest().Session)
+
+	caller, revoke := c.revocableCaller()
+	// The preflight's sign-in is this call's chance to prompt, however long it takes.
+	c.retried = true
+	b.spawn(func() { b.preflight(r, caller) })
+	return r, revoke, nil
+}
+
+// preflight signs in and makes sure that a job could run and be reached, before one is submitted.
+// It is the broker's own work, so a start outlives a client that is killed.
+func (b *Broker) preflight(r *runner, caller session.Caller) {
+	ctx, cancel := context.WithCancel(b.life)
+	defer cancel()
+	b.spawn(func() {
+		defer cancel()
+		r.waitFor(ctx, (*machine.Snapshot).Ended)
+	})
+	c, leave := b.enter(ctx, caller)
+	defer leave()
+	err := c.withConn(r.remote(), func(conn *cluster.Conn) error { return r.checkBeforeSubmit(ctx, conn) })
+	if err == nil {
+		err = b.assignAddress(ctx, r)
+	}
+	switch {
+	case ctx.Err() != nil:
+	case err != nil:
+		r.Send(machine.PreflightFailed{Why: session.Explain(err)})
+	default:
+		r.Send(machine.PreflightPassed{})
+		r.watchQueue(ctx, (*machine.Snapshot).Current)
+	}
+}
+
+// checkBeforeSubmit is repeated if the connection turns out to be dead.
+func (r *runner) checkBeforeSubmit(ctx context.Context, conn *cluster.Conn) error {
+	rec := r.Latest().Record
+	isBatch := rec.Kind() == machine.KindBatch
+	if _, err := conn.Detect(ctx); err != nil {
+		return err
+	}
+	if !isBatch {
+		if err := conn.EnsureForwarding(ctx); err != nil {
+			return err
+		}
+	}
+	if rec.NewLink {
+		if err := r.broker.retireTokens(ctx, conn, &rec); err != nil {
+			return err
+		}
+	}
+	name, err := conn.Scheduler(ctx)
+	if err != nil {
+		return err
+	}
+	if isBatch {
+		if read, err := advisor.ReadDirectives(ctx, conn, &rec, name); err != nil {
+			return err
+		} else if read != nil {
+			r.Send(*read)
+			rec.Request = read.Request
+		}
+		if objection := session.ResourceObjection(rec.Cluster, rec.Request); objection != nil {
+			return objection
+		}
+	}
+	request, preview, err := r.remote().advisor.Preflight(ctx, conn, session.WithDefaultTime(rec.Request, name), !isBatch)
+	if err != nil {
+		return err
+	}
+	preview.Scheduler = name
+	if r.Send(machine.Estimated{Request: request, Preview: preview, OnLoginNode: conn.OnLoginNode(name)}); request.Download {
+		return advisor.Download(ctx, conn, name, rec.Profile, request)
+	}
+	return nil
+}
+
+// explainRefusal gives a session that the scheduler refused a better ending, if it finds the limit behind that.
+func (c *call) explainRefusal(r *runner) *session.Problem {
+	o := r.Latest()
+	if !o.Ended() || !o.PreflightDone {
+		return nil
+	}
+	better := r.remote().advisor.ExplainRefusal(c.ctx, o, o.Current())
+	if better != nil {
+		r.Send(machine.RefusalExplained{Ending: better})
+	}
+	return better
+}
+
+// watchQueue ends a job that waits for a limit that it shares with other jobs, if their end could never let it start.
+// It follows the job that pick returns, for as long as there is one that has not been ready.
+func (r *runner) watchQueue(ctx context.Context, pick func(*machine.Snapshot) *machine.Job) {
+	var checked []string
+	r.waitFor(ctx, func(o *machine.Snapshot) bool {
+		j := pick(o)
+		if o.Ended() || j == nil || j.WasReady {
+			return true
+		}
+		status := j.QueueStatus()
+		shared := status.Wait == scheduler.WaitOwnJobs || status.Wait == scheduler.WaitGroupLimit
+		if j.Phase != scheduler.Pending || !shared || slices.Contains(checked, status.Reason) {
+			return false
+		}
+		checked = append(checked, status.Reason)
+		why := r.remote().advisor.NeverStarts(ctx, o, j)
+		if why != nil {
+			r.Send(machine.NeverStarts{Job: j.Number, Why: why})
+		}
+		return why != nil
+	})
+}

@@ -1,0 +1,140 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"nbferry/app/internal/broker/machine"
+	"nbferry/app/internal/session"
+	"nbferry/app/internal/settings"
+	"nbferry/tunnel"
+)
+
+// A ClusterKey tells clusters apart. One that is edited to lead elsewhere is another cluster,
+// until a session is found there too.
+type ClusterKey string
+
+// KeyOf goes by a cluster's name and address.
+func KeyOf(c settings.Cluster) ClusterKey {
+	return ClusterKey(fmt.Sprintf("%s=%s@%s:%d", c.Name, c.User, c.Host, c.Port))
+}
+
+// Named reports whether the key is of a cluster with that name, at any address.
+func (key ClusterKey) Named(cluster string) bool { return strings.HasPrefix(string(key), cluster+"=") }
+
+// ClusterMemory is what is remembered of a cluster from the last sign-in and its jobs.
+type ClusterMemory struct {
+	// Unattended is set if the sign-in needed nobody. Env is the environment that it was made in.
+	Unattended bool       `json:"unattended,omitempty"`
+	Env        tunnel.Env `json:"env,omitzero"`
+	// PushChecked is set if Unattended takes account of pushes that ask no question. Release 0.1.0's did not,
+	// and a saved password could set one off.
+	PushChecked bool `json:"push_checked,omitempty"`
+	// ViaMaster is set if it went through a ControlMaster, and so says nothing of a second factor.
+	ViaMaster bool `json:"borrowed,omitempty"`
+	// Route is the one that last worked.
+	Route settings.Route `json:"route,omitempty"`
+	// Scheduler is the one that was last found there.
+	Scheduler settings.Scheduler `json:"scheduler,omitempty"`
+	// OnScratch is set once a job that could not write to home has run from scratch.
+	OnScratch bool `json:"on_scratch,omitempty"`
+	// Ports are those of the latest notebooks, newest first.
+	Ports []ProfilePort `json:"ports,omitempty"`
+}
+
+// Memory is empty for a cluster that has never been signed in to.
+func (s *Store) Memory(key ClusterKey) ClusterMemory {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.content.Clusters[key]
+}
+
+// Remember changes a cluster's memory. It does nothing once the cluster's life has ended, so that a forgotten one stays so.
+func (s *Store) Remember(life context.Context, key ClusterKey, edit func(*ClusterMemory)) {
+	s.editClusters(life, func(all map[ClusterKey]ClusterMemory) {
+		memory := all[key]
+		edit(&memory)
+		all[key] = memory
+	})
+}
+
+// Forget drops all that is remembered of the clusters with that name.
+func (s *Store) Forget(name string) {
+	s.editClusters(context.Background(), func(all map[ClusterKey]ClusterMemory) {
+		maps.DeleteFunc(all, func(key ClusterKey, _ ClusterMemory) bool { return key.Named(name) })
+	})
+}
+
+func (s *Store) editClusters(life context.Context, edit func(map[ClusterKey]ClusterMemory)) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	all := maps.Clone(s.content.Clusters)
+	if edit(all); life.Err() == nil && !reflect.DeepEqual(all, s.content.Clusters) {
+		s.content.Clusters = all
+		s.write(change{Clusters: all})
+	}
+}
+
+const profilePortsKept = 32
+
+// A ProfilePort is a link that a profile keeps from job to job: the port, and where the token is to be had.
+// The folder must be the same too, as a tab that was left open saves to the new server by a relative path.
+type ProfilePort struct {
+	Profile string `json:"profile,omitempty"`
+	Dir     string `json:"dir,omitempty"`
+	Number  int    `json:"number"`
+	// Rank is 0 for the profile's own link, and more for those of sessions that ran beside it.
+	Rank int `json:"rank,omitempty"`
+	// Session is the last one whose folder had the link's token. With none, the next gets a new token.
+	Session session.ID `json:"session,omitempty"`
+	KeyHash string     `json:"key_hash,omitempty"`
+}
+
+// Suits reports whether a session may take the link.
+func (p ProfilePort) Suits(r *machine.Record) bool {
+	return p.Profile == r.Profile && p.Dir == r.Request.Dir
+}
+
+// ProfilePorts returns the links that suit a session, best first. A cluster keeps them when it is given another address.
+func (s *Store) ProfilePorts(r *machine.Record) (found []ProfilePort) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, key := range slices.Sorted(maps.Keys(s.content.Clusters)) {
+		if key.Named(r.Cluster.Name) {
+			found = append(found, s.content.Clusters[key].Ports...)
+		}
+	}
+	found = slices.DeleteFunc(found, func(p ProfilePort) bool { return !p.Suits(r) })
+	slices.SortStableFunc(found, func(a, b ProfilePort) int { return cmp.Compare(a.Rank, b.Rank) })
+	return found
+}
+
+// ProfilePortAt returns the session's link at a port, or else a new one that ranks after the others.
+func (s *Store) ProfilePortAt(r *machine.Record, number int) ProfilePort {
+	fresh := ProfilePort{Profile: r.Profile, Dir: r.Request.Dir, Number: number}
+	for _, kept := range s.ProfilePorts(r) {
+		if kept.Number == number {
+			return kept
+		}
+		fresh.Rank = kept.Rank + 1
+	}
+	return fresh
+}
+
+// KeepProfilePort stores a link in the place of the one at the port old, and of any other at its own. life is as for Remember.
+func (s *Store) KeepProfilePort(life context.Context, key ClusterKey, old int, link ProfilePort) {
+	s.editClusters(life, func(all map[ClusterKey]ClusterMemory) {
+		for other, memory := range all {
+			memory.Ports = slices.DeleteFunc(slices.Clone(memory.Ports), func(p ProfilePort) bool { return p.Number == old || p.Number == link.Number })
+			all[other] = memory
+		}
+		memory := all[key]
+		memory.Ports = append([]ProfilePort{link}, memory.Ports[:min(len(memory.Ports), profilePortsKept-1)]...)
+		all[key] = memory
+	})
+}
