@@ -16,6 +16,7 @@ import (
 
 	"nbferry/notebook"
 	"nbferry/notebook/scheduler"
+	"nbferry/notebook/scheduler/kinds"
 	"nbferry/testdata/testbed"
 )
 
@@ -243,6 +244,6 @@ func shell(k testbed.Kernel, command string) string {
 }
 
 func slurm() scheduler.Scheduler {
-	kind, _ := scheduler.KindNamed("slurm")
+	kind, _ := kinds.Named("slurm")
 	return kind.New(nil)
 }

@@ -12,6 +12,7 @@ import (
 
 	"nbferry/notebook/internal/remote"
 	"nbferry/notebook/scheduler"
+	"nbferry/notebook/scheduler/kinds"
 )
 
 const jobToken = "5f0c1e7a9b3d4f6081a2c3e4d5b6a7980112233445566778"
@@ -149,7 +150,7 @@ func FuzzParts(f *testing.F) {
 }
 
 func slurm() scheduler.Scheduler {
-	kind, _ := scheduler.KindNamed("slurm")
+	kind, _ := kinds.Named("slurm")
 	return kind.New(nil)
 }
 

@@ -5,6 +5,8 @@ import (
 	"path"
 	"strings"
 
+	"nbferry/notebook/scheduler"
+
 	"al.essio.dev/pkg/shellescape"
 )
 
@@ -21,7 +23,7 @@ type Work struct {
 	// OnCluster marks a script whose Text was read from File there. It runs from that file's folder.
 	OnCluster bool `json:"on_cluster,omitempty"`
 	// Streams are what a script's directives say.
-	Streams Streams `json:"streams,omitzero"`
+	Streams scheduler.Streams `json:"streams,omitzero"`
 }
 
 // WorkKind tells how Work is run.
@@ -35,25 +37,12 @@ const (
 	WorkScript   WorkKind = "script"
 )
 
-// Streams connect a batch job. The files are patterns as sbatch has them, and start in the working folder.
-type Streams struct {
-	// Output is NODE-JOBID.out if empty, and Errors is Output.
-	Output string `json:"output,omitempty"`
-	Errors string `json:"errors,omitempty"`
-	Input  string `json:"input,omitempty"`
-	Append bool   `json:"append,omitempty"`
-	// JobName fills %x.
-	JobName string `json:"job_name,omitempty"`
-	// Warned is set where the scheduler is to signal the script's shell before the time is up.
-	Warned bool `json:"warned,omitempty"`
-}
-
 // MaxWorkSize bounds a Work's Command or Text.
 const MaxWorkSize = 256 << 10
 
 // variables is the work as the job's scripts read it. A notebook has none, and gets empty ones.
 func (w *Work) variables() string {
-	var streams Streams
+	var streams scheduler.Streams
 	if w == nil {
 		w = &Work{}
 	} else {

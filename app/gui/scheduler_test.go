@@ -9,10 +9,11 @@ import (
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
 	"nbferry/notebook/scheduler"
+	"nbferry/notebook/scheduler/kinds"
 )
 
 func TestEverySchedulerAndOptionHasWords(t *testing.T) {
-	for _, kind := range scheduler.Kinds() {
+	for _, kind := range kinds.All() {
 		ids := []string{"scheduler." + kind.Name}
 		for _, option := range kind.Options {
 			for _, key := range append([]string{"label"}, option.Choices...) {

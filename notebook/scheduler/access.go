@@ -2,8 +2,11 @@ package scheduler
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
+
+	"nbferry/notebook/scheduler/internal/parse"
 )
 
 // An Association is one of the user's accounts, for one partition or for all.
@@ -42,7 +45,7 @@ func (inv Inventory) Access(r Resources, partition string) Access {
 }
 
 func (inv Inventory) access(r Resources, p *Partition) Access {
-	verdict := inv.judge(r, p)
+	verdict := inv.AccessAsIs(r, p)
 	if verdict != ShutOut {
 		return verdict
 	}
@@ -55,39 +58,34 @@ func (inv Inventory) access(r Resources, p *Partition) Access {
 	return ShutOut
 }
 
-// judge takes the user's defaults for what r leaves open.
-func (inv Inventory) judge(r Resources, p *Partition) Access {
+// AccessAsIs judges r with the user's defaults for what it leaves open, and tries no other account or QOS.
+func (inv Inventory) AccessAsIs(r Resources, p *Partition) Access {
 	account := strings.ToLower(cmp.Or(r.option("--account", "-A", r.Account), inv.DefaultAccount))
 	a, known := inv.association(account, p.Name)
 	if !known && slices.ContainsFunc(inv.Associations, func(a Association) bool { return a.Account == account }) {
 		return ShutOut
 	}
 	qos := cmp.Or(r.option("--qos", "-q", r.QOS), inv.ExportedQOS[r.submitCommand()], a.DefaultQOS)
-	verdict := max(listed(qos, p.AllowedQOS, p.DeniedQOS), listed(account, p.Accounts, p.DeniedAccounts))
+	verdict := max(accessByLists(qos, p.AllowedQOS, p.DeniedQOS), accessByLists(account, p.Accounts, p.DeniedAccounts))
 	// A newer Slurm lets an account in by its parent, so it is shut out for certain only where those are known.
-	byParent := p.Accounts != nil && (a.Parents == nil || slices.ContainsFunc(a.Parents, func(parent string) bool { return hasName(p.Accounts, parent) }))
+	byParent := p.Accounts != nil && (a.Parents == nil || slices.ContainsFunc(a.Parents, func(parent string) bool { return parse.ContainsFold(p.Accounts, parent) }))
 	if verdict == ShutOut && byParent {
-		return max(Unsure, listed(qos, p.AllowedQOS, p.DeniedQOS))
+		return max(Unsure, accessByLists(qos, p.AllowedQOS, p.DeniedQOS))
 	}
 	return verdict
 }
 
-// listed applies a pair of Slurm's lists, of which the second counts only without the first.
-func listed(name string, allowed, denied []string) Access {
+// accessByLists applies an allow list and a deny list, of which the second counts only without the first. Both ignore case.
+func accessByLists(name string, allowed, denied []string) Access {
 	switch {
 	case allowed == nil && denied == nil:
 		return Admitted
 	case name == "" || strings.Contains(name, ","):
 		return Unsure
-	case hasName(allowed, name) || allowed == nil && !hasName(denied, name):
+	case parse.ContainsFold(allowed, name) || allowed == nil && !parse.ContainsFold(denied, name):
 		return Admitted
 	}
 	return ShutOut
-}
-
-// hasName ignores case, as Slurm does for accounts and QOS.
-func hasName(list []string, name string) bool {
-	return slices.ContainsFunc(list, func(listed string) bool { return strings.EqualFold(listed, name) })
 }
 
 // association is the one that a job would run under: that for its partition, or else that for all.
@@ -116,7 +114,7 @@ func (inv Inventory) waysIn(r Resources, p *Partition) (ways []Resources) {
 			if way.QOS = qos; account != own {
 				way.Account = account
 			}
-			if known && (qos == "" || hasName(a.QOS, qos)) && inv.judge(way, p) <= Unsure {
+			if known && (qos == "" || parse.ContainsFold(a.QOS, qos)) && inv.AccessAsIs(way, p) <= Unsure {
 				ways = append(ways, way)
 				break
 			}
@@ -125,12 +123,17 @@ func (inv Inventory) waysIn(r Resources, p *Partition) (ways []Resources) {
 	return ways
 }
 
+// AdmitsUser reports whether p takes any of the user's accounts and QOS, or those are not known.
+func (inv Inventory) AdmitsUser(p *Partition) bool {
+	return inv.Associations == nil || len(inv.waysIn(Resources{}, p)) > 0 || inv.AccessAsIs(Resources{}, p) == Admitted
+}
+
 // WaysIn are r with another account or QOS of the user's, each of which can run as it is: in
 // the named partition, or where that is empty in any that is on show.
 func (inv Inventory) WaysIn(r Resources, partition string) (ways []Resources) {
 	for i := range inv.Partitions {
 		p := &inv.Partitions[i]
-		if p.Name != partition && (partition != "" || p.Hidden) || inv.judge(r, p) != ShutOut {
+		if p.Name != partition && (partition != "" || p.Hidden) || inv.AccessAsIs(r, p) != ShutOut {
 			continue
 		}
 		for _, way := range inv.waysIn(r, p) {
@@ -157,3 +160,20 @@ func (r Resources) option(long, short, field string) string {
 
 // Postponed reports whether the request itself names a time to begin.
 func (r Resources) Postponed() bool { return r.option("--begin", "-b", "") != "" }
+
+var (
+	accountList = regexp.MustCompile(`(?im)\baccounts: *(\S.*)$`)
+	accountName = regexp.MustCompile(`^\w[\w.-]*$`)
+)
+
+// AccountsIn finds the accounts that a refusal lists for the user to choose from.
+func AccountsIn(message string) (accounts []string) {
+	for _, m := range accountList.FindAllStringSubmatch(message, -1) {
+		for name := range strings.FieldsSeq(strings.ReplaceAll(m[1], ",", " ")) {
+			if accountName.MatchString(name) && !slices.Contains(accounts, name) {
+				accounts = append(accounts, name)
+			}
+		}
+	}
+	return accounts
+}

@@ -2,7 +2,7 @@ package scheduler
 
 import (
 	"context"
-	"strings"
+	"errors"
 )
 
 // A Shell runs a bash script in the user's login environment on the cluster.
@@ -25,20 +25,5 @@ type CommandError struct {
 
 func (e *CommandError) Error() string { return "the scheduler's command failed: " + e.Words }
 
-// patience goes before a command, since one that waits for a dead server would hold up the shared shell.
-const patience = "timeout 20 "
-
-// run makes a CommandError of a script that fails.
-func run(ctx context.Context, sh Shell, script string) (Output, error) {
-	out, err := sh(ctx, script)
-	if err == nil && out.Exit != 0 {
-		const notFound = 127
-		err = &CommandError{Missing: out.Exit == notFound, Words: firstWords(out.Stderr)}
-	}
-	return out, err
-}
-
-func firstWords(text string) string {
-	text = strings.TrimSpace(text)
-	return strings.ToValidUTF8(text[:min(len(text), 4<<10)], "")
-}
+// ErrOutputTooLarge is for a script that printed more than nbferry reads.
+var ErrOutputTooLarge = errors.New("the command's output is too large")

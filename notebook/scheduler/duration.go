@@ -6,19 +6,19 @@ import (
 	"strings"
 	"time"
 
+	"nbferry/notebook/scheduler/internal/parse"
 	"nbferry/notebook/wording"
 )
 
 // A Duration is a length of time as people and Slurm spell it. Zero means not set.
 type Duration time.Duration
 
-const (
-	day         = 24 * time.Hour
-	maxDuration = 365 * day
-)
+const day = 24 * time.Hour
+
+// MaxDuration is the longest time that can be asked for.
+const MaxDuration = 365 * day
 
 var (
-	slurmTime = regexp.MustCompile(`^(?:(\d{1,6})-)?(\d{1,7})(?::(\d{1,6}))?(?::(\d{1,6}))?$`)
 	timePart  = regexp.MustCompile(`^(\d{1,7}(?:[.,]\d{1,6})?)\s*(\pL*)\s*`)
 	timeUnits = map[string]time.Duration{
 		"d": day, "day": day, "days": day, "j": day, "jour": day, "jours": day,
@@ -35,7 +35,7 @@ var (
 // they mean there: "90" and "90:00" are minutes, "0-3:00" is three hours.
 func ParseDuration(text string) (Duration, error) {
 	s := strings.ToLower(strings.Join(strings.Fields(text), " "))
-	seconds, ok := slurmSeconds(s)
+	seconds, ok := parse.ClockSeconds(s)
 	if !ok {
 		seconds, ok = spelledSeconds(s)
 	}
@@ -44,22 +44,16 @@ func ParseDuration(text string) (Duration, error) {
 		return 0, wording.Errorf("%q is not a length of time; write it like 3h, 90 min or 3:00:00", text)
 	case seconds < 1:
 		return 0, wording.Errorf("%q is no time at all; ask for a length such as 3h", text)
-	case seconds > maxDuration.Seconds():
+	case seconds > MaxDuration.Seconds():
 		return 0, wording.Errorf("%q is more than a year", text)
 	}
 	return Duration(time.Duration(seconds+0.5) * time.Second), nil
 }
 
-func slurmSeconds(s string) (float64, bool) {
-	m := slurmTime.FindStringSubmatch(s)
-	if m == nil {
-		return 0, false
-	}
-	days, a, b, c := decimal(m[1]), decimal(m[2]), decimal(m[3]), decimal(m[4])
-	if m[1] == "" && m[4] == "" {
-		return a*60 + b, true
-	}
-	return days*day.Seconds() + a*3600 + b*60 + c, true
+// TimeLimitOf reads a limit as a scheduler prints it. It is zero for anything else, such as UNLIMITED.
+func TimeLimitOf(text string) Duration {
+	seconds, _ := parse.ClockSeconds(text)
+	return Duration(min(seconds, MaxDuration.Seconds())) * Duration(time.Second)
 }
 
 func spelledSeconds(s string) (float64, bool) {
@@ -78,14 +72,14 @@ func spelledSeconds(s string) (float64, bool) {
 		if unit == 0 || (last != 0 && unit >= last) {
 			return 0, false
 		}
-		total += decimal(m[1]) * unit.Seconds()
+		total += parse.Decimal(m[1]) * unit.Seconds()
 		last = unit
 	}
 	return total, last != 0
 }
 
-// minutes rounds up, as schedulers count no seconds.
-func (d Duration) minutes() int { return int((time.Duration(d) + time.Minute - 1) / time.Minute) }
+// Minutes rounds up, as schedulers count no seconds.
+func (d Duration) Minutes() int { return int((time.Duration(d) + time.Minute - 1) / time.Minute) }
 
 // String gives the shortest exact spelling, such as "1h30m".
 func (d Duration) String() string {

@@ -112,7 +112,7 @@ func nearer(a, b attempt) int {
 
 func (inv Inventory) try(r Resources, p *Partition) attempt {
 	best := attempt{request: r, in: p, over: LimitAccess}
-	access := inv.judge(r, p)
+	access := inv.AccessAsIs(r, p)
 	if !p.Usable || access == ShutOut {
 		return best
 	}
@@ -145,7 +145,7 @@ func (inv Inventory) limits(r Resources, p *Partition) QOS {
 		}
 	}
 	if !own.LiftsTime {
-		own.MaxTime = least(p.MaxTime, cmp.Or(partitions.MaxTime, own.MaxTime))
+		own.MaxTime = LowerLimit(p.MaxTime, cmp.Or(partitions.MaxTime, own.MaxTime))
 	}
 	own.MaxNodes, own.MaxCores = cmp.Or(partitions.MaxNodes, own.MaxNodes), cmp.Or(partitions.MaxCores, own.MaxCores)
 	if own.MaxMemory = cmp.Or(partitions.MaxMemory, own.MaxMemory); partitions.MaxGPUs != nil {
@@ -167,11 +167,11 @@ func (a *attempt) lose(over Limit, share float64) {
 }
 
 func (a *attempt) fitNodes(kind NodeKind, qos QOS) {
-	r, mostNodes := &a.request, least(a.in.MaxNodes, qos.MaxNodes)
+	r, mostNodes := &a.request, LowerLimit(a.in.MaxNodes, qos.MaxNodes)
 	// Tasks with no number of nodes are spread over as many as they need.
-	nodes, named := least(cmp.Or(r.Nodes, r.Tasks, 1), mostNodes), least(max(r.Nodes, 1), mostNodes)
-	cores := least(least(kind.Cores, a.in.MaxCores), qos.MaxCores/named)
-	memory := least(least(kind.Memory, a.in.MaxMemory), qos.MaxMemory/Memory(named))
+	nodes, named := LowerLimit(cmp.Or(r.Nodes, r.Tasks, 1), mostNodes), LowerLimit(max(r.Nodes, 1), mostNodes)
+	cores := LowerLimit(LowerLimit(kind.Cores, a.in.MaxCores), qos.MaxCores/named)
+	memory := LowerLimit(LowerLimit(kind.Memory, a.in.MaxMemory), qos.MaxMemory/Memory(named))
 	a.fitGPUs(kind, nodes, named, qos.MaxGPUs)
 	if !satisfies(kind.Features, r.Constraint) {
 		a.lose(LimitFeature, 1)
@@ -179,9 +179,9 @@ func (a *attempt) fitNodes(kind NodeKind, qos QOS) {
 	}
 	cut(a, LimitNodes, &r.Nodes, mostNodes)
 	cut(a, LimitTasks, &r.TasksPerNode, cores)
-	cut(a, LimitTasks, &r.Tasks, least(cores*nodes, qos.MaxCores))
+	cut(a, LimitTasks, &r.Tasks, LowerLimit(cores*nodes, qos.MaxCores))
 	tasks := max(r.TasksPerNode, (r.Tasks+nodes-1)/nodes, 1)
-	cut(a, LimitCores, &r.CPUsPerTask, least(cores/tasks, qos.MaxCores/max(r.Tasks, 1)))
+	cut(a, LimitCores, &r.CPUsPerTask, LowerLimit(cores/tasks, qos.MaxCores/max(r.Tasks, 1)))
 	cut(a, LimitMemory, &r.Memory, memory)
 	cut(a, LimitMemory, &r.MemoryPerCPU, memory/Memory(tasks*max(r.CPUsPerTask, 1)))
 }
@@ -209,13 +209,13 @@ func (a *attempt) fitGPUs(kind NodeKind, nodes, named int, allowed []GPUs) {
 	var most int
 	for _, limit := range allowed {
 		if limit.Model == "" || limit.Model == wanted.Model {
-			most = least(most, limit.Count)
+			most = LowerLimit(most, limit.Count)
 		}
 	}
 	if r.GPUs.Count > 0 {
-		cut(a, LimitGPUs, &wanted.Count, least(cardsOf(kind.GPUs, wanted.Model)*nodes, most))
+		cut(a, LimitGPUs, &wanted.Count, LowerLimit(cardsOf(kind.GPUs, wanted.Model)*nodes, most))
 	} else {
-		cut(a, LimitGPUs, &wanted.Count, least(cardsOf(kind.GPUs, wanted.Model), most/named))
+		cut(a, LimitGPUs, &wanted.Count, LowerLimit(cardsOf(kind.GPUs, wanted.Model), most/named))
 	}
 	if wanted != r.AskedGPUs() {
 		*r = r.WithGPUs(wanted)

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"nbferry/notebook/scheduler/internal/parse"
 	"nbferry/notebook/wording"
 )
 
@@ -29,10 +30,10 @@ func ParseGPUs(text string) (GPUs, error) {
 	if m == nil {
 		return GPUs{}, wording.Errorf("%q is not a number of GPUs; write it like 1 or h100:2", text)
 	}
-	if decimal(m[2]) == 0 {
+	if parse.Decimal(m[2]) == 0 {
 		return GPUs{}, nil
 	}
-	return GPUs{Model: m[1], Count: int(decimal(m[2]))}, nil
+	return GPUs{Model: m[1], Count: int(parse.Decimal(m[2]))}, nil
 }
 
 // AskedGPUs are the cards that r asks for: in all, or on each node where they are its only GRES.

@@ -67,8 +67,8 @@ type Card struct {
 	Memory     Memory `json:"mem,omitempty"`
 }
 
-// emptyInventory has empty lists, not missing ones.
-func emptyInventory() Inventory {
+// NewInventory has empty lists, not missing ones.
+func NewInventory() Inventory {
 	return Inventory{Accounts: []string{}, Partitions: []Partition{}, GPUs: []GPUModel{}, Features: []string{}, QOS: []QOS{}, Reservations: []Reservation{}}
 }
 

@@ -2,82 +2,153 @@ package scheduler
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
+	"strings"
 )
 
-// A Job is one line of a user's queue. The waiting tasks of a Slurm array share one, with an ID such as 7_[3-9].
+// A Job is one line of a user's queue. Several tasks of an array may share one.
 type Job struct {
 	Status
 	Name, Partition string
 }
 
-// Tasks is how many of an array's tasks the job stands for, or 0 if it is no part of one.
-func (j Job) Tasks() int { return len(readID(j.ID).tasks) }
+// ArrayIDs is how a scheduler spells the ids of an array's tasks.
+type ArrayIDs interface {
+	// Split returns the id of the whole array, and the tasks that id names. Any other text comes back as it is, with no tasks.
+	Split(id string) (job string, tasks []int)
+	// Join is the reverse of Split.
+	Join(job string, tasks []int) string
+}
 
-// ByName is what Query would have said of the listed jobs.
+// NewJob fills in what the id says of an array.
+func NewJob(ids ArrayIDs, s Status, name, partition string) Job {
+	if array, tasks := ids.Split(s.ID); tasks != nil {
+		s.Array, s.TaskCount = array, len(tasks)
+	}
+	return Job{s, name, partition}
+}
+
+// MaxJobs is the most unfinished lines that a List may have. It bounds the memory and the messages that a list takes.
+const MaxJobs = 100_000
+
+// ErrTooManyJobs is for a queue with more than MaxJobs.
+var ErrTooManyJobs = fmt.Errorf("the queue has more than %d of the user's jobs", MaxJobs)
+
+// Listing makes List's answer of a queue's lines. The oldest comes first, so that a line keeps its place from one list to the next.
+func Listing(ids ArrayIDs, jobs []Job) ([]Job, error) {
+	type key struct {
+		job       string
+		task, row int
+	}
+	keys, unfinished := make([]key, len(jobs)), 0
+	for i, j := range jobs {
+		keys[i] = key{j.ID, -1, i}
+		if j.Array != "" {
+			_, tasks := ids.Split(j.ID)
+			keys[i] = key{j.Array, tasks[0], i}
+		}
+		if j.Phase != Finished {
+			unfinished++
+		}
+	}
+	if unfinished > MaxJobs {
+		return nil, ErrTooManyJobs
+	}
+	slices.SortFunc(keys, func(a, b key) int {
+		// Ids count up, so of two that differ in length the shorter is the older.
+		return cmp.Or(len(a.job)-len(b.job), strings.Compare(a.job, b.job), a.task-b.task, a.row-b.row)
+	})
+	sorted := make([]Job, len(jobs))
+	for i, k := range keys {
+		sorted[i] = jobs[k.row]
+	}
+	return sorted, nil
+}
+
+// ByName is what Query would have said of the listed jobs. The lines of an array become one Status. Where
+// several jobs have one name, the first that is not over counts, or else the last to end.
 func ByName(listed []Job) map[string]Status {
 	named := map[string]Status{}
-	for _, j := range listed {
-		if earlier, twice := named[j.Name]; !twice || earlier.Phase == Finished {
+	for _, j := range mergeArrays(listed) {
+		earlier, twice := named[j.Name]
+		if !twice || earlier.Phase == Finished || earlier.Phase == Finishing && j.Phase != Finished {
 			named[j.Name] = j.Status
 		}
 	}
 	return named
 }
 
-// Pick returns what the ids name of the listed jobs, and the ids that name nothing. An array's number names
+// byActivity orders the phases from the least active.
+var byActivity = []Phase{Finished, Finishing, Unknown, Pending, Suspended, Running}
+
+// mergeArrays gives each array one line, with the state of its most active task. One that is over has the first Ending of any.
+func mergeArrays(listed []Job) []Job {
+	type key struct{ array, name string }
+	merged, rows := make([]Job, 0, len(listed)), map[key]int{}
+	for _, j := range listed {
+		if j.Array == "" {
+			merged = append(merged, j)
+			continue
+		}
+		row, seen := rows[key{j.Array, j.Name}]
+		if !seen {
+			row, merged = len(merged), append(merged, Job{Name: j.Name})
+			rows[key{j.Array, j.Name}] = row
+		}
+		whole := &merged[row].Status
+		count, tasks := whole.TaskCount+j.TaskCount, append(whole.Tasks, j.Status)
+		if slices.Index(byActivity, j.Phase) > slices.Index(byActivity, whole.Phase) || whole.Phase == Finished && whole.Ending == "" {
+			*whole = j.Status
+		}
+		whole.ID, whole.Array, whole.TaskCount, whole.Tasks = j.Array, j.Array, count, tasks
+	}
+	return merged
+}
+
+// Pick returns what the ids name of the listed jobs, and the ids that name nothing. An array's id names
 // all of its tasks. Where only some of a line's tasks are named, its ID is narrowed to those.
-func Pick(listed []Job, ids []string) (chosen []Job, unknown []string) {
-	wanted, found := map[task]bool{}, map[task]bool{}
-	for _, id := range ids {
-		for _, t := range readID(id).each() {
-			wanted[t] = true
+func (k Kind) Pick(listed []Job, ids []string) (chosen []Job, unknown []string) {
+	type task struct {
+		job   string
+		index int
+	}
+	const wholeJob = -1
+	split := func(id string) (string, []int) { return id, nil }
+	if k.Arrays != nil {
+		split = k.Arrays.Split
+	}
+	named, wanted, found := make([][]task, len(ids)), map[task]bool{}, map[task]bool{}
+	for i, id := range ids {
+		job, tasks := split(strings.TrimSpace(id))
+		if tasks == nil {
+			tasks = []int{wholeJob}
+		}
+		for _, index := range tasks {
+			named[i], wanted[task{job, index}] = append(named[i], task{job, index}), true
 		}
 	}
 	for _, j := range listed {
-		id := readID(j.ID)
-		part := jobID{number: id.number}
-		whole := wanted[task{id.number, wholeJob}]
-		for _, index := range id.tasks {
-			if t := (task{id.number, index}); wanted[t] {
-				found[t], part.tasks = true, append(part.tasks, index)
+		job, tasks := split(j.ID)
+		var some []int
+		for _, index := range tasks {
+			if wanted[task{job, index}] {
+				found[task{job, index}], some = true, append(some, index)
 			}
 		}
-		if !whole && part.tasks == nil {
+		whole := wanted[task{job, wholeJob}]
+		if !whole && some == nil {
 			continue
 		}
-		if !whole && len(part.tasks) < len(id.tasks) {
-			j.ID = part.forSlurm()
+		if !whole && len(some) < len(tasks) {
+			j.ID, j.TaskCount = k.Arrays.Join(job, some), len(some)
 		}
-		found[task{id.number, wholeJob}], chosen = true, append(chosen, j)
+		found[task{job, wholeJob}], chosen = true, append(chosen, j)
 	}
-	for _, id := range ids {
-		if !slices.ContainsFunc(readID(id).each(), func(t task) bool { return found[t] }) {
+	for i, id := range ids {
+		if !slices.ContainsFunc(named[i], func(t task) bool { return found[t] }) {
 			unknown = append(unknown, id)
 		}
 	}
 	return chosen, unknown
-}
-
-// sortJobs puts the oldest first, so that a line keeps its place from one list to the next.
-func sortJobs(jobs []Job) []Job {
-	first := make(map[string]task, len(jobs))
-	for _, j := range jobs {
-		if tasks := readID(j.ID).each(); tasks != nil {
-			first[j.ID] = tasks[0]
-		}
-	}
-	slices.SortStableFunc(jobs, func(a, b Job) int {
-		return cmp.Or(cmp.Compare(first[a.ID].number, first[b.ID].number), cmp.Compare(first[a.ID].index, first[b.ID].index))
-	})
-	return jobs
-}
-
-// inTurns runs a command on a few hundred ids at a time, so that none holds the shared shell for long.
-// One that fails, as it does for a job that has just ended, does not keep the rest from running.
-func inTurns(ids []string, run func([]string) error) (failure error) {
-	for some := range slices.Chunk(ids, 200) {
-		failure = cmp.Or(failure, run(some))
-	}
-	return failure
 }

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strings"
 
+	"nbferry/notebook/scheduler/internal/parse"
 	"nbferry/notebook/wording"
 )
 
@@ -15,10 +16,10 @@ type Memory int64
 // AllMemory is the whole node's memory, which Slurm spells 0.
 const AllMemory Memory = -1
 
-const (
-	gigabyte  Memory = 1024
-	maxMemory        = 1024 * 1024 * gigabyte
-)
+// Gigabyte is 1 GiB.
+const Gigabyte Memory = 1024
+
+const maxMemory = 1024 * 1024 * Gigabyte
 
 var (
 	memoryAmount = regexp.MustCompile(`^(\d{1,12}(?:[.,]\d{1,6})?) ?(?:([kmgt])(?:i?[bo])?)?$`)
@@ -36,7 +37,7 @@ func ParseMemory(text string) (Memory, error) {
 	if ambiguousComma.MatchString(m[1]) {
 		return 0, wording.Errorf("%q could be read in two ways; write it without the comma", text)
 	}
-	size := math.Ceil(decimal(m[1]) * memoryUnits[m[2]])
+	size := math.Ceil(parse.Decimal(m[1]) * memoryUnits[m[2]])
 	switch {
 	case size == 0:
 		return AllMemory, nil
@@ -53,8 +54,8 @@ func (m Memory) String() string {
 		return ""
 	case m == AllMemory:
 		return "0"
-	case m%gigabyte == 0:
-		return fmt.Sprintf("%dG", m/gigabyte)
+	case m%Gigabyte == 0:
+		return fmt.Sprintf("%dG", m/Gigabyte)
 	}
 	return fmt.Sprintf("%dM", int64(m))
 }

@@ -7,19 +7,21 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"nbferry/notebook/scheduler/internal/parse"
 )
 
-// A nodeGroup is nodes that are alike in all that the scheduler tells of them.
-type nodeGroup struct {
+// A NodeGroup is nodes that are alike in all that the scheduler tells of them.
+type NodeGroup struct {
 	NodeKind
-	partitions []string
-	// open is set for nodes that take jobs, and used are the cards in use on each.
-	open bool
-	used []GPUs
+	Partitions []string
+	// Open is set for nodes that take jobs, and Used are the cards in use on each.
+	Open bool
+	Used []GPUs
 }
 
-// count fills in all that follows from the nodes, once the partitions are there.
-func (inv *Inventory) count(groups []nodeGroup) {
+// AddNodes fills in all that follows from the nodes, once the partitions are there.
+func (inv *Inventory) AddNodes(groups []NodeGroup) {
 	models, features := map[string]*GPUModel{}, map[string]bool{}
 	partitions := map[string]*Partition{}
 	for i := range slices.Backward(inv.Partitions) {
@@ -34,12 +36,12 @@ func (inv *Inventory) count(groups []nodeGroup) {
 	}
 	for _, g := range groups {
 		for _, cards := range g.GPUs {
-			offered[cards.Model] = offered[cards.Model] || slices.ContainsFunc(g.partitions, onShow)
+			offered[cards.Model] = offered[cards.Model] || slices.ContainsFunc(g.Partitions, onShow)
 		}
 	}
 	for _, g := range groups {
 		kind := fmt.Sprint(g.Cores, int64(g.Memory), g.GPUs, g.Features)
-		for _, name := range g.partitions {
+		for _, name := range g.Partitions {
 			p, key := partitions[name], [2]string{name, kind}
 			if i, seen := places[key]; seen {
 				p.Nodes[i].Count += g.Count
@@ -54,7 +56,7 @@ func (inv *Inventory) count(groups []nodeGroup) {
 			if models[cards.Model] == nil {
 				models[cards.Model] = &GPUModel{Model: cards.Model, MIG: migSlice.MatchString(cards.Model)}
 			}
-			if !offered[cards.Model] || slices.ContainsFunc(g.partitions, onShow) {
+			if !offered[cards.Model] || slices.ContainsFunc(g.Partitions, onShow) {
 				models[cards.Model].add(g, cards.Count)
 			}
 		}
@@ -90,16 +92,16 @@ func (p *Partition) narrow() {
 	if all.Count == 0 {
 		p.Closed, p.Usable = true, false
 	}
-	p.MaxNodes, p.MaxCores, p.MaxMemory = least(p.MaxNodes, all.Count), least(p.MaxCores, all.Cores), least(p.MaxMemory, all.Memory)
+	p.MaxNodes, p.MaxCores, p.MaxMemory = LowerLimit(p.MaxNodes, all.Count), LowerLimit(p.MaxCores, all.Cores), LowerLimit(p.MaxMemory, all.Memory)
 }
 
-// least is the lower of two limits, of which zero is none.
-func least[T ~int | ~int64](a, b T) T { return min(cmp.Or(a, b), cmp.Or(b, a)) }
+// LowerLimit is the lower of two limits, of which zero is none.
+func LowerLimit[T ~int | ~int64](a, b T) T { return min(cmp.Or(a, b), cmp.Or(b, a)) }
 
-func (m *GPUModel) add(g nodeGroup, cards int) {
+func (m *GPUModel) add(g NodeGroup, cards int) {
 	m.Total += cards * g.Count
-	if g.open {
-		m.Free += max(0, cards-cardsOf(g.used, m.Model)) * g.Count
+	if g.Open {
+		m.Free += max(0, cards-cardsOf(g.Used, m.Model)) * g.Count
 	}
 	if cards > m.MostPerNode {
 		var whole int
@@ -107,11 +109,11 @@ func (m *GPUModel) add(g nodeGroup, cards int) {
 			whole += other.Count * sevenths(other.Model)
 		}
 		m.MostPerNode, m.Cores = cards, max(1, g.Cores*sevenths(m.Model)/whole)
-		if m.Memory = g.Memory * Memory(sevenths(m.Model)) / Memory(whole); m.Memory > gigabyte {
-			m.Memory -= m.Memory % gigabyte
+		if m.Memory = g.Memory * Memory(sevenths(m.Model)) / Memory(whole); m.Memory > Gigabyte {
+			m.Memory -= m.Memory % Gigabyte
 		}
 	}
-	for _, name := range g.partitions {
+	for _, name := range g.Partitions {
 		if !slices.Contains(m.Partitions, name) {
 			m.Partitions = append(m.Partitions, name)
 		}
@@ -133,7 +135,7 @@ var migSlice = regexp.MustCompile(`([1-7])g\.\d+gb`)
 // sevenths is how much of a card a model is. MIG cuts a card into seven.
 func sevenths(model string) int {
 	if m := migSlice.FindStringSubmatch(model); m != nil {
-		return int(decimal(m[1]))
+		return int(parse.Decimal(m[1]))
 	}
 	return 7
 }

@@ -30,7 +30,7 @@ func (r Resources) Unreserved() Resources {
 	return r
 }
 
-// leavesReservationOpen reports whether a reservation that the user's shell exports would apply to r.
-func (r Resources) leavesReservationOpen() bool {
-	return r.Reservation == "" && !slices.ContainsFunc(r.Args, namesReservation)
+// ChosenReservation is the one that r names, which may be none. Unless chosen is set, one that the user's shell exports applies.
+func (r Resources) ChosenReservation() (name string, chosen bool) {
+	return r.option("--reservation", noReservation, r.Reservation), r.Reservation != "" || slices.ContainsFunc(r.Args, namesReservation)
 }

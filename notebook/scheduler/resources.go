@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 	"unicode"
 
 	"nbferry/notebook/wording"
@@ -47,6 +48,19 @@ const (
 	SubmitBatch       Submit = "sbatch"
 )
 
+// Interactive reports whether r is to be submitted as an interactive job, where the scheduler has those.
+func (r Resources) Interactive() bool {
+	const autoLimit = Duration(3 * time.Hour)
+	return r.Submit == SubmitInteractive || r.Submit != SubmitBatch && r.Time <= autoLimit
+}
+
+func (r Resources) submitCommand() Submit {
+	if r.Interactive() {
+		return SubmitInteractive
+	}
+	return SubmitBatch
+}
+
 // Check reports the first thing in r that no scheduler could be asked for.
 func (r Resources) Check() error {
 	for _, word := range append([]string{r.Account, r.Partition, r.QOS, r.GRES, r.Constraint, r.Reservation}, r.Args...) {
@@ -83,9 +97,10 @@ const maxCount = 1_000_000
 var cardList = regexp.MustCompile(`^(\d{1,3}(,\d{1,3})*)?$`)
 
 // Cores is the number in all.
-func (r Resources) Cores() int { return r.tasks() * max(r.CPUsPerTask, 1) }
+func (r Resources) Cores() int { return r.TaskCount() * max(r.CPUsPerTask, 1) }
 
-func (r Resources) tasks() int { return cmp.Or(r.Tasks, max(r.Nodes, 1)*max(r.TasksPerNode, 1)) }
+// TaskCount is the number of tasks in all.
+func (r Resources) TaskCount() int { return cmp.Or(r.Tasks, max(r.Nodes, 1)*max(r.TasksPerNode, 1)) }
 
 // These make several jobs, no job, or one on a cluster where it could not be found and stopped.
 var untrackable = []string{"-M", "-a", "-h", "-V", "--clusters", "--array", "--wrap", "--test-only", "--help", "--usage", "--version"}

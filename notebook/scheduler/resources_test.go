@@ -77,7 +77,6 @@ func FuzzSpellings(f *testing.F) {
 func TestCountsThatWouldOverflowAreRefused(t *testing.T) {
 	require.ErrorContains(t, Resources{Nodes: 1 << 30, TasksPerNode: 1 << 30, CPUsPerTask: 16}.Check(), "more than a million")
 
-	most := Resources{Nodes: maxCount, TasksPerNode: maxCount, CPUsPerTask: maxCount, Memory: gigabyte}
+	most := Resources{Nodes: maxCount, TasksPerNode: maxCount, CPUsPerTask: maxCount, Memory: Gigabyte}
 	require.NoError(t, most.Check())
-	require.Contains(t, lsfKind.New(Options{"mem-per": "slot"}).Plan("n", most).Shown, "-n 1000000000000000000 ")
 }

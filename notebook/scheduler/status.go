@@ -15,8 +15,9 @@ const (
 	Finished  Phase = "finished"
 )
 
-// Status is the scheduler's word on one job.
+// Status is what the scheduler says of one job.
 type Status struct {
+	// ID is the scheduler's own text, such as 123.pbs01. Only its package may look inside.
 	ID    string
 	Phase Phase
 	Node  string
@@ -33,6 +34,12 @@ type Status struct {
 	Reservation string
 	// Moved is set for a job that was found by its id, as its own name may no longer lead to it.
 	Moved Address
+
+	// Array is the id of the whole array, where this is some or all of one. TaskCount is then how many tasks it stands for.
+	Array     string
+	TaskCount int
+	// Tasks are the queue's lines for an array that ByName has put together.
+	Tasks []Status
 }
 
 // Wait is why a job is pending.

@@ -10,6 +10,7 @@ import (
 	"nbferry/app/internal/broker/cluster"
 	"nbferry/app/internal/broker/machine"
 	"nbferry/app/internal/broker/timing"
+	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
 	"nbferry/notebook/scheduler"
@@ -35,7 +36,7 @@ func (b *Broker) CancelJobs(ctx context.Context, caller session.Caller, set sett
 		return nil, err
 	}
 	listed := unfinished(before.Jobs)
-	chosen, gone := scheduler.Pick(listed, ids)
+	chosen, gone := before.Scheduler.Kind().Pick(listed, ids)
 	described := b.describeJobs(on, before, chosen)
 	failures := c.cancel(on, used, before.Scheduler, chosen, listed)
 
@@ -88,6 +89,9 @@ func (c *call) cancel(on *remote, conn *cluster.Conn, name settings.Scheduler, c
 	stops.Wait()
 	left, failure := c.awaitEnds(conn, idsOf(chosen), refusal != nil, deadline)
 	failures, unconfirmed := map[string]*session.Problem{}, session.NewProblem(session.CancelNotConfirmed, nil, session.Because(cmp.Or(refusal, failure)))
+	// Each result repeats the detail, and all of them must fit in one reply.
+	const allDetails = 8 << 20
+	unconfirmed.Detail = i18n.Clip(unconfirmed.Detail, allDetails/max(len(left), 1))
 	for _, id := range left {
 		// A session that has stopped has been confirmed by the scheduler already.
 		if why, own := unstopped[id]; own {
@@ -134,7 +138,7 @@ func (c *call) awaitEnds(conn *cluster.Conn, ids []string, refused bool, deadlin
 		after, err := conn.List(c.ctx, b.clock.Now())
 		if err == nil {
 			live := slices.DeleteFunc(unfinished(after.Jobs), func(j scheduler.Job) bool { return j.Phase == scheduler.Finishing })
-			_, ended := scheduler.Pick(live, ids)
+			_, ended := after.Scheduler.Kind().Pick(live, ids)
 			ids = without(ids, ended)
 		}
 		pause := timing.Backoff(b.timing.Retry, b.timing.QueuedQuery, tries)

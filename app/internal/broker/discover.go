@@ -12,6 +12,7 @@ import (
 	"nbferry/app/internal/settings"
 	"nbferry/notebook"
 	"nbferry/notebook/scheduler"
+	"nbferry/notebook/scheduler/kinds"
 )
 
 // discover takes up the sessions that were begun elsewhere, or that this computer has forgotten,
@@ -29,7 +30,7 @@ func (b *Broker) discover(ctx context.Context, conn *cluster.Conn) error {
 	}
 	manifests = slices.DeleteFunc(manifests, func(m notebook.Manifest) bool {
 		// A later release may know more schedulers.
-		_, known := scheduler.KindNamed(m.Scheduler)
+		_, known := kinds.Named(m.Scheduler)
 		return !known || b.has(session.ID(m.ID)) && b.atOldAddress(conn.Cluster, m) == nil
 	})
 	if err != nil || len(manifests) == 0 {

@@ -39,7 +39,10 @@ func (b *Broker) Jobs(ctx context.Context, caller session.Caller, set settings.C
 	} else if err = list(conn); err != nil {
 		err = c.failure(err)
 	}
-	return session.JobList{Jobs: b.describeJobs(on, found, unfinished(found.Jobs)), ListedAt: b.clock.Wall(found.Began), Local: found.Scheduler.Kind().Local}, err
+	return session.JobList{
+		Jobs: b.describeJobs(on, found, unfinished(found.Jobs)), ListedAt: b.clock.Wall(found.Began),
+		Scheduler: found.Scheduler, Local: found.Scheduler.Kind().Local,
+	}, err
 }
 
 func unfinished(all []scheduler.Job) (jobs []scheduler.Job) {
@@ -68,15 +71,16 @@ func (b *Broker) owners(on *remote) map[string]*runner {
 func (b *Broker) describeJobs(on *remote, from cluster.Listing, some []scheduler.Job) []session.Job {
 	jobs, owners, age := make([]session.Job, len(some)), b.owners(on), b.clock.Now().Sub(from.Began)
 	// Thousands of jobs wait for a handful of reasons.
-	statuses := map[scheduler.Status]string{}
+	statuses := map[[2]string]string{}
 	for i, s := range some {
-		j := session.Job{ID: s.ID, Name: oneLine(s.Name), State: cmp.Or(jobStates[s.Phase], session.JobUnknown), Partition: oneLine(s.Partition), Node: s.Node, Tasks: s.Tasks()}
+		j := session.Job{ID: s.ID, Name: oneLine(s.Name), State: cmp.Or(jobStates[s.Phase], session.JobUnknown), Partition: oneLine(s.Partition), Node: s.Node, Tasks: s.TaskCount}
 		if j.State == session.JobQueued {
-			why := scheduler.Status{Wait: s.Wait, Reason: oneLine(s.Reason)}
+			j.Reason, j.ExpectedStart = oneLine(s.Reason), s.ExpectedStart
+			why := [2]string{string(s.Wait), j.Reason}
 			if statuses[why] == "" {
-				statuses[why] = session.WaitStatus(why)
+				statuses[why] = session.WaitStatus(scheduler.Status{Wait: s.Wait, Reason: j.Reason})
 			}
-			j.Reason, j.Status, j.ExpectedStart = why.Reason, statuses[why], s.ExpectedStart
+			j.Status = statuses[why]
 		}
 		if j.State == session.JobRunning {
 			s.Left -= age

@@ -9,6 +9,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"nbferry/notebook"
+	"nbferry/notebook/scheduler"
 )
 
 // maxStatements keeps a megabyte of short commands from taking long. Those beyond are still listed.
@@ -39,7 +40,7 @@ func (r *reading) readStatement(s *syntax.Stmt) {
 			}
 			return
 		}
-		var words []word
+		var words []scheduler.Word
 		for _, arg := range cmd.Args {
 			words = append(words, r.wordOf(arg.Parts))
 		}
@@ -60,14 +61,12 @@ func (r *reading) note(assign *syntax.Assign) {
 	if assign.Name == nil || assign.Value == nil {
 		return
 	}
-	if value := r.wordOf(assign.Value.Parts); value.computed || assign.Append {
+	if value := r.wordOf(assign.Value.Parts); value.Computed || assign.Append {
 		delete(r.values, assign.Name.Value)
 	} else {
-		r.values[assign.Name.Value] = value.text
+		r.values[assign.Name.Value] = value.Text
 	}
 }
-
-var ownExport = regexp.MustCompile(`^export\s+(?:OMP_NUM_THREADS="?\$\{?SLURM_CPUS_PER_TASK(?::-\d+)?\}?"?|XDG_RUNTIME_DIR=\S*)$`)
 
 func (r *reading) readExport(clause *syntax.DeclClause, text string) {
 	for _, assign := range clause.Args {
@@ -88,29 +87,32 @@ var (
 )
 
 // readCommand reports false for the job's own work.
-func (r *reading) readCommand(words []word, text string) bool {
-	program, args := path.Base(words[0].text), words[1:]
-	if python.MatchString(program) && len(args) > 1 && args[0].text == "-m" {
-		program, args = args[1].text, args[2:]
+func (r *reading) readCommand(words []scheduler.Word, text string) bool {
+	program, args := path.Base(words[0].Text), words[1:]
+	if python.MatchString(program) && len(args) > 1 && args[0].Text == "-m" {
+		program, args = args[1].Text, args[2:]
 	}
 	var verb string
 	if len(args) > 0 {
-		verb = args[0].text
+		verb = args[0].Text
 	}
+	submitter, submits := findKind(func(d *scheduler.Dialect) bool {
+		return slices.Contains(d.Commands, program) || !r.asked && slices.Contains(d.StepCommands, program)
+	})
 	switch {
-	case program == "salloc" || program == "bsub" || (program == "srun" || program == "sbatch") && !r.asked:
-		r.readSubmit(program, args)
+	case submits:
+		r.readSubmit(submitter.Dialect, args)
 	case program == "module" || program == "ml":
 		r.readModule(program, args, text)
 	case program == "virtualenv" || program == "venv":
 		for _, arg := range args {
-			r.made = append(r.made, r.inFolder(path.Clean(arg.text)))
+			r.made = append(r.made, r.inFolder(path.Clean(arg.Text)))
 		}
 		r.remark(Handled, text)
 	case pip.MatchString(program) && verb == "install":
 		r.readPip(args[1:], text)
 	case verb == "activate" && slices.Contains([]string{"conda", "mamba", "micromamba", "source", "."}, program):
-		if len(args) == 2 || len(args) == 3 && slices.Contains([]string{"-n", "-p"}, args[1].text) {
+		if len(args) == 2 || len(args) == 3 && slices.Contains([]string{"-n", "-p"}, args[1].Text) {
 			r.activate("conda", args[len(args)-1], text)
 		} else {
 			r.keepAsSetup(text, "")
@@ -119,14 +121,14 @@ func (r *reading) readCommand(words []word, text string) bool {
 		if folder := r.inFolder(path.Dir(path.Dir(verb))); slices.Contains(r.made, folder) {
 			r.remark(Handled, text)
 		} else {
-			r.activate("venv", word{folder, args[0].computed}, text)
+			r.activate("venv", scheduler.Word{Text: folder, Computed: args[0].Computed}, text)
 		}
-	case program == "cd" && len(args) == 1 && !strings.Contains(verb, "SLURM_") && !strings.Contains(verb, "LS_SUBCWD"):
+	case program == "cd" && len(args) == 1 && !jobFolder.MatchString(verb):
 		// The job would look for this in the folder that the script ends in.
 		if file := r.request.Requirements; IsRelative(file) && r.request.Dir == "" && !strings.HasPrefix(file, notebook.OnCluster) {
 			r.request.Requirements = "~/" + file
 		}
-		if r.set("dir", word{r.inFolder(verb), args[0].computed}, text) {
+		if r.set("dir", scheduler.Word{Text: r.inFolder(verb), Computed: args[0].Computed}, text) {
 			r.moves = append(r.moves, text)
 		}
 	case text == "unset XDG_RUNTIME_DIR" || program == "jupyter" && (verb == "lab" || verb == "notebook"):
@@ -139,31 +141,31 @@ func (r *reading) readCommand(words []word, text string) bool {
 	return true
 }
 
-func (r *reading) readSubmit(program string, args []word) {
-	switch rest := r.readOptions(program, args); {
+func (r *reading) readSubmit(dialect *scheduler.Dialect, args []scheduler.Word) {
+	switch rest := r.readOptions(dialect, args); {
 	case len(rest) == 0:
-	case ownProgram.MatchString(path.Base(rest[0].text)) && !slices.ContainsFunc(rest[1:], func(w word) bool { return strings.HasSuffix(w.text, ".sh") }):
+	case ownProgram.MatchString(path.Base(rest[0].Text)) && !slices.ContainsFunc(rest[1:], func(w scheduler.Word) bool { return strings.HasSuffix(w.Text, ".sh") }):
 		r.remark(Handled, joined(rest))
 	default:
 		r.remark(Command, joined(rest))
 	}
 }
 
-func (r *reading) readModule(program string, args []word, text string) {
+func (r *reading) readModule(program string, args []scheduler.Word, text string) {
 	verbs := []string{"load", "add", "purge", "reset", "list", "avail", "spider", "use", "unuse", "unload", "rm", "swap", "switch", "restore"}
 	verb := "load"
-	if len(args) > 0 && (program == "module" || slices.Contains(verbs, args[0].text)) {
-		verb, args = args[0].text, args[1:]
+	if len(args) > 0 && (program == "module" || slices.Contains(verbs, args[0].Text)) {
+		verb, args = args[0].Text, args[1:]
 	}
-	plainNames := !slices.ContainsFunc(args, func(w word) bool {
-		return w.computed || strings.HasPrefix(w.text, "-") || strings.Contains(w.text, "$")
+	plainNames := !slices.ContainsFunc(args, func(w scheduler.Word) bool {
+		return w.Computed || strings.HasPrefix(w.Text, "-") || strings.Contains(w.Text, "$")
 	})
 	switch {
 	case verb == "list" || verb == "avail" || verb == "spider":
 		r.remark(Command, text)
 	case (verb == "load" || verb == "add") && plainNames && !r.ownModules:
 		for _, name := range args {
-			r.set("module", name, "module load "+name.text)
+			r.set("module", name, "module load "+name.Text)
 		}
 	default:
 		// Set-up lines run after the modules, so from here on the order holds only among them.
@@ -174,24 +176,24 @@ func (r *reading) readModule(program string, args []word, text string) {
 
 var pipTakesValue = regexp.MustCompile(`^(?:-[cefit]|--(?:constraint|editable|find-links|(?:extra-)?index-url|target|prefix|root|only-binary|no-binary))$`)
 
-func (r *reading) readPip(args []word, text string) {
+func (r *reading) readPip(args []scheduler.Word, text string) {
 	before := len(r.request.Packages) + len(r.request.Requirements) + len(r.remarks)
 	for i := 0; i < len(args); i++ {
 		arg := args[i]
-		option, value, attached := strings.Cut(arg.text, "=")
+		option, value, attached := strings.Cut(arg.Text, "=")
 		if (option == "-r" || option == "--requirement" || pipTakesValue.MatchString(option)) && !attached && i+1 < len(args) {
 			i++
-			value, arg = args[i].text, word{option + " " + args[i].text, args[i].computed}
+			value, arg = args[i].Text, scheduler.Word{Text: option + " " + args[i].Text, Computed: args[i].Computed}
 		}
 		switch {
 		case (option == "-r" || option == "--requirement") && r.request.Requirements == "":
 			if value = r.inFolder(value); path.IsAbs(value) {
 				value = notebook.OnCluster + value
 			}
-			r.set("requirements", word{value, arg.computed}, "pip install "+arg.text)
-		case slices.Contains([]string{"pip", "--no-index", "--upgrade", "-U", "--user", "-q", "--quiet", "--no-cache-dir"}, arg.text):
+			r.set("requirements", scheduler.Word{Text: value, Computed: arg.Computed}, "pip install "+arg.Text)
+		case slices.Contains([]string{"pip", "--no-index", "--upgrade", "-U", "--user", "-q", "--quiet", "--no-cache-dir"}, arg.Text):
 		default:
-			r.set("package", arg, "pip install "+arg.text)
+			r.set("package", arg, "pip install "+arg.Text)
 		}
 	}
 	if before == len(r.request.Packages)+len(r.request.Requirements)+len(r.remarks) {

@@ -15,7 +15,7 @@ import (
 // Directed is a request once a batch script's directives have had their say.
 type Directed struct {
 	Request notebook.Request
-	Streams notebook.Streams
+	Streams scheduler.Streams
 	// Remarks name the directives that have no effect.
 	Remarks []Remark
 	// Sized is set where the script names cores, memory or GPUs.
@@ -29,21 +29,19 @@ func (e *SeveralJobsError) Error() string {
 	return "the directive " + e.Text + " does not make one job"
 }
 
-// dialects name the scheduler that each kind of directive is written for.
-var dialects = map[string]settings.Scheduler{"SBATCH": "slurm", "BSUB": "lsf"}
-
 // amounts are the options and Fields that add up to one amount. Whoever names one of them
 // decides them all: a script's 32 tasks do not each get the profile's 4 cores.
 var amounts = [][]string{
-	{"nodes", "ntasks", "ntasks-per-node", "tasks-per-node", "cpus-per-task", "cpus-per-gpu", "ntasks-per-gpu", "n", "nnodes"},
-	{"mem", "mem-per-cpu", "mem-per-gpu", "M"},
-	{"gpus", "gres", "cards", "gpus-per-node", "gpus-per-task", "gpus-per-socket", "gpu"},
+	append(fromEachDialect(func(d *scheduler.Dialect) []string { return d.CoreOptions }), "nodes", "ntasks", "ntasks-per-node", "cpus-per-task"),
+	append(fromEachDialect(func(d *scheduler.Dialect) []string { return d.MemoryOptions }), "mem", "mem-per-cpu"),
+	append(fromEachDialect(func(d *scheduler.Dialect) []string { return d.GPUOptions }), "gpus", "gres", "cards"),
 }
 
-// A directing is a script's directives on their way into a request.
+// A directing is a script's directives on their way into a request. It is a scheduler.BatchDraft.
 type directing struct {
-	reading
-	streams notebook.Streams
+	draft
+	dialect *scheduler.Dialect
+	streams scheduler.Streams
 	// native is set where the directives are written for this cluster's scheduler, which then gets those that are no Field.
 	native  bool
 	named   []string
@@ -51,9 +49,9 @@ type directing struct {
 }
 
 // Direct puts a script's directives over r, and given over those, as sbatch does with its own flags.
-func Direct(script string, r notebook.Request, given settings.Change, scheduler settings.Scheduler) (Directed, error) {
-	d, dialect := &directing{}, dialectOf(script, scheduler)
-	d.native = dialects[dialect] == scheduler
+func Direct(script string, r notebook.Request, given settings.Change, target settings.Scheduler) (Directed, error) {
+	kind := writtenFor(script, target)
+	d := &directing{draft: draft{&reading{}}, dialect: kind.Dialect, native: kind.Name == string(target)}
 	begun := false
 	for line := range strings.Lines(script) {
 		d.line++
@@ -61,13 +59,13 @@ func Direct(script string, r notebook.Request, given settings.Change, scheduler 
 		switch {
 		case m == nil:
 			begun = begun || line != "" && line[0] != '#'
-		case m[1] != dialect:
+		case m[1] != d.dialect.Directive:
 		case begun:
 			d.remark(TooLate, line)
 		case garbled(joined(directiveWords(m[2]))):
 			return Directed{}, settings.AtLine(d.line, settings.ErrNotUTF8)
 		default:
-			d.readDirective(dialect, m[2])
+			d.readDirective(m[2])
 		}
 	}
 	if d.several != nil {
@@ -89,129 +87,56 @@ func Directs(script string) bool {
 	return false
 }
 
-// dialectOf picks the scheduler's own in a script that is written for several.
-func dialectOf(script string, scheduler settings.Scheduler) (dialect string) {
+// writtenFor picks the target in a script that is written for several schedulers, or else the first.
+func writtenFor(script string, target settings.Scheduler) scheduler.Kind {
+	var name string
 	for line := range strings.Lines(script) {
-		if m := directive.FindStringSubmatch(line); m != nil && (dialect == "" || dialects[m[1]] == scheduler) {
-			dialect = m[1]
+		if m := directive.FindStringSubmatch(line); m != nil && (name == "" || kindOfDirective(m[1]).Name == string(target)) {
+			name = m[1]
 		}
 	}
-	return cmp.Or(dialect, "SBATCH")
+	return kindOfDirective(name)
 }
 
-func (d *directing) readDirective(dialect, text string) {
-	read, take := readSlurm, d.takeSlurm
-	if dialect == "BSUB" {
-		read, take = readLSF, d.takeLSF
+func (d *directing) readDirective(text string) {
+	flags, others := d.dialect.Split(directiveWords(text))
+	for _, flag := range flags {
+		d.Decides(flag.Name)
+		d.dialect.Apply(d, flag)
 	}
-	switch rest := joined(read(directiveWords(text), take)); rest {
-	case "":
-	case "hetjob", "packjob":
-		d.refuse(rest)
-	default:
+	if rest := joined(others); slices.Contains(d.dialect.JobSeparators, rest) {
+		d.Refuse(rest)
+	} else if rest != "" {
 		d.remark(NotUnderstood, rest)
 	}
 }
 
-func (d *directing) refuse(typed string) {
+func (d *directing) Streams() *scheduler.Streams { return &d.streams }
+
+func (d *directing) Native() bool { return d.native }
+
+func (d *directing) Decides(field string) { d.named = append(d.named, field) }
+
+func (d *directing) Refuse(typed string) {
 	d.several = cmp.Or(d.several, &SeveralJobsError{Remark{Line: d.line, Text: typed}})
 }
 
-func (d *directing) takeSlurm(name string, value word, typed string) {
-	d.named = append(d.named, name)
-	switch name {
-	case "output":
-		d.streams.Output = value.text
-	case "error":
-		d.streams.Errors = value.text
-	case "input":
-		d.streams.Input = value.text
-	case "open-mode":
-		d.streams.Append = strings.HasPrefix(strings.ToLower(value.text), "a")
-	case "job-name":
-		d.streams.JobName = value.text
-	case "array", "clusters", "wrap":
-		d.refuse(typed)
-	case "no-requeue", "parsable", "quiet", "verbose":
-	case "requeue", "wait":
-		d.remark(Unheeded, typed)
-	case "":
-		d.pass(strings.Replace(typed, " ", "", 1), typed)
-	default:
-		if name == "dependency" && strings.Contains(value.text, "singleton") {
-			d.remark(Renamed, "singleton")
-		}
-		d.streams.Warned = d.streams.Warned || name == "signal" && strings.Contains(strings.ToUpper(value.text), "B:")
-		if !slices.Contains(slurmOwn, name) || !d.understands(d.takeSlurmOption, name, value, typed) {
-			d.pass(asArgument(name, value, typed), typed)
-		}
-	}
-}
-
-func (d *directing) takeLSF(name string, value word, typed string) {
-	d.named = append(d.named, name)
-	arg := asArgument(name, value, typed)
-	switch name {
-	case "o", "oo":
-		d.streams.Output, d.streams.Append = value.text, name == "o"
-	case "e", "eo":
-		d.streams.Errors = value.text
-	case "i":
-		d.streams.Input = value.text
-	case "J":
-		if d.streams.JobName = value.text; strings.Contains(value.text, "[") {
-			d.refuse(typed)
-		}
-	case "rn":
-	case "r", "K", "I", "Is", "Ip":
-		d.remark(Unheeded, typed)
-	case "M", "R", "gpu":
-		if !d.native {
-			d.takeLSFOption(name, value, typed)
-			return
-		}
-		// Only the site knows its units and resources. The rest is read for people to see.
-		d.understands(d.takeLSFOption, name, value, typed)
-		if d.request.Memory = 0; strings.Contains(value.text, "mem=") {
-			d.named = append(d.named, "mem")
-		}
-		if name == "R" && strings.Contains(value.text, "ngpus") {
-			d.request.GPUs, d.named = scheduler.GPUs{}, append(d.named, "gpus")
-		}
-		d.pass(arg, typed)
-	default:
-		if !d.understands(d.takeLSFOption, name, value, typed) {
-			d.pass(arg, typed)
-		}
-	}
-}
-
-// asArgument keeps the sign of a value that a template left blank, or the option would take the next for its value.
-func asArgument(name string, value word, typed string) string {
-	if value.text == "" && !strings.HasSuffix(typed, "=") {
-		return "--" + name
-	}
-	return "--" + name + "=" + value.text
-}
-
-// understands reports whether take had nothing to remark on an option.
-func (d *directing) understands(take optionTaker, name string, value word, typed string) bool {
+func (d *directing) TryImport(flag scheduler.Flag) bool {
 	before := len(d.remarks)
-	take(name, value, typed)
+	d.dialect.Import(d, flag)
 	understood := len(d.remarks) == before
 	d.remarks = d.remarks[:before]
 	return understood
 }
 
-// pass leaves an option for the scheduler to judge.
-func (d *directing) pass(arg, typed string) {
+func (d *directing) Pass(arg, typed string) {
 	passed := d.request
 	passed.Args = append(slices.Clip(passed.Args), arg)
 	switch {
 	case !d.native:
 		d.remark(Foreign, typed)
 	case passed.Check() != nil:
-		d.refuse(typed)
+		d.Refuse(typed)
 	default:
 		d.request = passed
 	}

@@ -10,6 +10,7 @@ import (
 
 	"nbferry/app/internal/settings"
 	"nbferry/notebook"
+	"nbferry/notebook/scheduler"
 )
 
 func TestDirectivesBeatTheProfileAndFlagsBeatBoth(t *testing.T) {
@@ -27,14 +28,14 @@ func TestDirectivesBeatTheProfileAndFlagsBeatBoth(t *testing.T) {
 		given        settings.Change
 		// shown is the submit command, and remarks the reasons for what has no effect.
 		shown, remarks string
-		streams        notebook.Streams
+		streams        scheduler.Streams
 	}{
 		{
-			name: "a student's own", script: string(sample), scheduler: "slurm", streams: notebook.Streams{Output: "%N-%j.out"},
+			name: "a student's own", script: string(sample), scheduler: "slurm", streams: scheduler.Streams{Output: "%N-%j.out"},
 			shown: "--account=def-pi --time=180 --nodes=1 --cpus-per-task=10 --mem=48000M --gres=gpu:1",
 		},
 		{
-			name: "under flags", script: string(sample), scheduler: "slurm", streams: notebook.Streams{Output: "%N-%j.out"},
+			name: "under flags", script: string(sample), scheduler: "slurm", streams: scheduler.Streams{Output: "%N-%j.out"},
 			given: settings.Change{"time": "5h", "gpus": "a100:2", "mem-per-cpu": "1G"},
 			shown: "--account=def-pi --time=300 --nodes=1 --cpus-per-task=10 --mem-per-cpu=1G --gpus=a100:2",
 		},
@@ -44,7 +45,7 @@ func TestDirectivesBeatTheProfileAndFlagsBeatBoth(t *testing.T) {
 			shown: "--account=def-pi --time=60 --ntasks=32 --gres=gpu:0 --mem-per-gpu=2G",
 		},
 		{
-			name: "what only Slurm knows", scheduler: "slurm", remarks: "unheeded too-late", streams: notebook.Streams{Errors: "e r", Warned: true},
+			name: "what only Slurm knows", scheduler: "slurm", remarks: "unheeded too-late", streams: scheduler.Streams{Errors: "e r", Warned: true},
 			script: "#SBATCH --nodes=2-4 -d afterok:7 -k --time=UNLIMITED\n#SBATCH --requeue --signal=B:USR1@90 -e 'e r'\nls\n#SBATCH -p gpu",
 			given:  settings.Change{"time": "2h"},
 			shown:  "--account=def-pi --time=120 --nodes=1 --mem=16G --gpus=h100:1 --nodes=2-4 --dependency=afterok:7 -k --signal=B:USR1@90",
@@ -59,7 +60,7 @@ func TestDirectivesBeatTheProfileAndFlagsBeatBoth(t *testing.T) {
 			shown: "-P def-pi -W 1:00 -n 2 -M 1048576 -R 'rusage[mem=1024] span[hosts=1]'",
 		},
 		{
-			name: "LSF's keep the site's units", scheduler: "lsf", streams: notebook.Streams{Output: "out.%J", Append: true, JobName: "fit"},
+			name: "LSF's keep the site's units", scheduler: "lsf", streams: scheduler.Streams{Output: "out.%J", Append: true, JobName: "fit"},
 			script: "#SBATCH -c 64\n#BSUB -J fit -o out.%J -W 2:30 -n 8 -M 4\n#BSUB -R \"rusage[mem=4]\"\n#BSUB -R span[ptile=4] -gpu num=2:mode=shared -N",
 			shown:  "-P def-pi -W 2:30 -n 8 -R 'rusage[mem=4] span[ptile=4]' -M 4 -gpu num=2:mode=shared -N",
 		},

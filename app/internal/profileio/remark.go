@@ -3,6 +3,8 @@
 // text, and opens no connection.
 package profileio
 
+import "nbferry/notebook/scheduler"
+
 // A Remark names something that was not carried over as it stood.
 type Remark struct {
 	// Line is 0 where there is none to name.
@@ -14,23 +16,15 @@ type Remark struct {
 // Why is the reason for a Remark. Its words are remark.WHY in the catalogue.
 type Why string
 
-// The reasons for a remark on a script or a pasted line.
+// The reasons for a remark on a script or a pasted line. Any scheduler.Verdict on an option is one too.
 const (
-	NotUnderstood Why = "not-understood"
+	NotUnderstood     = Why(scheduler.NotUnderstood)
+	Handled           = Why(scheduler.Handled)
 	Placeholder   Why = "placeholder"
 	Command       Why = "command"  // the job's work, which a notebook does not run
-	Handled       Why = "handled"  // nbferry does this itself
-	Unfit         Why = "unfit"    // an option that does not suit a notebook
 	TooLate       Why = "too-late" // a directive after the first command
 	Unused        Why = "unused"   // a variable that only what was left out needs
-	GuessedUnit   Why = "guessed-unit"
-)
-
-// The reasons for a remark on a script that is run as it is.
-const (
-	Foreign  Why = "foreign"  // only another scheduler knows the option
-	Unheeded Why = "unheeded" // the job is submitted once, and not waited for
-	Renamed  Why = "renamed"  // it goes by the job's name, which is nbferry's
+	Foreign       Why = "foreign"  // only another scheduler knows the option
 )
 
 // The reasons for a remark on a class profile.

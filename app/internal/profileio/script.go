@@ -11,6 +11,7 @@ import (
 
 	"nbferry/app/internal/settings"
 	"nbferry/notebook"
+	"nbferry/notebook/scheduler"
 	"nbferry/notebook/wording"
 )
 
@@ -42,12 +43,7 @@ type reading struct {
 	ownModules bool
 }
 
-var (
-	errNothing = wording.Errorf("no request was found; expected a salloc, srun or bsub line, a script with #SBATCH lines, or an exported profile")
-	directive  = regexp.MustCompile(`^[ \t]*#(SBATCH|BSUB)[ \t]+(\S.*)`)
-	// These look like directives, but are another scheduler's or are switched off by a slip.
-	falseDirective = regexp.MustCompile(`(?i)^[ \t]*#(?:[ \t!]*(?:SBATCH|BSUB)|PBS|\$)[ \t]*-`)
-)
+var errNothing = wording.Errorf("no request was found; expected a salloc, srun or bsub line, a script with #SBATCH lines, or an exported profile")
 
 func readScript(text string) (*reading, error) {
 	text = withReplacements(text)
@@ -93,8 +89,8 @@ func (r *reading) readDirectives(file *syntax.File) {
 		case len(file.Stmts) > 0 && r.line > int(file.Stmts[0].Pos().Line()):
 			r.remark(TooLate, line)
 		default:
-			// Slurm splits a directive as a shell would, but gives no other sign a meaning.
-			if rest := r.readOptions(strings.ToLower(m[1]), directiveWords(m[2])); len(rest) > 0 {
+			// A scheduler splits a directive as a shell would, but gives no other sign a meaning.
+			if rest := r.readOptions(kindOfDirective(m[1]).Dialect, directiveWords(m[2])); len(rest) > 0 {
 				r.remark(NotUnderstood, joined(rest))
 			}
 		}
@@ -106,48 +102,46 @@ var (
 	quotedPart    = regexp.MustCompile(`"([^"]*)"|'([^']*)'`)
 )
 
-func directiveWords(text string) (words []word) {
+func directiveWords(text string) (words []scheduler.Word) {
 	for _, found := range directiveWord.FindAllString(text, -1) {
 		if found[0] != '#' {
-			words = append(words, word{text: quotedPart.ReplaceAllString(found, "$1$2")})
+			words = append(words, scheduler.Word{Text: quotedPart.ReplaceAllString(found, "$1$2")})
 		}
 	}
 	return words
 }
 
 // readOptions returns the words that follow the options.
-func (r *reading) readOptions(program string, words []word) []word {
+func (r *reading) readOptions(dialect *scheduler.Dialect, words []scheduler.Word) []scheduler.Word {
 	r.asked = true
 	r.checkEncoding(r.line, joined(words))
-	if program == "bsub" {
-		return readLSF(words, r.takeLSFOption)
+	flags, rest := dialect.Split(words)
+	for _, flag := range flags {
+		dialect.Import(draft{r}, flag)
 	}
-	return readSlurm(words, r.takeSlurmOption)
+	return rest
 }
-
-// An optionTaker is given an option's name and value, and both as the script had them.
-type optionTaker func(name string, value word, typed string)
 
 // maxValues bounds the time that a long list takes, as the whole request is checked for each item. Those beyond are still listed.
 const maxValues = 1000
 
 // set gives a field its value, or else remarks on typed, which is how the script had it.
-func (r *reading) set(name string, value word, typed string) bool {
+func (r *reading) set(name string, value scheduler.Word, typed string) bool {
 	if r.given++; r.given > maxValues {
 		r.remark(NotUnderstood, typed)
 		return false
 	}
-	r.checkEncoding(r.line, value.text)
+	r.checkEncoding(r.line, value.Text)
 	field, _ := settings.FieldNamed(name)
-	text, isPath := value.text, name == "dir" || name == "venv" || name == "conda" || name == "requirements"
+	text, isPath := value.Text, name == "dir" || name == "venv" || name == "conda" || name == "requirements"
 	if field.Kind == settings.List {
 		text = field.Get(r.request) + "\n" + text
 	}
 	changed, err := settings.Change{name: text}.Apply(r.request)
 	switch {
-	case strings.Contains(value.text, placeholderOpen):
+	case strings.Contains(value.Text, placeholderOpen):
 		r.remark(Placeholder, typed)
-	case err != nil || value.text == "" || value.computed || !isPath && strings.Contains(value.text, "$"):
+	case err != nil || value.Text == "" || value.Computed || !isPath && strings.Contains(value.Text, "$"):
 		r.remark(NotUnderstood, typed)
 	default:
 		r.request = changed

@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"nbferry/notebook/scheduler"
 )
 
 type setupLine struct {
@@ -54,7 +56,7 @@ func (r *reading) restoreActivation() {
 }
 
 // activate takes an environment of the user's own. One that was activated before it stays as a set-up line.
-func (r *reading) activate(field string, name word, text string) {
+func (r *reading) activate(field string, name scheduler.Word, text string) {
 	if r.restoreActivation(); r.set(field, name, text) {
 		r.activation = []string{text}
 	}

@@ -5,20 +5,15 @@ import (
 	"regexp"
 	"strings"
 
+	"nbferry/notebook/scheduler"
+
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// A word is one argument. Variables that are not the script's own stay in it as they were typed.
-type word struct {
-	text string
-	// computed is set if only running a command could tell it.
-	computed bool
-}
-
-func joined(words []word) string {
+func joined(words []scheduler.Word) string {
 	texts := make([]string, len(words))
 	for i, w := range words {
-		texts[i] = w.text
+		texts[i] = w.Text
 	}
 	return strings.Join(texts, " ")
 }
@@ -27,27 +22,27 @@ func (r *reading) textOf(node syntax.Node) string {
 	return strings.TrimSuffix(strings.TrimSpace(r.source[node.Pos().Offset():node.End().Offset()]), ";")
 }
 
-func (r *reading) wordOf(parts []syntax.WordPart) (w word) {
+func (r *reading) wordOf(parts []syntax.WordPart) (w scheduler.Word) {
 	for _, part := range parts {
 		switch part := part.(type) {
 		case *syntax.Lit:
-			w.text += escaped.ReplaceAllString(part.Value, "$1")
+			w.Text += escaped.ReplaceAllString(part.Value, "$1")
 		case *syntax.SglQuoted:
-			w.text += part.Value
+			w.Text += part.Value
 		case *syntax.DblQuoted:
 			inner := r.wordOf(part.Parts)
-			w.text, w.computed = w.text+inner.text, w.computed || inner.computed
+			w.Text, w.Computed = w.Text+inner.Text, w.Computed || inner.Computed
 		default:
 			m := plainVariable.FindStringSubmatch(r.textOf(part))
 			if m == nil {
-				w.text, w.computed = w.text+r.textOf(part), true
+				w.Text, w.Computed = w.Text+r.textOf(part), true
 			} else {
-				w.text += cmp.Or(r.values[m[1]], m[0])
+				w.Text += cmp.Or(r.values[m[1]], m[0])
 			}
 		}
 		// Variables that double one another would otherwise fill the memory.
-		if len(w.text) > maxWord {
-			return word{text: strings.ToValidUTF8(w.text[:maxWord], ""), computed: true}
+		if len(w.Text) > maxWord {
+			return scheduler.Word{Text: strings.ToValidUTF8(w.Text[:maxWord], ""), Computed: true}
 		}
 	}
 	return w

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"nbferry/app/internal/i18n"
+	"nbferry/app/internal/settings"
 	"nbferry/notebook/scheduler"
 )
 
@@ -42,6 +43,8 @@ type JobList struct {
 	Jobs []Job `json:"jobs"`
 	// ListedAt is when the scheduler was asked. It is zero if it has never answered.
 	ListedAt time.Time `json:"listed_at,omitzero"`
+	// Scheduler is the one that listed them, and whose ids they have.
+	Scheduler settings.Scheduler `json:"scheduler,omitempty"`
 	// Local is set for a server with no scheduler, where the only jobs are those that nbferry began.
 	Local bool `json:"local,omitempty"`
 }
@@ -83,16 +86,16 @@ func (s JobState) Label() string { return i18n.Text(i18n.ID("job-state." + s)) }
 // JobsOffline is the problem of an unattended JobQuery with no connection.
 const JobsOffline Code = "jobs-offline"
 
-// Pick returns the jobs that the ids name, and the ids that name none. An array goes by its number, or by some of its tasks.
+// Pick returns the jobs that the ids name, and the ids that name none. An array goes by its own id, or by some of its tasks.
 func (l JobList) Pick(ids []string) (chosen []Job, unknown []string) {
 	lines, byID := make([]scheduler.Job, len(l.Jobs)), map[string]Job{}
 	for i, j := range l.Jobs {
-		lines[i].ID, lines[i].Name, byID[j.ID] = j.ID, j.ID, j
+		lines[i].ID, lines[i].Name, lines[i].TaskCount, byID[j.ID] = j.ID, j.ID, j.Tasks, j
 	}
-	parts, unknown := scheduler.Pick(lines, ids)
+	parts, unknown := l.Scheduler.Kind().Pick(lines, ids)
 	for _, part := range parts {
 		j := byID[part.Name]
-		j.ID, j.Tasks = part.ID, part.Tasks()
+		j.ID, j.Tasks = part.ID, part.TaskCount
 		chosen = append(chosen, j)
 	}
 	return chosen, unknown

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"unicode"
 
-	"nbferry/notebook/scheduler"
+	"nbferry/notebook/scheduler/kinds"
 	"nbferry/notebook/wording"
 	"nbferry/tunnel"
 )
@@ -84,7 +84,7 @@ func (c Cluster) checkValues() error {
 			return err
 		}
 	}
-	if _, err := scheduler.ParseOptions(c.SchedulerOptions); err != nil {
+	if _, err := kinds.ParseOptions(c.SchedulerOptions); err != nil {
 		return err
 	}
 	if _, err := ParseDate(string(c.Expires)); err != nil {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"nbferry/notebook/scheduler"
+	"nbferry/notebook/scheduler/kinds"
 )
 
 // Scheduler names one of Schedulers. A cluster with none named has it detected at each sign-in.
@@ -11,7 +12,7 @@ type Scheduler string
 
 // SchedulerNames lists them for a message.
 func SchedulerNames() (names []string) {
-	for _, kind := range scheduler.Kinds() {
+	for _, kind := range kinds.All() {
 		names = append(names, kind.Name)
 	}
 	return names
@@ -19,7 +20,7 @@ func SchedulerNames() (names []string) {
 
 // Kind is the first of Schedulers for a name that is none of them.
 func (s Scheduler) Kind() scheduler.Kind {
-	kind, _ := scheduler.KindNamed(string(s))
+	kind, _ := kinds.Named(string(s))
 	return kind
 }
 
@@ -28,6 +29,6 @@ func (c Cluster) NamedScheduler() Scheduler { return cmp.Or(c.Scheduler, c.Prese
 
 // Options are the cluster's SchedulerOptions, by name.
 func (c Cluster) Options() scheduler.Options {
-	options, _ := scheduler.ParseOptions(c.SchedulerOptions) // Check has passed them.
+	options, _ := kinds.ParseOptions(c.SchedulerOptions) // Check has passed them.
 	return options
 }

@@ -11,6 +11,7 @@ import (
 	"nbferry/app/internal/settings"
 	"nbferry/notebook"
 	"nbferry/notebook/scheduler"
+	"nbferry/notebook/scheduler/kinds"
 )
 
 // A Conn is one sign-in to a Cluster, with what has been found out over it.
@@ -19,7 +20,7 @@ type Conn struct {
 	Cluster *Cluster
 	Since   time.Time
 	// detected is nil until the host has been asked for its scheduler.
-	detected atomic.Pointer[scheduler.Finding]
+	detected atomic.Pointer[kinds.Detection]
 	// forwards is set once the site is known to allow forwarding.
 	forwards atomic.Bool
 }
@@ -35,7 +36,7 @@ func (c *Conn) Lost() bool {
 }
 
 // Detect asks the host again. That also finds out whether a connection that has been idle is still there.
-func (c *Conn) Detect(ctx context.Context) (scheduler.Finding, error) {
+func (c *Conn) Detect(ctx context.Context) (kinds.Detection, error) {
 	found, err := c.Host.Detect(ctx)
 	if err == nil {
 		c.detected.Store(&found)
@@ -44,7 +45,7 @@ func (c *Conn) Detect(ctx context.Context) (scheduler.Finding, error) {
 }
 
 // Detected asks the host only once.
-func (c *Conn) Detected(ctx context.Context) (scheduler.Finding, error) {
+func (c *Conn) Detected(ctx context.Context) (kinds.Detection, error) {
 	if found := c.detected.Load(); found != nil {
 		return *found, nil
 	}

@@ -9,6 +9,7 @@ import (
 	"nbferry/notebook"
 	"nbferry/notebook/console"
 	"nbferry/notebook/scheduler"
+	"nbferry/notebook/scheduler/kinds"
 	"nbferry/tunnel"
 )
 
@@ -18,7 +19,7 @@ type Connector func(context.Context, tunnel.Target, tunnel.Options) (Host, error
 // A Host is one sign-in to a login node. The methods with no comment are tunnel.Conn's.
 type Host interface {
 	// Detect asks which scheduler it has, and Ping whether its shell answers.
-	Detect(context.Context) (scheduler.Finding, error)
+	Detect(context.Context) (kinds.Detection, error)
 	Ping(context.Context) error
 	// Site runs scripts there.
 	Site(settings.Scheduler, scheduler.Options, notebook.Habits) Site

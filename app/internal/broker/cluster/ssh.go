@@ -8,6 +8,7 @@ import (
 	"nbferry/app/internal/settings"
 	"nbferry/notebook"
 	"nbferry/notebook/scheduler"
+	"nbferry/notebook/scheduler/kinds"
 	"nbferry/tunnel"
 )
 
@@ -31,8 +32,8 @@ func (h *sshHost) shell(ctx context.Context, script string) (scheduler.Output, e
 	return scheduler.Output{Stdout: string(result.Stdout), Stderr: string(result.Stderr), Exit: result.Exit}, err
 }
 
-func (h *sshHost) Detect(ctx context.Context) (scheduler.Finding, error) {
-	return scheduler.Detect(ctx, h.shell)
+func (h *sshHost) Detect(ctx context.Context) (kinds.Detection, error) {
+	return kinds.Detect(ctx, h.shell)
 }
 
 func (h *sshHost) Ping(ctx context.Context) error {

@@ -1,7 +1,7 @@
 #!/usr/bin/python3 -IS
 """Stands in for LSF's commands, by the name that it is called under, on one host and for one user.
 
-It answers as the recorded output in notebook/scheduler/testdata does, has no `bjobs -o`, and really
+It answers as the recorded output in notebook/scheduler/lsf/testdata does, has no `bjobs -o`, and really
 runs the job. Jobs are kept in ~/.lsf, where the file "hold" keeps new ones pending, and "unknown"
 has running ones shown as UNKWN. Time limits pass 60 times as fast while "hurry" is there.
 The file NUMBER.name renames a job, as `bmod -J` does. Each command is noted in "calls".

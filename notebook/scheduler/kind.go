@@ -1,0 +1,33 @@
+package scheduler
+
+// A Kind is one scheduler, or the lack of one, as settings and detection know it.
+type Kind struct {
+	// Name is the value of a cluster's scheduler setting.
+	Name string
+	// Options are the ways in which its sites differ.
+	Options []Option
+	// Unused names the parts of a request that mean nothing to it, by Slurm's spelling.
+	Unused []string
+	// Local is set where jobs run on the host that was signed in to, for as long as they like.
+	Local bool
+	// New passes over the options of other kinds.
+	New func(Options) Scheduler
+	// Arrays is nil where there are no job arrays.
+	Arrays ArrayIDs
+	// Dialect is nil where there are no directives.
+	Dialect *Dialect
+
+	// Detect is bash that succeeds where the scheduler is. It may print OPTION=VALUE lines, and call `has COMMAND`.
+	Detect string
+	// Traces are bash words for files that show the scheduler to be installed, even if its commands are not on PATH.
+	Traces string
+}
+
+// An Option is a setting of one Kind. The first of its Choices holds where nothing says otherwise.
+type Option struct {
+	Name    string
+	Choices []string
+}
+
+// Options map the Name of an Option to one of its Choices.
+type Options map[string]string

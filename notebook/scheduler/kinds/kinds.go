@@ -1,0 +1,52 @@
+// Package kinds lists the schedulers that nbferry supports, and detects which one a host has. No other package imports theirs.
+package kinds
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"nbferry/notebook/scheduler"
+	"nbferry/notebook/scheduler/lsf"
+	"nbferry/notebook/scheduler/plain"
+	"nbferry/notebook/scheduler/slurm"
+	"nbferry/notebook/wording"
+)
+
+// All returns them in the order in which they are looked for. The first is the default.
+func All() []scheduler.Kind {
+	return []scheduler.Kind{
+		slurm.Kind(), // first, as some of its sites also have other schedulers' commands, which only translate
+		lsf.Kind(),
+		plain.Kind(), // last, as it is found anywhere
+	}
+}
+
+// Named finds one of All. The empty name is the first's.
+func Named(name string) (scheduler.Kind, bool) {
+	all := All()
+	i := slices.IndexFunc(all, func(k scheduler.Kind) bool { return k.Name == name || name == "" })
+	return all[max(i, 0)], i >= 0
+}
+
+// ParseOptions reads NAME=VALUE words, whatever their case, for any of All.
+func ParseOptions(text string) (scheduler.Options, error) {
+	known := map[string][]string{}
+	for _, kind := range All() {
+		for _, option := range kind.Options {
+			known[option.Name] = option.Choices
+		}
+	}
+	options := scheduler.Options{}
+	for word := range strings.FieldsSeq(strings.ToLower(text)) {
+		name, value, _ := strings.Cut(word, "=")
+		if known[name] == nil {
+			return nil, wording.Errorf("%.40q is not a scheduler option; they are %s", name, strings.Join(slices.Sorted(maps.Keys(known)), ", "))
+		}
+		if !slices.Contains(known[name], value) {
+			return nil, wording.Errorf("the scheduler option %s is one of %s", name, strings.Join(known[name], ", "))
+		}
+		options[name] = value
+	}
+	return options, nil
+}

@@ -1,0 +1,163 @@
+// Package lsf is all that nbferry knows of IBM's LSF and those like it: its commands and their output, its job ids,
+// its #BSUB directives and its variables. It knows nothing of SSH or Jupyter.
+package lsf
+
+import (
+	"cmp"
+	"context"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"nbferry/notebook/scheduler"
+	"nbferry/notebook/scheduler/internal/shell"
+
+	"al.essio.dev/pkg/shellescape"
+)
+
+// Kind describes LSF.
+func Kind() scheduler.Kind {
+	return scheduler.Kind{
+		Name: "lsf",
+		Options: []scheduler.Option{
+			{Name: "gpu-syntax", Choices: []string{"gpu", "rusage"}},
+			{Name: "gpu-whole-node", Choices: []string{"no", "yes"}},
+			// By default -M counts KB and rusage MB. LSF_UNIT_FOR_LIMITS sets both.
+			{Name: "mem-unit", Choices: []string{"default", "kb", "mb", "gb", "tb"}},
+			{Name: "mem-per", Choices: []string{"job", "slot"}},
+		},
+		Unused: []string{"cards", "submit"},
+		New: func(options scheduler.Options) scheduler.Scheduler {
+			return &lsf{options: options, ids: map[string]string{}}
+		},
+		Arrays: arrayIDs{}, Dialect: &dialect, Detect: detectScript,
+		Traces: `/etc/lsf.conf /etc/profile.d/*lsf* ${MODULEPATH//://lsf }/lsf "${LSF_ENVDIR-}"`,
+	}
+}
+
+// Only files are read, as LSF's commands wait for a server that may be down.
+const detectScript = `has bjobs || exit
+conf=${LSF_ENVDIR:-/etc}/lsf.conf
+setting() { sed -n "s/^[[:space:]]*$1[[:space:]]*=[[:space:]\"]*\([^[:space:]\"#]*\).*/\1/p" "${@:2}" 2>/dev/null | tail -n 1; }
+unit=$(setting LSF_UNIT_FOR_LIMITS "$conf")
+[[ -n $unit || ! -e ${conf%/*}/volclava.sh ]] || unit=MB
+[[ -z $unit ]] || echo "mem-unit=${unit:0:1}b"
+folder=$(setting LSB_CONFDIR "$conf")
+[[ $(setting 'RESOURCE_RESERVE_PER_[ST][A-Z]*' "${folder:-${conf%/*}}"/{,*/configdir/}lsb.params) != [Yy]* ]] || echo mem-per=slot
+folder=$(setting LSF_CONFDIR "$conf")
+if [[ $(setting LSB_GPU_NEW_SYNTAX "$conf") != [YyEe]* ]] && grep -qs '^[[:space:]]*ngpus_excl_p' "${folder:-${conf%/*}}/lsf.shared"; then
+  echo gpu-syntax=rusage
+fi
+exit 0`
+
+// lsf uses no `bjobs -o`, which old versions lack.
+type lsf struct {
+	options scheduler.Options
+
+	// ids saves a listing, so that a poll is one command while no job is new.
+	mu  sync.Mutex
+	ids map[string]string
+}
+
+// Exported settings change what LSF's commands print, and its dates follow the language.
+const cleanEnvironment = "unset LSB_BJOBS_FORMAT LSB_BQUEUES_FORMAT LSB_SHORT_HOSTLIST LSB_BJOBS_PENDREASON_LEVEL; export LC_ALL=C\n"
+
+// With no job to show, bjobs fails, and says so in these words.
+var noJobFound = regexp.MustCompile(`(?m)^(No (unfinished |matching )?job found|Job <[^>]*>:? (is not found|No matching job found)).*\n?`)
+
+func run(ctx context.Context, sh scheduler.Shell, command string) (scheduler.Output, error) {
+	out, err := shell.Run(ctx, sh, cleanEnvironment+command)
+	if out.Exit > 0 && noJobFound.MatchString(out.Stderr) && strings.TrimSpace(noJobFound.ReplaceAllString(out.Stderr, "")) == "" {
+		return out, nil
+	}
+	return out, err
+}
+
+// find returns the ids of those of the named jobs that LSF knows.
+func (l *lsf) find(ctx context.Context, sh scheduler.Shell, names []string) (ids []string, err error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if slices.ContainsFunc(names, func(name string) bool { return l.ids[name] == "" }) {
+		out, err := run(ctx, shell.Compressed(sh), shell.Timeout+"bjobs -a -w")
+		if err != nil {
+			return nil, err
+		}
+		if err := readIDs(out, names, l.ids); err != nil {
+			return nil, err
+		}
+	}
+	for _, name := range names {
+		if id := l.ids[name]; id != "" {
+			ids = append(ids, id)
+		}
+	}
+	return ids, nil
+}
+
+func (l *lsf) Query(ctx context.Context, sh scheduler.Shell, names []string) (map[string]scheduler.Status, error) {
+	ids, err := l.find(ctx, sh, names)
+	if err != nil || ids == nil {
+		return map[string]scheduler.Status{}, err
+	}
+	out, err := run(ctx, sh, printDate+shell.Timeout+"bjobs -l "+strings.Join(ids, " "))
+	if err != nil {
+		return nil, err
+	}
+	_, text := cutDate(out.Stdout)
+	if err := accountedFor(out, len(splitJobs(text)), len(ids)); err != nil {
+		return nil, err
+	}
+	return readJobs(out.Stdout), nil
+}
+
+// accountedFor fails unless each job that was asked about is described or said to be unknown, since a live one could look gone.
+func accountedFor(out scheduler.Output, described, asked int) error {
+	if described+len(noJobFound.FindAllString(out.Stderr+"\n"+out.Stdout, -1)) < asked {
+		return shell.Failure(out.Stderr + "\n" + out.Stdout)
+	}
+	return nil
+}
+
+func (l *lsf) Cancel(ctx context.Context, sh scheduler.Shell, name string) error {
+	ids, err := l.find(ctx, sh, []string{name})
+	if err != nil || ids == nil {
+		return err
+	}
+	return bkill(ctx, sh, ids[0])
+}
+
+func bkill(ctx context.Context, sh scheduler.Shell, id string) error {
+	if !isJobID(id) {
+		return shell.Failure(id)
+	}
+	out, err := run(ctx, sh, shell.Timeout+"bkill "+shellescape.Quote(id))
+	if strings.Contains(out.Stderr, "already finished") {
+		return nil
+	}
+	return err
+}
+
+func (l *lsf) Version(ctx context.Context, sh scheduler.Shell) (string, error) {
+	out, err := run(ctx, sh, shell.Timeout+"bqueues >/dev/null && bjobs -V 2>&1 | head -n 1")
+	return cmp.Or(strings.TrimSpace(out.Stdout), "LSF"), err
+}
+
+func (l *lsf) History(ctx context.Context, sh scheduler.Shell, id string) (scheduler.History, error) {
+	out, err := run(ctx, sh, "bhist -l "+shellescape.Quote(id))
+	return readHistory(out.Stdout), err
+}
+
+// Join prefers battach, which alone puts the shell under the job's limits. It needs LSF 10.1 with cgroups, and a terminal.
+func (*lsf) Join(id, node string, terminal bool) string {
+	var attach string
+	if terminal {
+		attach = `if type -P battach >/dev/null && as_file "$@"; then
+  battach -L "$HOME/$file" ` + shellescape.Quote(id) + `
+  code=$?
+  ((code != 0)) && ls "$HOME/$2" | grep -qxF "${file##*/}" || exit "$code"
+fi
+`
+	}
+	return shell.OverSSH(node, terminal, attach)
+}

@@ -1,0 +1,136 @@
+package lsf
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"nbferry/notebook/scheduler"
+
+	"al.essio.dev/pkg/shellescape"
+)
+
+const prelude = `nbf_job_id=$LSB_JOBID nbf_node=${LSB_MCPU_HOSTS:-${LSB_HOSTS:-$HOSTNAME}} nbf_mark=LSB_JOBID=$LSB_JOBID
+nbf_node=${nbf_node%% *} nbf_gpus=${CUDA_VISIBLE_DEVICES_ORIG:-${CUDA_VISIBLE_DEVICES-}}
+nbf_release() { :; }
+# A queue may run a job again after its node has failed. The session has ended with the first run.
+[[ -n ${nbf_inside-} ]] || ! grep -qsx "job=$LSB_JOBID" "$nbf_job/status" || exit 1
+`
+
+// These would take the job's name or output, or keep bsub from ending.
+var untrackable = regexp.MustCompile(`^-+(J|K|I[A-Za-z]*|oo?|pack)(=|$)`)
+
+// Plan keeps LSF's own report, which comes only at the end, out of the output that the job writes by itself.
+func (l *lsf) Plan(name string, r scheduler.Resources) scheduler.Plan {
+	if i := slices.IndexFunc(r.Args, untrackable.MatchString); i >= 0 {
+		return scheduler.Plan{Submit: "echo " + shellescape.Quote(r.Args[i]+": with this argument the job could not be followed. Job not submitted.") + "; exit 1"}
+	}
+	args := l.args(r)
+	return scheduler.Plan{
+		Submit:  `printf '#!/bin/bash\nexec bash %q %q\n' "$1" "$2" | bsub ` + shellescape.QuoteCommand(append([]string{"-J", name}, args...)) + ` -o "$2/submit.log"`,
+		Shown:   shellescape.QuoteCommand(append([]string{"bsub"}, args...)),
+		Prelude: prelude + fmt.Sprintf("nbf_cores=%d\n", max(r.CPUsPerTask, 1)),
+	}
+}
+
+func (l *lsf) args(r scheduler.Resources) (args []string) {
+	// LSF's options are two words with one dash, and an argument of ours is one word.
+	var extra []string
+	given := map[string]string{}
+	for _, arg := range r.Args {
+		flag, value, hasValue := strings.Cut(arg, "=")
+		flag = "-" + strings.TrimLeft(flag, "-")
+		given[flag] += value + " "
+		switch {
+		case flag == "-R":
+		case hasValue:
+			extra = append(extra, flag, value)
+		default:
+			extra = append(extra, flag)
+		}
+	}
+	add := func(flag, value string) {
+		if value != "" && given[flag] == "" {
+			args = append(args, flag, value)
+		}
+	}
+	add("-q", r.Partition)
+	add("-P", r.Account)
+	add("-sla", r.QOS)
+	add("-U", r.Reservation)
+	if minutes := r.Time.Minutes(); minutes > 0 {
+		add("-W", fmt.Sprintf("%d:%02d", minutes/60, minutes%60))
+	}
+	add("-n", strconv.Itoa(r.Cores()))
+
+	var selects, usage []string
+	if r.Constraint != "" {
+		selects = append(selects, "("+strings.NewReplacer("&&", "&&", "||", "||", "&", "&&", ",", "&&", "|", "||").Replace(r.Constraint)+")")
+	}
+	hosts := cmp.Or(r.Nodes, (r.TaskCount()+cmp.Or(r.TasksPerNode, r.TaskCount())-1)/cmp.Or(r.TasksPerNode, r.TaskCount()))
+	slots := (r.Cores() + hosts - 1) / hosts
+	if memory := cmp.Or(r.Memory, r.MemoryPerCPU*scheduler.Memory(slots)); memory > 0 {
+		reserved := memory
+		if l.options["mem-per"] == "slot" {
+			reserved = (memory + scheduler.Memory(slots) - 1) / scheduler.Memory(slots)
+		}
+		add("-M", l.amount(memory, "kb"))
+		usage = append(usage, "mem="+l.amount(reserved, "mb"))
+	}
+	cards := r.AskedGPUs()
+	if r.GPUs.Count > 0 {
+		cards.Count = (cards.Count + hosts - 1) / hosts
+	}
+	switch {
+	case cards.Count == 0:
+	case l.options["gpu-syntax"] == "rusage":
+		selects, usage = append(selects, "ngpus>0"), append(usage, "ngpus_excl_p="+strconv.Itoa(cards.Count))
+		if l.options["mem-per"] == "slot" && slots > 1 {
+			// That rule holds for all that is reserved.
+			usage[len(usage)-1] += "/host"
+		}
+		if cards.Model != "" {
+			selects = append(selects, "gpu_model0=="+cards.Model)
+		}
+	default:
+		add("-gpu", strings.TrimSuffix(fmt.Sprintf("num=%d:gmodel=%s", cards.Count, cards.Model), ":gmodel="))
+	}
+	if r.Exclusive || r.Memory == scheduler.AllMemory || cards.Count > 0 && l.options["gpu-whole-node"] == "yes" {
+		args = append(args, "-x")
+	}
+	span := "hosts=1"
+	if hosts > 1 {
+		span = fmt.Sprintf("ptile=%d", slots)
+	}
+	// Old versions take only one -R, and none takes a section twice.
+	requirement := withSection(given["-R"], "select", selects, " && ")
+	if strings.Contains(requirement, "mem=") {
+		usage = slices.DeleteFunc(usage, func(term string) bool { return strings.HasPrefix(term, "mem=") })
+	}
+	if requirement = withSection(requirement, "rusage", usage, ":"); !strings.Contains(requirement, "span[") {
+		requirement += "span[" + span + "]"
+	}
+	return append(append(args, "-R", strings.TrimSpace(requirement)), extra...)
+}
+
+// withSection adds terms to a requirement, in the section of that name if it has one.
+func withSection(requirement, name string, terms []string, separator string) string {
+	opening := name + "[" + strings.Join(terms, separator)
+	switch {
+	case len(terms) == 0:
+		return requirement
+	case strings.Contains(requirement, name+"["):
+		return strings.Replace(requirement, name+"[", opening+separator, 1)
+	}
+	return requirement + opening + "] "
+}
+
+// amount spells memory in the site's unit, or else in the usual one, and rounds up.
+func (l *lsf) amount(m scheduler.Memory, usual string) string {
+	kibibytes := map[string]int64{"kb": 1, "mb": 1 << 10, "gb": 1 << 20, "tb": 1 << 30}
+	unit := cmp.Or(kibibytes[l.options["mem-unit"]], kibibytes[usual])
+	return strconv.FormatInt((int64(m)<<10+unit-1)/unit, 10)
+}

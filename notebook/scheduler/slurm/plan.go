@@ -1,0 +1,105 @@
+package slurm
+
+import (
+	_ "embed"
+	"slices"
+	"strconv"
+	"strings"
+
+	"nbferry/notebook/scheduler"
+
+	"al.essio.dev/pkg/shellescape"
+)
+
+var (
+	//go:embed variables.sh
+	variablesScript string
+	//go:embed step.sh
+	stepScript string
+	//go:embed record.sh
+	recordScript string
+	//go:embed job.sh
+	jobScript string
+)
+
+// The first would make several jobs, or one that cannot be found again. The second are defaults for an srun on
+// the login node, and would misdescribe this job. The account carries over between salloc and sbatch, because
+// the user does not choose which of them runs.
+const submitPrelude = `unset SBATCH_ARRAY_INX SBATCH_WAIT SBATCH_CLUSTERS SALLOC_CLUSTERS
+unset SLURM_{NPROCS,CPUS_PER_TASK,CPUS_PER_GPU} "${!SLURM_NTASKS@}" "${!SLURM_MEM_PER_@}" "${!SLURM_GPUS@}"
+account=${SALLOC_ACCOUNT:-${SBATCH_ACCOUNT-}}
+[[ -z $account ]] || export SALLOC_ACCOUNT=$account SBATCH_ACCOUNT=${SBATCH_ACCOUNT:-$account}
+[[ -z ${SLURM_CLUSTERS-} ]] || echo "SLURM_CLUSTERS=$SLURM_CLUSTERS"
+`
+
+// salloc would release the allocation, but it may have died with its login node.
+// scancel is looked up now, before modules and set-up lines change PATH.
+const releaseScript = `nbf_scancel=$(command -v scancel)
+nbf_release() { unset "${!SCANCEL_@}"; "$nbf_scancel" "$nbf_job_id"; }
+`
+
+func (slurm) Plan(name string, r scheduler.Resources) scheduler.Plan {
+	// The name is how the job is found again. It comes last, to beat the user's
+	// arguments, and twice, in case the last of those takes the next word as its value.
+	args := shellescape.QuoteCommand(append(submitArgs(r), "--job-name="+name, "--job-name="+name))
+	prelude := variablesScript + jobScript
+	if slices.ContainsFunc(r.Args, func(arg string) bool { return strings.HasPrefix(arg, "--prop") }) {
+		// --propagate asks for the login node's limits.
+		prelude += "nbf_raise_limits() { :; }\n"
+	}
+	if !r.Interactive() {
+		return scheduler.Plan{
+			Submit: submitPrelude + "exec sbatch " + args +
+				` --no-requeue --open-mode=append --output="${3//%/%%}" --error="${3//%/%%}" "$1" "$2"`,
+			Shown:   shellescape.QuoteCommand(append([]string{"sbatch"}, submitArgs(r)...)),
+			Prelude: prelude + "nbf_release() { :; }\n",
+		}
+	}
+	return scheduler.Plan{
+		Submit:      submitPrelude + "exec salloc " + args + ` bash "$2/slurm_step.sh" "$1" "$2"`,
+		Files:       map[string]string{"slurm_step.sh": variablesScript + recordScript + stepScript},
+		Shown:       shellescape.QuoteCommand(append([]string{"salloc"}, submitArgs(r)...)),
+		Interactive: true,
+		Prelude:     prelude + releaseScript,
+	}
+}
+
+func submitArgs(r scheduler.Resources) []string {
+	var args []string
+	add := func(flag, value string) {
+		if value != "" {
+			args = append(args, "--"+flag+"="+value)
+		}
+	}
+	count := func(flag string, n int) {
+		if n > 0 {
+			add(flag, strconv.Itoa(n))
+		}
+	}
+	add("account", r.Account)
+	add("partition", r.Partition)
+	add("qos", r.QOS)
+	count("time", r.Time.Minutes())
+	count("nodes", r.Nodes)
+	if r.Nodes == 0 && r.Tasks == 0 && r.TasksPerNode == 0 {
+		// Otherwise several GPUs may come on several nodes, where Jupyter sees only the first.
+		count("nodes", 1)
+	}
+	count("ntasks", r.Tasks)
+	count("ntasks-per-node", r.TasksPerNode)
+	count("cpus-per-task", r.CPUsPerTask)
+	add("mem", r.Memory.String())
+	add("mem-per-cpu", r.MemoryPerCPU.String())
+	add("gpus", r.GPUs.String())
+	add("gres", r.GRES)
+	add("constraint", r.Constraint)
+	add("reservation", r.Reservation)
+	if r.Exclusive {
+		args = append(args, "--exclusive")
+	}
+	return append(args, r.Args...)
+}
+
+func (slurm) Enter(id string) string {
+	return submitPrelude + "unset SLURM_JOB_NODELIST\nexport SLURM_JOB_ID=" + shellescape.Quote(id) + "\n" + variablesScript + recordScript + stepScript
+}

@@ -1,0 +1,72 @@
+// Package slurm is all that nbferry knows of Slurm: its commands and their output, its job ids, its #SBATCH
+// directives, and the bash that fits a job to its variables. It knows nothing of SSH or Jupyter.
+package slurm
+
+import (
+	"context"
+	"strings"
+
+	"nbferry/notebook/scheduler"
+	"nbferry/notebook/scheduler/internal/shell"
+
+	"al.essio.dev/pkg/shellescape"
+)
+
+// Kind describes Slurm.
+func Kind() scheduler.Kind {
+	return scheduler.Kind{
+		Name: "slurm", Unused: []string{"cards"}, New: func(scheduler.Options) scheduler.Scheduler { return slurm{} },
+		Arrays: arrayIDs{}, Dialect: &dialect, Detect: "has squeue",
+		Traces: `/etc/slurm{,-llnl}/slurm.conf /usr/local/etc/slurm.conf /run/slurm/conf /opt/slurm /cm/shared/apps/slurm ` +
+			`/etc/profile.d/*slurm* ${MODULEPATH//://slurm }/slurm "${SLURM_CONF-}"`,
+	}
+}
+
+// slurm implements Scheduler, and all of its optional interfaces but Historian.
+type slurm struct{}
+
+// Exported settings of these commands change what they print or which jobs they pick. Those of salloc and sbatch, such as an
+// account, are the user's defaults and stay. Without SLURM_BITSTR_LEN, squeue cuts an array's id short after 64 characters.
+const cleanEnvironment = `unset "${!SQUEUE_@}" "${!SCANCEL_@}" "${!SINFO_@}" "${!SCONTROL_@}"; export SLURM_TIME_FORMAT=%s SLURM_BITSTR_LEN=0` + "\n"
+
+func (slurm) Query(ctx context.Context, sh scheduler.Shell, names []string) (map[string]scheduler.Status, error) {
+	out, err := run(ctx, sh, `squeue --user="$UID" --all --states=all --name=`+
+		shellescape.Quote(strings.Join(names, ","))+" --format="+shellescape.Quote(squeueFormat))
+	if err != nil {
+		return nil, err
+	}
+	return readSqueue(out)
+}
+
+func (slurm) Cancel(ctx context.Context, sh scheduler.Shell, name string) error {
+	_, err := run(ctx, sh, `scancel --user="$UID" --name=`+shellescape.Quote(name))
+	return err
+}
+
+func (slurm) Version(ctx context.Context, sh scheduler.Shell) (string, error) {
+	out, err := run(ctx, sh, `squeue --user="$UID" >/dev/null && squeue --version`)
+	return strings.TrimSpace(out.Stdout), err
+}
+
+func (slurm) Empty(ctx context.Context, sh scheduler.Shell, id string) (bool, error) {
+	out, err := run(ctx, sh, "squeue --steps --all --jobs="+shellescape.Quote(id)+" --format=%i")
+	if err != nil {
+		return false, err
+	}
+	rows, err := squeueRows("STEPID", out)
+	for _, step := range rows {
+		// The extern step is Slurm's own, and lasts as long as the allocation.
+		if !strings.HasSuffix(strings.ToLower(step), ".extern") {
+			return false, nil
+		}
+	}
+	return err == nil, err
+}
+
+func run(ctx context.Context, sh scheduler.Shell, command string) (scheduler.Output, error) {
+	return runScript(ctx, sh, shell.Timeout+command)
+}
+
+func runScript(ctx context.Context, sh scheduler.Shell, script string) (scheduler.Output, error) {
+	return shell.Run(ctx, sh, cleanEnvironment+script)
+}
