@@ -109,10 +109,10 @@ func TestNoCleanUpFollowsALink(t *testing.T) {
 	const job = ".nbferry/sessions/bcdfgh/1"
 	const scratch = job + "/scratch.a1b2c3"
 	folders := append(under(someBuild, "src", "src/tool", "lib", "bin", sitePackages, sitePackages+"/pkg"), someBuild, filepath.Dir(someBuild), job, job+"/runtime", scratch)
-	for _, folder := range append(folders, under(scratch, "slurm", "conda", "jupyter", "jupyter/kernels", "tmp.0123456789")...) {
+	for _, folder := range append(folders, under(scratch, "conda", "jupyter", "jupyter/kernels", "tmp.0123456789")...) {
 		t.Run(folder, func(t *testing.T) {
 			h := homeWithABuild(t)
-			h.shell(`put ` + job + `/{../closed,launched,runtime/kernel-1.json} ` + scratch + `/{slurm/sbatch,conda/activate,jupyter/kernels/python3/kernel.json,tmp.0123456789/prepared.sh}
+			h.shell(`put ` + job + `/{../closed,launched,runtime/kernel-1.json} ` + scratch + `/{nbferry.submit/sbatch,conda/activate,jupyter/kernels/python3/kernel.json,tmp.0123456789/prepared.sh}
 mv ` + folder + ` elsewhere && ln -s ~/elsewhere ` + folder)
 			before := h.filesUnder("elsewhere")
 			require.NotEmpty(t, before)

@@ -13,6 +13,7 @@ import (
 
 	"nbferry/notebook/internal/job"
 	"nbferry/notebook/scheduler"
+	"nbferry/notebook/scheduler/kinds"
 )
 
 // Bind is the address that Jupyter listens on.
@@ -45,7 +46,7 @@ func (s Site) Launch(ctx context.Context, m Manifest, number int, bind Bind) err
 	script.Call("draft")
 	script.Call("unpack", scripts)
 	plan := s.Scheduler.Plan(Job{m.ID, number}.Name(), m.Request.Resources)
-	script.Call("put", "request.sh", plan.Prelude+s.variables(m.Request)+assign("profile", m.Profile)+assign("bind", string(bind))+m.Work.variables())
+	script.Call("put", "request.sh", plan.Prelude+kinds.BatchVariables()+s.variables(m.Request)+assign("profile", m.Profile)+assign("bind", string(bind))+m.Work.variables())
 	if m.Work != nil {
 		script.Call("put", "batch", "")
 		if text := cmp.Or(m.Work.Command, m.Work.Text); text != "" {

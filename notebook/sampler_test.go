@@ -279,15 +279,8 @@ looks 1; cat /proc/{$$,$nbf_samplers}/stat | awk '{ ticks += $14 + $15 + $16 + $
 
 func TestTheSamplerKnowsWhatTheJobWasGiven(t *testing.T) {
 	t.Parallel()
-	for env, want := range map[string]Grant{
-		"SLURM_JOB_CPUS_PER_NODE=4(x2),2 SLURM_MEM_PER_CPU=256":                             {Cores: 4, Memory: 1 << 30, Nodes: 3, AllCores: 10},
-		"SLURM_JOB_CPUS_PER_NODE=4(x2) NBFERRY_ALLOCATION=AllocTRES=cpu=8,mem=1.50G,node=2": {Cores: 4, Memory: 768 << 20, Nodes: 2, AllCores: 8},
-		"SLURM_JOB_CPUS_PER_NODE=4 SLURM_MEM_PER_GPU=1024 SLURM_GPUS_ON_NODE=2":             {Cores: 4, Memory: 2 << 30, Nodes: 1, AllCores: 4},
-	} {
-		u, _ := sample(t, "", "", strings.Fields(env)...)
-		want.NodeCores, want.NodeMemory = u.Grant.NodeCores, u.Grant.NodeMemory
-		assert.Equal(t, want, u.Grant, env)
-	}
+	u, _ := sample(t, "", "", "NBFERRY_CORES=4 4 2", "NBFERRY_MEGABYTES=1024")
+	assert.Equal(t, Grant{Cores: 4, Memory: 1 << 30, Nodes: 3, AllCores: 10, NodeCores: u.Grant.NodeCores, NodeMemory: u.Grant.NodeMemory}, u.Grant)
 }
 
 func TestAWeekIsKeptInBoundedPointsWithItsPeaks(t *testing.T) {

@@ -24,14 +24,15 @@ nbf_find_work() {
   done
 } 2>/dev/null
 
-# nbf_take_environment has Slurm's variables describe the job, as they do in a cell, and not this step.
+# nbf_take_environment has the scheduler's variables describe the job, as they do in a cell, and not this step.
 nbf_take_environment() {
   local pair pairs=()
   while IFS= read -r -d '' pair; do
     [[ $pair =~ ^(_|TERM|SHLVL|(OLD)?PWD|PS1|LINES|COLUMNS|SSH_[A-Z_]*|BASH[A-Z_]*|SHELLOPTS)= ]] || pairs+=("$pair")
   done <"/proc/$1/environ"
   ((${#pairs[@]} > 0)) || return
-  unset "${!SLURM_@}" "${!SRUN_@}" {CUDA,ROCR}_VISIBLE_DEVICES GPU_DEVICE_ORDINAL
+  if declare -F nbf_unset_step_variables >/dev/null; then nbf_unset_step_variables; fi
+  unset {CUDA,ROCR}_VISIBLE_DEVICES GPU_DEVICE_ORDINAL
   # Not every name in an environment is one that bash takes.
   for pair in "${pairs[@]}"; do export "${pair?}" || :; done
 } 2>/dev/null
@@ -52,15 +53,11 @@ nbf_take_limits() {
 # shellcheck source=/dev/null
 declare -F module >/dev/null || source /etc/profile </dev/null >/dev/null 2>&1
 export -f module ml 2>/dev/null
-nbf_pid='' nbf_cards=${SLURM_STEP_GPUS-}
+nbf_pid=''
 nbf_find_work
 nbf_take_environment "$nbf_pid" || echo "nbferry: the job's modules and environment could not be read, so this shell has your usual ones" >&2
 nbf_take_limits "$nbf_pid"
-# Before 22.05, an srun that does not overlap would wait for this very step.
-[[ -z ${SLURM_JOB_ID-} || $(srun --version 2>/dev/null) != *\ 2[01].* ]] || export SLURM_OVERLAP=1
-if [[ -n $nbf_cards && -n ${SLURM_JOB_GPUS-} && $nbf_cards != "$SLURM_JOB_GPUS" ]]; then
-  echo "nbferry: Slurm gave this shell only GPU $nbf_cards of the job's $SLURM_JOB_GPUS; open it again when no srun is running in the job" >&2
-fi
+if declare -F nbf_fit_shell_to_scheduler >/dev/null; then nbf_fit_shell_to_scheduler; fi
 [[ -n $nbf_dir || -z $nbf_pid ]] || nbf_dir=$(readlink "/proc/$nbf_pid/cwd")
 cd -- "${nbf_dir:-$HOME}" || cd || exit
 [[ -n $nbf_terminal ]] || exec bash -s
@@ -68,7 +65,7 @@ cd -- "${nbf_dir:-$HOME}" || cd || exit
 # The user's start-up file brings aliases and a prompt, but must not undo the job's environment or leave its folder.
 # An interactive bash ignores SIGTERM, and would hold up the job's end.
 exec bash --rcfile <(
-  declare -f nbf_take_environment nbf_take_limits
+  declare -f nbf_take_environment nbf_take_limits nbf_unset_step_variables
   printf '%s\n' '[[ ! -r ~/.bashrc ]] || source ~/.bashrc' "nbf_take_environment '$nbf_pid'" "nbf_take_limits '$nbf_pid'" \
-    'unset -f nbf_take_environment nbf_take_limits' "cd -- $(printf %q "$PWD")" "PS1=\"[$nbf_session] \$PS1\"" 'trap exit TERM'
+    'unset -f nbf_take_environment nbf_take_limits nbf_unset_step_variables' "cd -- $(printf %q "$PWD")" "PS1=\"[$nbf_session] \$PS1\"" 'trap exit TERM'
 ) -i

@@ -21,6 +21,9 @@ type Kind struct {
 	Detect string
 	// Traces are bash words for files that show the scheduler to be installed, even if its commands are not on PATH.
 	Traces string
+	// BatchVariables is bash that exports what a script written for this scheduler expects. It runs before
+	// a batch job's work under every scheduler, so that such a script runs anywhere.
+	BatchVariables string
 }
 
 // An Option is a setting of one Kind. The first of its Choices holds where nothing says otherwise.

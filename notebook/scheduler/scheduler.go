@@ -23,6 +23,8 @@ type Scheduler interface {
 	CancelListed(ctx context.Context, sh Shell, chosen, listed []Job) error
 	// Join is bash for the login node. It runs the script whose text is in $1 beside what a running job does on a
 	// node, with its own streams and exit code, and never ends that job. $2 is the job's folder, from home.
+	// It may define two functions for that script: nbf_unset_step_variables, which runs before it takes
+	// the work's environment, and nbf_fit_shell_to_scheduler, which runs after.
 	Join(id, node string, terminal bool) string
 	// ReadEnding finds the scheduler's last words in the end of a job's output.
 	ReadEnding(output string) Ending
@@ -49,10 +51,22 @@ type Plan struct {
 	Shown string
 	// Interactive is set where Submit keeps running for as long as the job does.
 	Interactive bool
-	// Prelude runs first in the job. It sets nbf_job_id, nbf_node and nbf_mark, a
-	// NAME=VALUE that the job's processes inherit and no others. It sets nbf_cores,
-	// for one task or else empty, and nbf_gpus, the node's numbers of the job's cards joined by
-	// commas. It defines nbf_release, which gives the allocation back.
+	// Prelude runs first in the job, and is all that the job's scripts know of the scheduler. It sets or defines:
+	//
+	//	nbf_job_id, nbf_node
+	//	nbf_mark     a NAME=VALUE that the job's processes inherit, and no others
+	//	nbf_cores    the cores of one task, or empty
+	//	nbf_gpus     the node's numbers of the job's cards, joined by commas
+	//	nbf_release  a function that gives the allocation back
+	//
+	// and, where they apply:
+	//
+	//	nbf_tmpdir            the job's own temporary folder
+	//	nbf_step_command      the program that starts work on the job's other nodes
+	//	nbf_ending_pattern    matches the lines of the submit log that say why the job was ended
+	//	nbf_fit_to_scheduler  a function that corrects the environment, once the modules are loaded
+	//	nbf_export_grant      a function that exports NBFERRY_CORES, the cores of each node from the
+	//	                      first on, and NBFERRY_MEGABYTES, the memory on the first
 	Prelude string
 }
 

@@ -29,6 +29,15 @@ func Named(name string) (scheduler.Kind, bool) {
 	return all[max(i, 0)], i >= 0
 }
 
+// BatchVariables is bash that defines nbf_export_batch_variables, from those of All.
+func BatchVariables() string {
+	script := "nbf_export_batch_variables() {\n"
+	for _, kind := range All() {
+		script += kind.BatchVariables + "\n"
+	}
+	return script + "}\n"
+}
+
 // ParseOptions reads NAME=VALUE words, whatever their case, for any of All.
 func ParseOptions(text string) (scheduler.Options, error) {
 	known := map[string][]string{}

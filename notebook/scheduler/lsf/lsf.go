@@ -32,7 +32,8 @@ func Kind() scheduler.Kind {
 			return &lsf{options: options, ids: map[string]string{}}
 		},
 		Arrays: arrayIDs{}, Dialect: &dialect, Detect: detectScript,
-		Traces: `/etc/lsf.conf /etc/profile.d/*lsf* ${MODULEPATH//://lsf }/lsf "${LSF_ENVDIR-}"`,
+		BatchVariables: `export LS_SUBCWD=$PWD`,
+		Traces:         `/etc/lsf.conf /etc/profile.d/*lsf* ${MODULEPATH//://lsf }/lsf "${LSF_ENVDIR-}"`,
 	}
 }
 

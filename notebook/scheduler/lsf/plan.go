@@ -2,6 +2,7 @@ package lsf
 
 import (
 	"cmp"
+	_ "embed"
 	"fmt"
 	"regexp"
 	"slices"
@@ -13,12 +14,8 @@ import (
 	"al.essio.dev/pkg/shellescape"
 )
 
-const prelude = `nbf_job_id=$LSB_JOBID nbf_node=${LSB_MCPU_HOSTS:-${LSB_HOSTS:-$HOSTNAME}} nbf_mark=LSB_JOBID=$LSB_JOBID
-nbf_node=${nbf_node%% *} nbf_gpus=${CUDA_VISIBLE_DEVICES_ORIG:-${CUDA_VISIBLE_DEVICES-}}
-nbf_release() { :; }
-# A queue may run a job again after its node has failed. The session has ended with the first run.
-[[ -n ${nbf_inside-} ]] || ! grep -qsx "job=$LSB_JOBID" "$nbf_job/status" || exit 1
-`
+//go:embed job.sh
+var jobScript string
 
 // These would take the job's name or output, or keep bsub from ending.
 var untrackable = regexp.MustCompile(`^-+(J|K|I[A-Za-z]*|oo?|pack)(=|$)`)
@@ -32,7 +29,7 @@ func (l *lsf) Plan(name string, r scheduler.Resources) scheduler.Plan {
 	return scheduler.Plan{
 		Submit:  `printf '#!/bin/bash\nexec bash %q %q\n' "$1" "$2" | bsub ` + shellescape.QuoteCommand(append([]string{"-J", name}, args...)) + ` -o "$2/submit.log"`,
 		Shown:   shellescape.QuoteCommand(append([]string{"bsub"}, args...)),
-		Prelude: prelude + fmt.Sprintf("nbf_cores=%d\n", max(r.CPUsPerTask, 1)),
+		Prelude: jobScript + fmt.Sprintf("nbf_cores=%d\n", max(r.CPUsPerTask, 1)),
 	}
 }
 

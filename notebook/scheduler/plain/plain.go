@@ -35,6 +35,7 @@ const findPython = `python=$(PATH=/usr/bin:$PATH type -P python3 || type -P /usr
 `
 
 const prelude = `nbf_job_id=$NBFERRY_JOB_ID nbf_node=$HOSTNAME nbf_mark=NBFERRY_JOB=$NBFERRY_JOB nbf_gpus=$NBFERRY_CARDS
+nbf_ending_pattern='^nbferry: the time limit'
 nbf_release() { :; }
 `
 

@@ -21,6 +21,7 @@ nbf_job_id=$SLURM_JOB_ID nbf_node=$SLURMD_NODENAME nbf_mark=SLURM_JOB_ID=$SLURM_
 nbf_cores=${SLURM_CPUS_PER_TASK:-$((${SLURM_NTASKS:-1} > ${SLURM_JOB_NUM_NODES:-1} ? 1 : ${SLURM_CPUS_ON_NODE:-1}))}
 nbf_gpus=${SLURM_JOB_GPUS:-${GPU_DEVICE_ORDINAL-}}
 [[ -z ${SLURM_GPUS-}${SLURM_GPUS_ON_NODE-} ]] || nbf_gpus=${nbf_gpus:-${CUDA_VISIBLE_DEVICES-}}
+nbf_tmpdir=${SLURM_TMPDIR-} nbf_step_command=srun nbf_ending_pattern='^slurmstepd'
 nbf_users_threads=${OMP_NUM_THREADS-}
 
 # nbf_fit_to_scheduler undoes what the job has inherited and its work must not.
@@ -58,7 +59,8 @@ nbf_raise_limits() {
 # nbf_wrap_submit_commands puts an sbatch and a salloc on PATH that leave this job's variables out. Slurm hands them on
 # to the new job, whose srun then asks for this job's memory, tasks and GPUs. The work itself needs them.
 nbf_wrap_submit_commands() {
-  local folder=$nbf_scratch/slurm text
+  # The clean-up takes any nbferry.?????? in the scratch folder for its own.
+  local folder=$nbf_scratch/nbferry.submit text
   type -P sbatch >/dev/null || return 0
   text=$(declare -p nbf_cores nbf_users_threads && declare -f nbf_slurm_names nbf_submit_without_job)
   if PATH=$nbf_tools mkdir "$folder" &&

@@ -20,6 +20,8 @@ var (
 	recordScript string
 	//go:embed job.sh
 	jobScript string
+	//go:embed grant.sh
+	grantScript string
 )
 
 // The first would make several jobs, or one that cannot be found again. The second are defaults for an srun on
@@ -42,7 +44,7 @@ func (slurm) Plan(name string, r scheduler.Resources) scheduler.Plan {
 	// The name is how the job is found again. It comes last, to beat the user's
 	// arguments, and twice, in case the last of those takes the next word as its value.
 	args := shellescape.QuoteCommand(append(submitArgs(r), "--job-name="+name, "--job-name="+name))
-	prelude := variablesScript + jobScript
+	prelude := variablesScript + grantScript + jobScript
 	if slices.ContainsFunc(r.Args, func(arg string) bool { return strings.HasPrefix(arg, "--prop") }) {
 		// --propagate asks for the login node's limits.
 		prelude += "nbf_raise_limits() { :; }\n"

@@ -29,3 +29,22 @@ func TestAJobsVariablesAreReadFromItsRecord(t *testing.T) {
 		assert.Equal(t, want, strings.Join(strings.Fields(string(out)), " "), record)
 	}
 }
+
+func TestTheGrantIsReadFromTheVariablesOrTheRecord(t *testing.T) {
+	t.Parallel()
+	for env, want := range map[string]string{
+		"SLURM_JOB_CPUS_PER_NODE=4(x2),2 SLURM_MEM_PER_CPU=256":                 "4 4 2|1024",
+		"SLURM_JOB_CPUS_PER_NODE=4(x2) RECORD=AllocTRES=cpu=8,mem=1.50G,node=2": "4 4|768",
+		"SLURM_JOB_CPUS_PER_NODE=3 RECORD=TRES=cpu=3,mem=768M,node=1":           "3|768",
+		"SLURM_JOB_CPUS_PER_NODE=4 SLURM_MEM_PER_GPU=1024 SLURM_GPUS_ON_NODE=2": "4|2048",
+		"SLURM_JOB_CPUS_PER_NODE=4 SLURM_MEM_PER_NODE=4G":                       "4|",
+		"": "|",
+	} {
+		cmd := exec.CommandContext(t.Context(), "bash", "-c", grantScript+`timeout() { echo "   $RECORD"; }
+nbf_export_grant; printf %s "$NBFERRY_CORES|$NBFERRY_MEGABYTES"`)
+		cmd.Env = append(strings.Fields(env), "PATH=/usr/bin:/bin")
+		out, err := cmd.CombinedOutput()
+		require.NoError(t, err)
+		assert.Equal(t, want, string(out), env)
+	}
+}

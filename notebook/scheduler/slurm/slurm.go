@@ -16,11 +16,15 @@ import (
 func Kind() scheduler.Kind {
 	return scheduler.Kind{
 		Name: "slurm", Unused: []string{"cards"}, New: func(scheduler.Options) scheduler.Scheduler { return slurm{} },
-		Arrays: arrayIDs{}, Dialect: &dialect, Detect: "has squeue",
+		Arrays: arrayIDs{}, Dialect: &dialect, Detect: "has squeue", BatchVariables: batchVariables,
 		Traces: `/etc/slurm{,-llnl}/slurm.conf /usr/local/etc/slurm.conf /run/slurm/conf /opt/slurm /cm/shared/apps/slurm ` +
 			`/etc/profile.d/*slurm* ${MODULEPATH//://slurm }/slurm "${SLURM_CONF-}"`,
 	}
 }
+
+const batchVariables = `export SLURM_SUBMIT_DIR=$PWD SLURM_TMPDIR=${SLURM_TMPDIR:-$nbf_scratch}
+[[ -n ${SLURM_JOB_ID-} ]] || export SLURM_CPUS_PER_TASK=${nbf_cores:-1}
+[[ -z ${SLURM_JOB_NAME-} || $nbf_kind == command ]] || export SLURM_JOB_NAME=$nbf_title`
 
 // slurm implements Scheduler, and all of its optional interfaces but Historian.
 type slurm struct{}

@@ -9,7 +9,11 @@ nbf_fill() {
   while [[ $rest =~ $letter ]]; do
     nbf_found+=${BASH_REMATCH[1]} rest=${BASH_REMATCH[4]}
     case ${BASH_REMATCH[3]} in
-      j | J | A) printf -v value "%0${BASH_REMATCH[2]}d" "$nbf_job_id" ;;
+      j | J | A)
+        # Only an id that is a number is padded.
+        value=$nbf_job_id
+        [[ $value == *[!0-9]* ]] || printf -v value "%0${BASH_REMATCH[2]}d" "$((10#$value))"
+        ;;
       a | I | n | t) printf -v value "%0${BASH_REMATCH[2]}d" 0 ;;
       N) value=${nbf_node%%.*} ;;
       s) value='batch' ;;
@@ -135,13 +139,6 @@ nbf_choose_command() {
   nbf_command+=("${nbf_arguments[@]}")
 }
 
-# nbf_describe_job sets what a script expects of sbatch. Any kind of work may be one, or call one.
-nbf_describe_job() {
-  export SLURM_SUBMIT_DIR=$PWD LS_SUBCWD=$PWD SLURM_TMPDIR=${SLURM_TMPDIR:-$nbf_scratch}
-  [[ -n ${SLURM_JOB_ID-} ]] || export SLURM_CPUS_PER_TASK=${nbf_cores:-1}
-  [[ -z ${SLURM_JOB_NAME-} || $nbf_kind == command ]] || export SLURM_JOB_NAME=$nbf_title
-}
-
 # nbf_note_result names a notebook's copy once there is one.
 nbf_note_result() {
   [[ -e ${nbf_result-} ]] || return 0
@@ -186,7 +183,7 @@ nbf_await_work() {
 nbf_run_work() {
   local nbf_code nbf_beater nbf_signal nbf_work='' nbf_early=''
   nbf_choose_command
-  nbf_describe_job
+  nbf_export_batch_variables
   [[ -n $nbf_append ]] || { : >|"$nbf_out" && : >|"$nbf_err"; }
   # From here on, the job's output is read on in these files.
   PATH=$nbf_tools nbf_follow || nbf_fail disk
@@ -228,7 +225,7 @@ nbf_follow() {
 # nbf_leave_last_words puts why the job ended where its output is looked for.
 nbf_leave_last_words() {
   if [[ -e $nbf_job/followed ]]; then
-    grep -hE '^slurmstepd|^nbferry: the time limit' "$nbf_job/submit.log" >>"$nbf_err"
+    [[ -z ${nbf_ending_pattern-} ]] || grep -hE "$nbf_ending_pattern" "$nbf_job/submit.log" >>"$nbf_err"
   elif [[ -s $nbf_job/output ]]; then
     if [[ -z ${nbf_named-} ]]; then
       nbf_path "${nbf_dir:-${nbf_usual_dir-}}"

@@ -37,8 +37,9 @@ def own_processes() -> Iterator[Process]:
 class Watcher:
     """Follows the job's processes: those that inherited its mark, and their children."""
 
-    def __init__(self, mark: str, ignored: Set[int]) -> None:
+    def __init__(self, mark: str, step_command: str, ignored: Set[int]) -> None:
         self.mark = os.fsencode(mark)
+        self.step_command = os.fsencode(step_command)
         self.ignored = ignored
         self.belongs: Dict[Tuple[int, int], bool] = {}
         self.ticks: Dict[Tuple[int, int], int] = {}
@@ -69,9 +70,10 @@ class Watcher:
         self.sampled = now
         if any(ticks - before.get(key, 0) > enough for key, ticks in self.ticks.items()):
             return True
-        # What srun runs on other nodes cannot be seen from here, so it counts as work.
-        # An earlier srun is the one that started the job, where the node is also the login node.
-        return any(p.name == b"srun" and p.began >= self.began for p in members) or uses_gpu({p.pid for p in members})
+        # What a job step runs on other nodes cannot be seen from here, so it counts as work.
+        # An earlier step is the one that started the job, where the node is also the login node.
+        in_step = bool(self.step_command) and any(p.name == self.step_command and p.began >= self.began for p in members)
+        return in_step or uses_gpu({p.pid for p in members})
 
 
 def uses_gpu(pids: Set[int]) -> bool:

@@ -34,7 +34,7 @@ nbf_rescue_to() {
 
 # nbf_rescue BUILD takes what is left of a fresh environment off the node, to the first place with room.
 nbf_rescue() {
-  local place places temporary=${SLURM_TMPDIR:-${nbf_scratch%/*}}
+  local place places temporary=${nbf_tmpdir:-${nbf_scratch%/*}}
   if [[ -n ${nbf_inside-} ]]; then
     # The wrapper outside takes it from the job's folder, or from its own scratch folder where it can see that.
     place=$(mktemp -d "$nbf_job/scratch.XXXXXX") && nbf_copy_whole "$1" "$place" && return 0

@@ -65,7 +65,7 @@ cat /etc/ssh/ssh_host_*_key.pub >|"$nbf_job/host-keys" 2>/dev/null
 
 # The login node's runtime folder does not exist here, which crashes older Jupyters.
 unset XDG_RUNTIME_DIR
-nbf_scratch=$(mktemp -d "${SLURM_TMPDIR:-${TMPDIR:-/tmp}}/nbferry.XXXXXX" 2>/dev/null ||
+nbf_scratch=$(mktemp -d "${nbf_tmpdir:-${TMPDIR:-/tmp}}/nbferry.XXXXXX" 2>/dev/null ||
   mktemp -d "$nbf_job/scratch.XXXXXX") || nbf_fail disk
 
 nbf_stand_in_for_home

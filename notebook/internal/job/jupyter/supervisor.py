@@ -171,7 +171,8 @@ class Supervisor:
         self.publish(step="serving", busy="0", idle="0", unanswered="0")
         disk_watch.begin(self.status["dir"])
         # An open tab keeps the server itself a little busy, which is not work.
-        processes = activity.Watcher(self.options.mark, {os.getpid(), os.getppid(), self.jupyter.pid})
+        ignored = {os.getpid(), os.getppid(), self.jupyter.pid}
+        processes = activity.Watcher(self.options.mark, self.options.step_command, ignored)
         active = looked = time.monotonic()
         last_used = ""
         tick = 0
@@ -264,6 +265,7 @@ def main() -> int:
     parser = argparse.ArgumentParser()
     for name in ("--job-id", "--node", "--mark", "--interface", "--bind", "--gpus", "--home-filesystem"):
         parser.add_argument(name, required=True)
+    parser.add_argument("--step-command", default="")
     parser.add_argument("--idle-stop", type=int, default=0, help="seconds; 0 is never")
     return 0 if Supervisor(parser.parse_args()).run() in ("shutdown", "idle", "stopped") else 1
 

@@ -132,5 +132,5 @@ nbf_serve() {
   nbf_step jupyter
   "$nbf_server_python" -B "$nbf_job/supervisor.py" \
     --job-id="$nbf_job_id" --node="$nbf_node" --mark="$nbf_mark" --interface="$nbf_interface" --bind="$nbf_bind" \
-    --gpus="$nbf_gpus" --idle-stop="$nbf_idle_stop" --home-filesystem="$(PATH=$nbf_tools stat -f -c %T "$HOME")" || nbf_fail jupyter
+    --step-command="${nbf_step_command-}" --gpus="$nbf_gpus" --idle-stop="$nbf_idle_stop" --home-filesystem="$(PATH=$nbf_tools stat -f -c %T "$HOME")" || nbf_fail jupyter
 }

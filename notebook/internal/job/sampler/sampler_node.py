@@ -2,7 +2,7 @@
 
 import os
 import re
-from typing import Dict, List, Tuple
+from typing import Dict, Tuple
 
 from sampler_tree import kilobytes, read
 
@@ -11,23 +11,6 @@ CGROUPS = "/sys/fs/cgroup"
 
 def number(text: str) -> int:
     return int(text) if text.strip().isdigit() else 0
-
-
-def cores_by_node() -> List[int]:
-    """Is empty with no scheduler. The job's script runs on the first."""
-    if "NBFERRY_JOB" in os.environ:
-        return []
-    if "LSB_JOBID" in os.environ:
-        hosts = os.environ.get("LSB_MCPU_HOSTS", "").split()
-        return [number(slots) for slots in hosts[1::2]]
-    runs = re.findall(r"(\d+)(?:\(x(\d+)\))?", os.environ.get("SLURM_JOB_CPUS_PER_NODE", ""))
-    return [int(cores) for cores, times in runs for _ in range(int(times or 1))]
-
-
-def allocated_megabytes() -> float:
-    """Reads a line of scontrol's such as "TRES=cpu=3,mem=768M,node=1", which is for all nodes."""
-    found = re.search(r"\bmem=(\d+(?:\.\d+)?)([MGT])", os.environ.get("NBFERRY_ALLOCATION", ""))
-    return float(found.group(1)) * (1 << 10 * "MGT".index(found.group(2))) if found else 0
 
 
 def memory_group(membership: str) -> Tuple[str, str, str]:
@@ -63,19 +46,11 @@ class Node:
         return max(0, min(available, self.memory - used))
 
     def grant(self) -> Dict[str, int]:
-        cores = cores_by_node()
-        here = cores[0] if cores else 0
-        megabytes = 0
-        if cores and "LSB_JOBID" not in os.environ:
-            per_node, per_core, per_card, cards = (
-                number(os.environ.get("SLURM_" + name, ""))
-                for name in ("MEM_PER_NODE", "MEM_PER_CPU", "MEM_PER_GPU", "GPUS_ON_NODE")
-            )
-            megabytes = per_node or per_core * here or per_card * cards
-            megabytes = megabytes or round(allocated_megabytes() * here / max(sum(cores), 1))
+        # The scheduler's prelude sets these, and has the node of the job's script first.
+        cores = [number(count) for count in os.environ.get("NBFERRY_CORES", "").split()]
         return {
-            "cores": here,
-            "memory": megabytes << 20,
+            "cores": cores[0] if cores else 0,
+            "memory": number(os.environ.get("NBFERRY_MEGABYTES", "")) << 20,
             "nodes": len(cores),
             "all_cores": sum(cores),
             "node_cores": len(os.sched_getaffinity(0)),

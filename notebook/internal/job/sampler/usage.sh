@@ -9,11 +9,7 @@ nbf_begin_measuring() {
     trap '' TERM HUP INT USR1 USR2
     cd / || exit
     export NBFERRY_SAMPLER=1
-    # salloc does not tell a job of the memory that it got by default.
-    if [[ $nbf_mark == SLURM_JOB_ID=* && -z ${SLURM_MEM_PER_NODE-}${SLURM_MEM_PER_CPU-} ]]; then
-      NBFERRY_ALLOCATION=$(timeout -s KILL 10 scontrol show job "$SLURM_JOB_ID" | grep -E '^ *(Alloc)?TRES=')
-      export NBFERRY_ALLOCATION
-    fi
+    if declare -F nbf_export_grant >/dev/null; then nbf_export_grant; fi
     # The system's Python comes first, as the user's own may be rebuilt under a running job.
     for python in /usr/bin/python3 /usr/libexec/platform-python "$(type -P python3 || type -P python)"; do
       "$python" -ES -c 'import sys; sys.exit(sys.version_info < (3, 6))' &&
