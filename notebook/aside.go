@@ -13,6 +13,8 @@ import (
 const (
 	// asideLimit ends work that nobody waits for any longer, where ctx sets no time.
 	asideLimit = time.Hour
+	// asideMaxOutput is where collect cuts the output, so that it fits in one answer of the shell.
+	asideMaxOutput = 4_000_000
 	// Work that is set aside is asked after at once, and then less often, down to asideSlowest.
 	asideQuickest, asideSlowest = 20 * time.Millisecond, time.Second
 )
@@ -45,6 +47,9 @@ func (s Site) runAside(ctx context.Context, script string) (scheduler.Output, er
 		case <-time.After(wait):
 			answer, err = call(ctx, "collect", folder, "0")
 		}
+	}
+	if len(answer["out"]) >= asideMaxOutput {
+		return scheduler.Output{}, scheduler.ErrOutputTooLarge
 	}
 	exit, _ := strconv.Atoi(strings.TrimSpace(answer["exit"]))
 	return scheduler.Output{Stdout: answer["out"], Stderr: answer["err"], Exit: exit}, err

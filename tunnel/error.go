@@ -26,6 +26,8 @@ const (
 	NeedsPerson     Kind = "needs-person"      // a prompt is needed and there is no Prompter
 	Cancelled       Kind = "cancelled"         // wraps the Prompter's or the context's error
 	NoShell         Kind = "no-shell"          // bash did not start, or a script got no whole answer
+	OutputTooLarge  Kind = "output-too-large"  // a script printed more than 4 MB to one stream
+	ScriptRefused   Kind = "script-refused"    // a script is over 1.5 MB, or has a NUL byte
 	ForwardingOff   Kind = "forwarding-off"    // the site forbids TCP forwarding
 	NodeUnreachable Kind = "node-unreachable"  // the login node cannot reach the address
 	Lost            Kind = "lost"              // the connection has ended

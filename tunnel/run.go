@@ -89,6 +89,10 @@ func (c *Conn) shellError(ctx context.Context, err error, detail string) error {
 		return c.Err()
 	case errors.Is(err, context.Canceled):
 		kind = Cancelled
+	case errors.Is(err, shell.ErrOverflow):
+		kind = OutputTooLarge
+	case errors.Is(err, shell.ErrScript):
+		kind = ScriptRefused
 	}
 	return &Error{Kind: kind, Hop: c.login.hop, Err: err, Detail: detail}
 }

@@ -165,7 +165,7 @@ func TestAbandonedScriptIsKilledAndSpoilsNothing(t *testing.T) {
 	// The end of a flood races with the next answer.
 	for range 25 {
 		result, err := conn.Run(ctx, "yes")
-		require.ErrorContains(t, new(requireKind(t, tunnel.NoShell, err)), "more than 4 MB")
+		require.ErrorContains(t, new(requireKind(t, tunnel.OutputTooLarge, err)), "more than 4 MB")
 		require.Len(t, result.Stdout, 4<<20)
 		require.Equal(t, "clean", run(t, conn, "echo clean"))
 	}
@@ -203,6 +203,6 @@ func TestLargeScriptIsInNoArgumentOrFile(t *testing.T) {
 
 	for _, script := range []string{strings.Repeat("#", 2<<20), "echo \x00"} {
 		_, err := conn.Run(t.Context(), script)
-		require.ErrorContains(t, err, "NUL byte or is larger")
+		require.ErrorContains(t, new(requireKind(t, tunnel.ScriptRefused, err)), "NUL byte or is larger")
 	}
 }

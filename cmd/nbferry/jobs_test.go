@@ -4,6 +4,7 @@ package main
 
 import (
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 
@@ -81,4 +82,26 @@ func TestAShellInANotebooksJobAndThenCancellingAll(t *testing.T) {
 	l.hasJobs(late)
 	equal(t, "the session's ending", l.list()[0].Ending, "stopped")
 	holds(t, l.begin("shell", s.ID).exits(1).stderr.String(), "is over")
+}
+
+func TestFiftyThousandJobsAreListedAndCancelled(t *testing.T) {
+	const count = 50_000
+	standIn, err := os.ReadFile("../../notebook/scheduler/kinds/testdata/long-queue.sh")
+	must(t, err)
+	l := newStudent(t)
+	for _, name := range []string{"squeue", "scancel"} {
+		l.user.WriteFile(t, "queue/"+name, string(standIn))
+	}
+	l.user.WriteFile(t, "queue/count", fmt.Sprint(count))
+	l.user.Run(t, `echo 'PATH=~/queue:$PATH' >>.bash_profile`)
+
+	equal(t, "the rows of the table", strings.Count(l.ok("jobs", "uni").stdout.String(), "align-sample-"), count)
+	cancelled := l.ok("cancel", "uni", "--all", "--json").stdout.String()
+	equal(t, "the confirmed jobs", strings.Count(cancelled, `"outcome":"cancelled"`), count)
+	equal(t, "the jobs that are left", l.ok("jobs", "uni", "--json").stdout.String(), "[]\n")
+
+	l.user.WriteFile(t, "queue/count", fmt.Sprint(count+100_001))
+	holds(t, l.begin("cancel", "uni", "--all").exits(1).stderr.String(), "more than 100,000 jobs")
+	l.user.WriteFile(t, "queue/squeue", "#!/bin/sh\nhead -c 5000000 /dev/urandom\n")
+	holds(t, l.begin("cancel", "uni", "--all").exits(1).stderr.String(), "printed more than nbferry can read")
 }

@@ -38,7 +38,7 @@ collect() {
   small exit "$1/exit"
   last err "$1/err"
   part out
-  head -c 3000000 "$1/out"
+  head -c 4000000 "$1/out"
   rm -rf "$1"
 }
 
