@@ -21,7 +21,7 @@ type Association struct {
 }
 
 // Access is whether a partition takes a request's account and QOS. Slurm accepts a job that
-// it does not, in a trial too, and then leaves that in the queue for ever.
+// it does not, with --test-only too, and then leaves that in the queue for ever.
 type Access int
 
 // The kinds of access, best first.
@@ -50,7 +50,7 @@ func (inv Inventory) access(r Resources, p *Partition) Access {
 		return verdict
 	}
 	account, qos := r.option("--account", "-A", r.Account), r.option("--qos", "-q", r.QOS)
-	for _, other := range inv.waysIn(r, p) {
+	for _, other := range inv.allowedVariants(r, p) {
 		if (account == "" || other.Account == r.Account) && (qos == "" || other.QOS == r.QOS) {
 			return NotByDefault
 		}
@@ -67,7 +67,7 @@ func (inv Inventory) AccessAsIs(r Resources, p *Partition) Access {
 	}
 	qos := cmp.Or(r.option("--qos", "-q", r.QOS), inv.ExportedQOS[r.submitCommand()], a.DefaultQOS)
 	verdict := max(accessByLists(qos, p.AllowedQOS, p.DeniedQOS), accessByLists(account, p.Accounts, p.DeniedAccounts))
-	// A newer Slurm lets an account in by its parent, so it is shut out for certain only where those are known.
+	// A newer Slurm allows an account whose parent is allowed, so it is denied for certain only where those are known.
 	byParent := p.Accounts != nil && (a.Parents == nil || slices.ContainsFunc(a.Parents, func(parent string) bool { return parse.ContainsFold(p.Accounts, parent) }))
 	if verdict == ShutOut && byParent {
 		return max(Unsure, accessByLists(qos, p.AllowedQOS, p.DeniedQOS))
@@ -98,8 +98,8 @@ func (inv Inventory) association(account, partition string) (Association, bool) 
 	return Association{}, false
 }
 
-// waysIn are r with those of the user's accounts and QOS that p takes, the least changed first.
-func (inv Inventory) waysIn(r Resources, p *Partition) (ways []Resources) {
+// allowedVariants are r with those of the user's accounts and QOS that p takes, the least changed first.
+func (inv Inventory) allowedVariants(r Resources, p *Partition) (variants []Resources) {
 	own := strings.ToLower(cmp.Or(r.Account, inv.DefaultAccount))
 	accounts := []string{own}
 	for _, a := range inv.Associations {
@@ -110,43 +110,43 @@ func (inv Inventory) waysIn(r Resources, p *Partition) (ways []Resources) {
 	for _, account := range accounts {
 		a, known := inv.association(account, p.Name)
 		for _, qos := range append([]string{r.QOS}, a.QOS...) {
-			way := r
-			if way.QOS = qos; account != own {
-				way.Account = account
+			variant := r
+			if variant.QOS = qos; account != own {
+				variant.Account = account
 			}
-			if known && (qos == "" || parse.ContainsFold(a.QOS, qos)) && inv.AccessAsIs(way, p) <= Unsure {
-				ways = append(ways, way)
+			if known && (qos == "" || parse.ContainsFold(a.QOS, qos)) && inv.AccessAsIs(variant, p) <= Unsure {
+				variants = append(variants, variant)
 				break
 			}
 		}
 	}
-	return ways
+	return variants
 }
 
 // AdmitsUser reports whether p takes any of the user's accounts and QOS, or those are not known.
 func (inv Inventory) AdmitsUser(p *Partition) bool {
-	return inv.Associations == nil || len(inv.waysIn(Resources{}, p)) > 0 || inv.AccessAsIs(Resources{}, p) == Admitted
+	return inv.Associations == nil || len(inv.allowedVariants(Resources{}, p)) > 0 || inv.AccessAsIs(Resources{}, p) == Admitted
 }
 
 // WaysIn are r with another account or QOS of the user's, each of which can run as it is: in
-// the named partition, or where that is empty in any that is on show.
-func (inv Inventory) WaysIn(r Resources, partition string) (ways []Resources) {
+// the named partition, or where that is empty in any that is not hidden.
+func (inv Inventory) WaysIn(r Resources, partition string) (variants []Resources) {
 	for i := range inv.Partitions {
 		p := &inv.Partitions[i]
 		if p.Name != partition && (partition != "" || p.Hidden) || inv.AccessAsIs(r, p) != ShutOut {
 			continue
 		}
-		for _, way := range inv.waysIn(r, p) {
-			if a := inv.try(way, p); a.possible && a.over == "" {
-				way.Partition = p.Name
-				ways = append(ways, way)
+		for _, variant := range inv.allowedVariants(r, p) {
+			if a := inv.fitTo(variant, p); a.possible && a.over == "" {
+				variant.Partition = p.Name
+				variants = append(variants, variant)
 			}
 		}
 	}
-	return ways
+	return variants
 }
 
-// option is the value of one of the request's fields, which an extra argument beats.
+// option is the value of one of the request's fields, which an extra argument overrides.
 func (r Resources) option(long, short, field string) string {
 	for _, arg := range r.Args {
 		if _, value, given := strings.Cut(arg, "="); given && isOption(arg, long) {

@@ -61,19 +61,19 @@ func (inv Inventory) Fit(r Resources, routed bool) *Misfit {
 	if len(inv.Partitions) == 0 {
 		return nil
 	}
-	var own, others []attempt
+	var own, others []candidate
 	for i := range inv.Partitions {
 		p := &inv.Partitions[i]
 		if slices.Contains(strings.Split(r.Partition, ","), p.Name) || r.Partition == "" && (routed || p.Default) {
-			own = append(own, inv.try(r, p))
-		} else if moved := inv.try(r, p); moved.possible && !p.Hidden {
+			own = append(own, inv.fitTo(r, p))
+		} else if moved := inv.fitTo(r, p); moved.possible && !p.Hidden {
 			if moved.request.Partition = p.Name; routed {
 				moved.request.Partition = ""
 			}
 			others = append(others, moved)
 		}
 	}
-	m, nearest := &Misfit{Limit: LimitPartition, Partition: Partition{Name: r.Partition}}, attempt{}
+	m, nearest := &Misfit{Limit: LimitPartition, Partition: Partition{Name: r.Partition}}, candidate{}
 	if len(own) > 0 {
 		if nearest = slices.MinFunc(own, nearer); nearest.over == "" {
 			return nil
@@ -94,42 +94,42 @@ func (inv Inventory) Fit(r Resources, routed bool) *Misfit {
 	return m
 }
 
-// An attempt is a request as it is cut down to one partition.
-type attempt struct {
+// A candidate is a request as it is cut down to one partition.
+type candidate struct {
 	request  Resources
 	in       *Partition
 	possible bool
-	// unsure is set where the partition may yet turn the request's account or QOS away.
-	unsure bool
+	// maybeDenied is set where the partition may still deny the request's account or QOS.
+	maybeDenied bool
 	// over is the first limit that it met, and loss adds up the shares that were cut.
 	over Limit
 	loss float64
 }
 
-func nearer(a, b attempt) int {
-	return cmp.Or(compareFlaw(!a.possible, !b.possible), cmp.Compare(a.loss, b.loss), compareFlaw(a.unsure, b.unsure), preferred(a.in, b.in, a.request.AskedGPUs().Count > 0))
+func nearer(a, b candidate) int {
+	return cmp.Or(falseFirst(!a.possible, !b.possible), cmp.Compare(a.loss, b.loss), falseFirst(a.maybeDenied, b.maybeDenied), preferred(a.in, b.in, a.request.AskedGPUs().Count > 0))
 }
 
-func (inv Inventory) try(r Resources, p *Partition) attempt {
-	best := attempt{request: r, in: p, over: LimitAccess}
+func (inv Inventory) fitTo(r Resources, p *Partition) candidate {
+	best := candidate{request: r, in: p, over: LimitAccess}
 	access := inv.AccessAsIs(r, p)
 	if !p.Usable || access == ShutOut {
 		return best
 	}
 	if len(p.Nodes) == 0 {
-		best = attempt{request: r, in: p, possible: true}
-		cut(&best, LimitTime, &best.request.Time, p.MaxTime)
+		best = candidate{request: r, in: p, possible: true}
+		capAt(&best, LimitTime, &best.request.Time, p.MaxTime)
 	}
 	for i, kind := range p.Nodes {
-		a := attempt{request: r, in: p, possible: true}
+		a := candidate{request: r, in: p, possible: true}
 		qos := inv.limits(r, p)
 		a.fitNodes(kind, qos)
-		cut(&a, LimitTime, &a.request.Time, qos.MaxTime)
+		capAt(&a, LimitTime, &a.request.Time, qos.MaxTime)
 		if i == 0 || nearer(a, best) < 0 {
 			best = a
 		}
 	}
-	best.unsure = access == Unsure
+	best.maybeDenied = access == Unsure
 	return best
 }
 
@@ -154,19 +154,19 @@ func (inv Inventory) limits(r Resources, p *Partition) QOS {
 	return own
 }
 
-// cut lowers an amount to a limit, of which zero is none.
-func cut[T ~int | ~int64](a *attempt, over Limit, amount *T, limit T) {
+// capAt lowers an amount to a limit, of which zero is none.
+func capAt[T ~int | ~int64](a *candidate, over Limit, amount *T, limit T) {
 	if limit > 0 && *amount > limit {
-		a.lose(over, 1-float64(limit)/float64(*amount))
+		a.exceed(over, 1-float64(limit)/float64(*amount))
 		*amount = limit
 	}
 }
 
-func (a *attempt) lose(over Limit, share float64) {
+func (a *candidate) exceed(over Limit, share float64) {
 	a.over, a.loss = cmp.Or(a.over, over), a.loss+share
 }
 
-func (a *attempt) fitNodes(kind NodeKind, qos QOS) {
+func (a *candidate) fitNodes(kind NodeKind, qos QOS) {
 	r, mostNodes := &a.request, LowerLimit(a.in.MaxNodes, qos.MaxNodes)
 	// Tasks with no number of nodes are spread over as many as they need.
 	nodes, named := LowerLimit(cmp.Or(r.Nodes, r.Tasks, 1), mostNodes), LowerLimit(max(r.Nodes, 1), mostNodes)
@@ -174,36 +174,36 @@ func (a *attempt) fitNodes(kind NodeKind, qos QOS) {
 	memory := LowerLimit(LowerLimit(kind.Memory, a.in.MaxMemory), qos.MaxMemory/Memory(named))
 	a.fitGPUs(kind, nodes, named, qos.MaxGPUs)
 	if !satisfies(kind.Features, r.Constraint) {
-		a.lose(LimitFeature, 1)
+		a.exceed(LimitFeature, 1)
 		r.Constraint = ""
 	}
-	cut(a, LimitNodes, &r.Nodes, mostNodes)
-	cut(a, LimitTasks, &r.TasksPerNode, cores)
-	cut(a, LimitTasks, &r.Tasks, LowerLimit(cores*nodes, qos.MaxCores))
+	capAt(a, LimitNodes, &r.Nodes, mostNodes)
+	capAt(a, LimitTasks, &r.TasksPerNode, cores)
+	capAt(a, LimitTasks, &r.Tasks, LowerLimit(cores*nodes, qos.MaxCores))
 	tasks := max(r.TasksPerNode, (r.Tasks+nodes-1)/nodes, 1)
-	cut(a, LimitCores, &r.CPUsPerTask, LowerLimit(cores/tasks, qos.MaxCores/max(r.Tasks, 1)))
-	cut(a, LimitMemory, &r.Memory, memory)
-	cut(a, LimitMemory, &r.MemoryPerCPU, memory/Memory(tasks*max(r.CPUsPerTask, 1)))
+	capAt(a, LimitCores, &r.CPUsPerTask, LowerLimit(cores/tasks, qos.MaxCores/max(r.Tasks, 1)))
+	capAt(a, LimitMemory, &r.Memory, memory)
+	capAt(a, LimitMemory, &r.MemoryPerCPU, memory/Memory(tasks*max(r.CPUsPerTask, 1)))
 }
 
 // fitGPUs takes the most nodes that the job may spread over, and the fewest that it is sure to have.
-func (a *attempt) fitGPUs(kind NodeKind, nodes, named int, allowed []GPUs) {
+func (a *candidate) fitGPUs(kind NodeKind, nodes, named int, allowed []GPUs) {
 	r := &a.request
 	wanted := r.AskedGPUs()
 	switch {
 	case wanted.Count == 0:
 		return
 	case len(kind.GPUs) == 0:
-		a.lose(LimitNoGPUs, 1)
+		a.exceed(LimitNoGPUs, 1)
 		a.possible = false
 		return
 	case wanted.Model != "" && !slices.ContainsFunc(kind.GPUs, func(cards GPUs) bool { return cards.Model == wanted.Model }):
 		// A model in the wrong case, or one that is named in part, is nearer than any other.
-		like, loss := slices.IndexFunc(kind.GPUs, func(cards GPUs) bool { return alike(cards.Model, wanted.Model) }), 0.1
+		like, loss := slices.IndexFunc(kind.GPUs, func(cards GPUs) bool { return similarModel(cards.Model, wanted.Model) }), 0.1
 		if like < 0 {
 			like, loss = 0, 1
 		}
-		a.lose(LimitGPUModel, loss)
+		a.exceed(LimitGPUModel, loss)
 		wanted.Model = kind.GPUs[like].Model
 	}
 	var most int
@@ -213,16 +213,16 @@ func (a *attempt) fitGPUs(kind NodeKind, nodes, named int, allowed []GPUs) {
 		}
 	}
 	if r.GPUs.Count > 0 {
-		cut(a, LimitGPUs, &wanted.Count, LowerLimit(cardsOf(kind.GPUs, wanted.Model)*nodes, most))
+		capAt(a, LimitGPUs, &wanted.Count, LowerLimit(cardsOf(kind.GPUs, wanted.Model)*nodes, most))
 	} else {
-		cut(a, LimitGPUs, &wanted.Count, LowerLimit(cardsOf(kind.GPUs, wanted.Model), most/named))
+		capAt(a, LimitGPUs, &wanted.Count, LowerLimit(cardsOf(kind.GPUs, wanted.Model), most/named))
 	}
 	if wanted != r.AskedGPUs() {
 		*r = r.WithGPUs(wanted)
 	}
 }
 
-func alike(model, typed string) bool {
+func similarModel(model, typed string) bool {
 	return strings.Contains(strings.ToLower(model), strings.ToLower(typed)) && sevenths(model) == sevenths(typed)
 }
 

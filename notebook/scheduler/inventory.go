@@ -25,7 +25,7 @@ type Estimator interface {
 
 // An Estimate is the scheduler's answer to a request that was only tried.
 type Estimate struct {
-	// Refusal is set if it would make no job. Words is what it said of that, or of TooLong.
+	// Refusal is set if it would make no job. Words is its explanation of that, or of TooLong.
 	Refusal Refusal
 	Words   string
 	// Wait is how long the job would be queued, in Partition.
@@ -45,7 +45,7 @@ type Inventory struct {
 	Accounts []string `json:"accounts"`
 	// DefaultAccount is the one exported in the user's shell, or else the scheduler's.
 	DefaultAccount string `json:"default_account,omitempty"`
-	// ExportedQOS has those exported there, by the command that heeds each.
+	// ExportedQOS has those exported there, by the submit command that reads each.
 	ExportedQOS  map[Submit]string `json:"exported_qos,omitempty"`
 	Associations []Association     `json:"associations,omitempty"`
 	Partitions   []Partition       `json:"partitions"`
@@ -94,7 +94,7 @@ type Partition struct {
 	MaxNodes  int    `json:"max_nodes"`
 	MaxCores  int    `json:"max_cores"`
 	MaxMemory Memory `json:"max_mem,omitempty"`
-	// Nodes is empty where the scheduler does not tell them.
+	// Nodes is empty where the scheduler does not list them.
 	Nodes []NodeKind `json:"node_kinds"`
 	// Jobs is there where the scheduler counts them for everyone.
 	Jobs *JobCount `json:"jobs,omitempty"`

@@ -4,13 +4,13 @@ package scheduler
 type Kind struct {
 	// Name is the value of a cluster's scheduler setting.
 	Name string
-	// Options are the ways in which its sites differ.
+	// Options are the settings in which its sites differ.
 	Options []Option
-	// Unused names the parts of a request that mean nothing to it, by Slurm's spelling.
+	// Unused names the fields of a request that it ignores, by their keys in a profile.
 	Unused []string
 	// Local is set where jobs run on the host that was signed in to, for as long as they like.
 	Local bool
-	// New passes over the options of other kinds.
+	// New ignores the options of other kinds.
 	New func(Options) Scheduler
 	// Arrays is nil where there are no job arrays.
 	Arrays ArrayIDs

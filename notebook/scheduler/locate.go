@@ -5,8 +5,8 @@ import (
 	"time"
 )
 
-// A Locator is a Scheduler on which a live job can stop answering to its name: someone renames
-// it, or the user's shell comes to point at another cluster. Its id still leads to it.
+// A Locator is a Scheduler on which a live job may no longer be found by its name: someone renames
+// it, or the user's shell comes to point at another cluster. It is still found by its id.
 type Locator interface {
 	// Locate returns those of the user's jobs that have these ids. cluster is their Submission's.
 	// An error says nothing about any of them.
@@ -18,7 +18,7 @@ type Locator interface {
 // An Address is what a scheduler knows a job by.
 type Address struct{ Cluster, ID, Name string }
 
-// Located is a job that has a given id. Ids come round again, so it comes with what tells which job it is.
+// Located is a job that has a given id. Ids are reused, so it comes with what identifies the job.
 type Located struct {
 	Job
 	// Age is how long ago it was submitted. It begins anew when the job is requeued.

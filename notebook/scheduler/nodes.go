@@ -11,7 +11,7 @@ import (
 	"nbferry/notebook/scheduler/internal/parse"
 )
 
-// A NodeGroup is nodes that are alike in all that the scheduler tells of them.
+// A NodeGroup is nodes that are alike in all that the scheduler reports.
 type NodeGroup struct {
 	NodeKind
 	Partitions []string
@@ -29,14 +29,14 @@ func (inv *Inventory) AddNodes(groups []NodeGroup) {
 	}
 	// Where memory or features differ from node to node, there are thousands of kinds.
 	places := map[[2]string]int{}
-	// offered are the models that the user can have in a partition that is on show.
+	// offered are the models that the user can have in a partition that is not hidden.
 	offered := map[string]bool{}
-	onShow := func(name string) bool {
+	visible := func(name string) bool {
 		return partitions[name] != nil && partitions[name].Usable && !partitions[name].Hidden
 	}
 	for _, g := range groups {
 		for _, cards := range g.GPUs {
-			offered[cards.Model] = offered[cards.Model] || slices.ContainsFunc(g.Partitions, onShow)
+			offered[cards.Model] = offered[cards.Model] || slices.ContainsFunc(g.Partitions, visible)
 		}
 	}
 	for _, g := range groups {
@@ -56,13 +56,13 @@ func (inv *Inventory) AddNodes(groups []NodeGroup) {
 			if models[cards.Model] == nil {
 				models[cards.Model] = &GPUModel{Model: cards.Model, MIG: migSlice.MatchString(cards.Model)}
 			}
-			if !offered[cards.Model] || slices.ContainsFunc(g.Partitions, onShow) {
+			if !offered[cards.Model] || slices.ContainsFunc(g.Partitions, visible) {
 				models[cards.Model].add(g, cards.Count)
 			}
 		}
 	}
 	for i := range inv.Partitions {
-		inv.Partitions[i].narrow()
+		inv.Partitions[i].capToNodes()
 	}
 	inv.Features = slices.AppendSeq([]string{}, maps.Keys(features))
 	slices.Sort(inv.Features)
@@ -83,8 +83,8 @@ func (inv *Inventory) partition(name string) *Partition {
 	return nil
 }
 
-// narrow lowers the partition's own limits to what its nodes have.
-func (p *Partition) narrow() {
+// capToNodes lowers the partition's own limits to what its nodes have.
+func (p *Partition) capToNodes() {
 	var all NodeKind
 	for _, kind := range p.Nodes {
 		all.Count, all.Cores, all.Memory = all.Count+kind.Count, max(all.Cores, kind.Cores), max(all.Memory, kind.Memory)
@@ -145,15 +145,15 @@ var lastResort = regexp.MustCompile(`(?i)preempt|spot|scaveng|requeue|backfill|d
 
 // preferred orders partitions by how well they suit a notebook that wants GPUs, or does not.
 func preferred(a, b *Partition, gpus bool) int {
-	flaws := func(p *Partition) []bool {
+	drawbacks := func(p *Partition) []bool {
 		mixed := slices.ContainsFunc(p.Nodes, func(kind NodeKind) bool { return len(kind.GPUs) > 0 != gpus })
 		return []bool{!p.Usable, p.Hidden, p.Down, lastResort.MatchString(p.Name), !p.Default, mixed}
 	}
-	return cmp.Or(slices.CompareFunc(flaws(a), flaws(b), compareFlaw), b.MaxNodes-a.MaxNodes, strings.Compare(a.Name, b.Name))
+	return cmp.Or(slices.CompareFunc(drawbacks(a), drawbacks(b), falseFirst), b.MaxNodes-a.MaxNodes, strings.Compare(a.Name, b.Name))
 }
 
-// compareFlaw puts the one without it first.
-func compareFlaw(a, b bool) int {
+// falseFirst orders false before true.
+func falseFirst(a, b bool) int {
 	switch {
 	case a == b:
 		return 0

@@ -19,7 +19,7 @@ type Window struct {
 	Opens, Closes time.Duration
 }
 
-// noReservation beats a reservation that the user's shell exports.
+// noReservation overrides a reservation that the user's shell exports.
 const noReservation = "--reservation="
 
 func namesReservation(arg string) bool { return isOption(arg, "--reservation") }

@@ -1,5 +1,6 @@
-// Package scheduler speaks to batch schedulers: what to run to submit a job, and
-// what their answers mean. It knows nothing of SSH or Jupyter.
+// Package scheduler has what all batch schedulers share: the interface that each implements, the types of
+// requests and answers, and fitting a request to a cluster. Each scheduler has a package below this one, and
+// package kinds lists them. It knows no scheduler's commands, and nothing of SSH or Jupyter.
 package scheduler
 
 import "context"
@@ -26,7 +27,7 @@ type Scheduler interface {
 	// It may define two functions for that script: nbf_unset_step_variables, which runs before it takes
 	// the work's environment, and nbf_fit_shell_to_scheduler, which runs after.
 	Join(id, node string, terminal bool) string
-	// ReadEnding finds the scheduler's last words in the end of a job's output.
+	// ReadEnding finds the scheduler's message on why it ended a job, in the tail of its output.
 	ReadEnding(output string) Ending
 	// Version names the scheduler, and fails where it is missing or does not answer.
 	Version(ctx context.Context, sh Shell) (string, error)
@@ -47,7 +48,7 @@ type Plan struct {
 	Submit string
 	// Files are put beside the job's script, by name.
 	Files map[string]string
-	// Shown is the heart of Submit, for people to read.
+	// Shown is the submit command with its options, for people to read.
 	Shown string
 	// Interactive is set where Submit keeps running for as long as the job does.
 	Interactive bool
@@ -70,7 +71,7 @@ type Plan struct {
 	Prelude string
 }
 
-// A Submission is what became of a submit command. With neither field set it is
+// A Submission is the result of a submit command. With neither field set it is
 // not known yet, or the reply was lost, and only Query can tell.
 type Submission struct {
 	ID string

@@ -24,7 +24,7 @@ type Status struct {
 	// Limit is the job's whole time and Left what remains; both are zero where there is no limit.
 	Limit, Left   time.Duration
 	ExpectedStart time.Time
-	// Reason is the scheduler's own word for why a job is pending, and Wait its meaning.
+	// Reason is the scheduler's own text for why a job is pending, and Wait its meaning.
 	Reason string
 	Wait   Wait
 	// Hopeless is set for a pending job that is certain never to start.
@@ -32,7 +32,7 @@ type Status struct {
 	Ending   Ending
 	// Reservation is the one that the job is in, which it may not have asked for.
 	Reservation string
-	// Moved is set for a job that was found by its id, as its own name may no longer lead to it.
+	// Moved is set for a job that was found by its id, as it may have been renamed or be on another cluster.
 	Moved Address
 
 	// Array is the id of the whole array, where this is some or all of one. TaskCount is then how many tasks it stands for.

@@ -30,7 +30,7 @@ func (*lsf) Locate(ctx context.Context, sh scheduler.Shell, _ string, ids []stri
 		}
 		jobs = append(jobs, found)
 	}
-	return jobs, accountedFor(out, len(jobs), len(ids))
+	return jobs, requireAll(out, len(jobs), len(ids))
 }
 
 func (*lsf) CancelAt(ctx context.Context, sh scheduler.Shell, at scheduler.Address) error {

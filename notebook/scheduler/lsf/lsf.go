@@ -106,14 +106,14 @@ func (l *lsf) Query(ctx context.Context, sh scheduler.Shell, names []string) (ma
 		return nil, err
 	}
 	_, text := cutDate(out.Stdout)
-	if err := accountedFor(out, len(splitJobs(text)), len(ids)); err != nil {
+	if err := requireAll(out, len(splitJobs(text)), len(ids)); err != nil {
 		return nil, err
 	}
 	return readJobs(out.Stdout), nil
 }
 
-// accountedFor fails unless each job that was asked about is described or said to be unknown, since a live one could look gone.
-func accountedFor(out scheduler.Output, described, asked int) error {
+// requireAll fails unless each job that was asked about is described or said to be unknown, since a live one could look gone.
+func requireAll(out scheduler.Output, described, asked int) error {
 	if described+len(noJobFound.FindAllString(out.Stderr+"\n"+out.Stdout, -1)) < asked {
 		return shell.Failure(out.Stderr + "\n" + out.Stdout)
 	}

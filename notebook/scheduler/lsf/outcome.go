@@ -22,7 +22,7 @@ func (*lsf) Outcome(ctx context.Context, sh scheduler.Shell, job scheduler.Addre
 }
 
 func readOutcome(text, name string) *scheduler.Outcome {
-	// Ids come round again, so the name has to match.
+	// Ids are reused, so the name has to match.
 	for _, block := range splitJobs(unwrap(text)) {
 		head, events, _ := strings.Cut(block, "\n")
 		if !strings.Contains(head, "Job Name <"+name+">") {

@@ -39,7 +39,7 @@ func (*lsf) ReadSubmission(log string) scheduler.Submission {
 	return scheduler.Submission{}
 }
 
-// Schedulers like LSF give no TERM_ reason. There the signal tells: 140 is SIGUSR2, sent at the run limit, and 130 bkill's first.
+// Schedulers like LSF give no TERM_ reason. There the signal shows why: 140 is SIGUSR2, sent at the run limit, and 130 bkill's first.
 var endingMessages = []parse.Rule[scheduler.Ending]{
 	parse.When(`TERM_(RUNLIMIT|CPULIMIT|DEADLINE)`, scheduler.TimeLimit),
 	parse.When(`TERM_(MEMLIMIT|SWAP)`, scheduler.OutOfMemory),

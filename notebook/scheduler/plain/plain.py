@@ -6,8 +6,8 @@
     plain.py cancel NAME...
     plain.py cards                                                 prints what nvidia-smi says of each GPU
 
-A job has a record in ~/.nbferry/jobs, and a keeper that all its orphans fall to. No process is
-ever known by its id alone: that could be anyone's after a reboot, or once the ids have gone round.
+A job has a record in ~/.nbferry/jobs, and a monitor process that adopts its orphans. No process is
+ever known by its id alone: that could be anyone's after a reboot, or once ids are reused.
 """
 
 import contextlib
@@ -24,7 +24,7 @@ from typing import Dict, Iterator, List, NamedTuple, Optional, Set
 RECORDS = os.path.expanduser("~/.nbferry/jobs")
 KEEP_SECONDS = 8 * 24 * 3600
 GRACE_SECONDS = 15
-# The keeper touches its record this often, for servers that share the home and cannot see its processes.
+# The monitor touches its record this often, for servers that share the home and cannot see its processes.
 TICK_SECONDS = 30
 SILENT_SECONDS = 600
 PR_SET_CHILD_SUBREAPER = 36
@@ -50,30 +50,30 @@ def processes() -> Iterator[Process]:
     return filter(None, (process(int(name)) for name in os.listdir("/proc") if name.isdigit()))
 
 
-def boot() -> str:
+def boot_id() -> str:
     with open("/proc/sys/kernel/random/boot_id") as file:
         return file.read().strip()
 
 
-def is_marked(pid: int, name: str) -> bool:
+def has_job_variable(pid: int, name: str) -> bool:
     with contextlib.suppress(OSError), open("/proc/{}/environ".format(pid), "rb") as file:
         return os.fsencode("NBFERRY_JOB=" + name) in file.read().split(b"\0")
     return False
 
 
-def members(name: str, keeper: int) -> Set[int]:
-    """Returns all that descend from the keeper. The mark finds those whose keeper was killed."""
-    everyone = list(processes())
-    found = {p.pid for p in everyone if p.pid == keeper or is_marked(p.pid, name)}
+def members(name: str, monitor: int) -> Set[int]:
+    """Returns all that descend from the monitor. NBFERRY_JOB finds those whose monitor was killed."""
+    running = list(processes())
+    found = {p.pid for p in running if p.pid == monitor or has_job_variable(p.pid, name)}
     while True:
-        children = {p.pid for p in everyone if p.parent in found} - found
+        children = {p.pid for p in running if p.parent in found} - found
         if not children:
-            return found - {keeper, os.getpid()}
+            return found - {monitor, os.getpid()}
         found |= children
 
 
-def send(pids: Set[int], number: int) -> None:
-    """Signals the oldest first, so that a script hears of it before it sees its child end."""
+def send_signal(pids: Set[int], number: int) -> None:
+    """Signals the oldest first, so that a script gets the signal before it sees its child end."""
     for member in sorted(filter(None, map(process, pids)), key=lambda p: (int(p.began), p.pid)):
         with contextlib.suppress(OSError):
             os.kill(member.pid, number)
@@ -87,12 +87,12 @@ def reap() -> Set[int]:
     return ended
 
 
-def end(name: str, record: Record, keeper: int) -> None:
-    send(members(name, keeper), signal.SIGTERM)
+def terminate(name: str, record: Record, monitor: int) -> None:
+    send_signal(members(name, monitor), signal.SIGTERM)
     deadline = time.monotonic() + GRACE_SECONDS
-    while members(name, keeper) and time.monotonic() < deadline + GRACE_SECONDS:
+    while members(name, monitor) and time.monotonic() < deadline + GRACE_SECONDS:
         if time.monotonic() > deadline:
-            send(members(name, keeper), signal.SIGKILL)
+            send_signal(members(name, monitor), signal.SIGKILL)
         time.sleep(0.1)
         reap()
     # What is not a child of the job, as a container is not, is ended by a script that the job leaves.
@@ -116,11 +116,11 @@ def load(name: str) -> Optional[Record]:
         return None
 
 
-def keeper_of(record: Record) -> int:
+def monitor_of(record: Record) -> int:
     """Returns its id if it lives, or else -1."""
-    keeper = process(int(record["pid"]))
-    here = record["boot"] == boot() and record["host"] == socket.gethostname()
-    return keeper.pid if here and keeper and keeper.began == record["began"] else -1
+    monitor = process(int(record["pid"]))
+    here = record["boot"] == boot_id() and record["host"] == socket.gethostname()
+    return monitor.pid if here and monitor and monitor.began == record["began"] else -1
 
 
 def list_cards() -> str:
@@ -169,19 +169,19 @@ def run(name: str, seconds: str, gpus: str, cards: str, script: str, folder: str
     os.setsid()
     pid = os.getpid()
     me = next(p for p in processes() if p.pid == pid)
-    record = {"host": socket.gethostname(), "boot": boot(), "pid": str(pid), "began": me.began, "folder": folder}
+    record = {"host": socket.gethostname(), "boot": boot_id(), "pid": str(pid), "began": me.began, "folder": folder}
     record.update(limit=seconds, at=str(int(time.time())))
     signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGTERM, signal.SIGCHLD})
     save(name, record)
     print("nbferry: started job {}".format(pid), flush=True)
     os.write(done, b".")
     settings["NBFERRY_JOB_ID"] = str(pid)
-    record["ending"] = keep(name, ["bash", script, folder], settings, int(seconds), output)
-    end(name, record, pid)
+    record["ending"] = run_and_wait(name, ["bash", script, folder], settings, int(seconds), output)
+    terminate(name, record, pid)
     save(name, record)
 
 
-def keep(name: str, command: List[str], settings: Dict[str, str], seconds: int, output: str) -> str:
+def run_and_wait(name: str, command: List[str], settings: Dict[str, str], seconds: int, output: str) -> str:
     """Runs the job until it ends or is to be ended, and returns which."""
     ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     job = os.fork()
@@ -196,12 +196,12 @@ def keep(name: str, command: List[str], settings: Dict[str, str], seconds: int, 
     deadline = time.time() + seconds
     while job not in reap():
         wait = min(TICK_SECONDS, max(0, deadline - time.time())) if seconds else TICK_SECONDS
-        heard = signal.sigtimedwait({signal.SIGTERM, signal.SIGCHLD}, wait)
+        received = signal.sigtimedwait({signal.SIGTERM, signal.SIGCHLD}, wait)
         with contextlib.suppress(OSError):
             os.utime(os.path.join(RECORDS, name))
             if "stop" in os.listdir(os.path.dirname(output)):
                 return "cancelled"
-        if heard and heard.si_signo == signal.SIGTERM:
+        if received and received.si_signo == signal.SIGTERM:
             return "cancelled"
         if seconds and time.time() >= deadline:
             with contextlib.suppress(OSError), open(output, "a") as file:
@@ -214,20 +214,20 @@ def query(name: str) -> None:
     record = load(name)
     if not record:
         return
-    if keeper_of(record) > 0:
+    if monitor_of(record) > 0:
         state = "running"
     elif record["host"] != socket.gethostname():
         silent = time.time() - os.stat(os.path.join(RECORDS, name)).st_mtime > SILENT_SECONDS
         state = record.get("ending", "restarted" if silent else "elsewhere")
-    elif record["boot"] != boot():
+    elif record["boot"] != boot_id():
         state = record.get("ending", "restarted")
     else:
-        # The keeper may have written its ending since the record was read.
+        # The monitor may have written its ending since the record was read.
         state = (load(name) or record).get("ending") or ("running" if members(name, -1) else "ended")
     print(name, record["pid"], state, record["limit"], int(time.time()) - int(record["at"]), record["host"], sep="|")
 
 
-def every_name() -> List[str]:
+def all_names() -> List[str]:
     began = {}
     for name in os.listdir(RECORDS) if os.path.exists(RECORDS) else []:
         with contextlib.suppress(ValueError, KeyError):
@@ -237,13 +237,13 @@ def every_name() -> List[str]:
 
 def cancel(name: str) -> None:
     record = load(name)
-    if record and keeper_of(record) > 0:
-        send({keeper_of(record)}, signal.SIGTERM)
+    if record and monitor_of(record) > 0:
+        send_signal({monitor_of(record)}, signal.SIGTERM)
     elif record and "ending" not in record and record["host"] == socket.gethostname() and not os.fork():
         os.setsid()
         for stream in (0, 1, 2):
             os.dup2(os.open(os.devnull, os.O_RDWR), stream)
-        end(name, record, -1)
+        terminate(name, record, -1)
         sys.exit()
 
 
@@ -257,5 +257,5 @@ if __name__ == "__main__":
         sys.stdout.write(list_cards())
     else:
         print("NAME|ID|STATE|LIMIT|AGE|HOST")
-        for asked in every_name() if sys.argv[1] == "list" else sys.argv[2:]:
+        for asked in all_names() if sys.argv[1] == "list" else sys.argv[2:]:
             query(asked)

@@ -79,11 +79,11 @@ func TestGPUsAreLookedForOnlyWhereTheRequestMayGo(t *testing.T) {
 	require.Equal(t, []scheduler.Resources{{Account: "def-lab", Partition: "open"}}, inv.Fit(scheduler.Resources{Account: "def-lab"}, false).Nearest)
 }
 
-func TestATrialIsDoubtedWhereThePartitionMayShutItOut(t *testing.T) {
+func TestAnEstimateIsMarkedWhereThePartitionMayDenyIt(t *testing.T) {
 	_, user, _ := strings.Cut(condo, "@associations")
 	for rules, want := range map[string]bool{"AllowQos=ALL": false, "AllowQos=normal": false, "AllowQos=owner": true, "DenyAccounts=def-pi": true} {
 		answer := "sbatch: Job 2 to start at 1000 using 1 processors on nodes c1 in partition p\nNow=1000 PartitionName=p " + rules + "\n\n@associations" + user
-		require.Equal(t, want, readTrial(answer, scheduler.Resources{}).Doubtful, rules)
+		require.Equal(t, want, readEstimate(answer, scheduler.Resources{}).Doubtful, rules)
 	}
 }
 

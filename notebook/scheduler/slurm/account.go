@@ -42,7 +42,7 @@ func readSacct(text, name, id string) *scheduler.Account {
 		switch {
 		case len(f) < 9:
 			continue
-		// Ids come round again.
+		// Ids are reused.
 		case f[0] == id && f[8] == name:
 			a = &scheduler.Account{Nodes: parse.Int(f[2]), Cores: parse.Int(f[3]), Seconds: float64(parse.Int(f[4])), CPUSeconds: cpuTime(f[5]), Memory: tresMemory(f[6])}
 		case a != nil && strings.HasPrefix(f[0], id+"."):

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 )
 
-// The id has come round again, and the steps are the job's script, Slurm's own and one of srun's.
+// The id has been reused, and the steps are the job's script, Slurm's own and one of srun's.
 const sacctListing = `Welcome to the cluster
 4182|COMPLETED|1|1|5|00:01.000|cpu=1,mem=256M,node=1||someone|else
 4182.batch|COMPLETED|1|1|5|00:01.000|cpu=1,mem=256M,node=1|cpu=00:00:01,mem=99999999999|batch

@@ -11,7 +11,7 @@ import (
 	"al.essio.dev/pkg/shellescape"
 )
 
-// Only sbatch can try a request, so for an interactive one it is given the defaults exported for salloc.
+// Only sbatch can test a request, so for an interactive one it is given the defaults exported for salloc.
 const useSallocDefaults = `for name in PARTITION QOS RESERVATION CONSTRAINT GRES GPUS TIMELIMIT; do
   variable=SALLOC_$name
   unset "SBATCH_$name"
@@ -20,8 +20,8 @@ done
 `
 
 // sbatch passes a job that is over its partition's time, or that the partition's lists of accounts
-// and QOS shut out. So the partition is printed too, and the user where it has such lists.
-const trialScript = ` --test-only --wrap=true 2>&1)
+// and QOS deny. So the partition is printed too, and the user where it has such lists.
+const testOnlyScript = ` --test-only --wrap=true 2>&1)
 echo "$answer"
 if [[ $answer =~ to\ start\ at.*\ in\ partition\ ([^[:space:]]+) ]]; then
   partition=$(scontrol --all --oneliner show partition "${BASH_REMATCH[1]}")
@@ -41,17 +41,17 @@ func (slurm) Estimate(ctx context.Context, sh scheduler.Shell, r scheduler.Resou
 		script += "SBATCH_RESERVATION=" + shellescape.Quote(name) + "\n"
 	}
 	window := "[[ -n ${SBATCH_RESERVATION-} ]] || exit 0\n" + showWindow(`"$SBATCH_RESERVATION"`)
-	out, err := runScript(ctx, sh, script+"answer=$(sbatch "+shellescape.QuoteCommand(append(submitArgs(r), "--job-name=nbferry", "--job-name=nbferry"))+trialScript+window+"exit 0")
+	out, err := runScript(ctx, sh, script+"answer=$(sbatch "+shellescape.QuoteCommand(append(submitArgs(r), "--job-name=nbferry", "--job-name=nbferry"))+testOnlyScript+window+"exit 0")
 	if err != nil {
 		return scheduler.Estimate{}, err
 	}
-	return readTrial(out.Stdout, r), nil
+	return readEstimate(out.Stdout, r), nil
 }
 
-func readTrial(text string, r scheduler.Resources) scheduler.Estimate {
+func readEstimate(text string, r scheduler.Resources) scheduler.Estimate {
 	m := wouldStart.FindStringSubmatch(text)
 	if m == nil {
-		// A trial fails with "Invalid time specified" before its reservation begins, though the job itself would be queued.
+		// --test-only fails with "Invalid time specified" before its reservation begins, though the job itself would be queued.
 		answer, _, _ := strings.Cut(text, "\n@")
 		return scheduler.Estimate{Refusal: parse.FirstMatch(refusals, answer, scheduler.RefusedOther), Words: parse.Excerpt(answer), Reservation: readWindow(text)}
 	}

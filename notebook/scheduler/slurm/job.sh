@@ -2,9 +2,9 @@
 # Slurm's part of a job's prelude, under salloc and sbatch alike. It follows variables.sh.
 # shellcheck disable=SC2034,SC2154
 
-# nbf_undo_profile puts back what Slurm told this shell. A login shell has since read the user's profile, which may export
+# nbf_restore_slurm_variables puts back what Slurm told this shell. A login shell has since read the user's profile, which may export
 # such variables for the login node.
-nbf_undo_profile() {
+nbf_restore_slurm_variables() {
   local pair pairs=()
   while IFS= read -r -d '' pair; do
     case $pair in SLURM_* | SRUN_* | CUDA_VISIBLE_DEVICES=* | ROCR_VISIBLE_DEVICES=*) pairs+=("$pair") ;; esac
@@ -14,7 +14,7 @@ nbf_undo_profile() {
   unset "${nbf_names[@]}"
   export "${pairs[@]}"
 }
-nbf_undo_profile
+nbf_restore_slurm_variables
 
 nbf_job_id=$SLURM_JOB_ID nbf_node=$SLURMD_NODENAME nbf_mark=SLURM_JOB_ID=$SLURM_JOB_ID
 # One task with no cores named has all that the node gave.
@@ -22,7 +22,7 @@ nbf_cores=${SLURM_CPUS_PER_TASK:-$((${SLURM_NTASKS:-1} > ${SLURM_JOB_NUM_NODES:-
 nbf_gpus=${SLURM_JOB_GPUS:-${GPU_DEVICE_ORDINAL-}}
 [[ -z ${SLURM_GPUS-}${SLURM_GPUS_ON_NODE-} ]] || nbf_gpus=${nbf_gpus:-${CUDA_VISIBLE_DEVICES-}}
 nbf_tmpdir=${SLURM_TMPDIR-} nbf_step_command=srun nbf_ending_pattern='^slurmstepd'
-nbf_users_threads=${OMP_NUM_THREADS-}
+nbf_user_threads=${OMP_NUM_THREADS-}
 
 # nbf_fit_to_scheduler undoes what the job has inherited and its work must not.
 nbf_fit_to_scheduler() {
@@ -62,7 +62,7 @@ nbf_wrap_submit_commands() {
   # The clean-up takes any nbferry.?????? in the scratch folder for its own.
   local folder=$nbf_scratch/nbferry.submit text
   type -P sbatch >/dev/null || return 0
-  text=$(declare -p nbf_cores nbf_users_threads && declare -f nbf_slurm_names nbf_submit_without_job)
+  text=$(declare -p nbf_cores nbf_user_threads && declare -f nbf_slurm_names nbf_submit_without_job)
   if PATH=$nbf_tools mkdir "$folder" &&
     printf '#!%s\n%s\nnbf_submit_without_job %q sbatch "$@"\n' "$BASH" "$text" "$folder" >"$folder/sbatch" &&
     printf '#!%s\n%s\nnbf_submit_without_job %q salloc "$@"\n' "$BASH" "$text" "$folder" >"$folder/salloc" &&
@@ -73,7 +73,7 @@ nbf_wrap_submit_commands() {
   fi
 }
 
-# nbf_submit_without_job FOLDER COMMAND ARGUMENT... is the program that stands in FOLDER for that command.
+# nbf_submit_without_job FOLDER COMMAND ARGUMENT... is the program in FOLDER that wraps that command.
 nbf_submit_without_job() {
   PATH=:$PATH:
   while [[ $PATH == *:"$1":* ]]; do PATH=${PATH/:"$1":/:}; done
@@ -81,7 +81,7 @@ nbf_submit_without_job() {
   nbf_slurm_names shape step job
   unset "${nbf_names[@]}"
   if [[ ${OMP_NUM_THREADS-} == "$nbf_cores" ]]; then
-    OMP_NUM_THREADS=$nbf_users_threads
+    OMP_NUM_THREADS=$nbf_user_threads
     [[ -n $OMP_NUM_THREADS ]] || unset OMP_NUM_THREADS
   fi
   # The kernel sets this, and matplotlib fails on it in a Python that has no IPython.

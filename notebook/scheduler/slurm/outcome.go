@@ -29,7 +29,7 @@ func (slurm) Outcome(ctx context.Context, sh scheduler.Shell, job scheduler.Addr
 }
 
 func readOutcome(text, name string) *scheduler.Outcome {
-	// Ids come round again, so the name has to match. The second number is the signal that ended the script.
+	// Ids are reused, so the name has to match. The second number is the signal that ended the script.
 	name = regexp.QuoteMeta(strings.ToValidUTF8(name, ""))
 	record := regexp.MustCompile(`(?m) JobName=` + name + ` UserId=.*? JobState=(\w+).*? ExitCode=(\d+):(\d+)|^(\w+)[^|\n]*\|(\d+):(\d+)\|` + name + `\r?$`)
 	for _, m := range slices.Backward(record.FindAllStringSubmatch(text, -1)) {

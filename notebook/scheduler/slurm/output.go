@@ -188,7 +188,7 @@ var endingMessages = []parse.Rule[scheduler.Ending]{
 	parse.When(`DUE TO NODE FAILURE|error: Node failure on`, scheduler.NodeFailure),
 	parse.When(`srun: forcing job termination|srun: (Hangup|Terminated)|Job aborted due to signal`, scheduler.SubmitterKilled),
 	parse.When(`[Ee]xceeded (job )?memory limit|task \d+: Out Of Memory`, scheduler.OutOfMemory),
-	// salloc lets go by itself when its srun ends, and srun says so unless it was killed.
+	// salloc releases the job by itself when its srun ends, and srun says so unless it was killed.
 	parse.When(`(ready for job|Granted job allocation \d+)\r?\nsalloc: Relinquishing job allocation`, scheduler.SubmitterKilled),
 	parse.When(`\*\*\* (JOB|STEP) \S+ ON \S+ CANCELLED AT|has been (revoked|cancelled)`, scheduler.Cancelled),
 	parse.When(`oom[-_]kill`, scheduler.OutOfMemory),

@@ -41,7 +41,7 @@ nbf_release() { unset "${!SCANCEL_@}"; "$nbf_scancel" "$nbf_job_id"; }
 `
 
 func (slurm) Plan(name string, r scheduler.Resources) scheduler.Plan {
-	// The name is how the job is found again. It comes last, to beat the user's
+	// The name is how the job is found again. It comes last, to override the user's
 	// arguments, and twice, in case the last of those takes the next word as its value.
 	args := shellescape.QuoteCommand(append(submitArgs(r), "--job-name="+name, "--job-name="+name))
 	prelude := variablesScript + grantScript + jobScript

@@ -52,9 +52,9 @@ func TestAccountsThatARefusalLists(t *testing.T) {
 	}
 }
 
-func TestTrial(t *testing.T) {
+func TestEstimate(t *testing.T) {
 	const answer = "sbatch: Job 2 to start at 1600 using 1 processors on nodes c1 in partition short\nNow=1000 PartitionName=short MaxTime=03:00:00\n"
-	if got := readTrial(answer, scheduler.Resources{Time: scheduler.Duration(3 * time.Hour)}); got != (scheduler.Estimate{Wait: 10 * time.Minute, Partition: "short"}) {
+	if got := readEstimate(answer, scheduler.Resources{Time: scheduler.Duration(3 * time.Hour)}); got != (scheduler.Estimate{Wait: 10 * time.Minute, Partition: "short"}) {
 		t.Errorf("got %+v", got)
 	}
 }
@@ -119,7 +119,7 @@ func TestInventory(t *testing.T) {
 		t.Errorf("got %+v and the account %q", inv.Reservations, inv.DefaultAccount)
 	}
 	if inv = readSurvey(strings.Replace(campus, "@exported\n|", "@exported\ndef-wish|long", 1)); inv.DefaultAccount != "def-wish" || inv.Partitions[0].Default || !inv.Partitions[1].Default {
-		t.Errorf("exported wishes gave the account %q and %+v", inv.DefaultAccount, inv.Partitions[:2])
+		t.Errorf("exported defaults gave the account %q and %+v", inv.DefaultAccount, inv.Partitions[:2])
 	}
 }
 
@@ -201,7 +201,7 @@ func FuzzSurvey(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		inv := readSurvey(text)
 		inv.Fit(scheduler.Resources{Tasks: 9, GPUs: scheduler.GPUs{Count: 3}, MemoryPerCPU: 1}, false)
-		readTrial(text, scheduler.Resources{})
+		readEstimate(text, scheduler.Resources{})
 		for _, gpu := range inv.GPUs {
 			if gpu.Free > gpu.Total {
 				t.Errorf("%+v", gpu)

@@ -72,7 +72,9 @@ class Watcher:
             return True
         # What a job step runs on other nodes cannot be seen from here, so it counts as work.
         # An earlier step is the one that started the job, where the node is also the login node.
-        in_step = bool(self.step_command) and any(p.name == self.step_command and p.began >= self.began for p in members)
+        in_step = bool(self.step_command) and any(
+            p.name == self.step_command and p.began >= self.began for p in members
+        )
         return in_step or uses_gpu({p.pid for p in members})
 
 
