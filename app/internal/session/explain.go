@@ -14,6 +14,7 @@ import (
 var plainErrors = map[error]Code{
 	notebook.ErrNoURL: AttachNoURL, notebook.ErrNoToken: AttachNoToken,
 	notebook.ErrTokenHidden: AttachHidden, notebook.ErrHTTPS: AttachHTTPS, notebook.ErrInUse: EnvironmentInUse,
+	scheduler.ErrTooManyJobs: TooManyJobs, scheduler.ErrOutputTooLarge: Code(tunnel.OutputTooLarge),
 }
 
 // Explain puts an error from the layers below into plain words. It gives nil for nil.
