@@ -31,12 +31,12 @@ var ErrNothingBehind = errors.New("nothing listens behind the door")
 // OpenDoor starts a Door to port in the job with that id. It lasts until Close, the job's end or the
 // shell's. The error is errors.ErrUnsupported where the scheduler cannot run one.
 func (s Site) OpenDoor(ctx context.Context, id, node string, port int) (*Door, error) {
-	sharer, ok := s.Scheduler.(scheduler.Sharer)
+	runner, ok := s.Scheduler.(scheduler.StepRunner)
 	if !ok || id == "" {
 		return nil, errors.ErrUnsupported
 	}
 	d := &Door{shell: s.Shell, secret: newToken()}
-	out, err := d.run(ctx, fmt.Sprintf("door_step() { %s python3 -S -c %s %d; }\ndoor_open %s", sharer.Beside(id, node), shellescape.Quote(door.Program), port, d.secret))
+	out, err := d.run(ctx, fmt.Sprintf("door_step() { %s python3 -S -c %s %d; }\ndoor_open %s", runner.StepCommand(id, node), shellescape.Quote(door.Program), port, d.secret))
 	if err != nil {
 		return nil, err
 	}

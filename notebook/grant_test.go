@@ -62,7 +62,7 @@ func (a *account) seenByAScript(r scheduler.Resources, lines string) string {
 	a.t.Helper()
 	r.Submit = scheduler.SubmitBatch
 	a.WriteFile(a.t, "own.sh", "#!/bin/bash\n{ "+lines+"\n} >own.new 2>&1; mv own.new own")
-	a.Run(a.t, "rm -f own; "+a.Scheduler.Plan("own", r).Shown+" --output=/dev/null own.sh")
+	a.Run(a.t, "rm -f own; "+a.Scheduler.Plan("own", r).CommandLine+" --output=/dev/null own.sh")
 	return a.awaitFile("own")
 }
 

@@ -115,19 +115,19 @@ func (j Tracked) is(other scheduler.Located) bool {
 }
 
 // Window is that of a job's reservation, read without holding up the shell.
-func (s Site) Window(ctx context.Context, j Tracked, reservation string) (*scheduler.Window, error) {
-	reserver, ok := s.Scheduler.(scheduler.Reserver)
+func (s Site) Window(ctx context.Context, j Tracked, reservation string) (*scheduler.ReservationWindow, error) {
+	reader, ok := s.Scheduler.(scheduler.ReservationReader)
 	if !ok {
 		return nil, nil
 	}
-	return reserver.Window(ctx, s.aside().Shell, j.Cluster, reservation)
+	return reader.ReservationWindow(ctx, s.aside().Shell, j.Cluster, reservation)
 }
 
 // Outcome is the scheduler's record of a job's end. It is errors.ErrUnsupported where none is kept.
 func (s Site) Outcome(ctx context.Context, j Tracked) (*scheduler.Outcome, error) {
-	recorder, ok := s.Scheduler.(scheduler.Recorder)
+	reader, ok := s.Scheduler.(scheduler.OutcomeReader)
 	if !ok {
 		return nil, errors.ErrUnsupported
 	}
-	return recorder.Outcome(ctx, s.Shell, cmp.Or(j.Moved, scheduler.Address{Cluster: j.Cluster, ID: j.ID, Name: j.Name()}))
+	return reader.Outcome(ctx, s.Shell, cmp.Or(j.Moved, scheduler.Address{Cluster: j.Cluster, ID: j.ID, Name: j.Name()}))
 }

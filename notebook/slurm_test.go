@@ -102,7 +102,7 @@ func TestRefusals(t *testing.T) {
 func TestAQueuedJob(t *testing.T) {
 	a := newAccount(t)
 	tooLong := a.launch(notebook.Request{Resources: scheduler.Resources{Partition: "short", Time: scheduler.Duration(9 * time.Hour)}})
-	testbed.Eventually(t, "a job that can never start", func() bool { return tooLong.status().Hopeless == scheduler.RefusedTime })
+	testbed.Eventually(t, "a job that can never start", func() bool { return tooLong.status().Unschedulable == scheduler.RefusedTime })
 
 	a.HoldJobs(t)
 	held := a.launch(notebook.Request{})

@@ -10,11 +10,11 @@ import (
 
 // Inventory asks the scheduler what it has, without holding up the shell.
 func (s Site) Inventory(ctx context.Context) (scheduler.Inventory, error) {
-	surveyor, ok := s.Scheduler.(scheduler.Surveyor)
+	reader, ok := s.Scheduler.(scheduler.InventoryReader)
 	if !ok {
 		return scheduler.Inventory{}, errors.ErrUnsupported
 	}
-	return surveyor.Survey(ctx, s.aside().Shell)
+	return reader.Inventory(ctx, s.aside().Shell)
 }
 
 // Estimate tries a request from the folder that it would be submitted from, without holding up the shell.
@@ -42,11 +42,11 @@ func (s Site) Assigned(ctx context.Context, jobID string) (partition, qos string
 
 // History is the scheduler's, without holding up the shell. It is empty where that keeps none.
 func (s Site) History(ctx context.Context, jobID string) (scheduler.History, error) {
-	historian, ok := s.Scheduler.(scheduler.Historian)
+	reader, ok := s.Scheduler.(scheduler.HistoryReader)
 	if !ok {
 		return scheduler.History{}, nil
 	}
-	history, err := historian.History(ctx, s.aside().Shell, jobID)
+	history, err := reader.History(ctx, s.aside().Shell, jobID)
 	for i, event := range history.Events {
 		history.Events[i].What = Redact(event.What, "")
 	}

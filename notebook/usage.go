@@ -120,10 +120,10 @@ func (s Site) Usage(ctx context.Context, j Job) (*Usage, []Sample, error) {
 }
 
 // Account is the scheduler's, without holding up the shell. It is nil where that keeps none.
-func (s Site) Account(ctx context.Context, j Job, id string) (*scheduler.Account, error) {
-	accountant, ok := s.Scheduler.(scheduler.Accountant)
+func (s Site) Account(ctx context.Context, j Job, id string) (*scheduler.JobUsage, error) {
+	reader, ok := s.Scheduler.(scheduler.UsageReader)
 	if !ok {
 		return nil, nil
 	}
-	return accountant.Account(ctx, s.aside().Shell, j.Name(), id)
+	return reader.Usage(ctx, s.aside().Shell, j.Name(), id)
 }

@@ -26,36 +26,36 @@ type Access int
 
 // The kinds of access, best first.
 const (
-	Admitted Access = iota
-	// Unsure is for a partition with rules, where too little is known of the user.
-	Unsure
-	// NotByDefault means that another account or QOS of the user's is needed, where the request names none.
+	AccessAllowed Access = iota
+	// AccessUnknown is for a partition with rules, where too little is known of the user.
+	AccessUnknown
+	// AccessNotByDefault means that another account or QOS of the user's is needed, where the request names none.
 	// Some sites fill that in themselves.
-	NotByDefault
-	ShutOut
+	AccessNotByDefault
+	AccessDenied
 )
 
 // Access judges r in the named partition.
 func (inv Inventory) Access(r Resources, partition string) Access {
 	p := inv.partition(partition)
 	if p == nil {
-		return Unsure
+		return AccessUnknown
 	}
 	return inv.access(r, p)
 }
 
 func (inv Inventory) access(r Resources, p *Partition) Access {
 	verdict := inv.AccessAsIs(r, p)
-	if verdict != ShutOut {
+	if verdict != AccessDenied {
 		return verdict
 	}
 	account, qos := r.option("--account", "-A", r.Account), r.option("--qos", "-q", r.QOS)
 	for _, other := range inv.allowedVariants(r, p) {
 		if (account == "" || other.Account == r.Account) && (qos == "" || other.QOS == r.QOS) {
-			return NotByDefault
+			return AccessNotByDefault
 		}
 	}
-	return ShutOut
+	return AccessDenied
 }
 
 // AccessAsIs judges r with the user's defaults for what it leaves open, and tries no other account or QOS.
@@ -63,14 +63,14 @@ func (inv Inventory) AccessAsIs(r Resources, p *Partition) Access {
 	account := strings.ToLower(cmp.Or(r.option("--account", "-A", r.Account), inv.DefaultAccount))
 	a, known := inv.association(account, p.Name)
 	if !known && slices.ContainsFunc(inv.Associations, func(a Association) bool { return a.Account == account }) {
-		return ShutOut
+		return AccessDenied
 	}
 	qos := cmp.Or(r.option("--qos", "-q", r.QOS), inv.ExportedQOS[r.submitCommand()], a.DefaultQOS)
 	verdict := max(accessByLists(qos, p.AllowedQOS, p.DeniedQOS), accessByLists(account, p.Accounts, p.DeniedAccounts))
 	// A newer Slurm allows an account whose parent is allowed, so it is denied for certain only where those are known.
 	byParent := p.Accounts != nil && (a.Parents == nil || slices.ContainsFunc(a.Parents, func(parent string) bool { return parse.ContainsFold(p.Accounts, parent) }))
-	if verdict == ShutOut && byParent {
-		return max(Unsure, accessByLists(qos, p.AllowedQOS, p.DeniedQOS))
+	if verdict == AccessDenied && byParent {
+		return max(AccessUnknown, accessByLists(qos, p.AllowedQOS, p.DeniedQOS))
 	}
 	return verdict
 }
@@ -79,13 +79,13 @@ func (inv Inventory) AccessAsIs(r Resources, p *Partition) Access {
 func accessByLists(name string, allowed, denied []string) Access {
 	switch {
 	case allowed == nil && denied == nil:
-		return Admitted
+		return AccessAllowed
 	case name == "" || strings.Contains(name, ","):
-		return Unsure
+		return AccessUnknown
 	case parse.ContainsFold(allowed, name) || allowed == nil && !parse.ContainsFold(denied, name):
-		return Admitted
+		return AccessAllowed
 	}
-	return ShutOut
+	return AccessDenied
 }
 
 // association is the one that a job would run under: that for its partition, or else that for all.
@@ -114,7 +114,7 @@ func (inv Inventory) allowedVariants(r Resources, p *Partition) (variants []Reso
 			if variant.QOS = qos; account != own {
 				variant.Account = account
 			}
-			if known && (qos == "" || parse.ContainsFold(a.QOS, qos)) && inv.AccessAsIs(variant, p) <= Unsure {
+			if known && (qos == "" || parse.ContainsFold(a.QOS, qos)) && inv.AccessAsIs(variant, p) <= AccessUnknown {
 				variants = append(variants, variant)
 				break
 			}
@@ -123,17 +123,17 @@ func (inv Inventory) allowedVariants(r Resources, p *Partition) (variants []Reso
 	return variants
 }
 
-// AdmitsUser reports whether p takes any of the user's accounts and QOS, or those are not known.
-func (inv Inventory) AdmitsUser(p *Partition) bool {
-	return inv.Associations == nil || len(inv.allowedVariants(Resources{}, p)) > 0 || inv.AccessAsIs(Resources{}, p) == Admitted
+// AllowsUser reports whether p takes any of the user's accounts and QOS, or those are not known.
+func (inv Inventory) AllowsUser(p *Partition) bool {
+	return inv.Associations == nil || len(inv.allowedVariants(Resources{}, p)) > 0 || inv.AccessAsIs(Resources{}, p) == AccessAllowed
 }
 
-// WaysIn are r with another account or QOS of the user's, each of which can run as it is: in
+// AccessAlternatives are r with another account or QOS of the user's, each of which can run as it is: in
 // the named partition, or where that is empty in any that is not hidden.
-func (inv Inventory) WaysIn(r Resources, partition string) (variants []Resources) {
+func (inv Inventory) AccessAlternatives(r Resources, partition string) (variants []Resources) {
 	for i := range inv.Partitions {
 		p := &inv.Partitions[i]
-		if p.Name != partition && (partition != "" || p.Hidden) || inv.AccessAsIs(r, p) != ShutOut {
+		if p.Name != partition && (partition != "" || p.Hidden) || inv.AccessAsIs(r, p) != AccessDenied {
 			continue
 		}
 		for _, variant := range inv.allowedVariants(r, p) {

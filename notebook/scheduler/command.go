@@ -19,11 +19,11 @@ type Output struct {
 type CommandError struct {
 	// Missing is set where the command is not installed.
 	Missing bool
-	// Words is the first 4 KB of what it printed.
-	Words string
+	// Message is the first 4 KB of what it printed.
+	Message string
 }
 
-func (e *CommandError) Error() string { return "the scheduler's command failed: " + e.Words }
+func (e *CommandError) Error() string { return "the scheduler's command failed: " + e.Message }
 
 // ErrOutputTooLarge is for a script that printed more than nbferry reads.
 var ErrOutputTooLarge = errors.New("the command's output is too large")

@@ -7,13 +7,13 @@ import (
 	"strings"
 )
 
-// A Misfit is why a request can never run.
-type Misfit struct {
+// A Violation is why a request can never run.
+type Violation struct {
 	Limit Limit
 	// Partition is the one that was asked for, or that the job would go to. It is empty for any.
 	Partition Partition
-	// Most is the request cut down to what that partition allows, where there is such a request.
-	Most Resources
+	// Capped is the request cut down to what that partition allows, where there is such a request.
+	Capped Resources
 	// Nearest are the requests that can run: one in that partition, and one that is nearer in another.
 	Nearest []Resources
 }
@@ -57,7 +57,7 @@ func (l Limit) Refusal() Refusal {
 //
 // A site's own plug-ins may change a request, so this is for explaining what the scheduler has
 // objected to, and the nearest requests are worth an Estimate.
-func (inv Inventory) Fit(r Resources, routed bool) *Misfit {
+func (inv Inventory) Fit(r Resources, routed bool) *Violation {
 	if len(inv.Partitions) == 0 {
 		return nil
 	}
@@ -73,12 +73,12 @@ func (inv Inventory) Fit(r Resources, routed bool) *Misfit {
 			others = append(others, moved)
 		}
 	}
-	m, nearest := &Misfit{Limit: LimitPartition, Partition: Partition{Name: r.Partition}}, candidate{}
+	m, nearest := &Violation{Limit: LimitPartition, Partition: Partition{Name: r.Partition}}, candidate{}
 	if len(own) > 0 {
 		if nearest = slices.MinFunc(own, nearer); nearest.over == "" {
 			return nil
 		}
-		m.Limit, m.Most, m.Partition = nearest.over, nearest.request, *nearest.in
+		m.Limit, m.Capped, m.Partition = nearest.over, nearest.request, *nearest.in
 		if routed && r.Partition == "" {
 			m.Partition.Name = ""
 		}
@@ -113,7 +113,7 @@ func nearer(a, b candidate) int {
 func (inv Inventory) fitTo(r Resources, p *Partition) candidate {
 	best := candidate{request: r, in: p, over: LimitAccess}
 	access := inv.AccessAsIs(r, p)
-	if !p.Usable || access == ShutOut {
+	if !p.Usable || access == AccessDenied {
 		return best
 	}
 	if len(p.Nodes) == 0 {
@@ -129,7 +129,7 @@ func (inv Inventory) fitTo(r Resources, p *Partition) candidate {
 			best = a
 		}
 	}
-	best.maybeDenied = access == Unsure
+	best.maybeDenied = access == AccessUnknown
 	return best
 }
 

@@ -2,8 +2,8 @@ package scheduler
 
 import "context"
 
-// A Historian is a Scheduler that can tell what has happened to a job.
-type Historian interface {
+// A HistoryReader is a Scheduler that can tell what has happened to a job.
+type HistoryReader interface {
 	History(ctx context.Context, sh Shell, id string) (History, error)
 }
 

@@ -6,15 +6,15 @@ import (
 	"time"
 )
 
-// A Surveyor is a Scheduler that can say what there is to ask for.
-type Surveyor interface {
-	// Survey may be slow, and is for asking on demand.
-	Survey(ctx context.Context, sh Shell) (Inventory, error)
+// An InventoryReader is a Scheduler that can say what there is to ask for.
+type InventoryReader interface {
+	// Inventory may be slow, and is for asking on demand.
+	Inventory(ctx context.Context, sh Shell) (Inventory, error)
 }
 
-// An Estimator is a Surveyor that can also say what would come of a request.
+// An Estimator is an InventoryReader that can also say what would come of a request.
 type Estimator interface {
-	Surveyor
+	InventoryReader
 	// Estimate tries a request without submitting it.
 	Estimate(ctx context.Context, sh Shell, r Resources) (Estimate, error)
 	// Assigned returns the partitions and the QOS that a job was given, which the site may have chosen.
@@ -25,18 +25,18 @@ type Estimator interface {
 
 // An Estimate is the scheduler's answer to a request that was only tried.
 type Estimate struct {
-	// Refusal is set if it would make no job. Words is its explanation of that, or of TooLong.
+	// Refusal is set if it would make no job. Message is its explanation of that, or of TooLong.
 	Refusal Refusal
-	Words   string
+	Message string
 	// Wait is how long the job would be queued, in Partition.
 	Wait      time.Duration
 	Partition string
 	// TooLong is set for a job that would be accepted although that partition allows less time.
 	TooLong bool
-	// Doubtful is set for one that would be accepted although that partition may not take its account or QOS.
-	Doubtful bool
+	// MaybeDenied is set for one that would be accepted although that partition may not take its account or QOS.
+	MaybeDenied bool
 	// Reservation is the window of the request's, if it has one.
-	Reservation *Window
+	Reservation *ReservationWindow
 }
 
 // An Inventory is what a cluster has, as one user may use it.

@@ -2,8 +2,8 @@ package scheduler
 
 import "context"
 
-// A Recorder is a Scheduler that keeps how a job's script ended.
-type Recorder interface {
+// An OutcomeReader is a Scheduler that keeps how a job's script ended.
+type OutcomeReader interface {
 	// Outcome is nil where there is no record of the job's end, or none yet.
 	Outcome(ctx context.Context, sh Shell, job Address) (*Outcome, error)
 }

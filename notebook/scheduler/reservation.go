@@ -6,14 +6,14 @@ import (
 	"time"
 )
 
-// A Reserver is a Scheduler that ends a job with its reservation, whatever time the job has left.
-type Reserver interface {
-	// Window is nil where there is no such reservation. cluster is a Submission's.
-	Window(ctx context.Context, sh Shell, cluster, reservation string) (*Window, error)
+// A ReservationReader is a Scheduler that ends a job with its reservation, whatever time the job has left.
+type ReservationReader interface {
+	// ReservationWindow is nil where there is no such reservation. cluster is a Submission's.
+	ReservationWindow(ctx context.Context, sh Shell, cluster, reservation string) (*ReservationWindow, error)
 }
 
-// A Window is when the jobs of a reservation may run, counted from now.
-type Window struct {
+// A ReservationWindow is when the jobs of a reservation may run, counted from now.
+type ReservationWindow struct {
 	Name string
 	// Opens is zero once it has begun. Closes is zero if jobs may outlast it for as long as they like.
 	Opens, Closes time.Duration

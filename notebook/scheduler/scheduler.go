@@ -48,8 +48,8 @@ type Plan struct {
 	Submit string
 	// Files are put beside the job's script, by name.
 	Files map[string]string
-	// Shown is the submit command with its options, for people to read.
-	Shown string
+	// CommandLine is the submit command with its options, for people to read.
+	CommandLine string
 	// Interactive is set where Submit keeps running for as long as the job does.
 	Interactive bool
 	// Prelude runs first in the job, and is all that the job's scripts know of the scheduler. It sets or defines:
@@ -98,9 +98,9 @@ const (
 	RefusedOther       Refusal = "other"
 )
 
-// A Sharer is a Scheduler that can run a small program beside the work of a running job.
-type Sharer interface {
-	// Beside is the start of a shell command for the login node. The words that follow run on that
+// A StepRunner is a Scheduler that can run a small program beside the work of a running job.
+type StepRunner interface {
+	// StepCommand is the start of a shell command for the login node. The words that follow run on that
 	// node of the job, take nothing from the work, and have the command's input and output.
-	Beside(id, node string) string
+	StepCommand(id, node string) string
 }

@@ -27,9 +27,9 @@ type Status struct {
 	// Reason is the scheduler's own text for why a job is pending, and Wait its meaning.
 	Reason string
 	Wait   Wait
-	// Hopeless is set for a pending job that is certain never to start.
-	Hopeless Refusal
-	Ending   Ending
+	// Unschedulable is set for a pending job that is certain never to start.
+	Unschedulable Refusal
+	Ending        Ending
 	// Reservation is the one that the job is in, which it may not have asked for.
 	Reservation string
 	// Moved is set for a job that was found by its id, as it may have been renamed or be on another cluster.
@@ -47,19 +47,19 @@ type Wait string
 
 // The reasons for waiting.
 const (
-	WaitUndecided   Wait = "undecided" // the scheduler has not looked at the job yet
-	WaitPriority    Wait = "priority"
-	WaitResources   Wait = "resources"
-	WaitLater       Wait = "later"
-	WaitOwnJobs     Wait = "own-jobs"
-	WaitGroupLimit  Wait = "group-limit"
-	WaitUsedUp      Wait = "used-up" // a limit on past use, which the end of other jobs does not clear
-	WaitMaintenance Wait = "maintenance"
-	WaitNodesDown   Wait = "nodes-down"
-	WaitHeld        Wait = "held"
-	WaitBooting     Wait = "booting"
-	WaitMaybeAlways Wait = "maybe-always"
-	WaitOther       Wait = "other"
+	WaitUndecided    Wait = "undecided" // the scheduler has not looked at the job yet
+	WaitPriority     Wait = "priority"
+	WaitResources    Wait = "resources"
+	WaitLater        Wait = "later"
+	WaitOwnJobs      Wait = "own-jobs"
+	WaitGroupLimit   Wait = "group-limit"
+	WaitUsageLimit   Wait = "used-up" // a limit on past use, which the end of other jobs does not clear
+	WaitMaintenance  Wait = "maintenance"
+	WaitNodesDown    Wait = "nodes-down"
+	WaitHeld         Wait = "held"
+	WaitBooting      Wait = "booting"
+	WaitMaybeForever Wait = "maybe-always"
+	WaitOther        Wait = "other"
 )
 
 // Ending is why the scheduler ended a job. It is empty where the job ended by itself, or nothing says.

@@ -17,7 +17,7 @@ func (b *Broker) History(ctx context.Context, caller session.Caller, id session.
 		return scheduler.History{}, err
 	}
 	o := r.Latest()
-	if _, keeps := o.Scheduler.Kind().New(nil).(scheduler.Historian); !keeps || o.Session.JobID == "" {
+	if _, keeps := o.Scheduler.Kind().New(nil).(scheduler.HistoryReader); !keeps || o.Session.JobID == "" {
 		return scheduler.History{}, nil
 	}
 	err = c.withConn(r.remote(), func(conn *cluster.Conn) (err error) {

@@ -78,7 +78,7 @@ func (c *call) fetchUsage(r *runner, conn *cluster.Conn, effort session.Effort) 
 }
 
 // finalAccount gives the scheduler's database a moment to hear of a job that has just ended.
-func (c *call) finalAccount(ctx context.Context, site cluster.Site, ref notebook.Job, j *machine.Job) *scheduler.Account {
+func (c *call) finalAccount(ctx context.Context, site cluster.Site, ref notebook.Job, j *machine.Job) *scheduler.JobUsage {
 	t := &c.broker.timing
 	for wait := t.Recheck; ; wait *= 2 {
 		account, _ := site.Account(ctx, ref, j.ID) // The job's own figures stand in.

@@ -70,7 +70,7 @@ func TestDirectivesBeatTheProfileAndFlagsBeatBoth(t *testing.T) {
 		for _, remark := range got.Remarks {
 			remarks = append(remarks, string(remark.Why))
 		}
-		_, shown, _ := strings.Cut(c.scheduler.Kind().New(nil).Plan("", got.Request.Resources).Shown, " ")
+		_, shown, _ := strings.Cut(c.scheduler.Kind().New(nil).Plan("", got.Request.Resources).CommandLine, " ")
 		if err != nil || shown != c.shown || strings.Join(remarks, " ") != c.remarks || got.Streams != c.streams {
 			t.Errorf("%s: got %v, %+v, %v and\n%s, want\n%s", c.name, err, got.Streams, remarks, shown, c.shown)
 		}
@@ -109,7 +109,7 @@ func TestAnAmountIsTakenWholeWhereverItIsWritten(t *testing.T) {
 			t.Fatal(err)
 		}
 		got, err := Direct("#SBATCH "+c.script, profile, c.given, "slurm")
-		shown := settings.Scheduler("slurm").Kind().New(nil).Plan("", got.Request.Resources).Shown
+		shown := settings.Scheduler("slurm").Kind().New(nil).Plan("", got.Request.Resources).CommandLine
 		if _, shown, _ = strings.Cut(strings.Replace(shown, " --nodes=1", "", 1), " "); err != nil || shown != c.want || got.Sized != c.sized {
 			t.Errorf("%+v gives %s, sized %v, %v", c, shown, got.Sized, err)
 		}

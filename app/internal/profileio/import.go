@@ -83,7 +83,7 @@ func (in Import) Commands() []string {
 			commands = append(commands, strings.Join(words, " "))
 		}
 	}
-	submit := in.Cluster.NamedScheduler().Kind().New(in.Cluster.Options()).Plan("", r.Resources).Shown
+	submit := in.Cluster.NamedScheduler().Kind().New(in.Cluster.Options()).Plan("", r.Resources).CommandLine
 	add(submit != "", submit)
 	add(len(r.Modules) > 0, "module load", shellescape.QuoteCommand(r.Modules))
 	if r.Setup != "" {

@@ -30,9 +30,9 @@ func Explain(err error) *Problem {
 	}
 	if e, ok := errors.AsType[*scheduler.CommandError](err); ok {
 		if e.Missing {
-			return NewProblem(SchedulerMissing, nil, CleanDetail(e.Words))
+			return NewProblem(SchedulerMissing, nil, CleanDetail(e.Message))
 		}
-		return NewProblem(SchedulerDown, nil, CleanDetail(e.Words))
+		return NewProblem(SchedulerDown, nil, CleanDetail(e.Message))
 	}
 	if e, ok := errors.AsType[*notebook.DownloadError](err); ok {
 		if missing := (notebook.Report{Output: e.Words}).MissingPackage(); missing != "" {

@@ -77,9 +77,9 @@ var limitFields = map[scheduler.Limit][]string{
 }
 
 // OverLimit says which limit r is over, and by how much. It holds no offer yet.
-func OverLimit(r notebook.Request, m *scheduler.Misfit, detail string) *Problem {
+func OverLimit(r notebook.Request, m *scheduler.Violation, detail string) *Problem {
 	most := r
-	most.Resources = m.Most
+	most.Resources = m.Capped
 	args := i18n.Args{
 		"Where": i18n.Text("limit.anywhere"), "Partition": m.Partition.Name, "Model": r.AskedGPUs().Model, "Feature": r.Constraint, "QOS": r.QOS,
 	}

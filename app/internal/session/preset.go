@@ -37,7 +37,7 @@ func ResourceObjection(cluster settings.Cluster, r notebook.Request) *Problem {
 		return NewProblem(MemoryRefused, args, "").OfferResources(r, to)
 	case site.MaxTime > 0 && r.Time > site.MaxTime:
 		to.Time = site.MaxTime
-		return OverLimit(r, &scheduler.Misfit{Limit: scheduler.LimitTime, Most: to}, "").OfferResources(r, to)
+		return OverLimit(r, &scheduler.Violation{Limit: scheduler.LimitTime, Capped: to}, "").OfferResources(r, to)
 	}
 	return nil
 }

@@ -61,6 +61,13 @@ type lsf struct {
 	ids map[string]string
 }
 
+var _ interface {
+	scheduler.HistoryReader
+	scheduler.InventoryReader
+	scheduler.Locator
+	scheduler.OutcomeReader
+} = (*lsf)(nil)
+
 // Exported settings change what LSF's commands print, and its dates follow the language.
 const cleanEnvironment = "unset LSB_BJOBS_FORMAT LSB_BQUEUES_FORMAT LSB_SHORT_HOSTLIST LSB_BJOBS_PENDREASON_LEVEL; export LC_ALL=C\n"
 

@@ -164,7 +164,7 @@ func TestLSFRequests(t *testing.T) {
 			name, value, _ := strings.Cut(word, "=")
 			options[name] = value
 		}
-		if got := Kind().New(options).Plan("n", c.asked).Shown; got != c.want {
+		if got := Kind().New(options).Plan("n", c.asked).CommandLine; got != c.want {
 			t.Errorf("with %q:\n got %s\nwant %s", c.options, got, c.want)
 		}
 	}
@@ -210,5 +210,5 @@ func TestOutcomes(t *testing.T) {
 func TestTheLargestRequestDoesNotOverflow(t *testing.T) {
 	const million = 1_000_000
 	most := scheduler.Resources{Nodes: million, TasksPerNode: million, CPUsPerTask: million, Memory: scheduler.Gigabyte}
-	require.Contains(t, Kind().New(scheduler.Options{"mem-per": "slot"}).Plan("n", most).Shown, "-n 1000000000000000000 ")
+	require.Contains(t, Kind().New(scheduler.Options{"mem-per": "slot"}).Plan("n", most).CommandLine, "-n 1000000000000000000 ")
 }

@@ -27,9 +27,9 @@ func (l *lsf) Plan(name string, r scheduler.Resources) scheduler.Plan {
 	}
 	args := l.args(r)
 	return scheduler.Plan{
-		Submit:  `printf '#!/bin/bash\nexec bash %q %q\n' "$1" "$2" | bsub ` + shellescape.QuoteCommand(append([]string{"-J", name}, args...)) + ` -o "$2/submit.log"`,
-		Shown:   shellescape.QuoteCommand(append([]string{"bsub"}, args...)),
-		Prelude: jobScript + fmt.Sprintf("nbf_cores=%d\n", max(r.CPUsPerTask, 1)),
+		Submit:      `printf '#!/bin/bash\nexec bash %q %q\n' "$1" "$2" | bsub ` + shellescape.QuoteCommand(append([]string{"-J", name}, args...)) + ` -o "$2/submit.log"`,
+		CommandLine: shellescape.QuoteCommand(append([]string{"bsub"}, args...)),
+		Prelude:     jobScript + fmt.Sprintf("nbf_cores=%d\n", max(r.CPUsPerTask, 1)),
 	}
 }
 

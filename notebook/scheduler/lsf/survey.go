@@ -11,7 +11,7 @@ import (
 	"nbferry/notebook/scheduler/internal/shell"
 )
 
-func (l *lsf) Survey(ctx context.Context, sh scheduler.Shell) (scheduler.Inventory, error) {
+func (l *lsf) Inventory(ctx context.Context, sh scheduler.Shell) (scheduler.Inventory, error) {
 	out, err := run(ctx, sh, `printf '\n@queues\n'; `+shell.Timeout+`bqueues -w || exit
 printf '\n@mine\n'; `+shell.Timeout+`bqueues -w -u "$(id -un)"
 printf '\n@long\n'; `+shell.Timeout+`bqueues -l

@@ -27,6 +27,8 @@ func Kind() scheduler.Kind {
 
 type plain struct{}
 
+var _ scheduler.InventoryReader = plain{}
+
 //go:embed plain.py
 var program string
 
@@ -143,7 +145,7 @@ func (plain) Version(ctx context.Context, sh scheduler.Shell) (string, error) {
 	return "none", err
 }
 
-func (plain) Survey(ctx context.Context, sh scheduler.Shell) (scheduler.Inventory, error) {
+func (plain) Inventory(ctx context.Context, sh scheduler.Shell) (scheduler.Inventory, error) {
 	out, err := sh(ctx, script("cards"))
 	return readCards(out.Stdout), err
 }

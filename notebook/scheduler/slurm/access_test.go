@@ -47,26 +47,26 @@ func TestAccess(t *testing.T) {
 		asked     r
 		want      scheduler.Access
 	}{
-		{"open", r{}, scheduler.Admitted}, {"a-hidden", r{}, scheduler.Admitted}, {"b-owner", r{}, scheduler.ShutOut}, {"d-denied", r{}, scheduler.ShutOut},
-		{"c-brief", r{}, scheduler.NotByDefault}, {"c-brief", r{QOS: "brief"}, scheduler.Admitted}, {"c-brief", r{QOS: "normal"}, scheduler.ShutOut},
-		{"c-brief", r{Args: []string{"--qos=brief"}}, scheduler.Admitted}, {"c-brief", r{Account: "def-class"}, scheduler.ShutOut},
-		{"e-class", r{}, scheduler.NotByDefault}, {"e-class", r{Account: "def-pi"}, scheduler.ShutOut}, {"e-class", r{Args: []string{"-Adef-class"}}, scheduler.Admitted},
-		{"f-not-pi", r{Account: "def-pi"}, scheduler.ShutOut}, {"g-faculty", r{}, scheduler.Unsure},
-		{"c-brief", r{QOS: "Brief"}, scheduler.Admitted}, {"c-brief", r{QOS: "normal,brief"}, scheduler.Unsure},
-		{"cpu", r{Account: "def-lab"}, scheduler.ShutOut}, {"open", r{Account: "def-lab"}, scheduler.Admitted},
+		{"open", r{}, scheduler.AccessAllowed}, {"a-hidden", r{}, scheduler.AccessAllowed}, {"b-owner", r{}, scheduler.AccessDenied}, {"d-denied", r{}, scheduler.AccessDenied},
+		{"c-brief", r{}, scheduler.AccessNotByDefault}, {"c-brief", r{QOS: "brief"}, scheduler.AccessAllowed}, {"c-brief", r{QOS: "normal"}, scheduler.AccessDenied},
+		{"c-brief", r{Args: []string{"--qos=brief"}}, scheduler.AccessAllowed}, {"c-brief", r{Account: "def-class"}, scheduler.AccessDenied},
+		{"e-class", r{}, scheduler.AccessNotByDefault}, {"e-class", r{Account: "def-pi"}, scheduler.AccessDenied}, {"e-class", r{Args: []string{"-Adef-class"}}, scheduler.AccessAllowed},
+		{"f-not-pi", r{Account: "def-pi"}, scheduler.AccessDenied}, {"g-faculty", r{}, scheduler.AccessUnknown},
+		{"c-brief", r{QOS: "Brief"}, scheduler.AccessAllowed}, {"c-brief", r{QOS: "normal,brief"}, scheduler.AccessUnknown},
+		{"cpu", r{Account: "def-lab"}, scheduler.AccessDenied}, {"open", r{Account: "def-lab"}, scheduler.AccessAllowed},
 	} {
 		require.Equal(t, c.want, inv.Access(c.asked, c.partition), "%q in %s", submitArgs(c.asked), c.partition)
 	}
 	forSalloc, forSbatch := readSurvey(condo+"@exported\n||brief|\n"), readSurvey(condo+"@exported\n|||brief\n")
-	require.Equal(t, scheduler.Admitted, forSalloc.Access(r{}, "c-brief"))
-	require.Equal(t, scheduler.Admitted, forSalloc.Access(r{Submit: scheduler.SubmitBatch}, "open"))
-	require.Equal(t, scheduler.Admitted, forSbatch.Access(r{}, "open"))
-	require.Equal(t, scheduler.Admitted, forSbatch.Access(r{Submit: scheduler.SubmitBatch}, "c-brief"))
+	require.Equal(t, scheduler.AccessAllowed, forSalloc.Access(r{}, "c-brief"))
+	require.Equal(t, scheduler.AccessAllowed, forSalloc.Access(r{Submit: scheduler.SubmitBatch}, "open"))
+	require.Equal(t, scheduler.AccessAllowed, forSbatch.Access(r{}, "open"))
+	require.Equal(t, scheduler.AccessAllowed, forSbatch.Access(r{Submit: scheduler.SubmitBatch}, "c-brief"))
 	capitals := readSurvey(strings.NewReplacer("AllowQos=normal", "AllowQos=Normal", "AllowAccounts=def-class ", "AllowAccounts=DEF-CLASS ").Replace(condo))
-	require.Equal(t, scheduler.Admitted, capitals.Access(r{}, "open"))
-	require.Equal(t, scheduler.Admitted, capitals.Access(r{Account: "def-class"}, "e-class"))
+	require.Equal(t, scheduler.AccessAllowed, capitals.Access(r{}, "open"))
+	require.Equal(t, scheduler.AccessAllowed, capitals.Access(r{Account: "def-class"}, "e-class"))
 	unaccounted, _, _ := strings.Cut(condo, "@associations")
-	require.Equal(t, scheduler.Unsure, readSurvey(unaccounted).Access(r{}, "b-owner"))
+	require.Equal(t, scheduler.AccessUnknown, readSurvey(unaccounted).Access(r{}, "b-owner"))
 }
 
 func TestGPUsAreLookedForOnlyWhereTheRequestMayGo(t *testing.T) {
@@ -75,7 +75,7 @@ func TestGPUsAreLookedForOnlyWhereTheRequestMayGo(t *testing.T) {
 	require.Equal(t, [2]int{1, 4}, [2]int{inv.GPUs[0].Free, inv.GPUs[0].Total}, "the owners' cards are counted")
 	require.NotContains(t, inv.GPUs[0].Partitions, "a-hidden")
 	require.Nil(t, inv.Fit(scheduler.Resources{GPUs: oneGPU.GPUs, Partition: "a-hidden"}, false), "a hidden partition can be named")
-	require.Equal(t, []scheduler.Resources{{Partition: "c-brief", QOS: "brief"}}, inv.WaysIn(scheduler.Resources{}, "c-brief"))
+	require.Equal(t, []scheduler.Resources{{Partition: "c-brief", QOS: "brief"}}, inv.AccessAlternatives(scheduler.Resources{}, "c-brief"))
 	require.Equal(t, []scheduler.Resources{{Account: "def-lab", Partition: "open"}}, inv.Fit(scheduler.Resources{Account: "def-lab"}, false).Nearest)
 }
 
@@ -83,7 +83,7 @@ func TestAnEstimateIsMarkedWhereThePartitionMayDenyIt(t *testing.T) {
 	_, user, _ := strings.Cut(condo, "@associations")
 	for rules, want := range map[string]bool{"AllowQos=ALL": false, "AllowQos=normal": false, "AllowQos=owner": true, "DenyAccounts=def-pi": true} {
 		answer := "sbatch: Job 2 to start at 1000 using 1 processors on nodes c1 in partition p\nNow=1000 PartitionName=p " + rules + "\n\n@associations" + user
-		require.Equal(t, want, readEstimate(answer, scheduler.Resources{}).Doubtful, rules)
+		require.Equal(t, want, readEstimate(answer, scheduler.Resources{}).MaybeDenied, rules)
 	}
 }
 
@@ -97,13 +97,13 @@ func TestReasonsThatWaitingDoesNotClear(t *testing.T) {
 		"AccountNotAllowed": scheduler.RefusedAccess, "Reservation lab1 was deleted": scheduler.RefusedReservation, "Reservation lab1 is invalid": scheduler.RefusedReservation,
 		"Reservation": "", "AssocGrpGRES": "",
 	} {
-		require.Equal(t, want, pending(t, "gpu (null)", reason).Hopeless, reason)
+		require.Equal(t, want, pending(t, "gpu (null)", reason).Unschedulable, reason)
 		if several := pending(t, "gpu,cpu (null)", reason); want == scheduler.RefusedAccess {
-			require.Equal(t, scheduler.Status{Wait: scheduler.WaitMaybeAlways}, scheduler.Status{Wait: several.Wait, Hopeless: several.Hopeless}, reason)
+			require.Equal(t, scheduler.Status{Wait: scheduler.WaitMaybeForever}, scheduler.Status{Wait: several.Wait, Unschedulable: several.Unschedulable}, reason)
 		}
 	}
 	for reason, want := range map[string]scheduler.Wait{
-		"AssocGrpCPUMinutesLimit": scheduler.WaitUsedUp, "QOSGrpBillingMinutes": scheduler.WaitUsedUp, "AssocGrpWallLimit": scheduler.WaitUsedUp,
+		"AssocGrpCPUMinutesLimit": scheduler.WaitUsageLimit, "QOSGrpBillingMinutes": scheduler.WaitUsageLimit, "AssocGrpWallLimit": scheduler.WaitUsageLimit,
 		"AssocGrpCPURunMinutesLimit": scheduler.WaitGroupLimit, "ReqNodeNotAvail, Reserved for maintenance": scheduler.WaitMaintenance,
 	} {
 		require.Equal(t, want, pending(t, "gpu (null)", reason).Wait, reason)
@@ -132,7 +132,7 @@ func TestALimitOfZero(t *testing.T) {
 }
 
 func TestAReservationsWindow(t *testing.T) {
-	for text, want := range map[string]*scheduler.Window{
+	for text, want := range map[string]*scheduler.ReservationWindow{
 		"ReservationName=a StartTime=900 EndTime=1600 Flags=\nResvOverRun = 0 min":          {Name: "a", Closes: 10 * time.Minute},
 		"ReservationName=a StartTime=1060 EndTime=1600 Flags=DAILY\nResvOverRun    = 5 min": {Name: "a", Opens: time.Minute, Closes: 15 * time.Minute},
 		"ReservationName=a StartTime=1060 EndTime=1600\nResvOverRun = UNLIMITED":            {Name: "a", Opens: time.Minute},

@@ -53,15 +53,15 @@ func readEstimate(text string, r scheduler.Resources) scheduler.Estimate {
 	if m == nil {
 		// --test-only fails with "Invalid time specified" before its reservation begins, though the job itself would be queued.
 		answer, _, _ := strings.Cut(text, "\n@")
-		return scheduler.Estimate{Refusal: parse.FirstMatch(refusals, answer, scheduler.RefusedOther), Words: parse.Excerpt(answer), Reservation: readWindow(text)}
+		return scheduler.Estimate{Refusal: parse.FirstMatch(refusals, answer, scheduler.RefusedOther), Message: parse.Excerpt(answer), Reservation: readWindow(text)}
 	}
 	s := settingsOf(m[2])
 	limit := scheduler.TimeLimitOf(s["MaxTime"])
 	e := scheduler.Estimate{Wait: max(0, unixTime(m[1]).Sub(unixTime(s["Now"]))), Partition: s["PartitionName"], TooLong: limit > 0 && r.Time > limit}
 	inv, p := readSurvey(text), identity{}.readPartition(s)
-	e.Doubtful, e.Reservation = inv.AccessAsIs(r, &p) != scheduler.Admitted, readWindow(text)
+	e.MaybeDenied, e.Reservation = inv.AccessAsIs(r, &p) != scheduler.AccessAllowed, readWindow(text)
 	if e.TooLong {
-		e.Words = parse.Excerpt("PartitionName=" + e.Partition + " MaxTime=" + s["MaxTime"])
+		e.Message = parse.Excerpt("PartitionName=" + e.Partition + " MaxTime=" + s["MaxTime"])
 	}
 	return e
 }

@@ -86,7 +86,7 @@ func (r rowReader) status(f []string) scheduler.Status {
 	}
 	// With several partitions, the reason may speak of only one of them.
 	if why := r.refusal(reason); why == scheduler.RefusedReservation || !strings.Contains(partition, ",") {
-		s.Hopeless = why
+		s.Unschedulable = why
 	}
 	return s
 }
@@ -121,8 +121,8 @@ var permanentReasons = []parse.Rule[scheduler.Refusal]{
 
 var waitReasons = []parse.Rule[scheduler.Wait]{
 	parse.When(`^(None|)$`, scheduler.WaitUndecided),
-	parse.When(accessDenied, scheduler.WaitMaybeAlways),
-	parse.When(`^(QOS|Assoc)Grp(Wall|(CPU|Cpu|Mem|Memory|Node|GRES|Billing|Energy|BB|License|Unknown)Minutes)`, scheduler.WaitUsedUp),
+	parse.When(accessDenied, scheduler.WaitMaybeForever),
+	parse.When(`^(QOS|Assoc)Grp(Wall|(CPU|Cpu|Mem|Memory|Node|GRES|Billing|Energy|BB|License|Unknown)Minutes)`, scheduler.WaitUsageLimit),
 	parse.When(`Reserved for maintenance`, scheduler.WaitMaintenance),
 	parse.When(`^Priority$`, scheduler.WaitPriority),
 	parse.When(`^(Resources|Licenses)$`, scheduler.WaitResources),
@@ -131,7 +131,7 @@ var waitReasons = []parse.Rule[scheduler.Wait]{
 	parse.When(`PerUser|^AssocMaxJobs|^JobArrayTaskLimit`, scheduler.WaitOwnJobs),
 	parse.When(`Grp|PerAccount`, scheduler.WaitGroupLimit),
 	parse.When(`^ReqNodeNotAvail|^Nodes required|^NodeDown|^Partition(Down|Inactive)`, scheduler.WaitNodesDown),
-	parse.When(`^Partition|PerJob|^QOSMin|^Invalid|NotAllowed|^BadConstraints|NeverSatisfied`, scheduler.WaitMaybeAlways),
+	parse.When(`^Partition|PerJob|^QOSMin|^Invalid|NotAllowed|^BadConstraints|NeverSatisfied`, scheduler.WaitMaybeForever),
 }
 
 var (

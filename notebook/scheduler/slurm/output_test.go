@@ -83,14 +83,14 @@ func TestQueueReasons(t *testing.T) {
 	for reason, want := range map[string]scheduler.Wait{
 		"None": scheduler.WaitUndecided, "Priority": scheduler.WaitPriority, "Resources": scheduler.WaitResources, "BeginTime": scheduler.WaitLater,
 		"QOSMaxJobsPerUserLimit": scheduler.WaitOwnJobs, "QOSMaxGRESPerUser": scheduler.WaitOwnJobs, "AssocGrpGRES": scheduler.WaitGroupLimit,
-		"PartitionConfig": scheduler.WaitMaybeAlways, "InvalidAccount": scheduler.WaitMaybeAlways, "BadConstraints": scheduler.WaitMaybeAlways,
+		"PartitionConfig": scheduler.WaitMaybeForever, "InvalidAccount": scheduler.WaitMaybeForever, "BadConstraints": scheduler.WaitMaybeForever,
 		freeText: scheduler.WaitNodesDown, "ReqNodeNotAvail, UnavailableNodes:c[1|2]": scheduler.WaitNodesDown, "SomethingNew": scheduler.WaitOther,
 	} {
 		require.Equal(t, scheduler.Status{ID: "7", Phase: scheduler.Pending, Limit: 3 * time.Hour, Left: 3 * time.Hour, Reason: reason, Wait: want}, pending(t, "main", reason))
 	}
 	for reason, want := range map[string]scheduler.Refusal{"PartitionTimeLimit": scheduler.RefusedTime, "QOSMaxWallDurationPerJobLimit": scheduler.RefusedTime, "QOSMinGRES": scheduler.RefusedGPUs} {
-		require.Equal(t, want, pending(t, "short", reason).Hopeless)
-		require.Empty(t, pending(t, "short,long", reason).Hopeless)
+		require.Equal(t, want, pending(t, "short", reason).Unschedulable)
+		require.Empty(t, pending(t, "short,long", reason).Unschedulable)
 	}
 }
 
@@ -137,7 +137,7 @@ func FuzzSqueue(f *testing.F) {
 		require.Contains(t, stdout, "JOBID|")
 		for _, job := range jobs {
 			require.NotEmpty(t, job.Phase)
-			require.True(t, job.Hopeless == "" || job.Phase == scheduler.Pending)
+			require.True(t, job.Unschedulable == "" || job.Phase == scheduler.Pending)
 			require.True(t, job.Limit >= 0 && job.Left >= 0, job)
 		}
 	})

@@ -53,14 +53,14 @@ func (slurm) Plan(name string, r scheduler.Resources) scheduler.Plan {
 		return scheduler.Plan{
 			Submit: submitPrelude + "exec sbatch " + args +
 				` --no-requeue --open-mode=append --output="${3//%/%%}" --error="${3//%/%%}" "$1" "$2"`,
-			Shown:   shellescape.QuoteCommand(append([]string{"sbatch"}, submitArgs(r)...)),
-			Prelude: prelude + "nbf_release() { :; }\n",
+			CommandLine: shellescape.QuoteCommand(append([]string{"sbatch"}, submitArgs(r)...)),
+			Prelude:     prelude + "nbf_release() { :; }\n",
 		}
 	}
 	return scheduler.Plan{
 		Submit:      submitPrelude + "exec salloc " + args + ` bash "$2/slurm_step.sh" "$1" "$2"`,
 		Files:       map[string]string{"slurm_step.sh": variablesScript + recordScript + stepScript},
-		Shown:       shellescape.QuoteCommand(append([]string{"salloc"}, submitArgs(r)...)),
+		CommandLine: shellescape.QuoteCommand(append([]string{"salloc"}, submitArgs(r)...)),
 		Interactive: true,
 		Prelude:     prelude + releaseScript,
 	}

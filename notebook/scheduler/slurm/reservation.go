@@ -22,7 +22,7 @@ func showWindow(word string) string {
 		shell.Timeout + "scontrol show config | grep '^ResvOverRun'\n"
 }
 
-func (slurm) Window(ctx context.Context, sh scheduler.Shell, cluster, reservation string) (*scheduler.Window, error) {
+func (slurm) ReservationWindow(ctx context.Context, sh scheduler.Shell, cluster, reservation string) (*scheduler.ReservationWindow, error) {
 	out, err := runScript(ctx, sh, onCluster(cluster)+showWindow(shellescape.Quote(reservation)))
 	if err != nil {
 		return nil, err
@@ -35,17 +35,17 @@ func (slurm) Window(ctx context.Context, sh scheduler.Shell, cluster, reservatio
 
 var reservationOverrun = regexp.MustCompile(`ResvOverRun *= *(\w+)`)
 
-func readWindow(text string) *scheduler.Window {
+func readWindow(text string) *scheduler.ReservationWindow {
 	text = strings.Join(parse.Sections(text)["window"], " ")
 	s := settingsOf(text)
 	if s["EndTime"] == "" {
 		return nil
 	}
 	if slices.Contains(names(s["Flags"]), "FLEX") {
-		return &scheduler.Window{Name: s["ReservationName"]} // Its jobs may run before it and after it.
+		return &scheduler.ReservationWindow{Name: s["ReservationName"]} // Its jobs may run before it and after it.
 	}
 	now := unixTime(s["Now"])
-	w := &scheduler.Window{Name: s["ReservationName"], Opens: max(0, unixTime(s["StartTime"]).Sub(now))}
+	w := &scheduler.ReservationWindow{Name: s["ReservationName"], Opens: max(0, unixTime(s["StartTime"]).Sub(now))}
 	overrun := append(reservationOverrun.FindStringSubmatch(text), "", "")[1]
 	if overrun != "UNLIMITED" {
 		w.Closes = max(time.Second, unixTime(s["EndTime"]).Sub(now)+time.Duration(parse.Int(overrun))*time.Minute)

@@ -26,8 +26,17 @@ const batchVariables = `export SLURM_SUBMIT_DIR=$PWD SLURM_TMPDIR=${SLURM_TMPDIR
 [[ -n ${SLURM_JOB_ID-} ]] || export SLURM_CPUS_PER_TASK=${nbf_cores:-1}
 [[ -z ${SLURM_JOB_NAME-} || $nbf_kind == command ]] || export SLURM_JOB_NAME=$nbf_title`
 
-// slurm implements Scheduler, and all of its optional interfaces but Historian.
 type slurm struct{}
+
+var _ interface {
+	scheduler.Allocator
+	scheduler.Estimator
+	scheduler.Locator
+	scheduler.OutcomeReader
+	scheduler.ReservationReader
+	scheduler.StepRunner
+	scheduler.UsageReader
+} = slurm{}
 
 // Exported settings of these commands change what they print or which jobs they pick. Those of salloc and sbatch, such as an
 // account, are the user's defaults and stay. Without SLURM_BITSTR_LEN, squeue cuts an array's id short after 64 characters.

@@ -20,7 +20,7 @@ var surveyScript string
 //go:embed user.sh
 var userScript string
 
-func (slurm) Survey(ctx context.Context, sh scheduler.Shell) (scheduler.Inventory, error) {
+func (slurm) Inventory(ctx context.Context, sh scheduler.Shell) (scheduler.Inventory, error) {
 	out, err := runScript(ctx, sh, userScript+surveyScript)
 	if err != nil {
 		return scheduler.Inventory{}, err
@@ -53,7 +53,7 @@ func readSurvey(text string) scheduler.Inventory {
 			if partition != "" {
 				p.Default = slices.Contains(strings.Split(partition, ","), p.Name)
 			}
-			p.Usable = p.Usable && inv.AdmitsUser(&p)
+			p.Usable = p.Usable && inv.AllowsUser(&p)
 			inv.Partitions = append(inv.Partitions, p)
 		}
 	}

@@ -151,7 +151,7 @@ func TestFit(t *testing.T) {
 		{r{Partition: "lab"}, scheduler.LimitAccess, []r{{Partition: "cpu"}}},
 		{r{Partition: "nowhere"}, scheduler.LimitPartition, []r{{Partition: "cpu"}}},
 	} {
-		var got scheduler.Misfit
+		var got scheduler.Violation
 		if m := readSurvey(campus).Fit(c.asked, false); m != nil {
 			got = *m
 		}
@@ -227,7 +227,7 @@ func BenchmarkSurvey(b *testing.B) {
 				return scheduler.Output{Stdout: string(out)}, err
 			}
 			for b.Loop() {
-				if inv, err := (slurm{}).Survey(b.Context(), shell); err != nil || inv.GPUs[0].Total != 4*nodes {
+				if inv, err := (slurm{}).Inventory(b.Context(), shell); err != nil || inv.GPUs[0].Total != 4*nodes {
 					b.Fatal(inv.GPUs, err)
 				}
 			}

@@ -18,7 +18,7 @@ const maxAccessOffers = 4
 // offerOtherAccess adds the offers to run the same request under another of the user's accounts or QOS.
 // partition is the one that it was going to, or empty for any.
 func offerOtherAccess(p *session.Problem, r notebook.Request, inventory scheduler.Inventory, partition string) *session.Problem {
-	ways := inventory.WaysIn(r.Resources, partition)
+	ways := inventory.AccessAlternatives(r.Resources, partition)
 	for _, way := range ways[:min(len(ways), maxAccessOffers)] {
 		if partition != "" {
 			way.Partition = r.Partition

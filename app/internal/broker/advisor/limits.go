@@ -21,7 +21,7 @@ var sizeRefusals = []scheduler.Refusal{
 // explainLimit names the limit behind an objection of the scheduler's, with the nearest requests that it
 // would take. asked is r with what the site has filled in. It returns nil where it finds no limit.
 func (a *Advisor) explainLimit(ctx context.Context, conn *cluster.Conn, r notebook.Request, asked scheduler.Resources, objection scheduler.Estimate) *session.Problem {
-	detail := session.CleanDetail(objection.Words)
+	detail := session.CleanDetail(objection.Message)
 	switch p := session.Refusal(objection.Refusal, detail); objection.Refusal {
 	case scheduler.RefusedOther, scheduler.RefusedDown, scheduler.RefusedMissing:
 		return nil
@@ -89,7 +89,7 @@ func (a *Advisor) ExplainRefusal(ctx context.Context, o *machine.Snapshot, j *ma
 	if !refused || !j.LaunchAttempted || len(j.Ending.Offers) > 0 {
 		return nil
 	}
-	return a.explainJobLimit(ctx, o, j, scheduler.Estimate{Refusal: scheduler.Refusal(why), Words: j.Ending.Detail})
+	return a.explainJobLimit(ctx, o, j, scheduler.Estimate{Refusal: scheduler.Refusal(why), Message: j.Ending.Detail})
 }
 
 // NeverStarts is nil unless the limit that the job waits for is zero, or the job is over it all by itself.
@@ -101,7 +101,7 @@ func (a *Advisor) NeverStarts(ctx context.Context, o *machine.Snapshot, j *machi
 	if status.Wait == scheduler.WaitOwnJobs {
 		// Only the limits of this very moment may cancel a job.
 		a.recent.Set(recentInventory{})
-		if p := a.explainJobLimit(ctx, o, j, scheduler.Estimate{Refusal: scheduler.RefusedPolicy, Words: status.Reason}); p != nil && len(p.Offers) > 0 {
+		if p := a.explainJobLimit(ctx, o, j, scheduler.Estimate{Refusal: scheduler.RefusedPolicy, Message: status.Reason}); p != nil && len(p.Offers) > 0 {
 			return p
 		}
 	}

@@ -62,11 +62,11 @@ func (a *Advisor) estimateStart(ctx context.Context, conn *cluster.Conn, r noteb
 		}
 		return r, session.Preview{}
 	}
-	if err == nil && estimate.Doubtful {
+	if err == nil && estimate.MaybeDenied {
 		switch access := a.recentInventory(ctx, conn).Access(r.Resources, estimate.Partition); {
-		case access == scheduler.ShutOut && !strings.Contains(r.Partition, ","):
+		case access == scheduler.AccessDenied && !strings.Contains(r.Partition, ","):
 			estimate.Refusal, estimate.TooLong = scheduler.RefusedAccess, false
-		case access != scheduler.Admitted && !estimate.TooLong:
+		case access != scheduler.AccessAllowed && !estimate.TooLong:
 			// No start is promised. If the site does not let the job in, the queue's reason soon says so.
 			return r, inReservation(session.Preview{}, r, estimate.Reservation)
 		}

@@ -12,7 +12,7 @@ import (
 )
 
 // inReservation adds to a preview what the request's reservation means for its start and its end.
-func inReservation(p session.Preview, r notebook.Request, w *scheduler.Window) session.Preview {
+func inReservation(p session.Preview, r notebook.Request, w *scheduler.ReservationWindow) session.Preview {
 	if w == nil {
 		return p
 	}

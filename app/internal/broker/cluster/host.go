@@ -68,9 +68,9 @@ type Jobs interface {
 	StopTracked(ctx context.Context, j notebook.Tracked, cause string) (launched bool, err error)
 	Empty(ctx context.Context, id string) (bool, error)
 	Enter(ctx context.Context, j notebook.Job, id string) error
-	Window(ctx context.Context, j notebook.Tracked, reservation string) (*scheduler.Window, error)
+	Window(ctx context.Context, j notebook.Tracked, reservation string) (*scheduler.ReservationWindow, error)
 	Outcome(context.Context, notebook.Tracked) (*scheduler.Outcome, error)
-	Account(ctx context.Context, j notebook.Job, id string) (*scheduler.Account, error)
+	Account(ctx context.Context, j notebook.Job, id string) (*scheduler.JobUsage, error)
 	History(ctx context.Context, id string) (scheduler.History, error)
 	Visit(context.Context, notebook.Visit, console.Console) (int, error)
 	OpenDoor(ctx context.Context, id, node string, port int) (*notebook.Door, error)

@@ -97,8 +97,8 @@ func (j *Job) checkEnded(now time.Time, t *timing.Timing) {
 	switch {
 	case j.submitLost(t):
 		j.cancel(session.NewProblem(session.SubmitLost, nil, j.report.SubmitLog))
-	case j.Phase == scheduler.Pending && j.status.Hopeless != "":
-		j.cancel(session.Refusal(j.status.Hopeless, j.status.Reason))
+	case j.Phase == scheduler.Pending && j.status.Unschedulable != "":
+		j.cancel(session.Refusal(j.status.Unschedulable, j.status.Reason))
 	case !j.WasReady && !j.Discovered && j.reachability.failedTooLong(now, t):
 		// Nobody has used it, and nobody can.
 		j.cancel(j.reachability.failure)

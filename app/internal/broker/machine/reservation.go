@@ -24,7 +24,7 @@ func (j *Job) needsReservationEnd(now time.Time, t *timing.Timing) bool {
 type ReservationRead struct {
 	Job    int
 	Name   string
-	Window *scheduler.Window
+	Window *scheduler.ReservationWindow
 	Failed bool
 }
 

@@ -14,12 +14,12 @@ import (
 
 func TestAReservationThatIsGoneBeforeItsJobIsStillNamed(t *testing.T) {
 	for _, c := range []struct {
-		later *scheduler.Window
+		later *scheduler.ReservationWindow
 		named bool
-	}{{nil, true}, {&scheduler.Window{Name: "made flexible"}, false}} {
+	}{{nil, true}, {&scheduler.ReservationWindow{Name: "made flexible"}, false}} {
 		w := worldAt(serving)
 		w.st.Current().EndsAt = w.now.Add(time.Hour)
-		w.apply(ReservationRead{Job: 1, Window: &scheduler.Window{Closes: time.Second}})
+		w.apply(ReservationRead{Job: 1, Window: &scheduler.ReservationWindow{Closes: time.Second}})
 		w.jobs[1].end(scheduler.TimeLimit, notebook.ExitSignal)
 		w.apply(ReservationRead{Job: 1, Window: c.later})
 		w.settle()
@@ -32,7 +32,7 @@ func TestOnlyAJobThatItsReservationCutShortIsNamedAndRenewedSo(t *testing.T) {
 	for closes, want := range map[time.Duration]bool{30 * time.Second: true, 30 * time.Minute: false, 2 * time.Hour: false} {
 		w := worldAt(serving)
 		w.st.Current().EndsAt = w.now.Add(time.Hour)
-		w.apply(ReservationRead{Job: 1, Window: &scheduler.Window{Closes: closes}})
+		w.apply(ReservationRead{Job: 1, Window: &scheduler.ReservationWindow{Closes: closes}})
 		require.WithinDuration(t, w.now.Add(min(closes, time.Hour)), w.session().EndsAt, 2*time.Second)
 
 		renewed, _ := Step(w.st, RenewalRequested{}, w.now, &w.timing)

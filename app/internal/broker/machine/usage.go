@@ -15,8 +15,8 @@ import (
 
 // used is what the store keeps of a job's usage. It changes seldom, since each change is written to disk.
 type used struct {
-	Kept    *notebook.Usage    `json:"measured,omitempty"`
-	Account *scheduler.Account `json:"account,omitempty"`
+	Kept    *notebook.Usage     `json:"measured,omitempty"`
+	Account *scheduler.JobUsage `json:"account,omitempty"`
 	// OutOfMemory is the scheduler's report, which it may give for one step of a job that lives on.
 	OutOfMemory bool `json:"out_of_memory,omitempty"`
 
@@ -132,7 +132,7 @@ func (st *State) usageAlerts(t *timing.Timing) (alerts []session.Alert) {
 type UsageRead struct {
 	Job      int
 	Measured *notebook.Usage
-	Account  *scheduler.Account
+	Account  *scheduler.JobUsage
 	Asked    bool
 }
 

@@ -73,7 +73,7 @@ func TestStoreOfFormat1OpensWhole(t *testing.T) {
 	})
 	require.True(t, records[0].Batch.DirectivesApplied && records[0].Batch.Sized)
 	used := records[0].Jobs[0].Used
-	require.Equal(t, &scheduler.Account{Final: true, Nodes: 1, Cores: 1, Memory: 500 << 20, Seconds: 13, CPUSeconds: 5.598}, used.Account)
+	require.Equal(t, &scheduler.JobUsage{Final: true, Nodes: 1, Cores: 1, Memory: 500 << 20, Seconds: 13, CPUSeconds: 5.598}, used.Account)
 	require.Equal(t, notebook.Peak{Cores: 0.51, Memory: 68301824}, used.Kept.WorkPeak)
 
 	// Its salloc was refused, and the stop for its second job has yet to be delivered.

@@ -29,7 +29,7 @@ type Run struct {
 	// OutOfMemory is the scheduler's word, or what the job's ending shows.
 	OutOfMemory bool
 	Measured    *notebook.Usage
-	Account     *scheduler.Account
+	Account     *scheduler.JobUsage
 }
 
 // Source is where figures come from.
@@ -205,7 +205,7 @@ func (t Terms) figures(run Run) (f Figures, notes []string) {
 
 // takeAccount prefers the scheduler's figures, except one that is well below what the job saw: accounting
 // looks only every 30 seconds or so, and loses the time of processes that were killed or had no parent.
-func (f *Figures) takeAccount(a *scheduler.Account) (notes []string) {
+func (f *Figures) takeAccount(a *scheduler.JobUsage) (notes []string) {
 	const agreement = 0.85
 	f.Source, f.Nodes, f.NodesMeasured = FromAccounting, max(a.Nodes, 1), max(a.Nodes, 1)
 	f.Cores, f.Memory, f.Seconds = cmp.Or(a.Cores, f.Cores), cmp.Or(a.Memory, f.Memory*int64(f.Nodes)), cmp.Or(a.Seconds, f.Seconds)

@@ -51,7 +51,7 @@ func TestEachJobOfARenewedSessionIsHeldAgainstItsOwnRequest(t *testing.T) {
 
 func TestTheFiguresAreSeffs(t *testing.T) {
 	own := with(anHourAt(1, 1.46), func(u *notebook.Usage) { u.Seconds, u.WorkSeconds, u.CPUSeconds = 49, 49, 37 })
-	account := &scheduler.Account{Final: true, Nodes: 1, Cores: 10, Memory: 48000 * megabyte, Seconds: 49, CPUSeconds: 37, MemoryPeak: own.Peak.Memory}
+	account := &scheduler.JobUsage{Final: true, Nodes: 1, Cores: 10, Memory: 48000 * megabyte, Seconds: 49, CPUSeconds: 37, MemoryPeak: own.Peak.Memory}
 	for source, run := range map[Source]Run{FromJob: {Measured: own}, FromAccounting: {Account: account}} {
 		report := asking(t, tenCores).Assess([]Run{run})
 		lines := report.Lines()
@@ -73,7 +73,7 @@ func TestAJobThatTookMoreThanItHadIsToldSo(t *testing.T) {
 
 func TestAccountingIsPreferredUnlessItMissedWhatTheJobSaw(t *testing.T) {
 	assess := func(cpu float64, peak int64) Report {
-		account := &scheduler.Account{Nodes: 1, Cores: 10, Memory: 48000 * megabyte, Seconds: 3610, CPUSeconds: cpu, MemoryPeak: peak}
+		account := &scheduler.JobUsage{Nodes: 1, Cores: 10, Memory: 48000 * megabyte, Seconds: 3610, CPUSeconds: cpu, MemoryPeak: peak}
 		return asking(t, tenCores).Assess([]Run{{Measured: anHourAt(1, 2), Account: account}})
 	}
 	r := assess(3500, 1900*megabyte)
@@ -99,7 +99,7 @@ func TestSeveralNodesSayWhatWasMeasured(t *testing.T) {
 	assert.Contains(t, r.Advice.Message, "That is for each node")
 	assert.Contains(t, r.Text, "- Cores: 8\n")
 
-	run[0].Account = &scheduler.Account{Nodes: 2, Cores: 16, Memory: 32 * gigabyte, Seconds: 3600, CPUSeconds: 4 * 3600, MemoryPeak: 8 * gigabyte}
+	run[0].Account = &scheduler.JobUsage{Nodes: 2, Cores: 16, Memory: 32 * gigabyte, Seconds: 3600, CPUSeconds: 4 * 3600, MemoryPeak: 8 * gigabyte}
 	r = terms.Assess(run)
 	assert.Equal(t, []float64{2, 0.25, 0.25}, []float64{float64(r.NodesMeasured), r.CPUEfficiency, r.MemoryEfficiency})
 	assert.Contains(t, r.Notes[1], "They cover all 2 nodes.")

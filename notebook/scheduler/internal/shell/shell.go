@@ -17,14 +17,14 @@ import (
 const Timeout = "timeout 20 "
 
 // Failure is the error for output that is no answer.
-func Failure(output string) error { return &scheduler.CommandError{Words: parse.Excerpt(output)} }
+func Failure(output string) error { return &scheduler.CommandError{Message: parse.Excerpt(output)} }
 
 // Run makes a CommandError of a script that fails.
 func Run(ctx context.Context, sh scheduler.Shell, script string) (scheduler.Output, error) {
 	out, err := sh(ctx, script)
 	if err == nil && out.Exit != 0 {
 		const notFound = 127
-		err = &scheduler.CommandError{Missing: out.Exit == notFound, Words: parse.Excerpt(out.Stderr)}
+		err = &scheduler.CommandError{Missing: out.Exit == notFound, Message: parse.Excerpt(out.Stderr)}
 	}
 	return out, err
 }

@@ -21,18 +21,18 @@ const sacctListing = `Welcome to the cluster
 `
 
 func TestAccountingThatIsBehindIsToldFromNone(t *testing.T) {
-	for out, want := range map[scheduler.Output]*scheduler.Account{{}: {}, {Stderr: "Slurm accounting storage is disabled", Exit: 1}: nil} {
-		got, err := slurm{}.Account(t.Context(), func(context.Context, string) (scheduler.Output, error) { return out, nil }, "nbferry-a-1", "4182")
+	for out, want := range map[scheduler.Output]*scheduler.JobUsage{{}: {}, {Stderr: "Slurm accounting storage is disabled", Exit: 1}: nil} {
+		got, err := slurm{}.Usage(t.Context(), func(context.Context, string) (scheduler.Output, error) { return out, nil }, "nbferry-a-1", "4182")
 		assert.NoError(t, err)
 		assert.Equal(t, want, got, out)
 	}
 }
 
 func TestSacctIsReadAsSeffReadsIt(t *testing.T) {
-	read := func(replacements ...string) *scheduler.Account {
+	read := func(replacements ...string) *scheduler.JobUsage {
 		return readSacct(strings.NewReplacer(replacements...).Replace(sacctListing), "nbferry-a-1", "4182")
 	}
-	want := scheduler.Account{Final: true, Nodes: 2, Cores: 10, Memory: 48000 << 20, Seconds: 49, CPUSeconds: 26*3600 + 184, MemoryPeak: 1530920 << 10}
+	want := scheduler.JobUsage{Final: true, Nodes: 2, Cores: 10, Memory: 48000 << 20, Seconds: 49, CPUSeconds: 26*3600 + 184, MemoryPeak: 1530920 << 10}
 	assert.Equal(t, &want, read())
 	assert.Equal(t, &want, read("\n", "\r\n"))
 	assert.InDelta(t, 37.25, read("1-02:03:04", "00:37.250").CPUSeconds, 0)

@@ -18,7 +18,7 @@ import (
 // The job's name comes last, as it may hold the separator.
 const sacctFormat = "JobIDRaw,State,NNodes,AllocCPUS,ElapsedRaw,TotalCPU,AllocTRES,TRESUsageInTot,JobName"
 
-func (slurm) Account(ctx context.Context, sh scheduler.Shell, name, id string) (*scheduler.Account, error) {
+func (slurm) Usage(ctx context.Context, sh scheduler.Shell, name, id string) (*scheduler.JobUsage, error) {
 	out, err := sh(ctx, `unset "${!SACCT_@}"; `+shell.Timeout+`sacct --user="$UID" --noheader --parsable2 --noconvert --format=`+sacctFormat+
 		" --jobs="+shellescape.Quote(id))
 	if err != nil {
@@ -26,7 +26,7 @@ func (slurm) Account(ctx context.Context, sh scheduler.Shell, name, id string) (
 	}
 	// It fails where accounting is off, and the job's own figures then stand. It prints nothing of a job that it has yet to hear of.
 	if out.Exit == 0 && strings.TrimSpace(out.Stdout+out.Stderr) == "" {
-		return &scheduler.Account{}, nil
+		return &scheduler.JobUsage{}, nil
 	}
 	return readSacct(out.Stdout, name, id), nil
 }
@@ -34,8 +34,8 @@ func (slurm) Account(ctx context.Context, sh scheduler.Shell, name, id string) (
 var unfinished = []string{"PENDING", "RUNNING", "SUSPENDED", "REQUEUED", "RESIZING", "COMPLETING"}
 
 // readSacct takes the memory as seff does: that of the step whose tasks together had the most.
-func readSacct(text, name, id string) *scheduler.Account {
-	var a *scheduler.Account
+func readSacct(text, name, id string) *scheduler.JobUsage {
+	var a *scheduler.JobUsage
 	steps, ended := 0, true
 	for line := range strings.Lines(text) {
 		f := strings.SplitN(strings.TrimSpace(line), "|", 9)
@@ -44,7 +44,7 @@ func readSacct(text, name, id string) *scheduler.Account {
 			continue
 		// Ids are reused.
 		case f[0] == id && f[8] == name:
-			a = &scheduler.Account{Nodes: parse.Int(f[2]), Cores: parse.Int(f[3]), Seconds: float64(parse.Int(f[4])), CPUSeconds: cpuTime(f[5]), Memory: tresMemory(f[6])}
+			a = &scheduler.JobUsage{Nodes: parse.Int(f[2]), Cores: parse.Int(f[3]), Seconds: float64(parse.Int(f[4])), CPUSeconds: cpuTime(f[5]), Memory: tresMemory(f[6])}
 		case a != nil && strings.HasPrefix(f[0], id+"."):
 			steps++
 			a.MemoryPeak = max(a.MemoryPeak, tresMemory(f[7]))

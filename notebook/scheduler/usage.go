@@ -2,14 +2,14 @@ package scheduler
 
 import "context"
 
-// An Accountant is a Scheduler that may keep a record of what jobs have used.
-type Accountant interface {
-	// Account is nil where there is no record of the job.
-	Account(ctx context.Context, sh Shell, name, id string) (*Account, error)
+// A UsageReader is a Scheduler that may keep a record of what jobs have used.
+type UsageReader interface {
+	// Usage is nil where there is no record of the job.
+	Usage(ctx context.Context, sh Shell, name, id string) (*JobUsage, error)
 }
 
-// An Account is what a job had and used, on all its nodes. Memory is in bytes.
-type Account struct {
+// A JobUsage is what a job had and used, on all its nodes. Memory is in bytes.
+type JobUsage struct {
 	// Final is set once the job and all its steps are on record as ended. Until then the use is incomplete.
 	Final       bool    `json:"final"`
 	Nodes       int     `json:"nodes"`
