@@ -224,7 +224,7 @@ func TestAQuotaIsFoundByAskingForRoom(t *testing.T) {
 		return a.Run(t, `module load python/3.6; python3 -Bc 'import os, disk_watch
 plenty = os.statvfs("/dev/shm")
 os.statvfs = lambda _: plenty
-print(disk_watch.Watch(".").look(), *[name for name in os.listdir() if "nbferry" in name])'`)
+print(disk_watch.Watch(".").check(), *[name for name in os.listdir() if "nbferry" in name])'`)
 	}
 	equal(t, "with room", look(), "disk-fine")
 	a.Run(t, "head -c 4000000 /dev/zero >spare")
@@ -240,6 +240,6 @@ func TestAFileSystemWithNoLimitOnFilesIsNotTakenForFull(t *testing.T) {
 	got := a.Run(t, `module load python/3.6; python3 -Bc 'import os, disk_watch
 for total, left in (0, 0), (5000, -1), (5000, 4000), (5000, 50), (5000, 0):
     os.statvfs = lambda _: os.statvfs_result((4096, 4096, 1 << 30, 1 << 29, 1 << 29, total, left, left, 0, 255))
-    print(disk_watch.by_figures(".", 1))' | xargs`)
+    print(disk_watch.state_from_statvfs(".", 1))' | xargs`)
 	equal(t, "the states", got, "disk-fine disk-fine disk-fine disk-low disk-full")
 }

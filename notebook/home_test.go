@@ -137,7 +137,7 @@ func TestNoPatchForComfortStopsAJupyterThatHasChanged(t *testing.T) {
 	_, page := visit(t, server)
 	contains(t, page, lab4.app)
 	equal(t, "notes", j.report().Notes, nil)
-	for _, patch := range []string{"put_off_iri_grammar", "announce_core", "limit_compression", "correct", "filter_files", "hide_dead"} {
+	for _, patch := range []string{"defer_iri_import", "preload_core_script", "limit_compression", "fix_busy_state", "filter_files", "hide_missing"} {
 		contains(t, j.output(), "nbferry: skipped "+patch)
 	}
 }

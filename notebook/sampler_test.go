@@ -30,7 +30,7 @@ await() {
     [[ ! -d measuring ]] || kill -HUP "$nbf_samplers"
   done
 }
-looks() {
+samples() {
   local n
   for ((n = 0; n < $1; n++)); do rm -f usage; await '[[ -e usage ]]'; done
 }
@@ -107,12 +107,12 @@ func TestTheSamplerShowsOnlyTheJobsOwnGPUs(t *testing.T) {
 			`case $1 in *apps*) echo "GPU-0b1c7e52-3f0a-91d4-6c28-5a7e0d94b310, 1"; echo "` + firstUUID + `, $NBFERRY_JOB" ;; *) cat whole-node.txt ;; esac`,
 			found, []string{"MARK=NBFERRY_JOB"}, []string{first},
 		},
-		"a scheduler gave none":                                 {"cat whole-node.txt", "looks 6; [[ ! -e asked ]] || exit 1", nil, nil},
+		"a scheduler gave none":                                 {"cat whole-node.txt", "samples 6; [[ ! -e asked ]] || exit 1", nil, nil},
 		"ours is broken, and a neighbour's is not taken for it": {"cat broken-card.txt; exit 15", askedAgain, []string{"nbf_gpus=1"}, nil},
 		"it fails from the start":                               {"cat no-driver.txt; exit 18", askedAgain, []string{"nbf_gpus=0"}, nil},
 		"it fails later, which is not an idle card": {
 			"[[ -e fail ]] && cat no-driver.txt || cat whole-node.txt",
-			found + `; touch fail; await 'grep -q "recent.:\[\]" usage'; step running; looks 3`,
+			found + `; touch fail; await 'grep -q "recent.:\[\]" usage'; step running; samples 3`,
 			[]string{"nbf_gpus=2"},
 			[]string{"2 Tesla V100-PCIE-32GB unknown"},
 		},
@@ -135,7 +135,7 @@ func TestTheSamplerShowsOnlyTheJobsOwnGPUs(t *testing.T) {
 
 func TestAnNvidiaSMIThatHangsHoldsNothingUpAndIsNotLeftBehind(t *testing.T) {
 	t.Parallel()
-	u, printed := sample(t, "echo $$ >>asked; exec sleep 600", `await '[[ -s asked ]]'; looks 3; wc -l <asked
+	u, printed := sample(t, "echo $$ >>asked; exec sleep 600", `await '[[ -s asked ]]'; samples 3; wc -l <asked
 trap 'nbf_samplers=$$; trap "" HUP; await "! grep -qs \") [RS]\" /proc/$(<asked)/stat"' EXIT`, "nbf_gpus=0")
 	assert.Equal(t, "1", printed, "how many were begun")
 	assert.Empty(t, u.GPUs)
@@ -154,15 +154,15 @@ func TestSetUpAndInstallingAreLeftOutOfTheWork(t *testing.T) {
 	t.Parallel()
 	u, _ := sample(t, "", `step setup
 `+holder("setup", 200, "")+` &
-await '[[ -e setup.holds ]]'; looks 2; touch setup.end; wait; looks 2
+await '[[ -e setup.holds ]]'; samples 2; touch setup.end; wait; samples 2
 step running
 cat >pip <<'END'
 `+holder("pip", 150, "")+`
 END
 bash pip install torch &
-await '[[ -e pip.holds ]]'; looks 2; touch pip.end; wait; looks 2
+await '[[ -e pip.holds ]]'; samples 2; touch pip.end; wait; samples 2
 `+holder("work", 60, "")+` &
-await '[[ -e work.holds ]]'; looks 3; touch work.end; wait`)
+await '[[ -e work.holds ]]'; samples 3; touch work.end; wait`)
 	assert.InDelta(t, 215, u.Peak.Memory>>20, 15)
 	assert.InDelta(t, 75, u.WorkPeak.Memory>>20, 15)
 	assert.Less(t, u.WorkSeconds, u.Seconds)
@@ -176,17 +176,17 @@ cat >work <<'END'
 END
 echo : >pip; chmod +x pip
 bash -c 'pip install torch; bash work; :' &
-await '[[ -e work.holds ]]'; looks 3; touch work.end; wait`)
+await '[[ -e work.holds ]]'; samples 3; touch work.end; wait`)
 	assert.InDelta(t, 75, u.WorkPeak.Memory>>20, 20)
 }
 
-func TestAnInstallerThatIsSeenWhileItLoadsIsKnownAtTheNextLook(t *testing.T) {
+func TestAnInstallerThatIsSeenWhileItLoadsIsKnownAtTheNextSample(t *testing.T) {
 	t.Parallel()
 	cmd := exec.CommandContext(t.Context(), "/usr/bin/python3", "-Bc", `import os, sampler_tree
 read, tree = sampler_tree.read, sampler_tree.Tree(os.getpid(), "NONE=1")
 for command in b"", b"pip\0install\0torch\0":
     sampler_tree.read = lambda path: command if path.endswith("/cmdline") else read(path)
-    print(tree.look().installing)`)
+    print(tree.sample().installing)`)
 	cmd.Dir = samplerFolder(t)
 	out, err := cmd.CombinedOutput()
 	require.NoError(t, err, "%s", out)
@@ -208,8 +208,8 @@ pause("mapped")
 for mapped in maps[2:]: mapped[::4096]
 for mapped in maps: mapped.close()
 pause("closed")' &
-await '[[ -e mapped.holds ]]'; looks 3; touch mapped.end
-await '[[ -e closed.holds ]]'; looks 3; touch closed.end; wait`)
+await '[[ -e mapped.holds ]]'; samples 3; touch mapped.end
+await '[[ -e closed.holds ]]'; samples 3; touch closed.end; wait`)
 	assert.Less(t, u.Peak.Memory>>20, int64(300))
 }
 
@@ -217,7 +217,7 @@ func TestForkedWorkersShareTheirMemoryAndOrphansCount(t *testing.T) {
 	t.Parallel()
 	u, _ := sample(t, "", `step running
 (setsid `+holder("orphan", 100, "os.fork(); os.fork()")+` &)
-await '[[ -e orphan.holds ]]'; looks 3; touch orphan.end`)
+await '[[ -e orphan.holds ]]'; samples 3; touch orphan.end`)
 	assert.InDelta(t, 125, u.Peak.Memory>>20, 25)
 }
 
@@ -255,13 +255,13 @@ func TestSharedMemoryCountsOnceWheneverAPoolChanges(t *testing.T) {
 	}
 }
 
-func TestAPeakBetweenTwoLooksCountsOnTopOfTheRest(t *testing.T) {
+func TestAPeakBetweenTwoSamplesCountsOnTopOfTheRest(t *testing.T) {
 	t.Parallel()
 	u, _ := sample(t, "", `step running
 `+holder("steady", 100, "")+` &
-await '[[ -e steady.holds ]]'; looks 2
+await '[[ -e steady.holds ]]'; samples 2
 `+holder("brief", 150, "del held")+` &
-await '[[ -e brief.holds ]]'; looks 2; touch steady.end brief.end; wait`)
+await '[[ -e brief.holds ]]'; samples 2; touch steady.end brief.end; wait`)
 	assert.InDelta(t, 280, u.Peak.Memory>>20, 25)
 }
 
@@ -270,7 +270,7 @@ func TestTheTimeOfShortLivedProcessesIsCountedOnce(t *testing.T) {
 	u, printed := sample(t, "", `step running
 for n in 0.05 0.05 0.05 0.05 0.05 0.05 0.05 0.05 0.05 0.05 1.5; do python3 -Sc "import time
 while time.process_time() < $n: pass"; done
-looks 1; cat /proc/{$$,$nbf_samplers}/stat | awk '{ ticks += $14 + $15 + $16 + $17 } END { print ticks / 100 }'`)
+samples 1; cat /proc/{$$,$nbf_samplers}/stat | awk '{ ticks += $14 + $15 + $16 + $17 } END { print ticks / 100 }'`)
 	want, err := strconv.ParseFloat(printed, 64)
 	require.NoError(t, err)
 	assert.Greater(t, want, 1.9)

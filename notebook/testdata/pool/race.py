@@ -2,7 +2,7 @@
 
     race.py BEFORE BETWEEN DURING
 
-Each is a list of the pool's steps: before the first look, before the second, and before each of its reads in turn.
+Each is a list of the pool's steps: before the first sample, before the second, and before each of its reads in turn.
 """
 
 import itertools
@@ -36,7 +36,7 @@ class Pool:
 
 
 def peak(moment: int, sharing_due: float) -> Optional[int]:
-    """Returns nothing once the moment is past the look's last read."""
+    """Returns nothing once the moment is past the sample's last read."""
     before, between, during = (steps.split() for steps in sys.argv[1:])
     pool, reads = Pool(), itertools.count()
 
@@ -45,20 +45,20 @@ def peak(moment: int, sharing_due: float) -> Optional[int]:
             pool.do(during)
         return read(path)
 
-    def look() -> int:
+    def sample() -> int:
         tree.sharing_due = sharing_due
-        return tree.look().memory_peak
+        return tree.sample().memory_peak
 
     with pool.process:
         try:
             tree = sampler_tree.Tree(pool.process.pid, "POOL=%d" % os.getpid())
             pool.do(["free"] + before)
-            peaks = [look()]
+            peaks = [sample()]
             pool.do(between)
             sampler_tree.read = late_read
-            peaks.append(look())
+            peaks.append(sample())
             sampler_tree.read = read
-            return max(peaks + [look(), look()]) >> 20 if next(reads) > moment else None
+            return max(peaks + [sample(), sample()]) >> 20 if next(reads) > moment else None
         finally:
             os.killpg(pool.process.pid, signal.SIGKILL)
 

@@ -25,7 +25,7 @@ COLOURS = re.compile(r"\x1b\[[0-9;]*m")
 
 # Jupyter's own libraries, whose messages and cells are JSON.
 Json = Dict[str, Any]
-search_path.forget_job()
+search_path.remove_job_modules()
 search_path.arrange("nbclient")
 nbformat = importlib.import_module("nbformat")
 nbclient = importlib.import_module("nbclient")
@@ -143,7 +143,7 @@ def main() -> int:
         print("nbferry: the notebook cannot be read: {}".format(error), file=sys.stderr)
         return 1
     kernels.use_private_sockets()
-    attempt(kernels.hide_dead)
+    attempt(kernels.hide_missing)
     return copy.execute()
 
 

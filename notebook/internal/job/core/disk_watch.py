@@ -1,6 +1,6 @@
 """Tells whether Jupyter's folder still has room for a save.
 
-A full disk takes no status file, so the news is the name of an empty file in the job's folder: disk-fine, disk-low
+A full disk takes no status file, so the state is the name of an empty file in the job's folder: disk-fine, disk-low
 or disk-full. Renaming it needs no room.
 """
 
@@ -21,14 +21,14 @@ LOW_FILES = 100
 # For that instant the room is taken from the user's own programs, so it is no more than a large notebook needs.
 PROBE_BYTES = 16 << 20
 LEAST_BYTES = 64 << 10
-LOOK_SECONDS = 4
+CHECK_SECONDS = 4
 PROBE_SECONDS = 30
 # Where room can be had only by writing it, probes come less often, down to this.
 SLOWEST_PROBE_SECONDS = 600
 PROBE_SHARE = 0.001
 
 
-def by_figures(folder: str, margin: float) -> str:
+def state_from_statvfs(folder: str, margin: float) -> str:
     disk = os.statvfs(folder)
     # A file system that keeps no count gives 0 for the total. CephFS counts its files, and gives -1 for those left.
     room = disk.f_bavail * disk.f_frsize if disk.f_blocks else float("inf")
@@ -39,7 +39,7 @@ def by_figures(folder: str, margin: float) -> str:
     return LOW if room < low * margin or files < LOW_FILES * margin else FINE
 
 
-def refuses(folder: str, size: int) -> bool:
+def allocation_fails(folder: str, size: int) -> bool:
     """The file has no name, so nothing is left of it if the job is killed."""
     try:
         with tempfile.TemporaryFile(prefix=".nbferry-", dir=folder, buffering=0) as file:
@@ -51,27 +51,27 @@ def refuses(folder: str, size: int) -> bool:
     return False
 
 
-def by_probe(folder: str, margin: float) -> str:
-    if not refuses(folder, int(PROBE_BYTES * margin)):
+def state_from_probe(folder: str, margin: float) -> str:
+    if not allocation_fails(folder, int(PROBE_BYTES * margin)):
         return FINE
-    return FULL if refuses(folder, LEAST_BYTES) else LOW
+    return FULL if allocation_fails(folder, LEAST_BYTES) else LOW
 
 
 class Watch:
     def __init__(self, folder: str) -> None:
         self.folder = folder
-        self.told = self.probed = FINE
+        self.reported = self.probed = FINE
         self.probe_at = 0.0
 
-    def look(self) -> str:
+    def check(self) -> str:
         # So that the warning does not come and go with every save.
-        margin = 1 if self.told == FINE else 1.5
-        state, began = by_figures(self.folder, margin), time.monotonic()
+        margin = 1 if self.reported == FINE else 1.5
+        state, began = state_from_statvfs(self.folder, margin), time.monotonic()
         if state != FINE:
             self.probe_at = 0
             return state
         if began >= self.probe_at:
-            self.probed = by_probe(self.folder, margin)
+            self.probed = state_from_probe(self.folder, margin)
             pause = (time.monotonic() - began) / PROBE_SHARE
             self.probe_at = began + min(max(pause, PROBE_SECONDS), SLOWEST_PROBE_SECONDS)
         return self.probed
@@ -80,14 +80,14 @@ class Watch:
         while True:
             with contextlib.suppress(OSError):
                 # A folder that cannot be written is not one that notebooks are saved in.
-                state = self.look() if os.access(self.folder, os.W_OK) else FINE
-                if state != self.told:
-                    os.rename(os.path.join(JOB, self.told), os.path.join(JOB, state))
-                    self.told = state
-            time.sleep(LOOK_SECONDS)
+                state = self.check() if os.access(self.folder, os.W_OK) else FINE
+                if state != self.reported:
+                    os.rename(os.path.join(JOB, self.reported), os.path.join(JOB, state))
+                    self.reported = state
+            time.sleep(CHECK_SECONDS)
 
 
 def begin(folder: str) -> None:
-    """Watches in a thread, as a look can hang with its file system."""
+    """Watches in a thread, as a check can hang with its file system."""
     with contextlib.suppress(RuntimeError):
         threading.Thread(target=Watch(folder).run, daemon=True).start()

@@ -22,7 +22,7 @@ CUT = "nbferry: older lines were cut out here, to keep this log small"
 
 
 def from_next_line(text: bytes) -> bytes:
-    """Half a secret would not be known for one, and so not be hidden."""
+    """Half a token would not be recognised, and so not be redacted."""
     return text.partition(b"\n" if b"\n" in text[:-1] else b" ")[2]
 
 

@@ -13,7 +13,7 @@ from typing import Optional
 
 import job_log
 
-HELD_BYTES = 256 << 10
+PENDING_BYTES = 256 << 10
 BYTES_PER_SECOND = 1 << 20
 # Other programs of the job write to the log directly.
 TRIM_SECONDS = 2
@@ -23,27 +23,27 @@ LEFT_OUT = "nbferry: lines were left out here, as they came too fast for this lo
 class LogPipe:
     def __init__(self) -> None:
         # This is for Jupyter's stdout and stderr. With None it writes to the log itself.
-        self.entry: Optional[int] = None
+        self.write_end: Optional[int] = None
         self.changed = threading.Condition()
-        self.held = bytearray()
+        self.pending = bytearray()
         self.dropped = self.writing = False
         with contextlib.suppress(OSError, RuntimeError):
-            self.exit, entry = os.pipe()
+            self.read_end, write_end = os.pipe()
             for work in (self.write, self.read):
                 threading.Thread(target=work, daemon=True).start()
-            self.entry = entry
+            self.write_end = write_end
 
     def readable(self, milliseconds: Optional[int]) -> bool:
         waiting = select.poll()
-        waiting.register(self.exit, select.POLLIN)
+        waiting.register(self.read_end, select.POLLIN)
         return bool(waiting.poll(milliseconds))
 
     def read(self) -> None:
         while self.readable(None):
             with self.changed:
-                self.held += os.read(self.exit, 1 << 16)
-                if len(self.held) > HELD_BYTES:
-                    del self.held[:-HELD_BYTES]
+                self.pending += os.read(self.read_end, 1 << 16)
+                if len(self.pending) > PENDING_BYTES:
+                    del self.pending[:-PENDING_BYTES]
                     self.dropped = True
                 self.changed.notify_all()
 
@@ -52,9 +52,9 @@ class LogPipe:
             with self.changed:
                 self.writing = False
                 self.changed.notify_all()
-                self.changed.wait_for(lambda: self.held, TRIM_SECONDS)
-                text, dropped = bytes(self.held), self.dropped
-                self.held, self.dropped, self.writing = bytearray(), False, True
+                self.changed.wait_for(lambda: self.pending, TRIM_SECONDS)
+                text, dropped = bytes(self.pending), self.dropped
+                self.pending, self.dropped, self.writing = bytearray(), False, True
             if dropped:
                 text = ("\n" + LEFT_OUT + "\n").encode() + job_log.from_next_line(text)
             with contextlib.suppress(OSError):
@@ -64,6 +64,6 @@ class LogPipe:
 
     def flush(self) -> None:
         """Waits a moment for what has been printed so far, as the log is read once the job names its ending."""
-        if self.entry is not None:
+        if self.write_end is not None:
             with self.changed:
-                self.changed.wait_for(lambda: not (self.held or self.writing or self.readable(0)), 2)
+                self.changed.wait_for(lambda: not (self.pending or self.writing or self.readable(0)), 2)

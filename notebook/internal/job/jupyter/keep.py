@@ -1,4 +1,4 @@
-"""Fits the keeping of output and edits into Jupyter's server. Each part is skipped where it does not fit."""
+"""Hooks the saving of output and edits into Jupyter's server. Each part is skipped where it does not fit."""
 
 import asyncio
 import functools
@@ -10,8 +10,8 @@ from typing import Optional
 import keep_files
 import sockets
 import tab_server
-from keep_kernels import Listener, Request, harmless
-from keep_older import Older
+from keep_kernels import Listener, Request, never_raises
+from keep_older import OlderPages
 from keep_run import Jupyter, Run
 from keep_timer import result_of
 from keeper import Keeper
@@ -21,25 +21,18 @@ from status import attempt, say
 FORGET_SECONDS = 60
 
 
-def install(server_package: str, server_class: Jupyter) -> None:
-    original = server_class.init_webapp
-
-    def init_webapp(app: Jupyter, *args: object, **named: object) -> object:
-        result = original(app, *args, **named)
-        attempt(keep_files.write_safely, server_package)
-        attempt(sockets.wait_for_slow_tabs)
-        attempt(sockets.wait_for_own_reads)
-        attempt(sockets.remember_subprotocols)
-        attempt(sockets.bound_buffers, app.kernel_manager)
-        attempt(keep_work, app, server_package)
-        return result
-
-    server_class.init_webapp = init_webapp
-    attempt(stop_once, server_class)
+def install(app: Jupyter, server_package: str) -> None:
+    """Takes a server that has just made its web application."""
+    attempt(keep_files.write_safely, server_package)
+    attempt(sockets.track_unsent)
+    attempt(sockets.postpone_ping_timeout)
+    attempt(sockets.remember_subprotocols)
+    attempt(sockets.bound_buffers, app.kernel_manager)
+    attempt(start_keeper, app, server_package)
 
 
 def stop_once(server_class: Jupyter) -> None:
-    """Both the scheduler and the supervisor send SIGTERM, and the second must not break into the last writes."""
+    """Both the scheduler and the supervisor send SIGTERM, and the second must not interrupt the last writes."""
     stop, calls = server_class._signal_stop, itertools.count()
 
     def signal_stop(app: Jupyter, *args: object) -> None:
@@ -56,10 +49,10 @@ def stop_restarts(kernels: Jupyter) -> None:
         kernels.get_kernel(kernel_id).stop_restarter()
 
 
-def keep_work(app: Jupyter, server_package: str) -> None:
+def start_keeper(app: Jupyter, server_package: str) -> None:
     keeper = Keeper(app.contents_manager)
-    keeper.on_disk("")  # Fails where notebooks are not kept in files.
-    older = Older(keeper, app.session_manager)
+    keeper.os_path("")  # Fails where notebooks are not kept in files.
+    older = OlderPages(keeper, app.session_manager)
 
     def begin(request: Request) -> Optional[Run]:
         return keeper.begin(request) if "nbferry" in request.metadata else older.begin(request)
@@ -67,22 +60,22 @@ def keep_work(app: Jupyter, server_package: str) -> None:
     def forget() -> None:
         asyncio.get_event_loop().call_later(FORGET_SECONDS, keeper.forget_unused, listener.listens_to)
 
-    listener = Listener(begin, older.restarted, forget)
+    listener = Listener(begin, older.on_restart, forget)
     listener.attach(app.kernel_manager)
-    notice_changes(server_package, keeper, older)
-    notice_departures(older)
+    hook_file_changes(server_package, keeper, older)
+    hook_disconnects(older)
     write_at_end(app, keeper, older)
     tab_server.add_handlers(app.web_app, server_package, keeper, older)
     # Last, as a page that has the script counts on all the rest.
     tab_server.add_script()
 
 
-def notice_changes(server_package: str, keeper: Keeper, older: Older) -> None:
+def hook_file_changes(server_package: str, keeper: Keeper, older: OlderPages) -> None:
     """Keeps Jupyter's own saves, renames and deletions from falling between a read of ours and its write."""
     handlers = importlib.import_module(server_package + ".services.contents.handlers")
 
-    @harmless
-    def notice(verb: str, path: str, request: Jupyter) -> None:
+    @never_raises
+    def on_success(verb: str, path: str, request: Jupyter) -> None:
         if verb == "patch":
             keeper.moved(path, request.get_json_body()["path"].strip("/"))
         elif verb == "put" and older.kernels and path.endswith(".ipynb"):
@@ -90,7 +83,7 @@ def notice_changes(server_package: str, keeper: Keeper, older: Older) -> None:
             if body.get("type") == "notebook":
                 asyncio.ensure_future(older.saved(path, body["content"]))
 
-    def in_turn(handler: Jupyter, verb: str) -> None:
+    def hold_locks(handler: Jupyter, verb: str) -> None:
         original = getattr(handler, verb)
 
         @functools.wraps(original)
@@ -102,7 +95,7 @@ def notice_changes(server_package: str, keeper: Keeper, older: Older) -> None:
             try:
                 await result_of(original(self, path, *args, **named))
                 if self.get_status() < 300:
-                    notice(verb, path.strip("/"), self)
+                    on_success(verb, path.strip("/"), self)
             finally:
                 for lock in locks:
                     lock.release()
@@ -110,22 +103,22 @@ def notice_changes(server_package: str, keeper: Keeper, older: Older) -> None:
         setattr(handler, verb, method)
 
     for verb in ("put", "patch", "delete"):
-        in_turn(handlers.ContentsHandler, verb)
-    in_turn(handlers.ModifyCheckpointsHandler, "post")
+        hold_locks(handlers.ContentsHandler, verb)
+    hold_locks(handlers.ModifyCheckpointsHandler, "post")
 
 
-def notice_departures(older: Older) -> None:
+def hook_disconnects(older: OlderPages) -> None:
     handler = importlib.import_module("tornado.websocket").WebSocketHandler
     original = handler.on_connection_close
 
-    @harmless
-    def notice(socket: Jupyter) -> None:
-        older.left(socket.get_argument("session_id", None))
+    @never_raises
+    def on_close(socket: Jupyter) -> None:
+        older.on_disconnect(socket.get_argument("session_id", None))
 
-    handler.on_connection_close = lambda socket: (notice(socket), original(socket))[1]
+    handler.on_connection_close = lambda socket: (on_close(socket), original(socket))[1]
 
 
-def write_at_end(app: Jupyter, keeper: Keeper, older: Older) -> None:
+def write_at_end(app: Jupyter, keeper: Keeper, older: OlderPages) -> None:
     original = app.cleanup_kernels
 
     async def cleanup_kernels() -> None:

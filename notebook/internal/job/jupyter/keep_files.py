@@ -9,9 +9,11 @@ import itertools
 import json
 import os
 import shutil
-from typing import IO, Callable, Dict, Iterator, List, Union
+import time
+from typing import IO, Callable, Dict, Iterable, Iterator, List, Union
 
 from keep_run import Run
+from keep_timer import UNPLACED_SECONDS
 from status import note, say, withdraw
 
 HEADING = "nbferry kept this output of `{}` here, as it could not put it into that notebook."
@@ -35,7 +37,7 @@ def write(path: str, data: bytes) -> None:
             if os.path.exists(path):
                 with contextlib.suppress(OSError):
                     os.chown(draft, -1, os.stat(path).st_gid)
-                # This takes access lists along. Some file systems have no modes at all.
+                # This also copies access lists. Some file systems have no modes at all.
                 with contextlib.suppress(OSError):
                     shutil.copystat(path, draft)
             file.write(data)
@@ -49,7 +51,7 @@ def write(path: str, data: bytes) -> None:
 
 
 def write_in_place(path: str, data: bytes) -> None:
-    """Is for a file that a new one could not stand for. The part that needs room is written first."""
+    """Is for a file that cannot be replaced by a rename. The part that needs room is written first."""
     size = os.path.getsize(path)
     try:
         with open(path, "ab") as file:
@@ -83,11 +85,11 @@ def write_safely(server_package: str) -> None:
         with contextlib.suppress(OSError):
             shutil.copystat(source, target)
 
-    async def copy_in_turn(source: str, target: str, **_named: object) -> None:
+    async def copy_async(source: str, target: str, **_named: object) -> None:
         copy(source, target)
 
     vars(fileio)["atomic_writing"] = atomic_writing
-    for name, safe in (("copy2_safe", copy), ("async_copy2_safe", copy_in_turn)):
+    for name, safe in (("copy2_safe", copy), ("async_copy2_safe", copy_async)):
         if hasattr(fileio, name):
             setattr(fileio, name, only_for_notebooks(safe, getattr(fileio, name)))
 
@@ -115,20 +117,31 @@ class KeptFile:
     def __init__(self) -> None:
         self.runs: Dict[str, Run] = {}
         # The last change of each run that the file has.
-        self.holds: Dict[str, int] = {}
+        self.versions: Dict[str, int] = {}
         self.path = self.digest = self.failed = ""
+
+    def take_overdue(self, runs: Iterable[Run], final: bool) -> bool:
+        """Adds the runs that have been unplaced for too long. Reports whether no unplaced one is left waiting."""
+        waiting = False
+        for run in runs:
+            overdue = run.unplaced_since and time.monotonic() - run.unplaced_since >= UNPLACED_SECONDS
+            if overdue or final and not run.written:
+                self.runs[run.id] = run
+            elif run.unplaced_since:
+                waiting = True
+        return not waiting
 
     def write(self, notebook: str, other_folders: List[str]) -> bool:
         """Reports whether the file is up to date."""
         runs = [run for run in self.runs.values() if run.outputs]
-        holds = {run.id: run.changed for run in runs}
-        if holds == self.holds and not self.failed:
+        versions = {run.id: run.changed for run in runs}
+        if versions == self.versions and not self.failed:
             return True
         if self.path and digest_of(self.path) != self.digest:
-            self.path = ""  # The user has made it their own.
+            self.path = ""  # The user has edited it, so it is theirs now.
         try:
             if runs:
-                self.fill(notebook, runs, other_folders)
+                self.write_runs(notebook, runs, other_folders)
             elif self.path:
                 os.remove(self.path)
                 withdraw("output-kept", self.path)
@@ -141,10 +154,10 @@ class KeptFile:
             return False
         if self.failed:
             withdraw("output-unsaved", self.failed)
-        self.holds, self.failed = holds, ""
+        self.versions, self.failed = versions, ""
         return True
 
-    def fill(self, notebook: str, runs: List[Run], other_folders: List[str]) -> None:
+    def write_runs(self, notebook: str, runs: List[Run], other_folders: List[str]) -> None:
         heading = {"cell_type": "markdown", "metadata": {}, "source": HEADING.format(os.path.basename(notebook))}
         cells = [dict(run.put({"cell_type": "code", "source": run.code}), metadata={}) for run in runs]
         data = json.dumps({"nbformat": 4, "nbformat_minor": 4, "metadata": {}, "cells": [heading, *cells]}).encode()

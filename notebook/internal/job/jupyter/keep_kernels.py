@@ -24,19 +24,19 @@ class Request(NamedTuple):
     metadata: Json
 
 
-def harmless(listener: Callable[..., None]) -> Callable[..., None]:
-    """Keeps a listener's failure from Jupyter, and tells of the first."""
-    told = False
+def never_raises(listener: Callable[..., None]) -> Callable[..., None]:
+    """Keeps a listener's failure from Jupyter, and prints the first."""
+    printed = False
 
     @functools.wraps(listener)
     def listen(*args: object) -> None:
-        nonlocal told
+        nonlocal printed
         try:
             listener(*args)
         except Exception as error:
-            if not told:
+            if not printed:
                 say("nbferry: some output may not be kept, after {!a} in {}".format(error, listener.__name__))
-            told = True
+            printed = True
 
     return listen
 
@@ -101,7 +101,7 @@ class Listener:
         on_restart: Callable[[str], None],
         on_removal: Callable[[], None],
     ) -> None:
-        """on_restart hears only of those that the user has asked for."""
+        """on_restart is called only for those that the user has asked for."""
         self.begin, self.on_restart, self.on_removal = begin, on_restart, on_removal
         # By the key that signs each kernel's messages, which is all that a sender knows of it.
         self.kernels: Dict[bytes, Kernel] = {}
@@ -118,22 +118,22 @@ class Listener:
         return any(run.id in kernel.runs for kernel in self.kernels.values())
 
     def attach(self, manager: Jupyter) -> None:
-        """Takes Jupyter's manager of kernels."""
+        """Takes Jupyter's kernel manager."""
         start, restart, remove = manager.start_watching_activity, manager.restart_kernel, manager.remove_kernel
         session = importlib.import_module("jupyter_client.session").Session
         send, send_raw = session.send, session.send_raw
 
-        @harmless
+        @never_raises
         def watch(kernel_id: str) -> None:
             process = manager.get_kernel(kernel_id)
             kernel = self.kernels.setdefault(process.session.key, Kernel(kernel_id))
-            process.add_restart_callback(harmless(kernel.end))
+            process.add_restart_callback(never_raises(kernel.end))
             # The server's own subscription, which is there before a tab can send a cell.
             stream = process._activity_stream
-            record, receive = stream._recv_callback, harmless(kernel.receive)
+            record, receive = stream._recv_callback, never_raises(kernel.receive)
             stream.on_recv(lambda frames: (receive(frames), record(frames))[1])
 
-        @harmless
+        @never_raises
         def end(kernel_id: str, for_good: bool) -> None:
             for key, kernel in list(self.kernels.items()):
                 if kernel.id == kernel_id:
@@ -143,17 +143,17 @@ class Listener:
             else:
                 self.on_restart(kernel_id)
 
-        @harmless
+        @never_raises
         def note_message(key: bytes, client: str, message: object) -> None:
             if isinstance(message, dict) and message["header"]["msg_type"] == "execute_request":
                 self.sent(key, client, message)
 
-        @harmless
+        @never_raises
         def note_frames(key: bytes, client: str, frames: Frames) -> None:
             if b'"execute_request"' in frames[0]:
                 note_message(key, client, dict(zip(("header", "parent", "metadata", "content"), map(parse, frames))))
 
-        def listened(original: Callable[..., object], listen: Callable[..., None]) -> Callable[..., object]:
+        def with_listener(original: Callable[..., object], listen: Callable[..., None]) -> Callable[..., object]:
             def call(sender: Jupyter, *args: object, **named: object) -> object:
                 # Afterwards, so that the kernel need not wait. Its answer cannot be read before this returns.
                 result = original(sender, *args, **named)
@@ -166,4 +166,4 @@ class Listener:
         manager.start_watching_activity = lambda kernel_id: (start(kernel_id), watch(kernel_id))[0]
         manager.restart_kernel = lambda kernel_id, **how: (end(kernel_id, False), restart(kernel_id, **how))[1]
         manager.remove_kernel = lambda kernel_id: (end(kernel_id, True), remove(kernel_id))[1]
-        session.send, session.send_raw = listened(send, note_message), listened(send_raw, note_frames)
+        session.send, session.send_raw = with_listener(send, note_message), with_listener(send_raw, note_frames)

@@ -1,7 +1,7 @@
 """Decides whose output a cell gets: a run's, the file's or a tab's. It reads and writes nothing.
 
 A tab saves its edits without the output, and says of each cell which run it shows. So a tab that is
-behind cannot undo what has come since, and a large figure does not go back up the user's line.
+behind cannot undo what has come since, and a large figure does not have to be uploaded again.
 """
 
 import hashlib
@@ -36,7 +36,7 @@ class Version(NamedTuple):
     foreign_writes: int
 
     def follows(self, base: "Version") -> bool:
-        # Across jobs, only the cells' text is left to go by.
+        # Across jobs, only the cells' text can be compared.
         elsewhere = self.document == base.document and self.foreign_writes != base.foreign_writes
         return self.inputs == base.inputs and not elsewhere
 
@@ -51,7 +51,7 @@ def inputs_of(notebook: Json) -> str:
     return hashlib.sha256(json.dumps(cells).encode()).hexdigest()
 
 
-def give_ids(notebook: Json) -> None:
+def assign_ids(notebook: Json) -> None:
     """Before format 4.5 a cell has none. These are the same for every reader, as the file gets them only later."""
     notebook["nbformat_minor"] = max(notebook["nbformat_minor"], 5)
     taken: Set[str] = set()
@@ -86,8 +86,8 @@ class Document:
         self.runs[cell_id] = run
         self.requests.add(run.id)
 
-    def notice(self, digest: str, inputs: str) -> None:
-        """Takes in a file that was just read. What another program has made of finished output stands."""
+    def on_read(self, digest: str, inputs: str) -> None:
+        """Records a file that was just read. If another program has changed it, its finished output wins."""
         if self.digest and digest != self.digest:
             self.foreign_writes += 1
             self.runs = {cell: run for cell, run in self.runs.items() if not (run.done and run.written)}
@@ -106,14 +106,14 @@ class Document:
         return placed
 
     def merge(self, notebook: Json, claims: Dict[str, Claim], stored: Dict[str, Json], same_job: bool) -> None:
-        """Makes a tab's notebook whole. stored has the file's cells, if the tab's edits were made to those."""
+        """Adds the output to a tab's notebook. stored has the file's cells, if the tab's edits were made to those."""
         cells = code_cells(notebook)
         own: List[str] = []
         for key, cell in cells.items():
             claim, run = claims.get(key, Claim()), self.runs.get(key)
             if run and (claim.run == run.id or key in stored and source_of(stored[key]) == run.source):
                 run.source = source_of(cell)
-            if self.knows_better(claim, run, same_job):
+            if self.tab_output_wins(claim, run, same_job):
                 own.append(key)
             elif run and run.source == source_of(cell):
                 cell.setdefault("outputs", [])  # place() gives it the run's.
@@ -130,7 +130,7 @@ class Document:
                 # The user has run the cell again, or has seen all its output and deleted it.
                 del self.runs[key]
 
-    def knows_better(self, claim: Claim, run: Optional[Run], same_job: bool) -> bool:
+    def tab_output_wins(self, claim: Claim, run: Optional[Run], same_job: bool) -> bool:
         if not claim.done:
             return False
         if run and claim.run == run.id:
@@ -138,7 +138,7 @@ class Document:
         # As when the last job was killed before it had written that run.
         return claim.run not in self.requests and not claim.written and (same_job or not run)
 
-    def news(self, since: int, route: str, wanted: List[str]) -> Dict[str, Json]:
+    def changes_since(self, since: int, route: str, wanted: List[str]) -> Dict[str, Json]:
         """Leaves out the output that a tab gets over its route from the kernel itself."""
         news = {}
         for key, run in self.runs.items():

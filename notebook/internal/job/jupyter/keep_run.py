@@ -37,7 +37,7 @@ class Display:
     def __init__(self, output: Json, size: int, display_id: Optional[str] = None) -> None:
         self.output, self.size, self.display_id = output, size, display_id
         self.weight = size + OUTPUT_WEIGHT
-        self.born = self.changed = next_change()
+        self.created = self.changed = next_change()
 
     def whole(self) -> Json:
         return self.output
@@ -51,7 +51,7 @@ class Stream:
         self.finished: List[Tuple[int, str]] = []
         self.line, self.cursor = "", 0
         self.size, self.weight = 0, OUTPUT_WEIGHT
-        self.born = self.changed = next_change()
+        self.created = self.changed = next_change()
         self.write(text)
 
     def write(self, text: str) -> None:
@@ -134,10 +134,10 @@ class Run:
         # How many messages have changed the output. A tab counts them too.
         self.heard = 0
         self.changed = next_change()
-        # Since when the run has had no place in its notebook, if that is so.
-        self.homeless_at: Optional[float] = None
+        # Since when the run could not be put into its notebook, if that is so.
+        self.unplaced_since: Optional[float] = None
         self.ended_at = 0.0
-        # Tells whoever is to write it.
+        # Schedules a write.
         self.on_change: Callable[[], None] = lambda: None
         self.gap: Optional[Display] = None
         self.left_out = 0
@@ -167,7 +167,7 @@ class Run:
         self.heard += 1
         self.touch()
 
-    def read_on(self) -> None:
+    def parse_unread(self) -> None:
         if self.gap and self.skipped:
             at = self.outputs.index(self.gap)
             self.left_out += sum(output.size for output in self.outputs[at:])
@@ -178,7 +178,7 @@ class Run:
 
     def receive(self, kind: str, content: Json, size: int) -> None:
         if self.unread:
-            self.read_on()
+            self.parse_unread()
         if kind == "status":
             if content["execution_state"] == "idle":
                 self.finish()
@@ -238,11 +238,11 @@ class Run:
         self.weight = sum(output.weight for output in self.outputs)
         # Each has a new place in the list.
         for output in tail:
-            output.born = output.changed = next_change()
+            output.created = output.changed = next_change()
 
     def replace(self, outputs: List[Json], count: Optional[int], heard: int) -> None:
-        """Takes a tab's word for a run that it has seen to the end."""
-        self.read_on()
+        """Takes a tab's own output for a run that it has seen to the end."""
+        self.parse_unread()
         ids = [getattr(output, "display_id", None) for output in self.outputs if len(self.outputs) == len(outputs)]
         self.clear()
         for output, display_id in itertools.zip_longest(outputs, ids):
@@ -255,7 +255,7 @@ class Run:
         self.finish()
 
     def put(self, cell: Json) -> Json:
-        self.read_on()
+        self.parse_unread()
         cell.update(outputs=[output.whole() for output in self.outputs], execution_count=self.count)
         # As in Lab, what the user's own kernel has made may run scripts in the page.
         cell.setdefault("metadata", {})["trusted"] = True
@@ -267,11 +267,13 @@ class Run:
 
     def changes(self, since: int) -> List[Union[Json, str, None]]:
         """Has, for each output, all of it if it is new, a stream's text if there is more of that, or else nothing."""
-        self.read_on()
+        self.parse_unread()
         changes: List[Union[Json, str, None]] = []
         for output in self.outputs:
-            grown = output.text(since) if isinstance(output, Stream) and output.born <= since < output.changed else None
-            changes.append(output.whole() if output.born > since else grown)
+            grown = (
+                output.text(since) if isinstance(output, Stream) and output.created <= since < output.changed else None
+            )
+            changes.append(output.whole() if output.created > since else grown)
         return changes
 
 

@@ -8,12 +8,12 @@ from typing import Awaitable, Callable, Optional
 from keep_run import Jupyter
 from status import say
 
-# A job can be killed with no warning, so these are what is at stake.
+# A job can be killed with no warning, so this much output can be lost.
 AFTER_END_SECONDS, WHILE_RUNNING_SECONDS = 0.5, 2.0
-# After a write comes a rest of this many times its length, or at most this long.
-REST_FACTOR, LONGEST_REST_SECONDS = 8, 30.0
-# How long output with no place waits for a tab's save to give it one, and how often it is tried again.
-HOMELESS_SECONDS = 10.0
+# After a write comes a pause of this many times its length, or at most this long.
+PAUSE_FACTOR, LONGEST_PAUSE_SECONDS = 8, 30.0
+# How long output that has no cell in the file waits for a tab's save to add one, and how often it is tried again.
+UNPLACED_SECONDS = 10.0
 
 
 async def result_of(call: Jupyter) -> Jupyter:
@@ -26,10 +26,10 @@ class Timer:
         """write reports whether all is written."""
         self.write = write
         self.handle: Optional[asyncio.Handle] = None
-        self.due = self.rested_at = 0.0
+        self.due = self.paused_until = 0.0
 
     def within(self, seconds: float) -> None:
-        due = max(time.monotonic() + seconds, self.rested_at)
+        due = max(time.monotonic() + seconds, self.paused_until)
         if self.handle and self.due <= due:
             return
         if self.handle:
@@ -42,15 +42,15 @@ class Timer:
 
     async def fire(self) -> None:
         self.handle, began = None, time.monotonic()
-        if began < self.rested_at:
+        if began < self.paused_until:
             return self.within(0)
-        self.rested_at = began + AFTER_END_SECONDS
+        self.paused_until = began + AFTER_END_SECONDS
         try:
             finished = await self.write()
         except Exception as error:
             say("nbferry: output was not written, after {!a}".format(error))
             finished = True
         now = time.monotonic()
-        self.rested_at = now + min((now - began) * REST_FACTOR, LONGEST_REST_SECONDS)
+        self.paused_until = now + min((now - began) * PAUSE_FACTOR, LONGEST_PAUSE_SECONDS)
         if not finished:
-            self.within(HOMELESS_SECONDS)
+            self.within(UNPLACED_SECONDS)

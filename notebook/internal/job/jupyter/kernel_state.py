@@ -1,4 +1,4 @@
-"""Keeps Jupyter's word on whether a kernel is busy true, as the idle stop rests on it.
+"""Keeps Jupyter's record of whether a kernel is busy correct, as the idle stop depends on it.
 
 Left alone, a server can miss the start of a new kernel's first cell, or the death of a kernel
 in a cell. One with no track_message_type takes a busy kernel for idle once that has answered a tab.
@@ -11,10 +11,16 @@ from typing import Callable, Dict, List, Optional, Tuple
 from status import attempt
 
 # What a page asks by itself. Kernels answer most of it even while a cell runs.
-SMALL_TALK = ("kernel_info_request", "debug_request", "interrupt_request", "comm_info_request", "usage_request")
+BACKGROUND_REQUESTS = (
+    "kernel_info_request",
+    "debug_request",
+    "interrupt_request",
+    "comm_info_request",
+    "usage_request",
+)
 
-# ZeroMQ knocks at a new kernel every 100 to 200 ms, which a tab and its first cell can beat.
-KNOCK_MILLISECONDS = 5
+# ZeroMQ tries to connect to a new kernel every 100 to 200 ms, which a tab and its first cell can beat.
+RECONNECT_MILLISECONDS = 5
 
 Frames = List[bytes]
 
@@ -36,33 +42,33 @@ def origin(frames: Frames) -> Tuple[Optional[str], Optional[str]]:
         return None, None
 
 
-def without_small_talk(record: Callable[[Frames], None]) -> Callable[[Frames], None]:
-    # A new process's small talk is kept, as it is the only sign that the process is up.
+def without_background_requests(record: Callable[[Frames], None]) -> Callable[[Frames], None]:
+    # A new process's answers to those are kept, as they are the only sign that the process is up.
     has_worked: Optional[str] = None
 
     def receive(frames: Frames) -> None:
         nonlocal has_worked
         process, request = origin(frames)
-        if request and request not in SMALL_TALK:
+        if request and request not in BACKGROUND_REQUESTS:
             has_worked = process
-        if request not in SMALL_TALK or process != has_worked:
+        if request not in BACKGROUND_REQUESTS or process != has_worked:
             record(frames)
 
     return receive
 
 
-def correct(server_package: str) -> None:
+def fix_busy_state(server_package: str) -> None:
     manager = importlib.import_module(server_package + ".services.kernels.kernelmanager").MappingKernelManager
-    knock: int = importlib.import_module("zmq").RECONNECT_IVL
+    reconnect_option: int = importlib.import_module("zmq").RECONNECT_IVL
     original = manager.start_watching_activity
 
-    def follow(kernel: Kernel) -> None:
+    def track(kernel: Kernel) -> None:
         kernel.add_restart_callback(lambda: setattr(kernel, "execution_state", "starting"))
         # These are private, but only versions that no longer change need them.
         stream = getattr(kernel, "_activity_stream", None)
         record = getattr(stream, "_recv_callback", None)
         if stream and record and not hasattr(manager, "track_message_type"):
-            stream.on_recv(without_small_talk(record))
+            stream.on_recv(without_background_requests(record))
 
     def start_watching_activity(self: object, *args: object, **named: object) -> object:
         try:
@@ -70,12 +76,12 @@ def correct(server_package: str) -> None:
         except Exception:
             return original(self, *args, **named)
         socket_defaults: Dict[int, int] = getattr(getattr(kernel, "context", None), "sockopts", {})
-        socket_defaults[knock] = KNOCK_MILLISECONDS
+        socket_defaults[reconnect_option] = RECONNECT_MILLISECONDS
         try:
             watching = original(self, *args, **named)
         finally:
-            del socket_defaults[knock]
-        attempt(follow, kernel)
+            del socket_defaults[reconnect_option]
+        attempt(track, kernel)
         return watching
 
     manager.start_watching_activity = start_watching_activity

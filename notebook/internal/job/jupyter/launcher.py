@@ -5,7 +5,7 @@ arguments are added in-process so that the token never shows in ps.
 
     launcher.py INTERFACE BIND PORT HOME_FILESYSTEM [plain]
 
-A plain start follows one that failed. It does without the user's own settings and packages, and all that is for speed.
+A plain start follows one that failed. It leaves out the user's own settings and packages, and all that is for speed.
 """
 
 import search_path  # isort: split
@@ -24,14 +24,15 @@ import kernels
 import pages
 import tuning
 import user_config
+from keep_run import Jupyter
 from status import SESSION, attempt, read_token
 
 # SQLite hangs or fails on the network file systems that clusters keep homes on.
 LOCAL_FILESYSTEMS = ("ext2/ext3", "xfs", "btrfs", "zfs", "f2fs", "tmpfs", "overlayfs")
 
-# Warnings that nbferry itself brings about: its check that a token is demanded, Tornado taking Jupyter's ping settings
+# Warnings that nbferry itself causes: its check that a token is demanded, Tornado taking Jupyter's ping settings
 # for its own, a notebook being read or written every few seconds, and a tab that looks for the broker in vain.
-OWN_NOISE = re.compile(
+OWN_WARNINGS = re.compile(
     r"Forbidden$|wrote error: 'Forbidden'|403 GET /api/status |The websocket_ping_timeout |Notebook .* is not trusted$"
     r"|404 GET /nbferry/status "
 )
@@ -69,18 +70,30 @@ def server_settings(classic: bool, bind: str, port: str) -> Dict[str, str]:
     return dict({app + key: value for key, value in own.items()}, **others)
 
 
-def hush() -> None:
+def filter_own_warnings() -> None:
     for name in ("ServerApp", "NotebookApp", "LabApp", "tornado.application", "tornado.general", "tornado.access"):
-        logging.getLogger(name).addFilter(lambda record: not OWN_NOISE.match(record.getMessage()))
+        logging.getLogger(name).addFilter(lambda record: not OWN_WARNINGS.match(record.getMessage()))
+
+
+def hook_web_app(server_package: str, server_class: Jupyter) -> None:
+    original = server_class.init_webapp
+
+    def init_webapp(app: Jupyter, *args: object, **named: object) -> object:
+        attempt(user_config.merge_tornado_settings, app)
+        result = original(app, *args, **named)
+        attempt(keep.install, app, server_package)
+        return result
+
+    server_class.init_webapp = init_webapp
 
 
 def run(interface: str, bind: str, port: str, home_filesystem: str, plain: str = "") -> None:
-    search_path.forget_job()
+    search_path.remove_job_modules()
     name = front_end.usable_app(interface) if plain else front_end.find_app(interface)
     if not name:
         sys.exit("nbferry: this Python has no Jupyter: " + sys.executable)
     search_path.arrange(front_end.package_of(name), strict=bool(plain))
-    attempt(pages.show_prefix, front_end.package_of(name))
+    attempt(pages.add_prefix_paths, front_end.package_of(name))
     app = importlib.import_module(name) if plain else tuning.import_app(name)
     # JupyterLab 2 is built on the classic server too.
     classic = hasattr(app, "NotebookApp")
@@ -88,20 +101,20 @@ def run(interface: str, bind: str, port: str, home_filesystem: str, plain: str =
     kernels.use_private_sockets()
 
     attempt(user_config.filter_files, bool(plain))
-    attempt(kernels.hide_dead)
+    attempt(kernels.hide_missing)
     package = "notebook" if classic else "jupyter_server"
     server = app.NotebookApp if classic else importlib.import_module("jupyter_server.serverapp").ServerApp
-    attempt(kernel_state.correct, package)
-    attempt(user_config.merge_tornado_settings, server)
-    attempt(keep.install, package, server)
+    attempt(kernel_state.fix_busy_state, package)
+    attempt(hook_web_app, package, server)
+    attempt(keep.stop_once, server)
     if not classic:
         attempt(user_config.delete_without_trash)
-        attempt(pages.show_lab)
+        attempt(pages.set_lab_folder)
     if home_filesystem not in LOCAL_FILESYSTEMS:
         settings["NotebookNotary.db_file"] = ":memory:"
         attempt(kernels.keep_history_in_memory)
     if not plain:
-        attempt(hush)
+        attempt(filter_own_warnings)
         attempt(tuning.limit_compression)
     sys.argv = ["jupyter", "--no-browser"] + ["--{}={}".format(key, value) for key, value in settings.items()]
     app.main()

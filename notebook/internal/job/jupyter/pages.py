@@ -25,7 +25,7 @@ def prefix_of(package: str) -> str:
     return ""
 
 
-def fit(folder: str) -> bool:
+def has_lab_pages(folder: str) -> bool:
     """Reports whether a folder has JupyterLab's pages, built for this major version."""
     static = os.path.join(folder, "static")
     try:
@@ -37,7 +37,7 @@ def fit(folder: str) -> bool:
     return built.partition(".")[0] == wanted.partition(".")[0] and os.path.exists(os.path.join(static, "index.html"))
 
 
-def show_prefix(package: str) -> None:
+def add_prefix_paths(package: str) -> None:
     prefix = prefix_of(package)
     if prefix and not os.path.samefile(prefix, sys.prefix):
         paths = importlib.import_module("jupyter_core.paths")
@@ -45,11 +45,11 @@ def show_prefix(package: str) -> None:
         paths.ENV_CONFIG_PATH.append(os.path.join(prefix, "etc", "jupyter"))
 
 
-def show_lab() -> None:
+def set_lab_folder() -> None:
     """The package's own folder is the last resort: it has the core's pages too."""
-    if not folder_of("jupyterlab") or fit(importlib.import_module("jupyterlab.commands").get_app_dir()):
+    if not folder_of("jupyterlab") or has_lab_pages(importlib.import_module("jupyterlab.commands").get_app_dir()):
         return
     for folder in (os.path.join(prefix_of("jupyterlab"), "share", "jupyter", "lab"), folder_of("jupyterlab")):
-        if fit(folder):
+        if has_lab_pages(folder):
             os.environ["JUPYTERLAB_DIR"] = folder
             return

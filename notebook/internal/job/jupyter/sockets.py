@@ -2,19 +2,22 @@
 
 import importlib
 import time
-from typing import Callable, List, Optional, Tuple
+from typing import List, Optional, Tuple
 
 from keep_run import Jupyter
 
 # A ping waits behind all that was sent before it, on any socket. It is given the time that this takes at 256 kbit/s.
 SLOWEST_RATE, LONGEST_WAIT_SECONDS = 32000, 3600
-# A tab that is this far behind is hung up on, and reconnects.
+# A tab that is this far behind is disconnected, and reconnects.
 MOST_UNSENT = 64 << 20
-# Of what Jupyter holds for a tab that may come back, the oldest output goes beyond this.
+# Jupyter buffers messages for a tab that may come back. Beyond this size the oldest output is dropped.
 MOST_BUFFERED = 32 << 20
 MESSAGE_WEIGHT = 1000
 
 Buffered = Tuple[str, List[bytes]]
+
+# When all that has been written will have crossed the slowest link.
+drained_at = 0.0
 
 
 def websocket() -> Jupyter:
@@ -29,8 +32,14 @@ def is_closed(socket: Jupyter) -> bool:
     return not socket.ws_connection or bool(socket.ws_connection.stream.closed())
 
 
-def suspend_ping_timeout(when: Callable[[Jupyter], bool]) -> None:
-    """Jupyter looks for the last pong just before each ping. This gives it one for its next look."""
+def pong_may_be_late(socket: Jupyter) -> bool:
+    """Tornado reads no pong until a kernel has first answered, a terminal has taken a paste, or a stall is over."""
+    stalled = loop_time() - socket.last_ping >= 2 * socket.ping_interval / 1000
+    return stalled or not socket.ws_connection.stream.reading() or time.monotonic() < drained_at
+
+
+def postpone_ping_timeout() -> None:
+    """Jupyter checks the time of the last pong just before each ping. This resets that time for its next check."""
     handler = websocket().WebSocketHandler
     send_ping = handler.ping
 
@@ -39,21 +48,11 @@ def suspend_ping_timeout(when: Callable[[Jupyter], bool]) -> None:
             # A tab has left while its socket was not read, and each ping would put a traceback into the output.
             if is_closed(self):
                 return self.close()
-            if when(self):
+            if pong_may_be_late(self):
                 self.last_pong = loop_time()
         return send_ping(self, *args, **named)
 
     handler.ping = ping
-
-
-def wait_for_own_reads() -> None:
-    """Tornado reads no pong until a kernel has first answered, a terminal has taken a paste, or a stall is over."""
-
-    def is_behind(socket: Jupyter) -> bool:
-        stalled = loop_time() - socket.last_ping >= 2 * socket.ping_interval / 1000
-        return stalled or not socket.ws_connection.stream.reading()
-
-    suspend_ping_timeout(is_behind)
 
 
 def remember_subprotocols() -> None:
@@ -75,13 +74,12 @@ def remember_subprotocols() -> None:
     handler.close, handler.selected_subprotocol = remember_and_close, property(subprotocol)
 
 
-def wait_for_slow_tabs() -> None:
+def track_unsent() -> None:
     handler = websocket().WebSocketHandler
     write = handler.write_message
-    drained_at = 0.0
 
     def write_message(self: Jupyter, message: str, *args: object, **named: object) -> object:
-        nonlocal drained_at
+        global drained_at
         # Jupyter writes on to a kernel's socket that has closed, with three tracebacks for each message.
         if hasattr(self, "kernel_id") and is_closed(self):
             return None
@@ -93,16 +91,15 @@ def wait_for_slow_tabs() -> None:
         sent = write(self, message, *args, **named)
         if sent is not None:
             self.unsent = getattr(self, "unsent", 0) + size
-            sent.add_done_callback(lambda done: count_off(self, size, done))
+            sent.add_done_callback(lambda done: on_sent(self, size, done))
         return sent
 
-    def count_off(self: Jupyter, size: int, done: Jupyter) -> None:
+    def on_sent(self: Jupyter, size: int, done: Jupyter) -> None:
         self.unsent -= size
         # Unless it is fetched, each message that a closed socket still held puts a traceback into the output.
         done.cancelled() or done.exception()
 
     handler.write_message = write_message
-    suspend_ping_timeout(lambda socket: time.monotonic() < drained_at)
 
 
 def weight_of(message: Buffered) -> int:

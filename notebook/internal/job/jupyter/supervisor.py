@@ -30,7 +30,7 @@ START_SECONDS = 600
 SAVE_SECONDS = 15
 TICK_SECONDS = 2
 TICKS_PER_BEAT = 3
-# No look at Jupyter takes this long, unless the job was suspended.
+# No poll of Jupyter takes this long, unless the job was suspended.
 SUSPENDED_SECONDS = 30
 # A heartbeat this old is that of a job that died.
 STALE_SECONDS = 90
@@ -56,7 +56,7 @@ class Supervisor:
         self.signalled = False
         self.port = 0
         # When the first of the requests began that Jupyter has not answered since.
-        self.silent_since: Optional[float] = None
+        self.unanswered_since: Optional[float] = None
         self.listings: Dict[str, Listing] = {"kernels": [], "terminals": []}
         self.status = {
             "job": options.job_id,
@@ -78,7 +78,9 @@ class Supervisor:
         arguments = [options.interface, options.bind, str(free_port()), options.home_filesystem, *how]
         launcher = [sys.executable, os.path.join(JOB, "launcher.py")]
         variables = dict(os.environ, JUPYTER_RUNTIME_DIR=RUNTIME)
-        return subprocess.Popen(launcher + arguments, env=variables, stdout=self.log.entry, stderr=self.log.entry)
+        return subprocess.Popen(
+            launcher + arguments, env=variables, stdout=self.log.write_end, stderr=self.log.write_end
+        )
 
     def on_signal(self, _number: int, _frame: Optional[FrameType]) -> None:
         self.signalled = True
@@ -90,7 +92,7 @@ class Supervisor:
         self.status.update(changes)
         publish(self.status)
 
-    def get(self, path: str, with_token: bool = True, method: str = "GET", seconds: int = 5) -> Tuple[int, bytes]:
+    def request(self, path: str, with_token: bool = True, method: str = "GET", seconds: int = 5) -> Tuple[int, bytes]:
         """Asks Jupyter. The status is 0 where there was no answer."""
         import http.client  # Not at the top, where Jupyter's start would wait for it.
 
@@ -109,8 +111,8 @@ class Supervisor:
         if what not in self.listings:
             return []
         asked = time.monotonic()
-        code, body = self.get("/api/{}?no_track_activity=1".format(what))
-        self.silent_since = None if code else self.silent_since or asked
+        code, body = self.request("/api/{}?no_track_activity=1".format(what))
+        self.unanswered_since = None if code else self.unanswered_since or asked
         if code == 200:
             with contextlib.suppress(ValueError):
                 self.listings[what] = list(json.loads(body.decode()))
@@ -119,7 +121,7 @@ class Supervisor:
             del self.listings[what]
         return self.listings.get(what, [])
 
-    def pause(self, seconds: float) -> Optional[str]:
+    def wait(self, seconds: float) -> Optional[str]:
         """Waits, and returns the ending if one has come."""
         try:
             code = self.jupyter.wait(seconds)
@@ -140,15 +142,15 @@ class Supervisor:
     def await_start(self) -> Optional[str]:
         began = time.monotonic()
         while time.monotonic() < began + START_SECONDS:
-            # The longer it takes, the less a moment matters, and each look lists folders.
+            # The longer it takes, the less a moment matters, and each poll lists folders.
             gap = min(0.02 + (time.monotonic() - began) / 200, 0.25)
-            ending = "stopped" if "closed" in list_folder(SESSION) else self.pause(gap)
+            ending = "stopped" if "closed" in list_folder(SESSION) else self.wait(gap)
             if ending:
                 return ending
             # The runtime file has the port that Jupyter really took, but comes before it listens.
             self.port = runtime_port()
-            if self.port and self.get("/api/status")[0]:
-                answers = self.get("/api/status")[0], self.get("/api/status", with_token=False)[0]
+            if self.port and self.request("/api/status")[0]:
+                answers = self.request("/api/status")[0], self.request("/api/status", with_token=False)[0]
                 if all(answers):
                     return None if answers in ((200, 401), (200, 403)) else "unguarded"
         return "jupyter"
@@ -173,45 +175,45 @@ class Supervisor:
         # An open tab keeps the server itself a little busy, which is not work.
         ignored = {os.getpid(), os.getppid(), self.jupyter.pid}
         processes = activity.Watcher(self.options.mark, self.options.step_command, ignored)
-        active = looked = time.monotonic()
+        active = polled = time.monotonic()
         last_used = ""
         tick = 0
         while True:
-            ending = self.pause(TICK_SECONDS)
+            ending = self.wait(TICK_SECONDS)
             if ending:
                 return ending
             tick += 1
             kernels = self.listing("kernels")
             busy = any(kernel.get("execution_state") == "busy" for kernel in kernels)
-            terminals = [] if self.silent_since else self.listing("terminals")
-            # These times catch cells and keystrokes that came and went between two looks.
+            terminals = [] if self.unanswered_since else self.listing("terminals")
+            # These times catch cells and keystrokes that came and went between two polls.
             used = max([last_used] + [str(k.get("last_activity", "")) for k in kernels + terminals])
             # Nobody could work while the job was suspended.
-            if time.monotonic() - looked > SUSPENDED_SECONDS:
-                active += time.monotonic() - looked
-                self.silent_since = self.silent_since and time.monotonic()
-            looked = time.monotonic()
+            if time.monotonic() - polled > SUSPENDED_SECONDS:
+                active += time.monotonic() - polled
+                self.unanswered_since = self.unanswered_since and time.monotonic()
+            polled = time.monotonic()
             # A Jupyter that does not answer cannot say that nothing is running.
-            if self.silent_since:
-                active = looked
+            if self.unanswered_since:
+                active = polled
             overdue = 0 < self.options.idle_stop <= time.monotonic() - active
             beat = tick % TICKS_PER_BEAT == 0
             if ((beat or overdue) and (processes.working() or waits_to_take_over())) or busy or used != last_used:
                 active, last_used = time.monotonic(), used
             elif overdue:
                 return "idle"
-            news = {"busy": str(int(busy)), "unanswered": str(int(looked - (self.silent_since or looked)))}
-            if beat or any(self.status[key] != value for key, value in news.items()):
-                self.publish(idle=str(int(time.monotonic() - active)), **news)
+            changes = {"busy": str(int(busy)), "unanswered": str(int(polled - (self.unanswered_since or polled)))}
+            if beat or any(self.status[key] != value for key, value in changes.items()):
+                self.publish(idle=str(int(time.monotonic() - active)), **changes)
 
     def run(self) -> str:
         self.publish()
         ending = self.start() or self.watch()
         if ending == "unguarded":
             self.jupyter.kill()
-        # Before the ending is told, at which the tabs are cut off.
-        if ending in ("idle", "stopped") and self.status["step"] == "serving" and not self.silent_since:
-            self.get("/nbferry/save", method="POST", seconds=SAVE_SECONDS)
+        # Before the ending is published, at which the tabs are cut off.
+        if ending in ("idle", "stopped") and self.status["step"] == "serving" and not self.unanswered_since:
+            self.request("/nbferry/save", method="POST", seconds=SAVE_SECONDS)
         self.publish(ending=ending)
         say("nbferry: ending, as " + ENDINGS[ending])
         self.jupyter.terminate()

@@ -12,7 +12,7 @@
   nbferry.connected = false;
   nbferry.unique = () => crypto.getRandomValues(new Uint32Array(2)).join("-");
 
-  // on hears the server's messages by type. "new-job" follows the first "hello" of another Jupyter at this address.
+  // on listens for the server's messages by type. "new-job" follows the first "hello" of another Jupyter at this address.
   nbferry.on = (type, listener) => {
     (listeners[type] ??= new Set()).add(listener);
     return () => listeners[type].delete(listener);
@@ -20,18 +20,18 @@
   nbferry.send = message => nbferry.connected && socket.send(JSON.stringify(message));
 
   // What does not fit this Jupyter must not stop its page.
-  nbferry.harmless = action => (...args) => {
+  nbferry.neverThrows = action => (...args) => {
     try {
       action(...args);
     } catch (error) {
       console.error("nbferry:", error);
     }
   };
-  const tell = message => [...listeners[message.type] ?? []].forEach(listener => nbferry.harmless(listener)(message));
+  const emit = message => [...listeners[message.type] ?? []].forEach(listener => nbferry.neverThrows(listener)(message));
 
   function connect() {
     socket = new WebSocket(`ws://${location.host}/nbferry/tab`);
-    socket.onmessage = event => tell(JSON.parse(event.data));
+    socket.onmessage = event => emit(JSON.parse(event.data));
     socket.onclose = () => {
       nbferry.connected = false;
       setTimeout(connect, RECONNECT_MS);
@@ -42,7 +42,7 @@
     nbferry.connected = true;
     if (server != nbferry.server) {
       nbferry.server = server;
-      tell({type: "new-job"});
+      emit({type: "new-job"});
     }
   });
   // Resolves once this job's Jupyter answers, and never if it has ended.
@@ -52,17 +52,17 @@
   });
   nbferry.on("save", () => nbferry.save().then(() => nbferry.send({type: "saved"})));
 
-  // Saves a document soon after each edit. save() rejects if it did not, and wanted() says whether it may unasked.
+  // Saves a document soon after each edit. save() rejects if it did not, and wanted() says whether it may without the user asking.
   nbferry.Autosave = class {
     static PAUSE_MS = 1500;
     static LATEST_MS = 5000;
-    // Where a whole notebook has to go up a slow line, most of the time is left to the cells.
-    static REST_FACTOR = 3;
+    // Where a whole notebook is uploaded over a slow link, most of the time is left to the cells.
+    static BACKOFF_FACTOR = 3;
 
-    constructor({edited, save, wanted, longestRest = 60000}) {
-      Object.assign(this, {edited, save, wanted, longestRest, restedAt: 0});
+    constructor({edited, save, wanted, longestBackoff = 60000}) {
+      Object.assign(this, {edited, save, wanted, longestBackoff, backoffUntil: 0});
       nbferry.documents.add(this);
-      this.stopHearing = nbferry.on("hello", () => this.soon());
+      this.stopListening = nbferry.on("hello", () => this.soon());
     }
 
     soon(pause = nbferry.Autosave.PAUSE_MS) {
@@ -72,7 +72,7 @@
       this.timer = setTimeout(() => {
         this.latest = undefined;
         if (nbferry.connected && this.wanted()) this.saveNow();
-      }, Math.max(Math.min(pause, this.latest - now), pause && this.restedAt - now));
+      }, Math.max(Math.min(pause, this.latest - now), pause && this.backoffUntil - now));
     }
 
     // One save at a time. Those that are asked for meanwhile share the next.
@@ -88,12 +88,12 @@
       const began = performance.now(), outages = nbferry.outages;
       await this.save().catch(() => this.soon(nbferry.Autosave.LATEST_MS));
       const took = outages == nbferry.outages ? performance.now() - began : 0;
-      this.restedAt = performance.now() + Math.min(took * nbferry.Autosave.REST_FACTOR, this.longestRest);
+      this.backoffUntil = performance.now() + Math.min(took * nbferry.Autosave.BACKOFF_FACTOR, this.longestBackoff);
     }
 
     dispose() {
       clearTimeout(this.timer);
-      this.stopHearing();
+      this.stopListening();
       nbferry.documents.delete(this);
     }
   };

@@ -1,23 +1,23 @@
 // Autosave and a new job's kernels, for the documents of JupyterLab and Notebook 7.
 "use strict";
 (nbferry => {
-  const RETRY_MS = 2000, LIGHT_REST_MS = 3000;
+  const RETRY_MS = 2000, LIGHT_BACKOFF_MS = 3000;
   // While Save As asks for a name, Lab takes any other file's save for the answer.
-  let naming = 0;
-  const open = new Set(), {harmless} = nbferry;
+  let saveAsDialogs = 0;
+  const open = new Set(), {neverThrows} = nbferry;
 
   // Lab passes over a save that fails under this name in silence.
-  const quietly = () => Object.assign(new Error("The save is tried again."), {name: "ModalCancelError", again: true});
+  const silentFailure = () => Object.assign(new Error("The save is tried again."), {name: "ModalCancelError", again: true});
   // A Jupyter with a new token refuses the page, until its new link is opened in this browser.
-  const cutOff = error => error instanceof TypeError || [502, 503, 504].includes(error.response?.status) || error.response?.status == 403 && !nbferry.connected;
+  const isOffline = error => error instanceof TypeError || [502, 503, 504].includes(error.response?.status) || error.response?.status == 403 && !nbferry.connected;
 
   // Waits out a lost link, where Lab would show a dialog.
-  async function patiently(request) {
+  async function retryWhileOffline(request) {
     for (;;) {
       try {
         return await request();
       } catch (error) {
-        if (!cutOff(error)) throw error;
+        if (!isOffline(error)) throw error;
         await new Promise(resolve => setTimeout(resolve, RETRY_MS));
       }
     }
@@ -33,48 +33,48 @@
       }
       this.autosave = new nbferry.Autosave({
         edited: () => context.isReady && context.contentsModel?.writable && (this.notebook?.edited() ?? context.model.dirty),
-        save: () => this.saveUnasked(),
-        longestRest: this.notebook && LIGHT_REST_MS,
-        wanted: () => !this.declined && !naming && (!app.commands.hasCommand("docmanager:toggle-autosave") || app.commands.isToggled("docmanager:toggle-autosave")),
+        save: () => this.autosaveNow(),
+        longestBackoff: this.notebook && LIGHT_BACKOFF_MS,
+        wanted: () => !this.declined && !saveAsDialogs && (!app.commands.hasCommand("docmanager:toggle-autosave") || app.commands.isToggled("docmanager:toggle-autosave")),
       });
       // Of two saves at once, Lab takes the first for another program's.
       const save = context.save.bind(context);
-      this.saveInTurn = unasked => {
-        const saved = Promise.resolve(this.turn).then(() => (this.unasked = unasked, save()));
-        this.turn = saved.catch(() => {}).then(() => this.saving = this.unasked = false);
+      this.queueSave = automatic => {
+        const saved = Promise.resolve(this.turn).then(() => (this.automatic = automatic, save()));
+        this.turn = saved.catch(() => {}).then(() => this.saving = this.automatic = false);
         return saved;
       };
-      context.save = () => this.saveInTurn(false);
+      context.save = () => this.queueSave(false);
       const saveAs = context.saveAs.bind(context);
       context.saveAs = () => {
-        naming++;
-        return saveAs().finally(() => (naming--, open.forEach(one => one.autosave.soon())));
+        saveAsDialogs++;
+        return saveAs().finally(() => (saveAsDialogs--, open.forEach(one => one.autosave.soon())));
       };
       context.model.contentChanged.connect(() => {
         this.changes++;
         this.autosave.soon();
       });
       context.saveState.connect((_, state) => this.noteSave(state));
-      const stopHearing = nbferry.on("new-job", () => this.startKernel(app));
+      const stopListening = nbferry.on("new-job", () => this.startKernel(app));
       context.sessionContext.kernelChanged.connect((_, {newValue}) => this.kernelName = newValue?.name ?? this.kernelName);
-      // Lab may find that the last job's kernel is gone before this page has heard of the new job, which is no news.
-      const session = context.sessionContext, tellError = session._displayKernelError;
+      // Lab may find that the last job's kernel is gone before this page has heard of the new job, which needs no dialog.
+      const session = context.sessionContext, showError = session._displayKernelError;
       session.kernelChanged.connect(() => this.kernelServer = nbferry.server);
       session._displayKernelError = async (...error) => {
         const ofLastJob = session.session?.kernel?.status == "dead" && (!nbferry.connected || this.kernelServer != nbferry.server);
-        if (!ofLastJob) await tellError.apply(session, error);
+        if (!ofLastJob) await showError.apply(session, error);
       };
       context.disposed.connect(() => {
         open.delete(this);
         this.autosave.dispose();
         this.notebook?.dispose();
-        stopHearing();
+        stopListening();
       });
     }
 
-    async saveUnasked() {
+    async autosaveNow() {
       try {
-        await this.saveInTurn(true);
+        await this.queueSave(true);
       } catch (error) {
         // After a question about a file that has changed, the next save is the user's.
         this.declined = error.name == "ModalCancelError" && !error.again;
@@ -99,20 +99,20 @@
     // The user is told once of a disk that is full, and not every few seconds.
     async request(ours, usual) {
       try {
-        return await patiently(async () => {
+        return await retryWhileOffline(async () => {
           // The user has closed it meanwhile, and chosen to discard the edits.
-          if (this.context.isDisposed) throw quietly();
+          if (this.context.isDisposed) throw silentFailure();
           return await ours?.() ?? usual();
         });
       } catch (error) {
-        throw error.again || this.unasked && this.failing && error.response?.status != 404 ? quietly() : error;
+        throw error.again || this.automatic && this.failing && error.response?.status != 404 ? silentFailure() : error;
       }
     }
 
     async startKernel(app) {
       const session = this.context.sessionContext;
       if (!this.kernelName) return;
-      await patiently(() => Promise.all([app.serviceManager.kernels.refreshRunning(), app.serviceManager.sessions.refreshRunning()]));
+      await retryWhileOffline(() => Promise.all([app.serviceManager.kernels.refreshRunning(), app.serviceManager.sessions.refreshRunning()]));
       const running = [...app.serviceManager.sessions.running()].find(other => other.path == session.path);
       await session.changeKernel(running?.kernel ? {id: running.kernel.id} : {name: this.kernelName});
     }
@@ -140,7 +140,7 @@
     }
     for (const factory of ["Notebook", "Editor"]) {
       app.docRegistry.addWidgetExtension(factory, {
-        createNew: harmless((panel, context) => {
+        createNew: neverThrows((panel, context) => {
           // Another drive is not this server's, and a document that is shared live saves itself.
           const ours = context.path == context.localPath && !context.model.collaborative;
           if (ours && ![...open].some(one => one.context == context)) open.add(new OpenDocument(app, context, panel));
@@ -154,7 +154,7 @@
     get: () => exposed,
     set(app) {
       exposed = app;
-      harmless(attach)(app);
+      neverThrows(attach)(app);
     },
   });
 })(window.nbferry);

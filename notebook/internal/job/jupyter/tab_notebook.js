@@ -85,10 +85,10 @@ window.nbferry.Notebook = class {
     return new Map(this.context.model.sharedModel.cells.map(cell => [cell.id, cell.getSource().trim()]));
   }
 
-  // Is undefined where Lab's own word has to do.
+  // Is undefined where only Lab's dirty flag can tell.
   edited() {
     if (!this.base) return undefined;
-    const edited = this.saved != this.edits() || this.outputs.haveNews();
+    const edited = this.saved != this.edits() || this.outputs.needSave();
     // Output alone is no reason to ask the user about unsaved changes.
     if (!edited && nbferry.connected) this.context.model.dirty = false;
     return edited;
@@ -115,28 +115,28 @@ window.nbferry.Notebook = class {
     };
   }
 
-  // Takes in what the keeper says of the file with each piece of news.
-  hear({path, version}) {
+  // Takes the path and version of the file, which come with each "news" message.
+  onNews({path, version}) {
     if (path != this.context.path) {
       const model = {...this.context.contentsModel, path, name: path.split("/").pop()};
       this.app.serviceManager.contents.fileChanged.emit({type: "rename", oldValue: {path: this.context.path}, newValue: model});
     }
-    if (this.mayTakeOn(version) && !this.fetching) this.takeOn();
+    if (this.canReload(version) && !this.fetching) this.reload();
   }
 
   // Holds where another tab has saved its edits, and this one has none.
-  mayTakeOn({inputs, document, foreign_writes}) {
+  canReload({inputs, document, foreign_writes}) {
     const sameFile = document != this.base.document || foreign_writes == this.base.foreign_writes;
     return inputs && inputs != this.base.inputs && sameFile && !this.owner.saving && !this.loads() && !this.edited();
   }
 
-  // The file is fetched first, so that nothing can be typed between the last look and the revert.
-  async takeOn() {
+  // The file is fetched first, so that nothing can be typed between the last check and the revert.
+  async reload() {
     const base = this.base;
     this.fetching = true;
     const model = await this.ask().catch(() => null);
     this.fetching = false;
-    if (!model || base != this.base || !this.mayTakeOn(model.nbferry.version)) return;
+    if (!model || base != this.base || !this.canReload(model.nbferry.version)) return;
     this.fetched = model;
     await this.context.revert();
   }

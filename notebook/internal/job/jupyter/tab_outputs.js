@@ -21,7 +21,7 @@ window.nbferry.Outputs = class {
     this.asks = this.touches = 0;
     this.watched = new WeakSet();
     this.identified = new WeakSet();
-    this.stops = [nbferry.on("hello", () => this.follow()), nbferry.on("news", news => this.hear(news))];
+    this.stops = [nbferry.on("hello", () => this.follow()), nbferry.on("news", news => this.onNews(news))];
     this.context.model.cells.changed.connect(() => this.separateIds());
     this.context.model.cells.changed.connect(() => this.watchCells());
     this.context.sessionContext.kernelChanged.connect((_, {newValue}) => this.watchKernel(newValue));
@@ -73,7 +73,7 @@ window.nbferry.Outputs = class {
       // Lab moves a cell by making a copy, which its run knows nothing of.
       const run = this.runs.get(id);
       if (run?.done) run.direct = false;
-      else if (run?.direct) this.breakOff();
+      else if (run?.direct) this.switchToFollowing();
       // One that was Markdown for a moment comes back empty.
       const emptied = cell.executionCount == null && !cell.outputs.length;
       if (emptied && (run ? run.done : this.stored.has(id))) this.touched.set(id, ++this.touches);
@@ -93,11 +93,11 @@ window.nbferry.Outputs = class {
   }
 
   watchKernel(kernel) {
-    this.breakOff();
+    this.switchToFollowing();
     // After a restart, Lab announces the kernel that it had.
     if (!kernel || this.watched.has(kernel)) return;
     this.watched.add(kernel);
-    kernel.connectionStatusChanged.connect((_, status) => status == "connected" || this.breakOff());
+    kernel.connectionStatusChanged.connect((_, status) => status == "connected" || this.switchToFollowing());
     kernel.anyMessage.connect((_, {msg}) => {
       if (msg.channel == "stdin") this.question = msg.header.msg_type == "input_request" ? msg : null;
     });
@@ -106,7 +106,7 @@ window.nbferry.Outputs = class {
       if (!this.document || !this.notebook.base || !metadata?.cellId) return request(content, dispose, metadata);
       const tag = {path: this.context.path, document: this.document, route: this.route};
       const future = request(content, dispose, {...metadata, nbferry: tag});
-      nbferry.harmless(() => this.begin(metadata.cellId, future, kernel))();
+      nbferry.neverThrows(() => this.begin(metadata.cellId, future, kernel))();
       return future;
     };
   }
@@ -129,24 +129,24 @@ window.nbferry.Outputs = class {
       set: show => Reflect.set(Object.getPrototypeOf(future), "onIOPub", filtered(show), future),
     });
     future.done.then(() => {
-      if (run.direct) Object.assign(run, {done: true, untold: true});
+      if (run.direct) Object.assign(run, {done: true, needsSave: true});
       this.notebook.owner.autosave.soon();
-    }, () => this.runs.get(id) == run && run.direct && this.breakOff());
-    // The keeper needs the cell in the file, and the lid may be about to close.
-    run.untold = !this.ran;
+    }, () => this.runs.get(id) == run && run.direct && this.switchToFollowing());
+    // The keeper needs the cell in the file, and the laptop's lid may be about to close.
+    run.needsSave = !this.ran;
     this.ran = true;
     // A save that has no edits to bring would only slow the cell down.
-    setTimeout(() => this.document && (run.untold && !run.done || this.notebook.saved != this.notebook.edits()) && this.notebook.owner.autosave.soon(0));
+    setTimeout(() => this.document && (run.needsSave && !run.done || this.notebook.saved != this.notebook.edits()) && this.notebook.owner.autosave.soon(0));
   }
 
   // From here on, the runs that this page has begun are followed.
-  breakOff() {
+  switchToFollowing() {
     const direct = [...this.runs].filter(([, run]) => run.direct);
     if (!direct.length) return;
     this.route = nbferry.unique();
     for (const [id, run] of direct) {
       run.direct = false;
-      if (!run.done || run.heard < run.heardThere) this.wanted.add(id);
+      if (!run.done || run.heard < run.heardByKeeper) this.wanted.add(id);
     }
     this.follow();
   }
@@ -158,7 +158,7 @@ window.nbferry.Outputs = class {
     nbferry.send({type: "follow", notebook: name, ask: ++this.asks, path: this.context.path, document, since, route, wanted: this.asked});
   }
 
-  hear(news) {
+  onNews(news) {
     if (news.notebook != this.name || news.ask != this.asks || !this.notebook.base) return;
     if (news.version.document != this.document) return this.catchUp();
     const cells = this.cells(), dirty = this.context.model.dirty;
@@ -175,7 +175,7 @@ window.nbferry.Outputs = class {
     for (const [id, state] of Object.entries(news.runs)) this.take(id, cells.get(id), state, this.asked.includes(id));
     this.context.model.dirty = dirty;
     this.follow();
-    this.notebook.hear(news);
+    this.notebook.onNews(news);
   }
 
   take(id, cell, {outputs, ...state}, whole) {
@@ -188,17 +188,17 @@ window.nbferry.Outputs = class {
       this.touched.delete(id);
     }
     // The request has arrived after the save of a later edit, so the keeper has yet to learn that this is its cell.
-    if (run.future && run.heardThere === undefined && state.source != this.stored.get(id)) {
-      run.untold = true;
+    if (run.future && run.heardByKeeper === undefined && state.source != this.stored.get(id)) {
+      run.needsSave = true;
       this.notebook.owner.autosave.soon();
     }
-    Object.assign(run, {unconfirmed: false, written: state.written, heardThere: state.heard, count: state.count});
-    // What the user has made of finished output stands until it is saved.
+    Object.assign(run, {unconfirmed: false, written: state.written, heardByKeeper: state.heard, count: state.count});
+    // The user's changes to finished output are kept until they are saved.
     if (run.direct || !cell || run.done && !run.inStep && this.touched.has(id)) return;
     if (state.heard > run.heard || whole && !this.touched.has(id)) {
       if (!outputs || !run.inStep && !outputs.every(output => output?.output_type)) return this.wanted.add(id);
       this.quietly(() => this.show(cell, outputs));
-      this.askAgain(cell, run);
+      this.restoreInputBox(cell, run);
       this.touched.delete(id);
       Object.assign(run, {heard: state.heard, inStep: true});
     }
@@ -230,7 +230,7 @@ window.nbferry.Outputs = class {
   }
 
   // The box of an input() goes with the output around it.
-  askAgain(cell, run) {
+  restoreInputBox(cell, run) {
     const area = this.widgetOf(cell)?.outputArea;
     if (this.question?.parent_header.msg_id != run.run || !area || area.node.querySelector(".jp-Stdin")) return;
     if (run.future?.isDisposed === false) run.future.onStdin(this.question);
@@ -262,7 +262,7 @@ window.nbferry.Outputs = class {
         this.showState(cell, {done: true, count: run.count ?? null});
       }
       // What the file may lack, the next save gives it.
-      if (run.done && !run.written) run.untold = true;
+      if (run.done && !run.written) run.needsSave = true;
       else if (!current(run)) {
         this.runs.delete(id);
         if (!run.done) this.showState(cells.get(id), {done: true, count: null});
@@ -285,19 +285,19 @@ window.nbferry.Outputs = class {
     if (!model) return;
     this.document = model.nbferry.version.document;
     this.follow();
-    this.notebook.hear(model.nbferry);
+    this.notebook.onNews(model.nbferry);
     this.notebook.owner.autosave.soon();
   }
 
   // Whether the keeper may lack something that only a save tells it.
-  haveNews() {
+  needSave() {
     const cells = this.cells();
-    return [...this.touched.keys()].some(id => cells.has(id) && this.runs.get(id)?.done !== false) || [...this.runs.values()].some(run => run.untold);
+    return [...this.touched.keys()].some(id => cells.has(id) && this.runs.get(id)?.done !== false) || [...this.runs.values()].some(run => run.needsSave);
   }
 
   claims() {
-    const claims = {}, touched = new Map(this.touched), untold = [...this.runs.values()].filter(run => run.untold);
-    const finished = new Set(untold.filter(run => run.done));
+    const claims = {}, touched = new Map(this.touched), needsSave = [...this.runs.values()].filter(run => run.needsSave);
+    const finished = new Set(needsSave.filter(run => run.done));
     for (const id of new Set([...this.runs.keys(), ...touched.keys()])) {
       const {run = "", done = false, heard = 0, written = false, unseen} = this.runs.get(id) ?? {};
       claims[id] = {run, done: done && !unseen, heard, written, touched: touched.has(id)};
@@ -308,7 +308,7 @@ window.nbferry.Outputs = class {
       omitted: new Set([...this.cells().keys()].filter(id => known(id) && !touched.has(id))),
       sent: sources => {
         this.stored = sources;
-        untold.forEach(run => run.untold = run.done && !finished.has(run));
+        needsSave.forEach(run => run.needsSave = run.done && !finished.has(run));
         // A change to a cell that is still running is taken only at its end.
         for (const [id, touch] of touched) {
           if (this.touched.get(id) == touch && (claims[id].done || !claims[id].run)) this.touched.delete(id);

@@ -15,13 +15,13 @@ import os
 from typing import Dict, Optional, Set
 
 from keep_notebook import Claim, NeedsOutputs, Version
-from keep_older import Older
+from keep_older import OlderPages
 from keep_run import Json, Jupyter
-from keeper import Conflict, Keeper, Kept
+from keeper import Conflict, Keeper, KeptDocument
 from status import JOB, read_token, say
 
 PAGES = {"index", "tree", "notebook", "notebooks", "edit", "terminal", "terminals", "consoles"}
-# News is gathered for this long, so that a cell that prints in a loop costs a tab few redraws.
+# Changes are gathered for this long, so that a cell that prints in a loop costs a tab few redraws.
 GATHER_SECONDS = 0.25
 SAVE_SECONDS = 10
 # Tells a page that another job now answers at its address.
@@ -47,7 +47,7 @@ def add_script() -> None:
     template.render = render_page
 
 
-def add_handlers(web_app: Jupyter, server_package: str, keeper: Keeper, older: Older) -> None:
+def add_handlers(web_app: Jupyter, server_package: str, keeper: Keeper, older: OlderPages) -> None:
     web = importlib.import_module("tornado.web")
     websocket: Jupyter = importlib.import_module("tornado.websocket").WebSocketHandler
     handlers = importlib.import_module(server_package + ".base.handlers")
@@ -60,7 +60,7 @@ def add_handlers(web_app: Jupyter, server_package: str, keeper: Keeper, older: O
     tabs: Set["Tab"] = set()
 
     class Notebook(api):  # type: ignore[misc]
-        def document(self, path: str, document_id: str) -> Kept:
+        def document(self, path: str, document_id: str) -> KeptDocument:
             hidden = not keeper.contents.allow_hidden and any(part.startswith(".") for part in path.split("/"))
             if hidden or not path.endswith(".ipynb"):
                 raise web.HTTPError(404)
@@ -111,7 +111,7 @@ def add_handlers(web_app: Jupyter, server_package: str, keeper: Keeper, older: O
                 with open(os.path.join(JOB, "stop"), "x", encoding="utf-8") as file:
                     file.write(cause)
             except OSError:
-                pass  # An earlier cause stands. On a full disk the client's cancel still ends the job.
+                pass  # An earlier cause is kept. On a full disk the client's cancel still ends the job.
 
     class Tab(pinging, websocket, signed_in):  # type: ignore[misc]
         # In milliseconds. A page that is busy loading answers no ping, and nothing is lost by waiting for it.
@@ -126,8 +126,8 @@ def add_handlers(web_app: Jupyter, server_package: str, keeper: Keeper, older: O
 
         def open(self) -> None:
             super().open()
-            # For each of the page's notebooks, the document that it waits for news of.
-            self.waits: Dict[str, Kept] = {}
+            # For each of the page's notebooks, the document that it waits for changes to.
+            self.waits: Dict[str, KeptDocument] = {}
             tabs.add(self)
             self.send({"type": "hello", "server": SERVER})
 
@@ -148,7 +148,7 @@ def add_handlers(web_app: Jupyter, server_package: str, keeper: Keeper, older: O
             document, name = keeper.find(ask["path"], ask["document"]), ask["notebook"]
 
             def answer() -> None:
-                runs = document.news(ask["since"], ask["route"], ask["wanted"])
+                runs = document.changes_since(ask["since"], ask["route"], ask["wanted"])
                 self.send(dict(keeper.heading(document), type="news", notebook=name, ask=ask["ask"], runs=runs))
 
             if ask["wanted"] or document.id != ask["document"]:

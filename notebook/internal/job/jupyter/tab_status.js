@@ -1,12 +1,12 @@
 // nbferry's status item, banners and buttons. They talk to the broker on the user's computer, which answers while the job
-// cannot, and which sends every word. This also runs in the page that the broker shows in the place of Jupyter's.
+// cannot, and which sends all the text. This also runs in the page that the broker shows in the place of Jupyter's.
 "use strict";
 (async () => {
   if (window.top != window) return;
-  const RETRY_MS = 1000, STUCK_MS = 2000, REFUSED_RETRY_MS = 3000, LOOK_MS = 1000, NOTES_KEPT = 50;
+  const RETRY_MS = 1000, STUCK_MS = 2000, REFUSED_RETRY_MS = 3000, REDRAW_MS = 1000, NOTES_KEPT = 50;
   const KEY = "nbferry-key", CLOSED_NOTES = "nbferry-closed-notes";
   // "waiting" or "ended" in the broker's own page.
-  const standIn = document.documentElement.dataset.nbferry;
+  const placeholder = document.documentElement.dataset.nbferry;
 
   // Storage belongs to the address with its port. A browser may refuse it.
   function stored(name, value) {
@@ -21,7 +21,7 @@
   // Jupyter's until there is a Jupyter. Those are closed to let this one through, and their owners try again.
   const NativeSocket = WebSocket, connecting = new Set();
   const otherTabs = new BroadcastChannel("nbferry-make-way");
-  const makeWay = otherTabs.onmessage = () => connecting.forEach(other => other.close());
+  const closeConnecting = otherTabs.onmessage = () => connecting.forEach(other => other.close());
   window.WebSocket = new Proxy(NativeSocket, {
     construct(...parts) {
       const other = Reflect.construct(...parts);
@@ -31,12 +31,12 @@
     },
   });
 
-  // view is the broker's last word. trouble takes its place while the broker is gone, or refuses this tab.
-  let socket, view, trouble, retry;
+  // view is the last that the broker sent. problem takes its place while the broker is gone, or refuses this tab.
+  let socket, view, problem, retry;
 
   function connect(key) {
     const current = socket = new NativeSocket(`ws://${location.host}/nbferry/status`);
-    const stuck = setInterval(() => (makeWay(), otherTabs.postMessage("")), STUCK_MS);
+    const stuck = setInterval(() => (closeConnecting(), otherTabs.postMessage("")), STUCK_MS);
     let opened = false, refused = false;
     current.onopen = () => {
       opened = true;
@@ -47,15 +47,15 @@
       const message = JSON.parse(event.data);
       if (message.dialog) return ask(message.dialog);
       refused = Boolean(message.refused);
-      trouble = message.refused;
+      problem = message.refused;
       if (message.view) take(message.view);
       draw();
     };
     current.onclose = () => {
       clearInterval(stuck);
-      if (standIn && (!view || refused)) return (standIn == "waiting" || view) && reloadSoon();
+      if (placeholder && (!view || refused)) return (placeholder == "waiting" || view) && reloadSoon();
       // One that was cut gets another try before anything is said.
-      if (!opened) trouble = view?.offline ?? trouble;
+      if (!opened) problem = view?.offline ?? problem;
       // A tab that has opened the address's new link has signed this one in too, by its cookie.
       const again = () => (clearTimeout(timer), retry = undefined, connect(refused && stored(KEY) || key));
       const timer = setTimeout(again, refused ? REFUSED_RETRY_MS : opened ? 0 : RETRY_MS);
@@ -68,7 +68,7 @@
   const send = request => socket.readyState == NativeSocket.OPEN && socket.send(JSON.stringify(request));
 
   function take(next) {
-    if (standIn && next.ready) location.reload();
+    if (placeholder && next.ready) location.reload();
     if (next.ready && view && !view.ready) panelOpen = false;
     // A question about what can no longer be done is withdrawn.
     if (asked && (asked.session != next.session || !next.buttons?.some(offered => offered.verb == asked.confirm.verb && !offered.busy))) {
@@ -135,7 +135,7 @@
     draw();
   }
 
-  function bannerWords({text, hint, detail, unsaved}) {
+  function bannerText({text, hint, detail, unsaved}) {
     return [
       paragraph(text, "nbferry-strong"), paragraph(hint), detail && make("pre", {}, detail),
       unsaved && window.nbferry?.unsaved?.() && paragraph(unsaved, "nbferry-strong"),
@@ -146,7 +146,7 @@
     const close = make("button", {type: "button", className: "nbferry-close", title: banner.close, onclick: () => closeBanner(banner)}, "\u00d7");
     close.setAttribute("aria-label", banner.close);
     const node = make("div", {className: `nbferry-banner nbferry-${banner.tone}`},
-      make("div", {}, bannerWords(banner), row((banner.buttons ?? []).map(verbButton))), close);
+      make("div", {}, bannerText(banner), row((banner.buttons ?? []).map(verbButton))), close);
     node.dataset.id = banner.id;
     node.setAttribute("role", "alert");
     return node;
@@ -157,19 +157,19 @@
     const told = shown.banners ?? [];
     return [
       make(heading, {}, shown.title), (shown.lines ?? []).filter(line => !told.some(banner => banner.text == line)).map(line => paragraph(line)),
-      ...told.map(bannerWords), standIn && told.length == 0 && paragraph(shown.waiting), row((shown.buttons ?? []).map(verbButton)),
+      ...told.map(bannerText), placeholder && told.length == 0 && paragraph(shown.waiting), row((shown.buttons ?? []).map(verbButton)),
     ];
   }
 
   function draw() {
-    const shown = trouble ? {item: trouble.item, title: trouble.item, tone: "bad", banners: [trouble.banner]} : view;
+    const shown = problem ? {item: problem.item, title: problem.item, tone: "bad", banners: [problem.banner]} : view;
     if (!shown || !document.body) return;
     if (!style.isConnected) {
       document.head.append(style);
-      document.body.append(dialog, ...standIn ? [] : [banners, panel]);
+      document.body.append(dialog, ...placeholder ? [] : [banners, panel]);
     }
     for (const node of [item, panel, banners, dialog]) node.lang = view?.language ?? "";
-    if (standIn) {
+    if (placeholder) {
       if (!view) return;
       const main = document.querySelector("main");
       main.className = "nbferry";
@@ -275,7 +275,7 @@
 
   // In the broker's page, which anyone may load, the key is one that a signed-in page has left, or is made from the link's token.
   let key = window.nbferry?.key;
-  const token = standIn && new URLSearchParams(location.search).get("token");
+  const token = placeholder && new URLSearchParams(location.search).get("token");
   if (key) {
     stored(KEY, key);
   } else if (token && crypto.subtle) {
@@ -283,11 +283,11 @@
     key = [...new Uint8Array(digest)].map(byte => byte.toString(16).padStart(2, "0")).join("");
   }
   key ??= stored(KEY);
-  if (!key) return standIn == "waiting" && reloadSoon();
+  if (!key) return placeholder == "waiting" && reloadSoon();
   connect(key);
   // A page that is only kept for the Back button is no open tab.
   addEventListener("pagehide", () => socket.close());
-  setInterval(() => document.hidden || draw(), LOOK_MS);
+  setInterval(() => document.hidden || draw(), REDRAW_MS);
   // A tab in the background has its timers slowed to one a minute.
   document.addEventListener("visibilitychange", () => (retry?.(), draw()));
 })();

@@ -20,31 +20,31 @@ COMPRESS_OTHERS_UP_TO = 1 << 20
 PAGES = re.compile(r"/(static|lab/extensions|nbextensions)/")
 
 
-def put_off_iri_grammar() -> None:
+def defer_iri_import() -> None:
     """jsonschema imports a checker of IRIs that Jupyter seldom calls, and that is as slow to import as the rest."""
     name = "rfc3987_syntax"
 
-    class Later(types.ModuleType):
+    class LazyModule(types.ModuleType):
         def __getattr__(self, function: str) -> Callable[..., object]:
             if function.startswith("__"):
                 raise AttributeError(function)
             return lambda *args, **named: getattr(importlib.import_module(name), function)(*args, **named)
 
     if name not in sys.modules and importlib.util.find_spec(name) and importlib.util.find_spec("jsonschema"):
-        sys.modules[name] = Later(name)
+        sys.modules[name] = LazyModule(name)
         try:
             importlib.import_module("jsonschema")
         finally:
             del sys.modules[name]
 
 
-def spare_yarn() -> None:
+def skip_yarn_config() -> None:
     """Where there is a Node.js, JupyterLab 4 waits for Yarn's settings in a form that its Yarn no longer gives."""
     commands = importlib.import_module("jupyterlab.commands")
     vars(commands)["_yarn_config"] = lambda *_args, **_named: {"yarn config": {}, "npm config": {}}
 
 
-def announce_core() -> None:
+def preload_core_script() -> None:
     """Has the browser fetch JupyterLab 4's largest script at once. It would learn of it three round trips later."""
     handler = importlib.import_module("jupyterlab_server.handlers").LabHandler
     render = handler.render_template
@@ -62,14 +62,14 @@ def announce_core() -> None:
 
 def tune_lab() -> None:
     if importlib.import_module("jupyterlab").__version__.startswith("4."):
-        attempt(spare_yarn)
-        attempt(announce_core)
+        attempt(skip_yarn_config)
+        attempt(preload_core_script)
 
 
 def import_app(name: str) -> types.ModuleType:
     # Imports leave next to no garbage, and looking for it takes a tenth of their time.
     gc.disable()
-    attempt(put_off_iri_grammar)
+    attempt(defer_iri_import)
     if name != "notebook.notebookapp":
         attempt(tune_lab)
     app = importlib.import_module(name)

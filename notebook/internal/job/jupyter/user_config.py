@@ -20,7 +20,7 @@ OVERRULED = frozenset(
 )
 SERVER_SECTIONS = ("App", "IdentityProvider", "ContentsManager", "FileManager")
 
-# Jupyter buffers a kernel's output only once it has given the browser up. With the
+# Jupyter buffers a kernel's output only once it has closed its websocket. With the
 # 5 s that Tornado waits for a close, these make that 14 s of silence. sockets.py allows for a slow link or kernel.
 PINGS = {"ws_ping_interval": 2000, "ws_ping_timeout": 7000}
 # tornado_settings can replace anything that the server has worked out, its token too.
@@ -32,7 +32,7 @@ def is_missing(name: str, value: object) -> bool:
     if not isinstance(value, str) or not value:
         return False
     if name == "app_dir":
-        return not pages.fit(value)
+        return not pages.has_lab_pages(value)
     if name == "default_kernel_name":
         found = importlib.import_module("jupyter_client.kernelspec").find_kernel_specs()
         return value.lower() not in found and value != kernels.DEFAULT
@@ -76,19 +76,13 @@ def filter_files(skip_users: bool) -> None:
         loader.load_config = filtered(loader.load_config)
 
 
-def merge_tornado_settings(server: Jupyter) -> None:
+def merge_tornado_settings(app: Jupyter) -> None:
     """Adds to the user's tornado_settings once all their spellings have been read. An argument would replace them."""
-    original = server.init_webapp
-
-    def init_webapp(self: object, *args: object, **named: object) -> object:
-        theirs: Section = getattr(self, "tornado_settings", {})
-        for name in OVERRULED_IN_TORNADO:
-            theirs.pop(name, None)
-        theirs.setdefault("compress_response", True)
-        theirs.update(PINGS)
-        return original(self, *args, **named)
-
-    server.init_webapp = init_webapp
+    theirs: Section = getattr(app, "tornado_settings", {})
+    for name in OVERRULED_IN_TORNADO:
+        theirs.pop(name, None)
+    theirs.setdefault("compress_response", True)
+    theirs.update(PINGS)
 
 
 def delete_without_trash() -> None:

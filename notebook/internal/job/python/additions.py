@@ -1,6 +1,6 @@
 """Keeps what %pip install has added for a profile whole, and in step with what the profile names.
 
-As with pip by hand, the later word wins. A package that the profile has just begun to name replaces the
+As with pip by hand, the later install wins. A package that the profile has just begun to name replaces the
 addition; one that the user installs after that is used, and the user is told at each start.
 """
 
@@ -20,14 +20,14 @@ CONFLICT = re.compile(r"^(\S+) \S+ has requirement .*, but you have (\S+) \S+$",
 
 
 def reconcile(env: str, named: Dict[str, str], layers: List[str], pip: Callable[[], installer.Pip]) -> None:
-    """named has each package of the profile, with words that change when what is asked of it does. layers hold them."""
-    before, now = cache.recall(env, "named"), dict(named, **{"": " ".join(layers)})
+    """named has each package of the profile, with a text that changes with its requirement. layers hold them."""
+    before, now = cache.read_record(env, "named"), dict(named, **{"": " ".join(layers)})
     packages = [installer.site_packages(env)]
     added = installer.installed(packages)
     profiles = installer.installed(list(map(installer.site_packages, layers))) if added else {}
     if added and named and now != before:
         if before is None:
-            # With no record, the order is told by the files' times.
+            # With no record, the files' times give the order.
             built = os.stat(os.path.join(layers[-1], "pyvenv.cfg")).st_mtime
             new = [name for name in named if name in added and os.stat(added[name]).st_mtime < built]
         else:
@@ -35,34 +35,36 @@ def reconcile(env: str, named: Dict[str, str], layers: List[str], pip: Callable[
         remove(pip(), [added[name] for name in new])
         # What the profile's packages need must fit them too.
         kept = installer.installed(packages)
-        conflicts = [map(installer.normal, pair) for pair in CONFLICT.findall(pip().ask("check") if kept else "")]
+        conflicts = [
+            map(installer.normalise_name, pair) for pair in CONFLICT.findall(pip().run("check") if kept else "")
+        ]
         wanting = {*named, *profiles} - set(kept)
         unfit = {needed for by, needed in conflicts if by in wanting}
         remove(pip(), [kept[name] for name in sorted(unfit & set(kept) - set(named))])
     if now != before:
-        cache.remember(env, "named", now)
+        cache.write_record(env, "named", now)
     for name, info in installer.installed(packages).items():
-        same = name in profiles and title(profiles[name]) == title(info)
+        same = name in profiles and label(profiles[name]) == label(info)
         if name in named and (not same or os.path.exists(os.path.join(info, "direct_url.json"))):
-            say("nbferry: {}, which you installed in a notebook, is used instead of the profile's".format(title(info)))
-            note("added-package-wins", title(info))
+            say("nbferry: {}, which you installed in a notebook, is used instead of the profile's".format(label(info)))
+            note("added-package-wins", label(info))
 
 
-def title(info: str) -> str:
+def label(info: str) -> str:
     return "{} {}".format(os.path.basename(info).partition("-")[0], installer.version_of(info))
 
 
 def remove(pip: installer.Pip, infos: List[str]) -> None:
     for info in infos:
-        say("nbferry: {}, which you installed in a notebook, makes way for what the profile names".format(title(info)))
-        pip.ask("uninstall", "--yes", title(info).split()[0])
+        say("nbferry: {}, which you installed in a notebook, makes way for what the profile names".format(label(info)))
+        pip.run("uninstall", "--yes", label(info).split()[0])
         if os.path.exists(info):
             # pip refuses one whose list of files has been purged.
             remove_by_name(info)
 
 
 def remove_by_name(info: str) -> None:
-    names = [title(info).split()[0], installer.normal(title(info).split()[0])]
+    names = [label(info).split()[0], installer.normalise_name(label(info).split()[0])]
     with contextlib.suppress(OSError), open(os.path.join(info, "top_level.txt")) as file:
         names = file.read().split()
     for name in filter(str.isidentifier, names):
@@ -76,11 +78,11 @@ def repair(env: str, pip: Callable[[], installer.Pip], options: List[str]) -> No
     """Installs again the additions that have lost files. One that did not come from an index cannot be found again."""
     for info in contents.damaged(env, may_shrink=True):
         files = list(contents.files_of(env, info))
-        say("nbferry: {}, which you installed in a notebook, has lost files".format(title(info)))
+        say("nbferry: {}, which you installed in a notebook, has lost files".format(label(info)))
         try:
             if len(files) == 1 or any(path.endswith("direct_url.json") for path in files):
                 raise subprocess.CalledProcessError(1, "pip")
-            pip().install(options + ["--ignore-installed", "--no-deps", "--", title(info).replace(" ", "==")])
+            pip().install(options + ["--ignore-installed", "--no-deps", "--", label(info).replace(" ", "==")])
         except subprocess.CalledProcessError:
-            say("nbferry: {}, which you installed in a notebook, has lost files".format(title(info)))
-            note("added-package-damaged", title(info))
+            say("nbferry: {}, which you installed in a notebook, has lost files".format(label(info)))
+            note("added-package-damaged", label(info))

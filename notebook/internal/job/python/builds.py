@@ -49,19 +49,19 @@ class Build:
             self.store.step("virtualenv")
             say("nbferry: making a virtualenv in " + folder)
             installer.make_virtualenv(folder)
-            self.store.underlay(folder, base)
+            self.store.set_lower_layers(folder, base)
             self.store.step("install", " ".join(wanted))
-            variables = installer.without_users_packages()
+            variables = installer.build_variables()
             request.install(self.store.pip(folder, variables), wanted[len(options.packages) :])
-            cache.remember(
+            cache.write_record(
                 folder, "origin", self.origin(folder, states, variables["PYTHONPATH"].split(os.pathsep) + base)
             )
             contents.record(folder)
 
         key = built_key(base, wanted + lines)
-        holds = [item for item in tidy(wanted + lines) if not item.startswith("-") and "://" not in item]
-        self.folder = self.store.obtain("built", key, holds + loaded_modules(), build, is_whole)
-        self.store.underlay(self.folder, base)
+        holds = [item for item in normalise_items(wanted + lines) if not item.startswith("-") and "://" not in item]
+        self.folder = self.store.obtain("built", key, holds + loaded_modules(), build, is_intact)
+        self.store.set_lower_layers(self.folder, base)
         say("nbferry: using the environment in " + self.folder)
         layers = self.updated(request, key, states, search_path.PYTHONPATH + base) + [self.folder]
         if any("/" in item or item in request.followed for item in wanted + lines):
@@ -70,7 +70,7 @@ class Build:
         return layers
 
     def origin(self, env: str, states: Dict[str, Optional[str]], under: List[str]) -> Dict[str, str]:
-        """Returns all that a build rests on and that can change: its sources, and the named packages that it lacks."""
+        """Returns what a build depends on that can change: its sources, and the named packages that it lacks."""
         own = installer.installed([site_packages(env)])
         lacking = [name for name in self.named if name not in own]
         found = installer.installed(under) if lacking else {}
@@ -78,7 +78,7 @@ class Build:
 
     def shadowed(self, under: List[str]) -> Dict[str, str]:
         """Returns the packages on the user's PYTHONPATH that hide one which the build may have counted on."""
-        users = list(filter(search_path.is_users, search_path.PYTHONPATH))
+        users = list(filter(search_path.belongs_to_user, search_path.PYTHONPATH))
         theirs = installer.installed(users) if self.named else {}
         if not theirs:
             return {}
@@ -91,8 +91,8 @@ class Build:
     ) -> List[str]:
         """Returns a layer with what has changed since the build, if anything has. The rest keeps its versions."""
         key = ["updated"] + key
-        original = cache.recall(self.folder, "origin") or {}
-        last = cache.recall(os.path.join(cache.ROOT, self.store.key_of("built", key), "current"), "origin") or {}
+        original = cache.read_record(self.folder, "origin") or {}
+        last = cache.read_record(os.path.join(cache.ROOT, self.store.key_of("built", key), "current"), "origin") or {}
         last = last if last.get("") == self.folder else original
         for item in [item for item in states if states[item] is None]:
             say("nbferry: the source of a package is out of reach, so it is used as it was")
@@ -106,22 +106,22 @@ class Build:
         def build(folder: str) -> None:
             self.store.step("install", " ".join(request.followed))
             installer.make_layer(folder)
-            self.store.underlay(folder, [site_packages(self.folder)])
+            self.store.set_lower_layers(folder, [site_packages(self.folder)])
             request.update(self.store.pip(folder, dict(os.environ)))
-            cache.remember(folder, "origin", origin)
+            cache.write_record(folder, "origin", origin)
             contents.record(folder)
 
         holds = [item for item in origin if item and "://" not in item]
         folder = self.store.obtain(
-            "built", key, holds, build, lambda at: cache.recall(at, "origin") == origin and is_whole(at)
+            "built", key, holds, build, lambda at: cache.read_record(at, "origin") == origin and is_intact(at)
         )
-        self.store.underlay(folder, [site_packages(self.folder)])
+        self.store.set_lower_layers(folder, [site_packages(self.folder)])
         # The programs that came with the build, such as pytest, run in its Python.
         self.store.exports["NBFERRY_OVER_" + cache.key_of([self.folder])] = site_packages(folder)
         return [folder]
 
 
-def tidy(asked: List[str]) -> List[str]:
+def normalise_items(asked: List[str]) -> List[str]:
     return sorted(" ".join(item.split()) for item in asked if item)
 
 
@@ -132,11 +132,11 @@ def loaded_modules() -> List[str]:
 def built_key(base: List[str], asked: List[str]) -> List[str]:
     # What is named by a relative path is another thing in another folder.
     relative = re.compile(r"(-e ?|--editable[ =])?(\.|\w[\w.-]*(/|\.whl$|\.zip$|\.tar\.gz$))")
-    place = [os.getcwd()] if any(map(relative.match, tidy(asked))) else []
-    return loaded_modules() + [""] + base + [""] + tidy(asked) + place
+    place = [os.getcwd()] if any(map(relative.match, normalise_items(asked))) else []
+    return loaded_modules() + [""] + base + [""] + normalise_items(asked) + place
 
 
-def is_whole(env: str) -> bool:
+def is_intact(env: str) -> bool:
     # Its Python may be gone too.
     there = all(os.path.exists(os.path.join(env, name)) for name in ("bin/python", "pyvenv.cfg"))
     if there and glob.glob(os.path.join(glob.escape(env), "lib", "*", "site-packages")) and not contents.damaged(env):

@@ -32,63 +32,63 @@ ROOT = os.path.join(os.path.dirname(os.path.dirname(SESSION)), "envs")
 # A job that died leaves no ending. One that has written no status for this long is not just suspended.
 DEAD_SECONDS = 14 * 24 * 3600
 # A new build's folder is without a user for a moment, and NFS may hide the link for longer.
-YOUNG_SECONDS = 120
+GRACE_SECONDS = 120
 
 
 def key_of(parts: List[str]) -> str:
     return hashlib.sha256(os.fsencode("\0".join(parts))).hexdigest()[:10]
 
 
-def obtain(key: str, about: Dict[str, str], build: Callable[[str], None], will_do: Callable[[str], bool]) -> str:
+def obtain(key: str, about: Dict[str, str], build: Callable[[str], None], is_usable: Callable[[str], bool]) -> str:
     """Returns the folder of a whole environment, which build has filled now or in an earlier job."""
     home = os.path.join(ROOT, key)
     sweep()
     os.makedirs(home, exist_ok=True)
-    found = current(home, will_do) or add(home, about, build, will_do)
+    found = current(home, is_usable) or add(home, about, build, is_usable)
     # On a full disk, an environment that is there can still be used.
     try:
-        use(found)
+        mark_used(found)
     except OSError:
-        use_without_room(found)
+        mark_used_by_rename(found)
     with contextlib.suppress(OSError):
-        describe(home, about)
+        write_about(home, about)
     return found
 
 
-def current(home: str, will_do: Callable[[str], bool]) -> Optional[str]:
+def current(home: str, is_usable: Callable[[str], bool]) -> Optional[str]:
     link = os.path.join(home, "current")
     if "current" not in os.listdir(home):  # This sees through NFS's cache.
         return None
     with contextlib.suppress(FileNotFoundError):
         folder = os.path.join(home, os.readlink(link))
-        if will_do(folder):
+        if is_usable(folder):
             return folder
         if is_current(folder):
             os.remove(link)
     return None
 
 
-def add(home: str, about: Dict[str, str], build: Callable[[str], None], will_do: Callable[[str], bool]) -> str:
+def add(home: str, about: Dict[str, str], build: Callable[[str], None], is_usable: Callable[[str], bool]) -> str:
     folder = tempfile.mkdtemp(prefix="build.", dir=home)
     found = None
     try:
-        use(folder)
-        describe(home, about)
+        mark_used(folder)
+        write_about(home, about)
         build(folder)
-        found = current(home, will_do) or folder
+        found = current(home, is_usable) or folder
         if found == folder:
             try:
                 os.symlink(os.path.basename(folder), os.path.join(home, "current"))
             except FileExistsError:
-                found = current(home, will_do) or folder
+                found = current(home, is_usable) or folder
         return found
     finally:
         if found != folder:
-            # Nobody but this job has had it.
+            # No other job has used it.
             shutil.rmtree(folder, ignore_errors=True)
 
 
-def describe(home: str, about: Dict[str, str]) -> None:
+def write_about(home: str, about: Dict[str, str]) -> None:
     lines = "".join("{}={}\n".format(key, about[key].replace("\n", " ")) for key in about)
     replace(os.path.join(home, "about"), lines)
     # Additions belong to one profile, which about names as it is called now.
@@ -107,7 +107,7 @@ def replace(path: str, text: str) -> None:
     os.replace(draft, path)
 
 
-def recall(env: str, name: str) -> Optional[Dict[str, str]]:
+def read_record(env: str, name: str) -> Optional[Dict[str, str]]:
     try:
         with open(os.path.join(env, name + ".json")) as file:
             return dict(json.load(file))
@@ -115,24 +115,24 @@ def recall(env: str, name: str) -> Optional[Dict[str, str]]:
         return None
 
 
-def remember(env: str, name: str, facts: Dict[str, str]) -> None:
+def write_record(env: str, name: str, facts: Dict[str, str]) -> None:
     """On a full disk it does nothing, and the next job finds them out again."""
     with contextlib.suppress(OSError):
         replace(os.path.join(env, name + ".json"), json.dumps(facts))
 
 
-def use(folder: str) -> None:
+def mark_used(folder: str) -> None:
     users = os.path.join(folder, "users")
     os.makedirs(users, exist_ok=True)
     for link in glob.glob(os.path.join(glob.escape(users), "*")):
-        if os.path.islink(link) and not os.path.islink(users) and not lives(link):
+        if os.path.islink(link) and not os.path.islink(users) and not is_running(link):
             with contextlib.suppress(FileNotFoundError):
                 os.remove(link)
     with contextlib.suppress(FileExistsError):
         os.symlink(JOB, os.path.join(users, os.path.basename(SESSION) + "-" + os.path.basename(JOB)))
 
 
-def use_without_room(folder: str) -> None:
+def mark_used_by_rename(folder: str) -> None:
     for path in glob.glob(os.path.join(glob.escape(JOB), "uses+*")):
         with contextlib.suppress(OSError):
             os.rename(path, path + os.path.basename(folder) + "+")
@@ -144,8 +144,8 @@ def users_of(folder: str) -> List[str]:
     return links + [os.path.dirname(path) for path in glob.glob(renamed)]
 
 
-def lives(job: str) -> bool:
-    """The login node's side of this is lives in environments.sh."""
+def is_running(job: str) -> bool:
+    """The login node's side of this is is_running in environments.sh."""
     try:
         with open(os.path.join(job, "status"), "rb") as file:
             over = b"\nending=" in file.read() or time.time() - os.fstat(file.fileno()).st_mtime > DEAD_SECONDS
@@ -161,10 +161,10 @@ def sweep() -> None:
             if os.path.islink(os.path.dirname(folder)) or is_current(folder) or holds_additions(folder):
                 continue
             users = users_of(folder)
-            if not users and time.time() - os.stat(folder).st_mtime < YOUNG_SECONDS:
+            if not users and time.time() - os.stat(folder).st_mtime < GRACE_SECONDS:
                 continue
             # In this order, since a build is linked before its job ends.
-            if not any(map(lives, users)) and not is_current(folder):
+            if not any(map(is_running, users)) and not is_current(folder):
                 remove(folder)
 
 

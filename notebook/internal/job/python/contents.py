@@ -1,6 +1,6 @@
 """Tells which packages of an environment have lost files, as to a site that purges old ones from scratch.
 
-Removing a file changes its folder's time. So a start looks only at the folders, and holds their
+Removing a file changes its folder's time. So a start looks only at the folders, and checks their
 files against pip's records only where one has changed.
 """
 
@@ -35,7 +35,7 @@ def files_of(env: str, info: str) -> Iterator[str]:
                     yield os.path.normpath(os.path.join(packages, row[0]))
 
 
-def survey(env: str, before: Dict[str, str]) -> Dict[str, List[str]]:
+def missing_files(env: str, before: Dict[str, str]) -> Dict[str, List[str]]:
     """Returns the missing files of each package, and puts the folders' times into before."""
     missing: Dict[str, List[str]] = {}
     changed: Dict[str, bool] = {}
@@ -60,14 +60,14 @@ def survey(env: str, before: Dict[str, str]) -> Dict[str, List[str]]:
 def record(env: str) -> None:
     """Takes the environment as whole, as it is now."""
     facts: Dict[str, str] = {}
-    for paths in survey(env, facts).values():
+    for paths in missing_files(env, facts).values():
         facts.update(dict.fromkeys(paths, NEVER_THERE))
-    cache.remember(env, "contents", facts)
+    cache.write_record(env, "contents", facts)
 
 
 def damaged(env: str, may_shrink: bool = False) -> List[str]:
     """Returns the folders that describe the damaged packages. With may_shrink, one that is wholly gone was removed."""
-    facts = cache.recall(env, "contents") or {}
+    facts = cache.read_record(env, "contents") or {}
     times = {folder: was for folder, was in facts.items() if was != NEVER_THERE}
     changed = {folder: changed_at(os.path.join(env, folder)) for folder in times}
     if times and changed == times:
@@ -75,7 +75,7 @@ def damaged(env: str, may_shrink: bool = False) -> List[str]:
     gone = [folder for folder, now in changed.items() if now == "gone" != times[folder]]
     lost = [] if may_shrink else [os.path.join(env, folder) for folder in gone if folder.endswith(".dist-info")]
     facts = {name: fact for name, fact in facts.items() if name not in gone}
-    lost += survey(env, facts)
+    lost += missing_files(env, facts)
     if not lost:
-        cache.remember(env, "contents", facts)
+        cache.write_record(env, "contents", facts)
     return lost

@@ -92,11 +92,13 @@ class Preparation:
         owner = self.options.additions or self.options.profile
         seen = [site_packages(self.build.folder)] if self.build.folder else under
         key = [owner] if owner else ["", *seen]
-        folder = self.store.obtain("added", key, [], installer.make_layer, installer.mend_layer)
+        folder = self.store.obtain("added", key, [], installer.make_layer, installer.repair_layer)
         if not any(os.path.isdir(os.path.join(packages, "pip")) for packages in seen):
             under = under + bundled_pip()
         # What the user has installed for this Python still imports, where nothing else has its name.
-        self.store.underlay(folder, under + [search_path.USER_SITE] * (search_path.USER_SITE in search_path.ORIGINAL))
+        self.store.set_lower_layers(
+            folder, under + [search_path.USER_SITE] * (search_path.USER_SITE in search_path.ORIGINAL)
+        )
         with contextlib.suppress(OSError):
             update(os.path.join(folder, "pip.conf"), PIP_SETTINGS)
         pip = functools.lru_cache()(lambda: self.store.pip(folder, dict(os.environ)))
@@ -112,7 +114,7 @@ class Preparation:
         # Widgets and other extensions keep their pages beside the packages.
         prefixes = [os.path.dirname(folder) for folder in self.programs] + [sys.prefix] * bool(self.options.own)
         shared = [os.path.join(prefix, "share", "jupyter") for prefix in prefixes]
-        self.store.exports["JUPYTER_PATH"] = before("JUPYTER_PATH", [data] + shared)
+        self.store.exports["JUPYTER_PATH"] = prepend_to("JUPYTER_PATH", [data] + shared)
 
     def run(self) -> int:
         try:
@@ -131,7 +133,7 @@ class Preparation:
                 dict(self.store.status, ending="install" if self.store.status["step"] == "install" else "virtualenv")
             )
             return 1
-        self.store.exports["PATH"] = before("PATH", self.programs)
+        self.store.exports["PATH"] = prepend_to("PATH", self.programs)
         lines = ["export {}={}\n".format(name, shlex.quote(value)) for name, value in self.store.exports.items()]
         lines.append("nbf_server_python={} nbf_python={}\n".format(shlex.quote(server), shlex.quote(self.kernel)))
         with open(os.path.join(self.options.scratch, "prepared.sh"), "wb") as file:
@@ -139,14 +141,14 @@ class Preparation:
         return 0
 
 
-def before(variable: str, folders: List[str]) -> str:
+def prepend_to(variable: str, folders: List[str]) -> str:
     return os.pathsep.join(filter(None, folders + [os.environ.get(variable)]))
 
 
 def own_packages() -> List[str]:
-    """Leaves out the user's own PYTHONPATH, which is still searched, as a kept build must not lean on it."""
-    passing = list(filter(search_path.is_users, search_path.PYTHONPATH))
-    return [folder for folder in search_path.ORIGINAL if folder.endswith("-packages") and folder not in passing]
+    """Leaves out the user's own PYTHONPATH, which is still searched, as a kept build must not depend on it."""
+    users_own = list(filter(search_path.belongs_to_user, search_path.PYTHONPATH))
+    return [folder for folder in search_path.ORIGINAL if folder.endswith("-packages") and folder not in users_own]
 
 
 def bundled_pip() -> List[str]:

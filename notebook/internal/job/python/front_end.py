@@ -35,7 +35,9 @@ def usable_app(interface: str) -> str:
     if app and search_path.arrange(package_of(app)):
         import subprocess
 
-        test = "import search_path as s; s.arrange({!a}); s.forget_job(); import {}".format(package_of(app), app)
+        test = "import search_path as s; s.arrange({!a}); s.remove_job_modules(); import {}".format(
+            package_of(app), app
+        )
         if subprocess.call([sys.executable, "-Bc", test], cwd=search_path.JOB, stderr=subprocess.DEVNULL):
             search_path.arrange(strict=True)
             return find_app(interface)

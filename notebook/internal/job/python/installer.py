@@ -26,7 +26,7 @@ def site_packages(env: str) -> str:
     return glob.glob(os.path.join(glob.escape(env), "lib", "*", "site-packages"))[0]
 
 
-def normal(name: str) -> str:
+def normalise_name(name: str) -> str:
     return re.sub(r"[-_.]+", "_", name).lower()
 
 
@@ -37,7 +37,9 @@ def installed(folders: List[str]) -> Dict[str, str]:
         with contextlib.suppress(OSError):
             for entry in sorted(os.listdir(folder)):
                 if entry.endswith((".dist-info", ".egg-info")):
-                    found.setdefault(normal(entry.rpartition(".")[0].partition("-")[0]), os.path.join(folder, entry))
+                    found.setdefault(
+                        normalise_name(entry.rpartition(".")[0].partition("-")[0]), os.path.join(folder, entry)
+                    )
     return found
 
 
@@ -45,14 +47,14 @@ def version_of(info: str) -> str:
     return (os.path.basename(info).rpartition(".")[0].split("-") + [""])[1]
 
 
-def without_users_packages() -> Dict[str, str]:
-    """Returns the variables for a build, which is shared and kept, and so must not lean on the user's PYTHONPATH."""
-    folders = [folder for folder in search_path.PYTHONPATH if not search_path.is_users(folder)]
+def build_variables() -> Dict[str, str]:
+    """Returns the variables for a build, which is shared and kept, and so must not depend on the user's PYTHONPATH."""
+    folders = [folder for folder in search_path.PYTHONPATH if not search_path.belongs_to_user(folder)]
     return dict(os.environ, PYTHONPATH=os.pathsep.join(folders))
 
 
 def make_virtualenv(env: str) -> None:
-    variables = without_users_packages()
+    variables = build_variables()
     # Sites that have virtualenv set it up to seed from their own wheels.
     if shutil.which("virtualenv"):
         make = ["virtualenv", "--no-download", "-p", sys.executable, env]
@@ -80,7 +82,7 @@ def make_layer(env: str) -> None:
         os.chmod(file.name, 0o755)
 
 
-def mend_layer(env: str) -> bool:
+def repair_layer(env: str) -> bool:
     """Puts back what a purge has taken of a layer's own files, and reports whether there still is a layer."""
     paths = [os.path.join(env, name) for name in ("pyvenv.cfg", "bin/python", "bin/python3", "bin/pip", "bin/pip3")]
     if not glob.glob(os.path.join(glob.escape(env), "lib", "*", "site-packages")):
@@ -98,7 +100,7 @@ class Pip:
     def __init__(self, env: str, variables: Dict[str, str], progress: Callable[[str], None]) -> None:
         self.env, self.progress = env, progress
         self.variables = dict(variables, PIP_USER="false", PYTHONUNBUFFERED="1", PIP_DISABLE_PIP_VERSION_CHECK="1")
-        lines = (line.partition("=") for line in self.ask("config", "list").splitlines())
+        lines = (line.partition("=") for line in self.run("config", "list").splitlines())
         listed = {name: value.strip("'").replace("\\n", " ") for name, _, value in lines}
         # A later section beats an earlier one.
         self.settings = {
@@ -108,11 +110,11 @@ class Pip:
             if name.startswith(section)
         }
 
-    def ask(self, *arguments: str) -> str:
+    def run(self, *arguments: str) -> str:
         command = [python_of(self.env), "-m", "pip", *arguments]
         return os.fsdecode(subprocess.run(command, stdout=subprocess.PIPE, env=self.variables, check=False).stdout)
 
-    def has_only_its_folders(self) -> bool:
+    def is_offline(self) -> bool:
         """Reports whether pip has a wheelhouse and no index in reach. It would wait for one again at each package."""
         import socket
         import urllib.parse
@@ -172,5 +174,5 @@ def follow(reader: int, packages: str, progress: Callable[[str], None]) -> None:
                     order = line[len(INSTALLING) :].strip().split(", ")
         if order:
             done = installed([packages])
-            at = next((i for i, name in enumerate(order) if normal(name) not in done), len(order) - 1)
+            at = next((i for i, name in enumerate(order) if normalise_name(name) not in done), len(order) - 1)
             progress("{} ({}/{})".format(order[at], at + 1, len(order)))

@@ -39,7 +39,7 @@ def initialize(attempt: int, borrowed: str) -> Kernel:
         import status
 
         status.note("own-packages-last")
-    search_path.forget_job()
+    search_path.remove_job_modules()
     app: Kernel = __import__("ipykernel.kernelapp").kernelapp.IPKernelApp.instance()
     app.initialize()
     sys.path += [folder for folder in search_path.ORIGINAL if folder not in sys.path]

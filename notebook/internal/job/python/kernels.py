@@ -57,7 +57,7 @@ def has_own_default() -> bool:
     return bool(command)
 
 
-def hide_dead() -> None:
+def hide_missing() -> None:
     """Leaves out the kernels whose program is gone, so that a notebook that names one is offered another."""
     manager = importlib.import_module("jupyter_client.kernelspec").KernelSpecManager
     find = manager.find_kernel_specs

@@ -15,10 +15,10 @@ from installer import Pip
 from status import say
 
 # These hold for all that is installed in the same call.
-FOR_THE_WHOLE_CALL = re.compile(r"^(-i|--(index-url|no-index|pre\b|no-binary|only-binary|require-hashes))|--hash")
+GLOBAL_OPTION = re.compile(r"^(-i|--(index-url|no-index|pre\b|no-binary|only-binary|require-hashes))|--hash")
 NAMES_AN_INDEX = re.compile(r"-i|--(extra-)?index-url")
 SETTING = re.compile(r"-(?!e|-editable|-hash|-require-hashes)")
-ONLY_ADDS = re.compile(r"-f|-c|--(find-links|constraint|trusted-host)")
+ADDITIVE_OPTION = re.compile(r"-f|-c|--(find-links|constraint|trusted-host)")
 FETCHED = re.compile(r"(-e|--editable|[^-]).*://")
 
 
@@ -35,7 +35,7 @@ class Request:
             # pip would follow a link even with no index, and build from a path with tools that it has to fetch.
             if self.followed or any(map(FETCHED.match, packages + lines)):
                 self.followed = sources.downloaded(downloads)
-                self.wheels = only_ones(glob.glob(os.path.join(glob.escape(downloads), "wheels", "*.whl")))
+                self.wheels = single_version_wheels(glob.glob(os.path.join(glob.escape(downloads), "wheels", "*.whl")))
                 self.packages, self.lines = [], list(requirements.named(packages + lines).values())
 
     def direct(self, installed: Dict[str, str]) -> Dict[str, str]:
@@ -56,7 +56,7 @@ class Request:
         return ["-r", path] if any(lines) else []
 
     def options_for(self, pip: Pip) -> List[str]:
-        if self.options or not pip.has_only_its_folders():
+        if self.options or not pip.is_offline():
             return self.options
         say("nbferry: no package index answers on this node, so pip takes only what its folders have")
         return ["--no-index"]
@@ -79,7 +79,7 @@ class Request:
 
     def resolve(self, pip: Pip, options: List[str], packages: List[str]) -> None:
         first = self.for_file(options) + self.file_of("requirements.txt", self.lines)
-        if not packages or not any(map(FOR_THE_WHOLE_CALL.search, self.lines)):
+        if not packages or not any(map(GLOBAL_OPTION.search, self.lines)):
             pip.install(first + ["--"] + packages)
             return
         pip.install(first)
@@ -88,7 +88,7 @@ class Request:
         for name in set(installed) & {*pins, *self.direct(installed)}:
             pins[name] = name + "==" + installer.version_of(installed[name])
         settings = [line for line in self.lines if SETTING.match(line)]
-        adding = [line for line in settings if ONLY_ADDS.match(line)]
+        adding = [line for line in settings if ADDITIVE_OPTION.match(line)]
         try:
             pip.install(options + self.file_of("rest.txt", adding + sorted(pins.values())) + ["--"] + packages)
         except subprocess.CalledProcessError as error:
@@ -99,7 +99,7 @@ class Request:
             pip.install(self.for_file(options) + rest + ["--"] + packages)
 
 
-def only_ones(wheels: List[str]) -> List[str]:
+def single_version_wheels(wheels: List[str]) -> List[str]:
     """Leaves out the packages that are there in several versions, of which pip is to take the one that is needed."""
-    names = [installer.normal(os.path.basename(wheel).partition("-")[0]) for wheel in wheels]
+    names = [installer.normalise_name(os.path.basename(wheel).partition("-")[0]) for wheel in wheels]
     return sorted(wheels[at] for at, name in enumerate(names) if names.count(name) == 1)

@@ -1,11 +1,11 @@
 """Reads a requirements file on the cluster, with those that it includes, and tells what its lines ask for."""
 
-import codecs
+import json
 import os
 import re
 from typing import Dict, List
 
-from installer import normal
+from installer import normalise_name
 
 LIMIT = 1 << 20
 DEPTH = 10
@@ -18,14 +18,6 @@ class Unreadable(Exception):
     """Holds the file's name, and why."""
 
 
-def decode(data: bytes) -> str:
-    if data[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
-        return data.decode("utf-16")
-    if b"\0" in data[:2]:
-        return data.decode("utf-16-le" if data[0] else "utf-16-be")
-    return data.decode("utf-8-sig", errors="replace")
-
-
 def read(path: str, folder: str = "", depth: int = 0) -> List[str]:
     """Returns lines that mean the same from any folder. A comment leaves an empty one, so pip's line numbers hold.
 
@@ -36,11 +28,12 @@ def read(path: str, folder: str = "", depth: int = 0) -> List[str]:
             data = file.read(LIMIT + 1)
         if len(data) > LIMIT:
             raise Unreadable(path, "it is larger than 1 MB")
-        text = decode(data)
-    except (OSError, UnicodeError) as error:
-        raise Unreadable(path, getattr(error, "strerror", None) or str(error)) from None
+    except OSError as error:
+        raise Unreadable(path, error.strerror or str(error)) from None
     if depth > DEPTH:
         raise Unreadable(path, "it includes itself")
+    # As Notepad and PowerShell save it: UTF-8 or UTF-16, with or without a byte order mark.
+    text = data.decode(json.detect_encoding(data), errors="replace")
     lines = []
     for line in text.replace("\r\r\n", "\n").splitlines():
         line = re.sub(r"(^|\s)#.*", "", line.replace("\u00a0", " ")).strip()
@@ -62,4 +55,4 @@ def read(path: str, folder: str = "", depth: int = 0) -> List[str]:
 def named(items: List[str]) -> Dict[str, str]:
     """Returns the packages that are asked for by name, each as a line for a constraints file."""
     matches = (NAMED.match(item.strip()) for item in items if not item.endswith((".whl", ".zip", ".gz")))
-    return {normal(match.group(1)): "".join(match.groups("")) for match in matches if match}
+    return {normalise_name(match.group(1)): "".join(match.groups("")) for match in matches if match}

@@ -15,7 +15,7 @@ PYTHONPATH = [os.path.abspath(folder) for folder in os.environ.get("PYTHONPATH",
 USER_SITE = site.getusersitepackages()
 
 
-def is_users(folder: str) -> bool:
+def belongs_to_user(folder: str) -> bool:
     """Reports whether a folder is the user's own or meant for another Python, unlike one that a module has added."""
     if folder == USER_SITE:
         return True
@@ -30,7 +30,7 @@ def is_users(folder: str) -> bool:
         return True
 
 
-def holds(folder: str, package: str) -> bool:
+def has_package(folder: str, package: str) -> bool:
     return os.path.exists(os.path.join(folder, package, "__init__.py"))
 
 
@@ -39,8 +39,8 @@ def arrange(package: str = "", strict: bool = False) -> bool:
 
     With strict the user's folders are left out, and the rest of PYTHONPATH comes last unless package is there.
     """
-    last = [folder for folder in ORIGINAL if is_users(folder)]
-    holders = [folder for folder in ORIGINAL if package and holds(folder, package)]
+    last = [folder for folder in ORIGINAL if belongs_to_user(folder)]
+    holders = [folder for folder in ORIGINAL if package and has_package(folder, package)]
     needed = bool(holders) and all(folder in last for folder in holders)
     if needed:
         last.remove(USER_SITE if USER_SITE in holders else holders[0])
@@ -53,7 +53,7 @@ def arrange(package: str = "", strict: bool = False) -> bool:
     return needed
 
 
-def forget_job() -> None:
+def remove_job_modules() -> None:
     """Keeps this folder's modules from shadowing any that are imported later."""
     sys.path[:] = [folder for folder in sys.path if os.path.abspath(folder) != JOB]
     for name, module in list(sys.modules.items()):

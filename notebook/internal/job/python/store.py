@@ -13,7 +13,7 @@ import layers
 from installer import site_packages
 from status import publish, say
 
-UNDERLAY = "import nbferry_layers; nbferry_layers.stack({!a}, {!a}, {!a})\n"
+PTH_LINE = "import nbferry_layers; nbferry_layers.stack({!a}, {!a}, {!a})\n"
 
 
 class Store:
@@ -33,7 +33,12 @@ class Store:
         return cache.key_of([kind] + python + key)
 
     def obtain(
-        self, kind: str, key: List[str], holds: List[str], build: Callable[[str], None], will_do: Callable[[str], bool]
+        self,
+        kind: str,
+        key: List[str],
+        holds: List[str],
+        build: Callable[[str], None],
+        is_usable: Callable[[str], bool],
     ) -> str:
         about = {
             "kind": kind,
@@ -51,7 +56,7 @@ class Store:
 
         if not self.options.fresh:
             try:
-                return cache.obtain(self.key_of(kind, key), about, build_marked, will_do)
+                return cache.obtain(self.key_of(kind, key), about, build_marked, is_usable)
             except OSError as error:
                 if kind != "added":
                     raise
@@ -63,13 +68,13 @@ class Store:
     def pip(self, env: str, variables: Dict[str, str]) -> installer.Pip:
         return installer.Pip(env, dict(variables, **self.exports), lambda at: self.step("install", at))
 
-    def underlay(self, env: str, folders: List[str]) -> None:
+    def set_lower_layers(self, env: str, folders: List[str]) -> None:
         """Shows these packages to env, under its own."""
         key, packages, joined = cache.key_of([env]), site_packages(env), os.pathsep.join(folders)
         self.exports["NBFERRY_UNDER_" + key] = joined
         with open(layers.__file__) as file:
             update(os.path.join(packages, "nbferry_layers.py"), file.read())
-        update(os.path.join(packages, layers.PTH), UNDERLAY.format(key, packages, joined))
+        update(os.path.join(packages, layers.PTH), PTH_LINE.format(key, packages, joined))
 
 
 def update(path: str, text: str) -> None:

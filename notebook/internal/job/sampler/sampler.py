@@ -20,8 +20,8 @@ from sampler_node import Node
 from sampler_tree import TICKS_PER_SECOND, Reading, Tree, read, uptime
 from status import JOB
 
-LOOK_SECONDS = 1
-# Looks come less often where they would take more than this share of a core.
+SAMPLE_SECONDS = 1
+# Samples come less often where they would take more than this share of a core.
 BUDGET = 0.003
 # The cores in use are averaged over this long, so that a library's threads starting up are no peak.
 POINT_SECONDS = 5
@@ -200,17 +200,17 @@ class Sampler:
         self.grant = self.node.grant()
         self.cards = Cards(gpus, scheduled=not mark.startswith("NBFERRY_JOB="))
         self.record = Record()
-        self.looked = self.tree.began / TICKS_PER_SECOND
+        self.sampled = self.tree.began / TICKS_PER_SECOND
         self.prepared = self.supervised = self.working = self.ran_out = False
         self.written_peak = 0
         self.run_due = 0.0
 
-    def look(self, planned: float, urgent: bool) -> None:
-        reading, now = self.tree.look(), uptime()
-        seconds, self.looked = max(0, now - self.looked), now
+    def sample(self, planned: float, urgent: bool) -> None:
+        reading, now = self.tree.sample(), uptime()
+        seconds, self.sampled = max(0, now - self.sampled), now
         if self.record.run and seconds > planned + SUSPENDED_SECONDS and reading.cpu_seconds < BUSY_CORES * seconds:
             seconds = max(planned, reading.cpu_seconds)
-        self.cards.look(self.tree.members)
+        self.cards.sample(self.tree.members)
         self.ran_out = self.ran_out or ((reading.some_ended or urgent) and self.node.ran_out())
         if not self.prepared:
             status = read(os.path.join(JOB, "status"))
@@ -231,20 +231,20 @@ class Sampler:
                 write("usage-run", {"points": self.record.points()})
 
     def run(self) -> None:
-        heard: Optional[int] = None
-        pause, cost = float(LOOK_SECONDS), 0.0
+        signalled: Optional[int] = None
+        pause, cost = float(SAMPLE_SECONDS), 0.0
         while True:
-            last = heard == signal.SIGURG or os.getppid() != self.tree.root
+            last = signalled == signal.SIGURG or os.getppid() != self.tree.root
             first = not self.record.run
             before = time.process_time() - self.tree.sharing_cost
-            self.look(pause, urgent=last or heard is not None)
+            self.sample(pause, urgent=last or signalled is not None)
             if last:
                 return self.cards.close()
             if not first:
                 cost += (time.process_time() - self.tree.sharing_cost - before - cost) / 8
-            pause = max(LOOK_SECONDS, cost / BUDGET)
+            pause = max(SAMPLE_SECONDS, cost / BUDGET)
             info = signal.sigtimedwait(ENDING_SIGNALS | {signal.SIGURG}, pause)
-            heard = info.si_signo if info else None
+            signalled = info.si_signo if info else None
 
 
 if __name__ == "__main__":

@@ -16,7 +16,7 @@ LIST = "-L"
 FIRST_QUERY_SECONDS, QUERY_SECONDS = 1, 5
 # nvidia-smi may take this share of a core, and this long.
 BUDGET = 0.003
-PATIENCE_SECONDS = 60
+TIMEOUT_SECONDS = 60
 
 
 class Card:
@@ -79,40 +79,40 @@ class Cards:
         self.query = HOLDERS if self.free_choice else CARDS
         if any(name.startswith("MIG-") for name in self.given + self.visible):
             self.query = LIST
-        self.asking: Optional["subprocess.Popen[bytes]"] = None
+        self.process: Optional["subprocess.Popen[bytes]"] = None
         self.answer = b""
-        self.asked = self.spent = 0.0
+        self.started = self.spent = 0.0
 
-    def look(self, pids: Container[int]) -> None:
-        if self.asking:
-            self.collect(self.asking, pids)
-        if not self.asking and time.monotonic() >= self.due:
-            self.ask()
+    def sample(self, pids: Container[int]) -> None:
+        if self.process:
+            self.collect(self.process, pids)
+        if not self.process and time.monotonic() >= self.due:
+            self.start_query()
 
-    def ask(self) -> None:
+    def start_query(self) -> None:
         import subprocess  # Most jobs have no GPU, and need not pay for loading it.
 
         command = ["nvidia-smi", self.query] + ([] if self.query == LIST else ["--format=csv,noheader,nounits"])
-        self.asked, self.answer = time.monotonic(), b""
+        self.started, self.answer = time.monotonic(), b""
         try:
-            self.asking = subprocess.Popen(
+            self.process = subprocess.Popen(
                 command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, bufsize=0, preexec_fn=unblock_signals
             )
         except OSError:
-            self.due = self.asked + PATIENCE_SECONDS
+            self.due = self.started + TIMEOUT_SECONDS
 
-    def collect(self, asking: "subprocess.Popen[bytes]", pids: Container[int]) -> None:
-        assert asking.stdout
-        done = asking.poll() is not None
-        os.set_blocking(asking.stdout.fileno(), False)
-        self.answer += asking.stdout.read(1 << 16) or b""
+    def collect(self, process: "subprocess.Popen[bytes]", pids: Container[int]) -> None:
+        assert process.stdout
+        done = process.poll() is not None
+        os.set_blocking(process.stdout.fileno(), False)
+        self.answer += process.stdout.read(1 << 16) or b""
         if done:
-            asking.stdout.close()
-            before, self.spent, self.asking = self.spent, children_seconds(), None
-            self.due = self.asked + max(QUERY_SECONDS, (self.spent - before) / BUDGET)
+            process.stdout.close()
+            before, self.spent, self.process = self.spent, children_seconds(), None
+            self.due = self.started + max(QUERY_SECONDS, (self.spent - before) / BUDGET)
             self.take(self.answer.decode(errors="replace"), pids)
-        elif time.monotonic() - self.asked > PATIENCE_SECONDS:
-            asking.kill()
+        elif time.monotonic() - self.started > TIMEOUT_SECONDS:
+            process.kill()
             for card in self.cards:
                 card.load = None
 
@@ -142,8 +142,8 @@ class Cards:
             card.take(by_uuid.get(card.uuid, [""] * 6))
 
     def close(self) -> None:
-        if self.asking:
-            self.asking.kill()
+        if self.process:
+            self.process.kill()
 
 
 def unblock_signals() -> None:

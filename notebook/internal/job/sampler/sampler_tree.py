@@ -10,7 +10,7 @@ PAGE = os.sysconf("SC_PAGE_SIZE")
 CLOCK_BOOTTIME = 7
 PF_FORKNOEXEC = 0x40
 # A container's or a step's first process gets the job's mark only some time after it began.
-YOUNG_SECONDS = 10
+GRACE_SECONDS = 10
 # Mapped files count up to this much in a process. Beyond its programs they are data, which the kernel can drop.
 MAPPED_BYTES = 256 << 20
 # Finding out which pages are shared walks page tables, and may take this share of a core.
@@ -88,52 +88,52 @@ class Member:
     def __init__(self, pid: int, stat: Stat) -> None:
         self.pid = pid
         self.stat = stat._replace(name=b"", own=0, reaped=0, resident=0)
-        self.named = self.installer = self.has_data = False
-        # held leaves mapped data out, and shared is the part of its resident memory that others answer for.
+        self.has_command = self.installer = self.has_data = False
+        # held leaves mapped data out, and shared is the part of its resident memory that is charged to others.
         self.held = self.shared = self.high_water = 0
-        # crest is a new high since the look before, and level how much of that its relatives may be holding now.
-        self.crest = self.crest_before = self.level = 0
+        # new_peak is a new high since the last sample, and shareable how much of that its relatives may be holding now.
+        self.new_peak = self.previous_peak = self.shareable = 0
         # Time that was counted in children that have ended, and is about to show in stat.reaped.
         self.counted = self.counted_before = 0
 
     def advance(self, stat: Stat) -> int:
-        """Takes in a new look, and returns the CPU ticks that have not been counted yet."""
+        """Takes a new sample, and returns the CPU ticks that have not been counted yet."""
         before, self.stat = self.stat, stat
-        self.crest, self.crest_before, self.level = 0, self.crest, self.held
+        self.new_peak, self.previous_peak, self.shareable = 0, self.new_peak, self.held
         if (stat.name, stat.forked) != (before.name, before.forked):
-            self.named = False
+            self.has_command = False
             if not stat.forked:
-                self.shared = self.high_water = self.level = 0
-        if not self.named:
+                self.shared = self.high_water = self.shareable = 0
+        if not self.has_command:
             # It is empty until the program has been loaded.
             command = read("/proc/%d/cmdline" % self.pid).replace(b"\0", b" ")
-            self.named, self.installer = bool(command), bool(INSTALLERS.match(command))
+            self.has_command, self.installer = bool(command), bool(INSTALLERS.match(command))
         fresh = stat.reaped - before.reaped - self.counted_before - self.counted
         # A child may have ended just after its parent was read. One that is never waited for must not leave a debt.
         self.counted_before, self.counted = min(self.counted, max(0, -fresh)), 0
         return stat.own - before.own + max(0, fresh)
 
-    def weigh(self) -> None:
+    def read_memory(self) -> None:
         status = read("/proc/%d/status" % self.pid)
         resident, high_water = kilobytes(status, b"VmRSS"), kilobytes(status, b"VmHWM")
         data = max(0, kilobytes(status, b"RssFile") - MAPPED_BYTES)
         self.held = resident - data
-        self.level = max(self.level, self.held)
+        self.shareable = max(self.shareable, self.held)
         before, self.high_water = self.high_water, high_water
         # The kernel's mark counts mapped data too, which may since have been let go.
         had_data, self.has_data = self.has_data, data > 0
-        self.crest = high_water - data if high_water > before and not had_data else 0
+        self.new_peak = high_water - data if high_water > before and not had_data else 0
 
-    def part(self) -> int:
+    def charged(self) -> int:
         return max(0, min(self.held, self.stat.resident - self.shared))
 
     def inherit(self, parent: Optional["Member"]) -> None:
-        """Takes it to share the most that its parent can have had at the fork, until the pages are next divided."""
-        giver = parent or self
-        given = max(giver.level, giver.crest, giver.crest_before)
-        self.shared, self.level = min(given, self.stat.resident), max(given, self.level)
+        """Assumes it shares the most that its parent can have had at the fork, until the pages are next divided."""
+        source = parent or self
+        given = max(source.shareable, source.new_peak, source.previous_peak)
+        self.shared, self.shareable = min(given, self.stat.resident), max(given, self.shareable)
         if parent:
-            parent.level = max(parent.level, self.shared)
+            parent.shareable = max(parent.shareable, self.shared)
 
 
 class Tree:
@@ -148,46 +148,46 @@ class Tree:
         self.began = stat.began
         self.members = {root: Member(root, stat)}
         self.listed: Set[str] = set()
-        self.young: Set[int] = set()
+        self.recent: Set[int] = set()
         self.newest = b""
         self.sharing_due = 0.0
         # CPU time that went into telling shared pages apart.
         self.sharing_cost = 0.0
 
-    def newcomers(self) -> Set[int]:
-        """Looks at each of the node's processes once, as there may be thousands."""
+    def new_pids(self) -> Set[int]:
+        """Reads each of the node's processes once, as there may be thousands."""
         newest = read("/proc/loadavg").rpartition(b" ")[2]
         if newest and newest == self.newest:
             return set()
         before, self.listed, self.newest = self.listed, set(os.listdir("/proc")), newest
         return {int(name) for name in self.listed - before if name.isdigit()}
 
-    def admit(self, newcomers: Set[int], stats: Dict[int, Stat]) -> List[Member]:
+    def add_members(self, new_pids: Set[int], stats: Dict[int, Stat]) -> List[Member]:
         """Returns the new members, parents first."""
-        candidates = [(stat_of(pid), pid) for pid in (newcomers | self.young) - set(stats)]
-        admitted = []
-        self.young = set()
-        grown = (uptime() - YOUNG_SECONDS) * TICKS_PER_SECOND
+        candidates = [(stat_of(pid), pid) for pid in (new_pids | self.recent) - set(stats)]
+        added = []
+        self.recent = set()
+        cutoff = (uptime() - GRACE_SECONDS) * TICKS_PER_SECOND
         # The srun that started the job has the mark too, where the node is also the login node.
         for began, pid, stat in sorted((s.began, pid, s) for s, pid in candidates if s and s.began >= self.began):
             if stat.parent in stats or self.mark in read_all("/proc/%d/environ" % pid).split(b"\0"):
                 stats[pid] = stat
                 self.members[pid] = Member(pid, stat)
-                admitted.append(self.members[pid])
-            elif began > grown:
-                self.young.add(pid)
-        return admitted
+                added.append(self.members[pid])
+            elif began > cutoff:
+                self.recent.add(pid)
+        return added
 
-    def bury(self, ended: List[Member]) -> None:
+    def remove_ended(self, ended: List[Member]) -> None:
         for member in ended:
-            heir = self.members.get(member.stat.parent)
+            reaper = self.members.get(member.stat.parent)
             for _ in ended:
-                if heir in ended:
-                    heir = self.members.get(heir.stat.parent)
+                if reaper in ended:
+                    reaper = self.members.get(reaper.stat.parent)
                 else:
                     break
-            if heir:
-                heir.counted += member.stat.own + member.stat.reaped + member.counted_before
+            if reaper:
+                reaper.counted += member.stat.own + member.stat.reaped + member.counted_before
         for member in ended:
             del self.members[member.pid]
 
@@ -215,9 +215,9 @@ class Tree:
             self.sharing_cost += cost
             self.sharing_due = uptime() + cost / SHARING_BUDGET
 
-    def look(self) -> Reading:
+    def sample(self) -> Reading:
         # Listed first, so that no parent is seen as it was before it forked a child that is seen too.
-        newcomers = self.newcomers()
+        new_pids = self.new_pids()
         stats, ended = {}, []
         for pid, member in self.members.items():
             stat = stat_of(pid)
@@ -225,8 +225,8 @@ class Tree:
                 stats[pid] = stat
             else:
                 ended.append(member)
-        self.bury(ended)
-        forked = [member for member in self.admit(newcomers, stats) if stats[member.pid].forked]
+        self.remove_ended(ended)
+        forked = [member for member in self.add_members(new_pids, stats) if stats[member.pid].forked]
         parents = {stats[member.pid].parent for member in forked}
         ticks = 0
         for pid, stat in stats.items():
@@ -234,25 +234,25 @@ class Tree:
             changed = stat != member.stat
             ticks += member.advance(stat)
             if changed or pid in parents:
-                member.weigh()
+                member.read_memory()
         for member in forked:
             member.inherit(self.members.get(member.stat.parent))
         self.divide_shared_pages()
         members = self.members.values()
-        parts = sum(m.part() for m in members)
+        total = sum(m.charged() for m in members)
         # Pages may have stopped being shared since they were divided.
-        memory = max([parts] + [m.held for m in members])
+        memory = max([total] + [m.held for m in members])
         installing = any(m.installer for m in members)
-        return Reading(ticks / TICKS_PER_SECOND, memory, max(memory, self.crest(parts)), installing, bool(ended))
+        return Reading(ticks / TICKS_PER_SECOND, memory, max(memory, self.new_peak(total)), installing, bool(ended))
 
-    def crest(self, parts: int) -> int:
-        """Returns the most that one member has had since the look before, on top of the others' parts."""
+    def new_peak(self, total: int) -> int:
+        """Returns the most that one member has had since the last sample, on top of what the others are charged."""
         members = self.members.values()
         sharing = {pid for m in members if m.stat.forked for pid in (m.pid, m.stat.parent)}
         # A fork whose parent has gone may be holding anybody's pages.
-        strays = sum(m.part() for m in members if m.stat.forked and m.stat.parent not in self.members)
+        orphaned = sum(m.charged() for m in members if m.stat.forked and m.stat.parent not in self.members)
 
         def others(m: Member) -> int:
-            return max(0, parts - (m.level if m.pid in sharing else min(m.level, m.part() + strays)))
+            return max(0, total - (m.shareable if m.pid in sharing else min(m.shareable, m.charged() + orphaned)))
 
-        return max((m.crest + others(m) for m in members), default=0)
+        return max((m.new_peak + others(m) for m in members), default=0)
