@@ -91,8 +91,8 @@ func TestARequestThatCanNeverRunIsRefusedWithTheNearestThatCan(t *testing.T) {
 			l.hasJobs()
 			return start
 		}
-		nine := refused(refusal{"-p short -t 9h", "refused-time", "The short partition allows 3 hours, and you asked for 9 hours.", "map[time:3h] map[partition:main]"})
-		holds(t, nine.stderr.String(), "Use 3 hours: --time=3h", "Use the main partition: --partition=main")
+		nine := refused(refusal{"-p short -t 9h", "refused-time", "The short partition allows 3 h, and you asked for 9 h.", "map[time:3h] map[partition:main]"})
+		holds(t, nine.stderr.String(), "Use 3 h: --time=3h", "Use the main partition: --partition=main")
 		refused(refusal{"-p gpu --gpus a100:9", "refused-gpus", "The gpu partition allows 8 × a100, and you asked for 9 × a100.", "map[gpus:a100:8]"})
 		holds(t, refused(refusal{"-p lab", "refused-access", "The lab partition is not open to you.", "map[partition:main]"}).String(), "group vision. Ask")
 		refused(refusal{"--reservation over", "refused-reservation", "The cluster did not accept the reservation.", "map[reservation:]"})
@@ -100,7 +100,7 @@ func TestARequestThatCanNeverRunIsRefusedWithTheNearestThatCan(t *testing.T) {
 
 		if options.Accounting {
 			refused(refusal{"-A def-other", "refused-account", "The cluster did not accept the account for this job.", "map[account:def-class] map[account:def-pi]"})
-			refused(refusal{"--qos brief -t 5h", "refused-time", "With the QOS brief, the main partition allows 2 hours, and you asked for 5 hours.", "map[time:2h]"})
+			refused(refusal{"--qos brief -t 5h", "refused-time", "With the QOS brief, the main partition allows 2 h, and you asked for 5 h.", "map[time:2h]"})
 			refused(refusal{"--qos brief -c 6", "refused-size", "With the QOS brief, the main partition allows 4 cores, and you asked for 6 cores.", "map[cpus-per-task:4]"})
 			refused(refusal{"--qos brief -p gpu --gpus 2", "refused-gpus", "With the QOS brief, the gpu partition allows 1 GPU, and you asked for 2 GPUs.", "map[gpus:1]"})
 			return

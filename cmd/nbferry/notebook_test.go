@@ -33,39 +33,12 @@ print(os.environ["SLURM_JOB_ID"], os.environ["LOADEDMODULES"], tabulate.__file__
 	l.hasJobs()
 }
 
-func TestASessionOutlivesQuitAndIsFoundFromAnotherComputer(t *testing.T) {
-	site := testbed.Cluster(t)
-	l := newStudent(t)
-	s := l.start()
-	kernel := testbed.Jupyter(t, s.URL).Kernel()
-	kernel.Run("answer = 42")
-	l.begin("cluster", "remove", "uni").exits(1)
-
-	holds(t, l.ok("quit").String(), s.ID+" keeps running")
-	if _, _, err := testbed.Jupyter(t, s.URL).Request(t.Context(), "GET", "api/status", ""); err == nil {
-		t.Error("the port is still open")
-	}
-	equal(t, "the link", l.ok("open", s.ID, "--no-browser").stdout.String(), s.URL+"\n")
-	equal(t, "the variable", kernel.Run("answer"), "42")
-
-	other := newLaptop(t, l.user)
-	other.addWithKey(&site.Endpoint)
-	equal(t, "sessions known before signing in", len(other.list()), 0)
-	found := other.list("--cluster", "uni")
-	if len(found) != 1 || found[0].ID != s.ID || found[0].JobID != s.JobID {
-		t.Fatalf("it found %+v", found)
-	}
-	equal(t, "the variable", testbed.Jupyter(t, other.open(s.ID).URL).Kernel().Run("answer"), "42")
-	other.ok("stop", "--all")
-	l.hasJobs()
-	l.await("ended")
-}
-
-func TestStopAndQuitWarnOfARunningCell(t *testing.T) {
+func TestOtherPortsAreReadWhileACellRunsAndStopAndQuitWarnOfIt(t *testing.T) {
 	l := newStudent(t)
 	s := l.start()
 	const warning = "A cell is still running"
 	testbed.Jupyter(t, s.URL).Kernel().Start("import time; time.sleep(3600)")
+	l.readsOtherPorts(s.ID)
 	testbed.Eventually(t, "the kernel to show as busy", func() bool { return l.list()[0].Busy })
 
 	l.onTerminal("stop", s.ID).shows(warning).shows("Stop anyway?").press(enter).shows("Nothing was stopped").exits(1)
@@ -76,25 +49,18 @@ func TestStopAndQuitWarnOfARunningCell(t *testing.T) {
 	l.hasJobs()
 }
 
-func TestRenewKeepsTheLink(t *testing.T) {
-	l := newStudent(t)
-	old := l.start()
-	follow := l.begin("logs", "--follow", old.ID)
-	renewed := decode[session](l.ok("renew", old.ID, "--json"))
-	if renewed.ID != old.ID || renewed.JobID == old.JobID {
-		t.Errorf("%+v became %+v", old, renewed)
-	}
-	equal(t, "the job behind the link", testbed.Jupyter(t, old.URL).Kernel().Run(`import os; print(os.environ["SLURM_JOB_ID"])`), renewed.JobID)
-	testbed.Eventually(t, "the old job to end", func() bool { return len(l.user.Jobs(t)) == 1 })
-	l.ok("stop", old.ID)
-	l.hasJobs()
-	holds(t, follow.exits(0).stdout.String(), "job "+old.JobID+" began", "job "+renewed.JobID+" began")
-}
-
-func TestRenewAsksOnATerminalStartsFromTodaysProfileAndIsCancelled(t *testing.T) {
+func TestRenewKeepsTheLinkAsksOnATerminalStartsFromTodaysProfileAndIsCancelled(t *testing.T) {
 	l := newStudent(t)
 	l.ok("profile", "save", "thesis", "--time", "1h", "--mem", "1G")
-	old := l.start("thesis", "--cpus-per-task", "2")
+	first := l.start("thesis", "--cpus-per-task", "2")
+	follow := l.begin("logs", "--follow", first.ID)
+	old := decode[session](l.ok("renew", first.ID, "--json"))
+	if old.ID != first.ID || old.JobID == first.JobID {
+		t.Errorf("%+v became %+v", first, old)
+	}
+	equal(t, "the job behind the link", testbed.Jupyter(t, first.URL).Kernel().Run(`import os; print(os.environ["SLURM_JOB_ID"])`), old.JobID)
+	testbed.Eventually(t, "the first job to end", func() bool { return len(l.user.Jobs(t)) == 1 })
+
 	l.ok("profile", "save", "thesis", "--time", "90min", "--mem", "1200M")
 	queued := func(want string) {
 		t.Helper()
@@ -116,6 +82,7 @@ func TestRenewAsksOnATerminalStartsFromTodaysProfileAndIsCancelled(t *testing.T)
 	l.ok("stop", old.ID)
 	unasked.exits(1)
 	l.hasJobs()
+	holds(t, follow.exits(0).stdout.String(), "job "+first.JobID+" began", "job "+old.JobID+" began")
 }
 
 func TestAttachTakesAJobsOutputAndStopOnlyDetaches(t *testing.T) {

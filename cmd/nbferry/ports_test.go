@@ -7,13 +7,13 @@ import (
 	"net/url"
 	"os/exec"
 	"strings"
-	"testing"
 
 	"nbferry/testdata/testbed"
 )
 
-func TestOtherPortsAreReadThroughForwardAndProxy(t *testing.T) {
-	l := newStudent(t)
+// readsOtherPorts checks forward and proxy, with a session on c1.
+func (l *laptop) readsOtherPorts(id string) {
+	t := l.t
 	const shared = "Other users of this computer"
 	curl := func(args ...string) string {
 		out, _ := exec.CommandContext(t.Context(), "curl", append([]string{"-sS", "--noproxy", "", "--max-time", "180"}, args...)...).CombinedOutput()
@@ -30,7 +30,7 @@ func TestOtherPortsAreReadThroughForwardAndProxy(t *testing.T) {
 	address := strings.TrimSpace(proxy.stdout.String())
 	equal(t, "a node's page by its internal name", curl("--proxy", address, "http://c1.cluster.test:"+serve("c1")), "on c1\n")
 
-	id, port := l.start().ID, serve("127.0.0.1")
+	port := serve("127.0.0.1")
 	for _, bad := range []string{"0", "65536", "web", "80.5", ""} {
 		holds(t, l.begin("forward", id, bad).exits(2).stderr.String(), "from 1 to 65535")
 		l.begin("proxy", "uni", "--port", bad).exits(2)

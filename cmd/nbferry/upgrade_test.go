@@ -39,7 +39,8 @@ func (l *laptop) completions(words ...string) string {
 	return strings.Join(offered, " ")
 }
 
-func TestAnUpgradedCommandSaysThatTheBrokerIsOlderAndDropsNoSession(t *testing.T) {
+func TestASessionOutlivesAnUpgradeAndQuitAndIsFoundFromAnotherComputer(t *testing.T) {
+	site := testbed.Cluster(t)
 	l := newStudent(t)
 	upgraded := l.program
 	var older string
@@ -58,9 +59,30 @@ func TestAnUpgradedCommandSaysThatTheBrokerIsOlderAndDropsNoSession(t *testing.T
 	equal(t, "brokers", len(l.brokers()), 1)
 	equal(t, "the answer, on the connection from before", kernel.Run("print(answer)"), "42")
 
-	holds(t, l.ok("quit").stderr.String(), s.ID)
-	lacks(t, l.ok("list").stderr.String(), older)
-	equal(t, "the link", l.comesBack(s).URL, s.URL)
+	l.begin("cluster", "remove", "uni").exits(1)
+	holds(t, l.ok("quit").stderr.String(), s.ID+" keeps running")
+	if _, _, err := testbed.Jupyter(t, s.URL).Request(t.Context(), "GET", "api/status", ""); err == nil {
+		t.Error("the port is still open")
+	}
+	opened := l.ok("open", s.ID, "--no-browser")
+	equal(t, "the link", opened.stdout.String(), s.URL+"\n")
+	lacks(t, opened.stderr.String(), older)
+	equal(t, "the variable", kernel.Run("answer"), "42")
+	equal(t, "jobs ever submitted", l.user.Run(t, "squeue -h --me -t all -o %i"), s.JobID)
+	equal(t, "sessions", len(l.list()), 1)
+	equal(t, "brokers", len(l.brokers()), 2)
+
+	other := newLaptop(t, l.user)
+	other.addWithKey(&site.Endpoint)
+	equal(t, "sessions known before signing in", len(other.list()), 0)
+	found := other.list("--cluster", "uni")
+	if len(found) != 1 || found[0].ID != s.ID || found[0].JobID != s.JobID {
+		t.Fatalf("it found %+v", found)
+	}
+	equal(t, "the variable", testbed.Jupyter(t, other.open(s.ID).URL).Kernel().Run("answer"), "42")
+	other.ok("stop", "--all")
+	l.hasJobs()
+	l.await("ended")
 }
 
 func TestCompletionKnowsSessionsWithOrWithoutABroker(t *testing.T) {

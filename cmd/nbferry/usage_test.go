@@ -39,7 +39,7 @@ while not os.path.exists("go"): time.sleep(0.2)`)
 		report.CPUEfficiency <= 0 || report.CPUEfficiency > 0.12 || report.Advice != nil {
 		t.Errorf("mid-run: %+v", report)
 	}
-	holds(t, l.ok("usage", id).String(), "so far", "of CPU on 10 cores", "of 46.88 GB is 1.", "Under ten minutes")
+	holds(t, l.ok("usage", id).String(), "so far", "of CPU on 10 cores", "of 46.9 GB is 1.", "Under ten minutes")
 	holds(t, l.begin("usage", id, "--update-profile").exits(1).String(), "There is no advice yet")
 
 	// The look that spans the work's beginning counts as set-up, which the advice leaves out.
@@ -54,7 +54,7 @@ while not os.path.exists("go"): time.sleep(0.2)`)
 	report = decode[usageReport](l.ok("usage", id, "--json"))
 	equal(t, "the peak of cores", report.CoresPeak, 1)
 	equal(t, "the efficiency", report.CPUEfficiency, 0.1)
-	holds(t, report.Advice.Message, "You asked for 10 cores and 47 GB and used 1 core and 5", "Next time ask for 1 core and 1 GB.")
+	holds(t, report.Advice.Message, "You asked for 10 cores and 46.9 GB and used 1 core and 5", "Next time ask for 1 core and 1 GB.")
 	holds(t, l.ok("usage", id).String(), report.Advice.Message, "nbferry usage "+id+" --update-profile")
 	holds(t, l.ok("usage", id, "--text").stdout.String(), "- Cores: 1\n- Memory per core: 1 GB\n- GPUs: none\n- Core-hours: 1")
 	l.ok("usage", id, "--update-profile")
