@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"strconv"
 	"strings"
 	"testing"
 )
@@ -65,16 +64,7 @@ func (s survey) info() float64 { return timed(func() { s.nbferry("cluster", "inf
 
 // form runs BenchmarkForm of app/gui on the cluster's answer.
 func (s survey) form() float64 {
-	cmd := s.command("gui.test", "-test.run", "^$", "-test.bench", "^BenchmarkForm$", "-test.benchtime", "1x")
-	cmd.Env = append(cmd.Env, "NBFERRY_BENCH_OFFERINGS="+s.answer)
-	out, err := cmd.CombinedOutput()
-	m := nanoseconds.FindSubmatch(out)
-	if err != nil || m == nil {
-		s.Fatalf("%v\n%s", err, out)
-	}
-	took, err := strconv.ParseFloat(string(m[1]), 64)
-	must(s, err)
-	return took / 1e9
+	return s.goBenchmark("gui.test", "Form", "1x", "NBFERRY_BENCH_OFFERINGS="+s.answer)
 }
 
 func BenchmarkListing(b *testing.B) {

@@ -27,13 +27,14 @@ var rounds = flag.Int("rounds", 5, "how many figures each median is taken of")
 type unit string
 
 const (
-	seconds      unit = "%.2f s"
-	milliseconds unit = "%.0f ms"
-	megabytes    unit = "%.1f MB"
-	fewMegabytes unit = "%.2f MB"
-	perSecond    unit = "%.0f MB/s"
-	ofACore      unit = "%.2f %%"
-	perMinute    unit = "%.0f a minute"
+	seconds         unit = "%.2f s"
+	milliseconds    unit = "%.0f ms"
+	fewMilliseconds unit = "%.2f ms"
+	megabytes       unit = "%.1f MB"
+	fewMegabytes    unit = "%.2f MB"
+	perSecond       unit = "%.0f MB/s"
+	ofACore         unit = "%.2f %%"
+	perMinute       unit = "%.0f a minute"
 )
 
 func (u unit) of(figure float64) string { return fmt.Sprintf(string(u), figure) }

@@ -18,7 +18,7 @@ import (
 	"nbferry/app/internal/session"
 )
 
-func storeWith(t *testing.T, text string) (dir, path string) {
+func storeWith(t testing.TB, text string) (dir, path string) {
 	t.Helper()
 	dir = t.TempDir()
 	path = filepath.Join(dir, files[0])
@@ -28,7 +28,7 @@ func storeWith(t *testing.T, text string) (dir, path string) {
 	return dir, path
 }
 
-func read(t *testing.T, path string) string {
+func read(t testing.TB, path string) string {
 	t.Helper()
 	text, err := os.ReadFile(path)
 	if err != nil {

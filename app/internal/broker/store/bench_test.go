@@ -1,0 +1,23 @@
+package store
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"strconv"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+// BenchmarkSave changes one session of a copy of the state folder that "make bench" names, or of a sample.
+func BenchmarkSave(b *testing.B) {
+	text := read(b, filepath.Join(cmp.Or(os.Getenv("NBFERRY_BENCH_STORE"), format1), files[0]))
+	dir, _ := storeWith(b, text)
+	s := open(b, dir)
+	r := *s.Records()[0]
+	for n := 0; b.Loop(); n++ {
+		r.Profile = strconv.Itoa(n)
+		require.Nil(b, s.Save(r))
+	}
+}
