@@ -87,6 +87,26 @@ func TestWorkLeavesItsFilesWhereTheUserLooks(t *testing.T) {
 	equal(t, "the output", a.Run(t, "cat "+output), "printed")
 }
 
+// serverIDs is a scheduler whose jobs know themselves by an id that is no number.
+type serverIDs struct{ scheduler.Scheduler }
+
+func (s serverIDs) Plan(name string, r scheduler.Resources) scheduler.Plan {
+	plan := s.Scheduler.Plan(name, r)
+	plan.Prelude += "nbf_job_id='123[4].pbs01'\n"
+	return plan
+}
+
+func TestAJobsIDIsTextInItsStatusAndFileNames(t *testing.T) {
+	a := newAccount(t)
+	a.Scheduler = serverIDs{a.Scheduler}
+	status := a.batch(notebook.Request{}, notebook.Work{
+		Kind: notebook.WorkScript, File: "job.sh", Text: `echo "${0##*/}"`, Streams: scheduler.Streams{Output: "log-%8j.txt"},
+	}).ended().Status
+	equal(t, "the id", status.JobID, "123[4].pbs01")
+	equal(t, "the output file", status.Files.Output, a.Home+"/log-123[4].pbs01.txt")
+	equal(t, "the script's copy", a.Run(t, "cat log-*"), "job-123[4].pbs01.sh")
+}
+
 func TestScratchInTheJobsFolderIsNotThrownAway(t *testing.T) {
 	a := newAccount(t)
 	// The node has no temporary folder that takes a file.

@@ -75,3 +75,12 @@ func TestTheFirstCardIsTheJobsOwnWhereTheSiteDoesNotSeeToThat(t *testing.T) {
 		})
 	}
 }
+
+func TestABackgroundCommandThatPrintsTooMuchIsNotReadInPart(t *testing.T) {
+	a := newAccount(t)
+	a.WriteFile(t, "bin/scontrol", "#!/bin/sh\nyes PartitionName=main | head -c 4100000\n")
+	a.WriteFile(t, ".bash_profile", "PATH=~/bin:$PATH\n")
+	if _, err := a.Inventory(t.Context()); !errors.Is(err, scheduler.ErrOutputTooLarge) {
+		t.Errorf("got %v", err)
+	}
+}

@@ -180,7 +180,7 @@ func (c *command) begin() *command {
 		_ = c.cmd.Process.Kill()
 		<-c.ended
 		if c.t.Failed() || testing.Verbose() {
-			c.t.Log(c)
+			c.t.Logf("%.100000s", c)
 		}
 	})
 	return c
