@@ -2,7 +2,7 @@
 PACKAGES := ./... ./testdata/testbed
 TEST_FLAGS :=
 
-.PHONY: build install uninstall dist metadata demo test test-all test-dist tour bench lint cross clean
+.PHONY: build install uninstall dist metadata demo quick test test-all test-dist tour bench lint cross clean
 
 build: metadata
 	@testdata/install build
@@ -30,6 +30,10 @@ metadata:
 
 demo:
 	@testdata/demo
+
+# With the ci tag, Fyne draws in memory and needs no C libraries.
+quick:
+	CGO_ENABLED=0 go test -short -count=1 -tags ci $(TEST_FLAGS) $(PACKAGES)
 
 test-all: export NBFERRY_TEST_ALL := 1
 test test-all:

@@ -105,7 +105,7 @@ func (j *Job) allocationUnclaimed() bool {
 	return j.report.Interactive && (j.report.Status == nil || j.adopted && j.GoneAt.Sub(j.runningAt) < 2*time.Minute)
 }
 
-// CancelledElsewhere has another hint for an interactive job: a salloc that is told to end
+// cancelledElsewhere has another hint for an interactive job: a salloc that is told to end
 // cancels its job just as scancel does, and leaves the same trace.
 func (j *Job) cancelledElsewhere(outputTail string) *session.Problem {
 	p := session.NewProblem(session.CancelledElsewhere, nil, outputTail)

@@ -111,7 +111,7 @@ func (j *Job) checkEnded(now time.Time, t *timing.Timing) {
 	}
 }
 
-// SubmitLost reports whether the submit command has neither answered nor made a job, as when its login node died.
+// submitLost reports whether the submit command has neither answered nor made a job, as when its login node died.
 func (j *Job) submitLost(t *timing.Timing) bool {
 	return j.report.Launched && j.Phase == "" && !j.report.SubmitDone && !j.listed && j.statusAt.Sub(j.launchedAt()) > t.SubmitLost
 }

@@ -39,7 +39,7 @@ type Timing struct {
 	// OutputLag is how long the end of a job's output may lag behind the scheduler.
 	OutputLag time.Duration
 	// A heartbeat younger than Alive proves a job alive. One older than Stale, which
-	// allows for NFS's caching, puts it in doubt.
+	// allows for NFS's caching, has the scheduler asked again.
 	Alive, Stale time.Duration
 	// EmptyWait is how long an allocation may show no sign of its job before it is inspected.
 	EmptyWait time.Duration
