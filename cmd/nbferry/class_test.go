@@ -13,7 +13,7 @@ import (
 func TestAnExportedProfileStartsANotebookForAnotherUserAndItsSecondStartRunsNoPip(t *testing.T) {
 	testbed.WithAndWithoutAccounting(t, func(t *testing.T, options testbed.UserOptions) {
 		teacher, site := newStudentWith(t, options), testbed.Cluster(t)
-		student := newLaptop(t, site.NewUser(t, options))
+		student := newLaptop(t, site.NewUser(t, options)).quickEnvironments()
 		student.answer("password", student.user.Password)
 		reservation := "class-" + student.user.Name
 		teacher.user.Admin(t, "scontrol create reservation reservationname="+reservation+" starttime=now duration=60 nodes=c1 corecnt=2 "+
@@ -69,7 +69,7 @@ func TestAnExportedProfileStartsANotebookForAnotherUserAndItsSecondStartRunsNoPi
 }
 
 func TestAMissingPackageIsNamedAndCanBeDownloadedOnTheLoginNode(t *testing.T) {
-	l := newStudent(t)
+	l := newStudent(t).quickEnvironments()
 	// The index is on the login node's loopback, where no job can reach it.
 	port := l.user.Run(t, `mkdir -p index/{rare,made/rare-1.dist-info} && cd index/made && echo 'answer = 42' >rare.py && : >rare-1.dist-info/RECORD
 		printf 'Metadata-Version: 2.1\nName: rare\nVersion: 1\n' >rare-1.dist-info/METADATA

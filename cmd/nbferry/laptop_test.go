@@ -79,6 +79,12 @@ func (l *laptop) addWithKey(server *testbed.Endpoint) {
 	l.add("uni", server, "--identity", l.user.KeyFile)
 }
 
+// quickEnvironments is for tests that are not about how a virtualenv is made.
+func (l *laptop) quickEnvironments() *laptop {
+	l.user.WriteFile(l.t, ".bash_profile", testbed.QuickVirtualenv)
+	return l
+}
+
 func (l *laptop) addKeyring() *testbed.Bus {
 	keyring := testbed.Keyring(l.t)
 	l.env = append(l.env, keyring.Env...)
@@ -314,7 +320,7 @@ func (l *laptop) gate() (line string, reached, open func()) {
 		_, err := os.Stat(l.user.Path("at-gate"))
 		return err == nil
 	}
-	return ": >~/at-gate; until [ -e ~/gate-open ]; do sleep 0.2; done",
+	return ": >~/at-gate; until [ -e ~/gate-open ]; do sleep 0.05; done",
 		func() { testbed.Eventually(l.t, "the gate to be reached", exists) },
 		func() { l.user.WriteFile(l.t, "gate-open", "") }
 }

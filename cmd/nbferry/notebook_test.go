@@ -35,7 +35,7 @@ print(os.environ["SLURM_JOB_ID"], os.environ["LOADEDMODULES"], tabulate.__file__
 
 func TestOtherPortsAreReadWhileACellRunsAndStopAndQuitWarnOfIt(t *testing.T) {
 	l := newStudent(t)
-	s := l.start()
+	s := l.start("--setup", testbed.QuickSupervisor)
 	const warning = "A cell is still running"
 	testbed.Jupyter(t, s.URL).Kernel().Start("import time; time.sleep(3600)")
 	l.readsOtherPorts(s.ID)

@@ -13,7 +13,7 @@ import (
 )
 
 func TestAnAdditionFollowsARenameInTheFileAndIsShown(t *testing.T) {
-	l := newStudent(t)
+	l := newStudent(t).quickEnvironments()
 	l.user.AddWheel(t, "wheels", "mylib", "1.0")
 	l.user.AddWheel(t, "wheels", "mylib", "2.0")
 	l.user.WriteFile(t, ".config/pip/pip.conf", fmt.Sprintf("[global]\nfind-links = %s/wheels\n", l.user.Home))

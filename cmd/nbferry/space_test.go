@@ -10,8 +10,8 @@ import (
 )
 
 func TestAFullDiskIsAnnouncedAndSpaceIsFreedWithoutLoss(t *testing.T) {
-	l := newStudent(t)
-	l.ok("profile", "save", "thesis", "--time", "20m", "--module", "notebook/6")
+	l := newStudent(t).quickEnvironments()
+	l.ok("profile", "save", "thesis", "--time", "20m", "--module", "notebook/6", "--setup", testbed.QuickDiskWatch)
 	s := decode[session](l.ok("start", "thesis", "--json", "--no-browser"))
 	kernel := testbed.Jupyter(t, s.URL).Kernel()
 	holds(t, kernel.Run("%pip install --no-index termcolor"), "Successfully installed")

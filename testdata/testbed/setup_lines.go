@@ -8,6 +8,8 @@ var (
 	QuickVirtualenv = "PATH=$PATH:/etc/quick-virtualenv\n"
 	// QuickSupervisor has the job poll Jupyter every 0.25 s, and write its heartbeat every 0.75 s.
 	QuickSupervisor = override("supervisor.py", "TICK_SECONDS", "TICK_SECONDS / 8")
+	// QuickDiskWatch has the job check its disks, and try a write, every 0.25 s.
+	QuickDiskWatch = override("disk_watch.py", "CHECK_SECONDS", "0.25") + override("disk_watch.py", "PROBE_SECONDS", "0.25")
 	// QuickPings has Jupyter ping a websocket every 0.5 s, and close it after 1.75 s without a pong.
 	QuickPings = override("user_config.py", "PINGS", "{name: value // 4 for name, value in PINGS.items()}")
 )
