@@ -35,7 +35,7 @@ func (r *reading) readStatement(s *syntax.Stmt) {
 	case *syntax.CallExpr:
 		if len(cmd.Args) == 0 && len(cmd.Assigns) > 0 {
 			for _, assign := range cmd.Assigns {
-				r.note(assign)
+				r.noteAssignment(assign)
 				r.keepAsSetup(r.textOf(assign), assign.Name.Value)
 			}
 			return
@@ -56,8 +56,8 @@ func (r *reading) readStatement(s *syntax.Stmt) {
 	r.remark(Command, text)
 }
 
-// note remembers a variable's value, if that can be known.
-func (r *reading) note(assign *syntax.Assign) {
+// noteAssignment remembers a variable's value, if that can be known.
+func (r *reading) noteAssignment(assign *syntax.Assign) {
 	if assign.Name == nil || assign.Value == nil {
 		return
 	}
@@ -70,9 +70,9 @@ func (r *reading) note(assign *syntax.Assign) {
 
 func (r *reading) readExport(clause *syntax.DeclClause, text string) {
 	for _, assign := range clause.Args {
-		r.note(assign)
+		r.noteAssignment(assign)
 	}
-	if ownExport.MatchString(text) {
+	if redundantExport.MatchString(text) {
 		r.remark(Handled, text)
 	} else {
 		r.keepAsSetup(text, "")
@@ -80,10 +80,10 @@ func (r *reading) readExport(clause *syntax.DeclClause, text string) {
 }
 
 var (
-	python     = regexp.MustCompile(`^python[\d.]*$`)
-	pip        = regexp.MustCompile(`^pip[\d.]*$`)
-	condaHook  = regexp.MustCompile(`shell[.\w]* hook`)
-	ownProgram = regexp.MustCompile(`^(?:jupyter(?:-lab|-notebook)?|(?:ba|z|tc|c|fi)?sh|\$SHELL)$`)
+	python         = regexp.MustCompile(`^python[\d.]*$`)
+	pip            = regexp.MustCompile(`^pip[\d.]*$`)
+	condaHook      = regexp.MustCompile(`shell[.\w]* hook`)
+	jupyterOrShell = regexp.MustCompile(`^(?:jupyter(?:-lab|-notebook)?|(?:ba|z|tc|c|fi)?sh|\$SHELL)$`)
 )
 
 // readCommand reports false for the job's own work.
@@ -144,7 +144,7 @@ func (r *reading) readCommand(words []scheduler.Word, text string) bool {
 func (r *reading) readSubmit(dialect *scheduler.Dialect, args []scheduler.Word) {
 	switch rest := r.readOptions(dialect, args); {
 	case len(rest) == 0:
-	case ownProgram.MatchString(path.Base(rest[0].Text)) && !slices.ContainsFunc(rest[1:], func(w scheduler.Word) bool { return strings.HasSuffix(w.Text, ".sh") }):
+	case jupyterOrShell.MatchString(path.Base(rest[0].Text)) && !slices.ContainsFunc(rest[1:], func(w scheduler.Word) bool { return strings.HasSuffix(w.Text, ".sh") }):
 		r.remark(Handled, joined(rest))
 	default:
 		r.remark(Command, joined(rest))

@@ -30,13 +30,14 @@ func fromEachDialect(part func(*scheduler.Dialect) []string) (all []string) {
 
 var (
 	directiveNames = strings.Join(fromEachDialect(func(d *scheduler.Dialect) []string { return []string{d.Directive} }), "|")
-	directive      = regexp.MustCompile(`^[ \t]*#(` + directiveNames + `)[ \t]+(\S.*)`)
-	// These look like directives, but are an unsupported scheduler's or are switched off by a slip.
+	// The replacement character may be a no-break space of another encoding, and must not make the line a comment.
+	directive = regexp.MustCompile(`^[ \t]*#(` + directiveNames + `)([ \t]+\S.*|\x{FFFD}.*)`)
+	// These look like directives, but are an unsupported scheduler's or are disabled by a typo.
 	falseDirective = regexp.MustCompile(`(?i)^[ \t]*#(?:[ \t!]*(?:` + directiveNames + `)|PBS|\$)[ \t]*-`)
 
 	coresVariables = strings.Join(fromEachDialect(func(d *scheduler.Dialect) []string { return strings.Fields(d.CoresVariable) }), "|")
-	// ownExport matches what the job sets by itself.
-	ownExport = regexp.MustCompile(`^export\s+(?:OMP_NUM_THREADS="?\$\{?(?:` + coresVariables + `)(?::-\d+)?\}?"?|XDG_RUNTIME_DIR=\S*)$`)
+	// redundantExport matches what the job sets by itself.
+	redundantExport = regexp.MustCompile(`^export\s+(?:OMP_NUM_THREADS="?\$\{?(?:` + coresVariables + `)(?::-\d+)?\}?"?|XDG_RUNTIME_DIR=\S*)$`)
 	// jobFolder matches a path that depends on a scheduler's variable.
 	jobFolder = regexp.MustCompile(strings.Join(fromEachDialect(func(d *scheduler.Dialect) []string { return d.FolderVariables }), "|"))
 )
@@ -47,7 +48,7 @@ func kindOfDirective(name string) scheduler.Kind {
 	return kind
 }
 
-// draft is a reading as a scheduler.Draft.
+// draft is a scriptReader as a scheduler.Draft.
 type draft struct{ *reading }
 
 func (d draft) Resources() *scheduler.Resources { return &d.request.Resources }

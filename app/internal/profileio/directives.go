@@ -12,7 +12,7 @@ import (
 	"nbferry/notebook/scheduler"
 )
 
-// Directed is a request once a batch script's directives have had their say.
+// Directed is a request with a batch script's directives applied.
 type Directed struct {
 	Request notebook.Request
 	Streams scheduler.Streams
@@ -29,7 +29,7 @@ func (e *SeveralJobsError) Error() string {
 	return "the directive " + e.Text + " does not make one job"
 }
 
-// amounts are the options and Fields that add up to one amount. Whoever names one of them
+// amounts are the options and Fields that add up to one amount. Whoever sets one of them
 // decides them all: a script's 32 tasks do not each get the profile's 4 cores.
 var amounts = [][]string{
 	append(fromEachDialect(func(d *scheduler.Dialect) []string { return d.CoreOptions }), "nodes", "ntasks", "ntasks-per-node", "cpus-per-task"),
@@ -37,12 +37,12 @@ var amounts = [][]string{
 	append(fromEachDialect(func(d *scheduler.Dialect) []string { return d.GPUOptions }), "gpus", "gres", "cards"),
 }
 
-// A directing is a script's directives on their way into a request. It is a scheduler.BatchDraft.
+// A directiveReader applies a script's directives to a request. It is a scheduler.BatchDraft.
 type directing struct {
 	draft
 	dialect *scheduler.Dialect
 	streams scheduler.Streams
-	// native is set where the directives are written for this cluster's scheduler, which then gets those that are no Field.
+	// native is set where the directives are written for this cluster's scheduler, which then gets those that are not Fields.
 	native  bool
 	named   []string
 	several *SeveralJobsError
@@ -52,15 +52,15 @@ type directing struct {
 func Direct(script string, r notebook.Request, given settings.Change, target settings.Scheduler) (Directed, error) {
 	kind := writtenFor(script, target)
 	d := &directing{draft: draft{&reading{}}, dialect: kind.Dialect, native: kind.Name == string(target)}
-	begun := false
+	pastHeader := false
 	for line := range strings.Lines(script) {
 		d.line++
 		m, line := directive.FindStringSubmatch(settings.PlainSpaces(line)), strings.TrimSpace(line)
 		switch {
 		case m == nil:
-			begun = begun || line != "" && line[0] != '#'
+			pastHeader = pastHeader || line != "" && line[0] != '#'
 		case m[1] != d.dialect.Directive:
-		case begun:
+		case pastHeader:
 			d.remark(TooLate, line)
 		case garbled(joined(directiveWords(m[2]))):
 			return Directed{}, settings.AtLine(d.line, settings.ErrNotUTF8)
@@ -71,11 +71,11 @@ func Direct(script string, r notebook.Request, given settings.Change, target set
 	if d.several != nil {
 		return Directed{}, d.several
 	}
-	r, err := d.over(r, given)
-	return Directed{r, d.streams, d.remarks, slices.ContainsFunc(amounts, d.names)}, err
+	r, err := d.merge(r, given)
+	return Directed{r, d.streams, d.remarks, slices.ContainsFunc(amounts, d.sets)}, err
 }
 
-// Directs reports whether a script has a directive before its first command, where a scheduler would heed it.
+// Directs reports whether a script has a directive before its first command, where a scheduler would read it.
 func Directs(script string) bool {
 	for line := range strings.Lines(script) {
 		if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
@@ -142,16 +142,16 @@ func (d *directing) Pass(arg, typed string) {
 	}
 }
 
-// names reports whether the script sets a part of that amount.
-func (d *directing) names(amount []string) bool {
-	said := settings.Between(notebook.Request{}, d.request)
-	said["gres"], _ = d.request.SplitGRES()
+// sets reports whether the script sets a part of that amount.
+func (d *directing) sets(amount []string) bool {
+	fromScript := settings.Between(notebook.Request{}, d.request)
+	fromScript["gres"], _ = d.request.SplitGRES()
 	return slices.ContainsFunc(amount, func(name string) bool {
-		return said[name] != "" || name != "gres" && slices.Contains(d.named, name)
+		return fromScript[name] != "" || name != "gres" && slices.Contains(d.named, name)
 	})
 }
 
-func (d *directing) over(r notebook.Request, given settings.Change) (notebook.Request, error) {
+func (d *directing) merge(r notebook.Request, given settings.Change) (notebook.Request, error) {
 	// Only the GPUs in a --gres belong to an amount. Its other items are a choice of their own.
 	script, flags, otherGRES := d.request, notebook.Request{}, ""
 	flags.GRES = given["gres"]
@@ -165,31 +165,31 @@ func (d *directing) over(r notebook.Request, given settings.Change) (notebook.Re
 		}
 	}
 
-	said, passed := settings.Between(notebook.Request{}, script), script.Args
-	delete(said, "scheduler-arg")
-	if dir := said["dir"]; IsRelative(dir) && r.Dir != "" {
-		said["dir"] = path.Join(r.Dir, dir)
+	fromScript, passed := settings.Between(notebook.Request{}, script), script.Args
+	delete(fromScript, "scheduler-arg")
+	if dir := fromScript["dir"]; IsRelative(dir) && r.Dir != "" {
+		fromScript["dir"] = path.Join(r.Dir, dir)
 	}
 	change := settings.Change{}
 	for _, amount := range amounts {
-		if d.names(amount) {
+		if d.sets(amount) {
 			r.Args = settings.WithoutOptions(r.Args, amount...)
 			for _, name := range amount {
 				change[name] = ""
 			}
 		}
 	}
-	maps.Copy(change, said)
+	maps.Copy(change, fromScript)
 	for name, text := range given {
 		// Tasks and cores are set one by one, while memory and GPUs are each one choice.
-		overruled := []string{name}
+		overridden := []string{name}
 		if i := slices.IndexFunc(amounts[1:], func(amount []string) bool { return slices.Contains(amount, name) }); i >= 0 {
-			overruled = amounts[1+i]
+			overridden = amounts[1+i]
 		}
-		for _, other := range overruled {
+		for _, other := range overridden {
 			change[other] = given[other]
 		}
-		change[name], passed = text, settings.WithoutOptions(passed, overruled...)
+		change[name], passed = text, settings.WithoutOptions(passed, overridden...)
 	}
 	r, err := change.Apply(r)
 	r.GRES = strings.Trim(r.GRES+","+otherGRES, ",")

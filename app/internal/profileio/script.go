@@ -15,7 +15,7 @@ import (
 	"nbferry/notebook/wording"
 )
 
-// A reading is a job script, or lines from a wiki, on the way to being a request.
+// A scriptReader turns a job script, or lines from a wiki, into a request.
 type reading struct {
 	source  string
 	request notebook.Request
@@ -23,10 +23,10 @@ type reading struct {
 	remarks []Remark
 	// line is that of what is being read.
 	line int
-	// statements and given count what has been read, up to maxStatements and maxValues.
-	statements, given int
-	// asked is set once a directive or a submit command has given resources.
-	asked bool
+	// statements and valuesSet count what has been read, up to maxStatements and maxValues.
+	statements, valuesSet int
+	// hasResources is set once a directive or a submit command has given resources.
+	hasResources bool
 	// notUTF8 names the first line with a garbled value.
 	notUTF8 error
 
@@ -34,13 +34,13 @@ type reading struct {
 	values map[string]string
 	// setup holds the candidates for set-up lines. An assignment counts only if a later one needs it.
 	setup []setupLine
-	// moves are the cd lines, and activation the line, that the request's own fields now stand for.
-	// The job does those after the set-up lines, so they go back among them once one needs that.
-	moves, activation []string
-	// made are the virtualenvs that the script makes.
-	made []string
-	// ownModules is set once modules must be loaded in the script's order, among the set-up lines.
-	ownModules bool
+	// cdLines and activation are the lines that the request's own fields have replaced. The job applies those
+	// fields after the set-up lines, so the lines are put back among them if a later one depends on them.
+	cdLines, activation []string
+	// newVenvs are the virtualenvs that the script creates.
+	newVenvs []string
+	// modulesInSetup is set once modules must be loaded in the script's order, among the set-up lines.
+	modulesInSetup bool
 }
 
 var errNothing = wording.Errorf("no request was found; expected a salloc, srun or bsub line, a script with #SBATCH lines, or an exported profile")
@@ -62,7 +62,7 @@ func readScript(text string) (*reading, error) {
 		r.readStatement(statement)
 	}
 	r.finishSetup()
-	r.settleGPUs()
+	r.normaliseGPUs()
 	if r.notUTF8 != nil {
 		return nil, r.notUTF8
 	}
@@ -89,7 +89,7 @@ func (r *reading) readDirectives(file *syntax.File) {
 		case len(file.Stmts) > 0 && r.line > int(file.Stmts[0].Pos().Line()):
 			r.remark(TooLate, line)
 		default:
-			// A scheduler splits a directive as a shell would, but gives no other sign a meaning.
+			// A scheduler splits a directive as a shell would, but gives no other character a meaning.
 			if rest := r.readOptions(kindOfDirective(m[1]).Dialect, directiveWords(m[2])); len(rest) > 0 {
 				r.remark(NotUnderstood, joined(rest))
 			}
@@ -127,7 +127,7 @@ const maxValues = 1000
 
 // set gives a field its value, or else remarks on typed, which is how the script had it.
 func (r *reading) set(name string, value scheduler.Word, typed string) bool {
-	if r.given++; r.given > maxValues {
+	if r.valuesSet++; r.valuesSet > maxValues {
 		r.remark(NotUnderstood, typed)
 		return false
 	}
@@ -164,8 +164,8 @@ func (r *reading) inFolder(name string) string {
 	return "~/" + path.Join(r.request.Dir, name)
 }
 
-// settleGPUs moves cards that are asked for on each node to where the form shows them, if there is one node.
-func (r *reading) settleGPUs() {
+// normaliseGPUs moves cards that are asked for on each node to where the form shows them, if there is one node.
+func (r *reading) normaliseGPUs() {
 	q := &r.request
 	if cards := q.AskedGPUs(); q.GPUs.Count == 0 && cards.Count > 0 && (q.Nodes == 1 || q.Nodes == 0 && q.Tasks <= 1) {
 		q.GPUs, q.GRES = cards, ""

@@ -19,10 +19,10 @@ func (r *reading) keepAsSetup(text, assigns string) {
 		r.remark(Placeholder, text)
 		return
 	}
-	if needsFolder.MatchString(text) {
+	if dependsOnFolder.MatchString(text) {
 		r.restore(&r.moves)
 	}
-	if needsEnvironment.MatchString(text) {
+	if dependsOnEnvironment.MatchString(text) {
 		r.restoreActivation()
 	}
 	r.ownModules = r.ownModules || changesModules.MatchString(text)
@@ -30,9 +30,9 @@ func (r *reading) keepAsSetup(text, assigns string) {
 }
 
 var (
-	needsFolder      = regexp.MustCompile(`^(source|\.)\s+["']?[^/~$"'\s]|PWD|\$\(|` + "`" + `|[\s=:]\.\.?(/|:|$)`)
-	needsEnvironment = regexp.MustCompile(`^(source|\.)\s|CONDA_PREFIX|VIRTUAL_ENV|\$\(|` + "`")
-	changesModules   = regexp.MustCompile(`^(source|\.)\s|MODULEPATH`)
+	dependsOnFolder      = regexp.MustCompile(`^(source|\.)\s+["']?[^/~$"'\s]|PWD|\$\(|` + "`" + `|[\s=:]\.\.?(/|:|$)`)
+	dependsOnEnvironment = regexp.MustCompile(`^(source|\.)\s|CONDA_PREFIX|VIRTUAL_ENV|\$\(|` + "`")
+	changesModules       = regexp.MustCompile(`^(source|\.)\s|MODULEPATH`)
 )
 
 func (r *reading) restore(lines *[]string) {

@@ -21,11 +21,11 @@ var (
 	// colourOrFence matches what is copied along from a terminal or a chat: ANSI colours, and a Markdown code fence.
 	colourOrFence = regexp.MustCompile("\x1b\\[[0-9;]*m|(?m)^[ \t]*```\\w*[ \t]*$")
 	// After a backslash, a stray space would end the command.
-	looseBreak = regexp.MustCompile(`\\[ \t]+\n`)
+	spaceAfterBackslash = regexp.MustCompile(`\\[ \t]+\n`)
 )
 
-// plain undoes what a web page does to a command. It keeps the lines where they are.
-func plain(text string) string {
+// undoTypography undoes what a web page does to a command. It keeps the lines where they are.
+func undoTypography(text string) string {
 	s := settings.PlainSpaces(text)
 	// Two options in a row share the space between them.
 	for range 2 {
@@ -33,7 +33,7 @@ func plain(text string) string {
 	}
 	s = doubleQuoted.ReplaceAllString(dashes.Replace(s), `"$1"`)
 	s = singleQuoted.ReplaceAllString(s, "$1'$2'")
-	s = looseBreak.ReplaceAllString(prompt.ReplaceAllString(s, ""), "\\\n")
+	s = spaceAfterBackslash.ReplaceAllString(prompt.ReplaceAllString(s, ""), "\\\n")
 	return placeholder.ReplaceAllStringFunc(s, func(name string) string {
 		return placeholderOpen + strings.ReplaceAll(name[1:len(name)-1], " ", "_") + placeholderClose
 	})
