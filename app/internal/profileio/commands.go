@@ -15,7 +15,7 @@ import (
 // maxStatements keeps a megabyte of short commands from taking long. Those beyond are still listed.
 const maxStatements = 2000
 
-func (r *reading) readStatement(s *syntax.Stmt) {
+func (r *scriptReader) readStatement(s *syntax.Stmt) {
 	r.line = int(s.Pos().Line())
 	text := r.textOf(s)
 	if r.statements++; r.statements > maxStatements {
@@ -57,7 +57,7 @@ func (r *reading) readStatement(s *syntax.Stmt) {
 }
 
 // noteAssignment remembers a variable's value, if that can be known.
-func (r *reading) noteAssignment(assign *syntax.Assign) {
+func (r *scriptReader) noteAssignment(assign *syntax.Assign) {
 	if assign.Name == nil || assign.Value == nil {
 		return
 	}
@@ -68,7 +68,7 @@ func (r *reading) noteAssignment(assign *syntax.Assign) {
 	}
 }
 
-func (r *reading) readExport(clause *syntax.DeclClause, text string) {
+func (r *scriptReader) readExport(clause *syntax.DeclClause, text string) {
 	for _, assign := range clause.Args {
 		r.noteAssignment(assign)
 	}
@@ -87,7 +87,7 @@ var (
 )
 
 // readCommand reports false for the job's own work.
-func (r *reading) readCommand(words []scheduler.Word, text string) bool {
+func (r *scriptReader) readCommand(words []scheduler.Word, text string) bool {
 	program, args := path.Base(words[0].Text), words[1:]
 	if python.MatchString(program) && len(args) > 1 && args[0].Text == "-m" {
 		program, args = args[1].Text, args[2:]
@@ -97,7 +97,7 @@ func (r *reading) readCommand(words []scheduler.Word, text string) bool {
 		verb = args[0].Text
 	}
 	submitter, submits := findKind(func(d *scheduler.Dialect) bool {
-		return slices.Contains(d.Commands, program) || !r.asked && slices.Contains(d.StepCommands, program)
+		return slices.Contains(d.Commands, program) || !r.hasResources && slices.Contains(d.StepCommands, program)
 	})
 	switch {
 	case submits:
@@ -106,7 +106,7 @@ func (r *reading) readCommand(words []scheduler.Word, text string) bool {
 		r.readModule(program, args, text)
 	case program == "virtualenv" || program == "venv":
 		for _, arg := range args {
-			r.made = append(r.made, r.inFolder(path.Clean(arg.Text)))
+			r.newVenvs = append(r.newVenvs, r.inFolder(path.Clean(arg.Text)))
 		}
 		r.remark(Handled, text)
 	case pip.MatchString(program) && verb == "install":
@@ -118,7 +118,7 @@ func (r *reading) readCommand(words []scheduler.Word, text string) bool {
 			r.keepAsSetup(text, "")
 		}
 	case (program == "source" || program == ".") && strings.HasSuffix(verb, "/bin/activate") && len(args) == 1:
-		if folder := r.inFolder(path.Dir(path.Dir(verb))); slices.Contains(r.made, folder) {
+		if folder := r.inFolder(path.Dir(path.Dir(verb))); slices.Contains(r.newVenvs, folder) {
 			r.remark(Handled, text)
 		} else {
 			r.activate("venv", scheduler.Word{Text: folder, Computed: args[0].Computed}, text)
@@ -129,7 +129,7 @@ func (r *reading) readCommand(words []scheduler.Word, text string) bool {
 			r.request.Requirements = "~/" + file
 		}
 		if r.set("dir", scheduler.Word{Text: r.inFolder(verb), Computed: args[0].Computed}, text) {
-			r.moves = append(r.moves, text)
+			r.cdLines = append(r.cdLines, text)
 		}
 	case text == "unset XDG_RUNTIME_DIR" || program == "jupyter" && (verb == "lab" || verb == "notebook"):
 		r.remark(Handled, text)
@@ -141,7 +141,7 @@ func (r *reading) readCommand(words []scheduler.Word, text string) bool {
 	return true
 }
 
-func (r *reading) readSubmit(dialect *scheduler.Dialect, args []scheduler.Word) {
+func (r *scriptReader) readSubmit(dialect *scheduler.Dialect, args []scheduler.Word) {
 	switch rest := r.readOptions(dialect, args); {
 	case len(rest) == 0:
 	case jupyterOrShell.MatchString(path.Base(rest[0].Text)) && !slices.ContainsFunc(rest[1:], func(w scheduler.Word) bool { return strings.HasSuffix(w.Text, ".sh") }):
@@ -151,7 +151,7 @@ func (r *reading) readSubmit(dialect *scheduler.Dialect, args []scheduler.Word) 
 	}
 }
 
-func (r *reading) readModule(program string, args []scheduler.Word, text string) {
+func (r *scriptReader) readModule(program string, args []scheduler.Word, text string) {
 	verbs := []string{"load", "add", "purge", "reset", "list", "avail", "spider", "use", "unuse", "unload", "rm", "swap", "switch", "restore"}
 	verb := "load"
 	if len(args) > 0 && (program == "module" || slices.Contains(verbs, args[0].Text)) {
@@ -163,20 +163,20 @@ func (r *reading) readModule(program string, args []scheduler.Word, text string)
 	switch {
 	case verb == "list" || verb == "avail" || verb == "spider":
 		r.remark(Command, text)
-	case (verb == "load" || verb == "add") && plainNames && !r.ownModules:
+	case (verb == "load" || verb == "add") && plainNames && !r.modulesInSetup:
 		for _, name := range args {
 			r.set("module", name, "module load "+name.Text)
 		}
 	default:
 		// Set-up lines run after the modules, so from here on the order holds only among them.
-		r.ownModules = true
+		r.modulesInSetup = true
 		r.keepAsSetup(text, "")
 	}
 }
 
 var pipTakesValue = regexp.MustCompile(`^(?:-[cefit]|--(?:constraint|editable|find-links|(?:extra-)?index-url|target|prefix|root|only-binary|no-binary))$`)
 
-func (r *reading) readPip(args []scheduler.Word, text string) {
+func (r *scriptReader) readPip(args []scheduler.Word, text string) {
 	before := len(r.request.Packages) + len(r.request.Requirements) + len(r.remarks)
 	for i := 0; i < len(args); i++ {
 		arg := args[i]

@@ -49,7 +49,7 @@ func kindOfDirective(name string) scheduler.Kind {
 }
 
 // draft is a scriptReader as a scheduler.Draft.
-type draft struct{ *reading }
+type draft struct{ *scriptReader }
 
 func (d draft) Resources() *scheduler.Resources { return &d.request.Resources }
 

@@ -38,7 +38,7 @@ var amounts = [][]string{
 }
 
 // A directiveReader applies a script's directives to a request. It is a scheduler.BatchDraft.
-type directing struct {
+type directiveReader struct {
 	draft
 	dialect *scheduler.Dialect
 	streams scheduler.Streams
@@ -51,7 +51,7 @@ type directing struct {
 // Direct puts a script's directives over r, and given over those, as sbatch does with its own flags.
 func Direct(script string, r notebook.Request, given settings.Change, target settings.Scheduler) (Directed, error) {
 	kind := writtenFor(script, target)
-	d := &directing{draft: draft{&reading{}}, dialect: kind.Dialect, native: kind.Name == string(target)}
+	d := &directiveReader{draft: draft{&scriptReader{}}, dialect: kind.Dialect, native: kind.Name == string(target)}
 	pastHeader := false
 	for line := range strings.Lines(script) {
 		d.line++
@@ -98,7 +98,7 @@ func writtenFor(script string, target settings.Scheduler) scheduler.Kind {
 	return kindOfDirective(name)
 }
 
-func (d *directing) readDirective(text string) {
+func (d *directiveReader) readDirective(text string) {
 	flags, others := d.dialect.Split(directiveWords(text))
 	for _, flag := range flags {
 		d.Decides(flag.Name)
@@ -111,17 +111,17 @@ func (d *directing) readDirective(text string) {
 	}
 }
 
-func (d *directing) Streams() *scheduler.Streams { return &d.streams }
+func (d *directiveReader) Streams() *scheduler.Streams { return &d.streams }
 
-func (d *directing) Native() bool { return d.native }
+func (d *directiveReader) Native() bool { return d.native }
 
-func (d *directing) Decides(field string) { d.named = append(d.named, field) }
+func (d *directiveReader) Decides(field string) { d.named = append(d.named, field) }
 
-func (d *directing) Refuse(typed string) {
+func (d *directiveReader) Refuse(typed string) {
 	d.several = cmp.Or(d.several, &SeveralJobsError{Remark{Line: d.line, Text: typed}})
 }
 
-func (d *directing) TryImport(flag scheduler.Flag) bool {
+func (d *directiveReader) TryImport(flag scheduler.Flag) bool {
 	before := len(d.remarks)
 	d.dialect.Import(d, flag)
 	understood := len(d.remarks) == before
@@ -129,7 +129,7 @@ func (d *directing) TryImport(flag scheduler.Flag) bool {
 	return understood
 }
 
-func (d *directing) Pass(arg, typed string) {
+func (d *directiveReader) Pass(arg, typed string) {
 	passed := d.request
 	passed.Args = append(slices.Clip(passed.Args), arg)
 	switch {
@@ -143,7 +143,7 @@ func (d *directing) Pass(arg, typed string) {
 }
 
 // sets reports whether the script sets a part of that amount.
-func (d *directing) sets(amount []string) bool {
+func (d *directiveReader) sets(amount []string) bool {
 	fromScript := settings.Between(notebook.Request{}, d.request)
 	fromScript["gres"], _ = d.request.SplitGRES()
 	return slices.ContainsFunc(amount, func(name string) bool {
@@ -151,7 +151,7 @@ func (d *directing) sets(amount []string) bool {
 	})
 }
 
-func (d *directing) merge(r notebook.Request, given settings.Change) (notebook.Request, error) {
+func (d *directiveReader) merge(r notebook.Request, given settings.Change) (notebook.Request, error) {
 	// Only the GPUs in a --gres belong to an amount. Its other items are a choice of their own.
 	script, flags, otherGRES := d.request, notebook.Request{}, ""
 	flags.GRES = given["gres"]

@@ -20,7 +20,7 @@ func withReplacements(text string) string { return strings.ToValidUTF8(text, str
 func garbled(text string) bool { return strings.ContainsRune(text, utf8.RuneError) }
 
 // checkEncoding is for text that goes into the request.
-func (r *reading) checkEncoding(line int, text string) {
+func (r *scriptReader) checkEncoding(line int, text string) {
 	if r.notUTF8 == nil && garbled(text) {
 		r.notUTF8 = settings.AtLine(line, settings.ErrNotUTF8)
 	}

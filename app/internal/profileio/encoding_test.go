@@ -14,7 +14,7 @@ import (
 
 // windows1252 gives text as an old Windows editor saves it.
 func windows1252(text string) []byte {
-	return []byte(strings.NewReplacer("é", "\xe9", "–", "\x96").Replace(text))
+	return []byte(strings.NewReplacer("é", "\xe9", "–", "\x96", "\u00a0", "\xa0").Replace(text))
 }
 
 func assertNotUTF8(t *testing.T, err error, line int, text string) {
@@ -31,6 +31,7 @@ func TestAnImportRefusesAnotherEncodingOnlyInWhatItUses(t *testing.T) {
 	for text, line := range map[string]int{
 		"# é\n#SBATCH --account=rené":                         2,
 		"#SBATCH -t 1:00:00\n#SBATCH –mem=4G":                 2,
+		"#SBATCH -c 2\n#SBATCH\u00a0--mem=4G":                 2,
 		"salloc -J thése":                                     1,
 		"# é\n\ncd données":                                   3,
 		"module load python\nX=é\nexport Y=$X":                2,

@@ -16,7 +16,7 @@ import (
 )
 
 // A scriptReader turns a job script, or lines from a wiki, into a request.
-type reading struct {
+type scriptReader struct {
 	source  string
 	request notebook.Request
 	name    string
@@ -45,12 +45,12 @@ type reading struct {
 
 var errNothing = wording.Errorf("no request was found; expected a salloc, srun or bsub line, a script with #SBATCH lines, or an exported profile")
 
-func readScript(text string) (*reading, error) {
+func readScript(text string) (*scriptReader, error) {
 	text = withReplacements(text)
 	if err := settings.CheckUTF8(text, 0, len(text)); err != nil {
 		return nil, err
 	}
-	r := &reading{source: plain(text), values: map[string]string{}}
+	r := &scriptReader{source: undoTypography(text), values: map[string]string{}}
 	file, err := syntax.NewParser().Parse(strings.NewReader(r.source), "")
 	if bad, ok := errors.AsType[syntax.ParseError](err); ok {
 		return nil, settings.AtLine(int(bad.Pos.Line()), wording.Errorf("this is not shell (%s)", bad.Text))
@@ -66,18 +66,18 @@ func readScript(text string) (*reading, error) {
 	if r.notUTF8 != nil {
 		return nil, r.notUTF8
 	}
-	if len(settings.Between(notebook.Request{}, r.request)) == 0 && !r.asked {
+	if len(settings.Between(notebook.Request{}, r.request)) == 0 && !r.hasResources {
 		return nil, errNothing
 	}
 	slices.SortStableFunc(r.remarks, func(a, b Remark) int { return a.Line - b.Line })
 	return r, r.request.Check()
 }
 
-func (r *reading) remark(why Why, text string) {
+func (r *scriptReader) remark(why Why, text string) {
 	r.remarks = append(r.remarks, Remark{r.line, asTyped(text), why})
 }
 
-func (r *reading) readDirectives(file *syntax.File) {
+func (r *scriptReader) readDirectives(file *syntax.File) {
 	r.line = 0
 	for line := range strings.Lines(r.source) {
 		r.line++
@@ -112,8 +112,8 @@ func directiveWords(text string) (words []scheduler.Word) {
 }
 
 // readOptions returns the words that follow the options.
-func (r *reading) readOptions(dialect *scheduler.Dialect, words []scheduler.Word) []scheduler.Word {
-	r.asked = true
+func (r *scriptReader) readOptions(dialect *scheduler.Dialect, words []scheduler.Word) []scheduler.Word {
+	r.hasResources = true
 	r.checkEncoding(r.line, joined(words))
 	flags, rest := dialect.Split(words)
 	for _, flag := range flags {
@@ -126,7 +126,7 @@ func (r *reading) readOptions(dialect *scheduler.Dialect, words []scheduler.Word
 const maxValues = 1000
 
 // set gives a field its value, or else remarks on typed, which is how the script had it.
-func (r *reading) set(name string, value scheduler.Word, typed string) bool {
+func (r *scriptReader) set(name string, value scheduler.Word, typed string) bool {
 	if r.valuesSet++; r.valuesSet > maxValues {
 		r.remark(NotUnderstood, typed)
 		return false
@@ -154,7 +154,7 @@ func (r *reading) set(name string, value scheduler.Word, typed string) bool {
 func IsRelative(name string) bool { return name != "" && !strings.ContainsAny(name[:1], "/~$") }
 
 // inFolder makes a path mean what it does at this line. A script is taken to begin at home.
-func (r *reading) inFolder(name string) string {
+func (r *scriptReader) inFolder(name string) string {
 	if !IsRelative(name) {
 		return name
 	}
@@ -165,7 +165,7 @@ func (r *reading) inFolder(name string) string {
 }
 
 // normaliseGPUs moves cards that are asked for on each node to where the form shows them, if there is one node.
-func (r *reading) normaliseGPUs() {
+func (r *scriptReader) normaliseGPUs() {
 	q := &r.request
 	if cards := q.AskedGPUs(); q.GPUs.Count == 0 && cards.Count > 0 && (q.Nodes == 1 || q.Nodes == 0 && q.Tasks <= 1) {
 		q.GPUs, q.GRES = cards, ""

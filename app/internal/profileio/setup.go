@@ -14,18 +14,18 @@ type setupLine struct {
 	assigns string
 }
 
-func (r *reading) keepAsSetup(text, assigns string) {
+func (r *scriptReader) keepAsSetup(text, assigns string) {
 	if strings.Contains(text, placeholderOpen) {
 		r.remark(Placeholder, text)
 		return
 	}
 	if dependsOnFolder.MatchString(text) {
-		r.restore(&r.moves)
+		r.restore(&r.cdLines)
 	}
 	if dependsOnEnvironment.MatchString(text) {
 		r.restoreActivation()
 	}
-	r.ownModules = r.ownModules || changesModules.MatchString(text)
+	r.modulesInSetup = r.modulesInSetup || changesModules.MatchString(text)
 	r.setup = append(r.setup, setupLine{Remark{r.line, text, Unused}, assigns})
 }
 
@@ -35,19 +35,19 @@ var (
 	changesModules       = regexp.MustCompile(`^(source|\.)\s|MODULEPATH`)
 )
 
-func (r *reading) restore(lines *[]string) {
+func (r *scriptReader) restore(lines *[]string) {
 	for _, text := range *lines {
 		r.setup = append(r.setup, setupLine{Remark: Remark{Text: text}})
 	}
 	*lines = nil
 }
 
-func (r *reading) restoreActivation() {
+func (r *scriptReader) restoreActivation() {
 	if r.activation == nil {
 		return
 	}
 	if r.request.Venv != "" {
-		r.restore(&r.moves)
+		r.restore(&r.cdLines)
 	} else if !slices.ContainsFunc(r.setup, func(line setupLine) bool { return strings.Contains(line.Text, "conda") }) {
 		r.restore(&[]string{`eval "$(conda shell.bash hook)"`})
 	}
@@ -56,13 +56,13 @@ func (r *reading) restoreActivation() {
 }
 
 // activate takes an environment of the user's own. One that was activated before it stays as a set-up line.
-func (r *reading) activate(field string, name scheduler.Word, text string) {
+func (r *scriptReader) activate(field string, name scheduler.Word, text string) {
 	if r.restoreActivation(); r.set(field, name, text) {
 		r.activation = []string{text}
 	}
 }
 
-func (r *reading) finishSetup() {
+func (r *scriptReader) finishSetup() {
 	needed := map[string]bool{}
 	need := func(text string) {
 		for _, m := range usedVariable.FindAllStringSubmatch(text, -1) {

@@ -18,11 +18,11 @@ func joined(words []scheduler.Word) string {
 	return strings.Join(texts, " ")
 }
 
-func (r *reading) textOf(node syntax.Node) string {
+func (r *scriptReader) textOf(node syntax.Node) string {
 	return strings.TrimSuffix(strings.TrimSpace(r.source[node.Pos().Offset():node.End().Offset()]), ";")
 }
 
-func (r *reading) wordOf(parts []syntax.WordPart) (w scheduler.Word) {
+func (r *scriptReader) wordOf(parts []syntax.WordPart) (w scheduler.Word) {
 	for _, part := range parts {
 		switch part := part.(type) {
 		case *syntax.Lit:
