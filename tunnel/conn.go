@@ -38,7 +38,7 @@ type Conn struct {
 	timing       Timing
 	identity     Identity
 	neededPerson bool
-	borrowed     bool
+	viaMaster    bool
 	// accepted are the keys that the login node accepted, which compute nodes should accept too.
 	accepted []keys.Key
 
@@ -47,7 +47,7 @@ type Conn struct {
 
 	shells shells
 	// sessionPushes is set if opening a session sends a push.
-	sessionPushes, shellTried, shellStarted atomic.Bool
+	sessionPushes, sessionPushChecked, shellStarted atomic.Bool
 
 	mu    sync.Mutex
 	nodes map[string]*nodeRoute
@@ -62,12 +62,12 @@ func (c *Conn) Identity() Identity {
 
 // Unattended reports whether the same sign-in could be repeated with nobody
 // there: every hop needed only keys, a ControlMaster or secrets that are now saved, and
-// nothing sent a push. See ShellTried.
+// nothing sent a push. See SessionPushChecked.
 func (c *Conn) Unattended() bool { return !c.neededPerson && !c.sessionPushes.Load() }
 
-// Borrowed reports whether a ControlMaster served any hop. What that hop would
+// ViaMaster reports whether a ControlMaster served any hop. What that hop would
 // ask is then not known, so repeating the sign-in unattended calls for Options.NeedMaster.
-func (c *Conn) Borrowed() bool { return c.borrowed }
+func (c *Conn) ViaMaster() bool { return c.viaMaster }
 
 // Done is closed when the connection has ended, for whatever reason.
 func (c *Conn) Done() <-chan struct{} { return c.login.lifetime.Done() }

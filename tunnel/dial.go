@@ -44,14 +44,14 @@ func Dial(ctx context.Context, t Target, opts Options) (*Conn, error) {
 	for i, host := range slices.Backward(route) {
 		joined, silent := c.joinMaster(ctx, host, i == last)
 		if joined {
-			next, c.borrowed = i+1, true
+			next, c.viaMaster = i+1, true
 			break
 		}
 		if silent {
 			noMaster.Kind, noMaster.Err = Unreachable, errors.New("the ControlMaster gets no answer")
 		}
 	}
-	if opts.NeedMaster && !c.borrowed {
+	if opts.NeedMaster && !c.viaMaster {
 		return nil, noMaster
 	}
 	if next > last {

@@ -55,7 +55,7 @@ func TestControlMasterIsReused(t *testing.T) {
 
 		// The key may be followed by a push, for all that the master has shown.
 		connections := strings.Count(l.sshd.Log(), "Connection from")
-		l.withKey().opts.NeedMaster = conn.Borrowed()
+		l.withKey().opts.NeedMaster = conn.ViaMaster()
 		l.fails(tunnel.NeedsPerson)
 		l.logged(connections, "Connection from")
 	})

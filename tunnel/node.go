@@ -172,14 +172,14 @@ type NodeAddress int
 const (
 	Loopback  NodeAddress = iota // 127.0.0.1
 	Loopback6                    // ::1
-	OwnName                      // what the node makes of its own name
+	Hostname                     // what the node's own name resolves to there
 )
 
 func (a NodeAddress) on(node Node) string {
 	switch a {
 	case Loopback6:
 		return "::1"
-	case OwnName:
+	case Hostname:
 		return node.Host
 	default:
 		return loopback
@@ -189,24 +189,24 @@ func (a NodeAddress) on(node Node) string {
 // ErrPortClosed is wrapped by a NodeUnreachable that got on to the node, and found nothing listening.
 var ErrPortClosed = errors.New("nothing listens on that port")
 
-// A Visit is a way on to a node that shares nothing with DialNode or with another
-// Visit, so that neither its failures nor its end touch them.
-type Visit struct {
+// A NodeDialer is a route to a node that shares nothing with DialNode or with another
+// NodeDialer, so that neither its failures nor its end affect them.
+type NodeDialer struct {
 	conn  *Conn
 	node  Node
 	route *nodeRoute
 }
 
-// Visit signs in to the node as DialNode does, at the first Dial. It lasts until Close, or the connection's end.
-func (c *Conn) Visit(node Node) *Visit { return &Visit{c, node, c.newRoute()} }
+// NewNodeDialer returns one that signs in to the node as DialNode does, at the first Dial. It lasts until Close, or the connection's end.
+func (c *Conn) NewNodeDialer(node Node) *NodeDialer { return &NodeDialer{c, node, c.newRoute()} }
 
 // Dial connects from the node to one of its own ports. Unlike DialNode, it always tells a closed port by ErrPortClosed.
-func (v *Visit) Dial(ctx context.Context, address NodeAddress, port int) (net.Conn, error) {
-	if err := v.node.check(port); err != nil {
+func (d *NodeDialer) Dial(ctx context.Context, address NodeAddress, port int) (net.Conn, error) {
+	if err := d.node.check(port); err != nil {
 		return nil, err
 	}
-	return v.conn.dialThrough(ctx, v.route, v.node, endpoint{address: address, port: port, confirmOpen: true})
+	return d.conn.dialThrough(ctx, d.route, d.node, endpoint{address: address, port: port, confirmOpen: true})
 }
 
-// Close ends the visit, with the connections that use it. It does not wait.
-func (v *Visit) Close() { v.route.forget() }
+// Close ends the route, with the connections that use it. It does not wait.
+func (d *NodeDialer) Close() { d.route.forget() }

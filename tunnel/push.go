@@ -66,14 +66,14 @@ func (c *Conn) detectSessionPush(sh *shell.Shell, printed string, err error) {
 		return
 	}
 	c.shellStarted.Store(c.shellStarted.Load() || err == nil)
-	c.shellTried.Store(true)
+	c.sessionPushChecked.Store(true)
 }
 
-// ShellTried reports whether the server has been seen to give or refuse a shell. Until then Unattended may yet turn false.
-func (c *Conn) ShellTried() bool { return c.shellTried.Load() }
+// SessionPushChecked reports whether the server has been seen to give or refuse a shell. Until then Unattended may yet turn false.
+func (c *Conn) SessionPushChecked() bool { return c.sessionPushChecked.Load() }
 
-// MissedPush is an Error of kind NoShell if the connection has ended because a session's second factor failed, and otherwise nil.
-func (c *Conn) MissedPush() error {
+// SessionPushErr is an Error of kind NoShell if the connection has ended because a session's second factor failed, and otherwise nil.
+func (c *Conn) SessionPushErr() error {
 	if cause := errors.Unwrap(c.Err()); errors.Is(cause, errPushMissed) {
 		return cause
 	}

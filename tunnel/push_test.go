@@ -143,9 +143,9 @@ func TestAForcedCommandThatPushesGetsOneSession(t *testing.T) {
 			var conn *tunnel.Conn
 			l.expectPush(c.phone, func() bool {
 				conn = l.connect()
-				require.False(t, conn.ShellTried())
+				require.False(t, conn.SessionPushChecked())
 				run(t, conn, "true")
-				require.True(t, conn.ShellTried())
+				require.True(t, conn.SessionPushChecked())
 				return !conn.Unattended()
 			})
 
@@ -170,7 +170,7 @@ func TestAForcedCommandsPushThatIsMissedIsNotRepeated(t *testing.T) {
 	pushes := l.sshd.Pushes()
 	_, err := conn.Run(t.Context(), "true")
 	require.Error(t, err)
-	requireKind(t, tunnel.NoShell, conn.MissedPush())
+	requireKind(t, tunnel.NoShell, conn.SessionPushErr())
 	require.Equal(t, pushes, l.sshd.Pushes())
 }
 

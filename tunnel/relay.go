@@ -31,7 +31,7 @@ const (
 )
 
 // relaySockets are named as in relay.sh.
-var relaySockets = map[NodeAddress]string{Loopback: "socket", Loopback6: "socket6", OwnName: "named"}
+var relaySockets = map[NodeAddress]string{Loopback: "socket", Loopback6: "socket6", Hostname: "named"}
 
 // A relay is the login node's own ssh, forwarding a socket to one port of a compute
 // node. It takes no session, so MaxSessions does not matter, and only the user can reach it.

@@ -90,7 +90,7 @@ func (c *call) withConn(on *remote, do func(*cluster.Conn) error) error {
 		if err == nil {
 			return nil
 		}
-		if missed := conn.MissedPush(); missed != nil {
+		if missed := conn.SessionPushErr(); missed != nil {
 			return c.failure(missed) // Another try would send another push.
 		}
 		if !conn.Lost() || c.ctx.Err() != nil || !c.mayRetry() {

@@ -57,7 +57,7 @@ func RenewalRequest(s Session, profile *notebook.Request) notebook.Request {
 	}
 	flags := settings.Change{}
 	for _, field := range settings.Fields {
-		if _, overridden := s.Overridden[field.Name]; overridden && !edited(field.Name) && !edited(field.Rival) {
+		if _, overridden := s.Overridden[field.Name]; overridden && !edited(field.Name) && !edited(field.Excludes) {
 			flags[field.Name] = field.Get(s.Request)
 		}
 	}

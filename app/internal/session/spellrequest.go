@@ -20,7 +20,7 @@ func SpellRequest(r notebook.Request) string {
 		software = append(software, i18n.Text("unit.requirements"))
 	}
 	cards := strings.FieldsFunc(r.Cards, func(c rune) bool { return c == ',' })
-	return joinGiven(" · ", SpellResources(r), SpellCards(cards), joinGiven(" + ", software...), SpellIdleStop(r))
+	return i18n.Join(" · ", SpellResources(r), SpellCards(cards), i18n.Join(" + ", software...), SpellIdleStop(r))
 }
 
 // SpellResources is the short form of what a request takes from the cluster.
@@ -35,7 +35,7 @@ func SpellResources(r notebook.Request) string {
 	if r.MemoryPerCPU != 0 {
 		perCore = i18n.With("unit.per-core", i18n.Args{"Value": SpellMemory(r.MemoryPerCPU)})
 	}
-	return joinGiven(" · ", nodes, cores, SpellMemory(r.Memory), perCore, SpellGPUs(r.GPUs), r.GRES, i18n.Duration(time.Duration(r.Time)))
+	return i18n.Join(" · ", nodes, cores, SpellMemory(r.Memory), perCore, SpellGPUs(r.GPUs), r.GRES, i18n.Duration(time.Duration(r.Time)))
 }
 
 // SpellGPUs is empty for none.
@@ -74,8 +74,4 @@ func SpellRenewalRest(s Session, next notebook.Request, config *settings.Setting
 		return i18n.With("gui.renewal.as-profile", args)
 	}
 	return i18n.With("gui.renewal.as-job", args)
-}
-
-func joinGiven(separator string, parts ...string) string {
-	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), separator)
 }

@@ -45,7 +45,7 @@ func (c Change) Apply(r notebook.Request) (notebook.Request, error) {
 		if err := field.Set(&r, text); err != nil {
 			return r, wording.Errorf("--%s: %w", field.Name, err)
 		}
-		if other, ok := FieldNamed(field.Rival); ok && text != "" && c[other.Name] == "" {
+		if other, ok := FieldNamed(field.Excludes); ok && text != "" && c[other.Name] == "" {
 			_ = other.Set(&r, "")
 		}
 		if option, ok := conflictingArgs[field.Name]; ok && text != "" {

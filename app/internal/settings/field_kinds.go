@@ -12,7 +12,7 @@ import (
 )
 
 func (f Field) excluding(other string) Field {
-	f.Rival = other
+	f.Excludes = other
 	return f
 }
 

@@ -27,8 +27,8 @@ type Field struct {
 	Choices []string
 	// Multiline marks Text that may span lines.
 	Multiline bool
-	// Rival names the field that cannot be set together with this one.
-	Rival string
+	// Excludes names the field that cannot be set together with this one.
+	Excludes string
 
 	get func(*notebook.Request) string
 	set func(*notebook.Request, string) error

@@ -59,7 +59,7 @@ func TestWhatIsSavedIsWhatIsRead(t *testing.T) {
 		for _, field := range Fields {
 			// What a field refuses is not set.
 			_ = field.Set(&p.Request, rapid.OneOf(text, rapid.SampledFrom([]string{"", "1", "4800M", "90:30"})).Draw(t, field.Name))
-			if rival, ok := FieldNamed(field.Rival); ok && field.Get(p.Request) != "" {
+			if rival, ok := FieldNamed(field.Excludes); ok && field.Get(p.Request) != "" {
 				_ = rival.Set(&p.Request, "")
 			}
 		}

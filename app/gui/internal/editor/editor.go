@@ -125,7 +125,7 @@ func (e *editor) typed() notebook.Request {
 func (e *editor) apply(change settings.Change) {
 	for _, field := range e.fields {
 		text, changed := change[field.Spec.Name]
-		if !changed && change[field.Spec.Rival] == "" {
+		if !changed && change[field.Spec.Excludes] == "" {
 			continue
 		}
 		if field.SetText(text); e.isAdvanced[field] && changed {
@@ -171,7 +171,7 @@ func (e *editor) checkName(name string) error {
 
 // rivalOf is the field that cannot be set together with this one, or nil.
 func (e *editor) rivalOf(field *forms.RequestField) *forms.RequestField {
-	if i := slices.IndexFunc(e.fields, func(other *forms.RequestField) bool { return other.Spec.Name == field.Spec.Rival }); i >= 0 {
+	if i := slices.IndexFunc(e.fields, func(other *forms.RequestField) bool { return other.Spec.Name == field.Spec.Excludes }); i >= 0 {
 		return e.fields[i]
 	}
 	return nil

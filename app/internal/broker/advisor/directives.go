@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"path"
 	"strconv"
-	"strings"
 
 	"nbferry/app/internal/broker/cluster"
 	"nbferry/app/internal/broker/machine"
@@ -51,7 +50,7 @@ func readWork(ctx context.Context, b *machine.BatchWork, conn *cluster.Conn, req
 	case err != nil && !unseen:
 		return "", err
 	case b.Kind != notebook.WorkScript:
-		return strings.TrimPrefix(string(data), "\ufeff"), nil
+		return settings.Decode(data), nil
 	}
 	text, err := profileio.WorkText(b.File, data)
 	if err != nil {

@@ -33,10 +33,10 @@ type Host interface {
 
 	Identity() tunnel.Identity
 	StartShell(context.Context) error
-	ShellTried() bool
+	SessionPushChecked() bool
 	Unattended() bool
-	Borrowed() bool
-	MissedPush() error
+	ViaMaster() bool
+	SessionPushErr() error
 
 	Done() <-chan struct{}
 	Err() error

@@ -91,7 +91,7 @@ func (c *Cluster) attempt(ctx context.Context, opts tunnel.Options) (*Conn, *ses
 	}
 	c.config.Log.Info("signed in", "cluster", set.Name, "methods", host.Identity().Methods)
 	c.remember(func(m *store.ClusterMemory) {
-		m.Unattended, m.ViaMaster, m.Env = m.Unattended && host.Unattended(), host.Borrowed(), opts.Env
+		m.Unattended, m.ViaMaster, m.Env = m.Unattended && host.Unattended(), host.ViaMaster(), opts.Env
 	})
 	conn := &Conn{Host: host, Cluster: c, Since: c.config.Clock.Now()}
 	c.lastFailure.Set(nil)
@@ -133,7 +133,7 @@ func (c *Cluster) disconnected(failure *session.Problem) Status {
 // rememberUnattended records whether conn's sign-in can be repeated with nobody there. That is
 // certain only once its shell has been tried, as a site may send its push for the session.
 func (c *Cluster) rememberUnattended(conn *Conn) {
-	if conn.ShellTried() && c.Conn() == conn {
+	if conn.SessionPushChecked() && c.Conn() == conn {
 		c.remember(func(m *store.ClusterMemory) { m.Unattended, m.PushChecked = conn.Unattended(), true })
 	}
 }

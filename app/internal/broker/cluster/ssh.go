@@ -41,7 +41,7 @@ func (h *sshHost) Ping(ctx context.Context) error {
 	return err
 }
 
-func (h *sshHost) NodePorts(node tunnel.Node) NodePorts { return h.Visit(node) }
+func (h *sshHost) NodePorts(node tunnel.Node) NodePorts { return h.NewNodeDialer(node) }
 
 func (h *sshHost) Site(name settings.Scheduler, options scheduler.Options, habits notebook.Habits) Site {
 	made, _ := h.schedulers.LoadOrStore(fmt.Sprint(name.Kind().Name, options), name.Kind().New(options))

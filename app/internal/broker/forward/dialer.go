@@ -136,7 +136,7 @@ func (d *nodeDialer) try(ctx context.Context, a approach, limit time.Duration) (
 func (d *nodeDialer) approaches(ctx context.Context) (all []approach, isLoginNode bool) {
 	host, _ := d.conn.Detected(ctx) // If the connection is lost, the first dial says so.
 	direct, local := []approach{{host: d.node.Host}}, []approach{{host: "127.0.0.1"}, {host: "::1"}}
-	inside := []approach{{address: tunnel.Loopback}, {address: tunnel.Loopback6}, {address: tunnel.OwnName}}
+	inside := []approach{{address: tunnel.Loopback}, {address: tunnel.Loopback6}, {address: tunnel.Hostname}}
 	switch routes := d.conn.Cluster.Routes(); {
 	case d.node.Host == host.HostName || net.ParseIP(d.node.Host).IsLoopback():
 		return append(local, approach{host: cmp.Or(host.HostName, d.node.Host)}), true
