@@ -6,6 +6,7 @@ import (
 	"bufio"
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -85,7 +86,21 @@ type laptop struct {
 	clicks, typed int
 }
 
+// newLaptop saves the CPU that software OpenGL spends on pixels which no test reads. The window is laid out
+// and sent to OpenGL as ever, but has no animations and, unless screenshots are wanted, is not rasterised.
 func newLaptop(t *testing.T, opts testbed.DesktopOptions) *laptop {
+	t.Helper()
+	l := newDrawingLaptop(t, opts)
+	folder := filepath.Join(l.home, ".config", "fyne")
+	check(t, errors.Join(os.MkdirAll(folder, 0o700), os.WriteFile(filepath.Join(folder, "settings.json"), []byte(`{"no_animations": true}`), 0o600)))
+	if os.Getenv(shotsFolder) == "" {
+		l.Env = append(l.Env, "LP_NO_RAST=1")
+	}
+	return l
+}
+
+// newDrawingLaptop draws the window as a user's computer does.
+func newDrawingLaptop(t *testing.T, opts testbed.DesktopOptions) *laptop {
 	t.Helper()
 	return &laptop{t: t, Screen: testbed.Desktop(t, opts), home: t.TempDir()}
 }

@@ -67,25 +67,29 @@ func (l *laptop) noFileHolds(secret string) {
 	}))
 }
 
-func TestFirstNotebookSurvivesARestartAndStopsFromTheTray(t *testing.T) {
+func TestFirstNotebookTakesFiveClicksSurvivesARestartAndStopsFromTheTray(t *testing.T) {
 	t.Parallel()
 	site := testbed.Cluster(t)
 	user := site.NewUser(t, testbed.UserOptions{})
-	l := newLaptop(t, testbed.DesktopOptions{})
+	l := newDrawingLaptop(t, testbed.DesktopOptions{})
 	l.launch()
 	l.pointAt("Sign in")
 	l.shot("first-run")
 	l.firstRun(site.Endpoint, user)
+	l.sees("Enter your password", user.Name+"@")
+	l.window.Type(user.Password)
 	l.tick(remember)
 	l.shot("prompt-password")
-	l.answer(user.Name+"@", user.Password)
+	l.window.Key("Return")
 
 	l.pointAt("Start notebook")
 	l.shot("home-empty")
 	l.Run("xdotool", "click", "--repeat", "2", "--delay", "150", "1")
+	l.clicks++
 	l.sees("Preparing\nMy notebook")
 	l.shot("card-preparing")
 	link := l.browsed(1)
+	l.tookAtMost("the first notebook, besides the password,", 2, 5)
 	if strings.Contains(link, "token") {
 		t.Errorf("the browser's command line holds the token: %s", link)
 	}
@@ -139,6 +143,14 @@ func TestFirstNotebookSurvivesARestartAndStopsFromTheTray(t *testing.T) {
 	l.sees("[Dismiss]")
 	l.shot("card-stopped")
 	l.noFileHolds(user.Password)
+	l.ClickTray("Quit")
+	l.awaitExit()
+
+	l.typed, l.clicks = 0, 0
+	l.launch()
+	l.click("Start notebook")
+	l.browsed(3)
+	l.tookAtMost("the next notebook", 0, 1)
 
 	l.click("Settings")
 	l.click("Saved passwords")
@@ -149,8 +161,18 @@ func TestFirstNotebookSurvivesARestartAndStopsFromTheTray(t *testing.T) {
 	if slices.ContainsFunc(l.Secrets(), func(s testbed.Secret) bool { return s.Value == user.Password }) {
 		t.Error("the keyring still holds the password")
 	}
-	l.ClickTray("Quit")
+	l.click("Back")
+	l.click("Back")
+	l.click("Quit")
+	l.click("Stop and quit")
 	l.awaitExit()
+}
+
+func (l *laptop) tookAtMost(what string, fields, clicks int) {
+	l.t.Helper()
+	if l.typed > fields || l.clicks > clicks {
+		l.t.Errorf("%s took %d fields and %d clicks", what, l.typed, l.clicks)
+	}
 }
 
 // stopFromTray confirms if it is asked: the news that a cell has finished can be some seconds behind.

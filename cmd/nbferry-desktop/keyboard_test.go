@@ -11,35 +11,6 @@ import (
 	"nbferry/testdata/testbed"
 )
 
-func TestTheFirstNotebookTakesTwoFieldsTheSignInAndFiveClicksAndTheNextOneClick(t *testing.T) {
-	t.Parallel()
-	site := testbed.Cluster(t)
-	user := site.NewUser(t, testbed.UserOptions{})
-	l := newLaptop(t, testbed.DesktopOptions{})
-	l.launch()
-	l.firstRun(site.Endpoint, user)
-	l.sees("Enter your password")
-	l.window.Type(user.Password)
-	l.tick(remember)
-	l.window.Key("Return")
-	l.click("Start notebook")
-	l.browsed(1)
-	if l.typed > 2 || l.clicks > 5 {
-		t.Errorf("the first notebook took %d fields and %d clicks, besides the password", l.typed, l.clicks)
-	}
-	l.click("Quit")
-	l.click("Stop and quit")
-	l.awaitExit()
-
-	l.typed, l.clicks = 0, 0
-	l.launch()
-	l.click("Start notebook")
-	l.browsed(2)
-	if l.typed > 0 || l.clicks > 1 {
-		t.Errorf("the next notebook took %d fields and %d clicks", l.typed, l.clicks)
-	}
-}
-
 // focused names what has the keyboard: a button by its words, and a field by its label.
 func focused(view sight.View) string {
 	switch i := slices.IndexFunc(view, func(thing sight.Thing) bool { return thing.Focused }); {
