@@ -8,15 +8,32 @@ import (
 )
 
 // mayImport lists, for each part, the other parts that it may import. A package belongs to the part
-// with the longest name that it is in. A name that begins with a dot is under app/internal.
+// with the longest name that it is in. A name that begins with a dot is under app/internal, and one with a
+// tilde under app/gui/internal.
 var mayImport = map[string]string{
 	"cmd/nbferry":         "app app/cli",
 	"cmd/nbferry-desktop": "app app/gui assets",
 	"app":                 ".broker .control .session .settings .vault .i18n tunnel",
 	"app/cli":             api,
-	"app/gui":             api + " assets",
 	".control":            api,
 	".vault":              ".session tunnel",
+
+	// No section of the window imports another: app/gui joins them.
+	"app/gui":      section + " ~work ~clusters ~editor ~preferences ~tray ~notify ~prompt",
+	"~work":        section,
+	"~clusters":    section,
+	"~editor":      section,
+	"~preferences": section,
+	"~tray":        section,
+	"~notify":      section,
+	"~prompt":      api + " ~frame ~msg ~ui",
+	"~actions":     api + " ~forms ~frame ~status ~msg ~ui ~native",
+	"~forms":       api + " ~frame ~msg ~ui",
+	"~frame":       api + " ~msg ~ui",
+	"~status":      ".session .i18n ~msg",
+	"~msg":         ".session .i18n notebook",
+	"~ui":          "",
+	"~native":      "",
 
 	".broker":         api + " .broker/advisor .broker/cluster .broker/forward .broker/tab .broker/port .broker/store .broker/machine .broker/timing .broker/tracker",
 	".broker/advisor": api + " .broker/cluster .broker/store .broker/machine .broker/timing .broker/tracker",
@@ -41,6 +58,9 @@ var mayImport = map[string]string{
 // api is the broker's calls, with the types that they carry.
 const api = ".session .settings .profileio .i18n notebook tunnel"
 
+// section is what a section of the window may use.
+const section = api + " assets ~actions ~forms ~frame ~status ~msg ~ui ~native"
+
 // pure parts do no I/O, start nothing and share nothing.
 var pure = map[string][]string{
 	".broker/machine": {"net", "os", "sync", "io", "context"},
@@ -49,7 +69,7 @@ var pure = map[string][]string{
 
 // onlyIn names the parts that may import a library.
 var onlyIn = map[string][]string{
-	"fyne.io":                       {"app/gui", "cmd/nbferry-desktop"},
+	"fyne.io":                       strings.Fields("cmd/nbferry-desktop app/gui ~work ~clusters ~editor ~preferences ~tray ~prompt ~actions ~forms ~frame ~ui ~native"),
 	"golang.org/x/crypto/ssh":       {"tunnel"},
 	"github.com/pkg/browser":        {"app"},
 	"github.com/zalando/go-keyring": {".vault"},
@@ -57,7 +77,9 @@ var onlyIn = map[string][]string{
 
 func within(path, folder string) bool { return path == folder || strings.HasPrefix(path, folder+"/") }
 
-func folderOf(part string) string { return "nbferry/" + strings.Replace(part, ".", "app/internal/", 1) }
+func folderOf(part string) string {
+	return "nbferry/" + strings.NewReplacer(".", "app/internal/", "~", "app/gui/internal/").Replace(part)
+}
 
 func partOf(path string) (part string) {
 	for name := range mayImport {

@@ -191,3 +191,32 @@ func TestAttachKeepsWhatWasPastedUntilItWorks(t *testing.T) {
 		s.seesNo("[Renew]")
 	})
 }
+
+func TestDetailsSkipsAheadOfAFastJobAndReadsNothingWhileHidden(t *testing.T) {
+	laterRun(t, func(s *student) {
+		fromEnd := fmt.Sprint("logs a ", -outputBytes)
+		gives := func(name string, chunk session.LogChunk) {
+			c := s.called(name)
+			c.chunk = chunk
+			s.end(c, nil)
+		}
+		s.shown(notebookIn(session.Ready))
+		s.click("Details")
+		s.end(s.called(fromEnd), &session.Problem{Message: "Nothing answers."})
+		s.click("Try again")
+		gives(fromEnd, session.LogChunk{Text: "early\n", Next: 6, More: true})
+		s.wait(outputInterval)
+		gives(fromEnd, session.LogChunk{Text: "late\n", Next: 900})
+		s.seesNo("early")
+
+		s.closeWindow()
+		s.wait(time.Minute)
+		s.called()
+		s.u.Win.Raise()
+		s.wait(outputInterval)
+		gives("logs a 900", session.LogChunk{Text: "last\n", Ended: true})
+		s.sees("late\nlast")
+		s.wait(time.Minute)
+		s.called()
+	})
+}

@@ -32,17 +32,9 @@ type Local interface {
 
 // Run shows the window and returns once the user or the broker has quit. Each later
 // launch of the program brings the window to the front, and opens the file that it names, if any.
+// With hidden, as at login, the window stays hidden if there is a tray to bring it back.
 // It must be called on the main goroutine.
-func Run(ctx context.Context, app fyne.App, service *session.Service, local Local, launches <-chan string) error {
-	return run(ctx, app, service, local, launches, false)
-}
-
-// RunInTray is Run for a start at login: the window stays hidden if there is a tray to bring it back.
-func RunInTray(ctx context.Context, app fyne.App, service *session.Service, local Local, launches <-chan string) error {
-	return run(ctx, app, service, local, launches, true)
-}
-
-func run(ctx context.Context, app fyne.App, service *session.Service, local Local, launches <-chan string, hidden bool) error {
+func Run(ctx context.Context, app fyne.App, service *session.Service, local Local, launches <-chan string, hidden bool) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	desk := tray.System{Desktop: native.Connect(ctx)}

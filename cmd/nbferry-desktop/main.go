@@ -65,9 +65,5 @@ func run(asked arguments) error {
 	}
 	defer release()
 	fyneapp.SetMetadata(metadata)
-	show := gui.Run
-	if asked.hidden {
-		show = gui.RunInTray
-	}
-	return show(ctx, fyneapp.NewWithID(metadata.ID), service, local, launches)
+	return gui.Run(ctx, fyneapp.NewWithID(metadata.ID), service, local, launches, asked.hidden)
 }

@@ -26,7 +26,7 @@ func runOnCountdown(ended string) {
 	local, err := app.New()
 	if err == nil {
 		fyneapp.SetMetadata(metadata)
-		err = gui.Run(context.Background(), fyneapp.NewWithID(metadata.ID), countdown.Service(ended), local, nil)
+		err = gui.Run(context.Background(), fyneapp.NewWithID(metadata.ID), countdown.Service(ended), local, nil, false)
 	}
 	if err != nil {
 		panic(err)

@@ -25,20 +25,8 @@ const doubleClickTime = 700 * time.Millisecond
 // A call is one kind of request to the broker, for one session.
 type call struct {
 	id   session.ID
-	kind callKind
+	name string
 }
-
-type callKind int
-
-const (
-	opening callKind = iota
-	copying
-	resuming
-	stopping
-	switching
-	cancellingRenewal
-	dismissing
-)
 
 // Links open the screens that an alert can lead to.
 type Links struct {
@@ -60,11 +48,10 @@ type Actions struct {
 	Notifier Notifier
 	links    Links
 
-	justStarted   bool
-	pending       map[call]bool
-	askingToQuit  *ui.Dialog
-	askingToStop  *ui.Dialog
-	askingToRenew *renewForm
+	justStarted                bool
+	pending                    map[call]bool
+	askingToQuit, askingToStop *ui.Dialog
+	askingToRenew              *renewForm
 	// dismissedAt is when a card last made way for the one below, whose Stop then lies under the pointer.
 	dismissedAt time.Time
 }
@@ -101,24 +88,23 @@ func (a *Actions) fetchLink(c call, use func(session.Opened)) {
 
 func (a *Actions) Open(id session.ID) {
 	clicked := time.Now()
-	a.fetchLink(call{id, opening}, func(opened session.Opened) { a.openOrNotify(opened, clicked) })
+	a.fetchLink(call{id, "open"}, func(opened session.Opened) { a.openOrNotify(opened, clicked) })
 }
 
 func (a *Actions) CopyLink(id session.ID, button *ui.Button) {
-	a.fetchLink(call{id, copying}, func(opened session.Opened) { a.Win.Copy(opened.URL, button) })
+	a.fetchLink(call{id, "copy link"}, func(opened session.Opened) { a.Win.Copy(opened.URL, button) })
 }
 
 // SignIn signs in and opens no tab: the one that the user has carries on.
 // The broker's Open would do as well, but it returns only when a queued job has started.
 func (a *Actions) SignIn(id session.ID) {
 	s, _ := a.State.Session(id)
-	if cluster, found := a.State.Settings.Cluster(s.Cluster); found {
-		a.run(call{id, resuming}, "failed.sign-in", func() error { return a.Broker.SignIn(a.Win.Ctx, a.Broker.Caller(), cluster) }, nil)
-		return
-	}
-	a.run(call{id, resuming}, "failed.sign-in", func() error {
-		_, err := a.Broker.Open(a.Win.Ctx, a.Broker.Caller(), id)
-		return err
+	cluster, found := a.State.Settings.Cluster(s.Cluster)
+	a.run(call{id, "sign in"}, "failed.sign-in", func() error {
+		if found {
+			return a.Broker.SignIn(a.Win.Ctx, a.Broker.Caller(), cluster)
+		}
+		return frame.ErrorOf(a.Broker.Open(a.Win.Ctx, a.Broker.Caller(), id))
 	}, nil)
 }
 
@@ -126,19 +112,17 @@ func (a *Actions) SignIn(id session.ID) {
 func (a *Actions) Stop(ids ...session.ID) {
 	stopNow := func() {
 		for _, id := range ids {
-			a.run(call{id, stopping}, "failed.stop", func() error { return a.stopAndWait(id) }, nil)
+			a.run(call{id, "stop"}, "failed.stop", func() error { return a.stopAndWait(id) }, nil)
 		}
 	}
 	warning := BusyWarning(a.State, ids...)
-	if warning == nil {
+	if !warning.Visible() {
 		stopNow()
 		return
 	}
 	a.Win.Dialogs.Close(a.askingToStop)
-	title := msg.Text("stop.title")
-	if slices.ContainsFunc(a.State.Live(), func(s session.Session) bool { return s.Work != nil && slices.Contains(ids, s.ID) }) {
-		title = msg.Text("run.stop-title")
-	}
+	batch := slices.ContainsFunc(a.State.Live(), func(s session.Session) bool { return s.Work != nil && slices.Contains(ids, s.ID) })
+	title := msg.IfElse(batch, msg.Text("run.stop-title"), msg.Text("stop.title"))
 	a.askingToStop = a.Win.Ask(title, warning, msg.Text("stop.keep"), ui.NewButton(msg.Text("stop.anyway"), nil, stopNow).Danger())
 }
 
@@ -153,10 +137,7 @@ func (a *Actions) StopFromCard(s session.Session) {
 func (a *Actions) stopAndWait(ids ...session.ID) error {
 	failures := make(chan error)
 	for _, id := range ids {
-		a.Win.Go(func() {
-			_, err := a.Broker.Stop(a.Win.Ctx, a.Broker.Caller(), id)
-			failures <- err
-		})
+		a.Win.Go(func() { failures <- frame.ErrorOf(a.Broker.Stop(a.Win.Ctx, a.Broker.Caller(), id)) })
 	}
 	var all error
 	for range ids {
@@ -165,7 +146,7 @@ func (a *Actions) stopAndWait(ids ...session.ID) error {
 	return all
 }
 
-// BusyWarning is nil unless stopping would cut a cell or a batch job short.
+// BusyWarning is hidden unless stopping would cut a cell or a batch job short.
 func BusyWarning(state *frame.State, ids ...session.ID) fyne.CanvasObject {
 	var notebooks, jobs []string
 	for _, s := range state.Live() {
@@ -178,10 +159,9 @@ func BusyWarning(state *frame.State, ids ...session.ID) fyne.CanvasObject {
 		}
 	}
 	warning := msg.Join("\n", append(jobs, msg.IfValue("stop.busy", msg.Join(", ", notebooks...)))...)
-	if warning == "" {
-		return nil
-	}
-	return ui.WarningPanel(ui.Body(warning))
+	panel := ui.WarningPanel(ui.Body(warning))
+	ui.SetVisible(panel, warning != "")
+	return panel
 }
 
 // Dismiss asks first about a session whose stop has yet to reach its cluster.
@@ -196,7 +176,7 @@ func (a *Actions) Dismiss(s session.Session) {
 
 func (a *Actions) dismiss(id session.ID) {
 	a.dismissedAt = time.Now()
-	a.run(call{id, dismissing}, "failed.dismiss", func() error { return a.Broker.Dismiss(a.Win.Ctx, id) }, nil)
+	a.run(call{id, "dismiss"}, "failed.dismiss", func() error { return a.Broker.Dismiss(a.Win.Ctx, id) }, nil)
 }
 
 // ForAlert is the one action that an alert offers. It is nil where there is none.

@@ -32,10 +32,7 @@ func (a *Actions) Quit() {
 		return
 	}
 	title, explanation := leftRunning(a.State.Live())
-	body := ui.Column(10, ui.Body(explanation), proxies)
-	if warning := BusyWarning(a.State, ids...); warning != nil {
-		body.Add(warning)
-	}
+	body := ui.Column(10, ui.Body(explanation), proxies, BusyWarning(a.State, ids...))
 	if !a.State.TrayShown {
 		body.Add(ui.NotePanel(ui.Body(msg.Text("quit.no-tray"))))
 	}

@@ -48,7 +48,7 @@ func (a *Actions) askToRenew(s session.Session, request notebook.Request, refusa
 		leave()
 		a.Win.Dialogs.Close(f.dialog)
 	}
-	f.preview = forms.NewPreview(ctx, a.Win, a.Broker, f.previewed, f.take)
+	f.preview = forms.NewPreview(ctx, a.Win, a.Broker, f.previewed, f.takeOffer)
 	f.dialog = &ui.Dialog{Title: msg.WithValue("renewal.title", status.ShortName(s)), Body: f.body(refusal), OnEscape: f.close, Buttons: []fyne.CanvasObject{
 		ui.NewButton(msg.Text("cancel"), nil, f.close), ui.NewButton(msg.Text("renewal.confirm"), nil, f.send).Primary(),
 	}}
@@ -64,7 +64,7 @@ func (a *Actions) askToRenew(s session.Session, request notebook.Request, refusa
 func (f *renewForm) body(refusal *session.Problem) fyne.CanvasObject {
 	body := ui.Column(12)
 	if refusal != nil {
-		body.Add(frame.ProblemPanel(*refusal, ui.Body(msg.Text("renewal.unharmed")), forms.OfferRow(f.Win, *refusal, f.take)))
+		body.Add(frame.ProblemPanel(*refusal, ui.Body(msg.Text("renewal.unharmed")), forms.OfferRow(f.Win, *refusal, f.takeOffer)))
 	} else {
 		body.Add(ui.Body(msg.Text("renewal.explain") + " " + msg.Text("renew.variables")))
 	}
@@ -102,8 +102,8 @@ func (f *renewForm) previewed() (session.StartRequest, bool) {
 	return session.StartRequest{Cluster: f.cluster, Request: r}, wrong == nil && f.cluster.Name != ""
 }
 
-// take follows an offer, for this renewal only.
-func (f *renewForm) take(change settings.Change) {
+// takeOffer changes the request for this renewal only.
+func (f *renewForm) takeOffer(change settings.Change) {
 	r, _ := f.typed()
 	r, err := change.Apply(r)
 	if f.Win.Report(msg.Text("failed.renew"), err); err == nil {
@@ -137,26 +137,21 @@ func (f *renewForm) send() {
 }
 
 func (a *Actions) switchJob(id session.ID) {
-	body := ui.Column(10, ui.Body(msg.Text("renew.switch-explain")), ui.WarningPanel(ui.Body(msg.Text("renew.variables"))))
-	if warning := BusyWarning(a.State, id); warning != nil {
-		body.Add(warning)
-	}
+	body := ui.Column(10, ui.Body(msg.Text("renew.switch-explain")), ui.WarningPanel(ui.Body(msg.Text("renew.variables"))), BusyWarning(a.State, id))
 	a.Win.Ask(msg.Text("renew.switch-title"), body, msg.Text("renew.later"), ui.NewButton(msg.Text("renew.switch-confirm"), nil, func() {
 		// A renewal that has been cancelled, or has taken over, since the question must not be made anew.
 		if s, _ := a.State.Session(id); s.Renewal == nil {
 			return
 		}
-		a.run(call{id, switching}, "failed.renew", func() error {
-			_, err := a.Broker.Renew(a.Win.Ctx, a.Broker.Caller(), id, session.RenewRequest{Switch: true})
-			return err
+		a.run(call{id, "switch"}, "failed.renew", func() error {
+			return frame.ErrorOf(a.Broker.Renew(a.Win.Ctx, a.Broker.Caller(), id, session.RenewRequest{Switch: true}))
 		}, nil)
 	}).Primary())
 }
 
 // CancelRenewal asks nothing: the new job holds no work yet.
 func (a *Actions) CancelRenewal(id session.ID) {
-	a.run(call{id, cancellingRenewal}, "renewal.cancel-failed", func() error {
-		_, err := a.Broker.CancelRenewal(a.Win.Ctx, a.Broker.Caller(), id)
-		return err
+	a.run(call{id, "cancel renewal"}, "renewal.cancel-failed", func() error {
+		return frame.ErrorOf(a.Broker.CancelRenewal(a.Win.Ctx, a.Broker.Caller(), id))
 	}, nil)
 }

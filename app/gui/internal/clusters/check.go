@@ -50,11 +50,7 @@ func (c *check) run() {
 		}
 		c.report = report
 		c.copy.Enable()
-		steps := ui.Column(10)
-		for _, step := range report.Steps {
-			steps.Add(stepRow(step))
-		}
-		c.result.Set(verdict(report), ui.Card(steps))
+		c.result.Set(verdict(report), ui.Card(ui.Column(10, ui.Each(report.Steps, stepRow)...)))
 	})
 }
 
@@ -80,7 +76,6 @@ func stepRow(step session.CheckStep) fyne.CanvasObject {
 		icon, tone = theme.WarningIcon(), ui.Caution
 	case session.Failed:
 		icon, tone = theme.ErrorIcon(), ui.Bad
-	case session.Skipped:
 	}
 	text := ui.Column(5, ui.TopRow(10, ui.Strong(step.Title).NoWrap(), ui.Grow(ui.Body(msg.Printable(step.Found)).Coloured(ui.Quiet))))
 	if step.Problem != nil {

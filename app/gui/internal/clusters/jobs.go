@@ -9,6 +9,7 @@ import (
 
 	"fyne.io/fyne/v2"
 
+	"nbferry/app/gui/internal/actions"
 	"nbferry/app/gui/internal/forms"
 	"nbferry/app/gui/internal/frame"
 	"nbferry/app/gui/internal/msg"
@@ -126,11 +127,8 @@ func (v *jobs) draw() {
 		v.box.Refresh()
 	}
 	v.remark.Set(v.remarkOn(found))
-	v.age.Set(v.spellAge())
-	label := msg.Text("jobs.cancel-all")
-	if len(found) < len(v.list.Jobs) {
-		label = msg.WithValue("jobs.cancel-found", strconv.Itoa(len(found)))
-	}
+	v.age.Set(v.ageText())
+	label := msg.IfElse(len(found) < len(v.list.Jobs), msg.WithValue("jobs.cancel-found", strconv.Itoa(len(found))), msg.Text("jobs.cancel-all"))
 	if v.all.Text != label {
 		v.all.SetText(label)
 	}
@@ -153,7 +151,7 @@ func (v *jobs) remarkOn(found []session.Job) string {
 	return ""
 }
 
-func (v *jobs) spellAge() string {
+func (v *jobs) ageText() string {
 	if v.list.ListedAt.IsZero() {
 		return ""
 	}
@@ -161,13 +159,10 @@ func (v *jobs) spellAge() string {
 	if v.failure != nil {
 		id, moment = "jobs.outdated", i18n.Moment(v.list.ListedAt)
 	}
-	if v.list.Local {
-		return msg.WithValue(id, moment) + " " + i18n.Text("job-list.local")
-	}
-	return msg.WithValue(id, moment)
+	return msg.Join(" ", msg.WithValue(id, moment), msg.If(v.list.Local, i18n.Text("job-list.local")))
 }
 
-// status.Name calls a session's job what its card does.
+// nameOf calls a session's job what its card does.
 func (v *jobs) nameOf(j session.Job) string {
 	if s, known := v.State.Session(j.Session); known {
 		return status.Name(s)
@@ -177,12 +172,11 @@ func (v *jobs) nameOf(j session.Job) string {
 
 // A jobRow is kept from one list to the next, so that it keeps the keyboard.
 type jobRow struct {
-	v                         *jobs
-	job                       session.Job
-	box                       *fyne.Container
-	state, name, left, reason *ui.Text
-	facts                     *ui.Text
-	cancel                    *ui.Button
+	v                                *jobs
+	job                              session.Job
+	box                              *fyne.Container
+	state, name, left, reason, facts *ui.Text
+	cancel                           *ui.Button
 }
 
 func newJobRow(v *jobs) *jobRow {
@@ -202,13 +196,8 @@ var jobTones = map[session.JobState]ui.Tone{
 
 func (r *jobRow) show(j session.Job) {
 	r.job = j
-	var tasks, own, left string
-	if j.Tasks > 1 {
-		tasks = msg.Count("jobs.tasks", j.Tasks)
-	}
-	if j.Session != "" {
-		own = msg.WithValue("jobs.session", string(j.Session))
-	}
+	tasks, own := msg.If(j.Tasks > 1, msg.Count("jobs.tasks", j.Tasks)), msg.IfValue("jobs.session", string(j.Session))
+	var left string
 	if j.SecondsLeft != nil {
 		d := time.Duration(*j.SecondsLeft) * time.Second
 		if left = status.TimeLeft(session.Session{EndsAt: time.Now().Add(d + time.Second)}); j.State == session.JobQueued {
@@ -221,4 +210,70 @@ func (r *jobRow) show(j session.Job) {
 	r.reason.Set(msg.Join(" ", j.Status, msg.IfValue("jobs.expected", i18n.Moment(j.ExpectedStart))))
 	r.left.Set(left)
 	r.cancel.SetEnabled(j.State != session.JobEnding && !r.v.cancelling)
+}
+
+// confirm cancels the jobs as they are now, so one that turns up while the question is open is spared.
+func (v *jobs) confirm(chosen []session.Job) {
+	var ids, names []string
+	var sessions []session.ID
+	for _, j := range chosen {
+		if ids = append(ids, j.ID); len(names) < jobsNamed {
+			names = append(names, msg.Join(msg.Dot, i18n.Clip(j.ID, 24), i18n.Clip(v.nameOf(j), 40), j.State.Label()))
+		}
+		if s, known := v.State.Session(j.Session); known && s.JobID == j.ID {
+			sessions = append(sessions, s.ID)
+		}
+	}
+	if more := len(ids) - len(names); more > 0 {
+		names = append(names, msg.Count("jobs.and-more", more))
+	}
+	body := ui.Column(10, ui.Body(msg.Text("jobs.confirm-explain")), actions.BusyWarning(v.State, sessions...),
+		ui.Panel(ui.Inset, ui.Body(strings.Join(names, "\n"))))
+	v.Win.Ask(msg.Count("jobs.confirm-title", len(ids)), body, msg.Text("jobs.keep"),
+		ui.NewButton(msg.Count("jobs.confirm", len(ids)), nil, func() { v.cancel(ids) }).Danger())
+}
+
+// cancel carries on when the page is left, and then tells of a failure in a dialog.
+func (v *jobs) cancel(ids []string) {
+	v.cancelling = true
+	v.outcome.Note(msg.Text("jobs.cancelling"))
+	v.draw()
+	frame.Call(v.Win, func() ([]session.Cancellation, error) {
+		return v.Broker.CancelJobs(v.Win.Ctx, v.Broker.Caller(), v.cluster, ids)
+	}, func(results []session.Cancellation, err error) {
+		v.cancelling = false
+		done, unconfirmed := tally(results)
+		if err == nil && unconfirmed != nil {
+			err = unconfirmed
+		}
+		switch {
+		case v.page.Ctx.Err() != nil || !v.Win.Shown:
+			v.outcome.Set()
+			v.Win.Report(msg.Text("jobs.failed"), err)
+		case err != nil:
+			v.outcome.Fail(err)
+		case done == 0:
+			v.outcome.Note(msg.Text("jobs.needless"))
+		default:
+			v.outcome.Note(msg.Count("jobs.cancelled", done))
+		}
+		v.draw()
+		v.refresh()
+	})
+}
+
+// tally counts the jobs that were cancelled, and names in one problem those that may still be running.
+func tally(results []session.Cancellation) (done int, unconfirmed *session.Problem) {
+	var ids []string
+	for _, r := range results {
+		if r.Outcome == session.CancelDone {
+			done++
+		} else if r.Problem != nil {
+			ids, unconfirmed = append(ids, r.JobID), new(*r.Problem)
+		}
+	}
+	if unconfirmed != nil {
+		unconfirmed.Message = msg.Join(" ", unconfirmed.Message, msg.WithValue("jobs.unconfirmed", i18n.Clip(msg.Join(", ", ids...), 120)))
+	}
+	return done, unconfirmed
 }

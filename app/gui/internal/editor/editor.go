@@ -3,6 +3,7 @@
 package editor
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"strings"
@@ -19,7 +20,7 @@ import (
 	"nbferry/notebook"
 )
 
-// commonFields are the rows in plain sight. Every other one of settings.Fields is behind Advanced.
+// commonFields are the rows that are always shown. Every other one of settings.Fields is behind Advanced.
 var commonFields = [][]string{{"cpus-per-task", "mem", "time"}, {"gpus", "account", "idle-stop"}, {"module", "package"}, {"dir", "requirements"}}
 
 // These rows come first behind Advanced.
@@ -182,9 +183,7 @@ func (e *editor) send() {
 	if !valid || e.save.Disabled() {
 		return
 	}
-	if profile.Cluster == "" {
-		profile.Cluster = e.old.Cluster
-	}
+	profile.Cluster = cmp.Or(profile.Cluster, e.old.Cluster)
 	// A cluster's starter profile is listed, and can be started, before it is stored.
 	listed := slices.Contains(e.State.ProfileNames(), e.old.Name)
 	e.change(profile.Name, func(s *settings.Settings) error {

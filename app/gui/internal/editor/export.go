@@ -18,10 +18,11 @@ import (
 func (e *editor) export() {
 	profile, valid := e.read()
 	cluster, found := e.State.Settings.Cluster(profile.Cluster)
-	if valid && !found {
-		e.failure.Fail(errors.New(msg.Text("launcher.no-cluster")))
+	if !valid {
+		return
 	}
-	if !valid || !found {
+	if !found {
+		e.failure.Fail(errors.New(msg.Text("launcher.no-cluster")))
 		return
 	}
 	e.failure.Note(msg.Text("export.making"))

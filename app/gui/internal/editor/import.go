@@ -65,20 +65,17 @@ func readImport(win *frame.Window, state *frame.State, path string, read func() 
 		cluster, hasCluster := state.ChosenCluster()
 		switch _, unreadable := errors.AsType[*fs.PathError](err); {
 		case unreadable:
-			done(err)
-			return
 		case err != nil:
-			done(&session.Problem{Message: msg.Sentence(msg.Join(", ", msg.If(path != "", filepath.Base(path)), err.Error())), Hint: msg.Text("import.unchanged")})
-			return
+			err = &session.Problem{Message: msg.Sentence(msg.Join(", ", msg.If(path != "", filepath.Base(path)), err.Error())), Hint: msg.Text("import.unchanged")}
 		case !found.Shared && !hasCluster:
-			done(errors.New(msg.Text("import.needs-cluster")))
-			return
+			err = errors.New(msg.Text("import.needs-cluster"))
 		case !found.Shared:
 			found = found.Use(cluster)
 		}
 		found.Profile.Name = cmp.Or(found.Profile.Name, msg.Text("import.unnamed"))
-		done(nil)
-		showReview(win, state, found)
+		if done(err); err == nil {
+			showReview(win, state, found)
+		}
 	})
 }
 

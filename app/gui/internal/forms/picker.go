@@ -23,7 +23,7 @@ type Choice struct {
 // SearchFrom is how many choices call for a search field, and choicesShown how many rows are drawn.
 const SearchFrom, choicesShown = 8, 40
 
-// A choiceList draws those of its choices that a search leaves.
+// A choiceList draws those of its choices that match a search.
 type choiceList struct {
 	frame.Slot
 	// beforeTake runs before a choice's own Take.
@@ -32,7 +32,7 @@ type choiceList struct {
 	first *ui.Button
 }
 
-// show says none if the search leaves nothing.
+// show gives the text none if nothing matches.
 func (l *choiceList) show(choices []Choice, search, none string) {
 	found := slices.DeleteFunc(slices.Clone(choices), func(c Choice) bool {
 		return !strings.Contains(strings.ToLower(c.Label), strings.ToLower(strings.TrimSpace(search)))

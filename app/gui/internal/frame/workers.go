@@ -47,11 +47,11 @@ func Call[T any](w *Window, work func() (T, error), done func(T, error)) {
 
 // Background is Call for work with no result.
 func (w *Window) Background(work func() error, done func(error)) {
-	w.Go(func() {
-		err := work()
-		w.Post(func() { done(err) })
-	})
+	Call(w, func() (struct{}, error) { return struct{}{}, work() }, func(_ struct{}, err error) { done(err) })
 }
+
+// ErrorOf drops the result of a call whose effect comes in a snapshot.
+func ErrorOf[T any](_ T, err error) error { return err }
 
 // Try runs work in the background, and reports a failure under the title.
 func (w *Window) Try(title i18n.ID, work func() error) {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"slices"
 	"sync"
 	"time"
@@ -139,4 +140,16 @@ func (d *Desktop) runActions(signals <-chan *dbus.Signal) {
 			action()
 		}
 	}
+}
+
+// Alert shows a message without the app's own window: with zenity, or else as a notification.
+func Alert(ctx context.Context, title, message string) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	if os.Getenv("DISPLAY") != "" || os.Getenv("WAYLAND_DISPLAY") != "" {
+		if exec.CommandContext(ctx, "zenity", "--error", "--no-markup", "--title="+title, "--text="+message).Run() == nil {
+			return nil
+		}
+	}
+	return Connect(ctx).Notify(ctx, Notification{Title: title, Body: message})
 }

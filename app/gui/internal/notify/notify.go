@@ -41,9 +41,8 @@ type history struct {
 	// starting is set until the session is ready for the first time.
 	starting bool
 	// awaited is set where a call from this window will choose between browser and notification.
-	awaited bool
-	seen    bool
-	ended   bool
+	awaited     bool
+	seen, ended bool
 }
 
 func New(win *frame.Window, state *frame.State, acts *actions.Actions, desktop Desktop) *Notifier {
@@ -92,7 +91,7 @@ func (n *Notifier) progress(told *history, s session.Session) {
 }
 
 func (n *Notifier) alerts(told *history, s session.Session, all []session.Session) {
-	// An alert that comes back after a lost link or a cancelled prompt is not shown again.
+	// An alert that comes back after a lost connection or a cancelled prompt is not shown again.
 	if !status.Offline(s) {
 		maps.DeleteFunc(told.alerts, func(kind session.AlertKind, _ bool) bool { return !status.HasAlert(s, kind) })
 	}

@@ -35,21 +35,14 @@ func (s *secrets) load() {
 		case len(names) == 0:
 			s.list.Note(msg.Text("secrets.empty"))
 		default:
-			cards := make([]fyne.CanvasObject, len(names))
-			for i, name := range names {
-				cards[i] = s.card(name)
-			}
-			s.list.Set(cards...)
+			s.list.Set(ui.Each(names, s.card)...)
 		}
 	})
 }
 
 func (s *secrets) card(name tunnel.SecretName) fyne.CanvasObject {
 	kind, owner, _ := strings.Cut(string(name), ":")
-	label := msg.Text("secrets.password")
-	if kind == "passphrase" {
-		label = msg.Text("secrets.passphrase")
-	}
+	label := msg.IfElse(kind == "passphrase", msg.Text("secrets.passphrase"), msg.Text("secrets.password"))
 	forget := ui.NewButton(msg.Text("secrets.forget"), nil, func() {
 		s.win.Background(func() error { return s.broker.ForgetSecret(s.win.Ctx, name) }, func(err error) {
 			s.win.Report(msg.Text("failed.forget"), err)

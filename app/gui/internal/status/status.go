@@ -3,6 +3,7 @@
 package status
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -15,21 +16,16 @@ import (
 const Recent = 2 * time.Minute
 
 // Name is what a session is called on its card and in notifications.
-func Name(s session.Session) string {
-	return msg.OnCluster(ShortName(s), s.Cluster)
-}
+func Name(s session.Session) string { return msg.OnCluster(ShortName(s), s.Cluster) }
 
 func ShortName(s session.Session) string {
-	name := s.Profile
 	switch {
 	case s.Attached:
-		name = msg.Text("card.attached")
+		return msg.Text("card.attached")
 	case s.Work != nil:
-		name = i18n.Clip(s.Work.Title(), 40)
-	case name == "":
-		name = msg.Text("card.unnamed")
+		return i18n.Clip(s.Work.Title(), 40)
 	}
-	return name
+	return cmp.Or(s.Profile, msg.Text("card.unnamed"))
 }
 
 func Place(s session.Session) string {
@@ -55,15 +51,12 @@ func Step(s session.Session) int {
 	return -1
 }
 
-// Line leaves out a status that the card says elsewhere.
+// Line is the session's status, unless its state, problem or an alert says the same.
 func Line(s session.Session) string {
 	repeated := msg.Sentence(s.Status) == msg.Sentence(s.State.Label()) ||
 		s.Problem != nil && msg.Sentence(s.Status) == msg.Sentence(s.Problem.Message) ||
 		slices.ContainsFunc(s.Alerts, func(a session.Alert) bool { return msg.Sentence(a.Message) == msg.Sentence(s.Status) })
-	if repeated {
-		return ""
-	}
-	return msg.Printable(s.Status)
+	return msg.If(!repeated, msg.Printable(s.Status))
 }
 
 func StopLabel(s session.Session) string {

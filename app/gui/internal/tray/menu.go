@@ -103,26 +103,21 @@ func (r *menuRow) draw(mayStop bool) {
 		}
 		return
 	}
-	switch enabled := line.action != nil && (mayStop || !line.stops); {
-	case enabled == drawn.enabled:
-	case enabled:
-		drawn.enabled = true
-		item.Enable()
-	default:
-		drawn.enabled = false
-		item.Disable()
-	}
+	toggle(&drawn.enabled, line.action != nil && (mayStop || !line.stops), item.Enable, item.Disable)
 	if line.label != drawn.label {
 		item.SetTitle(native.MenuLabel(runtime.GOOS, line.label))
 	}
-	switch {
-	case line.checked == drawn.checked:
-	case line.checked:
-		item.Check()
-	default:
-		item.Uncheck()
-	}
-	if drawn.label, drawn.checked = line.label, line.checked; moves {
+	toggle(&drawn.checked, line.checked, item.Check, item.Uncheck)
+	if drawn.label = line.label; moves {
 		item.Show()
 	}
+}
+
+func toggle(drawn *bool, wanted bool, on, off func()) {
+	if wanted && !*drawn {
+		on()
+	} else if !wanted && *drawn {
+		off()
+	}
+	*drawn = wanted
 }

@@ -112,7 +112,7 @@ func (t *Tray) fillSlot(slot *sessionSlot, name string) {
 	s := slot.session
 	slot.clear()
 	slot.open.line = t.openLine(s, name)
-	slot.stop.line = menuLine{label: trayAction(status.StopLabel(s), s, name), stops: true}
+	slot.stop.line = menuLine{label: actionLabel(status.StopLabel(s), s, name), stops: true}
 	if !s.StopWanted {
 		slot.stop.line.action = func() { t.actions.Stop(s.ID) }
 	}
@@ -127,7 +127,7 @@ func (t *Tray) fillSlot(slot *sessionSlot, name string) {
 			slot.alerts[i].notice.line.label = msg.With("tray.news", i18n.Args{"Name": name, "News": i18n.Clip(alert.Message, 90)})
 		}
 		if label, act := t.actions.ForAlert(s, alert.Kind); act != nil && !slices.Contains(offered, label) {
-			slot.alerts[i].action.line, offered = menuLine{label: trayAction(label, s, name), action: act}, append(offered, label)
+			slot.alerts[i].action.line, offered = menuLine{label: actionLabel(label, s, name), action: act}, append(offered, label)
 		}
 	}
 }
@@ -155,14 +155,14 @@ func (t *Tray) openLine(s session.Session, name string) (line menuLine) {
 	return line
 }
 
-// trayActions have the tray's words, which name the session, for those of a card's buttons.
-var trayActions = map[i18n.ID]i18n.ID{
+// actionLabels have the tray's words, which name the session, for those of a card's buttons.
+var actionLabels = map[i18n.ID]i18n.ID{
 	"card.stop": "tray.stop", "cancel": "tray.cancel", "card.detach": "tray.detach", "card.sign-in": "tray.sign-in",
 	"card.renew": "tray.renew", "card.switch": "tray.switch", "usage.open": "tray.usage",
 }
 
-func trayAction(button string, s session.Session, name string) string {
-	for onCard, inTray := range trayActions {
+func actionLabel(button string, s session.Session, name string) string {
+	for onCard, inTray := range actionLabels {
 		if msg.Text(onCard) == button {
 			return msg.With(inTray, i18n.Args{"Name": name, "Cluster": s.Cluster})
 		}

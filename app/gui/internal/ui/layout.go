@@ -23,6 +23,14 @@ func TopRow(gap float32, objects ...fyne.CanvasObject) *fyne.Container {
 	return container.New(row{gap: gap, top: true}, objects...)
 }
 
+// Each makes an object for each item.
+func Each[T any](items []T, draw func(T) fyne.CanvasObject) (objects []fyne.CanvasObject) {
+	for _, item := range items {
+		objects = append(objects, draw(item))
+	}
+	return objects
+}
+
 // Grow marks the part of a Row that takes the spare width. With no object it is a spacer.
 func Grow(objects ...fyne.CanvasObject) *fyne.Container {
 	return container.New(growing{}, objects...)

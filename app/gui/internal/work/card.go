@@ -72,13 +72,13 @@ func newCard(fr frame.Frame, a *actions.Actions, edit func(settings.Profile), ag
 func (c *card) show(s session.Session) {
 	before := c.s
 	c.gauges.show(s)
-	if reflect.DeepEqual(s, before) && clockOf(s) == c.left.String() {
+	if reflect.DeepEqual(s, before) && timeText(s) == c.left.String() {
 		return
 	}
 	c.s = s
 	icon, tone := markOf(s)
 	c.mark.Resource = theme.NewColoredResource(icon, tone)
-	c.state.Coloured(tone).Set(stateOf(s))
+	c.state.Coloured(tone).Set(msg.IfElse(s.Ending == session.Finished, msg.Text("run.finished"), s.State.Label()))
 	c.name.Set(msg.Join(msg.Dot, status.Name(s), status.Place(s)))
 	c.status.Set(status.Line(s))
 	c.facts.Set(msg.Join("\n", factsOf(s), workFacts(s)))
@@ -110,7 +110,7 @@ func (c *card) showSteps() {
 func (c *card) showTime() {
 	const littleTime = 15 * time.Minute
 	left, whole := time.Until(c.s.EndsAt), c.s.EndsAt.Sub(c.s.StartedAt)
-	c.left.Set(clockOf(c.s))
+	c.left.Set(timeText(c.s))
 	ui.SetVisible(c.meter.Container, status.TimeLeft(c.s) != "" && !c.s.StartedAt.IsZero() && whole > 0)
 	tone := ui.Accent
 	if left <= littleTime {
@@ -123,18 +123,15 @@ func (c *card) showButtons() {
 	s := c.s
 	ready, ended := s.State == session.Ready, s.State == session.Ended
 	_, hasProfile := c.State.Settings.Profile(s.Profile)
-	endless := s.Scheduler.Kind().Local && s.EndsAt.IsZero()
-	c.stop.Text, c.again.Text = status.StopLabel(s), msg.Text("card.start-again")
-	if status.Failed(s) && s.StartedAt.IsZero() {
-		c.again.Text = msg.Text("card.try-again")
-	}
+	unlimited := s.Scheduler.Kind().Local && s.EndsAt.IsZero()
+	c.stop.Text, c.again.Text = status.StopLabel(s), msg.IfElse(status.Failed(s) && s.StartedAt.IsZero(), msg.Text("card.try-again"), msg.Text("card.start-again"))
 	if s.Work != nil {
 		c.again.Text, c.details.Text = msg.Text("run.again"), msg.Text("run.output")
 	}
 	for button, visible := range map[*ui.Button]bool{
 		c.open:    ready,
 		c.copy:    ready,
-		c.renew:   ready && !s.Attached && !endless && s.Renewal == nil && !c.alertOffers(c.renew.Text),
+		c.renew:   ready && !s.Attached && !unlimited && s.Renewal == nil && !c.alertOffers(c.renew.Text),
 		c.signIn:  s.State == session.NeedsSignIn,
 		c.sbatch:  ended && s.Ending == session.LoginEndedSalloc,
 		c.again:   ended && !s.Attached && s.Ending != session.LoginEndedSalloc,
@@ -158,32 +155,24 @@ func (c *card) alertOffers(action string) bool {
 func (c *card) showPanels() {
 	s := c.s
 	var panels []fyne.CanvasObject
-	if s.Problem != nil {
-		if msg.Cancelled(s.Problem) {
-			panels = append(panels, ui.Body(s.Problem.Message))
-		} else {
-			panels = append(panels, frame.ProblemPanel(*s.Problem, forms.OfferRow(c.Win, *s.Problem, func(change settings.Change) { c.startAgain(c.s, change) })))
-		}
+	if p := s.Problem; p != nil && msg.Cancelled(p) {
+		panels = append(panels, ui.Body(p.Message))
+	} else if p != nil {
+		panels = append(panels, frame.ProblemPanel(*p, forms.OfferRow(c.Win, *p, func(change settings.Change) { c.startAgain(c.s, change) })))
 	}
 	var renewalReady string
 	for _, alert := range s.Alerts {
-		if s.Problem != nil && s.Problem.Message == alert.Message {
-			continue
-		}
-		if alert.Kind == session.AlertRenewalReady && s.Renewal != nil {
+		switch label, act := c.actions.ForAlert(s, alert.Kind); {
+		case s.Problem != nil && s.Problem.Message == alert.Message:
+		case alert.Kind == session.AlertRenewalReady && s.Renewal != nil:
 			renewalReady = alert.Message
-			continue
-		}
-		if alert.Kind.IsNote() {
+		case alert.Kind.IsNote():
 			panels = append(panels, ui.NotePanel(ui.Body(alert.Message)))
-			continue
+		case act == nil || alert.Kind == session.AlertSignIn: // Sign in is the card's own first button.
+			panels = append(panels, ui.WarningPanel(ui.Body(alert.Message)))
+		default:
+			panels = append(panels, ui.WarningPanel(ui.Body(alert.Message), ui.NewButton(label, nil, act)))
 		}
-		var buttons []fyne.CanvasObject
-		// Sign in is the card's own first button.
-		if label, act := c.actions.ForAlert(s, alert.Kind); act != nil && alert.Kind != session.AlertSignIn {
-			buttons = append(buttons, ui.NewButton(label, nil, act))
-		}
-		panels = append(panels, ui.WarningPanel(ui.Body(alert.Message), buttons...))
 	}
 	if s.Renewal != nil {
 		panels = append(panels, c.renewalPanel(s, renewalReady))
@@ -205,63 +194,46 @@ func (c *card) renewalPanel(s session.Session, message string) fyne.CanvasObject
 	return ui.NotePanel(text)
 }
 
-func stateOf(s session.Session) string {
-	if s.Ending == session.Finished {
-		return msg.Text("run.finished")
-	}
-	return s.State.Label()
+// marks give each kind of state a shape as well as a colour. A state with none is one of waiting.
+var marks = map[session.State]struct {
+	icon fyne.ThemeIconName
+	tone ui.Tone
+}{
+	session.Ready:        {theme.IconNameConfirm, ui.Good},
+	session.Running:      {theme.IconNameMediaPlay, ui.Good},
+	session.Suspended:    {theme.IconNameMediaPause, ui.Caution},
+	session.Unresponsive: {theme.IconNameWarning, ui.Caution},
+	session.Reconnecting: {theme.IconNameViewRefresh, ui.Caution},
+	session.NeedsSignIn:  {theme.IconNameLogin, ui.Caution},
+	session.Stopping:     {theme.IconNameMediaStop, ui.Quiet},
+	session.Ended:        {theme.IconNameMediaStop, ui.Quiet},
 }
 
-// markOf gives each kind of state a shape as well as a colour.
 func markOf(s session.Session) (fyne.Resource, ui.Tone) {
-	switch s.State {
-	case session.Ready:
+	switch mark, found := marks[s.State]; {
+	case s.State == session.Ended && status.Failed(s):
+		return theme.ErrorIcon(), ui.Bad
+	case (s.State == session.Ended || s.State == session.Stopping) && s.Ending == session.Finished:
 		return theme.ConfirmIcon(), ui.Good
-	case session.Running:
-		return theme.MediaPlayIcon(), ui.Good
-	case session.Suspended:
-		return theme.MediaPauseIcon(), ui.Caution
-	case session.Unresponsive:
-		return theme.WarningIcon(), ui.Caution
-	case session.Reconnecting:
-		return theme.ViewRefreshIcon(), ui.Caution
-	case session.NeedsSignIn:
-		return theme.LoginIcon(), ui.Caution
-	case session.Stopping, session.Ended:
-		if s.State == session.Ended && status.Failed(s) {
-			return theme.ErrorIcon(), ui.Bad
-		}
-		if s.Ending == session.Finished {
-			return theme.ConfirmIcon(), ui.Good
-		}
-		return theme.MediaStopIcon(), ui.Quiet
-	default:
-		return theme.HistoryIcon(), ui.Accent
+	case found:
+		return theme.Icon(mark.icon), mark.tone
 	}
+	return theme.HistoryIcon(), ui.Accent
 }
 
 func factsOf(s session.Session) string {
 	if s.State == session.Ended {
 		return ""
 	}
-	var queue, busy string
+	queue, busy := msg.If(s.State == session.Submitting, s.Estimate), msg.If(s.Busy, msg.Text("card.busy"))
 	if s.State == session.Queued {
 		queue = msg.Join(msg.Dot, msg.IfValue("card.expected", i18n.Moment(s.ExpectedStart)), msg.IfValue("card.reason", s.Reason))
-	}
-	if s.State == session.Submitting {
-		queue = s.Estimate
-	}
-	if s.Busy {
-		busy = msg.Text("card.busy")
 	}
 	return msg.Join(msg.Dot, queue, session.SpellResources(s.Request), session.SpellCards(s.GPUs), msg.IfValue("card.folder", s.Dir), session.SpellIdleStop(s.Request), busy)
 }
 
-func clockOf(s session.Session) string {
-	if s.State == session.Ended {
-		return i18n.Moment(s.EndedAt)
-	}
-	return status.TimeLeft(s)
+func timeText(s session.Session) string {
+	return msg.IfElse(s.State == session.Ended, i18n.Moment(s.EndedAt), status.TimeLeft(s))
 }
 
 // workFacts say what a batch job runs, and where it writes.

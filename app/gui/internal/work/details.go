@@ -35,8 +35,8 @@ type details struct {
 	scroll      *container.Scroll
 	text        string
 
-	tabs *fyne.Container
-	run  *usageTab
+	tabs  *fyne.Container
+	usage *usageView
 	// parts has what each tab shows.
 	parts            map[*ui.Button]fyne.CanvasObject
 	jobTab, usageTab *ui.Button
@@ -72,9 +72,9 @@ func newDetails(fr frame.Frame, s session.Session) *details {
 	job := ui.Pad(0, ui.PageMargin, ui.Border(head, ui.Card(d.scroll), foot))
 
 	d.page = fr.Win.NewPage(status.Name(s))
-	d.page.Update, d.run = d.update, newUsageTab(d.page.Ctx, fr)
+	d.page.Update, d.usage = d.update, newUsageView(d.page.Ctx, fr)
 	d.jobTab, d.usageTab = d.newTab(msg.Text("usage.job-tab")), d.newTab(msg.Text("usage.title"))
-	d.parts = map[*ui.Button]fyne.CanvasObject{d.jobTab: job, d.usageTab: ui.Scrolled(d.run.box)}
+	d.parts = map[*ui.Button]fyne.CanvasObject{d.jobTab: job, d.usageTab: ui.Scrolled(d.usage.box)}
 	tabs := ui.Pad(3, ui.PageMargin, ui.Row(8, d.jobTab, d.usageTab))
 	tabs.Hidden = s.Attached
 	d.tabs = ui.Border(tabs, container.NewStack(job, d.parts[d.usageTab]), ui.Column(0))
@@ -85,7 +85,7 @@ func newDetails(fr frame.Frame, s session.Session) *details {
 func (d *details) newTab(label string) (tab *ui.Button) {
 	tab = ui.NewButton(label, nil, func() {
 		d.choose(tab)
-		// A ring left on the other tab would look like a choice.
+		// A focus ring left on the other tab would look like a selection.
 		d.Win.Focus(tab)
 	})
 	return tab
@@ -99,7 +99,7 @@ func (d *details) choose(chosen *ui.Button) {
 		}
 		ui.SetVisible(part, tab == chosen)
 	}
-	d.run.show(d.s, chosen == d.usageTab)
+	d.usage.show(d.s, chosen == d.usageTab)
 	d.tabs.Refresh()
 }
 
@@ -108,12 +108,9 @@ func (d *details) update() {
 		d.s = s
 	}
 	d.showFacts()
-	d.run.show(d.s, d.run.open)
-	// Reading would dial, and a lost link is for the broker or the user to bring back.
-	job := d.s.JobID
-	if status.Offline(d.s) {
-		job = ""
-	}
+	d.usage.show(d.s, d.usage.open)
+	// Reading would dial, and a lost connection is for the broker or the user to bring back.
+	job := msg.If(!status.Offline(d.s), d.s.JobID)
 	if now := job + " " + string(d.s.State); job != "" && now != d.timelineFor {
 		d.timelineFor = now
 		d.askHistory()
@@ -146,10 +143,7 @@ func (d *details) askHistory() {
 
 func (d *details) showFacts() {
 	s := d.s
-	var address string
-	if s.LocalPort != 0 && s.State != session.Ended {
-		address = "127.0.0.1:" + strconv.Itoa(s.LocalPort)
-	}
+	address := msg.If(s.LocalPort != 0 && s.State != session.Ended, "127.0.0.1:"+strconv.Itoa(s.LocalPort))
 	ends := s.EndsAt
 	if s.State == session.Ended {
 		ends = s.EndedAt

@@ -17,12 +17,8 @@ import (
 	"nbferry/app/internal/session/usage"
 )
 
-const (
-	gaugesInARow = 3
-	gaugeHeight  = 22
-	// recentValues is how many a live chart has room for.
-	recentValues = 36
-)
+// recentValues is how many a live chart has room for.
+const recentValues = 36
 
 // gauges is the part of a card that tells what its job uses: charts while it runs, figures and advice once it has ended.
 type gauges struct {
@@ -38,9 +34,9 @@ type gauges struct {
 }
 
 func newGauges(fr frame.Frame) *gauges {
-	g := &gauges{Frame: fr, plots: newPlots(gaugesInARow, gaugeHeight), figures: frame.NewSlot(), advice: newAdvicePanel(fr.Win, fr.State)}
-	whole := ui.NewButton(msg.Text("usage.open"), nil, func() { ShowUsage(fr, g.s) })
-	g.box = ui.Column(8, ui.TopRow(14, ui.Grow(g.plots.Container, g.figures.Container), whole), g.advice.box)
+	g := &gauges{Frame: fr, plots: plots{Slot: frame.NewSlot(), columns: 3, height: 22}, figures: frame.NewSlot(), advice: newAdvicePanel(fr.Win, fr.State)}
+	open := ui.NewButton(msg.Text("usage.open"), nil, func() { ShowUsage(fr, g.s) })
+	g.box = ui.Column(8, ui.TopRow(14, ui.Grow(g.plots.Container, g.figures.Container), open), g.advice.box)
 	g.box.Hide()
 	return g
 }
@@ -149,14 +145,9 @@ type plots struct {
 }
 
 type plot struct {
-	box               *fyne.Container
 	name, value, note *ui.Text
 	warning           *widget.Icon
 	chart             *ui.Chart
-}
-
-func newPlots(columns int, height float32) plots {
-	return plots{Slot: frame.NewSlot(), columns: columns, height: height}
 }
 
 func (ps *plots) show(readings []reading) {
@@ -168,8 +159,7 @@ func (ps *plots) show(readings []reading) {
 				name: ui.Strong("").NoWrap(), value: ui.Body("").Truncated(), note: ui.Small("").Truncated(),
 				warning: ui.Icon(theme.WarningIcon(), ui.Caution), chart: ui.NewChart(ps.height),
 			}
-			p.box = ui.Column(3, ui.Row(6, p.name, p.warning, ui.Grow(p.value)), p.chart, p.note)
-			ps.shown, cells = append(ps.shown, p), append(cells, p.box)
+			ps.shown, cells = append(ps.shown, p), append(cells, ui.Column(3, ui.Row(6, p.name, p.warning, ui.Grow(p.value)), p.chart, p.note))
 		}
 		// Rows are as even as can be: four in threes would leave one alone.
 		rows := max(1, (len(cells)+ps.columns-1)/ps.columns)

@@ -36,13 +36,12 @@ type Home struct {
 	Page     *frame.Page
 	launcher *launcher
 
-	scroll  *container.Scroll
-	notices frame.Slot
-	finding frame.Slot
-	list    *fyne.Container
-	empty   fyne.CanvasObject
-	hint    *ui.Text
-	cards   map[session.ID]*card
+	scroll           *container.Scroll
+	notices, finding frame.Slot
+	list             *fyne.Container
+	empty            fyne.CanvasObject
+	hint             *ui.Text
+	cards            map[session.ID]*card
 	// onCluster are the tools that act on the chosen profile's cluster.
 	onCluster []*ui.Button
 	clusters  *ui.Button
@@ -80,10 +79,8 @@ func NewHome(fr frame.Frame, acts *actions.Actions, links Links) *Home {
 		tools.Add(button)
 	}
 	h.clusters = ui.NewButton(msg.Text("clusters.title"), theme.StorageIcon(), links.Clusters).Flat()
-	tools.Add(h.clusters)
-	tools.Add(ui.Grow())
-	tools.Add(ui.NewButton(msg.Text("preferences.title"), theme.SettingsIcon(), links.Settings).Flat())
-	tools.Add(ui.NewButton(msg.Text("quit.label"), nil, acts.Quit).Flat())
+	tools.Objects = append(tools.Objects, h.clusters, ui.Grow(),
+		ui.NewButton(msg.Text("preferences.title"), theme.SettingsIcon(), links.Settings).Flat(), ui.NewButton(msg.Text("quit.label"), nil, acts.Quit).Flat())
 
 	h.Page = &frame.Page{
 		Content: ui.Border(ui.Pad(10, ui.PageMargin, ui.Column(0, h.launcher.box)), h.scroll, ui.Pad(6, ui.PageMargin-6, tools)),

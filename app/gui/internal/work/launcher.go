@@ -1,6 +1,7 @@
 package work
 
 import (
+	"cmp"
 	"slices"
 
 	"fyne.io/fyne/v2"
@@ -23,12 +24,11 @@ type launcher struct {
 	edit    func(settings.Profile)
 	onStart func()
 
-	box     *fyne.Container
-	picker  *ui.Select
-	summary *ui.Text
-	preview *forms.Preview
-	button  *ui.Button
-	batch   *ui.Button
+	box           *fyne.Container
+	picker        *ui.Select
+	summary       *ui.Text
+	preview       *forms.Preview
+	button, batch *ui.Button
 	// running is how many sessions there were at the last preview. Each takes from what is free.
 	running int
 }
@@ -79,10 +79,7 @@ func (l *launcher) runBatch() {
 
 func (l *launcher) label(profile settings.Profile) string {
 	cluster, found := l.State.ClusterOf(profile)
-	if !found {
-		return profile.Name
-	}
-	return msg.OnCluster(profile.Name, cluster.Name)
+	return msg.IfElse(found, msg.OnCluster(profile.Name, cluster.Name), profile.Name)
 }
 
 func (l *launcher) update() {
@@ -101,13 +98,10 @@ func (l *launcher) update() {
 		l.picker.Options, l.picker.Selected = labels, selected
 		l.picker.Refresh()
 	}
-	switch {
-	case !hasCluster:
+	if hasCluster {
+		l.summary.Coloured(ui.Quiet).Set(cmp.Or(session.SpellRequest(profile.Request), msg.Text("launcher.defaults")))
+	} else {
 		l.summary.Coloured(ui.Caution).Set(msg.Text("launcher.no-cluster") + " " + msg.Text("launcher.choose-cluster"))
-	case session.SpellRequest(profile.Request) == "":
-		l.summary.Coloured(ui.Quiet).Set(msg.Text("launcher.defaults"))
-	default:
-		l.summary.Coloured(ui.Quiet).Set(session.SpellRequest(profile.Request))
 	}
 }
 

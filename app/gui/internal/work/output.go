@@ -31,61 +31,41 @@ func (d *details) follow(job string) {
 	ctx, cancel := context.WithCancel(d.page.Ctx)
 	d.unfollow = cancel
 	d.failure.Set()
+	d.read(ctx, -outputBytes, "")
+}
+
+// read adds the output from offset on to text, and goes on until the job has ended. A negative offset counts from the end.
+func (d *details) read(ctx context.Context, offset int64, text string) {
 	id := d.s.ID
-	d.Win.Background(func() error { return d.read(ctx, id) }, func(err error) {
-		if err != nil && ctx.Err() == nil {
+	frame.Call(d.Win, func() (session.LogChunk, error) {
+		return d.Broker.Logs(ctx, d.Broker.Caller(), id, offset)
+	}, func(chunk session.LogChunk, err error) {
+		if ctx.Err() != nil {
+			return
+		}
+		if err != nil {
 			again := ui.NewButton(msg.Text("card.try-again"), nil, func() { d.follow(d.following) })
 			d.failure.Set(ui.WarningPanel(ui.Body(msg.ProblemOf(err).Message), again))
+			return
+		}
+		text = msg.Tail(text+chunk.Text, outputLines, outputBytes)
+		if d.showOutput(text); chunk.More {
+			d.readLater(ctx, -outputBytes, "") // A job that prints faster than it is read is caught up with by skipping to the end.
+		} else if !chunk.Ended {
+			d.readLater(ctx, chunk.Next, text)
 		}
 	})
 }
 
-// read follows the output until the job has ended. It blocks.
-func (d *details) read(ctx context.Context, id session.ID) error {
-	var text string
-	for offset := int64(-outputBytes); ; {
-		chunk, err := d.Broker.Logs(ctx, d.Broker.Caller(), id, offset)
-		if err != nil {
-			return err
+// readLater waits between two reads, and for as long as the window is hidden.
+func (d *details) readLater(ctx context.Context, offset int64, text string) {
+	d.Win.After(outputInterval, func() {
+		if ctx.Err() == nil && d.Win.Shown {
+			d.read(ctx, offset, text)
+		} else if ctx.Err() == nil {
+			d.readLater(ctx, offset, text)
 		}
-		if offset < 0 {
-			text = ""
-		}
-		text = msg.Tail(text+chunk.Text, outputLines, outputBytes)
-		latest, visible := text, make(chan bool, 1)
-		d.Win.Post(func() {
-			if ctx.Err() == nil {
-				d.showOutput(latest)
-			}
-			visible <- d.Win.Shown
-		})
-		if chunk.Ended && !chunk.More {
-			return nil
-		}
-		// A job that prints faster than it is read is caught up with by skipping to the end.
-		if offset = chunk.Next; chunk.More {
-			offset = -outputBytes
-		}
-		if !d.pause(ctx, visible) {
-			return ctx.Err()
-		}
-	}
-}
-
-// pause waits between two reads, and for as long as the window is hidden.
-func (d *details) pause(ctx context.Context, visible chan bool) bool {
-	for frame.Sleep(ctx, outputInterval) {
-		select {
-		case <-ctx.Done():
-			return false
-		case shown := <-visible:
-			if shown {
-				return true
-			}
-		}
-		d.Win.Post(func() { visible <- d.Win.Shown })
-	}
-	return false
+	})
 }
 
 // showOutput keeps to the end of the output, unless the user has scrolled up.

@@ -66,7 +66,9 @@ func (p *portList) newRow() *portRow {
 	row := &portRow{title: ui.Strong("").Truncated(), status: ui.Small("")}
 	copyAddress := p.win.CopyButton(msg.Text("ports.copy"), nil, func() string { return row.f.URL })
 	row.box = ui.Row(8, ui.Grow(ui.Column(2, row.title, row.status)),
-		ui.NewButton(msg.Text("ports.open"), nil, func() { p.open(row.f.URL) }), copyAddress,
+		ui.NewButton(msg.Text("ports.open"), nil, func() {
+			p.win.Browse(row.f.URL, "ports.failed", &session.Problem{Message: msg.Text("ports.no-browser"), Hint: msg.WithValue("ports.browse", row.f.URL)})
+		}), copyAddress,
 		ui.NewButton(msg.Text("ports.close"), nil, func() { p.close(row.f.Port) }))
 	return row
 }
@@ -118,13 +120,8 @@ func (p *portList) ask() {
 func (p *portList) forward(number int) {
 	id := p.id
 	p.win.Try("ports.failed", func() error {
-		_, err := p.broker.Forward(p.win.Ctx, p.broker.Caller(), id, number)
-		return err
+		return frame.ErrorOf(p.broker.Forward(p.win.Ctx, p.broker.Caller(), id, number))
 	})
-}
-
-func (p *portList) open(url string) {
-	p.win.Browse(url, "ports.failed", &session.Problem{Message: msg.Text("ports.no-browser"), Hint: msg.WithValue("ports.browse", url)})
 }
 
 func (p *portList) close(number int) {

@@ -74,7 +74,7 @@ func (l *launcher) newRunForm(profile settings.Profile, given settings.Change) *
 		f.body.Refresh()
 	}
 	f.kind.SetSelectedIndex(runsCommand)
-	if f.endless() {
+	if f.unlimited() {
 		f.time.Help = msg.Text("run.time-unlimited")
 		f.time.Field.Note(f.time.Help, ui.Quiet)
 	}
@@ -117,7 +117,7 @@ func (l *launcher) again(s session.Session, change settings.Change) {
 		f.command.SetText(text)
 	}
 	if f.open(); change != nil {
-		f.take(change)
+		f.takeOffer(change)
 	}
 }
 
@@ -130,13 +130,13 @@ func withUnits(text string) string {
 	return d.String()
 }
 
-// endless holds on a server with no scheduler, where a job needs no time limit.
-func (f *runForm) endless() bool {
+// unlimited holds on a server with no scheduler, where a job needs no time limit.
+func (f *runForm) unlimited() bool {
 	cluster, _ := f.State.ClusterOf(f.profile)
 	return cmp.Or(cluster.NamedScheduler(), *f.scheduler).Kind().Local
 }
 
-func (f *runForm) take(change settings.Change) {
+func (f *runForm) takeOffer(change settings.Change) {
 	maps.Copy(f.given, change)
 	if text, changed := change["time"]; changed {
 		f.time.SetText(withUnits(text))
@@ -164,7 +164,7 @@ func (f *runForm) explainFile() {
 		}
 		switch asked, known := request.ScriptTime(); {
 		case f.time.Value() != "":
-		case !known && !f.endless():
+		case !known && !f.unlimited():
 			otherwise := cmp.Or(f.profile.Request.Time, settings.StarterRequest().Time)
 			f.time.Field.Note(msg.WithValue("run.time-is-scripts", i18n.Duration(time.Duration(otherwise))), ui.Quiet)
 		case asked > 0:
@@ -201,7 +201,7 @@ func (f *runForm) send() {
 	profile, given, typed := f.profile, maps.Clone(f.given), what.Value()
 	if given["time"] = f.time.Value(); given["time"] == "" {
 		delete(given, "time")
-		if f.endless() {
+		if f.unlimited() {
 			profile.Request.Time = 0
 		}
 	}
@@ -228,7 +228,7 @@ func (f *runForm) send() {
 		switch f.failure.Fail(err); {
 		case err != nil:
 			f.button.Enable()
-		case given["time"] == "" && known && asked == 0 && !f.endless():
+		case given["time"] == "" && known && asked == 0 && !f.unlimited():
 			f.button.Enable()
 			f.time.Reject(f.Win, msg.Text("run.time-missing"))
 		default:
@@ -253,7 +253,7 @@ func (f *runForm) submit(request session.RunRequest) {
 	}, func(err error) {
 		if err != nil && !hasCard {
 			f.button.Enable()
-			f.failure.Set(frame.ProblemPanel(msg.ProblemOf(err), forms.OfferRow(f.Win, msg.ProblemOf(err), f.take)))
+			f.failure.Set(frame.ProblemPanel(msg.ProblemOf(err), forms.OfferRow(f.Win, msg.ProblemOf(err), f.takeOffer)))
 		}
 	})
 }

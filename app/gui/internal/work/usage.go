@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"fyne.io/fyne/v2"
+	"fyne.io/fyne/v2/theme"
 
 	"nbferry/app/gui/internal/frame"
 	"nbferry/app/gui/internal/msg"
@@ -14,53 +15,48 @@ import (
 	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/session/usage"
+	"nbferry/app/internal/settings"
 	"nbferry/notebook"
 )
 
-const (
-	// usageInterval is how often the whole run is read again. That reads the session's folder, and asks the scheduler nothing.
-	usageInterval = 10 * time.Second
-	runHeight     = 64
-	runsInARow    = 2
-)
+// usageInterval is how often the whole run is read again. That reads the session's folder, and asks the scheduler nothing.
+const usageInterval = 10 * time.Second
 
-// usageTab is the part of Details that has what a job has used since it began.
-type usageTab struct {
+// usageView is the part of Details that has what a job has used since it began.
+type usageView struct {
 	frame.Frame
 	ctx context.Context
 	box *fyne.Container
 	s   session.Session
 
 	report *usage.Report
-	// open is set while this part is the one in sight.
+	// open is set while this part is the one that is shown.
 	open, reading, waiting bool
 	// readAs is the job and state that the last reading was for.
 	readAs string
 
 	failure, figures frame.Slot
 	plots            plots
-	cards            fyne.CanvasObject
+	cards            *fyne.Container
 	legend, notes    *ui.Text
 	advice           *advicePanel
 	load, copy       *ui.Button
 }
 
-func newUsageTab(ctx context.Context, fr frame.Frame) *usageTab {
-	w := &usageTab{
-		Frame: fr, ctx: ctx, failure: frame.NewSlot(), figures: frame.NewSlot(), plots: newPlots(runsInARow, runHeight),
+func newUsageView(ctx context.Context, fr frame.Frame) *usageView {
+	w := &usageView{
+		Frame: fr, ctx: ctx, failure: frame.NewSlot(), figures: frame.NewSlot(), plots: plots{Slot: frame.NewSlot(), columns: 2, height: 64},
 		legend: ui.Small(""), notes: ui.Small(""), advice: newAdvicePanel(fr.Win, fr.State),
 	}
 	w.load = ui.NewButton(msg.Text("usage.load"), nil, func() { w.read(session.Thorough) })
 	w.copy = w.advice.copyButton()
 	w.cards = ui.Card(ui.Column(10, w.figures.Container, w.plots.Container, w.legend, w.notes))
 	w.box = ui.Column(10, w.failure.Container, w.cards, w.advice.box, ui.Row(8, w.load, w.copy))
-	for _, unread := range []fyne.CanvasObject{w.cards, w.load, w.copy} {
-		unread.Hide()
-	}
+	w.cards.Hidden, w.load.Hidden, w.copy.Hidden = true, true, true
 	return w
 }
 
-func (w *usageTab) show(s session.Session, open bool) {
+func (w *usageView) show(s session.Session, open bool) {
 	w.s, w.open = s, open
 	w.advice.show(s, w.report)
 	if now := s.JobID + " " + string(s.State); open && !w.reading && now != w.readAs {
@@ -70,7 +66,7 @@ func (w *usageTab) show(s session.Session, open bool) {
 }
 
 // read signs in only if it is Thorough, which takes a click.
-func (w *usageTab) read(effort session.Effort) {
+func (w *usageView) read(effort session.Effort) {
 	if w.reading {
 		return
 	}
@@ -89,7 +85,7 @@ func (w *usageTab) read(effort session.Effort) {
 	})
 }
 
-func (w *usageTab) readLater() {
+func (w *usageView) readLater() {
 	if w.waiting || w.s.State == session.Ended {
 		return
 	}
@@ -102,7 +98,7 @@ func (w *usageTab) readLater() {
 	})
 }
 
-func (w *usageTab) draw(report usage.Report, err error) {
+func (w *usageView) draw(report usage.Report, err error) {
 	if err != nil {
 		if p := msg.ProblemOf(err); !msg.Cancelled(err) {
 			w.failure.Note(msg.Join(" ", p.Message, p.Hint))
@@ -179,4 +175,60 @@ func runReadings(r usage.Report) []reading {
 		readings = append(readings, card)
 	}
 	return readings
+}
+
+// advicePanel says what to ask for next time, or why that cannot be said. Its buttons last, so that they keep the keyboard's focus.
+type advicePanel struct {
+	win   *frame.Window
+	state *frame.State
+	box   *fyne.Container
+
+	s      session.Session
+	report *usage.Report
+
+	panel                   fyne.CanvasObject
+	message, followed, none *ui.Text
+	update, copy            *ui.Button
+}
+
+func newAdvicePanel(win *frame.Window, state *frame.State) *advicePanel {
+	a := &advicePanel{win: win, state: state, message: ui.Body(""), followed: ui.Strong(""), none: ui.Small("")}
+	a.update = ui.NewButton(msg.Text("usage.update"), nil, a.updateProfile).Primary()
+	a.copy = a.copyButton()
+	a.panel = ui.NotePanel(ui.Column(8, a.message, a.followed, ui.Row(8, a.update, a.copy)))
+	a.box = ui.Column(0, a.panel, a.none)
+	a.box.Hide()
+	return a
+}
+
+func (a *advicePanel) copyButton() *ui.Button {
+	return a.win.CopyButton(msg.Text("usage.copy"), theme.ContentCopyIcon(), func() string { return a.report.Text })
+}
+
+func (a *advicePanel) show(s session.Session, report *usage.Report) {
+	if ui.SetVisible(a.box, report != nil); report == nil {
+		return
+	}
+	a.s, a.report = s, report
+	a.none.Set(report.NoAdvice)
+	if ui.SetVisible(a.panel, report.Advice != nil); report.Advice == nil {
+		return
+	}
+	profile, err := report.Advice.Profile(&a.state.Settings, s.Cluster, s.Profile)
+	applies := err == nil
+	followed := applies && report.Advice.FollowedBy(profile.Request)
+	a.message.Set(report.Advice.Message)
+	a.followed.Set(msg.If(followed, msg.WithValue("usage.updated", msg.Printable(profile.Name))))
+	if followed && a.win.Canvas().Focused() == a.update {
+		a.win.Focus(a.copy)
+	}
+	ui.SetVisible(a.update, applies && !followed)
+}
+
+func (a *advicePanel) updateProfile() {
+	s, advice := a.s, a.report.Advice
+	a.state.Save(func(all *settings.Settings) error {
+		_, err := advice.Update(all, s.Cluster, s.Profile)
+		return err
+	}, func(err error) { a.win.Report(msg.Text("failed.change"), err) })
 }

@@ -1,0 +1,136 @@
+package clusters
+
+import (
+	"cmp"
+
+	"fyne.io/fyne/v2"
+
+	"nbferry/app/gui/internal/frame"
+	"nbferry/app/gui/internal/msg"
+	"nbferry/app/gui/internal/ui"
+	"nbferry/app/internal/i18n"
+	"nbferry/app/internal/session"
+	"nbferry/app/internal/settings"
+	"nbferry/notebook"
+)
+
+// A diskPage lists what is kept on a cluster. It makes one call at a time.
+type diskPage struct {
+	win          *frame.Window
+	broker       frame.Broker
+	page         *frame.Page
+	cluster      settings.Cluster
+	list, status frame.Slot
+	busy         bool
+}
+
+func openDiskPage(win *frame.Window, broker frame.Broker, cluster settings.Cluster, title, explanation i18n.ID) *diskPage {
+	p := &diskPage{win: win, broker: broker, cluster: cluster, list: frame.NewSlot(), status: frame.NewSlot()}
+	p.page = win.NewPage(msg.WithValue(title, cluster.Name))
+	p.page.Open(nil, ui.Scrolled(p.list.Container), p.status.Container, ui.Small(msg.Text(explanation)))
+	return p
+}
+
+// fetch makes a call unless one is under way, and shows its failure before done runs.
+func fetch[T any](p *diskPage, call func() (T, error), done func(T, error)) {
+	if p.busy {
+		return
+	}
+	p.busy = true
+	p.status.Note(msg.Text("environments.working"))
+	frame.Call(p.win, call, func(result T, err error) {
+		p.busy = false
+		p.status.Fail(err)
+		done(result, err)
+	})
+}
+
+// space shows all the disk that nbferry takes on a cluster, and frees what it can.
+type space struct{ *diskPage }
+
+func ShowSpace(win *frame.Window, broker frame.Broker, cluster settings.Cluster) {
+	win.Raise()
+	space{openDiskPage(win, broker, cluster, "space.title", "space.explain")}.load(false)
+}
+
+func (s space) load(clean bool) {
+	fetch(s.diskPage, func() ([]notebook.Space, error) {
+		return s.broker.Space(s.page.Ctx, s.broker.Caller(), s.cluster, clean)
+	}, func(all []notebook.Space, err error) {
+		if err == nil {
+			s.list.Set(append([]fyne.CanvasObject{ui.Strong(session.TotalSpace(all))}, ui.Each(all, s.card)...)...)
+		}
+	})
+}
+
+func (s space) card(taken notebook.Space) fyne.CanvasObject {
+	title, explanation := session.DescribeSpace(taken)
+	row := ui.Row(8, ui.Grow(ui.Column(2, ui.Strong(msg.Join(msg.Dot, title, i18n.Bytes(taken.Bytes))), ui.Body(explanation),
+		ui.Small(msg.Join(msg.Dot, i18n.Count("unit.files", taken.Files), taken.Folder)))))
+	if taken.Kind == notebook.SpaceEnvironments {
+		// It measures again on the way back, as some may have been deleted.
+		row.Add(ui.NewButton(msg.Text("space.choose"), nil, func() { showEnvironments(s.win, s.broker, s.cluster, func() { s.load(false) }) }))
+	}
+	if taken.Kind == notebook.SpaceEnded {
+		row.Add(ui.NewButton(msg.Text("space.clean"), nil, func() {
+			s.win.Confirm(msg.Text("space.clean-title"), ui.Body(msg.Text("space.clean-explain")), "space.clean", func() { s.load(true) })
+		}))
+	}
+	return ui.Card(row)
+}
+
+// environments lists what is kept on a cluster, with sizes, to rebuild and delete.
+type environments struct{ *diskPage }
+
+func showEnvironments(win *frame.Window, broker frame.Broker, cluster settings.Cluster, onLeft func()) {
+	e := environments{openDiskPage(win, broker, cluster, "environments.title", "environments.explain")}
+	e.page.OnLeft = onLeft
+	e.load(session.EnvironmentChange{}, "")
+}
+
+// load makes a change, and then shows the message done.
+func (e environments) load(change session.EnvironmentChange, done string) {
+	fetch(e.diskPage, func() ([]notebook.Environment, error) {
+		return e.broker.Environments(e.page.Ctx, e.broker.Caller(), e.cluster, change)
+	}, func(all []notebook.Environment, err error) {
+		if err != nil {
+			if msg.ProblemOf(err).Code == session.HoldsOwnWork {
+				e.load(session.EnvironmentChange{}, msg.Text("space.changed-meanwhile"))
+			}
+			return
+		}
+		if done != "" {
+			e.status.Note(done)
+		}
+		if e.list.Set(ui.Each(all, e.card)...); len(all) == 0 {
+			e.list.Note(msg.Text("environments.empty"))
+		}
+	})
+}
+
+func (e environments) card(env notebook.Environment) fyne.CanvasObject {
+	rebuild := ui.NewButton(msg.Text("environments.rebuild"), nil, func() {
+		e.load(session.EnvironmentChange{Rebuild: []string{env.ID}}, msg.Join(" ", msg.Text("environments.rebuilt"), msg.If(env.Edited != nil, msg.Text("space.edits-move"))))
+	})
+	ui.SetVisible(rebuild, env.Kind != notebook.Added && env.Whole)
+	remove := ui.NewButton(msg.Text("editor.delete-confirm"), nil, func() {
+		losses := session.AtStake(env)
+		body := ui.Column(10)
+		if env.Kind != notebook.Added {
+			body.Add(ui.Body(msg.Text("environments.delete-built")))
+		}
+		if losses != nil {
+			body.Add(ui.WarningPanel(ui.Body(msg.Join("\n", losses...))))
+		}
+		e.win.Confirm(msg.Text("environments.delete-title"), body, "editor.delete-confirm", func() {
+			// If the user has added to it since it was listed, the question did not cover that.
+			e.load(session.EnvironmentChange{Remove: []string{env.ID}, Agreed: losses != nil}, msg.If(env.Edited != nil, msg.Text("space.edits-moved")))
+		})
+	})
+	remove.SetEnabled(!env.InUse)
+	facts := msg.Join(msg.Dot, i18n.Bytes(env.Bytes), i18n.Count("unit.files", env.Files), msg.IfValue("environments.python", env.Python),
+		msg.IfValue("environments.used", i18n.Moment(env.UsedAt)), session.StandingOf(env))
+	return ui.Card(ui.Row(8, ui.Grow(ui.Column(2,
+		ui.Strong(msg.Join(msg.Dot, cmp.Or(msg.Join(", ", env.Profiles...), msg.Text("environments.no-profile")), session.KindOf(env))).Truncated(),
+		ui.Body(env.Holds).Truncated(), ui.Small(facts))), rebuild, remove))
+}
