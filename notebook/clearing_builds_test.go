@@ -109,7 +109,7 @@ func TestNoCleanUpFollowsALink(t *testing.T) {
 	const job = ".nbferry/sessions/bcdfgh/1"
 	const scratch = job + "/scratch.a1b2c3"
 	folders := append(under(someBuild, "src", "src/tool", "lib", "bin", sitePackages, sitePackages+"/pkg"), someBuild, filepath.Dir(someBuild), job, job+"/runtime", scratch)
-	for _, folder := range append(folders, under(scratch, "conda", "jupyter", "jupyter/kernels", "tmp.0123456789")...) {
+	for _, folder := range append(folders, under(scratch, "nbferry.submit", "conda", "jupyter", "jupyter/kernels", "tmp.0123456789")...) {
 		t.Run(folder, func(t *testing.T) {
 			h := homeWithABuild(t)
 			h.shell(`put ` + job + `/{../closed,launched,runtime/kernel-1.json} ` + scratch + `/{nbferry.submit/sbatch,conda/activate,jupyter/kernels/python3/kernel.json,tmp.0123456789/prepared.sh}

@@ -212,3 +212,12 @@ func TestTheLargestRequestDoesNotOverflow(t *testing.T) {
 	most := scheduler.Resources{Nodes: million, TasksPerNode: million, CPUsPerTask: million, Memory: scheduler.Gigabyte}
 	require.Contains(t, Kind().New(scheduler.Options{"mem-per": "slot"}).Plan("n", most).CommandLine, "-n 1000000000000000000 ")
 }
+
+func TestTheGrantIsEachHostsSlots(t *testing.T) {
+	needsLoginNodesTools(t)
+	bash := exec.CommandContext(t.Context(), "bash", "-c", "nbf_inside=1\n"+jobScript+"nbf_export_grant; printenv NBFERRY_CORES")
+	bash.Env = append(bash.Environ(), "LSB_MCPU_HOSTS=node1 4 node2 2 ")
+	out, err := bash.Output()
+	require.NoError(t, err)
+	require.Equal(t, []string{"4", "2"}, strings.Fields(string(out)))
+}
