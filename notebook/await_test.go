@@ -10,13 +10,13 @@ import (
 	"nbferry/testdata/testbed"
 )
 
-func TestALookWaitsOnTheClusterOnlyWhileJupyterStarts(t *testing.T) {
+func TestAReadWaitsOnTheClusterOnlyWhileJupyterStarts(t *testing.T) {
 	a := newAccount(t)
 	const file, starting = ".nbferry/sessions/abcd/2/status", "version=1\nstep=jupyter\n"
 	look := func(limit time.Duration) *notebook.Status {
 		ctx, cancel := context.WithTimeout(t.Context(), testbed.Patience)
 		defer cancel()
-		folders, err := a.LookOnceUp(ctx, map[string]bool{"abcd": false}, []notebook.Job{{Session: "gone", Number: 1}, {Session: "abcd", Number: 2}}, limit)
+		folders, err := a.ReadFolders(ctx, map[string]bool{"abcd": false}, []notebook.Job{{Session: "gone", Number: 1}, {Session: "abcd", Number: 2}}, limit)
 		check(t, err)
 		return folders["abcd"].Jobs[2].Status
 	}

@@ -20,7 +20,7 @@ func withPackages(packages ...string) notebook.Request {
 
 func (j *run) stop() {
 	j.t.Helper()
-	_, err := j.Stop(j.t.Context(), j.job, "stopped")
+	_, err := j.Stop(j.t.Context(), notebook.Tracked{Job: j.job}, "stopped")
 	check(j.t, err)
 	j.ended()
 }
@@ -123,16 +123,16 @@ func TestNeitherAKilledBuildNorTwoAtOnceBreakTheCache(t *testing.T) {
 	equal(t, "builds that are kept", a.Run(t, builds), "1")
 
 	// While it is in use it cannot be removed, and a rebuild leaves the running jobs their files.
-	if err := a.Remove(t.Context(), notebook.KnownJobs{}, built[0].ID); !errors.Is(err, notebook.ErrInUse) {
+	if err := a.RemoveEnvironment(t.Context(), notebook.KnownJobs{}, built[0].ID); !errors.Is(err, notebook.ErrInUse) {
 		t.Errorf("removing it gave %v", err)
 	}
-	check(t, a.Rebuild(t.Context(), notebook.KnownJobs{}, built[0].ID))
+	check(t, a.RebuildEnvironment(t.Context(), notebook.KnownJobs{}, built[0].ID))
 	equal(t, "builds after the rebuild", a.Run(t, builds), "1")
 	equal(t, "whole", a.environments(notebook.Built)[0].Whole, false)
 	for _, j := range both {
 		j.stop()
 	}
-	check(t, a.Remove(t.Context(), notebook.KnownJobs{}, built[0].ID))
+	check(t, a.RemoveEnvironment(t.Context(), notebook.KnownJobs{}, built[0].ID))
 	equal(t, "environments", len(a.environments(notebook.Built)), 0)
 }
 

@@ -23,7 +23,7 @@ func TestAMDCardsWhereTheSiteSetsNoVariable(t *testing.T) {
 		}
 		cmd := exec.CommandContext(t.Context(), "bash", "-c", `
 			printf '#!/bin/sh\necho "  Device Type:  CPU"; seq -f "  Device Type:  GPU %%g" %s\n' "$1" >"$0/rocminfo"; chmod +x "$0/rocminfo"
-			PATH=$0 nbf_gpus=2,3; source internal/job/core/node.sh; nbf_show_cards; printf %s "${CUDA_VISIBLE_DEVICES-unset}"`, bin, cards)
+			PATH=$0 nbf_gpus=2,3; source internal/job/core/node.sh; nbf_set_visible_gpus; printf %s "${CUDA_VISIBLE_DEVICES-unset}"`, bin, cards)
 		cmd.Env = []string{"PATH=" + os.Getenv("PATH")}
 		out, err := cmd.CombinedOutput()
 		require.NoError(t, err)

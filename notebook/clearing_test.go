@@ -130,8 +130,12 @@ func (h keptHome) build(names ...string) {
 func TestEditsOutliveTheirEnvironment(t *testing.T) {
 	const packages = "lib/python3.11/site-packages/"
 	for name, remove := range map[string]func(notebook.Site) error{
-		"remove":  func(s notebook.Site) error { return s.Remove(t.Context(), notebook.KnownJobs{}, someEnvironment) },
-		"rebuild": func(s notebook.Site) error { return s.Rebuild(t.Context(), notebook.KnownJobs{}, someEnvironment) },
+		"remove": func(s notebook.Site) error {
+			return s.RemoveEnvironment(t.Context(), notebook.KnownJobs{}, someEnvironment)
+		},
+		"rebuild": func(s notebook.Site) error {
+			return s.RebuildEnvironment(t.Context(), notebook.KnownJobs{}, someEnvironment)
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			h := newKeptHome(t)
@@ -164,9 +168,9 @@ func TestTheSchedulersWordOnAUserBeatsAStaleStatus(t *testing.T) {
 	require.NoError(t, os.Symlink(filepath.Dir(status), filepath.Join(h.dir, someBuild, "users", keptNotebook+"-2")))
 
 	require.NoError(t, os.Chtimes(status, time.Time{}, time.Now().Add(-48*time.Hour)))
-	require.ErrorIs(t, h.Remove(t.Context(), notebook.KnownJobs{Live: job}, someEnvironment), notebook.ErrInUse)
+	require.ErrorIs(t, h.RemoveEnvironment(t.Context(), notebook.KnownJobs{Live: job}, someEnvironment), notebook.ErrInUse)
 	require.NoError(t, os.Chtimes(status, time.Time{}, time.Now()))
-	require.ErrorIs(t, h.Remove(t.Context(), notebook.KnownJobs{}, someEnvironment), notebook.ErrInUse)
-	require.NoError(t, h.Remove(t.Context(), notebook.KnownJobs{Over: job}, someEnvironment))
+	require.ErrorIs(t, h.RemoveEnvironment(t.Context(), notebook.KnownJobs{}, someEnvironment), notebook.ErrInUse)
+	require.NoError(t, h.RemoveEnvironment(t.Context(), notebook.KnownJobs{Over: job}, someEnvironment))
 	require.Empty(t, append(h.filesUnder(".nbferry/envs"), h.filesUnder("nbferry-files")...))
 }

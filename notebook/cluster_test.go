@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"nbferry/notebook"
+	"nbferry/notebook/apps"
 	"nbferry/notebook/scheduler"
 	"nbferry/notebook/scheduler/kinds"
 	"nbferry/testdata/testbed"
@@ -167,13 +168,13 @@ func (j *run) path(name string) string {
 
 func (j *run) report() notebook.Report {
 	j.t.Helper()
-	folders, err := j.Look(j.t.Context(), map[string]bool{j.job.Session: true})
+	folders, err := j.ReadFolders(j.t.Context(), map[string]bool{j.job.Session: true}, nil, 0)
 	check(j.t, err)
 	j.token = folders[j.job.Session].Token
 	return folders[j.job.Session].Jobs[j.job.Number]
 }
 
-// await waits for a report. It first watches the status file, which costs the busy machine less than a look.
+// await waits for a report. It first watches the status file, which costs the busy machine less than a full read.
 func (j *run) await(what, statusText string, done func(notebook.Report) bool) (r notebook.Report) {
 	j.t.Helper()
 	deadline := time.Now().Add(3 * testbed.Patience)
@@ -205,13 +206,13 @@ func (j *run) connect() *testbed.Server {
 	return j.connectFrom(testbed.Login, server.Hosts[0], *server)
 }
 
-func (j *run) connectFrom(from testbed.Host, host string, server notebook.Server) *testbed.Server {
+func (j *run) connectFrom(from testbed.Host, host string, server apps.Server) *testbed.Server {
 	j.t.Helper()
 	local := j.Forward(j.t, from, net.JoinHostPort(host, strconv.Itoa(server.Port)))
-	check(j.t, server.Probe(j.t.Context(), dialer(local), j.token))
+	check(j.t, apps.Jupyter{}.Probe(j.t.Context(), dialer(local), server, j.token))
 	_, port, _ := net.SplitHostPort(local)
 	number, _ := strconv.Atoi(port)
-	return testbed.Jupyter(j.t, server.URL(number, j.token))
+	return testbed.Jupyter(j.t, apps.Jupyter{}.URL(server, number, j.token))
 }
 
 // ended waits until the job has named its ending and Slurm has let go of it, with no help from this side.

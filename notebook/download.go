@@ -14,9 +14,9 @@ import (
 )
 
 // A DownloadError is pip's failure on the login node.
-type DownloadError struct{ Words string }
+type DownloadError struct{ Detail string }
 
-func (e *DownloadError) Error() string { return "the packages could not be downloaded: " + e.Words }
+func (e *DownloadError) Error() string { return "the packages could not be downloaded: " + e.Detail }
 
 // Download fetches a request's packages on the login node, unless it has before, for a job with no
 // internet. It loads the modules and the user's environment, but of the set-up lines
@@ -26,13 +26,13 @@ func (s Site) Download(ctx context.Context, profile string, r Request, requireme
 	about := fmt.Sprintf("kind=%s\nprofile=%s\nholds=%s\nrequirements=%x\n",
 		Downloaded, profile, oneLine(strings.Join(append(slices.Clone(r.Packages), r.RequirementsPath()), " ")), sha256.Sum256(requirements))
 	moduleLines := strings.Join(onlyModules.FindAllString(unixLines(r.Setup), -1), "\n")
-	script := s.placed(remote.Environments)
+	script := s.scriptWithPlaces(remote.Environments)
 	asked := slices.Concat(r.Packages, requirementLines(r.RequirementsText), requirementLines(string(requirements)))
 	script.Call("download", append([]string{downloadKey(r), about, s.variables(r) + assign("module_lines", moduleLines), r.RequirementsText},
 		slices.DeleteFunc(asked, func(item string) bool { return !canChange(item) })...)...)
-	_, err := s.aside().run(ctx, script)
+	_, err := s.inBackground().run(ctx, script)
 	if failure, ok := errors.AsType[*FolderError](err); ok {
-		return &DownloadError{lastLines(failure.Words, "")}
+		return &DownloadError{lastLines(failure.Detail, "")}
 	}
 	return err
 }

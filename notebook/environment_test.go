@@ -207,7 +207,7 @@ func TestTheJobReleasesItselfWithoutItsSalloc(t *testing.T) {
 
 func TestAFullHome(t *testing.T) {
 	a := newAccount(t)
-	room, err := a.Room(t.Context())
+	room, err := a.CheckDisk(t.Context())
 	check(t, err)
 	if room.FreeBytes < 1<<20 {
 		t.Errorf("an empty home has %d bytes free", room.FreeBytes)
@@ -217,14 +217,14 @@ func TestAFullHome(t *testing.T) {
 	kernel.Run("x = 42")
 
 	a.FillHome(t)
-	_, err = a.Room(t.Context())
+	_, err = a.CheckDisk(t.Context())
 	contains(t, folderError(t, err), "No space left")
 	contains(t, folderError(t, a.Launch(t.Context(), notebook.Manifest{ID: "second"}, 1, notebook.BindAll)), "No space left")
 	testbed.Eventually(t, "a heartbeat to be missed", func() bool { return j.report().Status.Silence.Seconds() > 2 })
 	// IPython may also print that it cannot save its history.
 	contains(t, kernel.Run("x"), "42")
 	equal(t, "jobs", len(a.Jobs(t)), 1)
-	_, err = a.Stop(t.Context(), j.job, "stopped")
+	_, err = a.Stop(t.Context(), notebook.Tracked{Job: j.job}, "stopped")
 	check(t, err)
 	testbed.Eventually(t, "the job to end", func() bool { return len(a.Jobs(t)) == 0 })
 }

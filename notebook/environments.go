@@ -48,29 +48,29 @@ var ErrInUse = errors.New("the environment is in use")
 
 var environmentID = regexp.MustCompile(`^[0-9a-f]{10}$`)
 
-// KnownJobs is the scheduler's word on some jobs. On a full disk, their own folders cannot tell whether they still use an environment.
+// KnownJobs is what the scheduler says of some jobs. On a full disk, their own folders cannot tell whether they still use an environment.
 type KnownJobs struct{ Live, Over []Job }
 
 // Environments lists what is kept, last used first. It counts files, which can be slow.
 func (s Site) Environments(ctx context.Context, jobs KnownJobs) ([]Environment, error) {
-	parts, err := s.upkeep(ctx, jobs, "environments")
+	parts, err := s.callEnvironments(ctx, jobs, "environments")
 	return readEnvironments(parts), err
 }
 
-// upkeep calls a function of environments.sh, without holding up the shell.
-func (s Site) upkeep(ctx context.Context, jobs KnownJobs, function string, ids ...string) ([]remote.Part, error) {
+// callEnvironments calls a function of environments.sh, without holding up the shell.
+func (s Site) callEnvironments(ctx context.Context, jobs KnownJobs, function string, ids ...string) ([]remote.Part, error) {
 	for _, id := range ids {
 		if !environmentID.MatchString(id) {
 			return nil, fmt.Errorf("%.40q is not an environment's id", id)
 		}
 	}
 	script := remote.New(remote.Environments)
-	script.Call("told", jobWords(jobs.Live), jobWords(jobs.Over))
+	script.Call("set_known_jobs", jobList(jobs.Live), jobList(jobs.Over))
 	script.Call(function, ids...)
-	return s.aside().run(ctx, script)
+	return s.inBackground().run(ctx, script)
 }
 
-func jobWords(jobs []Job) string {
+func jobList(jobs []Job) string {
 	words := make([]string, len(jobs))
 	for i, j := range jobs {
 		words[i] = strings.Join(j.args(), "-")
@@ -81,11 +81,11 @@ func jobWords(jobs []Job) string {
 func readEnvironments(parts []remote.Part) []Environment {
 	all := []Environment{}
 	for _, group := range groups(parts, "environment") {
-		f := files(group)
+		f := byName(group)
 		about := keyValues(Redact(f["about"], ""))
 		e := Environment{
 			ID: f["environment"], Kind: EnvironmentKind(about["kind"]), Profiles: []string{}, Python: about["python"], Holds: about["holds"],
-			UsedAt: unixTime(f["used"]), Edited: named(group, "edited"),
+			UsedAt: unixTime(f["used"]), Edited: lines(group, "edited"),
 		}
 		e.Bytes, e.Files = readSize(f["size"])
 		for _, part := range append(group, remote.Part{Name: "profile", Text: about["profile"]}) {
@@ -108,15 +108,15 @@ func readEnvironments(parts []remote.Part) []Environment {
 	return all
 }
 
-// Rebuild has the next job that needs an environment make it anew. Jobs that use it now carry on.
-func (s Site) Rebuild(ctx context.Context, jobs KnownJobs, id string) error {
-	_, err := s.upkeep(ctx, jobs, "retire", id)
+// RebuildEnvironment has the next job that needs an environment make it anew. Jobs that use it now carry on.
+func (s Site) RebuildEnvironment(ctx context.Context, jobs KnownJobs, id string) error {
+	_, err := s.callEnvironments(ctx, jobs, "rebuild_environment", id)
 	return err
 }
 
-// Remove deletes an environment, or fails with ErrInUse.
-func (s Site) Remove(ctx context.Context, jobs KnownJobs, id string) error {
-	parts, err := s.upkeep(ctx, jobs, "discard", id)
+// RemoveEnvironment deletes an environment, or fails with ErrInUse.
+func (s Site) RemoveEnvironment(ctx context.Context, jobs KnownJobs, id string) error {
+	parts, err := s.callEnvironments(ctx, jobs, "remove_environment", id)
 	if len(parts) > 0 {
 		return ErrInUse
 	}

@@ -23,7 +23,7 @@ func (a *account) batch(r notebook.Request, work notebook.Work) *run {
 func (a *account) clearAway(jobs ...*run) string {
 	a.t.Helper()
 	for _, j := range jobs {
-		check(a.t, a.Close(a.t.Context(), j.job.Session))
+		check(a.t, a.CloseSession(a.t.Context(), j.job.Session))
 	}
 	check(a.t, a.ClearEnded(a.t.Context()))
 	return a.Run(a.t, "find .nbferry/sessions nbferry-files ! -type d 2>/dev/null | sort")
@@ -201,13 +201,13 @@ func TestAnEnvironmentInUseAndItsEditsAreKept(t *testing.T) {
 		file, err := os.Stat(status)
 		return err == nil && time.Since(file.ModTime()) < time.Hour
 	})
-	if err := a.Remove(t.Context(), notebook.KnownJobs{}, built.ID); !errors.Is(err, notebook.ErrInUse) {
+	if err := a.RemoveEnvironment(t.Context(), notebook.KnownJobs{}, built.ID); !errors.Is(err, notebook.ErrInUse) {
 		t.Errorf("removing it gave %v", err)
 	}
 	free()
 
 	// The next job sweeps the build that was in use at the rebuild. Its own is gone with its scratch folder.
-	check(t, a.Rebuild(t.Context(), notebook.KnownJobs{}, built.ID))
+	check(t, a.RebuildEnvironment(t.Context(), notebook.KnownJobs{}, built.ID))
 	j.stop()
 	visible := a.Home + "/nbferry-files/environment-" + built.ID
 	sweeping := a.batch(notebook.Request{Modules: request.Modules}, notebook.Work{Kind: notebook.WorkCommand, Command: "true"})

@@ -5,16 +5,16 @@ import (
 	"crypto/rand"
 	"encoding/hex"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"regexp"
 	"strconv"
 	"time"
 
+	"nbferry/notebook/apps"
 	"nbferry/notebook/internal/remote"
 )
 
-// A Manifest is all that another computer needs to take a session up. It holds no secret.
+// A Manifest is all that another computer needs to take a session over. It holds no secret.
 type Manifest struct {
 	ID string `json:"id"`
 	// Host is the login node's name as it was dialled. Clusters can share a home folder.
@@ -30,7 +30,7 @@ type Manifest struct {
 	// Work makes the session a batch job.
 	Work *Work `json:"work,omitempty"`
 	// Attached is the server of a session that has no job of its own.
-	Attached *Server `json:"attached,omitempty"`
+	Attached *apps.Server `json:"attached,omitempty"`
 	// TokenFrom is an earlier session, whose token and cookie secret this one gets if its folder still has them.
 	TokenFrom string `json:"-"`
 }
@@ -55,13 +55,13 @@ func (s Site) sessionScript(m Manifest, token string) (*remote.Script, error) {
 	if err != nil {
 		return nil, err
 	}
-	script := s.placed(remote.Places)
+	script := s.scriptWithPlaces(remote.Places)
 	script.Call("session", m.ID)
 	if sessionID.MatchString(m.TokenFrom) {
-		script.Call("inherit", m.TokenFrom)
+		script.Call("inherit_token", m.TokenFrom)
 	}
-	script.Call("keep", "token", token)
-	script.Call("keep", "session.json", string(manifest)+"\n")
+	script.Call("write_once", "token", token)
+	script.Call("write_once", "session.json", string(manifest)+"\n")
 	return script, nil
 }
 
@@ -71,34 +71,22 @@ func newToken() string {
 	return hex.EncodeToString(token[:])
 }
 
-// Register makes the folder of a session whose Jupyter was started by hand.
-func (s Site) Register(ctx context.Context, m Manifest, token string) error {
-	if m.Attached == nil || token == "" {
-		return errors.New("an attached session needs a server and a token")
-	}
-	script, err := s.sessionScript(m, token)
-	if err == nil {
-		_, err = s.run(ctx, script)
-	}
-	return err
-}
-
-// Close marks a session as over. Its output can still be read until Discover prunes it.
-func (s Site) Close(ctx context.Context, id string) error {
+// CloseSession marks a session as over. Its output can still be read until Discover prunes it.
+func (s Site) CloseSession(ctx context.Context, id string) error {
 	_, err := s.call(ctx, "close", id)
 	return err
 }
 
 // Discover returns the sessions that are not closed, wherever they were begun, and removes the folders
-// of those that were closed longer than keep ago. moved is what Moved gives after that.
+// of those that were closed longer than keep ago. moved is what MovedFiles gives after that.
 func (s Site) Discover(ctx context.Context, keep time.Duration) (found []Manifest, moved []string, err error) {
-	parts, err := s.callIn(ctx, remote.Upkeep, "discover", strconv.Itoa(int(keep.Seconds())))
+	parts, err := s.callIn(ctx, remote.Storage, "discover", strconv.Itoa(int(keep.Seconds())))
 	for _, part := range parts {
 		if m, ok := readManifest(part.Text); ok {
 			found = append(found, m)
 		}
 	}
-	return found, named(parts, "moved"), err
+	return found, lines(parts, "moved"), err
 }
 
 // RetireTokens keeps the tokens of the chosen sessions, live or closed, from being inherited. The files stay,
@@ -112,15 +100,15 @@ func (s Site) RetireTokens(ctx context.Context, chosen func(Manifest) bool) erro
 		}
 	}
 	if err == nil && len(ids) > 0 {
-		_, err = s.call(ctx, "retire", ids...)
+		_, err = s.call(ctx, "retire_tokens", ids...)
 	}
 	return err
 }
 
-// readManifest passes over what is damaged, or was written by a later release.
+// readManifest skips what is damaged, or was written by a later release.
 func readManifest(text string) (Manifest, bool) {
 	var file manifestFile
 	err := json.Unmarshal([]byte(text), &file)
 	known := err == nil && file.Version == folderVersion
-	return file.Manifest, known && sessionID.MatchString(file.ID) && file.Request.Check() == nil && (file.Attached == nil || file.Attached.usable())
+	return file.Manifest, known && sessionID.MatchString(file.ID) && file.Request.Check() == nil && (file.Attached == nil || file.Attached.Valid())
 }

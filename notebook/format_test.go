@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"nbferry/notebook"
+	"nbferry/notebook/apps"
 	"nbferry/notebook/scheduler"
 )
 
@@ -83,7 +84,7 @@ func TestJobsOfFormat1AreReadWhole(t *testing.T) {
 	hostKeys := func(id, name string) []string { return strings.Split(strings.TrimSpace(h.read(id, name)), "\n") }
 	refusal := strings.TrimSpace(h.read(keptNotebook, "1/submit.log"))
 
-	folders, err := h.Look(t.Context(), map[string]bool{keptNotebook: true, keptBatch: true, keptAttached: true})
+	folders, err := h.ReadFolders(t.Context(), map[string]bool{keptNotebook: true, keptBatch: true, keptAttached: true}, nil, 0)
 	require.NoError(t, err)
 	for id, jobs := range map[string]int{keptNotebook: 2, keptBatch: 1, keptAttached: 0} {
 		require.Equal(t, token, folders[id].Token, id)
@@ -101,7 +102,7 @@ func TestJobsOfFormat1AreReadWhole(t *testing.T) {
 		serving: {1798211059, 1798211083, "Kernel started", notebook.Report{
 			SubmitLog: "Submitted batch job 5", Submission: scheduler.Submission{ID: "5"}, HostKeys: hostKeys(keptNotebook, "2/host-keys"),
 			Status: &notebook.Status{JobID: "5", Node: "g1", Step: notebook.StepServing, GPUs: []string{"0"}, Dir: "/home/student/thèse", Bind: notebook.BindAll},
-			Server: &notebook.Server{Hosts: []string{"g1"}, Port: 58799, Base: "/", HostKeys: hostKeys(keptNotebook, "2/host-keys")},
+			Server: &apps.Server{Hosts: []string{"g1"}, Port: 58799, Base: "/", HostKeys: hostKeys(keptNotebook, "2/host-keys")},
 		}},
 		batch: {1798211041, 1798211054, "no checkpoint", notebook.Report{
 			SubmitLog: "Submitted batch job 3", Submission: scheduler.Submission{ID: "3"}, HostKeys: hostKeys(keptBatch, "1/host-keys"),
@@ -142,12 +143,12 @@ func TestARetiredTokenIsNotInheritedAndItsSessionKeepsIt(t *testing.T) {
 	h := newKeptHome(t)
 	heir := func(id, from string) string {
 		require.NoError(t, os.Chmod(h.path(from, ""), 0o700))
-		require.NoError(t, h.Register(t.Context(), notebook.Manifest{ID: id, TokenFrom: from, Attached: &notebook.Server{}}, "new"))
+		require.NoError(t, h.Register(t.Context(), notebook.Manifest{ID: id, TokenFrom: from, Attached: &apps.Server{}}, "new"))
 		return h.read(id, "token")
 	}
 	old := h.read(keptNotebook, "token")
 	require.Equal(t, old, heir("before", keptNotebook))
-	require.NoError(t, h.Close(t.Context(), keptNotebook))
+	require.NoError(t, h.CloseSession(t.Context(), keptNotebook))
 	require.NoError(t, h.RetireTokens(t.Context(), func(m notebook.Manifest) bool { return m.ID == keptNotebook }))
 	require.Equal(t, "new", heir("after", keptNotebook))
 	require.Equal(t, old, h.read(keptNotebook, "token"))

@@ -52,7 +52,7 @@ func (a *account) seenWhenEntered(r scheduler.Resources, lines string) string {
 	r.Submit, r.Args = scheduler.SubmitInteractive, append([]string{"--no-shell"}, r.Args...)
 	j := a.launch(notebook.Request{Resources: r, Setup: probing(lines)})
 	id := j.await("the grant", "", func(r notebook.Report) bool { return r.SubmitDone }).Submission.ID
-	check(a.t, a.Enter(a.t.Context(), j.job, id))
+	check(a.t, a.StartInAllocation(a.t.Context(), j.job, id))
 	defer j.cancel()
 	return j.answer()
 }
@@ -133,7 +133,7 @@ func TestASallocThatIsLateLeavesAnEnteredJobRunning(t *testing.T) {
 		exec /usr/bin/srun "$@"`)
 	j := a.launch(notebook.Request{Setup: "echo >waiting; sleep 600"})
 	testbed.Eventually(t, "salloc's srun", func() bool { _, err := os.Stat(a.Path("first")); return err == nil })
-	check(t, a.Enter(t.Context(), j.job, j.status().ID))
+	check(t, a.StartInAllocation(t.Context(), j.job, j.status().ID))
 	report := j.await("that srun to give way", "step=setup", func(r notebook.Report) bool {
 		return r.SubmitDone || strings.Contains(r.SubmitLog, "already running")
 	})
@@ -169,7 +169,7 @@ func (s *script) Write(out console.Output) error {
 func (j *run) inShell(lines string) string {
 	j.t.Helper()
 	status, typed := j.report().Status, &script{text: lines}
-	code, err := j.Visit(j.t.Context(), notebook.Visit{
+	code, err := j.RunShell(j.t.Context(), notebook.ShellRequest{
 		Job: j.job, ID: status.JobID, Node: status.Node, Silence: testbed.Patience,
 		Dial: func(ctx context.Context, address string) (net.Conn, error) {
 			return dialer(j.Forward(j.t, testbed.Login, address))(ctx)

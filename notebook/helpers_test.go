@@ -54,5 +54,5 @@ func folderError(t testing.TB, err error) string {
 	if !ok {
 		t.Fatalf("got %v, want a FolderError", err)
 	}
-	return folder.Words
+	return folder.Detail
 }

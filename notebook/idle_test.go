@@ -179,7 +179,7 @@ func TestARenewalIsNotIdleWhileItWaitsToTakeOver(t *testing.T) {
 	check(t, a.Launch(t.Context(), notebook.Manifest{ID: first.job.Session, Request: request}, 2, notebook.BindAll))
 	second.serving()
 	equal(t, "exit", second.beats(3).Exit, "")
-	_, err := a.Stop(t.Context(), first.job, "replaced")
+	_, err := a.Stop(t.Context(), notebook.Tracked{Job: first.job}, "replaced")
 	check(t, err)
 	equal(t, "exit", second.ended().Status.Exit, notebook.ExitIdle)
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/coder/websocket"
 
 	"nbferry/notebook"
+	"nbferry/notebook/apps"
 	"nbferry/notebook/scheduler"
 	"nbferry/testdata/testbed"
 )
@@ -173,7 +174,7 @@ func TestLoopbackOnly(t *testing.T) {
 			equal(t, "kernel", j.connectFrom(testbed.C1, "127.0.0.1", *r.Server).Kernel().Run("6 * 7"), "42")
 			equal(t, "addresses", a.cluster.Root(t, testbed.C1, fmt.Sprintf(
 				`ss -Hltnep | grep -w uid:%d | grep -v slurmstepd | awk '{print $4}' | sed 's/:[0-9]*$//' | sort -u`, a.UID)), "127.0.0.1")
-			if err := r.Server.Probe(t.Context(), dialer(a.Forward(t, testbed.Login, fmt.Sprint("c1:", r.Server.Port))), j.token); err == nil {
+			if err := (apps.Jupyter{}).Probe(t.Context(), dialer(a.Forward(t, testbed.Login, fmt.Sprint("c1:", r.Server.Port))), *r.Server, j.token); err == nil {
 				t.Error("the login node reached a Jupyter that is bound to loopback")
 			}
 		})

@@ -16,17 +16,17 @@ import (
 	"nbferry/notebook/scheduler/kinds"
 )
 
-// Bind is the address that Jupyter listens on.
+// Bind is the address that the app listens on.
 type Bind string
 
-// The addresses that Jupyter can listen on.
+// The addresses that an app can listen on.
 const (
 	BindAll      Bind = "0.0.0.0"
 	BindLoopback Bind = "127.0.0.1"
 )
 
 // Launch writes a job's folder and has it submitted, detached, in one round trip.
-// Repeating it for the same number submits nothing more. Look tells the outcome.
+// Repeating it for the same number submits nothing more. ReadFolders tells the outcome.
 func (s Site) Launch(ctx context.Context, m Manifest, number int, bind Bind) error {
 	if err := m.Request.Check(); err != nil {
 		return err
@@ -35,16 +35,12 @@ func (s Site) Launch(ctx context.Context, m Manifest, number int, bind Bind) err
 	if err != nil {
 		return err
 	}
-	main := job.Jupyter
+	main := m.Request.App().Files()
 	if m.Work != nil {
 		main = job.Batch
 	}
-	scripts, err := jobArchive(job.Core, job.Python, job.Sampler, main)
-	if err != nil {
-		return err
-	}
 	script.Call("draft")
-	script.Call("unpack", scripts)
+	script.Call("unpack", job.Archive(main))
 	plan := s.Scheduler.Plan(Job{m.ID, number}.Name(), m.Request.Resources)
 	script.Call("put", "request.sh", plan.Prelude+kinds.BatchVariables()+s.variables(m.Request)+assign("profile", m.Profile)+assign("bind", string(bind))+m.Work.variables())
 	if m.Work != nil {
@@ -52,7 +48,7 @@ func (s Site) Launch(ctx context.Context, m Manifest, number int, bind Bind) err
 		if text := cmp.Or(m.Work.Command, m.Work.Text); text != "" {
 			script.Call("put", "work", text)
 		}
-		// The scheduler's own words are kept apart, as the work's output goes on in a file of the user's.
+		// The scheduler's own output is kept apart, as the work's output goes on in a file of the user's.
 		plan.Submit = `set -- "$1" "$2" "$2/submit.log"` + "\n" + plan.Submit
 	}
 	if m.Request.RequirementsText != "" {
@@ -70,7 +66,7 @@ func (s Site) Launch(ctx context.Context, m Manifest, number int, bind Bind) err
 		script.Call("put", name, unixLines(text))
 	}
 	script.Call("put", "setup.sh", unixLines(m.Request.Setup))
-	// The job gives news by renaming these, which a full disk allows.
+	// The job reports by renaming these, which a full disk allows.
 	script.Call("put", "disk-fine", "")
 	script.Call("put", "uses+", "")
 	if plan.Interactive {
@@ -107,16 +103,16 @@ func (s Site) variables(r Request) string {
 // modules splits at spaces, as no name holds one and people paste several from one `module load` line.
 func modules(r Request) []string { return strings.Fields(strings.Join(r.Modules, " ")) }
 
-// Empty reports whether a job holds an allocation in which nothing runs.
-func (s Site) Empty(ctx context.Context, id string) (bool, error) {
+// AllocationIsEmpty reports whether a job holds an allocation in which nothing runs.
+func (s Site) AllocationIsEmpty(ctx context.Context, id string) (bool, error) {
 	if allocator, ok := s.Scheduler.(scheduler.Allocator); ok {
 		return allocator.Empty(ctx, s.Shell, id)
 	}
 	return false, nil
 }
 
-// Enter starts a job's wrapper in its empty allocation.
-func (s Site) Enter(ctx context.Context, j Job, id string) error {
+// StartInAllocation starts a job's wrapper in its empty allocation.
+func (s Site) StartInAllocation(ctx context.Context, j Job, id string) error {
 	allocator, ok := s.Scheduler.(scheduler.Allocator)
 	if !ok {
 		return errors.New("this scheduler has no empty allocations")

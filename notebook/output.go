@@ -32,7 +32,7 @@ func (s Site) Output(ctx context.Context, j Job, offset int64) (Output, error) {
 	if err != nil {
 		return Output{}, err
 	}
-	answer := files(parts)
+	answer := byName(parts)
 	startText, sizeText, _ := strings.Cut(answer["range"], " ")
 	start, _ := strconv.ParseInt(startText, 10, 64)
 	size, _ := strconv.ParseInt(sizeText, 10, 64)

@@ -12,7 +12,7 @@ import (
 	"nbferry/notebook/scheduler"
 )
 
-// Tracked is a job with what finds it again once its name no longer does. All but the Job may be unknown.
+// Tracked is a job with what identifies it if it is renamed. All but the Job may be unknown.
 type Tracked struct {
 	Job
 	// ID and Cluster are its Submission's.
@@ -23,12 +23,12 @@ type Tracked struct {
 	Moved scheduler.Address
 }
 
-// Statuses are the scheduler's words on jobs, by their own names. A job that is left out is unknown to it.
+// Statuses are what the scheduler says of jobs, by their own names. A job that is left out is unknown to it.
 type Statuses map[string]scheduler.Status
 
 // Query asks the scheduler about jobs, with one command while nothing has changed. An error says nothing about any of them.
 func (s Site) Query(ctx context.Context, jobs []Tracked) (Statuses, error) {
-	lookups := []func(context.Context, []Tracked, Statuses) error{s.byName, s.byID}
+	lookups := []func(context.Context, []Tracked, Statuses) error{s.queryByName, s.queryByID}
 	if slices.ContainsFunc(jobs, func(j Tracked) bool { return j.Moved.ID != "" }) {
 		slices.Reverse(lookups)
 	}
@@ -41,8 +41,8 @@ func (s Site) Query(ctx context.Context, jobs []Tracked) (Statuses, error) {
 	return found, nil
 }
 
-// QueryBeyond is Query where a list of all of the user's jobs is at hand, and asks only about those that are not in it.
-func (s Site) QueryBeyond(ctx context.Context, jobs []Tracked, listed []scheduler.Job) (Statuses, error) {
+// QueryUnlisted is Query where a list of all of the user's jobs is at hand, and asks only about those that are not in it.
+func (s Site) QueryUnlisted(ctx context.Context, jobs []Tracked, listed []scheduler.Job) (Statuses, error) {
 	found := Statuses(scheduler.ByName(listed))
 	for _, j := range found.without(jobs) {
 		if i := slices.IndexFunc(listed, func(l scheduler.Job) bool { return l.ID == j.Moved.ID && l.Name == j.Moved.Name }); i >= 0 {
@@ -51,7 +51,7 @@ func (s Site) QueryBeyond(ctx context.Context, jobs []Tracked, listed []schedule
 			found[j.Name()] = status
 		}
 	}
-	return found, s.byID(ctx, found.without(jobs), found)
+	return found, s.queryByID(ctx, found.without(jobs), found)
 }
 
 func (found Statuses) without(jobs []Tracked) []Tracked {
@@ -61,7 +61,7 @@ func (found Statuses) without(jobs []Tracked) []Tracked {
 	})
 }
 
-func (s Site) byName(ctx context.Context, jobs []Tracked, found Statuses) error {
+func (s Site) queryByName(ctx context.Context, jobs []Tracked, found Statuses) error {
 	var names []string
 	for _, j := range jobs {
 		names = append(names, j.Name())
@@ -78,7 +78,7 @@ func (s Site) byName(ctx context.Context, jobs []Tracked, found Statuses) error 
 	return err
 }
 
-func (s Site) byID(ctx context.Context, jobs []Tracked, found Statuses) error {
+func (s Site) queryByID(ctx context.Context, jobs []Tracked, found Statuses) error {
 	locator, ok := s.Scheduler.(scheduler.Locator)
 	if !ok {
 		return nil
@@ -114,13 +114,13 @@ func (j Tracked) is(other scheduler.Located) bool {
 	return other.ID == j.ID && (other.Name == j.Name() || sameScript || sameAge)
 }
 
-// Window is that of a job's reservation, read without holding up the shell.
-func (s Site) Window(ctx context.Context, j Tracked, reservation string) (*scheduler.ReservationWindow, error) {
+// ReservationWindow is the start and end of a job's reservation, read without holding up the shell.
+func (s Site) ReservationWindow(ctx context.Context, j Tracked, reservation string) (*scheduler.ReservationWindow, error) {
 	reader, ok := s.Scheduler.(scheduler.ReservationReader)
 	if !ok {
 		return nil, nil
 	}
-	return reader.ReservationWindow(ctx, s.aside().Shell, j.Cluster, reservation)
+	return reader.ReservationWindow(ctx, s.inBackground().Shell, j.Cluster, reservation)
 }
 
 // Outcome is the scheduler's record of a job's end. It is errors.ErrUnsupported where none is kept.

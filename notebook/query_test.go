@@ -50,7 +50,7 @@ func TestAJobIsKnownByItsIDOnlyIfItIsTheSameJob(t *testing.T) {
 
 		asked = 0
 		again, _ := site.Query(t.Context(), []Tracked{ours})
-		listed, _ := site.QueryBeyond(t.Context(), []Tracked{ours}, []scheduler.Job{job})
+		listed, _ := site.QueryUnlisted(t.Context(), []Tracked{ours}, []scheduler.Job{job})
 		require.Equal(t, found, again)
 		require.Equal(t, found[ours.Name()], listed[ours.Name()])
 		require.Equal(t, 1, asked, "once it is found, a poll is one query")

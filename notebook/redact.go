@@ -134,8 +134,8 @@ func oneLine(text string) string {
 
 // lastLines is as much of the end of a log as belongs under a problem.
 func lastLines(text, token string) string {
-	const lines, bytes = 20, 3000
-	part := redactPart(text, token, max(0, len(text)-bytes), len(text))
+	const maxLines, maxBytes = 20, 3000
+	part := redactPart(text, token, max(0, len(text)-maxBytes), len(text))
 	all := strings.FieldsFunc(part, func(c rune) bool { return c == '\n' })
-	return strings.Join(all[max(0, len(all)-lines):], "\n")
+	return strings.Join(all[max(0, len(all)-maxLines):], "\n")
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"unicode"
 
+	"nbferry/notebook/apps"
 	"nbferry/notebook/scheduler"
 	"nbferry/notebook/wording"
 )
@@ -48,7 +49,7 @@ type Request struct {
 	IdleStop scheduler.Duration `json:"idle_stop,omitempty"`
 }
 
-// Interface is the Jupyter front end. The empty value takes Lab where it is
+// Interface selects the app and its front end. The empty value takes JupyterLab where it is
 // installed, and otherwise Notebook.
 type Interface string
 
@@ -58,10 +59,16 @@ const (
 	Notebook Interface = "notebook"
 )
 
+// App is what a session with this request serves.
+func (r Request) App() apps.App {
+	app, _ := apps.For(string(r.Interface))
+	return app
+}
+
 // OnCluster before a path says that no file on the user's own computer is meant.
 const OnCluster = "cluster:"
 
-// RequirementsPath is Requirements without its mark.
+// RequirementsPath is Requirements without that prefix.
 func (r Request) RequirementsPath() string {
 	return strings.TrimSpace(strings.TrimPrefix(r.Requirements, OnCluster))
 }
@@ -73,6 +80,7 @@ func (r Request) Check() error {
 	if err := r.Resources.Check(); err != nil {
 		return err
 	}
+	_, knownInterface := apps.For(string(r.Interface))
 	size := len(r.Setup) + len(r.RequirementsText)
 	for _, word := range slices.Concat([]string{r.Dir, r.Venv, r.Conda, r.Requirements, r.Container, r.Dockerfile}, r.Modules, r.Packages) {
 		size += len(word)
@@ -96,7 +104,7 @@ func (r Request) Check() error {
 		return wording.Errorf("choose a virtualenv or a conda environment, not both")
 	case r.Download && r.Container+r.Dockerfile != "":
 		return wording.Errorf("packages cannot be downloaded beforehand for a container; put them into its image")
-	case r.Interface != "" && r.Interface != Lab && r.Interface != Notebook:
+	case !knownInterface:
 		return wording.Errorf("%q is not an interface; choose lab or notebook", r.Interface)
 	case r.IdleStop < 0:
 		return wording.Errorf("the idle time is below zero")

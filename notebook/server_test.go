@@ -2,7 +2,6 @@ package notebook
 
 import (
 	"context"
-	"net/url"
 	"os"
 	"regexp"
 	"strings"
@@ -10,6 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"nbferry/notebook/apps"
 	"nbferry/notebook/scheduler"
 )
 
@@ -18,10 +18,10 @@ const (
 	longName    = "c101.int.site.example"
 )
 
-// shapes maps each heading of testdata/jupyter-urls.txt to the lines under it.
+// shapes maps each heading of apps/testdata/jupyter-urls.txt to the lines under it.
 func shapes(t testing.TB) map[string]string {
 	t.Helper()
-	all, err := os.ReadFile("testdata/jupyter-urls.txt")
+	all, err := os.ReadFile("apps/testdata/jupyter-urls.txt")
 	require.NoError(t, err)
 	found := map[string]string{}
 	for _, section := range strings.Split(string(all), "\n## ")[1:] {
@@ -73,10 +73,10 @@ func TestEveryShapeOfURL(t *testing.T) {
 		"notebook 6":           {hosts: []string{"n1", longName}, pastedHost: longName, port: 8888},
 		"jupyter_server 2:":    {hosts: []string{"n1"}, pastedHost: longName, port: 8889, runtimeFile: runtimeFile},
 		"jupyter_server 2.20":  {hosts: []string{"n1"}, pastedHost: "127.0.0.1", port: 8888},
-		"the user's config":    {refusal: ErrNoToken},
-		"the wrapper was not ": {refusal: ErrNoURL},
+		"the user's config":    {refusal: apps.ErrNoToken},
+		"the wrapper was not ": {refusal: apps.ErrNoURL},
 	}
-	all, node := shapes(t), &Status{Node: "n1"}
+	all, node := shapes(t), "n1"
 	require.Len(t, all, len(wants))
 	for title, want := range wants {
 		var shape string
@@ -90,20 +90,20 @@ func TestEveryShapeOfURL(t *testing.T) {
 			t.Run(title+"/"+name, func(t *testing.T) {
 				output := disguise(shape)
 				require.NotContains(t, Redact(output, ""), sampleToken)
-				pasted, token, err := siteWith(want.runtimeFile).Resolve(t.Context(), output)
-				located := locate(output, []string{want.runtimeFile}, sampleToken, node)
+				pasted, token, err := siteWith(want.runtimeFile).FindServer(t.Context(), output)
+				located := locateServer(node, output, []string{want.runtimeFile}, sampleToken)
 				require.Equal(t, want.refusal, err)
 				if want.refusal != nil {
 					require.Nil(t, located)
 					return
 				}
-				require.Equal(t, &Server{Hosts: want.hosts, Port: want.port, Base: "/"}, located)
-				require.Equal(t, Server{Hosts: []string{want.pastedHost}, Port: want.port, Base: "/"}, pasted)
+				require.Equal(t, &apps.Server{Hosts: want.hosts, Port: want.port, Base: "/"}, located)
+				require.Equal(t, apps.Server{Hosts: []string{want.pastedHost}, Port: want.port, Base: "/"}, pasted)
 				require.Equal(t, sampleToken, token)
 
 				// A read can end anywhere. It then finds the right server, or none yet.
 				for end := range len(output) {
-					if early := locate(output[:end], nil, sampleToken, node); early != nil {
+					if early := locateServer(node, output[:end], nil, sampleToken); early != nil {
 						require.Equal(t, located, early)
 					}
 				}
@@ -114,8 +114,8 @@ func TestEveryShapeOfURL(t *testing.T) {
 
 func TestAnotherServersURLIsNotTheJobs(t *testing.T) {
 	const output = "http://c2:8888/lab?token=someoneelses\nhttp://c1:9001/mine/lab/tree/a.ipynb?token=" + sampleToken + "\n"
-	require.Equal(t, &Server{Hosts: []string{"c1"}, Port: 9001, Base: "/mine/"}, locate(output, nil, sampleToken, &Status{Node: "c1"}))
-	require.Nil(t, locate(output, nil, "", &Status{Node: "c1"}))
+	require.Equal(t, &apps.Server{Hosts: []string{"c1"}, Port: 9001, Base: "/mine/"}, locateServer("c1", output, nil, sampleToken))
+	require.Nil(t, locateServer("c1", output, nil, ""))
 }
 
 func TestHiddenTokenNeedsExactlyOneRuntimeFile(t *testing.T) {
@@ -123,34 +123,11 @@ func TestHiddenTokenNeedsExactlyOneRuntimeFile(t *testing.T) {
 	file := func(host, token string) string {
 		return `{"hostname": "` + host + `", "port": 8888, "token": "` + token + `"}`
 	}
-	_, token, err := siteWith(file("c2", "other"), file("c1.site", "mine"), "damaged").Resolve(t.Context(), pasted)
+	_, token, err := siteWith(file("c2", "other"), file("c1.site", "mine"), "damaged").FindServer(t.Context(), pasted)
 	require.NoError(t, err)
 	require.Equal(t, "mine", token)
 	for _, files := range [][]string{nil, {file("c1", "old"), file("c1", "new")}} {
-		_, _, err := siteWith(files...).Resolve(t.Context(), pasted)
-		require.ErrorIs(t, err, ErrTokenHidden)
+		_, _, err := siteWith(files...).FindServer(t.Context(), pasted)
+		require.ErrorIs(t, err, apps.ErrTokenHidden)
 	}
-}
-
-func FuzzAnnouncements(f *testing.F) {
-	for _, text := range shapes(f) {
-		f.Add(text)
-	}
-	f.Add(`{"hostname": "-oProxyCommand=x", "port": 1, "base_url": "@evil.example/", "token": "a"}`)
-	f.Add("http://c1:8888/%0X/?token=a")
-	f.Add("https://[::1]:99999/a/../b?token=%0d%0aHost:x")
-	f.Fuzz(func(t *testing.T, text string) {
-		found := announcements(text)
-		if a, ok := readRuntimeFile(text); ok {
-			found = append(found, a)
-		}
-		for _, a := range found {
-			require.Regexp(t, `^([\w:][\w.:-]*)?$`, a.host)
-			require.Regexp(t, `^[!-~]*$`, a.token)
-			link, err := url.Parse(Server{Port: a.port, Base: a.base}.URL(20000, a.token))
-			require.NoError(t, err)
-			require.Equal(t, "127.0.0.1:20000", link.Host)
-			require.Equal(t, a.token, link.Query().Get("token"))
-		}
-	})
 }

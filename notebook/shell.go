@@ -11,14 +11,14 @@ import (
 )
 
 // A ShellError is a shell that the login node could not start.
-type ShellError struct{ Words string }
+type ShellError struct{ Detail string }
 
-func (e *ShellError) Error() string { return "the shell did not start: " + e.Words }
+func (e *ShellError) Error() string { return "the shell did not start: " + e.Detail }
 
-// A Visit is a shell in a running job.
-type Visit struct {
+// A ShellRequest asks for a shell in a running job.
+type ShellRequest struct {
 	Job Job
-	// ID and Node are the scheduler's. Dir is where the shell begins, if the job has told.
+	// ID and Node are the scheduler's. Dir is where the shell begins, if the job has reported it.
 	ID, Node, Dir string
 	Terminal      console.Terminal
 	// Silence is how long the cluster keeps the shell once it no longer hears from this computer.
@@ -27,26 +27,26 @@ type Visit struct {
 	Dial func(ctx context.Context, address string) (net.Conn, error)
 }
 
-// Visit runs bash beside a job's work, with that work's environment, and returns its exit code.
+// RunShell runs bash beside a job's work, with that work's environment, and returns its exit code.
 // The shell ends with ctx or the connection. The job does not.
-func (s Site) Visit(ctx context.Context, v Visit, user console.Console) (int, error) {
-	if !sessionID.MatchString(v.Job.Session) {
-		return 0, fmt.Errorf("%q is not a session id", v.Job.Session)
+func (s Site) RunShell(ctx context.Context, r ShellRequest, user console.Console) (int, error) {
+	if !sessionID.MatchString(r.Job.Session) {
+		return 0, fmt.Errorf("%q is not a session id", r.Job.Session)
 	}
-	number, onTerminal := strconv.Itoa(v.Job.Number), v.Terminal.Type != ""
-	inside := assign("session", v.Job.Session) + assign("number", number) + assign("dir", v.Dir) + assign("terminal", flag(onTerminal)) + console.Inside
-	out, err := s.Shell(ctx, console.Script(v.Terminal, v.Silence,
-		"bash", "-c", s.Scheduler.Join(v.ID, v.Node, onTerminal), "nbferry", inside, ".nbferry/sessions/"+v.Job.Session+"/"+number))
+	number, onTerminal := strconv.Itoa(r.Job.Number), r.Terminal.Type != ""
+	inside := assign("session", r.Job.Session) + assign("number", number) + assign("dir", r.Dir) + assign("terminal", flag(onTerminal)) + console.Inside
+	out, err := s.Shell(ctx, console.Script(r.Terminal, r.Silence,
+		"bash", "-c", s.Scheduler.Join(r.ID, r.Node, onTerminal), "nbferry", inside, ".nbferry/sessions/"+r.Job.Session+"/"+number))
 	if err != nil {
 		return 0, err
 	}
 	address, key, started := console.Address(out.Stdout)
 	if !started {
-		return 0, &ShellError{Words: out.Stderr}
+		return 0, &ShellError{Detail: out.Stderr}
 	}
-	conn, err := v.Dial(ctx, address)
+	conn, err := r.Dial(ctx, address)
 	if err != nil {
 		return 0, err
 	}
-	return console.Run(ctx, conn, key, v.Silence, user)
+	return console.Run(ctx, conn, key, r.Silence, user)
 }

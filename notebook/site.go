@@ -1,6 +1,6 @@
-// Package notebook runs Jupyter in a job: it keeps the session's folder on the
-// cluster, launches the job, reads what the job tells and probes the server. It
-// knows nothing of SSH; it is handed a way to run a script and a way to dial.
+// Package notebook runs an app or a batch job on a cluster: it keeps the session's folder there,
+// launches and stops the job, and reads what the job reports. It knows nothing of SSH; it is handed a
+// way to run a script. What differs between apps is in package apps, and between schedulers in package scheduler.
 package notebook
 
 import (
@@ -17,11 +17,11 @@ import (
 type Site struct {
 	Shell     scheduler.Shell
 	Scheduler scheduler.Scheduler
-	Habits
+	SiteOptions
 }
 
-// Habits are the ways in which a site differs. The zero value suits most.
-type Habits struct {
+// SiteOptions are the ways in which a site differs. The zero value suits most.
+type SiteOptions struct {
 	// StateDir holds the folder for sessions and environments, where jobs cannot write to home.
 	// It is read like a Request's Dir.
 	StateDir string
@@ -33,8 +33,8 @@ type Habits struct {
 	Wheelhouse bool
 }
 
-// placed begins a script that knows where the site keeps things. The library must hold remote.Places.
-func (s Site) placed(library remote.Library) *remote.Script {
+// scriptWithPlaces begins a script that knows where the site keeps things. The library must hold remote.Places.
+func (s Site) scriptWithPlaces(library remote.Library) *remote.Script {
 	script := remote.New(library)
 	script.Call("places", s.StateDir, s.SubmitDir, flag(s.OnScratch))
 	return script
@@ -63,18 +63,18 @@ func (j Job) args(more ...string) []string {
 }
 
 // A FolderError is a failure to read or write the session folders, such as a full disk.
-type FolderError struct{ Words string }
+type FolderError struct{ Detail string }
 
-func (e *FolderError) Error() string { return "the session folder on the cluster: " + e.Words }
+func (e *FolderError) Error() string { return "the session folder on the cluster: " + e.Detail }
 
-// NoScratch reports whether the failure is that Habits.OnScratch found no such folder.
+// NoScratch reports whether the failure is that SiteOptions.OnScratch found no such folder.
 func (e *FolderError) NoScratch() bool {
-	return strings.Contains(e.Words, "nbferry: there is no scratch folder")
+	return strings.Contains(e.Detail, "nbferry: there is no scratch folder")
 }
 
 // NotPrivate reports whether the failure is that other users could read the folder, and so the token.
 func (e *FolderError) NotPrivate() bool {
-	return strings.Contains(e.Words, "nbferry: other users can read")
+	return strings.Contains(e.Detail, "nbferry: other users can read")
 }
 
 func (s Site) run(ctx context.Context, script *remote.Script) ([]remote.Part, error) {
@@ -84,7 +84,7 @@ func (s Site) run(ctx context.Context, script *remote.Script) ([]remote.Part, er
 	}
 	parts, complete := script.Parts(out.Stdout)
 	if !complete {
-		return nil, &FolderError{Words: Redact(strings.TrimSpace(out.Stderr), "")}
+		return nil, &FolderError{Detail: Redact(strings.TrimSpace(out.Stderr), "")}
 	}
 	return parts, nil
 }

@@ -70,7 +70,7 @@ func TestExportedSlurmSettings(t *testing.T) {
 			equal(t, "account, partition and cores", seen, "def-wish short 4")
 			equal(t, "jobs", a.Jobs(t), []testbed.Job{{ID: j.report().Submission.ID, State: "RUNNING", Node: "c1", Name: j.job.Name()}})
 			equal(t, "limit", j.status().Limit, time.Hour)
-			_, err := a.Stop(t.Context(), j.job, "stopped")
+			_, err := a.Stop(t.Context(), notebook.Tracked{Job: j.job}, "stopped")
 			check(t, err)
 			equal(t, "exit", j.ended().Status.Exit, notebook.ExitSignal)
 			equal(t, "stray files", a.Run(t, "ls"), "Welcome")
@@ -111,7 +111,7 @@ func TestAQueuedJob(t *testing.T) {
 		t.Errorf("the job is expected in %v, and is held for an hour", wait)
 	}
 	for _, j := range []*run{tooLong, held} {
-		launched, err := a.Stop(t.Context(), j.job, "stopped")
+		launched, err := a.Stop(t.Context(), notebook.Tracked{Job: j.job}, "stopped")
 		check(t, err)
 		equal(t, "launched", launched, true)
 		equal(t, "ending", j.status().Ending, scheduler.Cancelled)
@@ -123,7 +123,7 @@ func TestALaunchHappensOnceAndNeverAfterAStop(t *testing.T) {
 	a := newAccount(t)
 	calls := a.RecordCalls(t)
 	m := notebook.Manifest{ID: "twice", Request: notebook.Request{Setup: "sleep 600"}}
-	launched, err := a.Stop(t.Context(), notebook.Job{Session: m.ID, Number: 2}, "stopped")
+	launched, err := a.Stop(t.Context(), notebook.Tracked{Job: notebook.Job{Session: m.ID, Number: 2}}, "stopped")
 	check(t, err)
 	equal(t, "launched", launched, false)
 
@@ -149,12 +149,12 @@ func TestAnEmptyAllocationIsEntered(t *testing.T) {
 	j := a.launch(request)
 	id := j.await("the grant", "", func(r notebook.Report) bool { return r.SubmitDone }).Submission.ID
 	isEmpty := func() bool {
-		empty, err := a.Empty(t.Context(), id)
+		empty, err := a.AllocationIsEmpty(t.Context(), id)
 		check(t, err)
 		return empty
 	}
 	equal(t, "empty", isEmpty(), true)
-	check(t, a.Enter(t.Context(), j.job, id))
+	check(t, a.StartInAllocation(t.Context(), j.job, id))
 	equal(t, "job", shell(j.connect().Kernel(), "echo $SLURM_JOB_ID"), id)
 	equal(t, "empty", isEmpty(), false)
 }

@@ -20,7 +20,7 @@ type Software struct {
 
 // Software looks for modules, environments and folders, without holding up the shell.
 func (s Site) Software(ctx context.Context) (Software, error) {
-	parts, err := s.aside().callIn(ctx, remote.Software, "software")
+	parts, err := s.inBackground().callIn(ctx, remote.Software, "software")
 	return readSoftware(parts), err
 }
 
@@ -35,7 +35,7 @@ var moduleLine = regexp.MustCompile(`(?m)^(\w[\w.+@/-]*[\w+]|\w)(?: ?[(<].*)?[ \
 
 func readSoftware(parts []remote.Part) Software {
 	found := Software{Modules: []string{}, Conda: []OwnEnvironment{}, Venvs: []OwnEnvironment{}, Folders: []string{}}
-	home := strings.TrimSuffix(files(parts)["home"], "/")
+	home := strings.TrimSuffix(byName(parts)["home"], "/")
 	short := func(path string) string {
 		if rest, inHome := strings.CutPrefix(path, home+"/"); inHome && home != "" {
 			path = "~/" + strings.TrimLeft(rest, "/")

@@ -58,7 +58,7 @@ var spaceFolders = map[SpaceKind]string{
 
 // Space measures all that nbferry keeps, in every place, largest first. It counts files, which can be slow.
 func (s Site) Space(ctx context.Context) ([]Space, error) {
-	parts, err := s.aside().callIn(ctx, remote.Upkeep, "space")
+	parts, err := s.inBackground().callIn(ctx, remote.Storage, "space")
 	all := []Space{}
 	for _, place := range groups(parts, "place") {
 		for _, part := range place[1:] {
@@ -74,14 +74,14 @@ func (s Site) Space(ctx context.Context) ([]Space, error) {
 
 // ClearEnded removes the folders of all closed sessions now. What is the user's in them is moved.
 func (s Site) ClearEnded(ctx context.Context) error {
-	_, err := s.aside().callIn(ctx, remote.Upkeep, "clear_ended")
+	_, err := s.inBackground().callIn(ctx, remote.Storage, "clear_ended")
 	return err
 }
 
-// Moved returns the visible folders that have taken in files of the user's during the last week.
-func (s Site) Moved(ctx context.Context) ([]string, error) {
-	parts, err := s.callIn(ctx, remote.Upkeep, "moved")
-	return named(parts, "moved"), err
+// MovedFiles returns the visible folders that have received files of the user's during the last week.
+func (s Site) MovedFiles(ctx context.Context) ([]string, error) {
+	parts, err := s.callIn(ctx, remote.Storage, "moved")
+	return lines(parts, "moved"), err
 }
 
 // readSize reads KiB and a count of files.
@@ -89,14 +89,4 @@ func readSize(text string) (bytes int64, files int) {
 	kib, count, _ := strings.Cut(text, " ")
 	size, _ := strconv.ParseUint(kib, 10, 50)
 	return int64(size) << 10, number(count)
-}
-
-// named returns the parts of that name, each as one line.
-func named(parts []remote.Part, name string) (texts []string) {
-	for _, part := range parts {
-		if part.Name == name {
-			texts = append(texts, oneLine(part.Text))
-		}
-	}
-	return texts
 }

@@ -1,13 +1,11 @@
 package notebook
 
 import (
-	"regexp"
 	"strconv"
-	"strings"
 	"time"
 )
 
-// Status is the job's own account of itself.
+// Status is what the job last wrote about itself.
 type Status struct {
 	JobID, Node string
 	Step        Step
@@ -90,7 +88,7 @@ func readStatus(text string, now time.Time) *Status {
 		JobID: values["job"], Node: values["node"], Step: Step(values["step"]), Subject: values["subject"],
 		Dir: values["dir"], Bind: Bind(values["bind"]), Silence: now.Sub(unixTime(values["beat"])),
 		Busy: values["busy"] == "1", Idle: time.Duration(number(values["idle"])) * time.Second,
-		Exit: Exit(values["ending"]), Choices: words(values["choices"]), GPUs: words(values["gpus"]),
+		Exit: Exit(values["ending"]), Choices: splitList(values["choices"]), GPUs: splitList(values["gpus"]),
 		HomeReadOnly: values["home"] == "read-only", Unanswered: time.Duration(number(values["unanswered"])) * time.Second,
 		Files: Files{Output: values["output"], Errors: when(values["errors"] != values["output"], values["errors"]), Result: values["result"]},
 	}
@@ -99,40 +97,3 @@ func readStatus(text string, now time.Time) *Status {
 	}
 	return status
 }
-
-func keyValues(text string) map[string]string {
-	values := map[string]string{}
-	for line := range strings.Lines(text) {
-		key, value, _ := strings.Cut(line, "=")
-		values[key] = oneLine(value)
-	}
-	return values
-}
-
-// words splits at spaces and commas. It gives nil for none.
-func words(list string) []string {
-	return append([]string(nil), strings.Fields(strings.ReplaceAll(list, ",", " "))...)
-}
-
-var missingPackage = regexp.MustCompile(`No matching distribution found for (.+)`)
-
-// MissingPackage names the package that pip could not find, if that is why the job failed.
-func (r Report) MissingPackage() string {
-	if m := missingPackage.FindStringSubmatch(r.Output); m != nil {
-		return oneLine(m[1])
-	}
-	return ""
-}
-
-var diskFull = regexp.MustCompile(`No space left on device|Disk quota exceeded`)
-
-// DiskFull reports whether the job's last words blame a full disk or quota.
-func (r Report) DiskFull() bool { return diskFull.MatchString(r.Output) }
-
-// CouldNotWrite reports whether the job ended before it could write a status, and told its submit command so.
-func (r Report) CouldNotWrite() bool {
-	return cannotWrite.MatchString(r.SubmitLog)
-}
-
-// Bash's own complaint comes first, and may be all that got through.
-var cannotWrite = regexp.MustCompile(`nbferry: the job cannot write|/wrapper\.sh: [^:\n]+: .*/\d+/output: `)

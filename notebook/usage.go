@@ -9,7 +9,7 @@ import (
 	"nbferry/notebook/scheduler"
 )
 
-// Usage is the job's own account of what it uses on its first node. Memory is in bytes.
+// Usage is the job's own measure of what it uses on its first node. Memory is in bytes.
 type Usage struct {
 	// Seconds is the whole run, WorkSeconds the part that was not set-up, and BusySeconds the part of that with computing in it.
 	Seconds     float64 `json:"seconds"`
@@ -36,7 +36,7 @@ type Peak struct {
 	Memory int64   `json:"memory"`
 }
 
-// A Grant is what the scheduler told the job that it has. What it did not tell is zero.
+// A Grant is what the scheduler told the job that it has. What it did not say is zero.
 type Grant struct {
 	// Cores and Memory are on the first of Nodes, and AllCores on all of them.
 	Cores    int   `json:"cores"`
@@ -113,17 +113,17 @@ func (s Site) Usage(ctx context.Context, j Job) (*Usage, []Sample, error) {
 		Version int      `json:"version"`
 		Points  []Sample `json:"points"`
 	}
-	if json.Unmarshal([]byte(files(parts)["run"]), &run) != nil || run.Version != folderVersion {
+	if json.Unmarshal([]byte(byName(parts)["run"]), &run) != nil || run.Version != folderVersion {
 		run.Points = nil
 	}
-	return readUsage(files(parts)["usage"]), run.Points, err
+	return readUsage(byName(parts)["usage"]), run.Points, err
 }
 
-// Account is the scheduler's, without holding up the shell. It is nil where that keeps none.
-func (s Site) Account(ctx context.Context, j Job, id string) (*scheduler.JobUsage, error) {
+// SchedulerUsage is the scheduler's record of what a job used, read without holding up the shell. It is nil where that keeps none.
+func (s Site) SchedulerUsage(ctx context.Context, j Job, id string) (*scheduler.JobUsage, error) {
 	reader, ok := s.Scheduler.(scheduler.UsageReader)
 	if !ok {
 		return nil, nil
 	}
-	return reader.Usage(ctx, s.aside().Shell, j.Name(), id)
+	return reader.Usage(ctx, s.inBackground().Shell, j.Name(), id)
 }

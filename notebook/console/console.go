@@ -33,7 +33,7 @@ type Size struct {
 	Columns uint16 `json:"columns"`
 }
 
-// A Terminal is what the user sits at. The zero value is none, and gives the command pipes.
+// A Terminal describes the user's terminal. The zero value is none, and gives the command pipes.
 type Terminal struct {
 	// Type is the value of TERM.
 	Type string `json:"type,omitempty"`
@@ -63,18 +63,18 @@ type Console interface {
 
 // A frame is one of these, the length of its data in four bytes, and the data.
 const (
-	frameKeys, frameEnd, frameSize, frameBeat       = 'k', 'e', 's', 'b'
-	frameOutput, frameErrors, frameTaken, frameExit = 'o', 'x', 't', 'q'
+	frameKeys, frameEnd, frameSize, frameKeepalive = 'k', 'e', 's', 'b'
+	frameOutput, frameErrors, frameAck, frameExit  = 'o', 'x', 't', 'q'
 
-	mostData = 32 << 10
-	// ahead is how many frames of keys may wait for a command that does not read.
-	ahead = 32
+	maxFrameData = 32 << 10
+	// maxUnreadFrames is how many frames of keys may wait for a command that does not read.
+	maxUnreadFrames = 32
 )
 
 // ErrCutOff means that the relay went away before the command had ended.
 var ErrCutOff = errors.New("the shell's relay was cut off")
 
-// Script starts a relay for a command. It hangs up on that after hearing nothing for silence.
+// Script starts a relay for a command. It sends that SIGHUP after receiving nothing for silence.
 func Script(t Terminal, silence time.Duration, command ...string) string {
 	args := []string{strconv.FormatFloat(silence.Seconds(), 'f', -1, 64), t.Type, strconv.Itoa(int(t.Size.Rows)), strconv.Itoa(int(t.Size.Columns))}
 	// The system's Python comes first, as the user's own may be broken.
@@ -83,11 +83,11 @@ func Script(t Terminal, silence time.Duration, command ...string) string {
 	return strings.ReplaceAll(script, "\r\n", "\n")
 }
 
-var announced = regexp.MustCompile(`(?m)^relay (\d+) ([0-9a-f]+)$`)
+var addressLine = regexp.MustCompile(`(?m)^relay (\d+) ([0-9a-f]+)$`)
 
 // Address finds in what Script printed where the relay listens, and its key.
 func Address(stdout string) (address, key string, found bool) {
-	m := announced.FindStringSubmatch(stdout)
+	m := addressLine.FindStringSubmatch(stdout)
 	if m == nil {
 		return "", "", false
 	}
@@ -104,18 +104,18 @@ func Run(ctx context.Context, conn net.Conn, key string, silence time.Duration, 
 		<-ctx.Done()
 		_ = conn.Close()
 	})
-	l := &link{conn: conn, waiting: make(chan struct{}, ahead)}
+	l := &relayConn{conn: conn, waiting: make(chan struct{}, maxUnreadFrames)}
 	if _, err := io.WriteString(conn, key); err != nil {
 		end(ErrCutOff)
 		return 0, context.Cause(ctx)
 	}
-	workers.Go(func() { l.beat(ctx, silence/6) })
+	workers.Go(func() { l.keepAlive(ctx, silence/6) })
 	workers.Go(func() {
-		if err := l.feed(ctx, user); err != nil {
+		if err := l.sendInput(ctx, user); err != nil {
 			end(err)
 		}
 	})
-	code, err := l.show(user)
+	code, err := l.receiveOutput(user)
 	if err != nil {
 		end(err)
 		return 0, context.Cause(ctx)
@@ -123,7 +123,7 @@ func Run(ctx context.Context, conn net.Conn, key string, silence time.Duration, 
 	return code, nil
 }
 
-type link struct {
+type relayConn struct {
 	conn    net.Conn
 	sending sync.Mutex
 	// waiting has an item for each frame of keys that the command has yet to take.
@@ -131,25 +131,25 @@ type link struct {
 }
 
 // send leaves a failure to the reading side, which may still have the exit code to read.
-func (l *link) send(kind byte, data []byte) {
+func (l *relayConn) send(kind byte, data []byte) {
 	l.sending.Lock()
 	defer l.sending.Unlock()
 	_, _ = l.conn.Write(append(binary.BigEndian.AppendUint32([]byte{kind}, uint32(len(data))), data...))
 }
 
-// beat lets the relay tell a quiet user from a laptop that is gone, which sshd may not notice for hours.
-func (l *link) beat(ctx context.Context, every time.Duration) {
+// keepAlive lets the relay tell a quiet user from a laptop that is gone, which sshd may not notice for hours.
+func (l *relayConn) keepAlive(ctx context.Context, every time.Duration) {
 	for ticks := time.Tick(every); ; {
 		select {
 		case <-ctx.Done():
 			return
 		case <-ticks:
-			l.send(frameBeat, nil)
+			l.send(frameKeepalive, nil)
 		}
 	}
 }
 
-func (l *link) feed(ctx context.Context, user Console) error {
+func (l *relayConn) sendInput(ctx context.Context, user Console) error {
 	for {
 		in, err := user.Read(ctx)
 		if err != nil {
@@ -158,7 +158,7 @@ func (l *link) feed(ctx context.Context, user Console) error {
 		if in.Size != (Size{}) {
 			l.send(frameSize, binary.BigEndian.AppendUint16(binary.BigEndian.AppendUint16(nil, in.Size.Rows), in.Size.Columns))
 		}
-		for keys := range slices.Chunk(in.Keys, mostData) {
+		for keys := range slices.Chunk(in.Keys, maxFrameData) {
 			select {
 			case l.waiting <- struct{}{}:
 				l.send(frameKeys, keys)
@@ -173,12 +173,12 @@ func (l *link) feed(ctx context.Context, user Console) error {
 	}
 }
 
-func (l *link) show(user Console) (int, error) {
+func (l *relayConn) receiveOutput(user Console) (int, error) {
 	for {
 		var header [5]byte
 		_, err := io.ReadFull(l.conn, header[:])
 		length := binary.BigEndian.Uint32(header[1:])
-		if err != nil || length > mostData {
+		if err != nil || length > maxFrameData {
 			return 0, ErrCutOff
 		}
 		data := make([]byte, length)
@@ -188,7 +188,7 @@ func (l *link) show(user Console) (int, error) {
 		switch kind := header[0]; {
 		case kind == frameExit && length == 1:
 			return int(data[0]), nil
-		case kind == frameTaken && len(l.waiting) > 0:
+		case kind == frameAck && len(l.waiting) > 0:
 			<-l.waiting
 		case kind == frameOutput || kind == frameErrors:
 			if err := user.Write(Output{Data: data, Errors: kind == frameErrors}); err != nil {

@@ -24,8 +24,8 @@ nbf_find_work() {
   done
 } 2>/dev/null
 
-# nbf_take_environment has the scheduler's variables describe the job, as they do in a cell, and not this step.
-nbf_take_environment() {
+# nbf_copy_environment has the scheduler's variables describe the job, as they do in a cell, and not this step.
+nbf_copy_environment() {
   local pair pairs=()
   while IFS= read -r -d '' pair; do
     [[ $pair =~ ^(_|TERM|SHLVL|(OLD)?PWD|PS1|LINES|COLUMNS|SSH_[A-Z_]*|BASH[A-Z_]*|SHELLOPTS)= ]] || pairs+=("$pair")
@@ -37,8 +37,8 @@ nbf_take_environment() {
   for pair in "${pairs[@]}"; do export "${pair?}" || :; done
 } 2>/dev/null
 
-# nbf_take_limits PID copies the soft limits, which here are the login node's. ulimit counts sizes in units of 1024 bytes.
-nbf_take_limits() {
+# nbf_copy_limits PID copies the soft limits, which here are the login node's. ulimit counts sizes in units of 1024 bytes.
+nbf_copy_limits() {
   local line soft
   local -A options=(['cpu time']=t ['file size']=f ['data size']=d ['stack size']=s ['core file size']=c ['resident set']=m
     [processes]=u ['open files']=n ['locked memory']=l ['address space']=v)
@@ -55,8 +55,8 @@ declare -F module >/dev/null || source /etc/profile </dev/null >/dev/null 2>&1
 export -f module ml 2>/dev/null
 nbf_pid=''
 nbf_find_work
-nbf_take_environment "$nbf_pid" || echo "nbferry: the job's modules and environment could not be read, so this shell has your usual ones" >&2
-nbf_take_limits "$nbf_pid"
+nbf_copy_environment "$nbf_pid" || echo "nbferry: the job's modules and environment could not be read, so this shell has your usual ones" >&2
+nbf_copy_limits "$nbf_pid"
 if declare -F nbf_fit_shell_to_scheduler >/dev/null; then nbf_fit_shell_to_scheduler; fi
 [[ -n $nbf_dir || -z $nbf_pid ]] || nbf_dir=$(readlink "/proc/$nbf_pid/cwd")
 cd -- "${nbf_dir:-$HOME}" || cd || exit
@@ -65,7 +65,7 @@ cd -- "${nbf_dir:-$HOME}" || cd || exit
 # The user's start-up file brings aliases and a prompt, but must not undo the job's environment or leave its folder.
 # An interactive bash ignores SIGTERM, and would hold up the job's end.
 exec bash --rcfile <(
-  declare -f nbf_take_environment nbf_take_limits nbf_unset_step_variables
-  printf '%s\n' '[[ ! -r ~/.bashrc ]] || source ~/.bashrc' "nbf_take_environment '$nbf_pid'" "nbf_take_limits '$nbf_pid'" \
-    'unset -f nbf_take_environment nbf_take_limits nbf_unset_step_variables' "cd -- $(printf %q "$PWD")" "PS1=\"[$nbf_session] \$PS1\"" 'trap exit TERM'
+  declare -f nbf_copy_environment nbf_copy_limits nbf_unset_step_variables
+  printf '%s\n' '[[ ! -r ~/.bashrc ]] || source ~/.bashrc' "nbf_copy_environment '$nbf_pid'" "nbf_copy_limits '$nbf_pid'" \
+    'unset -f nbf_copy_environment nbf_copy_limits nbf_unset_step_variables' "cd -- $(printf %q "$PWD")" "PS1=\"[$nbf_session] \$PS1\"" 'trap exit TERM'
 ) -i

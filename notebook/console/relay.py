@@ -24,39 +24,39 @@ import time
 from typing import Dict, List, Optional
 
 KEYS, END, SIZE = b"k", b"e", b"s"
-OUTPUT, ERRORS, TAKEN, EXIT = b"o", b"x", b"t", b"q"
+OUTPUT, ERRORS, ACK, EXIT = b"o", b"x", b"t", b"q"
 HEADER = struct.Struct(">cI")
 GRACE_SECONDS = 10
 # What the command left in its pipes is less than this. More comes from something that it left running.
 LAST_BYTES = 1 << 21
 
 
-def admit(listener: socket.socket, key: bytes, seconds: float) -> Optional[socket.socket]:
+def accept_with_key(listener: socket.socket, key: bytes, seconds: float) -> Optional[socket.socket]:
     """Others on the login node can connect too, so none is waited for."""
-    heard: Dict[socket.socket, bytes] = {}
+    received: Dict[socket.socket, bytes] = {}
     deadline = time.monotonic() + seconds
     while time.monotonic() < deadline:
-        for ready in select.select([listener, *heard], [], [], 1)[0]:
+        for ready in select.select([listener, *received], [], [], 1)[0]:
             if ready is listener:
                 with contextlib.suppress(OSError):
-                    heard[listener.accept()[0]] = b""
+                    received[listener.accept()[0]] = b""
                 continue
             more = b""
             with contextlib.suppress(OSError):
-                more = ready.recv(len(key) - len(heard[ready]))
-            heard[ready] += more
-            if hmac.compare_digest(heard[ready], key):
+                more = ready.recv(len(key) - len(received[ready]))
+            received[ready] += more
+            if hmac.compare_digest(received[ready], key):
                 return ready
-            if not more or len(heard[ready]) == len(key):
-                del heard[ready]
+            if not more or len(received[ready]) == len(key):
+                del received[ready]
                 ready.close()
-        for oldest in list(heard)[:-100]:
-            del heard[oldest]
+        for oldest in list(received)[:-100]:
+            del received[oldest]
             oldest.close()
     return None
 
 
-def as_after_a_login() -> None:
+def reset_signals_and_terminal() -> None:
     for name in ("HUP", "INT", "QUIT", "PIPE", "TERM", "TSTP", "TTIN", "TTOU"):
         signal.signal(getattr(signal, "SIG" + name), signal.SIG_DFL)
     if os.isatty(0):
@@ -80,7 +80,7 @@ class Relay:
             (stdin, self.keys), (output, stdout), (errors, stderr) = os.pipe(), os.pipe(), os.pipe()
             self.outputs = {output: OUTPUT, errors: ERRORS}
         self.child = subprocess.Popen(
-            command, stdin=stdin, stdout=stdout, stderr=stderr, start_new_session=True, preexec_fn=as_after_a_login
+            command, stdin=stdin, stdout=stdout, stderr=stderr, start_new_session=True, preexec_fn=reset_signals_and_terminal
         )
         for theirs in {stdin, stdout, stderr}:
             os.close(theirs)
@@ -93,16 +93,16 @@ class Relay:
         with self.sending, contextlib.suppress(OSError):
             self.peer.sendall(HEADER.pack(kind, len(data)) + data)
 
-    def feed(self) -> None:
+    def write_input(self) -> None:
         for keys in iter(self.typed.get, None):
             with contextlib.suppress(OSError):
                 while keys:
                     keys = keys[os.write(self.keys, keys) :]
-            self.send(TAKEN)
+            self.send(ACK)
         if not self.terminal:
             os.close(self.keys)
 
-    def show(self) -> None:
+    def send_output(self) -> None:
         left = LAST_BYTES
         while self.outputs and left > 0:
             over = self.child.poll() is not None
@@ -131,7 +131,7 @@ class Relay:
         return data
 
     def run(self, silence: float) -> None:
-        for work in (self.feed, self.show):
+        for work in (self.write_input, self.send_output):
             threading.Thread(target=work, daemon=True).start()
         try:
             while True:
@@ -167,7 +167,7 @@ def main(silence: str, term: str, rows: str, columns: str, *command: str) -> Non
             os.dup2(os.open(os.devnull, os.O_RDWR), stream)
         # A login node's reaper must not leave the command behind.
         signal.signal(signal.SIGTERM, lambda *_: sys.exit())
-        peer = admit(listener, key, float(silence))
+        peer = accept_with_key(listener, key, float(silence))
     if peer:
         peer.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         with contextlib.suppress(OSError):

@@ -7,6 +7,7 @@ import (
 	"nbferry/app/internal/broker/machine"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
+	"nbferry/notebook/apps"
 )
 
 const maxPasted = 1 << 20
@@ -33,7 +34,7 @@ func (b *Broker) Attach(ctx context.Context, caller session.Caller, set settings
 
 func (c *call) attach(conn *cluster.Conn, pasted string) (*runner, error) {
 	b := c.broker
-	server, token, err := conn.Files().Resolve(c.ctx, pasted)
+	server, token, err := conn.Files().FindServer(c.ctx, pasted)
 	if err != nil {
 		return nil, err
 	}
@@ -42,7 +43,7 @@ func (c *call) attach(conn *cluster.Conn, pasted string) (*runner, error) {
 			return r, nil
 		}
 	}
-	switch _, failure := conn.FindPath(c.ctx, machine.Server{At: &server, Token: token}, ""); {
+	switch _, failure := conn.FindPath(c.ctx, machine.Server{App: apps.Jupyter{}, At: &server, Token: token}, ""); {
 	case failure == nil:
 	case failure.Code == session.Unguarded:
 		return nil, session.AttachNoToken.Problem()

@@ -40,7 +40,7 @@ func (b *Broker) discover(ctx context.Context, conn *cluster.Conn) error {
 	for _, m := range manifests {
 		brief[m.ID] = false
 	}
-	folders, err := conn.Files().Look(ctx, brief)
+	folders, err := conn.Files().ReadFolders(ctx, brief, nil, 0)
 	if err != nil {
 		return err
 	}
@@ -58,7 +58,7 @@ func (b *Broker) discover(ctx context.Context, conn *cluster.Conn) error {
 		case r.Kind() != machine.KindAttached && len(r.Jobs) == 0:
 			// Its launch failed, or is under way on another computer.
 			if b.clock.Now().Sub(m.CreatedAt) > b.timing.KeepEnded {
-				_ = conn.Files().Close(ctx, m.ID) // The next search tries again.
+				_ = conn.Files().CloseSession(ctx, m.ID) // The next search tries again.
 			}
 		case m.Host == here || live[m.ID]:
 			if _, err := b.add(r, nil); err != nil {

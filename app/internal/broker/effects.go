@@ -31,7 +31,7 @@ func (r *runner) perform(ctx context.Context, conn *cluster.Conn, e machine.Effe
 		}
 		fallthrough
 	case machine.OpCancel:
-		wasLaunched, err := site.StopTracked(ctx, job, e.StopCause)
+		wasLaunched, err := site.Stop(ctx, job, e.StopCause)
 		return machine.Cancelled{Job: e.Job, NeverLaunched: !wasLaunched, Failure: session.Explain(err)}
 	case machine.OpProbe:
 		path, failure := conn.FindPath(ctx, e.Server, e.Scheduler)
@@ -39,20 +39,20 @@ func (r *runner) perform(ctx context.Context, conn *cluster.Conn, e machine.Effe
 	case machine.OpSave:
 		return r.saveTabs(ctx, conn, e)
 	case machine.OpInspect:
-		empty, err := site.Empty(ctx, job.ID)
+		empty, err := site.AllocationIsEmpty(ctx, job.ID)
 		return machine.Inspected{Job: e.Job, Empty: empty && err == nil}
 	case machine.OpAdopt:
-		return machine.Adopted{Job: e.Job, Done: site.Enter(ctx, job.Job, job.ID) == nil}
+		return machine.Adopted{Job: e.Job, Done: site.StartInAllocation(ctx, job.Job, job.ID) == nil}
 	case machine.OpReadReservation:
 		ctx, cancel := context.WithTimeout(ctx, r.broker.timing.Survey)
 		defer cancel()
-		window, err := site.Window(ctx, job, e.Reservation)
+		window, err := site.ReservationWindow(ctx, job, e.Reservation)
 		return machine.ReservationRead{Job: e.Job, Name: e.Reservation, Window: window, Failed: err != nil}
 	case machine.OpReadOutcome:
 		outcome, err := site.Outcome(ctx, job)
 		return machine.OutcomeRead{Job: e.Job, Outcome: outcome, Unsupported: errors.Is(err, errors.ErrUnsupported)}
 	default:
-		return machine.Closed{Done: site.Close(ctx, string(r.id)) == nil}
+		return machine.Closed{Done: site.CloseSession(ctx, string(r.id)) == nil}
 	}
 }
 
@@ -76,7 +76,7 @@ func (r *runner) saveTabs(ctx context.Context, conn *cluster.Conn, e machine.Eff
 	ctx, cancel := context.WithTimeout(ctx, r.broker.timing.Save)
 	defer cancel()
 	dial := func(ctx context.Context) (net.Conn, error) { return conn.DialServer(ctx, e.Server) }
-	err := e.Server.At.SaveTabs(ctx, dial, e.Server.Token, e.StopCause)
+	err := e.Server.App.SaveTabs(ctx, dial, *e.Server.At, e.Server.Token, e.StopCause)
 	if err != nil {
 		r.broker.log.Info("open tabs were not saved", "id", r.id, "job", e.Tracked.ID, "error", err)
 	}

@@ -24,12 +24,12 @@ func (b *Broker) Environments(ctx context.Context, caller session.Caller, set se
 		}
 		defer b.findMoved(ctx, conn)
 		for _, e := range rebuild {
-			if err := site.Rebuild(ctx, jobs, e.ID); err != nil {
+			if err := site.RebuildEnvironment(ctx, jobs, e.ID); err != nil {
 				return err
 			}
 		}
 		for _, e := range remove {
-			if err := site.Remove(ctx, jobs, e.ID); err != nil {
+			if err := site.RemoveEnvironment(ctx, jobs, e.ID); err != nil {
 				return err
 			}
 		}

@@ -36,7 +36,7 @@ func (c *call) awaitReady(r *runner) (session.Opened, error) {
 		return session.Opened{Session: o.Session}, cmp.Or(o.Ending, o.Unreachable())
 	}
 	server, _ := o.Route()
-	url := server.At.URL(o.LocalPort, server.Token)
+	url := server.App.URL(*server.At, o.LocalPort, server.Token)
 	link, err := c.broker.links.To(url)
 	if err != nil {
 		return session.Opened{Session: o.Session}, session.NewProblem(session.NoLocalPort, nil, err.Error())

@@ -384,17 +384,17 @@ func (s *relaySpy) connect(ctx context.Context, target tunnel.Target, options tu
 	return spiedHost{host, s}, err
 }
 
-func (s *relaySpy) of(port int) *notebook.Door {
+func (s *relaySpy) of(port int) *notebook.Relay {
 	relay, _ := s.opened.Load(port)
-	return relay.(*notebook.Door)
+	return relay.(*notebook.Relay)
 }
 
-func (h spiedHost) Site(name settings.Scheduler, options scheduler.Options, habits notebook.Habits) cluster.Site {
-	return spiedSite{h.Host.Site(name, options, habits), h.spy}
+func (h spiedHost) Site(name settings.Scheduler, options scheduler.Options, siteOptions notebook.SiteOptions) cluster.Site {
+	return spiedSite{h.Host.Site(name, options, siteOptions), h.spy}
 }
 
-func (s spiedSite) OpenDoor(ctx context.Context, id, node string, port int) (*notebook.Door, error) {
-	relay, err := s.Site.OpenDoor(ctx, id, node, port)
+func (s spiedSite) OpenRelay(ctx context.Context, id, node string, port int) (*notebook.Relay, error) {
+	relay, err := s.Site.OpenRelay(ctx, id, node, port)
 	s.spy.opened.Store(port, relay)
 	return relay, err
 }

@@ -18,6 +18,7 @@ import (
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
 	"nbferry/notebook"
+	"nbferry/notebook/apps"
 	"nbferry/notebook/scheduler"
 	"nbferry/testdata/testbed"
 	"nbferry/tunnel"
@@ -332,7 +333,7 @@ func stored(dir string) (text string) {
 }
 
 // server is where a session's Jupyter listens.
-func (r *rig) server(id session.ID) *notebook.Server {
+func (r *rig) server(id session.ID) *apps.Server {
 	r.Helper()
 	run, err := r.broker.runner(id)
 	r.must(err)

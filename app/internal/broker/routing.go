@@ -9,7 +9,6 @@ import (
 	"nbferry/app/internal/broker/port"
 	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/session"
-	"nbferry/notebook"
 )
 
 // routing is all that a port's route depends on.
@@ -88,7 +87,7 @@ func pageFor(s *session.Session) port.Page {
 		page.Hint, page.Revivable = i18n.Text("tab.page-ended"), true
 	}
 	if !s.Attached {
-		page.Script = notebook.TabStatusScript()
+		page.Script = s.Request.App().TabScript()
 	}
 	return page
 }

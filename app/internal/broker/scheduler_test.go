@@ -247,7 +247,7 @@ func TestAJobOnAnotherServerThatSharesTheHomeIsNotTakenForEnded(t *testing.T) {
 	if got := phase(); got != scheduler.Unknown {
 		t.Errorf("from the other server it is %q", got)
 	}
-	_, err := site.StopTracked(r.patience(), notebook.Tracked{Job: job}, "stopped")
+	_, err := site.Stop(r.patience(), notebook.Tracked{Job: job}, "stopped")
 	r.must(err)
 	testbed.Eventually(t, "the stop to reach it", func() bool { return phase() == scheduler.Finished })
 }

@@ -39,7 +39,7 @@ func (b *Broker) Shell(ctx context.Context, caller session.Caller, id session.ID
 		end(r.Latest().TooLateForShell())
 	})
 
-	code, err := conn.Site(ctx, o.Scheduler).Visit(ctx, notebook.Visit{
+	code, err := conn.Site(ctx, o.Scheduler).RunShell(ctx, notebook.ShellRequest{
 		Job: o.Ref(j), ID: j.ID, Node: j.Node, Dir: j.Dir, Terminal: t, Silence: b.timing.ShellSilence, Dial: conn.Dial,
 	}, user)
 	switch {
@@ -72,7 +72,7 @@ func (c *call) findRunning(r *runner) (*machine.Snapshot, error) {
 
 func explainShell(err error, id session.ID) *session.Problem {
 	if e, ok := errors.AsType[*notebook.ShellError](err); ok {
-		return session.NewProblem(session.ShellFailed, nil, session.CleanDetail(e.Words))
+		return session.NewProblem(session.ShellFailed, nil, session.CleanDetail(e.Detail))
 	}
 	switch p := session.Explain(err); {
 	case errors.Is(err, console.ErrCutOff) || p.Code == session.ConnectionLost:

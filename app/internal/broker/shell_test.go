@@ -16,6 +16,7 @@ import (
 	"nbferry/app/internal/broker/machine"
 	"nbferry/app/internal/session"
 	"nbferry/notebook"
+	"nbferry/notebook/apps"
 	"nbferry/notebook/console"
 	"nbferry/notebook/scheduler"
 	"nbferry/testdata/testbed"
@@ -237,7 +238,7 @@ func TestAShellInAnLSFJobOnAnotherHost(t *testing.T) {
 	}
 	visit := func(terminal console.Terminal, keys string) *typist {
 		return r.typeInto(func(ctx context.Context, user console.Console) (int, error) {
-			return conn.Site(ctx, "lsf").Visit(ctx, notebook.Visit{
+			return conn.Site(ctx, "lsf").RunShell(ctx, notebook.ShellRequest{
 				Job: notebook.Job{Session: string(s.ID), Number: 1}, ID: s.JobID, Node: s.Node, Terminal: terminal, Silence: testbed.Patience, Dial: conn.Dial,
 			}, user)
 		}, keys)
@@ -259,7 +260,7 @@ func TestAShellInAnAttachedSessionIsRefusedWithoutASignIn(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer broker.Close()
-	if _, err := broker.add(machine.Record{ID: "byhand", PreflightDone: true, Attached: &notebook.Server{Hosts: []string{"c1"}}}, nil); err != nil {
+	if _, err := broker.add(machine.Record{ID: "byhand", PreflightDone: true, Attached: &apps.Server{Hosts: []string{"c1"}}}, nil); err != nil {
 		t.Fatal(err)
 	}
 	_, err = broker.Shell(t.Context(), session.Caller{}, "byhand", xterm, nil)

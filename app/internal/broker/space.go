@@ -27,7 +27,7 @@ func (b *Broker) Space(ctx context.Context, caller session.Caller, set settings.
 
 // findMoved follows a change that may have moved files. If it fails, the next sign-in finds them.
 func (b *Broker) findMoved(ctx context.Context, conn *cluster.Conn) {
-	if folders, err := conn.Files().Moved(ctx); err == nil {
+	if folders, err := conn.Files().MovedFiles(ctx); err == nil {
 		b.noticeMoved(conn.Cluster.Settings().Name, folders)
 	}
 }

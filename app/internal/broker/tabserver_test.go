@@ -19,7 +19,7 @@ import (
 	"nbferry/app/internal/broker/tab"
 	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/settings"
-	"nbferry/notebook"
+	"nbferry/notebook/apps"
 	"nbferry/testdata/testbed"
 )
 
@@ -73,14 +73,14 @@ func TestOnlyTheSessionsOwnSignedInPageGetsItsButtons(t *testing.T) {
 	o := newOffline(t)
 	r := o.launched(machine.Record{Profile: "Thesis"}, "token")
 	o.launched(machine.Record{Profile: "Course"}, "another")
-	number, key := r.Latest().LocalPort, notebook.TabKey("token")
+	number, key := r.Latest().LocalPort, apps.TabKey("token")
 	here, named := port.Address(number), fmt.Sprint("example.test:", number)
 	for _, page := range [][2]string{{here, ""}, {here, "null"}, {here, "http://127.0.0.1:8888"}, {here, "https://" + here}, {named, "http://" + named}} {
 		_, status := dialStatus(t, number, page[0], page[1])
 		require.Equal(t, http.StatusForbidden, status, page)
 	}
 	stop := tab.Request{Session: string(r.id), Verb: tab.Stop, Confirmed: true}
-	for _, wrong := range []string{"", "token", notebook.TabKey("another"), r.Latest().KeyHash} {
+	for _, wrong := range []string{"", "token", apps.TabKey("another"), r.Latest().KeyHash} {
 		socket := connectTab(t, number, wrong)
 		socket.ask(stop)
 		m, err := socket.next()
@@ -119,7 +119,7 @@ func TestOnlyTheSessionsOwnSignedInPageGetsItsButtons(t *testing.T) {
 func TestAnOpenTabKeepsADismissedSessionsPort(t *testing.T) {
 	o := newOffline(t, func(c *Config) { c.Timing.Linger = time.Millisecond })
 	ended := o.stopped(o.launched(machine.Record{}, "token"))
-	socket := connectTab(t, ended.LocalPort, notebook.TabKey("token"))
+	socket := connectTab(t, ended.LocalPort, apps.TabKey("token"))
 	socket.until(isView)
 	require.NoError(t, o.Dismiss(t.Context(), ended.ID))
 	require.Empty(t, o.snapshot().Sessions)
@@ -132,7 +132,7 @@ func TestStartAgainSaysThatTheSettingsCannotBeRead(t *testing.T) {
 	o := newOffline(t, func(c *Config) { c.Settings = settings.NewFile(filepath.Join(t.TempDir(), "config.toml")) })
 	require.NoError(t, os.WriteFile(o.config.Settings.Path(), []byte("[[profile"), 0o600))
 	ended := o.stopped(o.launched(machine.Record{}, "token"))
-	socket := connectTab(t, ended.LocalPort, notebook.TabKey("token"))
+	socket := connectTab(t, ended.LocalPort, apps.TabKey("token"))
 	socket.ask(tab.Request{Session: string(ended.ID), Verb: tab.StartAgain})
 	view := socket.until(func(m tab.Message) bool { return len(m.View.Banners) == 2 }).View
 	require.Contains(t, view.Banners[1].Detail, "config.toml")

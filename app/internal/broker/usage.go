@@ -81,7 +81,7 @@ func (c *call) fetchUsage(r *runner, conn *cluster.Conn, effort session.Effort) 
 func (c *call) finalAccount(ctx context.Context, site cluster.Site, ref notebook.Job, j *machine.Job) *scheduler.JobUsage {
 	t := &c.broker.timing
 	for wait := t.Recheck; ; wait *= 2 {
-		account, _ := site.Account(ctx, ref, j.ID) // The job's own figures stand in.
+		account, _ := site.SchedulerUsage(ctx, ref, j.ID) // The job's own figures stand in.
 		if account != nil && account.Final {
 			return account
 		}

@@ -7,13 +7,14 @@ import (
 
 	"nbferry/app/internal/i18n"
 	"nbferry/notebook"
+	"nbferry/notebook/apps"
 	"nbferry/notebook/scheduler"
 	"nbferry/tunnel"
 )
 
 var plainErrors = map[error]Code{
-	notebook.ErrNoURL: AttachNoURL, notebook.ErrNoToken: AttachNoToken,
-	notebook.ErrTokenHidden: AttachHidden, notebook.ErrHTTPS: AttachHTTPS, notebook.ErrInUse: EnvironmentInUse,
+	apps.ErrNoURL: AttachNoURL, apps.ErrNoToken: AttachNoToken,
+	apps.ErrTokenHidden: AttachHidden, apps.ErrHTTPS: AttachHTTPS, notebook.ErrInUse: EnvironmentInUse,
 	scheduler.ErrTooManyJobs: TooManyJobs, scheduler.ErrOutputTooLarge: Code(tunnel.OutputTooLarge),
 }
 
@@ -35,22 +36,22 @@ func Explain(err error) *Problem {
 		return NewProblem(SchedulerDown, nil, CleanDetail(e.Message))
 	}
 	if e, ok := errors.AsType[*notebook.DownloadError](err); ok {
-		if missing := (notebook.Report{Output: e.Words}).MissingPackage(); missing != "" {
-			return PackageMissing.About(missing, CleanDetail(e.Words))
+		if missing := (notebook.Report{Output: e.Detail}).MissingPackage(); missing != "" {
+			return PackageMissing.About(missing, CleanDetail(e.Detail))
 		}
-		return NewProblem(DownloadFailed, nil, CleanDetail(e.Words))
+		return NewProblem(DownloadFailed, nil, CleanDetail(e.Detail))
 	}
 	if e, ok := errors.AsType[*notebook.FolderError](err); ok {
 		if e.NoScratch() {
 			return HomeReadOnly.Problem()
 		}
 		if e.NotPrivate() {
-			return NewProblem(FolderNotPrivate, nil, CleanDetail(e.Words))
+			return NewProblem(FolderNotPrivate, nil, CleanDetail(e.Detail))
 		}
-		if (notebook.Report{Output: e.Words}).DiskFull() {
-			return NewProblem(ClusterDisk, nil, CleanDetail(e.Words))
+		if (notebook.Report{Output: e.Detail}).DiskFull() {
+			return NewProblem(ClusterDisk, nil, CleanDetail(e.Detail))
 		}
-		return NewProblem(FolderUnwritable, nil, CleanDetail(e.Words))
+		return NewProblem(FolderUnwritable, nil, CleanDetail(e.Detail))
 	}
 	for cause, code := range plainErrors {
 		if errors.Is(err, cause) {

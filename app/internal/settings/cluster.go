@@ -27,7 +27,7 @@ type Cluster struct {
 	Route            Route  `json:"route,omitempty"`
 	// Site names a preset.
 	Site string `json:"site,omitempty"`
-	// StateDir and SubmitDir are those of notebook.Habits.
+	// StateDir and SubmitDir are those of notebook.SiteOptions.
 	StateDir  string `json:"state_dir,omitempty"`
 	SubmitDir string `json:"submit_dir,omitempty"`
 	// Expires is the last day of the user's account.

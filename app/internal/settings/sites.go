@@ -162,10 +162,10 @@ func (c Cluster) Retired() (Site, bool) {
 	return site, retired && strings.Contains(c.Host, ".")
 }
 
-// Habits are the cluster's own settings over its preset's.
-func (c Cluster) Habits() notebook.Habits {
+// SiteOptions are the cluster's own settings over its preset's.
+func (c Cluster) SiteOptions() notebook.SiteOptions {
 	site := c.Preset()
-	return notebook.Habits{StateDir: cmp.Or(c.StateDir, site.StateDir), SubmitDir: cmp.Or(c.SubmitDir, site.SubmitDir), Wheelhouse: site.Wheelhouse}
+	return notebook.SiteOptions{StateDir: cmp.Or(c.StateDir, site.StateDir), SubmitDir: cmp.Or(c.SubmitDir, site.SubmitDir), Wheelhouse: site.Wheelhouse}
 }
 
 // Starter is StarterRequest within the site's rules.

@@ -18,8 +18,8 @@ func TestEveryPresetMakesACluster(t *testing.T) {
 		}
 	}
 	trillium := Cluster{Host: "login.example.org", Site: "trillium", SubmitDir: "/jobs"}
-	if h := trillium.Habits(); h.StateDir != "$SCRATCH" || h.SubmitDir != "/jobs" || !h.Wheelhouse || trillium.Preset().Starter().Memory != 0 {
-		t.Errorf("Trillium's habits are %+v", h)
+	if h := trillium.SiteOptions(); h.StateDir != "$SCRATCH" || h.SubmitDir != "/jobs" || !h.Wheelhouse || trillium.Preset().Starter().Memory != 0 {
+		t.Errorf("Trillium's siteOptions are %+v", h)
 	}
 }
 

@@ -2,12 +2,19 @@
 // 4.2, coreutils and the standard library of Python 3.6, and know nothing of the
 // user's computer, which may be off.
 //
-// The folders are for the reader. A job gets their files side by side, so no two may have the same name.
+// Every job gets the folders core, python and sampler, and one main folder: batch, or that of an app.
+// The files arrive side by side, so no two may have the same name. A main folder has a main.sh,
+// which defines nbf_main.
 package job
 
 import (
+	"archive/tar"
+	"compress/gzip"
 	"embed"
+	"encoding/base64"
 	"io/fs"
+	"strings"
+	"sync"
 )
 
 //go:embed */*.sh */*.py */*.js
@@ -15,21 +22,51 @@ var files embed.FS
 
 var (
 	// Core claims the job's folder, sets the shell up and cleans up. The job begins in its wrapper.sh.
-	Core = folder("core")
+	Core = Folder("core")
 	// Python finds or builds the Python environment, and registers its kernel.
-	Python = folder("python")
+	Python = Folder("python")
 	// Sampler measures what the job uses.
-	Sampler = folder("sampler")
+	Sampler = Folder("sampler")
 	// Batch runs a batch job's work.
-	Batch = folder("batch")
-	// Jupyter runs and supervises Jupyter.
-	Jupyter = folder("jupyter")
+	Batch = Folder("batch")
 )
 
-func folder(name string) fs.FS {
-	sub, err := fs.Sub(files, name)
+// Folder returns one of this package's folders.
+func Folder(name string) fs.FS { return must(fs.Sub(files, name)) }
+
+// Text returns an embedded file with LF line ends, which a Windows checkout may have changed.
+func Text(folder fs.FS, name string) string {
+	return strings.ReplaceAll(string(must(fs.ReadFile(folder, name))), "\r\n", "\n")
+}
+
+var archives sync.Map
+
+// Archive returns the files of a job with that main folder, as a .tar.gz in base64. Every start waits for
+// them to cross the student's uplink, and this is less than half their size.
+func Archive(main fs.FS) string {
+	if text, ok := archives.Load(main); ok {
+		return text.(string)
+	}
+	var text strings.Builder
+	encoded := base64.NewEncoder(base64.StdEncoding, &text)
+	compressed := gzip.NewWriter(encoded)
+	archive := tar.NewWriter(compressed)
+	for _, folder := range []fs.FS{Core, Python, Sampler, main} {
+		for _, name := range must(fs.Glob(folder, "*")) {
+			data := Text(folder, name)
+			_ = archive.WriteHeader(&tar.Header{Name: name, Mode: 0o600, Size: int64(len(data))}) // The write has its error too.
+			must(archive.Write([]byte(data)))
+		}
+	}
+	_, _, _ = archive.Close(), compressed.Close(), encoded.Close() // They write to memory.
+	archives.Store(main, text.String())
+	return text.String()
+}
+
+// must is for calls on embedded files, which fail only by a mistake in the program.
+func must[T any](value T, err error) T {
 	if err != nil {
 		panic(err)
 	}
-	return sub
+	return value
 }

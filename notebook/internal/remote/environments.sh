@@ -1,10 +1,10 @@
 # shellcheck shell=bash
 # The cached environments, as seen from the login node. The job's cache.py has their layout.
-# It follows places.sh, upkeep.sh and the job's environment.sh.
+# It follows places.sh, storage.sh and the job's environment.sh.
 # shellcheck disable=SC2154,SC2034,SC2317,SC2030,SC2031
 
-# kept PATTERN sets kept to the environments whose keys match, in every place that has held state.
-kept() {
+# find_environments PATTERN sets kept to the environments whose keys match, in every place that has held state.
+find_environments() {
   local place env
   all_places
   kept=()
@@ -14,11 +14,11 @@ kept() {
   done
 }
 
-# told LIVE OVER takes the jobs that the scheduler has and no longer has, as words of the form ID-N.
-told() { live_jobs=" $1 " over_jobs=" $2 "; }
+# set_known_jobs LIVE OVER takes the jobs that the scheduler has and no longer has, as words of the form ID-N.
+set_known_jobs() { live_jobs=" $1 " over_jobs=" $2 "; }
 
-# lives JOB. On a full disk a job can write neither its heartbeat nor its ending, so what was told comes first.
-lives() {
+# is_running JOB. On a full disk a job can write neither its heartbeat nor its ending, so the scheduler's answer comes first.
+is_running() {
   local job=$1 name
   [[ ! -L $job ]] || job=$(readlink "$job")
   name=${job%/*} && name=${name##*/}-${job##*/}
@@ -30,8 +30,8 @@ lives() {
 in_use() {
   local build job
   for build; do
-    for job in "$build"/users/*; do lives "$job" && return; done
-    for job in "${build%/envs/*}"/sessions/*/*/uses*"+${build##*/}+"*; do lives "${job%/*}" && return; done
+    for job in "$build"/users/*; do is_running "$job" && return; done
+    for job in "${build%/envs/*}"/sessions/*/*/uses*"+${build##*/}+"*; do is_running "${job%/*}" && return; done
   done
   return 1
 }
@@ -43,14 +43,14 @@ remove_build() {
 
 environments() {
   local env builds build file
-  kept '*'
+  find_environments '*'
   for env in "${kept[@]}"; do
     builds=("$env"/build.* "$env"/wheel[s])
     [[ -f $env/about && ${#builds[@]} != 0 ]] || continue
     part environment
     printf %s "${env##*/}"
-    small about "$env/about"
-    for file in "$env"/profile.*; do small profile "$file"; done
+    print_file about "$env/about"
+    for file in "$env"/profile.*; do print_file profile "$file"; done
     part size
     find "$env" -printf '%k\n' | awk '{ kib += $1 } END { printf "%.0f %d", kib, NR }'
     part used
@@ -73,10 +73,10 @@ environments() {
   return 0
 }
 
-# retire KEY has the next job build anew. What a job still uses is swept by a later one.
-retire() {
+# rebuild_environment KEY has the next job build anew. What a job still uses is swept by a later one.
+rebuild_environment() {
   local env build
-  kept "$1"
+  find_environments "$1"
   for env in "${kept[@]}"; do
     if [[ -L $env ]]; then
       # Nothing is removed through a link, and a job needs the link for as long as it runs.
@@ -91,17 +91,17 @@ retire() {
   done
 }
 
-# discard KEY
-discard() {
+# remove_environment KEY
+remove_environment() {
   local env build
-  kept "$1"
+  find_environments "$1"
   for env in "${kept[@]}"; do
     if in_use "$env"/build.*; then
       part in-use
     elif [[ -L $env ]]; then
       nbf_move_out "$env" "environment-$1" || return
     else
-      # The link goes first, so that no job takes up what is half removed.
+      # The link goes first, so that no job starts to use what is half removed.
       rm -f "$env/current" "$env/complete" || return
       for build in "$env"/build.*; do remove_build "$build" || return; done
       rm -rf "$env"/{wheels,followed,about,profile.*,.new.*} && nbf_move_out "$env" "environment-$1" || return
@@ -135,12 +135,12 @@ download() {
     eval "$nbf_module_lines"
     nbf_activate
     nbf_path "$nbf_dir"
-    cd "$nbf_found" 2>/dev/null || cd || exit
+    cd "$nbf_resolved_path" 2>/dev/null || cd || exit
     python=$(type -P python3 || type -P python)
     pip=$python
     "$pip" -m pip --version || { "$python" -m venv "$work/env" && pip=$work/env/bin/python; } || exit
     [[ -n $whole ]] || fetch_all "$4" || exit
-    (($# == 4)) || follow "${@:5}" || exit
+    (($# == 4)) || fetch_sources "${@:5}" || exit
     # What pip took from a folder of the site's need not count against the quota too.
     sed -n 's|^Processing \(/.*\.whl\).*|\1|p' "$work/log" | while IFS= read -r wheel; do
       [[ $wheel == "$env"/* || ! -f $wheel ]] || ln -sf "$wheel" "$env/wheels"
@@ -155,8 +155,8 @@ fetch() { PIP_NO_INDEX=false "$pip" -m pip wheel --disable-pip-version-check --p
 fetch_all() {
   local wanted=("${nbf_packages[@]/#\~\//$HOME/}") files=(-r "$work/requirements.txt")
   printf %s "$1" >"$work/requirements.txt"
-  [[ -z $nbf_requirements ]] || { nbf_path "$nbf_requirements" "$PWD" && files+=(-r "$nbf_found"); }
-  # The job installs only as much of Jupyter as this Python lacks, and does not lean on the user's own folders for it.
+  [[ -z $nbf_requirements ]] || { nbf_path "$nbf_requirements" "$PWD" && files+=(-r "$nbf_resolved_path"); }
+  # The job installs only as much of Jupyter as this Python lacks, and does not depend on the user's own folders for it.
   local folder folders sites=''
   IFS=: read -ra folders <<<"${PYTHONPATH-}"
   for folder in "${folders[@]}"; do [[ -z $folder || -O $folder ]] || sites+=${sites:+:}$folder; done
@@ -176,8 +176,8 @@ fetch_all() {
   fi
 }
 
-# follow SOURCE... puts a new wheel of each in the place of the last, and fetches what it now needs.
-follow() {
+# fetch_sources SOURCE... puts a new wheel of each in the place of the last, and fetches what it now needs.
+fetch_sources() {
   local wheel
   printf '%s\n' "${@/#\~\//$HOME/}" >"$work/followed.txt"
   fetch "$work/followed" --no-deps --no-cache-dir -r "$work/followed.txt" || return

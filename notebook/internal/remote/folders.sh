@@ -12,8 +12,8 @@ printf -v now '%(%s)T' -1
 
 part() { printf '\n%s %s\n' "$mark" "$1"; }
 
-# small NAME FILE [LIMIT] starts no process, as it runs every few seconds for as long as a session lives.
-small() {
+# print_file NAME FILE [LIMIT] starts no process, as it runs every few seconds for as long as a session lives.
+print_file() {
   local text=''
   [[ -f $2 ]] || return 0
   IFS= read -r -N "${3:-65536}" text <"$2"
@@ -21,16 +21,16 @@ small() {
   printf %s "$text"
 }
 
-# last NAME FILE
-last() {
+# print_tail NAME FILE
+print_tail() {
   [[ -f $2 ]] || return 0
   part "$1"
   tail -c 16384 "$2"
   return 0
 }
 
-# private FOLDER makes a folder that only its owner can enter. Some file systems ignore chmod, and some refuse it.
-private() {
+# make_private FOLDER makes a folder that only its owner can enter. Some file systems ignore chmod, and some refuse it.
+make_private() {
   mkdir -p "$1" || return
   chmod 700 "$1" 2>/dev/null
   [[ $(stat -Lc %a "$1") == *00 ]] || { echo "nbferry: other users can read $1, whatever its mode is set to" >&2 && return 1; }
@@ -44,16 +44,16 @@ session() {
   # A folder that a job has written to stays where it is.
   local ran=("$dir"/*/statu[s])
   if [[ -n ${state-} && ! -L $dir && ${#ran[@]} == 0 ]]; then
-    private "$state" && mkdir -p "$state/sessions" || return
+    make_private "$state" && mkdir -p "$state/sessions" || return
     [[ ! -d $dir ]] || mv -T "$dir" "$state/sessions/$1" || return
     mkdir -p "$state/sessions/$1" && { ln -sT "$state/sessions/$1" "$dir" || [[ -L $dir ]]; } || return
   fi
-  private "$dir"
+  make_private "$dir"
 }
 
-# keep NAME TEXT writes a file of the session's, unless it is there. Of two at once, the first
+# write_once NAME TEXT writes a file of the session's, unless it is there. Of two at once, the first
 # link wins. Not every file system has links.
-keep() {
+write_once() {
   local new=$dir/.$mark
   [[ ! -s $dir/$1 ]] || return 0
   printf %s "$2" >"$new" && { ln "$new" "$dir/$1" 2>/dev/null || [[ -s $dir/$1 ]] || mv -f "$new" "$dir/$1"; }
@@ -61,25 +61,25 @@ keep() {
   [[ -s $dir/$1 ]]
 }
 
-# inherit ID copies an earlier session's token and cookie secret, so that its open tab is signed in to this one.
+# inherit_token ID copies an earlier session's token and cookie secret, so that its open tab is signed in to this one.
 # A token that is damaged or retired, or that others could have read, is left for a new one.
-inherit() {
+inherit_token() {
   local from=$root/$1 token='' secret=''
   [[ ! -s $dir/token && ! -e $from/retired && -f $from/token && -O $from/token && $(stat -Lc %a "$from") == *00 ]] || return 0
   IFS= read -r -N 4096 token <"$from/token"
   [[ $token =~ ^[0-9a-f]{48}$ ]] || return 0
   [[ ! -f $from/cookie-secret ]] || IFS= read -r -N 4096 secret <"$from/cookie-secret"
-  { [[ -z $secret ]] || keep cookie-secret "$secret"; } && keep token "$token"
+  { [[ -z $secret ]] || write_once cookie-secret "$secret"; } && write_once token "$token"
 }
 
 # manifests prints those of all sessions, closed or not.
 manifests() {
   local file
-  for file in "$root"/*/session.json; do small manifest "$file" 1048576; done
+  for file in "$root"/*/session.json; do print_file manifest "$file" 1048576; done
 }
 
-# retire ID... keeps these sessions' tokens from being inherited.
-retire() {
+# retire_tokens ID... keeps these sessions' tokens from being inherited.
+retire_tokens() {
   local id
   for id; do [[ ! -d $root/$id ]] || : >"$root/$id/retired" || return; done
 }
@@ -119,15 +119,15 @@ enter() {
   detach "$root/$1/$2" "$3"
 }
 
-# forbid ID NUMBER CAUSE. A full disk must not keep a job from being cancelled, so this cannot fail.
-forbid() {
+# write_stop ID NUMBER CAUSE. A full disk must not keep a job from being cancelled, so this cannot fail.
+write_stop() {
   mkdir -p "$root/$1/$2" && { [[ -s $root/$1/$2/stop ]] || printf %s "$3" >"$root/$1/$2/stop"; }
   [[ -e $root/$1/$2/launched ]] && part launched
   return 0
 }
 
-# await MILLISECONDS ID/NUMBER... returns as soon as one of these jobs is no longer starting Jupyter.
-await() {
+# await_start MILLISECONDS ID/NUMBER... returns as soon as one of these jobs is no longer starting Jupyter.
+await_start() {
   # On a slow file system the listings take longer than the pauses.
   local left job file text latest=$((SECONDS + 2 + $1 / 1000))
   for ((left = $1; left > 0 && SECONDS < latest; left -= 15)); do
@@ -143,44 +143,44 @@ await() {
   printf -v now '%(%s)T' -1
 }
 
-# look ID brief|full
-look() {
+# read_session ID brief|full
+read_session() {
   local job file own skip more errors
   part session
   printf %s "$1 $now"
-  small token "$root/$1/token"
-  small closed "$root/$1/closed"
+  print_file token "$root/$1/token"
+  print_file closed "$root/$1/closed"
   for job in "$root/$1"/[1-9]*; do
     part job
     printf %s "${job##*/}"
     # The pattern lists the folder, which makes NFS show what a node has just written.
     for file in "$job"/*; do
-      case ${file##*/} in launched | interactive | status | notes | usage | stop | submit.exit | disk-low | disk-full) small "${file##*/}" "$file" ;; esac
+      case ${file##*/} in launched | interactive | status | notes | usage | stop | submit.exit | disk-low | disk-full) print_file "${file##*/}" "$file" ;; esac
     done
     [[ $2 == full ]] || continue
-    last submit.log "$job/submit.log"
-    last output "$job/output"
-    if followed "$job"; then
+    print_tail submit.log "$job/submit.log"
+    print_tail output "$job/output"
+    if read_followed "$job"; then
       [[ -s $errors ]] || errors=$more
-      last output "$errors"
+      print_tail output "$errors"
     fi
-    small host-keys "$job/host-keys"
-    small request.json "$job/request.json" 1048576
-    runtime "$job/runtime"
+    print_file host-keys "$job/host-keys"
+    print_file request.json "$job/request.json" 1048576
+    runtime_files "$job/runtime"
   done
 }
 
-# runtime [FOLDER] prints Jupyter's runtime files, from its usual folder by default.
-runtime() {
+# runtime_files [FOLDER] prints Jupyter's runtime files, from its usual folder by default.
+runtime_files() {
   local file
   for file in "${1:-${JUPYTER_RUNTIME_DIR:-${XDG_DATA_HOME:-$HOME/.local/share}/jupyter/runtime}}"/*server-*.json; do
-    small runtime "$file"
+    print_file runtime "$file"
   done
 }
 
-# followed FOLDER succeeds for a batch job whose work has begun. Its output is then the first
+# read_followed FOLDER succeeds for a batch job whose work has begun. Its output is then the first
 # own bytes of the file in that folder, and what is past skip in the file more.
-followed() {
+read_followed() {
   [[ -f $1/followed ]] && { read -r own skip && IFS= read -r more && IFS= read -r errors; } <"$1/followed" &&
     [[ $own$skip =~ ^[0-9]+$ && -f $more ]]
 }
@@ -191,12 +191,12 @@ output() {
   own=$(stat -c %s "$file" 2>/dev/null) || own=0
   size=$own
   # Opening the file, unlike stat, sees through NFS's cache.
-  if followed "${file%/*}" && size=$(wc -c <"$more"); then size=$((own + (size > skip ? size - skip : 0))); else more='' size=$own; fi
+  if read_followed "${file%/*}" && size=$(wc -c <"$more"); then size=$((own + (size > skip ? size - skip : 0))); else more='' size=$own; fi
   ((from < 0)) && from=$((size + from < 0 ? 0 : size + from))
   part range
   printf %s "$from $size"
-  small token "$root/$1/token"
-  small gap "$file.gap"
+  print_file token "$root/$1/token"
+  print_file gap "$file.gap"
   part text
   ((from >= size)) || {
     ((from >= own)) || tail -c "+$((from + 1))" "$file" | head -c "$((own - from))"

@@ -17,15 +17,15 @@ scratch() {
 places() {
   if [[ -n $1 ]]; then
     nbf_path "$1"
-    [[ -d $nbf_found ]] || { echo "the folder for nbferry's files does not exist: $1" >&2 && return 1; }
-    state=${nbf_found%/}/.nbferry
+    [[ -d $nbf_resolved_path ]] || { echo "the folder for nbferry's files does not exist: $1" >&2 && return 1; }
+    state=${nbf_resolved_path%/}/.nbferry
   elif [[ -n $3 ]]; then
     submit_from=$(scratch) || { echo "nbferry: there is no scratch folder" >&2 && return 1; }
     state=$submit_from/.nbferry
   fi
   # The token must not rest in a home that cannot keep it private.
-  if ! private "$HOME/.nbferry" 2>/dev/null && [[ -z ${state-} && -d $HOME/.nbferry ]] && nbf_found=$(scratch); then
-    state=$nbf_found/.nbferry
+  if ! make_private "$HOME/.nbferry" 2>/dev/null && [[ -z ${state-} && -d $HOME/.nbferry ]] && nbf_resolved_path=$(scratch); then
+    state=$nbf_resolved_path/.nbferry
   fi
   [[ ! ${state-} -ef $HOME/.nbferry && ${state-} != "$HOME/.nbferry" ]] || state=''
   if [[ -n ${state-} ]] && ! grep -qsxF "$state" "$HOME/.nbferry/places"; then
@@ -33,7 +33,7 @@ places() {
   fi
   [[ -n $2 ]] || return 0
   nbf_path "$2"
-  submit_from=$nbf_found
+  submit_from=$nbf_resolved_path
   [[ -d $submit_from ]] || { echo "the folder to submit from does not exist: $2" >&2 && return 1; }
 }
 
@@ -43,15 +43,15 @@ from_submit_folder() {
   (cd "${submit_from:-$HOME}" && eval "$1")
 }
 
-# text FILE FOLDER prints a file of the user's, or a byte more than any that is read. A path
+# read_file FILE FOLDER prints a file of the user's, or a byte more than any that is read. A path
 # with a variable that only the job may have is left to the job.
-text() {
+read_file() {
   nbf_path "$2"
-  nbf_path "$1" "$nbf_found"
-  if [[ -f $nbf_found && -r $nbf_found ]]; then
+  nbf_path "$1" "$nbf_resolved_path"
+  if [[ -f $nbf_resolved_path && -r $nbf_resolved_path ]]; then
     part text
-    head -c 1048577 "$nbf_found" | base64
-  elif [[ $nbf_found == *\$* ]]; then
+    head -c 1048577 "$nbf_resolved_path" | base64
+  elif [[ $nbf_resolved_path == *\$* ]]; then
     part unknown
   fi
 }

@@ -22,26 +22,22 @@ type Library string
 
 // The libraries besides that of the session folders, which every script has.
 var (
-	Aside        = load(files, "aside.sh")
+	Background   = load(files, "background.sh")
 	Check        = load(files, "check.sh")
 	Places       = load(job.Core, "paths.sh") + load(files, "places.sh")
 	Software     = Places + load(files, "software.sh")
 	Submitter    = load(files, "submitter.sh")
 	Usage        = load(files, "usage.sh")
-	Upkeep       = load(job.Core, "clearing.sh") + load(files, "upkeep.sh")
-	Environments = Places + Upkeep + load(job.Python, "conda.sh") + load(job.Python, "environment.sh") + load(files, "environments.sh")
+	Storage      = load(job.Core, "clearing.sh") + load(files, "storage.sh")
+	Environments = Places + Storage + load(job.Python, "conda.sh") + load(job.Python, "environment.sh") + load(files, "environments.sh")
 
 	folders = load(files, "folders.sh")
 )
 
 // load leaves the comments out, since a library is sent with every script that uses it.
 func load(from fs.FS, name string) Library {
-	text, err := fs.ReadFile(from, name)
-	if err != nil {
-		panic(err)
-	}
 	var b strings.Builder
-	for line := range strings.Lines(strings.ReplaceAll(string(text), "\r\n", "\n")) {
+	for line := range strings.Lines(job.Text(from, name)) {
 		if line = strings.TrimLeft(line, " "); line != "\n" && !strings.HasPrefix(line, "#") {
 			b.WriteString(line)
 		}
@@ -51,9 +47,9 @@ func load(from fs.FS, name string) Library {
 
 // A Script is a list of calls to the functions of its libraries.
 type Script struct {
-	// Gathered has the answer sent in one piece, for one more process. Otherwise each of its
+	// Buffered has the answer sent in one piece, for one more process. Otherwise each of its
 	// lines may be a packet, which wakes the laptop.
-	Gathered bool
+	Buffered bool
 
 	mark  string
 	calls strings.Builder
@@ -75,7 +71,7 @@ func (s *Script) Call(function string, args ...string) {
 
 func (s *Script) String() string {
 	text := s.calls.String() + "part end\n"
-	if s.Gathered {
+	if s.Buffered {
 		text = "{\n" + text + "} | dd obs=65536 2>/dev/null\n"
 	}
 	return "mark=" + s.mark + "\n" + text

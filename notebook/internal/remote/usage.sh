@@ -7,7 +7,7 @@ usage() {
   local file
   # The pattern lists the folder, which makes NFS show what a node has just written.
   for file in "$root/$1/$2"/usag[e]; do
-    small usage "$file"
-    small run "$file-run"
+    print_file usage "$file"
+    print_file run "$file-run"
   done
 }

@@ -63,10 +63,10 @@ nbf_wrap_submit_commands() {
   local folder=$nbf_scratch/nbferry.submit text
   type -P sbatch >/dev/null || return 0
   text=$(declare -p nbf_cores nbf_user_threads && declare -f nbf_slurm_names nbf_submit_without_job)
-  if PATH=$nbf_tools mkdir "$folder" &&
+  if PATH=$nbf_original_path mkdir "$folder" &&
     printf '#!%s\n%s\nnbf_submit_without_job %q sbatch "$@"\n' "$BASH" "$text" "$folder" >"$folder/sbatch" &&
     printf '#!%s\n%s\nnbf_submit_without_job %q salloc "$@"\n' "$BASH" "$text" "$folder" >"$folder/salloc" &&
-    PATH=$nbf_tools chmod u+x "$folder"/*; then
+    PATH=$nbf_original_path chmod u+x "$folder"/*; then
     PATH=$folder:$PATH
   else
     echo "nbferry: jobs that are submitted from this one will inherit its Slurm variables"

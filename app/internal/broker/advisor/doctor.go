@@ -82,7 +82,7 @@ func (r *report) examine(ctx context.Context, conn *cluster.Conn) {
 	}
 	r.set(session.CheckForwarding, "", session.Explain(conn.CheckForwarding(ctx)), session.Failed)
 
-	room, err := site.Room(ctx)
+	room, err := site.CheckDisk(ctx)
 	free := i18n.With("check.free", i18n.Args{"Subject": i18n.Bytes(room.FreeBytes)})
 	switch {
 	case err != nil:
@@ -93,7 +93,7 @@ func (r *report) examine(ctx context.Context, conn *cluster.Conn) {
 		r.set(session.CheckFolder, free, nil, session.Failed)
 	}
 
-	if version, err = site.Python(ctx); err == nil && version == "" {
+	if version, err = site.PythonVersion(ctx); err == nil && version == "" {
 		// A module may well bring one.
 		r.set(session.CheckPython, "", session.PythonMissing.Problem(), session.Warned)
 	} else {

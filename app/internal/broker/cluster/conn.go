@@ -84,7 +84,7 @@ func (c *Conn) OnLoginNode(name settings.Scheduler) bool {
 }
 
 // Files is the site for all that needs no scheduler.
-func (c *Conn) Files() Files { return c.Host.Site("", nil, notebook.Habits{}) }
+func (c *Conn) Files() Files { return c.Host.Site("", nil, notebook.SiteOptions{}) }
 
 // Site is the cluster with one scheduler, and all that is set and remembered of it.
 // A session keeps to the scheduler that has its jobs, whatever is set later.
@@ -97,9 +97,9 @@ func (c *Conn) site(ctx context.Context, name settings.Scheduler, onScratch bool
 	found, _ := c.Detected(ctx) // If the connection is lost, so is whatever comes next.
 	maps.Copy(options, found.Options)
 	maps.Copy(options, set.Options())
-	habits := set.Habits()
-	habits.OnScratch = onScratch || c.Cluster.memory().OnScratch
-	return c.Host.Site(name, options, habits)
+	siteOptions := set.SiteOptions()
+	siteOptions.OnScratch = onScratch || c.Cluster.memory().OnScratch
+	return c.Host.Site(name, options, siteOptions)
 }
 
 // Launch sends a job's files and submits it. It keeps Jupyter off the cluster's network wherever it can be reached without.

@@ -7,6 +7,7 @@ import (
 
 	"nbferry/app/internal/settings"
 	"nbferry/notebook"
+	"nbferry/notebook/apps"
 	"nbferry/notebook/console"
 	"nbferry/notebook/scheduler"
 	"nbferry/notebook/scheduler/kinds"
@@ -22,7 +23,7 @@ type Host interface {
 	Detect(context.Context) (kinds.Detection, error)
 	Ping(context.Context) error
 	// Site runs scripts there.
-	Site(settings.Scheduler, scheduler.Options, notebook.Habits) Site
+	Site(settings.Scheduler, scheduler.Options, notebook.SiteOptions) Site
 
 	Dial(ctx context.Context, address string) (net.Conn, error)
 	DialNode(ctx context.Context, node tunnel.Node, port int) (net.Conn, error)
@@ -61,19 +62,18 @@ type Site interface {
 type Jobs interface {
 	Download(ctx context.Context, profile string, r notebook.Request, requirements []byte) error
 	Launch(ctx context.Context, m notebook.Manifest, number int, bind notebook.Bind) error
-	LookOnceUp(ctx context.Context, sessions map[string]bool, starting []notebook.Job, limit time.Duration) (map[string]notebook.Folder, error)
 	Query(context.Context, []notebook.Tracked) (notebook.Statuses, error)
-	QueryBeyond(context.Context, []notebook.Tracked, []scheduler.Job) (notebook.Statuses, error)
+	QueryUnlisted(context.Context, []notebook.Tracked, []scheduler.Job) (notebook.Statuses, error)
 	AbortSubmit(context.Context, notebook.Job) error
-	StopTracked(ctx context.Context, j notebook.Tracked, cause string) (launched bool, err error)
-	Empty(ctx context.Context, id string) (bool, error)
-	Enter(ctx context.Context, j notebook.Job, id string) error
-	Window(ctx context.Context, j notebook.Tracked, reservation string) (*scheduler.ReservationWindow, error)
+	Stop(ctx context.Context, j notebook.Tracked, cause string) (launched bool, err error)
+	AllocationIsEmpty(ctx context.Context, id string) (bool, error)
+	StartInAllocation(ctx context.Context, j notebook.Job, id string) error
+	ReservationWindow(ctx context.Context, j notebook.Tracked, reservation string) (*scheduler.ReservationWindow, error)
 	Outcome(context.Context, notebook.Tracked) (*scheduler.Outcome, error)
-	Account(ctx context.Context, j notebook.Job, id string) (*scheduler.JobUsage, error)
+	SchedulerUsage(ctx context.Context, j notebook.Job, id string) (*scheduler.JobUsage, error)
 	History(ctx context.Context, id string) (scheduler.History, error)
-	Visit(context.Context, notebook.Visit, console.Console) (int, error)
-	OpenDoor(ctx context.Context, id, node string, port int) (*notebook.Door, error)
+	RunShell(context.Context, notebook.ShellRequest, console.Console) (int, error)
+	OpenRelay(ctx context.Context, id, node string, port int) (*notebook.Relay, error)
 }
 
 // Queue is the part of a Site for all of the user's jobs, whoever started them.
@@ -89,27 +89,27 @@ type Limits interface {
 	Estimate(context.Context, scheduler.Resources) (scheduler.Estimate, error)
 	Assigned(ctx context.Context, id string) (partition, qos string, err error)
 	LimitIsZero(context.Context, scheduler.Status, scheduler.GPUs) (bool, error)
-	Room(context.Context) (notebook.Room, error)
-	Python(context.Context) (string, error)
+	CheckDisk(context.Context) (notebook.FreeSpace, error)
+	PythonVersion(context.Context) (string, error)
 }
 
 // Files is the part of a Site that needs no scheduler.
 type Files interface {
 	Discover(ctx context.Context, keep time.Duration) (found []notebook.Manifest, moved []string, err error)
-	Look(ctx context.Context, sessions map[string]bool) (map[string]notebook.Folder, error)
-	Resolve(ctx context.Context, pasted string) (server notebook.Server, token string, err error)
+	ReadFolders(ctx context.Context, sessions map[string]bool, starting []notebook.Job, limit time.Duration) (map[string]notebook.Folder, error)
+	FindServer(ctx context.Context, pasted string) (server apps.Server, token string, err error)
 	Register(ctx context.Context, m notebook.Manifest, token string) error
 	RetireTokens(ctx context.Context, chosen func(notebook.Manifest) bool) error
-	Close(ctx context.Context, id string) error
+	CloseSession(ctx context.Context, id string) error
 	Output(ctx context.Context, j notebook.Job, offset int64) (notebook.Output, error)
 	Usage(context.Context, notebook.Job) (*notebook.Usage, []notebook.Sample, error)
 	ReadFile(ctx context.Context, path, dir string) ([]byte, error)
 
 	Software(context.Context) (notebook.Software, error)
 	Environments(context.Context, notebook.KnownJobs) ([]notebook.Environment, error)
-	Rebuild(ctx context.Context, jobs notebook.KnownJobs, id string) error
-	Remove(ctx context.Context, jobs notebook.KnownJobs, id string) error
+	RebuildEnvironment(ctx context.Context, jobs notebook.KnownJobs, id string) error
+	RemoveEnvironment(ctx context.Context, jobs notebook.KnownJobs, id string) error
 	Space(context.Context) ([]notebook.Space, error)
 	ClearEnded(context.Context) error
-	Moved(context.Context) ([]string, error)
+	MovedFiles(context.Context) ([]string, error)
 }

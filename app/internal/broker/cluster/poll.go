@@ -66,7 +66,7 @@ func (c *Cluster) readFolders(site Site, group pollRequests, now time.Time) {
 	if len(full) == 0 {
 		return
 	}
-	folders, err := site.LookOnceUp(c.Life, full, starting, t.FastPoll)
+	folders, err := site.ReadFolders(c.Life, full, starting, t.FastPoll)
 	for s := range group {
 		id := string(s.Latest().ID)
 		if _, read := full[id]; read && c.Life.Err() == nil {
@@ -87,7 +87,7 @@ func (c *Cluster) query(conn *Conn, q queue, groups map[settings.Scheduler]pollR
 		if !answer.unusable() {
 			var statuses notebook.Statuses
 			if err == nil {
-				statuses, err = site.QueryBeyond(c.Life, group.jobs(), jobs)
+				statuses, err = site.QueryUnlisted(c.Life, group.jobs(), jobs)
 			}
 			c.sendStatuses(group, now, statuses, err)
 			delete(groups, q.scheduler)

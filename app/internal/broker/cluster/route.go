@@ -14,6 +14,7 @@ import (
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
 	"nbferry/notebook"
+	"nbferry/notebook/apps"
 	"nbferry/tunnel"
 )
 
@@ -58,9 +59,9 @@ func (c *Conn) FindPath(ctx context.Context, server machine.Server, name setting
 			case err == nil:
 				remember(route)
 				return server.Path, nil
-			case errors.Is(err, notebook.ErrUnguarded):
+			case errors.Is(err, apps.ErrUnguarded):
 				return machine.NodePath{}, session.Unguarded.Problem()
-			case errors.Is(err, notebook.ErrNotJupyter) && !server.InJob:
+			case errors.Is(err, apps.ErrWrongServer) && !server.InJob:
 				code = session.AttachRefused
 			case c.Lost() || ctx.Err() != nil:
 				return machine.NodePath{}, session.Explain(&tunnel.Error{Kind: tunnel.Lost, Err: err})
@@ -82,14 +83,14 @@ func (c *Conn) probe(ctx context.Context, server machine.Server, hasOtherRoute b
 	t := c.Cluster.config.Timing
 	ctx, cancel := context.WithTimeout(ctx, t.Probe)
 	defer cancel()
-	return server.At.Probe(ctx, func(ctx context.Context) (net.Conn, error) {
+	return server.App.Probe(ctx, func(ctx context.Context) (net.Conn, error) {
 		if hasOtherRoute && server.Path.Route == settings.RouteDirect {
 			var cancel context.CancelFunc
 			ctx, cancel = context.WithTimeout(ctx, t.DirectDial)
 			defer cancel()
 		}
 		return c.DialServer(ctx, server)
-	}, server.Token)
+	}, *server.At, server.Token)
 }
 
 // DialServer connects by the server's Path.

@@ -43,9 +43,9 @@ func (h *sshHost) Ping(ctx context.Context) error {
 
 func (h *sshHost) NodePorts(node tunnel.Node) NodePorts { return h.NewNodeDialer(node) }
 
-func (h *sshHost) Site(name settings.Scheduler, options scheduler.Options, habits notebook.Habits) Site {
+func (h *sshHost) Site(name settings.Scheduler, options scheduler.Options, siteOptions notebook.SiteOptions) Site {
 	made, _ := h.schedulers.LoadOrStore(fmt.Sprint(name.Kind().Name, options), name.Kind().New(options))
-	return sshSite{notebook.Site{Shell: h.shell, Scheduler: made.(scheduler.Scheduler), Habits: habits}}
+	return sshSite{notebook.Site{Shell: h.shell, Scheduler: made.(scheduler.Scheduler), SiteOptions: siteOptions}}
 }
 
 type sshSite struct{ notebook.Site }

@@ -44,7 +44,7 @@ type nodeDialer struct {
 	// directBlocked is set once a firewall has let the direct route time out.
 	directBlocked bool
 	// relay is the last resort. Its failure is kept in relayFailure, since each try is work for the scheduler.
-	relay        *notebook.Door
+	relay        *notebook.Relay
 	relayFailure error
 }
 
@@ -54,7 +54,7 @@ type approach struct {
 	host    string
 	address tunnel.NodeAddress
 	// relay, if set, is on host and leads to the port.
-	relay *notebook.Door
+	relay *notebook.Relay
 }
 
 // dialResult is what came of a search.
@@ -124,7 +124,7 @@ func (d *nodeDialer) try(ctx context.Context, a approach, limit time.Duration) (
 	}
 	conn, err := d.conn.Dial(ctx, net.JoinHostPort(a.host, strconv.Itoa(a.relay.Port)))
 	if err == nil {
-		err = a.relay.Enter(ctx, conn)
+		err = a.relay.Handshake(ctx, conn)
 	}
 	if err != nil {
 		return nil, err
@@ -196,7 +196,7 @@ func (d *nodeDialer) search(ctx context.Context) (net.Conn, dialResult, error) {
 		return conn, dialResult{state: session.ForwardListening}, nil
 	case interrupted != nil:
 		return nil, dialResult{}, interrupted
-	case errors.Is(err, notebook.ErrNothingBehind):
+	case errors.Is(err, notebook.ErrNoListener):
 		return nil, dialResult{state: session.ForwardNotListening}, nil
 	case errors.Is(err, errors.ErrUnsupported):
 		return nil, dialResult{session.ForwardNoLoopback, session.Explain(sshFailure).Detail}, nil
@@ -219,7 +219,7 @@ func (d *nodeDialer) dialViaRelay(ctx context.Context) (net.Conn, error) {
 	old := relay != nil
 	if !old {
 		opening, cancel := context.WithTimeout(ctx, t.Survey)
-		relay, err = d.conn.Site(ctx, d.target.Scheduler).OpenDoor(opening, d.target.JobID, d.node.Host, d.number)
+		relay, err = d.conn.Site(ctx, d.target.Scheduler).OpenRelay(opening, d.target.JobID, d.node.Host, d.number)
 		cancel()
 	}
 	var conn net.Conn
@@ -227,7 +227,7 @@ func (d *nodeDialer) dialViaRelay(ctx context.Context) (net.Conn, error) {
 	if err == nil {
 		conn, err = d.try(ctx, a, t.Probe)
 	}
-	broken := err != nil && ctx.Err() == nil && !errors.Is(err, notebook.ErrNothingBehind)
+	broken := err != nil && ctx.Err() == nil && !errors.Is(err, notebook.ErrNoListener)
 	if broken && relay != nil {
 		relay.Close(ctx)
 		relay = nil

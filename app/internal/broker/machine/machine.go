@@ -180,7 +180,7 @@ func (st *State) fallBackToBatch(j *Job, now time.Time) {
 func (st *State) moveToScratch(j *Job, now time.Time) {
 	last := j.Number == st.Jobs[len(st.Jobs)-1].Number
 	ranOrMoved := slices.ContainsFunc(st.Jobs, func(j Job) bool { return j.WasReady || j.OnScratch || j.Discovered })
-	if j.Ending.Code != session.HomeReadOnly || !last || ranOrMoved || st.Stop || st.Cluster.Habits().StateDir != "" {
+	if j.Ending.Code != session.HomeReadOnly || !last || ranOrMoved || st.Stop || st.Cluster.SiteOptions().StateDir != "" {
 		return
 	}
 	next := j.repeated()

@@ -7,6 +7,7 @@ import (
 	"nbferry/app/internal/broker/timing"
 	"nbferry/app/internal/session"
 	"nbferry/notebook"
+	"nbferry/notebook/apps"
 	"nbferry/notebook/scheduler"
 )
 
@@ -27,7 +28,7 @@ func TestANodeIsVouchedForOnlyByNewsOverThisConnection(t *testing.T) {
 		"a requeued job":              {func(_ *State, j *Job) { j.Phase = scheduler.Pending }, NotRunning},
 		"a suspended job":             {func(_ *State, j *Job) { j.Phase = scheduler.Suspended }, NotRunning},
 		"a stop":                      {func(_ *State, j *Job) { j.cancel(session.Stopped.Problem()) }, NotRunning},
-		"an unreached guest":          {func(st *State, _ *Job) { st.Jobs, st.Attached = nil, &notebook.Server{} }, Unconfirmed},
+		"an unreached guest":          {func(st *State, _ *Job) { st.Jobs, st.Attached = nil, &apps.Server{} }, Unconfirmed},
 	} {
 		st := State{Connection: Connection{Phase: Connected, Since: since}}
 		st.Jobs = []Job{{Number: 1, Node: "c1", Phase: scheduler.Running, readAt: after, heartbeatAt: since, report: notebook.Report{Status: &notebook.Status{}}}}

@@ -8,6 +8,7 @@ import (
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
 	"nbferry/notebook"
+	"nbferry/notebook/apps"
 )
 
 // A NodePath leads from the login node to a server.
@@ -16,10 +17,11 @@ type NodePath struct {
 	Host  string
 }
 
-// A Server is a session's Jupyter, with what decides the path to it.
+// A Server is a session's app, with what decides the path to it.
 type Server struct {
+	App apps.App
 	// At is nil until the job has told where it listens.
-	At    *notebook.Server
+	At    *apps.Server
 	Token string
 	// Path is zero unless a probe over this connection has confirmed it.
 	Path NodePath
@@ -46,9 +48,9 @@ func (st *State) Route() (Server, int) {
 
 func (st *State) server(j *Job) Server {
 	if j == nil {
-		return Server{At: st.Attached, Token: st.Token, Path: st.attachedServer.path}
+		return Server{App: apps.Jupyter{}, At: st.Attached, Token: st.Token, Path: st.attachedServer.path}
 	}
-	s := Server{At: j.reachability.server, Token: st.Token, Path: j.reachability.path, InJob: true, Node: j.Node, WasReady: j.WasReady}
+	s := Server{App: st.RequestOf(j).App(), At: j.reachability.server, Token: st.Token, Path: j.reachability.path, InJob: true, Node: j.Node, WasReady: j.WasReady}
 	if status := j.report.Status; status != nil {
 		s.Loopback, s.MovedToScratch = status.Bind == notebook.BindLoopback, j.OnScratch && status.HomeReadOnly
 	}
@@ -62,7 +64,7 @@ func (st *State) Uses(path NodePath) bool {
 
 // A reachability is what is known of the path to one Jupyter.
 type reachability struct {
-	server *notebook.Server
+	server *apps.Server
 	// path is set while a probe has confirmed the server. Nothing is forwarded without it.
 	path NodePath
 	// lostAt is when the path was last given up, and regainedAt when it last led again to a job that had been ready.

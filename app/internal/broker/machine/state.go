@@ -6,6 +6,7 @@ import (
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
 	"nbferry/notebook"
+	"nbferry/notebook/apps"
 )
 
 // A Kind is what a session runs.
@@ -63,8 +64,8 @@ type Record struct {
 	// Batch is nil for a notebook.
 	Batch *BatchWork `json:"work,omitempty"`
 	// Attached is the server of a session that has no jobs.
-	Attached *notebook.Server `json:"attached,omitempty"`
-	Jobs     []Job            `json:"jobs,omitempty"`
+	Attached *apps.Server `json:"attached,omitempty"`
+	Jobs     []Job        `json:"jobs,omitempty"`
 
 	// Forwards are the other ports that the user has asked for.
 	Forwards []session.Forward `json:"forwards,omitempty"`

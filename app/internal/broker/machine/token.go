@@ -8,7 +8,7 @@ import (
 
 	"nbferry/app/internal/broker/timing"
 	"nbferry/app/internal/session"
-	"nbferry/notebook"
+	"nbferry/notebook/apps"
 )
 
 // TokenRetired keeps a session's token from the next one at its link.
@@ -30,7 +30,7 @@ func (e PortAssigned) apply(st *State, _ time.Time, _ *timing.Timing) {
 // setToken notes the token that the session's folder has. That may not be the one that it was to inherit.
 func (st *State) setToken(token string) {
 	if token = cmp.Or(token, st.Token); token != st.Token {
-		st.Token, st.KeyHash = token, KeyHash(notebook.TabKey(token))
+		st.Token, st.KeyHash = token, KeyHash(apps.TabKey(token))
 	}
 }
 

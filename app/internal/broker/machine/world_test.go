@@ -9,6 +9,7 @@ import (
 	"nbferry/app/internal/broker/timing"
 	"nbferry/app/internal/session"
 	"nbferry/notebook"
+	"nbferry/notebook/apps"
 	"nbferry/notebook/scheduler"
 )
 
@@ -210,7 +211,7 @@ func (w *world) look(full bool) {
 			r.Submission.ID = "7"
 		}
 		if full && m.stage >= serving && m.ran {
-			r.Server = &notebook.Server{Hosts: []string{"c1"}, Port: 8888, Base: "/"}
+			r.Server = &apps.Server{Hosts: []string{"c1"}, Port: 8888, Base: "/"}
 		}
 		if full && number > 1 {
 			r.Request = m.request

@@ -10,14 +10,14 @@
 nbf_written='submit.log submit.exit stop output output.gap host-keys notes outside.sh cleanup.sh disk-fine disk-low disk-full
 status status.new usage usage.new usage-run usage-run.new followed followed.new'
 # What was sent to a job whose folder has no list of that.
-nbf_once_sent='launched interactive batch work requirements.txt request.sh setup.sh slurm_step.sh plain.py
+nbf_sent_by_old_releases='launched interactive batch work requirements.txt request.sh setup.sh slurm_step.sh plain.py
 batch.sh conda.sh container.sh environment.sh home.sh inside.sh node.sh paths.sh setup_lines.sh steps.sh submit.sh usage.sh wrapper.sh
 activity.py additions.py builder.py builds.py cache.py contents.py environments.py execute.py front_end.py installer.py
 ipykernel_launcher.py kernel_state.py kernels.py launcher.py layers.py pages.py pip_request.py requirements.py sampler.py
 sampler_cards.py sampler_node.py sampler_tree.py search_path.py sources.py status.py store.py supervisor.py tuning.py user_config.py'
 
-# nbf_visible_folder PATH sets nbf_found to nbferry-files, for a path in .nbferry.
-nbf_visible_folder() { nbf_found=${1%/.nbferry/*}/nbferry-files; }
+# nbf_visible_folder PATH sets nbf_resolved_path to nbferry-files, for a path in .nbferry.
+nbf_visible_folder() { nbf_resolved_path=${1%/.nbferry/*}/nbferry-files; }
 
 nbf_is_folder() { [[ -d $1 && ! -L $1 ]]; }
 
@@ -35,9 +35,9 @@ nbf_move_out() {
   # In a container, the visible folder could be one that ends with it.
   [[ -z ${nbf_inside-} ]] || return 1
   nbf_visible_folder "${nbf_job:-$1}"
-  to=$nbf_found/$2
-  while [[ -e $to || -L $to ]]; do to=$nbf_found/$2-$((++count)); done
-  (umask 077 && mkdir -p "$nbf_found") && mv -T "$1" "$to" || return 1
+  to=$nbf_resolved_path/$2
+  while [[ -e $to || -L $to ]]; do to=$nbf_resolved_path/$2-$((++count)); done
+  (umask 077 && mkdir -p "$nbf_resolved_path") && mv -T "$1" "$to" || return 1
   [[ -z ${3-} || -L $to ]] || rm -f "$to/$3"
   nbf_moved=$to
 }
@@ -62,7 +62,7 @@ nbf_untouched_checkout() {
 # sha256sum -c does: "./PATH: OK" for a file that pip or nbferry wrote, and "./PATH: FAILED" for any other.
 # "./PATH/: OK" is a folder that can go once it is empty.
 # shellcheck disable=SC2016
-nbf_sort_files='
+nbf_classify_files='
 function parent(path) { return sub(/\/[^\/]*$/, "", path) ? path : "" }
 function know(folder) { for (; folder != "" && !(folder in known); folder = parent(folder)) known[folder] }
 function hex(text,   i, bits, count, out) {
@@ -136,16 +136,16 @@ END {
   close("sha256sum -c")
 }'
 
-# nbf_sort_build BUILD sets nbf_sorted to what nbf_sort_files says of all but src, where `pip install -e` has its checkouts.
+# nbf_classify_build BUILD sets nbf_classified to what nbf_classify_files says of all but src, where `pip install -e` has its checkouts.
 # It sets nbf_own_parts to what is nbferry's in src, and nbf_parts to the rest of it.
-nbf_sort_build() {
+nbf_classify_build() {
   local path
-  nbf_sorted='' nbf_parts=() nbf_own_parts=()
+  nbf_classified='' nbf_parts=() nbf_own_parts=()
   nbf_is_folder "$1" || return 0
-  nbf_sorted=$(
+  nbf_classified=$(
     export LC_ALL=C
     exec 2>/dev/null
-    cd "$1" && find . -mindepth 1 \( -path ./src -type d -o -name $'*\n*' \) -prune -o -printf '%y %C@ %T@ %P\n' | awk "$nbf_sort_files"
+    cd "$1" && find . -mindepth 1 \( -path ./src -type d -o -name $'*\n*' \) -prune -o -printf '%y %C@ %T@ %P\n' | awk "$nbf_classify_files"
   )
   nbf_is_folder "$1/src" || return 0
   for path in "$1"/src/{*,.[!.]*,..?*}; do
@@ -160,10 +160,10 @@ nbf_sort_build() {
 # nbf_users_parts BUILD sets nbf_parts to names for what is the user's in a virtualenv: up to 1000, besides those in src.
 nbf_users_parts() {
   local path
-  nbf_sort_build "$1"
+  nbf_classify_build "$1"
   while IFS= read -r path; do nbf_parts+=("$1/$path"); done < <(
     export LC_ALL=C
-    printf '%s\n' "$nbf_sorted" | sed -n 's|^\./\(.*\): FAILED[a-z ]*$|\1|p' |
+    printf '%s\n' "$nbf_classified" | sed -n 's|^\./\(.*\): FAILED[a-z ]*$|\1|p' |
       sed -r '\,^(bin|lib|lib64|include|share|etc|man)/,!s,/.*,,' | sort -u | sed -n 1,1000p
   )
 }
@@ -171,11 +171,11 @@ nbf_users_parts() {
 # nbf_clear_build BUILD frees the space first, as moving a folder takes a little. What has not been found to be nbferry's stays.
 nbf_clear_build() {
   nbf_is_folder "$1" || return 0
-  nbf_sort_build "$1"
+  nbf_classify_build "$1"
   rm -rf "${nbf_own_parts[@]}" && (
     export LC_ALL=C
-    cd "$1" && printf '%s\n' "$nbf_sorted" | sed -n 's|^\(\./.*[^/]\): OK$|\1|p' | xargs -rd '\n' rm -f || exit
-    { printf '%s\n' "$nbf_sorted" | sed -n 's|^\(\./.*\)/: OK$|\1|p' | sort -r && echo src; } | xargs -d '\n' rmdir 2>/dev/null
+    cd "$1" && printf '%s\n' "$nbf_classified" | sed -n 's|^\(\./.*[^/]\): OK$|\1|p' | xargs -rd '\n' rm -f || exit
+    { printf '%s\n' "$nbf_classified" | sed -n 's|^\(\./.*\)/: OK$|\1|p' | sort -r && echo src; } | xargs -d '\n' rmdir 2>/dev/null
     exit 0
   )
 }
@@ -219,11 +219,11 @@ nbf_clear_scratch() {
   return 0
 }
 
-# nbf_spare_overwritten JOB. Such a job's script ran from its folder, and may have written to a name of nbferry's.
-nbf_spare_overwritten() {
+# nbf_save_overwritten JOB. Such a job's script ran from its folder, and may have written to a name of nbferry's.
+nbf_save_overwritten() {
   local name size theirs=()
   [[ -e $1/batch && -d $1/claim && ! -e $1/sent ]] || return 0
-  for name in $nbf_once_sent; do
+  for name in $nbf_sent_by_old_releases; do
     [[ ! $1/$name -nt $1/claim ]] || theirs+=("$name")
   done
   if [[ -f $1/followed && -f $1/output ]] && read -r size _ <"$1/followed"; then
@@ -235,8 +235,8 @@ nbf_spare_overwritten() {
 
 # nbf_clear_job JOB
 nbf_clear_job() {
-  local name sent=$nbf_once_sent own=()
-  nbf_spare_overwritten "$1" || return 1
+  local name sent=$nbf_sent_by_old_releases own=()
+  nbf_save_overwritten "$1" || return 1
   [[ ! -f $1/sent ]] || sent=$(head -c 65536 "$1/sent")
   for name in "$1"/scratch.??????; do nbf_clear_scratch "$name"; done
   for name in $sent $nbf_written; do

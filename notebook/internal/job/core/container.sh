@@ -2,8 +2,8 @@
 # Runs the rest of the job, which is inside.sh, in a container.
 # shellcheck disable=SC2154,SC2034
 
-# nbf_note_exports remembers the exported variables, to tell later which the set-up lines have set.
-nbf_note_exports() {
+# nbf_record_exports remembers the exported variables, to tell later which the set-up lines have set.
+nbf_record_exports() {
   local name
   declare -gA nbf_exports
   for name in $(compgen -e); do nbf_exports[$name]=${!name}; done
@@ -14,9 +14,9 @@ nbf_run_container() {
   nbf_step container "$image"
   nbf_gather_folders
   nbf_path "$image" "$PWD"
-  if [[ -z $nbf_dockerfile && ( -f $nbf_found || -d $nbf_found/bin || $image =~ ^[/~\$.]|\.(sif|simg)$ ) ]]; then
-    [[ -e $nbf_found ]] || { echo "nbferry: there is no $nbf_found" && nbf_fail container "$image"; }
-    nbf_run_apptainer "$nbf_found" "$nbf_found $(stat -Lc %Y "$nbf_found")"
+  if [[ -z $nbf_dockerfile && ( -f $nbf_resolved_path || -d $nbf_resolved_path/bin || $image =~ ^[/~\$.]|\.(sif|simg)$ ) ]]; then
+    [[ -e $nbf_resolved_path ]] || { echo "nbferry: there is no $nbf_resolved_path" && nbf_fail container "$image"; }
+    nbf_run_apptainer "$nbf_resolved_path" "$nbf_resolved_path $(stat -Lc %Y "$nbf_resolved_path")"
   elif [[ $image == *://* ]]; then
     nbf_run_apptainer "$image" "$image"
   # Under a scheduler, a daemon's containers would run outside the allocation.
@@ -25,7 +25,7 @@ nbf_run_container() {
   else
     for engine in docker podman ''; do
       { [[ -n ${NBFERRY_JOB-} && -n $engine ]] && type -P "$engine" && "$engine" info; } >/dev/null || continue
-      [[ $(nbf_engine_fact "$engine" .SecurityOptions) == *rootless* ]] || break
+      [[ $(nbf_engine_info "$engine" .SecurityOptions) == *rootless* ]] || break
       echo "nbferry: this Docker is rootless, which cannot run a container under your own id"
     done
     [[ -n $engine ]] || nbf_fail engine "Docker, Podman"
@@ -34,20 +34,20 @@ nbf_run_container() {
   fi
 }
 
-# nbf_engine_fact ENGINE FIELD prints nothing for a field that only the other engine has.
-nbf_engine_fact() { "$1" info --format "{{$2}}" 2>/dev/null; }
+# nbf_engine_info ENGINE FIELD prints nothing for a field that only the other engine has.
+nbf_engine_info() { "$1" info --format "{{$2}}" 2>/dev/null; }
 
-# nbf_gather_folders makes the request's paths whole, and sets nbf_wanted to the folders that the job needs in there.
+# nbf_gather_folders makes the request's paths absolute, and sets nbf_wanted to the folders that the job needs in there.
 nbf_gather_folders() {
   local folder
   nbf_wanted=("$PWD" "${nbf_job%/*/*/*}")
   if [[ -n $nbf_requirements ]]; then
     nbf_path "$nbf_requirements" "${nbf_dir:+$PWD}"
-    nbf_requirements=$nbf_found nbf_wanted+=("${nbf_found%/*}")
+    nbf_requirements=$nbf_resolved_path nbf_wanted+=("${nbf_resolved_path%/*}")
   fi
   # One that is not out here may be the image's own.
-  if [[ -n $nbf_venv ]] && nbf_path "$nbf_venv" && [[ -d $nbf_found ]]; then
-    nbf_venv=$nbf_found nbf_wanted+=("$nbf_found")
+  if [[ -n $nbf_venv ]] && nbf_path "$nbf_venv" && [[ -d $nbf_resolved_path ]]; then
+    nbf_venv=$nbf_resolved_path nbf_wanted+=("$nbf_resolved_path")
   fi
   for folder in "$nbf_out" "$nbf_err" "$nbf_in" "$nbf_file"; do
     [[ $folder != /* || $folder == /dev/* || $folder == "$PWD"/* ]] || nbf_wanted+=("${folder%/*}")
@@ -60,31 +60,31 @@ nbf_choose_mounts() {
   nbf_folders=()
   for folder in "${nbf_wanted[@]}"; do
     nbf_follow_links "$folder" "$@" "${nbf_folders[@]}"
-    [[ ! -d $nbf_found || $'\n'$(printf '%s\n' "$@" "${nbf_folders[@]}")$'\n' == *$'\n'"$nbf_found"$'\n'* ]] || nbf_folders+=("$nbf_found")
+    [[ ! -d $nbf_resolved_path || $'\n'$(printf '%s\n' "$@" "${nbf_folders[@]}")$'\n' == *$'\n'"$nbf_resolved_path"$'\n'* ]] || nbf_folders+=("$nbf_resolved_path")
   done
 }
 
-# nbf_follow_links PATH MOUNTED... sets nbf_found to where a path leads in the container, which sees
+# nbf_follow_links PATH MOUNTED... sets nbf_resolved_path to where a path leads in the container, which sees
 # only the links that are in a mounted folder. So ~/scratch needs the folder that it names, and not its own path.
 nbf_follow_links() {
   local rest=${1#/}/ hops=0 mounted target
-  nbf_found=''
+  nbf_resolved_path=''
   while [[ -n $rest ]]; do
-    nbf_found+=/${rest%%/*} rest=${rest#*/}
-    [[ -L $nbf_found ]] || continue
+    nbf_resolved_path+=/${rest%%/*} rest=${rest#*/}
+    [[ -L $nbf_resolved_path ]] || continue
     for mounted in "${@:2}"; do
-      [[ $nbf_found == "$mounted"/* && $((hops++)) -lt 400 ]] || continue
-      target=$(readlink "$nbf_found")
-      [[ $target == /* ]] || target=${nbf_found%/*}/$target
+      [[ $nbf_resolved_path == "$mounted"/* && $((hops++)) -lt 400 ]] || continue
+      target=$(readlink "$nbf_resolved_path")
+      [[ $target == /* ]] || target=${nbf_resolved_path%/*}/$target
       target=$(realpath -ms "$target")
-      nbf_found='' rest=${target#/}/$rest
+      nbf_resolved_path='' rest=${target#/}/$rest
       break
     done
   done
 }
 
-# nbf_hand_over IDENTITY writes what inside.sh cannot find out in there. IDENTITY changes with the image's content.
-nbf_hand_over() {
+# nbf_write_outside_variables IDENTITY writes what inside.sh cannot find out in there. IDENTITY changes with the image's content.
+nbf_write_outside_variables() {
   local name nbf_image=$1 nbf_dir=$PWD
   for name in nbf_{job_id,node,mark,gpus,image,dir,requirements,venv,out,err,in,file}; do
     printf '%s=%q\n' "$name" "${!name}"
@@ -95,7 +95,7 @@ nbf_hand_over() {
 nbf_run_apptainer() {
   local program options=(--pwd "$PWD") folder
   program=$(type -P apptainer || type -P singularity) || nbf_fail engine "Apptainer, Singularity"
-  nbf_hand_over "$2"
+  nbf_write_outside_variables "$2"
   # Home is bound as it is.
   nbf_choose_mounts "$HOME"
   for folder in "${nbf_folders[@]}" "$nbf_scratch"; do options+=(--bind "$folder"); done
@@ -112,7 +112,7 @@ nbf_run_apptainer() {
 nbf_build_image() {
   local file name user
   nbf_path "$nbf_dockerfile" "$PWD"
-  file=$nbf_found
+  file=$nbf_resolved_path
   [[ ! -d $file ]] || file=${file%/}/Dockerfile
   name=$(cd "${file%/*}" 2>/dev/null && pwd) user=$(id -un)
   name=${nbf_container:-$name}
@@ -138,9 +138,9 @@ nbf_run_docker() {
   # SELinux would keep the container out of home, and relabelling that would keep sshd out.
   options+=(--security-opt label=disable)
   # The user's id in there must be the same out here.
-  if [[ $(nbf_engine_fact "$engine" .Host.Security.Rootless) == true ]]; then
+  if [[ $(nbf_engine_info "$engine" .Host.Security.Rootless) == true ]]; then
     options+=(--userns keep-id)
-    [[ $(nbf_engine_fact "$engine" .Host.OCIRuntime.Name) != crun ]] || options+=(--group-add keep-groups)
+    [[ $(nbf_engine_info "$engine" .Host.OCIRuntime.Name) != crun ]] || options+=(--group-add keep-groups)
   else
     options+=(--userns host)
     for name in $(id -G); do options+=(--group-add "$name"); done
@@ -163,7 +163,7 @@ nbf_run_docker() {
 
   nbf_step container "$image"
   "$engine" image inspect "$image" >/dev/null 2>&1 || "$engine" pull "$image" || nbf_fail container "$image"
-  nbf_hand_over "$("$engine" image inspect --format '{{.Id}}' "$image")"
+  nbf_write_outside_variables "$("$engine" image inspect --format '{{.Id}}' "$image")"
   printf '%q rm --force %q\n' "$(type -P "$engine")" "$NBFERRY_JOB" >|"$nbf_job/cleanup.sh" || nbf_fail disk
   echo "nbferry: $engine run ${options[*]} $image"
   # In the background, so that a signal reaches this shell while the container runs.

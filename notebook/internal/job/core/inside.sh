@@ -2,18 +2,18 @@
 # The part of the job ($1) that runs in its container. The wrapper waits outside, and gives the allocation back.
 # shellcheck disable=SC2034,SC2154
 
-readonly nbf_job=$1 nbf_tools=$PATH nbf_inside=1
+readonly nbf_job=$1 nbf_original_path=$PATH nbf_inside=1
 # shellcheck source=/dev/null
 source "$nbf_job/request.sh" || exit
-for nbf_part in outside steps clearing scratch paths conda environment usage ${nbf_kind:+batch}; do
+for nbf_part in outside steps clearing scratch paths conda environment usage main; do
   # shellcheck source=/dev/null
   source "$nbf_job/$nbf_part.sh" || exit
 done
 nbf_release() { :; }
-nbf_doing=container nbf_subject='' nbf_choices='' nbf_ending='' nbf_scratch=''
-nbf_guard
-[[ -z $nbf_kind ]] || nbf_note_files
+nbf_current_step=container nbf_subject='' nbf_choices='' nbf_ending='' nbf_scratch=''
+nbf_set_traps
+[[ -z $nbf_kind ]] || nbf_record_files
 nbf_scratch=$(mktemp -d 2>/dev/null || mktemp -d "$nbf_job/scratch.XXXXXX") || nbf_fail disk
 nbf_begin_measuring
-nbf_own=$(nbf_own_python)
-nbf_serve
+nbf_user_env=$(nbf_active_env)
+nbf_run

@@ -2,14 +2,14 @@
 # What becomes of the job's scratch folders at its end. It follows clearing.sh and paths.sh.
 # shellcheck disable=SC2154
 
-# nbf_tell LINE FOLDER [NOTE] says where files of the user's are: in the session's alerts and in the job's output.
-nbf_tell() {
+# nbf_report_files LINE FOLDER [NOTE] says where files of the user's are: in the session's alerts and in the job's output.
+nbf_report_files() {
   echo "${3:-files-kept}=$2" >>"$nbf_job/notes"
   echo "$1"
   [[ ! -e $nbf_job/followed ]] || echo "$1" >>"$nbf_err"
 }
 
-nbf_tell_moved() { nbf_tell "nbferry: files of yours were in the job's temporary folder, and are now in $1" "$1"; }
+nbf_report_moved() { nbf_report_files "nbferry: files of yours were in the job's temporary folder, and are now in $1" "$1"; }
 
 # nbf_copy_whole FOLDER NEW leaves all of a build's remains in a folder that has just been made, or else removes that.
 nbf_copy_whole() {
@@ -25,7 +25,7 @@ nbf_rescue_to() {
   local to=$first
   while [[ -e $to || -L $to ]]; do to=$first-$((++count)); done
   if (umask 077 && mkdir -p "${to%/*}" && mkdir "$to") && nbf_copy_whole "$1" "$to"; then
-    nbf_tell_moved "$to"
+    nbf_report_moved "$to"
     return 0
   fi
   rmdir "${to%/*}"
@@ -42,14 +42,14 @@ nbf_rescue() {
   else
     nbf_rescue_to "$1" "${nbf_job%/.nbferry/*}" && return 0
   fi
-  nbf_path "${nbf_dir:-${nbf_usual_dir-}}"
-  places=("$nbf_found")
+  nbf_path "${nbf_dir:-${nbf_default_dir-}}"
+  places=("$nbf_resolved_path")
   # In a container, these could be folders that end with it.
   [[ -n ${nbf_inside-} ]] || places+=("${SCRATCH-}" "$HOME/scratch" "${USER:+/scratch/$USER}")
   for place in "${places[@]}"; do
     [[ -d $place && $place/ != "$temporary"/* ]] && nbf_rescue_to "$1" "$place" && return 0
   done
-  nbf_tell "nbferry: there was no room to keep the files that you changed in the environment. They are in $1 on $nbf_node until the cluster erases them" \
+  nbf_report_files "nbferry: there was no room to keep the files that you changed in the environment. They are in $1 on $nbf_node until the cluster erases them" \
     "$nbf_node:$1" files-not-kept
   return 1
 }
@@ -71,15 +71,15 @@ nbf_end_scratch() {
   # What cannot be moved from the job's folder is safe there until the next clean-up.
   for path in "$nbf_job"/scratch.??????; do
     nbf_clear_scratch "$path"
-    [[ -d $path ]] && nbf_move_out "$path" "session-${session##*/}" && [[ -n $nbf_moved ]] && nbf_tell_moved "$nbf_moved"
+    [[ -d $path ]] && nbf_move_out "$path" "session-${session##*/}" && [[ -n $nbf_moved ]] && nbf_report_moved "$nbf_moved"
   done
   return 0
 }
 
-# nbf_point_to_container_home tells of files that were saved under ~ in a container. They are never removed.
-nbf_point_to_container_home() {
+# nbf_report_container_home reports files that were saved under ~ in a container. They are never removed.
+nbf_report_container_home() {
   local home=${nbf_job%/*/*/*}/home/container
   [[ -z ${nbf_inside-} && -f $nbf_job/cleanup.sh && -d $home ]] || return 0
   [[ -z $(find "$home" -mindepth 1 -name '.*' -prune -o -type f -newer "$nbf_job/cleanup.sh" -print -quit) ]] ||
-    nbf_tell "nbferry: what the job saved in the container's home folder is in $home" "$home"
+    nbf_report_files "nbferry: what the job saved in the container's home folder is in $home" "$home"
 }

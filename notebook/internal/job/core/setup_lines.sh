@@ -2,12 +2,12 @@
 # What counts as a failure of the user's set-up lines. The wrapper runs them, with this as its trap.
 # shellcheck disable=SC2154
 
-# nbf_was_read LAST_WORD COMMAND succeeds if `source` found its file, unless that is one that activates an environment.
-nbf_was_read() {
+# nbf_source_succeeded LAST_WORD COMMAND succeeds if `source` found its file, unless that is one that activates an environment.
+nbf_source_succeeded() {
   local file
   read -r _ file _ <<<"${2//\"/}"
   nbf_path "$file" "$PWD"
-  [[ -f $1 ]] && file=$1 || file=$nbf_found
+  [[ -f $1 ]] && file=$1 || file=$nbf_resolved_path
   [[ -f $file && -r $file && ${file##*/} != activate ]]
 }
 
@@ -17,7 +17,7 @@ nbf_line_failed() {
   local lines=() sourced=${nbf_sourced_at-}
   nbf_sourced_at=''
   [[ $2 == "$nbf_job/setup.sh" ]] || return 0
-  [[ $sourced == "$2:$3" && $1 -le 128 ]] && nbf_was_read "$4" "$5" && return
+  [[ $sourced == "$2:$3" && $1 -le 128 ]] && nbf_source_succeeded "$4" "$5" && return
   mapfile -t -s "$(($3 - 1))" -n 1 lines <"$2"
   echo "nbferry: set-up line $3 ended with status $1: ${lines[*]}"
   (exit "$1") || nbf_fail setup "$3"

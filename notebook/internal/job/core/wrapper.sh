@@ -24,7 +24,7 @@ if [[ ${2-} != again ]] && ! declare -F module >/dev/null; then
 fi
 set +euC
 # Set-up lines may leave PATH with nothing useful on it.
-readonly nbf_tools=$PATH
+readonly nbf_original_path=$PATH
 
 # NFS may not show a new file until its folder is listed.
 for ((nbf_try = 0; nbf_try < 90; nbf_try++)); do
@@ -34,7 +34,7 @@ for ((nbf_try = 0; nbf_try < 90; nbf_try++)); do
 done
 # shellcheck source=/dev/null
 source "$nbf_job/request.sh" || exit
-for nbf_part in steps clearing scratch paths node home conda setup_lines environment container usage ${nbf_kind:+batch}; do
+for nbf_part in steps clearing scratch paths node home conda setup_lines environment container usage main; do
   # shellcheck source=/dev/null
   source "$nbf_job/$nbf_part.sh" || exit
 done
@@ -47,8 +47,8 @@ if ! mkdir "$nbf_job/claim" 2>/dev/null && [[ -d $nbf_job/claim ]]; then
   exit 0
 fi
 
-nbf_doing=setup nbf_subject='' nbf_choices='' nbf_ending='' nbf_scratch=''
-nbf_guard
+nbf_current_step=setup nbf_subject='' nbf_choices='' nbf_ending='' nbf_scratch=''
+nbf_set_traps
 [[ -e $nbf_job/stop || -e $nbf_job/../closed ]] && nbf_fail stopped
 
 # Output goes straight to the file, so that the job does not depend on the login node.
@@ -68,18 +68,18 @@ unset XDG_RUNTIME_DIR
 nbf_scratch=$(mktemp -d "${nbf_tmpdir:-${TMPDIR:-/tmp}}/nbferry.XXXXXX" 2>/dev/null ||
   mktemp -d "$nbf_job/scratch.XXXXXX") || nbf_fail disk
 
-nbf_stand_in_for_home
+nbf_redirect_home
 nbf_load_modules
 [[ -z $nbf_cores ]] || export OMP_NUM_THREADS=$nbf_cores
 nbf_fit_to_node
 nbf_begin_measuring
-nbf_own=$(nbf_own_python)
-[[ -z $nbf_container$nbf_dockerfile ]] || nbf_note_exports
+nbf_user_env=$(nbf_active_env)
+[[ -z $nbf_container$nbf_dockerfile ]] || nbf_record_exports
 # Not in a function, where what the user's lines `declare` would be local.
 if [[ -s $nbf_job/setup.sh ]]; then
   nbf_step setup
   "$BASH" -O extglob -n "$nbf_job/setup.sh" || nbf_fail setup
-  nbf_offer_conda
+  nbf_define_conda
   trap '(($? == 0)) || nbf_sourced_at=${BASH_SOURCE[0]}:$LINENO' RETURN
   trap 'nbf_line_failed "$?" "${BASH_SOURCE[0]}" "$LINENO" "$_" "$BASH_COMMAND"' ERR
   set --
@@ -87,11 +87,11 @@ if [[ -s $nbf_job/setup.sh ]]; then
   source "$nbf_job/setup.sh"
   trap - ERR RETURN
   set +euxC
-  nbf_guard
+  nbf_set_traps
 fi
 if [[ -n $nbf_container$nbf_dockerfile ]]; then
   nbf_enter_folder
   nbf_run_container
 else
-  nbf_serve
+  nbf_run
 fi

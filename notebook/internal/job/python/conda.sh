@@ -2,22 +2,22 @@
 # Activates a conda environment with conda, mamba or micromamba, or without any of them.
 # shellcheck disable=SC2154,SC2034
 
-# nbf_conda_program NAME sets nbf_found to that program. `conda init` and its like set it up for interactive shells only.
+# nbf_conda_program NAME sets nbf_resolved_path to that program. `conda init` and its like set it up for interactive shells only.
 nbf_conda_program() {
-  for nbf_found in "${CONDA_EXE-}" "${MAMBA_EXE-}" "$(type -P "$1")" \
+  for nbf_resolved_path in "${CONDA_EXE-}" "${MAMBA_EXE-}" "$(type -P "$1")" \
     "$HOME"/{{miniforge3,mambaforge,miniconda3,anaconda3,.local}/bin,bin}/"$1"; do
-    [[ ${nbf_found##*/} == "$1" && -x $nbf_found ]] && return
+    [[ ${nbf_resolved_path##*/} == "$1" && -x $nbf_resolved_path ]] && return
   done
   return 1
 }
 
-# nbf_conda_named NAME sets nbf_found to the one environment of that name, in the places that these programs keep them.
+# nbf_conda_named NAME sets nbf_resolved_path to the one environment of that name, in the places that these programs keep them.
 nbf_conda_named() {
   local place places=() found=() other
   IFS=: read -ra places <<<"${CONDA_ENVS_PATH-}:${CONDA_ENVS_DIRS-}"
   # The items under envs_dirs, with ~ and variables as a request's folder may have them.
   while IFS= read -r place; do
-    nbf_path "$place" && places+=("$nbf_found")
+    nbf_path "$place" && places+=("$nbf_resolved_path")
   done < <(sed -sn '/^envs_dirs:/,/^[a-z]/s/^ *- *["'\'']\?\([^"'\''#]*[^"'\''# \r]\).*/\1/p' "$HOME"/.{conda,mamba}rc 2>/dev/null)
   for place in "${MAMBA_ROOT_PREFIX-}" "$HOME"/{.conda,miniforge3,mambaforge,miniconda3,anaconda3,micromamba,.local/share/mamba,.mamba}; do
     if [[ $1 == base && -d $place/conda-meta ]]; then found+=("$place"); fi
@@ -30,9 +30,9 @@ nbf_conda_named() {
     done <"$HOME/.conda/environments.txt"
   fi
   ((${#found[@]} > 0)) || { echo "nbferry: no conda environment is named $1; give its folder, or load conda's module" && return 1; }
-  nbf_found=${found[0]}
+  nbf_resolved_path=${found[0]}
   for other in "${found[@]}"; do
-    [[ $other -ef $nbf_found ]] || { echo "nbferry: both $nbf_found and $other are named $1; give the folder of one" && return 1; }
+    [[ $other -ef $nbf_resolved_path ]] || { echo "nbferry: both $nbf_resolved_path and $other are named $1; give the folder of one" && return 1; }
   done
 }
 
@@ -70,20 +70,20 @@ nbf_conda_activate() {
   local nbf_wanted=${1:-base} nbf_tool nbf_hook nbf_lines
   if [[ $nbf_wanted == */* ]]; then
     nbf_path "$nbf_wanted" "${2-}"
-    nbf_wanted=${nbf_found%/}
+    nbf_wanted=${nbf_resolved_path%/}
     [[ -d $nbf_wanted/conda-meta ]] || { echo "nbferry: $nbf_wanted is not a conda environment" && return 1; }
   fi
   for nbf_tool in conda mamba micromamba; do
     nbf_conda_program "$nbf_tool" || continue
     nbf_hook=(shell activate --shell bash)
     [[ $nbf_tool != conda ]] || nbf_hook=(shell.posix activate)
-    nbf_lines=$("$nbf_found" "${nbf_hook[@]}" "$nbf_wanted" 2>/dev/null) || continue
+    nbf_lines=$("$nbf_resolved_path" "${nbf_hook[@]}" "$nbf_wanted" 2>/dev/null) || continue
     eval "$nbf_lines"
     [[ ! -d ${CONDA_PREFIX-}/conda-meta ]] || return 0
   done
-  nbf_found=$nbf_wanted
+  nbf_resolved_path=$nbf_wanted
   [[ $nbf_wanted == */* ]] || nbf_conda_named "$nbf_wanted" || return
-  nbf_conda_enter "$nbf_found"
+  nbf_conda_enter "$nbf_resolved_path"
 }
 
 # nbf_conda_command PROGRAM ARGUMENTS... is that program, as it is in a terminal.
@@ -92,12 +92,12 @@ nbf_conda_command() {
     activate) if (($# > 2)); then nbf_conda_activate "${!#}" "$PWD"; else nbf_conda_activate base; fi ;;
     deactivate) nbf_conda_leave ;;
     # With no such program, a hook has nothing to add.
-    *) if nbf_conda_program "$1"; then "$nbf_found" "${@:2}"; elif [[ ${2-} != shell* ]]; then command "$@"; fi ;;
+    *) if nbf_conda_program "$1"; then "$nbf_resolved_path" "${@:2}"; elif [[ ${2-} != shell* ]]; then command "$@"; fi ;;
   esac
 }
 
-# nbf_offer_conda lets set-up lines activate an environment in any of the usual ways.
-nbf_offer_conda() {
+# nbf_define_conda lets set-up lines activate an environment in any of the usual ways.
+nbf_define_conda() {
   local name lines asks='(command -v|which|type|hash)( -.)? +'
   lines=$(<"$nbf_job/setup.sh")
   for name in conda mamba micromamba; do

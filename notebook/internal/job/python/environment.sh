@@ -32,11 +32,11 @@ nbf_activate() {
   if [[ -n $nbf_venv ]]; then
     nbf_step activate "$nbf_venv"
     nbf_path "$nbf_venv"
-    if [[ -d $nbf_found/conda-meta && ! -f $nbf_found/bin/activate ]]; then
-      nbf_conda_activate "$nbf_found"
+    if [[ -d $nbf_resolved_path/conda-meta && ! -f $nbf_resolved_path/bin/activate ]]; then
+      nbf_conda_activate "$nbf_resolved_path"
     else
       # shellcheck source=/dev/null
-      source "$nbf_found/bin/activate"
+      source "$nbf_resolved_path/bin/activate"
     fi || nbf_fail activate "$nbf_venv"
   elif [[ -n $nbf_conda ]]; then
     nbf_step activate "$nbf_conda"
@@ -45,92 +45,3 @@ nbf_activate() {
 }
 
 # nbf_find_jupyter sets nbf_python, the Python that the user would get, and
-# nbf_server_python, one that has the wanted Jupyter, if there is any.
-nbf_find_jupyter() {
-  local program line candidates
-  nbf_python=$(type -P python3 || type -P python)
-  nbf_server_python=''
-  candidates=("$nbf_python")
-  # A site's Jupyter may come with a Python of its own, but it must not stand in for the user's environment.
-  if [[ -z $nbf_own ]]; then
-    for program in $(type -P jupyter-lab jupyter-notebook); do
-      IFS= read -r line <"$program"
-      [[ $line =~ ^#!\ *(/[^ ]*python[^ /]*) ]] && candidates+=("${BASH_REMATCH[1]}")
-    done
-  fi
-  for program in "${candidates[@]}"; do
-    if [[ -x $program ]] && "$program" -B "$nbf_job/front_end.py" "$nbf_interface" 2>/dev/null; then
-      nbf_server_python=$program
-      return
-    fi
-  done
-  "$nbf_python" -c 'import sys; sys.exit(sys.version_info < (3, 6))' 2>/dev/null || nbf_fail python
-}
-
-# nbf_own_python prints the environment that is active, to tell whether set-up lines chose one.
-nbf_own_python() { echo "${VIRTUAL_ENV-}:${CONDA_PREFIX-}"; }
-
-# nbf_prepare [LEAN] has environments.py find or build all that is missing, and takes on what that says.
-nbf_prepare() {
-  local requirements=''
-  if [[ -n $nbf_requirements ]]; then
-    nbf_path "$nbf_requirements" "${nbf_dir:+$PWD}"
-    requirements=$nbf_found
-  fi
-  nbf_step environment
-  "$nbf_python" -B "$nbf_job/environments.py" --job-id="$nbf_job_id" --node="$nbf_node" --scratch="$nbf_scratch" \
-    --profile="$nbf_profile" --additions="$nbf_additions" \
-    --interface="$nbf_interface" --server="$nbf_server_python" --requirements="$requirements" \
-    --own="$nbf_own" --fresh="$nbf_fresh" --offline="$nbf_offline" --downloads="$nbf_downloads" --image="${nbf_image-}" \
-    --lean="${1-}" -- "${nbf_packages[@]}" || nbf_fail virtualenv
-  # shellcheck source=/dev/null
-  source "$nbf_scratch/prepared.sh"
-}
-
-nbf_enter_folder() {
-  nbf_path "${nbf_dir:-${nbf_usual_dir-}}"
-  [[ -z $nbf_create_dir ]] || mkdir -p -- "$nbf_found"
-  cd -- "$nbf_found" || nbf_fail folder "$nbf_dir"
-  [[ -n $nbf_kind && -z ${nbf_named-} ]] || return 0
-  nbf_name_files
-  nbf_place_file
-}
-
-# nbf_make_room_for_kernels makes the private folder for their sockets, whose paths must be short.
-# /tmp comes first, as a kernel that runs in a container of its own sees it too.
-nbf_make_room_for_kernels() {
-  local PATH=$nbf_tools place
-  for place in /tmp /dev/shm "$nbf_scratch"; do
-    nbf_sockets=$(mktemp -d "$place/nbferry.XXXXXX" 2>/dev/null) && export NBFERRY_SOCKETS=$nbf_sockets && return
-  done
-  nbf_fail disk
-}
-
-# nbf_prepare_work gives a batch job the Python that a notebook's cells would have. A script
-# sets itself up, and a command may need no Python, unless packages were asked for.
-nbf_prepare_work() {
-  if [[ ${#nbf_packages[@]} == 0 && -z $nbf_requirements && ! -e $nbf_job/requirements.txt ]]; then
-    [[ $nbf_kind != script ]] || return 0
-    [[ $nbf_kind != command ]] || python3 -c 'import sys; sys.exit(sys.version_info < (3, 6))' 2>/dev/null || return 0
-  fi
-  nbf_find_jupyter
-  if [[ $nbf_kind == notebook ]]; then nbf_prepare; else nbf_prepare lean; fi
-}
-
-# nbf_serve takes all the steps from here to the end of Jupyter, or of a batch job's work.
-nbf_serve() {
-  nbf_activate
-  if [[ -n $nbf_venv$nbf_conda || $nbf_own != "$(nbf_own_python)" ]]; then nbf_own=1; else nbf_own=''; fi
-  nbf_enter_folder
-  [[ ${nbf_kind:-notebook} != notebook ]] || nbf_make_room_for_kernels
-  if [[ -n $nbf_kind ]]; then
-    nbf_prepare_work
-    nbf_run_work
-  fi
-  nbf_find_jupyter
-  nbf_prepare
-  nbf_step jupyter
-  "$nbf_server_python" -B "$nbf_job/supervisor.py" \
-    --job-id="$nbf_job_id" --node="$nbf_node" --mark="$nbf_mark" --interface="$nbf_interface" --bind="$nbf_bind" \
-    --step-command="${nbf_step_command-}" --gpus="$nbf_gpus" --idle-stop="$nbf_idle_stop" --home-filesystem="$(PATH=$nbf_tools stat -f -c %T "$HOME")" || nbf_fail jupyter
-}

@@ -31,7 +31,7 @@ func TestTheJobsRuntimeFileIsFoundAmongOthers(t *testing.T) {
 		{Name: "runtime", Text: `{"port": 9001, "token": "` + jobToken + `"}`},
 		{Name: "runtime", Text: `{"port": 8888, "token": "typed-into-a-terminal"}`},
 	}
-	require.Equal(t, 9001, Site{Scheduler: slurm()}.readReport(parts, jobToken, time.Time{}, true).Server.Port)
+	require.Equal(t, 9001, Site{Scheduler: slurm()}.parseReport(parts, jobToken, time.Time{}, true).Server.Port)
 }
 
 func TestStopCancelsEvenIfTheFolderHangs(t *testing.T) {
@@ -42,7 +42,7 @@ func TestStopCancelsEvenIfTheFolderHangs(t *testing.T) {
 		}
 		return scheduler.Output{}, nil
 	}}
-	launched, err := site.Stop(t.Context(), Job{"abcd", 1}, "stopped")
+	launched, err := site.Stop(t.Context(), Tracked{Job: Job{"abcd", 1}}, "stopped")
 	require.ErrorIs(t, err, context.DeadlineExceeded)
 	require.True(t, launched)
 	require.Contains(t, scripts[len(scripts)-1], "scancel")
@@ -100,7 +100,7 @@ func FuzzFolder(f *testing.F) {
 		for _, name := range []string{"launched", "stop", "submit.log", "output", "runtime", "host-keys"} {
 			parts = append(parts, remote.Part{Name: name, Text: text})
 		}
-		r := Site{Scheduler: slurm()}.readFolders(parts, map[string]bool{"abcd": true})["abcd"].Jobs[1]
+		r := Site{Scheduler: slurm()}.parseFolders(parts, map[string]bool{"abcd": true})["abcd"].Jobs[1]
 		require.True(t, r.Launched)
 		lines := []string{r.StopCause, r.MissingPackage()}
 		if s := r.Status; s != nil {
@@ -129,7 +129,7 @@ func FuzzManifest(f *testing.F) {
 			require.NoError(t, m.Request.Check())
 			if m.Attached != nil {
 				require.NotEmpty(t, m.Attached.Hosts)
-				require.True(t, strings.HasPrefix(m.Attached.URL(20000, "t"), "http://127.0.0.1:20000/"))
+				require.True(t, strings.HasPrefix(m.Request.App().URL(*m.Attached, 20000, "t"), "http://127.0.0.1:20000/"))
 			}
 		}
 	})

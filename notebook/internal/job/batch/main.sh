@@ -1,13 +1,13 @@
 # shellcheck shell=bash
-# A batch job's own steps, in the place of Jupyter's. nbf_kind is empty for a notebook.
+# A batch job's own steps, in the place of an app's. nbf_kind is empty for an app.
 # shellcheck disable=SC2154,SC2034
 
-# nbf_fill PATTERN sets nbf_found to the file that sbatch would mean by it, from the current folder.
-nbf_fill() {
+# nbf_expand_pattern PATTERN sets nbf_resolved_path to the file that sbatch would mean by it, from the current folder.
+nbf_expand_pattern() {
   local rest=$1 value letter='^([^%]*)%([0-9]{0,2})(.)(.*)$'
-  nbf_found=''
+  nbf_resolved_path=''
   while [[ $rest =~ $letter ]]; do
-    nbf_found+=${BASH_REMATCH[1]} rest=${BASH_REMATCH[4]}
+    nbf_resolved_path+=${BASH_REMATCH[1]} rest=${BASH_REMATCH[4]}
     case ${BASH_REMATCH[3]} in
       j | J | A)
         # Only an id that is a number is padded.
@@ -22,67 +22,67 @@ nbf_fill() {
       %) value=% ;;
       *) value=%${BASH_REMATCH[2]}${BASH_REMATCH[3]} ;;
     esac
-    nbf_found+=$value
+    nbf_resolved_path+=$value
   done
-  nbf_found+=$rest
-  [[ $nbf_found != \~/* ]] || nbf_found=$HOME/${nbf_found:2}
-  [[ $nbf_found == /* ]] || nbf_found=${PWD%/}/$nbf_found
+  nbf_resolved_path+=$rest
+  [[ $nbf_resolved_path != \~/* ]] || nbf_resolved_path=$HOME/${nbf_resolved_path:2}
+  [[ $nbf_resolved_path == /* ]] || nbf_resolved_path=${PWD%/}/$nbf_resolved_path
 }
 
-# nbf_in_visible_folder NAME sets nbf_found to that file in nbferry-files, for a job that cannot write to its working folder.
+# nbf_in_visible_folder NAME sets nbf_resolved_path to that file in nbferry-files, for a job that cannot write to its working folder.
 nbf_in_visible_folder() {
   local session=${nbf_job%/*}
   nbf_visible_folder "$nbf_job"
-  nbf_found+=/session-${session##*/}
-  (umask 077 && mkdir -p "$nbf_found") 2>/dev/null && nbf_found+=/$1
+  nbf_resolved_path+=/session-${session##*/}
+  (umask 077 && mkdir -p "$nbf_resolved_path") 2>/dev/null && nbf_resolved_path+=/$1
 }
 
-nbf_can_append() { : 2>/dev/null >>"$nbf_found"; }
+nbf_can_append() { : 2>/dev/null >>"$nbf_resolved_path"; }
 
-# nbf_name_files makes the work's paths whole, once the job is in its folder. sbatch would fail
-# without a word where the output's folder is missing.
+# nbf_name_files makes the work's paths absolute, once the job is in its folder. sbatch would fail
+# silently where the output's folder is missing.
 nbf_name_files() {
-  local PATH=$nbf_tools name wanted
+  local PATH=$nbf_original_path name wanted
   for name in nbf_out nbf_err; do
-    nbf_fill "${!name}"
-    mkdir -p -- "${nbf_found%/*}/" 2>/dev/null
+    nbf_expand_pattern "${!name}"
+    mkdir -p -- "${nbf_resolved_path%/*}/" 2>/dev/null
     if ! nbf_can_append; then
-      wanted=$nbf_found
-      nbf_fill %N-%j.out
+      wanted=$nbf_resolved_path
+      nbf_expand_pattern %N-%j.out
       # The clean-up moves work.out to where the user will find it.
-      nbf_can_append || { nbf_in_visible_folder "${nbf_found##*/}" && nbf_can_append; } || nbf_found=$nbf_job/work.out
-      echo "nbferry: $wanted cannot be written, so the output goes to $nbf_found"
+      nbf_can_append || { nbf_in_visible_folder "${nbf_resolved_path##*/}" && nbf_can_append; } || nbf_resolved_path=$nbf_job/work.out
+      echo "nbferry: $wanted cannot be written, so the output goes to $nbf_resolved_path"
     fi
-    printf -v "$name" %s "$nbf_found"
+    printf -v "$name" %s "$nbf_resolved_path"
   done
-  nbf_fill "$nbf_in" && nbf_in=$nbf_found
+  nbf_expand_pattern "$nbf_in" && nbf_in=$nbf_resolved_path
   if [[ -n $nbf_file && ( ! -e $nbf_job/work || -n $nbf_on_cluster ) ]]; then
     nbf_path "$nbf_file" "$PWD"
-    nbf_file=$nbf_found
+    nbf_file=$nbf_resolved_path
   fi
-  nbf_note_files
+  nbf_record_files
 }
 
-nbf_note_files() { nbf_named=1 nbf_facts=("dir=$PWD" "gpus=$nbf_gpus" "output=$nbf_out" "errors=$nbf_err"); }
+nbf_record_files() { nbf_files_named=1 nbf_extra_status=("dir=$PWD" "gpus=$nbf_gpus" "output=$nbf_out" "errors=$nbf_err"); }
 
-# nbf_own_copy FILE sets nbf_found to NAME-JOB.EXTENSION beside it. A server's job ids can come round again, so that may be taken.
-nbf_own_copy() {
+# nbf_copy_name FILE sets nbf_resolved_path to NAME-JOB.EXTENSION beside it. A server's job ids can come round again, so that may be taken.
+nbf_copy_name() {
   local stem=$1 count=1
   [[ ${1##*/} != ?*.* ]] || stem=${1%.*}
-  nbf_found=$stem-$nbf_job_id${1#"$stem"}
-  while [[ -e $nbf_found || -L $nbf_found ]]; do nbf_found=$stem-$nbf_job_id-$((++count))${1#"$stem"}; done
+  nbf_resolved_path=$stem-$nbf_job_id${1#"$stem"}
+  while [[ -e $nbf_resolved_path || -L $nbf_resolved_path ]]; do nbf_resolved_path=$stem-$nbf_job_id-$((++count))${1#"$stem"}; done
 }
 
 nbf_has_works_text() { [[ -f $1 && $(<"$1") == "$(<"$nbf_job/work")" ]]; }
 
 # nbf_copy_work FILE makes a copy of the work beside it, and sets nbf_file. A script may hold secrets, and may run itself.
 nbf_copy_work() {
-  nbf_own_copy "$1"
-  if ! ([[ $nbf_kind != script ]] || umask 077; cat "$nbf_job/work" >"$nbf_found") 2>/dev/null; then
-    rm -f "$nbf_found"
+  nbf_copy_name "$1"
+  if ! ([[ $nbf_kind != script ]] || umask 077; cat "$nbf_job/work" >"$nbf_resolved_path") 2>/dev/null; then
+    rm -f "$nbf_resolved_path"
     return 1
   fi
-  nbf_file=$nbf_found
+  nbf_file=$nbf_resolved_path
   [[ $nbf_kind == script ]] || return 0
   nbf_script_copy=$nbf_file
   chmod u+x "$nbf_file" 2>/dev/null || true
@@ -92,7 +92,7 @@ nbf_copy_work() {
 # itself: its own folder, or the working folder if it was sent. As under sbatch, a script runs as a copy. bash reads
 # on in the file while it runs, and the user may be editing the original for the next job.
 nbf_place_file() {
-  local PATH=$nbf_tools here=${PWD%/}/${nbf_file##*/}
+  local PATH=$nbf_original_path here=${PWD%/}/${nbf_file##*/}
   [[ -e $nbf_job/work && ( $nbf_kind == script || $nbf_kind == python ) ]] || return 0
   if [[ -n $nbf_on_cluster ]]; then
     nbf_copy_work "$nbf_file" || nbf_has_works_text "$nbf_file" && return
@@ -101,7 +101,7 @@ nbf_place_file() {
     return
   fi
   if ! nbf_copy_work "$here"; then
-    nbf_in_visible_folder "${here##*/}" && nbf_copy_work "$nbf_found" || nbf_file=$nbf_job/work
+    nbf_in_visible_folder "${here##*/}" && nbf_copy_work "$nbf_resolved_path" || nbf_file=$nbf_job/work
   elif [[ -z $nbf_on_cluster ]]; then
     return
   fi
@@ -129,43 +129,43 @@ nbf_choose_command() {
     python) nbf_command=("$nbf_python" "$nbf_file") ;;
     notebook)
       [[ ! -e $nbf_job/work ]] || nbf_file=$PWD/$nbf_file
-      nbf_own_copy "$nbf_file"
-      [[ -w ${nbf_file%/*}/ ]] || nbf_own_copy "$PWD/${nbf_file##*/}"
+      nbf_copy_name "$nbf_file"
+      [[ -w ${nbf_file%/*}/ ]] || nbf_copy_name "$PWD/${nbf_file##*/}"
       [[ ! -e $nbf_job/work ]] || nbf_file=$nbf_job/work
-      nbf_command=("$nbf_server_python" -B "$nbf_job/execute.py" "$nbf_file" "$nbf_found")
-      nbf_result=$nbf_found
+      nbf_command=("$nbf_server_python" -B "$nbf_job/execute.py" "$nbf_file" "$nbf_resolved_path")
+      nbf_result=$nbf_resolved_path
       ;;
   esac
   nbf_command+=("${nbf_arguments[@]}")
 }
 
-# nbf_note_result names a notebook's copy once there is one.
-nbf_note_result() {
+# nbf_record_result names a notebook's copy once there is one.
+nbf_record_result() {
   [[ -e ${nbf_result-} ]] || return 0
-  nbf_facts+=("result=$nbf_result") nbf_result=''
+  nbf_extra_status+=("result=$nbf_result") nbf_result=''
 }
 
-# nbf_beat keeps the status fresh, and ends the job on finding the stop file.
-nbf_beat() {
-  local PATH=$nbf_tools
+# nbf_heartbeat keeps the status fresh, and ends the job on finding the stop file.
+nbf_heartbeat() {
+  local PATH=$nbf_original_path
   trap 'kill "$!"; exit' TERM
   trap : HUP INT USR1 USR2
   while kill -0 "$$"; do
     sleep 6 &
     wait "$!"
-    nbf_note_result
+    nbf_record_result
     nbf_step running
     [[ $'\n'$(ls "$nbf_job")$'\n' != *$'\nstop\n'* ]] || kill "$$" "$1"
   done
 }
 
-# nbf_heard SIGNAL. The scheduler tells every process of the job, unless a script asked for
-# its shell alone to be warned. A container's engine tells only the first.
-nbf_heard() {
-  nbf_again=1
+# nbf_on_signal SIGNAL. The scheduler signals every process of the job, unless a script asked for
+# its shell alone to be warned. A container's engine signals only the first.
+nbf_on_signal() {
+  nbf_interrupted=1
   [[ $1 == USR1 ]] || nbf_ending=signal
   if [[ -z $nbf_work ]]; then
-    nbf_early=$1
+    nbf_pending_signal=$1
   elif [[ -n $nbf_warned || -n ${nbf_inside-} ]]; then
     kill -"$1" "$nbf_work" 2>/dev/null
   fi
@@ -174,46 +174,63 @@ nbf_heard() {
 # nbf_await_work sets nbf_code. Where a signal ends the work and reaches this shell in the same instant, bash loses the
 # work's status and takes it to be running, so a second wait would never end. The first has then given the signal's code.
 nbf_await_work() {
-  while nbf_again=''; wait "$nbf_work"; nbf_code=$?; [[ -n $nbf_again ]]; do
+  while nbf_interrupted=''; wait "$nbf_work"; nbf_code=$?; [[ -n $nbf_interrupted ]]; do
     kill -0 "$nbf_work" 2>/dev/null || [[ $'\n'$(jobs -rp)$'\n' != *$'\n'"$nbf_work"$'\n'* ]] || break
   done
 }
 
-# nbf_run_work runs the work to its end, and exits as that did.
+# nbf_prepare_work gives a batch job the Python that a notebook's cells would have. A script
+# sets itself up, and a command may need no Python, unless packages were asked for.
+nbf_prepare_work() {
+  if [[ ${#nbf_packages[@]} == 0 && -z $nbf_requirements && ! -e $nbf_job/requirements.txt ]]; then
+    [[ $nbf_kind != script ]] || return 0
+    [[ $nbf_kind != command ]] || python3 -c 'import sys; sys.exit(sys.version_info < (3, 6))' 2>/dev/null || return 0
+  fi
+  nbf_find_jupyter
+  if [[ $nbf_kind == notebook ]]; then nbf_prepare; else nbf_prepare lean; fi
+}
+
+# nbf_main runs the work to its end, and exits as that did.
+nbf_main() {
+  [[ $nbf_kind != notebook ]] || nbf_make_socket_folder
+  nbf_prepare_work
+  nbf_run_work
+}
+
 nbf_run_work() {
-  local nbf_code nbf_beater nbf_signal nbf_work='' nbf_early=''
+  local nbf_code nbf_heartbeat_pid nbf_signal nbf_work='' nbf_pending_signal=''
   nbf_choose_command
   nbf_export_batch_variables
   [[ -n $nbf_append ]] || { : >|"$nbf_out" && : >|"$nbf_err"; }
   # From here on, the job's output is read on in these files.
-  PATH=$nbf_tools nbf_follow || nbf_fail disk
+  PATH=$nbf_original_path nbf_write_followed || nbf_fail disk
   nbf_step running
   # A job often has no locale, and Python 3.6 then fails on printing an accent.
   export PYTHONUNBUFFERED=${PYTHONUNBUFFERED-1} PYTHONIOENCODING=${PYTHONIOENCODING-utf-8:surrogateescape}
   export -f module ml 2>/dev/null
   for nbf_signal in TERM HUP INT USR1 USR2; do
     # shellcheck disable=SC2064
-    trap "nbf_heard $nbf_signal" "$nbf_signal"
+    trap "nbf_on_signal $nbf_signal" "$nbf_signal"
   done
   # In the background, so that this shell can pass a signal on.
   (trap - INT QUIT && exec "${nbf_command[@]}" <"$nbf_in") >>"$nbf_out" 2>>"$nbf_err" &
   nbf_work=$!
-  [[ -z $nbf_early ]] || kill -"$nbf_early" "$nbf_work"
-  nbf_beat "$nbf_work" >/dev/null 2>&1 &
-  nbf_beater=$!
+  [[ -z $nbf_pending_signal ]] || kill -"$nbf_pending_signal" "$nbf_work"
+  nbf_heartbeat "$nbf_work" >/dev/null 2>&1 &
+  nbf_heartbeat_pid=$!
   nbf_await_work
   # The scheduler's signal can reach the work first, and a script whose child it ended may even exit with 0.
-  PATH=$nbf_tools sleep 0.3
-  kill "$nbf_beater" 2>/dev/null && wait "$nbf_beater"
-  nbf_note_result
-  nbf_facts+=("exit=$nbf_code")
+  PATH=$nbf_original_path sleep 0.3
+  kill "$nbf_heartbeat_pid" 2>/dev/null && wait "$nbf_heartbeat_pid"
+  nbf_record_result
+  nbf_extra_status+=("exit=$nbf_code")
   ((nbf_code != 137)) || nbf_ending=${nbf_ending:-killed}
   nbf_ending=${nbf_ending:-done}
   exit "$nbf_code"
 }
 
-# nbf_follow names the file that is shown live: the output's, or the errors' where the output is thrown away.
-nbf_follow() {
+# nbf_write_followed names the file that is shown live: the output's, or the errors' where the output is thrown away.
+nbf_write_followed() {
   local shown=$nbf_out before=0
   [[ -f $shown ]] || shown=$nbf_err
   [[ $shown -ef $nbf_err || ! -f $nbf_err ]] || echo "nbferry: error output is not shown here, and goes to $nbf_err"
@@ -222,14 +239,14 @@ nbf_follow() {
     mv -f "$nbf_job/followed.new" "$nbf_job/followed"
 }
 
-# nbf_leave_last_words puts why the job ended where its output is looked for.
-nbf_leave_last_words() {
+# nbf_append_exit_reason puts why the job ended where its output is looked for.
+nbf_append_exit_reason() {
   if [[ -e $nbf_job/followed ]]; then
     [[ -z ${nbf_ending_pattern-} ]] || grep -hE "$nbf_ending_pattern" "$nbf_job/submit.log" >>"$nbf_err"
   elif [[ -s $nbf_job/output ]]; then
-    if [[ -z ${nbf_named-} ]]; then
-      nbf_path "${nbf_dir:-${nbf_usual_dir-}}"
-      cd -- "$nbf_found" && nbf_name_files || return
+    if [[ -z ${nbf_files_named-} ]]; then
+      nbf_path "${nbf_dir:-${nbf_default_dir-}}"
+      cd -- "$nbf_resolved_path" && nbf_name_files || return
     fi
     tr -d '\0' <"$nbf_job/output" >>"$nbf_err"
   fi

@@ -43,9 +43,9 @@ moved() {
   all_places
   for place in "${all_places[@]}"; do
     nbf_visible_folder "$place/"
-    [[ -d $nbf_found && -n $(find "$nbf_found/" -mindepth 1 -maxdepth 1 -cmin -10080 -print -quit) ]] || continue
+    [[ -d $nbf_resolved_path && -n $(find "$nbf_resolved_path/" -mindepth 1 -maxdepth 1 -cmin -10080 -print -quit) ]] || continue
     part moved
-    printf %s "$nbf_found"
+    printf %s "$nbf_resolved_path"
   done
   return 0
 }
@@ -91,7 +91,7 @@ space() {
     measure homes "$place"/home/*
     measure records "${rest[@]}"
     nbf_visible_folder "$place/"
-    measure moved "$nbf_found"/*
+    measure moved "$nbf_resolved_path"/*
   done
   place=${PIP_CACHE_DIR:-${XDG_CACHE_HOME:-$HOME/.cache}/pip}
   if [[ -d $HOME/.nbferry && -O $place ]]; then

@@ -2,9 +2,9 @@
 # Slow work that must not hold up the one shell. It follows folders.sh.
 # shellcheck disable=SC2154
 
-# begin SECONDS SCRIPT starts a script in a process group of its own, and prints the folder
+# start_background SECONDS SCRIPT starts a script in a process group of its own, and prints the folder
 # for its output. The group ends once that folder is removed, or after that time.
-begin() {
+start_background() {
   local dir
   dir=$(mktemp -d "${TMPDIR:-/tmp}/nbferry.XXXXXX" 2>/dev/null || mktemp -d "$HOME/.nbferry.XXXXXX") || return
   set -m
@@ -35,8 +35,8 @@ collect() {
   [[ -d $1 ]] || { echo "it did not finish in time" >&2 && return 1; }
   while [[ ! -s $1/exit ]] && ((tries-- > 0)); do sleep 0.01; done
   [[ -s $1/exit ]] || return 0
-  small exit "$1/exit"
-  last err "$1/err"
+  print_file exit "$1/exit"
+  print_tail err "$1/err"
   part out
   head -c 4000000 "$1/out"
   rm -rf "$1"

@@ -1,9 +1,9 @@
 # shellcheck shell=bash
-# Keeps door.py running in a job, from the login node.
+# Keeps relay.py running in a job, from the login node.
 
-# door_open SECRET prints a private folder, and runs door_step with the secret as its input. That
+# relay_open SECRET prints a private folder, and runs relay_step with the secret as its input. That
 # input ends when the folder is removed, or the shell that runs our scripts has gone.
-door_open() {
+relay_open() {
 	local dir
 	dir=$(mktemp -d /tmp/nbferry.XXXXXXXXXX || mktemp -d /dev/shm/nbferry.XXXXXXXXXX) || return
 	(
@@ -12,21 +12,21 @@ door_open() {
 			printf '%s\n' "$1"
 			while [[ -d $dir ]] && kill -0 $$; do sleep 1; done
 		} | {
-			door_step >"$dir/log" 2>&1
+			relay_step >"$dir/log" 2>&1
 			: >"$dir/ended"
 		}
 	) >/dev/null 2>&1 &
 	printf '%s' "$dir"
 }
 
-# door_state FOLDER waits a moment. It prints the door's port, or exits with 75 if that may yet come.
-door_state() {
+# relay_state FOLDER waits a moment. It prints the relay's port, or exits with 75 if that may yet come.
+relay_state() {
 	for _ in {1..5}; do
 		if [[ ! -d $1 || -e $1/ended ]]; then
 			tail -c 2000 "$1/log" >&2
 			return 1
 		fi
-		grep -s '^nbferry-door ' "$1/log" && return
+		grep -s '^nbferry-relay ' "$1/log" && return
 		sleep 0.1
 	done
 	return 75

@@ -4,10 +4,12 @@ import (
 	"context"
 	"encoding/json"
 	"path"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
 
+	"nbferry/notebook/apps"
 	"nbferry/notebook/internal/remote"
 	"nbferry/notebook/scheduler"
 )
@@ -39,58 +41,55 @@ type Report struct {
 	// Usage is nil until the job has measured itself.
 	Usage *Usage
 
-	// The rest comes only from a full look.
+	// The rest comes only from a full read.
 	Full       bool
 	Submission scheduler.Submission
 	// SubmitLog and Output are the last lines of each.
 	SubmitLog, Output string
-	// Ending is what the scheduler's words in them say.
+	// Ending is what the scheduler's lines in them say.
 	Ending scheduler.Ending
 	// Request is that of a job after the first, as it was submitted. It is nil where the folder has none.
 	Request *Request
 	// HostKeys are the node's SSH keys, as lines of an authorized_keys file.
 	HostKeys []string
-	// Server is set once Jupyter answers on its node.
-	Server *Server
+	// Server is set once the app answers on its node.
+	Server *apps.Server
 }
 
-// Look reads the folders of many sessions in one round trip. A session maps to
-// true for a full look, which costs the login node a few processes.
-func (s Site) Look(ctx context.Context, sessions map[string]bool) (map[string]Folder, error) {
-	return s.LookOnceUp(ctx, sessions, nil, 0)
-}
-
-// LookOnceUp is Look, put off on the cluster until one of these jobs is done with StepJupyter. The news
-// then needs no question of its own. It holds the shell for about limit at most, which must be short.
-func (s Site) LookOnceUp(ctx context.Context, sessions map[string]bool, starting []Job, limit time.Duration) (map[string]Folder, error) {
+// ReadFolders reads the folders of many sessions in one round trip. A session maps to true for a full
+// read, which costs the login node a few processes.
+//
+// With jobs that are starting, it first waits on the cluster until one is past StepJupyter, which saves a poll.
+// That holds the shell for about limit at most, which must be short.
+func (s Site) ReadFolders(ctx context.Context, sessions map[string]bool, starting []Job, limit time.Duration) (map[string]Folder, error) {
 	script := remote.New()
-	script.Gathered = true
+	script.Buffered = true
 	if len(starting) > 0 {
 		args := []string{strconv.FormatInt(limit.Milliseconds(), 10)}
 		for _, j := range starting {
 			args = append(args, path.Join(j.args()...))
 		}
-		script.Call("await", args...)
+		script.Call("await_start", args...)
 	}
 	for id, full := range sessions {
-		script.Call("look", id, map[bool]string{false: "brief", true: "full"}[full])
+		script.Call("read_session", id, map[bool]string{false: "brief", true: "full"}[full])
 	}
 	parts, err := s.run(ctx, script)
 	if err != nil {
 		return nil, err
 	}
-	return s.readFolders(parts, sessions), nil
+	return s.parseFolders(parts, sessions), nil
 }
 
-func (s Site) readFolders(parts []remote.Part, full map[string]bool) map[string]Folder {
+func (s Site) parseFolders(parts []remote.Part, full map[string]bool) map[string]Folder {
 	folders := map[string]Folder{}
 	for _, session := range groups(parts, "session") {
 		id, clock, _ := strings.Cut(session[0].Text, " ")
-		now, own := unixTime(clock), files(session)
+		now, own := unixTime(clock), byName(session)
 		folder := Folder{Token: strings.TrimSpace(own["token"]), Closed: own["closed"] != "", Jobs: map[int]Report{}}
 		for _, job := range groups(session, "job") {
 			if number, err := strconv.Atoi(job[0].Text); err == nil {
-				folder.Jobs[number] = s.readReport(job, folder.Token, now, full[id])
+				folder.Jobs[number] = s.parseReport(job, folder.Token, now, full[id])
 			}
 		}
 		folders[id] = folder
@@ -98,8 +97,8 @@ func (s Site) readFolders(parts []remote.Part, full map[string]bool) map[string]
 	return folders
 }
 
-func (s Site) readReport(parts []remote.Part, token string, now time.Time, full bool) Report {
-	files := files(parts)
+func (s Site) parseReport(parts []remote.Part, token string, now time.Time, full bool) Report {
+	files := byName(parts)
 	r := Report{Full: full, StopCause: oneLine(Redact(files["stop"], token)), Status: readStatus(Redact(files["status"], token), now)}
 	r.Usage, r.Notes = readUsage(files["usage"]), readNotes(Redact(files["notes"], token))
 	if launched, ok := files["launched"]; ok {
@@ -117,12 +116,7 @@ func (s Site) readReport(parts []remote.Part, token string, now time.Time, full 
 	r.Ending = s.Scheduler.ReadEnding(files["submit.log"] + files["output"])
 	r.SubmitLog, r.Output = lastLines(files["submit.log"], token), lastLines(files["output"], token)
 	if r.Status != nil && r.Status.Step == StepServing {
-		// A second Jupyter, typed into a terminal, leaves its file in the same folder.
-		var runtimeFiles []string
-		for _, file := range groups(parts, "runtime") {
-			runtimeFiles = append(runtimeFiles, file[0].Text)
-		}
-		r.Server = locate(files["output"], runtimeFiles, token, r.Status)
+		r.Server = locateServer(r.Status.Node, files["output"], texts(parts, "runtime"), token)
 	}
 	r.Request = readRequest(files["request.json"])
 	r.HostKeys = strings.FieldsFunc(files["host-keys"], func(c rune) bool { return c == '\n' })
@@ -130,6 +124,12 @@ func (s Site) readReport(parts []remote.Part, token string, now time.Time, full 
 		r.Server.HostKeys = r.HostKeys
 	}
 	return r
+}
+
+// locateServer goes by the token, as a second Jupyter that is started in a terminal leaves its runtime file in the same folder.
+func locateServer(node, output string, runtimeFiles []string, token string) *apps.Server {
+	// The last line may be only half written.
+	return apps.Locate(node, PlainText(output[:strings.LastIndexByte(output, '\n')+1]), runtimeFiles, token)
 }
 
 func readRequest(text string) *Request {
@@ -140,35 +140,25 @@ func readRequest(text string) *Request {
 	return &r
 }
 
-// groups splits parts at each one with that name, and drops those before the first.
-func groups(parts []remote.Part, name string) [][]remote.Part {
-	var all [][]remote.Part
-	for _, part := range parts {
-		if part.Name == name {
-			all = append(all, nil)
-		}
-		if len(all) > 0 {
-			all[len(all)-1] = append(all[len(all)-1], part)
-		}
+var missingPackage = regexp.MustCompile(`No matching distribution found for (.+)`)
+
+// MissingPackage names the package that pip could not find, if that is why the job failed.
+func (r Report) MissingPackage() string {
+	if m := missingPackage.FindStringSubmatch(r.Output); m != nil {
+		return oneLine(m[1])
 	}
-	return all
+	return ""
 }
 
-func files(parts []remote.Part) map[string]string {
-	byName := map[string]string{}
-	for _, part := range parts {
-		byName[part.Name] = part.Text
-	}
-	return byName
+var diskFull = regexp.MustCompile(`No space left on device|Disk quota exceeded`)
+
+// DiskFull reports whether the job's last lines blame a full disk or quota.
+func (r Report) DiskFull() bool { return diskFull.MatchString(r.Output) }
+
+// CouldNotWrite reports whether the job ended before it could write a status, and told its submit command so.
+func (r Report) CouldNotWrite() bool {
+	return cannotWrite.MatchString(r.SubmitLog)
 }
 
-func unixTime(text string) time.Time { return time.Unix(int64(number(text)), 0) }
-
-// number reads a count, and gives 0 for anything else.
-func number(text string) int {
-	n, err := strconv.ParseUint(strings.TrimSpace(text), 10, 33)
-	if err != nil {
-		return 0
-	}
-	return int(n)
-}
+// Bash's own complaint comes first, and may be all that got through.
+var cannotWrite = regexp.MustCompile(`nbferry: the job cannot write|/wrapper\.sh: [^:\n]+: .*/\d+/output: `)

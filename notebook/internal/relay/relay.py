@@ -1,6 +1,6 @@
-"""Lets whoever has the secret through to one port on this node's loopback, until stdin ends.
+"""Forwards the connections that bring the secret to one port on this node's loopback, until stdin ends.
 
-The secret is stdin's first line. A client sends it, and is answered "+" if it is through, or
+The secret is stdin's first line. A client sends it, and is answered "+" if it is connected, or
 "-" if nothing listens.
 """
 
@@ -12,8 +12,8 @@ import threading
 from typing import Optional
 
 SECRET_WAIT = 10
-# Only this many may be waiting to be let in, so that strangers cannot use up the job's memory.
-PORCH = threading.BoundedSemaphore(64)
+# Only this many connections may be waiting to send it, so that strangers cannot use up the job's memory.
+UNAUTHENTICATED = threading.BoundedSemaphore(64)
 
 
 def has_secret(client: socket.socket, secret: bytes) -> bool:
@@ -29,7 +29,7 @@ def has_secret(client: socket.socket, secret: bytes) -> bool:
     except OSError:
         return False
     finally:
-        PORCH.release()
+        UNAUTHENTICATED.release()
     return hmac.compare_digest(given, secret)
 
 
@@ -73,7 +73,7 @@ def serve(client: socket.socket, secret: bytes, port: int) -> None:
                 upload.join()
 
 
-def leave_at_end_of_input() -> None:
+def exit_at_end_of_input() -> None:
     sys.stdin.buffer.read()
     os._exit(0)
 
@@ -82,13 +82,13 @@ def main() -> None:
     port, secret = int(sys.argv[1]), sys.stdin.buffer.readline().strip()
     if not secret:
         sys.exit("no secret was given")
-    threading.Thread(target=leave_at_end_of_input, daemon=True).start()
+    threading.Thread(target=exit_at_end_of_input, daemon=True).start()
     with socket.socket() as listener:
         listener.bind(("", 0))
         listener.listen(128)
-        print("nbferry-door", listener.getsockname()[1], flush=True)
+        print("nbferry-relay", listener.getsockname()[1], flush=True)
         while True:
-            PORCH.acquire()
+            UNAUTHENTICATED.acquire()
             client = listener.accept()[0]
             threading.Thread(target=serve, args=(client, secret, port), daemon=True).start()
 
