@@ -45,3 +45,54 @@ nbf_activate() {
 }
 
 # nbf_find_jupyter sets nbf_python, the Python that the user would get, and
+# nbf_server_python, one that has the wanted Jupyter, if there is any.
+nbf_find_jupyter() {
+  local program line candidates
+  nbf_python=$(type -P python3 || type -P python)
+  nbf_server_python=''
+  candidates=("$nbf_python")
+  # A site's Jupyter may come with a Python of its own, but it must not stand in for the user's environment.
+  if [[ -z $nbf_user_env ]]; then
+    for program in $(type -P jupyter-lab jupyter-notebook); do
+      IFS= read -r line <"$program"
+      [[ $line =~ ^#!\ *(/[^ ]*python[^ /]*) ]] && candidates+=("${BASH_REMATCH[1]}")
+    done
+  fi
+  for program in "${candidates[@]}"; do
+    if [[ -x $program ]] && "$program" -B "$nbf_job/front_end.py" "$nbf_interface" 2>/dev/null; then
+      nbf_server_python=$program
+      return
+    fi
+  done
+  "$nbf_python" -c 'import sys; sys.exit(sys.version_info < (3, 6))' 2>/dev/null || nbf_fail python
+}
+
+# nbf_active_env prints the environment that is active, to tell whether set-up lines chose one.
+nbf_active_env() { echo "${VIRTUAL_ENV-}:${CONDA_PREFIX-}"; }
+
+# nbf_prepare [LEAN] has environments.py find or build all that is missing, and takes on what that says.
+nbf_prepare() {
+  local requirements=''
+  if [[ -n $nbf_requirements ]]; then
+    nbf_path "$nbf_requirements" "${nbf_dir:+$PWD}"
+    requirements=$nbf_resolved_path
+  fi
+  nbf_step environment
+  "$nbf_python" -B "$nbf_job/environments.py" --job-id="$nbf_job_id" --node="$nbf_node" --scratch="$nbf_scratch" \
+    --profile="$nbf_profile" --additions="$nbf_additions" \
+    --interface="$nbf_interface" --server="$nbf_server_python" --requirements="$requirements" \
+    --own="$nbf_user_env" --fresh="$nbf_fresh" --offline="$nbf_offline" --downloads="$nbf_downloads" --image="${nbf_image-}" \
+    --lean="${1-}" -- "${nbf_packages[@]}" || nbf_fail virtualenv
+  # shellcheck source=/dev/null
+  source "$nbf_scratch/prepared.sh"
+}
+
+# nbf_make_socket_folder makes the private folder for their sockets, whose paths must be short.
+# /tmp comes first, as a kernel that runs in a container of its own sees it too.
+nbf_make_socket_folder() {
+  local PATH=$nbf_original_path place
+  for place in /tmp /dev/shm "$nbf_scratch"; do
+    nbf_sockets=$(mktemp -d "$place/nbferry.XXXXXX" 2>/dev/null) && export NBFERRY_SOCKETS=$nbf_sockets && return
+  done
+  nbf_fail disk
+}
