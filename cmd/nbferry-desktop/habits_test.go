@@ -23,10 +23,7 @@ func TestAnAccountWithEveryHabitGetsItsGPUsAndItsPackage(t *testing.T) {
 	user.WriteFile(t, "code/mylib.py", "version = 'on PYTHONPATH'")
 	user.Run(t, "ln -s "+user.AddProject(t)+" project; echo 'ulimit -S -v 4000000; export SLURM_MPI_TYPE=pmi2 CUDA_VISIBLE_DEVICES=7' >>.bash_profile")
 
-	l := newLaptop(t, testbed.DesktopOptions{})
-	l.knowCluster(site.Endpoint, user)
-	l.launch()
-	l.signInByAlias()
+	l := signedInAs(t, user)
 	l.command("profile", "save", "My notebook", "--module", "notebook/6", "--setup", "source ~/.bashrc", "--dir", "~/project")
 	// An earlier day's work.
 	var earlier struct{ ID, URL string }

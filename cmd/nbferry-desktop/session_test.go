@@ -16,13 +16,17 @@ import (
 // signedIn is a laptop at the main screen, with a new user of the cluster.
 func signedIn(t *testing.T) (*laptop, *testbed.User) {
 	t.Helper()
-	site := testbed.Cluster(t)
-	user := site.NewUser(t, testbed.UserOptions{})
+	user := testbed.Cluster(t).NewUser(t, testbed.UserOptions{})
+	return signedInAs(t, user), user
+}
+
+func signedInAs(t *testing.T, user *testbed.User) *laptop {
+	t.Helper()
 	l := newLaptop(t, testbed.DesktopOptions{})
-	l.knowCluster(site.Endpoint, user)
+	l.knowCluster(testbed.Cluster(t).Endpoint, user)
 	l.launch()
 	l.signInByAlias()
-	return l, user
+	return l
 }
 
 func TestFailedStartsAreExplainedAndCancelLeavesNoJob(t *testing.T) {
@@ -85,9 +89,18 @@ func TestFailedStartsAreExplainedAndCancelLeavesNoJob(t *testing.T) {
 	l.browsedNothing()
 }
 
+// agedSqueue takes a minute off the time that a 16-minute job has left, so that its warning need not be waited for.
+const agedSqueue = `#!/bin/bash
+set -o pipefail
+PATH=${PATH#*aged:} squeue "$@" | sed -e 's/|16:00|15:/|16:00|14:/' -e 's/|16:00|16:00|/|16:00|15:00|/'
+`
+
 func TestTimeLimitNotificationRenewsAndABusyKernelIsWarnedOf(t *testing.T) {
 	t.Parallel()
-	l, user := signedIn(t)
+	user := testbed.Cluster(t).NewUser(t, testbed.UserOptions{})
+	user.WriteFile(t, "aged/squeue", agedSqueue)
+	user.Run(t, "echo 'PATH=~/aged:$PATH' >>.bash_profile")
+	l := signedInAs(t, user)
 	l.click("Edit")
 	// The shortest job that gets the 15-minute warning.
 	l.fill("Time", "16 min")
@@ -107,7 +120,7 @@ func TestTimeLimitNotificationRenewsAndABusyKernelIsWarnedOf(t *testing.T) {
 	testbed.Jupyter(t, link).Kernel().Start("import time; time.sleep(600)")
 
 	release := user.HoldJobs(t)
-	l.sees("Less than 15 minutes left")
+	l.sees("Less than 15 min left")
 	l.shotOfDesktop("notification-time-limit")
 	l.clickNotification()
 	l.fill("Time", "2 h")
