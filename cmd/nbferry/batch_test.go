@@ -30,7 +30,10 @@ func TestRunSubmitsFollowsAndTellsTheExitCode(t *testing.T) {
 	holds(t, l.ok("list", "--json").stdout.String(), `"exit_code":3`, `"ending":"work-failed"`)
 
 	script := l.path("hello.py")
-	must(t, os.WriteFile(script, []byte("print('hello from the laptop')\r\n"), 0o600))
+	// Both are in Windows-1252, which Python would refuse even in a comment.
+	must(t, os.WriteFile(script, []byte("\r\nprint('\xe9')\r\n"), 0o600))
+	holds(t, l.begin("run", "--script", script).exits(1).String(), "line 2: the text is not UTF-8")
+	must(t, os.WriteFile(script, []byte("print('hello from the laptop') # \xe9\r\n"), 0o600))
 	holds(t, l.ok("run", "--script", script, "--follow").String(), "Sending "+script, "hello from the laptop\n", "exit code 0")
 	values := strings.Split(strings.TrimSpace(l.begin("run", "--follow", "--json", "--", "echo no luck; false").exits(1).stdout.String()), "\n")
 	for _, value := range values {
