@@ -19,6 +19,7 @@ import (
 	"nbferry/app/gui/internal/native"
 	"nbferry/app/gui/internal/preferences"
 	"nbferry/app/gui/internal/tray"
+	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
 )
@@ -107,7 +108,7 @@ func Explain(ctx context.Context, err error) {
 	case errors.Is(err, ErrNoOpenGL):
 		problem = session.Problem{Message: msg.Text("fatal.no-opengl"), Hint: msg.Text("fatal.use-commands")}
 	}
-	message := msg.Join("\n\n", problem.Message, problem.Hint, problem.Detail)
+	message := i18n.Join("\n\n", problem.Message, problem.Hint, problem.Detail)
 	fmt.Fprintln(os.Stderr, message)
 	if !term.IsTerminal(int(os.Stderr.Fd())) {
 		_ = native.Alert(ctx, msg.Text("fatal.title"), message) // There is no other way left to say it.

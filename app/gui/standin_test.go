@@ -9,10 +9,10 @@ import (
 	fynedesktop "fyne.io/fyne/v2/driver/desktop"
 	"fyne.io/fyne/v2/test"
 
-	"nbferry/app/gui/internal/msg"
 	"nbferry/app/gui/internal/native"
 	"nbferry/app/gui/internal/tray"
 	"nbferry/app/gui/internal/ui"
+	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/profileio"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
@@ -179,12 +179,12 @@ func (w *world) Preview(_ context.Context, r session.StartRequest) (session.Prev
 }
 
 func (w *world) Environments(ctx context.Context, _ session.Caller, _ settings.Cluster, change session.EnvironmentChange) ([]notebook.Environment, error) {
-	c, err := w.await(ctx, &call{name: fmt.Sprintf("environments rebuild %v remove %v", change.Rebuild, change.Remove) + msg.If(change.Agreed, " agreed")})
+	c, err := w.await(ctx, &call{name: fmt.Sprintf("environments rebuild %v remove %v", change.Rebuild, change.Remove) + i18n.When(change.Agreed, " agreed")})
 	return c.kept, err
 }
 
 func (w *world) Space(ctx context.Context, _ session.Caller, _ settings.Cluster, clean bool) ([]notebook.Space, error) {
-	c, err := w.await(ctx, &call{name: "space" + msg.If(clean, " clean")})
+	c, err := w.await(ctx, &call{name: "space" + i18n.When(clean, " clean")})
 	return c.space, err
 }
 

@@ -158,7 +158,7 @@ func BusyWarning(state *frame.State, ids ...session.ID) fyne.CanvasObject {
 			jobs = append(jobs, msg.WithValue("run.busy", status.Name(s)))
 		}
 	}
-	warning := msg.Join("\n", append(jobs, msg.IfValue("stop.busy", msg.Join(", ", notebooks...)))...)
+	warning := i18n.Join("\n", append(jobs, msg.IfValue("stop.busy", i18n.Join(", ", notebooks...)))...)
 	panel := ui.WarningPanel(ui.Body(warning))
 	ui.SetVisible(panel, warning != "")
 	return panel

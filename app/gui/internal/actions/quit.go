@@ -8,6 +8,7 @@ import (
 	"nbferry/app/gui/internal/msg"
 	"nbferry/app/gui/internal/status"
 	"nbferry/app/gui/internal/ui"
+	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/session"
 )
 
@@ -26,7 +27,7 @@ func (a *Actions) Quit() {
 		return
 	}
 	a.Win.Dialogs.Close(a.askingToQuit)
-	proxies := ui.Body(msg.IfValue("proxy.quit", msg.Join(", ", proxied...)))
+	proxies := ui.Body(msg.IfValue("proxy.quit", i18n.Join(", ", proxied...)))
 	if len(ids) == 0 {
 		a.askingToQuit = a.Win.Ask(msg.Text("proxy.quit-title"), proxies, msg.Text("cancel"), ui.NewButton(msg.Text("quit.label"), nil, a.quitNow).Primary())
 		return

@@ -79,7 +79,7 @@ func stepRow(step session.CheckStep) fyne.CanvasObject {
 	}
 	text := ui.Column(5, ui.TopRow(10, ui.Strong(step.Title).NoWrap(), ui.Grow(ui.Body(msg.Printable(step.Found)).Coloured(ui.Quiet))))
 	if step.Problem != nil {
-		text.Add(ui.Body(msg.Join(" ", step.Problem.Message, msg.QuoteCommands(step.Problem.Hint))))
+		text.Add(ui.Body(i18n.Join(" ", step.Problem.Message, msg.QuoteCommands(step.Problem.Hint))))
 		text.Add(frame.OutputPanel(step.Problem.Detail, 10))
 	}
 	return ui.TopRow(10, ui.Icon(icon, tone), ui.Grow(text), ui.Body(outcomeLabel(step.Outcome)).Coloured(tone).NoWrap())
@@ -93,9 +93,9 @@ func reportText(report session.Report) string {
 	var text strings.Builder
 	fmt.Fprintln(&text, "nbferry:", msg.WithValue("check.title", report.Cluster))
 	for _, step := range report.Steps {
-		fmt.Fprintf(&text, "[%s] %s\n", outcomeLabel(step.Outcome), msg.Join(": ", step.Title, step.Found))
+		fmt.Fprintf(&text, "[%s] %s\n", outcomeLabel(step.Outcome), i18n.Join(": ", step.Title, step.Found))
 		if p := step.Problem; p != nil {
-			fmt.Fprintln(&text, "    "+strings.ReplaceAll(msg.Join("\n", p.Message, p.Hint, strings.TrimSpace(p.Detail)), "\n", "\n    "))
+			fmt.Fprintln(&text, "    "+strings.ReplaceAll(i18n.Join("\n", p.Message, p.Hint, strings.TrimSpace(p.Detail)), "\n", "\n    "))
 		}
 	}
 	return msg.Printable(text.String())

@@ -11,6 +11,7 @@ import (
 	"nbferry/app/gui/internal/frame"
 	"nbferry/app/gui/internal/msg"
 	"nbferry/app/gui/internal/ui"
+	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
 )
@@ -41,7 +42,7 @@ func (c *clusterList) update() {
 	c.shown, c.proxies = all, proxies
 	cards := c.proxyPanels()
 	for _, cluster := range all {
-		where := msg.Join(msg.Dot, cluster.Address().String(), msg.IfValue("clusters.through", cluster.Jump), msg.IfValue("clusters.expires", string(cluster.Expires)))
+		where := i18n.Join(msg.Dot, cluster.Address().String(), msg.IfValue("clusters.through", cluster.Jump), msg.IfValue("clusters.expires", string(cluster.Expires)))
 		buttons := ui.Row(8,
 			ui.NewButton(msg.Text("edit"), nil, func() { c.edit(msg.WithValue("clusters.edit", cluster.Name), cluster) }),
 			ui.NewButton(msg.Text("check.label"), nil, func() { showCheck(c.Win, c.Broker, cluster) }),
@@ -103,7 +104,7 @@ func (c *clusterList) proxyPanels() (panels []fyne.CanvasObject) {
 			buttons = append(buttons, ui.NewButton(msg.Text("card.sign-in"), nil, func() { c.startProxy(cluster) }).Primary())
 		}
 		panels = append(panels, ui.WarningPanel(ui.Column(3, ui.Strong(msg.WithValue("proxy.on", p.Cluster)),
-			ui.Body(msg.Join(msg.Dot, "SOCKS5", p.Address, p.State.Label())), ui.Small(msg.Text("proxy.shared"))), buttons...))
+			ui.Body(i18n.Join(msg.Dot, "SOCKS5", p.Address, p.State.Label())), ui.Small(msg.Text("proxy.shared"))), buttons...))
 	}
 	return panels
 }

@@ -65,8 +65,8 @@ func (s space) load(clean bool) {
 
 func (s space) card(taken notebook.Space) fyne.CanvasObject {
 	title, explanation := session.DescribeSpace(taken)
-	row := ui.Row(8, ui.Grow(ui.Column(2, ui.Strong(msg.Join(msg.Dot, title, i18n.Bytes(taken.Bytes))), ui.Body(explanation),
-		ui.Small(msg.Join(msg.Dot, i18n.Count("unit.files", taken.Files), taken.Folder)))))
+	row := ui.Row(8, ui.Grow(ui.Column(2, ui.Strong(i18n.Join(msg.Dot, title, i18n.Bytes(taken.Bytes))), ui.Body(explanation),
+		ui.Small(i18n.Join(msg.Dot, i18n.Count("unit.files", taken.Files), taken.Folder)))))
 	if taken.Kind == notebook.SpaceEnvironments {
 		// It measures again on the way back, as some may have been deleted.
 		row.Add(ui.NewButton(msg.Text("space.choose"), nil, func() { showEnvironments(s.win, s.broker, s.cluster, func() { s.load(false) }) }))
@@ -110,7 +110,7 @@ func (e environments) load(change session.EnvironmentChange, done string) {
 
 func (e environments) card(env notebook.Environment) fyne.CanvasObject {
 	rebuild := ui.NewButton(msg.Text("environments.rebuild"), nil, func() {
-		e.load(session.EnvironmentChange{Rebuild: []string{env.ID}}, msg.Join(" ", msg.Text("environments.rebuilt"), msg.If(env.Edited != nil, msg.Text("space.edits-move"))))
+		e.load(session.EnvironmentChange{Rebuild: []string{env.ID}}, i18n.Join(" ", msg.Text("environments.rebuilt"), i18n.When(env.Edited != nil, msg.Text("space.edits-move"))))
 	})
 	ui.SetVisible(rebuild, env.Kind != notebook.Added && env.Whole)
 	remove := ui.NewButton(msg.Text("editor.delete-confirm"), nil, func() {
@@ -120,17 +120,17 @@ func (e environments) card(env notebook.Environment) fyne.CanvasObject {
 			body.Add(ui.Body(msg.Text("environments.delete-built")))
 		}
 		if losses != nil {
-			body.Add(ui.WarningPanel(ui.Body(msg.Join("\n", losses...))))
+			body.Add(ui.WarningPanel(ui.Body(i18n.Join("\n", losses...))))
 		}
 		e.win.Confirm(msg.Text("environments.delete-title"), body, "editor.delete-confirm", func() {
 			// If the user has added to it since it was listed, the question did not cover that.
-			e.load(session.EnvironmentChange{Remove: []string{env.ID}, Agreed: losses != nil}, msg.If(env.Edited != nil, msg.Text("space.edits-moved")))
+			e.load(session.EnvironmentChange{Remove: []string{env.ID}, Agreed: losses != nil}, i18n.When(env.Edited != nil, msg.Text("space.edits-moved")))
 		})
 	})
 	remove.SetEnabled(!env.InUse)
-	facts := msg.Join(msg.Dot, i18n.Bytes(env.Bytes), i18n.Count("unit.files", env.Files), msg.IfValue("environments.python", env.Python),
+	facts := i18n.Join(msg.Dot, i18n.Bytes(env.Bytes), i18n.Count("unit.files", env.Files), msg.IfValue("environments.python", env.Python),
 		msg.IfValue("environments.used", i18n.Moment(env.UsedAt)), session.StandingOf(env))
 	return ui.Card(ui.Row(8, ui.Grow(ui.Column(2,
-		ui.Strong(msg.Join(msg.Dot, cmp.Or(msg.Join(", ", env.Profiles...), msg.Text("environments.no-profile")), session.KindOf(env))).Truncated(),
+		ui.Strong(i18n.Join(msg.Dot, cmp.Or(i18n.Join(", ", env.Profiles...), msg.Text("environments.no-profile")), session.KindOf(env))).Truncated(),
 		ui.Body(env.Holds).Truncated(), ui.Small(facts))), rebuild, remove))
 }

@@ -46,7 +46,7 @@ type clusterForm struct {
 
 func newClusterForm(fr frame.Frame, old settings.Cluster, saved func()) *clusterForm {
 	f := &clusterForm{Frame: fr, old: old, saved: saved, status: frame.NewSlot()}
-	port := msg.If(old.Port != 0, strconv.Itoa(old.Port))
+	port := i18n.When(old.Port != 0, strconv.Itoa(old.Port))
 	f.host, f.user, f.port = forms.NewInput("cluster.host", old.Host), forms.NewInput("cluster.user", old.User), forms.NewInput("cluster.port", port)
 	f.identity, f.jump = forms.NewInput("cluster.identity", old.Identity), forms.NewInput("cluster.jump", old.Jump)
 	f.hostKey, f.name = forms.NewInput("cluster.host-key", old.HostKey), forms.NewInput("cluster.name", old.Name)

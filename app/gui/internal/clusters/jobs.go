@@ -105,7 +105,7 @@ func (v *jobs) fail(err error) {
 func (v *jobs) found() []session.Job {
 	wanted := strings.ToLower(strings.TrimSpace(v.search.Text))
 	return slices.DeleteFunc(slices.Clone(v.list.Jobs), func(j session.Job) bool {
-		return wanted != "" && !strings.Contains(strings.ToLower(msg.Join(" ", j.ID, v.nameOf(j), j.State.Label(), j.Partition, j.Node)), wanted)
+		return wanted != "" && !strings.Contains(strings.ToLower(i18n.Join(" ", j.ID, v.nameOf(j), j.State.Label(), j.Partition, j.Node)), wanted)
 	})
 }
 
@@ -159,7 +159,7 @@ func (v *jobs) ageText() string {
 	if v.failure != nil {
 		id, moment = "jobs.outdated", i18n.Moment(v.list.ListedAt)
 	}
-	return msg.Join(" ", msg.WithValue(id, moment), msg.If(v.list.Local, i18n.Text("job-list.local")))
+	return i18n.Join(" ", msg.WithValue(id, moment), i18n.When(v.list.Local, i18n.Text("job-list.local")))
 }
 
 // nameOf calls a session's job what its card does.
@@ -196,7 +196,7 @@ var jobTones = map[session.JobState]ui.Tone{
 
 func (r *jobRow) show(j session.Job) {
 	r.job = j
-	tasks, own := msg.If(j.Tasks > 1, msg.Count("jobs.tasks", j.Tasks)), msg.IfValue("jobs.session", string(j.Session))
+	tasks, own := i18n.When(j.Tasks > 1, msg.Count("jobs.tasks", j.Tasks)), msg.IfValue("jobs.session", string(j.Session))
 	var left string
 	if j.SecondsLeft != nil {
 		d := time.Duration(*j.SecondsLeft) * time.Second
@@ -206,8 +206,8 @@ func (r *jobRow) show(j session.Job) {
 	}
 	r.state.Coloured(jobTones[j.State]).Set(j.State.Label())
 	r.name.Set(r.v.nameOf(j))
-	r.facts.Set(msg.Join(msg.Dot, status.Place(session.Session{JobID: i18n.Clip(j.ID, 40), Node: j.Node}), tasks, j.Partition, own))
-	r.reason.Set(msg.Join(" ", j.Status, msg.IfValue("jobs.expected", i18n.Moment(j.ExpectedStart))))
+	r.facts.Set(i18n.Join(msg.Dot, status.Place(session.Session{JobID: i18n.Clip(j.ID, 40), Node: j.Node}), tasks, j.Partition, own))
+	r.reason.Set(i18n.Join(" ", j.Status, msg.IfValue("jobs.expected", i18n.Moment(j.ExpectedStart))))
 	r.left.Set(left)
 	r.cancel.SetEnabled(j.State != session.JobEnding && !r.v.cancelling)
 }
@@ -218,7 +218,7 @@ func (v *jobs) confirm(chosen []session.Job) {
 	var sessions []session.ID
 	for _, j := range chosen {
 		if ids = append(ids, j.ID); len(names) < jobsNamed {
-			names = append(names, msg.Join(msg.Dot, i18n.Clip(j.ID, 24), i18n.Clip(v.nameOf(j), 40), j.State.Label()))
+			names = append(names, i18n.Join(msg.Dot, i18n.Clip(j.ID, 24), i18n.Clip(v.nameOf(j), 40), j.State.Label()))
 		}
 		if s, known := v.State.Session(j.Session); known && s.JobID == j.ID {
 			sessions = append(sessions, s.ID)
@@ -273,7 +273,7 @@ func tally(results []session.Cancellation) (done int, unconfirmed *session.Probl
 		}
 	}
 	if unconfirmed != nil {
-		unconfirmed.Message = msg.Join(" ", unconfirmed.Message, msg.WithValue("jobs.unconfirmed", i18n.Clip(msg.Join(", ", ids...), 120)))
+		unconfirmed.Message = i18n.Join(" ", unconfirmed.Message, msg.WithValue("jobs.unconfirmed", i18n.Clip(i18n.Join(", ", ids...), 120)))
 	}
 	return done, unconfirmed
 }

@@ -104,12 +104,12 @@ func (c *choices) of(name string) (all []forms.Choice) {
 		return c.modules()
 	case "account":
 		for _, account := range o.Accounts {
-			add(account, msg.If(account == o.DefaultAccount, msg.Text("choices.default")))
+			add(account, i18n.When(account == o.DefaultAccount, msg.Text("choices.default")))
 		}
 	case "qos":
 		for _, qos := range o.QOS {
 			if qos.Usable {
-				add(qos.Name, msg.Join(msg.Dot, msg.If(qos.Default, msg.Text("choices.default")), msg.IfValue("choices.up-to", i18n.Duration(time.Duration(qos.MaxTime)))))
+				add(qos.Name, i18n.Join(msg.Dot, i18n.When(qos.Default, msg.Text("choices.default")), msg.IfValue("choices.up-to", i18n.Duration(time.Duration(qos.MaxTime)))))
 			}
 		}
 	case "reservation":
@@ -122,11 +122,11 @@ func (c *choices) of(name string) (all []forms.Choice) {
 		}
 	case "dir":
 		for _, folder := range o.Folders {
-			add(folder, msg.If(strings.Contains(strings.ToLower(folder), "scratch"), msg.Text("choices.scratch")))
+			add(folder, i18n.When(strings.Contains(strings.ToLower(folder), "scratch"), msg.Text("choices.scratch")))
 		}
 	case "venv", "conda":
 		for _, env := range map[string][]notebook.OwnEnvironment{"venv": o.Venvs, "conda": o.Conda}[name] {
-			add(env.Path, msg.If(!env.Jupyter, msg.Text("choices.no-jupyter")))
+			add(env.Path, i18n.When(!env.Jupyter, msg.Text("choices.no-jupyter")))
 		}
 	}
 	return all
@@ -146,15 +146,15 @@ func (c *choices) partitions() (all []forms.Choice) {
 			all = append(all, forms.Choice{Label: p.Name, Note: session.WhomToAsk(p), Take: take})
 			continue
 		}
-		limits := msg.Join(", ", i18n.Duration(time.Duration(p.MaxTime)), msg.If(p.MaxNodes > 0, i18n.Count("unit.nodes", p.MaxNodes)))
+		limits := i18n.Join(", ", i18n.Duration(time.Duration(p.MaxTime)), i18n.When(p.MaxNodes > 0, i18n.Count("unit.nodes", p.MaxNodes)))
 		var jobs string
 		if p.Jobs != nil {
 			jobs = msg.With("choices.jobs", i18n.Args{"Waiting": strconv.Itoa(p.Jobs.Waiting), "Running": strconv.Itoa(p.Jobs.Running)})
 		}
-		node := msg.Join(", ", msg.Cores(p.MaxCores), session.SpellMemory(cmp.Or(p.MaxMemory-p.MaxMemory%1024, p.MaxMemory)))
+		node := i18n.Join(", ", msg.Cores(p.MaxCores), session.SpellMemory(cmp.Or(p.MaxMemory-p.MaxMemory%1024, p.MaxMemory)))
 		all = append(all, forms.Choice{
 			Label: p.Name, Take: take,
-			Note: msg.Join(msg.Dot, msg.If(p.Default, msg.Text("choices.default")), jobs, msg.IfValue("choices.up-to", limits), msg.IfValue("choices.per-node", node)),
+			Note: i18n.Join(msg.Dot, i18n.When(p.Default, msg.Text("choices.default")), jobs, msg.IfValue("choices.up-to", limits), msg.IfValue("choices.per-node", node)),
 		})
 	}
 	return usableFirst(all)
@@ -176,7 +176,7 @@ func (c *choices) gpus() (all []forms.Choice) {
 	for _, gpu := range models {
 		row := forms.Choice{Label: cmp.Or(gpu.Model, msg.Text("choices.any-gpu"))}
 		if gpu.Total > 0 {
-			row.Note = msg.Join(msg.Dot, msg.If(gpu.MIG, msg.Text("choices.mig")), msg.With("choices.cards", i18n.Args{
+			row.Note = i18n.Join(msg.Dot, i18n.When(gpu.MIG, msg.Text("choices.mig")), msg.With("choices.cards", i18n.Args{
 				"Free": strconv.Itoa(gpu.Free), "Total": strconv.Itoa(gpu.Total), "Most": strconv.Itoa(gpu.MostPerNode),
 			}))
 		}
@@ -205,7 +205,7 @@ func (c *choices) cards() (all []forms.Choice) {
 		load := msg.With("choices.load", i18n.Args{"Load": strconv.Itoa(card.Load), "Used": gigabytes(card.MemoryUsed), "Memory": gigabytes(card.Memory)})
 		all = append(all, forms.Choice{
 			Label: msg.With("choices.card", i18n.Args{"Number": number, "Model": card.Model}),
-			Note:  msg.Join(msg.Dot, load, msg.If(len(then) < len(chosen), msg.Text("choices.chosen"))),
+			Note:  i18n.Join(msg.Dot, load, i18n.When(len(then) < len(chosen), msg.Text("choices.chosen"))),
 			Take:  func() { c.e.apply(settings.Change{"cards": strings.Join(then, ","), "gpus": ""}) },
 		})
 	}

@@ -66,7 +66,7 @@ func readImport(win *frame.Window, state *frame.State, path string, read func() 
 		switch _, unreadable := errors.AsType[*fs.PathError](err); {
 		case unreadable:
 		case err != nil:
-			err = &session.Problem{Message: msg.Sentence(msg.Join(", ", msg.If(path != "", filepath.Base(path)), err.Error())), Hint: msg.Text("import.unchanged")}
+			err = &session.Problem{Message: msg.Sentence(i18n.Join(", ", i18n.When(path != "", filepath.Base(path)), err.Error())), Hint: msg.Text("import.unchanged")}
 		case !found.Shared && !hasCluster:
 			err = errors.New(msg.Text("import.needs-cluster"))
 		case !found.Shared:
@@ -97,8 +97,8 @@ func showReview(win *frame.Window, state *frame.State, found profileio.Import) {
 	cluster := found.Cluster
 	where := msg.With("import.known", i18n.Args{"Name": cluster.Name, "Host": cluster.Address().String()})
 	if !found.Known {
-		where = msg.Join("\n", msg.WithValue("import.new", cluster.Address().String()), msg.IfValue("import.jump", cluster.Jump), msg.IfValue("import.key", cluster.HostKey),
-			msg.IfValue("import.folders", msg.Join(", ", cluster.StateDir, cluster.SubmitDir)))
+		where = i18n.Join("\n", msg.WithValue("import.new", cluster.Address().String()), msg.IfValue("import.jump", cluster.Jump), msg.IfValue("import.key", cluster.HostKey),
+			msg.IfValue("import.folders", i18n.Join(", ", cluster.StateDir, cluster.SubmitDir)))
 	}
 	body := ui.Column(12, ui.Body(where), ui.Body(session.SpellResources(found.Profile.Request)).Coloured(ui.Quiet),
 		ui.Strong(msg.Text("import.runs")), ui.Panel(ui.Inset, ui.Code(strings.Join(found.Commands(), "\n"))), remarkList(msg.Text("import.remarks"), found.Remarks))

@@ -108,7 +108,7 @@ func listFolder(folder string) (listed []fs.FileInfo, err error) {
 func (f *fileChooser) draw() {
 	f.where.Set(msg.Printable(f.folder))
 	f.up.SetEnabled(filepath.Dir(f.folder) != f.folder)
-	search := msg.If(!f.saving, f.name.Value())
+	search := i18n.When(!f.saving, f.name.Value())
 	f.list.show(f.entries, search, msg.IfElse(search == "", msg.Text("files.empty"), msg.Text("files.none")))
 }
 

@@ -72,7 +72,7 @@ func NewRequestField(spec settings.Field, form FieldOwner) *RequestField {
 func (f *RequestField) check(id i18n.ID) *ui.Check {
 	check := ui.NewCheck(msg.Text(id + ".tick"))
 	f.SetText = func(text string) { check.SetChecked(text != "") }
-	f.Text = func() string { return msg.If(check.Checked, "true") }
+	f.Text = func() string { return i18n.When(check.Checked, "true") }
 	return check
 }
 
@@ -161,7 +161,7 @@ func (f *RequestField) readAs(r notebook.Request) string {
 	case "mem":
 		return session.SpellMemory(r.Memory)
 	case "mem-per-cpu":
-		return msg.If(r.MemoryPerCPU != 0, i18n.With("unit.per-core", i18n.Args{"Value": session.SpellMemory(r.MemoryPerCPU)}))
+		return i18n.When(r.MemoryPerCPU != 0, i18n.With("unit.per-core", i18n.Args{"Value": session.SpellMemory(r.MemoryPerCPU)}))
 	case "time":
 		return i18n.Duration(time.Duration(r.Time))
 	case "idle-stop":

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"io/fs"
 	"regexp"
-	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -27,7 +26,7 @@ func With(id i18n.ID, args i18n.Args) string { return i18n.With("gui."+id, args)
 func Count(id i18n.ID, n int) string { return i18n.Count("gui."+id, n) }
 
 // Optional is Text, or nothing where the catalogue has no such message.
-func Optional(id i18n.ID) string { return If(i18n.Has("gui."+id), Text(id)) }
+func Optional(id i18n.ID) string { return i18n.When(i18n.Has("gui."+id), Text(id)) }
 
 // WithValue fills a message whose one place is {{.Value}}.
 func WithValue(id i18n.ID, value string) string { return With(id, i18n.Args{"Value": value}) }
@@ -44,14 +43,7 @@ func OnCluster(name, cluster string) string {
 	return With("on-cluster", i18n.Args{"Name": name, "Cluster": cluster})
 }
 
-func Cores(n int) string { return If(n != 0, i18n.Count("unit.cores", n)) }
-
-// Join leaves out the parts that are empty.
-func Join(separator string, parts ...string) string {
-	return strings.Join(slices.DeleteFunc(slices.Clone(parts), func(part string) bool { return part == "" }), separator)
-}
-
-func If(holds bool, text string) string { return IfElse(holds, text, "") }
+func Cores(n int) string { return i18n.When(n != 0, i18n.Count("unit.cores", n)) }
 
 func IfElse(holds bool, text, otherwise string) string {
 	if holds {
@@ -84,7 +76,7 @@ func Sentence(text string) string {
 	if first, size := utf8.DecodeRuneInString(text); unicode.IsLower(first) {
 		text = string(unicode.ToUpper(first)) + text[size:]
 	}
-	return If(text != "", strings.TrimSuffix(text, ".")+".")
+	return i18n.When(text != "", strings.TrimSuffix(text, ".")+".")
 }
 
 var backticked = regexp.MustCompile("`[^`]+`")

@@ -16,6 +16,7 @@ import (
 	"nbferry/app/gui/internal/msg"
 	"nbferry/app/gui/internal/native"
 	"nbferry/app/gui/internal/status"
+	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/session"
 )
 
@@ -166,7 +167,7 @@ func endingNote(s session.Session) string {
 	case s.Problem == nil:
 		return s.Status
 	case s.ExitCode != nil && !strings.Contains(s.Problem.Message, strconv.Itoa(*s.ExitCode)):
-		return msg.Join(" ", s.Problem.Message, msg.WithValue("run.exit-code", strconv.Itoa(*s.ExitCode)), s.Problem.Hint)
+		return i18n.Join(" ", s.Problem.Message, msg.WithValue("run.exit-code", strconv.Itoa(*s.ExitCode)), s.Problem.Hint)
 	}
-	return msg.Join(" ", s.Problem.Message, s.Problem.Hint)
+	return i18n.Join(" ", s.Problem.Message, s.Problem.Hint)
 }

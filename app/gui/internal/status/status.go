@@ -32,7 +32,7 @@ func Place(s session.Session) string {
 	if s.JobID != "" && s.Node != "" {
 		return msg.With("card.job-on-node", i18n.Args{"Job": s.JobID, "Node": s.Node})
 	}
-	return msg.Join(msg.Dot, msg.IfValue("card.job", s.JobID), s.Node)
+	return i18n.Join(msg.Dot, msg.IfValue("card.job", s.JobID), s.Node)
 }
 
 func TimeLeft(s session.Session) string { return s.TimeLeft(time.Now()) }
@@ -56,7 +56,7 @@ func Line(s session.Session) string {
 	repeated := msg.Sentence(s.Status) == msg.Sentence(s.State.Label()) ||
 		s.Problem != nil && msg.Sentence(s.Status) == msg.Sentence(s.Problem.Message) ||
 		slices.ContainsFunc(s.Alerts, func(a session.Alert) bool { return msg.Sentence(a.Message) == msg.Sentence(s.Status) })
-	return msg.If(!repeated, msg.Printable(s.Status))
+	return i18n.When(!repeated, msg.Printable(s.Status))
 }
 
 func StopLabel(s session.Session) string {

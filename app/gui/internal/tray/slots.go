@@ -97,7 +97,7 @@ func (slot *sessionSlot) name(slots []*sessionSlot) string {
 	if onCluster {
 		name = msg.OnCluster(name, s.Cluster)
 	}
-	return msg.Join(", ", name, msg.If(sameCluster, msg.IfValue("card.job", s.JobID)))
+	return i18n.Join(", ", name, i18n.When(sameCluster, msg.IfValue("card.job", s.JobID)))
 }
 
 // fillSlot sets the lines of a slot that is taken.
@@ -138,7 +138,7 @@ func (t *Tray) openLine(s session.Session, name string) (line menuLine) {
 	switch {
 	case s.Work != nil:
 		if s.State != session.Running {
-			note = msg.Join(msg.Dot, s.State.Label(), note)
+			note = i18n.Join(msg.Dot, s.State.Label(), note)
 		}
 		line = menuLine{label: msg.WithValue("tray.output", name), action: func() {
 			t.win.Raise()

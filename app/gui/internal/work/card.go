@@ -79,9 +79,9 @@ func (c *card) show(s session.Session) {
 	icon, tone := markOf(s)
 	c.mark.Resource = theme.NewColoredResource(icon, tone)
 	c.state.Coloured(tone).Set(msg.IfElse(s.Ending == session.Finished, msg.Text("run.finished"), s.State.Label()))
-	c.name.Set(msg.Join(msg.Dot, status.Name(s), status.Place(s)))
+	c.name.Set(i18n.Join(msg.Dot, status.Name(s), status.Place(s)))
 	c.status.Set(status.Line(s))
-	c.facts.Set(msg.Join("\n", factsOf(s), workFacts(s)))
+	c.facts.Set(i18n.Join("\n", factsOf(s), workFacts(s)))
 	c.ports.show(s)
 	c.showTime()
 	c.showButtons()
@@ -183,7 +183,7 @@ func (c *card) showPanels() {
 // renewalPanel tells of a session's next job. With a message, that job is ready and waits for the user's yes.
 func (c *card) renewalPanel(s session.Session, message string) fyne.CanvasObject {
 	r := s.Renewal
-	text := ui.Column(3, ui.Strong(msg.Join(msg.Dot, msg.WithValue("card.renewal", r.State.Label()), msg.IfValue("card.job", r.JobID))), ui.Small(session.SpellResources(r.Request)))
+	text := ui.Column(3, ui.Strong(i18n.Join(msg.Dot, msg.WithValue("card.renewal", r.State.Label()), msg.IfValue("card.job", r.JobID))), ui.Small(session.SpellResources(r.Request)))
 	if message != "" {
 		label, act := c.actions.ForAlert(s, session.AlertRenewalReady)
 		text.Add(ui.Body(message))
@@ -225,11 +225,11 @@ func factsOf(s session.Session) string {
 	if s.State == session.Ended {
 		return ""
 	}
-	queue, busy := msg.If(s.State == session.Submitting, s.Estimate), msg.If(s.Busy, msg.Text("card.busy"))
+	queue, busy := i18n.When(s.State == session.Submitting, s.Estimate), i18n.When(s.Busy, msg.Text("card.busy"))
 	if s.State == session.Queued {
-		queue = msg.Join(msg.Dot, msg.IfValue("card.expected", i18n.Moment(s.ExpectedStart)), msg.IfValue("card.reason", s.Reason))
+		queue = i18n.Join(msg.Dot, msg.IfValue("card.expected", i18n.Moment(s.ExpectedStart)), msg.IfValue("card.reason", s.Reason))
 	}
-	return msg.Join(msg.Dot, queue, session.SpellResources(s.Request), session.SpellCards(s.GPUs), msg.IfValue("card.folder", s.Dir), session.SpellIdleStop(s.Request), busy)
+	return i18n.Join(msg.Dot, queue, session.SpellResources(s.Request), session.SpellCards(s.GPUs), msg.IfValue("card.folder", s.Dir), session.SpellIdleStop(s.Request), busy)
 }
 
 func timeText(s session.Session) string {
@@ -243,5 +243,5 @@ func workFacts(s session.Session) string {
 		return ""
 	}
 	files := []string{msg.IfValue("run.output-in", w.Output), msg.IfValue("run.errors-in", w.Errors), msg.IfValue("run.result-in", w.Result)}
-	return msg.Printable(msg.Join("\n", append(files, w.Notes...)...))
+	return msg.Printable(i18n.Join("\n", append(files, w.Notes...)...))
 }

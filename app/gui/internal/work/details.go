@@ -110,7 +110,7 @@ func (d *details) update() {
 	d.showFacts()
 	d.usage.show(d.s, d.usage.open)
 	// Reading would dial, and a lost connection is for the broker or the user to bring back.
-	job := msg.If(!status.Offline(d.s), d.s.JobID)
+	job := i18n.When(!status.Offline(d.s), d.s.JobID)
 	if now := job + " " + string(d.s.State); job != "" && now != d.timelineFor {
 		d.timelineFor = now
 		d.askHistory()
@@ -135,7 +135,7 @@ func (d *details) askHistory() {
 		for _, event := range history.Events[max(0, len(history.Events)-lastEvents):] {
 			card.Add(ui.Small(i18n.Clip(msg.Printable(event.When+"   "+event.What), widest)).Coloured(ui.Plain).Truncated())
 		}
-		card.Add(ui.Small(msg.Sentence(msg.Join(msg.Dot, session.SpellSpent(history)...))))
+		card.Add(ui.Small(msg.Sentence(i18n.Join(msg.Dot, session.SpellSpent(history)...))))
 		d.timeline.Set(ui.Card(card))
 		d.tabs.Refresh()
 	})
@@ -143,7 +143,7 @@ func (d *details) askHistory() {
 
 func (d *details) showFacts() {
 	s := d.s
-	address := msg.If(s.LocalPort != 0 && s.State != session.Ended, "127.0.0.1:"+strconv.Itoa(s.LocalPort))
+	address := i18n.When(s.LocalPort != 0 && s.State != session.Ended, "127.0.0.1:"+strconv.Itoa(s.LocalPort))
 	ends := s.EndsAt
 	if s.State == session.Ended {
 		ends = s.EndedAt
@@ -154,7 +154,7 @@ func (d *details) showFacts() {
 		label i18n.ID
 		value string
 	}{
-		{"details.state", msg.Join(msg.Dot, s.State.Label(), status.TimeLeft(s))}, {"details.job", s.JobID}, {"details.node", s.Node},
+		{"details.state", i18n.Join(msg.Dot, s.State.Label(), status.TimeLeft(s))}, {"details.job", s.JobID}, {"details.node", s.Node},
 		{"details.reason", s.Reason}, {"details.expected", i18n.Moment(s.ExpectedStart)},
 		{"details.started", i18n.Moment(s.StartedAt)}, {"details.ends", i18n.Moment(ends)}, {"details.address", address},
 		{"details.folder", s.Dir}, {"details.account", s.Request.Account}, {"details.request", session.SpellRequest(s.Request)},

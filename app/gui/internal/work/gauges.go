@@ -83,11 +83,11 @@ func liveReadings(s session.Session, live *usage.Gauges) []reading {
 	readings := []reading{
 		{
 			name: msg.Text("usage.cores"), value: shareOf(i18n.Number(cores, 1), i18n.Number(float64(live.Cores), 0)),
-			note: msg.If(!live.CoresAsked, msg.Text("usage.whole-machine")), bars: recentBars(live.RecentCores), limit: float64(live.Cores),
+			note: i18n.When(!live.CoresAsked, msg.Text("usage.whole-machine")), bars: recentBars(live.RecentCores), limit: float64(live.Cores),
 		},
 		{
 			name: msg.Text("usage.memory"), value: shareOf(i18n.Bytes(int64(megabytes)*megabyte), i18n.Bytes(live.Memory)),
-			note: msg.If(!live.MemoryAsked, msg.Text("usage.whole-machine")), bars: recentBars(live.RecentMegabytes), limit: float64(live.Memory) / megabyte,
+			note: i18n.When(!live.MemoryAsked, msg.Text("usage.whole-machine")), bars: recentBars(live.RecentMegabytes), limit: float64(live.Memory) / megabyte,
 			warned: status.HasAlert(s, session.AlertMemoryLow),
 		},
 	}

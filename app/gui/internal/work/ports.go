@@ -9,6 +9,7 @@ import (
 	"nbferry/app/gui/internal/frame"
 	"nbferry/app/gui/internal/msg"
 	"nbferry/app/gui/internal/ui"
+	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/session"
 )
 
@@ -75,7 +76,7 @@ func (p *portList) newRow() *portRow {
 
 func (r *portRow) show(f session.Forward) {
 	r.f = f
-	r.title.Set(msg.Join(msg.Dot, portName(f.Port), f.Address))
+	r.title.Set(i18n.Join(msg.Dot, portName(f.Port), f.Address))
 	r.status.Set(msg.QuoteCommands(f.Status))
 }
 

@@ -101,7 +101,7 @@ func (w *usageView) readLater() {
 func (w *usageView) draw(report usage.Report, err error) {
 	if err != nil {
 		if p := msg.ProblemOf(err); !msg.Cancelled(err) {
-			w.failure.Note(msg.Join(" ", p.Message, p.Hint))
+			w.failure.Note(i18n.Join(" ", p.Message, p.Hint))
 		}
 		ui.SetVisible(w.load, w.s.JobID != "" && (status.Offline(w.s) || w.s.State == session.Ended))
 		return
@@ -116,7 +116,7 @@ func (w *usageView) draw(report usage.Report, err error) {
 	w.figures.Set(figureLines(w.report)...)
 	w.plots.show(runReadings(report))
 	w.legend.Set(legendOf(report.Samples))
-	w.notes.Set(msg.Join(" ", report.Notes...))
+	w.notes.Set(i18n.Join(" ", report.Notes...))
 	ui.SetVisible(w.load, report.Stale)
 	ui.SetVisible(w.copy, report.Advice == nil)
 }
@@ -126,7 +126,7 @@ func legendOf(samples []notebook.Sample) string {
 		return ""
 	}
 	setup := slices.ContainsFunc(samples, func(s notebook.Sample) bool { return s.Setup })
-	return msg.Join(" ", msg.WithValue("usage.span", i18n.RoughDuration(time.Duration(samples[len(samples)-1].Seconds)*time.Second)), msg.If(setup, msg.Text("usage.setup")))
+	return i18n.Join(" ", msg.WithValue("usage.span", i18n.RoughDuration(time.Duration(samples[len(samples)-1].Seconds)*time.Second)), i18n.When(setup, msg.Text("usage.setup")))
 }
 
 func runReadings(r usage.Report) []reading {
@@ -218,7 +218,7 @@ func (a *advicePanel) show(s session.Session, report *usage.Report) {
 	applies := err == nil
 	followed := applies && report.Advice.FollowedBy(profile.Request)
 	a.message.Set(report.Advice.Message)
-	a.followed.Set(msg.If(followed, msg.WithValue("usage.updated", msg.Printable(profile.Name))))
+	a.followed.Set(i18n.When(followed, msg.WithValue("usage.updated", msg.Printable(profile.Name))))
 	if followed && a.win.Canvas().Focused() == a.update {
 		a.win.Focus(a.copy)
 	}
