@@ -14,6 +14,7 @@ import (
 
 	"nbferry/app/internal/broker/advisor"
 	"nbferry/app/internal/broker/cluster"
+	"nbferry/app/internal/broker/forward"
 	"nbferry/app/internal/broker/machine"
 	"nbferry/app/internal/broker/port"
 	"nbferry/app/internal/broker/store"
@@ -54,7 +55,7 @@ type Broker struct {
 	shared  cluster.Config
 	links   port.Links
 	tabs    tab.Hub
-	proxies proxies
+	proxies forward.Proxies
 	// addresses has each open *address by its port's number.
 	addresses sync.Map
 	// damage is what was wrong with the store when it was opened.
@@ -107,6 +108,7 @@ func New(config Config) (_ *Broker, err error) {
 	b.shared = cluster.Config{
 		Connect: config.Connect, Secrets: b.vault, Env: config.Env, Store: b.store, Clock: &b.clock, Timing: &b.timing, Log: b.log, Discover: b.discover,
 	}
+	b.proxies = forward.Proxies{Loopback: b.loopback, Timing: &b.timing, Changed: b.publish, Go: b.spawn}
 	b.setUpTabs(config.Settings)
 	if err := b.resume(); err != nil {
 		_ = b.Close()

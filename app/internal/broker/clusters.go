@@ -88,7 +88,7 @@ func (b *Broker) signOut(name string) error {
 		}
 	}
 	b.mu.Unlock()
-	b.stopProxy(name)
+	b.proxies.Stop(name)
 	for _, r := range runners {
 		r.start()
 		<-r.done

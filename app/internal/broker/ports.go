@@ -1,19 +1,21 @@
 package broker
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"math"
 	"strconv"
 	"time"
 
+	"nbferry/app/internal/broker/cluster"
 	"nbferry/app/internal/broker/machine"
 	"nbferry/app/internal/session"
+	"nbferry/app/internal/settings"
 )
 
-const lastPort = 65535
-
 func checkPortNumber(number int) error {
-	if number < 1 || number > lastPort {
+	if number < 1 || number > math.MaxUint16 {
 		return session.BadPort.About(strconv.Itoa(number), "")
 	}
 	return nil
@@ -73,4 +75,24 @@ func (b *Broker) StopForward(_ context.Context, id session.ID, number int) error
 		r.Send(machine.ForwardStopped{Port: number})
 	}
 	return err
+}
+
+// Proxy implements session.Service.
+func (b *Broker) Proxy(ctx context.Context, caller session.Caller, set settings.Cluster, localPort int) (proxy session.Proxy, err error) {
+	if err := checkPortNumber(cmp.Or(localPort, 1)); err != nil {
+		return proxy, err
+	}
+	err = b.onCluster(ctx, caller, set, func(ctx context.Context, conn *cluster.Conn) (err error) {
+		if err = conn.CheckForwarding(ctx); err == nil {
+			proxy, err = b.proxies.Start(conn.Cluster, localPort)
+		}
+		return err
+	})
+	return proxy, err
+}
+
+// StopProxy implements session.Service.
+func (b *Broker) StopProxy(_ context.Context, cluster string) error {
+	b.proxies.Stop(cluster)
+	return nil
 }

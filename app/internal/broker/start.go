@@ -3,12 +3,14 @@ package broker
 import (
 	"cmp"
 	"context"
+	"path"
 	"slices"
 
 	"nbferry/app/internal/broker/advisor"
 	"nbferry/app/internal/broker/cluster"
 	"nbferry/app/internal/broker/machine"
 	"nbferry/app/internal/session"
+	"nbferry/notebook"
 	"nbferry/notebook/scheduler"
 )
 
@@ -163,4 +165,75 @@ func (r *runner) watchQueue(ctx context.Context, pick func(*machine.Snapshot) *m
 		}
 		return why != nil
 	})
+}
+
+// Open implements session.Service.
+func (b *Broker) Open(ctx context.Context, caller session.Caller, id session.ID) (session.Opened, error) {
+	c, leave := b.enter(ctx, caller)
+	defer leave()
+	r, err := b.runner(id)
+	if err != nil {
+		return session.Opened{}, err
+	}
+	if r.Latest().Kind() == machine.KindBatch {
+		return session.Opened{}, session.NotANotebook.About(string(id), "")
+	}
+	c.progress(r.Latest().Session)
+	if err := c.reconnect(r); err != nil {
+		return session.Opened{Session: r.Latest().Session}, err
+	}
+	return c.awaitReady(r)
+}
+
+// awaitReady waits for the session to be ready, and makes its links.
+func (c *call) awaitReady(r *runner) (session.Opened, error) {
+	o, err := c.await(r, nil, func(o *machine.Snapshot) bool { return o.Session.State == session.Ready || o.Unreachable() != nil })
+	if err != nil {
+		return session.Opened{Session: o.Session}, err
+	}
+	if o.Session.State != session.Ready {
+		return session.Opened{Session: o.Session}, cmp.Or(o.Ending, o.Unreachable())
+	}
+	server, _ := o.Route()
+	url := server.App.URL(*server.At, o.LocalPort, server.Token)
+	link, err := c.broker.links.To(url)
+	if err != nil {
+		return session.Opened{Session: o.Session}, session.NewProblem(session.NoLocalPort, nil, err.Error())
+	}
+	r.Send(machine.Opened{})
+	return session.Opened{Session: o.Session, URL: url, BrowserURL: link}, nil
+}
+
+// Run implements session.Service.
+func (b *Broker) Run(ctx context.Context, caller session.Caller, request session.RunRequest) (session.Session, error) {
+	c, leave := b.enter(ctx, caller)
+	defer leave()
+	if err := request.Check(); err != nil {
+		return session.Session{}, err
+	}
+	r, revoke, err := c.newSession(recordOfRun(request))
+	if err != nil {
+		return session.Session{}, err
+	}
+	defer revoke()
+	o, err := c.await(r, nil, (*machine.Snapshot).Submitted)
+	if err != nil || o.Submitted() {
+		return o.Session, err
+	}
+	c.explainRefusal(r)
+	o = r.Latest()
+	return o.Session, o.Ending
+}
+
+func recordOfRun(r session.RunRequest) machine.Record {
+	work, request := r.Work, r.Request
+	if work.Kind != notebook.WorkScript {
+		request = r.WithSiteModules()
+	}
+	// With no folder named, a file on the cluster runs where it is, as after a cd there.
+	if dir, name := path.Split(work.File); request.Dir == "" && work.Text == "" && name != "" && path.Clean(dir) != "." {
+		request.Dir, work.File = path.Clean(dir), name
+	}
+	request.Submit, request.IdleStop = scheduler.SubmitBatch, 0
+	return machine.Record{Cluster: r.Cluster, Profile: r.Profile, Request: request, Batch: &machine.BatchWork{Work: work, Given: r.Given, Source: r.Source}}
 }

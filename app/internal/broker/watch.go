@@ -45,7 +45,7 @@ func (b *Broker) snapshot() session.Snapshot {
 		}
 	}
 	slices.SortFunc(listed, func(a, b *session.Session) int { return session.NewestFirst(*a, *b) })
-	s := session.Snapshot{Sessions: make([]session.Session, len(listed)), Notices: slices.Clone(b.damage)}
+	s := session.Snapshot{Sessions: make([]session.Session, len(listed)), Proxies: b.proxies.View(), Notices: slices.Clone(b.damage)}
 	for i, one := range listed {
 		s.Sessions[i] = *one
 	}
@@ -57,6 +57,5 @@ func (b *Broker) snapshot() session.Snapshot {
 	for _, cluster := range slices.Sorted(maps.Keys(b.moved)) {
 		s.Notices = append(s.Notices, b.moved[cluster]...)
 	}
-	s.Proxies = b.proxies.view()
 	return s
 }

@@ -5,9 +5,14 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
+	"sync"
 	"time"
 
+	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/session"
+	"nbferry/app/internal/settings"
+	"nbferry/tunnel"
 )
 
 // cancelGrace is how long a cancelled call waits for the broker's last word.
@@ -106,3 +111,66 @@ func (c *Client) exchange(ctx context.Context, r request, by session.Caller, eac
 	}
 	return nil, gone(nil)
 }
+
+// An asker puts the broker's questions to the user while the call goes on reading.
+type asker struct {
+	ctx      context.Context
+	wire     *wire
+	prompter tunnel.Prompter
+	open     map[int]context.CancelFunc
+	running  sync.WaitGroup
+}
+
+func newAsker(ctx context.Context, w *wire, prompter tunnel.Prompter) *asker {
+	return &asker{ctx: ctx, wire: w, prompter: prompter, open: map[int]context.CancelFunc{}}
+}
+
+func (a *asker) ask(q question) {
+	ctx, cancel := context.WithCancel(a.ctx)
+	a.open[q.Number] = cancel
+	a.running.Go(func() {
+		given, err := a.prompter.Ask(ctx, q.Prompt)
+		// A broken connection shows on the reading side.
+		_ = a.wire.send(frame{Answer: &answer{Number: q.Number, Answer: given, Failure: failureOf(err)}})
+	})
+}
+
+func (a *asker) withdraw(number int) {
+	if cancel, ok := a.open[number]; ok {
+		cancel()
+	}
+}
+
+func (a *asker) finish() {
+	for _, cancel := range a.open {
+		cancel()
+	}
+	a.running.Wait()
+}
+
+// IsGone reports whether err is the problem Gone.
+func IsGone(err error) bool {
+	problem, ok := errors.AsType[*session.Problem](err)
+	return ok && problem.Code == Gone
+}
+
+func gone(cause error) *session.Problem {
+	detail := ""
+	if cause != nil {
+		detail = cause.Error()
+	}
+	return session.NewProblem(Gone, nil, detail)
+}
+
+func (c *Client) otherVersion(broker Identity) *session.Problem {
+	return session.NewProblem(OtherVersion, i18n.Args{"Theirs": broker.Release, "Ours": settings.Product().Version},
+		fmt.Sprintf("the broker has protocol %d, and this program %d", broker.Version, c.version))
+}
+
+// The problems of the connection itself.
+const (
+	// Gone means that no broker answered, or that it ended during the call.
+	Gone session.Code = "broker-gone"
+	// OtherVersion means that the broker speaks another version, and did nothing.
+	OtherVersion session.Code = "broker-version"
+)

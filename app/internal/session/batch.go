@@ -115,3 +115,20 @@ func (r RunRequest) ScriptTime() (asked scheduler.Duration, known bool) {
 	directed, _ := profileio.Direct(r.Work.Text, notebook.Request{}, nil, r.Cluster.NamedScheduler())
 	return directed.Request.Time, r.Work.Text != ""
 }
+
+// Check finds what is wrong with r on any cluster, or by its site's preset.
+func (r RunRequest) Check() *Problem {
+	w := r.Work
+	switch all := w.Command + w.File + w.Text + strings.Join(w.Arguments, ""); {
+	case r.Request.Check() != nil:
+		return BadRequest.About(r.Request.Check().Error(), "")
+	case len(w.Text) > notebook.MaxWorkSize || len(all)-len(w.Text) > notebook.MaxWorkSize:
+		return WorkTooLarge.About(w.File, "")
+	case strings.TrimSpace(w.Command+w.File) == "" || strings.ContainsRune(all, 0) || strings.ContainsAny(w.File, "\r\n"):
+		return WorkNotText.About(w.File, "")
+	case r.Cluster.Preset().ContainersOnly && r.Request.Container+r.Request.Dockerfile == "":
+		p := ContainerNeeded.About(r.Cluster.Preset().Title, "")
+		return p.Offer("dockerfile", "", settings.Change{"dockerfile": "Dockerfile"})
+	}
+	return nil
+}

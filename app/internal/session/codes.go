@@ -85,6 +85,13 @@ const (
 	StoreTooNew        Code = "store-too-new"
 	BrokerQuit         Code = "broker-quit"
 	ReservationLater   Code = "reservation-later"
+	NotMeasured        Code = "not-measured"
+	NeverMeasured      Code = "never-measured"
+	BadPort            Code = "bad-port"
+	NothingForward     Code = "nothing-to-forward"
+	PortTaken          Code = "port-taken"
+	ProxyElsewhere     Code = "proxy-elsewhere"
+	CancelNotConfirmed Code = "cancel-unconfirmed"
 	Unexpected         Code = "unexpected"
 )
 

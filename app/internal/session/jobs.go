@@ -28,8 +28,6 @@ const (
 	CancelUnconfirmed CancelOutcome = "unconfirmed"   // so it may still be running
 )
 
-const CancelNotConfirmed Code = "cancel-unconfirmed"
-
 // A JobQuery says how far Jobs goes for its answer.
 type JobQuery struct {
 	// Unattended never signs in. It is for a list that keeps itself up to date.

@@ -31,13 +31,6 @@ const (
 	ForwardNoLoopback   ForwardState = "no-loopback"   // nothing answers on the node's name, and there is no way on to the node
 )
 
-const (
-	BadPort        Code = "bad-port"
-	NothingForward Code = "nothing-to-forward"
-	PortTaken      Code = "port-taken"
-	ProxyElsewhere Code = "proxy-elsewhere"
-)
-
 // ParsePort reads a port's number as a user gave it.
 func ParsePort(text string) (int, error) {
 	text = strings.TrimSpace(text)

@@ -1,5 +1,5 @@
 // Package forward leads local ports to the other ports of a session's node, by whichever route the site
-// allows. It follows the session's Snapshot, and knows no Broker.
+// allows, and runs the SOCKS proxies into clusters. It knows no Broker.
 package forward
 
 import (

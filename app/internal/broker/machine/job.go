@@ -3,7 +3,9 @@ package machine
 import (
 	"time"
 
+	"nbferry/app/internal/broker/timing"
 	"nbferry/app/internal/session"
+	"nbferry/app/internal/settings"
 	"nbferry/notebook"
 	"nbferry/notebook/scheduler"
 )
@@ -148,4 +150,51 @@ func setOnce(when *time.Time, now time.Time) bool {
 		*when = now
 	}
 	return first
+}
+
+// attempts paces an effect that is done one at a time, and less often while it fails.
+type attempts struct {
+	busy      bool
+	notBefore time.Time
+	failures  int
+}
+
+// begin reports whether an attempt is due, and then marks it as under way.
+func (t *attempts) begin(now time.Time) bool {
+	due := !t.busy && !now.Before(t.notBefore)
+	t.busy = t.busy || due
+	return due
+}
+
+func (t *attempts) fail(now time.Time, first, most time.Duration) {
+	t.failures++
+	t.busy, t.notBefore = false, now.Add(timing.Backoff(first, most, t.failures))
+}
+
+// resetBackoff forgets failures, which were those of a connection that is gone.
+func (t *attempts) resetBackoff() { *t = attempts{busy: t.busy} }
+
+func sameRequest(a, b notebook.Request) bool { return len(settings.Between(a, b)) == 0 }
+
+// request is that of the job that people see.
+func (st *State) request() notebook.Request { return st.RequestOf(st.Current()) }
+
+// RequestOf is what a job asks for. j is nil in an attached session.
+func (st *State) RequestOf(j *Job) notebook.Request {
+	if j == nil || j.Request == nil {
+		return st.Request
+	}
+	return *j.Request
+}
+
+// submitted is a job's request as the scheduler gets it.
+func (st *State) submitted(j *Job) notebook.Request {
+	r := st.RequestOf(j)
+	if j.AsBatch {
+		r.Submit = scheduler.SubmitBatch
+	}
+	if j.Unreserved {
+		r.Resources = r.Unreserved()
+	}
+	return r
 }

@@ -55,3 +55,59 @@ func (o Offerings) WithGPU(r notebook.Request, gpu scheduler.GPUModel, count int
 	}
 	return r
 }
+
+// A Preview is what would come of a start. It is empty where nothing could be found out.
+type Preview struct {
+	// Status says when the job would start, and ExpectedStart is set if it would have to wait.
+	Status        string    `json:"status,omitempty"`
+	ExpectedStart time.Time `json:"expected_start,omitzero"`
+	// Problem is why it would not start.
+	Problem *Problem `json:"problem,omitempty"`
+	// Caution is why it had better not.
+	Caution *Problem `json:"caution,omitempty"`
+	// Scheduler is empty until it is known.
+	Scheduler settings.Scheduler `json:"scheduler,omitempty"`
+}
+
+// A Report is the outcome of Check, in order. It holds no secret.
+type Report struct {
+	Cluster string      `json:"cluster"`
+	Steps   []CheckStep `json:"steps"`
+}
+
+// A CheckStep is one thing that a start needs.
+type CheckStep struct {
+	Name    StepName `json:"name"`
+	Title   string   `json:"title"`
+	Outcome Outcome  `json:"outcome"`
+	// Found is what was seen, such as a version or a fingerprint.
+	Found   string   `json:"found,omitempty"`
+	Problem *Problem `json:"problem,omitempty"`
+}
+
+// Outcome is how a CheckStep went.
+type Outcome string
+
+// The outcomes of a step. It is skipped when one that it rests on has failed.
+const (
+	Passed  Outcome = "passed"
+	Warned  Outcome = "warning"
+	Failed  Outcome = "failed"
+	Skipped Outcome = "skipped"
+)
+
+// A StepName is the stable name of a CheckStep.
+type StepName string
+
+// The steps of a check. Each up to the shell rests on the one before.
+const (
+	CheckName       StepName = "name"
+	CheckPort       StepName = "port"
+	CheckHostKey    StepName = "host-key"
+	CheckSignIn     StepName = "sign-in"
+	CheckShell      StepName = "shell"
+	CheckScheduler  StepName = "scheduler"
+	CheckForwarding StepName = "forwarding"
+	CheckFolder     StepName = "folder"
+	CheckPython     StepName = "python"
+)

@@ -10,6 +10,49 @@ import (
 	"nbferry/notebook"
 )
 
+// Environments implements session.Service.
+func (b *Broker) Environments(ctx context.Context, caller session.Caller, set settings.Cluster, change session.EnvironmentChange) (all []notebook.Environment, err error) {
+	err = b.onCluster(ctx, caller, set, func(ctx context.Context, conn *cluster.Conn) (err error) {
+		site, jobs := conn.Files(), b.knownJobs()
+		if all, err = site.Environments(ctx, jobs); err != nil || len(change.Rebuild)+len(change.Remove) == 0 {
+			return err
+		}
+		rebuild, remove, err := change.Pick(all)
+		if err != nil {
+			return err
+		}
+		defer b.findMoved(ctx, conn)
+		for _, e := range rebuild {
+			if err := site.RebuildEnvironment(ctx, jobs, e.ID); err != nil {
+				return err
+			}
+		}
+		for _, e := range remove {
+			if err := site.RemoveEnvironment(ctx, jobs, e.ID); err != nil {
+				return err
+			}
+		}
+		all, err = site.Environments(ctx, jobs)
+		return err
+	})
+	return all, err
+}
+
+// knownJobs are those of all clusters, since clusters can share a home folder.
+func (b *Broker) knownJobs() (jobs notebook.KnownJobs) {
+	for _, r := range b.allRunners() {
+		o := r.Latest()
+		for _, j := range o.Jobs {
+			if j.Gone() {
+				jobs.Over = append(jobs.Over, o.Ref(&j))
+			} else {
+				jobs.Live = append(jobs.Live, o.Ref(&j))
+			}
+		}
+	}
+	return jobs
+}
+
 // Space implements session.Service.
 func (b *Broker) Space(ctx context.Context, caller session.Caller, set settings.Cluster, clean bool) (all []notebook.Space, err error) {
 	err = b.onCluster(ctx, caller, set, func(ctx context.Context, conn *cluster.Conn) (err error) {
