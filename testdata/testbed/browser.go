@@ -6,6 +6,13 @@ import (
 	"os"
 	"testing"
 
+	"github.com/chromedp/cdproto/cdp"
+	"github.com/chromedp/cdproto/css"
+	"github.com/chromedp/cdproto/dom"
+	"github.com/chromedp/cdproto/log"
+	"github.com/chromedp/cdproto/network"
+	"github.com/chromedp/cdproto/page"
+	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/chromedp"
 )
 
@@ -14,9 +21,29 @@ type Chromium struct {
 	t    testing.TB
 	ctx  context.Context
 	stop func()
+	// stock is for benchmarks, whose pages are run and drawn as a user's are.
+	stock bool
 }
 
-// Browser starts the Chromium on PATH. It skips the test under -short.
+// headlessShell is Debian's Chromium without a user interface, which starts in a third of the time.
+// Its script in /usr/bin would leave it running when killed.
+const headlessShell = "/usr/lib/chromium/chromium-headless-shell"
+
+// shortLived are the options that spare work for pages that last only seconds.
+var shortLived = []chromedp.ExecAllocatorOption{
+	chromedp.Flag("in-process-gpu", true), chromedp.Flag("disable-software-rasterizer", true),
+	chromedp.Flag("enable-features", "NetworkServiceInProcess2"),
+	chromedp.Flag("js-flags", "--no-opt --no-maglev --min-semi-space-size=32 --initial-old-space-size=512 --single-threaded-gc --no-memory-reducer"),
+}
+
+// undrawn keeps a page from being painted, which is done in software. It is still laid out, and takes clicks and keys.
+const undrawn = `{
+	const sheet = new CSSStyleSheet();
+	sheet.replaceSync("html, dialog, ::backdrop {opacity: 0 !important} *, ::before, ::after {animation: none !important; transition: none !important}");
+	document.adoptedStyleSheets.push(sheet);
+}`
+
+// Browser starts the headless shell, or else the Chromium on PATH. It skips the test under -short.
 func Browser(t testing.TB) *Chromium {
 	t.Helper()
 	if testing.Short() {
@@ -30,6 +57,14 @@ func Browser(t testing.TB) *Chromium {
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.Flag("no-proxy-server", true),
 		chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-quic", true),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE 127.0.0.1, EXCLUDE ::1, EXCLUDE "+LoginIP))
+	if _, err := os.Stat(headlessShell); err == nil {
+		// Browsers keep a page for the Back button, which the shell does only if asked.
+		options = append(options, chromedp.ExecPath(headlessShell), chromedp.Flag("enable-bfcache", true))
+	}
+	_, stock := t.(*testing.B)
+	if !stock {
+		options = append(options, shortLived...)
+	}
 	ctx, stopProcess := chromedp.NewExecAllocator(context.Background(), options...)
 	t.Cleanup(stopProcess)
 	ctx, stop := chromedp.NewContext(ctx)
@@ -37,7 +72,7 @@ func Browser(t testing.TB) *Chromium {
 	if err := chromedp.Do(ctx); err != nil {
 		t.Fatalf(`starting Chromium, which "make test" installs: %v`, err)
 	}
-	return &Chromium{t: t, ctx: ctx, stop: func() { stop(); stopProcess() }}
+	return &Chromium{t: t, ctx: ctx, stock: stock, stop: func() { stop(); stopProcess() }}
 }
 
 // Close ends the browser before the test does.
@@ -58,9 +93,14 @@ type Tab struct {
 func (c *Chromium) Open(url string) *Tab {
 	c.t.Helper()
 	ctx, cancel := chromedp.NewContext(c.ctx)
-	c.t.Cleanup(cancel)
 	must(c.t, chromedp.Do(ctx))
 	tab := &Tab{Context: ctx, t: c.t, close: cancel}
+	// chromedp asks for an event for each request, websocket frame, node and style sheet, and no test reads them.
+	var none cdp.Empty
+	tab.do(send(network.Disable, none), send(css.Disable, none), send(dom.Disable, none), send(log.Disable, none), send(runtime.Disable, none))
+	if !c.stock && shotsFolder() == "" {
+		tab.do(send(page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{Source: undrawn}))
+	}
 	tab.Load(url)
 	return tab
 }

@@ -37,10 +37,12 @@ func (tab *Tab) Resize() {
 	tab.do(chromedp.EmulateViewport(1280, 680))
 }
 
+func shotsFolder() string { return os.Getenv("NBFERRY_TEST_SHOTS") }
+
 // Shoot saves a picture of the page as NAME.png, if NBFERRY_TEST_SHOTS names a folder.
 func (tab *Tab) Shoot(name string) {
 	tab.t.Helper()
-	if folder := os.Getenv("NBFERRY_TEST_SHOTS"); folder != "" {
+	if folder := shotsFolder(); folder != "" {
 		tab.do(send(page.BringToFront, cdp.Empty{}))
 		picture, err := attempt(tab, chromedp.CaptureScreenshot())
 		must(tab.t, err)

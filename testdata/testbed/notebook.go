@@ -104,7 +104,7 @@ func (tab *Tab) StartCell(code string) int {
 
 func firstWord(code string) string { return append(strings.Fields(code), "")[0] }
 
-func send[Params any](command cdp.Command[Params, cdp.Empty], params Params) chromedp.Action[chromedp.Void] {
+func send[Params, Result any](command cdp.Command[Params, Result], params Params) chromedp.Action[chromedp.Void] {
 	return chromedp.Func(func(ctx context.Context, target *chromedp.Target) error {
 		_, err := cdp.Call(ctx, target, command, params)
 		return err
