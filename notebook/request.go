@@ -59,6 +59,16 @@ const (
 	Notebook Interface = "notebook"
 )
 
+// Interfaces are the values that select an app.
+func Interfaces() (all []Interface) {
+	for _, app := range apps.All() {
+		for _, name := range app.Interfaces() {
+			all = append(all, Interface(name))
+		}
+	}
+	return all
+}
+
 // App is what a session with this request serves.
 func (r Request) App() apps.App {
 	app, _ := apps.For(string(r.Interface))

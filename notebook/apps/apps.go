@@ -32,22 +32,22 @@ type App interface {
 	TabScript() string
 }
 
-// all has the default first.
-var all = []App{Jupyter{}}
+// All has the default first.
+func All() []App { return []App{Jupyter{}} }
 
 // For returns the app that an interface selects. An empty or unknown one gets the default, and only the empty one is known.
 func For(name string) (app App, known bool) {
-	for _, app := range all {
+	for _, app := range All() {
 		if slices.Contains(app.Interfaces(), name) {
 			return app, true
 		}
 	}
-	return all[0], name == ""
+	return All()[0], name == ""
 }
 
 // Locate finds the server of a job on that node, whichever app it is. output must be plain text.
 func Locate(node, output string, runtimeFiles []string, token string) *Server {
-	for _, app := range all {
+	for _, app := range All() {
 		server := app.Locate(output, runtimeFiles, token)
 		if server == nil {
 			continue

@@ -54,3 +54,27 @@ func TestTheManualsLinksLeadSomewhereAndAnIndexListsEveryPage(t *testing.T) {
 		}
 	}
 }
+
+// sourcePath matches a path from the top of the project, and the names that follow it after a colon.
+var sourcePath = regexp.MustCompile("`((?:app|notebook|tunnel|cmd|assets|testdata)/[a-z0-9_./-]+)`((?:[:,] `\\w+`)*)")
+
+func TestTheDevelopmentPagesNameFilesAndFunctionsThatExist(t *testing.T) {
+	pages, _ := filepath.Glob(filepath.Join(root, "docs", "development", "*.md"))
+	named := 0
+	for _, page := range pages {
+		text, err := os.ReadFile(page)
+		require.NoError(t, err)
+		for _, m := range sourcePath.FindAllStringSubmatch(string(text), -1) {
+			if _, err := os.Stat(filepath.Join(root, m[1])); err != nil {
+				t.Errorf("%s names %s", page, m[1])
+			}
+			source, _ := os.ReadFile(filepath.Join(root, m[1]))
+			for _, name := range regexp.MustCompile(`\w+`).FindAllString(m[2], -1) {
+				if named++; strings.HasPrefix(m[2], ":") && !regexp.MustCompile(`(?m)^(func (\(.*?\) )?)?`+name+`\(`).Match(source) {
+					t.Errorf("%s names %s in %s", page, name, m[1])
+				}
+			}
+		}
+	}
+	require.Greater(t, named, 10)
+}

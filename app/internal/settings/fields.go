@@ -71,7 +71,7 @@ var Fields = []Field{
 	boolField("download", func(r *notebook.Request) *bool { return &r.Download }),
 	textField("container", func(r *notebook.Request) *string { return &r.Container }),
 	textField("dockerfile", func(r *notebook.Request) *string { return &r.Dockerfile }),
-	choiceField("interface", func(r *notebook.Request) *notebook.Interface { return &r.Interface }, notebook.Lab, notebook.Notebook),
+	choiceField("interface", func(r *notebook.Request) *notebook.Interface { return &r.Interface }, notebook.Interfaces()...),
 	durationField("idle-stop", func(r *notebook.Request) *scheduler.Duration { return &r.IdleStop }),
 }
 
