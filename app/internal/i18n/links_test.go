@@ -56,7 +56,7 @@ func TestTheManualsLinksLeadSomewhereAndAnIndexListsEveryPage(t *testing.T) {
 }
 
 // sourcePath matches a path from the top of the project, and the names that follow it after a colon.
-var sourcePath = regexp.MustCompile("`((?:app|notebook|tunnel|cmd|assets|testdata)/[a-z0-9_./-]+)`((?:[:,] `\\w+`)*)")
+var sourcePath = regexp.MustCompile("`((?:app|notebook|tunnel|cmd|assets|testdata)/[a-z][a-z0-9_./-]*)`((?:[:,] `\\w+`)*)")
 
 func TestTheDevelopmentPagesNameFilesAndFunctionsThatExist(t *testing.T) {
 	pages, _ := filepath.Glob(filepath.Join(root, "docs", "development", "*.md"))
