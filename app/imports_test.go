@@ -32,7 +32,7 @@ var mayImport = map[string]string{
 	"~frame":       api + " ~msg ~ui",
 	"~status":      ".session .i18n ~msg",
 	"~msg":         ".session .i18n notebook",
-	"~ui":          "",
+	"~ui":          "assets",
 	"~native":      "",
 
 	".broker":         api + " .broker/advisor .broker/cluster .broker/forward .broker/tab .broker/port .broker/store .broker/machine .broker/timing .broker/tracker",

@@ -3,6 +3,7 @@ package gui
 import (
 	"context"
 	"fmt"
+	"runtime/debug"
 	"sync"
 
 	"fyne.io/fyne/v2"
@@ -269,6 +270,7 @@ func (w *world) Notify(_ context.Context, note native.Notification) error {
 
 // testApp is shared, since each new app or theme has Fyne parse its fonts and measure every text again.
 var testApp = sync.OnceValue(func() fyne.App {
+	debug.SetGCPercent(400) // Fyne keeps the widgets of every test, and each collection would walk them all.
 	app := test.NewApp()
 	app.Settings().SetTheme(ui.Theme{})
 	return app

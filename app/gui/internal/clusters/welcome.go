@@ -9,7 +9,6 @@ import (
 	"nbferry/app/gui/internal/msg"
 	"nbferry/app/gui/internal/ui"
 	"nbferry/app/internal/settings"
-	"nbferry/assets"
 )
 
 // Welcome is the first run. It gives way to the main screen once there is a cluster.
@@ -20,7 +19,7 @@ type Welcome struct {
 
 func NewWelcome(fr frame.Frame, importFile func(path string)) *Welcome {
 	w := &Welcome{form: newClusterForm(fr, settings.Cluster{}, fr.Win.Redraw)}
-	heading := ui.Row(16, ui.Picture("nbferry.png", assets.Icon, 64),
+	heading := ui.Row(16, ui.Logo(),
 		ui.Grow(ui.Column(4, ui.Headline(msg.Text("welcome.title")), ui.Body(msg.Text("welcome.explain")).Coloured(ui.Quiet))))
 	class := ui.NewButton(msg.Text("welcome.class"), theme.FolderOpenIcon(), func() { forms.ChooseFile(fr.Win, importFile) }).Flat()
 	body := ui.Column(14, heading, ui.Card(ui.Column(12, w.form.box, w.form.buttons())), ui.Row(0, ui.Grow(), class, ui.Grow()))

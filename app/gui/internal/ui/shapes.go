@@ -1,14 +1,20 @@
 package ui
 
 import (
+	"bytes"
+	"image"
 	"image/color"
+	"image/png"
 	"slices"
+	"sync"
 
 	"fyne.io/fyne/v2"
 	"fyne.io/fyne/v2/canvas"
 	"fyne.io/fyne/v2/container"
 	"fyne.io/fyne/v2/theme"
 	"fyne.io/fyne/v2/widget"
+
+	"nbferry/assets"
 )
 
 // A shape is a rounded rectangle that follows the theme. An empty tone is not drawn.
@@ -78,11 +84,17 @@ func Icon(icon fyne.Resource, tone Tone) *widget.Icon {
 	return widget.NewIcon(theme.NewColoredResource(icon, tone))
 }
 
-// Picture draws a PNG in a square.
-func Picture(name string, png []byte, side float32) *canvas.Image {
-	picture := canvas.NewImageFromResource(fyne.NewStaticResource(name, png))
+// Fyne would decode a resource again at each refresh.
+var logo = sync.OnceValue(func() image.Image {
+	decoded, _ := png.Decode(bytes.NewReader(assets.Icon)) // It is built in.
+	return decoded
+})
+
+// Logo draws the app's icon.
+func Logo() *canvas.Image {
+	picture := canvas.NewImageFromImage(logo())
 	picture.FillMode = canvas.ImageFillContain
-	picture.SetMinSize(fyne.NewSquareSize(side))
+	picture.SetMinSize(fyne.NewSquareSize(64))
 	return picture
 }
 

@@ -20,7 +20,6 @@ import (
 	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
-	"nbferry/assets"
 )
 
 // Links open the other sections.
@@ -56,7 +55,7 @@ func NewHome(fr frame.Frame, acts *actions.Actions, links Links) *Home {
 	h := &Home{Frame: fr, notices: frame.NewSlot(), finding: frame.NewSlot(), list: ui.Column(10), dismissed: map[string]bool{}}
 	h.launcher = newLauncher(fr, acts, links, func() { h.finding.Set() })
 	h.hint = ui.Body("").Coloured(ui.Quiet).Centred()
-	h.empty = ui.Pad(40, 0, ui.Centred(680, ui.Column(10, ui.Picture("nbferry.png", assets.Icon, 64),
+	h.empty = ui.Pad(40, 0, ui.Centred(680, ui.Column(10, ui.Logo(),
 		ui.Title(msg.Text("home.empty")).Centred(), h.hint)))
 	h.scroll = ui.Scrolled(ui.Column(10, h.notices.Container, h.finding.Container, h.list, h.empty))
 
