@@ -31,7 +31,7 @@ type Status struct {
 	ExitCode *int
 }
 
-// Files are those that a batch job writes, by their whole paths.
+// Files are those that a batch job writes, by their absolute paths.
 type Files struct {
 	Output string `json:"output_file,omitempty"`
 	// Errors is empty where they go to Output.

@@ -80,7 +80,12 @@ class Relay:
             (stdin, self.keys), (output, stdout), (errors, stderr) = os.pipe(), os.pipe(), os.pipe()
             self.outputs = {output: OUTPUT, errors: ERRORS}
         self.child = subprocess.Popen(
-            command, stdin=stdin, stdout=stdout, stderr=stderr, start_new_session=True, preexec_fn=reset_signals_and_terminal
+            command,
+            stdin=stdin,
+            stdout=stdout,
+            stderr=stderr,
+            start_new_session=True,
+            preexec_fn=reset_signals_and_terminal,
         )
         for theirs in {stdin, stdout, stderr}:
             os.close(theirs)

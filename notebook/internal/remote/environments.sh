@@ -119,10 +119,10 @@ downloaded() {
 # download KEY ABOUT REQUEST REQUIREMENTS FOLLOWED... fetches wheels with the Python that the job will have, unless
 # they are there. What is to be followed comes from a path or a branch, and is fetched at each start.
 download() {
-  local env=${state:-$HOME/.nbferry}/envs/$1 work whole=1
-  downloaded "$env" "$2" || whole=''
-  [[ -z $whole || $# -gt 4 ]] || return 0
-  [[ -n $whole ]] || rm -rf "$env"/{complete,wheels}
+  local env=${state:-$HOME/.nbferry}/envs/$1 work complete=1
+  downloaded "$env" "$2" || complete=''
+  [[ -z $complete || $# -gt 4 ]] || return 0
+  [[ -n $complete ]] || rm -rf "$env"/{complete,wheels}
   mkdir -p "$env/wheels" && printf %s "$2" >"$env/about" && work=$(mktemp -d) || return
   (
     shopt -u nullglob
@@ -139,7 +139,7 @@ download() {
     python=$(type -P python3 || type -P python)
     pip=$python
     "$pip" -m pip --version || { "$python" -m venv "$work/env" && pip=$work/env/bin/python; } || exit
-    [[ -n $whole ]] || fetch_all "$4" || exit
+    [[ -n $complete ]] || fetch_all "$4" || exit
     (($# == 4)) || fetch_sources "${@:5}" || exit
     # What pip took from a folder of the site's need not count against the quota too.
     sed -n 's|^Processing \(/.*\.whl\).*|\1|p' "$work/log" | while IFS= read -r wheel; do

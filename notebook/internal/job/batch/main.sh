@@ -187,7 +187,7 @@ nbf_prepare_work() {
     [[ $nbf_kind != command ]] || python3 -c 'import sys; sys.exit(sys.version_info < (3, 6))' 2>/dev/null || return 0
   fi
   nbf_find_jupyter
-  if [[ $nbf_kind == notebook ]]; then nbf_prepare; else nbf_prepare lean; fi
+  if [[ $nbf_kind == notebook ]]; then nbf_prepare; else nbf_prepare without-jupyter; fi
 }
 
 # nbf_main runs the work to its end, and exits as that did.

@@ -29,7 +29,7 @@ nbf_only_job_gpus_visible() {
   ((visible > 0 && visible <= ${#commas} + 1))
 }
 
-# Slurm sets every maker's variable unless it has been told whose the cards are.
+# Slurm sets every vendor's variable unless it has been configured with the GPUs' vendor.
 nbf_has_amd_gpus() {
   [[ -n ${ROCR_VISIBLE_DEVICES-} && -z ${CUDA_VISIBLE_DEVICES-} || -e /dev/kfd ]] || [[ -n $(type -P rocm-smi rocminfo) ]]
 }

@@ -8,7 +8,7 @@ trap 'signalled=signalled' TERM HUP INT
 
 bash -c "$2" submit "$1/wrapper.sh" "$1" "$1/output" >>"$1/submit.log" 2>&1
 code=$?
-# A job that ended by itself cancelled its allocation, and the scheduler's words on that would mislead.
+# A job that ended by itself cancelled its allocation, and the scheduler's message about that would mislead.
 if ((code != 0)) && ! grep -s '^ending=.' "$1/status" | grep -qvE '=(signal|killed)$'; then
   cat "$1/submit.log" >>"$1/output"
 fi

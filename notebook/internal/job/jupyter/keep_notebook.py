@@ -140,10 +140,10 @@ class Document:
 
     def changes_since(self, since: int, route: str, wanted: List[str]) -> Dict[str, Json]:
         """Leaves out the output that a tab gets over its route from the kernel itself."""
-        news = {}
+        changed_runs = {}
         for key, run in self.runs.items():
             if key in wanted or run.changed > since:
-                news[key] = run.state()
+                changed_runs[key] = run.state()
                 if key in wanted or run.route != route:
-                    news[key]["outputs"] = run.changes(0 if key in wanted else since)
-        return news
+                    changed_runs[key]["outputs"] = run.changes(0 if key in wanted else since)
+        return changed_runs

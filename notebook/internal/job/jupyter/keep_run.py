@@ -39,7 +39,7 @@ class Display:
         self.weight = size + OUTPUT_WEIGHT
         self.created = self.changed = next_change()
 
-    def whole(self) -> Json:
+    def to_json(self) -> Json:
         return self.output
 
 
@@ -84,7 +84,7 @@ class Stream:
         later = list(itertools.takewhile(lambda piece: piece[0] > since, reversed(self.finished)))
         return "".join(text for _, text in reversed(later)) + self.line
 
-    def whole(self) -> Json:
+    def to_json(self) -> Json:
         return {"output_type": "stream", "name": self.name, "text": self.text()}
 
     def part(self, weight: int, from_end: bool) -> "Stream":
@@ -232,8 +232,8 @@ class Run:
         self.join(head, tail)
 
     def join(self, head: List[Output], tail: List[Output]) -> None:
-        words = LEFT_OUT.format(max(round(self.left_out / 1e6), 1))
-        self.gap = Display(output_of("display_data", {"data": {"text/plain": words}}), 0)
+        notice = LEFT_OUT.format(max(round(self.left_out / 1e6), 1))
+        self.gap = Display(output_of("display_data", {"data": {"text/plain": notice}}), 0)
         self.outputs = head + [self.gap] + tail
         self.weight = sum(output.weight for output in self.outputs)
         # Each has a new place in the list.
@@ -256,7 +256,7 @@ class Run:
 
     def put(self, cell: Json) -> Json:
         self.parse_unread()
-        cell.update(outputs=[output.whole() for output in self.outputs], execution_count=self.count)
+        cell.update(outputs=[output.to_json() for output in self.outputs], execution_count=self.count)
         # As in Lab, what the user's own kernel has made may run scripts in the page.
         cell.setdefault("metadata", {})["trusted"] = True
         return cell
@@ -273,7 +273,7 @@ class Run:
             grown = (
                 output.text(since) if isinstance(output, Stream) and output.created <= since < output.changed else None
             )
-            changes.append(output.whole() if output.created > since else grown)
+            changes.append(output.to_json() if output.created > since else grown)
         return changes
 
 

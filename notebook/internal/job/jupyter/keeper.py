@@ -77,7 +77,7 @@ class Keeper:
             document.notify_followers()
 
         run.on_change = on_change
-        # What the tab has shown whole and now runs again is as much over as it is in Lab.
+        # As in Lab, running a cell again discards the output that this tab has already shown in full.
         last = document.runs.get(request.metadata["cellId"])
         if last and last.route == run.route:
             document.kept_file.runs.pop(last.id, None)

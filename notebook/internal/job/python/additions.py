@@ -1,4 +1,4 @@
-"""Keeps what %pip install has added for a profile whole, and in step with what the profile names.
+"""Keeps what %pip install has added for a profile intact, and in step with what the profile names.
 
 As with pip by hand, the later install wins. A package that the profile has just begun to name replaces the
 addition; one that the user installs after that is used, and the user is told at each start.

@@ -38,7 +38,7 @@ class Build:
     def layers(self, base: List[str], lines: List[str]) -> List[str]:
         """Returns the layers that hold what was asked for, the uppermost first."""
         options = self.options
-        wanted = options.packages if options.lean and not self.exists(base, lines) else self.with_jupyter()
+        wanted = options.packages if options.without_jupyter and not self.exists(base, lines) else self.with_jupyter()
         downloads = os.path.join(cache.ROOT, options.downloads) if options.downloads else ""
         request = pip_request.Request(options.packages, lines, downloads, bool(options.offline), options.scratch)
         self.named = requirements.named(options.packages + lines)

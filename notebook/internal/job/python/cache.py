@@ -7,7 +7,7 @@ a link is atomic, and fails if another build was first.
     envs/KEY/current -> build.XXXX
     envs/KEY/build.XXXX/            the virtualenv
     envs/KEY/build.XXXX/users/      a link to the folder of each job that builds or uses it
-    envs/KEY/build.XXXX/*.json      what it held and was built from, to tell whether it still will do
+    envs/KEY/build.XXXX/*.json      what it held and was built from, to tell whether it is still usable
     envs/KEY/build.XXXX/unfinished  there while it is built, so that half a package is not taken for the user's
     envs/KEY/about                  KEY=VALUE lines, for listing
     envs/KEY/profile.XXXX           the name of a profile that has used it
@@ -40,7 +40,7 @@ def key_of(parts: List[str]) -> str:
 
 
 def obtain(key: str, about: Dict[str, str], build: Callable[[str], None], is_usable: Callable[[str], bool]) -> str:
-    """Returns the folder of a whole environment, which build has filled now or in an earlier job."""
+    """Returns the folder of a complete environment, which build has filled now or in an earlier job."""
     home = os.path.join(ROOT, key)
     sweep()
     os.makedirs(home, exist_ok=True)

@@ -58,7 +58,7 @@ def missing_files(env: str, before: Dict[str, str]) -> Dict[str, List[str]]:
 
 
 def record(env: str) -> None:
-    """Takes the environment as whole, as it is now."""
+    """Records the environment, as it is now, as intact."""
     facts: Dict[str, str] = {}
     for paths in missing_files(env, facts).values():
         facts.update(dict.fromkeys(paths, NEVER_THERE))

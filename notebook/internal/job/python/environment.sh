@@ -11,7 +11,7 @@ nbf_load_modules() {
     module load "$nbf_name" >|"$nbf_scratch/module.log" 2>&1
     nbf_code=$?
     cat "$nbf_scratch/module.log"
-    # Old Environment Modules report a failure only in words.
+    # Old Environment Modules report a failure only in their output.
     if ((nbf_code != 0)) || grep -q ':ERROR:' "$nbf_scratch/module.log"; then
       ((nbf_code > 128)) || nbf_choices=$(nbf_versions "${nbf_name%/*}")
       (exit "$nbf_code")
@@ -70,7 +70,7 @@ nbf_find_jupyter() {
 # nbf_active_env prints the environment that is active, to tell whether set-up lines chose one.
 nbf_active_env() { echo "${VIRTUAL_ENV-}:${CONDA_PREFIX-}"; }
 
-# nbf_prepare [LEAN] has environments.py find or build all that is missing, and takes on what that says.
+# nbf_prepare [WITHOUT_JUPYTER] has environments.py find or build all that is missing, and sources what that writes.
 nbf_prepare() {
   local requirements=''
   if [[ -n $nbf_requirements ]]; then
@@ -82,12 +82,12 @@ nbf_prepare() {
     --profile="$nbf_profile" --additions="$nbf_additions" \
     --interface="$nbf_interface" --server="$nbf_server_python" --requirements="$requirements" \
     --own="$nbf_user_env" --fresh="$nbf_fresh" --offline="$nbf_offline" --downloads="$nbf_downloads" --image="${nbf_image-}" \
-    --lean="${1-}" -- "${nbf_packages[@]}" || nbf_fail virtualenv
+    --without-jupyter="${1-}" -- "${nbf_packages[@]}" || nbf_fail virtualenv
   # shellcheck source=/dev/null
   source "$nbf_scratch/prepared.sh"
 }
 
-# nbf_make_socket_folder makes the private folder for their sockets, whose paths must be short.
+# nbf_make_socket_folder makes the private folder for the kernels' sockets, whose paths must be short.
 # /tmp comes first, as a kernel that runs in a container of its own sees it too.
 nbf_make_socket_folder() {
   local PATH=$nbf_original_path place

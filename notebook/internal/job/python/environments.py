@@ -11,7 +11,8 @@ A kernel sees these layers, of which the first wins:
 pip never removes a package from outside the virtualenv that it runs in, so only the first
 layer can change. An environment of the user's own, with nothing asked on top, is the kernel itself.
 
-A lean job needs no Jupyter. It takes what a notebook has built, and otherwise builds only what was asked for.
+A batch job that is no notebook runs --without-jupyter.
+It takes what a notebook has built, and otherwise builds only what was asked for.
 """
 
 import search_path  # isort: split
@@ -55,7 +56,7 @@ class Preparation:
         lines = self.requirement_lines()
         asked = bool(self.options.packages or any(lines))
         base = own_packages() if self.options.own or self.options.image or server else []
-        if self.options.own and not asked and self.options.lean:
+        if self.options.own and not asked and self.options.without_jupyter:
             return server
         if self.options.own and not asked:
             borrowed = ""
@@ -65,7 +66,7 @@ class Preparation:
                 server, borrowed = python_of(self.build.folder), site_packages(self.build.folder)
             self.register_kernel(sys.executable, borrowed)
             return server
-        if self.options.lean and not asked and not server and not self.build.exists(base, lines):
+        if self.options.without_jupyter and not asked and not server and not self.build.exists(base, lines):
             base = own_packages()
         elif asked or not server:
             layers = self.build.layers(base, lines)
@@ -159,8 +160,8 @@ def bundled_pip() -> List[str]:
 
 def main() -> int:
     parser = argparse.ArgumentParser()
-    names = "job-id node scratch profile additions interface server requirements own fresh offline downloads image lean"
-    for name in names.split():
+    names = "job-id node scratch profile additions interface server requirements own fresh offline downloads image"
+    for name in names.split() + ["without-jupyter"]:
         parser.add_argument("--" + name, required=True)
     parser.add_argument("packages", nargs="*")
     # As an exit, so that a build that is cut off is removed.

@@ -54,7 +54,8 @@ def build_variables() -> Dict[str, str]:
 
 
 def make_virtualenv(env: str) -> None:
-    variables = build_variables()
+    # virtualenv would otherwise leave processes behind that try to download a newer pip, for seconds of CPU time.
+    variables = dict(build_variables(), VIRTUALENV_NO_PERIODIC_UPDATE="1")
     # Sites that have virtualenv set it up to seed from their own wheels.
     if shutil.which("virtualenv"):
         make = ["virtualenv", "--no-download", "-p", sys.executable, env]

@@ -19,7 +19,7 @@ RELEASE = re.compile(r"-\d[^/]*\.(whl|zip|tar\.\w+)(#.*)?$|#(.*&)?sha\d+=")
 # Looking through a larger folder would take longer than installing from it.
 MOST_FILES = 5000
 WAIT_SECONDS = 10
-# The state of a source that cannot be told. It is another one in each job.
+# The state of a source that cannot be determined. It differs in each job.
 UNKNOWN = "unknown to " + JOB
 
 
