@@ -41,12 +41,7 @@ func (inv Inventory) Access(r Resources, partition string) Access {
 	if p == nil {
 		return AccessUnknown
 	}
-	return inv.access(r, p)
-}
-
-func (inv Inventory) access(r Resources, p *Partition) Access {
-	verdict := inv.AccessAsIs(r, p)
-	if verdict != AccessDenied {
+	if verdict := inv.AccessAsIs(r, p); verdict != AccessDenied {
 		return verdict
 	}
 	account, qos := r.option("--account", "-A", r.Account), r.option("--qos", "-q", r.QOS)
@@ -65,7 +60,11 @@ func (inv Inventory) AccessAsIs(r Resources, p *Partition) Access {
 	if !known && slices.ContainsFunc(inv.Associations, func(a Association) bool { return a.Account == account }) {
 		return AccessDenied
 	}
-	qos := cmp.Or(r.option("--qos", "-q", r.QOS), inv.ExportedQOS[r.submitCommand()], a.DefaultQOS)
+	exported := inv.ExportedQOS[SubmitBatch]
+	if r.Interactive() {
+		exported = inv.ExportedQOS[SubmitInteractive]
+	}
+	qos := cmp.Or(r.option("--qos", "-q", r.QOS), exported, a.DefaultQOS)
 	verdict := max(accessByLists(qos, p.AllowedQOS, p.DeniedQOS), accessByLists(account, p.Accounts, p.DeniedAccounts))
 	// A newer Slurm allows an account whose parent is allowed, so it is denied for certain only where those are known.
 	byParent := p.Accounts != nil && (a.Parents == nil || slices.ContainsFunc(a.Parents, func(parent string) bool { return parse.ContainsFold(p.Accounts, parent) }))
@@ -145,21 +144,6 @@ func (inv Inventory) AccessAlternatives(r Resources, partition string) (variants
 	}
 	return variants
 }
-
-// option is the value of one of the request's fields, which an extra argument overrides.
-func (r Resources) option(long, short, field string) string {
-	for _, arg := range r.Args {
-		if _, value, given := strings.Cut(arg, "="); given && isOption(arg, long) {
-			field = value
-		} else if isOption(arg, short) {
-			field = strings.TrimPrefix(arg, short)
-		}
-	}
-	return field
-}
-
-// Postponed reports whether the request itself names a time to begin.
-func (r Resources) Postponed() bool { return r.option("--begin", "-b", "") != "" }
 
 var (
 	accountList = regexp.MustCompile(`(?im)\baccounts: *(\S.*)$`)

@@ -36,21 +36,13 @@ const (
 	LimitTime      Limit = "time"
 )
 
-// Refusal is the kind of refusal that the limit leads to.
-func (l Limit) Refusal() Refusal {
-	switch l {
-	case LimitPartition:
-		return RefusedPartition
-	case LimitAccess:
-		return RefusedAccess
-	case LimitNoGPUs, LimitGPUModel, LimitGPUs:
-		return RefusedGPUs
-	case LimitTime:
-		return RefusedTime
-	default:
-		return RefusedSize
-	}
+var limitRefusals = map[Limit]Refusal{
+	LimitPartition: RefusedPartition, LimitAccess: RefusedAccess, LimitTime: RefusedTime,
+	LimitNoGPUs: RefusedGPUs, LimitGPUModel: RefusedGPUs, LimitGPUs: RefusedGPUs,
 }
+
+// Refusal is the kind of refusal that the limit leads to.
+func (l Limit) Refusal() Refusal { return cmp.Or(limitRefusals[l], RefusedSize) }
 
 // Fit returns nil unless r is over a limit in all of its partitions. With none named, that is
 // the default one, or any where routed says that the site picks the partition itself.

@@ -14,11 +14,11 @@ type Job struct {
 }
 
 // ArrayIDs is how a scheduler spells the ids of an array's tasks.
-type ArrayIDs interface {
+type ArrayIDs struct {
 	// Split returns the id of the whole array, and the tasks that id names. Any other text comes back as it is, with no tasks.
-	Split(id string) (job string, tasks []int)
+	Split func(id string) (job string, tasks []int)
 	// Join is the reverse of Split.
-	Join(job string, tasks []int) string
+	Join func(job string, tasks []int) string
 }
 
 // NewJob fills in what the id says of an array.
@@ -37,16 +37,11 @@ var ErrTooManyJobs = fmt.Errorf("the queue has more than %d of the user's jobs",
 
 // Listing makes List's answer of a queue's lines. The oldest comes first, so that a line keeps its place from one list to the next.
 func Listing(ids ArrayIDs, jobs []Job) ([]Job, error) {
-	type key struct {
-		job       string
-		task, row int
-	}
-	keys, unfinished := make([]key, len(jobs)), 0
-	for i, j := range jobs {
-		keys[i] = key{j.ID, -1, i}
+	firstTask, unfinished := map[string]int{}, 0
+	for _, j := range jobs {
 		if j.Array != "" {
 			_, tasks := ids.Split(j.ID)
-			keys[i] = key{j.Array, tasks[0], i}
+			firstTask[j.ID] = tasks[0]
 		}
 		if j.Phase != Finished {
 			unfinished++
@@ -55,15 +50,12 @@ func Listing(ids ArrayIDs, jobs []Job) ([]Job, error) {
 	if unfinished > MaxJobs {
 		return nil, ErrTooManyJobs
 	}
-	slices.SortFunc(keys, func(a, b key) int {
+	slices.SortFunc(jobs, func(a, b Job) int {
+		first, second := cmp.Or(a.Array, a.ID), cmp.Or(b.Array, b.ID)
 		// Ids count up, so of two that differ in length the shorter is the older.
-		return cmp.Or(len(a.job)-len(b.job), strings.Compare(a.job, b.job), a.task-b.task, a.row-b.row)
+		return cmp.Or(len(first)-len(second), strings.Compare(first, second), firstTask[a.ID]-firstTask[b.ID], strings.Compare(a.Name, b.Name))
 	})
-	sorted := make([]Job, len(jobs))
-	for i, k := range keys {
-		sorted[i] = jobs[k.row]
-	}
-	return sorted, nil
+	return jobs, nil
 }
 
 // ByName is what Query would have said of the listed jobs. The lines of an array become one Status. Where
@@ -115,7 +107,7 @@ func (k Kind) Pick(listed []Job, ids []string) (chosen []Job, unknown []string) 
 	}
 	const wholeJob = -1
 	split := func(id string) (string, []int) { return id, nil }
-	if k.Arrays != nil {
+	if k.Arrays.Split != nil {
 		split = k.Arrays.Split
 	}
 	named, wanted, found := make([][]task, len(ids)), map[task]bool{}, map[task]bool{}

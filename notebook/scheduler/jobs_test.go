@@ -12,23 +12,23 @@ import (
 )
 
 // serverIDs are a made-up scheduler's: 123.pbs01 is a job, 123[].pbs01 an array, and 123[4].pbs01 one of its tasks.
-type serverIDs struct{}
+var serverIDs = ArrayIDs{Split: splitServerID, Join: joinServerID}
 
 var serverTask = regexp.MustCompile(`^(\d+)\[(.+)\](\.\w+)$`)
 
-func (serverIDs) Split(id string) (string, []int) {
+func splitServerID(id string) (string, []int) {
 	if m := serverTask.FindStringSubmatch(id); m != nil && parse.Tasks(m[2]) != nil {
 		return m[1] + "[]" + m[3], parse.Tasks(m[2])
 	}
 	return id, nil
 }
 
-func (serverIDs) Join(job string, tasks []int) string {
+func joinServerID(job string, tasks []int) string {
 	return strings.Replace(job, "[]", "["+parse.FormatTasks(tasks)+"]", 1)
 }
 
 func line(id, name string, phase Phase) Job {
-	return NewJob(serverIDs{}, Status{ID: id, Phase: phase}, name, "")
+	return NewJob(serverIDs, Status{ID: id, Phase: phase}, name, "")
 }
 
 func lines(ids string) (jobs []Job) {
@@ -47,7 +47,7 @@ func idsOf(jobs []Job) string {
 }
 
 func TestIDsAreTheSchedulersOwnText(t *testing.T) {
-	listed, err := Listing(serverIDs{}, lines("123[5-9].pbs01 122.pbs02 123[10].pbs01 99.pbs01 123[4].pbs01 122.pbs01"))
+	listed, err := Listing(serverIDs, lines("123[5-9].pbs01 122.pbs02 123[10].pbs01 99.pbs01 123[4].pbs01 122.pbs01"))
 	require.NoError(t, err)
 	require.Equal(t, "99.pbs01 122.pbs01 122.pbs02 123[4].pbs01 123[5-9].pbs01 123[10].pbs01", idsOf(listed))
 	for ids, want := range map[string]string{
@@ -57,7 +57,7 @@ func TestIDsAreTheSchedulersOwnText(t *testing.T) {
 		"123[6].pbs01 123[8-9].pbs01": "123[6,8-9].pbs01 []",
 		"122 123[3].pbs01 123_4":      " [122 123[3].pbs01 123_4]",
 	} {
-		chosen, unknown := Kind{Arrays: serverIDs{}}.Pick(listed, strings.Fields(ids))
+		chosen, unknown := Kind{Arrays: serverIDs}.Pick(listed, strings.Fields(ids))
 		require.Equal(t, want, fmt.Sprint(idsOf(chosen), " ", unknown), ids)
 	}
 	chosen, unknown := Kind{}.Pick(listed, []string{"99.pbs01", "99"})
@@ -88,9 +88,9 @@ func TestAJobThatIsOverNeverHidesALiveOneOfItsName(t *testing.T) {
 
 func TestOnlyUnfinishedJobsCountTowardsTheLimit(t *testing.T) {
 	jobs := make([]Job, MaxJobs+1)
-	_, err := Listing(serverIDs{}, jobs)
+	_, err := Listing(serverIDs, jobs)
 	require.ErrorIs(t, err, ErrTooManyJobs)
 	jobs[0].Phase = Finished
-	_, err = Listing(serverIDs{}, jobs)
+	_, err = Listing(serverIDs, jobs)
 	require.NoError(t, err)
 }

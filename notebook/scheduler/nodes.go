@@ -22,7 +22,7 @@ type NodeGroup struct {
 
 // AddNodes fills in all that follows from the nodes, once the partitions are there.
 func (inv *Inventory) AddNodes(groups []NodeGroup) {
-	models, features := map[string]*GPUModel{}, map[string]bool{}
+	models, features := map[string]*GPUModel{}, []string{}
 	partitions := map[string]*Partition{}
 	for i := range slices.Backward(inv.Partitions) {
 		partitions[inv.Partitions[i].Name] = &inv.Partitions[i]
@@ -49,9 +49,7 @@ func (inv *Inventory) AddNodes(groups []NodeGroup) {
 				places[key], p.Nodes = len(p.Nodes), append(p.Nodes, g.NodeKind)
 			}
 		}
-		for _, feature := range g.Features {
-			features[feature] = true
-		}
+		features = append(features, g.Features...)
 		for _, cards := range g.GPUs {
 			if models[cards.Model] == nil {
 				models[cards.Model] = &GPUModel{Model: cards.Model, MIG: migSlice.MatchString(cards.Model)}
@@ -64,8 +62,8 @@ func (inv *Inventory) AddNodes(groups []NodeGroup) {
 	for i := range inv.Partitions {
 		inv.Partitions[i].capToNodes()
 	}
-	inv.Features = slices.AppendSeq([]string{}, maps.Keys(features))
-	slices.Sort(inv.Features)
+	slices.Sort(features)
+	inv.Features = slices.Compact(features)
 	inv.GPUs = []GPUModel{}
 	for _, name := range slices.Sorted(maps.Keys(models)) {
 		m := models[name]

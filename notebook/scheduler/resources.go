@@ -54,13 +54,6 @@ func (r Resources) Interactive() bool {
 	return r.Submit == SubmitInteractive || r.Submit != SubmitBatch && r.Time <= autoLimit
 }
 
-func (r Resources) submitCommand() Submit {
-	if r.Interactive() {
-		return SubmitInteractive
-	}
-	return SubmitBatch
-}
-
 // Check reports the first thing in r that no scheduler could be asked for.
 func (r Resources) Check() error {
 	for _, word := range append([]string{r.Account, r.Partition, r.QOS, r.GRES, r.Constraint, r.Reservation}, r.Args...) {
@@ -125,14 +118,73 @@ func checkArg(arg string) error {
 	return nil
 }
 
-func unmarshal[T Duration | Memory | GPUs](into *T, text []byte, parse func(string) (T, error)) error {
-	var value T
-	if strings.TrimSpace(string(text)) != "" {
-		var err error
-		if value, err = parse(string(text)); err != nil {
-			return err
+// noReservation overrides a reservation that the user's shell exports.
+const noReservation = "--reservation="
+
+func namesReservation(arg string) bool { return isOption(arg, "--reservation") }
+
+// Unreserved returns r outside any reservation, whether that is its own, an extra argument's or the shell's.
+func (r Resources) Unreserved() Resources {
+	r.Reservation, r.Args = "", append(slices.DeleteFunc(slices.Clone(r.Args), namesReservation), noReservation)
+	return r
+}
+
+// ChosenReservation is the one that r names, which may be none. Unless chosen is set, one that the user's shell exports applies.
+func (r Resources) ChosenReservation() (name string, chosen bool) {
+	return r.option("--reservation", noReservation, r.Reservation), r.Reservation != "" || slices.ContainsFunc(r.Args, namesReservation)
+}
+
+// option is the value of one of the request's fields, which an extra argument overrides.
+func (r Resources) option(long, short, field string) string {
+	for _, arg := range r.Args {
+		if _, value, given := strings.Cut(arg, "="); given && isOption(arg, long) {
+			field = value
+		} else if isOption(arg, short) {
+			field = strings.TrimPrefix(arg, short)
 		}
 	}
-	*into = value
-	return nil
+	return field
+}
+
+// Postponed reports whether the request itself names a time to begin.
+func (r Resources) Postponed() bool { return r.option("--begin", "-b", "") != "" }
+
+// AskedGPUs are the cards that r asks for: in all, or on each node where they are its only GRES.
+func (r Resources) AskedGPUs() GPUs {
+	cards, _ := r.SplitGRES()
+	cards, isGPU := strings.CutPrefix(cards, "gpu")
+	if r.GPUs.Count > 0 || !isGPU {
+		return r.GPUs
+	}
+	if cards == "" {
+		return GPUs{Count: 1}
+	}
+	asked, err := ParseGPUs(cards[1:])
+	if err != nil {
+		asked, _ = ParseGPUs(cards[1:] + ":1")
+	}
+	return asked
+}
+
+// SplitGRES parts the list into the items that ask for GPUs and the others, such as local disk.
+func (r Resources) SplitGRES() (cards, others string) {
+	for item := range strings.SplitSeq(r.GRES, ",") {
+		if name, _, _ := strings.Cut(item, ":"); name == "gpu" {
+			cards += "," + item
+		} else {
+			others += "," + item
+		}
+	}
+	return strings.Trim(cards, ","), strings.Trim(others, ",")
+}
+
+// WithGPUs returns r with other cards, in the field that r asks for them in.
+func (r Resources) WithGPUs(cards GPUs) Resources {
+	if r.GPUs.Count == 0 && r.AskedGPUs().Count > 0 {
+		_, others := r.SplitGRES()
+		r.GRES = strings.TrimSuffix("gpu:"+cards.String()+","+others, ",")
+	} else {
+		r.GPUs = cards
+	}
+	return r
 }

@@ -3,7 +3,10 @@
 // package kinds lists them. It knows no scheduler's commands, and nothing of SSH or Jupyter.
 package scheduler
 
-import "context"
+import (
+	"context"
+	"errors"
+)
 
 // A Scheduler knows jobs by their unique names, since an id can get lost with
 // the reply that carried it.
@@ -31,14 +34,6 @@ type Scheduler interface {
 	ReadEnding(output string) Ending
 	// Version names the scheduler, and fails where it is missing or does not answer.
 	Version(ctx context.Context, sh Shell) (string, error)
-}
-
-// An Allocator is a Scheduler whose interactive jobs can hold nodes with nothing running on them.
-type Allocator interface {
-	// Empty reports whether nothing runs in the allocation.
-	Empty(ctx context.Context, sh Shell, id string) (bool, error)
-	// Enter is like a plan's Submit, but runs the job in an allocation that exists.
-	Enter(id string) string
 }
 
 // A Plan is the scheduler's part of a job, as bash.
@@ -98,9 +93,60 @@ const (
 	RefusedOther       Refusal = "other"
 )
 
-// A StepRunner is a Scheduler that can run a small program beside the work of a running job.
-type StepRunner interface {
-	// StepCommand is the start of a shell command for the login node. The words that follow run on that
-	// node of the job, take nothing from the work, and have the command's input and output.
-	StepCommand(id, node string) string
+// A Kind is one scheduler, or the lack of one, as settings and detection know it.
+type Kind struct {
+	// Name is the value of a cluster's scheduler setting.
+	Name string
+	// Options are the settings in which its sites differ.
+	Options []Option
+	// Unused names the fields of a request that it ignores, by their keys in a profile.
+	Unused []string
+	// Local is set where jobs run on the host that was signed in to, for as long as they like.
+	Local bool
+	// New ignores the options of other kinds.
+	New func(Options) Scheduler
+	// Arrays is zero where there are no job arrays.
+	Arrays ArrayIDs
+	// Dialect is nil where there are no directives.
+	Dialect *Dialect
+
+	// Detect is bash that succeeds where the scheduler is. It may print OPTION=VALUE lines, and call `has COMMAND`.
+	Detect string
+	// Traces are bash words for files that show the scheduler to be installed, even if its commands are not on PATH.
+	Traces string
+	// BatchVariables is bash that exports what a script written for this scheduler expects. It runs before
+	// a batch job's work under every scheduler, so that such a script runs anywhere.
+	BatchVariables string
 }
+
+// An Option is a setting of one Kind. The first of its Choices holds where nothing says otherwise.
+type Option struct {
+	Name    string
+	Choices []string
+}
+
+// Options map the Name of an Option to one of its Choices.
+type Options map[string]string
+
+// A Shell runs a bash script in the user's login environment on the cluster.
+// The error is for a script that could not be run, not for one that failed.
+type Shell func(ctx context.Context, script string) (Output, error)
+
+// Output is what a script printed, and its exit status.
+type Output struct {
+	Stdout, Stderr string
+	Exit           int
+}
+
+// A CommandError is a scheduler command that ran and failed.
+type CommandError struct {
+	// Missing is set where the command is not installed.
+	Missing bool
+	// Message is the first 4 KB of what it printed.
+	Message string
+}
+
+func (e *CommandError) Error() string { return "the scheduler's command failed: " + e.Message }
+
+// ErrOutputTooLarge is for a script that printed more than nbferry reads.
+var ErrOutputTooLarge = errors.New("the command's output is too large")

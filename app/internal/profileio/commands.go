@@ -128,7 +128,7 @@ func (r *scriptReader) readCommand(words []scheduler.Word, text string) bool {
 		if file := r.request.Requirements; IsRelative(file) && r.request.Dir == "" && !strings.HasPrefix(file, notebook.OnCluster) {
 			r.request.Requirements = "~/" + file
 		}
-		if r.set("dir", scheduler.Word{Text: r.inFolder(verb), Computed: args[0].Computed}, text) {
+		if r.Set("dir", scheduler.Word{Text: r.inFolder(verb), Computed: args[0].Computed}, text) {
 			r.cdLines = append(r.cdLines, text)
 		}
 	case text == "unset XDG_RUNTIME_DIR" || program == "jupyter" && (verb == "lab" || verb == "notebook"):
@@ -165,7 +165,7 @@ func (r *scriptReader) readModule(program string, args []scheduler.Word, text st
 		r.remark(Command, text)
 	case (verb == "load" || verb == "add") && plainNames && !r.modulesInSetup:
 		for _, name := range args {
-			r.set("module", name, "module load "+name.Text)
+			r.Set("module", name, "module load "+name.Text)
 		}
 	default:
 		// Set-up lines run after the modules, so from here on the order holds only among them.
@@ -190,10 +190,10 @@ func (r *scriptReader) readPip(args []scheduler.Word, text string) {
 			if value = r.inFolder(value); path.IsAbs(value) {
 				value = notebook.OnCluster + value
 			}
-			r.set("requirements", scheduler.Word{Text: value, Computed: arg.Computed}, "pip install "+arg.Text)
+			r.Set("requirements", scheduler.Word{Text: value, Computed: arg.Computed}, "pip install "+arg.Text)
 		case slices.Contains([]string{"pip", "--no-index", "--upgrade", "-U", "--user", "-q", "--quiet", "--no-cache-dir"}, arg.Text):
 		default:
-			r.set("package", arg, "pip install "+arg.Text)
+			r.Set("package", arg, "pip install "+arg.Text)
 		}
 	}
 	if before == len(r.request.Packages)+len(r.request.Requirements)+len(r.remarks) {

@@ -4,13 +4,51 @@ import (
 	"cmp"
 	"maps"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
 	"nbferry/app/internal/settings"
 	"nbferry/notebook"
 	"nbferry/notebook/scheduler"
+	"nbferry/notebook/scheduler/kinds"
 )
+
+// dialectKinds are the schedulers whose options can be read. A script may be written for any of them, whatever the cluster has.
+var dialectKinds = slices.DeleteFunc(kinds.All(), func(k scheduler.Kind) bool { return k.Dialect == nil })
+
+// findKind returns the first scheduler whose dialect matches.
+func findKind(matches func(*scheduler.Dialect) bool) (scheduler.Kind, bool) {
+	i := slices.IndexFunc(dialectKinds, func(k scheduler.Kind) bool { return matches(k.Dialect) })
+	return dialectKinds[max(i, 0)], i >= 0
+}
+
+func fromEachDialect(part func(*scheduler.Dialect) []string) (all []string) {
+	for _, kind := range dialectKinds {
+		all = append(all, part(kind.Dialect)...)
+	}
+	return all
+}
+
+var (
+	directiveNames = strings.Join(fromEachDialect(func(d *scheduler.Dialect) []string { return []string{d.Directive} }), "|")
+	// The replacement character may be a no-break space of another encoding, and must not make the line a comment.
+	directive = regexp.MustCompile(`^[ \t]*#(` + directiveNames + `)([ \t]+\S.*|\x{FFFD}.*)`)
+	// These look like directives, but are an unsupported scheduler's or are disabled by a typo.
+	falseDirective = regexp.MustCompile(`(?i)^[ \t]*#(?:[ \t!]*(?:` + directiveNames + `)|PBS|\$)[ \t]*-`)
+
+	coresVariables = strings.Join(fromEachDialect(func(d *scheduler.Dialect) []string { return strings.Fields(d.CoresVariable) }), "|")
+	// redundantExport matches what the job sets by itself.
+	redundantExport = regexp.MustCompile(`^export\s+(?:OMP_NUM_THREADS="?\$\{?(?:` + coresVariables + `)(?::-\d+)?\}?"?|XDG_RUNTIME_DIR=\S*)$`)
+	// jobFolder matches a path that depends on a scheduler's variable.
+	jobFolder = regexp.MustCompile(strings.Join(fromEachDialect(func(d *scheduler.Dialect) []string { return d.FolderVariables }), "|"))
+)
+
+// kindOfDirective takes the first group of a match of directive.
+func kindOfDirective(name string) scheduler.Kind {
+	kind, _ := findKind(func(d *scheduler.Dialect) bool { return d.Directive == name })
+	return kind
+}
 
 // Directed is a request with a batch script's directives applied.
 type Directed struct {
@@ -39,7 +77,7 @@ var amounts = [][]string{
 
 // A directiveReader applies a script's directives to a request. It is a scheduler.BatchDraft.
 type directiveReader struct {
-	draft
+	scriptReader
 	dialect *scheduler.Dialect
 	streams scheduler.Streams
 	// native is set where the directives are written for this cluster's scheduler, which then gets those that are not Fields.
@@ -51,7 +89,7 @@ type directiveReader struct {
 // Direct puts a script's directives over r, and given over those, as sbatch does with its own flags.
 func Direct(script string, r notebook.Request, given settings.Change, target settings.Scheduler) (Directed, error) {
 	kind := writtenFor(script, target)
-	d := &directiveReader{draft: draft{&scriptReader{}}, dialect: kind.Dialect, native: kind.Name == string(target)}
+	d := &directiveReader{dialect: kind.Dialect, native: kind.Name == string(target)}
 	pastHeader := false
 	for line := range strings.Lines(script) {
 		d.line++

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"al.essio.dev/pkg/shellescape"
 	"mvdan.cc/sh/v3/syntax"
 
 	"nbferry/app/internal/settings"
@@ -15,7 +16,7 @@ import (
 	"nbferry/notebook/wording"
 )
 
-// A scriptReader turns a job script, or lines from a wiki, into a request.
+// A scriptReader turns a job script, or lines from a wiki, into a request. It is a scheduler.Draft.
 type scriptReader struct {
 	source  string
 	request notebook.Request
@@ -117,7 +118,7 @@ func (r *scriptReader) readOptions(dialect *scheduler.Dialect, words []scheduler
 	r.checkEncoding(r.line, joined(words))
 	flags, rest := dialect.Split(words)
 	for _, flag := range flags {
-		dialect.Import(draft{r}, flag)
+		dialect.Import(r, flag)
 	}
 	return rest
 }
@@ -125,8 +126,8 @@ func (r *scriptReader) readOptions(dialect *scheduler.Dialect, words []scheduler
 // maxValues bounds the time that a long list takes, as the whole request is checked for each item. Those beyond are still listed.
 const maxValues = 1000
 
-// set gives a field its value, or else remarks on typed, which is how the script had it.
-func (r *scriptReader) set(name string, value scheduler.Word, typed string) bool {
+// Set gives a field its value, or else remarks on typed, which is how the script had it.
+func (r *scriptReader) Set(name string, value scheduler.Word, typed string) bool {
 	if r.valuesSet++; r.valuesSet > maxValues {
 		r.remark(NotUnderstood, typed)
 		return false
@@ -149,6 +150,26 @@ func (r *scriptReader) set(name string, value scheduler.Word, typed string) bool
 	}
 	return false
 }
+
+func (r *scriptReader) Resources() *scheduler.Resources { return &r.request.Resources }
+
+func (r *scriptReader) SetName(name string) bool {
+	valid := settings.CheckName(name) == nil && !strings.ContainsAny(name, "$"+placeholderOpen)
+	if valid {
+		r.name = name
+	}
+	return valid
+}
+
+func (r *scriptReader) Export(variable, value string) bool {
+	valid := plainVariable.MatchString("$" + variable)
+	if valid {
+		r.keepAsSetup("export "+variable+"="+shellescape.Quote(value), "")
+	}
+	return valid
+}
+
+func (r *scriptReader) Remark(why scheduler.Verdict, typed string) { r.remark(Why(why), typed) }
 
 // IsRelative reports whether a path on the cluster depends on the current folder.
 func IsRelative(name string) bool { return name != "" && !strings.ContainsAny(name[:1], "/~$") }

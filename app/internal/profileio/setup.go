@@ -57,7 +57,7 @@ func (r *scriptReader) restoreActivation() {
 
 // activate takes an environment of the user's own. One that was activated before it stays as a set-up line.
 func (r *scriptReader) activate(field string, name scheduler.Word, text string) {
-	if r.restoreActivation(); r.set(field, name, text) {
+	if r.restoreActivation(); r.Set(field, name, text) {
 		r.activation = []string{text}
 	}
 }

@@ -1,11 +1,9 @@
 package lsf
 
 import (
-	"cmp"
 	"context"
-	"regexp"
+	"slices"
 	"strings"
-	"time"
 
 	"nbferry/notebook/scheduler"
 	"nbferry/notebook/scheduler/internal/parse"
@@ -31,75 +29,103 @@ sub(/^                          /, "") || sub(/^                     /, "") { li
 { flush(); line = $0 }
 END { flush() }'`
 
-// A job with no name goes by its command, as in the short form of bjobs.
-var (
-	jobHeader  = regexp.MustCompile(`^Job <(\d+(?:\[\d+\])?)>,(?: ?Job Name <(.*?)>,)? ?User ?<.*?, ?Status ?<(\w+)>(?:, ?Queue ?<([^>]*)>)?(?:.*?Command ?<(.*?)>?\r?\n)?`)
-	blockStart = regexp.MustCompile(`^Job <[^>]*>,`)
-)
-
 func (*lsf) List(ctx context.Context, sh scheduler.Shell) ([]scheduler.Job, error) {
 	out, err := run(ctx, shell.Compressed(sh), printDate+shell.Timeout+"bjobs -a -l | "+digestScript)
 	if err != nil {
 		return nil, err
 	}
-	now, text := cutDate(out.Stdout)
-	jobs, reader := []scheduler.Job{}, newJobReader(now)
-	for _, block := range splitJobs(text) {
-		j, err := reader.job(block)
+	found, err := readJobs(out.Stdout)
+	if err != nil {
+		return nil, err
+	}
+	if len(found) == 0 && !noJobFound.MatchString(out.Stderr+"\n"+out.Stdout) {
+		_, afterDate, _ := strings.Cut(out.Stdout, "\n")
+		return nil, shell.Failure(out.Stderr + "\n" + afterDate)
+	}
+	return scheduler.Listing(arrayIDs, jobsOf(found))
+}
+
+func jobsOf(found []scheduler.Located) []scheduler.Job {
+	jobs := make([]scheduler.Job, len(found))
+	for i := range found {
+		jobs[i] = found[i].Job
+	}
+	return jobs
+}
+
+// find returns the ids of those of the named jobs that LSF knows.
+func (l *lsf) find(ctx context.Context, sh scheduler.Shell, names []string) (ids []string, err error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if slices.ContainsFunc(names, func(name string) bool { return l.ids[name] == "" }) {
+		out, err := run(ctx, shell.Compressed(sh), shell.Timeout+"bjobs -a -w")
 		if err != nil {
 			return nil, err
 		}
-		jobs = append(jobs, j)
-	}
-	if len(jobs) == 0 && !noJobFound.MatchString(out.Stderr+"\n"+text) {
-		return nil, shell.Failure(out.Stderr + "\n" + text)
-	}
-	return scheduler.Listing(arrayIDs{}, jobs)
-}
-
-// splitJobs splits what `bjobs -l` printed into one text for each job.
-func splitJobs(text string) (blocks []string) {
-	start, at := -1, 0
-	for line := range strings.Lines(text) {
-		if strings.HasPrefix(line, "Job <") && blockStart.MatchString(line) {
-			if start >= 0 {
-				blocks = append(blocks, text[start:at])
-			}
-			start = at
+		if err := readIDs(out, names, l.ids); err != nil {
+			return nil, err
 		}
-		at += len(line)
 	}
-	if start >= 0 {
-		blocks = append(blocks, text[start:])
+	for _, name := range names {
+		if id := l.ids[name]; id != "" {
+			ids = append(ids, id)
+		}
 	}
-	return blocks
+	return ids, nil
 }
 
-// A jobReader reads the blocks of one answer of `bjobs -l`.
-type jobReader struct {
-	// now is by the cluster's clock.
-	now  time.Time
-	wait func(reason string) scheduler.Wait
-}
-
-func newJobReader(now time.Time) jobReader {
-	return jobReader{now, parse.Memoized(waitReasons, scheduler.WaitOther)}
-}
-
-func (r jobReader) job(block string) (scheduler.Job, error) {
-	head, facts, _ := strings.Cut(block, "\n")
-	m := jobHeader.FindStringSubmatch(head + "\n")
-	if m == nil {
-		// Skipping it could make a live job look gone.
-		return scheduler.Job{}, shell.Failure(block)
+func (l *lsf) Query(ctx context.Context, sh scheduler.Shell, names []string) (map[string]scheduler.Status, error) {
+	ids, err := l.find(ctx, sh, names)
+	if err != nil || ids == nil {
+		return map[string]scheduler.Status{}, err
 	}
-	return scheduler.NewJob(arrayIDs{}, r.status(m[1], m[3], facts), cmp.Or(m[2], m[5]), m[4]), nil
+	found, err := l.Locate(ctx, sh, "", ids)
+	jobs := jobsOf(found)
+	for i, j := range jobs {
+		if j.Array != "" {
+			jobs[i].Name = arrayName(j.Name)
+		}
+	}
+	return scheduler.ByName(jobs), err
+}
+
+func (*lsf) Locate(ctx context.Context, sh scheduler.Shell, _ string, ids []string) ([]scheduler.Located, error) {
+	out, err := run(ctx, sh, printDate+shell.Timeout+"bjobs -l "+shellescape.QuoteCommand(ids))
+	if err != nil {
+		return nil, err
+	}
+	found, err := readJobs(out.Stdout)
+	// Each job must be described or said to be unknown, since a live one could look gone.
+	if answer := out.Stderr + "\n" + out.Stdout; err == nil && len(found)+len(noJobFound.FindAllString(answer, -1)) < len(ids) {
+		return nil, shell.Failure(answer)
+	}
+	return found, err
+}
+
+func (l *lsf) Cancel(ctx context.Context, sh scheduler.Shell, name string) error {
+	ids, err := l.find(ctx, sh, []string{name})
+	if err != nil || ids == nil {
+		return err
+	}
+	return l.CancelAt(ctx, sh, scheduler.Address{ID: ids[0]})
+}
+
+func (*lsf) CancelAt(ctx context.Context, sh scheduler.Shell, at scheduler.Address) error {
+	// To bkill, 0 means every job.
+	if !parse.IsNumberedID(at.ID) {
+		return shell.Failure(at.ID)
+	}
+	out, err := run(ctx, sh, shell.Timeout+"bkill "+shellescape.Quote(at.ID))
+	if strings.Contains(out.Stderr, "already finished") {
+		return nil
+	}
+	return err
 }
 
 func (*lsf) CancelListed(ctx context.Context, sh scheduler.Shell, chosen, _ []scheduler.Job) error {
 	var ids []string
 	for _, j := range chosen {
-		if isJobID(j.ID) {
+		if parse.IsNumberedID(j.ID) {
 			ids = append(ids, j.ID)
 		}
 	}

@@ -6,11 +6,11 @@ import (
 	"cmp"
 	"context"
 	"regexp"
-	"slices"
 	"strings"
 	"sync"
 
 	"nbferry/notebook/scheduler"
+	"nbferry/notebook/scheduler/internal/parse"
 	"nbferry/notebook/scheduler/internal/shell"
 
 	"al.essio.dev/pkg/shellescape"
@@ -31,7 +31,7 @@ func Kind() scheduler.Kind {
 		New: func(options scheduler.Options) scheduler.Scheduler {
 			return &lsf{options: options, ids: map[string]string{}}
 		},
-		Arrays: arrayIDs{}, Dialect: &dialect, Detect: detectScript,
+		Arrays: arrayIDs, Dialect: &dialect, Detect: detectScript,
 		BatchVariables: `export LS_SUBCWD=$PWD`,
 		Traces:         `/etc/lsf.conf /etc/profile.d/*lsf* ${MODULEPATH//://lsf }/lsf "${LSF_ENVDIR-}"`,
 	}
@@ -51,6 +51,11 @@ if [[ $(setting LSB_GPU_NEW_SYNTAX "$conf") != [YyEe]* ]] && grep -qs '^[[:space
   echo gpu-syntax=rusage
 fi
 exit 0`
+
+var arrayIDs = scheduler.ArrayIDs{
+	Split: parse.SplitNumberedID,
+	Join:  func(job string, tasks []int) string { return job + "[" + parse.FormatTasks(tasks) + "]" },
+}
 
 // lsf uses no `bjobs -o`, which old versions lack.
 type lsf struct {
@@ -82,78 +87,9 @@ func run(ctx context.Context, sh scheduler.Shell, command string) (scheduler.Out
 	return out, err
 }
 
-// find returns the ids of those of the named jobs that LSF knows.
-func (l *lsf) find(ctx context.Context, sh scheduler.Shell, names []string) (ids []string, err error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if slices.ContainsFunc(names, func(name string) bool { return l.ids[name] == "" }) {
-		out, err := run(ctx, shell.Compressed(sh), shell.Timeout+"bjobs -a -w")
-		if err != nil {
-			return nil, err
-		}
-		if err := readIDs(out, names, l.ids); err != nil {
-			return nil, err
-		}
-	}
-	for _, name := range names {
-		if id := l.ids[name]; id != "" {
-			ids = append(ids, id)
-		}
-	}
-	return ids, nil
-}
-
-func (l *lsf) Query(ctx context.Context, sh scheduler.Shell, names []string) (map[string]scheduler.Status, error) {
-	ids, err := l.find(ctx, sh, names)
-	if err != nil || ids == nil {
-		return map[string]scheduler.Status{}, err
-	}
-	out, err := run(ctx, sh, printDate+shell.Timeout+"bjobs -l "+strings.Join(ids, " "))
-	if err != nil {
-		return nil, err
-	}
-	_, text := cutDate(out.Stdout)
-	if err := requireAll(out, len(splitJobs(text)), len(ids)); err != nil {
-		return nil, err
-	}
-	return readJobs(out.Stdout), nil
-}
-
-// requireAll fails unless each job that was asked about is described or said to be unknown, since a live one could look gone.
-func requireAll(out scheduler.Output, described, asked int) error {
-	if described+len(noJobFound.FindAllString(out.Stderr+"\n"+out.Stdout, -1)) < asked {
-		return shell.Failure(out.Stderr + "\n" + out.Stdout)
-	}
-	return nil
-}
-
-func (l *lsf) Cancel(ctx context.Context, sh scheduler.Shell, name string) error {
-	ids, err := l.find(ctx, sh, []string{name})
-	if err != nil || ids == nil {
-		return err
-	}
-	return bkill(ctx, sh, ids[0])
-}
-
-func bkill(ctx context.Context, sh scheduler.Shell, id string) error {
-	if !isJobID(id) {
-		return shell.Failure(id)
-	}
-	out, err := run(ctx, sh, shell.Timeout+"bkill "+shellescape.Quote(id))
-	if strings.Contains(out.Stderr, "already finished") {
-		return nil
-	}
-	return err
-}
-
 func (l *lsf) Version(ctx context.Context, sh scheduler.Shell) (string, error) {
 	out, err := run(ctx, sh, shell.Timeout+"bqueues >/dev/null && bjobs -V 2>&1 | head -n 1")
 	return cmp.Or(strings.TrimSpace(out.Stdout), "LSF"), err
-}
-
-func (l *lsf) History(ctx context.Context, sh scheduler.Shell, id string) (scheduler.History, error) {
-	out, err := run(ctx, sh, "bhist -l "+shellescape.Quote(id))
-	return readHistory(out.Stdout), err
 }
 
 // Join prefers battach, which alone puts the shell under the job's limits. It needs LSF 10.1 with cgroups, and a terminal.

@@ -94,7 +94,7 @@ func TestLSFQueryIsOneCommandOnceTheJobIsKnown(t *testing.T) {
 	if jobs, err := query(); err != nil || len(jobs) != 0 {
 		t.Errorf("with a job that is forgotten: %v, %v", jobs, err)
 	}
-	for _, long = range []scheduler.Output{{Stderr: "LSF is down. Please wait...", Exit: 124}, {Stdout: "Dec 25 02:35:30 2026\n"}} {
+	for _, long = range []scheduler.Output{{Stderr: "LSF is down. Please wait...", Exit: 124}, {Stdout: "Dec 25 02:35:30 2026\n"}, {Stdout: "Dec 25 02:35:30 2026\nJob <1>, cut short\n"}} {
 		if jobs, err := query(); err == nil {
 			t.Errorf("%+v was taken for an answer: %v", long, jobs)
 		}
@@ -103,8 +103,10 @@ func TestLSFQueryIsOneCommandOnceTheJobIsKnown(t *testing.T) {
 
 func TestLSFStatesAndHosts(t *testing.T) {
 	for state, want := range map[string]scheduler.Phase{"PSUSP": scheduler.Suspended, "USUSP": scheduler.Suspended, "SSUSP": scheduler.Suspended, "UNKWN": scheduler.Unknown, "DONE": scheduler.Finished} {
-		got := readJobs("Jan  1 00:10:00 2027\nJob <7>, Job Name <nb>, User <a>, Sta\n                     tus <" + state +
-			">\nThu Dec 31 23:50:00: Started 32 Task(s) on Host(s) <16*a> <16*b>;\n RUNLIMIT\n 60.0 min of a\n")["nb"]
+		jobs, err := readJobs("Jan  1 00:10:00 2027\nJob <7>, Job Name <nb>, User <a>, Sta\n                     tus <" + state +
+			">\nThu Dec 31 23:50:00: Started 32 Task(s) on Host(s) <16*a> <16*b>;\n RUNLIMIT\n 60.0 min of a\n")
+		require.NoError(t, err)
+		got := scheduler.ByName(jobsOf(jobs))["nb"]
 		if !reflect.DeepEqual(got, scheduler.Status{ID: "7", Phase: want, Node: "a", Limit: time.Hour, Left: 40 * time.Minute}) {
 			t.Errorf("%s: %+v", state, got)
 		}
@@ -187,7 +189,8 @@ func FuzzLSF(f *testing.F) {
 		readHistory(text)
 		readSurvey(text)
 		_ = readIDs(scheduler.Output{Stdout: text}, []string{"n"}, map[string]string{})
-		for _, job := range readJobs(text) {
+		jobs, _ := readJobs(text)
+		for _, job := range jobs {
 			if job.Left < 0 || job.Left > job.Limit {
 				t.Errorf("%+v", job)
 			}

@@ -70,6 +70,14 @@ func readIDs(out scheduler.Output, names []string, ids map[string]string) error 
 	return err
 }
 
+// arrayName is the name that a job was submitted under. LSF adds the index to each task's.
+func arrayName(name string) string {
+	if at := strings.LastIndexByte(name, '['); at > 0 && strings.HasSuffix(name, "]") {
+		return name[:at]
+	}
+	return name
+}
+
 // unwrap joins the lines that LSF has cut, even in the middle of a word. The indent is that of a date, with or without its year.
 var unwrap = strings.NewReplacer(
 	"\r\n"+strings.Repeat(" ", 26), "", "\n"+strings.Repeat(" ", 26), "", "\r\n"+strings.Repeat(" ", 21), "", "\n"+strings.Repeat(" ", 21), "",
@@ -98,53 +106,72 @@ var waitReasons = []parse.Rule[scheduler.Wait]{
 	parse.When(`(?i)slot|enough|not satisfied|not met|exclusive|load`, scheduler.WaitResources),
 }
 
-// readJobs reads the cluster's date, and then what `bjobs -l` printed.
-func readJobs(text string) map[string]scheduler.Status {
-	now, text := cutDate(text)
-	var jobs []scheduler.Job
-	reader := newJobReader(now)
-	for _, block := range splitJobs(text) {
-		if j, err := reader.job(block); err == nil {
-			if j.Array != "" {
-				j.Name = arrayName(j.Name)
+// A job with no name goes by its command, as in the short form of bjobs.
+var (
+	jobHeader  = regexp.MustCompile(`^Job <(\d+(?:\[\d+\])?)>,(?: ?Job Name <(.*?)>,)? ?User ?<.*?, ?Status ?<(\w+)>(?:, ?Queue ?<([^>]*)>)?(?:.*?Command ?<(.*?)>?\r?\n)?`)
+	blockStart = regexp.MustCompile(`^Job <[^>]*>,`)
+)
+
+// splitJobs splits what `bjobs -l` printed into one text for each job.
+func splitJobs(text string) (blocks []string) {
+	start, at := -1, 0
+	for line := range strings.Lines(text) {
+		if strings.HasPrefix(line, "Job <") && blockStart.MatchString(line) {
+			if start >= 0 {
+				blocks = append(blocks, text[start:at])
 			}
-			jobs = append(jobs, j)
+			start = at
 		}
+		at += len(line)
 	}
-	return scheduler.ByName(jobs)
+	if start >= 0 {
+		blocks = append(blocks, text[start:])
+	}
+	return blocks
 }
 
 const printDate = "date '+%b %e %T %Y'; "
 
-// cutDate takes the cluster's date from the first line, and unwraps the lines after it.
-func cutDate(text string) (time.Time, string) {
+// readJobs reads the cluster's date, and then what `bjobs -l` printed.
+func readJobs(text string) ([]scheduler.Located, error) {
 	date, text, _ := strings.Cut(unwrap(text), "\n")
 	now, _ := time.Parse("Jan 2 15:04:05 2006", strings.Join(strings.Fields(date), " "))
-	return now, text
-}
-
-func (r jobReader) status(id, state, block string) scheduler.Status {
-	s := scheduler.Status{ID: id, Phase: cmp.Or(phases[state], scheduler.Unknown)}
-	if limit := runLimit.FindStringSubmatch(block); limit != nil {
-		s.Limit = time.Duration(min(parse.Decimal(limit[1])*60, scheduler.MaxDuration.Seconds())) * time.Second
-	}
-	readEvents(&s, block, r.now)
-	if s.Phase == scheduler.Pending {
-		if reason := pendingReason.FindStringSubmatch(block); reason != nil {
-			s.Reason = strings.TrimSpace(reason[1])
+	blocks, waitOf := splitJobs(text), parse.Memoized(waitReasons, scheduler.WaitOther)
+	jobs := make([]scheduler.Located, len(blocks))
+	for i, block := range blocks {
+		head, facts, _ := strings.Cut(block, "\n")
+		m := jobHeader.FindStringSubmatch(head + "\n")
+		if m == nil {
+			// Skipping it could make a live job look gone.
+			return nil, shell.Failure(block)
 		}
-		s.Wait = r.wait(s.Reason)
-	} else if s.Phase == scheduler.Finished && s.Node == "" {
-		// One that ends without having begun was killed.
-		s.Ending = cmp.Or(s.Ending, scheduler.Cancelled)
+		s := scheduler.Status{ID: m[1], Phase: cmp.Or(phases[m[3]], scheduler.Unknown)}
+		if limit := runLimit.FindStringSubmatch(facts); limit != nil {
+			s.Limit = time.Duration(min(parse.Decimal(limit[1])*60, scheduler.MaxDuration.Seconds())) * time.Second
+		}
+		age := readEvents(&s, facts, now)
+		if s.Phase == scheduler.Pending {
+			if reason := pendingReason.FindStringSubmatch(facts); reason != nil {
+				s.Reason = strings.TrimSpace(reason[1])
+			}
+			s.Wait = waitOf(s.Reason)
+		} else if s.Phase == scheduler.Finished && s.Node == "" {
+			// One that ends without having begun was killed.
+			s.Ending = cmp.Or(s.Ending, scheduler.Cancelled)
+		}
+		jobs[i] = scheduler.Located{Job: scheduler.NewJob(arrayIDs, s, cmp.Or(m[2], m[5]), m[4]), Age: age, Command: head}
 	}
-	return s
+	return jobs, nil
 }
 
-func readEvents(s *scheduler.Status, block string, now time.Time) {
-	s.Left = s.Limit
-	for _, event := range eventLine.FindAllStringSubmatch(block, -1) {
+// readEvents returns how long ago the first event was, which is the job's submission.
+func readEvents(s *scheduler.Status, block string, now time.Time) (age time.Duration) {
+	s.Left, age = s.Limit, scheduler.MaxDuration
+	for i, event := range eventLine.FindAllStringSubmatch(block, -1) {
 		ago := now.Sub(eventTime(event[1], now))
+		if i == 0 {
+			age = ago
+		}
 		if host := startEvent.FindStringSubmatch(event[2]); host != nil {
 			s.Node, s.Left = host[1], min(max(0, s.Limit-ago), s.Limit)
 		} else if expectedStart.MatchString(event[2]) && ago < 0 {
@@ -153,6 +180,7 @@ func readEvents(s *scheduler.Status, block string, now time.Time) {
 			s.Ending = cmp.Or(parse.FirstMatch(endingMessages, event[2], ""), s.Ending)
 		}
 	}
+	return age
 }
 
 // eventTime gives a date with no year the one that puts it nearest to now.
@@ -166,26 +194,4 @@ func eventTime(text string, now time.Time) time.Time {
 		near = append(near, t.AddDate(year, 0, 0))
 	}
 	return slices.MinFunc(near, func(a, b time.Time) int { return cmp.Compare(a.Sub(now).Abs(), b.Sub(now).Abs()) })
-}
-
-var timeSummary = regexp.MustCompile(`(?m)^ +(PEND +PSUSP.*)\r?\n(.*)`)
-
-func readHistory(text string) scheduler.History {
-	text = unwrap(text)
-	h := scheduler.History{Events: []scheduler.Event{}, Spent: []scheduler.Spent{}}
-	for _, event := range eventLine.FindAllStringSubmatch(text, 200) {
-		h.Events = append(h.Events, scheduler.Event{When: strings.Join(strings.Fields(event[1]), " "), What: strings.TrimRight(parse.Excerpt(event[2]), "; ")})
-	}
-	if m := timeSummary.FindStringSubmatch(text); m != nil {
-		seconds, states, counts := map[scheduler.Phase]int{}, strings.Fields(m[1]), strings.Fields(m[2])
-		for i, state := range states[:min(len(states), len(counts))] {
-			if state != "TOTAL" {
-				seconds[cmp.Or(phases[state], scheduler.Unknown)] += parse.Int(counts[i])
-			}
-		}
-		for _, phase := range []scheduler.Phase{scheduler.Pending, scheduler.Running, scheduler.Suspended, scheduler.Unknown} {
-			h.Spent = append(h.Spent, scheduler.Spent{Phase: phase, Seconds: seconds[phase]})
-		}
-	}
-	return h
 }

@@ -42,7 +42,7 @@ func readSurvey(text string) scheduler.Inventory {
 	inv.Features = append(inv.Features, strings.Fields(strings.Join(sections["hosts"], " "))...)
 	slices.Sort(inv.Features)
 	inv.Features = slices.Compact(inv.Features)
-	inv.GPUs = append(inv.GPUs, readCards(readTable(sections["gpus"], "HOST_NAME"))...)
+	inv.GPUs = readCards(readTable(sections["gpus"], "HOST_NAME"))
 	return inv
 }
 
@@ -64,7 +64,7 @@ func readTable(lines []string, first string) (rows []map[string]string) {
 }
 
 // readCards reads `bhosts -gpu`, which names a host only on the row of its first card.
-func readCards(rows []map[string]string) (all []scheduler.GPUModel) {
+func readCards(rows []map[string]string) []scheduler.GPUModel {
 	models, onHost := map[string]scheduler.GPUModel{}, map[string]int{}
 	for _, row := range rows {
 		if row["HOST_NAME"] != "" {
@@ -79,8 +79,7 @@ func readCards(rows []map[string]string) (all []scheduler.GPUModel) {
 		}
 		models[name] = m
 	}
-	for _, name := range slices.Sorted(maps.Keys(models)) {
-		all = append(all, models[name])
-	}
+	all := slices.AppendSeq([]scheduler.GPUModel{}, maps.Values(models))
+	slices.SortFunc(all, func(a, b scheduler.GPUModel) int { return strings.Compare(a.Model, b.Model) })
 	return all
 }

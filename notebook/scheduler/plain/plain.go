@@ -77,10 +77,6 @@ func (plain) ReadEnding(output string) scheduler.Ending {
 	return ""
 }
 
-func run(ctx context.Context, sh scheduler.Shell, args ...string) (scheduler.Output, error) {
-	return shell.Run(ctx, sh, script(args...))
-}
-
 func script(args ...string) string {
 	return findPython + shell.Timeout + `"$python" -I - ` + shellescape.QuoteCommand(args) + " <<<" + shellescape.Quote(program)
 }
@@ -92,10 +88,7 @@ var endings = map[string]scheduler.Ending{"cancelled": scheduler.Cancelled, "tim
 
 func (plain) Query(ctx context.Context, sh scheduler.Shell, names []string) (map[string]scheduler.Status, error) {
 	jobs, err := readJobs(ctx, sh, append([]string{"query"}, names...)...)
-	if err != nil {
-		return nil, err
-	}
-	return scheduler.ByName(jobs), nil
+	return scheduler.ByName(jobs), err
 }
 
 // List has the jobs that nbferry began, from any computer. Nothing else on such a server is a job.
@@ -104,7 +97,7 @@ func (plain) List(ctx context.Context, sh scheduler.Shell) ([]scheduler.Job, err
 }
 
 func readJobs(ctx context.Context, sh scheduler.Shell, args ...string) ([]scheduler.Job, error) {
-	out, err := run(ctx, sh, args...)
+	out, err := shell.Run(ctx, sh, script(args...))
 	if err != nil {
 		return nil, err
 	}
@@ -130,18 +123,18 @@ func (plain) CancelListed(ctx context.Context, sh scheduler.Shell, chosen, _ []s
 		names = append(names, j.Name)
 	}
 	return shell.InBatches(names, func(some []string) error {
-		_, err := run(ctx, sh, append([]string{"cancel"}, some...)...)
+		_, err := shell.Run(ctx, sh, script(append([]string{"cancel"}, some...)...))
 		return err
 	})
 }
 
 func (plain) Cancel(ctx context.Context, sh scheduler.Shell, name string) error {
-	_, err := run(ctx, sh, "cancel", name)
+	_, err := shell.Run(ctx, sh, script("cancel", name))
 	return err
 }
 
 func (plain) Version(ctx context.Context, sh scheduler.Shell) (string, error) {
-	_, err := run(ctx, sh, "query")
+	_, err := shell.Run(ctx, sh, script("query"))
 	return "none", err
 }
 

@@ -3,12 +3,15 @@ package slurm
 import (
 	"context"
 	"regexp"
+	"slices"
 	"strings"
+	"time"
+
+	"al.essio.dev/pkg/shellescape"
 
 	"nbferry/notebook/scheduler"
 	"nbferry/notebook/scheduler/internal/parse"
-
-	"al.essio.dev/pkg/shellescape"
+	"nbferry/notebook/scheduler/internal/shell"
 )
 
 // Only sbatch can test a request, so for an interactive one it is given the defaults exported for salloc.
@@ -74,4 +77,115 @@ func (slurm) Assigned(ctx context.Context, sh scheduler.Shell, id string) (parti
 	rows, err := squeueRows("PARTITION|", out)
 	partition, qos, _ = strings.Cut(append(rows, "")[0], "|")
 	return partition, strings.Join(names(qos), ""), err
+}
+
+// showWindow prints the section that readWindow reads, for the reservation that a shell word names.
+// ResvOverRun is how long the site lets jobs outlast a reservation.
+func showWindow(word string) string {
+	return "printf '\\n@window\\n'\n" + printNow +
+		shell.Timeout + "scontrol --oneliner show reservation " + word + " 2>&1\n" +
+		shell.Timeout + "scontrol show config | grep '^ResvOverRun'\n"
+}
+
+func (slurm) ReservationWindow(ctx context.Context, sh scheduler.Shell, cluster, reservation string) (*scheduler.ReservationWindow, error) {
+	out, err := runScript(ctx, sh, onCluster(cluster)+showWindow(shellescape.Quote(reservation)))
+	if err != nil {
+		return nil, err
+	}
+	if !strings.Contains(out.Stdout, "ReservationName=") && !strings.Contains(out.Stdout, "not found") {
+		return nil, shell.Failure(out.Stdout)
+	}
+	return readWindow(out.Stdout), nil
+}
+
+var reservationOverrun = regexp.MustCompile(`ResvOverRun *= *(\w+)`)
+
+func readWindow(text string) *scheduler.ReservationWindow {
+	text = strings.Join(parse.Sections(text)["window"], " ")
+	s := settingsOf(text)
+	if s["EndTime"] == "" {
+		return nil
+	}
+	if slices.Contains(names(s["Flags"]), "FLEX") {
+		return &scheduler.ReservationWindow{Name: s["ReservationName"]} // Its jobs may run before it and after it.
+	}
+	now := unixTime(s["Now"])
+	w := &scheduler.ReservationWindow{Name: s["ReservationName"], Opens: max(0, unixTime(s["StartTime"]).Sub(now))}
+	overrun := append(reservationOverrun.FindStringSubmatch(text), "", "")[1]
+	if overrun != "UNLIMITED" {
+		w.Closes = max(time.Second, unixTime(s["EndTime"]).Sub(now)+time.Duration(parse.Int(overrun))*time.Minute)
+	}
+	return w
+}
+
+// sharedLimitsScript prints the limits that a job shares with others. The first section has those of its partition's QOS
+// and then of its own. The second has those of its account, and of the user in it: for this partition, or else for all.
+// The user's row shows the limits that it inherits, so of the account's only the group limits count.
+const sharedLimitsScript = `IFS='|' read -r partition qos account < <(squeue --noheader --all --format='%P|%q|%a' --jobs="$job") || exit
+qos=("$qos")
+[[ $(scontrol --all --oneliner show partition "$partition") =~ \ QoS=([^\ /]+)\  ]] && qos=("${BASH_REMATCH[1]}" "$qos")
+cluster=$(scontrol show config | sed -n 's/^ClusterName *= *//p')
+section QOS
+for name in "${qos[@]}"; do
+  accounting qos name="$name" format=grptres,maxtrespu,maxtrespa,grpjobs,maxjobspu,maxjobspa,flags || exit
+done
+section Assoc
+accounting associations account="$account" cluster="$cluster" format=user,partition,grptres,grpjobs,maxjobs |
+  awk -F '|' -v user="$(id -un)" -v partition="$partition" '$1 == "" { print $3 "|" $4 }
+    $1 == user && ($2 == partition || $2 == "" && own == "") { own = $3 "|" $4 "|" $5 } END { print own }'
+exit 0`
+
+// A limit on minutes is not among these: it has a wait of its own.
+var sharedLimit = regexp.MustCompile(`(?i)^(QOS|Assoc)(?:Grp|Max)(cpu|mem|node|billing|gres|jobs)(?:ory)?(?:PerUser|PerAccount)?(?:Limit)?$`)
+
+func (slurm) LimitIsZero(ctx context.Context, sh scheduler.Shell, id, reason string, gpus scheduler.GPUs) (bool, error) {
+	if !sharedLimit.MatchString(reason) {
+		return false, nil
+	}
+	out, err := runScript(ctx, sh, "job="+shellescape.Quote(id)+"\n"+userScript+sharedLimitsScript)
+	return limitIsZero(out.Stdout, reason, gpus), err
+}
+
+func limitIsZero(text, reason string, gpus scheduler.GPUs) bool {
+	m := sharedLimit.FindStringSubmatch(reason)
+	if m == nil {
+		return false
+	}
+	// A number of jobs has no name before it.
+	limits := []string{strings.ToLower(m[2]) + "="}
+	switch {
+	case limits[0] == "jobs=":
+		limits = []string{""}
+	case limits[0] == "gres=" && gpus.Count > 0:
+		limits = []string{"gres/gpu=", "gres/gpu:" + gpus.Model + "="}
+	}
+	rows := parse.Sections(text)[m[1]]
+	if m[1] == "Assoc" {
+		return slices.ContainsFunc(rows, func(row string) bool { return firstIsZero([]string{row}, limits) })
+	}
+	if len(rows) == 2 && strings.Contains(rows[1], "OverPartQOS") {
+		slices.Reverse(rows)
+	}
+	return firstIsZero(rows, limits)
+}
+
+// firstIsZero reports whether any of the limits is zero in the first row that sets it, column by column.
+func firstIsZero(rows, limits []string) bool {
+	type setting struct {
+		column int
+		limit  string
+	}
+	set := map[setting]bool{}
+	for _, row := range rows {
+		for column, amounts := range strings.Split(row, "|") {
+			for _, amount := range names(amounts) {
+				limit := amount[:strings.LastIndex(amount, "=")+1]
+				if !set[setting{column, limit}] && slices.Contains(limits, limit) && amount == limit+"0" {
+					return true
+				}
+				set[setting{column, limit}] = true
+			}
+		}
+	}
+	return false
 }

@@ -7,11 +7,27 @@ import (
 	"strconv"
 	"strings"
 
-	"nbferry/notebook/scheduler"
-	"nbferry/notebook/scheduler/internal/shell"
-
 	"al.essio.dev/pkg/shellescape"
+
+	"nbferry/notebook/scheduler"
+	"nbferry/notebook/scheduler/internal/parse"
+	"nbferry/notebook/scheduler/internal/shell"
 )
+
+func (slurm) Query(ctx context.Context, sh scheduler.Shell, names []string) (map[string]scheduler.Status, error) {
+	out, err := run(ctx, sh, `squeue --user="$UID" --all --states=all --name=`+
+		shellescape.Quote(strings.Join(names, ","))+" --format="+shellescape.Quote(squeueFormat))
+	if err != nil {
+		return nil, err
+	}
+	jobs, err := readSqueue(out)
+	return scheduler.ByName(jobs), err
+}
+
+func (slurm) Cancel(ctx context.Context, sh scheduler.Shell, name string) error {
+	_, err := run(ctx, sh, `scancel --user="$UID" --name=`+shellescape.Quote(name))
+	return err
+}
 
 // List sets each name between two random marks, as a name may hold anything, line breaks included.
 func (slurm) List(ctx context.Context, sh scheduler.Shell) ([]scheduler.Job, error) {
@@ -26,45 +42,33 @@ func (slurm) List(ctx context.Context, sh scheduler.Shell) ([]scheduler.Job, err
 
 func newMark() string { return "<" + rand.Text()[:6] + ">" }
 
-// markedRows splits squeue's rows into their fields. Each marked text is replaced by its key in texts.
-func markedRows(out scheduler.Output, mark string) (rows [][]string, texts map[string]string, err error) {
-	var rest strings.Builder
+// readMarked is readSqueue for output with marked texts. Each is replaced by its key in texts.
+func readMarked(out scheduler.Output, mark string) (jobs []scheduler.Job, texts map[string]string, err error) {
 	pieces := strings.Split(out.Stdout, mark)
 	texts = make(map[string]string, len(pieces)/2)
-	for i, piece := range pieces {
-		if i%2 == 1 {
-			key := strconv.Itoa(i)
-			texts[key], piece = piece, key
-		}
-		rest.WriteString(piece)
+	for i := 1; i < len(pieces); i += 2 {
+		key := strconv.Itoa(i)
+		texts[key], pieces[i] = pieces[i], key
 	}
-	out.Stdout = rest.String()
-	lines, err := squeueRows("JOBID|", out)
-	for _, line := range lines {
-		f := strings.SplitN(line, "|", squeueFields)
-		if len(f) != squeueFields {
-			return nil, nil, shell.Failure(line)
-		}
-		rows = append(rows, f)
-	}
-	return rows, texts, err
+	out.Stdout = strings.Join(pieces, "")
+	jobs, err = readSqueue(out)
+	return jobs, texts, err
 }
 
 func readSqueueList(out scheduler.Output, mark string) ([]scheduler.Job, error) {
-	rows, names, err := markedRows(out, mark)
+	rows, names, err := readMarked(out, mark)
 	if err != nil {
 		return nil, err
 	}
-	jobs, leaders, reader := make([]scheduler.Job, 0, len(rows)), map[string]int{}, newRowReader()
-	for _, f := range rows {
-		name, marked := names[f[1]]
+	jobs, leaders := make([]scheduler.Job, 0, len(rows)), map[string]int{}
+	for _, j := range rows {
+		name, marked := names[j.Name]
 		if !marked {
-			return nil, shell.Failure(strings.Join(f, "|"))
+			return nil, shell.Failure(j.ID + "|" + j.Name)
 		}
-		j := reader.job(f, name)
 		// The parts of a heterogeneous job, 7+0 and 7+1, wait and end together.
 		id, part, mixed := strings.Cut(j.ID, "+")
-		j.ID = id
+		j.ID, j.Name = id, name
 		at, seen := leaders[id]
 		switch {
 		case !mixed:
@@ -77,7 +81,7 @@ func readSqueueList(out scheduler.Output, mark string) ([]scheduler.Job, error) 
 			jobs[at] = withComponent(jobs[at], j)
 		}
 	}
-	return scheduler.Listing(arrayIDs{}, jobs)
+	return scheduler.Listing(arrayIDs, jobs)
 }
 
 // withComponent adds another part of a heterogeneous job, which lives for as long as any part does.
@@ -97,8 +101,8 @@ func (slurm) CancelListed(ctx context.Context, sh scheduler.Shell, chosen, liste
 	var numbers []string
 	tasks, live := map[string][]int{}, map[string]int{}
 	for _, j := range chosen {
-		number, some := arrayIDs{}.Split(j.ID)
-		if _, seen := tasks[number]; !seen && jobNumber.MatchString(number) {
+		number, some := arrayIDs.Split(j.ID)
+		if _, seen := tasks[number]; !seen && parse.IsNumberedID(number) {
 			numbers = append(numbers, number)
 		}
 		tasks[number] = append(tasks[number], some...)
@@ -116,11 +120,56 @@ func (slurm) CancelListed(ctx context.Context, sh scheduler.Shell, chosen, liste
 		}
 		// scancel reads at most 65535 tasks from an id, and Linux allows one argument 128 KB.
 		for some := range slices.Chunk(tasks[number], 5000) {
-			ids = append(ids, arrayIDs{}.Join(number, some))
+			ids = append(ids, arrayIDs.Join(number, some))
 		}
 	}
 	return shell.InBatches(ids, func(some []string) error {
 		_, err := run(ctx, sh, "scancel "+shellescape.QuoteCommand(some))
 		return err
 	})
+}
+
+// onCluster has the commands that follow go where a job was sent, whatever the shell exports by now.
+func onCluster(cluster string) string {
+	if cluster == "" {
+		return "unset SLURM_CLUSTERS\n"
+	}
+	return "export SLURM_CLUSTERS=" + shellescape.Quote(cluster) + "\n"
+}
+
+// printNow gives the cluster's own clock, which need not agree with this computer's.
+const printNow = "printf 'Now=%(%s)T\\n' -1\n"
+
+func (slurm) Locate(ctx context.Context, sh scheduler.Shell, cluster string, ids []string) ([]scheduler.Located, error) {
+	mark := newMark()
+	format := strings.Replace(squeueFormat, "%j", mark+"%j"+mark+",%V,"+mark+"%o"+mark, 1)
+	out, err := runScript(ctx, sh, onCluster(cluster)+printNow+shell.Timeout+`squeue --user="$UID" --all --states=all `+
+		shellescape.QuoteCommand([]string{"--jobs=" + strings.Join(ids, ","), "--format=" + format}))
+	// That is how squeue says that it does not have a single id. With several clusters, another may have it.
+	const unknownID = "slurm_load_jobs error: Invalid job id specified"
+	if strings.Contains(out.Stderr, unknownID) {
+		out.Stderr, out.Stdout, err = strings.ReplaceAll(out.Stderr, unknownID, ""), out.Stdout+"\nJOBID|", nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	rows, texts, err := readMarked(out, mark)
+	before, _, _ := strings.Cut(out.Stdout, "JOBID|")
+	now := unixTime(settingsOf(before)["Now"])
+	var jobs []scheduler.Located
+	for _, j := range rows {
+		facts := strings.Split(j.Name, ",")
+		if len(facts) != 3 {
+			return nil, shell.Failure(j.ID + "|" + j.Name)
+		}
+		j.Name = texts[facts[0]]
+		jobs = append(jobs, scheduler.Located{Job: j, Age: now.Sub(unixTime(facts[1])), Command: texts[facts[2]]})
+	}
+	return jobs, err
+}
+
+// CancelAt names the job as well, since each of several clusters may have one with that id.
+func (slurm) CancelAt(ctx context.Context, sh scheduler.Shell, at scheduler.Address) error {
+	_, err := runScript(ctx, sh, onCluster(at.Cluster)+shell.Timeout+`scancel --user="$UID" `+shellescape.QuoteCommand([]string{"--name=" + at.Name, at.ID}))
+	return err
 }

@@ -17,7 +17,7 @@ import (
 
 func jobsNumbered(ids string) (jobs []scheduler.Job) {
 	for id := range strings.FieldsSeq(ids) {
-		jobs = append(jobs, scheduler.NewJob(arrayIDs{}, scheduler.Status{ID: id}, "", ""))
+		jobs = append(jobs, scheduler.NewJob(arrayIDs, scheduler.Status{ID: id}, "", ""))
 	}
 	return jobs
 }
@@ -52,7 +52,7 @@ func TestPickTakesOnlyWhatIsNamed(t *testing.T) {
 func TestAnArraysTasksSurviveBeingSpelled(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		tasks := rapid.SliceOfNDistinct(rapid.IntRange(0, 40), 1, 30, rapid.ID).Draw(t, "tasks")
-		job, read := arrayIDs{}.Split(arrayIDs{}.Join("7", tasks))
+		job, read := arrayIDs.Split(arrayIDs.Join("7", tasks))
 		require.Equal(t, "7", job)
 		require.Equal(t, slices.Sorted(slices.Values(tasks)), read)
 	})

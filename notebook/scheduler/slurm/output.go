@@ -1,6 +1,7 @@
 package slurm
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strconv"
@@ -29,66 +30,39 @@ func squeueRows(header string, out scheduler.Output) ([]string, error) {
 
 var squeueFailure = regexp.MustCompile(`slurm_load_\w+ error|Unable to contact|timed out|Invalid user`)
 
-func readSqueue(out scheduler.Output) (map[string]scheduler.Status, error) {
+func readSqueue(out scheduler.Output) ([]scheduler.Job, error) {
 	rows, err := squeueRows("JOBID|", out)
-	if err != nil {
-		return nil, err
-	}
-	var jobs []scheduler.Job
-	reader := newRowReader()
+	jobs := make([]scheduler.Job, 0, len(rows))
+	waitOf, refusalOf := parse.Memoized(waitReasons, scheduler.WaitOther), parse.Memoized(permanentReasons, "")
 	for _, row := range rows {
 		f := strings.SplitN(row, "|", squeueFields)
 		if len(f) != squeueFields {
 			// Skipping it could make a live job look gone.
 			return nil, shell.Failure(row)
 		}
-		jobs = append(jobs, reader.job(f, f[1]))
+		state, reason := f[2], f[8]
+		partition, reservation, _ := strings.Cut(f[7], " ")
+		s := scheduler.Status{ID: f[0], Phase: cmp.Or(phases[state], scheduler.Unknown), Node: f[3], Ending: endings[state], Reservation: strings.Join(names(reservation), ",")}
+		if limit, limited := parse.ClockSeconds(f[4]); limited {
+			left, _ := parse.ClockSeconds(f[5])
+			s.Limit, s.Left = time.Duration(limit)*time.Second, time.Duration(left)*time.Second
+		}
+		if s.Phase == scheduler.Pending {
+			s.Node, s.Reason, s.Wait = "", reason, waitOf(reason)
+			if start, err := strconv.ParseInt(f[6], 10, 36); err == nil {
+				s.ExpectedStart = time.Unix(start, 0)
+			}
+			if state == "CONFIGURING" {
+				s.Wait = scheduler.WaitBooting
+			}
+			// With several partitions, the reason may speak of only one of them.
+			if why := refusalOf(reason); why == scheduler.RefusedReservation || !strings.Contains(partition, ",") {
+				s.Unschedulable = why
+			}
+		}
+		jobs = append(jobs, scheduler.NewJob(arrayIDs, s, f[1], partition))
 	}
-	return scheduler.ByName(jobs), nil
-}
-
-// A rowReader reads the rows of one answer of squeue.
-type rowReader struct {
-	wait    func(reason string) scheduler.Wait
-	refusal func(reason string) scheduler.Refusal
-}
-
-func newRowReader() rowReader {
-	return rowReader{parse.Memoized(waitReasons, scheduler.WaitOther), parse.Memoized(permanentReasons, "")}
-}
-
-func (r rowReader) job(f []string, name string) scheduler.Job {
-	partition, _, _ := strings.Cut(f[7], " ")
-	return scheduler.NewJob(arrayIDs{}, r.status(f), name, partition)
-}
-
-func (r rowReader) status(f []string) scheduler.Status {
-	state, reason := f[2], f[8]
-	partition, reservation, _ := strings.Cut(f[7], " ")
-	s := scheduler.Status{ID: f[0], Phase: scheduler.Unknown, Ending: endings[state], Reservation: strings.Join(names(reservation), ",")}
-	if phase, known := phases[state]; known {
-		s.Phase = phase
-	}
-	if limit, limited := parse.ClockSeconds(f[4]); limited {
-		left, _ := parse.ClockSeconds(f[5])
-		s.Limit, s.Left = time.Duration(limit)*time.Second, time.Duration(left)*time.Second
-	}
-	if s.Phase != scheduler.Pending {
-		s.Node = f[3]
-		return s
-	}
-	if start, err := strconv.ParseInt(f[6], 10, 36); err == nil {
-		s.ExpectedStart = time.Unix(start, 0)
-	}
-	s.Reason, s.Wait = reason, r.wait(reason)
-	if state == "CONFIGURING" {
-		s.Wait = scheduler.WaitBooting
-	}
-	// With several partitions, the reason may speak of only one of them.
-	if why := r.refusal(reason); why == scheduler.RefusedReservation || !strings.Contains(partition, ",") {
-		s.Unschedulable = why
-	}
-	return s
+	return jobs, err
 }
 
 var phases = map[string]scheduler.Phase{

@@ -75,7 +75,7 @@ func pending(t *testing.T, partition, reason string) scheduler.Status {
 	t.Helper()
 	jobs, err := readSqueue(scheduler.Output{Stdout: squeueHeader + "7|mine|PENDING||3:00:00|3:00:00|N/A|" + partition + "|" + reason + "\n"})
 	require.NoError(t, err)
-	return jobs["mine"]
+	return jobs[0].Status
 }
 
 func TestQueueReasons(t *testing.T) {
@@ -110,7 +110,7 @@ func TestSqueueAmongBanners(t *testing.T) {
 		"waiting": {ID: "4", Phase: scheduler.Pending, Limit: five, Left: five, ExpectedStart: time.Unix(1772532131, 0), Reason: "Priority", Wait: scheduler.WaitPriority},
 		"over":    {ID: "5", Phase: scheduler.Finished, Node: "c1", Limit: five, Ending: scheduler.OutOfMemory},
 		"new":     {ID: "6", Phase: scheduler.Unknown, Node: "c1", Limit: five, Left: five},
-	}, jobs)
+	}, scheduler.ByName(jobs))
 }
 
 func TestSqueueThatFailsWithStatusZeroIsNoAnswer(t *testing.T) {

@@ -4,9 +4,11 @@ package slurm
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"nbferry/notebook/scheduler"
+	"nbferry/notebook/scheduler/internal/parse"
 	"nbferry/notebook/scheduler/internal/shell"
 
 	"al.essio.dev/pkg/shellescape"
@@ -16,7 +18,7 @@ import (
 func Kind() scheduler.Kind {
 	return scheduler.Kind{
 		Name: "slurm", Unused: []string{"cards"}, New: func(scheduler.Options) scheduler.Scheduler { return slurm{} },
-		Arrays: arrayIDs{}, Dialect: &dialect, Detect: "has squeue", BatchVariables: batchVariables,
+		Arrays: arrayIDs, Dialect: &dialect, Detect: "has squeue", BatchVariables: batchVariables,
 		Traces: `/etc/slurm{,-llnl}/slurm.conf /usr/local/etc/slurm.conf /run/slurm/conf /opt/slurm /cm/shared/apps/slurm ` +
 			`/etc/profile.d/*slurm* ${MODULEPATH//://slurm }/slurm "${SLURM_CONF-}"`,
 	}
@@ -25,6 +27,16 @@ func Kind() scheduler.Kind {
 const batchVariables = `export SLURM_SUBMIT_DIR=$PWD SLURM_TMPDIR=${SLURM_TMPDIR:-$nbf_scratch}
 [[ -n ${SLURM_JOB_ID-} ]] || export SLURM_CPUS_PER_TASK=${nbf_cores:-1}
 [[ -z ${SLURM_JOB_NAME-} || $nbf_kind == command ]] || export SLURM_JOB_NAME=$nbf_title`
+
+var arrayIDs = scheduler.ArrayIDs{Split: parse.SplitNumberedID, Join: joinID}
+
+// joinID spells an id as scancel takes it, which is with neither a step nor a throttle.
+func joinID(job string, tasks []int) string {
+	if len(tasks) == 1 {
+		return job + "_" + parse.FormatTasks(tasks)
+	}
+	return job + "_[" + parse.FormatTasks(tasks) + "]"
+}
 
 type slurm struct{}
 
@@ -42,20 +54,6 @@ var _ interface {
 // account, are the user's defaults and stay. Without SLURM_BITSTR_LEN, squeue cuts an array's id short after 64 characters.
 const cleanEnvironment = `unset "${!SQUEUE_@}" "${!SCANCEL_@}" "${!SINFO_@}" "${!SCONTROL_@}"; export SLURM_TIME_FORMAT=%s SLURM_BITSTR_LEN=0` + "\n"
 
-func (slurm) Query(ctx context.Context, sh scheduler.Shell, names []string) (map[string]scheduler.Status, error) {
-	out, err := run(ctx, sh, `squeue --user="$UID" --all --states=all --name=`+
-		shellescape.Quote(strings.Join(names, ","))+" --format="+shellescape.Quote(squeueFormat))
-	if err != nil {
-		return nil, err
-	}
-	return readSqueue(out)
-}
-
-func (slurm) Cancel(ctx context.Context, sh scheduler.Shell, name string) error {
-	_, err := run(ctx, sh, `scancel --user="$UID" --name=`+shellescape.Quote(name))
-	return err
-}
-
 func (slurm) Version(ctx context.Context, sh scheduler.Shell) (string, error) {
 	out, err := run(ctx, sh, `squeue --user="$UID" >/dev/null && squeue --version`)
 	return strings.TrimSpace(out.Stdout), err
@@ -67,13 +65,9 @@ func (slurm) Empty(ctx context.Context, sh scheduler.Shell, id string) (bool, er
 		return false, err
 	}
 	rows, err := squeueRows("STEPID", out)
-	for _, step := range rows {
-		// The extern step is Slurm's own, and lasts as long as the allocation.
-		if !strings.HasSuffix(strings.ToLower(step), ".extern") {
-			return false, nil
-		}
-	}
-	return err == nil, err
+	// The extern step is Slurm's own, and lasts as long as the allocation.
+	busy := slices.ContainsFunc(rows, func(step string) bool { return !strings.HasSuffix(strings.ToLower(step), ".extern") })
+	return err == nil && !busy, err
 }
 
 func run(ctx context.Context, sh scheduler.Shell, command string) (scheduler.Output, error) {

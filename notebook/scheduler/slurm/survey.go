@@ -22,10 +22,7 @@ var userScript string
 
 func (slurm) Inventory(ctx context.Context, sh scheduler.Shell) (scheduler.Inventory, error) {
 	out, err := runScript(ctx, sh, userScript+surveyScript)
-	if err != nil {
-		return scheduler.Inventory{}, err
-	}
-	return readSurvey(out.Stdout), nil
+	return readSurvey(out.Stdout), err
 }
 
 // An identity is the user, with their groups and accounts.
@@ -92,14 +89,13 @@ func readAccounting(inv *scheduler.Inventory, associations, qos []string) {
 			a.DefaultQOS = a.QOS[0]
 		}
 		inv.Associations = append(inv.Associations, a)
-		if !slices.Contains(inv.Accounts, f[0]) {
-			inv.Accounts = append(inv.Accounts, f[0])
-		}
+		inv.Accounts = append(inv.Accounts, a.Account)
 		if mine = append(mine, names(f[1])...); defaultQOS == "" || f[0] == inv.DefaultAccount {
 			defaultQOS, accountTime = a.DefaultQOS, scheduler.TimeLimitOf(f[3])
 		}
 	}
 	slices.Sort(inv.Accounts)
+	inv.Accounts = slices.Compact(inv.Accounts)
 	for _, line := range qos {
 		if f := strings.Split(line, "|"); len(f) == 5 {
 			q := scheduler.QOS{

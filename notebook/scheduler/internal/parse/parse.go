@@ -2,6 +2,7 @@
 package parse
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strconv"
@@ -61,9 +62,6 @@ func Int(text string) int {
 
 // Decimal reads digits that a pattern has already matched; "" is zero.
 func Decimal(s string) float64 {
-	if s == "" {
-		return 0
-	}
 	n, _ := strconv.ParseFloat(strings.Replace(s, ",", ".", 1), 64)
 	return n
 }
@@ -106,11 +104,7 @@ func Tasks(list string) (tasks []int) {
 		if m == nil {
 			return nil
 		}
-		first, step := Int(m[1]), max(1, Int(m[3]))
-		last := first
-		if m[2] != "" {
-			last = Int(m[2])
-		}
+		first, last, step := Int(m[1]), Int(cmp.Or(m[2], m[1])), max(1, Int(m[3]))
 		if last < first || len(tasks)+(last-first)/step >= maxTasks {
 			return nil
 		}
@@ -136,4 +130,26 @@ func FormatTasks(tasks []int) string {
 		spans, tasks = append(spans, span), tasks[n:]
 	}
 	return strings.Join(spans, ",")
+}
+
+var (
+	jobNumber = regexp.MustCompile(`^[1-9]\d{0,9}$`)
+	arrayID   = regexp.MustCompile(`^([1-9]\d{0,9})(?:_(\d+)|_?\[([\d,:-]+)(?:%\d+)?\])$`)
+)
+
+// SplitNumberedID is the Split of schedulers whose jobs are numbers. It takes any of their spellings, as users mix them
+// up: 7_3, 7[3] and 7_[1,3-9:2%4].
+func SplitNumberedID(id string) (job string, tasks []int) {
+	if m := arrayID.FindStringSubmatch(id); m != nil {
+		if tasks = Tasks(m[2] + m[3]); tasks != nil {
+			return m[1], tasks
+		}
+	}
+	return id, nil
+}
+
+// IsNumberedID reports whether id is a number above zero, with or without tasks.
+func IsNumberedID(id string) bool {
+	number, _ := SplitNumberedID(id)
+	return jobNumber.MatchString(number)
 }

@@ -1,6 +1,7 @@
 package lsf
 
 import (
+	"cmp"
 	"context"
 	"regexp"
 	"strings"
@@ -36,4 +37,31 @@ func readOutcome(text, name string) *scheduler.Outcome {
 		}
 	}
 	return nil
+}
+
+func (l *lsf) History(ctx context.Context, sh scheduler.Shell, id string) (scheduler.History, error) {
+	out, err := run(ctx, sh, "bhist -l "+shellescape.Quote(id))
+	return readHistory(out.Stdout), err
+}
+
+var timeSummary = regexp.MustCompile(`(?m)^ +(PEND +PSUSP.*)\r?\n(.*)`)
+
+func readHistory(text string) scheduler.History {
+	text = unwrap(text)
+	h := scheduler.History{Events: []scheduler.Event{}, Spent: []scheduler.Spent{}}
+	for _, event := range eventLine.FindAllStringSubmatch(text, 200) {
+		h.Events = append(h.Events, scheduler.Event{When: strings.Join(strings.Fields(event[1]), " "), What: strings.TrimRight(parse.Excerpt(event[2]), "; ")})
+	}
+	if m := timeSummary.FindStringSubmatch(text); m != nil {
+		seconds, states, counts := map[scheduler.Phase]int{}, strings.Fields(m[1]), strings.Fields(m[2])
+		for i, state := range states[:min(len(states), len(counts))] {
+			if state != "TOTAL" {
+				seconds[cmp.Or(phases[state], scheduler.Unknown)] += parse.Int(counts[i])
+			}
+		}
+		for _, phase := range []scheduler.Phase{scheduler.Pending, scheduler.Running, scheduler.Suspended, scheduler.Unknown} {
+			h.Spent = append(h.Spent, scheduler.Spent{Phase: phase, Seconds: seconds[phase]})
+		}
+	}
+	return h
 }
