@@ -1,0 +1,99 @@
+package model
+
+import (
+	"context"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	"nbferry/notebook"
+)
+
+// This file has all that is in the user's home, but for the sessions' folders.
+
+func (s site) ReadFile(ctx context.Context, name, dir string) ([]byte, error) {
+	return ask(ctx, s.conn, other, func() ([]byte, error) {
+		if strings.Contains(name+dir, "$") {
+			return nil, notebook.ErrJobOnly
+		}
+		if text, found := s.rules.Files[path.Join(dir, strings.TrimPrefix(name, notebook.OnCluster))]; found {
+			return []byte(text), nil
+		}
+		return nil, fs.ErrNotExist
+	})
+}
+
+// Resolve needs the cluster only for a token that is hidden, which the model's Jupyter never is.
+func (site) Resolve(ctx context.Context, pasted string) (notebook.Server, string, error) {
+	return notebook.Site{}.Resolve(ctx, pasted)
+}
+
+func (s site) Software(ctx context.Context) (notebook.Software, error) {
+	return ask(ctx, s.conn, other, func() (notebook.Software, error) {
+		return notebook.Software{Modules: []string{"python/3.11", "python/3.12"}}, nil
+	})
+}
+
+func (s site) Download(ctx context.Context, _ string, _ notebook.Request, _ []byte) error {
+	return do(ctx, s.conn, Download, func() error { return nil })
+}
+
+// Environments has all in use while a job is known to be live.
+func (s site) Environments(ctx context.Context, jobs notebook.KnownJobs) ([]notebook.Environment, error) {
+	return ask(ctx, s.conn, other, func() ([]notebook.Environment, error) {
+		all := slices.Clone(s.rules.Environments)
+		for i := range all {
+			all[i].InUse = len(jobs.Live) > 0
+		}
+		return all, nil
+	})
+}
+
+func (s site) Rebuild(ctx context.Context, _ notebook.KnownJobs, id string) error {
+	return do(ctx, s.conn, other, func() error {
+		s.rules.Environments[s.environment(id)].Whole = false
+		return nil
+	})
+}
+
+// Remove moves what the user has edited.
+func (s site) Remove(ctx context.Context, _ notebook.KnownJobs, id string) error {
+	return do(ctx, s.conn, other, func() error {
+		i := s.environment(id)
+		if s.rules.Environments[i].Edited != nil {
+			s.rules.Moved = append(s.rules.Moved, "~/nbferry-files/"+id)
+		}
+		s.rules.Environments = slices.Delete(s.rules.Environments, i, i+1)
+		return nil
+	})
+}
+
+func (s site) environment(id string) int {
+	return slices.IndexFunc(s.rules.Environments, func(e notebook.Environment) bool { return e.ID == id })
+}
+
+func (s site) Moved(ctx context.Context) ([]string, error) {
+	return ask(ctx, s.conn, other, func() ([]string, error) { return s.rules.Moved, nil })
+}
+
+// Space has a line for each session's folder.
+func (s site) Space(ctx context.Context) ([]notebook.Space, error) {
+	return ask(ctx, s.conn, other, func() (all []notebook.Space, _ error) {
+		for id, f := range s.folders {
+			kind := notebook.SpaceEnded
+			if f.closedAt.IsZero() {
+				kind = notebook.SpaceLive
+			}
+			all = append(all, notebook.Space{Kind: kind, Folder: id})
+		}
+		return all, nil
+	})
+}
+
+func (s site) ClearEnded(ctx context.Context) error {
+	return do(ctx, s.conn, other, func() error {
+		s.prune(0)
+		return nil
+	})
+}
