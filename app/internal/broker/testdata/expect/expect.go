@@ -3,6 +3,8 @@ package expect
 
 import (
 	"errors"
+	"os"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -32,4 +34,18 @@ func Changed(t testing.TB, r notebook.Request, change settings.Change) notebook.
 	r, err := change.Apply(r)
 	require.NoError(t, err)
 	return r
+}
+
+// EveryOp fails the test unless performed has each machine.Op. They are read from the source, so that a new one is missed.
+func EveryOp(t testing.TB, source string, performed func(op string) bool) {
+	t.Helper()
+	text, err := os.ReadFile(source)
+	require.NoError(t, err)
+	declared := regexp.MustCompile(`(?m)^\tOp\w+ +Op = "(.+)"`).FindAllStringSubmatch(string(text), -1)
+	require.NotEmpty(t, declared)
+	for _, op := range declared {
+		if !performed(op[1]) {
+			t.Errorf("the effect %s was never performed", op[1])
+		}
+	}
 }

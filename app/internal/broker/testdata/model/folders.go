@@ -73,7 +73,7 @@ func (s site) Launch(ctx context.Context, m notebook.Manifest, number int, bind 
 		if j.report.Launched || j.report.StopCause != "" {
 			return nil
 		}
-		j.Request, j.Work, j.Bind, j.OnScratch = m.Request, m.Work, bind, s.habits.OnScratch || s.habits.StateDir != ""
+		j.Request, j.Work, j.Bind, j.OnScratch = m.Request, m.Work, bind, s.options.OnScratch || s.options.StateDir != ""
 		j.local, j.launchedAt = s.local, time.Now()
 		j.report.Launched, j.report.Interactive = true, !s.local && m.Request.Interactive()
 		if number > 1 {
@@ -84,7 +84,10 @@ func (s site) Launch(ctx context.Context, m notebook.Manifest, number int, bind 
 	})
 }
 
-func (s site) Look(ctx context.Context, sessions map[string]bool) (map[string]notebook.Folder, error) {
+func (s site) ReadFolders(ctx context.Context, sessions map[string]bool, starting []notebook.Job, limit time.Duration) (map[string]notebook.Folder, error) {
+	if len(starting) > 0 {
+		_ = s.wait(ctx, limit) // The read fails likewise.
+	}
 	return ask(ctx, s.conn, Read, func() (map[string]notebook.Folder, error) {
 		all := map[string]notebook.Folder{}
 		for id, full := range sessions {
@@ -97,13 +100,6 @@ func (s site) Look(ctx context.Context, sessions map[string]bool) (map[string]no
 		}
 		return all, nil
 	})
-}
-
-func (s site) LookOnceUp(ctx context.Context, sessions map[string]bool, starting []notebook.Job, limit time.Duration) (map[string]notebook.Folder, error) {
-	if len(starting) > 0 {
-		_ = s.wait(ctx, limit) // The read fails likewise.
-	}
-	return s.Look(ctx, sessions)
 }
 
 func (s site) prune(keep time.Duration) {
@@ -133,7 +129,7 @@ func (s site) RetireTokens(ctx context.Context, chosen func(notebook.Manifest) b
 	})
 }
 
-func (s site) Close(ctx context.Context, id string) error {
+func (s site) CloseSession(ctx context.Context, id string) error {
 	return do(ctx, s.conn, Close, func() error {
 		if f := s.folders[id]; f != nil && f.closedAt.IsZero() {
 			f.closedAt = time.Now()

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"nbferry/notebook"
+	"nbferry/notebook/apps"
 )
 
 // This file has all that is in the user's home, but for the sessions' folders.
@@ -24,9 +25,9 @@ func (s site) ReadFile(ctx context.Context, name, dir string) ([]byte, error) {
 	})
 }
 
-// Resolve needs the cluster only for a token that is hidden, which the model's Jupyter never is.
-func (site) Resolve(ctx context.Context, pasted string) (notebook.Server, string, error) {
-	return notebook.Site{}.Resolve(ctx, pasted)
+// FindServer needs the cluster only for a token that is hidden, which the model's Jupyter never is.
+func (site) FindServer(ctx context.Context, pasted string) (apps.Server, string, error) {
+	return notebook.Site{}.FindServer(ctx, pasted)
 }
 
 func (s site) Software(ctx context.Context) (notebook.Software, error) {
@@ -50,15 +51,15 @@ func (s site) Environments(ctx context.Context, jobs notebook.KnownJobs) ([]note
 	})
 }
 
-func (s site) Rebuild(ctx context.Context, _ notebook.KnownJobs, id string) error {
+func (s site) RebuildEnvironment(ctx context.Context, _ notebook.KnownJobs, id string) error {
 	return do(ctx, s.conn, other, func() error {
 		s.rules.Environments[s.environment(id)].Whole = false
 		return nil
 	})
 }
 
-// Remove moves what the user has edited.
-func (s site) Remove(ctx context.Context, _ notebook.KnownJobs, id string) error {
+// RemoveEnvironment moves what the user has edited.
+func (s site) RemoveEnvironment(ctx context.Context, _ notebook.KnownJobs, id string) error {
 	return do(ctx, s.conn, other, func() error {
 		i := s.environment(id)
 		if s.rules.Environments[i].Edited != nil {
@@ -73,7 +74,7 @@ func (s site) environment(id string) int {
 	return slices.IndexFunc(s.rules.Environments, func(e notebook.Environment) bool { return e.ID == id })
 }
 
-func (s site) Moved(ctx context.Context) ([]string, error) {
+func (s site) MovedFiles(ctx context.Context) ([]string, error) {
 	return ask(ctx, s.conn, other, func() ([]string, error) { return s.rules.Moved, nil })
 }
 

@@ -103,7 +103,7 @@ func (s site) Inventory(ctx context.Context) (scheduler.Inventory, error) {
 	})
 }
 
-func (s site) Window(ctx context.Context, _ notebook.Tracked, name string) (*scheduler.ReservationWindow, error) {
+func (s site) ReservationWindow(ctx context.Context, _ notebook.Tracked, name string) (*scheduler.ReservationWindow, error) {
 	return ask(ctx, s.conn, Window, func() (*scheduler.ReservationWindow, error) { return s.window(name), nil })
 }
 
@@ -120,11 +120,11 @@ func (s site) Version(ctx context.Context) (string, error) {
 	return ask(ctx, s.conn, Query, func() (string, error) { return s.rules.Scheduler + " 1.0", nil })
 }
 
-func (s site) Room(ctx context.Context) (notebook.Room, error) {
-	return ask(ctx, s.conn, other, func() (notebook.Room, error) { return s.rules.Room, s.rules.Errors[Launch] })
+func (s site) CheckDisk(ctx context.Context) (notebook.FreeSpace, error) {
+	return ask(ctx, s.conn, other, func() (notebook.FreeSpace, error) { return s.rules.Disk, s.rules.Errors[Launch] })
 }
 
-func (s site) Python(ctx context.Context) (string, error) {
+func (s site) PythonVersion(ctx context.Context) (string, error) {
 	return ask(ctx, s.conn, other, func() (string, error) {
 		if s.rules.NoPython {
 			return "", nil

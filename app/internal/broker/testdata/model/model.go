@@ -70,7 +70,7 @@ type Rules struct {
 	Environments []notebook.Environment
 	// Moved are the folders that have taken in files of the user's.
 	Moved    []string
-	Room     notebook.Room
+	Disk     notebook.FreeSpace
 	NoPython bool
 
 	// Errors fail a kind of call, and Delays hold it up.
@@ -98,7 +98,7 @@ func New() *Cluster {
 	return &Cluster{
 		counts: map[Call]int{}, folders: map[string]*folder{}, servers: map[address]*server{},
 		rules: Rules{
-			Scheduler: "slurm", Inventory: inventory(), Room: notebook.Room{FreeBytes: 1 << 40},
+			Scheduler: "slurm", Inventory: inventory(), Disk: notebook.FreeSpace{FreeBytes: 1 << 40},
 			Refusals: map[string]*tunnel.Error{}, Reservations: map[string]Reservation{}, Files: map[string]string{},
 			Errors: map[Call]error{}, Delays: map[Call]time.Duration{},
 		},

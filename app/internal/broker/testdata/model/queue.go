@@ -13,8 +13,8 @@ import (
 // A site is a conn with one scheduler. local is set where that is none.
 type site struct {
 	*conn
-	local  bool
-	habits notebook.Habits
+	local   bool
+	options notebook.SiteOptions
 }
 
 var reasons = map[scheduler.Wait]string{
@@ -49,7 +49,7 @@ func (s site) Query(ctx context.Context, _ []notebook.Tracked) (notebook.Statuse
 	return ask(ctx, s.conn, Query, func() (notebook.Statuses, error) { return scheduler.ByName(s.listed()), nil })
 }
 
-func (site) QueryBeyond(_ context.Context, _ []notebook.Tracked, listed []scheduler.Job) (notebook.Statuses, error) {
+func (site) QueryUnlisted(_ context.Context, _ []notebook.Tracked, listed []scheduler.Job) (notebook.Statuses, error) {
 	return scheduler.ByName(listed), nil
 }
 
@@ -65,7 +65,7 @@ func (s site) cancel(chosen func(*Job) bool) error {
 	return nil
 }
 
-func (s site) StopTracked(ctx context.Context, t notebook.Tracked, cause string) (bool, error) {
+func (s site) Stop(ctx context.Context, t notebook.Tracked, cause string) (bool, error) {
 	launched := true
 	err := do(ctx, s.conn, Cancel, func() error {
 		j := s.jobIn(s.folderOf(t.Session), t.Job)
@@ -103,11 +103,11 @@ func about[T any](ctx context.Context, s site, call Call, id string, answer func
 	})
 }
 
-func (s site) Empty(ctx context.Context, id string) (bool, error) {
+func (s site) AllocationIsEmpty(ctx context.Context, id string) (bool, error) {
 	return about(ctx, s, Inspect, id, func(j *Job) bool { return !j.scriptRuns() })
 }
 
-func (s site) Enter(ctx context.Context, _ notebook.Job, id string) error {
+func (s site) StartInAllocation(ctx context.Context, _ notebook.Job, id string) error {
 	_, err := about(ctx, s, other, id, func(j *Job) bool {
 		j.runScript()
 		return true
@@ -127,8 +127,8 @@ func (s site) Outcome(ctx context.Context, t notebook.Tracked) (*scheduler.Outco
 	})
 }
 
-// Account has a job keep one core busy. Its record is final only a while after its end.
-func (s site) Account(ctx context.Context, _ notebook.Job, id string) (*scheduler.JobUsage, error) {
+// SchedulerUsage has a job keep one core busy. Its record is final only a while after its end.
+func (s site) SchedulerUsage(ctx context.Context, _ notebook.Job, id string) (*scheduler.JobUsage, error) {
 	return about(ctx, s, Account, id, func(j *Job) *scheduler.JobUsage {
 		if !s.rules.Accounting {
 			return nil

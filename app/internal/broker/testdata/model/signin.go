@@ -24,7 +24,7 @@ type conn struct {
 	life                   context.Context
 	end                    context.CancelFunc
 	identity               tunnel.Identity
-	unattended, borrowed   bool
+	unattended, viaMaster  bool
 	shellTried, missedPush bool
 	// nodes has the connections that DialNode has made to each node.
 	nodes map[string][]net.Conn
@@ -35,7 +35,7 @@ func (c *Cluster) Connect(ctx context.Context, target tunnel.Target, options tun
 	unlock := c.lock()
 	rules, refusal := c.rules, cmp.Or(c.rules.Refusals[target.Host], c.rules.Refusals[""])
 	unlock()
-	made := &conn{Cluster: c, unattended: true, borrowed: rules.Master, nodes: map[string][]net.Conn{}, identity: tunnel.Identity{
+	made := &conn{Cluster: c, unattended: true, viaMaster: rules.Master, nodes: map[string][]net.Conn{}, identity: tunnel.Identity{
 		User: User, Host: target.Host, Port: 22, KeyType: "ssh-ed25519", Fingerprint: Fingerprint, Methods: []string{"publickey"},
 	}}
 	made.life, made.end = context.WithCancel(context.Background())
@@ -178,11 +178,11 @@ func (c *conn) Detect(ctx context.Context) (kinds.Detection, error) {
 	return ask(ctx, c, Detect, func() (kinds.Detection, error) { return kinds.Detection{Name: c.rules.Scheduler, HostName: Login}, nil })
 }
 
-func (c *conn) Site(name settings.Scheduler, _ scheduler.Options, habits notebook.Habits) cluster.Site {
-	return site{c, name.Kind().Local, habits}
+func (c *conn) Site(name settings.Scheduler, _ scheduler.Options, options notebook.SiteOptions) cluster.Site {
+	return site{c, name.Kind().Local, options}
 }
 
-func (c *conn) ShellTried() bool {
+func (c *conn) SessionPushChecked() bool {
 	defer c.lock()()
 	return c.shellTried
 }
@@ -192,7 +192,7 @@ func (c *conn) Unattended() bool {
 	return c.unattended
 }
 
-func (c *conn) MissedPush() error {
+func (c *conn) SessionPushErr() error {
 	defer c.lock()()
 	if c.missedPush {
 		return &tunnel.Error{Kind: tunnel.NoShell}
@@ -201,7 +201,7 @@ func (c *conn) MissedPush() error {
 }
 
 func (c *conn) Identity() tunnel.Identity { return c.identity }
-func (c *conn) Borrowed() bool            { return c.borrowed }
+func (c *conn) ViaMaster() bool           { return c.viaMaster }
 func (c *conn) Done() <-chan struct{}     { return c.life.Done() }
 
 func (c *conn) Err() error {

@@ -16,8 +16,8 @@ import (
 
 // This file has what runs beside a job's work.
 
-// Visit prints the job's id, and then what is typed. Like a plain server's shell, it outlives the job.
-func (s site) Visit(ctx context.Context, v notebook.Visit, user console.Console) (int, error) {
+// RunShell prints the job's id, and then what is typed. Like a plain server's shell, it outlives the job.
+func (s site) RunShell(ctx context.Context, v notebook.ShellRequest, user console.Console) (int, error) {
 	if err := do(ctx, s.conn, Shell, func() error { return nil }); err != nil {
 		return 0, err
 	}
@@ -37,9 +37,9 @@ const ShellExit = 7
 
 const firstRelayPort = 50000
 
-// OpenDoor gets the real client's end from package notebook, by answering its three scripts: open, which ends
+// OpenRelay gets the real client's end from package notebook, by answering its three scripts: open, which ends
 // with the secret, state and close.
-func (s site) OpenDoor(ctx context.Context, id, node string, port int) (*notebook.Door, error) {
+func (s site) OpenRelay(ctx context.Context, id, node string, port int) (*notebook.Relay, error) {
 	if s.local {
 		return nil, errors.ErrUnsupported
 	}
@@ -59,7 +59,7 @@ func (s site) OpenDoor(ctx context.Context, id, node string, port int) (*noteboo
 			return scheduler.Output{Stdout: strconv.Itoa(at.port)}, nil
 		})
 	}
-	return notebook.Site{Shell: shell, Scheduler: settings.Scheduler("slurm").Kind().New(nil)}.OpenDoor(ctx, id, node, port)
+	return notebook.Site{Shell: shell, Scheduler: settings.Scheduler("slurm").Kind().New(nil)}.OpenRelay(ctx, id, node, port)
 }
 
 func (s site) relay(secret string, to address) func(net.Conn) {

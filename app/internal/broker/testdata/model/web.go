@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"nbferry/notebook"
+	"nbferry/notebook/apps"
 )
 
 // answerRequests is an HTTP server. A status of 0 leaves the client waiting until it hangs up.
@@ -68,7 +69,7 @@ func (p *Program) Stop() {
 // serveJupyter needs the lock. To any request but a save, it answers with the job's id.
 func (j *Job) serveJupyter(token string) {
 	c := j.cluster
-	j.report.Server = &notebook.Server{Hosts: []string{j.status.Node}, Port: 8000 + len(c.servers), Base: "/"}
+	j.report.Server = &apps.Server{Hosts: []string{j.status.Node}, Port: 8000 + len(c.servers), Base: "/"}
 	for c.servers[j.address()] != nil {
 		j.report.Server.Port++
 	}
