@@ -106,7 +106,9 @@ func TestARefusedAccountIsOfferedThoseThatWouldDo(t *testing.T) {
 
 func TestAJobWaitsForALimitOnlyIfItCouldEverStart(t *testing.T) {
 	simulate(t, func(l *laptop) {
-		l.site.Set(func(r *model.Rules) { r.Inventory.QOS = []scheduler.QOS{{Name: "normal", Usable: true, Default: true, MaxCores: 4}} })
+		l.site.Set(func(r *model.Rules) {
+			r.Inventory.QOS = []scheduler.QOS{{Name: "normal", Usable: true, Default: true, MaxCores: 4}}
+		})
 		for _, wait := range []scheduler.Wait{"", scheduler.WaitOwnJobs} {
 			l.site.Set(func(r *model.Rules) { r.Hold = wait })
 			l.Equal([]settings.Change{{"cpus-per-task": "4"}}, offers(l.refused("refused-size", "cpus-per-task", "8")))

@@ -105,7 +105,9 @@ func TestAScriptsDirectivesAreAppliedOnceAndItsTextLeavesTheStore(t *testing.T) 
 
 func TestWorkThatCannotRunIsRefusedBeforeTheQueue(t *testing.T) {
 	simulate(t, func(l *laptop) {
-		l.site.Set(func(r *model.Rules) { r.Files["sweep.sh"], r.Files["binary.sh"] = "#SBATCH --array=1-100\ntrue\n", "\x7fELF\x00" })
+		l.site.Set(func(r *model.Rules) {
+			r.Files["sweep.sh"], r.Files["binary.sh"] = "#SBATCH --array=1-100\ntrue\n", "\x7fELF\x00"
+		})
 		containersOnly := l.batch().WithCommand([]string{"true"})
 		containersOnly.Cluster.Site = "edge-nd1"
 		for _, c := range []struct {

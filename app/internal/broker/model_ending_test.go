@@ -29,15 +29,17 @@ func TestAnEndingIsNamedAtOnceAndAfterTheSchedulerHasForgottenTheJob(t *testing.
 		for _, s := range both {
 			cause(l.site.Job(s.JobID))
 		}
-		for _, computer := range []*laptop{l, away} {
+		named := func(computer *laptop) {
 			for _, s := range both {
 				l.Equal(want == session.JupyterShutDown, computer.awaitEnding(s.ID, want).Problem == nil)
 				l.problem(errorOf(computer.broker.Open(l.ctx(), l.caller(), s.ID)), want)
 			}
-			l.quit()
-			time.Sleep(3 * time.Hour)
-			away.restart()
+			computer.quit()
 		}
+		named(l)
+		time.Sleep(3 * time.Hour)
+		away.restart()
+		named(away)
 	})
 }
 
@@ -64,7 +66,9 @@ func TestAnIdleNotebookIsOfferedStopThenWarnedAndItsEndIsNamed(t *testing.T) {
 	simulate(t, func(l *laptop) {
 		s := l.start("idle-stop", "45m").Session
 		job := l.site.Job(s.JobID)
-		idle := func(d time.Duration) { job.Write(func(r *notebook.Report) { r.Status.Idle, r.Status.Busy = d, d == 0 }) }
+		idle := func(d time.Duration) {
+			job.Write(func(r *notebook.Report) { r.Status.Idle, r.Status.Busy = d, d == 0 })
+		}
 		idle(30 * time.Minute)
 		l.awaitAlert(s.ID, session.AlertIdle)
 		idle(0)
@@ -72,7 +76,9 @@ func TestAnIdleNotebookIsOfferedStopThenWarnedAndItsEndIsNamed(t *testing.T) {
 		idle(40 * time.Minute)
 		l.awaitAlert(s.ID, session.AlertIdleStopSoon)
 		l.quit()
-		job.Write(func(r *notebook.Report) { r.Notes = []notebook.Note{{Kind: notebook.NoteOutputKept, Subjects: []string{"a.kept.ipynb"}}} })
+		job.Write(func(r *notebook.Report) {
+			r.Notes = []notebook.Note{{Kind: notebook.NoteOutputKept, Subjects: []string{"a.kept.ipynb"}}}
+		})
 		job.Exit(notebook.ExitIdle)
 		l.restart()
 		s = l.awaitEnding(s.ID, session.IdleStopped)

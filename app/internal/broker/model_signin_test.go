@@ -249,3 +249,19 @@ func TestAClusterThatIsOutOfReachCanBeForgottenOnceItsJobsTimeIsUp(t *testing.T)
 		l.Empty(l.snapshot().Sessions)
 	})
 }
+
+func TestACallSignsInAgainOnlyWhileItsUserIsSureToBeThere(t *testing.T) {
+	simulateEach(t, map[string]time.Duration{"at once": 5 * time.Second, "later": time.Minute}, func(l *laptop, _ string, after time.Duration) {
+		l.site.Set(secondFactor)
+		id, goOn := l.holdAt(session.Queued)
+		opened := inBackground(func() error { return errorOf(l.broker.Open(l.ctx(), l.caller(), id)) })
+		time.Sleep(after)
+		l.site.Reset()
+		if goOn(); after < time.Minute {
+			l.NoError(opened())
+		} else {
+			l.problem(opened(), session.SignInNeeded)
+			l.Equal(1, l.site.Count(model.Dial))
+		}
+	})
+}

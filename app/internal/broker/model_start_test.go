@@ -127,7 +127,9 @@ func TestAJupyterThatAnswersWithoutItsTokenIsNeverReady(t *testing.T) {
 
 func TestPackagesAreDownloadedBeforeTheSubmit(t *testing.T) {
 	simulate(t, func(l *laptop) {
-		l.site.Set(func(r *model.Rules) { r.Errors[model.Download] = &notebook.DownloadError{Words: "No matching distribution found for nompy"} })
+		l.site.Set(func(r *model.Rules) {
+			r.Errors[model.Download] = &notebook.DownloadError{Detail: "No matching distribution found for nompy"}
+		})
 		l.refused(session.PackageMissing, "download", "true")
 		l.site.Set(func(r *model.Rules) { r.Errors[model.Download], r.Delays[model.Download] = nil, 11*time.Minute })
 		id := l.begin("download", "true")

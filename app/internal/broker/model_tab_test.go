@@ -15,7 +15,7 @@ import (
 	"nbferry/app/internal/broker/testdata/model"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
-	"nbferry/notebook/apps/jupyter"
+	"nbferry/notebook/apps"
 	"nbferry/notebook/scheduler"
 )
 
@@ -34,7 +34,7 @@ func (l *laptop) openTab(opened session.Opened) *statusTab {
 	})
 	l.NoError(err)
 	l.Cleanup(func() { _ = socket.CloseNow() })
-	l.NoError(socket.Write(l.ctx(), websocket.MessageText, []byte(jupyter.TabKey(tokenOf(opened)))))
+	l.NoError(socket.Write(l.ctx(), websocket.MessageText, []byte(apps.TabKey(tokenOf(opened)))))
 	t := &statusTab{laptop: l, socket: socket, messages: make(chan tab.Message, 1000)}
 	go func() {
 		for m := (tab.Message{}); wsjson.Read(l.Context(), socket, &m) == nil; m = (tab.Message{}) {
@@ -107,7 +107,9 @@ func TestATabGetsMoreTimeSwitchesAndStops(t *testing.T) {
 		page.click(tab.MoreTime, map[string]string{"time": "soon"})
 		l.NotEmpty(page.dialog().Fields[0].Error)
 		page.click(tab.MoreTime, map[string]string{"mem": "900G"})
-		page.shows(func(v tab.View) bool { return slices.ContainsFunc(v.Banners, func(b tab.Banner) bool { return b.Tone == tab.Bad }) })
+		page.shows(func(v tab.View) bool {
+			return slices.ContainsFunc(v.Banners, func(b tab.Banner) bool { return b.Tone == tab.Bad })
+		})
 
 		page.click(tab.MoreTime, confirmed)
 		l.awaitAlert(id, session.AlertRenewalReady)

@@ -135,7 +135,9 @@ func (s *student) asked() int {
 	return s.prompts
 }
 
-func dismissPrompt(context.Context) (tunnel.Answer, error) { return tunnel.Answer{}, errors.New("dismissed") }
+func dismissPrompt(context.Context) (tunnel.Answer, error) {
+	return tunnel.Answer{}, errors.New("dismissed")
+}
 
 func secondFactor(r *model.Rules) { r.Password, r.SecondFactor = password, true }
 
