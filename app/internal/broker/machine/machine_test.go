@@ -10,6 +10,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"nbferry/app/internal/broker/testdata/expect"
 	"nbferry/app/internal/session"
 	"nbferry/notebook"
 	"nbferry/notebook/scheduler"
@@ -25,8 +26,19 @@ func TestRulesHoldUnderRandomEvents(t *testing.T) {
 			}
 		}
 	}
+	performed := map[Op]bool{}
+	defer expect.EveryOp(t, "effect.go", func(op string) bool { return performed[Op(op)] })
 	rapid.Check(t, func(t *rapid.T) {
 		r := &randomRun{world: newWorld()}
+		r.performed = performed
+		switch rapid.SampledFrom([]string{"plain", "interactive", "batch", "reserved"}).Draw(t, "kind") {
+		case "interactive":
+			r.interactive = true
+		case "batch":
+			r.st.Batch = new(BatchWork)
+		case "reserved":
+			r.reservationEnd = r.now.Add(12 * time.Hour)
+		}
 		t.Repeat(map[string]func(*rapid.T){
 			"": r.checkRules, "fault": r.fault, "user": r.user,
 			"time": r.wait, "job": r.moveJob, "effect": r.answer, "poll": func(*rapid.T) { r.poll() },
@@ -35,6 +47,8 @@ func TestRulesHoldUnderRandomEvents(t *testing.T) {
 		r.checkRecovery(t)
 	})
 }
+
+var downloaded = notebook.Request{Download: true}
 
 type randomRun struct {
 	*world
@@ -64,6 +78,15 @@ func (r *randomRun) moveJob(t *rapid.T) {
 	m := r.jobs[rapid.SampledFrom(slices.Sorted(maps.Keys(r.jobs))).Draw(t, "job")]
 	if m.live() && m.stage != beingSubmitted && rapid.IntRange(0, 24).Draw(t, "cancelled elsewhere") == 24 {
 		m.end(scheduler.Cancelled, notebook.ExitSignal)
+		return
+	}
+	switch {
+	case r.interactive && m.stage == inQueue:
+		m.empty = rapid.Bool().Draw(t, "the submit command dies at the grant")
+	case r.st.Kind() == KindBatch && m.stage == serving:
+		// Its work ends, and home is too full to say so.
+		m.end("", "")
+		m.exitCode = new(3)
 		return
 	}
 	r.progress(m)
@@ -113,7 +136,7 @@ func (r *randomRun) user(t *rapid.T) {
 			r.renewals++
 		}
 		r.switched = r.switched || agree
-		r.apply(RenewalRequested{Switch: agree, Request: rapid.SampledFrom([]*notebook.Request{nil, &larger}).Draw(t, "request")})
+		r.apply(RenewalRequested{Switch: agree, Request: rapid.SampledFrom([]*notebook.Request{nil, &larger, &downloaded}).Draw(t, "request")})
 	case wish == 9 && r.st.Successor() != nil:
 		r.takenBack = append(r.takenBack, r.st.Successor().Number)
 		r.apply(RenewalCancelled{r.st.Successor().Number})
@@ -133,6 +156,11 @@ func (r *randomRun) checkRules(t *rapid.T) {
 	for _, e := range r.pending {
 		if e.Op == OpLaunch && !r.st.Job(e.Job).LaunchAttempted {
 			t.Fatalf("rule 2: job %d is launched before it is stored", e.Job)
+		}
+	}
+	for number, m := range r.jobs {
+		if j := r.st.Job(number); j.ExitCode != nil && (m.exitCode == nil || *j.ExitCode != *m.exitCode) {
+			t.Fatalf("job %d shows the exit code %d, which it never gave", number, *j.ExitCode)
 		}
 	}
 	if live := r.liveJobs(); s.State == session.Ended && len(live) > 0 {
@@ -158,13 +186,15 @@ func (r *randomRun) checkRecovery(t *rapid.T) {
 	r.checkRules(t)
 	s, live := r.session(), r.liveJobs()
 	switch {
+	case len(live) > 0 && !r.reservationEnd.IsZero() && s.EndsAt.Sub(r.reservationEnd).Abs() > 2*clockSlack:
+		t.Fatalf("it is to end at %v, and its reservation at %v", s.EndsAt, r.reservationEnd)
 	case r.stopped && len(live) > 0:
 		t.Fatalf("rule 4: jobs %v outlive the stop", live)
 	case slices.ContainsFunc(live, func(number int) bool { return slices.Contains(r.takenBack, number) }):
 		t.Fatalf("jobs %v are live, though %v were cancelled", live, r.takenBack)
 	case len(live) == 0 && (s.State != session.Ended || !r.st.Closed):
 		t.Fatalf("no job is left, but the state is %s and closed is %v", s.State, r.st.Closed)
-	case len(live) > 0 && (s.State != session.Ready || r.st.Current().Number != live[0]):
+	case len(live) > 0 && (s.State != session.Ready && s.State != session.Running || r.st.Current().Number != live[0]):
 		t.Fatalf("jobs %v serve, but the state is %s", live, s.State)
 	case len(live) > 2 || len(live) == 2 && s.Renewal == nil:
 		t.Fatalf("jobs %v are live, and not all are shown", live)

@@ -27,6 +27,10 @@ type world struct {
 	cancels []int
 	// objection is what the checks of a changed request find.
 	objection *session.Problem
+	// interactive has jobs submitted so, and reservationEnd puts them into a reservation.
+	interactive    bool
+	reservationEnd time.Time
+	performed      map[Op]bool
 }
 
 // A modelJob is a job's folder, and the job itself.
@@ -41,6 +45,10 @@ type modelJob struct {
 	request    *notebook.Request
 	// saves are when its Jupyter was asked to have its tabs save.
 	saves []time.Time
+	// empty is set while nothing runs in its allocation.
+	empty bool
+	// exitCode is known only to the scheduler.
+	exitCode *int
 }
 
 type stage int
@@ -59,7 +67,7 @@ const (
 func (m *modelJob) live() bool { return m.stage >= beingSubmitted && m.stage <= serving }
 
 func newWorld() *world {
-	w := &world{timing: timing.Default(), now: time.Date(2026, 1, 1, 9, 0, 0, 0, time.UTC), jobs: map[int]*modelJob{}, schedulerUp: true}
+	w := &world{timing: timing.Default(), now: time.Date(2026, 1, 1, 9, 0, 0, 0, time.UTC), jobs: map[int]*modelJob{}, schedulerUp: true, performed: map[Op]bool{}}
 	w.st.Record = Record{ID: "model1", CreatedAt: w.now, Jobs: []Job{{Number: 1, PlannedAt: w.now}}}
 	w.setLink(Connected)
 	w.apply(PreflightPassed{})
@@ -113,7 +121,7 @@ func (w *world) perform(index int, f fate) {
 	e := w.pending[index]
 	w.pending = slices.Delete(w.pending, index, index+1)
 	m, lost := w.jobs[e.Job], session.ConnectionLost.Problem()
-	switch e.Op {
+	switch w.performed[e.Op] = true; e.Op {
 	case OpLaunch:
 		if m == nil && f != notDone {
 			w.jobs[e.Job] = &modelJob{launchedAt: w.now, stage: beingSubmitted, request: new(w.st.submitted(w.st.Job(e.Job)))}
@@ -146,8 +154,27 @@ func (w *world) perform(index int, f fate) {
 		w.apply(answer)
 	case OpClose:
 		w.apply(Closed{Done: f == answered})
+	case OpInspect:
+		w.apply(Inspected{Job: e.Job, Empty: m.empty && m.live() && w.schedulerUp && f == answered})
+	case OpAdopt:
+		if f != notDone && m.empty && m.live() {
+			m.empty, m.ran, m.beatAt = false, true, w.now
+		}
+		w.apply(Adopted{Job: e.Job, Done: f == answered})
+	case OpReadReservation:
+		answer := ReservationRead{Job: e.Job, Name: e.Reservation, Failed: f != answered || !w.schedulerUp}
+		if w.reservationEnd.After(w.now) {
+			answer.Window = &scheduler.ReservationWindow{Closes: w.reservationEnd.Sub(w.now)}
+		}
+		w.apply(answer)
+	case OpReadOutcome:
+		answer := OutcomeRead{Job: e.Job}
+		if f == answered && w.schedulerUp && !m.live() {
+			answer.Outcome = &scheduler.Outcome{Ending: m.ending, ExitCode: m.exitCode}
+		}
+		w.apply(answer)
 	default:
-		panic("a batch job has no " + e.Op)
+		panic("the world lacks the effect " + e.Op)
 	}
 }
 
@@ -176,12 +203,12 @@ func (m *modelJob) end(ending scheduler.Ending, exit notebook.Exit) {
 	m.stage, m.ending, m.exit = cleaningUp, ending, exit
 }
 
-// progress moves a job on by itself. One that serves stays so.
+// progress moves a job on by itself. One that serves stays so, as does an empty allocation.
 func (w *world) progress(m *modelJob) {
-	if m.stage == forbidden || m.stage == serving || m.stage == forgotten {
+	if m.stage == forbidden || m.stage == serving || m.stage == forgotten || m.stage == settingUp && m.empty {
 		return
 	}
-	if m.stage++; m.stage == settingUp {
+	if m.stage++; m.stage == settingUp && !m.empty {
 		m.ran, m.beatAt = true, w.now
 	}
 }
@@ -192,6 +219,9 @@ func (w *world) pass(d time.Duration) {
 		if m.stage == serving {
 			m.beatAt = w.now
 		}
+		if m.live() && m.stage >= settingUp && !w.reservationEnd.IsZero() && w.now.After(w.reservationEnd) {
+			m.end(scheduler.TimeLimit, notebook.ExitSignal)
+		}
 	}
 	w.apply(Tick{})
 }
@@ -201,16 +231,19 @@ func (w *world) look(full bool) {
 	folder := notebook.Folder{Token: "secret-token", Jobs: map[int]notebook.Report{}}
 	for number, m := range w.jobs {
 		r := notebook.Report{Launched: m.stage != forbidden, Age: w.now.Sub(m.launchedAt), SubmitDone: m.stage > beingSubmitted, StopCause: m.stopCause, Full: full}
+		if w.interactive {
+			r.Interactive, r.SubmitDone = true, m.stage > serving
+		}
 		if m.ran {
 			r.Status = &notebook.Status{JobID: "7", Node: "c1", Step: notebook.StepSetup, Silence: w.now.Sub(m.beatAt), Exit: m.exit}
 			if m.stage >= serving {
-				r.Status.Step = notebook.StepServing
+				r.Status.Step = map[Kind]notebook.Step{KindServer: notebook.StepServing, KindBatch: notebook.StepRunning}[w.st.Kind()]
 			}
 		}
-		if full && r.SubmitDone {
+		if full && m.stage > beingSubmitted {
 			r.Submission.ID = "7"
 		}
-		if full && m.stage >= serving && m.ran {
+		if full && m.stage >= serving && m.ran && w.st.Kind() == KindServer {
 			r.Server = &apps.Server{Hosts: []string{"c1"}, Port: 8888, Base: "/"}
 		}
 		if full && number > 1 {
@@ -234,7 +267,11 @@ func (w *world) query(names []string) {
 	for number, m := range w.jobs {
 		if phase := phases[m.stage]; phase != "" {
 			name := notebook.Job{Session: string(w.st.ID), Number: number}.Name()
-			answer.Jobs[name] = scheduler.Status{ID: "7", Phase: phase, Wait: scheduler.WaitPriority, Ending: m.ending}
+			status := scheduler.Status{ID: "7", Phase: phase, Wait: scheduler.WaitPriority, Ending: m.ending}
+			if !w.reservationEnd.IsZero() {
+				status.Reservation = "class"
+			}
+			answer.Jobs[name] = status
 		}
 	}
 	if !w.schedulerUp {
