@@ -6,6 +6,7 @@ import (
 
 	"nbferry/app/internal/broker/testdata/model"
 	"nbferry/app/internal/session"
+	"nbferry/notebook"
 	"nbferry/notebook/scheduler"
 	"nbferry/tunnel"
 )
@@ -139,7 +140,8 @@ func TestAnAttachedJupyterIsOnlyEverDetached(t *testing.T) {
 		l.problem(errorOf(l.renew(id, false)), session.NotRenewable)
 		l.problem(errorOf(l.broker.Usage(l.ctx(), l.caller(), id, session.Thorough)), session.NeverMeasured)
 
-		f, other := l.forward(id, 6006, session.ForwardNotListening), l.otherComputer()
+		l.site.Serve("c1", notebook.BindAll, 6006, "beside")
+		f, other := l.forward(id, 6006, session.ForwardListening), l.otherComputer()
 		l.Equal(job.ID(), other.get(opened.URL))
 		l.NoError(l.tryStop(id))
 		l.Equal(session.Detached, l.session(id).Ending)

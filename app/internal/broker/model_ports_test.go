@@ -110,6 +110,14 @@ func TestAForwardFindsItsProgramByWhicheverRouteTheSiteAllows(t *testing.T) {
 	})
 }
 
+func TestAForwardOfABatchJobKnowsItsNodesHostKey(t *testing.T) {
+	simulate(t, func(l *laptop) {
+		l.site.Set(func(r *model.Rules) { r.Firewall = model.Rejects })
+		l.site.Serve("c1", notebook.BindLoopback, 6006, "board")
+		l.Equal("board", l.get(l.forward(l.runs("train").ID, 6006, session.ForwardListening).URL))
+	})
+}
+
 func TestAForwardDoesNotRepeatARefusedSignInToANode(t *testing.T) {
 	simulate(t, func(l *laptop) {
 		l.site.Set(func(r *model.Rules) { r.NoNodeSSH = true })

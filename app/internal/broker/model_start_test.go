@@ -46,30 +46,27 @@ func TestTwoNotebooksShareASignInAndSurviveARestart(t *testing.T) {
 }
 
 func TestFailedSetUpsAreNamed(t *testing.T) {
-	step := func(step notebook.Step) notebook.Exit { return notebook.Exit(step) }
-	simulateEach(t, map[session.Code]struct {
-		model.Failure
-		offer settings.Change
-	}{
-		session.ModuleFailed:       {Failure: model.Failure{Exit: step(notebook.StepModule), Subject: "pyton/3", Output: "unknown"}},
-		session.SetupFailed:        {Failure: model.Failure{Exit: step(notebook.StepSetup), Subject: "2", Output: "ls: /nothing"}},
-		session.EnvironmentMissing: {Failure: model.Failure{Exit: step(notebook.StepActivate), Subject: "~/gone", Output: "No such file"}},
-		session.JupyterFailed:      {Failure: model.Failure{Exit: step(notebook.StepJupyter), Output: "this Jupyter is broken"}},
-		session.ClusterDisk:        {Failure: model.Failure{Exit: step(notebook.StepInstall), Output: "Disk quota exceeded"}},
-		session.FolderMissing:      {model.Failure{Exit: notebook.ExitFolder, Subject: "thesis", Output: "No such file"}, settings.Change{"create-dir": "true"}},
-		session.PackageMissing: {
-			model.Failure{Exit: step(notebook.StepInstall), Subject: "nompy", Output: "No matching distribution found for nompy"}, settings.Change{"download": "true"},
-		},
-	}, func(l *laptop, want session.Code, c struct {
-		model.Failure
-		offer settings.Change
-	}) {
-		l.site.Set(func(r *model.Rules) { r.Failure = &c.Failure })
+	type failure struct {
+		step                     notebook.Step
+		subject, output, message string
+		offers                   []settings.Change
+	}
+	simulateEach(t, map[session.Code]failure{
+		session.ModuleFailed:       {notebook.StepModule, "pyton/3", "unknown", "pyton/3", nil},
+		session.SetupFailed:        {notebook.StepSetup, "2", "ls: /nothing", "line 2", nil},
+		session.EnvironmentMissing: {notebook.StepActivate, "~/gone", "No such file", "~/gone", nil},
+		session.JupyterFailed:      {notebook.StepJupyter, "", "this Jupyter is broken", "Jupyter quit", nil},
+		session.ClusterDisk:        {notebook.StepInstall, "", "Disk quota exceeded", "full", nil},
+		session.FolderMissing:      {notebook.Step(notebook.ExitFolder), "thesis", "No such file", "thesis", []settings.Change{{"create-dir": "true"}}},
+		session.PackageMissing:     {notebook.StepInstall, "", "No matching distribution found for nompy", "nompy", []settings.Change{{"download": "true"}}},
+	}, func(l *laptop, want session.Code, c failure) {
+		l.site.Set(func(r *model.Rules) {
+			r.Failure = &model.Failure{Exit: notebook.Exit(c.step), Subject: c.subject, Output: c.output}
+		})
 		p := l.refused(want)
-		l.Contains(p.Message, c.Subject)
-		if l.Contains(p.Detail, c.Output); c.offer != nil {
-			l.Equal([]settings.Change{c.offer}, offers(p))
-		}
+		l.Contains(p.Message, c.message)
+		l.Contains(p.Detail, c.output)
+		l.Equal(c.offers, offers(p))
 	})
 }
 

@@ -71,7 +71,7 @@ type Job struct {
 	readAt time.Time
 	// readInFull is set once a read has had all of the folder, and so the request of a job that was found.
 	readInFull bool
-	// HostKeys are those of the job's node, and nil until they have been read.
+	// hostKeys are those of the job's node, and nil until they have been read.
 	hostKeys []string
 	// heartbeatAt is when the job last wrote its status, and stale is set once that is too long ago.
 	heartbeatAt time.Time
@@ -97,7 +97,7 @@ type Job struct {
 	// reservationRead is the reservation whose end was last read, at reservationReadAt.
 	reservationRead   string
 	reservationReadAt time.Time
-	// OutcomeRead is set once the scheduler has said all that it will of the job's exit.
+	// outcomeRead is set once the scheduler has said all that it will of the job's exit.
 	outcomeRead bool
 	// frozen is set while the job says that its Jupyter does not answer.
 	frozen bool

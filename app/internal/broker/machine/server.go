@@ -131,11 +131,11 @@ func (st *State) Node(t *timing.Timing) Node {
 	case !j.seenAlive(st.Connection, t):
 		return Node{Job: j.Number, Certainty: Unconfirmed}
 	}
-	p := Node{Job: j.Number, Certainty: Confirmed, Name: j.Node, JobID: j.ID, Scheduler: st.Scheduler}
+	keys := j.hostKeys
 	if j.reachability.server != nil {
-		p.HostKeys = strings.Join(j.reachability.server.HostKeys, "\n")
+		keys = j.reachability.server.HostKeys
 	}
-	return p
+	return Node{Job: j.Number, Certainty: Confirmed, Name: j.Node, HostKeys: strings.Join(keys, "\n"), JobID: j.ID, Scheduler: st.Scheduler}
 }
 
 // seenAlive goes only by what was read over this very connection, as the job may have ended during an outage.

@@ -150,7 +150,7 @@ func (j *Job) runScript() {
 	j.report.Status = &notebook.Status{
 		JobID: j.status.ID, Node: j.status.Node, Step: notebook.StepSetup, Dir: cmp.Or(j.Request.Dir, Home), Bind: j.Bind, HomeReadOnly: c.rules.HomeReadOnly,
 	}
-	j.output = fmt.Sprintf("job %s began\n", j.status.ID)
+	j.report.HostKeys, j.output = []string{hostKey(j.status.Node)}, fmt.Sprintf("job %s began\n", j.status.ID)
 	if j.report.StopCause != "" {
 		j.finish("", notebook.ExitStopped)
 	}
@@ -235,7 +235,7 @@ func (j *Job) read(full bool) notebook.Report {
 		}
 	}
 	if r.Output = j.output; !full {
-		r.Submission, r.SubmitLog, r.Output, r.Ending, r.Request, r.Server = scheduler.Submission{}, "", "", "", nil, nil
+		r.Submission, r.SubmitLog, r.Output, r.Ending, r.Request, r.Server, r.HostKeys = scheduler.Submission{}, "", "", "", nil, nil, nil
 	}
 	return r
 }

@@ -3,6 +3,7 @@ package model
 import (
 	"context"
 	"net"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -107,13 +108,18 @@ func (c *conn) Dial(ctx context.Context, to string) (net.Conn, error) {
 	return made, err
 }
 
-// viaNode is SSH to a node, and from there to one of its ports.
-func (c *conn) viaNode(ctx context.Context, node string, port int) (net.Conn, error) {
+func hostKey(node string) string { return "ssh-ed25519 key-of-" + node }
+
+// viaNode is SSH to a node, and from there to one of its ports. The node's key must be among those given.
+func (c *conn) viaNode(ctx context.Context, node tunnel.Node, port int) (net.Conn, error) {
 	return ask(ctx, c, NodeSSH, func() (net.Conn, error) {
 		if c.rules.NoNodeSSH {
 			return nil, unreachable("Permission denied (publickey)", nil)
 		}
-		if made := c.connect(c.life, address{node, port}, true); made != nil {
+		if !slices.Contains(node.HostKeys, hostKey(node.Host)) {
+			return nil, unreachable("Host key verification failed", nil)
+		}
+		if made := c.connect(c.life, address{node.Host, port}, true); made != nil {
 			return made, nil
 		}
 		return nil, unreachable("", tunnel.ErrPortClosed)
@@ -121,7 +127,7 @@ func (c *conn) viaNode(ctx context.Context, node string, port int) (net.Conn, er
 }
 
 func (c *conn) DialNode(ctx context.Context, node tunnel.Node, port int) (net.Conn, error) {
-	made, err := c.viaNode(ctx, node.Host, port)
+	made, err := c.viaNode(ctx, node, port)
 	if err == nil {
 		defer c.lock()()
 		c.nodes[node.Host] = append(c.nodes[node.Host], made)
@@ -150,10 +156,10 @@ func (c *Cluster) NodeRoutes() (n int) {
 
 type nodePorts struct {
 	conn *conn
-	node string
+	node tunnel.Node
 }
 
-func (c *conn) NodePorts(node tunnel.Node) cluster.NodePorts { return nodePorts{c, node.Host} }
+func (c *conn) NodePorts(node tunnel.Node) cluster.NodePorts { return nodePorts{c, node} }
 
 func (p nodePorts) Dial(ctx context.Context, _ tunnel.NodeAddress, port int) (net.Conn, error) {
 	return p.conn.viaNode(ctx, p.node, port)

@@ -69,7 +69,7 @@ func (p *Program) Stop() {
 // serveJupyter needs the lock. To any request but a save, it answers with the job's id.
 func (j *Job) serveJupyter(token string) {
 	c := j.cluster
-	j.report.Server = &apps.Server{Hosts: []string{j.status.Node}, Port: 8000 + len(c.servers), Base: "/"}
+	j.report.Server = &apps.Server{Hosts: []string{j.status.Node}, Port: 8000 + len(c.servers), Base: "/", HostKeys: j.report.HostKeys}
 	for c.servers[j.address()] != nil {
 		j.report.Server.Port++
 	}
