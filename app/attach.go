@@ -1,6 +1,7 @@
 package app
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -26,37 +27,37 @@ const (
 	brokerFailed session.Code = "broker-failed"
 	brokerSilent session.Code = "broker-silent"
 
-	// brokerPatience is how long a broker may take to come or to go.
-	brokerPatience = 30 * time.Second
-	helloPatience  = 5 * time.Second
-	brokerPoll     = 10 * time.Millisecond
+	// brokerTimeout is how long a broker may take to come or to go.
+	brokerTimeout = 30 * time.Second
+	helloTimeout  = 5 * time.Second
+	brokerPoll    = 10 * time.Millisecond
 )
 
 // Attach returns the running broker, after starting one with no window if need be.
 func (a *App) Attach(ctx context.Context) (*session.Service, error) {
-	client := control.NewClient(a.folders.state)
+	stderr := filepath.Join(a.folders.state, "broker.stderr")
 	var exited <-chan error
-	var complaint func() string
-	err := a.elect(ctx, func(lock *flock.Flock) (settled bool, err error) {
+	err := a.elect(ctx, func(lock *flock.Flock) (hosting bool, err error) {
 		select {
 		case failure := <-exited:
-			return false, errors.Join(errors.New(complaint()), failure)
+			text, _ := os.ReadFile(stderr)
+			return false, errors.Join(fmt.Errorf("%.2000s", bytes.TrimSpace(text)), failure)
 		default:
 		}
 		if exited == nil && isFree(lock) {
-			exited, complaint, err = a.spawn()
+			exited, err = a.spawn(stderr)
 		}
 		return false, err
 	})
 	if err != nil {
 		return nil, err
 	}
-	return client.Service(), nil
+	return control.NewClient(a.folders.state).Service(), nil
 }
 
 // Running returns the broker if one of this version answers.
 func (a *App) Running(ctx context.Context) (*session.Service, bool) {
-	ctx, cancel := context.WithTimeout(ctx, helloPatience)
+	ctx, cancel := context.WithTimeout(ctx, helloTimeout)
 	defer cancel()
 	client := control.NewClient(a.folders.state)
 	_, err := client.Hello(ctx)
@@ -65,7 +66,7 @@ func (a *App) Running(ctx context.Context) (*session.Service, bool) {
 
 // BrokerRelease is the version of the program that is the broker, or empty if none answers.
 func (a *App) BrokerRelease(ctx context.Context) string {
-	ctx, cancel := context.WithTimeout(ctx, helloPatience)
+	ctx, cancel := context.WithTimeout(ctx, helloTimeout)
 	defer cancel()
 	who, _ := control.NewClient(a.folders.state).Hello(ctx)
 	return who.Release
@@ -76,7 +77,7 @@ func (a *App) StoredSessions() []session.Session { return broker.StoredSessions(
 
 // Quit ends the running broker, and returns once it is gone. It reports whether there was one.
 func (a *App) Quit(ctx context.Context) (bool, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, brokerPatience, a.silence())
+	ctx, cancel := context.WithTimeoutCause(ctx, brokerTimeout, a.timeoutProblem())
 	defer cancel()
 	client := control.NewClient(a.folders.state)
 	var asked string
@@ -101,10 +102,10 @@ func (a *App) Quit(ctx context.Context) (bool, error) {
 	}
 }
 
-// elect returns once a broker answers or fill has settled the matter. One
-// process at a time gets to call fill, so two never both start a broker.
-func (a *App) elect(ctx context.Context, fill func(lock *flock.Flock) (settled bool, err error)) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, brokerPatience, a.silence())
+// elect returns once a broker answers, or start reports that this process is now the broker. One
+// process at a time gets to call start, so two never both start a broker.
+func (a *App) elect(ctx context.Context, start func(lock *flock.Flock) (hosting bool, err error)) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, brokerTimeout, a.timeoutProblem())
 	defer cancel()
 	if err := a.folders.makeState(); err != nil {
 		return a.failure(err)
@@ -117,11 +118,11 @@ func (a *App) elect(ctx context.Context, fill func(lock *flock.Flock) (settled b
 			return err
 		}
 		mine, err := turn.TryLock()
-		settled := false
+		hosting := false
 		if mine && ctx.Err() == nil {
-			settled, err = fill(a.brokerLock())
+			hosting, err = start(a.brokerLock())
 		}
-		if settled || err != nil {
+		if hosting || err != nil {
 			return a.failure(err)
 		}
 		if err := pause(ctx); err != nil {
@@ -142,20 +143,19 @@ func isFree(lock *flock.Flock) bool {
 	return taken || err != nil
 }
 
-// spawn starts a windowless broker. complaint returns what it has written to stderr.
-func (a *App) spawn() (exited <-chan error, complaint func() string, err error) {
+// spawn starts a windowless broker, whose stderr goes to the file at path.
+func (a *App) spawn(path string) (exited <-chan error, err error) {
 	program, err := os.Executable()
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	// The trace of the last crash is worth keeping for one more run.
-	path := filepath.Join(a.folders.state, "broker.stderr")
 	if info, err := os.Stat(path); err == nil && info.Size() > 0 {
 		_ = os.Rename(path, path+".old")
 	}
 	stderr, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	defer func() { _ = stderr.Close() }()
 
@@ -165,11 +165,7 @@ func (a *App) spawn() (exited <-chan error, complaint func() string, err error) 
 	if os.Getenv(homeVariable) != "" {
 		cmd.Env = append(cmd.Environ(), homeVariable+"="+a.folders.config)
 	}
-	exited, err = startDetached(cmd)
-	return exited, func() string {
-		text, _ := os.ReadFile(path)
-		return strings.TrimSpace(fmt.Sprintf("%.2000s", text))
-	}, err
+	return startDetached(cmd)
 }
 
 func pause(ctx context.Context) error {
@@ -191,6 +187,6 @@ func (a *App) failure(err error) error {
 	return session.NewProblem(brokerFailed, i18n.Args{"Folder": a.folders.state}, strings.TrimSpace(err.Error()))
 }
 
-func (a *App) silence() error {
+func (a *App) timeoutProblem() error {
 	return session.NewProblem(brokerSilent, i18n.Args{"Folder": a.folders.state}, "")
 }

@@ -16,16 +16,19 @@ import (
 
 const noBrowser session.Code = "no-browser"
 
-// openerGlance is how long an opener is watched for failing at once. One that
+// openerWait is how long an opener is watched for failing at once. One that
 // is the browser itself runs for as long as its window is open.
-const openerGlance = 300 * time.Millisecond
+const openerWait = 300 * time.Millisecond
 
 // OpenBrowser shows url in the user's browser, without waiting for it to close.
 // BROWSER may list commands to try first; %s in one stands for the url.
 func (a *App) OpenBrowser(url string) error {
 	var failures []error
 	for _, command := range slices.Concat(chosenOpeners(url), windowsOpeners(thisSystem(), url)) {
-		err := launch(command)
+		exited, err := startDetached(exec.Command(command[0], command[1:]...))
+		if err == nil {
+			err = earlyFailure(exited)
+		}
 		if err == nil {
 			return nil
 		}
@@ -79,19 +82,11 @@ func windowsOpeners(system, url string) [][]string {
 	return [][]string{{"wslview", url}, {"rundll32.exe", handler, url}, {"/mnt/c/Windows/System32/rundll32.exe", handler, url}}
 }
 
-func launch(command []string) error {
-	exited, err := startDetached(exec.Command(command[0], command[1:]...))
-	if err != nil {
-		return err
-	}
-	return earlyFailure(exited)
-}
-
 func earlyFailure(exited <-chan error) error {
 	select {
 	case err := <-exited:
 		return err
-	case <-time.After(openerGlance):
+	case <-time.After(openerWait):
 		return nil
 	}
 }

@@ -46,13 +46,13 @@ func openDefaultBrowser(url string) error {
 	if err != nil {
 		return err
 	}
-	var complaint strings.Builder
-	exited, err := startDetached(&exec.Cmd{Path: self, Args: []string{openerName, url}, Stderr: &complaint})
+	var stderr strings.Builder
+	exited, err := startDetached(&exec.Cmd{Path: self, Args: []string{openerName, url}, Stderr: &stderr})
 	if err != nil {
 		return err
 	}
 	if err := <-exited; err != nil {
-		return fmt.Errorf("the default browser: %s (%w)", &complaint, err)
+		return fmt.Errorf("the default browser: %s (%w)", &stderr, err)
 	}
 	return nil
 }

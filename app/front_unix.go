@@ -2,5 +2,5 @@
 
 package app
 
-// yieldFront has nothing to do where a window may ask to come forward by itself.
-func yieldFront() {}
+// allowForeground has nothing to do where a window may ask to come forward by itself.
+func allowForeground() {}

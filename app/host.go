@@ -20,25 +20,13 @@ import (
 // Either way, calls go through the control socket as a command's do, and Watch ends only on
 // Quit. release ends a broker that is this process's own, and leaves its jobs running.
 func (a *App) Host(ctx context.Context) (service *session.Service, release func(), err error) {
-	own, err := a.claim(ctx)
-	if err != nil {
+	s := &standby{app: a}
+	if err := s.claim(ctx); err != nil {
 		return nil, nil, err
 	}
-	s, client, stop := &standby{app: a, own: own}, control.NewClient(a.folders.state), stayLean()
+	client, stop := control.NewClient(a.folders.state), startTrimming()
 	client.Replace = s.takeOver
 	return client.Service(), func() { stop(); s.release() }, nil
-}
-
-// claim returns nil where another process is the broker.
-func (a *App) claim(ctx context.Context) (own *hosted, err error) {
-	err = a.elect(ctx, func(lock *flock.Flock) (settled bool, err error) {
-		if taken, err := lock.TryLock(); !taken {
-			return false, err
-		}
-		own, err = a.host(lock)
-		return true, err
-	})
-	return own, err
 }
 
 // A standby makes this process the broker whenever there is no other.
@@ -50,17 +38,26 @@ type standby struct {
 	released bool
 }
 
+// claim does nothing where another process is the broker.
+func (s *standby) claim(ctx context.Context) error {
+	return s.app.elect(ctx, func(lock *flock.Flock) (hosting bool, err error) {
+		if taken, err := lock.TryLock(); !taken {
+			return false, err
+		}
+		s.own, err = s.app.host(lock)
+		return true, err
+	})
+}
+
 func (s *standby) takeOver(ctx context.Context) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.released || pause(ctx) != nil {
 		return false
 	}
-	own, err := s.app.claim(ctx)
+	err := s.claim(ctx)
 	if err != nil {
 		s.app.log.Error("take over from the broker", "error", err)
-	} else if own != nil {
-		s.own = own
 	}
 	return err == nil
 }
@@ -89,7 +86,7 @@ func (a *App) RunBroker(ctx context.Context, linger time.Duration) error {
 		return err
 	}
 	defer own.release()
-	defer stayLean()()
+	defer startTrimming()()
 	return own.waitUntilUnused(ctx, linger)
 }
 
@@ -97,7 +94,7 @@ func (a *App) RunBroker(ctx context.Context, linger time.Duration) error {
 // free. It does not wait for a live broker, whose Quit it would then undo.
 func (a *App) takeLock(ctx context.Context) (*flock.Flock, error) {
 	errTaken := errors.New("another broker is running")
-	ctx, cancel := context.WithTimeoutCause(ctx, brokerPatience, errTaken)
+	ctx, cancel := context.WithTimeoutCause(ctx, brokerTimeout, errTaken)
 	defer cancel()
 	for lock := a.brokerLock(); ; {
 		if taken, err := lock.TryLock(); taken || err != nil {

@@ -20,21 +20,17 @@ type logFile struct {
 func (l *logFile) Write(line []byte) (int, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	file, err := l.open()
-	if err != nil {
-		return 0, err
-	}
-	n, err := file.Write(line)
-	return n, errors.Join(err, file.Close())
-}
-
-func (l *logFile) open() (*os.File, error) {
 	if err := os.MkdirAll(filepath.Dir(l.path), 0o700); err != nil {
-		return nil, err
+		return 0, err
 	}
 	if info, err := os.Stat(l.path); err == nil && info.Size() >= l.limit {
 		// If another process has just done the same, or holds the file, the next write tries again.
 		_ = os.Rename(l.path, l.path+".old")
 	}
-	return os.OpenFile(l.path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+	file, err := os.OpenFile(l.path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+	if err != nil {
+		return 0, err
+	}
+	n, err := file.Write(line)
+	return n, errors.Join(err, file.Close())
 }

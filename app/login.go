@@ -8,8 +8,8 @@ import (
 )
 
 const (
-	loginFailed    session.Code = "start-at-login-failed"
-	loginUnsettled session.Code = "start-at-login-unsettled"
+	loginFailed        session.Code = "start-at-login-failed"
+	loginFromTemporary session.Code = "start-at-login-unsettled"
 )
 
 // StartsAtLogin reports whether the system starts this very program when the user logs in.
@@ -25,8 +25,8 @@ func (a *App) SetStartAtLogin(on bool) error {
 	case !on:
 		err = removeLoginEntry()
 	case err != nil:
-	case isPassing(command[0]):
-		return session.NewProblem(loginUnsettled, nil, command[0])
+	case isTemporary(command[0]):
+		return session.NewProblem(loginFromTemporary, nil, command[0])
 	default:
 		err = addLoginEntry(command)
 	}
@@ -45,9 +45,9 @@ func (a *App) loginCommand() ([]string, error) {
 	return command, err
 }
 
-// isPassing knows the places that are gone by the next login: where macOS runs a downloaded
+// isTemporary knows the places that are gone by the next login: where macOS runs a downloaded
 // app that has not been moved, and where Windows runs one from inside its zip.
-func isPassing(program string) bool {
+func isTemporary(program string) bool {
 	_, inTemp, _ := strings.Cut(strings.ToLower(program), `\appdata\local\temp\`)
 	return strings.Contains(program, "/AppTranslocation/") || strings.Contains(inTemp, ".zip")
 }

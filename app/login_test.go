@@ -28,7 +28,7 @@ func TestPlacesThatAreGoneByTheNextLogin(t *testing.T) {
 		`C:\Users\ada\Downloads\nbferry.zip-files\nbferry-desktop.exe`:                              false,
 		"/Applications/nbferry.app/Contents/MacOS/nbferry-desktop":                                  false,
 	} {
-		if isPassing(program) != want {
+		if isTemporary(program) != want {
 			t.Errorf("%s: want %v", program, want)
 		}
 	}

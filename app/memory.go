@@ -4,12 +4,13 @@ import (
 	"context"
 	"runtime/debug"
 	"runtime/metrics"
+	"sync"
 	"time"
 )
 
 const (
-	trimGap = 3 * time.Second
-	// A process is busy while it allocates busyBytes in a trimGap, and wasteBytes are worth a collection.
+	trimInterval = 3 * time.Second
+	// A process is busy while it allocates busyBytes in a trimInterval, and wasteBytes are worth a collection.
 	busyBytes, wasteBytes = 2 << 20, 6 << 20
 )
 
@@ -26,27 +27,26 @@ func (t *trimmer) due(allocated uint64) bool {
 	return due
 }
 
-// stayLean gives memory back until stop is called.
-func stayLean() (stop func()) {
+// startTrimming gives memory back until stop is called.
+func startTrimming() (stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
+	var running sync.WaitGroup
+	running.Go(func() {
 		var t trimmer
 		allocated := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
 		for {
 			select {
 			case <-ctx.Done():
 				return
-			case <-time.After(trimGap):
+			case <-time.After(trimInterval):
 			}
 			if metrics.Read(allocated); t.due(allocated[0].Value.Uint64()) {
 				debug.FreeOSMemory()
 			}
 		}
-	}()
+	})
 	return func() {
 		cancel()
-		<-done
+		running.Wait()
 	}
 }

@@ -13,14 +13,14 @@ func TestSecondLaunchShowsTheFirstWindow(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		a := &App{folders: folders{state: t.TempDir()}}
 		for _, file := range []string{"", filepath.Join(a.folders.state, "course.nbferry")} {
-			knocks, release, err := a.ClaimWindow(t.Context(), "")
+			launches, release, err := a.ClaimWindow(t.Context(), "")
 			if err != nil {
 				t.Fatal(err)
 			}
 			if _, _, err := a.ClaimWindow(t.Context(), file); !errors.Is(err, ErrWindowShown) {
 				t.Errorf("the second launch got %v", err)
 			}
-			if got := <-knocks; got != file {
+			if got := <-launches; got != file {
 				t.Errorf("the window was asked to open %q, want %q", got, file)
 			}
 			release()

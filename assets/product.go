@@ -31,9 +31,7 @@ type MenuEntry struct {
 }
 
 // Product returns FyneApp.toml as it was when this program was built.
-func Product() Metadata { return product() }
-
-var product = sync.OnceValue(func() (m Metadata) {
+var Product = sync.OnceValue(func() (m Metadata) {
 	if err := toml.Unmarshal(fyneApp, &m); err != nil {
 		panic("built-in FyneApp.toml: " + err.Error())
 	}

@@ -35,35 +35,20 @@ type Timing struct {
 }
 
 // DefaultTiming returns the limits that suit a real network.
-func DefaultTiming() Timing {
-	return Timing{
-		Connect:   15 * time.Second,
-		Redial:    500 * time.Millisecond,
-		Busy:      15 * time.Second,
-		Auth:      2 * time.Minute,
-		Approval:  2 * time.Second,
-		Master:    4 * time.Second,
-		Shell:     90 * time.Second,
-		Run:       30 * time.Second,
-		Keepalive: 4 * time.Second,
-		Dead:      9 * time.Second,
-		Wake:      2 * time.Second,
-	}
-}
+func DefaultTiming() Timing { return Timing{}.orDefault() }
 
 func (t Timing) orDefault() Timing {
-	d := DefaultTiming()
 	return Timing{
-		Connect:   cmp.Or(t.Connect, d.Connect),
-		Redial:    cmp.Or(t.Redial, d.Redial),
-		Busy:      cmp.Or(t.Busy, d.Busy),
-		Auth:      cmp.Or(t.Auth, d.Auth),
-		Approval:  cmp.Or(t.Approval, d.Approval),
-		Master:    cmp.Or(t.Master, d.Master),
-		Shell:     cmp.Or(t.Shell, d.Shell),
-		Run:       cmp.Or(t.Run, d.Run),
-		Keepalive: cmp.Or(t.Keepalive, d.Keepalive),
-		Dead:      cmp.Or(t.Dead, d.Dead),
-		Wake:      cmp.Or(t.Wake, d.Wake),
+		Connect:   cmp.Or(t.Connect, 15*time.Second),
+		Redial:    cmp.Or(t.Redial, 500*time.Millisecond),
+		Busy:      cmp.Or(t.Busy, 15*time.Second),
+		Auth:      cmp.Or(t.Auth, 2*time.Minute),
+		Approval:  cmp.Or(t.Approval, 2*time.Second),
+		Master:    cmp.Or(t.Master, 4*time.Second),
+		Shell:     cmp.Or(t.Shell, 90*time.Second),
+		Run:       cmp.Or(t.Run, 30*time.Second),
+		Keepalive: cmp.Or(t.Keepalive, 4*time.Second),
+		Dead:      cmp.Or(t.Dead, 9*time.Second),
+		Wake:      cmp.Or(t.Wake, 2*time.Second),
 	}
 }

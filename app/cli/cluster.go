@@ -16,7 +16,6 @@ import (
 	"nbferry/app/cli/internal/terminal"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
-	"nbferry/notebook"
 )
 
 func (in *invocation) clusterList() *cobra.Command {
@@ -26,7 +25,7 @@ func (in *invocation) clusterList() *cobra.Command {
 			return err
 		}
 		for _, cluster := range s.Clusters {
-			in.warnOfExpiry(cluster)
+			in.out.Warn(session.Reminder(cluster, time.Now()))
 		}
 		return terminal.Listing(in.out, "cluster", s.Clusters, func(c settings.Cluster) []string {
 			return []string{c.Name, c.Address().String(), string(cmp.Or(c.Route, settings.RouteAuto)), c.Jump, c.Identity}
@@ -62,7 +61,7 @@ func (in *invocation) clusterRemove() *cobra.Command {
 		}
 		return terminal.Result(in.out, cluster, "")
 	})
-	cmd.ValidArgsFunction = firstOnly(in.completeClusters())
+	cmd.ValidArgsFunction = firstOnly(in.completeClusters)
 	return cmd
 }
 
@@ -80,7 +79,7 @@ func (in *invocation) clusterInfo() *cobra.Command {
 		if found.SurveyedAt.IsZero() {
 			return problem("not-surveyed", "Name", cluster.Name)
 		}
-		in.warnOfExpiry(cluster)
+		in.out.Warn(session.Reminder(cluster, time.Now()))
 		return terminal.Result(in.out, struct {
 			session.Offerings
 			Site settings.Site `json:"site,omitzero"`
@@ -90,20 +89,6 @@ func (in *invocation) clusterInfo() *cobra.Command {
 	return cmd
 }
 
-// warnOfExpiry warns of an account that is about to expire.
-func (in *invocation) warnOfExpiry(cluster settings.Cluster) {
-	if reminder := session.Reminder(cluster, time.Now()); reminder != nil {
-		in.out.Warn(reminder)
-	}
-}
-
-// warnOfSiteRules gives a preset's advice against a request.
-func (in *invocation) warnOfSiteRules(cluster settings.Cluster, r notebook.Request) {
-	if caution := session.Caution(cluster, r); caution != nil {
-		in.out.Warn(caution)
-	}
-}
-
 func (in *invocation) clusterAdd() *cobra.Command {
 	var flags settings.Cluster
 	var options []string
@@ -111,7 +96,7 @@ func (in *invocation) clusterAdd() *cobra.Command {
 		if len(args) == 2 && strings.Contains(args[0], "@") && !strings.Contains(args[1], "@") {
 			return misuse("name-first")
 		}
-		flags.SchedulerOptions = strings.ToLower(strings.Join(options, " "))
+		flags.SchedulerOptions = strings.Join(options, " ")
 		cluster, err := newCluster(args[0], args[1:], flags)
 		if err != nil {
 			return usageError{err}
@@ -142,7 +127,7 @@ func (in *invocation) clusterAdd() *cobra.Command {
 			added = format.Message("cluster.added-only", "Name", cluster.Name)
 		}
 		in.out.Note(format.Lines(added, format.Site(cluster.Preset())))
-		in.warnOfExpiry(cluster)
+		in.out.Warn(session.Reminder(cluster, time.Now()))
 		return terminal.Result(in.out, cluster, "")
 	})
 	f := cmd.Flags()
@@ -183,15 +168,8 @@ func newCluster(name string, address []string, c settings.Cluster) (_ settings.C
 		return c, errors.New(format.Message("usage.two-users"))
 	}
 	c.Name, c.User, c.Host, c.Port, c.Site = strings.TrimSpace(name), cmp.Or(a.User, c.User), a.Host, a.Port, site.Name
-	if c.Expires, err = settings.ParseDate(string(c.Expires)); err != nil {
+	if err := c.Normalise(); err != nil {
 		return c, err
-	}
-	c.Scheduler = settings.Scheduler(strings.ToLower(string(c.Scheduler)))
-	c.Route = settings.Route(strings.ToLower(string(c.Route)))
-	if c.HostKey != "" {
-		if c.HostKey, err = settings.ParseFingerprint(c.HostKey); err != nil {
-			return c, err
-		}
 	}
 	return c, c.Check()
 }

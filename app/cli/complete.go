@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"nbferry/app/internal/session"
-	"nbferry/app/internal/settings"
 )
 
 // completionTimeout keeps a broker that hangs from freezing the user's shell.
@@ -46,19 +45,14 @@ func offerSessions(sessions []session.Session, given []string) (ids []string, _ 
 	return ids, cobra.ShellCompDirectiveNoFileComp
 }
 
-func (in *invocation) completeFrom(names func(*settings.Settings) []string) cobra.CompletionFunc {
-	return func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
-		s, _ := in.local.Settings().Load()
-		return names(&s), cobra.ShellCompDirectiveNoFileComp
-	}
+func (in *invocation) completeClusters(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+	s, _ := in.local.Settings().Load()
+	return s.ClusterNames(), cobra.ShellCompDirectiveNoFileComp
 }
 
-func (in *invocation) completeClusters() cobra.CompletionFunc {
-	return in.completeFrom((*settings.Settings).ClusterNames)
-}
-
-func (in *invocation) completeProfiles() cobra.CompletionFunc {
-	return in.completeFrom((*settings.Settings).ProfileNames)
+func (in *invocation) completeProfiles(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+	s, _ := in.local.Settings().Load()
+	return s.ProfileNames(), cobra.ShellCompDirectiveNoFileComp
 }
 
 func firstOnly(complete cobra.CompletionFunc) cobra.CompletionFunc {
@@ -72,5 +66,5 @@ func firstOnly(complete cobra.CompletionFunc) cobra.CompletionFunc {
 
 func (in *invocation) addClusterFlag(cmd *cobra.Command, name *string, help string) {
 	cmd.Flags().StringVar(name, "cluster", "", help)
-	_ = cmd.RegisterFlagCompletionFunc("cluster", in.completeClusters())
+	_ = cmd.RegisterFlagCompletionFunc("cluster", in.completeClusters)
 }

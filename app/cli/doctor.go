@@ -45,7 +45,7 @@ func (in *invocation) doctor() *cobra.Command {
 		}
 		return errReported
 	})
-	cmd.ValidArgsFunction = firstOnly(in.completeClusters())
+	cmd.ValidArgsFunction = firstOnly(in.completeClusters)
 	return cmd
 }
 

@@ -76,7 +76,7 @@ func (in *invocation) cancel() *cobra.Command {
 	})
 	cmd.Flags().BoolVar(&all, "all", false, format.Message("flag.all-jobs"))
 	cmd.Flags().BoolVarP(&yes, "yes", "y", false, format.Message("flag.cancel-yes"))
-	cmd.ValidArgsFunction = firstOnly(in.completeClusters())
+	cmd.ValidArgsFunction = firstOnly(in.completeClusters)
 	return cmd
 }
 
@@ -99,11 +99,7 @@ func withSessionsJobs(list session.JobList, names []string) (ids []string) {
 }
 
 func (in *invocation) showChosen(ctx context.Context, service *session.Service, chosen []session.Job) {
-	rows := [][]string{format.Header("jobs.header")}
-	for _, j := range chosen {
-		rows = append(rows, format.JobRow(j))
-	}
-	in.out.Note(format.Lines(format.Message("cancel.these"), format.Table(rows)))
+	in.out.Note(format.Lines(format.Message("cancel.these"), format.Table("jobs.header", chosen, format.JobRow)))
 	snapshot, _ := currentSnapshot(ctx, service) // Without it there is only one warning less.
 	in.warnOfBusyKernels(slices.DeleteFunc(snapshot.Sessions, func(s session.Session) bool {
 		return !slices.ContainsFunc(chosen, func(j session.Job) bool { return j.Session == s.ID && j.ID == s.JobID })

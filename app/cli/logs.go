@@ -42,7 +42,12 @@ func (in *invocation) printLogs(ctx context.Context, service *session.Service, s
 			return err
 		}
 		last := !chunk.More && (chunk.Ended || !follow)
-		if err := in.printChunk(chunk, last); err != nil {
+		if in.out.JSON && (chunk.Text != "" || last) {
+			err = terminal.Result(in.out, chunk, "")
+		} else {
+			_, err = io.WriteString(in.Stdout, notebook.PlainText(chunk.Text))
+		}
+		if err != nil {
 			return err
 		}
 		if offset, latest = chunk.Next, cmp.Or(chunk.Text, latest); last {
@@ -80,12 +85,4 @@ func (in *invocation) printHistory(ctx context.Context, service *session.Service
 		all = append(all, event.When+"  "+event.What)
 	}
 	return terminal.Result(in.out, history, format.Lines(append(all, strings.Join(session.SpellSpent(history), ", "))...))
-}
-
-func (in *invocation) printChunk(chunk session.LogChunk, last bool) error {
-	if in.out.JSON && (chunk.Text != "" || last) {
-		return terminal.Result(in.out, chunk, "")
-	}
-	_, err := io.WriteString(in.Stdout, notebook.PlainText(chunk.Text))
-	return err
 }

@@ -86,7 +86,7 @@ func (in *invocation) clusterCommand(key, use string, run func(context.Context, 
 		}
 		return run(ctx, service, cluster)
 	})
-	cmd.ValidArgsFunction = firstOnly(in.completeClusters())
+	cmd.ValidArgsFunction = firstOnly(in.completeClusters)
 	return cmd
 }
 

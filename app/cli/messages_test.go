@@ -27,7 +27,7 @@ func TestEveryMessageIsInTheCatalogue(t *testing.T) {
 		source = append(source, text...)
 	}
 	for pattern, id := range map[string]string{
-		`\b(?:Say|Message|Header|Remarks)\("([\w.-]+)"[,)]`: "cli.$1",
+		`\b(?:Say|Message|Table|Remarks)\("([\w.-]+)"[,)]`:  "cli.$1",
 		`\b(?:isOneOf|warnOfBusyKernels)\(\w+, "([\w.-]+)"`: "cli.$1",
 		`\bconfirm\(.*, "([\w.-]+)"\);`:                     "cli.$1",
 		`\bmisuse\("([\w-]+)"`:                              "cli.usage.$1",

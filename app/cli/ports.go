@@ -19,20 +19,12 @@ type closeResult struct {
 	WasOpen bool `json:"was_open"`
 }
 
-func portOf(text string) (int, error) {
-	number, err := session.ParsePort(text)
-	if err != nil {
-		return 0, usageError{err}
-	}
-	return number, nil
-}
-
 func (in *invocation) forward() *cobra.Command {
 	var stop bool
 	cmd := in.command("forward", "forward ID PORT", 2, 2, func(ctx context.Context, args []string) error {
-		number, err := portOf(args[1])
+		number, err := session.ParsePort(args[1])
 		if err != nil {
-			return err
+			return usageError{err}
 		}
 		service, s, err := in.sessionNamed(ctx, args[0])
 		if err != nil {
@@ -89,8 +81,8 @@ func (in *invocation) proxy() *cobra.Command {
 	cmd = in.command("proxy", "proxy NAME", 0, 1, func(ctx context.Context, args []string) (err error) {
 		var number int
 		if cmd.Flags().Changed("port") {
-			if number, err = portOf(portText); err != nil {
-				return err
+			if number, err = session.ParsePort(portText); err != nil {
+				return usageError{err}
 			}
 		}
 		name := strings.Join(args, "")
@@ -112,7 +104,7 @@ func (in *invocation) proxy() *cobra.Command {
 	cmd.Flags().StringVar(&portText, "port", "", format.Message("flag.proxy-port"))
 	cmd.Flags().BoolVar(&stop, "stop", false, format.Message("flag.stop-proxy"))
 	cmd.MarkFlagsMutuallyExclusive("port", "stop")
-	cmd.ValidArgsFunction = firstOnly(in.completeClusters())
+	cmd.ValidArgsFunction = firstOnly(in.completeClusters)
 	return cmd
 }
 

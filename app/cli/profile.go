@@ -29,14 +29,14 @@ func (in *invocation) profileSave() *cobra.Command {
 			if profile.Request, err = flags.Apply(profile.Request); err != nil {
 				return usageError{err}
 			}
-			if _, err := withLocalFiles(profile.Request); err != nil {
+			if _, err := session.WithLocalFiles(profile.Request); err != nil {
 				return err
 			}
 			cluster, err := chooseCluster(s, cmp.Or(clusterName, profile.Cluster))
 			if err != nil {
 				return err
 			}
-			in.warnOfSiteRules(cluster, profile.Request)
+			in.out.Warn(session.Caution(cluster, profile.Request))
 			profile.Name, profile.Cluster = cmp.Or(profile.Name, name), cluster.Name
 			return s.PutProfile(profile)
 		})
@@ -51,7 +51,7 @@ func (in *invocation) profileSave() *cobra.Command {
 	})
 	in.addClusterFlag(cmd, &clusterName, format.Message("flag.cluster"))
 	flags = requestflags.Add(cmd)
-	cmd.ValidArgsFunction = firstOnly(in.completeProfiles())
+	cmd.ValidArgsFunction = firstOnly(in.completeProfiles)
 	return cmd
 }
 
@@ -82,7 +82,7 @@ func (in *invocation) profileRemove() *cobra.Command {
 		in.out.Say("profile.removed", "Name", profile.Name)
 		return terminal.Result(in.out, profile, "")
 	})
-	cmd.ValidArgsFunction = firstOnly(in.completeProfiles())
+	cmd.ValidArgsFunction = firstOnly(in.completeProfiles)
 	return cmd
 }
 
@@ -100,7 +100,7 @@ func (in *invocation) profileExport() *cobra.Command {
 		if r.Cluster, err = chooseCluster(&s, profile.Cluster); err != nil {
 			return err
 		}
-		if r.Request, err = withLocalFiles(profile.Request); err != nil {
+		if r.Request, err = session.WithLocalFiles(profile.Request); err != nil {
 			return err
 		}
 		service, err := in.service(ctx)
@@ -114,6 +114,6 @@ func (in *invocation) profileExport() *cobra.Command {
 		in.out.Note(format.Remarks("export.remarks", export.Remarks)...)
 		return terminal.Result(in.out, export, strings.TrimSuffix(export.Text, "\n"))
 	})
-	cmd.ValidArgsFunction = firstOnly(in.completeProfiles())
+	cmd.ValidArgsFunction = firstOnly(in.completeProfiles)
 	return cmd
 }

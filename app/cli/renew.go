@@ -88,11 +88,11 @@ func (in *invocation) renewalRequest(ctx context.Context, s session.Session, fla
 			}
 		}
 	}
-	if request, err = withLocalFiles(request); err != nil {
+	if request, err = session.WithLocalFiles(request); err != nil {
 		return nil, err
 	}
 	in.out.Note(flags.Warnings()...)
-	in.warnOfSiteRules(cluster, request)
+	in.out.Warn(session.Caution(cluster, request))
 	in.out.Say("renewal.asking", "Request", format.RequestFlags(request))
 	return &request, nil
 }

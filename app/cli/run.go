@@ -52,7 +52,7 @@ func (in *invocation) run() *cobra.Command {
 	cmd.Flags().BoolVarP(&follow, "follow", "f", false, format.Message("flag.run-follow"))
 	in.addClusterFlag(cmd, &clusterName, format.Message("flag.cluster"))
 	flags = requestflags.Add(cmd)
-	cmd.ValidArgsFunction = firstOnly(in.completeProfiles())
+	cmd.ValidArgsFunction = firstOnly(in.completeProfiles)
 	return cmd
 }
 

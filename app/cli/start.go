@@ -5,16 +5,15 @@ import (
 	"context"
 	"errors"
 	"strings"
+	"time"
 
 	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/cobra"
 
 	"nbferry/app/cli/internal/format"
 	"nbferry/app/cli/internal/requestflags"
-	"nbferry/app/internal/profileio"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
-	"nbferry/notebook"
 )
 
 func (in *invocation) start() *cobra.Command {
@@ -44,7 +43,7 @@ func (in *invocation) start() *cobra.Command {
 	cmd.Flags().BoolVar(&noBrowser, "no-browser", false, format.Message("flag.no-browser"))
 	cmd.Flags().BoolVar(&newLink, "new-link", false, format.Message("flag.new-link"))
 	flags = requestflags.Add(cmd)
-	cmd.ValidArgsFunction = firstOnly(in.completeProfiles())
+	cmd.ValidArgsFunction = firstOnly(in.completeProfiles)
 	return cmd
 }
 
@@ -72,17 +71,8 @@ func (in *invocation) startRequest(args []string, clusterName string, flags requ
 		return r, err
 	}
 	r.Request.Additions = in.local.Settings().Additions(profile.Name)
-	r.Request, err = withLocalFiles(r.Request)
+	r.Request, err = session.WithLocalFiles(r.Request)
 	return r, err
-}
-
-// withLocalFiles reads a requirements file that is on this computer.
-func withLocalFiles(r notebook.Request) (notebook.Request, error) {
-	read, err := profileio.WithLocalFiles(r)
-	if err != nil {
-		return r, session.UnreadRequirements(r.Requirements, err)
-	}
-	return read, nil
 }
 
 func noProfileToStart(s *settings.Settings, name string, flags requestflags.Given) error {
@@ -107,8 +97,8 @@ func (in *invocation) noteOthers(ctx context.Context, service *session.Service, 
 
 func (in *invocation) warnOfRequest(flags requestflags.Given, r session.StartRequest) {
 	in.out.Note(flags.Warnings()...)
-	in.warnOfExpiry(r.Cluster)
-	in.warnOfSiteRules(r.Cluster, r.Request)
+	in.out.Warn(session.Reminder(r.Cluster, time.Now()))
+	in.out.Warn(session.Caution(r.Cluster, r.Request))
 }
 
 func (in *invocation) startUntilSignal(ctx context.Context, service *session.Service, r session.StartRequest) (opened session.Opened, err error) {

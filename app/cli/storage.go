@@ -68,7 +68,7 @@ func (in *invocation) envChange(verb string) *cobra.Command {
 		cmd.Flags().BoolVarP(&yes, "yes", "y", false, format.Message("flag.remove-yes"))
 	}
 	in.addClusterFlag(cmd, &clusterName, format.Message("flag.cluster"))
-	cmd.ValidArgsFunction = in.completeProfiles()
+	cmd.ValidArgsFunction = in.completeProfiles
 	return cmd
 }
 

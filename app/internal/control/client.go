@@ -12,10 +12,9 @@ import (
 	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
-	"nbferry/tunnel"
 )
 
-// cancelGrace is how long a cancelled call waits for the broker's last word.
+// cancelGrace is how long a cancelled call waits for the broker's reply.
 const cancelGrace = 2 * time.Second
 
 // A Client calls the broker that serves a folder. It holds nothing between calls, so it
@@ -74,11 +73,15 @@ func (c *Client) call(ctx context.Context, method string, by session.Caller, arg
 func (c *Client) exchange(ctx context.Context, r request, by session.Caller, each func(*wire, frame)) (*reply, error) {
 	conn, err := dial(ctx, c.dir)
 	if err != nil {
-		return nil, gone(err)
+		return nil, session.NewProblem(Gone, nil, err.Error())
 	}
 	w := newWire(conn)
-	asking := newAsker(ctx, w, by.Prompter)
-	defer asking.finish()
+	// The broker's questions are put to the user while the call goes on reading.
+	var questions sync.WaitGroup
+	defer questions.Wait()
+	asking, withdrawAll := context.WithCancel(ctx)
+	defer withdrawAll()
+	withdraw := map[int]context.CancelFunc{}
 	defer w.close()
 
 	sent := make(chan struct{})
@@ -99,9 +102,15 @@ func (c *Client) exchange(ctx context.Context, r request, by session.Caller, eac
 		case f.Progress != nil && by.Progress != nil:
 			by.Progress(*f.Progress)
 		case f.Question != nil && by.Prompter != nil:
-			asking.ask(*f.Question)
-		case f.Withdraw != 0:
-			asking.withdraw(f.Withdraw)
+			ctx, cancel := context.WithCancel(asking)
+			withdraw[f.Question.Number] = cancel
+			questions.Go(func() {
+				given, err := by.Prompter.Ask(ctx, f.Question.Prompt)
+				// A broken connection shows on the reading side.
+				_ = w.send(frame{Answer: &answer{Number: f.Question.Number, Answer: given, Failure: failureOf(err)}})
+			})
+		case withdraw[f.Withdraw] != nil:
+			withdraw[f.Withdraw]()
 		case each != nil:
 			each(w, f)
 		}
@@ -109,43 +118,7 @@ func (c *Client) exchange(ctx context.Context, r request, by session.Caller, eac
 	if errors.Is(err, errTooLarge) {
 		return nil, err
 	}
-	return nil, gone(nil)
-}
-
-// An asker puts the broker's questions to the user while the call goes on reading.
-type asker struct {
-	ctx      context.Context
-	wire     *wire
-	prompter tunnel.Prompter
-	open     map[int]context.CancelFunc
-	running  sync.WaitGroup
-}
-
-func newAsker(ctx context.Context, w *wire, prompter tunnel.Prompter) *asker {
-	return &asker{ctx: ctx, wire: w, prompter: prompter, open: map[int]context.CancelFunc{}}
-}
-
-func (a *asker) ask(q question) {
-	ctx, cancel := context.WithCancel(a.ctx)
-	a.open[q.Number] = cancel
-	a.running.Go(func() {
-		given, err := a.prompter.Ask(ctx, q.Prompt)
-		// A broken connection shows on the reading side.
-		_ = a.wire.send(frame{Answer: &answer{Number: q.Number, Answer: given, Failure: failureOf(err)}})
-	})
-}
-
-func (a *asker) withdraw(number int) {
-	if cancel, ok := a.open[number]; ok {
-		cancel()
-	}
-}
-
-func (a *asker) finish() {
-	for _, cancel := range a.open {
-		cancel()
-	}
-	a.running.Wait()
+	return nil, gone()
 }
 
 // IsGone reports whether err is the problem Gone.
@@ -154,13 +127,7 @@ func IsGone(err error) bool {
 	return ok && problem.Code == Gone
 }
 
-func gone(cause error) *session.Problem {
-	detail := ""
-	if cause != nil {
-		detail = cause.Error()
-	}
-	return session.NewProblem(Gone, nil, detail)
-}
+func gone() error { return session.NewProblem(Gone, nil, "") }
 
 func (c *Client) otherVersion(broker Identity) *session.Problem {
 	return session.NewProblem(OtherVersion, i18n.Args{"Theirs": broker.Release, "Ours": settings.Product().Version},

@@ -16,8 +16,8 @@ import (
 )
 
 const (
-	// requestPatience is how long a new connection may say nothing.
-	requestPatience = time.Minute
+	// requestTimeout is how long a new connection may say nothing.
+	requestTimeout = time.Minute
 	// closeGrace is how long a closing server waits for clients to take their replies.
 	closeGrace  = 2 * time.Second
 	acceptPause = 100 * time.Millisecond
@@ -107,7 +107,7 @@ func (s *Server) serve(ctx context.Context, w *wire) {
 	defer w.close()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(closeGrace, w.close) })()
 
-	silent := time.AfterFunc(requestPatience, w.close)
+	silent := time.AfterFunc(requestTimeout, w.close)
 	first, err := w.receive()
 	silent.Stop()
 	if err != nil || first.Request == nil || ctx.Err() != nil {
@@ -135,7 +135,7 @@ func (s *Server) serve(ctx context.Context, w *wire) {
 		result, err = s.dispatch(callCtx, x, r)
 	}
 	if errors.Is(err, context.Canceled) && ctx.Err() != nil {
-		err = gone(nil)
+		err = gone()
 	}
 	x.finish(reply{Result: result, Failure: failureOf(err)})
 }

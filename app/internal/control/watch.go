@@ -71,7 +71,7 @@ func (s *Server) sendUpdates(ctx context.Context, w *wire) error {
 	if s.quitting.Load() {
 		return nil
 	}
-	return gone(nil)
+	return gone()
 }
 
 func (c *Client) watch(ctx context.Context) (<-chan session.Snapshot, error) {
@@ -101,7 +101,7 @@ func (c *Client) watch(ctx context.Context) (<-chan session.Snapshot, error) {
 		for IsGone(err) && ctx.Err() == nil && c.Replace != nil && c.Replace(ctx) {
 			err = follow()
 		}
-		once.Do(func() { begun <- cmp.Or(err, error(gone(nil))) })
+		once.Do(func() { begun <- cmp.Or(err, gone()) })
 	}()
 	if err := <-begun; err != nil {
 		return nil, err

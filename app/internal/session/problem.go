@@ -4,7 +4,9 @@ import (
 	"strings"
 
 	"nbferry/app/internal/i18n"
+	"nbferry/app/internal/profileio"
 	"nbferry/app/internal/settings"
+	"nbferry/notebook"
 )
 
 // A Code is the stable name of a problem or an ending.
@@ -67,6 +69,15 @@ const (
 	// CannotAsk means that the caller has nowhere to put a prompt.
 	CannotAsk Code = "cannot-ask"
 )
+
+// WithLocalFiles reads a requirements file that is on this computer.
+func WithLocalFiles(r notebook.Request) (notebook.Request, error) {
+	read, err := profileio.WithLocalFiles(r)
+	if err != nil {
+		return r, UnreadRequirements(r.Requirements, err)
+	}
+	return read, nil
+}
 
 // UnreadRequirements is the problem of a requirements file, on either computer.
 func UnreadRequirements(path string, why error) *Problem {

@@ -49,6 +49,16 @@ func (c Cluster) Target() tunnel.Target {
 	return tunnel.Target{Host: c.Host, User: c.User, Port: c.Port, Identity: c.Identity, Jump: c.Jump, HostKey: c.HostKey}
 }
 
+// Normalise spells what was typed as it is saved.
+func (c *Cluster) Normalise() (err error) {
+	c.Scheduler, c.SchedulerOptions = Scheduler(strings.ToLower(string(c.Scheduler))), strings.ToLower(c.SchedulerOptions)
+	c.Route, c.Site = Route(strings.ToLower(string(c.Route))), strings.ToLower(c.Site)
+	if c.Expires, err = ParseDate(string(c.Expires)); err == nil && c.HostKey != "" {
+		c.HostKey, err = ParseFingerprint(c.HostKey)
+	}
+	return err
+}
+
 // Check reports the first thing in c that cannot be saved.
 func (c Cluster) Check() error {
 	if err := CheckName(c.Name); err != nil {

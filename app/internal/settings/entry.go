@@ -21,6 +21,13 @@ func find[E entry](list []E, name string) (found E, ok bool) {
 	return found, false
 }
 
+func add[E entry](list *[]E, e E) error {
+	if old, taken := find(*list, e.name()); taken {
+		return old.nameTakenError()
+	}
+	return put(list, e)
+}
+
 func put[E entry](list *[]E, e E) error {
 	if err := e.Check(); err != nil {
 		return err

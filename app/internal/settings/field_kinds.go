@@ -35,7 +35,7 @@ func cardsField() Field {
 
 func scriptField(name string, at func(*notebook.Request) *string) Field {
 	f := textField(name, at)
-	f.Multiline = true
+	f.Multiline, f.shape = true, script
 	return f
 }
 
@@ -102,7 +102,7 @@ func isBareNumber(text string) bool {
 func countField(name string, at func(*notebook.Request) *int) Field {
 	return Field{
 		Name:  name,
-		count: true,
+		shape: bare,
 		get:   func(r *notebook.Request) string { return formatCount(*at(r)) },
 		set: func(r *notebook.Request, text string) error {
 			n, err := strconv.ParseInt(text, 10, 32)
@@ -124,8 +124,9 @@ func formatCount(n int) string {
 
 func boolField(name string, at func(*notebook.Request) *bool) Field {
 	return Field{
-		Name: name,
-		Kind: Bool,
+		Name:  name,
+		Kind:  Bool,
+		shape: bare,
 		get: func(r *notebook.Request) string {
 			if *at(r) {
 				return "true"
@@ -160,9 +161,10 @@ func packagesField() Field {
 
 func listField(name string, at func(*notebook.Request) *[]string) Field {
 	return Field{
-		Name: name,
-		Kind: List,
-		get:  func(r *notebook.Request) string { return strings.Join(*at(r), "\n") },
+		Name:  name,
+		Kind:  List,
+		shape: list,
+		get:   func(r *notebook.Request) string { return strings.Join(*at(r), "\n") },
 		set: func(r *notebook.Request, text string) error {
 			*at(r) = nil
 			for line := range strings.Lines(text) {

@@ -34,7 +34,7 @@ type Field struct {
 	set func(*notebook.Request, string) error
 	// checkUnit refuses text whose unit only those who know Slurm can tell. It may be nil.
 	checkUnit func(text string) error
-	count     bool
+	shape     shape
 }
 
 // Fields has every part of a Request, in the order that it is shown.

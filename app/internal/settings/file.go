@@ -47,11 +47,11 @@ func (f *File) Load() (Settings, error) {
 func (f *File) Update(change func(*Settings) error) error {
 	f.updating.Lock()
 	defer f.updating.Unlock()
-	unlock, err := f.lock()
-	if err != nil {
+	lock := flock.New(f.path + ".lock")
+	if err := acquire(lock); err != nil {
 		return wording.Errorf("cannot change %s: %w", f.path, err)
 	}
-	defer unlock()
+	defer func() { _ = lock.Unlock() }()
 
 	doc, s, err := f.read()
 	if err != nil {
@@ -70,19 +70,17 @@ func (f *File) Update(change func(*Settings) error) error {
 	return nil
 }
 
-func (f *File) lock() (unlock func(), err error) {
-	if err := os.MkdirAll(filepath.Dir(f.path), 0o700); err != nil {
-		return nil, err
+func acquire(lock *flock.Flock) error {
+	if err := os.MkdirAll(filepath.Dir(lock.Path()), 0o700); err != nil {
+		return err
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), lockTimeout)
 	defer cancel()
-	lock := flock.New(f.path + ".lock")
-	if _, err := lock.TryLockContext(ctx, lockRetry); errors.Is(err, context.DeadlineExceeded) {
-		return nil, wording.Errorf("another nbferry is changing it and has not finished")
-	} else if err != nil {
-		return nil, err
+	_, err := lock.TryLockContext(ctx, lockRetry)
+	if errors.Is(err, context.DeadlineExceeded) {
+		return wording.Errorf("another nbferry is changing it and has not finished")
 	}
-	return func() { _ = lock.Unlock() }, nil
+	return err
 }
 
 func (f *File) read() (document, Settings, error) {

@@ -2,7 +2,6 @@ package settings
 
 import (
 	"strconv"
-	"strings"
 )
 
 // shape is how a value is written in TOML.
@@ -39,8 +38,8 @@ var topKeys = []key[Settings]{
 }
 
 var clusterKeys = []key[Cluster]{
-	clusterKey("host", asTyped, func(c *Cluster) *string { return &c.Host }),
-	clusterKey("user", asTyped, func(c *Cluster) *string { return &c.User }),
+	clusterKey("host", func(c *Cluster) *string { return &c.Host }),
+	clusterKey("user", func(c *Cluster) *string { return &c.User }),
 	{
 		name: "port", shape: bare,
 		get: func(c Cluster) string { return formatCount(c.Port) },
@@ -51,39 +50,27 @@ var clusterKeys = []key[Cluster]{
 			return err
 		},
 	},
-	clusterKey("identity", asTyped, func(c *Cluster) *string { return &c.Identity }),
-	clusterKey("jump", asTyped, func(c *Cluster) *string { return &c.Jump }),
-	{
-		name: "host-key",
-		get:  func(c Cluster) string { return c.HostKey },
-		set: func(c *Cluster, text string) (err error) {
-			if text != "" {
-				c.HostKey, err = ParseFingerprint(text)
-			}
-			return err
-		},
-	},
-	clusterKey("scheduler", strings.ToLower, func(c *Cluster) *Scheduler { return &c.Scheduler }),
-	clusterKey("scheduler-option", strings.ToLower, func(c *Cluster) *string { return &c.SchedulerOptions }),
-	clusterKey("route", strings.ToLower, func(c *Cluster) *Route { return &c.Route }),
-	clusterKey("site", strings.ToLower, func(c *Cluster) *string { return &c.Site }),
-	clusterKey("state-dir", asTyped, func(c *Cluster) *string { return &c.StateDir }),
-	clusterKey("submit-dir", asTyped, func(c *Cluster) *string { return &c.SubmitDir }),
-	{
-		name: "expires",
-		get:  func(c Cluster) string { return string(c.Expires) },
-		set:  func(c *Cluster, text string) (err error) { c.Expires, err = ParseDate(text); return err },
-	},
+	clusterKey("identity", func(c *Cluster) *string { return &c.Identity }),
+	clusterKey("jump", func(c *Cluster) *string { return &c.Jump }),
+	clusterKey("host-key", func(c *Cluster) *string { return &c.HostKey }),
+	clusterKey("scheduler", func(c *Cluster) *Scheduler { return &c.Scheduler }),
+	clusterKey("scheduler-option", func(c *Cluster) *string { return &c.SchedulerOptions }),
+	clusterKey("route", func(c *Cluster) *Route { return &c.Route }),
+	clusterKey("site", func(c *Cluster) *string { return &c.Site }),
+	clusterKey("state-dir", func(c *Cluster) *string { return &c.StateDir }),
+	clusterKey("submit-dir", func(c *Cluster) *string { return &c.SubmitDir }),
+	clusterKey("expires", func(c *Cluster) *Date { return &c.Expires }),
 }
 
-func asTyped(text string) string { return text }
-
-func clusterKey[T ~string](name string, clean func(string) string, at func(*Cluster) *T) key[Cluster] {
+func clusterKey[T ~string](name string, at func(*Cluster) *T) key[Cluster] {
 	return key[Cluster]{
 		name: name,
 		get:  func(c Cluster) string { return string(*at(&c)) },
 		set: func(c *Cluster, text string) error {
-			*at(c) = T(clean(text))
+			*at(c) = T(text)
+			if err := c.Normalise(); err != nil {
+				return err
+			}
 			return c.checkValues()
 		},
 	}
@@ -100,22 +87,10 @@ func requestKeys() []key[Profile] {
 	for _, field := range Fields {
 		keys = append(keys, key[Profile]{
 			name:  field.Name,
-			shape: field.shape(),
+			shape: field.shape,
 			get:   func(p Profile) string { return field.Get(p.Request) },
 			set:   func(p *Profile, text string) error { return field.Set(&p.Request, text) },
 		})
 	}
 	return keys
-}
-
-func (f Field) shape() shape {
-	switch {
-	case f.Kind == List:
-		return list
-	case f.Multiline:
-		return script
-	case f.Kind == Bool || f.count:
-		return bare
-	}
-	return quoted
 }

@@ -7,7 +7,7 @@ import (
 	"nbferry/notebook/scheduler/kinds"
 )
 
-// Scheduler names one of Schedulers. A cluster with none named has it detected at each sign-in.
+// Scheduler names one of kinds.All. A cluster with none named has it detected at each sign-in.
 type Scheduler string
 
 // SchedulerNames lists them for a message.
@@ -18,7 +18,7 @@ func SchedulerNames() (names []string) {
 	return names
 }
 
-// Kind is the first of Schedulers for a name that is none of them.
+// Kind is the first of kinds.All for a name that is none of them.
 func (s Scheduler) Kind() scheduler.Kind {
 	kind, _ := kinds.Named(string(s))
 	return kind

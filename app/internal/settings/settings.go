@@ -2,7 +2,10 @@
 // checked and kept in config.toml, and the site presets. It knows nothing of sessions, and holds no secret.
 package settings
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 // Settings is the content of config.toml. Names match whatever their case.
 type Settings struct {
@@ -24,23 +27,13 @@ func (s *Settings) ProfilesOn(cluster string) []Profile {
 }
 
 // AddCluster adds a cluster whose name is not taken.
-func (s *Settings) AddCluster(c Cluster) error {
-	if old, taken := s.Cluster(c.Name); taken {
-		return old.nameTakenError()
-	}
-	return s.PutCluster(c)
-}
+func (s *Settings) AddCluster(c Cluster) error { return add(&s.Clusters, c) }
 
 // PutCluster adds a cluster, or replaces the one of the same name.
 func (s *Settings) PutCluster(c Cluster) error { return put(&s.Clusters, c) }
 
 // AddProfile adds a profile whose name is not taken.
-func (s *Settings) AddProfile(p Profile) error {
-	if old, taken := s.Profile(p.Name); taken {
-		return old.nameTakenError()
-	}
-	return s.PutProfile(p)
-}
+func (s *Settings) AddProfile(p Profile) error { return add(&s.Profiles, p) }
 
 // PutProfile adds a profile, or replaces the one of the same name.
 func (s *Settings) PutProfile(p Profile) error { return put(&s.Profiles, p) }
@@ -59,10 +52,7 @@ func (s *Settings) RemoveProfile(name string) bool {
 
 // Check reports the first thing in s that cannot be saved.
 func (s *Settings) Check() error {
-	if err := checkAll(s.Clusters); err != nil {
-		return err
-	}
-	return checkAll(s.Profiles)
+	return cmp.Or(checkAll(s.Clusters), checkAll(s.Profiles))
 }
 
 // ClusterNames lists the clusters' names.

@@ -2,6 +2,7 @@ package format
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -40,14 +41,13 @@ func Offerings(o session.Offerings, site settings.Site) string {
 	if len(modules) > modulesShown {
 		modules = append(slices.Clip(modules[:modulesShown]), Message("info.more", "Count", strconv.Itoa(len(modules)-modulesShown)))
 	}
-	blocks := []string{
-		Lines(Message("info.title", "Name", o.Cluster, "Time", i18n.Moment(o.SurveyedAt)), Site(site)), partitionTable(o.Partitions), cmp.Or(cardTable(o.Cards), gpuTable(o.GPUs)),
+	return i18n.Join("\n\n",
+		Lines(Message("info.title", "Name", o.Cluster, "Time", i18n.Moment(o.SurveyedAt)), Site(site)), partitionTable(o.Partitions),
+		cmp.Or(Table("info.cards", o.Cards, cardRow), Table("info.gpus", o.GPUs, gpuRow)),
 		Lines(listed(Message("info.scheduler"), string(o.Scheduler)), listed(Message("info.accounts"), o.Accounts...), listed(Message("info.default-account"), o.DefaultAccount), listed(Message("info.qos"), qos...),
 			listed(Message("info.reservations"), reservations...), listed(Message("info.features"), o.Features...), listed(Message("info.folders"), o.Folders...),
 			listed(Message("info.conda"), ownEnvironments(o.Conda)...), listed(Message("info.virtualenvs"), ownEnvironments(o.Venvs)...),
-			listed(Message("info.modules"), modules...)),
-	}
-	return strings.Join(slices.DeleteFunc(blocks, func(block string) bool { return block == "" }), "\n\n")
+			listed(Message("info.modules"), modules...)))
 }
 
 func ownEnvironments(all []notebook.OwnEnvironment) (names []string) {
@@ -58,44 +58,29 @@ func ownEnvironments(all []notebook.OwnEnvironment) (names []string) {
 }
 
 func partitionTable(partitions []scheduler.Partition) string {
-	if len(partitions) == 0 {
-		return ""
+	header := "info.partitions"
+	if slices.ContainsFunc(partitions, func(p scheduler.Partition) bool { return p.Jobs != nil }) {
+		header = "info.queues"
 	}
-	rows := [][]string{Header("info.partitions")}
-	for _, p := range partitions {
+	return Table(header, partitions, func(p scheduler.Partition) []string {
 		note := cmp.Or(session.WhomToAsk(p), i18n.When(p.Default, Message("info.default")))
 		cells := []string{strconv.Itoa(p.MaxNodes), strconv.Itoa(p.MaxCores), roundedDown(p.MaxMemory)}
 		if p.Jobs != nil {
-			rows[0], cells = Header("info.queues"), []string{strconv.Itoa(p.Jobs.Waiting), strconv.Itoa(p.Jobs.Running)}
+			cells = []string{strconv.Itoa(p.Jobs.Waiting), strconv.Itoa(p.Jobs.Running)}
 		}
-		rows = append(rows, slices.Concat([]string{p.Name, i18n.Duration(time.Duration(p.MaxTime))}, cells, []string{note}))
-	}
-	return Table(rows)
+		return slices.Concat([]string{p.Name, i18n.Duration(time.Duration(p.MaxTime))}, cells, []string{note})
+	})
 }
 
-func cardTable(cards []scheduler.Card) string {
-	if len(cards) == 0 {
-		return ""
-	}
-	rows := [][]string{Header("info.cards")}
-	for _, c := range cards {
-		rows = append(rows, []string{strconv.Itoa(c.Number), c.Model, i18n.Percent(float64(c.Load)), session.SpellMemory(c.MemoryUsed), session.SpellMemory(c.Memory)})
-	}
-	return Table(rows)
+func cardRow(c scheduler.Card) []string {
+	return []string{strconv.Itoa(c.Number), c.Model, i18n.Percent(float64(c.Load)), session.SpellMemory(c.MemoryUsed), session.SpellMemory(c.Memory)}
 }
 
-func gpuTable(gpus []scheduler.GPUModel) string {
-	if len(gpus) == 0 {
-		return ""
+func gpuRow(g scheduler.GPUModel) []string {
+	return []string{
+		cmp.Or(g.Model, Message("info.any-model")), strconv.Itoa(g.Free), strconv.Itoa(g.Total), strconv.Itoa(g.MostPerNode), strconv.Itoa(g.Cores),
+		roundedDown(g.Memory), strings.Join(g.Partitions, ",") + bracketed(i18n.When(!g.Usable, Message("info.not-yours"))),
 	}
-	rows := [][]string{Header("info.gpus")}
-	for _, g := range gpus {
-		rows = append(rows, []string{
-			cmp.Or(g.Model, Message("info.any-model")), strconv.Itoa(g.Free), strconv.Itoa(g.Total), strconv.Itoa(g.MostPerNode), strconv.Itoa(g.Cores),
-			roundedDown(g.Memory), strings.Join(g.Partitions, ",") + bracketed(i18n.When(!g.Usable, Message("info.not-yours"))),
-		})
-	}
-	return Table(rows)
 }
 
 // roundedDown keeps whole gigabytes, so that the amount can be asked for.
@@ -106,8 +91,7 @@ func Steps(title string, steps []session.CheckStep) string {
 	const margin = "           "
 	text := []string{title}
 	for _, step := range steps {
-		line := "  " + Message("doctor.outcome."+string(step.Outcome))
-		line += margin[min(len([]rune(line)), len(margin)-1):] + step.Title
+		line := fmt.Sprintf("  %-8s %s", Message("doctor.outcome."+string(step.Outcome)), step.Title)
 		if step.Found != "" {
 			line += ": " + strings.Join(strings.Fields(step.Found), " ")
 		}

@@ -26,9 +26,6 @@ func Args(pairs ...string) i18n.Args {
 	return args
 }
 
-// Header is the first row of a table. The message has a bar between its columns.
-func Header(key string) []string { return strings.Split(Message(key), "|") }
-
 // Problem gives the sentence, the next step, the flags that would mend it, and the cluster's own words set apart.
 func Problem(p *session.Problem) string {
 	parts := []string{p.Message, p.Hint, p.Link}
@@ -58,8 +55,20 @@ func Indent(prefix, text string) string {
 	return b.String()
 }
 
-// Table aligns the rows in columns. An empty cell shows as a dash.
-func Table(rows [][]string) string {
+// Table has a row for each item, under the message cli.HEADER, which has a bar between its columns. It is empty for no items.
+func Table[T any](header string, items []T, row func(T) []string) string {
+	if len(items) == 0 {
+		return ""
+	}
+	rows := [][]string{strings.Split(Message(header), "|")}
+	for _, item := range items {
+		rows = append(rows, row(item))
+	}
+	return columns(rows)
+}
+
+// columns shows an empty cell as a dash.
+func columns(rows [][]string) string {
 	var text strings.Builder
 	w := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	for _, row := range rows {
@@ -74,16 +83,9 @@ func Table(rows [][]string) string {
 	return strings.TrimSuffix(text.String(), "\n")
 }
 
-func bracketed(text string) string {
-	if text == "" {
-		return ""
-	}
-	return " (" + text + ")"
-}
+func bracketed(text string) string { return i18n.When(text != "", " ("+text+")") }
 
 func listed(label string, items ...string) string {
-	if list := strings.Join(items, ", "); list != "" {
-		return label + " " + list
-	}
-	return ""
+	list := strings.Join(items, ", ")
+	return i18n.When(list != "", label+" "+list)
 }

@@ -2,7 +2,6 @@ package format
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 	"time"
 
@@ -17,15 +16,16 @@ func Progress(s session.Session) []string {
 	if s.State == session.Ended {
 		return nil
 	}
-	all := []string{Status(s)}
-	if s.JobID != "" && s.Node != "" {
-		all = slices.Insert(all, 0, Message("progress.job-on-node", "Job", s.JobID, "Node", s.Node))
-	} else if s.JobID != "" {
-		all = slices.Insert(all, 0, Message("progress.job", "Job", s.JobID))
-	}
+	var all []string
 	if s.Estimate != "" {
-		all = slices.Insert(all, 0, s.Estimate)
+		all = append(all, s.Estimate)
 	}
+	if s.JobID != "" && s.Node != "" {
+		all = append(all, Message("progress.job-on-node", "Job", s.JobID, "Node", s.Node))
+	} else if s.JobID != "" {
+		all = append(all, Message("progress.job", "Job", s.JobID))
+	}
+	all = append(all, Status(s))
 	if len(s.GPUs) > 0 {
 		all = append(all, Message("progress.cards", "Cards", strings.Join(s.GPUs, ", ")))
 	}
@@ -89,7 +89,7 @@ func Usage(r usage.Report, s session.Session, withNextStep bool) string {
 		for _, line := range f.Lines() {
 			rows = append(rows, []string{line.Label, line.Text})
 		}
-		text = Lines(text, heading, Indent("  ", Table(rows)))
+		text = Lines(text, heading, Indent("  ", columns(rows)))
 	}
 	text = Lines(text, Lines(r.Notes...)) + "\n\n"
 	if r.Advice == nil {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"os"
 	"os/exec"
 	"strings"
 	"time"
@@ -33,15 +32,6 @@ func askpassRule(getenv func(string) string) (allowed, first bool) {
 		return false, false
 	}
 	return allowed, false
-}
-
-// findAskpass returns "" if there is none. OpenSSH's own default is installed as ssh-askpass.
-func findAskpass() string {
-	if program := os.Getenv("SSH_ASKPASS"); program != "" {
-		return program
-	}
-	program, _ := exec.LookPath("ssh-askpass")
-	return program
 }
 
 var errDeclined = errors.New("the question was dismissed")

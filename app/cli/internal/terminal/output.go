@@ -42,17 +42,10 @@ func Result[T any](o *Output, value T, text string) error {
 
 // Listing prints items as an array or as a table. With none it says cli.KEY.none, and the header is cli.KEY.header.
 func Listing[T any](o *Output, key string, items []T, row func(T) []string) error {
-	if len(items) == 0 {
-		if !o.JSON {
-			o.Say(key + ".none")
-		}
-		return Result(o, []T{}, "")
+	if len(items) == 0 && !o.JSON {
+		o.Say(key + ".none")
 	}
-	rows := [][]string{format.Header(key + ".header")}
-	for _, item := range items {
-		rows = append(rows, row(item))
-	}
-	return Result(o, items, format.Table(rows))
+	return Result(o, append([]T{}, items...), format.Table(key+".header", items, row))
 }
 
 // Say is Note for the message cli.KEY.
@@ -83,8 +76,12 @@ func (o *Output) flush() {
 	}
 }
 
-// Warn prints a problem that does not end the command.
-func (o *Output) Warn(p *session.Problem) { o.Note("nbferry: " + format.Problem(p)) }
+// Warn prints a problem that does not end the command, unless it is nil.
+func (o *Output) Warn(p *session.Problem) {
+	if p != nil {
+		o.Note("nbferry: " + format.Problem(p))
+	}
+}
 
 // Fail prints the problem that ends the command, which under --json is also its result.
 func (o *Output) Fail(p *session.Problem) {

@@ -3,6 +3,7 @@ package terminal
 import (
 	"context"
 	"os"
+	"os/exec"
 	"strings"
 	"sync"
 
@@ -44,7 +45,10 @@ func (p *Prompter) Ask(ctx context.Context, prompt tunnel.Prompt) (tunnel.Answer
 		return tunnel.Answer{}, ctx.Err()
 	}
 	allowed, first := askpassRule(os.Getenv)
-	program := findAskpass()
+	program := os.Getenv("SSH_ASKPASS")
+	if program == "" {
+		program, _ = exec.LookPath("ssh-askpass") // OpenSSH's own default is installed under this name.
+	}
 	var through asker
 	switch {
 	case allowed && program != "" && (first || !p.terminal.Open()):

@@ -10,7 +10,6 @@ import (
 
 	"nbferry/app/gui/internal/frame"
 	"nbferry/app/gui/internal/ui"
-	"nbferry/app/internal/profileio"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
 )
@@ -112,9 +111,6 @@ func (p *Preview) show(ctx context.Context, answer session.Preview) {
 
 // WithLocalFiles reads a requirements file that is on this computer. It blocks.
 func WithLocalFiles(cluster settings.Cluster, profile settings.Profile) (session.StartRequest, error) {
-	request, err := profileio.WithLocalFiles(profile.Request)
-	if err != nil {
-		err = session.UnreadRequirements(profile.Request.Requirements, err)
-	}
+	request, err := session.WithLocalFiles(profile.Request)
 	return session.StartRequest{Cluster: cluster, Profile: profile.Name, Request: request}, err
 }
