@@ -4,10 +4,13 @@
 package app
 
 import (
+	"errors"
+	"fmt"
 	"log/slog"
 	"os"
 	"path/filepath"
 	"runtime"
+	"sync"
 
 	"nbferry/app/internal/settings"
 	"nbferry/tunnel"
@@ -53,3 +56,79 @@ func searchPath(goos, path string) string {
 
 // Log writes to the log file, whose size is bounded. No secret may go into it.
 func (a *App) Log() *slog.Logger { return a.log }
+
+const homeVariable = "NBFERRY_HOME"
+
+type folders struct {
+	config string
+	// state holds the session store, the log, the locks and the control socket.
+	state string
+}
+
+func findFolders() (folders, error) {
+	if home := os.Getenv(homeVariable); home != "" {
+		home, err := filepath.Abs(home)
+		return folders{config: home, state: filepath.Join(home, "state")}, err
+	}
+	config, err := os.UserConfigDir()
+	var state string
+	if err == nil {
+		config = filepath.Join(config, "nbferry")
+		state, err = stateFolder(config)
+	}
+	if err != nil {
+		return folders{}, fmt.Errorf("cannot tell where to keep the settings (%w); set %s to a folder", err, homeVariable)
+	}
+	return folders{config: config, state: state}, nil
+}
+
+func stateFolder(config string) (string, error) {
+	switch runtime.GOOS {
+	case "darwin":
+		return filepath.Join(config, "state"), nil
+	case "windows":
+		// This is LocalAppData, which does not roam to other computers as the settings do.
+		local, err := os.UserCacheDir()
+		return filepath.Join(local, "nbferry"), err
+	}
+	if base := os.Getenv("XDG_STATE_HOME"); filepath.IsAbs(base) {
+		return filepath.Join(base, "nbferry"), nil
+	}
+	home, err := os.UserHomeDir()
+	return filepath.Join(home, ".local", "state", "nbferry"), err
+}
+
+func (f folders) makeState() error {
+	if err := os.MkdirAll(f.state, 0o700); err != nil {
+		return err
+	}
+	return os.Chmod(f.state, 0o700)
+}
+
+const maxLogSize = 1 << 20
+
+// A logFile keeps the newest lines in path and those before them in path.old.
+// It is opened for each write, as several processes share it.
+type logFile struct {
+	path  string
+	limit int64
+	mu    sync.Mutex
+}
+
+func (l *logFile) Write(line []byte) (int, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if err := os.MkdirAll(filepath.Dir(l.path), 0o700); err != nil {
+		return 0, err
+	}
+	if info, err := os.Stat(l.path); err == nil && info.Size() >= l.limit {
+		// If another process has just done the same, or holds the file, the next write tries again.
+		_ = os.Rename(l.path, l.path+".old")
+	}
+	file, err := os.OpenFile(l.path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+	if err != nil {
+		return 0, err
+	}
+	n, err := file.Write(line)
+	return n, errors.Join(err, file.Close())
+}

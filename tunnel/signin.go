@@ -1,13 +1,22 @@
 package tunnel
 
 import (
+	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"math/rand/v2"
 	"net"
+	"strings"
+	"sync"
+	"sync/atomic"
 	"time"
 
+	"golang.org/x/crypto/ssh"
+
 	"nbferry/tunnel/internal/dialogue"
+	"nbferry/tunnel/internal/hostkey"
+	"nbferry/tunnel/internal/link"
 	"nbferry/tunnel/internal/sshconfig"
 )
 
@@ -64,4 +73,186 @@ func (s *signIn) run(ctx context.Context) (*client, error) {
 		}
 		gap = min(2*gap, 6*s.timing.Redial)
 	}
+}
+
+// An attempt is one connection of a signIn.
+type attempt struct {
+	*signIn
+	// ctx ends with the stream, which takes any prompt off the screen.
+	ctx      context.Context
+	stream   *link.Watched
+	timer    *time.Timer
+	timedOut atomic.Bool
+	clock    link.ReplyClock
+	// hostKeyMu is held during the host key check, which runs on the library's goroutine.
+	hostKeyMu sync.Mutex
+
+	hostKey ssh.PublicKey
+	// messages is all of the server's messages. shown is how much of that a prompt has shown.
+	messages string
+	shown    int
+	failure  error
+	// dropped is set if the server hung up before the sign-in began, as under MaxStartups.
+	dropped bool
+	authProgress
+}
+
+func (a *attempt) connect(parent context.Context) (*client, error) {
+	raw, err := a.openStream(parent)
+	if err != nil {
+		return nil, err
+	}
+	var cancel context.CancelFunc
+	a.ctx, cancel = context.WithCancel(parent)
+	defer cancel()
+	a.stream = link.Watch(raw, cancel)
+	stop := context.AfterFunc(parent, func() { raw.Close() })
+	a.timer = time.AfterFunc(a.timing.Connect, func() {
+		a.timedOut.Store(true)
+		raw.Close()
+	})
+	defer a.timer.Stop()
+	a.clock.Asked = time.Now()
+
+	conn, channels, requests, err := ssh.NewClientConn(a.stream, a.host.Addr(), &ssh.ClientConfig{
+		Config:            algorithms(),
+		User:              a.host.User,
+		ClientVersion:     "SSH-2.0-nbferry",
+		HostKeyAlgorithms: a.trust.algorithms(),
+		HostKeyCallback:   a.checkHost,
+		BannerCallback:    a.onBanner,
+		AuthCallback:      a.nextMethod,
+	})
+	a.timer.Stop()
+	cancelled := !stop()
+	if err != nil {
+		cancel()
+		a.hostKeyMu.Lock()
+		defer a.hostKeyMu.Unlock()
+		a.person.needed = a.person.needed || a.proxyPushed()
+		return nil, a.explain(parent, err)
+	}
+	c := newSSHClient(a.host.String(), sshTransport{conn, a.stream}, channels, requests)
+	if cancelled {
+		c.close()
+		return nil, parent.Err()
+	}
+	a.noteReply()
+	a.stepPassed(parent)
+	a.person.needed = a.person.needed || a.proxyPushed()
+	a.roundTrip = a.clock.RoundTrip
+	a.identity = Identity{
+		User: a.host.User, Host: a.host.Name, Port: a.host.Port, Methods: a.methods,
+		KeyType: a.hostKey.Type(), Fingerprint: ssh.FingerprintSHA256(a.hostKey),
+	}
+	return c, nil
+}
+
+// algorithms adds the stronger key exchanges that the library leaves out by default, which hardened sites insist on.
+func algorithms() ssh.Config {
+	var config ssh.Config
+	config.SetDefaults()
+	config.KeyExchanges = append(config.KeyExchanges, ssh.KeyExchangeDH16SHA512, ssh.KeyExchangeDHGEXSHA256)
+	return config
+}
+
+func (a *attempt) checkHost(_ string, _ net.Addr, shown ssh.PublicKey) error {
+	a.hostKeyMu.Lock()
+	defer a.hostKeyMu.Unlock()
+	key := hostkey.Plain(shown)
+	if a.hostKey != nil {
+		if !bytes.Equal(key.Marshal(), a.hostKey.Marshal()) {
+			return errors.New("the host key changed during the connection")
+		}
+		return nil
+	}
+	a.hostKey = key
+	a.noteReply()
+	return a.fail(a.trust.check(shown, a.person, a.ask))
+}
+
+func (a *attempt) onBanner(message string) error {
+	const most = 64 << 10
+	a.noteReply()
+	if message != "" && !strings.HasSuffix(message, "\n") {
+		message += "\n"
+	}
+	a.messages += message[:min(len(message), most-len(a.messages))]
+	return nil
+}
+
+// fail records why the attempt must end, since the library would go on to another method.
+func (a *attempt) fail(err error) error {
+	if a.failure == nil {
+		a.failure = err
+	}
+	return err
+}
+
+// withTimerPaused runs local work, such as a prompt, and then gives the server its full time again.
+func (a *attempt) withTimerPaused(work func()) {
+	a.timer.Stop()
+	work()
+	a.clock.Asked = time.Now()
+	a.timer.Reset(a.timeout())
+}
+
+func (a *attempt) ask(p Prompt) (answer Answer, err error) {
+	p.Hop = a.host.String()
+	p.Banner, a.shown = strings.TrimRight(a.messages[a.shown:], "\r\n"), len(a.messages)
+	a.withTimerPaused(func() { answer, err = a.person.ask(a.ctx, p) })
+	if a.ctx.Err() != nil {
+		return Answer{}, errHungUp
+	}
+	return answer, err
+}
+
+var errHungUp = errors.New("the server stopped waiting for an answer")
+
+// explain names the cause of a failed handshake.
+func (a *attempt) explain(ctx context.Context, err error) error {
+	e := &Error{Hop: a.host.String(), Err: err}
+	reason, disconnected := dialogue.DisconnectMessage(err)
+	hungUp := disconnected || link.Broken(err) || errors.Is(a.failure, errHungUp)
+	greeting, stderr := a.stream.Greeting(), ""
+	command, proxied := a.stream.Conn.(*link.Command)
+	if proxied {
+		stderr = command.Stderr.String()
+	}
+	e.Detail = dialogue.Join(greeting, a.messages, reason, stderr)
+	_, noAlgorithm := errors.AsType[*ssh.AlgorithmNegotiationError](err)
+
+	switch {
+	case a.failure != nil && !errors.Is(a.failure, errHungUp):
+		return a.failure
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case dialogue.Expired(dialogue.Join(a.stepMessages(), reason)) && a.step != "":
+		e.Kind, e.Err = PasswordExpired, nil
+	case dialogue.MaxAuthTries(reason):
+		return a.onMaxAuthTries(ctx, e)
+	case a.answered && a.failure == nil:
+		// The answer may have been wrong, so only a person may send it again.
+		e.Kind, e.Err = Denied, errors.New("the connection ended before the server judged the answer")
+		if a.person.prompter == nil {
+			e.Kind = NeedsPerson
+		}
+	case a.timedOut.Load():
+		a.person.needed = a.person.needed || a.awaitsApproval()
+		e.Kind, e.Err = Silent, fmt.Errorf("the server said nothing for %v", a.timeout())
+	case noAlgorithm && len(a.trust.unpinned) > 0:
+		return a.trust.pinError()
+	case noAlgorithm:
+		e.Kind = BadConfig
+	case proxied && a.stream.Received() == 0 && stderr != "":
+		e.Kind, e.Err = Unreachable, errors.New("the ProxyCommand ended")
+	case a.failure != nil:
+		e.Kind = AnswerLate
+	case hungUp:
+		e.Kind, e.Err = Closed, errors.New("the server hung up")
+		a.dropped = a.step == "" && (e.Detail == "" || dialogue.MaxStartups(greeting))
+	default:
+		e.Kind = Closed
+	}
+	return e
 }

@@ -7,8 +7,12 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"os"
+	"slices"
 	"strings"
 	"unicode"
+
+	"golang.org/x/crypto/ssh"
 
 	"nbferry/tunnel/internal/sshconfig"
 )
@@ -82,4 +86,67 @@ func (n Node) check(port int) error {
 		return err
 	}
 	return &Error{Kind: BadTarget, Err: errors.New("the port is missing")}
+}
+
+// A Description is what this computer's SSH settings make of a Target.
+type Description struct {
+	// Hops are the jump hosts and then the target, each with a Host, User and Port.
+	Hops []Target
+	// ProxyCommand is set where a program on this computer makes the first connection.
+	ProxyCommand bool
+	// Known is set if known_hosts has a key or an authority for the target.
+	Known bool
+	// Fingerprints are those of the keys that it lists. SeveralHosts means that two are of one type.
+	Fingerprints []string
+	SeveralHosts bool
+}
+
+// Target is the last hop.
+func (d Description) Target() Target { return d.Hops[len(d.Hops)-1] }
+
+// Describe opens no connection.
+func Describe(ctx context.Context, t Target, env Env) (Description, error) {
+	route, err := t.route(ctx, env)
+	if err != nil {
+		return Description{}, err
+	}
+	trust, err := loadHostKeyCheck(route[len(route)-1], "")
+	if err != nil {
+		return Description{}, err
+	}
+	d := Description{ProxyCommand: route[0].ProxyCommand != "", Known: !trust.known.Empty()}
+	for _, host := range route {
+		d.Hops = append(d.Hops, Target{Host: host.Name, User: host.User, Port: host.Port})
+	}
+	byType := map[string]string{}
+	for _, entry := range trust.known.Keys() {
+		fingerprint := ssh.FingerprintSHA256(entry.Key)
+		if other := byType[entry.Key.Type()]; other != fingerprint {
+			d.Fingerprints, d.SeveralHosts = append(d.Fingerprints, fingerprint), d.SeveralHosts || other != ""
+		}
+		byType[entry.Key.Type()] = fingerprint
+	}
+	return d, nil
+}
+
+// Env is the part of the user's environment that a sign-in depends on. The
+// front end sends it, because the broker may have been started elsewhere.
+type Env struct {
+	// Home holds .ssh.
+	Home string `json:"home,omitempty"`
+	// AuthSock is SSH_AUTH_SOCK.
+	AuthSock string `json:"auth_sock,omitempty"`
+	// Path is where ssh and a ProxyCommand's programs are found.
+	Path string `json:"path,omitempty"`
+}
+
+// filled takes a missing Home or Path from this process. An empty AuthSock means no agent.
+func (e Env) filled() sshconfig.Env {
+	home, _ := os.UserHomeDir() // without one there is no .ssh to read
+	return sshconfig.Env{Home: cmp.Or(e.Home, home), AuthSock: e.AuthSock, Path: cmp.Or(e.Path, os.Getenv("PATH"))}
+}
+
+// Aliases lists the names on the Host lines of the user's ssh_config that can be a Target's Host.
+func Aliases(env Env) []string {
+	return slices.DeleteFunc(sshconfig.Aliases(env.filled()), func(name string) bool { return Target{Host: name}.Check() != nil })
 }

@@ -141,3 +141,117 @@ func problemOf(err error) *session.Problem {
 	}
 	return &session.Problem{Code: "failed", Message: err.Error()}
 }
+
+// progress returns a session.Caller's Progress, which prints each line when it first appears, unless it is among shown.
+func (in *invocation) progress(shown ...string) func(session.Session) {
+	return func(s session.Session) {
+		now := format.Progress(s)
+		for _, line := range now {
+			if !slices.Contains(shown, line) {
+				in.out.Note("[" + string(s.ID) + "] " + line)
+			}
+		}
+		shown = now
+	}
+}
+
+// ackTimeout is how long after Ctrl-C the command still waits for the broker to acknowledge a call.
+const ackTimeout = 20 * time.Second
+
+// beginSession makes a call that begins a session, and reports its failure. Ctrl-C cancels the job. The call
+// is not given up before the session's id is known, since a job whose id never arrived could not be cancelled.
+func (in *invocation) beginSession(
+	ctx context.Context, service *session.Service, begin func(context.Context, session.Caller) (session.Session, error), progressed func(session.Session),
+) (session.Session, error) {
+	if err := ctx.Err(); err != nil {
+		return session.Session{}, err
+	}
+	var last session.Session
+	show := in.progress()
+	call, acknowledge, release := onceAcknowledged(ctx)
+	defer release()
+	s, err := begin(call, in.caller(func(s session.Session) {
+		last = s
+		acknowledge()
+		show(s)
+		progressed(s)
+	}))
+	if s.ID == "" {
+		s = last
+	}
+	if s.ID != "" && errors.Is(context.Cause(ctx), errInterrupted) {
+		return s, in.cancelStart(ctx, service, s)
+	}
+	return s, in.reportFailure(ctx, s, err)
+}
+
+// reportFailure prints the session with its failure, since a command that fails may leave a job that costs allocation.
+func (in *invocation) reportFailure(ctx context.Context, s session.Session, failure error) error {
+	if failure == nil || s.ID == "" {
+		return failure
+	}
+	if ctx.Err() == nil {
+		s.Problem = problemOf(failure)
+		in.out.Warn(s.Problem)
+	}
+	switch {
+	case s.State == session.Ended:
+	case s.Work != nil:
+		in.out.Say("run.left", "ID", string(s.ID))
+	default:
+		in.out.Say("open.left", "ID", string(s.ID))
+	}
+	_ = terminal.Result(in.out, s, "")
+	return errReported
+}
+
+// cancelStart waits for the scheduler to confirm, or for another Ctrl-C.
+func (in *invocation) cancelStart(interrupted context.Context, service *session.Service, started session.Session) error {
+	in.out.Say("start.cancelling")
+	ctx, release := in.untilSignal(context.WithoutCancel(interrupted))
+	defer release()
+	s, err := in.stopOne(ctx, service, started)
+	if err == nil {
+		in.out.Say("start.cancelled")
+	}
+	if s.ID != "" {
+		_ = terminal.Result(in.out, s, "")
+	}
+	return errInterrupted
+}
+
+// onceAcknowledged returns a context that ends with ctx, but not before the broker has acknowledged the call.
+func onceAcknowledged(ctx context.Context) (call context.Context, acknowledge, release func()) {
+	call, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	acknowledged := make(chan struct{})
+	unhook := context.AfterFunc(ctx, func() {
+		select {
+		case <-acknowledged:
+		case <-call.Done():
+		case <-time.After(ackTimeout):
+		}
+		cancel()
+	})
+	return call, sync.OnceFunc(func() { close(acknowledged) }), func() { unhook(); cancel() }
+}
+
+// untilSignal returns a context that the next signal ends, with errInterrupted or errTerminated as its cause.
+func (in *invocation) untilSignal(parent context.Context) (ctx context.Context, release func()) {
+	ctx, cancel := context.WithCancelCause(parent)
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		select {
+		case signal := <-in.Signals:
+			if signal == os.Interrupt {
+				cancel(errInterrupted)
+			} else {
+				cancel(errTerminated)
+			}
+		case <-in.terminal.CtrlC:
+			cancel(errInterrupted)
+		case <-ctx.Done():
+		}
+	}()
+	return ctx, func() { cancel(nil); <-done }
+}

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"strings"
 	"sync"
@@ -76,7 +75,7 @@ func (in *invocation) runRequest(args []string, clusterName string, flags reques
 	return r.WithFile(script)
 }
 
-// submit prints the session, whatever comes of it. Ctrl-C cancels the job, as in start.
+// submit prints the session, whatever comes of it.
 func (in *invocation) submit(ctx context.Context, service *session.Service, r session.RunRequest) (session.Session, error) {
 	var last session.Session
 	// Only once the job has an id is the request sure to hold what a script asks for.
@@ -89,18 +88,15 @@ func (in *invocation) submit(ctx context.Context, service *session.Service, r se
 		}
 		in.out.Note(last.Work.Notes...)
 	})
-	s, err := in.untilInterrupted(ctx, func(call context.Context, c session.Caller) (session.Session, error) {
+	s, err := in.beginSession(ctx, service, func(call context.Context, c session.Caller) (session.Session, error) {
 		return service.Run(call, c, r)
 	}, func(s session.Session) {
 		if last = s; s.JobID != "" {
 			tell()
 		}
 	})
-	switch {
-	case s.ID != "" && errors.Is(context.Cause(ctx), errInterrupted):
-		return s, in.cancelStart(ctx, service, s)
-	case err != nil:
-		return s, in.finishOpen(ctx, session.Opened{Session: s}, err, true)
+	if err != nil {
+		return s, err
 	}
 	in.out.Say("run.submitted", "ID", string(s.ID))
 	return s, terminal.Result(in.out, s, string(s.ID))

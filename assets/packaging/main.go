@@ -3,12 +3,21 @@
 package main
 
 import (
+	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"image"
+	"image/png"
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"text/template"
+
+	"github.com/tc-hib/winres"
+	"github.com/tc-hib/winres/version"
+	"golang.org/x/image/draw"
 
 	"nbferry/assets"
 )
@@ -49,4 +58,66 @@ func fill(in io.Reader, out io.Writer) error {
 		return err
 	}
 	return form.Execute(out, assets.Product())
+}
+
+// writeICNS writes a list of PNGs, each under the code that stands for its size.
+func writeICNS(out io.Writer) error {
+	icon, err := png.Decode(bytes.NewReader(assets.Icon))
+	if err != nil {
+		return err
+	}
+	var entries []byte
+	for _, entry := range []struct {
+		code string
+		side int
+	}{{"ic11", 32}, {"ic12", 64}, {"ic07", 128}, {"ic08", 256}, {"ic13", 256}} {
+		scaled := image.NewNRGBA(image.Rect(0, 0, entry.side, entry.side))
+		draw.CatmullRom.Scale(scaled, scaled.Bounds(), icon, icon.Bounds(), draw.Src, nil)
+		var data bytes.Buffer
+		if err := png.Encode(&data, scaled); err != nil {
+			return err
+		}
+		entries = append(entries, icnsBlock(entry.code, data.Bytes())...)
+	}
+	_, err = out.Write(icnsBlock("icns", entries))
+	return err
+}
+
+func icnsBlock(code string, data []byte) []byte {
+	const header = 8
+	return slices.Concat([]byte(code), binary.BigEndian.AppendUint32(nil, uint32(header+len(data))), data)
+}
+
+func writeResources(out io.Writer, program string) error {
+	picture, err := png.Decode(bytes.NewReader(assets.Icon))
+	if err != nil {
+		return err
+	}
+	icon, err := winres.NewIconFromResizedImage(picture, []int{256, 64, 48, 32, 24, 16})
+	if err != nil {
+		return err
+	}
+	product := assets.Product()
+	var info version.Info
+	for key, value := range map[string]string{
+		// Task Manager and notifications show the description as the program's name.
+		version.FileDescription: product.Name, version.ProductName: product.Name, version.InternalName: product.ID,
+		version.Comments: product.LinuxAndBSD.Comment, version.OriginalFilename: program,
+	} {
+		err = errors.Join(err, info.Set(version.LangDefault, key, value))
+	}
+	info.SetFileVersion(product.Version)
+	info.SetProductVersion(product.Version)
+
+	var resources winres.ResourceSet
+	resources.SetVersionInfo(info)
+	resources.SetManifest(winres.AppManifest{
+		Compatibility: winres.Win10AndAbove, ExecutionLevel: winres.AsInvoker, DPIAwareness: winres.DPIPerMonitorV2,
+		LongPathAware: true, UseCommonControlsV6: true,
+	})
+	// GLFW gives its windows the icon of this name, and Explorer shows the first that it finds.
+	if err := errors.Join(err, resources.SetIcon(winres.Name("GLFW_ICON"), icon)); err != nil {
+		return err
+	}
+	return resources.WriteObject(out, winres.ArchAMD64)
 }

@@ -3,6 +3,7 @@ package control
 import (
 	"cmp"
 	"context"
+	"maps"
 	"reflect"
 	"slices"
 	"sync"
@@ -29,9 +30,7 @@ func changes(before []session.Session, now session.Snapshot) update {
 		}
 		delete(old, now.Sessions[i].ID)
 	}
-	for id := range old {
-		u.Removed = append(u.Removed, id)
-	}
+	u.Removed = slices.Collect(maps.Keys(old))
 	return u
 }
 

@@ -1,9 +1,14 @@
 package profileio
 
 import (
+	"regexp"
+	"slices"
 	"strings"
 
+	"mvdan.cc/sh/v3/syntax"
+
 	"nbferry/app/internal/settings"
+	"nbferry/notebook"
 	"nbferry/tunnel"
 )
 
@@ -48,4 +53,138 @@ func statedPort(t tunnel.Target) int {
 		return 0
 	}
 	return t.Port
+}
+
+// An anonymiser removes a user's name and secrets from a request.
+type anonymiser struct {
+	user    string
+	remarks []Remark
+}
+
+func (a *anonymiser) remark(why Why, text string) {
+	a.remarks = append(a.remarks, Remark{Text: text, Why: why})
+}
+
+var (
+	homeOfUser = regexp.MustCompile(`^/home/\$USER(/|$)`)
+	// secretValue matches what sets a variable or an option with a name such as TOKEN to anything but another variable or a command's output.
+	secretValue      = regexp.MustCompile(`(?i)(\b\w*(?:token|secret|passw(?:or)?d|passphrase|credentials?|_key|apikey)(?:_\w*)?=|--(?:token|password|api-key)[= ]|\blogin +)["']?[^\s"'$` + "`]")
+	knownToken       = regexp.MustCompile(`\b(?:hf_|gh[pous]_|github_pat_|glpat-|sk-|AKIA)[\w-]{16,}`)
+	linkWithPassword = regexp.MustCompile(`(://)[^/\s@$]+:[^/\s@$]+@|(https?://)[^/\s@$:]+@`)
+)
+
+var (
+	// pathPart finds links, which mean the same to everyone, and the parts of paths.
+	pathPart = regexp.MustCompile(`\w+://\S*|[/~][\pL\pN_.-]+`)
+	namePart = regexp.MustCompile(`[^\pL\pN]+`)
+)
+
+// perUser puts a variable in the place of the user's name in paths. variable is told where in text it goes.
+func (a *anonymiser) perUser(text string, variable func(at int) string) string {
+	for _, at := range slices.Backward(pathPart.FindAllStringIndex(text, -1)) {
+		switch text[at[0]:at[1]] {
+		case "/" + a.user:
+			text = text[:at[0]+1] + variable(at[0]) + text[at[1]:]
+		case "~" + a.user:
+			text = text[:at[0]+1] + text[at[1]:]
+		}
+	}
+	return text
+}
+
+// mentionsUser reports whether the user's name stands in text as a word, or between punctuation.
+func (a *anonymiser) mentionsUser(text string) bool {
+	apart := func(text string) string { return " " + namePart.ReplaceAllString(text, " ") + " " }
+	return strings.Contains(apart(text), apart(a.user))
+}
+
+func (a *anonymiser) path(path string) string {
+	path = homeOfUser.ReplaceAllString(a.perUser(path, func(int) string { return "$USER" }), "~$1")
+	if a.mentionsUser(path) {
+		a.remark(StillNamed, path)
+	}
+	return path
+}
+
+func (a *anonymiser) request(r notebook.Request) notebook.Request {
+	r.Dir, r.Venv, r.Conda = a.path(r.Dir), a.path(r.Venv), a.path(r.Conda)
+	r.CreateDir = r.Dir != ""
+	r.Container, r.Dockerfile = a.path(r.Container), a.path(r.Dockerfile)
+	for _, own := range []string{r.Venv, r.Conda, r.Dockerfile} {
+		if own != "" && (own[0] != '/' || strings.Contains(own, "$USER")) {
+			a.remark(OwnFiles, own)
+		}
+	}
+	r.Args, r.Modules, r.Packages = a.items(r.Args), a.items(r.Modules), a.items(r.Packages)
+	// pip fills in ${USER} in a requirements file.
+	r.RequirementsText = a.lines(r.RequirementsText, func(string) func(int) string { return func(int) string { return "${USER}" } })
+	r.Setup = a.lines(r.Setup, userInShell)
+	return r
+}
+
+// items leaves out those that are personal, as no variable is expanded there.
+func (a *anonymiser) items(all []string) (kept []string) {
+	for _, item := range a.withoutSecrets(all) {
+		if strings.HasPrefix(item, "--mail-") || a.perUser(item, func(int) string { return "" }) != item {
+			a.remark(Personal, item)
+			continue
+		}
+		if kept = append(kept, item); a.mentionsUser(item) {
+			a.remark(StillNamed, item)
+		}
+	}
+	return kept
+}
+
+func (a *anonymiser) lines(text string, variable func(text string) func(at int) string) string {
+	before := a.withoutSecrets(strings.Split(text, "\n"))
+	text = strings.Join(before, "\n")
+	text = a.perUser(text, variable(text))
+	for line := range strings.SplitSeq(text, "\n") {
+		if a.mentionsUser(line) {
+			a.remark(StillNamed, line)
+		} else if line != "" && !slices.Contains(before, line) {
+			a.remark(PerUser, line)
+		}
+	}
+	return text
+}
+
+// withoutSecrets takes passwords out of links, and drops the lines that hold any other secret.
+func (a *anonymiser) withoutSecrets(lines []string) (kept []string) {
+	for _, line := range lines {
+		plain := linkWithPassword.ReplaceAllString(line, "$1$2")
+		cut := len(plain)
+		if at := secretValue.FindStringSubmatchIndex(plain); at != nil {
+			cut = at[3]
+		}
+		if at := knownToken.FindStringIndex(plain); at != nil {
+			cut = min(cut, at[0])
+		}
+		if cut < len(plain) {
+			a.remark(Secret, plain[:cut]+"…")
+		} else if kept = append(kept, plain); plain != line {
+			a.remark(Secret, plain)
+		}
+	}
+	return kept
+}
+
+// userInShell spells the variable for each place in a script. None is expanded between single quotes, so there the quotes are closed around it.
+func userInShell(script string) func(at int) string {
+	var quoted [][2]uint
+	if file, err := syntax.NewParser().Parse(strings.NewReader(script), ""); err == nil {
+		syntax.Walk(file, func(node syntax.Node) bool {
+			if _, single := node.(*syntax.SglQuoted); single {
+				quoted = append(quoted, [2]uint{node.Pos().Offset(), node.End().Offset()})
+			}
+			return true
+		})
+	}
+	return func(at int) string {
+		if slices.ContainsFunc(quoted, func(span [2]uint) bool { return span[0] < uint(at) && uint(at) < span[1] }) {
+			return `'"$USER"'`
+		}
+		return "${USER}"
+	}
 }

@@ -1,11 +1,14 @@
 package settings
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"strings"
+	"time"
 	"unicode"
 
+	"nbferry/notebook/scheduler"
 	"nbferry/notebook/scheduler/kinds"
 	"nbferry/notebook/wording"
 	"nbferry/tunnel"
@@ -122,4 +125,67 @@ func (c Cluster) wrapError(err error) error { return wording.Errorf("cluster %.8
 
 func (c Cluster) nameTakenError() error {
 	return wording.Errorf("there is already a cluster named %q", c.Name)
+}
+
+// Scheduler names one of kinds.All. A cluster with none named has it detected at each sign-in.
+type Scheduler string
+
+// SchedulerNames lists them for a message.
+func SchedulerNames() (names []string) {
+	for _, kind := range kinds.All() {
+		names = append(names, kind.Name)
+	}
+	return names
+}
+
+// Kind is the first of kinds.All for a name that is none of them.
+func (s Scheduler) Kind() scheduler.Kind {
+	kind, _ := kinds.Named(string(s))
+	return kind
+}
+
+// NamedScheduler is the one that the cluster or its preset names, if either does.
+func (c Cluster) NamedScheduler() Scheduler { return cmp.Or(c.Scheduler, c.Preset().Scheduler) }
+
+// Options are the cluster's SchedulerOptions, by name.
+func (c Cluster) Options() scheduler.Options {
+	options, _ := kinds.ParseOptions(c.SchedulerOptions) // Check has passed them.
+	return options
+}
+
+// A Date is a day, as 2027-04-30. It may be empty.
+type Date string
+
+// ParseDate also takes slashes, dots and single digits, but only with the year first, which no reader can mistake.
+func ParseDate(text string) (Date, error) {
+	if text = strings.TrimSpace(text); text == "" {
+		return "", nil
+	}
+	day, err := time.Parse("2006-1-2", strings.NewReplacer("/", "-", ".", "-").Replace(text))
+	if err != nil {
+		return "", wording.Errorf("%.40q is not a date; write it like 2027-04-30", text)
+	}
+	return Date(day.Format(time.DateOnly)), nil
+}
+
+// Expiry says whether a cluster's account is still valid.
+type Expiry int
+
+// An account is Expiring from a month before its last day.
+const (
+	Lasting Expiry = iota
+	Expiring
+	Expired
+)
+
+// Expiry compares now with the cluster's Expires.
+func (c Cluster) Expiry(now time.Time) Expiry {
+	last, err := time.ParseInLocation(time.DateOnly, string(c.Expires), now.Location())
+	switch {
+	case err != nil || now.Before(last.AddDate(0, 0, -31)):
+		return Lasting
+	case now.Before(last.AddDate(0, 0, 1)):
+		return Expiring
+	}
+	return Expired
 }

@@ -5,8 +5,11 @@ package vault
 import (
 	"context"
 	"errors"
+	"fmt"
+	"net/url"
 	"runtime"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -18,9 +21,8 @@ import (
 
 const service = "nbferry"
 
-// The problems that a Keyring reports.
+// The problems that a Keyring reports, besides session.KeyringMissing.
 const (
-	Missing                 = session.KeyringMissing
 	Unanswered session.Code = "keyring-unanswered"
 	// TooLong is for a secret past 2560 bytes on Windows, or about 3000 on macOS. Nothing is saved.
 	TooLong session.Code = "keyring-too-long"
@@ -95,7 +97,7 @@ func call[T any](ctx context.Context, k *Keyring, do func() (T, error)) (T, erro
 			return none, session.NewProblem(TooLong, nil, "")
 		}
 		if err != nil && !errors.Is(err, keyring.ErrNotFound) {
-			return none, session.NewProblem(Missing, nil, err.Error())
+			return none, session.NewProblem(session.KeyringMissing, nil, err.Error())
 		}
 		return value, nil
 	case <-time.After(k.timeout):
@@ -104,4 +106,29 @@ func call[T any](ctx context.Context, k *Keyring, do func() (T, error)) (T, erro
 	case <-ctx.Done():
 		return none, ctx.Err()
 	}
+}
+
+// accountOf is a secret's name as the keyring has it. macOS lists a name that is not plain
+// ASCII in a form that the library cannot read back, so the passphrase of a key
+// in /Users/zoé could be saved but never listed or forgotten.
+func accountOf(goos string, name tunnel.SecretName) string {
+	if goos != "darwin" {
+		return string(name)
+	}
+	var account strings.Builder
+	for _, b := range []byte(name) {
+		if b < ' ' || b > '~' || strings.IndexByte(`%"'\`, b) >= 0 {
+			fmt.Fprintf(&account, "%%%02X", b)
+		} else {
+			account.WriteByte(b)
+		}
+	}
+	return account.String()
+}
+
+func nameOf(goos, account string) tunnel.SecretName {
+	if name, err := url.PathUnescape(account); goos == "darwin" && err == nil {
+		return tunnel.SecretName(name)
+	}
+	return tunnel.SecretName(account)
 }

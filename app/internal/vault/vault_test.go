@@ -73,7 +73,7 @@ func TestNoKeyringIsAProblemAtOnce(t *testing.T) {
 			_, getErr := k.Get(t.Context(), name)
 			_, namesErr := k.Names(t.Context())
 			for _, err := range []error{getErr, namesErr, k.Set(t.Context(), name, "x")} {
-				if codeOf(err) != Missing {
+				if codeOf(err) != session.KeyringMissing {
 					t.Errorf("got %#v", err)
 				}
 			}

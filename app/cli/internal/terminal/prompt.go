@@ -1,15 +1,19 @@
 package terminal
 
 import (
+	"bytes"
 	"context"
+	"errors"
+	"io"
 	"os"
 	"os/exec"
 	"strings"
-	"sync"
+	"time"
 
 	"nbferry/app/cli/internal/format"
 	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/session"
+	"nbferry/notebook"
 	"nbferry/tunnel"
 )
 
@@ -23,17 +27,13 @@ type Prompter struct {
 	// lock is held during a question, as a command may sign in to several clusters at once.
 	lock chan struct{}
 	// shown is the banner that the terminal already has.
-	shown string
-	// noKeyring says so once.
-	noKeyring func()
+	shown         string
+	toldNoKeyring bool
 }
 
 // NewPrompter chooses between the two as OpenSSH does.
 func NewPrompter(t *Terminal) *Prompter {
-	return &Prompter{
-		terminal: t, lock: make(chan struct{}, 1),
-		noKeyring: sync.OnceFunc(func() { t.out.Say("prompt.no-keyring") }),
-	}
+	return &Prompter{terminal: t, lock: make(chan struct{}, 1)}
 }
 
 // Ask implements tunnel.Prompter.
@@ -63,8 +63,9 @@ func (p *Prompter) Ask(ctx context.Context, prompt tunnel.Prompt) (tunnel.Answer
 	default:
 		return tunnel.Answer{}, session.NewProblem("cannot-ask", i18n.Args{"Hop": prompt.Hop}, question(prompt))
 	}
-	if !prompt.CanRemember && (prompt.Kind == tunnel.AskPassword || prompt.Kind == tunnel.AskPassphrase) {
-		p.noKeyring()
+	if !p.toldNoKeyring && !prompt.CanRemember && (prompt.Kind == tunnel.AskPassword || prompt.Kind == tunnel.AskPassphrase) {
+		p.toldNoKeyring = true
+		p.terminal.out.Say("prompt.no-keyring")
 	}
 	return askThrough(ctx, through, prompt)
 }
@@ -141,4 +142,47 @@ func lastLine(p tunnel.Prompt) string {
 		text = "(" + p.Hop + ") " + p.Text
 	}
 	return strings.TrimRight(text, " \r\n") + " "
+}
+
+// An askpass is a program that shows its argument and prints the answer.
+type askpass struct {
+	program string
+	stderr  io.Writer
+}
+
+// askpassRule reads the environment as OpenSSH does: whether the program may be
+// used at all, and whether it comes before a terminal.
+func askpassRule(getenv func(string) string) (allowed, first bool) {
+	allowed = getenv("DISPLAY") != "" || getenv("WAYLAND_DISPLAY") != ""
+	switch strings.ToLower(getenv("SSH_ASKPASS_REQUIRE")) {
+	case "force":
+		return true, true
+	case "prefer":
+		return allowed, allowed
+	case "never":
+		return false, false
+	}
+	return allowed, false
+}
+
+var errDeclined = errors.New("the question was dismissed")
+
+func (a askpass) ask(ctx context.Context, text string, _ bool) (string, error) {
+	text = notebook.PlainText(text)
+	// A banner that begins with a line of dashes must not be read as an option.
+	if strings.HasPrefix(text, "-") {
+		text = " " + text
+	}
+	var answer bytes.Buffer
+	cmd := exec.CommandContext(ctx, a.program, text)
+	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &answer, a.stderr, time.Second
+	err := cmd.Run()
+	if _, exited := errors.AsType[*exec.ExitError](err); exited || ctx.Err() != nil {
+		return "", errDeclined
+	}
+	if err != nil && !errors.Is(err, exec.ErrWaitDelay) {
+		return "", session.NewProblem("askpass-failed", nil, err.Error())
+	}
+	line, _, _ := strings.Cut(answer.String(), "\n")
+	return strings.TrimSuffix(line, "\r"), nil
 }

@@ -9,7 +9,6 @@ import (
 
 	"nbferry/app/internal/broker/machine"
 	"nbferry/app/internal/i18n"
-	"nbferry/app/internal/profileio"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
 	"nbferry/notebook"
@@ -93,7 +92,8 @@ func (t *Server) handle(shown *machine.Snapshot, request Request) *Dialog {
 			return dialog
 		}
 		do = func(ctx context.Context, c session.Caller) (session.Session, error) {
-			if err := readLocalFiles(&next); err != nil {
+			next, err := session.WithLocalFiles(next)
+			if err != nil {
 				return s, err
 			}
 			return h.Service.Renew(ctx, c, s.ID, session.RenewRequest{Request: &next})
@@ -197,16 +197,6 @@ func (h *Hub) loadSettings() (settings.Settings, error) {
 	return config, nil
 }
 
-// readLocalFiles reads a requirements file on this computer into the request, as a front end does.
-func readLocalFiles(r *notebook.Request) error {
-	read, err := profileio.WithLocalFiles(*r)
-	if err != nil {
-		return session.UnreadRequirements(r.Requirements, err)
-	}
-	*r = read
-	return nil
-}
-
 // startAgain starts an ended session's profile as it is today, but with what the open tab relies on.
 // It returns the ended session unless a new one was begun.
 func (t *Server) startAgain(ctx context.Context, caller session.Caller, ended *machine.Snapshot) (session.Session, error) {
@@ -223,7 +213,7 @@ func (t *Server) startAgain(ctx context.Context, caller session.Caller, ended *m
 		request.Request = session.RenewalRequest(s, profile)
 		request.Overridden = settings.Between(request.Request, *profile)
 	}
-	if err := readLocalFiles(&request.Request); err != nil {
+	if request.Request, err = session.WithLocalFiles(request.Request); err != nil {
 		return s, err
 	}
 	// A sign-in that fails or is called off leaves the tab with the ending that it had.

@@ -29,3 +29,10 @@ func mayLeaveJob() bool {
 		uintptr(unsafe.Pointer(job)), uint32(unsafe.Sizeof(*job)), nil)
 	return err == nil && job.BasicLimitInformation.LimitFlags&windows.JOB_OBJECT_LIMIT_BREAKAWAY_OK != 0
 }
+
+// allowForeground lets the first window come forward. Windows grants that only to the program
+// that the user has just started, and would merely flash the other's taskbar button.
+func allowForeground() {
+	const anyProcess = ^uint32(0)
+	_, _, _ = windows.NewLazySystemDLL("user32.dll").NewProc("AllowSetForegroundWindow").Call(uintptr(anyProcess))
+}
