@@ -202,8 +202,8 @@ func TestAStartWaitsForTheLinkOfASessionThatIsStopping(t *testing.T) {
 	r := newRig(t)
 	r.config.Timing.SettleWait, r.config.Timing.StopWait = time.Nanosecond, testbed.Patience
 	r.restart()
-	first := r.start(labRequest())
-	testbed.Browser(t).Open(first.BrowserURL).Wait("a tab that never answers", `window.nbferry?.connected && (nbferry.save = () => new Promise(() => {}))`)
+	first := r.startWith(labRequest(), jobConstants{"SAVE_SECONDS": 3})
+	r.silentTab(first)
 	session, err := r.broker.runner(first.Session.ID)
 	r.must(err)
 	session.Send(machine.StopRequested{})

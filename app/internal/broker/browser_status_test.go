@@ -166,7 +166,7 @@ func TestMoreTimeSwitchAndStopInATab(t *testing.T) {
 	id, today := opened.Session.ID, notebook7Request()
 	today.Time = scheduler.Duration(90 * time.Minute)
 	r.saveProfile(today)
-	page.reads(banners, "Less than 59 min left")
+	page.reads(banners, "Less than 59 min 59 s left")
 	page.Shoot("notebook7-time-low")
 
 	page.press(tab.MoreTime)

@@ -35,18 +35,19 @@ type twin struct {
 	played                 []string
 }
 
-func (r *rig) sitDownTwice(request notebook.Request) *twin {
+func (r *rig) newTwin(request notebook.Request) *twin {
 	r.Helper()
 	// Two kernels that start at once can break IPython's history file, and one of them then prints that.
 	r.user.WriteFile(r, ".ipython/profile_default/ipython_config.py", `c.HistoryManager.hist_file = ":memory:"`)
-	w := &twin{desk: r.sitDown(request, "# first")}
+	w := &twin{desk: r.newDesk(request, nil)}
+	w.open("# first")
 	r.Cleanup(func() { r.Log(strings.Join(w.played, "; ")) })
 
 	// It has a link of its own, and takes no notice of the keeper.
 	r.user.WriteNotebook(r, "stayed.ipynb", helpers, "# first")
 	server := r.server(w.Session.ID)
 	_, token, _ := strings.Cut(w.URL, "?")
-	w.stayed = testbed.Browser(r).Open("http://" + r.user.Forward(r, testbed.Login, fmt.Sprint(server.Hosts[0], ":", server.Port)) + "/lab/workspaces/stayed?" + token)
+	w.stayed = w.browser.Open("http://" + r.user.Forward(r, testbed.Login, fmt.Sprint(server.Hosts[0], ":", server.Port)) + "/lab/workspaces/stayed?" + token)
 	w.stayed.WaitText("Launcher")
 	testbed.Eval[bool](w.stayed, `(nbferry.Notebook = function () { throw new Error("Lab alone") }, jupyterapp.commands.execute("docmanager:open", {path: "stayed.ipynb"}).then(() => true))`)
 	w.stayed.Rejoin()
@@ -152,7 +153,7 @@ var moves = []move{
 		w.settle()
 		w.tab.Close()
 		w.advance(2)
-		w.tab = w.anotherTab(w.address)
+		w.tab = w.anotherTab(w.address())
 	}},
 }
 
@@ -180,15 +181,15 @@ func TestTheFileIsThatOfAClientThatNeverLeft(t *testing.T) {
 		t.Run(fmt.Sprint(round), func(t *testing.T) {
 			t.Parallel()
 			r := newRig(t)
-			w := r.sitDownTwice(labRequest())
+			w := r.newTwin(labRequest())
 			w.random = rand.New(rand.NewPCG(testbed.Seed(), uint64(round)))
 			w.play()
 			want := w.finish()
 			if !slices.ContainsFunc(want[1:], func(cell testbed.Cell) bool { return strings.Contains(cell.Source, "gate") && cell.Output != "" }) {
 				t.Fatal("no cell that had to wait has any output")
 			}
-			r.wantFile("work.ipynb", want...)
-			r.wantShown(w.tab, want...)
+			w.wantFile("work.ipynb", want...)
+			w.wantShown(w.tab, want...)
 		})
 	}
 }
