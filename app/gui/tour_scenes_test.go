@@ -132,7 +132,7 @@ func homeScenes() []scene {
 			func(v *tourist) { v.sees(i18n.Text("estimate.at-once")) }},
 		{"home-never-runs", previewing(func() session.Preview {
 			p := problemAbout("refused-time", "", "")
-			p.Offers = []session.Offer{{Label: about("offer.use", i18n.Count("session.hours", 3))}}
+			p.Offers = []session.Offer{{Label: about("offer.use", i18n.Duration(3*time.Hour))}}
 			return session.Preview{Problem: p}
 		}), func(v *tourist) { v.sees(i18n.Text("problem.refused-time.message")) }},
 		{"home-no-notebooks", having([]settings.Cluster{dgx}), func(v *tourist) { v.sees("edge-mst1") }},
@@ -160,7 +160,7 @@ func cardScenes() []scene {
 		return with(notebookIn(state), status, change)
 	}
 	ending := func(p *session.Problem) session.Session { return failed(notebookIn(session.Ended), p) }
-	quarter, half := i18n.Count("session.minutes", 15), i18n.Count("session.minutes", 30)
+	quarter, half := i18n.Duration(15*time.Minute), i18n.Duration(30*time.Minute)
 	account := problemAbout("refused-account", "", "salloc: error: You are associated with multiple _cpu allocations.\nPlease specify one of: def-pi, def-class")
 	account.Offers = []session.Offer{{Label: about("offer.use", about("value.account", "def-pi"))}, {Label: about("offer.use", about("value.account", "def-class"))}}
 	busy := func(s *session.Session) { s.Busy = true }

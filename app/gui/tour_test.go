@@ -157,7 +157,7 @@ func TestEveryScreenFitsAndWorksFromTheKeyboardInEachLanguage(t *testing.T) {
 }
 
 var (
-	unfilled = regexp.MustCompile(`gui\.[a-z]|problem\.[a-z]|<no value>|\{\{|%!`)
+	unfilled = regexp.MustCompile(`(gui|problem|session|alert|unit)\.[a-z]|<no value>|\{\{|%!`)
 	english  = regexp.MustCompile(`(?i)(^|\s)(the|and|your?|is|are|not|it|of|to|for|with|this|left|in)(\s|\.?$)`)
 )
 
