@@ -6,7 +6,7 @@ import _ "embed"
 
 // Program runs on the node, and Script on the login node.
 var (
-	//go:embed relay.py
+	//go:embed port_relay.py
 	Program string
 	//go:embed relay.sh
 	Script string

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Keeps relay.py running in a job, from the login node.
+# Keeps port_relay.py running in a job, from the login node.
 
 # relay_open SECRET prints a private folder, and runs relay_step with the secret as its input. That
 # input ends when the folder is removed, or the shell that runs our scripts has gone.
