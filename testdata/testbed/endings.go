@@ -3,6 +3,8 @@ package testbed
 import (
 	"fmt"
 	"path/filepath"
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -26,15 +28,16 @@ func (c *Site) SuspendJob(t testing.TB, job string) (resume func()) {
 	}
 }
 
-// ForgetJob waits until a job has ended and Slurm has dropped its record, which otherwise takes
+// ForgetJobs waits until jobs have ended and Slurm has dropped their records, which otherwise takes
 // five minutes. All other ended jobs go too, so it takes the cluster with Exclusive.
-func (c *Site) ForgetJob(t testing.TB, job string) {
+func (c *Site) ForgetJobs(t testing.TB, jobs ...string) {
 	t.Helper()
 	c.Exclusive(t)
 	c.Root(t, Login, "echo MinJobAge=2 >>/etc/slurm/slurm.conf; scontrol reconfigure")
 	defer c.Root(t, Login, "sed -i /^MinJobAge=/d /etc/slurm/slurm.conf; scontrol reconfigure")
-	Eventually(t, "Slurm to forget job "+job, func() bool {
-		return c.Root(t, Login, `jobs=$(squeue -h -t all -o %i); grep -x `+Quote(job)+` <<<"$jobs" || true`) == ""
+	Eventually(t, fmt.Sprint("Slurm to forget the jobs ", jobs), func() bool {
+		listed := strings.Fields(c.Root(t, Login, "squeue -h -t all -o %i"))
+		return !slices.ContainsFunc(jobs, func(job string) bool { return slices.Contains(listed, job) })
 	})
 }
 

@@ -84,11 +84,11 @@ func TestSuspend(t *testing.T) {
 	testbed.Eventually(t, "the process to go on", func() bool { return !stopped() })
 }
 
-func TestForgetJob(t *testing.T) {
+func TestForgetJobs(t *testing.T) {
 	c := testbed.Cluster(t)
 	u := c.NewUser(t, testbed.UserOptions{})
 	id := runJob(t, u, "", "true")
-	c.ForgetJob(t, id)
+	c.ForgetJobs(t, id)
 	failsWith(t, u, "scontrol show job "+id, "Invalid job id")
 	equal(t, u.Run(t, "scontrol show config | grep -o 'MinJobAge.*' | tr -d ' '"), "MinJobAge=300sec")
 }

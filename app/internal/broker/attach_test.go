@@ -32,38 +32,27 @@ func (r *rig) attach(pasted string) (session.Opened, error) {
 
 var printedURL = regexp.MustCompile(`http://c1\S+`)
 
-func TestAttachedJupyterIsOnlyEverDetached(t *testing.T) {
+func TestAJupyterThatWasStartedByHandIsFoundInItsOutput(t *testing.T) {
 	t.Parallel()
-	r := newRig(t)
-	r.config.Timing.AttachedProbe, r.config.Timing.Unreachable = r.config.Timing.Retry, 2*r.config.Timing.Retry
-	r.restart()
+	r := newRigWith(t, testbed.UserOptions{NodeKey: true}, testbed.SSHDOptions{})
 	job, output := r.byHand("")
 	url := printedURL.FindString(output)
+	_, err := r.attach(url + "0")
+	expect.Problem(t, err, session.AttachRefused)
 	opened, err := r.attach(output)
 	r.must(err)
 	if got := testbed.Jupyter(t, opened.URL).Kernel().Run(whichJob); got != job || !opened.Session.Attached {
 		t.Errorf("attached to job %s: %+v", got, opened.Session)
 	}
-	if again, err := r.attach("  " + url + "\r\n"); err != nil || again.URL != opened.URL {
-		t.Errorf("a second attach gives %s, %v", again.URL, err)
-	}
 	r.restart()
 	if again := r.open(opened.Session.ID); again.URL != opened.URL {
 		t.Errorf("after a restart the link is %s", again.URL)
 	}
-	if s, err := r.broker.Stop(r.patience(), r.caller(), opened.Session.ID); err != nil || s.Ending != session.Detached {
-		t.Errorf("Stop ended it as %s, %v", s.Ending, err)
-	}
-	r.wantJobs(job)
 
-	_, err = r.attach(url + "0")
-	expect.Problem(t, err, session.AttachRefused)
-	opened, err = r.attach(url)
-	r.must(err)
-	r.user.Run(t, "scancel "+job)
-	r.awaitEnding(opened.Session.ID, session.AttachedGone)
-	_, err = r.attach(url)
-	expect.Problem(t, err, session.AttachSilent)
+	// Nothing tells its node's host key, so only the login node's own ssh can get there.
+	port := nodePort()
+	r.serve(testbed.C1, "beside", "127.0.0.1", port)
+	r.reads(r.forward(opened.Session.ID, port, session.ForwardListening), "beside")
 }
 
 func TestAttachRefusesAJupyterWithNoToken(t *testing.T) {

@@ -307,7 +307,7 @@ func TestANotebooksKernelThatDiesAsItStartsIsStartedAgain(t *testing.T) {
 func TestAPythonFileGetsItsPackagesAndNoJupyter(t *testing.T) {
 	t.Parallel()
 	r, request := newRig(t), smallRequest()
-	request.Modules, request.Packages = []string{"python/3.11"}, []string{"idna"}
+	request.Modules, request.Packages, request.Setup = []string{"python/3.11"}, []string{"idna"}, testbed.QuickVirtualenv
 	r.user.WriteFile(t, "train.py", "print('the one on the cluster')")
 	r.user.WriteFile(t, "model.py", "size = 3")
 	s := r.submit(r.fromLaptop(request, "train.py", "import idna, model, importlib.util as u\nprint(model.size, u.find_spec('jupyterlab'), __file__)"))
@@ -318,13 +318,9 @@ func TestAPythonFileGetsItsPackagesAndNoJupyter(t *testing.T) {
 	}
 }
 
-func TestUnderTheDGXRulesADockerfileBuildsAndRunsAScript(t *testing.T) {
-	t.Parallel()
-	r := newServerRig(t)
+func runsAScriptUnderTheDGXRules(t *testing.T, r *rig) {
 	r.cluster.Site = "edge-nd1"
-	r.user.AddPodman(t)
-	r.user.WriteFile(t, "raid/Segment/Dockerfile", "FROM localhost/jupyter\nCOPY name /etc/image-name\n")
-	r.user.Run(t, "echo built here >raid/Segment/name")
+	defer func() { r.cluster.Site = "" }()
 	r.user.WriteFile(t, "raid/Segment/train.py", whereAmI+"\nimport sys; print(sys.argv[1:]); sys.exit(4)")
 	request := notebook.Request{Dir: "~/raid/Segment", Setup: "export COURSE=ml"}
 	command := []string{"train.py", "two words", "$HOME"}

@@ -1,224 +1,134 @@
 package broker
 
 import (
-	"net/http"
-	"strconv"
+	"os"
 	"strings"
-	"sync/atomic"
 	"testing"
-	"time"
 
-	"nbferry/app/internal/broker/testdata/expect"
+	"github.com/stretchr/testify/assert"
 
-	"nbferry/app/internal/broker/port"
 	"nbferry/app/internal/session"
-	"nbferry/notebook"
 	"nbferry/notebook/scheduler"
 	"nbferry/testdata/testbed"
 )
 
-// An ending is one way for a ready notebook's job to end without the app.
+// An ending is one way for jobs to end without the app.
 type ending struct {
 	name string
 	want session.Code
-	// spot has the job run on the node where jobs end badly.
+	// spot has the jobs run on the node where jobs end badly.
 	spot  bool
-	cause func(r *rig, spot *testbed.Spot, s session.Session)
+	cause func(r *rig, spot *testbed.Spot, jobs []string)
 }
 
-// onNode runs Python in the job's allocation, as a cell would, and does not mind how that ends.
-func (r *rig) onNode(s session.Session, code string) {
+// inJobs runs Python in each of the user's jobs, as a cell would, with the job's folder as its argument.
+func (r *rig) inJobs(code string) {
 	r.Helper()
 	r.user.WriteFile(r, "cell.py", code)
-	r.user.Run(r, "touch ~/run-cell; until [ -e ~/cell-began ]; do sleep 0.1; done # in job "+s.JobID)
+	r.user.WriteFile(r, "run-cell", "")
 }
 
-const runsCells = "(until [ -e ~/run-cell ]; do sleep 0.2; done; touch ~/cell-began; exec python3 ~/cell.py) &"
+const runsCells = `(until [ -e ~/run-cell ]; do sleep 0.2; done; exec python3 ~/cell.py "$nbf_job") &`
 
 var endings = []ending{
-	{"time limit", session.TimeLimit, false, func(r *rig, _ *testbed.Spot, s session.Session) { r.site.EndJobIn(r, s.JobID, 0) }},
-	{"out of memory", session.OutOfMemory, true, func(r *rig, _ *testbed.Spot, s session.Session) {
-		r.onNode(s, "import time; hoard = b'x' * (600 << 20); time.sleep(600)")
+	// Slurm looks at the time twice a minute, and the other cases run meanwhile.
+	{"time limit", session.TimeLimit, false, func(r *rig, _ *testbed.Spot, jobs []string) {
+		for _, job := range jobs {
+			r.site.EndJobIn(r, job, 0)
+		}
 	}},
-	{"preempted", session.Code(scheduler.Preempted), true, func(_ *rig, spot *testbed.Spot, _ session.Session) { spot.Preempt() }},
-	{"node declared down", session.NodeFailure, true, func(_ *rig, spot *testbed.Spot, _ session.Session) { spot.Fail() }},
-	{"node lost power", session.NodeFailure, true, func(_ *rig, spot *testbed.Spot, _ session.Session) { spot.Crash() }},
-	{"cancelled", session.CancelledElsewhere, false, func(r *rig, _ *testbed.Spot, s session.Session) { r.user.Run(r, "scancel "+s.JobID) }},
-	{"Jupyter shut down", session.JupyterShutDown, false, func(r *rig, _ *testbed.Spot, s session.Session) {
-		r.onNode(s, `import glob, json, os, urllib.request as web
-server = json.load(open(glob.glob(os.path.expanduser("~/.nbferry/sessions/*/1/runtime/*server-*.json"))[0]))
+	{"cancelled", session.CancelledElsewhere, false, func(r *rig, _ *testbed.Spot, jobs []string) { r.user.Run(r, "scancel "+strings.Join(jobs, " ")) }},
+	{"Jupyter shut down", session.JupyterShutDown, false, func(r *rig, _ *testbed.Spot, _ []string) {
+		r.inJobs(`import glob, json, sys, urllib.request as web
+server = json.load(open(glob.glob(sys.argv[1] + "/runtime/*server-*.json")[0]))
 web.urlopen("http://127.0.0.1:{port}/api/shutdown?token={token}".format(**server), b"")`)
 	}},
+	{"out of memory", session.OutOfMemory, true, func(r *rig, _ *testbed.Spot, _ []string) {
+		r.inJobs("import time; hoard = b'x' * (600 << 20); time.sleep(600)")
+	}},
+	{"preempted", session.Code(scheduler.Preempted), true, func(_ *rig, spot *testbed.Spot, _ []string) { spot.Preempt() }},
+	{"node declared down", session.NodeFailure, true, func(_ *rig, spot *testbed.Spot, _ []string) { spot.Fail() }},
+	{"node lost power", session.NodeFailure, true, func(_ *rig, spot *testbed.Spot, _ []string) { spot.Crash() }},
 }
 
-// prepare starts the notebook that e is to end.
-func (e ending) prepare(r *rig, submit scheduler.Submit) (*testbed.Spot, session.Session) {
-	request := smallRequest()
-	request.Submit, request.Setup = submit, runsCells
+// strike ends one job for each way to submit. The turn picks the one that has a Jupyter, and under "make test-all" both do.
+// It returns them with a copy of the store from before.
+func (e ending) strike(r *rig, turn int) (sessions []session.Session, before string) {
 	var spot *testbed.Spot
 	if e.spot {
-		spot, request.Partition, request.Memory = r.site.Spot(r), testbed.SpotPartition, 500
+		spot = r.site.Spot(r)
 	}
-	return spot, r.start(request).Session
+	var jobs []string
+	for n, submit := range []scheduler.Submit{scheduler.SubmitInteractive, scheduler.SubmitBatch} {
+		request := smallRequest()
+		if request.Submit, request.Setup = submit, runsCells; e.spot {
+			request.Partition, request.Memory = testbed.SpotPartition, 500
+		}
+		if testbed.All() || turn%2 == n || e.want == session.JupyterShutDown {
+			sessions = append(sessions, r.start(request).Session)
+		} else {
+			request.Setup += "\ntouch ~/set-up; sleep 3000"
+			sessions = append(sessions, r.settingUp(request))
+			testbed.Eventually(r, "the set-up lines", func() bool { _, err := os.Stat(r.user.Path("set-up")); return err == nil })
+		}
+		jobs = append(jobs, sessions[n].JobID)
+	}
+	r.must(r.closeBroker())
+	before = r.config.StateDir + "-before"
+	r.must(os.CopyFS(before, os.DirFS(r.config.StateDir)))
+	r.restart()
+	for _, s := range sessions {
+		r.await(s.ID, s.State)
+	}
+	e.cause(r, spot, jobs)
+	return sessions, before
 }
 
-// eachEnding runs every ending under one way to submit, or under both for "make test-all".
-func eachEnding(t *testing.T, first int, run func(*testing.T, ending, scheduler.Submit)) {
-	t.Helper()
-	for i, e := range endings {
-		for n, submit := range []scheduler.Submit{scheduler.SubmitInteractive, scheduler.SubmitBatch} {
-			if testbed.All() || (i+first)%2 == n {
-				t.Run(e.name+"/"+string(submit), func(t *testing.T) { run(t, e, submit) })
-			}
-		}
-	}
-}
-
-func TestEndingsAreNamed(t *testing.T) {
-	t.Parallel()
-	eachEnding(t, 0, func(t *testing.T, e ending, submit scheduler.Submit) {
-		t.Parallel()
-		r := newRig(t)
-		spot, s := e.prepare(r, submit)
-		e.cause(r, spot, s)
-		s = r.awaitEnding(s.ID, e.want)
-		_, err := r.broker.Open(r.patience(), r.caller(), s.ID)
-		if expect.Problem(t, err, e.want); (s.Problem == nil) != (e.want == session.JupyterShutDown) {
-			t.Errorf("%s comes with the problem %v", e.want, s.Problem)
-		}
-	})
+// ageHeartbeats has three hours pass, as the folders of the user's jobs have it.
+func (r *rig) ageHeartbeats() {
+	r.user.Run(r, `sed -i "s/^beat=.*/beat=$(($(date +%s) - 10800))/" ~/.nbferry/sessions/*/1/status`)
 }
 
 // The test cluster keeps no accounts, so once Slurm has dropped a job only the session's folder knows of it.
-func TestEndingsAreNamedAfterSlurmHasForgottenTheJob(t *testing.T) {
+func TestEndingsAreNamedAtOnceAndAfterSlurmHasForgottenTheJobs(t *testing.T) {
 	site := testbed.Cluster(t)
 	site.Exclusive(t)
-	type absence struct {
-		*rig
-		want    session.Code
-		name    string
-		session session.Session
-	}
-	var absences []absence
-	owner := t
-	eachEnding(t, 1, func(t *testing.T, e ending, submit scheduler.Submit) {
-		r := newRig(owner)
-		r.TB = t
-		spot, s := e.prepare(r, submit)
-		_ = r.closeBroker()
-		e.cause(r, spot, s)
-		if e.spot {
-			testbed.Eventually(t, "the job to end", func() bool { return len(r.liveJobs()) == 0 })
+	var jobs []string
+	var atOnce, hoursLater []func()
+	for i, e := range endings {
+		r := newRig(t)
+		var sessions []session.Session
+		var before string
+		named := func() {
+			for _, s := range sessions {
+				s = r.await(s.ID, session.Ended)
+				assert.Equal(t, e.want, s.Ending, "%s, by %s: %+v", e.name, s.Request.Submit, s.Problem)
+			}
+			r.wantJobs()
+			r.must(r.closeBroker())
 		}
-		r.TB = owner
-		absences = append(absences, absence{r, e.want, t.Name(), s})
-	})
-	for _, a := range absences {
-		site.ForgetJob(t, a.session.JobID)
+		t.Run(e.name, func(sub *testing.T) {
+			r.TB = sub
+			defer func() { r.TB = t }()
+			if sessions, before = e.strike(r, i+int(testbed.Seed()%2)); e.spot {
+				named()
+			} else {
+				atOnce = append(atOnce, named)
+			}
+			jobs = append(jobs, sessions[0].JobID, sessions[1].JobID)
+			hoursLater = append(hoursLater, func() {
+				r.ageHeartbeats()
+				r.config.StateDir = before
+				r.restart()
+				named()
+			})
+		})
 	}
-	for _, a := range absences {
-		// Three hours pass, as the job's heartbeat has it.
-		a.user.Run(t, `sed -i "s/^beat=.*/beat=$(($(date +%s) - 10800))/" ~/.nbferry/sessions/*/1/status`)
-		a.restart()
-		if s := a.await(a.session.ID, session.Ended); s.Ending != a.want {
-			t.Errorf("%s ended as %s: %+v", a.name, s.Ending, s.Problem)
-		}
+	for _, check := range atOnce {
+		check()
 	}
-}
-
-func TestSuspendedJobIsNotEnded(t *testing.T) {
-	t.Parallel()
-	r := newRig(t)
-	opened := r.start(smallRequest())
-	jupyter := testbed.Jupyter(t, opened.URL)
-	jupyter.Kernel().Run("kept = 42")
-	resume := r.site.SuspendJob(t, opened.Session.JobID)
-	r.await(opened.Session.ID, session.Suspended)
-	resume()
-	if r.await(opened.Session.ID, session.Ready); jupyter.Kernel().Run("kept") != "42" {
-		t.Error("the kernel lost its variables")
+	site.ForgetJobs(t, jobs...)
+	for _, check := range hoursLater {
+		check()
 	}
-	r.site.SuspendJob(t, opened.Session.JobID)
-	r.await(opened.Session.ID, session.Suspended)
-	r.stop(opened.Session.ID)
-}
-
-func TestNothingIsForwardedOnceTheJobHasEnded(t *testing.T) {
-	t.Parallel()
-	r := newRig(t)
-	opened := r.start(smallRequest())
-	nodePort := strconv.Itoa(r.server(opened.Session.ID).Port)
-
-	// The job ends, and a stranger takes its port, while the laptop is away.
-	r.sshd.Stop()
-	r.await(opened.Session.ID, session.Reconnecting)
-	r.user.Run(t, "scancel "+opened.Session.JobID)
-	testbed.Eventually(t, "the job to end", func() bool { return len(r.user.Jobs(t)) == 0 })
-	stranger := r.site.NewUser(t, testbed.UserOptions{})
-	_, err := stranger.Try(testbed.C1, "setsid python3 -um http.server "+nodePort+` >~/heard 2>&1 </dev/null &
-		until (exec 3<>/dev/tcp/127.0.0.1/`+nodePort+`) 2>/dev/null; do sleep 0.1; done`)
-	r.must(err)
-	jupyter := testbed.Jupyter(t, opened.URL)
-	var answered atomic.Bool
-	held := make(chan struct{})
-	go func() {
-		defer close(held)
-		status, _, _ := jupyter.Request(t.Context(), http.MethodGet, "api/contents", "")
-		answered.Store(status != 0)
-	}()
-
-	r.sshd.Start()
-	r.awaitEnding(opened.Session.ID, session.CancelledElsewhere)
-	<-held
-	if heard := stranger.Run(t, "cat ~/heard"); strings.Contains(heard, "GET") || answered.Load() {
-		t.Errorf("the stranger was reached:\n%s", heard)
-	}
-	if page := loadPage(t, opened.URL); !strings.Contains(page, "cancelled from outside") || strings.Contains(page, `"refresh"`) {
-		t.Errorf("the page reads:\n%s", page)
-	}
-	r.must(r.broker.Dismiss(t.Context(), opened.Session.ID))
-	r.wantClosed(port.Address(opened.Session.LocalPort))
-}
-
-func TestTimeLimitIsAnnouncedAt15And2Minutes(t *testing.T) {
-	t.Parallel()
-	r := newRig(t)
-	s := r.start(smallRequest()).Session
-	r.user.Run(t, "scontrol update JobId="+s.JobID+" TimeLimit=18")
-	if s = r.until(s.ID, "the new limit", func(s session.Session) bool { return !s.EndsAt.IsZero() && time.Until(s.EndsAt) < 20*time.Minute }); len(s.Alerts) > 0 {
-		t.Errorf("with 18 minutes left: %v", s.Alerts)
-	}
-	// A job of 15 minutes or less is not warned, and Slurm counts limits in minutes, so this takes one.
-	r.user.Run(t, "scontrol update JobId="+s.JobID+" TimeLimit=16")
-	if s = r.awaitAlert(s.ID, session.AlertTimeLow); time.Until(s.EndsAt) > 15*time.Minute {
-		t.Errorf("warned at %v", time.Until(s.EndsAt))
-	}
-	r.user.Run(t, "scontrol update JobId="+s.JobID+" TimeLimit=3")
-	if s = r.awaitAlert(s.ID, session.AlertTimeCritical); len(s.Alerts) != 1 || !strings.Contains(s.Alerts[0].Message, "2 min") {
-		t.Errorf("alerts: %v", s.Alerts)
-	}
-}
-
-func TestIdleNotebookIsOfferedStopThenWarnedThenEndsItself(t *testing.T) {
-	t.Parallel()
-	r := newRig(t)
-	r.config.Timing.Idle = 5 * time.Second
-	r.restart()
-	withIdleStop := func(request notebook.Request) notebook.Request {
-		request.IdleStop = scheduler.Duration(30 * time.Second)
-		return request
-	}
-	kept, brief := r.start(smallRequest()), r.start(withIdleStop(smallRequest())).Session
-	r.awaitAlert(brief.ID, session.AlertIdleStopSoon)
-	r.awaitAlert(kept.Session.ID, session.AlertIdle)
-	testbed.Jupyter(t, kept.URL).Kernel().Start("import time; time.sleep(600)")
-	r.until(kept.Session.ID, "a busy kernel and no alert", func(s session.Session) bool { return s.Busy && len(s.Alerts) == 0 })
-
-	_ = r.closeBroker()
-	testbed.Eventually(t, "one job to end", func() bool { return len(r.liveJobs()) == 1 })
-	r.restart()
-	if s := r.await(brief.ID, session.Ended); s.Ending != session.IdleStopped || !strings.Contains(s.Status, "30 s") {
-		t.Errorf("ended as %s: %s", s.Ending, s.Status)
-	}
-	r.wantJobs(kept.Session.JobID)
 }

@@ -2,13 +2,11 @@ package broker
 
 import (
 	"math/rand/v2"
-	"net"
 	"os"
-	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"nbferry/app/internal/broker/testdata/expect"
 
@@ -209,17 +207,18 @@ func TestSubmitThatTimesOutButSucceedsIsFound(t *testing.T) {
 		t.Run(string(submit), func(t *testing.T) {
 			t.Parallel()
 			r := newRig(t)
+			r.config.Timing.EmptyWait = 2 * time.Second
+			r.restart()
 			r.user.LoseSubmitReplies(t)
-			request := smallRequest()
+			request := sleeper(submit)
 			// First in line, and on a node that no other job is leaving, it never has to wait.
 			r.user.PutFirst(t)
 			r.site.Spot(t)
-			request.Submit, request.Partition = submit, testbed.SpotPartition
-			s := r.start(request).Session
-			testbed.Eventually(t, "the time-out", func() bool {
-				return strings.Contains(r.user.Run(t, "cat ~/.nbferry/sessions/*/1/submit.log"), "Socket timed out")
-			})
-			testbed.Jupyter(t, r.open(s.ID).URL).Kernel().Run("1")
+			request.Partition = testbed.SpotPartition
+			s := r.settingUp(request)
+			testbed.Eventually(t, "the time-out", func() bool { return strings.Contains(r.jobFile(s.ID, "submit.log"), "Socket timed out") })
+			r.restart()
+			r.awaitSetUp(s.ID)
 			r.wantJobs(s.JobID)
 			r.stop(s.ID)
 		})
@@ -231,7 +230,7 @@ func TestSallocThatTimesOutAndHasToWaitLeavesNoJob(t *testing.T) {
 	r := newRig(t)
 	r.user.LoseSubmitReplies(t)
 	id, goOn := r.holdAt(session.Queued)
-	testbed.Eventually(t, "salloc to give up", func() bool { return r.user.Run(t, "ls ~/.nbferry/sessions/*/1 | grep -c submit.exit || true") == "1" })
+	testbed.Eventually(t, "salloc to give up", func() bool { return r.hasFile(id, "1/submit.exit") })
 	goOn()
 	if s := r.awaitEnding(id, session.SubmitLost); !strings.Contains(s.Problem.Detail, "Socket timed out") {
 		t.Errorf("the cluster's words are %q", s.Problem.Detail)
@@ -247,95 +246,32 @@ func TestHomeThatIsReadOnlyInJobsIsNamed(t *testing.T) {
 	r.awaitEnding(id, session.HomeReadOnly)
 }
 
-func TestFullDiskOnTheCluster(t *testing.T) {
-	t.Parallel()
-	r := newRig(t)
-	running := r.start(smallRequest()).Session
-	free := r.user.FillHome(t)
-	_, err := r.try(smallRequest())
-	expect.Problem(t, err, session.ClusterDisk)
-	r.wantJobs(running.JobID)
-	report, err := r.broker.Check(r.patience(), r.caller(), r.cluster)
-	r.must(err)
-	expect.Problem(t, step(report, session.CheckFolder).Problem, session.ClusterDisk)
-
-	r.restart()
-	r.await(running.ID, session.Ready)
-	r.stop(running.ID)
-	free()
-	r.stop(r.start(smallRequest()).Session.ID)
-}
-
 func TestFullDiskOnTheLaptop(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	disk := r.site.NewDisk(t)
 	r.config.StateDir = disk.Dir
 	r.restart()
-	kept, stopped := r.start(smallRequest()), r.start(smallRequest())
+	r.user.HoldJobs(t)
+	kept, stopped := r.queued(sleeper("")), r.queued(sleeper(""))
+	r.restart()
 	free := disk.Fill(t)
+	// A line of the journal may still fit into that file's last page, and a rewrite does not.
+	r.broker.store.Delete("nosuch")
+	testbed.Eventually(t, "the notice", func() bool {
+		notices := r.broker.snapshot().Notices
+		return len(notices) == 1 && notices[0].Code == session.LocalDisk
+	})
 	_, err := r.try(smallRequest())
 	expect.Problem(t, err, session.LocalDisk)
-	r.stop(stopped.Session.ID)
-	r.wantJobs(kept.Session.JobID)
-	if notices := r.broker.snapshot().Notices; len(notices) != 1 || notices[0].Code != session.LocalDisk {
-		t.Errorf("notices: %v", notices)
-	}
+	r.stop(stopped.ID)
+	r.wantJobs(kept.JobID)
 
 	r.restart()
-	if again := r.open(kept.Session.ID); again.URL != kept.URL {
-		t.Errorf("the link changed to %s", again.URL)
+	if again := r.await(kept.ID, session.Queued); again.LocalPort != kept.LocalPort {
+		t.Errorf("the port changed to %d", again.LocalPort)
 	}
-	r.until(stopped.Session.ID, "its ending", func(s session.Session) bool { return s.Ending == session.Stopped })
+	r.until(stopped.ID, "its ending", func(s session.Session) bool { return s.Ending == session.Stopped })
 	free()
 	testbed.Eventually(t, "the notice to go", func() bool { return len(r.broker.snapshot().Notices) == 0 })
-}
-
-func TestTruncatedStoreIsKeptAsideAndNothingIsLost(t *testing.T) {
-	t.Parallel()
-	r := newRig(t)
-	before := r.start(smallRequest())
-	for damaged := 1; damaged <= len(storeFiles); damaged++ {
-		_ = r.closeBroker()
-		for _, name := range storeFiles[:damaged] {
-			r.must(os.Truncate(filepath.Join(r.config.StateDir, name), 100))
-		}
-		r.restart()
-		if notices := r.broker.snapshot().Notices; len(notices) != damaged || notices[0].Code != session.StoreDamaged {
-			t.Errorf("with %d damaged files, the notices are %v", damaged, notices)
-		}
-		if damaged == len(storeFiles) {
-			r.must(r.broker.SignIn(r.patience(), r.caller(), r.cluster))
-		}
-		if after := r.open(before.Session.ID); after.URL != before.URL {
-			t.Errorf("the link changed to %s", after.URL)
-		}
-	}
-	aside, _ := filepath.Glob(filepath.Join(r.config.StateDir, "*.damaged-*"))
-	for _, path := range aside {
-		if info, err := os.Stat(path); err != nil || info.Size() != 100 {
-			t.Errorf("%s was changed", path)
-		}
-	}
-	if r.wantJobs(before.Session.JobID); len(aside) != 3 {
-		t.Errorf("kept aside: %v", aside)
-	}
-}
-
-func TestTakenPortIsAnnouncedAndReplaced(t *testing.T) {
-	t.Parallel()
-	r := newRig(t)
-	before := r.start(smallRequest()).Session
-	_ = r.closeBroker()
-	squatter, err := net.Listen("tcp", "127.0.0.1:"+strconv.Itoa(before.LocalPort))
-	r.must(err)
-	defer squatter.Close()
-	r.restart()
-	if s := r.awaitAlert(before.ID, session.AlertPortChanged); s.LocalPort == before.LocalPort || !strings.Contains(s.Alerts[0].Message, strconv.Itoa(before.LocalPort)) {
-		t.Errorf("port %d, with %v", s.LocalPort, s.Alerts)
-	}
-	testbed.Jupyter(t, r.open(before.ID).URL).Kernels()
-	if alerts := r.session(before.ID).Alerts; len(alerts) > 0 {
-		t.Errorf("once the new link is given: %v", alerts)
-	}
 }

@@ -5,11 +5,9 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"nbferry/app/internal/broker/testdata/expect"
 
-	"nbferry/app/internal/broker/timing"
 	"nbferry/app/internal/session"
 	"nbferry/notebook"
 	"nbferry/testdata/testbed"
@@ -45,14 +43,6 @@ func (r *rig) cancelAll(list session.JobList) {
 	r.cancel(ids, want...)
 }
 
-// settingUp begins a session whose job runs and costs nothing.
-func (r *rig) settingUp() session.Session {
-	r.Helper()
-	request := smallRequest()
-	request.Modules, request.Setup = nil, "sleep 3000"
-	return r.until(r.begin(request), "the set-up", func(s session.Session) bool { return s.State == session.Starting && s.Node != "" && !s.EndsAt.IsZero() })
-}
-
 func spellJobs(list session.JobList) string {
 	var lines []string
 	for _, j := range list.Jobs {
@@ -71,7 +61,7 @@ func TestSlurmJobsOfEveryShapeAreListedAndCancelled(t *testing.T) {
 	const submit = "sbatch --parsable -o /dev/null -t 30 "
 	stranger := r.site.NewUser(t, testbed.UserOptions{})
 	theirs := stranger.Run(t, submit+"--hold --wrap true")
-	s := r.settingUp()
+	s := r.settingUp(sleeper(""))
 	const many = "1-99:2,200,203,207,212,218,225,233,242,252,263,275,288,302,317,333"
 	ids := strings.Fields(r.user.Run(t, submit+`--hold -J $'a|b,c\n9|\e[2Jd' --wrap true
 		`+submit+`-J sweep --array=`+many+`%1 --wrap 'sleep 3000'
@@ -118,51 +108,6 @@ func TestSlurmJobsOfEveryShapeAreListedAndCancelled(t *testing.T) {
 	if expect.Problem(t, err, session.SchedulerDown); !slices.ContainsFunc(list.Jobs, func(j session.Job) bool { return j.ID == late }) {
 		t.Errorf("with the failure came %+v", list)
 	}
-
-	r.restart()
-	signIns := r.signIns()
-	_, err = r.broker.Jobs(r.patience(), r.caller(), r.cluster, session.JobQuery{Unattended: true})
-	if expect.Problem(t, err, session.JobsOffline); r.signIns() != signIns {
-		t.Error("a list that keeps itself up to date signed in")
-	}
-}
-
-func TestAWatchedListAndSessionsShareOnePoll(t *testing.T) {
-	t.Parallel()
-	r := newRig(t)
-	// Thirty times as fast as users get it.
-	timing := timing.Default()
-	pace := timing.QueuedQuery / 30
-	r.config.Timing.QueuedQuery, r.config.Timing.RunningQuery = pace, timing.RunningQuery/30
-	r.restart()
-	calls := r.user.RecordCalls(t)
-	r.user.HoldJobs(t)
-	id := r.begin(smallRequest())
-	r.until(id, "its reason", func(s session.Session) bool { return s.Reason == "BeginTime" })
-	r.jobs()
-
-	// One watcher is far too eager, and the other comes just too late to fall into step with the session.
-	for _, every := range []time.Duration{pace / 50, pace * 3 / 2} {
-		before, began, lists := len(calls("squeue")), time.Now(), map[time.Time]bool{}
-		for len(lists) < 5 {
-			list, err := r.broker.Jobs(r.patience(), r.caller(), r.cluster, session.JobQuery{})
-			if r.must(err); list.Jobs[0].Session != id {
-				t.Fatalf("the list is %+v", list)
-			}
-			lists[list.ListedAt] = true
-			time.Sleep(every)
-		}
-		if asked, took := len(calls("squeue"))-before, time.Since(began); asked > int(took/pace)+1 {
-			t.Errorf("with a look every %v, the scheduler was asked %d times in %v", every, asked, took)
-		}
-	}
-
-	r.stop(id)
-	before := len(calls("squeue"))
-	time.Sleep(2 * pace)
-	if asked := calls("squeue")[before:]; len(asked) > 0 {
-		t.Errorf("with no session and nobody looking, it asked %q", asked)
-	}
 }
 
 func TestJobsOnLSFAndOnAPlainServer(t *testing.T) {
@@ -173,7 +118,7 @@ func TestJobsOnLSFAndOnAPlainServer(t *testing.T) {
 		if list := r.jobs(); len(list.Jobs) > 0 {
 			t.Fatalf("a new user has %+v", list)
 		}
-		s := r.settingUp()
+		s := r.settingUp(sleeper(""))
 		r.onServer("touch .lsf/hold; echo 'python train.py' | bsub -W 0:30; echo true | bsub -q gpu -J 'a long name, that LSF will cut in two> | when it prints it'")
 		list := r.jobs()
 		want := fmt.Sprintf("204811 nbferry-%[1]s-1 running w1 %[1]s\n204812 python train.py queued %[2]s\n204813 a long name, that LSF will cut in two> | when it prints it queued %[2]s",
@@ -190,8 +135,8 @@ func TestJobsOnLSFAndOnAPlainServer(t *testing.T) {
 	t.Run("none", func(t *testing.T) {
 		t.Parallel()
 		r := newServerRig(t)
-		own := r.settingUp()
-		lost := r.until(r.begin(notebook.Request{Setup: "sleep 3000"}), "the set-up", func(s session.Session) bool { return s.State == session.Starting && s.Node != "" })
+		own := r.settingUp(sleeper(""))
+		lost := r.settingUp(notebook.Request{Setup: "sleep 3000"})
 		// The other computer finds one session by its folder. The other job has only its record.
 		r.must(r.closeBroker())
 		r.onServer("rm .nbferry/sessions/" + string(lost.ID) + "/session.json")

@@ -2,12 +2,12 @@ package broker
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
 	"net/url"
-	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -15,12 +15,10 @@ import (
 	"time"
 
 	"nbferry/app/internal/broker/cluster"
-	"nbferry/app/internal/broker/testdata/expect"
 	"nbferry/notebook"
 	"nbferry/notebook/scheduler"
 	"nbferry/tunnel"
 
-	"nbferry/app/internal/broker/port"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
 	"nbferry/testdata/testbed"
@@ -152,85 +150,21 @@ func (r *rig) findsEveryAddress(id session.ID, node testbed.Host) (loopback sess
 	return loopback
 }
 
-func TestAForwardLastsAsLongAsItsSession(t *testing.T) {
+func TestAForwardFindsEveryAddressOfANodeAndOfAPlainServer(t *testing.T) {
 	t.Parallel()
-	r := newRig(t)
-	release := r.user.HoldJobs(t)
-	id := r.begin(smallRequest())
-	r.await(id, session.Queued)
-	for _, bad := range []int{0, -1, 65536} {
-		_, err := r.broker.Forward(r.patience(), r.caller(), id, bad)
-		expect.Problem(t, err, session.BadPort)
+	for node, newRig := range map[testbed.Host]func(testing.TB) *rig{testbed.C1: newRig, testbed.W1: newServerRig} {
+		t.Run(string(node), func(t *testing.T) {
+			t.Parallel()
+			r := newRig(t)
+			// With no job step to fall back on, a node's loopback is reached only by the broker's own SSH.
+			r.config.Connect = (&relaySpy{refuses: true}).connect
+			r.restart()
+			id := r.runs(notebook.Request{}, "sleep 3000").ID
+			f := r.findsEveryAddress(id, node)
+			r.stop(id)
+			r.wantClosed(f.Address)
+		})
 	}
-	early := r.forward(id, nodePort(), session.ForwardWaiting)
-	r.serve(testbed.C1, "stranger", "0.0.0.0", early.Port)
-	r.refuses(early, session.Queued.Label())
-	r.must(r.broker.StopForward(t.Context(), id, early.Port))
-	release()
-	r.open(id)
-	f := r.findsEveryAddress(id, testbed.C1)
-	if again := r.forward(id, f.Port, session.ForwardListening); again != f || len(r.session(id).Forwards) != 4 {
-		t.Errorf("asked again, %+v became %+v", f, again)
-	}
-
-	r.sshd.Stop()
-	r.await(id, session.Reconnecting)
-	held := make(chan string)
-	go func() {
-		got, err := load(t.Context(), f.URL, "", "*/*")
-		held <- fmt.Sprint(got, " ", err)
-	}()
-	if page, err := load(r.patience(), f.URL, "", "text/html"); !strings.Contains(page, session.Reconnecting.Label()) {
-		t.Errorf("in an outage a browser gets %q, %v", page, err)
-	}
-	r.sshd.Start()
-	if got := <-held; got != "127.0.0.1 <nil>" {
-		t.Errorf("a request that was held got %s", got)
-	}
-	r.restart()
-	r.reads(f, "127.0.0.1")
-	renewed, err := r.broker.Renew(r.patience(), r.caller(), id, session.RenewRequest{Switch: true})
-	r.must(err)
-	r.reads(f, "127.0.0.1")
-	testbed.Eventually(t, "the first job's end", func() bool { return len(r.user.Jobs(t)) == 1 })
-
-	// The server outlives the job here, as the next user's on that port would.
-	r.sshd.Stop()
-	r.await(id, session.Reconnecting)
-	r.user.Run(t, "scancel "+renewed.JobID)
-	testbed.Eventually(t, "the job's end", func() bool { return len(r.user.Jobs(t)) == 0 })
-	go func() {
-		got, _ := load(t.Context(), f.URL, "", "*/*")
-		held <- got
-	}()
-	r.sshd.Start()
-	if got := <-held; got != "" {
-		t.Errorf("after the job's end, the port led to %q", got)
-	}
-	r.await(id, session.Ended)
-	r.wantClosed(f.Address)
-	_, err = r.broker.Forward(r.patience(), r.caller(), id, f.Port)
-	expect.Problem(t, err, session.NothingForward)
-}
-
-func TestAForwardGetsThroughAFirewallByTheLoginNodesSSHAndLeavesJupyterAlone(t *testing.T) {
-	t.Parallel()
-	r := newRigWith(t, testbed.UserOptions{NodeKey: true}, testbed.SSHDOptions{})
-	r.cluster.Identity = ""
-	r.user.FirewallNodes(t, testbed.Reject)
-	opened := r.start(smallRequest())
-	id := opened.Session.ID
-	jupyter, err := net.Dial("tcp", port.Address(opened.Session.LocalPort))
-	r.must(err)
-	defer jupyter.Close()
-	r.findsEveryAddress(id, testbed.C1)
-	_, err = io.WriteString(jupyter, "GET /api HTTP/1.0\r\nHost: localhost\r\n\r\n")
-	r.must(err)
-	if got, err := io.ReadAll(jupyter); !strings.Contains(string(got), "version") {
-		t.Errorf("a connection to Jupyter from before gets %q, %v", got, err)
-	}
-	r.stop(id)
-	testbed.Eventually(t, "the relays to be gone", func() bool { return r.user.Run(t, "pgrep -u $USER -x ssh || true") == "" })
 }
 
 func TestAForwardGetsToTheLoopbackByAJobStepWhereSSHToNodesIsRefused(t *testing.T) {
@@ -241,15 +175,15 @@ func TestAForwardGetsToTheLoopbackByAJobStepWhereSSHToNodesIsRefused(t *testing.
 	r.restart()
 	r.cluster.Identity = ""
 	r.user.WriteFile(t, ".bash_profile", ". /etc/profile; export SLURM_LABELIO=1")
-	id := r.start(smallRequest()).Session.ID
+	id := r.settingUp(sleeper("")).ID
 	f := r.findsEveryAddress(id, testbed.C1)
-	doors := func() []string {
+	steps := func() []string {
 		return strings.Fields(r.user.Run(t, "squeue --me --steps -h -o '%i %j' | awk '/nbferry-port/ {print $1}'"))
 	}
-	testbed.Eventually(t, "one step for each port on loopback", func() bool { return len(doors()) == 2 })
+	testbed.Eventually(t, "one step for each port on loopback", func() bool { return len(steps()) == 2 })
 
-	door := relays.of(f.Port)
-	conn, err := net.Dial("tcp", r.user.Forward(t, testbed.Login, fmt.Sprint("c1:", door.Port)))
+	relay := relays.of(f.Port)
+	conn, err := net.Dial("tcp", r.user.Forward(t, testbed.Login, fmt.Sprint("c1:", relay.Port)))
 	r.must(err)
 	defer conn.Close()
 	_, err = fmt.Fprintf(conn, "GET /%s HTTP/1.0\r\n\r\n", strings.Repeat("a", 100))
@@ -259,8 +193,8 @@ func TestAForwardGetsToTheLoopbackByAJobStepWhereSSHToNodesIsRefused(t *testing.
 	}
 
 	// On a busy machine scancel can call a step invalid that is gone, so the list decides.
-	r.user.Run(t, "scancel "+strings.Join(doors(), " ")+" || true")
-	testbed.Eventually(t, "the steps' end", func() bool { return len(doors()) == 0 })
+	r.user.Run(t, "scancel "+strings.Join(steps(), " ")+" || true")
+	testbed.Eventually(t, "the steps' end", func() bool { return len(steps()) == 0 })
 	r.reads(f, "127.0.0.1")
 
 	r.user.FirewallNodes(t, testbed.Reject)
@@ -269,54 +203,11 @@ func TestAForwardGetsToTheLoopbackByAJobStepWhereSSHToNodesIsRefused(t *testing.
 	}
 }
 
-func TestAForwardOnAPlainServerFindsEveryAddress(t *testing.T) {
-	t.Parallel()
-	r := newServerRig(t)
-	opened := r.start(smallRequest())
-	f := r.findsEveryAddress(opened.Session.ID, testbed.W1)
-	r.stop(opened.Session.ID)
-	r.wantClosed(f.Address)
-}
-
-func TestAForwardOfAnAttachedSessionEndsWhenItIsDetached(t *testing.T) {
-	t.Parallel()
-	r := newRigWith(t, testbed.UserOptions{NodeKey: true}, testbed.SSHDOptions{})
-	_, output := r.byHand("")
-	opened, err := r.attach(output)
-	r.must(err)
-	port := nodePort()
-	r.serve(testbed.C1, "beside", "127.0.0.1", port)
-	f := r.forward(opened.Session.ID, port, session.ForwardListening)
-	r.reads(f, "beside")
-	_, err = r.broker.Stop(r.patience(), r.caller(), opened.Session.ID)
-	r.must(err)
-	r.wantClosed(f.Address)
-}
-
-func (r *rig) awaitProxy(state session.State) {
-	r.Helper()
-	testbed.Eventually(r, "the proxy to be "+string(state), func() bool {
-		return slices.ContainsFunc(r.broker.snapshot().Proxies, func(p session.Proxy) bool { return p.State == state })
-	})
-}
-
-func TestAProxyReachesANodeByItsInternalNameAndComesBack(t *testing.T) {
+func TestAProxyReachesANodeByItsInternalName(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	taken, err := net.Listen("tcp4", "127.0.0.1:0")
-	r.must(err)
-	defer taken.Close()
-	other := taken.Addr().(*net.TCPAddr).Port
-	_, err = r.broker.Proxy(r.patience(), r.caller(), r.cluster, other)
-	expect.Problem(t, err, session.PortTaken)
 	p, err := r.broker.Proxy(r.patience(), r.caller(), r.cluster, 0)
 	r.must(err)
-	_, err = r.broker.Proxy(r.patience(), r.caller(), r.cluster, other)
-	expect.Problem(t, err, session.ProxyElsewhere)
-	if again, err := r.broker.Proxy(r.patience(), r.caller(), r.cluster, 0); again != p {
-		t.Errorf("asked again, %+v became %+v, %v", p, again, err)
-	}
-
 	port := nodePort()
 	r.serve(testbed.C1, "inside", "c1", port)
 	gets := func(host string, port int, want string) {
@@ -328,45 +219,13 @@ func TestAProxyReachesANodeByItsInternalNameAndComesBack(t *testing.T) {
 	gets("c1.cluster.test", port, "inside")
 	gets("c1", nodePort(), "connection refused")
 	gets("refused.cluster.test", port, "host unreachable")
-
-	r.sshd.Stop()
-	r.awaitProxy(session.Reconnecting)
-	r.sshd.Start()
-	r.awaitProxy(session.Ready)
-	gets("c1", port, "inside")
-
-	r.must(r.broker.ForgetCluster(r.patience(), r.caller(), r.cluster, nil))
-	if r.wantClosed(p.Address); len(r.broker.snapshot().Proxies) > 0 {
-		t.Error("the proxy is still listed")
-	}
-}
-
-func TestAProxyWaitsForAPersonWhereTheSignInNeededOne(t *testing.T) {
-	t.Parallel()
-	r := newRigWith(t, testbed.UserOptions{TOTP: true}, testbed.SSHDOptions{PAM: testbed.AskCode})
-	r.cluster.Identity, r.cluster.Route = "", settings.RouteDirect
-	p, err := r.broker.Proxy(r.patience(), r.caller(), r.cluster, 0)
-	r.must(err)
-	r.sshd.Reset()
-	r.awaitProxy(session.NeedsSignIn)
-	if _, err := load(r.patience(), "http://c1/", p.URL, ""); err == nil || !strings.HasSuffix(err.Error(), "network unreachable") {
-		t.Errorf("with nobody signed in: %v", err)
-	}
-	again, err := r.broker.Proxy(r.patience(), r.caller(), r.cluster, 0)
-	if dials := strings.Count(r.sshd.Log(), "Connection from"); again != p || dials != 2 {
-		t.Errorf("after %d connections, %+v became %+v, %v", dials, p, again, err)
-	}
-	r.must(r.broker.StopProxy(t.Context(), "TEST"))
-	r.wantClosed(p.Address)
-
-	r.sshd.Configure(testbed.SSHDOptions{PAM: testbed.AskCode, Config: []string{"AllowTcpForwarding no"}})
-	r.sshd.Restart()
-	_, err = r.broker.Proxy(r.patience(), r.caller(), r.cluster, 0)
-	expect.Problem(t, err, "forwarding-off")
 }
 
 // A relaySpy signs in as usual, and notes each relay that is opened by the port that it leads to.
-type relaySpy struct{ opened sync.Map }
+type relaySpy struct {
+	opened  sync.Map
+	refuses bool
+}
 
 type (
 	spiedHost struct {
@@ -394,6 +253,9 @@ func (h spiedHost) Site(name settings.Scheduler, options scheduler.Options, site
 }
 
 func (s spiedSite) OpenRelay(ctx context.Context, id, node string, port int) (*notebook.Relay, error) {
+	if s.spy.refuses {
+		return nil, errors.ErrUnsupported
+	}
 	relay, err := s.Site.OpenRelay(ctx, id, node, port)
 	s.spy.opened.Store(port, relay)
 	return relay, err

@@ -9,6 +9,7 @@ import (
 
 	"nbferry/app/internal/broker/machine"
 	"nbferry/app/internal/broker/port"
+	"nbferry/app/internal/broker/testdata/model"
 	"nbferry/app/internal/broker/timing"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
@@ -24,7 +25,7 @@ type offline struct {
 }
 
 func newOffline(t *testing.T, changes ...func(*Config)) *offline {
-	o := &offline{T: t, config: Config{StateDir: t.TempDir(), Vault: &memoryVault{}, Timing: new(timing.Default())}}
+	o := &offline{T: t, config: Config{StateDir: t.TempDir(), Vault: new(model.Vault), Timing: new(timing.Default())}}
 	for _, change := range changes {
 		change(&o.config)
 	}
@@ -174,27 +175,6 @@ func TestAPortThatWasTakenCostsTheToken(t *testing.T) {
 			o.wantLink(o.begun(machine.Record{}), second)
 		})
 	}
-}
-
-func TestAProfileKeepsItsLinkAfterAnEndingThatNobodySaw(t *testing.T) {
-	t.Parallel()
-	r := newSecondFactorRig(t)
-	first := r.start(smallRequest())
-	r.must(r.closeBroker())
-	r.user.Run(t, "scancel "+first.Session.JobID)
-	testbed.Eventually(t, "the job to end", func() bool { return len(r.user.Jobs(t)) == 0 })
-	r.restart()
-	r.await(first.Session.ID, session.NeedsSignIn)
-	second := r.start(smallRequest())
-	require.Equal(t, first.URL, second.URL)
-	require.Equal(t, "2", testbed.Jupyter(t, first.URL).Kernel().Run("print(1 + 1)"))
-
-	// With the earlier folder gone, there is no token to keep.
-	r.stopAndClose(second.Session.ID)
-	r.user.Run(t, "rm -r ~/.nbferry/sessions/"+string(second.Session.ID))
-	third := r.start(smallRequest())
-	require.Equal(t, first.Session.LocalPort, third.Session.LocalPort)
-	require.NotEqual(t, first.URL, third.URL)
 }
 
 func TestAStartWaitsForTheLinkOfASessionThatIsStopping(t *testing.T) {

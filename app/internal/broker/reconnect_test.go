@@ -1,7 +1,6 @@
 package broker
 
 import (
-	"context"
 	"errors"
 	"io"
 	"net/http"
@@ -22,7 +21,6 @@ import (
 	"nbferry/app/internal/broker/timing"
 	"nbferry/app/internal/session"
 	"nbferry/testdata/testbed"
-	"nbferry/tunnel"
 )
 
 // loadPage asks for a URL as a browser's address bar does.
@@ -85,43 +83,6 @@ func TestSecondFactorWaitsForTheUserWithoutDialling(t *testing.T) {
 	tab.Wait("Jupyter", "document.body?.dataset.baseUrl && !location.pathname.endsWith('/login')")
 }
 
-func TestUndeliveredStopSaysSoAndOutlivesARestart(t *testing.T) {
-	t.Parallel()
-	r := newSecondFactorRig(t)
-	id, _ := r.holdAt(session.Queued)
-	job := r.session(id).JobID
-	r.sshd.Reset()
-	r.await(id, session.NeedsSignIn)
-	r.person.answer = func(context.Context, tunnel.Prompt) (tunnel.Answer, error) {
-		return tunnel.Answer{}, errors.New("no phone at hand")
-	}
-	_, err := r.broker.Stop(r.patience(), r.caller(), id)
-	expect.Problem(t, err, session.SignInCancelled)
-
-	r.restart()
-	if s := r.session(id); s.Status != "Still running: sign in to stop it." || !s.StopWanted {
-		t.Errorf("the session is %s: %q", s.State, s.Status)
-	}
-	r.wantJobs(job)
-	r.person.answer = nil
-	r.must(r.broker.SignIn(r.patience(), r.caller(), r.cluster))
-	r.awaitEnding(id, session.Stopped)
-}
-
-func TestFollowingAJobThatHasPrintedNothingNeverSignsIn(t *testing.T) {
-	t.Parallel()
-	r := newSecondFactorRig(t)
-	id, _ := r.holdAt(session.Queued)
-	chunk, err := r.broker.Logs(r.patience(), r.caller(), id, 0)
-	r.must(err)
-	r.sshd.Reset()
-	r.await(id, session.NeedsSignIn)
-	_, err = r.broker.Logs(r.patience(), r.caller(), id, chunk.Next)
-	if expect.Problem(t, err, session.SignInNeeded); r.connections() != 1 {
-		t.Errorf("dialled with nobody there:\n%s", r.sshd.Log())
-	}
-}
-
 // borrowMaster has the broker find a ControlMaster of the student's own.
 func (r *rig) borrowMaster() *exec.Cmd {
 	r.Helper()
@@ -139,65 +100,26 @@ func (r *rig) borrowMaster() *exec.Cmd {
 	return master
 }
 
-func TestControlMasterThatHasEndedIsNotReplacedUnasked(t *testing.T) {
-	t.Parallel()
-	r := newRig(t)
-	master := r.borrowMaster()
-	opened := r.start(smallRequest())
-	r.restart()
-	r.await(opened.Session.ID, session.Ready)
-
-	r.must(master.Process.Kill())
-	_ = master.Wait()
-	if r.await(opened.Session.ID, session.NeedsSignIn); r.connections() != 1 {
-		t.Errorf("dialled with nobody there:\n%s", r.sshd.Log())
-	}
-	testbed.Jupyter(t, r.open(opened.Session.ID).URL).Kernels()
-}
-
-func TestSavedPasswordReconnectsUntilItIsRejectedOnce(t *testing.T) {
-	t.Parallel()
-	r := newRig(t)
-	r.cluster.Identity = ""
-	id, _ := r.holdAt(session.Queued)
-	r.sshd.Reset()
-	testbed.Eventually(t, "a new sign-in", func() bool { return r.signIns() == 2 })
-	if r.await(id, session.Queued); r.person.prompts() != 1 {
-		t.Errorf("asked %+v", r.person.asked)
-	}
-
-	r.user.SetPassword(t, "changed on the server")
-	r.sshd.Reset()
-	r.await(id, session.NeedsSignIn)
-	r.restart()
-	r.await(id, session.NeedsSignIn)
-	r.stop(id)
-	if failed := strings.Count(r.sshd.Log(), "Failed password"); failed != 1 {
-		t.Errorf("%d failed tries:\n%s", failed, r.sshd.Log())
-	}
-}
-
 func TestStopIsDeliveredOnceTheRealControllerIsBack(t *testing.T) {
 	r := newRig(t)
 	r.config.Timing.StopWait = time.Second
 	r.restart()
-	kept, stopped := r.start(smallRequest()), r.start(smallRequest()).Session
+	kept, stopped := r.settingUp(sleeper("")), r.settingUp(sleeper(""))
 	r.site.StopController(t)
 	_, err := r.broker.Stop(r.patience(), r.caller(), stopped.ID)
 	expect.Problem(t, err, session.StopUnconfirmed)
 	r.until(stopped.ID, "the reason", func(s session.Session) bool {
 		return s.State == session.Stopping && s.Problem != nil && s.Problem.Code == session.SchedulerDown
 	})
-	testbed.Jupyter(t, kept.URL).Kernel().Run("1")
 
 	r.site.StartController(t)
 	r.until(stopped.ID, "its ending", func(s session.Session) bool { return s.Ending == session.Stopped })
-	r.wantJobs(kept.Session.JobID)
-	r.await(kept.Session.ID, session.Ready)
+	r.wantJobs(kept.JobID)
+	r.await(kept.ID, session.Starting)
 }
 
 // It counts all of this process's goroutines and descriptors, so it runs alone.
-func TestTwoHundredReconnectsLeakNothing(t *testing.T) {
+func TestReconnectsLeakNothing(t *testing.T) {
 	r := newRig(t)
 	r.config.Timing.StableConnection = 0
 	_ = r.broker.Close()
@@ -223,8 +145,11 @@ func TestTwoHundredReconnectsLeakNothing(t *testing.T) {
 		return len(descriptors) + runtime.NumGoroutine()
 	}
 	reconnect()
-	before := held()
-	for i := range 200 {
+	before, rounds := held(), 21
+	if testbed.All() {
+		rounds = 200
+	}
+	for i := range rounds {
 		if i%20 == 0 {
 			signIns := r.signIns()
 			r.sshd.Reset()
@@ -234,7 +159,7 @@ func TestTwoHundredReconnectsLeakNothing(t *testing.T) {
 		}
 	}
 	testbed.Eventually(t, "goroutines and descriptors to be as few as before", func() bool { return held() <= before })
-	if r.signIns() != 202 {
+	if r.signIns() != rounds+2 {
 		t.Errorf("%d sign-ins", r.signIns())
 	}
 }

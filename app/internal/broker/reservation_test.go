@@ -30,19 +30,19 @@ func TestAJobEndsWithItsReservation(t *testing.T) {
 	r := newRig(t)
 	r.config.Timing.ReservationFresh = time.Second
 	r.restart()
-	request := smallRequest()
+	request := sleeper("")
 	request.Reservation = r.reserve("starttime=now duration=10")
 	ends := time.Now().Add(10 * time.Minute)
-	id := r.start(request).Session.ID
-	s := r.awaitAlert(id, session.AlertTimeLow)
-	require.WithinDuration(t, ends, s.EndsAt, 30*time.Second)
-	require.Contains(t, s.Alerts[0].Message, "reservation")
+	id := r.begin(request)
+	r.until(id, "the reservation's end", func(s session.Session) bool {
+		return s.State == session.Starting && s.EndsAt.Sub(ends).Abs() < 30*time.Second
+	})
 
 	// The broker may not look within the last few seconds, so it is first told of an end that is near enough.
 	r.user.Admin(t, "scontrol update reservationname="+request.Reservation+" endtime=now+55seconds")
-	r.awaitAlert(id, session.AlertTimeCritical)
+	r.until(id, "the new end", func(s session.Session) bool { return time.Until(s.EndsAt) < time.Minute })
 	r.user.Admin(t, "scontrol update reservationname="+request.Reservation+" endtime=now+5seconds")
-	s = r.awaitEnding(id, session.TimeLimit)
+	s := r.awaitEnding(id, session.TimeLimit)
 	require.Equal(t, "The reservation ended, and the job with it.", s.Problem.Message)
 	require.Equal(t, settings.Change{"reservation": ""}, s.Problem.Offers[0].Change)
 }

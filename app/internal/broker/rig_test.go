@@ -3,7 +3,6 @@ package broker
 import (
 	"context"
 	"errors"
-	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -14,6 +13,7 @@ import (
 	"time"
 
 	"nbferry/app/internal/broker/port"
+	"nbferry/app/internal/broker/testdata/model"
 	"nbferry/app/internal/broker/timing"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
@@ -52,7 +52,7 @@ func newRigWith(t testing.TB, user testbed.UserOptions, sshd testbed.SSHDOptions
 	timing.RetryMax, timing.StopWait, timing.SettleWait = 2*time.Second, testbed.Patience, testbed.Patience
 	timing.Estimate, timing.DirectDial = testbed.Patience, timing.Probe
 	timing.Tunnel.Approval = testbed.Patience
-	r.config = Config{StateDir: t.TempDir(), Vault: &memoryVault{}, Env: tunnel.Env{Home: t.TempDir()}, Timing: &timing}
+	r.config = Config{StateDir: t.TempDir(), Vault: new(model.Vault), Env: tunnel.Env{Home: t.TempDir()}, Timing: &timing}
 	r.restart()
 	t.Cleanup(func() {
 		if _ = r.broker.Close(); t.Failed() {
@@ -132,6 +132,33 @@ func labRequest() notebook.Request {
 	return request
 }
 
+// sleeper is a notebook whose job stays in its set-up, and so costs next to nothing.
+func sleeper(submit scheduler.Submit) notebook.Request {
+	request := smallRequest()
+	request.Submit, request.Modules, request.Setup = submit, nil, "sleep 3000"
+	return request
+}
+
+// settingUp begins a session, and returns once its job runs.
+func (r *rig) settingUp(request notebook.Request) session.Session {
+	r.Helper()
+	return r.awaitSetUp(r.begin(request))
+}
+
+func (r *rig) awaitSetUp(id session.ID) session.Session {
+	r.Helper()
+	testbed.Eventually(r, "the job's first status", func() bool { return r.jobFile(id, "status") != "" || r.session(id).State == session.Ended })
+	return r.until(id, "the set-up", func(s session.Session) bool {
+		return s.State == session.Starting && s.Node != "" && (s.Request.Time == 0 || !s.EndsAt.IsZero())
+	})
+}
+
+// jobFile is the text of a file in the folder of a session's first job. It is empty if there is none.
+func (r *rig) jobFile(id session.ID, name string) string {
+	text, _ := os.ReadFile(r.user.Path(".nbferry/sessions/" + string(id) + "/1/" + name))
+	return string(text)
+}
+
 func (r *rig) try(request notebook.Request) (session.Opened, error) {
 	return r.broker.Start(r.patience(), r.caller(), session.StartRequest{Cluster: r.cluster, Request: request})
 }
@@ -184,10 +211,12 @@ func (r *rig) stop(id session.ID) {
 func (r *rig) stopAndClose(id session.ID) {
 	r.Helper()
 	r.stop(id)
-	testbed.Eventually(r, "the folder to be closed", func() bool {
-		_, err := os.Stat(r.user.Path(".nbferry/sessions/" + string(id) + "/closed"))
-		return err == nil
-	})
+	testbed.Eventually(r, "the folder to be closed", func() bool { return r.hasFile(id, "closed") })
+}
+
+func (r *rig) hasFile(id session.ID, name string) bool {
+	_, err := os.Stat(r.user.Path(".nbferry/sessions/" + string(id) + "/" + name))
+	return err == nil
 }
 
 func (r *rig) liveJobs() []testbed.Job {
@@ -286,46 +315,9 @@ func (p *person) prompts() int {
 	return len(p.asked)
 }
 
-// A memoryVault lets these tests run side by side. The real keyring is tested through the commands.
-type memoryVault struct {
-	mu      sync.Mutex
-	secrets map[tunnel.SecretName]string
-}
-
-func (v *memoryVault) Get(_ context.Context, name tunnel.SecretName) (string, error) {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	return v.secrets[name], nil
-}
-
-func (v *memoryVault) Set(_ context.Context, name tunnel.SecretName, secret string) error {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	if v.secrets == nil {
-		v.secrets = map[tunnel.SecretName]string{}
-	}
-	v.secrets[name] = secret
-	return nil
-}
-
-func (v *memoryVault) Delete(_ context.Context, name tunnel.SecretName) error {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	delete(v.secrets, name)
-	return nil
-}
-
-func (v *memoryVault) Names(context.Context) ([]tunnel.SecretName, error) {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	return slices.Sorted(maps.Keys(v.secrets)), nil
-}
-
-var storeFiles = []string{"sessions.json", "sessions.copy.json"}
-
 // stored is the text of all of a local store's files.
 func stored(dir string) (text string) {
-	for _, name := range append([]string{"sessions.journal"}, storeFiles...) {
+	for _, name := range []string{"sessions.journal", "sessions.json", "sessions.copy.json"} {
 		content, _ := os.ReadFile(filepath.Join(dir, name))
 		text += string(content)
 	}

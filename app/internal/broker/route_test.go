@@ -1,13 +1,19 @@
 package broker
 
 import (
+	"io"
+	"net"
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"nbferry/app/internal/broker/testdata/expect"
 
-	"nbferry/app/internal/broker/timing"
+	"github.com/stretchr/testify/require"
+
+	"nbferry/app/internal/broker/port"
+	"nbferry/app/internal/broker/store"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
 	"nbferry/testdata/testbed"
@@ -21,63 +27,44 @@ func (r *rig) listensOn(id session.ID) string {
 	return strings.TrimSuffix(strings.Fields(line)[3], port)
 }
 
-func TestFirewalledNodesAreReachedBySSHAndThatIsRemembered(t *testing.T) {
-	t.Parallel()
-	for name, c := range map[string]struct {
-		verdict testbed.Verdict
-		// With a password only the login node's own ssh can get to a node.
-		password bool
-	}{"dropped, own client": {testbed.Drop, false}, "rejected, login node's ssh": {testbed.Reject, true}} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			r := newRigWith(t, testbed.UserOptions{NodeKey: c.password}, testbed.SSHDOptions{})
-			if c.password {
-				r.cluster.Identity = ""
-			}
-			r.config.Timing.DirectDial = timing.Default().DirectDial
-			r.restart()
-			r.user.FirewallNodes(t, c.verdict)
-			first := r.start(smallRequest())
-			testbed.Jupyter(t, first.URL).Kernel().Run("1")
-			r.stop(first.Session.ID)
-
-			r.restart()
-			elsewhere := smallRequest()
-			elsewhere.Partition = "gpu"
-			second := r.start(elsewhere)
-			if node := testbed.Jupyter(t, second.URL).Kernel().Run("import socket; print(socket.gethostname())"); node != "g1" {
-				t.Errorf("the second notebook is on %s", node)
-			}
-			if bound := r.listensOn(second.Session.ID); bound != "127.0.0.1" {
-				t.Errorf("with the route remembered, Jupyter listens on %s", bound)
-			}
-			if asked := r.person.prompts(); asked > 1 || asked == 1 && !c.password {
-				t.Errorf("the user was asked %+v", r.person.asked)
-			}
-			r.stop(second.Session.ID)
-		})
-	}
-}
-
-func TestChosenRouteIsKeptTo(t *testing.T) {
+func TestANodeWhoseFirewallIsSilentIsReachedByTheBrokersOwnSSH(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	r.config.Timing.Unreachable = r.config.Timing.Retry
+	r.config.Timing.DirectDial = time.Second
 	r.restart()
-	r.cluster.Route = settings.RouteNode
-	s := r.start(smallRequest()).Session
-	if bound := r.listensOn(s.ID); bound != "127.0.0.1" {
-		t.Errorf("Jupyter listens on %s", bound)
-	}
-	r.stop(s.ID)
+	r.user.FirewallNodes(t, testbed.Drop)
+	opened := r.start(smallRequest())
+	require.Equal(t, opened.Session.JobID, testbed.Jupyter(t, opened.URL).Kernel().Run(whichJob))
+	require.Equal(t, settings.RouteNode, r.broker.store.Memory(store.KeyOf(r.cluster)).Route)
+	require.Zero(t, r.person.prompts())
+}
 
-	r.cluster.Route = settings.RouteDirect
+// With a password, only the login node's own ssh can get to a node.
+func TestTheLoginNodesSSHReachesAJupyterOnLoopbackAndOtherPortsBesideIt(t *testing.T) {
+	t.Parallel()
+	r := newRigWith(t, testbed.UserOptions{NodeKey: true}, testbed.SSHDOptions{})
+	r.cluster.Identity = ""
 	r.user.FirewallNodes(t, testbed.Reject)
-	_, err := r.try(smallRequest())
-	if p := expect.Problem(t, err, session.NodeUnreachable); !strings.Contains(p.Detail, "direct, c1") || strings.Contains(p.Detail, "node, c1") {
-		t.Errorf("tried:\n%s", p.Detail)
+	r.broker.store.Remember(t.Context(), store.KeyOf(r.cluster), func(m *store.ClusterMemory) { m.Route = settings.RouteNode })
+	request := smallRequest()
+	request.Partition = "gpu"
+	opened := r.start(request)
+	id := opened.Session.ID
+	require.Equal(t, "g1", testbed.Jupyter(t, opened.URL).Kernel().Run("import socket; print(socket.gethostname())"))
+	require.Equal(t, "127.0.0.1", r.listensOn(id))
+
+	jupyter, err := net.Dial("tcp", port.Address(opened.Session.LocalPort))
+	r.must(err)
+	defer jupyter.Close()
+	r.findsEveryAddress(id, testbed.G1)
+	_, err = io.WriteString(jupyter, "GET /api HTTP/1.0\r\nHost: localhost\r\n\r\n")
+	r.must(err)
+	if got, err := io.ReadAll(jupyter); !strings.Contains(string(got), "version") {
+		t.Errorf("a connection to Jupyter from before gets %q, %v", got, err)
 	}
-	r.wantJobs()
+	require.Equal(t, 1, r.person.prompts())
+	r.stop(id)
+	testbed.Eventually(t, "the login node's ssh to be gone", func() bool { return r.user.Run(t, "pgrep -u $USER -x ssh || true") == "" })
 }
 
 func TestForwardingThatIsOffIsNamedBeforeAnySubmit(t *testing.T) {

@@ -93,6 +93,10 @@ func (c contract) check(r *rig) {
 	if got != s.Node+" "+s.JobID+" 2" || s.Node != string(c.node) || s.Scheduler != c.name || s.EndsAt.Sub(s.StartedAt) != time.Hour || len(s.Alerts) > 0 {
 		r.Errorf("the kernel says %q of %+v", got, s)
 	}
+	printed, stored := r.printed(s.ID), stored(r.config.StateDir)
+	if s.Dir != r.user.Home || !strings.Contains(printed, "token=...") || strings.Contains(printed+stored+opened.BrowserURL, testbed.Jupyter(r, opened.URL).Token) {
+		r.Errorf("it runs in %s, or the token shows in the log, the store or the browser's link:\n%s\n%s", s.Dir, printed, stored)
+	}
 
 	// The session keeps to its scheduler, whatever the cluster is set to later.
 	r.cluster.Scheduler = map[bool]settings.Scheduler{true: "lsf", false: "none"}[c.name == "none"]
@@ -113,10 +117,7 @@ func (c contract) check(r *rig) {
 	expect.Problem(r, err, session.ModuleFailed)
 
 	request.Modules, request.Setup = nil, "sleep 3000"
-	waiting := func() session.Session {
-		return r.until(r.begin(request), "the set-up", func(s session.Session) bool { return s.State == session.Starting && s.Node != "" && !s.EndsAt.IsZero() })
-	}
-	s = waiting()
+	s = r.settingUp(request)
 	r.user.On(r, c.node, c.cancel+" "+s.JobID)
 	r.awaitEnding(s.ID, session.CancelledElsewhere)
 	nothingRuns()
@@ -124,10 +125,10 @@ func (c contract) check(r *rig) {
 	if request.Time = scheduler.Duration(5 * time.Minute); c.runOut == nil {
 		request.Time = scheduler.Duration(3 * time.Second)
 		s.ID = r.begin(request)
-	} else if s = waiting(); c.name != "slurm" || testbed.All() {
+	} else if s = r.settingUp(request); c.name != "slurm" || testbed.All() {
 		c.runOut(r, s.JobID)
 	} else {
-		// Slurm looks at the time twice a minute, and TestEndingsAreNamed waits for that.
+		// Slurm looks at the time twice a minute, and the test of the endings waits for that.
 		r.stop(s.ID)
 		return
 	}
@@ -215,7 +216,7 @@ print(os.environ["CUDA_VISIBLE_DEVICES"])`)
 
 	// After a reboot, another process of the user's has the keeper's id and began at the same tick.
 	request = notebook.Request{Setup: "sleep 3000"}
-	s = r.until(r.begin(request), "the set-up", func(s session.Session) bool { return s.State == session.Starting && s.Node != "" })
+	s = r.settingUp(request)
 	r.must(r.closeBroker())
 	r.onServer(fmt.Sprintf(`kill -KILL -- -%[1]s; began=$(cut -d ' ' -f 22 /proc/%[2]s/stat)
 		sed -i -E 's/"boot": "[^"]*"/"boot": "before"/; s/"pid": "[0-9]+"/"pid": "%[2]s"/; s/"began": "[0-9]+"/"began": "'$began'"/' .nbferry/jobs/nbferry-%[3]s-1`,
@@ -230,7 +231,7 @@ print(os.environ["CUDA_VISIBLE_DEVICES"])`)
 func TestAJobOnAnotherServerThatSharesTheHomeIsNotTakenForEnded(t *testing.T) {
 	t.Parallel()
 	r := newServerRig(t)
-	s := r.until(r.begin(notebook.Request{Setup: "sleep 3000"}), "the set-up", func(s session.Session) bool { return s.State == session.Starting && s.Node != "" })
+	s := r.settingUp(notebook.Request{Setup: "sleep 3000"})
 	r.must(r.closeBroker())
 	r.cluster = settings.Cluster{Name: "test", Host: testbed.LoginName, Port: r.sshd.Port, User: r.user.Name, Scheduler: "none"}
 	r.restart()
@@ -296,12 +297,20 @@ func TestApptainerInASlurmJob(t *testing.T) {
 	expect.Problem(t, err, session.ContainerFailed)
 }
 
+// The two share a user, as Podman's first import and build copy the whole image.
 func TestPodmanOnAPlainServerFromADockerfile(t *testing.T) {
 	t.Parallel()
 	r := newServerRig(t)
 	r.user.AddPodman(t)
-	r.user.WriteFile(t, "My Thesis/Dockerfile", "FROM localhost/jupyter\nCOPY name /etc/image-name\n")
-	r.user.Run(t, "echo built here >'My Thesis/name'")
+	for _, dir := range []string{"raid/Segment", "My Thesis"} {
+		r.user.WriteFile(t, dir+"/Dockerfile", "FROM localhost/jupyter\nCOPY name /etc/image-name\n")
+		r.user.WriteFile(t, dir+"/name", "built here\n")
+	}
+	runsAScriptUnderTheDGXRules(t, r)
+	servesANotebookFromPodman(t, r)
+}
+
+func servesANotebookFromPodman(t *testing.T, r *rig) {
 	request := notebook.Request{Dir: "My Thesis", Dockerfile: "Dockerfile", Setup: "export COURSE=ml"}
 	request.CPUsPerTask, request.Memory = 2, 4096
 	opened := r.start(request)

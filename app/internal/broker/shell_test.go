@@ -14,6 +14,7 @@ import (
 	"nbferry/app/internal/broker/testdata/expect"
 
 	"nbferry/app/internal/broker/machine"
+	"nbferry/app/internal/broker/testdata/model"
 	"nbferry/app/internal/session"
 	"nbferry/notebook"
 	"nbferry/notebook/apps"
@@ -121,7 +122,7 @@ func (r *rig) working(submit scheduler.Submit) session.Session {
 	request := smallRequest()
 	request.Submit = submit
 	request.Modules, request.Setup = []string{"python/3.11"}, "export COURSE=$'m l\\n2'; cd ~/.ssh; sleep 3000"
-	s := r.until(r.begin(request), "the set-up", func(s session.Session) bool { return s.State == session.Starting && s.Node != "" })
+	s := r.settingUp(request)
 	testbed.Eventually(r, "the set-up lines", func() bool { return r.running(testbed.Host(s.Node), "^sleep 3000") })
 	return s
 }
@@ -177,14 +178,8 @@ func TestAShellJoinsTheJobOnEveryScheduler(t *testing.T) {
 func TestAShellNeedsNoSSHSessionAndLeavesNoStepWhenTheLinkGoes(t *testing.T) {
 	t.Parallel()
 	r := newRigWith(t, testbed.UserOptions{}, testbed.SSHDOptions{Config: []string{"MaxSessions 1"}})
-	r.config.Timing.ShellSilence = 15 * time.Second
+	r.config.Timing.ShellSilence = 8 * time.Second
 	r.restart()
-	release := r.user.HoldJobs(t)
-	queued := r.await(r.begin(smallRequest()), session.Queued)
-	r.shell(queued.ID, xterm, "").fails(session.ShellTooEarly)
-	r.stop(queued.ID)
-	release()
-
 	s := r.working(scheduler.SubmitBatch)
 	steps := func() string {
 		return r.user.Run(t, "squeue --steps --noheader --format=%j --jobs="+s.JobID+" | grep shell || true")
@@ -255,7 +250,7 @@ func TestAShellInAnLSFJobOnAnotherHost(t *testing.T) {
 }
 
 func TestAShellInAnAttachedSessionIsRefusedWithoutASignIn(t *testing.T) {
-	broker, err := New(Config{StateDir: t.TempDir(), Vault: &memoryVault{}})
+	broker, err := New(Config{StateDir: t.TempDir(), Vault: new(model.Vault)})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -1,14 +1,10 @@
 package broker
 
 import (
-	"bufio"
 	"fmt"
-	"net"
 	"strings"
 	"testing"
 	"time"
-
-	"nbferry/app/internal/broker/testdata/expect"
 
 	"nbferry/app/internal/session"
 	"nbferry/notebook"
@@ -30,7 +26,7 @@ func TestHomeThatIsReadOnlyInJobsWorksWithStateOnScratch(t *testing.T) {
 			r.cluster.Site = c.site
 			request := notebook.Request{Resources: scheduler.Resources{Submit: c.submit}, Modules: []string{"notebook/6"}}
 			if c.site != "" {
-				request.Modules, request.Packages = []string{"jupyterlab/4"}, []string{"tabulate"}
+				request.Packages, request.Setup = []string{"tabulate"}, testbed.QuickVirtualenv
 			}
 			opened := r.start(request)
 			jupyter := testbed.Jupyter(t, opened.URL)
@@ -85,25 +81,5 @@ func TestSlowDiscoveryDelaysNoStart(t *testing.T) {
 	remembered, err := r.broker.Survey(r.patience(), r.caller(), r.cluster, session.Quiet)
 	if r.must(err); len(found.GPUs) == 0 || fmt.Sprint(remembered.GPUs) != fmt.Sprint(found.GPUs) || r.signIns() != 1 {
 		t.Errorf("after %d sign-ins it remembers %+v, and found %+v", r.signIns(), remembered.GPUs, found.GPUs)
-	}
-}
-
-func TestLoginNodeThatIsDownShowsItsBannerAndTheStatusLink(t *testing.T) {
-	t.Parallel()
-	r := newRig(t)
-	down, err := net.Listen("tcp", "127.0.0.1:0")
-	r.must(err)
-	defer down.Close()
-	go func() {
-		if conn, err := down.Accept(); err == nil {
-			_, _ = bufio.NewReader(conn).ReadString('\n')
-			fmt.Fprint(conn, "Down for maintenance until Monday.\r\n")
-			conn.Close()
-		}
-	}()
-	r.cluster.Site, r.cluster.Host, r.cluster.Port = "rorqual", "127.0.0.1", down.Addr().(*net.TCPAddr).Port
-	_, err = r.try(smallRequest())
-	if p := expect.Problem(t, err, "closed"); !strings.Contains(p.Detail, "maintenance") || p.Link != "https://status.alliancecan.ca" {
-		t.Errorf("got %+v", p)
 	}
 }

@@ -13,12 +13,6 @@ import (
 	"nbferry/testdata/testbed"
 )
 
-func sleeper(submit scheduler.Submit) notebook.Request {
-	request := smallRequest()
-	request.Submit, request.Setup = submit, "sleep 3000"
-	return request
-}
-
 func (r *rig) queued(request notebook.Request) session.Session {
 	r.Helper()
 	return r.until(r.begin(request), "its reason", func(s session.Session) bool { return s.Reason == "BeginTime" })
@@ -38,10 +32,17 @@ func TestStopEndsAJobThatWasChangedInSlurm(t *testing.T) {
 		r.stop(s.ID)
 		r.wantJobs(bystander)
 	})
+	t.Run("suspended", func(t *testing.T) {
+		t.Parallel()
+		r := newRig(t)
+		s := r.settingUp(sleeper(""))
+		r.site.SuspendJob(t, s.JobID)
+		r.stop(r.await(s.ID, session.Suspended).ID)
+	})
 	t.Run("renamed and requeued", func(t *testing.T) {
 		t.Parallel()
 		r := newRig(t)
-		s := r.until(r.begin(sleeper(scheduler.SubmitBatch)), "the set-up", func(s session.Session) bool { return s.State == session.Starting && s.Node != "" })
+		s := r.settingUp(sleeper(scheduler.SubmitBatch))
 		r.must(r.closeBroker())
 		r.user.Run(t, "scontrol update JobId="+s.JobID+" JobName=mine Requeue=1; scontrol requeuehold "+s.JobID)
 		r.restart()
@@ -98,6 +99,17 @@ func TestStopOutlastsASlowScheduler(t *testing.T) {
 		testbed.Eventually(t, "the submit to begin", func() bool { return r.user.Run(t, "cat submitting 2>/dev/null; true") != "" })
 		r.stop(id)
 		require.Empty(t, r.user.Run(t, `ps -o args= -p "$(<submitting)"; true`), "the submit command could still make a job")
+	})
+	t.Run("a submit that makes its job after the stop", func(t *testing.T) {
+		t.Parallel()
+		r := newRig(t)
+		id, goOn := r.holdAt(session.Submitting)
+		stopped := make(chan error)
+		go func() { _, err := r.broker.Stop(r.patience(), r.caller(), id); stopped <- err }()
+		r.await(id, session.Stopping)
+		goOn()
+		r.must(<-stopped)
+		r.awaitEnding(id, session.Stopped)
 	})
 	t.Run("a cancel that times out", func(t *testing.T) {
 		t.Parallel()
