@@ -41,7 +41,7 @@ type change struct {
 	Clusters map[ClusterKey]ClusterMemory `json:"links,omitzero"`
 }
 
-// load reads the first file that is whole. It has aside move each damaged one, and tells where that went.
+// load reads the first file that is whole, and then the journal. It has aside move each damaged file, and tells where that went.
 func (c *content) load(dir string, aside func(path string) (string, error)) (notices []session.Problem, _ error) {
 	*c = content{version, map[session.ID]*machine.Record{}, map[ClusterKey]ClusterMemory{}}
 	for _, name := range files {
@@ -67,6 +67,10 @@ func (c *content) load(dir string, aside func(path string) (string, error)) (not
 			return nil, session.LocalDisk.About(dir, err.Error())
 		}
 		notices = append(notices, *session.StoreDamaged.About(moved, damage.Error()))
+	}
+	// A journal that cannot be read must not be taken for none, as the next rewrite would remove it.
+	if err := c.replay(dir); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, session.LocalDisk.About(dir, err.Error())
 	}
 	return notices, nil
 }
@@ -103,9 +107,9 @@ func isWhole(r *machine.Record) bool {
 	return len(r.Jobs) > 0 && !slices.ContainsFunc(r.Jobs, func(j machine.Job) bool { return j.Number < 1 })
 }
 
-// replay applies the journal that a crash has left, and reports whether there is one. It skips a line that was cut short.
+// replay applies the journal that a crash has left. It skips a line that was cut short.
 // One that the files already hold does no harm, as the last line for a session is its latest state.
-func (c *content) replay(dir string) bool {
+func (c *content) replay(dir string) error {
 	text, err := os.ReadFile(filepath.Join(dir, journal))
 	for line := range bytes.Lines(text) {
 		var next change
@@ -117,7 +121,7 @@ func (c *content) replay(dir string) bool {
 			c.Clusters = next.Clusters
 		}
 	}
-	return err == nil
+	return err
 }
 
 func appendToJournal(dir string, c change) error {

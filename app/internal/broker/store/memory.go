@@ -63,11 +63,15 @@ func (s *Store) Remember(life context.Context, key ClusterKey, edit func(*Cluste
 	})
 }
 
-// Forget drops all that is remembered of the clusters with that name.
+// Forget drops all that is remembered of the clusters with that name. It rewrites the files at once,
+// so that no crash brings back the sessions that were deleted with them, which need not have finished.
 func (s *Store) Forget(name string) {
 	s.editClusters(context.Background(), func(all map[ClusterKey]ClusterMemory) {
 		maps.DeleteFunc(all, func(key ClusterKey, _ ClusterMemory) bool { return key.Named(name) })
 	})
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.rewriteNow()
 }
 
 func (s *Store) editClusters(life context.Context, edit func(map[ClusterKey]ClusterMemory)) {

@@ -10,6 +10,7 @@ import (
 	"encoding/json"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"sync"
 	"time"
@@ -18,10 +19,12 @@ import (
 	"nbferry/app/internal/session"
 )
 
-// A rewrite follows a change after rewriteDelay, or after rewriteRatio times as long as the last one took.
+// A rewrite follows a change after rewriteDelay, or after rewriteRatio times as long as the last one took,
+// up to rewriteDelayMax. Until then the disk still has what was replaced, such as a script's text.
 const (
-	rewriteDelay = time.Second
-	rewriteRatio = 100
+	rewriteDelay    = time.Second
+	rewriteDelayMax = time.Minute
+	rewriteRatio    = 100
 )
 
 // A Store is the content of one state folder. Only one may be open on it at a time.
@@ -35,8 +38,6 @@ type Store struct {
 
 	mu      sync.Mutex
 	content content
-	// saved has the JSON of each record that Save has seen.
-	saved map[session.ID][]byte
 	// rewrite is set while the files lack a change, and failure while the journal does too.
 	rewrite     *time.Timer
 	lastRewrite time.Duration
@@ -49,12 +50,12 @@ func Open(dir string, onErr func(error)) (*Store, []session.Problem, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, nil, session.LocalDisk.About(dir, err.Error())
 	}
-	s := &Store{dir: dir, onErr: onErr, saved: map[session.ID][]byte{}}
+	s := &Store{dir: dir, onErr: onErr}
 	notices, err := s.content.load(dir, setAside)
 	if err != nil {
 		return nil, nil, err
 	}
-	if replayed := s.content.replay(dir); replayed || notices != nil {
+	if _, err := os.Stat(filepath.Join(dir, journal)); err == nil || notices != nil {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		s.scheduleRewrite()
@@ -68,7 +69,6 @@ func Read(dir string) []*machine.Record {
 	if _, err := c.load(dir, func(string) (string, error) { return "", nil }); err != nil {
 		return nil
 	}
-	c.replay(dir)
 	return c.records()
 }
 
@@ -88,22 +88,18 @@ func (s *Store) Save(r machine.Record) *session.Problem {
 	text, _ := json.Marshal(&r) // It has no value that JSON lacks.
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if stored := s.content.Sessions[r.ID]; stored != nil && s.saved[r.ID] == nil {
-		s.saved[r.ID], _ = json.Marshal(stored)
-	}
-	if !bytes.Equal(text, s.saved[r.ID]) {
-		s.content.Sessions[r.ID], s.saved[r.ID] = &r, text
+	if stored, _ := json.Marshal(s.content.Sessions[r.ID]); !bytes.Equal(text, stored) {
+		s.content.Sessions[r.ID] = &r
 		s.write(change{Session: &r})
 	}
 	return s.problem()
 }
 
-// Delete leaves the files to the next rewrite. If that never comes, the session is only deleted again.
+// Delete leaves the files to the next rewrite. If that never comes, a session that was finished is only deleted again.
 func (s *Store) Delete(id session.ID) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	delete(s.content.Sessions, id)
-	delete(s.saved, id)
 	s.scheduleRewrite()
 }
 
@@ -145,7 +141,7 @@ func (s *Store) scheduleRewrite() {
 	if s.rewrite != nil || s.closed {
 		return
 	}
-	s.rewrite = time.AfterFunc(max(rewriteDelay, rewriteRatio*s.lastRewrite), func() {
+	s.rewrite = time.AfterFunc(min(max(rewriteDelay, rewriteRatio*s.lastRewrite), rewriteDelayMax), func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		if s.rewrite != nil {

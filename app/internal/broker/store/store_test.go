@@ -113,9 +113,19 @@ func TestEveryChangeOutlastsACrashAndALineThatWasCutShort(t *testing.T) {
 		require.Equal(t, want, profiles(again.Records()))
 		require.True(t, again.Memory("uni=@login:0").OnScratch)
 
+		s.Delete("second")
 		s.Forget("uni")
-		require.Zero(t, open(t, crashed(t, dir)).Memory("uni=@login:0"))
+		again = open(t, crashed(t, dir))
+		require.Zero(t, again.Memory("uni=@login:0"))
+		require.Equal(t, map[session.ID]string{"first": "new"}, profiles(again.Records()))
 	})
+}
+
+func TestAJournalThatCannotBeReadIsNotTakenForNone(t *testing.T) {
+	dir := t.TempDir()
+	require.NoError(t, os.Mkdir(filepath.Join(dir, journal), 0o700))
+	_, _, err := Open(dir, func(error) {})
+	expect.Problem(t, err, session.LocalDisk)
 }
 
 func TestWhatWasReplacedOrDeletedSoonLeavesTheDisk(t *testing.T) {
