@@ -8,6 +8,7 @@ import (
 
 	"fyne.io/fyne/v2"
 
+	"nbferry/app/gui/internal/msg"
 	"nbferry/app/internal/session"
 	"nbferry/notebook/scheduler"
 )
@@ -218,5 +219,38 @@ func TestDetailsSkipsAheadOfAFastJobAndReadsNothingWhileHidden(t *testing.T) {
 		s.sees("late\nlast")
 		s.wait(time.Minute)
 		s.called()
+	})
+}
+
+func TestThousandsOfEndedJobsAreNotAllDrawn(t *testing.T) {
+	laterRun(t, func(s *student) {
+		var all []session.Session
+		for i := range 5000 {
+			job := notebookIn(session.Ended)
+			job.ID, job.JobID, job.Work = session.ID(fmt.Sprint(i)), fmt.Sprint(10000+i), &session.Work{}
+			all = append(all, job)
+		}
+		s.shown(append(all, notebookIn(session.Ready))...)
+		s.sees("10039", "Copy link")
+		s.seesNo("10040")
+		s.click("Show older ones")
+		s.sees("10079")
+		s.seesNo("10080")
+		s.shown(all[:2]...)
+		s.seesNo("Show older ones")
+	})
+}
+
+func TestAFailureThatReachesTheCardLateGetsNoDialog(t *testing.T) {
+	laterRun(t, func(s *student) {
+		stuck := notebookIn(session.Ready)
+		s.shown(stuck)
+		s.click("Stop")
+		stuck.Problem = &session.Problem{Code: "scheduler-down", Message: "It does not answer."}
+		s.end(s.called("stop a"), stuck.Problem)
+		s.shown(stuck)
+		s.wait(snapshotLag)
+		s.sees("It does not answer.")
+		s.seesNo(msg.Text("failed.stop"))
 	})
 }

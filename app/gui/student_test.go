@@ -30,6 +30,7 @@ type student struct {
 // The intervals and limits that the tests expect of the sections.
 const (
 	doubleClickTime = 700 * time.Millisecond
+	snapshotLag     = 250 * time.Millisecond
 	startPause      = 2 * time.Second
 	quitTimeout     = 10 * time.Second
 	previewPause    = 800 * time.Millisecond
@@ -254,7 +255,7 @@ func (s *student) tray() string {
 	return text.String()
 }
 
-// tray.Item finds the first item whose label begins with the text.
+// trayItem finds the first item whose label begins with the text.
 func (s *student) trayItem(label string) *scriptedItem {
 	s.t.Helper()
 	i := slices.IndexFunc(s.menu.items, func(item *scriptedItem) bool { return !item.hidden && strings.HasPrefix(item.label, label) })

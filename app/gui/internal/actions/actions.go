@@ -22,6 +22,9 @@ import (
 // doubleClickTime is how long a second click may follow the first.
 const doubleClickTime = 700 * time.Millisecond
 
+// snapshotLag is how much later than a call's result its effect may come in a snapshot, which has a connection of its own.
+const snapshotLag = 250 * time.Millisecond
+
 // A call is one kind of request to the broker, for one session.
 type call struct {
 	id   session.ID
@@ -68,12 +71,18 @@ func (a *Actions) run(c call, title i18n.ID, work func() error, succeeded func()
 	a.pending[c] = true
 	a.Win.Background(work, func(err error) {
 		delete(a.pending, c)
-		s, _ := a.State.Session(c.id)
-		switch {
-		case err == nil && succeeded != nil:
+		if err != nil {
+			a.reportUnlessOnCard(c.id, title, err)
+		} else if succeeded != nil {
 			succeeded()
-		case err != nil && (s.Problem == nil || s.Problem.Code != msg.ProblemOf(err).Code || !a.Win.Shown):
-			a.Win.Report(msg.Text(title), err) // Otherwise the card says it already.
+		}
+	})
+}
+
+func (a *Actions) reportUnlessOnCard(id session.ID, title i18n.ID, err error) {
+	a.Win.After(snapshotLag, func() {
+		if s, _ := a.State.Session(id); s.Problem == nil || s.Problem.Code != msg.ProblemOf(err).Code || !a.Win.Shown {
+			a.Win.Report(msg.Text(title), err)
 		}
 	})
 }

@@ -56,16 +56,24 @@ func (s *State) Save(change func(*settings.Settings) error, done func(error)) {
 	}, done)
 }
 
+// Session and Live go by index, as a snapshot may have thousands of sessions and each is large to copy.
 func (s *State) Session(id session.ID) (session.Session, bool) {
-	if i := slices.IndexFunc(s.Snapshot.Sessions, func(other session.Session) bool { return other.ID == id }); i >= 0 {
-		return s.Snapshot.Sessions[i], true
+	for i := range s.Snapshot.Sessions {
+		if s.Snapshot.Sessions[i].ID == id {
+			return s.Snapshot.Sessions[i], true
+		}
 	}
 	return session.Session{}, false
 }
 
 // Live returns the sessions that have not ended.
-func (s *State) Live() []session.Session {
-	return slices.DeleteFunc(slices.Clone(s.Snapshot.Sessions), func(other session.Session) bool { return other.State == session.Ended })
+func (s *State) Live() (live []session.Session) {
+	for i := range s.Snapshot.Sessions {
+		if s.Snapshot.Sessions[i].State != session.Ended {
+			live = append(live, s.Snapshot.Sessions[i])
+		}
+	}
+	return live
 }
 
 // Reminders are those of the accounts that expire within a month.

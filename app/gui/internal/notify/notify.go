@@ -62,14 +62,14 @@ func (n *Notifier) Await(id session.ID, awaited bool) { n.of(id).awaited = await
 
 // Observe sends one notification for each thing that is new since the last snapshot.
 func (n *Notifier) Observe(sessions []session.Session) {
+	listed := make(map[session.ID]bool, len(sessions))
 	for _, s := range sessions {
 		told := n.of(s.ID)
 		n.alerts(told, s, sessions)
 		n.progress(told, s)
-		told.seen = true
+		told.seen, listed[s.ID] = true, true
 	}
-	ids := status.IDs(sessions)
-	maps.DeleteFunc(n.known, func(id session.ID, told *history) bool { return told.seen && !slices.Contains(ids, id) })
+	maps.DeleteFunc(n.known, func(id session.ID, told *history) bool { return told.seen && !listed[id] })
 }
 
 func (n *Notifier) progress(told *history, s session.Session) {

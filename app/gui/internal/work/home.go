@@ -22,6 +22,10 @@ import (
 	"nbferry/app/internal/settings"
 )
 
+// endedCardsStep is how many ended sessions get a card at first, and at each click for more. A card takes
+// milliseconds to lay out, and a day of batch jobs may leave thousands.
+const endedCardsStep = 40
+
 // Links open the other sections.
 type Links struct {
 	Edit                       func(settings.Profile)
@@ -40,7 +44,10 @@ type Home struct {
 	list             *fyne.Container
 	empty            fyne.CanvasObject
 	hint             *ui.Text
-	cards            map[session.ID]*card
+	// cards has nil for a session that is not drawn, and older draws more of those.
+	cards    map[session.ID]*card
+	older    *ui.Button
+	maxEnded int
 	// onCluster are the tools that act on the chosen profile's cluster.
 	onCluster []*ui.Button
 	clusters  *ui.Button
@@ -52,12 +59,16 @@ type Home struct {
 }
 
 func NewHome(fr frame.Frame, acts *actions.Actions, links Links) *Home {
-	h := &Home{Frame: fr, notices: frame.NewSlot(), finding: frame.NewSlot(), list: ui.Column(10), dismissed: map[string]bool{}}
+	h := &Home{Frame: fr, notices: frame.NewSlot(), finding: frame.NewSlot(), list: ui.Column(10), dismissed: map[string]bool{}, maxEnded: endedCardsStep}
 	h.launcher = newLauncher(fr, acts, links, func() { h.finding.Set() })
 	h.hint = ui.Body("").Coloured(ui.Quiet).Centred()
 	h.empty = ui.Pad(40, 0, ui.Centred(680, ui.Column(10, ui.Logo(),
 		ui.Title(msg.Text("home.empty")).Centred(), h.hint)))
-	h.scroll = ui.Scrolled(ui.Column(10, h.notices.Container, h.finding.Container, h.list, h.empty))
+	h.older = ui.NewButton(msg.Text("home.older"), nil, func() {
+		h.maxEnded += endedCardsStep
+		h.updateCards()
+	})
+	h.scroll = ui.Scrolled(ui.Column(10, h.notices.Container, h.finding.Container, h.list, h.older, h.empty))
 
 	tools := ui.Row(0)
 	for _, tool := range []struct {
@@ -116,15 +127,24 @@ func (h *Home) updateCards() {
 	cards := make(map[session.ID]*card, len(h.State.Snapshot.Sessions))
 	var boxes []fyne.CanvasObject
 	var added bool
+	var ended int
 	for _, s := range liveFirst(h.State.Snapshot.Sessions) {
-		c := h.cards[s.ID]
-		if c == nil {
-			c, added = newCard(h.Frame, h.launcher.actions, h.launcher.edit, h.launcher.again), true
+		c, known := h.cards[s.ID]
+		added = added || !known
+		if s.State == session.Ended {
+			if ended++; ended > h.maxEnded {
+				cards[s.ID] = nil
+				continue
+			}
 		}
-		c.show(s)
+		if c == nil {
+			c = newCard(h.Frame, h.launcher.actions, h.launcher.edit, h.launcher.again)
+		}
+		c.show(*s)
 		cards[s.ID], boxes = c, append(boxes, c.box)
 	}
 	h.cards = cards
+	ui.SetVisible(h.older, ended > h.maxEnded)
 	ui.SetVisible(h.empty, len(boxes) == 0 && h.State.SettingsErr == nil)
 	if !slices.Equal(boxes, h.list.Objects) {
 		h.list.Objects = boxes
@@ -136,10 +156,10 @@ func (h *Home) updateCards() {
 }
 
 // liveFirst keeps old endings from pushing a running job out of sight. A fresh one stays where it is being read.
-func liveFirst(sessions []session.Session) []session.Session {
-	var current, past []session.Session
-	for _, s := range sessions {
-		if s.State == session.Ended && time.Since(s.EndedAt) > status.Recent {
+func liveFirst(sessions []session.Session) []*session.Session {
+	var current, past []*session.Session
+	for i := range sessions {
+		if s := &sessions[i]; s.State == session.Ended && time.Since(s.EndedAt) > status.Recent {
 			past = append(past, s)
 		} else {
 			current = append(current, s)
