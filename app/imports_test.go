@@ -19,13 +19,12 @@ var mayImport = map[string]string{
 	".vault":              ".session tunnel",
 
 	// No section of the window imports another: app/gui joins them.
-	"app/gui":      section + " ~work ~clusters ~editor ~preferences ~tray ~notify ~prompt",
+	"app/gui":      section + " ~work ~clusters ~editor ~preferences ~tray ~prompt",
 	"~work":        section,
 	"~clusters":    section,
 	"~editor":      section,
 	"~preferences": section,
 	"~tray":        section,
-	"~notify":      section,
 	"~prompt":      api + " ~frame ~msg ~ui",
 	"~actions":     api + " ~forms ~frame ~status ~msg ~ui ~native",
 	"~forms":       api + " ~frame ~msg ~ui",

@@ -10,7 +10,6 @@ import (
 	"nbferry/app/gui/internal/clusters"
 	"nbferry/app/gui/internal/editor"
 	"nbferry/app/gui/internal/frame"
-	"nbferry/app/gui/internal/notify"
 	"nbferry/app/gui/internal/preferences"
 	"nbferry/app/gui/internal/prompt"
 	"nbferry/app/gui/internal/tray"
@@ -31,16 +30,15 @@ const (
 // A desktop is the system around the window: its tray and its notifications.
 type desktop interface {
 	tray.Desktop
-	notify.Desktop
+	actions.Desktop
 }
 
 // application joins the sections, which do not know each other, and feeds them the broker's snapshots.
 type application struct {
 	frame.Frame
-	desktop  desktop
-	actions  *actions.Actions
-	notifier *notify.Notifier
-	home     *work.Home
+	desktop desktop
+	actions *actions.Actions
+	home    *work.Home
 	// welcome is nil except during the first run.
 	welcome *clusters.Welcome
 	login   *preferences.StartAtLogin
@@ -72,12 +70,10 @@ func open(ctx context.Context, app fyne.App, service *session.Service, local Loc
 
 // joinSections holds every link from one section to another.
 func (a *application) joinSections(app fyne.App, local Local) {
-	a.actions = actions.New(a.Frame, actions.Links{
+	a.actions = actions.New(a.Frame, a.desktop, actions.Links{
 		Usage: func(s session.Session) { work.ShowUsage(a.Frame, s) },
 		Space: func(c settings.Cluster) { clusters.ShowSpace(a.Win, a.Broker, c) },
 	})
-	a.notifier = notify.New(a.Win, a.State, a.actions, a.desktop)
-	a.actions.Notifier = a.notifier
 	a.login = preferences.NewStartAtLogin(a.Win, local)
 	a.home = work.NewHome(a.Frame, a.actions, work.Links{
 		Edit:     func(p settings.Profile) { editor.Show(a.Frame, p) },
@@ -126,14 +122,14 @@ func (a *application) closeWindow() {
 
 func (a *application) caller() session.Caller {
 	config, _ := a.State.File.Load() // The main screen reports broken settings.
-	return session.Caller{Env: a.Win.Computer.Env(), Clusters: config.Clusters, Prompter: prompt.New(a.Win)}
+	return session.Caller{Env: a.Win.Computer.Env(), Clusters: config.Clusters, Prompter: prompt.Prompter{Win: a.Win}}
 }
 
 func (a *application) watch(snapshots <-chan session.Snapshot) {
 	for snapshot := range snapshots {
 		a.Win.Post(func() {
 			a.State.Snapshot = snapshot
-			a.notifier.Observe(snapshot.Sessions)
+			a.actions.Notifier.Observe(snapshot.Sessions)
 			a.redraw()
 		})
 	}
@@ -152,7 +148,7 @@ func (a *application) tick() {
 	trayShown := a.desktop.ShowsTray(a.Win.Ctx)
 	a.Win.Post(func() {
 		a.State.TrayShown = trayShown
-		a.notifier.Remind()
+		a.actions.Notifier.Remind()
 		if !trayShown && !a.Win.Shown {
 			a.Win.Raise() // The tray was the only way back to it.
 		}

@@ -6,12 +6,15 @@ package gui
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 	"time"
 
 	"fyne.io/fyne/v2"
+	"fyne.io/fyne/v2/lang"
 	"golang.org/x/term"
 
 	"nbferry/app/gui/internal/frame"
@@ -113,4 +116,25 @@ func Explain(ctx context.Context, err error) {
 	if !term.IsTerminal(int(os.Stderr.Fd())) {
 		_ = native.Alert(ctx, msg.Text("fatal.title"), message) // There is no other way left to say it.
 	}
+}
+
+// toolkitKeys are Fyne's names for its words in a field's menu.
+var toolkitKeys = []string{"Copy", "Cut", "Paste", "Redo", "Select all", "Undo"}
+
+// Fyne takes the system's language and cannot be told another, so where nbferry's differs, its words are filed under the system's.
+func init() {
+	system := lang.SystemLocale()
+	if base, _, _ := strings.Cut(system.String(), "-"); i18n.Language(base) == i18n.Current() {
+		return
+	}
+	translation := map[string]string{}
+	for _, key := range toolkitKeys {
+		translation[key] = msg.Text(toolkitID(key))
+	}
+	data, _ := json.Marshal(translation)
+	_ = lang.AddTranslationsForLocale(data, system) // If it cannot, Fyne keeps its own.
+}
+
+func toolkitID(key string) i18n.ID {
+	return i18n.ID("toolkit." + strings.ReplaceAll(strings.ToLower(key), " ", "-"))
 }

@@ -1,8 +1,9 @@
 // Package actions is what cards, the tray and notifications can do to sessions, with the questions that
-// come first: start, open, renew, stop and quit. It knows no page of the window.
+// come first: start, open, renew, stop and quit. It also sends the notifications. It knows no page of the window.
 package actions
 
 import (
+	"context"
 	"errors"
 	"slices"
 	"time"
@@ -11,7 +12,6 @@ import (
 
 	"nbferry/app/gui/internal/frame"
 	"nbferry/app/gui/internal/msg"
-	"nbferry/app/gui/internal/native"
 	"nbferry/app/gui/internal/status"
 	"nbferry/app/gui/internal/ui"
 	"nbferry/app/internal/i18n"
@@ -37,18 +37,9 @@ type Links struct {
 	Space func(settings.Cluster)
 }
 
-// A Notifier tells a user who is not watching.
-type Notifier interface {
-	// Await says whether a start from this window will itself choose between the browser and Ready.
-	Await(id session.ID, awaited bool)
-	Ready(s session.Session)
-	Send(s session.Session, note native.Notification)
-}
-
 type Actions struct {
 	frame.Frame
-	// Notifier must be set before any action is taken.
-	Notifier Notifier
+	Notifier *Notifier
 	links    Links
 
 	justStarted                bool
@@ -59,8 +50,10 @@ type Actions struct {
 	dismissedAt time.Time
 }
 
-func New(fr frame.Frame, links Links) *Actions {
-	return &Actions{Frame: fr, links: links, pending: map[call]bool{}}
+func New(fr frame.Frame, desktop Desktop, links Links) *Actions {
+	a := &Actions{Frame: fr, links: links, pending: map[call]bool{}}
+	a.Notifier = newNotifier(a, desktop)
+	return a
 }
 
 // run makes a call unless the same one is under way. A failure is shown under the title.
@@ -214,4 +207,67 @@ func (a *Actions) ForAlert(s session.Session, kind session.AlertKind) (label str
 		return msg.Text("card.switch"), func() { a.switchJob(s.ID) }
 	}
 	return "", nil
+}
+
+// quitTimeout bounds the wait for a broker that does not answer.
+const quitTimeout = 10 * time.Second
+
+// Quit quits at once unless a session is live or a proxy is on, and otherwise asks what becomes of them.
+func (a *Actions) Quit() {
+	var proxied []string
+	for _, p := range a.State.Snapshot.Proxies {
+		proxied = append(proxied, p.Cluster)
+	}
+	ids := status.IDs(a.State.Live())
+	if len(ids) == 0 && proxied == nil {
+		a.quitNow()
+		return
+	}
+	a.Win.Dialogs.Close(a.askingToQuit)
+	proxies := ui.Body(msg.IfValue("proxy.quit", i18n.Join(", ", proxied...)))
+	if len(ids) == 0 {
+		a.askingToQuit = a.Win.Ask(msg.Text("proxy.quit-title"), proxies, msg.Text("cancel"), ui.NewButton(msg.Text("quit.label"), nil, a.quitNow).Primary())
+		return
+	}
+	title, explanation := leftRunning(a.State.Live())
+	body := ui.Column(10, ui.Body(explanation), proxies, BusyWarning(a.State, ids...))
+	if !a.State.TrayShown {
+		body.Add(ui.NotePanel(ui.Body(msg.Text("quit.no-tray"))))
+	}
+	a.askingToQuit = a.Win.Ask(title, body, msg.Text("cancel"),
+		ui.NewButton(msg.Text("quit.stop"), nil, a.stopAndQuit).Danger(),
+		ui.NewButton(msg.Text("quit.leave"), nil, a.quitNow).Primary())
+}
+
+// leftRunning says what is live, and what becomes of it after Quit.
+func leftRunning(live []session.Session) (title, explanation string) {
+	notebooks := len(slices.DeleteFunc(slices.Clone(live), func(s session.Session) bool { return s.Work != nil }))
+	switch jobs := len(live) - notebooks; {
+	case jobs == 0:
+		return msg.Count("quit.title", notebooks), msg.Count("quit.explain", notebooks)
+	case notebooks == 0:
+		return msg.Count("quit.title-batch", jobs), msg.Count("quit.explain-batch", jobs)
+	}
+	return msg.Count("quit.title-both", len(live)), msg.Text("quit.explain-both")
+}
+
+// stopAndQuit stays if a stop fails, so that the user never believes a running job to be gone.
+func (a *Actions) stopAndQuit() {
+	ids := status.IDs(a.State.Live())
+	waiting := a.Win.Ask(msg.Text("quit.stopping"), ui.Body(msg.Text("quit.waiting")), msg.Text("quit.stay"), ui.NewButton(msg.Text("quit.now"), nil, a.quitNow))
+	a.askingToQuit = waiting
+	a.Win.Background(func() error { return a.stopAndWait(ids...) }, func(err error) {
+		if stillWanted := a.Win.Dialogs.Close(waiting); err == nil && stillWanted {
+			a.quitNow()
+		}
+		a.Win.Report(msg.Text("failed.stop"), err)
+	})
+}
+
+func (a *Actions) quitNow() {
+	a.Win.Background(func() error {
+		ctx, cancel := context.WithTimeout(a.Win.Ctx, quitTimeout)
+		defer cancel()
+		return a.Broker.Quit(ctx)
+	}, func(error) { a.Win.Exit() }) // Jobs keep running whatever the broker says.
 }

@@ -53,7 +53,7 @@ func (a *Actions) startAt(profile settings.Profile, localPort int) bool {
 	caller.Progress = func(s session.Session) {
 		a.Win.Post(func() {
 			id = s.ID
-			a.Notifier.Await(id, true)
+			a.Notifier.of(id).awaited = true
 		})
 	}
 	var overridden settings.Change
@@ -76,7 +76,7 @@ func (a *Actions) startAt(profile settings.Profile, localPort int) bool {
 		case id == "":
 			a.showRefusal(profile, err)
 		default:
-			a.Notifier.Await(id, false) // Its card tells the rest, and it may yet become ready.
+			a.Notifier.of(id).awaited = false // Its card tells the rest, and it may yet become ready.
 		}
 	})
 	return true
@@ -136,11 +136,11 @@ func (a *Actions) StartAgain(s session.Session, change settings.Change) {
 func (a *Actions) openOrNotify(opened session.Opened, clicked time.Time) {
 	switch {
 	case opened.TabOpen:
-		a.Notifier.Send(opened.Session, native.Notification{Body: i18n.Text("tab.revived")})
+		a.Notifier.send(opened.Session, native.Notification{Body: i18n.Text("tab.revived")})
 	case a.Win.InFront || time.Since(clicked.Round(0)) < status.Recent:
 		a.Browse(opened.BrowserURL)
 	default:
-		a.Notifier.Ready(opened.Session)
+		a.Notifier.ready(opened.Session)
 	}
 }
 

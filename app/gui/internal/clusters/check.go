@@ -16,42 +16,31 @@ import (
 	"nbferry/app/internal/settings"
 )
 
-// check is "Check connection": each thing that a start needs, and a report for a help desk.
-type check struct {
-	win         *frame.Window
-	broker      frame.Broker
-	page        *frame.Page
-	cluster     settings.Cluster
-	result      frame.Slot
-	report      session.Report
-	copy, again *ui.Button
-}
-
+// showCheck is "Check connection": each thing that a start needs, and a report for a help desk.
 func showCheck(win *frame.Window, broker frame.Broker, cluster settings.Cluster) {
-	c := &check{win: win, broker: broker, cluster: cluster, result: frame.NewSlot()}
-	c.page = win.NewPage(msg.WithValue("check.title", cluster.Name))
-	c.again = ui.NewButton(msg.Text("check.again"), theme.ViewRefreshIcon(), c.run)
-	c.copy = win.CopyButton(msg.Text("check.copy"), theme.ContentCopyIcon(), func() string { return reportText(c.report) })
-	c.run()
-	c.page.Open(nil, ui.Scrolled(c.result.Container), ui.Row(8, ui.Grow(ui.Small(msg.Text("check.no-secret"))), c.again, c.copy))
-}
-
-func (c *check) run() {
-	c.again.Disable()
-	c.copy.Disable()
-	c.result.Note(msg.Text("check.running"))
-	frame.Call(c.win, func() (session.Report, error) {
-		return c.broker.Check(c.page.Ctx, c.broker.Caller(), c.cluster)
-	}, func(report session.Report, err error) {
-		c.again.Enable()
-		if err != nil {
-			c.result.Set(frame.ProblemPanel(msg.ProblemOf(err)))
-			return
-		}
-		c.report = report
-		c.copy.Enable()
-		c.result.Set(verdict(report), ui.Card(ui.Column(10, ui.Each(report.Steps, stepRow)...)))
-	})
+	var text string
+	page, result := win.NewPage(msg.WithValue("check.title", cluster.Name)), frame.NewSlot()
+	copyText := win.CopyButton(msg.Text("check.copy"), theme.ContentCopyIcon(), func() string { return text })
+	again := ui.NewButton(msg.Text("check.again"), theme.ViewRefreshIcon(), nil)
+	again.OnTapped = func() {
+		again.Disable()
+		copyText.Disable()
+		result.Note(msg.Text("check.running"))
+		frame.Call(win, func() (session.Report, error) {
+			return broker.Check(page.Ctx, broker.Caller(), cluster)
+		}, func(report session.Report, err error) {
+			again.Enable()
+			if err != nil {
+				result.Set(frame.ProblemPanel(msg.ProblemOf(err)))
+				return
+			}
+			text = reportText(report)
+			copyText.Enable()
+			result.Set(verdict(report), ui.Card(ui.Column(10, ui.Each(report.Steps, stepRow)...)))
+		})
+	}
+	again.OnTapped()
+	page.Open(nil, ui.Scrolled(result.Container), ui.Row(8, ui.Grow(ui.Small(msg.Text("check.no-secret"))), again, copyText))
 }
 
 func verdict(report session.Report) fyne.CanvasObject {

@@ -45,72 +45,68 @@ func fetch[T any](p *diskPage, call func() (T, error), done func(T, error)) {
 	})
 }
 
-// space shows all the disk that nbferry takes on a cluster, and frees what it can.
-type space struct{ *diskPage }
-
+// ShowSpace shows all the disk that nbferry takes on a cluster, and frees what it can.
 func ShowSpace(win *frame.Window, broker frame.Broker, cluster settings.Cluster) {
 	win.Raise()
-	space{openDiskPage(win, broker, cluster, "space.title", "space.explain")}.load(false)
+	openDiskPage(win, broker, cluster, "space.title", "space.explain").loadSpace(false)
 }
 
-func (s space) load(clean bool) {
-	fetch(s.diskPage, func() ([]notebook.Space, error) {
-		return s.broker.Space(s.page.Ctx, s.broker.Caller(), s.cluster, clean)
+func (p *diskPage) loadSpace(clean bool) {
+	fetch(p, func() ([]notebook.Space, error) {
+		return p.broker.Space(p.page.Ctx, p.broker.Caller(), p.cluster, clean)
 	}, func(all []notebook.Space, err error) {
 		if err == nil {
-			s.list.Set(append([]fyne.CanvasObject{ui.Strong(session.TotalSpace(all))}, ui.Each(all, s.card)...)...)
+			p.list.Set(append([]fyne.CanvasObject{ui.Strong(session.TotalSpace(all))}, ui.Each(all, p.spaceCard)...)...)
 		}
 	})
 }
 
-func (s space) card(taken notebook.Space) fyne.CanvasObject {
+func (p *diskPage) spaceCard(taken notebook.Space) fyne.CanvasObject {
 	title, explanation := session.DescribeSpace(taken)
 	row := ui.Row(8, ui.Grow(ui.Column(2, ui.Strong(i18n.Join(msg.Dot, title, i18n.Bytes(taken.Bytes))), ui.Body(explanation),
 		ui.Small(i18n.Join(msg.Dot, i18n.Count("unit.files", taken.Files), taken.Folder)))))
 	if taken.Kind == notebook.SpaceEnvironments {
 		// It measures again on the way back, as some may have been deleted.
-		row.Add(ui.NewButton(msg.Text("space.choose"), nil, func() { showEnvironments(s.win, s.broker, s.cluster, func() { s.load(false) }) }))
+		row.Add(ui.NewButton(msg.Text("space.choose"), nil, func() { showEnvironments(p.win, p.broker, p.cluster, func() { p.loadSpace(false) }) }))
 	}
 	if taken.Kind == notebook.SpaceEnded {
 		row.Add(ui.NewButton(msg.Text("space.clean"), nil, func() {
-			s.win.Confirm(msg.Text("space.clean-title"), ui.Body(msg.Text("space.clean-explain")), "space.clean", func() { s.load(true) })
+			p.win.Confirm(msg.Text("space.clean-title"), ui.Body(msg.Text("space.clean-explain")), "space.clean", func() { p.loadSpace(true) })
 		}))
 	}
 	return ui.Card(row)
 }
 
-// environments lists what is kept on a cluster, with sizes, to rebuild and delete.
-type environments struct{ *diskPage }
-
+// showEnvironments lists what is kept on a cluster, with sizes, to rebuild and delete.
 func showEnvironments(win *frame.Window, broker frame.Broker, cluster settings.Cluster, onLeft func()) {
-	e := environments{openDiskPage(win, broker, cluster, "environments.title", "environments.explain")}
-	e.page.OnLeft = onLeft
-	e.load(session.EnvironmentChange{}, "")
+	p := openDiskPage(win, broker, cluster, "environments.title", "environments.explain")
+	p.page.OnLeft = onLeft
+	p.loadEnvironments(session.EnvironmentChange{}, "")
 }
 
-// load makes a change, and then shows the message done.
-func (e environments) load(change session.EnvironmentChange, done string) {
-	fetch(e.diskPage, func() ([]notebook.Environment, error) {
-		return e.broker.Environments(e.page.Ctx, e.broker.Caller(), e.cluster, change)
+// loadEnvironments makes a change, and then shows the message done.
+func (p *diskPage) loadEnvironments(change session.EnvironmentChange, done string) {
+	fetch(p, func() ([]notebook.Environment, error) {
+		return p.broker.Environments(p.page.Ctx, p.broker.Caller(), p.cluster, change)
 	}, func(all []notebook.Environment, err error) {
 		if err != nil {
 			if msg.ProblemOf(err).Code == session.HoldsOwnWork {
-				e.load(session.EnvironmentChange{}, msg.Text("space.changed-meanwhile"))
+				p.loadEnvironments(session.EnvironmentChange{}, msg.Text("space.changed-meanwhile"))
 			}
 			return
 		}
 		if done != "" {
-			e.status.Note(done)
+			p.status.Note(done)
 		}
-		if e.list.Set(ui.Each(all, e.card)...); len(all) == 0 {
-			e.list.Note(msg.Text("environments.empty"))
+		if p.list.Set(ui.Each(all, p.environmentCard)...); len(all) == 0 {
+			p.list.Note(msg.Text("environments.empty"))
 		}
 	})
 }
 
-func (e environments) card(env notebook.Environment) fyne.CanvasObject {
+func (p *diskPage) environmentCard(env notebook.Environment) fyne.CanvasObject {
 	rebuild := ui.NewButton(msg.Text("environments.rebuild"), nil, func() {
-		e.load(session.EnvironmentChange{Rebuild: []string{env.ID}}, i18n.Join(" ", msg.Text("environments.rebuilt"), i18n.When(env.Edited != nil, msg.Text("space.edits-move"))))
+		p.loadEnvironments(session.EnvironmentChange{Rebuild: []string{env.ID}}, i18n.Join(" ", msg.Text("environments.rebuilt"), i18n.When(env.Edited != nil, msg.Text("space.edits-move"))))
 	})
 	ui.SetVisible(rebuild, env.Kind != notebook.Added && env.Whole)
 	remove := ui.NewButton(msg.Text("editor.delete-confirm"), nil, func() {
@@ -122,9 +118,9 @@ func (e environments) card(env notebook.Environment) fyne.CanvasObject {
 		if losses != nil {
 			body.Add(ui.WarningPanel(ui.Body(i18n.Join("\n", losses...))))
 		}
-		e.win.Confirm(msg.Text("environments.delete-title"), body, "editor.delete-confirm", func() {
+		p.win.Confirm(msg.Text("environments.delete-title"), body, "editor.delete-confirm", func() {
 			// If the user has added to it since it was listed, the question did not cover that.
-			e.load(session.EnvironmentChange{Remove: []string{env.ID}, Agreed: losses != nil}, i18n.When(env.Edited != nil, msg.Text("space.edits-moved")))
+			p.loadEnvironments(session.EnvironmentChange{Remove: []string{env.ID}, Agreed: losses != nil}, i18n.When(env.Edited != nil, msg.Text("space.edits-moved")))
 		})
 	})
 	remove.SetEnabled(!env.InUse)

@@ -47,14 +47,12 @@ type clusterForm struct {
 func newClusterForm(fr frame.Frame, old settings.Cluster, saved func()) *clusterForm {
 	f := &clusterForm{Frame: fr, old: old, saved: saved, status: frame.NewSlot()}
 	port := i18n.When(old.Port != 0, strconv.Itoa(old.Port))
-	f.host, f.user, f.port = forms.NewInput("cluster.host", old.Host), forms.NewInput("cluster.user", old.User), forms.NewInput("cluster.port", port)
-	f.identity, f.jump = forms.NewInput("cluster.identity", old.Identity), forms.NewInput("cluster.jump", old.Jump)
-	f.hostKey, f.name = forms.NewInput("cluster.host-key", old.HostKey), forms.NewInput("cluster.name", old.Name)
-	f.stateDir, f.submitDir = forms.NewInput("cluster.state-dir", old.StateDir), forms.NewInput("cluster.submit-dir", old.SubmitDir)
-	f.expires, f.site = forms.NewInput("cluster.expires", string(old.Expires)), newSiteChoice(f)
-	for _, in := range []*forms.Input{f.host, f.user, f.port, f.identity, f.jump, f.hostKey, f.name, f.stateDir, f.submitDir, f.expires} {
-		in.OnSubmitted = func(string) { f.send() }
-	}
+	input := func(id i18n.ID, value string) *forms.Input { return forms.NewInput("cluster."+id, value, f.send) }
+	f.host, f.user, f.port = input("host", old.Host), input("user", old.User), input("port", port)
+	f.identity, f.jump = input("identity", old.Identity), input("jump", old.Jump)
+	f.hostKey, f.name = input("host-key", old.HostKey), input("name", old.Name)
+	f.stateDir, f.submitDir = input("state-dir", old.StateDir), input("submit-dir", old.SubmitDir)
+	f.expires, f.site = input("expires", string(old.Expires)), newSiteChoice(f)
 	f.scheduler, f.route = newSchedulerChoice(old), ui.NewSelect(nil)
 	for _, route := range routes {
 		f.route.Options = append(f.route.Options, msg.Text("cluster.route."+i18n.ID(route)))
@@ -176,8 +174,6 @@ func (f *clusterForm) suggestName(host string) string {
 	return settings.FreeName(i18n.Clip(cmp.Or(strings.TrimLeft(name, "-"), host), 40), f.State.Settings.ClusterNames())
 }
 
-func (f *clusterForm) busy() bool { return f.abort != nil }
-
 func (f *clusterForm) stop() {
 	if f.abort != nil {
 		f.abort()
@@ -198,7 +194,7 @@ func (f *clusterForm) validate() (settings.Cluster, bool) {
 
 // send saves a new cluster only once it has been signed in to, so that a typo is corrected here.
 func (f *clusterForm) send() {
-	if f.busy() {
+	if f.abort != nil {
 		return
 	}
 	cluster, valid := f.validate()
@@ -250,4 +246,105 @@ func (f *clusterForm) setBusy(abort context.CancelFunc) {
 	f.check.Hide()
 	f.submit.SetEnabled(abort == nil)
 	ui.SetVisible(f.cancel, abort != nil && f.old.Name == "")
+}
+
+// schedulerChoice is the cluster form's list of schedulers, with the options of the one that is picked.
+type schedulerChoice struct {
+	field   *ui.Field
+	options frame.Slot
+	name    settings.Scheduler
+	values  map[string]string
+}
+
+func newSchedulerChoice(old settings.Cluster) *schedulerChoice {
+	c := &schedulerChoice{options: frame.NewSlot(), values: old.Options()}
+	list := forms.SelectOrAutomatic("scheduler", settings.SchedulerNames(), string(old.Scheduler), c.pick)
+	c.field = ui.NewField(msg.Text("scheduler.label"), list, msg.Text("scheduler.help"))
+	c.pick(string(old.Scheduler))
+	return c
+}
+
+func (c *schedulerChoice) pick(name string) {
+	c.name = settings.Scheduler(name)
+	var cells []fyne.CanvasObject
+	for _, option := range c.name.Kind().Options {
+		id := i18n.ID("option." + option.Name)
+		list := forms.SelectOrAutomatic(id, option.Choices, c.values[option.Name], func(value string) { c.values[option.Name] = value })
+		cells = append(cells, ui.NewField(msg.Text(id+".label"), list, "").Container)
+	}
+	c.options.Set(ui.Grid(2, cells)...)
+}
+
+func (c *schedulerChoice) read(into *settings.Cluster) {
+	var set []string
+	for name, value := range c.values {
+		if value != "" {
+			set = append(set, name+"="+value)
+		}
+	}
+	slices.Sort(set)
+	into.Scheduler, into.SchedulerOptions = c.name, strings.Join(set, " ")
+}
+
+// siteChoice is the presets' part of the cluster form: a list of them, and what is known of the host that was typed.
+type siteChoice struct {
+	f      *clusterForm
+	picker *ui.Select
+	about  frame.Slot
+	shown  string
+}
+
+func newSiteChoice(f *clusterForm) *siteChoice {
+	c := &siteChoice{f: f, picker: ui.NewSelect(nil), about: frame.NewSlot()}
+	for _, site := range settings.Sites() {
+		c.picker.Options = append(c.picker.Options, site.Title+" ("+site.Organisation+")")
+	}
+	c.picker.PlaceHolder, c.picker.Hidden = msg.Text("site.pick"), f.old.Name != ""
+	c.picker.OnChanged = func(string) {
+		if i := c.picker.SelectedIndex(); i >= 0 {
+			f.host.SetText(settings.Sites()[i].Host)
+			f.Win.Focus(f.user.Entry)
+		}
+	}
+	clearNote := f.host.OnChanged
+	f.host.OnChanged = func(text string) {
+		clearNote(text)
+		c.update()
+	}
+	c.update()
+	return c
+}
+
+func (c *siteChoice) update() {
+	address, _ := settings.ParseAddress(strings.TrimPrefix(c.f.host.Value(), "ssh "))
+	typed := settings.Cluster{Host: address.Host}
+	if typed.Host == c.f.old.Host {
+		typed = c.f.old
+	}
+	successor, retired := settings.Successor(typed.Host)
+	site := typed.Preset()
+	if c.shown == site.Name+" "+successor.Name {
+		return
+	}
+	if c.shown = site.Name + " " + successor.Name; site.Name == "" {
+		c.picker.ClearSelected()
+	}
+	switch {
+	case retired:
+		text := msg.With("site.retired", i18n.Args{"Old": typed.Host, "Title": successor.Title})
+		c.about.Set(ui.WarningPanel(ui.Body(text), ui.NewButton(msg.WithValue("site.use", successor.Title), nil, func() {
+			address.Host = successor.Host
+			c.f.host.SetText(address.String())
+		})))
+	case site.Name != "":
+		links := ui.Row(8)
+		for _, link := range []string{site.StatusLink, site.AccountLink} {
+			if link != "" {
+				links.Add(forms.LinkButton(c.f.Win, link))
+			}
+		}
+		c.about.Set(ui.NotePanel(ui.Column(6, ui.Small(strings.Join(site.Rules, " ")).Coloured(ui.Plain), links)))
+	default:
+		c.about.Set()
+	}
 }

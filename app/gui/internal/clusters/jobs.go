@@ -35,7 +35,7 @@ type jobs struct {
 
 	search               *ui.Entry
 	listFailure, outcome frame.Slot
-	box                  *fyne.Container
+	box                  frame.Slot
 	rows                 map[string]*jobRow
 	remark, age          *ui.Text
 	all                  *ui.Button
@@ -49,13 +49,13 @@ type jobs struct {
 func ShowJobs(fr frame.Frame, cluster settings.Cluster) {
 	v := &jobs{
 		Frame: fr, page: fr.Win.NewPage(msg.WithValue("jobs.title", cluster.Name)), cluster: cluster, search: ui.NewEntry(msg.Text("jobs.search")),
-		listFailure: frame.NewSlot(), outcome: frame.NewSlot(), box: ui.Column(8), remark: ui.Body("").Coloured(ui.Quiet), age: ui.Small(""),
+		listFailure: frame.NewSlot(), outcome: frame.NewSlot(), box: frame.NewSlot(), remark: ui.Body("").Coloured(ui.Quiet), age: ui.Small(""),
 	}
 	v.search.OnChanged = func(string) { v.draw() }
 	v.all = ui.NewButton(msg.Text("jobs.cancel-all"), nil, func() { v.confirm(v.found()) })
 	v.page.Update = v.draw
 	v.load(session.JobQuery{})
-	v.page.Open(nil, ui.Scrolled(ui.Column(8, v.listFailure.Container, v.search, v.box, v.remark)), v.outcome.Container, ui.Row(10, ui.Grow(v.age), v.all))
+	v.page.Open(nil, ui.Scrolled(ui.Column(8, v.listFailure.Container, v.search, v.box.Container, v.remark)), v.outcome.Container, ui.Row(10, ui.Grow(v.age), v.all))
 	fr.Win.Every(v.page.Ctx, jobsInterval, func() { fr.Win.Post(v.refresh) })
 }
 
@@ -123,8 +123,7 @@ func (v *jobs) draw() {
 		rows[j.ID], boxes = row, append(boxes, row.box)
 	}
 	if v.rows = rows; !slices.Equal(boxes, v.box.Objects) {
-		v.box.Objects = boxes
-		v.box.Refresh()
+		v.box.Set(boxes...)
 	}
 	v.remark.Set(v.remarkOn(found))
 	v.age.Set(v.ageText())

@@ -157,13 +157,16 @@ func (c *choices) partitions() (all []forms.Choice) {
 			Note: i18n.Join(msg.Dot, i18n.When(p.Default, msg.Text("choices.default")), jobs, msg.IfValue("choices.up-to", limits), msg.IfValue("choices.per-node", node)),
 		})
 	}
-	return usableFirst(all)
+	return sortFirst(all, usable)
 }
 
-func usableFirst(all []forms.Choice) []forms.Choice {
-	usable := slices.DeleteFunc(slices.Clone(all), func(c forms.Choice) bool { return c.Take == nil })
-	return append(usable, slices.DeleteFunc(all, func(c forms.Choice) bool { return c.Take != nil })...)
+// sortFirst moves the choices that match to the front, and keeps their order otherwise.
+func sortFirst(all []forms.Choice, matches func(forms.Choice) bool) []forms.Choice {
+	first := slices.DeleteFunc(slices.Clone(all), func(c forms.Choice) bool { return !matches(c) })
+	return append(first, slices.DeleteFunc(all, matches)...)
 }
+
+func usable(c forms.Choice) bool { return c.Take != nil }
 
 // gpus come from the site's preset until the cluster has been asked.
 func (c *choices) gpus() (all []forms.Choice) {
@@ -190,7 +193,7 @@ func (c *choices) gpus() (all []forms.Choice) {
 		}
 		all = append(all, row)
 	}
-	return usableFirst(all)
+	return sortFirst(all, usable)
 }
 
 // cards are a plain server's, each with its load. Picking one that is chosen takes it out again.
@@ -215,19 +218,13 @@ func (c *choices) cards() (all []forms.Choice) {
 func gigabytes(m scheduler.Memory) string { return strconv.FormatInt(int64(m+512)/1024, 10) }
 
 // modules puts the Pythons first, as one of them is what most are looking for.
-func (c *choices) modules() []forms.Choice {
-	var pythons, others []forms.Choice
+func (c *choices) modules() (all []forms.Choice) {
 	for _, module := range c.offerings.Modules {
-		row := forms.Choice{Label: module, Take: func() {
+		all = append(all, forms.Choice{Label: module, Take: func() {
 			name, _, _ := strings.Cut(module, "/")
 			modules := slices.DeleteFunc(slices.Clone(c.e.typed().Modules), func(old string) bool { return old == name || strings.HasPrefix(old, name+"/") })
 			c.e.apply(settings.Change{"module": strings.Join(append(modules, module), "\n")})
-		}}
-		if strings.HasPrefix(strings.ToLower(module), "python") {
-			pythons = append(pythons, row)
-		} else {
-			others = append(others, row)
-		}
+		}})
 	}
-	return append(pythons, others...)
+	return sortFirst(all, func(c forms.Choice) bool { return strings.HasPrefix(strings.ToLower(c.Label), "python") })
 }

@@ -5,6 +5,8 @@ package editor
 import (
 	"cmp"
 	"errors"
+	"os"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -15,6 +17,7 @@ import (
 	"nbferry/app/gui/internal/frame"
 	"nbferry/app/gui/internal/msg"
 	"nbferry/app/gui/internal/ui"
+	"nbferry/app/internal/profileio"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
 	"nbferry/notebook"
@@ -50,7 +53,7 @@ type editor struct {
 
 // Show opens the editor. A profile that is not in the settings is saved as a new one.
 func Show(fr frame.Frame, profile settings.Profile) {
-	e := &editor{Frame: fr, old: profile, name: forms.NewInput("editor.name", profile.Name), cluster: ui.NewSelect(nil), failure: frame.NewSlot()}
+	e := &editor{Frame: fr, old: profile, cluster: ui.NewSelect(nil), failure: frame.NewSlot()}
 	e.isAdvanced = map[*forms.RequestField]bool{}
 	_, e.stored = fr.State.Settings.Profile(profile.Name)
 	e.page = fr.Win.NewPage(msg.IfElse(e.stored, msg.Text("editor.title"), msg.Text("editor.new")))
@@ -58,7 +61,7 @@ func Show(fr frame.Frame, profile settings.Profile) {
 	e.preview = forms.NewPreview(e.page.Ctx, fr.Win, fr.Broker, func() (session.StartRequest, bool) {
 		return session.StartRequest{Cluster: e.choices.cluster, Request: e.typed()}, e.choices.cluster.Name != ""
 	}, e.apply)
-	e.name.OnSubmitted = func(string) { e.send() }
+	e.name = forms.NewInput("editor.name", profile.Name, e.send)
 	cluster, found := fr.State.ClusterOf(profile)
 	e.cluster.Options = fr.State.Settings.ClusterNames()
 	e.cluster.OnChanged = func(name string) { e.choices.load(fr.State.Settings.Cluster(name)) }
@@ -145,10 +148,7 @@ func (e *editor) read() (settings.Profile, bool) {
 		wrong = append(wrong, e.name.Entry)
 	}
 	for _, field := range e.fields {
-		err := field.Read(&profile.Request)
-		if rival := e.rivalOf(field); err == nil && rival != nil && field.Text() != "" && rival.Text() != "" {
-			err = errors.New(msg.WithValue("editor.rival", rival.Label))
-		}
+		err := cmp.Or(field.Read(&profile.Request), e.checkRival(field))
 		if field.ShowNote(err); err != nil {
 			wrong = append(wrong, field.Control)
 			if e.isAdvanced[field] {
@@ -170,10 +170,12 @@ func (e *editor) checkName(name string) error {
 	return settings.CheckName(name)
 }
 
-// rivalOf is the field that cannot be set together with this one, or nil.
-func (e *editor) rivalOf(field *forms.RequestField) *forms.RequestField {
-	if i := slices.IndexFunc(e.fields, func(other *forms.RequestField) bool { return other.Spec.Name == field.Spec.Excludes }); i >= 0 {
-		return e.fields[i]
+// checkRival fails if a field is set together with the one that it excludes.
+func (e *editor) checkRival(field *forms.RequestField) error {
+	for _, rival := range e.fields {
+		if rival.Spec.Name == field.Spec.Excludes && field.Text() != "" && rival.Text() != "" {
+			return errors.New(msg.WithValue("editor.rival", rival.Label))
+		}
 	}
 	return nil
 }
@@ -186,32 +188,80 @@ func (e *editor) send() {
 	profile.Cluster = cmp.Or(profile.Cluster, e.old.Cluster)
 	// A cluster's starter profile is listed, and can be started, before it is stored.
 	listed := slices.Contains(e.State.ProfileNames(), e.old.Name)
-	e.change(profile.Name, func(s *settings.Settings) error {
+	saveAndLeave(e.State, e.page, e.save, e.failure, func(s *settings.Settings) (string, error) {
 		if !listed {
 			profile.Request.Additions = ""
-			return s.AddProfile(profile)
+			return profile.Name, s.AddProfile(profile)
 		}
-		return s.ReplaceProfile(e.old.Name, profile)
+		return profile.Name, s.ReplaceProfile(e.old.Name, profile)
 	})
 }
 
 func (e *editor) askToDelete() {
 	e.Win.Confirm(msg.WithValue("editor.delete-title", e.old.Name), ui.Body(msg.Text("editor.delete-explain")), "editor.delete-confirm", func() {
-		e.change("", func(s *settings.Settings) error {
+		saveAndLeave(e.State, e.page, e.save, e.failure, func(s *settings.Settings) (string, error) {
 			s.RemoveProfile(e.old.Name)
-			return nil
+			return "", nil
 		})
 	})
 }
 
-// change saves, and goes back with the named profile chosen. On a failure all that was typed stays.
-func (e *editor) change(chosen string, change func(*settings.Settings) error) {
-	e.save.Disable()
-	e.State.Save(change, func(err error) {
-		e.save.Enable()
-		if e.failure.Fail(err); err == nil {
-			e.State.Choose(chosen)
-			e.page.Leave()
+// saveAndLeave goes back with the profile that change names chosen. On a failure all that was typed stays.
+func saveAndLeave(state *frame.State, page *frame.Page, button *ui.Button, failure frame.Slot, change func(*settings.Settings) (string, error)) {
+	var chosen string
+	button.Disable()
+	state.Save(func(s *settings.Settings) (err error) {
+		chosen, err = change(s)
+		return err
+	}, func(err error) {
+		button.Enable()
+		if failure.Fail(err); err == nil {
+			state.Choose(chosen)
+			page.Leave()
 		}
 	})
+}
+
+// export shows the class profile that the fields would make, to be saved or copied.
+func (e *editor) export() {
+	profile, valid := e.read()
+	cluster, found := e.State.Settings.Cluster(profile.Cluster)
+	if !valid {
+		return
+	}
+	if !found {
+		e.failure.Fail(errors.New(msg.Text("launcher.no-cluster")))
+		return
+	}
+	e.failure.Note(msg.Text("export.making"))
+	frame.Call(e.Win, func() (profileio.Export, error) {
+		request, err := forms.WithLocalFiles(cluster, profile)
+		if err != nil {
+			return profileio.Export{}, err
+		}
+		return e.Broker.Export(e.page.Ctx, e.Broker.Caller(), request)
+	}, func(export profileio.Export, err error) {
+		if e.failure.Fail(err); err == nil && e.page.OnTop() {
+			showExport(e.Win, profile.Name, export)
+		}
+	})
+}
+
+var unsafeInFileName = regexp.MustCompile(`[^\pL\pN._-]+`)
+
+func showExport(win *frame.Window, name string, export profileio.Export) {
+	outcome := frame.NewSlot()
+	copyText := win.CopyButton(msg.Text("export.copy"), theme.ContentCopyIcon(), func() string { return export.Text })
+	save := ui.NewButton(msg.Text("export.save"), theme.DocumentSaveIcon(), func() {
+		forms.ChooseFileToSave(win, unsafeInFileName.ReplaceAllString(name, "-")+".nbferry", func(path string) {
+			win.Background(func() error { return os.WriteFile(path, []byte(export.Text), 0o644) }, func(err error) { //nolint:gosec // It is made to be handed out.
+				if outcome.Fail(msg.FileProblem("files.unwritable", path, err)); err == nil {
+					outcome.Note(msg.WithValue("files.saved", path))
+				}
+			})
+		})
+	}).Primary()
+	body := ui.Card(ui.Column(12, ui.Body(msg.Text("export.explain")), remarkList(msg.Text("export.remarks"), export.Remarks),
+		ui.Panel(ui.Inset, ui.Code(export.Text))))
+	win.NewPage(msg.WithValue("export.title", name)).Open(save, ui.Scrolled(body), outcome.Container, ui.Row(8, ui.Grow(), copyText, save))
 }

@@ -30,14 +30,9 @@ func ShowImport(win *frame.Window, state *frame.State) {
 		}
 	}
 	open := ui.NewButton(msg.Text("import.open"), theme.FolderOpenIcon(), func() {
-		forms.ChooseFile(win, func(path string) {
-			readImport(win, state, path, func() ([]byte, error) { return settings.ReadFile(path) }, done)
-		})
+		forms.ChooseFile(win, func(path string) { readImport(win, state, path, "", done) })
 	})
-	next := ui.NewButton(msg.Text("prompt.continue"), nil, func() {
-		text := pasted.Text
-		readImport(win, state, "", func() ([]byte, error) { return []byte(text), nil }, done)
-	}).Primary()
+	next := ui.NewButton(msg.Text("prompt.continue"), nil, func() { readImport(win, state, "", pasted.Text, done) }).Primary()
 	body := ui.Card(ui.Column(12, ui.Body(msg.Text("import.explain")), ui.NewField(msg.Text("import.field"), pasted, "").Container))
 	page.Open(pasted, ui.Scrolled(body), failure.Container, ui.Row(8, open, ui.Grow(), next))
 }
@@ -45,15 +40,18 @@ func ShowImport(win *frame.Window, state *frame.State) {
 // ImportFile takes a file that was dropped on the window, or opened with the app.
 func ImportFile(win *frame.Window, state *frame.State, path string) {
 	win.Raise()
-	readImport(win, state, path, func() ([]byte, error) { return settings.ReadFile(path) }, func(err error) { win.Report(msg.Text("failed.import"), err) })
+	readImport(win, state, path, "", func(err error) { win.Report(msg.Text("failed.import"), err) })
 }
 
-// readImport calls done, and then shows what was read for the user to agree to.
-func readImport(win *frame.Window, state *frame.State, path string, read func() ([]byte, error), done func(error)) {
+// readImport reads the file, or with no path the pasted text. It calls done, and then shows what was read for the user to agree to.
+func readImport(win *frame.Window, state *frame.State, path, pasted string, done func(error)) {
 	var found profileio.Import
 	config := state.Settings
-	win.Background(func() error {
-		data, err := read()
+	win.Background(func() (err error) {
+		data := []byte(pasted)
+		if path != "" {
+			data, err = settings.ReadFile(path)
+		}
 		if err == nil {
 			found, err = profileio.Read(data, path)
 		}
@@ -79,21 +77,25 @@ func readImport(win *frame.Window, state *frame.State, path string, read func() 
 	})
 }
 
-// review shows all that a profile from outside would do, and adds it on the user's yes.
-type review struct {
-	win     *frame.Window
-	state   *frame.State
-	page    *frame.Page
-	found   profileio.Import
-	user    *forms.Input
-	failure frame.Slot
-	add     *ui.Button
-}
-
+// showReview shows all that a profile from outside would do, and adds it on the user's yes.
 func showReview(win *frame.Window, state *frame.State, found profileio.Import) {
-	c := &review{win: win, state: state, found: found, user: forms.NewInput("cluster.user", ""), failure: frame.NewSlot()}
-	c.user.OnSubmitted = func(string) { c.save() }
-	c.add = ui.NewButton(msg.Text("import.add"), nil, c.save).Primary()
+	page, failure := win.NewPage(msg.WithValue("import.consent", found.Profile.Name)), frame.NewSlot()
+	add := ui.NewButton(msg.Text("import.add"), nil, nil).Primary()
+	user := forms.NewInput("cluster.user", "", func() { add.OnTapped() })
+	add.OnTapped = func() {
+		userName := user.Value()
+		if add.Disabled() {
+			return
+		}
+		if !found.Known && userName == "" {
+			user.Reject(win, msg.Text("cluster.user.missing"))
+			return
+		}
+		saveAndLeave(state, page, add, failure, func(s *settings.Settings) (string, error) {
+			profile, err := found.Save(s, userName)
+			return profile.Name, err
+		})
+	}
 	cluster := found.Cluster
 	where := msg.With("import.known", i18n.Args{"Name": cluster.Name, "Host": cluster.Address().String()})
 	if !found.Known {
@@ -102,18 +104,17 @@ func showReview(win *frame.Window, state *frame.State, found profileio.Import) {
 	}
 	body := ui.Column(12, ui.Body(where), ui.Body(session.SpellResources(found.Profile.Request)).Coloured(ui.Quiet),
 		ui.Strong(msg.Text("import.runs")), ui.Panel(ui.Inset, ui.Code(strings.Join(found.Commands(), "\n"))), remarkList(msg.Text("import.remarks"), found.Remarks))
-	footer := []fyne.CanvasObject{c.failure.Container}
-	c.page = win.NewPage(msg.WithValue("import.consent", found.Profile.Name))
+	footer := []fyne.CanvasObject{failure.Container}
 	var focus fyne.Focusable
 	if found.Shared {
-		c.add.Text = msg.Text("import.agree")
+		add.Text = msg.Text("import.agree")
 		footer = append(footer, ui.Small(msg.Text("import.trust")))
 	}
 	if !found.Known {
-		footer, focus = append(footer, c.user.Field.Container), c.user.Entry
+		footer, focus = append(footer, user.Field.Container), user.Entry
 	}
-	footer = append(footer, ui.Row(8, ui.Grow(), ui.NewButton(msg.Text("cancel"), nil, c.page.Leave), c.add))
-	c.page.Open(focus, ui.Scrolled(ui.Card(body)), footer...)
+	footer = append(footer, ui.Row(8, ui.Grow(), ui.NewButton(msg.Text("cancel"), nil, page.Leave), add))
+	page.Open(focus, ui.Scrolled(ui.Card(body)), footer...)
 }
 
 // remarksShown bounds the rows for a long script, whose last lines are its own work anyway.
@@ -133,27 +134,4 @@ func remarkList(heading string, remarks []profileio.Remark) fyne.CanvasObject {
 	}
 	list.Hidden = len(remarks) == 0
 	return list
-}
-
-func (c *review) save() {
-	user := c.user.Value()
-	if c.add.Disabled() {
-		return
-	}
-	if !c.found.Known && user == "" {
-		c.user.Reject(c.win, msg.Text("cluster.user.missing"))
-		return
-	}
-	c.add.Disable()
-	var profile settings.Profile
-	c.state.Save(func(s *settings.Settings) (err error) {
-		profile, err = c.found.Save(s, user)
-		return err
-	}, func(err error) {
-		c.add.Enable()
-		if c.failure.Fail(err); err == nil {
-			c.state.Choose(profile.Name)
-			c.page.Leave()
-		}
-	})
 }

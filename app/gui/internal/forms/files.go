@@ -36,14 +36,16 @@ type fileChooser struct {
 
 // ChooseFile asks for a file that is there.
 func ChooseFile(win *frame.Window, chosen func(path string)) {
-	f := &fileChooser{win: win, chosen: chosen, name: NewInput("files.search", "")}
+	f := &fileChooser{win: win, chosen: chosen}
+	f.name = NewInput("files.search", "", f.send)
 	f.name.OnChanged = func(string) { f.draw() }
 	f.open("files.open-title", "files.open")
 }
 
 // ChooseFileToSave asks where to save, and before a file is replaced.
 func ChooseFileToSave(win *frame.Window, name string, chosen func(path string)) {
-	f := &fileChooser{win: win, chosen: chosen, saving: true, name: NewInput("files.name", name)}
+	f := &fileChooser{win: win, chosen: chosen, saving: true}
+	f.name = NewInput("files.name", name, f.send)
 	f.open("files.save-title", "save")
 }
 
@@ -51,7 +53,6 @@ func (f *fileChooser) open(title, action i18n.ID) {
 	f.where, f.failure = ui.Body(""), frame.NewSlot()
 	f.list = &choiceList{Slot: frame.NewSlot(), beforeTake: func() { f.win.Focus(f.name.Entry) }}
 	f.up = ui.NewButton(msg.Text("files.up"), theme.MoveUpIcon(), func() { f.enter(filepath.Dir(f.folder)) })
-	f.name.OnSubmitted = func(string) { f.send() }
 	head := ui.Pad(4, ui.PageMargin, ui.Column(10, ui.Row(12, f.up, ui.Grow(f.where)), f.name.Field.Container))
 	f.page = f.win.NewPage(msg.Text(title))
 	f.page.Open(f.name.Entry, ui.Border(head, ui.Scrolled(ui.Card(f.list.Container)), ui.Column(0)),

@@ -32,12 +32,7 @@ func Optional(id i18n.ID) string { return i18n.When(i18n.Has("gui."+id), Text(id
 func WithValue(id i18n.ID, value string) string { return With(id, i18n.Args{"Value": value}) }
 
 // IfValue is WithValue, or nothing where there is no value.
-func IfValue(id i18n.ID, value string) string {
-	if value == "" {
-		return ""
-	}
-	return WithValue(id, value)
-}
+func IfValue(id i18n.ID, value string) string { return i18n.When(value != "", WithValue(id, value)) }
 
 func OnCluster(name, cluster string) string {
 	return With("on-cluster", i18n.Args{"Name": name, "Cluster": cluster})

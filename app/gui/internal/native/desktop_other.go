@@ -12,13 +12,10 @@ import (
 // Desktop is Windows or macOS, which always have a tray.
 type Desktop struct{}
 
-// Connect returns the desktop.
 func Connect(context.Context) *Desktop { return &Desktop{} }
 
-// CanHaveTray reports whether a tray icon may be set.
 func (*Desktop) CanHaveTray() bool { return true }
 
-// ShowsTray reports whether that icon can be seen now.
 func (*Desktop) ShowsTray(context.Context) bool { return true }
 
 // ClearTrayIcon is needed only where the tray is on D-Bus.

@@ -82,7 +82,6 @@ func (d *Desktop) ClearTrayIcon(ctx context.Context) error {
 		"org.freedesktop.DBus.Properties.Set", dbus.FlagNoAutoStart, item, "IconPixmap", dbus.MakeVariant([]pixmap{})).Err
 }
 
-// Notify shows a notification.
 func (d *Desktop) Notify(ctx context.Context, note Notification) error {
 	if d.bus == nil {
 		return errors.New("there is no session bus")

@@ -21,18 +21,16 @@ const serverLines = 200
 // ErrDismissed is the answer to a prompt that the user has cancelled.
 var ErrDismissed = errors.New("the prompt was dismissed")
 
-type prompter struct{ win *frame.Window }
+type Prompter struct{ Win *frame.Window }
 
-func New(win *frame.Window) tunnel.Prompter { return prompter{win} }
-
-func (p prompter) Ask(ctx context.Context, question tunnel.Prompt) (tunnel.Answer, error) {
-	d := &promptDialog{question: question, dialogs: &p.win.Dialogs, replies: make(chan *tunnel.Answer, 1)}
-	p.win.Post(func() {
+func (p Prompter) Ask(ctx context.Context, question tunnel.Prompt) (tunnel.Answer, error) {
+	d := &promptDialog{question: question, dialogs: &p.Win.Dialogs, replies: make(chan *tunnel.Answer, 1)}
+	p.Win.Post(func() {
 		d.build()
-		p.win.Raise()
+		p.Win.Raise()
 		d.dialogs.Show(&d.Dialog)
 	})
-	defer p.win.Post(func() { d.dialogs.Close(&d.Dialog) })
+	defer p.Win.Post(func() { d.dialogs.Close(&d.Dialog) })
 	select {
 	case answer := <-d.replies:
 		if answer == nil {
@@ -41,8 +39,8 @@ func (p prompter) Ask(ctx context.Context, question tunnel.Prompt) (tunnel.Answe
 		return *answer, nil
 	case <-ctx.Done():
 		return tunnel.Answer{}, ctx.Err()
-	case <-p.win.Ctx.Done():
-		return tunnel.Answer{}, p.win.Ctx.Err()
+	case <-p.Win.Ctx.Done():
+		return tunnel.Answer{}, p.Win.Ctx.Err()
 	}
 }
 

@@ -1,10 +1,12 @@
 package ui
 
 import (
+	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"fyne.io/fyne/v2"
+	"fyne.io/fyne/v2/driver/desktop"
 	"fyne.io/fyne/v2/theme"
 	"fyne.io/fyne/v2/widget"
 )
@@ -44,7 +46,6 @@ func (b *Button) SetPrimary(primary bool) {
 	}
 }
 
-// SetEnabled enables or disables the button.
 func (b *Button) SetEnabled(allowed bool) {
 	if allowed {
 		b.Enable()
@@ -53,36 +54,33 @@ func (b *Button) SetEnabled(allowed bool) {
 	}
 }
 
-// TypedKey implements fyne.Focusable. A button keeps the focus when it is hidden, but not the keys.
+// A button keeps the focus when it is hidden, but not the keys.
 func (b *Button) TypedKey(key *fyne.KeyEvent) {
 	if !forwardKey(b, key, fyne.KeyUp, fyne.KeyDown) && b.Visible() && isEnter(key) {
 		b.Tapped(nil)
 	}
 }
 
-// TypedRune implements fyne.Focusable. A space comes after its key, and would be typed into the page that the key had opened.
+// A space comes after its key, and would be typed into the page that the key had opened.
 func (b *Button) TypedRune(typed rune) {
 	if typed == ' ' && b.Visible() {
 		b.Tapped(nil)
 	}
 }
 
-// FocusGained implements fyne.Focusable.
 func (b *Button) FocusGained() {
 	b.ring.Show()
 	b.Button.FocusGained()
 	ScrollTo(b)
 }
 
-// FocusLost implements fyne.Focusable.
 func (b *Button) FocusLost() {
 	b.ring.Hide()
 	b.Button.FocusLost()
 }
 
-// CreateRenderer implements fyne.Widget.
 func (b *Button) CreateRenderer() fyne.WidgetRenderer {
-	return ringRenderer{b.Button.CreateRenderer(), b.ring}
+	return ringRenderer{b.Button.CreateRenderer(), b.ring, ringGap}
 }
 
 // An Entry is a text field that Tab always leaves.
@@ -115,30 +113,29 @@ func (e *Entry) Fill(text string) {
 	e.SetText(text)
 }
 
-// AcceptsTab implements fyne.Tabbable.
 func (*Entry) AcceptsTab() bool { return false }
 
-// TypedKey implements fyne.Focusable.
 func (e *Entry) TypedKey(key *fyne.KeyEvent) {
 	if e.MultiLine && !forwardKey(e, key) || !e.MultiLine && !forwardKey(e, key, fyne.KeyUp, fyne.KeyDown) {
 		e.Entry.TypedKey(key)
 	}
 }
 
-// TypedShortcut implements fyne.Shortcutable.
+// TypedShortcut lets the window's own shortcuts work while the field has the focus.
 func (e *Entry) TypedShortcut(shortcut fyne.Shortcut) {
 	e.Entry.TypedShortcut(shortcut)
-	forwardShortcut(e, shortcut)
+	_, custom := shortcut.(*desktop.CustomShortcut)
+	if window, ok := canvasOf(e).(fyne.Shortcutable); ok && custom {
+		window.TypedShortcut(shortcut)
+	}
 }
 
-// FocusGained implements fyne.Focusable.
 func (e *Entry) FocusGained() {
 	e.ring.Show()
 	e.Entry.FocusGained()
 	ScrollTo(e)
 }
 
-// FocusLost implements fyne.Focusable.
 func (e *Entry) FocusLost() {
 	e.ring.Hide()
 	e.Entry.FocusLost()
@@ -147,12 +144,10 @@ func (e *Entry) FocusLost() {
 	}
 }
 
-// CreateRenderer implements fyne.Widget.
 func (e *Entry) CreateRenderer() fyne.WidgetRenderer {
-	return outlineRenderer{ringRenderer{e.Entry.CreateRenderer(), e.ring}}
+	return ringRenderer{e.Entry.CreateRenderer(), e.ring, 0}
 }
 
-// A Check is a tick box.
 type Check struct {
 	widget.Check
 	// OnEnter, if set, runs for the Enter key.
@@ -160,7 +155,6 @@ type Check struct {
 	ring    *shape
 }
 
-// NewCheck returns a box with no tick.
 func NewCheck(label string) *Check {
 	c := &Check{ring: newRing(inputRadius)}
 	c.Text = label
@@ -168,29 +162,25 @@ func NewCheck(label string) *Check {
 	return c
 }
 
-// TypedKey implements fyne.Focusable.
 func (c *Check) TypedKey(key *fyne.KeyEvent) {
 	if !forwardKey(c, key, fyne.KeyUp, fyne.KeyDown) && isEnter(key) && c.OnEnter != nil {
 		c.OnEnter()
 	}
 }
 
-// FocusGained implements fyne.Focusable.
 func (c *Check) FocusGained() {
 	c.ring.Show()
 	c.Check.FocusGained()
 	ScrollTo(c)
 }
 
-// FocusLost implements fyne.Focusable.
 func (c *Check) FocusLost() {
 	c.ring.Hide()
 	c.Check.FocusLost()
 }
 
-// CreateRenderer implements fyne.Widget.
 func (c *Check) CreateRenderer() fyne.WidgetRenderer {
-	return outlineRenderer{ringRenderer{c.Check.CreateRenderer(), c.ring}}
+	return ringRenderer{c.Check.CreateRenderer(), c.ring, 0}
 }
 
 // A Select is a drop-down list.
@@ -199,7 +189,6 @@ type Select struct {
 	outline *shape
 }
 
-// NewSelect returns a list with nothing chosen.
 func NewSelect(options []string) *Select {
 	s := &Select{outline: newShape(&shape{edge: theme.ColorNameInputBorder, width: 1, radius: inputRadius})}
 	s.Options = options
@@ -207,7 +196,6 @@ func NewSelect(options []string) *Select {
 	return s
 }
 
-// TypedKey implements fyne.Focusable.
 func (s *Select) TypedKey(key *fyne.KeyEvent) {
 	switch {
 	case forwardKey(s, key):
@@ -218,20 +206,93 @@ func (s *Select) TypedKey(key *fyne.KeyEvent) {
 	}
 }
 
-// FocusGained implements fyne.Focusable.
 func (s *Select) FocusGained() {
 	s.outline.edge, s.outline.width = Accent, 2
 	s.Select.FocusGained()
 	ScrollTo(s)
 }
 
-// FocusLost implements fyne.Focusable.
 func (s *Select) FocusLost() {
 	s.outline.edge, s.outline.width = theme.ColorNameInputBorder, 1
 	s.Select.FocusLost()
 }
 
-// CreateRenderer implements fyne.Widget. The outline makes it match an Entry.
+// The outline makes it match an Entry.
 func (s *Select) CreateRenderer() fyne.WidgetRenderer {
-	return outlineRenderer{ringRenderer{s.Select.CreateRenderer(), s.outline}}
+	return ringRenderer{s.Select.CreateRenderer(), s.outline, 0}
+}
+
+// A Field is an input under its label, with one note below: help, or what is wrong.
+type Field struct {
+	*fyne.Container
+	note *Text
+	// line holds the note, and mark tells a mistake from help without its colour.
+	line *fyne.Container
+	mark *widget.Icon
+}
+
+func NewField(label string, input fyne.CanvasObject, note string) *Field {
+	f := &Field{note: Small(note), mark: Icon(theme.ErrorIcon(), Bad)}
+	f.line = TopRow(4, f.mark, Grow(f.note))
+	f.mark.Hidden, f.line.Hidden = true, note == ""
+	f.Container = Column(4, Strong(label), input, f.line)
+	return f
+}
+
+// Note sets the line under the input.
+func (f *Field) Note(text string, tone Tone) {
+	f.note.Coloured(tone).Set(text)
+	SetVisible(f.line, text != "")
+	if wrong := tone == Bad; wrong != f.mark.Visible() {
+		SetVisible(f.mark, wrong)
+		f.line.Refresh()
+	}
+}
+
+// EqualRow sets objects next to each other at equal widths.
+func EqualRow(objects ...fyne.CanvasObject) *fyne.Container {
+	return TopRow(14, Each(objects, func(o fyne.CanvasObject) fyne.CanvasObject { return Grow(o) })...)
+}
+
+// Grid deals cells into rows of equal columns.
+func Grid(columns int, cells []fyne.CanvasObject) (rows []fyne.CanvasObject) {
+	for len(cells)%columns != 0 {
+		cells = append(cells, Column(0))
+	}
+	for row := range slices.Chunk(cells, columns) {
+		rows = append(rows, EqualRow(row...))
+	}
+	return rows
+}
+
+// A Fold hides rare settings behind a button.
+type Fold struct {
+	*fyne.Container
+	toggle  *Button
+	content fyne.CanvasObject
+}
+
+// NewFold returns a closed fold.
+func NewFold(label string, content fyne.CanvasObject) *Fold {
+	f := &Fold{content: content}
+	f.toggle = NewButton(label, nil, func() {
+		f.SetOpen(!content.Visible())
+		if c := canvasOf(f.Container); c != nil && content.Visible() {
+			c.Content().Refresh() // The scroll must know how much the fold has grown.
+			scrollOn(c, f.Container)
+		}
+	}).Flat()
+	f.Container = Column(10, Row(0, f.toggle), content)
+	f.SetOpen(false)
+	return f
+}
+
+func (f *Fold) SetOpen(open bool) {
+	SetVisible(f.content, open)
+	if open {
+		f.toggle.SetIcon(theme.MenuDropDownIcon())
+	} else {
+		f.toggle.SetIcon(theme.MenuExpandIcon())
+	}
+	f.Refresh()
 }

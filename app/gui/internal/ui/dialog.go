@@ -26,7 +26,6 @@ type Dialogs struct {
 	open   []*Dialog
 }
 
-// Show opens a dialog.
 func (ds *Dialogs) Show(d *Dialog) {
 	watcher := &overflowWatcher{}
 	body := container.NewVScroll(container.New(watcher, Pad(4, 4, d.Body)))
@@ -34,9 +33,8 @@ func (ds *Dialogs) Show(d *Dialog) {
 	card := Card(container.NewBorder(Pad(4, 4, Title(d.Title)), Pad(6, 4, buttons), nil, nil, body))
 	d.overlay = container.New(dialogLayout{body, watcher}, newShape(&shape{fill: scrim}), card)
 	watcher.onOverflow = func() { d.overlay.Layout.Layout(d.overlay.Objects, d.overlay.Size()) }
-	ds.display(nil)
 	ds.open = append(ds.open, d)
-	ds.display(d)
+	ds.displayTop()
 }
 
 // Close takes a dialog away, wherever it is among the open ones, and reports whether it was open. It may be nil.
@@ -44,16 +42,14 @@ func (ds *Dialogs) Close(d *Dialog) bool {
 	wasOpen, wasTop := slices.Contains(ds.open, d), d != nil && ds.top() == d
 	ds.open = slices.DeleteFunc(ds.open, func(other *Dialog) bool { return other == d })
 	if wasTop {
-		ds.display(nil)
-		ds.display(ds.top())
+		ds.displayTop()
 	}
 	return wasOpen
 }
 
 // Escape dismisses the dialog on top, and reports whether there was one.
 func (ds *Dialogs) Escape() bool {
-	d := ds.top()
-	switch {
+	switch d := ds.top(); {
 	case d == nil:
 		return false
 	case d.OnEscape != nil:
@@ -64,7 +60,6 @@ func (ds *Dialogs) Escape() bool {
 	return true
 }
 
-// AnyOpen reports whether a dialog is open.
 func (ds *Dialogs) AnyOpen() bool { return len(ds.open) > 0 }
 
 func (ds *Dialogs) top() *Dialog {
@@ -74,13 +69,13 @@ func (ds *Dialogs) top() *Dialog {
 	return ds.open[len(ds.open)-1]
 }
 
-// display puts a dialog over the window, or with nil clears all that is over it, open menus too.
-func (ds *Dialogs) display(d *Dialog) {
-	overlays := ds.Canvas.Overlays()
+// displayTop clears all that is over the window, open menus too, and puts the newest dialog there.
+func (ds *Dialogs) displayTop() {
+	overlays, d := ds.Canvas.Overlays(), ds.top()
+	for overlays.Top() != nil {
+		overlays.Remove(overlays.Top())
+	}
 	if d == nil {
-		for overlays.Top() != nil {
-			overlays.Remove(overlays.Top())
-		}
 		return
 	}
 	overlays.Add(d.overlay)

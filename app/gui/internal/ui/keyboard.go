@@ -1,11 +1,11 @@
 package ui
 
 import (
+	"cmp"
 	"slices"
 
 	"fyne.io/fyne/v2"
 	"fyne.io/fyne/v2/container"
-	"fyne.io/fyne/v2/driver/desktop"
 )
 
 // Fyne gives keys only to the focused widget, and leaves that widget out of
@@ -31,23 +31,17 @@ func forwardKey(from fyne.CanvasObject, key *fyne.KeyEvent, also ...fyne.KeyName
 
 // Navigate moves the focus for the arrow keys, and scrolls for Page Up and Page Down.
 func Navigate(c fyne.Canvas, key *fyne.KeyEvent) {
+	top := cmp.Or(c.Overlays().Top(), c.Content())
 	switch key.Name {
 	case fyne.KeyUp:
 		c.FocusPrevious()
 	case fyne.KeyDown:
 		c.FocusNext()
 	case fyne.KeyPageUp:
-		scrollByPage(topLayer(c), -1)
+		scrollByPage(top, -1)
 	case fyne.KeyPageDown:
-		scrollByPage(topLayer(c), 1)
+		scrollByPage(top, 1)
 	}
-}
-
-func topLayer(c fyne.Canvas) fyne.CanvasObject {
-	if top := c.Overlays().Top(); top != nil {
-		return top
-	}
-	return c.Content()
 }
 
 func scrollByPage(object fyne.CanvasObject, direction float32) {
@@ -87,29 +81,11 @@ func IsShown(c fyne.Canvas, control fyne.Focusable) bool {
 	return holds(c.Content())
 }
 
-// forwardShortcut lets the window's own shortcuts work while a text field has the focus.
-func forwardShortcut(from fyne.CanvasObject, shortcut fyne.Shortcut) {
-	if _, custom := shortcut.(*desktop.CustomShortcut); !custom {
-		return
-	}
-	if window, ok := canvasOf(from).(fyne.Shortcutable); ok {
-		window.TypedShortcut(shortcut)
-	}
-}
-
 func isEnter(key *fyne.KeyEvent) bool { return key.Name == fyne.KeyReturn || key.Name == fyne.KeyEnter }
 
 // ScrollTo brings an object into sight, if it is in a scrolled part of the window.
 func ScrollTo(object fyne.CanvasObject) {
 	if c := canvasOf(object); c != nil {
-		scrollOn(c, object)
-	}
-}
-
-// scrollToGrown scrolls to as much as fits of an object that has just grown.
-func scrollToGrown(object fyne.CanvasObject) {
-	if c := canvasOf(object); c != nil {
-		c.Content().Refresh()
 		scrollOn(c, object)
 	}
 }

@@ -65,7 +65,6 @@ func Scrolled(body fyne.CanvasObject) *container.Scroll {
 	return container.NewVScroll(Pad(2, PageMargin, Column(0, body)))
 }
 
-// SetVisible shows or hides an object.
 func SetVisible(object fyne.CanvasObject, visible bool) {
 	switch {
 	case visible == object.Visible():
@@ -114,15 +113,13 @@ func (c column) Layout(objects []fyne.CanvasObject, size fyne.Size) {
 }
 
 func (c column) MinSize(objects []fyne.CanvasObject) (size fyne.Size) {
-	for i, o := range visibleOnly(objects) {
+	objects = visibleOnly(objects)
+	for _, o := range objects {
 		least := o.MinSize()
 		size.Width = max(size.Width, least.Width)
 		size.Height += least.Height
-		if i > 0 {
-			size.Height += c.gap
-		}
 	}
-	return size
+	return size.AddWidthHeight(0, c.gap*float32(max(0, len(objects)-1)))
 }
 
 type growing struct{ column }
@@ -166,15 +163,13 @@ func (r row) Layout(objects []fyne.CanvasObject, size fyne.Size) {
 }
 
 func (r row) MinSize(objects []fyne.CanvasObject) (size fyne.Size) {
-	for i, o := range visibleOnly(objects) {
+	objects = visibleOnly(objects)
+	for _, o := range objects {
 		least := o.MinSize()
 		size.Height = max(size.Height, least.Height)
 		size.Width += least.Width
-		if i > 0 {
-			size.Width += r.gap
-		}
 	}
-	return size
+	return size.AddWidthHeight(r.gap*float32(max(0, len(objects)-1)), 0)
 }
 
 type centred struct{ width float32 }

@@ -14,10 +14,8 @@ type Text struct {
 	segment *widget.TextSegment
 }
 
-// Body is ordinary text.
 func Body(text string) *Text { return newText(text, theme.SizeNameText, fyne.TextStyle{}) }
 
-// Strong is bold text.
 func Strong(text string) *Text { return newText(text, theme.SizeNameText, fyne.TextStyle{Bold: true}) }
 
 // Small is a quiet remark.
@@ -51,7 +49,6 @@ func newText(text string, size fyne.ThemeSizeName, style fyne.TextStyle) *Text {
 	return t
 }
 
-// Coloured sets the colour.
 func (t *Text) Coloured(tone Tone) *Text {
 	if t.segment.Style.ColorName != tone {
 		t.segment.Style.ColorName = tone
@@ -78,7 +75,6 @@ func (t *Text) Centred() *Text {
 	return t
 }
 
-// Set changes the words.
 func (t *Text) Set(text string) {
 	if t.segment.Text == text {
 		return
@@ -88,10 +84,8 @@ func (t *Text) Set(text string) {
 	t.Refresh()
 }
 
-// String returns the words.
 func (t *Text) String() string { return t.segment.Text }
 
-// CreateRenderer implements fyne.Widget.
 func (t *Text) CreateRenderer() fyne.WidgetRenderer {
 	return textRenderer{widget.NewSimpleRenderer(t.rich), t.rich}
 }

@@ -89,7 +89,6 @@ var sizes = map[fyne.ThemeSizeName]float32{
 // Theme is nbferry's own, light or dark as the desktop is.
 type Theme struct{}
 
-// Color implements fyne.Theme.
 func (Theme) Color(name fyne.ThemeColorName, variant fyne.ThemeVariant) color.Color {
 	pair, ours := palette[name]
 	if !ours {
@@ -105,7 +104,6 @@ func (Theme) Color(name fyne.ThemeColorName, variant fyne.ThemeVariant) color.Co
 	return color.NRGBA{R: uint8(c >> 24), G: uint8(c >> 16), B: uint8(c >> 8), A: uint8(c)}
 }
 
-// Size implements fyne.Theme.
 func (Theme) Size(name fyne.ThemeSizeName) float32 {
 	if size, ours := sizes[name]; ours {
 		return size
@@ -116,7 +114,6 @@ func (Theme) Size(name fyne.ThemeSizeName) float32 {
 // Fyne cuts the underscores off its own fixed-width font at small sizes.
 var fixedWidth = fyne.NewStaticResource("Go-Mono.ttf", gomono.TTF)
 
-// Font implements fyne.Theme.
 func (Theme) Font(style fyne.TextStyle) fyne.Resource {
 	if style.Monospace {
 		return fixedWidth
@@ -124,5 +121,4 @@ func (Theme) Font(style fyne.TextStyle) fyne.Resource {
 	return theme.DefaultTheme().Font(style)
 }
 
-// Icon implements fyne.Theme.
 func (Theme) Icon(name fyne.ThemeIconName) fyne.Resource { return theme.DefaultTheme().Icon(name) }

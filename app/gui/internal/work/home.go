@@ -5,6 +5,7 @@ package work
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"fyne.io/fyne/v2"
@@ -70,26 +71,10 @@ func NewHome(fr frame.Frame, acts *actions.Actions, links Links) *Home {
 	})
 	h.scroll = ui.Scrolled(ui.Column(10, h.notices.Container, h.finding.Container, h.list, h.older, h.empty))
 
-	tools := ui.Row(0)
-	for _, tool := range []struct {
-		label i18n.ID
-		icon  fyne.Resource
-		use   func(settings.Cluster)
-	}{
-		{"jobs.label", theme.ListIcon(), links.Jobs},
-		{"home.find", theme.SearchIcon(), h.find},
-		{"attach.label", theme.ContentPasteIcon(), func(c settings.Cluster) { showAttach(fr.Win, fr.Broker, c, acts.Browse) }},
-	} {
-		button := ui.NewButton(msg.Text(tool.label), tool.icon, func() {
-			if cluster, found := h.State.ChosenCluster(); found {
-				tool.use(cluster)
-			}
-		}).Flat()
-		h.onCluster = append(h.onCluster, button)
-		tools.Add(button)
-	}
 	h.clusters = ui.NewButton(msg.Text("clusters.title"), theme.StorageIcon(), links.Clusters).Flat()
-	tools.Objects = append(tools.Objects, h.clusters, ui.Grow(),
+	tools := ui.Row(0, h.clusterTool("jobs.label", theme.ListIcon(), links.Jobs), h.clusterTool("home.find", theme.SearchIcon(), h.find),
+		h.clusterTool("attach.label", theme.ContentPasteIcon(), func(c settings.Cluster) { showAttach(fr.Win, fr.Broker, c, acts.Browse) }),
+		h.clusters, ui.Grow(),
 		ui.NewButton(msg.Text("preferences.title"), theme.SettingsIcon(), links.Settings).Flat(), ui.NewButton(msg.Text("quit.label"), nil, acts.Quit).Flat())
 
 	h.Page = &frame.Page{
@@ -97,6 +82,16 @@ func NewHome(fr frame.Frame, acts *actions.Actions, links Links) *Home {
 		Update:  h.update,
 	}
 	return h
+}
+
+func (h *Home) clusterTool(label i18n.ID, icon fyne.Resource, use func(settings.Cluster)) *ui.Button {
+	button := ui.NewButton(msg.Text(label), icon, func() {
+		if cluster, found := h.State.ChosenCluster(); found {
+			use(cluster)
+		}
+	}).Flat()
+	h.onCluster = append(h.onCluster, button)
+	return button
 }
 
 // StartButton is the one that starts the chosen profile.
@@ -216,4 +211,31 @@ func (h *Home) find(cluster settings.Cluster) {
 		done := ui.NewButton(msg.Text("home.got-it"), nil, func() { h.finding.Set() })
 		h.finding.Set(ui.NotePanel(ui.Body(msg.WithValue("home.found", cluster.Name)), done))
 	})
+}
+
+// showAttach takes over a Jupyter that was started by hand, from its pasted URL or output.
+func showAttach(win *frame.Window, broker frame.Broker, cluster settings.Cluster, browse func(url string)) {
+	page, entry, outcome := win.NewPage(msg.WithValue("attach.title", cluster.Name)), ui.NewLines(msg.Text("attach.example"), 7), frame.NewSlot()
+	button := ui.NewButton(msg.Text("attach.label"), nil, nil).Primary()
+	button.OnTapped = func() {
+		pasted := entry.Text
+		if strings.TrimSpace(pasted) == "" {
+			outcome.Fail(&session.Problem{Message: msg.Text("attach.empty")})
+			return
+		}
+		button.Disable()
+		outcome.Note(msg.Text("attach.running"))
+		frame.Call(win, func() (session.Opened, error) {
+			return broker.Attach(page.Ctx, broker.Caller(), cluster, pasted)
+		}, func(opened session.Opened, err error) {
+			button.Enable()
+			if outcome.Fail(err); err == nil {
+				page.Leave()
+				browse(opened.BrowserURL)
+			}
+		})
+	}
+	body := ui.Card(ui.Column(12, ui.Body(msg.Text("attach.explain")),
+		ui.NewField(msg.Text("attach.field"), entry, msg.Text("attach.help")).Container))
+	page.Open(entry, ui.Scrolled(body), outcome.Container, ui.Row(0, ui.Grow(), button))
 }

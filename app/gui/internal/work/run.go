@@ -47,12 +47,9 @@ func (l *launcher) newRunForm(profile settings.Profile, given settings.Change) *
 	f := &runForm{
 		Frame: l.Frame, page: l.Win.NewPage(msg.WithValue("run.title", l.label(profile))), actions: l.actions, scheduler: &l.preview.Scheduler,
 		profile: profile, given: settings.Change{}, failure: frame.NewSlot(), kind: ui.NewSelect([]string{msg.Text("run.command"), msg.Text("run.file")}),
-		command: forms.NewInput("run.command-field", ""), file: forms.NewInput("run.file-field", ""),
-		time: forms.NewInput("run.time-field", ""), dir: forms.NewInput("run.dir-field", profile.Request.Dir),
 	}
-	for _, in := range []*forms.Input{f.command, f.file, f.time, f.dir} {
-		in.OnSubmitted = func(string) { f.send() }
-	}
+	f.command, f.file = forms.NewInput("run.command-field", "", f.send), forms.NewInput("run.file-field", "", f.send)
+	f.time, f.dir = forms.NewInput("run.time-field", "", f.send), forms.NewInput("run.dir-field", profile.Request.Dir, f.send)
 	f.file.OnLeft, f.time.OnLeft = f.explainFile, func() { f.readTime() }
 	choose := ui.NewButton(msg.Text("run.choose"), theme.FolderOpenIcon(), func() {
 		forms.ChooseFile(l.Win, func(path string) {

@@ -1,6 +1,4 @@
-// Package notify turns the differences between the broker's snapshots into the desktop's notifications.
-// It knows no page of the window.
-package notify
+package actions
 
 import (
 	"context"
@@ -11,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"nbferry/app/gui/internal/actions"
 	"nbferry/app/gui/internal/frame"
 	"nbferry/app/gui/internal/msg"
 	"nbferry/app/gui/internal/native"
@@ -25,10 +22,10 @@ type Desktop interface {
 	Notify(ctx context.Context, note native.Notification) error
 }
 
+// A Notifier turns the differences between the broker's snapshots into the desktop's notifications.
 type Notifier struct {
-	win     *frame.Window
-	state   *frame.State
-	actions *actions.Actions
+	frame.Frame
+	actions *Actions
 	desktop Desktop
 	since   time.Time
 	known   map[session.ID]*history
@@ -46,8 +43,8 @@ type history struct {
 	seen, ended bool
 }
 
-func New(win *frame.Window, state *frame.State, acts *actions.Actions, desktop Desktop) *Notifier {
-	return &Notifier{win: win, state: state, actions: acts, desktop: desktop, since: time.Now(), known: map[session.ID]*history{}, reminded: map[string]bool{}}
+func newNotifier(a *Actions, desktop Desktop) *Notifier {
+	return &Notifier{Frame: a.Frame, actions: a, desktop: desktop, since: time.Now(), known: map[session.ID]*history{}, reminded: map[string]bool{}}
 }
 
 func (n *Notifier) of(id session.ID) *history {
@@ -56,9 +53,6 @@ func (n *Notifier) of(id session.ID) *history {
 	}
 	return n.known[id]
 }
-
-// Await implements actions.Notifier.
-func (n *Notifier) Await(id session.ID, awaited bool) { n.of(id).awaited = awaited }
 
 // Observe sends one notification for each thing that is new since the last snapshot.
 func (n *Notifier) Observe(sessions []session.Session) {
@@ -76,14 +70,14 @@ func (n *Notifier) progress(told *history, s session.Session) {
 	switch {
 	case s.State == session.Ended:
 		if !told.ended && (told.seen || s.EndedAt.After(n.since)) && (status.Failed(s) || s.Ending == session.Finished) {
-			n.Send(s, native.Notification{Body: endingNote(s), OnClick: n.win.Raise})
+			n.send(s, native.Notification{Body: endingNote(s), OnClick: n.Win.Raise})
 		}
 		told.ended = true
 	case s.State == session.Ready:
 		// A quick start from the command line opens the browser itself.
 		quick := s.CreatedAt.After(n.since) && time.Since(s.CreatedAt) < status.Recent
 		if told.starting && !told.awaited && !quick {
-			n.Ready(s)
+			n.ready(s)
 		}
 		told.starting = false
 	case !s.Attached && (s.State == session.Queued || s.State == session.Starting || s.StartedAt.IsZero()):
@@ -109,39 +103,39 @@ func (n *Notifier) alerts(told *history, s session.Session, all []session.Sessio
 }
 
 func (n *Notifier) alert(s session.Session, alert session.Alert) {
-	note := native.Notification{Body: alert.Message, OnClick: n.win.Raise}
+	note := native.Notification{Body: alert.Message, OnClick: n.Win.Raise}
 	if label, act := n.actions.ForAlert(s, alert.Kind); act != nil {
 		// Desktops keep a notification for hours, and by then an idle notebook may be in use.
 		note.Action, note.OnAction = label, func() {
-			if now, _ := n.state.Session(s.ID); status.HasAlert(now, alert.Kind) {
+			if now, _ := n.State.Session(s.ID); status.HasAlert(now, alert.Kind) {
 				act()
 			} else {
-				n.win.Raise()
+				n.Win.Raise()
 			}
 		}
 		if label != status.StopLabel(s) { // A stray click must not stop a notebook.
 			note.OnClick = note.OnAction
 		}
 	}
-	n.Send(s, note)
+	n.send(s, note)
 }
 
-func (n *Notifier) Ready(s session.Session) {
+func (n *Notifier) ready(s session.Session) {
 	open := func() { n.actions.Open(s.ID) }
-	n.Send(s, native.Notification{Body: msg.Text("notify.ready"), OnClick: open, Action: msg.Text("card.open"), OnAction: open})
+	n.send(s, native.Notification{Body: msg.Text("notify.ready"), OnClick: open, Action: msg.Text("card.open"), OnAction: open})
 }
 
-func (n *Notifier) Send(s session.Session, note native.Notification) {
+func (n *Notifier) send(s session.Session, note native.Notification) {
 	note.Title = status.Name(s)
 	n.show(note)
 }
 
 // Remind tells once of each account that is about to expire.
 func (n *Notifier) Remind() {
-	for _, reminder := range n.state.Reminders() {
+	for _, reminder := range n.State.Reminders() {
 		if !n.reminded[reminder.Message] {
 			n.reminded[reminder.Message] = true
-			n.show(native.Notification{Title: reminder.Message, Body: reminder.Hint, OnClick: n.win.Raise})
+			n.show(native.Notification{Title: reminder.Message, Body: reminder.Hint, OnClick: n.Win.Raise})
 		}
 	}
 }
@@ -150,12 +144,12 @@ func (n *Notifier) show(note native.Notification) {
 	note.Title, note.Body = msg.Printable(note.Title), msg.Printable(msg.QuoteCommands(note.Body))
 	for _, act := range []*func(){&note.OnClick, &note.OnAction} {
 		if direct := *act; direct != nil {
-			*act = func() { n.win.Post(direct) }
+			*act = func() { n.Win.Post(direct) }
 		}
 	}
-	n.win.Go(func() {
+	n.Win.Go(func() {
 		// The card and the tray say the same, so a desktop with no notifications loses nothing else.
-		if err := n.desktop.Notify(n.win.Ctx, note); err != nil {
+		if err := n.desktop.Notify(n.Win.Ctx, note); err != nil {
 			slog.Warn("cannot show a notification", "error", err)
 		}
 	})
