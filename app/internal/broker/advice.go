@@ -21,50 +21,34 @@ func (b *Broker) Preview(ctx context.Context, r session.StartRequest) (session.P
 	if preset.Problem != nil {
 		return preset, nil
 	}
-	remote := b.remote(r.Cluster)
-	conn := remote.Conn()
+	on := b.remote(r.Cluster)
+	conn := on.Conn()
 	if conn == nil {
 		return preset, nil
 	}
-	remote.SetSettings(r.Cluster)
-	preview, err := remote.advisor.Preview(c.ctx, conn, r.Request, preset)
+	on.SetSettings(r.Cluster)
+	preview, err := on.advisor.Preview(c.ctx, conn, r.Request, preset)
 	return preview, c.failure(err)
 }
 
 // Survey implements session.Service.
-func (b *Broker) Survey(ctx context.Context, caller session.Caller, set settings.Cluster, effort session.Effort) (found session.Offerings, err error) {
-	c, leave := b.enter(ctx, caller)
-	defer leave()
-	remote, err := c.remote(set)
-	if err != nil {
-		return session.Offerings{}, err
-	}
-	switch conn := remote.Conn(); {
-	case effort == session.Thorough:
-		err = c.withConn(remote, func(conn *cluster.Conn) (err error) {
-			found, err = remote.advisor.Survey(c.ctx, conn, 0)
-			return err
-		})
-		return found, err
-	case effort == session.Quiet && conn != nil:
-		found, err = remote.advisor.Survey(c.ctx, conn, b.timing.SurveyFresh)
-		return found, c.failure(err)
-	}
-	return remote.advisor.Offerings(), nil
+func (b *Broker) Survey(ctx context.Context, caller session.Caller, set settings.Cluster, effort session.Effort) (session.Offerings, error) {
+	return onCluster(ctx, b, caller, set, func(c *call, on *remote) (session.Offerings, error) {
+		switch conn := on.Conn(); {
+		case effort == session.Thorough:
+			return fromConn(c, on, func(conn *cluster.Conn) (session.Offerings, error) { return on.advisor.Survey(c.ctx, conn, 0) })
+		case effort == session.Quiet && conn != nil:
+			found, err := on.advisor.Survey(c.ctx, conn, b.timing.SurveyFresh)
+			return found, c.failure(err)
+		}
+		return on.advisor.Offerings(), nil
+	})
 }
 
 // Check implements session.Service. It uses the cluster's own sign-in, so the second factor is not asked for twice.
 func (b *Broker) Check(ctx context.Context, caller session.Caller, set settings.Cluster) (session.Report, error) {
-	c, leave := b.enter(ctx, caller)
-	defer leave()
-	remote, err := c.remote(set)
-	if err != nil {
-		return session.Report{}, err
-	}
-	var conn *cluster.Conn
-	err = c.withConn(remote, func(made *cluster.Conn) error {
-		conn = made
-		return made.Ping(c.ctx)
+	return onCluster(ctx, b, caller, set, func(c *call, on *remote) (session.Report, error) {
+		conn, err := c.ping(on)
+		return advisor.Diagnose(c.ctx, set.Name, conn, session.Explain(err)), context.Cause(c.ctx)
 	})
-	return advisor.Diagnose(c.ctx, set.Name, conn, session.Explain(err)), context.Cause(c.ctx)
 }

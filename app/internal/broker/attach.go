@@ -14,22 +14,15 @@ const maxPasted = 1 << 20
 
 // Attach implements session.Service.
 func (b *Broker) Attach(ctx context.Context, caller session.Caller, set settings.Cluster, pasted string) (session.Opened, error) {
-	c, leave := b.enter(ctx, caller)
-	defer leave()
-	on, err := c.remote(set)
-	if err != nil {
-		return session.Opened{}, err
-	}
-	var r *runner
-	// Jupyter prints its address when it starts, and the last one in the text counts.
-	err = c.withConn(on, func(conn *cluster.Conn) (err error) {
-		r, err = c.attach(conn, pasted[max(0, len(pasted)-maxPasted):])
-		return err
+	return onCluster(ctx, b, caller, set, func(c *call, on *remote) (session.Opened, error) {
+		// Jupyter prints its address when it starts, and the last one in the text counts.
+		pasted = pasted[max(0, len(pasted)-maxPasted):]
+		r, err := fromConn(c, on, func(conn *cluster.Conn) (*runner, error) { return c.attach(conn, pasted) })
+		if err != nil {
+			return session.Opened{}, err
+		}
+		return c.awaitReady(r)
 	})
-	if err != nil {
-		return session.Opened{}, err
-	}
-	return c.awaitReady(r)
 }
 
 func (c *call) attach(conn *cluster.Conn, pasted string) (*runner, error) {

@@ -81,35 +81,68 @@ func (c *call) mayRetry() bool {
 	return may
 }
 
-// withConn signs in if need be, and runs do.
-func (c *call) withConn(on *remote, do func(*cluster.Conn) error) error {
+// fromConn signs in if need be, and returns what do does.
+func fromConn[T any](c *call, on *remote, do func(*cluster.Conn) (T, error)) (result T, err error) {
 	for {
 		conn, failure := on.SignIn(c.ctx, c.Caller)
 		if failure != nil {
-			return c.failure(failure)
+			return result, c.failure(failure)
 		}
-		err := do(conn)
-		if err == nil {
-			return nil
+		if result, err = do(conn); err == nil {
+			return result, nil
 		}
 		if missed := conn.SessionPushErr(); missed != nil {
-			return c.failure(missed) // Another try would send another push.
+			return result, c.failure(missed) // Another try would send another push.
 		}
 		if !conn.Lost() || c.ctx.Err() != nil || !c.mayRetry() {
-			return c.failure(err)
+			return result, c.failure(err)
 		}
 	}
 }
 
-// onCluster is a whole call that does one thing over a cluster's connection.
-func (b *Broker) onCluster(ctx context.Context, caller session.Caller, set settings.Cluster, do func(context.Context, *cluster.Conn) error) error {
+// withConn is fromConn for work that has no result. It returns the connection that was last tried, if any.
+func (c *call) withConn(on *remote, do func(*cluster.Conn) error) (*cluster.Conn, error) {
+	return fromConn(c, on, func(conn *cluster.Conn) (*cluster.Conn, error) { return conn, do(conn) })
+}
+
+// ping makes sure of a working connection.
+func (c *call) ping(on *remote) (*cluster.Conn, error) {
+	return c.withConn(on, func(conn *cluster.Conn) error { return conn.Ping(c.ctx) })
+}
+
+// discover signs in if need be, and takes up the cluster's sessions.
+func (c *call) discover(on *remote) error {
+	_, err := c.withConn(on, func(conn *cluster.Conn) error { return c.broker.discover(c.ctx, conn) })
+	return err
+}
+
+// onCluster is a whole call about a cluster.
+func onCluster[T any](ctx context.Context, b *Broker, caller session.Caller, set settings.Cluster, do func(*call, *remote) (T, error)) (none T, _ error) {
 	c, leave := b.enter(ctx, caller)
 	defer leave()
 	on, err := c.remote(set)
 	if err != nil {
-		return err
+		return none, err
 	}
-	return c.withConn(on, func(conn *cluster.Conn) error { return do(c.ctx, conn) })
+	return do(c, on)
+}
+
+// onSession is a whole call about a session.
+func onSession[T any](ctx context.Context, b *Broker, caller session.Caller, id session.ID, do func(*call, *runner) (T, error)) (none T, _ error) {
+	c, leave := b.enter(ctx, caller)
+	defer leave()
+	r, err := b.runner(id)
+	if err != nil {
+		return none, err
+	}
+	return do(c, r)
+}
+
+// overConn is a whole call that does one thing over a cluster's connection.
+func overConn[T any](ctx context.Context, b *Broker, caller session.Caller, set settings.Cluster, do func(context.Context, *cluster.Conn) (T, error)) (T, error) {
+	return onCluster(ctx, b, caller, set, func(c *call, on *remote) (T, error) {
+		return fromConn(c, on, func(conn *cluster.Conn) (T, error) { return do(c.ctx, conn) })
+	})
 }
 
 // reconnect makes sure of a working connection for a session that has not ended.
@@ -120,7 +153,7 @@ func (c *call) reconnect(r *runner) error {
 	if err := c.applyClusterEdits(r); err != nil {
 		return err
 	}
-	err := c.withConn(r.remote(), func(conn *cluster.Conn) error { return conn.Ping(c.ctx) })
+	_, err := c.ping(r.remote())
 	// Have the session learn of the connection before anyone reads it.
 	r.Send(machine.Tick{})
 	return err
@@ -137,7 +170,7 @@ func (c *call) applyClusterEdits(r *runner) error {
 	if err != nil || on == before {
 		return err
 	}
-	return c.withConn(on, func(conn *cluster.Conn) error { return c.broker.discover(c.ctx, conn) })
+	return c.discover(on)
 }
 
 // awaitSettled gives a session the time to show what happened while nobody was connected, as its job may have ended.

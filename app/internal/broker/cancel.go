@@ -3,13 +3,10 @@ package broker
 import (
 	"cmp"
 	"context"
-	"slices"
 	"sync"
-	"time"
 
 	"nbferry/app/internal/broker/cluster"
 	"nbferry/app/internal/broker/machine"
-	"nbferry/app/internal/broker/timing"
 	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
@@ -18,40 +15,34 @@ import (
 
 // CancelJobs implements session.Service.
 func (b *Broker) CancelJobs(ctx context.Context, caller session.Caller, set settings.Cluster, ids []string) ([]session.Cancellation, error) {
-	c, leave := b.enter(ctx, caller)
-	defer leave()
-	on, err := c.remote(set)
-	if err != nil {
-		return nil, err
-	}
-	var used *cluster.Conn
-	var before cluster.Listing
-	err = c.withConn(on, func(conn *cluster.Conn) (err error) {
-		used = conn
-		// The list that a script was shown a moment ago will do.
-		before, err = conn.List(c.ctx, c.began.Add(-b.timing.SlowPoll))
-		return err
-	})
-	if err != nil {
-		return nil, err
-	}
-	listed := unfinished(before.Jobs)
-	chosen, gone := before.Scheduler.Kind().Pick(listed, ids)
-	described := b.describeJobs(on, before, chosen)
-	failures := c.cancel(on, used, before.Scheduler, chosen, listed)
-
-	results := make([]session.Cancellation, 0, len(chosen)+len(gone))
-	for _, j := range described {
-		result := session.Cancellation{JobID: j.ID, Name: j.Name, Session: j.Session, Outcome: session.CancelDone, Problem: failures[j.ID]}
-		if result.Problem != nil {
-			result.Outcome = session.CancelUnconfirmed
+	return onCluster(ctx, b, caller, set, func(c *call, on *remote) ([]session.Cancellation, error) {
+		var before cluster.Listing
+		used, err := c.withConn(on, func(conn *cluster.Conn) (err error) {
+			// The list that a script was shown a moment ago will do.
+			before, err = conn.List(c.ctx, c.began.Add(-b.timing.SlowPoll))
+			return err
+		})
+		if err != nil {
+			return nil, err
 		}
-		results = append(results, result)
-	}
-	for _, id := range gone {
-		results = append(results, session.Cancellation{JobID: id, Outcome: session.CancelNeedless})
-	}
-	return results, context.Cause(c.ctx)
+		listed := before.Unfinished()
+		chosen, gone := before.Scheduler.Kind().Pick(listed, ids)
+		described := b.describeJobs(on, before, chosen)
+		failures := c.cancel(on, used, before.Scheduler, chosen, listed)
+
+		results := make([]session.Cancellation, 0, len(chosen)+len(gone))
+		for _, j := range described {
+			result := session.Cancellation{JobID: j.ID, Name: j.Name, Session: j.Session, Outcome: session.CancelDone, Problem: failures[j.ID]}
+			if result.Problem != nil {
+				result.Outcome = session.CancelUnconfirmed
+			}
+			results = append(results, result)
+		}
+		for _, id := range gone {
+			results = append(results, session.Cancellation{JobID: id, Outcome: session.CancelNeedless})
+		}
+		return results, context.Cause(c.ctx)
+	})
 }
 
 // cancel returns why, for each of the chosen jobs that is not known to have ended.
@@ -87,7 +78,7 @@ func (c *call) cancel(on *remote, conn *cluster.Conn, name settings.Scheduler, c
 	}
 	deadline := c.broker.clock.Now().Add(c.broker.timing.StopWait)
 	stops.Wait()
-	left, failure := c.awaitEnds(conn, idsOf(chosen), refusal != nil, deadline)
+	left, failure := conn.AwaitEnds(c.ctx, chosen, refusal != nil, deadline)
 	failures, unconfirmed := map[string]*session.Problem{}, session.NewProblem(session.CancelNotConfirmed, nil, session.Because(cmp.Or(refusal, failure)))
 	// Each result repeats the detail, and all of them must fit in one reply.
 	const allDetails = 8 << 20
@@ -128,44 +119,4 @@ func groupBySession(owners map[string]*runner, chosen, listed []scheduler.Job) (
 		}
 	}
 	return sessions, parts, others
-}
-
-// awaitEnds asks ever less often, and returns the ids that the scheduler has not been seen to drop.
-// After a refusal it asks twice, as the cause may be that one of the jobs had just ended.
-func (c *call) awaitEnds(conn *cluster.Conn, ids []string, refused bool, deadline time.Time) (left []string, _ *session.Problem) {
-	b := c.broker
-	for tries := 1; len(ids) > 0; tries++ {
-		after, err := conn.List(c.ctx, b.clock.Now())
-		if err == nil {
-			live := slices.DeleteFunc(unfinished(after.Jobs), func(j scheduler.Job) bool { return j.Phase == scheduler.Finishing })
-			_, ended := after.Scheduler.Kind().Pick(live, ids)
-			ids = without(ids, ended)
-		}
-		pause := timing.Backoff(b.timing.Retry, b.timing.QueuedQuery, tries)
-		if len(ids) == 0 || conn.Lost() || refused && tries > 1 || b.clock.Now().Add(pause).After(deadline) {
-			return ids, session.Explain(err)
-		}
-		select {
-		case <-time.After(pause):
-		case <-c.ctx.Done():
-			return ids, nil
-		}
-	}
-	return nil, nil
-}
-
-func idsOf(jobs []scheduler.Job) []string {
-	ids := make([]string, len(jobs))
-	for i, j := range jobs {
-		ids[i] = j.ID
-	}
-	return ids
-}
-
-func without(ids, some []string) []string {
-	slices.Sort(some)
-	return slices.DeleteFunc(ids, func(id string) bool {
-		_, found := slices.BinarySearch(some, id)
-		return found
-	})
 }

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"nbferry/app/internal/broker/cluster"
 	"nbferry/app/internal/broker/machine"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
@@ -22,7 +21,7 @@ func (b *Broker) SignIn(ctx context.Context, caller session.Caller, set settings
 	if err != nil {
 		return err
 	}
-	if err := c.withConn(on, func(conn *cluster.Conn) error { return b.discover(c.ctx, conn) }); err != nil {
+	if err := c.discover(on); err != nil {
 		return err
 	}
 	c.Progress, c.retried = nil, true

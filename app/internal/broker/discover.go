@@ -11,7 +11,6 @@ import (
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
 	"nbferry/notebook"
-	"nbferry/notebook/scheduler"
 	"nbferry/notebook/scheduler/kinds"
 )
 
@@ -46,7 +45,7 @@ func (b *Broker) discover(ctx context.Context, conn *cluster.Conn) error {
 	}
 	here := conn.Identity().Host
 	// Without the scheduler's answer, the sessions that need none are still taken up.
-	live, unanswered := liveElsewhere(ctx, conn, manifests, folders)
+	live, unanswered := conn.LiveElsewhere(ctx, manifests, folders)
 	for _, m := range manifests {
 		r := discoveredRecord(set, m, folders[m.ID], b.clock.Now())
 		switch moved := b.atOldAddress(conn.Cluster, m); {
@@ -92,49 +91,15 @@ func haveAllBegun(folder notebook.Folder) bool {
 func discoveredRecord(set settings.Cluster, m notebook.Manifest, folder notebook.Folder, now time.Time) machine.Record {
 	r := machine.Record{
 		ID: session.ID(m.ID), Cluster: set, Profile: m.Profile, Request: m.Request, Overridden: m.Overridden,
-		CreatedAt: m.CreatedAt, LocalPort: m.LocalPort, PreflightDone: true, Scheduler: settings.Scheduler(m.Scheduler),
+		CreatedAt: m.CreatedAt, LocalPort: m.LocalPort, PreflightDone: true, Scheduler: settings.Scheduler(m.Scheduler), Attached: m.Attached,
 	}
 	if m.Work != nil {
 		r.Batch = &machine.BatchWork{Work: *m.Work}
 	}
-	if m.Attached != nil {
-		r.Attached = m.Attached
-		return r
-	}
 	for _, number := range slices.Sorted(maps.Keys(folder.Jobs)) {
-		if folder.Jobs[number].Launched {
+		if folder.Jobs[number].Launched && m.Attached == nil {
 			r.Jobs = append(r.Jobs, machine.DiscoveredJob(number, now))
 		}
 	}
 	return r
-}
-
-// liveElsewhere finds those sessions, begun through another host name, that this scheduler runs.
-// The rest may belong to another cluster that shares the home folder, where they would look ended.
-func liveElsewhere(ctx context.Context, conn *cluster.Conn, manifests []notebook.Manifest, folders map[string]notebook.Folder) (map[string]bool, error) {
-	var elsewhere []notebook.Tracked
-	for _, m := range manifests {
-		for number := range folders[m.ID].Jobs {
-			if m.Host != conn.Identity().Host {
-				elsewhere = append(elsewhere, notebook.Tracked{Job: notebook.Job{Session: m.ID, Number: number}})
-			}
-		}
-	}
-	live := map[string]bool{}
-	if len(elsewhere) == 0 {
-		return live, nil
-	}
-	kind, err := conn.Scheduler(ctx)
-	if err != nil {
-		return live, err
-	}
-	jobs, err := conn.Site(ctx, kind).Query(ctx, elsewhere)
-	for _, j := range elsewhere {
-		status, listed := jobs[j.Name()]
-		// With no scheduler, a job of unknown phase is on another server that shares the home folder.
-		if listed && status.Phase != scheduler.Finished && (status.Phase != scheduler.Unknown || !kind.Kind().Local) {
-			live[j.Session] = true
-		}
-	}
-	return live, err
 }

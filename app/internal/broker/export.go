@@ -27,7 +27,7 @@ func (b *Broker) Export(ctx context.Context, caller session.Caller, r session.St
 		return profileio.Export{}, c.failure(err)
 	}
 	if path := r.Request.RequirementsPath(); path != "" {
-		if err := c.withConn(on, func(conn *cluster.Conn) error {
+		if _, err := c.withConn(on, func(conn *cluster.Conn) error {
 			text, err := profileio.Requirements(path, func(name string) ([]byte, error) { return conn.Files().ReadFile(c.ctx, name, r.Request.Dir) })
 			if err == nil {
 				profile.Request, err = profileio.WithRequirements(r.Request, text)
@@ -53,9 +53,6 @@ func (c *call) fingerprint(on *remote, host tunnel.Description) string {
 		return host.Fingerprints[0]
 	}
 	// The export says so if there is none.
-	_ = c.withConn(on, func(conn *cluster.Conn) error {
-		found = conn.Identity().Fingerprint
-		return nil
-	})
+	found, _ = fromConn(c, on, func(conn *cluster.Conn) (string, error) { return conn.Identity().Fingerprint, nil })
 	return found
 }

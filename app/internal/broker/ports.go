@@ -23,49 +23,45 @@ func checkPortNumber(number int) error {
 
 // Forward implements session.Service.
 func (b *Broker) Forward(ctx context.Context, caller session.Caller, id session.ID, number int) (session.Forward, error) {
-	c, leave := b.enter(ctx, caller)
-	defer leave()
 	if err := checkPortNumber(number); err != nil {
 		return session.Forward{}, err
 	}
-	r, err := b.runner(id)
-	if err != nil {
-		return session.Forward{}, err
-	}
-	over := session.NothingForward.About(string(id), "")
-	if r.Latest().Stop {
-		return session.Forward{}, over
-	}
-	if err := c.reconnect(r); err != nil {
-		return session.Forward{}, err
-	}
-	// The job may have ended while nobody was connected.
-	o, err := c.await(r, time.After(b.timing.SettleWait), func(o *machine.Snapshot) bool { return o.Node(&b.timing).Certainty != machine.Unconfirmed })
-	switch {
-	case err != nil && !errors.Is(err, errTimeUp):
-		return session.Forward{}, err
-	case o.Ended():
-		return session.Forward{}, over
-	}
-	// A batch job is started without this check.
-	if conn := r.remote().Conn(); conn != nil {
-		if err := conn.EnsureForwarding(c.ctx); err != nil && !conn.Lost() {
-			return session.Forward{}, c.failure(err)
+	return onSession(ctx, b, caller, id, func(c *call, r *runner) (session.Forward, error) {
+		over := session.NothingForward.About(string(id), "")
+		if r.Latest().Stop {
+			return session.Forward{}, over
 		}
-	}
-	r.Send(machine.ForwardRequested{Port: number})
-	now, open := r.forwards.Check(c.ctx, number)
-	switch {
-	case open:
-	case r.Latest().Ended():
-		return session.Forward{}, over
-	default:
-		r.Send(machine.ForwardStopped{Port: number})
-		return session.Forward{}, c.failure(session.NoLocalPort.Problem())
-	}
-	// The address is stored before anyone is given it.
-	r.Send(machine.ForwardChanged{To: now})
-	return now, context.Cause(c.ctx)
+		if err := c.reconnect(r); err != nil {
+			return session.Forward{}, err
+		}
+		// The job may have ended while nobody was connected.
+		o, err := c.await(r, time.After(b.timing.SettleWait), func(o *machine.Snapshot) bool { return o.Node(&b.timing).Certainty != machine.Unconfirmed })
+		switch {
+		case err != nil && !errors.Is(err, errTimeUp):
+			return session.Forward{}, err
+		case o.Ended():
+			return session.Forward{}, over
+		}
+		// A batch job is started without this check.
+		if conn := r.remote().Conn(); conn != nil {
+			if err := conn.EnsureForwarding(c.ctx); err != nil && !conn.Lost() {
+				return session.Forward{}, c.failure(err)
+			}
+		}
+		r.Send(machine.ForwardRequested{Port: number})
+		now, open := r.forwards.Check(c.ctx, number)
+		switch {
+		case open:
+		case r.Latest().Ended():
+			return session.Forward{}, over
+		default:
+			r.Send(machine.ForwardStopped{Port: number})
+			return session.Forward{}, c.failure(session.NoLocalPort.Problem())
+		}
+		// The address is stored before anyone is given it.
+		r.Send(machine.ForwardChanged{To: now})
+		return now, context.Cause(c.ctx)
+	})
 }
 
 // StopForward implements session.Service.
@@ -78,17 +74,16 @@ func (b *Broker) StopForward(_ context.Context, id session.ID, number int) error
 }
 
 // Proxy implements session.Service.
-func (b *Broker) Proxy(ctx context.Context, caller session.Caller, set settings.Cluster, localPort int) (proxy session.Proxy, err error) {
+func (b *Broker) Proxy(ctx context.Context, caller session.Caller, set settings.Cluster, localPort int) (session.Proxy, error) {
 	if err := checkPortNumber(cmp.Or(localPort, 1)); err != nil {
-		return proxy, err
+		return session.Proxy{}, err
 	}
-	err = b.onCluster(ctx, caller, set, func(ctx context.Context, conn *cluster.Conn) (err error) {
-		if err = conn.CheckForwarding(ctx); err == nil {
-			proxy, err = b.proxies.Start(conn.Cluster, localPort)
+	return overConn(ctx, b, caller, set, func(ctx context.Context, conn *cluster.Conn) (session.Proxy, error) {
+		if err := conn.CheckForwarding(ctx); err != nil {
+			return session.Proxy{}, err
 		}
-		return err
+		return b.proxies.Start(conn.Cluster, localPort)
 	})
-	return proxy, err
 }
 
 // StopProxy implements session.Service.

@@ -12,40 +12,36 @@ import (
 
 // Renew implements session.Service.
 func (b *Broker) Renew(ctx context.Context, caller session.Caller, id session.ID, request session.RenewRequest) (session.Session, error) {
-	c, leave := b.enter(ctx, caller)
-	defer leave()
-	r, err := b.runner(id)
-	if err != nil {
-		return session.Session{}, err
-	}
-	o := r.Latest()
-	c.progress(o.Session)
-	if !o.Renewable() {
-		return o.Session, session.NotRenewable.Problem()
-	}
-	renewal, objection := o.NewRenewal(request)
-	if objection != nil {
-		return o.Session, objection
-	}
-	old := o.Current().Number
-	if err := c.reconnect(r); err != nil {
-		return r.Latest().Session, err
-	}
-	o = c.awaitSettled(r)
-	if !o.Renewable() {
-		return o.Session, session.NotRenewable.Problem()
-	}
-	if o.Current().Number == old {
-		isNew := o.Successor() == nil
-		r.Send(renewal)
-		if o = r.Latest(); o.Current().Number == old && o.RenewsOtherwise(renewal.Request) {
-			return o.Session, session.RenewalExists.About(string(id), "")
+	return onSession(ctx, b, caller, id, func(c *call, r *runner) (session.Session, error) {
+		o := r.Latest()
+		c.progress(o.Session)
+		if !o.Renewable() {
+			return o.Session, session.NotRenewable.Problem()
 		}
-		if isNew && renewal.Request != nil {
-			b.spawn(func() { r.watchQueue(b.life, (*machine.Snapshot).Successor) })
+		renewal, objection := o.NewRenewal(request)
+		if objection != nil {
+			return o.Session, objection
 		}
-	}
-	return c.awaitRenewal(r, old, request.Switch)
+		old := o.Current().Number
+		if err := c.reconnect(r); err != nil {
+			return r.Latest().Session, err
+		}
+		o = c.awaitSettled(r)
+		if !o.Renewable() {
+			return o.Session, session.NotRenewable.Problem()
+		}
+		if o.Current().Number == old {
+			isNew := o.Successor() == nil
+			r.Send(renewal)
+			if o = r.Latest(); o.Current().Number == old && o.RenewsOtherwise(renewal.Request) {
+				return o.Session, session.RenewalExists.About(string(id), "")
+			}
+			if isNew && renewal.Request != nil {
+				b.spawn(func() { r.watchQueue(b.life, (*machine.Snapshot).Successor) })
+			}
+		}
+		return c.awaitRenewal(r, old, request.Switch)
+	})
 }
 
 // awaitRenewal returns once a job after old is submitted, or with switched once the session's URL leads to it
@@ -60,7 +56,7 @@ func (c *call) awaitRenewal(r *runner, old int, switched bool) (session.Session,
 	o, err := c.await(r, nil, func(o *machine.Snapshot) bool {
 		return renewed(o) || !slices.ContainsFunc(o.Jobs, func(j machine.Job) bool { return j.Number > old && j.Ending == nil })
 	})
-	last := &o.Jobs[len(o.Jobs)-1]
+	last := o.LastJob()
 	switch {
 	case err == nil && renewed(o) && switched:
 		// Until then the old job would outlast a laptop that is closed now, and any other computer would open that one.
@@ -85,44 +81,41 @@ func (c *call) awaitRenewal(r *runner, old int, switched bool) (session.Session,
 
 // CancelRenewal implements session.Service.
 func (b *Broker) CancelRenewal(ctx context.Context, caller session.Caller, id session.ID) (session.Session, error) {
-	c, leave := b.enter(ctx, caller)
-	defer leave()
-	r, err := b.runner(id)
-	if err != nil {
-		return session.Session{}, err
-	}
-	o := r.Latest()
-	if o.Session.Renewal == nil && o.Renewable() {
-		// Another computer may have made one.
-		if err := c.reconnect(r); err != nil {
-			return r.Latest().Session, err
+	return onSession(ctx, b, caller, id, func(c *call, r *runner) (session.Session, error) {
+		o := r.Latest()
+		if o.Session.Renewal == nil && o.Renewable() {
+			// Another computer may have made one.
+			if err := c.reconnect(r); err != nil {
+				return r.Latest().Session, err
+			}
+			o = c.awaitSettled(r)
 		}
-		o = c.awaitSettled(r)
-	}
-	if o.Session.Renewal == nil {
-		return o.Session, session.NoRenewal.Problem()
-	}
-	number := o.Successor().Number
-	r.Send(machine.RenewalCancelled{Job: number})
-	if o = r.Latest(); !o.Job(number).Leaving() {
-		return o.Session, session.NoRenewal.Problem() // It has just taken over.
-	}
-	gone := func(o *machine.Snapshot) bool { return o.Job(number).Gone() }
-	if gone(o) {
-		return o.Session, nil
-	}
-	if err = c.reconnect(r); err == nil {
-		_, err = c.await(r, time.After(b.timing.StopWait), gone)
-	}
-	o = r.Latest()
-	switch p, _ := errors.AsType[*session.Problem](err); {
-	case gone(o):
-		return o.Session, nil
-	case errors.Is(err, errTimeUp):
-		return o.Session, session.NewProblem(session.RenewalUnconfirmed, nil, session.Because(o.SchedulerProblem))
-	case p == nil || p.Code == session.BrokerQuit || p.Code == session.SignInCancelled:
-		return o.Session, err
-	default:
-		return o.Session, session.NewProblem(session.RenewalUnconfirmed, nil, session.Because(p))
-	}
+		if o.Session.Renewal == nil {
+			return o.Session, session.NoRenewal.Problem()
+		}
+		number := o.Successor().Number
+		r.Send(machine.RenewalCancelled{Job: number})
+		if o = r.Latest(); !o.Job(number).Leaving() {
+			return o.Session, session.NoRenewal.Problem() // It has just taken over.
+		}
+		gone := func(o *machine.Snapshot) bool { return o.Job(number).Gone() }
+		if gone(o) {
+			return o.Session, nil
+		}
+		err := c.reconnect(r)
+		if err == nil {
+			_, err = c.await(r, time.After(b.timing.StopWait), gone)
+		}
+		o = r.Latest()
+		switch p, _ := errors.AsType[*session.Problem](err); {
+		case gone(o):
+			return o.Session, nil
+		case errors.Is(err, errTimeUp):
+			return o.Session, session.NewProblem(session.RenewalUnconfirmed, nil, session.Because(o.SchedulerProblem))
+		case p == nil || p.Code == session.BrokerQuit || p.Code == session.SignInCancelled:
+			return o.Session, err
+		default:
+			return o.Session, session.NewProblem(session.RenewalUnconfirmed, nil, session.Because(p))
+		}
+	})
 }

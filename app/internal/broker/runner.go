@@ -80,16 +80,6 @@ func (r *runner) Send(e machine.Event) {
 	}
 }
 
-// waitFor returns once done holds, or ctx has ended.
-func (r *runner) waitFor(ctx context.Context, done func(*machine.Snapshot) bool) {
-	for o, changed := r.latest.Watch(); ctx.Err() == nil && !done(o); o, changed = r.latest.Watch() {
-		select {
-		case <-changed:
-		case <-ctx.Done():
-		}
-	}
-}
-
 func (r *runner) start() {
 	r.started.Do(func() {
 		if !r.broker.spawn(r.run) {

@@ -15,40 +15,36 @@ import (
 
 // Shell implements session.Service.
 func (b *Broker) Shell(ctx context.Context, caller session.Caller, id session.ID, t console.Terminal, user console.Console) (int, error) {
-	c, leave := b.enter(ctx, caller)
-	defer leave()
-	r, err := b.runner(id)
-	if err != nil {
-		return 0, err
-	}
-	o, err := c.findRunning(r)
-	if err != nil {
-		return 0, err
-	}
-	conn, j := r.remote().Conn(), o.Current()
-	if conn == nil {
-		return 0, session.ShellCutOff.About(string(id), "")
-	}
-	ctx, end := context.WithCancelCause(c.ctx)
-	var watching sync.WaitGroup
-	defer watching.Wait()
-	defer end(nil)
-	watching.Go(func() {
-		// Not every scheduler ends the shell with its job.
-		r.waitFor(ctx, func(o *machine.Snapshot) bool { return o.Job(j.Number).Leaving() })
-		end(r.Latest().TooLateForShell())
-	})
+	return onSession(ctx, b, caller, id, func(c *call, r *runner) (int, error) {
+		o, err := c.findRunning(r)
+		if err != nil {
+			return 0, err
+		}
+		conn, j := r.remote().Conn(), o.Current()
+		if conn == nil {
+			return 0, session.ShellCutOff.About(string(id), "")
+		}
+		ctx, end := context.WithCancelCause(c.ctx)
+		var watching sync.WaitGroup
+		defer watching.Wait()
+		defer end(nil)
+		watching.Go(func() {
+			// Not every scheduler ends the shell with its job.
+			last := r.latest.Wait(ctx, func(o *machine.Snapshot) bool { return o.Job(j.Number).Leaving() })
+			end(last.TooLateForShell())
+		})
 
-	code, err := conn.Site(ctx, o.Scheduler).RunShell(ctx, notebook.ShellRequest{
-		Job: o.Ref(j), ID: j.ID, Node: j.Node, Dir: j.Dir, Terminal: t, Silence: b.timing.ShellSilence, Dial: conn.Dial,
-	}, user)
-	switch {
-	case err == nil:
-		return code, nil
-	case ctx.Err() != nil:
-		return 0, context.Cause(ctx)
-	}
-	return 0, explainShell(err, id)
+		code, err := conn.Site(ctx, o.Scheduler).RunShell(ctx, notebook.ShellRequest{
+			Job: o.Ref(j), ID: j.ID, Node: j.Node, Dir: j.Dir, Terminal: t, Silence: b.timing.ShellSilence, Dial: conn.Dial,
+		}, user)
+		switch {
+		case err == nil:
+			return code, nil
+		case ctx.Err() != nil:
+			return 0, context.Cause(ctx)
+		}
+		return 0, explainShell(err, id)
+	})
 }
 
 // findRunning signs in if need be, and goes by what this connection has read of the job.

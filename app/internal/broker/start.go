@@ -70,11 +70,11 @@ func (b *Broker) preflight(r *runner, caller session.Caller) {
 	defer cancel()
 	b.spawn(func() {
 		defer cancel()
-		r.waitFor(ctx, (*machine.Snapshot).Ended)
+		r.latest.Wait(ctx, (*machine.Snapshot).Ended)
 	})
 	c, leave := b.enter(ctx, caller)
 	defer leave()
-	err := c.withConn(r.remote(), func(conn *cluster.Conn) error { return r.checkBeforeSubmit(ctx, conn) })
+	_, err := c.withConn(r.remote(), func(conn *cluster.Conn) error { return r.checkBeforeSubmit(ctx, conn) })
 	if err == nil {
 		err = b.assignAddress(ctx, r)
 	}
@@ -148,7 +148,7 @@ func (c *call) explainRefusal(r *runner) *session.Problem {
 // It follows the job that pick returns, for as long as there is one that has not been ready.
 func (r *runner) watchQueue(ctx context.Context, pick func(*machine.Snapshot) *machine.Job) {
 	var checked []string
-	r.waitFor(ctx, func(o *machine.Snapshot) bool {
+	r.latest.Wait(ctx, func(o *machine.Snapshot) bool {
 		j := pick(o)
 		if o.Ended() || j == nil || j.WasReady {
 			return true
@@ -169,20 +169,16 @@ func (r *runner) watchQueue(ctx context.Context, pick func(*machine.Snapshot) *m
 
 // Open implements session.Service.
 func (b *Broker) Open(ctx context.Context, caller session.Caller, id session.ID) (session.Opened, error) {
-	c, leave := b.enter(ctx, caller)
-	defer leave()
-	r, err := b.runner(id)
-	if err != nil {
-		return session.Opened{}, err
-	}
-	if r.Latest().Kind() == machine.KindBatch {
-		return session.Opened{}, session.NotANotebook.About(string(id), "")
-	}
-	c.progress(r.Latest().Session)
-	if err := c.reconnect(r); err != nil {
-		return session.Opened{Session: r.Latest().Session}, err
-	}
-	return c.awaitReady(r)
+	return onSession(ctx, b, caller, id, func(c *call, r *runner) (session.Opened, error) {
+		if r.Latest().Kind() == machine.KindBatch {
+			return session.Opened{}, session.NotANotebook.About(string(id), "")
+		}
+		c.progress(r.Latest().Session)
+		if err := c.reconnect(r); err != nil {
+			return session.Opened{Session: r.Latest().Session}, err
+		}
+		return c.awaitReady(r)
+	})
 }
 
 // awaitReady waits for the session to be ready, and makes its links.

@@ -11,30 +11,27 @@ import (
 
 // Stop implements session.Service.
 func (b *Broker) Stop(ctx context.Context, caller session.Caller, id session.ID) (session.Session, error) {
-	c, leave := b.enter(ctx, caller)
-	defer leave()
-	r, err := b.runner(id)
-	if err != nil {
-		return session.Session{}, err
-	}
-	r.Send(machine.StopRequested{})
-	c.progress(r.Latest().Session)
-	if err = c.reconnect(r); err == nil {
-		err = c.awaitCancelled(r, func(*machine.Snapshot) bool { return false })
-	}
-	s := r.Latest().Session
-	switch p, _ := errors.AsType[*session.Problem](err); {
-	case s.State == session.Ended:
-		return s, nil
-	case errors.Is(err, errTimeUp):
-		return s, session.NewProblem(session.StopUnconfirmed, nil, session.Because(s.Problem))
-	case p == nil || p.Code == session.BrokerQuit || p.Code == session.SignInCancelled:
-		return s, err
-	case s.State == session.NeedsSignIn:
-		return s, session.StopUndelivered.About(string(id), session.Because(p))
-	default:
-		return s, session.NewProblem(session.StopUnconfirmed, nil, session.Because(p))
-	}
+	return onSession(ctx, b, caller, id, func(c *call, r *runner) (session.Session, error) {
+		r.Send(machine.StopRequested{})
+		c.progress(r.Latest().Session)
+		err := c.reconnect(r)
+		if err == nil {
+			err = c.awaitCancelled(r, func(*machine.Snapshot) bool { return false })
+		}
+		s := r.Latest().Session
+		switch p, _ := errors.AsType[*session.Problem](err); {
+		case s.State == session.Ended:
+			return s, nil
+		case errors.Is(err, errTimeUp):
+			return s, session.NewProblem(session.StopUnconfirmed, nil, session.Because(s.Problem))
+		case p == nil || p.Code == session.BrokerQuit || p.Code == session.SignInCancelled:
+			return s, err
+		case s.State == session.NeedsSignIn:
+			return s, session.StopUndelivered.About(string(id), session.Because(p))
+		default:
+			return s, session.NewProblem(session.StopUnconfirmed, nil, session.Because(p))
+		}
+	})
 }
 
 // awaitCancelled waits until done holds or the session has ended. The scheduler's time for that begins once the tabs have had theirs.

@@ -11,31 +11,30 @@ import (
 )
 
 // Environments implements session.Service.
-func (b *Broker) Environments(ctx context.Context, caller session.Caller, set settings.Cluster, change session.EnvironmentChange) (all []notebook.Environment, err error) {
-	err = b.onCluster(ctx, caller, set, func(ctx context.Context, conn *cluster.Conn) (err error) {
+func (b *Broker) Environments(ctx context.Context, caller session.Caller, set settings.Cluster, change session.EnvironmentChange) ([]notebook.Environment, error) {
+	return overConn(ctx, b, caller, set, func(ctx context.Context, conn *cluster.Conn) ([]notebook.Environment, error) {
 		site, jobs := conn.Files(), b.knownJobs()
-		if all, err = site.Environments(ctx, jobs); err != nil || len(change.Rebuild)+len(change.Remove) == 0 {
-			return err
+		all, err := site.Environments(ctx, jobs)
+		if err != nil || len(change.Rebuild)+len(change.Remove) == 0 {
+			return all, err
 		}
 		rebuild, remove, err := change.Pick(all)
 		if err != nil {
-			return err
+			return all, err
 		}
 		defer b.findMoved(ctx, conn)
 		for _, e := range rebuild {
 			if err := site.RebuildEnvironment(ctx, jobs, e.ID); err != nil {
-				return err
+				return all, err
 			}
 		}
 		for _, e := range remove {
 			if err := site.RemoveEnvironment(ctx, jobs, e.ID); err != nil {
-				return err
+				return all, err
 			}
 		}
-		all, err = site.Environments(ctx, jobs)
-		return err
+		return site.Environments(ctx, jobs)
 	})
-	return all, err
 }
 
 // knownJobs are those of all clusters, since clusters can share a home folder.
@@ -54,18 +53,16 @@ func (b *Broker) knownJobs() (jobs notebook.KnownJobs) {
 }
 
 // Space implements session.Service.
-func (b *Broker) Space(ctx context.Context, caller session.Caller, set settings.Cluster, clean bool) (all []notebook.Space, err error) {
-	err = b.onCluster(ctx, caller, set, func(ctx context.Context, conn *cluster.Conn) (err error) {
+func (b *Broker) Space(ctx context.Context, caller session.Caller, set settings.Cluster, clean bool) ([]notebook.Space, error) {
+	return overConn(ctx, b, caller, set, func(ctx context.Context, conn *cluster.Conn) ([]notebook.Space, error) {
 		if clean {
 			if err := conn.Files().ClearEnded(ctx); err != nil {
-				return err
+				return nil, err
 			}
 		}
 		b.findMoved(ctx, conn)
-		all, err = conn.Files().Space(ctx)
-		return err
+		return conn.Files().Space(ctx)
 	})
-	return all, err
 }
 
 // findMoved follows a change that may have moved files. If it fails, the next sign-in finds them.

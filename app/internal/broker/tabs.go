@@ -4,7 +4,6 @@ import (
 	"context"
 	"time"
 
-	"nbferry/app/internal/broker/cluster"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
 	"nbferry/tunnel"
@@ -16,17 +15,14 @@ func (b *Broker) setUpTabs(file *settings.File) {
 	b.tabs.Go = func(work func(context.Context)) { b.spawn(func() { work(b.life) }) }
 	b.tabs.LastEnv = func(set settings.Cluster) tunnel.Env { return b.remote(set).LastEnv() }
 	b.tabs.Connect = func(ctx context.Context, caller session.Caller, set settings.Cluster) error {
-		return b.onCluster(ctx, caller, set, func(ctx context.Context, conn *cluster.Conn) error { return conn.Ping(ctx) })
+		_, err := onCluster(ctx, b, caller, set, (*call).ping)
+		return err
 	}
 	b.tabs.Reconnect = func(ctx context.Context, caller session.Caller, id session.ID) (session.Session, error) {
-		c, leave := b.enter(ctx, caller)
-		defer leave()
-		r, err := b.runner(id)
-		if err != nil {
-			return session.Session{}, err
-		}
-		err = c.reconnect(r)
-		return r.Latest().Session, err
+		return onSession(ctx, b, caller, id, func(c *call, r *runner) (session.Session, error) {
+			err := c.reconnect(r)
+			return r.Latest().Session, err
+		})
 	}
 }
 

@@ -15,47 +15,42 @@ import (
 
 // Usage implements session.Service.
 func (b *Broker) Usage(ctx context.Context, caller session.Caller, id session.ID, effort session.Effort) (usage.Report, error) {
-	c, leave := b.enter(ctx, caller)
-	defer leave()
-	r, err := b.runner(id)
-	if err != nil {
-		return usage.Report{}, err
-	}
-	if r.Latest().Kind() == machine.KindAttached {
-		return usage.Report{}, session.NeverMeasured.Problem()
-	}
-	var samples []notebook.Sample
-	read := func(conn *cluster.Conn) (err error) {
-		samples, err = c.fetchUsage(r, conn, effort)
-		return err
-	}
-	fresh := false
-	if conn := r.remote().Conn(); effort == session.Thorough && r.Latest().Jobs[0].Launched {
-		if err = c.reconnect(r); err == nil {
-			// The job may have ended while nobody was connected.
-			_, _ = c.await(r, time.After(b.timing.SettleWait), func(o *machine.Snapshot) bool { return o.Settled() || o.Session.State == session.Running })
-			err = c.withConn(r.remote(), read)
+	return onSession(ctx, b, caller, id, func(c *call, r *runner) (usage.Report, error) {
+		if r.Latest().Kind() == machine.KindAttached {
+			return usage.Report{}, session.NeverMeasured.Problem()
 		}
-		fresh = err == nil
-	} else if effort == session.Quiet && conn != nil {
-		fresh = read(conn) == nil
-	}
-	o := r.Latest()
-	runs := o.UsageRuns()
-	switch {
-	case err != nil && (runs == nil || c.ctx.Err() != nil):
-		return usage.Report{}, err
-	case runs == nil:
-		return usage.Report{}, session.NotMeasured.Problem()
-	}
-	report := o.UsageTerms().Assess(runs)
-	if report.JobID == o.Current().ID {
-		report.Samples = samples
-	}
-	if report.Stale = !fresh; report.Stale && !o.Ended() {
-		report.Notes = append(report.Notes, i18n.Text("usage.note.stale"))
-	}
-	return report, nil
+		var samples []notebook.Sample
+		var err error
+		read := func(conn *cluster.Conn) ([]notebook.Sample, error) { return c.fetchUsage(r, conn, effort) }
+		fresh := false
+		if conn := r.remote().Conn(); effort == session.Thorough && r.Latest().Jobs[0].Launched {
+			if err = c.reconnect(r); err == nil {
+				// The job may have ended while nobody was connected.
+				_, _ = c.await(r, time.After(b.timing.SettleWait), func(o *machine.Snapshot) bool { return o.Settled() || o.Session.State == session.Running })
+				samples, err = fromConn(c, r.remote(), read)
+			}
+			fresh = err == nil
+		} else if effort == session.Quiet && conn != nil {
+			found, failure := read(conn)
+			samples, fresh = found, failure == nil
+		}
+		o := r.Latest()
+		runs := o.UsageRuns()
+		switch {
+		case err != nil && (runs == nil || c.ctx.Err() != nil):
+			return usage.Report{}, err
+		case runs == nil:
+			return usage.Report{}, session.NotMeasured.Problem()
+		}
+		report := o.UsageTerms().Assess(runs)
+		if report.JobID == o.Current().ID {
+			report.Samples = samples
+		}
+		if report.Stale = !fresh; report.Stale && !o.Ended() {
+			report.Notes = append(report.Notes, i18n.Text("usage.note.stale"))
+		}
+		return report, nil
+	})
 }
 
 // fetchUsage brings the session up to date, and returns the current job's whole run.

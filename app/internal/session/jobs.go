@@ -1,7 +1,10 @@
 package session
 
 import (
+	"cmp"
+	"strings"
 	"time"
+	"unicode"
 
 	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/settings"
@@ -100,4 +103,43 @@ func (l JobList) Pick(ids []string) (chosen []Job, unknown []string) {
 		chosen = append(chosen, j)
 	}
 	return chosen, unknown
+}
+
+var jobStates = map[scheduler.Phase]JobState{
+	scheduler.Pending: JobQueued, scheduler.Running: JobRunning, scheduler.Suspended: JobSuspended, scheduler.Finishing: JobEnding,
+}
+
+// DescribeJobs puts jobs as people see them, age after the scheduler listed them. It names no session.
+func DescribeJobs(listed []scheduler.Job, age time.Duration) []Job {
+	jobs := make([]Job, len(listed))
+	// Thousands of jobs wait for a handful of reasons.
+	statuses := map[[2]string]string{}
+	for i, s := range listed {
+		j := Job{ID: s.ID, Name: oneLine(s.Name), State: cmp.Or(jobStates[s.Phase], JobUnknown), Partition: oneLine(s.Partition), Node: s.Node, Tasks: s.TaskCount}
+		if j.State == JobQueued {
+			j.Reason, j.ExpectedStart = oneLine(s.Reason), s.ExpectedStart
+			why := [2]string{string(s.Wait), j.Reason}
+			if statuses[why] == "" {
+				statuses[why] = WaitStatus(scheduler.Status{Wait: s.Wait, Reason: j.Reason})
+			}
+			j.Status = statuses[why]
+		}
+		if j.State == JobRunning {
+			s.Left -= age
+		}
+		if s.Limit > 0 && j.State != JobEnding {
+			j.SecondsLeft = new(int(max(s.Left, 0).Seconds()))
+		}
+		jobs[i] = j
+	}
+	return jobs
+}
+
+// oneLine keeps a name from breaking a table, moving the cursor or turning the text around.
+func oneLine(text string) string {
+	const longest = 200
+	letters := []rune(strings.Join(strings.FieldsFunc(text, func(r rune) bool {
+		return unicode.IsSpace(r) || unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)
+	}), " "))
+	return string(letters[:min(len(letters), longest)])
 }

@@ -52,14 +52,9 @@ type NodePorts interface {
 
 // A Site is a cluster as one scheduler serves it. notebook.Site is the real one, and says what each method does.
 type Site interface {
-	Jobs
-	Queue
-	Limits
 	Files
-}
 
-// Jobs is the part of a Site that runs a session's jobs.
-type Jobs interface {
+	// These run a session's jobs.
 	Download(ctx context.Context, profile string, r notebook.Request, requirements []byte) error
 	Launch(ctx context.Context, m notebook.Manifest, number int, bind notebook.Bind) error
 	Query(context.Context, []notebook.Tracked) (notebook.Statuses, error)
@@ -74,16 +69,12 @@ type Jobs interface {
 	History(ctx context.Context, id string) (scheduler.History, error)
 	RunShell(context.Context, notebook.ShellRequest, console.Console) (int, error)
 	OpenRelay(ctx context.Context, id, node string, port int) (*notebook.Relay, error)
-}
 
-// Queue is the part of a Site for all of the user's jobs, whoever started them.
-type Queue interface {
+	// These are for all of the user's jobs, whoever started them.
 	List(context.Context) ([]scheduler.Job, error)
 	CancelListed(ctx context.Context, chosen, listed []scheduler.Job) error
-}
 
-// Limits is the part of a Site that tells what the cluster has and allows.
-type Limits interface {
+	// These tell what the cluster has and allows.
 	Version(context.Context) (string, error)
 	Inventory(context.Context) (scheduler.Inventory, error)
 	Estimate(context.Context, scheduler.Resources) (scheduler.Estimate, error)

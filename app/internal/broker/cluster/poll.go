@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"context"
 	"time"
 
 	"nbferry/app/internal/broker/machine"
@@ -8,6 +9,7 @@ import (
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
 	"nbferry/notebook"
+	"nbferry/notebook/scheduler"
 )
 
 type pollRequests map[Subscriber]machine.PollRequest
@@ -115,4 +117,34 @@ func (c *Cluster) sendStatuses(group pollRequests, began time.Time, jobs noteboo
 			s.Send(machine.SchedulerQueried{Began: began, Names: r.Names, Jobs: jobs, Failure: session.Explain(err)})
 		}
 	}
+}
+
+// LiveElsewhere finds those sessions, begun through another host name, that this scheduler runs.
+// The rest may belong to another cluster that shares the home folder, where they would look ended.
+func (c *Conn) LiveElsewhere(ctx context.Context, manifests []notebook.Manifest, folders map[string]notebook.Folder) (map[string]bool, error) {
+	var elsewhere []notebook.Tracked
+	for _, m := range manifests {
+		for number := range folders[m.ID].Jobs {
+			if m.Host != c.Identity().Host {
+				elsewhere = append(elsewhere, notebook.Tracked{Job: notebook.Job{Session: m.ID, Number: number}})
+			}
+		}
+	}
+	live := map[string]bool{}
+	if len(elsewhere) == 0 {
+		return live, nil
+	}
+	name, err := c.Scheduler(ctx)
+	if err != nil {
+		return live, err
+	}
+	jobs, err := c.Site(ctx, name).Query(ctx, elsewhere)
+	for _, j := range elsewhere {
+		status, listed := jobs[j.Name()]
+		// With no scheduler, a job of unknown phase is on another server that shares the home folder.
+		if listed && status.Phase != scheduler.Finished && (status.Phase != scheduler.Unknown || !name.Kind().Local) {
+			live[j.Session] = true
+		}
+	}
+	return live, err
 }

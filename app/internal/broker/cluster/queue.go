@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"nbferry/app/internal/broker/timing"
@@ -19,7 +20,7 @@ type queue struct {
 	last, good Listing
 }
 
-// A Listing is the scheduler's answer, or its failure, to a query that began at began.
+// A Listing is the scheduler's answer, or its failure, to a query that began at Began.
 type Listing struct {
 	Scheduler settings.Scheduler
 	Began     time.Time
@@ -29,9 +30,14 @@ type Listing struct {
 	lost bool
 }
 
+// Unfinished returns its jobs that have not ended, in a slice of their own.
+func (l Listing) Unfinished() []scheduler.Job {
+	return slices.DeleteFunc(slices.Clone(l.Jobs), func(j scheduler.Job) bool { return j.Phase == scheduler.Finished })
+}
+
 // unusable holds for a failure that is neither the scheduler's nor the connection's.
-func (a Listing) unusable() bool {
-	return a.failure != nil && !a.lost && a.failure.Code != session.SchedulerDown && a.failure.Code != session.SchedulerMissing
+func (l Listing) unusable() bool {
+	return l.failure != nil && !l.lost && l.failure.Code != session.SchedulerDown && l.failure.Code != session.SchedulerMissing
 }
 
 // dueAt is zero unless someone is waiting for a list.
@@ -89,3 +95,34 @@ func (c *Conn) List(ctx context.Context, since time.Time) (Listing, error) {
 
 // LastList is the latest that was no failure.
 func (c *Cluster) LastList() Listing { return c.queue.Get().good }
+
+// AwaitEnds asks ever less often, and returns the ids of those jobs that the scheduler has not been seen to drop.
+// After a cancel that was refused it asks twice, as the cause may be that one of the jobs had just ended.
+func (c *Conn) AwaitEnds(ctx context.Context, jobs []scheduler.Job, refused bool, deadline time.Time) (left []string, _ *session.Problem) {
+	clock, t := c.Cluster.config.Clock, c.Cluster.config.Timing
+	for _, j := range jobs {
+		left = append(left, j.ID)
+	}
+	for tries := 1; len(left) > 0; tries++ {
+		after, err := c.List(ctx, clock.Now())
+		if err == nil {
+			live := slices.DeleteFunc(after.Unfinished(), func(j scheduler.Job) bool { return j.Phase == scheduler.Finishing })
+			_, ended := after.Scheduler.Kind().Pick(live, left)
+			slices.Sort(ended)
+			left = slices.DeleteFunc(left, func(id string) bool {
+				_, found := slices.BinarySearch(ended, id)
+				return found
+			})
+		}
+		pause := timing.Backoff(t.Retry, t.QueuedQuery, tries)
+		if len(left) == 0 || c.Lost() || refused && tries > 1 || clock.Now().Add(pause).After(deadline) {
+			return left, session.Explain(err)
+		}
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+			return left, nil
+		}
+	}
+	return nil, nil
+}

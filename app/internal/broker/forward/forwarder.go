@@ -146,17 +146,8 @@ func (f *forwarder) checkNow(ctx context.Context) session.Forward {
 		seen.dialer.resetFailures()
 		f.check(ctx, seen.dialer)
 	}
-	for {
-		seen, changed := f.status.Watch()
-		if seen.dialer == nil || seen.State != session.ForwardConnecting {
-			return seen.Forward
-		}
-		select {
-		case <-changed:
-		case <-ctx.Done():
-			return seen.Forward
-		case <-f.life.Done():
-			return seen.Forward
-		}
-	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(f.life, cancel)()
+	return f.status.Wait(ctx, func(seen status) bool { return seen.dialer == nil || seen.State != session.ForwardConnecting }).Forward
 }

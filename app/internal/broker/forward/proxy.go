@@ -24,7 +24,7 @@ import (
 type Proxies struct {
 	Loopback port.Loopback
 	Timing   *timing.Timing
-	// Changed is called when View may have. Go runs a proxy, and is false once the broker has quit.
+	// Changed is called when View may have changed. Go runs a proxy, and is false once the broker has quit.
 	Changed func()
 	Go      func(func()) bool
 

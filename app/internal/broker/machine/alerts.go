@@ -17,7 +17,7 @@ import (
 func (st *State) alerts(s session.Session, now time.Time, t *timing.Timing) []session.Alert {
 	var alerts []session.Alert
 	add := func(kind session.AlertKind, subject string) {
-		alerts = append(alerts, session.Alert{Kind: kind, Message: i18n.With(i18n.ID("alert."+kind), i18n.Args{"Subject": subject})})
+		alerts = append(alerts, newAlert(kind, subject))
 	}
 	if s.State == session.NeedsSignIn {
 		alerts = append(alerts, session.Alert{Kind: session.AlertSignIn, Message: s.Status})
@@ -56,8 +56,10 @@ func (st *State) alerts(s session.Session, now time.Time, t *timing.Timing) []se
 		}
 	}
 	alerts = append(alerts, st.usageAlerts(t)...)
-	alerts = append(alerts, j.diskAlerts()...)
-	switch last := st.Jobs[len(st.Jobs)-1]; {
+	if j.report.Disk != "" && j.report.Status != nil {
+		add(session.AlertKind(j.report.Disk), j.report.Status.Dir)
+	}
+	switch last := st.LastJob(); {
 	case s.Renewal != nil && s.Renewal.State == session.Ready && !st.Switch:
 		add(session.AlertRenewalReady, "")
 	case last.Number > j.Number && last.Ending != nil && !last.renewalCancelled():
@@ -88,13 +90,9 @@ func (st *State) lastingAlerts() (alerts []session.Alert) {
 }
 
 func alertOf(note notebook.Note) session.Alert {
-	return session.Alert{Kind: session.AlertKind(note.Kind), Message: i18n.With(i18n.ID("alert."+note.Kind), i18n.Args{"Subject": session.CleanDetail(strings.Join(note.Subjects, ", "))})}
+	return newAlert(session.AlertKind(note.Kind), session.CleanDetail(strings.Join(note.Subjects, ", ")))
 }
 
-func (j *Job) diskAlerts() []session.Alert {
-	kind := session.AlertKind(j.report.Disk)
-	if kind == "" || j.report.Status == nil {
-		return nil
-	}
-	return []session.Alert{{Kind: kind, Message: i18n.With(i18n.ID("alert."+kind), i18n.Args{"Subject": j.report.Status.Dir})}}
+func newAlert(kind session.AlertKind, subject string) session.Alert {
+	return session.Alert{Kind: kind, Message: i18n.With(i18n.ID("alert."+kind), i18n.Args{"Subject": subject})}
 }

@@ -32,6 +32,25 @@ func (o *Snapshot) Submitted() bool {
 	return j.report.Status != nil || j.ID != "" && !j.Leaving() && (j.listed || o.SchedulerProblem != nil)
 }
 
+// work is what people see of a batch job's work.
+func (st *State) work() *session.Work {
+	b := st.Batch
+	if b == nil {
+		return nil
+	}
+	w := &session.Work{
+		Kind: b.Kind, Command: b.Command, File: b.File, Source: b.Source, Arguments: b.Arguments, Files: st.Current().Files,
+		Given: b.Given, Directed: b.DirectivesApplied || b.Kind == notebook.WorkScript, StartDir: b.StartDir,
+	}
+	const most = 5
+	for _, remark := range b.Remarks[:min(len(b.Remarks), most)] {
+		w.Notes = append(w.Notes, i18n.With("batch.remark", i18n.Args{
+			"Line": strconv.Itoa(remark.Line), "Text": session.CleanDetail(remark.Text), "Why": i18n.Text(i18n.ID("remark." + remark.Why)),
+		}))
+	}
+	return w
+}
+
 // dropScriptText keeps a script, which may hold secrets, in the store only while it may have to be sent.
 func (st *State) dropScriptText() {
 	if st.Kind() == KindBatch && st.Batch.Text != "" && (st.Ended() || st.Current().report.Status != nil) {

@@ -121,10 +121,10 @@ func (e ConnectionChanged) apply(st *State, now time.Time, _ *timing.Timing) {
 type DialFailed struct{ Job int }
 
 func (e DialFailed) apply(st *State, now time.Time, _ *timing.Timing) {
-	if r := st.reachabilityOf(e.Job); r.verified() {
-		r.lose(now)
+	if j := st.Job(e.Job); st.reachabilityOf(j).verified() {
+		st.reachabilityOf(j).lose(now)
 		st.changedAt = now
-		if j := st.Job(e.Job); j != nil {
+		if j != nil {
 			j.recheckRequestedAt = now
 		}
 	}
@@ -188,7 +188,7 @@ func (st *State) noteSchedulerProblem(p *session.Problem) {
 	}
 }
 
-// Probed answers OpProbe, which ran over the connection made at since.
+// Probed answers OpProbe, which ran over the connection made at Since.
 type Probed struct {
 	Job     int
 	Since   time.Time
@@ -197,7 +197,8 @@ type Probed struct {
 }
 
 func (e Probed) apply(st *State, now time.Time, t *timing.Timing) {
-	r, j := st.reachabilityOf(e.Job), st.Job(e.Job)
+	j := st.Job(e.Job)
+	r := st.reachabilityOf(j)
 	switch {
 	case st.Connection.Phase != Connected || !st.Connection.Since.Equal(e.Since) || st.Ended():
 		r.probing.busy = false

@@ -160,19 +160,19 @@ type attempts struct {
 }
 
 // begin reports whether an attempt is due, and then marks it as under way.
-func (t *attempts) begin(now time.Time) bool {
-	due := !t.busy && !now.Before(t.notBefore)
-	t.busy = t.busy || due
+func (a *attempts) begin(now time.Time) bool {
+	due := !a.busy && !now.Before(a.notBefore)
+	a.busy = a.busy || due
 	return due
 }
 
-func (t *attempts) fail(now time.Time, first, most time.Duration) {
-	t.failures++
-	t.busy, t.notBefore = false, now.Add(timing.Backoff(first, most, t.failures))
+func (a *attempts) fail(now time.Time, first, most time.Duration) {
+	a.failures++
+	a.busy, a.notBefore = false, now.Add(timing.Backoff(first, most, a.failures))
 }
 
 // resetBackoff forgets failures, which were those of a connection that is gone.
-func (t *attempts) resetBackoff() { *t = attempts{busy: t.busy} }
+func (a *attempts) resetBackoff() { *a = attempts{busy: a.busy} }
 
 func sameRequest(a, b notebook.Request) bool { return len(settings.Between(a, b)) == 0 }
 

@@ -163,8 +163,7 @@ func (st *State) readFinalOutput(j *Job, now time.Time, t *timing.Timing) bool {
 func (st *State) fallBackToBatch(j *Job, now time.Time) {
 	submit := st.RequestOf(j).Submit
 	automatic := submit == "" || submit == scheduler.SubmitAuto
-	last := j.Number == st.Jobs[len(st.Jobs)-1].Number
-	if !automatic || !last || !j.report.Interactive || j.Discovered || j.CancelReason != nil || st.Stop {
+	if !automatic || j != st.LastJob() || !j.report.Interactive || j.Discovered || j.CancelReason != nil || st.Stop {
 		return
 	}
 	switch j.report.Submission.Refusal {
@@ -178,9 +177,8 @@ func (st *State) fallBackToBatch(j *Job, now time.Time) {
 
 // moveToScratch tries once more where the session's only job to have run could not write to home.
 func (st *State) moveToScratch(j *Job, now time.Time) {
-	last := j.Number == st.Jobs[len(st.Jobs)-1].Number
 	ranOrMoved := slices.ContainsFunc(st.Jobs, func(j Job) bool { return j.WasReady || j.OnScratch || j.Discovered })
-	if j.Ending.Code != session.HomeReadOnly || !last || ranOrMoved || st.Stop || st.Cluster.SiteOptions().StateDir != "" {
+	if j.Ending.Code != session.HomeReadOnly || j != st.LastJob() || ranOrMoved || st.Stop || st.Cluster.SiteOptions().StateDir != "" {
 		return
 	}
 	next := j.repeated()
@@ -189,7 +187,7 @@ func (st *State) moveToScratch(j *Job, now time.Time) {
 }
 
 func (st *State) addJob(next Job, now time.Time) {
-	next.Number, next.PlannedAt = st.Jobs[len(st.Jobs)-1].Number+1, now
+	next.Number, next.PlannedAt = st.LastJob().Number+1, now
 	st.Jobs = append(st.Jobs, next)
 	st.changedAt = now
 }

@@ -17,7 +17,7 @@ type PollRequest struct {
 	// Starting are the jobs whose Jupyter is about to answer, which the read waits for on the cluster.
 	Starting []notebook.Job
 	QueryAt  time.Time
-	// Jobs are those to ask the scheduler about, and names their names.
+	// Jobs are those to ask the scheduler about, and Names their names.
 	Jobs      []notebook.Tracked
 	Names     []string
 	Scheduler settings.Scheduler
@@ -29,13 +29,13 @@ func (st *State) PollRequest(t *timing.Timing) PollRequest {
 		return PollRequest{}
 	}
 	p := PollRequest{Scheduler: settings.Scheduler(st.Scheduler.Kind().Name)}
-	allSteady, tried := true, st.Kind() == KindAttached
+	allSteady, attempted := true, st.Kind() == KindAttached
 	for i := range st.Jobs {
 		j := &st.Jobs[i]
 		if j.Ending != nil || !j.LaunchAttempted || j.launching.busy {
 			continue
 		}
-		tried = true
+		attempted = true
 		steady := j.reachability.verified() || j.workRuns()
 		allSteady = allSteady && steady
 		submitUnread := !j.report.SubmitDone && j.report.Submission.ID == ""
@@ -50,7 +50,7 @@ func (st *State) PollRequest(t *timing.Timing) PollRequest {
 		}
 	}
 	switch {
-	case !tried:
+	case !attempted:
 	case st.folderReadAt.IsZero():
 		p.ReadAt = st.Connection.Since
 	case allSteady:

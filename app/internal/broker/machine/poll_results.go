@@ -11,7 +11,7 @@ import (
 	"nbferry/notebook/scheduler"
 )
 
-// FolderRead is a read of the session's folder that began at began, or its failure.
+// FolderRead is a read of the session's folder that began at Began, or its failure.
 type FolderRead struct {
 	Began   time.Time
 	Folder  notebook.Folder
@@ -91,7 +91,8 @@ func (j *Job) applyReport(r notebook.Report, began, now time.Time, t *timing.Tim
 	if r.Status != nil && j.applyJobStatus(now, t) {
 		recheck = true
 	}
-	j.readUsage()
+	j.Used.OutOfMemory = j.Used.OutOfMemory || r.Ending == scheduler.OutOfMemory
+	j.applyUsage(r.Usage)
 	if recheck {
 		j.recheckRequestedAt = now
 	}

@@ -86,5 +86,5 @@ func (st *State) Settled() bool {
 // Overdue holds for a session that is out of reach, and whose last job's time has run out.
 func (st *State) Overdue(now time.Time) bool {
 	j := st.Current()
-	return st.Connection.Phase != Connected && j != nil && !j.deadline().IsZero() && now.After(j.deadline()) && j.Number == st.Jobs[len(st.Jobs)-1].Number
+	return st.Connection.Phase != Connected && j != nil && !j.deadline().IsZero() && now.After(j.deadline()) && j == st.LastJob()
 }

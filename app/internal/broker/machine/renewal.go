@@ -17,7 +17,7 @@ const (
 	preflightDownload preflight = "download"
 )
 
-// RenewalRequested adds a successor, unless there is one. A nil request is the current job's.
+// RenewalRequested adds a successor, unless there is one. A nil Request is the current job's.
 type RenewalRequested struct {
 	Switch  bool
 	Request *notebook.Request
@@ -83,12 +83,7 @@ func (st *State) CanCancelAlone(name string) bool {
 }
 
 func (st *State) JobNamed(name string) *Job {
-	for i := range st.Jobs {
-		if j := &st.Jobs[i]; st.Ref(j).Name() == name {
-			return j
-		}
-	}
-	return nil
+	return st.findJob(func(j *Job) bool { return st.Ref(j).Name() == name })
 }
 
 // renewalCancelled holds for a renewal that the user cancelled, on whichever computer.

@@ -124,14 +124,22 @@ const (
 
 func (st *State) Ended() bool { return st.Ending != nil }
 
-func (st *State) Job(number int) *Job {
+// findJob returns the first job that matches, or nil.
+func (st *State) findJob(matches func(*Job) bool) *Job {
 	for i := range st.Jobs {
-		if st.Jobs[i].Number == number {
-			return &st.Jobs[i]
+		if j := &st.Jobs[i]; matches(j) {
+			return j
 		}
 	}
 	return nil
 }
+
+func (st *State) Job(number int) *Job {
+	return st.findJob(func(j *Job) bool { return j.Number == number })
+}
+
+// LastJob is the newest. An attached session has none.
+func (st *State) LastJob() *Job { return &st.Jobs[len(st.Jobs)-1] }
 
 func (st *State) Ref(j *Job) notebook.Job {
 	return notebook.Job{Session: string(st.ID), Number: j.Number}
@@ -160,26 +168,16 @@ func (st *State) Current() *Job {
 // Successor is the job that waits to take over from the current one, if any.
 func (st *State) Successor() *Job {
 	current := st.Current()
-	for i := range st.Jobs {
-		if j := &st.Jobs[i]; j.Number > current.Number && !j.Leaving() {
-			return j
-		}
-	}
-	return nil
+	return st.findJob(func(j *Job) bool { return j.Number > current.Number && !j.Leaving() })
 }
 
 // reachability is that of the server behind the session's URL.
-func (st *State) reachability() *reachability {
-	if st.Kind() == KindAttached {
-		return &st.attachedServer
-	}
-	return &st.Current().reachability
-}
+func (st *State) reachability() *reachability { return st.reachabilityOf(st.Current()) }
 
-// reachabilityOf returns a job's, or for number 0 that of the attached server.
-func (st *State) reachabilityOf(number int) *reachability {
-	if number == 0 {
+// reachabilityOf returns a job's, or for nil that of the attached server.
+func (st *State) reachabilityOf(j *Job) *reachability {
+	if j == nil {
 		return &st.attachedServer
 	}
-	return &st.Job(number).reachability
+	return &j.reachability
 }

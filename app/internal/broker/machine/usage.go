@@ -30,11 +30,6 @@ func (u used) IsZero() bool { return u.Kept == nil && u.Account == nil && !u.Out
 
 func (u used) measured() *notebook.Usage { return cmp.Or(u.latest, u.Kept) }
 
-func (j *Job) readUsage() {
-	j.Used.OutOfMemory = j.Used.OutOfMemory || j.report.Ending == scheduler.OutOfMemory
-	j.applyUsage(j.report.Usage)
-}
-
 func (j *Job) applyUsage(u *notebook.Usage) {
 	const keepEvery = 600
 	if before := j.Used.measured(); u != nil && (before == nil || u.Seconds >= before.Seconds) {

@@ -3,7 +3,6 @@ package machine
 import (
 	"cmp"
 	"slices"
-	"strconv"
 	"time"
 
 	"nbferry/app/internal/broker/timing"
@@ -12,24 +11,6 @@ import (
 	"nbferry/notebook"
 	"nbferry/notebook/scheduler"
 )
-
-func (st *State) work() *session.Work {
-	b := st.Batch
-	if b == nil {
-		return nil
-	}
-	w := &session.Work{
-		Kind: b.Kind, Command: b.Command, File: b.File, Source: b.Source, Arguments: b.Arguments, Files: st.Current().Files,
-		Given: b.Given, Directed: b.DirectivesApplied || b.Kind == notebook.WorkScript, StartDir: b.StartDir,
-	}
-	const most = 5
-	for _, remark := range b.Remarks[:min(len(b.Remarks), most)] {
-		w.Notes = append(w.Notes, i18n.With("batch.remark", i18n.Args{
-			"Line": strconv.Itoa(remark.Line), "Text": session.CleanDetail(remark.Text), "Why": i18n.Text(i18n.ID("remark." + remark.Why)),
-		}))
-	}
-	return w
-}
 
 // A Snapshot is a State with its View. Nothing changes it.
 type Snapshot struct {

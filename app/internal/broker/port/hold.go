@@ -142,20 +142,20 @@ type heldRequest struct {
 	rejected chan struct{}
 }
 
-func (c *heldRequests) add(isPoll bool) *heldRequest {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	s := &heldRequest{isPoll, make(chan struct{})}
-	c.all = append(c.all, s)
-	if oldest := slices.IndexFunc(c.all, func(s *heldRequest) bool { return s.isPoll }); oldest >= 0 && len(c.all) >= browserConnections {
-		close(c.all[oldest].rejected)
-		c.all = slices.Delete(c.all, oldest, oldest+1)
+func (h *heldRequests) add(isPoll bool) *heldRequest {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	request := &heldRequest{isPoll, make(chan struct{})}
+	h.all = append(h.all, request)
+	if oldest := slices.IndexFunc(h.all, func(other *heldRequest) bool { return other.isPoll }); oldest >= 0 && len(h.all) >= browserConnections {
+		close(h.all[oldest].rejected)
+		h.all = slices.Delete(h.all, oldest, oldest+1)
 	}
-	return s
+	return request
 }
 
-func (c *heldRequests) remove(s *heldRequest) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.all = slices.DeleteFunc(c.all, func(other *heldRequest) bool { return other == s })
+func (h *heldRequests) remove(request *heldRequest) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.all = slices.DeleteFunc(h.all, func(other *heldRequest) bool { return other == request })
 }

@@ -81,7 +81,7 @@ func Listen(on Loopback, preferred int) (*Port, error) {
 	p := &Port{listener: listener, life: begin(context.Background())}
 	p.serverLife = begin(p.life)
 	p.routeLife = begin(p.serverLife)
-	p.serving.Go(p.accept)
+	p.serving.Go(func() { accept(listener, &p.serving, p.serve) })
 	return p, nil
 }
 
@@ -131,12 +131,13 @@ func (p *Port) current() (route Route, ready *spares, routeLife, serverLife cont
 	return p.route, p.spares, p.routeLife, p.serverLife
 }
 
-func (p *Port) accept() {
+// accept serves each connection in a goroutine of serving, until the listener is closed.
+func accept(listener net.Listener, serving *sync.WaitGroup, serve func(net.Conn)) {
 	for {
-		conn, err := p.listener.Accept()
+		conn, err := listener.Accept()
 		switch {
 		case err == nil:
-			p.serving.Go(func() { p.serve(&client{Conn: conn}) })
+			serving.Go(func() { serve(conn) })
 		case errors.Is(err, net.ErrClosed):
 			return
 		default:
@@ -145,7 +146,8 @@ func (p *Port) accept() {
 	}
 }
 
-func (p *Port) serve(c *client) {
+func (p *Port) serve(conn net.Conn) {
+	c := &client{Conn: conn}
 	defer c.Close()
 	for tried := false; p.life.Err() == nil; {
 		route, ready, routeLife, serverLife := p.current()

@@ -45,7 +45,7 @@ func ListenSOCKS(on Loopback, number int, reach Reach) (s *SOCKS, err error) {
 		return nil, err
 	}
 	s.life = begin(context.Background())
-	s.serving.Go(s.accept)
+	s.serving.Go(func() { accept(s.listener, &s.serving, s.serve) })
 	return s, nil
 }
 
@@ -57,20 +57,6 @@ func (s *SOCKS) Close() {
 	_ = s.listener.Close()
 	s.life.end()
 	s.serving.Wait()
-}
-
-func (s *SOCKS) accept() {
-	for {
-		conn, err := s.listener.Accept()
-		switch {
-		case err == nil:
-			s.serving.Go(func() { s.serve(conn) })
-		case errors.Is(err, net.ErrClosed):
-			return
-		default:
-			time.Sleep(pause)
-		}
-	}
 }
 
 func (s *SOCKS) serve(client net.Conn) {
@@ -87,7 +73,7 @@ func (s *SOCKS) serve(client net.Conn) {
 			_ = client.SetDeadline(time.Time{})
 			target, err := s.reach(ctx, address)
 			if err != nil {
-				return nil, plainly(err)
+				return nil, replyError(err)
 			}
 			context.AfterFunc(ctx, func() { _ = target.Close() })
 			return unbound{target}, nil
@@ -96,8 +82,8 @@ func (s *SOCKS) serve(client net.Conn) {
 	_ = server.ServeConn(client) // The client has been told.
 }
 
-// plainly keeps a host's name out of the words that choose the reply.
-func plainly(err error) error {
+// replyError keeps a host's name out of the words that choose the reply.
+func replyError(err error) error {
 	for _, known := range []error{ErrRefused, ErrNoNetwork} {
 		if errors.Is(err, known) {
 			return known

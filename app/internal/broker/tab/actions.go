@@ -45,7 +45,7 @@ func (w tasks) failureOf(s *session.Session) *session.Problem {
 // handle begins what a tab asks for, or returns the dialog that has to come first. A button
 // that the session no longer offers does nothing: the tab is about to be told why.
 func (t *Server) handle(shown *machine.Snapshot, request Request) *Dialog {
-	h, s := t.hub, shown.Session
+	s := shown.Session
 	if request.Session != string(s.ID) || !slices.Contains(offeredVerbs(shown), request.Verb) {
 		return nil
 	}
@@ -55,52 +55,58 @@ func (t *Server) handle(shown *machine.Snapshot, request Request) *Dialog {
 		}
 		return newDialog(s, request.Verb, true, lines...)
 	}
-	var do func(context.Context, session.Caller) (session.Session, error)
-	switch request.Verb {
-	case SignIn:
-		do = func(ctx context.Context, c session.Caller) (session.Session, error) { return h.Reconnect(ctx, c, s.ID) }
-	case StartAgain:
-		do = func(ctx context.Context, c session.Caller) (session.Session, error) {
-			return t.startAgain(ctx, c, shown)
-		}
-	case CancelRenewal:
-		do = func(ctx context.Context, c session.Caller) (session.Session, error) {
-			return h.Service.CancelRenewal(ctx, c, s.ID)
-		}
-	case Stop:
-		// Until the job has had a Jupyter there is nothing to lose but a place in the queue.
-		if !request.Confirmed && !shown.Current().WasReady {
-			return newDialog(s, Stop, true, "tab.stop.waiting")
-		} else if !request.Confirmed {
-			return ask("tab.stop.explain")
-		}
-		do = func(ctx context.Context, c session.Caller) (session.Session, error) {
-			return h.Service.Stop(ctx, c, s.ID)
-		}
-	case Switch:
-		if !request.Confirmed {
-			return ask("tab.switch.explain", "tab.variables")
-		}
-		do = func(ctx context.Context, c session.Caller) (session.Session, error) {
-			return h.Service.Renew(ctx, c, s.ID, session.RenewRequest{Switch: true})
-		}
-	case MoreTime:
+	var next notebook.Request
+	var dialog *Dialog
+	switch {
+	case request.Verb == MoreTime:
 		// Settings that cannot be read are reported by the task.
-		config, _ := h.loadSettings()
-		next, dialog := askMoreTime(s, shown.Cluster, &config, request)
-		if dialog != nil {
-			return dialog
-		}
-		do = func(ctx context.Context, c session.Caller) (session.Session, error) {
-			next, err := session.WithLocalFiles(next)
-			if err != nil {
-				return s, err
-			}
-			return h.Service.Renew(ctx, c, s.ID, session.RenewRequest{Request: &next})
-		}
+		config, _ := t.hub.loadSettings()
+		next, dialog = askMoreTime(s, shown.Cluster, &config, request)
+	case request.Confirmed:
+	case request.Verb == Stop && !shown.Current().WasReady:
+		// Until the job has had a Jupyter there is nothing to lose but a place in the queue.
+		dialog = newDialog(s, Stop, true, "tab.stop.waiting")
+	case request.Verb == Stop:
+		dialog = ask("tab.stop.explain")
+	case request.Verb == Switch:
+		dialog = ask("tab.switch.explain", "tab.variables")
 	}
-	t.begin(shown, request.Verb, do)
-	return nil
+	if dialog == nil {
+		t.begin(shown, request.Verb, next)
+	}
+	return dialog
+}
+
+// perform carries a verb out. next is what MoreTime asks for.
+func (t *Server) perform(ctx context.Context, shown *machine.Snapshot, verb Verb, next notebook.Request) (session.Session, error) {
+	h, s := t.hub, shown.Session
+	// A stop must not depend on the settings, so only what needs today's profile fails with them.
+	config, err := h.loadSettings()
+	if err != nil && (verb == MoreTime || verb == StartAgain) {
+		return s, err
+	}
+	caller := session.Caller{Env: h.LastEnv(shown.Cluster)}
+	if windows := h.windows.Get(); len(windows) > 0 {
+		caller = *windows[len(windows)-1]
+	}
+	caller.Clusters = config.Clusters
+	switch verb {
+	case SignIn:
+		return h.Reconnect(ctx, caller, s.ID)
+	case StartAgain:
+		return t.startAgain(ctx, caller, shown, &config)
+	case CancelRenewal:
+		return h.Service.CancelRenewal(ctx, caller, s.ID)
+	case Stop:
+		return h.Service.Stop(ctx, caller, s.ID)
+	case Switch:
+		return h.Service.Renew(ctx, caller, s.ID, session.RenewRequest{Switch: true})
+	default:
+		if next, err = session.WithLocalFiles(next); err != nil {
+			return s, err
+		}
+		return h.Service.Renew(ctx, caller, s.ID, session.RenewRequest{Request: &next})
+	}
 }
 
 func newDialog(s session.Session, verb Verb, danger bool, lines ...i18n.ID) *Dialog {
@@ -142,9 +148,9 @@ func askMoreTime(s session.Session, cluster settings.Cluster, config *settings.S
 	return next, nil
 }
 
-// begin carries a verb out as the broker's own work, which outlasts the tab, unless the same is under way.
-func (t *Server) begin(shown *machine.Snapshot, verb Verb, do func(context.Context, session.Caller) (session.Session, error)) {
-	h, asked, twice := t.hub, task{shown.ID, verb}, false
+// begin performs a verb as the broker's own work, which outlasts the tab, unless the same is under way.
+func (t *Server) begin(shown *machine.Snapshot, verb Verb, next notebook.Request) {
+	asked, twice := task{shown.ID, verb}, false
 	t.tasks.Update(func(w *tasks) {
 		if twice = w.busy(shown.ID, verb); !twice {
 			w.running, w.failure = append(slices.Clone(w.running), asked), nil
@@ -153,18 +159,8 @@ func (t *Server) begin(shown *machine.Snapshot, verb Verb, do func(context.Conte
 	if twice {
 		return
 	}
-	h.Go(func(ctx context.Context) {
-		// A stop must not depend on the settings. What needs today's profile reads them itself.
-		config, unreadable := h.loadSettings()
-		caller := session.Caller{Env: h.LastEnv(shown.Cluster)}
-		if windows := h.windows.Get(); len(windows) > 0 {
-			caller = *windows[len(windows)-1]
-		}
-		caller.Clusters = config.Clusters
-		s, err := shown.Session, unreadable
-		if err == nil || verb != MoreTime {
-			s, err = do(ctx, caller)
-		}
+	t.hub.Go(func(ctx context.Context) {
+		s, err := t.perform(ctx, shown, verb, next)
 		t.tasks.Update(func(w *tasks) {
 			w.running = slices.DeleteFunc(slices.Clone(w.running), func(other task) bool { return other == asked })
 			if failure := taskFailure(err, s); failure != nil {
@@ -199,17 +195,13 @@ func (h *Hub) loadSettings() (settings.Settings, error) {
 
 // startAgain starts an ended session's profile as it is today, but with what the open tab relies on.
 // It returns the ended session unless a new one was begun.
-func (t *Server) startAgain(ctx context.Context, caller session.Caller, ended *machine.Snapshot) (session.Session, error) {
+func (t *Server) startAgain(ctx context.Context, caller session.Caller, ended *machine.Snapshot, config *settings.Settings) (_ session.Session, err error) {
 	h, s := t.hub, ended.Session
-	config, err := h.loadSettings()
-	if err != nil {
-		return s, err
-	}
 	request := session.StartRequest{Cluster: ended.Cluster, Profile: s.Profile, Request: s.Request, LocalPort: s.LocalPort}
 	if cluster, found := config.Cluster(s.Cluster); found {
 		request.Cluster = cluster
 	}
-	if profile := s.ProfileIn(&config); profile != nil {
+	if profile := s.ProfileIn(config); profile != nil {
 		request.Request = session.RenewalRequest(s, profile)
 		request.Overridden = settings.Between(request.Request, *profile)
 	}

@@ -2,10 +2,16 @@ package tab
 
 import (
 	"context"
+	"crypto/subtle"
+	"errors"
 	"net/http"
+	"net/url"
 	"reflect"
 	"sync"
 	"time"
+
+	"github.com/coder/websocket"
+	"github.com/coder/websocket/wsjson"
 
 	"nbferry/app/internal/broker/machine"
 	"nbferry/app/internal/broker/tracker"
@@ -32,7 +38,7 @@ func (h *Hub) NewServer() *Server {
 func (t *Server) Idle() time.Duration { return t.open.Get().idle() }
 
 func (t *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	conn, err := Accept(w, r)
+	conn, err := accept(w, r)
 	if err != nil {
 		return
 	}
@@ -40,8 +46,9 @@ func (t *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	var reading sync.WaitGroup
 	defer reading.Wait()
 	defer cancel()
-	defer conn.Close()
-	if conn.Has(t.Shown.Get().KeyHash) {
+	// A browser drops what it has yet to hand on when a socket is merely cut.
+	defer func() { _ = conn.socket.Close(websocket.StatusNormalClosure, "") }()
+	if conn.has(t.Shown.Get().KeyHash) {
 		t.count(+1)
 		defer t.count(-1)
 		reading.Go(func() {
@@ -58,16 +65,16 @@ func (t *Server) count(change int) {
 }
 
 // sendViews returns once the tab has gone, or does not have the session's key. That changes with the token.
-func (t *Server) sendViews(ctx context.Context, conn *Conn) {
+func (t *Server) sendViews(ctx context.Context, conn *tabConn) {
 	for sent := (View{}); ; {
 		shown, stepped := t.Shown.Watch()
 		work, worked := t.tasks.Watch()
-		if !conn.Has(shown.KeyHash) {
-			_ = conn.Send(ctx, Message{Refused: new(refusal())})
+		if !conn.has(shown.KeyHash) {
+			_ = conn.send(ctx, Message{Refused: new(refusal())})
 			return
 		}
 		if view := viewOf(shown, work); !reflect.DeepEqual(view, sent) {
-			if sent = view; conn.Send(ctx, Message{View: &view}) != nil {
+			if sent = view; conn.send(ctx, Message{View: &view}) != nil {
 				return
 			}
 		}
@@ -80,15 +87,64 @@ func (t *Server) sendViews(ctx context.Context, conn *Conn) {
 	}
 }
 
-func (t *Server) takeRequests(ctx context.Context, conn *Conn) {
+func (t *Server) takeRequests(ctx context.Context, conn *tabConn) {
 	for {
-		request, err := conn.Receive(ctx)
+		var request Request
+		err := wsjson.Read(ctx, conn.socket, &request)
 		shown := t.Shown.Get()
-		if err != nil || !conn.Has(shown.KeyHash) {
+		if err != nil || !conn.has(shown.KeyHash) {
 			return
 		}
-		if dialog := t.handle(shown, request); dialog != nil && conn.Send(ctx, Message{Dialog: dialog}) != nil {
+		if dialog := t.handle(shown, request); dialog != nil && conn.send(ctx, Message{Dialog: dialog}) != nil {
 			return
 		}
 	}
+}
+
+const (
+	// maxMessage is far more than a key, or a request with all that a person would type.
+	maxMessage = 8 << 10
+	// patience is how long a tab may take to send its key, or to take a message.
+	patience = 10 * time.Second
+)
+
+// A tabConn is a tab that has sent a key, which may be the wrong one.
+type tabConn struct {
+	socket  *websocket.Conn
+	keyHash string
+}
+
+// accept takes a websocket from a page of the address that it was sent to, and reads its key.
+// It has answered the request if it fails.
+func accept(w http.ResponseWriter, r *http.Request) (*tabConn, error) {
+	// Another site can give its own name this address, and another port of this computer is another program.
+	host := (&url.URL{Host: r.Host}).Hostname()
+	if host != "127.0.0.1" && host != "localhost" || r.Header.Get("Origin") != "http://"+r.Host {
+		w.WriteHeader(http.StatusForbidden)
+		return nil, errors.New("the request is not from one of the session's pages")
+	}
+	socket, err := websocket.Accept(w, r, nil)
+	if err != nil {
+		return nil, err
+	}
+	socket.SetReadLimit(maxMessage)
+	ctx, cancel := context.WithTimeout(r.Context(), patience)
+	defer cancel()
+	_, key, err := socket.Read(ctx)
+	if err != nil {
+		return nil, errors.Join(err, socket.CloseNow())
+	}
+	return &tabConn{socket, machine.KeyHash(string(key))}, nil
+}
+
+// has reports whether the tab's key is the one with that hash.
+func (c *tabConn) has(keyHash string) bool {
+	return subtle.ConstantTimeCompare([]byte(c.keyHash), []byte(keyHash)) == 1
+}
+
+// send may be called by several goroutines at once.
+func (c *tabConn) send(ctx context.Context, m Message) error {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	return wsjson.Write(ctx, c.socket, m)
 }

@@ -46,7 +46,7 @@ func offeredVerbs(o *machine.Snapshot) (verbs []Verb) {
 }
 
 // viewOf is the one place that decides what a tab shows of a session.
-func viewOf(o *machine.Snapshot, work tasks) View {
+func viewOf(o *machine.Snapshot, asked tasks) View {
 	s := &o.Session
 	v := View{
 		Session: string(s.ID), Language: string(i18n.Current()), Ready: s.State == session.Ready, Title: s.State.Label(), Lines: []string{s.Status},
@@ -55,13 +55,13 @@ func viewOf(o *machine.Snapshot, work tasks) View {
 	v.Waiting, v.Offline.Banner.Unsaved = i18n.Text("page.wait"), i18n.Text("tab.unsaved")
 	v.Item, v.Tone = statusItem(s)
 	for _, verb := range offeredVerbs(o) {
-		v.Buttons = append(v.Buttons, Button{Verb: verb, Label: i18n.Text(i18n.ID("tab.verb." + verb)), Busy: work.busy(s.ID, verb)})
+		v.Buttons = append(v.Buttons, Button{Verb: verb, Label: i18n.Text(i18n.ID("tab.verb." + verb)), Busy: asked.busy(s.ID, verb)})
 	}
 	add := func(banner Banner, verbs ...Verb) {
 		banner.Buttons = slices.DeleteFunc(slices.Clone(v.Buttons), func(b Button) bool { return !slices.Contains(verbs, b.Verb) })
 		v.Banners = append(v.Banners, banner)
 	}
-	failure := work.failureOf(s)
+	failure := asked.failureOf(s)
 	switch p := s.Problem; {
 	case s.State == session.Ended:
 		banner := newBanner(string(s.ID), Bad, s.Status, i18n.Text("tab.ended-hint"))
@@ -75,7 +75,7 @@ func viewOf(o *machine.Snapshot, work tasks) View {
 		add(banner, StartAgain)
 	case s.State == session.NeedsSignIn:
 		banner := newBanner("sign-in", Bad, s.Status, i18n.With("tab.sign-in-hint", i18n.Args{"Subject": string(s.ID)}))
-		if banner.Unsaved = i18n.Text("tab.unsaved"); work.busy(s.ID, SignIn) {
+		if banner.Unsaved = i18n.Text("tab.unsaved"); asked.busy(s.ID, SignIn) {
 			banner.Hint = i18n.Text("tab.signing-in")
 		}
 		add(banner, SignIn)
@@ -102,7 +102,7 @@ func viewOf(o *machine.Snapshot, work tasks) View {
 		}
 	}
 	if failure != nil {
-		banner := newBanner("failure "+strconv.Itoa(work.failures), Bad, failure.Message, failure.Hint)
+		banner := newBanner("failure "+strconv.Itoa(asked.failures), Bad, failure.Message, failure.Hint)
 		banner.Detail = failure.Detail
 		add(banner, MoreTime)
 	}

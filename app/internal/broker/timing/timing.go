@@ -7,7 +7,7 @@ import (
 	"nbferry/tunnel"
 )
 
-// Timing is the intervals.
+// Timing has the broker's intervals. Tests shorten them.
 type Timing struct {
 	Tunnel tunnel.Timing
 	// Tick is how often a session looks at the clock.

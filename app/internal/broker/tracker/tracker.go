@@ -2,6 +2,7 @@
 package tracker
 
 import (
+	"context"
 	"sync"
 )
 
@@ -37,5 +38,19 @@ func (t *Value[T]) Update(change func(*T)) {
 	if t.changed != nil {
 		close(t.changed)
 		t.changed = nil
+	}
+}
+
+// Wait returns the latest value once done holds for it, or ctx has ended.
+func (t *Value[T]) Wait(ctx context.Context, done func(T) bool) T {
+	for {
+		value, changed := t.Watch()
+		if ctx.Err() != nil || done(value) {
+			return value
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+		}
 	}
 }
