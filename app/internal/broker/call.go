@@ -173,10 +173,17 @@ func (c *call) applyClusterEdits(r *runner) error {
 	return c.discover(on)
 }
 
-// awaitSettled gives a session the time to show what happened while nobody was connected, as its job may have ended.
-func (c *call) awaitSettled(r *runner) *machine.Snapshot {
-	o, _ := c.await(r, time.After(c.broker.timing.SettleWait), (*machine.Snapshot).Settled)
-	return o
+// catchUp reconnects, and gives a session the time to show what happened while nobody was connected, as its job may have ended.
+// One that is slow to settle is taken as it stands.
+func (c *call) catchUp(r *runner, settled func(*machine.Snapshot) bool) (*machine.Snapshot, error) {
+	if err := c.reconnect(r); err != nil {
+		return r.Latest(), err
+	}
+	o, err := c.await(r, time.After(c.broker.timing.SettleWait), settled)
+	if errors.Is(err, errTimeUp) {
+		return o, nil
+	}
+	return o, err
 }
 
 var errTimeUp = errors.New("the wait is over")

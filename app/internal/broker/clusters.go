@@ -7,9 +7,12 @@ import (
 	"slices"
 	"time"
 
+	"nbferry/app/internal/broker/cluster"
 	"nbferry/app/internal/broker/machine"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
+	"nbferry/notebook"
+	"nbferry/notebook/scheduler/kinds"
 	"nbferry/tunnel"
 )
 
@@ -103,4 +106,94 @@ func (b *Broker) Secrets(ctx context.Context) ([]tunnel.SecretName, error) { ret
 // ForgetSecret implements session.Service.
 func (b *Broker) ForgetSecret(ctx context.Context, name tunnel.SecretName) error {
 	return b.vault.Delete(ctx, name)
+}
+
+// discover takes up the sessions that were begun elsewhere, or that this computer has forgotten,
+// and those that are cut off at their cluster's old address.
+func (b *Broker) discover(ctx context.Context, conn *cluster.Conn) error {
+	set := conn.Cluster.Settings()
+	for _, r := range b.runnersOn(conn.Cluster) {
+		if !r.Latest().AtRest() {
+			r.start() // One that had ended when it was stored has its folder to close.
+		}
+	}
+	manifests, movedFiles, err := conn.Files().Discover(ctx, b.timing.KeepFolder)
+	if err == nil {
+		b.noticeMoved(set.Name, movedFiles)
+	}
+	manifests = slices.DeleteFunc(manifests, func(m notebook.Manifest) bool {
+		// A later release may know more schedulers.
+		_, known := kinds.Named(m.Scheduler)
+		return !known || b.has(session.ID(m.ID)) && b.atOldAddress(conn.Cluster, m) == nil
+	})
+	if err != nil || len(manifests) == 0 {
+		return err
+	}
+	brief := map[string]bool{}
+	for _, m := range manifests {
+		brief[m.ID] = false
+	}
+	folders, err := conn.Files().ReadFolders(ctx, brief, nil, 0)
+	if err != nil {
+		return err
+	}
+	here := conn.Identity().Host
+	// Without the scheduler's answer, the sessions that need none are still taken up.
+	live, unanswered := conn.LiveElsewhere(ctx, manifests, folders)
+	for _, m := range manifests {
+		r := discoveredRecord(set, m, folders[m.ID], b.clock.Now())
+		switch moved := b.atOldAddress(conn.Cluster, m); {
+		case moved != nil:
+			if m.Host == here || live[m.ID] || haveAllBegun(folders[m.ID]) {
+				moved.on.Store(b.remote(set))
+				moved.Send(machine.ClusterEdited{To: set})
+			}
+		case r.Kind() != machine.KindAttached && len(r.Jobs) == 0:
+			// Its launch failed, or is under way on another computer.
+			if b.clock.Now().Sub(m.CreatedAt) > b.timing.KeepEnded {
+				_ = conn.Files().CloseSession(ctx, m.ID) // The next search tries again.
+			}
+		case m.Host == here || live[m.ID]:
+			if _, err := b.add(r, nil); err != nil {
+				return err
+			}
+		}
+	}
+	return unanswered
+}
+
+// atOldAddress returns m's session if it is live on a cluster that has the same name, and no connection.
+func (b *Broker) atOldAddress(now *cluster.Cluster, m notebook.Manifest) *runner {
+	r, err := b.runner(session.ID(m.ID))
+	if err != nil {
+		return nil
+	}
+	old, o := r.remote(), r.Latest()
+	if old.Cluster == now || o.Ended() || o.Cluster.Name != now.Settings().Name || old.Conn() != nil {
+		return nil
+	}
+	return r
+}
+
+// haveAllBegun holds where no job waits in a queue, so that the folder alone tells whether each is alive.
+func haveAllBegun(folder notebook.Folder) bool {
+	return !slices.ContainsFunc(slices.Collect(maps.Values(folder.Jobs)), func(r notebook.Report) bool {
+		return r.Launched && r.Status == nil
+	})
+}
+
+func discoveredRecord(set settings.Cluster, m notebook.Manifest, folder notebook.Folder, now time.Time) machine.Record {
+	r := machine.Record{
+		ID: session.ID(m.ID), Cluster: set, Profile: m.Profile, Request: m.Request, Overridden: m.Overridden,
+		CreatedAt: m.CreatedAt, LocalPort: m.LocalPort, PreflightDone: true, Scheduler: settings.Scheduler(m.Scheduler), Attached: m.Attached,
+	}
+	if m.Work != nil {
+		r.Batch = &machine.BatchWork{Work: *m.Work}
+	}
+	for _, number := range slices.Sorted(maps.Keys(folder.Jobs)) {
+		if folder.Jobs[number].Launched && m.Attached == nil {
+			r.Jobs = append(r.Jobs, machine.DiscoveredJob(number, now))
+		}
+	}
+	return r
 }

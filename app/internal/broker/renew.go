@@ -23,10 +23,10 @@ func (b *Broker) Renew(ctx context.Context, caller session.Caller, id session.ID
 			return o.Session, objection
 		}
 		old := o.Current().Number
-		if err := c.reconnect(r); err != nil {
-			return r.Latest().Session, err
+		o, err := c.catchUp(r, (*machine.Snapshot).Settled)
+		if err != nil {
+			return o.Session, err
 		}
-		o = c.awaitSettled(r)
 		if !o.Renewable() {
 			return o.Session, session.NotRenewable.Problem()
 		}
@@ -85,10 +85,10 @@ func (b *Broker) CancelRenewal(ctx context.Context, caller session.Caller, id se
 		o := r.Latest()
 		if o.Session.Renewal == nil && o.Renewable() {
 			// Another computer may have made one.
-			if err := c.reconnect(r); err != nil {
-				return r.Latest().Session, err
+			if o, err := c.catchUp(r, (*machine.Snapshot).Settled); err != nil {
+				return o.Session, err
 			}
-			o = c.awaitSettled(r)
+			o = r.Latest()
 		}
 		if o.Session.Renewal == nil {
 			return o.Session, session.NoRenewal.Problem()

@@ -1,6 +1,8 @@
 package broker
 
 import (
+	"context"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"time"
@@ -16,14 +18,9 @@ func (b *Broker) resume() error {
 	// A search must not take a stored session for a new one.
 	b.adding.Lock()
 	defer b.adding.Unlock()
-	var live, ended []*machine.Record
-	for _, rec := range b.store.Records() {
-		if rec.Ending == nil {
-			live = append(live, rec)
-		} else {
-			ended = append(ended, rec)
-		}
-	}
+	records := b.store.Records()
+	live := slices.DeleteFunc(slices.Clone(records), func(r *machine.Record) bool { return r.Ending != nil })
+	ended := slices.DeleteFunc(records, func(r *machine.Record) bool { return r.Ending == nil })
 	for _, stored := range slices.Concat(live, ended) {
 		rec := *stored
 		if new(machine.State{Record: rec}).Finished(b.clock.Now(), &b.timing) {
@@ -116,4 +113,56 @@ func (b *Broker) newID() session.ID {
 			return session.ID(id)
 		}
 	}
+}
+
+// Watch implements session.Service.
+func (b *Broker) Watch(ctx context.Context) (<-chan session.Snapshot, error) {
+	snapshots := make(chan session.Snapshot)
+	watching := b.spawn(func() {
+		defer close(snapshots)
+		_, changed := b.changes.Watch()
+		for snapshot, to := b.snapshot(), snapshots; ; {
+			select {
+			case to <- snapshot:
+				to = nil
+			case <-changed:
+				_, changed = b.changes.Watch()
+				snapshot, to = b.snapshot(), snapshots
+			case <-ctx.Done():
+				return
+			case <-b.life.Done():
+				return
+			}
+		}
+	})
+	if !watching {
+		return nil, session.BrokerQuit.Problem()
+	}
+	return snapshots, nil
+}
+
+// publish wakes those who watch. They build the snapshot, so a session's step costs the same however many there are.
+func (b *Broker) publish() { b.changes.Set(struct{}{}) }
+
+func (b *Broker) snapshot() session.Snapshot {
+	var listed []*session.Session
+	for _, r := range b.allRunners() {
+		if o := r.Latest(); !o.Dismissed {
+			listed = append(listed, &o.Session)
+		}
+	}
+	slices.SortFunc(listed, func(a, b *session.Session) int { return session.NewestFirst(*a, *b) })
+	s := session.Snapshot{Sessions: make([]session.Session, len(listed)), Proxies: b.proxies.View(), Notices: slices.Clone(b.damage)}
+	for i, one := range listed {
+		s.Sessions[i] = *one
+	}
+	if unsaved := b.store.Problem(); unsaved != nil {
+		s.Notices = append(s.Notices, *unsaved)
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for _, cluster := range slices.Sorted(maps.Keys(b.moved)) {
+		s.Notices = append(s.Notices, b.moved[cluster]...)
+	}
+	return s
 }

@@ -40,22 +40,6 @@ type Work struct {
 	Notes []string `json:"notes,omitempty"`
 }
 
-// The endings of a batch job's work, and what keeps one from being submitted.
-const (
-	// Finished is the ending of work that exited with 0.
-	Finished        Code = "finished"
-	WorkFailed      Code = "work-failed"
-	WorkKilled      Code = "work-killed"
-	WorkMissing     Code = "work-missing"
-	WorkUnread      Code = "work-unreadable"
-	WorkTooLarge    Code = "work-too-large"
-	WorkNotNotebook Code = "work-not-notebook"
-	WorkNotText     Code = "work-not-text"
-	SeveralJobs     Code = "several-jobs"
-	ContainerNeeded Code = "container-needed"
-	NotANotebook    Code = "batch-job"
-)
-
 // UnreadWork is the problem of a file that is to be run, on either computer.
 func UnreadWork(file string, why error) *Problem {
 	for cause, code := range map[error]Code{

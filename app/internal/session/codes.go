@@ -105,3 +105,47 @@ const (
 	ShellUnreachable Code = "shell-unreachable"
 	ShellCutOff      Code = "shell-cut-off"
 )
+
+// The endings of a batch job's work, and what keeps one from being submitted.
+const (
+	// Finished is the ending of work that exited with 0.
+	Finished        Code = "finished"
+	WorkFailed      Code = "work-failed"
+	WorkKilled      Code = "work-killed"
+	WorkMissing     Code = "work-missing"
+	WorkUnread      Code = "work-unreadable"
+	WorkTooLarge    Code = "work-too-large"
+	WorkNotNotebook Code = "work-not-notebook"
+	WorkNotText     Code = "work-not-text"
+	SeveralJobs     Code = "several-jobs"
+	ContainerNeeded Code = "container-needed"
+	NotANotebook    Code = "batch-job"
+)
+
+// Codes that a front end or the broker acts on.
+const (
+	// Stopped is the ending of a session that the user stopped or cancelled.
+	Stopped Code = "stopped"
+	// SignInCancelled means that the user dismissed a prompt.
+	SignInCancelled Code = "sign-in-cancelled"
+	// LoginEndedSalloc is an ending after which starting again with sbatch is the cure.
+	LoginEndedSalloc Code = "login-ended-salloc"
+	// KeyringMissing means that there is no keyring, and so nothing in one.
+	KeyringMissing Code = "keyring-missing"
+	// CannotAsk means that the caller has nowhere to put a prompt.
+	CannotAsk Code = "cannot-ask"
+	// RenewalCancelled is the ending of a renewal that the user took back, and what a Renew that waited for it returns.
+	RenewalCancelled Code = "renewal-cancelled"
+	// RenewalExists means that there is a renewal already, with another request.
+	RenewalExists      Code = "renewal-exists"
+	NoRenewal          Code = "no-renewal"
+	RenewalUnconfirmed Code = "renewal-cancel-unconfirmed"
+	// JobsOffline is the problem of an unattended JobQuery with no connection.
+	JobsOffline Code = "jobs-offline"
+	// TooManyJobs is the problem of a queue with more than scheduler.MaxJobs.
+	TooManyJobs Code = "too-many-jobs"
+	// HoldsOwnWork means that nothing was removed, as the user has to agree first. The detail names what is at stake.
+	HoldsOwnWork Code = "environment-holds-work"
+	// FilesMoved is the notice that a visible folder has taken in files of the user's.
+	FilesMoved Code = "files-moved"
+)

@@ -84,12 +84,6 @@ const (
 // Label names the state in the user's language.
 func (s JobState) Label() string { return i18n.Text(i18n.ID("job-state." + s)) }
 
-// JobsOffline is the problem of an unattended JobQuery with no connection.
-const JobsOffline Code = "jobs-offline"
-
-// TooManyJobs is the problem of a queue with more than scheduler.MaxJobs.
-const TooManyJobs Code = "too-many-jobs"
-
 // Pick returns the jobs that the ids name, and the ids that name none. An array goes by its own id, or by some of its tasks.
 func (l JobList) Pick(ids []string) (chosen []Job, unknown []string) {
 	lines, byID := make([]scheduler.Job, len(l.Jobs)), map[string]Job{}

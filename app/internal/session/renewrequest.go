@@ -14,16 +14,6 @@ type RenewRequest struct {
 	Switch bool `json:"switch,omitempty"`
 }
 
-const (
-	// RenewalCancelled is the ending of a renewal that the user took back, and what a Renew that waited for it returns.
-	RenewalCancelled Code = "renewal-cancelled"
-	// RenewalExists means that there is a renewal already, with another request.
-	RenewalExists Code = "renewal-exists"
-
-	NoRenewal          Code = "no-renewal"
-	RenewalUnconfirmed Code = "renewal-cancel-unconfirmed"
-)
-
 // ProfileIn returns what the session's profile asks for today. It is nil if there is none, or it is for another cluster.
 func (s Session) ProfileIn(config *settings.Settings) *notebook.Request {
 	profile, found := config.Profile(s.Profile)

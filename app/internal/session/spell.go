@@ -60,6 +60,7 @@ func SpellSpent(h scheduler.History) (parts []string) {
 	return parts
 }
 
+// WaitStatus says in plain words why a job waits.
 func WaitStatus(s scheduler.Status) string {
 	wait := cmp.Or(s.Wait, scheduler.WaitUndecided)
 	if wait == scheduler.WaitOther {

@@ -16,9 +16,6 @@ type EnvironmentChange struct {
 	Agreed bool `json:"agreed,omitempty"`
 }
 
-// HoldsOwnWork means that nothing was removed, as the user has to agree first. The detail names what is at stake.
-const HoldsOwnWork Code = "environment-holds-work"
-
 // AtStake says what removing an environment does to the user's own work, in a sentence for each kind of that.
 func AtStake(e notebook.Environment) (sentences []string) {
 	if e.Kind == notebook.Added && e.Holds != "" {
@@ -84,9 +81,6 @@ func namedEnvironments(all []notebook.Environment, names []string) ([]notebook.E
 		return !slices.ContainsFunc(names, func(name string) bool { return has(e, name) })
 	}), nil
 }
-
-// FilesMoved is the notice that a visible folder has taken in files of the user's.
-const FilesMoved Code = "files-moved"
 
 // DescribeSpace names what takes the room, and says what becomes of it.
 func DescribeSpace(s notebook.Space) (title, fate string) {

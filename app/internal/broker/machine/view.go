@@ -3,6 +3,8 @@ package machine
 import (
 	"cmp"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"nbferry/app/internal/broker/timing"
@@ -70,6 +72,7 @@ func (st *State) View(now time.Time, t *timing.Timing) session.Session {
 
 // describe weighs what the user has asked for, the connection and the job, for a session that has not ended.
 func (st *State) describe(now time.Time, t *timing.Timing) (session.State, string, *session.Problem) {
+	j := st.Current()
 	switch {
 	case st.downloading:
 		return session.Submitting, i18n.Text("session.downloading"), nil
@@ -77,12 +80,12 @@ func (st *State) describe(now time.Time, t *timing.Timing) (session.State, strin
 		return session.Connecting, i18n.With("session.signing-in", i18n.Args{"Subject": st.Cluster.Name}), nil
 	case st.Connection.Phase != Connected:
 		return st.describeOffline(now)
-	case st.Kind() != KindAttached && st.Current().SavingTabs() && (st.Stop || st.Current().StopRequested):
+	case j != nil && j.SavingTabs() && (st.Stop || j.StopRequested):
 		return session.Stopping, i18n.Text("tabsave.stopping"), nil
-	case st.Kind() != KindAttached && st.Current().unresponsive():
+	case j != nil && j.unresponsive():
 		p := session.JupyterFrozen.Problem()
 		return session.Unresponsive, p.Message, p
-	case st.reachability().verified() && st.Kind() != KindAttached && st.Current().Phase == scheduler.Unknown:
+	case st.reachability().verified() && j != nil && j.Phase == scheduler.Unknown:
 		return session.Ready, i18n.Text("session.ready") + " " + i18n.Text("session.unknown-phase"), nil
 	case st.reachability().verified():
 		return session.Ready, i18n.Text("session.ready"), nil
@@ -94,7 +97,6 @@ func (st *State) describe(now time.Time, t *timing.Timing) (session.State, strin
 	if st.reachability().failedTooLong(now, t) {
 		problem = st.reachability().failure
 	}
-	j := st.Current()
 	if j == nil {
 		return session.Reconnecting, i18n.Text("session.reaching"), problem
 	}
@@ -160,3 +162,87 @@ func (j *Job) describe() (session.State, string) {
 
 // unresponsive holds for a job that runs, and whose Jupyter does not answer. Nothing is done about it: a cell may be at work.
 func (j *Job) unresponsive() bool { return j.frozen && !j.Leaving() && j.Phase != scheduler.Suspended }
+
+// alerts keep their words for as long as they hold, so that each is announced once.
+func (st *State) alerts(s session.Session, now time.Time, t *timing.Timing) []session.Alert {
+	var alerts []session.Alert
+	add := func(kind session.AlertKind, subject string) {
+		alerts = append(alerts, newAlert(kind, subject))
+	}
+	if s.State == session.NeedsSignIn {
+		alerts = append(alerts, session.Alert{Kind: session.AlertSignIn, Message: s.Status})
+	}
+	if st.Stop {
+		return alerts
+	}
+	if st.OnLoginNode {
+		add(session.AlertLoginNode, "")
+	}
+	if st.LostPort != 0 {
+		add(session.AlertPortChanged, strconv.Itoa(st.LostPort))
+	}
+	j := st.Current()
+	if j == nil || j.Leaving() {
+		return alerts
+	}
+	if s.State == session.Unresponsive {
+		add(session.AlertUnresponsive, "")
+	}
+	switch left := j.deadline().Sub(now); {
+	case j.deadline().IsZero() || left <= 0 || j.Phase != scheduler.Running || !j.WasReady || st.Kind() == KindBatch:
+	case left <= t.TimeCritical:
+		add(session.AlertTimeCritical, i18n.Duration(t.TimeCritical))
+	case left <= t.TimeLow && j.cutShort():
+		alerts = append(alerts, session.Alert{Kind: session.AlertTimeLow, Message: i18n.With("alert.reservation-low", i18n.Args{"Subject": i18n.Duration(t.TimeLow)})})
+	case left <= t.TimeLow && j.EndsAt.Sub(j.StartedAt) > t.TimeLow:
+		add(session.AlertTimeLow, i18n.Duration(t.TimeLow))
+	}
+	if status := j.report.Status; status != nil && s.State == session.Ready {
+		switch limit := time.Duration(s.Request.IdleStop); {
+		case limit > 0 && status.Idle >= limit-min(t.IdleWarning, limit/2):
+			add(session.AlertIdleStopSoon, i18n.Duration(limit))
+		case status.Idle >= t.Idle:
+			add(session.AlertIdle, i18n.Duration(t.Idle))
+		}
+	}
+	alerts = append(alerts, st.usageAlerts(t)...)
+	if j.report.Disk != "" && j.report.Status != nil {
+		add(session.AlertKind(j.report.Disk), j.report.Status.Dir)
+	}
+	switch last := st.LastJob(); {
+	case s.Renewal != nil && s.Renewal.State == session.Ready && !st.Switch:
+		add(session.AlertRenewalReady, "")
+	case last.Number > j.Number && last.Ending != nil && !last.renewalCancelled():
+		add(session.AlertRenewalFailed, last.Ending.Message)
+	}
+	for _, note := range j.report.Notes {
+		if !note.Kind.OutlastsJob() {
+			alerts = append(alerts, alertOf(note))
+		}
+	}
+	return alerts
+}
+
+// lastingAlerts has one for each kind of note that any of the session's jobs has left.
+func (st *State) lastingAlerts() (alerts []session.Alert) {
+	for _, kind := range notebook.NoteKinds {
+		all := notebook.Note{Kind: kind}
+		for _, j := range st.Jobs {
+			if i := slices.IndexFunc(j.LastingNotes, func(n notebook.Note) bool { return n.Kind == kind }); i >= 0 {
+				all.Subjects = append(all.Subjects, j.LastingNotes[i].Subjects...)
+			}
+		}
+		if len(all.Subjects) > 0 {
+			alerts = append(alerts, alertOf(all))
+		}
+	}
+	return alerts
+}
+
+func alertOf(note notebook.Note) session.Alert {
+	return newAlert(session.AlertKind(note.Kind), session.CleanDetail(strings.Join(note.Subjects, ", ")))
+}
+
+func newAlert(kind session.AlertKind, subject string) session.Alert {
+	return session.Alert{Kind: kind, Message: i18n.With(i18n.ID("alert."+kind), i18n.Args{"Subject": subject})}
+}

@@ -56,29 +56,21 @@ func (l *Links) To(url string) (string, error) {
 }
 
 func (l *Links) redirect(w http.ResponseWriter, r *http.Request) {
-	url, ok := l.take(r.URL.Path)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	found, ok := l.links[r.URL.Path]
 	if !ok {
 		http.NotFound(w, r)
 		return
 	}
-	w.Header().Set("Cache-Control", "no-store")
-	w.Header().Set("Location", url)
-	w.WriteHeader(http.StatusFound)
-}
-
-func (l *Links) take(path string) (url string, ok bool) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	found, ok := l.links[path]
-	if !ok {
-		return "", false
-	}
 	bare, _, _ := strings.Cut(found.url, "?")
-	l.links[path] = link{bare, found.expires}
+	l.links[r.URL.Path] = link{bare, found.expires}
 	if time.Now().After(found.expires) {
-		return bare, true
+		found.url = bare
 	}
-	return found.url, true
+	w.Header().Set("Cache-Control", "no-store")
+	w.Header().Set("Location", found.url)
+	w.WriteHeader(http.StatusFound)
 }
 
 // Close ends all links.

@@ -1,13 +1,20 @@
 package store
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"crypto/sha256"
+	"encoding/json"
 	"fmt"
 	"maps"
+	"os"
+	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
+
+	"github.com/natefinch/atomic"
 
 	"nbferry/app/internal/broker/machine"
 	"nbferry/app/internal/session"
@@ -141,4 +148,35 @@ func (s *Store) KeepProfilePort(life context.Context, key ClusterKey, old int, l
 		memory.Ports = append([]ProfilePort{link}, memory.Ports[:min(len(memory.Ports), profilePortsKept-1)]...)
 		all[key] = memory
 	})
+}
+
+// Offerings returns a cluster's last survey, whose lists are shared and must not be changed. One that cannot be read counts as none.
+func (s *Store) Offerings(key ClusterKey) (last session.Offerings) {
+	if kept, read := s.offerings.Load(key); read {
+		return kept.(session.Offerings)
+	}
+	if text, err := os.ReadFile(s.offeringsPath(key)); err != nil || json.Unmarshal(text, &last) != nil {
+		last = session.Offerings{}
+	}
+	kept, _ := s.offerings.LoadOrStore(key, last)
+	return kept.(session.Offerings)
+}
+
+// SaveOfferings ignores a failure to write, as the cluster is then only asked again after a restart.
+func (s *Store) SaveOfferings(key ClusterKey, found session.Offerings) {
+	s.offerings.Store(key, found)
+	if text, err := json.Marshal(found); err == nil {
+		_ = atomic.WriteFile(s.offeringsPath(key), bytes.NewReader(text))
+	}
+}
+
+// ForgetOfferings removes a cluster's last survey.
+func (s *Store) ForgetOfferings(key ClusterKey) {
+	_ = os.Remove(s.offeringsPath(key))
+	s.offerings.Delete(key)
+}
+
+func (s *Store) offeringsPath(key ClusterKey) string {
+	sum := sha256.Sum256([]byte(key))
+	return filepath.Join(s.dir, fmt.Sprintf("offerings-%x.json", sum[:8]))
 }

@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"nbferry/app/internal/broker/machine"
@@ -35,13 +36,14 @@ type Store struct {
 	onErr func(error)
 	// offerings holds each cluster's once their file has been read, as that can be megabytes.
 	offerings sync.Map
+	// failure is set while the last write has failed. It changes only under mu.
+	failure atomic.Pointer[session.Problem]
 
 	mu      sync.Mutex
 	content content
-	// rewrite is set while the files lack a change, and failure while the journal does too.
+	// rewrite is set while the files lack a change.
 	rewrite     *time.Timer
 	lastRewrite time.Duration
-	failure     error
 	closed      bool
 }
 
@@ -92,7 +94,7 @@ func (s *Store) Save(r machine.Record) *session.Problem {
 		s.content.Sessions[r.ID] = &r
 		s.write(change{Session: &r})
 	}
-	return s.problem()
+	return s.Problem()
 }
 
 // Delete leaves the files to the next rewrite. If that never comes, a session that was finished is only deleted again.
@@ -103,19 +105,8 @@ func (s *Store) Delete(id session.ID) {
 	s.scheduleRewrite()
 }
 
-// Problem is nil unless a change could not be written.
-func (s *Store) Problem() *session.Problem {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.problem()
-}
-
-func (s *Store) problem() *session.Problem {
-	if s.failure == nil {
-		return nil
-	}
-	return session.LocalDisk.About(s.dir, s.failure.Error())
-}
+// Problem is nil unless a change could not be written. It does not wait for a write that is under way.
+func (s *Store) Problem() *session.Problem { return s.failure.Load() }
 
 // Close writes what the files lack.
 func (s *Store) Close() {
@@ -128,7 +119,7 @@ func (s *Store) Close() {
 
 // write and the rest of this file need s.mu.
 func (s *Store) write(c change) {
-	if s.failure != nil {
+	if s.Problem() != nil {
 		// The journal lacks an earlier change.
 		s.rewriteNow()
 		return
@@ -156,15 +147,18 @@ func (s *Store) rewriteNow() {
 	}
 	began := time.Now()
 	s.setFailure(s.content.write(s.dir))
-	if s.rewrite, s.lastRewrite = nil, time.Since(began); s.failure != nil {
+	if s.rewrite, s.lastRewrite = nil, time.Since(began); s.Problem() != nil {
 		s.lastRewrite = 0
 		s.scheduleRewrite()
 	}
 }
 
 func (s *Store) setFailure(err error) {
-	changed := (err == nil) != (s.failure == nil)
-	if s.failure = err; changed {
+	var failure *session.Problem
+	if err != nil {
+		failure = session.LocalDisk.About(s.dir, err.Error())
+	}
+	if before := s.failure.Swap(failure); (before == nil) != (err == nil) {
 		s.onErr(err)
 	}
 }
