@@ -80,6 +80,19 @@ type desk struct {
 
 const labSettings = ".jupyter/lab/user-settings/@jupyterlab/docmanager-extension/plugin.jupyterlab-settings"
 
+// withoutPanels takes from Lab the panels and tools that no case uses, which are a quarter of a page's work.
+// The tests of each Jupyter and of the status item keep them.
+func (r *rig) withoutPanels() *rig {
+	r.Helper()
+	var disabled []string
+	for name := range strings.FieldsSeq(`cell-toolbar celltags completer debugger documentsearch extensionmanager help inspector
+		logconsole lsp metadataform pluginmanager running settingeditor toc`) {
+		disabled = append(disabled, fmt.Sprintf(`"@jupyterlab/%s-extension": true`, name))
+	}
+	r.user.WriteFile(r, ".jupyter/labconfig/page_config.json", `{"buildCheck": false, "disabledExtensions": {`+strings.Join(disabled, ", ")+"}}")
+	return r
+}
+
 // newDesk leaves the saving to nbferry, which is made to save sooner. Lab's own autosave is put off for a day.
 func (r *rig) newDesk(request notebook.Request, constants jobConstants, config ...string) *desk {
 	r.Helper()

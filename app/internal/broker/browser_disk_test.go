@@ -15,7 +15,7 @@ func TestSavingWithLittleRoom(t *testing.T) {
 	constants := smallerOutput(20)
 	constants["UNPLACED_SECONDS"] = 1
 	// Jupyter's own limit on what it sends to a tab is lowered as far.
-	d := newRig(t).newDesk(labRequest(), constants, "c.ZMQChannelsWebsocketConnection.iopub_data_rate_limit = 50000")
+	d := newRig(t).withoutPanels().newDesk(labRequest(), constants, "c.ZMQChannelsWebsocketConnection.iopub_data_rate_limit = 50000")
 	d.run(t, "a flood from a subprocess leaves room, and a full disk is told in the tab", floodFromASubprocess)
 	d.run(t, "a full quota never truncates a notebook", fullQuota)
 	d.run(t, "output that only the tab has is saved in the next job", outputThatOnlyTheTabHas)

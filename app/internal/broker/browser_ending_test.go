@@ -30,7 +30,7 @@ func TestOpenTabsSaveBeforeTheirJobEnds(t *testing.T) {
 	request.IdleStop = scheduler.Duration(2 * time.Second)
 	// This keeps the job until the page is there: an srun counts as work, however little CPU it gets.
 	request.Setup = "ln -s /bin/bash ~/srun; ~/srun -c 'until [ -e ~/enough ]; do sleep 0.2; done' &"
-	d := r.newDesk(request, jobConstants{"SAVE_SECONDS": 300})
+	d := r.withoutPanels().newDesk(request, jobConstants{"SAVE_SECONDS": 300})
 	d.open()
 
 	saved, server := helpers, ""

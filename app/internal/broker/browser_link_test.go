@@ -17,7 +17,7 @@ import (
 func TestFaultTableOfTabs(t *testing.T) {
 	t.Parallel()
 	// The counting cell would have the file written all the time.
-	d := newRig(t).newDesk(labRequest(), jobConstants{"WHILE_RUNNING_SECONDS": 1})
+	d := newRig(t).withoutPanels().newDesk(labRequest(), jobConstants{"WHILE_RUNNING_SECONDS": 1})
 	d.run(t, "a followed cell still asks for input", inputAfterAReset)
 	d.run(t, "a cell that is run and then edited during an outage gets its output", runDuringAnOutage)
 	d.run(t, "reloaded tab", whileCounting(reloadTab))
@@ -183,7 +183,7 @@ func TestALargeOutputCrossesASlowLinkOnceAndWhole(t *testing.T) {
 	r.config.Timing.SlowPoll, r.config.Timing.RunningQuery = time.Minute, time.Minute
 	r.restart()
 	t.Cleanup(func() { _ = r.broker.Close() })
-	d := r.newDesk(labRequest(), nil)
+	d := r.withoutPanels().newDesk(labRequest(), nil)
 	d.open(fmt.Sprintf("picture(%d)", size), "")
 	received, sent := wire.Received.Load(), wire.Sent.Load()
 	whileLoading := d.jobLog()

@@ -146,7 +146,7 @@ func TestOutputWithNobodyWatching(t *testing.T) {
 	t.Parallel()
 	constants := smallerOutput(5)
 	constants["UNPLACED_SECONDS"] = 1
-	d := newRig(t).newDesk(labRequest(), constants)
+	d := newRig(t).withoutPanels().newDesk(labRequest(), constants)
 	d.run(t, "a cell that prints 400 MB keeps its ends and the server small", hugeOutput)
 	d.run(t, "a kernel that dies leaves its output, and the next one is kept too", kernelDiesUnwatched)
 	d.run(t, "a thread's output after its cell has ended is kept", outputOfAThread)

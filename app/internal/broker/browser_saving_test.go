@@ -13,7 +13,7 @@ import (
 
 func TestSavingFromAnOpenTab(t *testing.T) {
 	t.Parallel()
-	d := newRig(t).newDesk(labRequest(), nil)
+	d := newRig(t).withoutPanels().newDesk(labRequest(), nil)
 	d.run(t, "edits of notebooks and text files are saved unasked", editsAreSavedUnasked)
 	d.run(t, "a rename during a save leaves one file and asks nothing", renameDuringASave)
 	d.run(t, "a file that another program changed is not overwritten unasked", fileChangedByAnotherProgram)

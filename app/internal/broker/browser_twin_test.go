@@ -39,7 +39,7 @@ func (r *rig) newTwin(request notebook.Request) *twin {
 	r.Helper()
 	// Two kernels that start at once can break IPython's history file, and one of them then prints that.
 	r.user.WriteFile(r, ".ipython/profile_default/ipython_config.py", `c.HistoryManager.hist_file = ":memory:"`)
-	w := &twin{desk: r.newDesk(request, nil)}
+	w := &twin{desk: r.withoutPanels().newDesk(request, nil)}
 	w.open("# first")
 	r.Cleanup(func() { r.Log(strings.Join(w.played, "; ")) })
 
