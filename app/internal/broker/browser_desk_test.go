@@ -105,6 +105,7 @@ func (r *rig) newDesk(request notebook.Request, constants jobConstants, config .
 }
 
 // run gives a case its turn, as a subtest. One that fails ends the test, as it leaves the desk in no known state.
+// It changes d.TB, so no other goroutine may use the rig.
 func (d *desk) run(t *testing.T, name string, play func(*desk)) {
 	t.Helper()
 	passed := t.Run(name, func(own *testing.T) {
