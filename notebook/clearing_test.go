@@ -54,7 +54,7 @@ func TestTheCleanUpOfFormat1KeepsWhatIsTheUsers(t *testing.T) {
 	h.write(time.Now().Add(-time.Hour), under(job, "wrapper.sh", "builder.py", "request.sh", "__pycache__/status.pyc", "copied-with-its-time.py")...)
 	require.NoError(t, os.Mkdir(h.path(keptBatch, "1/claim"), 0o700))
 	h.write(time.Now().Add(time.Minute), under(job, "results/model.pt", ".hidden", "-rf", "two\nlines", "work.out", "requirements.txt", "output",
-		"runtime/timings.csv", "scratch.a1b2c3/module.log", "scratch.a1b2c3/checkpoint", "../above")...)
+		"runtime/timings.csv", "scratch.a1b2c3/module.log", "scratch.a1b2c3/slurm/sbatch", "scratch.a1b2c3/checkpoint", "../above")...)
 	theirs := append(under("1", "results/model.pt", ".hidden", "-rf", "two\nlines", "work.out", "saved-requirements.txt", "saved-output",
 		"runtime/timings.csv", "scratch.a1b2c3/checkpoint", "copied-with-its-time.py"), "above")
 

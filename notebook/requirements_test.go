@@ -1,6 +1,10 @@
 package notebook_test
 
 import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
 	"testing"
 
 	"nbferry/notebook"
@@ -19,5 +23,28 @@ func TestRequirementsThatOnlyCondaCouldInstall(t *testing.T) {
 	} {
 		got := notebook.FrozenByConda("tabulate", "# frozen\r\n  "+line+"\r\nscipy")
 		equal(t, line, got != "", frozen)
+	}
+}
+
+func TestTheJobSaysWhyItCannotReadRequirements(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("jobs run on Linux")
+	}
+	const read = `import requirements, sys
+try: print(*requirements.read(sys.argv[1]))
+except requirements.Unreadable as error: print(error.args[1])`
+	for text, want := range map[string]string{
+		"\xff\xfes\x00i\x00x\x00": "six",
+		"\xff\xfes\x00i\x00x":     "it is cut off or damaged; save it again as UTF-8",
+		"six # donn\xe9es\r\n":    "six",
+		"six\r\n./donn\xe9es\r\n": "line 2 is not in UTF-8; save the file again as UTF-8",
+	} {
+		file := filepath.Join(t.TempDir(), "requirements.txt")
+		check(t, os.WriteFile(file, []byte(text), 0o600))
+		python := exec.CommandContext(t.Context(), "python3", "-Bc", read, file)
+		python.Env = append(os.Environ(), "PYTHONPATH=internal/job/core:internal/job/python")
+		out, err := python.CombinedOutput()
+		check(t, err)
+		equal(t, "the answer", string(out), want+"\n")
 	}
 }

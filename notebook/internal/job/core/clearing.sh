@@ -211,7 +211,8 @@ nbf_clear_scratch() {
     [[ ! -f $path/prepared.sh ]] || nbf_clear_scratch "$path"
   done
   rm -f "$1"/{module.log,prepared.sh,sources.txt,rest.txt}
-  for path in conda/activate jupyter/kernels/python3/kernel.json; do nbf_remove_nested "$1" "$path"; done
+  # A job of an earlier release has its wrappers for sbatch and salloc in slurm.
+  for path in slurm/{sbatch,salloc} conda/activate jupyter/kernels/python3/kernel.json; do nbf_remove_nested "$1" "$path"; done
   # pip's has a byte order mark.
   [[ $(head -c 3 "$1/requirements.txt" 2>/dev/null) != $'\xef\xbb\xbf' ]] || rm -f "$1/requirements.txt"
   rm -rf "$1"/nbferry.??????

@@ -28,15 +28,20 @@ def read(path: str, folder: str = "", depth: int = 0) -> List[str]:
             data = file.read(LIMIT + 1)
         if len(data) > LIMIT:
             raise Unreadable(path, "it is larger than 1 MB")
+        # As Notepad and PowerShell save it: UTF-8 or UTF-16. A comment may be in Windows-1252.
+        encoding = json.detect_encoding(data)
+        text = data.decode(encoding, "replace" if encoding.startswith("utf-8") else "strict")
     except OSError as error:
         raise Unreadable(path, error.strerror or str(error)) from None
+    except UnicodeError:
+        raise Unreadable(path, "it is cut off or damaged; save it again as UTF-8") from None
     if depth > DEPTH:
         raise Unreadable(path, "it includes itself")
-    # As Notepad and PowerShell save it: UTF-8 or UTF-16, with or without a byte order mark.
-    text = data.decode(json.detect_encoding(data), errors="replace")
     lines = []
-    for line in text.replace("\r\r\n", "\n").splitlines():
+    for number, line in enumerate(text.replace("\r\r\n", "\n").splitlines(), 1):
         line = re.sub(r"(^|\s)#.*", "", line.replace("\u00a0", " ")).strip()
+        if "\ufffd" in line:
+            raise Unreadable(path, "line {} is not in UTF-8; save the file again as UTF-8".format(number))
         named = NAMES_A_FILE.match(line)
         name = os.path.expanduser(os.path.expandvars(named.group(2).strip("\"'"))) if named else ""
         other = os.path.join(folder or os.path.dirname(path), name)
