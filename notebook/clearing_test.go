@@ -54,9 +54,11 @@ func TestTheCleanUpOfFormat1KeepsWhatIsTheUsers(t *testing.T) {
 	h.write(time.Now().Add(-time.Hour), under(job, "wrapper.sh", "builder.py", "request.sh", "__pycache__/status.pyc", "copied-with-its-time.py")...)
 	require.NoError(t, os.Mkdir(h.path(keptBatch, "1/claim"), 0o700))
 	h.write(time.Now().Add(time.Minute), under(job, "results/model.pt", ".hidden", "-rf", "two\nlines", "work.out", "requirements.txt", "output",
-		"runtime/timings.csv", "scratch.a1b2c3/module.log", "scratch.a1b2c3/slurm/sbatch", "scratch.a1b2c3/checkpoint", "../above")...)
+		"runtime/timings.csv", "scratch.a1b2c3/module.log", "scratch.a1b2c3/slurm/mine", "scratch.a1b2c3/checkpoint", "../above")...)
+	wrapper := "#!/bin/bash\nnbf_submit_without_job /scratch/slurm sbatch \"$@\"\n"
+	require.NoError(t, os.WriteFile(h.path(keptBatch, "1/scratch.a1b2c3/slurm/sbatch"), []byte(wrapper), 0o600))
 	theirs := append(under("1", "results/model.pt", ".hidden", "-rf", "two\nlines", "work.out", "saved-requirements.txt", "saved-output",
-		"runtime/timings.csv", "scratch.a1b2c3/checkpoint", "copied-with-its-time.py"), "above")
+		"runtime/timings.csv", "scratch.a1b2c3/slurm/mine", "scratch.a1b2c3/checkpoint", "copied-with-its-time.py"), "above")
 
 	// A file is in the way of the visible folder, so the user's files stay, however often that is tried.
 	h.write(time.Now(), "nbferry-files")

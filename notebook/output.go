@@ -33,9 +33,8 @@ func (s Site) Output(ctx context.Context, j Job, offset int64) (Output, error) {
 		return Output{}, err
 	}
 	answer := byName(parts)
-	startText, sizeText, _ := strings.Cut(answer["range"], " ")
-	start, _ := strconv.ParseInt(startText, 10, 64)
-	size, _ := strconv.ParseInt(sizeText, 10, 64)
+	var start, size int64
+	_, _ = fmt.Sscan(answer["range"], &start, &size)
 	if offset < 0 {
 		offset = max(0, size+offset)
 	}

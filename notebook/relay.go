@@ -3,6 +3,7 @@ package notebook
 import (
 	"cmp"
 	"context"
+	_ "embed"
 	"errors"
 	"fmt"
 	"io"
@@ -12,8 +13,15 @@ import (
 
 	"al.essio.dev/pkg/shellescape"
 
-	"nbferry/notebook/internal/relay"
 	"nbferry/notebook/scheduler"
+)
+
+// relayProgram runs on the node, and relayScript on the login node.
+var (
+	//go:embed internal/relay/port_relay.py
+	relayProgram string
+	//go:embed internal/relay/relay.sh
+	relayScript string
 )
 
 // A Relay is a small step in a job. It forwards from the node's network to one port on its loopback,
@@ -36,7 +44,7 @@ func (s Site) OpenRelay(ctx context.Context, id, node string, port int) (*Relay,
 		return nil, errors.ErrUnsupported
 	}
 	r := &Relay{shell: s.Shell, secret: newToken()}
-	out, err := r.run(ctx, fmt.Sprintf("relay_step() { %s python3 -S -c %s %d; }\nrelay_open %s", runner.StepCommand(id, node), shellescape.Quote(relay.Program), port, r.secret))
+	out, err := r.run(ctx, fmt.Sprintf("relay_step() { %s python3 -S -c %s %d; }\nrelay_open %s", runner.StepCommand(id, node), shellescape.Quote(relayProgram), port, r.secret))
 	if err != nil {
 		return nil, err
 	}
@@ -52,8 +60,9 @@ func (s Site) OpenRelay(ctx context.Context, id, node string, port int) (*Relay,
 }
 
 func (r *Relay) run(ctx context.Context, call string) (scheduler.Output, error) {
-	out, err := r.shell(ctx, relay.Script+"\n"+call)
-	if err == nil && out.Exit != 0 && out.Exit != relay.Pending {
+	const stillStarting = 75 // relay_state's exit status
+	out, err := r.shell(ctx, relayScript+"\n"+call)
+	if err == nil && out.Exit != 0 && out.Exit != stillStarting {
 		err = errors.New(cmp.Or(Redact(strings.TrimSpace(out.Stderr), r.secret), "the step ended"))
 	}
 	return out, err

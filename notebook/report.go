@@ -104,7 +104,11 @@ func (s Site) parseReport(parts []remote.Part, token string, now time.Time, full
 	if launched, ok := files["launched"]; ok {
 		r.Launched, r.Age = true, now.Sub(unixTime(launched))
 	}
-	r.Disk = readDisk(files)
+	for _, state := range []Disk{DiskLow, DiskFull} {
+		if _, ok := files[string(state)]; ok {
+			r.Disk = state
+		}
+	}
 	_, r.Interactive = files["interactive"]
 	// On a full disk the file can be made but not filled.
 	_, r.SubmitDone = files["submit.exit"]
@@ -118,7 +122,9 @@ func (s Site) parseReport(parts []remote.Part, token string, now time.Time, full
 	if r.Status != nil && r.Status.Step == StepServing {
 		r.Server = locateServer(r.Status.Node, files["output"], texts(parts, "runtime"), token)
 	}
-	r.Request = readRequest(files["request.json"])
+	if request := new(Request); json.Unmarshal([]byte(files["request.json"]), request) == nil && request.Check() == nil {
+		r.Request = request
+	}
 	r.HostKeys = strings.FieldsFunc(files["host-keys"], func(c rune) bool { return c == '\n' })
 	if r.Server != nil {
 		r.Server.HostKeys = r.HostKeys
@@ -130,14 +136,6 @@ func (s Site) parseReport(parts []remote.Part, token string, now time.Time, full
 func locateServer(node, output string, runtimeFiles []string, token string) *apps.Server {
 	// The last line may be only half written.
 	return apps.Locate(node, PlainText(output[:strings.LastIndexByte(output, '\n')+1]), runtimeFiles, token)
-}
-
-func readRequest(text string) *Request {
-	var r Request
-	if json.Unmarshal([]byte(text), &r) != nil || r.Check() != nil {
-		return nil
-	}
-	return &r
 }
 
 var missingPackage = regexp.MustCompile(`No matching distribution found for (.+)`)
@@ -156,9 +154,7 @@ var diskFull = regexp.MustCompile(`No space left on device|Disk quota exceeded`)
 func (r Report) DiskFull() bool { return diskFull.MatchString(r.Output) }
 
 // CouldNotWrite reports whether the job ended before it could write a status, and told its submit command so.
-func (r Report) CouldNotWrite() bool {
-	return cannotWrite.MatchString(r.SubmitLog)
-}
+func (r Report) CouldNotWrite() bool { return cannotWrite.MatchString(r.SubmitLog) }
 
 // Bash's own complaint comes first, and may be all that got through.
 var cannotWrite = regexp.MustCompile(`nbferry: the job cannot write|/wrapper\.sh: [^:\n]+: .*/\d+/output: `)

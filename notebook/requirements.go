@@ -1,9 +1,16 @@
 package notebook
 
 import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
+
+	"nbferry/notebook/internal/remote"
 )
 
 var requirementsComment = regexp.MustCompile(`(^|\s)#.*`)
@@ -39,4 +46,36 @@ func FrozenByConda(texts ...string) string {
 		return oneLine(lines[i])
 	}
 	return ""
+}
+
+// A DownloadError is pip's failure on the login node.
+type DownloadError struct{ Detail string }
+
+func (e *DownloadError) Error() string { return "the packages could not be downloaded: " + e.Detail }
+
+// Download fetches a request's packages on the login node, unless it has before, for a job with no
+// internet. It loads the modules and the user's environment, but of the set-up lines
+// it runs only plain module commands there.
+// The text of the requirements file on the cluster, if there is one, tells whether that has changed.
+func (s Site) Download(ctx context.Context, profile string, r Request, requirements []byte) error {
+	about := fmt.Sprintf("kind=%s\nprofile=%s\nholds=%s\nrequirements=%x\n",
+		Downloaded, profile, oneLine(strings.Join(append(slices.Clone(r.Packages), r.RequirementsPath()), " ")), sha256.Sum256(requirements))
+	moduleLines := strings.Join(onlyModules.FindAllString(unixLines(r.Setup), -1), "\n")
+	script := s.scriptWithPlaces(remote.Environments)
+	asked := slices.Concat(r.Packages, requirementLines(r.RequirementsText), requirementLines(string(requirements)))
+	script.Call("download", append([]string{downloadKey(r), about, s.variables(r) + assign("module_lines", moduleLines), r.RequirementsText},
+		slices.DeleteFunc(asked, func(item string) bool { return !canChange(item) })...)...)
+	_, err := s.inBackground().run(ctx, script)
+	if failure, ok := errors.AsType[*FolderError](err); ok {
+		return &DownloadError{lastLines(failure.Detail, "")}
+	}
+	return err
+}
+
+var onlyModules = regexp.MustCompile(`(?m)^ *(?:module|ml) [\w ./@+~-]+$`)
+
+func downloadKey(r Request) string {
+	parts := slices.Concat(modules(r), []string{r.Setup, r.Venv, r.Conda, r.Requirements, r.RequirementsText, string(r.Interface)}, r.Packages)
+	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
+	return hex.EncodeToString(sum[:5])
 }

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"time"
 
 	"nbferry/notebook/internal/remote"
 	"nbferry/notebook/scheduler"
@@ -97,4 +98,116 @@ func (s Site) callIn(ctx context.Context, library remote.Library, function strin
 	script := remote.New(library)
 	script.Call(function, args...)
 	return s.run(ctx, script)
+}
+
+const (
+	// backgroundTimeout ends work that nobody waits for any longer, where ctx sets no time.
+	backgroundTimeout = time.Hour
+	// backgroundMaxOutput is where collect cuts the output, so that it fits in one answer of the shell.
+	backgroundMaxOutput = 4_000_000
+	// A script is polled at once, and then less often, down to longestPoll.
+	shortestPoll, longestPoll = 20 * time.Millisecond, time.Second
+)
+
+// inBackground returns the Site with a Shell that runs each script in the background, and holds
+// the real one only for a moment at a time. So slow work never delays a start or a stop.
+func (s Site) inBackground() Site {
+	direct := s
+	s.Shell = direct.runInBackground
+	return s
+}
+
+func (s Site) runInBackground(ctx context.Context, script string) (scheduler.Output, error) {
+	call := func(ctx context.Context, function string, args ...string) (map[string]string, error) {
+		// The shell's own limit on each call applies, and a call that is cut off could lose the folder's name.
+		parts, err := s.callIn(context.WithoutCancel(ctx), remote.Background, function, args...)
+		return byName(parts), err
+	}
+	limit := backgroundTimeout
+	if deadline, ok := ctx.Deadline(); ok {
+		limit = time.Until(deadline) + 5*time.Second
+	}
+	answer, err := call(ctx, "start_background", strconv.Itoa(int(limit.Seconds())), script)
+	folder := answer["folder"]
+	for wait := shortestPoll; err == nil && answer["exit"] == ""; wait = min(wait*3/2, longestPoll) {
+		select {
+		case <-ctx.Done():
+			_, _ = call(ctx, "abandon", folder) // Otherwise it ends at its limit.
+			return scheduler.Output{}, ctx.Err()
+		case <-time.After(wait):
+			answer, err = call(ctx, "collect", folder, "0")
+		}
+	}
+	if len(answer["out"]) >= backgroundMaxOutput {
+		return scheduler.Output{}, scheduler.ErrOutputTooLarge
+	}
+	exit, _ := strconv.Atoi(strings.TrimSpace(answer["exit"]))
+	return scheduler.Output{Stdout: answer["out"], Stderr: answer["err"], Exit: exit}, err
+}
+
+// groups splits parts at each one with that name, and drops those before the first.
+func groups(parts []remote.Part, name string) [][]remote.Part {
+	var all [][]remote.Part
+	for _, part := range parts {
+		if part.Name == name {
+			all = append(all, nil)
+		}
+		if len(all) > 0 {
+			all[len(all)-1] = append(all[len(all)-1], part)
+		}
+	}
+	return all
+}
+
+// byName has the last part of each name.
+func byName(parts []remote.Part) map[string]string {
+	last := map[string]string{}
+	for _, part := range parts {
+		last[part.Name] = part.Text
+	}
+	return last
+}
+
+// texts returns the parts of that name.
+func texts(parts []remote.Part, name string) (all []string) {
+	for _, part := range parts {
+		if part.Name == name {
+			all = append(all, part.Text)
+		}
+	}
+	return all
+}
+
+// lines is texts with each cut to one printable line.
+func lines(parts []remote.Part, name string) []string {
+	all := texts(parts, name)
+	for i, text := range all {
+		all[i] = oneLine(text)
+	}
+	return all
+}
+
+func unixTime(text string) time.Time { return time.Unix(int64(number(text)), 0) }
+
+// number reads a count, and gives 0 for anything else.
+func number(text string) int {
+	n, err := strconv.ParseUint(strings.TrimSpace(text), 10, 33)
+	if err != nil {
+		return 0
+	}
+	return int(n)
+}
+
+func keyValues(text string) map[string]string {
+	values := map[string]string{}
+	for line := range strings.Lines(text) {
+		key, value, _ := strings.Cut(line, "=")
+		values[key] = oneLine(value)
+	}
+	return values
+}
+
+// splitList splits at spaces and commas. It gives nil for none.
+func splitList(list string) []string {
+	return append([]string(nil), strings.Fields(strings.ReplaceAll(list, ",", " "))...)
 }

@@ -1,7 +1,11 @@
 package notebook
 
 import (
+	"cmp"
 	"context"
+	"encoding/base64"
+	"errors"
+	"io/fs"
 	"regexp"
 	"slices"
 	"strings"
@@ -60,4 +64,68 @@ func readSoftware(parts []remote.Part) Software {
 	slices.SortFunc(found.Modules, compareVersions)
 	found.Modules = slices.Compact(found.Modules)
 	return found
+}
+
+// NearestModule returns the module to take for one that is not among those available: the next
+// version up, or else the newest. It is empty if the module is there, or no version of it is.
+func NearestModule(wanted string, available []string) string {
+	name := func(module string) string {
+		return strings.ToLower(module[:max(0, strings.LastIndexByte(module, '/'))])
+	}
+	var versions []string
+	for _, module := range available {
+		// Lmod takes python/3.11 for python/3.11.5.
+		if module == wanted || strings.HasPrefix(module, wanted+".") || strings.HasPrefix(module, wanted+"/") {
+			return ""
+		}
+		if name(module) == cmp.Or(name(wanted), strings.ToLower(wanted)) {
+			versions = append(versions, module)
+		}
+	}
+	if versions == nil {
+		return ""
+	}
+	slices.SortFunc(versions, compareVersions)
+	next := slices.IndexFunc(versions, func(module string) bool {
+		return compareVersions(strings.ToLower(module), strings.ToLower(wanted)) >= 0
+	})
+	if next < 0 || name(wanted) == "" {
+		next = len(versions) - 1
+	}
+	return versions[next]
+}
+
+var versionPart = regexp.MustCompile(`\d+|\D+`)
+
+// compareVersions puts python/3.9 before python/3.10.
+func compareVersions(a, b string) int {
+	return cmp.Or(slices.CompareFunc(versionPart.FindAllString(a, -1), versionPart.FindAllString(b, -1), func(a, b string) int {
+		if a[0] <= '9' && a[0] >= '0' && b[0] <= '9' && b[0] >= '0' {
+			return cmp.Or(len(a)-len(b), strings.Compare(a, b))
+		}
+		return strings.Compare(strings.ToLower(a), strings.ToLower(b))
+	}), strings.Compare(a, b))
+}
+
+// PythonVersion returns the version of the Python that needs no module, or "" if there is none that is new enough.
+func (s Site) PythonVersion(ctx context.Context) (string, error) {
+	parts, err := s.callIn(ctx, remote.Check, "python_version")
+	return oneLine(byName(parts)["python"]), err
+}
+
+// ErrJobOnly means that a path holds a variable that the login node lacks, and a job may have.
+var ErrJobOnly = errors.New("the path holds a variable that is not set on the login node")
+
+// ReadFile returns up to a byte more than 1 MB of a file, which is named like a Request's Requirements.
+func (s Site) ReadFile(ctx context.Context, path, dir string) ([]byte, error) {
+	parts, err := s.callIn(ctx, remote.Places, "read_file", path, dir)
+	switch {
+	case err != nil:
+		return nil, err
+	case len(parts) == 0:
+		return nil, fs.ErrNotExist
+	case parts[0].Name != "text":
+		return nil, ErrJobOnly
+	}
+	return base64.StdEncoding.DecodeString(parts[0].Text)
 }

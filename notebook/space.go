@@ -20,15 +20,6 @@ const (
 	DiskFull Disk = "disk-full"
 )
 
-func readDisk(files map[string]string) Disk {
-	for _, state := range []Disk{DiskFull, DiskLow} {
-		if _, said := files[string(state)]; said {
-			return state
-		}
-	}
-	return ""
-}
-
 // Space is the room that one kind of nbferry's files takes in one place.
 type Space struct {
 	Kind   SpaceKind `json:"kind"`
@@ -89,4 +80,19 @@ func readSize(text string) (bytes int64, files int) {
 	kib, count, _ := strings.Cut(text, " ")
 	size, _ := strconv.ParseUint(kib, 10, 50)
 	return int64(size) << 10, number(count)
+}
+
+// FreeSpace is what is left where the session folders are kept.
+type FreeSpace struct {
+	FreeBytes int64
+	// Quota is the quota command's warning. It is empty while the user is within their limits.
+	Quota string
+}
+
+// CheckDisk writes a file beside the session folders, to find out whether a job could.
+func (s Site) CheckDisk(ctx context.Context) (FreeSpace, error) {
+	parts, err := s.callIn(ctx, remote.Check, "writable")
+	answer := byName(parts)
+	kib, _ := strconv.ParseInt(answer["free"], 10, 53)
+	return FreeSpace{FreeBytes: kib << 10, Quota: strings.TrimSpace(Redact(answer["quota"], ""))}, err
 }

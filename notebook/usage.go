@@ -106,9 +106,7 @@ func within[N int | int64 | float64](most N, values ...N) bool {
 
 // Usage reads a job's latest figures and its whole run. Both are nil if it has measured nothing.
 func (s Site) Usage(ctx context.Context, j Job) (*Usage, []Sample, error) {
-	script := remote.New(remote.Usage)
-	script.Call("usage", j.args()...)
-	parts, err := s.run(ctx, script)
+	parts, err := s.callIn(ctx, remote.Usage, "usage", j.args()...)
 	var run struct {
 		Version int      `json:"version"`
 		Points  []Sample `json:"points"`

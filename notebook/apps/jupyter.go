@@ -15,7 +15,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"nbferry/notebook/internal/job"
 )
@@ -23,19 +22,14 @@ import (
 // Jupyter is JupyterLab or Notebook.
 type Jupyter struct{}
 
-var (
-	jupyterFiles     = job.Folder("jupyter")
-	jupyterTabScript = sync.OnceValue(func() string { return job.Text(jupyterFiles, "tab_status.js") })
-)
-
 // Interfaces implements App.
 func (Jupyter) Interfaces() []string { return []string{"lab", "notebook"} }
 
 // Files implements App.
-func (Jupyter) Files() fs.FS { return jupyterFiles }
+func (Jupyter) Files() fs.FS { return job.Folder("jupyter") }
 
 // TabScript implements App.
-func (Jupyter) TabScript() string { return jupyterTabScript() }
+func (j Jupyter) TabScript() string { return job.Text(j.Files(), "tab_status.js") }
 
 // URL implements App.
 func (Jupyter) URL(at Server, localPort int, token string) string {

@@ -1,4 +1,3 @@
-# shellcheck shell=bash
 # Runs on the job's node, and becomes the user's shell. The caller sets nbf_session, nbf_number, nbf_dir and nbf_terminal.
 # shellcheck disable=SC2154
 
@@ -50,7 +49,6 @@ nbf_copy_limits() {
   done <"/proc/$1/limits"
 } 2>/dev/null
 
-# shellcheck source=/dev/null
 declare -F module >/dev/null || source /etc/profile </dev/null >/dev/null 2>&1
 export -f module ml 2>/dev/null
 nbf_pid=''

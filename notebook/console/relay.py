@@ -6,7 +6,6 @@ It prints a port on loopback and the key, and detaches. With TERM the command ge
 It is hung up on when the connection ends or has been silent for SILENCE seconds. console.go has the frames.
 """
 
-import binascii
 import contextlib
 import fcntl
 import hmac
@@ -160,7 +159,7 @@ class Relay:
 
 
 def main(silence: str, term: str, rows: str, columns: str, *command: str) -> None:
-    key = binascii.hexlify(os.urandom(24))
+    key = os.urandom(24).hex().encode()
     with socket.socket() as listener:
         listener.bind(("127.0.0.1", 0))
         listener.listen(16)

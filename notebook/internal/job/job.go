@@ -14,7 +14,6 @@ import (
 	"encoding/base64"
 	"io/fs"
 	"strings"
-	"sync"
 )
 
 //go:embed */*.sh */*.py */*.js
@@ -39,14 +38,9 @@ func Text(folder fs.FS, name string) string {
 	return strings.ReplaceAll(string(must(fs.ReadFile(folder, name))), "\r\n", "\n")
 }
 
-var archives sync.Map
-
 // Archive returns the files of a job with that main folder, as a .tar.gz in base64. Every start waits for
 // them to cross the student's uplink, and this is less than half their size.
 func Archive(main fs.FS) string {
-	if text, ok := archives.Load(main); ok {
-		return text.(string)
-	}
 	var text strings.Builder
 	encoded := base64.NewEncoder(base64.StdEncoding, &text)
 	compressed := gzip.NewWriter(encoded)
@@ -59,7 +53,6 @@ func Archive(main fs.FS) string {
 		}
 	}
 	_, _, _ = archive.Close(), compressed.Close(), encoded.Close() // They write to memory.
-	archives.Store(main, text.String())
 	return text.String()
 }
 

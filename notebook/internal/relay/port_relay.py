@@ -4,6 +4,7 @@ The secret is stdin's first line. A client sends it, and is answered "+" if it i
 "-" if nothing listens.
 """
 
+import contextlib
 import hmac
 import os
 import socket
@@ -35,10 +36,8 @@ def has_secret(client: socket.socket, secret: bytes) -> bool:
 
 def connect(port: int) -> Optional[socket.socket]:
     for host in ("127.0.0.1", "::1"):
-        try:
+        with contextlib.suppress(OSError):
             return socket.create_connection((host, port))
-        except OSError:
-            continue
     return None
 
 
@@ -50,10 +49,8 @@ def copy(source: socket.socket, sink: socket.socket) -> None:
         sink.shutdown(socket.SHUT_WR)
     except OSError:
         for end in (source, sink):
-            try:
+            with contextlib.suppress(OSError):
                 end.shutdown(socket.SHUT_RDWR)
-            except OSError:
-                continue
 
 
 def serve(client: socket.socket, secret: bytes, port: int) -> None:
@@ -61,10 +58,8 @@ def serve(client: socket.socket, secret: bytes, port: int) -> None:
         if not has_secret(client, secret):
             return
         server = connect(port)
-        try:
+        with contextlib.suppress(OSError):  # The copy finds that out too.
             client.sendall(b"-" if server is None else b"+")
-        except OSError:
-            pass  # The copy finds that out too.
         if server is not None:
             with server:
                 upload = threading.Thread(target=copy, args=(client, server))

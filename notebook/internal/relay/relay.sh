@@ -1,4 +1,3 @@
-# shellcheck shell=bash
 # Keeps port_relay.py running in a job, from the login node.
 
 # relay_open SECRET prints a private folder, and runs relay_step with the secret as its input. That

@@ -1,4 +1,3 @@
-# shellcheck shell=bash
 # Slow work that must not hold up the one shell. It follows folders.sh.
 # shellcheck disable=SC2154
 
@@ -24,8 +23,7 @@ start_background() {
   ) </dev/null >/dev/null 2>&1 &
   disown
   set +m
-  part folder
-  printf %s "$dir"
+  part folder "$dir"
   collect "$dir" 10
 }
 

@@ -1,4 +1,3 @@
-# shellcheck shell=bash
 # Whether a job could start here. It follows folders.sh.
 # shellcheck disable=SC2154
 

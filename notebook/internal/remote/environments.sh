@@ -1,4 +1,3 @@
-# shellcheck shell=bash
 # The cached environments, as seen from the login node. The job's cache.py has their layout.
 # It follows places.sh, storage.sh and the job's environment.sh.
 # shellcheck disable=SC2154,SC2034,SC2317,SC2030,SC2031
@@ -47,8 +46,7 @@ environments() {
   for env in "${kept[@]}"; do
     builds=("$env"/build.* "$env"/wheel[s])
     [[ -f $env/about && ${#builds[@]} != 0 ]] || continue
-    part environment
-    printf %s "${env##*/}"
+    part environment "${env##*/}"
     print_file about "$env/about"
     for file in "$env"/profile.*; do print_file profile "$file"; done
     part size
@@ -63,8 +61,7 @@ environments() {
       nbf_users_parts "$build"
       for file in "${nbf_parts[@]}"; do
         file=${file#"$build"/}
-        part edited
-        printf %s "${file#lib/*/site-packages/}"
+        part edited "${file#lib/*/site-packages/}"
       done
     done
     [[ -e $env/current || -e $env/complete ]] && part whole

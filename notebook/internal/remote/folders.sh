@@ -1,4 +1,3 @@
-# shellcheck shell=bash
 # The session folders, as kept from the login node. docs/development/formats.md has their layout.
 # No function reads a file without a bound. The caller sets mark.
 # shellcheck disable=SC2154
@@ -10,15 +9,15 @@ users_umask=$(umask)
 umask 077
 printf -v now '%(%s)T' -1
 
-part() { printf '\n%s %s\n' "$mark" "$1"; }
+# part NAME [TEXT] begins a part of the answer.
+part() { printf '\n%s %s\n%s' "$mark" "$1" "${2-}"; }
 
 # print_file NAME FILE [LIMIT] starts no process, as it runs every few seconds for as long as a session lives.
 print_file() {
   local text=''
   [[ -f $2 ]] || return 0
   IFS= read -r -N "${3:-65536}" text <"$2"
-  part "$1"
-  printf %s "$text"
+  part "$1" "$text"
 }
 
 # print_tail NAME FILE
@@ -146,13 +145,11 @@ await_start() {
 # read_session ID brief|full
 read_session() {
   local job file own skip more errors
-  part session
-  printf %s "$1 $now"
+  part session "$1 $now"
   print_file token "$root/$1/token"
   print_file closed "$root/$1/closed"
   for job in "$root/$1"/[1-9]*; do
-    part job
-    printf %s "${job##*/}"
+    part job "${job##*/}"
     # The pattern lists the folder, which makes NFS show what a node has just written.
     for file in "$job"/*; do
       case ${file##*/} in launched | interactive | status | notes | usage | stop | submit.exit | disk-low | disk-full) print_file "${file##*/}" "$file" ;; esac
@@ -193,8 +190,7 @@ output() {
   # Opening the file, unlike stat, sees through NFS's cache.
   if read_followed "${file%/*}" && size=$(wc -c <"$more"); then size=$((own + (size > skip ? size - skip : 0))); else more='' size=$own; fi
   ((from < 0)) && from=$((size + from < 0 ? 0 : size + from))
-  part range
-  printf %s "$from $size"
+  part range "$from $size"
   print_file token "$root/$1/token"
   print_file gap "$file.gap"
   part text

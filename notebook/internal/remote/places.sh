@@ -1,4 +1,3 @@
-# shellcheck shell=bash
 # Where things are kept on a cluster whose home will not do. It follows folders.sh and the job's paths.sh.
 # shellcheck disable=SC2154,SC2034
 

@@ -1,4 +1,3 @@
-# shellcheck shell=bash
 # Finds, measures and clears away what nbferry keeps, in every place that has held it. It follows folders.sh and the job's clearing.sh.
 # shellcheck disable=SC2154
 
@@ -44,20 +43,16 @@ moved() {
   for place in "${all_places[@]}"; do
     nbf_visible_folder "$place/"
     [[ -d $nbf_resolved_path && -n $(find "$nbf_resolved_path/" -mindepth 1 -maxdepth 1 -cmin -10080 -print -quit) ]] || continue
-    part moved
-    printf %s "$nbf_resolved_path"
+    part moved "$nbf_resolved_path"
   done
   return 0
 }
 
-# ended FOLDER. On a full disk, closed can be made but not filled.
-ended() { [[ -e $1/closed ]]; }
-
-# clear_ended removes the folders of all the sessions that are over.
+# clear_ended removes the folders of all the sessions that are over. On a full disk, closed can be made but not filled.
 clear_ended() {
   local dir
   for dir in "$root"/*; do
-    ! ended "$dir" || remove_session "$dir"
+    [[ ! -e $dir/closed ]] || remove_session "$dir"
   done
   return 0
 }
@@ -78,13 +73,12 @@ space() {
     [[ -d $place ]] || continue
     over=() live=() rest=()
     for path in "$place"/sessions/*; do
-      if [[ -L $path ]]; then :; elif ended "$path"; then over+=("$path"); else live+=("$path"); fi
+      if [[ -L $path ]]; then :; elif [[ -e $path/closed ]]; then over+=("$path"); else live+=("$path"); fi
     done
     for path in "$place"/*; do
       case ${path##*/} in sessions | envs | home) ;; *) rest+=("$path") ;; esac
     done
-    part place
-    printf %s "$place"
+    part place "$place"
     measure environments "$place"/envs/*
     measure ended-sessions "${over[@]}"
     measure live-sessions "${live[@]}"
@@ -95,8 +89,7 @@ space() {
   done
   place=${PIP_CACHE_DIR:-${XDG_CACHE_HOME:-$HOME/.cache}/pip}
   if [[ -d $HOME/.nbferry && -O $place ]]; then
-    part place
-    printf %s "$place"
+    part place "$place"
     measure pip-cache "$place"/*
   fi
   return 0

@@ -1,4 +1,3 @@
-# shellcheck shell=bash
 # The submit command of a job, while it runs on this login node.
 
 # abort_submit ID NUMBER ends it, with all that it has started. submit.sh leads their process group, and records the end.

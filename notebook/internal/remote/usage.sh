@@ -1,4 +1,3 @@
-# shellcheck shell=bash
 # What a job has measured of itself. It follows folders.sh.
 # shellcheck disable=SC2154
 

@@ -1,4 +1,3 @@
-# shellcheck shell=bash
 # LSF's part of a job's prelude.
 # shellcheck disable=SC2034,SC2154
 

@@ -1,4 +1,3 @@
-# shellcheck shell=bash
 # Tells the sampler what the job was given, also where its request left that to the site.
 
 nbf_export_grant() {

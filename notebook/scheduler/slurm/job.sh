@@ -1,4 +1,3 @@
-# shellcheck shell=bash
 # Slurm's part of a job's prelude, under salloc and sbatch alike. It follows variables.sh.
 # shellcheck disable=SC2034,SC2154
 

@@ -1,4 +1,3 @@
-# shellcheck shell=bash
 # Sets variables that sbatch would, from what Slurm has on record for the job in SLURM_JOB_ID.
 # If Slurm does not answer, the job runs without them.
 

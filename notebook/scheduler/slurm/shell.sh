@@ -1,4 +1,3 @@
-# shellcheck shell=bash
 # Runs the script $1 in a step beside a job's work. $2 is the job's folder, from home. The caller sets job, node
 # and pty. It follows variables.sh.
 # shellcheck disable=SC2154,SC2016

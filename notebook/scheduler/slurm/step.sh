@@ -1,4 +1,3 @@
-# shellcheck shell=bash
 # Runs on the login node, for the allocation in SLURM_JOB_ID. It runs the script $1 with the argument $2 on the
 # first node, and gives that what sbatch gives a script. It follows variables.sh and record.sh.
 # shellcheck disable=SC2154

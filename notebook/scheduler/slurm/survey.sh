@@ -1,4 +1,3 @@
-# shellcheck shell=bash
 # Prints what Slurm has for this user, in sections. Only the first two must succeed.
 # It follows user.sh.
 

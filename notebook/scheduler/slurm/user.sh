@@ -1,4 +1,3 @@
-# shellcheck shell=bash
 # Prints who the user is to Slurm's accounting, in sections.
 
 section() { printf '\n@%s\n' "$1"; }

@@ -1,4 +1,3 @@
-# shellcheck shell=bash
 # Classifies the variables that Slurm sets and reads. Its commands take many of them as options.
 
 # nbf_slurm_names KIND... sets nbf_names to the names of the variables of these kinds. Not all of them are set.

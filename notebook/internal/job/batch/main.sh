@@ -1,4 +1,3 @@
-# shellcheck shell=bash
 # A batch job's own steps, in the place of an app's. nbf_kind is empty for an app.
 # shellcheck disable=SC2154,SC2034
 
@@ -192,13 +191,9 @@ nbf_prepare_work() {
 
 # nbf_main runs the work to its end, and exits as that did.
 nbf_main() {
+  local nbf_code nbf_heartbeat_pid nbf_signal nbf_work='' nbf_pending_signal=''
   [[ $nbf_kind != notebook ]] || nbf_make_socket_folder
   nbf_prepare_work
-  nbf_run_work
-}
-
-nbf_run_work() {
-  local nbf_code nbf_heartbeat_pid nbf_signal nbf_work='' nbf_pending_signal=''
   nbf_choose_command
   nbf_export_batch_variables
   [[ -n $nbf_append ]] || { : >|"$nbf_out" && : >|"$nbf_err"; }

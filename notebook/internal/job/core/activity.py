@@ -1,12 +1,13 @@
 """Tells whether any process of the job is working, from /proc and nvidia-smi."""
 
+import contextlib
 import os
 import shutil
 import subprocess
 import time
-from typing import Dict, Iterator, NamedTuple, Set, Tuple
+from typing import Dict, Iterator, Set, Tuple
 
-from sampler_tree import TICKS_PER_SECOND, read_all, stat_of
+from sampler_tree import TICKS_PER_SECOND, Stat, read_all, stat_of
 
 # An idle kernel or shell stays well under this share of a core.
 WORKING_SHARE = 0.03
@@ -14,24 +15,13 @@ WORKING_SHARE = 0.03
 SAMPLER = b"NBFERRY_SAMPLER=1"
 
 
-class Process(NamedTuple):
-    pid: int
-    parent: int
-    name: bytes
-    began: int
-    # CPU time, with that of the children that it has waited for.
-    ticks: int
-
-
-def own_processes() -> Iterator[Process]:
+def own_processes() -> Dict[int, Stat]:
+    found = {}
     for entry in os.scandir("/proc"):
-        try:
-            stat = stat_of(int(entry.name)) if entry.name.isdigit() and entry.stat().st_uid == os.getuid() else None
-        except OSError:
-            continue
-        if stat:
-            name = stat.name.partition(b"(")[2]
-            yield Process(int(entry.name), stat.parent, name, stat.began, stat.own + stat.reaped)
+        with contextlib.suppress(OSError):
+            if entry.name.isdigit() and entry.stat().st_uid == os.getuid():
+                found[int(entry.name)] = stat_of(int(entry.name))
+    return {pid: stat for pid, stat in found.items() if stat}
 
 
 class Watcher:
@@ -44,20 +34,20 @@ class Watcher:
         self.belongs: Dict[Tuple[int, int], bool] = {}
         self.ticks: Dict[Tuple[int, int], int] = {}
         self.sampled = time.monotonic()
-        self.began = next(p.began for p in own_processes() if p.pid == os.getppid())
+        self.began = own_processes()[os.getppid()].began
 
-    def members(self) -> Dict[int, Process]:
-        found: Dict[int, Process] = {}
+    def members(self) -> Dict[int, Stat]:
+        found: Dict[int, Stat] = {}
         belongs = {}
-        for process in sorted(own_processes(), key=lambda p: (p.began, p.pid)):
-            key = (process.pid, process.began)
+        for pid, process in sorted(own_processes().items(), key=lambda item: (item[1].began, item[0])):
+            key = (pid, process.began)
             member = self.belongs.get(key)
             if member is None:
-                variables = read_all("/proc/{}/environ".format(process.pid)).split(b"\0")
+                variables = read_all("/proc/{}/environ".format(pid)).split(b"\0")
                 member = (process.parent in found or self.mark in variables) and SAMPLER not in variables
             belongs[key] = member
             if member:
-                found[process.pid] = process
+                found[pid] = process
         self.belongs = belongs
         return found
 
@@ -65,17 +55,15 @@ class Watcher:
         """Reports whether there was work since the last call."""
         now = time.monotonic()
         enough = max(now - self.sampled, 1) * TICKS_PER_SECOND * WORKING_SHARE
-        members = [p for p in self.members().values() if p.pid not in self.ignored]
-        before, self.ticks = self.ticks, {(p.pid, p.began): p.ticks for p in members}
+        members = {pid: p for pid, p in self.members().items() if pid not in self.ignored}
+        before, self.ticks = self.ticks, {(pid, p.began): p.own + p.reaped for pid, p in members.items()}
         self.sampled = now
         if any(ticks - before.get(key, 0) > enough for key, ticks in self.ticks.items()):
             return True
         # What a job step runs on other nodes cannot be seen from here, so it counts as work.
         # An earlier step is the one that started the job, where the node is also the login node.
-        in_step = bool(self.step_command) and any(
-            p.name == self.step_command and p.began >= self.began for p in members
-        )
-        return in_step or uses_gpu({p.pid for p in members})
+        later = {p.name.partition(b"(")[2] for p in members.values() if p.began >= self.began}
+        return bool(self.step_command) and self.step_command in later or uses_gpu(set(members))
 
 
 def uses_gpu(pids: Set[int]) -> bool:

@@ -1,4 +1,3 @@
-# shellcheck shell=bash
 # Clears away nbferry's folders, in the job and on the login node. Each function removes only what nbferry wrote and
 # can make again. What is left is the user's, and goes to the visible folder nbferry-files, beside .nbferry.
 # Where it cannot be moved it stays, and the function fails. It can then be called again.
@@ -211,8 +210,11 @@ nbf_clear_scratch() {
     [[ ! -f $path/prepared.sh ]] || nbf_clear_scratch "$path"
   done
   rm -f "$1"/{module.log,prepared.sh,sources.txt,rest.txt}
-  # A job of an earlier release has its wrappers for sbatch and salloc in slurm.
-  for path in slurm/{sbatch,salloc} conda/activate jupyter/kernels/python3/kernel.json; do nbf_remove_nested "$1" "$path"; done
+  # A job of an earlier release has its wrappers for the submit commands here.
+  for path in "$1"/slurm/*; do
+    [[ -f $path ]] && grep -qs '^nbf_submit_without_job ' "$path" && nbf_remove_nested "$1" "slurm/${path##*/}"
+  done
+  for path in conda/activate jupyter/kernels/python3/kernel.json; do nbf_remove_nested "$1" "$path"; done
   # pip's has a byte order mark.
   [[ $(head -c 3 "$1/requirements.txt" 2>/dev/null) != $'\xef\xbb\xbf' ]] || rm -f "$1/requirements.txt"
   rm -rf "$1"/nbferry.??????

@@ -1,4 +1,3 @@
-# shellcheck shell=bash
 # Runs the rest of the job, which is inside.sh, in a container.
 # shellcheck disable=SC2154,SC2034
 

@@ -1,4 +1,3 @@
-# shellcheck shell=bash
 # Gives the programs that write to home another place, where they cannot.
 # shellcheck disable=SC2154,SC2034
 

@@ -3,10 +3,8 @@
 # shellcheck disable=SC2034,SC2154
 
 readonly nbf_job=$1 nbf_original_path=$PATH nbf_inside=1
-# shellcheck source=/dev/null
 source "$nbf_job/request.sh" || exit
 for nbf_part in outside steps clearing scratch paths conda environment usage main; do
-  # shellcheck source=/dev/null
   source "$nbf_job/$nbf_part.sh" || exit
 done
 nbf_release() { :; }

@@ -1,12 +1,5 @@
-# shellcheck shell=bash
-# The wrapper's steps that fit the job to its node.
+# Shows the job its own GPUs, and no others of the node's.
 # shellcheck disable=SC2154,SC2034
-
-# nbf_fit_to_node follows the modules, which may bring the scheduler's and the cards' own programs.
-nbf_fit_to_node() {
-  if declare -F nbf_fit_to_scheduler >/dev/null; then nbf_fit_to_scheduler; fi
-  nbf_set_visible_gpus
-}
 
 # nbf_set_visible_gpus makes cuda:0 the job's first card where the site has not: it may neither set
 # CUDA_VISIBLE_DEVICES nor hide the node's other cards. Where it hides them it also renumbers

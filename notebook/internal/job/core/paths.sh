@@ -1,4 +1,3 @@
-# shellcheck shell=bash
 # How a folder or file that the user typed is read, in the job and on the login node.
 
 # nbf_path TEXT [FROM] sets nbf_resolved_path to the path that TEXT means. ~ and $NAME are

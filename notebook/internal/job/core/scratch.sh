@@ -1,4 +1,3 @@
-# shellcheck shell=bash
 # What becomes of the job's scratch folders at its end. It follows clearing.sh and paths.sh.
 # shellcheck disable=SC2154
 

@@ -1,4 +1,3 @@
-# shellcheck shell=bash
 # What counts as a failure of the user's set-up lines. The wrapper runs them, with this as its trap.
 # shellcheck disable=SC2154
 

@@ -1,13 +1,16 @@
-"""The job's folder, its status file and notes, and the session's token."""
+"""The job's folder, its status file and notes, the session's token, and what the job's programs share besides."""
 
 import contextlib
+import glob
 import os
 import sys
 import time
-from typing import Callable, Dict
+from typing import Callable, Dict, List
 
 JOB = os.path.dirname(os.path.abspath(__file__))
 SESSION = os.path.dirname(JOB)
+
+Method = Callable[..., object]
 
 
 def read_token() -> str:
@@ -18,15 +21,30 @@ def read_token() -> str:
     return token
 
 
+def matching(folder: str, *pattern: str) -> List[str]:
+    """Is glob in a folder whose own name is no pattern."""
+    return glob.glob(os.path.join(glob.escape(folder), *pattern))
+
+
+def replace(path: str, data: bytes, draft: str = "") -> None:
+    """Writes a file in one step, as another program may be reading it."""
+    with open(draft or path + ".new", "wb") as file:
+        file.write(data)
+    os.replace(file.name, path)
+
+
+def is_alive(job: str, longest_silence: float) -> bool:
+    """Reports whether the status in a job's folder is recent and names no ending."""
+    with contextlib.suppress(OSError), open(os.path.join(job, "status"), "rb") as file:
+        return b"\nending=" not in file.read() and time.time() - os.fstat(file.fileno()).st_mtime < longest_silence
+    return False
+
+
 def publish(status: Dict[str, str]) -> None:
-    """Replaces the status file in one step."""
-    lines = dict(status, version="1", beat=str(int(time.time())))
+    values = {"version": "1", **status, "beat": str(int(time.time()))}
     path = os.path.join(JOB, "status")
     try:
-        with open(path + ".new", "wb") as file:
-            for key, value in sorted(lines.items(), key=lambda item: item[0] != "version"):
-                file.write(line_of(key, value))
-        os.replace(path + ".new", path)
+        replace(path, b"".join(line_of(key, value) for key, value in values.items()))
     except OSError:
         # A full disk must not take a running notebook down. The file's time still shows that the job lives.
         with contextlib.suppress(OSError):
@@ -34,10 +52,8 @@ def publish(status: Dict[str, str]) -> None:
 
 
 def say(line: str) -> None:
-    try:
+    with contextlib.suppress(OSError):  # As in publish.
         os.write(1, os.fsencode(line + "\n"))
-    except OSError:
-        pass  # As in publish.
 
 
 def attempt(patch: Callable[..., None], *args: object) -> None:
@@ -48,27 +64,30 @@ def attempt(patch: Callable[..., None], *args: object) -> None:
         say("nbferry: skipped {}, which does not fit this Jupyter: {!r}".format(patch.__name__, error))
 
 
+def patch_method(owner: object) -> Callable[[Method], None]:
+    """Decorates a function that takes the place of owner's method of that name. It is given the original first."""
+
+    def install(method: Method) -> None:
+        original = getattr(owner, method.__name__)
+        setattr(owner, method.__name__, lambda *args, **named: method(original, *args, **named))
+
+    return install
+
+
 def line_of(key: str, value: str) -> bytes:
     return os.fsencode("{}={}\n".format(key, value.replace("\n", " ")))
 
 
 def note(kind: str, subject: str = "") -> None:
     """Tells the user, where the session is shown, of something that does not end the job."""
-    try:
-        with open(os.path.join(JOB, "notes"), "ab") as file:
-            file.write(line_of(kind, subject))
-    except OSError:
-        pass  # As in publish.
+    with contextlib.suppress(OSError), open(os.path.join(JOB, "notes"), "ab") as file:
+        file.write(line_of(kind, subject))
 
 
 def withdraw(kind: str, subject: str) -> None:
     """Takes back a note that no longer holds."""
-    path, line = os.path.join(JOB, "notes"), line_of(kind, subject)
-    try:
-        with open(path, "r+b") as file:
-            others = [other for other in file if other != line]
-            file.seek(0)
-            file.writelines(others)
-            file.truncate()
-    except OSError:
-        pass  # As in publish.
+    with contextlib.suppress(OSError), open(os.path.join(JOB, "notes"), "r+b") as file:
+        others = [line for line in file if line != line_of(kind, subject)]
+        file.seek(0)
+        file.writelines(others)
+        file.truncate()

@@ -1,4 +1,3 @@
-# shellcheck shell=bash
 # How the job reports what it is doing, runs its main part, and ends.
 # shellcheck disable=SC2154
 

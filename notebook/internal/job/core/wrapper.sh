@@ -32,10 +32,8 @@ for ((nbf_try = 0; nbf_try < 90; nbf_try++)); do
   ls "${nbf_job%/*}" "$nbf_job" >/dev/null 2>&1
   sleep 1
 done
-# shellcheck source=/dev/null
 source "$nbf_job/request.sh" || exit
 for nbf_part in steps clearing scratch paths node home conda setup_lines environment container usage main; do
-  # shellcheck source=/dev/null
   source "$nbf_job/$nbf_part.sh" || exit
 done
 
@@ -71,7 +69,9 @@ nbf_scratch=$(mktemp -d "${nbf_tmpdir:-${TMPDIR:-/tmp}}/nbferry.XXXXXX" 2>/dev/n
 nbf_redirect_home
 nbf_load_modules
 [[ -z $nbf_cores ]] || export OMP_NUM_THREADS=$nbf_cores
-nbf_fit_to_node
+# These follow the modules, which may bring the scheduler's and the cards' own programs.
+if declare -F nbf_fit_to_scheduler >/dev/null; then nbf_fit_to_scheduler; fi
+nbf_set_visible_gpus
 nbf_begin_measuring
 nbf_user_env=$(nbf_active_env)
 [[ -z $nbf_container$nbf_dockerfile ]] || nbf_record_exports
@@ -83,7 +83,6 @@ if [[ -s $nbf_job/setup.sh ]]; then
   trap '(($? == 0)) || nbf_sourced_at=${BASH_SOURCE[0]}:$LINENO' RETURN
   trap 'nbf_line_failed "$?" "${BASH_SOURCE[0]}" "$LINENO" "$_" "$BASH_COMMAND"' ERR
   set --
-  # shellcheck source=/dev/null
   source "$nbf_job/setup.sh"
   trap - ERR RETURN
   set +euxC

@@ -8,16 +8,10 @@ import importlib
 import json
 from typing import Callable, Dict, List, Optional, Tuple
 
-from status import attempt
+from status import Method, attempt, patch_method
 
 # What a page asks by itself. Kernels answer most of it even while a cell runs.
-BACKGROUND_REQUESTS = (
-    "kernel_info_request",
-    "debug_request",
-    "interrupt_request",
-    "comm_info_request",
-    "usage_request",
-)
+BACKGROUND_REQUESTS = "kernel_info_request debug_request interrupt_request comm_info_request usage_request".split()
 
 # ZeroMQ tries to connect to a new kernel every 100 to 200 ms, which a tab and its first cell can beat.
 RECONNECT_MILLISECONDS = 5
@@ -60,7 +54,6 @@ def without_background_requests(record: Callable[[Frames], None]) -> Callable[[F
 def fix_busy_state(server_package: str) -> None:
     manager = importlib.import_module(server_package + ".services.kernels.kernelmanager").MappingKernelManager
     reconnect_option: int = importlib.import_module("zmq").RECONNECT_IVL
-    original = manager.start_watching_activity
 
     def track(kernel: Kernel) -> None:
         kernel.add_restart_callback(lambda: setattr(kernel, "execution_state", "starting"))
@@ -70,7 +63,8 @@ def fix_busy_state(server_package: str) -> None:
         if stream and record and not hasattr(manager, "track_message_type"):
             stream.on_recv(without_background_requests(record))
 
-    def start_watching_activity(self: object, *args: object, **named: object) -> object:
+    @patch_method(manager)
+    def start_watching_activity(original: Method, self: object, *args: object, **named: object) -> object:
         try:
             kernel: Kernel = manager.get_kernel(self, *args, **named)
         except Exception:
@@ -83,5 +77,3 @@ def fix_busy_state(server_package: str) -> None:
             del socket_defaults[reconnect_option]
         attempt(track, kernel)
         return watching
-
-    manager.start_watching_activity = start_watching_activity

@@ -25,7 +25,7 @@ import pages
 import tuning
 import user_config
 from keep_run import Jupyter
-from status import SESSION, attempt, read_token
+from status import SESSION, Method, attempt, patch_method, read_token
 
 # SQLite hangs or fails on the network file systems that clusters keep homes on.
 LOCAL_FILESYSTEMS = ("ext2/ext3", "xfs", "btrfs", "zfs", "f2fs", "tmpfs", "overlayfs")
@@ -52,19 +52,15 @@ def server_settings(classic: bool, bind: str, port: str) -> Dict[str, str]:
         "cookie_secret_file": os.path.join(SESSION, "cookie-secret"),
     }
     others: Dict[str, str] = {}
-    if classic:
-        own["login_handler_class"] = "notebook.auth.login.LoginHandler"
-    else:
-        own["login_handler_class"] = "jupyter_server.auth.login.LoginHandler"
     if not classic and importlib.import_module("jupyter_server").version_info >= (2,):
         own["identity_provider_class"] = "jupyter_server.auth.identity.PasswordIdentityProvider"
-        del own["login_handler_class"]
         others = {
             "PasswordIdentityProvider.token": token,
             "PasswordIdentityProvider.hashed_password": "",
             "PasswordIdentityProvider.password_required": "False",
         }
     else:
+        own["login_handler_class"] = ("notebook" if classic else "jupyter_server") + ".auth.login.LoginHandler"
         own.update(token=token, password="", password_required="False")
     app = "NotebookApp." if classic else "ServerApp."
     return dict({app + key: value for key, value in own.items()}, **others)
@@ -76,15 +72,12 @@ def filter_own_warnings() -> None:
 
 
 def hook_web_app(server_package: str, server_class: Jupyter) -> None:
-    original = server_class.init_webapp
-
-    def init_webapp(app: Jupyter, *args: object, **named: object) -> object:
+    @patch_method(server_class)
+    def init_webapp(original: Method, app: Jupyter, *args: object, **named: object) -> object:
         attempt(user_config.merge_tornado_settings, app)
         result = original(app, *args, **named)
         attempt(keep.install, app, server_package)
         return result
-
-    server_class.init_webapp = init_webapp
 
 
 def run(interface: str, bind: str, port: str, home_filesystem: str, plain: str = "") -> None:

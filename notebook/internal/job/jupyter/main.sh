@@ -1,4 +1,3 @@
-# shellcheck shell=bash
 # Runs Jupyter under its supervisor, until either ends.
 # shellcheck disable=SC2154
 

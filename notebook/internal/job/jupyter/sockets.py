@@ -5,6 +5,7 @@ import time
 from typing import List, Optional, Tuple
 
 from keep_run import Jupyter
+from status import Method, patch_method
 
 # A ping waits behind all that was sent before it, on any socket. It is given the time that this takes at 256 kbit/s.
 SLOWEST_RATE, LONGEST_WAIT_SECONDS = 32000, 3600
@@ -20,8 +21,8 @@ Buffered = Tuple[str, List[bytes]]
 drained_at = 0.0
 
 
-def websocket() -> Jupyter:
-    return importlib.import_module("tornado.websocket")
+def handler_class() -> Jupyter:
+    return importlib.import_module("tornado.websocket").WebSocketHandler
 
 
 def loop_time() -> float:
@@ -40,19 +41,16 @@ def pong_may_be_late(socket: Jupyter) -> bool:
 
 def postpone_ping_timeout() -> None:
     """Jupyter checks the time of the last pong just before each ping. This resets that time for its next check."""
-    handler = websocket().WebSocketHandler
-    send_ping = handler.ping
 
-    def ping(self: Jupyter, *args: object, **named: object) -> object:
+    @patch_method(handler_class())
+    def ping(original: Method, self: Jupyter, *args: object, **named: object) -> object:
         if hasattr(self, "last_ping"):
             # A tab has left while its socket was not read, and each ping would put a traceback into the output.
             if is_closed(self):
                 return self.close()
             if pong_may_be_late(self):
                 self.last_pong = loop_time()
-        return send_ping(self, *args, **named)
-
-    handler.ping = ping
+        return original(self, *args, **named)
 
 
 def remember_subprotocols() -> None:
@@ -60,7 +58,7 @@ def remember_subprotocols() -> None:
 
     Jupyter would misread a late request as having 100 million parts: that loses it, and stalls the server.
     """
-    handler = websocket().WebSocketHandler
+    handler = handler_class()
     close, selected = handler.close, handler.selected_subprotocol.fget
 
     def subprotocol(self: Jupyter) -> Optional[str]:
@@ -75,10 +73,8 @@ def remember_subprotocols() -> None:
 
 
 def track_unsent() -> None:
-    handler = websocket().WebSocketHandler
-    write = handler.write_message
-
-    def write_message(self: Jupyter, message: str, *args: object, **named: object) -> object:
+    @patch_method(handler_class())
+    def write_message(original: Jupyter, self: Jupyter, message: str, *args: object, **named: object) -> object:
         global drained_at
         # Jupyter writes on to a kernel's socket that has closed, with three tracebacks for each message.
         if hasattr(self, "kernel_id") and is_closed(self):
@@ -88,7 +84,7 @@ def track_unsent() -> None:
         if getattr(self, "unsent", 0) > MOST_UNSENT and self.ws_connection:
             self.ws_connection.stream.close()
             return None
-        sent = write(self, message, *args, **named)
+        sent = original(self, message, *args, **named)
         if sent is not None:
             self.unsent = getattr(self, "unsent", 0) + size
             sent.add_done_callback(lambda done: on_sent(self, size, done))
@@ -98,8 +94,6 @@ def track_unsent() -> None:
         self.unsent -= size
         # Unless it is fetched, each message that a closed socket still held puts a traceback into the output.
         done.cancelled() or done.exception()
-
-    handler.write_message = write_message
 
 
 def weight_of(message: Buffered) -> int:
@@ -124,11 +118,10 @@ class Buffer(List[Buffered]):
 
 
 def bound_buffers(kernels: Jupyter) -> None:
-    start, buffers = kernels.start_buffering, kernels._kernel_buffers
+    buffers = kernels._kernel_buffers
 
-    def start_buffering(kernel_id: str, *args: object, **named: object) -> None:
-        start(kernel_id, *args, **named)
+    @patch_method(kernels)
+    def start_buffering(original: Method, kernel_id: str, *args: object, **named: object) -> None:
+        original(kernel_id, *args, **named)
         if kernel_id in buffers:
             buffers[kernel_id]["buffer"] = Buffer()
-
-    kernels.start_buffering = start_buffering

@@ -9,7 +9,6 @@ import search_path  # noqa: F401
 # isort: split
 import argparse
 import contextlib
-import glob
 import json
 import os
 import signal
@@ -17,13 +16,12 @@ import socket
 import subprocess
 import sys
 import time
-from types import FrameType
 from typing import Dict, List, Optional, Tuple
 
 import activity
 import disk_watch
 from log_pipe import LogPipe
-from status import JOB, SESSION, note, publish, read_token, say
+from status import JOB, SESSION, is_alive, matching, note, publish, read_token, say
 
 RUNTIME = os.path.join(JOB, "runtime")
 START_SECONDS = 600
@@ -76,13 +74,11 @@ class Supervisor:
     def launch(self, *how: str) -> "subprocess.Popen[bytes]":
         options = self.options
         arguments = [options.interface, options.bind, str(free_port()), options.home_filesystem, *how]
-        launcher = [sys.executable, os.path.join(JOB, "launcher.py")]
+        command = [sys.executable, os.path.join(JOB, "launcher.py"), *arguments]
         variables = dict(os.environ, JUPYTER_RUNTIME_DIR=RUNTIME)
-        return subprocess.Popen(
-            launcher + arguments, env=variables, stdout=self.log.write_end, stderr=self.log.write_end
-        )
+        return subprocess.Popen(command, env=variables, stdout=self.log.write_end, stderr=self.log.write_end)
 
-    def on_signal(self, _number: int, _frame: Optional[FrameType]) -> None:
+    def on_signal(self, _number: int, _frame: object) -> None:
         self.signalled = True
         # Written here because the scheduler's SIGKILL may follow at once.
         self.publish(ending=self.status.get("ending", "signal"))
@@ -235,12 +231,8 @@ def list_folder(path: str) -> List[str]:
 
 def waits_to_take_over() -> bool:
     """Reports whether this job is a renewal that nobody can use yet, as an earlier one lives."""
-    for name in list_folder(SESSION):
-        if name.isdigit() and int(name) < int(os.path.basename(JOB)):
-            with contextlib.suppress(OSError), open(os.path.join(SESSION, name, "status"), "rb") as file:
-                if b"\nending=" not in file.read() and time.time() - os.fstat(file.fileno()).st_mtime < STALE_SECONDS:
-                    return True
-    return False
+    earlier = [name for name in list_folder(SESSION) if name.isdigit() and int(name) < int(os.path.basename(JOB))]
+    return any(is_alive(os.path.join(SESSION, name), STALE_SECONDS) for name in earlier)
 
 
 def free_port() -> int:
@@ -250,24 +242,20 @@ def free_port() -> int:
 
 
 def runtime_files() -> List[str]:
-    return glob.glob(os.path.join(glob.escape(RUNTIME), "*server-*.json"))
+    return matching(RUNTIME, "*server-*.json")
 
 
 def runtime_port() -> int:
     for path in runtime_files():
-        try:
-            with open(path) as file:
-                return int(json.load(file)["port"])
-        except (OSError, ValueError, KeyError):
-            continue
+        with contextlib.suppress(OSError, ValueError, KeyError), open(path) as file:
+            return int(json.load(file)["port"])
     return 0
 
 
 def main() -> int:
     parser = argparse.ArgumentParser()
-    for name in ("--job-id", "--node", "--mark", "--interface", "--bind", "--gpus", "--home-filesystem"):
-        parser.add_argument(name, required=True)
-    parser.add_argument("--step-command", default="")
+    for name in "job-id node mark interface bind gpus home-filesystem step-command".split():
+        parser.add_argument("--" + name, required=True)
     parser.add_argument("--idle-stop", type=int, default=0, help="seconds; 0 is never")
     return 0 if Supervisor(parser.parse_args()).run() in ("shutdown", "idle", "stopped") else 1
 

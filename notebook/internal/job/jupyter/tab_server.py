@@ -6,7 +6,6 @@ POST save               has every tab save, and all output written
 """
 
 import asyncio
-import glob
 import hashlib
 import importlib
 import importlib.util
@@ -18,7 +17,7 @@ from keep_notebook import Claim, NeedsOutputs, Version
 from keep_older import OlderPages
 from keep_run import Json, Jupyter
 from keeper import Conflict, Keeper, KeptDocument
-from status import JOB, read_token, say
+from status import JOB, matching, read_token, say
 
 PAGES = {"index", "tree", "notebook", "notebooks", "edit", "terminal", "terminals", "consoles"}
 # Changes are gathered for this long, so that a cell that prints in a loop costs a tab few redraws.
@@ -33,7 +32,7 @@ def add_script() -> None:
     render = template.render
     key = hashlib.sha256(b"nbferry tab " + read_token().encode()).hexdigest()
     script = "window.nbferry = {};\n".format(json.dumps({"key": key, "server": SERVER}))
-    for path in sorted(glob.glob(os.path.join(glob.escape(JOB), "tab*.js"))):
+    for path in sorted(matching(JOB, "tab*.js")):
         with open(path, encoding="utf-8") as file:
             script += "</script><script>" + file.read()
 

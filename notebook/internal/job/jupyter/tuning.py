@@ -2,7 +2,6 @@
 
 import contextlib
 import gc
-import glob
 import importlib
 import importlib.util
 import os
@@ -11,7 +10,7 @@ import sys
 import types
 from typing import Callable, Dict
 
-from status import attempt
+from status import Method, attempt, matching, patch_method
 
 # Compression is for Jupyter's own pages. It runs at some 30 MB/s and holds up every kernel's messages
 # meanwhile, so larger answers go as they are. That also leaves a download its size, for the progress bar.
@@ -47,17 +46,15 @@ def skip_yarn_config() -> None:
 def preload_core_script() -> None:
     """Has the browser fetch JupyterLab 4's largest script at once. It would learn of it three round trips later."""
     handler = importlib.import_module("jupyterlab_server.handlers").LabHandler
-    render = handler.render_template
 
-    def render_template(self: object, *args: object, **values: Dict[str, str]) -> object:
+    @patch_method(handler)
+    def render_template(original: Method, self: object, *args: object, **values: Dict[str, str]) -> object:
         with contextlib.suppress(Exception):
             page = values["page_config"]
-            (core,) = map(os.path.basename, glob.glob(os.path.join(glob.escape(page["staticDir"]), "jlab_core.*.js")))
+            (core,) = map(os.path.basename, matching(page["staticDir"], "jlab_core.*.js"))
             address = "{}/{}?v={}".format(page["fullStaticUrl"], core, core.split(".")[1])
             handler.add_header(self, "Link", "<{}>; rel=preload; as=script".format(address))
-        return render(self, *args, **values)
-
-    handler.render_template = render_template
+        return original(self, *args, **values)
 
 
 def tune_lab() -> None:

@@ -7,7 +7,7 @@ from typing import Callable, Dict
 import kernels
 import pages
 from keep_run import Jupyter
-from status import say
+from status import Method, patch_method, say
 
 Section = Dict[str, object]
 
@@ -57,23 +57,18 @@ def clean(section: Section, of_server: bool) -> None:
 
 
 def filter_files(skip_users: bool) -> None:
-    Load = Callable[[object], Section]
     loaders = importlib.import_module("traitlets.config.loader")
 
-    def filtered(load: Load) -> Load:
-        def load_config(self: object) -> Section:
-            path = os.path.join(str(getattr(self, "path", "")), getattr(self, "filename", ""))
-            if skip_users and os.path.exists(path) and os.stat(path).st_uid == os.getuid():
-                empty: Section = loaders.Config()
-                return empty
-            config = load(self)
-            clean(config, of_server=False)
-            return config
-
-        return load_config
+    def load_config(original: Callable[[object], Section], self: object) -> object:
+        path = os.path.join(str(getattr(self, "path", "")), getattr(self, "filename", ""))
+        if skip_users and os.path.exists(path) and os.stat(path).st_uid == os.getuid():
+            return loaders.Config()
+        config = original(self)
+        clean(config, of_server=False)
+        return config
 
     for loader in (loaders.PyFileConfigLoader, loaders.JSONFileConfigLoader):
-        loader.load_config = filtered(loader.load_config)
+        patch_method(loader)(load_config)
 
 
 def merge_tornado_settings(app: Jupyter) -> None:
@@ -93,11 +88,9 @@ def delete_without_trash() -> None:
     manager = importlib.import_module("jupyter_server.services.contents.filemanager").FileContentsManager
     if not hasattr(manager, "always_delete_dir"):
         return  # Without the trash, this version could not delete a folder.
-    original = manager.__init__
 
-    def initialise(self: object, *args: object, **named: object) -> None:
+    @patch_method(manager)
+    def __init__(original: Method, self: object, *args: object, **named: object) -> None:
         for name, value in {"delete_to_trash": False, "always_delete_dir": True}.items():
             setattr(self, name, value)
         original(self, *args, **named)
-
-    manager.__init__ = initialise

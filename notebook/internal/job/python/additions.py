@@ -35,9 +35,8 @@ def reconcile(env: str, named: Dict[str, str], layers: List[str], pip: Callable[
         remove(pip(), [added[name] for name in new])
         # What the profile's packages need must fit them too.
         kept = installer.installed(packages)
-        conflicts = [
-            map(installer.normalise_name, pair) for pair in CONFLICT.findall(pip().run("check") if kept else "")
-        ]
+        complaints = pip().run("check") if kept else ""
+        conflicts = [map(installer.normalise_name, pair) for pair in CONFLICT.findall(complaints)]
         wanting = {*named, *profiles} - set(kept)
         unfit = {needed for by, needed in conflicts if by in wanting}
         remove(pip(), [kept[name] for name in sorted(unfit & set(kept) - set(named))])

@@ -1,6 +1,5 @@
 """Finds or builds the layers that hold what a request asks for."""
 
-import glob
 import os
 import re
 from typing import Dict, List, Optional
@@ -13,7 +12,7 @@ import requirements
 import search_path
 import sources
 from installer import python_of, site_packages
-from status import note, say
+from status import matching, note, say
 from store import Store
 
 
@@ -53,9 +52,8 @@ class Build:
             self.store.step("install", " ".join(wanted))
             variables = installer.build_variables()
             request.install(self.store.pip(folder, variables), wanted[len(options.packages) :])
-            cache.write_record(
-                folder, "origin", self.origin(folder, states, variables["PYTHONPATH"].split(os.pathsep) + base)
-            )
+            under = variables["PYTHONPATH"].split(os.pathsep) + base
+            cache.write_record(folder, "origin", self.origin(folder, states, under))
             contents.record(folder)
 
         key = built_key(base, wanted + lines)
@@ -139,7 +137,7 @@ def built_key(base: List[str], asked: List[str]) -> List[str]:
 def is_intact(env: str) -> bool:
     # Its Python may be gone too.
     there = all(os.path.exists(os.path.join(env, name)) for name in ("bin/python", "pyvenv.cfg"))
-    if there and glob.glob(os.path.join(glob.escape(env), "lib", "*", "site-packages")) and not contents.damaged(env):
+    if there and matching(env, "lib", "*", "site-packages") and not contents.damaged(env):
         return True
     say("nbferry: the environment in {} has lost files, so it is built again".format(env))
     return False

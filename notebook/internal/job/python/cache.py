@@ -16,7 +16,6 @@ A job that has no room for its link renames the file "uses+" in its own folder t
 """
 
 import contextlib
-import glob
 import hashlib
 import json
 import os
@@ -26,7 +25,8 @@ import tempfile
 import time
 from typing import Callable, Dict, List, Optional
 
-from status import JOB, SESSION, note, say
+import status
+from status import JOB, SESSION, is_alive, matching, note, say
 
 ROOT = os.path.join(os.path.dirname(os.path.dirname(SESSION)), "envs")
 # A job that died leaves no ending. One that has written no status for this long is not just suspended.
@@ -34,12 +34,16 @@ DEAD_SECONDS = 14 * 24 * 3600
 # A new build's folder is without a user for a moment, and NFS may hide the link for longer.
 GRACE_SECONDS = 120
 
+# Each is given a build's folder.
+Builder = Callable[[str], None]
+Check = Callable[[str], bool]
+
 
 def key_of(parts: List[str]) -> str:
     return hashlib.sha256(os.fsencode("\0".join(parts))).hexdigest()[:10]
 
 
-def obtain(key: str, about: Dict[str, str], build: Callable[[str], None], is_usable: Callable[[str], bool]) -> str:
+def obtain(key: str, about: Dict[str, str], build: Builder, is_usable: Check) -> str:
     """Returns the folder of a complete environment, which build has filled now or in an earlier job."""
     home = os.path.join(ROOT, key)
     sweep()
@@ -55,7 +59,7 @@ def obtain(key: str, about: Dict[str, str], build: Callable[[str], None], is_usa
     return found
 
 
-def current(home: str, is_usable: Callable[[str], bool]) -> Optional[str]:
+def current(home: str, is_usable: Check) -> Optional[str]:
     link = os.path.join(home, "current")
     if "current" not in os.listdir(home):  # This sees through NFS's cache.
         return None
@@ -68,7 +72,7 @@ def current(home: str, is_usable: Callable[[str], bool]) -> Optional[str]:
     return None
 
 
-def add(home: str, about: Dict[str, str], build: Callable[[str], None], is_usable: Callable[[str], bool]) -> str:
+def add(home: str, about: Dict[str, str], build: Builder, is_usable: Check) -> str:
     folder = tempfile.mkdtemp(prefix="build.", dir=home)
     found = None
     try:
@@ -95,16 +99,13 @@ def write_about(home: str, about: Dict[str, str]) -> None:
     if about["kind"] != "added":
         replace(os.path.join(home, "profile." + key_of([about["profile"]])), about["profile"])
         return
-    for path in glob.glob(os.path.join(glob.escape(home), "profile.*")):
+    for path in matching(home, "profile.*"):
         os.remove(path)
 
 
 def replace(path: str, text: str) -> None:
-    """Writes a file in one step, as another job may be reading it."""
-    draft = os.path.join(os.path.dirname(path), ".new." + key_of([JOB]))
-    with open(draft, "wb") as file:
-        file.write(os.fsencode(text))
-    os.replace(draft, path)
+    """Each job has a draft of its own, as another may be writing the same file."""
+    status.replace(path, os.fsencode(text), draft=os.path.join(os.path.dirname(path), ".new." + key_of([JOB])))
 
 
 def read_record(env: str, name: str) -> Optional[Dict[str, str]]:
@@ -124,7 +125,7 @@ def write_record(env: str, name: str, facts: Dict[str, str]) -> None:
 def mark_used(folder: str) -> None:
     users = os.path.join(folder, "users")
     os.makedirs(users, exist_ok=True)
-    for link in glob.glob(os.path.join(glob.escape(users), "*")):
+    for link in matching(users, "*"):
         if os.path.islink(link) and not os.path.islink(users) and not is_running(link):
             with contextlib.suppress(FileNotFoundError):
                 os.remove(link)
@@ -133,30 +134,24 @@ def mark_used(folder: str) -> None:
 
 
 def mark_used_by_rename(folder: str) -> None:
-    for path in glob.glob(os.path.join(glob.escape(JOB), "uses+*")):
+    for path in matching(JOB, "uses+*"):
         with contextlib.suppress(OSError):
             os.rename(path, path + os.path.basename(folder) + "+")
 
 
 def users_of(folder: str) -> List[str]:
-    renamed = os.path.join(glob.escape(os.path.dirname(SESSION)), "*", "*", "uses*+" + os.path.basename(folder) + "+*")
-    links = glob.glob(os.path.join(glob.escape(folder), "users", "*"))
-    return links + [os.path.dirname(path) for path in glob.glob(renamed)]
+    renamed = matching(os.path.dirname(SESSION), "*", "*", "uses*+" + os.path.basename(folder) + "+*")
+    return matching(folder, "users", "*") + [os.path.dirname(path) for path in renamed]
 
 
 def is_running(job: str) -> bool:
     """The login node's side of this is is_running in environments.sh."""
-    try:
-        with open(os.path.join(job, "status"), "rb") as file:
-            over = b"\nending=" in file.read() or time.time() - os.fstat(file.fileno()).st_mtime > DEAD_SECONDS
-    except OSError:
-        return False
-    return not over and not os.path.exists(os.path.join(job, "..", "closed"))
+    return is_alive(job, DEAD_SECONDS) and not os.path.exists(os.path.join(job, "..", "closed"))
 
 
 def sweep() -> None:
     """Removes the builds that were cut off or replaced, once no job uses them."""
-    for folder in glob.glob(os.path.join(glob.escape(ROOT), "*", "build.*")):
+    for folder in matching(ROOT, "*", "build.*"):
         with contextlib.suppress(OSError):
             if os.path.islink(os.path.dirname(folder)) or is_current(folder) or holds_additions(folder):
                 continue
@@ -172,7 +167,7 @@ def holds_additions(folder: str) -> bool:
     """Only the user removes what %pip has installed, even once a purge has taken the link to it."""
     with contextlib.suppress(FileNotFoundError), open(os.path.join(os.path.dirname(folder), "about"), "rb") as file:
         if b"kind=added\n" in file.readlines():
-            return bool(glob.glob(os.path.join(glob.escape(folder), "lib", "*", "site-packages", "*-info")))
+            return bool(matching(folder, "lib", "*", "site-packages", "*-info"))
     return False
 
 

@@ -1,4 +1,3 @@
-# shellcheck shell=bash
 # Activates a conda environment with conda, mamba or micromamba, or without any of them.
 # shellcheck disable=SC2154,SC2034
 
@@ -48,7 +47,6 @@ found = [json.load(open(p)) for p in sorted(glob.glob(glob.escape(sys.prefix) + 
 found += [json.load(open(p)).get("env_vars", {}) for p in glob.glob(glob.escape(sys.prefix) + "/conda-meta/state")]
 sys.stdout.write("".join("%s=%s\0" % pair for names in found for pair in names.items() if pair[1] != "***unset***"))' 2>/dev/null)
   for nbf_script in "$1"/etc/conda/activate.d/*.sh; do
-    # shellcheck source=/dev/null
     [[ ! -f $nbf_script ]] || source "$nbf_script"
   done
   return 0
@@ -58,7 +56,6 @@ nbf_conda_leave() {
   local nbf_script
   [[ -n ${CONDA_PREFIX-} ]] || return 0
   for nbf_script in "$CONDA_PREFIX"/etc/conda/deactivate.d/*.sh; do
-    # shellcheck source=/dev/null
     [[ ! -f $nbf_script ]] || source "$nbf_script"
   done
   PATH=:$PATH: && PATH=${PATH//":$CONDA_PREFIX/bin:"/:} && PATH=${PATH#:} && PATH=${PATH%:}

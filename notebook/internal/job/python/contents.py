@@ -48,9 +48,8 @@ def missing_files(env: str, before: Dict[str, str]) -> Dict[str, List[str]]:
             if folder not in changed:
                 now = changed_at(os.path.join(env, folder))
                 changed[folder], before[folder] = now != before.get(folder), now
-                listings[folder] = set(
-                    os.listdir(os.path.join(env, folder)) if changed[folder] and now != "gone" else []
-                )
+                must_list = changed[folder] and now != "gone"
+                listings[folder] = set(os.listdir(os.path.join(env, folder)) if must_list else [])
             if changed[folder] and name not in listings[folder] and before.get(path) != NEVER_THERE:
                 missing.setdefault(info, []).append(path)
     before[os.path.relpath(packages, env)] = changed_at(packages)

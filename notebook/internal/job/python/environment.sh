@@ -1,4 +1,3 @@
-# shellcheck shell=bash
 # The wrapper's steps from a bare shell to a Python that has Jupyter. Each ends
 # the job through nbf_fail if it cannot be done.
 # shellcheck disable=SC2154,SC2034
@@ -35,7 +34,6 @@ nbf_activate() {
     if [[ -d $nbf_resolved_path/conda-meta && ! -f $nbf_resolved_path/bin/activate ]]; then
       nbf_conda_activate "$nbf_resolved_path"
     else
-      # shellcheck source=/dev/null
       source "$nbf_resolved_path/bin/activate"
     fi || nbf_fail activate "$nbf_venv"
   elif [[ -n $nbf_conda ]]; then
@@ -83,7 +81,6 @@ nbf_prepare() {
     --interface="$nbf_interface" --server="$nbf_server_python" --requirements="$requirements" \
     --own="$nbf_user_env" --fresh="$nbf_fresh" --offline="$nbf_offline" --downloads="$nbf_downloads" --image="${nbf_image-}" \
     --without-jupyter="${1-}" -- "${nbf_packages[@]}" || nbf_fail virtualenv
-  # shellcheck source=/dev/null
   source "$nbf_scratch/prepared.sh"
 }
 

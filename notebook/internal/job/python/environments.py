@@ -20,7 +20,6 @@ import search_path  # isort: split
 import argparse
 import contextlib
 import functools
-import glob
 import importlib.util
 import os
 import shlex
@@ -36,7 +35,7 @@ import kernels
 import requirements
 from builds import Build
 from installer import python_of, site_packages
-from status import JOB, publish, say
+from status import JOB, matching, publish, say
 from store import Store, update
 
 # The user's pip may be set to install into ~/.local, which it refuses to do in a virtualenv.
@@ -130,9 +129,8 @@ class Preparation:
                 return 128 - code
             if isinstance(error, OSError):
                 say("nbferry: {}".format(error))
-            publish(
-                dict(self.store.status, ending="install" if self.store.status["step"] == "install" else "virtualenv")
-            )
+            ending = "install" if self.store.status["step"] == "install" else "virtualenv"
+            publish(dict(self.store.status, ending=ending))
             return 1
         self.store.exports["PATH"] = prepend_to("PATH", self.programs)
         lines = ["export {}={}\n".format(name, shlex.quote(value)) for name, value in self.store.exports.items()]
@@ -155,7 +153,7 @@ def own_packages() -> List[str]:
 def bundled_pip() -> List[str]:
     """Returns the wheel of the pip that comes with Python, from which it can run."""
     folders = [os.path.join(sysconfig.get_path("stdlib"), "ensurepip", "_bundled"), "/usr/share/python-wheels"]
-    return [wheel for folder in folders for wheel in glob.glob(os.path.join(folder, "pip-*.whl"))][:1]
+    return [wheel for folder in folders for wheel in matching(folder, "pip-*.whl")][:1]
 
 
 def main() -> int:

@@ -1,7 +1,6 @@
 """Makes virtualenvs and runs pip in them, telling which package it is at."""
 
 import contextlib
-import glob
 import os
 import re
 import select
@@ -11,7 +10,7 @@ import sys
 from typing import Callable, Dict, List
 
 import search_path
-from status import say
+from status import matching, say
 
 FETCHING = re.compile(r"(?:Collecting (?!\w+\+)|Processing \S*/(?=\S+\.whl))([A-Za-z0-9][\w.-]*?)(?:-\d|[^\w.-]|$)")
 INSTALLING = "Installing collected packages: "
@@ -23,7 +22,7 @@ def python_of(env: str) -> str:
 
 
 def site_packages(env: str) -> str:
-    return glob.glob(os.path.join(glob.escape(env), "lib", "*", "site-packages"))[0]
+    return matching(env, "lib", "*", "site-packages")[0]
 
 
 def normalise_name(name: str) -> str:
@@ -37,9 +36,8 @@ def installed(folders: List[str]) -> Dict[str, str]:
         with contextlib.suppress(OSError):
             for entry in sorted(os.listdir(folder)):
                 if entry.endswith((".dist-info", ".egg-info")):
-                    found.setdefault(
-                        normalise_name(entry.rpartition(".")[0].partition("-")[0]), os.path.join(folder, entry)
-                    )
+                    name = entry.rpartition(".")[0].partition("-")[0]
+                    found.setdefault(normalise_name(name), os.path.join(folder, entry))
     return found
 
 
@@ -61,10 +59,9 @@ def make_virtualenv(env: str) -> None:
         make = ["virtualenv", "--no-download", "-p", sys.executable, env]
         # One that is older than this Python seeds a pip that cannot run.
         test = [python_of(env), "-m", "pip", "freeze"]
-        quiet = subprocess.DEVNULL
-        if not subprocess.call(make, env=variables) and not subprocess.call(
-            test, env=variables, stdout=quiet, stderr=quiet
-        ):
+        with contextlib.suppress(subprocess.CalledProcessError):
+            subprocess.check_call(make, env=variables)
+            subprocess.check_call(test, env=variables, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
             return
         say("nbferry: this virtualenv does not work with this Python, so Python's own venv is used")
         for made in ("bin", "lib"):
@@ -86,10 +83,10 @@ def make_layer(env: str) -> None:
 def repair_layer(env: str) -> bool:
     """Puts back what a purge has taken of a layer's own files, and reports whether there still is a layer."""
     paths = [os.path.join(env, name) for name in ("pyvenv.cfg", "bin/python", "bin/python3", "bin/pip", "bin/pip3")]
-    if not glob.glob(os.path.join(glob.escape(env), "lib", "*", "site-packages")):
+    if not matching(env, "lib", "*", "site-packages"):
         return False
     if not all(map(os.path.exists, paths)):
-        for link in filter(os.path.islink, glob.glob(os.path.join(glob.escape(env), "bin", "python*"))):
+        for link in filter(os.path.islink, matching(env, "bin", "python*")):
             os.remove(link)
         make_layer(env)
     return True

@@ -7,16 +7,16 @@ import os
 import shutil
 import subprocess
 import sys
-from typing import Dict, List
+from typing import Callable, Dict, List
 
-from status import say
+from status import JOB, Method, patch_method, say
 
 DEFAULT = "python3"
 
 
 def register(data: str, python: str, borrowed: str) -> None:
     """Puts the default kernel into a folder that is to come first on JUPYTER_PATH."""
-    launcher = os.path.join(os.path.dirname(os.path.abspath(__file__)), "ipykernel_launcher.py")
+    launcher = os.path.join(JOB, "ipykernel_launcher.py")
     spec = {
         "argv": [python, launcher, borrowed, "-f", "{connection_file}"],
         "display_name": "Python 3 (ipykernel)",
@@ -59,31 +59,25 @@ def has_own_default() -> bool:
 
 def hide_missing() -> None:
     """Leaves out the kernels whose program is gone, so that a notebook that names one is offered another."""
-    manager = importlib.import_module("jupyter_client.kernelspec").KernelSpecManager
-    find = manager.find_kernel_specs
 
-    def find_kernel_specs(*args: object, **named: object) -> Dict[str, str]:
-        found: Dict[str, str] = find(*args, **named)
+    @patch_method(importlib.import_module("jupyter_client.kernelspec").KernelSpecManager)
+    def find_kernel_specs(original: Callable[..., Dict[str, str]], *args: object, **named: object) -> Dict[str, str]:
+        found = original(*args, **named)
         with contextlib.suppress(Exception):
             return {name: folder for name, folder in found.items() if name == DEFAULT or command_of(folder)}
         return found
 
-    manager.find_kernel_specs = find_kernel_specs
-
 
 def keep_history_in_memory() -> None:
     """Has IPython kernels do without their history database; Jupyter has no setting for it."""
-    manager = importlib.import_module("jupyter_client.manager").KernelManager
-    original = manager.format_kernel_cmd
 
-    def format_kernel_cmd(*args: object, **named: object) -> List[str]:
-        command: List[str] = original(*args, **named)
+    @patch_method(importlib.import_module("jupyter_client.manager").KernelManager)
+    def format_kernel_cmd(original: Callable[..., List[str]], *args: object, **named: object) -> List[str]:
+        command = original(*args, **named)
         with contextlib.suppress(Exception):
             if any(os.path.basename(word).startswith("ipykernel_launcher") for word in command):
                 command.append("--HistoryManager.hist_file=:memory:")
         return command
-
-    manager.format_kernel_cmd = format_kernel_cmd
 
 
 def use_private_sockets() -> None:
@@ -91,10 +85,10 @@ def use_private_sockets() -> None:
 
     Each kernel needs a name of its own, which no setting gives. This is no comfort, so it may stop a start.
     """
-    manager = importlib.import_module("jupyter_client.manager").KernelManager
-    original, folder = manager.__init__, os.environ["NBFERRY_SOCKETS"]
+    folder = os.environ["NBFERRY_SOCKETS"]
 
-    def initialise(self: object, *args: object, **named: object) -> None:
+    @patch_method(importlib.import_module("jupyter_client.manager").KernelManager)
+    def __init__(original: Method, self: object, *args: object, **named: object) -> None:
         original(self, *args, **named)
         if getattr(self, "kernel_name", "") in os.environ.get("NBFERRY_OPEN_KERNELS", "").split():
             say("nbferry: as you asked, this kernel uses TCP ports, where others on the node can read its cells")
@@ -106,5 +100,3 @@ def use_private_sockets() -> None:
         private = {"transport": "ipc", "ip": os.path.join(folder, os.urandom(6).hex()), "cache_ports": False}
         for name, value in private.items():
             setattr(self, name, value)
-
-    manager.__init__ = initialise

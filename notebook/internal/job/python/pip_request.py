@@ -1,7 +1,6 @@
 """Installs what a request asks for as pip would by hand, where what a file says of indexes holds only for that file."""
 
 import contextlib
-import glob
 import json
 import os
 import re
@@ -12,7 +11,7 @@ import installer
 import requirements
 import sources
 from installer import Pip
-from status import say
+from status import matching, say
 
 # These hold for all that is installed in the same call.
 GLOBAL_OPTION = re.compile(r"^(-i|--(index-url|no-index|pre\b|no-binary|only-binary|require-hashes))|--hash")
@@ -34,8 +33,9 @@ class Request:
             self.options += ["--find-links", os.path.join(downloads, "wheels")]
             # pip would follow a link even with no index, and build from a path with tools that it has to fetch.
             if self.followed or any(map(FETCHED.match, packages + lines)):
-                self.followed = sources.downloaded(downloads)
-                self.wheels = single_version_wheels(glob.glob(os.path.join(glob.escape(downloads), "wheels", "*.whl")))
+                # The login node has made wheels of them for this start.
+                self.followed = sorted(matching(downloads, "followed", "*.whl"))
+                self.wheels = single_version_wheels(matching(downloads, "wheels", "*.whl"))
                 self.packages, self.lines = [], list(requirements.named(packages + lines).values())
 
     def direct(self, installed: Dict[str, str]) -> Dict[str, str]:

@@ -1,6 +1,5 @@
 """Finds the packages that come from a path, a branch or a link, and tells what state each source is in."""
 
-import glob
 import os
 import re
 import subprocess
@@ -94,8 +93,3 @@ def tag_of(url: str) -> Optional[str]:
 
 def states(items: List[str]) -> Dict[str, Optional[str]]:
     return {item: state_of(source_of(item)) for item in items if source_of(item)}
-
-
-def downloaded(folder: str) -> List[str]:
-    """Returns the wheels that the login node has made of such sources for this start."""
-    return sorted(glob.glob(os.path.join(glob.escape(folder), "followed", "*.whl")))

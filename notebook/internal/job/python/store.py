@@ -5,7 +5,7 @@ import contextlib
 import os
 import platform
 import sys
-from typing import Callable, Dict, List
+from typing import Dict, List
 
 import cache
 import installer
@@ -32,14 +32,7 @@ class Store:
         python = [os.path.realpath(sys.executable), sys.version, platform.machine()] + self.options.image.split()
         return cache.key_of([kind] + python + key)
 
-    def obtain(
-        self,
-        kind: str,
-        key: List[str],
-        holds: List[str],
-        build: Callable[[str], None],
-        is_usable: Callable[[str], bool],
-    ) -> str:
+    def obtain(self, kind: str, key: List[str], holds: List[str], build: cache.Builder, is_usable: cache.Check) -> str:
         about = {
             "kind": kind,
             "profile": self.options.profile,

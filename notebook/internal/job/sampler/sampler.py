@@ -7,6 +7,7 @@ seconds, and `usage-run`, the whole run in a bounded number of points. SIGURG en
 Where no supervisor does, it also trims the job's log.
 """
 
+import contextlib
 import json
 import os
 import signal
@@ -18,7 +19,7 @@ import job_log
 from sampler_cards import Card, Cards
 from sampler_node import Node
 from sampler_tree import TICKS_PER_SECOND, Reading, Tree, read, uptime
-from status import JOB
+from status import JOB, replace
 
 SAMPLE_SECONDS = 1
 # Samples come less often where they would take more than this share of a core.
@@ -184,13 +185,8 @@ class Record:
 
 
 def write(name: str, content: Dict[str, object]) -> None:
-    path = os.path.join(JOB, name)
-    try:
-        with open(path + ".new", "w") as file:
-            file.write(json.dumps(dict(content, version=1), separators=(",", ":")))
-        os.replace(path + ".new", path)
-    except OSError:
-        pass  # The disk may have room again by the next time.
+    with contextlib.suppress(OSError):  # The disk may have room again by the next time.
+        replace(os.path.join(JOB, name), json.dumps(dict(content, version=1), separators=(",", ":")).encode())
 
 
 class Sampler:

@@ -1,4 +1,3 @@
-# shellcheck shell=bash
 # Starts and ends the measuring of what the job uses.
 # shellcheck disable=SC2154
 
