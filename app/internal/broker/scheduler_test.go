@@ -304,7 +304,7 @@ func TestPodmanOnAPlainServerFromADockerfile(t *testing.T) {
 	r.user.AddPodman(t)
 	for _, dir := range []string{"raid/Segment", "My Thesis"} {
 		r.user.WriteFile(t, dir+"/Dockerfile", "FROM localhost/jupyter\nCOPY name /etc/image-name\n")
-		r.user.WriteFile(t, dir+"/name", "built here\n")
+		r.user.Run(t, "echo built here >"+testbed.Quote(dir+"/name"))
 	}
 	runsAScriptUnderTheDGXRules(t, r)
 	servesANotebookFromPodman(t, r)

@@ -115,8 +115,8 @@ func TestStopOutlastsASlowScheduler(t *testing.T) {
 		t.Parallel()
 		r := newRig(t)
 		r.user.HoldJobs(t)
-		slow(r, "scancel", "echo >>~/tries; case $(wc -l <~/tries) in 1) exit 124 ;; 2) echo 'scancel: error: Socket timed out' >&2; exit 0 ;; esac")
+		slow(r, "scancel", "echo try >>~/tries; case $(wc -l <~/tries) in 1) exit 124 ;; 2) echo 'scancel: error: Socket timed out' >&2; exit 0 ;; esac")
 		r.stop(r.queued(sleeper(scheduler.SubmitBatch)).ID)
-		require.GreaterOrEqual(t, strings.Count(r.user.Run(t, "cat ~/tries; echo end"), "\n"), 3)
+		require.GreaterOrEqual(t, len(strings.Fields(r.user.Run(t, "cat ~/tries"))), 3)
 	})
 }
