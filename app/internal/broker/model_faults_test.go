@@ -166,7 +166,9 @@ func TestAnEmptyAllocationIsUsedOnceAndReleasedIfItLosesItsJupyter(t *testing.T)
 func TestAFullDiskOnTheClusterRefusesAStartAndKeepsWhatRuns(t *testing.T) {
 	simulate(t, func(l *laptop) {
 		running := l.start().Session
-		l.site.Set(func(r *model.Rules) { r.Errors[model.Launch] = &notebook.FolderError{Detail: "No space left on device"} })
+		l.site.Set(func(r *model.Rules) {
+			r.Errors[model.Launch] = &notebook.FolderError{Detail: "No space left on device"}
+		})
 		l.refused(session.ClusterDisk)
 		l.problem(l.check()[session.CheckFolder].Problem, session.ClusterDisk)
 		l.site.Job(running.JobID).Write(func(r *notebook.Report) { r.Disk = notebook.DiskFull })

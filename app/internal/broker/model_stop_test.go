@@ -107,10 +107,10 @@ func TestAnEndingIsListedForADayAndItsFolderKeptForAWeek(t *testing.T) {
 			return l.session(old.ID).ID != "", hasFolder
 		}
 		for _, c := range []struct {
-			hours             time.Duration
+			hours             int
 			listed, hasFolder bool
 		}{{23, true, true}, {2, false, true}, {6 * 24, false, false}} {
-			listed, hasFolder := after(c.hours * time.Hour)
+			listed, hasFolder := after(time.Duration(c.hours) * time.Hour)
 			l.Equal([]bool{c.listed, c.hasFolder}, []bool{listed, hasFolder})
 		}
 		l.Equal(session.Queued, l.session(live.ID).State, "a queued job never times out")

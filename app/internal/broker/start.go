@@ -218,7 +218,7 @@ func (b *Broker) Run(ctx context.Context, caller session.Caller, request session
 	if err != nil || o.Submitted() {
 		return o.Session, err
 	}
-	c.explainRefusal(r)
+	_ = c.explainRefusal(r) // It becomes the ending.
 	o = r.Latest()
 	return o.Session, o.Ending
 }

@@ -14,6 +14,7 @@ import (
 	"encoding/base64"
 	"io/fs"
 	"strings"
+	"sync"
 )
 
 //go:embed */*.sh */*.py */*.js
@@ -38,9 +39,15 @@ func Text(folder fs.FS, name string) string {
 	return strings.ReplaceAll(string(must(fs.ReadFile(folder, name))), "\r\n", "\n")
 }
 
+// archives has each Archive by its main folder, as compressing takes a while.
+var archives sync.Map
+
 // Archive returns the files of a job with that main folder, as a .tar.gz in base64. Every start waits for
 // them to cross the student's uplink, and this is less than half their size.
 func Archive(main fs.FS) string {
+	if made, ok := archives.Load(main); ok {
+		return made.(string)
+	}
 	var text strings.Builder
 	encoded := base64.NewEncoder(base64.StdEncoding, &text)
 	compressed := gzip.NewWriter(encoded)
@@ -53,6 +60,7 @@ func Archive(main fs.FS) string {
 		}
 	}
 	_, _, _ = archive.Close(), compressed.Close(), encoded.Close() // They write to memory.
+	archives.Store(main, text.String())
 	return text.String()
 }
 
