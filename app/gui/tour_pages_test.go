@@ -4,8 +4,6 @@ import (
 	"slices"
 	"time"
 
-	"fyne.io/fyne/v2"
-
 	"nbferry/app/gui/internal/forms"
 	"nbferry/app/gui/internal/msg"
 	"nbferry/app/gui/internal/ui"
@@ -13,8 +11,10 @@ import (
 	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/profileio"
 	"nbferry/app/internal/session"
+	"nbferry/app/internal/session/usage"
 	"nbferry/app/internal/settings"
 	"nbferry/notebook"
+	"nbferry/notebook/scheduler"
 	"nbferry/tunnel"
 )
 
@@ -38,6 +38,11 @@ func profileScenes() []scene {
 	}
 	return []scene{
 		{"editor-new", usual, func(v *tourist) { v.click("launcher.new") }},
+		{"editor-signed-in", surveyed, func(v *tourist) {
+			v.click("edit")
+			v.sees(msg.Text("choices.refresh"))
+			v.focus("advanced")
+		}},
 		{"editor-mistakes", surveyed, func(v *tourist) {
 			v.click("edit")
 			v.fill("field.mem.label", "16")
@@ -47,8 +52,7 @@ func profileScenes() []scene {
 		advanced("advanced", "field.setup.label"),
 		{"editor-advanced-end", surveyed, func(v *tourist) {
 			v.click("edit", "advanced")
-			last := v.find("tick box", func(view sight.View) (sight.Thing, bool) { return view.Button(msg.Text("field.download.tick")) })
-			v.do(func() { ui.Focus(v.u.Win.Canvas(), last.(fyne.Focusable)) })
+			v.focus("field.download.tick")
 		}},
 		picking("gpus", "field.gpus.label"), picking("modules", "field.module.label"), picking("partitions", "field.partition.label"),
 		{"editor-delete", usual, func(v *tourist) { v.click("edit", "editor.delete") }},
@@ -128,24 +132,39 @@ func batchScenes() []scene {
 
 func usageScenes() []scene {
 	greedy := thesis
-	greedy.Request.CPUsPerTask, greedy.Request.Memory = 10, 48000
-	hour := oneCoreOfTen(3600)
-	hour.GPUs = []notebook.GPUUsage{{Number: "1", Model: "NVIDIA H100", Measured: true, LoadPeak: 90, Recent: slices.Repeat([]float64{70, 90, 82}, 12)}}
-	hour.RecentCores, hour.RecentMegabytes = slices.Repeat(hour.RecentCores, 18), slices.Repeat(hour.RecentMegabytes[1:], 36)
-	measured := func(name string, s session.Session, then func(*tourist)) scene {
-		s.Request = greedy.Request
-		return scene{"usage-" + name, having([]settings.Cluster{rorqual}, greedy), func(v *tourist) {
-			meters.Store(v.world, &meter{report: reportOn(hour)})
-			v.shown(using(s, hour))
+	greedy.Request.CPUsPerTask, greedy.Request.Memory, greedy.Request.Time = 10, 48000, 2*thesis.Request.Time
+	withGPU := greedy
+	withGPU.Request.GPUs = scheduler.GPUs{Model: "h100", Count: 1}
+	// measured shows a job that has worked for that long, on one core and any GPU that its profile asks for.
+	measured := func(name string, profile settings.Profile, worked time.Duration, s session.Session, then func(*tourist)) scene {
+		u := oneCoreOfTen(worked.Seconds())
+		u.RecentCores, u.RecentMegabytes = slices.Repeat([]float64{0.9, 0.97, 0.97}, 12), slices.Repeat(u.RecentMegabytes[1:], 36)
+		if profile.Request.GPUs.Count > 0 {
+			u.GPUs = []notebook.GPUUsage{{Number: "1", Model: "NVIDIA H100", Measured: true, LoadMean: 81, LoadPeak: 90, Recent: slices.Repeat([]float64{70, 90, 82}, 12)}}
+		}
+		terms := usage.Terms{Request: profile.Request}
+		report := terms.Assess([]usage.Run{{JobID: s.JobID, Node: s.Node, Measured: u}})
+		report.Samples = reportOn(u).Samples
+		s.Request, s.StartedAt = profile.Request, time.Now().Add(-worked-time.Minute)
+		s.EndsAt = s.StartedAt.Add(time.Duration(profile.Request.Time))
+		s.Gauges = &session.Gauges{Live: new(terms.Gauges(u))}
+		if s.State == session.Ended {
+			s.Gauges = &session.Gauges{Final: &report}
+		}
+		return scene{"usage-" + name, having([]settings.Cluster{rorqual}, profile), func(v *tourist) {
+			meters.Store(v.world, &meter{report: report})
+			v.shown(s)
 			then(v)
 		}}
 	}
+	stopped := with(notebookIn(session.Ended), i18n.Text("problem.stopped.message"), nil)
 	advised := func(v *tourist) { v.sees(msg.Text("usage.update")) }
 	return []scene{
-		measured("live", readyNotebook(nil), func(*tourist) {}),
-		measured("memory-low", alerted(session.AlertMemoryLow, i18n.Bytes(47<<30), 40*time.Minute), func(*tourist) {}),
-		measured("advice", with(notebookIn(session.Ended), i18n.Text("problem.stopped.message"), nil), advised),
-		measured("whole-run", readyNotebook(nil), func(v *tourist) {
+		measured("live", thesis, 15*time.Minute, readyNotebook(nil), func(*tourist) {}),
+		measured("memory-low", withGPU, time.Hour, alerted(session.AlertMemoryLow, i18n.Bytes(47<<30), 0), func(*tourist) {}),
+		measured("advice", greedy, time.Hour, stopped, advised),
+		measured("advice-gpu", withGPU, time.Hour, stopped, advised),
+		measured("whole-run", withGPU, time.Hour, readyNotebook(nil), func(v *tourist) {
 			v.click("usage.open")
 			advised(v)
 		}),

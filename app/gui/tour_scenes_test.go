@@ -163,11 +163,13 @@ func cardScenes() []scene {
 	quarter, half := i18n.Duration(15*time.Minute), i18n.Duration(30*time.Minute)
 	account := problemAbout("refused-account", "", "salloc: error: You are associated with multiple _cpu allocations.\nPlease specify one of: def-pi, def-class")
 	account.Offers = []session.Offer{{Label: about("offer.use", about("value.account", "def-pi"))}, {Label: about("offer.use", about("value.account", "def-class"))}}
+	refused := failed(notebookIn(session.Submitting), account)
+	refused.State, refused.EndedAt = session.Ended, time.Now()
 	busy := func(s *session.Session) { s.Busy = true }
 	return []scene{
 		cards("cards-on-the-way", in(session.Connecting, about("session.signing-in", "rorqual"), nil), in(session.Submitting, i18n.Text("session.submitting"), nil)),
 		cards("cards-waiting", in(session.Queued, i18n.Text("wait.priority"), func(s *session.Session) {
-			s.Reason, s.ExpectedStart = "Priority", time.Now().Add(20*time.Minute)
+			s.JobID, s.Reason, s.ExpectedStart = "4190", "Priority", time.Now().Add(20*time.Minute)
 		}), in(session.Starting, about("step.install", "torch"), nil)),
 		cards("cards-plain-server", in(session.Submitting, i18n.Text("session.submitting"), func(s *session.Session) { s.Scheduler = "none" })),
 		cards("cards-ready", readyNotebook(busy),
@@ -193,7 +195,7 @@ func cardScenes() []scene {
 			})),
 		cards("cards-ended", in(session.Ended, i18n.Text("problem.stopped.message"), func(s *session.Session) { s.Ending = session.Stopped }),
 			ending(problemAbout(session.LoginEndedSalloc, "", "salloc: Job allocation 4182 has been revoked."))),
-		cards("cards-refused", ending(account)),
+		cards("cards-refused", refused),
 		{"remove-unreachable", usual, func(v *tourist) {
 			v.shown(in(session.NeedsSignIn, "", func(s *session.Session) { s.StopWanted = true }))
 			v.click("card.dismiss")
