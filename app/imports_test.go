@@ -104,7 +104,7 @@ func TestImportsRunOneWay(t *testing.T) {
 				t.Errorf("%s is in no part of the layout", paths[0])
 			}
 			for _, path := range paths[1:] {
-				if !allowed(from, path) {
+				if !allowed(from, path) || within(paths[0], "nbferry/notebook/scheduler") && within(path, "nbferry/notebook/apps") {
 					t.Errorf("on %s, %s imports %s", system, paths[0], path)
 				}
 			}

@@ -21,8 +21,8 @@ type call struct {
 	ctx    context.Context
 	broker *Broker
 	began  time.Time
-	// retried is set once the call has had its second sign-in.
-	retried  bool
+	// noRetry keeps the call from signing in a second time. It is set once it has.
+	noRetry  bool
 	reported session.Session
 }
 
@@ -76,8 +76,8 @@ func (c *call) progress(s session.Session) {
 // mayRetry allows one more sign-in where the connection turns out to have been
 // dead all along. Later on the user may be gone, and a sign-in can push to their phone.
 func (c *call) mayRetry() bool {
-	may := !c.retried && c.broker.clock.Now().Sub(c.began) < c.broker.timing.UserPresent
-	c.retried = true
+	may := !c.noRetry && c.broker.clock.Now().Sub(c.began) < c.broker.timing.UserPresent
+	c.noRetry = true
 	return may
 }
 

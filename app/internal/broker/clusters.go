@@ -27,7 +27,7 @@ func (b *Broker) SignIn(ctx context.Context, caller session.Caller, set settings
 	if err := c.discover(on); err != nil {
 		return err
 	}
-	c.Progress, c.retried = nil, true
+	c.Progress, c.noRetry = nil, true
 	deadline := time.Now().Add(b.timing.SettleWait)
 	for _, r := range b.runnersOn(on.Cluster) {
 		if r.Latest().Ended() {

@@ -84,8 +84,8 @@ func (b *Broker) addressFor(r *machine.Record) (*address, error) {
 	return b.bind(r.LocalPort, r.ID)
 }
 
-// assignAddress is for a start whose link a session had that looked live. That one may have ended while
-// nobody was signed in, or be stopping, so it is given the time to show that over the new connection.
+// assignAddress gives a port to a start that has none yet, because another session had its profile's port and looked live.
+// That one may have ended while nobody was signed in, or be stopping, so it first gets the time to show that.
 func (b *Broker) assignAddress(ctx context.Context, r *runner) error {
 	rec := r.Latest().Record
 	if rec.Kind() == machine.KindBatch || r.address.Load() != nil {
@@ -93,7 +93,7 @@ func (b *Broker) assignAddress(ctx context.Context, r *runner) error {
 	}
 	c, leave := b.enter(ctx, session.Caller{})
 	defer leave()
-	c.retried = true
+	c.noRetry = true
 	began := time.Now()
 	for _, link := range b.candidates(&rec) {
 		holder := b.runnerAt(link.Number)

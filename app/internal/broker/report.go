@@ -36,7 +36,7 @@ func (b *Broker) Logs(ctx context.Context, caller session.Caller, id session.ID,
 			}
 			return session.LogChunk{Next: offset}, nil
 		}
-		c.retried = offset > 0
+		c.noRetry = offset > 0
 		chunk, err := fromConn(c, r.remote(), func(conn *cluster.Conn) (session.LogChunk, error) {
 			out, err := conn.Files().Output(c.ctx, o.Ref(j), at)
 			if err != nil && offset > 0 && conn.Lost() {

@@ -1,6 +1,7 @@
 package i18n
 
 import (
+	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -58,12 +59,27 @@ func TestTheManualsLinksLeadSomewhereAndAnIndexListsEveryPage(t *testing.T) {
 // sourcePath matches a path from the top of the project, and the names that follow it after a colon.
 var sourcePath = regexp.MustCompile("`((?:app|notebook|tunnel|cmd|assets|testdata)/[a-z][a-z0-9_./-]*)`((?:[:,] `\\w+`)*)")
 
+// goFile matches the name of a Go file, or the end of its path.
+var goFile = regexp.MustCompile("`([a-z][a-z_/]*\\.go)`")
+
 func TestTheDevelopmentPagesNameFilesAndFunctionsThatExist(t *testing.T) {
 	pages, _ := filepath.Glob(filepath.Join(root, "docs", "development", "*.md"))
+	var paths []string
+	require.NoError(t, filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		if paths = append(paths, filepath.ToSlash(path)); err == nil && entry.Name() == ".git" && entry.IsDir() {
+			return fs.SkipDir
+		}
+		return err
+	}))
 	named := 0
 	for _, page := range pages {
 		text, err := os.ReadFile(page)
 		require.NoError(t, err)
+		for _, m := range goFile.FindAllStringSubmatch(string(text), -1) {
+			if !slices.ContainsFunc(paths, func(path string) bool { return strings.HasSuffix(path, "/"+m[1]) }) {
+				t.Errorf("%s names %s", page, m[1])
+			}
+		}
 		for _, m := range sourcePath.FindAllStringSubmatch(string(text), -1) {
 			if _, err := os.Stat(filepath.Join(root, m[1])); err != nil {
 				t.Errorf("%s names %s", page, m[1])

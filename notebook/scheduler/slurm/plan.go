@@ -26,9 +26,9 @@ var (
 	shellScript string
 )
 
-// The first would make several jobs, or one that cannot be found again. The second are defaults for an srun on
-// the login node, and would misdescribe this job. The account carries over between salloc and sbatch, because
-// the user does not choose which of them runs.
+// submitPrelude first unsets the variables that would make several jobs, or one that cannot be found again, and then
+// the defaults for an srun on the login node, which would misdescribe this job. The account carries over between
+// salloc and sbatch, because the user does not choose which of them runs.
 const submitPrelude = `unset SBATCH_ARRAY_INX SBATCH_WAIT SBATCH_CLUSTERS SALLOC_CLUSTERS
 unset SLURM_{NPROCS,CPUS_PER_TASK,CPUS_PER_GPU} "${!SLURM_NTASKS@}" "${!SLURM_MEM_PER_@}" "${!SLURM_GPUS@}"
 account=${SALLOC_ACCOUNT:-${SBATCH_ACCOUNT-}}

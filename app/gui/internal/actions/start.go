@@ -30,7 +30,7 @@ func (a *Actions) CanStart(profile settings.Profile) bool {
 // Start reports whether it began a session.
 func (a *Actions) Start(profile settings.Profile) bool { return a.startAt(profile, 0) }
 
-// startAt is Start for the tab of an ended session, which had that port.
+// startAt does the work of Start. localPort is 0, or that of an ended session whose tab is to come back to life.
 func (a *Actions) startAt(profile settings.Profile, localPort int) bool {
 	if !a.CanStart(profile) {
 		return false
@@ -58,7 +58,7 @@ func (a *Actions) startAt(profile settings.Profile, localPort int) bool {
 	}
 	var overridden settings.Change
 	if saved, found := a.State.Settings.Profile(profile.Name); found {
-		// An offer, or what an ended session had, may have changed this start alone.
+		// This start may differ from the saved profile, as when the user took an offer for it alone.
 		if differences := settings.Between(profile.Request, saved.Request); len(differences) > 0 {
 			overridden = differences
 		}

@@ -166,8 +166,8 @@ func TestASaveWritesOnlyItsOwnSessionAndOnlyIfThatHasChanged(t *testing.T) {
 func TestAChangeThatCannotBeWrittenIsKeptUntilItCanBe(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		dir := filepath.Join(t.TempDir(), "state")
-		var failing []bool
-		s, _, err := Open(dir, func(err error) { failing = append(failing, err != nil) })
+		failing := make(chan bool, 10)
+		s, _, err := Open(dir, func(err error) { failing <- err != nil })
 		require.NoError(t, err)
 		defer s.Close()
 		require.NoError(t, os.Remove(dir))
@@ -178,7 +178,8 @@ func TestAChangeThatCannotBeWrittenIsKeptUntilItCanBe(t *testing.T) {
 		require.NoError(t, os.Mkdir(dir, 0o700))
 		time.Sleep(2 * rewriteDelay)
 		require.Nil(t, s.Problem())
-		require.Equal(t, []bool{true, false}, failing)
+		require.Equal(t, []bool{true, false}, []bool{<-failing, <-failing})
+		require.Empty(t, failing)
 		require.Equal(t, map[session.ID]string{"first": "kept"}, profiles(Read(dir)))
 	})
 }

@@ -31,14 +31,19 @@ type address struct {
 type server struct {
 	bind  notebook.Bind
 	serve func(net.Conn)
-	life  context.Context
-	end   context.CancelFunc
+	conns []net.Conn
+}
+
+// end cuts its connections at once, so that none answers after the event that ended it.
+func (s *server) end() {
+	for _, conn := range s.conns {
+		_ = conn.Close()
+	}
 }
 
 // listen needs the lock, as does stop.
 func (c *Cluster) listen(at address, bind notebook.Bind, serve func(net.Conn)) (stop func()) {
 	s := &server{bind: bind, serve: serve}
-	s.life, s.end = context.WithCancel(context.Background())
 	c.servers[at] = s
 	return func() {
 		if s.end(); c.servers[at] == s {
@@ -54,11 +59,11 @@ func (c *Cluster) connect(life context.Context, at address, fromNode bool) net.C
 		return nil
 	}
 	near, far := newPipe()
+	s.conns = append(s.conns, far)
 	go func() {
 		cut := func() { _ = far.Close() }
 		defer cut()
 		defer context.AfterFunc(life, cut)()
-		defer context.AfterFunc(s.life, cut)()
 		s.serve(far)
 	}()
 	return near

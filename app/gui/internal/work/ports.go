@@ -1,0 +1,119 @@
+package work
+
+import (
+	"slices"
+	"strconv"
+
+	"fyne.io/fyne/v2"
+
+	"nbferry/app/gui/internal/frame"
+	"nbferry/app/gui/internal/msg"
+	"nbferry/app/gui/internal/ui"
+	"nbferry/app/internal/i18n"
+	"nbferry/app/internal/session"
+)
+
+// portList is a card's other ports, and the button that adds one.
+type portList struct {
+	win    *frame.Window
+	broker frame.Broker
+	id     session.ID
+	box    *fyne.Container
+	button *ui.Button
+	list   frame.Slot
+	rows   map[int]*portRow
+}
+
+// A portRow's buttons last as long as its forward does, so that they keep the keyboard's focus.
+type portRow struct {
+	box           *fyne.Container
+	f             session.Forward
+	title, status *ui.Text
+}
+
+func newPortList(win *frame.Window, broker frame.Broker) *portList {
+	p := &portList{win: win, broker: broker, list: frame.NewSlot()}
+	p.box = ui.Panel(ui.Inset, ui.Column(8, p.list.Container, ui.Small(msg.Text("ports.shared"))))
+	p.button = ui.NewButton(msg.Text("ports.label"), nil, p.ask)
+	return p
+}
+
+func (p *portList) show(s session.Session) {
+	p.id = s.ID
+	ui.SetVisible(p.button, s.State == session.Ready || s.State == session.Running)
+	ui.SetVisible(p.box, len(s.Forwards) > 0)
+	rows := map[int]*portRow{}
+	var boxes []fyne.CanvasObject
+	for _, f := range s.Forwards {
+		row := p.rows[f.Port]
+		if row == nil {
+			row = p.newRow()
+		}
+		row.f = f
+		row.title.Set(i18n.Join(msg.Dot, portName(f.Port), f.Address))
+		row.status.Set(msg.QuoteCommands(f.Status))
+		rows[f.Port], boxes = row, append(boxes, row.box)
+	}
+	if p.rows = rows; !slices.Equal(boxes, p.list.Objects) {
+		p.list.Set(boxes...)
+	}
+}
+
+func (p *portList) newRow() *portRow {
+	row := &portRow{title: ui.Strong("").Truncated(), status: ui.Small("")}
+	copyAddress := p.win.CopyButton(msg.Text("ports.copy"), nil, func() string { return row.f.URL })
+	row.box = ui.Row(8, ui.Grow(ui.Column(2, row.title, row.status)),
+		ui.NewButton(msg.Text("ports.open"), nil, func() {
+			p.win.Browse(row.f.URL, "ports.failed", &session.Problem{Message: msg.Text("ports.no-browser"), Hint: msg.WithValue("ports.browse", row.f.URL)})
+		}), copyAddress,
+		ui.NewButton(msg.Text("ports.close"), nil, func() {
+			id, number := p.id, row.f.Port
+			p.win.Try("ports.close-failed", func() error { return p.broker.StopForward(p.win.Ctx, id, number) })
+		}))
+	return row
+}
+
+func portName(number int) string {
+	for _, usual := range usualPorts {
+		if usual.number == number {
+			return usual.name + " (" + strconv.Itoa(number) + ")"
+		}
+	}
+	return msg.WithValue("ports.numbered", strconv.Itoa(number))
+}
+
+func (p *portList) ask() {
+	dialogs, dialog := &p.win.Dialogs, &ui.Dialog{Title: msg.Text("ports.title")}
+	choose := func(number int) {
+		dialogs.Close(dialog)
+		p.forward(number)
+	}
+	usual := ui.Row(8)
+	for _, program := range usualPorts {
+		usual.Add(ui.NewButton(portName(program.number), nil, func() { choose(program.number) }))
+	}
+	entry := ui.NewEntry("8501")
+	field := ui.NewField(msg.Text("ports.another"), entry, "")
+	typed := func() {
+		if number, err := session.ParsePort(entry.Text); err != nil {
+			field.Note(msg.Text("ports.bad"), ui.Bad)
+		} else {
+			choose(number)
+		}
+	}
+	entry.OnSubmitted = func(string) { typed() }
+	dialog.Body, dialog.Focus = ui.Column(12, ui.Body(msg.Text("ports.explain")), usual, field.Container, ui.WarningPanel(ui.Body(msg.Text("ports.shared")))), entry
+	dialog.Buttons = []fyne.CanvasObject{
+		ui.NewButton(msg.Text("cancel"), nil, func() { dialogs.Close(dialog) }),
+		ui.NewButton(msg.Text("ports.add"), nil, typed).Primary(),
+	}
+	dialogs.Show(dialog)
+}
+
+// forward shows nothing on success: the card has the row from the broker's next snapshot on.
+func (p *portList) forward(number int) {
+	id := p.id
+	p.win.Try("ports.failed", func() error {
+		return frame.ErrorOf(p.broker.Forward(p.win.Ctx, p.broker.Caller(), id, number))
+	})
+}
