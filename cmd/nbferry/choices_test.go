@@ -114,11 +114,19 @@ func TestARequestThatCanNeverRunIsRefusedWithTheNearestThatCan(t *testing.T) {
 func TestATwoNodeNotebookHasOneJupyterAndSrunReachesBoth(t *testing.T) {
 	testbed.WithAndWithoutAccounting(t, func(t *testing.T, options testbed.UserOptions) {
 		l := newStudentWith(t, options)
+		const want = "3 3 3 3 3 c1 c1 c2 c2"
 		for _, submit := range []string{"salloc", "sbatch"} {
-			s := l.start("-p", "wide", "--nodes", "2", "--ntasks-per-node", "2", "-c", "3", "--submit", submit)
+			flags := []string{"-p", "wide", "--nodes", "2", "--ntasks-per-node", "2", "-c", "3", "--submit", submit}
+			// Each Slurm and each way to submit gets one Jupyter.
+			if !testbed.All() && options.Accounting != (submit == "sbatch") {
+				got := l.setUpPrints("echo $OMP_NUM_THREADS $({ srun hostname; srun printenv SLURM_CPUS_PER_TASK; } | sort)", flags...)
+				equal(t, "threads, each task's cores, and hosts under "+submit, got, want)
+				continue
+			}
+			s := l.start(flags...)
 			got := testbed.Jupyter(t, s.URL).Kernel().Run(`import os, subprocess
 print(os.environ["OMP_NUM_THREADS"], *sorted(subprocess.getoutput("srun hostname; srun printenv SLURM_CPUS_PER_TASK").split()))`)
-			equal(t, "threads, each task's cores, and hosts under "+submit, got, "3 3 3 3 3 c1 c1 c2 c2")
+			equal(t, "threads, each task's cores, and hosts under "+submit, got, want)
 			var jupyters string
 			for _, node := range []testbed.Host{testbed.C1, testbed.C2} {
 				count, _ := l.user.Try(node, "pgrep -c -u $USER -f '/[l]auncher.py ' || true")

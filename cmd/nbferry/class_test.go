@@ -11,61 +11,73 @@ import (
 )
 
 func TestAnExportedProfileStartsANotebookForAnotherUserAndItsSecondStartRunsNoPip(t *testing.T) {
-	testbed.WithAndWithoutAccounting(t, func(t *testing.T, options testbed.UserOptions) {
-		teacher, site := newStudentWith(t, options), testbed.Cluster(t)
-		student := newLaptop(t, site.NewUser(t, options)).quickEnvironments()
-		student.answer("password", student.user.Password)
-		reservation := "class-" + student.user.Name
-		teacher.user.Admin(t, "scontrol create reservation reservationname="+reservation+" starttime=now duration=60 nodes=c1 corecnt=2 "+
-			"flags=ignore_jobs,flex users="+teacher.user.Name+","+student.user.Name)
-		teacher.user.WriteFile(t, "course/requirements.txt", "termcolor\r\n")
-		teacher.user.Run(t, "chmod 700 ~")
-		if _, err := student.user.Try(testbed.Login, "cat "+teacher.user.Home+"/course/requirements.txt"); err == nil {
-			t.Fatal("the student can read the teacher's files")
-		}
-		teacher.ok("profile", "save", "Course", "-A", "def-class", "--reservation", reservation, "--module", "notebook/6", "--package", "tabulate",
-			"--requirements", "requirements.txt", "--dir", teacher.user.Home+"/course", "--setup", "export DATA="+teacher.user.Home+"/data")
-		text := teacher.ok("profile", "export", "course").stdout.String()
-		holds(t, text, site.Fingerprint, "termcolor")
-		lacks(t, text, teacher.user.Name, teacher.user.KeyFile)
-		must(t, os.WriteFile(filepath.Join(student.home, "course.nbferry"), []byte(text), 0o600))
+	options := testbed.UserOptions{Accounting: true}
+	teacher, site := newStudentWith(t, options), testbed.Cluster(t)
+	student := newLaptop(t, site.NewUser(t, options)).quickEnvironments()
+	student.answer("password", student.user.Password)
+	reservation := "class-" + student.user.Name
+	teacher.user.Admin(t, "scontrol create reservation reservationname="+reservation+" starttime=now duration=60 nodes=c1 corecnt=2 "+
+		"flags=ignore_jobs,flex users="+teacher.user.Name+","+student.user.Name)
+	teacher.user.WriteFile(t, "course/requirements.txt", "termcolor\r\n")
+	teacher.user.Run(t, "chmod 700 ~")
+	if _, err := student.user.Try(testbed.Login, "cat "+teacher.user.Home+"/course/requirements.txt"); err == nil {
+		t.Fatal("the student can read the teacher's files")
+	}
+	teacher.ok("profile", "save", "Course", "-A", "def-class", "--reservation", reservation, "--module", "notebook/6", "--package", "tabulate",
+		"--requirements", "requirements.txt", "--dir", teacher.user.Home+"/course", "--setup", "export DATA="+teacher.user.Home+"/data")
+	text := teacher.ok("profile", "export", "course").stdout.String()
+	holds(t, text, site.Fingerprint, "termcolor")
+	lacks(t, text, teacher.user.Name, teacher.user.KeyFile)
+	must(t, os.WriteFile(filepath.Join(student.home, "course.nbferry"), []byte(text), 0o600))
 
-		student.onTerminal("profile", "import", "course.nbferry").shows("Add this profile?").press(enter).exits(1)
-		equal(t, "the settings after a no", student.read("config.toml"), "")
-		student.onTerminal("profile", "import", "course.nbferry").shows(testbed.LoginName).shows("export DATA=").shows("pip install tabulate").
-			shows("termcolor").shows("Add this profile?").press("y" + enter).shows("Your user name").press(student.user.Name + enter).exits(0)
+	student.onTerminal("profile", "import", "course.nbferry").shows("Add this profile?").press(enter).exits(1)
+	equal(t, "the settings after a no", student.read("config.toml"), "")
+	student.onTerminal("profile", "import", "course.nbferry").shows(testbed.LoginName).shows("export DATA=").shows("pip install tabulate").
+		shows("termcolor").shows("Add this profile?").press("y" + enter).shows("Your user name").press(student.user.Name + enter).exits(0)
 
-		start := func(flags ...string) *command {
-			return student.begin(append([]string{"start", "Course", "--json", "--no-browser"}, flags...)...)
-		}
-		const cell = `import os, tabulate, termcolor; print(os.getcwd(), *map(os.environ.get, ["DATA", "SLURM_JOB_ACCOUNT", "SLURM_JOB_RESERVATION"]))`
-		home := student.user.Home
-		first := decode[session](start().exits(0))
-		student.wasAsked("password")
-		equal(t, "the kernel's view", testbed.Jupyter(t, first.URL).Kernel().Run(cell), home+"/course "+home+"/data def-class "+reservation)
-		holds(t, student.ok("logs", first.ID).stdout.String(), "Successfully installed")
-		holds(t, student.ok("env", "list").stdout.String(), "Course", " MB ", "in use", "tabulate termcolor")
-		holds(t, student.begin("env", "remove", "Course").exits(1).String(), "A notebook is running")
-		student.ok("stop", first.ID)
+	start := func(flags ...string) *command {
+		return student.begin(append([]string{"start", "Course", "--json", "--no-browser"}, flags...)...)
+	}
+	const cell = `import os, tabulate, termcolor; print(os.getcwd(), *map(os.environ.get, ["DATA", "SLURM_JOB_ACCOUNT", "SLURM_JOB_RESERVATION"]))`
+	home := student.user.Home
+	first := decode[session](start().exits(0))
+	student.wasAsked("password")
+	equal(t, "the kernel's view", testbed.Jupyter(t, first.URL).Kernel().Run(cell), home+"/course "+home+"/data def-class "+reservation)
+	holds(t, student.ok("logs", first.ID).stdout.String(), "Successfully installed")
+	holds(t, student.ok("env", "list").stdout.String(), "Course", " MB ", "in use", "tabulate termcolor")
+	holds(t, student.begin("env", "remove", "Course").exits(1).String(), "A notebook is running")
+	student.ok("stop", first.ID)
 
-		testbed.Eventually(t, "the job to go", func() bool { return len(student.user.Jobs(t)) == 0 })
-		teacher.user.Admin(t, "scontrol delete reservationname="+reservation)
-		holds(t, start().exits(1).String(), "Start without the reservation: --reservation=")
-		// With this setting, any run of pip leaves a file.
-		student.user.WriteFile(t, ".config/pip/pip.conf", "[global]\nlog = "+home+"/pip.log\n")
-		second := decode[session](start("--reservation=").exits(0))
-		equal(t, "the kernel's view", testbed.Jupyter(t, second.URL).Kernel().Run(cell), home+"/course "+home+"/data def-class None")
-		equal(t, "pip's log", student.user.Run(t, "ls pip.log 2>/dev/null || true"), "")
-		student.ok("stop", second.ID)
+	testbed.Eventually(t, "the job to go", func() bool { return len(student.user.Jobs(t)) == 0 })
+	teacher.user.Admin(t, "scontrol delete reservationname="+reservation)
+	holds(t, start().exits(1).String(), "Start without the reservation: --reservation=")
+	// With this setting, any run of pip leaves a file.
+	student.user.WriteFile(t, ".config/pip/pip.conf", "[global]\nlog = "+home+"/pip.log\n")
+	second := decode[session](start("--reservation=").exits(0))
+	equal(t, "the kernel's view", testbed.Jupyter(t, second.URL).Kernel().Run(cell), home+"/course "+home+"/data def-class None")
+	equal(t, "pip's log", student.user.Run(t, "ls pip.log 2>/dev/null || true"), "")
+	student.ok("stop", second.ID)
 
-		student.ok("env", "rebuild", "Course")
-		if testbed.All() {
-			student.ok("stop", decode[session](start("--reservation=").exits(0)).ID)
-			holds(t, student.user.Run(t, "cat pip.log"), "Successfully installed")
-			student.ok("env", "remove", "Course")
-		}
-		equal(t, "what is kept", student.ok("env", "list", "--json").stdout.String(), "[]\n")
-	})
+	student.ok("env", "rebuild", "Course")
+	if testbed.All() {
+		student.ok("stop", decode[session](start("--reservation=").exits(0)).ID)
+		holds(t, student.user.Run(t, "cat pip.log"), "Successfully installed")
+		student.ok("env", "remove", "Course")
+	}
+	equal(t, "what is kept", student.ok("env", "list", "--json").stdout.String(), "[]\n")
+}
+
+func TestAProfilesAccountAndReservationNeedNoAccounting(t *testing.T) {
+	l := newStudent(t)
+	reservation := "class-" + l.user.Name
+	l.user.Admin(t, "scontrol create reservation reservationname="+reservation+" starttime=now duration=60 nodes=c1 corecnt=2 "+
+		"flags=ignore_jobs,flex users="+l.user.Name)
+	l.ok("profile", "save", "Course", "-A", "def-class", "--reservation", reservation)
+	const facts = `echo "[$SLURM_JOB_ACCOUNT $SLURM_JOB_RESERVATION]"`
+	equal(t, "the job's view", l.setUpPrints(facts, "Course"), "[def-class "+reservation+"]")
+	l.user.Admin(t, "scontrol delete reservationname="+reservation)
+	holds(t, l.beginStart("Course").exits(1).String(), "Start without the reservation: --reservation=")
+	equal(t, "the job's view", l.setUpPrints(facts, "Course", "--reservation="), "[def-class ]")
 }
 
 func TestAMissingPackageIsNamedAndCanBeDownloadedOnTheLoginNode(t *testing.T) {
@@ -82,7 +94,7 @@ func TestAMissingPackageIsNamedAndCanBeDownloadedOnTheLoginNode(t *testing.T) {
 
 	failed := l.beginStart("--requirements", "needs.txt").exits(1)
 	holds(t, failed.String(), "The package rare is not available", "Download it on the login node: --download")
-	l.ok("stop", l.start("--requirements", "needs.txt", "--download").ID)
+	holds(t, l.runs("--module", "notebook/6", "--requirements", "needs.txt", "--download", "--", "python", "-c", "import rare; print('it is', rare.answer)"), "it is 42")
 	s := l.start("--package", "http://127.0.0.1:"+port+"/rare/rare-1-py3-none-any.whl", "--download")
 	equal(t, "the package", testbed.Jupyter(t, s.URL).Kernel().Run("import rare; rare.answer"), "42")
 

@@ -265,6 +265,12 @@ func (l *laptop) start(flags ...string) session {
 	return decode[session](l.beginStart(flags...).exits(0))
 }
 
+// runs returns the output of a batch job, which costs far less than a notebook and a kernel.
+func (l *laptop) runs(args ...string) string {
+	l.t.Helper()
+	return l.ok(append([]string{"run", "--follow"}, args...)...).stdout.String()
+}
+
 func (l *laptop) open(id string) session {
 	l.t.Helper()
 	return decode[session](l.ok("open", id, "--json", "--no-browser"))
@@ -323,6 +329,22 @@ func (l *laptop) gate() (line string, reached, open func()) {
 	return ": >~/at-gate; until [ -e ~/gate-open ]; do sleep 0.05; done",
 		func() { testbed.Eventually(l.t, "the gate to be reached", exists) },
 		func() { l.user.WriteFile(l.t, "gate-open", "") }
+}
+
+// setUpPrints returns what a line of shell prints in a notebook's job, which it stops before that has a Jupyter.
+func (l *laptop) setUpPrints(line string, flags ...string) string {
+	l.t.Helper()
+	start := l.beginStart(append(flags, "--setup", "{ "+line+"; } >~/printing; mv ~/printing ~/printed; sleep 3000")...)
+	var text []byte
+	testbed.Eventually(l.t, "the set-up line", func() bool {
+		var err error
+		text, err = os.ReadFile(l.user.Path("printed"))
+		return err == nil
+	})
+	must(l.t, os.Remove(l.user.Path("printed")))
+	start.signal(syscall.SIGINT).exits(130)
+	testbed.Eventually(l.t, "the job to go", func() bool { return len(l.user.Jobs(l.t)) == 0 })
+	return strings.TrimSpace(string(text))
 }
 
 func must(t *testing.T, err error) {

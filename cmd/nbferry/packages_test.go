@@ -31,7 +31,9 @@ func TestAnAdditionFollowsARenameInTheFileAndIsShown(t *testing.T) {
 	holds(t, l.ok("list").stderr.String(), "Using mylib 1.0")
 
 	l.ok("profile", "save", "Draft", "--package", "mylib==2.0")
-	equal(t, "a new profile of the old name", testbed.Jupyter(t, l.start("Draft").URL).Kernel().Run(version), "2.0")
+	for profile, want := range map[string]string{"Thesis": "1.0", "Draft": "2.0"} {
+		holds(t, l.runs(profile, "--module", "notebook/6", "--", "python", "-c", "print(end='mylib is '); "+version), "mylib is "+want)
+	}
 }
 
 func TestRequirementsFrozenUnderCondaAreRefusedBeforeTheQueue(t *testing.T) {
