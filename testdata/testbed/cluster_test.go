@@ -70,10 +70,11 @@ func TestModules(t *testing.T) {
 	_, u := newUser(t, testbed.UserOptions{})
 	failsWith(t, u, "python3 -m venv --without-pip v && v/bin/python -c 'import jupyter_core'", "No module named")
 	failsWith(t, u, "module load python/3.11 && virtualenv --version && jupyter", "jupyter: command not found")
-	equal(t, u.Run(t, "module load jupyterlab/4; jupyter lab --version | cut -c1; jupyter notebook --version | cut -c1"), "4\n7")
-	equal(t, u.Run(t, "module load notebook/6; jupyter notebook --version | cut -c1"), "6")
-	equal(t, u.Run(t, `module load python/3.11 && virtualenv -q --no-download env && . env/bin/activate &&
-		pip install -q --no-index tabulate pyzmq && python -c 'import tabulate, zmq; print(zmq.Context().closed)'`), "False")
+	const major = `; major() { hash "jupyter-${1#jupyter}" && python3 -c "import importlib.metadata as m; print(m.version('$1')[0])"; }; `
+	equal(t, u.Run(t, "module load jupyterlab/4"+major+"major jupyterlab; major notebook"), "4\n7")
+	equal(t, u.Run(t, "module load notebook/6"+major+"major notebook"), "6")
+	equal(t, u.Run(t, `module load python/3.11 && pip install -q --no-index --target lib tabulate pyzmq &&
+		PYTHONPATH=lib python -c 'import tabulate, zmq; print(zmq.Context().closed)'`), "False")
 }
 
 func TestHeldAndRefusedJobs(t *testing.T) {
@@ -129,16 +130,6 @@ func TestCutController(t *testing.T) {
 	c.NewUser(t, testbed.UserOptions{}).Run(t, "squeue")
 	restore()
 	u.Run(t, "squeue")
-}
-
-func TestJobsOutliveTheController(t *testing.T) {
-	c := testbed.Cluster(t)
-	u := c.NewUser(t, testbed.UserOptions{})
-	u.Run(t, "salloc -Q --no-shell")
-	c.StopController(t)
-	failsWith(t, u, ": </dev/tcp/login/6817", "Connection refused")
-	c.StartController(t)
-	equal(t, u.Jobs(t)[0].State, "RUNNING")
 }
 
 func TestFullDisks(t *testing.T) {

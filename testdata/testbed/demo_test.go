@@ -2,7 +2,10 @@ package testbed_test
 
 import (
 	"errors"
+	"io"
 	"net"
+	"net/http"
+	"net/http/cookiejar"
 	"net/url"
 	"os"
 	"os/exec"
@@ -119,6 +122,15 @@ func TestDemoOpensTheWindow(t *testing.T) {
 	screen.ClickTray("Start notebook")
 	testbed.Eventually(t, "the browser to be opened", func() bool { return len(screen.Opener.URLs()) > 0 })
 	link := screen.Opener.URLs()[0]
-	testbed.Browser(t).Open(link).WaitText("Launcher")
+	jar, err := cookiejar.New(nil)
+	check(t, err)
+	reply, err := (&http.Client{Jar: jar, Timeout: testbed.Patience}).Get(link)
+	check(t, err)
+	defer reply.Body.Close()
+	page, err := io.ReadAll(reply.Body)
+	check(t, err)
+	if !strings.Contains(string(page), "<title>JupyterLab</title>") {
+		t.Errorf("the link leads to %s:\n%s", reply.Request.URL.Path, page)
+	}
 	d.leavesNothing(link)
 }

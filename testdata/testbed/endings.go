@@ -34,7 +34,12 @@ func (c *Site) ForgetJobs(t testing.TB, jobs ...string) {
 	t.Helper()
 	c.Exclusive(t)
 	c.Root(t, Login, "echo MinJobAge=2 >>/etc/slurm/slurm.conf; scontrol reconfigure")
-	defer c.Root(t, Login, "sed -i /^MinJobAge=/d /etc/slurm/slurm.conf; scontrol reconfigure")
+	defer func() {
+		c.Root(t, Login, "sed -i /^MinJobAge=/d /etc/slurm/slurm.conf; scontrol reconfigure")
+		Eventually(t, "Slurm to keep ended jobs again", func() bool {
+			return c.Root(t, Login, "scontrol show config | grep -o 'MinJobAge.*' | tr -d ' '") == "MinJobAge=300sec"
+		})
+	}()
 	Eventually(t, fmt.Sprint("Slurm to forget the jobs ", jobs), func() bool {
 		listed := strings.Fields(c.Root(t, Login, "squeue -h -t all -o %i"))
 		return !slices.ContainsFunc(jobs, func(job string) bool { return slices.Contains(listed, job) })

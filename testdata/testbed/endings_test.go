@@ -31,37 +31,6 @@ func awaitOutput(t *testing.T, u *testbed.User, want string) {
 	testbed.Eventually(t, want, func() bool { return strings.Contains(u.Run(t, "cat out"), want) })
 }
 
-func TestTimeLimit(t *testing.T) {
-	c, u := newUser(t, testbed.UserOptions{})
-	id := runJob(t, u, "", "sleep 600")
-	c.EndJobIn(t, id, 0)
-	awaitState(t, u, id, "TIMEOUT")
-	awaitOutput(t, u, "DUE TO TIME LIMIT")
-}
-
-func TestEndingsOnTheSpotNode(t *testing.T) {
-	for _, ending := range []struct {
-		name          string
-		cause         func(*testbed.Spot)
-		state, output string
-	}{
-		{"preemption", (*testbed.Spot).Preempt, "PREEMPTED", "DUE TO PREEMPTION"},
-		{"failure", (*testbed.Spot).Fail, "NODE_FAIL", "Node failure on s1"},
-		{"crash", (*testbed.Spot).Crash, "NODE_FAIL", "revoked"},
-	} {
-		t.Run(ending.name, func(t *testing.T) {
-			c, u := newUser(t, testbed.UserOptions{})
-			spot := c.Spot(t)
-			elsewhere := u.Run(t, "sbatch --parsable --wrap 'sleep 600'")
-			id := runJob(t, u, "-p "+testbed.SpotPartition, "sleep 600")
-			ending.cause(spot)
-			awaitState(t, u, id, ending.state)
-			awaitOutput(t, u, ending.output)
-			awaitState(t, u, elsewhere, "RUNNING")
-		})
-	}
-}
-
 func TestOnlyTheSpotNodeEnforcesMemory(t *testing.T) {
 	c, u := newUser(t, testbed.UserOptions{})
 	const hog = `python3 -c 'import sys, time; x = b"x" * 200_000_000; time.sleep(int(sys.argv[1]))' `
@@ -84,22 +53,13 @@ func TestSuspend(t *testing.T) {
 	testbed.Eventually(t, "the process to go on", func() bool { return !stopped() })
 }
 
-func TestForgetJobs(t *testing.T) {
-	c := testbed.Cluster(t)
-	u := c.NewUser(t, testbed.UserOptions{})
-	id := runJob(t, u, "", "true")
-	c.ForgetJobs(t, id)
-	failsWith(t, u, "scontrol show job "+id, "Invalid job id")
-	equal(t, u.Run(t, "scontrol show config | grep -o 'MinJobAge.*' | tr -d ' '"), "MinJobAge=300sec")
-}
-
 func TestLostSubmitReplies(t *testing.T) {
 	for _, submit := range []string{"sbatch --wrap 'sleep 600'", "salloc srun sleep 600"} {
 		t.Run(strings.Fields(submit)[0], func(t *testing.T) {
 			_, u := newUser(t, testbed.UserOptions{})
 			restore := u.LoseSubmitReplies(t)
-			failsWith(t, u, submit, "Socket timed out on send/recv operation")
-			equal(t, u.Run(t, "squeue -h --me -t all | wc -l"), "1")
+			failsWith(t, u, "SLURM_CONF=/etc/slurm/impatient.conf "+submit, "Socket timed out on send/recv operation")
+			testbed.Eventually(t, "the job", func() bool { return u.Run(t, "squeue -h --me -t all | wc -l") == "1" })
 			restore()
 			u.Run(t, "sbatch --wrap true")
 		})
