@@ -38,9 +38,14 @@ func trayMenu() {
 	systray.AddMenuItem("Stop", "").Disable()
 	systray.AddMenuItem("Stop", "").Hide()
 	stop := systray.AddMenuItem("Stop", "")
+	// systray drops a click that comes before anyone waits for it.
+	stop.ClickedCh = make(chan struct{}, 1)
 	systray.AddMenuItem("my__second", "").SetTitle("my__third")
-	<-stop.ClickedCh
-	systray.Quit()
+	// systray serves no menu until this function has returned.
+	go func() {
+		<-stop.ClickedCh
+		systray.Quit()
+	}()
 }
 
 func role(t *testing.T, name string, env []string) *exec.Cmd {
