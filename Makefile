@@ -1,4 +1,6 @@
-# The go command leaves testdata out of ./...
+# The go command leaves testdata out of ./... The broker comes first, as its tests take longest.
+LIBRARIES := ./app/internal/broker ./app/... ./assets/... ./notebook/... ./tunnel/...
+PROGRAMS := ./cmd/... ./testdata/testbed
 PACKAGES := ./... ./testdata/testbed
 TEST_FLAGS :=
 
@@ -35,11 +37,17 @@ demo:
 quick:
 	CGO_ENABLED=0 go test -short -count=1 -tags ci $(TEST_FLAGS) $(PACKAGES)
 
+# The race detector makes the two programs several times as slow to test, so only test-all has it there.
+test: PROGRAM_FLAGS :=
+test-all: PROGRAM_FLAGS := -race
 test-all: export NBFERRY_TEST_ALL := 1
 test test-all:
 	@testdata/install build cluster desktop
-	go build -race -o bin/race/ ./cmd/...
-	testdata/cluster/cluster run .ci/test $(TEST_FLAGS) $(PACKAGES)
+	go build $(PROGRAM_FLAGS) -o bin/test/ ./cmd/...
+	status=0; \
+	testdata/cluster/cluster run .ci/test -race $(TEST_FLAGS) $(LIBRARIES) || status=1; \
+	testdata/cluster/cluster run .ci/test $(PROGRAM_FLAGS) $(TEST_FLAGS) $(PROGRAMS) || status=1; \
+	exit $$status
 
 test-dist: dist
 	@testdata/install cluster desktop packages
@@ -55,7 +63,7 @@ bench:
 
 lint:
 	@testdata/install build lint
-	.ci/lint $(PACKAGES) ./testdata/packages ./testdata/bench/...
+	.ci/lint $(PACKAGES) ./testdata/packages ./testdata/bench/... ./app/internal/broker/testdata/...
 
 # Vet compiles the tests too. With the ci tag Fyne needs no C compiler for Windows, but still Apple's for macOS.
 cross:

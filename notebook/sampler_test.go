@@ -67,7 +67,7 @@ func sample(t testing.TB, smi, script string, env ...string) (u *Usage, printed 
 	}
 	// The shell writes the program, as one that this process wrote could still be open in a parallel test's child.
 	cmd := exec.CommandContext(t.Context(), "bash", "-c", `printf '#!/bin/bash\ncd %q\n%s\n' "$PWD" "$SMI" >nvidia-smi; chmod +x nvidia-smi
-`+samplerJob+script+"\nlooks 1; nbf_end_measuring")
+`+samplerJob+script+"\nsamples 1; nbf_end_measuring")
 	cmd.Dir, cmd.Env = dir, append(env, "SMI="+smi, "PATH="+dir+":/usr/bin:/bin")
 	out, err := cmd.CombinedOutput()
 	require.NoError(t, err, "%s", out)

@@ -22,7 +22,8 @@ func TestSavingWithLittleRoom(t *testing.T) {
 }
 
 func floodFromASubprocess(d *desk) {
-	d.open(`os.system("yes | head -c 20000000")`, "# below")
+	// What is still in the pipe comes after the result. As short lines, that would push it out of so small a tail.
+	d.open(`os.system("yes | head -c 20000000; yes %0100d | head -c 200000" % 0)`, "# below")
 	d.runAll()
 	d.awaitOutput(1, "execute_result: 0")
 	d.tab.SetSource(2, "# saved after the flood")
