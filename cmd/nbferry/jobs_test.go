@@ -5,8 +5,6 @@ package main
 import (
 	"fmt"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -91,13 +89,6 @@ func TestFiftyThousandJobsAreListedAndCancelled(t *testing.T) {
 	standIn, err := os.ReadFile("../../notebook/scheduler/kinds/testdata/long-queue.sh")
 	must(t, err)
 	l := newStudent(t)
-	// With the race detector, lists this long cost far more than a second build does.
-	l.program = filepath.Join(l.home, "plain-nbferry")
-	build := exec.CommandContext(t.Context(), "go", "build", "-o", l.program, ".")
-	build.Env = append(os.Environ(), "CGO_ENABLED=0")
-	if out, err := build.CombinedOutput(); err != nil {
-		t.Fatalf("building: %v\n%s", err, out)
-	}
 	for _, name := range []string{"squeue", "scancel"} {
 		l.user.WriteFile(t, "queue/"+name, string(standIn))
 	}
