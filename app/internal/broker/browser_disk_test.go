@@ -67,7 +67,8 @@ func fullQuota(d *desk) {
 
 // It ends the job.
 func outputThatOnlyTheTabHas(d *desk) {
-	const cell = "print('before'); gate(1); print('after', 'x' * 9000); gate(2)"
+	// It must not fit into the room that the kernels of all the cases give back as they end.
+	const cell = "print('before'); gate(1); print('after', 'x' * 120000); gate(2)"
 	d.open(cell)
 	d.runAll()
 	d.awaitOutput(1, "before")
@@ -79,5 +80,5 @@ func outputThatOnlyTheTabHas(d *desk) {
 	require.Equal(d, "stdout: before\n", d.cells("work.ipynb")[1].Output)
 	free()
 	d.start(labRequest())
-	d.wantFile("work.ipynb", helpersRun, testbed.Cell{Source: cell, Count: 2, Output: "stdout: before\nafter " + strings.Repeat("x", 9000) + "\n"})
+	d.wantFile("work.ipynb", helpersRun, testbed.Cell{Source: cell, Count: 2, Output: "stdout: before\nafter " + strings.Repeat("x", 120000) + "\n"})
 }
