@@ -16,7 +16,7 @@ import (
 func withStore(b *testing.B, count int) *laptop {
 	l := newLaptop(b, localLink)
 	var ran session
-	must(b, json.Unmarshal(l.nbferry("run", "--json", "--follow", "--", "sleep", "3"), &ran))
+	must(b, json.NewDecoder(bytes.NewReader(l.nbferry("run", "--json", "--follow", "--", "sleep", "3"))).Decode(&ran))
 	l.nbferry("usage", ran.ID)
 	l.nbferry("quit")
 
