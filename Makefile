@@ -63,7 +63,7 @@ bench:
 
 lint:
 	@testdata/install build lint
-	.ci/lint $(PACKAGES) ./testdata/packages ./testdata/bench/... ./app/internal/broker/testdata/...
+	.ci/lint $(PACKAGES) ./testdata/packages ./testdata/bench/... ./app/internal/broker/testdata/model ./app/internal/broker/testdata/expect
 
 # Vet compiles the tests too. With the ci tag Fyne needs no C compiler for Windows, but still Apple's for macOS.
 cross:
