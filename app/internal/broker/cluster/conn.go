@@ -73,7 +73,9 @@ func (c *Conn) Scheduler(ctx context.Context) (settings.Scheduler, error) {
 	if name == "" || name.Kind().Local && before != "" && !before.Kind().Local {
 		return "", session.SchedulerMissing.Problem()
 	}
-	c.Cluster.remember(func(m *store.ClusterMemory) { m.Scheduler = name })
+	if name != before {
+		c.Cluster.remember(func(m *store.ClusterMemory) { m.Scheduler = name })
+	}
 	return name, nil
 }
 

@@ -21,3 +21,13 @@ func BenchmarkSave(b *testing.B) {
 		require.Nil(b, s.Save(r))
 	}
 }
+
+// Most steps of a session change nothing in its record.
+func BenchmarkSaveUnchanged(b *testing.B) {
+	dir, _ := storeWith(b, read(b, filepath.Join(format1, files[0])))
+	s := open(b, dir)
+	r := *s.Records()[0]
+	for b.Loop() {
+		require.Nil(b, s.Save(r))
+	}
+}

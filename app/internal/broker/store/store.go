@@ -41,6 +41,8 @@ type Store struct {
 
 	mu      sync.Mutex
 	content content
+	// encoded holds the text of each record that Save has met, since every step of a session compares with it.
+	encoded map[session.ID][]byte
 	// rewrite is set while the files lack a change.
 	rewrite     *time.Timer
 	lastRewrite time.Duration
@@ -52,7 +54,7 @@ func Open(dir string, onErr func(error)) (*Store, []session.Problem, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, nil, session.LocalDisk.About(dir, err.Error())
 	}
-	s := &Store{dir: dir, onErr: onErr}
+	s := &Store{dir: dir, onErr: onErr, encoded: map[session.ID][]byte{}}
 	notices, err := s.content.load(dir, setAside)
 	if err != nil {
 		return nil, nil, err
@@ -90,8 +92,11 @@ func (s *Store) Save(r machine.Record) *session.Problem {
 	text, _ := json.Marshal(&r) // It has no value that JSON lacks.
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if stored, _ := json.Marshal(s.content.Sessions[r.ID]); !bytes.Equal(text, stored) {
-		s.content.Sessions[r.ID] = &r
+	if s.encoded[r.ID] == nil {
+		s.encoded[r.ID], _ = json.Marshal(s.content.Sessions[r.ID])
+	}
+	if !bytes.Equal(text, s.encoded[r.ID]) {
+		s.content.Sessions[r.ID], s.encoded[r.ID] = &r, text
 		s.write(change{Session: &r})
 	}
 	return s.Problem()
@@ -102,6 +107,7 @@ func (s *Store) Delete(id session.ID) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	delete(s.content.Sessions, id)
+	delete(s.encoded, id)
 	s.scheduleRewrite()
 }
 
