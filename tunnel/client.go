@@ -53,7 +53,13 @@ func newClient(hop string, conn transport) *client {
 
 func newSSHClient(hop string, conn sshTransport, channels <-chan ssh.NewChannel, requests <-chan *ssh.Request) *client {
 	c := newClient(hop, conn)
-	c.ping = func() { _, _, _ = conn.SendRequest("keepalive@openssh.com", true, nil) }
+	// The library has them take turns too, but on a mutex, which would stop the clock of testing/synctest.
+	turn := make(chan struct{}, 1)
+	c.ping = func() {
+		turn <- struct{}{}
+		_, _, _ = conn.SendRequest("keepalive@openssh.com", true, nil)
+		<-turn
+	}
 	c.workers.Go(func() { ssh.DiscardRequests(requests) })
 	c.workers.Go(func() {
 		for channel := range channels {
@@ -149,6 +155,7 @@ func (c *client) dialSocket(ctx context.Context, path string, limit time.Duratio
 func (c *client) forward(ctx context.Context, kind string, payload []byte, addr string, limit time.Duration) (net.Conn, error) {
 	bounded, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
+	asked := time.Now()
 	channel, requests, err := c.open(bounded, kind, payload)
 	refusal, refused := errors.AsType[*ssh.OpenChannelError](err)
 	switch {
@@ -161,11 +168,23 @@ func (c *client) forward(ctx context.Context, kind string, payload []byte, addr 
 	case err != nil:
 		return nil, err
 	}
-	conn, carry := link.Forward(channel, requests)
+	conn, carry := link.Forward(channel, requests, c.pacer(time.Since(asked)))
 	if !c.spawn(carry) {
 		return nil, c.err()
 	}
 	return conn, nil
+}
+
+// pacer returns nil for a ControlMaster, which has no ping.
+func (c *client) pacer(roundTrip time.Duration) *link.Pacer {
+	if c.ping == nil {
+		return nil
+	}
+	return &link.Pacer{RoundTrip: roundTrip, Received: c.conn.Received, Ping: func(done func()) {
+		if !c.spawn(func() { c.ping(); done() }) {
+			done()
+		}
+	}}
 }
 
 // keepAlive ends the connection when it falls silent and probe brings no answer.

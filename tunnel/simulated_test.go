@@ -91,8 +91,10 @@ func (l *laptop) simulateSSH(n network, config *ssh.ServerConfig, serve func(ssh
 		go ssh.DiscardRequests(requests)
 		for asked := range channels {
 			if channel, _, err := asked.Accept(); err == nil {
-				serve(channel)
-				channel.Close()
+				go func() {
+					serve(channel)
+					channel.Close()
+				}()
 			}
 		}
 	})

@@ -18,6 +18,7 @@ const linger = 10 * time.Second
 // Close ends a Read at once even when the server is gone. io.Copy needs no buffer for it.
 type Channel struct {
 	channel ssh.Channel
+	pacer   *Pacer
 
 	// incoming is closed at the end of the stream. unread is what a Read has left of one.
 	incoming chan *chunk
@@ -34,10 +35,10 @@ type Channel struct {
 	endWrites, end      func()
 }
 
-// Forward makes a Channel. The caller must start run, which lasts until the Channel is closed at either end.
-func Forward(channel ssh.Channel, requests <-chan *ssh.Request) (c *Channel, run func()) {
+// Forward makes a Channel. The caller must start run, which lasts until the Channel is closed at either end. pacer may be nil.
+func Forward(channel ssh.Channel, requests <-chan *ssh.Request, pacer *Pacer) (c *Channel, run func()) {
 	c = &Channel{
-		channel: channel, incoming: make(chan *chunk), sending: make(chan struct{}, 1),
+		channel: channel, pacer: pacer, incoming: make(chan *chunk), sending: make(chan struct{}, 1),
 		writeClosed: make(chan struct{}), closed: make(chan struct{}),
 	}
 	c.endWrites, c.end = sync.OnceFunc(func() { close(c.writeClosed) }), sync.OnceFunc(func() { close(c.closed) })
@@ -59,7 +60,8 @@ func (c *Channel) receive() {
 	defer close(c.incoming)
 	for stream := (chunker{from: c.channel}); ; {
 		next, err := stream.next()
-		if len(next.data) > 0 {
+		size := len(next.data)
+		if size > 0 {
 			select {
 			case c.incoming <- next:
 			case <-c.closed:
@@ -68,6 +70,9 @@ func (c *Channel) receive() {
 		}
 		if err != nil {
 			return // Whatever it is, the reader sees the end.
+		}
+		if c.pacer != nil {
+			c.pacer.wait(size, stream.streak >= transferFrom, c.closed)
 		}
 	}
 }

@@ -39,7 +39,7 @@ func withChannel(t *testing.T, test func(*testing.T, *Channel, *farEnd)) {
 			far.out.Close()
 			close(requests)
 		})
-		c, carry := Forward(far, requests)
+		c, carry := Forward(far, requests, nil)
 		var carrying sync.WaitGroup
 		carrying.Go(carry)
 		defer carrying.Wait()
