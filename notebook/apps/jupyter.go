@@ -29,7 +29,9 @@ func (Jupyter) Interfaces() []string { return []string{"lab", "notebook"} }
 func (Jupyter) Files() fs.FS { return job.Folder("jupyter") }
 
 // TabScript implements App.
-func (j Jupyter) TabScript() string { return job.Text(j.Files(), "tab_status.js") }
+func (Jupyter) TabScript() string { return tabScript }
+
+var tabScript = job.Text(Jupyter{}.Files(), "tab_status.js")
 
 // URL implements App.
 func (Jupyter) URL(at Server, localPort int, token string) string {

@@ -20,11 +20,12 @@ print_file() {
   part "$1" "$text"
 }
 
-# print_tail NAME FILE
+# print_tail NAME FILE starts a process only for a file that is long, or has a NUL byte.
 print_tail() {
+  local text=''
   [[ -f $2 ]] || return 0
   part "$1"
-  tail -c 16384 "$2"
+  if IFS= read -r -d '' -n 2048 text <"$2"; then tail -c 16384 "$2"; else printf %s "$text"; fi
   return 0
 }
 
@@ -127,7 +128,7 @@ write_stop() {
 
 # await_start MILLISECONDS ID/NUMBER... returns as soon as one of these jobs is no longer starting Jupyter.
 await_start() {
-  # On a slow file system the listings take longer than the pauses.
+  # On a slow file system the listings take longer than the pauses. Those are reads of an empty pipe, which start no process.
   local left job file text latest=$((SECONDS + 2 + $1 / 1000))
   for ((left = $1; left > 0 && SECONDS < latest; left -= 15)); do
     for job in "${@:2}"; do
@@ -137,8 +138,8 @@ await_start() {
         [[ -z $text || $text == *$'\nstep=jupyter\n'* && $text != *$'\nending='* ]] || break 3
       done
     done
-    sleep 0.015
-  done
+    read -r -t 0.015
+  done <> <(:)
   printf -v now '%(%s)T' -1
 }
 

@@ -3,8 +3,9 @@
 
 # nbf_status KEY=VALUE... replaces the status file in one step. On a full disk, its time still shows that the job lives.
 nbf_status() {
-  local PATH=$nbf_original_path
-  printf '%s\n' version=1 "job=$nbf_job_id" "node=$nbf_node" "beat=$(date +%s)" "$@" "${nbf_extra_status[@]}" >|"$nbf_job/status.new" &&
+  local PATH=$nbf_original_path now
+  printf -v now '%(%s)T' -1
+  printf '%s\n' version=1 "job=$nbf_job_id" "node=$nbf_node" "beat=$now" "$@" "${nbf_extra_status[@]}" >|"$nbf_job/status.new" &&
     mv -f "$nbf_job/status.new" "$nbf_job/status" && return 0
   touch -c "$nbf_job/status"
   return 1

@@ -6,6 +6,7 @@ Cells import as a script would. Only if the kernel cannot start that way, as wit
 PYTHONPATH, is it started again with the user's folders last. BORROWED has an ipykernel for a Python that lacks one.
 """
 
+import gc
 import os
 import site
 import sys
@@ -40,7 +41,10 @@ def initialize(attempt: int, borrowed: str) -> Kernel:
 
         status.note("own-packages-last")
     search_path.remove_job_modules()
+    # Imports leave next to no garbage. Start-up files, which may set this themselves, run only afterwards.
+    gc.disable()
     app: Kernel = __import__("ipykernel.kernelapp").kernelapp.IPKernelApp.instance()
+    gc.enable()
     app.initialize()
     sys.path += [folder for folder in search_path.ORIGINAL if folder not in sys.path]
     return app
