@@ -174,16 +174,21 @@ func (j *run) report() notebook.Report {
 	return folders[j.job.Session].Jobs[j.job.Number]
 }
 
-// await waits for a report. It first watches the status file, which costs the busy machine less than a full read.
+// await waits for a report. It watches the job's files, which costs the busy machine less than a full read.
 func (j *run) await(what, statusText string, done func(notebook.Report) bool) (r notebook.Report) {
 	j.t.Helper()
-	deadline := time.Now().Add(3 * testbed.Patience)
+	deadline, readAt, seen := time.Now().Add(3*testbed.Patience), time.Time{}, ""
 	for ; time.Now().Before(deadline); time.Sleep(100 * time.Millisecond) {
 		status, _ := os.ReadFile(j.Path(j.path("status")))
 		if len(status) > 0 && !bytes.Contains(status, []byte(statusText)) && !bytes.Contains(status, []byte("ending=")) {
 			continue
 		}
-		if r = j.report(); done(r) {
+		_, running := os.Stat(j.Path(j.path("submit.exit")))
+		now := fmt.Sprint(string(status), running)
+		if now == seen && time.Since(readAt) < 500*time.Millisecond {
+			continue
+		}
+		if seen, readAt, r = now, time.Now(), j.report(); done(r) {
 			return r
 		}
 		if r.SubmitDone && r.Submission.Refusal != "" || r.Status != nil && r.Status.Exit != "" {

@@ -36,13 +36,12 @@ func noticesASilentClient(t *testing.T, server *testbed.Server, kernel testbed.K
 	connections := func(n int) func() bool { return func() bool { return server.Kernel().Connections == n } }
 	testbed.Eventually(t, "no client", connections(0))
 	// A server that has stalled starts its count anew, so a busy test machine may need another try.
-	// Of this time, 5 s are Tornado's wait for a close, which testbed.QuickPings does not shorten.
-	testbed.Eventually(t, "Jupyter to give a client up within 8.5 s", func() bool {
+	testbed.Eventually(t, "Jupyter to give a client up within 4 s", func() bool {
 		dial(t, server, channels(kernel), websocket.DialOptions{})
 		began := time.Now()
 		testbed.Eventually(t, "the client", connections(1))
 		testbed.Eventually(t, "Jupyter to give the client up", connections(0))
-		return time.Since(began) < 8500*time.Millisecond
+		return time.Since(began) < 4*time.Second
 	})
 }
 
@@ -54,7 +53,7 @@ func TestEachJupyterFromStartToShutdown(t *testing.T) {
 			if v == lab4 {
 				a.watchLabsTunings()
 			}
-			request := v.with(testbed.QuickPings)
+			request := v.with(testbed.QuickPings, testbed.QuickClose)
 			request.Submit = submits[i%2]
 			j := a.launch(request)
 			server, r := j.connect(), j.report()

@@ -65,6 +65,7 @@ func TestATeacherPicksFromTheClusterAndAStudentOpensTheirFile(t *testing.T) {
 	}
 
 	user := testbed.Cluster(t).NewUser(t, testbed.UserOptions{})
+	user.WriteFile(t, ".bash_profile", testbed.QuickVirtualenv)
 	student := newLaptop(t, testbed.DesktopOptions{})
 	student.launch(file)
 	student.sees(testbed.LoginName, "module load notebook/6", "pip install tabulate")

@@ -31,8 +31,7 @@ const headlessShell = "/usr/lib/chromium/chromium-headless-shell"
 
 // shortLived are the options that spare work for pages that last only seconds.
 var shortLived = []chromedp.ExecAllocatorOption{
-	chromedp.Flag("in-process-gpu", true), chromedp.Flag("disable-software-rasterizer", true),
-	chromedp.Flag("enable-features", "NetworkServiceInProcess2"),
+	chromedp.Flag("single-process", true), chromedp.Flag("no-zygote", true), chromedp.Flag("disable-software-rasterizer", true),
 	chromedp.Flag("js-flags", "--no-opt --no-maglev --min-semi-space-size=32 --initial-old-space-size=512 --single-threaded-gc --no-memory-reducer"),
 }
 

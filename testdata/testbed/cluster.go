@@ -5,6 +5,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -103,7 +104,13 @@ func (c *Site) Root(t testing.TB, host Host, script string) string {
 }
 
 func (c *Site) on(host Host, argv ...string) []string {
-	return append([]string{filepath.Join(c.live, "on"), string(host)}, argv...)
+	return slices.Concat(c.enter(host), []string{"/usr/bin/env", "-i", "PATH=/usr/local/bin:/usr/sbin:/usr/bin", "HOME=/root", "LANG=C.UTF-8", "TERM=dumb"}, argv)
+}
+
+// enter is the start of a command that runs in a host's namespaces.
+func (c *Site) enter(host Host) []string {
+	pid, _ := os.ReadFile(filepath.Join(c.live, "hosts", string(host), "pid")) // Without it, nsenter fails.
+	return []string{"nsenter", "--target=" + strings.TrimSpace(string(pid)), "--net", "--uts", "--mount", "--pid"}
 }
 
 // HostLog returns the log of a host's sshd on port 22, which all tests share: filter it by user name.

@@ -55,17 +55,15 @@ func (u *User) policy(t testing.TB, folder, content string) (lift func()) {
 // were down, until restore is called. Slurm's commands retry for about 2 s before they fail.
 func (u *User) CutController(t testing.TB) (restore func()) {
 	t.Helper()
-	mark := filepath.Join(u.site.live, "cut-off", u.Name)
-	lift := u.firewall(t, "controller", "tcp dport 6817 reject with tcp reset")
-	must(t, os.WriteFile(mark, nil, 0o600))
+	lift, patient := u.firewall(t, "controller", "tcp dport 6817 reject with tcp reset"), u.Impatient(t)
 	return func() {
-		must(t, os.RemoveAll(mark))
+		patient()
 		lift()
 	}
 }
 
 // LoseSubmitReplies drops slurmctld's replies to the user's sbatch and salloc, until restore is called.
-// The job is made, and after 10 s the command reports "Socket timed out on send/recv operation".
+// The job is made, and after 2 s the command reports "Socket timed out on send/recv operation".
 // Slurm itself ends an salloc's job that had to wait, as nobody answers when it is granted.
 func (u *User) LoseSubmitReplies(t testing.TB) (restore func()) {
 	t.Helper()
@@ -77,7 +75,19 @@ func (u *User) LoseSubmitReplies(t testing.TB) (restore func()) {
 		rules = append(rules, fmt.Sprintf("meta skuid %d tcp dport 6817 @ih,%d,16 { 4001, 4003 } ct mark set %[1]d", u.UID, 8*offset))
 	}
 	u.site.filter(t, name, "output", append(rules, fmt.Sprintf("tcp sport 6817 ct mark %d drop", u.UID))...)
-	return func() { u.site.filter(t, name, "output") }
+	patient := u.Impatient(t)
+	return func() {
+		patient()
+		u.site.filter(t, name, "output")
+	}
+}
+
+// Impatient has the user's commands on the login node wait 2 s for slurmctld, and not 10.
+func (u *User) Impatient(t testing.TB) (undo func()) {
+	t.Helper()
+	mark := filepath.Join(u.site.live, "cut-off", u.Name)
+	must(t, os.WriteFile(mark, nil, 0o600))
+	return func() { must(t, os.RemoveAll(mark)) }
 }
 
 // RecordCalls notes the user's Slurm commands from now on. The function that it returns gives

@@ -45,6 +45,8 @@ func (tab *Tab) OpenNotebook(name string) {
 		Classic bool   `json:"classic"`
 		// Restoring is set where Lab may be opening the notebook by itself.
 		Restoring bool `json:"restoring"`
+		// Exposed is set for a Lab whose application scripts can reach, as in nbferry's pages.
+		Exposed bool `json:"exposed"`
 	}](tab, fmt.Sprintf(`(async name => {
 		const config = JSON.parse(document.getElementById("jupyter-config-data")?.textContent ?? "{}");
 		const base = location.origin + (config.baseUrl ?? decodeURIComponent(document.body.dataset.baseUrl));
@@ -59,7 +61,8 @@ func (tab *Tab) OpenNotebook(name string) {
 		}
 		if (!reply.ok) throw new Error(reply.status + " " + await reply.text());
 		const lab = location.href.startsWith(base + "lab");
-		return {base, file, url: base + (lab ? "lab/tree/" : "notebooks/") + name, classic: !config.baseUrl, restoring: lab && existed};
+		return {base, file, url: base + (lab ? "lab/tree/" : "notebooks/") + name, classic: !config.baseUrl, restoring: lab && existed,
+			exposed: lab && Boolean(window.nbferry) && config.appVersion.startsWith("4.")};
 	})(encodeURI(%q))`, asThePage, name))
 
 	tab.app, tab.file = &labApp, found.File
@@ -70,7 +73,13 @@ func (tab *Tab) OpenNotebook(name string) {
 	if found.Restoring {
 		tab.Wait("Lab to restore its tabs", `document.querySelector(".jp-Launcher, .jp-NotebookPanel") && !document.getElementById("jupyterlab-splash")`)
 	}
-	if !found.Restoring || !Eval[bool](tab, `Boolean(document.querySelector(".jp-NotebookPanel"))`) {
+	switch {
+	case found.Restoring && Eval[bool](tab, `Boolean(document.querySelector(".jp-NotebookPanel"))`):
+	case found.Exposed:
+		// This spares a second load of Lab.
+		tab.Wait("Lab's launcher", `document.querySelector(".jp-Launcher") && !document.getElementById("jupyterlab-splash")`)
+		Eval[bool](tab, fmt.Sprintf(`jupyterapp.commands.execute("filebrowser:open-path", {path: %q}).then(() => true)`, name))
+	default:
 		tab.Load(found.URL)
 	}
 	// Lab shows an idle kernel before it has one, and drops a cell that is run then.

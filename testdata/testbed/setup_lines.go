@@ -1,6 +1,9 @@
 package testbed
 
-import "fmt"
+import (
+	"fmt"
+	"testing"
+)
 
 // Set-up lines for a request, which make its job cheaper or quicker.
 var (
@@ -12,9 +15,28 @@ var (
 	QuickDiskWatch = override("disk_watch.py", "CHECK_SECONDS", "0.25") + override("disk_watch.py", "PROBE_SECONDS", "0.25")
 	// QuickPings has Jupyter ping a websocket every 0.5 s, and close it after 1.75 s without a pong.
 	QuickPings = override("user_config.py", "PINGS", "{name: value // 4 for name, value in PINGS.items()}")
+	// QuickClose has Tornado wait 0.5 s for the answer to a websocket's close, and not 5.
+	QuickClose = `cat >>"$nbf_job/sockets.py" <<'END'
+def track_unsent(original=track_unsent):
+    from tornado import ioloop, websocket
+    def close(self, *args, original=websocket.WebSocketProtocol13.close):
+        original(self, *args)
+        ioloop.IOLoop.current().call_later(0.5, self.stream.close)
+    websocket.WebSocketProtocol13.close = close
+    original()
+END
+`
 )
 
 // override gives a constant in one of the job's Python files another value. It fails the job if there is no such constant.
 func override(file, name, expression string) string {
 	return fmt.Sprintf(`grep -q '^%[2]s = ' "$nbf_job/%[1]s"; sed -i 's|^%[2]s = .*|&; %[2]s = %[3]s|' "$nbf_job/%[1]s"`+"\n", file, name, expression)
+}
+
+// Override is for a constant of a program that starts before a job's set-up lines do. It holds from the user's next sign-in.
+func (u *User) Override(t testing.TB, file, name, expression string) {
+	t.Helper()
+	// A job's folder is the last but one of nohup's arguments.
+	u.WriteFile(t, "overrides/nohup", "#!/bin/bash -e\nnbf_job=${*: -2:1}\n"+override(file, name, expression)+`exec /usr/bin/nohup "$@"`)
+	u.Run(t, `printf '\nPATH=~/overrides:$PATH\n' >>~/.bash_profile`)
 }

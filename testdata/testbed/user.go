@@ -70,8 +70,9 @@ func (c *Site) NewUser(t testing.TB, opts UserOptions) *User {
 	mount(t, u.Path(""), fmt.Sprintf("uid=%d,gid=100,mode=755", u.UID))
 	t.Cleanup(func() { u.remove(t) })
 
-	script := fmt.Sprintf("useradd -lMN -g users -u %d -s /usr/bin/%s %s\nchpasswd -c SHA512 <<<%s\n",
-		u.UID, cmp.Or(opts.Shell, Bash), name, Quote(name+":"+u.Password))
+	// useradd and chpasswd would take a dozen processes. The default number of rounds takes longer than a sign-in.
+	script := fmt.Sprintf(`echo "%[1]s:$(openssl passwd -6 -salt 'rounds=1000$salt' %[4]s):20000::::::" >>/etc/shadow
+		echo %[1]s:x:%[2]d:100::/home/%[1]s:/usr/bin/%[3]s >>/etc/passwd`+"\n", name, u.UID, cmp.Or(opts.Shell, Bash), u.Password)
 	if opts.TOTP {
 		u.secret = []byte(rand.Text()[:20])
 		script += fmt.Sprintf("echo 'HOTP/T30/6 %s - %s' >/run/cluster/oath/%[1]s\n", name, hex.EncodeToString(u.secret))
@@ -92,12 +93,15 @@ func (c *Site) NewUser(t testing.TB, opts UserOptions) *User {
 
 func (u *User) remove(t testing.TB) {
 	t.Helper()
-	// The laptop's process namespace holds this cluster's hosts and nothing else of the machine.
-	// Processes go first, so that none submits a job after the cancel.
-	kill := fmt.Sprintf("while pkill -KILL --uid %d --runstates D,R,S,T,t; do sleep 0.05; done", u.UID)
-	u.site.Root(t, Login, u.slurm+kill+"\nscancel --quiet --user "+u.Name)
-	_, err := output(nil, "sh", "-c", kill)
-	must(t, err)
+	// The laptop's process namespace holds this cluster's hosts and nothing else of the machine, and -1 is all of the user's in it.
+	// Processes go first, so that none submits a job after the cancel, and last, as a job may have begun meanwhile.
+	kill := func() {
+		_, err := output(nil, "setpriv", "--reuid", strconv.Itoa(u.UID), "sh", "-c", "kill -KILL -1 2>/dev/null || true")
+		must(t, err)
+	}
+	kill()
+	u.site.Root(t, Login, u.slurm+"exec /usr/bin/scancel --quiet --user "+u.Name)
+	kill()
 }
 
 // Run runs a script as the user in "bash -l" on the login node, whatever the login shell, and
@@ -117,8 +121,9 @@ func (u *User) Try(host Host, script string) (string, error) {
 
 // Command returns the arguments of a local command that does what Try does.
 func (u *User) Command(host Host, script string) []string {
-	return u.site.on(host, "setpriv", "--reuid", strconv.Itoa(u.UID), "--regid", "users", "--init-groups",
-		"env", "--chdir", u.Home, "HOME="+u.Home, "USER="+u.Name, "LOGNAME="+u.Name, "SHELL=/bin/bash", "bash", "-lc", script)
+	uid := strconv.Itoa(u.UID)
+	return append(u.site.enter(host), "--setuid", uid, "--setgid", "100", "/usr/bin/env", "-i", "--chdir", u.Home, "LANG=C.UTF-8", "TERM=dumb",
+		"HOME="+u.Home, "USER="+u.Name, "LOGNAME="+u.Name, "SHELL=/bin/bash", "/bin/bash", "-lc", script)
 }
 
 // Path returns where the test itself can read a file that is named relative to the user's home.

@@ -11,13 +11,20 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"nbferry/app/internal/session"
+	"nbferry/notebook"
 	"nbferry/testdata/testbed"
 )
+
+func labWith(setup string) notebook.Request {
+	request := labRequest()
+	request.Setup = setup
+	return request
+}
 
 func TestFaultTableOfTabs(t *testing.T) {
 	t.Parallel()
 	// The counting cell would have the file written all the time.
-	d := newRig(t).withoutPanels().newDesk(labRequest(), jobConstants{"WHILE_RUNNING_SECONDS": 1})
+	d := newRig(t).quickToNoticeSilence().withoutPanels().newDesk(labWith(testbed.QuickPings+testbed.QuickClose), jobConstants{"WHILE_RUNNING_SECONDS": 1})
 	d.run(t, "a followed cell still asks for input", inputAfterAReset)
 	d.run(t, "a cell that is run and then edited during an outage gets its output", runDuringAnOutage)
 	d.run(t, "reloaded tab", whileCounting(reloadTab))
@@ -37,7 +44,7 @@ func inputAfterAReset(d *desk) {
 		if n == 0 {
 			before := d.signIns()
 			d.sshd.Reset()
-			testbed.Eventually(d, "a new sign-in", func() bool { return d.signIns() == before+1 })
+			testbed.Eventually(d, "a new sign-in", func() bool { return d.signIns() > before })
 			d.tab.Rejoin()
 		} else {
 			d.tab.WaitText(fmt.Sprint("got ", n-1))
@@ -172,8 +179,8 @@ func jobEndsDuringACut(d *desk) {
 
 func TestALargeOutputCrossesASlowLinkOnceAndWhole(t *testing.T) {
 	t.Parallel()
-	// It takes 12 s, which is longer than Jupyter waits for a pong, or the broker for a keepalive.
-	const size = 6_000_000
+	// It takes 3 s, which is longer than this Jupyter waits for a pong. It is also enough to be paced as a download.
+	const size = 1_500_000
 	r := newRig(t)
 	wire := testbed.Link{Rate: 4e6 / 8}.Lay(t, &r.sshd.Endpoint)
 	host, port, _ := net.SplitHostPort(wire.Address)
@@ -183,7 +190,7 @@ func TestALargeOutputCrossesASlowLinkOnceAndWhole(t *testing.T) {
 	r.config.Timing.SlowPoll, r.config.Timing.RunningQuery = time.Minute, time.Minute
 	r.restart()
 	t.Cleanup(func() { _ = r.broker.Close() })
-	d := r.withoutPanels().newDesk(labRequest(), nil)
+	d := r.withoutPanels().newDesk(labWith(testbed.QuickPings), nil)
 	d.open(fmt.Sprintf("picture(%d)", size), "")
 	received, sent := wire.Received.Load(), wire.Sent.Load()
 	whileLoading := d.jobLog()

@@ -71,7 +71,9 @@ func (r *rig) signal(signal string, names ...string) {
 
 // A fault strikes, lets the session go on, and is then mended.
 type fault struct {
-	name   string
+	name string
+	// silent is set if only the keepalive can notice it.
+	silent bool
 	strike func(r *rig, id session.ID, state session.State, goOn func())
 	// endings are by the state that was struck. Any other session gets ready, or stops if it was stopping.
 	endings map[session.State]session.Code
@@ -83,7 +85,7 @@ var faults = []fault{
 		testbed.Eventually(r, "a new sign-in", func() bool { return r.signIns() == 2 })
 		goOn()
 	}},
-	{name: "packets dropped", strike: func(r *rig, id session.ID, _ session.State, goOn func()) {
+	{name: "packets dropped", silent: true, strike: func(r *rig, id session.ID, _ session.State, goOn func()) {
 		r.sshd.Drop()
 		goOn()
 		r.await(id, session.Reconnecting)
@@ -166,6 +168,9 @@ func TestFaultTable(t *testing.T) {
 }
 
 func (f fault) run(r *rig, state session.State) {
+	if f.silent {
+		r.quickToNoticeSilence()
+	}
 	calls := r.user.RecordCalls(r)
 	id, goOn := r.holdAt(state)
 	var before session.Opened

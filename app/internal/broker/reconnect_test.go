@@ -105,6 +105,7 @@ func TestStopIsDeliveredOnceTheRealControllerIsBack(t *testing.T) {
 	r.config.Timing.StopWait = time.Second
 	r.restart()
 	kept, stopped := r.settingUp(sleeper("")), r.settingUp(sleeper(""))
+	r.user.Impatient(t)
 	r.site.StopController(t)
 	_, err := r.broker.Stop(r.patience(), r.caller(), stopped.ID)
 	expect.Problem(t, err, session.StopUnconfirmed)

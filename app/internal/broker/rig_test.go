@@ -48,7 +48,8 @@ func newRigWith(t testing.TB, user testbed.UserOptions, sshd testbed.SSHDOptions
 	}
 	timing := timing.Default()
 	// Only the waits that tests would sit out are shortened, and those that a loaded machine could overrun are lengthened.
-	timing.QueuedQuery, timing.RunningQuery, timing.SlowPoll = 3*time.Second, 5*time.Second, time.Second
+	timing.QueuedQuery, timing.RunningQuery = 3*time.Second, 5*time.Second
+	timing.FastPoll *= 2 // Each poll starts processes, and all the tests share the login node's cores.
 	timing.RetryMax, timing.StopWait, timing.SettleWait = 2*time.Second, testbed.Patience, testbed.Patience
 	timing.Estimate, timing.DirectDial = testbed.Patience, timing.Probe
 	timing.Tunnel.Approval = testbed.Patience
@@ -60,6 +61,13 @@ func newRigWith(t testing.TB, user testbed.UserOptions, sshd testbed.SSHDOptions
 			t.Log(files)
 		}
 	})
+	return r
+}
+
+// quickToNoticeSilence has a silent link given up after 2.25 s. A test that counts sign-ins exactly cannot rely on that on a busy machine.
+func (r *rig) quickToNoticeSilence() *rig {
+	r.config.Timing.Tunnel.Keepalive, r.config.Timing.Tunnel.Dead = 500*time.Millisecond, 1750*time.Millisecond
+	r.restart()
 	return r
 }
 

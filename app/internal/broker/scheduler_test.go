@@ -193,6 +193,7 @@ func TestPlainServerStopEndsTheWholeTreeAndNothingElse(t *testing.T) {
 	r.user.WriteFile(t, "bin/nvidia-smi", `#!/bin/sh
 case $1 in *name) printf '0, 97, 39000, 40960, NVIDIA A100\n1, 0, 4, 40960, NVIDIA A100\n2, 0, 0, 2048, NVIDIA T400\n' ;; esac`)
 	r.user.WriteFile(t, ".bash_profile", "PATH=~/bin:$PATH")
+	r.user.Override(t, "plain.py", "GRACE_SECONDS", "1")
 	bystander := r.onServer("setsid sleep 4001 </dev/null >/dev/null 2>&1 & echo $!")
 	request := notebook.Request{Modules: []string{"notebook/6"}}
 	request.GPUs = scheduler.GPUs{Model: "a100", Count: 3}

@@ -178,7 +178,7 @@ func TestAShellJoinsTheJobOnEveryScheduler(t *testing.T) {
 func TestAShellNeedsNoSSHSessionAndLeavesNoStepWhenTheLinkGoes(t *testing.T) {
 	t.Parallel()
 	r := newRigWith(t, testbed.UserOptions{}, testbed.SSHDOptions{Config: []string{"MaxSessions 1"}})
-	r.config.Timing.ShellSilence = 8 * time.Second
+	r.config.Timing.ShellSilence = 3 * time.Second
 	r.restart()
 	s := r.working(scheduler.SubmitBatch)
 	steps := func() string {

@@ -32,19 +32,20 @@ func (r *rig) near(what string, got, want float64) {
 	}
 }
 
-// holdAndSpin holds 500 MB and keeps a core busy for 12 seconds. It prints the most of a core that it got in any
-// five of them, by its own clock, since a loaded machine does not give it a whole one.
+// holdAndSpin holds 500 MB and keeps a core busy for 5 seconds. It prints the most of a core that it got in any
+// two of them, by its own clock, since a loaded machine does not give it a whole one.
 const holdAndSpin = `import time
 held = b"x" * (500 << 20)
 marks = []
-while not marks or time.monotonic() - marks[0][0] < 12:
+while not marks or time.monotonic() - marks[0][0] < 5:
     marks.append((time.monotonic(), time.process_time()))
     while time.monotonic() - marks[-1][0] < 0.1: pass
-print(max((c - b) / (t - a) for a, b in marks for t, c in marks if 5 <= t - a < 6))`
+print(max((c - b) / (t - a) for a, b in marks for t, c in marks if 2 <= t - a < 3))`
 
 func TestABusyCoreAnd500MBAreReportedAndAgreeWithAccounting(t *testing.T) {
 	t.Parallel()
 	r := newRigWith(t, testbed.UserOptions{Accounting: true}, testbed.SSHDOptions{})
+	r.user.Override(t, "sampler.py", "POINT_SECONDS", "2")
 	request := smallRequest()
 	// The site's default is 256 MB a core. The sampler outlives a PATH with no use, and holds up no `wait`.
 	request.CPUsPerTask, request.Memory, request.Args = 3, 0, []string{"--acctg-freq=task=1"}
@@ -156,14 +157,14 @@ func TestSeveralNodesAreAllCountedOnlyByAccountingWhichIsAskedOnce(t *testing.T)
 		var request notebook.Request
 		request.Partition, request.Nodes, request.TasksPerNode, request.CPUsPerTask, request.Memory = "wide", 2, 1, 2, 512
 		id := r.runs(request, `srun /usr/bin/python3 -c 'import os, time
-while time.process_time() < 2: pass
+while time.process_time() < 1: pass
 while not os.path.exists("go"): time.sleep(0.5)'`).ID
 		look := func() usage.Report {
 			report, _ := r.broker.Usage(r.patience(), r.caller(), id, session.Quiet)
 			return report
 		}
 		calls := r.user.RecordCalls(t)
-		testbed.Eventually(t, "the first node's task to be counted", func() bool { return look().CPUSeconds >= 2 })
+		testbed.Eventually(t, "the first node's task to be counted", func() bool { return look().CPUSeconds >= 1 })
 		before := len(calls("squeue"))
 		for range 5 {
 			look()
@@ -185,7 +186,7 @@ while not os.path.exists("go"): time.sleep(0.5)'`).ID
 			nodes, note = 2, "They cover all 2 nodes"
 		}
 		if final.Nodes != 2 || final.NodesMeasured != nodes || final.Cores != 2*nodes || final.Memory != int64(nodes)*512<<20 ||
-			final.CPUSeconds < float64(2*nodes) || final.CPUSeconds >= float64(4*nodes) || !strings.Contains(strings.Join(final.Notes, " "), note) {
+			final.CPUSeconds < float64(nodes) || final.CPUSeconds >= float64(2*nodes) || !strings.Contains(strings.Join(final.Notes, " "), note) {
 			t.Errorf("the report is %+v", final)
 		}
 	})
