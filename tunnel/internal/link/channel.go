@@ -6,6 +6,7 @@ import (
 	"net"
 	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/crypto/ssh"
@@ -18,7 +19,7 @@ const linger = 10 * time.Second
 // Close ends a Read at once even when the server is gone. io.Copy needs no buffer for it.
 type Channel struct {
 	channel ssh.Channel
-	pacer   *Pacer
+	pacer   atomic.Pointer[Pacer]
 
 	// incoming is closed at the end of the stream. unread is what a Read has left of one.
 	incoming chan *chunk
@@ -38,9 +39,10 @@ type Channel struct {
 // Forward makes a Channel. The caller must start run, which lasts until the Channel is closed at either end. pacer may be nil.
 func Forward(channel ssh.Channel, requests <-chan *ssh.Request, pacer *Pacer) (c *Channel, run func()) {
 	c = &Channel{
-		channel: channel, pacer: pacer, incoming: make(chan *chunk), sending: make(chan struct{}, 1),
+		channel: channel, incoming: make(chan *chunk), sending: make(chan struct{}, 1),
 		writeClosed: make(chan struct{}), closed: make(chan struct{}),
 	}
+	c.pacer.Store(pacer)
 	c.endWrites, c.end = sync.OnceFunc(func() { close(c.writeClosed) }), sync.OnceFunc(func() { close(c.closed) })
 	return c, func() {
 		gone := make(chan struct{})
@@ -71,8 +73,8 @@ func (c *Channel) receive() {
 		if err != nil {
 			return // Whatever it is, the reader sees the end.
 		}
-		if c.pacer != nil {
-			c.pacer.wait(size, stream.streak >= transferFrom, c.closed)
+		if pacer := c.pacer.Load(); pacer != nil {
+			pacer.wait(size, stream.streak >= transferFrom, c.closed)
 		}
 	}
 }

@@ -140,3 +140,25 @@ func TestOnlyABusyStreamWaitsWithALargeBuffer(t *testing.T) {
 	require.Equal(t, largeChunk, room(2*transferFrom+50_000))
 	require.Equal(t, smallChunk, room(2*transferFrom+50_000, 100))
 }
+
+func TestWhileAPingIsOutADownloadTricklesAndNestedSSHFlows(t *testing.T) {
+	for _, nested := range []bool{false, true} {
+		withChannel(t, func(t *testing.T, c *Channel, far *farEnd) {
+			c.pacer.Store(&Pacer{Ping: func(func()) {}, Received: func() int64 { return 0 }})
+			var stream io.Reader = c
+			want := longestPause
+			if nested {
+				stream, want = Watch(c, func() {}), 0
+			}
+			go func() { _, _ = far.sends.Write(make([]byte, 4*transferFrom)) }()
+			var longest time.Duration
+			for range 2 * transferFrom / largeChunk {
+				began := time.Now()
+				_, err := io.CopyN(io.Discard, stream, largeChunk)
+				require.NoError(t, err)
+				longest = max(longest, time.Since(began))
+			}
+			require.Equal(t, want, longest)
+		})
+	}
+}

@@ -5,6 +5,8 @@ import "time"
 const (
 	// queueGoal is how long other traffic should have to wait behind a download.
 	queueGoal = 50 * time.Millisecond
+	// longestPause keeps a download visibly alive while a very slow link's queue drains.
+	longestPause = time.Second
 	// The bytes that a download may read for each ping: at first, and where holding it back does no good.
 	firstAllowance, freeAllowance = 256 << 10, 16 << 20
 )
@@ -30,7 +32,7 @@ type pingResult struct {
 	received float64
 }
 
-// wait counts n bytes as read, and returns when more may be, or cancel is closed.
+// wait counts n bytes as read, and returns when more may be, or cancel is closed. A stream that is no longer a download starts afresh.
 func (p *Pacer) wait(n int, download bool, cancel <-chan struct{}) {
 	if !download {
 		p.answer = nil
@@ -44,6 +46,8 @@ func (p *Pacer) wait(n int, download bool, cancel <-chan struct{}) {
 		select {
 		case result := <-p.answer:
 			p.adjust(result)
+		case <-time.After(longestPause):
+			return
 		case <-cancel:
 			return
 		}

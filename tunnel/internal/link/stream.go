@@ -93,8 +93,14 @@ type Watched struct {
 	err      error
 }
 
-// Watch wraps conn. onEnd is called when a read fails.
-func Watch(conn net.Conn, onEnd func()) *Watched { return &Watched{Conn: conn, onEnd: onEnd} }
+// Watch wraps conn, for SSH to run over. onEnd is called when a read fails.
+func Watch(conn net.Conn, onEnd func()) *Watched {
+	// That SSH paces its own downloads. To hold all of it back would delay its answers and its keepalive too.
+	if outer, nested := conn.(*Channel); nested {
+		outer.pacer.Store(nil)
+	}
+	return &Watched{Conn: conn, onEnd: onEnd}
+}
 
 func (w *Watched) Read(p []byte) (int, error) {
 	n, err := w.Conn.Read(p)
