@@ -128,7 +128,7 @@ write_stop() {
 
 # await_start MILLISECONDS ID/NUMBER... returns as soon as one of these jobs is no longer starting Jupyter.
 await_start() {
-  # On a slow file system the listings take longer than the pauses. Those are reads of an empty pipe, which start no process.
+  # On a slow file system the listings take longer than the pauses.
   local left job file text latest=$((SECONDS + 2 + $1 / 1000))
   for ((left = $1; left > 0 && SECONDS < latest; left -= 15)); do
     for job in "${@:2}"; do
@@ -138,8 +138,8 @@ await_start() {
         [[ -z $text || $text == *$'\nstep=jupyter\n'* && $text != *$'\nending='* ]] || break 3
       done
     done
-    read -r -t 0.015
-  done <> <(:)
+    sleep 0.015
+  done
   printf -v now '%(%s)T' -1
 }
 
