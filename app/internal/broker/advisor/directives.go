@@ -1,0 +1,88 @@
+package advisor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"path"
+	"strconv"
+
+	"nbferry/app/internal/broker/cluster"
+	"nbferry/app/internal/broker/machine"
+	"nbferry/app/internal/i18n"
+	"nbferry/app/internal/profileio"
+	"nbferry/app/internal/session"
+	"nbferry/app/internal/settings"
+	"nbferry/notebook"
+	"nbferry/notebook/scheduler"
+)
+
+// ReadDirectives reads what a batch job is to run, so that a mistake costs no wait in the queue.
+// It returns nil unless that has directives which the request does not yet hold.
+func ReadDirectives(ctx context.Context, conn *cluster.Conn, r *machine.Record, name settings.Scheduler) (*machine.DirectivesRead, error) {
+	work := *r.Batch
+	text, err := readWork(ctx, &work, conn, r.Request)
+	if err != nil || work.DirectivesApplied || !session.HasDirectives(work.Kind, text) {
+		return nil, err
+	}
+	if work.Kind == notebook.WorkScript {
+		work.Text, work.OnCluster = text, work.OnCluster || work.Text == ""
+	}
+	request, err := applyDirectives(&work, text, r.Request, name)
+	if err != nil {
+		return nil, err
+	}
+	return &machine.DirectivesRead{Request: request, Work: &work}, nil
+}
+
+// readWork returns the text of the work's file. Only a job script's is sure to be there.
+func readWork(ctx context.Context, b *machine.BatchWork, conn *cluster.Conn, request notebook.Request) (string, error) {
+	if b.Text != "" || b.File == "" {
+		return b.Text, nil
+	}
+	data, err := conn.Files().ReadFile(ctx, b.File, request.Dir)
+	// Set-up lines may make the file, but a script's directives are needed now.
+	unseen := errors.Is(err, notebook.ErrJobOnly) || errors.Is(err, fs.ErrNotExist)
+	switch mayCome := errors.Is(err, notebook.ErrJobOnly) || request.Setup != "" || request.Container+request.Dockerfile != ""; {
+	case unseen && (b.Kind == notebook.WorkScript || !mayCome):
+		return "", session.NewProblem(session.WorkMissing, i18n.Args{"Subject": b.File, "Name": cmp.Or(request.Dir, "~")}, "")
+	case err != nil && !unseen:
+		return "", err
+	case b.Kind != notebook.WorkScript:
+		return settings.Decode(data), nil
+	}
+	text, err := profileio.WorkText(b.File, data)
+	if err != nil {
+		return "", session.UnreadWork(b.File, err)
+	}
+	return text, nil
+}
+
+// applyDirectives returns the request with the directives of text in it.
+func applyDirectives(b *machine.BatchWork, text string, request notebook.Request, name settings.Scheduler) (notebook.Request, error) {
+	directed, err := profileio.Direct(text, request, b.Given, name)
+	if several, ok := errors.AsType[*profileio.SeveralJobsError](err); ok {
+		return request, session.NewProblem(session.SeveralJobs, i18n.Args{"Subject": session.CleanDetail(several.Text), "Name": strconv.Itoa(several.Line)}, "")
+	} else if err != nil {
+		return request, session.BadRequest.About(err.Error(), "")
+	}
+	if directed.Request.Dir != request.Dir {
+		b.StartDir = cmp.Or(request.Dir, "~")
+		if (b.Text == "" || b.OnCluster) && profileio.IsRelative(b.File) {
+			// The file stays where it was found.
+			b.File = path.Join(fromHome(request.Dir), b.File)
+		}
+	}
+	b.Streams, b.Remarks, b.Sized, b.DirectivesApplied = directed.Streams, directed.Remarks, directed.Sized, true
+	directed.Request.Submit, directed.Request.IdleStop = scheduler.SubmitBatch, 0
+	return directed.Request, nil
+}
+
+// fromHome spells a folder so that it means the same from any other.
+func fromHome(dir string) string {
+	if dir == "" || profileio.IsRelative(dir) {
+		return "~/" + dir
+	}
+	return dir
+}
