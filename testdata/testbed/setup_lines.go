@@ -37,6 +37,10 @@ func override(file, name, expression string) string {
 func (u *User) Override(t testing.TB, file, name, expression string) {
 	t.Helper()
 	// A job's folder is the last but one of nohup's arguments.
-	u.WriteFile(t, "overrides/nohup", "#!/bin/bash -e\nnbf_job=${*: -2:1}\n"+override(file, name, expression)+`exec /usr/bin/nohup "$@"`)
-	u.Run(t, `printf '\nPATH=~/overrides:$PATH\n' >>~/.bash_profile`)
+	u.WriteFile(t, "overrides/"+file+"-"+name+".sh", override(file, name, expression))
+	u.WriteFile(t, "overrides/nohup", `#!/bin/bash -e
+nbf_job=${*: -2:1}
+for lines in ~/overrides/*.sh; do source "$lines"; done
+exec /usr/bin/nohup "$@"`)
+	u.Run(t, `{ echo; echo 'PATH=~/overrides:$PATH'; } >>~/.bash_profile`)
 }

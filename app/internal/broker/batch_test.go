@@ -247,6 +247,7 @@ func TestANotebookRunsToAnExecutedCopy(t *testing.T) {
 	}
 	for _, module := range modules {
 		r, request := newRig(t), smallRequest()
+		r.user.Override(t, "execute.py", "SAVE_SECONDS", "0.5")
 		// Any Python then prints as 3.6 does with no locale.
 		request.Modules, request.Setup = []string{module}, "export LC_ALL=C PYTHONUTF8=0"
 		// A busy kernel may send one line in several pieces.

@@ -86,7 +86,7 @@ func (r *rig) silentTab(opened session.Opened) (awaitAsked func()) {
 func TestAStopOutlastsALaptopThatGoesWhileTabsSave(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	opened := r.startWith(labRequest(), jobConstants{"SAVE_SECONDS": 2})
+	opened := r.startWith(labRequest(), jobConstants{"SAVE_SECONDS": 4})
 	awaitAsked := r.silentTab(opened)
 	run, err := r.broker.runner(opened.Session.ID)
 	r.must(err)
@@ -101,7 +101,7 @@ func TestAStopOutlastsALaptopThatGoesWhileTabsSave(t *testing.T) {
 	require.Equal(t, string(session.Stopped), r.user.Run(t, "cat ~/"+stopFile))
 	stop, err := os.Stat(r.user.Path(stopFile))
 	r.must(err)
-	require.Greater(t, stop.ModTime().Sub(requested), 1500*time.Millisecond, "the page's time to save")
+	require.Greater(t, stop.ModTime().Sub(requested), 3*time.Second, "the page's time to save")
 	r.sshd.Restore()
 	r.restart()
 	require.Equal(t, session.Stopped, r.await(opened.Session.ID, session.Ended).Ending)

@@ -46,6 +46,7 @@ func TestABusyCoreAnd500MBAreReportedAndAgreeWithAccounting(t *testing.T) {
 	t.Parallel()
 	r := newRigWith(t, testbed.UserOptions{Accounting: true}, testbed.SSHDOptions{})
 	r.user.Override(t, "sampler.py", "POINT_SECONDS", "2")
+	r.user.Override(t, "sampler.py", "BUDGET", "1") // However busy the machine is, it samples every second.
 	request := smallRequest()
 	// The site's default is 256 MB a core. The sampler outlives a PATH with no use, and holds up no `wait`.
 	request.CPUsPerTask, request.Memory, request.Args = 3, 0, []string{"--acctg-freq=task=1"}
@@ -157,14 +158,14 @@ func TestSeveralNodesAreAllCountedOnlyByAccountingWhichIsAskedOnce(t *testing.T)
 		var request notebook.Request
 		request.Partition, request.Nodes, request.TasksPerNode, request.CPUsPerTask, request.Memory = "wide", 2, 1, 2, 512
 		id := r.runs(request, `srun /usr/bin/python3 -c 'import os, time
-while time.process_time() < 1: pass
+while time.process_time() < 2: pass
 while not os.path.exists("go"): time.sleep(0.5)'`).ID
 		look := func() usage.Report {
 			report, _ := r.broker.Usage(r.patience(), r.caller(), id, session.Quiet)
 			return report
 		}
 		calls := r.user.RecordCalls(t)
-		testbed.Eventually(t, "the first node's task to be counted", func() bool { return look().CPUSeconds >= 1 })
+		testbed.Eventually(t, "the first node's task to be counted", func() bool { return look().CPUSeconds >= 2 })
 		before := len(calls("squeue"))
 		for range 5 {
 			look()
@@ -186,7 +187,7 @@ while not os.path.exists("go"): time.sleep(0.5)'`).ID
 			nodes, note = 2, "They cover all 2 nodes"
 		}
 		if final.Nodes != 2 || final.NodesMeasured != nodes || final.Cores != 2*nodes || final.Memory != int64(nodes)*512<<20 ||
-			final.CPUSeconds < float64(nodes) || final.CPUSeconds >= float64(2*nodes) || !strings.Contains(strings.Join(final.Notes, " "), note) {
+			final.CPUSeconds < float64(2*nodes) || final.CPUSeconds >= float64(4*nodes) || !strings.Contains(strings.Join(final.Notes, " "), note) {
 			t.Errorf("the report is %+v", final)
 		}
 	})
