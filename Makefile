@@ -1,10 +1,11 @@
-# The go command leaves testdata out of ./... The broker comes first, as its tests take longest.
-LIBRARIES := ./app/internal/broker ./app/... ./assets/... ./notebook/... ./tunnel/...
-PROGRAMS := ./cmd/... ./testdata/testbed
+# The go command leaves testdata out of ./...
 PACKAGES := ./... ./testdata/testbed
+# The packages whose goroutines share state. RACE=-race gives their tests the race detector, as .ci/run does.
+CONCURRENT := ./app/internal/broker/... ./app ./app/cli/... ./app/gui/... ./app/internal/control ./app/internal/vault ./tunnel/...
+OTHERS = $(filter-out $(shell go list $(CONCURRENT)),$(shell go list $(PACKAGES)))
 TEST_FLAGS :=
 
-.PHONY: build install uninstall dist metadata demo quick test test-all test-dist tour bench lint cross clean
+.PHONY: build install uninstall dist metadata demo quick test test-all test-concurrent test-others test-dist tour bench lint cross clean
 
 build: metadata
 	@testdata/install build
@@ -37,17 +38,20 @@ demo:
 quick:
 	CGO_ENABLED=0 go test -short -count=1 -tags ci $(TEST_FLAGS) $(PACKAGES)
 
-# The race detector makes the two programs several times as slow to test, so only test-all has it there.
-test: PROGRAM_FLAGS :=
-test-all: PROGRAM_FLAGS := -race
 test-all: export NBFERRY_TEST_ALL := 1
+test-all: export RACE := -race
+test-all: export OTHERS_RACE := -race
 test test-all:
 	@testdata/install build cluster desktop
-	go build $(PROGRAM_FLAGS) -o bin/test/ ./cmd/...
-	status=0; \
-	testdata/cluster/cluster run .ci/test -race $(TEST_FLAGS) $(LIBRARIES) || status=1; \
-	testdata/cluster/cluster run .ci/test $(PROGRAM_FLAGS) $(TEST_FLAGS) $(PROGRAMS) || status=1; \
-	exit $$status
+	go build $(OTHERS_RACE) -o bin/test/ ./cmd/...
+	@[ "$$(id -u)" = 0 ] || sudo true
+	@$(MAKE) --no-print-directory --jobs=2 --keep-going test-concurrent test-others
+
+# Each half has a cluster of its own, as some tests need one to themselves. The broker's take longest, so more of them run at once.
+test-concurrent:
+	testdata/cluster/cluster run .ci/test -parallel 5 $(RACE) $(TEST_FLAGS) $(CONCURRENT)
+test-others:
+	@testdata/cluster/cluster run .ci/test -parallel 3 $(OTHERS_RACE) $(TEST_FLAGS) $(OTHERS)
 
 test-dist: dist
 	@testdata/install cluster desktop packages
