@@ -47,11 +47,12 @@ test test-all:
 	@[ "$$(id -u)" = 0 ] || sudo true
 	@$(MAKE) --no-print-directory --jobs=2 --keep-going test-concurrent test-others
 
-# Each half has a cluster of its own, as some tests need one to themselves. The broker's take longest, so more of them run at once.
+# Each half has a cluster of its own, as some tests need one to themselves. The broker's begin with those,
+# so the first half's small packages run meanwhile.
 test-concurrent:
-	testdata/cluster/cluster run .ci/test -parallel 5 $(RACE) $(TEST_FLAGS) $(CONCURRENT)
+	testdata/cluster/cluster run .ci/test -p 2 $(RACE) $(TEST_FLAGS) $(CONCURRENT)
 test-others:
-	@testdata/cluster/cluster run .ci/test -parallel 3 $(OTHERS_RACE) $(TEST_FLAGS) $(OTHERS)
+	@testdata/cluster/cluster run .ci/test -p 1 $(OTHERS_RACE) $(TEST_FLAGS) $(OTHERS)
 
 test-dist: dist
 	@testdata/install cluster desktop packages

@@ -273,21 +273,27 @@ func (l *laptop) fill(label, text string) {
 		}
 		return true
 	})
-	// A field does not show that it is pointed at, so the click may come too soon.
-	field(func(thing sight.Thing) bool {
-		if !thing.Focused {
-			l.point("the field "+label, func(view sight.View) (sight.Thing, bool) { return view.Field(label) })
-			l.Run("xdotool", "click", "1")
-		}
-		return thing.Focused
-	})
-	l.window.Focus()
-	l.window.Key("ctrl+a", "BackSpace")
-	field(func(thing sight.Thing) bool { return thing.Words == "" })
-	l.window.Type(text)
-	field(func(thing sight.Thing) bool {
-		return thing.Words == text || thing.Words == strings.Repeat("•", len(text))
-	})
+	// A field does not show that it is pointed at, so the click may come too soon, and is then made again.
+	// If the first one was only slow, and has moved the field, the second takes the keyboard away again.
+	for taken := false; !taken; {
+		var clicked time.Time
+		field(func(thing sight.Thing) bool {
+			if !thing.Focused && time.Since(clicked) > time.Second {
+				l.point("the field "+label, func(view sight.View) (sight.Thing, bool) { return view.Field(label) })
+				l.Run("xdotool", "click", "1")
+				clicked = time.Now()
+			}
+			return thing.Focused
+		})
+		l.window.Focus()
+		l.window.Key("ctrl+a", "BackSpace")
+		field(func(thing sight.Thing) bool { return thing.Words == "" || !thing.Focused })
+		l.window.Type(text)
+		field(func(thing sight.Thing) bool {
+			taken = thing.Words == text || thing.Words == strings.Repeat("•", len(text))
+			return taken || !thing.Focused
+		})
+	}
 }
 
 func (l *laptop) closeWindow() {
