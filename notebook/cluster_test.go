@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"nbferry/notebook"
+	"nbferry/notebook/agent"
 	"nbferry/notebook/apps"
 	"nbferry/notebook/scheduler"
 	"nbferry/notebook/scheduler/kinds"
@@ -68,7 +69,8 @@ class Handler(http.server.BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(b"[]")
     do_POST = do_GET
-server = http.server.ThreadingHTTPServer(("", 0), Handler)
+server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+server.verify_request = lambda _, address: address[0] == "127.0.0.1"
 with open(os.environ["JUPYTER_RUNTIME_DIR"] + "/nbserver-1.json", "w") as file:
     json.dump({"port": server.server_port}, file)
 server.serve_forever()
@@ -207,13 +209,16 @@ func (j *run) serving() notebook.Report {
 // connect waits for Jupyter, probes it from the login node and returns a client of it.
 func (j *run) connect() *testbed.Server {
 	j.t.Helper()
-	server := j.serving().Server
-	return j.connectFrom(testbed.Login, server.Hosts[0], *server)
+	r := j.serving()
+	return j.connectFrom(testbed.Login, r.Server.Hosts[0], r)
 }
 
-func (j *run) connectFrom(from testbed.Host, host string, server apps.Server) *testbed.Server {
+func (j *run) connectFrom(from testbed.Host, host string, r notebook.Report) *testbed.Server {
 	j.t.Helper()
-	local := j.Forward(j.t, from, net.JoinHostPort(host, strconv.Itoa(server.Port)))
+	server := *r.Server
+	local := j.ForwardThrough(j.t, from, net.JoinHostPort(host, strconv.Itoa(r.Agent.Port)), func(ctx context.Context, far net.Conn) (net.Conn, error) {
+		return agent.Connect(ctx, far, r.Agent, server.Port)
+	})
 	check(j.t, apps.Jupyter{}.Probe(j.t.Context(), dialer(local), server, j.token))
 	_, port, _ := net.SplitHostPort(local)
 	number, _ := strconv.Atoi(port)

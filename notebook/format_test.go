@@ -115,6 +115,7 @@ func TestJobsOfFormat1AreReadWhole(t *testing.T) {
 		got, want := folders[job.Session].Jobs[job.Number], c.want
 		require.WithinDuration(t, time.Unix(c.launched, 0), time.Now().Add(-got.Age), time.Hour, job)
 		require.Contains(t, got.Output, c.output, job)
+		want.NoAgent = true
 		want.Full, want.Launched, want.SubmitDone, want.Age, want.Output = true, true, true, got.Age, got.Output
 		if want.Status != nil {
 			want.Status.Silence = got.Age - time.Duration(c.beat-c.launched)*time.Second

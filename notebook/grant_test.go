@@ -2,7 +2,7 @@ package notebook_test
 
 import (
 	"context"
-	"net"
+	"fmt"
 	"os"
 	"regexp"
 	"strings"
@@ -11,8 +11,10 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"nbferry/notebook"
+	"nbferry/notebook/agent"
 	"nbferry/notebook/console"
 	"nbferry/notebook/scheduler"
+	"nbferry/notebook/scheduler/kinds"
 	"nbferry/testdata/testbed"
 )
 
@@ -168,13 +170,13 @@ func (s *script) Write(out console.Output) error {
 // inShell runs lines in the session's shell, and returns all that they print.
 func (j *run) inShell(lines string) string {
 	j.t.Helper()
-	status, typed := j.report().Status, &script{text: lines}
-	code, err := j.RunShell(j.t.Context(), notebook.ShellRequest{
-		Job: j.job, ID: status.JobID, Node: status.Node, Silence: testbed.Patience,
-		Dial: func(ctx context.Context, address string) (net.Conn, error) {
-			return dialer(j.Forward(j.t, testbed.Login, address))(ctx)
-		},
-	}, typed)
+	r, typed := j.await("the agent", "", func(r notebook.Report) bool { return r.Agent.Port != 0 }), &script{text: lines}
+	conn, err := dialer(j.Forward(j.t, testbed.Login, fmt.Sprint(r.Status.Node, ":", r.Agent.Port)))(j.t.Context())
+	check(j.t, err)
+	kind, _ := kinds.Named("slurm")
+	bash, err := agent.Start(j.t.Context(), conn, r.Agent, agent.Command{Args: notebook.ShellCommand(j.job, kind, "", false), Silence: testbed.Patience})
+	check(j.t, err)
+	code, err := bash.Attend(j.t.Context(), typed)
 	check(j.t, err)
 	equal(j.t, "the shell's exit code", code, 0)
 	return strings.TrimSpace(typed.printed.String())
@@ -193,13 +195,12 @@ func TestTheShellHasWhatTheWorkHas(t *testing.T) {
 	for _, submit := range submits {
 		t.Run(string(submit), func(t *testing.T) {
 			a := newGPUAccount(t)
-			a.WriteFile(t, ".bash_profile", "ulimit -S -v 4000000; export SLURM_MPI_TYPE=pmi2 BASH_ENV=~/note")
-			// Where a site confines each step to its devices, these are all that the shell can open.
-			a.WriteFile(t, "note", `[[ $SLURM_JOB_NAME != nbferry-shell ]] || echo "${SLURM_STEP_GPUS//[0-9]/N}" >~/step-cards`)
+			a.WriteFile(t, ".bash_profile", "ulimit -S -v 4000000; export SLURM_MPI_TYPE=pmi2")
 			const probe = "{ " + grantProbe + "; ulimit -v -s; } </dev/null"
 			j := a.waiting(gpuJob(submit, acrossSockets), "ulimit -S -s 20000; "+probe+" >work")
 			assert.Equal(t, a.awaitFile("work"), j.inShell(probe))
-			equal(t, "the cards of the shell's step", a.awaitFile("step-cards"), "N,N,N,N,N")
+			// Where a site confines each step to its devices, the shell can open those of the work.
+			equal(t, "the steps", j.inShell("squeue --noheader --steps --jobs=$SLURM_JOB_ID | wc -l"), "1")
 		})
 	}
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/coder/websocket"
 
 	"nbferry/notebook"
-	"nbferry/notebook/apps"
 	"nbferry/notebook/scheduler"
 	"nbferry/testdata/testbed"
 )
@@ -161,6 +160,17 @@ AuthenticatedHandler.get_current_user = lambda self: "anyone"`)
 	equal(t, "server", r.Server, nil)
 }
 
+func TestAJupyterThatAnswersStrangersIsEnded(t *testing.T) {
+	a := newAccount(t)
+	a.WriteFile(t, ".jupyter/jupyter_notebook_config.py", `from tornado import http1connection, httpserver
+def handle_stream(self, stream, address):
+    context = httpserver._HTTPRequestContext(stream, address, self.protocol)
+    self._connections.add(connection := http1connection.HTTP1ServerConnection(stream, self.conn_params, context))
+    connection.start_serving(self)
+httpserver.HTTPServer.handle_stream = handle_stream`)
+	equal(t, "exit", a.launch(notebook6.request()).ended().Status.Exit, notebook.ExitUnguarded)
+}
+
 func TestLoopbackOnly(t *testing.T) {
 	t.Parallel()
 	for _, v := range versions(notebook6) {
@@ -170,11 +180,11 @@ func TestLoopbackOnly(t *testing.T) {
 			j := a.launchOn(v.request(), notebook.BindLoopback)
 			r := j.serving()
 			equal(t, "bind", r.Status.Bind, notebook.BindLoopback)
-			equal(t, "kernel", j.connectFrom(testbed.C1, "127.0.0.1", *r.Server).Kernel().Run("6 * 7"), "42")
+			equal(t, "kernel", j.connectFrom(testbed.C1, "127.0.0.1", r).Kernel().Run("6 * 7"), "42")
 			equal(t, "addresses", a.cluster.Root(t, testbed.C1, fmt.Sprintf(
 				`ss -Hltnep | grep -w uid:%d | grep -v slurmstepd | awk '{print $4}' | sed 's/:[0-9]*$//' | sort -u`, a.UID)), "127.0.0.1")
-			if err := (apps.Jupyter{}).Probe(t.Context(), dialer(a.Forward(t, testbed.Login, fmt.Sprint("c1:", r.Server.Port))), *r.Server, j.token); err == nil {
-				t.Error("the login node reached a Jupyter that is bound to loopback")
+			if _, err := a.Try(testbed.Login, fmt.Sprintf(": </dev/tcp/c1/%d || : </dev/tcp/c1/%d", r.Agent.Port, r.Server.Port)); err == nil {
+				t.Error("the login node reached a job that is bound to loopback")
 			}
 		})
 	}
@@ -194,7 +204,12 @@ func anotherUserCannotReadTheToken(t *testing.T, j *run) {
 		if host == testbed.C1 {
 			contains(t, seen, "launcher.py", "ipykernel_launcher")
 		}
-		lacks(t, seen, j.token)
+		lacks(t, seen, j.token, strings.Split(string(j.report().Agent.Key), "\n")[1])
 	}
+	// Nor is the token of any use to them.
+	ask := fmt.Sprintf(`exec 3<>/dev/tcp/127.0.0.1/%d; trap '' PIPE; printf 'GET /api/status?token=%s HTTP/1.0\r\nHost: localhost\r\n\r\n' >&3 2>/dev/null
+		head -c 12 <&3 2>/dev/null; true`, j.report().Server.Port, j.token)
+	equal(t, "the user's own answer", j.On(t, testbed.C1, ask), "HTTP/1.1 200")
+	equal(t, "the neighbour's answer", neighbour.On(t, testbed.C1, ask), "")
 	lacks(t, j.cluster.Root(t, testbed.C1, "cat /run/cluster/log/slurm*"), j.token)
 }

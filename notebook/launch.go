@@ -17,10 +17,10 @@ import (
 	"nbferry/notebook/scheduler/kinds"
 )
 
-// Bind is the address that the app listens on.
+// Bind is the address that a job's agent listens on.
 type Bind string
 
-// The addresses that an app can listen on.
+// The addresses that an agent can listen on.
 const (
 	BindAll      Bind = "0.0.0.0"
 	BindLoopback Bind = "127.0.0.1"
@@ -34,6 +34,9 @@ func (s Site) Launch(ctx context.Context, m Manifest, number int, bind Bind) err
 	}
 	script, err := s.sessionScript(m, newToken())
 	if err != nil {
+		return err
+	}
+	if err := addKey(script); err != nil {
 		return err
 	}
 	main := m.Request.App().Files()

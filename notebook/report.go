@@ -3,12 +3,14 @@ package notebook
 import (
 	"context"
 	"encoding/json"
+	"math"
 	"path"
 	"regexp"
 	"strconv"
 	"strings"
 	"time"
 
+	"nbferry/notebook/agent"
 	"nbferry/notebook/apps"
 	"nbferry/notebook/internal/remote"
 	"nbferry/notebook/scheduler"
@@ -40,6 +42,10 @@ type Report struct {
 	Disk Disk
 	// Usage is nil until the job has measured itself.
 	Usage *Usage
+	// Agent is zero until the job's agent listens. NoAgent is set for a job of release 0.1.0, which has none,
+	// and whose Jupyter is dialled as one that was attached is.
+	Agent   agent.Address
+	NoAgent bool
 
 	// The rest comes only from a full read.
 	Full       bool
@@ -89,7 +95,7 @@ func (s Site) parseFolders(parts []remote.Part, full map[string]bool) map[string
 		folder := Folder{Token: strings.TrimSpace(own["token"]), Closed: own["closed"] != "", Jobs: map[int]Report{}}
 		for _, job := range groups(session, "job") {
 			if number, err := strconv.Atoi(job[0].Text); err == nil {
-				folder.Jobs[number] = s.parseReport(job, folder.Token, now, full[id])
+				folder.Jobs[number] = s.parseReport(job, folder.Token, agent.Key(own["key"]), now, full[id])
 			}
 		}
 		folders[id] = folder
@@ -97,7 +103,7 @@ func (s Site) parseFolders(parts []remote.Part, full map[string]bool) map[string
 	return folders
 }
 
-func (s Site) parseReport(parts []remote.Part, token string, now time.Time, full bool) Report {
+func (s Site) parseReport(parts []remote.Part, token string, key agent.Key, now time.Time, full bool) Report {
 	files := byName(parts)
 	r := Report{Full: full, StopCause: oneLine(Redact(files["stop"], token)), Status: readStatus(Redact(files["status"], token), now)}
 	r.Usage, r.Notes = readUsage(files["usage"]), readNotes(Redact(files["notes"], token))
@@ -109,6 +115,11 @@ func (s Site) parseReport(parts []remote.Part, token string, now time.Time, full
 			r.Disk = state
 		}
 	}
+	if port := number(files["agent"]); port > 0 && port <= math.MaxUint16 && key != "" {
+		r.Agent = agent.Address{Port: port, Key: key}
+	}
+	_, hasAgent := files["agent.py"]
+	r.NoAgent = r.Launched && !hasAgent && files["agent"] == ""
 	_, r.Interactive = files["interactive"]
 	// On a full disk the file can be made but not filled.
 	_, r.SubmitDone = files["submit.exit"]
@@ -119,7 +130,7 @@ func (s Site) parseReport(parts []remote.Part, token string, now time.Time, full
 	r.Submission = s.Scheduler.ReadSubmission(files["submit.log"])
 	r.Ending = s.Scheduler.ReadEnding(files["submit.log"] + files["output"])
 	r.SubmitLog, r.Output = lastLines(files["submit.log"], token), lastLines(files["output"], token)
-	if r.Status != nil && r.Status.Step == StepServing {
+	if r.Status != nil && r.Status.Step == StepServing && (r.NoAgent || r.Agent.Port != 0) {
 		r.Server = locateServer(r.Status.Node, files["output"], texts(parts, "runtime"), token)
 	}
 	if request := new(Request); json.Unmarshal([]byte(files["request.json"]), request) == nil && request.Check() == nil {

@@ -27,11 +27,20 @@ func TestStatusOfThisAndOfLaterReleases(t *testing.T) {
 
 func TestTheJobsRuntimeFileIsFoundAmongOthers(t *testing.T) {
 	parts := []remote.Part{
+		{Name: "launched"},
 		{Name: "status", Text: "version=1\nnode=c1\nstep=serving\n"},
 		{Name: "runtime", Text: `{"port": 9001, "token": "` + jobToken + `"}`},
 		{Name: "runtime", Text: `{"port": 8888, "token": "typed-into-a-terminal"}`},
 	}
-	require.Equal(t, 9001, Site{Scheduler: slurm()}.parseReport(parts, jobToken, time.Time{}, true).Server.Port)
+	require.Equal(t, 9001, Site{Scheduler: slurm()}.parseReport(parts, jobToken, "", time.Time{}, true).Server.Port)
+
+	// Where a job has an agent, Jupyter's port on the node's other addresses may be a stranger's.
+	parts = append(parts, remote.Part{Name: "agent.py"})
+	require.Nil(t, Site{Scheduler: slurm()}.parseReport(parts, jobToken, "key", time.Time{}, true).Server)
+	parts = append(parts, remote.Part{Name: "agent", Text: "4000"})
+	require.Nil(t, Site{Scheduler: slurm()}.parseReport(parts, jobToken, "", time.Time{}, true).Server)
+	whole := Site{Scheduler: slurm()}.parseReport(parts, jobToken, "key", time.Time{}, true)
+	require.Equal(t, []int{4000, 9001}, []int{whole.Agent.Port, whole.Server.Port})
 }
 
 func TestStopCancelsEvenIfTheFolderHangs(t *testing.T) {
@@ -97,7 +106,7 @@ func FuzzFolder(f *testing.F) {
 	f.Add(status+strings.Repeat("é", 2000), "No matching distribution found for "+strings.Repeat("\xff", 9000))
 	f.Fuzz(func(t *testing.T, status, text string) {
 		parts := []remote.Part{{Name: "session", Text: "abcd 1000"}, {Name: "token", Text: jobToken}, {Name: "job", Text: "1"}, {Name: "status", Text: status}}
-		for _, name := range []string{"launched", "stop", "submit.log", "output", "runtime", "host-keys"} {
+		for _, name := range []string{"launched", "stop", "submit.log", "output", "runtime", "host-keys", "agent"} {
 			parts = append(parts, remote.Part{Name: name, Text: text})
 		}
 		r := Site{Scheduler: slurm()}.parseFolders(parts, map[string]bool{"abcd": true})["abcd"].Jobs[1]

@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"nbferry/notebook/console"
+	"nbferry/notebook/scheduler"
 )
 
 // On a busy node, the sampler can be the last program that the wrapper has started.
@@ -41,7 +41,8 @@ func TestAShellTakesTheWorksEnvironmentAndNotTheSamplers(t *testing.T) {
 	line, _ := bufio.NewReader(told).ReadString('\n')
 	require.Equal(t, "begun\n", line)
 
-	shell := exec.CommandContext(t.Context(), "bash", "-c", assign("session", id)+assign("number", "1")+console.Inside)
+	command := ShellCommand(Job{Session: id, Number: 1}, scheduler.Kind{}, "", false)
+	shell := exec.CommandContext(t.Context(), command[0], command[1:]...)
 	shell.Stdin = strings.NewReader(`echo "$COURSE, ${NBFERRY_SAMPLER-no sampler}"`)
 	out, err := shell.Output()
 	require.NoError(t, err)

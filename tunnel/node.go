@@ -36,22 +36,14 @@ func (c *Conn) DialNode(ctx context.Context, node Node, port int) (net.Conn, err
 	if err := node.check(port); err != nil {
 		return nil, err
 	}
-	return c.dialThrough(ctx, c.routeTo(node.Host), node, endpoint{port: port})
+	return c.dialThrough(ctx, c.routeTo(node.Host), node, port)
 }
 
-// An endpoint is a port on one of a node's addresses.
-type endpoint struct {
-	address NodeAddress
-	port    int
-	// confirmOpen has a relay find out whether the port is open, for one more round trip.
-	confirmOpen bool
-}
-
-func (c *Conn) dialThrough(ctx context.Context, route *nodeRoute, node Node, to endpoint) (net.Conn, error) {
+func (c *Conn) dialThrough(ctx context.Context, route *nodeRoute, node Node, port int) (net.Conn, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(route.lifetime, cancel)()
-	conn, err := c.dialNode(ctx, route, node, to)
+	conn, err := c.dialNode(ctx, route, node, port)
 	switch {
 	case err == nil:
 		return conn, nil
@@ -89,7 +81,7 @@ func (c *Conn) newRoute() *nodeRoute {
 	return route
 }
 
-func (c *Conn) dialNode(ctx context.Context, route *nodeRoute, node Node, to endpoint) (net.Conn, error) {
+func (c *Conn) dialNode(ctx context.Context, route *nodeRoute, node Node, port int) (net.Conn, error) {
 	select {
 	case route.lock <- struct{}{}:
 	case <-ctx.Done():
@@ -109,13 +101,9 @@ func (c *Conn) dialNode(ctx context.Context, route *nodeRoute, node Node, to end
 	}
 	if own := route.client; route.refusal == nil {
 		release()
-		conn, err := own.dial(ctx, to.address.on(node), to.port, c.timing.Connect)
-		if e, ok := errors.AsType[*Error](err); ok && e.Kind == NodeUnreachable && e.Err == nil {
-			e.Err = ErrPortClosed
-		}
-		return conn, err
+		return own.dial(ctx, loopback, port, c.timing.Connect)
 	}
-	conn, r, err := c.dialRelay(ctx, route, node, to)
+	conn, err := c.dialRelay(ctx, route, node, port)
 	if e, ok := errors.AsType[*Error](err); ok && e.Kind == NodeUnreachable {
 		e.Detail = dialogue.Join(e.Detail, "signing in from this computer: "+route.refusal.Error())
 		if kindOf(route.refusal) != Denied {
@@ -123,9 +111,6 @@ func (c *Conn) dialNode(ctx context.Context, route *nodeRoute, node Node, to end
 		}
 	}
 	release()
-	if err == nil && to.confirmOpen {
-		return c.confirm(ctx, r, node, conn)
-	}
 	return conn, err
 }
 
@@ -165,30 +150,6 @@ func (c *Conn) signInToNode(ctx context.Context, route *nodeRoute, node Node) er
 	return nil
 }
 
-// A NodeAddress is one of the addresses that a program on a node may listen on.
-type NodeAddress int
-
-// The addresses of a node. A program that listens on all of them is found at Loopback.
-const (
-	Loopback  NodeAddress = iota // 127.0.0.1
-	Loopback6                    // ::1
-	Hostname                     // what the node's own name resolves to there
-)
-
-func (a NodeAddress) on(node Node) string {
-	switch a {
-	case Loopback6:
-		return "::1"
-	case Hostname:
-		return node.Host
-	default:
-		return loopback
-	}
-}
-
-// ErrPortClosed is wrapped by a NodeUnreachable that got on to the node, and found nothing listening.
-var ErrPortClosed = errors.New("nothing listens on that port")
-
 // A NodeDialer is a route to a node that shares nothing with DialNode or with another
 // NodeDialer, so that neither its failures nor its end affect them.
 type NodeDialer struct {
@@ -200,12 +161,12 @@ type NodeDialer struct {
 // NewNodeDialer returns one that signs in to the node as DialNode does, at the first Dial. It lasts until Close, or the connection's end.
 func (c *Conn) NewNodeDialer(node Node) *NodeDialer { return &NodeDialer{c, node, c.newRoute()} }
 
-// Dial connects from the node to one of its own ports. Unlike DialNode, it always tells a closed port by ErrPortClosed.
-func (d *NodeDialer) Dial(ctx context.Context, address NodeAddress, port int) (net.Conn, error) {
+// Dial is DialNode by this route.
+func (d *NodeDialer) Dial(ctx context.Context, port int) (net.Conn, error) {
 	if err := d.node.check(port); err != nil {
 		return nil, err
 	}
-	return d.conn.dialThrough(ctx, d.route, d.node, endpoint{address: address, port: port, confirmOpen: true})
+	return d.conn.dialThrough(ctx, d.route, d.node, port)
 }
 
 // Close ends the route, with the connections that use it. It does not wait.

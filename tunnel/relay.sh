@@ -2,8 +2,7 @@
 # Has the login node's own ssh forward a socket in a private folder to a port on a compute node.
 
 # relay_start NODE PORT KNOWN_HOSTS prints the folder. The relay lasts until that is removed, or
-# the shell that runs our scripts has gone. There is a socket for each of the node's addresses, and one
-# for a port that is closed. They are made in order, and relay_state looks for the last.
+# the shell that runs our scripts has gone.
 relay_start() {
 	local dir trust=()
 	# TMPDIR can be too long for a socket's name, or on a file system that has no sockets.
@@ -19,7 +18,6 @@ relay_start() {
 		trap 'kill "$ssh"; rm -rf "$dir"' EXIT
 		ssh -N -a -x -o BatchMode=yes -o StrictHostKeyChecking=yes "${trust[@]}" -o ControlPath=none \
 			-o ClearAllForwardings=no -o ConnectTimeout=10 -o ServerAliveInterval=15 -o LogLevel=ERROR \
-			-L "$dir/socket6:[::1]:$2" -L "$dir/named:[$1]:$2" -L "$dir/closed:127.0.0.1:1" \
 			-L "$dir/socket:127.0.0.1:$2" -- "$1" 2>"$dir/log" &
 		ssh=$!
 		echo "$ssh" >"$dir/pid"

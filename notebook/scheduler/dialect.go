@@ -12,6 +12,8 @@ type Dialect struct {
 	Commands, StepCommands []string
 	// FolderVariables are parts of the names of variables that hold a folder of the job's.
 	FolderVariables []string
+	// VariablePrefixes begin the names of the variables that the scheduler's commands take as options.
+	VariablePrefixes []string
 	// CoresVariable holds the cores of each task, if any variable does.
 	CoresVariable string
 	// CoreOptions, MemoryOptions and GPUOptions set a part of that amount, under a name that no field of a request has.

@@ -38,7 +38,7 @@ type Allocator interface {
 // A StepRunner is a Scheduler that can run a small program beside the work of a running job.
 type StepRunner interface {
 	// StepCommand is the start of a shell command for the login node. The words that follow run on that
-	// node of the job, take nothing from the work, and have the command's input and output.
+	// node of the job, share all that it has there, and have the command's input and output.
 	StepCommand(id, node string) string
 }
 

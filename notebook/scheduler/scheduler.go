@@ -25,11 +25,6 @@ type Scheduler interface {
 	List(ctx context.Context, sh Shell) ([]Job, error)
 	// CancelListed asks for the chosen jobs, which Pick took from listed, to end. Only List can confirm that they have.
 	CancelListed(ctx context.Context, sh Shell, chosen, listed []Job) error
-	// Join is bash for the login node. It runs the script whose text is in $1 beside what a running job does on a
-	// node, with its own streams and exit code, and never ends that job. $2 is the job's folder, from home.
-	// It may define two functions for that script: nbf_unset_step_variables, which runs before it takes
-	// the work's environment, and nbf_fit_shell_to_scheduler, which runs after.
-	Join(id, node string, terminal bool) string
 	// ReadEnding finds the scheduler's message on why it ended a job, in the tail of its output.
 	ReadEnding(output string) Ending
 	// Version names the scheduler, and fails where it is missing or does not answer.

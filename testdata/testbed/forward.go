@@ -15,6 +15,15 @@ import (
 // to address as that host sees it. A connection that the host cannot make is closed at once.
 func (u *User) Forward(t testing.TB, from Host, address string) string {
 	t.Helper()
+	return u.ForwardThrough(t, from, address, func(_ context.Context, far net.Conn) (net.Conn, error) { return far, nil })
+}
+
+// An Entrance leads on from what a forward has reached, and closes that if it fails.
+type Entrance func(context.Context, net.Conn) (net.Conn, error)
+
+// ForwardThrough is Forward to what lies behind address.
+func (u *User) ForwardThrough(t testing.TB, from Host, address string, enter Entrance) string {
+	t.Helper()
 	conn, err := net.Dial("tcp", u.site.Addr())
 	must(t, err)
 	client := u.signIn(t, Login, conn)
@@ -37,15 +46,18 @@ func (u *User) Forward(t testing.TB, from Host, address string) string {
 			if err != nil {
 				return
 			}
-			copies.Go(func() { relay(t.Context(), near, client, address) })
+			copies.Go(func() { relay(t.Context(), near, client, address, enter) })
 		}
 	})
 	return listener.Addr().String()
 }
 
-func relay(ctx context.Context, near net.Conn, client *ssh.Client, address string) {
+func relay(ctx context.Context, near net.Conn, client *ssh.Client, address string, enter Entrance) {
 	defer near.Close()
 	far, err := client.DialContext(ctx, "tcp", address)
+	if err == nil {
+		far, err = enter(ctx, far)
+	}
 	if err != nil {
 		return
 	}

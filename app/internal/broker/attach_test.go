@@ -34,7 +34,7 @@ var printedURL = regexp.MustCompile(`http://c1\S+`)
 
 func TestAJupyterThatWasStartedByHandIsFoundInItsOutput(t *testing.T) {
 	t.Parallel()
-	r := newRigWith(t, testbed.UserOptions{NodeKey: true}, testbed.SSHDOptions{})
+	r := newRig(t)
 	job, output := r.byHand("")
 	url := printedURL.FindString(output)
 	_, err := r.attach(url + "0")
@@ -49,7 +49,7 @@ func TestAJupyterThatWasStartedByHandIsFoundInItsOutput(t *testing.T) {
 		t.Errorf("after a restart the link is %s", again.URL)
 	}
 
-	// Nothing tells its node's host key, so only the login node's own ssh can get there.
+	// The login node's ssh has no key for the node, so the agent starts in a step of that job.
 	port := nodePort()
 	r.serve(testbed.C1, "beside", "127.0.0.1", port)
 	r.reads(r.forward(opened.Session.ID, port, session.ForwardListening), "beside")

@@ -16,6 +16,7 @@ func TestSavingFromAnOpenTab(t *testing.T) {
 	d := newRig(t).withoutPanels().newDesk(labRequest(), nil)
 	d.run(t, "edits of notebooks and text files are saved unasked", editsAreSavedUnasked)
 	d.run(t, "a rename during a save leaves one file and asks nothing", renameDuringASave)
+	d.run(t, "closing during a save shows no error", closeDuringASave)
 	d.run(t, "a file that another program changed is not overwritten unasked", fileChangedByAnotherProgram)
 	d.run(t, "Save As leaves a running cell with the original", saveAsWithARunningCell)
 	d.run(t, "a notebook is trusted only once the user says so", trustNeedsTheUser)
@@ -61,6 +62,27 @@ func renameDuringASave(d *desk) {
 		d.tab.WaitSaved()
 		require.Empty(d, d.tab.Dialog())
 		require.Equal(d, name, d.shell("ls *.ipynb"))
+	}
+}
+
+func closeDuringASave(d *desk) {
+	for _, closing := range []string{
+		"panel.dispose()",
+		`(usual => window.fetch = (address, how) => {
+			if (String(address).includes("nbferry/notebook/")) (window.fetch = usual, panel.dispose());
+			return usual(address, how);
+		})(fetch)`,
+	} {
+		d.open()
+		testbed.Eval[bool](d.tab, fmt.Sprintf(`(async panel => {
+			await panel.context.save();
+			const saves = [panel.context.save(), panel.context.save()];
+			%s;
+			await Promise.allSettled(saves);
+			await jupyterapp.serviceManager.contents.get("");
+			return true;
+		})(jupyterapp.shell.currentWidget)`, closing))
+		require.Empty(d, d.tab.Dialog())
 	}
 }
 

@@ -47,7 +47,7 @@ func (r *rig) newTwin(request notebook.Request) *twin {
 	r.user.WriteNotebook(r, "stayed.ipynb", helpers, "# first")
 	server := r.server(w.Session.ID)
 	_, token, _ := strings.Cut(w.URL, "?")
-	w.stayed = w.browser.Open("http://" + r.user.Forward(r.TB, testbed.Login, fmt.Sprint(server.Hosts[0], ":", server.Port)) + "/lab/workspaces/stayed?" + token)
+	w.stayed = w.browser.Open("http://" + r.user.Forward(r.TB, testbed.Host(server.Hosts[0]), fmt.Sprint("127.0.0.1:", server.Port)) + "/lab/workspaces/stayed?" + token)
 	w.stayed.WaitText("Launcher")
 	testbed.Eval[bool](w.stayed, `(nbferry.Notebook = function () { throw new Error("Lab alone") }, jupyterapp.commands.execute("docmanager:open", {path: "stayed.ipynb"}).then(() => true))`)
 	w.stayed.Rejoin()

@@ -11,6 +11,7 @@ import (
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
 	"nbferry/notebook"
+	"nbferry/notebook/agent"
 	"nbferry/notebook/scheduler"
 )
 
@@ -84,7 +85,7 @@ func TestAForwardFindsItsProgramByWhicheverRouteTheSiteAllows(t *testing.T) {
 	simulateEach(t, map[string]func(*model.Rules){
 		"any":          func(*model.Rules) {},
 		"SSH":          func(r *model.Rules) { r.Firewall = model.Drops },
-		"a job step":   func(r *model.Rules) { r.NoNodeSSH = true },
+		"no SSH":       func(r *model.Rules) { r.NoNodeSSH = true },
 		"no scheduler": func(r *model.Rules) { r.Scheduler = "none" },
 	}, func(l *laptop, _ string, rules func(*model.Rules)) {
 		l.site.Set(rules)
@@ -93,10 +94,13 @@ func TestAForwardFindsItsProgramByWhicheverRouteTheSiteAllows(t *testing.T) {
 			l.site.Serve(s.Node, bind, port, string(bind))
 			l.Equal(string(bind), l.get(l.forward(s.ID, port, session.ForwardListening).URL))
 		}
+		strangers := l.site.ServeAsStranger(s.Node, 6009)
+		l.refuses(l.forward(s.ID, 6009, session.ForwardNotYours), "another user")
+		l.Zero(strangers.Requests())
 		late := l.forward(s.ID, 6008, session.ForwardNotListening)
 		l.refuses(late, "Nothing listens")
 		program := l.site.Serve(s.Node, notebook.BindLoopback, late.Port, "late")
-		l.until(s.ID, "the late program", func(s session.Session) bool { return s.Forwards[2].State == session.ForwardListening })
+		l.until(s.ID, "the late program", func(s session.Session) bool { return s.Forwards[3].State == session.ForwardListening })
 		l.Equal("late", l.get(late.URL))
 		program.Stop()
 		l.refuses(late, "Nothing listens")
@@ -106,7 +110,7 @@ func TestAForwardFindsItsProgramByWhicheverRouteTheSiteAllows(t *testing.T) {
 		forwards := l.session(s.ID).Forwards
 		l.stop(s.ID)
 		l.False(l.ports.Listening(forwards[0].LocalPort))
-		l.eventually("the steps to end", func() bool { return l.site.Relays() == 0 })
+		l.Zero(l.site.Count(model.StartAgent))
 	})
 }
 
@@ -122,18 +126,58 @@ func TestAForwardDoesNotRepeatARefusedSignInToANode(t *testing.T) {
 	simulate(t, func(l *laptop) {
 		l.site.Set(func(r *model.Rules) { r.NoNodeSSH = true })
 		id := l.start().Session.ID
-		f := l.forward(id, 6006, session.ForwardNotListening)
-		l.site.Serve("c1", notebook.BindLoopback, f.Port, "inside")
-		l.site.CancelRelays()
-		l.Equal("inside", l.get(f.URL))
-		l.Equal([]int{1, 1}, []int{l.site.Relays(), l.site.Count(model.NodeSSH)})
-
 		l.site.Set(func(r *model.Rules) { r.Firewall = model.Rejects })
 		l.Contains(l.forward(id, 6007, session.ForwardNoLoopback).Detail, "Permission denied")
 		time.Sleep(2 * time.Minute)
-		l.Equal(2, l.site.Count(model.NodeSSH))
+		l.Equal(1, l.site.Count(model.NodeSSH))
 		l.site.Set(func(r *model.Rules) { r.NoNodeSSH = false })
 		l.forward(id, 6007, session.ForwardNotListening)
+	})
+}
+
+func TestAnAgentThatComesBackOnAnotherPortIsFound(t *testing.T) {
+	simulate(t, func(l *laptop) {
+		opened := l.start()
+		l.site.Serve("c1", notebook.BindLoopback, 6006, "board")
+		f := l.forward(opened.Session.ID, 6006, session.ForwardListening)
+		l.site.LastJob().KillAgent()
+		l.Equal(opened.Session.JobID, l.get(opened.URL))
+		l.Equal("board", l.get(f.URL))
+		l.wantJobs(opened.Session.JobID)
+	})
+}
+
+func TestWorkWithNoAgentGetsOneForItsPorts(t *testing.T) {
+	simulateEach(t, map[string]func(*laptop) session.ID{
+		"a job of 0.1.0": func(l *laptop) session.ID {
+			l.site.Set(func(r *model.Rules) { r.EarlierRelease = true })
+			opened := l.start()
+			l.Equal(opened.Session.JobID, l.get(opened.URL))
+			return opened.Session.ID
+		},
+		"a job that found no Python": func(l *laptop) session.ID {
+			l.site.Set(func(r *model.Rules) { r.NoPython = true })
+			return l.runs("train").ID
+		},
+		"an attached Jupyter": func(l *laptop) session.ID {
+			_, url := l.site.ByHand()
+			opened, err := l.broker.Attach(l.ctx(), l.caller(), l.cluster, url)
+			l.NoError(err)
+			return opened.Session.ID
+		},
+	}, func(l *laptop, _ string, begin func(*laptop) session.ID) {
+		id := begin(l)
+		l.site.Serve("c1", notebook.BindLoopback, 6006, "board")
+		f := l.forward(id, 6006, session.ForwardListening)
+		l.Equal("board", l.get(f.URL))
+		l.site.EndIdleAgents()
+		l.Equal("board", l.get(f.URL))
+		l.Equal(2, l.site.Count(model.StartAgent))
+
+		l.site.Set(func(r *model.Rules) { r.Errors[model.StartAgent] = &agent.StartError{Detail: "Access denied"} })
+		l.Contains(l.forward(id, 6007, session.ForwardNoLoopback).Detail, "Access denied")
+		time.Sleep(5 * time.Minute)
+		l.Equal(3, l.site.Count(model.StartAgent))
 	})
 }
 
@@ -143,7 +187,7 @@ func TestAForwardLastsAsLongAsItsSession(t *testing.T) {
 		for _, bad := range []int{0, -1, 65536} {
 			l.problem(errorOf(l.broker.Forward(l.ctx(), l.caller(), id, bad)), session.BadPort)
 		}
-		// This program is there before and after the job, as another user's would be.
+		// This program is there before and after the job.
 		program := l.site.Serve("c1", notebook.BindAll, 6006, "board")
 		l.refuses(l.forward(id, 6006, session.ForwardWaiting), session.Queued.Label())
 		l.Zero(program.Requests())

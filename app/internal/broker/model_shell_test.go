@@ -6,9 +6,8 @@ import (
 
 	"nbferry/app/internal/broker/testdata/model"
 	"nbferry/app/internal/session"
-	"nbferry/notebook"
+	"nbferry/notebook/agent"
 	"nbferry/notebook/console"
-	"nbferry/tunnel"
 )
 
 // A terminal is the user's end of a shell.
@@ -61,13 +60,11 @@ func TestAShellNeedsARunningJobAndNeverEndsIt(t *testing.T) {
 		t = joined()
 		l.site.Reset()
 		l.problem(t.wait(), session.ShellCutOff)
-		for want, err := range map[session.Code]error{
-			session.ShellFailed: &notebook.ShellError{}, session.ShellUnreachable: &tunnel.Error{Kind: tunnel.ForwardingOff},
-		} {
-			l.site.Set(func(r *model.Rules) { r.Errors[model.Shell] = err })
-			l.problem(l.shell(id).wait(), want)
-		}
-		l.site.Set(func(r *model.Rules) { clear(r.Errors) })
+		l.site.Set(func(r *model.Rules) { r.Errors[model.Shell] = &agent.StartError{} })
+		l.problem(l.shell(id).wait(), session.ShellFailed)
+		l.site.Set(func(r *model.Rules) { clear(r.Errors); r.Firewall, r.NoNodeSSH = model.Rejects, true })
+		l.problem(l.shell(id).wait(), session.ShellUnreachable)
+		l.site.Set(func(r *model.Rules) { r.Firewall = "" })
 		l.wantJobs(s.JobID)
 
 		t = joined()

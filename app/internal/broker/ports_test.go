@@ -2,25 +2,21 @@ package broker
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
 	"net/url"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
 
-	"nbferry/app/internal/broker/cluster"
+	"github.com/stretchr/testify/require"
+
 	"nbferry/notebook"
-	"nbferry/notebook/scheduler"
-	"nbferry/tunnel"
 
 	"nbferry/app/internal/session"
-	"nbferry/app/internal/settings"
 	"nbferry/testdata/testbed"
 )
 
@@ -150,57 +146,30 @@ func (r *rig) findsEveryAddress(id session.ID, node testbed.Host) (loopback sess
 	return loopback
 }
 
-func TestAForwardFindsEveryAddressOfANodeAndOfAPlainServer(t *testing.T) {
+func TestAForwardFindsEveryAddressOnEverySchedulerWithNoSSHToNodes(t *testing.T) {
 	t.Parallel()
-	for node, newRig := range map[testbed.Host]func(testing.TB) *rig{testbed.C1: newRig, testbed.W1: newServerRig} {
-		t.Run(string(node), func(t *testing.T) {
+	for _, c := range contracts {
+		t.Run(string(c.name), func(t *testing.T) {
 			t.Parallel()
-			r := newRig(t)
-			// With no job step to fall back on, a node's loopback is reached only by the broker's own SSH.
-			r.config.Connect = (&relaySpy{refuses: true}).connect
-			r.restart()
+			r := c.rig(t)
+			// With a password, neither this computer nor the login node can sign in to a node.
+			r.cluster.Identity = ""
 			id := r.runs(notebook.Request{}, "sleep 3000").ID
-			f := r.findsEveryAddress(id, node)
+			f := r.findsEveryAddress(id, c.node)
 			r.stop(id)
 			r.wantClosed(f.Address)
 		})
 	}
 }
 
-func TestAForwardGetsToTheLoopbackByAJobStepWhereSSHToNodesIsRefused(t *testing.T) {
+func TestAForwardSaysWhenThereIsNoWayIntoTheJob(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	relays := new(relaySpy)
-	r.config.Connect = relays.connect
-	r.restart()
 	r.cluster.Identity = ""
-	r.user.WriteFile(t, ".bash_profile", ". /etc/profile; export SLURM_LABELIO=1")
 	id := r.settingUp(sleeper("")).ID
-	f := r.findsEveryAddress(id, testbed.C1)
-	steps := func() []string {
-		return strings.Fields(r.user.Run(t, "squeue --me --steps -h -o '%i %j' | awk '/nbferry-port/ {print $1}'"))
-	}
-	testbed.Eventually(t, "one step for each port on loopback", func() bool { return len(steps()) == 2 })
-
-	relay := relays.of(f.Port)
-	conn, err := net.Dial("tcp", r.user.Forward(t, testbed.Login, fmt.Sprint("c1:", relay.Port)))
-	r.must(err)
-	defer conn.Close()
-	_, err = fmt.Fprintf(conn, "GET /%s HTTP/1.0\r\n\r\n", strings.Repeat("a", 100))
-	r.must(err)
-	if got, _ := io.ReadAll(conn); len(got) > 0 {
-		t.Errorf("without the secret, the step answers %q", got)
-	}
-
-	// On a busy machine scancel can call a step invalid that is gone, so the list decides.
-	r.user.Run(t, "scancel "+strings.Join(steps(), " ")+" || true")
-	testbed.Eventually(t, "the steps' end", func() bool { return len(steps()) == 0 })
-	r.reads(f, "127.0.0.1")
-
+	testbed.Eventually(t, "the agent", func() bool { return r.jobFile(id, "agent") != "" })
 	r.user.FirewallNodes(t, testbed.Reject)
-	if shut := r.forward(id, nodePort(), session.ForwardNoLoopback); !strings.Contains(shut.Detail, "Permission denied") {
-		t.Errorf("with no way in at all: %+v", shut)
-	}
+	require.Contains(t, r.forward(id, nodePort(), session.ForwardNoLoopback).Detail, "Permission denied")
 }
 
 func TestAProxyReachesANodeByItsInternalName(t *testing.T) {
@@ -219,44 +188,4 @@ func TestAProxyReachesANodeByItsInternalName(t *testing.T) {
 	gets("c1.cluster.test", port, "inside")
 	gets("c1", nodePort(), "connection refused")
 	gets("refused.cluster.test", port, "host unreachable")
-}
-
-// A relaySpy signs in as usual, and notes each relay that is opened by the port that it leads to.
-type relaySpy struct {
-	opened  sync.Map
-	refuses bool
-}
-
-type (
-	spiedHost struct {
-		cluster.Host
-		spy *relaySpy
-	}
-	spiedSite struct {
-		cluster.Site
-		spy *relaySpy
-	}
-)
-
-func (s *relaySpy) connect(ctx context.Context, target tunnel.Target, options tunnel.Options) (cluster.Host, error) {
-	host, err := cluster.SSH(ctx, target, options)
-	return spiedHost{host, s}, err
-}
-
-func (s *relaySpy) of(port int) *notebook.Relay {
-	relay, _ := s.opened.Load(port)
-	return relay.(*notebook.Relay)
-}
-
-func (h spiedHost) Site(name settings.Scheduler, options scheduler.Options, siteOptions notebook.SiteOptions) cluster.Site {
-	return spiedSite{h.Host.Site(name, options, siteOptions), h.spy}
-}
-
-func (s spiedSite) OpenRelay(ctx context.Context, id, node string, port int) (*notebook.Relay, error) {
-	if s.spy.refuses {
-		return nil, errors.ErrUnsupported
-	}
-	relay, err := s.Site.OpenRelay(ctx, id, node, port)
-	s.spy.opened.Store(port, relay)
-	return relay, err
 }

@@ -3,7 +3,6 @@ package broker
 import (
 	"io"
 	"net"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -19,10 +18,10 @@ import (
 	"nbferry/testdata/testbed"
 )
 
-// listensOn returns the address that a session's Jupyter is bound to on its node.
+// listensOn returns the address that a session's agent is bound to on its node.
 func (r *rig) listensOn(id session.ID) string {
 	r.Helper()
-	port := ":" + strconv.Itoa(r.server(id).Port)
+	port := ":" + r.jobFile(id, "agent")
 	line := r.site.Root(r, testbed.Host(r.session(id).Node), "ss -Hltn sport = "+port)
 	return strings.TrimSuffix(strings.Fields(line)[3], port)
 }
@@ -40,7 +39,7 @@ func TestANodeWhoseFirewallIsSilentIsReachedByTheBrokersOwnSSH(t *testing.T) {
 }
 
 // With a password, only the login node's own ssh can get to a node.
-func TestTheLoginNodesSSHReachesAJupyterOnLoopbackAndOtherPortsBesideIt(t *testing.T) {
+func TestTheLoginNodesSSHReachesAnAgentOnLoopbackAndOtherPortsBesideIt(t *testing.T) {
 	t.Parallel()
 	r := newRigWith(t, testbed.UserOptions{NodeKey: true}, testbed.SSHDOptions{})
 	r.cluster.Identity = ""

@@ -5,11 +5,12 @@ import (
 	"errors"
 	"sync"
 
+	"nbferry/app/internal/broker/cluster"
 	"nbferry/app/internal/broker/machine"
 	"nbferry/app/internal/session"
 	"nbferry/notebook"
+	"nbferry/notebook/agent"
 	"nbferry/notebook/console"
-	"nbferry/tunnel"
 )
 
 // Shell implements session.Service.
@@ -19,14 +20,17 @@ func (b *Broker) Shell(ctx context.Context, caller session.Caller, id session.ID
 			return 0, session.ShellAttached.Problem()
 		}
 		o, err := c.catchUp(r, (*machine.Snapshot).Polled)
+		if err == nil && o.ShellProblem() == nil {
+			o, err = c.catchUp(r, func(o *machine.Snapshot) bool { return o.Node(&b.timing).Certainty != machine.Unconfirmed })
+		}
 		if err != nil {
 			return 0, err
 		}
+		conn, j, node := r.remote().Conn(), o.Current(), o.Node(&b.timing)
 		if p := o.ShellProblem(); p != nil {
 			return 0, p
 		}
-		conn, j := r.remote().Conn(), o.Current()
-		if conn == nil {
+		if conn == nil || node.Certainty != machine.Confirmed {
 			return 0, session.ShellCutOff.About(string(id), "")
 		}
 		ctx, end := context.WithCancelCause(c.ctx)
@@ -34,14 +38,18 @@ func (b *Broker) Shell(ctx context.Context, caller session.Caller, id session.ID
 		defer watching.Wait()
 		defer end(nil)
 		watching.Go(func() {
-			// Not every scheduler ends the shell with its job.
+			// The user is told why the shell ends.
 			last := r.latest.Wait(ctx, func(o *machine.Snapshot) bool { return o.Job(j.Number).Leaving() })
 			end(last.TooLateForShell())
 		})
 
-		code, err := conn.Site(ctx, o.Scheduler).RunShell(ctx, notebook.ShellRequest{
-			Job: o.Ref(j), ID: j.ID, Node: j.Node, Dir: j.Dir, Terminal: t, Silence: b.timing.ShellSilence, Dial: conn.Dial,
-		}, user)
+		dialer := conn.AgentDialer(node)
+		defer dialer.Close()
+		var code int
+		bash, err := dialer.Start(ctx, agent.Command{Args: notebook.ShellCommand(o.Ref(j), o.Scheduler.Kind(), j.Dir, t.Type != ""), Terminal: t, Silence: b.timing.ShellSilence})
+		if err == nil {
+			code, err = bash.Attend(ctx, user)
+		}
 		switch {
 		case err == nil:
 			return code, nil
@@ -53,14 +61,14 @@ func (b *Broker) Shell(ctx context.Context, caller session.Caller, id session.ID
 }
 
 func explainShell(err error, id session.ID) *session.Problem {
-	if e, ok := errors.AsType[*notebook.ShellError](err); ok {
+	if e, ok := errors.AsType[*agent.StartError](err); ok {
 		return session.NewProblem(session.ShellFailed, nil, session.CleanDetail(e.Detail))
 	}
 	switch p := session.Explain(err); {
-	case errors.Is(err, console.ErrCutOff) || p.Code == session.ConnectionLost:
+	case errors.Is(err, agent.ErrCutOff) || p.Code == session.ConnectionLost:
 		return session.ShellCutOff.About(string(id), "")
-	case p.Code == session.Code(tunnel.ForwardingOff) || p.Code == session.NodeUnreachable:
-		return session.NewProblem(session.ShellUnreachable, nil, p.Detail)
+	case errors.Is(err, cluster.ErrNoAgent):
+		return session.NewProblem(session.ShellUnreachable, nil, session.CleanDetail(err.Error()))
 	default:
 		return p
 	}

@@ -16,7 +16,9 @@ import (
 	"nbferry/app/internal/broker/machine"
 	"nbferry/app/internal/broker/testdata/model"
 	"nbferry/app/internal/session"
+	"nbferry/app/internal/settings"
 	"nbferry/notebook"
+	"nbferry/notebook/agent"
 	"nbferry/notebook/apps"
 	"nbferry/notebook/console"
 	"nbferry/notebook/scheduler"
@@ -134,7 +136,7 @@ func (r *rig) running(host testbed.Host, pattern string) bool {
 func (r *rig) awaitNoShell(node testbed.Host) {
 	r.Helper()
 	testbed.Eventually(r, "the shell to be gone", func() bool {
-		return !r.running(node, "^sleep 4000|^bash (--rcfile|-s)") && !r.running(testbed.Login, "^srun .*nbferry-shell|^[^ ]*python3 -I - [0-9]")
+		return !r.running(node, "^sleep 4000|^bash (--rcfile|-s)")
 	})
 }
 
@@ -175,26 +177,19 @@ func TestAShellJoinsTheJobOnEveryScheduler(t *testing.T) {
 	}
 }
 
-func TestAShellNeedsNoSSHSessionAndLeavesNoStepWhenTheLinkGoes(t *testing.T) {
+func TestAShellNeedsNoSSHSessionAndEndsWhenTheLinkGoes(t *testing.T) {
 	t.Parallel()
 	r := newRigWith(t, testbed.UserOptions{}, testbed.SSHDOptions{Config: []string{"MaxSessions 1"}})
 	r.config.Timing.ShellSilence = 3 * time.Second
 	r.restart()
 	s := r.working(scheduler.SubmitBatch)
-	steps := func() string {
-		return r.user.Run(t, "squeue --steps --noheader --format=%j --jobs="+s.JobID+" | grep shell || true")
-	}
 	for _, cut := range []struct {
 		terminal console.Terminal
 		fault    func()
 	}{{console.Terminal{}, r.sshd.Reset}, {xterm, r.sshd.Drop}} {
 		ty := r.shell(s.ID, cut.terminal, "echo in $((6*7)); sleep 4000\n").shows("in 42")
-		if steps() != "nbferry-shell" {
-			t.Fatalf("the steps are %q", steps())
-		}
 		cut.fault()
 		r.awaitNoShell(testbed.C1)
-		testbed.Eventually(t, "the step to end", func() bool { return steps() == "" })
 		r.sshd.Reset()
 		r.sshd.Restore()
 		ty.fails(session.ShellCutOff)
@@ -215,9 +210,9 @@ func TestAShellOverAControlMaster(t *testing.T) {
 }
 
 // The stand-in runs its jobs where it is called. So this job is begun on w1, and entered from the login node.
-func TestAShellInAnLSFJobOnAnotherHost(t *testing.T) {
+func TestAShellInAnLSFJobOnAnotherHostNeedsNoSSHToIt(t *testing.T) {
 	t.Parallel()
-	r := newRigWith(t, testbed.UserOptions{NodeKey: true}, testbed.SSHDOptions{})
+	r := newRig(t)
 	r.user.AddLSF(t, "")
 	login := r.cluster
 	r.cluster.Host, r.cluster.Port, r.cluster.HostKey, r.cluster.Jump = string(testbed.W1), 0, "", r.user.Name+"@"+r.sshd.Addr()
@@ -226,27 +221,25 @@ func TestAShellInAnLSFJobOnAnotherHost(t *testing.T) {
 		os.WriteFile(folder+"/known_hosts", []byte(r.sshd.KnownHosts()+r.site.KnownHostsWith(t, testbed.W1)), 0o600)))
 	s := r.working(scheduler.SubmitAuto)
 
-	login.Name = "login"
+	// With a password, neither this computer nor the login node can sign in to w1.
+	login.Name, login.Identity = "login", ""
 	conn, failure := r.broker.remote(login).SignIn(r.patience(), r.caller())
 	if failure != nil {
 		t.Fatal(failure)
 	}
-	visit := func(terminal console.Terminal, keys string) *typist {
-		return r.typeInto(func(ctx context.Context, user console.Console) (int, error) {
-			return conn.Site(ctx, "lsf").RunShell(ctx, notebook.ShellRequest{
-				Job: notebook.Job{Session: string(s.ID), Number: 1}, ID: s.JobID, Node: s.Node, Terminal: terminal, Silence: testbed.Patience, Dial: conn.Dial,
-			}, user)
-		}, keys)
-	}
-	const where = "echo on $HOSTNAME in $LSB_JOBID by ${BY-ssh}; exit 5\n"
-	visit(console.Terminal{}, where).exits(5).shows("on w1 in " + s.JobID + " by ssh")
-	r.user.WriteFile(t, "lsf/battach", "#!/bin/sh\necho Cannot attach >&2; exit 255")
-	visit(xterm, where).exits(5).shows("on w1 in " + s.JobID + " by ssh")
-	r.user.WriteFile(t, "lsf/battach", "#!/bin/sh\n[ $1 = -L ] && BY=battach-$3 exec \"$2\"")
-	visit(xterm, where).exits(5).shows("by battach-" + s.JobID)
-	if left := r.user.Run(t, "ls .nbferry/sessions/*/1 | grep '^shell' || true"); left != "" {
-		t.Errorf("%s is left", left)
-	}
+	var at agent.Address
+	testbed.Eventually(t, "the agent", func() bool {
+		folders, err := conn.Site(r.patience(), "lsf").ReadFolders(r.patience(), map[string]bool{string(s.ID): false}, nil, 0)
+		r.must(err)
+		at = folders[string(s.ID)].Jobs[1].Agent
+		return at.Port != 0
+	})
+	dialer := conn.AgentDialer(machine.Node{Name: s.Node, Hosts: s.Node, JobID: s.JobID, Scheduler: "lsf", Agent: at})
+	defer dialer.Close()
+	command := notebook.ShellCommand(notebook.Job{Session: string(s.ID), Number: 1}, settings.Scheduler("lsf").Kind(), "", true)
+	bash, err := dialer.Start(r.patience(), agent.Command{Args: command, Terminal: xterm, Silence: testbed.Patience})
+	r.must(err)
+	r.typeInto(bash.Attend, "echo on $HOSTNAME in $LSB_JOBID; exit 5\n").exits(5).shows("on w1 in " + s.JobID)
 }
 
 func TestAShellInAnAttachedSessionIsRefusedWithoutASignIn(t *testing.T) {

@@ -188,7 +188,8 @@ const (
 	ForwardConnecting   ForwardState = "connecting"    // and holding connections meanwhile
 	ForwardListening    ForwardState = "listening"     // a program took the last connection
 	ForwardNotListening ForwardState = "not-listening" // on any of the node's addresses
-	ForwardNoLoopback   ForwardState = "no-loopback"   // nothing answers on the node's name, and there is no way on to the node
+	ForwardNotYours     ForwardState = "not-yours"     // the program there is another user's
+	ForwardNoLoopback   ForwardState = "no-loopback"   // there is no way into the job
 )
 
 // ParsePort reads a port's number as a user gave it.

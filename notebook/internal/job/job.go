@@ -2,7 +2,7 @@
 // 4.2, coreutils and the standard library of Python 3.6, and know nothing of the
 // user's computer, which may be off.
 //
-// Every job gets the folders core, python and sampler, and one main folder: batch, or that of an app.
+// Every job gets the folders core, agent, python and sampler, and one main folder: batch, or that of an app.
 // The files arrive side by side, so no two may have the same name. A main folder has a main.sh,
 // which defines nbf_main.
 package job
@@ -23,6 +23,8 @@ var files embed.FS
 var (
 	// Core claims the job's folder, sets the shell up and cleans up. The job begins in its wrapper.sh.
 	Core = Folder("core")
+	// Agent is the one way into the job.
+	Agent = Folder("agent")
 	// Python finds or builds the Python environment, and registers its kernel.
 	Python = Folder("python")
 	// Sampler measures what the job uses.
@@ -48,11 +50,20 @@ func Archive(main fs.FS) string {
 	if made, ok := archives.Load(main); ok {
 		return made.(string)
 	}
+	made := pack(Core, Agent, Python, Sampler, main)
+	archives.Store(main, made)
+	return made
+}
+
+// AgentArchive is Archive with the agent alone.
+var AgentArchive = sync.OnceValue(func() string { return pack(Agent) })
+
+func pack(folders ...fs.FS) string {
 	var text strings.Builder
 	encoded := base64.NewEncoder(base64.StdEncoding, &text)
 	compressed := gzip.NewWriter(encoded)
 	archive := tar.NewWriter(compressed)
-	for _, folder := range []fs.FS{Core, Python, Sampler, main} {
+	for _, folder := range folders {
 		for _, name := range must(fs.Glob(folder, "*")) {
 			data := Text(folder, name)
 			_ = archive.WriteHeader(&tar.Header{Name: name, Mode: 0o600, Size: int64(len(data))}) // The write has its error too.
@@ -60,7 +71,6 @@ func Archive(main fs.FS) string {
 		}
 	}
 	_, _, _ = archive.Close(), compressed.Close(), encoded.Close() // They write to memory.
-	archives.Store(main, text.String())
 	return text.String()
 }
 

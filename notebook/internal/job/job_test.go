@@ -9,7 +9,7 @@ import (
 )
 
 func TestEachMainFolderFitsBesideTheSharedOnes(t *testing.T) {
-	shared := []string{"core", "python", "sampler"}
+	shared := []string{"core", "agent", "python", "sampler"}
 	for _, main := range must(fs.Glob(files, "*")) {
 		if slices.Contains(shared, main) {
 			continue

@@ -148,12 +148,16 @@ read_session() {
   local job file own skip more errors
   part session "$1 $now"
   print_file token "$root/$1/token"
+  print_file key "$root/$1/agent.pem"
   print_file closed "$root/$1/closed"
   for job in "$root/$1"/[1-9]*; do
     part job "${job##*/}"
     # The pattern lists the folder, which makes NFS show what a node has just written.
     for file in "$job"/*; do
-      case ${file##*/} in launched | interactive | status | notes | usage | stop | submit.exit | disk-low | disk-full) print_file "${file##*/}" "$file" ;; esac
+      case ${file##*/} in
+        launched | interactive | agent | status | notes | usage | stop | submit.exit | disk-low | disk-full) print_file "${file##*/}" "$file" ;;
+        agent.py) part agent.py ;;
+      esac
     done
     [[ $2 == full ]] || continue
     print_tail submit.log "$job/submit.log"

@@ -22,6 +22,8 @@ type Library string
 
 // The libraries besides that of the session folders, which every script has.
 var (
+	Agent        = load(files, "agent.sh")
+	AgentOnNode  = load(files, "agent_node.sh")
 	Background   = load(files, "background.sh")
 	Check        = load(files, "check.sh")
 	Places       = load(job.Core, "paths.sh") + load(files, "places.sh")

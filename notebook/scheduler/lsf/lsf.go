@@ -12,8 +12,6 @@ import (
 	"nbferry/notebook/scheduler"
 	"nbferry/notebook/scheduler/internal/parse"
 	"nbferry/notebook/scheduler/internal/shell"
-
-	"al.essio.dev/pkg/shellescape"
 )
 
 // Kind describes LSF.
@@ -90,18 +88,4 @@ func run(ctx context.Context, sh scheduler.Shell, command string) (scheduler.Out
 func (l *lsf) Version(ctx context.Context, sh scheduler.Shell) (string, error) {
 	out, err := run(ctx, sh, shell.Timeout+"bqueues >/dev/null && bjobs -V 2>&1 | head -n 1")
 	return cmp.Or(strings.TrimSpace(out.Stdout), "LSF"), err
-}
-
-// Join prefers battach, which alone puts the shell under the job's limits. It needs LSF 10.1 with cgroups, and a terminal.
-func (*lsf) Join(id, node string, terminal bool) string {
-	var attach string
-	if terminal {
-		attach = `if type -P battach >/dev/null && as_file "$@"; then
-  battach -L "$HOME/$file" ` + shellescape.Quote(id) + `
-  code=$?
-  ((code != 0)) && ls "$HOME/$2" | grep -qxF "${file##*/}" || exit "$code"
-fi
-`
-	}
-	return shell.OverSSH(node, terminal, attach)
 }

@@ -162,5 +162,3 @@ func readCards(text string) scheduler.Inventory {
 	}
 	return inv
 }
-
-func (plain) Join(_, node string, terminal bool) string { return shell.OverSSH(node, terminal, "") }

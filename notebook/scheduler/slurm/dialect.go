@@ -11,10 +11,11 @@ var dialect = scheduler.Dialect{
 	Directive: "SBATCH", JobSeparators: []string{"hetjob", "packjob"},
 	Commands: []string{"salloc"}, StepCommands: []string{"srun", "sbatch"},
 	FolderVariables: []string{"SLURM_"}, CoresVariable: "SLURM_CPUS_PER_TASK",
-	CoreOptions:   []string{"tasks-per-node", "cpus-per-gpu", "ntasks-per-gpu"},
-	MemoryOptions: []string{"mem-per-gpu"},
-	GPUOptions:    []string{"gpus-per-node", "gpus-per-task", "gpus-per-socket"},
-	Split:         splitFlags, Import: importFlag, Apply: applyFlag,
+	VariablePrefixes: []string{"SLURM_", "SRUN_"},
+	CoreOptions:      []string{"tasks-per-node", "cpus-per-gpu", "ntasks-per-gpu"},
+	MemoryOptions:    []string{"mem-per-gpu"},
+	GPUOptions:       []string{"gpus-per-node", "gpus-per-task", "gpus-per-socket"},
+	Split:            splitFlags, Import: importFlag, Apply: applyFlag,
 }
 
 var (

@@ -104,7 +104,7 @@ func (c *Conn) site(ctx context.Context, name settings.Scheduler, onScratch bool
 	return c.Host.Site(name, options, siteOptions)
 }
 
-// Launch sends a job's files and submits it. It keeps Jupyter off the cluster's network wherever it can be reached without.
+// Launch sends a job's files and submits it. It keeps the agent off the cluster's network wherever it can be reached without.
 func (c *Conn) Launch(ctx context.Context, m notebook.Manifest, number int, onScratch bool) error {
 	name, bind := settings.Scheduler(m.Scheduler), notebook.BindAll
 	if name.Kind().Local || c.Cluster.Routes()[0] == settings.RouteNode {

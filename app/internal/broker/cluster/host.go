@@ -7,6 +7,7 @@ import (
 
 	"nbferry/app/internal/settings"
 	"nbferry/notebook"
+	"nbferry/notebook/agent"
 	"nbferry/notebook/apps"
 	"nbferry/notebook/console"
 	"nbferry/notebook/scheduler"
@@ -28,9 +29,12 @@ type Host interface {
 	Dial(ctx context.Context, address string) (net.Conn, error)
 	DialNode(ctx context.Context, node tunnel.Node, port int) (net.Conn, error)
 	ForgetNode(host string)
-	// NodePorts reaches any port of a node, from the node itself.
+	// NodePorts is a DialNode that shares nothing with the others.
 	NodePorts(tunnel.Node) NodePorts
 	CheckForwarding(context.Context) error
+	// These are agent.Connect and agent.Start.
+	AgentConnect(ctx context.Context, raw net.Conn, at agent.Address, port int) (net.Conn, error)
+	AgentStart(ctx context.Context, raw net.Conn, at agent.Address, command agent.Command) (Process, error)
 
 	Identity() tunnel.Identity
 	StartShell(context.Context) error
@@ -46,8 +50,13 @@ type Host interface {
 
 // NodePorts are an SSH connection to a node, which is made at the first Dial.
 type NodePorts interface {
-	Dial(ctx context.Context, address tunnel.NodeAddress, port int) (net.Conn, error)
+	Dial(ctx context.Context, port int) (net.Conn, error)
 	Close()
+}
+
+// A Process runs in a job. agent.Process is the real one.
+type Process interface {
+	Attend(context.Context, console.Console) (int, error)
 }
 
 // A Site is a cluster as one scheduler serves it. notebook.Site is the real one, and says what each method does.
@@ -67,8 +76,7 @@ type Site interface {
 	Outcome(context.Context, notebook.Tracked) (*scheduler.Outcome, error)
 	SchedulerUsage(ctx context.Context, j notebook.Job, id string) (*scheduler.JobUsage, error)
 	History(ctx context.Context, id string) (scheduler.History, error)
-	RunShell(context.Context, notebook.ShellRequest, console.Console) (int, error)
-	OpenRelay(ctx context.Context, id, node string, port int) (*notebook.Relay, error)
+	StartAgent(context.Context, notebook.AgentRequest) (agent.Address, error)
 
 	// These are for all of the user's jobs, whoever started them.
 	List(context.Context) ([]scheduler.Job, error)

@@ -29,10 +29,10 @@ func (c *Cluster) Routes() []settings.Route {
 	return []settings.Route{settings.RouteDirect, settings.RouteNode}
 }
 
-// FindPath probes a server by each route and name in turn. name is the scheduler of its job.
-func (c *Conn) FindPath(ctx context.Context, server machine.Server, name settings.Scheduler) (machine.NodePath, *session.Problem) {
+// paths are those that may lead to a server's node, best first. name is the scheduler of its job.
+func (c *Conn) paths(ctx context.Context, server machine.Server, name settings.Scheduler) (all []machine.NodePath) {
 	routes, hosts := c.Cluster.Routes(), server.At.Hosts
-	found, _ := c.Detected(ctx) // If the connection is lost, the probe says so.
+	found, _ := c.Detected(ctx) // If the connection is lost, the first dial says so.
 	switch {
 	// The name may lead to several servers, and on another one that port is someone else's.
 	case name.Kind().Local && server.InJob && server.Node == found.HostName:
@@ -42,6 +42,19 @@ func (c *Conn) FindPath(ctx context.Context, server machine.Server, name setting
 	case server.Loopback:
 		routes = []settings.Route{settings.RouteNode}
 	}
+	for _, route := range routes {
+		for _, host := range hosts {
+			all = append(all, machine.NodePath{Route: route, Host: host})
+		}
+	}
+	return all
+}
+
+// hasOtherRoute reports whether the paths are by more than one route.
+func hasOtherRoute(paths []machine.NodePath) bool { return paths[0].Route != paths[len(paths)-1].Route }
+
+// FindPath probes a server by each route and name in turn. name is the scheduler of its job.
+func (c *Conn) FindPath(ctx context.Context, server machine.Server, name settings.Scheduler) (machine.NodePath, *session.Problem) {
 	remember := func(route settings.Route) {
 		// How someone bound a server by hand says nothing of the site.
 		if server.InJob && !name.Kind().Local {
@@ -50,55 +63,64 @@ func (c *Conn) FindPath(ctx context.Context, server machine.Server, name setting
 	}
 	var tried []string
 	code := session.NodeUnreachable
-	for _, route := range routes {
-		for _, host := range hosts {
-			server.Path = machine.NodePath{Route: route, Host: host}
-			err := c.probe(ctx, server, len(routes) > 1)
-			refusal, _ := errors.AsType[*tunnel.Error](err)
-			switch {
-			case err == nil:
-				remember(route)
-				return server.Path, nil
-			case errors.Is(err, apps.ErrUnguarded):
-				return machine.NodePath{}, session.Unguarded.Problem()
-			case errors.Is(err, apps.ErrWrongServer) && !server.InJob:
-				code = session.AttachRefused
-			case c.Lost() || ctx.Err() != nil:
-				return machine.NodePath{}, session.Explain(&tunnel.Error{Kind: tunnel.Lost, Err: err})
-			case refusal != nil && refusal.Kind == tunnel.ForwardingOff && route == settings.RouteDirect:
-				return machine.NodePath{}, session.Explain(err)
-			}
-			tried = append(tried, fmt.Sprintf("%s, %s port %d: %v", route, host, server.At.Port, err))
+	paths := c.paths(ctx, server, name)
+	for _, server.Path = range paths {
+		route := server.Path.Route
+		err := c.probe(ctx, server, hasOtherRoute(paths))
+		refusal, _ := errors.AsType[*tunnel.Error](err)
+		switch {
+		case err == nil:
+			remember(route)
+			return server.Path, nil
+		case errors.Is(err, apps.ErrUnguarded):
+			return machine.NodePath{}, session.Unguarded.Problem()
+		case errors.Is(err, apps.ErrWrongServer) && !server.InJob:
+			code = session.AttachRefused
+		case c.Lost() || ctx.Err() != nil:
+			return machine.NodePath{}, session.Explain(&tunnel.Error{Kind: tunnel.Lost, Err: err})
+		case refusal != nil && refusal.Kind == tunnel.ForwardingOff && route == settings.RouteDirect:
+			return machine.NodePath{}, session.Explain(err)
 		}
+		tried = append(tried, fmt.Sprintf("%s, %s port %d: %v", route, server.Path.Host, server.Port(), err))
 	}
 	if !server.WasReady {
-		// The site may have changed, and a Jupyter on loopback leaves no other route to try.
+		// The site may have changed, and an agent on loopback leaves no other route to try.
 		remember("")
 	}
 	return machine.NodePath{}, session.NewProblem(code, nil, session.CleanDetail(notebook.Redact(strings.Join(tried, "\n"), server.Token)))
 }
 
-// probe gives the direct route less time if there is another, as a firewall may drop it in silence.
 func (c *Conn) probe(ctx context.Context, server machine.Server, hasOtherRoute bool) error {
-	t := c.Cluster.config.Timing
-	ctx, cancel := context.WithTimeout(ctx, t.Probe)
+	ctx, cancel := context.WithTimeout(ctx, c.Cluster.config.Timing.Probe)
 	defer cancel()
-	return server.App.Probe(ctx, func(ctx context.Context) (net.Conn, error) {
-		if hasOtherRoute && server.Path.Route == settings.RouteDirect {
-			var cancel context.CancelFunc
-			ctx, cancel = context.WithTimeout(ctx, t.DirectDial)
-			defer cancel()
-		}
-		return c.DialServer(ctx, server)
-	}, *server.At, server.Token)
+	return server.App.Probe(ctx, func(ctx context.Context) (net.Conn, error) { return c.dialServer(ctx, server, hasOtherRoute) }, *server.At, server.Token)
 }
 
-// DialServer connects by the server's Path.
+// DialServer connects by the server's Path, and through its job's agent.
 func (c *Conn) DialServer(ctx context.Context, server machine.Server) (net.Conn, error) {
+	return c.dialServer(ctx, server, false)
+}
+
+func (c *Conn) dialServer(ctx context.Context, server machine.Server, hasOtherRoute bool) (conn net.Conn, err error) {
 	if server.Path.Route == settings.RouteNode {
-		return c.DialNode(ctx, tunnel.Node{Host: server.Path.Host, HostKeys: server.At.HostKeys}, server.At.Port)
+		conn, err = c.DialNode(ctx, tunnel.Node{Host: server.Path.Host, HostKeys: server.At.HostKeys}, server.Port())
+	} else {
+		conn, err = c.dialDirect(ctx, net.JoinHostPort(server.Path.Host, strconv.Itoa(server.Port())), hasOtherRoute)
 	}
-	return c.Dial(ctx, net.JoinHostPort(server.Path.Host, strconv.Itoa(server.At.Port)))
+	if err != nil || server.Agent.Port == 0 {
+		return conn, err
+	}
+	return c.AgentConnect(ctx, conn, server.Agent, server.At.Port)
+}
+
+// dialDirect has less time if there is another route, as a firewall may drop it in silence.
+func (c *Conn) dialDirect(ctx context.Context, address string, hasOtherRoute bool) (net.Conn, error) {
+	if hasOtherRoute {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, c.Cluster.config.Timing.DirectDial)
+		defer cancel()
+	}
+	return c.Dial(ctx, address)
 }
 
 // LeaveNode ends the SSH connection to a path's node, unless a subscriber still goes through it.

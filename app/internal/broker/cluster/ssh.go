@@ -3,10 +3,12 @@ package cluster
 import (
 	"context"
 	"fmt"
+	"net"
 	"sync"
 
 	"nbferry/app/internal/settings"
 	"nbferry/notebook"
+	"nbferry/notebook/agent"
 	"nbferry/notebook/scheduler"
 	"nbferry/notebook/scheduler/kinds"
 	"nbferry/tunnel"
@@ -42,6 +44,14 @@ func (h *sshHost) Ping(ctx context.Context) error {
 }
 
 func (h *sshHost) NodePorts(node tunnel.Node) NodePorts { return h.NewNodeDialer(node) }
+
+func (*sshHost) AgentConnect(ctx context.Context, raw net.Conn, at agent.Address, port int) (net.Conn, error) {
+	return agent.Connect(ctx, raw, at, port)
+}
+
+func (*sshHost) AgentStart(ctx context.Context, raw net.Conn, at agent.Address, command agent.Command) (Process, error) {
+	return agent.Start(ctx, raw, at, command)
+}
 
 func (h *sshHost) Site(name settings.Scheduler, options scheduler.Options, siteOptions notebook.SiteOptions) Site {
 	made, _ := h.schedulers.LoadOrStore(fmt.Sprint(name.Kind().Name, options), name.Kind().New(options))

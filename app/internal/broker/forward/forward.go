@@ -1,9 +1,10 @@
-// Package forward leads local ports to the other ports of a session's node, by whichever route the site
-// allows, and runs the SOCKS proxies into clusters. It knows no Broker.
+// Package forward leads local ports to the user's own programs on a session's node, through the job's
+// agent, and runs the SOCKS proxies into clusters. It knows no Broker.
 package forward
 
 import (
 	"context"
+	"errors"
 	"net"
 	"strconv"
 	"sync"
@@ -16,6 +17,7 @@ import (
 	"nbferry/app/internal/broker/tracker"
 	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/session"
+	"nbferry/notebook/agent"
 )
 
 // A Set is one session's forwards. Only one goroutine may call Update and Close.
@@ -41,7 +43,7 @@ func (s *Set) Update(ctx context.Context, o *machine.Snapshot, conn *cluster.Con
 			if err != nil {
 				continue // The next Update tries again.
 			}
-			f = &forwarder{set: s, number: wanted.Port, port: local}
+			f = &forwarder{set: s, number: wanted.Port, port: local, cookies: cookieFilter{localPort: local.Number()}}
 			f.life, f.end = context.WithCancel(ctx)
 		}
 		to := target{Node: o.Node(s.Timing)}
@@ -98,12 +100,13 @@ type target struct {
 
 // A forwarder is one local port, and what is known of the program behind it.
 type forwarder struct {
-	set    *Set
-	number int
-	port   *port.Port
-	life   context.Context
-	end    context.CancelFunc
-	status tracker.Value[status]
+	set     *Set
+	number  int
+	port    *port.Port
+	life    context.Context
+	end     context.CancelFunc
+	status  tracker.Value[status]
+	cookies cookieFilter
 	// target is nil until the first setTarget.
 	target *target
 }
@@ -113,6 +116,14 @@ type status struct {
 	session.Forward
 	// dialer is nil unless the node is confirmed.
 	dialer *nodeDialer
+}
+
+// A nodeDialer serves one target, and its life ends with that.
+type nodeDialer struct {
+	*cluster.AgentDialer
+	node string
+	life context.Context
+	end  context.CancelFunc
 }
 
 func (f *forwarder) describe(state session.ForwardState, detail string) session.Forward {
@@ -133,7 +144,8 @@ func (f *forwarder) setTarget(to target) {
 		next.Forward = f.describe(session.ForwardWaiting, "")
 		route.Dial = func(context.Context) (net.Conn, error) { return port.Refusal(to.page), nil }
 	case machine.Confirmed:
-		next.dialer = newNodeDialer(f.life, f.set.Timing, to, f.number)
+		next.dialer = &nodeDialer{AgentDialer: to.conn.AgentDialer(to.Node), node: to.Name}
+		next.dialer.life, next.dialer.end = context.WithCancel(f.life)
 		route.Dial = func(ctx context.Context) (net.Conn, error) { return f.serve(ctx, next.dialer) }
 	case machine.Unconfirmed:
 	}
@@ -145,7 +157,6 @@ func (f *forwarder) setTarget(to target) {
 	}
 	if next.dialer != nil {
 		f.set.running.Go(func() { f.keepChecking(next.dialer) })
-		f.set.running.Go(next.dialer.close)
 	}
 	if f.target == nil {
 		f.set.running.Go(f.report)
@@ -171,11 +182,23 @@ func (f *forwarder) report() {
 
 // dial notes what it finds. With no error and no connection, the program does not answer.
 func (f *forwarder) dial(ctx context.Context, dialer *nodeDialer) (net.Conn, session.Forward, error) {
-	conn, found, err := dialer.dial(ctx)
-	if err != nil {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(dialer.life, cancel)()
+	conn, err := dialer.Connect(ctx, f.number)
+	var now session.Forward
+	switch {
+	case err == nil:
+		conn, now = &filteredConn{Conn: conn, filter: &f.cookies}, f.describe(session.ForwardListening, "")
+	case errors.Is(err, agent.ErrNoListener):
+		now = f.describe(session.ForwardNotListening, "")
+	case errors.Is(err, agent.ErrNotOwn):
+		now = f.describe(session.ForwardNotYours, "")
+	case errors.Is(err, cluster.ErrNoAgent):
+		now = f.describe(session.ForwardNoLoopback, session.CleanDetail(err.Error()))
+	default:
 		return nil, session.Forward{}, err
 	}
-	now := f.describe(found.state, found.detail)
 	f.status.Update(func(s *status) {
 		if s.dialer == dialer {
 			s.Forward = now
@@ -188,7 +211,7 @@ func (f *forwarder) dial(ctx context.Context, dialer *nodeDialer) (net.Conn, ses
 func (f *forwarder) serve(ctx context.Context, dialer *nodeDialer) (net.Conn, error) {
 	conn, now, err := f.dial(ctx, dialer)
 	if err == nil && conn == nil {
-		title := i18n.With("forward.title", i18n.Args{"Port": strconv.Itoa(f.number), "Node": dialer.node.Host})
+		title := i18n.With("forward.title", i18n.Args{"Port": strconv.Itoa(f.number), "Node": dialer.node})
 		conn = port.Refusal(port.Page{Title: title, Status: now.Status, Hint: i18n.Text("forward.page")})
 	}
 	return conn, err
@@ -202,6 +225,7 @@ func (f *forwarder) check(ctx context.Context, dialer *nodeDialer) {
 
 // keepChecking notices a program that starts later. One that was found is not dialled again.
 func (f *forwarder) keepChecking(dialer *nodeDialer) {
+	defer dialer.Close()
 	t := f.set.Timing
 	for misses := 1; dialer.life.Err() == nil; misses++ {
 		if f.status.Get().State != session.ForwardListening {
@@ -217,7 +241,7 @@ func (f *forwarder) keepChecking(dialer *nodeDialer) {
 // checkNow is the user's own check, which also tries the routes that were given up.
 func (f *forwarder) checkNow(ctx context.Context) session.Forward {
 	if seen := f.status.Get(); seen.dialer != nil && seen.State != session.ForwardConnecting {
-		seen.dialer.resetFailures()
+		seen.dialer.Retry()
 		f.check(ctx, seen.dialer)
 	}
 	ctx, cancel := context.WithCancel(ctx)

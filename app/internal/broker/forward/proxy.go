@@ -20,7 +20,7 @@ import (
 )
 
 // Proxies are the SOCKS proxies that are on, one at most for each cluster's name.
-// They are not stored: one that outlived a reboot would be forgotten, and open.
+// They are not stored: one that outlived a reboot would be forgotten.
 type Proxies struct {
 	Loopback port.Loopback
 	Timing   *timing.Timing

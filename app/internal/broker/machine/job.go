@@ -7,6 +7,7 @@ import (
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
 	"nbferry/notebook"
+	"nbferry/notebook/agent"
 	"nbferry/notebook/scheduler"
 )
 
@@ -73,6 +74,8 @@ type Job struct {
 	readInFull bool
 	// hostKeys are those of the job's node, and nil until they have been read.
 	hostKeys []string
+	// agent is the last that the folder named. That changes if it dies and finds its port taken.
+	agent agent.Address
 	// heartbeatAt is when the job last wrote its status, and stale is set once that is too long ago.
 	heartbeatAt time.Time
 	stale       bool

@@ -153,6 +153,11 @@ func (j *Job) applyReport(r notebook.Report, began, now time.Time, t *timing.Tim
 	if r.Full && r.Status != nil {
 		j.hostKeys = append([]string{}, r.HostKeys...)
 	}
+	if r.Agent.Port != 0 && r.Agent != j.agent {
+		if j.agent = r.Agent; j.reachability.verified() {
+			j.reachability.lose(now)
+		}
+	}
 	if r.Server != nil {
 		j.reachability.server = r.Server
 	}

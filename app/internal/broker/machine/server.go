@@ -5,15 +5,14 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"slices"
-	"strings"
 	"time"
 
 	"nbferry/app/internal/broker/timing"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
 	"nbferry/notebook"
+	"nbferry/notebook/agent"
 	"nbferry/notebook/apps"
-	"nbferry/notebook/scheduler"
 )
 
 // A NodePath leads from the login node to a server.
@@ -28,14 +27,19 @@ type Server struct {
 	// At is nil until the job has told where it listens.
 	At    *apps.Server
 	Token string
+	// Agent leads to it. It is zero for a server that was started by hand or by release 0.1.0, which is dialled itself.
+	Agent agent.Address
 	// Path is zero unless a probe over this connection has confirmed it.
 	Path NodePath
 	// InJob is false for a server that was started by hand, of which the rest is not known.
 	InJob bool
 	Node  string
-	// Loopback is set if it listens only there, and MovedToScratch if its job could not write to home and runs from scratch.
+	// Loopback is set if its node listens only there, and MovedToScratch if its job could not write to home and runs from scratch.
 	Loopback, WasReady, MovedToScratch bool
 }
+
+// Port is the one that its node is dialled at.
+func (s Server) Port() int { return cmp.Or(s.Agent.Port, s.At.Port) }
 
 // NoJob stands for the job of a session whose jobs are all ending or over.
 const NoJob = -1
@@ -55,7 +59,7 @@ func (st *State) server(j *Job) Server {
 	if j == nil {
 		return Server{App: apps.Jupyter{}, At: st.Attached, Token: st.Token, Path: st.attachedServer.path}
 	}
-	s := Server{App: st.RequestOf(j).App(), At: j.reachability.server, Token: st.Token, Path: j.reachability.path, InJob: true, Node: j.Node, WasReady: j.WasReady}
+	s := Server{App: st.RequestOf(j).App(), At: j.reachability.server, Token: st.Token, Agent: j.agent, Path: j.reachability.path, InJob: true, Node: j.Node, WasReady: j.WasReady}
 	if status := j.report.Status; status != nil {
 		s.Loopback, s.MovedToScratch = status.Bind == notebook.BindLoopback, j.OnScratch && status.HomeReadOnly
 	}
@@ -96,62 +100,6 @@ func (r *reachability) reset(now time.Time) {
 	r.lose(now)
 	r.probing.resetBackoff()
 	r.failure = nil
-}
-
-// A Node is the machine that a session's other ports are on.
-type Node struct {
-	// Job tells one allocation from the next, as port.Route's Server does.
-	Job       int
-	Certainty Certainty
-	// The rest is set only while it is Confirmed. The host keys have a line each.
-	Name, HostKeys, JobID string
-	Scheduler             settings.Scheduler
-}
-
-// Certainty is whether a port on the job's node can be taken for the job's. No token guards
-// such a port, so nothing but the job's being alive keeps it from leading to a stranger.
-type Certainty int
-
-// The Certainties.
-const (
-	NotRunning Certainty = iota
-	Unconfirmed
-	Confirmed
-)
-
-// Node is where forwards lead now.
-func (st *State) Node(t *timing.Timing) Node {
-	j := st.Current()
-	switch {
-	case j == nil && st.attachedServer.verified():
-		return Node{Certainty: Confirmed, Name: st.attachedServer.path.Host, HostKeys: strings.Join(st.Attached.HostKeys, "\n")}
-	case j == nil:
-		return Node{Certainty: Unconfirmed}
-	case st.Ended() || j.Leaving():
-		return Node{Job: NoJob}
-	case j.Node == "" || j.Phase == scheduler.Pending || j.Phase == scheduler.Suspended:
-		return Node{Job: j.Number}
-	case !j.seenAlive(st.Connection, t):
-		return Node{Job: j.Number, Certainty: Unconfirmed}
-	}
-	keys := j.hostKeys
-	if j.reachability.server != nil {
-		keys = j.reachability.server.HostKeys
-	}
-	return Node{Job: j.Number, Certainty: Confirmed, Name: j.Node, HostKeys: strings.Join(keys, "\n"), JobID: j.ID, Scheduler: st.Scheduler}
-}
-
-// seenAlive goes only by what was read over this very connection, as the job may have ended during an outage.
-func (j *Job) seenAlive(conn Connection, t *timing.Timing) bool {
-	switch {
-	case conn.Phase != Connected:
-		return false
-	case j.reachability.verified():
-		return true
-	case j.readAt.Before(conn.Since):
-		return false
-	}
-	return j.heartbeatWithin(t.Alive) || j.listed && j.Phase == scheduler.Running && !j.statusAt.Before(conn.Since)
 }
 
 // TokenRetired keeps a session's token from the next one at its link.

@@ -194,6 +194,7 @@ nbf_main() {
   local nbf_code nbf_heartbeat_pid nbf_signal nbf_work='' nbf_pending_signal=''
   [[ $nbf_kind != notebook ]] || nbf_make_socket_folder
   nbf_prepare_work
+  nbf_start_agent
   nbf_choose_command
   nbf_export_batch_variables
   [[ -n $nbf_append ]] || { : >|"$nbf_out" && : >|"$nbf_err"; }

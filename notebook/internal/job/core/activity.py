@@ -13,6 +13,8 @@ from sampler_tree import TICKS_PER_SECOND, Stat, read_all, stat_of
 WORKING_SHARE = 0.03
 # Measuring the job is not work. The sampler and what it runs have this in their environment.
 SAMPLER = b"NBFERRY_SAMPLER=1"
+# Nor is passing bytes on, though what the agent runs may be.
+AGENT = b"NBFERRY_AGENT=1"
 
 
 def own_processes() -> Dict[int, Stat]:
@@ -45,6 +47,8 @@ class Watcher:
             if member is None:
                 variables = read_all("/proc/{}/environ".format(pid)).split(b"\0")
                 member = (process.parent in found or self.mark in variables) and SAMPLER not in variables
+                if AGENT in variables:
+                    self.ignored.add(pid)
             belongs[key] = member
             if member:
                 found[pid] = process

@@ -4,7 +4,7 @@
 
 readonly nbf_job=$1 nbf_original_path=$PATH nbf_inside=1
 source "$nbf_job/request.sh" || exit
-for nbf_part in outside steps clearing scratch paths conda environment usage main; do
+for nbf_part in outside steps clearing scratch paths conda environment usage agent main; do
   source "$nbf_job/$nbf_part.sh" || exit
 done
 nbf_release() { :; }

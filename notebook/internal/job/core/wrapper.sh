@@ -33,7 +33,7 @@ for ((nbf_try = 0; nbf_try < 90; nbf_try++)); do
   sleep 1
 done
 source "$nbf_job/request.sh" || exit
-for nbf_part in steps clearing scratch paths node home conda setup_lines environment container usage main; do
+for nbf_part in steps clearing scratch paths node home conda setup_lines environment container usage agent main; do
   source "$nbf_job/$nbf_part.sh" || exit
 done
 
@@ -66,6 +66,7 @@ unset XDG_RUNTIME_DIR
 nbf_scratch=$(mktemp -d "${nbf_tmpdir:-${TMPDIR:-/tmp}}/nbferry.XXXXXX" 2>/dev/null ||
   mktemp -d "$nbf_job/scratch.XXXXXX") || nbf_fail disk
 
+nbf_start_agent
 nbf_redirect_home
 nbf_load_modules
 [[ -z $nbf_cores ]] || export OMP_NUM_THREADS=$nbf_cores

@@ -3,7 +3,7 @@
 A config file beats JUPYTER_TOKEN and --config, but not the command line. The
 arguments are added in-process so that the token never shows in ps.
 
-    launcher.py INTERFACE BIND PORT HOME_FILESYSTEM [plain]
+    launcher.py INTERFACE PORT HOME_FILESYSTEM [plain]
 
 A plain start follows one that failed. It leaves out the user's own settings and packages, and all that is for speed.
 """
@@ -21,6 +21,7 @@ import front_end
 import keep
 import kernel_state
 import kernels
+import owners
 import pages
 import tuning
 import user_config
@@ -38,10 +39,10 @@ OWN_WARNINGS = re.compile(
 )
 
 
-def server_settings(classic: bool, bind: str, port: str) -> Dict[str, str]:
+def server_settings(classic: bool, port: str) -> Dict[str, str]:
     token = read_token()
     own = {
-        "ip": bind,
+        "ip": "127.0.0.1",
         "port": port,
         "port_retries": "50",
         "base_url": "/",
@@ -66,6 +67,20 @@ def server_settings(classic: bool, bind: str, port: str) -> Dict[str, str]:
     return dict({app + key: value for key, value in own.items()}, **others)
 
 
+def serve_only_own_account() -> None:
+    """Hangs up on the node's other accounts, so that the token is of no use to them. It may stop a start.
+
+    The port stays for the user's own programs that ask Jupyter something, as wandb does for a notebook's name.
+    The supervisor connects from another loopback address, to see that this holds.
+    """
+
+    @patch_method(importlib.import_module("tornado.httpserver").HTTPServer)
+    def handle_stream(original: Method, server: object, stream: Jupyter, address: owners.Address) -> object:
+        if address[0] == "127.0.0.1" and owners.has_own_peer(stream.socket):
+            return original(server, stream, address)
+        return stream.close()
+
+
 def filter_own_warnings() -> None:
     for name in ("ServerApp", "NotebookApp", "LabApp", "tornado.application", "tornado.general", "tornado.access"):
         logging.getLogger(name).addFilter(lambda record: not OWN_WARNINGS.match(record.getMessage()))
@@ -80,7 +95,7 @@ def hook_web_app(server_package: str, server_class: Jupyter) -> None:
         return result
 
 
-def run(interface: str, bind: str, port: str, home_filesystem: str, plain: str = "") -> None:
+def run(interface: str, port: str, home_filesystem: str, plain: str = "") -> None:
     search_path.remove_job_modules()
     name = front_end.usable_app(interface) if plain else front_end.find_app(interface)
     if not name:
@@ -90,7 +105,8 @@ def run(interface: str, bind: str, port: str, home_filesystem: str, plain: str =
     app = importlib.import_module(name) if plain else tuning.import_app(name)
     # JupyterLab 2 is built on the classic server too.
     classic = hasattr(app, "NotebookApp")
-    settings = server_settings(classic, bind, port)
+    settings = server_settings(classic, port)
+    serve_only_own_account()
     kernels.use_private_sockets()
 
     attempt(user_config.filter_files, bool(plain))

@@ -1,4 +1,4 @@
-"""Runs Jupyter, checks that it demands its token, and keeps the job's status file.
+"""Runs Jupyter, checks that it is guarded, and keeps the job's status file.
 
 It needs nothing from the user's computer: it ends when Jupyter does, when a stop
 file appears or when the job has been idle for too long.
@@ -32,6 +32,8 @@ TICKS_PER_BEAT = 3
 SUSPENDED_SECONDS = 30
 # A heartbeat this old is that of a job that died.
 STALE_SECONDS = 90
+# Jupyter treats a connection from this address as it does one from another account.
+STRANGER = "127.0.0.2"
 
 ENDINGS = {
     "shutdown": "Jupyter was shut down",
@@ -41,7 +43,7 @@ ENDINGS = {
     "signal": "the job was told to end",
     "stopped": "the session was stopped",
     "idle": "nothing has been going on for the idle time",
-    "unguarded": "Jupyter answered without its token",
+    "unguarded": "Jupyter answered without its token, or answered a stranger",
 }
 
 Listing = List[Dict[str, object]]
@@ -73,7 +75,7 @@ class Supervisor:
 
     def launch(self, *how: str) -> "subprocess.Popen[bytes]":
         options = self.options
-        arguments = [options.interface, options.bind, str(free_port()), options.home_filesystem, *how]
+        arguments = [options.interface, str(free_port()), options.home_filesystem, *how]
         command = [sys.executable, os.path.join(JOB, "launcher.py"), *arguments]
         variables = dict(os.environ, JUPYTER_RUNTIME_DIR=RUNTIME)
         return subprocess.Popen(command, env=variables, stdout=self.log.write_end, stderr=self.log.write_end)
@@ -88,11 +90,11 @@ class Supervisor:
         self.status.update(changes)
         publish(self.status)
 
-    def request(self, path: str, with_token: bool = True, method: str = "GET", seconds: int = 5) -> Tuple[int, bytes]:
+    def request(self, path: str, with_token: bool = True, method: str = "GET", seconds: int = 5, source: str = "127.0.0.1") -> Tuple[int, bytes]:
         """Asks Jupyter. The status is 0 where there was no answer."""
         import http.client  # Not at the top, where Jupyter's start would wait for it.
 
-        connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=seconds)
+        connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=seconds, source_address=(source, 0))
         try:
             connection.request(method, path, headers={"Authorization": "token " + self.token} if with_token else {})
             response = connection.getresponse()
@@ -148,7 +150,8 @@ class Supervisor:
             if self.port and self.request("/api/status")[0]:
                 answers = self.request("/api/status")[0], self.request("/api/status", with_token=False)[0]
                 if all(answers):
-                    return None if answers in ((200, 401), (200, 403)) else "unguarded"
+                    guarded = answers in ((200, 401), (200, 403)) and not self.request("/api", source=STRANGER)[0]
+                    return None if guarded else "unguarded"
         return "jupyter"
 
     def start(self) -> Optional[str]:

@@ -40,7 +40,7 @@
       // Of two saves at once, Lab takes the first for another program's.
       const save = context.save.bind(context);
       this.queueSave = automatic => {
-        const saved = Promise.resolve(this.turn).then(() => (this.automatic = automatic, save()));
+        const saved = Promise.resolve(this.turn).then(() => (this.automatic = automatic, context.isDisposed || save()));
         this.turn = saved.catch(() => {}).then(() => this.saving = this.automatic = false);
         return saved;
       };
@@ -109,6 +109,13 @@
       }
     }
 
+    async checkBeforeSave(usual) {
+      const model = await this.request(() => this.notebook?.check(), usual);
+      // Lab would show an error for a document that was closed while it asked.
+      if (this.context.isDisposed) throw silentFailure();
+      return model;
+    }
+
     async startKernel(app) {
       const session = this.context.sessionContext;
       if (!this.kernelName) return;
@@ -126,7 +133,7 @@
       const saving = options?.content === false && !options.type && at(path, one => one.saving);
       const usual = () => get.call(contents, saving ? saving.context.path : path, options);
       if (loading) return loading.request(() => loading.notebook.load(), usual);
-      return saving ? saving.request(() => saving.notebook?.check(), usual) : usual();
+      return saving ? saving.checkBeforeSave(usual) : usual();
     };
     contents.save = (path, options) => {
       const saving = at(path, one => one.saving && (options?.type == "notebook" || !one.notebook));

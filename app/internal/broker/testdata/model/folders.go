@@ -8,12 +8,14 @@ import (
 	"time"
 
 	"nbferry/notebook"
+	"nbferry/notebook/agent"
 )
 
 // A folder is a session's. It has no manifest if only a stop has been written there.
 type folder struct {
 	manifest notebook.Manifest
 	token    string
+	key      agent.Key
 	// retired keeps the token from being inherited.
 	retired  bool
 	closedAt time.Time
@@ -35,7 +37,7 @@ func (c *Cluster) RemoveFolder(id string) {
 
 func (c *Cluster) folderOf(id string) *folder {
 	if c.folders[id] == nil {
-		c.folders[id] = &folder{jobs: map[int]*Job{}}
+		c.folders[id] = &folder{key: agent.Key(rand.Text()), jobs: map[int]*Job{}}
 	}
 	return c.folders[id]
 }
@@ -74,7 +76,7 @@ func (s site) Launch(ctx context.Context, m notebook.Manifest, number int, bind 
 			return nil
 		}
 		j.Request, j.Work, j.Bind, j.OnScratch = m.Request, m.Work, bind, s.options.OnScratch || s.options.StateDir != ""
-		j.local, j.launchedAt = s.local, time.Now()
+		j.local, j.launchedAt, j.report.NoAgent = s.local, time.Now(), s.rules.EarlierRelease
 		j.report.Launched, j.report.Interactive = true, !s.local && m.Request.Interactive()
 		if number > 1 {
 			j.report.Request = &m.Request

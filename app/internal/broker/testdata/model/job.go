@@ -45,6 +45,7 @@ type Job struct {
 	exitCode                                           *int
 	saves                                              []time.Time
 	stopJupyter                                        func()
+	agent                                              *agentProcess
 	// life ends with the job's script.
 	life context.Context
 	end  context.CancelFunc
@@ -151,6 +152,9 @@ func (j *Job) runScript() {
 		JobID: j.status.ID, Node: j.status.Node, Step: notebook.StepSetup, Dir: cmp.Or(j.Request.Dir, Home), Bind: j.Bind, HomeReadOnly: c.rules.HomeReadOnly,
 	}
 	j.report.HostKeys, j.output = []string{hostKey(j.status.Node)}, fmt.Sprintf("job %s began\n", j.status.ID)
+	if !j.report.NoAgent && !c.rules.NoPython {
+		j.startAgent()
+	}
 	if j.report.StopCause != "" {
 		j.finish("", notebook.ExitStopped)
 	}
@@ -197,6 +201,9 @@ func (j *Job) endScript() {
 	}
 	if j.end(); j.stopJupyter != nil {
 		j.stopJupyter()
+	}
+	if j.agent != nil {
+		j.agent.stop()
 	}
 }
 

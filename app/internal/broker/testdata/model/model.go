@@ -26,6 +26,8 @@ type Rules struct {
 	// Password is asked for in the place of a key. SecondFactor asks for a code after it, and Push asks nothing.
 	Password           string
 	SecondFactor, Push bool
+	// EarlierRelease launches jobs as 0.1.0 did, with no agent.
+	EarlierRelease bool
 	// PushForShell sends the push only when the shell starts, and PushMissed has nobody approve that one.
 	PushForShell, PushMissed bool
 	// Master is set while the user has a ControlMaster.
@@ -90,6 +92,7 @@ type Cluster struct {
 	conns   []*conn
 	folders map[string]*folder
 	jobs    []*Job
+	agents  []*agentProcess
 	servers map[address]*server
 }
 

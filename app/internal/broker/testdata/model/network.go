@@ -29,9 +29,11 @@ type address struct {
 
 // A server is a program that listens on a node.
 type server struct {
-	bind  notebook.Bind
-	serve func(net.Conn)
-	conns []net.Conn
+	bind notebook.Bind
+	// foreign is set for another user's.
+	foreign bool
+	serve   func(net.Conn)
+	conns   []net.Conn
 }
 
 // end cuts its connections at once, so that none answers after the event that ended it.
@@ -127,7 +129,7 @@ func (c *conn) viaNode(ctx context.Context, node tunnel.Node, port int) (net.Con
 		if made := c.connect(c.life, address{node.Host, port}, true); made != nil {
 			return made, nil
 		}
-		return nil, unreachable("", tunnel.ErrPortClosed)
+		return nil, unreachable("connect failed: Connection refused", nil)
 	})
 }
 
@@ -166,7 +168,7 @@ type nodePorts struct {
 
 func (c *conn) NodePorts(node tunnel.Node) cluster.NodePorts { return nodePorts{c, node} }
 
-func (p nodePorts) Dial(ctx context.Context, _ tunnel.NodeAddress, port int) (net.Conn, error) {
+func (p nodePorts) Dial(ctx context.Context, port int) (net.Conn, error) {
 	return p.conn.viaNode(ctx, p.node, port)
 }
 

@@ -54,6 +54,14 @@ func (c *Cluster) Serve(node string, bind notebook.Bind, port int, text string) 
 	return p
 }
 
+// ServeAsStranger starts a Program of another user's.
+func (c *Cluster) ServeAsStranger(node string, port int) *Program {
+	p := c.Serve(node, notebook.BindAll, port, "a stranger's")
+	defer c.lock()()
+	c.servers[address{node, port}].foreign = true
+	return p
+}
+
 // Requests counts those that it has had.
 func (p *Program) Requests() int {
 	defer p.cluster.lock()()
@@ -73,8 +81,11 @@ func (j *Job) serveJupyter(token string) {
 	for c.servers[j.address()] != nil {
 		j.report.Server.Port++
 	}
-	unguarded := c.rules.Unguarded
-	j.stopJupyter = c.listen(j.address(), j.Bind, answerRequests(func(r *http.Request) (int, string) {
+	unguarded, bind := c.rules.Unguarded, j.Bind
+	if j.agent != nil {
+		bind = notebook.BindLoopback
+	}
+	j.stopJupyter = c.listen(j.address(), bind, answerRequests(func(r *http.Request) (int, string) {
 		unlock := c.lock()
 		silent, saveTakes := !j.frozenAt.IsZero() || j.suspended(), c.rules.SaveTakes
 		unlock()

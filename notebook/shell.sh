@@ -1,4 +1,5 @@
-# Runs on the job's node, and becomes the user's shell. The caller sets nbf_session, nbf_number, nbf_dir and nbf_terminal.
+# The job's agent runs this, and it becomes the user's shell. The caller sets nbf_session, nbf_number, nbf_dir, nbf_terminal
+# and nbf_prefixes, with which the scheduler's variables begin.
 # shellcheck disable=SC2154
 
 # nbf_find_work sets nbf_pid to the last program that the job's wrapper has started and that still runs: the
@@ -23,20 +24,21 @@ nbf_find_work() {
   done
 } 2>/dev/null
 
-# nbf_copy_environment has the scheduler's variables describe the job, as they do in a cell, and not this step.
+# nbf_copy_environment has the scheduler's variables describe the job, as they do in a cell, whatever a start-up file has exported.
 nbf_copy_environment() {
   local pair pairs=()
   while IFS= read -r -d '' pair; do
     [[ $pair =~ ^(_|TERM|SHLVL|(OLD)?PWD|PS1|LINES|COLUMNS|SSH_[A-Z_]*|BASH[A-Z_]*|SHELLOPTS)= ]] || pairs+=("$pair")
   done <"/proc/$1/environ"
   ((${#pairs[@]} > 0)) || return
-  if declare -F nbf_unset_step_variables >/dev/null; then nbf_unset_step_variables; fi
+  # shellcheck disable=SC2046
+  for pair in "${nbf_prefixes[@]}"; do unset $(compgen -e "$pair"); done
   unset {CUDA,ROCR}_VISIBLE_DEVICES GPU_DEVICE_ORDINAL
   # Not every name in an environment is one that bash takes.
   for pair in "${pairs[@]}"; do export "${pair?}" || :; done
 } 2>/dev/null
 
-# nbf_copy_limits PID copies the soft limits, which here are the login node's. ulimit counts sizes in units of 1024 bytes.
+# nbf_copy_limits PID copies the soft limits, which set-up lines may have changed. ulimit counts sizes in units of 1024 bytes.
 nbf_copy_limits() {
   local line soft
   local -A options=(['cpu time']=t ['file size']=f ['data size']=d ['stack size']=s ['core file size']=c ['resident set']=m
@@ -55,7 +57,6 @@ nbf_pid=''
 nbf_find_work
 nbf_copy_environment "$nbf_pid" || echo "nbferry: the job's modules and environment could not be read, so this shell has your usual ones" >&2
 nbf_copy_limits "$nbf_pid"
-if declare -F nbf_fit_shell_to_scheduler >/dev/null; then nbf_fit_shell_to_scheduler; fi
 [[ -n $nbf_dir || -z $nbf_pid ]] || nbf_dir=$(readlink "/proc/$nbf_pid/cwd")
 cd -- "${nbf_dir:-$HOME}" || cd || exit
 [[ -n $nbf_terminal ]] || exec bash -s
@@ -63,7 +64,8 @@ cd -- "${nbf_dir:-$HOME}" || cd || exit
 # The user's start-up file brings aliases and a prompt, but must not undo the job's environment or leave its folder.
 # An interactive bash ignores SIGTERM, and would hold up the job's end.
 exec bash --rcfile <(
-  declare -f nbf_copy_environment nbf_copy_limits nbf_unset_step_variables
+  declare -p nbf_prefixes
+  declare -f nbf_copy_environment nbf_copy_limits
   printf '%s\n' '[[ ! -r ~/.bashrc ]] || source ~/.bashrc' "nbf_copy_environment '$nbf_pid'" "nbf_copy_limits '$nbf_pid'" \
-    'unset -f nbf_copy_environment nbf_copy_limits nbf_unset_step_variables' "cd -- $(printf %q "$PWD")" "PS1=\"[$nbf_session] \$PS1\"" 'trap exit TERM'
+    'unset nbf_copy_environment nbf_copy_limits nbf_prefixes' "cd -- $(printf %q "$PWD")" "PS1=\"[$nbf_session] \$PS1\"" 'trap exit TERM'
 ) -i

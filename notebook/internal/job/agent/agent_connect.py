@@ -1,0 +1,75 @@
+"""Joins a link to a port on this node, if the program there is the user's own."""
+
+import contextlib
+import socket
+import struct
+from typing import List, Optional
+
+import owners
+from agent_link import ACCEPTED, DATA, END, HEADER, MOST_FRAME_BYTES, REFUSED, Link, Malformed
+
+PORT = struct.Struct(">H")
+CONNECT_SECONDS = 10
+NO_LISTENER, NOT_OWN = b"no-listener", b"not-own"
+
+
+def parse_port(data: bytes) -> int:
+    if len(data) != PORT.size:
+        raise Malformed
+    return int(PORT.unpack(data)[0])
+
+
+def own_hosts(listeners: List[owners.Socket]) -> List[str]:
+    """Another account may have the same port on another address, so only those of the user's listeners are dialled."""
+    hosts = [{"0.0.0.0": "127.0.0.1", "::": "::1"}.get(one.local[0], one.local[0]) for one in listeners if one.is_own()]
+    # On a node with no IPv6 addresses, a program that listens on all of them is found over IPv4.
+    if "::1" in hosts and all(one.is_own() and one.local[0] == "::" for one in listeners):
+        hosts.append("127.0.0.1")
+    return hosts
+
+
+def dial(port: int) -> Optional[socket.socket]:
+    before = owners.listeners(port)
+    for host in own_hosts(before):
+        with contextlib.suppress(OSError), socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET) as program:
+            program.settimeout(CONNECT_SECONDS)
+            program.connect((host, port))
+            # The program may have ended meanwhile, and a stranger's have taken its port.
+            after = owners.listeners(port)
+            if host in own_hosts([one for one in after if one in before or not one.is_own()]):
+                program.settimeout(None)
+                program.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+                return program.dup()
+    return None
+
+
+def download(program: socket.socket, link: Link) -> None:
+    while True:
+        data = b""
+        with contextlib.suppress(OSError):
+            data = program.recv(MOST_FRAME_BYTES - HEADER.size)
+        link.send(DATA if data else END, data)
+        if not data:
+            return
+
+
+def serve(link: Link, port: int) -> None:
+    program = dial(port)
+    if not program:
+        listeners = owners.listeners(port)
+        return link.send(REFUSED, NOT_OWN if listeners and not own_hosts(listeners) else NO_LISTENER)
+    with program:
+        link.sockets.append(program)
+        link.send(ACCEPTED)
+        downloading = link.beside(lambda: download(program, link))
+        try:
+            while True:
+                kind, data = link.receive()
+                if kind not in (DATA, END):
+                    raise Malformed
+                # A program that has stopped reading may still have an answer on its way.
+                with contextlib.suppress(OSError):
+                    program.sendall(data) if kind == DATA else program.shutdown(socket.SHUT_WR)
+        finally:
+            link.cut()
+            downloading.join()

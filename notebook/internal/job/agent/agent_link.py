@@ -1,0 +1,120 @@
+"""Frames over TLS, on one connection. The Go package agent is the other end, and docs/development/agent.md has the format."""
+
+import contextlib
+import socket
+import ssl
+import struct
+import threading
+import time
+from typing import Callable, List, Optional, Tuple
+
+CONNECT, RUN, ACCEPTED, REFUSED = b"c", b"r", b"y", b"n"
+DATA, END, ERRORS, SIZE, ACK, KEEPALIVE, EXIT = b"d", b"e", b"x", b"s", b"t", b"b", b"q"
+HEADER = struct.Struct(">cI")
+MOST_FRAME_BYTES = 128 << 10
+
+
+class Malformed(OSError):
+    """The other end has broken the format, and is hung up on."""
+
+
+def tls_context(key_file: str) -> ssl.SSLContext:
+    """Both ends show the session's one certificate, and trust no other."""
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(key_file)
+    context.load_verify_locations(key_file)
+    context.verify_mode = ssl.CERT_REQUIRED
+    context.options |= ssl.OP_NO_TICKET
+    if hasattr(context, "num_tickets"):
+        context.num_tickets = 0
+    return context
+
+
+def read_frame(read: Callable[[int], bytes]) -> Tuple[bytes, bytes]:
+    """read gives exactly that many bytes, or raises."""
+    kind, length = HEADER.unpack(read(HEADER.size))
+    if length > MOST_FRAME_BYTES:
+        raise Malformed
+    return kind, read(length)
+
+
+class Link:
+    """One thread may receive while others send. An SSLSocket does not allow that, so TLS runs on buffers."""
+
+    def __init__(self, peer: socket.socket, context: ssl.SSLContext) -> None:
+        self.peer = peer
+        self.incoming, self.outgoing = ssl.MemoryBIO(), ssl.MemoryBIO()
+        self.tls = context.wrap_bio(self.incoming, self.outgoing, server_side=True)
+        self.in_tls, self.sending = threading.Lock(), threading.Lock()
+        # These are shut down with it.
+        self.sockets = [peer]
+        self.used_at = time.monotonic()
+        # When the other end must have been heard from, if it must.
+        self.deadline: Optional[float] = None
+
+    def is_late(self) -> bool:
+        return time.monotonic() > (self.deadline or float("inf"))
+
+    def take_in(self) -> None:
+        records = self.peer.recv(2 * MOST_FRAME_BYTES)
+        if not records:
+            raise ConnectionError
+        self.used_at = time.monotonic()
+        with self.in_tls:
+            self.incoming.write(records)
+
+    def shake_hands(self) -> None:
+        while True:
+            try:
+                return self.tls.do_handshake()
+            except ssl.SSLWantReadError:
+                pass
+            finally:
+                self.peer.sendall(self.outgoing.read())
+            self.take_in()
+
+    def read(self, count: int) -> bytes:
+        pieces: List[bytes] = []
+        while count:
+            try:
+                with self.in_tls:
+                    pieces.append(self.tls.read(count))
+            except ssl.SSLWantReadError:
+                self.take_in()
+                continue
+            if not pieces[-1]:
+                raise ConnectionError
+            count -= len(pieces[-1])
+        return b"".join(pieces)
+
+    def receive(self) -> Tuple[bytes, bytes]:
+        return read_frame(self.read)
+
+    def send(self, kind: bytes, data: bytes = b"") -> None:
+        rest = memoryview(HEADER.pack(kind, len(data)) + data)
+        with self.sending:
+            with self.in_tls:
+                while rest:
+                    rest = rest[self.tls.write(rest) :]
+                records = self.outgoing.read()
+            self.peer.sendall(records)
+        self.used_at = time.monotonic()
+
+    def cut(self) -> None:
+        """Wakes every thread that waits on it."""
+        for one in self.sockets:
+            with contextlib.suppress(OSError):
+                one.shutdown(socket.SHUT_RDWR)
+
+    def beside(self, work: Callable[[], None]) -> threading.Thread:
+        """Runs work in a thread. If the connection fails there, the receiving thread finds that out too."""
+
+        def run() -> None:
+            try:
+                work()
+            except OSError:
+                self.cut()
+
+        thread = threading.Thread(target=run, daemon=True)
+        thread.start()
+        return thread

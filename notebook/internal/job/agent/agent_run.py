@@ -1,0 +1,163 @@
+"""Runs a command for a link, on a terminal or on pipes. The command is hung up on when the link ends or falls silent."""
+
+import contextlib
+import fcntl
+import os
+import queue
+import selectors
+import signal
+import struct
+import subprocess
+import termios
+import time
+from typing import List, NamedTuple, Optional
+
+from agent_link import ACCEPTED, ACK, DATA, END, ERRORS, EXIT, KEEPALIVE, REFUSED, SIZE, Link, Malformed
+
+WINDOW, SILENCE = struct.Struct(">HH"), struct.Struct(">I")
+# The other end sends only this many frames more than the command has taken, so it can always be listened to.
+MOST_UNREAD_FRAMES = 32
+GRACE_SECONDS = 10
+# What the command left in its pipes is less than this. More comes from something that it left running.
+LAST_BYTES = 1 << 21
+
+
+class Request(NamedTuple):
+    silence: float
+    window: bytes
+    # The value of TERM, or empty for pipes.
+    term: bytes
+    command: List[bytes]
+
+
+def parse_request(data: bytes) -> Request:
+    words_at = SILENCE.size + WINDOW.size
+    term, *command = data[words_at:].split(b"\0")
+    if not command:
+        raise Malformed
+    return Request(SILENCE.unpack_from(data)[0] / 1000, data[SILENCE.size : words_at], term, command)
+
+
+def reset_signals_and_terminal() -> None:
+    for name in ("HUP", "INT", "QUIT", "PIPE", "TERM", "TSTP", "TTIN", "TTOU", "USR1", "USR2"):
+        signal.signal(getattr(signal, "SIG" + name), signal.SIG_DFL)
+    if os.isatty(0):
+        fcntl.ioctl(0, termios.TIOCSCTTY, 0)
+
+
+class Command:
+    def __init__(self, link: Link, request: Request) -> None:
+        self.link, self.request = link, request
+        self.typed: "queue.Queue[Optional[bytes]]" = queue.Queue(MOST_UNREAD_FRAMES + 1)
+        self.hung_up = False
+        variables = dict(os.environb)
+        if request.term:
+            terminal, stdin = os.openpty()
+            self.keys, stdout, stderr = os.dup(terminal), stdin, stdin
+            self.outputs = {terminal: DATA}
+            self.resize(request.window)
+            variables[b"TERM"] = request.term
+        else:
+            (stdin, self.keys), (output, stdout), (errors, stderr) = os.pipe(), os.pipe(), os.pipe()
+            self.outputs = {output: DATA, errors: ERRORS}
+        os.set_blocking(self.keys, False)
+        try:
+            self.child = subprocess.Popen(
+                request.command,
+                env=variables,
+                stdin=stdin,
+                stdout=stdout,
+                stderr=stderr,
+                start_new_session=True,
+                preexec_fn=reset_signals_and_terminal,
+            )
+        except OSError:
+            close(self.keys, *self.outputs)
+            raise
+        finally:
+            close(stdin, stdout, stderr)
+
+    def resize(self, window: bytes) -> None:
+        if len(window) != WINDOW.size:
+            raise Malformed
+        if self.request.term:
+            fcntl.ioctl(next(iter(self.outputs)), termios.TIOCSWINSZ, struct.pack("HH4x", *WINDOW.unpack(window)))
+
+    def write_input(self) -> None:
+        with open(self.keys, "wb", 0) as stream, selectors.PollSelector() as room:
+            room.register(stream, selectors.EVENT_WRITE)
+            for keys in iter(self.typed.get, None):
+                with contextlib.suppress(OSError):
+                    while keys and not self.hung_up:
+                        keys = keys[stream.write(keys) or 0 :] if room.select(0.5) else keys
+                self.link.send(ACK)
+
+    def send_output(self) -> None:
+        left = LAST_BYTES
+        with selectors.PollSelector() as streams:
+            for stream, kind in self.outputs.items():
+                streams.register(stream, selectors.EVENT_READ, kind)
+            while streams.get_map() and left > 0:
+                over = self.child.poll() is not None
+                ready = streams.select(0.1 if over else 0.5)
+                if over and not ready:
+                    break
+                for output, _ in ready:
+                    try:
+                        data = os.read(output.fd, 32768)
+                    except BlockingIOError:
+                        continue
+                    except OSError:
+                        data = b""
+                    if data:
+                        self.link.send(output.data, data)
+                    else:
+                        streams.unregister(output.fd)
+                    left -= len(data) if over else 0
+        code = self.child.wait()
+        self.link.send(EXIT, bytes([code if code >= 0 else 128 - code]))
+
+    def receive(self) -> None:
+        while True:
+            self.link.deadline = time.monotonic() + self.request.silence
+            kind, data = self.link.receive()
+            if kind == SIZE:
+                self.resize(data)
+            elif kind in (DATA, END) and not self.typed.full():
+                self.typed.put(data if kind == DATA else None)
+            elif kind != KEEPALIVE:
+                raise Malformed
+
+    def hang_up(self) -> None:
+        self.link.cut()
+        self.hung_up = True
+        with contextlib.suppress(queue.Full):
+            self.typed.put_nowait(None)
+        for number in (signal.SIGHUP, signal.SIGKILL):
+            with contextlib.suppress(OSError, subprocess.TimeoutExpired):
+                if self.child.poll() is None:
+                    os.killpg(self.child.pid, number)
+                    self.child.wait(GRACE_SECONDS)
+
+
+def close(*descriptors: int) -> None:
+    for descriptor in set(descriptors):
+        os.close(descriptor)
+
+
+def serve(link: Link, request: Request) -> None:
+    try:
+        command = Command(link, request)
+    except OSError as error:
+        return link.send(REFUSED, str(error).encode(errors="replace")[:1000])
+    workers = []
+    try:
+        workers.append(link.beside(command.write_input))
+        link.send(ACCEPTED)
+        workers.append(link.beside(command.send_output))
+        command.receive()
+    finally:
+        command.hang_up()
+        for worker in workers:
+            worker.join()
+        close(*command.outputs)
