@@ -6,16 +6,19 @@ import (
 	"crypto/sha256"
 	_ "embed"
 	"encoding/base64"
+	"errors"
+	"fmt"
 	"html/template"
 	"io"
 	"net"
 	"net/http"
 	"time"
 
+	"nbferry/app/internal/broker/port/peer"
 	"nbferry/app/internal/i18n"
 )
 
-// A Page explains why there is no Jupyter to show. Any local program can read it, so it holds no secret.
+// A Page explains why there is no Jupyter to show. It is shown without the token, so it holds no secret.
 type Page struct {
 	Title, Status, Hint string
 	// Final means that the server is gone: the page does not reload, and other requests are not held.
@@ -58,6 +61,16 @@ func (p Page) response() *http.Response {
 		ContentLength: int64(body.Len()),
 		Body:          io.NopCloser(&body),
 	}
+}
+
+// forbidden is all that another account gets from any port. It is for a user whose browser runs under one.
+func forbidden(reason error) []byte {
+	text := i18n.Text("tab.unknown-user")
+	if errors.Is(reason, peer.ErrOtherUser) {
+		text = i18n.Text("tab.other-user")
+	}
+	return fmt.Appendf(nil, "HTTP/1.1 403 Forbidden\r\nContent-Type: text/plain; charset=utf-8\r\nCache-Control: no-store\r\n"+
+		"Connection: close\r\nContent-Length: %d\r\n\r\n%s\n", len(text)+1, text)
 }
 
 // requestWait is how long a client that is being refused has to say what it wants.

@@ -13,6 +13,8 @@ import (
 	"strconv"
 	"sync"
 	"time"
+
+	"nbferry/app/internal/broker/port/peer"
 )
 
 // Ports are drawn from below every system's ephemeral range, so that no outgoing
@@ -25,8 +27,14 @@ const pause = 250 * time.Millisecond
 // A Loopback binds a port of this computer's, or for 0 any. Tests pass one that needs no socket.
 type Loopback func(number int) (net.Listener, error)
 
-// TCP is the real Loopback.
-func TCP(number int) (net.Listener, error) { return net.Listen("tcp4", Address(number)) }
+// TCP is the real Loopback. It accepts only the connections of the user who runs nbferry.
+func TCP(number int) (net.Listener, error) {
+	listener, err := net.Listen("tcp4", Address(number))
+	if err != nil {
+		return nil, err
+	}
+	return peer.OwnerOnly(listener.(*net.TCPListener), forbidden), nil
+}
 
 // Address is a local port as HOST:PORT.
 func Address(number int) string { return net.JoinHostPort("127.0.0.1", strconv.Itoa(number)) }
