@@ -70,6 +70,9 @@ func (s Site) Launch(ctx context.Context, m Manifest, number int, bind Bind) err
 		script.Call("put", name, unixLines(text))
 	}
 	script.Call("put", "setup.sh", unixLines(m.Request.Setup))
+	if shown := m.Request.Masked().Setup; shown != m.Request.Setup {
+		script.Call("put", "setup.shown", unixLines(shown))
+	}
 	// The job reports by renaming these, which a full disk allows.
 	script.Call("put", "disk-fine", "")
 	script.Call("put", "uses+", "")

@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode/utf8"
+
+	"nbferry/notebook/internal/remote"
 )
 
 // Output is a redacted part of what a job has printed.
@@ -28,7 +30,10 @@ func (s Site) Output(ctx context.Context, j Job, offset int64) (Output, error) {
 	if offset >= 0 {
 		ask = max(0, ask)
 	}
-	parts, err := s.call(ctx, "output", j.args(strconv.FormatInt(ask, 10), strconv.Itoa(outputLimit+2*outputMargin))...)
+	script := remote.New(remote.Requests)
+	script.Call("requests", j.args()...)
+	script.Call("output", j.args(strconv.FormatInt(ask, 10), strconv.Itoa(outputLimit+2*outputMargin))...)
+	parts, err := s.run(ctx, script)
 	if err != nil {
 		return Output{}, err
 	}
@@ -49,7 +54,7 @@ func (s Site) Output(ctx context.Context, j Job, offset int64) (Output, error) {
 	from := int(min(max(0, offset-start), int64(len(text))))
 	to := partEnd(text, from)
 	return Output{
-		Text: redactPart(text, strings.TrimSpace(answer["token"]), from, to),
+		Text: redactPart(text, strings.TrimSpace(answer["token"]), from, to, storedSecrets(answer["manifest"], answer["request"])...),
 		Next: max(offset, start+int64(to)),
 		Size: size,
 	}, nil

@@ -2,9 +2,10 @@ package notebook
 
 import (
 	"regexp"
-	"slices"
 	"strings"
 	"unicode"
+
+	"nbferry/notebook/secrets"
 )
 
 const tokenValue = `(?:\x1b\[[\d;]*m)*([\w%~+-][\w.%~+-]*)`
@@ -15,18 +16,18 @@ var (
 		`(?:jupyter\w*_|(?:app|provider)\.)token *= *['"]?)` + tokenValue + `|"token": *"([^"\n]+)",\s*"url": *"http`)
 	// Language models print these too, as in next_token=Paris, so the value decides.
 	possibleToken = regexp.MustCompile(`(?i)token['"]? *(?:[=:]|%3D) *['"]?` + tokenValue)
-	// Names change between letters and digits too: getElementsByClassName, 512_lr1e-4_bs32_seed1.
-	identifier = regexp.MustCompile(`^[a-z]*(?:[A-Z][a-z]{2,}|[A-Z][a-z][A-Z][a-z]{2,})+$|^(?:[a-z\d]{1,11}[_.-])+[a-z\d]{0,11}$`)
-	escapes    = regexp.MustCompile(`\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\a\x1b\n]*(?:\a|\x1b\\))`)
+	escapes       = regexp.MustCompile(`\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\a\x1b\n]*(?:\a|\x1b\\))`)
 )
 
-// Redact hides tokens in text from the cluster, and leaves only what is safe to
-// print. All such text passes through here. token may be empty.
-func Redact(text, token string) string { return redactPart(text, token, 0, len(text)) }
+// Redact hides tokens and passwords in text from the cluster, and leaves only what is safe to print.
+// All such text passes through here. token may be empty, and known are a Request's Secrets.
+func Redact(text, token string, known ...string) string {
+	return redactPart(text, token, 0, len(text), known...)
+}
 
 // redactPart redacts text[from:to]. The rest is there so that a token cut by either edge is recognised.
-func redactPart(text, token string, from, to int) string {
-	secret := secretBytes(text, token)
+func redactPart(text, token string, from, to int, known ...string) string {
+	secret := secretBytes(text, token, known)
 	var b strings.Builder
 	for i := from; i < to; i++ {
 		switch {
@@ -45,7 +46,7 @@ func redactPart(text, token string, from, to int) string {
 }
 
 // secretBytes marks the bytes of text that must not be shown.
-func secretBytes(text, token string) []bool {
+func secretBytes(text, token string, known []string) []bool {
 	secret := make([]bool, len(text))
 	hide := func(start, end int) {
 		for i := start; i < end; i++ {
@@ -58,9 +59,17 @@ func secretBytes(text, token string) []bool {
 			hide(max(m[2], m[4]), max(m[3], m[5]))
 		}
 		for _, m := range possibleToken.FindAllStringSubmatchIndex(text, -1) {
-			if looksRandom(text[m[2]:m[3]]) {
+			if secrets.LooksRandom(text[m[2]:m[3]]) {
 				hide(m[2], m[3])
 			}
+		}
+	}
+	for _, s := range secrets.FindInOutput(text) {
+		hide(s.Start, s.End)
+	}
+	for _, value := range known {
+		for _, place := range placesOf(value, text) {
+			hide(place[0], place[1])
 		}
 	}
 	for _, piece := range piecesOf(token) {
@@ -97,20 +106,29 @@ func piecesOf(token string) (pieces []string) {
 	return pieces
 }
 
-// looksRandom tells a generated key from a word, a name or a number: it is long, and keeps
-// changing between small letters, capitals and digits.
-func looksRandom(value string) bool {
-	const shortest, fewestChanges = 16, 5
-	changes, last := 0, -1
-	for _, c := range value {
-		if class := slices.Index([]bool{unicode.IsLower(c), unicode.IsUpper(c), unicode.IsDigit(c)}, true); class >= 0 {
-			if last >= 0 && class != last {
-				changes++
-			}
-			last = class
+// longValue is the length from which a secret is hidden inside a word too. A shorter one may be a syllable.
+const longValue = 8
+
+// placesOf returns where a known secret stands in text. The text may end in its beginning, with the rest yet to be written.
+func placesOf(value, text string) (places [][2]int) {
+	inWord := func(at int) bool {
+		return at >= 0 && at < len(text) && (unicode.IsLetter(rune(text[at])) || unicode.IsDigit(rune(text[at])))
+	}
+	for at := 0; ; at += len(value) {
+		next := strings.Index(text[at:], value)
+		if next < 0 {
+			break
+		}
+		if at += next; len(value) >= longValue || !inWord(at-1) && !inWord(at+len(value)) {
+			places = append(places, [2]int{at, at + len(value)})
 		}
 	}
-	return len(value) >= shortest && changes >= fewestChanges && !identifier.MatchString(value)
+	for size := min(len(value)-1, len(text)); size >= longValue/2; size-- {
+		if at := len(text) - size; text[at:] == value[:size] && !inWord(at-1) {
+			return append(places, [2]int{at, len(text)})
+		}
+	}
+	return places
 }
 
 // PlainText drops colour codes and control characters, and ends lines with LF alone.
@@ -133,9 +151,14 @@ func oneLine(text string) string {
 }
 
 // lastLines is as much of the end of a log as belongs under a problem.
-func lastLines(text, token string) string {
-	const maxLines, maxBytes = 20, 3000
-	part := redactPart(text, token, max(0, len(text)-maxBytes), len(text))
+// It begins with a whole word if it can, as half a secret could not be recognised later.
+func lastLines(text, token string, known ...string) string {
+	const maxLines, maxBytes, longestWord = 20, 3000, 300
+	from := max(0, len(text)-maxBytes)
+	if from > 0 {
+		from += max(0, strings.IndexAny(text[from-1:from+longestWord], " \n"))
+	}
+	part := redactPart(text, token, from, len(text), known...)
 	all := strings.FieldsFunc(part, func(c rune) bool { return c == '\n' })
 	return strings.Join(all[max(0, len(all)-maxLines):], "\n")
 }

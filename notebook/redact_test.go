@@ -40,6 +40,33 @@ func TestRedactHidesSecretsByTheirLabelOrTheirLook(t *testing.T) {
 	}
 }
 
+func TestRedactHidesPasswords(t *testing.T) {
+	for text, want := range map[string]string{
+		"Looking in indexes: https://ada:hunter2@example.org/simple": "Looking in indexes: https://ada:...@example.org/simple",
+		"Collecting https://example.org/x.zip?sig=abc&v=1":           "Collecting https://example.org/x.zip?sig=...&v=1",
+		"first\n+ export DB_PASS=hunter2\n+ MYSQL_PWD='a b'\n":       "first\n+ export DB_PASS=...\n+ MYSQL_PWD='...'\n",
+		"> Authorization: Basic YTpi":                                "> Authorization: Basic ...",
+		"forward_pass=12ms sort_key=name PASS=12 PWD=/home":          "forward_pass=12ms sort_key=name PASS=12 PWD=/home",
+		"connect(password=password)":                                 "connect(password=password)",
+	} {
+		require.Equal(t, want, Redact(text, ""))
+	}
+}
+
+func TestRedactHidesARequestsSecretsWhereverTheyStand(t *testing.T) {
+	known := Request{Setup: "export DB_PASS=tiger API_KEY=correct-horse", Packages: []string{"https://ada:p%40ssword@example.org"}}.Secrets(&Work{Arguments: []string{"--token", "a b c"}})
+	require.Equal(t, "..., tigers, x...x, ... for ada, ...\n", Redact("tiger, tigers, xcorrect-horsex, p@ssword for ada, a b c\n", "", known...))
+
+	whole := "key correct-horse\n"
+	for cut := len("key corr"); cut < len(whole); cut++ {
+		shown := Redact(whole[:cut], "", known...) + redactPart(whole, "", cut, len(whole), known...)
+		require.Equal(t, "key \n", strings.ReplaceAll(shown, ".", ""), "read up to %d", cut)
+	}
+	for pad := 2980; pad < 3000; pad++ {
+		require.NotContains(t, Redact(lastLines(whole+strings.Repeat("x", pad), ""), "", known...), "se\n")
+	}
+}
+
 func TestRedactHidesGeneratedKeys(t *testing.T) {
 	const letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 	random := rand.New(rand.NewPCG(1, 2))

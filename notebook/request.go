@@ -11,6 +11,7 @@ import (
 
 	"nbferry/notebook/apps"
 	"nbferry/notebook/scheduler"
+	"nbferry/notebook/secrets"
 	"nbferry/notebook/wording"
 )
 
@@ -99,12 +100,12 @@ func (r Request) Check() error {
 	for _, word := range slices.Concat([]string{r.Dir, r.Venv, r.Conda, r.Requirements, r.Container, r.Dockerfile}, r.Modules, r.Packages) {
 		size += len(word)
 		if strings.ContainsFunc(word, unicode.IsControl) {
-			return wording.Errorf("%.80q holds a line break or control character", word)
+			return wording.Errorf("%.80q holds a line break or control character", secrets.Mask(word))
 		}
 	}
 	for _, name := range slices.Concat([]string{r.Conda, r.Container}, modules(r), r.Packages) {
 		if strings.HasPrefix(strings.TrimSpace(name), "-") {
-			return wording.Errorf("%.80q begins with a dash, so it would be read as an option; give only the name", name)
+			return wording.Errorf("%.80q begins with a dash, so it would be read as an option; give only the name", secrets.Mask(name))
 		}
 	}
 	switch {

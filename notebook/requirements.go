@@ -10,7 +10,9 @@ import (
 	"slices"
 	"strings"
 
+	"nbferry/notebook/internal/job"
 	"nbferry/notebook/internal/remote"
+	"nbferry/notebook/secrets"
 )
 
 var requirementsComment = regexp.MustCompile(`(^|\s)#.*`)
@@ -43,7 +45,7 @@ var frozenByConda = regexp.MustCompile(`^[\w.-]+\s*@\s*file://\S*(?:_\d{10,}/wor
 func FrozenByConda(texts ...string) string {
 	lines := requirementLines(strings.Join(texts, "\n"))
 	if i := slices.IndexFunc(lines, frozenByConda.MatchString); i >= 0 {
-		return oneLine(lines[i])
+		return oneLine(secrets.Mask(lines[i]))
 	}
 	return ""
 }
@@ -59,15 +61,16 @@ func (e *DownloadError) Error() string { return "the packages could not be downl
 // The text of the requirements file on the cluster, if there is one, tells whether that has changed.
 func (s Site) Download(ctx context.Context, profile string, r Request, requirements []byte) error {
 	about := fmt.Sprintf("kind=%s\nprofile=%s\nholds=%s\nrequirements=%x\n",
-		Downloaded, profile, oneLine(strings.Join(append(slices.Clone(r.Packages), r.RequirementsPath()), " ")), sha256.Sum256(requirements))
+		Downloaded, profile, oneLine(strings.Join(append(secrets.MaskWords(r.Packages), r.RequirementsPath()), " ")), sha256.Sum256(requirements))
 	moduleLines := strings.Join(onlyModules.FindAllString(unixLines(r.Setup), -1), "\n")
+	variables := s.variables(r) + assign("module_lines", moduleLines) + assign("private_links", job.Text(job.Python, "private_links.py"))
 	script := s.scriptWithPlaces(remote.Environments)
 	asked := slices.Concat(r.Packages, requirementLines(r.RequirementsText), requirementLines(string(requirements)))
-	script.Call("download", append([]string{downloadKey(r), about, s.variables(r) + assign("module_lines", moduleLines), r.RequirementsText},
+	script.Call("download", append([]string{downloadKey(r), about, variables, r.RequirementsText},
 		slices.DeleteFunc(asked, func(item string) bool { return !canChange(item) })...)...)
 	_, err := s.inBackground().run(ctx, script)
 	if failure, ok := errors.AsType[*FolderError](err); ok {
-		return &DownloadError{lastLines(failure.Detail, "")}
+		return &DownloadError{lastLines(failure.Detail, "", r.Secrets(nil)...)}
 	}
 	return err
 }

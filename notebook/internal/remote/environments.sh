@@ -128,6 +128,7 @@ download() {
     nbf_step() { :; }
     nbf_fail() { exit 1; }
     eval "$3"
+    printf %s "$nbf_private_links" >"$work/private_links.py" || exit
     nbf_load_modules
     eval "$nbf_module_lines"
     nbf_activate
@@ -145,8 +146,18 @@ download() {
   ) >&2 && ls "$env/wheels" >"$env/complete"
 }
 
-# fetch FOLDER ARGUMENTS...
-fetch() { PIP_NO_INDEX=false "$pip" -m pip wheel --disable-pip-version-check --prefer-binary --wheel-dir "$@" >>"$work/log"; }
+# fetch FOLDER ARGUMENTS... gives pip its links in variables, as the job's private_links.py has it.
+fetch() {
+  local word words=()
+  for word; do
+    if [[ $word == *://* ]]; then
+      local -x "NBFERRY_LINK_${#words[@]}=$word"
+      word=NBFERRY_LINK_${#words[@]}
+    fi
+    words+=("$word")
+  done
+  PIP_NO_INDEX=false "$pip" "$work/private_links.py" -m pip wheel --disable-pip-version-check --prefer-binary --wheel-dir "${words[@]}" >>"$work/log"
+}
 
 # fetch_all REQUIREMENTS
 fetch_all() {

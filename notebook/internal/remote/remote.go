@@ -27,6 +27,7 @@ var (
 	Background   = load(files, "background.sh")
 	Check        = load(files, "check.sh")
 	Places       = load(job.Core, "paths.sh") + load(files, "places.sh")
+	Requests     = load(files, "requests.sh")
 	Software     = Places + load(files, "software.sh")
 	Submitter    = load(files, "submitter.sh")
 	Usage        = load(files, "usage.sh")

@@ -13,11 +13,13 @@ nbf_source_succeeded() {
 # nbf_line_failed CODE FILE LINE LAST_WORD COMMAND ends the job for a line of the user's, but not for one in a file
 # that it sources. Such a file's status is that of its last test, which says nothing of how it went.
 nbf_line_failed() {
-  local lines=() sourced=${nbf_sourced_at-}
+  local lines=() sourced=${nbf_sourced_at-} shown=$nbf_job/setup.shown
   nbf_sourced_at=''
   [[ $2 == "$nbf_job/setup.sh" ]] || return 0
   [[ $sourced == "$2:$3" && $1 -le 128 ]] && nbf_source_succeeded "$4" "$5" && return
-  mapfile -t -s "$(($3 - 1))" -n 1 lines <"$2"
+  # Lines that hold a secret come with a copy that does not. A batch job's log ends up in a file that others may read.
+  [[ -f $shown ]] || shown=$2
+  mapfile -t -s "$(($3 - 1))" -n 1 lines <"$shown"
   echo "nbferry: set-up line $3 ended with status $1: ${lines[*]}"
   (exit "$1") || nbf_fail setup "$3"
 }

@@ -8,6 +8,7 @@ import cache
 import contents
 import installer
 import pip_request
+import private_links
 import requirements
 import search_path
 import sources
@@ -94,7 +95,7 @@ class Build:
         last = last if last.get("") == self.folder else original
         for item in [item for item in states if states[item] is None]:
             say("nbferry: the source of a package is out of reach, so it is used as it was")
-            note("source-out-of-reach", re.sub("//[^/]*@", "//", item))
+            note("source-out-of-reach", private_links.shown(item))
             states[item] = last.get(item)
         origin = dict(self.shadowed(under), **self.origin(self.folder, states, under))
         if origin == {name: original.get(name, "") for name in origin}:

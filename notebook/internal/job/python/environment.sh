@@ -76,11 +76,11 @@ nbf_prepare() {
     requirements=$nbf_resolved_path
   fi
   nbf_step environment
-  "$nbf_python" -B "$nbf_job/environments.py" --job-id="$nbf_job_id" --node="$nbf_node" --scratch="$nbf_scratch" \
-    --profile="$nbf_profile" --additions="$nbf_additions" \
+  printf '%s\n' "${nbf_packages[@]}" | "$nbf_python" -B "$nbf_job/environments.py" --job-id="$nbf_job_id" --node="$nbf_node" \
+    --scratch="$nbf_scratch" --profile="$nbf_profile" --additions="$nbf_additions" \
     --interface="$nbf_interface" --server="$nbf_server_python" --requirements="$requirements" \
     --own="$nbf_user_env" --fresh="$nbf_fresh" --offline="$nbf_offline" --downloads="$nbf_downloads" --image="${nbf_image-}" \
-    --without-jupyter="${1-}" -- "${nbf_packages[@]}" || nbf_fail virtualenv
+    --without-jupyter="${1-}" || nbf_fail virtualenv
   source "$nbf_scratch/prepared.sh"
 }
 

@@ -161,10 +161,12 @@ def main() -> int:
     names = "job-id node scratch profile additions interface server requirements own fresh offline downloads image"
     for name in names.split() + ["without-jupyter"]:
         parser.add_argument("--" + name, required=True)
-    parser.add_argument("packages", nargs="*")
+    options = parser.parse_args()
+    # One a line. As arguments, which every user can read, they would give a link's password away.
+    options.packages = [os.fsdecode(line) for line in sys.stdin.buffer.read().splitlines() if line]
     # As an exit, so that a build that is cut off is removed.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    return Preparation(parser.parse_args()).run()
+    return Preparation(options).run()
 
 
 if __name__ == "__main__":

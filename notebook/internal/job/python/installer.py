@@ -9,6 +9,7 @@ import subprocess
 import sys
 from typing import Callable, Dict, List
 
+import private_links
 import search_path
 from status import matching, say
 
@@ -135,10 +136,11 @@ class Pip:
         # These would put the packages somewhere else than the environment.
         own = ["--{}=".format(name) for name in ("target", "prefix") if name in self.settings]
         own += ["--root=/"] * ("root" in self.settings) + ["--retries=1"] * ("retries" not in self.settings)
-        say("nbferry: pip install " + " ".join(arguments))
+        say("nbferry: pip install " + private_links.shown(" ".join(arguments)))
         reader, writer = os.pipe()
         command = [python_of(self.env), "-m", "pip", "install"] + own + arguments
-        pip = subprocess.Popen(command, stdout=writer, env=self.variables)
+        command, variables = private_links.python_command(command, self.variables)
+        pip = subprocess.Popen(command, stdout=writer, env=variables)
         os.close(writer)
         try:
             follow(reader, site_packages(self.env), self.progress)

@@ -6,6 +6,7 @@ import subprocess
 from typing import Dict, List, Optional
 
 import cache
+import private_links
 from status import JOB
 
 # Only the source, of a line such as "-e git+https://host/x@main#egg=x" or "x[gpu] @ file:///x ; marker".
@@ -40,6 +41,8 @@ def source_of(item: str) -> str:
 
 def state_of(source: str) -> Optional[str]:
     """Returns None if the source is out of reach."""
+    # As pip does in a requirements file, which is how a password stays out of that.
+    source = re.sub(r"\$\{([A-Z0-9_]+)\}", lambda name: os.environ.get(name.group(1)) or name.group(), source)
     git = GIT.match(source)
     if git:
         return commit_of(git.group(1), git.group(2) or "HEAD")
@@ -64,13 +67,14 @@ def state_of_path(path: str) -> Optional[str]:
 
 
 def commit_of(url: str, ref: str) -> Optional[str]:
-    variables = dict(os.environ, GIT_TERMINAL_PROMPT="0")
+    variables = dict(private_links.git_variables(url, os.environ), GIT_TERMINAL_PROMPT="0")
+    command = ["git", "ls-remote", private_links.without_login(url), ref]
     # Not through a pipe, which a helper of git's could hold open past the time-out.
     import tempfile
 
     with tempfile.TemporaryFile() as listing:
         try:
-            subprocess.check_call(["git", "ls-remote", url, ref], stdout=listing, env=variables, timeout=WAIT_SECONDS)
+            subprocess.check_call(command, stdout=listing, env=variables, timeout=WAIT_SECONDS)
         except (OSError, subprocess.SubprocessError):
             return None
         listing.seek(0)
@@ -78,12 +82,18 @@ def commit_of(url: str, ref: str) -> Optional[str]:
 
 
 def tag_of(url: str) -> Optional[str]:
+    import base64
     import http.client
     import urllib.error
     import urllib.request
 
     try:
-        with urllib.request.urlopen(urllib.request.Request(url, method="HEAD"), timeout=WAIT_SECONDS) as answer:
+        # urllib takes a login for a part of the host's name, and would send it to the name server.
+        request = urllib.request.Request(private_links.without_login(url), method="HEAD")
+        if private_links.without_login(url) != url:
+            login = ":".join(private_links.user_and_password(url)).encode()
+            request.add_unredirected_header("Authorization", "Basic " + base64.b64encode(login).decode())
+        with urllib.request.urlopen(request, timeout=WAIT_SECONDS) as answer:
             return str(answer.headers.get("ETag") or answer.headers.get("Last-Modified") or UNKNOWN)
     except (urllib.error.HTTPError, http.client.HTTPException, ValueError):
         return UNKNOWN  # pip may have a password for it.

@@ -10,6 +10,7 @@ from typing import Dict, List
 import cache
 import installer
 import layers
+import private_links
 from installer import site_packages
 from status import publish, say
 
@@ -24,6 +25,7 @@ class Store:
         self.exports: Dict[str, str] = {}
 
     def step(self, step: str, subject: str = "") -> None:
+        subject = private_links.shown(subject)
         if (step, subject) != (self.status["step"], self.status["subject"]):
             self.status.update(step=step, subject=subject)
             publish(self.status)
