@@ -16,6 +16,7 @@ import (
 	"nbferry/app/cli/internal/terminal"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
+	"nbferry/notebook"
 	"nbferry/tunnel"
 )
 
@@ -85,7 +86,7 @@ func Run(ctx context.Context, p Process, local Local) int {
 	case misused || !in.parsed:
 		// Flags are read only as far as the first mistake.
 		in.out.JSON = in.out.JSON || slices.Contains(p.Args, "--json")
-		in.out.Fail(&session.Problem{Code: "usage", Message: err.Error(), Hint: format.Message("usage.see-help", "Command", cmd.CommandPath())})
+		in.out.Fail(&session.Problem{Code: "usage", Message: notebook.Redact(err.Error(), ""), Hint: format.Message("usage.see-help", "Command", cmd.CommandPath())})
 		return exitUsage
 	case ctx.Err() != nil:
 		return exitInterrupted
@@ -139,7 +140,7 @@ func problemOf(err error) *session.Problem {
 	if p, ok := errors.AsType[*session.Problem](err); ok {
 		return p
 	}
-	return &session.Problem{Code: "failed", Message: err.Error()}
+	return &session.Problem{Code: "failed", Message: notebook.Redact(err.Error(), "")}
 }
 
 // progress returns a session.Caller's Progress, which prints each line when it first appears, unless it is among shown.

@@ -113,6 +113,9 @@ func (in *invocation) profileExport() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		if !in.out.OnScreen() && !in.out.JSON {
+			in.out.Note(format.Lines(format.Message("export.holds"), format.Indent("  ", export.Text)))
+		}
 		in.out.Note(format.Remarks("export.remarks", export.Remarks)...)
 		return terminal.Result(in.out, export, strings.TrimSuffix(export.Text, "\n"))
 	})
@@ -135,7 +138,12 @@ func (in *invocation) profileImport() *cobra.Command {
 		if found, err = in.placeImport(ctx, found, flags); err != nil {
 			return err
 		}
-		in.out.Note(format.Lines(format.Import(found), format.Indent("  ", strings.Join(found.Commands(), "\n"))))
+		shown := found
+		// Nothing may be hidden of what the user is asked to agree to.
+		if !found.Shared {
+			shown.Profile.Request = found.Profile.Request.Masked()
+		}
+		in.out.Note(format.Lines(format.Import(found), format.Indent("  ", strings.Join(shown.Commands(), "\n"))))
 		in.out.Note(format.Remarks("import.remarks", found.Remarks)...)
 		if found.Shared {
 			if flags.user, err = in.agree(ctx, found, flags); err != nil {

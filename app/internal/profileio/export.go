@@ -65,13 +65,7 @@ func (a *anonymiser) remark(why Why, text string) {
 	a.remarks = append(a.remarks, Remark{Text: text, Why: why})
 }
 
-var (
-	homeOfUser = regexp.MustCompile(`^/home/\$USER(/|$)`)
-	// secretValue matches what sets a variable or an option with a name such as TOKEN to anything but another variable or a command's output.
-	secretValue      = regexp.MustCompile(`(?i)(\b\w*(?:token|secret|passw(?:or)?d|passphrase|credentials?|_key|apikey)(?:_\w*)?=|--(?:token|password|api-key)[= ]|\blogin +)["']?[^\s"'$` + "`]")
-	knownToken       = regexp.MustCompile(`\b(?:hf_|gh[pous]_|github_pat_|glpat-|sk-|AKIA)[\w-]{16,}`)
-	linkWithPassword = regexp.MustCompile(`(://)[^/\s@$]+:[^/\s@$]+@|(https?://)[^/\s@$:]+@`)
-)
+var homeOfUser = regexp.MustCompile(`^/home/\$USER(/|$)`)
 
 var (
 	// pathPart finds links, which mean the same to everyone, and the parts of paths.
@@ -99,7 +93,7 @@ func (a *anonymiser) mentionsUser(text string) bool {
 }
 
 func (a *anonymiser) path(path string) string {
-	path = homeOfUser.ReplaceAllString(a.perUser(path, func(int) string { return "$USER" }), "~$1")
+	path = homeOfUser.ReplaceAllString(a.perUser(a.withoutSecrets(path), func(int) string { return "$USER" }), "~$1")
 	if a.mentionsUser(path) {
 		a.remark(StillNamed, path)
 	}
@@ -124,7 +118,10 @@ func (a *anonymiser) request(r notebook.Request) notebook.Request {
 
 // items leaves out those that are personal, as no variable is expanded there.
 func (a *anonymiser) items(all []string) (kept []string) {
-	for _, item := range a.withoutSecrets(all) {
+	for _, item := range all {
+		if item = a.withoutSecrets(item); item == "" {
+			continue
+		}
 		if strings.HasPrefix(item, "--mail-") || a.perUser(item, func(int) string { return "" }) != item {
 			a.remark(Personal, item)
 			continue
@@ -137,8 +134,8 @@ func (a *anonymiser) items(all []string) (kept []string) {
 }
 
 func (a *anonymiser) lines(text string, variable func(text string) func(at int) string) string {
-	before := a.withoutSecrets(strings.Split(text, "\n"))
-	text = strings.Join(before, "\n")
+	text = a.withoutSecrets(text)
+	before := strings.Split(text, "\n")
 	text = a.perUser(text, variable(text))
 	for line := range strings.SplitSeq(text, "\n") {
 		if a.mentionsUser(line) {
@@ -148,26 +145,6 @@ func (a *anonymiser) lines(text string, variable func(text string) func(at int) 
 		}
 	}
 	return text
-}
-
-// withoutSecrets takes passwords out of links, and drops the lines that hold any other secret.
-func (a *anonymiser) withoutSecrets(lines []string) (kept []string) {
-	for _, line := range lines {
-		plain := linkWithPassword.ReplaceAllString(line, "$1$2")
-		cut := len(plain)
-		if at := secretValue.FindStringSubmatchIndex(plain); at != nil {
-			cut = at[3]
-		}
-		if at := knownToken.FindStringIndex(plain); at != nil {
-			cut = min(cut, at[0])
-		}
-		if cut < len(plain) {
-			a.remark(Secret, plain[:cut]+"…")
-		} else if kept = append(kept, plain); plain != line {
-			a.remark(Secret, plain)
-		}
-	}
-	return kept
 }
 
 // userInShell spells the variable for each place in a script. None is expanded between single quotes, so there the quotes are closed around it.

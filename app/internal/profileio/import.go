@@ -196,6 +196,7 @@ const (
 // The reasons for a remark on a class profile.
 const (
 	Secret        Why = "secret"
+	MaybeSecret   Why = "maybe-secret" // only its look suggests one, so it stays
 	Personal      Why = "personal"
 	StillNamed    Why = "still-named"
 	PerUser       Why = "per-user"

@@ -10,6 +10,7 @@ import (
 	"nbferry/app/internal/settings"
 	"nbferry/notebook"
 	"nbferry/notebook/scheduler"
+	"nbferry/notebook/secrets"
 )
 
 // A RunRequest is a StartRequest with what is to run in the place of Jupyter.
@@ -52,9 +53,17 @@ func UnreadWork(file string, why error) *Problem {
 	return WorkUnread.About(file, CleanDetail(why.Error()))
 }
 
+// Masked returns the work as it may be shown, with its secrets hidden. That is never to be run.
+func (w *Work) Masked() Work {
+	shown := *w
+	shown.Command, shown.Arguments, shown.Given = secrets.Mask(w.Command), secrets.MaskWords(w.Arguments), w.Given.Masked()
+	return shown
+}
+
 // Title is the command or the file's name, on one line.
 func (w *Work) Title() string {
-	title := cmp.Or(w.Command, strings.Join(append([]string{path.Base(w.File)}, w.Arguments...), " "))
+	shown := w.Masked()
+	title := cmp.Or(shown.Command, strings.Join(append([]string{path.Base(w.File)}, shown.Arguments...), " "))
 	return strings.Join(strings.Fields(CleanDetail(title)), " ")
 }
 

@@ -38,7 +38,8 @@ const (
 // Label names the state in the user's language.
 func (s State) Label() string { return i18n.Text(i18n.ID("state." + s)) }
 
-// A Snapshot is all that the broker shows, at one moment. It holds no secret.
+// A Snapshot is all that the broker shows, at one moment. It holds no token. Its requests are whole, so that
+// they can be submitted again, and a front end shows them only Masked.
 type Snapshot struct {
 	// Sessions are the live and the recently ended ones, newest first.
 	Sessions []Session `json:"sessions"`

@@ -11,6 +11,7 @@ import (
 	"nbferry/app/internal/settings"
 	"nbferry/notebook"
 	"nbferry/notebook/scheduler"
+	"nbferry/notebook/secrets"
 	"nbferry/notebook/wording"
 )
 
@@ -89,6 +90,7 @@ func (s Session) TimeLeft(now time.Time) string {
 // SpellRequest is the short form of a request, as the window and the tab show it.
 func SpellRequest(r notebook.Request) string {
 	software := slices.Concat(r.Modules, []string{cmp.Or(r.Container, r.Dockerfile), r.Venv, r.Conda}, r.Packages)
+	software = secrets.MaskWords(software)
 	if r.Requirements != "" || r.RequirementsText != "" {
 		software = append(software, i18n.Text("unit.requirements"))
 	}

@@ -1,11 +1,13 @@
 package settings
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
 	"nbferry/notebook"
 	"nbferry/notebook/scheduler"
+	"nbferry/notebook/secrets"
 	"nbferry/notebook/wording"
 )
 
@@ -124,6 +126,15 @@ func Between(from, to notebook.Request) Change {
 		}
 	}
 	return change
+}
+
+// Masked returns the change as it may be shown, with its secrets hidden. That is never to be applied.
+func (c Change) Masked() Change {
+	shown := maps.Clone(c)
+	for name, text := range shown {
+		shown[name] = secrets.Mask(text)
+	}
+	return shown
 }
 
 // conflictingArgs are the options, other than Fields, that Slurm refuses together with a Field.

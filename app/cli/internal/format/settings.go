@@ -16,6 +16,7 @@ import (
 	"nbferry/app/internal/settings"
 	"nbferry/notebook"
 	"nbferry/notebook/scheduler"
+	"nbferry/notebook/secrets"
 )
 
 // modulesShown keeps a site's thousands of modules from burying the rest.
@@ -114,9 +115,10 @@ func RequestFlags(r notebook.Request) string {
 	return ChangeFlags(settings.Between(notebook.Request{}, r))
 }
 
-// ChangeFlags gives the flags that would make a change.
+// ChangeFlags gives the flags that would make a change, with its secrets hidden.
 func ChangeFlags(change settings.Change) string {
 	var flags []string
+	change = change.Masked()
 	for _, field := range settings.Fields {
 		text, changed := change[field.Name]
 		if !changed {
@@ -153,7 +155,7 @@ func Remarks(heading string, remarks []profileio.Remark) (lines []string) {
 		if i == 0 {
 			lines = append(lines, Message(heading))
 		}
-		text := remark.Text + bracketed(i18n.Text(i18n.ID("remark."+remark.Why)))
+		text := secrets.Mask(remark.Text) + bracketed(i18n.Text(i18n.ID("remark."+remark.Why)))
 		if remark.Line > 0 {
 			text = Message("import.line", "Line", strconv.Itoa(remark.Line), "Text", text)
 		}

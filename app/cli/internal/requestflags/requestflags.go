@@ -2,6 +2,7 @@
 package requestflags
 
 import (
+	"errors"
 	"maps"
 	"os"
 	"path/filepath"
@@ -14,6 +15,7 @@ import (
 	"nbferry/app/internal/profileio"
 	"nbferry/app/internal/settings"
 	"nbferry/notebook"
+	"nbferry/notebook/secrets"
 )
 
 // slurmLetters are salloc's own short options, so that a line from a site's manual can be pasted.
@@ -68,6 +70,11 @@ func Add(cmd *cobra.Command) Given {
 // Apply returns r with each flag in the place of what r had, and without what the flag excludes.
 func (given Given) Apply(r notebook.Request) (notebook.Request, error) {
 	change := settings.Change(maps.Clone(given))
+	for name, text := range change {
+		if secrets.IsMasked(text) {
+			return r, errors.New(format.Message("usage.masked", "Flag", name))
+		}
+	}
 	if typed, ok := change["requirements"]; ok {
 		change["requirements"] = profileio.Locate(typed)
 	}

@@ -4,8 +4,11 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"os"
 	"strings"
 	"sync"
+
+	"golang.org/x/term"
 
 	"nbferry/app/cli/internal/format"
 	"nbferry/app/internal/session"
@@ -25,19 +28,25 @@ type Output struct {
 	held    strings.Builder
 }
 
-// Result prints value under --json, and otherwise text, which may be empty.
+// Result prints value under --json, with the secrets of its requests hidden, and otherwise text, which may be empty.
 func Result[T any](o *Output, value T, text string) error {
 	o.answered = true
 	if o.JSON {
 		encoder := json.NewEncoder(o.Stdout)
 		encoder.SetEscapeHTML(false)
-		return encoder.Encode(value)
+		return encoder.Encode(masked(value))
 	}
 	if text == "" {
 		return nil
 	}
 	_, err := fmt.Fprintln(o.Stdout, notebook.PlainText(text))
 	return err
+}
+
+// OnScreen reports whether the user sees the result, which otherwise goes to a file or a program.
+func (o *Output) OnScreen() bool {
+	file, ok := o.Stdout.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
 }
 
 // Listing prints items as an array or as a table. With none it says cli.KEY.none, and the header is cli.KEY.header.

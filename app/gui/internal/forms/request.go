@@ -175,7 +175,7 @@ func (f *RequestField) readAs(r notebook.Request) string {
 	case "module":
 		return list("unit.modules", r.Modules)
 	case "package":
-		return list("unit.packages", r.Packages)
+		return list("unit.packages", r.Masked().Packages)
 	}
 	return ""
 }

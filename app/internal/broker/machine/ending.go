@@ -21,7 +21,7 @@ const killedCode = 137
 // acts first sets off the others: a job that ends cancels its own allocation.
 func (st *State) nameEnding(j *Job) *session.Problem {
 	reported := func(ending scheduler.Ending) bool { return j.SchedulerEnding == ending || j.report.Ending == ending }
-	outputTail := strings.TrimSpace(cmp.Or(j.report.Output, j.report.SubmitLog))
+	outputTail := st.withoutSecrets(j, strings.TrimSpace(cmp.Or(j.report.Output, j.report.SubmitLog)))
 	submitKilled := j.report.Interactive && (j.report.SubmitKilled || reported(scheduler.SubmitterKilled))
 	named := func(code session.Code) *session.Problem { return session.NewProblem(code, nil, outputTail) }
 
@@ -100,6 +100,15 @@ func (st *State) nameEnding(j *Job) *session.Problem {
 	return named(session.JobEnded)
 }
 
+// withoutSecrets hides the secrets of a job's request in what it printed.
+func (st *State) withoutSecrets(j *Job, text string) string {
+	var work *notebook.Work
+	if st.Batch != nil {
+		work = &st.Batch.Work
+	}
+	return notebook.Redact(text, "", st.RequestOf(j).Secrets(work)...)
+}
+
 // allocationUnclaimed holds for an interactive job that ended before it was of use, with no message from its submit
 // command. Slurm ends a job that had to wait if, some seconds after the grant, it cannot reach that command.
 func (j *Job) allocationUnclaimed() bool {
@@ -146,7 +155,7 @@ func (st *State) ownEnding(j *Job, code session.Code, outputTail string) *sessio
 	subject := j.report.Status.Subject
 	switch missing := j.report.MissingPackage(); {
 	case code == session.InstallFailed && missing != "":
-		code, subject = session.PackageMissing, missing
+		code, subject = session.PackageMissing, st.withoutSecrets(j, missing)
 	case code == session.IdleStopped:
 		subject = i18n.Duration(time.Duration(st.RequestOf(j).IdleStop))
 	case code == session.Stopped || code == session.JupyterShutDown:
