@@ -8,7 +8,7 @@ import (
 
 // These are the words of a name, such as DB_PASS or apiKey, that tell what its value is.
 var (
-	passwordWord = regexp.MustCompile(`^(?:.*(?:password|passwd|passphrase|secret|apikey|accesskey)|(?:db|pg|ssh|sql|mysql|admin|root|user|my)?(?:pass|pwd|pw))\d*$`)
+	passwordWord = regexp.MustCompile(`^(?:.*(?:password|passwd|passphrase|passcode|secret|apikey|accesskey)|(?:db|pg|ssh|sql|mysql|admin|root|user|my)?(?:pass|pwd|pw)|passe|mdp)\d*$`)
 	keyWord      = regexp.MustCompile(`^(?:.*token|key|secrets|credentials?|creds|auth|authorization|pat|jwt|cookie|sig|signature)\d*$`)
 	// A last word for something about a secret, or for something that only looks generated.
 	aboutWord = regexp.MustCompile(`^(?:file(?:name)?|path|dir|folder|home|url|uri|host|server|endpoint|port|sock|id|uuid|name|user(?:name)?|type|mode|method|` +
@@ -20,16 +20,27 @@ var (
 	nameWord = regexp.MustCompile(`[A-Z]+[a-z]*\d*|[a-z]+\d*|\d+`)
 )
 
+func wordsOf(name string) []string {
+	return strings.Fields(strings.ToLower(strings.Join(nameWord.FindAllString(name, -1), " ")))
+}
+
+func namesASecret(word string) bool {
+	return passwordWord.MatchString(word) || keyWord.MatchString(word)
+}
+
+// isAmount holds for a number whose name only begins like a secret's, as in TOKEN_BUDGET=4096.
+func isAmount(name, value string) bool {
+	words := wordsOf(strings.TrimRight(name, "0123456789"))
+	return strings.Trim(value, "0123456789.") == "" && len(words) > 0 && !namesASecret(words[len(words)-1])
+}
+
 // kindOf is what a value is that has this name. ok is false where the name says that it is no secret.
 func kindOf(name string) (kind Kind, ok bool) {
-	words := nameWord.FindAllString(name, -1)
-	for i, word := range words {
-		words[i] = strings.ToLower(word)
-	}
+	words := wordsOf(name)
 	if len(words) == 0 || aboutWord.MatchString(words[len(words)-1]) || name == "PWD" {
 		return 0, false
 	}
-	switch at := slices.IndexFunc(words, func(word string) bool { return passwordWord.MatchString(word) || keyWord.MatchString(word) }); {
+	switch at := slices.IndexFunc(words, namesASecret); {
 	case at < 0 || name == "key" || name == "--key":
 		return Possible, true
 	case at > 0 && otherWord.MatchString(words[at-1]) && !strings.HasSuffix(words[at], "password"),
@@ -42,37 +53,51 @@ func kindOf(name string) (kind Kind, ok bool) {
 }
 
 // label matches NAME=, NAME = , "NAME": and ${NAME:-, and --NAME or `set NAME` with a space.
-var label = regexp.MustCompile(`(-*[A-Za-z_][\w.-]*)(?:['"]\]?)?(:[-=]|=| += +|: +|:)|(?:(--[A-Za-z][\w-]*)|(?:\bset|\bsetenv|\bconfig)[ \t]+([A-Za-z_][\w.-]*))([ \t]+)`)
+var label = regexp.MustCompile(`(-*[A-Za-z_][\w.-]*)(?:\\?['"]\]?)?(:[-=]|=| += +|: +|:)|(?:(--[A-Za-z][\w-]*)|(?:\bset|\bsetenv|\bconfig)[ \t]+([A-Za-z_][\w.-]*))([ \t]+)`)
 
 // lastOfValue follows a value after a colon. Where more words follow, the line is prose.
 var lastOfValue = regexp.MustCompile(`^[ \t]*(?:$|[\r\n"',}#])`)
+
+// keyStart spares most values that have an ordinary name from being read.
+var keyStart = regexp.MustCompile(`^['"]?[\w+/.-]{20,}=*(?:$|[^\w+/.=-])`)
 
 func byLabel(text string) (found []Secret) {
 	// A secret may hold what looks like a label.
 	past := 0
 	for _, m := range label.FindAllStringSubmatchIndex(text, -1) {
-		name := text[max(m[2], m[6], m[8]):max(m[3], m[7], m[9])]
-		kind, ok := kindOf(name)
-		if !ok || m[0] < past {
+		if m[0] < past {
 			continue
 		}
-		separator, before := text[max(m[4], m[10]):m[1]], text[max(0, m[0]-1):m[0]]
-		inQuery := before == "?" || before == "&"
-		w := readWord(text, m[1], inQuery, before == "{" && len(separator) == 2 && separator[0] == ':')
-		switch {
-		case separator == ":" && !w.quoted, separator[0] == ':' && before != "{" && !lastOfValue.MatchString(text[w.after:min(len(text), w.after+80)]),
-			m[10] >= 0 && strings.HasPrefix(w.value, "-"), strings.HasPrefix(w.value, "=") && !w.quoted:
-			continue
-		case separator[0] == ':' && kind == Certain:
-			kind = Labelled
-		case inQuery && (name == "key" || kind == Labelled) && inLink(text[max(0, m[0]-longestWord):m[0]]):
-			kind = Certain
-		}
-		if w.isSecret(kind) {
-			found, past = append(found, Secret{w.start, w.end, kind, w.value}), w.end
+		if s, ok := afterLabel(text, m); ok {
+			found, past = append(found, s), s.End
 		}
 	}
 	return found
+}
+
+// afterLabel returns the value after one match of label, if that is a secret.
+func afterLabel(text string, m []int) (_ Secret, ok bool) {
+	name, separator := text[max(m[2], m[6], m[8]):max(m[3], m[7], m[9])], text[max(m[4], m[10]):m[1]]
+	before, first := text[max(0, m[0]-1):m[0]], text[m[1]:min(len(text), m[1]+1)]
+	// A host's port, a pinned version, and the next option.
+	if separator == ":" && !strings.ContainsAny(first, `"'\`) || first == "=" || m[10] >= 0 && first == "-" {
+		return Secret{}, false
+	}
+	kind, ok := kindOf(name)
+	inQuery, isDefault := before == "?" || before == "&", before == "{" && (separator == ":-" || separator == ":=")
+	switch {
+	case !ok:
+		return Secret{}, false
+	case inQuery && (name == "key" || kind == Labelled) && inLink(text[max(0, m[0]-longestPart):m[0]]):
+		kind = Certain
+	case separator[0] == ':' && kind == Certain:
+		kind = Labelled
+	case kind == Possible && !keyStart.MatchString(text[m[1]:min(len(text), m[1]+longestPart)]):
+		return Secret{}, false
+	}
+	w := readWord(text, m[1], inQuery, isDefault)
+	isProse := separator[0] == ':' && !isDefault && !lastOfValue.MatchString(text[w.after:min(len(text), w.after+longestPart)])
+	return Secret{w.start, w.end, kind, w.value}, !isProse && !isAmount(name, w.value) && w.isSecret(kind)
 }
 
 // inLink reports whether a text ends inside a link.
@@ -103,5 +128,5 @@ func isValueOf(option, argument string) bool {
 		return false
 	}
 	kind, ok := kindOf(option)
-	return ok && word{value: argument, literal: argument}.isSecret(kind)
+	return ok && !isAmount(option, argument) && word{value: argument, literal: argument}.isSecret(kind)
 }

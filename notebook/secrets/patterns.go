@@ -16,10 +16,11 @@ type pattern struct {
 }
 
 var patterns = []pattern{
-	{Certain, "authorization", regexp.MustCompile(`(?i)authorization['"]?[:=] *['"]?(?:bearer|basic|token|apikey|api-key) +([^\s"'$\x1b][^\s"'\x1b]*)`)},
+	{Certain, "authorization", regexp.MustCompile(`(?i)authorization['"]?[:=] *['"]?(?:bearer|basic|token|apikey|api-key) +([^\s"'$\x1b][^\s"'\\\x1b]*)`)},
 	{Certain, "private", regexp.MustCompile(`-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----\s*([^\s-][\s\S]*?)\s*(?:-----END|$)`)},
 	{Certain, "hooks.slack", regexp.MustCompile(`hooks\.slack\.com/services/([\w/]+)`)},
 	{Certain, "/t/", regexp.MustCompile(`://\S+/t/(\w\w-[\da-f-]{36})\b`)},
+	{Certain, "_proxy=", regexp.MustCompile(`(?i)_proxy=['"]?[^\s:/'"]+:([^\s/$][^\s/]*)@`)},
 	{Labelled, "bearer", regexp.MustCompile(`\bBearer +`)},
 	{Labelled, "curl", regexp.MustCompile(`\bcurl\b(?:[^\n|;]|\\\n)*?\s(?:-[a-zA-Z]*[uU] *|--(?:proxy-)?user[ =])['"]?[^\s:'"]*:`)},
 	{Labelled, "mysql mariadb", regexp.MustCompile(`\b(?:mysql|mariadb)[\w-]* (?:[^\n|;]*? )?-p`)},

@@ -23,6 +23,7 @@ var withSecrets = []string{
 	"tool --password «hunter2» --fast", "tool --api-key=«abc»", "wandb login «abc»", "huggingface-cli login --token «abc»", "aws configure set aws_secret_access_key «abc»",
 	"echo '«hunter2»' | docker login --password-stdin", "echo machine x login ada password «hunter2» >~/.netrc", "echo «hf_QwErTyUiOpAsDfGhJkLzXcVbNm» >~/f",
 	"-----BEGIN OPENSSH PRIVATE KEY-----\n«b3Blbn»\n«QyNTUx»\n-----END OPENSSH PRIVATE KEY-----", "SECRET='«one»\n«two»'\ncd x",
+	"# don't share: DB_PASS='«a b»'", `-d "{\"password\":\"«a b»\"}"`, `sh -c "DB_PASS=\"«abc»\" x"`, "DB_PASS=«/abc»", "http_proxy=ada:«hunter2»@proxy:3128", "MOT_DE_PASSE=«abc»",
 	"export WANDB=«0a1b2c3d4e5f60718293a4b5c6d7e8f9»",
 }
 
@@ -36,6 +37,7 @@ var ordinary = []string{
 	"keyring==25", "secret==1.0", "python-jose[jwt]>=3", "pytest-auth==2", "hf_transfer_extras_library", "sk-learn-extras-for-2024", "BYPASS=1 COMPASS=north NUM_PASS=2", "MAX_TOKENS=512 EOS_TOKEN=end",
 	"HF_HUB_DISABLE_IMPLICIT_TOKEN=1", "USE_AUTH=1", "SSH_AUTH_SOCK=agent", "SSH_ASKPASS=true", "sort --key=2", "# password: ask your teacher", "echo on the login node",
 	`curl -H "Authorization: Bearer $TOKEN"`, `curl -u "$USER:$PW" x`, "huggingface-cli login --token $HF_TOKEN", "tool --password-stdin x", "tool --token --fast", "mysql -p db",
+	"AUTH_ENABLED=1 TOKEN_BUDGET=4096 x --secret-dim 3", `sh -c 'curl -H "Authorization: Bearer $T"'`, `-d "{\"password\":\"$PW\"}"`, "http_proxy=proxy:3128",
 	"mkdir -p data", `[ "$TOKEN" = "" ]`, "export MODEL_DIR=/data/Llama-3.1-8B-Instruct M=meta-llama/Meta-Llama-3-8B-Instruct", "#SBATCH --mem=4G",
 }
 

@@ -4,13 +4,13 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 )
 
 // A word is a value as bash reads it. The text need not be a whole script, or a valid one, so no parser can be used.
 type word struct {
 	// start and end leave out the quotes around the whole of it, and after does not.
 	start, end, after int
-	quoted            bool
 	// value is without quoting, and literal also without variables and commands.
 	value, literal string
 }
@@ -19,14 +19,16 @@ const reference = `\$(?:[A-Za-z_]\w*|\d\b|\{[^{}\n]*\}|\((?:[^()\n]|\([^()\n]*\)
 
 var (
 	leadingReference = regexp.MustCompile(`^(?:` + reference + `)`)
+	anyReference     = regexp.MustCompile(reference)
 	allReferences    = regexp.MustCompile(`^(?:["']|` + reference + `)*$`)
 	nextInList       = regexp.MustCompile(`^,(?:\w+=|\s|$)`)
 )
 
 func onlyReferences(text string) bool { return allReferences.MatchString(text) }
 
-// longestWord bounds the work on a text that is all labels and open quotes. A key in a variable is shorter.
-const longestWord = 8192
+// These bound the work on a text that is all labels and open quotes or brackets. A key in a variable is shorter
+// than the first, and a command that fetches one is shorter than the second.
+const longestWord, longestPart = 8192, 512
 
 // readWord reads the word at an offset. It ends with the quotes, query or braces that it is in.
 func readWord(text string, at int, inQuery, inBraces bool) word {
@@ -38,25 +40,32 @@ func readWord(text string, at int, inQuery, inBraces bool) word {
 		stops = "}\n"
 	}
 	text = text[:min(len(text), at+longestWord)]
-	outer := openQuote(text[max(0, at-1024):at])
+	outer := openQuote(text[max(0, at-longestPart):at])
+	// Quotes inside quotes, as in "{\"password\": \"x\"}".
+	if inner, _, found := strings.Cut(strings.TrimPrefix(text[at:], `\"`), `\"`); found && strings.HasPrefix(text[at:], `\"`) {
+		w := word{start: at + 2, end: at + 2 + len(inner), after: at + 4 + len(inner), value: inner}
+		w.literal = anyReference.ReplaceAllString(inner, "")
+		return w
+	}
 	var value, literal strings.Builder
 	var quote byte
 	i, closed := at, 0
 	for ; i < len(text); i++ {
 		c, rest := text[i], text[i:]
-		expands := quote != '\'' && (quote != 0 || outer != '\'')
-		if quote == 0 && (c == outer && outer != 0 || strings.IndexByte(stops, c) >= 0 || c == ',' && nextInList.MatchString(rest) || c == '}' && closed == i) {
+		// Inside quotes, one of the other kind may be the end of an inner pair.
+		closes := outer != 0 && (c == outer || i > at && (c == '"' || c == '\''))
+		if quote == 0 && (closes || strings.IndexByte(stops, c) >= 0 || c == ',' && nextInList.MatchString(rest) || c == '}' && closed == i) {
 			break
 		}
-		if expands && (c == '$' || c == '`') {
-			if name := leadingReference.FindString(rest); name != "" {
+		if quote != '\'' && (c == '$' || c == '`') {
+			if name := leadingReference.FindString(rest[:min(len(rest), longestPart)]); name != "" {
 				value.WriteString(name)
 				i += len(name) - 1
 				continue
 			}
 		}
 		switch {
-		case quote == 0 && (strings.HasPrefix(rest, `$'`) || strings.HasPrefix(rest, `\"`) && outer == '"'):
+		case quote == 0 && strings.HasPrefix(rest, `$'`):
 			continue
 		case quote != 0 && c == quote:
 			if quote = 0; closed == 0 {
@@ -73,7 +82,7 @@ func readWord(text string, at int, inQuery, inBraces bool) word {
 		literal.WriteByte(text[i])
 	}
 	w := word{start: at, end: i, after: i, value: value.String(), literal: literal.String()}
-	if w.quoted = closed == i && i-at >= 2 && (text[at] == '\'' || text[at] == '"'); w.quoted {
+	if closed == i && i-at >= 2 && (text[at] == '\'' || text[at] == '"') {
 		w.start, w.end = at+1, i-1
 	}
 	return w
@@ -88,7 +97,8 @@ func openQuote(text string) (quote byte) {
 			i++
 		case c == quote:
 			quote = 0
-		case quote == 0 && (c == '\'' || c == '"'):
+		// An apostrophe in a comment opens nothing.
+		case quote == 0 && (c == '"' || c == '\'' && (i == 0 || !unicode.IsLetter(rune(text[i-1])))):
 			quote = c
 		}
 	}
@@ -104,8 +114,9 @@ var (
 
 // isSecret tells whether a word is what its label suggests, or only says where that is kept.
 func (w word) isSecret(kind Kind) bool {
-	// A key in base64 may begin with a slash.
-	isPath := pathStart.MatchString(w.value) && (w.value[0] != '/' || kind == Possible || !slices.ContainsFunc(strings.Split(w.value, "/"), LooksRandom))
+	// A password may begin with a slash, and so may a key in base64.
+	parts := strings.Split(w.value, "/")
+	isPath := pathStart.MatchString(w.value) && (parts[0] != "" || kind == Possible || len(parts) > 2 && !slices.ContainsFunc(parts, LooksRandom))
 	switch {
 	case strings.Trim(w.literal, ":/ ") == "" || isPath || switchValue.MatchString(w.value) || keyFile.MatchString(w.value):
 		return false
