@@ -59,7 +59,10 @@ func profileScenes() []scene {
 		{"export", usual, func(v *tourist) {
 			v.click("edit", "export.label")
 			v.answer("export", nil, func(c *call) {
-				c.export = profileio.Export{Text: classFile, Remarks: []profileio.Remark{{Text: "account = def-ada", Why: "personal"}}}
+				c.export = profileio.Export{Text: classFile, Remarks: []profileio.Remark{
+					{Text: "export WANDB=0a1b2c3d4e5f60718293a4b5", Why: profileio.MaybeSecret},
+					{Text: "export DB_PASS=...", Why: profileio.Secret}, {Text: "account = def-ada", Why: "personal"},
+				}}
 			})
 			v.sees(msg.Text("export.explain"))
 		}},

@@ -62,6 +62,7 @@ const (
 	AccountExpired     Code = "account-expired"
 	LoginNode          Code = "login-node"
 	CoresPerGPU        Code = "cores-per-gpu"
+	SecretInArguments  Code = "secret-in-arguments"
 	NoNotebooks        Code = "notebooks-forbidden"
 	GPUModelNeeded     Code = "gpu-model-needed"
 	MemoryRefused      Code = "memory-not-taken"

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"nbferry/app/internal/i18n"
+	"nbferry/app/internal/profileio"
 	"nbferry/app/internal/settings"
 	"nbferry/notebook"
 	"nbferry/notebook/scheduler"
@@ -194,8 +195,16 @@ func Reminder(cluster settings.Cluster, now time.Time) *Problem {
 	return p
 }
 
-// Caution is a preset's advice against a request that it does not forbid. It connects nowhere.
+// Caution is advice against a request that is not forbidden. It connects nowhere.
 func Caution(cluster settings.Cluster, r notebook.Request) *Problem {
+	if line := profileio.ExposingLine(r.Setup); line > 0 {
+		return SecretInArguments.About(strconv.Itoa(line), "")
+	}
+	return coresCaution(cluster, r)
+}
+
+// coresCaution is a preset's advice on the cores for each GPU.
+func coresCaution(cluster settings.Cluster, r notebook.Request) *Problem {
 	site, cards := cluster.Preset(), r.AskedGPUs().Count
 	if r.Cards != "" {
 		cards = strings.Count(r.Cards, ",") + 1

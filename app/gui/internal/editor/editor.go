@@ -262,6 +262,6 @@ func showExport(win *frame.Window, name string, export profileio.Export) {
 		})
 	}).Primary()
 	body := ui.Card(ui.Column(12, ui.Body(msg.Text("export.explain")), remarkList(msg.Text("export.remarks"), export.Remarks),
-		ui.Panel(ui.Inset, ui.Code(export.Text))))
+		ui.Strong(msg.Text("export.holds")), ui.Panel(ui.Inset, ui.Code(export.Text))))
 	win.NewPage(msg.WithValue("export.title", name)).Open(save, ui.Scrolled(body), outcome.Container, ui.Row(8, ui.Grow(), copyText, save))
 }

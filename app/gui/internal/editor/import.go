@@ -127,7 +127,11 @@ func remarkList(heading string, remarks []profileio.Remark) fyne.CanvasObject {
 		if remark.Line > 0 {
 			why = msg.With("import.line", i18n.Args{"Line": strconv.Itoa(remark.Line), "Why": why})
 		}
-		list.Add(ui.Column(1, ui.Code(i18n.Clip(msg.Printable(remark.Text), 400)), ui.Small(msg.Sentence(why))))
+		var row fyne.CanvasObject = ui.Column(1, ui.Code(i18n.Clip(msg.Printable(remark.Text), 400)), ui.Small(msg.Sentence(why)))
+		if remark.Why == profileio.MaybeSecret {
+			row = ui.WarningPanel(row)
+		}
+		list.Add(row)
 	}
 	if more := len(remarks) - remarksShown; more > 0 {
 		list.Add(ui.Small(msg.QuoteCommands(msg.Count("import.more", more))))
