@@ -91,20 +91,21 @@ class Children:
         git: Any = getattr(sys.modules.get("pip._internal.vcs.git"), "Git", None)
         if git is None or "compare_urls" in vars(git):
             return
+        inherited = git().compare_urls
 
-        def compare_urls(own: object, existing: str, wanted: str) -> object:
+        def compare_urls(_: object, existing: str, wanted: str) -> object:
             self.repository = wanted
-            return super(git, own).compare_urls(without_login(existing), without_login(wanted))
+            return inherited(without_login(existing), without_login(wanted))
 
         git.compare_urls = compare_urls
 
     def watch(self) -> None:
         start: Any = subprocess.Popen.__init__
 
-        def rewritten(process: object, args: Any, *rest: object, **options: Any) -> None:
+        def rewritten(process: object, args: object, *rest: object, **options: object) -> None:
             if isinstance(args, list) and args and all(isinstance(word, str) for word in args):
                 given = options.get("env")
-                args, options["env"] = self.rewrite(args, os.environ if given is None else given)
+                args, options["env"] = self.rewrite(args, given if isinstance(given, Mapping) else os.environ)
             start(process, args, *rest, **options)
 
         subprocess.Popen.__init__ = rewritten  # type: ignore[method-assign,assignment]
