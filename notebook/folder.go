@@ -15,7 +15,7 @@ import (
 	"nbferry/notebook/internal/remote"
 )
 
-// A Manifest is all that another computer needs to take a session over. It holds no secret.
+// A Manifest is all that another computer needs to take a session over. It holds no token or key, though a request may hold a password.
 type Manifest struct {
 	ID string `json:"id"`
 	// Host is the login node's name as it was dialled. Clusters can share a home folder.

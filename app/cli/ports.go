@@ -37,7 +37,7 @@ func (in *invocation) forward() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		in.out.Note(format.Lines(f.Status, format.Indent("  | ", f.Detail), format.Message("forward.shared", "ID", string(s.ID), "Port", strconv.Itoa(number))))
+		in.out.Note(format.Lines(f.Status, format.Indent("  | ", f.Detail), format.Message("forward.private", "ID", string(s.ID), "Port", strconv.Itoa(number))))
 		return terminal.Result(in.out, f, f.URL)
 	})
 	cmd.Flags().BoolVar(&stop, "stop", false, format.Message("flag.stop-forward"))
@@ -98,7 +98,7 @@ func (in *invocation) proxy() *cobra.Command {
 			return err
 		}
 		in.out.Say("proxy.on", "Cluster", p.Cluster, "URL", p.URL)
-		in.out.Say("proxy.shared", "Word", shellescape.Quote(p.Cluster))
+		in.out.Say("proxy.private", "Word", shellescape.Quote(p.Cluster))
 		return terminal.Result(in.out, p, p.URL)
 	})
 	cmd.Flags().StringVar(&portText, "port", "", format.Message("flag.proxy-port"))

@@ -29,14 +29,14 @@ func (w *world) StopProxy(ctx context.Context, cluster string) error {
 
 func TestAPortIsOffUntilAskedForAndThenCanBeOpenedCopiedAndClosed(t *testing.T) {
 	laterRun(t, func(s *student) {
-		const shared = "Other users of this computer"
+		const private = "Only your account can use"
 		s.shown(notebookIn(session.Queued))
 		s.seesNo("Ports")
 		job := notebookIn(session.Running)
 		s.shown(job)
-		s.seesNo(shared)
+		s.seesNo(private)
 		s.click("Ports")
-		s.sees(shared, "Dask (8787)")
+		s.sees(private, "Dask (8787)")
 		for _, bad := range []string{"", "0", "65536", "web"} {
 			s.fill("Or another port", bad)
 			s.click("Add port")
@@ -53,7 +53,7 @@ func TestAPortIsOffUntilAskedForAndThenCanBeOpenedCopiedAndClosed(t *testing.T) 
 		const url = "http://127.0.0.1:20001/"
 		job.Forwards = []session.Forward{{Port: 6006, Address: "127.0.0.1:20001", URL: url, Status: "Nothing listens yet."}}
 		s.shown(job)
-		s.sees("TensorBoard (6006)", "127.0.0.1:20001", "Nothing listens yet.", shared)
+		s.sees("TensorBoard (6006)", "127.0.0.1:20001", "Nothing listens yet.", private)
 		s.click("Open", "Copy", "Close")
 		s.browserGot(url)
 		if copied := s.app.Clipboard().Content(); copied != url {
@@ -61,7 +61,7 @@ func TestAPortIsOffUntilAskedForAndThenCanBeOpenedCopiedAndClosed(t *testing.T) 
 		}
 		s.end(s.called("close a 6006"), nil)
 		s.shown(notebookIn(session.Running))
-		s.seesNo(shared)
+		s.seesNo(private)
 	})
 }
 
@@ -72,12 +72,12 @@ func TestAProxyIsShownForAsLongAsItIsOn(t *testing.T) {
 			s.settle()
 		}
 		s.click("Clusters", "Proxy")
-		s.sees("Other users of this computer")
+		s.sees("Only your account can use")
 		s.called()
 		s.click("Switch on")
 		s.end(s.called("proxy rorqual"), nil)
 		show(session.Ready)
-		s.sees("The proxy into rorqual is on", "127.0.0.1:20002", "Other users of this computer")
+		s.sees("The proxy into rorqual is on", "127.0.0.1:20002", "Only your account can use")
 		show(session.NeedsSignIn)
 		s.click("Sign in")
 		s.end(s.called("proxy rorqual"), nil)

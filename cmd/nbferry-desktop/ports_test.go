@@ -19,7 +19,7 @@ func TestThePortsButtonReachesAServerOnTheNodesLoopback(t *testing.T) {
 	l.browsed(1)
 	l.sees("[Usage]")
 	l.click("Ports")
-	l.sees("Other users of this computer")
+	l.sees("Only your account can use")
 	l.shot("ports-dialog")
 	l.click("TensorBoard (6006)")
 	l.sees("Nothing listens on port 6006")
@@ -39,7 +39,7 @@ func TestThePortsButtonReachesAServerOnTheNodesLoopback(t *testing.T) {
 
 	l.click("Clusters")
 	l.click("Proxy")
-	l.sees("Other users of this computer")
+	l.sees("Only your account can use")
 	l.shot("proxy-dialog")
 	l.click("Switch on")
 	l.sees("SOCKS5", "127.0.0.1:", "[Switch off]")

@@ -14,7 +14,7 @@ import (
 // readsOtherPorts checks forward and proxy, with a session on c1.
 func (l *laptop) readsOtherPorts(id string) {
 	t := l.t
-	const shared = "Other users of this computer"
+	const private = "Only your account can use"
 	curl := func(args ...string) string {
 		out, _ := exec.CommandContext(t.Context(), "curl", append([]string{"-sS", "--noproxy", "", "--max-time", "180"}, args...)...).CombinedOutput()
 		return string(out)
@@ -26,7 +26,7 @@ func (l *laptop) readsOtherPorts(id string) {
 	}
 
 	proxy := l.ok("proxy", "uni")
-	holds(t, proxy.stderr.String(), shared)
+	holds(t, proxy.stderr.String(), private)
 	address := strings.TrimSpace(proxy.stdout.String())
 	equal(t, "a node's page by its internal name", curl("--proxy", address, "http://c1.cluster.test:"+serve("c1")), "on c1\n")
 
@@ -36,7 +36,7 @@ func (l *laptop) readsOtherPorts(id string) {
 		l.begin("proxy", "uni", "--port", bad).exits(2)
 	}
 	forward := l.ok("forward", id, port)
-	holds(t, forward.stderr.String(), shared)
+	holds(t, forward.stderr.String(), private)
 	link := strings.TrimSpace(forward.stdout.String())
 	equal(t, "a page on the node's loopback", curl(link), "on 127.0.0.1\n")
 	again := decode[struct{ URL, State string }](l.ok("forward", id, port, "--json"))

@@ -33,14 +33,14 @@ print("missed", struct.unpack("II", wire.getsockopt(263, 6, 8))[1])  # PACKET_ST
 // capture begins at once. packets ends it, after a request in the clear that shows that it has seen all until then.
 func (r *rig) capture(node testbed.Host) (packets func() []byte) {
 	r.Helper()
-	file, port := r.user.Path("capture"), nodePort()
+	file, port := r.user.Home+"/capture", nodePort()
 	r.serve(node, "said-in-the-clear", "0.0.0.0", port)
-	r.site.Root(r, node, fmt.Sprintf("setsid /usr/bin/python3 -c %s %s >%[2]s.log 2>&1 </dev/null & until [ -e %[2]s ]; do sleep 0.05; done", testbed.Quote(capturer), file))
-	r.Cleanup(func() { _ = os.Remove(file) })
+	r.site.Root(r, node, fmt.Sprintf("setsid /usr/bin/python3 -c %s %s >%[2]s.log 2>&1 </dev/null & until [ -e %[2]s -o -s %[2]s.log ]; do sleep 0.05; done", testbed.Quote(capturer), file))
+	r.Cleanup(func() { _ = os.Remove(r.user.Path("capture")) })
 	return func() (all []byte) {
 		r.user.Run(r, fmt.Sprintf(`exec 3<>/dev/tcp/%s/%d; printf 'GET /\n\n' >&3; cat <&3`, node, port))
 		testbed.Eventually(r, "the capture to have the last packet", func() bool {
-			all, _ = os.ReadFile(file)
+			all, _ = os.ReadFile(r.user.Path("capture"))
 			return bytes.Contains(all, []byte("\r\n\r\nsaid-in-the-clear"))
 		})
 		require.Equal(r, "missed 0", r.site.Root(r, node, fmt.Sprintf("touch %s.enough; until [ -s %[1]s.log ]; do sleep 0.05; done; cat %[1]s.log", file)))
@@ -54,7 +54,7 @@ func tokenOf(opened session.Opened) string {
 }
 
 // onEveryPort asks each of a user's ports on the node for Jupyter's status, and prints how many there were and what they said.
-const onEveryPort = `import socket, subprocess, sys
+const onEveryPort = `import socket, sys
 uid, host, token = sys.argv[1:]
 lines = sys.stdin.read().splitlines()
 ports = [int(line.split()[3].rpartition(":")[2]) for line in lines if "uid:" + uid + " " in line + " "]
@@ -89,7 +89,8 @@ func TestOthersOnTheClusterGetNothing(t *testing.T) {
 
 	// The user's own two web servers are no ports of nbferry's.
 	r.user.On(t, node, "kill $(pgrep -u $USER -f 'web[.]py'); while pgrep -u $USER -f 'web[.]py'; do sleep 0.05; done")
-	listening := r.site.Root(t, node, "ss -Hltnep | grep python")
+	// IPython's kernel has one more, on which it only takes in what its forked children print, if that comes with its secret.
+	listening := r.site.Root(t, node, fmt.Sprintf(`ss -Hltnep | grep python | grep -v "pid=$(pgrep -u %s -f '[i]pykernel_launcher'),"`, r.user.Name))
 	ask := func(u *testbed.User, from testbed.Host, host string) string {
 		return u.On(t, from, fmt.Sprintf("/usr/bin/python3 -c %s %d %s %s <<<%s", testbed.Quote(onEveryPort), r.user.UID, host, token, testbed.Quote(listening)))
 	}
@@ -207,6 +208,7 @@ func TestAJobWithNoAgentIsTakenUpWithItsShellAndPorts(t *testing.T) {
 			request := smallRequest()
 			request.Setup += withoutAgent
 			id := r.begin(request)
+			testbed.Eventually(t, "the launch", func() bool { return r.jobFile(id, "launched") != "" })
 			r.must(r.closeBroker())
 			testbed.Eventually(t, "Jupyter", func() bool { return strings.Contains(r.jobFile(id, "status"), "step=serving") })
 			r.restart()

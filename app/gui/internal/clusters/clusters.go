@@ -84,7 +84,7 @@ func (c *clusterList) askToRemove(cluster settings.Cluster) {
 }
 
 func (c *clusterList) askForProxy(cluster settings.Cluster) {
-	body := ui.Column(10, ui.Body(msg.Text("proxy.explain")), ui.WarningPanel(ui.Body(msg.Text("proxy.shared"))))
+	body := ui.Column(10, ui.Body(msg.Text("proxy.explain")), ui.Small(msg.Text("proxy.private")))
 	c.Win.Ask(msg.WithValue("proxy.title", cluster.Name), body, msg.Text("cancel"), ui.NewButton(msg.Text("proxy.start"), nil, func() { c.startProxy(cluster) }).Primary())
 }
 
@@ -106,7 +106,7 @@ func (c *clusterList) proxyPanels() (panels []fyne.CanvasObject) {
 			buttons = append(buttons, ui.NewButton(msg.Text("card.sign-in"), nil, func() { c.startProxy(cluster) }).Primary())
 		}
 		panels = append(panels, ui.WarningPanel(ui.Column(3, ui.Strong(msg.WithValue("proxy.on", p.Cluster)),
-			ui.Body(i18n.Join(msg.Dot, "SOCKS5", p.Address, p.State.Label())), ui.Small(msg.Text("proxy.shared"))), buttons...))
+			ui.Body(i18n.Join(msg.Dot, "SOCKS5", p.Address, p.State.Label())), ui.Small(msg.Text("proxy.private"))), buttons...))
 	}
 	return panels
 }
