@@ -106,11 +106,11 @@ func TestOthersOnTheClusterGetNothing(t *testing.T) {
 	theirs := *r
 	theirs.user = neighbour
 	taken := nodePort()
-	theirs.serve(node, "a neighbour's", "0.0.0.0", taken)
+	theirs.serve(node, "theirs", "0.0.0.0", taken)
 	r.refuses(r.forward(id, taken, session.ForwardNotYours), "another user")
 	// Both can have one number, each on another address.
 	shared := nodePort()
-	theirs.serve(node, "a neighbour's", "127.0.0.1", shared)
+	theirs.serve(node, "theirs", "127.0.0.1", shared)
 	r.serve(node, "mine", "::1", shared)
 	r.reads(r.forward(id, shared, session.ForwardListening), "mine")
 }
