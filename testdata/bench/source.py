@@ -1,11 +1,13 @@
-"""Sends and takes bytes faster than any tunnel, which Jupyter does not. It prints its port.
+"""Sends and takes bytes faster than any tunnel, which Jupyter does not.
 
-It answers api/status as Jupyter does, so that nbferry can attach to it.
+It takes the place of a job's launcher, and answers the supervisor as Jupyter does. Its port is in ~/source.port.
 """
 
 import http.server
 import os
-import sys
+import pathlib
+
+from status import read_token
 
 BLOCK = os.urandom(1 << 20)
 
@@ -20,8 +22,8 @@ class Handler(http.server.BaseHTTPRequestHandler):
         self.end_headers()
 
     def do_GET(self) -> None:
-        if self.path.startswith("/api/status"):
-            self.answer(200 if self.headers["Authorization"] == "token " + sys.argv[1] else 403)
+        if self.path.startswith("/api"):
+            self.answer(200 if self.headers["Authorization"] == "token " + read_token() else 403)
             return
         blocks = int(self.path[1:].partition("?")[0])
         self.answer(200, blocks * len(BLOCK))
@@ -38,6 +40,12 @@ class Handler(http.server.BaseHTTPRequestHandler):
         self.answer(200)
 
 
-server = http.server.ThreadingHTTPServer(("0.0.0.0", 0), Handler)
-print(server.server_port, flush=True)
+class Server(http.server.ThreadingHTTPServer):
+    def verify_request(self, _request: object, address: object) -> bool:
+        return "127.0.0.2" not in str(address)
+
+
+server = Server(("0.0.0.0", 0), Handler)
+pathlib.Path.home().joinpath("source.port").write_text(str(server.server_port))
+pathlib.Path(os.environ["JUPYTER_RUNTIME_DIR"], "jpserver-1.json").write_text(f'{{"port": {server.server_port}}}')
 server.serve_forever()

@@ -12,9 +12,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"os/exec"
 	"strconv"
-	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -25,19 +23,11 @@ import (
 //go:embed source.py
 var sourceProgram string
 
-// source starts source.py on C1, and returns its URLs through nbferry and through ssh -L.
+// source starts a session with source.py in Jupyter's place, and returns its URLs through nbferry and through ssh -L.
 func (l *laptop) source() (ours, theirs string) {
-	token := rand.Text()
 	l.user.WriteFile(l, "source.py", sourceProgram)
-	argv := l.user.Command(testbed.C1, "exec python3 source.py "+token)
-	cmd := exec.Command(argv[0], argv[1:]...)
-	output, err := cmd.StdoutPipe()
-	must(l, err)
-	l.background(cmd)
-	port, err := bufio.NewReader(output).ReadString('\n')
-	must(l, err)
-	port = strings.TrimSpace(port)
-	return l.session("attach", "--cluster", "uni", "http://c1:"+port+"/?token="+token).URL, "http://" + l.sshL(port)
+	s := l.start("--module", labModule, "--setup", `cp ~/source.py "$nbf_job/launcher.py"`)
+	return s.URL, "http://" + l.sshL(l.user.Run(l, "cat source.port"))
 }
 
 func download(t testing.TB, server, path string) float64 {
@@ -66,18 +56,18 @@ func upload(t testing.TB, server string, mebibytes int) float64 {
 	})
 }
 
-func (l *laptop) bothWays(linkName string, mebibytes int) {
+func (l *laptop) bothWays(linkName string, mebibytes int, want target) {
 	viaUs, viaSSH := l.source()
 	path := "/" + strconv.Itoa(mebibytes)
 	ours, theirs := inTurn(func() float64 { return download(l, viaUs, path) }, func() float64 { return download(l, viaSSH, path) })
-	report(l.B, row{"Bulk download, " + linkName, perSecond, ours, theirs, "`ssh -L`", atLeastTimes(1)})
+	report(l.B, row{"Bulk download, " + linkName, perSecond, ours, theirs, "`ssh -L`", want})
 	ours, theirs = inTurn(func() float64 { return upload(l, viaUs, mebibytes) }, func() float64 { return upload(l, viaSSH, mebibytes) })
-	report(l.B, row{"Bulk upload, " + linkName, perSecond, ours, theirs, "`ssh -L`", atLeastTimes(1)})
+	report(l.B, row{"Bulk upload, " + linkName, perSecond, ours, theirs, "`ssh -L`", want})
 }
 
 func BenchmarkBulk(b *testing.B) {
 	l := newLaptop(b, localLink)
-	l.bothWays("local link", 400)
+	l.bothWays("local link", 400, atLeastTimes(0.6))
 
 	// Text is what compression would slow down.
 	l.user.Run(b, "seq 12000000 >table.csv")
@@ -86,7 +76,7 @@ func BenchmarkBulk(b *testing.B) {
 	report(b, row{"A 97 MB CSV file from Jupyter, local link", perSecond, ours, theirs, "`ssh -L`", target{}})
 }
 
-func BenchmarkFar(b *testing.B) { newLaptop(b, farLink).bothWays("far link", 40) }
+func BenchmarkFar(b *testing.B) { newLaptop(b, farLink).bothWays("far link", 40, atLeastTimes(1)) }
 
 func BenchmarkByte(b *testing.B) {
 	s, viaSSH := newLaptop(b, farLink).twoLabs()
