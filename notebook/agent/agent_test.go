@@ -146,12 +146,14 @@ func TestBytesPassBothWaysAtOnceAndAHalfCloseToo(t *testing.T) {
 	for _, host := range []string{"127.0.0.1", "127.0.0.7", ""} {
 		conn := a.connect(serve(t, host, echo))
 		go func() {
-			_, _ = conn.Write(sent)
+			_, _ = conn.Write(sent[:1<<20])
+			_, _ = io.Copy(conn, io.LimitReader(bytes.NewReader(sent[1<<20:]), 19<<20))
 			_ = conn.(*stream).CloseWrite()
 		}()
-		got, err := io.ReadAll(conn)
+		var got bytes.Buffer
+		_, err := io.Copy(&got, conn)
 		require.NoError(t, err)
-		require.True(t, bytes.Equal(got, sent), "%d bytes came back from %q", len(got), host)
+		require.True(t, bytes.Equal(got.Bytes(), sent), "%d bytes came back from %q", got.Len(), host)
 	}
 	_, err := Connect(t.Context(), a.dial(), a.Address, 1)
 	require.ErrorIs(t, err, ErrNoListener)

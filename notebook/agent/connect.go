@@ -8,6 +8,7 @@ import (
 	"io"
 	"net"
 	"slices"
+	"sync"
 )
 
 // Why an agent does not connect to a port.
@@ -42,24 +43,77 @@ type stream struct {
 	end error
 }
 
-func (s *stream) Read(data []byte) (int, error) {
+// await returns once there is data to read.
+func (s *stream) await() error {
 	r := &s.link.frameReader
 	for r.left == 0 && s.end == nil {
 		switch kind, err := r.next(); {
 		case err != nil:
-			return 0, err
+			return err
 		case kind == frameEnd && r.left == 0:
 			s.end = io.EOF
 		case kind != frameData && (kind != frameAccepted || r.left > 0):
 			s.end = ErrCutOff
 		}
 	}
-	if s.end != nil {
-		return 0, s.end
+	return s.end
+}
+
+func (s *stream) Read(data []byte) (int, error) {
+	if err := s.await(); err != nil {
+		return 0, err
 	}
+	r := &s.link.frameReader
 	n, err := r.in.Read(data[:min(len(data), r.left)])
 	r.left -= n
 	return n, cutOff(err)
+}
+
+// A buffer is for a stream that is busy. With its frame and TLS's records, it is within four of SSH's packets.
+type buffer [126 << 10]byte
+
+var streamBuffers = sync.Pool{New: func() any { return new(buffer) }}
+
+// WriteTo holds no buffer while it waits, as most of a browser's connections do for hours.
+func (s *stream) WriteTo(w io.Writer) (total int64, err error) {
+	for err == nil {
+		if err = s.await(); errors.Is(err, io.EOF) {
+			return total, nil
+		} else if err == nil {
+			b := streamBuffers.Get().(*buffer)
+			var n int
+			if n, err = io.ReadFull(s, b[:min(len(b), s.link.left)]); err == nil {
+				n, err = w.Write(b[:n])
+				total += int64(n)
+			}
+			streamBuffers.Put(b)
+		}
+	}
+	return total, err
+}
+
+// ReadFrom waits with a small buffer, unless the last read filled that.
+func (s *stream) ReadFrom(r io.Reader) (total int64, err error) {
+	small := make([]byte, 2<<10)
+	for n := 0; err == nil; total += int64(n) {
+		if n < len(small) {
+			n, err = s.pass(r, small)
+		} else {
+			b := streamBuffers.Get().(*buffer)
+			n, err = s.pass(r, b[:])
+			streamBuffers.Put(b)
+		}
+	}
+	if errors.Is(err, io.EOF) {
+		return total, nil
+	}
+	return total, err
+}
+
+func (s *stream) pass(r io.Reader, through []byte) (int, error) {
+	n, readErr := r.Read(through)
+	n, err := s.Write(through[:n])
+	return n, cmp.Or(cutOff(err), readErr)
 }
 
 func (s *stream) Write(data []byte) (n int, err error) {

@@ -56,10 +56,14 @@ func open(ctx context.Context, conn net.Conn, at Address, port uint16, kind fram
 	l.in = l.tls
 	// The greeting goes out with TLS's first message, and the request with its last.
 	_, _ = l.wire.Write(binary.BigEndian.AppendUint16(at.password(), port))
-	if err := l.tls.HandshakeContext(context.WithoutCancel(ctx)); err != nil {
+	// The handshake needs a large stack, which the caller's goroutine would keep for as long as the connection.
+	shaken := make(chan error)
+	go func() { shaken <- l.tls.HandshakeContext(context.WithoutCancel(ctx)) }()
+	if err := <-shaken; err != nil {
 		return nil, false, fmt.Errorf("the job's agent did not answer: %w", err)
 	}
-	l.wire.handshaking = false
+	// An open connection need not keep its copy of the key.
+	l.wire.handshaking, config.Certificates, config.VerifyConnection = false, nil, nil
 	return l, l.wire.hint == '+', l.send(kind, request)
 }
 

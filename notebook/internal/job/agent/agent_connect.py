@@ -6,7 +6,7 @@ import struct
 from typing import List, Optional
 
 import owners
-from agent_link import ACCEPTED, DATA, END, HEADER, MOST_FRAME_BYTES, REFUSED, Link, Malformed
+from agent_link import ACCEPTED, DATA, END, READ_BYTES, REFUSED, Link, Malformed
 
 PORT = struct.Struct(">H")
 CONNECT_SECONDS = 10
@@ -47,7 +47,7 @@ def download(program: socket.socket, link: Link) -> None:
     while True:
         data = b""
         with contextlib.suppress(OSError):
-            data = program.recv(MOST_FRAME_BYTES - HEADER.size)
+            data = program.recv(READ_BYTES)
         link.send(DATA if data else END, data)
         if not data:
             return

@@ -12,6 +12,10 @@ CONNECT, RUN, ACCEPTED, REFUSED = b"c", b"r", b"y", b"n"
 DATA, END, ERRORS, SIZE, ACK, KEEPALIVE, EXIT = b"d", b"e", b"x", b"s", b"t", b"b", b"q"
 HEADER = struct.Struct(">cI")
 MOST_FRAME_BYTES = 128 << 10
+# The other end keeps a buffer for the largest TLS record that it has seen, so only a transfer gets large ones.
+RECORD_BYTES, SMALL_RECORD_BYTES, SMALL_RECORDS_UNTIL = 16 << 10, 2 << 10, 1 << 20
+# malloc maps fresh pages for anything larger.
+READ_BYTES = 126 << 10
 
 
 class Malformed(OSError):
@@ -48,7 +52,7 @@ class Link:
         self.in_tls, self.sending = threading.Lock(), threading.Lock()
         # These are shut down with it.
         self.sockets = [peer]
-        self.used_at = time.monotonic()
+        self.sent, self.used_at = 0, time.monotonic()
         # When the other end must have been heard from, if it must.
         self.deadline: Optional[float] = None
 
@@ -56,7 +60,7 @@ class Link:
         return time.monotonic() > (self.deadline or float("inf"))
 
     def take_in(self) -> None:
-        records = self.peer.recv(2 * MOST_FRAME_BYTES)
+        records = self.peer.recv(READ_BYTES)
         if not records:
             raise ConnectionError
         self.used_at = time.monotonic()
@@ -78,7 +82,7 @@ class Link:
         while count:
             try:
                 with self.in_tls:
-                    pieces.append(self.tls.read(count))
+                    pieces.append(self.tls.read(min(count, RECORD_BYTES)))
             except ssl.SSLWantReadError:
                 self.take_in()
                 continue
@@ -94,8 +98,10 @@ class Link:
         rest = memoryview(HEADER.pack(kind, len(data)) + data)
         with self.sending:
             with self.in_tls:
+                self.sent += len(rest)
+                size = RECORD_BYTES if self.sent > SMALL_RECORDS_UNTIL else SMALL_RECORD_BYTES
                 while rest:
-                    rest = rest[self.tls.write(rest) :]
+                    rest = rest[self.tls.write(rest[:size]) :]
                 records = self.outgoing.read()
             self.peer.sendall(records)
         self.used_at = time.monotonic()
