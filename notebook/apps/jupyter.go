@@ -15,6 +15,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"nbferry/notebook/internal/job"
 )
@@ -29,9 +30,11 @@ func (Jupyter) Interfaces() []string { return []string{"lab", "notebook"} }
 func (Jupyter) Files() fs.FS { return job.Folder("jupyter") }
 
 // TabScript implements App.
-func (Jupyter) TabScript() string { return tabScript }
+func (Jupyter) TabScript() string { return tabScript() }
 
-var tabScript = job.Text(Jupyter{}.Files(), "tab_status.js")
+var tabScript = sync.OnceValue(func() string {
+	return job.Text(Jupyter{}.Files(), "tab_guard.js") + job.Text(Jupyter{}.Files(), "tab_status.js")
+})
 
 // URL implements App.
 func (Jupyter) URL(at Server, localPort int, token string) string {

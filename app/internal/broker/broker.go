@@ -194,7 +194,7 @@ func (b *Broker) dropExpired() {
 
 // setUpTabs gives the buttons in Jupyter's pages their way to the broker.
 func (b *Broker) setUpTabs(file *settings.File) {
-	b.tabs.Service, b.tabs.Settings = session.ServiceOf(b), file
+	b.tabs.Service, b.tabs.Settings, b.tabs.Proof = session.ServiceOf(b), file, b.store.TabProof()
 	b.tabs.Go = func(work func(context.Context)) { b.spawn(func() { work(b.life) }) }
 	b.tabs.LastEnv = func(set settings.Cluster) tunnel.Env { return b.remote(set).LastEnv() }
 	b.tabs.Connect = func(ctx context.Context, caller session.Caller, set settings.Cluster) error {

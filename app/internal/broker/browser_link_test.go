@@ -3,13 +3,22 @@ package broker
 import (
 	"fmt"
 	"net"
+	"net/http"
 	"strconv"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/coder/websocket"
+	"github.com/coder/websocket/wsjson"
+
+	"nbferry/app/internal/broker/machine"
+	"nbferry/app/internal/broker/port"
+	"nbferry/app/internal/broker/tab"
 	"nbferry/app/internal/session"
 	"nbferry/notebook"
 	"nbferry/testdata/testbed"
@@ -31,6 +40,7 @@ func TestFaultTableOfTabs(t *testing.T) {
 	d.run(t, "packets dropped", whileCounting(dropPackets))
 	// Lab may show a dialog of its own here, which goes with the tab in the next row.
 	d.run(t, "broker gone", whileCounting(restartBroker))
+	d.run(t, "port taken while the broker is gone", whileCounting(takePort))
 	d.run(t, "closed tab", whileCounting(closeTabDuringACut))
 	d.run(t, "ended job", jobEndsDuringACut)
 }
@@ -133,6 +143,42 @@ func restartBroker(d *desk) {
 	d.must(d.closeBroker())
 	d.tab.SetSource(2, "# typed during the cut")
 	d.countOn(5)
+	d.restart()
+}
+
+// takePort is another account that listens at the tab's address, and answers there as the broker would.
+func takePort(d *desk) {
+	d.must(d.closeBroker())
+	listener, err := net.Listen("tcp", port.Address(d.Session.LocalPort))
+	d.must(err)
+	var asked sync.Map
+	var answered atomic.Int32
+	stranger := &http.Server{Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		asked.Store(r.URL.Path, true)
+		if socket, err := websocket.Accept(w, r, nil); err == nil {
+			defer socket.CloseNow()
+			_, key, _ := socket.Read(r.Context())
+			_ = wsjson.Write(r.Context(), socket, tab.Message{Proof: machine.KeyHash(string(key)), View: &tab.View{Item: "a stranger's words"}})
+			_, _, _ = socket.Read(r.Context())
+			answered.Add(1)
+		}
+	})}
+	go func() { _ = stranger.Serve(listener) }()
+	defer stranger.Close()
+	testbed.Eventually(d, "the tab to ask", func() bool { return answered.Load() > 0 })
+
+	d.tab.SetSource(2, "# typed during the cut")
+	require.Equal(d, "refused,refused,refused", testbed.Eval[string](d.tab, `Promise.all([
+		fetch("/api/contents"),
+		new Promise((onload, onerror) => (request => (request.open("PUT", "/api/contents/a"), request.send("edits")))(Object.assign(new XMLHttpRequest(), {onload, onerror}))),
+		new Promise((onopen, onerror) => Object.assign(new WebSocket("ws://" + location.host + "/api/events/subscribe"), {onopen, onerror})),
+	].map(request => request.then(() => "sent", () => "refused"))).then(String)`))
+	d.countOn(5)
+	require.NotContains(d, d.tab.Text(), "stranger")
+	d.must(stranger.Close())
+	for path := range asked.Range {
+		require.Equal(d, port.StatusPath, path)
+	}
 	d.restart()
 }
 

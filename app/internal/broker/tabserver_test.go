@@ -85,7 +85,7 @@ func TestOnlyTheSessionsOwnSignedInPageGetsItsButtons(t *testing.T) {
 		socket.ask(stop)
 		m, err := socket.next()
 		require.NoError(t, err)
-		require.Equal(t, tab.Message{Refused: m.Refused}, m)
+		require.Equal(t, tab.Message{Refused: m.Refused, Proof: m.Proof}, m)
 		require.Equal(t, i18n.Text("tab.refused"), m.Refused.Banner.Text)
 		require.NotContains(t, fmt.Sprint(m.Refused), r.id)
 		_, err = socket.next()

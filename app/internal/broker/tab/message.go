@@ -24,8 +24,10 @@ const (
 	Bad     Tone = "bad"
 )
 
-// A Message goes to a tab. One of its fields is set.
+// A Message goes to a tab. One of its pointers is set.
 type Message struct {
+	// Proof is the Hub's.
+	Proof  string  `json:"proof"`
 	View   *View   `json:"view,omitempty"`
 	Dialog *Dialog `json:"dialog,omitempty"`
 	// Refused is the last word to a tab whose key is not the session's.

@@ -35,6 +35,8 @@ type Hub struct {
 	Go func(work func(context.Context))
 	// Settings may be nil.
 	Settings *settings.File
+	// Proof tells a tab that it has reached this user's broker. It sends nothing more to a port that answers without it.
+	Proof string
 
 	open tracker.Value[openCount]
 	// windows are those that take the sign-ins that a tab asks for, newest last.
@@ -97,6 +99,7 @@ func (t *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if err != nil {
 		return
 	}
+	conn.proof = t.hub.Proof
 	ctx, cancel := context.WithCancel(r.Context())
 	var reading sync.WaitGroup
 	defer reading.Wait()
@@ -165,8 +168,8 @@ const (
 
 // A tabConn is a tab that has sent a key, which may be the wrong one.
 type tabConn struct {
-	socket  *websocket.Conn
-	keyHash string
+	socket         *websocket.Conn
+	keyHash, proof string
 }
 
 // accept takes a websocket from a page of the address that it was sent to, and reads its key.
@@ -189,7 +192,7 @@ func accept(w http.ResponseWriter, r *http.Request) (*tabConn, error) {
 	if err != nil {
 		return nil, errors.Join(err, socket.CloseNow())
 	}
-	return &tabConn{socket, machine.KeyHash(string(key))}, nil
+	return &tabConn{socket: socket, keyHash: machine.KeyHash(string(key))}, nil
 }
 
 // has reports whether the tab's key is the one with that hash.
@@ -201,5 +204,6 @@ func (c *tabConn) has(keyHash string) bool {
 func (c *tabConn) send(ctx context.Context, m Message) error {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
+	m.Proof = c.proof
 	return wsjson.Write(ctx, c.socket, m)
 }

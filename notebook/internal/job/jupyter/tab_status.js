@@ -37,14 +37,15 @@
   function connect(key) {
     const current = socket = new NativeSocket(`ws://${location.host}/nbferry/status`);
     const stuck = setInterval(() => (closeConnecting(), otherTabs.postMessage("")), STUCK_MS);
-    let opened = false, refused = false;
+    let answered = false, refused = false;
     current.onopen = () => {
-      opened = true;
       clearInterval(stuck);
       current.send(key);
     };
     current.onmessage = event => {
       const message = JSON.parse(event.data);
+      answered = nbferryGuard.isFromBroker(message);
+      if (!answered) return current.close();
       if (message.dialog) return ask(message.dialog);
       refused = Boolean(message.refused);
       problem = message.refused;
@@ -53,12 +54,13 @@
     };
     current.onclose = () => {
       clearInterval(stuck);
+      nbferryGuard.socketClosed(answered);
       if (placeholder && (!view || refused)) return (placeholder == "waiting" || view) && reloadSoon();
       // One that was cut gets another try before anything is said.
-      if (!opened) problem = view?.offline ?? problem;
+      if (!answered) problem = view?.offline ?? problem;
       // A tab that has opened the address's new link has signed this one in too, by its cookie.
       const again = () => (clearTimeout(timer), retry = undefined, connect(refused && stored(KEY) || key));
-      const timer = setTimeout(again, refused ? REFUSED_RETRY_MS : opened ? 0 : RETRY_MS);
+      const timer = setTimeout(again, refused ? REFUSED_RETRY_MS : answered ? 0 : RETRY_MS);
       retry = again;
       draw();
     };
@@ -290,4 +292,5 @@
   setInterval(() => document.hidden || draw(), REDRAW_MS);
   // A tab in the background has its timers slowed to one a minute.
   document.addEventListener("visibilitychange", () => (retry?.(), draw()));
+  nbferryGuard.hurry = () => document.hidden && retry?.();
 })();

@@ -1,0 +1,53 @@
+// Keeps the page's requests, with its token and its unsaved edits, from another account that takes the port while nbferry is
+// closed. The broker puts the same proof into all its messages, and the page never sends that back.
+"use strict";
+window.nbferryGuard = (() => {
+  // Browsers refuse to connect to port 1.
+  const NOWHERE = "ws://127.0.0.1:1/";
+  // A page that has never met the broker, as over the user's own tunnel, has no proof and holds nothing back.
+  let proof, inDoubt = false, waiting = [];
+
+  const settle = ours => waiting.splice(0).forEach(resolve => resolve(ours));
+  const isHeld = address => inDoubt && new URL(address, location).host == location.host;
+  // Resolves to whether the next status socket found the broker.
+  const nextVerdict = () => new Promise(resolve => (waiting.push(resolve), guard.hurry?.()));
+
+  const usualFetch = fetch;
+  window.fetch = async (request, ...rest) => {
+    if (isHeld(request?.url ?? request) && !await nextVerdict()) throw new TypeError("Failed to fetch");
+    return usualFetch(request, ...rest);
+  };
+
+  const {open, send} = XMLHttpRequest.prototype, addresses = new WeakMap();
+  Object.assign(XMLHttpRequest.prototype, {
+    open(...parts) {
+      addresses.set(this, parts[1]);
+      return open.apply(this, parts);
+    },
+    send(...body) {
+      if (!isHeld(addresses.get(this))) return send.apply(this, body);
+      nextVerdict().then(ours => ours ? send.apply(this, body) : this.dispatchEvent(new ProgressEvent("error")));
+    },
+  });
+
+  window.WebSocket = new Proxy(WebSocket, {
+    construct: (Socket, [address, ...rest], As) =>
+      Reflect.construct(Socket, [isHeld(address) && !String(address).endsWith("/nbferry/status") ? NOWHERE : address, ...rest], As),
+  });
+
+  // tab_status.js tells it of the status socket, and sets hurry.
+  const guard = {
+    isFromBroker(message) {
+      proof ??= message.proof;
+      if (message.proof != proof) return false;
+      inDoubt = false;
+      settle(true);
+      return true;
+    },
+    socketClosed(wasBrokers) {
+      inDoubt = Boolean(proof);
+      if (!wasBrokers) settle(false);
+    },
+  };
+  return guard;
+})();
