@@ -1,9 +1,10 @@
 package notebook
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
-	"math"
+	"net/netip"
 	"path"
 	"regexp"
 	"strconv"
@@ -14,6 +15,7 @@ import (
 	"nbferry/notebook/apps"
 	"nbferry/notebook/internal/remote"
 	"nbferry/notebook/scheduler"
+	"nbferry/notebook/secrets"
 )
 
 // A Folder is what a session's folder says at one moment.
@@ -106,6 +108,11 @@ func (s Site) parseFolders(parts []remote.Part, full map[string]bool) map[string
 func (s Site) parseReport(parts []remote.Part, token string, key agent.Key, now time.Time, full bool) Report {
 	files := byName(parts)
 	r := Report{Full: full, StopCause: oneLine(Redact(files["stop"], token)), Status: readStatus(Redact(files["status"], token), now)}
+	if r.Status != nil {
+		// Paths are used, and so stay whole even where a name looks like a key.
+		whole := readStatus(strings.ReplaceAll(files["status"], cmp.Or(token, secrets.Hidden), secrets.Hidden), now)
+		r.Status.Dir, r.Status.Files = cmp.Or(whole, r.Status).Dir, cmp.Or(whole, r.Status).Files
+	}
 	r.Usage, r.Notes = readUsage(files["usage"]), readNotes(Redact(files["notes"], token))
 	if launched, ok := files["launched"]; ok {
 		r.Launched, r.Age = true, now.Sub(unixTime(launched))
@@ -115,8 +122,8 @@ func (s Site) parseReport(parts []remote.Part, token string, key agent.Key, now 
 			r.Disk = state
 		}
 	}
-	if port := number(files["agent"]); port > 0 && port <= math.MaxUint16 && key != "" {
-		r.Agent = agent.Address{Port: port, Key: key}
+	if at, err := netip.ParseAddrPort(files["agent"]); err == nil && key != "" {
+		r.Agent = agent.Address{Port: int(at.Port()), Loopback: at.Addr().IsLoopback(), Key: key}
 	}
 	_, hasAgent := files["agent.py"]
 	r.NoAgent = r.Launched && !hasAgent && files["agent"] == ""

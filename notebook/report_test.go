@@ -37,10 +37,16 @@ func TestTheJobsRuntimeFileIsFoundAmongOthers(t *testing.T) {
 	// Where a job has an agent, Jupyter's port on the node's other addresses may be a stranger's.
 	parts = append(parts, remote.Part{Name: "agent.py"})
 	require.Nil(t, Site{Scheduler: slurm()}.parseReport(parts, jobToken, "key", time.Time{}, true).Server)
-	parts = append(parts, remote.Part{Name: "agent", Text: "4000"})
+	parts = append(parts, remote.Part{Name: "agent", Text: "0.0.0.0:4000"})
 	require.Nil(t, Site{Scheduler: slurm()}.parseReport(parts, jobToken, "", time.Time{}, true).Server)
 	whole := Site{Scheduler: slurm()}.parseReport(parts, jobToken, "key", time.Time{}, true)
 	require.Equal(t, []int{4000, 9001}, []int{whole.Agent.Port, whole.Server.Port})
+}
+
+func TestAPathThatLooksLikeAKeyStaysWhole(t *testing.T) {
+	const dir = "/home/ada/hf_QwErTyUiOpAsDfGhJkLzXcVbNm"
+	status := Site{Scheduler: slurm()}.parseReport([]remote.Part{{Name: "status", Text: "version=1\ndir=" + dir + "\noutput=" + dir + "/a.out\nsubject=" + dir}}, "", "", time.Time{}, false).Status
+	require.Equal(t, []string{dir, dir + "/a.out", "/home/ada/..."}, []string{status.Dir, status.Files.Output, status.Subject})
 }
 
 func TestStopCancelsEvenIfTheFolderHangs(t *testing.T) {

@@ -139,7 +139,7 @@ func TestALaunchHappensOnceAndNeverAfterAStop(t *testing.T) {
 	j := &run{account: a, job: notebook.Job{Session: m.ID, Number: 1}}
 	j.await("the job to run", "step=setup", func(r notebook.Report) bool { return r.Status != nil })
 	equal(t, "submits", len(calls("salloc")), 1)
-	equal(t, "the folder", a.Run(t, "echo $(ls .nbferry/sessions/twice)"), "1 2 session.json token")
+	equal(t, "the folder", a.Run(t, "echo $(ls .nbferry/sessions/twice)"), "1 2 agent.pem session.json token")
 }
 
 func TestAnEmptyAllocationIsEntered(t *testing.T) {

@@ -65,9 +65,11 @@ func TestServerThatHangsUp(t *testing.T) {
 			l.opts.Timing.Busy, l.opts.Timing.Redial = 200*time.Millisecond, 20*time.Millisecond
 			var tries atomic.Int32
 			l.listen(func(conn net.Conn) {
-				tries.Add(1)
 				fmt.Fprint(conn, greeting+"\r\n")
-				_, _ = conn.Read(make([]byte, 256))
+				// A slow connect is raced by another, and the loser is closed without a word.
+				if n, _ := conn.Read(make([]byte, 256)); n > 0 {
+					tries.Add(1)
+				}
 			})
 			require.Equal(t, greeting, l.fails(tunnel.Closed).Detail)
 			require.Equal(t, retried, tries.Load() > 1)

@@ -183,7 +183,7 @@ func TestBothEndsMustHaveTheKey(t *testing.T) {
 	require.NoError(t, err)
 
 	stranger := a.dial()
-	_, err = Connect(t.Context(), stranger, Address{a.Port, otherKey}, port)
+	_, err = Connect(t.Context(), stranger, Address{Port: a.Port, Key: otherKey}, port)
 	require.Error(t, err)
 	web := a.dial()
 	_, _ = io.WriteString(web, "GET /api/status?token=0123456789abcdef HTTP/1.1\r\n\r\n")

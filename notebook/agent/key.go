@@ -46,7 +46,9 @@ func NewKey() (Key, error) {
 // An Address is where an agent listens on its node, with the key that it has. The zero value is no agent.
 type Address struct {
 	Port int
-	Key  Key
+	// Loopback is set if it listens only there. That port on the node's other addresses may be a stranger's.
+	Loopback bool
+	Key      Key
 }
 
 // ErrImpostor means that what answered does not have the key.

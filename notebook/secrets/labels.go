@@ -14,9 +14,11 @@ var (
 	aboutWord = regexp.MustCompile(`^(?:file(?:name)?|path|dir|folder|home|url|uri|host|server|endpoint|port|sock|id|uuid|name|user(?:name)?|type|mode|method|` +
 		`format|size|len(?:gth)?|count|limit|timeout|ttl|stdin|env|var|command|cmd|helper|provider|backend|` +
 		`commit|rev(?:ision)?|ref|egg|subdirectory|branch|tag|version|sha\d*|md5|hash|digest|checksum|seed|model|run)$`)
-	// An earlier word that makes it a switch, or another kind of token, key or pass.
-	otherWord = regexp.MustCompile(`^(?:no|use|ask|skip|disable|enable|require|max|min|num|n|per|eos|bos|pad|unk|sep|cls|mask|next|stop|` +
-		`public|pub|host|sort|primary|foreign|partition|cache|label|index|first|second|last|single|multi|one|two|forward|backward|low|high)$`)
+	// An earlier word that makes it a switch or an amount.
+	switchWord = regexp.MustCompile(`^(?:no|use|ask|skip|disable|enable|require|max|min|num|n|per)$`)
+	// Another kind of token, key or pass.
+	otherKind = regexp.MustCompile(`^(?:(?:eos|bos|pad|unk|sep|cls|mask|next|stop|first|last) token|(?:public|pub|host|sort|foreign|partition|cache|label|index) key|` +
+		`(?:first|second|last|single|multi|one|two|forward|backward|low|high) pass)\d*$`)
 	nameWord = regexp.MustCompile(`[A-Z]+[a-z]*\d*|[a-z]+\d*|\d+`)
 )
 
@@ -37,13 +39,14 @@ func isAmount(name, value string) bool {
 // kindOf is what a value is that has this name. ok is false where the name says that it is no secret.
 func kindOf(name string) (kind Kind, ok bool) {
 	words := wordsOf(name)
-	if len(words) == 0 || aboutWord.MatchString(words[len(words)-1]) || name == "PWD" {
+	if len(words) == 0 || aboutWord.MatchString(words[len(words)-1]) && !slices.Contains(words, "for") || name == "PWD" {
 		return 0, false
 	}
 	switch at := slices.IndexFunc(words, namesASecret); {
 	case at < 0 || name == "key" || name == "--key":
 		return Possible, true
-	case at > 0 && otherWord.MatchString(words[at-1]) && !strings.HasSuffix(words[at], "password"),
+	case at > 0 && switchWord.MatchString(words[at-1]) && !strings.HasSuffix(words[at], "password"),
+		at > 0 && otherKind.MatchString(words[at-1]+" "+words[at]),
 		at > 1 && slices.Contains(words[:at], "disable"):
 		return Possible, true
 	case name == strings.ToUpper(name) && len(name) > len("PASS") && slices.ContainsFunc(words, passwordWord.MatchString):

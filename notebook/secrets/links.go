@@ -7,10 +7,10 @@ import (
 )
 
 // A login ends at the last @ before the path. One with a slash does not work, and so is sure to be in an error message.
-var login = regexp.MustCompile(`://(?:([^\s/:"<>\[]*)(?::([^\s/]*))?|([\w.%+-]+):([^\s/\d$@][^\s/@]*/[^\s@]*))@`)
+var login = regexp.MustCompile(`://(?:([^\s/:"<>\[]*)(?::([^\s/]*))?|([\w.%+-]+):((?:[^\s/\d$@]|\d+[a-zA-Z])[^\s/@]*/[^\s@]*))@`)
 
-// A port with a query, or two links in a list.
-var notAPassword = regexp.MustCompile(`^\d+[?#,;"']|://`)
+// A host's port with a query, or two links in a list.
+var notAPassword = regexp.MustCompile(`^(?:localhost|[^:]*\.[^:]*):\d+[?#,;"']|://`)
 
 func inLinks(text string) (found []Secret) {
 	for _, m := range login.FindAllStringSubmatchIndex(text, -1) {
@@ -26,7 +26,7 @@ func inLogin(text string, m []int) (found []Secret) {
 		user, password = m[6:8], m[8:10]
 	}
 	// As in docker://ubuntu:24.04@sha256:DIGEST.
-	if strings.HasPrefix(text[m[1]:], "sha256:") || password[0] >= 0 && notAPassword.MatchString(text[password[0]:password[1]]) {
+	if strings.HasPrefix(text[m[1]:], "sha256:") || password[0] >= 0 && notAPassword.MatchString(text[user[0]:password[1]]) {
 		return nil
 	}
 	add := func(span []int) {

@@ -31,12 +31,14 @@ var patterns = []pattern{
 	{Possible, "login", regexp.MustCompile(`\blogin +`)},
 }
 
+const namePart = `(?:[A-Z]?[a-z]+|[A-Z]+|\d+){0,4}`
+
 // Services begin their keys with a mark of their own.
 var (
 	keyMarks  = strings.Fields("hf_ ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat- gldt- sk- sk_live_ gsk_ xoxb- xoxp- pypi- nvapi- AKIA ASIA AIza eyJ")
 	markedKey = regexp.MustCompile(`\b(?:` + strings.Join(keyMarks, "|") + `)([\w-]{16,}(?:\.[\w-]{16,})*)`)
-	// wordsOnly is a name, such as hf_hub_download_timeout or sk-learn-extras-2024.
-	wordsOnly = regexp.MustCompile(`^(?:[a-z]+\d{0,2}|\d{1,4})(?:[_-](?:[a-z]+\d{0,2}|\d{1,4}))*$`)
+	// wordsOnly is the rest of a name, such as hf_llama3_70b_finetune or sk-learn_RandomForest.
+	wordsOnly = regexp.MustCompile(`^[a-z]+$|^` + namePart + `(?:[_-]` + namePart + `)+$`)
 )
 
 func containsAny(text string, parts []string) bool {

@@ -24,6 +24,8 @@ var withSecrets = []string{
 	"echo '«hunter2»' | docker login --password-stdin", "echo machine x login ada password «hunter2» >~/.netrc", "echo «hf_QwErTyUiOpAsDfGhJkLzXcVbNm» >~/f",
 	"-----BEGIN OPENSSH PRIVATE KEY-----\n«b3Blbn»\n«QyNTUx»\n-----END OPENSSH PRIVATE KEY-----", "SECRET='«one»\n«two»'\ncd x",
 	"# don't share: DB_PASS='«a b»'", `-d "{\"password\":\"«a b»\"}"`, `sh -c "DB_PASS=\"«abc»\" x"`, "DB_PASS=«/abc»", "http_proxy=ada:«hunter2»@proxy:3128", "MOT_DE_PASSE=«abc»",
+	"UV_INDEX_TOKEN=«abcdef123456»", "HOST_PASSWD=«hunter22»", "CACHE_SECRET=«hunter22»", "PASSWORD_FOR_HOST=«hunter22»", "PRIMARY_KEY=«abcd1234efgh»", "INDEX_PASS=«hunter22»",
+	"https://ada:«2024,x»@host/a", "https://ada:«12#ab»@host", "https://ada:«1a/b»@host", "«AKIAQWERTY2345UIOPAS»", "«xoxb-1234-5678-aB3dE6gH9jK2mN5pQ8»",
 	"export WANDB=«0a1b2c3d4e5f60718293a4b5c6d7e8f9»",
 }
 
@@ -38,6 +40,7 @@ var ordinary = []string{
 	"HF_HUB_DISABLE_IMPLICIT_TOKEN=1", "USE_AUTH=1", "SSH_AUTH_SOCK=agent", "SSH_ASKPASS=true", "sort --key=2", "# password: ask your teacher", "echo on the login node",
 	`curl -H "Authorization: Bearer $TOKEN"`, `curl -u "$USER:$PW" x`, "huggingface-cli login --token $HF_TOKEN", "tool --password-stdin x", "tool --token --fast", "mysql -p db",
 	"AUTH_ENABLED=1 TOKEN_BUDGET=4096 x --secret-dim 3", `sh -c 'curl -H "Authorization: Bearer $T"'`, `-d "{\"password\":\"$PW\"}"`, "http_proxy=proxy:3128",
+	"source ~/envs/hf_llama3_70b_finetune/bin/activate", "cd ASIA_monsoon_2024_runs/sk-learn_RandomForest_test", "ASIAN_POPULATION_SUBSET", "SORT_KEY=date FIRST_PASS=quick",
 	"mkdir -p data", `[ "$TOKEN" = "" ]`, "export MODEL_DIR=/data/Llama-3.1-8B-Instruct M=meta-llama/Meta-Llama-3-8B-Instruct", "#SBATCH --mem=4G",
 }
 

@@ -48,6 +48,11 @@ func (r *rig) capture(node testbed.Host) (packets func() []byte) {
 	}
 }
 
+func (r *rig) agentPort(id session.ID) string {
+	_, port, _ := strings.Cut(r.jobFile(id, "agent"), ":")
+	return port
+}
+
 func tokenOf(opened session.Opened) string {
 	_, token, _ := strings.Cut(opened.URL, "token=")
 	return token
@@ -152,15 +157,23 @@ func TestAnAgentThatDiesComesBackAndTheKernelNeverNotices(t *testing.T) {
 	opened := r.start(smallRequest())
 	id, kernel := opened.Session.ID, testbed.Jupyter(t, opened.URL).Kernel()
 	kernel.Run("import os; answer = 42")
-	first := r.jobFile(id, "agent")
+	first := r.agentPort(id)
 	const findAgent = `agent=$(pgrep -u $USER -f '/agent[.]py'); keeper=$(ps -o ppid= $agent); `
 	gone := fmt.Sprintf(`while [ -n "$(ss -Hltn 'sport = :%s')" ]; do sleep 0.01; done`, first)
 
 	shell := r.shell(id, xterm, "echo in $((6*7))\r").shows("in 42")
-	r.user.On(t, testbed.C1, findAgent+"kill -KILL $agent")
+	// Some sites warn a whole job with this signal.
+	r.user.On(t, testbed.C1, findAgent+"kill -URG $keeper $agent")
+	shell.press("echo still $((6*7))\r").shows("still 42")
+
+	// Its first try fails, as when the folder is out of reach for a moment.
+	const key = "~/.nbferry/sessions/*/agent.pem"
+	r.user.On(t, testbed.C1, findAgent+"chmod 0 "+key+"; kill -KILL $agent")
 	shell.fails(session.ShellCutOff)
+	testbed.Eventually(t, "a try that fails", func() bool { return strings.Contains(r.jobFile(id, "output"), "PermissionError") })
+	r.user.Run(t, "chmod 600 "+key)
 	require.Equal(t, "42", kernel.Run("answer"))
-	require.Equal(t, first, r.jobFile(id, "agent"))
+	require.Equal(t, first, r.agentPort(id))
 
 	// This time a neighbour takes its port before it is back, and keeps what it is sent.
 	keeper := r.user.On(t, testbed.C1, findAgent+"kill -STOP $keeper; kill -KILL $agent; "+gone+"; echo $keeper")
@@ -180,7 +193,7 @@ while True:
 	testbed.Eventually(t, "the neighbour to be dialled", func() bool { return strings.Contains(heard(), "heard") })
 	r.user.On(t, testbed.C1, "kill -CONT "+keeper)
 	require.Equal(t, http.StatusOK, <-answered)
-	require.NotEqual(t, first, r.jobFile(id, "agent"))
+	require.NotEqual(t, first, r.agentPort(id))
 	require.NotRegexp(t, "GET|"+tokenOf(opened), heard())
 	require.Equal(t, "42", kernel.Run("answer"))
 	r.shell(id, console.Terminal{}, "exit 3\n").exits(3)
@@ -193,8 +206,8 @@ while True:
 
 // withoutAgent makes a job what release 0.1.0 started: Jupyter is on the node's network, and there is no agent or key.
 const withoutAgent = `
-nbf_await_agent ''; nbf_end_agent; nbf_await_agent() { :; }
-rm "$nbf_job"/agent{,.py} "$nbf_job/../agent.pem"
+nbf_await_agent ''; until ! nbf_end_agent; do sleep 0.05; done; nbf_await_agent() { :; }
+rm "$nbf_job/agent.py" "$nbf_job/../agent.pem"
 sed -i 's/"ip": "127.0.0.1"/"ip": "0.0.0.0"/; /^    serve_only_own_account()/d' "$nbf_job/launcher.py"
 sed -i 's/ and not self.request("\/api", source=STRANGER)\[0\]//' "$nbf_job/supervisor.py"
 export COURSE=ml`

@@ -168,8 +168,9 @@ func takePort(d *desk) {
 	testbed.Eventually(d, "the tab to ask", func() bool { return answered.Load() > 0 })
 
 	d.tab.SetSource(2, "# typed during the cut")
-	require.Equal(d, "refused,refused,refused", testbed.Eval[string](d.tab, `Promise.all([
+	require.Equal(d, "refused,refused,refused,refused", testbed.Eval[string](d.tab, `Promise.all([
 		fetch("/api/contents"),
+		new Promise((onload, onerror) => document.head.append(Object.assign(document.createElement("script"), {src: "/static/lab/late.js", onload, onerror}))),
 		new Promise((onload, onerror) => (request => (request.open("PUT", "/api/contents/a"), request.send("edits")))(Object.assign(new XMLHttpRequest(), {onload, onerror}))),
 		new Promise((onopen, onerror) => Object.assign(new WebSocket("ws://" + location.host + "/api/events/subscribe"), {onopen, onerror})),
 	].map(request => request.then(() => "sent", () => "refused"))).then(String)`))

@@ -39,10 +39,14 @@ func TestFirewalledNodesAreReachedBySSHAndThatIsRememberedUntilItFails(t *testin
 func TestAChosenRouteIsKeptTo(t *testing.T) {
 	simulate(t, func(l *laptop) {
 		l.cluster.Route = settings.RouteNode
-		l.stop(l.start().Session.ID)
+		id := l.start().Session.ID
 		l.Equal(notebook.BindLoopback, l.site.LastJob().Bind)
 
+		// A job that listens on loopback is reached there, whatever is chosen later.
 		l.cluster.Route = settings.RouteDirect
+		l.NoError(l.broker.SignIn(l.ctx(), l.caller(), l.cluster))
+		l.forward(id, 6006, session.ForwardNotListening)
+		l.stop(id)
 		l.site.Set(func(r *model.Rules) { r.Firewall = model.Rejects })
 		tried := l.refused(session.NodeUnreachable).Detail
 		l.Contains(tried, "direct, c1")

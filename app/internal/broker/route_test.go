@@ -21,7 +21,7 @@ import (
 // listensOn returns the address that a session's agent is bound to on its node.
 func (r *rig) listensOn(id session.ID) string {
 	r.Helper()
-	port := ":" + r.jobFile(id, "agent")
+	port := ":" + r.agentPort(id)
 	line := r.site.Root(r, testbed.Host(r.session(id).Node), "ss -Hltn sport = "+port)
 	return strings.TrimSuffix(strings.Fields(line)[3], port)
 }

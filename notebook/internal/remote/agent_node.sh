@@ -11,7 +11,7 @@ run_agent() {
   done
   folder=$(mktemp -d) && base64 -d <<<"$archive" | TAR_OPTIONS='' tar -xzmof - -C "$folder" && source "$folder/agent.sh" && cd / || return
   # The job's end may leave no time to clean up, and the files are not needed once it runs.
-  nbf_run_agent '' "$folder/agent.py" "$key" "$bind" | {
+  nbf_keep_agent '' "$folder/agent.py" "$key" "$bind" | {
     IFS= read -r try
     rm -rf "$folder"
     echo "$try"

@@ -128,7 +128,7 @@ func (d *AgentDialer) search(ctx context.Context, request agentRequest) error {
 		d.sshFailure, d.startFailure = nil, nil
 	}
 	n := d.node
-	paths := d.conn.paths(ctx, machine.Server{At: &apps.Server{Hosts: splitLines(n.Hosts)}, InJob: n.JobID != "", Node: n.Name}, n.Scheduler)
+	paths := d.conn.paths(ctx, machine.Server{At: &apps.Server{Hosts: splitLines(n.Hosts)}, InJob: n.JobID != "", Node: n.Name, Loopback: n.Agent.Loopback}, n.Scheduler)
 	at, err := d.address(ctx, paths)
 	if err != nil {
 		return fmt.Errorf("%w\n%s", ErrNoAgent, err.Error())

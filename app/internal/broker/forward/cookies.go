@@ -27,7 +27,7 @@ func (f *cookieFilter) isJupyters(cookie string) bool {
 
 var (
 	loginCookie = regexp.MustCompile(`^username-[\w-]+-\d+$`)
-	requestLine = regexp.MustCompile(`^[A-Z-]+ \S+ HTTP/1\.[01]\r?\n$`)
+	requestLine = regexp.MustCompile(`^\S+ \S+ HTTP/1\.[01]\r?\n$`)
 
 	errLongLine = errors.New("a line of the request's head is too long")
 )

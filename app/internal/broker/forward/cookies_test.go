@@ -43,7 +43,8 @@ const (
 func TestOnlyJupytersCookiesAreTakenOut(t *testing.T) {
 	longURL := "GET /?" + strings.Repeat("q", 2*maxLine) + " HTTP/1.1\r\n"
 	for sent, want := range map[string]string{
-		withAll + withAll: cleaned + cleaned,
+		"patch" + withAll[3:]: "patch" + cleaned[3:],
+		withAll + withAll:     cleaned + cleaned,
 		"GET / HTTP/1.0\nCookie: " + login + "\nA: b\n\n": "GET / HTTP/1.0\nA: b\n\n",
 		longURL + "Cookie: _xsrf=1\r\n\r\n":               longURL + "\r\n",
 	} {

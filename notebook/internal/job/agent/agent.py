@@ -2,8 +2,8 @@
 
     agent.py KEY_FILE BIND [PORT_FILE WRAPPER_PID]
 
-In a job it writes its port to PORT_FILE, and ends with the wrapper or on SIGURG. Beside a job that has no agent of its
-own, it prints the port, and ends when it has been idle for a while.
+In a job it writes BIND:PORT to PORT_FILE. It ends with the wrapper, or on SIGURG once that file has been removed.
+Beside a job that has no agent of its own, it prints the port, and ends when it has been idle for a while.
 """
 
 import contextlib
@@ -23,8 +23,6 @@ from agent_link import CONNECT, RUN, Link, Malformed, tls_context
 
 MOST_LINKS = 256
 IDLE_SECONDS = 120
-# agent.sh starts it again after this exit code, and tries another Python after any other.
-CRASHED = 70
 
 
 class Agent:
@@ -111,13 +109,13 @@ def listen(bind: str, preferred: int) -> socket.socket:
 
 def published_port(port_file: str) -> int:
     with contextlib.suppress(OSError, ValueError), open(port_file) as file:
-        return int(file.read())
+        return int(file.read().rpartition(":")[2])
     return 0
 
 
-def publish(port_file: str, port: int) -> None:
+def publish(port_file: str, address: str) -> None:
     with open(port_file + ".new", "w") as file:
-        file.write(str(port))
+        file.write(address)
     os.replace(file.name, port_file)
 
 
@@ -126,7 +124,6 @@ def main(key_file: str, bind: str, port_file: str = "", wrapper: str = "") -> No
     for name in ("NBFERRY_AGENT", "MALLOC_ARENA_MAX"):
         os.environ.pop(name, None)
     threading.stack_size(512 << 10)
-    signal.signal(signal.SIGURG, lambda *_: sys.exit())
     # After a crash it keeps its port if it can, so that the next dial simply works.
     before = published_port(port_file)
     listener = listen(bind, before)
@@ -134,12 +131,13 @@ def main(key_file: str, bind: str, port_file: str = "", wrapper: str = "") -> No
     if not port_file:
         print("nbferry-agent", port, flush=True)
     elif port != before:
-        publish(port_file, port)
-    try:
-        agent.run(lambda: os.path.exists("/proc/" + wrapper) if wrapper else time.monotonic() - agent.used_at < IDLE_SECONDS)
-    except Exception:
-        sys.excepthook(*sys.exc_info())
-        sys.exit(CRASHED)
+        publish(port_file, "{}:{}".format(bind, port))
+    if wrapper:
+        # A scheduler may send that signal to the whole job, as a warning.
+        signal.signal(signal.SIGURG, lambda *_: os.path.exists(port_file) or sys.exit())
+        agent.run(lambda: os.path.exists("/proc/" + wrapper))
+    else:
+        agent.run(lambda: time.monotonic() - agent.used_at < IDLE_SECONDS)
 
 
 if __name__ == "__main__":

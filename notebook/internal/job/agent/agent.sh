@@ -1,20 +1,30 @@
 # Keeps the agent running for as long as the job does.
 # shellcheck disable=SC2154
 
-# nbf_run_agent PYTHON ARGUMENT... fails if no Python can run it. The system's comes first, as the user's own
-# may be rebuilt under a running job. PYTHON is the last resort, and may be empty.
+# nbf_run_agent ARGUMENT... runs it once, in nbf_agent_python. Each thread would reserve 64 MB, which some schedulers count.
 nbf_run_agent() {
-  local python code
-  for python in /usr/bin/python3 /usr/libexec/platform-python "$(type -P python3)" "$1"; do
-    while [[ -x $python ]]; do
-      # Each thread would reserve 64 MB, which some schedulers count.
-      NBFERRY_AGENT=1 MALLOC_ARENA_MAX=1 "$python" -BES "${@:2}" &
-      wait "$!" 2>/dev/null
-      code=$?
-      ((code != 0)) || return 0
-      ((code > 128 || code == 70)) || break
-      sleep 0.2
+  local code
+  NBFERRY_AGENT=1 MALLOC_ARENA_MAX=1 "$nbf_agent_python" -BES "$@" &
+  # A signal that is passed on also ends the wait.
+  while wait "$!" 2>/dev/null; code=$?; ((code > 128)) && kill -0 "$!" 2>/dev/null; do :; done
+  return "$code"
+}
+
+# nbf_keep_agent PYTHON ARGUMENT... fails if no Python can run it. The system's comes first, as the user's own may be rebuilt
+# under a running job. PYTHON is the last resort, and may be empty. The first that names a port is run until it ends by itself.
+nbf_keep_agent() {
+  local nbf_agent_python pause=0.2
+  for nbf_agent_python in /usr/bin/python3 /usr/libexec/platform-python "$(type -P python3)" "$1"; do
+    [[ -x $nbf_agent_python ]] || continue
+    nbf_run_agent "${@:2}" && return
+    [[ -s ${nbf_job:+$nbf_job/agent} ]] || continue
+    while sleep "$pause" && kill -0 "$$" 2>/dev/null; do
+      SECONDS=0
+      nbf_run_agent "${@:2}" && return
+      # One that cannot start, as while its folder is out of reach, is tried less often.
+      pause=$(($? == 1 && SECONDS < 2 ? 3 : 0)).2
     done
+    return 0
   done
   return 1
 }
@@ -25,8 +35,9 @@ nbf_start_agent() {
   [[ ! -s $nbf_job/agent ]] && ! kill -0 "${nbf_agent_keeper-}" 2>/dev/null || return 0
   (
     trap '' TERM HUP INT USR1 USR2
-    trap 'kill -URG "$!"; exit' URG
-    cd / && nbf_run_agent "${1-}" "$nbf_job/agent.py" "${nbf_job%/*}/agent.pem" "$nbf_bind" "$nbf_job/agent" "$$"
+    trap 'kill -URG "$!" 2>/dev/null' URG
+    PATH=$PATH:$nbf_original_path
+    cd / && nbf_keep_agent "${1-}" "$nbf_job/agent.py" "${nbf_job%/*}/agent.pem" "$nbf_bind" "$nbf_job/agent" "$$"
   ) </dev/null &
   nbf_agent_keeper=$!
   # A `wait` in the user's lines must not wait for it.
@@ -46,4 +57,7 @@ nbf_await_agent() {
   done
 }
 
-nbf_end_agent() { [[ -z ${nbf_agent_keeper-} ]] || kill -URG "$nbf_agent_keeper" 2>/dev/null; }
+# nbf_end_agent spares the job's end the second in which the agent would notice it.
+nbf_end_agent() {
+  kill -0 "${nbf_agent_keeper-}" 2>/dev/null && rm -f "$nbf_job/agent" && kill -URG "$nbf_agent_keeper" 2>/dev/null
+}

@@ -3,7 +3,7 @@
 "use strict";
 window.nbferryGuard = (() => {
   // Browsers refuse to connect to port 1.
-  const NOWHERE = "ws://127.0.0.1:1/";
+  const NOWHERE = "127.0.0.1:1";
   // A page that has never met the broker, as over the user's own tunnel, has no proof and holds nothing back.
   let proof, inDoubt = false, waiting = [];
 
@@ -32,7 +32,16 @@ window.nbferryGuard = (() => {
 
   window.WebSocket = new Proxy(WebSocket, {
     construct: (Socket, [address, ...rest], As) =>
-      Reflect.construct(Socket, [isHeld(address) && !String(address).endsWith("/nbferry/status") ? NOWHERE : address, ...rest], As),
+      Reflect.construct(Socket, [isHeld(address) && !String(address).endsWith("/nbferry/status") ? `ws://${NOWHERE}/` : address, ...rest], As),
+  });
+
+  // Jupyter's pages load some of their scripts only when they are needed.
+  const source = Object.getOwnPropertyDescriptor(HTMLScriptElement.prototype, "src");
+  Object.defineProperty(HTMLScriptElement.prototype, "src", {
+    ...source,
+    set(address) {
+      source.set.call(this, isHeld(address) ? `http://${NOWHERE}/` : address);
+    },
   });
 
   // tab_status.js tells it of the status socket, and sets hurry.

@@ -30,7 +30,7 @@ const accepted, noListener, notOwn = 'y', 'n', 'o'
 
 // startAgent needs the lock. Every agent has a new port.
 func (c *Cluster) startAgent(node, jobID string, bind notebook.Bind, key agent.Key) *agentProcess {
-	a := &agentProcess{at: agent.Address{Port: firstAgentPort + len(c.agents), Key: key}}
+	a := &agentProcess{at: agent.Address{Port: firstAgentPort + len(c.agents), Loopback: bind == notebook.BindLoopback, Key: key}}
 	c.agents = append(c.agents, a)
 	a.stop = c.listen(address{node, a.at.Port}, bind, func(client net.Conn) {
 		var given agent.Key
