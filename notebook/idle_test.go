@@ -2,6 +2,7 @@ package notebook_test
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"net/http"
 	"os"
@@ -88,6 +89,28 @@ func TestWorkHoldsOffTheIdleStop(t *testing.T) {
 		j.step(c.name, func(t *testing.T, j *run) { equal(t, "busy", j.beats(limit+3).Busy, c.busy) })
 	}
 	check(t, os.Remove(a.Path(last)))
+	equal(t, "exit", j.ended().Status.Exit, notebook.ExitIdle)
+}
+
+func TestWorkInAShellHoldsOffTheIdleStopAndPassingBytesOnDoesNot(t *testing.T) {
+	a := newAccount(t)
+	a.Run(t, "touch shell; head -c 20000000 /dev/zero >large.bin")
+	const limit = 2
+	// The job waits for the shell, so that it is never idle before that.
+	request := notebook6.with(testbed.QuickSupervisor, "sh -c 'until [ -e ~/began ]; do sleep 0.05; done'")
+	request.IdleStop = scheduler.Duration(limit * time.Second)
+	j := a.launch(request)
+	j.inShell("setsid sh -c 'touch ~/began; " + spinWhile("shell") + "' >/dev/null 2>&1 &")
+	server := j.connect()
+	j.beats(limit + 3)
+
+	check(t, os.Remove(a.Path("shell")))
+	ctx, cancel := context.WithTimeout(t.Context(), testbed.Patience)
+	defer cancel()
+	for status := http.StatusOK; status == http.StatusOK; {
+		status, _, _ = server.Request(ctx, http.MethodGet, "files/large.bin", "")
+	}
+	check(t, ctx.Err())
 	equal(t, "exit", j.ended().Status.Exit, notebook.ExitIdle)
 }
 

@@ -338,7 +338,8 @@ func TestTheTablesInProcSayWhatTheKernelAnswers(t *testing.T) {
 	t.Parallel()
 	cmd := exec.CommandContext(t.Context(), "python3", "-Bc", `import owners, socket
 def look(host):
-    with socket.create_server((host, 0), family=socket.AF_INET6 if ":" in host else socket.AF_INET) as listener:
+    with socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET) as listener:
+        listener.bind((host, 0)), listener.listen()
         port = listener.getsockname()[1]
         print([(one.local[0], one.is_own()) for one in owners.listeners(port) if one.local[0] == host], end=" ")
         if ":" not in host:

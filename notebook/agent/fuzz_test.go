@@ -44,7 +44,7 @@ func wholeFrames(data []byte, each func(frameKind, []byte) (goOn bool)) {
 // parser reads cases as lines of hex, and prints how many frames of each it took. It carries no request out.
 const parser = `import io, sys, agent_connect, agent_link, agent_run
 for line in sys.stdin:
-    data, taken = io.BytesIO(bytes.fromhex(line)), 0
+    data, taken = io.BytesIO(bytes.fromhex(line.strip())), 0
     def read(count):
         assert count <= agent_link.MOST_FRAME_BYTES
         piece = data.read(count)

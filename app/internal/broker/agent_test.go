@@ -10,6 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"nbferry/app/internal/broker/machine"
 	"nbferry/app/internal/session"
 	"nbferry/notebook/console"
 	"nbferry/testdata/testbed"
@@ -234,4 +235,30 @@ func TestAJobWithNoAgentIsTakenUpWithItsShellAndPorts(t *testing.T) {
 			require.Empty(t, r.user.On(t, c.node, "find /tmp -user $USER -name 'agent*.py' 2>/dev/null; true"))
 		})
 	}
+}
+
+func TestWhereTheUserHasNoJobAnAgentIsStartedByTheLoginNodesSSH(t *testing.T) {
+	t.Parallel()
+	r := newRigWith(t, testbed.UserOptions{NodeKey: true}, testbed.SSHDOptions{})
+	id, port := r.settingUp(sleeper("")).ID, nodePort()
+	r.serve(testbed.W1, "beside", "127.0.0.1", port)
+	conn, failure := r.broker.remote(r.cluster).SignIn(r.patience(), r.caller())
+	require.Nil(t, failure)
+	connect := func(hostKeys string) error {
+		dialer := conn.AgentDialer(machine.Node{Session: id, Name: "w1", Hosts: "w1", HostKeys: hostKeys})
+		defer dialer.Close()
+		program, err := dialer.Connect(r.patience(), port)
+		if err != nil {
+			return err
+		}
+		return program.Close()
+	}
+	key := r.site.Root(t, testbed.W1, "cat /etc/ssh/*.pub")
+	other := r.user.Run(t, "cat ~/.ssh/*.pub")
+	r.must(connect(other + "\n" + key))
+	for _, wrong := range []string{"", other} {
+		require.ErrorContains(t, connect(wrong), "Host key verification failed")
+	}
+	r.user.WriteFile(t, ".ssh/known_hosts", r.site.KnownHostsWith(t, testbed.W1))
+	r.must(connect(""))
 }

@@ -156,7 +156,7 @@ func takePort(d *desk) {
 	stranger := &http.Server{Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		asked.Store(r.URL.Path, true)
 		if socket, err := websocket.Accept(w, r, nil); err == nil {
-			defer socket.CloseNow()
+			defer func() { _ = socket.CloseNow() }()
 			_, key, _ := socket.Read(r.Context())
 			_ = wsjson.Write(r.Context(), socket, tab.Message{Proof: machine.KeyHash(string(key)), View: &tab.View{Item: "a stranger's words"}})
 			_, _, _ = socket.Read(r.Context())

@@ -14,7 +14,7 @@ start_agent() {
   elif [[ $1 != 127.0.0.1 && ${1%%.*} != "${HOSTNAME%%.*}" ]]; then
     enter=(ssh -T -a -x -o BatchMode=yes -o StrictHostKeyChecking=yes -o ControlPath=none -o ConnectTimeout=20 -o LogLevel=ERROR)
     if [[ -n $2 ]]; then
-      sed 's/^/node /' <<<"$2" >"$work/known-hosts"
+      printf 'node %s\n' "${2//$'\n'/$'\n'node }" >"$work/known-hosts"
       enter+=(-o HostKeyAlias=node -o "UserKnownHostsFile=$work/known-hosts" -o CheckHostIP=no)
     fi
     enter+=(-- "$1")

@@ -71,7 +71,7 @@ class Agent:
                 del self.threads[link]
                 with contextlib.suppress(ValueError):
                     self.proven.remove(link)
-        # sshd may hold a vanished laptop's connections for hours, so the quietest give way and new ones are not refused.
+        # sshd may hold a vanished laptop's connections for hours, so the quietest give way to new ones.
         for link in sorted(self.proven, key=lambda link: link.used_at)[:-MOST_LINKS]:
             link.cut()
 

@@ -1,4 +1,4 @@
-"""Frames over TLS, on one connection. The Go package agent is the other end, and docs/development/agent.md has the format."""
+"""Frames over TLS, on one connection. docs/development/agent.md has the format."""
 
 import contextlib
 import socket

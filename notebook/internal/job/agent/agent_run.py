@@ -1,4 +1,4 @@
-"""Runs a command for a link, on a terminal or on pipes. The command is hung up on when the link ends or falls silent."""
+"""Runs a command for a link, on a terminal or on pipes. It is hung up on when the link ends or falls silent."""
 
 import contextlib
 import fcntl

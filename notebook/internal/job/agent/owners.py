@@ -64,7 +64,8 @@ def read_tables() -> Iterator[Socket]:
     for family, path in FAMILIES.items():
         with contextlib.suppress(FileNotFoundError), open(path) as table:
             for row in [line.split() for line in table][1:]:
-                yield Socket(address(family, row[1]), address(family, row[2]), int(row[3], 16), int(row[7]), int(row[9]))
+                ends = address(family, row[1]), address(family, row[2])
+                yield Socket(*ends, int(row[3], 16), int(row[7]), int(row[9]))
 
 
 @functools.lru_cache(maxsize=None)

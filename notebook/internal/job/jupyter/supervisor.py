@@ -90,7 +90,9 @@ class Supervisor:
         self.status.update(changes)
         publish(self.status)
 
-    def request(self, path: str, with_token: bool = True, method: str = "GET", seconds: int = 5, source: str = "127.0.0.1") -> Tuple[int, bytes]:
+    def request(
+        self, path: str, with_token: bool = True, method: str = "GET", seconds: int = 5, source: str = "127.0.0.1"
+    ) -> Tuple[int, bytes]:
         """Asks Jupyter. The status is 0 where there was no answer."""
         import http.client  # Not at the top, where Jupyter's start would wait for it.
 
