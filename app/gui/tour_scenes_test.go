@@ -220,6 +220,7 @@ func cardScenes() []scene {
 			s.Forwards = []session.Forward{
 				{Port: 6006, Address: "127.0.0.1:20413", Status: i18n.With("forward.listening", i18n.Args{"Port": "6006"})},
 				{Port: 8501, Address: "127.0.0.1:20414", Status: i18n.With("forward.not-listening", i18n.Args{"Port": "8501"})},
+				{Port: 8787, Address: "127.0.0.1:20415", Status: i18n.With("forward.not-yours", i18n.Args{"Port": "8787"})},
 			}
 		})),
 	}
