@@ -159,6 +159,22 @@ func TestBytesPassBothWaysAtOnceAndAHalfCloseToo(t *testing.T) {
 	require.ErrorIs(t, err, ErrNoListener)
 }
 
+func TestAPingIsAnsweredByTheAgentAndNotSeenByTheProgram(t *testing.T) {
+	t.Parallel()
+	conn, echoed := run(t, nil).connect(serve(t, "127.0.0.1", echo)).(*stream), make(chan []byte, 1)
+	go func() {
+		all, _ := io.ReadAll(conn)
+		echoed <- all
+	}()
+	select {
+	case <-conn.Ping():
+	case <-echoed:
+		t.Fatal("the connection ended")
+	}
+	require.NoError(t, conn.CloseWrite())
+	require.Empty(t, <-echoed)
+}
+
 func TestAnAnswerArrivesFromAProgramThatHasStoppedReading(t *testing.T) {
 	t.Parallel()
 	conn := run(t, nil).connect(serve(t, "127.0.0.1", func(conn net.Conn) { _, _ = io.WriteString(conn, "too large") }))

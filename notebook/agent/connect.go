@@ -32,7 +32,7 @@ func Connect(ctx context.Context, conn net.Conn, at Address, port int) (net.Conn
 			return nil, cmp.Or(err, map[string]error{"not-own": ErrNotOwn}[refusal], ErrNoListener)
 		}
 	}
-	return &stream{Conn: conn, link: l}, nil
+	return &stream{Conn: conn, link: l, acks: make(chan struct{}, 1)}, nil
 }
 
 // A stream has the addresses, the deadlines and the Close of the connection under its link.
@@ -41,6 +41,8 @@ type stream struct {
 	link *link
 	// end is set once the other side has finished or failed.
 	end error
+	// acks has an item once the agent has answered a Ping.
+	acks chan struct{}
 }
 
 // await returns once there is data to read.
@@ -52,6 +54,11 @@ func (s *stream) await() error {
 			return err
 		case kind == frameEnd && r.left == 0:
 			s.end = io.EOF
+		case kind == frameAck && r.left == 0:
+			select {
+			case s.acks <- struct{}{}:
+			default:
+			}
 		case kind != frameData && (kind != frameAccepted || r.left > 0):
 			s.end = ErrCutOff
 		}
@@ -124,6 +131,12 @@ func (s *stream) Write(data []byte) (n int, err error) {
 		n += len(piece)
 	}
 	return n, nil
+}
+
+// Ping asks the agent for an answer, which a Read that is waiting passes on.
+func (s *stream) Ping() <-chan struct{} {
+	_ = s.link.send(frameKeepalive, nil) // That Read fails too.
+	return s.acks
 }
 
 func (s *stream) CloseWrite() error { return s.link.send(frameEnd, nil) }

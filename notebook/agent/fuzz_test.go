@@ -113,7 +113,7 @@ func FuzzAStream(f *testing.F) {
 			if ended = kind == frameEnd && len(body) == 0; kind == frameData {
 				want = append(want, body...)
 			}
-			return kind == frameData || kind == frameAccepted && len(body) == 0
+			return kind == frameData || (kind == frameAccepted || kind == frameAck) && len(body) == 0
 		})
 		got, err := io.ReadAll(&stream{link: &link{frameReader: frameReader{in: iotest.OneByteReader(bytes.NewReader(data))}}})
 		require.True(t, bytes.HasPrefix(got, want))

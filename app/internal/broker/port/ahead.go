@@ -89,16 +89,44 @@ func (s *spares) drop(old *spare, replace bool) {
 }
 
 // take returns nil if none is ready.
-func (s *spares) take() (taken *spare) {
+func (s *spares) take() *spare { return s.takeIf(func(*spare) bool { return true }) }
+
+func (s *spares) takeIf(fits func(*spare) bool) (taken *spare) {
 	defer s.fill()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if len(s.idle) > 0 && s.life.Err() == nil {
+	if len(s.idle) > 0 && s.life.Err() == nil && fits(s.idle[0]) {
 		taken = s.idle[0]
 		s.idle = slices.Delete(s.idle, 0, 1)
 		s.count--
 	}
 	return taken
+}
+
+// A pinger is a connection that can show that it is alive, in fewer round trips than a new one takes.
+type pinger interface{ Ping() <-chan struct{} }
+
+// pingWait is how long a spare may take to answer before a new connection is tried.
+const pingWait = 2 * time.Second
+
+// takeLive is take for a request that cannot be sent twice. It returns a spare only once that has answered a ping.
+func (s *spares) takeLive() *spare {
+	taken := s.takeIf(func(one *spare) bool {
+		_, can := one.Conn.(pinger)
+		return can
+	})
+	if taken == nil {
+		return nil
+	}
+	select {
+	case <-taken.Conn.(pinger).Ping():
+		return taken
+	case <-taken.spoke:
+	case <-s.life.Done():
+	case <-time.After(pingWait):
+	}
+	_ = taken.Close()
+	return nil
 }
 
 // speaks waits for the client's first bytes. It reports false if the client leaves instead.

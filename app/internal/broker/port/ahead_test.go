@@ -3,9 +3,11 @@ package port
 import (
 	"bufio"
 	"context"
+	"fmt"
 	"io"
 	"net"
 	"net/http"
+	"strings"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -41,7 +43,7 @@ func waitForSpares(t *testing.T, p *Port, want int) {
 	}, time.Minute, time.Millisecond)
 }
 
-func TestOnlyARequestThatMayBeRepeatedTakesASpare(t *testing.T) {
+func TestOnlyARequestThatMayBeRepeatedTakesASpareUnasked(t *testing.T) {
 	p := open(t, 0)
 	fresh, _ := backend(t, "fresh")
 	ahead, _ := backend(t, "ahead")
@@ -64,6 +66,38 @@ func TestOnlyARequestThatMayBeRepeatedTakesASpare(t *testing.T) {
 	require.NoError(t, conn.(*net.TCPConn).CloseWrite())
 	_, body := receive(t, conn)
 	require.Equal(t, "ahead /2 hi", body)
+}
+
+// A pinged connection answers a ping if it is alive, and otherwise ends.
+type pinged struct {
+	net.Conn
+	alive bool
+}
+
+func (p pinged) Ping() <-chan struct{} {
+	answer := make(chan struct{})
+	if p.alive {
+		close(answer)
+	} else {
+		_ = p.Close()
+	}
+	return answer
+}
+
+func TestAnyOtherRequestTakesASpareThatAnswersAPing(t *testing.T) {
+	fresh, _ := backend(t, "fresh")
+	ahead, _ := backend(t, "ahead")
+	body := strings.Repeat("x", 2*maxEarly)
+	for want, alive := range map[string]bool{"ahead": true, "fresh": false} {
+		p := open(t, 0)
+		p.Set(Route{Dial: fresh, Ahead: func(ctx context.Context) (net.Conn, error) {
+			conn, err := ahead(ctx)
+			return pinged{conn, alive}, err
+		}})
+		waitForSpares(t, p, keptAhead)
+		_, got := receive(t, send(t, p, fmt.Sprintf("PUT /a HTTP/1.1\r\nHost: x\r\nContent-Length: %d\r\n\r\n%s", len(body), body)))
+		require.True(t, got == want+" /a "+body, "%.20s", got)
+	}
 }
 
 func TestSparesGoWithTheirRoute(t *testing.T) {

@@ -178,13 +178,21 @@ func (p *Port) serve(conn net.Conn) {
 		if ready != nil && !tried && c.repeatable() {
 			tried = true
 			if server := ready.take(); server != nil && c.try(serverLife, server) {
-				join(serverLife, c, server.Conn)
+				join(serverLife, c, server.Conn, nil)
+				return
+			}
+			continue
+		}
+		if ready != nil && !tried {
+			tried = true
+			if server := ready.takeLive(); server != nil {
+				join(serverLife, c, server.Conn, server)
 				return
 			}
 			continue
 		}
 		if server, err := route.Dial(routeLife); err == nil {
-			join(serverLife, c, server)
+			join(serverLife, c, server, nil)
 			return
 		}
 		select {
@@ -194,8 +202,8 @@ func (p *Port) serve(conn net.Conn) {
 	}
 }
 
-// join copies both ways until both have ended, or ctx has.
-func join(ctx context.Context, c *client, server net.Conn) {
+// join copies both ways until both have ended, or ctx has. unheard is set where server is a spare that has yet to speak.
+func join(ctx context.Context, c *client, server net.Conn, unheard *spare) {
 	cut := func() { _, _ = c.Close(), server.Close() }
 	defer cut()
 	if ctx.Err() != nil {
@@ -210,6 +218,10 @@ func join(ctx context.Context, c *client, server net.Conn) {
 			cut()
 		}
 	})
+	if unheard != nil {
+		<-unheard.spoke
+		_, _ = c.Write(unheard.first) // If the client has gone, the copying finds that out.
+	}
 	if pass(c.Conn, server) {
 		// A lost SSH connection reads as a clean end, and the browser need never close its own side.
 		_ = c.SetReadDeadline(time.Now().Add(lastRead))

@@ -6,7 +6,7 @@ import struct
 from typing import List, Optional
 
 import owners
-from agent_link import ACCEPTED, DATA, END, READ_BYTES, REFUSED, Link, Malformed
+from agent_link import ACCEPTED, ACK, DATA, END, KEEPALIVE, READ_BYTES, REFUSED, Link, Malformed
 
 PORT = struct.Struct(">H")
 CONNECT_SECONDS = 10
@@ -65,6 +65,9 @@ def serve(link: Link, port: int) -> None:
         try:
             while True:
                 kind, data = link.receive()
+                if kind == KEEPALIVE:
+                    link.send(ACK)
+                    continue
                 if kind not in (DATA, END):
                     raise Malformed
                 # A program that has stopped reading may still have an answer on its way.
