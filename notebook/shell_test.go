@@ -4,6 +4,7 @@ package notebook
 
 import (
 	"bufio"
+	"crypto/rand"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -20,7 +21,7 @@ import (
 func TestAShellTakesTheWorksEnvironmentAndNotTheSamplers(t *testing.T) {
 	t.Parallel()
 	dir := samplerFolder(t)
-	id := filepath.Base(filepath.Dir(dir))
+	id := strings.ToLower("s" + rand.Text())
 	script := filepath.Join(dir, "sessions", id, "1", "wrapper.sh")
 	require.NoError(t, os.MkdirAll(filepath.Dir(script), 0o700))
 	// Start times are in hundredths of a second, and the pause has the two differ.
@@ -41,7 +42,10 @@ func TestAShellTakesTheWorksEnvironmentAndNotTheSamplers(t *testing.T) {
 	line, _ := bufio.NewReader(told).ReadString('\n')
 	require.Equal(t, "begun\n", line)
 
-	command := ShellCommand(Job{Session: id, Number: 1}, scheduler.Kind{}, "", false)
+	_, err = ShellCommand(Job{Session: "$(id)", Number: 1}, scheduler.Kind{}, "", false)
+	require.Error(t, err)
+	command, err := ShellCommand(Job{Session: id, Number: 1}, scheduler.Kind{}, "", false)
+	require.NoError(t, err)
 	shell := exec.CommandContext(t.Context(), command[0], command[1:]...)
 	shell.Stdin = strings.NewReader(`echo "$COURSE, ${NBFERRY_SAMPLER-no sampler}"`)
 	out, err := shell.Output()

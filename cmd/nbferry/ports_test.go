@@ -43,6 +43,11 @@ func (l *laptop) readsOtherPorts(id string) {
 	equal(t, "the same forward as JSON", again.URL+" "+again.State, link+" listening")
 	holds(t, l.ok("list").stderr.String(), link, address)
 
+	// The node's sshd is root's.
+	refused := l.ok("forward", id, "22", "--json")
+	holds(t, refused.stdout.String(), `"state":"not-yours"`, "belongs to another user")
+	l.ok("forward", id, "22", "--stop")
+
 	for _, want := range []string{"true", "false"} {
 		holds(t, l.ok("forward", id, port, "--stop", "--json").stdout.String(), `"was_open":`+want)
 		holds(t, l.ok("proxy", "uni", "--stop", "--json").stdout.String(), `"was_open":`+want)

@@ -33,6 +33,10 @@ func (b *Broker) Shell(ctx context.Context, caller session.Caller, id session.ID
 		if conn == nil || node.Certainty != machine.Confirmed {
 			return 0, session.ShellCutOff.About(string(id), "")
 		}
+		args, err := notebook.ShellCommand(o.Ref(j), o.Scheduler.Kind(), j.Dir, t.Type != "")
+		if err != nil {
+			return 0, explainShell(err, id)
+		}
 		ctx, end := context.WithCancelCause(c.ctx)
 		var watching sync.WaitGroup
 		defer watching.Wait()
@@ -46,7 +50,7 @@ func (b *Broker) Shell(ctx context.Context, caller session.Caller, id session.ID
 		dialer := conn.AgentDialer(node)
 		defer dialer.Close()
 		var code int
-		bash, err := dialer.Start(ctx, agent.Command{Args: notebook.ShellCommand(o.Ref(j), o.Scheduler.Kind(), j.Dir, t.Type != ""), Terminal: t, Silence: b.timing.ShellSilence})
+		bash, err := dialer.Start(ctx, agent.Command{Args: args, Terminal: t, Silence: b.timing.ShellSilence})
 		if err == nil {
 			code, err = bash.Attend(ctx, user)
 		}

@@ -94,9 +94,8 @@ func answered(err error) bool {
 }
 
 func (d *AgentDialer) reach(ctx context.Context, request agentRequest) error {
-	failed := d.last.Load()
-	if failed != nil {
-		if err := d.try(ctx, *failed, false, request); answered(err) {
+	if last := d.last.Load(); last != nil {
+		if err := d.try(ctx, *last, false, request); answered(err) {
 			return err
 		}
 		select {

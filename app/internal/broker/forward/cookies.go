@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 	"sync/atomic"
+
+	"nbferry/app/internal/broker/port"
 )
 
 // A cookieFilter keeps Jupyter's cookies from the program behind one forward. A browser sends all of a host's
@@ -160,9 +162,4 @@ func (c *filteredConn) Read(data []byte) (int, error) {
 	return n, err
 }
 
-func (c *filteredConn) CloseWrite() error {
-	if half, ok := c.Conn.(interface{ CloseWrite() error }); ok {
-		return half.CloseWrite()
-	}
-	return c.Close()
-}
+func (c *filteredConn) CloseWrite() error { return port.EndWrites(c.Conn) }

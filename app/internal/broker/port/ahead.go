@@ -88,6 +88,20 @@ func (s *spares) drop(old *spare, replace bool) {
 	_ = old.Close()
 }
 
+// serve joins the client to a spare until both have ended. It reports false, and the request is still in early, if none would do.
+func (s *spares) serve(ctx context.Context, c *client) bool {
+	if c.repeatable() {
+		if server := s.take(); server != nil && c.try(ctx, server) {
+			join(ctx, c, server.Conn, nil)
+			return true
+		}
+	} else if server := s.takeLive(); server != nil {
+		join(ctx, c, server.Conn, server)
+		return true
+	}
+	return false
+}
+
 // take returns nil if none is ready.
 func (s *spares) take() *spare { return s.takeIf(func(*spare) bool { return true }) }
 

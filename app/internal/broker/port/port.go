@@ -175,18 +175,8 @@ func (p *Port) serve(conn net.Conn) {
 			}
 			continue
 		}
-		if ready != nil && !tried && c.repeatable() {
-			tried = true
-			if server := ready.take(); server != nil && c.try(serverLife, server) {
-				join(serverLife, c, server.Conn, nil)
-				return
-			}
-			continue
-		}
 		if ready != nil && !tried {
-			tried = true
-			if server := ready.takeLive(); server != nil {
-				join(serverLife, c, server.Conn, server)
+			if tried = true; ready.serve(serverLife, c) {
 				return
 			}
 			continue
@@ -243,4 +233,12 @@ func pass(to net.Conn, from io.Reader) bool {
 func closeWrite(conn net.Conn) bool {
 	half, ok := conn.(interface{ CloseWrite() error })
 	return ok && half.CloseWrite() == nil
+}
+
+// EndWrites is for a wrapper's CloseWrite. It closes a connection that cannot be half closed.
+func EndWrites(conn net.Conn) error {
+	if half, ok := conn.(interface{ CloseWrite() error }); ok {
+		return half.CloseWrite()
+	}
+	return conn.Close()
 }

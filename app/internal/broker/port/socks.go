@@ -104,9 +104,4 @@ type unbound struct{ net.Conn }
 
 func (unbound) LocalAddr() net.Addr { return &net.TCPAddr{IP: net.IPv4zero} }
 
-func (u unbound) CloseWrite() error {
-	if half, ok := u.Conn.(interface{ CloseWrite() error }); ok {
-		return half.CloseWrite()
-	}
-	return u.Close()
-}
+func (u unbound) CloseWrite() error { return EndWrites(u.Conn) }

@@ -61,9 +61,6 @@ func (c client) connect(t *testing.T, uid int, l net.Listener) (theirs, ours *ne
 	fd, err := unix.Socket(c.family, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, c.protocol)
 	require.NoError(t, unix.Setfsuid(root))
 	runtime.UnlockOSThread()
-	if err != nil && (c.family == unix.AF_INET6 || c.protocol != 0) {
-		t.Skipf("this kernel has no such socket: %v", err)
-	}
 	require.NoError(t, err)
 	file := os.NewFile(uintptr(fd), "client")
 	defer file.Close()
