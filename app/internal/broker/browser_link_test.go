@@ -149,6 +149,8 @@ func restartBroker(d *desk) {
 // takePort is another account that listens at the tab's address, and answers there as the broker would.
 func takePort(d *desk) {
 	d.must(d.closeBroker())
+	// The guard holds from here on. Before, the first line of one websocket can still go out.
+	d.tab.WaitText("cannot reach nbferry")
 	listener, err := net.Listen("tcp", port.Address(d.Session.LocalPort))
 	d.must(err)
 	var asked sync.Map

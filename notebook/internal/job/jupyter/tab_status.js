@@ -55,6 +55,8 @@
     current.onclose = () => {
       clearInterval(stuck);
       nbferryGuard.socketClosed(answered);
+      // Jupyter's own socket may have noticed first, and be on its way to whoever has the port now.
+      if (answered && !refused) closeConnecting();
       if (placeholder && (!view || refused)) return (placeholder == "waiting" || view) && reloadSoon();
       // One that was cut gets another try before anything is said.
       if (!answered) problem = view?.offline ?? problem;
