@@ -10,7 +10,12 @@ import (
 	"github.com/gofrs/flock"
 )
 
-const accountedSlurm = "export SLURM_CONF=/etc/slurm/accounting/slurm.conf\n"
+// accountedSlurm has a script's commands go to the Slurm with accounting, where sacctmgr takes turns.
+// Two changes at once deadlock in MariaDB, which undoes one, and slurmdbd repeats only its last statement.
+// An account can be lost that way, and slurmdbd before 23.02.5 crashes on reading a user of that account.
+const accountedSlurm = `export SLURM_CONF=/etc/slurm/accounting/slurm.conf
+sacctmgr() { flock /run/sacctmgr.lock sacctmgr "$@"; }
+`
 
 // WithAndWithoutAccounting runs a test twice in parallel, with the options for a user of each Slurm.
 func WithAndWithoutAccounting(t *testing.T, test func(*testing.T, UserOptions)) {

@@ -47,7 +47,7 @@ type User struct {
 	Home string
 
 	site *Site
-	// slurm is the line of shell that has root's commands go to the user's Slurm.
+	// slurm is the shell code that has root's commands go to the user's Slurm.
 	slurm  string
 	secret []byte
 	codes  int64
