@@ -146,13 +146,25 @@ func restartBroker(d *desk) {
 	d.restart()
 }
 
-// takePort is another account that listens at the tab's address, and answers there as the broker would.
+// takePort is another account that listens at the tab's address the moment it is free, and answers there as the broker would.
 func takePort(d *desk) {
-	d.must(d.closeBroker())
-	// The guard holds from here on. Before, the first line of one websocket can still go out.
-	d.tab.WaitText("cannot reach nbferry")
-	listener, err := net.Listen("tcp", port.Address(d.Session.LocalPort))
-	d.must(err)
+	// The tab has a request on its way at every moment.
+	testbed.Eval[bool](d.tab, `(async () => {
+		for (window.asking = true; asking;) await fetch("/api/status").catch(() => {});
+	})(), true`)
+	taken := make(chan net.Listener, 1)
+	go func() {
+		for ctx := d.Context(); ctx.Err() == nil; {
+			if listener, err := net.Listen("tcp", port.Address(d.Session.LocalPort)); err == nil {
+				taken <- listener
+				return
+			}
+		}
+	}()
+	// closeBroker would wait to see the port closed.
+	d.closed = d.broker
+	d.must(d.broker.Close())
+	listener := <-taken
 	var asked sync.Map
 	var answered atomic.Int32
 	stranger := &http.Server{Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -168,6 +180,7 @@ func takePort(d *desk) {
 	go func() { _ = stranger.Serve(listener) }()
 	defer stranger.Close()
 	testbed.Eventually(d, "the tab to ask", func() bool { return answered.Load() > 0 })
+	testbed.Eval[bool](d.tab, "asking = false")
 
 	d.tab.SetSource(2, "# typed during the cut")
 	require.Equal(d, "refused,refused,refused,refused", testbed.Eval[string](d.tab, `Promise.all([

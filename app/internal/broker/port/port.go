@@ -12,6 +12,7 @@ import (
 	"net/http"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"nbferry/app/internal/broker/port/peer"
@@ -61,13 +62,18 @@ type Port struct {
 	listener net.Listener
 	serving  sync.WaitGroup
 	held     heldRequests
+	// pages counts the open status connections. noticed takes one item for each that is tried after the cut.
+	pages   atomic.Int32
+	noticed chan struct{}
+	// noticeWait bounds the wait for those, as a frozen page sends none.
+	noticeWait time.Duration
 
 	mu    sync.Mutex
 	route Route
 	// spares is nil unless the route has them.
 	spares *spares
-	// routeLife ends when the route is replaced, serverLife when its server is, and life on Close.
-	routeLife, serverLife, life lifetime
+	// routeLife ends when the route is replaced, serverLife when its server is, life as Close begins, and bound as it ends.
+	routeLife, serverLife, life, bound lifetime
 }
 
 type lifetime struct {
@@ -86,7 +92,8 @@ func Listen(on Loopback, preferred int) (*Port, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Port{listener: listener, life: begin(context.Background())}
+	p := &Port{listener: listener, noticed: make(chan struct{}), noticeWait: 2 * time.Second, bound: begin(context.Background())}
+	p.life = begin(p.bound)
 	p.serverLife = begin(p.life)
 	p.routeLife = begin(p.serverLife)
 	p.serving.Go(func() { accept(listener, &p.serving, p.serve) })
@@ -124,13 +131,39 @@ func (p *Port) Set(route Route) {
 	}
 }
 
-// Close frees the port and cuts its connections.
+// Close cuts the port's connections, and frees it once the open pages have noticed. Until a page has,
+// it goes on sending its requests, which must not reach whoever takes the port.
 func (p *Port) Close() {
-	_ = p.listener.Close()
+	pages := p.pages.Load()
 	p.mu.Lock()
 	p.life.end()
 	p.mu.Unlock()
+	p.awaitNotice(pages)
+	_ = p.listener.Close()
+	p.bound.end()
 	p.serving.Wait()
+}
+
+// awaitNotice returns once that many pages have asked for the status again, which each does once its requests have failed.
+func (p *Port) awaitNotice(pages int32) {
+	timeout := time.After(p.noticeWait)
+	for range pages {
+		select {
+		case <-p.noticed:
+		case <-timeout:
+			return
+		}
+	}
+}
+
+// turnAway takes a connection that came after the cut.
+func (p *Port) turnAway(c *client) {
+	if c.speaks(p.bound) && c.wantsStatus() {
+		select {
+		case p.noticed <- struct{}{}:
+		case <-p.bound.Done():
+		}
+	}
 }
 
 func (p *Port) current() (route Route, ready *spares, routeLife, serverLife context.Context) {
@@ -157,9 +190,15 @@ func accept(listener net.Listener, serving *sync.WaitGroup, serve func(net.Conn)
 func (p *Port) serve(conn net.Conn) {
 	c := &client{Conn: conn}
 	defer c.Close()
+	if p.life.Err() != nil {
+		p.turnAway(c)
+		return
+	}
 	for tried := false; p.life.Err() == nil; {
 		route, ready, routeLife, serverLife := p.current()
 		if route.Status != nil && c.wantsStatus() {
+			p.pages.Add(1)
+			defer p.pages.Add(-1)
 			c.handle(p.life, route.Status)
 			return
 		}

@@ -199,6 +199,53 @@ func TestStatusIsAnsweredHereWhetherOrNotTheServerIs(t *testing.T) {
 	}
 }
 
+func TestThePortIsKeptUntilEachOpenPageHasNoticedItsEnd(t *testing.T) {
+	p, answered := open(t, 0), make(chan struct{})
+	dial, paths := backend(t, "a")
+	p.Set(Route{Dial: dial, Ahead: dial, Status: http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		answered <- struct{}{}
+		<-r.Context().Done()
+	})})
+	pages := []net.Conn{send(t, p, get(StatusPath)), send(t, p, get(StatusPath))}
+	for range pages {
+		<-answered
+	}
+	p.noticeWait = time.Hour
+	closed := make(chan struct{})
+	go func() {
+		p.Close()
+		close(closed)
+	}()
+	for _, page := range pages {
+		wantCut(t, page)
+		// Only a page's own request counts, and a connection that says nothing holds nothing up.
+		send(t, p, "")
+		for range 3 {
+			wantCut(t, send(t, p, get("/api/contents")))
+		}
+		wantCut(t, send(t, p, get(StatusPath)))
+	}
+	<-closed
+	if again := open(t, p.Number()); again.Number() != p.Number() || len(paths) > 0 {
+		t.Errorf("the next port is %d after %d, and the server had %d requests", again.Number(), p.Number(), len(paths))
+	}
+}
+
+func TestAFrozenPageDoesNotKeepThePort(t *testing.T) {
+	p, answered := open(t, 0), make(chan struct{})
+	p.Set(Route{Status: http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		close(answered)
+		<-r.Context().Done()
+	})})
+	send(t, p, get(StatusPath))
+	<-answered
+	p.noticeWait = time.Millisecond
+	p.Close()
+	if again := open(t, p.Number()); again.Number() != p.Number() {
+		t.Errorf("got %d though %d is free", again.Number(), p.Number())
+	}
+}
+
 func TestPollsLeaveRoomForAPageLoad(t *testing.T) {
 	p := open(t, 0)
 	var held []net.Conn

@@ -8,14 +8,28 @@ window.nbferryGuard = (() => {
   let proof, inDoubt = false, waiting = [];
 
   const settle = ours => waiting.splice(0).forEach(resolve => resolve(ours));
-  const isHeld = address => inDoubt && new URL(address, location).host == location.host;
+  // Unlike URL, a link does not throw on a malformed address.
+  const isLocal = href => Object.assign(document.createElement("a"), {href}).host == location.host;
+  const isHeld = address => inDoubt && isLocal(address);
+
+  // A request that has been let through can stay inside the browser for a while, and connect after later ones.
+  const underWay = new Set();
+  function track(address, done) {
+    const forget = () => underWay.delete(done);
+    if (isLocal(address)) underWay.add(done), done.then(forget, forget);
+    return done;
+  }
+  const firstEvent = (target, ...names) => new Promise(resolve => names.forEach(name => target.addEventListener(name, resolve, {once: true})));
+  const drained = () => Promise.allSettled(underWay);
+
   // Resolves to whether the next status socket found the broker.
-  const nextVerdict = () => new Promise(resolve => (waiting.push(resolve), guard.hurry?.()));
+  const nextVerdict = () => new Promise(resolve => (waiting.push(resolve), drained().then(() => guard.hurry?.())));
 
   const usualFetch = fetch;
   window.fetch = async (request, ...rest) => {
-    if (isHeld(request?.url ?? request) && !await nextVerdict()) throw new TypeError("Failed to fetch");
-    return usualFetch(request, ...rest);
+    const address = request?.url ?? request;
+    if (isHeld(address) && !await nextVerdict()) throw new TypeError("Failed to fetch");
+    return track(address, usualFetch(request, ...rest));
   };
 
   const {open, send} = XMLHttpRequest.prototype, addresses = new WeakMap();
@@ -25,8 +39,9 @@ window.nbferryGuard = (() => {
       return open.apply(this, parts);
     },
     send(...body) {
-      if (!isHeld(addresses.get(this))) return send.apply(this, body);
-      nextVerdict().then(ours => ours ? send.apply(this, body) : this.dispatchEvent(new ProgressEvent("error")));
+      const address = addresses.get(this), go = () => (track(address, firstEvent(this, "loadend")), send.apply(this, body));
+      if (!isHeld(address)) return go();
+      nextVerdict().then(ours => ours ? go() : this.dispatchEvent(new ProgressEvent("error")));
     },
   });
 
@@ -41,11 +56,13 @@ window.nbferryGuard = (() => {
     ...source,
     set(address) {
       source.set.call(this, isHeld(address) ? `http://${NOWHERE}/` : address);
+      track(address, firstEvent(this, "load", "error"));
     },
   });
 
   // tab_status.js tells it of the status socket, and sets hurry.
   const guard = {
+    drained,
     isFromBroker(message) {
       proof ??= message.proof;
       if (message.proof != proof) return false;

@@ -62,8 +62,10 @@
       if (!answered) problem = view?.offline ?? problem;
       // A tab that has opened the address's new link has signed this one in too, by its cookie.
       const again = () => (clearTimeout(timer), retry = undefined, connect(refused && stored(KEY) || key));
-      const timer = setTimeout(again, refused ? REFUSED_RETRY_MS : answered ? 0 : RETRY_MS);
+      const timer = setTimeout(again, refused ? REFUSED_RETRY_MS : RETRY_MS);
       retry = again;
+      // A broker that is closing frees the port when it is asked again, so nothing else may be on its way by then.
+      if (answered && !refused) nbferryGuard.drained().then(() => retry == again && again());
       draw();
     };
   }
