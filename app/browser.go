@@ -14,6 +14,7 @@ import (
 	"github.com/pkg/browser"
 
 	"nbferry/app/internal/session"
+	"nbferry/app/internal/wsl"
 )
 
 const noBrowser session.Code = "no-browser"
@@ -26,7 +27,7 @@ const openerWait = 300 * time.Millisecond
 // BROWSER may list commands to try first; %s in one stands for the url.
 func (a *App) OpenBrowser(url string) error {
 	var failures []error
-	for _, command := range slices.Concat(chosenOpeners(url), windowsOpeners(thisSystem(), url)) {
+	for _, command := range slices.Concat(chosenOpeners(url), windowsOpeners(url)) {
 		exited, err := startDetached(exec.Command(command[0], command[1:]...))
 		if err == nil {
 			err = earlyFailure(exited)
@@ -64,19 +65,9 @@ func chosenOpeners(url string) [][]string {
 	return commands
 }
 
-// thisSystem is runtime.GOOS, or "wsl" for a Linux inside Windows.
-func thisSystem() string {
-	// The variable is lost under sudo and ssh, and the kernel's name with a kernel of the user's own.
-	kernel, _ := os.ReadFile("/proc/sys/kernel/osrelease")
-	if runtime.GOOS == "linux" && (os.Getenv("WSL_DISTRO_NAME") != "" || strings.Contains(strings.ToLower(string(kernel)), "microsoft")) {
-		return "wsl"
-	}
-	return runtime.GOOS
-}
-
 // windowsOpeners lead out of WSL, which pkg/browser takes for any other Linux.
-func windowsOpeners(system, url string) [][]string {
-	if system != "wsl" {
+func windowsOpeners(url string) [][]string {
+	if !wsl.Inside() {
 		return nil
 	}
 	const handler = "url.dll,FileProtocolHandler"

@@ -13,13 +13,14 @@ import (
 	"golang.org/x/sys/unix"
 
 	"nbferry/app/internal/session"
+	"nbferry/app/internal/wsl"
 	"nbferry/testdata/testbed"
 )
 
 // onlyOpener makes a desktop whose one program is a script of this name, and returns its path.
 func onlyOpener(t *testing.T, name, script string) string {
 	t.Helper()
-	if thisSystem() == "wsl" {
+	if wsl.Inside() {
 		t.Skip("Windows's own browser would open")
 	}
 	path := filepath.Join(t.TempDir(), name)

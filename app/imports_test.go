@@ -13,8 +13,8 @@ import (
 var mayImport = map[string]string{
 	"cmd/nbferry":         "app app/cli",
 	"cmd/nbferry-desktop": "app app/gui assets",
-	"app":                 ".broker .control .session .settings .vault .i18n tunnel",
-	"app/cli":             api,
+	"app":                 ".broker .control .session .settings .vault .i18n .wsl tunnel",
+	"app/cli":             api + " .wsl",
 	".control":            api,
 	".vault":              ".session tunnel",
 
@@ -42,13 +42,14 @@ var mayImport = map[string]string{
 	".broker/store":   api + " .broker/machine",
 	".broker/machine": ".session .settings .profileio .i18n notebook .broker/timing",
 	".broker/timing":  "tunnel",
-	".broker/port":    ".i18n",
+	".broker/port":    ".i18n .wsl",
 	".broker/tracker": "",
 
 	".session":   ".settings .profileio .i18n notebook tunnel",
 	".profileio": ".settings assets notebook tunnel",
 	".settings":  "assets notebook tunnel",
 	".i18n":      "assets",
+	".wsl":       "",
 	"assets":     "",
 	"notebook":   "",
 	"tunnel":     "",
@@ -58,7 +59,7 @@ var mayImport = map[string]string{
 const api = ".session .settings .profileio .i18n notebook tunnel"
 
 // section is what a section of the window may use.
-const section = api + " assets ~actions ~forms ~frame ~status ~msg ~ui ~native"
+const section = api + " assets .wsl ~actions ~forms ~frame ~status ~msg ~ui ~native"
 
 // pure parts do no I/O, start nothing and share nothing.
 var pure = map[string][]string{

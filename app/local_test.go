@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"nbferry/app/internal/session"
+	"nbferry/app/internal/wsl"
 )
 
 func TestTheLogIsBounded(t *testing.T) {
@@ -35,7 +36,7 @@ func TestBrowserListsCommands(t *testing.T) {
 }
 
 func TestNoBrowserIsAProblem(t *testing.T) {
-	if thisSystem() == "wsl" {
+	if wsl.Inside() {
 		t.Skip("Windows's own browser would open")
 	}
 	t.Setenv("PATH", t.TempDir())
@@ -48,22 +49,18 @@ func TestNoBrowserIsAProblem(t *testing.T) {
 }
 
 func TestOnlyWSLHasOpenersOfItsOwn(t *testing.T) {
-	for system, want := range map[string]string{
-		"windows": "", "darwin": "", "linux": "", "wsl": "wslview rundll32.exe /mnt/c/Windows/System32/rundll32.exe",
-	} {
+	for _, distribution := range []string{"", "Ubuntu"} {
+		t.Setenv("WSL_DISTRO_NAME", distribution)
 		var programs []string
-		for _, command := range windowsOpeners(system, "URL") {
+		for _, command := range windowsOpeners("URL") {
 			if programs = append(programs, command[0]); command[len(command)-1] != "URL" {
 				t.Errorf("%q lacks the address", command)
 			}
 		}
+		want := map[bool]string{true: "wslview rundll32.exe /mnt/c/Windows/System32/rundll32.exe"}[wsl.Inside()]
 		if got := strings.Join(programs, " "); got != want {
-			t.Errorf("%s: got %q", system, got)
+			t.Errorf("with the distribution %q: got %q", distribution, got)
 		}
-	}
-	t.Setenv("WSL_DISTRO_NAME", "Ubuntu")
-	if got := thisSystem(); (got == "wsl") != (runtime.GOOS == "linux") {
-		t.Errorf("under WSL's variable the system is %s", got)
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 	"nbferry/app/cli/internal/format"
 	"nbferry/app/cli/internal/terminal"
 	"nbferry/app/internal/session"
+	"nbferry/app/internal/wsl"
 )
 
 // A closeResult is the result of --stop. Closing what was not open is no failure.
@@ -37,7 +38,8 @@ func (in *invocation) forward() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		in.out.Note(format.Lines(f.Status, format.Indent("  | ", f.Detail), format.Message("forward.private", "ID", string(s.ID), "Port", strconv.Itoa(number))))
+		in.out.Note(format.Lines(f.Status, format.Indent("  | ", f.Detail), session.WhoCanConnect(wsl.Inside())))
+		in.out.Say("forward.to-close", "ID", string(s.ID), "Port", strconv.Itoa(number))
 		return terminal.Result(in.out, f, f.URL)
 	})
 	cmd.Flags().BoolVar(&stop, "stop", false, format.Message("flag.stop-forward"))
@@ -98,7 +100,8 @@ func (in *invocation) proxy() *cobra.Command {
 			return err
 		}
 		in.out.Say("proxy.on", "Cluster", p.Cluster, "URL", p.URL)
-		in.out.Say("proxy.private", "Word", shellescape.Quote(p.Cluster))
+		in.out.Note(session.WhoCanConnect(wsl.Inside()))
+		in.out.Say("proxy.to-close", "Word", shellescape.Quote(p.Cluster))
 		return terminal.Result(in.out, p, p.URL)
 	})
 	cmd.Flags().StringVar(&portText, "port", "", format.Message("flag.proxy-port"))

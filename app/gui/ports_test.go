@@ -9,6 +9,7 @@ import (
 
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
+	"nbferry/app/internal/wsl"
 )
 
 func (w *world) Forward(ctx context.Context, _ session.Caller, id session.ID, port int) (session.Forward, error) {
@@ -63,6 +64,20 @@ func TestAPortIsOffUntilAskedForAndThenCanBeOpenedCopiedAndClosed(t *testing.T) 
 		s.shown(notebookIn(session.Running))
 		s.seesNo(private)
 	})
+}
+
+func TestUnderWSLTheWindowSaysWhoElseGetsIn(t *testing.T) {
+	for _, distribution := range []string{"", "Ubuntu"} {
+		t.Setenv("WSL_DISTRO_NAME", distribution)
+		laterRun(t, func(s *student) {
+			s.click("Clusters", "Proxy")
+			if wsl.Inside() {
+				s.sees("every Windows account")
+			} else {
+				s.seesNo("Windows")
+			}
+		})
+	}
 }
 
 func TestAProxyIsShownForAsLongAsItIsOn(t *testing.T) {

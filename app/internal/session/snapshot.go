@@ -203,6 +203,14 @@ func ParsePort(text string) (int, error) {
 	return int(number), nil
 }
 
+// WhoCanConnect is the sentence that goes with a forward's or a proxy's address.
+func WhoCanConnect(underWSL bool) string {
+	if underWSL {
+		return i18n.Text("forward.private-wsl")
+	}
+	return i18n.Text("forward.private")
+}
+
 // A Proxy is a SOCKS proxy into a cluster.
 type Proxy struct {
 	Cluster   string `json:"cluster"`

@@ -16,6 +16,7 @@ import (
 	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
+	"nbferry/app/internal/wsl"
 )
 
 // clusterList lists the saved clusters, to add, change, check and remove them.
@@ -84,7 +85,7 @@ func (c *clusterList) askToRemove(cluster settings.Cluster) {
 }
 
 func (c *clusterList) askForProxy(cluster settings.Cluster) {
-	body := ui.Column(10, ui.Body(msg.Text("proxy.explain")), ui.Small(msg.Text("proxy.private")))
+	body := ui.Column(10, ui.Body(msg.Text("proxy.explain")), ui.Small(session.WhoCanConnect(wsl.Inside())))
 	c.Win.Ask(msg.WithValue("proxy.title", cluster.Name), body, msg.Text("cancel"), ui.NewButton(msg.Text("proxy.start"), nil, func() { c.startProxy(cluster) }).Primary())
 }
 
@@ -102,11 +103,13 @@ func (c *clusterList) proxyPanels() (panels []fyne.CanvasObject) {
 		buttons := []fyne.CanvasObject{copyAddress, ui.NewButton(msg.Text("proxy.stop"), nil, func() {
 			c.Win.Try("ports.close-failed", func() error { return c.Broker.StopProxy(c.Win.Ctx, p.Cluster) })
 		})}
+		panel := ui.NotePanel
 		if cluster, found := c.State.Settings.Cluster(p.Cluster); found && p.State == session.NeedsSignIn {
+			panel = ui.WarningPanel
 			buttons = append(buttons, ui.NewButton(msg.Text("card.sign-in"), nil, func() { c.startProxy(cluster) }).Primary())
 		}
-		panels = append(panels, ui.WarningPanel(ui.Column(3, ui.Strong(msg.WithValue("proxy.on", p.Cluster)),
-			ui.Body(i18n.Join(msg.Dot, "SOCKS5", p.Address, p.State.Label())), ui.Small(msg.Text("proxy.private"))), buttons...))
+		panels = append(panels, panel(ui.Column(3, ui.Strong(msg.WithValue("proxy.on", p.Cluster)),
+			ui.Body(i18n.Join(msg.Dot, "SOCKS5", p.Address, p.State.Label())), ui.Small(session.WhoCanConnect(wsl.Inside()))), buttons...))
 	}
 	return panels
 }

@@ -11,6 +11,7 @@ import (
 	"nbferry/app/gui/internal/ui"
 	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/session"
+	"nbferry/app/internal/wsl"
 )
 
 // portList is a card's other ports, and the button that adds one.
@@ -33,7 +34,7 @@ type portRow struct {
 
 func newPortList(win *frame.Window, broker frame.Broker) *portList {
 	p := &portList{win: win, broker: broker, list: frame.NewSlot()}
-	p.box = ui.Panel(ui.Inset, ui.Column(8, p.list.Container, ui.Small(msg.Text("ports.private"))))
+	p.box = ui.Panel(ui.Inset, ui.Column(8, p.list.Container, ui.Small(session.WhoCanConnect(wsl.Inside()))))
 	p.button = ui.NewButton(msg.Text("ports.label"), nil, p.ask)
 	return p
 }
@@ -102,7 +103,7 @@ func (p *portList) ask() {
 		}
 	}
 	entry.OnSubmitted = func(string) { typed() }
-	dialog.Body, dialog.Focus = ui.Column(12, ui.Body(msg.Text("ports.explain")), usual, field.Container, ui.Small(msg.Text("ports.private"))), entry
+	dialog.Body, dialog.Focus = ui.Column(12, ui.Body(msg.Text("ports.explain")), usual, field.Container, ui.Small(session.WhoCanConnect(wsl.Inside()))), entry
 	dialog.Buttons = []fyne.CanvasObject{
 		ui.NewButton(msg.Text("cancel"), nil, func() { dialogs.Close(dialog) }),
 		ui.NewButton(msg.Text("ports.add"), nil, typed).Primary(),

@@ -10,6 +10,8 @@ import (
 	"sync"
 
 	"golang.org/x/sys/unix"
+
+	"nbferry/app/internal/wsl"
 )
 
 // A linux is what the check depends on, besides the connection.
@@ -31,7 +33,7 @@ var thisLinux = sync.OnceValue(func() linux {
 	return linux{
 		uid:         uint32(os.Geteuid()),
 		unmappedUID: unmappedUID(read("/proc/self/uid_map"), read("/proc/sys/kernel/overflowuid")),
-		wsl:         wslVersion(read("/proc/sys/kernel/osrelease"), os.Getenv("WSL_DISTRO_NAME")),
+		wsl:         wsl.Version(),
 		find:        askSockDiag, scan: scanProc,
 	}
 })
@@ -46,17 +48,6 @@ func unmappedUID(uidMap, overflowUID string) int64 {
 		return uid
 	}
 	return 65534
-}
-
-func wslVersion(kernelRelease, distribution string) int {
-	switch {
-	case strings.HasPrefix(kernelRelease, "4.4.0-") && strings.HasSuffix(kernelRelease, "-Microsoft"):
-		return 1
-	// The variable is lost under sudo and ssh, and the kernel's name with a kernel of the user's own.
-	case distribution != "" || strings.Contains(strings.ToLower(kernelRelease), "microsoft"):
-		return 2
-	}
-	return 0
 }
 
 // wslLoopback is the subnet of the device by which Windows's loopback traffic enters WSL 2, except in NAT mode.

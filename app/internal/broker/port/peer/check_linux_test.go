@@ -168,11 +168,6 @@ func TestAnUnlistedClientPassesOnlyUnderWSL(t *testing.T) {
 	assert.Error(t, linux{find: unavailable, scan: unavailable}.check(conn))
 	assert.Error(t, linux{wsl: 2, find: unlisted, scan: unavailable}.check(conn))
 	assert.NoError(t, linux{wsl: 1, find: unavailable, scan: unlisted}.check(conn))
-
-	for release, want := range map[string]int{"4.4.0-26100-Microsoft": 1, "6.6.87.2-microsoft-standard-WSL2": 2, "4.4.0-210-generic": 0, "": 0} {
-		assert.Equal(t, want, wslVersion(release, ""), release)
-	}
-	assert.Equal(t, 2, wslVersion("6.12.0-mine", "Debian"))
 }
 
 // All accounts that a user namespace lacks show as nobody, which may be the very account that nbferry has in it.
