@@ -1,8 +1,6 @@
 package broker
 
 import (
-	"sync"
-
 	"nbferry/app/internal/broker/machine"
 	"nbferry/app/internal/broker/port"
 	"nbferry/app/internal/broker/tab"
@@ -15,7 +13,8 @@ type address struct {
 	port *port.Port
 	tabs *tab.Server
 
-	mu sync.Mutex
+	// busy guards owner. It is a channel as it is held while the port closes, which a test's clock must be able to wait out.
+	busy chan struct{}
 	// owner is the only session that may route or close the port. It is empty once that is closed.
 	owner session.ID
 }
@@ -26,7 +25,7 @@ func (b *Broker) bind(preferred int, owner session.ID) (*address, error) {
 	if err != nil {
 		return nil, session.NewProblem(session.NoLocalPort, nil, err.Error())
 	}
-	a := &address{port: p, tabs: b.tabs.NewServer(), owner: owner}
+	a := &address{port: p, tabs: b.tabs.NewServer(), busy: make(chan struct{}, 1), owner: owner}
 	b.addresses.Store(p.Number(), a)
 	return a, nil
 }
@@ -50,8 +49,8 @@ func (b *Broker) runnerAt(number int) (r *runner) {
 // It returns nil where a live session has the port. It needs b.adding.
 func (b *Broker) takeOver(number int, next session.ID) (*address, error) {
 	if a := b.addressAt(number); a != nil {
-		a.mu.Lock()
-		defer a.mu.Unlock()
+		a.busy <- struct{}{}
+		defer func() { <-a.busy }()
 		switch shown := a.tabs.Shown.Get(); {
 		case a.owner == "":
 		case a.owner != shown.ID || !shown.Ended():
@@ -69,8 +68,8 @@ func (a *address) asOwner(id session.ID, do func()) {
 	if a == nil {
 		return
 	}
-	a.mu.Lock()
-	defer a.mu.Unlock()
+	a.busy <- struct{}{}
+	defer func() { <-a.busy }()
 	if a.owner == id {
 		do()
 	}

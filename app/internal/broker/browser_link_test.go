@@ -32,8 +32,11 @@ func labWith(setup string) notebook.Request {
 
 func TestFaultTableOfTabs(t *testing.T) {
 	t.Parallel()
+	r := newRig(t)
+	// On a busy machine, a tab that is only slow would pass for a frozen one.
+	r.config.Timing.TabNotice = time.Minute
 	// The counting cell would have the file written all the time.
-	d := newRig(t).quickToNoticeSilence().withoutPanels().newDesk(labWith(testbed.QuickPings+testbed.QuickClose), jobConstants{"WHILE_RUNNING_SECONDS": 1})
+	d := r.quickToNoticeSilence().withoutPanels().newDesk(labWith(testbed.QuickPings+testbed.QuickClose), jobConstants{"WHILE_RUNNING_SECONDS": 1})
 	d.run(t, "a followed cell still asks for input", inputAfterAReset)
 	d.run(t, "a cell that is run and then edited during an outage gets its output", runDuringAnOutage)
 	d.run(t, "reloaded tab", whileCounting(reloadTab))
@@ -154,7 +157,7 @@ func takePort(d *desk) {
 	})(), true`)
 	taken := make(chan net.Listener, 1)
 	go func() {
-		for ctx := d.Context(); ctx.Err() == nil; {
+		for ctx := d.Context(); ctx.Err() == nil; time.Sleep(100 * time.Microsecond) {
 			if listener, err := net.Listen("tcp", port.Address(d.Session.LocalPort)); err == nil {
 				taken <- listener
 				return
@@ -164,6 +167,7 @@ func takePort(d *desk) {
 	// closeBroker would wait to see the port closed.
 	d.closed = d.broker
 	d.must(d.broker.Close())
+	testbed.Eventually(d, "the port to be taken", func() bool { return len(taken) > 0 })
 	listener := <-taken
 	var asked sync.Map
 	var answered atomic.Int32

@@ -37,7 +37,7 @@ func (r *runner) route(o *machine.Snapshot) {
 		if next != r.routed {
 			route := port.Route{Server: job, Page: next.page}
 			if o.Kind() != machine.KindAttached {
-				route.Status = a.tabs
+				route.Status, route.NoticeWait = a.tabs, r.broker.timing.TabNotice
 			}
 			if next.conn != nil {
 				route.Ahead = func(ctx context.Context) (net.Conn, error) {

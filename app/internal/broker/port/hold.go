@@ -165,19 +165,27 @@ func (h *heldRequests) remove(request *heldRequest) {
 // connection is looked at, so it takes a websocket, which always has a connection of its own.
 const StatusPath = "/nbferry/status"
 
+// NoticePath is StatusPath as a page asks for it once after each cut, when none of its other requests is on its way.
+const NoticePath = StatusPath + "?noticed"
+
 // maxStatusHead leaves room for the cookies of every Jupyter that has ever been on 127.0.0.1.
 const maxStatusHead = 256 << 10
 
-var statusLine = []byte(http.MethodGet + " " + StatusPath + " ")
-
-func isStatus(r *http.Request) bool { return r.Method == http.MethodGet && r.RequestURI == StatusPath }
+func isStatus(r *http.Request) bool {
+	return r.Method == http.MethodGet && (r.RequestURI == StatusPath || r.RequestURI == NoticePath)
+}
 
 // wantsStatus needs no whole head, which may be longer than the first read.
 func (c *client) wantsStatus() bool {
 	if c.request != nil {
 		return isStatus(c.request)
 	}
-	return bytes.HasPrefix(c.early.Bytes(), statusLine)
+	return c.begins(StatusPath) || c.begins(NoticePath)
+}
+
+// begins reports whether the client's first line is a GET of that path.
+func (c *client) begins(path string) bool {
+	return bytes.HasPrefix(c.early.Bytes(), []byte(http.MethodGet+" "+path+" "))
 }
 
 // handle gives the connection's one request to a handler, which may hijack it until ctx ends.

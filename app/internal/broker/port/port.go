@@ -55,6 +55,8 @@ type Route struct {
 	Ahead Dialer
 	// Status, if set, answers the connections that begin with a GET of StatusPath, held or not. Beside Dial, it needs Ahead.
 	Status http.Handler
+	// NoticeWait is how long Close waits for the pages that have such a connection.
+	NoticeWait time.Duration
 }
 
 // A Port is one session's listener.
@@ -62,11 +64,9 @@ type Port struct {
 	listener net.Listener
 	serving  sync.WaitGroup
 	held     heldRequests
-	// pages counts the open status connections. noticed takes one item for each that is tried after the cut.
+	// pages counts the open status connections. noticed takes one item for each page that has noticed the cut.
 	pages   atomic.Int32
 	noticed chan struct{}
-	// noticeWait bounds the wait for those, as a frozen page sends none.
-	noticeWait time.Duration
 
 	mu    sync.Mutex
 	route Route
@@ -92,7 +92,7 @@ func Listen(on Loopback, preferred int) (*Port, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Port{listener: listener, noticed: make(chan struct{}), noticeWait: 2 * time.Second, bound: begin(context.Background())}
+	p := &Port{listener: listener, noticed: make(chan struct{}), bound: begin(context.Background())}
 	p.life = begin(p.bound)
 	p.serverLife = begin(p.life)
 	p.routeLife = begin(p.serverLife)
@@ -134,19 +134,18 @@ func (p *Port) Set(route Route) {
 // Close cuts the port's connections, and frees it once the open pages have noticed. Until a page has,
 // it goes on sending its requests, which must not reach whoever takes the port.
 func (p *Port) Close() {
-	pages := p.pages.Load()
 	p.mu.Lock()
+	pages, wait := p.pages.Load(), p.route.NoticeWait
 	p.life.end()
 	p.mu.Unlock()
-	p.awaitNotice(pages)
+	p.awaitNotice(pages, wait)
 	_ = p.listener.Close()
 	p.bound.end()
 	p.serving.Wait()
 }
 
-// awaitNotice returns once that many pages have asked for the status again, which each does once its requests have failed.
-func (p *Port) awaitNotice(pages int32) {
-	timeout := time.After(p.noticeWait)
+func (p *Port) awaitNotice(pages int32, wait time.Duration) {
+	timeout := time.After(wait)
 	for range pages {
 		select {
 		case <-p.noticed:
@@ -158,7 +157,7 @@ func (p *Port) awaitNotice(pages int32) {
 
 // turnAway takes a connection that came after the cut.
 func (p *Port) turnAway(c *client) {
-	if c.speaks(p.bound) && c.wantsStatus() {
+	if c.speaks(p.bound) && c.begins(NoticePath) {
 		select {
 		case p.noticed <- struct{}{}:
 		case <-p.bound.Done():

@@ -189,8 +189,10 @@ func TestStatusIsAnsweredHereWhetherOrNotTheServerIs(t *testing.T) {
 		route.Status = status
 		p.Set(route)
 		for _, cookies := range []int{1, 3 * firstRead} {
-			if got, _ := receive(t, send(t, p, get(StatusPath, "Cookie: "+strings.Repeat("x", cookies)))); got != http.StatusTeapot {
-				t.Errorf("with %d bytes of cookies, the status is %d", cookies, got)
+			for _, path := range []string{StatusPath, NoticePath} {
+				if got, _ := receive(t, send(t, p, get(path, "Cookie: "+strings.Repeat("x", cookies)))); got != http.StatusTeapot {
+					t.Errorf("with %d bytes of cookies, %s gives %d", cookies, path, got)
+				}
 			}
 		}
 	}
@@ -202,7 +204,7 @@ func TestStatusIsAnsweredHereWhetherOrNotTheServerIs(t *testing.T) {
 func TestThePortIsKeptUntilEachOpenPageHasNoticedItsEnd(t *testing.T) {
 	p, answered := open(t, 0), make(chan struct{})
 	dial, paths := backend(t, "a")
-	p.Set(Route{Dial: dial, Ahead: dial, Status: http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+	p.Set(Route{Dial: dial, Ahead: dial, NoticeWait: time.Hour, Status: http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		answered <- struct{}{}
 		<-r.Context().Done()
 	})})
@@ -210,7 +212,6 @@ func TestThePortIsKeptUntilEachOpenPageHasNoticedItsEnd(t *testing.T) {
 	for range pages {
 		<-answered
 	}
-	p.noticeWait = time.Hour
 	closed := make(chan struct{})
 	go func() {
 		p.Close()
@@ -218,12 +219,13 @@ func TestThePortIsKeptUntilEachOpenPageHasNoticedItsEnd(t *testing.T) {
 	}()
 	for _, page := range pages {
 		wantCut(t, page)
-		// Only a page's own request counts, and a connection that says nothing holds nothing up.
+		// A page's later tries do not count for another page, and a connection that says nothing holds nothing up.
 		send(t, p, "")
 		for range 3 {
 			wantCut(t, send(t, p, get("/api/contents")))
+			wantCut(t, send(t, p, get(StatusPath)))
 		}
-		wantCut(t, send(t, p, get(StatusPath)))
+		wantCut(t, send(t, p, get(NoticePath)))
 	}
 	<-closed
 	if again := open(t, p.Number()); again.Number() != p.Number() || len(paths) > 0 {
@@ -233,13 +235,12 @@ func TestThePortIsKeptUntilEachOpenPageHasNoticedItsEnd(t *testing.T) {
 
 func TestAFrozenPageDoesNotKeepThePort(t *testing.T) {
 	p, answered := open(t, 0), make(chan struct{})
-	p.Set(Route{Status: http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+	p.Set(Route{NoticeWait: time.Millisecond, Status: http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		close(answered)
 		<-r.Context().Done()
 	})})
 	send(t, p, get(StatusPath))
 	<-answered
-	p.noticeWait = time.Millisecond
 	p.Close()
 	if again := open(t, p.Number()); again.Number() != p.Number() {
 		t.Errorf("got %d though %d is free", again.Number(), p.Number())

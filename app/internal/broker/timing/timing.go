@@ -65,6 +65,8 @@ type Timing struct {
 	// Save is how long open tabs get to save before their job is released, and SaveReach how long its Jupyter gets to be
 	// reached for that. Tabs get TabReturn to come back after an outage. They also save SaveAhead of the job's deadline.
 	Save, SaveReach, TabReturn, SaveAhead time.Duration
+	// TabNotice is how long a closing port waits for its tabs to hold their requests back, which a frozen one never says.
+	TabNotice time.Duration
 
 	// Estimate is how long a start waits for the scheduler's estimate, and Survey bounds asking what a cluster has.
 	Estimate, Survey time.Duration
@@ -111,7 +113,7 @@ func Default() Timing {
 		StableConnection: 5 * time.Second, UserPresent: 20 * time.Second,
 		StopWait: 45 * time.Second, SettleWait: 10 * time.Second,
 
-		Save: 20 * time.Second, SaveReach: 8 * time.Second, TabReturn: 2 * time.Second, SaveAhead: 25 * time.Second,
+		Save: 20 * time.Second, SaveReach: 8 * time.Second, TabReturn: 2 * time.Second, SaveAhead: 25 * time.Second, TabNotice: 2 * time.Second,
 
 		Estimate: 10 * time.Second, Survey: 90 * time.Second, SurveyFresh: 2 * time.Minute, LimitsFresh: time.Hour,
 

@@ -39,7 +39,10 @@ window.nbferryGuard = (() => {
       return open.apply(this, parts);
     },
     send(...body) {
-      const address = addresses.get(this), go = () => (track(address, firstEvent(this, "loadend")), send.apply(this, body));
+      const address = addresses.get(this), go = () => {
+        send.apply(this, body);
+        if (this.readyState != this.DONE) track(address, firstEvent(this, "loadend"));
+      };
       if (!isHeld(address)) return go();
       nextVerdict().then(ours => ours ? go() : this.dispatchEvent(new ProgressEvent("error")));
     },
@@ -47,7 +50,7 @@ window.nbferryGuard = (() => {
 
   window.WebSocket = new Proxy(WebSocket, {
     construct: (Socket, [address, ...rest], As) =>
-      Reflect.construct(Socket, [isHeld(address) && !String(address).endsWith("/nbferry/status") ? `ws://${NOWHERE}/` : address, ...rest], As),
+      Reflect.construct(Socket, [isHeld(address) && new URL(address, location).pathname != "/nbferry/status" ? `ws://${NOWHERE}/` : address, ...rest], As),
   });
 
   // Jupyter's pages load some of their scripts only when they are needed.
@@ -56,7 +59,8 @@ window.nbferryGuard = (() => {
     ...source,
     set(address) {
       source.set.call(this, isHeld(address) ? `http://${NOWHERE}/` : address);
-      track(address, firstEvent(this, "load", "error"));
+      // One that is not put into the page never loads.
+      queueMicrotask(() => this.isConnected && track(address, firstEvent(this, "load", "error")));
     },
   });
 

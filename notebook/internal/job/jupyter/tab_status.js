@@ -33,9 +33,12 @@
 
   // view is the last that the broker sent. problem takes its place while the broker is gone, or refuses this tab.
   let socket, view, problem, retry;
+  // A broker that is closing keeps the port until each tab has said, once, that it sends nothing more.
+  let noticed = false;
 
   function connect(key) {
-    const current = socket = new NativeSocket(`ws://${location.host}/nbferry/status`);
+    const current = socket = new NativeSocket(`ws://${location.host}/nbferry/status${noticed ? "?noticed" : ""}`);
+    noticed = false;
     const stuck = setInterval(() => (closeConnecting(), otherTabs.postMessage("")), STUCK_MS);
     let answered = false, refused = false;
     current.onopen = () => {
@@ -64,8 +67,8 @@
       const again = () => (clearTimeout(timer), retry = undefined, connect(refused && stored(KEY) || key));
       const timer = setTimeout(again, refused ? REFUSED_RETRY_MS : RETRY_MS);
       retry = again;
-      // A broker that is closing frees the port when it is asked again, so nothing else may be on its way by then.
-      if (answered && !refused) nbferryGuard.drained().then(() => retry == again && again());
+      if (answered) noticed = false;
+      if (answered && !refused) nbferryGuard.drained().then(() => (noticed = true, retry?.()));
       draw();
     };
   }
