@@ -19,10 +19,12 @@ var mayImport = map[string]string{
 	".vault":              ".session tunnel",
 
 	// No section of the window imports another: app/gui joins them.
-	"app/gui":      section + " ~work ~clusters ~editor ~preferences ~tray ~prompt",
+	"app/gui":      section + " ~work ~clusters ~editor ~batch ~class ~preferences ~tray ~prompt",
 	"~work":        section,
 	"~clusters":    section,
 	"~editor":      section,
+	"~batch":       section,
+	"~class":       section,
 	"~preferences": section,
 	"~tray":        section,
 	"~prompt":      api + " ~frame ~msg ~ui",
@@ -69,7 +71,7 @@ var pure = map[string][]string{
 
 // onlyIn names the parts that may import a library.
 var onlyIn = map[string][]string{
-	"fyne.io":                       strings.Fields("cmd/nbferry-desktop app/gui ~work ~clusters ~editor ~preferences ~tray ~prompt ~actions ~forms ~frame ~ui ~native"),
+	"fyne.io":                       strings.Fields("cmd/nbferry-desktop app/gui ~work ~clusters ~editor ~batch ~class ~preferences ~tray ~prompt ~actions ~forms ~frame ~ui ~native"),
 	"golang.org/x/crypto/ssh":       {"tunnel"},
 	"github.com/pkg/browser":        {"app"},
 	"github.com/zalando/go-keyring": {".vault"},

@@ -7,6 +7,8 @@ import (
 	"fyne.io/fyne/v2"
 
 	"nbferry/app/gui/internal/actions"
+	"nbferry/app/gui/internal/batch"
+	"nbferry/app/gui/internal/class"
 	"nbferry/app/gui/internal/clusters"
 	"nbferry/app/gui/internal/editor"
 	"nbferry/app/gui/internal/frame"
@@ -77,7 +79,10 @@ func (a *application) joinSections(app fyne.App, local Local) {
 	a.login = preferences.NewStartAtLogin(a.Win, local)
 	a.home = work.NewHome(a.Frame, a.actions, work.Links{
 		Edit:     func(p settings.Profile) { editor.Show(a.Frame, p) },
-		Import:   func() { editor.ShowImport(a.Win, a.State) },
+		Export:   func(p settings.Profile) { class.ShowExport(a.Frame, p) },
+		Run:      func(p settings.Profile) { batch.Show(a.Frame, a.actions, p) },
+		RunAgain: func(s session.Session, change settings.Change) { batch.Again(a.Frame, a.actions, s, change) },
+		Import:   func() { class.ShowImport(a.Win, a.State) },
 		Jobs:     func(c settings.Cluster) { clusters.ShowJobs(a.Frame, c) },
 		Clusters: func() { clusters.Show(a.Frame) },
 		Settings: func() { preferences.Show(a.Frame, a.login) },
@@ -106,7 +111,7 @@ func (a *application) handleWindowEvents(app fyne.App) {
 	app.Lifecycle().SetOnExitedForeground(func() { a.Win.InFront = false })
 }
 
-func (a *application) importFile(path string) { editor.ImportFile(a.Win, a.State, path) }
+func (a *application) importFile(path string) { class.ImportFile(a.Win, a.State, path) }
 
 // closeWindow hides the window only where the tray is there to bring it back.
 func (a *application) closeWindow() {

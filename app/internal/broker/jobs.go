@@ -208,6 +208,15 @@ func (c *call) awaitCancelled(r *runner, done func(*machine.Snapshot) bool) erro
 	return err
 }
 
+// MarkSeen implements session.Service.
+func (b *Broker) MarkSeen(_ context.Context, id session.ID) error {
+	r, err := b.runner(id)
+	if err == nil {
+		r.Send(machine.Seen{})
+	}
+	return err
+}
+
 // Dismiss implements session.Service.
 func (b *Broker) Dismiss(_ context.Context, id session.ID) error {
 	r, err := b.runner(id)

@@ -29,6 +29,17 @@ type Problem struct {
 	Link string `json:"link,omitempty"`
 	// Offers are changes to the request, each of which would mend it.
 	Offers []Offer `json:"offers,omitempty"`
+	// Field names the one of settings.Fields that is at fault, if one is.
+	Field string `json:"field,omitempty"`
+	// Others are what else was found wrong with the same request.
+	Others []Problem `json:"others,omitempty"`
+}
+
+// All lists p and its Others.
+func (p *Problem) All() []Problem {
+	first := *p
+	first.Others = nil
+	return append([]Problem{first}, p.Others...)
 }
 
 // An Offer is a change that the user can take with one click.

@@ -44,6 +44,8 @@ type Service struct {
 	Logs func(ctx context.Context, c Caller, id ID, offset int64) (LogChunk, error)
 	// History returns the timeline of the session's job. It signs in only where the scheduler keeps one.
 	History func(ctx context.Context, c Caller, id ID) (scheduler.History, error)
+	// MarkSeen records that the user has looked at how a session ended. It does nothing to one that is live.
+	MarkSeen func(ctx context.Context, id ID) error
 	// Dismiss takes a session off the list that has ended, or whose stop cannot be delivered. That stop is kept.
 	Dismiss func(ctx context.Context, id ID) error
 

@@ -110,6 +110,8 @@ type Session struct {
 	Ending Code `json:"ending,omitempty"`
 	// WasReady is set for an ended notebook whose Jupyter had answered, so that a tab may be open on it.
 	WasReady bool `json:"was_ready,omitempty"`
+	// Seen is set once the user has looked at how the session ended.
+	Seen bool `json:"seen,omitempty"`
 	// Problem is what is wrong now, or what ended the session. A session that
 	// the user stopped or shut down has none.
 	Problem *Problem `json:"problem,omitempty"`

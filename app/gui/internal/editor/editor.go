@@ -1,12 +1,9 @@
-// Package editor is the section that makes, changes, imports and exports profiles. It starts nothing,
-// and knows no other section.
+// Package editor is the section that makes and changes profiles. It starts nothing, and knows no other section.
 package editor
 
 import (
 	"cmp"
 	"errors"
-	"os"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -17,7 +14,6 @@ import (
 	"nbferry/app/gui/internal/frame"
 	"nbferry/app/gui/internal/msg"
 	"nbferry/app/gui/internal/ui"
-	"nbferry/app/internal/profileio"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
 	"nbferry/notebook"
@@ -77,11 +73,10 @@ func Show(fr frame.Frame, profile settings.Profile) {
 	e.save = ui.NewButton(msg.Text("save"), nil, e.send).Primary()
 	remove := ui.NewButton(msg.Text("editor.delete"), theme.DeleteIcon(), e.askToDelete).Flat()
 	ui.SetVisible(remove, e.stored)
-	export := ui.NewButton(msg.Text("export.label"), theme.UploadIcon(), e.export).Flat()
 	cancel := ui.NewButton(msg.Text("cancel"), nil, e.page.Leave)
 	e.choices.load(cluster, found)
 	e.page.Open(e.name.Entry, ui.Scrolled(ui.Card(form)),
-		e.preview.Line, e.preview.Warnings.Container, e.failure.Container, ui.Row(8, remove, export, ui.Grow(), cancel, e.save))
+		e.preview.Line, e.preview.Warnings.Container, e.failure.Container, ui.Row(8, remove, ui.Grow(), cancel, e.save))
 }
 
 func (e *editor) add(advanced bool, names ...string) (cells []fyne.CanvasObject) {
@@ -188,7 +183,7 @@ func (e *editor) send() {
 	profile.Cluster = cmp.Or(profile.Cluster, e.old.Cluster)
 	// A cluster's starter profile is listed, and can be started, before it is stored.
 	listed := slices.Contains(e.State.ProfileNames(), e.old.Name)
-	saveAndLeave(e.State, e.page, e.save, e.failure, func(s *settings.Settings) (string, error) {
+	forms.SaveAndLeave(e.State, e.page, e.save, e.failure, func(s *settings.Settings) (string, error) {
 		if !listed {
 			profile.Request.Additions = ""
 			return profile.Name, s.AddProfile(profile)
@@ -199,69 +194,9 @@ func (e *editor) send() {
 
 func (e *editor) askToDelete() {
 	e.Win.Confirm(msg.WithValue("editor.delete-title", e.old.Name), ui.Body(msg.Text("editor.delete-explain")), "editor.delete-confirm", func() {
-		saveAndLeave(e.State, e.page, e.save, e.failure, func(s *settings.Settings) (string, error) {
+		forms.SaveAndLeave(e.State, e.page, e.save, e.failure, func(s *settings.Settings) (string, error) {
 			s.RemoveProfile(e.old.Name)
 			return "", nil
 		})
 	})
-}
-
-// saveAndLeave goes back with the profile that change names chosen. On a failure all that was typed stays.
-func saveAndLeave(state *frame.State, page *frame.Page, button *ui.Button, failure frame.Slot, change func(*settings.Settings) (string, error)) {
-	var chosen string
-	button.Disable()
-	state.Save(func(s *settings.Settings) (err error) {
-		chosen, err = change(s)
-		return err
-	}, func(err error) {
-		button.Enable()
-		if failure.Fail(err); err == nil {
-			state.Choose(chosen)
-			page.Leave()
-		}
-	})
-}
-
-// export shows the class profile that the fields would make, to be saved or copied.
-func (e *editor) export() {
-	profile, valid := e.read()
-	cluster, found := e.State.Settings.Cluster(profile.Cluster)
-	if !valid {
-		return
-	}
-	if !found {
-		e.failure.Fail(errors.New(msg.Text("launcher.no-cluster")))
-		return
-	}
-	e.failure.Note(msg.Text("export.making"))
-	frame.Call(e.Win, func() (profileio.Export, error) {
-		request, err := forms.WithLocalFiles(cluster, profile)
-		if err != nil {
-			return profileio.Export{}, err
-		}
-		return e.Broker.Export(e.page.Ctx, e.Broker.Caller(), request)
-	}, func(export profileio.Export, err error) {
-		if e.failure.Fail(err); err == nil && e.page.OnTop() {
-			showExport(e.Win, profile.Name, export)
-		}
-	})
-}
-
-var unsafeInFileName = regexp.MustCompile(`[^\pL\pN._-]+`)
-
-func showExport(win *frame.Window, name string, export profileio.Export) {
-	outcome := frame.NewSlot()
-	copyText := win.CopyButton(msg.Text("export.copy"), theme.ContentCopyIcon(), func() string { return export.Text })
-	save := ui.NewButton(msg.Text("export.save"), theme.DocumentSaveIcon(), func() {
-		forms.ChooseFileToSave(win, unsafeInFileName.ReplaceAllString(name, "-")+".nbferry", func(path string) {
-			win.Background(func() error { return os.WriteFile(path, []byte(export.Text), 0o644) }, func(err error) { //nolint:gosec // It is made to be handed out.
-				if outcome.Fail(msg.FileProblem("files.unwritable", path, err)); err == nil {
-					outcome.Note(msg.WithValue("files.saved", path))
-				}
-			})
-		})
-	}).Primary()
-	body := ui.Card(ui.Column(12, ui.Body(msg.Text("export.explain")), remarkList(msg.Text("export.remarks"), export.Remarks),
-		ui.Strong(msg.Text("export.holds")), ui.Panel(ui.Inset, ui.Code(export.Text))))
-	win.NewPage(msg.WithValue("export.title", name)).Open(save, ui.Scrolled(body), outcome.Container, ui.Row(8, ui.Grow(), copyText, save))
 }

@@ -164,3 +164,19 @@ func Pick(win *frame.Window, title string, choices []Choice) {
 		ui.Focus(win.Canvas(), search)
 	}
 }
+
+// SaveAndLeave goes back with the profile that change names chosen. On a failure all that was typed stays.
+func SaveAndLeave(state *frame.State, page *frame.Page, button *ui.Button, failure frame.Slot, change func(*settings.Settings) (string, error)) {
+	var chosen string
+	button.Disable()
+	state.Save(func(s *settings.Settings) (err error) {
+		chosen, err = change(s)
+		return err
+	}, func(err error) {
+		button.Enable()
+		if failure.Fail(err); err == nil {
+			state.Choose(chosen)
+			page.Leave()
+		}
+	})
+}

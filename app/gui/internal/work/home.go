@@ -28,7 +28,8 @@ const endedCardsStep = 40
 
 // Links open the other sections.
 type Links struct {
-	Edit                       func(settings.Profile)
+	Edit, Export, Run          func(settings.Profile)
+	RunAgain                   func(session.Session, settings.Change)
 	Jobs                       func(settings.Cluster)
 	Import, Clusters, Settings func()
 }

@@ -23,6 +23,7 @@ type launcher struct {
 	actions *actions.Actions
 	edit    func(settings.Profile)
 	onStart func()
+	links   Links
 
 	box           *fyne.Container
 	picker        *ui.Select
@@ -34,7 +35,7 @@ type launcher struct {
 }
 
 func newLauncher(fr frame.Frame, acts *actions.Actions, links Links, onStart func()) *launcher {
-	l := &launcher{Frame: fr, actions: acts, edit: links.Edit, onStart: onStart, picker: ui.NewSelect(nil), summary: ui.Body("").Coloured(ui.Quiet).Truncated()}
+	l := &launcher{Frame: fr, actions: acts, edit: links.Edit, links: links, onStart: onStart, picker: ui.NewSelect(nil), summary: ui.Body("").Coloured(ui.Quiet).Truncated()}
 	l.picker.OnChanged = func(string) {
 		if i, profiles := l.picker.SelectedIndex(), l.State.Profiles(); i >= 0 && i < len(profiles) {
 			l.State.Choose(profiles[i].Name)
@@ -57,9 +58,13 @@ func newLauncher(fr frame.Frame, acts *actions.Actions, links Links, onStart fun
 		return session.StartRequest{Cluster: cluster, Request: profile.Request}, found
 	}, l.takeOffer)
 	importing := ui.NewButton(msg.Text("import.label"), nil, links.Import)
+	export := ui.NewButton(msg.Text("export.label"), nil, func() {
+		profile, _ := l.State.Chosen()
+		links.Export(profile)
+	})
 	l.batch = ui.NewButton(msg.Text("run.label"), nil, l.runBatch)
 	l.box = ui.Card(ui.Column(8,
-		ui.Row(8, ui.Grow(l.picker), edit, add, importing, ui.Pad(0, 4, ui.Row(0)), l.button),
+		ui.Row(8, ui.Grow(l.picker), edit, export, add, importing, ui.Pad(0, 4, ui.Row(0)), l.button),
 		ui.Row(12, ui.Grow(ui.Column(2, l.summary, l.preview.Line)), l.batch), l.preview.Warnings.Container))
 	return l
 }
@@ -72,8 +77,7 @@ func (l *launcher) batchOnly() bool {
 
 func (l *launcher) runBatch() {
 	if profile, found := l.State.Chosen(); found {
-		l.Win.Raise()
-		l.newRunForm(profile, nil).open()
+		l.links.Run(profile)
 	}
 }
 
@@ -144,5 +148,13 @@ func (l *launcher) start() {
 			s.LastProfile = profile.Name
 			return nil
 		}, func(error) {}) // Only the picker's next default is lost.
+	}
+}
+
+func (l *launcher) again(s session.Session, change settings.Change) {
+	if s.Work == nil {
+		l.actions.StartAgain(s, change)
+	} else {
+		l.links.RunAgain(s, change)
 	}
 }

@@ -85,6 +85,8 @@ type Record struct {
 	Closed bool `json:"closed,omitempty"`
 	// Dismissed keeps a session off the list. It has ended, or its stop is waiting for a connection.
 	Dismissed bool `json:"dismissed,omitempty"`
+	// Seen is set once the user has looked at the ending.
+	Seen bool `json:"seen,omitempty"`
 }
 
 // A State is all that the state machine knows of a session.

@@ -1,4 +1,5 @@
-package work
+// Package batch is the section that asks what a batch job is to run. It knows no other section.
+package batch
 
 import (
 	"cmp"
@@ -26,8 +27,8 @@ type runForm struct {
 	page    *frame.Page
 	actions *actions.Actions
 	profile settings.Profile
-	// scheduler is the one that the main screen's last estimate named, if any.
-	scheduler *settings.Scheduler
+	// scheduler is the one that the cluster is known to have, if any.
+	scheduler settings.Scheduler
 	// given holds the offers that have been taken, and what was set for the job that is run again.
 	given settings.Change
 
@@ -43,16 +44,23 @@ const (
 	runsFile
 )
 
-func (l *launcher) newRunForm(profile settings.Profile, given settings.Change) *runForm {
+// Show asks what to run with a profile's request.
+func Show(fr frame.Frame, acts *actions.Actions, profile settings.Profile) {
+	fr.Win.Raise()
+	newRunForm(fr, acts, profile, nil).open()
+}
+
+func newRunForm(fr frame.Frame, acts *actions.Actions, profile settings.Profile, given settings.Change) *runForm {
+	cluster, _ := fr.State.ClusterOf(profile)
 	f := &runForm{
-		Frame: l.Frame, page: l.Win.NewPage(msg.WithValue("run.title", l.label(profile))), actions: l.actions, scheduler: &l.preview.Scheduler,
+		Frame: fr, page: fr.Win.NewPage(msg.WithValue("run.title", msg.OnCluster(profile.Name, cluster.Name))), actions: acts,
 		profile: profile, given: settings.Change{}, failure: frame.NewSlot(), kind: ui.NewSelect([]string{msg.Text("run.command"), msg.Text("run.file")}),
 	}
 	f.command, f.file = forms.NewInput("run.command-field", "", f.send), forms.NewInput("run.file-field", "", f.send)
 	f.time, f.dir = forms.NewInput("run.time-field", "", f.send), forms.NewInput("run.dir-field", profile.Request.Dir, f.send)
 	f.file.OnLeft, f.time.OnLeft = f.explainFile, func() { f.readTime() }
 	choose := ui.NewButton(msg.Text("run.choose"), theme.FolderOpenIcon(), func() {
-		forms.ChooseFile(l.Win, func(path string) {
+		forms.ChooseFile(fr.Win, func(path string) {
 			f.file.SetText(path)
 			f.explainFile()
 		})
@@ -71,10 +79,14 @@ func (l *launcher) newRunForm(profile settings.Profile, given settings.Change) *
 		f.body.Refresh()
 	}
 	f.kind.SetSelectedIndex(runsCommand)
-	if f.unlimited() {
-		f.time.Help = msg.Text("run.time-unlimited")
-		f.time.Field.Note(f.time.Help, ui.Quiet)
-	}
+	frame.Call(fr.Win, func() (session.Preview, error) {
+		return fr.Broker.Preview(f.page.Ctx, session.StartRequest{Cluster: cluster, Request: profile.Request})
+	}, func(preview session.Preview, _ error) {
+		if f.scheduler = preview.Scheduler; f.unlimited() {
+			f.time.Help = msg.Text("run.time-unlimited")
+			f.time.Field.Note(f.time.Help, ui.Quiet)
+		}
+	})
 	return f
 }
 
@@ -90,18 +102,13 @@ func (f *runForm) work() *forms.Input {
 	return f.command
 }
 
-// again starts an ended session anew. For a batch job it opens the form as it was, and with a change, which
-// corrects why the job failed, submits at once.
-func (l *launcher) again(s session.Session, change settings.Change) {
-	if s.Work == nil {
-		l.actions.StartAgain(s, change)
-		return
-	}
-	profile, found := l.State.Settings.Profile(s.Profile)
+// Again opens the form as it was for an ended job. With a change, which corrects why the job failed, it submits at once.
+func Again(fr frame.Frame, acts *actions.Actions, s session.Session, change settings.Change) {
+	profile, found := fr.State.Settings.Profile(s.Profile)
 	if !found || change != nil {
 		profile = settings.Profile{Name: s.Profile, Cluster: s.Cluster, Request: s.Request}
 	}
-	f := l.newRunForm(profile, s.Work.Given)
+	f := newRunForm(fr, acts, profile, s.Work.Given)
 	f.dir.SetText(cmp.Or(s.Work.StartDir, s.Request.Dir))
 	// The directives are read again, and may have been edited.
 	if f.time.SetText(s.Request.Time.String()); s.Work.Directed {
@@ -130,7 +137,7 @@ func withUnits(text string) string {
 // unlimited holds on a server with no scheduler, where a job needs no time limit.
 func (f *runForm) unlimited() bool {
 	cluster, _ := f.State.ClusterOf(f.profile)
-	return cmp.Or(cluster.NamedScheduler(), *f.scheduler).Kind().Local
+	return cmp.Or(cluster.NamedScheduler(), f.scheduler).Kind().Local
 }
 
 func (f *runForm) takeOffer(change settings.Change) {

@@ -1,4 +1,5 @@
-package editor
+// Package class is the section that imports a profile, and exports one for a class. It starts nothing, and knows no other section.
+package class
 
 import (
 	"cmp"
@@ -91,7 +92,7 @@ func showReview(win *frame.Window, state *frame.State, found profileio.Import) {
 			user.Reject(win, msg.Text("cluster.user.missing"))
 			return
 		}
-		saveAndLeave(state, page, add, failure, func(s *settings.Settings) (string, error) {
+		forms.SaveAndLeave(state, page, add, failure, func(s *settings.Settings) (string, error) {
 			profile, err := found.Save(s, userName)
 			return profile.Name, err
 		})
