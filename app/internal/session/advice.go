@@ -65,6 +65,8 @@ type Preview struct {
 	Problem *Problem `json:"problem,omitempty"`
 	// Caution is why it had better not.
 	Caution *Problem `json:"caution,omitempty"`
+	// Checked names those of settings.Fields that were checked on the cluster, in full, and found fine.
+	Checked []string `json:"checked,omitempty"`
 	// Scheduler is empty until it is known.
 	Scheduler settings.Scheduler `json:"scheduler,omitempty"`
 }
