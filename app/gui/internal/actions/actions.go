@@ -212,8 +212,11 @@ func (a *Actions) ForAlert(s session.Session, kind session.AlertKind) (label str
 // quitTimeout bounds the wait for a broker that does not answer.
 const quitTimeout = 10 * time.Second
 
-// Quit quits at once unless a session is live or a proxy is on, and otherwise asks what becomes of them.
-func (a *Actions) Quit() {
+// Quit first asks what becomes of changes that were not saved.
+func (a *Actions) Quit() { a.Win.AfterUnsaved(a.quit) }
+
+// quit quits at once unless a session is live or a proxy is on, and otherwise asks what becomes of them.
+func (a *Actions) quit() {
 	var proxied []string
 	for _, p := range a.State.Snapshot.Proxies {
 		proxied = append(proxied, p.Cluster)

@@ -48,7 +48,16 @@ type editor struct {
 }
 
 // Show opens the editor. A profile that is not in the settings is saved as a new one.
-func Show(fr frame.Frame, profile settings.Profile) {
+func Show(fr frame.Frame, profile settings.Profile) { ShowAt(fr, profile, "") }
+
+// ShowNew opens the editor on a new profile.
+func ShowNew(fr frame.Frame) {
+	cluster, _ := fr.State.ChosenCluster()
+	Show(fr, frame.StarterProfile(cluster, cluster.NamedScheduler(), fr.State.ProfileNames()))
+}
+
+// ShowAt is Show with the keyboard in one of settings.Fields.
+func ShowAt(fr frame.Frame, profile settings.Profile, fieldName string) {
 	e := &editor{Frame: fr, old: profile, cluster: ui.NewSelect(nil), failure: frame.NewSlot()}
 	e.isAdvanced = map[*forms.RequestField]bool{}
 	_, e.stored = fr.State.Settings.Profile(profile.Name)
@@ -77,6 +86,12 @@ func Show(fr frame.Frame, profile settings.Profile) {
 	e.choices.load(cluster, found)
 	e.page.Open(e.name.Entry, ui.Scrolled(ui.Card(form)),
 		e.preview.Line, e.preview.Warnings.Container, e.failure.Container, ui.Row(8, remove, ui.Grow(), cancel, e.save))
+	for _, field := range e.fields {
+		if field.Spec.Name == fieldName {
+			e.advanced.SetOpen(e.isAdvanced[field])
+			e.Win.Focus(field.Control)
+		}
+	}
 }
 
 func (e *editor) add(advanced bool, names ...string) (cells []fyne.CanvasObject) {

@@ -176,7 +176,7 @@ func SaveAndLeave(state *frame.State, page *frame.Page, button *ui.Button, failu
 		button.Enable()
 		if failure.Fail(err); err == nil {
 			state.Choose(chosen)
-			page.Leave()
+			page.LeaveUnasked()
 		}
 	})
 }

@@ -19,6 +19,8 @@ type Page struct {
 	Focus   fyne.Focusable
 	// Update, if set, redraws the page from the State. OnLeft, if set, runs as the page is left.
 	Update, OnLeft func()
+	// Unsaved, if set, has Leave ask before changes are lost.
+	Unsaved *Unsaved
 
 	win    *Window
 	title  string
@@ -52,6 +54,10 @@ func (p *Page) OnTop() bool { return p.win.top() == p }
 func (p *Page) Leave() {
 	w := p.win
 	if len(w.pages) == 1 || !p.OnTop() {
+		return
+	}
+	if p.changed() {
+		p.askToSave(func() {})
 		return
 	}
 	if p.cancel(); p.OnLeft != nil {
