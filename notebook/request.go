@@ -43,6 +43,9 @@ type Request struct {
 	Fresh bool `json:"fresh,omitempty"`
 	// Download has the packages fetched on the login node first, by Site.Download.
 	Download bool `json:"download,omitempty"`
+	// SharedEnv is a folder, read like Dir, where the built environment is looked for first.
+	// A job of the folder's owner builds it there, and everyone else only reads it.
+	SharedEnv string `json:"shared_env,omitempty"`
 
 	// Container is the image to run in: a file or link for Apptainer, or a name for Docker or Podman.
 	Container string `json:"container,omitempty"`
@@ -97,7 +100,7 @@ func (r Request) Check() error {
 	}
 	_, knownInterface := apps.For(string(r.Interface))
 	size := len(r.Setup) + len(r.RequirementsText)
-	for _, word := range slices.Concat([]string{r.Dir, r.Venv, r.Conda, r.Requirements, r.Container, r.Dockerfile}, r.Modules, r.Packages) {
+	for _, word := range slices.Concat([]string{r.Dir, r.Venv, r.Conda, r.Requirements, r.SharedEnv, r.Container, r.Dockerfile}, r.Modules, r.Packages) {
 		size += len(word)
 		if strings.ContainsFunc(word, unicode.IsControl) {
 			return wording.Errorf("%.80q holds a line break or control character", secrets.Mask(word))

@@ -72,6 +72,7 @@ var Fields = []Field{
 	scriptField("requirements-text", func(r *notebook.Request) *string { return &r.RequirementsText }),
 	boolField("fresh", func(r *notebook.Request) *bool { return &r.Fresh }),
 	boolField("download", func(r *notebook.Request) *bool { return &r.Download }),
+	textField("shared-env", func(r *notebook.Request) *string { return &r.SharedEnv }),
 	textField("container", func(r *notebook.Request) *string { return &r.Container }),
 	textField("dockerfile", func(r *notebook.Request) *string { return &r.Dockerfile }),
 	choiceField("interface", func(r *notebook.Request) *notebook.Interface { return &r.Interface }, notebook.Interfaces()...),
