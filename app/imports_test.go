@@ -27,8 +27,8 @@ var mayImport = map[string]string{
 	"~class":       section,
 	"~preferences": section,
 	"~tray":        section,
-	"~prompt":      api + " ~frame ~msg ~ui",
-	"~actions":     api + " ~forms ~frame ~status ~msg ~ui ~native",
+	"~prompt":      api + " ~forms ~frame ~msg ~ui",
+	"~actions":     api + " ~prompt ~forms ~frame ~status ~msg ~ui ~native",
 	"~forms":       api + " ~frame ~msg ~ui",
 	"~frame":       api + " ~msg ~ui",
 	"~status":      ".session .i18n ~msg",
@@ -61,7 +61,7 @@ var mayImport = map[string]string{
 const api = ".session .settings .profileio .i18n notebook tunnel"
 
 // section is what a section of the window may use.
-const section = api + " assets .wsl ~actions ~forms ~frame ~status ~msg ~ui ~native"
+const section = api + " assets .wsl ~actions ~prompt ~forms ~frame ~status ~msg ~ui ~native"
 
 // pure parts do no I/O, start nothing and share nothing.
 var pure = map[string][]string{

@@ -104,6 +104,11 @@ type Description struct {
 // Target is the last hop.
 func (d Description) Target() Target { return d.Hops[len(d.Hops)-1] }
 
+// Passes reports whether one of the hops is the one that a Prompt or an Error names.
+func (d Description) Passes(hop string) bool {
+	return slices.ContainsFunc(d.Hops, func(t Target) bool { return sshconfig.Host{Name: t.Host, User: t.User, Port: t.Port}.String() == hop })
+}
+
 // Describe opens no connection.
 func Describe(ctx context.Context, t Target, env Env) (Description, error) {
 	route, err := t.route(ctx, env)

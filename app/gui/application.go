@@ -127,7 +127,7 @@ func (a *application) closeWindow() {
 
 func (a *application) caller() session.Caller {
 	config, _ := a.State.File.Load() // The main screen reports broken settings.
-	return session.Caller{Env: a.Win.Computer.Env(), Clusters: config.Clusters, Prompter: prompt.Prompter{Win: a.Win}}
+	return session.Caller{Env: a.Win.Computer.Env(), Clusters: config.Clusters, Prompter: prompt.Prompter{Frame: a.Frame}}
 }
 
 func (a *application) watch(snapshots <-chan session.Snapshot) {

@@ -57,7 +57,7 @@ func TestPasswordIsHiddenAndSentAsTyped(t *testing.T) {
 		s.press(fyne.KeyReturn) // An empty password would use up a try.
 		s.fill("Password", " p w ")
 		s.seesNo("p w")
-		s.click("Remember it in this computer's keyring", "Continue")
+		s.click("Remember it, so that nbferry can reconnect by itself", "Continue")
 		s.replied(replies, tunnel.Answer{Text: " p w ", Remember: true}, nil)
 	})
 }

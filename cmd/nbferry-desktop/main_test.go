@@ -17,7 +17,7 @@ import (
 	"nbferry/testdata/testbed"
 )
 
-const remember = "Remember it in this computer's keyring"
+const remember = "Remember it, so that nbferry can reconnect by itself"
 
 // firstRun goes from the first screen as far as the question after the host key.
 func (l *laptop) firstRun(server testbed.Endpoint, user *testbed.User) {

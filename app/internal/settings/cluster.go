@@ -119,6 +119,40 @@ func (c Cluster) checkValues() error {
 // Address is where c signs in, before ssh_config applies.
 func (c Cluster) Address() Address { return Address{User: c.User, Host: c.Host, Port: c.Port} }
 
+// JumpHosts are the hops of a cluster that Check has passed.
+func (c Cluster) JumpHosts() (hops []Address) {
+	for text := range strings.SplitSeq(c.Jump, ",") {
+		if hop, err := ParseAddress(text); err == nil {
+			hops = append(hops, hop)
+		}
+	}
+	return hops
+}
+
+// WithJumpHosts keeps Jump as it was written if it says the same.
+func (c Cluster) WithJumpHosts(hops []Address) Cluster {
+	if !slices.Equal(hops, c.JumpHosts()) {
+		var texts []string
+		for _, hop := range hops {
+			texts = append(texts, hop.String())
+		}
+		c.Jump = strings.Join(texts, ",")
+	}
+	return c
+}
+
+// WithUser also gives the name to the jump hosts that had the cluster's old one.
+func (c Cluster) WithUser(name string) Cluster {
+	hops := c.JumpHosts()
+	for i, hop := range hops {
+		if hop.User != "" && hop.User == c.User {
+			hops[i].User = name
+		}
+	}
+	c.User = name
+	return c.WithJumpHosts(hops)
+}
+
 func (c Cluster) name() string { return c.Name }
 
 func (c Cluster) wrapError(err error) error { return wording.Errorf("cluster %.80q: %w", c.Name, err) }

@@ -8,10 +8,13 @@ import (
 
 	"fyne.io/fyne/v2"
 
+	"nbferry/app/gui/internal/forms"
 	"nbferry/app/gui/internal/frame"
 	"nbferry/app/gui/internal/msg"
 	"nbferry/app/gui/internal/ui"
 	"nbferry/app/internal/i18n"
+	"nbferry/app/internal/session"
+	"nbferry/app/internal/settings"
 	"nbferry/tunnel"
 )
 
@@ -21,10 +24,25 @@ const serverLines = 200
 // ErrDismissed is the answer to a prompt that the user has cancelled.
 var ErrDismissed = errors.New("the prompt was dismissed")
 
-type Prompter struct{ Win *frame.Window }
+type Prompter struct {
+	frame.Frame
+	// ChangeUser runs when the user has ended a sign-in to mend the user name. Without it,
+	// the name is changed for the saved cluster that asks, and that is signed in to.
+	ChangeUser func()
+}
+
+// Caller is the window's caller for a call that can be made again once the user name is mended.
+func Caller(fr frame.Frame, changeUser func()) session.Caller {
+	caller := fr.Broker.Caller()
+	caller.Prompter = Prompter{Frame: fr, ChangeUser: changeUser}
+	return caller
+}
 
 func (p Prompter) Ask(ctx context.Context, question tunnel.Prompt) (tunnel.Answer, error) {
 	d := &promptDialog{question: question, dialogs: &p.Win.Dialogs, replies: make(chan *tunnel.Answer, 1)}
+	if question.Kind == tunnel.AskPassword && question.Rejected {
+		d.changeUser = p.userChanger(ctx, question.Hop)
+	}
 	p.Win.Post(func() {
 		d.build()
 		p.Win.Raise()
@@ -44,12 +62,37 @@ func (p Prompter) Ask(ctx context.Context, question tunnel.Prompt) (tunnel.Answe
 	}
 }
 
+// userChanger is nil where no saved cluster signs in at the hop. It blocks.
+func (p Prompter) userChanger(ctx context.Context, hop string) func() {
+	if p.ChangeUser != nil {
+		return p.ChangeUser
+	}
+	caller := p.Broker.Caller()
+	for _, cluster := range caller.Clusters {
+		// One that cannot be described has no hops, and is not the one that asks.
+		if route, _ := tunnel.Describe(ctx, cluster.Target(), caller.Env); route.Passes(hop) {
+			return func() { forms.AskUserName(p.Frame, cluster, func() { p.signIn(cluster) }) }
+		}
+	}
+	return nil
+}
+
+func (p Prompter) signIn(cluster settings.Cluster) {
+	cluster = forms.AsSaved(p.State, cluster)
+	again := func() { p.signIn(cluster) }
+	p.Win.Background(func() error {
+		return p.Broker.SignIn(p.Win.Ctx, Caller(p.Frame, func() { forms.AskUserName(p.Frame, cluster, again) }), cluster)
+	}, func(err error) { forms.ReportSignIn(p.Frame, msg.Text("failed.sign-in"), cluster, err, again) })
+}
+
 // promptDialog is one question of a sign-in. A nil reply is Cancel.
 type promptDialog struct {
 	ui.Dialog
 	question tunnel.Prompt
 	dialogs  *ui.Dialogs
 	replies  chan *tunnel.Answer
+	// changeUser may be nil.
+	changeUser func()
 }
 
 func (d *promptDialog) reply(answer *tunnel.Answer) {
@@ -67,7 +110,13 @@ func (d *promptDialog) build() {
 	body := ui.Column(10, ui.Body(msg.WithValue("prompt.asker", q.Hop)).Coloured(ui.Quiet),
 		frame.OutputPanel(q.Banner, serverLines), frame.OutputPanel(q.Instruction, serverLines))
 	d.Body = body
-	if q.Rejected {
+	if d.changeUser != nil {
+		body.Add(ui.WarningPanel(ui.Body(msg.Text("prompt.rejected-user"))))
+		d.Buttons = append(d.Buttons, ui.NewButton(msg.Text("user.change"), nil, func() {
+			d.reply(nil)
+			d.changeUser()
+		}))
+	} else if q.Rejected {
 		body.Add(ui.WarningPanel(ui.Body(msg.Text("prompt.rejected"))))
 	}
 	text := strings.TrimSpace(msg.Printable(msg.Tail(q.Text, serverLines, 16<<10)))
@@ -77,10 +126,10 @@ func (d *promptDialog) build() {
 		body.Add(d.hostKey())
 	case tunnel.AskPassword:
 		d.Title = msg.Text("prompt.password.title")
-		body.Add(d.secret(passwordLabel(q.Hop, text), "prompt.password.remember"))
+		body.Add(d.secret(passwordLabel(q.Hop, text)))
 	case tunnel.AskPassphrase:
 		d.Title = msg.Text("prompt.passphrase.title")
-		body.Add(d.secret(msg.WithValue("prompt.passphrase.label", q.KeyFile), "prompt.passphrase.remember"))
+		body.Add(d.secret(msg.WithValue("prompt.passphrase.label", q.KeyFile)))
 	default:
 		d.Title = msg.Text("prompt.challenge.title")
 		body.Add(d.challenge(text))
@@ -106,8 +155,8 @@ func passwordLabel(hop, question string) string {
 	return question
 }
 
-func (d *promptDialog) secret(label string, rememberLabel i18n.ID) fyne.CanvasObject {
-	remember := ui.NewCheck(msg.Text(rememberLabel))
+func (d *promptDialog) secret(label string) fyne.CanvasObject {
+	remember := ui.NewCheck(msg.Text("prompt.remember"))
 	entry, submit := d.addEntry(false, func(text string) tunnel.Answer {
 		return tunnel.Answer{Text: text, Remember: remember.Checked}
 	})
@@ -116,7 +165,7 @@ func (d *promptDialog) secret(label string, rememberLabel i18n.ID) fyne.CanvasOb
 	if !d.question.CanRemember {
 		return ui.Column(8, field, ui.Small(msg.Text("prompt.no-keyring")))
 	}
-	return ui.Column(6, field, ui.Row(0, remember))
+	return ui.Column(6, field, ui.Row(0, remember), ui.Small(msg.Text("prompt.remember-help")))
 }
 
 func (d *promptDialog) challenge(text string) fyne.CanvasObject {
