@@ -46,6 +46,8 @@ type Request struct {
 	// SharedEnv is a folder, read like Dir, where the built environment is looked for first.
 	// A job of the folder's owner builds it there, and everyone else only reads it.
 	SharedEnv string `json:"shared_env,omitempty"`
+	// SharedEnvOwner, if set, is the user who must own that folder. Where others can write beside it, they could put one in its place.
+	SharedEnvOwner string `json:"shared_env_owner,omitempty"`
 
 	// Container is the image to run in: a file or link for Apptainer, or a name for Docker or Podman.
 	Container string `json:"container,omitempty"`
@@ -100,7 +102,7 @@ func (r Request) Check() error {
 	}
 	_, knownInterface := apps.For(string(r.Interface))
 	size := len(r.Setup) + len(r.RequirementsText)
-	for _, word := range slices.Concat([]string{r.Dir, r.Venv, r.Conda, r.Requirements, r.SharedEnv, r.Container, r.Dockerfile}, r.Modules, r.Packages) {
+	for _, word := range slices.Concat([]string{r.Dir, r.Venv, r.Conda, r.Requirements, r.SharedEnv, r.SharedEnvOwner, r.Container, r.Dockerfile}, r.Modules, r.Packages) {
 		size += len(word)
 		if strings.ContainsFunc(word, unicode.IsControl) {
 			return wording.Errorf("%.80q holds a line break or control character", secrets.Mask(word))
@@ -122,6 +124,8 @@ func (r Request) Check() error {
 		return wording.Errorf("choose a virtualenv or a conda environment, not both")
 	case r.Download && r.Container+r.Dockerfile != "":
 		return wording.Errorf("packages cannot be downloaded beforehand for a container; put them into its image")
+	case r.SharedEnv != "" && r.Container+r.Dockerfile != "":
+		return wording.Errorf("a container cannot use a shared environment; put the packages into its image")
 	case !knownInterface:
 		return wording.Errorf("%q is not an interface; choose lab or notebook", r.Interface)
 	case r.IdleStop < 0:

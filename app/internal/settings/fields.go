@@ -73,6 +73,7 @@ var Fields = []Field{
 	boolField("fresh", func(r *notebook.Request) *bool { return &r.Fresh }),
 	boolField("download", func(r *notebook.Request) *bool { return &r.Download }),
 	textField("shared-env", func(r *notebook.Request) *string { return &r.SharedEnv }),
+	textField("shared-env-owner", func(r *notebook.Request) *string { return &r.SharedEnvOwner }),
 	textField("container", func(r *notebook.Request) *string { return &r.Container }),
 	textField("dockerfile", func(r *notebook.Request) *string { return &r.Dockerfile }),
 	choiceField("interface", func(r *notebook.Request) *notebook.Interface { return &r.Interface }, notebook.Interfaces()...),

@@ -64,7 +64,7 @@ func TestWhatIsSavedIsWhatIsRead(t *testing.T) {
 			}
 		}
 		if p.Request.Container+p.Request.Dockerfile != "" {
-			p.Request.Download = false // A request with both is refused.
+			p.Request.Download, p.Request.SharedEnv = false, "" // A request with both is refused.
 		}
 		var want []Profile
 		err := f.Update(func(s *Settings) error {
