@@ -1,6 +1,7 @@
 package gui
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"testing"
@@ -9,7 +10,7 @@ import (
 	"fyne.io/fyne/v2"
 	"github.com/stretchr/testify/require"
 
-	"nbferry/app/internal/profileio"
+	"nbferry/app/gui/internal/forms"
 )
 
 // download puts a class's profile among older files.
@@ -25,54 +26,158 @@ func download(t *testing.T, home string) (path string) {
 	return path
 }
 
+// chooser opens a file chooser, and keeps what it gives.
+type chooser struct {
+	*student
+	got string
+}
+
+func (c *chooser) keep(path string) { c.got = path }
+
+func (c *chooser) gave(want string) {
+	c.t.Helper()
+	require.Equal(c.t, want, c.got, c.view().String())
+	c.got = ""
+}
+
+func (c *chooser) types(text string) {
+	c.t.Helper()
+	c.fill("Search this folder", text)
+	c.press(fyne.KeyReturn)
+}
+
+func choosing(t *testing.T, use func(*chooser)) {
+	t.Helper()
+	laterRun(t, func(s *student) { use(&chooser{student: s}) })
+}
+
 func TestAFileIsFoundByClicksByPartOfItsNameOrByItsPath(t *testing.T) {
-	const class, field, consent = "Your teacher gave you a profile? Open it, or drop it here", "Search this folder", "Add the profile Stats 201?"
-	firstRun(t, nil, func(s *student) {
-		path := download(s.t, s.home)
-		s.click(class, "Open")
-		s.sees("Type a name, or choose from the list.")
-		s.click("Downloads")
-		s.sees("[photos]\n[Stats é.nbferry]\n[essay.pdf]\n[Open]")
-		s.click("photos")
-		s.sees("This folder is empty.")
-		s.click("Up", "Stats é.nbferry")
-		s.sees(consent)
+	choosing(t, func(c *chooser) {
+		path := download(c.t, c.home)
+		open := func() {
+			forms.ChooseFile(c.u.Win, c.keep)
+			c.settle()
+		}
+		open()
+		c.click("Open")
+		c.sees("Type a name, or choose from the list.", "This computer\n[Home]\n[Downloads]\n")
+		c.click("Downloads")
+		c.sees("[photos]\n[Stats é.nbferry]\n[essay.pdf]\n[Open]")
+		c.click("photos")
+		c.sees("This folder is empty.")
+		c.click("Up", "Stats é.nbferry")
+		c.gave(path)
 
 		for _, typed := range []string{"STATS", path, ` "` + path + `"`, "~/Downloads/Stats é.nbferry"} {
-			s.click("Cancel", class)
-			s.fill(field, "absent")
-			s.press(fyne.KeyReturn)
-			s.sees("absent cannot be opened.")
-			s.fill(field, typed)
-			s.press(fyne.KeyReturn)
-			s.sees(consent)
+			open()
+			c.types("absent")
+			c.sees("absent cannot be opened.")
+			c.types(typed)
+			c.gave(path)
 		}
+
+		open()
+		c.click("Show hidden", ".hidden")
+		c.gave(filepath.Join(c.home, "Downloads", ".hidden"))
+		open()
+		c.types(".hid")
+		c.gave(filepath.Join(c.home, "Downloads", ".hidden"))
 	})
 }
 
-func TestSavingAsksBeforeItReplacesAndTellsOfAFailure(t *testing.T) {
-	laterRun(t, func(s *student) {
-		path := filepath.Join(s.home, "Thesis.nbferry")
-		holds := func(want string) {
-			text, _ := os.ReadFile(path)
-			require.Equal(s.t, want, string(text))
-		}
-		write(s.t, path, "older")
-		s.click("Edit", "Export for a class")
-		export := s.called("export Thesis")
-		export.export = profileio.Export{Text: "newer"}
-		s.end(export, nil)
-		s.click("Save as a file", "Save")
-		s.sees("Replace the file?")
-		s.press(fyne.KeyReturn)
-		holds("older")
-		s.click("Save", "Replace")
-		s.sees("Saved as " + path)
-		holds("newer")
+func TestTheUsualFoldersAreFoundUnderOtherNames(t *testing.T) {
+	home := t.TempDir()
+	for _, folder := range []string{".config", "Bureau", "OneDrive/Documents", "Documents"} {
+		require.NoError(t, os.MkdirAll(filepath.Join(home, folder), 0o700))
+	}
+	write(t, filepath.Join(home, ".config", "user-dirs.dirs"), "XDG_DESKTOP_DIR=\"$HOME/Bureau\"\nXDG_DOWNLOAD_DIR=\"$HOME/\"\n")
+	require.Equal(t, []forms.Place{
+		{Label: "Desktop", Path: filepath.Join(home, "Bureau")}, {Label: "Documents", Path: filepath.Join(home, "OneDrive", "Documents")},
+	}, forms.UsualFolders(home))
+}
 
-		s.click("Save as a file")
-		s.fill("File name", "absent/Thesis.nbferry")
-		s.click("Save")
-		s.sees("could not be saved.", "[Save as a file]")
+func TestSavingAsksBeforeItReplaces(t *testing.T) {
+	choosing(t, func(c *chooser) {
+		path := filepath.Join(c.home, "Thesis.nbferry")
+		save := func() {
+			forms.ChooseFileToSave(c.u.Win, "Thesis.nbferry", c.keep)
+			c.settle()
+			c.click("Save")
+		}
+		save()
+		c.gave(path)
+
+		write(c.t, path, "older")
+		save()
+		c.sees("Replace the file?")
+		c.press(fyne.KeyReturn)
+		c.gave("")
+		c.click("Save", "Replace")
+		c.gave(path)
+	})
+}
+
+func TestAFolderOnTheClusterIsChosenByClicks(t *testing.T) {
+	choosing(t, func(c *chooser) {
+		c.putOnCluster("thesis/.venv/", "thesis/notes.txt", "$SCRATCH/runs/")
+		c.offerings.Folders = []string{"$SCRATCH", "~/projects/def-pi/ada"}
+		open := func(start string) {
+			forms.ChooseOnCluster(c.u.Frame, rorqual, forms.WantFolder, start, c.keep)
+			c.settle()
+		}
+		open("gone")
+		c.sees("rorqual\n[Home]\n[scratch]\n[def-pi]\n", "/home/ada on rorqual")
+		c.seesNo("This computer")
+		c.click("Choose this folder")
+		c.gave("~")
+
+		open("thesis/notes.txt")
+		c.sees("There are no folders in this one.")
+		c.types("notes.txt")
+		c.sees("That is a file.")
+		c.fill("Search this folder", "")
+		c.click("Show hidden", ".venv", "Choose this folder")
+		c.gave("~/thesis/.venv")
+
+		open("")
+		c.click("def-pi")
+		c.sees("~/projects/def-pi/ada was not found.", "[thesis]")
+		c.click("scratch", "runs")
+		c.press(fyne.KeyReturn)
+		c.gave("/scratch/ada/runs")
+	})
+}
+
+func TestAFileOnEitherComputerSaysWhereItIs(t *testing.T) {
+	choosing(t, func(c *chooser) {
+		path := download(c.t, c.home)
+		c.putOnCluster("$SCRATCH/it's $here.txt", "$SCRATCH/two\nlines.txt")
+		c.offerings.Folders = []string{"$SCRATCH"}
+		forms.ChooseOnEither(c.u.Frame, rorqual, c.keep)
+		c.settle()
+		c.click("scratch", "two\uFFFDlines.txt")
+		c.sees("cannot be used.")
+		c.click("it's $here.txt")
+		c.gave("cluster:/scratch/ada/it's $here.txt")
+
+		forms.ChooseOnEither(c.u.Frame, rorqual, c.keep)
+		c.settle()
+		c.click("scratch", "Downloads", "Stats é.nbferry")
+		c.gave(path)
+	})
+}
+
+func TestALongFolderIsShownAPartAtATime(t *testing.T) {
+	choosing(t, func(c *chooser) {
+		for i := range 70 {
+			c.putOnCluster(fmt.Sprintf("run-%02d/", i))
+		}
+		forms.ChooseOnCluster(c.u.Frame, rorqual, forms.WantFolder, "", c.keep)
+		c.settle()
+		c.seesNo("[run-60]")
+		c.click("Show more (10)")
+		c.press(fyne.KeyReturn)
+		c.press(fyne.KeyReturn)
+		c.gave("~/run-60")
 	})
 }

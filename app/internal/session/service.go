@@ -108,6 +108,9 @@ type Service struct {
 	// StopProxy switches the proxy of the cluster with that name off, if it is on.
 	StopProxy func(ctx context.Context, cluster string) error
 
+	// Browse signs in if need be, and tells what is at a path, which is read like a request's folder. It needs no job.
+	Browse func(ctx context.Context, c Caller, cluster settings.Cluster, at notebook.Path) (notebook.Listing, error)
+
 	// Space measures it, after removing the folders of ended sessions if clean is set.
 	Space func(ctx context.Context, c Caller, cluster settings.Cluster, clean bool) ([]notebook.Space, error)
 

@@ -27,6 +27,7 @@ var (
 	Background   = load(files, "background.sh")
 	Check        = load(files, "check.sh")
 	Places       = load(job.Core, "paths.sh") + load(files, "places.sh")
+	Browse       = Places + load(files, "browse.sh")
 	Requests     = load(files, "requests.sh")
 	Software     = Places + load(files, "software.sh")
 	Submitter    = load(files, "submitter.sh")

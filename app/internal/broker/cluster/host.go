@@ -103,6 +103,7 @@ type Files interface {
 	Output(ctx context.Context, j notebook.Job, offset int64) (notebook.Output, error)
 	Usage(context.Context, notebook.Job) (*notebook.Usage, []notebook.Sample, error)
 	ReadFile(ctx context.Context, path, dir string) ([]byte, error)
+	Browse(context.Context, notebook.Path) (notebook.Listing, error)
 
 	Software(context.Context) (notebook.Software, error)
 	Environments(context.Context, notebook.KnownJobs) ([]notebook.Environment, error)

@@ -1,0 +1,157 @@
+package forms
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"nbferry/app/gui/internal/frame"
+	"nbferry/app/gui/internal/msg"
+	"nbferry/app/internal/i18n"
+	"nbferry/app/internal/session"
+	"nbferry/app/internal/settings"
+	"nbferry/notebook"
+)
+
+// A computer is where the file chooser looks: this one, or a cluster.
+type computer interface {
+	title() string
+	// browse blocks. It fails for a path that cannot be opened, with fs.ErrNotExist where nothing is there.
+	browse(ctx context.Context, at string) (notebook.Listing, error)
+	// resolve is the path that was typed in a folder. whole is false for a name that starts there.
+	resolve(folder, typed string) (at string, whole bool)
+	join(folder, name string) string
+	// spell is a path as a field takes it.
+	spell(notebook.Listing) string
+}
+
+// A Place is one of the usual folders.
+type Place struct{ Label, Path string }
+
+type laptop struct{ home string }
+
+func (laptop) title() string { return msg.Text("browse.laptop") }
+
+func (laptop) join(folder, name string) string { return filepath.Join(folder, name) }
+
+func (laptop) spell(l notebook.Listing) string { return string(l.Path) }
+
+func (l laptop) resolve(folder, typed string) (string, bool) {
+	if rest, inHome := strings.CutPrefix(filepath.ToSlash(typed)+"/", "~/"); inHome {
+		return filepath.Join(l.home, rest), true
+	}
+	if filepath.IsAbs(typed) {
+		return filepath.Clean(typed), true
+	}
+	return filepath.Join(folder, typed), false
+}
+
+func (l laptop) browse(_ context.Context, at string) (notebook.Listing, error) {
+	listing := notebook.Listing{Path: notebook.Path(at), Home: notebook.Path(l.home), Kind: notebook.PathFile}
+	info, err := os.Stat(at)
+	if err == nil && info.IsDir() {
+		listing.Kind = notebook.PathFolder
+		listing.Entries, listing.Partial, err = ReadFolder(at)
+	}
+	return listing, err
+}
+
+// ReadFolder lists a folder on this computer. partial is set if it has more than were read. It blocks.
+func ReadFolder(folder string) (entries []notebook.Entry, partial bool, err error) {
+	const most = 10 * notebook.MaxEntries
+	dir, err := os.Open(folder)
+	if err != nil {
+		return nil, false, err
+	}
+	defer func() { _ = dir.Close() }()
+	names, err := dir.Readdirnames(most)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return nil, false, err
+	}
+	for _, name := range names {
+		if info, err := os.Stat(filepath.Join(folder, name)); err == nil && (info.IsDir() || info.Mode().IsRegular()) {
+			entries = append(entries, notebook.Entry{Name: notebook.Path(name), IsFolder: info.IsDir(), ModifiedAt: info.ModTime()})
+		}
+	}
+	return entries, len(names) == most, nil
+}
+
+// UsualFolders are those of Desktop, Documents and Downloads that this computer has. It opens none of
+// them, for which macOS would ask the user.
+func UsualFolders(home string) (places []Place) {
+	// Linux names them in the user's language, and OneDrive takes Windows's into its own folder.
+	renamed, _ := os.ReadFile(filepath.Join(home, ".config", "user-dirs.dirs"))
+	for _, usual := range []struct {
+		label     i18n.ID
+		name, xdg string
+	}{{"browse.desktop", "Desktop", "DESKTOP"}, {"browse.documents", "Documents", "DOCUMENTS"}, {"browse.downloads", "Downloads", "DOWNLOAD"}} {
+		names := []string{filepath.Join("OneDrive", usual.name), usual.name}
+		if m := regexp.MustCompile(`(?m)^XDG_` + usual.xdg + `_DIR="\$HOME/(.+)"`).FindSubmatch(renamed); m != nil {
+			names = []string{string(m[1]), usual.name}
+		}
+		for _, name := range names {
+			if info, err := os.Stat(filepath.Join(home, name)); err == nil && info.IsDir() {
+				places = append(places, Place{msg.Text(usual.label), filepath.Join(home, name)})
+				break
+			}
+		}
+	}
+	return places
+}
+
+type loginNode struct {
+	broker  frame.Broker
+	cluster settings.Cluster
+	// prefix tells its paths from this computer's, where a field takes both.
+	prefix string
+}
+
+func (n loginNode) title() string { return n.cluster.Name }
+
+func (loginNode) join(folder, name string) string { return path.Join(folder, name) }
+
+func (n loginNode) spell(l notebook.Listing) string {
+	return n.prefix + string(l.Path.FromHome(l.Home))
+}
+
+func (loginNode) resolve(folder, typed string) (string, bool) {
+	if typed = strings.TrimPrefix(typed, notebook.OnCluster); strings.IndexAny(typed, "/~$") == 0 {
+		return typed, true
+	}
+	return path.Join(folder, typed), false
+}
+
+func (n loginNode) browse(ctx context.Context, at string) (notebook.Listing, error) {
+	listing, err := n.broker.Browse(ctx, n.broker.Caller(), n.cluster, notebook.Path(at))
+	if err == nil && listing.Kind != notebook.PathFolder && listing.Kind != notebook.PathFile {
+		message := msg.WithValue("browse.missing", shownName(at))
+		if listing.Kind == notebook.PathUnreadable {
+			message = msg.WithValue("browse.forbidden", shownName(at))
+		}
+		err = errors.Join(&session.Problem{Message: message, Hint: msg.Text("files.hint")}, fs.ErrNotExist)
+	}
+	return listing, err
+}
+
+// places names each of the survey's folders by its last part that is not the user's name.
+func (n loginNode) places(folders []string) (places []Place) {
+	for _, folder := range folders {
+		label := path.Base(strings.TrimSuffix(folder, "/"+n.cluster.User))
+		if variable, found := strings.CutPrefix(label, "$"); found {
+			label = strings.ToLower(variable)
+		}
+		places = append(places, Place{label, folder})
+	}
+	return places
+}
+
+// shownName is a name or a path on one line, with a mark for what is not text.
+func shownName(name string) string {
+	return msg.Printable(strings.NewReplacer("\n", "\uFFFD", "\r", "\uFFFD", "\t", " ").Replace(strings.ToValidUTF8(name, "\uFFFD")))
+}

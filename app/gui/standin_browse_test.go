@@ -1,0 +1,58 @@
+package gui
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"nbferry/app/gui/internal/forms"
+	"nbferry/app/internal/session"
+	"nbferry/app/internal/settings"
+	"nbferry/notebook"
+)
+
+const clusterHome = "/home/ada"
+
+// onCluster is the file that stands in for one on the cluster, whose folders are all under a hidden one of the laptop's.
+func (w *world) onCluster(at string) string {
+	return filepath.Join(w.home, ".cluster", absoluteOnCluster(at))
+}
+
+func absoluteOnCluster(at string) string {
+	if at = strings.Replace(at, "$SCRATCH", "/scratch/ada", 1); path.IsAbs(at) {
+		return at
+	}
+	return path.Join(clusterHome, strings.TrimPrefix(at, "~"))
+}
+
+// putOnCluster makes empty files there, or folders for the names that end in a slash.
+func (w *world) putOnCluster(paths ...string) {
+	for _, at := range paths {
+		folder, name := path.Split(at)
+		err := os.MkdirAll(w.onCluster(folder), 0o700)
+		if name != "" {
+			err = errors.Join(err, os.WriteFile(w.onCluster(at), nil, 0o600))
+		}
+		if err != nil {
+			panic(err)
+		}
+	}
+}
+
+func (w *world) Browse(_ context.Context, _ session.Caller, _ settings.Cluster, at notebook.Path) (notebook.Listing, error) {
+	w.putOnCluster("~/")
+	listing := notebook.Listing{Path: notebook.Path(absoluteOnCluster(string(at))), Home: clusterHome, Kind: notebook.PathFile}
+	info, err := os.Stat(w.onCluster(string(at)))
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		listing.Kind, err = notebook.PathMissing, nil
+	case err == nil && info.IsDir():
+		listing.Kind = notebook.PathFolder
+		listing.Entries, listing.Partial, err = forms.ReadFolder(w.onCluster(string(at)))
+	}
+	return listing, err
+}
