@@ -67,7 +67,11 @@ func Dial(ctx context.Context, t Target, opts Options) (*Conn, error) {
 		}
 		if err := c.addHop(ctx, route[i], pin, person, opts); err != nil {
 			c.Close()
-			return nil, person.explain(err)
+			err = person.explain(err)
+			if e, ok := errors.AsType[*Error](err); ok {
+				e.AtJumpHost = i < last
+			}
+			return nil, err
 		}
 	}
 	c.neededPerson = person.needed

@@ -45,6 +45,8 @@ type Error struct {
 	// Attended is set if a sign-in had needed a person by the time that it failed, as for
 	// a push at a jump host. Whatever its Kind, it must not be repeated with nobody there.
 	Attended bool
+	// AtJumpHost is set if a sign-in failed before its last hop.
+	AtJumpHost bool
 }
 
 func (e *Error) Error() string {

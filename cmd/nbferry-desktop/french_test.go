@@ -40,7 +40,7 @@ func TestOnAFrenchDesktopWindowTrayNotificationsAndPageAreFrench(t *testing.T) {
 	l.shot("fr-editor-mistake")
 	l.fill("Mémoire", "1,5 Go")
 	l.click("Enregistrer")
-	l.sees("1 cœur · 1,5\u00a0Go", "L'ordonnanceur prévoit")
+	l.sees("1 cœur · 1,5\u00a0Go", "La grappe prévoit")
 
 	l.closeWindow()
 	l.trayHas("Tout arrêter")

@@ -21,7 +21,7 @@ func (l *laptop) openChoices(label string) {
 func TestATeacherPicksFromTheClusterAndAStudentOpensTheirFile(t *testing.T) {
 	t.Parallel()
 	teacher, _ := signedIn(t)
-	teacher.sees("The scheduler expects it to start")
+	teacher.sees("The cluster expects it to start")
 	teacher.click("Import")
 	teacher.fill("Line or script", "salloc -J Course -p short -t 9:00:00 --x11")
 	teacher.shot("import-paste")

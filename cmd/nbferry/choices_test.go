@@ -70,7 +70,7 @@ func TestClusterInfoMatchesSinfoAndASecondGPUJobGetsAnotherCard(t *testing.T) {
 		if len(s.GPUs) != 1 || s.GPUs[0] == "0" || s.Node != "g1" {
 			t.Fatalf("the second job has the cards %q on %s", s.GPUs, s.Node)
 		}
-		holds(t, start.stderr.String(), "The scheduler expects it to start", "cards on that node: "+s.GPUs[0])
+		holds(t, start.stderr.String(), "The cluster expects it to start", "cards on that node: "+s.GPUs[0])
 		holds(t, l.user.Admin(t, "scontrol --details show job "+s.JobID), "IDX:"+s.GPUs[0], "Account=def-class")
 		equal(t, "the cell's card", testbed.Jupyter(t, s.URL).Kernel().Run(`import os; print(os.environ["CUDA_VISIBLE_DEVICES"])`), s.GPUs[0])
 	})

@@ -93,7 +93,7 @@ func TestAMissingPackageIsNamedAndCanBeDownloadedOnTheLoginNode(t *testing.T) {
 	must(t, os.WriteFile(filepath.Join(l.home, "needs.txt"), []byte("\ufeffrare\r\n"), 0o600))
 
 	failed := l.beginStart("--requirements", "needs.txt").exits(1)
-	holds(t, failed.String(), "The package rare is not available", "Download it on the login node: --download")
+	holds(t, failed.String(), "The package rare is not available", "Download it before the job: --download")
 	holds(t, l.runs("--module", "notebook/6", "--requirements", "needs.txt", "--download", "--", "python", "-c", "import rare; print('it is', rare.answer)"), "it is 42")
 	s := l.start("--package", "http://127.0.0.1:"+port+"/rare/rare-1-py3-none-any.whl", "--download")
 	equal(t, "the package", testbed.Jupyter(t, s.URL).Kernel().Run("import rare; rare.answer"), "42")

@@ -75,7 +75,7 @@ func TestRenewKeepsTheLinkAsksOnATerminalStartsFromTodaysProfileAndIsCancelled(t
 	queued("2:00:00 1200M 2")
 	holds(t, l.begin("renew", old.ID, "--time", "3h").exits(1).stderr.String(), "already has a renewal")
 	equal(t, "the job", decode[session](l.ok("renew", old.ID, "--cancel", "--json")).JobID, old.JobID)
-	asked.shows("The renewal was cancelled.").exits(1)
+	asked.shows("The new job was cancelled.").exits(1)
 
 	unasked := l.begin("renew", old.ID)
 	queued("1:30:00 1200M 2")

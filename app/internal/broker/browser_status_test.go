@@ -258,7 +258,7 @@ func TestSignInFromATabAsksInTheWindowOrSaysWhatToDo(t *testing.T) {
 	r.sshd.Reset()
 	page.reads(statusItem, "Sign in to resume")
 	page.press(tab.SignIn)
-	page.reads(banners, "nbferry list --cluster test")
+	page.reads(banners, "Open the nbferry app, and try again.")
 	page.Shoot("notebook6-sign-in")
 
 	ctx, closeWindow := context.WithCancel(t.Context())

@@ -35,7 +35,7 @@ func TestNothingIsDialledUnattendedAfterASignInThatNeededAPerson(t *testing.T) {
 		for range 2 {
 			l.site.Reset()
 			l.waitsForUser(opened.Session.ID)
-			l.Contains(l.page(opened.URL), "nbferry open "+string(opened.Session.ID))
+			l.Contains(l.page(opened.URL), "This page then reloads by itself.")
 			l.Equal(opened.URL, l.open(opened.Session.ID).URL)
 		}
 		l.Equal(3, l.site.Count(model.Dial))

@@ -137,7 +137,7 @@ func TestATabsSignInAsksInTheWindowOrSaysWhatToDo(t *testing.T) {
 		l.site.Reset()
 		page.click(tab.SignIn, nil)
 		view := page.shows(func(v tab.View) bool { return len(v.Banners) == 2 })
-		l.Contains(view.Banners[1].Hint, "uni")
+		l.Contains(view.Banners[1].Hint, "Open the nbferry app")
 		l.Equal(2, l.student.asked())
 
 		ctx, closeWindow := context.WithCancel(l.ctx())

@@ -64,7 +64,7 @@ func TestSecondFactorWaitsForTheUserWithoutDialling(t *testing.T) {
 	browser := testbed.Browser(t)
 	tab := browser.Open(opened.URL)
 	statusTab{tab}.reads("main button", "Sign in")
-	tab.WaitText("nbferry open " + string(id))
+	tab.WaitText("This page then reloads by itself.")
 	// A page without the token has no buttons. It has reloaded itself twice by the time that this mark is twice gone.
 	bare := browser.Open("http://" + port.Address(opened.Session.LocalPort))
 	for range 2 {

@@ -76,7 +76,7 @@ func pageFor(s *session.Session) port.Page {
 	page := port.Page{Title: s.State.Label(), Status: s.Status, Hint: i18n.Text("page.wait"), Final: s.State == session.Ended}
 	switch {
 	case s.State == session.NeedsSignIn:
-		page.Hint = i18n.With("page.sign-in", i18n.Args{"Subject": string(s.ID)})
+		page.Hint = i18n.Text("page.sign-in")
 	case page.Final && s.Attached:
 		page.Hint = i18n.Text("page.ended")
 	case page.Final:

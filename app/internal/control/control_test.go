@@ -178,7 +178,7 @@ func TestAnotherVersionDoesNothingButQuit(t *testing.T) {
 	_, helloErr := client.Hello(t.Context())
 	_, startErr := client.Start(t.Context(), session.Caller{}, session.StartRequest{})
 	for _, err := range []error{helloErr, startErr} {
-		if p, ok := errors.AsType[*session.Problem](err); !ok || p.Code != OtherVersion || !strings.Contains(p.Hint, "nbferry quit") {
+		if p, ok := errors.AsType[*session.Problem](err); !ok || p.Code != OtherVersion || !strings.Contains(p.CommandHint, "nbferry quit") {
 			t.Errorf("got %#v", err)
 		}
 	}

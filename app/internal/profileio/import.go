@@ -64,7 +64,7 @@ func readShared(text string) (Import, error) {
 	in := Import{Profile: s.Profiles[0], Cluster: s.Clusters[0], Shared: true}
 	// A key file is a path on the student's computer, and a user name would sign them in as someone else.
 	if c := in.Cluster; c.Identity != "" || c.User != "" || strings.Contains(c.Jump, "@") {
-		return Import{}, wording.Errorf("a class profile may not name a user or a key file; make one with `nbferry profile export`")
+		return Import{}, wording.Errorf("a class profile may not name a user or a key file; ask its author to export it for a class")
 	}
 	in.Cluster.Expires, in.Profile.Request = "", onCluster(in.Profile.Request)
 	in.Profile.Request.Additions = ""

@@ -23,6 +23,8 @@ type Problem struct {
 	// Message is one plain sentence, and Hint the next step.
 	Message string `json:"message"`
 	Hint    string `json:"hint"`
+	// CommandHint goes on from Hint with what to type. Only the command line shows it.
+	CommandHint string `json:"command_hint,omitempty"`
 	// Detail is the cluster's own words.
 	Detail string `json:"detail"`
 	// Link is a page of the site's that may say more.
@@ -31,6 +33,8 @@ type Problem struct {
 	Offers []Offer `json:"offers,omitempty"`
 	// Field names the one of settings.Fields that is at fault, if one is.
 	Field string `json:"field,omitempty"`
+	// AtJumpHost is set where a sign-in failed on its way to the cluster.
+	AtJumpHost bool `json:"at_jump_host,omitempty"`
 	// Others are what else was found wrong with the same request.
 	Others []Problem `json:"others,omitempty"`
 }
@@ -52,13 +56,19 @@ func (p *Problem) Error() string { return p.Message }
 
 // NewProblem takes its words from problem.CODE.message and problem.CODE.hint in the catalogue.
 func NewProblem(code Code, args i18n.Args, detail string) *Problem {
-	return &Problem{
-		Code:    code,
-		Message: i18n.With(i18n.ID("problem."+code+".message"), args),
-		Hint:    i18n.With(i18n.ID("problem."+code+".hint"), args),
-		Detail:  detail,
-	}
+	p := &Problem{Code: code, Message: i18n.With(i18n.ID("problem."+code+".message"), args), Detail: detail}
+	p.SetHint(i18n.ID("problem."+code+".hint"), args)
+	return p
 }
+
+// SetHint takes the Hint from id, and the CommandHint from ID-command if the catalogue has that.
+func (p *Problem) SetHint(id i18n.ID, args i18n.Args) {
+	command := id + "-command"
+	p.Hint, p.CommandHint = i18n.With(id, args), i18n.When(i18n.Has(command), i18n.With(command, args))
+}
+
+// WholeHint is the next step as the command line gives it.
+func (p *Problem) WholeHint() string { return i18n.Join(" ", p.Hint, p.CommandHint) }
 
 // Problem is the code's problem, where its words have no places to fill.
 func (c Code) Problem() *Problem { return NewProblem(c, nil, "") }
@@ -153,7 +163,12 @@ func explainTunnel(e *tunnel.Error) *Problem {
 	if host == "" {
 		host = i18n.Text("session.the-cluster")
 	}
-	return NewProblem(Code(e.Kind), i18n.Args{"Hop": e.Hop, "Host": host}, CleanDetail(detail))
+	p := NewProblem(Code(e.Kind), i18n.Args{"Hop": e.Hop, "Host": host}, CleanDetail(detail))
+	if p.AtJumpHost = e.AtJumpHost; e.AtJumpHost && e.Kind == tunnel.HostKeyChanged {
+		// A cluster's own fingerprint can be pinned, and a jump host's cannot.
+		p.SetHint("problem.host-key-changed.hint-jump-host", nil)
+	}
+	return p
 }
 
 // CleanDetail is as much of the cluster's output as belongs under a problem, with no secret.

@@ -34,7 +34,7 @@ func ParseAddress(text string) (Address, error) {
 		rest = strings.TrimSuffix(link, "/")
 	}
 	if strings.Contains(rest, "://") {
-		return Address{}, wording.Errorf("that is a web address; give the name that you would give to ssh, like me@login.example.org")
+		return Address{}, wording.Errorf("that is a web address; give the cluster's address for signing in, like login.example.org")
 	}
 	var a Address
 	if at := strings.LastIndex(rest, "@"); at >= 0 {
@@ -123,7 +123,7 @@ func ParseFingerprint(text string) (string, error) {
 	hash = strings.TrimRight(strings.TrimSpace(hash), "=.")
 	sum, err := base64.RawStdEncoding.DecodeString(hash)
 	if !strings.EqualFold(kind, "SHA256") || err != nil || len(sum) != 32 || len(hash) != 43 {
-		return "", wording.Errorf("%.80q is not a host key's fingerprint; it is SHA256: and 43 characters, as `ssh-keygen -l` prints it", text)
+		return "", wording.Errorf("%.80q is not a host key's fingerprint; it is SHA256: and 43 characters", text)
 	}
 	return "SHA256:" + hash, nil
 }

@@ -31,7 +31,7 @@ func Args(pairs ...string) i18n.Args {
 
 // Problem gives the sentence, the next step, the flags that would mend it, and the cluster's own words set apart.
 func Problem(p *session.Problem) string {
-	parts := []string{p.Message, p.Hint, p.Link}
+	parts := []string{p.Message, p.WholeHint(), p.Link}
 	for _, offer := range p.Offers {
 		parts = append(parts, "  "+offer.Label+": "+ChangeFlags(offer.Change))
 	}

@@ -11,7 +11,7 @@ import (
 )
 
 // masked returns a copy of a result in which all that holds a user's own lines is Masked, however deep.
-// So no command can forget to, and the original is still fit to run.
+// So no command can forget to, and the original is still fit to run. Each problem's two hints become its one hint.
 func masked[T any](value T) T {
 	mask(reflect.ValueOf(&value).Elem())
 	return value
@@ -31,6 +31,9 @@ func mask(v reflect.Value) {
 		*own = own.Masked()
 	case *profileio.Remark:
 		own.Text = secrets.Mask(own.Text)
+	case *session.Problem:
+		own.Hint, own.CommandHint = own.WholeHint(), ""
+		maskParts(v)
 	default:
 		maskParts(v)
 	}

@@ -33,3 +33,18 @@ func TestJSONHidesEveryRequestsSecretsAndLeavesTheOriginalWhole(t *testing.T) {
 	require.NoError(t, err)
 	require.JSONEq(t, string(before), string(after))
 }
+
+func TestAProblemsCommandIsPrintedAndIsPartOfItsHintInJSON(t *testing.T) {
+	problem := session.SignInNeeded.About("k3x9", "")
+	problem.Others = []session.Problem{*session.ModuleFailed.About("pandas", "")}
+	require.NotContains(t, problem.Hint, "nbferry open")
+
+	var printed, said strings.Builder
+	(&Output{Stdout: &printed, Stderr: &said, JSON: true}).Fail(problem)
+	require.Contains(t, said.String(), problem.Hint+" Run `nbferry open k3x9`.")
+	var got struct{ Problem session.Problem }
+	require.NoError(t, json.Unmarshal([]byte(printed.String()), &got))
+	require.Equal(t, problem.Hint+" Run `nbferry open k3x9`.", got.Problem.Hint)
+	require.Contains(t, got.Problem.Others[0].Hint, "`module spider`")
+	require.NotContains(t, printed.String(), "command_hint")
+}

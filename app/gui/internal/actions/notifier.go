@@ -141,7 +141,7 @@ func (n *Notifier) Remind() {
 }
 
 func (n *Notifier) show(note native.Notification) {
-	note.Title, note.Body = msg.Printable(note.Title), msg.Printable(msg.QuoteCommands(note.Body))
+	note.Title, note.Body = msg.Printable(note.Title), msg.Printable(note.Body)
 	for _, act := range []*func(){&note.OnClick, &note.OnAction} {
 		if direct := *act; direct != nil {
 			*act = func() { n.Win.Post(direct) }

@@ -135,7 +135,7 @@ func remarkList(heading string, remarks []profileio.Remark) fyne.CanvasObject {
 		list.Add(row)
 	}
 	if more := len(remarks) - remarksShown; more > 0 {
-		list.Add(ui.Small(msg.QuoteCommands(msg.Count("import.more", more))))
+		list.Add(ui.Small(msg.Count("import.more", more)))
 	}
 	list.Hidden = len(remarks) == 0
 	return list

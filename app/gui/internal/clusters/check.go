@@ -68,7 +68,7 @@ func stepRow(step session.CheckStep) fyne.CanvasObject {
 	}
 	text := ui.Column(5, ui.TopRow(10, ui.Strong(step.Title).NoWrap(), ui.Grow(ui.Body(msg.Printable(step.Found)).Coloured(ui.Quiet))))
 	if step.Problem != nil {
-		text.Add(ui.Body(i18n.Join(" ", step.Problem.Message, msg.QuoteCommands(step.Problem.Hint))))
+		text.Add(ui.Body(i18n.Join(" ", step.Problem.Message, step.Problem.Hint)))
 		text.Add(frame.OutputPanel(step.Problem.Detail, 10))
 	}
 	return ui.TopRow(10, ui.Icon(icon, tone), ui.Grow(text), ui.Body(outcomeLabel(step.Outcome)).Coloured(tone).NoWrap())

@@ -14,7 +14,7 @@ import (
 
 // ProblemText is the sentence, the next step and the cluster's own words.
 func ProblemText(p session.Problem) fyne.CanvasObject {
-	return ui.Column(5, ui.Strong(p.Message), ui.Body(i18n.Join(" ", msg.QuoteCommands(p.Hint), msg.IfValue("see", p.Link))), OutputPanel(p.Detail, 10))
+	return ui.Column(5, ui.Strong(p.Message), ui.Body(i18n.Join(" ", p.Hint, msg.IfValue("see", p.Link))), OutputPanel(p.Detail, 10))
 }
 
 func ProblemPanel(p session.Problem, under ...fyne.CanvasObject) fyne.CanvasObject {

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -72,13 +71,6 @@ func Sentence(text string) string {
 		text = string(unicode.ToUpper(first)) + text[size:]
 	}
 	return i18n.When(text != "", strings.TrimSuffix(text, ".")+".")
-}
-
-var backticked = regexp.MustCompile("`[^`]+`")
-
-// QuoteCommands puts in quotes what a message marks for the command line with backticks.
-func QuoteCommands(text string) string {
-	return backticked.ReplaceAllStringFunc(text, func(command string) string { return WithValue("quoted", strings.Trim(command, "`")) })
 }
 
 func ProblemOf(err error) session.Problem {

@@ -52,7 +52,7 @@ func (p *portList) show(s session.Session) {
 		}
 		row.f = f
 		row.title.Set(i18n.Join(msg.Dot, portName(f.Port), f.Address))
-		row.status.Set(msg.QuoteCommands(f.Status))
+		row.status.Set(f.Status)
 		rows[f.Port], boxes = row, append(boxes, row.box)
 	}
 	if p.rows = rows; !slices.Equal(boxes, p.list.Objects) {

@@ -89,7 +89,7 @@ func (st *State) withBatchHint(ending *session.Problem) *session.Problem {
 		return ending
 	}
 	reworded := *ending
-	reworded.Hint = i18n.Text(id)
+	reworded.SetHint(id, nil)
 	return &reworded
 }
 

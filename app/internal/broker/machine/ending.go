@@ -120,7 +120,7 @@ func (j *Job) allocationUnclaimed() bool {
 func (j *Job) cancelledElsewhere(outputTail string) *session.Problem {
 	p := session.NewProblem(session.CancelledElsewhere, nil, outputTail)
 	if j.report.Interactive && j.report.Status != nil {
-		p.Hint = i18n.Text("problem.cancelled-elsewhere.hint-interactive")
+		p.SetHint("problem.cancelled-elsewhere.hint-interactive", nil)
 	}
 	return p
 }

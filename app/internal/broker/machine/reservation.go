@@ -64,7 +64,8 @@ func (j *Job) deadline() time.Time {
 func (j *Job) outOfTime(r notebook.Request, outputTail string) *session.Problem {
 	p := session.NewProblem(session.TimeLimit, nil, outputTail)
 	if j.cutShort() && j.ReservationEndsAt.Sub(j.endTime()) < time.Minute {
-		p.Message, p.Hint = i18n.Text("limit.reservation-ended"), i18n.Text("limit.reservation-ended-hint")
+		p.Message = i18n.Text("limit.reservation-ended")
+		p.SetHint("limit.reservation-ended-hint", nil)
 		return p.OfferNoReservation(r)
 	}
 	return p

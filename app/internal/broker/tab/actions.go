@@ -5,8 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"al.essio.dev/pkg/shellescape"
-
 	"nbferry/app/internal/broker/machine"
 	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/session"
@@ -177,7 +175,7 @@ func taskFailure(err error, s session.Session) *session.Problem {
 	case p == nil || p.Code == session.SignInCancelled || p.Code == session.RenewalCancelled || p.Code == s.Ending || p.Code == session.StopUndelivered:
 		return nil
 	case p.Code == session.Code(tunnel.NeedsPerson):
-		return &session.Problem{Code: p.Code, Message: i18n.Text("tab.no-window"), Hint: i18n.With("tab.no-window-hint", i18n.Args{"Subject": shellescape.Quote(s.Cluster)})}
+		return &session.Problem{Code: p.Code, Message: i18n.Text("tab.no-window"), Hint: i18n.Text("tab.no-window-hint")}
 	}
 	return p
 }

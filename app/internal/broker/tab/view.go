@@ -74,7 +74,7 @@ func viewOf(o *machine.Snapshot, asked tasks) View {
 		}
 		add(banner, StartAgain)
 	case s.State == session.NeedsSignIn:
-		banner := newBanner("sign-in", Bad, s.Status, i18n.With("tab.sign-in-hint", i18n.Args{"Subject": string(s.ID)}))
+		banner := newBanner("sign-in", Bad, s.Status, i18n.Text("tab.sign-in-hint"))
 		if banner.Unsaved = i18n.Text("tab.unsaved"); asked.busy(s.ID, SignIn) {
 			banner.Hint = i18n.Text("tab.signing-in")
 		}
