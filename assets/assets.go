@@ -18,6 +18,11 @@ var Translations embed.FS
 //go:embed sites
 var Sites embed.FS
 
+// Starters holds sizes/NAME.toml and kits/NAME.toml, which the profile editor offers.
+//
+//go:embed sizes kits
+var Starters embed.FS
+
 // Trays take only PNG, so each drawing is kept in both forms.
 //go:generate rsvg-convert -w 256 -o icons/nbferry.png icons/nbferry.svg
 //go:generate rsvg-convert -w 64 -o icons/idle.png icons/nbferry.svg
