@@ -78,6 +78,17 @@ func TestTheCleanUpOfFormat1KeepsWhatIsTheUsers(t *testing.T) {
 	require.ElementsMatch(t, append(under("session-"+keptBatch+"-2", theirs...), "session-"+keptBatch+"/earlier"), h.filesUnder("nbferry-files"))
 }
 
+func TestClearingPipsCacheTakesOnlyPipsOwnFiles(t *testing.T) {
+	h := newKeptHome(t)
+	hash := strings.Repeat("0123456789abcd", 4)
+	page, wheel := "/0/1/2/3/4/"+hash, "wheels/01/23/45/"+hash[6:]
+	mine := []string{"http/notes.txt", "results.csv", "wheels/mine-1.0-py3-none-any.whl"}
+	h.write(time.Now(), under(".cache/pip", append(mine, "http"+page, "http-v2"+page, "http-v2"+page+".body", wheel+"/a-1-py3-none-any.whl", wheel+"/origin.json")...)...)
+	require.NoError(t, h.ClearPipCache(t.Context()))
+	require.ElementsMatch(t, mine, h.filesUnder(".cache/pip"))
+	require.NoDirExists(t, h.dir+"/.cache/pip/http-v2")
+}
+
 func TestSpaceIsMeasuredAndFreedInEveryPlace(t *testing.T) {
 	h := newKeptHome(t)
 	other := h.dir + "/my scratch/.nbferry"

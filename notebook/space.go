@@ -69,6 +69,12 @@ func (s Site) ClearEnded(ctx context.Context) error {
 	return err
 }
 
+// ClearPipCache removes what pip has downloaded or built, and would again if it needed to.
+func (s Site) ClearPipCache(ctx context.Context) error {
+	_, err := s.inBackground().callIn(ctx, remote.Storage, "clear_pip_cache")
+	return err
+}
+
 // MovedFiles returns the visible folders that have received files of the user's during the last week.
 func (s Site) MovedFiles(ctx context.Context) ([]string, error) {
 	parts, err := s.callIn(ctx, remote.Storage, "moved")

@@ -1,9 +1,12 @@
 package gui
 
 import (
+	"context"
+	"slices"
 	"testing"
 
 	"nbferry/app/internal/session"
+	"nbferry/app/internal/settings"
 	"nbferry/notebook"
 )
 
@@ -21,6 +24,11 @@ var (
 	}
 )
 
+func (w *world) ClearPipCache(ctx context.Context, _ session.Caller, _ settings.Cluster) ([]notebook.Space, error) {
+	c, err := w.await(ctx, &call{name: "clear pip cache"})
+	return c.space, err
+}
+
 func TestSpaceIsShownAndFreed(t *testing.T) {
 	laterRun(t, func(s *student) {
 		answer := func(name string, space []notebook.Space, kept ...notebook.Environment) {
@@ -31,6 +39,9 @@ func TestSpaceIsShownAndFreed(t *testing.T) {
 		s.click("Clusters", "Disk space")
 		answer("space", someSpace)
 		s.sees("Ended sessions · 196 MB", "/scratch/me/.nbferry/home")
+		s.click("Remove the downloads", "Remove the downloads")
+		answer("clear pip cache", slices.Delete(slices.Clone(someSpace), 1, 2))
+		s.seesNo("Downloaded packages")
 		s.click("Remove now", "Remove now")
 		answer("space clean", someSpace[:1])
 		s.sees("nbferry takes 2.8 GB in all.")

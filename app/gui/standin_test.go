@@ -153,7 +153,7 @@ func (w *world) SignIn(ctx context.Context, caller session.Caller, cluster setti
 }
 
 func (w *world) Check(ctx context.Context, _ session.Caller, cluster settings.Cluster) (session.Report, error) {
-	c, err := w.await(ctx, &call{name: "check " + cluster.Name})
+	c, err := w.await(ctx, &call{name: "check " + cluster.Name, cluster: cluster})
 	return c.report, err
 }
 

@@ -65,6 +65,16 @@ func (b *Broker) Space(ctx context.Context, caller session.Caller, set settings.
 	})
 }
 
+// ClearPipCache implements session.Service.
+func (b *Broker) ClearPipCache(ctx context.Context, caller session.Caller, set settings.Cluster) ([]notebook.Space, error) {
+	return overConn(ctx, b, caller, set, func(ctx context.Context, conn *cluster.Conn) ([]notebook.Space, error) {
+		if err := conn.Files().ClearPipCache(ctx); err != nil {
+			return nil, err
+		}
+		return conn.Files().Space(ctx)
+	})
+}
+
 // findMoved follows a change that may have moved files. If it fails, the next sign-in finds them.
 func (b *Broker) findMoved(ctx context.Context, conn *cluster.Conn) {
 	if folders, err := conn.Files().MovedFiles(ctx); err == nil {

@@ -113,6 +113,8 @@ type Service struct {
 
 	// Space measures it, after removing the folders of ended sessions if clean is set.
 	Space func(ctx context.Context, c Caller, cluster settings.Cluster, clean bool) ([]notebook.Space, error)
+	// ClearPipCache removes the packages that pip has downloaded there, and then measures as Space does.
+	ClearPipCache func(ctx context.Context, c Caller, cluster settings.Cluster) ([]notebook.Space, error)
 
 	// Secrets names what is in the keyring.
 	Secrets func(ctx context.Context) ([]tunnel.SecretName, error)

@@ -57,6 +57,20 @@ clear_ended() {
   return 0
 }
 
+pip_cache=${PIP_CACHE_DIR:-${XDG_CACHE_HOME:-$HOME/.cache}/pip}
+
+# clear_pip_cache needs no pip, which a login node may lack. The folder may be one that the user keeps other things in,
+# so it takes only files that have pip's names for them: hashes, under folders named by the hash.
+clear_pip_cache() {
+  local folder
+  [[ -O $pip_cache ]] || return 0
+  for folder in http http-v2 wheels; do
+    (cd -- "$pip_cache" && find "$folder" -regextype posix-extended \
+      \( -type f -regex "$folder(/[0-9a-f]{1,2}){3,5}/[0-9a-f]{50,56}(\\.body|/[^/]+)?" -o -type d -empty -regex "$folder(/[0-9a-f]+)*" \) -delete) 2>/dev/null
+  done
+  return 0
+}
+
 # measure KIND PATH... prints the KiB and the files under these, by the blocks that they take, as a quota counts.
 measure() {
   local path paths=()
@@ -87,10 +101,9 @@ space() {
     nbf_visible_folder "$place/"
     measure moved "$nbf_resolved_path"/*
   done
-  place=${PIP_CACHE_DIR:-${XDG_CACHE_HOME:-$HOME/.cache}/pip}
-  if [[ -d $HOME/.nbferry && -O $place ]]; then
-    part place "$place"
-    measure pip-cache "$place"/*
+  if [[ -d $HOME/.nbferry && -O $pip_cache ]]; then
+    part place "$pip_cache"
+    measure pip-cache "$pip_cache"/*
   fi
   return 0
 }

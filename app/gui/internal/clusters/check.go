@@ -8,39 +8,72 @@ import (
 	"fyne.io/fyne/v2"
 	"fyne.io/fyne/v2/theme"
 
+	"nbferry/app/gui/internal/forms"
 	"nbferry/app/gui/internal/frame"
 	"nbferry/app/gui/internal/msg"
+	"nbferry/app/gui/internal/prompt"
 	"nbferry/app/gui/internal/ui"
 	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
 )
 
-// showCheck is "Check connection": each thing that a start needs, and a report for a help desk.
-func showCheck(win *frame.Window, broker frame.Broker, cluster settings.Cluster) {
-	var text string
-	page, result := win.NewPage(msg.WithValue("check.title", cluster.Name)), frame.NewSlot()
-	copyText := win.CopyButton(msg.Text("check.copy"), theme.ContentCopyIcon(), func() string { return text })
-	again := ui.NewButton(msg.Text("check.again"), theme.ViewRefreshIcon(), nil)
-	again.OnTapped = func() {
-		again.Disable()
-		copyText.Disable()
-		result.Note(msg.Text("check.running"))
-		frame.Call(win, func() (session.Report, error) {
-			return broker.Check(page.Ctx, broker.Caller(), cluster)
-		}, func(report session.Report, err error) {
-			again.Enable()
-			if err != nil {
-				result.Set(frame.ProblemPanel(msg.ProblemOf(err)))
-				return
-			}
-			text = reportText(report)
-			copyText.Enable()
-			result.Set(verdict(report), ui.Card(ui.Column(10, ui.Each(report.Steps, stepRow)...)))
-		})
+// A checkPage is "Check connection": each thing that a start needs, and a report for a help desk.
+type checkPage struct {
+	frame.Frame
+	page    *frame.Page
+	cluster func() settings.Cluster
+	fixes   forms.SignInFixes
+
+	result          frame.Slot
+	text            string
+	again, copyText *ui.Button
+}
+
+func showCheck(fr frame.Frame, cluster settings.Cluster) {
+	c := &checkPage{Frame: fr, cluster: func() settings.Cluster { return forms.AsSaved(fr.State, cluster) }}
+	c.fixes = forms.FixesFor(fr, cluster, c.run)
+	c.open()
+}
+
+// checkUnsaved is showCheck for a form's cluster. Its fixes go back to that form.
+func checkUnsaved(fr frame.Frame, cluster settings.Cluster, inForm forms.SignInFixes) {
+	c := &checkPage{Frame: fr, cluster: func() settings.Cluster { return cluster }}
+	back := func(fix func()) func() {
+		return func() {
+			c.page.Leave()
+			fix()
+		}
 	}
-	again.OnTapped()
-	page.Open(nil, ui.Scrolled(result.Container), ui.Row(8, ui.Grow(ui.Small(msg.Text("check.no-secret"))), again, copyText))
+	c.fixes = forms.SignInFixes{User: back(inForm.User), HostKey: back(inForm.HostKey)}
+	c.open()
+}
+
+func (c *checkPage) open() {
+	c.page, c.result = c.Win.NewPage(msg.WithValue("check.title", c.cluster().Name)), frame.NewSlot()
+	c.copyText = c.Win.CopyButton(msg.Text("check.copy"), theme.ContentCopyIcon(), func() string { return c.text })
+	c.again = ui.NewButton(msg.Text("check.again"), theme.ViewRefreshIcon(), c.run)
+	c.run()
+	c.page.Open(nil, ui.Scrolled(c.result.Container), ui.Row(8, ui.Grow(ui.Small(msg.Text("check.no-secret"))), c.again, c.copyText))
+}
+
+func (c *checkPage) run() {
+	c.again.Disable()
+	c.copyText.Disable()
+	c.result.Note(msg.Text("check.running"))
+	cluster := c.cluster()
+	frame.Call(c.Win, func() (session.Report, error) {
+		return c.Broker.Check(c.page.Ctx, prompt.Caller(c.Frame, c.fixes.User), cluster)
+	}, func(report session.Report, err error) {
+		c.again.Enable()
+		if err != nil {
+			c.result.Set(frame.ProblemPanel(msg.ProblemOf(err)))
+			return
+		}
+		c.text = reportText(report)
+		c.copyText.Enable()
+		c.result.Set(verdict(report), ui.Card(ui.Column(10, ui.Each(report.Steps, c.stepRow)...)))
+	})
 }
 
 func verdict(report session.Report) fyne.CanvasObject {
@@ -56,7 +89,7 @@ func verdict(report session.Report) fyne.CanvasObject {
 	return ui.NotePanel(ui.Strong(msg.Text("check.verdict.passed")))
 }
 
-func stepRow(step session.CheckStep) fyne.CanvasObject {
+func (c *checkPage) stepRow(step session.CheckStep) fyne.CanvasObject {
 	icon, tone := theme.ContentRemoveIcon(), ui.Quiet
 	switch step.Outcome {
 	case session.Passed:
@@ -70,6 +103,7 @@ func stepRow(step session.CheckStep) fyne.CanvasObject {
 	if step.Problem != nil {
 		text.Add(ui.Body(i18n.Join(" ", step.Problem.Message, step.Problem.Hint)))
 		text.Add(frame.OutputPanel(step.Problem.Detail, 10))
+		text.Objects = append(text.Objects, c.fixes.Buttons(*step.Problem)...)
 	}
 	return ui.TopRow(10, ui.Icon(icon, tone), ui.Grow(text), ui.Body(outcomeLabel(step.Outcome)).Coloured(tone).NoWrap())
 }

@@ -48,7 +48,7 @@ func (c *clusterList) update() {
 		where := i18n.Join(msg.Dot, cluster.Address().String(), msg.IfValue("clusters.through", cluster.Jump), msg.IfValue("clusters.expires", string(cluster.Expires)))
 		buttons := ui.Row(8,
 			ui.NewButton(msg.Text("edit"), nil, func() { c.edit(msg.WithValue("clusters.edit", cluster.Name), cluster) }),
-			ui.NewButton(msg.Text("check.label"), nil, func() { showCheck(c.Win, c.Broker, cluster) }),
+			ui.NewButton(msg.Text("check.label"), nil, func() { showCheck(c.Frame, cluster) }),
 			ui.NewButton(msg.Text("environments.label"), nil, func() { showEnvironments(c.Win, c.Broker, cluster, nil) }),
 			ui.NewButton(msg.Text("space.label"), nil, func() { ShowSpace(c.Win, c.Broker, cluster) }),
 			ui.NewButton(msg.Text("proxy.label"), nil, func() { c.askForProxy(cluster) }),

@@ -54,11 +54,19 @@ func ShowSpace(win *frame.Window, broker frame.Broker, cluster settings.Cluster)
 func (p *diskPage) loadSpace(clean bool) {
 	fetch(p, func() ([]notebook.Space, error) {
 		return p.broker.Space(p.page.Ctx, p.broker.Caller(), p.cluster, clean)
-	}, func(all []notebook.Space, err error) {
-		if err == nil {
-			p.list.Set(append([]fyne.CanvasObject{ui.Strong(session.TotalSpace(all))}, ui.Each(all, p.spaceCard)...)...)
-		}
-	})
+	}, p.showSpace)
+}
+
+func (p *diskPage) clearPipCache() {
+	fetch(p, func() ([]notebook.Space, error) {
+		return p.broker.ClearPipCache(p.page.Ctx, p.broker.Caller(), p.cluster)
+	}, p.showSpace)
+}
+
+func (p *diskPage) showSpace(all []notebook.Space, err error) {
+	if err == nil {
+		p.list.Set(append([]fyne.CanvasObject{ui.Strong(session.TotalSpace(all))}, ui.Each(all, p.spaceCard)...)...)
+	}
 }
 
 func (p *diskPage) spaceCard(taken notebook.Space) fyne.CanvasObject {
@@ -72,6 +80,11 @@ func (p *diskPage) spaceCard(taken notebook.Space) fyne.CanvasObject {
 	if taken.Kind == notebook.SpaceEnded {
 		row.Add(ui.NewButton(msg.Text("space.clean"), nil, func() {
 			p.win.Confirm(msg.Text("space.clean-title"), ui.Body(msg.Text("space.clean-explain")), "space.clean", func() { p.loadSpace(true) })
+		}))
+	}
+	if taken.Kind == notebook.SpacePipCache {
+		row.Add(ui.NewButton(msg.Text("space.pip-clear"), nil, func() {
+			p.win.Confirm(msg.Text("space.pip-title"), ui.Body(msg.Text("space.pip-explain")), "space.pip-clear", p.clearPipCache)
 		}))
 	}
 	return ui.Card(row)

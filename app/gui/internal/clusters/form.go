@@ -14,6 +14,7 @@ import (
 	"nbferry/app/gui/internal/forms"
 	"nbferry/app/gui/internal/frame"
 	"nbferry/app/gui/internal/msg"
+	"nbferry/app/gui/internal/prompt"
 	"nbferry/app/gui/internal/ui"
 	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/session"
@@ -52,6 +53,9 @@ func newClusterForm(fr frame.Frame, old settings.Cluster, saved func()) *cluster
 	f.identity, f.jump = input("identity", old.Identity), input("jump", old.Jump)
 	f.hostKey, f.name = input("host-key", old.HostKey), input("name", old.Name)
 	f.stateDir, f.submitDir = input("state-dir", old.StateDir), input("submit-dir", old.SubmitDir)
+	addBrowse(f.identity, "identity", func(chosen func(string)) { forms.ChooseFile(fr.Win, chosen) })
+	addBrowse(f.stateDir, "state-dir", f.folderChooser(f.stateDir))
+	addBrowse(f.submitDir, "submit-dir", f.folderChooser(f.submitDir))
 	f.expires, f.site = input("expires", string(old.Expires)), newSiteChoice(f)
 	f.scheduler, f.route = newSchedulerChoice(old), ui.NewSelect(nil)
 	for _, route := range routes {
@@ -68,7 +72,7 @@ func newClusterForm(fr frame.Frame, old settings.Cluster, saved func()) *cluster
 	f.cancel.Hide()
 	f.check = ui.NewButton(msg.Text("check.label"), nil, func() {
 		if cluster, valid := f.validate(); valid {
-			showCheck(fr.Win, fr.Broker, cluster)
+			checkUnsaved(fr, cluster, f.fixes())
 		}
 	})
 	f.check.Hide()
@@ -82,6 +86,37 @@ func newClusterForm(fr frame.Frame, old settings.Cluster, saved func()) *cluster
 	f.box = ui.Column(12, f.site.picker, aliasPicker.Container, f.host.Field.Container, f.user.Field.Container, f.site.about.Container, f.advanced.Container)
 	f.offerAliases(aliasPicker)
 	return f
+}
+
+// addBrowse puts a button beside a path's field.
+func addBrowse(in *forms.Input, id i18n.ID, choose func(chosen func(path string))) {
+	browse := ui.NewButton(msg.Text("browse.label"), nil, func() { choose(in.Fill) })
+	in.Field = ui.NewField(msg.Text("cluster."+id+".label"), ui.Row(6, ui.Grow(in.Entry), browse), in.Help)
+}
+
+// folderChooser browses a saved cluster as it is saved, since the broker would apply unsaved edits to its sessions.
+func (f *clusterForm) folderChooser(in *forms.Input) func(chosen func(string)) {
+	return func(chosen func(string)) {
+		cluster, valid := f.old, true
+		if f.old.Name == "" {
+			cluster, valid = f.validate()
+		}
+		if valid {
+			forms.ChooseOnCluster(f.Frame, cluster, forms.WantFolder, in.Value(), chosen)
+		}
+	}
+}
+
+// fixes lead to the form's own fields.
+func (f *clusterForm) fixes() forms.SignInFixes {
+	point := func(in *forms.Input, note i18n.ID) {
+		in.Field.Note(msg.Text(note), ui.Caution)
+		f.Win.Focus(in.Entry)
+	}
+	return forms.SignInFixes{User: func() { point(f.user, "user.doubt") }, HostKey: func() {
+		f.advanced.SetOpen(true)
+		point(f.hostKey, "new-key.explain")
+	}}
 }
 
 // buttons go under the form, with the outcome of the last try above them.
@@ -153,6 +188,9 @@ func (f *clusterForm) read() (settings.Cluster, *forms.Input, error) {
 			return c, part.from, err
 		}
 	}
+	if c.Jump == f.old.Jump && c.User != "" {
+		c.Jump = f.old.WithUser(c.User).Jump
+	}
 	if _, taken := f.State.Settings.Cluster(c.Name); taken && f.old.Name == "" {
 		return c, f.name, errors.New(msg.Text("cluster.name.taken"))
 	}
@@ -201,7 +239,7 @@ func (f *clusterForm) send() {
 	if !valid {
 		return
 	}
-	isNew := f.old.Name == ""
+	isNew, fixes := f.old.Name == "", f.fixes()
 	ctx, cancel := context.WithCancel(f.Win.Ctx)
 	f.setBusy(cancel)
 	if isNew {
@@ -215,7 +253,7 @@ func (f *clusterForm) send() {
 		if !isNew {
 			return f.State.File.Update(func(s *settings.Settings) error { return s.PutCluster(cluster) })
 		}
-		if err := f.Broker.SignIn(ctx, f.Broker.Caller(), cluster); err != nil {
+		if err := f.Broker.SignIn(ctx, prompt.Caller(f.Frame, fixes.User), cluster); err != nil {
 			return cmp.Or(ctx.Err(), err)
 		}
 		// Without an answer, the first profile is one for a scheduler.
@@ -229,13 +267,18 @@ func (f *clusterForm) send() {
 		})
 	}, func(err error) {
 		f.setBusy(nil)
-		if f.status.Fail(err); err != nil {
-			ui.SetVisible(f.check, isNew && !msg.Cancelled(err))
-			ui.ScrollTo(f.submit)
+		if fixes.Fail(f.status, err); err != nil {
+			if !msg.Cancelled(err) {
+				ui.SetVisible(f.check, isNew)
+				ui.ScrollTo(f.submit)
+			}
 			return
 		}
 		if starter.Name != "" {
 			f.State.Choose(starter.Name)
+		}
+		if !isNew {
+			forms.ForgetUnusedPasswords(f.Frame, f.old)
 		}
 		f.saved()
 	})

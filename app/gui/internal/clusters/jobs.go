@@ -13,6 +13,7 @@ import (
 	"nbferry/app/gui/internal/forms"
 	"nbferry/app/gui/internal/frame"
 	"nbferry/app/gui/internal/msg"
+	"nbferry/app/gui/internal/prompt"
 	"nbferry/app/gui/internal/status"
 	"nbferry/app/gui/internal/ui"
 	"nbferry/app/internal/i18n"
@@ -71,8 +72,9 @@ func (v *jobs) load(q session.JobQuery) {
 		return
 	}
 	v.loading = true
+	cluster, fixes := forms.AsSaved(v.State, v.cluster), v.fixes()
 	frame.Call(v.Win, func() (session.JobList, error) {
-		return v.Broker.Jobs(v.page.Ctx, v.Broker.Caller(), v.cluster, q)
+		return v.Broker.Jobs(v.page.Ctx, prompt.Caller(v.Frame, fixes.User), cluster, q)
 	}, func(list session.JobList, err error) {
 		v.loading = false
 		if !list.ListedAt.IsZero() {
@@ -86,6 +88,10 @@ func (v *jobs) load(q session.JobQuery) {
 	})
 }
 
+func (v *jobs) fixes() forms.SignInFixes {
+	return forms.FixesFor(v.Frame, v.cluster, func() { v.load(session.JobQuery{}) })
+}
+
 func (v *jobs) fail(err error) {
 	if err != nil && msg.Cancelled(err) {
 		err = session.NewProblem(session.JobsOffline, i18n.Args{"Subject": v.cluster.Name}, "")
@@ -97,8 +103,9 @@ func (v *jobs) fail(err error) {
 		v.listFailure.Set()
 		return
 	}
+	problem := msg.ProblemOf(err)
 	again := ui.NewButton(msg.Text("jobs.try-again"), nil, func() { v.load(session.JobQuery{}) })
-	v.listFailure.Set(frame.ProblemPanel(msg.ProblemOf(err), ui.Row(8, again)))
+	v.listFailure.Set(frame.ProblemPanel(problem, ui.Row(8, append(v.fixes().Buttons(problem), again)...)))
 }
 
 // found are the jobs that match the search.

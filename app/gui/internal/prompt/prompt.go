@@ -79,10 +79,10 @@ func (p Prompter) userChanger(ctx context.Context, hop string) func() {
 
 func (p Prompter) signIn(cluster settings.Cluster) {
 	cluster = forms.AsSaved(p.State, cluster)
-	again := func() { p.signIn(cluster) }
+	fixes := forms.FixesFor(p.Frame, cluster, func() { p.signIn(cluster) })
 	p.Win.Background(func() error {
-		return p.Broker.SignIn(p.Win.Ctx, Caller(p.Frame, func() { forms.AskUserName(p.Frame, cluster, again) }), cluster)
-	}, func(err error) { forms.ReportSignIn(p.Frame, msg.Text("failed.sign-in"), cluster, err, again) })
+		return p.Broker.SignIn(p.Win.Ctx, Caller(p.Frame, fixes.User), cluster)
+	}, func(err error) { fixes.Report(p.Win, msg.Text("failed.sign-in"), err) })
 }
 
 // promptDialog is one question of a sign-in. A nil reply is Cancel.

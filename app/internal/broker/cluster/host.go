@@ -111,5 +111,6 @@ type Files interface {
 	RemoveEnvironment(ctx context.Context, jobs notebook.KnownJobs, id string) error
 	Space(context.Context) ([]notebook.Space, error)
 	ClearEnded(context.Context) error
+	ClearPipCache(context.Context) error
 	MovedFiles(context.Context) ([]string, error)
 }

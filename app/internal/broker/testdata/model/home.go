@@ -98,3 +98,8 @@ func (s site) ClearEnded(ctx context.Context) error {
 		return nil
 	})
 }
+
+// ClearPipCache has nothing to remove, as the model's jobs install nothing.
+func (s site) ClearPipCache(ctx context.Context) error {
+	return do(ctx, s.conn, other, func() error { return nil })
+}
