@@ -82,6 +82,12 @@ func TestWrongKeyStopsBeforeAnySecret(t *testing.T) {
 		require.Contains(t, detail, part)
 	}
 
+	// A pin is for the target, and does nothing for the same server as a jump host.
+	require.False(t, l.fails(tunnel.HostKeyChanged).AtJumpHost)
+	l.target.HostKey, l.target.Jump = l.sshd.Fingerprint, l.user.Name+"@"+l.sshd.Addr()
+	require.True(t, l.fails(tunnel.HostKeyChanged).AtJumpHost)
+	l.target.Jump = ""
+
 	l.write("known_hosts", l.sshd.KnownHosts())
 	l.target.HostKey = fingerprint(t, old)
 	require.Contains(t, l.fails(tunnel.HostKeyChanged, accept).Detail, "the pinned key is "+l.target.HostKey)
