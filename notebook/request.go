@@ -57,6 +57,8 @@ type Request struct {
 	Interface Interface `json:"interface,omitempty"`
 	// IdleStop, when set, makes the job end itself after that long without activity.
 	IdleStop scheduler.Duration `json:"idle_stop,omitempty"`
+	// SkipChecks leaves it to the job to find out whether its modules, packages and folders are there.
+	SkipChecks bool `json:"skip_checks,omitempty"`
 }
 
 // Interface selects the app and its front end. The empty value takes JupyterLab where it is

@@ -67,6 +67,8 @@ type Preview struct {
 	Caution *Problem `json:"caution,omitempty"`
 	// Checked names those of settings.Fields that were checked on the cluster, in full, and found fine.
 	Checked []string `json:"checked,omitempty"`
+	// Checking is set while the checks are still running. A later Preview of the same request has their answer.
+	Checking bool `json:"checking,omitempty"`
 	// Scheduler is empty until it is known.
 	Scheduler settings.Scheduler `json:"scheduler,omitempty"`
 }

@@ -37,12 +37,15 @@ type Problem struct {
 	AtJumpHost bool `json:"at_jump_host,omitempty"`
 	// Others are what else was found wrong with the same request.
 	Others []Problem `json:"others,omitempty"`
+	// FixAll mends several of All in one change. Their own Offers cannot be taken one after another,
+	// as each is a change of the request that was checked, and holds the whole of a list.
+	FixAll *Offer `json:"fix_all,omitempty"`
 }
 
 // All lists p and its Others.
 func (p *Problem) All() []Problem {
 	first := *p
-	first.Others = nil
+	first.Others, first.FixAll = nil, nil
 	return append([]Problem{first}, p.Others...)
 }
 

@@ -78,6 +78,7 @@ var Fields = []Field{
 	textField("dockerfile", func(r *notebook.Request) *string { return &r.Dockerfile }),
 	choiceField("interface", func(r *notebook.Request) *notebook.Interface { return &r.Interface }, notebook.Interfaces()...),
 	durationField("idle-stop", func(r *notebook.Request) *scheduler.Duration { return &r.IdleStop }),
+	boolField("skip-checks", func(r *notebook.Request) *bool { return &r.SkipChecks }),
 }
 
 // FieldNamed finds one of Fields.
