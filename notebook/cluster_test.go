@@ -96,6 +96,11 @@ type account struct {
 func newAccount(t *testing.T) *account {
 	t.Helper()
 	t.Parallel()
+	return anotherAccount(t)
+}
+
+func anotherAccount(t *testing.T) *account {
+	t.Helper()
 	a := &account{t: t, cluster: testbed.Cluster(t), longest: new(atomic.Int64)}
 	a.User = a.cluster.NewUser(t, testbed.UserOptions{})
 	a.Site = notebook.Site{Scheduler: slurm(), Shell: func(ctx context.Context, script string) (scheduler.Output, error) {

@@ -31,6 +31,9 @@ type Environment struct {
 	// Edited names what the user has changed or put there, such as a checkout of `pip install -e`. It stops at about 1000 names.
 	// That is moved to the folder nbferry-files when the environment goes.
 	Edited []string `json:"edited,omitempty"`
+	// Folder is where a Shared one is. ReadOnly means that it is another user's, and its size is then only that of its entry in this list.
+	Folder   string `json:"folder,omitempty"`
+	ReadOnly bool   `json:"read_only,omitempty"`
 }
 
 // EnvironmentKind tells how packages came to be kept.
@@ -41,6 +44,7 @@ const (
 	Built      EnvironmentKind = "built"      // from a request's packages and requirements
 	Added      EnvironmentKind = "added"      // by %pip install, in one profile's notebooks
 	Downloaded EnvironmentKind = "downloaded" // on the login node, for a job to install from
+	Shared     EnvironmentKind = "shared"     // built in a request's SharedEnv, by that folder's owner
 )
 
 // ErrInUse means that a job is running in the environment.
@@ -85,7 +89,7 @@ func readEnvironments(parts []remote.Part) []Environment {
 		about := keyValues(Redact(f["about"], ""))
 		e := Environment{
 			ID: f["environment"], Kind: EnvironmentKind(about["kind"]), Profiles: []string{}, Python: about["python"], Holds: about["holds"],
-			UsedAt: unixTime(f["used"]), Edited: lines(group, "edited"),
+			UsedAt: unixTime(f["used"]), Edited: lines(group, "edited"), Folder: oneLine(f["folder"]),
 		}
 		e.Bytes, e.Files = readSize(f["size"])
 		for _, part := range append(group, remote.Part{Name: "profile", Text: about["profile"]}) {
@@ -96,6 +100,7 @@ func readEnvironments(parts []remote.Part) []Environment {
 		slices.Sort(e.Profiles)
 		_, e.Whole = f["whole"]
 		_, e.InUse = f["in-use"]
+		_, e.ReadOnly = f["read-only"]
 		for file := range strings.FieldsSeq(f["added"]) {
 			e.Holds = strings.TrimSpace(oneLine(e.Holds + " " + strings.TrimSuffix(path.Base(file), path.Ext(file))))
 		}

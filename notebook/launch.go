@@ -58,6 +58,7 @@ func (s Site) Launch(ctx context.Context, m Manifest, number int, bind Bind) err
 	if m.Request.RequirementsText != "" {
 		script.Call("put", "requirements.txt", m.Request.RequirementsText)
 	}
+	script.Call("put_user_id", "shared-owner", m.Request.SharedEnvOwner)
 	if number > 1 {
 		// The manifest that is kept is the first job's.
 		request, err := json.Marshal(m.Request)
@@ -102,6 +103,7 @@ func (s Site) variables(r Request) string {
 		assign("requirements", r.RequirementsPath()) + assign("fresh", flag(r.Fresh)) +
 		assign("container", strings.TrimSpace(r.Container)) + assign("dockerfile", strings.TrimSpace(r.Dockerfile)) +
 		assign("all_cores", when(r.CPUsPerTask > 0, strconv.Itoa(r.Cores()))) + assign("megabytes", when(r.Memory > 0, strconv.FormatInt(int64(r.Memory), 10))) +
+		assign("shared_env", strings.TrimSpace(r.SharedEnv)) + assign("shared_request", when(r.SharedEnv != "", sharedKey(r))) +
 		assign("additions", r.Additions) + assign("downloads", downloads) + assign("offline", flag(s.Wheelhouse)) +
 		assign("interface", string(r.Interface)) + assign("idle_stop", strconv.Itoa(int(time.Duration(r.IdleStop).Seconds()))) +
 		"nbf_modules=(" + shellescape.QuoteCommand(modules(r)) + ")\nnbf_packages=(" + shellescape.QuoteCommand(r.Packages) + ")\n"

@@ -55,15 +55,17 @@ type DownloadError struct{ Detail string }
 
 func (e *DownloadError) Error() string { return "the packages could not be downloaded: " + e.Detail }
 
-// Download fetches a request's packages on the login node, unless it has before, for a job with no
-// internet. It loads the modules and the user's environment, but of the set-up lines
+// Download fetches a request's packages on the login node, unless it has before or a shared environment holds them,
+// for a job with no internet. It loads the modules and the user's environment, but of the set-up lines
 // it runs only plain module commands there.
 // The text of the requirements file on the cluster, if there is one, tells whether that has changed.
 func (s Site) Download(ctx context.Context, profile string, r Request, requirements []byte) error {
+	if s.sharedSuffices(ctx, r) {
+		return nil
+	}
 	about := fmt.Sprintf("kind=%s\nprofile=%s\nholds=%s\nrequirements=%x\n",
 		Downloaded, profile, oneLine(strings.Join(append(secrets.MaskWords(r.Packages), r.RequirementsPath()), " ")), sha256.Sum256(requirements))
-	moduleLines := strings.Join(onlyModules.FindAllString(unixLines(r.Setup), -1), "\n")
-	variables := s.variables(r) + assign("module_lines", moduleLines) + assign("private_links", job.Text(job.Python, "private_links.py"))
+	variables := s.loginVariables(r) + assign("private_links", job.Text(job.Python, "private_links.py"))
 	script := s.scriptWithPlaces(remote.Environments)
 	asked := slices.Concat(r.Packages, requirementLines(r.RequirementsText), requirementLines(string(requirements)))
 	script.Call("download", append([]string{downloadKey(r), about, variables, r.RequirementsText},
@@ -76,6 +78,11 @@ func (s Site) Download(ctx context.Context, profile string, r Request, requireme
 }
 
 var onlyModules = regexp.MustCompile(`(?m)^ *(?:module|ml) [\w ./@+~-]+$`)
+
+// loginVariables is the request as enter_request reads it on the login node.
+func (s Site) loginVariables(r Request) string {
+	return s.variables(r) + assign("module_lines", strings.Join(onlyModules.FindAllString(unixLines(r.Setup), -1), "\n"))
+}
 
 func downloadKey(r Request) string {
 	parts := slices.Concat(modules(r), []string{r.Setup, r.Venv, r.Conda, r.Requirements, r.RequirementsText, string(r.Interface)}, r.Packages)

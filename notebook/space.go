@@ -34,6 +34,7 @@ type SpaceKind string
 // The kinds of Space.
 const (
 	SpaceEnvironments SpaceKind = "environments"
+	SpaceShared       SpaceKind = "shared-environment" // one that this user has built for a class
 	SpaceEnded        SpaceKind = "ended-sessions"
 	SpaceLive         SpaceKind = "live-sessions"
 	SpaceHomes        SpaceKind = "homes"     // what stands in for home, in a container or where that is read-only
@@ -42,7 +43,7 @@ const (
 	SpacePipCache     SpaceKind = "pip-cache" // filled by nbferry's builds, and by the user's own pip
 )
 
-// spaceFolders start in .nbferry. pip's cache is a place of its own.
+// spaceFolders start in .nbferry. pip's cache and a shared environment are places of their own.
 var spaceFolders = map[SpaceKind]string{
 	SpaceEnvironments: "envs", SpaceEnded: "sessions", SpaceLive: "sessions", SpaceHomes: "home", SpaceRecords: ".", SpaceMoved: "../nbferry-files",
 }

@@ -118,6 +118,13 @@ const (
 	NotePlainJupyter NoteKind = "plain-jupyter"         // Jupyter started only without the user's settings and packages
 	NoteOwnLast      NoteKind = "own-packages-last"     // a kernel started only with ~/.local and PYTHONPATH last
 
+	// The job has built an environment of the user's own, as the one that is shared in this folder could not be used.
+	NoteSharedMissing   NoteKind = "shared-env-missing"   // it is not built, or cannot be read
+	NoteSharedUntrusted NoteKind = "shared-env-untrusted" // someone other than its owner could have written it
+	NoteSharedUnfit     NoteKind = "shared-env-unfit"     // it is for another Python, processor, module or interface
+	NoteSharedDamaged   NoteKind = "shared-env-damaged"   // it has lost files
+	NoteSharedUnbuilt   NoteKind = "shared-env-unbuilt"   // its owner's job could not write it
+
 	NoteOutputKept    NoteKind = "output-kept"    // output that had no place in its notebook is in this file
 	NoteOutputUnsaved NoteKind = "output-unsaved" // this notebook's output could not be written anywhere
 	NoteEditsMoved    NoteKind = "edits-moved"    // what the user had changed in a replaced environment went to this folder
@@ -128,12 +135,12 @@ const (
 // NoteKinds lists them all.
 var NoteKinds = []NoteKind{
 	NoteAddedWins, NoteAddedDamaged, NoteOutOfReach, NotePlainJupyter, NoteOwnLast, NoteOutputKept, NoteOutputUnsaved, NoteEditsMoved, NoteFilesKept,
-	NoteFilesNotKept,
+	NoteFilesNotKept, NoteSharedMissing, NoteSharedUntrusted, NoteSharedUnfit, NoteSharedDamaged, NoteSharedUnbuilt,
 }
 
 // OutlastsJob reports whether the note is about the user's work, and so still matters when the job is over.
 func (k NoteKind) OutlastsJob() bool {
-	return k == NoteOutputKept || k == NoteOutputUnsaved || k == NoteEditsMoved || k == NoteFilesKept || k == NoteFilesNotKept
+	return k == NoteOutputKept || k == NoteOutputUnsaved || k == NoteEditsMoved || k == NoteFilesKept || k == NoteFilesNotKept || k == NoteSharedUnbuilt
 }
 
 const maxNoteSubjects = 10

@@ -34,7 +34,7 @@ func (in *invocation) root() *cobra.Command {
 	addUnder(root, "settings",
 		group("cluster", in.clusterAdd(), in.clusterList(), in.clusterInfo(), in.clusterRemove()),
 		group("profile", in.profileSave(), in.profileList(), in.profileRemove(), in.profileExport(), in.profileImport()),
-		group("env", in.envList(), in.envChange("rebuild"), in.envChange("remove")),
+		group("env", in.envList(), in.envShare(), in.envChange("rebuild"), in.envChange("remove")),
 		in.space(),
 		group("secret", in.secretList(), in.secretForget()))
 	root.AddCommand(in.doctor(), in.quit(), in.version(), in.broker())

@@ -147,6 +147,8 @@ const (
 	TooManyJobs Code = "too-many-jobs"
 	// HoldsOwnWork means that nothing was removed, as the user has to agree first. The detail names what is at stake.
 	HoldsOwnWork Code = "environment-holds-work"
+	// SharedEnvironment refuses a change to one that another user shares.
+	SharedEnvironment Code = "environment-shared"
 	// FilesMoved is the notice that a visible folder has taken in files of the user's.
 	FilesMoved Code = "files-moved"
 )

@@ -77,6 +77,8 @@ type Service struct {
 	Preview func(ctx context.Context, r StartRequest) (Preview, error)
 	// Environments lists those that are kept on a cluster, after making the change if there is one.
 	Environments func(ctx context.Context, c Caller, cluster settings.Cluster, change EnvironmentChange) ([]notebook.Environment, error)
+	// Sharing tells whether a request's shared environment is built and who can read it. For a request with none, it suggests a folder.
+	Sharing func(ctx context.Context, c Caller, r StartRequest) (notebook.Sharing, error)
 	// Export makes a class profile. It signs in only for a host key or a requirements file that it lacks.
 	Export func(ctx context.Context, c Caller, r StartRequest) (profileio.Export, error)
 

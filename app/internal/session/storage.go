@@ -21,6 +21,9 @@ func AtStake(e notebook.Environment) (sentences []string) {
 	if e.Kind == notebook.Added && e.Holds != "" {
 		sentences = append(sentences, i18n.With("space.stake-added", i18n.Args{"Subject": strings.Join(strings.Fields(e.Holds), ", ")}))
 	}
+	if e.Kind == notebook.Shared {
+		sentences = append(sentences, i18n.With("sharing.stake", i18n.Args{"Subject": e.Folder}))
+	}
 	if e.Edited != nil {
 		const most = 5
 		names := strings.Join(e.Edited[:min(len(e.Edited), most)], ", ")
@@ -33,13 +36,20 @@ func AtStake(e notebook.Environment) (sentences []string) {
 }
 
 // KindOf says in a word how an environment came to be.
-func KindOf(e notebook.Environment) string { return i18n.Text(i18n.ID("environment." + e.Kind)) }
+func KindOf(e notebook.Environment) string {
+	if e.ReadOnly {
+		return i18n.Text("environment.read-only")
+	}
+	return i18n.Text(i18n.ID("environment." + e.Kind))
+}
 
 // StandingOf is empty for an environment that is whole and not in use.
 func StandingOf(e notebook.Environment) string {
 	switch {
 	case e.InUse:
 		return i18n.Text("environment.in-use")
+	case !e.Whole && e.Kind == notebook.Shared:
+		return i18n.Text("environment.outdated")
 	case !e.Whole:
 		return i18n.Text("environment.unfinished")
 	}
@@ -76,9 +86,12 @@ func namedEnvironments(all []notebook.Environment, names []string) ([]notebook.E
 		if !slices.ContainsFunc(all, func(e notebook.Environment) bool { return has(e, name) }) {
 			return nil, UnknownEnvironment.About(name, "")
 		}
+		if !slices.ContainsFunc(all, func(e notebook.Environment) bool { return has(e, name) && !e.ReadOnly }) {
+			return nil, SharedEnvironment.About(name, "")
+		}
 	}
 	return slices.DeleteFunc(slices.Clone(all), func(e notebook.Environment) bool {
-		return !slices.ContainsFunc(names, func(name string) bool { return has(e, name) })
+		return e.ReadOnly || !slices.ContainsFunc(names, func(name string) bool { return has(e, name) })
 	}), nil
 }
 

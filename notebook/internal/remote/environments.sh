@@ -41,21 +41,22 @@ remove_build() {
 }
 
 environments() {
-  local env builds build file
+  local env builds build file shared own_shared
   find_environments '*'
   for env in "${kept[@]}"; do
     builds=("$env"/build.* "$env"/wheel[s])
+    shared_build "$env" && [[ -d $shared ]] && builds=("$shared")
     [[ -f $env/about && ${#builds[@]} != 0 ]] || continue
     part environment "${env##*/}"
     print_file about "$env/about"
     for file in "$env"/profile.*; do print_file profile "$file"; done
     part size
-    find "$env" -printf '%k\n' | awk '{ kib += $1 } END { printf "%.0f %d", kib, NR }'
+    find "$env" ${own_shared:+"$own_shared"} -printf '%k\n' | awk '{ kib += $1 } END { printf "%.0f %d", kib, NR }'
     part used
     stat -c %Y "$env/about"
     part added
     (cd "$env" && grep -qx kind=added about && printf '%s\n' build.*/lib/*/site-packages/*.{dist-info,egg-info,egg-link})
-    for build in "$env"/build.*; do
+    for build in "$env"/build.* ${own_shared:+"$own_shared"}; do
       # One that was cut off has no mark to tell edits by.
       [[ -f $build/origin.json || $build -ef $env/current ]] || continue
       nbf_users_parts "$build"
@@ -65,17 +66,25 @@ environments() {
       done
     done
     [[ -e $env/current || -e $env/complete ]] && part whole
-    in_use "$env"/build.* && part in-use
+    if [[ -n $shared ]]; then
+      part folder "${shared%/*/*}"
+      [[ -f $shared/shared.json && ! -e $shared/retired ]] && part whole
+      [[ -n $own_shared ]] || part read-only
+    fi
+    in_use "$env"/build.* ${shared:+"$env"} && part in-use
   done
   return 0
 }
 
 # rebuild_environment KEY has the next job build anew. What a job still uses is swept by a later one.
 rebuild_environment() {
-  local env build
+  local env build shared own_shared
   find_environments "$1"
   for env in "${kept[@]}"; do
-    if [[ -L $env ]]; then
+    if shared_build "$env"; then
+      retire_shared || return
+      continue
+    elif [[ -L $env ]]; then
       # Nothing is removed through a link, and a job needs the link for as long as it runs.
       ! in_use "$env"/build.* || { echo "nbferry: $env is a link that a job uses, so stop that job first" >&2 && return 1; }
       nbf_move_out "$env" "environment-$1" || return
@@ -90,11 +99,13 @@ rebuild_environment() {
 
 # remove_environment KEY
 remove_environment() {
-  local env build
+  local env build shared own_shared
   find_environments "$1"
   for env in "${kept[@]}"; do
-    if in_use "$env"/build.*; then
+    if in_use "$env"/build.* "$env"; then
       part in-use
+    elif shared_build "$env"; then
+      remove_shared "$env" || return
     elif [[ -L $env ]]; then
       nbf_move_out "$env" "environment-$1" || return
     else
@@ -104,6 +115,20 @@ remove_environment() {
       rm -rf "$env"/{wheels,followed,about,profile.*,.new.*} && nbf_move_out "$env" "environment-$1" || return
     fi
   done
+}
+
+# enter_request REQUEST SCRATCH gives a subshell the modules, environment and folder that the job will have, or ends it.
+enter_request() {
+  shopt -u nullglob
+  nbf_scratch=$2
+  nbf_step() { :; }
+  nbf_fail() { exit 1; }
+  eval "$1"
+  nbf_load_modules
+  eval "$nbf_module_lines"
+  nbf_activate
+  nbf_path "$nbf_dir"
+  cd "$nbf_resolved_path" 2>/dev/null || cd || exit
 }
 
 # downloaded FOLDER ABOUT succeeds if all the wheels are there. The last line of ABOUT changes with the requirements file.
@@ -122,18 +147,9 @@ download() {
   [[ -n $complete ]] || rm -rf "$env"/{complete,wheels}
   mkdir -p "$env/wheels" && printf %s "$2" >"$env/about" && work=$(mktemp -d) || return
   (
-    shopt -u nullglob
     trap 'rm -rf "$work"' EXIT
-    nbf_scratch=$work
-    nbf_step() { :; }
-    nbf_fail() { exit 1; }
-    eval "$3"
+    enter_request "$3" "$work"
     printf %s "$nbf_private_links" >"$work/private_links.py" || exit
-    nbf_load_modules
-    eval "$nbf_module_lines"
-    nbf_activate
-    nbf_path "$nbf_dir"
-    cd "$nbf_resolved_path" 2>/dev/null || cd || exit
     python=$(type -P python3 || type -P python)
     pip=$python
     "$pip" -m pip --version || { "$python" -m venv "$work/env" && pip=$work/env/bin/python; } || exit

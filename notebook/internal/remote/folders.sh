@@ -91,6 +91,8 @@ draft() {
 }
 put() { printf %s "$2" >"$draft/$1"; }
 unpack() { printf %s "$1" | base64 -d | TAR_OPTIONS='' tar -xzmof - -C "$draft"; }
+# put_user_id NAME USER writes nothing for no user, and an empty file for an unknown one.
+put_user_id() { [[ -z $2 ]] || put "$1" "$(id -u -- "$2" 2>/dev/null)"; }
 
 # launch NUMBER COMMAND
 launch() {

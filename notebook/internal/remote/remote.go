@@ -33,7 +33,7 @@ var (
 	Submitter    = load(files, "submitter.sh")
 	Usage        = load(files, "usage.sh")
 	Storage      = load(job.Core, "clearing.sh") + load(files, "storage.sh")
-	Environments = Places + Storage + load(job.Python, "conda.sh") + load(job.Python, "environment.sh") + load(files, "environments.sh")
+	Environments = Places + Storage + load(job.Python, "conda.sh") + load(job.Python, "environment.sh") + load(files, "environments.sh") + load(files, "shared.sh")
 
 	folders = load(files, "folders.sh")
 )

@@ -101,6 +101,13 @@ space() {
     nbf_visible_folder "$place/"
     measure moved "$nbf_resolved_path"/*
   done
+  for place in "${all_places[@]}"; do
+    for path in "$place"/envs/*/share[d]; do
+      [[ -d $path && -O $path ]] || continue
+      part place "$(readlink "$path")"
+      measure shared-environment "$path"
+    done
+  done
   if [[ -d $HOME/.nbferry && -O $pip_cache ]]; then
     part place "$pip_cache"
     measure pip-cache "$pip_cache"/*

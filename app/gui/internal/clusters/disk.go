@@ -73,7 +73,7 @@ func (p *diskPage) spaceCard(taken notebook.Space) fyne.CanvasObject {
 	title, explanation := session.DescribeSpace(taken)
 	row := ui.Row(8, ui.Grow(ui.Column(2, ui.Strong(i18n.Join(msg.Dot, title, i18n.Bytes(taken.Bytes))), ui.Body(explanation),
 		ui.Small(i18n.Join(msg.Dot, i18n.Count("unit.files", taken.Files), taken.Folder)))))
-	if taken.Kind == notebook.SpaceEnvironments {
+	if taken.Kind == notebook.SpaceEnvironments || taken.Kind == notebook.SpaceShared {
 		// It measures again on the way back, as some may have been deleted.
 		row.Add(ui.NewButton(msg.Text("space.choose"), nil, func() { showEnvironments(p.win, p.broker, p.cluster, func() { p.loadSpace(false) }) }))
 	}
@@ -121,7 +121,7 @@ func (p *diskPage) environmentCard(env notebook.Environment) fyne.CanvasObject {
 	rebuild := ui.NewButton(msg.Text("environments.rebuild"), nil, func() {
 		p.loadEnvironments(session.EnvironmentChange{Rebuild: []string{env.ID}}, i18n.Join(" ", msg.Text("environments.rebuilt"), i18n.When(env.Edited != nil, msg.Text("space.edits-move"))))
 	})
-	ui.SetVisible(rebuild, env.Kind != notebook.Added && env.Whole)
+	ui.SetVisible(rebuild, env.Kind != notebook.Added && env.Whole && !env.ReadOnly)
 	remove := ui.NewButton(msg.Text("editor.delete-confirm"), nil, func() {
 		losses := session.AtStake(env)
 		body := ui.Column(10)
@@ -137,8 +137,10 @@ func (p *diskPage) environmentCard(env notebook.Environment) fyne.CanvasObject {
 		})
 	})
 	remove.SetEnabled(!env.InUse)
-	facts := i18n.Join(msg.Dot, i18n.Bytes(env.Bytes), i18n.Count("unit.files", env.Files), msg.IfValue("environments.python", env.Python),
-		msg.IfValue("environments.used", i18n.Moment(env.UsedAt)), session.StandingOf(env))
+	ui.SetVisible(remove, !env.ReadOnly)
+	size := msg.IfElse(env.ReadOnly, msg.Text("sharing.no-quota"), i18n.Join(msg.Dot, i18n.Bytes(env.Bytes), i18n.Count("unit.files", env.Files)))
+	facts := i18n.Join(msg.Dot, size, msg.IfValue("environments.python", env.Python),
+		msg.IfValue("environments.used", i18n.Moment(env.UsedAt)), session.StandingOf(env), env.Folder)
 	return ui.Card(ui.Row(8, ui.Grow(ui.Column(2,
 		ui.Strong(i18n.Join(msg.Dot, cmp.Or(i18n.Join(", ", env.Profiles...), msg.Text("environments.no-profile")), session.KindOf(env))).Truncated(),
 		ui.Body(env.Holds).Truncated(), ui.Small(facts))), rebuild, remove))

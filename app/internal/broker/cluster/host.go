@@ -109,6 +109,7 @@ type Files interface {
 	Environments(context.Context, notebook.KnownJobs) ([]notebook.Environment, error)
 	RebuildEnvironment(ctx context.Context, jobs notebook.KnownJobs, id string) error
 	RemoveEnvironment(ctx context.Context, jobs notebook.KnownJobs, id string) error
+	Sharing(ctx context.Context, r notebook.Request, name string) (notebook.Sharing, error)
 	Space(context.Context) ([]notebook.Space, error)
 	ClearEnded(context.Context) error
 	ClearPipCache(context.Context) error

@@ -16,6 +16,8 @@ import (
 var quietAlerts = []session.AlertKind{
 	session.AlertIdle, session.AlertGPUUnused, session.AlertLoginNode, session.AlertKind(notebook.NoteAddedWins), session.AlertKind(notebook.NoteOutOfReach),
 	session.AlertKind(notebook.NotePlainJupyter), session.AlertKind(notebook.NoteOwnLast),
+	session.AlertKind(notebook.NoteSharedMissing), session.AlertKind(notebook.NoteSharedUntrusted), session.AlertKind(notebook.NoteSharedUnfit),
+	session.AlertKind(notebook.NoteSharedDamaged),
 }
 
 // remedies are the buttons of an alert's banner, as far as the session offers them.

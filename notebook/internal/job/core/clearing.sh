@@ -90,7 +90,7 @@ function read_record(record,   from, line, sum, path) {
 }
 function outside(path, last) { return ctime[path] > last || ctime[path] < began }
 function is_own(path) {
-  if (path ~ /^(pyvenv\.cfg|pip\.conf|(contents|named)\.json|unfinished|\.new\.[^\/]*|\.gitignore|CACHEDIR\.TAG)$/) return 1
+  if (path ~ /^(pyvenv\.cfg|pip\.conf|(contents|named|shared)\.json|unfinished|retired|\.new\.[^\/]*|\.gitignore|CACHEDIR\.TAG)$/) return 1
   if (type[path] == "l" && path ~ /^(lib64|users\/[^\/]*|bin\/[^\/]*thon[0-9.t]*)$/) return 1
   if (path ~ /\/__pycache__\// && (path in installed || path ~ usual "/")) return 1
   if (path ~ /^lib(64)?\/[^\/]*\/site-packages\/(nbferry_layers\.py|nbferry-under\.pth|easy-install\.pth|_virtualenv\.(py|pth)|\.new\.[^\/]*|[^\/]*\.(virtualenv|egg-link))$/) return 1

@@ -39,27 +39,18 @@ class Build:
         """Returns the layers that hold what was asked for, the uppermost first."""
         options = self.options
         wanted = options.packages if options.without_jupyter and not self.exists(base, lines) else self.with_jupyter()
-        downloads = os.path.join(cache.ROOT, options.downloads) if options.downloads else ""
-        request = pip_request.Request(options.packages, lines, downloads, bool(options.offline), options.scratch)
+        request = self.request(options.packages, lines)
         self.named = requirements.named(options.packages + lines)
         # Read before the build, so that an edit during it is seen next time.
         states = sources.states(request.followed)
 
         def build(folder: str) -> None:
-            self.store.step("virtualenv")
-            say("nbferry: making a virtualenv in " + folder)
-            installer.make_virtualenv(folder)
-            self.store.set_lower_layers(folder, base)
-            self.store.step("install", " ".join(wanted))
-            variables = installer.build_variables()
-            request.install(self.store.pip(folder, variables), wanted[len(options.packages) :])
-            under = variables["PYTHONPATH"].split(os.pathsep) + base
+            under = self.install(folder, request, base, wanted[len(options.packages) :])
             cache.write_record(folder, "origin", self.origin(folder, states, under))
             contents.record(folder)
 
         key = built_key(base, wanted + lines)
-        holds = [item for item in normalise_items(wanted + lines) if not item.startswith("-") and "://" not in item]
-        self.folder = self.store.obtain("built", key, holds + loaded_modules(), build, is_intact)
+        self.folder = self.store.obtain("built", key, shown_items(wanted + lines) + loaded_modules(), build, is_intact)
         self.store.set_lower_layers(self.folder, base)
         say("nbferry: using the environment in " + self.folder)
         layers = self.updated(request, key, states, search_path.PYTHONPATH + base) + [self.folder]
@@ -67,6 +58,27 @@ class Build:
             self.named = dict(request.direct(installer.installed(list(map(site_packages, layers)))), **self.named)
         self.used = layers
         return layers
+
+    def finish(self) -> None:
+        """Follows a preparation that has worked, whether or not it needed any layer."""
+
+    def request(self, packages: List[str], lines: List[str]) -> pip_request.Request:
+        downloads = os.path.join(cache.ROOT, self.options.downloads) if self.options.downloads else ""
+        # The login node fetches nothing where it expects a shared environment to do.
+        if self.options.shared and not os.path.isdir(downloads):
+            downloads = ""
+        return pip_request.Request(packages, lines, downloads, bool(self.options.offline), self.options.scratch)
+
+    def install(self, folder: str, request: pip_request.Request, base: List[str], jupyter: List[str]) -> List[str]:
+        """Makes a virtualenv that holds the request and jupyter. Returns the other folders that pip saw."""
+        self.store.step("virtualenv")
+        say("nbferry: making a virtualenv in " + folder)
+        installer.make_virtualenv(folder)
+        self.store.set_lower_layers(folder, base)
+        self.store.step("install", " ".join(self.options.packages + jupyter))
+        variables = installer.build_variables()
+        request.install(self.store.pip(folder, variables), jupyter)
+        return variables["PYTHONPATH"].split(os.pathsep) + base
 
     def origin(self, env: str, states: Dict[str, Optional[str]], under: List[str]) -> Dict[str, str]:
         """Returns what a build depends on that can change: its sources, and the named packages that it lacks."""
@@ -124,6 +136,10 @@ def normalise_items(asked: List[str]) -> List[str]:
     return sorted(" ".join(item.split()) for item in asked if item)
 
 
+def shown_items(asked: List[str]) -> List[str]:
+    return [item for item in normalise_items(asked) if not item.startswith("-") and "://" not in item]
+
+
 def loaded_modules() -> List[str]:
     return [name for name in os.environ.get("LOADEDMODULES", "").split(":") if name]
 
@@ -135,10 +151,14 @@ def built_key(base: List[str], asked: List[str]) -> List[str]:
     return loaded_modules() + [""] + base + [""] + normalise_items(asked) + place
 
 
-def is_intact(env: str) -> bool:
+def has_own_files(env: str) -> bool:
     # Its Python may be gone too.
     there = all(os.path.exists(os.path.join(env, name)) for name in ("bin/python", "pyvenv.cfg"))
-    if there and matching(env, "lib", "*", "site-packages") and not contents.damaged(env):
+    return there and bool(matching(env, "lib", "*", "site-packages"))
+
+
+def is_intact(env: str) -> bool:
+    if has_own_files(env) and not contents.damaged(env):
         return True
     say("nbferry: the environment in {} has lost files, so it is built again".format(env))
     return False

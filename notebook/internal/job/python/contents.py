@@ -64,7 +64,7 @@ def record(env: str) -> None:
     cache.write_record(env, "contents", facts)
 
 
-def damaged(env: str, may_shrink: bool = False) -> List[str]:
+def damaged(env: str, may_shrink: bool = False, read_only: bool = False) -> List[str]:
     """Returns the folders that describe the damaged packages. With may_shrink, one that is wholly gone was removed."""
     facts = cache.read_record(env, "contents") or {}
     times = {folder: was for folder, was in facts.items() if was != NEVER_THERE}
@@ -75,6 +75,6 @@ def damaged(env: str, may_shrink: bool = False) -> List[str]:
     lost = [] if may_shrink else [os.path.join(env, folder) for folder in gone if folder.endswith(".dist-info")]
     facts = {name: fact for name, fact in facts.items() if name not in gone}
     lost += missing_files(env, facts)
-    if not lost:
+    if not lost and not read_only:
         cache.write_record(env, "contents", facts)
     return lost

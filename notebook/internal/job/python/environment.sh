@@ -45,7 +45,9 @@ nbf_activate() {
 # nbf_find_jupyter sets nbf_python, the Python that the user would get, and
 # nbf_server_python, one that has the wanted Jupyter, if there is any.
 nbf_find_jupyter() {
-  local program line candidates
+  local program line candidates options=(-B)
+  # A class's Jupyter is the same for all, whatever some have in ~/.local.
+  [[ -z $nbf_shared_env ]] || options+=(-s)
   nbf_python=$(type -P python3 || type -P python)
   nbf_server_python=''
   candidates=("$nbf_python")
@@ -57,7 +59,7 @@ nbf_find_jupyter() {
     done
   fi
   for program in "${candidates[@]}"; do
-    if [[ -x $program ]] && "$program" -B "$nbf_job/front_end.py" "$nbf_interface" 2>/dev/null; then
+    if [[ -x $program ]] && "$program" "${options[@]}" "$nbf_job/front_end.py" "$nbf_interface" 2>/dev/null; then
       nbf_server_python=$program
       return
     fi
@@ -68,19 +70,29 @@ nbf_find_jupyter() {
 # nbf_active_env prints the environment that is active, to tell whether set-up lines chose one.
 nbf_active_env() { echo "${VIRTUAL_ENV-}:${CONDA_PREFIX-}"; }
 
-# nbf_prepare [WITHOUT_JUPYTER] has environments.py find or build all that is missing, and sources what that writes.
-nbf_prepare() {
-  local requirements=''
+# nbf_run_environments WITHOUT_JUPYTER [OPTION] runs environments.py for the request.
+nbf_run_environments() {
+  local requirements='' shared='' IFS=' '
   if [[ -n $nbf_requirements ]]; then
     nbf_path "$nbf_requirements" "${nbf_dir:+$PWD}"
     requirements=$nbf_resolved_path
   fi
-  nbf_step environment
+  if [[ -n $nbf_shared_env ]]; then
+    nbf_path "$nbf_shared_env"
+    shared=$nbf_resolved_path
+  fi
   printf '%s\n' "${nbf_packages[@]}" | "$nbf_python" -B "$nbf_job/environments.py" --job-id="$nbf_job_id" --node="$nbf_node" \
     --scratch="$nbf_scratch" --profile="$nbf_profile" --additions="$nbf_additions" \
     --interface="$nbf_interface" --server="$nbf_server_python" --requirements="$requirements" \
     --own="$nbf_user_env" --fresh="$nbf_fresh" --offline="$nbf_offline" --downloads="$nbf_downloads" --image="${nbf_image-}" \
-    --without-jupyter="${1-}" || nbf_fail virtualenv
+    --modules="${nbf_modules[*]}" --shared="$shared" --shared-request="$nbf_shared_request" \
+    --without-jupyter="$1" "${@:2}"
+}
+
+# nbf_prepare [WITHOUT_JUPYTER] has environments.py find or build all that is missing, and sources what that writes.
+nbf_prepare() {
+  nbf_step environment
+  nbf_run_environments "${1-}" || nbf_fail virtualenv
   source "$nbf_scratch/prepared.sh"
 }
 

@@ -4,8 +4,8 @@ It runs in the Python that the modules, set-up lines or the user's own environme
 A kernel sees these layers, of which the first wins:
 
     added    what %pip install has put there, kept for the profile
-    updated  what has changed since the build: a package's source, or one that the build took from base
-    built    the packages that were asked for, and Jupyter if there was none; shared by equal requests
+    updated  what the build lacks or has changed since: a package's source, or one that the build took from base
+    built    the packages that were asked for, and Jupyter if there was none; shared by equal requests, or by a class
     base     PYTHONPATH, and this Python's own packages where it is the user's or the site's Jupyter comes with it
 
 pip never removes a package from outside the virtualenv that it runs in, so only the first
@@ -13,6 +13,8 @@ layer can change. An environment of the user's own, with nothing asked on top, i
 
 A batch job that is no notebook runs --without-jupyter.
 It takes what a notebook has built, and otherwise builds only what was asked for.
+
+With --shared-suffices it only tells, by its exit code, whether a job would find all that it needs in the shared folder.
 """
 
 import search_path  # isort: split
@@ -35,6 +37,7 @@ import kernels
 import requirements
 from builds import Build
 from installer import python_of, site_packages
+from shared_builds import SharedBuild
 from status import JOB, matching, publish, say
 from store import Store, update
 
@@ -45,7 +48,7 @@ PIP_SETTINGS = "[install]\nuser = false\n"
 class Preparation:
     def __init__(self, options: argparse.Namespace) -> None:
         self.options, self.store = options, Store(options)
-        self.build = Build(self.store)
+        self.build = SharedBuild(self.store) if options.shared else Build(self.store)
         self.programs: List[str] = []
         self.kernel = sys.executable
 
@@ -132,6 +135,7 @@ class Preparation:
             ending = "install" if self.store.status["step"] == "install" else "virtualenv"
             publish(dict(self.store.status, ending=ending))
             return 1
+        self.build.finish()
         self.store.exports["PATH"] = prepend_to("PATH", self.programs)
         lines = ["export {}={}\n".format(name, shlex.quote(value)) for name, value in self.store.exports.items()]
         lines.append("nbf_server_python={} nbf_python={}\n".format(shlex.quote(server), shlex.quote(self.kernel)))
@@ -159,14 +163,18 @@ def bundled_pip() -> List[str]:
 def main() -> int:
     parser = argparse.ArgumentParser()
     names = "job-id node scratch profile additions interface server requirements own fresh offline downloads image"
-    for name in names.split() + ["without-jupyter"]:
+    for name in names.split() + ["modules", "shared", "shared-request", "without-jupyter"]:
         parser.add_argument("--" + name, required=True)
+    parser.add_argument("--shared-suffices", action="store_true")
     options = parser.parse_args()
     # One a line. As arguments, which every user can read, they would give a link's password away.
     options.packages = [os.fsdecode(line) for line in sys.stdin.buffer.read().splitlines() if line]
     # As an exit, so that a build that is cut off is removed.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    return Preparation(options).run()
+    preparation = Preparation(options)
+    if options.shared_suffices:
+        return not SharedBuild(preparation.store).suffices(preparation.requirement_lines())
+    return preparation.run()
 
 
 if __name__ == "__main__":

@@ -34,14 +34,15 @@ class Store:
         python = [os.path.realpath(sys.executable), sys.version, platform.machine()] + self.options.image.split()
         return cache.key_of([kind] + python + key)
 
-    def obtain(self, kind: str, key: List[str], holds: List[str], build: cache.Builder, is_usable: cache.Check) -> str:
-        about = {
+    def about(self, kind: str, holds: List[str]) -> Dict[str, str]:
+        return {
             "kind": kind,
             "profile": self.options.profile,
             "python": platform.python_version(),
             "holds": " ".join(holds)[:1000],
         }
 
+    def obtain(self, kind: str, key: List[str], holds: List[str], build: cache.Builder, is_usable: cache.Check) -> str:
         def build_marked(folder: str) -> None:
             os.makedirs(folder, exist_ok=True)
             mark = os.path.join(folder, "unfinished")
@@ -51,7 +52,7 @@ class Store:
 
         if not self.options.fresh:
             try:
-                return cache.obtain(self.key_of(kind, key), about, build_marked, is_usable)
+                return cache.obtain(self.key_of(kind, key), self.about(kind, holds), build_marked, is_usable)
             except OSError as error:
                 if kind != "added":
                     raise
@@ -63,10 +64,14 @@ class Store:
     def pip(self, env: str, variables: Dict[str, str]) -> installer.Pip:
         return installer.Pip(env, dict(variables, **self.exports), lambda at: self.step("install", at))
 
+    def export_lower_layers(self, env: str, folders: List[str]) -> None:
+        """Is set_lower_layers for this job alone, and writes nothing."""
+        self.exports["NBFERRY_UNDER_" + cache.key_of([env])] = os.pathsep.join(folders)
+
     def set_lower_layers(self, env: str, folders: List[str]) -> None:
         """Shows these packages to env, under its own."""
+        self.export_lower_layers(env, folders)
         key, packages, joined = cache.key_of([env]), site_packages(env), os.pathsep.join(folders)
-        self.exports["NBFERRY_UNDER_" + key] = joined
         with open(layers.__file__) as file:
             update(os.path.join(packages, "nbferry_layers.py"), file.read())
         update(os.path.join(packages, layers.PTH), PTH_LINE.format(key, packages, joined))

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"context"
 	"io/fs"
 	"path"
@@ -67,6 +68,15 @@ func (s site) RemoveEnvironment(ctx context.Context, _ notebook.KnownJobs, id st
 		}
 		s.rules.Environments = slices.Delete(s.rules.Environments, i, i+1)
 		return nil
+	})
+}
+
+// Sharing has the teacher's folder under /project, and built wherever a shared environment is listed there.
+func (s site) Sharing(ctx context.Context, r notebook.Request, name string) (notebook.Sharing, error) {
+	return ask(ctx, s.conn, other, func() (notebook.Sharing, error) {
+		folder := path.Join("/project", path.Base(cmp.Or(r.SharedEnv, name)))
+		built := slices.ContainsFunc(s.rules.Environments, func(e notebook.Environment) bool { return e.Folder == folder })
+		return notebook.Sharing{Folder: folder, Owner: "teacher", Built: built}, nil
 	})
 }
 

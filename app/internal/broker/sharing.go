@@ -1,0 +1,23 @@
+package broker
+
+import (
+	"context"
+
+	"nbferry/app/internal/broker/cluster"
+	"nbferry/app/internal/session"
+	"nbferry/notebook"
+)
+
+// Sharing implements session.Service.
+func (b *Broker) Sharing(ctx context.Context, caller session.Caller, r session.StartRequest) (notebook.Sharing, error) {
+	return onCluster(ctx, b, caller, r.Cluster, func(c *call, on *remote) (notebook.Sharing, error) { return c.sharing(on, r) })
+}
+
+func (c *call) sharing(on *remote, r session.StartRequest) (notebook.Sharing, error) {
+	if err := r.Request.Check(); err != nil {
+		return notebook.Sharing{}, session.BadRequest.About(err.Error(), "")
+	}
+	return fromConn(c, on, func(conn *cluster.Conn) (notebook.Sharing, error) {
+		return conn.Files().Sharing(c.ctx, r.WithSiteModules(), session.SharedFolderName(r.Profile))
+	})
+}

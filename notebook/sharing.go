@@ -1,0 +1,115 @@
+package notebook
+
+import (
+	"cmp"
+	"context"
+	"path"
+	"slices"
+	"strings"
+
+	"nbferry/notebook/internal/job"
+	"nbferry/notebook/internal/remote"
+)
+
+// Sharing is how a request's shared environment stands, as far as the login node can tell.
+type Sharing struct {
+	// Folder is the real path, which means the same to everyone.
+	Folder string `json:"folder"`
+	// Owner has the folder, or is to make it.
+	Owner string `json:"owner"`
+	// Mine is set where that is this user, and Writable where they could make a folder there.
+	Mine     bool `json:"mine"`
+	Writable bool `json:"writable"`
+	// Built means that a job of the owner's has left all that this request needs.
+	Built bool `json:"built"`
+	// ClosedAt is a folder on the way that others cannot enter.
+	ClosedAt string `json:"closed_at,omitempty"`
+	// Groups are those that a reader must be in, and AccessLists the folders whose lists must let them in.
+	Groups      []string `json:"groups,omitempty"`
+	AccessLists []string `json:"access_lists,omitempty"`
+	// ExposedAt is a folder on the way in which others can rename what is not theirs.
+	ExposedAt string `json:"exposed_at,omitempty"`
+}
+
+// CanBuild reports whether a job of this user's would build there.
+func (s Sharing) CanBuild() bool { return s.Mine && s.Writable }
+
+// Pinned returns r with the shared environment named as another user needs it. An owner that r names stays.
+func (s Sharing) Pinned(r Request) Request {
+	r.SharedEnv, r.SharedEnvOwner = s.Folder, cmp.Or(r.SharedEnvOwner, s.Owner)
+	return r
+}
+
+// Sharing looks at r's shared folder, and changes nothing. Where r has none, it suggests one with that name,
+// in the first of the user's project folders that others can enter.
+func (s Site) Sharing(ctx context.Context, r Request, name string) (Sharing, error) {
+	function, args := "sharing", []string{strings.TrimSpace(r.SharedEnv), sharedKey(r), r.RequirementsPath(), strings.TrimSpace(r.Dir)}
+	if args[0] == "" {
+		function, args = "project_folders", []string{name}
+	}
+	parts, err := s.inBackground().callIn(ctx, remote.Environments, function, args...)
+	var all []Sharing
+	for _, group := range groups(parts, "folder") {
+		all = append(all, readSharing(group, oneLine(byName(parts)["user"]), r.SharedEnvOwner))
+	}
+	if len(all) == 0 {
+		return Sharing{}, cmp.Or[error](err, &FolderError{Detail: "there is no folder to write to"})
+	}
+	return all[max(0, slices.IndexFunc(all, func(s Sharing) bool { return s.CanBuild() && s.ClosedAt == "" }))], nil
+}
+
+func readSharing(parts []remote.Part, user, namedOwner string) Sharing {
+	found := byName(parts)
+	s := Sharing{Folder: oneLine(found["folder"]), Owner: cmp.Or(namedOwner, user)}
+	_, s.Built = found["built"]
+	_, s.Writable = found["writable"]
+	// A variable that the login node lacks has stayed in the path.
+	s.Writable = s.Writable && !strings.Contains(s.Folder, "$")
+	for _, step := range texts(parts, "step") {
+		const modeLength = len("drwxr-xr-x")
+		facts := strings.Split(strings.TrimSpace(step), "\n")
+		if len(facts) != 4 || len(facts[0]) < modeLength {
+			continue
+		}
+		owner, folder := oneLine(facts[1]), oneLine(facts[3])
+		if path.Clean(folder) == s.Folder {
+			s.Owner = owner
+		}
+		s.passThrough(folder, facts[0], owner, oneLine(facts[2]))
+	}
+	s.Mine = s.Owner == user
+	return s
+}
+
+// passThrough takes in a folder on the way, with its mode as ls shows it.
+func (s *Sharing) passThrough(folder, mode, owner, group string) {
+	enters := func(at int) bool { return strings.ContainsRune("xst", rune(mode[at])) }
+	// Many sites give each user a group of their own.
+	hasMembers := group != owner
+	groupEnters, othersEnter := enters(6), enters(9)
+	switch {
+	case othersEnter && (groupEnters || !hasMembers):
+	case groupEnters && strings.HasSuffix(mode, "+"):
+		s.AccessLists = append(s.AccessLists, folder)
+	case !groupEnters || !hasMembers:
+		s.ClosedAt = cmp.Or(s.ClosedAt, folder)
+	case !slices.Contains(s.Groups, group):
+		s.Groups = append(s.Groups, group)
+	}
+	if sticky := mode[9] == 't' || mode[9] == 'T'; !sticky && (mode[8] == 'w' || mode[5] == 'w' && hasMembers) {
+		s.ExposedAt = cmp.Or(s.ExposedAt, folder)
+	}
+}
+
+// sharedKey names a request in the shared folder, where all can read it.
+func sharedKey(r Request) string { return downloadKey(r.Masked()) }
+
+// sharedSuffices reports whether a job would find all that it needs in r's shared folder. It is false where that cannot be told.
+func (s Site) sharedSuffices(ctx context.Context, r Request) bool {
+	if r.SharedEnv == "" {
+		return false
+	}
+	parts, _ := s.inBackground().callIn(ctx, remote.Environments, "shared_suffices",
+		s.loginVariables(r), r.RequirementsText, job.Archive(job.Batch), r.SharedEnvOwner)
+	return len(parts) > 0
+}
