@@ -52,7 +52,7 @@ print(*["/course-env/nbferry-envs/" in path for path in (jupyterlab.__file__, ta
 	student.ok("stop", s.ID)
 
 	holds(t, student.ok("env", "list").stdout.String(), "shared with you", "tabulate")
-	holds(t, student.begin("env", "rebuild", "Course").exits(1).String(), "only they can rebuild or delete it")
+	holds(t, student.begin("env", "rebuild", "Course").exits(1).String(), "only its owner can rebuild or delete it")
 	student.ok("env", "remove", "Course", "--yes")
 	holds(t, teacher.begin("env", "remove", "Course").exits(1).String(), "Your class uses this environment in "+project)
 	teacher.ok("env", "share", "Course", "--check")
