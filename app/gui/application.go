@@ -2,9 +2,12 @@ package gui
 
 import (
 	"context"
+	"path/filepath"
+	"strings"
 	"time"
 
 	"fyne.io/fyne/v2"
+	"fyne.io/fyne/v2/theme"
 
 	"nbferry/app/gui/internal/actions"
 	"nbferry/app/gui/internal/batch"
@@ -12,6 +15,7 @@ import (
 	"nbferry/app/gui/internal/clusters"
 	"nbferry/app/gui/internal/editor"
 	"nbferry/app/gui/internal/frame"
+	"nbferry/app/gui/internal/msg"
 	"nbferry/app/gui/internal/preferences"
 	"nbferry/app/gui/internal/prompt"
 	"nbferry/app/gui/internal/tray"
@@ -43,8 +47,10 @@ type application struct {
 	home    *work.Home
 	// welcome is nil except during the first run.
 	welcome *clusters.Welcome
-	login   *preferences.StartAtLogin
-	tray    *tray.Tray
+	// clusters is the sidebar's button.
+	clusters *ui.Button
+	login    *preferences.StartAtLogin
+	tray     *tray.Tray
 }
 
 func open(ctx context.Context, app fyne.App, service *session.Service, local Local, desk desktop) (*application, error) {
@@ -72,27 +78,34 @@ func open(ctx context.Context, app fyne.App, service *session.Service, local Loc
 
 // joinSections holds every link from one section to another.
 func (a *application) joinSections(app fyne.App, local Local) {
-	a.actions = actions.New(a.Frame, a.desktop, actions.Links{
-		Usage: func(s session.Session) { work.ShowUsage(a.Frame, s) },
-		Space: func(c settings.Cluster) { clusters.ShowSpace(a.Win, a.Broker, c) },
-	})
+	space := func(c settings.Cluster) { clusters.ShowSpace(a.Win, a.Broker, c) }
+	run := func(p settings.Profile) { batch.Show(a.Frame, a.actions, p) }
+	a.actions = actions.New(a.Frame, a.desktop, actions.Links{Usage: func(s session.Session) { work.ShowUsage(a.Frame, a.actions, s) }, Space: space})
 	a.login = preferences.NewStartAtLogin(a.Win, local)
 	a.home = work.NewHome(a.Frame, a.actions, work.Links{
-		Edit:     func(p settings.Profile) { editor.Show(a.Frame, p) },
-		Export:   func(p settings.Profile) { class.ShowExport(a.Frame, p) },
-		Run:      func(p settings.Profile) { batch.Show(a.Frame, a.actions, p) },
-		RunAgain: func(s session.Session, change settings.Change) { batch.Again(a.Frame, a.actions, s, change) },
-		Import:   func() { class.ShowImport(a.Win, a.State) },
-		Jobs:     func(c settings.Cluster) { clusters.ShowJobs(a.Frame, c) },
-		Clusters: func() { clusters.Show(a.Frame) },
-		Settings: func() { preferences.Show(a.Frame, a.login) },
+		Edit:      func(p settings.Profile, field string) { editor.ShowAt(a.Frame, p, field) },
+		Export:    func(p settings.Profile) { class.ShowExport(a.Frame, p) },
+		Overnight: func(p settings.Profile) { batch.ShowOvernight(a.Frame, a.actions, p) },
+		Run:       run,
+		RunAgain:  func(s session.Session, change settings.Change) { batch.Again(a.Frame, a.actions, s, change) },
+		Space:     space,
+		New:       func() { editor.ShowNew(a.Frame) },
+		Import:    func() { class.ShowImport(a.Win, a.State) },
+	})
+	a.clusters = ui.NewButton(msg.Text("clusters.title"), theme.StorageIcon(), func() { clusters.Show(a.Frame, a.actions.Browse) })
+	a.Win.SetSidebar([]*ui.Button{ui.NewButton(msg.Text("home.title"), theme.HomeIcon(), a.Win.LeaveSection), a.clusters}, []*ui.Button{
+		ui.NewButton(msg.Text("preferences.title"), theme.SettingsIcon(), func() { preferences.Show(a.Frame, a.login) }),
+		ui.NewButton(msg.Text("home.help"), theme.HelpIcon(), a.help),
+		ui.NewButton(msg.Text("quit.label"), theme.LogoutIcon(), a.actions.Quit),
 	})
 	a.tray = tray.New(app, a.Win, a.State, a.actions, a.desktop, tray.Links{
-		Start:        a.home.StartButton,
-		Output:       func(s session.Session) { work.ShowDetails(a.Frame, s) },
+		Run:          run,
+		Output:       func(s session.Session) { work.ShowOutput(a.Frame, a.actions, s) },
 		StartAtLogin: a.login.Check,
 	})
 }
+
+func (a *application) help() { a.actions.Help("") }
 
 // handleWindowEvents must follow the start of the tray, which takes the close intercept for itself.
 func (a *application) handleWindowEvents(app fyne.App) {
@@ -101,7 +114,7 @@ func (a *application) handleWindowEvents(app fyne.App) {
 	a.Win.OnShortcut(fyne.KeyQ, a.actions.Quit)
 	a.Win.Native.SetOnDropped(func(_ fyne.Position, files []fyne.URI) {
 		if len(files) > 0 {
-			a.importFile(files[0].Path())
+			a.takeDrop(files[0].Path())
 		}
 	})
 	app.Lifecycle().SetOnEnteredForeground(func() {
@@ -109,6 +122,15 @@ func (a *application) handleWindowEvents(app fyne.App) {
 		a.home.RefreshEstimate()
 	})
 	app.Lifecycle().SetOnExitedForeground(func() { a.Win.InFront = false })
+}
+
+// takeDrop offers to run a notebook overnight, and imports any other file.
+func (a *application) takeDrop(path string) {
+	if profile, found := a.State.Chosen(); found && strings.EqualFold(filepath.Ext(path), ".ipynb") {
+		batch.ShowOvernightFile(a.Frame, a.actions, profile, path)
+		return
+	}
+	a.importFile(path)
 }
 
 func (a *application) importFile(path string) { class.ImportFile(a.Win, a.State, path) }
@@ -163,13 +185,16 @@ func (a *application) tick() {
 
 // redraw brings the tray, and the window unless it is hidden, up to date.
 func (a *application) redraw() {
+	a.actions.SettleEndings()
 	if a.tray.Update(); !a.Win.Shown {
+		a.home.PutAway()
 		return
 	}
+	a.clusters.SetEnabled(a.State.SettingsErr == nil)
 	firstRun := a.State.SettingsErr == nil && len(a.State.Settings.Clusters) == 0
 	if firstRun && (len(a.State.Live()) == 0 || a.welcome != nil && a.welcome.SigningIn()) {
 		if a.welcome == nil {
-			a.welcome = clusters.NewWelcome(a.Frame, a.importFile)
+			a.welcome = clusters.NewWelcome(a.Frame, a.importFile, a.help)
 		}
 		a.Win.Draw(a.welcome.Page)
 		return

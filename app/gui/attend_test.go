@@ -31,7 +31,7 @@ func TestStartAgainAsksForTheSessionsLinkAndOpensNoSecondTab(t *testing.T) {
 		ended := notebookIn(session.Ended)
 		ended.Ending, ended.LocalPort = session.Stopped, 20001
 		s.shown(ended)
-		s.click("Start again")
+		s.click("Earlier (1)", "Start again")
 		s.settle()
 		i := slices.IndexFunc(s.calls, func(c *call) bool { return c.name == "start" })
 		start := s.calls[i]

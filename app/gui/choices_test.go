@@ -45,13 +45,14 @@ func (s *student) previews(answer func(session.StartRequest) session.Preview) {
 
 func TestAnEstimateMovesNoButtonUnderThePointer(t *testing.T) {
 	laterRun(t, func(s *student) {
-		s.shown(notebookIn(session.Ready))
 		s.previews(func(session.StartRequest) session.Preview { return session.Preview{Status: "At once."} })
-		before, _ := s.view().Button("Stop")
+		s.layOut()
+		before, _ := s.view().Button("Edit")
 		s.wait(previewPause)
+		s.layOut()
 		s.sees("At once.")
-		if after, _ := s.view().Button("Stop"); after.Middle != before.Middle {
-			s.t.Errorf("Stop went from %v to %v", before.Middle, after.Middle)
+		if after, _ := s.view().Button("Edit"); after.Middle != before.Middle {
+			s.t.Errorf("Edit went from %v to %v", before.Middle, after.Middle)
 		}
 	})
 }
@@ -141,7 +142,7 @@ func TestAnOfferUnderStartNotebookMendsTheProfileAndStartsNothing(t *testing.T) 
 	})
 }
 
-func TestAnOfferOnACardStartsAgainOnce(t *testing.T) {
+func TestAnOfferOnARowStartsAgainOnce(t *testing.T) {
 	accounts := &session.Problem{Message: "Which account?"}
 	for _, name := range []string{"a", "b", "c"} {
 		accounts.Offers = append(accounts.Offers, session.Offer{Label: "Use " + name, Change: settings.Change{"account": name}})
@@ -150,14 +151,18 @@ func TestAnOfferOnACardStartsAgainOnce(t *testing.T) {
 		ended := notebookIn(session.Ended)
 		ended.Problem = tooLong
 		s.shown(ended)
-		s.click("Use 3 hours", "Use 3 hours")
+		offer := s.button("Use 3 hours")
+		for range 2 {
+			offer.Tapped(nil)
+			s.settle()
+		}
 		if got := s.called("start", "dismiss a").start.Request.Time.String(); got != "3h" {
 			s.t.Errorf("it asked for %s", got)
 		}
 		s.wait(startPause)
 		ended.ID, ended.Problem = "b", accounts
 		s.shown(ended)
-		s.click("Choose one", "Use b")
+		s.click("Choose a fix", "Use b")
 		s.called("start", "dismiss b")
 		s.hasSaved("Thesis", settings.Change{"account": "b", "time": "3h", "cpus-per-task": "1", "mem": "2G"})
 	})
@@ -207,7 +212,7 @@ func TestAPastedLineBecomesAProfile(t *testing.T) {
 		s.click("Continue")
 		s.sees("salloc --time=120", "--frob=1", "Line 1: not understood")
 		s.click("Add profile")
-		s.sees("[Imported on rorqual]", "2 h")
+		s.sees("Imported\nrorqual\n", "2 h")
 	})
 }
 
@@ -225,7 +230,7 @@ func TestADroppedClassProfileNeedsOnlyAYesAndAUserName(t *testing.T) {
 		}
 		s.fill("User name", "bob")
 		s.click("Agree and add")
-		s.sees("[Course on uni]")
+		s.sees("Course\nuni\n")
 		s.click("Start notebook")
 		if got := s.called("start").start.Cluster.Address().String(); got != "bob@login.example.org" {
 			s.t.Errorf("it signs in to %s", got)

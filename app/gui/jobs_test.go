@@ -50,7 +50,7 @@ func TestTheJobsViewCancelsWhatItShowed(t *testing.T) {
 		s.shown(busy)
 		own := session.Job{ID: "4182", Name: "nbferry-a-1", State: session.JobRunning, Node: "g104", SecondsLeft: new(3600), Session: "a"}
 		sweep := session.Job{ID: "4190_[1-9]", Name: "sweep", State: session.JobQueued, Status: "Others have priority.", SecondsLeft: new(7200), Tasks: 9}
-		s.click("Jobs")
+		s.click("Clusters", "Jobs")
 		s.sees("Asking the cluster")
 		s.end(s.called("jobs"), listOfJobs(own, sweep))
 		s.sees("Thesis on rorqual", "1 h left", "nbferry session a", "Queued", "Others have priority.", "9 tasks", "asks for 2 h", "As of ")
@@ -82,7 +82,7 @@ func TestTheJobsViewCancelsWhatItShowed(t *testing.T) {
 func TestTheJobsViewAsksOnlyInSightAndNeverTakesAFailureForNoJobs(t *testing.T) {
 	laterRun(t, func(s *student) {
 		down := &session.Problem{Code: "scheduler-down", Message: "It does not answer."}
-		s.click("Jobs")
+		s.click("Clusters", "Jobs")
 		s.end(s.called("jobs"), down)
 		s.sees("It does not answer.")
 		s.seesNo("no jobs")
@@ -112,7 +112,7 @@ func TestThousandsOfJobsAreSearchedAndNotAllDrawn(t *testing.T) {
 		for i := range 3000 {
 			many = append(many, session.Job{ID: fmt.Sprint(5000 + i), Name: fmt.Sprint("seed-", i), State: session.JobQueued})
 		}
-		s.click("Jobs")
+		s.click("Clusters", "Jobs")
 		s.end(s.called("jobs"), listOfJobs(many...))
 		s.sees("seed-39", "There are 2960 more.")
 		s.u.Win.Canvas().FocusNext()

@@ -22,12 +22,18 @@ func TestTheKeyboardComesBackToWhereItLeftAPage(t *testing.T) {
 		s.tabTo("Clusters")
 		s.press(fyne.KeyReturn)
 		s.press(fyne.KeyDown)
-		s.hasTheKeyboardOn("Edit")
+		s.hasTheKeyboardOn("Settings")
 		s.press(fyne.KeyUp)
+		s.hasTheKeyboardOn("Clusters")
+		s.tabTo("Edit")
 		s.press(fyne.KeyReturn)
+		s.press(fyne.KeyEscape)
+		s.hasTheKeyboardOn("Edit")
+		s.press(fyne.KeyEscape)
+		s.sees("[Start notebook]")
 		s.hasTheKeyboardOn("Clusters")
 
-		// The card that it left from may be gone.
+		// The session that it left from may be gone.
 		s.shown(notebookIn(session.Ready))
 		s.tabTo("Details")
 		s.press(fyne.KeySpace)

@@ -14,9 +14,9 @@ func TestEachAlertIsOneNotificationWithItsActionEverywhere(t *testing.T) {
 		label, call string
 	}{
 		{session.AlertSignIn, session.NeedsSignIn, "Sign in", "sign in rorqual"},
-		{session.AlertTimeLow, session.Ready, "Renew", "renew a"},
-		{session.AlertTimeCritical, session.Ready, "Renew", "renew a"},
-		{session.AlertRenewalFailed, session.Ready, "Renew", "renew a"},
+		{session.AlertTimeLow, session.Ready, "More time", "renew a"},
+		{session.AlertTimeCritical, session.Ready, "More time", "renew a"},
+		{session.AlertRenewalFailed, session.Ready, "More time", "renew a"},
 		{session.AlertIdle, session.Ready, "Stop", "stop a"},
 		{session.AlertIdleStopSoon, session.Ready, "Open", "open a"},
 		{session.AlertPortChanged, session.Ready, "Open", "open a"},
@@ -36,7 +36,7 @@ func TestEachAlertIsOneNotificationWithItsActionEverywhere(t *testing.T) {
 				}
 				for _, act := range []func(){s.notes[0].OnAction, func() { s.click(c.label) }, func() { s.clickTray(c.label) }} {
 					act()
-					if s.settle(); c.label == "Renew" {
+					if s.settle(); c.label == "More time" {
 						s.click("Ask for the new job")
 					}
 					s.end(s.called(c.call), nil)

@@ -32,11 +32,14 @@ func TestAPortIsOffUntilAskedForAndThenCanBeOpenedCopiedAndClosed(t *testing.T) 
 	laterRun(t, func(s *student) {
 		const private = "Only your account can use"
 		s.shown(notebookIn(session.Queued))
+		s.click("⋯")
 		s.seesNo("Ports")
+		s.press(fyne.KeyEscape)
 		job := notebookIn(session.Running)
 		s.shown(job)
 		s.seesNo(private)
-		s.click("Ports")
+		s.click("⋯", "Ports")
+		s.called("logs a -32768")
 		s.sees(private, "Dask (8787)")
 		for _, bad := range []string{"", "0", "65536", "web"} {
 			s.fill("Or another port", bad)
@@ -45,10 +48,10 @@ func TestAPortIsOffUntilAskedForAndThenCanBeOpenedCopiedAndClosed(t *testing.T) 
 		}
 		s.called()
 		s.fill("Or another port", " 8501 ")
-		s.press(fyne.KeyReturn)
+		s.click("Add port")
 		s.end(s.called("forward a 8501"), &session.Problem{Message: "The site forbids that."})
 		s.sees("The site forbids that.")
-		s.click("Close", "Ports", "TensorBoard (6006)")
+		s.click("Close", "TensorBoard (6006)")
 		s.end(s.called("forward a 6006"), nil)
 
 		const url = "http://127.0.0.1:20001/"
@@ -62,7 +65,7 @@ func TestAPortIsOffUntilAskedForAndThenCanBeOpenedCopiedAndClosed(t *testing.T) 
 		}
 		s.end(s.called("close a 6006"), nil)
 		s.shown(notebookIn(session.Running))
-		s.seesNo(private)
+		s.seesNo("127.0.0.1:20001")
 	})
 }
 

@@ -26,7 +26,7 @@ func TestRenewStartsFromTodaysProfileAndLeavesThatAlone(t *testing.T) {
 			return session.Preview{Status: "An estimate for " + r.Request.Time.String()}
 		}
 		s.shown(notebookIn(session.Ready))
-		s.click("Renew")
+		s.click("More time")
 		s.sees("9 GB", "as in the profile Thesis: 7 cores")
 		s.fill("Time", "6")
 		s.click(askForJob)
@@ -47,7 +47,7 @@ func TestRenewStartsFromTodaysProfileAndLeavesThatAlone(t *testing.T) {
 func TestARefusedRenewalComesBackWithItsOffer(t *testing.T) {
 	laterRun(t, func(s *student) {
 		s.shown(notebookIn(session.Ready))
-		s.click("Renew")
+		s.click("More time")
 		s.fill("Memory", "33 GB")
 		s.click(askForJob)
 		s.end(s.called("renew a"), &session.Problem{Code: "refused-time", Message: "That is too long.", Offers: []session.Offer{
@@ -62,20 +62,20 @@ func TestARefusedRenewalComesBackWithItsOffer(t *testing.T) {
 	})
 }
 
-func TestARenewalIsCancelledFromItsCardAndThatIsNoFailure(t *testing.T) {
+func TestARenewalIsCancelledFromItsRowAndThatIsNoFailure(t *testing.T) {
 	laterRun(t, func(s *student) {
 		s.shown(notebookIn(session.Ready))
-		s.click("Renew")
+		s.click("More time")
 		s.press(fyne.KeyEscape)
 		s.called()
-		s.click("Renew", askForJob)
+		s.click("More time", askForJob)
 		renewing := s.called("renew a")
 
 		for _, n := range []session.Session{notebookIn(session.Ready), notebookIn(session.Ready, session.AlertRenewalReady)} {
 			n.Renewal = &session.Renewal{State: session.Submitting, Request: settings.StarterRequest()}
 			s.shown(n)
 			s.sees("1 core · 2 GB · 1 h")
-			s.click("Cancel renewal")
+			s.click("Cancel the new job")
 			s.end(s.called("cancel renewal a"), nil)
 		}
 
@@ -86,6 +86,6 @@ func TestARenewalIsCancelledFromItsCardAndThatIsNoFailure(t *testing.T) {
 		s.called()
 		s.end(renewing, &session.Problem{Code: session.RenewalCancelled, Message: "It was cancelled."})
 		s.seesNo("It was cancelled.")
-		s.sees("[Renew]")
+		s.sees("[More time]")
 	})
 }

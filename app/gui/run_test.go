@@ -26,7 +26,7 @@ func batchIn(state session.State) session.Session {
 
 func TestTheBatchFormAsksWhatToRunAndForHowLong(t *testing.T) {
 	laterRun(t, func(s *student) {
-		s.click("Run as a batch job", "Submit")
+		s.click("⋯", "Run as a batch job", "Submit")
 		s.sees("Say what to run.")
 		s.fill("Command", "python train.py")
 		s.click("Submit")
@@ -52,7 +52,7 @@ func TestTheBatchFormAsksWhatToRunAndForHowLong(t *testing.T) {
 		c.caller.Progress(batchIn(session.Connecting))
 		s.shown(batchIn(session.Running))
 		s.end(c, nil)
-		s.sees("Running", "python train.py on rorqual", "Output in /home/ada/g104-4182.out", "[Output]")
+		s.sees("Running", "python train.py\nrorqual", "Output in /home/ada/g104-4182.out", "[Output]")
 		s.seesNo("[Open]")
 		s.browserGot()
 
@@ -70,6 +70,7 @@ func TestAScriptKeepsItsOwnTime(t *testing.T) {
 	}
 	laterRun(t, func(s *student) {
 		ended := batchIn(session.Ended)
+		ended.Ending = session.Finished
 		ended.Work = &session.Work{File: "job.sh", Source: script, Directed: true, StartDir: "course"}
 		ended.Request.Dir, ended.Request.Time = "course/train", scheduler.Duration(time.Hour)
 		s.shown(ended)
@@ -93,9 +94,9 @@ func TestRunAgainKeepsWhatWasGivenAndWhereTheFileIs(t *testing.T) {
 	laterRun(t, func(s *student) {
 		ended := batchIn(session.Ended)
 		ended.Work = &session.Work{File: "job.sh", Directed: true, Given: settings.Change{"gpus": "h100:2"}}
-		ended.Problem = &session.Problem{Message: "No memory here.", Offers: []session.Offer{{Label: "Less", Change: settings.Change{"mem": "1G"}}}}
+		ended.Ending, ended.Problem = "refused-size", &session.Problem{Message: "No memory here.", Offers: []session.Offer{{Label: "Less", Change: settings.Change{"mem": "1G"}}}}
 		s.shown(ended)
-		s.click("Run again")
+		s.click("⋯", "Run again")
 		file, _ := s.view().Field("File")
 		file.Object.(*ui.Entry).OnLeft()
 		s.settle()
@@ -111,6 +112,7 @@ func TestRunAgainKeepsWhatWasGivenAndWhereTheFileIs(t *testing.T) {
 func TestRunFormAsksForTheUnitButKeepsWhatTheCommandLineMeant(t *testing.T) {
 	laterRun(t, func(s *student) {
 		ended := batchIn(session.Ended)
+		ended.Ending = session.Finished
 		ended.Work = &session.Work{File: "job.sh", Directed: true, Given: settings.Change{"time": "90"}}
 		s.shown(ended)
 		s.click("Run again", "Submit")
@@ -142,7 +144,7 @@ func TestQuitSpeaksOfWhatIsRunning(t *testing.T) {
 
 func TestWhereNotebooksAreForbiddenEverythingLeadsToABatchJob(t *testing.T) {
 	firstRun(t, having([]settings.Cluster{dgx}), func(s *student) {
-		s.sees("[My job on dgx]", "(Start notebook)", "This site allows no notebooks. Choose Run as a batch job.")
+		s.sees("My job\ndgx\n", "[Run as a batch job]", "This site allows no notebooks. Choose Run as a batch job.")
 		s.press(fyne.KeyReturn)
 		s.sees("What to run")
 		s.click("Back")

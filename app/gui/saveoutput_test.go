@@ -23,7 +23,7 @@ func TestAllOfAJobsOutputIsSavedOrTheWindowSaysThatItWasNot(t *testing.T) {
 			s.end(c, nil)
 		}
 		s.shown(batchIn(session.NeedsSignIn))
-		s.click("Output", "Save all output", "Save")
+		s.click("Show output", "Save all output", "Save")
 		gives("logs a 0", session.LogChunk{Text: "epoch 1\n", Next: 8, More: true})
 		gives("logs a 8", session.LogChunk{Text: "epoch 2\n", Next: 16})
 		s.sees("Saved as " + path)

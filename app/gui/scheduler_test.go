@@ -48,7 +48,7 @@ func TestLSFInTheWindow(t *testing.T) {
 		s.pickUnder("Scheduler", "LSF")
 		s.pickUnder("Unit of memory", "GB")
 		s.pickUnder("Whole node (-x) with GPUs", "Yes")
-		s.click("Save", "Back")
+		s.click("Save", "My work")
 		if got := s.saved().Clusters[0]; got.Scheduler != "lsf" || got.SchedulerOptions != "gpu-whole-node=yes mem-unit=gb" {
 			s.t.Errorf("it saved %+v", got)
 		}
@@ -66,7 +66,7 @@ func TestLSFInTheWindow(t *testing.T) {
 			Spent:  []scheduler.Spent{{Phase: scheduler.Pending, Seconds: 2}, {Phase: scheduler.Running, Seconds: 45}, {Phase: scheduler.Suspended}},
 		}
 		s.shown(notebookIn(session.Ready))
-		s.click("Details")
+		s.click("Details", "Request")
 		s.sees("Timeline", "Starting (Pid 88123)", "Waiting 2 s · running 45 s.")
 	})
 }
@@ -90,25 +90,26 @@ func TestAPlainServersCardsArePickedByTheirLoad(t *testing.T) {
 	})
 }
 
-func TestACardOnALoginNodeOffersStopAndNoRenewalWithoutALimit(t *testing.T) {
+func TestARowOnALoginNodeOffersStopAndNoRenewalWithoutALimit(t *testing.T) {
 	laterRun(t, func(s *student) {
 		onServer := notebookIn(session.Starting, session.AlertLoginNode)
 		onServer.Scheduler, onServer.EndsAt = "none", time.Time{}
 		s.shown(onServer)
-		s.sees("news of login-node\n[Cancel]")
+		s.sees("news of login-node", "[Cancel]")
 		onServer.State = session.Ready
 		s.shown(onServer)
-		s.sees("news of login-node\n[Stop]")
-		s.seesNo("[Renew]")
+		s.sees("news of login-node", "[Stop]")
+		s.seesNo("[More time]")
 	})
 }
 
-func TestTheDGXPresetDisablesStartNotebookAndAdvisesOnCores(t *testing.T) {
+func TestTheDGXPresetOffersNoNotebookAndAdvisesOnCores(t *testing.T) {
 	firstRun(t, func(w *world) {
 		write(t, w.file.Path(), "[cluster.dgx]\nhost = 'dgx.invalid'\nsite = 'edge-nd1'\n[profile.Train]\ncpus-per-task = 4\ngpus = 1")
 	}, func(s *student) {
 		s.wait(previewPause)
-		s.sees("(Start notebook)", "forbid notebooks", "edge-mst1.isti.cnr.it", "advises 8 to 24 cores for each GPU")
+		s.seesNo("Start notebook")
+		s.sees("forbid notebooks", "edge-mst1.isti.cnr.it", "advises 8 to 24 cores for each GPU")
 		s.click("Use 8 cores")
 		s.wait(previewPause)
 		s.seesNo("advises")

@@ -50,7 +50,7 @@ func TestFirstRunReadsTheWaysThatPeopleWriteAnAddress(t *testing.T) {
 			if got := s.saved().Clusters; len(got) != 1 || got[0] != c.want {
 				s.t.Errorf("%q saved %+v, want %+v", c.host, got, c.want)
 			}
-			s.sees("[My notebook on "+c.want.Name+"]", "1 core · 2 GB · 1 h", "[Start notebook]")
+			s.sees("My notebook\n"+c.want.Name, "1 core · 2 GB · 1 h", "[Start notebook]")
 		})
 	}
 }
@@ -130,7 +130,7 @@ func TestEditorSavesWhatItSaysItRead(t *testing.T) {
 		if got := s.saved().Profiles; !reflect.DeepEqual(got, []settings.Profile{want}) {
 			s.t.Errorf("it saved %+v, want %+v", got, want)
 		}
-		s.sees("[Deep learning on rorqual]", "4 cores · 1.5 GB · 2 × h100 · 3 h")
+		s.sees("Deep learning\nrorqual\n", "4 cores · 1.5 GB · 2 × h100 · 3 h")
 	})
 }
 
@@ -263,7 +263,7 @@ func TestBrokenSettingsAreNamedAndSessionsStayInReach(t *testing.T) {
 		write(s.t, s.file.Path(), strings.ReplaceAll(string(good), "Thesis", "Mended"))
 		s.wait(settingsInterval)
 		s.seesNo("cannot be read")
-		s.sees("[Mended on rorqual]")
+		s.sees("Mended\nrorqual\n")
 	})
 }
 

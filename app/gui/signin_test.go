@@ -50,7 +50,7 @@ func (s *student) hasKeyboardIn(label string) {
 }
 
 func (s *student) showClusters() {
-	clusters.Show(s.u.Frame)
+	clusters.Show(s.u.Frame, nil)
 	s.settle()
 }
 
@@ -189,7 +189,7 @@ func signInScenes() []scene {
 		v.sees(msg.Text("user.change"))
 	}
 	changedKey := func(v *tourist) {
-		v.do(func() { clusters.Show(v.u.Frame) })
+		v.do(func() { clusters.Show(v.u.Frame, nil) })
 		v.click("check.label")
 		v.answer("check", nil, func(c *call) { c.report = reportOf(failedSignIn(tunnel.HostKeyChanged)) })
 		v.sees(msg.Text("new-key.enter"))

@@ -54,6 +54,7 @@ type world struct {
 	mu         sync.Mutex
 	calls      []*call
 	notes      []native.Notification
+	seen       []session.ID
 	browsed    []string
 	browserErr error
 	noTray     bool

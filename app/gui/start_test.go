@@ -38,7 +38,7 @@ func (s *student) becomeReady(c *call) {
 
 func TestStartSendsTheProfileAndOpensTheSingleUseLink(t *testing.T) {
 	laterRun(t, func(s *student) {
-		s.sees("[Thesis on rorqual]", "1 core · 2 GB · 1 h", "Nothing is running")
+		s.sees("Thesis\nrorqual\n[Start notebook]", "1 core · 2 GB · 1 h")
 		start := s.queue()
 		want := session.StartRequest{Cluster: rorqual, Profile: "Thesis", Request: thesis.Request}
 		if want.Request.Additions = "Thesis"; !reflect.DeepEqual(start.start, want) {
@@ -62,12 +62,14 @@ func TestRepeatedClicksStartOneJob(t *testing.T) {
 		s.shown(notebookIn(session.Connecting))
 		s.wait(time.Minute)
 		s.press(fyne.KeyReturn)
+		s.press(fyne.KeyEscape)
 		s.clickTray(startLabel)
+		s.seesNo("already has a job")
 		s.called()
 
-		s.shown(notebookIn(session.Queued))
+		s.shown(notebookIn(session.Ready))
 		s.press(fyne.KeyReturn)
-		s.called("start")
+		s.called("open a")
 	})
 }
 
@@ -112,7 +114,7 @@ func TestBrowserThatDoesNotOpenPointsToCopyLink(t *testing.T) {
 		s.browserErr = errors.New("xdg-open is missing")
 		s.becomeReady(s.queue())
 		s.sees("the browser did not open", "Copy link")
-		s.click("Close", "Copy link")
+		s.click("Close", "⋯", "Copy link")
 		s.becomeReady(s.called("open a"))
 		if got := s.app.Clipboard().Content(); got != tokenLink {
 			s.t.Errorf("copied %q, want %q", got, tokenLink)
@@ -120,7 +122,7 @@ func TestBrowserThatDoesNotOpenPointsToCopyLink(t *testing.T) {
 	})
 }
 
-func TestStartThatFailsBeforeItHasACardSaysWhy(t *testing.T) {
+func TestStartThatFailsBeforeItHasASessionSaysWhy(t *testing.T) {
 	laterRun(t, func(s *student) {
 		s.closeWindow()
 		s.clickTray(startLabel)
@@ -138,7 +140,7 @@ func TestEndedSallocStartsAgainWithSbatch(t *testing.T) {
 		ended.Request.CPUsPerTask = 8
 		ended.Ending, ended.Problem = session.LoginEndedSalloc, &session.Problem{Code: session.LoginEndedSalloc, Message: "It ended."}
 		s.shown(ended)
-		s.click("Start again with sbatch")
+		s.click("Start again")
 		want := ended.Request
 		want.Submit, want.Additions = scheduler.SubmitBatch, "Thesis"
 		if got := s.called("start", "dismiss a").start.Request; !reflect.DeepEqual(got, want) {
@@ -150,14 +152,16 @@ func TestEndedSallocStartsAgainWithSbatch(t *testing.T) {
 func TestTryingAgainTakesTheMendedProfile(t *testing.T) {
 	laterRun(t, func(s *student) {
 		failed := notebookIn(session.Submitting)
-		failed.State, failed.Problem = session.Ended, &session.Problem{Message: "Refused.", Hint: "Name an account.", Detail: "\x1b[31msalloc: error\x1b[0m"}
+		failed.State, failed.Problem = session.Ended, &session.Problem{Code: "refused-size", Message: "Refused.", Hint: "Ask for less.", Detail: "\x1b[31msalloc: error\x1b[0m"}
 		s.shown(failed)
-		s.sees("Refused.\nName an account.\nsalloc: error\n")
-		s.click("Edit profile")
-		s.fill("Account", "def-pi")
-		s.click("Save", "Try again")
-		if got := s.called("start", "dismiss a").start.Request.Account; got != "def-pi" {
-			s.t.Errorf("the account is %q", got)
+		s.sees("Refused.\nAsk for less.\n", "[Try again]")
+		s.click("Show the log")
+		s.sees("\nsalloc: error\n")
+		s.click("Back", "Edit profile")
+		s.fill("Memory", "1 GB")
+		s.click("Save", "Earlier (1)", "Try again")
+		if got := s.called("start", "dismiss a").start.Request.Memory; got != 1024 {
+			s.t.Errorf("the memory is %v", got)
 		}
 	})
 }
@@ -169,7 +173,7 @@ func TestStartAgainKeepsWhatAnOpenTabReliesOn(t *testing.T) {
 			ended.Ending, ended.WasReady = session.Stopped, wasReady
 			ended.Request.Dir, ended.Request.CreateDir, ended.Request.Interface, ended.Request.CPUsPerTask = "~/proj", true, "notebook", 64
 			s.shown(ended)
-			s.click("Start again")
+			s.click("Earlier (1)", "Start again")
 			want := thesis.Request
 			if want.Additions = "Thesis"; wasReady {
 				want.Dir, want.CreateDir, want.Interface = "~/proj", true, "notebook"
@@ -190,7 +194,7 @@ func TestStartAgainStaysOnTheClusterThatAnOpenTabReliesOn(t *testing.T) {
 			ended := notebookIn(session.Ended)
 			ended.Ending, ended.WasReady = session.Stopped, true
 			s.shown(ended)
-			s.click("Start again")
+			s.click("Earlier (1)", "Start again")
 			if got := s.called("start", "dismiss a").start.Cluster.Name; got != ended.Cluster {
 				s.t.Errorf("started on %s, want %s", got, ended.Cluster)
 			}

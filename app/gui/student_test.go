@@ -25,6 +25,8 @@ type student struct {
 	t   *testing.T
 	app *queuedApp
 	u   *application
+	// size is the window's, from the next layOut on.
+	size fyne.Size
 }
 
 // The intervals and limits that the tests expect of the sections.
@@ -80,7 +82,7 @@ func firstRun(t *testing.T, prepare func(*world), use func(*student)) {
 	t.Helper()
 	app := testApp()
 	synctest.Test(t, func(t *testing.T) {
-		s := &student{t: t, app: newQueuedApp(app), world: newWorld(t)}
+		s := &student{t: t, app: newQueuedApp(app), world: newWorld(t), size: frame.WindowSize}
 		if prepare != nil {
 			prepare(s.world)
 		}
@@ -112,8 +114,8 @@ func (s *student) settle() {
 // layOut does what the real driver does before each frame, and the test driver only when the window changes.
 func (s *student) layOut() {
 	s.settle()
-	s.u.Win.Native.Resize(frame.WindowSize.AddWidthHeight(1, 0))
-	s.u.Win.Native.Resize(frame.WindowSize)
+	s.u.Win.Native.Resize(s.size.AddWidthHeight(1, 0))
+	s.u.Win.Native.Resize(s.size)
 }
 
 func (s *student) wait(d time.Duration) {

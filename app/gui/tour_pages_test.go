@@ -90,7 +90,7 @@ func batchScenes() []scene {
 	listed := func(v *tourist) {
 		ready := readyNotebook(nil)
 		v.shown(ready)
-		v.click("jobs.label")
+		v.click("clusters.title", "jobs.label")
 		v.answer("jobs", listOfJobs(
 			session.Job{ID: "4182", State: session.JobRunning, Node: "g104", Partition: "gpu", SecondsLeft: new(3500), Session: ready.ID},
 			session.Job{
@@ -101,9 +101,9 @@ func batchScenes() []scene {
 		v.sees("sweep")
 	}
 	return []scene{
-		{"batch-form", usual, func(v *tourist) { v.click("run.label") }},
+		{"batch-form", usual, func(v *tourist) { v.fromMenu("run.label") }},
 		{"batch-form-file", usual, func(v *tourist) {
-			v.click("run.label")
+			v.fromMenu("run.label")
 			kind := v.find("list", func(view sight.View) (sight.Thing, bool) { return view.Button(msg.Text("run.command")) })
 			v.do(func() { kind.(*ui.Select).SetSelected(msg.Text("run.file")) })
 			v.click("run.submit")
@@ -121,12 +121,12 @@ func batchScenes() []scene {
 			v.click("jobs.cancel-all")
 		}},
 		{"jobs-none", usual, func(v *tourist) {
-			v.click("jobs.label")
+			v.click("clusters.title", "jobs.label")
 			v.answer("jobs", listOfJobs())
 			v.sees(msg.WithValue("jobs.none", rorqual.Name))
 		}},
 		{"jobs-failed", usual, func(v *tourist) {
-			v.click("jobs.label")
+			v.click("clusters.title", "jobs.label")
 			v.answer("jobs", problemAbout("scheduler-down", "", "slurm_load_jobs error: Unable to contact slurm controller"))
 			v.sees(msg.Text("jobs.try-again"))
 		}},
@@ -168,7 +168,7 @@ func usageScenes() []scene {
 		measured("advice", greedy, time.Hour, stopped, advised),
 		measured("advice-gpu", withGPU, time.Hour, stopped, advised),
 		measured("whole-run", withGPU, time.Hour, readyNotebook(nil), func(v *tourist) {
-			v.click("usage.open")
+			v.click("card.details", "usage.open")
 			advised(v)
 		}),
 	}

@@ -17,7 +17,7 @@ import (
 
 // scenes are every screen and state of the window, in the order that a new user meets them.
 func scenes() []scene {
-	return slices.Concat(firstRunScenes(), signInScenes(), homeScenes(), cardScenes(), renewScenes(), profileScenes(), batchScenes(), usageScenes(), clusterScenes(), quitScenes())
+	return slices.Concat(firstRunScenes(), signInScenes(), homeScenes(), rowScenes(), renewScenes(), profileScenes(), batchScenes(), usageScenes(), clusterScenes(), quitScenes())
 }
 
 const someFingerprint = "SHA256:uNiVztksCsDhcc0u9e8BujQXVUpKZIDTMczCvj3tD2s"
@@ -142,7 +142,7 @@ func homeScenes() []scene {
 		}, func(*tourist) {}},
 		{"home-broken-settings", func(w *world) { _ = os.WriteFile(w.file.Path(), []byte("[[cluster\n"), 0o600) }, func(*tourist) {}},
 		{"home-found", usual, func(v *tourist) {
-			v.click("home.find")
+			v.click("clusters.title", "home.find")
 			v.answer("sign in", nil)
 			v.sees(msg.WithValue("home.found", rorqual.Name))
 		}},
@@ -151,11 +151,20 @@ func homeScenes() []scene {
 			v.answer("start", problemAbout("local-disk", "/home/ada/.local/state/nbferry", "no space left on device"))
 			v.sees(msg.Text("failed.start"))
 		}},
-		{"attach", usual, func(v *tourist) { v.click("attach.label", "attach.label") }},
+		{"attach", usual, func(v *tourist) { v.click("clusters.title", "attach.label", "attach.label") }},
 	}
 }
 
-func cardScenes() []scene {
+// threeFindings is what a first try is often refused with.
+func threeFindings() *session.Problem {
+	module, folder := problemAbout(session.ModuleFailed, "pandas", ""), problemAbout(session.FolderMissing, "~/thesis", "")
+	p := problemAbout(session.PackageMissing, "tabulte", "").Offer("use", "tabulate", settings.Change{"package": "tabulate"})
+	p.FixAll = &session.Offer{Change: settings.Change{"package": "tabulate\npandas", "create-dir": "true"}}
+	p.Others = []session.Problem{*module, *folder.Offer("create-dir", "", settings.Change{"create-dir": "true"})}
+	return p
+}
+
+func rowScenes() []scene {
 	in := func(state session.State, status string, change func(*session.Session)) session.Session {
 		return with(notebookIn(state), status, change)
 	}
@@ -196,6 +205,40 @@ func cardScenes() []scene {
 		cards("cards-ended", in(session.Ended, i18n.Text("problem.stopped.message"), func(s *session.Session) { s.Ending = session.Stopped }),
 			ending(problemAbout(session.LoginEndedSalloc, "", "salloc: Job allocation 4182 has been revoked."))),
 		cards("cards-refused", refused),
+		cards("cards-findings", failed(refused, threeFindings())),
+		cards("cards-failed", ending(problemAbout(session.PackageMissing, "tabulte", "ERROR: No matching distribution found for tabulte"))),
+		cards("cards-user-refused", failed(refused, session.NewProblem(session.Code(tunnel.Denied), i18n.Args{"Hop": "adda@" + rorqual.Host, "Host": rorqual.Host}, ""))),
+		cards("cards-out-of-time", ending(problemAbout(session.TimeLimit, "", "CANCELLED DUE TO TIME LIMIT"))),
+		cards("cards-out-of-memory", ending(problemAbout(session.OutOfMemory, "", "oom-kill"))),
+		{"cards-all-kinds", profiles("Cours", "Thesis", "Survey", "Sweep"), func(v *tourist) {
+			result, stopped := finishedJob("train.ipynb"), with(named("Cours", session.Ended), i18n.Text("problem.stopped.message"), nil)
+			result.Work.Result, stopped.Ending = "/home/ada/thesis/train-4182.ipynb", session.Stopped
+			v.shown(result, endedBy(named("Survey", session.Ended), session.PackageMissing, "tabulte"), using(readyNotebook(nil), oneCoreOfTen(30)),
+				with(named("Sweep", session.Queued), i18n.Text("wait.resources"), nil), stopped)
+		}},
+		{"cards-earlier", usual, func(v *tourist) {
+			seen := ending(problemAbout(session.OutOfMemory, "", ""))
+			seen.Seen = true
+			v.shown(seen)
+			v.clickOn(msg.Count("list.earlier", 1))
+		}},
+		{"cards-many", profiles(numbered(24)...), func(*tourist) {}},
+		{"menu", usual, func(v *tourist) {
+			v.shown(readyNotebook(nil))
+			v.clickOn("⋯")
+		}},
+		{"second-job", usual, func(v *tourist) {
+			v.shown(readyNotebook(nil))
+			v.fromMenu("second.label")
+		}},
+		{"details-failed", usual, func(v *tourist) {
+			v.shown(endedBy(notebookIn(session.Ended), session.PackageMissing, "tabulte"))
+			v.click("row.show-log")
+		}},
+		{"details-request", usual, func(v *tourist) {
+			v.shown(readyNotebook(func(s *session.Session) { s.LocalPort = 20412 }))
+			v.click("card.details", "details.request")
+		}},
 		{"remove-unreachable", usual, func(v *tourist) {
 			v.shown(in(session.NeedsSignIn, "", func(s *session.Session) { s.StopWanted = true }))
 			v.click("card.dismiss")
@@ -212,17 +255,20 @@ func cardScenes() []scene {
 			})
 			v.sees("Saving file")
 		}},
-		{"ports-dialog", usual, func(v *tourist) {
+		{"ports-mistyped", usual, func(v *tourist) {
 			v.shown(readyNotebook(nil))
-			v.click("ports.label", "ports.add")
+			v.click("card.details", "ports.label", "ports.add")
 		}},
-		cards("ports", readyNotebook(func(s *session.Session) {
-			s.Forwards = []session.Forward{
-				{Port: 6006, Address: "127.0.0.1:20413", Status: i18n.With("forward.listening", i18n.Args{"Port": "6006"})},
-				{Port: 8501, Address: "127.0.0.1:20414", Status: i18n.With("forward.not-listening", i18n.Args{"Port": "8501"})},
-				{Port: 8787, Address: "127.0.0.1:20415", Status: i18n.With("forward.not-yours", i18n.Args{"Port": "8787"})},
-			}
-		})),
+		{"ports", usual, func(v *tourist) {
+			v.shown(readyNotebook(func(s *session.Session) {
+				s.Forwards = []session.Forward{
+					{Port: 6006, Address: "127.0.0.1:20413", Status: i18n.With("forward.listening", i18n.Args{"Port": "6006"})},
+					{Port: 8501, Address: "127.0.0.1:20414", Status: i18n.With("forward.not-listening", i18n.Args{"Port": "8501"})},
+					{Port: 8787, Address: "127.0.0.1:20415", Status: i18n.With("forward.not-yours", i18n.Args{"Port": "8787"})},
+				}
+			}))
+			v.click("card.details", "ports.label")
+		}},
 	}
 }
 

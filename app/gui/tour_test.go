@@ -84,6 +84,13 @@ func (v *tourist) click(ids ...i18n.ID) {
 	}
 }
 
+// fromMenu picks from the first row's menu.
+func (v *tourist) fromMenu(id i18n.ID) {
+	v.t.Helper()
+	v.clickOn("⋯")
+	v.click(id)
+}
+
 // focus gives a button or a tick box the keyboard, which scrolls it into sight.
 func (v *tourist) focus(label i18n.ID) {
 	v.t.Helper()
@@ -152,8 +159,10 @@ func TestEveryScreenFitsAndWorksFromTheKeyboardInEachLanguage(t *testing.T) {
 						s.settle()
 						f()
 					}})
-					s.layOut()
-					s.readsAllOfIt(language)
+					for _, s.size = range []fyne.Size{frame.WindowSize, ui.SmallestWindow} {
+						s.layOut()
+						s.readsAllOfIt(language)
+					}
 					s.tabsThroughIt()
 					s.escapesFromIt()
 				})
@@ -171,12 +180,12 @@ var (
 // readsAllOfIt fails for words that are cut off, outside the window, unfilled, or in the wrong language.
 func (s *student) readsAllOfIt(language i18n.Language) {
 	s.t.Helper()
-	if least := s.u.Win.Native.Content().MinSize().Width; least > frame.WindowSize.Width {
-		s.t.Errorf("it needs a width of %v, and the window has %v", least, frame.WindowSize.Width)
+	if least := s.u.Win.Native.Content().MinSize().Width; least > s.size.Width {
+		s.t.Errorf("it needs a width of %v, and the window has %v", least, s.size.Width)
 	}
 	for _, thing := range s.view() {
 		text, size, style, room := drawn(thing)
-		if s.app.Driver().AbsolutePositionForObject(thing.Object).X+thing.Object.Size().Width > frame.WindowSize.Width {
+		if s.app.Driver().AbsolutePositionForObject(thing.Object).X+thing.Object.Size().Width > s.size.Width {
 			s.t.Errorf("%q reaches out of the window", text)
 		}
 		if room > 0 && fyne.MeasureText(text, size, style).Width > room+1 {

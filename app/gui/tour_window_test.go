@@ -3,6 +3,7 @@
 package gui
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"image"
@@ -20,6 +21,7 @@ import (
 	fyneapp "fyne.io/fyne/v2/app"
 	"github.com/stretchr/testify/require"
 
+	"nbferry/app/gui/internal/ui"
 	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/session"
 	"nbferry/assets"
@@ -57,7 +59,7 @@ func TestMain(m *testing.M) {
 	realApp.Run()
 }
 
-// TestTour draws every scene in the real window, in each language, theme and scale. "make tour" runs it.
+// TestTour draws every scene in the real window, in each language, theme and size. "make tour" runs it.
 func TestTour(t *testing.T) {
 	folder := os.Getenv(tourFolder)
 	require.NotEmpty(t, folder, "run it with make tour")
@@ -67,8 +69,8 @@ func TestTour(t *testing.T) {
 	}
 	for _, locale := range []string{"en_US", "fr_CA"} {
 		for _, variant := range []string{"light", "dark"} {
-			for _, scale := range []int{1, 2} {
-				name := fmt.Sprintf("%s-%s-%d", locale[:2], variant, scale)
+			for _, size := range []string{"1", "2", "small"} {
+				name, scale := fmt.Sprintf("%s-%s-%s", locale[:2], variant, size), cmp.Or(map[string]int{"2": 2}[size], 1)
 				t.Run(name, func(t *testing.T) {
 					screen := testbed.Desktop(t, testbed.DesktopOptions{NoKeyring: true, Size: image.Pt(1366, 768).Mul(scale)})
 					pictures := filepath.Join(folder, name)
@@ -97,7 +99,7 @@ func makeContactSheets(screen *testbed.Screen, folder string) {
 func playInWindow(t *testing.T, folder string) {
 	all := scenes()
 	// These differ only in their words, so one look for each language will do.
-	if os.Getenv("FYNE_THEME") == "light" && os.Getenv("FYNE_SCALE") == "1" {
+	if strings.HasSuffix(folder, "light-1") {
 		all = append(all, problemScenes(t)...)
 	}
 	for i, sc := range all {
@@ -113,6 +115,9 @@ func playInWindow(t *testing.T, folder string) {
 				}
 			})
 			defer v.u.Win.Close()
+			if strings.HasSuffix(folder, "small") {
+				v.do(func() { realApp.window.Resize(ui.SmallestWindow) })
+			}
 			var id []byte
 			v.until("window", func() bool {
 				id, _ = exec.CommandContext(t.Context(), "xdotool", "search", "--onlyvisible", "--name", "^nbferry$").Output()
@@ -143,7 +148,7 @@ func (v *tourist) awaitFrame() {
 	}
 }
 
-// problemScenes put every problem of the catalogue on a card, two to a picture.
+// problemScenes put every problem of the catalogue on a row, two to a picture.
 func problemScenes(t *testing.T) (all []scene) {
 	files, err := fs.Glob(assets.Translations, "translations/*.en.toml")
 	require.NoError(t, err)

@@ -60,14 +60,14 @@ func TestTrayNamesTheSessionOnEachLine(t *testing.T) {
 		s.shown(low, elsewhere, train)
 		s.wait(time.Minute)
 		s.trayLists("Open Course on rorqual (59 min left)", "Stop Course on rorqual",
-			"(Course on rorqual: news of "+string(session.AlertTimeLow)+")", "Renew Course on rorqual",
+			"(Course on rorqual: news of "+string(session.AlertTimeLow)+")", "More time for Course on rorqual",
 			"(Course on rorqual: news of "+string(session.AlertRenewalFailed)+")",
 			"(Course on fir: Sign in to resume (59 min left))", "Stop Course on fir", "Sign in to fir",
 			"Show output of train.py (59 min left)", "Stop train.py")
 	})
 }
 
-func TestANoteIsOnTheCardAndLeavesTheTrayCalm(t *testing.T) {
+func TestANoteIsOnTheRowAndLeavesTheTrayCalm(t *testing.T) {
 	laterRun(t, func(s *student) {
 		noted := named("Course", session.Ready, "added-package-wins")
 		s.shown(noted)
@@ -180,6 +180,21 @@ func TestStopAndQuitWaitsForTheCluster(t *testing.T) {
 		s.end(s.called("stop a"), nil)
 		s.called("quit")
 	})
+}
+
+func TestQuitCanStopNotebooksAndLeaveBatchJobs(t *testing.T) {
+	for answer, stops := range map[string][]string{
+		"Stop notebooks, leave batch jobs": {"stop a"}, "Stop everything": {"stop a", "stop b"}, "Leave everything running": {"quit"},
+	} {
+		laterRun(t, func(s *student) {
+			s.shown(notebookIn(session.Ready), runningBatch())
+			s.click("Quit", answer)
+			if first := s.called(stops...); len(stops) == 1 && stops[0] != "quit" {
+				s.end(first, nil)
+				s.called("quit")
+			}
+		})
+	}
 }
 
 func TestQuitDoesNotWaitForEverOnTheBroker(t *testing.T) {

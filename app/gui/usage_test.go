@@ -10,6 +10,7 @@ import (
 	"fyne.io/fyne/v2"
 	"github.com/stretchr/testify/require"
 
+	"nbferry/app/gui/internal/work"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/session/usage"
 	"nbferry/app/internal/settings"
@@ -91,10 +92,10 @@ func (s *student) tabTo(label string) {
 	s.t.Fatalf("Tab does not reach %q:\n%s", label, s.view())
 }
 
-func TestACardSaysInWordsWhatItsChartsShow(t *testing.T) {
+func TestARowSaysWhatItsJobUses(t *testing.T) {
 	laterRun(t, func(s *student) {
 		s.shown(notebookIn(session.Ready))
-		s.seesNo("[Usage]")
+		s.seesNo("CPU")
 		u := oneCoreOfTen(30)
 		u.GPUs = []notebook.GPUUsage{
 			{Number: "3", Model: "NVIDIA A100", Measured: true, LoadPeak: 90, Recent: []float64{90, 82}},
@@ -102,16 +103,16 @@ func TestACardSaysInWordsWhatItsChartsShow(t *testing.T) {
 			{Number: "6", Model: "NVIDIA A100 MIG 1g.5gb", Recent: []float64{0, 0}},
 		}
 		s.shown(using(notebookIn(session.Ready), u))
-		s.sees("Cores\n1 of 10\nMemory\n1.5 GB of 46.9 GB\n", "GPU 3\n82 %\nNVIDIA A100\n", "GPU 5\nunused\n", "GPU 6\nload not known\n")
+		s.sees("CPU 10 % · 1.5 GB of 46.9 GB · GPU 3 82 % · GPU 5 unused · GPU 6 load not known")
 
 		u.Grant = notebook.Grant{NodeCores: 48, NodeMemory: 512 << 30}
 		server := notebookIn(session.Running)
 		server.Gauges = &session.Gauges{Live: new(usage.Terms{Unscheduled: true}.Gauges(u))}
 		s.shown(server)
-		s.sees("Cores\n1 of 48\nof the whole machine\nMemory\n1.5 GB of 512 GB\nof the whole machine\n")
+		s.sees("CPU 2.08 % · 1.5 GB of 512 GB of the whole machine")
 
 		s.shown(notebookIn(session.Reconnecting))
-		s.seesNo("Cores")
+		s.seesNo("CPU")
 	})
 }
 
@@ -119,7 +120,7 @@ func TestWarningsOfMemoryAndOfAnUnusedGPULeadSomewhere(t *testing.T) {
 	laterRun(t, func(s *student) {
 		s.measured(reportOn(oneCoreOfTen(30)))
 		s.shown(using(notebookIn(session.Ready, session.AlertMemoryLow), oneCoreOfTen(30)))
-		s.sees("news of memory-low\n[Open]")
+		s.sees("[Open]\n[⋯]\nnews of memory-low")
 		s.closeWindow()
 		s.shown(using(notebookIn(session.Ready, session.AlertMemoryLow, session.AlertGPUUnused), oneCoreOfTen(35)))
 		s.notified("news of memory-low", "news of gpu-unused")
@@ -138,10 +139,12 @@ func TestTheAdviceIsFollowedFromTheKeyboard(t *testing.T) {
 		m := s.measured(reportOn(u))
 		ended := using(notebookIn(session.Ended), u)
 		s.shown(ended)
+		s.sees("[Start notebook]", wasteful, "[Update the profile]")
+		s.click("⋯", "Usage of the last job")
 		s.sees("1 h of CPU on 10 cores for 1 h 1 min is 9.84 %", "A peak of 1.5 GB of 46.9 GB is 3.11 %", wasteful)
 		s.tabTo("Update the profile")
 		s.press(fyne.KeyReturn)
-		s.sees("The profile Thesis asks for that.")
+		s.sees("Saved: Thesis now asks for that.")
 		s.seesNo("[Update the profile]")
 		config := s.saved()
 		profile, _ := config.Profile("Thesis")
@@ -152,7 +155,7 @@ func TestTheAdviceIsFollowedFromTheKeyboard(t *testing.T) {
 		s.press(fyne.KeyReturn)
 		require.Contains(t, s.app.Clipboard().Content(), "- Cores: 1\n- Memory per core: 2 GB\n- GPUs: none\n- Core-hours: 1.02")
 		s.wait(time.Hour)
-		require.Equal(t, []session.Effort{session.Quiet}, m.asked, "accounting is asked for once, without signing in")
+		require.Equal(t, []session.Effort{session.Quiet, session.Quiet}, m.asked, "the row and the page each ask once, without signing in")
 
 		s.asksForTenCores()
 		s.sees("[Update the profile]")
@@ -167,7 +170,12 @@ func TestTheAdviceIsFollowedFromTheKeyboard(t *testing.T) {
 		} {
 			other := ended
 			change(&other)
+			m.report = *other.Gauges.Final
+			s.click("Back")
 			s.shown(other)
+			s.seesNo("[Update the profile]")
+			work.ShowUsage(s.u.Frame, s.u.actions, other)
+			s.settle()
 			s.sees(wasteful, "[Copy for an allocation request]")
 			s.seesNo("[Update the profile]")
 		}
@@ -178,18 +186,18 @@ func TestDetailsFollowsTheWholeRunAndSignsInOnlyWhenAsked(t *testing.T) {
 	laterRun(t, func(s *student) {
 		s.asksForTenCores()
 		s.shown(notebookIn(session.Queued))
-		s.click("Details", "What it used")
+		s.click("Details", "Usage")
 		s.sees("Nothing has been measured.")
-		s.click("Job and output")
+		s.click("Output")
 
 		m := s.measured(reportOn(oneCoreOfTen(540)))
 		s.shown(using(notebookIn(session.Ready), oneCoreOfTen(540)))
 		s.wait(time.Minute)
 		require.Empty(t, m.asked, "nobody is looking")
-		s.tabTo("What it used")
+		s.tabTo("Usage")
 		s.press(fyne.KeySpace)
 		s.sees("Cores\npeak 1 of 10\nMemory\npeak 1.5 GB of 46.9 GB\n", "The charts span 10 min", "Set-up is striped", "Under ten minutes")
-		s.seesNo("Job output")
+		s.seesNo("latest lines")
 
 		m.report = reportOn(oneCoreOfTen(660))
 		s.wait(usageInterval)

@@ -1,9 +1,8 @@
-// Package actions is what cards, the tray and notifications can do to sessions, with the questions that
+// Package actions is what rows, the tray and notifications can do to sessions, with the questions that
 // come first: start, open, renew, stop and quit. It also sends the notifications. It knows no page of the window.
 package actions
 
 import (
-	"context"
 	"errors"
 	"slices"
 	"time"
@@ -19,8 +18,8 @@ import (
 	"nbferry/app/internal/settings"
 )
 
-// doubleClickTime is how long a second click may follow the first.
-const doubleClickTime = 700 * time.Millisecond
+// DoubleClickTime is how long a second click may follow the first.
+const DoubleClickTime = 700 * time.Millisecond
 
 // snapshotLag is how much later than a call's result its effect may come in a snapshot, which has a connection of its own.
 const snapshotLag = 250 * time.Millisecond
@@ -42,16 +41,21 @@ type Actions struct {
 	Notifier *Notifier
 	links    Links
 
-	justStarted                bool
+	// justStarted names the profile that was started less than startPause ago.
+	justStarted                string
 	pending                    map[call]bool
 	askingToQuit, askingToStop *ui.Dialog
+	askingToStart              *ui.Dialog
 	askingToRenew              *renewForm
-	// dismissedAt is when a card last made way for the one below, whose Stop then lies under the pointer.
+	// dismissedAt is when a row last made way for the one below, whose Stop then lies under the pointer.
 	dismissedAt time.Time
+	// seen has the endings that this window has reported as seen, and failedWith the failures that have yet to be.
+	seen       map[session.ID]bool
+	failedWith map[session.ID]setup
 }
 
 func New(fr frame.Frame, desktop Desktop, links Links) *Actions {
-	a := &Actions{Frame: fr, links: links, pending: map[call]bool{}}
+	a := &Actions{Frame: fr, links: links, pending: map[call]bool{}, seen: map[session.ID]bool{}, failedWith: map[session.ID]setup{}}
 	a.Notifier = newNotifier(a, desktop)
 	return a
 }
@@ -65,14 +69,14 @@ func (a *Actions) run(c call, title i18n.ID, work func() error, succeeded func()
 	a.Win.Background(work, func(err error) {
 		delete(a.pending, c)
 		if err != nil {
-			a.reportUnlessOnCard(c.id, title, err)
+			a.reportUnlessOnRow(c.id, title, err)
 		} else if succeeded != nil {
 			succeeded()
 		}
 	})
 }
 
-func (a *Actions) reportUnlessOnCard(id session.ID, title i18n.ID, err error) {
+func (a *Actions) reportUnlessOnRow(id session.ID, title i18n.ID, err error) {
 	a.Win.After(snapshotLag, func() {
 		if s, _ := a.State.Session(id); s.Problem == nil || s.Problem.Code != msg.ProblemOf(err).Code || !a.Win.Shown {
 			a.Win.Report(msg.Text(title), err)
@@ -93,8 +97,11 @@ func (a *Actions) Open(id session.ID) {
 	a.fetchLink(call{id, "open"}, func(opened session.Opened) { a.openOrNotify(opened, clicked) })
 }
 
-func (a *Actions) CopyLink(id session.ID, button *ui.Button) {
-	a.fetchLink(call{id, "copy link"}, func(opened session.Opened) { a.Win.Copy(opened.URL, button) })
+func (a *Actions) CopyLink(id session.ID, copied func()) {
+	a.fetchLink(call{id, "copy link"}, func(opened session.Opened) {
+		a.Win.SetClipboard(opened.URL)
+		copied()
+	})
 }
 
 // SignIn signs in and opens no tab: the one that the user has carries on.
@@ -128,9 +135,9 @@ func (a *Actions) Stop(ids ...session.ID) {
 	a.askingToStop = a.Win.Ask(title, warning, msg.Text("stop.keep"), ui.NewButton(msg.Text("stop.anyway"), nil, stopNow).Danger())
 }
 
-// StopFromCard ignores the second half of a double click on the Dismiss of the card above.
-func (a *Actions) StopFromCard(s session.Session) {
-	if s.CreatedAt.After(a.dismissedAt) || time.Since(a.dismissedAt) > doubleClickTime {
+// StopFromRow ignores the second half of a double click that took away the row above.
+func (a *Actions) StopFromRow(s session.Session) {
+	if s.CreatedAt.After(a.dismissedAt) || time.Since(a.dismissedAt) > DoubleClickTime {
 		a.Stop(s.ID)
 	}
 }
@@ -207,70 +214,4 @@ func (a *Actions) ForAlert(s session.Session, kind session.AlertKind) (label str
 		return msg.Text("card.switch"), func() { a.switchJob(s.ID) }
 	}
 	return "", nil
-}
-
-// quitTimeout bounds the wait for a broker that does not answer.
-const quitTimeout = 10 * time.Second
-
-// Quit first asks what becomes of changes that were not saved.
-func (a *Actions) Quit() { a.Win.AfterUnsaved(a.quit) }
-
-// quit quits at once unless a session is live or a proxy is on, and otherwise asks what becomes of them.
-func (a *Actions) quit() {
-	var proxied []string
-	for _, p := range a.State.Snapshot.Proxies {
-		proxied = append(proxied, p.Cluster)
-	}
-	ids := status.IDs(a.State.Live())
-	if len(ids) == 0 && proxied == nil {
-		a.quitNow()
-		return
-	}
-	a.Win.Dialogs.Close(a.askingToQuit)
-	proxies := ui.Body(msg.IfValue("proxy.quit", i18n.Join(", ", proxied...)))
-	if len(ids) == 0 {
-		a.askingToQuit = a.Win.Ask(msg.Text("proxy.quit-title"), proxies, msg.Text("cancel"), ui.NewButton(msg.Text("quit.label"), nil, a.quitNow).Primary())
-		return
-	}
-	title, explanation := leftRunning(a.State.Live())
-	body := ui.Column(10, ui.Body(explanation), proxies, BusyWarning(a.State, ids...))
-	if !a.State.TrayShown {
-		body.Add(ui.NotePanel(ui.Body(msg.Text("quit.no-tray"))))
-	}
-	a.askingToQuit = a.Win.Ask(title, body, msg.Text("cancel"),
-		ui.NewButton(msg.Text("quit.stop"), nil, a.stopAndQuit).Danger(),
-		ui.NewButton(msg.Text("quit.leave"), nil, a.quitNow).Primary())
-}
-
-// leftRunning says what is live, and what becomes of it after Quit.
-func leftRunning(live []session.Session) (title, explanation string) {
-	notebooks := len(slices.DeleteFunc(slices.Clone(live), func(s session.Session) bool { return s.Work != nil }))
-	switch jobs := len(live) - notebooks; {
-	case jobs == 0:
-		return msg.Count("quit.title", notebooks), msg.Count("quit.explain", notebooks)
-	case notebooks == 0:
-		return msg.Count("quit.title-batch", jobs), msg.Count("quit.explain-batch", jobs)
-	}
-	return msg.Count("quit.title-both", len(live)), msg.Text("quit.explain-both")
-}
-
-// stopAndQuit stays if a stop fails, so that the user never believes a running job to be gone.
-func (a *Actions) stopAndQuit() {
-	ids := status.IDs(a.State.Live())
-	waiting := a.Win.Ask(msg.Text("quit.stopping"), ui.Body(msg.Text("quit.waiting")), msg.Text("quit.stay"), ui.NewButton(msg.Text("quit.now"), nil, a.quitNow))
-	a.askingToQuit = waiting
-	a.Win.Background(func() error { return a.stopAndWait(ids...) }, func(err error) {
-		if stillWanted := a.Win.Dialogs.Close(waiting); err == nil && stillWanted {
-			a.quitNow()
-		}
-		a.Win.Report(msg.Text("failed.stop"), err)
-	})
-}
-
-func (a *Actions) quitNow() {
-	a.Win.Background(func() error {
-		ctx, cancel := context.WithTimeout(a.Win.Ctx, quitTimeout)
-		defer cancel()
-		return a.Broker.Quit(ctx)
-	}, func(error) { a.Win.Exit() }) // Jobs keep running whatever the broker says.
 }

@@ -3,6 +3,7 @@ package actions
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	"nbferry/app/gui/internal/forms"
@@ -19,20 +20,54 @@ import (
 // startPause outlasts the slowest double click.
 const startPause = 2 * time.Second
 
-// CanStart is false until a profile's last start has reached the queue, so that neither a
+// canStart is false until a profile's last start has reached the queue, so that neither a
 // double click nor one Enter too many after a password starts a second job.
-func (a *Actions) CanStart(profile settings.Profile) bool {
-	return !a.justStarted && !slices.ContainsFunc(a.State.Snapshot.Sessions, func(s session.Session) bool {
+func (a *Actions) canStart(profile settings.Profile) bool {
+	return a.justStarted != profile.Name && !slices.ContainsFunc(a.State.Snapshot.Sessions, func(s session.Session) bool {
 		return s.Profile == profile.Name && s.Work == nil && s.JobID == "" && !s.StopWanted && (s.State == session.Connecting || s.State == session.Submitting)
 	})
 }
 
-// Start reports whether it began a session.
-func (a *Actions) Start(profile settings.Profile) bool { return a.startAt(profile, 0) }
+// Start starts a profile's notebook.
+func (a *Actions) Start(profile settings.Profile) {
+	a.unlessRunning(profile, func() { a.startAt(profile, 0) })
+}
 
-// startAt does the work of Start. localPort is 0, or that of an ended session whose tab is to come back to life.
+// unlessRunning calls start, but asks first if the profile has a notebook already: each job uses the allocation.
+func (a *Actions) unlessRunning(profile settings.Profile, start func()) {
+	live := a.State.Live()
+	i := slices.IndexFunc(live, func(s session.Session) bool {
+		return strings.EqualFold(s.Profile, profile.Name) && s.Work == nil && !s.Attached && !s.StopWanted && s.State != session.Stopping
+	})
+	if i < 0 {
+		start()
+		return
+	}
+	if !a.canStart(profile) {
+		return
+	}
+	answers := []*ui.Button{ui.NewButton(msg.Text("second.label"), nil, start)}
+	if s := live[i]; s.State == session.Ready {
+		answers = append(answers, ui.NewButton(msg.Text("second.open"), nil, func() { a.Open(s.ID) }).Primary())
+	}
+	a.Win.Dialogs.Close(a.askingToStart)
+	a.askingToStart = a.Win.Ask(msg.WithValue("second.title", msg.Printable(profile.Name)), ui.Body(msg.Text("second.explain")), msg.Text("cancel"), answers...)
+}
+
+// remember makes a profile the one that the tray starts.
+func (a *Actions) remember(profile settings.Profile) {
+	a.State.Choose(profile.Name)
+	if _, saved := a.State.Settings.Profile(profile.Name); saved && a.State.Settings.LastProfile != profile.Name {
+		a.State.Save(func(s *settings.Settings) error {
+			s.LastProfile = profile.Name
+			return nil
+		}, func(error) {}) // Only the tray's next default is lost.
+	}
+}
+
+// startAt reports whether it began a session. localPort is 0, or that of an ended session whose tab is to come back to life.
 func (a *Actions) startAt(profile settings.Profile, localPort int) bool {
-	if !a.CanStart(profile) {
+	if !a.canStart(profile) {
 		return false
 	}
 	cluster, found := a.State.ClusterOf(profile)
@@ -40,12 +75,9 @@ func (a *Actions) startAt(profile settings.Profile, localPort int) bool {
 		a.Win.Report(msg.Text("failed.start"), &session.Problem{Message: msg.Text("launcher.no-cluster"), Hint: msg.Text("launcher.choose-cluster")})
 		return false
 	}
-	a.justStarted = true
-	a.Win.After(startPause, func() {
-		a.justStarted = false
-		a.Win.Redraw()
-	})
-	a.Win.Redraw()
+	a.justStarted = profile.Name
+	a.Win.After(startPause, func() { a.justStarted = "" })
+	a.remember(profile)
 
 	clicked := time.Now()
 	var id session.ID
@@ -76,7 +108,7 @@ func (a *Actions) startAt(profile settings.Profile, localPort int) bool {
 		case id == "":
 			a.showRefusal(profile, err)
 		default:
-			a.Notifier.of(id).awaited = false // Its card tells the rest, and it may yet become ready.
+			a.Notifier.of(id).awaited = false // Its row tells the rest, and it may yet become ready.
 		}
 	})
 	return true
@@ -89,7 +121,7 @@ func (a *Actions) StartRequest(cluster settings.Cluster, profile settings.Profil
 	return forms.WithLocalFiles(cluster, profile)
 }
 
-// showRefusal tells of a start that did not get as far as a card.
+// showRefusal tells of a start that did not get as far as a session.
 func (a *Actions) showRefusal(profile settings.Profile, err error) {
 	if msg.Cancelled(err) {
 		return
@@ -99,7 +131,7 @@ func (a *Actions) showRefusal(profile settings.Profile, err error) {
 		a.Win.Dialogs.Close(dialog)
 		a.ApplyOffer(profile, change, func(changed settings.Profile) { a.Start(changed) })
 	})
-	a.justStarted = false
+	a.justStarted = ""
 	dialog = a.Win.Ask(msg.Text("failed.start"), frame.ProblemPanel(msg.ProblemOf(err), offers), msg.Text("close"))
 }
 
@@ -107,9 +139,11 @@ func (a *Actions) showRefusal(profile settings.Profile, err error) {
 // With a change, it starts the session's own request, which that was made for.
 func (a *Actions) StartAgain(s session.Session, change settings.Change) {
 	start := func(profile settings.Profile) {
-		if a.startAt(profile, s.LocalPort) {
-			a.dismiss(s.ID)
-		}
+		a.unlessRunning(profile, func() {
+			if a.startAt(profile, s.LocalPort) {
+				a.dismiss(s.ID)
+			}
+		})
 	}
 	profile, found := a.State.Settings.Profile(s.Profile)
 	if !found || change != nil {
@@ -122,10 +156,15 @@ func (a *Actions) StartAgain(s session.Session, change settings.Change) {
 		start(profile)
 		return
 	}
-	a.ApplyOffer(profile, change, func(changed settings.Profile) {
+	apply := a.ApplyOffer
+	if s.Ending == session.TimeLimit {
+		// Were it kept, each ordinary ending would double what a forgotten job can cost.
+		apply = a.applyOnce
+	}
+	apply(profile, change, func(changed settings.Profile) {
 		// A refusal can come within the pause after a start, but a double click still starts only one.
-		if time.Since(a.dismissedAt) > doubleClickTime {
-			a.justStarted = false
+		if time.Since(a.dismissedAt) > DoubleClickTime {
+			a.justStarted = ""
 			start(changed)
 		}
 	})
@@ -147,6 +186,14 @@ func (a *Actions) openOrNotify(opened session.Opened, clicked time.Time) {
 // Browse opens a session's single-use link.
 func (a *Actions) Browse(url string) {
 	a.Win.Browse(url, "failed.open", &session.Problem{Message: msg.Text("browser.message"), Hint: msg.Text("browser.hint")})
+}
+
+func (a *Actions) applyOnce(profile settings.Profile, change settings.Change, done func(settings.Profile)) {
+	var err error
+	profile.Request, err = change.Apply(profile.Request)
+	if a.Win.Report(msg.Text("failed.change"), err); err == nil {
+		done(profile)
+	}
 }
 
 // ApplyOffer calls done with a profile as an offer changes it. The saved profile of that name gets the

@@ -1,5 +1,5 @@
 // Package clusters is the section for clusters: the first sign-in, the list and its form, and each
-// cluster's check, jobs, environments, disk space and proxy. It knows no other section.
+// cluster's check, jobs, Jupyters started by hand, environments, disk space and proxy. It knows no other section.
 package clusters
 
 import (
@@ -22,19 +22,23 @@ import (
 // clusterList lists the saved clusters, to add, change, check and remove them.
 type clusterList struct {
 	frame.Frame
-	list    frame.Slot
-	failure frame.Slot
+	list             frame.Slot
+	failure, finding frame.Slot
+	searching        bool
+	// browse opens a session's single-use link.
+	browse  func(url string)
 	shown   []settings.Cluster
 	proxies []session.Proxy
 }
 
 // Show opens the list of clusters.
-func Show(fr frame.Frame) {
-	c := &clusterList{Frame: fr, list: frame.NewSlot(), failure: frame.NewSlot()}
+func Show(fr frame.Frame, browse func(url string)) {
+	c := &clusterList{Frame: fr, browse: browse, finding: frame.NewSlot(), list: frame.NewSlot(), failure: frame.NewSlot()}
 	add := ui.NewButton(msg.Text("clusters.add"), theme.ContentAddIcon(), func() { c.edit(msg.Text("clusters.add"), settings.Cluster{}) })
-	page := fr.Win.NewPage(msg.Text("clusters.title"))
+	outcome := ui.Pad(6, ui.PageMargin, ui.Column(8, c.finding.Container, c.failure.Container))
+	page := fr.Win.NewSection(msg.Text("clusters.title"), ui.Border(ui.Column(0), ui.Scrolled(c.list.Container), outcome), add)
 	page.Update = c.update
-	page.Open(nil, ui.Scrolled(c.list.Container), c.failure.Container, ui.Row(8, ui.Grow(), add.Primary()))
+	page.OpenSection()
 }
 
 func (c *clusterList) update() {
@@ -46,19 +50,44 @@ func (c *clusterList) update() {
 	cards := c.proxyPanels()
 	for _, cluster := range all {
 		where := i18n.Join(msg.Dot, cluster.Address().String(), msg.IfValue("clusters.through", cluster.Jump), msg.IfValue("clusters.expires", string(cluster.Expires)))
-		buttons := ui.Row(8,
-			ui.NewButton(msg.Text("edit"), nil, func() { c.edit(msg.WithValue("clusters.edit", cluster.Name), cluster) }),
-			ui.NewButton(msg.Text("check.label"), nil, func() { showCheck(c.Frame, cluster) }),
-			ui.NewButton(msg.Text("environments.label"), nil, func() { showEnvironments(c.Win, c.Broker, cluster, nil) }),
-			ui.NewButton(msg.Text("space.label"), nil, func() { ShowSpace(c.Win, c.Broker, cluster) }),
-			ui.NewButton(msg.Text("proxy.label"), nil, func() { c.askForProxy(cluster) }),
-			ui.Grow(), ui.NewButton(msg.Text("clusters.remove"), nil, func() { c.askToRemove(cluster) }))
-		cards = append(cards, ui.Card(ui.Column(9, ui.Column(2, ui.Strong(cluster.Name).Truncated(), ui.Small(where)), buttons)))
+		link := func(label i18n.ID, tapped func()) fyne.CanvasObject {
+			return ui.Row(0, ui.NewButton(msg.Text(label), nil, tapped).Link())
+		}
+		links := ui.Grid(3, []fyne.CanvasObject{
+			link("edit", func() { c.edit(msg.WithValue("clusters.edit", cluster.Name), cluster) }),
+			link("check.label", func() { showCheck(c.Frame, cluster) }),
+			link("home.find", func() { c.find(cluster) }),
+			link("environments.label", func() { showEnvironments(c.Win, c.Broker, cluster, nil) }),
+			link("space.label", func() { ShowSpace(c.Win, c.Broker, cluster) }),
+			link("attach.label", func() { showAttach(c.Win, c.Broker, cluster, c.browse) }),
+			link("proxy.label", func() { c.askForProxy(cluster) }),
+			link("clusters.remove", func() { c.askToRemove(cluster) }),
+		})
+		jobs := ui.NewButton(msg.Text("jobs.label"), theme.ListIcon(), func() { ShowJobs(c.Frame, cluster) })
+		head := ui.Row(8, ui.Grow(ui.Column(2, ui.Strong(cluster.Name).Truncated(), ui.Small(where))), jobs)
+		cards = append(cards, ui.Card(ui.Column(9, head, ui.Indent(-ui.LinkMargin, ui.Column(0, links...)))))
 	}
 	if len(all) == 0 {
 		cards = append(cards, ui.NotePanel(ui.Body(msg.Text("clusters.empty"))))
 	}
 	c.list.Set(cards...)
+}
+
+// find signs in, which brings up the sessions that were begun on another computer.
+func (c *clusterList) find(cluster settings.Cluster) {
+	if c.searching {
+		return
+	}
+	c.searching = true
+	c.finding.Note(msg.WithValue("home.finding", cluster.Name))
+	c.Win.Background(func() error { return c.Broker.SignIn(c.Win.Ctx, c.Broker.Caller(), cluster) }, func(err error) {
+		c.searching = false
+		if c.finding.Set(); err != nil {
+			forms.FixesFor(c.Frame, cluster, func() { c.find(forms.AsSaved(c.State, cluster)) }).Report(c.Win, msg.Text("failed.sign-in"), err)
+			return
+		}
+		c.finding.Set(ui.NotePanel(ui.Body(msg.WithValue("home.found", cluster.Name)), ui.NewButton(msg.Text("home.show"), nil, c.Win.LeaveSection)))
+	})
 }
 
 func (c *clusterList) edit(title string, cluster settings.Cluster) {
@@ -120,12 +149,12 @@ type Welcome struct {
 	form *clusterForm
 }
 
-func NewWelcome(fr frame.Frame, importFile func(path string)) *Welcome {
+func NewWelcome(fr frame.Frame, importFile func(path string), help func()) *Welcome {
 	w := &Welcome{form: newClusterForm(fr, settings.Cluster{}, fr.Win.Redraw)}
 	heading := ui.Row(16, ui.Logo(),
 		ui.Grow(ui.Column(4, ui.Headline(msg.Text("welcome.title")), ui.Body(msg.Text("welcome.explain")).Coloured(ui.Quiet))))
 	class := ui.NewButton(msg.Text("welcome.class"), theme.FolderOpenIcon(), func() { forms.ChooseFile(fr.Win, importFile) }).Flat()
-	body := ui.Column(14, heading, ui.Card(ui.Column(12, w.form.box, w.form.buttons())), ui.Row(0, ui.Grow(), class, ui.Grow()))
+	body := ui.Column(14, heading, ui.Card(ui.Column(12, w.form.box, w.form.buttons())), ui.Row(0, ui.Grow(), class, ui.NewButton(msg.Text("home.help"), theme.HelpIcon(), help).Flat(), ui.Grow()))
 	w.Page = &frame.Page{Content: container.NewVScroll(ui.Pad(ui.PageMargin, ui.PageMargin, ui.Centred(620, body))), Focus: w.form.host.Entry}
 	return w
 }

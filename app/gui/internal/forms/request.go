@@ -232,8 +232,9 @@ type Preview struct {
 	asked   session.StartRequest
 	askedAt time.Time
 	stop    context.CancelFunc
-	// Scheduler is that of the last answer, if it named one.
-	Scheduler settings.Scheduler
+	// Answer is the last one, for as long as it holds. OnAnswer, if set, runs when that comes or lapses.
+	Answer   session.Preview
+	OnAnswer func()
 }
 
 func NewPreview(ctx context.Context, win *frame.Window, broker frame.Broker, request func() (session.StartRequest, bool), take func(settings.Change)) *Preview {
@@ -252,7 +253,7 @@ func (p *Preview) setLine(line string) {
 func (p *Preview) Update() {
 	if r, _ := p.request(); !reflect.DeepEqual(r, p.asked) {
 		p.setLine("")
-		p.Scheduler = ""
+		p.Answer = session.Preview{}
 		p.Ask()
 	}
 }
@@ -283,8 +284,14 @@ func (p *Preview) Ask() {
 	})
 }
 
+func (p *Preview) setAnswer(answer session.Preview) {
+	if p.Answer = answer; p.OnAnswer != nil {
+		p.OnAnswer()
+	}
+}
+
 func (p *Preview) show(ctx context.Context, answer session.Preview) {
-	p.Scheduler = answer.Scheduler
+	p.setAnswer(answer)
 	var panels []fyne.CanvasObject
 	for _, problem := range []*session.Problem{answer.Problem, answer.Caution} {
 		if problem != nil {
@@ -299,7 +306,10 @@ func (p *Preview) show(ctx context.Context, answer session.Preview) {
 	p.setLine(answer.Status)
 	p.win.Go(func() {
 		if answer.Status != "" && frame.Sleep(ctx, previewLife) {
-			p.win.Post(func() { p.setLine("") })
+			p.win.Post(func() {
+				p.setLine("")
+				p.setAnswer(session.Preview{})
+			})
 		}
 	})
 }

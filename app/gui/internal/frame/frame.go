@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -39,7 +38,9 @@ type State struct {
 	File *settings.File
 
 	win *Window
-	// chosen names the picked profile. Until the user picks, it is the one last started.
+	// listed has the profiles of Settings, and the starters.
+	listed *settings.Settings
+	// chosen names the profile that was last started, edited or imported.
 	chosen string
 	// loading keeps readings of the settings in order on their way to the screen.
 	loading sync.Mutex
@@ -47,8 +48,13 @@ type State struct {
 
 func NewState(win *Window, file *settings.File) *State {
 	s := &State{win: win, File: file}
-	s.Settings, s.SettingsErr = file.Load()
+	s.take(file.Load())
 	return s
+}
+
+func (s *State) take(config settings.Settings, err error) {
+	s.Settings, s.SettingsErr = config, err
+	s.listed = s.withStarters()
 }
 
 // Reload reads the settings again. It blocks.
@@ -58,7 +64,7 @@ func (s *State) Reload() {
 	config, err := s.File.Load()
 	s.win.Post(func() {
 		if !reflect.DeepEqual(config, s.Settings) || fmt.Sprint(err) != fmt.Sprint(s.SettingsErr) {
-			s.Settings, s.SettingsErr = config, err
+			s.take(config, err)
 			s.win.Redraw()
 		}
 	})
@@ -103,9 +109,12 @@ func (s *State) Reminders() (due []session.Problem) {
 }
 
 // Profiles are the saved ones, and a starter for each cluster that has none.
-func (s *State) Profiles() []settings.Profile { return s.withStarters().Profiles }
+func (s *State) Profiles() []settings.Profile { return s.listed.Profiles }
 
-func (s *State) ProfileNames() []string { return s.withStarters().ProfileNames() }
+// Profile finds one of those.
+func (s *State) Profile(name string) (settings.Profile, bool) { return s.listed.Profile(name) }
+
+func (s *State) ProfileNames() []string { return s.listed.ProfileNames() }
 
 func (s *State) withStarters() *settings.Settings {
 	listed := &settings.Settings{Profiles: slices.Clone(s.Settings.Profiles)}
@@ -142,8 +151,8 @@ func (s *State) Chosen() (settings.Profile, bool) {
 		return settings.Profile{}, false
 	}
 	for _, name := range []string{s.chosen, s.Settings.LastProfile} {
-		if i := slices.IndexFunc(profiles, func(p settings.Profile) bool { return strings.EqualFold(p.Name, name) }); i >= 0 {
-			return profiles[i], true
+		if profile, found := s.Profile(name); found {
+			return profile, true
 		}
 	}
 	return profiles[0], true

@@ -11,7 +11,7 @@ import (
 	"nbferry/app/gui/internal/ui"
 )
 
-// A Page fills the window. A base page is a literal with its Content, and any other comes from NewPage.
+// A Page fills the window. The first run's is a literal with its Content, and any other comes from NewPage or NewSection.
 type Page struct {
 	// Ctx ends when the page is left.
 	Ctx     context.Context
@@ -22,9 +22,11 @@ type Page struct {
 	// Unsaved, if set, has Leave ask before changes are lost.
 	Unsaved *Unsaved
 
-	win    *Window
-	title  string
-	cancel context.CancelFunc
+	win   *Window
+	title string
+	// section is set for a page beside the sidebar.
+	section bool
+	cancel  context.CancelFunc
 	// lastFocused had the keyboard when another page was opened over this one.
 	lastFocused fyne.Focusable
 }
@@ -39,10 +41,15 @@ func (w *Window) NewPage(title string) *Page {
 // Open puts the page on top, with its title and Back, a body, and a footer that stays in sight.
 // The keyboard starts on focus, or on Back if that is nil.
 func (p *Page) Open(focus fyne.Focusable, body fyne.CanvasObject, footer ...fyne.CanvasObject) {
-	w, back := p.win, ui.NewButton(msg.Text("back"), theme.NavigateBackIcon(), p.Leave).Flat()
+	back := ui.NewButton(msg.Text("back"), theme.NavigateBackIcon(), p.Leave).Flat()
 	head := ui.Pad(10, ui.PageMargin, ui.Row(12, back, ui.Grow(ui.Title(p.title).Truncated())))
 	p.Content = ui.Border(head, body, ui.Pad(12, ui.PageMargin, ui.Column(10, footer...)))
 	p.Focus = cmp.Or(focus, fyne.Focusable(back))
+	p.push()
+}
+
+func (p *Page) push() {
+	w := p.win
 	w.top().lastFocused = w.Canvas().Focused()
 	w.pages = append(w.pages, p)
 	w.display()
@@ -84,7 +91,7 @@ func (w *Window) display() {
 		w.Canvas().Unfocus()
 	}
 	w.update()
-	w.holder.Objects = []fyne.CanvasObject{p.Content}
+	w.holder.Objects = []fyne.CanvasObject{w.framed(p)}
 	w.holder.Refresh()
 	for _, control := range []fyne.Focusable{p.lastFocused, p.Focus} {
 		if ui.IsShown(w.Canvas(), control) {
@@ -100,3 +107,6 @@ func (w *Window) update() {
 		p.Update()
 	}
 }
+
+// FocusAfresh has a page that is coming back into view give the keyboard to its Focus, and not to what had it before.
+func (p *Page) FocusAfresh() { p.lastFocused = nil }

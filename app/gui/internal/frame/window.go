@@ -43,6 +43,7 @@ type Window struct {
 	workers sync.WaitGroup
 	holder  *fyne.Container
 	pages   []*Page
+	sidebar sidebar
 }
 
 // NewWindow returns a hidden window. Its redraw must call Draw.
@@ -144,9 +145,11 @@ func (w *Window) CopyButton(label string, icon fyne.Resource, text func() string
 	return button
 }
 
+func (w *Window) SetClipboard(text string) { w.app.Clipboard().SetContent(text) }
+
 // Copy fills the clipboard, and has the button that was pressed say so for a moment.
 func (w *Window) Copy(text string, button *ui.Button) {
-	w.app.Clipboard().SetContent(text)
+	w.SetClipboard(text)
 	label, icon := button.Text, button.Icon
 	if label == msg.Text("copied") {
 		return

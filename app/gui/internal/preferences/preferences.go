@@ -32,7 +32,8 @@ func Show(fr frame.Frame, login *StartAtLogin) {
 		ui.Card(ui.Column(10, ui.Row(8, passwords, forms.SettingsFolderButton(fr.Win, fr.State.File)), ui.Small(msg.Text("preferences.language")))),
 		ui.Card(ui.Column(10, ui.Title(msg.Text("keys.title")), ui.Column(10, ui.Grid(2, keys)...))))
 	product := assets.Product()
-	fr.Win.NewPage(msg.Text("preferences.title")).Open(nil, ui.Scrolled(body), ui.Small(product.Name+" "+product.Version))
+	body.Add(ui.Small(product.Name + " " + product.Version))
+	fr.Win.NewSection(msg.Text("preferences.title"), ui.Scrolled(body)).OpenSection()
 }
 
 // System keeps the entry that starts the app at login. SetStartAtLogin blocks.

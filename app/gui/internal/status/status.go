@@ -1,5 +1,5 @@
-// Package status reads a session in the same way for cards, the tray and notifications: its name, its
-// state and its alerts. It knows nothing of Fyne.
+// Package status reads a session in the same way for the main screen, the tray and notifications: its name, its
+// state, its alerts and its place in the list. It knows nothing of Fyne.
 package status
 
 import (
@@ -15,7 +15,7 @@ import (
 // Recent is how long after a click or an ending the user is taken to be still watching.
 const Recent = 2 * time.Minute
 
-// Name is what a session is called on its card and in notifications.
+// Name is what a session is called on its row and in notifications.
 func Name(s session.Session) string { return msg.OnCluster(ShortName(s), s.Cluster) }
 
 func ShortName(s session.Session) string {
@@ -37,18 +37,10 @@ func Place(s session.Session) string {
 
 func TimeLeft(s session.Session) string { return s.TimeLeft(time.Now()) }
 
-// Step is how far a session is in its start, from 0 to 2, or -1 if it is not starting.
-func Step(s session.Session) int {
-	switch {
-	case s.Attached:
-	case s.State == session.Connecting && s.JobID == "":
-		return 0
-	case s.State == session.Submitting, s.State == session.Queued:
-		return 1
-	case s.State == session.Starting:
-		return 2
-	}
-	return -1
+// Starting reports whether a session is on its way to being ready for the first time.
+func Starting(s session.Session) bool {
+	onTheWay := s.State == session.Submitting || s.State == session.Queued || s.State == session.Starting
+	return !s.Attached && (onTheWay || s.State == session.Connecting && s.JobID == "")
 }
 
 // Line is the session's status, unless its state, problem or an alert says the same.
@@ -63,7 +55,7 @@ func StopLabel(s session.Session) string {
 	switch {
 	case s.Attached:
 		return msg.Text("card.detach")
-	case Step(s) >= 0:
+	case Starting(s):
 		return msg.Text("cancel")
 	}
 	return msg.Text("card.stop")

@@ -16,6 +16,7 @@ import (
 	"nbferry/app/gui/internal/ui"
 	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/session"
+	"nbferry/app/internal/settings"
 	"nbferry/assets"
 )
 
@@ -41,8 +42,7 @@ type Desktop interface {
 
 // Links are the parts of the window that the menu has lines for.
 type Links struct {
-	// Start gives the button that starts the chosen profile.
-	Start        func() *ui.Button
+	Run          func(settings.Profile)
 	Output       func(session.Session)
 	StartAtLogin *ui.Check
 }
@@ -117,22 +117,36 @@ func (t *Tray) Update() {
 	}
 }
 
-// iconFor asks for attention until an unexpected ending has been dismissed.
+// iconFor asks for attention until each failure has been seen or mended.
 func (t *Tray) iconFor(live []session.Session) fyne.Resource {
-	switch {
-	case slices.ContainsFunc(t.state.Snapshot.Sessions, func(s session.Session) bool {
-		return len(status.Warnings(s)) > 0 || s.State == session.NeedsSignIn || s.State == session.Ended && status.Failed(s)
-	}):
-		return attentionIcon
-	case len(live) > 0:
+	for i := range t.state.Snapshot.Sessions {
+		if status.NeedsUser(&t.state.Snapshot.Sessions[i]) {
+			return attentionIcon
+		}
+	}
+	if len(live) > 0 {
 		return runningIcon
 	}
 	return idleIcon
 }
 
+// startLine is for the chosen profile, which it names where there are several.
+func (t *Tray) startLine() menuLine {
+	profile, found := t.state.Chosen()
+	cluster, _ := t.state.ClusterOf(profile)
+	switch {
+	case !found:
+		return menuLine{label: msg.Text("launcher.start"), action: t.win.Raise} // It shows the first-run screen, or what is wrong with the settings.
+	case cluster.Preset().NoNotebooks:
+		return menuLine{label: msg.Text("run.label"), action: func() { t.links.Run(profile) }}
+	}
+	named := msg.WithValue("tray.start", i18n.Clip(profile.Name, 40))
+	return menuLine{label: msg.IfElse(len(t.state.Profiles()) > 1, named, msg.Text("launcher.start")), action: func() { t.actions.Start(profile) }}
+}
+
 func (t *Tray) fill(live []session.Session) {
-	start, login := t.links.Start(), t.links.StartAtLogin
-	t.start.line = menuLine{label: start.Text, action: start.OnTapped}
+	login := t.links.StartAtLogin
+	t.start.line = t.startLine()
 	t.more.line = menuLine{}
 	if left := assignSlots(t.slots, live); left > 0 {
 		t.more.line = menuLine{label: msg.Count("tray.more", left), action: t.win.Raise}
@@ -312,15 +326,15 @@ func (t *Tray) openLine(s session.Session, name string) (line menuLine) {
 	return line
 }
 
-// actionLabels have the tray's words, which name the session, for those of a card's buttons.
+// actionLabels have the tray's words, which name the session, for those of a row's buttons.
 var actionLabels = map[i18n.ID]i18n.ID{
 	"card.stop": "tray.stop", "cancel": "tray.cancel", "card.detach": "tray.detach", "card.sign-in": "tray.sign-in",
 	"card.renew": "tray.renew", "card.switch": "tray.switch", "usage.open": "tray.usage",
 }
 
 func actionLabel(button string, s session.Session, name string) string {
-	for onCard, inTray := range actionLabels {
-		if msg.Text(onCard) == button {
+	for onRow, inTray := range actionLabels {
+		if msg.Text(onRow) == button {
 			return msg.With(inTray, i18n.Args{"Name": name, "Cluster": s.Cluster})
 		}
 	}

@@ -14,7 +14,10 @@ import (
 // A Button also answers to Enter, and shows a ring while it has the focus.
 type Button struct {
 	widget.Button
-	ring *shape
+	// Name is what a button with only an icon stands for.
+	Name          string
+	ring          *shape
+	pointed, link bool
 }
 
 // NewButton returns an ordinary button. The icon may be nil.
@@ -46,7 +49,24 @@ func (b *Button) SetPrimary(primary bool) {
 	}
 }
 
+// SetSelected marks one of several flat buttons.
+func (b *Button) SetSelected(selected bool) {
+	if importance := map[bool]widget.Importance{true: widget.MediumImportance, false: widget.LowImportance}[selected]; importance != b.Importance {
+		b.as(importance).Refresh()
+	}
+}
+
+// SetFoldIcon shows whether what the button folds away is open.
+func (b *Button) SetFoldIcon(open bool) {
+	if icon := map[bool]fyne.Resource{true: theme.MenuDropDownIcon(), false: theme.MenuExpandIcon()}[open]; icon != b.Icon {
+		b.SetIcon(icon)
+	}
+}
+
 func (b *Button) SetEnabled(allowed bool) {
+	if allowed != b.Disabled() {
+		return
+	}
 	if allowed {
 		b.Enable()
 	} else {
@@ -80,6 +100,9 @@ func (b *Button) FocusLost() {
 }
 
 func (b *Button) CreateRenderer() fyne.WidgetRenderer {
+	if b.link {
+		return linkRenderer{ringRenderer{b.Button.CreateRenderer(), b.ring, 0}}
+	}
 	return ringRenderer{b.Button.CreateRenderer(), b.ring, ringGap}
 }
 
@@ -289,10 +312,6 @@ func NewFold(label string, content fyne.CanvasObject) *Fold {
 
 func (f *Fold) SetOpen(open bool) {
 	SetVisible(f.content, open)
-	if open {
-		f.toggle.SetIcon(theme.MenuDropDownIcon())
-	} else {
-		f.toggle.SetIcon(theme.MenuExpandIcon())
-	}
+	f.toggle.SetFoldIcon(open)
 	f.Refresh()
 }

@@ -26,10 +26,17 @@ type Dialogs struct {
 	open   []*Dialog
 }
 
+// widestButtons is as wide as a dialog's buttons may be in a row. More are stacked, with the main one first.
+const widestButtons = 620
+
 func (ds *Dialogs) Show(d *Dialog) {
 	watcher := &overflowWatcher{}
 	body := container.NewVScroll(container.New(watcher, Pad(4, 4, d.Body)))
 	buttons := Row(10, append([]fyne.CanvasObject{Grow()}, d.Buttons...)...)
+	if buttons.MinSize().Width > widestButtons {
+		buttons = Column(8, slices.Clone(d.Buttons)...)
+		slices.Reverse(buttons.Objects)
+	}
 	card := Card(container.NewBorder(Pad(4, 4, Title(d.Title)), Pad(6, 4, buttons), nil, nil, body))
 	d.overlay = container.New(dialogLayout{body, watcher}, newShape(&shape{fill: scrim}), card)
 	watcher.onOverflow = func() { d.overlay.Layout.Layout(d.overlay.Objects, d.overlay.Size()) }

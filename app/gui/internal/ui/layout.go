@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"fyne.io/fyne/v2"
+	"fyne.io/fyne/v2/canvas"
 	"fyne.io/fyne/v2/container"
 	"fyne.io/fyne/v2/layout"
 )
@@ -49,6 +50,47 @@ func Centred(width float32, object fyne.CanvasObject) *fyne.Container {
 // PageHolder holds a window's page. Fyne grows a window to what its content needs at the least width,
 // where wrapped text is taller than a screen, so this asks for a fixed height.
 func PageHolder() *fyne.Container { return container.New(pageHolder{}) }
+
+// Indent leaves a margin at an object's left.
+func Indent(margin float32, object fyne.CanvasObject) *fyne.Container {
+	return container.New(layout.NewCustomPaddedLayout(0, 0, margin, 0), object)
+}
+
+// AtLeast gives an object room of at least that height, whatever it holds.
+func AtLeast(height float32, object fyne.CanvasObject) *fyne.Container {
+	return container.New(&atLeast{height: height}, object)
+}
+
+// MinWidth makes an object at least that wide.
+func MinWidth(width float32, object fyne.CanvasObject) *fyne.Container {
+	return container.NewStack(Strut(fyne.NewSize(width, 0)), object)
+}
+
+// Strut is unseen, and takes that much room.
+func Strut(size fyne.Size) fyne.CanvasObject { return newShape(&shape{least: size}) }
+
+// SetLeast changes the height that AtLeast gave to box.
+func SetLeast(box *fyne.Container, height float32) { box.Layout.(*atLeast).height = height }
+
+// HeightOf is what an object needs at the width that it has.
+func HeightOf(object *fyne.Container) float32 {
+	object.Layout.Layout(object.Objects, object.Size())
+	return object.MinSize().Height
+}
+
+// Arrange lays a container out again after its children have changed. Refresh would also redraw every one of them.
+func Arrange(box *fyne.Container) {
+	box.Layout.Layout(box.Objects, box.Size())
+	canvas.Refresh(box)
+}
+
+// Beside puts a bar at the left of the rest, and before it for Tab.
+func Beside(bar, rest fyne.CanvasObject) *fyne.Container {
+	return container.New(layout.NewBorderLayout(nil, nil, bar, nil), bar, rest)
+}
+
+// SmallestWindow is the least that every screen fits.
+var SmallestWindow = fyne.NewSize(720, 480)
 
 // PageMargin is the room at the left and right of a page.
 const PageMargin = 16
@@ -122,6 +164,15 @@ func (c column) MinSize(objects []fyne.CanvasObject) (size fyne.Size) {
 	return size.AddWidthHeight(0, c.gap*float32(max(0, len(objects)-1)))
 }
 
+type atLeast struct {
+	column
+	height float32
+}
+
+func (a *atLeast) MinSize(objects []fyne.CanvasObject) fyne.Size {
+	return a.column.MinSize(objects).Max(fyne.NewSize(0, a.height))
+}
+
 type growing struct{ column }
 
 func grows(o fyne.CanvasObject) bool {
@@ -192,6 +243,5 @@ func (pageHolder) Layout(objects []fyne.CanvasObject, size fyne.Size) {
 }
 
 func (s pageHolder) MinSize(objects []fyne.CanvasObject) fyne.Size {
-	const leastHeight = 400
-	return fyne.NewSize(s.column.MinSize(objects).Width, leastHeight)
+	return SmallestWindow.Max(fyne.NewSize(s.column.MinSize(objects).Width, 0))
 }

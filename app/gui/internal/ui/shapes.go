@@ -13,6 +13,7 @@ import (
 	"fyne.io/fyne/v2"
 	"fyne.io/fyne/v2/canvas"
 	"fyne.io/fyne/v2/container"
+	"fyne.io/fyne/v2/layout"
 	"fyne.io/fyne/v2/theme"
 	"fyne.io/fyne/v2/widget"
 
@@ -61,9 +62,20 @@ func paint(tone Tone) color.Color {
 }
 
 // Card puts content on a raised, outlined surface.
-func Card(content fyne.CanvasObject) *fyne.Container {
-	back := newShape(&shape{fill: Surface, edge: theme.ColorNameSeparator, radius: 12, width: 1})
-	return container.NewStack(back, Pad(14, 16, content))
+func Card(content fyne.CanvasObject) *fyne.Container { return surface(Pad(14, 16, content)) }
+
+// TightCard is a Card with the margins of a row in a list.
+func TightCard(content fyne.CanvasObject) *fyne.Container {
+	return surface(container.New(layout.NewCustomPaddedLayout(9, 5, 12, 8), content))
+}
+
+func surface(content fyne.CanvasObject) *fyne.Container {
+	return container.NewStack(newShape(&shape{fill: Surface, edge: theme.ColorNameSeparator, radius: 12, width: 1}), content)
+}
+
+// Sidebar is a strip with one part at its top and one at its bottom.
+func Sidebar(top, bottom fyne.CanvasObject) *fyne.Container {
+	return container.NewStack(newShape(&shape{fill: Surface, least: fyne.NewSize(136, 0)}), Pad(10, 8, Border(top, Column(0), bottom)))
 }
 
 // Panel puts content on a tinted background.
@@ -96,56 +108,6 @@ func Logo() *canvas.Image {
 	picture.FillMode = canvas.ImageFillContain
 	picture.SetMinSize(fyne.NewSquareSize(64))
 	return picture
-}
-
-// A Meter is a small bar that is filled in part.
-type Meter struct {
-	*fyne.Container
-	level *shape
-	share float32
-}
-
-func NewMeter() *Meter {
-	m := &Meter{level: newShape(&shape{radius: 3})}
-	m.Container = container.New(meterLayout{m}, newShape(&shape{fill: theme.ColorNameSeparator, radius: 3}), m.level)
-	return m
-}
-
-// Set fills a share of the bar, from 0 to 1.
-func (m *Meter) Set(share float32, tone Tone) {
-	m.share, m.level.fill = min(max(share, 0), 1), tone
-	m.Refresh()
-}
-
-type meterLayout struct{ meter *Meter }
-
-func (l meterLayout) Layout(objects []fyne.CanvasObject, size fyne.Size) {
-	objects[0].Resize(size)
-	objects[1].Resize(fyne.NewSize(max(size.Height, size.Width*l.meter.share), size.Height))
-}
-
-func (meterLayout) MinSize([]fyne.CanvasObject) fyne.Size { return fyne.NewSize(64, 6) }
-
-// Steps draws the steps from the first name to the last. Those before current are done.
-func Steps(names []string, current int) *fyne.Container {
-	steps := Row(6)
-	for i, name := range names {
-		mark, label, line := Icon(theme.RadioButtonIcon(), Quiet), Body(name).Coloured(Quiet), Good
-		switch {
-		case i < current:
-			mark, label = Icon(theme.ConfirmIcon(), Good), Body(name)
-		case i == current:
-			mark, label = Icon(theme.RadioButtonCheckedIcon(), Accent), Strong(name).Coloured(Accent)
-		default:
-			line = theme.ColorNameSeparator
-		}
-		if i > 0 {
-			steps.Add(Pad(0, 3, newShape(&shape{fill: line, radius: 1, least: fyne.NewSize(26, 2)})))
-		}
-		steps.Add(mark)
-		steps.Add(label.NoWrap())
-	}
-	return steps
 }
 
 // ringGap is how far a button's ring stands off from it.

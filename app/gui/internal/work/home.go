@@ -1,10 +1,10 @@
-// Package work is the main section: the profile to start, a card for each session, and the pages for a
-// session's details, a batch job and attaching. It knows other sections only through Links.
+// Package work is the main section: a row for each profile and session, and the page of a session's details.
+// It knows other sections only through Links.
 package work
 
 import (
 	"fmt"
-	"slices"
+	"strings"
 	"time"
 
 	"fyne.io/fyne/v2"
@@ -22,145 +22,96 @@ import (
 	"nbferry/app/internal/settings"
 )
 
-// endedCardsStep is how many ended sessions get a card at first, and at each click for more. A card takes
-// milliseconds to lay out, and a day of batch jobs may leave thousands.
-const endedCardsStep = 40
+// searchFrom is how many profiles and sessions call for a search field.
+const searchFrom = 9
 
 // Links open the other sections.
 type Links struct {
-	Edit, Export, Run          func(settings.Profile)
-	RunAgain                   func(session.Session, settings.Change)
-	Jobs                       func(settings.Cluster)
-	Import, Clusters, Settings func()
+	// Edit puts the keyboard in the field of that name, if there is one.
+	Edit                   func(profile settings.Profile, field string)
+	Export, Overnight, Run func(settings.Profile)
+	RunAgain               func(session.Session, settings.Change)
+	Space                  func(settings.Cluster)
+	New, Import            func()
 }
 
-// Home is the main screen: the launcher, notices, a card for each session, and the rarer tools.
+// Home is the main screen: notices, and the list of rows.
 type Home struct {
 	frame.Frame
-	Page     *frame.Page
-	launcher *launcher
+	Page *frame.Page
+	list *list
 
-	scroll           *container.Scroll
-	notices, finding frame.Slot
-	list             *fyne.Container
-	empty            fyne.CanvasObject
-	hint             *ui.Text
-	// cards has nil for a session that is not drawn, and older draws more of those.
-	cards    map[session.ID]*card
-	older    *ui.Button
-	maxEnded int
-	// onCluster are the tools that act on the chosen profile's cluster.
-	onCluster []*ui.Button
-	clusters  *ui.Button
-
+	scroll     *container.Scroll
+	search     *ui.Entry
+	add, paste *ui.Button
+	notices    frame.Slot
+	firstStart *ui.Text
 	// drawnNotices tells whether the notices have changed, and dismissed has those that the user has read.
 	drawnNotices string
 	dismissed    map[string]bool
-	searching    bool
+	// accounted has the endings whose figures the scheduler has been asked for.
+	accounted map[session.ID]bool
+	// chosen is the profile that was last brought into sight.
+	chosen string
 }
 
 func NewHome(fr frame.Frame, acts *actions.Actions, links Links) *Home {
-	h := &Home{Frame: fr, notices: frame.NewSlot(), finding: frame.NewSlot(), list: ui.Column(10), dismissed: map[string]bool{}, maxEnded: endedCardsStep}
-	h.launcher = newLauncher(fr, acts, links, func() { h.finding.Set() })
-	h.hint = ui.Body("").Coloured(ui.Quiet).Centred()
-	h.empty = ui.Pad(40, 0, ui.Centred(680, ui.Column(10, ui.Logo(),
-		ui.Title(msg.Text("home.empty")).Centred(), h.hint)))
-	h.older = ui.NewButton(msg.Text("home.older"), nil, func() {
-		h.maxEnded += endedCardsStep
-		h.updateCards()
-	})
-	h.scroll = ui.Scrolled(ui.Column(10, h.notices.Container, h.finding.Container, h.list, h.older, h.empty))
-
-	h.clusters = ui.NewButton(msg.Text("clusters.title"), theme.StorageIcon(), links.Clusters).Flat()
-	tools := ui.Row(0, h.clusterTool("jobs.label", theme.ListIcon(), links.Jobs), h.clusterTool("home.find", theme.SearchIcon(), h.find),
-		h.clusterTool("attach.label", theme.ContentPasteIcon(), func(c settings.Cluster) { showAttach(fr.Win, fr.Broker, c, acts.Browse) }),
-		h.clusters, ui.Grow(),
-		ui.NewButton(msg.Text("preferences.title"), theme.SettingsIcon(), links.Settings).Flat(), ui.NewButton(msg.Text("quit.label"), nil, acts.Quit).Flat())
-
-	h.Page = &frame.Page{
-		Content: ui.Border(ui.Pad(10, ui.PageMargin, ui.Column(0, h.launcher.box)), h.scroll, ui.Pad(6, ui.PageMargin-6, tools)),
-		Update:  h.update,
+	h := &Home{
+		Frame: fr, list: newList(newLooks(fr, acts, links)), notices: frame.NewSlot(), search: ui.NewEntry(msg.Text("list.search")),
+		firstStart: ui.Body("").Coloured(ui.Quiet).Centred(), dismissed: map[string]bool{}, accounted: map[session.ID]bool{},
 	}
+	h.search.OnChanged = func(text string) {
+		h.list.search = strings.ToLower(strings.TrimSpace(text))
+		h.list.resort()
+		h.scroll.ScrollToTop()
+	}
+	h.add = ui.NewButton(msg.Text("launcher.new"), theme.ContentAddIcon(), links.New)
+	h.paste = ui.NewButton(msg.Text("import.label"), nil, links.Import).Flat()
+	h.scroll = ui.Scrolled(ui.Column(10, h.notices.Container, h.list.box, ui.Pad(10, 0, h.firstStart)))
+	h.Page = fr.Win.NewSection(msg.Text("home.title"), h.scroll, ui.Grow(h.search), h.paste, h.add)
+	h.Page.Update = h.update
 	return h
 }
 
-func (h *Home) clusterTool(label i18n.ID, icon fyne.Resource, use func(settings.Cluster)) *ui.Button {
-	button := ui.NewButton(msg.Text(label), icon, func() {
-		if cluster, found := h.State.ChosenCluster(); found {
-			use(cluster)
-		}
-	}).Flat()
-	h.onCluster = append(h.onCluster, button)
-	return button
-}
-
-// StartButton is the one that starts the chosen profile.
-func (h *Home) StartButton() *ui.Button {
-	if h.launcher.batchOnly() {
-		return h.launcher.batch
-	}
-	return h.launcher.button
-}
-
 // RefreshEstimate asks again when the chosen profile would start, if the last answer is old.
-func (h *Home) RefreshEstimate() { h.launcher.preview.Refresh() }
+func (h *Home) RefreshEstimate() { h.list.preview.Refresh() }
+
+// PutAway moves the results that have been seen to Earlier.
+func (h *Home) PutAway() { clear(h.list.viewed) }
 
 func (h *Home) update() {
-	h.launcher.update()
-	h.Page.Focus = h.StartButton()
-	h.hint.Set(msg.IfElse(h.launcher.batchOnly(), msg.Text("run.empty-hint"), msg.Text("home.empty-hint")))
-	_, hasCluster := h.State.ChosenCluster()
-	for _, button := range h.onCluster {
-		button.SetEnabled(hasCluster)
-	}
-	h.clusters.SetEnabled(h.State.SettingsErr == nil)
+	sessions := h.State.Snapshot.Sessions
+	chosen, found := h.State.Chosen()
+	h.list.updatePreview()
 	h.updateNotices()
-	h.updateCards()
-}
+	h.list.update()
+	h.askAccounting()
+	h.add.SetEnabled(found)
+	h.paste.SetEnabled(h.State.SettingsErr == nil)
+	ui.SetVisible(h.search, h.list.search != "" || len(h.State.Profiles())+len(sessions) >= searchFrom)
+	cluster, _ := h.State.ChosenCluster()
+	hint := msg.IfElse(cluster.Preset().NoNotebooks, msg.Text("run.empty-hint"), msg.Text("home.empty-hint"))
+	h.firstStart.Set(i18n.When(found && len(sessions) == 0 && h.State.Settings.LastProfile == "" && h.list.search == "", hint))
 
-func (h *Home) updateCards() {
-	cards := make(map[session.ID]*card, len(h.State.Snapshot.Sessions))
-	var boxes []fyne.CanvasObject
-	var added bool
-	var ended int
-	for _, s := range liveFirst(h.State.Snapshot.Sessions) {
-		c, known := h.cards[s.ID]
-		added = added || !known
-		if s.State == session.Ended {
-			if ended++; ended > h.maxEnded {
-				cards[s.ID] = nil
-				continue
-			}
+	if main := h.list.mainButtonOf(chosen.Name); main != nil {
+		// A profile that has just been made or imported is brought into sight.
+		if h.Page.Focus = main; chosen.Name != h.chosen && h.chosen != "" && h.Page.OnTop() {
+			h.Page.FocusAfresh()
 		}
-		if c == nil {
-			c = newCard(h.Frame, h.launcher.actions, h.launcher.edit, h.launcher.again)
-		}
-		c.show(*s)
-		cards[s.ID], boxes = c, append(boxes, c.box)
-	}
-	h.cards = cards
-	ui.SetVisible(h.older, ended > h.maxEnded)
-	ui.SetVisible(h.empty, len(boxes) == 0 && h.State.SettingsErr == nil)
-	if !slices.Equal(boxes, h.list.Objects) {
-		h.list.Objects = boxes
-		h.scroll.Refresh()
-	}
-	if added {
-		h.scroll.ScrollToTop()
+		h.chosen = chosen.Name
 	}
 }
 
-// liveFirst keeps old endings from pushing a running job out of sight. A fresh one stays where it is being read.
-func liveFirst(sessions []session.Session) []*session.Session {
-	var current, past []*session.Session
-	for i := range sessions {
-		if s := &sessions[i]; s.State == session.Ended && time.Since(s.EndedAt) > status.Recent {
-			past = append(past, s)
-		} else {
-			current = append(current, s)
+// askAccounting gets the scheduler's own figures of a job that has just ended, which come in a snapshot.
+// Older endings are left alone, or opening the window would ask about each.
+func (h *Home) askAccounting() {
+	for i := range h.State.Snapshot.Sessions {
+		s := &h.State.Snapshot.Sessions[i]
+		if id := s.ID; s.Gauges != nil && s.Gauges.Final != nil && !h.accounted[id] && time.Since(s.EndedAt) < status.Recent {
+			h.accounted[id] = true
+			h.Win.Go(func() { _, _ = h.Broker.Usage(h.Win.Ctx, h.Broker.Caller(), id, session.Quiet) })
 		}
 	}
-	return append(current, past...)
 }
 
 func (h *Home) updateNotices() {
@@ -190,25 +141,5 @@ func (h *Home) dismissButton(message string) *ui.Button {
 	return ui.NewButton(msg.Text("home.got-it"), nil, func() {
 		h.dismissed[message] = true
 		h.updateNotices()
-	})
-}
-
-// find signs in, which brings up the sessions that were begun on another computer.
-func (h *Home) find(cluster settings.Cluster) {
-	if h.searching {
-		return
-	}
-	h.searching = true
-	h.finding.Note(msg.WithValue("home.finding", cluster.Name))
-	h.scroll.ScrollToTop()
-	h.Win.Background(func() error { return h.Broker.SignIn(h.Win.Ctx, h.Broker.Caller(), cluster) }, func(err error) {
-		h.searching = false
-		if err != nil {
-			h.finding.Set()
-			h.Win.Report(msg.Text("failed.sign-in"), err)
-			return
-		}
-		done := ui.NewButton(msg.Text("home.got-it"), nil, func() { h.finding.Set() })
-		h.finding.Set(ui.NotePanel(ui.Body(msg.WithValue("home.found", cluster.Name)), done))
 	})
 }

@@ -14,13 +14,19 @@ import (
 	"nbferry/app/internal/wsl"
 )
 
-// portList is a card's other ports, and the button that adds one.
+// usualPorts are the programs that are offered by name.
+var usualPorts = []struct {
+	name   string
+	number int
+}{{"TensorBoard", 6006}, {"Dask", 8787}}
+
+// portList is the part of Details that has a job's other ports, and adds one.
 type portList struct {
 	win    *frame.Window
 	broker frame.Broker
 	id     session.ID
 	box    *fyne.Container
-	button *ui.Button
+	adding *fyne.Container
 	list   frame.Slot
 	rows   map[int]*portRow
 }
@@ -34,15 +40,29 @@ type portRow struct {
 
 func newPortList(win *frame.Window, broker frame.Broker) *portList {
 	p := &portList{win: win, broker: broker, list: frame.NewSlot()}
-	p.box = ui.Panel(ui.Inset, ui.Column(8, p.list.Container, ui.Small(session.WhoCanConnect(wsl.Inside()))))
-	p.button = ui.NewButton(msg.Text("ports.label"), nil, p.ask)
+	usual := ui.Row(8)
+	for _, program := range usualPorts {
+		usual.Add(ui.NewButton(portName(program.number), nil, func() { p.forward(program.number) }))
+	}
+	entry := ui.NewEntry("8501")
+	var field *ui.Field
+	typed := func() {
+		number, err := session.ParsePort(entry.Text)
+		if field.Note(i18n.When(err != nil, msg.Text("ports.bad")), ui.Bad); err == nil {
+			entry.SetText("")
+			p.forward(number)
+		}
+	}
+	entry.OnSubmitted = func(string) { typed() }
+	field = ui.NewField(msg.Text("ports.another"), ui.Row(8, ui.Grow(entry), ui.NewButton(msg.Text("ports.add"), nil, typed).Primary()), "")
+	p.adding = ui.Card(ui.Column(10, ui.Strong(msg.Text("ports.title")), ui.Body(msg.Text("ports.explain")), usual, field.Container))
+	p.box = ui.Column(10, p.adding, p.list.Container, ui.Small(session.WhoCanConnect(wsl.Inside())))
 	return p
 }
 
 func (p *portList) show(s session.Session) {
 	p.id = s.ID
-	ui.SetVisible(p.button, s.State == session.Ready || s.State == session.Running)
-	ui.SetVisible(p.box, len(s.Forwards) > 0)
+	ui.SetVisible(p.adding, s.State == session.Ready || s.State == session.Running)
 	rows := map[int]*portRow{}
 	var boxes []fyne.CanvasObject
 	for _, f := range s.Forwards {
@@ -63,14 +83,14 @@ func (p *portList) show(s session.Session) {
 func (p *portList) newRow() *portRow {
 	row := &portRow{title: ui.Strong("").Truncated(), status: ui.Small("")}
 	copyAddress := p.win.CopyButton(msg.Text("ports.copy"), nil, func() string { return row.f.URL })
-	row.box = ui.Row(8, ui.Grow(ui.Column(2, row.title, row.status)),
+	row.box = ui.Card(ui.Row(8, ui.Grow(ui.Column(2, row.title, row.status)),
 		ui.NewButton(msg.Text("ports.open"), nil, func() {
 			p.win.Browse(row.f.URL, "ports.failed", &session.Problem{Message: msg.Text("ports.no-browser"), Hint: msg.WithValue("ports.browse", row.f.URL)})
 		}), copyAddress,
 		ui.NewButton(msg.Text("ports.close"), nil, func() {
 			id, number := p.id, row.f.Port
 			p.win.Try("ports.close-failed", func() error { return p.broker.StopForward(p.win.Ctx, id, number) })
-		}))
+		})))
 	return row
 }
 
@@ -83,35 +103,7 @@ func portName(number int) string {
 	return msg.WithValue("ports.numbered", strconv.Itoa(number))
 }
 
-func (p *portList) ask() {
-	dialogs, dialog := &p.win.Dialogs, &ui.Dialog{Title: msg.Text("ports.title")}
-	choose := func(number int) {
-		dialogs.Close(dialog)
-		p.forward(number)
-	}
-	usual := ui.Row(8)
-	for _, program := range usualPorts {
-		usual.Add(ui.NewButton(portName(program.number), nil, func() { choose(program.number) }))
-	}
-	entry := ui.NewEntry("8501")
-	field := ui.NewField(msg.Text("ports.another"), entry, "")
-	typed := func() {
-		if number, err := session.ParsePort(entry.Text); err != nil {
-			field.Note(msg.Text("ports.bad"), ui.Bad)
-		} else {
-			choose(number)
-		}
-	}
-	entry.OnSubmitted = func(string) { typed() }
-	dialog.Body, dialog.Focus = ui.Column(12, ui.Body(msg.Text("ports.explain")), usual, field.Container, ui.Small(session.WhoCanConnect(wsl.Inside()))), entry
-	dialog.Buttons = []fyne.CanvasObject{
-		ui.NewButton(msg.Text("cancel"), nil, func() { dialogs.Close(dialog) }),
-		ui.NewButton(msg.Text("ports.add"), nil, typed).Primary(),
-	}
-	dialogs.Show(dialog)
-}
-
-// forward shows nothing on success: the card has the row from the broker's next snapshot on.
+// forward shows nothing on success: the list has the row from the broker's next snapshot on.
 func (p *portList) forward(number int) {
 	id := p.id
 	p.win.Try("ports.failed", func() error {

@@ -1,9 +1,7 @@
 package work
 
 import (
-	"cmp"
 	"context"
-	"reflect"
 	"slices"
 	"time"
 
@@ -48,8 +46,8 @@ type usageView struct {
 
 func newUsageView(ctx context.Context, fr frame.Frame) *usageView {
 	w := &usageView{
-		Frame: fr, ctx: ctx, failure: frame.NewSlot(), figures: frame.NewSlot(), plots: plots{Slot: frame.NewSlot(), columns: 2, height: 64},
-		legend: ui.Small(""), notes: ui.Small(""), advice: newAdvicePanel(fr.Win, fr.State),
+		Frame: fr, ctx: ctx, failure: frame.NewSlot(), figures: frame.NewSlot(), plots: plots{Slot: frame.NewSlot()},
+		legend: ui.Small(""), notes: ui.Small(""), advice: newAdvicePanel(fr),
 	}
 	w.load = ui.NewButton(msg.Text("usage.load"), nil, func() { w.read(session.Thorough) })
 	w.copy = w.advice.copyButton()
@@ -194,9 +192,9 @@ type advicePanel struct {
 	update, copy            *ui.Button
 }
 
-func newAdvicePanel(win *frame.Window, state *frame.State) *advicePanel {
-	a := &advicePanel{win: win, state: state, message: ui.Body(""), followed: ui.Strong(""), none: ui.Small("")}
-	a.update = ui.NewButton(msg.Text("usage.update"), nil, a.updateProfile).Primary()
+func newAdvicePanel(fr frame.Frame) *advicePanel {
+	a := &advicePanel{win: fr.Win, state: fr.State, message: ui.Body(""), followed: ui.Strong(""), none: ui.Small("")}
+	a.update = ui.NewButton(msg.Text("usage.update"), nil, func() { followAdvice(fr, a.s, a.report.Advice) }).Primary()
 	a.copy = a.copyButton()
 	a.panel = ui.NotePanel(ui.Column(8, a.message, a.followed, ui.Row(8, a.update, a.copy)))
 	a.box = ui.Column(0, a.panel, a.none)
@@ -228,55 +226,33 @@ func (a *advicePanel) show(s session.Session, report *usage.Report) {
 	ui.SetVisible(a.update, applies && !followed)
 }
 
-func (a *advicePanel) updateProfile() {
-	s, advice := a.s, a.report.Advice
-	a.state.Save(func(all *settings.Settings) error {
+func followAdvice(fr frame.Frame, s session.Session, advice *usage.Advice) {
+	fr.State.Save(func(all *settings.Settings) error {
 		_, err := advice.Update(all, s.Cluster, s.Profile)
 		return err
-	}, func(err error) { a.win.Report(msg.Text("failed.change"), err) })
+	}, func(err error) { fr.Win.Report(msg.Text("failed.change"), err) })
 }
 
-// recentValues is how many a live chart has room for.
-const recentValues = 36
-
-// gauges is the part of a card that tells what its job uses: charts while it runs, figures and advice once it has ended.
-type gauges struct {
-	frame.Frame
-	box *fyne.Container
-	s   session.Session
-
-	plots   plots
-	figures frame.Slot
-	advice  *advicePanel
-	// accounted is set once the broker has been asked for the scheduler's own figures.
-	accounted bool
-}
-
-func newGauges(fr frame.Frame) *gauges {
-	g := &gauges{Frame: fr, plots: plots{Slot: frame.NewSlot(), columns: 3, height: 22}, figures: frame.NewSlot(), advice: newAdvicePanel(fr.Win, fr.State)}
-	open := ui.NewButton(msg.Text("usage.open"), nil, func() { ShowUsage(fr, g.s) })
-	g.box = ui.Column(8, ui.TopRow(14, ui.Grow(g.plots.Container, g.figures.Container), open), g.advice.box)
-	g.box.Hide()
-	return g
-}
-
-// show may be called with a session that has not changed, as the profile may have.
-func (g *gauges) show(s session.Session) {
-	before := g.s
-	g.s = s
-	now := cmp.Or(s.Gauges, &session.Gauges{})
-	g.advice.show(s, now.Final)
-	if reflect.DeepEqual(s.Gauges, before.Gauges) && reflect.DeepEqual(s.Alerts, before.Alerts) {
-		return
+// gaugesText is what a job uses now, on one line.
+func gaugesText(live usage.Gauges) string {
+	const megabyte = 1 << 20
+	parts := []string{
+		msg.WithValue("usage.cpu", i18n.Percent(100*latest(live.RecentCores)/float64(max(live.Cores, 1)))),
+		shareOf(i18n.Bytes(int64(latest(live.RecentMegabytes))*megabyte), i18n.Bytes(live.Memory)),
 	}
-	g.plots.show(liveReadings(s, now.Live))
-	g.figures.Set(figureLines(now.Final))
-	ui.SetVisible(g.box, s.Gauges != nil)
-	// The answer comes in a snapshot. Older endings are left alone, or opening the window would ask about each.
-	if now.Final != nil && !g.accounted && time.Since(s.EndedAt) < status.Recent {
-		g.accounted = true
-		g.Win.Go(func() { _, _ = g.Broker.Usage(g.Win.Ctx, g.Broker.Caller(), s.ID, session.Quiet) })
+	if !live.CoresAsked || !live.MemoryAsked {
+		parts[1] += " " + msg.Text("usage.whole-machine")
 	}
+	for _, gpu := range live.GPUs {
+		load := i18n.Percent(latest(gpu.Recent))
+		if gpu.Unused {
+			load = msg.Text("usage.unused")
+		} else if len(gpu.Recent) == 0 {
+			load = msg.Text("usage.no-load")
+		}
+		parts = append(parts, msg.Printable(usage.CardName(gpu.Number))+" "+load)
+	}
+	return i18n.Join(msg.Dot, parts...)
 }
 
 func figureLines(r *usage.Report) fyne.CanvasObject {
@@ -287,38 +263,6 @@ func figureLines(r *usage.Report) fyne.CanvasObject {
 		}
 	}
 	return list
-}
-
-func liveReadings(s session.Session, live *usage.Gauges) []reading {
-	if live == nil {
-		return nil
-	}
-	const megabyte = 1 << 20
-	cores, megabytes := latest(live.RecentCores), latest(live.RecentMegabytes)
-	readings := []reading{
-		{
-			name: msg.Text("usage.cores"), value: shareOf(i18n.Number(cores, 1), i18n.Number(float64(live.Cores), 0)),
-			note: i18n.When(!live.CoresAsked, msg.Text("usage.whole-machine")), bars: recentBars(live.RecentCores), limit: float64(live.Cores),
-		},
-		{
-			name: msg.Text("usage.memory"), value: shareOf(i18n.Bytes(int64(megabytes)*megabyte), i18n.Bytes(live.Memory)),
-			note: i18n.When(!live.MemoryAsked, msg.Text("usage.whole-machine")), bars: recentBars(live.RecentMegabytes), limit: float64(live.Memory) / megabyte,
-			warned: status.HasAlert(s, session.AlertMemoryLow),
-		},
-	}
-	for _, gpu := range live.GPUs {
-		r := reading{name: usage.CardName(gpu.Number), note: gpu.Model, bars: recentBars(gpu.Recent), limit: 100, warned: gpu.Unused}
-		switch {
-		case gpu.Unused:
-			r.value = msg.Text("usage.unused")
-		case len(gpu.Recent) == 0:
-			r.value = msg.Text("usage.no-load")
-		default:
-			r.value = i18n.Percent(latest(gpu.Recent))
-		}
-		readings = append(readings, r)
-	}
-	return readings
 }
 
 func shareOf(used, had string) string {
@@ -332,37 +276,26 @@ func latest(values []float64) float64 {
 	return values[len(values)-1]
 }
 
-// recentBars fills a chart from the right.
-func recentBars(values []float64) []ui.Bar {
-	values = values[max(0, len(values)-recentValues):]
-	bars := make([]ui.Bar, len(values))
-	for i, value := range values {
-		place := float64(recentValues - len(values) + i)
-		bars[i] = ui.Bar{From: place / recentValues, To: (place + 1) / recentValues, Value: value}
-	}
-	return bars
-}
-
 // A reading is what one chart shows, with the same in words.
 type reading struct {
-	name, value, note string
-	bars              []ui.Bar
-	limit             float64
-	warned            bool
+	name, value string
+	bars        []ui.Bar
+	limit       float64
+	warned      bool
 }
+
+const chartHeight = 64
 
 // plots lays readings out in rows, and keeps their widgets from one showing to the next.
 type plots struct {
 	frame.Slot
-	columns int
-	height  float32
-	shown   []*plot
+	shown []*plot
 }
 
 type plot struct {
-	name, value, note *ui.Text
-	warning           *widget.Icon
-	chart             *ui.Chart
+	name, value *ui.Text
+	warning     *widget.Icon
+	chart       *ui.Chart
 }
 
 func (ps *plots) show(readings []reading) {
@@ -371,14 +304,12 @@ func (ps *plots) show(readings []reading) {
 		var cells []fyne.CanvasObject
 		for range readings {
 			p := &plot{
-				name: ui.Strong("").NoWrap(), value: ui.Body("").Truncated(), note: ui.Small("").Truncated(),
-				warning: ui.Icon(theme.WarningIcon(), ui.Caution), chart: ui.NewChart(ps.height),
+				name: ui.Strong("").NoWrap(), value: ui.Body("").Truncated(),
+				warning: ui.Icon(theme.WarningIcon(), ui.Caution), chart: ui.NewChart(chartHeight),
 			}
-			ps.shown, cells = append(ps.shown, p), append(cells, ui.Column(3, ui.Row(6, p.name, p.warning, ui.Grow(p.value)), p.chart, p.note))
+			ps.shown, cells = append(ps.shown, p), append(cells, ui.Column(3, ui.Row(6, p.name, p.warning, ui.Grow(p.value)), p.chart))
 		}
-		// Rows are as even as can be: four in threes would leave one alone.
-		rows := max(1, (len(cells)+ps.columns-1)/ps.columns)
-		ps.Set(ui.Grid(max(1, (len(cells)+rows-1)/rows), cells)...)
+		ps.Set(ui.Grid(2, cells)...)
 	}
 	for i, r := range readings {
 		p, tone := ps.shown[i], ui.Accent
@@ -387,7 +318,6 @@ func (ps *plots) show(readings []reading) {
 		}
 		p.name.Set(msg.Printable(r.name))
 		p.value.Set(r.value)
-		p.note.Set(msg.Printable(r.note))
 		ui.SetVisible(p.warning, r.warned)
 		p.chart.Set(r.bars, r.limit, tone)
 	}

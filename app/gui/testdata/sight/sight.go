@@ -3,6 +3,7 @@
 package sight
 
 import (
+	"cmp"
 	"reflect"
 	"slices"
 	"strings"
@@ -86,7 +87,7 @@ func walk(object fyne.CanvasObject, origin fyne.Position) (view View) {
 			thing.Words = strings.Repeat("•", len(o.Text))
 		}
 	case *ui.Button:
-		thing.Words, thing.Disabled = o.Text, o.Disabled()
+		thing.Words, thing.Disabled = cmp.Or(o.Text, o.Name), o.Disabled()
 	case *ui.Check:
 		// Only the box and its label take a click.
 		thing.Words, thing.Middle.X = o.Text, origin.X+o.MinSize().Width/2

@@ -1,0 +1,201 @@
+package work
+
+import (
+	"slices"
+	"strconv"
+	"time"
+
+	"fyne.io/fyne/v2"
+	"fyne.io/fyne/v2/theme"
+
+	"nbferry/app/gui/internal/forms"
+	"nbferry/app/gui/internal/msg"
+	"nbferry/app/gui/internal/status"
+	"nbferry/app/gui/internal/ui"
+	"nbferry/app/internal/i18n"
+	"nbferry/app/internal/session"
+)
+
+// marks give each state a shape as well as a colour. A state with none is one of waiting.
+var marks = map[session.State]struct {
+	icon fyne.ThemeIconName
+	tone ui.Tone
+}{
+	session.Ready:        {theme.IconNameRadioButtonChecked, ui.Good},
+	session.Running:      {theme.IconNameMediaPlay, ui.Good},
+	session.Suspended:    {theme.IconNameMediaPause, ui.Caution},
+	session.Unresponsive: {theme.IconNameWarning, ui.Caution},
+	session.Reconnecting: {theme.IconNameViewRefresh, ui.Accent},
+	session.NeedsSignIn:  {theme.IconNameLogin, ui.Caution},
+	session.Stopping:     {theme.IconNameMediaStop, ui.Quiet},
+}
+
+// live is a session that has not ended.
+func (l *looks) live(s session.Session) look {
+	details := l.details(s, outputTab, "card.details")
+	shown := look{icon: theme.IconNameHistory, tone: ui.Accent, open: details.do}
+	if mark, found := marks[s.State]; found {
+		shown.icon, shown.tone = mark.icon, mark.tone
+	}
+	shown.sentence, shown.detail = sentenceOf(s)
+	stop := action{status.StopLabel(s), func() { l.actions.StopFromRow(s) }}
+	open := action{label: msg.Text("card.open")}
+	switch {
+	case s.State == session.NeedsSignIn:
+		shown.main = action{msg.Text("card.sign-in"), func() { l.actions.SignIn(s.ID) }}
+	case status.Starting(s) && !s.StopWanted:
+		shown.main, shown.cancels, stop = stop, true, action{}
+	case s.Work != nil:
+		shown.main = l.details(s, outputTab, "row.show-output")
+		shown.menu = []action{l.viewResult(s)}
+	case s.State == session.Ready:
+		open.do = func() { l.actions.Open(s.ID) }
+		shown.main, shown.links = open, l.readyLinks(s)
+		shown.menu = []action{{msg.Text("card.copy-link"), func() { l.copyLink(s.ID) }}}
+		if l.copied == s.ID {
+			shown.detail = msg.Text("row.copied")
+		}
+	default:
+		shown.main = open
+	}
+	if shown.last = stop; s.StopWanted {
+		shown.last = action{}
+		if status.Offline(s) {
+			shown.last = l.remove(s)
+		}
+	}
+	shown.links = append(shown.links, l.signInFix(s, func() { l.actions.SignIn(s.ID) }), details)
+	l.addAlerts(&shown, s)
+	shown.menu = append(shown.menu, l.liveMenu(s)...)
+	return shown
+}
+
+// sentenceOf is where a live session stands, and what adds to that.
+func sentenceOf(s session.Session) (sentence, detail string) {
+	state, line, left := s.State.Label(), status.Line(s), status.TimeLeft(s)
+	switch {
+	case s.Problem != nil && !msg.Cancelled(s.Problem):
+		return s.Problem.Message, i18n.Join(" ", i18n.When(s.Status != s.Problem.Message, msg.Printable(s.Status)), s.Problem.Hint)
+	case s.State == session.Ready:
+		plain := line == i18n.Text("session.ready")
+		return i18n.Join(msg.Dot, state, left), i18n.Join(msg.Dot, i18n.When(!plain, line), useOf(s), i18n.When(s.Busy, msg.Text("card.busy")), session.SpellIdleStop(s.Request))
+	case s.State == session.Running:
+		return i18n.Join(msg.Dot, state, progressOf(s), left), useOf(s)
+	case s.State == session.Queued && !s.ExpectedStart.IsZero():
+		return msg.With("row.until", i18n.Args{"State": state, "Time": i18n.Moment(s.ExpectedStart)}), line
+	case s.State == session.Connecting && line != "":
+		return line, left
+	case status.Starting(s):
+		return state, i18n.Join(" ", line, i18n.When(s.State == session.Submitting, s.Estimate))
+	case line == "" && len(s.Alerts) == 0:
+		return state, left
+	}
+	return msg.Printable(s.Status), left
+}
+
+func progressOf(session.Session) string { return "" }
+
+// useOf is what a job uses now, or else what it asked for.
+func useOf(s session.Session) string {
+	if s.Gauges == nil || s.Gauges.Live == nil {
+		return i18n.Join(msg.Dot, session.SpellResources(s.Request), session.SpellCards(s.GPUs))
+	}
+	return gaugesText(*s.Gauges.Live)
+}
+
+// copyLink has the row say for a moment that it has.
+func (l *looks) copyLink(id session.ID) {
+	say := func(copied session.ID) {
+		l.copied = copied
+		l.Win.Redraw()
+	}
+	l.actions.CopyLink(id, func() {
+		say(id)
+		l.Win.After(4*time.Second, func() { say("") })
+	})
+}
+
+func (l *looks) readyLinks(s session.Session) (links []action) {
+	unlimited := s.Scheduler.Kind().Local && s.EndsAt.IsZero()
+	if !s.Attached && !unlimited && s.Renewal == nil {
+		links = append(links, action{msg.Text("card.renew"), func() { l.actions.Renew(s.ID) }})
+	}
+	if profile, found := l.State.Profile(s.Profile); found && !s.Attached {
+		links = append(links, l.overnight(profile))
+	}
+	return links
+}
+
+// addAlerts makes a warning the row's sentence, and gives a line to each other alert and to one that brings a button.
+// The row's own buttons stay what they were, as an alert may come just before a click.
+func (l *looks) addAlerts(shown *look, s session.Session) {
+	free := shown.tone != ui.Caution && s.Problem == nil
+	for _, alert := range s.Alerts {
+		label, do := l.actions.ForAlert(s, alert.Kind)
+		answer := append(distinct([]action{{label, do}}, slices.Concat(shown.links, []action{shown.main, shown.last})...), action{})[0]
+		if !alert.Kind.IsNote() && s.State != session.NeedsSignIn {
+			shown.icon, shown.tone = theme.IconNameWarning, ui.Caution
+		}
+		switch {
+		case alert.Message == shown.sentence || alert.Message == s.Status:
+		case free && !alert.Kind.IsNote() && answer.label == "":
+			shown.sentence, shown.detail, free = alert.Message, i18n.Join(msg.Dot, shown.sentence, shown.detail), false
+		default:
+			shown.notes = append(shown.notes, note{alert.Message, answer})
+		}
+	}
+	if r := s.Renewal; r != nil {
+		text := msg.With("row.renewal", i18n.Args{"Request": session.SpellResources(r.Request), "State": r.State.Label()})
+		why := i18n.When(r.State != session.Ready, status.Line(session.Session{State: r.State, Status: r.Status}))
+		shown.notes = append(shown.notes, note{i18n.Join(" ", text, why), action{msg.Text("renewal.cancel"), func() { l.actions.CancelRenewal(s.ID) }}})
+	}
+}
+
+func (l *looks) liveMenu(s session.Session) (menu []action) {
+	if !s.Attached && s.JobID != "" {
+		menu = append(menu, l.details(s, usageTab, "usage.open"))
+	}
+	if s.State == session.Ready || s.State == session.Running || len(s.Forwards) > 0 {
+		ports := l.details(s, portsTab, "ports.label")
+		if len(s.Forwards) > 0 {
+			ports.label += " (" + strconv.Itoa(len(s.Forwards)) + ")"
+		}
+		menu = append(menu, ports)
+	}
+	if profile, found := l.State.Profile(s.Profile); found && s.Work == nil && !s.Attached && !s.StopWanted {
+		menu = append(menu, action{msg.Text("second.label"), func() { l.actions.Start(profile) }})
+	}
+	return menu
+}
+
+func (l *looks) details(s session.Session, at tab, label i18n.ID) action {
+	show := func(s session.Session) { showDetails(l.Frame, l.actions, s, at) }
+	if s.Ending == session.Finished && s.Work.Result == "" && at == outputTab {
+		// The output is this job's result.
+		return action{msg.Text(label), l.viewing(s, func(s session.Session) {
+			l.actions.MarkSeen(s.ID)
+			show(s)
+		})}
+	}
+	return action{msg.Text(label), func() { show(s) }}
+}
+
+// signInFix has no label unless the session's problem is a sign-in that a change to its cluster would mend.
+func (l *looks) signInFix(s session.Session, again func()) (fix action) {
+	if cluster, found := l.State.Settings.Cluster(s.Cluster); found && s.Problem != nil {
+		fix.label, fix.do = forms.FixesFor(l.Frame, cluster, again).For(*s.Problem)
+	}
+	return fix
+}
+
+func (l *looks) remove(s session.Session) action {
+	return action{msg.Text("card.dismiss"), func() { l.actions.Dismiss(s) }}
+}
+
+// viewResult has no label unless the job has an executed notebook.
+func (l *looks) viewResult(s session.Session) action {
+	if s.Work == nil || s.Work.Result == "" {
+		return action{}
+	}
+	return action{msg.Text("row.view-result"), l.viewing(s, l.actions.ViewResult)}
+}

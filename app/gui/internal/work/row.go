@@ -1,0 +1,206 @@
+package work
+
+import (
+	"slices"
+	"time"
+
+	"fyne.io/fyne/v2"
+	"fyne.io/fyne/v2/container"
+	"fyne.io/fyne/v2/theme"
+	"fyne.io/fyne/v2/widget"
+
+	"nbferry/app/gui/internal/actions"
+	"nbferry/app/gui/internal/frame"
+	"nbferry/app/gui/internal/ui"
+)
+
+// An action is a button's words and what it does. One with no label is not shown, and one with nothing to do is greyed.
+type action struct {
+	label string
+	do    func()
+}
+
+// distinct leaves out the actions that have no label, or that of an earlier one or one of taken.
+func distinct(actions []action, taken ...action) (kept []action) {
+	for _, a := range actions {
+		same := func(b action) bool { return a.label == b.label }
+		if a.label != "" && !slices.ContainsFunc(kept, same) && !slices.ContainsFunc(taken, same) {
+			kept = append(kept, a)
+		}
+	}
+	return kept
+}
+
+// A note is a further line of a row, with the button that answers it, if there is one.
+type note struct {
+	text   string
+	answer action
+}
+
+// A look is all that a row shows.
+type look struct {
+	icon        fyne.ThemeIconName
+	tone        ui.Tone
+	name, place string
+	// sentence says where it stands, and detail adds to that in small type.
+	sentence, detail string
+	notes            []note
+	// main is the likely next step, unless it cancels or is one of many.
+	main           action
+	cancels, quiet bool
+	// links are at the left under the text, and last at the right. The menu has the rest.
+	links, menu []action
+	last        action
+	// open is what a click on the row does.
+	open func()
+}
+
+const (
+	// maxLinks fit the smallest window in every language.
+	maxLinks = 3
+	// textHeight is two lines, which nearly every state needs no more than. So rows keep their places from one state to the next.
+	textHeight = 39
+	// mainWidth holds the usual labels, so that the main button stays the same from one state to the next.
+	mainWidth = 132
+)
+
+// A row draws a look. Its buttons last as long as it does, so that they keep their places and the keyboard.
+type row struct {
+	win  *frame.Window
+	box  *fyne.Container
+	look look
+
+	mark                          *widget.Icon
+	name, place, sentence, detail *ui.Text
+	notes                         frame.Slot
+	head, text, foot              *fyne.Container
+	main, more, last              *ui.Button
+	links                         [maxLinks]*ui.Button
+
+	// drawnNotes are the words of the notes on the screen.
+	drawnNotes []string
+	// pressed is what the main button said at pressedAt.
+	pressed   string
+	pressedAt time.Time
+}
+
+func newRow(win *frame.Window) *row {
+	r := &row{
+		win: win, mark: widget.NewIcon(nil), name: ui.Strong("").Truncated(), place: ui.Small("").NoWrap(),
+		sentence: ui.Body(""), detail: ui.Small(""), notes: frame.NewSlot(),
+	}
+	r.main = ui.NewButton("", nil, r.pressMain)
+	r.more = ui.NewMoreButton(r.showMenu)
+	r.last = ui.NewButton("", nil, func() { r.look.last.do() }).Link()
+	links := ui.Row(0)
+	for i := range r.links {
+		r.links[i] = ui.NewButton("", nil, func() { r.look.links[i].do() }).Link()
+		links.Add(r.links[i])
+	}
+	r.text = ui.AtLeast(textHeight, ui.Column(2, r.sentence, r.detail, r.notes.Container))
+	r.foot = ui.AtLeast(r.last.MinSize().Height, ui.Row(0, links, ui.Grow(), r.last))
+	r.head = ui.Row(8, r.mark, ui.Grow(r.name), r.place, ui.MinWidth(mainWidth, r.main), r.more)
+	const indent = 26
+	r.box = container.NewStack(ui.NewArea(func() { r.look.open() }), ui.TightCard(ui.Column(0,
+		r.head, ui.Indent(indent, r.text), ui.Indent(indent-ui.LinkMargin, r.foot))))
+	return r
+}
+
+// pressMain ignores the second half of a double click, where the first has made it another button.
+func (r *row) pressMain() {
+	if r.look.main.label != r.pressed && time.Since(r.pressedAt) < actions.DoubleClickTime {
+		return
+	}
+	r.pressed, r.pressedAt = r.look.main.label, time.Now()
+	r.look.main.do()
+}
+
+func (r *row) showMenu() {
+	var items []*ui.Button
+	for _, item := range r.look.menu {
+		items = append(items, ui.NewButton(item.label, nil, item.do))
+	}
+	r.win.Dialogs.ShowMenu(r.more, items)
+}
+
+// show keeps the row's height if it is held, and then reports whether that left something undrawn.
+func (r *row) show(l look, held bool) (postponed bool) {
+	before := r.look
+	links := distinct(l.links, l.main, l.last)
+	l.links = links[:min(len(links), maxLinks)]
+	l.menu = distinct(slices.Concat(links, l.menu), l.main, l.last)[len(l.links):]
+	if r.look = l; l.icon != before.icon || l.tone != before.tone {
+		r.mark.SetResource(theme.NewColoredResource(theme.Icon(l.icon), l.tone))
+	}
+	r.name.Set(l.name)
+	r.place.Set(l.place)
+	r.showButtons(before)
+	return r.showText(held)
+}
+
+func (r *row) showButtons(before look) {
+	l := r.look
+	r.main.SetPrimary(!l.cancels && !l.quiet)
+	if setAction(r.main, l.main); l.main.label != before.main.label {
+		ui.Arrange(r.head)
+	}
+	setAction(r.last, l.last)
+	r.more.SetEnabled(len(l.menu) > 0)
+	for i, button := range r.links {
+		setAction(button, slices.Concat(l.links, make([]action, maxLinks))[i])
+	}
+	// One Enter too many, as after a password, must not cancel the start.
+	switch focused := r.win.Canvas().Focused(); {
+	case l.cancels && !before.cancels && focused == r.main:
+		r.win.Canvas().Focus(r.more)
+	case !l.cancels && before.cancels && focused == r.more && !r.win.Dialogs.AnyOpen():
+		r.win.Canvas().Focus(r.main)
+	}
+}
+
+func setAction(button *ui.Button, a action) {
+	if button.Text != a.label {
+		button.SetText(a.label)
+	}
+	ui.SetVisible(button, a.label != "")
+	button.SetEnabled(a.do != nil)
+}
+
+func (r *row) showText(held bool) (postponed bool) {
+	l, height := r.look, r.text.Size().Height
+	tone := ui.Plain
+	if l.tone == ui.Bad || l.tone == ui.Caution {
+		tone = l.tone
+	}
+	r.sentence.Coloured(tone).Set(l.sentence)
+	r.detail.Set(l.detail)
+	r.showNotes(l.notes)
+	if ui.SetLeast(r.text, textHeight); !held || height == 0 {
+		return false
+	}
+	needed := ui.HeightOf(r.text)
+	if needed > height {
+		r.detail.Set("")
+		r.showNotes(nil)
+	}
+	ui.SetLeast(r.text, height)
+	return needed != height
+}
+
+func (r *row) showNotes(notes []note) {
+	var words []string
+	for _, n := range notes {
+		words = append(words, n.text, n.answer.label)
+	}
+	if slices.Equal(words, r.drawnNotes) {
+		return
+	}
+	r.drawnNotes = words
+	var lines []fyne.CanvasObject
+	for i, n := range notes {
+		answer := ui.NewButton(n.answer.label, nil, func() { r.look.notes[i].answer.do() })
+		answer.Hidden = n.answer.label == ""
+		lines = append(lines, ui.Panel(ui.Inset, ui.Row(8, ui.Grow(ui.Body(n.text)), answer)))
+	}
+	r.notes.Set(lines...)
+}
