@@ -84,9 +84,10 @@ func TestWrongKeyStopsBeforeAnySecret(t *testing.T) {
 
 	// A pin is for the target, and does nothing for the same server as a jump host.
 	require.False(t, l.fails(tunnel.HostKeyChanged).AtJumpHost)
-	l.target.HostKey, l.target.Jump = l.sshd.Fingerprint, l.user.Name+"@"+l.sshd.Addr()
+	direct := l.target
+	l.target = tunnel.Target{Host: "localhost", Port: l.sshd.Port, User: l.user.Name, Jump: l.user.Name + "@" + l.sshd.Addr(), HostKey: l.sshd.Fingerprint}
 	require.True(t, l.fails(tunnel.HostKeyChanged).AtJumpHost)
-	l.target.Jump = ""
+	l.target = direct
 
 	l.write("known_hosts", l.sshd.KnownHosts())
 	l.target.HostKey = fingerprint(t, old)
