@@ -14,7 +14,7 @@ var mayImport = map[string]string{
 	"cmd/nbferry":         "app app/cli",
 	"cmd/nbferry-desktop": "app app/gui assets",
 	"app":                 ".broker .control .session .settings .vault .i18n .wsl tunnel",
-	"app/cli":             api + " .wsl",
+	"app/cli":             api + " .handout .wsl",
 	".control":            api,
 	".vault":              ".session tunnel",
 
@@ -24,7 +24,7 @@ var mayImport = map[string]string{
 	"~clusters":    section,
 	"~editor":      section,
 	"~batch":       section,
-	"~class":       section,
+	"~class":       section + " .handout",
 	"~preferences": section,
 	"~tray":        section,
 	"~prompt":      api + " ~forms ~frame ~msg ~ui",
@@ -47,6 +47,7 @@ var mayImport = map[string]string{
 	".broker/port":    ".i18n .wsl",
 	".broker/tracker": "",
 
+	".handout":   api,
 	".session":   ".settings .profileio .i18n notebook tunnel",
 	".profileio": ".settings assets notebook tunnel",
 	".settings":  "assets notebook tunnel",

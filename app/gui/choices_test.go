@@ -2,15 +2,12 @@ package gui
 
 import (
 	"maps"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
 	"fyne.io/fyne/v2"
 
-	"nbferry/app/internal/profileio"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
 	"nbferry/notebook"
@@ -199,60 +196,6 @@ func TestSitesInTheFirstRun(t *testing.T) {
 		s.wait(3 * clockInterval)
 		s.sees("Your account on rorqual expires on", "https://ccdb.alliancecan.ca")
 		s.notified("Renew it with your site, and then put the new date into the cluster's settings.")
-	})
-}
-
-func TestAPastedLineBecomesAProfile(t *testing.T) {
-	laterRun(t, func(s *student) {
-		s.click("Import")
-		s.fill("Line or script", "hello")
-		s.click("Continue")
-		s.sees("No request was found", "<hello>")
-		s.fill("Line or script", "salloc –time=2:00:00 –frob=1")
-		s.click("Continue")
-		s.sees("salloc --time=120", "--frob=1", "Line 1: not understood")
-		s.click("Add profile")
-		s.sees("Imported\nrorqual\n", "2 h")
-	})
-}
-
-func TestADroppedClassProfileNeedsOnlyAYesAndAUserName(t *testing.T) {
-	firstRun(t, nil, func(s *student) {
-		file := filepath.Join(s.home, "course.nbferry")
-		write(s.t, file, "[cluster.uni]\nhost = 'login.example.org'\n[profile.Course]\nsetup = 'source /course/env.sh'\npackage = ['numpy']")
-		s.u.importFile(file)
-		s.settle()
-		s.sees("login.example.org", "source /course/env.sh", "pip install numpy")
-		s.click("Agree and add")
-		s.sees("Type your user name")
-		if _, err := os.Stat(s.file.Path()); err == nil {
-			s.t.Error("something was saved before the user's name")
-		}
-		s.fill("User name", "bob")
-		s.click("Agree and add")
-		s.sees("Course\nuni\n")
-		s.click("Start notebook")
-		if got := s.called("start").start.Cluster.Address().String(); got != "bob@login.example.org" {
-			s.t.Errorf("it signs in to %s", got)
-		}
-	})
-}
-
-func TestExportCarriesALocalRequirementsFile(t *testing.T) {
-	laterRun(t, func(s *student) {
-		file := filepath.Join(s.home, "needs.txt")
-		write(s.t, file, "numpy\r\n")
-		s.click("Edit")
-		s.fill("Requirements file", file)
-		s.click("Export for a class")
-		call := s.called("export Thesis")
-		call.export = profileio.Export{Text: "the file", Remarks: []profileio.Remark{{Text: "export KEY=…", Why: profileio.Secret}}}
-		s.end(call, nil)
-		s.sees("A secret was left out")
-		s.click("Copy")
-		if r := call.start.Request; r.RequirementsText != "numpy" || r.Requirements != "" || s.app.Clipboard().Content() != "the file" {
-			s.t.Errorf("it exported %+v, and copied %q", r, s.app.Clipboard().Content())
-		}
 	})
 }
 

@@ -96,27 +96,6 @@ func TestTheUsualFoldersAreFoundUnderOtherNames(t *testing.T) {
 	}, forms.UsualFolders(home))
 }
 
-func TestSavingAsksBeforeItReplaces(t *testing.T) {
-	choosing(t, func(c *chooser) {
-		path := filepath.Join(c.home, "Thesis.nbferry")
-		save := func() {
-			forms.ChooseFileToSave(c.u.Win, "Thesis.nbferry", c.keep)
-			c.settle()
-			c.click("Save")
-		}
-		save()
-		c.gave(path)
-
-		write(c.t, path, "older")
-		save()
-		c.sees("Replace the file?")
-		c.press(fyne.KeyReturn)
-		c.gave("")
-		c.click("Save", "Replace")
-		c.gave(path)
-	})
-}
-
 func TestAFolderOnTheClusterIsChosenByClicks(t *testing.T) {
 	choosing(t, func(c *chooser) {
 		c.putOnCluster("thesis/.venv/", "thesis/notes.txt", "$SCRATCH/runs/")

@@ -43,6 +43,7 @@ type call struct {
 	kept    []notebook.Environment
 	space   []notebook.Space
 	export  profileio.Export
+	choices []profileio.Choice
 }
 
 // world is the broker, the computer and the desktop.
@@ -190,8 +191,8 @@ func (w *world) Space(ctx context.Context, _ session.Caller, _ settings.Cluster,
 	return c.space, err
 }
 
-func (w *world) Export(ctx context.Context, _ session.Caller, r session.StartRequest) (profileio.Export, error) {
-	c, err := w.await(ctx, &call{name: "export " + r.Profile, start: r})
+func (w *world) Export(ctx context.Context, _ session.Caller, r session.StartRequest, choices []profileio.Choice) (profileio.Export, error) {
+	c, err := w.await(ctx, &call{name: "export " + r.Profile, start: r, choices: choices})
 	return c.export, err
 }
 

@@ -4,12 +4,10 @@ import (
 	"slices"
 	"time"
 
-	"nbferry/app/gui/internal/forms"
 	"nbferry/app/gui/internal/msg"
 	"nbferry/app/gui/internal/ui"
 	"nbferry/app/gui/testdata/sight"
 	"nbferry/app/internal/i18n"
-	"nbferry/app/internal/profileio"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/session/usage"
 	"nbferry/app/internal/settings"
@@ -56,33 +54,6 @@ func profileScenes() []scene {
 		}},
 		picking("gpus", "field.gpus.label"), picking("modules", "field.module.label"), picking("partitions", "field.partition.label"),
 		{"editor-delete", usual, func(v *tourist) { v.click("edit", "editor.delete") }},
-		{"export", usual, func(v *tourist) {
-			v.click("edit", "export.label")
-			v.answer("export", nil, func(c *call) {
-				c.export = profileio.Export{Text: classFile, Remarks: []profileio.Remark{
-					{Text: "export WANDB=0a1b2c3d4e5f60718293a4b5", Why: profileio.MaybeSecret},
-					{Text: "export DB_PASS=...", Why: profileio.Secret}, {Text: "account = def-ada", Why: "personal"},
-				}}
-			})
-			v.sees(msg.Text("export.explain"))
-		}},
-		{"export-replace", usual, func(v *tourist) {
-			v.do(func() { forms.ChooseFileToSave(v.u.Win, "config.toml", nil) })
-			v.sees("[config.toml]")
-			v.click("save")
-			v.sees(msg.Text("files.replace-title"))
-		}},
-		{"import", usual, func(v *tourist) { v.click("import.label") }},
-		{"import-empty", usual, func(v *tourist) {
-			v.click("import.label", "prompt.continue")
-			v.sees(msg.Text("import.unchanged"))
-		}},
-		{"import-line", usual, func(v *tourist) {
-			v.click("import.label")
-			v.fill("import.field", "salloc -J Course -t 2:00:00 -c 4 --mem=8G --x11")
-			v.click("prompt.continue")
-			v.sees(msg.Text("import.add"))
-		}},
 	}
 }
 

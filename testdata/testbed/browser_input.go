@@ -1,6 +1,7 @@
 package testbed
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -48,4 +49,14 @@ func (tab *Tab) Shoot(name string) {
 		must(tab.t, err)
 		must(tab.t, os.WriteFile(filepath.Join(folder, name+".png"), picture, 0o600))
 	}
+}
+
+// Print returns the page as a PDF, on paper of that many inches.
+func (tab *Tab) Print(width, height float64) []byte {
+	tab.t.Helper()
+	ctx, cancel := context.WithTimeout(tab.Context, Patience)
+	defer cancel()
+	printed, err := chromedp.Call(ctx, page.PrintToPDF, page.PrintToPDFParams{PaperWidth: width, PaperHeight: height})
+	must(tab.t, err)
+	return printed.Data
 }

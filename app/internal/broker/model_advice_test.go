@@ -5,10 +5,12 @@ import (
 	"time"
 
 	"nbferry/app/internal/broker/testdata/model"
+	"nbferry/app/internal/profileio"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
 	"nbferry/notebook"
 	"nbferry/notebook/scheduler"
+	"nbferry/tunnel"
 )
 
 func (l *laptop) preview(changes ...string) session.Preview {
@@ -128,7 +130,7 @@ func TestAnExportSignsInOnlyForWhatItLacks(t *testing.T) {
 		export := func(changes ...string) (string, error) {
 			request := l.startRequest(changes...)
 			request.Profile = "Course"
-			made, err := l.broker.Export(l.ctx(), l.caller(), request)
+			made, err := l.broker.Export(l.ctx(), l.caller(), request, nil)
 			return made.Text, err
 		}
 		l.cluster.HostKey = model.Fingerprint
@@ -142,6 +144,31 @@ func TestAnExportSignsInOnlyForWhatItLacks(t *testing.T) {
 		l.Contains(text, "tabulate")
 		l.Contains(text, model.Fingerprint)
 		l.problem(errorOf(export("requirements", "absent.txt")), session.RequirementsUnread)
+	})
+}
+
+func TestAnExportSignsInForASharedPathAndSaysWhenItCannot(t *testing.T) {
+	simulate(t, func(l *laptop) {
+		paths := func(choices ...profileio.Choice) []profileio.Path {
+			request := l.startRequest("venv", "~/env")
+			request.Profile = "Course"
+			made, err := l.broker.Export(l.ctx(), l.caller(), request, choices)
+			l.NoError(err)
+			return made.Paths
+		}
+		l.cluster.HostKey = model.Fingerprint
+		l.Equal([]profileio.Path{{Field: "venv", Written: "~/env", Exported: "~/env"}}, paths(profileio.Choice{Field: "venv"}))
+		l.Zero(l.site.Count(model.Dial))
+
+		l.cluster.HostKey = ""
+		l.site.Set(func(r *model.Rules) { r.Refusals[""] = &tunnel.Error{Kind: tunnel.Unreachable} })
+		l.Equal([]profileio.Path{{Field: "venv", Written: "~/env", Exported: "~/env", Access: profileio.Unresolved}}, paths())
+		l.Equal(1, l.site.Count(model.Dial), "sign-ins")
+
+		l.site.Set(func(r *model.Rules) { clear(r.Refusals) })
+		shared := paths()[0]
+		l.Equal("/home/model/env", shared.Exported)
+		l.Equal(profileio.Closed, shared.Access)
 	})
 }
 

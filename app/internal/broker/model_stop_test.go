@@ -130,7 +130,7 @@ func TestCallsOnAnUnknownSessionOrABadClusterDialNothing(t *testing.T) {
 		l.cluster.Host = "-two words"
 		for _, err := range []error{
 			errorOf(l.try()), b.SignIn(ctx, c, l.cluster), errorOf(b.Check(ctx, c, l.cluster)), errorOf(b.Attach(ctx, c, l.cluster, "")),
-			errorOf(b.Survey(ctx, c, l.cluster, session.Thorough)), errorOf(b.Preview(ctx, l.startRequest())), errorOf(b.Export(ctx, c, l.startRequest())),
+			errorOf(b.Survey(ctx, c, l.cluster, session.Thorough)), errorOf(b.Preview(ctx, l.startRequest())), errorOf(b.Export(ctx, c, l.startRequest(), nil)),
 			errorOf(b.Jobs(ctx, c, l.cluster, session.JobQuery{})), errorOf(b.CancelJobs(ctx, c, l.cluster, nil)), errorOf(b.Proxy(ctx, c, l.cluster, 0)),
 			errorOf(b.Space(ctx, c, l.cluster, false)), errorOf(l.run(l.batch().WithCommand([]string{"true"}))),
 		} {

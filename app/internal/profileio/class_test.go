@@ -38,7 +38,7 @@ func computer(t *testing.T, config, knownHosts string) tunnel.Env {
 	return env
 }
 
-func TestAnExportHoldsNoUserNameOrSecret(t *testing.T) {
+func TestAnExportOfOwnPathsHoldsNoUserNameOrSecret(t *testing.T) {
 	_, fingerprint := hostKey(t, 1)
 	cluster := settings.Cluster{Name: "uni", Host: "hpc", Identity: "/home/ada/.ssh/key", StateDir: "/scratch/ada", Expires: "2027-01-01"}
 	host, err := tunnel.Describe(t.Context(), cluster.Target(),
@@ -54,17 +54,18 @@ func TestAnExportHoldsNoUserNameOrSecret(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	export := NewExport(cluster, settings.Profile{Name: "Course", Request: request}, host, fingerprint)
+	profile := settings.Profile{Name: "Course", Request: request, Imported: change{"account": "ada"}}
+	export := exportOf(t, cluster, profile, host, fingerprint, notebook.Readers{}, Choice{Shared: false}, Choice{Path: "/canada/adam", Shared: true})
 	if text := strings.ReplaceAll(export.Text, "/canada/adam", ""); strings.Contains(text, "ada") || strings.Contains(text+strings.Join(spell(export.Remarks), ""), "hunter2") {
 		t.Errorf("it holds the name or a secret:\n%s\n%q", export.Text, spell(export.Remarks))
 	}
-	if len(export.Remarks) != 8 {
+	if len(export.Remarks) != 4 {
 		t.Errorf("the remarks are %q", spell(export.Remarks))
 	}
 	wantCluster := settings.Cluster{Name: "uni", Host: "login.example.org", Port: 2222, Jump: "gate.example.org", HostKey: fingerprint, StateDir: "/scratch/$USER"}
 	want := change{
 		"account": "def-class", "reservation": "lab1", "dir": "~/course", "create-dir": "true", "venv": "/project/$USER/env", "scheduler-arg": "--tmp=1G",
-		"package": "numpy", "requirements-text": "--extra-index-url https://pkg.example.org\n/scratch/${USER}/y.whl",
+		"package": "numpy\n~/x.whl", "requirements-text": "--extra-index-url https://pkg.example.org\n/scratch/${USER}/y.whl",
 		"setup": `export A=/scratch/${USER}/a B='/scratch/'"$USER"'' C=/canada/adam` + "\nexport TOKENIZERS_PARALLELISM=false API_KEY=$(cat ~/key)",
 	}
 	for how, text := range savedAs(export.Text) {
@@ -82,19 +83,18 @@ func TestAnExportHoldsNoUserNameOrSecret(t *testing.T) {
 
 func TestTheUsersNameInOtherPlaces(t *testing.T) {
 	for line, want := range map[string]string{
-		"cd /scratch/a/ada/ada/x ~ada/y":         "cd /scratch/a/${USER}/${USER}/x ~/y: [per-user]",
+		"cd /scratch/a/ada/ada/x ~ada/y":         "cd /scratch/a/${USER}/${USER}/x ${HOME}/y: []",
 		"git clone https://github.com/ada/lib":   "git clone https://github.com/ada/lib: [still-named]",
-		"export WHO=ada D=/scratch/ada_data":     "export WHO=ada D=/scratch/ada_data: [still-named]",
+		"export WHO=ada D=/scratch/ada/data":     "export WHO=ada D=/scratch/${USER}/data: [still-named]",
 		"curl https://x.org?private_token=12345": ": [secret]",
 		"echo canada":                            "echo canada: []",
 	} {
-		a := anonymiser{user: "ada"}
-		r := a.request(notebook.Request{Setup: line})
+		export := adasExport(t, change{"setup": line}, nil, Choice{Shared: false})
 		var why []Why
-		for _, remark := range a.remarks {
+		for _, remark := range export.Remarks {
 			why = append(why, remark.Why)
 		}
-		if got := fmt.Sprint(r.Setup, ": ", why); got != want {
+		if got := fmt.Sprint(exportedFields(t, export)["setup"], ": ", why); got != want {
 			t.Errorf("%s became %s", line, got)
 		}
 	}

@@ -1,50 +1,72 @@
 package profileio
 
 import (
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
 
-	"mvdan.cc/sh/v3/syntax"
-
 	"nbferry/app/internal/settings"
 	"nbferry/notebook"
+	"nbferry/notebook/wording"
 	"nbferry/tunnel"
 )
 
 // An Export is a profile with its cluster, as one file for a class.
 type Export struct {
 	Text    string   `json:"text"`
+	Paths   []Path   `json:"paths"`
 	Remarks []Remark `json:"remarks"`
 }
 
+// Extension ends the name of a class's file.
+const Extension = ".nbferry"
+
 const exportHeading = "# A profile for nbferry. Open it there, or run: nbferry profile import FILE\n"
 
-// NewExport takes a profile whose requirements are already text. host is what the cluster's
-// address stands for, and fingerprint that of its key, if one is known.
-func NewExport(cluster settings.Cluster, profile settings.Profile, host tunnel.Description, fingerprint string) Export {
+// maxPaths bounds the paths of one export, each of which costs the login node a dozen processes.
+const maxPaths = 200
+
+// A Draft is an export that still lacks what only the cluster can tell.
+type Draft struct {
+	anonymiser
+	cluster settings.Cluster
+	profile settings.Profile
+	choices []Choice
+	// texts and mentions are by the names in pathFields.
+	texts    map[string]string
+	mentions map[string][]mention
+}
+
+// NewDraft takes a profile whose requirements are already text. host is what the cluster's address stands for.
+func NewDraft(cluster settings.Cluster, profile settings.Profile, host tunnel.Description, choices []Choice) (Draft, error) {
 	target := host.Target()
-	a := anonymiser{user: target.User, remarks: []Remark{}}
-	shared := settings.Cluster{
-		Name: cluster.Name, Host: target.Host, Port: statedPort(target), HostKey: fingerprint, Scheduler: cluster.Scheduler,
-		SchedulerOptions: cluster.SchedulerOptions,
-		Route:            cluster.Route, Site: cluster.Site, StateDir: a.path(cluster.StateDir), SubmitDir: a.path(cluster.SubmitDir),
-	}
+	d := Draft{anonymiser: anonymiser{user: target.User, remarks: []Remark{}}, choices: choices, mentions: map[string][]mention{}}
 	var jumps []string
 	for _, hop := range host.Hops[:len(host.Hops)-1] {
 		jumps = append(jumps, settings.Address{Host: hop.Host, Port: statedPort(hop)}.String())
 	}
-	shared.Jump = strings.Join(jumps, ",")
+	d.cluster = settings.Cluster{
+		Name: cluster.Name, Host: target.Host, Port: statedPort(target), Jump: strings.Join(jumps, ","),
+		Scheduler: cluster.Scheduler, SchedulerOptions: cluster.SchedulerOptions, Route: cluster.Route, Site: cluster.Site,
+	}
 	if host.ProxyCommand {
-		a.remark(NeedsProxy, shared.Host)
+		d.remark(NeedsProxy, target.Host)
 	}
-	if fingerprint == "" {
-		a.remark(NoFingerprint, shared.Host)
+	d.profile = settings.Profile{Name: profile.Name, Cluster: cluster.Name, Request: d.request(profile.Request)}
+	d.texts = map[string]string{stateDirField: d.withoutSecrets(cluster.StateDir), submitDirField: d.withoutSecrets(cluster.SubmitDir)}
+	for _, name := range pathFields {
+		if field, ok := settings.FieldNamed(name); ok {
+			d.texts[name] = field.Get(d.profile.Request)
+		}
 	}
-	profile.Cluster, profile.Request = shared.Name, a.request(profile.Request)
-	profile.Request.Additions = ""
-	file := settings.Settings{Clusters: []settings.Cluster{shared}, Profiles: []settings.Profile{profile}}
-	return Export{exportHeading + file.Text(), a.remarks}
+	for _, name := range pathFields {
+		d.mentions[name] = mentionsIn(name, d.texts)
+	}
+	if len(d.Queries()) > maxPaths {
+		return Draft{}, wording.Errorf("a class profile may name at most %d paths; move the rest into a file that a set-up line sources", maxPaths)
+	}
+	return d, nil
 }
 
 func statedPort(t tunnel.Target) int {
@@ -55,7 +77,74 @@ func statedPort(t tunnel.Target) int {
 	return t.Port
 }
 
-// An anonymiser removes a user's name and secrets from a request.
+// Queries are the paths to ask the login node about.
+func (d Draft) Queries() []notebook.PathQuery {
+	set := map[notebook.PathQuery]bool{}
+	for _, mentions := range d.mentions {
+		for _, m := range mentions {
+			set[m.query(d.user)] = true
+		}
+	}
+	return slices.Collect(maps.Keys(set))
+}
+
+// NeedsCluster reports whether the answer to the Queries is worth a sign-in.
+func (d Draft) NeedsCluster() bool {
+	offline := sharing{user: d.user, choices: d.choices}
+	for _, mentions := range d.mentions {
+		for _, m := range mentions {
+			p := offline.decide(m)
+			// A home folder need not be /home/USER.
+			mayBeAtHome := m.field == "dir" && m.written[0] == '/' && strings.Contains(p.Exported, "$USER")
+			if mayBeAtHome || p.Access != "" && (offline.isPath(m) || m.condaName) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// Export takes the fingerprint of the host's key and the answer to the Queries. Either may be empty.
+func (d Draft) Export(fingerprint string, readers notebook.Readers) (Export, error) {
+	d.remarks = slices.Clone(d.remarks)
+	if d.cluster.HostKey = fingerprint; fingerprint == "" {
+		d.remark(NoFingerprint, d.cluster.Host)
+	}
+	s, change, paths := sharing{d.user, d.choices, readers}, settings.Change{}, []Path{}
+	for _, name := range pathFields {
+		exported, rest, found := s.rewrite(d.texts[name], d.mentions[name])
+		paths = append(paths, found...)
+		if exported != d.texts[name] {
+			change[name] = exported
+		}
+		lines := strings.Split(exported, "\n")
+		for i, line := range strings.Split(rest, "\n") {
+			if d.mentionsUser(line) {
+				d.remark(StillNamed, lines[min(i, len(lines)-1)])
+			}
+		}
+		switch name {
+		case stateDirField:
+			d.cluster.StateDir = exported
+		case submitDirField:
+			d.cluster.SubmitDir = exported
+		case "dir":
+			d.profile.Request.CreateDir = len(found) > 0 && !found[0].Shared
+		case "conda":
+			if exported != "" && len(found) == 0 {
+				d.remark(OwnFiles, exported)
+			}
+		}
+	}
+	var err error
+	if d.profile.Request, err = change.Apply(d.profile.Request); err != nil {
+		return Export{}, err
+	}
+	file := settings.Settings{Clusters: []settings.Cluster{d.cluster}, Profiles: []settings.Profile{d.profile}}
+	return Export{exportHeading + file.Text(), paths, d.remarks}, nil
+}
+
+// An anonymiser removes from a request the secrets, and the options that are one user's alone.
 type anonymiser struct {
 	user    string
 	remarks []Remark
@@ -65,26 +154,7 @@ func (a *anonymiser) remark(why Why, text string) {
 	a.remarks = append(a.remarks, Remark{Text: text, Why: why})
 }
 
-var homeOfUser = regexp.MustCompile(`^/home/\$USER(/|$)`)
-
-var (
-	// pathPart finds links, which mean the same to everyone, and the parts of paths.
-	pathPart = regexp.MustCompile(`\w+://\S*|[/~][\pL\pN_.-]+`)
-	namePart = regexp.MustCompile(`[^\pL\pN]+`)
-)
-
-// perUser puts a variable in the place of the user's name in paths. variable is told where in text it goes.
-func (a *anonymiser) perUser(text string, variable func(at int) string) string {
-	for _, at := range slices.Backward(pathPart.FindAllStringIndex(text, -1)) {
-		switch text[at[0]:at[1]] {
-		case "/" + a.user:
-			text = text[:at[0]+1] + variable(at[0]) + text[at[1]:]
-		case "~" + a.user:
-			text = text[:at[0]+1] + text[at[1]:]
-		}
-	}
-	return text
-}
+var namePart = regexp.MustCompile(`[^\pL\pN]+`)
 
 // mentionsUser reports whether the user's name stands in text as a word, or between punctuation.
 func (a *anonymiser) mentionsUser(text string) bool {
@@ -92,76 +162,38 @@ func (a *anonymiser) mentionsUser(text string) bool {
 	return strings.Contains(apart(text), apart(a.user))
 }
 
-func (a *anonymiser) path(path string) string {
-	path = homeOfUser.ReplaceAllString(a.perUser(a.withoutSecrets(path), func(int) string { return "$USER" }), "~$1")
-	if a.mentionsUser(path) {
-		a.remark(StillNamed, path)
-	}
-	return path
-}
-
 func (a *anonymiser) request(r notebook.Request) notebook.Request {
-	r.Dir, r.Venv, r.Conda = a.path(r.Dir), a.path(r.Venv), a.path(r.Conda)
-	r.CreateDir = r.Dir != ""
-	r.Container, r.Dockerfile = a.path(r.Container), a.path(r.Dockerfile)
-	for _, own := range []string{r.Venv, r.Conda, r.Dockerfile} {
-		if own != "" && (own[0] != '/' || strings.Contains(own, "$USER")) {
-			a.remark(OwnFiles, own)
-		}
+	for _, text := range []*string{&r.Dir, &r.SharedEnv, &r.Venv, &r.Conda, &r.Container, &r.Dockerfile} {
+		*text = a.withoutSecrets(*text)
 	}
-	r.Args, r.Modules, r.Packages = a.items(r.Args), a.items(r.Modules), a.items(r.Packages)
-	// pip fills in ${USER} in a requirements file.
-	r.RequirementsText = a.lines(r.RequirementsText, func(string) func(int) string { return func(int) string { return "${USER}" } })
-	r.Setup = a.lines(r.Setup, userInShell)
+	r.Args, r.Modules, r.Packages = a.options(a.items(r.Args)), a.items(r.Modules), a.items(r.Packages)
+	r.RequirementsText, r.Setup, r.Additions = a.withoutSecrets(r.RequirementsText), a.withoutSecrets(r.Setup), ""
 	return r
 }
 
-// items leaves out those that are personal, as no variable is expanded there.
 func (a *anonymiser) items(all []string) (kept []string) {
 	for _, item := range all {
-		if item = a.withoutSecrets(item); item == "" {
-			continue
-		}
-		if strings.HasPrefix(item, "--mail-") || a.perUser(item, func(int) string { return "" }) != item {
-			a.remark(Personal, item)
-			continue
-		}
-		if kept = append(kept, item); a.mentionsUser(item) {
-			a.remark(StillNamed, item)
+		if item = a.withoutSecrets(item); item != "" {
+			kept = append(kept, item)
 		}
 	}
 	return kept
 }
 
-func (a *anonymiser) lines(text string, variable func(text string) func(at int) string) string {
-	text = a.withoutSecrets(text)
-	before := strings.Split(text, "\n")
-	text = a.perUser(text, variable(text))
-	for line := range strings.SplitSeq(text, "\n") {
-		if a.mentionsUser(line) {
-			a.remark(StillNamed, line)
-		} else if line != "" && !slices.Contains(before, line) {
-			a.remark(PerUser, line)
-		}
-	}
-	return text
-}
+// pathPart finds links, which mean the same to everyone, and the parts of paths.
+var pathPart = regexp.MustCompile(`\w+://\S*|[/~][\pL\pN_.-]+`)
 
-// userInShell spells the variable for each place in a script. None is expanded between single quotes, so there the quotes are closed around it.
-func userInShell(script string) func(at int) string {
-	var quoted [][2]uint
-	if file, err := syntax.NewParser().Parse(strings.NewReader(script), ""); err == nil {
-		syntax.Walk(file, func(node syntax.Node) bool {
-			if _, single := node.(*syntax.SglQuoted); single {
-				quoted = append(quoted, [2]uint{node.Pos().Offset(), node.End().Offset()})
-			}
-			return true
-		})
-	}
-	return func(at int) string {
-		if slices.ContainsFunc(quoted, func(span [2]uint) bool { return span[0] < uint(at) && uint(at) < span[1] }) {
-			return `'"$USER"'`
+// options leaves out those that are personal, as a scheduler expands no variable.
+func (a *anonymiser) options(all []string) (kept []string) {
+	for _, option := range all {
+		parts := pathPart.FindAllString(option, -1)
+		if strings.HasPrefix(option, "--mail-") || slices.Contains(parts, "/"+a.user) || slices.Contains(parts, "~"+a.user) {
+			a.remark(Personal, option)
+			continue
 		}
-		return "${USER}"
+		if kept = append(kept, option); a.mentionsUser(option) {
+			a.remark(StillNamed, option)
+		}
 	}
+	return kept
 }

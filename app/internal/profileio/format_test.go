@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"nbferry/app/internal/settings"
+	"nbferry/notebook"
 	"nbferry/tunnel"
 )
 
@@ -28,9 +29,11 @@ func TestAClassProfileOfFormat1OpensWhole(t *testing.T) {
 	var students settings.Settings
 	_, err = in.Save(&students, "other")
 	require.NoError(t, err)
+	course.Imported = fields(course.Request)
+	course.Imported["name"] = "Course"
 	require.Equal(t, settings.Settings{Clusters: []settings.Cluster{cluster}, Profiles: []settings.Profile{course}}, students)
 
 	host, err := tunnel.Describe(t.Context(), cluster.Target(), computer(t, "", ""))
 	require.NoError(t, err)
-	require.Equal(t, string(text), NewExport(students.Clusters[0], students.Profiles[0], host, cluster.HostKey).Text, "exported again")
+	require.Equal(t, string(text), exportOf(t, students.Clusters[0], students.Profiles[0], host, cluster.HostKey, notebook.Readers{}).Text, "exported again")
 }

@@ -29,6 +29,9 @@ type Import struct {
 	// Known is set once Cluster is one that the user has already, which is used as it is.
 	Known   bool
 	Remarks []Remark
+
+	// className is the profile's name in a class's file, whatever the user calls it.
+	className string
 }
 
 var settingsHeading = regexp.MustCompile(`(?im)^[\s\x{a0}]*\[\s*["']?(?:cluster|profile)s?["']?\s*\.`)
@@ -61,13 +64,13 @@ func readShared(text string) (Import, error) {
 	if len(s.Clusters) != 1 || len(s.Profiles) != 1 {
 		return Import{}, wording.Errorf("a class profile has one cluster and one profile, and this has %d and %d", len(s.Clusters), len(s.Profiles))
 	}
-	in := Import{Profile: s.Profiles[0], Cluster: s.Clusters[0], Shared: true}
+	in := Import{Profile: s.Profiles[0], Cluster: s.Clusters[0], Shared: true, className: s.Profiles[0].Name}
 	// A key file is a path on the student's computer, and a user name would sign them in as someone else.
 	if c := in.Cluster; c.Identity != "" || c.User != "" || strings.Contains(c.Jump, "@") {
 		return Import{}, wording.Errorf("a class profile may not name a user or a key file; ask its author to export it for a class")
 	}
 	in.Cluster.Expires, in.Profile.Request = "", onCluster(in.Profile.Request)
-	in.Profile.Request.Additions = ""
+	in.Profile.Request.Additions, in.Profile.Imported = "", nil
 	if strings.ContainsFunc(strings.Join(in.Commands(), "")+in.Profile.Name+in.Cluster.Name, hidesText) {
 		return Import{}, wording.Errorf("the profile holds control characters, which could hide what it runs")
 	}
@@ -99,6 +102,7 @@ func (in Import) Commands() []string {
 	add(r.Dir != "", "cd", r.Dir)
 	add(r.Dockerfile != "", "docker build --file", r.Dockerfile)
 	add(r.Container+r.Dockerfile != "", "# The rest runs in the container", r.Container)
+	add(r.SharedEnv != "", "# What is installed below is taken, if it is there, from", r.SharedEnv)
 	add(r.Download, "pip wheel  # on the login node, for all that is installed below")
 	add(len(r.Packages) > 0, "pip install", shellescape.QuoteCommand(r.Packages))
 	add(r.Requirements != "", "pip install -r", r.RequirementsPath())
@@ -129,7 +133,7 @@ func (in Import) Place(ctx context.Context, s settings.Settings, env tunnel.Env)
 			if onRecord = has.Fingerprints; own.HostKey != "" {
 				onRecord = append(onRecord, own.HostKey)
 			}
-			return in.checkHostKey(onRecord).Use(own), nil
+			return in.checkHostKey(onRecord).checkSettings(own, len(has.Hops) > 1 || has.ProxyCommand).Use(own), nil
 		}
 	}
 	if in = in.checkHostKey(onRecord); wanted.Known {
@@ -150,25 +154,47 @@ func (in Import) checkHostKey(onRecord []string) Import {
 	return in
 }
 
+// checkSettings remarks on what the file says of a cluster that the user has set otherwise.
+func (in Import) checkSettings(own settings.Cluster, hasJump bool) Import {
+	file := in.Cluster
+	if hasJump {
+		file.Jump = ""
+	}
+	for _, setting := range [][3]string{
+		{"jump", file.Jump, own.Jump}, {"scheduler-option", file.SchedulerOptions, own.SchedulerOptions}, {"route", string(file.Route), string(own.Route)},
+		{stateDirField, file.StateDir, own.SiteOptions().StateDir}, {submitDirField, file.SubmitDir, own.SiteOptions().SubmitDir},
+	} {
+		if wanted := setting[1]; wanted != "" && wanted != string(settings.RouteAuto) && wanted != setting[2] {
+			in.Remarks = append(slices.Clip(in.Remarks), Remark{Text: setting[0] + " = " + wanted, Why: ClusterKept})
+		}
+	}
+	return in
+}
+
 // Save adds the profile under a name that is free, and its cluster for this user unless that is Known.
 // It changes nothing that is there.
 func (in Import) Save(s *settings.Settings, user string) (settings.Profile, error) {
-	if cluster := in.Cluster; !in.Known {
-		if cluster.User = user; cluster.Jump != "" && user != "" {
-			cluster.Jump = user + "@" + strings.ReplaceAll(strings.ReplaceAll(cluster.Jump, " ", ""), ",", ","+user+"@")
-		}
-		if err := s.AddCluster(cluster); err != nil {
-			return settings.Profile{}, err
-		}
+	if err := in.addCluster(s, user); err != nil {
+		return settings.Profile{}, err
 	}
-	profile := in.Profile
-	profile.Cluster = in.Cluster.Name
 	// The same file, opened twice, is one profile.
-	if old, taken := s.Profile(profile.Name); taken && old.Cluster == profile.Cluster && len(settings.Between(old.Request, profile.Request)) == 0 {
+	if old, had := in.Had(*s); had {
 		return old, nil
 	}
-	profile.Name = settings.FreeName(profile.Name, s.ProfileNames())
+	profile := in.Profile
+	profile.Name, profile.Cluster, profile.Imported = settings.FreeName(profile.Name, s.ProfileNames()), in.Cluster.Name, in.record()
 	return profile, s.AddProfile(profile)
+}
+
+func (in Import) addCluster(s *settings.Settings, user string) error {
+	if in.Known {
+		return nil
+	}
+	cluster := in.Cluster
+	if cluster.User = user; cluster.Jump != "" && user != "" {
+		cluster.Jump = user + "@" + strings.ReplaceAll(strings.ReplaceAll(cluster.Jump, " ", ""), ",", ","+user+"@")
+	}
+	return s.AddCluster(cluster)
 }
 
 // A Remark names something that was not carried over as it stood.
@@ -199,9 +225,9 @@ const (
 	MaybeSecret   Why = "maybe-secret" // only its look suggests one, so it stays
 	Personal      Why = "personal"
 	StillNamed    Why = "still-named"
-	PerUser       Why = "per-user"
 	OwnFiles      Why = "own-files" // each student needs their own copy
 	NoFingerprint Why = "no-fingerprint"
 	NeedsProxy    Why = "needs-proxy"
-	OtherKey      Why = "other-key" // the student's computer knows the host by another key
+	OtherKey      Why = "other-key"    // the student's computer knows the host by another key
+	ClusterKept   Why = "cluster-kept" // the student's cluster is set otherwise, and stays so
 )

@@ -79,8 +79,9 @@ type Service struct {
 	Environments func(ctx context.Context, c Caller, cluster settings.Cluster, change EnvironmentChange) ([]notebook.Environment, error)
 	// Sharing tells whether a request's shared environment is built and who can read it. For a request with none, it suggests a folder.
 	Sharing func(ctx context.Context, c Caller, r StartRequest) (notebook.Sharing, error)
-	// Export makes a class profile. It signs in only for a host key or a requirements file that it lacks.
-	Export func(ctx context.Context, c Caller, r StartRequest) (profileio.Export, error)
+	// Export makes a class profile. It signs in only for a host key or a requirements file that it lacks, or to check
+	// the paths that students are to share. Where only that check fails, the paths say so.
+	Export func(ctx context.Context, c Caller, r StartRequest, choices []profileio.Choice) (profileio.Export, error)
 
 	// Usage reports on a session's job, mid-run or after its end. Only a Thorough one signs in.
 	// Where the cluster cannot be reached it answers from what was last seen, and a note says so.

@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"slices"
 	"strconv"
 )
 
@@ -76,11 +77,11 @@ func clusterKey[T ~string](name string, at func(*Cluster) *T) key[Cluster] {
 	}
 }
 
-var profileKeys = append([]key[Profile]{{
+var profileKeys = slices.Concat([]key[Profile]{{
 	name: "cluster",
 	get:  func(p Profile) string { return p.Cluster },
 	set:  func(p *Profile, text string) error { p.Cluster = text; return nil },
-}, additionsKey}, requestKeys()...)
+}, additionsKey}, requestKeys(), []key[Profile]{importedKey})
 
 func requestKeys() []key[Profile] {
 	var keys []key[Profile]

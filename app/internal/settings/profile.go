@@ -1,7 +1,9 @@
 package settings
 
 import (
+	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"nbferry/notebook"
@@ -14,6 +16,8 @@ type Profile struct {
 	Name    string           `json:"name"`
 	Cluster string           `json:"cluster"`
 	Request notebook.Request `json:"request"`
+	// Imported has the name and the fields that a class's file last gave it. What differs from them is the user's own edit.
+	Imported Change `json:"-"`
 }
 
 // StarterRequest is small enough to start soon anywhere, and enough to run Jupyter.
@@ -55,6 +59,29 @@ var additionsKey = key[Profile]{
 	},
 }
 
+// importedKey has an item FIELD=LINE for each line of each field.
+var importedKey = key[Profile]{
+	name: "imported", shape: list,
+	get: func(p Profile) string {
+		var items []string
+		for _, name := range slices.Sorted(maps.Keys(p.Imported)) {
+			items = append(items, name+"="+strings.ReplaceAll(p.Imported[name], "\n", "\n"+name+"="))
+		}
+		return strings.Join(items, "\n")
+	},
+	set: func(p *Profile, text string) error {
+		lines := map[string][]string{}
+		for item := range strings.Lines(text) {
+			name, line, _ := strings.Cut(strings.TrimSuffix(item, "\n"), "=")
+			lines[name], p.Imported = append(lines[name], line), Change{}
+		}
+		for name := range lines {
+			p.Imported[name] = strings.Join(lines[name], "\n")
+		}
+		return nil
+	},
+}
+
 // additionsOf returns the name that a profile's additions have, or are to get. No two profiles share one:
 // a copy of a profile starts with none, and so does a new one with a name that another had before.
 func (s *Settings) additionsOf(p Profile) string {
@@ -78,7 +105,7 @@ func (s *Settings) additionsOf(p Profile) string {
 	return FreeName(p.Name, taken)
 }
 
-// ReplaceProfile puts p in the place of the profile that has the old name, and gives it that one's additions.
+// ReplaceProfile puts p in the place of the profile that has the old name, and gives it that one's additions and record of its import.
 // The old one may have been started without ever being saved.
 func (s *Settings) ReplaceProfile(old string, p Profile) error {
 	i := index(s.Profiles, old)
@@ -88,6 +115,7 @@ func (s *Settings) ReplaceProfile(old string, p Profile) error {
 		}
 		return s.AddProfile(p)
 	}
+	p.Imported = s.Profiles[i].Imported
 	if p.Request.Additions = s.Profiles[i].Request.Additions; p.Name != s.Profiles[i].Name {
 		p.Request.Additions = s.additionsOf(s.Profiles[i])
 	}

@@ -28,6 +28,7 @@ var (
 	Check        = load(files, "check.sh")
 	Places       = load(job.Core, "paths.sh") + load(files, "places.sh")
 	Browse       = Places + load(files, "browse.sh")
+	Readers      = load(job.Core, "paths.sh") + load(job.Python, "conda.sh") + load(files, "readers.sh")
 	Requests     = load(files, "requests.sh")
 	Software     = Places + load(files, "software.sh")
 	Submitter    = load(files, "submitter.sh")

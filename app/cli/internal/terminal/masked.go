@@ -29,6 +29,8 @@ func mask(v reflect.Value) {
 		*own = own.Masked()
 	case *session.Work:
 		*own = own.Masked()
+	case *profileio.Difference:
+		*own = own.Masked()
 	case *profileio.Remark:
 		own.Text = secrets.Mask(own.Text)
 	case *session.Problem:

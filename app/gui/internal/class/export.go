@@ -1,8 +1,8 @@
 package class
 
 import (
-	"os"
-	"regexp"
+	"context"
+	"slices"
 
 	"fyne.io/fyne/v2/theme"
 
@@ -14,37 +14,68 @@ import (
 	"nbferry/app/internal/settings"
 )
 
+// An exportPage shows the class profile that a profile makes, and makes it anew after each of the teacher's choices.
+type exportPage struct {
+	frame.Frame
+	page    *frame.Page
+	profile settings.Profile
+	choices []profileio.Choice
+	export  profileio.Export
+	// cancel ends the call that is making the file, if there is one.
+	cancel context.CancelFunc
+
+	paths            *pathList
+	content, outcome frame.Slot
+	copy, save       *ui.Button
+}
+
 // ShowExport shows the class profile that a profile makes, to be saved or copied.
 func ShowExport(fr frame.Frame, profile settings.Profile) {
-	cluster, _ := fr.State.ClusterOf(profile)
-	frame.Call(fr.Win, func() (profileio.Export, error) {
+	e := &exportPage{Frame: fr, profile: profile, cancel: func() {}, content: frame.NewSlot(), outcome: frame.NewSlot()}
+	e.page = fr.Win.NewPage(msg.WithValue("export.title", profile.Name))
+	e.paths = newPathList(func(choice profileio.Choice) {
+		e.choices = append(e.choices, choice)
+		e.make()
+	})
+	e.copy = fr.Win.CopyButton(msg.Text("export.copy"), theme.ContentCopyIcon(), func() string { return e.export.Text })
+	e.save = ui.NewButton(msg.Text("export.save"), theme.DocumentSaveIcon(), e.askWhereToSave).Primary()
+	again := ui.NewButton(msg.Text("check.again"), theme.ViewRefreshIcon(), e.make)
+	body := ui.Card(ui.Column(14, ui.Body(msg.Text("export.explain")), e.paths.Container, e.content.Container))
+	e.page.Open(nil, ui.Scrolled(body), e.outcome.Container, ui.Row(8, again, ui.Grow(), e.copy, e.save))
+	e.make()
+}
+
+// make leaves nothing to save until the file matches the choices.
+func (e *exportPage) make() {
+	e.cancel()
+	ctx, cancel := context.WithCancel(e.page.Ctx)
+	e.cancel = cancel
+	e.copy.Disable()
+	e.save.Disable()
+	e.outcome.Set(ui.Small(msg.Text("export.making")))
+	profile, choices := e.profile, slices.Clone(e.choices)
+	cluster, _ := e.State.ClusterOf(profile)
+	frame.Call(e.Win, func() (profileio.Export, error) {
 		request, err := forms.WithLocalFiles(cluster, profile)
 		if err != nil {
 			return profileio.Export{}, err
 		}
-		return fr.Broker.Export(fr.Win.Ctx, fr.Broker.Caller(), request)
+		return e.Broker.Export(ctx, e.Broker.Caller(), request, choices)
 	}, func(export profileio.Export, err error) {
-		if fr.Win.Report(msg.Text("export.label"), err); err == nil {
-			showExport(fr.Win, profile.Name, export)
+		if ctx.Err() != nil {
+			return
+		}
+		if e.outcome.Fail(err); err == nil {
+			e.show(export)
 		}
 	})
 }
 
-var unsafeInFileName = regexp.MustCompile(`[^\pL\pN._-]+`)
-
-func showExport(win *frame.Window, name string, export profileio.Export) {
-	outcome := frame.NewSlot()
-	copyText := win.CopyButton(msg.Text("export.copy"), theme.ContentCopyIcon(), func() string { return export.Text })
-	save := ui.NewButton(msg.Text("export.save"), theme.DocumentSaveIcon(), func() {
-		forms.ChooseFileToSave(win, unsafeInFileName.ReplaceAllString(name, "-")+".nbferry", func(path string) {
-			win.Background(func() error { return os.WriteFile(path, []byte(export.Text), 0o644) }, func(err error) { //nolint:gosec // It is made to be handed out.
-				if outcome.Fail(msg.FileProblem("files.unwritable", path, err)); err == nil {
-					outcome.Note(msg.WithValue("files.saved", path))
-				}
-			})
-		})
-	}).Primary()
-	body := ui.Card(ui.Column(12, ui.Body(msg.Text("export.explain")), remarkList(msg.Text("export.remarks"), export.Remarks),
-		ui.Strong(msg.Text("export.holds")), ui.Panel(ui.Inset, ui.Code(export.Text))))
-	win.NewPage(msg.WithValue("export.title", name)).Open(save, ui.Scrolled(body), outcome.Container, ui.Row(8, ui.Grow(), copyText, save))
+func (e *exportPage) show(export profileio.Export) {
+	e.export = export
+	e.paths.show(export.Paths)
+	e.content.Set(remarkList(msg.Text("export.remarks"), export.Remarks), ui.Strong(msg.Text("export.holds")), ui.Panel(ui.Inset, ui.Code(export.Text)))
+	e.copy.Enable()
+	e.save.Enable()
+	e.page.Content.Refresh()
 }

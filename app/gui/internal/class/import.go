@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"path/filepath"
 	"strconv"
-	"strings"
 
 	"fyne.io/fyne/v2"
 	"fyne.io/fyne/v2/theme"
@@ -78,46 +77,6 @@ func readImport(win *frame.Window, state *frame.State, path, pasted string, done
 	})
 }
 
-// showReview shows all that a profile from outside would do, and adds it on the user's yes.
-func showReview(win *frame.Window, state *frame.State, found profileio.Import) {
-	page, failure := win.NewPage(msg.WithValue("import.consent", found.Profile.Name)), frame.NewSlot()
-	add := ui.NewButton(msg.Text("import.add"), nil, nil).Primary()
-	user := forms.NewInput("cluster.user", "", func() { add.OnTapped() })
-	add.OnTapped = func() {
-		userName := user.Value()
-		if add.Disabled() {
-			return
-		}
-		if !found.Known && userName == "" {
-			user.Reject(win, msg.Text("cluster.user.missing"))
-			return
-		}
-		forms.SaveAndLeave(state, page, add, failure, func(s *settings.Settings) (string, error) {
-			profile, err := found.Save(s, userName)
-			return profile.Name, err
-		})
-	}
-	cluster := found.Cluster
-	where := msg.With("import.known", i18n.Args{"Name": cluster.Name, "Host": cluster.Address().String()})
-	if !found.Known {
-		where = i18n.Join("\n", msg.WithValue("import.new", cluster.Address().String()), msg.IfValue("import.jump", cluster.Jump), msg.IfValue("import.key", cluster.HostKey),
-			msg.IfValue("import.folders", i18n.Join(", ", cluster.StateDir, cluster.SubmitDir)))
-	}
-	body := ui.Column(12, ui.Body(where), ui.Body(session.SpellResources(found.Profile.Request)).Coloured(ui.Quiet),
-		ui.Strong(msg.Text("import.runs")), ui.Panel(ui.Inset, ui.Code(strings.Join(found.Commands(), "\n"))), remarkList(msg.Text("import.remarks"), found.Remarks))
-	footer := []fyne.CanvasObject{failure.Container}
-	var focus fyne.Focusable
-	if found.Shared {
-		add.Text = msg.Text("import.agree")
-		footer = append(footer, ui.Small(msg.Text("import.trust")))
-	}
-	if !found.Known {
-		footer, focus = append(footer, user.Field.Container), user.Entry
-	}
-	footer = append(footer, ui.Row(8, ui.Grow(), ui.NewButton(msg.Text("cancel"), nil, page.Leave), add))
-	page.Open(focus, ui.Scrolled(ui.Card(body)), footer...)
-}
-
 // remarksShown bounds the rows for a long script, whose last lines are its own work anyway.
 const remarksShown = 200
 
@@ -128,7 +87,7 @@ func remarkList(heading string, remarks []profileio.Remark) fyne.CanvasObject {
 		if remark.Line > 0 {
 			why = msg.With("import.line", i18n.Args{"Line": strconv.Itoa(remark.Line), "Why": why})
 		}
-		var row fyne.CanvasObject = ui.Column(1, ui.Code(i18n.Clip(msg.Printable(remark.Text), 400)), ui.Small(msg.Sentence(why)))
+		var row fyne.CanvasObject = ui.Column(1, ui.Code(shortLine(remark.Text)), ui.Small(msg.Sentence(why)))
 		if remark.Why == profileio.MaybeSecret {
 			row = ui.WarningPanel(row)
 		}

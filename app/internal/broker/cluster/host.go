@@ -104,6 +104,7 @@ type Files interface {
 	Usage(context.Context, notebook.Job) (*notebook.Usage, []notebook.Sample, error)
 	ReadFile(ctx context.Context, path, dir string) ([]byte, error)
 	Browse(context.Context, notebook.Path) (notebook.Listing, error)
+	Readers(context.Context, []notebook.PathQuery) (notebook.Readers, error)
 
 	Software(context.Context) (notebook.Software, error)
 	Environments(context.Context, notebook.KnownJobs) ([]notebook.Environment, error)
