@@ -1,6 +1,7 @@
 package notebook
 
 import (
+	"cmp"
 	"context"
 	"path"
 	"slices"
@@ -28,6 +29,7 @@ type PathReaders struct {
 	// Full means the same to every account. It is empty for a variable or a name that the login node does not know.
 	Full   string
 	Exists bool
+	Owner  string
 	// Closed are the folders on the way that others cannot pass through, from the top down.
 	Closed []string
 	// Private is the path itself or a file in it, if others cannot read that.
@@ -50,21 +52,34 @@ func (s Site) Readers(ctx context.Context, queries []PathQuery) (Readers, error)
 	found := Readers{Home: cleanPath(byName(parts)["home"]), Paths: map[PathQuery]PathReaders{}}
 	answers := groups(parts, "path")
 	for i, answer := range answers[:min(len(answers), len(queries))] {
-		all := func(name string) (set []string) {
-			for _, text := range texts(answer, name) {
-				set = append(set, cleanPath(text))
-			}
-			slices.Sort(set)
-			return slices.Compact(set)
-		}
-		one := byName(answer)
-		readers := PathReaders{Full: cleanPath(one["full"]), Exists: one["exists"] != "", Closed: all("closed"), Groups: all("group"), Listed: all("listed")}
-		if private := all("private"); len(private) > 0 {
-			readers.Private = private[0]
-		}
-		found.Paths[queries[i]] = readers
+		found.Paths[queries[i]] = readReaders(answer)
 	}
 	return found, nil
+}
+
+func readReaders(parts []remote.Part) PathReaders {
+	r, read := PathReaders{Full: cleanPath(byName(parts)["full"])}, modesOf(parts, "read")
+	if r.Exists = len(read) > 0; r.Exists {
+		r.Owner = read[0].owner
+	}
+	for i, file := range slices.Concat(read, modesOf(parts, "step")) {
+		isRead := i < len(read)
+		switch audience, name := file.audience(isRead), path.Clean(file.path); {
+		case audience == nobodyElse && isRead:
+			r.Private = cmp.Or(r.Private, name)
+		case audience == nobodyElse:
+			r.Closed = append(r.Closed, name)
+		case audience == groupMembers:
+			r.Groups = append(r.Groups, file.group)
+		case audience == listedAccounts:
+			r.Listed = append(r.Listed, name)
+		}
+	}
+	for _, list := range []*[]string{&r.Closed, &r.Groups, &r.Listed} {
+		slices.Sort(*list)
+		*list = slices.Compact(*list)
+	}
+	return r
 }
 
 // cleanPath is empty for a path that no request could hold.

@@ -65,39 +65,29 @@ func readSharing(parts []remote.Part, user, namedOwner string) Sharing {
 	_, s.Writable = found["writable"]
 	// A variable that the login node lacks has stayed in the path.
 	s.Writable = s.Writable && !strings.Contains(s.Folder, "$")
-	for _, step := range texts(parts, "step") {
-		const modeLength = len("drwxr-xr-x")
-		facts := strings.Split(strings.TrimSpace(step), "\n")
-		if len(facts) != 4 || len(facts[0]) < modeLength {
-			continue
+	for _, step := range modesOf(parts, "step") {
+		if path.Clean(step.path) == s.Folder {
+			s.Owner = step.owner
 		}
-		owner, folder := oneLine(facts[1]), oneLine(facts[3])
-		if path.Clean(folder) == s.Folder {
-			s.Owner = owner
-		}
-		s.passThrough(folder, facts[0], owner, oneLine(facts[2]))
+		s.passThrough(step)
 	}
 	s.Mine = s.Owner == user
 	return s
 }
 
-// passThrough takes in a folder on the way, with its mode as ls shows it.
-func (s *Sharing) passThrough(folder, mode, owner, group string) {
-	enters := func(at int) bool { return strings.ContainsRune("xst", rune(mode[at])) }
-	// Many sites give each user a group of their own.
-	hasMembers := group != owner
-	groupEnters, othersEnter := enters(6), enters(9)
-	switch {
-	case othersEnter && (groupEnters || !hasMembers):
-	case groupEnters && strings.HasSuffix(mode, "+"):
-		s.AccessLists = append(s.AccessLists, folder)
-	case !groupEnters || !hasMembers:
-		s.ClosedAt = cmp.Or(s.ClosedAt, folder)
-	case !slices.Contains(s.Groups, group):
-		s.Groups = append(s.Groups, group)
+// passThrough takes in a folder on the way.
+func (s *Sharing) passThrough(folder fileMode) {
+	switch enters := folder.audience(false); {
+	case enters == listedAccounts:
+		s.AccessLists = append(s.AccessLists, folder.path)
+	case enters == nobodyElse:
+		s.ClosedAt = cmp.Or(s.ClosedAt, folder.path)
+	case enters == groupMembers && !slices.Contains(s.Groups, folder.group):
+		s.Groups = append(s.Groups, folder.group)
 	}
-	if sticky := mode[9] == 't' || mode[9] == 'T'; !sticky && (mode[8] == 'w' || mode[5] == 'w' && hasMembers) {
-		s.ExposedAt = cmp.Or(s.ExposedAt, folder)
+	mode := folder.mode
+	if sticky := mode[9] == 't' || mode[9] == 'T'; !sticky && (mode[8] == 'w' || mode[5] == 'w' && folder.hasMembers()) {
+		s.ExposedAt = cmp.Or(s.ExposedAt, folder.path)
 	}
 }
 

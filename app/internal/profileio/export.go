@@ -1,6 +1,7 @@
 package profileio
 
 import (
+	"cmp"
 	"maps"
 	"regexp"
 	"slices"
@@ -130,6 +131,11 @@ func (d Draft) Export(fingerprint string, readers notebook.Readers) (Export, err
 			d.cluster.SubmitDir = exported
 		case "dir":
 			d.profile.Request.CreateDir = len(found) > 0 && !found[0].Shared
+		case "shared-env":
+			// Students then refuse a folder that someone else has put in its place.
+			for _, m := range d.mentions[name] {
+				d.profile.Request.SharedEnvOwner = cmp.Or(d.profile.Request.SharedEnvOwner, readers.Paths[m.query(d.user)].Owner)
+			}
 		case "conda":
 			if exported != "" && len(found) == 0 {
 				d.remark(OwnFiles, exported)

@@ -77,7 +77,7 @@ func adasLogin(q notebook.PathQuery) notebook.PathReaders {
 	case !path.IsAbs(full):
 		full = path.Join(expand(cmp.Or(q.From, "~")), full)
 	}
-	return notebook.PathReaders{Full: path.Clean(full), Exists: !strings.Contains(full, "absent")}
+	return notebook.PathReaders{Full: path.Clean(full), Owner: "ada", Exists: !strings.Contains(full, "absent")}
 }
 
 func TestWhatStudentsOnlyReadIsSharedAndSpelledOut(t *testing.T) {
@@ -149,7 +149,8 @@ func TestATeacherChoosesByFieldOrByAnySpellingOfAPath(t *testing.T) {
 	export := adasExport(t, given, adasLogin,
 		ChoiceOf("dir", true), ChoiceOf("venv", false), ChoiceOf("shared-env", false), ChoiceOf("setup", false), ChoiceOf("~/a/", true), ChoiceOf("/u/staff/ada/b", true))
 	require.Equal(t, change{
-		"dir": "/u/staff/ada/course", "venv": "~/env", "shared-env": "/u/staff/ada/built", "setup": "A=/u/staff/ada/a B=/u/staff/ada/b C=~/c",
+		"dir": "/u/staff/ada/course", "venv": "~/env", "shared-env": "/u/staff/ada/built", "shared-env-owner": "ada",
+		"setup": "A=/u/staff/ada/a B=/u/staff/ada/b C=~/c",
 	}, exportedFields(t, export))
 	require.Empty(t, export.Remarks, "a shared path may have the teacher's name")
 }

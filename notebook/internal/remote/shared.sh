@@ -1,5 +1,5 @@
 # A class's shared environments, as seen from the login node. The job's shared_folder.py has their layout.
-# It follows environments.sh.
+# It follows modes.sh and environments.sh.
 # shellcheck disable=SC2154,SC2034
 
 # shared_build ENVIRONMENT succeeds for a shared one. It sets shared to its build, and own_shared to that if it is this user's.
@@ -31,17 +31,14 @@ remove_shared() {
 
 # describe_folder PATH prints a shared folder by its real path, and each folder on the way to its builds.
 describe_folder() {
-  local at='' name mode names
+  local at='' name names
   folder=$(readlink -m -- "$1") || return
   part folder "$folder"
   IFS=/ read -ra names <<<"${folder#/}/nbferry-envs"
   for name in "${names[@]}"; do
     [[ -d $at/$name ]] || break
     at+=/$name
-    # Unlike stat, it shows whether there is an access list.
-    mode=$(ls -ld "$at")
-    part step "${mode%% *}"
-    stat -c $'\n%U\n%G\n%n' "$at"
+    print_mode step "$at"
   done
   [[ ! -w $at/ || -e $at/$name && ! -d $at/$name ]] || part writable
 }
