@@ -3,6 +3,7 @@ package app
 import (
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/pkg/browser"
 
+	"nbferry/app/internal/broker/port"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/wsl"
 )
@@ -43,6 +45,9 @@ func (a *App) OpenBrowser(url string) error {
 	}
 	return session.NewProblem(noBrowser, nil, errors.Join(append(failures, err)...).Error())
 }
+
+// Loopback binds a port for pages that the browser is to show. Only this user can use it.
+func (*App) Loopback(number int) (net.Listener, error) { return port.TCP(number) }
 
 func chosenOpeners(url string) [][]string {
 	var commands [][]string

@@ -13,9 +13,11 @@ import (
 var mayImport = map[string]string{
 	"cmd/nbferry":         "app app/cli",
 	"cmd/nbferry-desktop": "app app/gui assets",
-	"app":                 ".broker .control .session .settings .vault .i18n .wsl tunnel",
+	"app":                 ".broker .broker/port .control .session .settings .vault .i18n .wsl tunnel",
 	"app/cli":             api + " .handout .wsl",
 	".control":            api,
+	".pages":              ".session .i18n .broker/port notebook docs",
+	".results":            ".session .i18n notebook",
 	".vault":              ".session tunnel",
 
 	// No section of the window imports another: app/gui joins them.
@@ -28,7 +30,7 @@ var mayImport = map[string]string{
 	"~preferences": section,
 	"~tray":        section,
 	"~prompt":      api + " ~forms ~frame ~msg ~ui",
-	"~actions":     api + " ~prompt ~forms ~frame ~status ~msg ~ui ~native",
+	"~actions":     api + " .pages .results ~prompt ~forms ~frame ~status ~msg ~ui ~native",
 	"~forms":       api + " ~frame ~msg ~ui",
 	"~frame":       api + " ~msg ~ui",
 	"~status":      ".session .i18n ~msg",
@@ -54,6 +56,7 @@ var mayImport = map[string]string{
 	".i18n":      "assets",
 	".wsl":       "",
 	"assets":     "",
+	"docs":       "",
 	"notebook":   "",
 	"tunnel":     "",
 }
@@ -74,6 +77,7 @@ var pure = map[string][]string{
 var onlyIn = map[string][]string{
 	"fyne.io":                       strings.Fields("cmd/nbferry-desktop app/gui ~work ~clusters ~editor ~batch ~class ~preferences ~tray ~prompt ~actions ~forms ~frame ~ui ~native"),
 	"golang.org/x/crypto/ssh":       {"tunnel"},
+	"github.com/yuin/goldmark":      {".pages"},
 	"github.com/pkg/browser":        {"app"},
 	"github.com/zalando/go-keyring": {".vault"},
 }

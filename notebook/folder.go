@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"regexp"
 	"strconv"
+	"strings"
 	"time"
 
 	"nbferry/notebook/apps"
@@ -79,9 +80,9 @@ func (s Site) CloseSession(ctx context.Context, id string) error {
 }
 
 // Discover returns the sessions that are not closed, wherever they were begun, and removes the folders
-// of those that were closed longer than keep ago. moved is what MovedFiles gives after that.
-func (s Site) Discover(ctx context.Context, keep time.Duration) (found []Manifest, moved []string, err error) {
-	parts, err := s.callIn(ctx, remote.Storage, "discover", strconv.Itoa(int(keep.Seconds())))
+// of those that were closed longer than keep ago, unless they are spared. moved is what MovedFiles gives after that.
+func (s Site) Discover(ctx context.Context, keep time.Duration, spared ...string) (found []Manifest, moved []string, err error) {
+	parts, err := s.callIn(ctx, remote.Storage, "discover", strconv.Itoa(int(keep.Seconds())), strings.Join(spared, " "))
 	for _, part := range parts {
 		if m, ok := readManifest(part.Text); ok {
 			found = append(found, m)

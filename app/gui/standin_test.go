@@ -13,6 +13,7 @@ import (
 	"nbferry/app/gui/internal/native"
 	"nbferry/app/gui/internal/tray"
 	"nbferry/app/gui/internal/ui"
+	"nbferry/app/internal/broker/testdata/model"
 	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/profileio"
 	"nbferry/app/internal/session"
@@ -38,6 +39,7 @@ type call struct {
 
 	opened  session.Opened
 	chunk   session.LogChunk
+	piece   session.FilePiece
 	report  session.Report
 	secrets []tunnel.SecretName
 	kept    []notebook.Environment
@@ -51,6 +53,7 @@ type world struct {
 	snapshots chan session.Snapshot
 	file      *settings.File
 	home      string
+	ports     model.Loopback
 
 	mu         sync.Mutex
 	calls      []*call

@@ -184,8 +184,11 @@ func (b *Broker) dropExpired() {
 		case <-time.After(b.timing.RetryMax):
 		}
 		now := b.clock.Now()
+		surplus := surplusResults(b.store.Records(), now, &b.timing)
 		for _, r := range b.allRunners() {
-			if r.Latest().Finished(now, &b.timing) {
+			if surplus[r.id] {
+				r.Send(machine.Dismissed{})
+			} else if r.Latest().Finished(now, &b.timing) {
 				r.Send(machine.Tick{})
 			}
 		}

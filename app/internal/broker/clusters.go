@@ -117,7 +117,7 @@ func (b *Broker) discover(ctx context.Context, conn *cluster.Conn) error {
 			r.start() // One that had ended when it was stored has its folder to close.
 		}
 	}
-	manifests, movedFiles, err := conn.Files().Discover(ctx, b.timing.KeepFolder)
+	manifests, movedFiles, err := conn.Files().Discover(ctx, b.timing.KeepFolder, b.listedResults()...)
 	if err == nil {
 		b.noticeMoved(set.Name, movedFiles)
 	}

@@ -19,11 +19,12 @@ func (b *Broker) resume() error {
 	b.adding.Lock()
 	defer b.adding.Unlock()
 	records := b.store.Records()
+	surplus := surplusResults(records, b.clock.Now(), &b.timing)
 	live := slices.DeleteFunc(slices.Clone(records), func(r *machine.Record) bool { return r.Ending != nil })
 	ended := slices.DeleteFunc(records, func(r *machine.Record) bool { return r.Ending == nil })
 	for _, stored := range slices.Concat(live, ended) {
 		rec := *stored
-		if new(machine.State{Record: rec}).Finished(b.clock.Now(), &b.timing) {
+		if surplus[rec.ID] || new(machine.State{Record: rec}).Finished(b.clock.Now(), &b.timing) {
 			b.store.Delete(rec.ID)
 			continue
 		}
@@ -47,8 +48,10 @@ func (b *Broker) resume() error {
 // StoredSessions is what a broker on that state folder would list if it started now. It changes nothing there.
 func StoredSessions(dir string) (sessions []session.Session) {
 	now, t := time.Now(), timing.Default()
-	for _, rec := range store.Read(dir) {
-		if state := (machine.State{Record: *rec}); !state.Ended() || !state.Dismissed && !state.Expired(now, &t) {
+	records := store.Read(dir)
+	surplus := surplusResults(records, now, &t)
+	for _, rec := range records {
+		if state := (machine.State{Record: *rec}); !state.Ended() || !state.Dismissed && !state.Expired(now, &t) && !surplus[rec.ID] {
 			sessions = append(sessions, state.View(now, &t))
 		}
 	}

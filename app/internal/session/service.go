@@ -42,9 +42,11 @@ type Service struct {
 	// Logs returns a bounded part of the job's output from offset on, redacted.
 	// A negative offset means that many bytes before the end.
 	Logs func(ctx context.Context, c Caller, id ID, offset int64) (LogChunk, error)
+	// ReadJobFile returns a bounded part of one of a batch job's files, as it is on the cluster. It signs in only for the first.
+	ReadJobFile func(ctx context.Context, c Caller, id ID, file JobFile, from notebook.Position) (FilePiece, error)
 	// History returns the timeline of the session's job. It signs in only where the scheduler keeps one.
 	History func(ctx context.Context, c Caller, id ID) (scheduler.History, error)
-	// MarkSeen records that the user has looked at how a session ended. It does nothing to one that is live.
+	// MarkSeen records that the user has looked at how a session ended, so that a batch job need not stay listed. It does nothing to one that is live.
 	MarkSeen func(ctx context.Context, id ID) error
 	// Dismiss takes a session off the list that has ended, or whose stop cannot be delivered. That stop is kept.
 	Dismiss func(ctx context.Context, id ID) error

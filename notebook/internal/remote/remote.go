@@ -26,6 +26,7 @@ var (
 	AgentOnNode  = load(files, "agent_node.sh")
 	Background   = load(files, "background.sh")
 	Check        = load(files, "check.sh")
+	Piece        = load(files, "piece.sh")
 	Places       = load(job.Core, "paths.sh") + load(files, "places.sh")
 	Browse       = Places + load(files, "browse.sh")
 	Readers      = load(job.Core, "paths.sh") + load(job.Python, "conda.sh") + load(files, "modes.sh") + load(files, "readers.sh")

@@ -18,7 +18,7 @@ remove_session() {
   rm -f "$1"
 }
 
-# discover SECONDS prints the sessions that are not closed, and removes those closed that long ago.
+# discover SECONDS SPARED prints the sessions that are not closed, and removes those closed that long ago whose ids are not in the list.
 discover() {
   local dir closed
   for dir in "$root"/*; do
@@ -29,7 +29,7 @@ discover() {
       [[ -L $dir && -d $(dirname "$(readlink "$dir")") ]] && rm -f "$dir"
     elif [[ ! $closed =~ ^[1-9][0-9]*$ ]]; then
       [[ -f $dir/session.json ]] && part manifest && head -c 1048576 "$dir/session.json"
-    elif ((now - closed > $1)); then
+    elif ((now - closed > $1)) && [[ " ${2-} " != *" ${dir##*/} "* ]]; then
       remove_session "$dir"
     fi
   done

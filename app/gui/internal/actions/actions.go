@@ -14,6 +14,7 @@ import (
 	"nbferry/app/gui/internal/status"
 	"nbferry/app/gui/internal/ui"
 	"nbferry/app/internal/i18n"
+	"nbferry/app/internal/pages"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
 )
@@ -40,6 +41,7 @@ type Actions struct {
 	frame.Frame
 	Notifier *Notifier
 	links    Links
+	pages    *pages.Server
 
 	// justStarted names the profile that was started less than startPause ago.
 	justStarted                string

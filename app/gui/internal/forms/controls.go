@@ -3,8 +3,6 @@
 package forms
 
 import (
-	"net/url"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -94,8 +92,7 @@ func LinkButton(win *frame.Window, link string) *ui.Button {
 
 // SettingsFolderButton leads to config.toml without a terminal.
 func SettingsFolderButton(win *frame.Window, file *settings.File) *ui.Button {
-	folder := url.URL{Scheme: "file", Path: path.Join("/", filepath.ToSlash(filepath.Dir(file.Path())))}
-	return ui.NewButton(msg.Text("preferences.folder"), theme.FolderOpenIcon(), func() { win.Browse(folder.String(), "failed.link", nil) })
+	return ui.NewButton(msg.Text("preferences.folder"), theme.FolderOpenIcon(), func() { win.OpenFolder(filepath.Dir(file.Path())) })
 }
 
 // A Choice is one row of a picker. One with no Take is shown, with its Note saying why it cannot be had.

@@ -2,6 +2,7 @@ package frame
 
 import (
 	"context"
+	"net"
 	"sync"
 	"time"
 
@@ -23,6 +24,8 @@ var WindowSize = fyne.NewSize(840, 630)
 type Computer interface {
 	Env() tunnel.Env
 	OpenBrowser(url string) error
+	// Loopback binds a local port that only the user can use, or for 0 any.
+	Loopback(number int) (net.Listener, error)
 }
 
 // Window is the one window: a base page, the pages opened over it, and dialogs over those.

@@ -94,7 +94,7 @@ type Site interface {
 
 // Files is the part of a Site that needs no scheduler.
 type Files interface {
-	Discover(ctx context.Context, keep time.Duration) (found []notebook.Manifest, moved []string, err error)
+	Discover(ctx context.Context, keep time.Duration, spared ...string) (found []notebook.Manifest, moved []string, err error)
 	ReadFolders(ctx context.Context, sessions map[string]bool, starting []notebook.Job, limit time.Duration) (map[string]notebook.Folder, error)
 	FindServer(ctx context.Context, pasted string) (server apps.Server, token string, err error)
 	Register(ctx context.Context, m notebook.Manifest, token string) error
@@ -102,6 +102,7 @@ type Files interface {
 	CloseSession(ctx context.Context, id string) error
 	Output(ctx context.Context, j notebook.Job, offset int64) (notebook.Output, error)
 	Usage(context.Context, notebook.Job) (*notebook.Usage, []notebook.Sample, error)
+	ReadPiece(ctx context.Context, path string, from notebook.Position) (notebook.Piece, error)
 	ReadFile(ctx context.Context, path, dir string) ([]byte, error)
 	Browse(context.Context, notebook.Path) (notebook.Listing, error)
 	Readers(context.Context, []notebook.PathQuery) (notebook.Readers, error)

@@ -86,7 +86,11 @@ func (Opened) apply(st *State, _ time.Time, _ *timing.Timing) { st.LostPort = 0 
 // Seen means that the user has looked at how the session ended.
 type Seen struct{}
 
-func (Seen) apply(st *State, _ time.Time, _ *timing.Timing) { st.Seen = st.Ended() }
+func (Seen) apply(st *State, now time.Time, _ *timing.Timing) {
+	if st.Ended() && st.SeenAt.IsZero() {
+		st.SeenAt = now
+	}
+}
 
 // Dismissed takes a session off the list, if it has ended or its stop cannot be delivered.
 type Dismissed struct{}

@@ -85,8 +85,8 @@ type Record struct {
 	Closed bool `json:"closed,omitempty"`
 	// Dismissed keeps a session off the list. It has ended, or its stop is waiting for a connection.
 	Dismissed bool `json:"dismissed,omitempty"`
-	// Seen is set once the user has looked at the ending.
-	Seen bool `json:"seen,omitempty"`
+	// SeenAt is when the user first looked at the ending.
+	SeenAt time.Time `json:"seen_at,omitzero"`
 }
 
 // A State is all that the state machine knows of a session.
@@ -194,10 +194,19 @@ func (st *State) mayAppear() bool {
 
 // Expired holds for an ending that has been listed for long enough. A batch job's may come at the start of a weekend.
 func (st *State) Expired(now time.Time, t *timing.Timing) bool {
-	if st.Kind() == KindBatch {
-		return now.Sub(st.NoticedAt) > t.KeepFolder
+	switch {
+	case st.AwaitsLook():
+		return now.Sub(st.NoticedAt) > t.KeepUnseen
+	case st.Kind() == KindBatch:
+		return now.Sub(timing.Later(st.NoticedAt, st.SeenAt)) > t.KeepFolder
 	}
 	return now.Sub(st.NoticedAt) > t.KeepEnded
+}
+
+// AwaitsLook holds for a batch job that reached the scheduler and has ended unasked, until the user has seen or dismissed it.
+func (r *Record) AwaitsLook() bool {
+	return r.Kind() == KindBatch && r.Ending != nil && r.Ending.Code != session.Stopped && r.SeenAt.IsZero() && !r.Dismissed &&
+		slices.ContainsFunc(r.Jobs, func(j Job) bool { return j.ID != "" })
 }
 
 // NeedsConnection holds while the cluster is to be dialled for the session's sake.

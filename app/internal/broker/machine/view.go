@@ -34,7 +34,7 @@ func (st *State) View(now time.Time, t *timing.Timing) session.Session {
 	}
 	if st.Ended() {
 		s.State, s.Status, s.Ending, s.EndedAt = session.Ended, st.Ending.Message, st.Ending.Code, st.EndedAt
-		s.Seen = st.Seen
+		s.Seen = !st.SeenAt.IsZero()
 		s.WasReady = st.Kind() != KindBatch && slices.ContainsFunc(st.Jobs, func(j Job) bool { return j.WasReady })
 		if s.Ending != session.Stopped && s.Ending != session.Detached && s.Ending != session.JupyterShutDown && s.Ending != session.Finished {
 			s.Problem = st.Ending

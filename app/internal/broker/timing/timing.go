@@ -89,7 +89,8 @@ type Timing struct {
 
 	// After a session's end, it is listed and keeps its port for KeepEnded, and until
 	// Linger after its last tab has gone. Its folder stays on the cluster, and a batch job on the list, for KeepFolder.
-	Linger, KeepEnded, KeepFolder time.Duration
+	// A batch job that the user has yet to look at keeps both for KeepUnseen.
+	Linger, KeepEnded, KeepFolder, KeepUnseen time.Duration
 }
 
 // Default is what users get.
@@ -122,7 +123,7 @@ func Default() Timing {
 		ReservationWait: 5 * time.Minute, ReservationFresh: 2 * time.Minute, Frozen: 20 * time.Second,
 
 		TimeLow: 15 * time.Minute, TimeCritical: 2 * time.Minute, Idle: 30 * time.Minute, IdleWarning: 5 * time.Minute,
-		Linger: time.Minute, KeepEnded: day, KeepFolder: 7 * day,
+		Linger: time.Minute, KeepEnded: day, KeepFolder: 7 * day, KeepUnseen: 90 * day,
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"maps"
+	"slices"
 	"time"
 
 	"nbferry/notebook"
@@ -104,13 +105,15 @@ func (s site) ReadFolders(ctx context.Context, sessions map[string]bool, startin
 	})
 }
 
-func (s site) prune(keep time.Duration) {
-	maps.DeleteFunc(s.folders, func(_ string, f *folder) bool { return !f.closedAt.IsZero() && time.Since(f.closedAt) >= keep })
+func (s site) prune(keep time.Duration, spared ...string) {
+	maps.DeleteFunc(s.folders, func(id string, f *folder) bool {
+		return !f.closedAt.IsZero() && time.Since(f.closedAt) >= keep && !slices.Contains(spared, id)
+	})
 }
 
-func (s site) Discover(ctx context.Context, keep time.Duration) (found []notebook.Manifest, moved []string, err error) {
+func (s site) Discover(ctx context.Context, keep time.Duration, spared ...string) (found []notebook.Manifest, moved []string, err error) {
 	err = do(ctx, s.conn, Discover, func() error {
-		s.prune(keep)
+		s.prune(keep, spared...)
 		for _, f := range s.folders {
 			if f.closedAt.IsZero() && f.token != "" {
 				found = append(found, f.manifest)
