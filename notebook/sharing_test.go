@@ -115,6 +115,8 @@ func TestAClassReadsWhatItsTeacherHasBuilt(t *testing.T) {
 	fallsBack("for another Python", plain, notebook.NoteSharedUnfit)
 	teacher.Run(t, `cd `+path.Join(folder, "nbferry-envs", latest)+` && sed -i 's/"python": "other/"python": "/' shared.json && rm lib/*/site-packages/tabulate/__init__.py`)
 	fallsBack("after a purge", plain, notebook.NoteSharedDamaged)
+	mended, _ := teacher.work(changed, where)
+	student.expect("once the teacher has started again", plain, where, mended)
 	teacher.Run(t, "chmod 700 $PROJECT")
 	fallsBack("in a closed project", plain, notebook.NoteSharedMissing)
 
@@ -128,4 +130,5 @@ func TestAClassReadsWhatItsTeacherHasBuilt(t *testing.T) {
 	folder = project + "/open"
 	plain.SharedEnv, plain.SharedEnvOwner = folder, ""
 	fallsBack("with builds that are not the folder's owner's", plain, notebook.NoteSharedUntrusted)
+	teacher.expect("the teacher's job there", plain, whence("tabulate"), "own", note(notebook.NoteSharedUnbuilt))
 }

@@ -75,7 +75,9 @@ func (in *invocation) share(ctx context.Context, service *session.Service, r ses
 	for _, alert := range s.Alerts {
 		in.out.Note(alert.Message)
 	}
-	_ = service.Dismiss(ctx, s.ID) // Otherwise it is only listed.
+	if len(s.Alerts) == 0 {
+		_ = service.Dismiss(ctx, s.ID) // It has no result to look at. If this fails, it is only listed.
+	}
 	return service.Sharing(ctx, in.caller(nil), r)
 }
 

@@ -45,6 +45,7 @@ type call struct {
 	kept    []notebook.Environment
 	space   []notebook.Space
 	export  profileio.Export
+	sharing notebook.Sharing
 	choices []profileio.Choice
 }
 

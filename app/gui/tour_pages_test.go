@@ -184,6 +184,9 @@ func clusterScenes() []scene {
 		kept("environments",
 			notebook.Environment{Kind: "built", Profiles: []string{"Thesis"}, Python: "3.12", Holds: "torch, pandas", Bytes: 900 << 20, Files: 21040, UsedAt: time.Now(), Whole: true, InUse: true},
 			notebook.Environment{Kind: notebook.Added, Python: "3.12", Holds: "seaborn", Bytes: 4 << 20, Files: 130, UsedAt: time.Now(), Whole: true}),
+		kept("environments-shared",
+			notebook.Environment{Kind: notebook.Shared, Profiles: []string{"Stats 201"}, Holds: "pandas", Folder: "/project/def-stats/env", UsedAt: time.Now(), Whole: true, ReadOnly: true},
+			notebook.Environment{Kind: notebook.Shared, Profiles: []string{"Thesis"}, Holds: "torch", Folder: "/project/def-ada/env", Bytes: 900 << 20, Files: 21040, UsedAt: time.Now()}),
 		{"environments-own-work", usual, func(v *tourist) {
 			kept("", ownWork).play(v)
 			v.click("editor.delete-confirm")

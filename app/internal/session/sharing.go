@@ -19,10 +19,16 @@ func SharedFolderName(profile string) string {
 func (r StartRequest) BuildShared() RunRequest {
 	// The class's reservation may not have begun.
 	r.Request.Reservation = ""
-	run := RunRequest{StartRequest: r}.WithCommand([]string{"# " + i18n.Text("sharing.job")})
+	run := RunRequest{StartRequest: r}.WithCommand([]string{sharedBuildCommand()})
 	run.Work.Streams.Output = "/dev/null"
 	return run
 }
+
+// sharedBuildCommand only gives the job a title, as any job of the owner's builds.
+func sharedBuildCommand() string { return "# " + i18n.Text("sharing.job") }
+
+// BuildsShared reports whether s is such a job.
+func (s Session) BuildsShared() bool { return s.Work != nil && s.Work.Command == sharedBuildCommand() }
 
 // SpellBuilt says whether a shared environment is built, or else why this user cannot build it.
 func SpellBuilt(s notebook.Sharing) string {

@@ -39,19 +39,31 @@ func ShowExport(fr frame.Frame, profile settings.Profile) {
 	})
 	e.copy = fr.Win.CopyButton(msg.Text("export.copy"), theme.ContentCopyIcon(), func() string { return e.export.Text })
 	e.save = ui.NewButton(msg.Text("export.save"), theme.DocumentSaveIcon(), e.askWhereToSave).Primary()
-	again := ui.NewButton(msg.Text("check.again"), theme.ViewRefreshIcon(), e.make)
-	body := ui.Card(ui.Column(14, ui.Body(msg.Text("export.explain")), e.paths.Container, e.content.Container))
+	environment := newEnvironmentChoice(e.page.Ctx, fr, profile, e.withhold, func(changed settings.Profile) {
+		e.profile = changed
+		e.make()
+	})
+	e.page.Update = environment.update
+	again := ui.NewButton(msg.Text("check.again"), theme.ViewRefreshIcon(), func() {
+		e.make()
+		environment.look()
+	})
+	body := ui.Card(ui.Column(14, ui.Body(msg.Text("export.explain")), environment.Container, e.paths.Container, e.content.Container))
 	e.page.Open(nil, ui.Scrolled(body), e.outcome.Container, ui.Row(8, again, ui.Grow(), e.copy, e.save))
 	e.make()
 }
 
-// make leaves nothing to save until the file matches the choices.
-func (e *exportPage) make() {
+// withhold leaves nothing to save until the file matches the choices.
+func (e *exportPage) withhold() {
 	e.cancel()
-	ctx, cancel := context.WithCancel(e.page.Ctx)
-	e.cancel = cancel
 	e.copy.Disable()
 	e.save.Disable()
+}
+
+func (e *exportPage) make() {
+	e.withhold()
+	ctx, cancel := context.WithCancel(e.page.Ctx)
+	e.cancel = cancel
 	e.outcome.Set(ui.Small(msg.Text("export.making")))
 	profile, choices := e.profile, slices.Clone(e.choices)
 	cluster, _ := e.State.ClusterOf(profile)
@@ -73,7 +85,8 @@ func (e *exportPage) make() {
 
 func (e *exportPage) show(export profileio.Export) {
 	e.export = export
-	e.paths.show(export.Paths)
+	// The shared environment has a place of its own.
+	e.paths.show(slices.DeleteFunc(slices.Clone(export.Paths), func(p profileio.Path) bool { return p.Field == "shared-env" }))
 	e.content.Set(remarkList(msg.Text("export.remarks"), export.Remarks), ui.Strong(msg.Text("export.holds")), ui.Panel(ui.Inset, ui.Code(export.Text)))
 	e.copy.Enable()
 	e.save.Enable()
