@@ -106,11 +106,11 @@ func (s Site) variables(r Request) string {
 		assign("shared_env", strings.TrimSpace(r.SharedEnv)) + assign("shared_request", when(r.SharedEnv != "", sharedKey(r))) +
 		assign("additions", r.Additions) + assign("downloads", downloads) + assign("offline", flag(s.Wheelhouse)) +
 		assign("interface", string(r.Interface)) + assign("idle_stop", strconv.Itoa(int(time.Duration(r.IdleStop).Seconds()))) +
-		"nbf_modules=(" + shellescape.QuoteCommand(modules(r)) + ")\nnbf_packages=(" + shellescape.QuoteCommand(r.Packages) + ")\n"
+		"nbf_modules=(" + shellescape.QuoteCommand(ModuleNames(r)) + ")\nnbf_packages=(" + shellescape.QuoteCommand(r.Packages) + ")\n"
 }
 
-// modules splits at spaces, as no name holds one and people paste several from one `module load` line.
-func modules(r Request) []string { return strings.Fields(strings.Join(r.Modules, " ")) }
+// ModuleNames splits at spaces, as no name holds one and people paste several from one `module load` line.
+func ModuleNames(r Request) []string { return strings.Fields(strings.Join(r.Modules, " ")) }
 
 // AllocationIsEmpty reports whether a job holds an allocation in which nothing runs.
 func (s Site) AllocationIsEmpty(ctx context.Context, id string) (bool, error) {

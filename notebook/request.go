@@ -110,7 +110,7 @@ func (r Request) Check() error {
 			return wording.Errorf("%.80q holds a line break or control character", secrets.Mask(word))
 		}
 	}
-	for _, name := range slices.Concat([]string{r.Conda, r.Container}, modules(r), r.Packages) {
+	for _, name := range slices.Concat([]string{r.Conda, r.Container}, ModuleNames(r), r.Packages) {
 		if strings.HasPrefix(strings.TrimSpace(name), "-") {
 			return wording.Errorf("%.80q begins with a dash, so it would be read as an option; give only the name", secrets.Mask(name))
 		}

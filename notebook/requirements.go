@@ -17,7 +17,8 @@ import (
 
 var requirementsComment = regexp.MustCompile(`(^|\s)#.*`)
 
-func requirementLines(text string) (lines []string) {
+// RequirementLines are those of a requirements file, without comments.
+func RequirementLines(text string) (lines []string) {
 	for line := range strings.Lines(text) {
 		if line = strings.TrimSpace(requirementsComment.ReplaceAllString(line, "")); line != "" {
 			lines = append(lines, line)
@@ -43,7 +44,7 @@ var frozenByConda = regexp.MustCompile(`^[\w.-]+\s*@\s*file://\S*(?:_\d{10,}/wor
 
 // FrozenByConda returns the first requirement that only conda could install, or "".
 func FrozenByConda(texts ...string) string {
-	lines := requirementLines(strings.Join(texts, "\n"))
+	lines := RequirementLines(strings.Join(texts, "\n"))
 	if i := slices.IndexFunc(lines, frozenByConda.MatchString); i >= 0 {
 		return oneLine(secrets.Mask(lines[i]))
 	}
@@ -67,7 +68,7 @@ func (s Site) Download(ctx context.Context, profile string, r Request, requireme
 		Downloaded, profile, oneLine(strings.Join(append(secrets.MaskWords(r.Packages), r.RequirementsPath()), " ")), sha256.Sum256(requirements))
 	variables := s.loginVariables(r) + assign("private_links", job.Text(job.Python, "private_links.py"))
 	script := s.scriptWithPlaces(remote.Environments)
-	asked := slices.Concat(r.Packages, requirementLines(r.RequirementsText), requirementLines(string(requirements)))
+	asked := slices.Concat(r.Packages, RequirementLines(r.RequirementsText), RequirementLines(string(requirements)))
 	script.Call("download", append([]string{downloadKey(r), about, variables, r.RequirementsText},
 		slices.DeleteFunc(asked, func(item string) bool { return !canChange(item) })...)...)
 	_, err := s.inBackground().run(ctx, script)
@@ -85,7 +86,7 @@ func (s Site) loginVariables(r Request) string {
 }
 
 func downloadKey(r Request) string {
-	parts := slices.Concat(modules(r), []string{r.Setup, r.Venv, r.Conda, r.Requirements, r.RequirementsText, string(r.Interface)}, r.Packages)
+	parts := slices.Concat(ModuleNames(r), []string{r.Setup, r.Venv, r.Conda, r.Requirements, r.RequirementsText, string(r.Interface)}, r.Packages)
 	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
 	return hex.EncodeToString(sum[:5])
 }

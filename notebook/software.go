@@ -50,9 +50,7 @@ func readSoftware(parts []remote.Part) Software {
 		jupyters, path, _ := strings.Cut(part.Text, " ")
 		switch part.Name {
 		case "modules":
-			for _, m := range moduleLine.FindAllStringSubmatch(part.Text, -1) {
-				found.Modules = append(found.Modules, m[1])
-			}
+			found.Modules = listedModules(part.Text)
 		case "conda":
 			found.Conda = append(found.Conda, OwnEnvironment{short(path), number(jupyters) > 0})
 		case "venv":
@@ -61,8 +59,6 @@ func readSoftware(parts []remote.Part) Software {
 			found.Folders = append(found.Folders, short(part.Text))
 		}
 	}
-	slices.SortFunc(found.Modules, compareVersions)
-	found.Modules = slices.Compact(found.Modules)
 	return found
 }
 
@@ -74,22 +70,23 @@ func NearestModule(wanted string, available []string) string {
 	}
 	var versions []string
 	for _, module := range available {
-		// Lmod takes python/3.11 for python/3.11.5.
-		if module == wanted || strings.HasPrefix(module, wanted+".") || strings.HasPrefix(module, wanted+"/") {
-			return ""
-		}
 		if name(module) == cmp.Or(name(wanted), strings.ToLower(wanted)) {
 			versions = append(versions, module)
 		}
 	}
-	if versions == nil {
+	if versions == nil || ModuleVersions(wanted, available) != nil {
 		return ""
 	}
 	slices.SortFunc(versions, compareVersions)
-	next := slices.IndexFunc(versions, func(module string) bool {
-		return compareVersions(strings.ToLower(module), strings.ToLower(wanted)) >= 0
+	return NearestVersion(when(name(wanted) != "", wanted), versions)
+}
+
+// NearestVersion returns the next one up of some that are sorted, or else the newest, as it does if none is wanted.
+func NearestVersion(wanted string, versions []string) string {
+	next := slices.IndexFunc(versions, func(version string) bool {
+		return compareVersions(strings.ToLower(version), strings.ToLower(wanted)) >= 0
 	})
-	if next < 0 || name(wanted) == "" {
+	if next < 0 || wanted == "" {
 		next = len(versions) - 1
 	}
 	return versions[next]

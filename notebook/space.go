@@ -98,7 +98,9 @@ type FreeSpace struct {
 
 // CheckDisk writes a file beside the session folders, to find out whether a job could.
 func (s Site) CheckDisk(ctx context.Context) (FreeSpace, error) {
-	parts, err := s.callIn(ctx, remote.Check, "writable")
+	script := s.scriptWithPlaces(remote.Check)
+	script.Call("writable")
+	parts, err := s.inBackground().run(ctx, script)
 	answer := byName(parts)
 	kib, _ := strconv.ParseInt(answer["free"], 10, 53)
 	return FreeSpace{FreeBytes: kib << 10, Quota: strings.TrimSpace(Redact(answer["quota"], ""))}, err

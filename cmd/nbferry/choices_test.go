@@ -105,7 +105,9 @@ func TestARequestThatCanNeverRunIsRefusedWithTheNearestThatCan(t *testing.T) {
 			refused(refusal{"--qos brief -p gpu --gpus 2", "refused-gpus", "With the QOS brief, the gpu partition allows 1 GPU, and you asked for 2 GPUs.", "map[gpus:1]"})
 			return
 		}
-		refused(refusal{"--module python/3.10", "module-gone", "The cluster does not have the module python/3.10, though it has other versions.", "map[module:notebook/6\npython/3.11]"})
+		const gone, nearest = "The cluster does not have the module python/3.10, though it has other versions.", "map[module:notebook/6\npython/3.11]"
+		refused(refusal{"--module python/3.10", "module-gone", gone, nearest + " map[skip-checks:true]"})
+		refused(refusal{"--module python/3.10 --skip-checks", "module-gone", gone, nearest})
 		l.user.RefuseJobs(t, "Please specify one of the following accounts to submit this job:\n  RAS default accounts: def-alpha, def-beta,")
 		refused(refusal{"", "refused-account", "The cluster did not accept the account for this job.", "map[account:def-alpha] map[account:def-beta]"})
 	})

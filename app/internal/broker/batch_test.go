@@ -210,9 +210,9 @@ func TestAStudentsOwnJobScript(t *testing.T) {
 	}
 
 	// A failed set-up is told where the output is looked for.
-	request.Modules = []string{"pyton/3"}
+	request.Modules = []string{"broken/1"}
 	s = r.awaitEnding(r.submit(r.batch(request).WithCommand([]string{"true"})).ID, session.ModuleFailed)
-	r.user.Run(t, "grep -q pyton c1-"+s.JobID+".out")
+	r.user.Run(t, "grep -q licence c1-"+s.JobID+".out")
 
 	request.Modules = nil
 	for want, run := range map[session.Code]session.RunRequest{

@@ -156,7 +156,7 @@ func (b *Broker) remote(set settings.Cluster) *remote {
 	found := b.remotes[store.KeyOf(set)]
 	if found == nil {
 		c := cluster.New(b.life, &b.shared, set)
-		found = &remote{c, advisor.New(c, b.store, &b.timing)}
+		found = &remote{c, advisor.New(c, b.store, &b.timing, b.spawn)}
 		if b.life.Err() == nil {
 			b.remotes[c.Key] = found
 			b.running.Go(c.Run)

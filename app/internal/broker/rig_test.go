@@ -52,6 +52,7 @@ func newRigWith(t testing.TB, user testbed.UserOptions, sshd testbed.SSHDOptions
 	timing.FastPoll *= 2 // Each poll starts processes, and all the tests share the login node's cores.
 	timing.RetryMax, timing.StopWait, timing.SettleWait = 2*time.Second, testbed.Patience, testbed.Patience
 	timing.Estimate, timing.DirectDial = testbed.Patience, timing.Probe
+	timing.Check, timing.CheckWait = testbed.Patience, testbed.Patience
 	timing.Tunnel.Approval = testbed.Patience
 	r.config = Config{StateDir: t.TempDir(), Vault: new(model.Vault), Env: tunnel.Env{Home: t.TempDir()}, Timing: &timing}
 	r.restart()

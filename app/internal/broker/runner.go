@@ -174,6 +174,7 @@ func (b *Broker) view(state machine.State, now time.Time) *machine.Snapshot {
 // show brings the ports up to date before it wakes those who wait on this session.
 func (r *runner) show(ctx context.Context, o *machine.Snapshot) {
 	before, routed, s := r.Latest(), r.routed, &o.Session
+	r.remote().advisor.NoteOutcomes(before, o)
 	r.passTokenOn(o)
 	r.route(o)
 	r.forwards.Update(ctx, o, r.conn)

@@ -112,7 +112,7 @@ func (c contract) check(r *rig) {
 	r.cluster.Scheduler = ""
 
 	// These end before Jupyter begins, which costs least.
-	request.Modules = []string{"pyton/3"}
+	request.Modules = []string{"broken/1"}
 	_, err = r.try(request)
 	expect.Problem(r, err, session.ModuleFailed)
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"path"
 	"slices"
+	"time"
 
 	"nbferry/app/internal/broker/advisor"
 	"nbferry/app/internal/broker/cluster"
@@ -120,7 +121,9 @@ func (r *runner) checkBeforeSubmit(ctx context.Context, conn *cluster.Conn) erro
 			return objection
 		}
 	}
+	slow := time.AfterFunc(r.broker.timing.Tick, func() { r.Send(machine.PreflightSlow{}) })
 	request, preview, err := r.remote().advisor.Preflight(ctx, conn, session.WithDefaultTime(rec.Request, name), !isBatch)
+	slow.Stop()
 	if err != nil {
 		return err
 	}

@@ -1,9 +1,9 @@
-# Whether a job could start here. It follows folders.sh.
+# Whether a job could start here. It follows places.sh.
 # shellcheck disable=SC2154
 
 # writable writes as much as a job needs to start, and prints the space that is left, in KiB.
 writable() {
-  local file
+  local file root=${state:-$HOME/.nbferry}/sessions
   mkdir -p "$root" && file=$(mktemp "$root/.check.XXXXXX") || return
   head -c 1048576 /dev/zero >"$file" && sync "$file"
   local code=$?

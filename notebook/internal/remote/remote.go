@@ -14,7 +14,7 @@ import (
 	"nbferry/notebook/internal/job"
 )
 
-//go:embed *.sh
+//go:embed *.sh *.py
 var files embed.FS
 
 // A Library is a set of bash functions that a script can call.
@@ -25,7 +25,7 @@ var (
 	Agent        = load(files, "agent.sh")
 	AgentOnNode  = load(files, "agent_node.sh")
 	Background   = load(files, "background.sh")
-	Check        = load(files, "check.sh")
+	Check        = Places + load(files, "check.sh")
 	Piece        = load(files, "piece.sh")
 	Places       = load(job.Core, "paths.sh") + load(files, "places.sh")
 	Browse       = Places + load(files, "browse.sh")
@@ -36,9 +36,13 @@ var (
 	Usage        = load(files, "usage.sh")
 	Storage      = load(job.Core, "clearing.sh") + load(files, "storage.sh")
 	Environments = Places + Storage + load(job.Python, "conda.sh") + load(job.Python, "environment.sh") + load(files, "environments.sh") + load(files, "modes.sh") + load(files, "shared.sh")
+	Trial        = Places + Storage + load(job.Python, "conda.sh") + load(files, "trial.sh")
 
 	folders = load(files, "folders.sh")
 )
+
+// FindPackages is the program that Trial's try_packages runs.
+var FindPackages = job.Text(files, "find_packages.py")
 
 // load leaves the comments out, since a library is sent with every script that uses it.
 func load(from fs.FS, name string) Library {

@@ -30,13 +30,23 @@ func Args(pairs ...string) i18n.Args {
 }
 
 // Problem gives the sentence, the next step, the flags that would mend it, and the cluster's own words set apart.
+// Its others follow in the same way, and then the flags that mend them together.
 func Problem(p *session.Problem) string {
-	parts := []string{p.Message, p.WholeHint(), p.Link}
-	for _, offer := range p.Offers {
-		parts = append(parts, "  "+offer.Label+": "+ChangeFlags(offer.Change))
+	var paragraphs []string
+	for _, one := range p.All() {
+		parts := []string{one.Message, one.WholeHint(), one.Link}
+		for _, offer := range one.Offers {
+			parts = append(parts, "  "+offerFlags(offer))
+		}
+		paragraphs = append(paragraphs, Lines(append(parts, Indent("  | ", one.Detail))...))
 	}
-	return Lines(append(parts, Indent("  | ", p.Detail))...)
+	if p.FixAll != nil {
+		paragraphs = append(paragraphs, offerFlags(*p.FixAll))
+	}
+	return strings.Join(paragraphs, "\n\n")
 }
+
+func offerFlags(offer session.Offer) string { return offer.Label + ": " + ChangeFlags(offer.Change) }
 
 // Lines joins the parts that are not empty.
 func Lines(parts ...string) string {

@@ -1,11 +1,12 @@
-// Package advisor finds out what can be known before the queue: what a cluster offers, when a request
-// would start, which limit it is over and what to ask for instead. It submits and cancels nothing.
+// Package advisor finds out what can be known before the queue: what a cluster offers, when a request would start, which
+// limit it is over, which of its software and folders are missing, and what to ask for instead. It submits and cancels nothing.
 package advisor
 
 import (
 	"context"
 	"errors"
 	"io/fs"
+	"time"
 
 	"nbferry/app/internal/broker/cluster"
 	"nbferry/app/internal/broker/store"
@@ -25,27 +26,53 @@ type Advisor struct {
 	// surveying is held while the cluster is asked what it offers.
 	surveying chan struct{}
 	recent    tracker.Value[recentInventory]
+	// checking is held while a request is checked on the login node.
+	checking chan struct{}
+	answers  answers
+	spawn    func(func()) bool
 }
 
-// New asks the cluster nothing.
-func New(c *cluster.Cluster, s *store.Store, t *timing.Timing) *Advisor {
-	return &Advisor{cluster: c, store: s, timing: t, surveying: make(chan struct{}, 1)}
+// New asks the cluster nothing. spawn runs a goroutine that its owner waits for.
+func New(c *cluster.Cluster, s *store.Store, t *timing.Timing, spawn func(func()) bool) *Advisor {
+	return &Advisor{cluster: c, store: s, timing: t, spawn: spawn, surveying: make(chan struct{}, 1), checking: make(chan struct{}, 1)}
 }
 
 // Preflight fails for a request that could not run, or that would keep a user who is waiting for too long.
 // It returns the request with a partition, if its GPUs need one.
 func (a *Advisor) Preflight(ctx context.Context, conn *cluster.Conn, r notebook.Request, userWaits bool) (notebook.Request, session.Preview, error) {
-	if _, err := checkRequirements(ctx, conn, r); err != nil {
+	began := time.Now()
+	file, err := checkRequirements(ctx, conn, r)
+	unread := requirementsProblem(err)
+	if err != nil && unread == nil {
 		return r, session.Preview{}, err
 	}
+	key, pending := passKey(r, file), pendingCheck(noCheck)
+	if !a.hasPassed(key) {
+		// A fault is always asked about again, as the user may just have mended it on the cluster.
+		pending = a.beginCheck(ctx, conn, r, file, began)
+	}
 	r, preview := a.estimateStart(ctx, conn, r)
-	if preview.Problem != nil {
-		return r, preview, preview.Problem
+	found, _ := pending(began.Add(a.timing.Check))
+	if found.problems == nil && unread == nil && !r.SkipChecks && ctx.Err() == nil && !conn.Lost() {
+		a.rememberPass(key)
 	}
-	if early := tooEarly(preview, a.timing); early != nil && userWaits {
-		return r, preview, early
+	refusal := preview.Problem
+	if refusal == nil && userWaits {
+		refusal = tooEarly(preview, a.timing)
 	}
-	return r, preview, nil
+	if p := found.after(unread, refusal); p != nil {
+		return r, preview, p
+	}
+	return r, preview, ctx.Err()
+}
+
+// requirementsProblem is nil for a failure that is no fault of the request's.
+func requirementsProblem(err error) *session.Problem {
+	p, _ := errors.AsType[*session.Problem](err)
+	if p != nil {
+		p.Field = "requirements"
+	}
+	return p
 }
 
 // Download fetches a request's packages on the login node, for a job that will have no internet.

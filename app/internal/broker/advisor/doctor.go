@@ -84,13 +84,10 @@ func (r *report) examine(ctx context.Context, conn *cluster.Conn) {
 
 	room, err := site.CheckDisk(ctx)
 	free := i18n.With("check.free", i18n.Args{"Subject": i18n.Bytes(room.FreeBytes)})
-	switch {
-	case err != nil:
+	if err != nil {
 		r.set(session.CheckFolder, "", session.Explain(err), session.Failed)
-	case room.Quota != "" || room.FreeBytes < lowRoom:
-		r.set(session.CheckFolder, free, session.NewProblem(session.ClusterDiskLow, nil, room.Quota), session.Warned)
-	default:
-		r.set(session.CheckFolder, free, nil, session.Failed)
+	} else {
+		r.set(session.CheckFolder, free, lowDisk(room), session.Warned)
 	}
 
 	if version, err = site.PythonVersion(ctx); err == nil && version == "" {

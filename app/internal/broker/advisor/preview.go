@@ -24,18 +24,28 @@ func (a *Advisor) Preview(ctx context.Context, conn *cluster.Conn, r notebook.Re
 	if err != nil {
 		return preset, err
 	}
+	began, asked := time.Now(), r
+	r = a.withSiteModules(r)
+	file, err := checkRequirements(ctx, conn, r)
+	unread := requirementsProblem(err)
+	pending := a.beginCheck(ctx, conn, r, file, began.Add(-a.timing.FaultFresh))
 	_, preview := a.estimateStart(ctx, conn, session.WithDefaultTime(r, name))
 	if preview.Scheduler, preview.Caution = name, cmp.Or(preview.Caution, preset.Caution); conn.OnLoginNode(name) {
 		preview.Caution = session.LoginNode.Problem()
 	}
-	offerings := a.Offerings()
 	if r.AskedGPUs().Count > 0 && preview.Status != "" {
-		offerings, _ = a.Survey(ctx, conn, a.timing.SurveyFresh)
+		offerings, _ := a.Survey(ctx, conn, a.timing.SurveyFresh)
 		preview.Status = strings.TrimSpace(freeCards(offerings, r.AskedGPUs().Model) + " " + preview.Status)
 	}
-	// Only the first module is sure to be listed: a later one may come into view by an earlier.
-	if modules := strings.Fields(strings.Join(r.Modules, " ")); len(modules) > 0 && preview.Problem == nil {
-		preview.Problem = session.GoneModule(r, modules[0], offerings.Modules, "")
+	found, ended := pending(began.Add(a.timing.CheckWait))
+	if found.problems != nil {
+		// What is shown as wrong must not start on the strength of an earlier day.
+		a.forgetPass(r)
+	}
+	preview.Problem, preview.Caution = found.after(unread, preview.Problem), cmp.Or(preview.Caution, found.caution)
+	preview.Checked, preview.Checking = found.checked, !ended
+	if len(asked.Modules) == 0 {
+		preview.Checked = replaced(preview.Checked, "module")
 	}
 	return preview, nil
 }

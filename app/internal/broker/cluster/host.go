@@ -90,6 +90,9 @@ type Site interface {
 	LimitIsZero(context.Context, scheduler.Status, scheduler.GPUs) (bool, error)
 	CheckDisk(context.Context) (notebook.FreeSpace, error)
 	PythonVersion(context.Context) (string, error)
+	TryRequest(ctx context.Context, r notebook.Request, packages []string) (notebook.Trial, error)
+	ListModules(ctx context.Context, after []string) (notebook.ModuleList, error)
+	ModuleParents(ctx context.Context, modules []string) (map[string][][]string, error)
 }
 
 // Files is the part of a Site that needs no scheduler.

@@ -22,6 +22,11 @@ func (PreflightPassed) apply(st *State, now time.Time, _ *timing.Timing) {
 	st.PreflightDone, st.downloading, st.Jobs[0].PlannedAt = true, false, now
 }
 
+// PreflightSlow says that the checks before the first submit take long enough to be shown.
+type PreflightSlow struct{}
+
+func (PreflightSlow) apply(st *State, _ time.Time, _ *timing.Timing) { st.checking = true }
+
 // Estimated is the scheduler's estimate for a request, which may have been given a partition.
 type Estimated struct {
 	Request     notebook.Request

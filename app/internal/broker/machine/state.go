@@ -102,6 +102,8 @@ type State struct {
 	SchedulerProblem *session.Problem
 	// folderProblem is why the last read of the folder failed.
 	folderProblem *session.Problem
+	// checking is set once the checks before the first submit have taken a while.
+	checking bool
 	// downloading is set while packages are fetched before the first submit, and estimate is what came before that.
 	downloading bool
 	estimate    session.Preview

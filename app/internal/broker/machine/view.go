@@ -77,6 +77,8 @@ func (st *State) describe(now time.Time, t *timing.Timing) (session.State, strin
 	switch {
 	case st.downloading:
 		return session.Submitting, i18n.Text("session.downloading"), nil
+	case !st.PreflightDone && st.checking && st.Connection.Phase == Connected:
+		return session.Connecting, i18n.With("finding.checking", i18n.Args{"Subject": st.Cluster.Name}), nil
 	case !st.PreflightDone:
 		return session.Connecting, i18n.With("session.signing-in", i18n.Args{"Subject": st.Cluster.Name}), nil
 	case st.Connection.Phase != Connected:

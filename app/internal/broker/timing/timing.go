@@ -73,6 +73,10 @@ type Timing struct {
 	// SurveyFresh is how long that answer is shown without asking again, and LimitsFresh how long its limits are gone by.
 	SurveyFresh, LimitsFresh time.Duration
 
+	// Check bounds the checks of a request on the login node, for which a preview waits only CheckWait.
+	// Their answers hold for CheckFresh, but a preview shows a fault for only FaultFresh before it asks again.
+	Check, CheckWait, CheckFresh, FaultFresh time.Duration
+
 	// ShellSilence is how long the cluster keeps a shell once it no longer hears from this computer.
 	ShellSilence time.Duration
 
@@ -117,6 +121,8 @@ func Default() Timing {
 		Save: 20 * time.Second, SaveReach: 8 * time.Second, TabReturn: 2 * time.Second, SaveAhead: 25 * time.Second, TabNotice: 2 * time.Second,
 
 		Estimate: 10 * time.Second, Survey: 90 * time.Second, SurveyFresh: 2 * time.Minute, LimitsFresh: time.Hour,
+
+		Check: 20 * time.Second, CheckWait: 4 * time.Second, CheckFresh: 10 * time.Minute, FaultFresh: 30 * time.Second,
 
 		ShellSilence: 90 * time.Second,
 

@@ -33,7 +33,7 @@ func (site) FindServer(ctx context.Context, pasted string) (apps.Server, string,
 
 func (s site) Software(ctx context.Context) (notebook.Software, error) {
 	return ask(ctx, s.conn, other, func() (notebook.Software, error) {
-		return notebook.Software{Modules: []string{"python/3.11", "python/3.12"}}, nil
+		return notebook.Software{Modules: s.visibleModules(nil)}, nil
 	})
 }
 

@@ -67,6 +67,12 @@ type Rules struct {
 	Unguarded bool
 	SaveTakes time.Duration
 
+	// Modules load after their parents, if they have any.
+	Modules map[string][]string
+	// Packages and Folders are what the login node says of them. It can tell nothing of any other.
+	Packages map[string]notebook.PackageTrial
+	Folders  map[string]notebook.Place
+
 	// Files are the user's, by their paths from home.
 	Files        map[string]string
 	Environments []notebook.Environment
@@ -103,6 +109,7 @@ func New() *Cluster {
 		rules: Rules{
 			Scheduler: "slurm", Inventory: inventory(), Disk: notebook.FreeSpace{FreeBytes: 1 << 40},
 			Refusals: map[string]*tunnel.Error{}, Reservations: map[string]Reservation{}, Files: map[string]string{},
+			Modules: map[string][]string{"python/3.11": nil, "python/3.12": nil}, Packages: map[string]notebook.PackageTrial{}, Folders: map[string]notebook.Place{},
 			Errors: map[Call]error{}, Delays: map[Call]time.Duration{},
 		},
 	}

@@ -1,0 +1,2 @@
+whatis("Hidden until gcc/12 is loaded, and then needs fftw")
+prereq("fftw")

@@ -1,0 +1,1 @@
+whatis("Hidden until gcc is loaded")

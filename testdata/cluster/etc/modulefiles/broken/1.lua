@@ -1,0 +1,2 @@
+whatis("Is listed, and refuses to load")
+if mode() == "load" then LmodError("The licence server does not answer") end
