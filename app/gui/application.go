@@ -78,7 +78,7 @@ func open(ctx context.Context, app fyne.App, service *session.Service, local Loc
 
 // joinSections holds every link from one section to another.
 func (a *application) joinSections(app fyne.App, local Local) {
-	space := func(c settings.Cluster) { clusters.ShowSpace(a.Win, a.Broker, c) }
+	space := func(c settings.Cluster) { clusters.ShowSpace(a.Frame, c) }
 	run := func(p settings.Profile) { batch.Show(a.Frame, a.actions, p) }
 	a.actions = actions.New(a.Frame, a.desktop, actions.Links{Usage: func(s session.Session) { work.ShowUsage(a.Frame, a.actions, s) }, Space: space})
 	a.login = preferences.NewStartAtLogin(a.Win, local)

@@ -88,6 +88,19 @@ func TestARefusedPasswordLeadsToTheUserName(t *testing.T) {
 	})
 }
 
+func TestAStartIsMadeAgainUnderTheMendedName(t *testing.T) {
+	firstRun(t, having([]settings.Cluster{{Name: "rorqual", Host: rorqual.Host, User: "adda"}}, thesis), func(s *student) {
+		s.click("Start notebook")
+		start := s.called("start")
+		s.askedIn(start, refusedPassword)
+		s.click("Change user name")
+		s.end(start, session.SignInCancelled.Problem())
+		s.fill("User name", "ada")
+		s.click("Save and try again")
+		require.Equal(s.t, rorqual, s.called("start", "forget password:adda@rorqual.example.org:22").start.Cluster)
+	})
+}
+
 func TestAGatewayKeepsANameThatIsTypedForIt(t *testing.T) {
 	firstRun(t, having([]settings.Cluster{mistyped}, thesis), func(s *student) {
 		var saves int

@@ -24,7 +24,7 @@ var mayNameCommands = regexp.MustCompile(`^(` + strings.Join([]string{
 	// There is no window, so the command line is the only way on.
 	`gui\.fatal\.use-commands`,
 	// These tell what a field takes, or what the student may paste from a site's guide.
-	`gui\..*\.example`, `gui\.field\.(submit|scheduler-arg|fresh)\..*`, `gui\.import\.explain`, `gui\.card\.use-sbatch`,
+	`gui\..*\.example`, `gui\.field\.(submit|scheduler-arg|fresh)\..*`, `gui\.import\.explain`,
 	`%q is not a way to submit.*`, `the scheduler argument .*`, `no request was found.*`,
 }, "|") + `)$`)
 

@@ -10,6 +10,7 @@ import (
 	"nbferry/app/gui/internal/frame"
 	"nbferry/app/gui/internal/msg"
 	"nbferry/app/gui/internal/native"
+	"nbferry/app/gui/internal/prompt"
 	"nbferry/app/gui/internal/status"
 	"nbferry/app/gui/internal/ui"
 	"nbferry/app/internal/i18n"
@@ -81,7 +82,10 @@ func (a *Actions) startAt(profile settings.Profile, localPort int) bool {
 
 	clicked := time.Now()
 	var id session.ID
-	caller := a.Broker.Caller()
+	caller := prompt.Caller(a.Frame, forms.FixesFor(a.Frame, cluster, func() {
+		a.justStarted = ""
+		a.startAt(profile, localPort)
+	}).User)
 	caller.Progress = func(s session.Session) {
 		a.Win.Post(func() {
 			id = s.ID

@@ -57,9 +57,9 @@ func (c *clusterList) update() {
 			link("edit", func() { c.edit(msg.WithValue("clusters.edit", cluster.Name), cluster) }),
 			link("check.label", func() { showCheck(c.Frame, cluster) }),
 			link("home.find", func() { c.find(cluster) }),
-			link("environments.label", func() { showEnvironments(c.Win, c.Broker, cluster, nil) }),
-			link("space.label", func() { ShowSpace(c.Win, c.Broker, cluster) }),
-			link("attach.label", func() { showAttach(c.Win, c.Broker, cluster, c.browse) }),
+			link("environments.label", func() { showEnvironments(c.Frame, cluster, nil) }),
+			link("space.label", func() { ShowSpace(c.Frame, cluster) }),
+			link("attach.label", func() { showAttach(c.Frame, cluster, c.browse) }),
 			link("proxy.label", func() { c.askForProxy(cluster) }),
 			link("clusters.remove", func() { c.askToRemove(cluster) }),
 		})

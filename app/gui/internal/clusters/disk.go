@@ -5,8 +5,10 @@ import (
 
 	"fyne.io/fyne/v2"
 
+	"nbferry/app/gui/internal/forms"
 	"nbferry/app/gui/internal/frame"
 	"nbferry/app/gui/internal/msg"
+	"nbferry/app/gui/internal/prompt"
 	"nbferry/app/gui/internal/ui"
 	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/session"
@@ -16,50 +18,50 @@ import (
 
 // A diskPage lists what is kept on a cluster. It makes one call at a time.
 type diskPage struct {
-	win          *frame.Window
-	broker       frame.Broker
+	frame.Frame
 	page         *frame.Page
 	cluster      settings.Cluster
 	list, status frame.Slot
 	busy         bool
 }
 
-func openDiskPage(win *frame.Window, broker frame.Broker, cluster settings.Cluster, title, explanation i18n.ID) *diskPage {
-	p := &diskPage{win: win, broker: broker, cluster: cluster, list: frame.NewSlot(), status: frame.NewSlot()}
-	p.page = win.NewPage(msg.WithValue(title, cluster.Name))
+func openDiskPage(fr frame.Frame, cluster settings.Cluster, title, explanation i18n.ID) *diskPage {
+	p := &diskPage{Frame: fr, cluster: cluster, list: frame.NewSlot(), status: frame.NewSlot()}
+	p.page = fr.Win.NewPage(msg.WithValue(title, cluster.Name))
 	p.page.Open(nil, ui.Scrolled(p.list.Container), p.status.Container, ui.Small(msg.Text(explanation)))
 	return p
 }
 
 // fetch makes a call unless one is under way, and shows its failure before done runs.
-func fetch[T any](p *diskPage, call func() (T, error), done func(T, error)) {
+func fetch[T any](p *diskPage, call func(session.Caller, settings.Cluster) (T, error), done func(T, error)) {
 	if p.busy {
 		return
 	}
 	p.busy = true
 	p.status.Note(msg.Text("environments.working"))
-	frame.Call(p.win, call, func(result T, err error) {
+	cluster, fixes := forms.AsSaved(p.State, p.cluster), forms.FixesFor(p.Frame, p.cluster, func() { fetch(p, call, done) })
+	frame.Call(p.Win, func() (T, error) { return call(prompt.Caller(p.Frame, fixes.User), cluster) }, func(result T, err error) {
 		p.busy = false
-		p.status.Fail(err)
+		fixes.Fail(p.status, err)
 		done(result, err)
 	})
 }
 
 // ShowSpace shows all the disk that nbferry takes on a cluster, and frees what it can.
-func ShowSpace(win *frame.Window, broker frame.Broker, cluster settings.Cluster) {
-	win.Raise()
-	openDiskPage(win, broker, cluster, "space.title", "space.explain").loadSpace(false)
+func ShowSpace(fr frame.Frame, cluster settings.Cluster) {
+	fr.Win.Raise()
+	openDiskPage(fr, cluster, "space.title", "space.explain").loadSpace(false)
 }
 
 func (p *diskPage) loadSpace(clean bool) {
-	fetch(p, func() ([]notebook.Space, error) {
-		return p.broker.Space(p.page.Ctx, p.broker.Caller(), p.cluster, clean)
+	fetch(p, func(caller session.Caller, cluster settings.Cluster) ([]notebook.Space, error) {
+		return p.Broker.Space(p.page.Ctx, caller, cluster, clean)
 	}, p.showSpace)
 }
 
 func (p *diskPage) clearPipCache() {
-	fetch(p, func() ([]notebook.Space, error) {
-		return p.broker.ClearPipCache(p.page.Ctx, p.broker.Caller(), p.cluster)
+	fetch(p, func(caller session.Caller, cluster settings.Cluster) ([]notebook.Space, error) {
+		return p.Broker.ClearPipCache(p.page.Ctx, caller, cluster)
 	}, p.showSpace)
 }
 
@@ -75,32 +77,32 @@ func (p *diskPage) spaceCard(taken notebook.Space) fyne.CanvasObject {
 		ui.Small(i18n.Join(msg.Dot, i18n.Count("unit.files", taken.Files), taken.Folder)))))
 	if taken.Kind == notebook.SpaceEnvironments || taken.Kind == notebook.SpaceShared {
 		// It measures again on the way back, as some may have been deleted.
-		row.Add(ui.NewButton(msg.Text("space.choose"), nil, func() { showEnvironments(p.win, p.broker, p.cluster, func() { p.loadSpace(false) }) }))
+		row.Add(ui.NewButton(msg.Text("space.choose"), nil, func() { showEnvironments(p.Frame, p.cluster, func() { p.loadSpace(false) }) }))
 	}
 	if taken.Kind == notebook.SpaceEnded {
 		row.Add(ui.NewButton(msg.Text("space.clean"), nil, func() {
-			p.win.Confirm(msg.Text("space.clean-title"), ui.Body(msg.Text("space.clean-explain")), "space.clean", func() { p.loadSpace(true) })
+			p.Win.Confirm(msg.Text("space.clean-title"), ui.Body(msg.Text("space.clean-explain")), "space.clean", func() { p.loadSpace(true) })
 		}))
 	}
 	if taken.Kind == notebook.SpacePipCache {
 		row.Add(ui.NewButton(msg.Text("space.pip-clear"), nil, func() {
-			p.win.Confirm(msg.Text("space.pip-title"), ui.Body(msg.Text("space.pip-explain")), "space.pip-clear", p.clearPipCache)
+			p.Win.Confirm(msg.Text("space.pip-title"), ui.Body(msg.Text("space.pip-explain")), "space.pip-clear", p.clearPipCache)
 		}))
 	}
 	return ui.Card(row)
 }
 
 // showEnvironments lists what is kept on a cluster, with sizes, to rebuild and delete.
-func showEnvironments(win *frame.Window, broker frame.Broker, cluster settings.Cluster, onLeft func()) {
-	p := openDiskPage(win, broker, cluster, "environments.title", "environments.explain")
+func showEnvironments(fr frame.Frame, cluster settings.Cluster, onLeft func()) {
+	p := openDiskPage(fr, cluster, "environments.title", "environments.explain")
 	p.page.OnLeft = onLeft
 	p.loadEnvironments(session.EnvironmentChange{}, "")
 }
 
 // loadEnvironments makes a change, and then shows the message done.
 func (p *diskPage) loadEnvironments(change session.EnvironmentChange, done string) {
-	fetch(p, func() ([]notebook.Environment, error) {
-		return p.broker.Environments(p.page.Ctx, p.broker.Caller(), p.cluster, change)
+	fetch(p, func(caller session.Caller, cluster settings.Cluster) ([]notebook.Environment, error) {
+		return p.Broker.Environments(p.page.Ctx, caller, cluster, change)
 	}, func(all []notebook.Environment, err error) {
 		if err != nil {
 			if msg.ProblemOf(err).Code == session.HoldsOwnWork {
@@ -131,7 +133,7 @@ func (p *diskPage) environmentCard(env notebook.Environment) fyne.CanvasObject {
 		if losses != nil {
 			body.Add(ui.WarningPanel(ui.Body(i18n.Join("\n", losses...))))
 		}
-		p.win.Confirm(msg.Text("environments.delete-title"), body, "editor.delete-confirm", func() {
+		p.Win.Confirm(msg.Text("environments.delete-title"), body, "editor.delete-confirm", func() {
 			// If the user has added to it since it was listed, the question did not cover that.
 			p.loadEnvironments(session.EnvironmentChange{Remove: []string{env.ID}, Agreed: losses != nil}, i18n.When(env.Edited != nil, msg.Text("space.edits-moved")))
 		})
