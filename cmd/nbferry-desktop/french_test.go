@@ -55,8 +55,10 @@ func TestOnAFrenchDesktopWindowTrayNotificationsAndPageAreFrench(t *testing.T) {
 	l.shotOfTray("fr-tray")
 	l.ClickTray("Afficher la fenêtre")
 	l.window = l.Window("nbferry")
+	l.sees("Impossible de charger le module absent.")
+	l.shot("fr-row-failed")
+	l.click("Voir le journal")
 	l.sees("nbferry: la tâche ", " a démarré sur ")
-	l.shot("fr-card-failed")
 
 	var listed []struct {
 		Port int `json:"local_port"`

@@ -31,7 +31,7 @@ func TestAnAccountWithEveryHabitGetsItsGPUsAndItsPackage(t *testing.T) {
 	require.Contains(t, testbed.Jupyter(t, earlier.URL).Kernel().Run("%pip install mylib==1.0 termcolor"), "Successfully installed")
 	l.command("stop", "--yes", earlier.ID)
 
-	l.click("Dismiss")
+	l.sees("[Start notebook]")
 	l.click("Edit")
 	l.fill("Profile name", "Thesis")
 	l.fill("Cores", "2")
@@ -51,7 +51,7 @@ func TestAnAccountWithEveryHabitGetsItsGPUsAndItsPackage(t *testing.T) {
 	require.Equal(t, "[0, 1] 2.0 42", tab.RunCell("import os, mmap, mylib, termcolor, thesis; mmap.mmap(-1, 6 << 30, prot=0); "+
 		"print([int(card) // 4 for card in os.environ['CUDA_VISIBLE_DEVICES'].split(',')], mylib.version, thesis.answer)"))
 	l.sees("An old package in your home folder")
-	l.shot("card-note")
+	l.shot("row-note")
 	l.closeWindow()
 	l.shotOfTray("tray-habits")
 	l.stopFromTray()

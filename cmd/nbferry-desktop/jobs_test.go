@@ -10,7 +10,7 @@ func TestJobsFromElsewhereAreListedAndCancelled(t *testing.T) {
 	const submit = "sbatch -o /dev/null -t 2:30:00 --wrap 'sleep 3000' "
 	user.Run(t, submit+"-J train-resnet; "+submit+"-J sweep --array=1-20 --begin=now+1day; "+submit+"-J evaluate --hold")
 	l.shot("home-jobs")
-	l.click("Jobs")
+	l.underCluster("Jobs")
 	l.sees("train-resnet", "20 tasks", "on hold")
 	l.shot("jobs")
 	l.click("Cancel all…")

@@ -42,21 +42,21 @@ func TestTheWindowSignsInForATabStartsAgainAndFreesSpaceWithoutLoss(t *testing.T
 
 	first := user.Jobs(t)[0]
 	release := user.HoldJobs(t)
-	l.click("Renew")
+	l.click("More time")
 	l.click("Ask for the new job")
-	l.sees("Renewal: Waiting in the queue")
-	l.click("Cancel renewal")
+	l.sees("): Waiting in the queue.")
+	l.click("Cancel the new job")
 	testbed.Eventually(t, "only the first job to be left", func() bool {
 		jobs := user.Jobs(t)
 		return len(jobs) == 1 && jobs[0].ID == first.ID
 	})
-	l.sees("[Renew]")
+	l.sees("[More time]")
 	release()
 
 	const full = "is out of disk space"
 	free := user.FillHome(t)
 	l.sees(full)
-	l.shot("card-disk-full")
+	l.shot("row-disk-full")
 	free()
 	l.until("the alert to go", func(view sight.View) bool { return !view.Has(full) })
 
@@ -74,8 +74,7 @@ func TestTheWindowSignsInForATabStartsAgainAndFreesSpaceWithoutLoss(t *testing.T
 
 	// Notifications cover the right edge of the window.
 	l.Run("dunstctl", "close-all")
-	l.click("Clusters")
-	l.click("Disk space")
+	l.underCluster("Disk space")
 	l.sees("Environments", user.Home+"/.nbferry/envs", "nbferry takes")
 	l.shot("space")
 	l.click("Choose which to delete")

@@ -61,7 +61,7 @@ func TestANotebookIsSetUpStartedAndStoppedWithNoPointer(t *testing.T) {
 	l.window.Type(user.Password)
 	l.window.Key("Return")
 
-	l.reach("shift+Tab", "Edit")
+	l.reach("Tab", "Edit")
 	l.window.Key("space")
 	l.reach("Tab", "Modules")
 	l.window.Type("notebook/6")
@@ -77,12 +77,12 @@ func TestANotebookIsSetUpStartedAndStoppedWithNoPointer(t *testing.T) {
 	l.reach("shift+Tab", "Profile name")
 	l.window.Type(" 2")
 	l.window.Key("Return")
-	l.sees("[My notebook 2 on ", "notebook/6")
+	l.sees("My notebook 2\n", "notebook/6")
 
 	l.press("Start notebook")
 	l.browsed(1)
 	l.press("Details")
-	l.sees("Job output")
+	l.sees("[Output]", "is running at")
 	l.window.Key("Escape")
 	l.reach("shift+Tab", "Open")
 	l.window.Key("Return")

@@ -247,6 +247,38 @@ func (l *laptop) click(label string) {
 	l.Run("xdotool", "click", "1")
 }
 
+// clickAfresh is for a row's main button that has just changed, which takes a click within a double click's time for its second half.
+func (l *laptop) clickAfresh(label string) {
+	l.t.Helper()
+	const doubleClickTime = 700 * time.Millisecond
+	l.pointAt(label)
+	time.Sleep(doubleClickTime)
+	l.click(label)
+}
+
+// choose takes an item from the menu of the first row.
+func (l *laptop) choose(item string) {
+	l.t.Helper()
+	l.click("⋯")
+	l.click(item)
+}
+
+// underCluster presses one of the first cluster's buttons.
+func (l *laptop) underCluster(label string) {
+	l.t.Helper()
+	l.click("Clusters")
+	l.click(label)
+}
+
+// seesFacts looks for texts in the Request tab of the first live row's details, and comes back.
+func (l *laptop) seesFacts(texts ...string) {
+	l.t.Helper()
+	l.click("Details")
+	l.click("Request")
+	l.sees(texts...)
+	l.click("Back")
+}
+
 // tick waits until the box has taken the keyboard, or the field that had it would seem ready to be typed into.
 func (l *laptop) tick(label string) {
 	l.t.Helper()

@@ -17,7 +17,12 @@ import (
 	"nbferry/testdata/testbed"
 )
 
-const remember = "Remember it, so that nbferry can reconnect by itself"
+const (
+	remember = "Remember it, so that nbferry can reconnect by itself"
+	// A row's sentence follows its main button and its menu.
+	preparing = "[Cancel]\n[⋯]\nPreparing"
+	queued    = "[Cancel]\n[⋯]\nWaiting in the queue"
+)
 
 // firstRun goes from the first screen as far as the question after the host key.
 func (l *laptop) firstRun(server testbed.Endpoint, user *testbed.User) {
@@ -86,8 +91,8 @@ func TestFirstNotebookTakesFiveClicksSurvivesARestartAndStopsFromTheTray(t *test
 	l.shot("home-empty")
 	l.Run("xdotool", "click", "--repeat", "2", "--delay", "150", "1")
 	l.clicks++
-	l.sees("Preparing\nMy notebook")
-	l.shot("card-preparing")
+	l.sees(preparing)
+	l.shot("row-preparing")
 	link := l.browsed(1)
 	l.tookAtMost("the first notebook, besides the password,", 2, 5)
 	if strings.Contains(link, "token") {
@@ -98,8 +103,9 @@ func TestFirstNotebookTakesFiveClicksSurvivesARestartAndStopsFromTheTray(t *test
 		t.Fatalf("a double click made the jobs %v", jobs)
 	}
 	job := jobs[0]
-	l.sees("job "+job.ID+" on "+job.Node, "in "+user.Home, "min left", "[Open]")
-	l.shot("card-ready")
+	l.sees("My notebook\n", "Ready · ", "min left", "[Open]")
+	l.shot("row-ready")
+	l.seesFacts("Job\n"+job.ID+"\nNode\n"+job.Node, "Folder\n"+user.Home)
 
 	browser := testbed.Browser(t)
 	tab := browser.Open(link)
@@ -140,8 +146,8 @@ func TestFirstNotebookTakesFiveClicksSurvivesARestartAndStopsFromTheTray(t *test
 	l.trayIdle("Stop all")
 	l.ClickTray("Show window")
 	l.window = l.Window("nbferry")
-	l.sees("[Dismiss]")
-	l.shot("card-stopped")
+	l.sees("[Start notebook]", "[Earlier (1)]")
+	l.shot("row-stopped")
 	l.noFileHolds(user.Password)
 	l.ClickTray("Quit")
 	l.awaitExit()
@@ -161,7 +167,6 @@ func TestFirstNotebookTakesFiveClicksSurvivesARestartAndStopsFromTheTray(t *test
 	if slices.ContainsFunc(l.Secrets(), func(s testbed.Secret) bool { return s.Value == user.Password }) {
 		t.Error("the keyring still holds the password")
 	}
-	l.click("Back")
 	l.click("Back")
 	l.click("Quit")
 	l.click("Stop and quit")
@@ -237,18 +242,18 @@ func TestSecondFactorIsOneNotificationAndOneClick(t *testing.T) {
 	// A stop that cannot be delivered must not look done.
 	server.Reset()
 	l.sees("[Sign in]")
-	l.shot("card-needs-sign-in")
+	l.shot("row-needs-sign-in")
 	l.click("Stop")
 	l.sees("One-time password")
 	l.click("Cancel")
 	l.sees("Still running: sign in to stop it")
-	l.shot("card-stop-not-delivered")
+	l.shot("row-stop-not-delivered")
 
 	// It can be taken off the list, as after the account has expired, and is still sent at the next sign-in.
-	l.click("Dismiss")
+	l.click("Remove from the list")
 	l.click("Take it off the list")
-	l.sees("Nothing is running")
-	l.click("Find my notebooks")
+	l.sees("[Start notebook]")
+	l.underCluster("Find my notebooks")
 	l.answer("One-time password", user.Code())
 	awaitNoJobs(t, user)
 }
@@ -276,15 +281,16 @@ func TestWithNoTrayAndNoKeyringTheAppSaysSoAndWorks(t *testing.T) {
 	l.sees("no keyring")
 	l.shot("prompt-password-no-keyring")
 	l.answer(user.Name+"@", "not it")
-	l.sees("That was not accepted")
+	l.sees("The password or the user name above is wrong")
 	l.shot("prompt-password-rejected")
 	l.answer(user.Name+"@", user.Password)
 	l.sees("This desktop has no tray")
 	l.useModule("notebook/6")
 
 	l.click("Start notebook")
-	l.sees("Queue reason: BeginTime")
-	l.shot("card-queued-no-tray")
+	l.sees(queued, "The job is set to begin later.")
+	l.seesFacts("Queue reason\nBeginTime")
+	l.shot("row-queued-no-tray")
 	l.window.Close()
 	l.sees("no tray for nbferry to wait in")
 	l.shot("quit-no-tray")

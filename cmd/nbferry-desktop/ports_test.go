@@ -17,13 +17,13 @@ func TestThePortsButtonReachesAServerOnTheNodesLoopback(t *testing.T) {
 	l.useModule("notebook/6")
 	l.click("Start notebook")
 	l.browsed(1)
-	l.sees("[Usage]")
-	l.click("Ports")
+	l.sees("[Open]")
+	l.choose("Ports")
 	l.sees("Only your account can use")
 	l.shot("ports-dialog")
 	l.click("TensorBoard (6006)")
 	l.sees("Nothing listens on port 6006")
-	l.shot("ports-card")
+	l.shot("ports-tab")
 	user.On(t, testbed.C1, "mkdir board; echo curves >board/index.html; setsid /usr/bin/python3 -m http.server --bind 127.0.0.1 --directory board 6006 &>/dev/null </dev/null &")
 	l.sees("A program answers on port 6006")
 	var sessions []struct{ Forwards []struct{ URL string } }
@@ -37,8 +37,8 @@ func TestThePortsButtonReachesAServerOnTheNodesLoopback(t *testing.T) {
 		t.Errorf("the page is %q, %v", page, err)
 	}
 
-	l.click("Clusters")
-	l.click("Proxy")
+	l.click("Back")
+	l.underCluster("Proxy")
 	l.sees("Only your account can use")
 	l.shot("proxy-dialog")
 	l.click("Switch on")

@@ -76,7 +76,7 @@ func TestATeacherPicksFromTheClusterAndAStudentOpensTheirFile(t *testing.T) {
 	student.answer(user.Name+"@", user.Password)
 	student.browsed(1)
 	student.sees("on g1", "1 × a100 · 3 h · card ")
-	student.shot("card-gpu")
+	student.shot("row-gpu")
 	student.click("Clusters")
 	student.click("Environments")
 	student.sees("Course · built", "tabulate", "in use")

@@ -36,7 +36,7 @@ func (l *laptop) signInByAlias() {
 	l.window.Key("Down", "Return")
 	l.sees("<campus>")
 	l.click("Sign in")
-	l.sees("[My notebook on campus]")
+	l.sees("My notebook\ncampus\n[Start notebook]")
 }
 
 func TestSignInFailuresAreExplainedAndAnAliasNeedsNoTyping(t *testing.T) {
@@ -59,14 +59,12 @@ func TestSignInFailuresAreExplainedAndAnAliasNeedsNoTyping(t *testing.T) {
 	l.click("Back")
 	l.signInByAlias()
 
-	l.click("Clusters")
-	l.click("Check connection")
+	l.underCluster("Check connection")
 	l.sees("can start here")
 	l.shot("check-passed")
 	l.click("Copy report")
 	l.click("Back")
 	l.sees("[Add cluster]")
-	l.click("Back")
 	l.click("Attach")
 	l.sees("Attach a Jupyter on campus")
 	l.window.Key("ctrl+v")
@@ -75,10 +73,46 @@ func TestSignInFailuresAreExplainedAndAnAliasNeedsNoTyping(t *testing.T) {
 		t.Errorf("the check left the jobs %v", jobs)
 	}
 	l.click("Back")
-	l.click("Clusters")
 	l.click("Edit")
 	l.click("Advanced")
 	l.shot("cluster-edit")
+	user.Run(t, "mkdir work")
+	l.openChoices("Folder to submit from")
+	l.click("work")
+	l.sees(user.Home + "/work")
+	l.click("Choose this folder")
+	l.sees("Folder to submit from\n<~/work>")
+}
+
+func TestAMistypedUserNameAndAChangedHostKeyAreMendedWhereTheyAreReported(t *testing.T) {
+	t.Parallel()
+	site := testbed.Cluster(t)
+	user, server := site.NewUser(t, testbed.UserOptions{}), site.NewSSHD(t, testbed.SSHDOptions{PAM: testbed.AskPassword})
+	l := newLaptop(t, testbed.DesktopOptions{})
+	l.command("cluster", "add", "campus", user.Name+"x@"+server.Addr(), "--host-key", "SHA256:"+strings.Repeat("A", 43))
+	user.HoldJobs(t)
+	l.launch()
+	l.click("Start notebook")
+	l.sees("someone may be posing as it")
+	l.shot("row-host-key-changed")
+	l.clickAfresh("Enter the new fingerprint")
+	l.fill("Fingerprint", server.Fingerprint)
+	l.click("Save and try again")
+
+	l.answer("Password", user.Password)
+	l.click("Change user name")
+	l.fill("User name", user.Name)
+	l.shot("user-name")
+	l.click("Save and try again")
+	l.sees("Signing in as " + user.Name + "@")
+	l.answer("Password", user.Password)
+	l.sees(queued)
+	if jobs := user.Jobs(t); len(jobs) != 1 {
+		t.Errorf("the jobs are %v, want one", jobs)
+	}
+	if n := strings.Count(server.Log(), "Failed keyboard-interactive"); n != 1 {
+		t.Errorf("the server counted %d failed tries, want 1:\n%s", n, server.Log())
+	}
 }
 
 // duoServer stands in for a site with Duo, which cannot run here. It refuses every answer.

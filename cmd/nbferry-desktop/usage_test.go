@@ -25,7 +25,7 @@ func TestAJobIsWarnedOfItsMemoryAndOneClickAsksForMore(t *testing.T) {
 	l.sees("600 MB")
 	testbed.Cluster(t).Spot(t)
 	l.command("run", "My notebook", "--", "/usr/bin/python3", "fill.py")
-	l.sees("Cores\n", " MB of 600 MB\n", "The job is close to its 600 MB of memory")
+	l.sees("CPU ", " MB of 600 MB", "The job is close to its 600 MB of memory")
 	testbed.Eventually(t, "a notification", func() bool { return strings.Contains(fmt.Sprint(l.Notifications()), "close to its 600 MB") })
 	l.shot("usage-memory-low")
 	l.click("Usage")
