@@ -71,15 +71,17 @@ func TestEditorOffersWhatTheClusterHas(t *testing.T) {
 	laterRun(t, func(s *student) {
 		s.click("Edit")
 		s.seesNo("[Choose]")
-		s.click("Sign in and look")
+		s.wait(previewPause)
+		s.click("Sign in and check")
 		s.offerings = campus()
 		s.end(s.called("survey rorqual"), nil)
 
+		s.addOptions("GPUs", "Account", "Your own conda environment", "Your own virtualenv")
 		s.fill("GPUs", "2")
 		s.choose("GPUs")
 		s.sees("3 of 8 free · at most 4 on one node", "(v100)", "for the group vision. Ask")
 		s.click("h100")
-		s.sees("<gpu>", "Read as 24 cores", "Read as 240 GB")
+		s.sees("<gpu>", "Cores\n<24>", "<240 GB>")
 
 		s.fill("Modules", "python/3.11 gcc")
 		s.choose("Modules")
@@ -121,7 +123,7 @@ func TestEditorShowsTheEstimateOnceTypingHasSettled(t *testing.T) {
 		s.wait(previewPause)
 		s.click("Use 3 hours")
 		s.wait(previewPause)
-		s.sees("<3h>", "At once.")
+		s.sees("<3 h>", "At once.")
 		s.wait(time.Hour)
 		if s.seesNo("At once."); asked != 2 {
 			s.t.Errorf("the scheduler was asked %d times", asked)
@@ -182,10 +184,11 @@ func TestSitesInTheFirstRun(t *testing.T) {
 		s.seesNo("expires")
 
 		s.click("Edit")
+		s.addOptions("GPUs")
 		s.choose("GPUs")
 		s.click("h100")
-		s.sees("Read as 16 cores", "Read as 124 GB")
-		s.click("Cancel")
+		s.sees("Cores\n<16>", "<124 GB>")
+		s.click("Cancel", "Discard")
 
 		if err := s.file.Update(func(config *settings.Settings) error {
 			config.Clusters[0].Expires = settings.Date(time.Now().AddDate(0, 0, 30).Format(time.DateOnly))

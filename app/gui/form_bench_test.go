@@ -55,6 +55,8 @@ func BenchmarkForm(b *testing.B) {
 		w.offerings = found
 		w.mu.Unlock()
 		tap(sight.View.Button, "Edit")
+		tap(sight.View.Button, "Add an option")
+		tap(sight.View.Button, "GPUs")
 		tap(sight.View.Chooser, "GPUs")
 		canvas.Capture()
 		tap(sight.View.Button, "Cancel")

@@ -55,8 +55,9 @@ func TestLSFInTheWindow(t *testing.T) {
 
 		s.offerings = session.Offerings{SurveyedAt: time.Now()}
 		s.offerings.Partitions = []scheduler.Partition{{Name: "old", Closed: true}, {Name: "p100", Usable: true, Jobs: &scheduler.JobCount{Waiting: 28200, Running: 3200}}}
-		s.click("Edit", "Advanced")
+		s.click("Edit", "Add an option")
 		s.seesNo("Submit method")
+		s.click("Partition (queue)")
 		s.choose("Partition")
 		s.sees("[p100]", "28200 waiting, 3200 running", "(old)")
 		s.click("Cancel", "Cancel")
@@ -81,8 +82,9 @@ func TestAPlainServersCardsArePickedByTheirLoad(t *testing.T) {
 		s.fill("User name", "ada")
 		s.click("Sign in")
 		s.end(s.called("sign in lab"), nil)
-		s.click("Edit")
+		s.click("Edit", "Add an option")
 		s.seesNo("Account")
+		s.click("GPUs")
 		s.choose("GPUs")
 		s.sees("97 % busy · 38 of 40 GB in use")
 		s.click("Card 1: A100", "Save")

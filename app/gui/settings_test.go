@@ -13,9 +13,7 @@ import (
 	"fyne.io/fyne/v2"
 	"github.com/stretchr/testify/require"
 
-	"nbferry/app/gui/internal/msg"
 	"nbferry/app/gui/internal/ui"
-	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
 	"nbferry/notebook"
@@ -108,6 +106,7 @@ func TestFirstRunOffersAliasesWhichNeedNoUserName(t *testing.T) {
 func TestEditorSavesWhatItSaysItRead(t *testing.T) {
 	laterRun(t, func(s *student) {
 		s.click("Edit")
+		s.addOptions("Account", "GPUs", "Stop when idle for")
 		for label, text := range map[string]string{
 			"Profile name": "Deep learning", "Account": "def-pi", "Cores": "4", "Memory": "1,5 Go", "Time": "0-3:00", "GPUs": "h100:2",
 			"Modules": "gcc python/3.12", "Packages": "numpy, pandas\ntorch >= 2, < 3", "Folder": "~/my thesis", "Stop when idle": "90 min",
@@ -116,7 +115,7 @@ func TestEditorSavesWhatItSaysItRead(t *testing.T) {
 		}
 		s.sees("Read as 1.5 GB", "Read as 3 h", "Read as 2 × h100", "Read as 3 packages")
 		s.seesNo("Partition")
-		s.click("Advanced")
+		s.addOptions("Partition (queue)")
 		s.fill("Partition", "gpu")
 		s.click("Save")
 		want := settings.Profile{Name: "Deep learning", Cluster: "rorqual", Request: notebook.Request{
@@ -155,7 +154,8 @@ func TestARenamedStarterKeepsItsAdditionsAndANewProfileHasNone(t *testing.T) {
 
 func TestEditorAsksForTheUnitOfEachAmount(t *testing.T) {
 	laterRun(t, func(s *student) {
-		s.click("Edit", "Advanced")
+		s.click("Edit")
+		s.addOptions("Stop when idle for", "Memory per core")
 		for _, c := range []struct{ label, text, want string }{
 			{"Time", "12", "12 needs a unit; write 12 h or 12 min."},
 			{"Time", "1.5", "1.5 needs a unit; write 1.5 h or 1.5 min."},
@@ -186,7 +186,7 @@ func TestAProfileWrittenAsForSlurmOpensInTheEditor(t *testing.T) {
 		require.NoError(t, os.WriteFile(w.file.Path(), text, 0o600))
 	}, func(s *student) {
 		s.click("Edit")
-		s.sees("Read as 12 min", "Read as 3 min")
+		s.sees("<12 min>", "<3 min>")
 		s.click("Save")
 		s.sees("12 min", "stops after 3 min idle", "[Start notebook]")
 	})
@@ -201,25 +201,9 @@ func TestEditorMarksEveryMistakeAndSavesNothing(t *testing.T) {
 		s.click("Save")
 		s.sees("Another profile has this name.", "unit", `"soon" is not a length of time`, "dash", "<soon>")
 		s.press(fyne.KeyEscape)
+		s.click("Discard")
 		if got := s.saved().Profiles; !reflect.DeepEqual(got, []settings.Profile{thesis}) {
 			s.t.Errorf("the profiles are now %+v", got)
-		}
-	})
-}
-
-func TestEditorHasEveryFieldOfARequest(t *testing.T) {
-	laterRun(t, func(s *student) {
-		s.click("Edit", "Advanced")
-		s.seesNo("gui.")
-		seen := s.view().String()
-		s.offerings = session.Offerings{Scheduler: "none"}
-		s.click("Sign in and look")
-		s.end(s.called("survey rorqual"), nil)
-		s.seesNo("Partition")
-		for _, field := range settings.Fields {
-			if label := "\n" + msg.Text("field."+i18n.ID(field.Name)+".label") + "\n"; !strings.Contains(seen, label) {
-				s.sees(label)
-			}
 		}
 	})
 }

@@ -16,47 +16,6 @@ import (
 	"nbferry/tunnel"
 )
 
-func profileScenes() []scene {
-	surveyed := func(w *world) {
-		usual(w)
-		w.offerings = campus()
-	}
-	picking := func(name string, label i18n.ID) scene {
-		return scene{"editor-" + name, surveyed, func(v *tourist) {
-			v.click("edit", "advanced")
-			v.choose(label)
-		}}
-	}
-	advanced := func(name string, field i18n.ID) scene {
-		return scene{"editor-" + name, surveyed, func(v *tourist) {
-			v.click("edit", "advanced")
-			v.sees(msg.Text("choices.refresh"))
-			v.fill(field, "")
-		}}
-	}
-	return []scene{
-		{"editor-new", usual, func(v *tourist) { v.click("launcher.new") }},
-		{"editor-signed-in", surveyed, func(v *tourist) {
-			v.click("edit")
-			v.sees(msg.Text("choices.refresh"))
-			v.focus("advanced")
-		}},
-		{"editor-mistakes", surveyed, func(v *tourist) {
-			v.click("edit")
-			v.fill("field.mem.label", "16")
-			v.fill("field.time.label", "soon")
-			v.click("save")
-		}},
-		advanced("advanced", "field.setup.label"),
-		{"editor-advanced-end", surveyed, func(v *tourist) {
-			v.click("edit", "advanced")
-			v.focus("field.download.tick")
-		}},
-		picking("gpus", "field.gpus.label"), picking("modules", "field.module.label"), picking("partitions", "field.partition.label"),
-		{"editor-delete", usual, func(v *tourist) { v.click("edit", "editor.delete") }},
-	}
-}
-
 func batchScenes() []scene {
 	listed := func(v *tourist) {
 		ready := readyNotebook(nil)

@@ -248,7 +248,9 @@ func (s *student) escapesFromIt() {
 	}
 	for !first.OnTop() || canvas.Overlays().Top() != nil {
 		before, dialog := page(), canvas.Overlays().Top()
-		s.press(fyne.KeyEscape)
+		if s.press(fyne.KeyEscape); dialog == nil && s.view().Has(msg.Text("unsaved.title")) {
+			s.click(msg.Text("unsaved.discard"))
+		}
 		if leftPage := page() != before; leftPage != (dialog == nil) || dialog != nil && canvas.Overlays().Top() == dialog {
 			s.t.Fatalf("Escape does not go one step back from:\n%s", s.view())
 		}

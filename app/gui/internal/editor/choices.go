@@ -8,6 +8,9 @@ import (
 	"strings"
 	"time"
 
+	"fyne.io/fyne/v2"
+
+	"nbferry/app/gui/internal/editor/starter"
 	"nbferry/app/gui/internal/forms"
 	"nbferry/app/gui/internal/frame"
 	"nbferry/app/gui/internal/msg"
@@ -22,17 +25,37 @@ import (
 // choices is what the editor knows of its cluster, and offers beside the fields.
 type choices struct {
 	e         *editor
-	status    frame.Slot
 	cluster   settings.Cluster
 	offerings session.Offerings
+	// scheduler is the one that a preview has named.
+	scheduler settings.Scheduler
+	signedOut bool
 	// stop ends the survey that is under way.
 	stop context.CancelFunc
+
+	// status has the estimate, or else a note on why there is none.
+	status, estimate *fyne.Container
+	note             *ui.Text
+	signIn           *ui.Button
+}
+
+func newChoices(e *editor, estimate *ui.Text) *choices {
+	c := &choices{e: e, stop: func() {}, note: ui.Small(""), estimate: ui.Column(0, estimate)}
+	c.signIn = ui.NewButton(msg.Text("choices.sign-in"), nil, func() { c.survey(session.Thorough) }).Flat()
+	c.status = ui.Row(8, ui.Grow(c.estimate, c.note), c.signIn)
+	return c
+}
+
+func (c *choices) known() starter.Cluster {
+	return starter.Cluster{Site: c.cluster.Preset(), Offerings: c.offerings, Scheduler: cmp.Or(c.cluster.NamedScheduler(), c.offerings.Scheduler, c.scheduler)}
 }
 
 // load shows what is remembered at once, and then what an open connection can tell without a sign-in.
 func (c *choices) load(cluster settings.Cluster, found bool) {
-	c.cluster, c.offerings = cluster, session.Offerings{}
-	if c.show(nil); found {
+	c.stop()
+	c.cluster, c.offerings, c.scheduler, c.signedOut = cluster, session.Offerings{}, "", false
+	c.showStatus("")
+	if c.e.clusterKnown(); found {
 		c.survey(session.Remembered, session.Quiet)
 	}
 }
@@ -42,7 +65,7 @@ func (c *choices) survey(efforts ...session.Effort) {
 	cluster := c.cluster
 	ctx, cancel := context.WithCancel(c.e.page.Ctx)
 	if c.stop = cancel; efforts[0] == session.Thorough {
-		c.status.Note(msg.WithValue("choices.asking", cluster.Name))
+		c.showStatus(msg.WithValue("choices.asking", cluster.Name))
 	}
 	frame.Call(c.e.Win, func() (session.Offerings, error) {
 		return c.e.Broker.Survey(ctx, c.e.Broker.Caller(), cluster, efforts[0])
@@ -50,39 +73,56 @@ func (c *choices) survey(efforts ...session.Effort) {
 		if ctx.Err() != nil {
 			return
 		}
+		var failure string
 		if err == nil {
-			c.offerings = found
+			c.offerings, c.signedOut = found, c.signedOut && efforts[0] != session.Thorough
+			c.e.clusterKnown()
+		} else if efforts[0] == session.Thorough && !msg.Cancelled(err) {
+			failure = msg.ProblemOf(err).Message
 		}
-		if c.show(err); len(efforts) > 1 {
+		switch c.showStatus(failure); {
+		case len(efforts) > 1:
 			c.survey(efforts[1:]...)
-		} else {
+			c.e.preview.Update()
+		case efforts[0] != session.Thorough || err == nil:
 			c.e.preview.Ask()
 		}
 	})
 }
 
-func (c *choices) show(err error) {
-	text, action := msg.WithValue("choices.unknown", c.cluster.Name), msg.Text("choices.sign-in")
-	if !c.offerings.SurveyedAt.IsZero() {
-		text, action = msg.With("choices.as-of", i18n.Args{"Cluster": c.cluster.Name, "Time": i18n.Moment(c.offerings.SurveyedAt)}), msg.Text("choices.refresh")
+// previewed learns from an answer whether there is a connection. One that refuses without asking the cluster tells nothing.
+func (c *choices) previewed(answer session.Preview) {
+	refused := answer.Problem != nil || c.e.typed().Check() != nil
+	if signedOut := answer.Scheduler == "" && answer.Status == ""; signedOut != c.signedOut && (!signedOut || !refused) {
+		c.signedOut = signedOut
+		c.showStatus("")
 	}
-	if err != nil && !msg.Cancelled(err) {
-		text = msg.ProblemOf(err).Message
+	before := c.known().Scheduler
+	if c.scheduler = cmp.Or(answer.Scheduler, c.scheduler); c.known().Scheduler != before {
+		c.e.clusterKnown()
 	}
-	c.status.Set(ui.Row(8, ui.Grow(ui.Small(text)), ui.NewButton(action, nil, func() { c.survey(session.Thorough) }).Flat()))
-	ui.SetVisible(c.status.Container, c.cluster.Name != "")
-	// A field that means nothing here stays only while it holds something.
-	kind := cmp.Or(c.cluster.NamedScheduler(), c.offerings.Scheduler).Kind()
-	for _, field := range c.e.fields {
-		ui.SetVisible(field.Box.Container, field.Text() != "" || !slices.Contains(kind.Unused, field.Spec.Name))
-		field.ShowChooser(len(c.of(field.Spec.Name)) > 0)
-		switch field.Spec.Name {
-		case "account":
-			field.SetExample(cmp.Or(c.offerings.DefaultAccount, msg.Text("field.account.example")))
-		case "time":
-			field.SetExample(msg.IfElse(kind.Local, msg.Text("choices.no-limit"), i18n.Duration(time.Duration(settings.StarterRequest().Time))))
-		}
+}
+
+// showStatus gives the news if there is any, and otherwise what signing in would bring.
+func (c *choices) showStatus(news string) {
+	c.note.Set(cmp.Or(news, i18n.When(c.signedOut, msg.WithValue("choices.signed-out", c.cluster.Name))))
+	ui.SetVisible(c.estimate, !c.note.Visible())
+	if !c.signedOut && c.e.Win.Canvas().Focused() == c.signIn {
+		c.e.Win.Focus(c.e.name.Entry)
 	}
+	ui.SetVisible(c.signIn, c.signedOut)
+	c.status.Refresh()
+}
+
+// example is what an empty field stands for on this cluster, if that differs from one to another.
+func (c *choices) example(name string) string {
+	switch name {
+	case "account":
+		return cmp.Or(c.offerings.DefaultAccount, msg.Text("field.account.example"))
+	case "time":
+		return msg.IfElse(c.known().Scheduler.Kind().Local, msg.Text("choices.no-limit"), i18n.Duration(time.Duration(settings.StarterRequest().Time)))
+	}
+	return ""
 }
 
 // of lists the choices for one of settings.Fields.
@@ -172,9 +212,7 @@ func usable(c forms.Choice) bool { return c.Take != nil }
 func (c *choices) gpus() (all []forms.Choice) {
 	site, models := c.cluster.Preset(), c.offerings.GPUs
 	if c.offerings.SurveyedAt.IsZero() {
-		for _, gpu := range site.GPUs {
-			models = append(models, scheduler.GPUModel{Model: gpu.Model, Cores: gpu.Cores, Memory: gpu.Memory, Usable: true})
-		}
+		models = c.known().PresetGPUs()
 	}
 	for _, gpu := range models {
 		row := forms.Choice{Label: cmp.Or(gpu.Model, msg.Text("choices.any-gpu"))}

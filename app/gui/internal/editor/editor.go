@@ -2,8 +2,7 @@
 package editor
 
 import (
-	"cmp"
-	"errors"
+	"maps"
 	"slices"
 	"strings"
 
@@ -19,199 +18,177 @@ import (
 	"nbferry/notebook"
 )
 
-// commonFields are the rows that are always shown. Every other one of settings.Fields is behind Advanced.
-var commonFields = [][]string{{"cpus-per-task", "mem", "time"}, {"gpus", "account", "idle-stop"}, {"module", "package"}, {"dir", "requirements"}}
-
-// These rows come first behind Advanced.
-var (
-	firstAdvanced   = []string{"partition", "interface", "submit"}
-	ownEnvironments = []string{"venv", "conda", "container", "dockerfile"}
-)
-
 // editor makes or changes a profile.
 type editor struct {
 	frame.Frame
 	page *frame.Page
-	old  settings.Profile
-	// stored is set if old is in the settings, not new.
-	stored bool
+	body *ui.Steady
+	// old is what the fields start from.
+	old settings.Profile
+	// listed is the profile that Save replaces, as it was. It is nil for a new one.
+	listed *settings.Profile
+	// untouched is the form's texts before the user changed any.
+	untouched []string
+	// applying is set while the editor itself fills fields.
+	applying bool
 
-	name       *forms.Input
-	cluster    *ui.Select
-	fields     []*forms.RequestField
-	advanced   *ui.Fold
-	isAdvanced map[*forms.RequestField]bool
-	choices    *choices
-	preview    *forms.Preview
-	failure    frame.Slot
-	save       *ui.Button
+	name     *forms.Input
+	cluster  *ui.Select
+	fields   []*field
+	starters *starters
+	choices  *choices
+	findings *findings
+	preview  *forms.Preview
+	failure  frame.Slot
+	save     *ui.Button
 }
 
-// Show opens the editor. A profile that is not in the settings is saved as a new one.
-func Show(fr frame.Frame, profile settings.Profile) { ShowAt(fr, profile, "") }
-
-// ShowNew opens the editor on a new profile.
-func ShowNew(fr frame.Frame) {
-	cluster, _ := fr.State.ChosenCluster()
-	Show(fr, frame.StarterProfile(cluster, cluster.NamedScheduler(), fr.State.ProfileNames()))
-}
+// Show opens the editor. A profile that is not listed is saved as a new one.
+func Show(fr frame.Frame, profile settings.Profile) { open(fr, profile) }
 
 // ShowAt is Show with the keyboard in one of settings.Fields.
 func ShowAt(fr frame.Frame, profile settings.Profile, fieldName string) {
-	e := &editor{Frame: fr, old: profile, cluster: ui.NewSelect(nil), failure: frame.NewSlot()}
-	e.isAdvanced = map[*forms.RequestField]bool{}
-	_, e.stored = fr.State.Settings.Profile(profile.Name)
-	e.page = fr.Win.NewPage(msg.IfElse(e.stored, msg.Text("editor.title"), msg.Text("editor.new")))
-	e.choices = &choices{e: e, status: frame.NewSlot(), stop: func() {}}
+	e := open(fr, profile)
+	if f := e.field(fieldName); f != nil {
+		e.goTo(f)
+	}
+}
+
+// ShowNew opens the editor on a new profile, which has the first size and names itself.
+func ShowNew(fr frame.Frame) {
+	cluster, _ := fr.State.ChosenCluster()
+	e := open(fr, settings.Profile{Cluster: cluster.Name, Request: notebook.Request{Modules: cluster.Preset().Modules}})
+	e.unasked(e.starters.begin)
+	e.name.TypedShortcut(&fyne.ShortcutSelectAll{})
+}
+
+func open(fr frame.Frame, profile settings.Profile) *editor {
+	e := &editor{Frame: fr, old: profile, failure: frame.NewSlot()}
+	if listed, found := fr.State.Profile(profile.Name); found {
+		e.listed = &listed
+	}
+	e.page = fr.Win.NewPage(msg.IfElse(e.listed != nil, msg.Text("editor.title"), msg.Text("editor.new")))
+	e.page.Unsaved = &frame.Unsaved{Changed: e.changed, Save: e.saveThen}
+	// The name is left out, so that typing it asks the cluster nothing.
 	e.preview = forms.NewPreview(e.page.Ctx, fr.Win, fr.Broker, func() (session.StartRequest, bool) {
 		return session.StartRequest{Cluster: e.choices.cluster, Request: e.typed()}, e.choices.cluster.Name != ""
 	}, e.apply)
-	e.name = forms.NewInput("editor.name", profile.Name, e.send)
-	cluster, found := fr.State.ClusterOf(profile)
-	e.cluster.Options = fr.State.Settings.ClusterNames()
-	e.cluster.OnChanged = func(name string) { e.choices.load(fr.State.Settings.Cluster(name)) }
-	e.cluster.Selected, e.cluster.PlaceHolder = cluster.Name, msg.Text("editor.choose-cluster")
-
-	form := ui.Column(10, ui.EqualRow(e.name.Field.Container, ui.NewField(msg.Text("editor.cluster"), e.cluster, "").Container), e.choices.status.Container)
-	for _, names := range commonFields {
-		form.Add(ui.EqualRow(e.add(false, names...)...))
+	e.preview.OnAnswer = func() {
+		e.findings.take(e.preview.Answer)
+		e.choices.previewed(e.preview.Answer)
 	}
-	e.advanced = ui.NewFold(msg.Text("advanced"), e.advancedRows())
-	form.Add(e.advanced.Container)
+	e.choices, e.findings, e.starters = newChoices(e, e.preview.Line), newFindings(e), newStarters(e)
+	e.addFields()
+	cluster, found := fr.State.ClusterOf(profile)
+	e.body = ui.NewSteady(fr.Win.Canvas(), ui.Column(8, e.nameRow(cluster, found), e.groups()))
+	e.untouched = e.texts()
 
 	e.save = ui.NewButton(msg.Text("save"), nil, e.send).Primary()
+	add := ui.NewButton(msg.Text("editor.add"), theme.ContentAddIcon(), e.askForOption)
 	remove := ui.NewButton(msg.Text("editor.delete"), theme.DeleteIcon(), e.askToDelete).Flat()
-	ui.SetVisible(remove, e.stored)
-	cancel := ui.NewButton(msg.Text("cancel"), nil, e.page.Leave)
+	_, stored := fr.State.Settings.Profile(profile.Name)
+	ui.SetVisible(remove, stored)
+	buttons := ui.Row(8, add, remove, ui.Grow(), ui.NewButton(msg.Text("cancel"), nil, e.page.Leave), e.save)
 	e.choices.load(cluster, found)
-	e.page.Open(e.name.Entry, ui.Scrolled(ui.Card(form)),
-		e.preview.Line, e.preview.Warnings.Container, e.failure.Container, ui.Row(8, remove, ui.Grow(), cancel, e.save))
-	for _, field := range e.fields {
-		if field.Spec.Name == fieldName {
-			e.advanced.SetOpen(e.isAdvanced[field])
-			e.Win.Focus(field.Control)
-		}
+	e.page.Open(e.name.Entry, e.body.Scroll, e.findings.general.Container, e.failure.Container, ui.Column(4, ui.Row(8, ui.Grow(e.choices.status), e.findings.forAll), buttons))
+	return e
+}
+
+// nameRow asks for the cluster only where there is something to choose.
+func (e *editor) nameRow(cluster settings.Cluster, found bool) fyne.CanvasObject {
+	e.name = forms.NewInput("editor.name", e.old.Name, e.send)
+	e.cluster = ui.NewSelect(e.State.Settings.ClusterNames())
+	e.cluster.Selected, e.cluster.PlaceHolder = cluster.Name, msg.Text("editor.choose-cluster")
+	e.cluster.OnChanged = e.moveTo
+	// These two have their labels beside them, which leaves the height for findings.
+	labelled := func(label string, input fyne.CanvasObject) *fyne.Container {
+		return ui.TopRow(10, ui.Pad(7, 0, ui.Strong(label).NoWrap()), ui.Grow(input))
+	}
+	e.name.Field = ui.NewField("", e.name.Entry, "")
+	where := labelled(msg.Text("editor.cluster"), e.cluster)
+	ui.SetVisible(where, !found || len(e.cluster.Options) > 1)
+	return ui.EqualRow(labelled(msg.Text("editor.name.label"), e.name.Field.Container), where)
+}
+
+// moveTo takes the profile to another cluster, with that site's Python if it had the last one's.
+func (e *editor) moveTo(name string) {
+	hadSiteModules := slices.Equal(e.typed().Modules, e.choices.cluster.Preset().Modules)
+	e.findings.take(session.Preview{})
+	if e.choices.load(e.State.Settings.Cluster(name)); hadSiteModules && e.listed == nil {
+		e.apply(settings.Change{"module": strings.Join(e.choices.cluster.Preset().Modules, "\n")})
 	}
 }
 
-func (e *editor) add(advanced bool, names ...string) (cells []fyne.CanvasObject) {
-	for _, name := range names {
-		spec, _ := settings.FieldNamed(name)
-		field := forms.NewRequestField(spec, forms.FieldOwner{
-			Old: e.old.Request, Send: e.send, Changed: e.preview.Update,
-			Choose: func(f *forms.RequestField) { forms.Pick(e.Win, f.Label, e.choices.of(name)) },
-		})
-		e.isAdvanced[field] = advanced
-		e.fields, cells = append(e.fields, field), append(cells, field.Box.Container)
-	}
-	return cells
+// clusterKnown brings the form up to date with what is now known of the cluster.
+func (e *editor) clusterKnown() {
+	e.unasked(e.starters.fit)
+	e.body.Change(func() {
+		for _, f := range e.fields {
+			f.ShowChooser(len(e.choices.of(f.Spec.Name)) > 0)
+			if example := e.choices.example(f.Spec.Name); example != "" {
+				f.SetExample(example)
+			}
+		}
+		e.showFields()
+	})
 }
 
-func (e *editor) advancedRows() fyne.CanvasObject {
-	placed := slices.Concat(slices.Concat(commonFields...), firstAdvanced, ownEnvironments)
-	var narrow, wide, ticks []string
-	for _, spec := range settings.Fields {
-		switch {
-		case slices.Contains(placed, spec.Name):
-		case spec.Multiline || spec.Kind == settings.List:
-			wide = append(wide, spec.Name)
-		case spec.Kind == settings.Bool:
-			ticks = append(ticks, spec.Name)
-		default:
-			narrow = append(narrow, spec.Name)
-		}
+// unasked runs a change that the editor makes by itself, and that alone gives no reason to ask before leaving.
+func (e *editor) unasked(change func()) {
+	wasChanged := e.changed()
+	if change(); !wasChanged {
+		e.untouched = e.texts()
 	}
-	wide = append(wide[1:], wide[0]) // Scheduler arguments are wanted least.
-	return ui.Column(12, slices.Concat(ui.Grid(3, e.add(true, firstAdvanced...)), ui.Grid(2, e.add(true, ownEnvironments...)),
-		ui.Grid(2, e.add(true, wide...)), ui.Grid(3, e.add(true, narrow...)), ui.Grid(2, e.add(true, ticks...)))...)
 }
+
+func (e *editor) texts() []string {
+	texts := []string{e.name.Value(), e.cluster.Selected}
+	for _, f := range e.fields {
+		texts = append(texts, f.Text())
+	}
+	return texts
+}
+
+func (e *editor) changed() bool { return !slices.Equal(e.texts(), e.untouched) }
 
 // typed is the request as far as the fields can be read.
 func (e *editor) typed() notebook.Request {
 	r := e.old.Request
-	for _, field := range e.fields {
-		_ = field.Read(&r)
+	for _, f := range e.fields {
+		_ = f.Read(&r)
 	}
 	return r
 }
 
-// apply puts a choice or an offer into the fields, and brings a changed one into view.
-func (e *editor) apply(change settings.Change) {
-	for _, field := range e.fields {
-		text, changed := change[field.Spec.Name]
-		if !changed && change[field.Spec.Excludes] == "" {
-			continue
-		}
-		if field.SetText(text); e.isAdvanced[field] && changed {
-			e.advanced.SetOpen(true)
-		}
+// typedIn follows each change that the user makes in a field.
+func (e *editor) typedIn(f *field) {
+	if !e.applying {
+		f.pinned = true
+		e.follow()
 	}
+}
+
+func (e *editor) follow() {
+	e.findings.draw()
+	e.starters.mark()
 	e.preview.Update()
 }
 
-// read marks every field that is wrong, and puts the keyboard in the first.
-func (e *editor) read() (settings.Profile, bool) {
-	profile := settings.Profile{Name: e.name.Value(), Cluster: e.cluster.Selected, Request: e.old.Request}
-	var wrong []fyne.Focusable
-	if err := e.checkName(profile.Name); err != nil {
-		e.name.Field.Note(msg.Sentence(err.Error()), ui.Bad)
-		wrong = append(wrong, e.name.Entry)
-	}
-	for _, field := range e.fields {
-		err := cmp.Or(field.Read(&profile.Request), e.checkRival(field))
-		if field.ShowNote(err); err != nil {
-			wrong = append(wrong, field.Control)
-			if e.isAdvanced[field] {
-				e.advanced.SetOpen(true)
+// apply puts a size, a choice or an offer into the fields, and clears those that cannot stand beside it.
+func (e *editor) apply(change settings.Change) {
+	before := e.typed()
+	after, _ := change.Apply(before) // What is wrong with the whole is said on saving.
+	all := settings.Between(before, after)
+	maps.Copy(all, change)
+	e.body.Change(func() {
+		e.applying = true
+		for _, f := range e.fields {
+			if text, changed := all[f.Spec.Name]; changed {
+				f.SetText(text)
 			}
 		}
-	}
-	if wrong != nil {
-		e.page.Content.Refresh()
-		e.Win.Focus(wrong[0])
-	}
-	return profile, wrong == nil
-}
-
-func (e *editor) checkName(name string) error {
-	if _, taken := e.State.Settings.Profile(name); taken && (!e.stored || !strings.EqualFold(name, e.old.Name)) {
-		return errors.New(msg.Text("editor.name.taken"))
-	}
-	return settings.CheckName(name)
-}
-
-// checkRival fails if a field is set together with the one that it excludes.
-func (e *editor) checkRival(field *forms.RequestField) error {
-	for _, rival := range e.fields {
-		if rival.Spec.Name == field.Spec.Excludes && field.Text() != "" && rival.Text() != "" {
-			return errors.New(msg.WithValue("editor.rival", rival.Label))
-		}
-	}
-	return nil
-}
-
-func (e *editor) send() {
-	profile, valid := e.read()
-	if !valid || e.save.Disabled() {
-		return
-	}
-	profile.Cluster = cmp.Or(profile.Cluster, e.old.Cluster)
-	// A cluster's starter profile is listed, and can be started, before it is stored.
-	listed := slices.Contains(e.State.ProfileNames(), e.old.Name)
-	forms.SaveAndLeave(e.State, e.page, e.save, e.failure, func(s *settings.Settings) (string, error) {
-		if !listed {
-			profile.Request.Additions = ""
-			return profile.Name, s.AddProfile(profile)
-		}
-		return profile.Name, s.ReplaceProfile(e.old.Name, profile)
+		e.applying = false
+		e.showFields()
 	})
-}
-
-func (e *editor) askToDelete() {
-	e.Win.Confirm(msg.WithValue("editor.delete-title", e.old.Name), ui.Body(msg.Text("editor.delete-explain")), "editor.delete-confirm", func() {
-		forms.SaveAndLeave(e.State, e.page, e.save, e.failure, func(s *settings.Settings) (string, error) {
-			s.RemoveProfile(e.old.Name)
-			return "", nil
-		})
-	})
+	e.follow()
 }

@@ -59,29 +59,40 @@ func SelectOrAutomatic(id i18n.ID, values []string, chosen string, picked func(s
 // offersInARow is how many offers get a button each. More are picked from a list.
 const offersInARow = 2
 
-// OfferRow has the buttons for a problem's offers and its link. It takes no room if there are none.
-func OfferRow(win *frame.Window, p session.Problem, take func(settings.Change)) fyne.CanvasObject {
-	const widest = 64
+// widestOffer is how many letters an offer's button may have, and a row of them.
+const widestOffer = 64
+
+// OfferButtons are those for a problem's offers, and for its link.
+func OfferButtons(win *frame.Window, p session.Problem, take func(settings.Change)) (buttons []*ui.Button) {
 	var choices []Choice
-	var letters int
 	for _, offer := range p.Offers {
-		choices, letters = append(choices, Choice{Label: offer.Label, Take: func() { take(offer.Change) }}), letters+len(offer.Label)
-	}
-	box := ui.Row(8)
-	if letters > widest {
-		box = ui.Column(6)
+		choices = append(choices, Choice{Label: offer.Label, Take: func() { take(offer.Change) }})
 	}
 	if len(choices) > offersInARow {
-		box = ui.Row(8, ui.NewButton(msg.Text("offers.choose"), nil, func() { Pick(win, p.Message, choices) }).Primary())
+		buttons = append(buttons, ui.NewButton(msg.Text("offers.choose"), nil, func() { Pick(win, p.Message, choices) }).Primary())
 	} else {
 		for _, c := range choices {
-			box.Add(ui.Row(0, ui.NewButton(i18n.Clip(msg.Printable(c.Label), widest), nil, c.Take).Primary()))
+			buttons = append(buttons, ui.NewButton(i18n.Clip(msg.Printable(c.Label), widestOffer), nil, c.Take).Primary())
 		}
 	}
 	if p.Link != "" {
-		box.Add(ui.Row(0, LinkButton(win, p.Link)))
+		buttons = append(buttons, LinkButton(win, p.Link))
 	}
-	box.Hidden = len(box.Objects) == 0
+	return buttons
+}
+
+// OfferRow sets out the OfferButtons. It takes no room if there are none.
+func OfferRow(win *frame.Window, p session.Problem, take func(settings.Change)) fyne.CanvasObject {
+	var letters int
+	buttons := ui.Each(OfferButtons(win, p, take), func(button *ui.Button) fyne.CanvasObject {
+		letters += len(button.Text)
+		return ui.Row(0, button)
+	})
+	box := ui.Row(8, buttons...)
+	if letters > widestOffer {
+		box = ui.Column(6, buttons...)
+	}
+	box.Hidden = buttons == nil
 	return box
 }
 
@@ -100,6 +111,8 @@ type Choice struct {
 	Label, Note string
 	Take        func()
 	Icon        fyne.Resource
+	// Keywords are other words by which a search finds it, after those with a matching Label.
+	Keywords string
 }
 
 // SearchFrom is how many choices call for a search field, and choicesShown how many rows are drawn.
@@ -116,9 +129,18 @@ type choiceList struct {
 
 // show gives the text none if nothing matches.
 func (l *choiceList) show(choices []Choice, search, none string) {
-	found := slices.DeleteFunc(slices.Clone(choices), func(c Choice) bool {
-		return !strings.Contains(strings.ToLower(c.Label), strings.ToLower(strings.TrimSpace(search)))
-	})
+	matches := func(text string) bool {
+		return strings.Contains(strings.ToLower(text), strings.ToLower(strings.TrimSpace(search)))
+	}
+	var found, byKeyword []Choice
+	for _, c := range choices {
+		if matches(c.Label) {
+			found = append(found, c)
+		} else if matches(c.Keywords) {
+			byKeyword = append(byKeyword, c)
+		}
+	}
+	found = append(found, byKeyword...)
 	var drawn []fyne.CanvasObject
 	l.first = nil
 	for _, c := range found[:min(len(found), choicesShown)] {

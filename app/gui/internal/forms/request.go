@@ -2,8 +2,6 @@ package forms
 
 import (
 	"cmp"
-	"context"
-	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -11,7 +9,6 @@ import (
 
 	"fyne.io/fyne/v2"
 
-	"nbferry/app/gui/internal/frame"
 	"nbferry/app/gui/internal/msg"
 	"nbferry/app/gui/internal/ui"
 	"nbferry/app/internal/i18n"
@@ -29,7 +26,9 @@ type RequestField struct {
 	Text    func() string
 	SetText func(text string)
 
-	help string
+	help    string
+	mistake error
+	verdict Verdict
 	// choose opens the cluster's choices. It is nil for a field that is not typed.
 	choose *ui.Button
 	// initial is the text at first. While it stands, the saved value is kept exactly.
@@ -37,12 +36,24 @@ type RequestField struct {
 	old     notebook.Request
 }
 
+// A Verdict is what the cluster has said of a field's text. Any change to the text ends it.
+type Verdict int
+
+// The verdicts.
+const (
+	Unchecked Verdict = iota
+	Fine
+	Faulty // the form says why, in the place of the field's help
+)
+
 // A FieldOwner is what a field needs of the form that it is in.
 type FieldOwner struct {
 	Old           notebook.Request
 	Send, Changed func()
 	// Choose opens the cluster's choices for a field, once ShowChooser has been called for it.
 	Choose func(*RequestField)
+	// Browse, if set, gives the field a button that looks for its path.
+	Browse func()
 }
 
 func NewRequestField(spec settings.Field, form FieldOwner) *RequestField {
@@ -52,19 +63,29 @@ func NewRequestField(spec settings.Field, form FieldOwner) *RequestField {
 		fyne.CanvasObject
 		fyne.Focusable
 	}
+	changed := func() {
+		if f.Box != nil {
+			f.verdict = Unchecked
+			f.ShowNote(nil)
+			form.Changed()
+		}
+	}
 	row := ui.TopRow(4)
 	switch {
 	case spec.Kind == settings.Bool:
-		control = f.check(id)
+		control = f.check(id, changed)
 	case spec.Choices != nil:
-		control = f.choice(id)
+		control = f.choice(id, changed)
 	default:
-		control = f.entry(id, form)
-		f.choose = ui.NewButton(msg.Text("editor.choose"), nil, func() { form.Choose(f) })
+		control = f.entry(id, form.Send, changed)
+		f.choose = ui.NewButton(msg.IfElse(form.Browse == nil, msg.Text("editor.choose"), msg.Text("editor.suggestions")), nil, func() { form.Choose(f) })
 		f.choose.Hide()
 	}
 	if row.Add(ui.Grow(control)); f.choose != nil {
 		row.Add(f.choose)
+	}
+	if form.Browse != nil {
+		row.Add(ui.NewButton(msg.Text("editor.browse"), nil, form.Browse))
 	}
 	f.SetText(spec.Get(old))
 	f.Control, f.initial = control, f.Text()
@@ -73,41 +94,61 @@ func NewRequestField(spec settings.Field, form FieldOwner) *RequestField {
 	return f
 }
 
-func (f *RequestField) check(id i18n.ID) *ui.Check {
+func (f *RequestField) check(id i18n.ID, changed func()) *ui.Check {
 	check := ui.NewCheck(msg.Text(id + ".tick"))
+	check.OnChanged = func(bool) { changed() }
 	f.SetText = func(text string) { check.SetChecked(text != "") }
 	f.Text = func() string { return i18n.When(check.Checked, "true") }
 	return check
 }
 
-func (f *RequestField) choice(id i18n.ID) *ui.Select {
+func (f *RequestField) choice(id i18n.ID, changed func()) *ui.Select {
 	var chosen string
 	values := slices.DeleteFunc(slices.Clone(f.Spec.Choices), func(v string) bool { return v == "auto" })
-	list := SelectOrAutomatic(id, values, "", func(value string) { chosen = value })
+	list := SelectOrAutomatic(id, values, "", func(value string) {
+		chosen = value
+		changed()
+	})
 	f.SetText = func(text string) { list.SetSelectedIndex(slices.Index(values, text) + 1) }
 	f.Text = func() string { return chosen }
 	return list
 }
 
-func (f *RequestField) entry(id i18n.ID, form FieldOwner) *ui.Entry {
+func (f *RequestField) entry(id i18n.ID, send, changed func()) *ui.Entry {
 	example := msg.Optional(id + ".example")
 	entry := ui.NewEntry(example)
 	if f.Spec.Multiline || f.Spec.Kind == settings.List {
 		entry = ui.NewLines(example, 2)
 	} else {
-		entry.OnSubmitted = func(string) { form.Send() }
+		entry.OnSubmitted = func(string) { send() }
 	}
-	f.SetText = entry.Fill
+	if f.holdsNames() {
+		entry.Wrapping, entry.TextStyle = fyne.TextWrapWord, fyne.TextStyle{}
+	}
+	f.SetText = func(text string) { entry.Fill(f.Spell(text)) }
 	f.Text = func() string { return strings.TrimSpace(entry.Text) }
 	// Half a value is not a mistake, so one is named only when the field is left.
-	entry.OnChanged = func(string) {
-		if f.Box != nil {
-			f.ShowNote(nil)
-			form.Changed()
-		}
-	}
-	entry.OnLeft = func() { f.ShowNote(f.Read(new(f.old))) }
+	entry.OnChanged = func(string) { changed() }
+	entry.OnLeft = func() { f.ShowNote(f.Mistake()) }
 	return entry
+}
+
+func (f *RequestField) holdsNames() bool { return f.Spec.Name == "module" || f.Spec.Name == "package" }
+
+// Spell writes a value as a person would, wherever that reads back as exactly the same.
+func (f *RequestField) Spell(text string) string {
+	var r, back notebook.Request
+	plain := strings.ReplaceAll(text, "\n", " ")
+	if !f.holdsNames() {
+		if f.Spec.Name == "gpus" || f.Spec.Set(&r, text) != nil {
+			return text
+		}
+		plain = f.readAs(r)
+	}
+	if f.read(&back, plain) != nil || f.Spec.Get(back) != text {
+		return text
+	}
+	return plain
 }
 
 // ShowChooser shows or hides the button for the cluster's choices.
@@ -128,24 +169,47 @@ func (f *RequestField) Changed() bool { return f.Text() != f.initial }
 
 // Read puts the field's value into r, which starts as the saved request.
 func (f *RequestField) Read(r *notebook.Request) error {
-	text := f.Text()
 	if !f.Changed() {
 		return nil
 	}
-	if f.Spec.Name == "module" || f.Spec.Name == "package" {
+	return f.read(r, f.Text())
+}
+
+func (f *RequestField) read(r *notebook.Request, text string) error {
+	if f.holdsNames() {
 		text = oneNameALine(text)
 	}
 	return f.Spec.SetFromForm(r, text)
 }
 
-// ShowNote gives the mistake if there is one, or else how the text was read.
-func (f *RequestField) ShowNote(err error) {
-	r := f.old
+// Mistake is why the text cannot be read, or nil.
+func (f *RequestField) Mistake() error { return f.Read(new(f.old)) }
+
+func (f *RequestField) Verdict() Verdict { return f.verdict }
+
+func (f *RequestField) SetVerdict(verdict Verdict) {
+	if verdict != f.verdict {
+		f.verdict = verdict
+		f.ShowNote(f.mistake)
+	}
+}
+
+// ShowNote gives the mistake if there is one, or else how the text was read. It is green only for what the cluster has checked.
+func (f *RequestField) ShowNote(mistake error) {
+	f.mistake = mistake
+	var readAs string
+	if r := f.old; f.Read(&r) == nil {
+		readAs = f.readAs(r)
+	}
 	switch {
-	case err != nil:
-		f.Box.Note(msg.Sentence(err.Error()), ui.Bad)
-	case f.Read(&r) == nil && f.readAs(r) != "":
-		f.Box.Note(msg.WithValue("editor.read-as", f.readAs(r)), ui.Good)
+	case mistake != nil:
+		f.Box.Note(msg.Sentence(mistake.Error()), ui.Bad)
+	case f.verdict == Faulty:
+		f.Box.Note("", ui.Quiet)
+	case f.verdict == Fine:
+		f.Box.Note(cmp.Or(msg.IfValue("editor.checked-as", readAs), msg.Text("editor.checked")), ui.Good)
+	case readAs != "" && readAs != f.Text():
+		f.Box.Note(msg.WithValue("editor.read-as", readAs), ui.Quiet)
 	default:
 		f.Box.Note(f.help, ui.Quiet)
 	}
@@ -153,15 +217,8 @@ func (f *RequestField) ShowNote(err error) {
 
 // readAs is empty for a field that can be read in only one way.
 func (f *RequestField) readAs(r notebook.Request) string {
-	list := func(id i18n.ID, items []string) string {
-		if len(items) == 0 {
-			return ""
-		}
-		return i18n.Clip(msg.With("editor.list", i18n.Args{"Count": i18n.Count(id, len(items)), "Names": strings.Join(items, ", ")}), 120)
-	}
+	list := func(id i18n.ID, items []string) string { return i18n.When(len(items) > 0, i18n.Count(id, len(items))) }
 	switch f.Spec.Name {
-	case "cpus-per-task":
-		return msg.Cores(r.CPUsPerTask)
 	case "mem":
 		return session.SpellMemory(r.Memory)
 	case "mem-per-cpu":
@@ -175,7 +232,7 @@ func (f *RequestField) readAs(r notebook.Request) string {
 	case "module":
 		return list("unit.modules", r.Modules)
 	case "package":
-		return list("unit.packages", r.Masked().Packages)
+		return list("unit.packages", r.Packages)
 	}
 	return ""
 }
@@ -207,115 +264,4 @@ func oneNameALine(text string) string {
 		}
 	}
 	return strings.Join(names, "\n")
-}
-
-const (
-	// previewPause waits for typing to stop before the scheduler is asked.
-	previewPause = 800 * time.Millisecond
-	// previewLife is how long an estimate is shown. It is asked for only when something has happened, never in a loop.
-	previewLife = 5 * time.Minute
-)
-
-// Preview shows what would come of starting a request.
-type Preview struct {
-	// Line is the estimate, and Warnings take its place where the request would not run.
-	Line     *ui.Text
-	Warnings frame.Slot
-
-	win    *frame.Window
-	broker frame.Broker
-	ctx    context.Context
-	// request is false while there is none to ask about, and take is given an offer's change.
-	request func() (session.StartRequest, bool)
-	take    func(settings.Change)
-
-	asked   session.StartRequest
-	askedAt time.Time
-	stop    context.CancelFunc
-	// Answer is the last one, for as long as it holds. OnAnswer, if set, runs when that comes or lapses.
-	Answer   session.Preview
-	OnAnswer func()
-}
-
-func NewPreview(ctx context.Context, win *frame.Window, broker frame.Broker, request func() (session.StartRequest, bool), take func(settings.Change)) *Preview {
-	p := &Preview{Line: ui.Body("").Coloured(ui.Quiet).Truncated(), Warnings: frame.NewSlot(), win: win, broker: broker, ctx: ctx, request: request, take: take, stop: func() {}}
-	p.setLine("")
-	return p
-}
-
-// setLine keeps the line's room even while it is empty, so that an answer moves nothing that the user is about to click.
-func (p *Preview) setLine(line string) {
-	p.Line.Set(cmp.Or(line, " "))
-	p.Warnings.Set()
-}
-
-// Update asks again if the request has changed.
-func (p *Preview) Update() {
-	if r, _ := p.request(); !reflect.DeepEqual(r, p.asked) {
-		p.setLine("")
-		p.Answer = session.Preview{}
-		p.Ask()
-	}
-}
-
-// Refresh asks again if the answer is old.
-func (p *Preview) Refresh() {
-	if time.Since(p.askedAt) >= previewLife {
-		p.Ask()
-	}
-}
-
-func (p *Preview) Ask() {
-	p.stop()
-	r, valid := p.request()
-	ctx, cancel := context.WithCancel(p.ctx)
-	if p.asked, p.askedAt, p.stop = r, time.Now(), cancel; !valid {
-		return
-	}
-	frame.Call(p.win, func() (answer session.Preview, err error) {
-		if frame.Sleep(ctx, previewPause) {
-			answer, err = p.broker.Preview(ctx, r)
-		}
-		return answer, err
-	}, func(answer session.Preview, _ error) { // With no answer there is no line, and a start says the rest.
-		if ctx.Err() == nil {
-			p.show(ctx, answer)
-		}
-	})
-}
-
-func (p *Preview) setAnswer(answer session.Preview) {
-	if p.Answer = answer; p.OnAnswer != nil {
-		p.OnAnswer()
-	}
-}
-
-func (p *Preview) show(ctx context.Context, answer session.Preview) {
-	p.setAnswer(answer)
-	var panels []fyne.CanvasObject
-	for _, problem := range []*session.Problem{answer.Problem, answer.Caution} {
-		if problem != nil {
-			panels = append(panels, ui.WarningPanel(ui.Column(6, ui.Strong(problem.Message), ui.Body(problem.Hint), OfferRow(p.win, *problem, p.take))))
-		}
-	}
-	if panels != nil {
-		p.Line.Set("")
-		p.Warnings.Set(panels...)
-		return
-	}
-	p.setLine(answer.Status)
-	p.win.Go(func() {
-		if answer.Status != "" && frame.Sleep(ctx, previewLife) {
-			p.win.Post(func() {
-				p.setLine("")
-				p.setAnswer(session.Preview{})
-			})
-		}
-	})
-}
-
-// WithLocalFiles reads a requirements file that is on this computer. It blocks.
-func WithLocalFiles(cluster settings.Cluster, profile settings.Profile) (session.StartRequest, error) {
-	request, err := session.WithLocalFiles(profile.Request)
-	return session.StartRequest{Cluster: cluster, Profile: profile.Name, Request: request}, err
 }

@@ -3,7 +3,6 @@ package ui
 import (
 	"fyne.io/fyne/v2"
 	"fyne.io/fyne/v2/container"
-	"fyne.io/fyne/v2/theme"
 )
 
 // A Tab is one of several parts that take turns on a page. One with no label is not offered.
@@ -39,7 +38,7 @@ func NewTabs(chosen int, tabs []Tab) *Tabs {
 			bar.Add(Column(ringGap, button, mark))
 		}
 	}
-	line := newShape(&shape{fill: theme.ColorNameSeparator, least: fyne.NewSize(0, 1)})
+	line := Rule()
 	t.Container = Border(Pad(ringGap, PageMargin, Column(0, bar, line)), parts, Column(0))
 	t.choose(chosen)
 	return t

@@ -39,17 +39,15 @@ const (
 // Fit returns r with the size's resources, as the cluster can give them. Without a Lack it may still be refused,
 // for what has nothing to do with its size, such as its account.
 func (s Size) Fit(r notebook.Request, c Cluster) (notebook.Request, Lack) {
-	local := c.kind().Local
-	fixedMemory := local || c.Site.NoMemory
-	if fixedMemory && s.LeastMemory > 0 {
+	if !c.ReservesMemory() && s.LeastMemory > 0 {
 		return r, FixedMemory
 	}
 	asked := withoutSize(r)
 	asked.CPUsPerTask, asked.IdleStop = s.Cores, cmp.Or(r.IdleStop, s.IdleStop)
-	if !fixedMemory {
+	if c.ReservesMemory() {
 		asked.Memory = s.Memory
 	}
-	if local {
+	if c.kind().Local {
 		// Nobody waits for a plain server, so work is not cut short there. A forgotten notebook still ends.
 		asked.IdleStop = cmp.Or(asked.IdleStop, s.Time)
 	} else {

@@ -52,6 +52,9 @@ type Cluster struct {
 
 func (c Cluster) kind() scheduler.Kind { return c.Scheduler.Kind() }
 
+// ReservesMemory is false where a job gets whatever memory its node has.
+func (c Cluster) ReservesMemory() bool { return !c.kind().Local && !c.Site.NoMemory }
+
 // Ignores reports whether one of settings.Fields is known to mean nothing there.
 func (c Cluster) Ignores(field string) bool {
 	switch {
