@@ -13,7 +13,7 @@ import (
 var mayImport = map[string]string{
 	"cmd/nbferry":         "app app/cli",
 	"cmd/nbferry-desktop": "app app/gui assets",
-	"app":                 ".broker .broker/port .control .session .settings .vault .i18n .wsl tunnel",
+	"app":                 ".broker .broker/port .control .session .settings .profileio .vault .i18n .wsl tunnel",
 	"app/cli":             api + " .handout .wsl",
 	".control":            api,
 	".pages":              ".session .i18n .broker/port notebook docs",

@@ -25,7 +25,7 @@ const showInterval = 500 * time.Millisecond
 // to open, whose whole path is then sent, for this launch too.
 //
 // A window that does not answer must not lock the user out, so a second one opens beside it.
-func (a *App) ClaimWindow(ctx context.Context, file string) (launches <-chan string, release func(), err error) {
+func (a *App) ClaimWindow(ctx context.Context, file string) (launches chan string, release func(), err error) {
 	if err := a.folders.makeState(); err != nil {
 		return nil, nil, a.failure(err)
 	}

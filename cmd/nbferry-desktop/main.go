@@ -2,6 +2,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"os/signal"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 
 	"fyne.io/fyne/v2"
@@ -59,11 +61,16 @@ func run(asked arguments) error {
 	slog.SetDefault(local.Log())
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	launches, leave, err := local.ClaimWindow(ctx, asked.file)
+	launches, leave, err := local.ClaimWindow(ctx, cmp.Or(asked.file, firstDocument()))
 	if err != nil {
 		return err
 	}
 	defer leave()
+	var background sync.WaitGroup
+	defer background.Wait()
+	defer stop()
+	background.Go(func() { forwardDocuments(ctx, launches) })
+	background.Go(local.RegisterFileType)
 	service, release, err := local.Host(ctx)
 	if err != nil {
 		return err

@@ -5,7 +5,10 @@ package main
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
+
+	"github.com/stretchr/testify/require"
 
 	"nbferry/testdata/testbed"
 )
@@ -65,6 +68,77 @@ func TestAnExportedProfileStartsANotebookForAnotherUserAndItsSecondStartRunsNoPi
 		student.ok("env", "remove", "Course")
 	}
 	equal(t, "what is kept", student.ok("env", "list", "--json").stdout.String(), "[]\n")
+}
+
+func TestWhatATeacherSharesStartsForAStudentOnceTheWayIsOpen(t *testing.T) {
+	teacher := newStudent(t)
+	student := newLaptop(t, testbed.Cluster(t).NewUser(t, testbed.UserOptions{}))
+	student.addWithKey(&testbed.Cluster(t).Endpoint)
+	home, project := teacher.user.Home, teacher.user.AddProject(t)
+	teacher.user.Run(t, `chmod 700 ~ && chmod 750 `+project+` && ln -s `+project+` project && umask 022 && mkdir -p course/data project/sets .conda/envs/ml/conda-meta
+		echo 'export GREETING=hello' >course/env.sh && echo 42 >course/data/answer && chmod 600 course/data/answer
+		bash -lc 'module load python/3.11 && python -m venv --without-pip course/env'
+		echo 'answer = 7' >"$(echo course/env/lib/python*/site-packages)/ours.py"`)
+	teacher.ok("profile", "save", "Course", "--module", "python/3.11", "--dir", "~/course", "--venv", "~/course/env", "--setup", `source course/env.sh
+export DATA="$HOME/course/data" SETS=~/project/sets OUT_DIR=~/out MINE=~/course
+false && conda activate ml; true`)
+
+	type path struct {
+		Path, Exported, Access, Remedy string
+		Shared                         bool
+	}
+	export := func() (text string, paths []path) {
+		// The teacher's shell has filled in the tilde.
+		made := decode[struct {
+			Text  string
+			Paths []path
+		}](teacher.ok("profile", "export", "Course", "--json", "--own", teacher.home+"/course", "--instructions", "sheet.html"))
+		return made.Text, made.Paths
+	}
+	_, paths := export()
+	letIn := "chmod go+x " + home
+	require.Equal(t, []path{
+		{"~/course", "~/course", "", "", false},
+		{"~/course/env", home + "/course/env", "closed", letIn, true},
+		{"course/env.sh", home + "/course/env.sh", "closed", letIn, true},
+		{"$HOME/course/data", home + "/course/data", "closed", letIn + " && chmod -R go+rX " + home + "/course/data", true},
+		{"~/project/sets", project + "/sets", "group", "", true},
+		{"~/out", "~/out", "", "", false},
+		{"~/course", "~/course", "", "", false},
+		{"ml", home + "/.conda/envs/ml", "closed", letIn, true},
+	}, paths)
+	require.FileExists(t, filepath.Join(teacher.home, "sheet.html"))
+	equal(t, "the home's mode", teacher.user.Run(t, "stat -c %a ~"), "700")
+	holds(t, teacher.ok("profile", "export", "Course").String(), "Warning: Other accounts cannot enter "+home, letIn)
+	holds(t, teacher.begin("profile", "export", "Course", "--shared", "~/typo").exits(2).String(), "no path ~/typo")
+
+	teacher.user.Run(t, paths[3].Remedy)
+	text, paths := export()
+	equal(t, "who can read them", paths[1].Access+" "+paths[2].Access+" "+paths[3].Access, "open open open")
+	must(t, os.WriteFile(filepath.Join(student.home, "course.nbferry"), []byte(text), 0o600))
+	student.ok("profile", "import", "course.nbferry", "--yes")
+	student.quickEnvironments()
+	s := decode[session](student.ok("start", "Course", "--json", "--no-browser"))
+	const cell = `import os, ours; e = os.environ; print(ours.answer, os.getcwd(), e["GREETING"], open(e["DATA"] + "/answer").read().strip(), e["MINE"], os.listdir(e["SETS"]))`
+	kernel, own := testbed.Jupyter(t, s.URL).Kernel(), student.user.Home+"/course"
+	equal(t, "the kernel's view", kernel.Run(cell), "7 "+own+" hello 42 "+own+" []")
+
+	student.ok("profile", "save", "Course", "--mem", "1G")
+	teacher.ok("profile", "save", "Course", "--time", "2h")
+	text, _ = export()
+	must(t, os.WriteFile(filepath.Join(student.home, "course.nbferry"), []byte(text), 0o600))
+	before := student.read("config.toml")
+	student.onTerminal("profile", "import", "course.nbferry", "--replace").shows("time: (not set) -> 2h").shows("mem: (not set) -> 1G").
+		shows("Update this profile?").press(enter).exits(1)
+	holds(t, student.begin("profile", "import", "course.nbferry", "--replace").exits(1).String(), "--yes")
+	equal(t, "the settings after a no", student.read("config.toml"), before)
+	holds(t, student.ok("profile", "import", "course.nbferry", "--replace", "--yes", "--json").stdout.String(),
+		`"name":"Course"`, `"additions":"Course"`, `"replaced":true`, `"changes":[{"field":"time","before":"","after":"2h"}]`, `"kept":[{"field":"mem","before":"","after":"1G"}]`)
+	holds(t, student.ok("profile", "import", "course.nbferry", "--replace").String(), "up to date")
+	equal(t, "the running notebook", kernel.Run("ours.answer"), "7")
+
+	must(t, os.WriteFile(filepath.Join(student.home, "course.nbferry"), []byte(strings.Replace(text, "'2h'", "'3h'", 1)), 0o600))
+	holds(t, student.ok("profile", "import", "course.nbferry", "--yes").String(), "--replace", "Course 2")
 }
 
 func TestAProfilesAccountAndReservationNeedNoAccounting(t *testing.T) {

@@ -154,7 +154,7 @@ func TestTheTarArchiveInstallsUpgradesAndLeavesTheRestAlone(t *testing.T) {
 
 	stage := scratch(t)
 	run(t, append(env, "PREFIX=/opt/x", "DESTDIR="+stage), install)
-	if entry := read(t, menuEntry(stage+"/opt/x")); !strings.Contains(entry, `Exec="/opt/x/bin/nbferry-desktop"`) {
+	if entry := read(t, menuEntry(stage+"/opt/x")); !strings.Contains(entry, `Exec=/opt/x/bin/nbferry-desktop %f`) {
 		t.Errorf("with DESTDIR the entry is:\n%s", entry)
 	}
 	for bad, want := range map[string]string{home + "/100%": "choose another PREFIX", install + "/below": "cannot be written"} {

@@ -120,6 +120,7 @@ func isInstalled(t *testing.T, prefix string, zshFolder string) {
 	}
 	share := filepath.Join(prefix, "share")
 	holds(t, read(t, share, "icons/hicolor/256x256/apps/nbferry.png"), string(assets.Icon[:64]))
+	holds(t, read(t, share, "mime/packages", product.ID+".xml")+read(t, menuEntry(prefix)), `"*.nbferry"`, "MimeType=application/x-nbferry;")
 	holds(t, read(t, share, "zsh", cmp.Or(zshFolder, "site-functions"), "_nbferry"), "#compdef nbferry")
 	holds(t, read(t, share, "fish/vendor_completions.d/nbferry.fish"), "complete -c nbferry")
 	hasNotices(t, read(t, share, "doc/nbferry/THIRD-PARTY-NOTICES.txt"), true)
