@@ -105,6 +105,7 @@ func TestAChangedClassFileShowsWhatDiffersAndUpdatesItsProfile(t *testing.T) {
 		s.press(fyne.KeyEscape)
 		require.Equal(s.t, "1h", s.fieldsOf("Course")["time"])
 
+		s.click("Settings")
 		s.opensClass(second)
 		s.click("Update")
 		s.hasChosen("Course")

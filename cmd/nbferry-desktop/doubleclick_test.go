@@ -52,7 +52,7 @@ func TestADoubleClickOpensAClassFileWithOrWithoutAWindow(t *testing.T) {
 	self, err := os.Executable()
 	check(t, err)
 	// The desktop's own xdg-open is wanted here, and not the one that stands in for a browser.
-	env := append(environment(l.home, l.Env...), "TEST_BINARY="+self, "PATH=/usr/bin:/bin", "XDG_CURRENT_DESKTOP=GNOME", "XDG_DATA_HOME=", "XDG_DATA_DIRS=")
+	env := append(environment(l.home, l.Env...), "TEST_BINARY="+self, "PATH=/usr/bin:/bin", "XDG_CURRENT_DESKTOP=GNOME")
 	run := func(argv ...string) string {
 		t.Helper()
 		// A pipe would stay open for as long as the window does.

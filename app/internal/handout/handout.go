@@ -23,13 +23,13 @@ var pageText string
 
 // labels are the window's own words, by the placeholders that the sheet's sentences have for them.
 var labels = map[string]i18n.ID{
-	"Import": "gui.import.label", "OpenFile": "gui.import.open", "UserName": "gui.cluster.user.label", "Agree": "gui.import.agree",
+	"UserName": "gui.cluster.user.label", "Agree": "gui.import.agree",
 	"Update": "gui.update.confirm", "Start": "gui.launcher.start", "Open": "gui.card.open", "Stop": "gui.card.stop",
 	"Trust": "gui.prompt.host-key.trust", "Clusters": "gui.clusters.title", "Check": "gui.check.label", "CopyReport": "gui.check.copy",
 }
 
 // These many letters of the teacher's text leave the sheet on one page.
-const longestValue, longestList = 80, 160
+const longestValue, longestList = 60, 120
 
 type sheet struct {
 	Language    i18n.Language

@@ -62,9 +62,15 @@ func (r *review) save(save saver, user string) {
 		r.saving = false
 		if r.failure.Fail(err); err == nil {
 			r.page.Leave()
-			r.state.Choose(profile.Name)
+			r.showProfile(profile.Name)
 		}
 	})
+}
+
+// showProfile brings its row into sight, unless a page with work of its own is open.
+func (r *review) showProfile(name string) {
+	r.win.LeaveSection()
+	r.state.Choose(name)
 }
 
 // open shows the summary between the cluster and the commands. Enter in the user's name presses the last of the buttons.

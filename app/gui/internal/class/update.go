@@ -49,7 +49,7 @@ func (r *review) showUpdate(old settings.Profile) {
 // sayUpToDate saves only the profile's record of the file, which one from an earlier release lacks.
 func (r *review) sayUpToDate(update profileio.Update) {
 	r.state.Save(func(s *settings.Settings) error { return frame.ErrorOf(update.Save(s, "")) }, func(error) {
-		r.state.Choose(update.Old.Name)
+		r.showProfile(update.Old.Name)
 		r.win.Ask(msg.WithValue("update.same-title", update.Old.Name),
 			ui.Column(10, ui.Body(msg.Text("update.same")), remarkList(msg.Text("import.remarks"), r.found.Remarks)), msg.Text("close"))
 	})
