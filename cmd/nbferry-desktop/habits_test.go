@@ -35,6 +35,7 @@ func TestAnAccountWithEveryHabitGetsItsGPUsAndItsPackage(t *testing.T) {
 	l.click("Edit")
 	l.fill("Profile name", "Thesis")
 	l.fill("Cores", "2")
+	l.addOption("GPUs")
 	l.fill("GPUs", "a100:2")
 	l.fill("Packages", "mylib==2.0")
 	l.click("Save")

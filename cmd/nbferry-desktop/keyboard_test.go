@@ -65,8 +65,8 @@ func TestANotebookIsSetUpStartedAndStoppedWithNoPointer(t *testing.T) {
 	l.window.Key("space")
 	l.reach("Tab", "Modules")
 	l.window.Type("notebook/6")
-	l.press("Advanced")
-	l.reach("Tab", "Automatic")
+	l.press("Add an option")
+	l.pickOption("Interface")
 	for _, keys := range [][]string{{"Down", "Escape"}, {"Down", "Down", "Down", "Return"}} {
 		l.window.Key("Return")
 		l.until("the list to open", func(view sight.View) bool { return !view.Has("Interface") })

@@ -40,6 +40,8 @@ func TestFailedStartsAreExplainedAndCancelLeavesNoJob(t *testing.T) {
 	allow()
 
 	l.click("Edit profile")
+	l.addOption("Checks") // It is the job that is to find the module missing.
+	l.addOption("Stop when idle for")
 	l.fill("Modules", "nosuch/1")
 	l.fill("Memory", "16")
 	l.fill("Stop when idle", "12")
@@ -48,9 +50,9 @@ func TestFailedStartsAreExplainedAndCancelLeavesNoJob(t *testing.T) {
 	l.shot("editor-mistake")
 	l.fill("Stop when idle", "12 h")
 	l.fill("Memory", "1 GB")
-	l.click("Advanced")
+	l.addOption("Set-up lines")
 	l.fill("Set-up lines", "sleep 600")
-	l.shot("editor-advanced")
+	l.shot("editor-options")
 	l.click("Save")
 	l.click("Start notebook")
 	l.sees("The module nosuch/1 could not be loaded.", "[Edit modules]")
@@ -103,6 +105,7 @@ func TestTimeLimitNotificationRenewsAndABusyKernelIsWarnedOf(t *testing.T) {
 	l.click("Edit")
 	// The shortest job that gets the 15-minute warning.
 	l.fill("Time", "16 min")
+	l.addOption("Stop when idle for")
 	l.fill("Stop when idle", "45 min")
 	l.fill("Modules", "notebook/6")
 	l.shot("editor")
