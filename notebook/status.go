@@ -31,6 +31,13 @@ type Status struct {
 	// Files are a batch job's, and ExitCode is its work's once that has ended.
 	Files    Files
 	ExitCode *int
+	Progress Progress
+}
+
+// Progress is the code cell that a batch notebook runs, or ran last, counted from 1. It is zero before the first.
+type Progress struct {
+	Cell  int `json:"cell"`
+	Cells int `json:"cells"`
 }
 
 // Files are those that a batch job writes, by their absolute paths.
@@ -93,6 +100,9 @@ func readStatus(text string, now time.Time) *Status {
 		Exit: Exit(values["ending"]), Choices: splitList(values["choices"]), GPUs: splitList(values["gpus"]),
 		HomeReadOnly: values["home"] == "read-only", Unanswered: time.Duration(number(values["unanswered"])) * time.Second,
 		Files: Files{Output: values["output"], Errors: when(values["errors"] != values["output"], values["errors"]), Result: values["result"]},
+	}
+	if cell, cells, _ := strings.Cut(values["cell"], "/"); number(cell) > 0 && number(cell) <= number(cells) {
+		status.Progress = Progress{number(cell), number(cells)}
 	}
 	if code, err := strconv.Atoi(values["exit"]); err == nil {
 		status.ExitCode = &code

@@ -15,3 +15,10 @@ func (b *Broker) Browse(ctx context.Context, caller session.Caller, set settings
 		return conn.Files().Browse(ctx, at)
 	})
 }
+
+// Notebooks implements session.Service.
+func (b *Broker) Notebooks(ctx context.Context, caller session.Caller, set settings.Cluster, folder string) (notebook.Listing, error) {
+	return overConn(ctx, b, caller, set, func(ctx context.Context, conn *cluster.Conn) (notebook.Listing, error) {
+		return conn.Files().Notebooks(ctx, folder)
+	})
+}

@@ -32,6 +32,8 @@ type Work struct {
 	Source    string   `json:"source,omitempty"`
 	Arguments []string `json:"arguments,omitempty"`
 	notebook.Files
+	// Progress is a notebook's, and stays once the job has ended.
+	Progress notebook.Progress `json:"progress,omitzero"`
 	// Given is what was set for this run alone.
 	Given settings.Change `json:"given,omitempty"`
 	// Directed is set where the file's directives beat the profile. StartDir is the folder from which they led to another.

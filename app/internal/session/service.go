@@ -115,6 +115,8 @@ type Service struct {
 
 	// Browse signs in if need be, and tells what is at a path, which is read like a request's folder. It needs no job.
 	Browse func(ctx context.Context, c Caller, cluster settings.Cluster, at notebook.Path) (notebook.Listing, error)
+	// Notebooks is Browse for the newest notebooks in and below a folder, as far as a short search finds them.
+	Notebooks func(ctx context.Context, c Caller, cluster settings.Cluster, folder string) (notebook.Listing, error)
 
 	// Space measures it, after removing the folders of ended sessions if clean is set.
 	Space func(ctx context.Context, c Caller, cluster settings.Cluster, clean bool) ([]notebook.Space, error)

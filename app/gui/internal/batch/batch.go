@@ -1,9 +1,10 @@
-// Package batch is the section that asks what a batch job is to run. It knows no other section.
+// Package batch is the section that starts batch jobs: a notebook overnight, or any command or script. It knows no other section.
 package batch
 
 import (
 	"cmp"
 	"maps"
+	"strings"
 	"time"
 
 	"fyne.io/fyne/v2"
@@ -34,7 +35,7 @@ type runForm struct {
 
 	kind                     *ui.Select
 	command, file, time, dir *forms.Input
-	body, fileRow            *fyne.Container
+	body                     *fyne.Container
 	failure                  frame.Slot
 	button                   *ui.Button
 }
@@ -58,24 +59,24 @@ func newRunForm(fr frame.Frame, acts *actions.Actions, profile settings.Profile,
 	}
 	f.command, f.file = forms.NewInput("run.command-field", "", f.send), forms.NewInput("run.file-field", "", f.send)
 	f.time, f.dir = forms.NewInput("run.time-field", "", f.send), forms.NewInput("run.dir-field", profile.Request.Dir, f.send)
-	f.file.OnLeft, f.time.OnLeft = f.explainFile, func() { f.readTime() }
-	choose := ui.NewButton(msg.Text("run.choose"), theme.FolderOpenIcon(), func() {
-		forms.ChooseFile(fr.Win, func(path string) {
-			f.file.SetText(path)
+	f.file.OnLeft, f.time.OnLeft = f.explainFile, func() { f.explainTime() }
+	withBrowse(f.file, "run.file-field.label", func() {
+		forms.ChooseOnEither(fr, cluster, func(path string) {
+			f.file.Fill(path)
 			f.explainFile()
 		})
 	})
-	f.fileRow = ui.Column(6, f.file.Field.Container, ui.Row(0, choose))
+	withBrowse(f.dir, "run.dir-field.label", func() { forms.ChooseOnCluster(fr, cluster, forms.WantFolder, f.dir.Value(), f.dir.Fill) })
 	f.button = ui.NewButton(msg.Text("run.submit"), theme.MediaPlayIcon(), f.send).Primary()
 	maps.Copy(f.given, given)
 	asks, _ := given.Apply(profile.Request) // Submit tells of a mistake.
 	asks.Time, asks.IdleStop = 0, 0
 	f.body = ui.Card(ui.Column(12, ui.Body(msg.Text("run.explain")), ui.Body(session.SpellRequest(asks)).Coloured(ui.Quiet),
-		ui.NewField(msg.Text("run.what"), f.kind, "").Container, f.command.Field.Container, f.fileRow,
+		ui.NewField(msg.Text("run.what"), f.kind, "").Container, f.command.Field.Container, f.file.Field.Container,
 		ui.EqualRow(f.time.Field.Container, f.dir.Field.Container)))
 	f.kind.OnChanged = func(string) {
 		ui.SetVisible(f.command.Field.Container, f.kind.SelectedIndex() == runsCommand)
-		ui.SetVisible(f.fileRow, f.kind.SelectedIndex() == runsFile)
+		ui.SetVisible(f.file.Field.Container, f.kind.SelectedIndex() == runsFile)
 		f.body.Refresh()
 	}
 	f.kind.SetSelectedIndex(runsCommand)
@@ -90,6 +91,10 @@ func newRunForm(fr frame.Frame, acts *actions.Actions, profile settings.Profile,
 	return f
 }
 
+func withBrowse(in *forms.Input, label i18n.ID, browse func()) {
+	in.Field = ui.NewField(msg.Text(label), ui.Row(8, ui.Grow(in.Entry), ui.NewButton(msg.Text("browse.label"), nil, browse)), in.Help)
+}
+
 func (f *runForm) open() {
 	f.page.Open(f.work().Entry, ui.Scrolled(f.body), f.failure.Container, ui.Row(0, ui.Grow(), f.button))
 }
@@ -102,14 +107,8 @@ func (f *runForm) work() *forms.Input {
 	return f.command
 }
 
-// Again opens the form as it was for an ended job. With a change, which corrects why the job failed, it submits at once.
-func Again(fr frame.Frame, acts *actions.Actions, s session.Session, change settings.Change) {
-	profile, found := fr.State.Settings.Profile(s.Profile)
-	if !found || change != nil {
-		profile = settings.Profile{Name: s.Profile, Cluster: s.Cluster, Request: s.Request}
-	}
-	f := newRunForm(fr, acts, profile, s.Work.Given)
-	f.dir.SetText(cmp.Or(s.Work.StartDir, s.Request.Dir))
+func showFormAgain(fr frame.Frame, acts *actions.Actions, j job, s session.Session) {
+	f := newRunForm(fr, acts, j.profile, j.given)
 	// The directives are read again, and may have been edited.
 	if f.time.SetText(s.Request.Time.String()); s.Work.Directed {
 		f.time.SetText(withUnits(s.Work.Given["time"]))
@@ -120,9 +119,7 @@ func Again(fr frame.Frame, acts *actions.Actions, s session.Session, change sett
 	} else {
 		f.command.SetText(text)
 	}
-	if f.open(); change != nil {
-		f.takeOffer(change)
-	}
+	f.open()
 }
 
 // withUnits respells a time that was given as Slurm has it, such as 90 on the command line, as the form needs it.
@@ -141,7 +138,7 @@ func (f *runForm) unlimited() bool {
 }
 
 func (f *runForm) takeOffer(change settings.Change) {
-	maps.Copy(f.given, change)
+	f.given = job{given: f.given}.with(change).given
 	if text, changed := change["time"]; changed {
 		f.time.SetText(withUnits(text))
 	}
@@ -177,15 +174,20 @@ func (f *runForm) explainFile() {
 	})
 }
 
-// readTime shows how the time was read, and reports whether it could be.
-func (f *runForm) readTime() bool {
+func readTime(typed string) (scheduler.Duration, error) {
 	var r notebook.Request
 	field, _ := settings.FieldNamed("time")
-	err := field.SetFromForm(&r, f.time.Value())
+	err := field.SetFromForm(&r, strings.TrimSpace(typed))
+	return r.Time, err
+}
+
+// explainTime shows how the time was read, and reports whether it could be.
+func (f *runForm) explainTime() bool {
+	asked, err := readTime(f.time.Value())
 	if err != nil {
 		f.time.Field.Note(msg.Sentence(err.Error()), ui.Bad)
-	} else if r.Time > 0 {
-		f.time.Field.Note(msg.WithValue("editor.read-as", i18n.Duration(time.Duration(r.Time))), ui.Good)
+	} else if asked > 0 {
+		f.time.Field.Note(msg.WithValue("editor.read-as", i18n.Duration(time.Duration(asked))), ui.Good)
 	}
 	return err == nil
 }
@@ -198,7 +200,7 @@ func (f *runForm) send() {
 	case what.Value() == "":
 		what.Reject(f.Win, msg.Text("run.nothing"))
 		return
-	case !f.readTime():
+	case !f.explainTime():
 		f.Win.Focus(f.time.Entry)
 		return
 	}
@@ -241,23 +243,10 @@ func (f *runForm) send() {
 	})
 }
 
-// submit leaves the form once the job has a card, which tells the rest.
+// submit leaves the form once the job has a row, which tells the rest.
 func (f *runForm) submit(request session.RunRequest) {
-	var hasCard bool
-	f.Win.Background(func() error {
-		caller := f.Broker.Caller()
-		caller.Progress = func(session.Session) {
-			f.Win.Post(func() {
-				hasCard = true
-				f.page.Leave()
-			})
-		}
-		_, err := f.Broker.Run(f.Win.Ctx, caller, request)
-		return err
-	}, func(err error) {
-		if err != nil && !hasCard {
-			f.button.Enable()
-			f.failure.Set(frame.ProblemPanel(msg.ProblemOf(err), forms.OfferRow(f.Win, msg.ProblemOf(err), f.takeOffer)))
-		}
+	submit(f.Frame, func() (session.RunRequest, error) { return request, nil }, f.page.Leave, func(err error) {
+		f.button.Enable()
+		f.failure.Set(frame.ProblemPanel(msg.ProblemOf(err), forms.OfferRow(f.Win, msg.ProblemOf(err), f.takeOffer)))
 	})
 }

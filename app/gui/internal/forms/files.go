@@ -5,7 +5,6 @@ import (
 	"errors"
 	"image/color"
 	"io/fs"
-	"path"
 	"slices"
 	"strings"
 
@@ -228,7 +227,7 @@ func (f *fileChooser) look(on computer, browse func() (notebook.Listing, error))
 			f.enter(on, found)
 		case f.want == WantFolder:
 			f.name.Reject(f.win, msg.Text("browse.not-folder"))
-		case f.want == wantNotebook && !isNotebook(found.Path):
+		case f.want == wantNotebook && !found.Path.IsNotebook():
 			f.name.Reject(f.win, msg.Text("browse.not-notebook"))
 		case f.want == wantFileToSave:
 			f.win.Confirm(msg.Text("files.replace-title"), ui.Body(msg.WithValue("files.replace-explain", string(found.Path))), "files.replace", func() { f.take(on, found) })
@@ -242,8 +241,6 @@ func (f *fileChooser) look(on computer, browse func() (notebook.Listing, error))
 		f.draw()
 	})
 }
-
-func isNotebook(name notebook.Path) bool { return strings.EqualFold(path.Ext(string(name)), ".ipynb") }
 
 // enter sorts the folders by name and then the files, newest first, since the one that is wanted has often just arrived.
 func (f *fileChooser) enter(on computer, folder notebook.Listing) {
@@ -281,7 +278,7 @@ func (f *fileChooser) draw() {
 	search := strings.ToLower(i18n.When(f.want != wantFileToSave, f.name.Value()))
 	f.matches = slices.DeleteFunc(slices.Clone(f.folder.Entries), func(e notebook.Entry) bool {
 		hidden := strings.HasPrefix(string(e.Name), ".") && !f.hidden.Checked && !strings.HasPrefix(search, ".")
-		unwanted := !e.IsFolder && (f.want == WantFolder || f.want == wantNotebook && !isNotebook(e.Name))
+		unwanted := !e.IsFolder && (f.want == WantFolder || f.want == wantNotebook && !e.Name.IsNotebook())
 		return hidden || unwanted || !strings.Contains(strings.ToLower(string(e.Name)), search)
 	})
 	rows := ui.Each(f.matches[:min(len(f.matches), f.limit)], func(e notebook.Entry) fyne.CanvasObject {
@@ -289,7 +286,7 @@ func (f *fileChooser) draw() {
 		if e.IsFolder {
 			icon = theme.FolderIcon()
 		}
-		return f.row(ShortName(string(e.Name)), icon, func() { f.visit(f.on, f.inFolder(string(e.Name))) })
+		return f.row(ShortName(string(e.Name), 44), icon, func() { f.visit(f.on, f.inFolder(string(e.Name))) })
 	})
 	switch more := len(f.matches) - f.limit; {
 	case more > 0:
@@ -315,9 +312,9 @@ func (f *fileChooser) showMore() {
 	f.win.Focus(f.list.Objects[next].(fyne.Focusable))
 }
 
-// ShortName fits a file's name on a button. It keeps the end, which often tells two files apart.
-func ShortName(name string) string {
-	const most, end = 44, 14
+// ShortName cuts a file's name to that many letters. It keeps the end, which often tells two files apart.
+func ShortName(name string, most int) string {
+	end := most / 2
 	if letters := []rune(shownName(name)); len(letters) > most {
 		return string(letters[:most-end-1]) + "…" + string(letters[len(letters)-end:])
 	}

@@ -108,6 +108,7 @@ type Files interface {
 	ReadPiece(ctx context.Context, path string, from notebook.Position) (notebook.Piece, error)
 	ReadFile(ctx context.Context, path, dir string) ([]byte, error)
 	Browse(context.Context, notebook.Path) (notebook.Listing, error)
+	Notebooks(ctx context.Context, folder string) (notebook.Listing, error)
 	Readers(context.Context, []notebook.PathQuery) (notebook.Readers, error)
 
 	Software(context.Context) (notebook.Software, error)

@@ -3,6 +3,7 @@ package machine
 import (
 	"cmp"
 	"strconv"
+	"strings"
 	"time"
 
 	"nbferry/app/internal/broker/timing"
@@ -40,7 +41,7 @@ func (st *State) work() *session.Work {
 	}
 	w := &session.Work{
 		Kind: b.Kind, Command: b.Command, File: b.File, Source: b.Source, Arguments: b.Arguments, Files: st.Current().Files,
-		Given: b.Given, Directed: b.DirectivesApplied || b.Kind == notebook.WorkScript, StartDir: b.StartDir,
+		Given: b.Given, Directed: b.DirectivesApplied || b.Kind == notebook.WorkScript, StartDir: b.StartDir, Progress: st.Current().Progress,
 	}
 	const most = 5
 	for _, remark := range b.Remarks[:min(len(b.Remarks), most)] {
@@ -71,7 +72,32 @@ func (j *Job) readWork(status notebook.Status) {
 		status.Files.Result = cmp.Or(status.Files.Result, j.Files.Result)
 		j.Files = status.Files
 	}
-	j.ExitCode = cmp.Or(status.ExitCode, j.ExitCode)
+	j.ExitCode, j.Progress = cmp.Or(status.ExitCode, j.ExitCode), cmp.Or(status.Progress, j.Progress)
+}
+
+func (j *Job) cellArgs() i18n.Args {
+	return i18n.Args{"Cell": strconv.Itoa(j.Progress.Cell), "Cells": strconv.Itoa(j.Progress.Cells)}
+}
+
+func (j *Job) describeWork() string {
+	if j.Progress.Cell == 0 {
+		return i18n.Text("batch.running")
+	}
+	return i18n.With("batch.running-cell", j.cellArgs())
+}
+
+// withCell has the ending of a notebook that did not finish say how far it got.
+func (j *Job) withCell(ending *session.Problem) *session.Problem {
+	if j.Progress.Cell == 0 || ending.Code == session.Finished {
+		return ending
+	}
+	reworded, args := *ending, j.cellArgs()
+	if args["Ending"] = strings.TrimSuffix(ending.Message, "."); ending.Code == session.WorkFailed {
+		reworded.Message, reworded.Hint = i18n.With("batch.failed-at-cell", args), i18n.Text("batch.failed-at-cell-hint")
+	} else {
+		reworded.Message = i18n.With("batch.ended-at-cell", args)
+	}
+	return &reworded
 }
 
 // workEnding is the ending of work that gave an exit code.

@@ -44,9 +44,10 @@ type Job struct {
 	ReservationEndsAt time.Time `json:"reservation_ends_at,omitzero"`
 	// WasReady is set once Jupyter has answered, or a batch job's work has begun.
 	WasReady bool `json:"was_ready,omitempty"`
-	// Files and ExitCode are those of that work.
-	Files    notebook.Files `json:"files,omitzero"`
-	ExitCode *int           `json:"exit_code,omitempty"`
+	// Files, Progress and ExitCode are those of that work.
+	Files    notebook.Files    `json:"files,omitzero"`
+	Progress notebook.Progress `json:"progress,omitzero"`
+	ExitCode *int              `json:"exit_code,omitempty"`
 
 	// Used outlasts the job's folder.
 	Used used `json:"used,omitzero"`

@@ -63,7 +63,7 @@ func (st *State) evaluate(now time.Time, t *timing.Timing) {
 			j.CancelReason = cmp.Or(j.CancelReason, reason)
 		}
 		if j.Gone() && j.Ending == nil && st.readFinalOutput(j, now, t) && !st.lacksExitCode(j) {
-			j.Ending = st.withBatchHint(st.nameEnding(j))
+			j.Ending = j.withCell(st.withBatchHint(st.nameEnding(j)))
 			st.fallBackToBatch(j, now)
 			st.moveToScratch(&st.Jobs[i], now)
 		}

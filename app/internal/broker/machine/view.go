@@ -142,7 +142,7 @@ func (j *Job) describe() (session.State, string) {
 	case j.Phase == scheduler.Pending:
 		return session.Queued, session.WaitStatus(j.status)
 	case j.workRuns():
-		return session.Running, i18n.Text("batch.running")
+		return session.Running, j.describeWork()
 	case j.WasReady && j.Phase == scheduler.Unknown:
 		return session.Reconnecting, i18n.Text("session.unknown-phase")
 	case j.WasReady:

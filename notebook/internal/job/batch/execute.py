@@ -12,10 +12,10 @@ import os
 import re
 import signal
 import sys
-from typing import Any, Dict
+from typing import Any, Dict, Optional
 
 import kernels
-from status import attempt
+from status import JOB, attempt
 
 # A notebook of many quick cells would otherwise spend its time being saved.
 SAVE_SECONDS = 5
@@ -37,6 +37,7 @@ class Copy:
         self.notebook = nbformat.read(source, as_version=4)
         self.path = path
         self.save_is_due = False
+        self.progress: Optional[int] = None
         self.code = [index for index, cell in enumerate(self.notebook.cells) if cell.cell_type == "code"]
         # Output from an earlier run must not pass for this one's.
         for index in self.code:
@@ -60,6 +61,16 @@ class Copy:
         if not self.save_is_due:
             self.save_is_due = True
             asyncio.get_event_loop().call_later(SAVE_SECONDS, save)
+
+    def announce(self, index: int) -> None:
+        """Says which code cell runs, in the output and in a file from which the wrapper takes it into the status."""
+        cell, cells = self.code.index(index) + 1, len(self.code)
+        print("nbferry: cell {} of {}".format(cell, cells))
+        # The line never gets shorter, so it is written in place, which costs a shared file system least.
+        with contextlib.suppress(OSError):
+            if self.progress is None:
+                self.progress = os.open(os.path.join(JOB, "cell"), os.O_WRONLY | os.O_CREAT, 0o600)
+            os.pwrite(self.progress, "{}/{}\n".format(cell, cells).encode(), 0)
 
     def kernel(self) -> str:
         """Returns the notebook's own where this cluster has it. One from a laptop may name that laptop's."""
@@ -97,7 +108,7 @@ class Copy:
             # After the client has set up its own, which would end the kernel and save nothing.
             signal.signal(signal.SIGTERM, self.leave)
             if message["msg_type"] == "execute_input":
-                print("nbferry: cell {} of {}".format(self.code.index(index) + 1, len(self.code)))
+                self.announce(index)
             try:
                 return process_message(message, cell, index)
             finally:

@@ -144,6 +144,12 @@ nbf_record_result() {
   nbf_extra_status+=("result=$nbf_result") nbf_result=''
 }
 
+# nbf_read_cell sets nbf_cell to a notebook's progress, such as 3/5, once it has made any.
+nbf_read_cell() {
+  [[ $nbf_kind == notebook ]] || return 0
+  read -r nbf_cell 2>/dev/null <"$nbf_job/cell" || true
+}
+
 # nbf_heartbeat keeps the status fresh, and ends the job on finding the stop file.
 nbf_heartbeat() {
   local PATH=$nbf_original_path
@@ -153,7 +159,8 @@ nbf_heartbeat() {
     sleep 6 &
     wait "$!"
     nbf_record_result
-    nbf_step running
+    nbf_read_cell
+    nbf_status step=running subject= ${nbf_cell:+"cell=$nbf_cell"}
     [[ $'\n'$(ls "$nbf_job")$'\n' != *$'\nstop\n'* ]] || kill "$$" "$1"
   done
 }
@@ -191,7 +198,7 @@ nbf_prepare_work() {
 
 # nbf_main runs the work to its end, and exits as that did.
 nbf_main() {
-  local nbf_code nbf_heartbeat_pid nbf_signal nbf_work='' nbf_pending_signal=''
+  local nbf_code nbf_heartbeat_pid nbf_signal nbf_work='' nbf_pending_signal='' nbf_cell=''
   [[ $nbf_kind != notebook ]] || nbf_make_socket_folder
   nbf_prepare_work
   nbf_start_agent
@@ -219,7 +226,8 @@ nbf_main() {
   PATH=$nbf_original_path sleep 0.3
   kill "$nbf_heartbeat_pid" 2>/dev/null && wait "$nbf_heartbeat_pid"
   nbf_record_result
-  nbf_extra_status+=("exit=$nbf_code")
+  nbf_read_cell
+  nbf_extra_status+=("exit=$nbf_code" ${nbf_cell:+"cell=$nbf_cell"})
   ((nbf_code != 137)) || nbf_ending=${nbf_ending:-killed}
   nbf_ending=${nbf_ending:-done}
   exit "$nbf_code"

@@ -21,3 +21,9 @@ func (s site) Browse(ctx context.Context, at notebook.Path) (notebook.Listing, e
 		return listing, nil
 	})
 }
+
+func (s site) Notebooks(ctx context.Context, folder string) (notebook.Listing, error) {
+	listing, err := s.Browse(ctx, notebook.Path(folder))
+	listing.Entries = notebook.RecentNotebooks(listing.Entries)
+	return listing, err
+}
