@@ -52,7 +52,7 @@ func TestTheBatchFormAsksWhatToRunAndForHowLong(t *testing.T) {
 		c.caller.Progress(batchIn(session.Connecting))
 		s.shown(batchIn(session.Running))
 		s.end(c, nil)
-		s.sees("Running", "python train.py\nrorqual", "Output in /home/ada/g104-4182.out", "[Output]")
+		s.sees("Running", "python train.py\nrorqual", "[Show output]")
 		s.seesNo("[Open]")
 		s.browserGot()
 

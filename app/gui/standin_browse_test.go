@@ -56,3 +56,13 @@ func (w *world) Browse(_ context.Context, _ session.Caller, _ settings.Cluster, 
 	}
 	return listing, err
 }
+
+// Notebooks waits for the test, and then lists the folder alone.
+func (w *world) Notebooks(ctx context.Context, caller session.Caller, cluster settings.Cluster, folder string) (notebook.Listing, error) {
+	if err := w.simple(ctx, "notebooks %s", folder); err != nil {
+		return notebook.Listing{}, err
+	}
+	listing, err := w.Browse(ctx, caller, cluster, notebook.Path(folder))
+	listing.Entries = notebook.RecentNotebooks(listing.Entries)
+	return listing, err
+}

@@ -253,7 +253,7 @@ func TestANotebookRunsToAnExecutedCopy(t *testing.T) {
 		// A busy kernel may send one line in several pieces.
 		outputs := func(file string) string {
 			return r.user.Run(t, `python3 -c 'import json, sys
-for cell in json.load(open(sys.argv[1]))["cells"]:
+for cell in (c for c in json.load(open(sys.argv[1]))["cells"] if "outputs" in c):
     print(repr("".join(o.get("ename") or "".join(o.get("text") or o["data"]["text/plain"]) for o in cell["outputs"]).strip()))' '`+file+"'")
 		}
 		original := notebookOf("print(open('data').read(), 'é')", "6 * 7")
@@ -263,7 +263,8 @@ for cell in json.load(open(sys.argv[1]))["cells"]:
 		good := r.submit(r.withFile(request, "thesis/a b.ipynb"))
 		bad := r.submit(r.fromLaptop(request, "broken.ipynb", notebookOf("print('first')", "1 / 0", "print('never')")))
 		inR := r.submit(r.fromLaptop(request, "r.ipynb", strings.Replace(notebookOf("1"), `"python"`, `"R"`, 1)))
-		silent := r.submit(r.fromLaptop(request, "silent.ipynb", notebookOf("print('one')", "print('two')", "import time; time.sleep(3000)")))
+		withText := strings.Replace(notebookOf("print('one')", "print('two')", "import time; time.sleep(3000)"), "[", `[{"cell_type": "markdown", "metadata": {}, "source": "# Title"},`, 1)
+		silent := r.submit(r.fromLaptop(request, "silent.ipynb", withText))
 
 		good = r.awaitExit(good.ID, session.Finished, 0)
 		if got := outputs(good.Work.Result); got != "'beside it é'\n'42'" || good.Work.Result != r.user.Home+"/thesis/a b-"+good.JobID+".ipynb" {
@@ -277,6 +278,9 @@ for cell in json.load(open(sys.argv[1]))["cells"]:
 		if got := outputs("broken-" + bad.JobID + ".ipynb"); got != "'first'\n'ZeroDivisionError'\n''" || !strings.Contains(bad.Problem.Detail, "division by zero") {
 			t.Errorf("the copy of one that failed holds %s, and it says %s", got, bad.Problem.Detail)
 		}
+		if good.Work.Progress != (notebook.Progress{Cell: 2, Cells: 2}) || bad.Status != "The notebook failed at cell 2 of 3." {
+			t.Errorf("one ended at %v, and the other says %s", good.Work.Progress, bad.Status)
+		}
 		if inR = r.awaitExit(inR.ID, session.WorkFailed, 1); inR.Work.Result != "" || !strings.HasSuffix(inR.Problem.Detail, "on-my-laptop, which is not installed here") {
 			t.Errorf("one with no kernel here has the copy %q, and says %s", inR.Work.Result, inR.Problem.Detail)
 		}
@@ -285,6 +289,9 @@ for cell in json.load(open(sys.argv[1]))["cells"]:
 			_, err := os.Stat(r.user.Path(saved))
 			return err == nil && outputs(saved) == "'one'\n'two'\n''"
 		})
+		r.until(silent.ID, "its cell", func(s session.Session) bool { return strings.HasPrefix(s.Status, "Running cell 3 of 3.") })
+		r.stop(silent.ID)
+		r.clearsAwayWhole()
 	}
 }
 

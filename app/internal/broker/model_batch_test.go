@@ -153,3 +153,29 @@ func TestATimelineIsAskedForOnlyWhereTheSchedulerKeepsOne(t *testing.T) {
 		l.Len(history.Events, events)
 	})
 }
+
+func TestABatchNotebookSaysWhichCellItIsAtAndWhereItEnded(t *testing.T) {
+	ends := map[string]func(*model.Job){
+		"The job reached its time limit, at cell 3 of 5.": func(j *model.Job) { j.End(scheduler.TimeLimit) },
+		"The job ran out of memory, at cell 3 of 5.":      func(j *model.Job) { j.End(scheduler.OutOfMemory) },
+		"The notebook failed at cell 3 of 5.":             func(j *model.Job) { j.Finish(1, true) },
+		session.Finished.Problem().Message:                func(j *model.Job) { j.Finish(0, true) },
+	}
+	simulateEach(t, ends, func(l *laptop, want string, end func(*model.Job)) {
+		s, err := l.run(l.withWork(notebook.WorkNotebook, "a.ipynb", "{}"))
+		l.NoError(err)
+		l.Zero(l.await(s.ID, session.Running).Work.Progress)
+		progress := notebook.Progress{Cell: 3, Cells: 5}
+		l.site.Job(s.JobID).Write(func(r *notebook.Report) { r.Status.Progress = progress })
+		time.Sleep(time.Minute)
+		l.Contains(l.await(s.ID, session.Running).Status, "Running cell 3 of 5.")
+
+		end(l.site.Job(s.JobID))
+		l.await(s.ID, session.Ended)
+		l.quit()
+		l.restart()
+		s = l.await(s.ID, session.Ended)
+		l.Equal(want, s.Status)
+		l.Equal(progress, s.Work.Progress)
+	})
+}
