@@ -34,9 +34,9 @@ type Sharing struct {
 // CanBuild reports whether a job of this user's would build there.
 func (s Sharing) CanBuild() bool { return s.Mine && s.Writable }
 
-// Pinned returns r with the shared environment named as another user needs it. An owner that r names stays.
+// Pinned returns r with the shared environment named as another user needs it. An owner that r names stays, unless the folder is this user's.
 func (s Sharing) Pinned(r Request) Request {
-	r.SharedEnv, r.SharedEnvOwner = s.Folder, cmp.Or(r.SharedEnvOwner, s.Owner)
+	r.SharedEnv, r.SharedEnvOwner = s.Folder, cmp.Or(when(!s.Mine, r.SharedEnvOwner), s.Owner)
 	return r
 }
 

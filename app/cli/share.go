@@ -48,13 +48,13 @@ func (in *invocation) envShare() *cobra.Command {
 
 // share saves the folder in the profile, and has a job build there. That job also replaces a build that has lost files.
 func (in *invocation) share(ctx context.Context, service *session.Service, r session.StartRequest, sharing notebook.Sharing) (notebook.Sharing, error) {
-	r.Request.SharedEnv, r.Request.SharedEnvOwner = sharing.Folder, sharing.Owner
+	r.Request = sharing.Pinned(r.Request)
 	if err := in.local.Settings().Update(func(s *settings.Settings) error {
 		profile, found := s.Profile(r.Profile)
 		if !found {
 			return problem("no-such-profile", "Name", r.Profile)
 		}
-		profile.Request.SharedEnv, profile.Request.SharedEnvOwner = sharing.Folder, sharing.Owner
+		profile.Request = sharing.Pinned(profile.Request)
 		return s.PutProfile(profile)
 	}); err != nil {
 		return sharing, err

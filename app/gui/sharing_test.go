@@ -126,6 +126,19 @@ func TestASharedFolderThatStudentsCannotReachIsNotBuiltIn(t *testing.T) {
 	})
 }
 
+func TestAFolderFromTheEditorGetsItsOwnerBeforeItIsBuiltIn(t *testing.T) {
+	course := thesis
+	course.Request.SharedEnv = "$PROJECT/thesis-env"
+	firstRun(t, having([]settings.Cluster{rorqual}, course), func(s *student) {
+		s.exportsThesis()
+		s.tellsOfFolder(s.called("sharing $PROJECT/thesis-env", "export Thesis"), inProject)
+		require.Equal(t, course.Request, s.saved().Profiles[0].Request, "looking changes nothing")
+		s.click("Build it now")
+		asked := s.called("run", "export Thesis").run.Request
+		require.Equal(t, []string{inProject.Folder, "ada"}, []string{asked.SharedEnv, asked.SharedEnvOwner})
+	})
+}
+
 func sharingScenes() []scene {
 	ticked := func(sharing notebook.Sharing) func(*tourist) {
 		return func(v *tourist) {

@@ -189,6 +189,10 @@ func (c *environmentChoice) save(sharing notebook.Sharing) {
 }
 
 func (c *environmentChoice) startBuild() {
+	// A folder that was typed in the editor has no owner yet, without which a job may not make it.
+	if r := c.profile.Request; r.SharedEnv != c.sharing.Folder || r.SharedEnvOwner != c.sharing.Owner {
+		c.save(*c.sharing)
+	}
 	request := c.request(c.profile.Request.SharedEnv)
 	c.submitting = true
 	c.failure.Set()
@@ -242,7 +246,11 @@ func (c *environmentChoice) draw() {
 	building, sharing := c.submitting || c.job.ID != "", cmp.Or(c.sharing, &notebook.Sharing{})
 	usable := sharing.ClosedAt == "" && (sharing.Built || sharing.CanBuild())
 	c.build.SetEnabled(!building && usable && sharing.CanBuild())
-	switch words := ui.Column(4, ui.Strong(session.SpellBuilt(*sharing)), ui.Body(session.SpellReaders(*sharing))); {
+	first, second := session.SpellBuilt(*sharing), session.SpellReaders(*sharing)
+	if sharing.ClosedAt != "" {
+		first, second = second, first
+	}
+	switch words := ui.Column(4, ui.Strong(first), ui.Body(second)); {
 	case building:
 		c.standing.Set(ui.NotePanel(ui.Column(4, ui.Strong(msg.Text("sharing.building")), ui.Body(c.job.Status))))
 	case c.sharing == nil:
