@@ -87,14 +87,15 @@ func (f findings) after(earlier ...*session.Problem) *session.Problem {
 
 // replaced is a new list with others in the place of old, and no item twice.
 func replaced(list []string, old string, others ...string) (result []string) {
+	seen := map[string]bool{}
 	for _, item := range list {
 		items := []string{item}
 		if item == old {
 			items = others
 		}
 		for _, item := range items {
-			if !slices.Contains(result, item) {
-				result = append(result, item)
+			if !seen[item] {
+				result, seen[item] = append(result, item), true
 			}
 		}
 	}
