@@ -20,7 +20,8 @@ import subprocess
 import sys
 import sysconfig
 import threading
-from typing import Any, Dict, Iterator, List, Optional, Set
+from types import ModuleType
+from typing import Any, Dict, Iterable, Iterator, List, Optional, Pattern, Set
 from urllib.parse import unquote
 
 WAIT_SECONDS = 5
@@ -34,7 +35,7 @@ def normalise(name: str) -> str:
     return re.sub(r"[-_.]+", "-", name).lower()
 
 
-def vendored(module: str) -> Any:
+def vendored(module: str) -> ModuleType:
     """pip's own copies read versions and sign in to an index as pip does."""
     return importlib.import_module("pip._vendor." + module)
 
@@ -61,7 +62,7 @@ def entries(folders: List[str]) -> Iterator[str]:
 class Files:
     """The names of archives, or of the folders that describe installed packages."""
 
-    def __init__(self, names: Iterator[str], ending: Any) -> None:
+    def __init__(self, names: Iterable[str], ending: Pattern[str]) -> None:
         self.ending = ending
         self.by_package: Dict[str, List[str]] = {}
         for name in filter(ending.search, names):
@@ -88,7 +89,7 @@ class Sources:
         self.pages = [link for link in links if "://" in link]
         folders = [link for link in links if "://" not in link]
         names = list(entries(folders))
-        self.local = Files(iter(names), ARCHIVE)
+        self.local = Files(names, ARCHIVE)
         # A compute node may have a folder that this one lacks. The job's pip does not read this Python's own pip.conf.
         self.partly_known = (
             not all(os.path.isabs(folder) and os.path.isdir(folder) for folder in folders)
@@ -154,8 +155,9 @@ class Finder:
         fetched = [folder for env in envs for folder in glob.glob(env + "/wheels") if question["download"]]
         self.maybe = [Files(entries(sys.path + built), INSTALLED), Files(entries(fetched), ARCHIVE)]
 
-    def fitting(self, wanted: Any, files: Files) -> List[str]:
+    def fitting(self, item: str, files: Files) -> List[str]:
         """A version that cannot be read is taken to fit."""
+        wanted = self.parse(item)
 
         def fits(version: str) -> bool:
             try:
@@ -173,16 +175,15 @@ class Finder:
 
     def look_up(self, item: str) -> Dict[str, object]:
         """Returns an empty answer where a compute node, or pip itself, might know better."""
-        wanted = self.parse(item)
-        package = normalise(wanted.name)
-        if self.fitting(wanted, self.given) or any(map(self.installs_here, self.fitting(wanted, self.sources.local))):
+        package = normalise(self.parse(item).name)
+        if self.fitting(item, self.given) or any(map(self.installs_here, self.fitting(item, self.sources.local))):
             return {"found": True}
         pages = self.sources.remote(package)
         offered = [self.sources.local, Files((name for page in pages for name in page or []), ARCHIVE)]
-        if any(map(self.installs_here, self.fitting(wanted, offered[1]))):
+        if any(map(self.installs_here, self.fitting(item, offered[1]))):
             # What PyPI has under a name that is only imported, such as sklearn, refuses to be installed.
             return {} if package in self.question["imported_as"] else {"found": True}
-        if None in pages or self.sources.partly_known or any(self.fitting(wanted, f) for f in offered + self.maybe):
+        if None in pages or self.sources.partly_known or any(self.fitting(item, f) for f in offered + self.maybe):
             return {}
         versions = {v for files in offered for name, v in files.versions(package).items() if self.installs_here(name)}
         return {"missing": True, "versions": sorted(versions), "index_off": self.sources.index_off}
