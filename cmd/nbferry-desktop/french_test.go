@@ -35,7 +35,7 @@ func TestOnAFrenchDesktopWindowTrayNotificationsAndPageAreFrench(t *testing.T) {
 
 	l.click("Modifier")
 	l.fill("Mémoire", "beaucoup")
-	l.fill("Modules", "absent")
+	l.fill("Modules", "broken")
 	l.sees(`"beaucoup" n'est pas une quantité de mémoire`)
 	l.shot("fr-editor-mistake")
 	l.fill("Mémoire", "1,5 Go")
@@ -47,7 +47,7 @@ func TestOnAFrenchDesktopWindowTrayNotificationsAndPageAreFrench(t *testing.T) {
 	l.ClickTray("Démarrer le notebook")
 	testbed.Eventually(t, "a notification in French", func() bool {
 		return slices.ContainsFunc(l.Notifications(), func(note testbed.Notification) bool {
-			return strings.HasPrefix(note.Summary, "Mon notebook sur ") && strings.HasPrefix(note.Body, "Impossible de charger le module absent.")
+			return strings.HasPrefix(note.Summary, "Mon notebook sur ") && strings.HasPrefix(note.Body, "Impossible de charger le module broken.")
 		})
 	})
 	l.shotOfDesktop("fr-notification")
@@ -55,7 +55,7 @@ func TestOnAFrenchDesktopWindowTrayNotificationsAndPageAreFrench(t *testing.T) {
 	l.shotOfTray("fr-tray")
 	l.ClickTray("Afficher la fenêtre")
 	l.window = l.Window("nbferry")
-	l.sees("Impossible de charger le module absent.")
+	l.sees("Impossible de charger le module broken.")
 	l.shot("fr-row-failed")
 	l.click("Voir le journal")
 	l.sees("nbferry: la tâche ", " a démarré sur ")

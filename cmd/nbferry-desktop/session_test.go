@@ -42,7 +42,7 @@ func TestFailedStartsAreExplainedAndCancelLeavesNoJob(t *testing.T) {
 	l.click("Edit profile")
 	l.addOption("Checks") // It is the job that is to find the module missing.
 	l.addOption("Stop when idle for")
-	l.fill("Modules", "nosuch/1")
+	l.fill("Modules", "broken/1")
 	l.fill("Memory", "16")
 	l.fill("Stop when idle", "12")
 	l.click("Save")
@@ -55,7 +55,7 @@ func TestFailedStartsAreExplainedAndCancelLeavesNoJob(t *testing.T) {
 	l.shot("editor-options")
 	l.click("Save")
 	l.click("Start notebook")
-	l.sees("The module nosuch/1 could not be loaded.", "[Edit modules]")
+	l.sees("The module broken/1 could not be loaded.", "[Edit modules]")
 	l.shot("row-unknown-module")
 	l.click("Show the log")
 	l.sees("Lmod has detected")
@@ -64,7 +64,7 @@ func TestFailedStartsAreExplainedAndCancelLeavesNoJob(t *testing.T) {
 	l.fill("File name", "output.txt")
 	l.click("Save")
 	l.sees("Saved as")
-	if text, _ := os.ReadFile(filepath.Join(l.home, "output.txt")); !strings.Contains(string(text), "module load nosuch/1\nLmod has detected") {
+	if text, _ := os.ReadFile(filepath.Join(l.home, "output.txt")); !strings.Contains(string(text), "module load broken/1\nLmod has detected") {
 		t.Errorf("the saved output is:\n%s", text)
 	}
 	l.click("Back")
