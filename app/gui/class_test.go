@@ -154,6 +154,8 @@ func TestAChoiceForAPathMakesTheFileAnewBeforeItCanBeSaved(t *testing.T) {
 	laterRun(t, func(s *student) {
 		s.exports(thesis, profileio.Export{Text: "shared text", Paths: []profileio.Path{closedPath}})
 		s.sees("All students use /home/ada/course/env.", "Other accounts cannot enter /home/ada", closedPath.Remedy)
+		s.click("Copy the command")
+		require.Equal(s.t, closedPath.Remedy, s.app.Clipboard().Content())
 		thing, _ := s.view().Button("Shared")
 		list := thing.Object.(*ui.Select)
 		s.u.Win.Focus(list)

@@ -61,6 +61,16 @@ func startsANotebook(t *testing.T, prefix, home string) {
 	}
 }
 
+// opensClassFiles asks what a desktop that looks under the prefix would do on a double click.
+func opensClassFiles(t *testing.T, prefix string) {
+	t.Helper()
+	home := scratch(t)
+	file, env := filepath.Join(home, "course.nbferry"), []string{"HOME=" + home, "XDG_DATA_DIRS=" + filepath.Join(prefix, "share"), "PATH=/usr/bin:/bin"}
+	must(t, os.WriteFile(file, []byte("version = 1\n"), 0o644))
+	holds(t, run(t, env, "gio", "info", file), "content-type: application/x-nbferry")
+	holds(t, run(t, env, "gio", "mime", "application/x-nbferry"), ": "+product.ID+".desktop")
+}
+
 func loginEntry(home string) string {
 	return filepath.Join(home, ".config", "autostart", product.ID+".desktop")
 }
@@ -77,6 +87,9 @@ func TestTheDebianPackageStartsANotebook(t *testing.T) {
 	// A trigger would write outside the scratch layers.
 	run(t, nil, "dpkg", "--no-triggers", "--install", deb)
 	isInstalled(t, "/usr", "vendor-completions")
+	// These are the triggers of shared-mime-info and desktop-file-utils.
+	run(t, nil, "sh", "-c", "update-mime-database /usr/share/mime && update-desktop-database")
+	opensClassFiles(t, "/usr")
 	startsANotebook(t, "/usr", home)
 	run(t, nil, "dpkg", "--no-triggers", "--purge", product.Name)
 	if left, _ := filepath.Glob("/usr/*/nbferry*"); len(left) > 0 || exists(menuEntry("/usr")) {
@@ -135,6 +148,7 @@ func TestTheTarArchiveInstallsUpgradesAndLeavesTheRestAlone(t *testing.T) {
 	must(t, os.WriteFile(filepath.Join(from, dropped), nil, 0o644))
 	run(t, env, install)
 	isInstalled(t, prefix, "")
+	opensClassFiles(t, prefix)
 
 	program, own := filepath.Join(prefix, "bin/nbferry"), []string{"NBFERRY_HOME=" + scratch(t)}
 	run(t, own, program, "list")

@@ -33,7 +33,7 @@ type exportPage struct {
 func ShowExport(fr frame.Frame, profile settings.Profile) {
 	e := &exportPage{Frame: fr, profile: profile, cancel: func() {}, content: frame.NewSlot(), outcome: frame.NewSlot()}
 	e.page = fr.Win.NewPage(msg.WithValue("export.title", profile.Name))
-	e.paths = newPathList(func(choice profileio.Choice) {
+	e.paths = newPathList(fr.Win, func(choice profileio.Choice) {
 		e.choices = append(e.choices, choice)
 		e.make()
 	})

@@ -17,6 +17,7 @@ import (
 // A pathList has a row for each path of a class profile, where the teacher makes it shared or each student's own.
 type pathList struct {
 	frame.Slot
+	win    *frame.Window
 	chosen func(profileio.Choice)
 	// rows are kept from one answer to the next, so that the keyboard stays where it is.
 	rows map[profileio.Choice]*pathRow
@@ -28,8 +29,8 @@ type pathRow struct {
 	notes   frame.Slot
 }
 
-func newPathList(chosen func(profileio.Choice)) *pathList {
-	return &pathList{Slot: frame.NewSlot(), chosen: chosen, rows: map[profileio.Choice]*pathRow{}}
+func newPathList(win *frame.Window, chosen func(profileio.Choice)) *pathList {
+	return &pathList{Slot: frame.NewSlot(), win: win, chosen: chosen, rows: map[profileio.Choice]*pathRow{}}
 }
 
 func (l *pathList) show(paths []profileio.Path) {
@@ -42,7 +43,7 @@ func (l *pathList) show(paths []profileio.Path) {
 		if l.rows[key] == nil {
 			l.rows[key] = l.newRow(key)
 		}
-		l.rows[key].show(p)
+		l.rows[key].show(l.win, p)
 		return l.rows[key].Container
 	})
 	l.Set(slices.Insert(rows, 0, fyne.CanvasObject(ui.Strong(msg.Text("export.paths"))))...)
@@ -61,7 +62,7 @@ func (l *pathList) newRow(choice profileio.Choice) *pathRow {
 	return r
 }
 
-func (r *pathRow) show(p profileio.Path) {
+func (r *pathRow) show(win *frame.Window, p profileio.Path) {
 	r.sharing.Selected = msg.IfElse(p.Shared, msg.Text("export.shared"), msg.Text("export.own"))
 	if r.sharing.Refresh(); p.Fixed {
 		r.sharing.Disable()
@@ -71,7 +72,9 @@ func (r *pathRow) show(p profileio.Path) {
 		r.notes.Set(ui.Small(i18n.Join(" ", meaning, access)))
 		return
 	}
-	r.notes.Set(ui.Small(meaning), ui.WarningPanel(ui.Column(4, ui.Body(access), ui.Code(p.Remedy))))
+	remedy := ui.Row(8, ui.Grow(ui.Code(p.Remedy)), win.CopyButton(msg.Text("export.copy-remedy"), nil, func() string { return p.Remedy }))
+	remedy.Hidden = p.Remedy == ""
+	r.notes.Set(ui.Small(meaning), ui.WarningPanel(ui.Column(4, ui.Body(access), remedy)))
 }
 
 // fieldLabel names a field of a profile or of its cluster as its form does.
