@@ -74,7 +74,7 @@ func (e *editor) store(base *settings.Profile, ours settings.Profile, saved func
 	e.State.Save(func(s *settings.Settings) error {
 		profile := ours
 		if base == nil {
-			profile.Request.Additions = ""
+			profile.Request.Additions, profile.Imported = "", nil
 			return s.AddProfile(profile)
 		}
 		if theirs, found := s.Profile(base.Name); found {
