@@ -50,7 +50,7 @@ func overnightScenes() []scene {
 				s.Work.Progress = notebook.Progress{Cell: 3, Cells: 5}
 			})
 			v.shown(running)
-			v.sees("train.ipynb")
+			v.sees(msg.With("overnight.cell", i18n.Args{"Cell": "3", "Cells": "5"}))
 		}},
 		{"overnight-none", usual, func(v *tourist) {
 			open(v)

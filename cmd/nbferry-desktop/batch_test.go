@@ -37,3 +37,23 @@ func TestABatchJobFromTheWindowToItsNotification(t *testing.T) {
 	l.shot("row-batch-failed")
 	l.browsedNothing()
 }
+
+func TestANotebookRunsOvernightInThreeClicksAndItsRowFollowsTheCells(t *testing.T) {
+	t.Parallel()
+	l, user := signedIn(t)
+	cell := func(source string) string {
+		return `{"cell_type": "code", "metadata": {}, "execution_count": null, "outputs": [], "source": "` + source + `"}`
+	}
+	user.WriteFile(t, "my thesis/modèle.ipynb", `{"nbformat": 4, "nbformat_minor": 4, "metadata": {}, "cells": [`+
+		cell("import os, time")+", "+cell("while not os.path.exists('go'): time.sleep(0.1)")+", "+cell("1 / 0")+"]}")
+	l.click("Edit")
+	l.fill("Modules", "jupyterlab/4")
+	l.click("Save")
+
+	l.click("Run overnight")
+	l.click("modèle.ipynb")
+	l.click("Run")
+	l.sees("Running · cell 2 of 3")
+	user.Run(t, "touch 'my thesis/go'")
+	l.sees("The notebook failed at cell 3 of 3.")
+}

@@ -106,6 +106,10 @@ func (p *overnight) profileFolder() string {
 	return cmp.Or(folder, "~")
 }
 
+func (p *overnight) folderName() string {
+	return msg.IfElse(p.folder == "~", msg.Text("overnight.home"), msg.Printable(p.folder))
+}
+
 func (p *overnight) open() {
 	p.Win.Raise()
 	used := []string{p.Win.LastFolder}
@@ -145,7 +149,7 @@ func (p *overnight) listOf(at location) *shortlist {
 }
 
 func (p *overnight) searchCluster() {
-	p.there.foot.Set(ui.Small(msg.WithValue("overnight.searching", msg.Printable(p.folder))))
+	p.there.foot.Set(ui.Small(msg.WithValue("overnight.searching", p.folderName())))
 	p.redraw()
 	frame.Call(p.Win, func() (notebook.Listing, error) {
 		return p.Broker.Notebooks(p.page.Ctx, p.Broker.Caller(), p.cluster, p.folder)
@@ -161,7 +165,7 @@ func (p *overnight) searchCluster() {
 			return
 		}
 		p.there.home = found.Home
-		p.there.found(true, found.Path, found.Entries, msg.WithValue("overnight.none-on-cluster", msg.Printable(p.folder)))
+		p.there.found(true, found.Path, found.Entries, msg.WithValue("overnight.none-on-cluster", p.folderName()))
 		p.askLimits(session.Quiet)
 	})
 }
@@ -246,7 +250,7 @@ func (p *overnight) describe() {
 	case p.picked.onCluster:
 		p.about.Set(msg.WithValue("overnight.as-saved", forms.ShortName(p.picked.name(), 40)))
 	default:
-		p.about.Set(msg.With("overnight.only-notebook", i18n.Args{"Name": forms.ShortName(p.picked.name(), 40), "Cluster": p.cluster.Name, "Folder": msg.Printable(p.folder)}))
+		p.about.Set(msg.With("overnight.only-notebook", i18n.Args{"Name": forms.ShortName(p.picked.name(), 40), "Cluster": p.cluster.Name, "Folder": p.folderName()}))
 	}
 	r := p.request()
 	r.Time, _ = readTime(p.time.Text)

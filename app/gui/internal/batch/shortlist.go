@@ -60,13 +60,16 @@ type shortlist struct {
 	rows []shortlistRow
 }
 
+// nameWidth keeps a long name from widening its list in the smallest window. nameIndent is where a name begins on its button.
+const nameWidth, nameIndent = 240, 36
+
 type shortlistRow struct {
 	location
 	button *ui.Button
 }
 
 func newShortlist(title string, pick func(location), browse func()) *shortlist {
-	l := &shortlist{pick: pick, list: ui.Column(4), foot: frame.NewSlot(), browse: ui.NewButton(msg.Text("browse.label"), theme.FolderOpenIcon(), browse)}
+	l := &shortlist{pick: pick, list: ui.Column(8), foot: frame.NewSlot(), browse: ui.NewButton(msg.Text("browse.label"), theme.FolderOpenIcon(), browse)}
 	l.Container = ui.Card(ui.Column(8, ui.Row(8, ui.Grow(ui.Strong(title).Truncated()), l.browse), l.list, l.foot.Container))
 	return l
 }
@@ -86,10 +89,10 @@ func (l *shortlist) insert(i int, at location, note string) {
 	if l.has(at) {
 		return
 	}
-	button := ui.NewButton(forms.ShortName(at.name(), 28), theme.RadioButtonIcon(), func() { l.pick(at) }).Flat()
+	button := ui.NewButton(forms.FitName(at.name(), nameWidth), theme.RadioButtonIcon(), func() { l.pick(at) }).Flat()
 	button.Alignment = widget.ButtonAlignLeading
 	folder := path.Dir(string(notebook.Path(filepath.ToSlash(at.path)).FromHome(notebook.Path(filepath.ToSlash(string(l.home))))))
-	under := ui.Pad(0, 12, ui.Small(i18n.Join(msg.Dot, note, forms.ShortName(folder, 40))))
+	under := ui.Pad(0, nameIndent, ui.Small(i18n.Join(msg.Dot, note, i18n.When(folder != "~", forms.ShortName(folder, 32)))))
 	l.rows = slices.Insert(l.rows, i, shortlistRow{at, button})
 	l.list.Objects = slices.Insert(l.list.Objects, i, fyne.CanvasObject(ui.Column(0, button, under)))
 }
@@ -115,7 +118,7 @@ func (l *shortlist) found(onCluster bool, folder notebook.Path, entries []notebo
 		if onCluster {
 			at.path = string(notebook.Path(path.Join(string(folder), at.path)).FromHome(l.home))
 		}
-		l.add(at, i18n.Moment(e.ModifiedAt))
+		l.add(at, msg.WithValue("overnight.changed", i18n.Moment(e.ModifiedAt)))
 	}
 	l.foot.Set(ui.Small(i18n.When(len(l.rows) == 0, none)))
 }

@@ -147,7 +147,7 @@ func (f *fileChooser) addCluster(node loginNode) computer {
 }
 
 func (f *fileChooser) addComputer(on computer) {
-	f.places.Add(ui.Pad(5, 0, ui.Small(i18n.Clip(on.title(), 22))))
+	f.places.Add(ui.Pad(5, 8, ui.Small(i18n.Clip(on.title(), 22))))
 	f.places.Add(f.row(msg.Text("browse.home"), theme.HomeIcon(), func() { f.visit(on, homeOf(on)) }))
 }
 
@@ -286,7 +286,7 @@ func (f *fileChooser) draw() {
 		if e.IsFolder {
 			icon = theme.FolderIcon()
 		}
-		return f.row(ShortName(string(e.Name), 44), icon, func() { f.visit(f.on, f.inFolder(string(e.Name))) })
+		return f.row(FitName(string(e.Name), 400), icon, func() { f.visit(f.on, f.inFolder(string(e.Name))) })
 	})
 	switch more := len(f.matches) - f.limit; {
 	case more > 0:
@@ -319,6 +319,15 @@ func ShortName(name string, most int) string {
 		return string(letters[:most-end-1]) + "…" + string(letters[len(letters)-end:])
 	}
 	return shownName(name)
+}
+
+// FitName cuts a file's name to a width on a button, which would otherwise widen the window.
+func FitName(name string, width float32) string {
+	for most := 60; ; most -= 2 {
+		if short := ShortName(name, most); most <= 8 || fyne.MeasureText(short, theme.TextSize(), fyne.TextStyle{Bold: true}).Width <= width {
+			return short
+		}
+	}
 }
 
 // send takes what was typed as a name or a path. To open, part of a name will do.

@@ -93,7 +93,12 @@ func sentenceOf(s session.Session) (sentence, detail string) {
 	return msg.Printable(s.Status), left
 }
 
-func progressOf(session.Session) string { return "" }
+func progressOf(s session.Session) string {
+	if s.Work == nil || s.Work.Progress.Cell == 0 {
+		return ""
+	}
+	return msg.With("overnight.cell", i18n.Args{"Cell": strconv.Itoa(s.Work.Progress.Cell), "Cells": strconv.Itoa(s.Work.Progress.Cells)})
+}
 
 // useOf is what a job uses now, or else what it asked for.
 func useOf(s session.Session) string {
