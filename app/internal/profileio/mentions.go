@@ -88,7 +88,7 @@ func pipMentions(field, text, dir string) (found []mention) {
 	for _, at := range pipPath.FindAllStringSubmatchIndex(text, -1) {
 		option, link := at[2] >= 0, at[4] >= 0
 		m := mention{field: field, from: at[6], to: at[7], written: strings.Trim(text[at[6]:at[7]], `"'`), start: dir, onlyFull: link}
-		if !option && !looksLocal.MatchString(m.written) {
+		if m.written == "" || !option && !looksLocal.MatchString(m.written) {
 			continue
 		}
 		if field == "requirements-text" {

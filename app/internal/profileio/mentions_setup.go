@@ -60,7 +60,9 @@ type setupReader struct {
 	// named are the words that are a path or a conda environment whatever they look like, and text those that are none.
 	named map[*syntax.Word]mention
 	text  map[*syntax.Word]bool
-	found []mention
+	// delimiter is the word that ends the last here-document.
+	delimiter *syntax.Word
+	found     []mention
 }
 
 func setupMentions(script, submitDir string) []mention {
@@ -85,10 +87,15 @@ func setupMentions(script, submitDir string) []mention {
 			if strings.Contains(node.Op.String(), ">") {
 				r.writes = append(r.writes, node)
 			}
+			if node.Op == syntax.Hdoc || node.Op == syntax.DashHdoc {
+				r.delimiter = node.Word
+			}
 		case *syntax.CallExpr:
 			r.readCommand(node.Args)
 		case *syntax.Word:
-			r.readWord(node)
+			if node != r.delimiter {
+				r.readWord(node)
+			}
 		}
 		return true
 	})

@@ -95,6 +95,7 @@ func TestWhatStudentsOnlyReadIsSharedAndSpelledOut(t *testing.T) {
 		{"dockerfile", ".", "/u/staff/ada/course"},
 		{"package", "numpy>=2\n./lib[gpu]\n~/x-1.whl\ngit+https://x.org/y\nz @ file:///u/staff/ada/z", "numpy>=2\n/u/staff/ada/course/lib[gpu]\n/u/staff/ada/x-1.whl\ngit+https://x.org/y\nz @ file:///u/staff/ada/z"},
 		{"requirements-text", "-f wheels\n--find-links=${HOME}/w\n-i https://x.org\n./a ; os_name=='posix'", "-f /u/staff/ada/course/wheels\n--find-links=/u/staff/ada/w\n-i https://x.org\n/u/staff/ada/course/a ; os_name=='posix'"},
+		{"requirements-text", `-f ""`, `-f ""`},
 		{stateDirField, "/scratch/ada", "/scratch/$USER"},
 		{stateDirField, "/project/course/state", ""},
 		{submitDirField, "$SCRATCH", "$SCRATCH"},
@@ -188,7 +189,7 @@ func TestAnExportOfVeryManyPathsIsRefused(t *testing.T) {
 }
 
 func FuzzAnExportLeavesSetUpLinesShell(f *testing.F) {
-	for _, line := range []string{`A="$HOME"/a'b c'/\ d`, "cat <<E\n$HOME/x\nE", "x=`cat ~/a`", "cd", `. "$WORK/é"\` + "\nb", "a=(~/x $SCRATCH/y)"} {
+	for _, line := range []string{`A="$HOME"/a'b c'/\ d`, "cat <<E\n$HOME/x\nE", "x=`cat ~/a`", "cd", "a<</x\n/x", `. "$WORK/é"\` + "\nb", "a=(~/x $SCRATCH/y)"} {
 		f.Add(line)
 	}
 	f.Fuzz(func(t *testing.T, line string) {
