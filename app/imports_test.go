@@ -33,7 +33,7 @@ var mayImport = map[string]string{
 	"~actions":     api + " .pages .results ~prompt ~forms ~frame ~status ~msg ~ui ~native",
 	"~forms":       api + " ~frame ~msg ~ui",
 	"~frame":       api + " ~msg ~ui",
-	"~status":      ".session .i18n ~msg",
+	"~status":      api + " ~msg",
 	"~msg":         ".session .i18n notebook",
 	"~ui":          "assets",
 	"~native":      "",

@@ -3,6 +3,9 @@ package gui
 import (
 	"strings"
 	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
 
 	"nbferry/app/internal/session"
 )
@@ -86,5 +89,17 @@ func TestOnlyAFreshUnexpectedEndingIsAnnounced(t *testing.T) {
 		s.shown(killed, stopped, old)
 		s.shown(killed, old)
 		s.notified("It ran out of memory. Ask for more.")
+	})
+}
+
+func TestTheNewsOfAnExecutedNotebookOffersItsResult(t *testing.T) {
+	laterRun(t, func(s *student) {
+		script, executed := finishedJob("train.py"), finishedJob("train.ipynb")
+		executed.Work.Result = "train-4182.ipynb"
+		for i, job := range []session.Session{script, executed} {
+			job.EndedAt = time.Now().Add(time.Second)
+			s.shown(job)
+			require.Equal(t, []string{"", "View result"}[i], s.notes[i].Action)
+		}
 	})
 }

@@ -70,7 +70,11 @@ func (n *Notifier) progress(told *history, s session.Session) {
 	switch {
 	case s.State == session.Ended:
 		if !told.ended && (told.seen || s.EndedAt.After(n.since)) && (status.Failed(s) || s.Ending == session.Finished) {
-			n.send(s, native.Notification{Body: endingNote(s), OnClick: n.Win.Raise})
+			note := native.Notification{Body: endingNote(s), OnClick: n.Win.Raise}
+			if s.Work != nil && s.Work.Result != "" {
+				note.Action, note.OnAction = msg.Text("row.view-result"), func() { n.actions.ViewResult(s) }
+			}
+			n.send(s, note)
 		}
 		told.ended = true
 	case s.State == session.Ready:
@@ -148,7 +152,7 @@ func (n *Notifier) show(note native.Notification) {
 		}
 	}
 	n.Win.Go(func() {
-		// The card and the tray say the same, so a desktop with no notifications loses nothing else.
+		// The row and the tray say the same, so a desktop with no notifications loses nothing else.
 		if err := n.desktop.Notify(n.Win.Ctx, note); err != nil {
 			slog.Warn("cannot show a notification", "error", err)
 		}

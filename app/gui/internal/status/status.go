@@ -22,6 +22,8 @@ func ShortName(s session.Session) string {
 	switch {
 	case s.Attached:
 		return msg.Text("card.attached")
+	case s.BuildsShared():
+		return msg.WithValue("row.shared-build", s.Profile)
 	case s.Work != nil:
 		return i18n.Clip(s.Work.Title(), 40)
 	}
