@@ -127,7 +127,7 @@ func TestWarningsOfMemoryAndOfAnUnusedGPULeadSomewhere(t *testing.T) {
 		s.notes[1].OnClick()
 		s.settle()
 		require.True(t, s.u.Win.Shown)
-		s.sees("30 s of CPU on 10 cores", "Under ten minutes of work", "[Copy for an allocation request]")
+		s.sees("of its 10 cores: 30 s of CPU", "Under ten minutes of work", "[Copy for an allocation request]")
 		s.seesNo("[Update the profile]")
 	})
 }
@@ -141,7 +141,7 @@ func TestTheAdviceIsFollowedFromTheKeyboard(t *testing.T) {
 		s.shown(ended)
 		s.sees("[Start notebook]", wasteful, "[Update the profile]")
 		s.click("⋯", "Usage of the last job")
-		s.sees("1 h of CPU on 10 cores for 1 h 1 min is 9.84 %", "A peak of 1.5 GB of 46.9 GB is 3.11 %", wasteful)
+		s.sees("9.84 % of its 10 cores: 1 h of CPU in 1 h 1 min", "A peak of 1.5 GB of 46.9 GB is 3.11 %", wasteful)
 		s.tabTo("Update the profile")
 		s.press(fyne.KeyReturn)
 		s.sees("Saved: Thesis now asks for that.")

@@ -51,7 +51,8 @@ func TestATeacherPicksFromTheClusterAndAStudentOpensTheirFile(t *testing.T) {
 	teacher.shot("editor-partitions")
 	teacher.click("gpu")
 
-	teacher.click("Export for a class")
+	teacher.click("Save")
+	teacher.choose("Export for a class")
 	teacher.sees("host-key = ")
 	teacher.shot("export")
 	teacher.click("Save as a file")
@@ -76,10 +77,10 @@ func TestATeacherPicksFromTheClusterAndAStudentOpensTheirFile(t *testing.T) {
 	student.click("Start notebook")
 	student.answer(user.Name+"@", user.Password)
 	student.browsed(1)
-	student.sees("on g1", "1 × a100 · 3 h · card ")
+	student.sees("[Open]")
 	student.shot("row-gpu")
-	student.click("Clusters")
-	student.click("Environments")
+	student.seesFacts("Node\ng1", "1 × a100 · 3 h", "GPU cards\n")
+	student.underCluster("Environments")
 	student.sees("Course · built", "tabulate", "in use")
 	student.shot("environments")
 }

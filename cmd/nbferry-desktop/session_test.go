@@ -10,6 +10,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"nbferry/testdata/testbed"
 )
 
@@ -61,10 +63,11 @@ func TestFailedStartsAreExplainedAndCancelLeavesNoJob(t *testing.T) {
 	l.sees("Lmod has detected")
 	l.shot("details-failed")
 	l.click("Download")
-	l.fill("File name", "output.txt")
-	l.click("Save")
-	l.sees("Saved as")
-	if text, _ := os.ReadFile(filepath.Join(l.home, "output.txt")); !strings.Contains(string(text), "module load broken/1\nLmod has detected") {
+	l.sees("Saved in " + l.home)
+	l.click("Close")
+	saved, _ := filepath.Glob(filepath.Join(l.home, "Downloads", "*", "*"))
+	require.Len(t, saved, 1)
+	if text, _ := os.ReadFile(saved[0]); !strings.Contains(string(text), "module load broken/1\nLmod has detected") {
 		t.Errorf("the saved output is:\n%s", text)
 	}
 	l.click("Back")
@@ -130,6 +133,9 @@ func TestTimeLimitNotificationRenewsAndABusyKernelIsWarnedOf(t *testing.T) {
 	l.shot("renew")
 	l.click("Ask for the new job")
 	l.sees("2 h): Waiting in the queue.")
+	if l.view().Has("ask for more time") {
+		t.Error("the row still tells the user to ask for more time")
+	}
 	l.shot("row-renewal-queued")
 	release()
 	l.sees("a cell is running", "[Switch]", "CPU ")

@@ -39,7 +39,7 @@ while not os.path.exists("go"): time.sleep(0.2)`)
 		report.CPUEfficiency <= 0 || report.CPUEfficiency > 0.12 || report.Advice != nil {
 		t.Errorf("mid-run: %+v", report)
 	}
-	holds(t, l.ok("usage", id).String(), "so far", "of CPU on 10 cores", "of 46.9 GB is 1.", "Under ten minutes")
+	holds(t, l.ok("usage", id).String(), "so far", "of its 10 cores", "of 46.9 GB is 1.", "Under ten minutes")
 	holds(t, l.begin("usage", id, "--update-profile").exits(1).String(), "There is no advice yet")
 
 	// The look that spans the work's beginning counts as set-up, which the advice leaves out.

@@ -143,6 +143,7 @@ func (l *looks) addAlerts(shown *look, s session.Session) {
 		}
 		switch {
 		case alert.Message == shown.sentence || alert.Message == s.Status:
+		case alert.Kind == session.AlertTimeLow && s.Renewal != nil: // It asks for what the user has done.
 		case free && !alert.Kind.IsNote() && answer.label == "":
 			shown.sentence, shown.detail, free = alert.Message, i18n.Join(msg.Dot, shown.sentence, shown.detail), false
 		default:

@@ -56,7 +56,7 @@ func TestTheFiguresAreSeffs(t *testing.T) {
 		report := asking(t, tenCores).Assess([]Run{run})
 		lines := report.Lines()
 		assert.Equal(t, source, report.Source)
-		assert.Contains(t, lines[0].Text, "37 s of CPU on 10 cores for 49 s is 7.55 %")
+		assert.Contains(t, lines[0].Text, "7.55 % of its 10 cores: 37 s of CPU in 49 s")
 		assert.Equal(t, "A peak of 1.5 GB of 46.9 GB is 3.11 %.", lines[1].Text)
 		assert.InDelta(t, 0.0755, report.CPUEfficiency, 0.00005)
 		assert.InDelta(t, 0.0311, report.MemoryEfficiency, 0.00005)
@@ -66,7 +66,7 @@ func TestTheFiguresAreSeffs(t *testing.T) {
 
 func TestAJobThatTookMoreThanItHadIsToldSo(t *testing.T) {
 	r := asking(t, settings.Change{"cpus-per-task": "1", "mem": "1G"}).Assess(only(anHourAt(2, 1.5)))
-	assert.Contains(t, r.Lines()[0].Text, "is 200 %")
+	assert.Contains(t, r.Lines()[0].Text, "used 200 %")
 	assert.Equal(t, "A peak of 1.5 GB of 1 GB is 150 %.", r.Lines()[1].Text)
 	assert.Equal(t, []float64{1, 1}, []float64{r.CPUEfficiency, r.MemoryEfficiency})
 }
