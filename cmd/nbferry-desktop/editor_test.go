@@ -33,10 +33,10 @@ func TestANewProfileFitsTheClusterAndIsMendedBeforeTheQueue(t *testing.T) {
 	l.click("One GPU")
 	l.sees("<One GPU>", "<a100:1>", "<gpu>", "Cores\n<8>", "<62 GB>", "of 8 a100")
 
-	l.fill("Modules", "pandas")
+	l.fill("Modules", "termcolor")
 	l.fill("Packages", "tabulte")
 	l.fill("Folder", "~/thesis")
-	l.sees("[Move pandas to Packages]", "[Use tabulate]", "[Create the folder]")
+	l.sees("[Move termcolor to Packages]", "[Use tabulate]", "[Create the folder]")
 	l.shot("editor-findings")
 	l.click("Fix all")
 	l.sees("Modules\n<>", "Checked on the cluster: 2 packages.")

@@ -42,7 +42,6 @@ func TestFailedStartsAreExplainedAndCancelLeavesNoJob(t *testing.T) {
 	allow()
 
 	l.click("Edit profile")
-	l.addOption("Checks") // It is the job that is to find the module missing.
 	l.addOption("Stop when idle for")
 	l.fill("Modules", "broken/1")
 	l.fill("Memory", "16")
