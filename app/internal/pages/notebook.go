@@ -49,11 +49,12 @@ func Notebook(text []byte, s session.Session) ([]byte, error) {
 	}
 	page := notebookPage{Title: path.Base(where), Footer: i18n.With("pages.result.footer", i18n.Args{"File": where, "Cluster": s.Cluster})}
 	page.describe(s)
+	// Cells are numbered as the job counts them: all the code cells, and no others.
 	var code []int
 	last := -1
 	for i, data := range file.Cells {
 		page.Cells = append(page.Cells, newCell(data))
-		if data.Type != "code" || strings.TrimSpace(string(data.Source)) == "" {
+		if data.Type != "code" {
 			continue
 		}
 		code = append(code, i)
