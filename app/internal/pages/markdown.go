@@ -50,12 +50,12 @@ func (formulaParser) Trigger() []byte { return []byte{'$'} }
 var formula = regexp.MustCompile(`^(?:(\$\$[^$]+\$\$)|(\$[^\s$](?:[^$\n]*[^\s$\\])?\$)(?:\D|$))`)
 
 func (formulaParser) Parse(_ ast.Node, block text.Reader, _ parser.Context) ast.Node {
-	const mostLines = 50
+	const mostLines, longestLine = 50, 2000
 	line, position := block.Position()
 	var ahead strings.Builder
 	for range mostLines {
 		next, _ := block.PeekLine()
-		if ahead.Write(next); next == nil || !strings.HasPrefix(ahead.String(), "$$") || strings.Count(ahead.String(), "$") > 2 {
+		if ahead.Write(next[:min(len(next), longestLine)]); next == nil || len(next) > longestLine || !strings.HasPrefix(ahead.String(), "$$") || strings.Count(ahead.String(), "$") > 2 {
 			break
 		}
 		block.AdvanceLine()

@@ -106,6 +106,7 @@ func TestEachKindOfOutputIsShownInItsBestFormThatNeedsNoScript(t *testing.T) {
 		"a long log":    {stream("stdout", "first\n"+strings.Repeat("middle\n", 20_000)+"lost\n"+strings.Repeat("middle\n", 20_000)+"last"), "left out here", "lost"},
 		"an error":      {raised("KeyError", "'age'"), "KeyError: &#39;age&#39;</pre>", "31m"},
 		"stray tags":    {display("text/html", `</div></section></main><table><tr><td><b>x`), "<div><table><tbody><tr><td><b>x</b></td></tr></tbody></table></div>", "</main><table>"},
+		"a huge table":  {display("text/html", strings.Repeat("<td>1", maxTags+1), "text/plain", object), "only in Jupyter", "<td>"},
 		"endless depth": {display("text/html", strings.Repeat("<div>", 100_000)+"x", "text/plain", "plain"), "plain", "<div><div>"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -118,20 +119,21 @@ func TestEachKindOfOutputIsShownInItsBestFormThatNeedsNoScript(t *testing.T) {
 
 func TestAMarkdownCellReadsAsInJupyter(t *testing.T) {
 	for source, want := range map[string]string{
-		"## My results":                          `<h2 id="My-results">My results</h2>`,
-		"[down](#My-results)":                    `<a href="#My-results">down</a>`,
-		"| a |\n|--:|\n| 1 |":                    `<td style="text-align: right">1</td>`,
-		"![plot](attachment:my%20plot.png)":      `<img alt="plot" src="data:image/png;base64,` + onePixel,
-		`<img src="attachment:my plot.png">`:     `<img src="data:image/png;base64,` + onePixel,
-		"![map](https://example.org/a.png)":      "A picture that is not in the notebook: map",
-		"[paper](https://example.org/a)":         `<a href="https://example.org/a">paper</a>`,
-		"[data](data.csv) [lab](//127.0.0.1:1/)": "<p>data lab</p>",
-		"<http://localhost:8888/>":               "<p>http://localhost:8888/</p>",
-		"$a_1 * b_2 * c < \\{d\\}$, *x*":         `<code>$a_1 * b_2 * c &lt; \{d\}$</code>, <em>x</em>`,
-		"$$\na *b* \\\\\nc\n$$ and *x*":          "<code>$$\na *b* \\\\\nc\n$$</code> and <em>x</em>",
-		"$5 or *only* $6":                        "$5 or <em>only</em> $6",
-		"$$ never *closed*":                      "$$ never <em>closed</em>",
-		strings.Repeat("[", maxMarkdown+1):       "<pre>\n[[[",
+		"## My results":                                            `<h2 id="My-results">My results</h2>`,
+		"[down](#My-results)":                                      `<a href="#My-results">down</a>`,
+		"| a |\n|--:|\n| 1 |":                                      `<td style="text-align: right">1</td>`,
+		"![plot](attachment:my%20plot.png)":                        `<img alt="plot" src="data:image/png;base64,` + onePixel,
+		`<img src="attachment:my plot.png">`:                       `<img src="data:image/png;base64,` + onePixel,
+		"![map](https://example.org/a.png)":                        "A picture that is not in the notebook: map",
+		"[paper](https://example.org/a)":                           `<a href="https://example.org/a">paper</a>`,
+		"[data](data.csv) [lab](//127.0.0.1:1/)":                   "<p>data lab</p>",
+		"<http://localhost:8888/>":                                 "<p>http://localhost:8888/</p>",
+		"$a_1 * b_2 * c < \\{d\\}$, *x*":                           `<code>$a_1 * b_2 * c &lt; \{d\}$</code>, <em>x</em>`,
+		"$$\na *b* \\\\\nc\n$$ and *x*":                            "<code>$$\na *b* \\\\\nc\n$$</code> and <em>x</em>",
+		strings.Repeat("![](attachment:my%20plot.png)", maxUses+1): "not in the notebook: my plot.png",
+		"$5 or *only* $6":                                          "$5 or <em>only</em> $6",
+		"$$ never *closed*":                                        "$$ never <em>closed</em>",
+		strings.Repeat("[", maxMarkdown+1):                         "<pre>\n[[[",
 	} {
 		require.Contains(t, cellsOf(t, markdownCell(source)), want)
 	}

@@ -75,7 +75,7 @@ func richOutput(o outputData) output {
 		return markdownOutput(string(o.Data["text/markdown"]), nil)
 	case clean.active || hasScriptedForm(o.Data):
 		return output{Note: needsScript, Text: useful}
-	case useful != "" || hasPage:
+	case useful != "" || hasPage && !clean.refused:
 		return output{Text: useful}
 	case o.Data["text/latex"] != "":
 		return output{Note: i18n.Text("pages.output.latex"), Text: terminalText(string(o.Data["text/latex"]))}

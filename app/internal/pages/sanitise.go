@@ -41,15 +41,23 @@ type fragment struct {
 	html template.HTML
 	// shows is set if anything is left to see. active is set if it had scripts, frames or players, and controls if it had a form's parts.
 	shows, active, controls bool
-	// refused is set for HTML that is nested too deeply to be parsed.
+	// refused is set for HTML that is too large or nested too deeply to be parsed.
 	refused bool
 
 	attachments map[string]bundle
+	// uses counts how often each of those has been put in.
+	uses map[string]int
 }
+
+// These bound the memory that a page takes, as does the notebook's size. An attachment that is used more often is only named.
+const maxTags, maxUses = 400_000, 20
 
 // sanitise parses the HTML first, so that no tag is left open or closes one of the page's. The policy has the last word.
 func sanitise(source string, attachments map[string]bundle) fragment {
-	f := fragment{attachments: attachments}
+	f := fragment{attachments: attachments, uses: map[string]int{}}
+	if f.refused = strings.Count(source, "<") > maxTags; f.refused {
+		return f
+	}
 	holder := &html.Node{Type: html.ElementNode, Data: "div", DataAtom: atom.Div}
 	nodes, err := html.ParseFragment(strings.NewReader(source), holder)
 	if f.refused = err != nil; f.refused {
@@ -111,7 +119,10 @@ func (f *fragment) adaptPicture(img *html.Node) {
 		if unescaped, err := url.PathUnescape(name); err == nil && f.attachments[name] == nil {
 			name = unescaped
 		}
-		data, _ := pictureIn(f.attachments[name])
+		var data string
+		if f.uses[name]++; f.uses[name] <= maxUses {
+			data, _ = pictureIn(f.attachments[name])
+		}
 		source = cmp.Or(data, name)
 	}
 	if strings.HasPrefix(source, "data:image/") {

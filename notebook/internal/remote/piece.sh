@@ -15,7 +15,5 @@ piece() {
     fi
     part data
     tail -c "+$((skip + 1))" <&3 | head -c "$3" | GZIP='' gzip -1 | base64
-    return 0
-  } 3<"$1"
-  part unreadable
+  } 3<"$1" || part unreadable
 }
