@@ -239,6 +239,8 @@ func TestAnOfferNeverUndoesWhatWasTypedSince(t *testing.T) {
 	firstRun(t, signedIn, func(s *student) {
 		s.edit(withMistakes(thesis))
 		s.wait(previewPause)
+		s.fill("Packages", "tabulte, ")
+		s.sees("[Move pandas to Packages]", "[Use tabulate]")
 		s.fill("Packages", "numpy")
 		s.sees("(Move pandas to Packages)")
 		s.wait(previewPause)

@@ -117,6 +117,7 @@ func (e *editor) moveTo(name string) {
 	if e.choices.load(e.State.Settings.Cluster(name)); hadSiteModules && e.listed == nil {
 		e.apply(settings.Change{"module": strings.Join(e.choices.cluster.Preset().Modules, "\n")})
 	}
+	e.preview.Update()
 }
 
 // clusterKnown brings the form up to date with what is now known of the cluster.

@@ -13,6 +13,7 @@ import (
 	"nbferry/app/gui/internal/ui"
 	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/session"
+	"nbferry/notebook"
 )
 
 // findings shows the last preview's problems and cautions, each under its field, for as long as that field is unchanged.
@@ -23,8 +24,8 @@ type findings struct {
 	// forAll has the buttons that are about all of them.
 	forAll *fyne.Container
 	answer session.Preview
-	// asked is each field's text at the time of the answer.
-	asked       map[string]string
+	// asked is the request that the answer is about.
+	asked       notebook.Request
 	drawn       []finding
 	drawnForAll []session.Offer
 	// fieldOf leads from each button to the control that takes the keyboard when it goes.
@@ -48,16 +49,14 @@ func newFindings(e *editor) *findings {
 }
 
 func (fs *findings) take(answer session.Preview) {
-	fs.answer, fs.asked = answer, map[string]string{}
-	for _, f := range fs.e.fields {
-		fs.asked[f.Spec.Name] = f.Text()
-	}
+	fs.answer, fs.asked = answer, fs.e.typed()
 	fs.draw()
 }
 
-// stands reports whether the answer is about what a field now holds.
+// stands reports whether the answer is about what a field now holds. Another spelling of that brings no new answer.
 func (fs *findings) stands(f *field) bool {
-	return f.Text() == fs.asked[f.Spec.Name] && f.Mistake() == nil
+	r := fs.e.old.Request
+	return f.Read(&r) == nil && f.Spec.Get(r) == f.Spec.Get(fs.asked)
 }
 
 func (fs *findings) current() (all []finding) {
