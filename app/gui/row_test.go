@@ -205,6 +205,10 @@ func TestACauseThatOnlyTheClusterGivesIsOnTheRow(t *testing.T) {
 		s.shown(endedBy(batchIn(session.Ended), session.WorkFailed, "1"))
 		s.sees("“slurmstepd: the log's last line”")
 		s.seesNo("line one")
+
+		const refusal = "sbatch: NOTE: memory\nsbatch: error: No allocation this year\nsbatch: error: -----\nsbatch: error: Submission failed"
+		s.shown(failed(notebookIn(session.Ended), session.Refusal("other", refusal)))
+		s.sees("“No allocation this year · Submission failed”")
 	})
 }
 

@@ -101,6 +101,24 @@ func TestAStartIsMadeAgainUnderTheMendedName(t *testing.T) {
 	})
 }
 
+func TestABatchJobIsSubmittedAgainUnderTheMendedName(t *testing.T) {
+	firstRun(t, having([]settings.Cluster{{Name: "rorqual", Host: rorqual.Host, User: "adda"}}, thesis), func(s *student) {
+		s.click("⋯", "Run as a batch job")
+		s.fill("Command", "python train.py")
+		s.fill("How long may it run?", "3h")
+		s.click("Submit")
+		first := s.called("run")
+		s.askedIn(first, refusedPassword)
+		s.click("Change user name")
+		s.end(first, session.SignInCancelled.Problem())
+		s.fill("User name", "ada")
+		s.click("Save and try again")
+		want := first.run
+		want.Cluster = rorqual
+		require.Equal(s.t, want, s.called("run", "forget password:adda@rorqual.example.org:22").run)
+	})
+}
+
 func TestAGatewayKeepsANameThatIsTypedForIt(t *testing.T) {
 	firstRun(t, having([]settings.Cluster{mistyped}, thesis), func(s *student) {
 		var saves int

@@ -256,6 +256,17 @@ func (l *laptop) clickAfresh(label string) {
 	l.click(label)
 }
 
+// clickInRow presses a button of the row with that name.
+func (l *laptop) clickInRow(name, label string) {
+	l.t.Helper()
+	l.point("the button "+label+" of "+name, func(view sight.View) (sight.Thing, bool) {
+		row := slices.IndexFunc(view, func(thing sight.Thing) bool { return thing.Kind == sight.Text && thing.Words == name })
+		button, found := view[max(row, 0):].Button(label)
+		return button, found && row >= 0
+	})
+	l.Run("xdotool", "click", "1")
+}
+
 // choose takes an item from the menu of the first row.
 func (l *laptop) choose(item string) {
 	l.t.Helper()

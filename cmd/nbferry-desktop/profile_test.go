@@ -5,6 +5,7 @@ package main
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -32,7 +33,11 @@ func TestATeacherPicksFromTheClusterAndAStudentOpensTheirFile(t *testing.T) {
 	teacher.sees("The short partition allows 3 h, and you asked for 9 h.")
 	teacher.shot("home-never-runs")
 
-	teacher.click("Edit")
+	teacher.until("the new row to have the keyboard", func(view sight.View) bool {
+		i := slices.IndexFunc(view, func(thing sight.Thing) bool { return thing.Focused })
+		return i >= 2 && view[i-2].Words == "Course"
+	})
+	teacher.clickInRow("Course", "Edit")
 	teacher.sees("[Use 3 h]", "[Choose]")
 	teacher.shot("editor-never-runs")
 	teacher.click("Use 3 h")
@@ -52,7 +57,8 @@ func TestATeacherPicksFromTheClusterAndAStudentOpensTheirFile(t *testing.T) {
 	teacher.click("gpu")
 
 	teacher.click("Save")
-	teacher.choose("Export for a class")
+	teacher.clickInRow("Course", "⋯")
+	teacher.click("Export for a class")
 	teacher.sees("host-key = ")
 	teacher.shot("export")
 	teacher.click("Save as a file")

@@ -37,7 +37,7 @@ func TestAJobIsWarnedOfItsMemoryAndOneClickAsksForMore(t *testing.T) {
 	awaitNoJobs(t, user)
 	// SIGKILL leaves no word, so the app would notice only once the heartbeat is a minute old.
 	user.Run(t, `sed -i "s/^beat=.*/beat=$(date +%s -d '2 minutes ago')/" .nbferry/sessions/*/1/status`)
-	l.sees("ran out of memory", "[Run again with more memory]", "2 GB in place of 600 MB")
+	l.sees("ran out of memory", "[Run again with more memory]", "4 GB in place of 600 MB")
 	l.shot("row-out-of-memory")
 	l.choose("Usage")
 	l.sees("The job ran out of its 600 MB of memory, so it needs more. Next time ask for 1 core and 2 GB.")

@@ -16,6 +16,7 @@ import (
 	"nbferry/app/gui/internal/forms"
 	"nbferry/app/gui/internal/frame"
 	"nbferry/app/gui/internal/msg"
+	"nbferry/app/gui/internal/prompt"
 	"nbferry/app/gui/internal/ui"
 	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/profileio"
@@ -151,8 +152,9 @@ func (p *overnight) listOf(at location) *shortlist {
 func (p *overnight) searchCluster() {
 	p.there.foot.Set(ui.Small(msg.WithValue("overnight.searching", p.folderName())))
 	p.redraw()
+	cluster, fixes := forms.AsSaved(p.State, p.cluster), forms.FixesFor(p.Frame, p.cluster, p.searchCluster)
 	frame.Call(p.Win, func() (notebook.Listing, error) {
-		return p.Broker.Notebooks(p.page.Ctx, p.Broker.Caller(), p.cluster, p.folder)
+		return p.Broker.Notebooks(p.page.Ctx, prompt.Caller(p.Frame, fixes.User), cluster, p.folder)
 	}, func(found notebook.Listing, err error) {
 		defer p.redraw()
 		if err != nil {
@@ -161,6 +163,7 @@ func (p *overnight) searchCluster() {
 				why = msg.ProblemOf(err).Message
 			}
 			p.there.foot.Set(ui.Small(why), ui.Row(0, p.footButton(p.there, "overnight.retry", p.searchCluster)))
+			p.there.foot.Objects = append(p.there.foot.Objects, fixes.Buttons(msg.ProblemOf(err))...)
 			p.limitsAnswered()
 			return
 		}
@@ -203,8 +206,9 @@ func (p *overnight) redraw() {
 }
 
 func (p *overnight) askLimits(effort session.Effort) {
+	cluster := forms.AsSaved(p.State, p.cluster)
 	frame.Call(p.Win, func() (session.Offerings, error) {
-		return p.Broker.Survey(p.page.Ctx, p.Broker.Caller(), p.cluster, effort)
+		return p.Broker.Survey(p.page.Ctx, p.Broker.Caller(), cluster, effort)
 	}, func(found session.Offerings, _ error) {
 		if !found.SurveyedAt.Before(p.offerings.SurveyedAt) {
 			p.offerings = found

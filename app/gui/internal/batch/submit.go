@@ -8,6 +8,7 @@ import (
 	"nbferry/app/gui/internal/forms"
 	"nbferry/app/gui/internal/frame"
 	"nbferry/app/gui/internal/msg"
+	"nbferry/app/gui/internal/prompt"
 	"nbferry/app/gui/internal/ui"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
@@ -71,7 +72,7 @@ func submit(fr frame.Frame, prepare func() (session.RunRequest, error), listed f
 		if err != nil {
 			return err
 		}
-		caller := fr.Broker.Caller()
+		caller := prompt.Caller(fr, forms.FixesFor(fr, request.Cluster, func() { resubmit(fr, request) }).User)
 		caller.Progress = func(session.Session) {
 			fr.Win.Post(func() {
 				if !hasRow {
@@ -86,6 +87,12 @@ func submit(fr frame.Frame, prepare func() (session.RunRequest, error), listed f
 			refused(err)
 		}
 	})
+}
+
+// resubmit follows a change to the cluster's sign-in, by when the job's page has been left.
+func resubmit(fr frame.Frame, request session.RunRequest) {
+	request.Cluster = forms.AsSaved(fr.State, request.Cluster)
+	submit(fr, func() (session.RunRequest, error) { return request, nil }, func() {}, func(err error) { fr.Win.Report(msg.Text("run.failed"), err) })
 }
 
 // Again opens the page that an ended job came from, as it was. With a change, which corrects why

@@ -61,8 +61,9 @@ func (r *review) save(save saver, user string) {
 	}, func(err error) {
 		r.saving = false
 		if r.failure.Fail(err); err == nil {
+			r.state.Choose(profile.Name) // Its row then has the keyboard as the list comes back.
 			r.page.Leave()
-			r.showProfile(profile.Name)
+			r.win.LeaveSection()
 		}
 	})
 }

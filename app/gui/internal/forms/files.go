@@ -83,14 +83,14 @@ func ChooseFileToSave(win *frame.Window, name string, chosen func(path string)) 
 func ChooseOnCluster(fr frame.Frame, cluster settings.Cluster, want Want, start string, chosen func(path string)) {
 	title := msg.IfElse(want == WantFolder, msg.WithValue("browse.folder-title", cluster.Name), msg.WithValue("browse.file-title", cluster.Name))
 	f := newFileChooser(fr.Win, want, title, chosen)
-	f.open(f.addCluster(loginNode{fr.Broker, cluster, ""}), strings.TrimPrefix(start, notebook.OnCluster))
+	f.open(f.addCluster(loginNode{fr.Broker, AsSaved(fr.State, cluster), ""}), strings.TrimPrefix(start, notebook.OnCluster))
 }
 
 // ChooseOnEither asks for a file on this computer or on the cluster, and gives the latter as cluster:PATH.
 func ChooseOnEither(fr frame.Frame, cluster settings.Cluster, chosen func(path string)) {
 	f := newFileChooser(fr.Win, WantFile, msg.Text("browse.either-title"), chosen)
 	here := f.addLaptop()
-	f.addCluster(loginNode{fr.Broker, cluster, notebook.OnCluster})
+	f.addCluster(loginNode{fr.Broker, AsSaved(fr.State, cluster), notebook.OnCluster})
 	f.open(here, fr.Win.LastFolder)
 }
 
@@ -98,7 +98,7 @@ func ChooseOnEither(fr frame.Frame, cluster settings.Cluster, chosen func(path s
 func ChooseNotebook(fr frame.Frame, cluster settings.Cluster, folder string, onCluster bool, chosen func(path string)) {
 	f := newFileChooser(fr.Win, wantNotebook, msg.Text("browse.notebook-title"), chosen)
 	here := f.addLaptop()
-	if there := f.addCluster(loginNode{fr.Broker, cluster, notebook.OnCluster}); onCluster {
+	if there := f.addCluster(loginNode{fr.Broker, AsSaved(fr.State, cluster), notebook.OnCluster}); onCluster {
 		f.open(there, folder)
 	} else {
 		f.open(here, fr.Win.LastFolder)

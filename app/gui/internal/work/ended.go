@@ -2,8 +2,10 @@ package work
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"fyne.io/fyne/v2/theme"
 
@@ -115,13 +117,24 @@ func (l *looks) explainFailure(shown *look, s session.Session) []action {
 // unexplained are the problems whose cause is only in the cluster's own words.
 var unexplained = []session.Code{"refused-other", "refused-policy", session.Unexpected, session.SetupFailed, session.WorkFailed}
 
-// lastWords is the last line of those, where the problem's sentence does not give the cause.
+// speaker is the name of a program at the start of its line, as in "prog: error: ".
+var speaker = regexp.MustCompile(`^[a-z]+: (error: )?`)
+
+// lastWords is the last line of those, where the problem's sentence does not give the cause. A refusal
+// has two, as a site's own reason comes before the scheduler's general one.
 func lastWords(p session.Problem) string {
 	if !slices.Contains(unexplained, p.Code) {
 		return ""
 	}
-	text := strings.TrimSpace(msg.Printable(p.Detail))
-	return msg.IfValue("row.quoted", i18n.Clip(i18n.FromJob(text[strings.LastIndexByte(text, '\n')+1:]), 160))
+	lines, keep := strings.Split(i18n.FromJob(msg.Printable(p.Detail)), "\n"), 1
+	if strings.HasPrefix(string(p.Code), "refused-") {
+		keep = 2
+		for i, line := range lines {
+			lines[i] = speaker.ReplaceAllString(line, "")
+		}
+	}
+	lines = slices.DeleteFunc(lines, func(line string) bool { return !strings.ContainsFunc(line, unicode.IsLetter) })
+	return msg.IfValue("row.quoted", i18n.Clip(strings.TrimSpace(strings.Join(lines[max(0, len(lines)-keep):], msg.Dot)), 160))
 }
 
 // faultyFields name the field that a job's own failure comes from.
