@@ -103,7 +103,8 @@ func (a *Actions) Download(s session.Session) {
 		case saved.Folder == "":
 			a.offerAfter(err, "pages.download-failed", again)
 		case err == nil:
-			a.markSeen(s.ID, !saved.Unfinished)
+			// A failed notebook keeps its row, as its log is no result.
+			a.markSeen(s.ID, !saved.Unfinished && s.Work != nil)
 			a.tellSaved(saved, msg.IfElse(len(saved.Missing) == 0, msg.Text("pages.saved"), msg.Text("pages.saved-part")))
 		default:
 			if !msg.Cancelled(err) {
