@@ -101,6 +101,22 @@ func TestAStartIsMadeAgainUnderTheMendedName(t *testing.T) {
 	})
 }
 
+func TestARefusedRowStartsAgainHoweverSoonItIsMended(t *testing.T) {
+	firstRun(t, having([]settings.Cluster{{Name: "rorqual", Host: rorqual.Host, User: "adda"}}), func(s *student) {
+		s.click("Start notebook")
+		first, refused := s.called("start"), failed(notebookIn(session.Ended), failedSignIn(tunnel.Denied))
+		refused.Profile = first.start.Profile
+		first.caller.Progress(refused)
+		s.shown(refused)
+		s.end(first, refused.Problem)
+		s.wait(doubleClickTime)
+		s.click("Change user name")
+		s.fill("User name", "ada")
+		s.click("Save and try again")
+		require.Equal(s.t, rorqual, s.called("start", "dismiss a", "forget password:adda@rorqual.example.org:22").start.Cluster)
+	})
+}
+
 func TestABatchJobIsSubmittedAgainUnderTheMendedName(t *testing.T) {
 	firstRun(t, having([]settings.Cluster{{Name: "rorqual", Host: rorqual.Host, User: "adda"}}, thesis), func(s *student) {
 		s.click("⋯", "Run as a batch job")

@@ -103,5 +103,5 @@ func TestFiftyThousandJobsAreListedAndCancelled(t *testing.T) {
 	l.user.WriteFile(t, "queue/count", fmt.Sprint(count+100_001))
 	holds(t, l.begin("cancel", "uni", "--all").exits(1).stderr.String(), "more than 100,000 jobs")
 	l.user.WriteFile(t, "queue/squeue", "#!/bin/sh\nhead -c 5000000 /dev/urandom\n")
-	holds(t, l.begin("cancel", "uni", "--all").exits(1).stderr.String(), "printed more than nbferry can read")
+	holds(t, l.begin("cancel", "uni", "--all").exits(1).stderr.String(), "more than nbferry reads at once")
 }

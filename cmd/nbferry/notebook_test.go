@@ -66,14 +66,14 @@ func TestRenewKeepsTheLinkAsksOnATerminalStartsFromTodaysProfileAndIsCancelled(t
 		t.Helper()
 		testbed.Eventually(t, "a renewal with "+want, func() bool { return l.user.Run(t, "squeue --me -h -t PD -o '%l %m %C'") == want })
 	}
-	holds(t, l.begin("renew", old.ID, "--cancel").exits(1).stderr.String(), "no renewal")
+	holds(t, l.begin("renew", old.ID, "--cancel").exits(1).stderr.String(), "no new job to cancel")
 	holds(t, l.begin("renew", old.ID, "--mem", "900000G").exits(1).stderr.String(), "--mem=")
 
 	l.user.HoldJobs(t)
 	asked := l.onTerminal("renew", old.ID).shows("Time [1h30m]:").press("2" + enter).shows("2 needs a unit").shows("Time [1h30m]:").press("2 h" + enter)
 	asked.shows("Memory [1200M]:").press(enter)
 	queued("2:00:00 1200M 2")
-	holds(t, l.begin("renew", old.ID, "--time", "3h").exits(1).stderr.String(), "already has a renewal")
+	holds(t, l.begin("renew", old.ID, "--time", "3h").exits(1).stderr.String(), "is already waiting")
 	equal(t, "the job", decode[session](l.ok("renew", old.ID, "--cancel", "--json")).JobID, old.JobID)
 	asked.shows("The new job was cancelled.").exits(1)
 

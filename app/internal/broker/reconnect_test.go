@@ -64,7 +64,7 @@ func TestSecondFactorWaitsForTheUserWithoutDialling(t *testing.T) {
 	browser := testbed.Browser(t)
 	tab := browser.Open(opened.URL)
 	statusTab{tab}.reads("main button", "Sign in")
-	tab.WaitText("This page then reloads by itself.")
+	tab.WaitText("nbferry's window asks for any password or code.")
 	// A page without the token has no buttons. It has reloaded itself twice by the time that this mark is twice gone.
 	bare := browser.Open("http://" + port.Address(opened.Session.LocalPort))
 	for range 2 {

@@ -155,7 +155,7 @@ func TestLSFQueuesStatesAndTimeline(t *testing.T) {
 	id := r.begin(request)
 	s := r.until(id, "its reason", func(s session.Session) bool { return s.Reason != "" })
 	const submitted = "-q gpu -W 1:00 -n 4 -M 8 -x -R select[ngpus>0] rusage[mem=2:ngpus_excl_p=1/host] span[hosts=1]"
-	if job := r.onServer("cat .lsf/" + s.JobID + ".job"); !strings.Contains(job, submitted) || !strings.Contains(s.Status, "enough room") {
+	if job := r.onServer("cat .lsf/" + s.JobID + ".job"); !strings.Contains(job, submitted) || !strings.Contains(s.Status, "Waiting for room") {
 		t.Errorf("the job is %s, and reads %q", job, s.Status)
 	}
 	found, err := r.broker.Survey(r.patience(), r.caller(), r.cluster, session.Thorough)

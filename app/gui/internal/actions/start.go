@@ -140,7 +140,7 @@ func (a *Actions) showRefusal(profile settings.Profile, err error) {
 }
 
 // StartAgain starts an ended notebook's profile as it is now, since the user may have corrected it.
-// With a change, it starts the session's own request, which that was made for.
+// With a change, it starts the session's own request, which that was made for. An empty one is for a change to its cluster.
 func (a *Actions) StartAgain(s session.Session, change settings.Change) {
 	start := func(profile settings.Profile) {
 		a.unlessRunning(profile, func() {
@@ -161,8 +161,8 @@ func (a *Actions) StartAgain(s session.Session, change settings.Change) {
 		return
 	}
 	apply := a.ApplyOffer
-	if s.Ending == session.TimeLimit {
-		// Were it kept, each ordinary ending would double what a forgotten job can cost.
+	if s.Ending == session.TimeLimit || len(change) == 0 {
+		// Were more time kept, each ordinary ending would double what a forgotten job can cost.
 		apply = a.applyOnce
 	}
 	apply(profile, change, func(changed settings.Profile) {

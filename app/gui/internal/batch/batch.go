@@ -60,13 +60,13 @@ func newRunForm(fr frame.Frame, acts *actions.Actions, profile settings.Profile,
 	f.command, f.file = forms.NewInput("run.command-field", "", f.send), forms.NewInput("run.file-field", "", f.send)
 	f.time, f.dir = forms.NewInput("run.time-field", "", f.send), forms.NewInput("run.dir-field", profile.Request.Dir, f.send)
 	f.file.OnLeft, f.time.OnLeft = f.explainFile, func() { f.explainTime() }
-	withBrowse(f.file, "run.file-field.label", func() {
+	f.file.AddBrowse("run.file-field.label", func() {
 		forms.ChooseOnEither(fr, cluster, func(path string) {
 			f.file.Fill(path)
 			f.explainFile()
 		})
 	})
-	withBrowse(f.dir, "run.dir-field.label", func() { forms.ChooseOnCluster(fr, cluster, forms.WantFolder, f.dir.Value(), f.dir.Fill) })
+	f.dir.AddBrowse("run.dir-field.label", func() { forms.ChooseOnCluster(fr, cluster, forms.WantFolder, f.dir.Value(), f.dir.Fill) })
 	f.button = ui.NewButton(msg.Text("run.submit"), theme.MediaPlayIcon(), f.send).Primary()
 	maps.Copy(f.given, given)
 	asks, _ := given.Apply(profile.Request) // Submit tells of a mistake.
@@ -89,10 +89,6 @@ func newRunForm(fr frame.Frame, acts *actions.Actions, profile settings.Profile,
 		}
 	})
 	return f
-}
-
-func withBrowse(in *forms.Input, label i18n.ID, browse func()) {
-	in.Field = ui.NewField(msg.Text(label), ui.Row(8, ui.Grow(in.Entry), ui.NewButton(msg.Text("browse.label"), nil, browse)), in.Help)
 }
 
 func (f *runForm) open() {

@@ -53,9 +53,9 @@ func newClusterForm(fr frame.Frame, old settings.Cluster, saved func()) *cluster
 	f.identity, f.jump = input("identity", old.Identity), input("jump", old.Jump)
 	f.hostKey, f.name = input("host-key", old.HostKey), input("name", old.Name)
 	f.stateDir, f.submitDir = input("state-dir", old.StateDir), input("submit-dir", old.SubmitDir)
-	addBrowse(f.identity, "identity", func(chosen func(string)) { forms.ChooseFile(fr.Win, chosen) })
-	addBrowse(f.stateDir, "state-dir", f.folderChooser(f.stateDir))
-	addBrowse(f.submitDir, "submit-dir", f.folderChooser(f.submitDir))
+	f.identity.AddBrowse("cluster.identity.label", func() { forms.ChooseFile(fr.Win, f.identity.Fill) })
+	f.stateDir.AddBrowse("cluster.state-dir.label", func() { f.chooseFolder(f.stateDir) })
+	f.submitDir.AddBrowse("cluster.submit-dir.label", func() { f.chooseFolder(f.submitDir) })
 	f.expires, f.site = input("expires", string(old.Expires)), newSiteChoice(f)
 	f.scheduler, f.route = newSchedulerChoice(old), ui.NewSelect(nil)
 	for _, route := range routes {
@@ -88,22 +88,14 @@ func newClusterForm(fr frame.Frame, old settings.Cluster, saved func()) *cluster
 	return f
 }
 
-// addBrowse puts a button beside a path's field.
-func addBrowse(in *forms.Input, id i18n.ID, choose func(chosen func(path string))) {
-	browse := ui.NewButton(msg.Text("browse.label"), nil, func() { choose(in.Fill) })
-	in.Field = ui.NewField(msg.Text("cluster."+id+".label"), ui.Row(6, ui.Grow(in.Entry), browse), in.Help)
-}
-
-// folderChooser browses a saved cluster as it is saved, since the broker would apply unsaved edits to its sessions.
-func (f *clusterForm) folderChooser(in *forms.Input) func(chosen func(string)) {
-	return func(chosen func(string)) {
-		cluster, valid := f.old, true
-		if f.old.Name == "" {
-			cluster, valid = f.validate()
-		}
-		if valid {
-			forms.ChooseOnCluster(f.Frame, cluster, forms.WantFolder, in.Value(), chosen)
-		}
+// chooseFolder browses a saved cluster as it is saved, since the broker would apply unsaved edits to its sessions.
+func (f *clusterForm) chooseFolder(into *forms.Input) {
+	cluster, valid := f.old, true
+	if f.old.Name == "" {
+		cluster, valid = f.validate()
+	}
+	if valid {
+		forms.ChooseOnCluster(f.Frame, cluster, forms.WantFolder, into.Value(), into.Fill)
 	}
 }
 

@@ -36,6 +36,11 @@ func NewInput(id i18n.ID, value string, submit func()) *Input {
 	return in
 }
 
+// AddBrowse puts that button beside a path. It must come before the Field is placed.
+func (in *Input) AddBrowse(label i18n.ID, browse func()) {
+	in.Field = ui.NewField(msg.Text(label), ui.Row(8, ui.Grow(in.Entry), ui.NewButton(msg.Text("browse.label"), nil, browse)), in.Help)
+}
+
 func (in *Input) Value() string { return strings.TrimSpace(in.Text) }
 
 // Reject says what is wrong with the text, and puts the keyboard there.

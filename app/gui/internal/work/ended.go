@@ -77,7 +77,7 @@ func (l *looks) explainFailure(shown *look, s session.Session) []action {
 	take := func(change settings.Change) { l.startAgain(s, change) }
 	shown.sentence, shown.detail = p.Message, cmp.Or(lastWords(p), p.Hint)
 	cluster, hasCluster := l.State.Settings.Cluster(s.Cluster)
-	edit, signIn := l.editAtFault(s), l.signInFix(s, func() { take(nil) })
+	edit, signIn := l.editAtFault(s), l.signInFix(s, func() { take(settings.Change{}) })
 	more := func(kind i18n.ID, more status.More) []action {
 		if more.Change == nil {
 			return nil
