@@ -242,6 +242,24 @@ func TestAllFindingsAreOnTheRowEachWithItsFix(t *testing.T) {
 	})
 }
 
+func TestSkippingTheChecksIsInTheMenuAndNeverTakesAFixsPlace(t *testing.T) {
+	laterRun(t, func(s *student) {
+		s.shown(failed(notebookIn(session.Ended), &threeFindings().Others[1]))
+		require.Equal(t, "Create the folder", s.mainButton())
+		s.seesNo("Skip these checks")
+		s.click("⋯", "Skip these checks")
+		request := s.called("start", "dismiss a").start.Request
+		require.True(t, request.SkipChecks)
+		require.False(t, request.CreateDir)
+	})
+	laterRun(t, func(s *student) {
+		s.shown(failed(notebookIn(session.Ended), threeFindings()))
+		s.sees("[Create the folder]")
+		s.click("⋯", "Skip these checks")
+		require.True(t, s.called("start", "dismiss a").start.Request.SkipChecks)
+	})
+}
+
 func TestASecondJobOfAProfileTakesADeliberateChoice(t *testing.T) {
 	laterRun(t, func(s *student) {
 		s.shown(notebookIn(session.Ready))

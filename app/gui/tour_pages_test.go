@@ -38,12 +38,12 @@ func batchScenes() []scene {
 			v.do(func() { kind.(*ui.Select).SetSelected(msg.Text("run.file")) })
 			v.click("run.submit")
 		}},
-		cards("cards-batch", runningBatch(),
+		rowsOf("rows-batch", runningBatch(),
 			with(batchIn(session.Ended), i18n.Text("problem.finished.message"), func(s *session.Session) { s.Ending = session.Finished })),
-		cards("cards-batch-failed", failed(batchIn(session.Ended), problemAbout("work-failed", "1", "ModuleNotFoundError: No module named 'torch'"))),
+		rowsOf("rows-batch-failed", failed(batchIn(session.Ended), problemAbout("work-failed", "1", "ModuleNotFoundError: No module named 'torch'"))),
 		{"batch-stop", usual, func(v *tourist) {
 			v.shown(runningBatch())
-			v.click("card.stop")
+			v.click("row.stop")
 		}},
 		{"jobs", usual, listed},
 		{"jobs-cancel", usual, func(v *tourist) {
@@ -98,7 +98,7 @@ func usageScenes() []scene {
 		measured("advice", greedy, time.Hour, stopped, advised),
 		measured("advice-gpu", withGPU, time.Hour, stopped, advised),
 		measured("whole-run", withGPU, time.Hour, readyNotebook(nil), func(v *tourist) {
-			v.click("card.details", "usage.open")
+			v.click("row.details", "usage.open")
 			advised(v)
 		}),
 	}

@@ -16,7 +16,7 @@ func renewScenes() []scene {
 	ready := renewing(alerted(session.AlertRenewalReady, "", 9*time.Minute), session.Ready, "session.ready")
 	ask := func(v *tourist) {
 		v.shown(readyNotebook(nil))
-		v.click("card.renew")
+		v.click("row.renew")
 	}
 	return []scene{
 		{"renew-ask", usual, ask},
@@ -34,11 +34,11 @@ func renewScenes() []scene {
 			v.answer("renew", refusal)
 			v.sees(refusal.Message)
 		}},
-		cards("renew-queued", renewing(readyNotebook(nil), session.Queued, "wait.resources")),
-		cards("renew-ready", ready),
+		rowsOf("renew-queued", renewing(readyNotebook(nil), session.Queued, "wait.resources")),
+		rowsOf("renew-ready", ready),
 		{"renew-switch", usual, func(v *tourist) {
 			v.shown(ready)
-			v.click("card.switch")
+			v.click("row.switch")
 		}},
 	}
 }

@@ -63,8 +63,8 @@ func alerted(kind session.AlertKind, subject string, left time.Duration) session
 	})
 }
 
-// cards gives each session an id of its own.
-func cards(name string, sessions ...session.Session) scene {
+// rowsOf gives each session an id of its own.
+func rowsOf(name string, sessions ...session.Session) scene {
 	for i := range sessions {
 		sessions[i].ID += session.ID(strconv.Itoa(i))
 	}
@@ -160,7 +160,7 @@ func threeFindings() *session.Problem {
 	module, folder := problemAbout(session.ModuleFailed, "pandas", ""), problemAbout(session.FolderMissing, "~/thesis", "")
 	p := problemAbout(session.PackageMissing, "tabulte", "").Offer("use", "tabulate", settings.Change{"package": "tabulate"})
 	p.FixAll = &session.Offer{Change: settings.Change{"package": "tabulate\npandas", "create-dir": "true"}}
-	p.Others = []session.Problem{*module, *folder.Offer("create-dir", "", settings.Change{"create-dir": "true"})}
+	p.Others = []session.Problem{*module, *folder.Offer("create-dir", "", settings.Change{"create-dir": "true"}).Offer("skip-checks", "", settings.Change{"skip-checks": "true"})}
 	return p
 }
 
@@ -176,53 +176,53 @@ func rowScenes() []scene {
 	refused.State, refused.EndedAt = session.Ended, time.Now()
 	busy := func(s *session.Session) { s.Busy = true }
 	return []scene{
-		cards("cards-on-the-way", in(session.Connecting, about("session.signing-in", "rorqual"), nil), in(session.Submitting, i18n.Text("session.submitting"), nil)),
-		cards("cards-waiting", in(session.Queued, i18n.Text("wait.priority"), func(s *session.Session) {
+		rowsOf("rows-on-the-way", in(session.Connecting, about("session.signing-in", "rorqual"), nil), in(session.Submitting, i18n.Text("session.submitting"), nil)),
+		rowsOf("rows-waiting", in(session.Queued, i18n.Text("wait.priority"), func(s *session.Session) {
 			s.JobID, s.Reason, s.ExpectedStart = "4190", "Priority", time.Now().Add(20*time.Minute)
 		}), in(session.Starting, about("step.install", "torch"), nil)),
-		cards("cards-plain-server", in(session.Submitting, i18n.Text("session.submitting"), func(s *session.Session) { s.Scheduler = "none" })),
-		cards("cards-ready", readyNotebook(busy),
+		rowsOf("rows-plain-server", in(session.Submitting, i18n.Text("session.submitting"), func(s *session.Session) { s.Scheduler = "none" })),
+		rowsOf("rows-ready", readyNotebook(busy),
 			in(session.Ready, i18n.Text("session.ready"), func(s *session.Session) {
 				*s = session.Session{ID: "b", Cluster: s.Cluster, State: s.State, Status: s.Status, Node: s.Node, Attached: true}
 			})),
-		cards("cards-interrupted", in(session.Suspended, i18n.Text("session.suspended"), nil), in(session.Reconnecting, i18n.Text("session.reconnecting"), nil),
+		rowsOf("rows-interrupted", in(session.Suspended, i18n.Text("session.suspended"), nil), in(session.Reconnecting, i18n.Text("session.reconnecting"), nil),
 			in(session.Stopping, i18n.Text("session.stopping"), func(s *session.Session) { s.StopWanted = true })),
-		cards("cards-unresponsive", in(session.Unresponsive, i18n.Text("problem.jupyter-unresponsive.message"), func(s *session.Session) {
+		rowsOf("rows-unresponsive", in(session.Unresponsive, i18n.Text("problem.jupyter-unresponsive.message"), func(s *session.Session) {
 			s.Problem = problemAbout("jupyter-unresponsive", "", "")
 		})),
-		cards("cards-signed-out", in(session.NeedsSignIn, i18n.Text("session.needs-sign-in"), nil),
+		rowsOf("rows-signed-out", in(session.NeedsSignIn, i18n.Text("session.needs-sign-in"), nil),
 			in(session.NeedsSignIn, i18n.Text("problem.stop-undelivered.message"), func(s *session.Session) {
 				s.StopWanted, s.Problem = true, problemAbout("stop-undelivered", "a1b2", "")
 			})),
-		cards("cards-time-and-idle", alerted(session.AlertTimeLow, quarter, 14*time.Minute), alerted(session.AlertIdle, half, 25*time.Minute)),
-		cards("cards-notes", alerted("added-package-wins", "mylib 1.0", 50*time.Minute), alerted("plain-jupyter", "", 50*time.Minute)),
-		cards("cards-other-alerts", alerted(session.AlertPortChanged, "20412", 50*time.Minute), alerted(session.AlertLoginNode, "", 50*time.Minute)),
-		cards("cards-disk", alerted(session.AlertDiskLow, "/home/me/thesis", 50*time.Minute), alerted(session.AlertDiskFull, "/home/me/thesis", 50*time.Minute)),
-		cards("cards-kept", alerted("output-unsaved", "/home/me/thesis/train.ipynb", 50*time.Minute),
+		rowsOf("rows-time-and-idle", alerted(session.AlertTimeLow, quarter, 14*time.Minute), alerted(session.AlertIdle, half, 25*time.Minute)),
+		rowsOf("rows-notes", alerted("added-package-wins", "mylib 1.0", 50*time.Minute), alerted("plain-jupyter", "", 50*time.Minute)),
+		rowsOf("rows-other-alerts", alerted(session.AlertPortChanged, "20412", 50*time.Minute), alerted(session.AlertLoginNode, "", 50*time.Minute)),
+		rowsOf("rows-disk", alerted(session.AlertDiskLow, "/home/me/thesis", 50*time.Minute), alerted(session.AlertDiskFull, "/home/me/thesis", 50*time.Minute)),
+		rowsOf("rows-kept", alerted("output-unsaved", "/home/me/thesis/train.ipynb", 50*time.Minute),
 			in(session.Ended, i18n.Text("problem.stopped.message"), func(s *session.Session) {
 				s.Ending, s.Alerts = session.Stopped, alerted("output-kept", "/home/me/thesis/train.kept.ipynb", 0).Alerts
 			})),
-		cards("cards-ended", in(session.Ended, i18n.Text("problem.stopped.message"), func(s *session.Session) { s.Ending = session.Stopped }),
+		rowsOf("rows-ended", in(session.Ended, i18n.Text("problem.stopped.message"), func(s *session.Session) { s.Ending = session.Stopped }),
 			ending(problemAbout(session.LoginEndedSalloc, "", "salloc: Job allocation 4182 has been revoked."))),
-		cards("cards-refused", refused),
-		cards("cards-findings", failed(refused, threeFindings())),
-		cards("cards-failed", ending(problemAbout(session.PackageMissing, "tabulte", "ERROR: No matching distribution found for tabulte"))),
-		cards("cards-user-refused", failed(refused, session.NewProblem(session.Code(tunnel.Denied), i18n.Args{"Hop": "adda@" + rorqual.Host, "Host": rorqual.Host}, ""))),
-		cards("cards-out-of-time", ending(problemAbout(session.TimeLimit, "", "CANCELLED DUE TO TIME LIMIT"))),
-		cards("cards-out-of-memory", ending(problemAbout(session.OutOfMemory, "", "oom-kill"))),
-		{"cards-all-kinds", profiles("Cours", "Thesis", "Survey", "Sweep"), func(v *tourist) {
+		rowsOf("rows-refused", refused),
+		rowsOf("rows-findings", failed(refused, threeFindings())),
+		rowsOf("rows-failed", ending(problemAbout(session.PackageMissing, "tabulte", "ERROR: No matching distribution found for tabulte"))),
+		rowsOf("rows-user-refused", failed(refused, session.NewProblem(session.Code(tunnel.Denied), i18n.Args{"Hop": "adda@" + rorqual.Host, "Host": rorqual.Host}, ""))),
+		rowsOf("rows-out-of-time", ending(problemAbout(session.TimeLimit, "", "CANCELLED DUE TO TIME LIMIT"))),
+		rowsOf("rows-out-of-memory", ending(problemAbout(session.OutOfMemory, "", "oom-kill"))),
+		{"rows-all-kinds", profiles("Cours", "Thesis", "Survey", "Sweep"), func(v *tourist) {
 			result, stopped := finishedJob("train.ipynb"), with(named("Cours", session.Ended), i18n.Text("problem.stopped.message"), nil)
 			result.Work.Result, stopped.Ending = "/home/ada/thesis/train-4182.ipynb", session.Stopped
 			v.shown(result, endedBy(named("Survey", session.Ended), session.PackageMissing, "tabulte"), using(readyNotebook(nil), oneCoreOfTen(30)),
 				with(named("Sweep", session.Queued), i18n.Text("wait.resources"), nil), stopped)
 		}},
-		{"cards-earlier", usual, func(v *tourist) {
+		{"rows-earlier", usual, func(v *tourist) {
 			seen := ending(problemAbout(session.OutOfMemory, "", ""))
 			seen.Seen = true
 			v.shown(seen)
 			v.clickOn(msg.Count("list.earlier", 1))
 		}},
-		{"cards-many", profiles(numbered(24)...), func(*tourist) {}},
+		{"rows-many", profiles(numbered(24)...), func(*tourist) {}},
 		{"menu", usual, func(v *tourist) {
 			v.shown(readyNotebook(nil))
 			v.clickOn("⋯")
@@ -237,19 +237,19 @@ func rowScenes() []scene {
 		}},
 		{"details-request", usual, func(v *tourist) {
 			v.shown(readyNotebook(func(s *session.Session) { s.LocalPort = 20412 }))
-			v.click("card.details", "details.request")
+			v.click("row.details", "details.request")
 		}},
 		{"remove-unreachable", usual, func(v *tourist) {
 			v.shown(in(session.NeedsSignIn, "", func(s *session.Session) { s.StopWanted = true }))
-			v.click("card.dismiss")
+			v.click("row.dismiss")
 		}},
 		{"stop-busy", usual, func(v *tourist) {
 			v.shown(readyNotebook(busy))
-			v.click("card.stop")
+			v.click("row.stop")
 		}},
 		{"details", usual, func(v *tourist) {
 			v.shown(readyNotebook(func(s *session.Session) { s.LocalPort = 20412 }))
-			v.click("card.details")
+			v.click("row.details")
 			v.answer("logs", nil, func(c *call) {
 				c.chunk.Text = strings.Repeat("[I 14:02:11 ServerApp] Saving file at /thesis/chapter-2.ipynb\n", 40)
 			})
@@ -257,7 +257,7 @@ func rowScenes() []scene {
 		}},
 		{"ports-mistyped", usual, func(v *tourist) {
 			v.shown(readyNotebook(nil))
-			v.click("card.details", "ports.label", "ports.add")
+			v.click("row.details", "ports.label", "ports.add")
 		}},
 		{"ports", usual, func(v *tourist) {
 			v.shown(readyNotebook(func(s *session.Session) {
@@ -267,7 +267,7 @@ func rowScenes() []scene {
 					{Port: 8787, Address: "127.0.0.1:20415", Status: i18n.With("forward.not-yours", i18n.Args{"Port": "8787"})},
 				}
 			}))
-			v.click("card.details", "ports.label")
+			v.click("row.details", "ports.label")
 		}},
 	}
 }

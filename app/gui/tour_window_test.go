@@ -169,7 +169,7 @@ func problemScenes(t *testing.T) (all []scene) {
 		for _, code := range pair {
 			ended = append(ended, failed(notebookIn(session.Ended), session.NewProblem(session.Code(code), args, "")))
 		}
-		all = append(all, cards("problem-"+pair[0], ended...))
+		all = append(all, rowsOf("problem-"+pair[0], ended...))
 	}
 	return all
 }

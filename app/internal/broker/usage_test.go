@@ -139,11 +139,11 @@ func TestAJobMeasuresItselfWhileTheLaptopIsOffAndUpToAKill(t *testing.T) {
 			r.user.Run(t, "touch kill")
 			testbed.Eventually(t, "the job to be dead", func() bool { return r.user.On(t, c.node, "pgrep -u $USER -f '[s]ampler.py' || true") == "" })
 			r.restart()
-			card := r.await(id, session.Ended).Gauges.Final
+			ended := r.await(id, session.Ended).Gauges.Final
 			final := r.usage(id)
 			r.near("the peak of memory", float64(final.MemoryPeak), 315<<20)
-			if !final.Ended || final.Source != usage.FromJob || card.MemoryPeak != final.MemoryPeak || final.NoAdvice == "" {
-				t.Errorf("the card has %+v, and the report is %+v", card, final)
+			if !final.Ended || final.Source != usage.FromJob || ended.MemoryPeak != final.MemoryPeak || final.NoAdvice == "" {
+				t.Errorf("the session has %+v, and the report is %+v", ended, final)
 			}
 		})
 	}

@@ -24,7 +24,7 @@ var pageText string
 // labels are the window's own words, by the placeholders that the sheet's sentences have for them.
 var labels = map[string]i18n.ID{
 	"UserName": "gui.cluster.user.label", "Agree": "gui.import.agree",
-	"Update": "gui.update.confirm", "Start": "gui.launcher.start", "Open": "gui.card.open", "Stop": "gui.card.stop",
+	"Update": "gui.update.confirm", "Start": "gui.launcher.start", "Open": "gui.row.open", "Stop": "gui.row.stop",
 	"Trust": "gui.prompt.host-key.trust", "Clusters": "gui.clusters.title", "Check": "gui.check.label", "CopyReport": "gui.check.copy",
 }
 

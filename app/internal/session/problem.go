@@ -3,6 +3,7 @@ package session
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 
 	"nbferry/app/internal/i18n"
@@ -53,6 +54,24 @@ func (p *Problem) All() []Problem {
 type Offer struct {
 	Label  string          `json:"label"`
 	Change settings.Change `json:"change"`
+}
+
+// SkipsChecks tells the offer that comes with the last finding, mends none, and is a way past all of them.
+func (o Offer) SkipsChecks() bool { return o.Change["skip-checks"] != "" }
+
+// WayPast is that offer, or nil.
+func (p *Problem) WayPast() *Offer {
+	for _, one := range p.All() {
+		if i := slices.IndexFunc(one.Offers, Offer.SkipsChecks); i >= 0 {
+			return &one.Offers[i]
+		}
+	}
+	return nil
+}
+
+// Fixes are its offers without the way past.
+func (p *Problem) Fixes() []Offer {
+	return slices.DeleteFunc(slices.Clone(p.Offers), Offer.SkipsChecks)
 }
 
 func (p *Problem) Error() string { return p.Message }

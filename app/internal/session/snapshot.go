@@ -135,7 +135,7 @@ type Gauges struct {
 	Final *usage.Report `json:"final,omitempty"`
 }
 
-// An Alert is shown on the session's card for as long as it holds, and as one
+// An Alert is shown on the session's row for as long as it holds, and as one
 // notification when it first appears.
 type Alert struct {
 	Kind    AlertKind `json:"kind"`

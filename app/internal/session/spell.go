@@ -78,13 +78,13 @@ func (s Session) TimeLeft(now time.Time) string {
 	case s.EndsAt.IsZero() || s.State == Ended:
 		return ""
 	case left <= 0:
-		return i18n.Text("gui.card.time-up")
+		return i18n.Text("gui.row.time-up")
 	case left < time.Minute:
-		return i18n.Text("gui.card.last-minute")
+		return i18n.Text("gui.row.last-minute")
 	case left >= 24*time.Hour:
 		unit = time.Hour
 	}
-	return i18n.With("gui.card.time-left", i18n.Args{"Value": i18n.Duration(left.Truncate(unit))})
+	return i18n.With("gui.row.time-left", i18n.Args{"Value": i18n.Duration(left.Truncate(unit))})
 }
 
 // SpellRequest is the short form of a request, as the window and the tab show it.
@@ -129,7 +129,7 @@ func SpellCards(numbers []string) string {
 	if len(numbers) == 0 {
 		return ""
 	}
-	return i18n.Count("gui.card.cards", len(numbers)) + " " + strings.Join(numbers, ", ")
+	return i18n.Count("gui.row.cards", len(numbers)) + " " + strings.Join(numbers, ", ")
 }
 
 // SpellIdleStop is empty for a request that has none.
@@ -138,7 +138,7 @@ func SpellIdleStop(r notebook.Request) string {
 	if after == "" {
 		return ""
 	}
-	return i18n.With("gui.card.idle-stop", i18n.Args{"Value": after})
+	return i18n.With("gui.row.idle-stop", i18n.Args{"Value": after})
 }
 
 // SpellRenewalRest says what a renewal of s asks for besides the RenewalFields, and where that comes from.

@@ -28,7 +28,7 @@ var typedByUsers = map[string][]string{
 	"app/cli":            {`"salloc"`, `"squeue"`, `"scancel"`}, // mistaken for commands of nbferry's
 }
 
-// messageKey matches a problem's code or the key of a translation, such as "card.use-sbatch".
+// messageKey matches a problem's code or the key of a translation, such as "row.use-sbatch".
 var messageKey = regexp.MustCompile(`^"[a-z]+([.-][a-z]+)*-[a-z]+"$`)
 
 // goStrings returns the string literals of a file, less the messages that are translated.

@@ -194,18 +194,18 @@ func (a *Actions) dismiss(id session.ID) {
 func (a *Actions) ForAlert(s session.Session, kind session.AlertKind) (label string, act func()) {
 	switch kind {
 	case session.AlertSignIn:
-		return msg.Text("card.sign-in"), func() { a.SignIn(s.ID) }
+		return msg.Text("row.sign-in"), func() { a.SignIn(s.ID) }
 	case session.AlertTimeLow, session.AlertTimeCritical, session.AlertRenewalFailed:
 		if !s.Attached && s.Renewal == nil {
-			return msg.Text("card.renew"), func() { a.Renew(s.ID) }
+			return msg.Text("row.renew"), func() { a.Renew(s.ID) }
 		}
 	case session.AlertIdle, session.AlertLoginNode:
 		return status.StopLabel(s), func() { a.Stop(s.ID) }
 	case session.AlertIdleStopSoon, session.AlertPortChanged:
-		return msg.Text("card.open"), func() { a.Open(s.ID) }
+		return msg.Text("row.open"), func() { a.Open(s.ID) }
 	case session.AlertMemoryLow, session.AlertGPUUnused:
 		if kind == session.AlertMemoryLow && s.Work == nil {
-			return msg.Text("card.open"), func() { a.Open(s.ID) }
+			return msg.Text("row.open"), func() { a.Open(s.ID) }
 		}
 		return msg.Text("usage.open"), func() { a.links.Usage(s) }
 	case session.AlertDiskLow, session.AlertDiskFull:
@@ -213,7 +213,7 @@ func (a *Actions) ForAlert(s session.Session, kind session.AlertKind) (label str
 			return msg.Text("space.label"), func() { a.links.Space(cluster) }
 		}
 	case session.AlertRenewalReady:
-		return msg.Text("card.switch"), func() { a.switchJob(s.ID) }
+		return msg.Text("row.switch"), func() { a.switchJob(s.ID) }
 	}
 	return "", nil
 }

@@ -135,7 +135,7 @@ func (c *clusterList) proxyPanels() (panels []fyne.CanvasObject) {
 		panel := ui.NotePanel
 		if cluster, found := c.State.Settings.Cluster(p.Cluster); found && p.State == session.NeedsSignIn {
 			panel = ui.WarningPanel
-			buttons = append(buttons, ui.NewButton(msg.Text("card.sign-in"), nil, func() { c.startProxy(cluster) }).Primary())
+			buttons = append(buttons, ui.NewButton(msg.Text("row.sign-in"), nil, func() { c.startProxy(cluster) }).Primary())
 		}
 		panels = append(panels, panel(ui.Column(3, ui.Strong(msg.WithValue("proxy.on", p.Cluster)),
 			ui.Body(i18n.Join(msg.Dot, "SOCKS5", p.Address, p.State.Label())), ui.Small(session.WhoCanConnect(wsl.Inside()))), buttons...))

@@ -168,7 +168,7 @@ func (v *jobs) ageText() string {
 	return i18n.Join(" ", msg.WithValue(id, moment), i18n.When(v.list.Local, i18n.Text("job-list.local")))
 }
 
-// nameOf calls a session's job what its card does.
+// nameOf calls a session's job what its row does.
 func (v *jobs) nameOf(j session.Job) string {
 	if s, known := v.State.Session(j.Session); known {
 		return status.Name(s)

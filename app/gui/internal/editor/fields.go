@@ -25,7 +25,7 @@ const (
 )
 
 // groupFrom names the fields at which the group changes. Any other is in that of the one before it in settings.Fields.
-var groupFrom = map[string]group{"account": resources, "dir": files, "module": software, "idle-stop": resources, skipChecks: software}
+var groupFrom = map[string]group{"account": resources, "dir": files, "module": software, "idle-stop": resources, "skip-checks": software}
 
 var (
 	// common are the fields that are shown while they are empty. The others are options.

@@ -39,11 +39,6 @@ type finding struct {
 	stale bool
 }
 
-// skipChecks is the field whose offer comes with one problem, and is a way past all of them.
-const skipChecks = "skip-checks"
-
-func skipsChecks(offer session.Offer) bool { return offer.Change[skipChecks] != "" }
-
 func newFindings(e *editor) *findings {
 	return &findings{e: e, general: frame.NewSlot(), forAll: ui.Row(8)}
 }
@@ -66,7 +61,7 @@ func (fs *findings) current() (all []finding) {
 		if fs.e.field(p.Field) == nil {
 			found.Field = ""
 		}
-		found.Offers = slices.DeleteFunc(slices.Clone(p.Offers), skipsChecks)
+		found.Offers = p.Fixes()
 		for _, offer := range found.Offers {
 			for _, f := range fs.e.fields {
 				if _, changes := offer.Change[f.Spec.Name]; !changes {
@@ -91,13 +86,10 @@ func (fs *findings) offersForAll() (offers []session.Offer) {
 	if fs.answer.Problem == nil || slices.ContainsFunc(fs.e.fields, func(f *field) bool { return !fs.stands(f) }) {
 		return nil
 	}
-	for _, p := range fs.answer.Problem.All() {
-		if i := slices.IndexFunc(p.Offers, skipsChecks); i >= 0 {
-			offers = p.Offers[i : i+1 : i+1]
+	for _, offer := range []*session.Offer{fs.answer.Problem.WayPast(), fs.answer.Problem.FixAll} {
+		if offer != nil {
+			offers = append(offers, *offer)
 		}
-	}
-	if fixAll := fs.answer.Problem.FixAll; fixAll != nil {
-		offers = append(offers, *fixAll)
 	}
 	return offers
 }
@@ -156,7 +148,7 @@ func (fs *findings) replace(all []finding, forAll []session.Offer) {
 	fs.general.Set(general...)
 	fs.forAll.Objects = ui.Each(forAll, func(offer session.Offer) fyne.CanvasObject {
 		button := ui.NewButton(offer.Label, nil, func() { fs.e.apply(offer.Change) })
-		if fs.fieldOf[button] = fs.e.name.Entry; skipsChecks(offer) {
+		if fs.fieldOf[button] = fs.e.name.Entry; offer.SkipsChecks() {
 			button.Flat()
 		}
 		return button

@@ -21,20 +21,20 @@ func Name(s session.Session) string { return msg.OnCluster(ShortName(s), s.Clust
 func ShortName(s session.Session) string {
 	switch {
 	case s.Attached:
-		return msg.Text("card.attached")
+		return msg.Text("row.attached")
 	case s.BuildsShared():
 		return msg.WithValue("row.shared-build", s.Profile)
 	case s.Work != nil:
 		return i18n.Clip(s.Work.Title(), 40)
 	}
-	return cmp.Or(s.Profile, msg.Text("card.unnamed"))
+	return cmp.Or(s.Profile, msg.Text("row.unnamed"))
 }
 
 func Place(s session.Session) string {
 	if s.JobID != "" && s.Node != "" {
-		return msg.With("card.job-on-node", i18n.Args{"Job": s.JobID, "Node": s.Node})
+		return msg.With("row.job-on-node", i18n.Args{"Job": s.JobID, "Node": s.Node})
 	}
-	return i18n.Join(msg.Dot, msg.IfValue("card.job", s.JobID), s.Node)
+	return i18n.Join(msg.Dot, msg.IfValue("row.job", s.JobID), s.Node)
 }
 
 func TimeLeft(s session.Session) string { return s.TimeLeft(time.Now()) }
@@ -56,11 +56,11 @@ func Line(s session.Session) string {
 func StopLabel(s session.Session) string {
 	switch {
 	case s.Attached:
-		return msg.Text("card.detach")
+		return msg.Text("row.detach")
 	case Starting(s):
 		return msg.Text("cancel")
 	}
-	return msg.Text("card.stop")
+	return msg.Text("row.stop")
 }
 
 // Failed reports whether a session has a problem that the user did not cause by stopping it.

@@ -268,7 +268,7 @@ func (slot *sessionSlot) name(slots []*sessionSlot) string {
 	if onCluster {
 		name = msg.OnCluster(name, s.Cluster)
 	}
-	return i18n.Join(", ", name, i18n.When(sameCluster, msg.IfValue("card.job", s.JobID)))
+	return i18n.Join(", ", name, i18n.When(sameCluster, msg.IfValue("row.job", s.JobID)))
 }
 
 // fillSlot sets the lines of a slot that is taken.
@@ -292,7 +292,7 @@ func (t *Tray) fillSlot(slot *sessionSlot, name string) {
 	if s.State == session.NeedsSignIn && !status.HasAlert(s, session.AlertSignIn) {
 		alerts = slices.Concat([]session.Alert{{Kind: session.AlertSignIn}}, alerts)
 	}
-	offered := []string{msg.Text("card.open"), status.StopLabel(s)}
+	offered := []string{msg.Text("row.open"), status.StopLabel(s)}
 	for i, alert := range alerts[:min(len(alerts), maxAlerts)] {
 		if alert.Message != "" {
 			slot.alerts[i].notice.line.label = msg.With("tray.news", i18n.Args{"Name": name, "News": i18n.Clip(alert.Message, 90)})
@@ -328,8 +328,8 @@ func (t *Tray) openLine(s session.Session, name string) (line menuLine) {
 
 // actionLabels have the tray's words, which name the session, for those of a row's buttons.
 var actionLabels = map[i18n.ID]i18n.ID{
-	"card.stop": "tray.stop", "cancel": "tray.cancel", "card.detach": "tray.detach", "card.sign-in": "tray.sign-in",
-	"card.renew": "tray.renew", "card.switch": "tray.switch", "usage.open": "tray.usage",
+	"row.stop": "tray.stop", "cancel": "tray.cancel", "row.detach": "tray.detach", "row.sign-in": "tray.sign-in",
+	"row.renew": "tray.renew", "row.switch": "tray.switch", "usage.open": "tray.usage",
 }
 
 func actionLabel(button string, s session.Session, name string) string {

@@ -52,7 +52,7 @@ func (l *looks) ended(s session.Session) look {
 		shown.links = slices.Insert(slices.Delete(shown.links, i, i+1), 1, log)
 	}
 	if len(shown.links) > 2 {
-		shown.links, shown.menu = shown.links[:2:2], shown.links[2:]
+		shown.links, shown.menu = shown.links[:2:2], slices.Concat(shown.links[2:], shown.menu)
 	}
 	for _, alert := range s.Alerts {
 		shown.notes = append(shown.notes, note{text: alert.Message})
@@ -76,6 +76,7 @@ func (l *looks) explainFailure(shown *look, s session.Session) []action {
 	p := *s.Problem
 	take := func(change settings.Change) { l.startAgain(s, change) }
 	shown.sentence, shown.detail = p.Message, cmp.Or(lastWords(p), p.Hint)
+	shown.menu = []action{wayPast(&p, take)}
 	cluster, hasCluster := l.State.Settings.Cluster(s.Cluster)
 	edit, signIn := l.editAtFault(s), l.signInFix(s, func() { take(settings.Change{}) })
 	more := func(kind i18n.ID, more status.More) []action {
@@ -94,7 +95,7 @@ func (l *looks) explainFailure(shown *look, s session.Session) []action {
 			all = action{msg.Text("row.fix-all"), func() { take(p.FixAll.Change) }}
 		}
 		return []action{all, edit}
-	case len(p.Offers) > 0:
+	case len(p.Fixes()) > 0:
 		return []action{l.fix(p, take), edit}
 	case signIn.label != "":
 		return []action{signIn}
@@ -155,7 +156,7 @@ func (l *looks) editAtFault(s session.Session) action {
 		return action{}
 	}
 	field := fieldAtFault(*s.Problem)
-	label := msg.Text("card.edit")
+	label := msg.Text("row.edit")
 	if len(s.Problem.Others) == 0 {
 		label = cmp.Or(msg.Optional(i18n.ID("row.edit-"+field)), label)
 	}
@@ -163,7 +164,7 @@ func (l *looks) editAtFault(s session.Session) action {
 }
 
 func (l *looks) again(s session.Session) action {
-	label, change := msg.Text("card.start-again"), settings.Change(nil)
+	label, change := msg.Text("row.start-again"), settings.Change(nil)
 	switch {
 	case s.Attached:
 		return action{}
@@ -172,7 +173,7 @@ func (l *looks) again(s session.Session) action {
 	case s.Ending == session.LoginEndedSalloc:
 		change = settings.Change{"submit": string(scheduler.SubmitBatch)}
 	case status.Failed(s) && s.StartedAt.IsZero():
-		label = msg.Text("card.try-again")
+		label = msg.Text("row.try-again")
 	}
 	return action{label, func() { l.startAgain(s, change) }}
 }

@@ -32,17 +32,17 @@ var marks = map[session.State]struct {
 
 // live is a session that has not ended.
 func (l *looks) live(s session.Session) look {
-	details := l.details(s, outputTab, "card.details")
+	details := l.details(s, outputTab, "row.details")
 	shown := look{icon: theme.IconNameHistory, tone: ui.Accent, open: details.do}
 	if mark, found := marks[s.State]; found {
 		shown.icon, shown.tone = mark.icon, mark.tone
 	}
 	shown.sentence, shown.detail = sentenceOf(s)
 	stop := action{status.StopLabel(s), func() { l.actions.StopFromRow(s) }}
-	open := action{label: msg.Text("card.open")}
+	open := action{label: msg.Text("row.open")}
 	switch {
 	case s.State == session.NeedsSignIn:
-		shown.main = action{msg.Text("card.sign-in"), func() { l.actions.SignIn(s.ID) }}
+		shown.main = action{msg.Text("row.sign-in"), func() { l.actions.SignIn(s.ID) }}
 	case status.Starting(s) && !s.StopWanted:
 		shown.main, shown.cancels, stop = stop, true, action{}
 	case s.Work != nil:
@@ -51,7 +51,7 @@ func (l *looks) live(s session.Session) look {
 	case s.State == session.Ready:
 		open.do = func() { l.actions.Open(s.ID) }
 		shown.main, shown.links = open, l.readyLinks(s)
-		shown.menu = []action{{msg.Text("card.copy-link"), func() { l.copyLink(s.ID) }}}
+		shown.menu = []action{{msg.Text("row.copy-link"), func() { l.copyLink(s.ID) }}}
 		if l.copied == s.ID {
 			shown.detail = msg.Text("row.copied")
 		}
@@ -78,7 +78,7 @@ func sentenceOf(s session.Session) (sentence, detail string) {
 		return s.Problem.Message, i18n.Join(" ", i18n.When(s.Status != s.Problem.Message, msg.Printable(s.Status)), s.Problem.Hint)
 	case s.State == session.Ready:
 		plain := line == i18n.Text("session.ready")
-		return i18n.Join(msg.Dot, state, left), i18n.Join(msg.Dot, i18n.When(!plain, line), useOf(s), i18n.When(s.Busy, msg.Text("card.busy")), session.SpellIdleStop(s.Request))
+		return i18n.Join(msg.Dot, state, left), i18n.Join(msg.Dot, i18n.When(!plain, line), useOf(s), i18n.When(s.Busy, msg.Text("row.busy")), session.SpellIdleStop(s.Request))
 	case s.State == session.Running:
 		return i18n.Join(msg.Dot, state, progressOf(s), left), useOf(s)
 	case s.State == session.Queued && !s.ExpectedStart.IsZero():
@@ -123,7 +123,7 @@ func (l *looks) copyLink(id session.ID) {
 func (l *looks) readyLinks(s session.Session) (links []action) {
 	unlimited := s.Scheduler.Kind().Local && s.EndsAt.IsZero()
 	if !s.Attached && !unlimited && s.Renewal == nil {
-		links = append(links, action{msg.Text("card.renew"), func() { l.actions.Renew(s.ID) }})
+		links = append(links, action{msg.Text("row.renew"), func() { l.actions.Renew(s.ID) }})
 	}
 	if profile, found := l.State.Profile(s.Profile); found && !s.Attached {
 		links = append(links, l.overnight(profile))
@@ -195,7 +195,7 @@ func (l *looks) signInFix(s session.Session, again func()) (fix action) {
 }
 
 func (l *looks) remove(s session.Session) action {
-	return action{msg.Text("card.dismiss"), func() { l.actions.Dismiss(s) }}
+	return action{msg.Text("row.dismiss"), func() { l.actions.Dismiss(s) }}
 }
 
 // viewResult has no label unless the job has an executed notebook.

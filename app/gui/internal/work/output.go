@@ -107,7 +107,7 @@ func (d *outputView) read(ctx context.Context, offset int64, text string) {
 			return
 		}
 		if err != nil {
-			again := ui.NewButton(msg.Text("card.try-again"), nil, func() { d.follow(d.following) })
+			again := ui.NewButton(msg.Text("row.try-again"), nil, func() { d.follow(d.following) })
 			d.failure.Set(ui.WarningPanel(ui.Body(msg.ProblemOf(err).Message), again))
 			return
 		}

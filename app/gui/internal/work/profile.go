@@ -125,8 +125,9 @@ func (l *looks) idle(p settings.Profile, last *session.Session) look {
 		shown.detail = answer.Status
 		for _, problem := range []*session.Problem{answer.Problem, answer.Caution} {
 			if problem != nil {
+				take := func(change settings.Change) { l.changeProfile(p, change) }
 				shown.detail = ""
-				shown.notes = append(shown.notes, l.notesOn(problem.All(), func(change settings.Change) { l.changeProfile(p, change) })...)
+				shown.notes, shown.menu = append(shown.notes, l.notesOn(problem.All(), take)...), append(shown.menu, wayPast(problem, take))
 			}
 		}
 	}
@@ -154,7 +155,7 @@ func (l *looks) notesOn(problems []session.Problem, take func(settings.Change)) 
 func (l *looks) fix(p session.Problem, take func(settings.Change)) action {
 	const widest = 34
 	var choices []forms.Choice
-	for _, offer := range p.Offers {
+	for _, offer := range p.Fixes() {
 		choices = append(choices, forms.Choice{Label: offer.Label, Take: func() { take(offer.Change) }})
 	}
 	switch {
@@ -164,6 +165,15 @@ func (l *looks) fix(p session.Problem, take func(settings.Change)) action {
 		return action{msg.Printable(choices[0].Label), choices[0].Take}
 	}
 	return action{msg.Text("row.choose-fix"), func() { forms.Pick(l.Win, p.Message, choices) }}
+}
+
+// wayPast has no label unless the problem is a finding of the checks before the queue.
+func wayPast(p *session.Problem, take func(settings.Change)) action {
+	offer := p.WayPast()
+	if offer == nil {
+		return action{}
+	}
+	return action{offer.Label, func() { take(offer.Change) }}
 }
 
 // changeProfile takes an offer for an idle profile. Only the offer to start without a reservation starts anything.

@@ -79,7 +79,7 @@ func (st *State) gauges() *session.Gauges {
 	switch {
 	case j == nil:
 	case st.Ended():
-		// The card of a start that failed has better things to say.
+		// The row of a start that failed has better things to say.
 		if runs := st.UsageRuns(); slices.ContainsFunc(runs, usage.Run.Worked) {
 			return &session.Gauges{Final: new(st.UsageTerms().Assess(runs))}
 		}
