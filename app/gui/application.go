@@ -83,7 +83,7 @@ func (a *application) joinSections(app fyne.App, local Local) {
 	a.actions = actions.New(a.Frame, a.desktop, actions.Links{Usage: func(s session.Session) { work.ShowUsage(a.Frame, a.actions, s) }, Space: space})
 	a.login = preferences.NewStartAtLogin(a.Win, local)
 	a.home = work.NewHome(a.Frame, a.actions, work.Links{
-		Edit:      func(p settings.Profile, field string) { editor.ShowAt(a.Frame, p, field) },
+		Edit:      func(p settings.Profile, field string) { editor.Show(a.Frame, p, field) },
 		Export:    func(p settings.Profile) { class.ShowExport(a.Frame, p) },
 		Overnight: func(p settings.Profile) { batch.ShowOvernight(a.Frame, a.actions, p) },
 		Run:       run,

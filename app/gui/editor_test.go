@@ -20,7 +20,7 @@ import (
 )
 
 func (s *student) edit(p settings.Profile) {
-	editor.Show(s.u.Frame, p)
+	editor.Show(s.u.Frame, p, "")
 	s.settle()
 }
 
@@ -197,7 +197,7 @@ func TestTheEditorOpensAtAField(t *testing.T) {
 		p := thesis
 		p.Request.Packages = strings.Fields("numpy pandas scipy matplotlib seaborn scikit-learn tabulte")
 		for name, want := range map[string]string{"package": "tabultex>", "account": "Account\n<x>"} {
-			editor.ShowAt(s.u.Frame, p, name)
+			editor.Show(s.u.Frame, p, name)
 			s.typeKeys("x")
 			s.sees(want)
 			s.click("Cancel", "Discard")
@@ -262,7 +262,7 @@ func TestFindingsMoveNeitherSaveNorTheFieldBeingTypedIn(t *testing.T) {
 			require.Equal(s.t, want[0], got[0])
 			require.InDelta(s.t, want[1].Y, got[1].Y, 0.5)
 		}
-		editor.ShowAt(s.u.Frame, withMistakes(thesis), "dir")
+		editor.Show(s.u.Frame, withMistakes(thesis), "dir")
 		before := places()
 		s.wait(previewPause)
 		s.sees("Move pandas")

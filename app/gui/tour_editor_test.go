@@ -61,7 +61,7 @@ func withMistakes(p settings.Profile) settings.Profile {
 	return p
 }
 
-func (v *tourist) edit(p settings.Profile) { v.do(func() { editor.Show(v.u.Frame, p) }) }
+func (v *tourist) edit(p settings.Profile) { v.do(func() { editor.Show(v.u.Frame, p, "") }) }
 
 func (v *tourist) addOption(label i18n.ID) { v.click("editor.add", label) }
 

@@ -43,11 +43,9 @@ type editor struct {
 	save     *ui.Button
 }
 
-// Show opens the editor. A profile that is not listed is saved as a new one.
-func Show(fr frame.Frame, profile settings.Profile) { open(fr, profile) }
-
-// ShowAt is Show with the keyboard in one of settings.Fields.
-func ShowAt(fr frame.Frame, profile settings.Profile, fieldName string) {
+// Show opens the editor, with the keyboard in the one of settings.Fields that has that name, if any does.
+// A profile that is not listed is saved as a new one.
+func Show(fr frame.Frame, profile settings.Profile, fieldName string) {
 	e := open(fr, profile)
 	if f := e.field(fieldName); f != nil {
 		e.goTo(f)
