@@ -32,7 +32,8 @@ var allowed = sync.OnceValue(func() *bluemonday.Policy {
 	p.AllowStyles("text-align", "font-weight", "font-style").Globally()
 	p.AllowURLSchemes("http", "https", "mailto")
 	p.AllowRelativeURLs(true)
-	p.AllowDataURIImages()
+	// AllowDataURIImages would drop what browsers show, such as "image/jpg" or an SVG that is not in base64.
+	p.AllowURLSchemeWithCustomPolicy("data", func(u *url.URL) bool { return strings.HasPrefix(u.Opaque, "image/") })
 	return p
 })
 
