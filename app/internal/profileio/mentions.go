@@ -20,7 +20,7 @@ type mention struct {
 	condaName bool
 	// doubtful marks a name that is a path only if the login node has such a file.
 	doubtful bool
-	// private marks what a job writes to, or what holds its user's own settings.
+	// private marks what a job writes to, or what is written with its user's name.
 	private bool
 	// variables can stand in this place, and not only a leading ~. onlyFull says that neither can.
 	variables, onlyFull bool
@@ -43,8 +43,8 @@ var (
 	// imageFile is the job's own test in container.sh.
 	imageFile = regexp.MustCompile(`^[/~$.]|\.(sif|simg)$`)
 	// pipPath has a requirement's path as its last group, after the option or the file: link that leads to it.
-	pipPath = regexp.MustCompile(`(?m)^((?:-f|--find-links|-e|--editable|-i|--(?:extra-)?index-url)[ =]+)?((?:[\w.-]+(?:\[[^]\n]*\])? *@ *)?file://)?` +
-		`([^-\s:;[][^\n:;[]*?)(?:\[[^]\n]*\])?(?: *;.*| +--.*| *\\)?$`)
+	pipPath = regexp.MustCompile(`(?m)^[ \t]*((?:-f|--find-links|-e|--editable|-i|--(?:extra-)?index-url)[ =]+)?((?:[\w.-]+(?:\[[^]\n]*\])? *@ *)?file://)?` +
+		`([^-#\s:;[][^\n:;[]*?)(?:\[[^]\n]*\])?(?: *;.*|[ \t]+(?:--|#).*|[ \t]*\\?)$`)
 	looksLocal = regexp.MustCompile(`^[.~]|^[^@]*/|^[^@]*\.(whl|zip|tar\.gz)$`)
 	modulePath = regexp.MustCompile(`(?m)^/.*$`)
 )

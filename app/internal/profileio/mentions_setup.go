@@ -27,8 +27,6 @@ var (
 	// notAPath matches a link, the root, a name alone, and the home folder alone.
 	notAPath   = regexp.MustCompile(`^//|^[/~]/?$|^\$\{?(USER|LOGNAME)\b|^\$\{?HOME\}?/?$`)
 	systemPath = regexp.MustCompile(`^/(bin|cvmfs|dev|etc|lib|lib64|proc|sbin|sys|tmp|usr|var)(/|$)`)
-	dotFile    = regexp.MustCompile(`^(~|\$\{?HOME\}?|/home/[^/]+)/\.`)
-	envFolder  = regexp.MustCompile(`venv|envs/`)
 	namesUser  = regexp.MustCompile(`\$\{?(USER|LOGNAME)\b`)
 	plainPath  = regexp.MustCompile(`^[\pL\pN/_.+@%-]*$`)
 )
@@ -144,6 +142,7 @@ func (r *setupReader) readCommand(words []*syntax.Word) {
 		if len(words) > 1 && args[1] != "activate" {
 			r.nameRelative(words[1], false)
 		}
+		fallthrough
 	case "conda", "mamba", "micromamba":
 		if len(words) == 3 && args[1] == "activate" {
 			r.nameRelative(last, !strings.Contains(args[2], "/"))
@@ -197,7 +196,7 @@ func (r *setupReader) add(m mention, flat flatWord, from, to int) {
 	if name, creates := path.Clean(m.written), covers(r.creates, m); creates || covers(r.writes, m) {
 		r.written[name] = r.written[name] || creates
 	}
-	m.private = namesUser.MatchString(m.written) || dotFile.MatchString(m.written) && !envFolder.MatchString(m.written)
+	m.private = namesUser.MatchString(m.written)
 	m.spell = func(path string, full bool) string { return spellInShell(path, full, first.quote, last.quote) }
 	r.found = append(r.found, m)
 }

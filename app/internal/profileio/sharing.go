@@ -138,6 +138,12 @@ func (s sharing) isPath(m mention) bool {
 	return !asked || readers.Full != "" || m.field != "setup"
 }
 
+var (
+	// dotFile matches the own form of a path that holds its user's settings or keys, unless envFolder does too.
+	dotFile   = regexp.MustCompile(`^((~|\.|\$\{?HOME\}?|.*/\$USER)/)?\.[^./]`)
+	envFolder = regexp.MustCompile(`venv|envs/|/bin/activate$`)
+)
+
 // sharedByDefault shares what students only read.
 func (s sharing) sharedByDefault(m mention) bool {
 	readers, asked := s.readers.Paths[m.query(s.user)]
@@ -150,7 +156,8 @@ func (s sharing) sharedByDefault(m mention) bool {
 		// The top of a user's storage is no material for a class, and what is not there must be made by the job.
 		own := strings.TrimSuffix(s.ownForm(m), "/")
 		isTop := own == "~" || strings.HasPrefix(path.Base(own), "$")
-		return !m.private && !isTop && (readers.Exists || !asked)
+		isSetting := dotFile.MatchString(own) && !envFolder.MatchString(own)
+		return !m.private && !isTop && !isSetting && (readers.Exists || !asked)
 	}
 	return !m.private
 }

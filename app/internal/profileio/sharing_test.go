@@ -95,6 +95,7 @@ func TestWhatStudentsOnlyReadIsSharedAndSpelledOut(t *testing.T) {
 		{"dockerfile", ".", "/u/staff/ada/course"},
 		{"package", "numpy>=2\n./lib[gpu]\n~/x-1.whl\ngit+https://x.org/y\nz @ file:///u/staff/ada/z", "numpy>=2\n/u/staff/ada/course/lib[gpu]\n/u/staff/ada/x-1.whl\ngit+https://x.org/y\nz @ file:///u/staff/ada/z"},
 		{"requirements-text", "-f wheels\n--find-links=${HOME}/w\n-i https://x.org\n./a ; os_name=='posix'", "-f /u/staff/ada/course/wheels\n--find-links=/u/staff/ada/w\n-i https://x.org\n/u/staff/ada/course/a ; os_name=='posix'"},
+		{"requirements-text", "# for lab 1/2\nnumpy  # and/or scipy\n  ./lib\t# ours", "# for lab 1/2\nnumpy  # and/or scipy\n  /u/staff/ada/course/lib\t# ours"},
 		{"requirements-text", `-f ""`, `-f ""`},
 		{stateDirField, "/scratch/ada", "/scratch/$USER"},
 		{stateDirField, "/project/course/state", ""},
@@ -118,6 +119,9 @@ func TestASetUpLineSharesWhatItReadsAndNotWhatItWrites(t *testing.T) {
 		"cd ~/course && source env.sh":            "cd /u/staff/ada/course && source env.sh",
 		"cd ~; source env.sh":                     "cd ~; source /u/staff/ada/env.sh",
 		"conda activate torch":                    "conda activate /u/staff/ada/.conda/envs/torch",
+		"source activate torch":                   "source activate /u/staff/ada/.conda/envs/torch",
+		"source .env/bin/activate":                "source /u/staff/ada/.env/bin/activate",
+		"source /u/staff/ada/.bashrc":             "source ${HOME}/.bashrc",
 		`export PATH="$HOME/bin:$PATH"`:           `export PATH="/u/staff/ada/bin:$PATH"`,
 		`D="$HOME"/data`:                          `D="/u/staff/ada/data"`,
 		`D="$HOME/my data"`:                       `D=""'/u/staff/ada/my data'""`,
@@ -134,6 +138,7 @@ func TestASetUpLineSharesWhatItReadsAndNotWhatItWrites(t *testing.T) {
 		"export API_KEY=$(cat ~/key)": same, "export OUT_DIR=~/out": same, "export TMPDIR=/localscratch": same, "echo '$HOME/x'": same,
 		"[ -d ~/data ] || mkdir ~/data": same, "python -m venv ~/e\nsource ~/e/bin/activate": same, "git clone https://x.org/y ~/y; cd ~/y/src": same,
 		"DATA=/project/x; source $DATA/env.sh": same, "ls ~bob/x": same, "source activate base": same, "if then": same,
+		"source .bashrc": same, ". ./.env": same,
 	} {
 		if want == same {
 			want = line
