@@ -186,8 +186,13 @@ func without(text, other string) []string {
 
 func losesEdit(base, before, after string) bool { return len(without(before, base+"\n"+after)) > 0 }
 
+// nameInItem matches a path, a link up to its revision, a module with its category, and any other name or option.
+var nameInItem = regexp.MustCompile(`^[./~]\S*|^[\w+]+://\S*/[^@#]*|^([\w.+-]+/)+|^[\w.-]*`)
+
 // itemName is a package, a module or an option without its version or value.
-var itemName = regexp.MustCompile(`^[./~]\S*|^[\w.-]*`)
+func itemName(item string) string {
+	return strings.ToLower(strings.TrimSuffix(nameInItem.FindString(item), "/"))
+}
 
 // merge joins the user's and the teacher's changes to one field. Where they clash, the teacher's count.
 func merge(field settings.Field, base, own, theirs string) string {
@@ -195,13 +200,7 @@ func merge(field settings.Field, base, own, theirs string) string {
 	case theirs == base:
 		return own
 	case field.Kind == settings.List:
-		name := func(item string) string { return strings.ToLower(itemName.FindString(item)) }
-		changed := map[string]bool{}
-		for _, item := range without(theirs, base) {
-			changed[name(item)] = true
-		}
-		added := slices.DeleteFunc(without(own, base), func(item string) bool { return changed[name(item)] })
-		return strings.Join(append(without(theirs, strings.Join(without(base, own), "\n")), added...), "\n")
+		return strings.Join(mergeItems(base, own, theirs), "\n")
 	case field.Multiline && (base == "" || strings.HasPrefix(own, base+"\n")):
 		// The user has only added lines at the end.
 		if added := strings.TrimSpace(own[len(base):]); len(without(added, theirs)) > 0 {
@@ -209,6 +208,27 @@ func merge(field settings.Field, base, own, theirs string) string {
 		}
 	}
 	return theirs
+}
+
+// mergeItems keeps each of the user's own items ahead of those that followed it, as a module may need another to be loaded first.
+func mergeItems(base, own, theirs string) []string {
+	merged := without(theirs, strings.Join(without(base, own), "\n"))
+	added, changed, places := setOf(without(own, base)), map[string]bool{}, map[string]int{}
+	for _, item := range without(theirs, base) {
+		changed[itemName(item)] = true
+	}
+	for i, item := range slices.Backward(merged) {
+		places[itemName(item)] = i
+	}
+	at := len(merged)
+	for _, item := range slices.Backward(linesOf(own)) {
+		if added[item] && !changed[itemName(item)] {
+			merged = slices.Insert(merged, at, item)
+		} else if place, stays := places[itemName(item)]; stays {
+			at = min(at, place)
+		}
+	}
+	return merged
 }
 
 // Save puts the new profile in the place of the old, and adds its cluster for this user unless that is Known.
