@@ -126,6 +126,21 @@ func TestASharedFolderThatStudentsCannotReachIsNotBuiltIn(t *testing.T) {
 	})
 }
 
+func TestCheckAgainAsksOnceMoreForAFolderToShare(t *testing.T) {
+	laterRun(t, func(s *student) {
+		s.exportsThesis()
+		s.sharesIn("", "")
+		s.click("Share one environment")
+		s.end(s.called("sharing "), &session.Problem{Message: "The cluster does not answer."})
+		s.sharesIn("", "")
+		s.sees("The cluster does not answer.")
+
+		s.click("Check again")
+		s.tellsOfFolder(s.called("sharing ", "export Thesis"), inProject)
+		s.sharesIn(inProject.Folder, "ada")
+	})
+}
+
 func TestAFolderFromTheEditorGetsItsOwnerBeforeItIsBuiltIn(t *testing.T) {
 	course := thesis
 	course.Request.SharedEnv = "$PROJECT/thesis-env"

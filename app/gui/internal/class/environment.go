@@ -113,9 +113,11 @@ func (c *environmentChoice) ask(folder string, pause time.Duration, answered fun
 	})
 }
 
-// look asks again about the profile's folder, and changes nothing.
+// look asks again about the folder that is shown, or for a suggestion if there is none.
 func (c *environmentChoice) look() {
-	if c.tick.Checked && c.folder.Value() != c.profile.Request.SharedEnv {
+	if c.tick.Checked && c.folder.Value() == "" {
+		c.suggest("")
+	} else if c.tick.Checked && c.folder.Value() != c.profile.Request.SharedEnv {
 		c.take(c.folder.Value(), 0)
 	} else if c.draw(); c.profile.Request.SharedEnv != "" {
 		c.ask(c.profile.Request.SharedEnv, 0, func(notebook.Sharing) {})
