@@ -6,6 +6,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"nbferry/notebook"
@@ -106,11 +107,20 @@ func TestPackagesAreLookedUpWhereTheJobsPipWouldLook(t *testing.T) {
 	tells(notebook.Request{Modules: []string{"python/3.6"}}, map[string]notebook.PackageTrial{"tabulte": near("tabulate"), "brotli": doubt})
 	tells(notebook.Request{SharedEnv: "/usr"}, map[string]notebook.PackageTrial{"tabulte": doubt})
 
+	t.Log("pip's settings, however it lists them")
+	a.Wheelhouse = true
+	a.Run(t, `mkdir "ada's"; touch "ada's/labtools-1.0-py3-none-any.whl"`)
+	for variables, item := range map[string]string{"PIP_QUIET=1": "tabulate", "PIP_FIND_LINKS=": "tabulate", `PIP_FIND_LINKS=~/"ada's"`: "labtools"} {
+		a.WriteFile(t, ".bash_profile", "export "+variables)
+		assert.Equal(t, found, a.trial(python, item).Packages[item], variables)
+	}
+	a.Wheelhouse = false
+
 	t.Log("an index that wants a password")
 	a.WriteFile(t, "index.py", `import base64, http.server
 class Index(http.server.BaseHTTPRequestHandler):
     def do_GET(self):
-        files = {"/source-only/": "source-only-1.0.tar.gz", "/numpy/": "numpy-2.0-py3-none-any.whl", "/on-arm/": "on_arm-1-py3-none-linux_aarch64.whl"}
+        files = {"/source-only/": "source-only-1.0.tar.gz", "/numpy/": "numpy-2.0&#43;site-py3-none-any.whl", "/on-arm/": "on_arm-1-py3-none-linux_aarch64.whl"}
         signed_in = self.headers["Authorization"] == "Basic " + base64.b64encode(b"ada:s3cret").decode()
         self.send_response(401 if not signed_in else 503 if self.path == "/busy/" else 200 if self.path in files else 404)
         self.end_headers()

@@ -6,11 +6,13 @@ It fetches no package. pip's own dry run does, and runs the build code of one th
 It prints a line of JSON for each answer. Whatever it is not sure of gets none.
 """
 
+import ast
 import concurrent.futures
 import contextlib
 import difflib
 import functools
 import glob
+import html
 import importlib
 import importlib.util
 import json
@@ -42,15 +44,17 @@ def vendored(module: str) -> ModuleType:
 
 def pip_settings() -> Dict[str, str]:
     """Also makes pip importable, where this Python has it only as the wheel for its virtualenvs."""
-    variables = dict(os.environ)
+    # A pip that is set to be quiet lists nothing.
+    variables = dict(os.environ, PIP_QUIET="0")
     if not importlib.util.find_spec("pip"):
         bundled = glob.glob(os.path.join(sysconfig.get_path("stdlib"), "ensurepip", "_bundled", "pip-*.whl"))
         variables["PYTHONPATH"] = (bundled + glob.glob("/usr/share/python-wheels/pip-*.whl"))[0]
         sys.path.append(variables["PYTHONPATH"])
     listed = os.fsdecode(subprocess.check_output([sys.executable, "-B", "-m", "pip", "config", "list"], env=variables))
-    found = re.findall(r"^(global|install|:env:)\.([\w-]+)='(.*)'$", listed, re.MULTILINE)
+    # pip passes over an empty value, so that an earlier section's holds.
+    found = re.findall(r"""^(global|install|:env:)\.([\w-]+)=('.+'|".+")$""", listed, re.MULTILINE)
     found.sort(key=lambda setting: ("global", "install", ":env:").index(setting[0]))
-    return {name: value.replace("\\n", " ") for _, name, value in found}
+    return {name: ast.literal_eval(value) for _, name, value in found}
 
 
 def entries(folders: List[str]) -> Iterator[str]:
@@ -129,7 +133,7 @@ class Sources:
             return self.failed[source]
         if answer.status_code == 404:
             return []
-        names = [unquote(link).rpartition("/")[2] for link in LINK.findall(answer.text)]
+        names = [unquote(link).rpartition("/")[2] for link in LINK.findall(html.unescape(answer.text))]
         return names if answer.ok and any(map(ARCHIVE.search, names)) else None
 
     @functools.lru_cache(maxsize=None)  # noqa: B019 (there is one, for the life of the program)
