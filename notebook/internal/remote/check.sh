@@ -5,7 +5,8 @@
 writable() {
   local file root=${state:-$HOME/.nbferry}/sessions
   mkdir -p "$root" && file=$(mktemp "$root/.check.XXXXXX") || return
-  head -c 1048576 /dev/zero >"$file" && sync "$file"
+  # Before coreutils 8.24, sync takes no file and waits for every disk of the login node.
+  dd if=/dev/zero of="$file" bs=1048576 count=1 conv=fsync status=none
   local code=$?
   rm -f "$file"
   ((code == 0)) || return 1
