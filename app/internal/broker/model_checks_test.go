@@ -214,4 +214,16 @@ func TestAFullDiskIsAFindingAndANearlyFullOneACaution(t *testing.T) {
 		l.site.Set(func(r *model.Rules) { r.Errors[model.Launch] = &notebook.FolderError{Detail: "Disk quota exceeded"} })
 		l.Equal(session.ClusterDisk, l.refused(session.PackageMissing, "package", "zzz").Others[0].Code)
 	})
+func TestOneSlowQuestionLosesNoOtherFinding(t *testing.T) {
+	for _, slow := range []model.Call{model.Disk, model.Modules} {
+		t.Run(string(slow), func(t *testing.T) {
+			simulate(t, func(l *laptop) {
+				l.site.Set(software)
+				l.site.Set(func(r *model.Rules) { r.Delays[slow] = time.Hour })
+				l.Len(l.refused(session.PackageMissing, "package", "tabulte", "dir", "~/new").Others, 1)
+			})
+		})
+	}
+}
+
 }

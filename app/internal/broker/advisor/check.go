@@ -48,7 +48,8 @@ func (a *Advisor) beginCheck(ctx context.Context, conn *cluster.Conn, r notebook
 		case <-waited.Done():
 			return
 		}
-		ctx, cancel := context.WithTimeout(life, a.timing.Check)
+		// It gives up before a start does, so that one slow question loses no other's finding.
+		ctx, cancel := context.WithTimeout(life, a.timing.Check*9/10)
 		defer cancel()
 		name, _ := conn.Scheduler(ctx) // Without a connection, nothing is found.
 		c := check{

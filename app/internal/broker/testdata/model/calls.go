@@ -31,6 +31,7 @@ const (
 	Try        Call = "try a request"
 	Package    Call = "look up a package"
 	Modules    Call = "list modules"
+	Disk       Call = "check the disk"
 	Shell      Call = "shell"
 	StartAgent Call = "start an agent"
 	NodeSSH    Call = "sign in to a node"

@@ -121,7 +121,7 @@ func (s site) Version(ctx context.Context) (string, error) {
 }
 
 func (s site) CheckDisk(ctx context.Context) (notebook.FreeSpace, error) {
-	return ask(ctx, s.conn, other, func() (notebook.FreeSpace, error) { return s.rules.Disk, s.rules.Errors[Launch] })
+	return ask(ctx, s.conn, Disk, func() (notebook.FreeSpace, error) { return s.rules.Disk, s.rules.Errors[Launch] })
 }
 
 func (s site) PythonVersion(ctx context.Context) (string, error) {
