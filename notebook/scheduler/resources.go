@@ -149,6 +149,19 @@ func (r Resources) option(long, short, field string) string {
 // Postponed reports whether the request itself names a time to begin.
 func (r Resources) Postponed() bool { return r.option("--begin", "-b", "") != "" }
 
+// These have a job wait for another job or a later time, or give it other variables, a prolog or a container.
+var providing = []string{
+	"-d", "-w", "-b", "-E", "-env", "--dependency", "--begin", "--export", "--export-file", "--prolog", "--task-prolog",
+	"--container", "--container-image", "--container-mounts",
+}
+
+// ArgsMayProvide reports whether, through an extra argument, the job could find files that are not there now.
+func (r Resources) ArgsMayProvide() bool {
+	return slices.ContainsFunc(r.Args, func(arg string) bool {
+		return slices.ContainsFunc(providing, func(option string) bool { return isOption(arg, option) })
+	})
+}
+
 // AskedGPUs are the cards that r asks for: in all, or on each node where they are its only GRES.
 func (r Resources) AskedGPUs() GPUs {
 	cards, _ := r.SplitGRES()

@@ -97,6 +97,7 @@ func TestEachMistakeHasItsFixes(t *testing.T) {
 			{[]string{"dir", "/home/bob", "create-dir", "true"}, session.FolderMissing, changes{{"dir": ""}}},
 			{[]string{"dir", "~/new", "setup", "export OMP_NUM_THREADS=2 # few"}, "", nil},
 			{[]string{"dir", "~/new", "setup", "export OMP_NUM_THREADS=2"}, session.FolderMissing, changes{{"create-dir": "true"}}},
+			{[]string{"dir", "~/new", "scheduler-arg", "--mail-type=END"}, session.FolderMissing, changes{{"create-dir": "true"}}},
 			{[]string{"venv", "~/Thesis"}, session.EnvironmentMissing, changes{{"venv": "~/thesis"}, {"venv": ""}}},
 		} {
 			p := l.preview(c.request...).Problem
@@ -117,6 +118,11 @@ func TestWhatTheLoginNodeCannotTellIsNeitherWrongNorChecked(t *testing.T) {
 		for _, request := range [][]string{
 			{"dir", "/local/data"}, {"dir", "/tmp"}, {"dir", "$SLURM_TMPDIR"}, {"package", "pandas\nunanswered"},
 			{"dir", "~/new", "venv", "~/new", "package", "zzz", "setup", "source ~/prepare.sh"},
+			{"dir", "~/new", "venv", "~/new", "package", "zzz", "scheduler-arg", "--dependency=afterok:17"},
+			{"dir", "~/new", "scheduler-arg", "-d17"}, {"dir", "~/new", "scheduler-arg", "--begin=22:00"},
+			{"package", "zzz", "scheduler-arg", "--export=ALL,PIP_INDEX_URL=http://mirror"},
+			{"venv", "~/new", "scheduler-arg", "--container-image=ubuntu"},
+			{"requirements", "cluster:made-later.txt", "scheduler-arg", "--dependency=afterok:17"},
 			{"package", "zzz", "setup", "export PIP_INDEX_URL=http://mirror"},
 			{"package", "zzz", "venv", "~/new", "container", "image.sif"},
 			{"package", "zzz", "requirements-text", "--extra-index-url http://mirror"},
@@ -172,6 +178,11 @@ func TestWhatHasPassedIsNotCheckedAgainUntilItFails(t *testing.T) {
 		l.refused(session.FolderMissing, "dir", "~/thesis")
 		l.refused(session.FolderMissing, "dir", "~/thesis")
 		l.Equal(launches+1, l.site.Count(model.Launch))
+
+		// What could not be checked for its argument's sake has not passed without that.
+		l.site.Set(func(r *model.Rules) { r.Failure = nil })
+		l.stop(l.start("dir", "~/new", "scheduler-arg", "--dependency=afterok:17").Session.ID)
+		l.refused(session.FolderMissing, "dir", "~/new")
 	})
 }
 
@@ -203,17 +214,6 @@ func TestASlowCheckHoldsUpNeitherTheEstimateNorASecondStart(t *testing.T) {
 	})
 }
 
-func TestAFullDiskIsAFindingAndANearlyFullOneACaution(t *testing.T) {
-	simulate(t, func(l *laptop) {
-		l.site.Set(software)
-		l.site.Set(func(r *model.Rules) { r.Disk.Quota = "In block grace period on /home" })
-		l.signIn()
-		preview := l.preview()
-		l.Nil(preview.Problem)
-		l.problem(preview.Caution, session.ClusterDiskLow)
-		l.site.Set(func(r *model.Rules) { r.Errors[model.Launch] = &notebook.FolderError{Detail: "Disk quota exceeded"} })
-		l.Equal(session.ClusterDisk, l.refused(session.PackageMissing, "package", "zzz").Others[0].Code)
-	})
 func TestOneSlowQuestionLosesNoOtherFinding(t *testing.T) {
 	for _, slow := range []model.Call{model.Disk, model.Modules} {
 		t.Run(string(slow), func(t *testing.T) {
@@ -226,4 +226,15 @@ func TestOneSlowQuestionLosesNoOtherFinding(t *testing.T) {
 	}
 }
 
+func TestAFullDiskIsAFindingAndANearlyFullOneACaution(t *testing.T) {
+	simulate(t, func(l *laptop) {
+		l.site.Set(software)
+		l.site.Set(func(r *model.Rules) { r.Disk.Quota = "In block grace period on /home" })
+		l.signIn()
+		preview := l.preview()
+		l.Nil(preview.Problem)
+		l.problem(preview.Caution, session.ClusterDiskLow)
+		l.site.Set(func(r *model.Rules) { r.Errors[model.Launch] = &notebook.FolderError{Detail: "Disk quota exceeded"} })
+		l.Equal(session.ClusterDisk, l.refused(session.PackageMissing, "package", "zzz").Others[0].Code)
+	})
 }

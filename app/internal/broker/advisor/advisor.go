@@ -110,8 +110,8 @@ func readRequirements(ctx context.Context, conn *cluster.Conn, r notebook.Reques
 	}
 	file, err := conn.Files().ReadFile(ctx, path, r.Dir)
 	switch {
-	// Set-up lines may make the file, or the folder that it is in.
-	case errors.Is(err, notebook.ErrJobOnly), errors.Is(err, fs.ErrNotExist) && r.Setup != "":
+	// Set-up lines or an earlier job may make the file, or the folder that it is in.
+	case errors.Is(err, notebook.ErrJobOnly), errors.Is(err, fs.ErrNotExist) && (r.Setup != "" || r.ArgsMayProvide()):
 		return nil, nil
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, session.UnreadRequirements(path, err)

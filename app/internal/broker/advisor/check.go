@@ -107,7 +107,7 @@ func (c *check) run(ctx context.Context, withSiteModules func(notebook.Request) 
 // Modules are loaded before the set-up lines run, and outside a container.
 func (c *check) visibleHere() (r notebook.Request, packages []string) {
 	switch r = c.request; {
-	case r.SetupMayProvide():
+	case r.SetupMayProvide() || r.ArgsMayProvide():
 		r.Dir, r.Venv, r.Conda = "", "", ""
 	case r.Container+r.Dockerfile != "":
 		r.Venv, r.Conda = "", ""

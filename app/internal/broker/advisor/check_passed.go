@@ -26,7 +26,7 @@ var checkedEndings = []session.Code{
 func passKey(r notebook.Request, file []byte) string {
 	fields := []string{
 		r.Dir, strconv.FormatBool(r.CreateDir), r.Setup, r.Venv, r.Conda, r.Requirements, r.RequirementsText,
-		strconv.FormatBool(r.Download), r.SharedEnv, r.Container, r.Dockerfile,
+		strconv.FormatBool(r.Download), r.SharedEnv, r.Container, r.Dockerfile, strconv.FormatBool(r.ArgsMayProvide()),
 	}
 	key := fmt.Sprintf("%.6x", sha256.Sum256([]byte(keyOf(notebook.ModuleNames(r), r.Packages, fields))))
 	if len(file) > 0 {

@@ -42,9 +42,9 @@ func readWork(ctx context.Context, b *machine.BatchWork, conn *cluster.Conn, req
 		return b.Text, nil
 	}
 	data, err := conn.Files().ReadFile(ctx, b.File, request.Dir)
-	// Set-up lines may make the file, but a script's directives are needed now.
+	// Set-up lines or an earlier job may make the file, but a script's directives are needed now.
 	unseen := errors.Is(err, notebook.ErrJobOnly) || errors.Is(err, fs.ErrNotExist)
-	switch mayCome := errors.Is(err, notebook.ErrJobOnly) || request.Setup != "" || request.Container+request.Dockerfile != ""; {
+	switch mayCome := errors.Is(err, notebook.ErrJobOnly) || request.Setup != "" || request.ArgsMayProvide() || request.Container+request.Dockerfile != ""; {
 	case unseen && (b.Kind == notebook.WorkScript || !mayCome):
 		return "", session.NewProblem(session.WorkMissing, i18n.Args{"Subject": b.File, "Name": cmp.Or(request.Dir, "~")}, "")
 	case err != nil && !unseen:
