@@ -108,6 +108,8 @@ func TestEachMistakeHasItsFixes(t *testing.T) {
 			l.NotNil(p, "%q", c.request)
 			l.Equal([]any{c.code, append(c.want, skipChecks), 0}, []any{p.Code, offers(*p), len(p.Others)}, "%q", c.request)
 		}
+		l.site.Set(func(r *model.Rules) { r.Packages["numpy"] = notebook.PackageTrial{Missing: true, Nearest: "numba"} })
+		l.Equal("The cluster cannot get the package numpy.", l.preview("package", "numpy").Problem.Message)
 	})
 }
 

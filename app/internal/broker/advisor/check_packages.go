@@ -85,9 +85,13 @@ func (c *check) explainPackage(ctx context.Context, tried notebook.Request, item
 	if move, isModule := c.moveToModules(ctx, tried, item, asked.Name, version); isModule {
 		return finding(session.PackageMissing, "package-is-module", about(asked.Name), ""), append([]remedy{move}, download...)
 	}
-	// With the index off, a well-known name is more likely to be lacking than misspelled.
-	if args["Name"] = trial.Nearest; trial.Nearest != "" && notebook.CommonPackage(asked.Name) != notebook.NormalName(asked.Name) {
+	// A well-known name is more likely to be lacking than misspelled.
+	wellKnown := notebook.CommonPackage(asked.Name) == notebook.NormalName(asked.Name)
+	if args["Name"] = trial.Nearest; trial.Nearest != "" && !wellKnown {
 		return finding(session.PackageMissing, "package-misspelled", args, ""), append([]remedy{use(trial.Nearest, asked.Versions)}, download...)
+	}
+	if wellKnown && !trial.IndexOff {
+		return finding(session.PackageMissing, "package-lacking", args, ""), []remedy{remove}
 	}
 	return finding(session.PackageMissing, i18n.ID("package-unknown"+i18n.When(trial.IndexOff, "-here")), args, ""), append(download, remove)
 }
