@@ -197,6 +197,16 @@ func TestQuitCanStopNotebooksAndLeaveBatchJobs(t *testing.T) {
 	}
 }
 
+func TestStopAndQuitLeavesWhatWasStartedAfterItsQuestion(t *testing.T) {
+	laterRun(t, func(s *student) {
+		s.shown(notebookIn(session.Ready))
+		s.click("Quit")
+		s.shown(notebookIn(session.Ready), runningBatch())
+		s.click("Stop and quit")
+		s.called("stop a")
+	})
+}
+
 func TestQuitDoesNotWaitForEverOnTheBroker(t *testing.T) {
 	laterRun(t, func(s *student) {
 		s.click("Quit")

@@ -24,7 +24,8 @@ func (a *Actions) quit() {
 	for _, p := range a.State.Snapshot.Proxies {
 		proxied = append(proxied, p.Cluster)
 	}
-	ids := status.IDs(a.State.Live())
+	listed := a.State.Live()
+	ids := status.IDs(listed)
 	if len(ids) == 0 && proxied == nil {
 		a.quitNow()
 		return
@@ -35,20 +36,20 @@ func (a *Actions) quit() {
 		a.askingToQuit = a.Win.Ask(msg.Text("proxy.quit-title"), proxies, msg.Text("cancel"), ui.NewButton(msg.Text("quit.label"), nil, a.quitNow).Primary())
 		return
 	}
-	title, explanation := leftRunning(a.State.Live())
+	title, explanation := leftRunning(listed)
 	body := ui.Column(10, ui.Body(explanation), proxies, BusyWarning(a.State, ids...))
 	if !a.State.TrayShown {
 		body.Add(ui.NotePanel(ui.Body(msg.Text("quit.no-tray"))))
 	}
-	stop := ui.NewButton(msg.Text("quit.stop"), nil, func() { a.stopAndQuit(a.State.Live()) })
+	stop := ui.NewButton(msg.Text("quit.stop"), nil, func() { a.stopAndQuit(listed) })
 	leave := ui.NewButton(msg.Text("quit.leave"), nil, a.quitNow)
-	if notebooks := len(notebooksAmong(a.State.Live())); notebooks == 0 || notebooks == len(ids) {
+	if notebooks := len(notebooksAmong(listed)); notebooks == 0 || notebooks == len(ids) {
 		a.askingToQuit = a.Win.Ask(title, body, msg.Text("cancel"), stop.Danger(), leave.Primary())
 		return
 	}
 	stop.Text, leave.Text = msg.Text("quit.stop-all"), msg.Text("quit.leave-all")
 	a.askingToQuit = a.Win.Ask(title, body, msg.Text("cancel"), stop, leave,
-		ui.NewButton(msg.Text("quit.stop-notebooks"), nil, func() { a.stopAndQuit(notebooksAmong(a.State.Live())) }).Primary())
+		ui.NewButton(msg.Text("quit.stop-notebooks"), nil, func() { a.stopAndQuit(notebooksAmong(listed)) }).Primary())
 }
 
 func notebooksAmong(live []session.Session) []session.Session {
@@ -68,8 +69,10 @@ func leftRunning(live []session.Session) (title, explanation string) {
 }
 
 // stopAndQuit stays if a stop fails, so that the user never believes a running job to be gone.
-func (a *Actions) stopAndQuit(sessions []session.Session) {
-	ids := status.IDs(sessions)
+// It stops only what the question was about, whatever has been started since.
+func (a *Actions) stopAndQuit(listed []session.Session) {
+	live := status.IDs(a.State.Live())
+	ids := slices.DeleteFunc(status.IDs(listed), func(id session.ID) bool { return !slices.Contains(live, id) })
 	waiting := a.Win.Ask(msg.Text("quit.stopping"), ui.Body(msg.Text("quit.waiting")), msg.Text("quit.stay"), ui.NewButton(msg.Text("quit.now"), nil, a.quitNow))
 	a.askingToQuit = waiting
 	a.Win.Background(func() error { return a.stopAndWait(ids...) }, func(err error) {
