@@ -135,9 +135,10 @@ func TestAnOfferUnderStartNotebookMendsTheProfileAndStartsNothing(t *testing.T) 
 	laterRun(t, func(s *student) {
 		s.previews(func(session.StartRequest) session.Preview { return session.Preview{Problem: tooLong} })
 		s.wait(previewPause)
+		s.changeElsewhere(settings.Change{"mem": "4G"})
 		s.click("Use 3 hours")
 		s.called()
-		s.sees("1 core · 2 GB · 3 h")
+		s.sees("1 core · 4 GB · 3 h")
 	})
 }
 

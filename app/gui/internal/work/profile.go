@@ -183,9 +183,14 @@ func (l *looks) changeProfile(profile settings.Profile, change settings.Change) 
 		return
 	}
 	l.State.Save(func(s *settings.Settings) (err error) {
-		if profile.Request, err = change.Apply(profile.Request); err != nil {
+		// The file may have been changed since the row was drawn.
+		stored, found := s.Profile(profile.Name)
+		if !found {
+			return nil
+		}
+		if stored.Request, err = change.Apply(stored.Request); err != nil {
 			return err
 		}
-		return s.PutProfile(profile)
+		return s.PutProfile(stored)
 	}, func(err error) { l.Win.Report(msg.Text("failed.change"), err) })
 }
