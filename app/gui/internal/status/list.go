@@ -104,13 +104,13 @@ func profileRow(byName map[string]*Entry, s *session.Session) *Entry {
 
 // Retried lists the failures, not yet seen, after which the same profile or work was started again. The sessions are newest first.
 func Retried(sessions []session.Session) (ids []session.ID) {
-	type work struct{ cluster, profile, command, file, arguments string }
+	type work struct{ profile, cluster, dir, command, file, source, arguments string }
 	newest := map[work]*session.Session{}
 	for i := range sessions {
 		s := &sessions[i]
 		key := work{profile: strings.ToLower(s.Profile)}
 		if s.Work != nil {
-			key = work{s.Cluster, "", s.Work.Command, s.Work.File, strings.Join(s.Work.Arguments, "\x00")}
+			key = work{key.profile, s.Cluster, s.Request.Dir, s.Work.Command, s.Work.File, s.Work.Source, strings.Join(s.Work.Arguments, "\x00")}
 		}
 		if later := newest[key]; later == nil {
 			newest[key] = s

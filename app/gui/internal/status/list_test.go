@@ -11,6 +11,7 @@ import (
 
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
+	"nbferry/notebook"
 )
 
 func TestEveryProfileAndSessionHasOneRowAndNoLiveOneIsFoldedAway(t *testing.T) {
@@ -61,6 +62,9 @@ func TestOnlyALaterTryOfTheSameWorkMendsAFailure(t *testing.T) {
 		{session.Session{CreatedAt: now.Add(time.Second), Work: &session.Work{File: "a.py"}}, true},
 		{session.Session{CreatedAt: now.Add(-time.Second), Work: &session.Work{File: "a.py"}}, false},
 		{session.Session{CreatedAt: now.Add(time.Second), Work: &session.Work{File: "a.py", Arguments: []string{"2"}}}, false},
+		{session.Session{CreatedAt: now.Add(time.Second), Work: &session.Work{File: "a.py", Source: "/elsewhere/a.py"}}, false},
+		{session.Session{CreatedAt: now.Add(time.Second), Work: &session.Work{File: "a.py"}, Profile: "Other"}, false},
+		{session.Session{CreatedAt: now.Add(time.Second), Work: &session.Work{File: "a.py"}, Request: notebook.Request{Dir: "~/other"}}, false},
 		{session.Session{CreatedAt: now.Add(time.Second)}, false},
 	} {
 		require.Equal(t, c.mends, len(Retried([]session.Session{c.later, failure})) == 1, "%+v", c.later.Work)
