@@ -33,7 +33,7 @@ type Difference struct {
 	Field  string `json:"field"`
 	Before string `json:"before"`
 	After  string `json:"after"`
-	// LosesEdit is set where something that the user has put into Before is not in After.
+	// LosesEdit is set where After undoes one of the user's own edits.
 	LosesEdit bool `json:"loses_edit,omitempty"`
 }
 
@@ -157,7 +157,7 @@ func (in Import) Update(old settings.Profile, keepEdits bool) Update {
 	for _, field := range settings.Fields {
 		before, after, theirs := field.Get(old.Request), field.Get(u.New.Request), field.Get(file)
 		if before != after {
-			u.Changes = append(u.Changes, Difference{field.Name, before, after, losesEdit(base[field.Name], before, after)})
+			u.Changes = append(u.Changes, Difference{field.Name, before, after, losesEdit(field, base[field.Name], before, after)})
 		}
 		if after != theirs {
 			u.Kept = append(u.Kept, Difference{Field: field.Name, Before: theirs, After: after})
@@ -184,7 +184,17 @@ func without(text, other string) []string {
 	return slices.DeleteFunc(linesOf(text), func(line string) bool { return has[line] })
 }
 
-func losesEdit(base, before, after string) bool { return len(without(before, base+"\n"+after)) > 0 }
+// losesEdit reports whether a change takes away what the user has put in, or brings back what they have taken out.
+func losesEdit(field settings.Field, base, before, after string) bool {
+	removed := map[string]bool{}
+	for _, item := range without(base, before) {
+		removed[itemName(item)] = true
+	}
+	returns := func(item string) bool {
+		return removed[itemName(item)] || field.Kind != settings.List && len(removed) > 0
+	}
+	return len(without(before, base+"\n"+after)) > 0 || slices.ContainsFunc(without(after, before), returns)
+}
 
 // nameInItem matches a path, a link up to its revision, a module with its category, and any other name or option.
 var nameInItem = regexp.MustCompile(`^[./~]\S*|^[\w+]+://\S*/[^@#]*|^([\w.+-]+/)+|^[\w.-]*`)

@@ -43,19 +43,21 @@ func TestAnUpdateKeepsTheStudentsEditsUnlessTheTeacherChangedTheSame(t *testing.
 		first, edit, second, want change
 		lost                      []string
 	}{
-		"other fields":    {change{"time": "1h", "mem": "2G"}, change{"mem": "8G", "account": "mine"}, change{"time": "2h", "mem": "2G"}, change{"time": "2h", "mem": "8G", "account": "mine"}, nil},
-		"the same field":  {change{"mem": "2G"}, change{"mem": "8G"}, change{"mem": "4G"}, change{"mem": "4G"}, []string{"mem"}},
-		"its rival":       {change{"time": "1h"}, change{"mem": "8G"}, change{"mem-per-cpu": "4G"}, change{"mem-per-cpu": "4G"}, []string{"mem"}},
-		"cleared":         {change{"reservation": "a", "qos": "x"}, change{"reservation": ""}, change{"reservation": "a"}, change{}, nil},
-		"lists":           {change{"package": "a\nb\nc"}, change{"package": "a\nc\nmine"}, change{"package": "a\nb\nd"}, change{"package": "a\nd\nmine"}, nil},
-		"two versions":    {change{"package": "a"}, change{"package": "a==1"}, change{"package": "A==2"}, change{"package": "A==2"}, []string{"package"}},
-		"loaded first":    {change{"module": "fftw/3\nhdf5"}, change{"module": "gcc/12\nfftw/3\nhdf5"}, change{"module": "fftw/4\nhdf5\nr"}, change{"module": "gcc/12\nfftw/4\nhdf5\nr"}, nil},
-		"own version":     {change{"module": "gcc/12\nfftw"}, change{"module": "gcc/13\nfftw"}, change{"module": "gcc/12\nfftw\nr"}, change{"module": "gcc/13\nfftw\nr"}, nil},
-		"one category":    {change{"module": "r"}, change{"module": "r/4\nbio/bwa/1"}, change{"module": "r/5\nbio/star/2"}, change{"module": "r/5\nbio/star/2\nbio/bwa/1"}, []string{"module"}},
-		"two links":       {change{}, change{"package": "git+https://x.org/mine\ngit+https://x.org/lab@v1"}, change{"package": "git+https://x.org/lab@v2"}, change{"package": "git+https://x.org/mine\ngit+https://x.org/lab@v2"}, []string{"package"}},
-		"lines added":     {change{"setup": "a\n\n  b=1"}, change{"setup": "a\n\n  b=1\nmine"}, change{"setup": "c"}, change{"setup": "c\nmine"}, nil},
-		"a line changed":  {change{"setup": "a\nb"}, change{"setup": "mine\nb"}, change{"setup": "a\nc"}, change{"setup": "a\nc"}, []string{"setup"}},
-		"no longer valid": {change{"time": "1h"}, change{"download": "true"}, change{"container": "x.sif"}, change{"container": "x.sif"}, []string{"download"}},
+		"other fields":          {change{"time": "1h", "mem": "2G"}, change{"mem": "8G", "account": "mine"}, change{"time": "2h", "mem": "2G"}, change{"time": "2h", "mem": "8G", "account": "mine"}, nil},
+		"the same field":        {change{"mem": "2G"}, change{"mem": "8G"}, change{"mem": "4G"}, change{"mem": "4G"}, []string{"mem"}},
+		"its rival":             {change{"time": "1h"}, change{"mem": "8G"}, change{"mem-per-cpu": "4G"}, change{"mem-per-cpu": "4G"}, []string{"mem"}},
+		"cleared":               {change{"reservation": "a", "qos": "x"}, change{"reservation": ""}, change{"reservation": "a"}, change{}, nil},
+		"cleared, then changed": {change{"qos": "x"}, change{"qos": ""}, change{"qos": "y"}, change{"qos": "y"}, []string{"qos"}},
+		"removed, then changed": {change{"package": "a\nb==1"}, change{"package": "a"}, change{"package": "a\nb==2"}, change{"package": "a\nb==2"}, []string{"package"}},
+		"lists":                 {change{"package": "a\nb\nc"}, change{"package": "a\nc\nmine"}, change{"package": "a\nb\nd"}, change{"package": "a\nd\nmine"}, nil},
+		"two versions":          {change{"package": "a"}, change{"package": "a==1"}, change{"package": "A==2"}, change{"package": "A==2"}, []string{"package"}},
+		"loaded first":          {change{"module": "fftw/3\nhdf5"}, change{"module": "gcc/12\nfftw/3\nhdf5"}, change{"module": "fftw/4\nhdf5\nr"}, change{"module": "gcc/12\nfftw/4\nhdf5\nr"}, nil},
+		"own version":           {change{"module": "gcc/12\nfftw"}, change{"module": "gcc/13\nfftw"}, change{"module": "gcc/12\nfftw\nr"}, change{"module": "gcc/13\nfftw\nr"}, nil},
+		"one category":          {change{"module": "r"}, change{"module": "r/4\nbio/bwa/1"}, change{"module": "r/5\nbio/star/2"}, change{"module": "r/5\nbio/star/2\nbio/bwa/1"}, []string{"module"}},
+		"two links":             {change{}, change{"package": "git+https://x.org/mine\ngit+https://x.org/lab@v1"}, change{"package": "git+https://x.org/lab@v2"}, change{"package": "git+https://x.org/mine\ngit+https://x.org/lab@v2"}, []string{"package"}},
+		"lines added":           {change{"setup": "a\n\n  b=1"}, change{"setup": "a\n\n  b=1\nmine"}, change{"setup": "c"}, change{"setup": "c\nmine"}, nil},
+		"a line changed":        {change{"setup": "a\nb"}, change{"setup": "mine\nb"}, change{"setup": "a\nc"}, change{"setup": "a\nc"}, []string{"setup"}},
+		"no longer valid":       {change{"time": "1h"}, change{"download": "true"}, change{"container": "x.sif"}, change{"container": "x.sif"}, []string{"download"}},
 	} {
 		s, in := importedAndEdited(t, c.first, c.edit), classOf(t, c.second)
 		old, found := in.Earlier(s)
