@@ -141,6 +141,22 @@ func TestCheckAgainAsksOnceMoreForAFolderToShare(t *testing.T) {
 	})
 }
 
+func TestAFileIsNotSavedWithAnotherFolderThanTheTypedOne(t *testing.T) {
+	laterRun(t, func(s *student) {
+		s.exportsThesis()
+		s.sharesIn("", "")
+		s.click("Share one environment")
+		s.tellsOfFolder(s.called("sharing "), inProject)
+		s.sharesIn(inProject.Folder, "ada")
+
+		s.fill("Folder on the cluster", "/project/other")
+		s.wait(time.Second)
+		s.end(s.called("sharing /project/other"), &session.Problem{Message: "The cluster does not answer."})
+		s.called()
+		s.cannotClick(msg.Text("export.save"))
+	})
+}
+
 func TestAFolderFromTheEditorGetsItsOwnerBeforeItIsBuiltIn(t *testing.T) {
 	course := thesis
 	course.Request.SharedEnv = "$PROJECT/thesis-env"

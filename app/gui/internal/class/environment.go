@@ -103,8 +103,10 @@ func (c *environmentChoice) ask(folder string, pause time.Duration, answered fun
 		}
 		if err != nil {
 			c.standing.Fail(err)
-			// The file can still be saved, with what the profile has.
-			c.changed(c.profile)
+			// The file can still be saved, unless it would name another folder than the page does.
+			if c.folder.Value() == c.profile.Request.SharedEnv {
+				c.changed(c.profile)
+			}
 			return
 		}
 		c.sharing = &sharing
