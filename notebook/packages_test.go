@@ -193,7 +193,7 @@ func TestPipDoesWhatItWouldByHand(t *testing.T) {
 		until grep -oP 'port \K\d+' index.log; do sleep 0.1; done`)
 	check(t, err)
 	a.WriteFile(t, ".config/pip/pip.conf", fmt.Sprintf(
-		"[global]\nindex-url = http://127.0.0.1:%s/usual\nfind-links = %s/wheels\n[install]\ntarget = %[2]s/elsewhere\n", port, a.Home))
+		"[global]\nindex-url = http://127.0.0.1:%s/usual\nfind-links = %s/wheels\nquiet = 1\n[install]\ntarget = %[2]s/elsewhere\n", port, a.Home))
 	a.AddWheel(t, "torch-index/audio", "audio", "1.0", "torch==1.0")
 	a.AddWheel(t, "own-wheels", "rare", "1.0")
 	r := withPackages("vision", "rare")

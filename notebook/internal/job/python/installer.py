@@ -1,5 +1,6 @@
 """Makes virtualenvs and runs pip in them, telling which package it is at."""
 
+import ast
 import contextlib
 import os
 import re
@@ -14,6 +15,9 @@ import search_path
 from status import matching, say
 
 FETCHING = re.compile(r"(?:Collecting (?!\w+\+)|Processing \S*/(?=\S+\.whl))([A-Za-z0-9][\w.-]*?)(?:-\d|[^\w.-]|$)")
+SECTIONS = ("global", "install", ":env:")
+# pip passes over an empty value, so that an earlier section's holds.
+SETTING = re.compile(r"""^({})\.([\w-]+)=('.+'|".+")$""".format("|".join(SECTIONS)), re.MULTILINE)
 INSTALLING = "Installing collected packages: "
 PIP = '#!/bin/sh\nexec "$(dirname "$0")/python" -m pip "$@"\n'
 
@@ -99,19 +103,16 @@ class Pip:
     def __init__(self, env: str, variables: Dict[str, str], progress: Callable[[str], None]) -> None:
         self.env, self.progress = env, progress
         self.variables = dict(variables, PIP_USER="false", PYTHONUNBUFFERED="1", PIP_DISABLE_PIP_VERSION_CHECK="1")
-        lines = (line.partition("=") for line in self.run("config", "list").splitlines())
-        listed = {name: value.strip("'").replace("\\n", " ") for name, _, value in lines}
+        listed = SETTING.findall(self.run("config", "list"))
         # A later section beats an earlier one.
-        self.settings = {
-            name.rpartition(".")[2]: value
-            for section in ("global.", "install.", ":env:.")
-            for name, value in listed.items()
-            if name.startswith(section)
-        }
+        listed.sort(key=lambda setting: SECTIONS.index(setting[0]))
+        self.settings: Dict[str, str] = {name: ast.literal_eval(value) for _, name, value in listed}
 
     def run(self, *arguments: str) -> str:
         command = [python_of(self.env), "-m", "pip", *arguments]
-        return os.fsdecode(subprocess.run(command, stdout=subprocess.PIPE, env=self.variables, check=False).stdout)
+        # A pip that is set to be quiet lists nothing.
+        variables = dict(self.variables, PIP_QUIET="0")
+        return os.fsdecode(subprocess.run(command, stdout=subprocess.PIPE, env=variables, check=False).stdout)
 
     def is_offline(self) -> bool:
         """Reports whether pip has a wheelhouse and no index in reach. It would wait for one again at each package."""
