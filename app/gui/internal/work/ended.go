@@ -142,7 +142,7 @@ func lastWords(p session.Problem) string {
 var faultyFields = map[session.Code]string{
 	session.PackageMissing: "package", session.InstallFailed: "package", session.DownloadFailed: "package",
 	session.ModuleFailed: "module", session.ModuleGone: "module", session.PythonMissing: "module",
-	session.FolderMissing: "dir", session.SetupFailed: "setup", session.EnvironmentMissing: "name",
+	session.FolderMissing: "dir", session.SetupFailed: "setup", session.EnvironmentMissing: "venv",
 	session.RequirementsUnread: "requirements", session.RequirementsFrozen: "requirements",
 	session.ImageFailed: "dockerfile", session.ContainerFailed: "container", session.EngineMissing: "container",
 }
@@ -156,6 +156,9 @@ func (l *looks) editAtFault(s session.Session) action {
 		return action{}
 	}
 	field := fieldAtFault(*s.Problem)
+	if field == "venv" && profile.Request.Conda != "" {
+		field = "conda"
+	}
 	label := msg.Text("row.edit")
 	if len(s.Problem.Others) == 0 {
 		label = cmp.Or(msg.Optional(i18n.ID("row.edit-"+field)), label)
