@@ -1,3 +1,5 @@
+//go:build linux
+
 package notebook_test
 
 import (

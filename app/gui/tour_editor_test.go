@@ -47,7 +47,7 @@ func checking(asked session.StartRequest) session.Preview {
 	})
 	check("dir", r.Dir, r.Dir == "~/thesis" && !r.CreateDir, "finding.folder-missing.message", "create-dir", func(r *notebook.Request) { r.CreateDir = true })
 	if found != nil {
-		found[len(found)-1].Offer("skip-checks", "", settings.Change{"skip-checks": "true"})
+		found[len(found)-1] = *found[len(found)-1].Offer("skip-checks", "", settings.Change{"skip-checks": "true"})
 		answer.Problem = new(found[0])
 		if answer.Problem.Others = found[1:]; len(found) > 1 {
 			answer.Problem.FixAll = &session.Offer{Label: i18n.Text("offer.fix-all"), Change: settings.Between(r, fixed)}

@@ -91,13 +91,6 @@ func (v *tourist) fromMenu(id i18n.ID) {
 	v.click(id)
 }
 
-// focus gives a button or a tick box the keyboard, which scrolls it into sight.
-func (v *tourist) focus(label i18n.ID) {
-	v.t.Helper()
-	button := v.find("button "+msg.Text(label), func(view sight.View) (sight.Thing, bool) { return view.Button(msg.Text(label)) })
-	v.do(func() { ui.Focus(v.u.Win.Canvas(), button.(fyne.Focusable)) })
-}
-
 func (v *tourist) choose(label i18n.ID) {
 	v.t.Helper()
 	v.tap(v.find("choice for "+msg.Text(label), func(view sight.View) (sight.Thing, bool) { return view.Chooser(msg.Text(label)) }))

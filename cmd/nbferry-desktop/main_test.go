@@ -115,6 +115,7 @@ func TestFirstNotebookTakesFiveClicksSurvivesARestartAndStopsFromTheTray(t *test
 		t.Fatalf("the cell printed %q, want %q", got, want)
 	}
 	address := testbed.Eval[string](tab, "location.origin")
+	tab.Save()
 	tab.Close()
 
 	l.ClickTray("Quit")
@@ -139,6 +140,7 @@ func TestFirstNotebookTakesFiveClicksSurvivesARestartAndStopsFromTheTray(t *test
 	if got := tab.RunCell("print(answer)"); got != "42" || !strings.HasPrefix(tab.URL(), address+"/") {
 		t.Fatalf("after the restart the cell printed %q at %s, want 42 at %s", got, tab.URL(), address)
 	}
+	tab.Save()
 	tab.Close()
 
 	l.stopFromTray()

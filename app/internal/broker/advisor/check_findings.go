@@ -43,7 +43,7 @@ func about(subject string) i18n.Args { return i18n.Args{"Subject": subject} }
 func (f *findings) add(p *session.Problem, field string, remedies ...remedy) {
 	p.Field = field
 	for _, r := range remedies {
-		p.Offer(r.label, r.subject, f.change(r.edit))
+		p = p.Offer(r.label, r.subject, f.change(r.edit))
 	}
 	if len(remedies) > 0 && !remedies[0].lastResort {
 		f.fixes = append(f.fixes, remedies[0].edit)
@@ -61,8 +61,8 @@ func (f *findings) change(edits ...edit) settings.Change {
 
 // offerToSkip ends the findings with the way past them, for what only compute nodes have.
 func (f *findings) offerToSkip() {
-	if len(f.problems) > 0 {
-		f.problems[len(f.problems)-1].Offer("skip-checks", "", settings.Change{"skip-checks": "true"})
+	if last := len(f.problems) - 1; last >= 0 {
+		f.problems[last] = f.problems[last].Offer("skip-checks", "", settings.Change{"skip-checks": "true"})
 	}
 }
 
