@@ -167,7 +167,11 @@ func problemScenes(t *testing.T) (all []scene) {
 	for pair := range slices.Chunk(codes, 2) {
 		var ended []session.Session
 		for _, code := range pair {
-			ended = append(ended, failed(notebookIn(session.Ended), session.NewProblem(session.Code(code), args, "")))
+			s := notebookIn(session.Ended)
+			if code == string(session.Finished) {
+				s = batchIn(session.Ended)
+			}
+			ended = append(ended, failed(s, session.NewProblem(session.Code(code), args, "")))
 		}
 		all = append(all, rowsOf("problem-"+pair[0], ended...))
 	}
