@@ -151,6 +151,7 @@ func TestAFailedStartReleasesTheAllocation(t *testing.T) {
 		{"no file to source", request{Setup: "source ~/.absent"}, step(notebook.StepSetup), "1", "No such file"},
 		{"syntax error", request{Setup: "echo 'open"}, step(notebook.StepSetup), "", "matching"},
 		{"exit", request{Setup: "echo leaving; exit 0"}, step(notebook.StepSetup), "", "leaving"},
+		{"silent exit", request{Setup: "exit 3"}, step(notebook.StepSetup), "", "the set-up lines exited with status 3"},
 		{"own exit trap", request{Setup: "trap 'echo bye' EXIT\nls /absent"}, step(notebook.StepSetup), "2", "/absent"},
 		{"emptied PATH", request{Setup: "export PATH=/opt/mine"}, notebook.ExitPython, "", ""},
 		{"no virtualenv", request{Venv: "~/gone"}, step(notebook.StepActivate), "~/gone", "No such file"},

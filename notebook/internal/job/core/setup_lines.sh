@@ -23,3 +23,10 @@ nbf_line_failed() {
   echo "nbferry: set-up line $3 ended with status $1: ${lines[*]}"
   (exit "$1") || nbf_fail setup "$3"
 }
+
+# nbf_lines_exited is the trap for lines that leave the shell, as by `exit`, and may have printed nothing.
+nbf_lines_exited() {
+  local code=$?
+  [[ -n ${nbf_ending-} ]] || echo "nbferry: the set-up lines exited with status $code, which ends the job"
+  nbf_finish
+}

@@ -83,6 +83,7 @@ if [[ -s $nbf_job/setup.sh ]]; then
   nbf_define_conda
   trap '(($? == 0)) || nbf_sourced_at=${BASH_SOURCE[0]}:$LINENO' RETURN
   trap 'nbf_line_failed "$?" "${BASH_SOURCE[0]}" "$LINENO" "$_" "$BASH_COMMAND"' ERR
+  trap nbf_lines_exited EXIT
   set --
   source "$nbf_job/setup.sh"
   trap - ERR RETURN
