@@ -79,6 +79,21 @@ func TestIdleNotificationStopsNothingByAccident(t *testing.T) {
 	})
 }
 
+func TestARefusedStartIsAnnouncedOnlyWhileTheWindowIsNotInFront(t *testing.T) {
+	laterRun(t, func(s *student) {
+		refused := endedBy(notebookIn(session.Ended), session.PackageMissing, "x")
+		refused.JobID, refused.Problem.Others = "", []session.Problem{{Message: "A second thing."}}
+		for _, inFront := range []bool{true, false} {
+			s.u.Win.InFront, refused.ID = inFront, refused.ID+"a"
+			s.shown(notebookIn(session.Submitting))
+			s.wait(time.Second)
+			refused.EndedAt = time.Now()
+			s.shown(refused)
+		}
+		s.notified("2 things need fixing before it can start.")
+	})
+}
+
 func TestOnlyAFreshUnexpectedEndingIsAnnounced(t *testing.T) {
 	laterRun(t, func(s *student) {
 		problem := &session.Problem{Code: "out-of-memory", Message: "It ran out of memory.", Hint: "Ask for more."}

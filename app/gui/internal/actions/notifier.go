@@ -69,7 +69,9 @@ func (n *Notifier) Observe(sessions []session.Session) {
 func (n *Notifier) progress(told *history, s session.Session) {
 	switch {
 	case s.State == session.Ended:
-		if !told.ended && (told.seen || s.EndedAt.After(n.since)) && (status.Failed(s) || s.Ending == session.Finished) {
+		// A start that was refused before the queue is the answer to a click in the window, which shows it.
+		watched := n.Win.InFront && s.JobID == "" && !s.Attached
+		if !told.ended && !watched && (told.seen || s.EndedAt.After(n.since)) && (status.Failed(s) || s.Ending == session.Finished) {
 			note := native.Notification{Body: endingNote(s), OnClick: n.Win.Raise}
 			if s.Work != nil && s.Work.Result != "" {
 				note.Action, note.OnAction = msg.Text("row.view-result"), func() { n.actions.ViewResult(s) }
@@ -164,6 +166,8 @@ func endingNote(s session.Session) string {
 	switch {
 	case s.Problem == nil:
 		return s.Status
+	case len(s.Problem.Others) > 0:
+		return msg.Count("row.findings", len(s.Problem.All()))
 	case s.ExitCode != nil && !strings.Contains(s.Problem.Message, strconv.Itoa(*s.ExitCode)):
 		return i18n.Join(" ", s.Problem.Message, msg.WithValue("run.exit-code", strconv.Itoa(*s.ExitCode)), s.Problem.Hint)
 	}
