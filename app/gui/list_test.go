@@ -149,6 +149,29 @@ func TestNoButtonMovesWhileASessionGoesThroughItsStates(t *testing.T) {
 	}
 }
 
+func TestARowKeepsItsPlaceWhileItsFixesAreTakenOneByOne(t *testing.T) {
+	firstRun(t, profiles("Thesis", "Course"), func(s *student) {
+		ready, refused := named("Thesis", session.Ready), endedBy(named("Course", session.Ended), session.PackageMissing, "x")
+		refused.Problem.Others = []session.Problem{{Message: "A second thing."}, {Message: "A third thing."}}
+		s.shown(ready)
+		s.u.Win.InFront = true
+		pointAt := func(words string) {
+			s.layOut()
+			view := s.view()
+			test.MoveMouse(s.u.Win.Canvas(), view[slices.IndexFunc(view, func(t sight.Thing) bool { return t.Words == words })].Middle)
+		}
+		pointAt("Start notebook")
+		s.shown(refused, ready)
+		pointAt("A third thing.")
+		s.shown(named("Course", session.Submitting), ready)
+		s.layOut()
+		// The hand moves a little, over where the row was.
+		test.MoveMouse(s.u.Win.Canvas(), fyne.NewPos(400, 320))
+		s.shown(refused, ready)
+		s.order("Thesis", "Course")
+	})
+}
+
 func TestWhatIsUnderThePointerStaysThere(t *testing.T) {
 	firstRun(t, profiles("Thesis", "Course", "Survey"), func(s *student) {
 		s.shown(named("Thesis", session.Ready), named("Course", session.Ready))
@@ -164,6 +187,7 @@ func TestWhatIsUnderThePointerStaysThere(t *testing.T) {
 		grown := named("Thesis", session.Ready, "added-package-wins", "plain-jupyter")
 		for _, sessions := range [][]session.Session{
 			{grown, named("Course", session.Ready)},
+			{grown, named("Course", session.Ready, "disk-low")},
 			{finishedJob("train.py"), endedBy(named("Survey", session.Ended), session.PackageMissing, "x"), grown, named("Course", session.Ready)},
 		} {
 			s.shown(sessions...)
@@ -171,6 +195,9 @@ func TestWhatIsUnderThePointerStaysThere(t *testing.T) {
 			s.layOut()
 			i := slices.IndexFunc(s.view(), func(t sight.Thing) bool { return t.Object == stop.Object })
 			require.Equal(t, stop.Middle, s.view()[i].Middle)
+			if len(sessions[1].Alerts) > 0 {
+				s.sees("news of disk-low")
+			}
 		}
 
 		test.MoveMouse(s.u.Win.Canvas(), fyne.NewPos(40, 300))

@@ -89,7 +89,7 @@ func (l *looks) explainFailure(shown *look, s session.Session) []action {
 	}
 	switch {
 	case len(p.Others) > 0:
-		shown.sentence, shown.detail, shown.notes = msg.Count("row.findings", len(p.All())), "", l.notesOn(p.All(), take)
+		shown.sentence, shown.detail, shown.notes = msg.Count("row.findings", len(p.All())), msg.Text("row.no-job-yet"), l.notesOn(p.All(), take)
 		var all action
 		if p.FixAll != nil {
 			all = action{msg.Text("row.fix-all"), func() { take(p.FixAll.Change) }}

@@ -30,6 +30,8 @@ const (
 type list struct {
 	*looks
 	box *fyne.Container
+	// extent does not shrink under the pointer, which would then be on no row.
+	extent *fyne.Container
 
 	rows map[string]*row
 	// order has the keys of the rows as they were last sorted, those that are folded away last.
@@ -59,7 +61,8 @@ func newList(looks *looks) *list {
 	l.moreProfiles = button(theme.MoreHorizontalIcon(), func() { l.maxIdle += rowsStep })
 	l.moreEarlier = button(theme.MoreHorizontalIcon(), func() { l.maxEarlier += rowsStep })
 	l.earlier = button(nil, func() { l.maxEarlier = rowsStep - min(l.maxEarlier, rowsStep) })
-	l.box = container.NewStack(ui.NewArea(nil), ui.Column(gap, l.current, l.noMatch, l.moreProfiles, l.moreEndings, l.earlier, l.past, l.moreEarlier))
+	l.extent = ui.AtLeast(0, ui.Column(gap, l.current, l.noMatch, l.moreProfiles, l.moreEndings, l.earlier, l.past, l.moreEarlier))
+	l.box = container.NewStack(ui.NewArea(nil), l.extent)
 	return l
 }
 
@@ -85,7 +88,8 @@ func (l *list) update() {
 	}
 	pointed := !l.moving && l.Win.InFront && ui.UnderPointer(l.box)
 	var postponed bool
-	if pointed {
+	if ui.SetLeast(l.extent, 0); pointed {
+		ui.SetLeast(l.extent, l.box.Size().Height)
 		postponed = !slices.Equal(keys, l.order)
 		current, past = l.keepOrder(current, past)
 	} else {
@@ -101,9 +105,9 @@ func (l *list) update() {
 			if r == nil {
 				r = newRow(l.Win)
 			}
-			held := pointed && (!ui.UnderPointer(r.box) || ui.UnderPointer(r.foot))
-			pointed = pointed && !ui.UnderPointer(r.box)
-			postponed = r.show(l.of(entry), held) || postponed
+			last := ui.UnderPointer(r.box)
+			postponed = r.show(l.of(entry), pointed) || postponed
+			pointed = pointed && !last
 			rows[entry.Key], boxes = r, append(boxes, r.box)
 		}
 		if !slices.Equal(boxes, column.Objects) {

@@ -31,7 +31,7 @@ func distinct(actions []action, taken ...action) (kept []action) {
 	return kept
 }
 
-// A note is a further line of a row, with the button that answers it, if there is one.
+// A note is a further line of a row, with the button that answers it, if there is one. Notes come last, so that a new one moves none of the row's buttons.
 type note struct {
 	text   string
 	answer action
@@ -73,7 +73,7 @@ type row struct {
 	mark                          *widget.Icon
 	name, place, sentence, detail *ui.Text
 	notes                         frame.Slot
-	head, text, foot              *fyne.Container
+	head, text, foot, below       *fyne.Container
 	main, more, last              *ui.Button
 	links                         [maxLinks]*ui.Button
 
@@ -97,12 +97,13 @@ func newRow(win *frame.Window) *row {
 		r.links[i] = ui.NewButton("", nil, func() { r.look.links[i].do() }).Link()
 		links.Add(r.links[i])
 	}
-	r.text = ui.AtLeast(textHeight, ui.Column(2, r.sentence, r.detail, r.notes.Container))
+	r.text = ui.AtLeast(textHeight, ui.Column(2, r.sentence, r.detail))
+	r.below = ui.AtLeast(0, r.notes.Container)
 	r.foot = ui.AtLeast(r.last.MinSize().Height, ui.Row(0, links, ui.Grow(), r.last))
 	r.head = ui.Row(8, r.mark, ui.Grow(r.name), r.place, ui.MinWidth(mainWidth, r.main), r.more)
 	const indent = 26
 	r.box = container.NewStack(ui.NewArea(func() { r.look.open() }), ui.TightCard(ui.Column(0,
-		r.head, ui.Indent(indent, r.text), ui.Indent(indent-ui.LinkMargin, r.foot))))
+		r.head, ui.Indent(indent, r.text), ui.Indent(indent-ui.LinkMargin, r.foot), ui.Indent(indent, r.below))))
 	return r
 }
 
@@ -123,8 +124,9 @@ func (r *row) showMenu() {
 	r.win.Dialogs.ShowMenu(r.more, items)
 }
 
-// show keeps the row's height if it is held, and then reports whether that left something undrawn.
-func (r *row) show(l look, held bool) (postponed bool) {
+// show takes whether the pointer is on this row or a later one. All that is above the pointer then keeps its
+// height, and show reports whether that left something undrawn.
+func (r *row) show(l look, pointed bool) (postponed bool) {
 	before := r.look
 	links := distinct(l.links, l.main, l.last)
 	l.links = links[:min(len(links), maxLinks)]
@@ -135,7 +137,24 @@ func (r *row) show(l look, held bool) (postponed bool) {
 	r.name.Set(l.name)
 	r.place.Set(l.place)
 	r.showButtons(before)
-	return r.showText(held)
+	above := pointed && !ui.UnderPointer(r.box)
+	postponed = r.showText(above || pointed && (ui.UnderPointer(r.foot) || ui.UnderPointer(r.below)))
+	height := r.below.Size().Height
+	r.showNotes(l.notes)
+	ui.SetLeast(r.below, 0)
+	return above && r.isDrawn() && hold(r.below, height, func() { r.showNotes(nil) }) || postponed
+}
+
+func (r *row) isDrawn() bool { return r.text.Size().Height > 0 }
+
+// hold gives a part of a row the height that it had, by shorten if it has grown. It reports whether that is not the height it needs.
+func hold(part *fyne.Container, height float32, shorten func()) bool {
+	needed := ui.HeightOf(part)
+	if needed > height {
+		shorten()
+	}
+	ui.SetLeast(part, height)
+	return needed != height
 }
 
 func (r *row) showButtons(before look) {
@@ -174,17 +193,8 @@ func (r *row) showText(held bool) (postponed bool) {
 	}
 	r.sentence.Coloured(tone).Set(l.sentence)
 	r.detail.Set(l.detail)
-	r.showNotes(l.notes)
-	if ui.SetLeast(r.text, textHeight); !held || height == 0 {
-		return false
-	}
-	needed := ui.HeightOf(r.text)
-	if needed > height {
-		r.detail.Set("")
-		r.showNotes(nil)
-	}
-	ui.SetLeast(r.text, height)
-	return needed != height
+	ui.SetLeast(r.text, textHeight)
+	return held && r.isDrawn() && hold(r.text, height, func() { r.detail.Set("") })
 }
 
 func (r *row) showNotes(notes []note) {
