@@ -184,7 +184,7 @@ func TestStopAndQuitWaitsForTheCluster(t *testing.T) {
 
 func TestQuitCanStopNotebooksAndLeaveBatchJobs(t *testing.T) {
 	for answer, stops := range map[string][]string{
-		"Stop notebooks, leave batch jobs": {"stop a"}, "Stop everything": {"stop a", "stop b"}, "Leave everything running": {"quit"},
+		"Stop notebooks, leave overnight and batch jobs": {"stop a"}, "Stop everything": {"stop a", "stop b"}, "Leave everything running": {"quit"},
 	} {
 		laterRun(t, func(s *student) {
 			s.shown(notebookIn(session.Ready), runningBatch())

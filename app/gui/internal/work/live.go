@@ -80,7 +80,8 @@ func sentenceOf(s session.Session) (sentence, detail string) {
 		plain := line == i18n.Text("session.ready")
 		return i18n.Join(msg.Dot, state, left), i18n.Join(msg.Dot, i18n.When(!plain, line), useOf(s), i18n.When(s.Busy, msg.Text("row.busy")), session.SpellIdleStop(s.Request))
 	case s.State == session.Running:
-		return i18n.Join(msg.Dot, state, progressOf(s), left), useOf(s)
+		// The time that is left would read as how long the work will take.
+		return i18n.Join(msg.Dot, state, progressOf(s), msg.IfValue("row.limit-at", i18n.Moment(s.EndsAt))), useOf(s)
 	case s.State == session.Queued && !s.ExpectedStart.IsZero():
 		return msg.With("row.until", i18n.Args{"State": state, "Time": i18n.Moment(s.ExpectedStart)}), line
 	case s.State == session.Connecting && line != "":
