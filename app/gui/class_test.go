@@ -116,8 +116,10 @@ func TestAChangedClassFileShowsWhatDiffersAndUpdatesItsProfile(t *testing.T) {
 		s.opensClass(second)
 		s.sees("You have this file already.")
 		s.seesNo("Keep both")
+		s.sees("--account=def-mine")
 		s.click("Keep my own changes")
 		s.sees("Account: none, in place of def-mine")
+		s.seesNo("--account")
 		s.click("Update")
 		require.NotContains(s.t, s.fieldsOf("Course"), "account")
 

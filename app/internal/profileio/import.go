@@ -102,7 +102,7 @@ func (in Import) Commands() []string {
 	add(r.Dir != "", "cd", r.Dir)
 	add(r.Dockerfile != "", "docker build --file", r.Dockerfile)
 	add(r.Container+r.Dockerfile != "", "# The rest runs in the container", r.Container)
-	add(r.SharedEnv != "", "# What is installed below is taken, if it is there, from", r.SharedEnv)
+	add(r.SharedEnv != "", "# The packages below come from the shared environment, where it has them:", r.SharedEnv)
 	add(r.Download, "pip wheel  # on the login node, for all that is installed below")
 	add(len(r.Packages) > 0, "pip install", shellescape.QuoteCommand(r.Packages))
 	add(r.Requirements != "", "pip install -r", r.RequirementsPath())

@@ -23,20 +23,29 @@ type review struct {
 	page    *frame.Page
 	user    *forms.Input
 	failure frame.Slot
-	saving  bool
+	// commands are what a start of the profile would run.
+	commands *ui.Text
+	saving   bool
 }
 
 // A saver puts the profile into the settings, for a user with that name on its cluster.
 type saver func(s *settings.Settings, user string) (settings.Profile, error)
 
 func showReview(win *frame.Window, state *frame.State, found profileio.Import) {
-	r := &review{win: win, state: state, found: found, failure: frame.NewSlot()}
+	r := &review{win: win, state: state, found: found, failure: frame.NewSlot(), commands: ui.Code("")}
+	r.showCommands(found.Profile)
 	if old, has := found.Earlier(state.Settings); has && found.Shared {
 		r.showUpdate(old)
 		return
 	}
 	add := r.button(msg.IfElse(found.Shared, msg.Text("import.agree"), msg.Text("import.add")), found.Save).Primary()
 	r.open(msg.WithValue("import.consent", found.Profile.Name), ui.Body(session.SpellResources(found.Profile.Request)).Coloured(ui.Quiet), add)
+}
+
+func (r *review) showCommands(profile settings.Profile) {
+	shown := r.found
+	shown.Profile = profile
+	r.commands.Set(strings.Join(shown.Commands(), "\n"))
 }
 
 func (r *review) button(label string, save saver) *ui.Button {
@@ -84,7 +93,7 @@ func (r *review) open(title string, summary fyne.CanvasObject, buttons ...*ui.Bu
 			msg.IfValue("import.folders", i18n.Join(", ", cluster.StateDir, cluster.SubmitDir)))
 	}
 	body := ui.Column(12, ui.Body(where), summary,
-		ui.Strong(msg.Text("import.runs")), ui.Panel(ui.Inset, ui.Code(strings.Join(found.Commands(), "\n"))), remarkList(msg.Text("import.remarks"), found.Remarks))
+		ui.Strong(msg.Text("import.runs")), ui.Panel(ui.Inset, r.commands), remarkList(msg.Text("import.remarks"), found.Remarks))
 	footer := []fyne.CanvasObject{r.failure.Container}
 	var focus fyne.Focusable
 	if found.Shared {

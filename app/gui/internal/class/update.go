@@ -30,6 +30,7 @@ func (r *review) showUpdate(old settings.Profile) {
 	keep.Checked, keep.Hidden = true, len(update.Kept) == 0
 	keep.OnChanged = func(keeping bool) {
 		update = r.found.Update(old, keeping)
+		r.showCommands(update.New)
 		ui.SetVisible(kept, keeping)
 		changes.Set(ui.Each(update.Changes, change)...)
 		if len(update.Changes) == 0 {
