@@ -64,7 +64,7 @@ func TestATeacherSharesAnEnvironmentAndBuildsItFromTheExportPage(t *testing.T) {
 		s.cannotClick("Save as a file")
 		s.tellsOfFolder(s.called("sharing "), inProject)
 		s.sharesIn(inProject.Folder, "ada")
-		s.sees(inProject.Folder, "It is not built yet.", "if they are in the group def-stats")
+		s.sees(inProject.Folder, "It is not built yet", "if they are in the group def-stats")
 
 		s.click("Build it now")
 		run := s.called("run")

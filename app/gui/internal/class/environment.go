@@ -259,7 +259,7 @@ func (c *environmentChoice) draw() {
 		c.standing.Set(ui.NotePanel(ui.Column(4, ui.Strong(msg.Text("sharing.building")), ui.Body(c.job.Status))))
 	case c.sharing == nil:
 		c.standing.Set(ui.Small(msg.Text("sharing.looking")))
-	case usable && sharing.ExposedAt == "":
+	case usable && sharing.Built && sharing.ExposedAt == "":
 		c.standing.Set(ui.NotePanel(words))
 	default:
 		c.standing.Set(ui.WarningPanel(words))
