@@ -76,7 +76,7 @@ func facts(class profileio.Import) []fact {
 		{"fingerprint", c.HostKey, true},
 		{"request", i18n.Clip(i18n.Join(" · ", session.SpellResources(r), r.Account, r.Partition, r.Reservation), longestList), false},
 		{"software", i18n.Clip(i18n.Join(", ", software...), longestList), false},
-		{"folder", i18n.Clip(cmp.Or(r.Dir, "~"), longestValue), true},
+		{"folder", i18n.Clip(r.Dir, longestValue), true},
 	}
 	for i := range all {
 		all[i].Label = i18n.Text(i18n.ID("handout.fact." + all[i].Label))
