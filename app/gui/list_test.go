@@ -211,9 +211,9 @@ func TestADoubleClickThatTakesARowAwaySparesTheNext(t *testing.T) {
 	laterRun(t, func(s *student) {
 		s.shown(finishedJob("train.py"), notebookIn(session.Ready))
 		s.click("Got it", "Stop")
-		s.called()
+		s.seesNo("Stop the job")
 		s.wait(time.Second)
-		s.click("Stop")
+		s.click("Stop", "Stop the job")
 		s.called("stop a")
 	})
 }
@@ -224,7 +224,7 @@ func TestAStartJustAfterThatCanBeStoppedAtOnce(t *testing.T) {
 		s.click("Got it")
 		s.wait(doubleClickTime / 2)
 		s.shown(notebookIn(session.Ready))
-		s.click("Stop")
+		s.click("Stop", "Stop the job")
 		s.called("stop a")
 	})
 }

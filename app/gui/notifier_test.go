@@ -42,6 +42,9 @@ func TestEachAlertIsOneNotificationWithItsActionEverywhere(t *testing.T) {
 					if s.settle(); c.label == "More time" {
 						s.click("Ask for the new job")
 					}
+					if _, asks := s.view().Button("Stop the job"); asks {
+						s.click("Stop the job")
+					}
 					s.end(s.called(c.call), nil)
 				}
 			})

@@ -27,12 +27,30 @@ func TestEveryLiveStateCanBeStopped(t *testing.T) {
 		laterRun(t, func(s *student) {
 			s.shown(notebookIn(state))
 			s.sees(state.Label())
-			s.click(label)
+			if s.click(label); label == "Stop" {
+				s.called()
+				s.click("Stop the job")
+			}
 			s.end(s.called("stop a"), nil)
 			s.clickTray(label)
 			s.called("stop a")
 		})
 	}
+}
+
+func TestTheKeyboardStaysOnARowThatIsStopped(t *testing.T) {
+	laterRun(t, func(s *student) {
+		n := notebookIn(session.Ready)
+		s.shown(n)
+		s.tabTo("Stop")
+		s.press(fyne.KeyReturn)
+		s.tabTo("Stop the job")
+		s.press(fyne.KeyReturn)
+		s.called("stop a")
+		n.State, n.StopWanted = session.Stopping, true
+		s.shown(n)
+		s.hasTheKeyboardOn("⋯")
+	})
 }
 
 func TestStopWarnsOfABusyKernel(t *testing.T) {
@@ -120,7 +138,7 @@ func TestAFailureThatReachesTheRowLateGetsNoDialog(t *testing.T) {
 	laterRun(t, func(s *student) {
 		stuck := notebookIn(session.Ready)
 		s.shown(stuck)
-		s.click("Stop")
+		s.click("Stop", "Stop the job")
 		stuck.Problem = &session.Problem{Code: "scheduler-down", Message: "It does not answer."}
 		s.end(s.called("stop a"), stuck.Problem)
 		s.shown(stuck)
@@ -168,10 +186,10 @@ func TestEachStateHasItsSentenceAndMainButtonAndOnlyAFailureIsRed(t *testing.T) 
 			"ready":         {readyNotebook(nil), "Ready · 59 min left", "Open", false},
 			"signed out":    {with(notebookIn(session.NeedsSignIn), "Sign in to get back.", nil), "Sign in to get back.", "Sign in", false},
 			"failed":        {endedBy(ended, session.PackageMissing, "tabulte"), "tabulte", "Edit packages", true},
-			"out of time":   {endedBy(ended, session.TimeLimit, ""), "The next job gets 2 h in place of 1 h", "Start again with more time", false},
+			"out of time":   {endedBy(ended, session.TimeLimit, ""), "the next job gets 2 h in place of 1 h", "Start again with more time", false},
 			"idle":          {endedBy(ended, session.IdleStopped, "1 h"), "1 h", "Start again", false},
-			"out of memory": {endedBy(ended, session.OutOfMemory, ""), "then gets 4 GB in place of 2 GB", "Start again with more memory", true},
-			"cut short":     {endedBy(batchIn(session.Ended), session.TimeLimit, ""), "The next job gets", "Run again with more time", true},
+			"out of memory": {endedBy(ended, session.OutOfMemory, ""), "profile gets 4 GB in place of 2 GB", "Start again with more memory", true},
+			"cut short":     {endedBy(batchIn(session.Ended), session.TimeLimit, ""), "the next job gets", "Run again with more time", true},
 			"finished":      {finished, "Finished at " + i18n.Moment(finished.EndedAt), "Show output", false},
 			"executed":      {executed, "train-4182.ipynb", "View result", false},
 		}

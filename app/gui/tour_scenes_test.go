@@ -243,6 +243,10 @@ func rowScenes() []scene {
 			v.shown(in(session.NeedsSignIn, "", func(s *session.Session) { s.StopWanted = true }))
 			v.click("row.dismiss")
 		}},
+		{"stop", usual, func(v *tourist) {
+			v.shown(readyNotebook(nil))
+			v.click("row.stop")
+		}},
 		{"stop-busy", usual, func(v *tourist) {
 			v.shown(readyNotebook(busy))
 			v.click("row.stop")

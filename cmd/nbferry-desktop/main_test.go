@@ -246,6 +246,7 @@ func TestSecondFactorIsOneNotificationAndOneClick(t *testing.T) {
 	l.sees("[Sign in]")
 	l.shot("row-needs-sign-in")
 	l.click("Stop")
+	l.click("Stop the job")
 	l.sees("One-time password")
 	l.click("Cancel")
 	l.sees("Still running: sign in to stop it")

@@ -121,11 +121,7 @@ func (a *Actions) SignIn(id session.ID) {
 
 // Stop asks first if a cell would be cut short.
 func (a *Actions) Stop(ids ...session.ID) {
-	stopNow := func() {
-		for _, id := range ids {
-			a.run(call{id, "stop"}, "failed.stop", func() error { return a.stopAndWait(id) }, nil)
-		}
-	}
+	stopNow := func() { a.stopNow(ids...) }
 	warning := BusyWarning(a.State, ids...)
 	if !warning.Visible() {
 		stopNow()
@@ -137,10 +133,23 @@ func (a *Actions) Stop(ids ...session.ID) {
 	a.askingToStop = a.Win.Ask(title, warning, msg.Text("stop.keep"), ui.NewButton(msg.Text("stop.anyway"), nil, stopNow).Danger())
 }
 
-// StopFromRow ignores the second half of a double click that took away the row above.
+func (a *Actions) stopNow(ids ...session.ID) {
+	for _, id := range ids {
+		a.run(call{id, "stop"}, "failed.stop", func() error { return a.stopAndWait(id) }, nil)
+	}
+}
+
+// StopFromRow also asks about a notebook that is not busy, as its Stop is where other rows have Got it.
+// It ignores the second half of a double click that took away the row above.
 func (a *Actions) StopFromRow(s session.Session) {
-	if s.CreatedAt.After(a.dismissedAt) || time.Since(a.dismissedAt) > DoubleClickTime {
+	switch {
+	case !s.CreatedAt.After(a.dismissedAt) && time.Since(a.dismissedAt) <= DoubleClickTime:
+	case s.Work != nil || s.Attached || s.Busy || status.Starting(s):
 		a.Stop(s.ID)
+	default:
+		a.Win.Dialogs.Close(a.askingToStop)
+		a.askingToStop = a.Win.Ask(msg.WithValue("stop.named", msg.Printable(status.ShortName(s))), ui.Body(msg.Text("stop.explain")), msg.Text("stop.keep"),
+			ui.NewButton(msg.Text("stop.confirm"), nil, func() { a.stopNow(s.ID) }).Primary())
 	}
 }
 

@@ -172,6 +172,8 @@ func (r *row) showButtons(before look) {
 	switch focused := r.win.Canvas().Focused(); {
 	case l.cancels && !before.cancels && focused == r.main:
 		r.win.Canvas().Focus(r.more)
+	case focused == r.last && l.last.label == "":
+		r.win.Canvas().Focus(r.more)
 	case !l.cancels && before.cancels && focused == r.more && !r.win.Dialogs.AnyOpen():
 		r.win.Canvas().Focus(r.main)
 	}
