@@ -210,8 +210,8 @@ func rowScenes() []scene {
 		rowsOf("rows-user-refused", failed(refused, session.NewProblem(session.Code(tunnel.Denied), i18n.Args{"Hop": "adda@" + rorqual.Host, "Host": rorqual.Host}, ""))),
 		rowsOf("rows-out-of-time", ending(problemAbout(session.TimeLimit, "", "CANCELLED DUE TO TIME LIMIT"))),
 		rowsOf("rows-out-of-memory", ending(problemAbout(session.OutOfMemory, "", "oom-kill"))),
-		{"rows-all-kinds", profiles("Cours", "Thesis", "Survey", "Sweep"), func(v *tourist) {
-			result, stopped := finishedJob("train.ipynb"), with(named("Cours", session.Ended), i18n.Text("problem.stopped.message"), nil)
+		{"rows-all-kinds", profiles("Stats 201", "Thesis", "Survey", "Sweep"), func(v *tourist) {
+			result, stopped := finishedJob("train.ipynb"), with(named("Stats 201", session.Ended), i18n.Text("problem.stopped.message"), nil)
 			result.Work.Result, stopped.Ending = "/home/ada/thesis/train-4182.ipynb", session.Stopped
 			v.shown(result, endedBy(named("Survey", session.Ended), session.PackageMissing, "tabulte"), using(readyNotebook(nil), oneCoreOfTen(30)),
 				with(named("Sweep", session.Queued), i18n.Text("wait.resources"), nil), stopped)

@@ -142,6 +142,7 @@ func lastWords(p session.Problem) string {
 var faultyFields = map[session.Code]string{
 	session.PackageMissing: "package", session.InstallFailed: "package", session.DownloadFailed: "package",
 	session.ModuleFailed: "module", session.ModuleGone: "module", session.PythonMissing: "module",
+	session.JupyterFailed: "package", session.VirtualenvFailed: "module", session.ContainerNeeded: "container",
 	session.FolderMissing: "dir", session.SetupFailed: "setup", session.EnvironmentMissing: "venv",
 	session.RequirementsUnread: "requirements", session.RequirementsFrozen: "requirements",
 	session.ImageFailed: "dockerfile", session.ContainerFailed: "container", session.EngineMissing: "container",

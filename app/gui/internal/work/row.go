@@ -214,5 +214,8 @@ func (r *row) showNotes(notes []note) {
 		answer.Hidden = n.answer.label == ""
 		lines = append(lines, ui.Panel(ui.Inset, ui.Row(8, ui.Grow(ui.Body(n.text)), answer)))
 	}
+	if lines != nil {
+		lines = append(lines, ui.Strut(fyne.Size{})) // The gap before it is the card's lower margin.
+	}
 	r.notes.Set(lines...)
 }
