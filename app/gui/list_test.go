@@ -276,6 +276,23 @@ func TestAnyOfTwoHundredProfilesIsFoundAndTheLastStartedIsInSight(t *testing.T) 
 	})
 }
 
+func TestARowThatIsStartedByKeyboardStaysInSight(t *testing.T) {
+	firstRun(t, profiles(numbered(20)...), func(s *student) {
+		s.layOut()
+		const controlsInRow = 4
+		for range 15 * controlsInRow {
+			s.u.Win.Canvas().FocusNext()
+		}
+		s.press(fyne.KeyReturn)
+		name := s.called("start").start.Profile
+		require.Equal(t, "Run 015", name)
+		s.shown(named(name, session.Queued))
+		s.layOut()
+		view := s.view()
+		require.Zero(t, view[slices.IndexFunc(view, func(t sight.Thing) bool { return t.Words == name })].Scroll)
+	})
+}
+
 // BenchmarkMainScreen has 200 profiles and 30 live sessions, of which one changes.
 func BenchmarkMainScreen(b *testing.B) {
 	w := &world{snapshots: make(chan session.Snapshot), home: b.TempDir(), file: settings.NewFile(filepath.Join(b.TempDir(), "config.toml"))}

@@ -96,6 +96,9 @@ func (l *list) update() {
 		l.order = keys
 	}
 	l.moving = false
+	if !pointed {
+		defer l.followKeyboard(current)
+	}
 
 	rows := make(map[string]*row, len(keys))
 	draw := func(column *fyne.Container, entries []status.Entry) {
@@ -123,6 +126,19 @@ func (l *list) update() {
 			l.waiting = false
 			l.Win.Redraw()
 		})
+	}
+}
+
+// followKeyboard keeps the row that has the keyboard in sight when it goes to another part of the list.
+func (l *list) followKeyboard(entries []status.Entry) {
+	focused := l.Win.Canvas().Focused()
+	for _, entry := range entries {
+		r := l.rows[entry.Key]
+		if r.group != entry.Group && (focused == r.main || focused == r.more) {
+			ui.Arrange(l.current)
+			ui.Focus(l.Win.Canvas(), focused)
+		}
+		r.group = entry.Group
 	}
 }
 

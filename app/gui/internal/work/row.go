@@ -11,6 +11,7 @@ import (
 
 	"nbferry/app/gui/internal/actions"
 	"nbferry/app/gui/internal/frame"
+	"nbferry/app/gui/internal/status"
 	"nbferry/app/gui/internal/ui"
 )
 
@@ -69,6 +70,8 @@ type row struct {
 	win  *frame.Window
 	box  *fyne.Container
 	look look
+	// group is the part of the list that it was last put in.
+	group status.Group
 
 	mark                          *widget.Icon
 	name, place, sentence, detail *ui.Text
