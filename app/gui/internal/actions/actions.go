@@ -178,7 +178,8 @@ func BusyWarning(state *frame.State, ids ...session.ID) fyne.CanvasObject {
 			jobs = append(jobs, msg.WithValue("run.busy", status.Name(s)))
 		}
 	}
-	warning := i18n.Join("\n", append(jobs, msg.IfValue("stop.busy", i18n.Join(", ", notebooks...)))...)
+	// The notebooks come first, as many batch jobs would push them out of sight.
+	warning := i18n.Join("\n", slices.Insert(jobs, 0, msg.IfValue("stop.busy", i18n.Join(", ", notebooks...)))...)
 	panel := ui.WarningPanel(ui.Body(warning))
 	ui.SetVisible(panel, warning != "")
 	return panel
