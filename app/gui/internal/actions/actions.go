@@ -127,10 +127,15 @@ func (a *Actions) Stop(ids ...session.ID) {
 		stopNow()
 		return
 	}
-	a.Win.Dialogs.Close(a.askingToStop)
 	batch := slices.ContainsFunc(a.State.Live(), func(s session.Session) bool { return s.Work != nil && slices.Contains(ids, s.ID) })
 	title := msg.IfElse(batch, msg.Text("run.stop-title"), msg.Text("stop.title"))
-	a.askingToStop = a.Win.Ask(title, warning, msg.Text("stop.keep"), ui.NewButton(msg.Text("stop.anyway"), nil, stopNow).Danger())
+	a.askToStop(title, warning, ui.NewButton(msg.Text("stop.anyway"), nil, stopNow).Danger())
+}
+
+// askToStop replaces any earlier question of its kind.
+func (a *Actions) askToStop(title string, body fyne.CanvasObject, stop *ui.Button) {
+	a.Win.Dialogs.Close(a.askingToStop)
+	a.askingToStop = a.Win.Ask(title, body, msg.Text("stop.keep"), stop)
 }
 
 func (a *Actions) stopNow(ids ...session.ID) {
@@ -147,8 +152,7 @@ func (a *Actions) StopFromRow(s session.Session) {
 	case s.Work != nil || s.Attached || s.Busy || status.Starting(s):
 		a.Stop(s.ID)
 	default:
-		a.Win.Dialogs.Close(a.askingToStop)
-		a.askingToStop = a.Win.Ask(msg.WithValue("stop.named", msg.Printable(status.ShortName(s))), ui.Body(msg.Text("stop.explain")), msg.Text("stop.keep"),
+		a.askToStop(msg.WithValue("stop.named", msg.Printable(status.ShortName(s))), ui.Body(msg.Text("stop.explain")),
 			ui.NewButton(msg.Text("stop.confirm"), nil, func() { a.stopNow(s.ID) }).Primary())
 	}
 }

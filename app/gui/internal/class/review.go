@@ -33,11 +33,11 @@ type saver func(s *settings.Settings, user string) (settings.Profile, error)
 
 func showReview(win *frame.Window, state *frame.State, found profileio.Import) {
 	r := &review{win: win, state: state, found: found, failure: frame.NewSlot(), commands: ui.Code("")}
-	r.showCommands(found.Profile)
 	if old, has := found.Earlier(state.Settings); has && found.Shared {
 		r.showUpdate(old)
 		return
 	}
+	r.showCommands(found.Profile)
 	add := r.button(msg.IfElse(found.Shared, msg.Text("import.agree"), msg.Text("import.add")), found.Save).Primary()
 	r.open(msg.WithValue("import.consent", found.Profile.Name), ui.Body(session.SpellResources(found.Profile.Request)).Coloured(ui.Quiet), add)
 }

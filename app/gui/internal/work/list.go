@@ -88,19 +88,18 @@ func (l *list) update() {
 	}
 	pointed := !l.moving && l.Win.InFront && ui.UnderPointer(l.box)
 	var postponed bool
-	if ui.SetLeast(l.extent, 0); pointed {
+	if pointed {
 		ui.SetLeast(l.extent, l.box.Size().Height)
 		postponed = !slices.Equal(keys, l.order)
 		current, past = l.keepOrder(current, past)
 	} else {
+		ui.SetLeast(l.extent, 0)
 		l.order = keys
 	}
 	l.moving = false
-	if !pointed {
-		defer l.followKeyboard(current)
-	}
 
 	rows := make(map[string]*row, len(keys))
+	pointerAhead := pointed
 	draw := func(column *fyne.Container, entries []status.Entry) {
 		var boxes []fyne.CanvasObject
 		for _, entry := range entries {
@@ -108,9 +107,9 @@ func (l *list) update() {
 			if r == nil {
 				r = newRow(l.Win)
 			}
-			last := ui.UnderPointer(r.box)
-			postponed = r.show(l.of(entry), pointed) || postponed
-			pointed = pointed && !last
+			pointerAhead = pointerAhead && !ui.UnderPointer(r.box)
+			held := pointerAhead || pointed && (ui.UnderPointer(r.foot) || ui.UnderPointer(r.below))
+			postponed = r.show(l.of(entry), held, pointerAhead) || postponed
 			rows[entry.Key], boxes = r, append(boxes, r.box)
 		}
 		if !slices.Equal(boxes, column.Objects) {
@@ -120,7 +119,10 @@ func (l *list) update() {
 	}
 	draw(l.current, current)
 	draw(l.past, past)
-	if l.rows = rows; postponed && !l.waiting {
+	if l.rows = rows; !pointed {
+		l.followKeyboard(current)
+	}
+	if postponed && !l.waiting {
 		l.waiting = true
 		l.Win.After(pointerInterval, func() {
 			l.waiting = false

@@ -127,9 +127,8 @@ func (r *row) showMenu() {
 	r.win.Dialogs.ShowMenu(r.more, items)
 }
 
-// show takes whether the pointer is on this row or a later one. All that is above the pointer then keeps its
-// height, and show reports whether that left something undrawn.
-func (r *row) show(l look, pointed bool) (postponed bool) {
+// show keeps the height of the text and of the notes if they are held, and reports whether that left something undrawn.
+func (r *row) show(l look, textHeld, notesHeld bool) (postponed bool) {
 	before := r.look
 	links := distinct(l.links, l.main, l.last)
 	l.links = links[:min(len(links), maxLinks)]
@@ -140,15 +139,10 @@ func (r *row) show(l look, pointed bool) (postponed bool) {
 	r.name.Set(l.name)
 	r.place.Set(l.place)
 	r.showButtons(before)
-	above := pointed && !ui.UnderPointer(r.box)
-	postponed = r.showText(above || pointed && (ui.UnderPointer(r.foot) || ui.UnderPointer(r.below)))
-	height := r.below.Size().Height
-	r.showNotes(l.notes)
-	ui.SetLeast(r.below, 0)
-	return above && r.isDrawn() && hold(r.below, height, func() { r.showNotes(nil) }) || postponed
+	drawn := r.text.Size().Height > 0
+	text, notes := r.showText(drawn && textHeld), r.showBelow(drawn && notesHeld)
+	return text || notes
 }
-
-func (r *row) isDrawn() bool { return r.text.Size().Height > 0 }
 
 // hold gives a part of a row the height that it had, by shorten if it has grown. It reports whether that is not the height it needs.
 func hold(part *fyne.Container, height float32, shorten func()) bool {
@@ -171,11 +165,9 @@ func (r *row) showButtons(before look) {
 	for i, button := range r.links {
 		setAction(button, slices.Concat(l.links, make([]action, maxLinks))[i])
 	}
-	// One Enter too many, as after a password, must not cancel the start.
+	// One Enter too many, as after a password, must not cancel the start. A link that goes hands the keyboard on too.
 	switch focused := r.win.Canvas().Focused(); {
-	case l.cancels && !before.cancels && focused == r.main:
-		r.win.Canvas().Focus(r.more)
-	case focused == r.last && l.last.label == "":
+	case l.cancels && !before.cancels && focused == r.main, focused == r.last && l.last.label == "":
 		r.win.Canvas().Focus(r.more)
 	case !l.cancels && before.cancels && focused == r.more && !r.win.Dialogs.AnyOpen():
 		r.win.Canvas().Focus(r.main)
@@ -199,7 +191,14 @@ func (r *row) showText(held bool) (postponed bool) {
 	r.sentence.Coloured(tone).Set(l.sentence)
 	r.detail.Set(l.detail)
 	ui.SetLeast(r.text, textHeight)
-	return held && r.isDrawn() && hold(r.text, height, func() { r.detail.Set("") })
+	return held && hold(r.text, height, func() { r.detail.Set("") })
+}
+
+func (r *row) showBelow(held bool) (postponed bool) {
+	height := r.below.Size().Height
+	r.showNotes(r.look.notes)
+	ui.SetLeast(r.below, 0)
+	return held && hold(r.below, height, func() { r.showNotes(nil) })
 }
 
 func (r *row) showNotes(notes []note) {
