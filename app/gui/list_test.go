@@ -211,6 +211,7 @@ func TestADoubleClickThatTakesARowAwaySparesTheNext(t *testing.T) {
 	laterRun(t, func(s *student) {
 		s.shown(finishedJob("train.py"), notebookIn(session.Ready))
 		s.click("Got it", "Stop")
+		s.called()
 		s.seesNo("Stop the job")
 		s.wait(time.Second)
 		s.click("Stop", "Stop the job")

@@ -37,13 +37,15 @@ func TestEachAlertIsOneNotificationWithItsActionEverywhere(t *testing.T) {
 				if s.notes[0].Action != c.label || s.app.icon != "attention.png" || !strings.Contains(s.tray(), news) {
 					s.t.Errorf("the action is %q, the icon %s and the tray:\n%s", s.notes[0].Action, s.app.icon, s.tray())
 				}
-				for _, act := range []func(){s.notes[0].OnAction, func() { s.click(c.label) }, func() { s.clickTray(c.label) }} {
+				onRow := func() {
+					if s.click(c.label); c.label == "Stop" {
+						s.click("Stop the job")
+					}
+				}
+				for _, act := range []func(){s.notes[0].OnAction, onRow, func() { s.clickTray(c.label) }} {
 					act()
 					if s.settle(); c.label == "More time" {
 						s.click("Ask for the new job")
-					}
-					if _, asks := s.view().Button("Stop the job"); asks {
-						s.click("Stop the job")
 					}
 					s.end(s.called(c.call), nil)
 				}
@@ -91,7 +93,9 @@ func TestARefusedStartIsAnnouncedOnlyWhileTheWindowIsNotInFront(t *testing.T) {
 			s.shown(notebookIn(session.Submitting))
 			s.wait(time.Second)
 			refused.EndedAt = time.Now()
-			s.shown(refused)
+			if s.shown(refused); inFront {
+				s.notified()
+			}
 		}
 		s.notified("2 things need fixing before it can start.")
 	})

@@ -42,6 +42,16 @@ func (s *student) sharesIn(folder, owner string) {
 	}
 }
 
+// sharesInProject exports Thesis, and takes the folder that the cluster suggests.
+func (s *student) sharesInProject() {
+	s.t.Helper()
+	s.exportsThesis()
+	s.sharesIn("", "")
+	s.click("Share one environment")
+	s.tellsOfFolder(s.called("sharing "), inProject)
+	s.sharesIn(inProject.Folder, "ada")
+}
+
 func (s *student) cannotClick(label string) {
 	s.t.Helper()
 	_, can := s.view().Button(label)
@@ -64,7 +74,7 @@ func TestATeacherSharesAnEnvironmentAndBuildsItFromTheExportPage(t *testing.T) {
 		s.cannotClick("Save as a file")
 		s.tellsOfFolder(s.called("sharing "), inProject)
 		s.sharesIn(inProject.Folder, "ada")
-		s.sees(inProject.Folder, "It is not built yet", "if they are in the group def-stats")
+		s.sees(inProject.Folder, "It is not built yet with this profile's packages.", "if they are in the group def-stats")
 
 		s.click("Build it now")
 		run := s.called("run")
@@ -92,11 +102,7 @@ func TestATeacherSharesAnEnvironmentAndBuildsItFromTheExportPage(t *testing.T) {
 
 func TestASharedFolderThatStudentsCannotReachIsNotBuiltIn(t *testing.T) {
 	laterRun(t, func(s *student) {
-		s.exportsThesis()
-		s.sharesIn("", "")
-		s.click("Share one environment")
-		s.tellsOfFolder(s.called("sharing "), inProject)
-		s.sharesIn(inProject.Folder, "ada")
+		s.sharesInProject()
 
 		s.fill("Folder on the cluster", "~/e")
 		s.fill("Folder on the cluster", "~/env")
@@ -143,11 +149,7 @@ func TestCheckAgainAsksOnceMoreForAFolderToShare(t *testing.T) {
 
 func TestAFileIsNotSavedWithAnotherFolderThanTheTypedOne(t *testing.T) {
 	laterRun(t, func(s *student) {
-		s.exportsThesis()
-		s.sharesIn("", "")
-		s.click("Share one environment")
-		s.tellsOfFolder(s.called("sharing "), inProject)
-		s.sharesIn(inProject.Folder, "ada")
+		s.sharesInProject()
 
 		s.fill("Folder on the cluster", "/project/other")
 		s.wait(time.Second)
