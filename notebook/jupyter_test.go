@@ -5,6 +5,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/cookiejar"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -27,6 +28,24 @@ func visit(t *testing.T, server *testbed.Server) (path, text string) {
 	page, err := io.ReadAll(response.Body)
 	check(t, err)
 	return response.Request.URL.Path, string(page)
+}
+
+// A tab of the address's last link goes on sending its cookie, and the answer may arrive after a new tab has signed in.
+func signsOutOnlyOnRequest(t *testing.T, server *testbed.Server) {
+	t.Helper()
+	client := http.Client{Timeout: testbed.Patience, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	loginCookies := func(path, sent string) []*http.Cookie {
+		request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, server.Base+path, nil)
+		check(t, err)
+		request.Header.Set("Cookie", sent)
+		response, err := client.Do(request)
+		check(t, err)
+		defer response.Body.Close()
+		return slices.DeleteFunc(response.Cookies(), func(c *http.Cookie) bool { return !strings.HasPrefix(c.Name, "username-") })
+	}
+	login := loginCookies("api/contents?token="+server.Token, "")[0]
+	equal(t, "login cookies that a refusal sets", len(loginCookies("api/contents", login.Name+"=stale")), 0)
+	equal(t, "the login cookie after logging out", loginCookies("logout", login.Name+"="+login.Value)[0].Value, "")
 }
 
 // Jupyter can buffer a cell's output only once it has given the client up.
@@ -63,6 +82,7 @@ func TestEachJupyterFromStartToShutdown(t *testing.T) {
 			path, page := visit(t, server)
 			equal(t, "page", path, v.page)
 			contains(t, page, v.app)
+			signsOutOnlyOnRequest(t, server)
 
 			lacks(t, j.output(), "Traceback")
 
@@ -81,7 +101,7 @@ func TestEachJupyterFromStartToShutdown(t *testing.T) {
 			r = j.ended()
 			equal(t, "exit", r.Status.Exit, notebook.ExitShutdown)
 			// Jupyter has races of its own when a kernel starts or ends, but no traceback may pass through the job's files.
-			lacks(t, j.output(), j.token, "Warning", `File "`+a.Home, "deprecated", "Forbidden", "ping_timeout", "CANCELLED", "srun:")
+			lacks(t, j.output(), j.token, "Warning", `File "`+a.Home, "deprecated", "Forbidden", "login cookie", "ping_timeout", "CANCELLED", "srun:")
 			lacks(t, r.SubmitLog, "cpu binding")
 		})
 	}

@@ -32,10 +32,11 @@ from status import SESSION, Method, attempt, patch_method, read_token
 LOCAL_FILESYSTEMS = ("ext2/ext3", "xfs", "btrfs", "zfs", "f2fs", "tmpfs", "overlayfs")
 
 # Warnings that nbferry itself causes: its check that a token is demanded, Tornado taking Jupyter's ping settings
-# for its own, a notebook being read or written every few seconds, and a tab that looks for the broker in vain.
+# for its own, a notebook being read or written every few seconds, a tab that looks for the broker in vain, and the
+# cookie of a tab of the last link.
 OWN_WARNINGS = re.compile(
     r"Forbidden$|wrote error: 'Forbidden'|403 GET /api/status |The websocket_ping_timeout |Notebook .* is not trusted$"
-    r"|404 GET /nbferry/status "
+    r"|404 GET /nbferry/status |Clearing invalid/expired login cookie "
 )
 
 
@@ -81,6 +82,18 @@ def serve_only_own_account() -> None:
         return stream.close()
 
 
+def sign_out_only_on_request() -> None:
+    """Keeps Jupyter from clearing a login cookie that it does not know.
+
+    A tab of the address's last link goes on sending one. An answer to it that came late would sign the new tab out.
+    """
+
+    @patch_method(importlib.import_module("tornado.web").RequestHandler)
+    def clear_cookie(original: Method, handler: Jupyter, name: str, *args: object, **named: object) -> None:
+        if handler.request.path == "/logout" or not name.startswith("username-"):
+            original(handler, name, *args, **named)
+
+
 def filter_own_warnings() -> None:
     for name in ("ServerApp", "NotebookApp", "LabApp", "tornado.application", "tornado.general", "tornado.access"):
         logging.getLogger(name).addFilter(lambda record: not OWN_WARNINGS.match(record.getMessage()))
@@ -111,6 +124,7 @@ def run(interface: str, port: str, home_filesystem: str, plain: str = "") -> Non
 
     attempt(user_config.filter_files, bool(plain))
     attempt(kernels.hide_missing)
+    attempt(sign_out_only_on_request)
     package = "notebook" if classic else "jupyter_server"
     server = app.NotebookApp if classic else importlib.import_module("jupyter_server.serverapp").ServerApp
     attempt(kernel_state.fix_busy_state, package)
