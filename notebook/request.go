@@ -24,6 +24,12 @@ type Request struct {
 	Dir string `json:"dir,omitempty"`
 	// CreateDir has that folder made if it is not there.
 	CreateDir bool `json:"create_dir,omitempty"`
+	// Project is the whole path of a folder on this computer, which is kept in step with Dir.
+	Project string `json:"project,omitempty"`
+	// Handout is a Git URL or a path on the cluster, whose files are copied into Dir at every start.
+	Handout string `json:"handout,omitempty"`
+	// Open is the file that Jupyter shows first, by its path from Dir.
+	Open string `json:"open,omitempty"`
 
 	Modules []string `json:"modules,omitempty"`
 	// Setup is the one field that runs as shell, after the modules are loaded.
@@ -36,6 +42,8 @@ type Request struct {
 	// marked with OnCluster. RequirementsText is the content of a file that is not there.
 	Requirements     string `json:"requirements,omitempty"`
 	RequirementsText string `json:"requirements_text,omitempty"`
+	// Environment is an environment.yml, pyproject.toml or uv.lock, read like Requirements.
+	Environment string `json:"environment,omitempty"`
 	// Additions is the name under which the profile's %pip additions are kept, whatever it is called now.
 	// Without one, that is the profile's name.
 	Additions string `json:"additions,omitempty"`
@@ -104,7 +112,7 @@ func (r Request) Check() error {
 	}
 	_, knownInterface := apps.For(string(r.Interface))
 	size := len(r.Setup) + len(r.RequirementsText)
-	for _, word := range slices.Concat([]string{r.Dir, r.Venv, r.Conda, r.Requirements, r.SharedEnv, r.SharedEnvOwner, r.Container, r.Dockerfile}, r.Modules, r.Packages) {
+	for _, word := range slices.Concat([]string{r.Dir, r.Project, r.Handout, r.Open, r.Venv, r.Conda, r.Requirements, r.Environment, r.SharedEnv, r.SharedEnvOwner, r.Container, r.Dockerfile}, r.Modules, r.Packages) {
 		size += len(word)
 		if strings.ContainsFunc(word, unicode.IsControl) {
 			return wording.Errorf("%.80q holds a line break or control character", secrets.Mask(word))

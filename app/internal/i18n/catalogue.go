@@ -14,8 +14,8 @@ import (
 	"nbferry/assets"
 )
 
-// sentencesArea has no English file: its keys are the English.
-const sentencesArea = "sentences"
+// holdsSentences tells the areas that have no English file, as their keys are the English.
+func holdsSentences(area string) bool { return strings.HasPrefix(area, "sentences") }
 
 // A catalogue is the messages of one language, with English as the fallback.
 type catalogue struct {
@@ -32,7 +32,7 @@ func load(l Language) *catalogue {
 	for _, each := range slices.Compact([]Language{English, l}) {
 		for area, file := range filesOf(each) {
 			text, err := assets.Translations.ReadFile(file)
-			if err == nil && area == sentencesArea {
+			if err == nil && holdsSentences(area) {
 				err = toml.Unmarshal(text, &c.sentences)
 			} else if err == nil {
 				_, err = bundle.ParseMessageFileBytes(text, file)

@@ -29,7 +29,7 @@ func entriesOf(t *testing.T, l Language) map[string]entry {
 	t.Helper()
 	entries := map[string]entry{}
 	for area, name := range filesOf(l) {
-		if area == sentencesArea {
+		if holdsSentences(area) {
 			continue
 		}
 		text, err := assets.Translations.ReadFile(name)
@@ -71,7 +71,7 @@ func TestEveryLanguageHasEveryKeyOfEveryArea(t *testing.T) {
 		translated := entriesOf(t, l)
 		for id, e := range english {
 			if translated[id].area != e.area {
-				t.Errorf("%s.%s.toml lacks %s", e.area, l, id)
+				t.Errorf("sentences*.%s.toml lacks %s", e.area, l, id)
 			}
 		}
 		for id, e := range translated {

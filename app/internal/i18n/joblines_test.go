@@ -49,7 +49,7 @@ func TestEveryLineThatAJobPrintsIsTranslated(t *testing.T) {
 				line += "value"
 			}
 			if !echoedCommand.MatchString(line) && FromJob(line) == line {
-				t.Errorf("%s.%s.toml lacks %q", sentencesArea, l, line)
+				t.Errorf("sentences*.%s.toml lacks %q", l, line)
 			}
 		}
 		restore()

@@ -98,12 +98,12 @@ func TestEverySentenceWithoutAnIDIsTranslated(t *testing.T) {
 		sentences := load(l).sentences
 		for _, english := range slices.Concat(formats["wording"], rules) {
 			if sentences[english] == "" {
-				t.Errorf("%s.%s.toml lacks %q", sentencesArea, l, english)
+				t.Errorf("sentences*.%s.toml lacks %q", l, english)
 			}
 		}
 		for english, translated := range sentences {
 			if !slices.Contains(inUse, english) && !printedBy(scripts, english) {
-				t.Errorf("%s.%s.toml has %q, which nothing says", sentencesArea, l, english)
+				t.Errorf("sentences*.%s.toml has %q, which nothing says", l, english)
 			}
 			assert.NotEqual(t, english, translated)
 			// A verb with an index may be repeated any number of times.
