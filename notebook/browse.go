@@ -67,6 +67,9 @@ type Entry struct {
 	Name       Path      `json:"name"`
 	IsFolder   bool      `json:"is_folder,omitempty"`
 	ModifiedAt time.Time `json:"modified_at"`
+	// Size is a file's, in a listing of Browse. IsLink marks a link, which has no size. One that leads nowhere counts as a file.
+	Size   int64 `json:"size,omitempty"`
+	IsLink bool  `json:"is_link,omitempty"`
 }
 
 // MaxEntries is the most that a Listing has.
@@ -75,7 +78,7 @@ const MaxEntries = 2000
 const (
 	browseSeconds = 10
 	// browseBytes is room for MaxEntries of usual names. Each entry that is read costs the file system a stat.
-	browseBytes = 64 * MaxEntries
+	browseBytes = 72 * MaxEntries
 )
 
 // Browse tells what is at a path, which is read like a Request's Dir, without holding up the shell.
@@ -105,8 +108,18 @@ func readListing(answer map[string]string) Listing {
 	records := strings.Split(answer[string(PathFolder)], "\x00")
 	// What follows the last NUL is empty, or was cut off.
 	for _, record := range records[:len(records)-1] {
-		if fields := strings.SplitN(record, " ", 3); len(fields) == 3 && (fields[0] == "d" || fields[0] == "f") {
-			listing.Entries = append(listing.Entries, Entry{Name: Path(fields[2]), IsFolder: fields[0] == "d", ModifiedAt: unixTime(fields[1])})
+		// The first field has find's letters for what the name leads to and for what it is itself, and then its size.
+		fields := strings.SplitN(record, " ", 3)
+		if len(fields) < 3 || fields[0] == "" {
+			continue
+		}
+		leadsTo, own := fields[0][0], fields[0][1:]
+		entry := Entry{Name: Path(fields[2]), IsFolder: leadsTo == 'd', IsLink: strings.HasPrefix(own, "l"), ModifiedAt: unixTime(fields[1])}
+		if size, isFile := strings.CutPrefix(own, "f"); isFile {
+			entry.Size, _ = strconv.ParseInt(size, 10, 64)
+		}
+		if entry.IsFolder || entry.IsLink || leadsTo == 'f' {
+			listing.Entries = append(listing.Entries, entry)
 		}
 	}
 	return listing

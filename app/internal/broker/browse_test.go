@@ -45,7 +45,7 @@ func TestTheClustersFoldersAreListedAndSearchedWithNoJob(t *testing.T) {
 	odd := browse("~/odd/")
 	require.Equal(t, notebook.Path("~/odd"), odd.Path.FromHome(odd.Home))
 	require.False(t, odd.Partial)
-	require.ElementsMatch(t, []string{"caf\xe9/", "locked/", ".venv/", "link/", "two\nlines", `it's "$(touch ran)"`, "-delete", "a%20 b "}, namesIn(t, odd))
+	require.ElementsMatch(t, []string{"caf\xe9/", "locked/", ".venv/", "link/", "broken", "two\nlines", `it's "$(touch ran)"`, "-delete", "a%20 b "}, namesIn(t, odd))
 	require.Equal(t, []string{"inside"}, namesIn(t, browse(odd.Path+"/caf\xe9")))
 	for at, want := range map[notebook.Path]notebook.PathKind{
 		"": notebook.PathFolder, "$SCRATCH": notebook.PathFolder, "odd/locked": notebook.PathUnreadable, "odd/two\nlines": notebook.PathFile,

@@ -32,6 +32,17 @@ func Bytes(bytes int64) string {
 	return inUnit("gigabytes", Number(megabytes/1024, 0))
 }
 
+// FileSize is Bytes for what may be small: 0 KB, 12 KB, 3.4 MB, 500 MB.
+func FileSize(bytes int64) string {
+	switch kilobytes := math.Ceil(float64(bytes) / (1 << 10)); {
+	case kilobytes < 1024:
+		return inUnit("kilobytes", Number(kilobytes, 0))
+	case kilobytes < 10*1024:
+		return inUnit("megabytes", Number(float64(bytes)/(1<<20), 1))
+	}
+	return Bytes(bytes)
+}
+
 const day = 24 * time.Hour
 
 // Duration spells a time to the second, in a form that a time field reads back: "1 h 30 min". It is empty for none.

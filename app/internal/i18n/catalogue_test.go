@@ -71,7 +71,7 @@ func TestEveryLanguageHasEveryKeyOfEveryArea(t *testing.T) {
 		translated := entriesOf(t, l)
 		for id, e := range english {
 			if translated[id].area != e.area {
-				t.Errorf("sentences*.%s.toml lacks %s", e.area, l, id)
+				t.Errorf("%s.%s.toml lacks %s", e.area, l, id)
 			}
 		}
 		for id, e := range translated {

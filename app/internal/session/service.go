@@ -118,6 +118,19 @@ type Service struct {
 	// Notebooks is Browse for the newest notebooks in and below a folder, as far as a short search finds them.
 	Notebooks func(ctx context.Context, c Caller, cluster settings.Cluster, folder string) (notebook.Listing, error)
 
+	// ChangeFiles signs in if need be, and makes a folder, renames or deletes. It needs no job.
+	ChangeFiles func(ctx context.Context, c Caller, cluster settings.Cluster, change FileChange) error
+
+	// Copy signs in if need be, finds the sources and the destination, and returns once Watch shows the transfer. That is the
+	// broker's own work, which goes on after a lost connection or a restart. The same request again gives the one that is unfinished.
+	Copy func(ctx context.Context, c Caller, r CopyRequest) (Transfer, error)
+	// ResumeTransfer signs in if need be, and has a transfer go on: one that asks, with that answer, or one that has failed. AskFirst changes no earlier answer.
+	ResumeTransfer func(ctx context.Context, c Caller, id TransferID, existing OnExisting) (Transfer, error)
+	// CancelTransfer ends a transfer and removes its partial files. Whole ones stay. One that is over is taken off the list.
+	CancelTransfer func(ctx context.Context, id TransferID) (Transfer, error)
+	// Sync signs in if need be, and returns once a project's folders have been brought into step. A question that is left is no error.
+	Sync func(ctx context.Context, c Caller, r SyncRequest) (SyncReport, error)
+
 	// Space measures it, after removing the folders of ended sessions if clean is set.
 	Space func(ctx context.Context, c Caller, cluster settings.Cluster, clean bool) ([]notebook.Space, error)
 	// ClearPipCache removes the packages that pip has downloaded there, and then measures as Space does.

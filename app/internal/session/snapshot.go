@@ -45,6 +45,8 @@ type Snapshot struct {
 	Sessions []Session `json:"sessions"`
 	// Proxies are the SOCKS proxies that are switched on.
 	Proxies []Proxy `json:"proxies,omitempty"`
+	// Transfers are the copies that are under way, and those that are over until they are dismissed, oldest first.
+	Transfers []Transfer `json:"transfers,omitempty"`
 	// Notices are about the broker itself, such as a damaged store that was set aside.
 	Notices []Problem `json:"notices,omitempty"`
 }
@@ -93,6 +95,8 @@ type Session struct {
 	ExitCode *int `json:"exit_code,omitempty"`
 	// Gauges are what the job uses, against what it asked for.
 	Gauges *Gauges `json:"gauges,omitempty"`
+	// Project is how its folders stand, for a session that was started with one on this computer. It goes on changing after the end.
+	Project *Project `json:"project,omitempty"`
 	// Forwards are the other ports of the job's node that can be reached from here.
 	Forwards []Forward `json:"forwards,omitempty"`
 

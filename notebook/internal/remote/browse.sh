@@ -8,7 +8,7 @@ browse() {
   part path "$nbf_resolved_path"
   if [[ -d $nbf_resolved_path && -r $nbf_resolved_path && -x $nbf_resolved_path ]]; then
     part folder
-    timeout "$2" find "$nbf_resolved_path/" -mindepth 1 -maxdepth 1 -printf '%Y %Ts %f\0' 2>/dev/null | head -c "$3"
+    timeout "$2" find "$nbf_resolved_path/" -mindepth 1 -maxdepth 1 -printf '%Y%y%s %Ts %f\0' 2>/dev/null | head -c "$3"
     ((PIPESTATUS[0] < 124)) || part cut
   elif [[ -f $nbf_resolved_path && -r $nbf_resolved_path ]]; then
     part file
