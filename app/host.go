@@ -116,8 +116,10 @@ type hosted struct {
 	broker *session.Service
 	// tabsIdle is how long no session has had an open tab.
 	tabsIdle func() time.Duration
-	server   *control.Server
-	release  func()
+	// copying holds while files are on their way.
+	copying func() bool
+	server  *control.Server
+	release func()
 }
 
 // host takes over the lock, and frees it when the broker has ended or cannot begin.
@@ -147,7 +149,7 @@ func (a *App) host(lock *flock.Flock) (*hosted, error) {
 		a.log.Info("broker ended", "pid", os.Getpid())
 		_ = lock.Unlock()
 	}()
-	return &hosted{broker: service, tabsIdle: b.TabsIdle, server: server, release: sync.OnceFunc(func() { close(released); <-ended })}, nil
+	return &hosted{broker: service, tabsIdle: b.TabsIdle, copying: b.Copying, server: server, release: sync.OnceFunc(func() { close(released); <-ended })}, nil
 }
 
 func (h *hosted) waitUntilUnused(ctx context.Context, linger time.Duration) error {
@@ -175,6 +177,9 @@ func (h *hosted) waitUntilUnused(ctx context.Context, linger time.Duration) erro
 			}
 		case <-timer.C:
 			idle := min(h.server.Idle(), h.tabsIdle())
+			if h.copying() {
+				idle = 0
+			}
 			if idle >= linger {
 				return nil
 			}

@@ -100,7 +100,7 @@ func TestAnUnusedBrokerEndsByItself(t *testing.T) {
 	}
 }
 
-func TestASessionAProxyATabOrAClientKeepsTheBroker(t *testing.T) {
+func TestASessionAProxyATabACopyOrAClientKeepsTheBroker(t *testing.T) {
 	const linger = 20 * time.Millisecond
 	a := newApp(t)
 	service, _ := host(t, a)
@@ -131,7 +131,8 @@ func TestASessionAProxyATabOrAClientKeepsTheBroker(t *testing.T) {
 	leave := connect()
 	var withoutTabs atomic.Int64
 	withoutTabs.Store(int64(time.Hour))
-	own := &hosted{broker: sessions, server: server, tabsIdle: func() time.Duration { return time.Duration(withoutTabs.Load()) }}
+	var copying atomic.Bool
+	own := &hosted{broker: sessions, server: server, copying: copying.Load, tabsIdle: func() time.Duration { return time.Duration(withoutTabs.Load()) }}
 	go func() { ended <- own.waitUntilUnused(t.Context(), linger) }()
 	stays("a client")
 	show(session.Queued)
@@ -142,6 +143,9 @@ func TestASessionAProxyATabOrAClientKeepsTheBroker(t *testing.T) {
 	withoutTabs.Store(0)
 	show(session.Ended)
 	stays("a tab")
+	copying.Store(true)
 	withoutTabs.Store(int64(time.Hour))
+	stays("a copy")
+	copying.Store(false)
 	must(t, <-ended)
 }

@@ -17,7 +17,7 @@ var mayImport = map[string]string{
 	"app/cli":             api + " .handout .wsl",
 	".control":            api,
 	".pages":              ".session .i18n .broker/port notebook docs",
-	".results":            ".session .i18n notebook",
+	".results":            ".session .i18n .files notebook",
 	".vault":              ".session tunnel",
 
 	// No section of the window imports another: app/gui joins them.
@@ -38,8 +38,9 @@ var mayImport = map[string]string{
 	"~ui":          "assets",
 	"~native":      "",
 
-	".broker":         api + " .broker/advisor .broker/cluster .broker/forward .broker/tab .broker/port .broker/store .broker/machine .broker/timing .broker/tracker",
+	".broker":         api + " .broker/advisor .broker/cluster .broker/copying .broker/forward .broker/tab .broker/port .broker/store .broker/machine .broker/timing .broker/tracker",
 	".broker/advisor": api + " .broker/cluster .broker/store .broker/machine .broker/timing .broker/tracker",
+	".broker/copying": api + " .files .files/reconcile .broker/cluster .broker/machine .broker/timing .broker/tracker",
 	".broker/forward": api + " .broker/cluster .broker/port .broker/machine .broker/timing .broker/tracker",
 	".broker/tab":     api + " .broker/machine .broker/tracker",
 	".broker/cluster": api + " .broker/store .broker/machine .broker/timing .broker/tracker",
@@ -49,16 +50,18 @@ var mayImport = map[string]string{
 	".broker/port":    ".i18n .wsl",
 	".broker/tracker": "",
 
-	".handout":   api,
-	".session":   ".settings .profileio .i18n notebook tunnel",
-	".profileio": ".settings assets notebook tunnel",
-	".settings":  "assets notebook tunnel",
-	".i18n":      "assets",
-	".wsl":       "",
-	"assets":     "",
-	"docs":       "",
-	"notebook":   "",
-	"tunnel":     "",
+	".files":           ".files/reconcile notebook",
+	".files/reconcile": "notebook",
+	".handout":         api,
+	".session":         ".settings .profileio .i18n notebook tunnel",
+	".profileio":       ".settings assets notebook tunnel",
+	".settings":        "assets notebook tunnel",
+	".i18n":            "assets",
+	".wsl":             "",
+	"assets":           "",
+	"docs":             "",
+	"notebook":         "",
+	"tunnel":           "",
 }
 
 // api is the broker's calls, with the types that they carry.
@@ -69,8 +72,9 @@ const section = api + " assets .wsl ~actions ~prompt ~forms ~frame ~status ~msg 
 
 // pure parts do no I/O, start nothing and share nothing.
 var pure = map[string][]string{
-	".broker/machine": {"net", "os", "sync", "io", "context"},
-	".session":        {"net", "os", "sync"},
+	".broker/machine":  {"net", "os", "sync", "io", "context"},
+	".files/reconcile": {"net", "os", "sync", "io", "context", "time"},
+	".session":         {"net", "os", "sync"},
 }
 
 // onlyIn names the parts that may import a library.

@@ -51,10 +51,27 @@ func (s Site) StartAgent(ctx context.Context, r AgentRequest) (agent.Address, er
 		return agent.Address{}, err
 	}
 	answer := byName(parts)
-	if m := agentLine.FindStringSubmatch(answer["log"]); m != nil {
-		return agent.Address{Port: number(m[1]), Key: agent.Key(answer["key"])}, nil
+	return startedAgent(answer["log"], agent.Key(answer["key"]))
+}
+
+// StartFiles starts an agent on the login node's loopback that serves the user's files, and ends as StartAgent's does. Its key is on the disk only until it runs.
+func (s Site) StartFiles(ctx context.Context) (agent.Address, error) {
+	key, err := agent.NewKey()
+	if err != nil {
+		return agent.Address{}, err
 	}
-	return agent.Address{}, &agent.StartError{Detail: cmp.Or(lastLines(answer["log"], ""), "the agent ended at once")}
+	parts, err := s.inBackground().callIn(ctx, remote.Files, "start_files", job.FilesArchive(), string(key))
+	if err != nil {
+		return agent.Address{}, err
+	}
+	return startedAgent(byName(parts)["log"], key)
+}
+
+func startedAgent(log string, key agent.Key) (agent.Address, error) {
+	if m := agentLine.FindStringSubmatch(log); m != nil {
+		return agent.Address{Port: number(m[1]), Key: key}, nil
+	}
+	return agent.Address{}, &agent.StartError{Detail: cmp.Or(lastLines(log, ""), "the agent ended at once")}
 }
 
 // stepCommand is empty where there are no steps. Where the job is not known, any of the user's on that node will do.

@@ -73,6 +73,12 @@ func newToken() string {
 	return hex.EncodeToString(token[:])
 }
 
+// MarkProject tells a session's jobs that their project's files have been sent, or else that they are still on their way.
+func (s Site) MarkProject(ctx context.Context, id string, sent bool) error {
+	_, err := s.callIn(ctx, remote.Files, "mark_project", id, flag(sent))
+	return err
+}
+
 // CloseSession marks a session as over. Its output can still be read until Discover prunes it.
 func (s Site) CloseSession(ctx context.Context, id string) error {
 	_, err := s.call(ctx, "close", id)

@@ -98,7 +98,7 @@ func (s Site) variables(r Request) string {
 	if r.Download {
 		downloads = downloadKey(r)
 	}
-	return assign("dir", strings.TrimSpace(r.Dir)) + assign("create_dir", flag(r.CreateDir)) +
+	return assign("dir", strings.TrimSpace(r.Dir)) + assign("create_dir", flag(r.CreateDir)) + assign("project", flag(r.Project != "")) +
 		assign("venv", strings.TrimSpace(r.Venv)) + assign("conda", strings.TrimSpace(r.Conda)) +
 		assign("requirements", r.RequirementsPath()) + assign("fresh", flag(r.Fresh)) +
 		assign("container", strings.TrimSpace(r.Container)) + assign("dockerfile", strings.TrimSpace(r.Dockerfile)) +

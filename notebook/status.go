@@ -55,6 +55,7 @@ type Step string
 // The steps of a job, in order.
 const (
 	StepModule      Step = "module"
+	StepProject     Step = "project" // waiting for its files
 	StepSetup       Step = "setup"
 	StepImage       Step = "image"
 	StepContainer   Step = "container"

@@ -75,6 +75,7 @@ func Run(ctx context.Context, p Process, local Local) int {
 	ctx, release := in.untilSignal(ctx)
 	defer release()
 	cmd, err := in.root().ExecuteContextC(ctx)
+	in.out.Status("")
 
 	_, misused := errors.AsType[usageError](err)
 	code, passedOn := errors.AsType[exitCode](err)
@@ -153,6 +154,7 @@ func (in *invocation) progress(shown ...string) func(session.Session) {
 			}
 		}
 		shown = now
+		in.showProject(s.Project)
 	}
 }
 
@@ -168,13 +170,14 @@ func (in *invocation) beginSession(
 		return session.Session{}, err
 	}
 	var last session.Session
-	show := in.progress()
+	show, answer := in.progress(), in.answering(ctx, service)
 	call, acknowledge, release := onceAcknowledged(ctx)
 	defer release()
 	s, err := begin(call, in.caller(func(s session.Session) {
 		last = s
 		acknowledge()
 		show(s)
+		answer(s)
 		progressed(s)
 	}))
 	if s.ID == "" {

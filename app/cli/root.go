@@ -31,6 +31,7 @@ func (in *invocation) root() *cobra.Command {
 
 	addUnder(root, "notebooks", in.start(), in.list(), in.open(), in.logs(), in.stop(), in.renew(), in.attach())
 	addUnder(root, "jobs", in.run(), in.usage(), in.jobs(), in.cancel(), in.shell(), in.forward(), in.proxy())
+	addUnder(root, "files", in.cp(), in.sync())
 	addUnder(root, "settings",
 		group("cluster", in.clusterAdd(), in.clusterList(), in.clusterInfo(), in.clusterRemove()),
 		group("profile", in.profileSave(), in.profileList(), in.profileRemove(), in.profileExport(), in.profileImport()),
@@ -118,6 +119,8 @@ var otherNames = map[string][]string{
 	"renew":  {"extend"},
 	"doctor": {"check"},
 	"quit":   {"exit", "logout"},
+	"cp":     {"copy", "scp", "upload", "download"},
+	"sync":   {"rsync", "push", "pull"},
 
 	"cpus-per-task": {"cores"},
 	"mem":           {"ram"},

@@ -35,7 +35,9 @@ func (in *invocation) run() *cobra.Command {
 			return err
 		}
 		in.warnOfRequest(flags, request.StartRequest)
-		if request.Source != "" {
+		if request.Request.Project != "" {
+			in.out.Say("sync.sending", "Folder", request.Request.Project)
+		} else if request.Source != "" {
 			in.out.Say("run.sending", "File", request.Source)
 		} else if file, found := profileio.LeftBehind(command); found {
 			in.out.Say("run.not-sent", "File", file)
@@ -120,12 +122,12 @@ func (in *invocation) followToEnd(ctx context.Context, service *session.Service,
 
 // noteEnding says how a batch job has ended, if it has, and where its files are.
 func (in *invocation) noteEnding(ctx context.Context, service *session.Service, s session.Session) (session.Session, error) {
-	snapshot, err := currentSnapshot(ctx, service)
+	snapshot, err := in.awaitResults(ctx, service, s.ID)
 	if now, unlisted := findSession(snapshot, string(s.ID)); unlisted == nil {
 		s = now
 	}
 	if s.State == session.Ended {
-		in.out.Note(format.Ending(s))
+		in.out.Note(format.Lines(format.Ending(s), format.Results(s)))
 	}
 	return s, err
 }

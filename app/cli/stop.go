@@ -122,6 +122,9 @@ func (in *invocation) stopAll(ctx context.Context, service *session.Service, ses
 		}
 		if failures[i] == nil {
 			text = append(text, string(s.ID)+": "+format.Status(after[i]))
+			if results := format.Results(after[i]); results != "" {
+				in.out.Note(results)
+			}
 		} else if failed = errReported; ctx.Err() == nil {
 			after[i].Problem = problemOf(failures[i])
 		}

@@ -14,6 +14,7 @@ import (
 
 	"nbferry/app/internal/broker/advisor"
 	"nbferry/app/internal/broker/cluster"
+	"nbferry/app/internal/broker/copying"
 	"nbferry/app/internal/broker/forward"
 	"nbferry/app/internal/broker/machine"
 	"nbferry/app/internal/broker/port"
@@ -52,10 +53,12 @@ type Broker struct {
 	clock    timing.Clock
 	loopback port.Loopback
 	// shared is what each cluster is given.
-	shared  cluster.Config
-	links   port.Links
-	tabs    tab.Hub
-	proxies forward.Proxies
+	shared    cluster.Config
+	links     port.Links
+	tabs      tab.Hub
+	proxies   forward.Proxies
+	transfers copying.Transfers
+	projects  copying.Projects
 	// addresses has each open *address by its port's number.
 	addresses sync.Map
 	// damage is what was wrong with the store when it was opened.
@@ -109,11 +112,15 @@ func New(config Config) (_ *Broker, err error) {
 		Connect: config.Connect, Secrets: b.vault, Env: config.Env, Store: b.store, Clock: &b.clock, Timing: &b.timing, Log: b.log, Discover: b.discover,
 	}
 	b.proxies = forward.Proxies{Loopback: b.loopback, Timing: &b.timing, Changed: b.publish, Go: b.spawn}
+	copier := &copying.Config{Dir: config.StateDir, Timing: &b.timing, Log: b.log, Go: b.spawn}
+	b.transfers.Config, b.transfers.Changed, b.projects.Config = copier, b.publish, copier
+	b.projects.Load()
 	b.setUpTabs(config.Settings)
 	if err := b.resume(); err != nil {
 		_ = b.Close()
 		return nil, err
 	}
+	b.transfers.Resume(func(set settings.Cluster) *cluster.Cluster { return b.remote(set).Cluster })
 	b.spawn(b.dropExpired)
 	return b, nil
 }

@@ -97,6 +97,7 @@ func (b *Broker) signOut(name string) error {
 		b.drop(r)
 	}
 	b.store.Forget(name)
+	b.projects.Forget(name)
 	return nil
 }
 
@@ -117,6 +118,7 @@ func (b *Broker) discover(ctx context.Context, conn *cluster.Conn) error {
 			r.start() // One that had ended when it was stored has its folder to close.
 		}
 	}
+	b.projects.Contact(conn.Cluster)
 	manifests, movedFiles, err := conn.Files().Discover(ctx, b.timing.KeepFolder, b.listedResults()...)
 	if err == nil {
 		b.noticeMoved(set.Name, movedFiles)

@@ -185,7 +185,7 @@ func (b *Broker) Stop(ctx context.Context, caller session.Caller, id session.ID)
 		s := r.Latest().Session
 		switch p, _ := errors.AsType[*session.Problem](err); {
 		case s.State == session.Ended:
-			return s, nil
+			return c.awaitResults(r), nil
 		case errors.Is(err, errTimeUp):
 			return s, session.NewProblem(session.StopUnconfirmed, nil, session.Because(s.Problem))
 		case p == nil || p.Code == session.BrokerQuit || p.Code == session.SignInCancelled:

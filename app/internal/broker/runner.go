@@ -23,6 +23,8 @@ type runner struct {
 	// address is nil for a batch job, and for a start until it has one. It may since have passed to another session.
 	address  atomic.Pointer[address]
 	forwards forward.Set
+	// project is nil for a session that has none.
+	project *sessionProject
 	// latest is the result of the last step.
 	latest  tracker.Value[*machine.Snapshot]
 	events  chan delivery
@@ -56,7 +58,15 @@ func (b *Broker) newRunner(rec machine.Record, a *address) *runner {
 	status, _ := r.remote().Status()
 	now := b.clock.Now()
 	r.conn = status.Conn
-	r.latest.Set(b.view(machine.New(rec, status.Connection, now), now))
+	if rec.Project != nil {
+		r.project = &sessionProject{Project: b.projects.Of(pairOf(rec.Cluster, *rec.Project)), planned: make(chan struct{}), sent: make(chan struct{})}
+		if !rec.PreflightDone && rec.Ending == nil {
+			r.project.Introduce(r.id)
+		}
+	}
+	first := b.view(machine.New(rec, status.Connection, now), now)
+	r.showProject(first)
+	r.latest.Set(first)
 	b.mu.Lock()
 	b.runners[r.id] = r
 	b.mu.Unlock()
@@ -107,6 +117,8 @@ func (r *runner) run() {
 		case <-ctx.Done():
 			return
 		case <-changed:
+		case <-r.projectChanged():
+			r.step(ctx, machine.Tick{})
 		case <-r.nextTick():
 			r.step(ctx, machine.Tick{})
 		case d := <-r.events:
@@ -176,6 +188,7 @@ func (r *runner) show(ctx context.Context, o *machine.Snapshot) {
 	before, routed, s := r.Latest(), r.routed, &o.Session
 	r.remote().advisor.NoteOutcomes(before, o)
 	r.passTokenOn(o)
+	r.followProject(ctx, o)
 	r.route(o)
 	r.forwards.Update(ctx, o, r.conn)
 	r.latest.Set(o)

@@ -38,7 +38,7 @@ func (b *Broker) resume() error {
 			r.Send(machine.PreflightFailed{Why: session.Interrupted.Problem()})
 		case a != nil:
 			r.Send(machine.Tick{})
-		case r.Latest().NeedsConnection():
+		case r.Latest().NeedsConnection() || r.Latest().Session.Project != nil:
 			r.start()
 		}
 	}
@@ -155,7 +155,7 @@ func (b *Broker) snapshot() session.Snapshot {
 		}
 	}
 	slices.SortFunc(listed, func(a, b *session.Session) int { return session.NewestFirst(*a, *b) })
-	s := session.Snapshot{Sessions: make([]session.Session, len(listed)), Proxies: b.proxies.View(), Notices: slices.Clone(b.damage)}
+	s := session.Snapshot{Sessions: make([]session.Session, len(listed)), Proxies: b.proxies.View(), Transfers: b.transfers.View(), Notices: slices.Clone(b.damage)}
 	for i, one := range listed {
 		s.Sessions[i] = *one
 	}

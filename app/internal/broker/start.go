@@ -26,7 +26,7 @@ func (b *Broker) Start(ctx context.Context, caller session.Caller, request sessi
 		return session.Opened{}, objection
 	}
 	rec := machine.Record{
-		Cluster: request.Cluster, Profile: request.Profile, Request: request.WithSiteModules(), Overridden: request.Overridden,
+		Cluster: request.Cluster, Profile: request.Profile, Request: request.WithProjectDir().WithSiteModules(), Overridden: request.Overridden,
 		NewLink: request.NewLink, WantedPort: request.LocalPort,
 	}
 	if request.NewLink {
@@ -48,6 +48,9 @@ func (b *Broker) Start(ctx context.Context, caller session.Caller, request sessi
 // newSession adds a session and begins its preflight, which has the caller's Prompter until revoke.
 func (c *call) newSession(rec machine.Record) (r *runner, revoke func(), err error) {
 	if _, err := c.remote(rec.Cluster); err != nil {
+		return nil, nil, err
+	}
+	if rec.Project, err = c.projectOf(rec.Cluster, rec.Request); err != nil {
 		return nil, nil, err
 	}
 	b, now := c.broker, c.broker.clock.Now()
@@ -98,6 +101,11 @@ func (r *runner) checkBeforeSubmit(ctx context.Context, conn *cluster.Conn) erro
 	}
 	if !isBatch {
 		if err := conn.EnsureForwarding(ctx); err != nil {
+			return err
+		}
+	}
+	if rec.Project != nil {
+		if err := r.awaitProject(ctx, conn); err != nil {
 			return err
 		}
 	}
@@ -215,8 +223,8 @@ func (b *Broker) Run(ctx context.Context, caller session.Caller, request session
 		return session.Session{}, err
 	}
 	defer revoke()
-	o, err := c.await(r, nil, (*machine.Snapshot).Submitted)
-	if err != nil || o.Submitted() {
+	o, err := c.await(r, nil, (*machine.Snapshot).HandedOver)
+	if err != nil || o.HandedOver() {
 		return o.Session, err
 	}
 	_ = c.explainRefusal(r) // It becomes the ending.
@@ -225,7 +233,8 @@ func (b *Broker) Run(ctx context.Context, caller session.Caller, request session
 }
 
 func recordOfRun(r session.RunRequest) machine.Record {
-	work, request := r.Work, r.Request
+	r.StartRequest = r.WithProjectDir()
+	work, request := inProject(r.Work, r.Source, r.Request.Project), r.Request
 	if work.Kind != notebook.WorkScript {
 		request = r.WithSiteModules()
 	}

@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"path"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"unicode"
 
 	"github.com/adrg/xdg"
 
+	"nbferry/app/internal/files/local"
 	"nbferry/app/internal/session"
 )
 
@@ -34,9 +34,6 @@ func stem(clusterPath string) string {
 	return strings.TrimSuffix(path.Base(clusterPath), path.Ext(clusterPath))
 }
 
-// deviceName is one that Windows keeps for itself, whatever extension follows.
-var deviceName = regexp.MustCompile(`(?i)^(con|prn|aux|nul|conin\$|conout\$|(com|lpt)[0-9¹²³]) *(\.|$)`)
-
 // safeName makes one name that every system can hold, that is not hidden, and that reads as what it is.
 func safeName(name string) string {
 	// Two of these and a number stay well within the 260 characters of a path on Windows.
@@ -48,7 +45,7 @@ func safeName(name string) string {
 		return c
 	}, name)
 	name = strings.Trim(strings.ToValidUTF8(name[:min(len(name), longest)], ""), ". ")
-	if deviceName.MatchString(name) {
+	if !local.WindowsHolds(name) {
 		return "_" + name
 	}
 	return cmp.Or(name, "nbferry")

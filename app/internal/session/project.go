@@ -1,8 +1,18 @@
 package session
 
 import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
 	"time"
 
+	"nbferry/app/internal/i18n"
+	"nbferry/app/internal/profileio"
 	"nbferry/app/internal/settings"
 	"nbferry/notebook"
 )
@@ -47,6 +57,47 @@ type Project struct {
 	Problem *Problem     `json:"problem,omitempty"`
 }
 
+// Alerts are what the user must know of it. A nil project has none.
+func (p *Project) Alerts() (alerts []Alert) {
+	add := func(kind AlertKind, args i18n.Args) {
+		alerts = append(alerts, Alert{kind, i18n.With(i18n.ID("alert."+kind), args)})
+	}
+	if p == nil {
+		return nil
+	}
+	if p.Question != nil {
+		add(AlertProjectQuestion, i18n.Args{"Subject": p.Question.Message})
+	}
+	if p.Problem != nil {
+		add(AlertProjectFailed, i18n.Args{"Subject": p.Problem.Message})
+	}
+	if n := len(p.Conflicts); n > 0 {
+		add(AlertProjectConflict, i18n.Args{"Subject": p.Conflicts[n-1].Path, "Name": path.Base(p.Conflicts[n-1].Copy)})
+	}
+	return alerts
+}
+
+// ProjectsFolder is where projects go on a cluster, beside nbferry's own folder.
+const ProjectsFolder = "nbferry-projects"
+
+// WithProjectDir gives a project that names no folder on the cluster its own. That depends on the whole path on
+// this computer, so that two folders of the same name are never taken for one project.
+func (r StartRequest) WithProjectDir() StartRequest {
+	q := &r.Request
+	if q.Project == "" {
+		return r
+	}
+	if q.Project, q.Dir, q.CreateDir = profileio.WholeFolder(q.Project), strings.TrimSpace(q.Dir), true; q.Dir == "" {
+		sum := sha256.Sum256([]byte(q.Project))
+		name := i18n.Clip(notInFolderName.ReplaceAllString(filepath.Base(q.Project), "-"), 40)
+		q.Dir = path.Join(cmp.Or(r.Cluster.SiteOptions().StateDir, "~"), ProjectsFolder, fmt.Sprintf("%s-%x", cmp.Or(strings.Trim(name, "-.…"), "project"), sum[:3]))
+	}
+	return r
+}
+
+// notInFolderName leaves out spaces too, which break many build scripts.
+var notInFolderName = regexp.MustCompile(`[^\pL\pM\pN._]+`)
+
 // A Conflict is a file that had changed on both sides. This computer's version keeps the Path, and the cluster's is beside it as Copy.
 type Conflict struct {
 	Path string `json:"path"`
@@ -64,6 +115,28 @@ type ProjectQuestion struct {
 	Large []LargeItem `json:"large,omitempty"`
 	// Choices has the likeliest first. None of them loses a file.
 	Choices []ProjectChoice `json:"choices"`
+}
+
+// HoldsStart is false where all that waits is on its way down, and for no question.
+func (q *ProjectQuestion) HoldsStart() bool {
+	return q != nil && (q.Code != ProjectLarge || slices.ContainsFunc(q.Large, func(item LargeItem) bool { return item.Direction == Upload }))
+}
+
+// Problem is that of a question that nobody answers.
+func (q *ProjectQuestion) Problem() *Problem {
+	p := &Problem{Code: q.Code, Message: q.Message, Detail: q.SpellLarge()}
+	p.SetHint(i18n.ID("problem."+q.Code+".hint"), nil)
+	return p
+}
+
+// SpellLarge has a line for each of the ten largest.
+func (q *ProjectQuestion) SpellLarge() string {
+	var lines []string
+	for _, item := range q.Large[:min(len(q.Large), 10)] {
+		amount := i18n.Join(", ", i18n.FileSize(item.Bytes), i18n.When(item.Files > 1, i18n.Count("unit.files", item.Files)))
+		lines = append(lines, i18n.With(i18n.ID("project.large."+item.Direction), i18n.Args{"Subject": item.Path, "Size": amount}))
+	}
+	return i18n.Join("\n", append(lines, i18n.When(len(q.Large) > len(lines), "…"))...)
 }
 
 // A LargeItem is a file or a folder, by its path in the project.

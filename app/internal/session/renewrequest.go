@@ -77,9 +77,10 @@ func RenewalFields(r notebook.Request, cluster settings.Cluster) (fields []setti
 	return fields
 }
 
-// InPlaceOf returns next with what an open tab relies on: the folder, as it saves by a relative path, and the
-// interface that it shows. The kernel also keeps the packages that %pip has added.
+// InPlaceOf returns next with what an open tab relies on: the folder and its project, as it saves by a relative path, and
+// the interface that it shows. The kernel also keeps the packages that %pip has added.
 func InPlaceOf(current, next notebook.Request) notebook.Request {
 	next.Dir, next.CreateDir, next.Interface, next.Additions = current.Dir, current.CreateDir, current.Interface, current.Additions
+	next.Project = current.Project
 	return next
 }

@@ -129,6 +129,7 @@ type Service struct {
 	// CancelTransfer ends a transfer and removes its partial files. Whole ones stay. One that is over is taken off the list.
 	CancelTransfer func(ctx context.Context, id TransferID) (Transfer, error)
 	// Sync signs in if need be, and returns once a project's folders have been brought into step. A question that is left is no error.
+	// Its Progress gets a session that has nothing but the Project.
 	Sync func(ctx context.Context, c Caller, r SyncRequest) (SyncReport, error)
 
 	// Space measures it, after removing the folders of ended sessions if clean is set.

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"slices"
 	"time"
 
 	"nbferry/app/internal/i18n"
@@ -87,7 +88,7 @@ const MostListed = 100
 // Paths are the first of Count.
 type Paths struct {
 	Count int      `json:"count"`
-	First []string `json:"first"`
+	First []string `json:"first,omitempty"`
 }
 
 // Add counts a path, and lists it if there is room.
@@ -97,10 +98,16 @@ func (p *Paths) Add(path string) {
 	}
 }
 
+// And returns both lists as one.
+func (p Paths) And(more Paths) Paths {
+	first := slices.Concat(p.First, more.First)
+	return Paths{p.Count + more.Count, first[:min(len(first), MostListed)]}
+}
+
 // SkippedFiles are the first of Count.
 type SkippedFiles struct {
 	Count int           `json:"count"`
-	First []SkippedFile `json:"first"`
+	First []SkippedFile `json:"first,omitempty"`
 }
 
 // A SkippedFile could not be copied, with all that is in it. Reason says why in plain words.

@@ -58,6 +58,9 @@ func Archive(main fs.FS) string {
 // AgentArchive is Archive with the agent alone.
 var AgentArchive = sync.OnceValue(func() string { return pack(Agent) })
 
+// FilesArchive is the agent that serves a login node's files. No job gets the folder files.
+var FilesArchive = sync.OnceValue(func() string { return pack(Agent, Folder("files")) })
+
 func pack(folders ...fs.FS) string {
 	var text strings.Builder
 	encoded := base64.NewEncoder(base64.StdEncoding, &text)

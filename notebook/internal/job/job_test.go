@@ -11,7 +11,7 @@ import (
 func TestEachMainFolderFitsBesideTheSharedOnes(t *testing.T) {
 	shared := []string{"core", "agent", "python", "sampler"}
 	for _, main := range must(fs.Glob(files, "*")) {
-		if slices.Contains(shared, main) {
+		if slices.Contains(shared, main) || main == "files" {
 			continue
 		}
 		require.Contains(t, Text(Folder(main), "main.sh"), "\nnbf_main() {")

@@ -26,6 +26,7 @@ var (
 	AgentOnNode  = load(files, "agent_node.sh")
 	Background   = load(files, "background.sh")
 	Check        = Places + load(files, "check.sh")
+	Files        = load(files, "files.sh")
 	Piece        = load(files, "piece.sh")
 	Places       = load(job.Core, "paths.sh") + load(files, "places.sh")
 	Browse       = Places + load(files, "browse.sh")

@@ -119,6 +119,9 @@ func Progress(s session.Session) []string {
 		all = append(all, Message("progress.job", "Job", s.JobID))
 	}
 	all = append(all, Status(s))
+	if s.Project != nil && s.Project.State == session.ProjectCopying {
+		all = append(all, Message("sync.copying", "Size", i18n.FileSize(s.Project.Progress.TotalBytes)))
+	}
 	if len(s.GPUs) > 0 {
 		all = append(all, Message("progress.cards", "Cards", strings.Join(s.GPUs, ", ")))
 	}

@@ -78,6 +78,9 @@ func (given Given) Apply(r notebook.Request) (notebook.Request, error) {
 	if typed, ok := change["requirements"]; ok {
 		change["requirements"] = profileio.Locate(typed)
 	}
+	if typed := profileio.WholeFolder(change["project"]); typed != "" {
+		change["project"], _ = filepath.Abs(typed)
+	}
 	return change.Apply(r)
 }
 

@@ -7,10 +7,12 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"unicode/utf8"
 
 	"golang.org/x/term"
 
 	"nbferry/app/cli/internal/format"
+	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/session"
 	"nbferry/notebook"
 )
@@ -26,10 +28,13 @@ type Output struct {
 	mu      sync.Mutex
 	holding bool
 	held    strings.Builder
+	// statusWidth is that of the Status on the screen.
+	statusWidth int
 }
 
 // Result prints value under --json, with the secrets of its requests hidden, and otherwise text, which may be empty.
 func Result[T any](o *Output, value T, text string) error {
+	o.Status("")
 	o.answered = true
 	if o.JSON {
 		encoder := json.NewEncoder(o.Stdout)
@@ -70,16 +75,40 @@ func (o *Output) Note(texts ...string) {
 	o.flush()
 }
 
+// Status shows a line that the next one replaces, and any note removes. Only a terminal gets it.
+func (o *Output) Status(text string) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if !o.holding {
+		o.replaceStatus(notebook.PlainText(text))
+	}
+}
+
+func (o *Output) replaceStatus(text string) {
+	file, ok := o.Stderr.(*os.File)
+	if !ok || text == "" && o.statusWidth == 0 || !term.IsTerminal(int(file.Fd())) {
+		return
+	}
+	// A line that wrapped could not be replaced.
+	if width, _, _ := term.GetSize(int(file.Fd())); width > 2 {
+		text = i18n.Clip(text, width-1)
+	}
+	_, _ = io.WriteString(file, "\r"+strings.Repeat(" ", o.statusWidth)+"\r"+text)
+	o.statusWidth = utf8.RuneCountInString(text)
+}
+
 // hold keeps notes from landing in the middle of a prompt.
 func (o *Output) hold(on bool) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
+	o.replaceStatus("")
 	o.holding = on
 	o.flush()
 }
 
 func (o *Output) flush() {
 	if !o.holding && o.held.Len() > 0 {
+		o.replaceStatus("")
 		_, _ = io.WriteString(o.Stderr, o.held.String())
 		o.held.Reset()
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io/fs"
 	"path"
+	"path/filepath"
 	"strconv"
 
 	"nbferry/app/internal/broker/cluster"
@@ -41,7 +42,14 @@ func readWork(ctx context.Context, b *machine.BatchWork, conn *cluster.Conn, req
 	if b.Text != "" || b.File == "" {
 		return b.Text, nil
 	}
-	data, err := conn.Files().ReadFile(ctx, b.File, request.Dir)
+	data, err := []byte(nil), fs.ErrNotExist
+	if request.Project != "" && profileio.IsRelative(b.File) {
+		// It may still be on its way.
+		data, err = settings.ReadFile(filepath.Join(request.Project, b.File))
+	}
+	if err != nil {
+		data, err = conn.Files().ReadFile(ctx, b.File, request.Dir)
+	}
 	// Set-up lines or an earlier job may make the file, but a script's directives are needed now.
 	unseen := errors.Is(err, notebook.ErrJobOnly) || errors.Is(err, fs.ErrNotExist)
 	switch mayCome := errors.Is(err, notebook.ErrJobOnly) || request.Setup != "" || request.ArgsMayProvide() || request.Container+request.Dockerfile != ""; {

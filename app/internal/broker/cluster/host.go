@@ -12,6 +12,7 @@ import (
 	"nbferry/notebook/console"
 	"nbferry/notebook/scheduler"
 	"nbferry/notebook/scheduler/kinds"
+	"nbferry/notebook/tree"
 	"nbferry/tunnel"
 )
 
@@ -25,6 +26,8 @@ type Host interface {
 	Ping(context.Context) error
 	// Site runs scripts there.
 	Site(settings.Scheduler, scheduler.Options, notebook.SiteOptions) Site
+	// Tree reads and writes its files.
+	Tree() tree.Tree
 
 	Dial(ctx context.Context, address string) (net.Conn, error)
 	DialNode(ctx context.Context, node tunnel.Node, port int) (net.Conn, error)
@@ -102,6 +105,7 @@ type Files interface {
 	FindServer(ctx context.Context, pasted string) (server apps.Server, token string, err error)
 	Register(ctx context.Context, m notebook.Manifest, token string) error
 	RetireTokens(ctx context.Context, chosen func(notebook.Manifest) bool) error
+	MarkProject(ctx context.Context, id string, sent bool) error
 	CloseSession(ctx context.Context, id string) error
 	Output(ctx context.Context, j notebook.Job, offset int64) (notebook.Output, error)
 	Usage(context.Context, notebook.Job) (*notebook.Usage, []notebook.Sample, error)

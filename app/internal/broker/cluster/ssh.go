@@ -11,6 +11,7 @@ import (
 	"nbferry/notebook/agent"
 	"nbferry/notebook/scheduler"
 	"nbferry/notebook/scheduler/kinds"
+	"nbferry/notebook/tree"
 	"nbferry/tunnel"
 )
 
@@ -20,11 +21,14 @@ func SSH(ctx context.Context, target tunnel.Target, options tunnel.Options) (Hos
 	if err != nil {
 		return nil, err
 	}
-	return &sshHost{Conn: conn}, nil
+	host := &sshHost{Conn: conn}
+	host.files = agent.NewFiles(notebook.Site{Shell: host.shell}.StartFiles, conn.Dial)
+	return host, nil
 }
 
 type sshHost struct {
 	*tunnel.Conn
+	files *agent.Files
 	// schedulers are those that have been made for it, by name and options.
 	schedulers sync.Map
 }
@@ -41,6 +45,13 @@ func (h *sshHost) Detect(ctx context.Context) (kinds.Detection, error) {
 func (h *sshHost) Ping(ctx context.Context) error {
 	_, err := h.Run(ctx, "true")
 	return err
+}
+
+func (h *sshHost) Tree() tree.Tree { return h.files }
+
+func (h *sshHost) Close() error {
+	defer h.files.Close()
+	return h.Conn.Close()
 }
 
 func (h *sshHost) NodePorts(node tunnel.Node) NodePorts { return h.NewNodeDialer(node) }

@@ -139,6 +139,7 @@ var exitCodes = map[notebook.Exit]session.Code{
 	notebook.Exit(notebook.StepEnvironment): session.VirtualenvFailed,
 	notebook.Exit(notebook.StepImage):       session.ImageFailed,
 	notebook.Exit(notebook.StepContainer):   session.ContainerFailed,
+	notebook.Exit(notebook.StepProject):     session.ProjectNotSent,
 	notebook.ExitEngine:                     session.EngineMissing,
 	notebook.ExitRequirements:               session.RequirementsUnread,
 	notebook.ExitFolder:                     session.FolderMissing,

@@ -70,6 +70,9 @@ type Record struct {
 	Attached *apps.Server `json:"attached,omitempty"`
 	Jobs     []Job        `json:"jobs,omitempty"`
 
+	// Project is nil for a session that has none, or was started on another computer.
+	Project *Project `json:"project,omitempty"`
+
 	// Forwards are the other ports that the user has asked for.
 	Forwards []session.Forward `json:"forwards,omitempty"`
 

@@ -27,6 +27,10 @@ func (st *State) View(now time.Time, t *timing.Timing) session.Session {
 		LocalPort: st.LocalPort, Scheduler: st.Scheduler, Attached: st.Kind() == KindAttached, StopWanted: st.Stop && !st.Ended(),
 		Work: st.work(), Gauges: st.gauges(), Alerts: st.lastingAlerts(),
 	}
+	// A request that was read from the cluster must never name a folder here for the next start to send.
+	if s.Request.Project = ""; st.Project != nil {
+		s.Request.Project = st.Project.Folder
+	}
 	if j := st.Current(); j != nil {
 		s.JobID, s.Node, s.Dir, s.StartedAt, s.EndsAt, s.ExitCode = j.ID, j.Node, j.Dir, j.StartedAt, j.deadline(), j.ExitCode
 	} else {

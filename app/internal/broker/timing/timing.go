@@ -77,6 +77,10 @@ type Timing struct {
 	// Their answers hold for CheckFresh, but a preview shows a fault for only FaultFresh before it asks again.
 	Check, CheckWait, CheckFresh, FaultFresh time.Duration
 
+	// A project's folder on this computer is looked at every ProjectLook. The cluster's is listed ProjectList after a change,
+	// slowing to ProjectListMax. Its files get ProjectHeadStart before the job is checked and submitted.
+	ProjectLook, ProjectList, ProjectListMax, ProjectHeadStart time.Duration
+
 	// ShellSilence is how long the cluster keeps a shell once it no longer hears from this computer.
 	ShellSilence time.Duration
 
@@ -123,6 +127,8 @@ func Default() Timing {
 		Estimate: 10 * time.Second, Survey: 90 * time.Second, SurveyFresh: 2 * time.Minute, LimitsFresh: time.Hour,
 
 		Check: 20 * time.Second, CheckWait: 4 * time.Second, CheckFresh: 10 * time.Minute, FaultFresh: 30 * time.Second,
+
+		ProjectLook: 2 * time.Second, ProjectList: 5 * time.Second, ProjectListMax: 30 * time.Second, ProjectHeadStart: 3 * time.Second,
 
 		ShellSilence: 90 * time.Second,
 

@@ -23,6 +23,10 @@ from agent_link import CONNECT, RUN, Link, Malformed, tls_context
 
 MOST_LINKS = 256
 IDLE_SECONDS = 120
+REQUESTS: Dict[bytes, Callable[[Link, bytes], None]] = {
+    CONNECT: lambda link, data: agent_connect.serve(link, agent_connect.parse_port(data)),
+    RUN: lambda link, data: agent_run.serve(link, agent_run.parse_request(data)),
+}
 
 
 class Agent:
@@ -43,12 +47,9 @@ class Agent:
             kind, data = link.receive()
             link.deadline = None
             self.proven.append(link)
-            if kind == CONNECT:
-                agent_connect.serve(link, agent_connect.parse_port(data))
-            elif kind == RUN:
-                agent_run.serve(link, agent_run.parse_request(data))
-            else:
+            if kind not in REQUESTS:
                 raise Malformed
+            REQUESTS[kind](link, data)
 
     def begin(self, peer: socket.socket, port: int) -> None:
         if len(self.threads) - len(self.proven) >= MOST_LINKS:

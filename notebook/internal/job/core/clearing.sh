@@ -261,7 +261,7 @@ nbf_remove_session() {
     [[ -L $job || ! -e $job/launched && ! -e $job/stop ]] || nbf_clear_job "$job" || return 1
   done
   rm -rf "$1"/draft.??????
-  rm -f "$1"/{token,agent.pem,cookie-secret,retired,session.json}
+  rm -f "$1"/{token,agent.pem,cookie-secret,retired,project-sending,project-sent,session.json}
   # A draft of one of those.
   find "$1" -maxdepth 1 -type f -regextype posix-extended -regex '.*/\.[A-Z2-7]{26}' -delete
   nbf_move_out "$1" "session-${1##*/}" closed

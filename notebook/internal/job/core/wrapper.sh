@@ -33,7 +33,7 @@ for ((nbf_try = 0; nbf_try < 90; nbf_try++)); do
   sleep 1
 done
 source "$nbf_job/request.sh" || exit
-for nbf_part in steps clearing scratch paths node home conda setup_lines environment container usage agent main; do
+for nbf_part in steps clearing scratch paths node home conda setup_lines environment container usage agent project main; do
   source "$nbf_job/$nbf_part.sh" || exit
 done
 
@@ -73,6 +73,7 @@ nbf_load_modules
 # These follow the modules, which may bring the scheduler's and the cards' own programs.
 if declare -F nbf_fit_to_scheduler >/dev/null; then nbf_fit_to_scheduler; fi
 nbf_set_visible_gpus
+nbf_await_project
 nbf_begin_measuring
 nbf_user_env=$(nbf_active_env)
 [[ -z $nbf_container$nbf_dockerfile ]] || nbf_record_exports

@@ -36,6 +36,11 @@ const (
 	StartAgent Call = "start an agent"
 	NodeSSH    Call = "sign in to a node"
 
+	ListFiles   Call = "resolve paths"
+	ScanFiles   Call = "scan files"
+	CopyFiles   Call = "read or write files"
+	MarkProject Call = "mark a project"
+
 	Query    Call = "query"
 	List     Call = "list"
 	Estimate Call = "estimate"

@@ -18,9 +18,10 @@ type folder struct {
 	token    string
 	key      agent.Key
 	// retired keeps the token from being inherited.
-	retired  bool
-	closedAt time.Time
-	jobs     map[int]*Job
+	retired     bool
+	projectSent bool
+	closedAt    time.Time
+	jobs        map[int]*Job
 }
 
 // HasFolder reports whether a session has one, and whether that is marked as over.

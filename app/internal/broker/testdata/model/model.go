@@ -21,6 +21,8 @@ const (
 
 // Rules are how the site behaves. The zero value of each is the ordinary case.
 type Rules struct {
+	// FilesHome is the real folder that copying takes for the home folder, and NoRoomFor the name of a file that does not fit there.
+	FilesHome, NoRoomFor string
 	// Refusals are what sign-ins to these hosts fail with. The name "" stands for all.
 	Refusals map[string]*tunnel.Error
 	// Password is asked for in the place of a key. SecondFactor asks for a code after it, and Push asks nothing.

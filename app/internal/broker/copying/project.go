@@ -1,0 +1,284 @@
+package copying
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"reflect"
+	"slices"
+	"sync"
+
+	"nbferry/app/internal/broker/cluster"
+	"nbferry/app/internal/broker/tracker"
+	"nbferry/app/internal/files/project"
+	"nbferry/app/internal/i18n"
+	"nbferry/app/internal/session"
+	"nbferry/notebook/tree"
+)
+
+// mostSessions is how many sessions that have ended still show their project.
+const mostSessions = 20
+
+// A Project is kept in step while a session uses it, and once more after the last has ended. Its rounds take turns.
+type Project struct {
+	*Config
+	// view is what its sessions show. What it holds is never changed.
+	view tracker.Value[*session.Project]
+	// turn is held for each round, and guards folders.
+	turn    chan struct{}
+	folders project.Project
+	// woken has the loop look again at what is wanted of it.
+	woken chan struct{}
+
+	mu     sync.Mutex
+	stored storedProject
+	on     *cluster.Cluster
+	// users are the live sessions, each with whether its job runs. endings counts those that have ended.
+	users   map[session.ID]bool
+	endings int
+	looping bool
+	// caughtUp is how many had ended when the last round for an ending began, and inRound is set during any.
+	caughtUp int
+	inRound  bool
+	// waiting counts the rounds that wait for their turn.
+	waiting int
+	// preparing are the sessions that have been introduced, and have not ended.
+	preparing []session.ID
+	// preempt ends the round that runs in the background, if one does.
+	preempt context.CancelFunc
+	// starts are those that wait for an answer.
+	starts []chan session.ProjectAnswer
+}
+
+func newProject(c *Config, stored storedProject) *Project {
+	p := &Project{Config: c, stored: stored, turn: make(chan struct{}, 1), woken: make(chan struct{}, 1), users: map[session.ID]bool{}}
+	p.folders = project.Project{
+		Folder: stored.Folder, Dir: stored.Dir, BaseFile: c.baseFile(stored.Pair), Choices: stored.Choices,
+		ConflictTag: i18n.With("project.conflict-copy", i18n.Args{"Subject": stored.Cluster}),
+	}
+	p.stored.Outcome.Folder, p.stored.Outcome.Dir = stored.Folder, cmp.Or(stored.Outcome.Dir, stored.Dir)
+	if stored.Due || stored.Outcome.State == "" {
+		p.show(session.ProjectWaiting, i18n.Text("project.waiting"))
+	} else {
+		p.show("", "")
+	}
+	return p
+}
+
+// ViewFor is nil for a session that does not show the project. The channel closes at the next change.
+func (p *Project) ViewFor(id session.ID) (*session.Project, <-chan struct{}) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if !slices.Contains(p.stored.Sessions, id) {
+		return nil, nil
+	}
+	return p.view.Watch()
+}
+
+// Follow tells of each change until ctx ends.
+func (p *Project) Follow(ctx context.Context, changed func(*session.Project)) {
+	p.view.Wait(ctx, func(view *session.Project) bool { changed(view); return false })
+}
+
+// show needs p.mu. With no state, it shows the last outcome.
+func (p *Project) show(state session.ProjectState, status string) {
+	view := p.stored.Outcome
+	if state != "" {
+		view.State, view.Status, view.Problem = state, status, nil
+	}
+	if state == session.ProjectCopying {
+		view.Progress = progressOf(&p.folders.Meter)
+	}
+	if before := p.view.Get(); before == nil || !reflect.DeepEqual(*before, view) {
+		p.view.Set(&view)
+	}
+}
+
+// store needs p.mu. Where it fails, the base cannot be written either, and the round says so.
+func (p *Project) store() {
+	if err := save(p.projectFile(p.stored.Pair), p.stored); err != nil {
+		p.Log.Error("store a project", "error", err)
+	}
+}
+
+// change edits what is under p.mu, and has the loop act on it.
+func (p *Project) change(on *cluster.Cluster, edit func()) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.on = on
+	if edit(); p.stored.Due && !p.looping {
+		p.looping = p.Go(p.loop)
+	}
+	select {
+	case p.woken <- struct{}{}:
+	default:
+	}
+}
+
+// Introduce has a session that is about to start show the project, in the place of those whose results are all back.
+func (p *Project) Introduce(id session.ID) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	keep := len(p.stored.Sessions) - mostSessions
+	p.stored.Sessions = append(slices.DeleteFunc(p.stored.Sessions, func(old session.ID) bool {
+		_, live := p.users[old]
+		keep--
+		return !live && !slices.Contains(p.preparing, old) && (keep >= 0 || !p.stored.Due)
+	}), id)
+	p.preparing = append(p.preparing, id)
+	// Those that are no longer listed look again.
+	p.stored.Outcome.Question = nil
+	p.show(session.ProjectComparing, i18n.Text("project.comparing"))
+	p.view.Set(p.view.Get())
+}
+
+// Use keeps the project in step for a live session's sake.
+func (p *Project) Use(id session.ID, on *cluster.Cluster, running bool) {
+	p.change(on, func() {
+		if p.users[id] = running; !p.stored.Due || !slices.Contains(p.stored.Sessions, id) {
+			p.stored.Due, p.stored.Sessions = true, append(slices.DeleteFunc(p.stored.Sessions, func(other session.ID) bool { return other == id }), id)
+			p.store()
+		}
+	})
+}
+
+// Release follows a session's end. If that was a user, the project shows at once that it has a round to make.
+func (p *Project) Release(id session.ID, on *cluster.Cluster) {
+	p.change(on, func() {
+		p.preparing = slices.DeleteFunc(p.preparing, func(other session.ID) bool { return other == id })
+		if _, used := p.users[id]; !used {
+			if !p.inRound && !p.stored.Due {
+				p.showAtRest()
+			}
+			return
+		}
+		delete(p.users, id)
+		if p.endings++; p.preempt != nil {
+			p.preempt()
+		}
+		if on.Conn() == nil {
+			p.show(session.ProjectWaiting, i18n.Text("project.waiting"))
+		} else if !p.view.Get().State.Busy() {
+			p.show(session.ProjectComparing, i18n.Text("project.comparing"))
+		}
+	})
+}
+
+// showAtRest needs p.mu. It is for when no round is under way.
+func (p *Project) showAtRest() {
+	switch {
+	case p.endings > p.caughtUp && p.on.Conn() != nil:
+		p.show(session.ProjectComparing, i18n.Text("project.comparing"))
+	case p.endings > p.caughtUp || p.stored.Outcome.State == "":
+		p.show(session.ProjectWaiting, i18n.Text("project.waiting"))
+	default:
+		p.show("", "")
+	}
+}
+
+// Prepare sends what a job needs, and returns once that is there. It calls planned when no question is left that could stop it.
+func (p *Project) Prepare(ctx context.Context, on *cluster.Cluster, planned func()) error {
+	answers := make(chan session.ProjectAnswer, 1)
+	p.change(on, func() { p.starts = append(p.starts, answers) })
+	defer p.change(on, func() {
+		p.starts = slices.DeleteFunc(p.starts, func(other chan session.ProjectAnswer) bool { return other == answers })
+	})
+	for answer := session.ProjectAnswer(""); ; {
+		var outcome session.SyncReport
+		err := p.persist(ctx, on, p.showOffline, func(remote tree.Tree) (err error) {
+			outcome, _, err = p.round(ctx, remote, order{Options: project.Options{Restore: true, SendOnly: true}, answer: answer, planned: planned})
+			return err
+		})
+		switch {
+		case err != nil:
+			return p.failed(ctx, err)
+		case outcome.Problem != nil && outcome.Problem.Code == session.CopyClusterFull:
+			return outcome.Problem
+		case !outcome.Question.HoldsStart():
+			return nil
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case answer = <-answers:
+			if answer == session.AnswerNotNow {
+				return outcome.Question.Problem()
+			}
+		}
+	}
+}
+
+func (p *Project) showOffline(bool) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.show(session.ProjectWaiting, i18n.Text("project.waiting"))
+	return nil
+}
+
+// failed shows why a round could not be made, unless it was only given up.
+func (p *Project) failed(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return err
+	}
+	problem := Explain(err)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.stored.Outcome.State, p.stored.Outcome.Status, p.stored.Outcome.Problem = session.ProjectFailed, problem.Message, problem
+	p.show("", "")
+	return problem
+}
+
+// Answer passes an answer to the starts that wait for one, and takes those that need no round. It reports whether that is all.
+func (p *Project) Answer(answer session.ProjectAnswer) (_ session.SyncReport, taken bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	switch taken = answer == session.AnswerSeen || answer == session.AnswerNotNow; {
+	case answer == session.AnswerSeen:
+		p.stored.Outcome.Conflicts = nil
+		p.store()
+		p.show(p.view.Get().State, p.view.Get().Status)
+		if !p.inRound {
+			p.showAtRest()
+		}
+	case answer != "" && p.stored.Outcome.Question.HoldsStart() && len(p.starts) > 0:
+		// One start's round settles it for the others.
+		for _, start := range p.starts {
+			select {
+			case start <- answer:
+			default:
+			}
+		}
+		if taken = true; answer != session.AnswerNotNow {
+			p.stored.Outcome.Question = nil
+			p.show(session.ProjectComparing, i18n.Text("project.comparing"))
+		}
+	}
+	return session.SyncReport{Project: *p.view.Get()}, taken
+}
+
+var errSignInNeeded = errors.New("the connection was lost, and only the user can make another")
+
+// Sync makes a whole round now. One that loses its connection for good is left due.
+func (p *Project) Sync(ctx context.Context, on *cluster.Cluster, r session.SyncRequest) (outcome session.SyncReport, _ error) {
+	offline := func(needsUser bool) error {
+		if needsUser {
+			return errSignInNeeded
+		}
+		return p.showOffline(needsUser)
+	}
+	p.change(on, func() {})
+	err := p.persist(ctx, on, offline, func(remote tree.Tree) (err error) {
+		outcome, _, err = p.round(ctx, remote, order{Options: project.Options{Restore: true, DryRun: r.DryRun}, answer: r.Answer})
+		return err
+	})
+	switch {
+	case err == nil:
+		return outcome, nil
+	case errors.Is(err, errSignInNeeded):
+		p.change(on, func() { p.stored.Due, p.endings = p.stored.Due || !r.DryRun, p.endings+1; p.store(); p.showAtRest() })
+		return outcome, session.ConnectionLost.Problem()
+	case r.DryRun:
+		return outcome, Explain(err)
+	}
+	return outcome, p.failed(ctx, err)
+}

@@ -1,0 +1,201 @@
+package copying
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"time"
+
+	"nbferry/app/internal/files/project"
+	"nbferry/app/internal/i18n"
+	"nbferry/app/internal/session"
+	"nbferry/notebook/tree"
+)
+
+// An order is for one round.
+type order struct {
+	project.Options
+	answer session.ProjectAnswer
+	// planned, if set, is called once no question can hold a start back.
+	planned func()
+	// preempt is set for a round that gives way, and endings for one that follows that many.
+	preempt context.CancelFunc
+	endings int
+}
+
+// round waits for its turn. Its errors are left to the caller to show, as most only call for another try.
+func (p *Project) round(ctx context.Context, remote tree.Tree, o order) (session.SyncReport, project.Report, error) {
+	if err := p.takeTurn(ctx, o); err != nil {
+		return session.SyncReport{}, project.Report{}, err
+	}
+	defer func() { <-p.turn }()
+	o.Agree, o.LeaveOut = o.answer == session.AnswerCopy || o.answer == session.AnswerCopyAll, o.answer == session.AnswerLeaveOut
+	o.Refill, o.Emptied, o.TakeIn = o.answer == session.AnswerRestore, o.answer == session.AnswerTrash, o.answer == session.AnswerCopyAll
+	var doing i18n.ID
+	o.Reached = func(stage project.Stage, report *project.Report) {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		doing = map[project.Stage]i18n.ID{project.Sending: "project.sending", project.Fetching: "project.fetching"}[stage]
+		if stage == project.Planned && !o.Quick {
+			// A question need not wait until the small files have been copied.
+			p.note(*report, o, false)
+			if o.planned != nil {
+				o.planned()
+			}
+		}
+	}
+	showProgress := func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		if doing != "" {
+			p.show(session.ProjectCopying, i18n.With(doing, i18n.Args{"Subject": progressOf(&p.folders.Meter).Spell()}))
+		}
+	}
+	var report project.Report
+	err := p.whileShowing(showProgress, func() (err error) {
+		report, err = p.folders.Round(ctx, remote, o.Options)
+		return err
+	})
+
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.inRound, p.preempt = false, nil; len(p.users)+len(p.starts) == 0 {
+		p.folders.Rest()
+	}
+	outcome := p.outcomeOf(report, o)
+	if !o.DryRun {
+		p.note(report, o, err == nil)
+	}
+	if err == nil {
+		p.caughtUp = max(p.caughtUp, o.endings)
+	}
+	if err == nil || ctx.Err() != nil {
+		p.showAtRest()
+	}
+	return session.SyncReport{Project: outcome, DryRun: o.DryRun, Sent: pathsOf(report.Sent), Fetched: pathsOf(report.Fetched), Trashed: pathsOf(report.Trashed)}, report, err
+}
+
+func (p *Project) takeTurn(ctx context.Context, o order) error {
+	p.mu.Lock()
+	if p.waiting++; p.preempt != nil && o.preempt == nil {
+		p.preempt()
+	}
+	p.mu.Unlock()
+	var err error
+	select {
+	case p.turn <- struct{}{}:
+	case <-ctx.Done():
+		err = ctx.Err()
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.waiting--; err != nil {
+		return err
+	}
+	if p.inRound, p.preempt = true, o.preempt; o.preempt != nil && (p.waiting > 0 || p.endings > p.caughtUp) {
+		o.preempt()
+	}
+	if (o.answer != "" || o.SendOnly) && !o.DryRun {
+		p.stored.Outcome.Question = nil
+	}
+	if !o.Background && !o.DryRun {
+		p.show(session.ProjectComparing, i18n.Text("project.comparing"))
+	}
+	_ = os.MkdirAll(filepath.Dir(p.folders.BaseFile), 0o700) // Writing the base reports it.
+	return nil
+}
+
+// note needs p.mu. It stores the user's choices, and what a round has found: all of that once it is whole.
+func (p *Project) note(report project.Report, o order, whole bool) {
+	before, outcome := p.stored, p.outcomeOf(report, o)
+	if p.stored.Choices = p.folders.Choices; whole {
+		p.stored.Outcome = outcome
+	} else if p.stored.Outcome.Conflicts, p.stored.Outcome.LeftOut = outcome.Conflicts, outcome.LeftOut; report.Question != nil {
+		p.stored.Outcome.Question = outcome.Question
+	}
+	if !reflect.DeepEqual(before, p.stored) {
+		p.store()
+	}
+}
+
+// outcomeOf needs p.mu.
+func (p *Project) outcomeOf(report project.Report, o order) session.Project {
+	out := p.stored.Outcome
+	out.Dir, out.LeftOut = cmp.Or(shown(report.Root), out.Dir), pathsOf(p.folders.LeftOut)
+	if !o.Quick && !o.SendOnly {
+		out.Conflicts = slices.DeleteFunc(slices.Clone(out.Conflicts), func(c session.Conflict) bool {
+			_, err := os.Lstat(filepath.Join(out.Folder, c.Copy))
+			return err != nil
+		})
+	}
+	for _, c := range report.Conflicts {
+		if one := (session.Conflict{Path: shown(c.Path), Copy: shown(c.Copy)}); !slices.Contains(out.Conflicts, one) && len(out.Conflicts) < session.MostListed {
+			out.Conflicts = append(slices.Clip(out.Conflicts), one)
+		}
+	}
+	skipped, problem := skippedOf(report.Skipped, session.ProjectIncomplete)
+	switch {
+	case report.NoRoomThere != "":
+		problem = session.CopyClusterFull.About(shown(report.NoRoomThere), "")
+	case report.NoRoomHere != "":
+		problem = session.CopyLocalFull.About(shown(report.NoRoomHere), "")
+	}
+	// A quick round has seen only one side, so it can add a problem and take none away.
+	if !o.Quick || problem != nil && out.Problem == nil {
+		out.Skipped, out.Problem = skipped, problem
+	}
+	if !o.Quick {
+		out.Question = questionOf(report, out.Folder)
+	}
+	switch {
+	case out.Question != nil:
+		out.State, out.Status = session.ProjectAsking, out.Question.Message
+	case out.Problem != nil:
+		out.State, out.Status = session.ProjectFailed, out.Problem.Message
+	case o.DryRun:
+	default:
+		if out.State, out.Status = session.ProjectInStep, i18n.Text("project.in-step"); !o.Background || len(report.Sent)+len(report.Fetched)+len(report.Trashed) > 0 {
+			out.SyncedAt = time.Now()
+		}
+	}
+	return out
+}
+
+// questionOf is nil where the round has none.
+func questionOf(report project.Report, folder string) *session.ProjectQuestion {
+	if report.Question == nil {
+		return nil
+	}
+	q, total := new(session.ProjectQuestion), int64(0)
+	for _, one := range report.Question.Large {
+		item := session.LargeItem{Path: shown(one.Path), Direction: session.Upload, Bytes: one.Bytes, Files: one.Files}
+		if one.Fetch {
+			item.Direction = session.Download
+		}
+		if total += one.Bytes; len(q.Large) < session.MostListed {
+			q.Large = append(q.Large, item)
+		}
+	}
+	choice := func(answer session.ProjectAnswer, label i18n.ID) session.ProjectChoice {
+		return session.ProjectChoice{Answer: answer, Label: i18n.Text("project.choice." + label)}
+	}
+	leaveOut, fetch := choice(session.AnswerLeaveOut, "leave-out"), choice(session.AnswerRestore, "restore-here")
+	var about *session.Problem
+	switch report.Question.About {
+	case project.TooLarge:
+		about, q.Choices = session.ProjectLarge.About(i18n.FileSize(total), ""), []session.ProjectChoice{choice(session.AnswerCopy, "copy"), leaveOut}
+	case project.TooMany:
+		about, q.Choices = session.ProjectTooMany.About(i18n.Number(project.MostFiles, 0), ""), []session.ProjectChoice{leaveOut}
+	case project.MissingHere:
+		about, q.Choices = session.ProjectLocalMissing.About(folder, ""), []session.ProjectChoice{fetch}
+	case project.EmptyHere:
+		about, q.Choices = session.ProjectLocalEmpty.About(folder, ""), []session.ProjectChoice{fetch, choice(session.AnswerTrash, "trash")}
+	case project.EmptyThere:
+		about, q.Choices = session.ProjectClusterEmpty.About(shown(report.Root), ""), []session.ProjectChoice{choice(session.AnswerRestore, "restore-there")}
+	}
+	q.Code, q.Message, q.Hint = about.Code, about.Message, about.Hint
+	return q
+}

@@ -1,0 +1,195 @@
+package project
+
+import (
+	"errors"
+	"path"
+	"slices"
+	"strconv"
+	"time"
+
+	"nbferry/app/internal/files"
+	"nbferry/app/internal/files/move"
+	"nbferry/app/internal/files/reconcile"
+	"nbferry/notebook/tree"
+)
+
+const (
+	// In the background, a large file waits until it has been left alone for settleTime, and one that has failed waits for retryTime.
+	settleTime = 5 * time.Second
+	retryTime  = 10 * time.Minute
+)
+
+// A failure is a file that could not be copied as it then was.
+type failure struct {
+	why   *tree.Failure
+	stamp tree.Stamp
+	at    time.Time
+}
+
+func (r *round) conflictName(file string) string {
+	tag := r.ConflictTag + " " + time.Now().Format("2006-01-02 1504")
+	for name, n := files.Tagged(file, tag), 2; ; name, n = files.Tagged(file, tag+"-"+strconv.Itoa(n)), n+1 {
+		if tree.Find(r.listed[here].Entries, name) == nil && tree.Find(r.listed[there].Entries, name) == nil {
+			return name
+		}
+	}
+}
+
+// clearTheWay renames on the cluster, into the trash or aside. It reports whether that has made room for something of this computer's.
+func (r *round) clearTheWay(steps []reconcile.Step) (cleared bool, _ error) {
+	steps = slices.DeleteFunc(slices.Clone(steps), func(s reconcile.Step) bool { return s.Action != reconcile.Trash && s.Action != reconcile.SetAside })
+	bin := path.Join(Trash, time.Now().Format("2006-01-02 150405.000"))
+	for batch := range slices.Chunk(steps, 1000) {
+		var ops []tree.Op
+		for _, step := range batch {
+			op := tree.Op{Verb: tree.Rename, Root: r.root, Entry: tree.Entry{Path: step.Path(), Target: path.Join(bin, step.Path())}, Over: *step.There}
+			if op.Over.Sum = (tree.Sum{}); step.Action == reconcile.SetAside {
+				op.Target = r.conflictName(op.Path)
+			}
+			ops = append(ops, op)
+		}
+		// This keeps the trash out of Git. It fails where there is one already, or no trash.
+		ignoreAll := tree.Entry{Path: Trash + "/.gitignore", Kind: tree.File, Stamp: tree.Stamp{Mode: 0o666, ModifiedAt: time.Now().UnixNano()}}
+		results, err := r.cluster.Do(r.ctx, append(ops, tree.Op{Verb: tree.Put, Root: r.root, Entry: ignoreAll, Data: []byte("*\n")}))
+		if err != nil {
+			return false, err
+		}
+		for i, step := range batch {
+			switch {
+			case results[i].Failure != nil:
+				r.skip(step.Path(), results[i].Failure)
+				continue
+			case step.Action == reconcile.Trash:
+				r.report.Trashed = append(r.report.Trashed, step.Path())
+			default:
+				r.report.Conflicts = append(r.report.Conflicts, Conflict{step.Path(), ops[i].Target})
+			}
+			r.changes, cleared = append(r.changes, forgetting(recordsFrom(r.base, step.Path()))...), cleared || step.Here != nil
+		}
+	}
+	return cleared, nil
+}
+
+// record notes that both sides have the content of e, with these stamps.
+func (r *round) record(e tree.Entry, stamps [2]tree.Stamp) {
+	e.Stamp, e.Ignored = stamps[here], false
+	unsure := e.Kind == tree.File && (mayChangeUnseen(stamps[here], r.listed[here].At) || mayChangeUnseen(stamps[there], r.listed[there].At))
+	r.changes = append(r.changes, reconcile.Record{Entry: e, There: stamps[there], Unsure: unsure})
+}
+
+// copyAll sends first, as a job may be waiting. A full disk on one side does not stop the other way.
+func (r *round) copyAll(steps []reconcile.Step) error {
+	var items [2][]move.Item
+	roots := [2]*move.Roots{{From: r.Folder, To: r.root}, {From: r.root, To: r.Folder}}
+	waiting := ""
+	for _, step := range steps {
+		switch e, from := source(step); {
+		case step.Action == reconcile.Agree:
+			r.record(*step.Here, [2]tree.Stamp{step.Here.Stamp, step.There.Stamp})
+		case step.Action == reconcile.MarkGone:
+			gone := *step.Base
+			gone.Gone, gone.Unsure = true, false
+			r.changes = append(r.changes, gone)
+		case step.Action == reconcile.Forget:
+			r.changes = append(r.changes, forgetting([]reconcile.Record{*step.Base})...)
+		case e == nil || tree.Below(e.Path, waiting):
+		case r.waits(e, from):
+			waiting = e.Path
+		default:
+			items[from] = append(items[from], r.itemOf(step, roots[from]))
+		}
+	}
+	if err := r.copy(here, items[here], Sending); err != nil {
+		return err
+	}
+	if r.SendOnly {
+		return nil
+	}
+	return r.copy(there, items[there], Fetching)
+}
+
+func (r *round) waits(e *tree.Entry, on side) bool {
+	if !r.Background {
+		return false
+	}
+	// A quick round cannot learn what a file was in the way of.
+	if before := r.failed[e.Path]; before.stamp == e.Stamp && time.Since(before.at) < retryTime && (r.Quick || !isChanging(before.why)) {
+		r.noteFailure(on, e.Path, before.why)
+		return true
+	}
+	return e.Size > tree.BlockSize && r.listed[on].At.Sub(time.Unix(0, e.ModifiedAt)).Abs() < settleTime
+}
+
+func (r *round) itemOf(step reconcile.Step, roots *move.Roots) move.Item {
+	e, from := source(step)
+	item := move.Item{Roots: roots, From: e, To: e.Path, Over: (1 - from).of(step.Row), Mode: e.Mode}
+	switch {
+	case step.Action == reconcile.FetchBeside:
+		item.To, item.Over = r.conflictName(e.Path), nil
+	case item.Over != nil:
+		// The run bit goes along only if it has changed on its own side.
+		changed := e.Runs() != [2]tree.Stamp{step.Base.Stamp, step.Base.There}[from].Runs()
+		item.Mode = move.Replacing(item.Over.Mode, changed && e.Runs() || !changed && item.Over.Runs())
+	}
+	return item
+}
+
+func (r *round) copy(from side, items []move.Item, stage Stage) error {
+	if len(items) == 0 {
+		return nil
+	}
+	r.Meter.Reset(0, 0)
+	r.Meter.Expect(items)
+	r.Reached(stage, &r.report)
+	left, filled := map[*move.Item]bool{}, map[string]bool{}
+	for i := range items {
+		left[&items[i]], filled[tree.Parent(items[i].To)] = true, true
+	}
+	// What has arrived here counts as the user's own from then on, so it must outlast a power cut.
+	mover := move.Mover{From: r.tree(from), To: r.tree(1 - from), Meter: &r.Meter, Durable: from == there}
+	mover.Done = func(item *move.Item, outcome move.Outcome) {
+		if delete(left, item); outcome.Failure != nil {
+			r.fail(from, item.From, outcome.Failure)
+		} else if r.copied(from, item, outcome); !filled[item.To] {
+			r.noteCopied(from, item.To)
+		}
+	}
+	err := mover.Move(r.ctx, items)
+	full, isFull := errors.AsType[*move.FullError](err)
+	if !isFull {
+		return err
+	}
+	// The rest would only fill the disk again at each round, and keep Jupyter from saving.
+	r.fail(from, full.Item.From, full.Failure)
+	for item := range left {
+		r.failed[item.From.Path] = failure{full.Failure, item.From.Stamp, time.Now()}
+	}
+	_, err = r.tree(1-from).Do(r.ctx, mover.Partials())
+	return err
+}
+
+func (r *round) copied(from side, item *move.Item, outcome move.Outcome) {
+	e := *item.From
+	e.Sum = outcome.Sum
+	var stamps [2]tree.Stamp
+	stamps[from], stamps[1-from] = e.Stamp, outcome.Stamp
+	if item.To != e.Path {
+		// The file of that name here has other content, whatever its time.
+		stamps[here].ModifiedAt = 0
+		r.report.Conflicts = append(r.report.Conflicts, Conflict{e.Path, item.To})
+	}
+	r.record(e, stamps)
+}
+
+func (r *round) fail(from side, e *tree.Entry, why *tree.Failure) {
+	r.failed[e.Path] = failure{why, e.Stamp, time.Now()}
+	r.noteFailure(from, e.Path, why)
+}
+
+func (r *round) noteFailure(from side, path string, why *tree.Failure) {
+	if noRoom := [2]*string{&r.report.NoRoomThere, &r.report.NoRoomHere}[from]; !why.Has(tree.Full) {
+		r.skip(path, why)
+	} else if *noRoom == "" {
+		*noRoom = path
+	}
+}
