@@ -34,8 +34,9 @@ func (s sshTransport) Close() error    { return s.stream.Close() }
 type client struct {
 	hop  string
 	conn transport
-	// ping returns when the server has answered, or the connection has ended. A ControlMaster has none.
-	ping func()
+	// ping returns when the server has answered, or the connection has ended. A ControlMaster has none, and so no pacer.
+	ping  func()
+	pacer *link.Pacer
 	// lifetime ends with the connection. Its cause is an *Error of kind Lost.
 	lifetime context.Context
 	cancel   context.CancelCauseFunc
@@ -60,6 +61,7 @@ func newSSHClient(hop string, conn sshTransport, channels <-chan ssh.NewChannel,
 		_, _, _ = conn.SendRequest("keepalive@openssh.com", true, nil)
 		<-turn
 	}
+	c.pacer = link.NewPacer(conn.stream, c.ping, c.spawn)
 	c.workers.Go(func() { ssh.DiscardRequests(requests) })
 	c.workers.Go(func() {
 		for channel := range channels {
@@ -168,23 +170,14 @@ func (c *client) forward(ctx context.Context, kind string, payload []byte, addr 
 	case err != nil:
 		return nil, err
 	}
-	conn, carry := link.Forward(channel, requests, c.pacer(time.Since(asked)))
+	if c.pacer != nil {
+		c.pacer.Saw(time.Since(asked))
+	}
+	conn, carry := link.Forward(channel, requests, c.pacer)
 	if !c.spawn(carry) {
 		return nil, c.err()
 	}
 	return conn, nil
-}
-
-// pacer returns nil for a ControlMaster, which has no ping.
-func (c *client) pacer(roundTrip time.Duration) *link.Pacer {
-	if c.ping == nil {
-		return nil
-	}
-	return &link.Pacer{RoundTrip: roundTrip, Received: c.conn.Received, Ping: func(done func()) {
-		if !c.spawn(func() { c.ping(); done() }) {
-			done()
-		}
-	}}
 }
 
 // keepAlive ends the connection when it falls silent and probe brings no answer.

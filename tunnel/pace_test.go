@@ -1,9 +1,12 @@
 package tunnel_test
 
 import (
+	"fmt"
 	"io"
 	"net"
+	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -11,87 +14,193 @@ import (
 	"golang.org/x/crypto/ssh"
 )
 
-const downloadSize = 24 << 20
+const window = 2 << 20
 
-// simulateTransfers returns a dial to a server that sends downloadSize bytes for "d", takes all for "u", and echoes for "e".
-func (l *laptop) simulateTransfers(n network) (dial func(kind string) net.Conn) {
+type direction string
+
+const down, up direction = "download", "upload"
+
+type zeros struct{}
+
+func (zeros) Read(p []byte) (int, error) { return len(p), nil }
+
+// transfers is a connection to a server that sends, takes or echoes.
+type transfers struct {
+	t    *testing.T
+	dial func(request string) net.Conn
+}
+
+func (l *laptop) simulateTransfers(n network) transfers {
 	l.simulateSSH(n, &ssh.ServerConfig{NoClientAuth: true}, func(channel ssh.Channel) {
-		kind := make([]byte, 1)
-		switch _, _ = channel.Read(kind); string(kind) {
-		case "d":
-			_, _ = channel.Write(make([]byte, downloadSize))
-		case "u":
-			_, _ = io.Copy(io.Discard, channel)
+		var way direction
+		var size int64
+		switch _, _ = fmt.Fscanln(channel, &way, &size); way {
+		case down:
+			_, _ = io.CopyN(channel, zeros{}, size)
+		case up:
+			_, _ = io.CopyN(io.Discard, channel, size)
 		default:
 			_, _ = io.Copy(channel, channel)
 		}
 	})
 	conn := l.connect()
-	return func(kind string) net.Conn {
+	return transfers{l.t, func(request string) net.Conn {
 		stream := dialed(l.t)(conn.Dial(l.t.Context(), "localhost:80"))
-		_, err := io.WriteString(stream, kind)
+		_, err := io.WriteString(stream, request)
 		require.NoError(l.t, err)
 		return stream
+	}}
+}
+
+// start moves size bytes, split over some channels. Its result waits for the end, and gives the time that all of it took.
+func (x transfers) start(way direction, channels int, size int64) func() time.Duration {
+	var streams []net.Conn
+	for range channels {
+		streams = append(streams, x.dial(""))
+	}
+	var moving sync.WaitGroup
+	var took, received atomic.Int64
+	began, each := time.Now(), size/int64(channels)
+	for _, stream := range streams {
+		moving.Go(func() {
+			fmt.Fprintln(stream, way, each)
+			if way == up {
+				_, _ = io.CopyN(stream, zeros{}, each)
+			}
+			n, _ := io.Copy(io.Discard, stream)
+			received.Add(n)
+			took.Store(int64(time.Since(began)))
+		})
+	}
+	return func() time.Duration {
+		moving.Wait()
+		require.Equal(x.t, map[direction]int64{down: size}[way], received.Load())
+		return time.Duration(took.Load())
 	}
 }
 
-func timeToRead(t *testing.T, stream net.Conn, size int64) time.Duration {
-	t.Helper()
-	began := time.Now()
-	_, err := io.CopyN(io.Discard, stream, size)
-	require.NoError(t, err)
-	return time.Since(began)
+// echoes times one answer after another for a while, and returns the slowest.
+func echoes(t *testing.T, echo net.Conn, during time.Duration) time.Duration {
+	var took []time.Duration
+	for end := time.Now().Add(during); time.Now().Before(end); {
+		began := time.Now()
+		_, err := io.WriteString(echo, "?")
+		require.NoError(t, err)
+		_, err = io.CopyN(io.Discard, echo, 1)
+		require.NoError(t, err)
+		took = append(took, time.Since(began))
+		time.Sleep(17 * time.Millisecond)
+	}
+	t.Log(took)
+	return slices.Max(took)
 }
 
 var homeLink = network{latency: 20 * time.Millisecond, perByte: 400 * time.Nanosecond}
 
-// A whole window is 840 ms of this link.
-func TestAnAnswerDoesNotWaitBehindADownload(t *testing.T) {
+// One channel's window is 840 ms of this link. The first windows go out before anything is known of it.
+func TestAnAnswerDoesNotWaitBehindTransfers(t *testing.T) {
+	t.Parallel()
+	for _, ways := range [][]direction{{down}, {up}, {down, up}} {
+		for _, channels := range []int{1, 8} {
+			t.Run(fmt.Sprint(ways, channels), func(t *testing.T) {
+				simulated(t, func(t *testing.T, l *laptop) {
+					x := l.simulateTransfers(homeLink)
+					echo := x.dial("echo 0\n")
+					first := int64(channels) * (window + 1<<20)
+					for _, way := range ways {
+						defer x.start(way, channels, first+16<<20)()
+					}
+					time.Sleep(time.Duration(first)*homeLink.perByte + time.Duration(len(ways)*len(ways))*time.Second)
+					require.Less(t, echoes(t, echo, 2*time.Second), time.Duration(len(ways))*250*time.Millisecond)
+				})
+			})
+		}
+	}
+}
+
+func TestALaterUploadIsPacedFromItsStart(t *testing.T) {
 	simulated(t, func(t *testing.T, l *laptop) {
-		dial := l.simulateTransfers(homeLink)
-		echo, download := dial("e"), dial("d")
-		timeToRead(t, download, 3e6)
-		var reading sync.WaitGroup
-		defer reading.Wait()
-		reading.Go(func() { _, _ = io.Copy(io.Discard, download) })
-		for range 30 {
-			_, err := io.WriteString(echo, "?")
-			require.NoError(t, err)
-			require.Less(t, timeToRead(t, echo, 1), 250*time.Millisecond)
+		x := l.simulateTransfers(homeLink)
+		echo := x.dial("echo 0\n")
+		x.start(up, 1, 6<<20)()
+		time.Sleep(time.Minute)
+		defer x.start(up, 4, 8<<20)()
+		require.Less(t, echoes(t, echo, 2*time.Second), 400*time.Millisecond)
+	})
+}
+
+func TestPacingCostsATransferLittle(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		network
+		channels int
+		size     int64
+		// percent is how much longer it may take than the link and SSH's windows need.
+		percent time.Duration
+	}{
+		"home":         {homeLink, 1, 24 << 20, 10},
+		"home, 8":      {homeLink, 8, 40 << 20, 10},
+		"slow":         {network{latency: 50 * time.Millisecond, perByte: 8 * time.Microsecond}, 1, 8 << 20, 15},
+		"far and fast": {network{latency: 100 * time.Millisecond, perByte: 8 * time.Nanosecond}, 1, 24 << 20, 15},
+		"far and slow": {network{latency: 300 * time.Millisecond, perByte: 800 * time.Nanosecond}, 1, 24 << 20, 15},
+		"gigabit, 8":   {network{latency: 40 * time.Millisecond, perByte: 8 * time.Nanosecond}, 8, 64 << 20, 15},
+		"no limit, 8":  {network{latency: 40 * time.Millisecond}, 8, 60 << 20, 2},
+		"a burst":      {network{latency: 40 * time.Millisecond}, 8, 20 << 20, 2},
+	} {
+		for _, way := range []direction{down, up} {
+			t.Run(name+"/"+string(way), func(t *testing.T) {
+				simulated(t, func(t *testing.T, l *laptop) {
+					windows := (c.size-1)/window/int64(c.channels) + 1
+					unpaced := max(time.Duration(c.size)*c.perByte+2*c.latency, time.Duration(windows)*(2*c.latency+window*c.perByte/8))
+					took := l.simulateTransfers(c.network).start(way, c.channels, c.size)()
+					t.Log(took, unpaced)
+					require.Less(t, took, unpaced*(100+c.percent)/100)
+				})
+			})
+		}
+	}
+}
+
+func TestTransfersBothWaysSlowEachOtherLittle(t *testing.T) {
+	simulated(t, func(t *testing.T, l *laptop) {
+		const size = 24 << 20
+		x := l.simulateTransfers(homeLink)
+		for _, finish := range []func() time.Duration{x.start(down, 1, size), x.start(up, 1, size)} {
+			took := finish()
+			t.Log(took, size*homeLink.perByte)
+			require.Less(t, took, size*homeLink.perByte*120/100)
 		}
 	})
 }
 
-func TestPacingCostsADownloadLittle(t *testing.T) {
+func TestPacingFollowsALinkThatChanges(t *testing.T) {
 	t.Parallel()
+	const size, change = 40 << 20, 4 * time.Second
 	for name, c := range map[string]struct {
 		network
-		uploading bool
+		// answer is the longest round trip that is left once the budget has settled.
+		answer time.Duration
 	}{
-		"home":             {network: homeLink},
-		"slow":             {network: network{latency: 50 * time.Millisecond, perByte: 8 * time.Microsecond}},
-		"far and fast":     {network: network{latency: 100 * time.Millisecond, perByte: 8 * time.Nanosecond}},
-		"far and slow":     {network: network{latency: 300 * time.Millisecond, perByte: 800 * time.Nanosecond}},
-		"during an upload": {network: homeLink, uploading: true},
+		"someone else's queue": {network{latency: 200 * time.Millisecond, perByte: homeLink.perByte}, 1200 * time.Millisecond},
+		"slower":               {network{latency: homeLink.latency, perByte: 3 * homeLink.perByte}, 250 * time.Millisecond},
+		"faster":               {network{latency: homeLink.latency, perByte: homeLink.perByte / 10}, 250 * time.Millisecond},
 	} {
-		t.Run(name, func(t *testing.T) {
-			simulated(t, func(t *testing.T, l *laptop) {
-				dial, roundTrip := l.simulateTransfers(c.network), 2*c.latency
-				const window = 2 << 20
-				download := dial("d")
-				if c.uploading {
-					upload := dial("u")
-					var writing sync.WaitGroup
-					defer writing.Wait()
-					defer upload.Close()
-					writing.Go(func() { _, _ = upload.Write(make([]byte, 2*downloadSize)) })
-					roundTrip += window * c.perByte
-				}
-				unpaced := max(downloadSize*c.perByte, downloadSize/window*roundTrip) + roundTrip
-				took := timeToRead(t, download, downloadSize)
-				t.Log(took, unpaced)
-				require.Less(t, took, unpaced*115/100)
+		for _, way := range []direction{down, up} {
+			t.Run(name+"/"+string(way), func(t *testing.T) {
+				simulated(t, func(t *testing.T, l *laptop) {
+					changed := time.Now().Add(change)
+					x := l.simulateTransfers(network{later: func() network {
+						return map[bool]network{false: homeLink, true: c.network}[time.Now().After(changed)]
+					}})
+					echo, finish := x.dial("echo 0\n"), x.start(way, 1, size)
+					rest := (size - change/homeLink.perByte) * c.perByte
+					time.Sleep(change + rest/2)
+					require.Less(t, echoes(t, echo, rest/4), c.answer)
+					took := finish()
+					t.Log(took, change+rest)
+					require.Less(t, took, (change+rest)*125/100)
+				})
 			})
-		})
+		}
 	}
 }

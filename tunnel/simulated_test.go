@@ -32,6 +32,15 @@ func simulated(t *testing.T, test func(*testing.T, *laptop)) {
 // A network is the same in each direction. Its zero value takes no time.
 type network struct {
 	latency, perByte time.Duration
+	// later, if set, gives the network as it is at the moment.
+	later func() network
+}
+
+func (n network) now() network {
+	if n.later != nil {
+		return n.later()
+	}
+	return n
 }
 
 // carry never holds the sender up, so what is sent later waits behind all that was sent before.
@@ -40,7 +49,7 @@ func (n network) carry(ctx context.Context, to, from net.Conn) {
 		data []byte
 		due  time.Time
 	}
-	queue := make(chan packet, 4096)
+	queue := make(chan packet, 1<<14)
 	go func() {
 		defer close(queue)
 		for buf := make([]byte, 4096); ; {
@@ -48,13 +57,13 @@ func (n network) carry(ctx context.Context, to, from net.Conn) {
 			if err != nil {
 				return
 			}
-			queue <- packet{bytes.Clone(buf[:size]), time.Now().Add(n.latency)}
+			queue <- packet{bytes.Clone(buf[:size]), time.Now().Add(n.now().latency)}
 		}
 	}()
 	defer to.Close()
 	for p := range queue {
 		select {
-		case <-time.After(max(time.Until(p.due), 0) + n.perByte*time.Duration(len(p.data))):
+		case <-time.After(max(time.Until(p.due), 0) + n.now().perByte*time.Duration(len(p.data))):
 			_, _ = to.Write(p.data)
 		case <-ctx.Done():
 		}

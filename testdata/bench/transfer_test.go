@@ -4,7 +4,6 @@ package bench
 
 import (
 	"bufio"
-	"context"
 	"crypto/rand"
 	_ "embed"
 	"fmt"
@@ -13,11 +12,8 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
-	"sync"
 	"testing"
 	"time"
-
-	"nbferry/testdata/testbed"
 )
 
 //go:embed source.py
@@ -91,33 +87,4 @@ func BenchmarkByte(b *testing.B) {
 	}
 	ours, theirs := inTurn(firstByte(s.URL), firstByte(viaSSH))
 	report(b, row{"First byte on a new connection, far link", milliseconds, ours, theirs, "`ssh -L`", atMostTimes(0.6)})
-}
-
-func BenchmarkCell(b *testing.B) {
-	l := newLaptop(b, homeLink)
-	l.user.Run(b, "head -c 30000000 /dev/urandom >data.bin")
-	s, viaSSH := l.twoLabs()
-	cell := func(server string) func() float64 {
-		kernel := testbed.Jupyter(b, server).NewKernel()
-		return func() float64 {
-			// Nothing would answer Jupyter's pings between rounds.
-			run := kernel.Connect()
-			run("0")
-			ctx, cancel := context.WithCancel(b.Context())
-			body := get(ctx, b, server, "/files/data.bin").Body //nolint:bodyclose // it is closed once its reader has ended
-			// By then every queue on the way is full.
-			_, err := io.CopyN(io.Discard, body, 3e6)
-			must(b, err)
-			var reading sync.WaitGroup
-			reading.Go(func() { _, _ = io.Copy(io.Discard, body) })
-			took := timed(func() { run("1 + 1") })
-			cancel()
-			reading.Wait()
-			must(b, body.Close())
-			run("0") // Its answer comes behind the last of the download.
-			return 1000 * took
-		}
-	}
-	ours, theirs := inTurn(cell(s.URL), cell(viaSSH))
-	report(b, row{"A cell's round trip during a download, home link", milliseconds, ours, theirs, "`ssh -L`", atMostTimes(1)})
 }

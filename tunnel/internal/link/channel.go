@@ -26,9 +26,10 @@ type Channel struct {
 	reading  sync.Mutex
 	unread   *chunk
 
-	// sending is held while a chunk is on its way out. It guards broken.
+	// sending is held while a chunk is on its way out. It guards broken and sent.
 	sending chan struct{}
 	broken  bool
+	sent    meter
 
 	readDeadline, writeDeadline deadline
 	// writeClosed is closed by CloseWrite, and closed by Close.
@@ -60,8 +61,9 @@ func Forward(channel ssh.Channel, requests <-chan *ssh.Request, pacer *Pacer) (c
 
 func (c *Channel) receive() {
 	defer close(c.incoming)
+	var read meter
 	for stream := (chunker{from: c.channel}); ; {
-		next, err := stream.next()
+		next, err := stream.next(read.piece())
 		size := len(next.data)
 		if size > 0 {
 			select {
@@ -74,7 +76,7 @@ func (c *Channel) receive() {
 			return // Whatever it is, the reader sees the end.
 		}
 		if pacer := c.pacer.Load(); pacer != nil {
-			pacer.wait(size, stream.streak >= transferFrom, c.closed)
+			read.pass(pacer, &pacer.down, freeDown, size, c.closed)
 		}
 	}
 }
@@ -185,11 +187,24 @@ func (c *Channel) send(out *chunk) error {
 	}
 	// It ends with the channel at the latest. An idle connection keeps no stack of the size that this needs.
 	go func() {
-		_, err := c.channel.Write(out.data)
-		c.broken = err != nil
+		c.broken = c.writePaced(out.data) != nil
 		out.release()
 		<-c.sending
 	}()
+	return nil
+}
+
+func (c *Channel) writePaced(data []byte) error {
+	for len(data) > 0 {
+		n := min(len(data), c.sent.piece())
+		if pacer := c.pacer.Load(); pacer != nil {
+			c.sent.pass(pacer, &pacer.up, freeUp, n, c.closed)
+		}
+		if _, err := c.channel.Write(data[:n]); err != nil {
+			return err
+		}
+		data = data[n:]
+	}
 	return nil
 }
 
@@ -208,7 +223,7 @@ func (c *Channel) Write(p []byte) (total int, err error) {
 
 func (c *Channel) ReadFrom(r io.Reader) (total int64, err error) {
 	for stream := (chunker{from: r}); ; {
-		out, err := stream.next()
+		out, err := stream.next(largeChunk)
 		if n := len(out.data); n > 0 {
 			if err := c.send(out); err != nil {
 				return total, err

@@ -130,7 +130,7 @@ func TestOnlyABusyStreamWaitsWithALargeBuffer(t *testing.T) {
 			parts = append(parts, bytes.NewReader(make([]byte, size)))
 		}
 		for stream := (chunker{from: io.MultiReader(parts...)}); ; {
-			if c, err := stream.next(); err != nil {
+			if c, err := stream.next(largeChunk); err != nil {
 				return len(c.buffer)
 			}
 		}
@@ -144,17 +144,29 @@ func TestOnlyABusyStreamWaitsWithALargeBuffer(t *testing.T) {
 func TestWhileAPingIsOutADownloadTricklesAndNestedSSHFlows(t *testing.T) {
 	for _, nested := range []bool{false, true} {
 		withChannel(t, func(t *testing.T, c *Channel, far *farEnd) {
-			c.pacer.Store(&Pacer{Ping: func(func()) {}, Received: func() int64 { return 0 }})
+			ended := make(chan struct{})
+			var pinging sync.WaitGroup
+			defer func() {
+				c.Close()
+				close(ended)
+				pinging.Wait()
+			}()
+			pacer := NewPacer(&Watched{}, func() { <-ended }, func(work func()) bool { pinging.Go(work); return true })
+			pacer.Saw(time.Millisecond)
+			c.pacer.Store(pacer)
 			var stream io.Reader = c
 			want := longestPause
 			if nested {
 				stream, want = Watch(c, func() {}), 0
 			}
-			go func() { _, _ = far.sends.Write(make([]byte, 4*transferFrom)) }()
+			go func() { _, _ = far.sends.Write(make([]byte, 4*freeDown)) }()
+			_, err := io.CopyN(io.Discard, stream, 2*freeDown)
+			require.NoError(t, err)
+			time.Sleep(2 * queueGoal) // The ping is late now.
 			var longest time.Duration
-			for range 2 * transferFrom / largeChunk {
+			for range freeDown / trickle {
 				began := time.Now()
-				_, err := io.CopyN(io.Discard, stream, largeChunk)
+				_, err := io.CopyN(io.Discard, stream, trickle)
 				require.NoError(t, err)
 				longest = max(longest, time.Since(began))
 			}

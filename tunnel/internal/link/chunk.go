@@ -40,10 +40,10 @@ type chunker struct {
 	streak int
 }
 
-// next returns a chunk, which may be empty, even with an error.
-func (r *chunker) next() (*chunk, error) {
+// next returns a chunk of up to most bytes, which may be empty, even with an error.
+func (r *chunker) next(most int) (*chunk, error) {
 	c := newChunk(r.filled || r.streak >= transferFrom)
-	n, err := r.from.Read(c.buffer)
+	n, err := r.from.Read(c.buffer[:min(len(c.buffer), most)])
 	c.data, r.filled, r.streak = c.buffer[:n], n == len(c.buffer), min(r.streak+n, transferFrom)
 	if n < smallChunk {
 		r.streak = 0

@@ -1,73 +1,159 @@
 package link
 
-import "time"
-
-const (
-	// queueGoal is how long other traffic should have to wait behind a download.
-	queueGoal = 50 * time.Millisecond
-	// longestPause keeps a download visibly alive while a very slow link's queue drains.
-	longestPause = time.Second
-	// The bytes that a download may read for each ping: at first, and where holding it back does no good.
-	firstAllowance, freeAllowance = 256 << 10, 16 << 20
+import (
+	"cmp"
+	"sync"
+	"time"
 )
 
-// A Pacer keeps one download from queueing on a slow link. The SSH library lets the server send 2 MiB ahead of
-// what has been read, and a cell's answer waits behind all of it. So the download reads only as much for each
-// ping as the link carries in a round trip and queueGoal, and the rest of that window waits on this computer.
+const (
+	// A trickle after each longestPause keeps a transfer visibly alive while a very slow link's queue drains.
+	longestPause, trickle = time.Second, 32 << 10
+	// shortestRound keeps pings rare on a link that answers at once.
+	shortestRound = queueGoal / 2
+)
+
+// A Pacer keeps a connection's transfers from queueing on a slow link, where a cell's messages would wait behind them.
+// While there are any, it sends one ping after another. For each ping, all of them together may move a budget of bytes
+// each way. An upload waits to write. A download waits to read, since the SSH library lets the server send 2 MiB ahead
+// of what has been read: the rest of that window then waits on this computer.
 type Pacer struct {
-	// Ping starts a round trip to the server, and calls done at its end or the connection's.
-	Ping func(done func())
-	// Received counts the bytes of the whole connection.
-	Received func() int64
-	// RoundTrip is the quickest that has been seen.
-	RoundTrip time.Duration
+	stream *Watched
+	ping   func()
+	spawn  func(work func()) bool
 
-	answer          chan pingResult
-	allowance, left float64
-	bestRate        float64
+	mu       sync.Mutex
+	up, down lane
+	// quickest is the shortest round trip that has been seen.
+	quickest time.Duration
+	// asked is when the last ping was sent. It is zero between transfers.
+	asked   time.Time
+	pinging bool
 }
 
-type pingResult struct {
-	took     time.Duration
-	received float64
+// A lane is one direction of a connection.
+type lane struct {
+	budget
+	// turn is held by the channel that is first in line.
+	turn chan struct{}
+	// refilled wakes that channel.
+	refilled chan struct{}
 }
 
-// wait counts n bytes as read, and returns when more may be, or cancel is closed. A stream that is no longer a download starts afresh.
-func (p *Pacer) wait(n int, download bool, cancel <-chan struct{}) {
-	if !download {
-		p.answer = nil
-		return
+// NewPacer takes a ping that returns at the server's answer or the stream's end, and a spawn that starts work unless that end has come.
+func NewPacer(stream *Watched, ping func(), spawn func(work func()) bool) *Pacer {
+	newLane := func() lane { return lane{newBudget(), make(chan struct{}, 1), make(chan struct{}, 1)} }
+	return &Pacer{stream: stream, ping: ping, spawn: spawn, up: newLane(), down: newLane(), quickest: time.Minute}
+}
+
+// Saw notes how long the server took to answer something.
+func (p *Pacer) Saw(roundTrip time.Duration) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.quickest = min(p.quickest, roundTrip)
+}
+
+// wait returns when n more bytes may move, or cancel is closed. It gives the most that should move at once next time.
+func (p *Pacer) wait(l *lane, n int, cancel <-chan struct{}) (piece int) {
+	select {
+	case l.turn <- struct{}{}:
+		defer func() { <-l.turn }()
+	case <-cancel:
+		return largeChunk
 	}
-	if p.answer == nil {
-		p.allowance, p.bestRate = firstAllowance, 0
-	} else if p.left -= float64(n); p.left > 0 {
-		return
-	} else {
+	for since := time.Now(); ; {
+		piece, taken := p.take(l, n)
+		if taken {
+			return piece
+		}
 		select {
-		case result := <-p.answer:
-			p.adjust(result)
-		case <-time.After(longestPause):
-			return
+		case <-l.refilled:
+		case <-time.After(longestPause - time.Since(since)):
+			return min(piece, trickle)
 		case <-cancel:
-			return
+			return piece
 		}
 	}
-	answer, sent, before := make(chan pingResult, 1), time.Now(), p.Received()
-	p.answer, p.left = answer, p.allowance
-	p.Ping(func() { answer <- pingResult{max(time.Since(sent), time.Microsecond), float64(p.Received() - before)} })
-	// The ping has to leave ahead of the window that the next reads give back, or the link would be idle while it returns.
-	time.Sleep(time.Millisecond)
 }
 
-func (p *Pacer) adjust(r pingResult) {
-	p.RoundTrip = min(p.RoundTrip, r.took)
-	rate, goal := r.received/r.took.Seconds(), p.RoundTrip+queueGoal
-	switch {
-	case rate < p.bestRate/2: // The download has ended, or the queue is someone else's.
-		p.allowance, p.bestRate = freeAllowance, 0
-	case r.took <= goal:
-		p.allowance = min(max(p.allowance, r.received)*goal.Seconds()/r.took.Seconds(), freeAllowance)
-	default:
-		p.allowance, p.bestRate = rate*goal.Seconds(), max(p.bestRate, rate)
+// take spends n bytes of the budget, if it has any left.
+func (p *Pacer) take(l *lane, n int) (piece int, taken bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.pinging = p.pinging || p.spawn(p.rounds); !p.pinging {
+		return largeChunk, true
 	}
+	return l.piece(), l.spend(n, !p.asked.IsZero() && time.Since(p.asked) > p.quickest+queueGoal)
+}
+
+// rounds pings until a round has passed with no transfer.
+func (p *Pacer) rounds() {
+	// A ping's answer shows that all has arrived that was sent before the ping, so an upload's figures are a round old.
+	sentBefore, lengthBefore := p.stream.Sent(), time.Duration(0)
+	for busy := true; busy; {
+		asked, sent, received := time.Now(), p.stream.Sent(), p.stream.Received()
+		var starting sync.WaitGroup
+		starting.Go(func() { p.startRound(asked) })
+		p.ping()
+		took := time.Since(asked)
+		starting.Wait()
+		time.Sleep(shortestRound - took)
+		length := time.Since(asked)
+
+		p.mu.Lock()
+		p.quickest = min(p.quickest, took)
+		if busy = p.up.wanted || p.down.wanted; !busy {
+			p.asked, p.pinging = time.Time{}, false
+		}
+		bothWays, sendingTook := p.up.wanted && p.down.wanted, max(length, lengthBefore)
+		if !p.up.limited {
+			// The last answer may have waited behind other bytes while these were leaving.
+			sendingTook = length + lengthBefore - p.quickest
+		}
+		p.up.adjust(round{took, p.quickest, sent - sentBefore, sendingTook, bothWays})
+		p.down.adjust(round{took, p.quickest, p.stream.Received() - received, length, bothWays})
+		p.mu.Unlock()
+		sentBefore, lengthBefore = sent, length
+	}
+}
+
+// startRound lets a round's bytes go. They must leave behind its ping, or the link would be idle while that
+// returns. So must an upload's behind the window that a download gives back.
+func (p *Pacer) startRound(asked time.Time) {
+	for _, l := range []*lane{&p.down, &p.up} {
+		time.Sleep(time.Millisecond)
+		p.mu.Lock()
+		p.asked = asked
+		l.refill()
+		p.mu.Unlock()
+		select {
+		case l.refilled <- struct{}{}:
+		default:
+		}
+	}
+}
+
+const (
+	// What a channel may move before it counts as a transfer. To hold back a short answer would gain nothing, as all of it is on its way.
+	freeUp, freeDown = 128 << 10, 1 << 20
+	// freeRate is how many of those bytes come back for each second of quiet.
+	freeRate = 64 << 10
+)
+
+// A meter tells a transfer from a conversation, in one direction of one channel.
+type meter struct {
+	used float64
+	last time.Time
+	// advised is the Pacer's last word on how much to move at once.
+	advised int
+}
+
+func (m *meter) piece() int { return cmp.Or(m.advised, largeChunk) }
+
+// pass returns when n bytes may move.
+func (m *meter) pass(p *Pacer, l *lane, free float64, n int, cancel <-chan struct{}) {
+	if m.used = max(m.used-time.Since(m.last).Seconds()*freeRate, 0) + float64(n); m.used > free {
+		m.used, m.advised = free, p.wait(l, n, cancel)
+	}
+	m.last = time.Now()
 }

@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/exec"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -82,10 +83,11 @@ func attempt(ctx context.Context, addr string, round int) (net.Conn, error) {
 const maxGreeting = 4096
 
 // Watched is a connection that remembers what the SSH library does not pass on:
-// what came before the version line, how many bytes have come, and how the stream ended.
+// what came before the version line, how many bytes have come and gone, and how the stream ended.
 type Watched struct {
 	net.Conn
 	onEnd func()
+	sent  atomic.Int64
 
 	mu       sync.Mutex
 	greeting []byte
@@ -95,7 +97,7 @@ type Watched struct {
 
 // Watch wraps conn, for SSH to run over. onEnd is called when a read fails.
 func Watch(conn net.Conn, onEnd func()) *Watched {
-	// That SSH paces its own downloads. To hold all of it back would delay its answers and its keepalive too.
+	// That SSH paces its own transfers. To hold all of it back would delay its answers and its keepalive too.
 	if outer, nested := conn.(*Channel); nested {
 		outer.pacer.Store(nil)
 	}
@@ -116,6 +118,14 @@ func (w *Watched) Read(p []byte) (int, error) {
 	}
 	return n, err
 }
+
+func (w *Watched) Write(p []byte) (int, error) {
+	w.sent.Add(int64(len(p)))
+	return w.Conn.Write(p)
+}
+
+// Sent counts the bytes written so far, with those of a write that is still waiting.
+func (w *Watched) Sent() int64 { return w.sent.Load() }
 
 // Received counts the bytes read so far.
 func (w *Watched) Received() int64 {
