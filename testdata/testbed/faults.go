@@ -141,6 +141,21 @@ func (c *Site) NewDisk(t testing.TB) *Disk {
 	return &Disk{Dir: dir}
 }
 
+// NewStick mounts an empty exFAT file system, as a USB stick has, and returns its folder. Like the disks of
+// Windows and macOS, it takes names that differ in case for one. It has no links, and refuses some signs in names.
+func (c *Site) NewStick(t testing.TB) string {
+	t.Helper()
+	dir := t.TempDir()
+	_, err := output(nil, "bash", "-ec", `cd "$0"; PATH=$PATH:/usr/sbin; mkdir stick; truncate -s 16M image; mkfs.exfat image
+		mount --no-mtab -o loop -t exfat-fuse image stick </dev/null >/dev/null 2>&1`, dir)
+	must(t, err)
+	t.Cleanup(func() {
+		_, err := output(nil, "umount", "--no-mtab", "--detach-loop", dir+"/stick")
+		must(t, err)
+	})
+	return dir + "/stick"
+}
+
 // Fill leaves no room for data until free is called. Empty files and folders can still be made,
 // and a file can grow to the end of its last page.
 func (d *Disk) Fill(t testing.TB) (free func()) {

@@ -194,7 +194,17 @@ func (o *operation) takeName() error {
 	if err := o.checkOver(); err != nil {
 		return err
 	}
-	return o.root.Rename(partial, o.Path)
+	return o.refusingName(o.root.Rename(partial, o.Path), partial)
+}
+
+// refusingName tells the error of a file system that calls a name which it cannot hold missing, although what is needed is there.
+func (o *operation) refusingName(err error, needed string) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		if _, lacking := o.root.Lstat(needed); lacking == nil {
+			return &tree.Failure{Cause: tree.BadName}
+		}
+	}
+	return err
 }
 
 func (o *operation) finish(file *os.File, durable bool) error {
@@ -225,7 +235,7 @@ func (o *operation) put() error {
 }
 
 func (o *operation) putFolder() error {
-	err := o.root.Mkdir(o.Path, o.Mode|0o700)
+	err := o.refusingName(o.root.Mkdir(o.Path, o.Mode|0o700), path.Dir(o.Path))
 	if errors.Is(err, fs.ErrExist) && !spelledSo(filepath.Join(o.Root, o.Path)) {
 		return &tree.Failure{Cause: tree.SameName}
 	} else if err != nil && !errors.Is(err, fs.ErrExist) {

@@ -183,6 +183,12 @@ func (r *round) copied(from side, item *move.Item, outcome move.Outcome) {
 
 func (r *round) fail(from side, e *tree.Entry, why *tree.Failure) {
 	r.failed[e.Path] = failure{why, e.Stamp, time.Now()}
+	// What it was to replace may have other content under the same size and time, so the next pass reads both.
+	if records := recordsFrom(r.base, e.Path); why.Has(tree.Changed) && len(records) > 0 && records[0].Kind == tree.File {
+		doubted := records[0]
+		doubted.Unsure = true
+		r.changes = append(r.changes, doubted)
+	}
 	r.noteFailure(from, e.Path, why)
 }
 
