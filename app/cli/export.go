@@ -11,7 +11,7 @@ import (
 
 	"nbferry/app/cli/internal/format"
 	"nbferry/app/cli/internal/terminal"
-	"nbferry/app/internal/handout"
+	"nbferry/app/internal/instructions"
 	"nbferry/app/internal/profileio"
 	"nbferry/app/internal/session"
 )
@@ -40,7 +40,7 @@ func (in *invocation) profileExport() *cobra.Command {
 		if err := in.checkChoices(typed, export.Paths); err != nil {
 			return err
 		}
-		if err := writeHandout(instructions, export); err != nil {
+		if err := writeInstructions(instructions, export); err != nil {
 			return err
 		}
 		if !in.out.OnScreen() && !in.out.JSON {
@@ -114,11 +114,11 @@ func (in *invocation) checkChoices(typed []profileio.Choice, paths []profileio.P
 	return nil
 }
 
-func writeHandout(file string, export profileio.Export) error {
+func writeInstructions(file string, export profileio.Export) error {
 	if file == "" {
 		return nil
 	}
-	page, err := handout.Page(export)
+	page, err := instructions.Page(export)
 	if err == nil {
 		err = os.WriteFile(file, page, 0o644)
 	}

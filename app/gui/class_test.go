@@ -175,14 +175,14 @@ func TestAChoiceForAPathMakesTheFileAnewBeforeItCanBeSaved(t *testing.T) {
 
 func TestSavingAsksBeforeItReplacesAndTellsOfAFailure(t *testing.T) {
 	laterRun(t, func(s *student) {
-		path, handout := filepath.Join(s.home, "Thesis.nbferry"), filepath.Join(s.home, "Thesis-handout.html")
+		path, instructions := filepath.Join(s.home, "Thesis.nbferry"), filepath.Join(s.home, "Thesis-instructions.html")
 		holds := func(file, want string) {
 			s.t.Helper()
 			text, _ := os.ReadFile(file)
 			require.Contains(s.t, string(text), want)
 		}
 		write(s.t, path, "older")
-		write(s.t, handout, "the teacher's own")
+		write(s.t, instructions, "the teacher's own")
 		s.exports(thesis, profileio.Export{Text: classFile, Paths: []profileio.Path{closedPath}})
 		s.click("Save as a file", "Save")
 		s.sees("Replace the file?")
@@ -190,13 +190,13 @@ func TestSavingAsksBeforeItReplacesAndTellsOfAFailure(t *testing.T) {
 		holds(path, "older")
 		s.click("Save", "Replace")
 		holds(path, classFile)
-		s.sees("Replace the handout too?")
-		holds(handout, "the teacher's own")
+		s.sees("Replace the instructions too?")
+		holds(instructions, "the teacher's own")
 		s.click("Replace")
-		holds(handout, "<h1>Stats 201</h1>")
-		s.sees("Saved as "+path, "Thesis-handout.html", "Students may not be able to start")
-		s.click("Show the handout")
-		require.True(s.t, strings.HasPrefix(s.browsed[0], "file:///") && strings.HasSuffix(s.browsed[0], "/Thesis-handout.html"), s.browsed)
+		holds(instructions, "<h1>Stats 201</h1>")
+		s.sees("Saved as "+path, "Thesis-instructions.html", "Students may not be able to start")
+		s.click("Show the instructions")
+		require.True(s.t, strings.HasPrefix(s.browsed[0], "file:///") && strings.HasSuffix(s.browsed[0], "/Thesis-instructions.html"), s.browsed)
 
 		s.click("Save as a file")
 		s.fill("File name", "absent/Thesis.nbferry")

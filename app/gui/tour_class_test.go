@@ -55,7 +55,7 @@ func classScenes() []scene {
 			v.click("export.save")
 			v.sees("[config.toml]")
 			v.click("save")
-			v.sees(msg.Text("export.show-handout"))
+			v.sees(msg.Text("export.show-instructions"))
 		}},
 		{"export-replace", usual, func(v *tourist) {
 			v.do(func() { forms.ChooseFileToSave(v.u.Win, "config.toml", nil) })

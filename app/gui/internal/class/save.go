@@ -16,7 +16,7 @@ import (
 	"nbferry/app/gui/internal/frame"
 	"nbferry/app/gui/internal/msg"
 	"nbferry/app/gui/internal/ui"
-	"nbferry/app/internal/handout"
+	"nbferry/app/internal/instructions"
 	"nbferry/app/internal/profileio"
 )
 
@@ -27,7 +27,7 @@ func (e *exportPage) askWhereToSave() {
 	forms.ChooseFileToSave(e.Win, unsafeInFileName.ReplaceAllString(e.profile.Name, "-")+profileio.Extension, func(file string) {
 		e.write(file, []byte(export.Text), func() {
 			e.sayWhatIsSaved(export, file, "")
-			e.saveHandout(export, file)
+			e.saveInstructions(export, file)
 		})
 	})
 }
@@ -40,10 +40,10 @@ func (e *exportPage) write(file string, data []byte, done func()) {
 	})
 }
 
-// saveHandout puts it beside the class's file. It asks before it replaces another, which the teacher may have added to.
-func (e *exportPage) saveHandout(export profileio.Export, classFile string) {
-	file := msg.WithValue("export.handout-file", strings.TrimSuffix(classFile, profileio.Extension))
-	page, err := handout.Page(export)
+// saveInstructions puts it beside the class's file. It asks before it replaces another, which the teacher may have added to.
+func (e *exportPage) saveInstructions(export profileio.Export, classFile string) {
+	file := msg.WithValue("export.instructions-file", strings.TrimSuffix(classFile, profileio.Extension))
+	page, err := instructions.Page(export)
 	if err != nil {
 		e.outcome.Fail(msg.FileProblem("files.unwritable", file, err))
 		return
@@ -54,17 +54,17 @@ func (e *exportPage) saveHandout(export profileio.Export, classFile string) {
 			save()
 			return
 		}
-		e.Win.Confirm(msg.Text("export.replace-handout"), ui.Body(msg.WithValue("files.replace-explain", file)), "files.replace", save)
+		e.Win.Confirm(msg.Text("export.replace-instructions"), ui.Body(msg.WithValue("files.replace-explain", file)), "files.replace", save)
 	})
 }
 
-func (e *exportPage) sayWhatIsSaved(export profileio.Export, classFile, handoutFile string) {
-	link := url.URL{Scheme: "file", Path: path.Join("/", filepath.ToSlash(handoutFile))}
-	open := ui.NewButton(msg.Text("export.show-handout"), nil, func() { e.Win.Browse(link.String(), "failed.link", nil) })
-	open.Hidden = handoutFile == ""
+func (e *exportPage) sayWhatIsSaved(export profileio.Export, classFile, instructionsFile string) {
+	link := url.URL{Scheme: "file", Path: path.Join("/", filepath.ToSlash(instructionsFile))}
+	open := ui.NewButton(msg.Text("export.show-instructions"), nil, func() { e.Win.Browse(link.String(), "failed.link", nil) })
+	open.Hidden = instructionsFile == ""
 	text := ui.Column(4, ui.Body(msg.WithValue("files.saved", classFile)))
-	if handoutFile != "" {
-		text.Add(ui.Body(msg.WithValue("export.handout-saved", filepath.Base(handoutFile))))
+	if instructionsFile != "" {
+		text.Add(ui.Body(msg.WithValue("export.instructions-saved", filepath.Base(instructionsFile))))
 	}
 	if slices.ContainsFunc(export.Paths, func(p profileio.Path) bool { return p.Access.Blocks() }) {
 		text.Add(ui.Strong(msg.Text("export.blocked")))

@@ -1,6 +1,6 @@
-// Package handout writes the sheet of instructions that goes to students with a class profile. It knows
+// Package instructions writes the sheet of instructions that goes to students with a class profile. It knows
 // the window's buttons only by their messages, and reads and writes no file.
-package handout
+package instructions
 
 import (
 	"bytes"
@@ -63,7 +63,7 @@ func Page(export profileio.Export) ([]byte, error) {
 	}
 	var out bytes.Buffer
 	err = page.Execute(&out, sheet{
-		Language: i18n.Current(), Title: class.Profile.Name, Lead: i18n.Text("handout.lead"), Facts: facts(class), Sections: sections(class),
+		Language: i18n.Current(), Title: class.Profile.Name, Lead: i18n.Text("instructions.lead"), Facts: facts(class), Sections: sections(class),
 	})
 	return out.Bytes(), err
 }
@@ -79,7 +79,7 @@ func facts(class profileio.Import) []fact {
 		{"folder", i18n.Clip(r.Dir, longestValue), true},
 	}
 	for i := range all {
-		all[i].Label = i18n.Text(i18n.ID("handout.fact." + all[i].Label))
+		all[i].Label = i18n.Text(i18n.ID("instructions.fact." + all[i].Label))
 	}
 	return slices.DeleteFunc(all, func(f fact) bool { return f.Value == "" })
 }
@@ -92,11 +92,11 @@ func sections(class profileio.Import) []section {
 	}
 	// Each item is made of sentences. Those have none of the teacher's text, so they can be taken as HTML.
 	part := func(name string, numbered bool, items ...[]string) section {
-		s := section{Heading: i18n.Text(i18n.ID("handout." + name + ".title")), Numbered: numbered}
+		s := section{Heading: i18n.Text(i18n.ID("instructions." + name + ".title")), Numbered: numbered}
 		for _, ids := range items {
 			var sentences []string
 			for _, id := range slices.DeleteFunc(ids, func(id string) bool { return id == "" }) {
-				sentences = append(sentences, i18n.With(i18n.ID("handout."+name+"."+id), args))
+				sentences = append(sentences, i18n.With(i18n.ID("instructions."+name+"."+id), args))
 			}
 			s.Items = append(s.Items, template.HTML(strings.Join(sentences, " ")))
 		}

@@ -1,4 +1,4 @@
-package handout
+package instructions
 
 import (
 	"os"
@@ -42,7 +42,7 @@ func TestTheSheetHasTheClassAndTheWindowsOwnButtons(t *testing.T) {
 			require.True(t, i18n.Has(id), "the window has no %s", id)
 			require.Contains(t, strings.ReplaceAll(both, "&#39;", "'"), "<b>"+i18n.Text(id)+"</b>")
 		}
-		require.NotRegexp(t, `handout\.|no value|src=|href=`, both)
+		require.NotRegexp(t, `instructions\.|no value|src=|href=`, both)
 		restore()
 	}
 }
@@ -57,7 +57,7 @@ func TestTheLongestSheetPrintsOnOnePageAndItsTextStaysText(t *testing.T) {
 	text := pageOf(t, markup+long[:30], cluster, settings.Change{
 		"time": "1-2:30", "idle-stop": "90m", "account": long, "dir": "~/" + markup + long, "requirements-text": strings.Repeat(markup+"\n", 500), "module": long,
 	})
-	file := filepath.Join(t.TempDir(), "handout.html")
+	file := filepath.Join(t.TempDir(), "instructions.html")
 	require.NoError(t, os.WriteFile(file, []byte(text), 0o600))
 	tab := testbed.Browser(t).Open("file://" + file)
 	require.Equal(t, 2, strings.Count(tab.Text(), markup))
