@@ -76,7 +76,9 @@ func facts(class profileio.Import) []fact {
 		{"fingerprint", c.HostKey, true},
 		{"request", i18n.Clip(i18n.Join(" · ", session.SpellResources(r), r.Account, r.Partition, r.Reservation), longestList), false},
 		{"software", i18n.Clip(i18n.Join(", ", software...), longestList), false},
-		{"folder", i18n.Clip(r.Dir, longestValue), true},
+		{"folder", i18n.Clip(session.WithCourseFolder(c, r).Dir, longestValue), true},
+		{"handout", i18n.Clip(r.HandoutSource().String(), longestValue), true},
+		{"open", i18n.Clip(r.OpenPath(), longestValue), true},
 	}
 	for i := range all {
 		all[i].Label = i18n.Text(i18n.ID("instructions.fact." + all[i].Label))
@@ -104,7 +106,7 @@ func sections(class profileio.Import) []section {
 	}
 	return []section{
 		part("start", true, []string{"install"}, []string{"open"}, []string{i18n.When(pinned, "compare"), i18n.When(!pinned, "compare-address"), "agree"},
-			[]string{"start", i18n.When(!pinned, "trust")}, []string{"browser", i18n.When(installs(r), "slow"), "again"}),
+			[]string{"start", i18n.When(!pinned, "trust")}, []string{"browser", i18n.When(installs(r), "slow"), "again", i18n.When(r.Handout != "", "handout")}),
 		part("stop", false, []string{"stop"}, []string{"tab", i18n.When(r.Time > 0, "time"), i18n.When(r.IdleStop > 0, "idle"), "files"}),
 		part("trouble", false, []string{"queue"}, []string{"failed"}, []string{"password"}, []string{"newer"}, []string{"report"}),
 	}

@@ -56,6 +56,7 @@ func TestTheLongestSheetPrintsOnOnePageAndItsTextStaysText(t *testing.T) {
 	cluster := settings.Cluster{Name: "uni", Host: long[:60] + ".example.org", Jump: long[:60] + ".org," + long[:50] + ".org", HostKey: fingerprint}
 	text := pageOf(t, markup+long[:30], cluster, settings.Change{
 		"time": "1-2:30", "idle-stop": "90m", "account": long, "dir": "~/" + markup + long, "requirements-text": strings.Repeat(markup+"\n", 500), "module": long,
+		"handout": "/" + long, "open": long,
 	})
 	file := filepath.Join(t.TempDir(), "instructions.html")
 	require.NoError(t, os.WriteFile(file, []byte(text), 0o600))

@@ -169,8 +169,15 @@ func (a *anonymiser) mentionsUser(text string) bool {
 }
 
 func (a *anonymiser) request(r notebook.Request) notebook.Request {
-	for _, text := range []*string{&r.Dir, &r.SharedEnv, &r.Venv, &r.Conda, &r.Container, &r.Dockerfile} {
+	if source := r.HandoutSource(); source.NeedsSignIn() {
+		a.remark(GitSignIn, source.String())
+	}
+	for _, text := range []*string{&r.Dir, &r.Handout, &r.SharedEnv, &r.Venv, &r.Conda, &r.Container, &r.Dockerfile} {
 		*text = a.withoutSecrets(*text)
+	}
+	if r.Project != "" {
+		a.remark(Personal, "project = "+r.Project)
+		r.Project = ""
 	}
 	r.Args, r.Modules, r.Packages = a.options(a.items(r.Args)), a.items(r.Modules), a.items(r.Packages)
 	r.RequirementsText, r.Setup, r.Additions = a.withoutSecrets(r.RequirementsText), a.withoutSecrets(r.Setup), ""

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 
@@ -71,6 +72,10 @@ func readShared(text string) (Import, error) {
 	}
 	in.Cluster.Expires, in.Profile.Request = "", onCluster(in.Profile.Request)
 	in.Profile.Request.Additions, in.Profile.Imported = "", nil
+	// A project would send a folder of the student's computer to the cluster, and write into it.
+	if project := in.Profile.Request.Project; project != "" {
+		in.Profile.Request.Project, in.Remarks = "", []Remark{{Text: "project = " + strconv.Quote(project), Why: OwnProject}}
+	}
 	if strings.ContainsFunc(strings.Join(in.Commands(), "")+in.Profile.Name+in.Cluster.Name, hidesText) {
 		return Import{}, wording.Errorf("the profile holds control characters, which could hide what it runs")
 	}
@@ -83,7 +88,7 @@ func hidesText(c rune) bool {
 
 // Commands are all that starting the profile would run on the cluster, besides nbferry's own scripts.
 func (in Import) Commands() []string {
-	r := in.Profile.Request
+	r := in.Profile.Request.WithCourseFolder(in.Cluster.Preset().StateDir)
 	var commands []string
 	add := func(wanted bool, words ...string) {
 		if wanted {
@@ -100,6 +105,7 @@ func (in Import) Commands() []string {
 	add(r.Conda != "", "conda activate", r.Conda)
 	add(r.CreateDir && r.Dir != "", "mkdir -p", r.Dir)
 	add(r.Dir != "", "cd", r.Dir)
+	add(r.Handout != "", "# The course's files are copied here, never over your own changes, from", r.Handout)
 	add(r.Dockerfile != "", "docker build --file", r.Dockerfile)
 	add(r.Container+r.Dockerfile != "", "# The rest runs in the container", r.Container)
 	add(r.SharedEnv != "", "# The packages below come from the shared environment, where it has them:", r.SharedEnv)
@@ -110,7 +116,9 @@ func (in Import) Commands() []string {
 	for line := range strings.Lines(r.RequirementsText) {
 		add(true, "   ", strings.TrimSuffix(line, "\n"))
 	}
-	return append(commands, "jupyter "+cmp.Or(string(r.Interface), "lab"))
+	add(r.Open == "", "jupyter", cmp.Or(string(r.Interface), "lab"))
+	add(r.Open != "", "jupyter", cmp.Or(string(r.Interface), "lab"), shellescape.Quote(r.Open))
+	return commands
 }
 
 // Use has the profile go to a cluster that the user has.
@@ -227,7 +235,9 @@ const (
 	StillNamed    Why = "still-named"
 	OwnFiles      Why = "own-files" // each student needs their own copy
 	NoFingerprint Why = "no-fingerprint"
+	GitSignIn     Why = "git-sign-in" // the handout's repository may be closed to students
 	NeedsProxy    Why = "needs-proxy"
+	OwnProject    Why = "own-project"  // only the student chooses a folder on their computer
 	OtherKey      Why = "other-key"    // the student's computer knows the host by another key
 	ClusterKept   Why = "cluster-kept" // the student's cluster is set otherwise, and stays so
 )

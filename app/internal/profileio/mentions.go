@@ -36,7 +36,7 @@ const (
 
 // pathFields are all that can hold a path, in the order in which their paths are listed.
 var pathFields = []string{
-	"dir", "shared-env", "venv", "conda", "container", "dockerfile", "module", "setup", "package", "requirements-text", stateDirField, submitDirField,
+	"dir", "handout", "shared-env", "venv", "conda", "container", "dockerfile", "module", "setup", "package", "requirements-text", stateDirField, submitDirField,
 }
 
 var (
@@ -73,6 +73,12 @@ func mentionsIn(field string, texts map[string]string) (found []mention) {
 		whole.start, whole.doubtful = dir, !imageFile.MatchString(text)
 	case "dockerfile":
 		whole.start = dir
+	case "handout":
+		source, _ := notebook.ParseHandout(text)
+		if source.Path == "" {
+			return nil
+		}
+		whole.written, whole.onlyFull = source.Path, true
 	case "shared-env":
 		whole.onlyFull = true
 	case "dir", stateDirField, submitDirField:

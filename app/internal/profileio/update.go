@@ -130,6 +130,8 @@ func bestOf(profiles []settings.Profile, score func(settings.Profile) int) (best
 func (in Import) Update(old settings.Profile, keepEdits bool) Update {
 	u := Update{Old: old, New: old, Untracked: old.Imported == nil, in: in}
 	file, base := in.Profile.Request, old.Imported
+	// The project is the user's alone, whatever else is reset.
+	file.Project = old.Request.Project
 	if u.Untracked {
 		// A file that names no account leaves that to the student.
 		base = settings.Between(notebook.Request{}, old.Request)

@@ -11,6 +11,8 @@ func SpellPath(p profileio.Path) (meaning, access string) {
 	switch {
 	case p.Shared && p.Field == "dir":
 		id = "shared-folder"
+	case p.Shared && p.Field == "handout":
+		id = "handout"
 	case p.Shared:
 		id = "shared"
 	case p.Exported == "":
