@@ -58,6 +58,7 @@ func (s Site) Launch(ctx context.Context, m Manifest, number int, bind Bind) err
 	if m.Request.RequirementsText != "" {
 		script.Call("put", "requirements.txt", m.Request.RequirementsText)
 	}
+	putCourse(script, m)
 	script.Call("put_user_id", "shared-owner", m.Request.SharedEnvOwner)
 	if number > 1 {
 		// The manifest that is kept is the first job's.

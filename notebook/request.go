@@ -141,7 +141,7 @@ func (r Request) Check() error {
 	case r.IdleStop < 0:
 		return wording.Errorf("the idle time is below zero")
 	}
-	return nil
+	return r.checkCourse()
 }
 
 // Work is what a batch job runs in the place of Jupyter.

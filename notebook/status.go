@@ -141,17 +141,24 @@ const (
 	NoteEditsMoved    NoteKind = "edits-moved"    // what the user had changed in a replaced environment went to this folder
 	NoteFilesKept     NoteKind = "files-kept"     // what the job saved in a temporary or stand-in folder is in this one
 	NoteFilesNotKept  NoteKind = "files-not-kept" // edits to a fresh environment fitted nowhere, and were left in this NODE:FOLDER
+
+	NoteHandoutKept    NoteKind = "handout-kept"    // the user had edited a file that the teacher has changed, and this is its new version
+	NoteHandoutSkipped NoteKind = "handout-skipped" // this file of the course could not be copied
+	NoteHandoutStale   NoteKind = "handout-stale"   // the course could not be brought up to date from this source
+	NoteOpenMissing    NoteKind = "open-missing"    // the first notebook is not there
 )
 
 // NoteKinds lists them all.
 var NoteKinds = []NoteKind{
 	NoteAddedWins, NoteAddedDamaged, NoteOutOfReach, NotePlainJupyter, NoteOwnLast, NoteOutputKept, NoteOutputUnsaved, NoteEditsMoved, NoteFilesKept,
 	NoteFilesNotKept, NoteSharedMissing, NoteSharedUntrusted, NoteSharedUnfit, NoteSharedDamaged, NoteSharedUnbuilt,
+	NoteHandoutKept, NoteHandoutSkipped, NoteHandoutStale, NoteOpenMissing,
 }
 
 // OutlastsJob reports whether the note is about the user's work, and so still matters when the job is over.
 func (k NoteKind) OutlastsJob() bool {
-	return k == NoteOutputKept || k == NoteOutputUnsaved || k == NoteEditsMoved || k == NoteFilesKept || k == NoteFilesNotKept || k == NoteSharedUnbuilt
+	return k == NoteOutputKept || k == NoteOutputUnsaved || k == NoteEditsMoved || k == NoteFilesKept || k == NoteFilesNotKept || k == NoteSharedUnbuilt ||
+		k == NoteHandoutKept
 }
 
 const maxNoteSubjects = 10

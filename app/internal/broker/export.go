@@ -33,7 +33,9 @@ func (b *Broker) Export(ctx context.Context, caller session.Caller, r session.St
 	}
 	if path := r.Request.RequirementsPath(); path != "" {
 		if _, err := c.withConn(on, func(conn *cluster.Conn) error {
-			text, err := profileio.Requirements(path, func(name string) ([]byte, error) { return conn.Files().ReadFile(c.ctx, name, r.Request.Dir) })
+			text, err := profileio.Requirements(path, func(name string) ([]byte, error) {
+				return conn.Files().ReadFile(c.ctx, name, session.WithCourseFolder(r.Cluster, r.Request).Dir)
+			})
 			if err == nil {
 				profile.Request, err = profileio.WithRequirements(r.Request, text)
 			}

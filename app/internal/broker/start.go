@@ -25,6 +25,7 @@ func (b *Broker) Start(ctx context.Context, caller session.Caller, request sessi
 	if objection := cmp.Or(session.Retired(request.Cluster), session.Objection(request.Cluster, request.Request)); objection != nil {
 		return session.Opened{}, objection
 	}
+	request.Request = session.WithCourseFolder(request.Cluster, request.Request)
 	rec := machine.Record{
 		Cluster: request.Cluster, Profile: request.Profile, Request: request.WithProjectDir().WithSiteModules(), Overridden: request.Overridden,
 		NewLink: request.NewLink, WantedPort: request.LocalPort,
@@ -118,6 +119,11 @@ func (r *runner) checkBeforeSubmit(ctx context.Context, conn *cluster.Conn) erro
 	if err != nil {
 		return err
 	}
+	slow := time.AfterFunc(r.broker.timing.Tick, func() { r.Send(machine.PreflightSlow{}) })
+	defer slow.Stop()
+	if err := advisor.HandOut(ctx, conn, rec.ID, rec.Request); err != nil {
+		return err
+	}
 	if isBatch {
 		if read, err := advisor.ReadDirectives(ctx, conn, &rec, name); err != nil {
 			return err
@@ -129,7 +135,6 @@ func (r *runner) checkBeforeSubmit(ctx context.Context, conn *cluster.Conn) erro
 			return objection
 		}
 	}
-	slow := time.AfterFunc(r.broker.timing.Tick, func() { r.Send(machine.PreflightSlow{}) })
 	request, preview, err := r.remote().advisor.Preflight(ctx, conn, session.WithDefaultTime(rec.Request, name), !isBatch)
 	slow.Stop()
 	if err != nil {
@@ -218,6 +223,7 @@ func (b *Broker) Run(ctx context.Context, caller session.Caller, request session
 	if err := request.Check(); err != nil {
 		return session.Session{}, err
 	}
+	request.Request = session.WithCourseFolder(request.Cluster, request.Request)
 	r, revoke, err := c.newSession(recordOfRun(request))
 	if err != nil {
 		return session.Session{}, err
@@ -242,6 +248,6 @@ func recordOfRun(r session.RunRequest) machine.Record {
 	if dir, name := path.Split(work.File); request.Dir == "" && work.Text == "" && name != "" && path.Clean(dir) != "." {
 		request.Dir, work.File = path.Clean(dir), name
 	}
-	request.Submit, request.IdleStop = scheduler.SubmitBatch, 0
+	request.Submit, request.IdleStop, request.Open = scheduler.SubmitBatch, 0, ""
 	return machine.Record{Cluster: r.Cluster, Profile: r.Profile, Request: request, Batch: &machine.BatchWork{Work: work, Given: r.Given, Source: r.Source}}
 }

@@ -78,9 +78,9 @@ func RenewalFields(r notebook.Request, cluster settings.Cluster) (fields []setti
 }
 
 // InPlaceOf returns next with what an open tab relies on: the folder and its project, as it saves by a relative path, and
-// the interface that it shows. The kernel also keeps the packages that %pip has added.
+// the interface that it shows. The kernel also keeps the packages that %pip has added, and no file of a course changes under it.
 func InPlaceOf(current, next notebook.Request) notebook.Request {
 	next.Dir, next.CreateDir, next.Interface, next.Additions = current.Dir, current.CreateDir, current.Interface, current.Additions
-	next.Project = current.Project
+	next.Project, next.Handout, next.Open = current.Project, current.Handout, current.Open
 	return next
 }

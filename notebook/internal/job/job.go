@@ -29,6 +29,8 @@ var (
 	Python = Folder("python")
 	// Sampler measures what the job uses.
 	Sampler = Folder("sampler")
+	// Handout copies a course's files. Only a job that has one gets it, and the login node runs it too.
+	Handout = Folder("handout")
 	// Batch runs a batch job's work.
 	Batch = Folder("batch")
 )
@@ -60,6 +62,9 @@ var AgentArchive = sync.OnceValue(func() string { return pack(Agent) })
 
 // FilesArchive is the agent that serves a login node's files. No job gets the folder files.
 var FilesArchive = sync.OnceValue(func() string { return pack(Agent, Folder("files")) })
+
+// HandoutArchive is Archive with the programs that hand a course out.
+var HandoutArchive = sync.OnceValue(func() string { return pack(Handout) })
 
 func pack(folders ...fs.FS) string {
 	var text strings.Builder

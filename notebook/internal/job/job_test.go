@@ -9,7 +9,7 @@ import (
 )
 
 func TestEachMainFolderFitsBesideTheSharedOnes(t *testing.T) {
-	shared := []string{"core", "agent", "python", "sampler"}
+	shared := []string{"core", "agent", "python", "sampler", "handout"}
 	for _, main := range must(fs.Glob(files, "*")) {
 		if slices.Contains(shared, main) || main == "files" {
 			continue

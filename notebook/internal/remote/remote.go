@@ -38,6 +38,7 @@ var (
 	Storage      = load(job.Core, "clearing.sh") + load(files, "storage.sh")
 	Environments = Places + Storage + load(job.Python, "conda.sh") + load(job.Python, "environment.sh") + load(files, "environments.sh") + load(files, "modes.sh") + load(files, "shared.sh")
 	Trial        = Places + Storage + load(job.Python, "conda.sh") + load(files, "trial.sh")
+	Handout      = Trial + load(job.Handout, "handout_run.sh") + load(files, "handout.sh")
 
 	folders = load(files, "folders.sh")
 )

@@ -99,7 +99,7 @@ func (given Given) Warnings() []string {
 		warnings = append(warnings, format.Message("doubt.minutes", "Text", m[0], "Number", m[1], "Hours", m[1]+"h"+strings.TrimPrefix(m[2], "00")))
 	}
 	home, _ := os.UserHomeDir()
-	for _, name := range []string{"dir", "venv", "conda"} {
+	for _, name := range []string{"dir", "handout", "venv", "conda"} {
 		if rest, err := filepath.Rel(home, given[name]); len(home) > 1 && err == nil && filepath.IsLocal(rest) {
 			warnings = append(warnings, format.Message("doubt.local-home", "Flag", name, "Path", given[name], "Rest", filepath.ToSlash(rest)))
 		}

@@ -129,6 +129,7 @@ func (e *editor) clusterKnown() {
 			}
 		}
 		e.showFields()
+		e.showCourseFolder()
 	})
 }
 
@@ -170,6 +171,7 @@ func (e *editor) typedIn(f *field) {
 func (e *editor) follow() {
 	e.findings.draw()
 	e.starters.mark()
+	e.showCourseFolder()
 	e.preview.Update()
 }
 

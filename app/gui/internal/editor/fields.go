@@ -37,7 +37,7 @@ var (
 // onCluster are the fields that hold a path on the cluster. That of requirements may be on either computer.
 var onCluster = map[string]forms.Want{
 	"dir": forms.WantFolder, "venv": forms.WantFolder, "conda": forms.WantFolder, "shared-env": forms.WantFolder,
-	"container": forms.WantFile, "dockerfile": forms.WantFile,
+	"container": forms.WantFile, "dockerfile": forms.WantFile, "handout": forms.WantFolder, "open": forms.WantFile,
 }
 
 // A field is one of settings.Fields, with what was found wrong with it.
@@ -158,6 +158,8 @@ func (e *editor) browse(f *field) {
 	switch want, there := onCluster[f.Spec.Name]; {
 	case cluster.Name == "":
 		e.Win.Ask(msg.Text("editor.choose-cluster"), ui.Body(msg.Text("editor.browse-where")), msg.Text("close"))
+	case f.Spec.Name == "open":
+		e.browseFirstNotebook(chosen)
 	case there:
 		forms.ChooseOnCluster(e.Frame, cluster, want, f.Text(), chosen)
 	default:

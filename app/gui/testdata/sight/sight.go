@@ -92,7 +92,7 @@ func walk(object fyne.CanvasObject, origin fyne.Position) (view View) {
 		// Only the box and its label take a click.
 		thing.Words, thing.Middle.X = o.Text, origin.X+o.MinSize().Width/2
 	case *ui.Select:
-		thing.Words = selected(&o.Select)
+		thing.Words, thing.Disabled = selected(&o.Select), o.Disabled()
 	default:
 		return nil
 	}

@@ -94,6 +94,7 @@ func (c *check) run(ctx context.Context, withSiteModules func(notebook.Request) 
 	c.checkPackages(ctx, tried, trial.Packages)
 	c.checkFolder(trial.Folder)
 	c.checkEnvironment(trial.Environment)
+	c.checkCourse(ctx)
 	c.offerToSkip()
 
 	if measuring.Wait(); disk != nil && disk.Code == session.ClusterDisk {

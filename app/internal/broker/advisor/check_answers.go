@@ -23,6 +23,7 @@ type answers struct {
 	packages memo[notebook.PackageTrial]
 	lists    memo[notebook.ModuleList]
 	parents  memo[map[string][][]string]
+	courses  memo[notebook.Course]
 	disk     memo[*session.Problem]
 
 	// voidBefore is when a job last showed them to be wrong.

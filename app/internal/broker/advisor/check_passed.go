@@ -28,6 +28,9 @@ func passKey(r notebook.Request, file []byte) string {
 		r.Dir, strconv.FormatBool(r.CreateDir), r.Setup, r.Venv, r.Conda, r.Requirements, r.RequirementsText,
 		strconv.FormatBool(r.Download), r.SharedEnv, r.Container, r.Dockerfile, strconv.FormatBool(r.ArgsMayProvide()),
 	}
+	if r.Handout+r.Open != "" {
+		fields = append(fields, r.Handout, r.Open)
+	}
 	key := fmt.Sprintf("%.6x", sha256.Sum256([]byte(keyOf(notebook.ModuleNames(r), r.Packages, fields))))
 	if len(file) > 0 {
 		key += fmt.Sprintf("%.6x", sha256.Sum256(file))

@@ -25,9 +25,12 @@ func (a *Advisor) Preview(ctx context.Context, conn *cluster.Conn, r notebook.Re
 		return preset, err
 	}
 	began, asked := time.Now(), r
-	r = a.withSiteModules(r)
+	r = session.WithCourseFolder(a.cluster.Settings(), a.withSiteModules(r))
 	file, err := checkRequirements(ctx, conn, r)
 	unread := requirementsProblem(err)
+	if r.Handout != "" && unread != nil && unread.Code == session.RequirementsUnread {
+		unread = nil // The course may bring the file.
+	}
 	pending := a.beginCheck(ctx, conn, r, file, began.Add(-a.timing.FaultFresh))
 	_, preview := a.estimateStart(ctx, conn, session.WithDefaultTime(r, name))
 	if preview.Scheduler, preview.Caution = name, cmp.Or(preview.Caution, preset.Caution); conn.OnLoginNode(name) {
@@ -46,6 +49,9 @@ func (a *Advisor) Preview(ctx context.Context, conn *cluster.Conn, r notebook.Re
 	preview.Checked, preview.Checking = found.checked, !ended
 	if len(asked.Modules) == 0 {
 		preview.Checked = replaced(preview.Checked, "module")
+	}
+	if asked.Dir == "" {
+		preview.Checked = replaced(preview.Checked, "dir")
 	}
 	return preview, nil
 }

@@ -17,7 +17,7 @@ var quietAlerts = []session.AlertKind{
 	session.AlertIdle, session.AlertGPUUnused, session.AlertLoginNode, session.AlertKind(notebook.NoteAddedWins), session.AlertKind(notebook.NoteOutOfReach),
 	session.AlertKind(notebook.NotePlainJupyter), session.AlertKind(notebook.NoteOwnLast),
 	session.AlertKind(notebook.NoteSharedMissing), session.AlertKind(notebook.NoteSharedUntrusted), session.AlertKind(notebook.NoteSharedUnfit),
-	session.AlertKind(notebook.NoteSharedDamaged),
+	session.AlertKind(notebook.NoteSharedDamaged), session.AlertKind(notebook.NoteHandoutSkipped),
 }
 
 // remedies are the buttons of an alert's banner, as far as the session offers them.

@@ -91,6 +91,7 @@ if [[ -s $nbf_job/setup.sh ]]; then
   set +euxC
   nbf_set_traps
 fi
+[[ ! -e $nbf_job/handout.sh ]] || source "$nbf_job/handout.sh"
 if [[ -n $nbf_container$nbf_dockerfile ]]; then
   nbf_enter_folder
   nbf_run_container

@@ -17,6 +17,7 @@ import re
 import sys
 from typing import Dict
 
+import first_file
 import front_end
 import keep
 import kernel_state
@@ -125,6 +126,7 @@ def run(interface: str, port: str, home_filesystem: str, plain: str = "") -> Non
     attempt(user_config.filter_files, bool(plain))
     attempt(kernels.hide_missing)
     attempt(sign_out_only_on_request)
+    attempt(first_file.show_first, front_end.package_of(name) == "jupyterlab")
     package = "notebook" if classic else "jupyter_server"
     server = app.NotebookApp if classic else importlib.import_module("jupyter_server.serverapp").ServerApp
     attempt(kernel_state.fix_busy_state, package)

@@ -74,6 +74,8 @@ type Rules struct {
 	// Packages and Folders are what the login node says of them. It can tell nothing of any other.
 	Packages map[string]notebook.PackageTrial
 	Folders  map[string]notebook.Place
+	// Course is what it says of any handout and first notebook.
+	Course notebook.Course
 
 	// Files are the user's, by their paths from home.
 	Files        map[string]string
