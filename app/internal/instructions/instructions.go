@@ -1,6 +1,6 @@
-// Package handout writes the sheet of instructions that goes to students with a class profile. It knows
+// Package instructions writes the sheet of instructions that goes to students with a class profile. It knows
 // the window's buttons only by their messages, and reads and writes no file.
-package handout
+package instructions
 
 import (
 	"bytes"
@@ -63,7 +63,7 @@ func Page(export profileio.Export) ([]byte, error) {
 	}
 	var out bytes.Buffer
 	err = page.Execute(&out, sheet{
-		Language: i18n.Current(), Title: class.Profile.Name, Lead: i18n.Text("handout.lead"), Facts: facts(class), Sections: sections(class),
+		Language: i18n.Current(), Title: class.Profile.Name, Lead: i18n.Text("instructions.lead"), Facts: facts(class), Sections: sections(class),
 	})
 	return out.Bytes(), err
 }
@@ -76,10 +76,12 @@ func facts(class profileio.Import) []fact {
 		{"fingerprint", c.HostKey, true},
 		{"request", i18n.Clip(i18n.Join(" · ", session.SpellResources(r), r.Account, r.Partition, r.Reservation), longestList), false},
 		{"software", i18n.Clip(i18n.Join(", ", software...), longestList), false},
-		{"folder", i18n.Clip(r.Dir, longestValue), true},
+		{"folder", i18n.Clip(session.WithCourseFolder(c, r).Dir, longestValue), true},
+		{"handout", i18n.Clip(r.HandoutSource().String(), longestValue), true},
+		{"open", i18n.Clip(r.OpenPath(), longestValue), true},
 	}
 	for i := range all {
-		all[i].Label = i18n.Text(i18n.ID("handout.fact." + all[i].Label))
+		all[i].Label = i18n.Text(i18n.ID("instructions.fact." + all[i].Label))
 	}
 	return slices.DeleteFunc(all, func(f fact) bool { return f.Value == "" })
 }
@@ -92,11 +94,11 @@ func sections(class profileio.Import) []section {
 	}
 	// Each item is made of sentences. Those have none of the teacher's text, so they can be taken as HTML.
 	part := func(name string, numbered bool, items ...[]string) section {
-		s := section{Heading: i18n.Text(i18n.ID("handout." + name + ".title")), Numbered: numbered}
+		s := section{Heading: i18n.Text(i18n.ID("instructions." + name + ".title")), Numbered: numbered}
 		for _, ids := range items {
 			var sentences []string
 			for _, id := range slices.DeleteFunc(ids, func(id string) bool { return id == "" }) {
-				sentences = append(sentences, i18n.With(i18n.ID("handout."+name+"."+id), args))
+				sentences = append(sentences, i18n.With(i18n.ID("instructions."+name+"."+id), args))
 			}
 			s.Items = append(s.Items, template.HTML(strings.Join(sentences, " ")))
 		}
@@ -104,7 +106,7 @@ func sections(class profileio.Import) []section {
 	}
 	return []section{
 		part("start", true, []string{"install"}, []string{"open"}, []string{i18n.When(pinned, "compare"), i18n.When(!pinned, "compare-address"), "agree"},
-			[]string{"start", i18n.When(!pinned, "trust")}, []string{"browser", i18n.When(installs(r), "slow"), "again"}),
+			[]string{"start", i18n.When(!pinned, "trust")}, []string{"browser", i18n.When(installs(r), "slow"), "again", i18n.When(r.Handout != "", "handout")}),
 		part("stop", false, []string{"stop"}, []string{"tab", i18n.When(r.Time > 0, "time"), i18n.When(r.IdleStop > 0, "idle"), "files"}),
 		part("trouble", false, []string{"queue"}, []string{"failed"}, []string{"password"}, []string{"newer"}, []string{"report"}),
 	}
