@@ -73,6 +73,8 @@ type BatchDraft interface {
 	TryImport(Flag) bool
 	// Decides notes that the script decides a field's amount, although it may leave the field empty.
 	Decides(field string)
+	// SetArray makes the job an array, with a range as ParseArray reads it.
+	SetArray(tasks string)
 	// Pass hands an argument to the submit command, for the scheduler to judge.
 	Pass(arg, typed string)
 	// Refuse rejects the script, as there would not be one job to follow and stop.

@@ -13,12 +13,22 @@ type Job struct {
 	Name, Partition string
 }
 
+// SubmittedName is its Name without the [3] that some schedulers add for a task, as they do to its id.
+func (j Job) SubmittedName() string {
+	if j.Array == "" || !strings.HasSuffix(j.ID, "]") {
+		return j.Name
+	}
+	return strings.TrimSuffix(j.Name, strings.TrimPrefix(j.ID, j.Array))
+}
+
 // ArrayIDs is how a scheduler spells the ids of an array's tasks.
 type ArrayIDs struct {
 	// Split returns the id of the whole array, and the tasks that id names. Any other text comes back as it is, with no tasks.
 	Split func(id string) (job string, tasks []int)
 	// Join is the reverse of Split.
 	Join func(job string, tasks []int) string
+	// Lowest is the lowest number that a task can have.
+	Lowest int
 }
 
 // NewJob fills in what the id says of an array.
@@ -78,11 +88,20 @@ var byActivity = []Phase{Finished, Finishing, Unknown, Pending, Suspended, Runni
 func mergeArrays(listed []Job) []Job {
 	type key struct{ array, name string }
 	merged, rows := make([]Job, 0, len(listed)), map[key]int{}
+	arrays := map[string]bool{}
 	for _, j := range listed {
+		arrays[j.Array] = j.Array != ""
+	}
+	for _, j := range listed {
+		// Once Slurm has cancelled the tasks that waited, it lists them under the array's own id.
+		if arrays[j.ID] {
+			j.Array = j.ID
+		}
 		if j.Array == "" {
 			merged = append(merged, j)
 			continue
 		}
+		j.Name = j.SubmittedName()
 		row, seen := rows[key{j.Array, j.Name}]
 		if !seen {
 			row, merged = len(merged), append(merged, Job{Name: j.Name})

@@ -68,6 +68,8 @@ type Submission struct {
 	// Cluster is where the job went, or the list that it was chosen from. It is empty for the login node's own.
 	Cluster string
 	Refusal Refusal
+	// ArrayLimit comes with the Refusal of a job array that is too large.
+	ArrayLimit *ArrayLimit
 }
 
 // Refusal is the reason why no job was made.

@@ -112,8 +112,10 @@ func applyFlag(d scheduler.BatchDraft, flag scheduler.Flag) {
 	case "i":
 		d.Streams().Input = value.Text
 	case "J":
-		if d.Streams().JobName = value.Text; strings.Contains(value.Text, "[") {
-			d.Refuse(typed)
+		d.Streams().JobName = value.Text
+		if m := arrayInName.FindStringSubmatch(value.Text); m != nil {
+			d.Streams().JobName = m[1]
+			d.SetArray(m[2] + m[3])
 		}
 	case "rn":
 	case "r", "K", "I", "Is", "Ip":

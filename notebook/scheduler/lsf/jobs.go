@@ -80,13 +80,7 @@ func (l *lsf) Query(ctx context.Context, sh scheduler.Shell, names []string) (ma
 		return map[string]scheduler.Status{}, err
 	}
 	found, err := l.Locate(ctx, sh, "", ids)
-	jobs := jobsOf(found)
-	for i, j := range jobs {
-		if j.Array != "" {
-			jobs[i].Name = arrayName(j.Name)
-		}
-	}
-	return scheduler.ByName(jobs), err
+	return scheduler.ByName(jobsOf(found)), err
 }
 
 func (*lsf) Locate(ctx context.Context, sh scheduler.Shell, _ string, ids []string) ([]scheduler.Located, error) {

@@ -30,7 +30,7 @@ func Kind() scheduler.Kind {
 			return &lsf{options: options, ids: map[string]string{}}
 		},
 		Arrays: arrayIDs, Dialect: &dialect, Detect: detectScript,
-		BatchVariables: `export LS_SUBCWD=$PWD`,
+		BatchVariables: "export LS_SUBCWD=$PWD\n" + arrayVariables,
 		Traces:         `/etc/lsf.conf /etc/profile.d/*lsf* ${MODULEPATH//://lsf }/lsf "${LSF_ENVDIR-}"`,
 	}
 }
@@ -51,8 +51,8 @@ fi
 exit 0`
 
 var arrayIDs = scheduler.ArrayIDs{
-	Split: parse.SplitNumberedID,
-	Join:  func(job string, tasks []int) string { return job + "[" + parse.FormatTasks(tasks) + "]" },
+	Split: parse.SplitNumberedID, Lowest: 1,
+	Join: func(job string, tasks []int) string { return job + "[" + parse.FormatTasks(tasks) + "]" },
 }
 
 // lsf uses no `bjobs -o`, which old versions lack.
@@ -65,6 +65,7 @@ type lsf struct {
 }
 
 var _ interface {
+	scheduler.ArrayPlanner
 	scheduler.HistoryReader
 	scheduler.InventoryReader
 	scheduler.Locator

@@ -34,7 +34,7 @@ func (*lsf) ReadSubmission(log string) scheduler.Submission {
 		return scheduler.Submission{ID: m[1]}
 	}
 	if refused.MatchString(log) {
-		return scheduler.Submission{Refusal: parse.FirstMatch(refusals, log, scheduler.RefusedOther)}
+		return scheduler.Submission{Refusal: parse.FirstMatch(refusals, log, scheduler.RefusedOther), ArrayLimit: readArrayLimit(log)}
 	}
 	return scheduler.Submission{}
 }

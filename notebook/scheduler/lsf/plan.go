@@ -22,12 +22,17 @@ var untrackable = regexp.MustCompile(`^-+(J|K|I[A-Za-z]*|oo?|pack)(=|$)`)
 
 // Plan keeps LSF's own report, which comes only at the end, out of the output that the job writes by itself.
 func (l *lsf) Plan(name string, r scheduler.Resources) scheduler.Plan {
+	return l.plan(name, r, `"$2/submit.log"`)
+}
+
+// plan takes the file for that report as a word of shell.
+func (l *lsf) plan(name string, r scheduler.Resources, log string) scheduler.Plan {
 	if i := slices.IndexFunc(r.Args, untrackable.MatchString); i >= 0 {
 		return scheduler.Plan{Submit: "echo " + shellescape.Quote(r.Args[i]+": with this argument the job could not be followed. Job not submitted.") + "; exit 1"}
 	}
 	args := l.args(r)
 	return scheduler.Plan{
-		Submit:      `printf '#!/bin/bash\nexec bash %q %q\n' "$1" "$2" | bsub ` + shellescape.QuoteCommand(append([]string{"-J", name}, args...)) + ` -o "$2/submit.log"`,
+		Submit:      `printf '#!/bin/bash\nexec bash %q %q\n' "$1" "$2" | bsub ` + shellescape.QuoteCommand(append([]string{"-J", name}, args...)) + " -o " + log,
 		CommandLine: shellescape.QuoteCommand(append([]string{"bsub"}, args...)),
 		Prelude:     jobScript + fmt.Sprintf("nbf_cores=%d\n", max(r.CPUsPerTask, 1)),
 	}

@@ -131,7 +131,11 @@ func applyFlag(d scheduler.BatchDraft, flag scheduler.Flag) {
 		d.Streams().Append = strings.HasPrefix(strings.ToLower(value.Text), "a")
 	case "job-name":
 		d.Streams().JobName = value.Text
-	case "array", "clusters", "wrap":
+	case "array":
+		if d.SetArray(value.Text); value.Text == "" {
+			d.Remark(scheduler.NotUnderstood, typed)
+		}
+	case "clusters", "wrap":
 		d.Refuse(typed)
 	case "no-requeue", "parsable", "quiet", "verbose":
 	case "requeue", "wait":

@@ -149,7 +149,7 @@ func (slurm) ReadSubmission(log string) scheduler.Submission {
 	case replyLost.MatchString(log):
 		return scheduler.Submission{Cluster: cluster}
 	case refused.MatchString(log):
-		return scheduler.Submission{Refusal: parse.FirstMatch(refusals, log, scheduler.RefusedOther)}
+		return scheduler.Submission{Refusal: parse.FirstMatch(refusals, log, scheduler.RefusedOther), ArrayLimit: readArrayLimit(log)}
 	}
 	return scheduler.Submission{ID: bare, Cluster: cluster}
 }

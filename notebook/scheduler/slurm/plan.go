@@ -40,10 +40,19 @@ const releaseScript = `nbf_scancel=$(command -v scancel)
 nbf_release() { unset "${!SCANCEL_@}"; "$nbf_scancel" "$nbf_job_id"; }
 `
 
+// namedArgs ends with the name, which is how the job is found again. It comes last, to override the user's
+// arguments, and twice, in case the last of those takes the next word as its value.
+func namedArgs(name string, r scheduler.Resources) string {
+	return shellescape.QuoteCommand(append(submitArgs(r), "--job-name="+name, "--job-name="+name))
+}
+
+// batchArgs end an sbatch command. log is a word of shell.
+func batchArgs(log string) string {
+	return " --no-requeue --open-mode=append --output=" + log + " --error=" + log + ` "$1" "$2"`
+}
+
 func (slurm) Plan(name string, r scheduler.Resources) scheduler.Plan {
-	// The name is how the job is found again. It comes last, to override the user's
-	// arguments, and twice, in case the last of those takes the next word as its value.
-	args := shellescape.QuoteCommand(append(submitArgs(r), "--job-name="+name, "--job-name="+name))
+	args := namedArgs(name, r)
 	prelude := variablesScript + grantScript + jobScript
 	if slices.ContainsFunc(r.Args, func(arg string) bool { return strings.HasPrefix(arg, "--prop") }) {
 		// --propagate asks for the login node's limits.
@@ -51,8 +60,7 @@ func (slurm) Plan(name string, r scheduler.Resources) scheduler.Plan {
 	}
 	if !r.Interactive() {
 		return scheduler.Plan{
-			Submit: submitPrelude + "exec sbatch " + args +
-				` --no-requeue --open-mode=append --output="${3//%/%%}" --error="${3//%/%%}" "$1" "$2"`,
+			Submit:      submitPrelude + "exec sbatch " + args + batchArgs(`"${3//%/%%}"`),
 			CommandLine: shellescape.QuoteCommand(append([]string{"sbatch"}, submitArgs(r)...)),
 			Prelude:     prelude + "nbf_release() { :; }\n",
 		}

@@ -26,7 +26,8 @@ func Kind() scheduler.Kind {
 
 const batchVariables = `export SLURM_SUBMIT_DIR=$PWD SLURM_TMPDIR=${SLURM_TMPDIR:-$nbf_scratch}
 [[ -n ${SLURM_JOB_ID-} ]] || export SLURM_CPUS_PER_TASK=${nbf_cores:-1}
-[[ -z ${SLURM_JOB_NAME-} || $nbf_kind == command ]] || export SLURM_JOB_NAME=$nbf_title`
+[[ -z ${SLURM_JOB_NAME-} || $nbf_kind == command ]] || export SLURM_JOB_NAME=$nbf_title
+` + arrayVariables
 
 var arrayIDs = scheduler.ArrayIDs{Split: parse.SplitNumberedID, Join: joinID}
 
@@ -42,6 +43,7 @@ type slurm struct{}
 
 var _ interface {
 	scheduler.Allocator
+	scheduler.ArrayPlanner
 	scheduler.Estimator
 	scheduler.Locator
 	scheduler.OutcomeReader

@@ -35,6 +35,7 @@ type runForm struct {
 
 	kind                     *ui.Select
 	command, file, time, dir *forms.Input
+	sweep                    *sweepFields
 	body                     *fyne.Container
 	failure                  frame.Slot
 	button                   *ui.Button
@@ -59,6 +60,7 @@ func newRunForm(fr frame.Frame, acts *actions.Actions, profile settings.Profile,
 	}
 	f.command, f.file = forms.NewInput("run.command-field", "", f.send), forms.NewInput("run.file-field", "", f.send)
 	f.time, f.dir = forms.NewInput("run.time-field", "", f.send), forms.NewInput("run.dir-field", profile.Request.Dir, f.send)
+	f.sweep = newSweepFields(f.send)
 	f.file.OnLeft, f.time.OnLeft = f.explainFile, func() { f.explainTime() }
 	f.file.AddBrowse("run.file-field.label", func() {
 		forms.ChooseOnEither(fr, cluster, func(path string) {
@@ -73,7 +75,7 @@ func newRunForm(fr frame.Frame, acts *actions.Actions, profile settings.Profile,
 	asks.Time, asks.IdleStop = 0, 0
 	f.body = ui.Card(ui.Column(12, ui.Body(msg.Text("run.explain")), ui.Body(session.SpellRequest(asks)).Coloured(ui.Quiet),
 		ui.NewField(msg.Text("run.what"), f.kind, "").Container, f.command.Field.Container, f.file.Field.Container,
-		ui.EqualRow(f.time.Field.Container, f.dir.Field.Container)))
+		ui.EqualRow(f.time.Field.Container, f.dir.Field.Container), f.sweep.Container))
 	f.kind.OnChanged = func(string) {
 		ui.SetVisible(f.command.Field.Container, f.kind.SelectedIndex() == runsCommand)
 		ui.SetVisible(f.file.Field.Container, f.kind.SelectedIndex() == runsFile)
@@ -92,7 +94,7 @@ func newRunForm(fr frame.Frame, acts *actions.Actions, profile settings.Profile,
 }
 
 func (f *runForm) open() {
-	f.page.Open(f.work().Entry, ui.Scrolled(f.body), f.failure.Container, ui.Row(0, ui.Grow(), f.button))
+	f.page.Open(f.work().Entry, ui.Scrolled(f.body), f.failure.Container, ui.Row(8, ui.Grow(f.sweep.total), f.button))
 }
 
 // work is the field that says what to run.
@@ -115,6 +117,7 @@ func showFormAgain(fr frame.Frame, acts *actions.Actions, j job, s session.Sessi
 	} else {
 		f.command.SetText(text)
 	}
+	f.sweep.fill(j.work.Sweep)
 	f.open()
 }
 
@@ -200,6 +203,10 @@ func (f *runForm) send() {
 		f.Win.Focus(f.time.Entry)
 		return
 	}
+	sweep, ok := f.sweep.take(f.Win)
+	if !ok {
+		return
+	}
 	profile, given, typed := f.profile, maps.Clone(f.given), what.Value()
 	if given["time"] = f.time.Value(); given["time"] == "" {
 		delete(given, "time")
@@ -223,7 +230,7 @@ func (f *runForm) send() {
 		if request = request.WithCommand([]string{typed}); what == f.file {
 			request, err = request.WithFile(typed)
 		}
-		request.Given = given
+		request.Given, request.Work.Sweep = given, sweep
 		return err
 	}, func(err error) {
 		asked, known := request.ScriptTime()

@@ -2,7 +2,6 @@ package batch
 
 import (
 	"cmp"
-	"maps"
 
 	"nbferry/app/gui/internal/actions"
 	"nbferry/app/gui/internal/forms"
@@ -27,15 +26,7 @@ type job struct {
 
 // with returns the job with a change, which takes the place of anything given that it excludes.
 func (j job) with(change settings.Change) job {
-	given := settings.Change{}
-	maps.Copy(given, j.given)
-	for name := range change {
-		if field, _ := settings.FieldNamed(name); change[name] != "" {
-			delete(given, field.Excludes)
-		}
-	}
-	maps.Copy(given, change)
-	j.given = given
+	j.given = j.given.With(change)
 	return j
 }
 
@@ -52,6 +43,7 @@ func (j job) request(acts *actions.Actions, cluster settings.Cluster) (r session
 	if r, err = r.WithFile(j.source); err == nil && r.Source == "" {
 		err = &session.Problem{Message: msg.WithValue("run.gone", msg.Printable(j.source)), Hint: msg.Text("run.gone-hint")}
 	}
+	r.Work.Sweep = j.work.Sweep
 	return r, err
 }
 
@@ -96,7 +88,7 @@ func resubmit(fr frame.Frame, request session.RunRequest) {
 }
 
 // Again opens the page that an ended job came from, as it was. With a change, which corrects why
-// the job failed, it submits the job's own request at once.
+// the job failed, it submits the job's own request at once, and of a sweep only the tasks that did not finish.
 func Again(fr frame.Frame, acts *actions.Actions, s session.Session, change settings.Change) {
 	own := settings.Profile{Name: s.Profile, Cluster: s.Cluster, Request: s.Request}
 	profile, found := fr.State.Settings.Profile(s.Profile)
@@ -107,11 +99,14 @@ func Again(fr frame.Frame, acts *actions.Actions, s session.Session, change sett
 	profile.Request.Dir = cmp.Or(s.Work.StartDir, s.Request.Dir)
 	w := s.Work
 	j := job{profile: profile, given: w.Given, work: notebook.Work{Kind: w.Kind, Command: w.Command, File: w.File, Arguments: w.Arguments}, source: w.Source}
+	j.work.Sweep = w.Sweep.Asked()
 	switch {
-	case change != nil && acts.FirstRerun(s.ID):
-		j.with(change).submitAtOnce(acts)
+	case change != nil && !acts.FirstRerun(s.ID):
+	case change != nil && s.CanRetry():
+		retry(acts, s, change)
 	case change != nil:
-	case w.Kind == notebook.WorkNotebook:
+		j.with(change).submitAtOnce(acts)
+	case w.Kind == notebook.WorkNotebook && w.Sweep == nil:
 		showOvernightAgain(fr, acts, j, s)
 	default:
 		showFormAgain(fr, acts, j, s)

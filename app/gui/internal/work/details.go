@@ -26,6 +26,8 @@ type details struct {
 	s    session.Session
 	tabs *ui.Tabs
 
+	// A sweep has tasks in the place of output.
+	tasks   *tasksView
 	output  *outputView
 	usage   *usageView
 	ports   *portList
@@ -44,17 +46,26 @@ func ShowUsage(fr frame.Frame, acts *actions.Actions, s session.Session) {
 
 func showDetails(fr frame.Frame, acts *actions.Actions, s session.Session, at tab) {
 	fr.Win.Raise()
-	page := fr.Win.NewPage(status.Name(s))
+	title, single := status.Name(s), s.Sweep() == nil
+	if s.Work != nil && s.Work.Task != nil {
+		title, single = i18n.Clip(msg.Printable(taskName(s.Work.Task.Number, s.Work.Task.Values)), 60), false
+	}
+	page := fr.Win.NewPage(title)
 	d := &details{Frame: fr, s: s, usage: newUsageView(page.Ctx, fr), ports: newPortList(fr.Win, fr.Broker), request: newRequestView(page.Ctx, fr)}
 	var download func()
 	if !s.Attached && s.JobID != "" {
 		download = func() { acts.Download(d.s) }
 	}
 	d.output = newOutputView(page.Ctx, fr, download, func() string { return d.request.shown })
+	first := ui.Tab{Label: msg.Text("details.output"), Content: d.output.box}
+	if s.Sweep() != nil {
+		d.tasks = newTasksView(page.Ctx, fr, acts, s)
+		first = ui.Tab{Label: msg.Text("sweep.tasks"), Content: d.tasks.box}
+	}
 	d.tabs = ui.NewTabs(int(at), []ui.Tab{
-		outputTab:  {Label: msg.Text("details.output"), Content: d.output.box},
-		usageTab:   {Label: i18n.When(!s.Attached, msg.Text("usage.open")), Content: ui.Scrolled(d.usage.box)},
-		portsTab:   {Label: i18n.When(s.State != session.Ended, msg.Text("ports.label")), Content: ui.Scrolled(d.ports.box)},
+		outputTab:  first,
+		usageTab:   {Label: i18n.When(!s.Attached && single, msg.Text("usage.open")), Content: ui.Scrolled(d.usage.box)},
+		portsTab:   {Label: i18n.When(s.State != session.Ended && single, msg.Text("ports.label")), Content: ui.Scrolled(d.ports.box)},
 		requestTab: {Label: msg.Text("details.request"), Content: ui.Scrolled(d.request.box)},
 	})
 	page.Update, d.tabs.OnChosen = d.update, d.update
@@ -66,7 +77,11 @@ func (d *details) update() {
 		d.s = s
 	}
 	chosen := tab(d.tabs.Chosen())
-	d.output.show(d.s)
+	if d.tasks != nil {
+		d.tasks.show(d.s)
+	} else {
+		d.output.show(d.s)
+	}
 	d.usage.show(d.s, chosen == usageTab)
 	d.ports.show(d.s)
 	d.request.show(d.s, chosen == requestTab)

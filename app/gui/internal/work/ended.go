@@ -20,7 +20,7 @@ import (
 
 // ended is a session that is over. It is red only until its failure has been seen or mended.
 func (l *looks) ended(s session.Session) look {
-	log := l.details(s, outputTab, i18n.ID(msg.IfElse(s.Work != nil, "row.show-output", "row.show-log")))
+	log := l.details(s, outputTab, i18n.ID(msg.IfElse(s.Work != nil, string(outputLabel(s)), "row.show-log")))
 	shown := look{icon: theme.IconNameMediaStop, tone: ui.Quiet, sentence: msg.Printable(s.Status), open: log.do, last: l.gotIt(s)}
 	when := msg.IfValue("row.ended-at", i18n.Moment(s.EndedAt))
 	again := l.again(s)
@@ -45,7 +45,7 @@ func (l *looks) ended(s session.Session) look {
 	default:
 		shown.detail, choices = when, []action{again, l.viewResult(s), log, l.download(s)}
 	}
-	choices = distinct(choices)
+	choices = distinct(slices.Concat(l.explainSweep(&shown, s), choices))
 	shown.main, shown.links = choices[0], choices[1:]
 	// The log is always one click away, and two links leave room for the last one in every language.
 	if i := slices.IndexFunc(shown.links, func(a action) bool { return a.label == log.label }); i > 1 {
@@ -116,7 +116,7 @@ func (l *looks) explainFailure(shown *look, s session.Session) []action {
 }
 
 // unexplained are the problems whose cause is only in the cluster's own words.
-var unexplained = []session.Code{"refused-other", "refused-policy", session.Unexpected, session.SetupFailed, session.WorkFailed}
+var unexplained = []session.Code{"refused-other", "refused-policy", session.Unexpected, session.SetupFailed, session.WorkFailed, session.SweepFailed}
 
 // speaker is the name of a program at the start of its line, as in "prog: error: ".
 var speaker = regexp.MustCompile(`^[a-z]+: (error: )?`)
@@ -191,7 +191,7 @@ func (l *looks) startAgain(s session.Session, change settings.Change) {
 }
 
 func (l *looks) download(s session.Session) action {
-	if s.Work == nil || s.Work.Output == "" {
+	if s.Work == nil || s.Work.Output == "" && (s.Sweep() == nil || s.JobID == "") {
 		return action{}
 	}
 	return action{msg.Text("row.download"), l.viewing(s, l.actions.Download)}

@@ -16,11 +16,13 @@ import (
 	"nbferry/app/internal/session"
 )
 
-// marks give each state a shape as well as a colour. A state with none is one of waiting.
-var marks = map[session.State]struct {
+type stateMark struct {
 	icon fyne.ThemeIconName
 	tone ui.Tone
-}{
+}
+
+// marks give each state a shape as well as a colour. A state with none is one of waiting.
+var marks = map[session.State]stateMark{
 	session.Ready:        {theme.IconNameRadioButtonChecked, ui.Good},
 	session.Running:      {theme.IconNameMediaPlay, ui.Good},
 	session.Suspended:    {theme.IconNameMediaPause, ui.Caution},
@@ -46,7 +48,7 @@ func (l *looks) live(s session.Session) look {
 	case status.Starting(s) && !s.StopWanted:
 		shown.main, shown.cancels, stop = stop, true, action{}
 	case s.Work != nil:
-		shown.main = l.details(s, outputTab, "row.show-output")
+		shown.main = l.details(s, outputTab, outputLabel(s))
 		shown.menu = []action{l.viewResult(s)}
 	case s.State == session.Ready:
 		open.do = func() { l.actions.Open(s.ID) }
@@ -79,6 +81,8 @@ func sentenceOf(s session.Session) (sentence, detail string) {
 	case s.State == session.Ready:
 		plain := line == i18n.Text("session.ready")
 		return i18n.Join(msg.Dot, state, left), i18n.Join(msg.Dot, i18n.When(!plain, line), useOf(s), i18n.When(s.Busy, msg.Text("row.busy")), session.SpellIdleStop(s.Request))
+	case s.State == session.Running && s.Sweep() != nil:
+		return line, useOf(s)
 	case s.State == session.Running:
 		// The time that is left would read as how long the work will take.
 		return i18n.Join(msg.Dot, state, progressOf(s), msg.IfValue("row.limit-at", i18n.Moment(s.EndsAt))), useOf(s)
@@ -159,6 +163,9 @@ func (l *looks) addAlerts(shown *look, s session.Session) {
 }
 
 func (l *looks) liveMenu(s session.Session) (menu []action) {
+	if s.Sweep() != nil {
+		return nil
+	}
 	if !s.Attached && s.JobID != "" {
 		menu = append(menu, l.details(s, usageTab, "usage.open"))
 	}

@@ -25,12 +25,15 @@ type BatchWork struct {
 	StartDir          string `json:"start_dir,omitempty"`
 	// Sized is set where they name cores, memory or GPUs, so that advice is for the script.
 	Sized bool `json:"sized,omitempty"`
+	// Retries is the sweep whose unfinished tasks this one runs. EarlierCopy is where that keeps the file that another computer sent.
+	Retries     session.ID `json:"retries,omitempty"`
+	EarlierCopy string     `json:"earlier_copy,omitempty"`
 }
 
 // Submitted holds once the scheduler has shown that it keeps the job, or the job has begun.
 func (o *Snapshot) Submitted() bool {
 	j := o.Current()
-	return j.report.Status != nil || j.ID != "" && !j.Leaving() && (j.listed || o.SchedulerProblem != nil)
+	return j.report.Status != nil || j.WasReady || j.ID != "" && !j.Leaving() && (j.listed || o.SchedulerProblem != nil)
 }
 
 // work is what people see of a batch job's work.
@@ -42,6 +45,7 @@ func (st *State) work() *session.Work {
 	w := &session.Work{
 		Kind: b.Kind, Command: b.Command, File: b.File, Source: b.Source, Arguments: b.Arguments, Files: st.Current().Files,
 		Given: b.Given, Directed: b.DirectivesApplied || b.Kind == notebook.WorkScript, StartDir: b.StartDir, Progress: st.Current().Progress,
+		Sweep: st.sweep(),
 	}
 	const most = 5
 	for _, remark := range b.Remarks[:min(len(b.Remarks), most)] {
@@ -54,15 +58,15 @@ func (st *State) work() *session.Work {
 
 // dropScriptText keeps a script, which may hold secrets, in the store only while it may have to be sent.
 func (st *State) dropScriptText() {
-	if st.Kind() == KindBatch && st.Batch.Text != "" && (st.Ended() || st.Current().report.Status != nil) {
+	if st.Kind() == KindBatch && st.Batch.Text != "" && (st.Ended() || st.Current().report.Status != nil || st.Current().WasReady) {
 		bare := *st.Batch
 		bare.Text, st.Batch = "", &bare
 	}
 }
 
-// workRuns holds while a batch job's status file says that its work runs.
+// workRuns holds while a batch job's status file says that its work runs, and for a sweep from its first task's work on.
 func (j *Job) workRuns() bool {
-	return j.report.Status != nil && j.report.Status.Step == notebook.StepRunning && !j.Leaving()
+	return (j.report.Status != nil && j.report.Status.Step == notebook.StepRunning || j.WasReady && j.Tasks != nil) && !j.Leaving()
 }
 
 // readWork takes in what a batch job says of its work.

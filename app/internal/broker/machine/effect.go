@@ -26,6 +26,8 @@ type Effect struct {
 	// Server is for OpProbe and OpSave, and SentAt tells one OpSave from another.
 	Server Server
 	SentAt time.Time
+	// For OpReadTasks, SentAt is when it was planned. SettledTasks need no read, and OverTasks have left the queue.
+	SettledTasks, OverTasks []int
 }
 
 // An Op is a kind of Effect.
@@ -44,6 +46,7 @@ const (
 	OpAdopt           Op = "adopt"            // Adopted: run the job in its empty allocation
 	OpReadReservation Op = "read-reservation" // ReservationRead: when does it end?
 	OpReadOutcome     Op = "read-outcome"     // OutcomeRead: how did the job exit?
+	OpReadTasks       Op = "read-tasks"       // TasksRead: how do a sweep's tasks stand?
 	OpClose           Op = "close"            // Closed: mark the session's folder as over
 )
 

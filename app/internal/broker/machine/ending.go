@@ -179,7 +179,7 @@ func (st *State) ownEnding(j *Job, code session.Code, outputTail string) *sessio
 // The scheduler is then asked, a few times, since its accounting lags.
 func (st *State) lacksExitCode(j *Job) bool {
 	const tries = 3
-	unrecorded := j.WasReady && j.exit() == "" && j.ExitCode == nil
+	unrecorded := j.WasReady && st.Sweep() == nil && j.exit() == "" && j.ExitCode == nil
 	return st.Kind() == KindBatch && j.Gone() && j.Ending == nil && unrecorded && j.CancelReason == nil && j.SchedulerEnding == "" &&
 		!j.outcomeRead && j.readingOutcome.failures < tries
 }

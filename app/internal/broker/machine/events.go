@@ -123,6 +123,7 @@ func (e ConnectionChanged) apply(st *State, now time.Time, _ *timing.Timing) {
 		j.preparing.resetBackoff()
 		j.launching.resetBackoff()
 		j.cancelling.resetBackoff()
+		j.readingTasks.resetBackoff()
 		// By now the id may be another job's, and a submit command may be on this login node.
 		j.status.Moved, j.aborted = scheduler.Address{}, false
 		if j.stale || j.Leaving() {

@@ -49,6 +49,10 @@ type Job struct {
 	Progress notebook.Progress `json:"progress,omitzero"`
 	ExitCode *int              `json:"exit_code,omitempty"`
 
+	// Tasks are a sweep's, by their numbers.
+	Tasks        map[int]Task `json:"tasks,omitempty"`
+	readingTasks taskReading
+
 	// Used outlasts the job's folder.
 	Used used `json:"used,omitzero"`
 	// LastingNotes are the job's notes that are still shown after its end.

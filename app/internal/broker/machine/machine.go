@@ -55,15 +55,15 @@ func (st *State) evaluate(now time.Time, t *timing.Timing) {
 		if st.notLaunched(j) && !st.downloading && !j.preparing.busy && now.Sub(j.PlannedAt) > t.StartStale {
 			j.cancel(session.Interrupted.Problem())
 		}
-		if !j.Gone() {
+		if !j.Gone() && !st.mayHaveLiveTasks(j) {
 			j.checkEnded(now, t)
 		}
 		if j.Leaving() {
 			// It ended by itself while its tabs were saving.
 			j.CancelReason = cmp.Or(j.CancelReason, reason)
 		}
-		if j.Gone() && j.Ending == nil && st.readFinalOutput(j, now, t) && !st.lacksExitCode(j) {
-			j.Ending = j.withCell(st.withBatchHint(st.nameEnding(j)))
+		if j.Gone() && j.Ending == nil && st.readFinalOutput(j, now, t) && !st.lacksExitCode(j) && st.tasksSettled(j) {
+			j.Ending = j.withCell(st.withBatchHint(st.nameSweepEnding(j)))
 			st.fallBackToBatch(j, now)
 			st.moveToScratch(&st.Jobs[i], now)
 		}

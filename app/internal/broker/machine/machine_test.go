@@ -31,11 +31,13 @@ func TestRulesHoldUnderRandomEvents(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		r := &randomRun{world: newWorld()}
 		r.performed = performed
-		switch rapid.SampledFrom([]string{"plain", "interactive", "batch", "reserved"}).Draw(t, "kind") {
+		switch rapid.SampledFrom([]string{"plain", "interactive", "batch", "sweep", "reserved"}).Draw(t, "kind") {
 		case "interactive":
 			r.interactive = true
 		case "batch":
 			r.st.Batch = new(BatchWork)
+		case "sweep":
+			r.st.Batch = &BatchWork{Work: notebook.Work{Sweep: &notebook.Sweep{Range: "1-2"}}}
 		case "reserved":
 			r.reservationEnd = r.now.Add(12 * time.Hour)
 		}
@@ -163,6 +165,7 @@ func (r *randomRun) checkRules(t *rapid.T) {
 			t.Fatalf("job %d shows the exit code %d, which it never gave", number, *j.ExitCode)
 		}
 	}
+	r.checkCounts(t, s)
 	if live := r.liveJobs(); s.State == session.Ended && len(live) > 0 {
 		t.Fatalf("rules 3 and 4: ended as %s while jobs %v live", s.Ending, live)
 	}

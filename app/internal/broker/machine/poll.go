@@ -232,7 +232,9 @@ func (e SchedulerQueried) apply(st *State, now time.Time, _ *timing.Timing) {
 		j.status, j.listed = e.Jobs[name]
 		j.statusAt = e.Began
 		if j.listed {
+			startedAt := j.StartedAt
 			j.applyStatus(now)
+			st.applyTaskLines(j, startedAt, now)
 		}
 		if j.status.Moved.ID != "" && j.status.Moved != movedBefore {
 			// A cancel that went to its old name did nothing.

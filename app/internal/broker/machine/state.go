@@ -156,7 +156,7 @@ func (st *State) Ref(j *Job) notebook.Job {
 }
 
 func (st *State) tracked(j *Job) notebook.Tracked {
-	return notebook.Tracked{Job: st.Ref(j), ID: j.ID, Cluster: j.SentTo, LaunchedAt: j.launchedAt(), Moved: j.status.Moved}
+	return notebook.Tracked{Job: st.Ref(j), ID: j.ID, Cluster: j.SentTo, LaunchedAt: j.launchedAt(), Moved: j.status.Moved, IsArray: st.Sweep() != nil}
 }
 
 // Current is the job that the session's URL leads to, will lead to, or last led to.
@@ -250,7 +250,8 @@ func (st *State) Settled() bool {
 		return true
 	}
 	j := st.Current()
-	return j != nil && !st.folderReadAt.IsZero() && !j.queriedAt.IsZero() && !j.Leaving() && (!j.WasReady || j.workRuns()) && (j.listed || st.SchedulerProblem != nil)
+	return j != nil && !st.folderReadAt.IsZero() && !j.queriedAt.IsZero() && !j.Leaving() && (!j.WasReady || j.workRuns()) && (j.listed || st.SchedulerProblem != nil) &&
+		st.tasksCurrent(j)
 }
 
 // Overdue holds for a session that is out of reach, and whose last job's time has run out.

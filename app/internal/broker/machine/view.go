@@ -108,6 +108,7 @@ func (st *State) describe(now time.Time, t *timing.Timing) (session.State, strin
 		return session.Reconnecting, i18n.Text("session.reaching"), problem
 	}
 	state, status := j.describe()
+	state, status = st.describeSweep(j, state, status)
 	if st.Kind() == KindBatch && state == session.Reconnecting {
 		status = i18n.Text("batch.finding")
 	}
@@ -160,11 +161,15 @@ func (j *Job) describe() (session.State, string) {
 	case status == nil:
 		return session.Starting, i18n.Text("step.node")
 	}
+	return session.Starting, describeStep(status)
+}
+
+func describeStep(status *notebook.Status) string {
 	id := i18n.ID("step." + status.Step)
 	if !i18n.Has(id) {
 		id = i18n.ID("step." + notebook.StepSetup)
 	}
-	return session.Starting, i18n.With(id, i18n.Args{"Subject": status.Subject})
+	return i18n.With(id, i18n.Args{"Subject": status.Subject})
 }
 
 // unresponsive holds for a job that runs, and whose Jupyter does not answer. Nothing is done about it: a cell may be at work.

@@ -173,6 +173,8 @@ func (w *world) perform(index int, f fate) {
 			answer.Outcome = &scheduler.Outcome{Ending: m.ending, ExitCode: m.exitCode}
 		}
 		w.apply(answer)
+	case OpReadTasks:
+		w.apply(TasksRead{Job: e.Job, Began: e.SentAt, Reports: w.taskReports(m), Failed: f != answered})
 	default:
 		panic("the world lacks the effect " + e.Op)
 	}
@@ -234,7 +236,7 @@ func (w *world) look(full bool) {
 		if w.interactive {
 			r.Interactive, r.SubmitDone = true, m.stage > serving
 		}
-		if m.ran {
+		if m.ran && w.st.Sweep() == nil {
 			r.Status = &notebook.Status{JobID: "7", Node: "c1", Step: notebook.StepSetup, Silence: w.now.Sub(m.beatAt), Exit: m.exit}
 			if m.stage >= serving {
 				r.Status.Step = map[Kind]notebook.Step{KindServer: notebook.StepServing, KindBatch: notebook.StepRunning}[w.st.Kind()]
@@ -271,7 +273,7 @@ func (w *world) query(names []string) {
 			if !w.reservationEnd.IsZero() {
 				status.Reservation = "class"
 			}
-			answer.Jobs[name] = status
+			answer.Jobs[name] = w.withTasks(status)
 		}
 	}
 	if !w.schedulerUp {

@@ -15,7 +15,8 @@ import sys
 from typing import Any, Dict, Optional
 
 import kernels
-from status import JOB, attempt
+import parameters
+from status import OWN, attempt
 
 # A notebook of many quick cells would otherwise spend its time being saved.
 SAVE_SECONDS = 5
@@ -38,10 +39,25 @@ class Copy:
         self.path = path
         self.save_is_due = False
         self.progress: Optional[int] = None
+        if self.is_python():
+            self.set_values()
         self.code = [index for index, cell in enumerate(self.notebook.cells) if cell.cell_type == "code"]
         # Output from an earlier run must not pass for this one's.
         for index in self.code:
             self.notebook.cells[index].update(outputs=[], execution_count=None)
+
+    def set_values(self) -> None:
+        cells = [cell for cell in self.notebook.cells if cell.cell_type == "code"]
+        sources = [cell.source for cell in cells]
+        tagged = [index for index, cell in enumerate(cells) if "parameters" in cell.metadata.get("tags", [])]
+        first = parameters.assign(sources, tagged, parameters.of_task())
+        for cell, source in zip(cells, sources):
+            cell.source = source
+        if first:
+            self.notebook.cells.insert(0, nbformat.v4.new_code_cell(first))
+            # Cells have had ids only since format 4.5.
+            if self.notebook.nbformat_minor < 5:
+                self.notebook.cells[0].pop("id", None)
 
     def save(self) -> None:
         folder, name = os.path.split(self.path)
@@ -69,7 +85,7 @@ class Copy:
         # The line never gets shorter, so it is written in place, which costs a shared file system least.
         with contextlib.suppress(OSError):
             if self.progress is None:
-                self.progress = os.open(os.path.join(JOB, "cell"), os.O_WRONLY | os.O_CREAT, 0o600)
+                self.progress = os.open(os.path.join(OWN, "cell"), os.O_WRONLY | os.O_CREAT, 0o600)
             os.pwrite(self.progress, "{}/{}\n".format(cell, cells).encode(), 0)
 
     def kernel(self) -> str:

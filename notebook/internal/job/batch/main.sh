@@ -1,19 +1,29 @@
 # A batch job's own steps, in the place of an app's. nbf_kind is empty for an app.
 # shellcheck disable=SC2154,SC2034
 
+source "$nbf_job/tasks.sh" || return
+
 # nbf_expand_pattern PATTERN sets nbf_resolved_path to the file that sbatch would mean by it, from the current folder.
+# It sets nbf_apart if no other task of a sweep gets that file.
 nbf_expand_pattern() {
   local rest=$1 value letter='^([^%]*)%([0-9]{0,2})(.)(.*)$'
-  nbf_resolved_path=''
+  nbf_resolved_path='' nbf_apart=''
   while [[ $rest =~ $letter ]]; do
     nbf_resolved_path+=${BASH_REMATCH[1]} rest=${BASH_REMATCH[4]}
     case ${BASH_REMATCH[3]} in
       j | J | A)
         # Only an id that is a number is padded.
-        value=$nbf_job_id
+        value=${nbf_array_id:-$nbf_job_id}
+        if [[ ${BASH_REMATCH[3]} == j && -n ${nbf_task-} ]]; then
+          value=$nbf_scheduler_id nbf_apart=${nbf_apart:-${nbf_own_ids-}}
+        fi
         [[ $value == *[!0-9]* ]] || printf -v value "%0${BASH_REMATCH[2]}d" "$((10#$value))"
         ;;
-      a | I | n | t) printf -v value "%0${BASH_REMATCH[2]}d" 0 ;;
+      a | I)
+        printf -v value "%0${BASH_REMATCH[2]}d" "${nbf_task:-0}"
+        nbf_apart=1
+        ;;
+      n | t) printf -v value "%0${BASH_REMATCH[2]}d" 0 ;;
       N) value=${nbf_node%%.*} ;;
       s) value='batch' ;;
       u) value=${USER:-$LOGNAME} ;;
@@ -44,12 +54,13 @@ nbf_name_files() {
   local PATH=$nbf_original_path name wanted
   for name in nbf_out nbf_err; do
     nbf_expand_pattern "${!name}"
+    [[ -z ${nbf_task-} || -n $nbf_apart ]] || nbf_keep_apart
     mkdir -p -- "${nbf_resolved_path%/*}/" 2>/dev/null
     if ! nbf_can_append; then
       wanted=$nbf_resolved_path
-      nbf_expand_pattern %N-%j.out
+      nbf_expand_pattern "%N-%A${nbf_task:+_%a}.out"
       # The clean-up moves work.out to where the user will find it.
-      nbf_can_append || { nbf_in_visible_folder "${nbf_resolved_path##*/}" && nbf_can_append; } || nbf_resolved_path=$nbf_job/work.out
+      nbf_can_append || { nbf_in_visible_folder "${nbf_resolved_path##*/}" && nbf_can_append; } || nbf_resolved_path=$nbf_own/work.out
       echo "nbferry: $wanted cannot be written, so the output goes to $nbf_resolved_path"
     fi
     printf -v "$name" %s "$nbf_resolved_path"
@@ -82,7 +93,8 @@ nbf_copy_work() {
     return 1
   fi
   nbf_file=$nbf_resolved_path
-  [[ $nbf_kind == script ]] || return 0
+  # A sweep would leave a copy for each task.
+  [[ $nbf_kind == script || -n ${nbf_task-} ]] || return 0
   nbf_script_copy=$nbf_file
   chmod u+x "$nbf_file" 2>/dev/null || true
 }
@@ -147,7 +159,7 @@ nbf_record_result() {
 # nbf_read_cell sets nbf_cell to a notebook's progress, such as 3/5, once it has made any.
 nbf_read_cell() {
   [[ $nbf_kind == notebook ]] || return 0
-  read -r nbf_cell 2>/dev/null <"$nbf_job/cell" || true
+  read -r nbf_cell 2>/dev/null <"$nbf_own/cell" || true
 }
 
 # nbf_heartbeat keeps the status fresh, and ends the job on finding the stop file.
@@ -202,6 +214,7 @@ nbf_main() {
   [[ $nbf_kind != notebook ]] || nbf_make_socket_folder
   nbf_prepare_work
   nbf_start_agent
+  [[ -z ${nbf_task-} ]] || { nbf_end_turn; nbf_choose_values; }
   nbf_choose_command
   nbf_export_batch_variables
   [[ -n $nbf_append ]] || { : >|"$nbf_out" && : >|"$nbf_err"; }
@@ -216,7 +229,7 @@ nbf_main() {
     trap "nbf_on_signal $nbf_signal" "$nbf_signal"
   done
   # In the background, so that this shell can pass a signal on.
-  (trap - INT QUIT && exec "${nbf_command[@]}" <"$nbf_in") >>"$nbf_out" 2>>"$nbf_err" &
+  (trap - INT QUIT && nbf_export_values && exec "${nbf_command[@]}" <"$nbf_in") >>"$nbf_out" 2>>"$nbf_err" &
   nbf_work=$!
   [[ -z $nbf_pending_signal ]] || kill -"$nbf_pending_signal" "$nbf_work"
   nbf_heartbeat "$nbf_work" >/dev/null 2>&1 &
@@ -239,19 +252,19 @@ nbf_write_followed() {
   [[ -f $shown ]] || shown=$nbf_err
   [[ $shown -ef $nbf_err || ! -f $nbf_err ]] || echo "nbferry: error output is not shown here, and goes to $nbf_err"
   [[ ! -f $shown ]] || before=$(stat -Lc %s "$shown")
-  printf '%s\n' "$(stat -c %s "$nbf_job/output") $before" "$shown" "$nbf_err" >|"$nbf_job/followed.new" &&
-    mv -f "$nbf_job/followed.new" "$nbf_job/followed"
+  printf '%s\n' "$(stat -c %s "$nbf_own/output") $before" "$shown" "$nbf_err" >|"$nbf_own/followed.new" &&
+    mv -f "$nbf_own/followed.new" "$nbf_own/followed"
 }
 
 # nbf_append_exit_reason puts why the job ended where its output is looked for.
 nbf_append_exit_reason() {
-  if [[ -e $nbf_job/followed ]]; then
-    [[ -z ${nbf_ending_pattern-} ]] || grep -hE "$nbf_ending_pattern" "$nbf_job/submit.log" >>"$nbf_err"
-  elif [[ -s $nbf_job/output ]]; then
+  if [[ -e $nbf_own/followed ]]; then
+    [[ -z ${nbf_ending_pattern-} ]] || grep -hE "$nbf_ending_pattern" "${nbf_scheduler_log:-$nbf_job/submit.log}" >>"$nbf_err"
+  elif [[ -s $nbf_own/output ]]; then
     if [[ -z ${nbf_files_named-} ]]; then
       nbf_path "${nbf_dir:-${nbf_default_dir-}}"
       cd -- "$nbf_resolved_path" && nbf_name_files || return
     fi
-    tr -d '\0' <"$nbf_job/output" >>"$nbf_err"
+    tr -d '\0' <"$nbf_own/output" >>"$nbf_err"
   fi
 } 2>/dev/null

@@ -5,12 +5,14 @@ It answers as the recorded output in notebook/scheduler/lsf/testdata does, has n
 runs the job. Jobs are kept in ~/.lsf, where the file "hold" keeps new ones pending, and "unknown"
 has running ones shown as UNKWN. Time limits pass 60 times as fast while "hurry" is there.
 The file NUMBER.name renames a job, as `bmod -J` does. Each command is noted in "calls".
+An array's tasks are jobs with the ids NUMBER[INDEX].
 """
 
 import contextlib
 import json
 import os
 import pwd
+import re
 import signal
 import socket
 import subprocess
@@ -82,23 +84,54 @@ def bsub(args: List[str]) -> None:
     if int(job["-n"]) > 64:
         fail("Too many processors requested. Job not submitted.")
     job.update(id=str(204811 + len(every_job())), script=sys.stdin.read())
-    change(job, "PEND", "Submitted from host <{}>, to Queue <{}>, CWD <$HOME>;".format(HOST, job["-q"]))
+    tasks = tasks_of(job)
+    for task in tasks:
+        change(task, "PEND", "Submitted from host <{}>, to Queue <{}>, CWD <$HOME>;".format(HOST, job["-q"]))
     print("Job <{}> is submitted to queue <{}>.".format(job["id"], job["-q"]), flush=True)
-    if not os.fork():
-        os.setsid()
-        for stream in (0, 1, 2):
-            os.dup2(os.open(os.devnull, os.O_RDWR), stream)
-        serve(job)
+    for place, task in enumerate(tasks):
+        if not os.fork():
+            os.setsid()
+            for stream in (0, 1, 2):
+                os.dup2(os.open(os.devnull, os.O_RDWR), stream)
+            serve(task, tasks[:place])
+            return
 
 
-def serve(job: Job) -> None:
+def tasks_of(job: Job) -> List[Job]:
+    array = re.fullmatch(r"(.*)\[([\d,-]+)\](?:%(\d+))?", job.get("-J", ""))
+    if not array:
+        return [job]
+    spans = [[int(end) for end in span.split("-")] for span in array.group(2).split(",")]
+    indexes = [str(index) for span in spans for index in range(span[0], span[-1] + 1)]
+    if spans[0][0] < 1:
+        fail("Bad job name. Job not submitted.")
+    if spans[-1][-1] > 1000:
+        fail("Job array index too large. Job not submitted.")
+    tasks = []
+    for index in indexes:
+        task = dict(job, id="{}[{}]".format(job["id"], index), index=index, limit=array.group(3) or "1000")
+        task.update({"-J": "{}[{}]".format(array.group(1), index), "-o": job["-o"].replace("%I", index)})
+        tasks.append(task)
+    return tasks
+
+
+def number_of(job: Job) -> str:
+    return job["id"].partition("[")[0]
+
+
+def must_wait(job: Job, earlier: List[Job]) -> bool:
+    return is_set("hold") or sum(load(task["id"])["state"] in LIVE for task in earlier) >= int(job.get("limit", "1"))
+
+
+def serve(job: Job, earlier: List[Job]) -> None:
     """Only this process changes the job once it is submitted. Commands leave files for it."""
-    while is_set("hold") and not is_set(job["id"] + ".bkill"):
+    while must_wait(job, earlier) and not is_set(job["id"] + ".bkill"):
         time.sleep(0.1)
     if is_set(job["id"] + ".bkill"):
         change(job, "EXIT", "Exited.")
         return
-    settings = dict(os.environ, LSB_JOBID=job["id"], LSB_MCPU_HOSTS=HOST + " " + job["-n"])
+    settings = dict(os.environ, LSB_JOBID=number_of(job), LSB_MCPU_HOSTS=HOST + " " + job["-n"])
+    settings["LSB_JOBINDEX"] = job.get("index", "0")
     # LSF keeps the output until the job has ended.
     with open(os.path.join(HOME, job["id"] + ".out"), "w+") as spool:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
@@ -143,10 +176,10 @@ def watch(job: Job, child: "subprocess.Popen[bytes]") -> str:
 
 def named(args: List[str]) -> List[Job]:
     numbers = [arg for arg in args if arg.isdigit()]
+    jobs = [job for job in every_job() if number_of(job) in numbers]
     for number in numbers:
-        if not is_set(number + ".job"):
+        if number not in map(number_of, jobs):
             print("Job <{}> is not found".format(number), file=sys.stderr)
-    jobs = [load(number) for number in numbers if is_set(number + ".job")]
     return jobs or sys.exit(255)
 
 
@@ -180,7 +213,7 @@ def bjobs(args: List[str]) -> None:
     print("JOBID   USER    STAT  QUEUE      FROM_HOST   EXEC_HOST   JOB_NAME   SUBMIT_TIME")
     for job in jobs:
         print(
-            job["id"],
+            number_of(job),
             USER,
             shown(job),
             job["-q"],

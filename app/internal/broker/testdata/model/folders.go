@@ -149,14 +149,17 @@ const OutputPart = 100
 
 func (s site) Output(ctx context.Context, ref notebook.Job, offset int64) (notebook.Output, error) {
 	return ask(ctx, s.conn, Output, func() (notebook.Output, error) {
-		text := s.jobIn(s.folderOf(ref.Session), ref).output
-		size := int64(len(text))
-		if offset < 0 {
-			offset = max(0, size+offset)
-		}
-		next := min(offset+OutputPart, size)
-		return notebook.Output{Text: text[offset:next], Next: next, Size: size}, nil
+		return partOf(s.jobIn(s.folderOf(ref.Session), ref).output, offset), nil
 	})
+}
+
+func partOf(text string, offset int64) notebook.Output {
+	size := int64(len(text))
+	if offset < 0 {
+		offset = max(0, size+offset)
+	}
+	next := min(offset+OutputPart, size)
+	return notebook.Output{Text: text[offset:next], Next: next, Size: size}
 }
 
 func (s site) Usage(ctx context.Context, ref notebook.Job) (*notebook.Usage, []notebook.Sample, error) {

@@ -45,6 +45,7 @@ type Job struct {
 	exitCode                                           *int
 	saves                                              []time.Time
 	stopJupyter                                        func()
+	tasks                                              map[int]*task
 	agent                                              *agentProcess
 	// life ends with the job's script.
 	life context.Context
@@ -87,6 +88,7 @@ func (j *Job) submit() bool {
 		return true
 	}
 	j.enqueue()
+	j.enqueueTasks()
 	if r.Submission.ID, r.SubmitDone = j.status.ID, !r.Interactive; c.rules.LoseSubmitReplies {
 		r.Submission.ID, r.SubmitDone, r.SubmitLog = "", true, "error: Socket timed out on send/recv operation"
 	}
@@ -108,6 +110,9 @@ func (j *Job) schedule() bool {
 	c := j.cluster
 	if c.rules.Hold != "" || j.status.Unschedulable != "" || time.Now().Before(c.rules.Reservations[j.status.Reservation].Start) {
 		return false
+	}
+	if j.isArray() {
+		return j.startTasks()
 	}
 	switch j.grant(); {
 	case j.report.Interactive && j.report.SubmitDone:
@@ -214,6 +219,9 @@ func (j *Job) finish(ending scheduler.Ending, exit notebook.Exit) bool {
 	}
 	if j.scriptRuns() && exit != "" {
 		j.report.Status.Exit, j.report.Status.ExitCode, j.report.Ending = exit, j.exitCode, ending
+	}
+	for _, t := range j.tasks {
+		t.end(ending, exit)
 	}
 	j.endScript()
 	j.status.Phase, j.status.Ending, j.report.SubmitDone, j.endedAt = scheduler.Finishing, ending, true, time.Now()

@@ -34,7 +34,9 @@ func (s site) listed() (all []scheduler.Job) {
 				status.Wait = scheduler.WaitResources
 			}
 		}
-		if status.Phase != "" && j.local == s.local {
+		if j.tasks != nil {
+			all = append(all, j.taskLines(status)...)
+		} else if status.Phase != "" && j.local == s.local {
 			all = append(all, scheduler.Job{Status: status, Name: j.name, Partition: j.Request.Partition})
 		}
 	}
