@@ -249,7 +249,25 @@ nbf_clear_job() {
   [[ -L $1/runtime ]] || own+=("$1"/runtime/{*server-*.json,*server-*.html,kernel-*.json,*_cookie_secret})
   rm -f "${own[@]}" "$1"/uses+* && rm -f "$1/sent"
   rm -rf "$1/__pycache__"
-  rmdir "$1"/{claim,measuring,runtime} "$1" 2>/dev/null
+  ! nbf_is_folder "$1/first-task" || rm -f "$1"/first-task/{beat,through}
+  rmdir "$1"/{first-task,claim,measuring,runtime} "$1" 2>/dev/null
+  return 0
+}
+
+# nbf_clear_tasks SESSION starts only a few processes, as a sweep may have left a thousand folders.
+nbf_clear_tasks() {
+  local task name own=() folders=()
+  for task in "$1"/task-[0-9]*; do
+    [[ $task != *.log || ! -f $task ]] || own+=("$task")
+    nbf_is_folder "$task" || continue
+    folders+=("$task")
+    for name in "$task"/scratch.??????; do nbf_clear_scratch "$name"; done
+    for name in $nbf_written; do [[ ! -f $task/$name ]] || own+=("$task/$name"); done
+    [[ -s $task/work.out ]] || own+=("$task/work.out")
+  done
+  ((${#own[@]} > 0)) || return 0
+  printf '%s\0' "${own[@]}" | xargs -0 rm -f || return 1
+  printf '%s\0' "${folders[@]}" | xargs -0 rmdir 2>/dev/null
   return 0
 }
 
@@ -260,6 +278,7 @@ nbf_remove_session() {
   for job in "$1"/[1-9]*; do
     [[ -L $job || ! -e $job/launched && ! -e $job/stop ]] || nbf_clear_job "$job" || return 1
   done
+  nbf_clear_tasks "$1" || return 1
   rm -rf "$1"/draft.??????
   rm -f "$1"/{token,agent.pem,cookie-secret,retired,project-sending,project-sent,session.json}
   # A draft of one of those.

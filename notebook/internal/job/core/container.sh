@@ -85,9 +85,9 @@ nbf_follow_links() {
 # nbf_write_outside_variables IDENTITY writes what inside.sh cannot find out in there. IDENTITY changes with the image's content.
 nbf_write_outside_variables() {
   local name nbf_image=$1 nbf_dir=$PWD
-  for name in nbf_{job_id,node,mark,gpus,image,dir,requirements,venv,out,err,in,file}; do
+  for name in nbf_{job_id,array_id,task,node,mark,gpus,image,dir,requirements,venv,out,err,in,file}; do
     printf '%s=%q\n' "$name" "${!name}"
-  done >|"$nbf_job/outside.sh" || nbf_fail disk
+  done >|"$nbf_own/outside.sh" || nbf_fail disk
 }
 
 # nbf_run_apptainer IMAGE IDENTITY
@@ -103,7 +103,7 @@ nbf_run_apptainer() {
   fi
   echo "nbferry: ${program##*/} exec ${options[*]} $1"
   # Packages in ~/.local were built for the host.
-  TMPDIR=$nbf_scratch PYTHONNOUSERSITE=1 "$program" exec "${options[@]}" "$1" bash "$nbf_job/inside.sh" "$nbf_job" ||
+  TMPDIR=$nbf_scratch PYTHONNOUSERSITE=1 "$program" exec "${options[@]}" "$1" bash "$nbf_job/inside.sh" "$nbf_job" "$nbf_own" ||
     nbf_fail container "$nbf_container"
 }
 
@@ -163,9 +163,9 @@ nbf_run_docker() {
   nbf_step container "$image"
   "$engine" image inspect "$image" >/dev/null 2>&1 || "$engine" pull "$image" || nbf_fail container "$image"
   nbf_write_outside_variables "$("$engine" image inspect --format '{{.Id}}' "$image")"
-  printf '%q rm --force %q\n' "$(type -P "$engine")" "$NBFERRY_JOB" >|"$nbf_job/cleanup.sh" || nbf_fail disk
+  printf '%q rm --force %q\n' "$(type -P "$engine")" "$NBFERRY_JOB" >|"$nbf_own/cleanup.sh" || nbf_fail disk
   echo "nbferry: $engine run ${options[*]} $image"
   # In the background, so that a signal reaches this shell while the container runs.
-  "$engine" run "${options[@]}" "$image" "$nbf_job/inside.sh" "$nbf_job" &
+  "$engine" run "${options[@]}" "$image" "$nbf_job/inside.sh" "$nbf_job" "$nbf_own" &
   wait "$!" || nbf_fail container "$image"
 }

@@ -5,7 +5,7 @@
 nbf_report_files() {
   echo "${3:-files-kept}=$2" >>"$nbf_job/notes"
   echo "$1"
-  [[ ! -e $nbf_job/followed ]] || echo "$1" >>"$nbf_err"
+  [[ ! -e $nbf_own/followed ]] || echo "$1" >>"$nbf_err"
 }
 
 nbf_report_moved() { nbf_report_files "nbferry: files of yours were in the job's temporary folder, and are now in $1" "$1"; }
@@ -36,7 +36,7 @@ nbf_rescue() {
   local place places temporary=${nbf_tmpdir:-${nbf_scratch%/*}}
   if [[ -n ${nbf_inside-} ]]; then
     # The wrapper outside takes it from the job's folder, or from its own scratch folder where it can see that.
-    place=$(mktemp -d "$nbf_job/scratch.XXXXXX") && nbf_copy_whole "$1" "$place" && return 0
+    place=$(mktemp -d "$nbf_own/scratch.XXXXXX") && nbf_copy_whole "$1" "$place" && return 0
     [[ $nbf_scratch != */nbferry.??????/tmp.?????????? ]] || return 1
   else
     nbf_rescue_to "$1" "${nbf_job%/.nbferry/*}" && return 0
@@ -58,7 +58,7 @@ nbf_rescue() {
 nbf_end_scratch() {
   local path left='' session=${nbf_job%/*}
   [[ -z ${nbf_sockets-} ]] || rm -rf "$nbf_sockets"
-  if [[ -n $nbf_scratch && $nbf_scratch != "$nbf_job"/* ]]; then
+  if [[ -n $nbf_scratch && $nbf_scratch != "$nbf_own"/* ]]; then
     for path in "$nbf_scratch"/{,tmp.??????????/}{built,added}.??????????; do
       [[ -d $path && ! -L $path && ! -L ${path%/*} && ! -L $nbf_scratch ]] || continue
       nbf_clear_build "$path"
@@ -68,7 +68,7 @@ nbf_end_scratch() {
   fi
   [[ -z ${nbf_inside-} ]] || return 0
   # What cannot be moved from the job's folder is safe there until the next clean-up.
-  for path in "$nbf_job"/scratch.??????; do
+  for path in "$nbf_own"/scratch.??????; do
     nbf_clear_scratch "$path"
     [[ -d $path ]] && nbf_move_out "$path" "session-${session##*/}" && [[ -n $nbf_moved ]] && nbf_report_moved "$nbf_moved"
   done
@@ -78,7 +78,7 @@ nbf_end_scratch() {
 # nbf_report_container_home reports files that were saved under ~ in a container. They are never removed.
 nbf_report_container_home() {
   local home=${nbf_job%/*/*/*}/home/container
-  [[ -z ${nbf_inside-} && -f $nbf_job/cleanup.sh && -d $home ]] || return 0
-  [[ -z $(find "$home" -mindepth 1 -name '.*' -prune -o -type f -newer "$nbf_job/cleanup.sh" -print -quit) ]] ||
+  [[ -z ${nbf_inside-} && -f $nbf_own/cleanup.sh && -d $home ]] || return 0
+  [[ -z $(find "$home" -mindepth 1 -name '.*' -prune -o -type f -newer "$nbf_own/cleanup.sh" -print -quit) ]] ||
     nbf_report_files "nbferry: what the job saved in the container's home folder is in $home" "$home"
 }

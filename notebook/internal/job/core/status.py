@@ -9,6 +9,8 @@ from typing import Callable, Dict, List
 
 JOB = os.path.dirname(os.path.abspath(__file__))
 SESSION = os.path.dirname(JOB)
+# Where the status is. Each task of a sweep has a folder for that, beside its job's.
+OWN = os.environ.get("NBFERRY_TASK_FOLDER", JOB)
 
 Method = Callable[..., object]
 
@@ -42,7 +44,7 @@ def is_alive(job: str, longest_silence: float) -> bool:
 
 def publish(status: Dict[str, str]) -> None:
     values = {"version": "1", **status, "beat": str(int(time.time()))}
-    path = os.path.join(JOB, "status")
+    path = os.path.join(OWN, "status")
     try:
         replace(path, b"".join(line_of(key, value) for key, value in values.items()))
     except OSError:

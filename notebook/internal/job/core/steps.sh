@@ -5,9 +5,9 @@
 nbf_status() {
   local PATH=$nbf_original_path now
   printf -v now '%(%s)T' -1
-  printf '%s\n' version=1 "job=$nbf_job_id" "node=$nbf_node" "beat=$now" "$@" "${nbf_extra_status[@]}" >|"$nbf_job/status.new" &&
-    mv -f "$nbf_job/status.new" "$nbf_job/status" && return 0
-  touch -c "$nbf_job/status"
+  printf '%s\n' version=1 "job=$nbf_job_id" "node=$nbf_node" "beat=$now" "$@" "${nbf_extra_status[@]}" >|"$nbf_own/status.new" &&
+    mv -f "$nbf_own/status.new" "$nbf_own/status" && return 0
+  touch -c "$nbf_own/status"
   return 1
 }
 
@@ -37,9 +37,10 @@ nbf_finish() {
   PATH=$nbf_original_path
   trap '' TERM HUP INT USR2
   nbf_end_measuring
-  grep -qs '^ending=.' "$nbf_job/status" ||
+  [[ -z ${nbf_turn-} ]] || nbf_end_turn
+  grep -qs '^ending=.' "$nbf_own/status" ||
     nbf_status "step=$nbf_current_step" "subject=$nbf_subject" "choices=$nbf_choices" "ending=${nbf_ending:-$nbf_current_step}"
-  [[ -n ${nbf_inside-} || ! -f $nbf_job/cleanup.sh ]] || bash "$nbf_job/cleanup.sh" >/dev/null 2>&1
+  [[ -n ${nbf_inside-} || ! -f $nbf_own/cleanup.sh ]] || bash "$nbf_own/cleanup.sh" >/dev/null 2>&1
   [[ -z ${nbf_script_copy-} ]] || nbf_remove_script_copy
   nbf_end_agent
   nbf_end_scratch
@@ -49,7 +50,7 @@ nbf_finish() {
   nbf_append_exit_reason
   # The scheduler is to see the work's own exit code, also from a container.
   local line
-  line=$(grep -s '^exit=' "$nbf_job/status") && exit "${line#exit=}"
+  line=$(grep -s '^exit=' "$nbf_own/status") && exit "${line#exit=}"
 }
 
 nbf_set_traps() {
@@ -71,6 +72,7 @@ nbf_enter_folder() {
 
 # nbf_run takes all the steps from the user's environment to the end of the app, or of a batch job's work.
 nbf_run() {
+  [[ -z ${nbf_task-} ]] || nbf_take_turn
   nbf_activate
   if [[ -n $nbf_venv$nbf_conda || $nbf_user_env != "$(nbf_active_env)" ]]; then nbf_user_env=1; else nbf_user_env=''; fi
   nbf_enter_folder

@@ -7,6 +7,9 @@
 # shellcheck disable=SC2154,SC2034
 
 readonly nbf_job=$1
+# What the job writes goes there too, unless it is one task of a sweep.
+nbf_own=$1
+unset NBFERRY_TASK_FOLDER
 
 # `module` is a function that only a login shell defines, and not every site passes it on.
 if [[ ${2-} != again ]] && ! declare -F module >/dev/null; then
@@ -37,7 +40,9 @@ for nbf_part in steps clearing scratch paths node home conda setup_lines environ
   source "$nbf_job/$nbf_part.sh" || exit
 done
 
-if ! mkdir "$nbf_job/claim" 2>/dev/null && [[ -d $nbf_job/claim ]]; then
+if [[ -n ${nbf_task-} ]]; then
+  nbf_claim_task
+elif ! mkdir "$nbf_job/claim" 2>/dev/null && [[ -d $nbf_job/claim ]]; then
   # Another copy is the job. Leaving now could end the allocation under it.
   while ! grep -qs '^ending=.' "$nbf_job/status" && (($(date +%s) - $(stat -c %Y "$nbf_job") < 3600)); do
     sleep 5
@@ -51,20 +56,20 @@ nbf_set_traps
 
 # Output goes straight to the file, so that the job does not depend on the login node.
 # Without a status file nobody could reach Jupyter, so there is no use in going on.
-if ! { : >>"$nbf_job/output" && nbf_step setup; }; then
+if ! { : >>"$nbf_own/output" && nbf_step setup; }; then
   echo "nbferry: the job cannot write to its folder" >&2
   # That line is all that the job can leave, and srun drops what it has not passed on when the job is released.
   sleep 2
   nbf_fail disk
 fi
-exec >>"$nbf_job/output" 2>&1 </dev/null
+exec >>"$nbf_own/output" 2>&1 </dev/null
 echo "nbferry: job $nbf_job_id began on $nbf_node"
-cat /etc/ssh/ssh_host_*_key.pub >|"$nbf_job/host-keys" 2>/dev/null
+[[ -n ${nbf_task-} ]] || cat /etc/ssh/ssh_host_*_key.pub >|"$nbf_job/host-keys" 2>/dev/null
 
 # The login node's runtime folder does not exist here, which crashes older Jupyters.
 unset XDG_RUNTIME_DIR
 nbf_scratch=$(mktemp -d "${nbf_tmpdir:-${TMPDIR:-/tmp}}/nbferry.XXXXXX" 2>/dev/null ||
-  mktemp -d "$nbf_job/scratch.XXXXXX") || nbf_fail disk
+  mktemp -d "$nbf_own/scratch.XXXXXX") || nbf_fail disk
 
 nbf_start_agent
 nbf_redirect_home

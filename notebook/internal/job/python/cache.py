@@ -26,7 +26,7 @@ import time
 from typing import Callable, Dict, List, Optional
 
 import status
-from status import JOB, SESSION, is_alive, matching, note, say
+from status import JOB, OWN, SESSION, is_alive, matching, note, say
 
 ROOT = os.path.join(os.path.dirname(os.path.dirname(SESSION)), "envs")
 # A job that died leaves no ending. One that has written no status for this long is not just suspended.
@@ -105,7 +105,7 @@ def write_about(home: str, about: Dict[str, str]) -> None:
 
 def replace(path: str, text: str) -> None:
     """Each job has a draft of its own, as another may be writing the same file."""
-    status.replace(path, os.fsencode(text), draft=os.path.join(os.path.dirname(path), ".new." + key_of([JOB])))
+    status.replace(path, os.fsencode(text), draft=os.path.join(os.path.dirname(path), ".new." + key_of([OWN])))
 
 
 def read_record(env: str, name: str) -> Optional[Dict[str, str]]:
@@ -130,7 +130,7 @@ def mark_used(folder: str) -> None:
             with contextlib.suppress(FileNotFoundError):
                 os.remove(link)
     with contextlib.suppress(FileExistsError):
-        os.symlink(JOB, os.path.join(users, os.path.basename(SESSION) + "-" + os.path.basename(JOB)))
+        os.symlink(OWN, os.path.join(users, os.path.basename(SESSION) + "-" + os.path.basename(OWN)))
 
 
 def mark_used_by_rename(folder: str) -> None:
@@ -174,7 +174,7 @@ def holds_additions(folder: str) -> bool:
 def remove(folder: str) -> None:
     """clearing.sh tells what is the user's in a build, here as on the login node."""
     script = 'source "$0" && nbf_remove_build "$1" && printf %s "$nbf_moved"'
-    inside = "1" * os.path.exists(os.path.join(JOB, "outside.sh"))
+    inside = "1" * os.path.exists(os.path.join(OWN, "outside.sh"))
     variables = {"PATH": os.pathsep.join([os.environ.get("PATH", ""), "/usr/bin", "/bin"]), "nbf_inside": inside}
     command = ["bash", "--norc", "-c", script, os.path.join(JOB, "clearing.sh"), folder]
     moved = os.fsdecode(subprocess.run(command, stdout=subprocess.PIPE, env=variables, check=False).stdout)
