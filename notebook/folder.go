@@ -118,7 +118,8 @@ func readManifest(text string) (Manifest, bool) {
 	var file manifestFile
 	err := json.Unmarshal([]byte(text), &file)
 	known := err == nil && file.Version == folderVersion
-	return file.Manifest, known && sessionID.MatchString(file.ID) && file.Request.Check() == nil && (file.Attached == nil || file.Attached.Valid())
+	validSweep := file.Work == nil || file.Work.Sweep == nil || file.Work.Sweep.Check() == nil
+	return file.Manifest, known && sessionID.MatchString(file.ID) && file.Request.Check() == nil && validSweep && (file.Attached == nil || file.Attached.Valid())
 }
 
 // FindServer returns the Jupyter and its token in a pasted URL or pasted output.

@@ -45,15 +45,16 @@ func (s Site) Launch(ctx context.Context, m Manifest, number int, bind Bind) err
 	}
 	script.Call("draft")
 	script.Call("unpack", job.Archive(main))
-	plan := s.Scheduler.Plan(Job{m.ID, number}.Name(), m.Request.Resources)
+	plan, err := s.plan(m, number)
+	if err != nil {
+		return err
+	}
 	script.Call("put", "request.sh", plan.Prelude+kinds.BatchVariables()+s.variables(m.Request)+assign("profile", m.Profile)+assign("bind", string(bind))+m.Work.variables())
 	if m.Work != nil {
 		script.Call("put", "batch", "")
-		if text := cmp.Or(m.Work.Command, m.Work.Text); text != "" {
+		if text := m.Work.text(); text != "" {
 			script.Call("put", "work", text)
 		}
-		// The scheduler's own output is kept apart, as the work's output goes on in a file of the user's.
-		plan.Submit = `set -- "$1" "$2" "$2/submit.log"` + "\n" + plan.Submit
 	}
 	if m.Request.RequirementsText != "" {
 		script.Call("put", "requirements.txt", m.Request.RequirementsText)

@@ -26,13 +26,17 @@ const (
 // Output reads up to 256 KB from offset on. A negative offset counts from the end.
 // It passes over the lines that the job has cut out of its log.
 func (s Site) Output(ctx context.Context, j Job, offset int64) (Output, error) {
+	return s.output(ctx, j.Session, strconv.Itoa(j.Number), offset)
+}
+
+func (s Site) output(ctx context.Context, session, folder string, offset int64) (Output, error) {
 	ask := offset - outputMargin
 	if offset >= 0 {
 		ask = max(0, ask)
 	}
 	script := remote.New(remote.Requests)
-	script.Call("requests", j.args()...)
-	script.Call("output", j.args(strconv.FormatInt(ask, 10), strconv.Itoa(outputLimit+2*outputMargin))...)
+	script.Call("requests", session, folder)
+	script.Call("output", session, folder, strconv.FormatInt(ask, 10), strconv.Itoa(outputLimit+2*outputMargin))
 	parts, err := s.run(ctx, script)
 	if err != nil {
 		return Output{}, err
@@ -47,7 +51,7 @@ func (s Site) Output(ctx context.Context, j Job, offset int64) (Output, error) {
 	var cutFrom, cutTo int64
 	if _, err := fmt.Sscan(answer["gap"], &cutFrom, &cutTo); err == nil && offset < cutTo && cutTo <= size {
 		if offset >= cutFrom {
-			return s.Output(ctx, j, cutTo)
+			return s.output(ctx, session, folder, cutTo)
 		}
 		text = text[:min(int64(len(text)), max(0, cutFrom-start))]
 	}

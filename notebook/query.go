@@ -22,6 +22,8 @@ type Tracked struct {
 	LaunchedAt time.Time
 	// Moved is that of its last Status.
 	Moved scheduler.Address
+	// IsArray is set for a sweep's. Renaming one leaves its ended tasks under the old name, so only its id can show that it is over.
+	IsArray bool
 }
 
 // Statuses are what the scheduler says of jobs, by their own names. A job that is left out is unknown to it.
@@ -46,7 +48,7 @@ func (s Site) Query(ctx context.Context, jobs []Tracked) (Statuses, error) {
 func (s Site) QueryUnlisted(ctx context.Context, jobs []Tracked, listed []scheduler.Job) (Statuses, error) {
 	found := Statuses(scheduler.ByName(listed))
 	for _, j := range found.without(jobs) {
-		if i := slices.IndexFunc(listed, func(l scheduler.Job) bool { return l.ID == j.Moved.ID && l.Name == j.Moved.Name }); i >= 0 {
+		if i := slices.IndexFunc(listed, func(l scheduler.Job) bool { return l.ID == j.Moved.ID && l.Name == j.Moved.Name }); i >= 0 && !j.IsArray {
 			status := listed[i].Status
 			status.Moved = j.Moved
 			found[j.Name()] = status
@@ -57,8 +59,8 @@ func (s Site) QueryUnlisted(ctx context.Context, jobs []Tracked, listed []schedu
 
 func (found Statuses) without(jobs []Tracked) []Tracked {
 	return slices.DeleteFunc(slices.Clone(jobs), func(j Tracked) bool {
-		_, there := found[j.Name()]
-		return there
+		status, there := found[j.Name()]
+		return there && (!j.IsArray || status.Phase != scheduler.Finished)
 	})
 }
 
@@ -96,14 +98,30 @@ func (s Site) queryByID(ctx context.Context, jobs []Tracked, found Statuses) err
 			return err
 		}
 		for _, j := range jobs {
-			if i := slices.IndexFunc(located, j.is); i >= 0 && j.Cluster == cluster {
-				status := located[i].Status
-				status.Moved = scheduler.Address{Cluster: cluster, ID: j.ID, Name: located[i].Name}
+			if status, is := j.among(located); is && j.Cluster == cluster {
 				found[j.Name()] = status
 			}
 		}
 	}
 	return nil
+}
+
+// among finds the job, and puts the lines of an array together. Its name is that of a task that has not ended, if there is one.
+func (j Tracked) among(located []scheduler.Located) (_ scheduler.Status, found bool) {
+	var lines []scheduler.Job
+	at := scheduler.Address{Cluster: j.Cluster, ID: j.ID}
+	for _, line := range located {
+		if !j.is(line) {
+			continue
+		}
+		if lines == nil || line.Phase != scheduler.Finished {
+			at.Name = line.SubmittedName()
+		}
+		lines = append(lines, scheduler.Job{Status: line.Status})
+	}
+	status, found := scheduler.ByName(lines)[""]
+	status.Moved = at
+	return status, found
 }
 
 // is keeps a later job that was given the same id from being shown, and cancelled, in this one's place.
@@ -112,7 +130,7 @@ func (j Tracked) is(other scheduler.Located) bool {
 	const slowestSubmit = time.Hour
 	sameScript := strings.Contains(other.Command, "/"+path.Join(j.args()...)+"/")
 	sameAge := (time.Since(j.LaunchedAt) - other.Age).Abs() < slowestSubmit
-	return other.ID == j.ID && (other.Name == j.Name() || sameScript || sameAge)
+	return cmp.Or(other.Array, other.ID) == j.ID && (other.SubmittedName() == j.Name() || sameScript || sameAge)
 }
 
 // ReservationWindow is the start and end of a job's reservation, read without holding up the shell.

@@ -158,6 +158,8 @@ type Work struct {
 	OnCluster bool `json:"on_cluster,omitempty"`
 	// Streams are what a script's directives say.
 	Streams scheduler.Streams `json:"streams,omitzero"`
+	// Sweep has it run many times.
+	Sweep *Sweep `json:"sweep,omitempty"`
 }
 
 // WorkKind tells how Work is run.
@@ -181,7 +183,7 @@ func (w *Work) variables() string {
 		w = &Work{}
 	} else {
 		streams = w.Streams
-		streams.Output = cmp.Or(streams.Output, "%N-%j.out")
+		streams.Output = cmp.Or(streams.Output, when(w.Sweep != nil, "%N-%A_%a.out"), "%N-%j.out")
 		streams.Errors, streams.Input = cmp.Or(streams.Errors, streams.Output), cmp.Or(streams.Input, "/dev/null")
 	}
 	return assign("kind", string(w.Kind)) + assign("file", strings.TrimPrefix(w.File, OnCluster)) +

@@ -22,7 +22,7 @@ func (r Request) Masked() Request {
 func (r Request) Secrets(work *Work) []string {
 	texts := slices.Concat([]string{unixLines(r.Setup), r.RequirementsText, r.Requirements, r.Container}, r.Packages, r.Args)
 	if work != nil {
-		texts = append(texts, work.Command, shellescape.QuoteCommand(work.Arguments))
+		texts = slices.Concat(texts, []string{work.Command, shellescape.QuoteCommand(work.Arguments)}, work.Sweep.assignments())
 	}
 	return secrets.Values(texts...)
 }

@@ -76,9 +76,16 @@ const followInterval = time.Second
 
 func (in *invocation) logs() *cobra.Command {
 	var follow, history bool
-	cmd := in.sessionCommand("logs", func(ctx context.Context, service *session.Service, s session.Session) error {
-		if history {
+	var task int
+	var cmd *cobra.Command
+	cmd = in.sessionCommand("logs", func(ctx context.Context, service *session.Service, s session.Session) error {
+		switch {
+		case history:
 			return in.printHistory(ctx, service, s.ID)
+		case cmd.Flags().Changed("task"):
+			return in.printTaskLogs(ctx, service, s, task, follow)
+		case s.Sweep() != nil:
+			return in.showTasks(ctx, service, s, follow)
 		}
 		err := in.printLogs(ctx, service, s, follow)
 		if err == nil && s.Work != nil {
@@ -88,6 +95,7 @@ func (in *invocation) logs() *cobra.Command {
 	})
 	cmd.ValidArgsFunction = firstOnly(in.completePastSessions)
 	cmd.Flags().BoolVarP(&follow, "follow", "f", false, format.Message("flag.follow"))
+	cmd.Flags().IntVar(&task, "task", 0, format.Message("flag.task"))
 	cmd.Flags().BoolVar(&history, "history", false, format.Message("flag.history"))
 	return cmd
 }

@@ -30,7 +30,7 @@ func (in *invocation) root() *cobra.Command {
 	root.PersistentFlags().BoolVar(&in.out.JSON, "json", false, format.Message("flag.json"))
 
 	addUnder(root, "notebooks", in.start(), in.list(), in.open(), in.logs(), in.stop(), in.renew(), in.attach())
-	addUnder(root, "jobs", in.run(), in.usage(), in.jobs(), in.cancel(), in.shell(), in.forward(), in.proxy())
+	addUnder(root, "jobs", in.run(), in.tasks(), in.retry(), in.usage(), in.jobs(), in.cancel(), in.shell(), in.forward(), in.proxy())
 	addUnder(root, "files", in.cp(), in.sync())
 	addUnder(root, "settings",
 		group("cluster", in.clusterAdd(), in.clusterList(), in.clusterInfo(), in.clusterRemove()),

@@ -14,6 +14,7 @@ import (
 	"nbferry/app/internal/profileio"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
+	"nbferry/notebook"
 )
 
 func (in *invocation) run() *cobra.Command {
@@ -21,6 +22,7 @@ func (in *invocation) run() *cobra.Command {
 	var clusterName, script string
 	var follow bool
 	var flags requestflags.Given
+	var sweep func() (*notebook.Sweep, error)
 	cmd = in.command("run", "run [PROFILE] (--script FILE | -- COMMAND…)", 0, unlimited, func(ctx context.Context, args []string) error {
 		var command []string
 		if at := cmd.ArgsLenAtDash(); at >= 0 {
@@ -28,6 +30,9 @@ func (in *invocation) run() *cobra.Command {
 		}
 		request, err := in.runRequest(args, clusterName, flags, script, command)
 		if err != nil {
+			return err
+		}
+		if request.Work.Sweep, err = sweep(); err != nil {
 			return err
 		}
 		service, err := in.service(ctx)
@@ -42,6 +47,7 @@ func (in *invocation) run() *cobra.Command {
 		} else if file, found := profileio.LeftBehind(command); found {
 			in.out.Say("run.not-sent", "File", file)
 		}
+		in.noteUnusedValues(request.Work)
 		in.out.Say("run.asking", "Cluster", request.Cluster.Name)
 		s, err := in.submit(ctx, service, request)
 		if err != nil || !follow {
@@ -52,7 +58,7 @@ func (in *invocation) run() *cobra.Command {
 	cmd.Flags().StringVar(&script, "script", "", format.Message("flag.script"))
 	cmd.Flags().BoolVarP(&follow, "follow", "f", false, format.Message("flag.run-follow"))
 	in.addClusterFlag(cmd, &clusterName, format.Message("flag.cluster"))
-	flags = requestflags.Add(cmd)
+	sweep, flags = addSweepFlags(cmd), requestflags.Add(cmd)
 	cmd.ValidArgsFunction = firstOnly(in.completeProfiles)
 	return cmd
 }
@@ -100,12 +106,19 @@ func (in *invocation) submit(ctx context.Context, service *session.Service, r se
 	if err != nil {
 		return s, err
 	}
-	in.out.Say("run.submitted", "ID", string(s.ID))
+	if s.Sweep() != nil {
+		in.out.Say("sweep.submitted", "ID", string(s.ID))
+	} else {
+		in.out.Say("run.submitted", "ID", string(s.ID))
+	}
 	return s, terminal.Result(in.out, s, string(s.ID))
 }
 
 // followToEnd fails unless the work ended with exit code 0. Leaving it does nothing to the job.
 func (in *invocation) followToEnd(ctx context.Context, service *session.Service, s session.Session) error {
+	if s.Sweep() != nil {
+		return in.followSweep(ctx, service, s)
+	}
 	if err := in.printLogs(ctx, service, s, true); err != nil {
 		in.out.Say("run.left", "ID", string(s.ID))
 		return err

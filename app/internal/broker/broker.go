@@ -70,6 +70,8 @@ type Broker struct {
 	// changes wakes those who watch, whenever the snapshot may have changed.
 	changes tracker.Value[struct{}]
 
+	// retrying is held while a sweep's retry is checked and added.
+	retrying sync.Mutex
 	// adding is held while a session is added, and mu for the fields below it.
 	adding  sync.Mutex
 	mu      sync.Mutex

@@ -52,6 +52,9 @@ func (r *runner) perform(ctx context.Context, conn *cluster.Conn, e machine.Effe
 	case machine.OpReadOutcome:
 		outcome, err := site.Outcome(ctx, job)
 		return machine.OutcomeRead{Job: e.Job, Outcome: outcome, Unsupported: errors.Is(err, errors.ErrUnsupported)}
+	case machine.OpReadTasks:
+		reports, err := site.ReadTasks(ctx, job.Session, e.SettledTasks, e.OverTasks)
+		return machine.TasksRead{Job: e.Job, Began: e.SentAt, Reports: reports, Failed: err != nil}
 	default:
 		return machine.Closed{Done: site.CloseSession(ctx, string(r.id)) == nil}
 	}

@@ -13,14 +13,18 @@ import (
 
 // ReadJobFile implements session.Service.
 func (b *Broker) ReadJobFile(ctx context.Context, caller session.Caller, id session.ID, file session.JobFile, from notebook.Position) (session.FilePiece, error) {
-	return onSession(ctx, b, caller, id, func(c *call, r *runner) (session.FilePiece, error) {
+	whole, _, _ := id.SplitTask()
+	return onSession(ctx, b, caller, whole, func(c *call, r *runner) (session.FilePiece, error) {
 		if from.Offset == 0 {
 			// The job may have named its files, or ended, while nobody was connected.
 			if _, err := c.catchUp(r, (*machine.Snapshot).Settled); err != nil {
 				return session.FilePiece{}, err
 			}
 		}
-		s := r.Latest().Session
+		s, err := shownAs(r.Latest(), id)
+		if err != nil {
+			return session.FilePiece{}, err
+		}
 		path := s.Path(file)
 		if path == "" {
 			return session.FilePiece{Session: s}, nil

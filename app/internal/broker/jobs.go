@@ -58,7 +58,7 @@ func (b *Broker) owners(on *remote) map[string]*runner {
 func (b *Broker) describeJobs(on *remote, from cluster.Listing, some []scheduler.Job) []session.Job {
 	jobs, owners := session.DescribeJobs(some, b.clock.Now().Sub(from.Began)), b.owners(on)
 	for i, j := range some {
-		if r := owners[j.Name]; r != nil {
+		if r := owners[j.SubmittedName()]; r != nil {
 			jobs[i].Session = r.id
 		}
 	}
@@ -155,12 +155,12 @@ func groupBySession(owners map[string]*runner, chosen, listed []scheduler.Job) (
 	}
 	for _, j := range listed {
 		if !isChosen[j.ID] && j.Phase != scheduler.Finishing {
-			keeps[owners[j.Name]] = true
+			keeps[owners[j.SubmittedName()]] = true
 		}
 	}
 	sessions, parts = map[*runner][]scheduler.Job{}, map[string]*runner{}
 	for _, j := range chosen {
-		switch r := owners[j.Name]; {
+		switch r := owners[j.SubmittedName()]; {
 		case j.Phase == scheduler.Finishing:
 		case r != nil && !keeps[r]:
 			sessions[r] = append(sessions[r], j)

@@ -106,7 +106,7 @@ func TestAScriptsDirectivesAreAppliedOnceAndItsTextLeavesTheStore(t *testing.T) 
 func TestWorkThatCannotRunIsRefusedBeforeTheQueue(t *testing.T) {
 	simulate(t, func(l *laptop) {
 		l.site.Set(func(r *model.Rules) {
-			r.Files["sweep.sh"], r.Files["binary.sh"] = "#SBATCH --array=1-100\ntrue\n", "\x7fELF\x00"
+			r.Files["far.sh"], r.Files["binary.sh"] = "#SBATCH --clusters=other\ntrue\n", "\x7fELF\x00"
 		})
 		containersOnly := l.batch().WithCommand([]string{"true"})
 		containersOnly.Cluster.Site = "edge-nd1"
@@ -116,7 +116,7 @@ func TestWorkThatCannotRunIsRefusedBeforeTheQueue(t *testing.T) {
 		}{
 			{session.WorkMissing, l.batch().WithCommand([]string{"trian.py", "--fast"})},
 			{session.WorkMissing, l.withWork(notebook.WorkScript, "course/", "")},
-			{session.SeveralJobs, l.withWork(notebook.WorkScript, "sweep.sh", "")},
+			{session.SeveralJobs, l.withWork(notebook.WorkScript, "far.sh", "")},
 			{session.WorkNotText, l.withWork(notebook.WorkScript, "binary.sh", "")},
 			{session.WorkNotText, l.batch()},
 			{session.WorkTooLarge, l.withWork(notebook.WorkScript, "big.sh", strings.Repeat("#", notebook.MaxWorkSize+1))},

@@ -222,6 +222,7 @@ func TestEveryEffectIsPerformed(t *testing.T) {
 		s := l.runs("true")
 		l.site.Job(s.JobID).Finish(0, false)
 		l.awaitEnding(s.ID, session.Finished)
+		l.stop(l.sweeps("1-2").ID)
 		id, _ := l.holdAt(session.Submitting)
 		l.stop(id)
 		expect.EveryOp(t, "machine/effect.go", func(op string) bool { return strings.Contains(l.log.String(), " op="+op+"\n") })

@@ -25,6 +25,9 @@ func (b *Broker) Forward(ctx context.Context, caller session.Caller, id session.
 		return session.Forward{}, err
 	}
 	return onSession(ctx, b, caller, id, func(c *call, r *runner) (session.Forward, error) {
+		if r.Latest().Sweep() != nil {
+			return session.Forward{}, session.SweepNotOneJob.Problem()
+		}
 		over := session.NothingForward.About(string(id), "")
 		if r.Latest().Stop {
 			return session.Forward{}, over

@@ -20,7 +20,11 @@ const jobShift = 42
 
 // Logs implements session.Service.
 func (b *Broker) Logs(ctx context.Context, caller session.Caller, id session.ID, offset int64) (session.LogChunk, error) {
-	return onSession(ctx, b, caller, id, func(c *call, r *runner) (session.LogChunk, error) {
+	whole, task, isTask := id.SplitTask()
+	return onSession(ctx, b, caller, whole, func(c *call, r *runner) (session.LogChunk, error) {
+		if isTask {
+			return c.taskLogs(r, task, offset)
+		}
 		o := r.Latest()
 		j, at := o.Current(), offset
 		if offset >= 0 {
@@ -29,12 +33,8 @@ func (b *Broker) Logs(ctx context.Context, caller session.Caller, id session.ID,
 		if j == nil || !j.Launched {
 			return afterOutput(o, j, session.LogChunk{Next: max(offset, 1<<jobShift)}), nil
 		}
-		// Someone who follows the output has not asked for a sign-in each time the connection drops.
-		if offset > 0 && !o.Ended() && o.Connection.Phase != machine.Connected {
-			if o.Connection.Phase == machine.NeedsUser {
-				return session.LogChunk{}, session.SignInNeeded.About(string(id), "")
-			}
-			return session.LogChunk{Next: offset}, nil
+		if chunk, paused, err := pausedOutput(o, offset); paused {
+			return chunk, err
 		}
 		c.noRetry = offset > 0
 		chunk, err := fromConn(c, r.remote(), func(conn *cluster.Conn) (session.LogChunk, error) {
@@ -49,6 +49,15 @@ func (b *Broker) Logs(ctx context.Context, caller session.Caller, id session.ID,
 		}
 		return afterOutput(o, j, chunk), nil
 	})
+}
+
+// pausedOutput answers someone who follows the output while the connection is down. They have not asked for a sign-in each time that it drops.
+func pausedOutput(o *machine.Snapshot, offset int64) (_ session.LogChunk, paused bool, _ error) {
+	paused = offset > 0 && !o.Ended() && o.Connection.Phase != machine.Connected
+	if paused && o.Connection.Phase == machine.NeedsUser {
+		return session.LogChunk{}, true, session.SignInNeeded.About(string(o.ID), "")
+	}
+	return session.LogChunk{Next: offset}, paused, nil
 }
 
 // afterOutput says what follows once all that j has printed so far has been read.
@@ -82,6 +91,9 @@ func (b *Broker) Usage(ctx context.Context, caller session.Caller, id session.ID
 	return onSession(ctx, b, caller, id, func(c *call, r *runner) (usage.Report, error) {
 		if r.Latest().Kind() == machine.KindAttached {
 			return usage.Report{}, session.NeverMeasured.Problem()
+		}
+		if r.Latest().Sweep() != nil {
+			return usage.Report{}, session.SweepNotOneJob.Problem()
 		}
 		var samples []notebook.Sample
 		var err error

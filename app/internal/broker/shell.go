@@ -19,6 +19,9 @@ func (b *Broker) Shell(ctx context.Context, caller session.Caller, id session.ID
 		if r.Latest().Kind() == machine.KindAttached {
 			return 0, session.ShellAttached.Problem()
 		}
+		if r.Latest().Sweep() != nil {
+			return 0, session.SweepNotOneJob.Problem()
+		}
 		o, err := c.catchUp(r, (*machine.Snapshot).Polled)
 		if err == nil && o.ShellProblem() == nil {
 			o, err = c.catchUp(r, func(o *machine.Snapshot) bool { return o.Node(&b.timing).Certainty != machine.Unconfirmed })

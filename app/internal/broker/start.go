@@ -218,12 +218,15 @@ func (b *Broker) Run(ctx context.Context, caller session.Caller, request session
 	if err := request.Check(); err != nil {
 		return session.Session{}, err
 	}
-	r, revoke, err := c.newSession(recordOfRun(request))
+	r, revoke, err := c.newBatchSession(request)
 	if err != nil {
 		return session.Session{}, err
 	}
 	defer revoke()
 	o, err := c.await(r, nil, (*machine.Snapshot).HandedOver)
+	if o.Submitted() {
+		b.dismissRetried(o)
+	}
 	if err != nil || o.HandedOver() {
 		return o.Session, err
 	}

@@ -32,7 +32,7 @@ func surplusResults(records []*machine.Record, now time.Time, t *timing.Timing) 
 // It goes by the store, as a cluster may be dialled before each session has its runner.
 func (b *Broker) listedResults() (ids []string) {
 	for _, r := range b.store.Records() {
-		if r.Kind() == machine.KindBatch && r.Ending != nil && !r.Dismissed {
+		if ids = append(ids, keptFolders(r)...); r.Kind() == machine.KindBatch && r.Ending != nil && !r.Dismissed {
 			ids = append(ids, string(r.ID))
 		}
 	}

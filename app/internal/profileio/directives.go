@@ -54,6 +54,8 @@ func kindOfDirective(name string) scheduler.Kind {
 type Directed struct {
 	Request notebook.Request
 	Streams scheduler.Streams
+	// Array is the range of tasks that the script asks for, if it does.
+	Array string
 	// Remarks name the directives that have no effect.
 	Remarks []Remark
 	// Sized is set where the script names cores, memory or GPUs.
@@ -80,6 +82,7 @@ type directiveReader struct {
 	scriptReader
 	dialect *scheduler.Dialect
 	streams scheduler.Streams
+	array   string
 	// native is set where the directives are written for this cluster's scheduler, which then gets those that are not Fields.
 	native  bool
 	named   []string
@@ -110,7 +113,7 @@ func Direct(script string, r notebook.Request, given settings.Change, target set
 		return Directed{}, d.several
 	}
 	r, err := d.merge(r, given)
-	return Directed{r, d.streams, d.remarks, slices.ContainsFunc(amounts, d.sets)}, err
+	return Directed{r, d.streams, d.array, d.remarks, slices.ContainsFunc(amounts, d.sets)}, err
 }
 
 // Directs reports whether a script has a directive before its first command, where a scheduler would read it.
@@ -150,6 +153,8 @@ func (d *directiveReader) readDirective(text string) {
 }
 
 func (d *directiveReader) Streams() *scheduler.Streams { return &d.streams }
+
+func (d *directiveReader) SetArray(tasks string) { d.array = tasks }
 
 func (d *directiveReader) Native() bool { return d.native }
 

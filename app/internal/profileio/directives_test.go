@@ -78,7 +78,12 @@ func TestDirectivesBeatTheProfileAndFlagsBeatBoth(t *testing.T) {
 	if got, _ := Direct("#SBATCH -D runs", profile, nil, "slurm"); got.Request.Dir != "~/work/runs" {
 		t.Errorf("the folder is %s", got.Request.Dir)
 	}
-	for _, line := range []string{"#SBATCH -a 1-9", "#SBATCH --arr=1", "#SBATCH hetjob", "#SBATCH -M other", "#SBATCH --test-only", `#BSUB -J "a[1-9]"`} {
+	for line, want := range map[string]string{"#SBATCH -a 1-9": "1-9", "#SBATCH --arr=1": "1", `#BSUB -J "a[1-9:2]%3"`: "1-9:2%3"} {
+		if got, err := Direct("#!/bin/bash\n"+line, profile, nil, "slurm"); err != nil || got.Array != want {
+			t.Errorf("%s gives the range %q and %v", line, got.Array, err)
+		}
+	}
+	for _, line := range []string{"#SBATCH hetjob", "#SBATCH -M other", "#SBATCH --test-only"} {
 		_, err := Direct("#!/bin/bash\n"+line, profile, nil, "slurm")
 		if several, ok := errors.AsType[*SeveralJobsError](err); !ok || several.Line != 2 {
 			t.Errorf("%s gives %v", line, err)

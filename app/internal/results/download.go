@@ -32,6 +32,8 @@ type download struct {
 	Job
 	Saved
 	under, name string
+	// prefix begins the names of one task's files.
+	prefix string
 	// draft is the file that is being written, under a name of its own.
 	draft *os.File
 }
@@ -62,6 +64,9 @@ func (d *download) saveAll(ctx context.Context, s session.Session) error {
 		d.note(s)
 		return d.saveLog(ctx)
 	}
+	if s.Sweep() != nil {
+		return d.saveTasks(ctx, s)
+	}
 	for _, file := range []session.JobFile{session.ResultFile, session.OutputFile, session.ErrorFile} {
 		err := d.save(ctx, file)
 		if p, ok := errors.AsType[*session.Problem](err); ok && (p.Code == session.JobFileMissing || p.Code == session.JobFileUnreadable) {
@@ -75,7 +80,9 @@ func (d *download) saveAll(ctx context.Context, s session.Session) error {
 }
 
 func (d *download) note(s session.Session) {
-	d.name, d.Unfinished = folderName(s), d.Unfinished || s.State != session.Ended
+	if d.Unfinished = d.Unfinished || s.State != session.Ended; d.prefix == "" {
+		d.name = folderName(s)
+	}
 }
 
 func (d *download) save(ctx context.Context, file session.JobFile) error {
@@ -166,6 +173,7 @@ func (d *download) keepDraft(name string) error {
 	if d.draft == nil {
 		return nil
 	}
+	name = d.prefix + name
 	err := errors.Join(d.draft.Sync(), d.draft.Close())
 	if err == nil {
 		err = os.Rename(d.draft.Name(), filepath.Join(d.Folder, name))

@@ -21,6 +21,8 @@ type RunRequest struct {
 	Given settings.Change `json:"given,omitempty"`
 	// Source is the whole path of a file that was read on this computer.
 	Source string `json:"source,omitempty"`
+	// Retries is an ended sweep. The work is then run for those of its tasks that did not finish, and the new session takes its place.
+	Retries ID `json:"retries,omitempty"`
 }
 
 // Work is what a batch job runs, and what has come of it.
@@ -41,6 +43,9 @@ type Work struct {
 	StartDir string `json:"start_dir,omitempty"`
 	// Notes name the directives that have no effect.
 	Notes []string `json:"notes,omitempty"`
+	// Sweep is set where the work runs many times. Task is set in its place in a Session that OfTask has made.
+	Sweep *Sweep             `json:"sweep,omitempty"`
+	Task  *notebook.TaskPlan `json:"task,omitempty"`
 }
 
 // UnreadWork is the problem of a file that is to be run, on either computer.
@@ -59,6 +64,10 @@ func UnreadWork(file string, why error) *Problem {
 func (w *Work) Masked() Work {
 	shown := *w
 	shown.Command, shown.Arguments, shown.Given = secrets.Mask(w.Command), secrets.MaskWords(w.Arguments), w.Given.Masked()
+	if w.Sweep != nil {
+		shown.Sweep = new(*w.Sweep)
+		shown.Sweep.Each = (&notebook.Sweep{Each: w.Sweep.Each}).Masked().Each
+	}
 	return shown
 }
 
@@ -117,6 +126,8 @@ func (r RunRequest) Check() *Problem {
 	switch all := w.Command + w.File + w.Text + strings.Join(w.Arguments, ""); {
 	case r.Request.Check() != nil:
 		return BadRequest.About(r.Request.Check().Error(), "")
+	case w.Sweep != nil && w.Sweep.Check() != nil:
+		return BadRequest.About(w.Sweep.Check().Error(), "")
 	case len(w.Text) > notebook.MaxWorkSize || len(all)-len(w.Text) > notebook.MaxWorkSize:
 		return WorkTooLarge.About(w.File, "")
 	case strings.TrimSpace(w.Command+w.File) == "" || strings.ContainsRune(all, 0) || strings.ContainsAny(w.File, "\r\n"):

@@ -44,6 +44,8 @@ type Service struct {
 	Logs func(ctx context.Context, c Caller, id ID, offset int64) (LogChunk, error)
 	// ReadJobFile returns a bounded part of one of a batch job's files, as it is on the cluster. It signs in only for the first.
 	ReadJobFile func(ctx context.Context, c Caller, id ID, file JobFile, from notebook.Position) (FilePiece, error)
+	// Tasks lists a sweep's, as they were last seen. Logs and ReadJobFile take a task's TaskID in the place of the session's.
+	Tasks func(ctx context.Context, id ID) ([]Task, error)
 	// History returns the timeline of the session's job. It signs in only where the scheduler keeps one.
 	History func(ctx context.Context, c Caller, id ID) (scheduler.History, error)
 	// MarkSeen records that the user has looked at how a session ended, so that a batch job need not stay listed. It does nothing to one that is live.

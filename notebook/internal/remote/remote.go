@@ -34,6 +34,7 @@ var (
 	Requests     = load(files, "requests.sh")
 	Software     = Places + load(files, "software.sh")
 	Submitter    = load(files, "submitter.sh")
+	Tasks        = load(files, "tasks.sh")
 	Usage        = load(files, "usage.sh")
 	Storage      = load(job.Core, "clearing.sh") + load(files, "storage.sh")
 	Environments = Places + Storage + load(job.Python, "conda.sh") + load(job.Python, "environment.sh") + load(files, "environments.sh") + load(files, "modes.sh") + load(files, "shared.sh")

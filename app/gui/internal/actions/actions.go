@@ -178,7 +178,7 @@ func BusyWarning(state *frame.State, ids ...session.ID) fyne.CanvasObject {
 		case s.Attached || s.StopWanted || !slices.Contains(ids, s.ID):
 		case s.Busy:
 			notebooks = append(notebooks, status.Name(s))
-		case s.Work != nil && s.Work.Output != "":
+		case s.Work != nil && s.Work.Output != "", s.Sweep() != nil && s.State == session.Running:
 			jobs = append(jobs, msg.WithValue("run.busy", status.Name(s)))
 		}
 	}

@@ -116,6 +116,12 @@ func (a *Actions) Download(s session.Session) {
 }
 
 func (a *Actions) tellSaved(saved results.Saved, title string, answers ...*ui.Button) {
+	// A sweep has files and problems for each of its tasks.
+	const most = 6
+	if more := len(saved.Files) - most; more > 0 {
+		saved.Files = append(saved.Files[:most:most], msg.Count("sweep.more-files", more))
+	}
+	saved.Missing = saved.Missing[max(0, len(saved.Missing)-most):]
 	body := ui.Column(10, ui.Body(msg.WithValue("pages.saved-in", saved.Folder)), ui.Panel(ui.Inset, ui.Code(i18n.Join("\n", saved.Files...))))
 	if saved.Unfinished {
 		body.Add(ui.Body(msg.Text("pages.unfinished")))

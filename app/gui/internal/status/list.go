@@ -114,7 +114,7 @@ func Retried(sessions []session.Session) (ids []session.ID) {
 		}
 		if later := newest[key]; later == nil {
 			newest[key] = s
-		} else if s.State == session.Ended && !s.Seen && !s.Attached && len(s.Alerts) == 0 && Failed(*s) && !later.CreatedAt.Before(s.EndedAt) {
+		} else if s.State == session.Ended && !s.Seen && !s.Attached && len(s.Alerts) == 0 && Failed(*s) && !s.CanRetry() && !later.CreatedAt.Before(s.EndedAt) {
 			ids = append(ids, s.ID)
 		}
 	}

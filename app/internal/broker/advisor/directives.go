@@ -20,25 +20,40 @@ import (
 )
 
 // ReadDirectives reads what a batch job is to run, so that a mistake costs no wait in the queue.
-// It returns nil unless that has directives which the request does not yet hold.
+// It returns nil unless that has a text or directives which the record does not yet hold.
 func ReadDirectives(ctx context.Context, conn *cluster.Conn, r *machine.Record, name settings.Scheduler) (*machine.DirectivesRead, error) {
-	work := *r.Batch
-	text, err := readWork(ctx, &work, conn, r.Request)
-	if err != nil || work.DirectivesApplied || !session.HasDirectives(work.Kind, text) {
+	work, request := *r.Batch, r.Request
+	text, err := readWork(ctx, &work, conn, request)
+	if err != nil {
 		return nil, err
 	}
 	if work.Kind == notebook.WorkScript {
 		work.Text, work.OnCluster = text, work.OnCluster || work.Text == ""
 	}
-	request, err := applyDirectives(&work, text, r.Request, name)
-	if err != nil {
-		return nil, err
+	directs := !work.DirectivesApplied && session.HasDirectives(work.Kind, text)
+	if directs {
+		if request, err = applyDirectives(&work, text, request, name); err != nil {
+			return nil, err
+		}
+	}
+	if objection := session.SweepObjection(work.Sweep, name); objection != nil {
+		return nil, objection
+	}
+	if !directs && work.Text == r.Batch.Text {
+		return nil, nil
 	}
 	return &machine.DirectivesRead{Request: request, Work: &work}, nil
 }
 
 // readWork returns the text of the work's file. Only a job script's is sure to be there.
 func readWork(ctx context.Context, b *machine.BatchWork, conn *cluster.Conn, request notebook.Request) (string, error) {
+	if b.EarlierCopy != "" && b.Text == "" && !b.OnCluster {
+		// There is none of a file that is on the cluster.
+		data, err := conn.Files().ReadFile(ctx, b.EarlierCopy, "")
+		if b.Text = string(data); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return "", err
+		}
+	}
 	if b.Text != "" || b.File == "" {
 		return b.Text, nil
 	}
@@ -81,6 +96,11 @@ func applyDirectives(b *machine.BatchWork, text string, request notebook.Request
 			// The file stays where it was found.
 			b.File = path.Join(fromHome(request.Dir), b.File)
 		}
+	}
+	// A retry keeps its tasks, whatever the script says by now.
+	if directed.Array != "" && b.Retries == "" {
+		b.Sweep = new(*cmp.Or(b.Sweep, &notebook.Sweep{}))
+		b.Sweep.ScriptRange = directed.Array
 	}
 	b.Streams, b.Remarks, b.Sized, b.DirectivesApplied = directed.Streams, directed.Remarks, directed.Sized, true
 	directed.Request.Submit, directed.Request.IdleStop = scheduler.SubmitBatch, 0

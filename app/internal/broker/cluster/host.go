@@ -108,6 +108,8 @@ type Files interface {
 	MarkProject(ctx context.Context, id string, sent bool) error
 	CloseSession(ctx context.Context, id string) error
 	Output(ctx context.Context, j notebook.Job, offset int64) (notebook.Output, error)
+	ReadTasks(ctx context.Context, session string, settled, over []int) (map[int]notebook.Report, error)
+	TaskOutput(ctx context.Context, session string, task int, offset int64) (notebook.Output, error)
 	Usage(context.Context, notebook.Job) (*notebook.Usage, []notebook.Sample, error)
 	ReadPiece(ctx context.Context, path string, from notebook.Position) (notebook.Piece, error)
 	ReadFile(ctx context.Context, path, dir string) ([]byte, error)
