@@ -65,11 +65,14 @@ func (s Site) Download(ctx context.Context, profile string, r Request, requireme
 		return nil
 	}
 	about := fmt.Sprintf("kind=%s\nprofile=%s\nholds=%s\nrequirements=%x\n",
-		Downloaded, profile, oneLine(strings.Join(append(secrets.MaskWords(r.Packages), r.RequirementsPath()), " ")), sha256.Sum256(requirements))
-	variables := s.loginVariables(r) + assign("private_links", job.Text(job.Python, "private_links.py"))
+		Downloaded, profile, oneLine(strings.Join(append(secrets.MaskWords(r.Packages), r.RequirementsPath(), r.FromFile.Name()), " ")), sha256.Sum256(requirements))
+	variables := s.loginVariables(r) + assign("private_links", job.Text(job.Python, "private_links.py")) + assign("profile", profile)
 	script := s.scriptWithPlaces(remote.Environments)
-	asked := slices.Concat(r.Packages, RequirementLines(r.RequirementsText), RequirementLines(string(requirements)))
-	script.Call("download", append([]string{downloadKey(r), about, variables, r.RequirementsText},
+	if r.FromFile.Conda != "" {
+		script.Call("builds_conda", job.Archive(job.Batch), r.SharedEnvOwner)
+	}
+	asked := slices.Concat(r.Packages, RequirementLines(r.PipText()), RequirementLines(string(requirements)))
+	script.Call("download", append([]string{downloadKey(r), about, variables, r.PipText()},
 		slices.DeleteFunc(asked, func(item string) bool { return !canChange(item) })...)...)
 	_, err := s.inBackground().run(ctx, script)
 	if failure, ok := errors.AsType[*FolderError](err); ok {
@@ -86,7 +89,7 @@ func (s Site) loginVariables(r Request) string {
 }
 
 func downloadKey(r Request) string {
-	parts := slices.Concat(ModuleNames(r), []string{r.Setup, r.Venv, r.Conda, r.Requirements, r.RequirementsText, string(r.Interface)}, r.Packages)
+	parts := slices.Concat(ModuleNames(r), []string{r.Setup, r.Venv, r.Conda, r.Requirements, r.PipText() + r.FromFile.Conda, string(r.Interface)}, r.Packages)
 	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
 	return hex.EncodeToString(sum[:5])
 }

@@ -100,6 +100,6 @@ func (s Site) sharedSuffices(ctx context.Context, r Request) bool {
 		return false
 	}
 	parts, _ := s.inBackground().callIn(ctx, remote.Environments, "shared_suffices",
-		s.loginVariables(r), r.RequirementsText, job.Archive(job.Batch), r.SharedEnvOwner)
+		s.loginVariables(r), r.PipText(), job.Archive(job.Batch), r.SharedEnvOwner)
 	return len(parts) > 0
 }

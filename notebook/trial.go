@@ -18,6 +18,9 @@ type Trial struct {
 	Folder, Environment Place
 	// Packages has no entry for one that could not be looked up.
 	Packages map[string]PackageTrial
+	// These are for a request with an environment file. Python is a version such as 3.12, or empty.
+	LacksConda bool
+	Python     string
 }
 
 // A Place is a folder that a request names.
@@ -61,6 +64,11 @@ func (s Site) TryRequest(ctx context.Context, r Request, packages []string) (Tri
 	if venv, conda := strings.TrimSpace(r.Venv), strings.TrimSpace(r.Conda); venv+conda != "" {
 		script.Call("try_environment", venv, conda)
 	}
+	if r.FromFile.Conda != "" {
+		script.Call("try_conda")
+	} else if r.FromFile.Python != "" {
+		script.Call("try_python")
+	}
 	if len(packages) > 0 {
 		question := s.packageQuestion(r, packages[:min(len(packages), MaxPackageTrials)])
 		script.Call("try_packages", remote.FindPackages, question, strings.TrimSpace(r.SharedEnv))
@@ -79,6 +87,8 @@ func (s Site) TryRequest(ctx context.Context, r Request, packages []string) (Tri
 	}
 	if trial.Loaded = trial.Module == nil; trial.Loaded {
 		trial.Packages = readPackageTrials(byName(parts)["packages"])
+		_, trial.LacksConda = byName(parts)["no-conda"]
+		trial.Python = oneLine(byName(parts)["python"])
 	}
 	return trial, nil
 }

@@ -121,10 +121,11 @@ func isLocal(name string) bool {
 
 // WithLocalFiles returns r with the content of a requirements file on this computer in the place of its name.
 func WithLocalFiles(r notebook.Request) (notebook.Request, error) {
-	if !isLocal(r.Requirements) {
+	name := projectPath(r, r.Requirements)
+	if !isLocal(name) {
 		return r, nil
 	}
-	text, err := Requirements(filepath.ToSlash(r.Requirements), settings.ReadFile)
+	text, err := Requirements(filepath.ToSlash(name), settings.ReadFile)
 	if err != nil {
 		return r, err
 	}
@@ -133,8 +134,10 @@ func WithLocalFiles(r notebook.Request) (notebook.Request, error) {
 
 // onCluster keeps someone else's path from ever naming a file on this computer.
 func onCluster(r notebook.Request) notebook.Request {
-	if filepath.IsAbs(r.Requirements) || path.IsAbs(r.Requirements) {
-		r.Requirements = notebook.OnCluster + r.Requirements
+	for _, name := range []*string{&r.Requirements, &r.Environment} {
+		if filepath.IsAbs(*name) || path.IsAbs(*name) {
+			*name = notebook.OnCluster + *name
+		}
 	}
 	return r
 }

@@ -138,16 +138,27 @@ downloaded() {
   while IFS= read -r wheel; do [[ -e $1/wheels/$wheel ]] || return; done <"$1/complete"
 }
 
+# builds_conda PROGRAMS OWNER has the next download build the request's conda file, as a job would.
+builds_conda() { programs=$1 shared_owner=$2; }
+
+# stand_in_for_job PLACE makes a job's folder, where other jobs see it and so leave the build alone.
+stand_in_for_job() {
+  mkdir -p "$1" && stand_in=$(mktemp -d "$1/XXXXXX") && draft=$stand_in/1 && mkdir "$draft" || return
+  nbf_job=$draft
+  unpack "$programs" && put status version=1 && put_user_id shared-owner "$shared_owner"
+}
+
 # download KEY ABOUT REQUEST REQUIREMENTS FOLLOWED... fetches wheels with the Python that the job will have, unless
 # they are there. What is to be followed comes from a path or a branch, and is fetched at each start.
 download() {
   local env=${state:-$HOME/.nbferry}/envs/$1 work complete=1
   downloaded "$env" "$2" || complete=''
-  [[ -z $complete || $# -gt 4 ]] || return 0
+  [[ -z $complete || $# -gt 4 || -n ${programs-} ]] || return 0
   [[ -n $complete ]] || rm -rf "$env"/{complete,wheels}
   mkdir -p "$env/wheels" && printf %s "$2" >"$env/about" && work=$(mktemp -d) || return
   (
-    trap 'rm -rf "$work"' EXIT
+    trap 'rm -rf "$work" ${stand_in:+"$stand_in"}; rmdir "${env%/envs/*}/downloads" 2>/dev/null' EXIT
+    [[ -z ${programs-} ]] || stand_in_for_job "${env%/envs/*}/downloads" || exit
     enter_request "$3" "$work"
     printf %s "$nbf_private_links" >"$work/private_links.py" || exit
     python=$(type -P python3 || type -P python)

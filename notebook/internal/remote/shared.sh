@@ -78,9 +78,9 @@ shared_suffices() {
   (
     trap 'rm -rf "$draft"' EXIT
     unpack "$3" && put requirements.txt "$2" && put_user_id shared-owner "$4" || exit
-    nbf_job=$draft
+    nbf_job=$draft nbf_only_shared=1
     enter_request "$1" "$draft"
-    nbf_user_env=$nbf_venv$nbf_conda
+    nbf_user_env=$nbf_venv$nbf_conda${nbf_conda_file:+1}
     nbf_find_jupyter
     nbf_run_environments '' --shared-suffices
   ) >&2 && part suffices

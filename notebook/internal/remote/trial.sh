@@ -103,6 +103,17 @@ try_environment() {
     "$user_env"/etc/conda/{activate,env_vars}.d/* || env_unknown=''
 }
 
+try_conda() { nbf_conda_builder || part no-conda; }
+
+try_python() {
+  local python=${user_env:+$user_env/bin/python}
+  [[ -z ${env_unknown-} ]] || return 0
+  [[ -n $python ]] || python=$(type -P python3 || type -P python) || return 0
+  part python
+  "$python" -ISc 'import sys; sys.stdout.write("%d.%d" % sys.version_info[:2])' 2>/dev/null
+  return 0
+}
+
 # try_packages PROGRAM QUESTION SHARED_ENV
 try_packages() {
   local python=${user_env:+$user_env/bin/python}

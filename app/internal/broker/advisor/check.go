@@ -92,6 +92,7 @@ func (c *check) run(ctx context.Context, withSiteModules func(notebook.Request) 
 		c.checked = append(c.checked, "module")
 	}
 	c.checkPackages(ctx, tried, trial.Packages)
+	c.checkFile(ctx, tried, trial)
 	c.checkFolder(trial.Folder)
 	c.checkEnvironment(trial.Environment)
 	c.offerToSkip()
@@ -108,11 +109,13 @@ func (c *check) run(ctx context.Context, withSiteModules func(notebook.Request) 
 func (c *check) visibleHere() (r notebook.Request, packages []string) {
 	switch r = c.request; {
 	case r.SetupMayProvide() || r.ArgsMayProvide():
-		r.Dir, r.Venv, r.Conda = "", "", ""
+		r.Dir, r.Venv, r.Conda, r.FromFile = "", "", "", notebook.EnvironmentFile{}
 	case r.Container+r.Dockerfile != "":
-		r.Venv, r.Conda = "", ""
+		r.Venv, r.Conda, r.FromFile = "", "", notebook.EnvironmentFile{}
+	case r.FromFile.Conda != "":
+		// The Python that pip will run in is not built yet.
 	case r.Requirements == "" || c.file != nil:
-		if named, sure := notebook.PackagesToLookUp(slices.Concat(r.Packages, c.packagesIn("requirements"), c.packagesIn("requirements-text"))); sure {
+		if named, sure := notebook.PackagesToLookUp(slices.Concat(r.Packages, c.packagesIn("requirements"), c.packagesIn("requirements-text"), c.packagesIn("environment"))); sure {
 			c.looksUpPackages = true
 			return r, named
 		}

@@ -97,7 +97,7 @@ func recall[T any](ctx context.Context, a *asker, m *memo[T], key string, isFaul
 // try asks only about the packages that have no answer yet.
 func (a *asker) try(ctx context.Context, r notebook.Request, packages []string) notebook.Trial {
 	modules := notebook.ModuleNames(r)
-	trialKey := keyOf(modules, []string{r.Dir, r.Venv, r.Conda})
+	trialKey := keyOf(modules, []string{r.Dir, r.Venv, r.Conda, strconv.FormatBool(r.FromFile.Conda != ""), r.FromFile.Python})
 	packageKey := func(item string) string {
 		return keyOf(modules, []string{r.Venv, r.Conda, r.SharedEnv, strconv.FormatBool(r.Download), item})
 	}
@@ -113,7 +113,7 @@ func (a *asker) try(ctx context.Context, r notebook.Request, packages []string) 
 	if !found || open != nil {
 		if fresh, keep := ask(ctx, func() (notebook.Trial, error) { return a.site.TryRequest(ctx, r, open) }); keep {
 			trial = fresh
-			fault := trial.Module != nil || isAbsent(trial.Folder) || isAbsent(trial.Environment)
+			fault := trial.Module != nil || isAbsent(trial.Folder) || isAbsent(trial.Environment) || trial.LacksConda
 			a.answers.trials.put(a, trialKey, trial, fault)
 			a.answers.failures.put(a, keyOf(modules), trial.Module, trial.Module != nil)
 			for _, item := range open {

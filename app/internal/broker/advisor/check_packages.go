@@ -21,6 +21,8 @@ func (c *check) packagesIn(field string) []string {
 		return notebook.RequirementLines(settings.Decode(c.file))
 	case "requirements-text":
 		return notebook.RequirementLines(c.request.RequirementsText)
+	case "environment":
+		return notebook.RequirementLines(c.request.FromFile.Requirements)
 	}
 	return c.request.Packages
 }
@@ -28,7 +30,7 @@ func (c *check) packagesIn(field string) []string {
 // checkPackages takes the trials of the packages that were looked up, with the modules of tried.
 func (c *check) checkPackages(ctx context.Context, tried notebook.Request, trials map[string]notebook.PackageTrial) {
 	limit := len(c.problems) + maxPackageFindings
-	for _, field := range []string{"package", "requirements", "requirements-text"} {
+	for _, field := range []string{"package", "requirements", "requirements-text", "environment"} {
 		items := c.packagesIn(field)
 		allFound := len(items) > 0
 		for i, item := range items {

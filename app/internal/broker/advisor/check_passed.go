@@ -19,13 +19,13 @@ const passesKept = 256
 // checkedEndings are those that a check might have foreseen.
 var checkedEndings = []session.Code{
 	session.ModuleFailed, session.ModuleGone, session.PackageMissing, session.InstallFailed,
-	session.FolderMissing, session.EnvironmentMissing, session.ClusterDisk,
+	session.FolderMissing, session.EnvironmentMissing, session.ClusterDisk, session.CondaMissing,
 }
 
 // passKey stands for all that a check looks at. With a requirements file on the cluster, it begins with the key for no file.
 func passKey(r notebook.Request, file []byte) string {
 	fields := []string{
-		r.Dir, strconv.FormatBool(r.CreateDir), r.Setup, r.Venv, r.Conda, r.Requirements, r.RequirementsText,
+		r.Dir, strconv.FormatBool(r.CreateDir), r.Setup, r.Venv, r.Conda, r.Requirements, r.PipText() + r.FromFile.Conda,
 		strconv.FormatBool(r.Download), r.SharedEnv, r.Container, r.Dockerfile, strconv.FormatBool(r.ArgsMayProvide()),
 	}
 	key := fmt.Sprintf("%.6x", sha256.Sum256([]byte(keyOf(notebook.ModuleNames(r), r.Packages, fields))))

@@ -140,7 +140,7 @@ def mark_used_by_rename(folder: str) -> None:
 
 
 def users_of(folder: str) -> List[str]:
-    renamed = matching(os.path.dirname(SESSION), "*", "*", "uses*+" + os.path.basename(folder) + "+*")
+    renamed = matching(os.path.dirname(ROOT), "sessions", "*", "*", "uses*+" + os.path.basename(folder) + "+*")
     return matching(folder, "users", "*") + [os.path.dirname(path) for path in renamed]
 
 

@@ -10,6 +10,9 @@ nbf_conda_program() {
   return 1
 }
 
+# nbf_conda_builder sets nbf_resolved_path to a program that builds environments. micromamba does not read the site's own .condarc.
+nbf_conda_builder() { nbf_conda_program mamba || nbf_conda_program conda || nbf_conda_program micromamba; }
+
 # nbf_conda_named NAME sets nbf_resolved_path to the one environment of that name, in the places that these programs keep them.
 nbf_conda_named() {
   local place places=() found=() other
@@ -42,10 +45,10 @@ nbf_conda_enter() {
   nbf_conda_leave
   export PATH=$1/bin:$PATH CONDA_PREFIX=$1 CONDA_DEFAULT_ENV=${1##*/} CONDA_SHLVL=1
   # What its packages and `conda env config vars` have set.
-  while IFS= read -r -d '' nbf_pair; do export "${nbf_pair?}"; done < <("$1/bin/python" -I -c 'import glob, json, sys
-found = [json.load(open(p)) for p in sorted(glob.glob(glob.escape(sys.prefix) + "/etc/conda/env_vars.d/*"))]
-found += [json.load(open(p)).get("env_vars", {}) for p in glob.glob(glob.escape(sys.prefix) + "/conda-meta/state")]
-sys.stdout.write("".join("%s=%s\0" % pair for names in found for pair in names.items() if pair[1] != "***unset***"))' 2>/dev/null)
+  while IFS= read -r -d '' nbf_pair; do export "${nbf_pair?}"; done < <("$(type -P "$1/bin/python" || type -P python3)" -I -c 'import glob, json, sys
+found = [json.load(open(p)) for p in sorted(glob.glob(glob.escape(sys.argv[1]) + "/etc/conda/env_vars.d/*"))]
+found += [json.load(open(p)).get("env_vars", {}) for p in glob.glob(glob.escape(sys.argv[1]) + "/conda-meta/state")]
+sys.stdout.write("".join("%s=%s\0" % pair for names in found for pair in names.items() if pair[1] != "***unset***"))' "$1" 2>/dev/null)
   for nbf_script in "$1"/etc/conda/activate.d/*.sh; do
     [[ ! -f $nbf_script ]] || source "$nbf_script"
   done

@@ -39,7 +39,30 @@ nbf_activate() {
   elif [[ -n $nbf_conda ]]; then
     nbf_step activate "$nbf_conda"
     nbf_conda_activate "$nbf_conda" || nbf_fail activate "$nbf_conda"
+  elif [[ -n $nbf_conda_file ]]; then
+    nbf_build_conda
+    nbf_conda_enter "$nbf_resolved_path" || nbf_fail conda "$nbf_environment_file"
   fi
+}
+
+# nbf_build_conda sets nbf_resolved_path to the environment of the request's conda file. What was built before needs no conda.
+nbf_build_conda() {
+  local program='' shared='' python
+  nbf_step environment
+  ! nbf_conda_builder || program=$nbf_resolved_path
+  [[ -z $nbf_shared_env ]] || { nbf_path "$nbf_shared_env" && shared=$nbf_resolved_path; }
+  for python in "$(type -P python3)" "${program%/*}"/{,../bin/}python ''; do
+    [[ -x $python ]] && "$python" -ISc 'import sys; sys.exit(sys.version_info < (3, 6))' 2>/dev/null && break
+  done
+  [[ -n $python ]] || nbf_fail python
+  # Jobs with no internet could not build it afresh.
+  local fresh=$nbf_fresh
+  [[ -z $nbf_downloads ]] || fresh=''
+  printf %s "$nbf_conda_file" | "$python" -B "$nbf_job/conda_builds.py" --job-id="${nbf_job_id-}" --node="${nbf_node-}" \
+    --scratch="$nbf_scratch" --profile="${nbf_profile-}" --fresh="$fresh" --image="${nbf_image-}" --gpus="$nbf_wants_gpus" \
+    --shared="$shared" --only-shared="${nbf_only_shared-}" --name="$nbf_environment_file" --program="$program" ||
+    nbf_fail conda "$nbf_environment_file"
+  source "$nbf_scratch/prepared.sh"
 }
 
 # nbf_find_jupyter sets nbf_python, the Python that the user would get, and
@@ -72,7 +95,11 @@ nbf_active_env() { echo "${VIRTUAL_ENV-}:${CONDA_PREFIX-}"; }
 
 # nbf_run_environments WITHOUT_JUPYTER [OPTION] runs environments.py for the request.
 nbf_run_environments() {
-  local requirements='' shared='' IFS=' '
+  local requirements='' shared='' imports='' IFS=' '
+  if [[ -n $nbf_imports ]]; then
+    nbf_path "$nbf_imports" "$PWD"
+    imports=$nbf_resolved_path
+  fi
   if [[ -n $nbf_requirements ]]; then
     nbf_path "$nbf_requirements" "${nbf_dir:+$PWD}"
     requirements=$nbf_resolved_path
@@ -86,12 +113,14 @@ nbf_run_environments() {
     --interface="$nbf_interface" --server="$nbf_server_python" --requirements="$requirements" \
     --own="$nbf_user_env" --fresh="$nbf_fresh" --offline="$nbf_offline" --downloads="$nbf_downloads" --image="${nbf_image-}" \
     --modules="${nbf_modules[*]}" --shared="$shared" --shared-request="$nbf_shared_request" \
+    --file="$nbf_environment_file" --conda="${nbf_conda_file:+1}" --imports="$imports" --pythons="$nbf_pythons" \
     --without-jupyter="$1" "${@:2}"
 }
 
 # nbf_prepare [WITHOUT_JUPYTER] has environments.py find or build all that is missing, and sources what that writes.
 nbf_prepare() {
   nbf_step environment
+  [[ -z $nbf_environment_file ]] || echo "nbferry: the packages are those of $nbf_environment_file"
   nbf_run_environments "${1-}" || nbf_fail virtualenv
   source "$nbf_scratch/prepared.sh"
 }

@@ -6,7 +6,7 @@ A kernel sees these layers, of which the first wins:
     added    what %pip install has put there, kept for the profile
     updated  what the build lacks or has changed since: a package's source, or one that the build took from base
     built    the packages that were asked for, and Jupyter if there was none; shared by equal requests, or by a class
-    base     PYTHONPATH, and this Python's own packages where it is the user's or the site's Jupyter comes with it
+    base     PYTHONPATH, and this Python's own packages where it is the user's or conda's, or has the site's Jupyter
 
 pip never removes a package from outside the virtualenv that it runs in, so only the first
 layer can change. An environment of the user's own, with nothing asked on top, is the kernel itself.
@@ -28,7 +28,6 @@ import shlex
 import signal
 import subprocess
 import sys
-import sysconfig
 from typing import List
 
 import additions
@@ -38,11 +37,13 @@ import requirements
 from builds import Build
 from installer import python_of, site_packages
 from shared_builds import SharedBuild
-from status import JOB, matching, publish, say
+from status import JOB, note, publish, say
 from store import Store, update
 
 # The user's pip may be set to install into ~/.local, which it refuses to do in a virtualenv.
 PIP_SETTINGS = "[install]\nuser = false\n"
+# What the options say of an environment file: its name, whether it is conda's, its project's folder and its Pythons.
+FROM_FILE = ["file", "conda", "imports", "pythons"]
 
 
 class Preparation:
@@ -58,9 +59,11 @@ class Preparation:
         lines = self.requirement_lines()
         asked = bool(self.options.packages or any(lines))
         base = own_packages() if self.options.own or self.options.image or server else []
-        if self.options.own and not asked and self.options.without_jupyter:
+        # The environment of a conda file is kept for all who ask for the same, so %pip must not change it.
+        as_it_is = self.options.own and not asked and not self.options.conda
+        if as_it_is and self.options.without_jupyter:
             return server
-        if self.options.own and not asked:
+        if as_it_is:
             borrowed = ""
             if not server:
                 say("nbferry: your environment has no Jupyter, so it is the kernel of one that nbferry keeps")
@@ -77,7 +80,7 @@ class Preparation:
         elif not importlib.util.find_spec("ipykernel") and server != sys.executable:
             # The site's Jupyter has a Python of its own, which is then the kernel's too.
             os.execv(server, [server, "-B"] + sys.argv)
-        elif kernels.has_own_default():
+        elif not self.options.file and kernels.has_own_default():
             return server
         added = self.added(base)
         self.programs.insert(0, os.path.join(added, "bin"))
@@ -97,8 +100,9 @@ class Preparation:
         key = [owner] if owner else ["", *seen]
         folder = self.store.obtain("added", key, [], installer.make_layer, installer.repair_layer)
         if not any(os.path.isdir(os.path.join(packages, "pip")) for packages in seen):
-            under = under + bundled_pip()
+            under = under + installer.bundled_pip()
         # What the user has installed for this Python still imports, where nothing else has its name.
+        under = under + self.project_code()
         self.store.set_lower_layers(
             folder, under + [search_path.USER_SITE] * (search_path.USER_SITE in search_path.ORIGINAL)
         )
@@ -108,6 +112,24 @@ class Preparation:
         additions.repair(folder, pip, ["--no-index"] * bool(self.options.offline))
         additions.reconcile(folder, self.build.named, self.build.used, pip)
         return folder
+
+    def project_code(self) -> List[str]:
+        """Returns the folder that installing the project as editable would add. The build's programs get it too."""
+        if not self.options.imports:
+            return []
+        source = os.path.join(self.options.imports, "src")
+        is_layout = os.path.isdir(source) and not search_path.has_package(self.options.imports, "src")
+        folders = [os.path.normpath(source)] * is_layout + [os.path.normpath(self.options.imports)]
+        if self.build.folder:
+            self.store.export_lower_layers(self.build.folder, self.store.lower_layers(self.build.folder) + folders)
+        return folders
+
+    def check_python(self) -> None:
+        """A project most often names the Python of its author's laptop, and runs in others too."""
+        version = "{}.{}".format(*sys.version_info)
+        if self.options.pythons and version not in self.options.pythons.split():
+            say("nbferry: {} asks for another Python than {}, which this job has".format(self.options.file, version))
+            note("other-python", version)
 
     def register_kernel(self, python: str, borrowed: str) -> None:
         """Makes this the default kernel, ahead of any "python3" that the user or the site has registered."""
@@ -120,6 +142,7 @@ class Preparation:
         self.store.exports["JUPYTER_PATH"] = prepend_to("JUPYTER_PATH", [data] + shared)
 
     def run(self) -> int:
+        self.check_python()
         try:
             server = self.prepare()
         except requirements.Unreadable as error:
@@ -154,16 +177,10 @@ def own_packages() -> List[str]:
     return [folder for folder in search_path.ORIGINAL if folder.endswith("-packages") and folder not in users_own]
 
 
-def bundled_pip() -> List[str]:
-    """Returns the wheel of the pip that comes with Python, from which it can run."""
-    folders = [os.path.join(sysconfig.get_path("stdlib"), "ensurepip", "_bundled"), "/usr/share/python-wheels"]
-    return [wheel for folder in folders for wheel in matching(folder, "pip-*.whl")][:1]
-
-
 def main() -> int:
     parser = argparse.ArgumentParser()
     names = "job-id node scratch profile additions interface server requirements own fresh offline downloads image"
-    for name in names.split() + ["modules", "shared", "shared-request", "without-jupyter"]:
+    for name in names.split() + ["modules", "shared", "shared-request", "without-jupyter"] + FROM_FILE:
         parser.add_argument("--" + name, required=True)
     parser.add_argument("--shared-suffices", action="store_true")
     options = parser.parse_args()

@@ -8,6 +8,7 @@ import select
 import shutil
 import subprocess
 import sys
+import sysconfig
 from typing import Callable, Dict, List
 
 import private_links
@@ -56,6 +57,23 @@ def build_variables() -> Dict[str, str]:
     return dict(os.environ, PYTHONPATH=os.pathsep.join(folders))
 
 
+def bundled_pip() -> List[str]:
+    """Returns the wheel of the pip that comes with Python, from which it can run."""
+    folders = [os.path.join(sysconfig.get_path("stdlib"), "ensurepip", "_bundled"), "/usr/share/python-wheels"]
+    return [wheel for folder in folders for wheel in matching(folder, "pip-*.whl")][:1]
+
+
+def has_recent_pip(env: str) -> bool:
+    """Reports whether its pip is as new as the one that this Python came with."""
+
+    def release(path: str) -> List[int]:
+        return [int(number) for number in re.findall(r"\d+", version_of(path))[:2]]
+
+    seeded = matching(env, "lib", "*", "site-packages", "pip-*.dist-info")
+    own = [wheel for wheel in bundled_pip() if "ensurepip" in wheel]
+    return bool(seeded and own) and release(seeded[0]) >= release(own[0])
+
+
 def make_virtualenv(env: str) -> None:
     # virtualenv would otherwise leave processes behind that try to download a newer pip, for seconds of CPU time.
     variables = dict(build_variables(), VIRTUALENV_NO_PERIODIC_UPDATE="1")
@@ -66,7 +84,8 @@ def make_virtualenv(env: str) -> None:
         test = [python_of(env), "-m", "pip", "freeze"]
         with contextlib.suppress(subprocess.CalledProcessError):
             subprocess.check_call(make, env=variables)
-            subprocess.check_call(test, env=variables, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+            if not has_recent_pip(env):
+                subprocess.check_call(test, env=variables, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
             return
         say("nbferry: this virtualenv does not work with this Python, so Python's own venv is used")
         for made in ("bin", "lib"):
@@ -95,6 +114,32 @@ def repair_layer(env: str) -> bool:
             os.remove(link)
         make_layer(env)
     return True
+
+
+def must_compile() -> bool:
+    """Compiling takes half of an install, and most of it is never imported. So Python is left to do it, if it may."""
+    return bool(os.environ.get("PYTHONDONTWRITEBYTECODE"))
+
+
+def run_shown(command: List[str], variables: Dict[str, str], text: str = "") -> None:
+    """Runs a program with that input, and passes its output on with no login in its links."""
+    import tempfile
+
+    with tempfile.TemporaryFile() as given:
+        given.write(os.fsencode(text))
+        given.seek(0)
+        process = subprocess.Popen(
+            command, stdin=given, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, env=variables
+        )
+    with process:
+        try:
+            for line in process.stdout or []:
+                say(private_links.shown(os.fsdecode(line.rstrip())))
+        except BaseException:
+            process.kill()
+            raise
+    if process.returncode:
+        raise subprocess.CalledProcessError(process.returncode, command[0])
 
 
 class Pip:
@@ -137,6 +182,7 @@ class Pip:
         # These would put the packages somewhere else than the environment.
         own = ["--{}=".format(name) for name in ("target", "prefix") if name in self.settings]
         own += ["--root=/"] * ("root" in self.settings) + ["--retries=1"] * ("retries" not in self.settings)
+        own += ["--no-compile"] * (not must_compile())
         say("nbferry: pip install " + private_links.shown(" ".join(arguments)))
         reader, writer = os.pipe()
         command = [python_of(self.env), "-m", "pip", "install"] + own + arguments

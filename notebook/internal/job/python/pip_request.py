@@ -10,6 +10,7 @@ from typing import Dict, List
 import installer
 import requirements
 import sources
+import uv_installer
 from installer import Pip
 from status import matching, say
 
@@ -62,7 +63,12 @@ class Request:
         return ["--no-index"]
 
     def install(self, pip: Pip, jupyter: List[str]) -> None:
-        self.resolve(pip, self.options_for(pip), self.wheels + self.packages + jupyter)
+        options, packages = self.options_for(pip), self.wheels + self.packages + jupyter
+        items = [item for item in self.lines + packages if item]
+        uv = uv_installer.program_for(pip, items)
+        if not uv or not uv_installer.install(uv, pip, options, items, self.scratch):
+            # uv may have left half a package.
+            self.resolve(pip, options + ["--ignore-installed"] * bool(uv), packages)
 
     def update(self, pip: Pip) -> None:
         """Takes each source as it is now, where pip would keep what has the same version, and then what is lacking."""

@@ -68,6 +68,9 @@ class Store:
         """Is set_lower_layers for this job alone, and writes nothing."""
         self.exports["NBFERRY_UNDER_" + cache.key_of([env])] = os.pathsep.join(folders)
 
+    def lower_layers(self, env: str) -> List[str]:
+        return list(filter(None, self.exports.get("NBFERRY_UNDER_" + cache.key_of([env]), "").split(os.pathsep)))
+
     def set_lower_layers(self, env: str, folders: List[str]) -> None:
         """Shows these packages to env, under its own."""
         self.export_lower_layers(env, folders)
