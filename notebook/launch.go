@@ -55,8 +55,8 @@ func (s Site) Launch(ctx context.Context, m Manifest, number int, bind Bind) err
 		// The scheduler's own output is kept apart, as the work's output goes on in a file of the user's.
 		plan.Submit = `set -- "$1" "$2" "$2/submit.log"` + "\n" + plan.Submit
 	}
-	if m.Request.RequirementsText != "" {
-		script.Call("put", "requirements.txt", m.Request.RequirementsText)
+	if m.Request.PipText() != "" {
+		script.Call("put", "requirements.txt", m.Request.PipText())
 	}
 	script.Call("put_user_id", "shared-owner", m.Request.SharedEnvOwner)
 	if number > 1 {
@@ -100,7 +100,7 @@ func (s Site) variables(r Request) string {
 	}
 	return assign("dir", strings.TrimSpace(r.Dir)) + assign("create_dir", flag(r.CreateDir)) + assign("project", flag(r.Project != "")) +
 		assign("venv", strings.TrimSpace(r.Venv)) + assign("conda", strings.TrimSpace(r.Conda)) +
-		assign("requirements", r.RequirementsPath()) + assign("fresh", flag(r.Fresh)) +
+		assign("requirements", r.RequirementsPath()) + r.fileVariables() + assign("fresh", flag(r.Fresh)) +
 		assign("container", strings.TrimSpace(r.Container)) + assign("dockerfile", strings.TrimSpace(r.Dockerfile)) +
 		assign("all_cores", when(r.CPUsPerTask > 0, strconv.Itoa(r.Cores()))) + assign("megabytes", when(r.Memory > 0, strconv.FormatInt(int64(r.Memory), 10))) +
 		assign("shared_env", strings.TrimSpace(r.SharedEnv)) + assign("shared_request", when(r.SharedEnv != "", sharedKey(r))) +

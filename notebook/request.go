@@ -42,8 +42,14 @@ type Request struct {
 	// marked with OnCluster. RequirementsText is the content of a file that is not there.
 	Requirements     string `json:"requirements,omitempty"`
 	RequirementsText string `json:"requirements_text,omitempty"`
-	// Environment is an environment.yml, pyproject.toml or uv.lock, read like Requirements.
-	Environment string `json:"environment,omitempty"`
+	// Environment is an environment.yml, pyproject.toml or uv.lock, read like Requirements, or NoEnvironment.
+	// EnvironmentText is the content of an environment.yml that is on neither computer.
+	Environment     string `json:"environment,omitempty"`
+	EnvironmentText string `json:"environment_text,omitempty"`
+	// NoConda has pip install the packages of an environment.yml.
+	NoConda bool `json:"no_conda,omitempty"`
+	// FromFile is read anew for each job, and is no setting.
+	FromFile EnvironmentFile `json:"environment_file,omitzero"`
 	// Additions is the name under which the profile's %pip additions are kept, whatever it is called now.
 	// Without one, that is the profile's name.
 	Additions string `json:"additions,omitempty"`
@@ -111,7 +117,7 @@ func (r Request) Check() error {
 		return err
 	}
 	_, knownInterface := apps.For(string(r.Interface))
-	size := len(r.Setup) + len(r.RequirementsText)
+	size := len(r.Setup) + len(r.PipText()) + max(len(r.EnvironmentText), len(r.FromFile.Conda))
 	for _, word := range slices.Concat([]string{r.Dir, r.Project, r.Handout, r.Open, r.Venv, r.Conda, r.Requirements, r.Environment, r.SharedEnv, r.SharedEnvOwner, r.Container, r.Dockerfile}, r.Modules, r.Packages) {
 		size += len(word)
 		if strings.ContainsFunc(word, unicode.IsControl) {
@@ -128,10 +134,12 @@ func (r Request) Check() error {
 		return wording.Errorf("the set-up lines, modules, packages and requirements come to more than 256 KB")
 	case slices.Contains(r.Modules, "") || slices.Contains(r.Packages, ""):
 		return wording.Errorf("a module or package name is empty")
-	case strings.ContainsRune(r.Setup+r.RequirementsText, 0):
+	case strings.ContainsRune(r.Setup+r.PipText()+r.EnvironmentText, 0):
 		return wording.Errorf("the set-up lines or requirements hold a NUL character")
 	case r.Venv != "" && r.Conda != "":
 		return wording.Errorf("choose a virtualenv or a conda environment, not both")
+	case r.FromFile.Conda != "" && r.Venv+r.Conda != "":
+		return wording.Errorf("choose an environment of your own or a conda file, not both")
 	case r.Download && r.Container+r.Dockerfile != "":
 		return wording.Errorf("packages cannot be downloaded beforehand for a container; put them into its image")
 	case r.SharedEnv != "" && r.Container+r.Dockerfile != "":

@@ -11,7 +11,7 @@ import (
 
 // Masked returns the request as it may be shown, with its secrets hidden. That is never to be run or saved.
 func (r Request) Masked() Request {
-	for _, text := range []*string{&r.Setup, &r.RequirementsText, &r.Requirements, &r.Container} {
+	for _, text := range []*string{&r.Setup, &r.RequirementsText, &r.Requirements, &r.Container, &r.EnvironmentText, &r.FromFile.Requirements, &r.FromFile.Conda} {
 		*text = secrets.Mask(*text)
 	}
 	r.Packages, r.Args = secrets.MaskWords(r.Packages), secrets.MaskWords(r.Args)
@@ -20,7 +20,7 @@ func (r Request) Masked() Request {
 
 // Secrets returns the values that Masked hides, and those of a batch job's work, which may be nil.
 func (r Request) Secrets(work *Work) []string {
-	texts := slices.Concat([]string{unixLines(r.Setup), r.RequirementsText, r.Requirements, r.Container}, r.Packages, r.Args)
+	texts := slices.Concat([]string{unixLines(r.Setup), r.PipText(), r.Requirements, r.Container, r.EnvironmentText, r.FromFile.Conda}, r.Packages, r.Args)
 	if work != nil {
 		texts = append(texts, work.Command, shellescape.QuoteCommand(work.Arguments))
 	}

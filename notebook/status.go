@@ -75,6 +75,8 @@ type Exit string
 const (
 	ExitFolder       Exit = "folder"       // Jupyter's folder could not be entered
 	ExitRequirements Exit = "requirements" // the file could not be read
+	ExitNoConda      Exit = "no-conda"     // there is no program to build a conda file with
+	ExitConda        Exit = "conda"        // that program failed
 	ExitEngine       Exit = "engine"       // there is no program to run the container with
 	ExitPython       Exit = "python"       // there is none, or it is too old
 	ExitDisk         Exit = "disk"         // the job could not write
@@ -127,6 +129,7 @@ const (
 	NoteAddedDamaged NoteKind = "added-package-damaged" // one has lost files, and could not be installed again
 	NoteOutOfReach   NoteKind = "source-out-of-reach"   // a package's source could not be asked for changes
 	NotePlainJupyter NoteKind = "plain-jupyter"         // Jupyter started only without the user's settings and packages
+	NoteOtherPython  NoteKind = "other-python"          // the environment file does not allow this version of Python
 	NoteOwnLast      NoteKind = "own-packages-last"     // a kernel started only with ~/.local and PYTHONPATH last
 
 	// The job has built an environment of the user's own, as the one that is shared in this folder could not be used.
@@ -146,7 +149,7 @@ const (
 // NoteKinds lists them all.
 var NoteKinds = []NoteKind{
 	NoteAddedWins, NoteAddedDamaged, NoteOutOfReach, NotePlainJupyter, NoteOwnLast, NoteOutputKept, NoteOutputUnsaved, NoteEditsMoved, NoteFilesKept,
-	NoteFilesNotKept, NoteSharedMissing, NoteSharedUntrusted, NoteSharedUnfit, NoteSharedDamaged, NoteSharedUnbuilt,
+	NoteFilesNotKept, NoteSharedMissing, NoteSharedUntrusted, NoteSharedUnfit, NoteSharedDamaged, NoteSharedUnbuilt, NoteOtherPython,
 }
 
 // OutlastsJob reports whether the note is about the user's work, and so still matters when the job is over.

@@ -71,6 +71,7 @@ func (in *invocation) runRequest(args []string, clusterName string, flags reques
 	// A file on this computer has taken the place of these.
 	delete(r.Given, "requirements")
 	delete(r.Given, "requirements-text")
+	delete(r.Given, "environment")
 	if strings.TrimSpace(script) == "" {
 		return r.WithCommand(command), nil
 	}

@@ -95,6 +95,9 @@ func (in *invocation) noteOthers(ctx context.Context, service *session.Service, 
 
 func (in *invocation) warnOfRequest(flags requestflags.Given, r session.StartRequest) {
 	in.out.Note(flags.Warnings()...)
+	if note := session.EnvironmentNote(r.Request); note != "" {
+		in.out.Note(note)
+	}
 	in.out.Warn(session.Reminder(r.Cluster, time.Now()))
 	in.out.Warn(session.Caution(r.Cluster, r.Request))
 }

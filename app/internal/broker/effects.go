@@ -70,7 +70,7 @@ func (r *runner) checkRenewal(ctx context.Context, conn *cluster.Conn, e machine
 		// A check that was cut short finds no fault, and must not count as passed.
 		err = session.ConnectionLost.Problem()
 	}
-	return machine.RenewalChecked{Job: e.Job, Partition: request.Partition, Failure: session.Explain(err)}
+	return machine.RenewalChecked{Job: e.Job, Partition: request.Partition, FromFile: request.FromFile, Failure: session.Explain(err)}
 }
 
 func (r *runner) saveTabs(ctx context.Context, conn *cluster.Conn, e machine.Effect) machine.Event {

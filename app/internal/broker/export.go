@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"nbferry/app/internal/broker/advisor"
 	"nbferry/app/internal/broker/cluster"
 	"nbferry/app/internal/profileio"
 	"nbferry/app/internal/session"
@@ -41,6 +42,13 @@ func (b *Broker) Export(ctx context.Context, caller session.Caller, r session.St
 				return session.UnreadRequirements(path, err)
 			}
 			return err
+		}); err != nil {
+			return profileio.Export{}, err
+		}
+	}
+	if r.Request.EnvironmentPath() != "" {
+		if profile.Request, err = fromConn(c, on, func(conn *cluster.Conn) (notebook.Request, error) {
+			return advisor.WithEnvironment(c.ctx, conn, profile.Request)
 		}); err != nil {
 			return profileio.Export{}, err
 		}

@@ -3,6 +3,7 @@ package broker
 import (
 	"context"
 
+	"nbferry/app/internal/broker/advisor"
 	"nbferry/app/internal/broker/cluster"
 	"nbferry/app/internal/session"
 	"nbferry/notebook"
@@ -18,6 +19,10 @@ func (c *call) sharing(on *remote, r session.StartRequest) (notebook.Sharing, er
 		return notebook.Sharing{}, session.BadRequest.About(err.Error(), "")
 	}
 	return fromConn(c, on, func(conn *cluster.Conn) (notebook.Sharing, error) {
+		var err error
+		if r.Request, err = advisor.WithEnvironment(c.ctx, conn, r.Request); err != nil {
+			return notebook.Sharing{}, err
+		}
 		return conn.Files().Sharing(c.ctx, r.WithSiteModules(), session.SharedFolderName(r.Profile))
 	})
 }

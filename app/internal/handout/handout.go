@@ -110,4 +110,6 @@ func sections(class profileio.Import) []section {
 	}
 }
 
-func installs(r notebook.Request) bool { return len(r.Packages) > 0 || r.RequirementsText != "" }
+func installs(r notebook.Request) bool {
+	return len(r.Packages) > 0 || r.RequirementsText+r.EnvironmentText != ""
+}

@@ -54,7 +54,7 @@ func NewDraft(cluster settings.Cluster, profile settings.Profile, host tunnel.De
 	if host.ProxyCommand {
 		d.remark(NeedsProxy, target.Host)
 	}
-	d.profile = settings.Profile{Name: profile.Name, Cluster: cluster.Name, Request: d.request(profile.Request)}
+	d.profile = settings.Profile{Name: profile.Name, Cluster: cluster.Name, Request: d.request(withEnvironmentAsText(profile.Request))}
 	d.texts = map[string]string{stateDirField: d.withoutSecrets(cluster.StateDir), submitDirField: d.withoutSecrets(cluster.SubmitDir)}
 	for _, name := range pathFields {
 		if field, ok := settings.FieldNamed(name); ok {
@@ -169,7 +169,7 @@ func (a *anonymiser) mentionsUser(text string) bool {
 }
 
 func (a *anonymiser) request(r notebook.Request) notebook.Request {
-	for _, text := range []*string{&r.Dir, &r.SharedEnv, &r.Venv, &r.Conda, &r.Container, &r.Dockerfile} {
+	for _, text := range []*string{&r.Dir, &r.SharedEnv, &r.Venv, &r.Conda, &r.Container, &r.Dockerfile, &r.EnvironmentText} {
 		*text = a.withoutSecrets(*text)
 	}
 	r.Args, r.Modules, r.Packages = a.options(a.items(r.Args)), a.items(r.Modules), a.items(r.Packages)

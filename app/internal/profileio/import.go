@@ -104,6 +104,11 @@ func (in Import) Commands() []string {
 	add(r.Container+r.Dockerfile != "", "# The rest runs in the container", r.Container)
 	add(r.SharedEnv != "", "# The packages below come from the shared environment, where it has them:", r.SharedEnv)
 	add(r.Download, "pip wheel  # on the login node, for all that is installed below")
+	add(r.EnvironmentPath() != "", "# The packages are installed that this file lists:", r.EnvironmentPath())
+	add(r.EnvironmentText != "", "conda env create --file environment.yml  # which holds:")
+	for line := range strings.Lines(r.EnvironmentText) {
+		add(true, "   ", strings.TrimSuffix(line, "\n"))
+	}
 	add(len(r.Packages) > 0, "pip install", shellescape.QuoteCommand(r.Packages))
 	add(r.Requirements != "", "pip install -r", r.RequirementsPath())
 	add(r.RequirementsText != "", "pip install -r requirements.txt  # which holds:")

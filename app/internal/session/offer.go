@@ -136,7 +136,7 @@ func Objection(cluster settings.Cluster, r notebook.Request) *Problem {
 		other, _ := settings.SiteNamed(site.NotebooksAt)
 		return NewProblem(NoNotebooks, i18n.Args{"Subject": site.Title, "Title": other.Title, "Host": other.Host, "Name": other.Name}, "")
 	}
-	return ResourceObjection(cluster, r)
+	return cmp.Or(ResourceObjection(cluster, r), CondaObjection(cluster, r))
 }
 
 // ResourceObjection is the part of Objection that also holds for a batch job.

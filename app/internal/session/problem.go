@@ -100,13 +100,14 @@ func (c Code) About(subject, detail string) *Problem {
 	return NewProblem(c, i18n.Args{"Subject": subject}, detail)
 }
 
-// WithLocalFiles reads a requirements file that is on this computer.
+// WithLocalFiles reads the requirements and environment files that are on this computer.
 func WithLocalFiles(r notebook.Request) (notebook.Request, error) {
 	read, err := profileio.WithLocalFiles(r)
 	if err != nil {
 		return r, UnreadRequirements(r.Requirements, err)
 	}
-	return read, nil
+	read, err = profileio.WithLocalEnvironment(read)
+	return read, UnreadEnvironment(r, err)
 }
 
 // UnreadRequirements is the problem of a requirements file, on either computer.

@@ -91,6 +91,9 @@ func (s Session) TimeLeft(now time.Time) string {
 func SpellRequest(r notebook.Request) string {
 	software := slices.Concat(r.Modules, []string{cmp.Or(r.Container, r.Dockerfile), r.Venv, r.Conda}, r.Packages)
 	software = secrets.MaskWords(software)
+	if r.Environment != notebook.NoEnvironment {
+		software = append(software, cmp.Or(r.FromFile.Name(), r.Environment[strings.LastIndexAny(r.Environment, `/\:`)+1:]))
+	}
 	if r.Requirements != "" || r.RequirementsText != "" {
 		software = append(software, i18n.Text("unit.requirements"))
 	}

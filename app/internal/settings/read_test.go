@@ -199,7 +199,7 @@ func TestNoAddressIsLeftForTheSSHLayerToRefuse(t *testing.T) {
 }
 
 func TestFieldsCoverTheWholeRequest(t *testing.T) {
-	r := notebook.Request{Additions: "which nbferry sets, and no flag"}
+	r := notebook.Request{Additions: "which nbferry sets, and no flag", FromFile: notebook.EnvironmentFile{Path: "likewise"}}
 	for _, field := range Fields {
 		text := map[string]string{"scheduler-arg": "--x"}[field.Name]
 		if len(field.Choices) > 0 {

@@ -49,6 +49,8 @@ type Site struct {
 	// NoNotebooks is set where they are forbidden, and NotebooksAt names the preset to use for them.
 	NoNotebooks bool   `toml:"no-notebooks" json:"no_notebooks,omitempty"`
 	NotebooksAt string `toml:"notebooks-at" json:"-"`
+	// NoConda is set where conda environments are forbidden.
+	NoConda bool `toml:"no-conda" json:"no_conda,omitempty"`
 	// ContainersOnly is set where no batch job may run outside one.
 	ContainersOnly bool `toml:"containers-only" json:"containers_only,omitempty"`
 

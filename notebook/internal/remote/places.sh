@@ -49,7 +49,8 @@ read_file() {
   nbf_path "$1" "$nbf_resolved_path"
   if [[ -f $nbf_resolved_path && -r $nbf_resolved_path ]]; then
     part text
-    head -c 1048577 "$nbf_resolved_path" | base64
+    # Nearly all of a uv.lock is the links and hashes of its wheels, which are not used.
+    if [[ $1 == *uv.lock ]]; then sed -r 's/^( +|sdist = )\{ url = .*//' "$nbf_resolved_path"; else cat "$nbf_resolved_path"; fi | head -c 1048577 | base64
   elif [[ $nbf_resolved_path == *\$* ]]; then
     part unknown
   fi

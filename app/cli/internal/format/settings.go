@@ -112,6 +112,9 @@ func RequestFlags(r notebook.Request) string {
 	if r.RequirementsText != "" {
 		r.RequirementsText = "..."
 	}
+	if r.EnvironmentText != "" {
+		r.EnvironmentText = "..."
+	}
 	return ChangeFlags(settings.Between(notebook.Request{}, r))
 }
 

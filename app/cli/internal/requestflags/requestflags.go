@@ -60,7 +60,7 @@ func Add(cmd *cobra.Command) Given {
 			flag.NoOptDefVal, flag.DefValue = "true", "false"
 		}
 		// No other value is a file on this computer.
-		if field.Name != "requirements" {
+		if field.Name != "requirements" && field.Name != "environment" {
 			_ = cmd.RegisterFlagCompletionFunc(field.Name, cobra.FixedCompletions(field.Choices, cobra.ShellCompDirectiveNoFileComp))
 		}
 	}
@@ -75,8 +75,10 @@ func (given Given) Apply(r notebook.Request) (notebook.Request, error) {
 			return r, errors.New(format.Message("usage.masked", "Flag", name))
 		}
 	}
-	if typed, ok := change["requirements"]; ok {
-		change["requirements"] = profileio.Locate(typed)
+	for _, name := range []string{"requirements", "environment"} {
+		if typed, ok := change[name]; ok {
+			change[name] = profileio.Locate(typed)
+		}
 	}
 	if typed := profileio.WholeFolder(change["project"]); typed != "" {
 		change["project"], _ = filepath.Abs(typed)

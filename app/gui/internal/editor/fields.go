@@ -31,10 +31,10 @@ var (
 	// common are the fields that are shown while they are empty. The others are options.
 	common = []string{"cpus-per-task", "mem", "time", "module", "package", "dir"}
 	// likeliest are the options that come first.
-	likeliest = []string{"gpus", "requirements", "account", "partition", "idle-stop", "venv", "conda", "setup"}
+	likeliest = []string{"gpus", "requirements", "environment", "account", "partition", "idle-stop", "venv", "conda", "setup"}
 )
 
-// onCluster are the fields that hold a path on the cluster. That of requirements may be on either computer.
+// onCluster are the fields that hold a path on the cluster. Those of requirements and environment may be on either computer.
 var onCluster = map[string]forms.Want{
 	"dir": forms.WantFolder, "venv": forms.WantFolder, "conda": forms.WantFolder, "shared-env": forms.WantFolder,
 	"container": forms.WantFile, "dockerfile": forms.WantFile,
@@ -59,7 +59,7 @@ func (e *editor) addFields() {
 			Old: e.old.Request, Send: e.send, Changed: func() { e.typedIn(f) },
 			Choose: func(*forms.RequestField) { forms.Pick(e.Win, f.Label, e.choices.of(spec.Name)) },
 		}
-		if _, f.isPath = onCluster[spec.Name]; f.isPath || spec.Name == "requirements" {
+		if _, f.isPath = onCluster[spec.Name]; f.isPath || spec.Name == "requirements" || spec.Name == "environment" {
 			f.isPath, owner.Browse = true, func() { e.browse(f) }
 		}
 		f.RequestField = forms.NewRequestField(spec, owner)

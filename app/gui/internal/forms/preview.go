@@ -15,6 +15,7 @@ import (
 	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
+	"nbferry/notebook"
 )
 
 const (
@@ -123,9 +124,14 @@ func previewWithLocalFiles(ctx context.Context, broker frame.Broker, r session.S
 	const file, text = "requirements", "requirements-text"
 	read, unread := session.WithLocalFiles(r.Request)
 	if unread == nil && read.Requirements == r.Request.Requirements {
-		return broker.Preview(ctx, r)
+		r.Request = read
+		answer, err := broker.Preview(ctx, r)
+		answer.Status = i18n.Join(" ", answer.Status, session.EnvironmentNote(read))
+		return answer, err
 	}
-	r.Request, r.Request.Requirements = read, ""
+	if r.Request, r.Request.Requirements = read, ""; unread != nil && msg.ProblemOf(unread).Field == "environment" {
+		r.Request.Environment = notebook.NoEnvironment
+	}
 	answer, err := broker.Preview(ctx, r)
 	rewritesText := func(offer session.Offer) bool {
 		_, rewrites := offer.Change[text]
@@ -138,7 +144,12 @@ func previewWithLocalFiles(ctx context.Context, broker frame.Broker, r session.S
 	var problems []session.Problem
 	if unread != nil {
 		problem := msg.ProblemOf(unread)
-		problem.Field, problem.Hint = file, problem.Detail
+		if problem.Field == "" {
+			problem.Field, problem.Hint = file, problem.Detail
+		} else {
+			// A hint is not shown beside an offer.
+			problem.Message += " (" + problem.Detail + ")"
+		}
 		problems = append(problems, problem)
 	} else if slices.Contains(answer.Checked, text) {
 		answer.Checked = append(answer.Checked, file)

@@ -145,6 +145,7 @@ var faultyFields = map[session.Code]string{
 	session.JupyterFailed: "package", session.VirtualenvFailed: "module", session.ContainerNeeded: "container",
 	session.FolderMissing: "dir", session.SetupFailed: "setup", session.EnvironmentMissing: "venv",
 	session.RequirementsUnread: "requirements", session.RequirementsFrozen: "requirements",
+	session.CondaMissing: "environment", session.CondaFailed: "environment",
 	session.ImageFailed: "dockerfile", session.ContainerFailed: "container", session.EngineMissing: "container",
 }
 

@@ -38,10 +38,10 @@ func New(c *cluster.Cluster, s *store.Store, t *timing.Timing, spawn func(func()
 }
 
 // Preflight fails for a request that could not run, or that would keep a user who is waiting for too long.
-// It returns the request with a partition, if its GPUs need one.
+// It returns the request with a partition, if its GPUs need one, and with what its environment file on the cluster asks for.
 func (a *Advisor) Preflight(ctx context.Context, conn *cluster.Conn, r notebook.Request, userWaits bool) (notebook.Request, session.Preview, error) {
 	began := time.Now()
-	file, err := checkRequirements(ctx, conn, r)
+	r, file, err := a.readFiles(ctx, conn, r)
 	unread := requirementsProblem(err)
 	if err != nil && unread == nil {
 		return r, session.Preview{}, err
@@ -69,7 +69,7 @@ func (a *Advisor) Preflight(ctx context.Context, conn *cluster.Conn, r notebook.
 // requirementsProblem is nil for a failure that is no fault of the request's.
 func requirementsProblem(err error) *session.Problem {
 	p, _ := errors.AsType[*session.Problem](err)
-	if p != nil {
+	if p != nil && p.Field == "" {
 		p.Field = "requirements"
 	}
 	return p
@@ -99,6 +99,11 @@ func checkRequirements(ctx context.Context, conn *cluster.Conn, r notebook.Reque
 	texts := profileio.WithIncluded(r.RequirementsPath(), file, func(name string) ([]byte, error) { return conn.Files().ReadFile(ctx, name, r.Dir) })
 	if line := notebook.FrozenByConda(append(append(texts, r.RequirementsText), r.Packages...)...); line != "" {
 		return nil, session.NewProblem(session.RequirementsFrozen, nil, session.CleanDetail(line))
+	}
+	if line := notebook.FrozenByConda(r.FromFile.Requirements); line != "" {
+		p := session.NewProblem(session.RequirementsFrozen, nil, session.CleanDetail(line))
+		p.Field = "environment"
+		return nil, p.OfferNoEnvironment()
 	}
 	return file, nil
 }

@@ -26,7 +26,7 @@ func (a *Advisor) Preview(ctx context.Context, conn *cluster.Conn, r notebook.Re
 	}
 	began, asked := time.Now(), r
 	r = a.withSiteModules(r)
-	file, err := checkRequirements(ctx, conn, r)
+	r, file, err := a.readFiles(ctx, conn, r)
 	unread := requirementsProblem(err)
 	pending := a.beginCheck(ctx, conn, r, file, began.Add(-a.timing.FaultFresh))
 	_, preview := a.estimateStart(ctx, conn, session.WithDefaultTime(r, name))

@@ -142,6 +142,8 @@ var exitCodes = map[notebook.Exit]session.Code{
 	notebook.Exit(notebook.StepProject):     session.ProjectNotSent,
 	notebook.ExitEngine:                     session.EngineMissing,
 	notebook.ExitRequirements:               session.RequirementsUnread,
+	notebook.ExitNoConda:                    session.CondaMissing,
+	notebook.ExitConda:                      session.CondaFailed,
 	notebook.ExitFolder:                     session.FolderMissing,
 	notebook.ExitPython:                     session.PythonMissing,
 	notebook.ExitDisk:                       session.ClusterDisk,
@@ -169,6 +171,10 @@ func (st *State) ownEnding(j *Job, code session.Code, outputTail string) *sessio
 		return cmp.Or(session.GoneModule(st.RequestOf(j), subject, j.report.Status.Choices, outputTail), p)
 	case code == session.PackageMissing && !st.RequestOf(j).Download:
 		return p.Offer("download", "", settings.Change{"download": "true"})
+	case code == session.CondaFailed && !st.RequestOf(j).Download:
+		return p.OfferPip().Offer("download-all", "", settings.Change{"download": "true"})
+	case code == session.CondaFailed || code == session.CondaMissing:
+		return p.OfferPip()
 	case code == session.FolderMissing && !st.RequestOf(j).CreateDir && !strings.Contains(subject, "$"):
 		return p.Offer("create-dir", "", settings.Change{"create-dir": "true"})
 	}

@@ -178,7 +178,10 @@ func (a *attempts) fail(now time.Time, first, most time.Duration) {
 // resetBackoff forgets failures, which were those of a connection that is gone.
 func (a *attempts) resetBackoff() { *a = attempts{busy: a.busy} }
 
-func sameRequest(a, b notebook.Request) bool { return len(settings.Between(a, b)) == 0 }
+func sameRequest(a, b notebook.Request) bool {
+	// A file on the cluster is read only once a request has been taken.
+	return len(settings.Between(a, b)) == 0 && (a.FromFile == b.FromFile || a.EnvironmentPath() != "" && b.EnvironmentPath() != "")
+}
 
 // request is that of the job that people see.
 func (st *State) request() notebook.Request { return st.RequestOf(st.Current()) }

@@ -46,6 +46,9 @@ func (st *State) renewalOf(j *Job, request *notebook.Request) Job {
 		next.Request, next.Preflight = request, preflightCheck
 		next.AsBatch = next.AsBatch && request.Submit == before.Submit
 		next.Unreserved = next.Unreserved && (request.Reservation == before.Reservation || request.Reservation == "")
+	} else if before.EnvironmentPath() != "" {
+		// The check reads that file again.
+		next.Preflight = preflightCheck
 	}
 	return next
 }
@@ -94,7 +97,9 @@ type RenewalChecked struct {
 	Job int
 	// Partition is the one that the check found for the request's GPUs, or the request's own.
 	Partition string
-	Failure   *session.Problem
+	// FromFile is what the request's environment file asks for now.
+	FromFile notebook.EnvironmentFile
+	Failure  *session.Problem
 }
 
 func (e RenewalChecked) apply(st *State, now time.Time, t *timing.Timing) {
@@ -109,7 +114,7 @@ func (e RenewalChecked) apply(st *State, now time.Time, t *timing.Timing) {
 		j.cancel(e.Failure)
 	default:
 		request := st.RequestOf(j)
-		request.Partition = e.Partition
+		request.Partition, request.FromFile = e.Partition, e.FromFile
 		download := j.Preflight == preflightCheck && request.Download
 		if j.Request, j.Preflight, j.PlannedAt = &request, "", now; download {
 			j.Preflight = preflightDownload

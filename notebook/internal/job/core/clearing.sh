@@ -90,7 +90,9 @@ function read_record(record,   from, line, sum, path) {
 }
 function outside(path, last) { return ctime[path] > last || ctime[path] < began }
 function is_own(path) {
-  if (path ~ /^(pyvenv\.cfg|pip\.conf|(contents|named|shared)\.json|unfinished|retired|\.new\.[^\/]*|\.gitignore|CACHEDIR\.TAG)$/) return 1
+  if (path ~ /^(pyvenv\.cfg|pip\.conf|(contents|named|shared)\.json|conda\.files|unfinished|retired|\.new\.[^\/]*|\.gitignore|CACHEDIR\.TAG)$/) return 1
+  # conda links its files to those of other environments, which changes their ctime.
+  if (path in from_conda) return from_conda[path] == int(mtime[path])
   if (type[path] == "l" && path ~ /^(lib64|users\/[^\/]*|bin\/[^\/]*thon[0-9.t]*)$/) return 1
   if (path ~ /\/__pycache__\// && (path in installed || path ~ usual "/")) return 1
   if (path ~ /^lib(64)?\/[^\/]*\/site-packages\/(nbferry_layers\.py|nbferry-under\.pth|easy-install\.pth|_virtualenv\.(py|pth)|\.new\.[^\/]*|[^\/]*\.(virtualenv|egg-link))$/) return 1
@@ -110,7 +112,8 @@ function is_own(path) {
   paths[NR] = path; type[path] = $1; ctime[path] = $2 + 0; mtime[path] = $3 + 0
 }
 END {
-  usual = "^(bin|lib|lib64|include|share|etc|man)"
+  usual = "^(bin|lib|lib64|include|share|etc|man|conda)"
+  while ((getline line <"conda.files") > 0) from_conda[substr(line, index(line, " ") + 1)] = line + 0
   began = mtime["pyvenv.cfg"]; built = mtime["origin.json"]
   # virtualenv writes pyvenv.cfg again, after it has put pip in.
   if (type["bin/python"] == "l" && mtime["bin/python"] < began) began = mtime["bin/python"]
@@ -163,7 +166,7 @@ nbf_users_parts() {
   while IFS= read -r path; do nbf_parts+=("$1/$path"); done < <(
     export LC_ALL=C
     printf '%s\n' "$nbf_classified" | sed -n 's|^\./\(.*\): FAILED[a-z ]*$|\1|p' |
-      sed -r '\,^(bin|lib|lib64|include|share|etc|man)/,!s,/.*,,' | sort -u | sed -n 1,1000p
+      sed -r '\,^(bin|lib|lib64|include|share|etc|man|conda)/,!s,/.*,,' | sort -u | sed -n 1,1000p
   )
 }
 

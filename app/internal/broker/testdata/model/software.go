@@ -35,6 +35,7 @@ func (s site) TryRequest(ctx context.Context, r notebook.Request, packages []str
 			return trial, nil
 		}
 		trial.Loaded, trial.Packages = true, map[string]notebook.PackageTrial{}
+		trial.LacksConda, trial.Python = r.FromFile.Conda != "" && !slices.Contains(names, "miniforge3"), "3.9"
 		for _, item := range packages {
 			s.counts[Package]++
 			trial.Packages[item] = s.rules.Packages[item]
