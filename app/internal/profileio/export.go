@@ -54,7 +54,7 @@ func NewDraft(cluster settings.Cluster, profile settings.Profile, host tunnel.De
 	if host.ProxyCommand {
 		d.remark(NeedsProxy, target.Host)
 	}
-	d.profile = settings.Profile{Name: profile.Name, Cluster: cluster.Name, Request: d.request(profile.Request)}
+	d.profile = settings.Profile{Name: profile.Name, Cluster: cluster.Name, Request: d.request(withEnvironmentAsText(profile.Request))}
 	d.texts = map[string]string{stateDirField: d.withoutSecrets(cluster.StateDir), submitDirField: d.withoutSecrets(cluster.SubmitDir)}
 	for _, name := range pathFields {
 		if field, ok := settings.FieldNamed(name); ok {
@@ -172,7 +172,7 @@ func (a *anonymiser) request(r notebook.Request) notebook.Request {
 	if source := r.HandoutSource(); source.NeedsSignIn() {
 		a.remark(GitSignIn, source.String())
 	}
-	for _, text := range []*string{&r.Dir, &r.Handout, &r.SharedEnv, &r.Venv, &r.Conda, &r.Container, &r.Dockerfile} {
+	for _, text := range []*string{&r.Dir, &r.Handout, &r.SharedEnv, &r.Venv, &r.Conda, &r.Container, &r.Dockerfile, &r.EnvironmentText} {
 		*text = a.withoutSecrets(*text)
 	}
 	if r.Project != "" {

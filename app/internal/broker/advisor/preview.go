@@ -26,7 +26,7 @@ func (a *Advisor) Preview(ctx context.Context, conn *cluster.Conn, r notebook.Re
 	}
 	began, asked := time.Now(), r
 	r = session.WithCourseFolder(a.cluster.Settings(), a.withSiteModules(r))
-	file, err := checkRequirements(ctx, conn, r)
+	r, file, err := a.readFiles(ctx, conn, r)
 	unread := requirementsProblem(err)
 	if r.Handout != "" && unread != nil && unread.Code == session.RequirementsUnread {
 		unread = nil // The course may bring the file.
