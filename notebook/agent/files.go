@@ -14,7 +14,7 @@ import (
 
 // Resolve implements tree.Tree.
 func (f *Files) Resolve(ctx context.Context, paths []string) ([]tree.Resolved, error) {
-	answer, err := f.ask(ctx, newMessage("resolve").texts(paths))
+	answer, err := f.ask(ctx, 1, newMessage("resolve").texts(paths))
 	if err != nil {
 		return nil, err
 	}
@@ -29,7 +29,7 @@ func (f *Files) Resolve(ctx context.Context, paths []string) ([]tree.Resolved, e
 // so no name from the cluster can lead out of the root, through a link, or into what is hidden.
 func (f *Files) Scan(ctx context.Context, r tree.ScanRequest) (tree.Listing, error) {
 	request := newMessage("scan").text(r.Root).texts(r.Names).texts(r.Hide).texts(r.Skip).texts(r.Markers).flag(r.Only != nil).texts(r.Only).flag(r.Fresh).number(int64(r.Limit))
-	answer, err := f.ask(ctx, request)
+	answer, err := f.ask(ctx, 1, request)
 	if err != nil {
 		return tree.Listing{}, err
 	}
@@ -86,7 +86,8 @@ func (f *Files) Do(ctx context.Context, ops []tree.Op) ([]tree.Result, error) {
 		op := &ops[i]
 		request.text(string(op.Verb)).text(op.Root).text(op.Path).entry(&op.Entry).entry(&op.Over).number(op.Offset).flag(op.Durable).data(op.Data)
 	}
-	answer, err := f.ask(ctx, request)
+	// Opening a lane takes two round trips, which pass while the first folders are made.
+	answer, err := f.ask(ctx, mostLanes, request)
 	if err != nil {
 		return nil, err
 	}

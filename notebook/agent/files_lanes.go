@@ -69,13 +69,13 @@ type lane struct {
 }
 
 // ask leaves a request that is given up to run its course, as others are queued behind it.
-func (f *Files) ask(ctx context.Context, request *message) (*answer, error) {
+func (f *Files) ask(ctx context.Context, lanes int, request *message) (*answer, error) {
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
 	var got *answer
 	done := make(chan error, 1)
-	if !f.onLane(func(l *lane) {
+	if !f.onLane(lanes, func(l *lane) {
 		var err error
 		got, err = l.exchange(request)
 		f.release(l)
@@ -91,20 +91,16 @@ func (f *Files) ask(ctx context.Context, request *message) (*answer, error) {
 	}
 }
 
-// onLane runs work on the lane with the fewest requests. One lane does for one request at a time, and the second opens all the others.
-func (f *Files) onLane(work func(*lane)) (begun bool) {
+// onLane runs work on the lane with the fewest requests, once there are that many lanes.
+func (f *Files) onLane(lanes int, work func(*lane)) (begun bool) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.life.Err() != nil {
 		return false
 	}
 	f.lanes = slices.DeleteFunc(f.lanes, func(l *lane) bool { return l.life.Err() != nil })
-	if len(f.lanes) == 0 {
+	for len(f.lanes) < lanes || len(f.lanes) < mostLanes && !slices.ContainsFunc(f.lanes, func(l *lane) bool { return l.load == 0 }) {
 		f.openLane()
-	} else if !slices.ContainsFunc(f.lanes, func(l *lane) bool { return l.load == 0 }) {
-		for len(f.lanes) < mostLanes {
-			f.openLane()
-		}
 	}
 	l := slices.MinFunc(f.lanes, func(a, b *lane) int { return a.load - b.load })
 	l.load++

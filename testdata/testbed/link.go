@@ -19,6 +19,28 @@ type Wire struct {
 	Address string
 	// Received and Sent count the laptop's bytes. The zero Link counts none.
 	Received, Sent atomic.Int64
+	stall          atomic.Pointer[stall]
+}
+
+type stall struct {
+	at            int64
+	reach         func()
+	reached, over chan struct{}
+}
+
+// StallAfter has the wire carry nothing once that many more bytes have crossed, until goOn. So a fault can strike at a known point of a transfer.
+func (w *Wire) StallAfter(bytes int64) (reached <-chan struct{}, goOn func()) {
+	s := &stall{at: w.Received.Load() + w.Sent.Load() + bytes, reached: make(chan struct{}), over: make(chan struct{})}
+	s.reach = sync.OnceFunc(func() { close(s.reached) })
+	w.stall.Store(s)
+	return s.reached, sync.OnceFunc(func() { close(s.over) })
+}
+
+func (w *Wire) awaitStall() {
+	if s := w.stall.Load(); s != nil && w.Received.Load()+w.Sent.Load() >= s.at {
+		s.reach()
+		<-s.over
+	}
 }
 
 // Lay makes the link of a TCP relay, as not every kernel has netem. So it loses no packet and has no slow start.
@@ -45,8 +67,8 @@ func (l Link) Lay(t testing.TB, to *Endpoint) *Wire {
 				t.Error(err, near.Close())
 				continue
 			}
-			relays.Go(func() { l.carry(far, near, &w.Sent) })
-			relays.Go(func() { l.carry(near, far, &w.Received) })
+			relays.Go(func() { l.carry(far, near, w, &w.Sent) })
+			relays.Go(func() { l.carry(near, far, w, &w.Received) })
 		}
 	})
 	return w
@@ -61,7 +83,7 @@ type parcel struct {
 var parcels = sync.Pool{New: func() any { return new(parcel) }}
 
 // carry moves one direction, and closes to when that has ended.
-func (l Link) carry(to, from net.Conn, count *atomic.Int64) {
+func (l Link) carry(to, from net.Conn, w *Wire, count *atomic.Int64) {
 	// A router's buffer holds this much time's worth. Beyond it the sender has to wait.
 	const buffered = 50 * time.Millisecond
 	underWay := make(chan *parcel, 4096)
@@ -91,6 +113,7 @@ func (l Link) carry(to, from net.Conn, count *atomic.Int64) {
 	}()
 	for p := range underWay {
 		time.Sleep(time.Until(p.due))
+		w.awaitStall()
 		if _, err := to.Write(p.data[:p.size]); err != nil {
 			_ = from.Close()
 		}

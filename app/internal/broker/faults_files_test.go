@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -33,13 +32,15 @@ type crossing struct {
 	files    map[string]string
 	// over gives the problem that it ended with, if any.
 	over chan error
+	// goOn ends the link's stall.
+	goOn func()
 }
 
 const olderVersion = "the older version"
 
 func newCrossing(t *testing.T, up, sync bool) *crossing {
 	c := &crossing{rig: newRig(t), up: up, sync: sync, files: map[string]string{}}
-	c.disk, c.wire = c.site.NewDisk(t), testbed.Link{RoundTrip: time.Millisecond, Rate: 8e6}.Lay(t, &c.sshd.Endpoint)
+	c.disk, c.wire = c.site.NewDisk(t), testbed.Link{RoundTrip: time.Millisecond}.Lay(t, &c.sshd.Endpoint)
 	// The wire waits for its connections to end.
 	t.Cleanup(func() { _ = c.broker.Close() })
 	host, port, _ := strings.Cut(c.wire.Address, ":")
@@ -106,13 +107,25 @@ func (c *crossing) begin() {
 	go func() { over <- c.awaitTransfer(b) }()
 }
 
-// awaitMiddle returns once half of the large file has arrived.
-func (c *crossing) awaitMiddle() {
-	testbed.Eventually(c, "half of the large file", func() bool {
-		partials, _ := filepath.Glob(c.to + "/.nbferry-part-*")
-		var written syscall.Stat_t
-		return len(partials) > 0 && syscall.Stat(partials[0], &written) == nil && written.Blocks*512 >= largeFile/2
-	})
+// beginAndStall returns once the link has carried two thirds of the large file, with what has arrived of that.
+func (c *crossing) beginAndStall() (partial os.FileInfo) {
+	var reached <-chan struct{}
+	reached, c.goOn = c.wire.StallAfter(largeFile * 2 / 3)
+	c.Cleanup(c.goOn)
+	c.begin()
+	select {
+	case <-reached:
+	case err := <-c.over:
+		c.Fatalf("it has ended early, with %v", err)
+	}
+	partials, _ := filepath.Glob(c.to + "/.nbferry-part-*")
+	for _, name := range partials {
+		if partial, _ = os.Stat(name); partial != nil && partial.Size() > 1000 {
+			return partial
+		}
+	}
+	c.Fatal("nothing of the large file has arrived")
+	return nil
 }
 
 // wantWhole checks that each file is whole under its name, or else as it was before. Once it has finished, nothing else is there.
@@ -132,21 +145,25 @@ func (c *crossing) wantWhole(finished bool) {
 var crossingFaults = []struct {
 	name   string
 	silent bool
+	// anew is set where the large file is begun again.
+	anew bool
 	// strike returns once nothing stands in the way of the end.
 	strike func(*crossing)
 }{
-	{name: "connection reset", strike: func(c *crossing) { c.sshd.Reset() }},
+	{name: "connection reset", strike: func(c *crossing) { c.sshd.Reset(); c.goOn() }},
 	{name: "packets dropped", silent: true, strike: func(c *crossing) {
 		c.sshd.Drop()
+		c.goOn()
 		testbed.Eventually(c, "the loss to be noticed", func() bool { return c.broker.remote(c.cluster).Conn() == nil })
 		c.wantWhole(false)
 		c.sshd.Restore()
 	}},
-	{name: "agent killed", strike: func(c *crossing) { c.signal("KILL", "files_agent.py") }},
+	{name: "agent killed", strike: func(c *crossing) { c.signal("KILL", "files_agent.py"); c.goOn() }},
 	// The commands' tests kill a real process with SIGKILL.
 	{name: "broker gone", strike: func(c *crossing) {
 		_ = c.closeBroker()
 		<-c.over
+		c.goOn()
 		c.wantWhole(false)
 		if c.restart(); c.sync {
 			c.begin()
@@ -154,21 +171,18 @@ var crossingFaults = []struct {
 			c.over <- c.awaitTransfer(c.broker)
 		}
 	}},
-	{name: "disk full", strike: func(c *crossing) {
+	{name: "disk full", anew: true, strike: func(c *crossing) {
 		disk, want := c.disk, session.CopyLocalFull
 		if c.up {
 			disk, want = &testbed.Disk{Dir: c.user.Path("")}, session.CopyClusterFull
 		}
-		c.sshd.Drop() // Nothing more may arrive while the disk is measured.
 		free := disk.Fill(c)
-		c.sshd.Restore()
+		c.goOn()
 		require.Contains(c, expect.Problem(c, <-c.over, want).Message, "large")
 		c.wantWhole(false)
 		partials, _ := filepath.Glob(c.to + "/.nbferry-part-*")
 		require.Empty(c, partials, "they keep the disk full")
 		free()
-		c.wire.Sent.Store(0)
-		c.wire.Received.Store(0)
 		c.begin()
 	}},
 }
@@ -187,12 +201,13 @@ func TestFaultTableOfFiles(t *testing.T) {
 				if f.silent {
 					c.quickToNoticeSilence()
 				}
-				c.begin()
-				c.awaitMiddle()
+				partial := c.beginAndStall()
 				f.strike(c)
 				c.must(<-c.over)
 				c.wantWhole(true)
-				require.Less(t, c.wire.Sent.Load()+c.wire.Received.Load(), int64(largeFile*3/2+largeFile/3), "it began again")
+				whole, err := os.Stat(filepath.Join(c.to, "large"))
+				c.must(err)
+				require.Equal(t, !f.anew, os.SameFile(partial, whole), "whether it went on from where it was")
 			})
 		}
 	}
@@ -225,20 +240,18 @@ func TestFoldersAreMadeRenamedAndDeletedWithNoJob(t *testing.T) {
 
 func TestAJobWhoseFilesNeverComeGivesItsAllocationBack(t *testing.T) {
 	t.Parallel()
-	c := newCrossing(t, true, true)
-	c.config.Timing.ProjectHeadStart = 0
-	c.restart()
-	release := c.user.HoldJobs(t)
-	c.must(os.Truncate(filepath.Join(c.from, "large"), 190<<20))
+	r := newRig(t)
+	release := r.user.HoldJobs(t)
 	request := sleeper("")
-	request.Project, request.Dir, request.Setup = c.from, "work", "touch ~/began"
-	id := c.rig.begin(request)
-	c.await(id, session.Queued)
-	_ = c.closeBroker()
-	c.user.Run(t, "sed -i 's/^nbf_project_patience=.*/nbf_project_patience=1/' .nbferry/sessions/*/1/project.sh")
+	request.Project, request.Setup = t.TempDir(), "touch ~/began"
+	id := r.begin(request)
+	testbed.Eventually(t, "the mark", func() bool { return r.hasFile(id, "project-sent") })
+	_ = r.closeBroker()
+	// This is how a laptop that is closed too soon leaves the folder.
+	r.user.Run(t, "cd .nbferry/sessions/*; rm project-sent; sed -i 's/^nbf_project_patience=.*/nbf_project_patience=1/' 1/project.sh")
 	release()
-	testbed.Eventually(t, "the job to end", func() bool { return len(c.liveJobs()) == 0 })
-	require.NoFileExists(t, c.user.Path("began"))
-	c.restart()
-	c.awaitEnding(id, session.ProjectNotSent)
+	testbed.Eventually(t, "the job to begin", func() bool { return r.hasFile(id, "1/status") })
+	r.restart()
+	r.awaitEnding(id, session.ProjectNotSent)
+	require.NoFileExists(t, r.user.Path("began"))
 }

@@ -82,6 +82,7 @@ func (r *round) copyAll(steps []reconcile.Step) error {
 	var items [2][]move.Item
 	roots := [2]*move.Roots{{From: r.Folder, To: r.root}, {From: r.root, To: r.Folder}}
 	waiting := ""
+	r.changes = slices.Grow(r.changes, len(steps))
 	for _, step := range steps {
 		switch e, from := source(step); {
 		case step.Action == reconcile.Agree:
@@ -141,7 +142,7 @@ func (r *round) copy(from side, items []move.Item, stage Stage) error {
 	r.Meter.Reset(0, 0)
 	r.Meter.Expect(items)
 	r.Reached(stage, &r.report)
-	left, filled := map[*move.Item]bool{}, map[string]bool{}
+	left, filled := make(map[*move.Item]bool, len(items)), map[string]bool{}
 	for i := range items {
 		left[&items[i]], filled[tree.Parent(items[i].To)] = true, true
 	}

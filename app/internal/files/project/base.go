@@ -74,7 +74,10 @@ func writeBase(name string, base []reconcile.Record) error {
 // merged returns base with the changes, of which the last for a path counts. One that is Absent removes its record.
 func merged(base, changes []reconcile.Record) []reconcile.Record {
 	slices.SortStableFunc(changes, func(a, b reconcile.Record) int { return tree.Compare(a.Path, b.Path) })
-	all := make([]reconcile.Record, 0, len(base)+len(changes))
+	all := changes[:0]
+	if len(base) > 0 {
+		all = make([]reconcile.Record, 0, len(base)+len(changes))
+	}
 	for i, change := range changes {
 		for len(base) > 0 && tree.Compare(base[0].Path, change.Path) <= 0 {
 			if base[0].Path != change.Path {

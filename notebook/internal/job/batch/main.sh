@@ -87,14 +87,16 @@ nbf_has_works_text() { [[ -f $1 && $(<"$1") == "$(<"$nbf_job/work")" ]]; }
 
 # nbf_copy_work FILE makes a copy of the work beside it, and sets nbf_file. A script may hold secrets, and may run itself.
 nbf_copy_work() {
-  nbf_copy_name "$1"
+  # A sweep would leave a copy for each task, so those are removed as a script's is. No sync takes one with this name.
+  local passing=''
+  [[ $nbf_kind != script && -z ${nbf_task-} ]] || passing=1
+  nbf_copy_name "${1%/*}/${passing:+${nbf_project:+.nbferry-}}${1##*/}"
   if ! ([[ $nbf_kind != script ]] || umask 077; cat "$nbf_job/work" >"$nbf_resolved_path") 2>/dev/null; then
     rm -f "$nbf_resolved_path"
     return 1
   fi
   nbf_file=$nbf_resolved_path
-  # A sweep would leave a copy for each task.
-  [[ $nbf_kind == script || -n ${nbf_task-} ]] || return 0
+  [[ -n $passing ]] || return 0
   nbf_script_copy=$nbf_file
   chmod u+x "$nbf_file" 2>/dev/null || true
 }

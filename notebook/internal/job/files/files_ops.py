@@ -58,7 +58,9 @@ class Entry:
         self.size, self.modified, self.mode = int(size), int(modified), int(mode)
 
     def check(self, found: os.stat_result) -> None:
-        if kind_of(found) != self.kind or (self.kind == FILE and (found.st_size, found.st_mtime_ns) != (self.size, self.modified)):
+        if kind_of(found) != self.kind or (
+            self.kind == FILE and (found.st_size, found.st_mtime_ns) != (self.size, self.modified)
+        ):
             raise changed()
 
 
@@ -193,7 +195,19 @@ class Op:
 
 VERBS: Dict[bytes, Callable[[Op], Answer]] = {
     verb.__name__.replace("_", "-").encode(): verb
-    for verb in (Op.read, Op.sums, Op.put, Op.begin, Op.write, Op.commit, Op.discard, Op.set_time, Op.make_all, Op.rename, Op.delete)
+    for verb in (
+        Op.read,
+        Op.sums,
+        Op.put,
+        Op.begin,
+        Op.write,
+        Op.commit,
+        Op.discard,
+        Op.set_time,
+        Op.make_all,
+        Op.rename,
+        Op.delete,
+    )
 }
 
 
@@ -202,7 +216,11 @@ def do(fields: List[bytes]) -> List[bytes]:
     for at in range(0, len(fields), FIELDS_EACH):
         try:
             found, data = VERBS[fields[at]](Op(fields[at : at + FIELDS_EACH]))
-            stamp = [b"%d" % found.st_size, b"%d" % found.st_mtime_ns, b"%d" % (found.st_mode & 0o777)] if found else NO_STAMP
+            stamp = (
+                [b"%d" % found.st_size, b"%d" % found.st_mtime_ns, b"%d" % (found.st_mode & 0o777)]
+                if found
+                else NO_STAMP
+            )
             answer += [b"", b"", *stamp, data]
         except OSError as error:
             answer += [*failure(error), *NO_STAMP, b""]
