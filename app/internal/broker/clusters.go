@@ -98,6 +98,7 @@ func (b *Broker) signOut(name string) error {
 	}
 	b.store.Forget(name)
 	b.projects.Forget(name)
+	b.transfers.Forget(name)
 	return nil
 }
 

@@ -326,3 +326,15 @@ func TestACancelWithNoConnectionRemovesThePartialFileLater(t *testing.T) {
 		l.eventually("the partial file to go", func() bool { return len(left()) == 0 })
 	})
 }
+
+func TestForgettingAClusterDropsItsTransfers(t *testing.T) {
+	simulate(t, func(l *laptop) {
+		f := l.withFolders()
+		l.site.Set(func(r *model.Rules) { r.Delays = map[model.Call]time.Duration{model.CopyFiles: time.Hour} })
+		f.upload(session.Replace)
+		f.awaitTransfer(session.TransferCopying)
+		l.NoError(l.broker.ForgetCluster(l.ctx(), l.caller(), l.cluster, nil))
+		l.restart()
+		l.Empty(l.snapshot().Transfers)
+	})
+}

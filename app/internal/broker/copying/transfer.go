@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"os"
-	"path/filepath"
 	"slices"
 	"sync"
 	"time"
@@ -102,11 +101,9 @@ func (t *transfer) showProgress() {
 	t.Changed()
 }
 
-func (t *transfer) file() string { return filepath.Join(t.Dir, transfersFolder, string(t.id)+".json") }
-
 // store does not stop a copy where it fails: this computer's full disk may be the very reason for an upload.
 func (t *transfer) store() {
-	if err := save(t.file(), t.stored); err != nil {
+	if err := save(t.transferFile(t.id), t.stored); err != nil {
 		t.Log.Error("store a transfer", "error", err)
 	}
 }
@@ -135,7 +132,7 @@ func (t *transfer) run() {
 	}
 	t.stored.Cancelled = true
 	if t.discardPartials(t.on.Life, leave); t.on.Life.Err() == nil {
-		_ = os.Remove(t.file()) // One that was over has none.
+		_ = os.Remove(t.transferFile(t.id)) // One that was over has none.
 	}
 }
 
@@ -171,7 +168,7 @@ func (t *transfer) attempt() {
 	}
 	asks := err == nil && t.copy.Existing == files.Ask && len(result.Existing) > 0
 	if !asks && len(t.stored.Partials) == 0 {
-		_ = os.Remove(t.file()) // If it stays, the next start only finds nothing to copy.
+		_ = os.Remove(t.transferFile(t.id)) // If it stays, the next start only finds nothing to copy.
 	}
 	t.conclude(result, asks, Explain(err))
 }

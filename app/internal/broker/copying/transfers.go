@@ -3,6 +3,7 @@ package copying
 import (
 	"context"
 	"crypto/rand"
+	"os"
 	"path/filepath"
 	"reflect"
 	"slices"
@@ -115,6 +116,7 @@ func (ts *Transfers) add(on *cluster.Cluster, stored storedTransfer) *transfer {
 	}
 	ts.Changed()
 	if !ts.Go(t.run) {
+		ts.remove(t)
 		close(t.gone)
 	}
 	return t
@@ -167,4 +169,21 @@ func (ts *Transfers) Cancel(ctx context.Context, id session.TransferID) (session
 	case <-ctx.Done():
 	}
 	return t.view.Get(), ctx.Err()
+}
+
+// Forget drops the stored transfers of a cluster whose life has ended.
+func (ts *Transfers) Forget(name string) {
+	ending := func(t *transfer) bool { return t.on.Life.Err() != nil }
+	for t := ts.find(ending); t != nil; t = ts.find(ending) {
+		<-t.gone
+	}
+	for _, stored := range loadAll[storedTransfer](ts.Config, transfersFolder) {
+		if stored.Request.Cluster.Name == name {
+			_ = os.Remove(ts.transferFile(stored.ID)) // One that stays only asks for a sign-in.
+		}
+	}
+}
+
+func (c *Config) transferFile(id session.TransferID) string {
+	return filepath.Join(c.Dir, transfersFolder, string(id)+".json")
 }

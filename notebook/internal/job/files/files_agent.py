@@ -1,4 +1,4 @@
-"""An agent on a login node that serves the user's files. It prints its port, and ends when it has been idle for a while.
+"""An agent on a login node that serves the user's files. It prints its port, and ends when it has been idle.
 
     files_agent.py KEY_FILE
 

@@ -1,4 +1,4 @@
-"""Reads and writes files. One gets its name only when it is whole, and only in the place of what the other end has seen there."""
+"""Reads and writes files. One gets its name only when it is whole, in the place of what was expected there."""
 
 import contextlib
 import errno
