@@ -38,8 +38,8 @@ var mayImport = map[string]string{
 	"~ui":          "assets",
 	"~native":      "",
 
-	".broker":         api + " .broker/advisor .broker/cluster .broker/copying .broker/forward .broker/tab .broker/port .broker/store .broker/machine .broker/timing .broker/tracker",
-	".broker/advisor": api + " .broker/cluster .broker/store .broker/machine .broker/timing .broker/tracker",
+	".broker":         api + " .files .broker/advisor .broker/cluster .broker/copying .broker/forward .broker/tab .broker/port .broker/store .broker/machine .broker/timing .broker/tracker",
+	".broker/advisor": api + " .files .broker/cluster .broker/store .broker/machine .broker/timing .broker/tracker",
 	".broker/copying": api + " .files .files/reconcile .broker/cluster .broker/machine .broker/timing .broker/tracker",
 	".broker/forward": api + " .broker/cluster .broker/port .broker/machine .broker/timing .broker/tracker",
 	".broker/tab":     api + " .broker/machine .broker/tracker",

@@ -79,7 +79,7 @@ func (in *invocation) runRequest(args []string, clusterName string, flags reques
 	delete(r.Given, "requirements-text")
 	delete(r.Given, "environment")
 	if strings.TrimSpace(script) == "" {
-		return r.WithCommand(command), nil
+		return r.WithCommand(profileio.FromProject(command, r.Request.Project)), nil
 	}
 	return r.WithFile(script)
 }

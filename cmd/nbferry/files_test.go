@@ -152,7 +152,7 @@ func TestABatchJobGetsItsProjectAndItsResultsComeBack(t *testing.T) {
 	holds(t, l.ok("run", "thesis", "--follow", "--script", "thesis/jobs/run.sh").String(), "The files are in "+l.home+"/thesis.")
 	l.has("thesis/result.txt", "2")
 	l.put("thesis/data.csv", "a\nb\nc\n")
-	l.ok("run", "thesis", "--follow", "--script", "thesis/jobs/count.py")
+	l.ok("run", "thesis", "--follow", "--", "thesis/jobs/count.py")
 	l.has("thesis/result.txt", "3")
 	scripts, _ := os.ReadDir(filepath.Join(l.home, "thesis/jobs"))
 	equal(t, "files beside the scripts", len(scripts), 3)

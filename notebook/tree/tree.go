@@ -7,6 +7,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"io/fs"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -91,6 +92,11 @@ type Resolved struct {
 	// InFolder is set where the folder above Real exists.
 	InFolder bool
 }
+
+var variable = regexp.MustCompile(`\$\{?[A-Za-z_]`)
+
+// HasUnsetVariable holds for a path such as $SCRATCH at a site that has none. Nobody wants a file of that name.
+func (r Resolved) HasUnsetVariable() bool { return r.Kind == Absent && variable.MatchString(r.Real) }
 
 // A ScanRequest asks for all that is below Root. No link is followed.
 type ScanRequest struct {

@@ -13,10 +13,10 @@ import (
 // ChangeFiles implements session.Service.
 func (b *Broker) ChangeFiles(ctx context.Context, caller session.Caller, set settings.Cluster, change session.FileChange) error {
 	_, err := overConn(ctx, b, caller, set, func(ctx context.Context, conn *cluster.Conn) (none struct{}, err error) {
-		if err = conn.EnsureForwarding(ctx); err == nil {
-			err = copying.Change(ctx, conn.Tree(), change)
+		if err = conn.EnsureForwarding(ctx); err != nil {
+			return none, copying.Explain(err)
 		}
-		return none, err
+		return none, copying.Change(ctx, conn.Tree(), change)
 	})
 	return err
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -125,7 +126,9 @@ func TestResultsOfAJobThatEndedUnwatchedComeAtTheNextContact(t *testing.T) {
 		time.Sleep(time.Hour)
 		l.Equal(session.ProjectWaiting, l.session(s.ID).Project.State)
 		l.signIn()
-		l.until(s.ID, "its results", func(s session.Session) bool { return s.State == session.Ended && s.Project.State == session.ProjectInStep })
+		l.until(s.ID, "its results", func(s session.Session) bool {
+			return s.State == session.Ended && s.Project.State == session.ProjectInStep
+		})
 		l.Equal("42", textOf(f.here, "result.csv"))
 	})
 }
@@ -336,5 +339,49 @@ func TestForgettingAClusterDropsItsTransfers(t *testing.T) {
 		l.NoError(l.broker.ForgetCluster(l.ctx(), l.caller(), l.cluster, nil))
 		l.restart()
 		l.Empty(l.snapshot().Transfers)
+	})
+}
+
+func TestTwoFoldersCannotShareOneOnTheCluster(t *testing.T) {
+	simulate(t, func(l *laptop) {
+		f := l.withFolders()
+		f.write(filepath.Join(f.here, "part"), "x", "x")
+		l.stop(l.start(f.flags()...).Session.ID)
+		other := l.TempDir()
+		f.write(other, "code.py", "another project")
+		for _, dir := range []string{"~/thesis", "thesis/inside"} {
+			l.Contains(l.refused(session.ProjectDirTaken, "project", other, "dir", dir).Message, f.here)
+		}
+		l.Equal("code", textOf(f.there, "code.py"))
+		l.start("project", filepath.Join(f.here, "part"), "dir", "thesis/part")
+		// A folder that has been moved keeps its place there.
+		moved := filepath.Join(other, "moved")
+		l.NoError(os.Rename(f.here, moved))
+		l.start("project", moved, "dir", "thesis")
+	})
+}
+
+func TestNeitherALargeFileNorAnotherStartsQuestionHoldsAnEditUp(t *testing.T) {
+	simulate(t, func(l *laptop) {
+		f := l.withFolders()
+		id := l.start(f.flags()...).Session.ID
+		l.site.Set(func(r *model.Rules) { r.Delays = map[model.Call]time.Duration{model.CopyFiles: 20 * time.Second} })
+		f.write(f.there, "model.pt", strings.Repeat("weights ", 2<<20))
+		f.awaitProject(id, session.ProjectCopying)
+		f.write(f.here, "code.py", "edited")
+		time.Sleep(25 * time.Second)
+		l.Equal("edited", textOf(f.there, "code.py"))
+		l.NoFileExists(filepath.Join(f.here, "model.pt"))
+		l.Equal([]string{"model.pt"}, f.sync(id, "").Fetched.First)
+
+		l.site.Set(func(r *model.Rules) { r.Delays = nil })
+		f.writeLarge(f.here, "data.bin")
+		started := inBackground(func() error { return errorOf(l.try(f.flags()...)) })
+		time.Sleep(time.Minute)
+		f.write(f.here, "code.py", "edited again")
+		time.Sleep(3 * time.Second)
+		l.Equal("edited again", textOf(f.there, "code.py"))
+		f.sync(id, session.AnswerLeaveOut)
+		l.NoError(started())
 	})
 }

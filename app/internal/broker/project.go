@@ -9,6 +9,7 @@ import (
 	"nbferry/app/internal/broker/cluster"
 	"nbferry/app/internal/broker/copying"
 	"nbferry/app/internal/broker/machine"
+	"nbferry/app/internal/files/project"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
 	"nbferry/notebook"
@@ -44,9 +45,9 @@ func (c *call) projectOf(set settings.Cluster, r notebook.Request) (*machine.Pro
 }
 
 // inProject has a file that was read from the project's folder run from there, beside what it imports.
-func inProject(work notebook.Work, source, project string) notebook.Work {
-	within, err := filepath.Rel(project, source)
-	if project == "" || source == "" || err != nil || !filepath.IsLocal(within) {
+func inProject(work notebook.Work, source, folder string) notebook.Work {
+	within, err := filepath.Rel(folder, source)
+	if folder == "" || source == "" || err != nil || !project.GoesUp(folder, filepath.ToSlash(within)) {
 		return work
 	}
 	// A script runs as it was read, with the line ends that bash needs.

@@ -34,10 +34,10 @@ type Copy struct {
 	Groups   []Group
 	Existing OnExisting
 	Meter    move.Meter
-	// Planned, if set, is called when files begin to be copied.
+	// Planned, if set, is called just before files are copied.
 	Planned func()
-	// Partials would discard what the last Run has left unfinished.
-	Partials []tree.Op
+	// Partials are what earlier tries may have left at the destination. Run keeps that up to date, and discards those that it does not need.
+	Partials []move.Partial
 
 	// copied has each source's stamp by the place of its copy, and renamed the names that KeepBoth has given.
 	copied  map[place]tree.Stamp
@@ -86,6 +86,11 @@ func (c *Copy) Run(ctx context.Context, from, to tree.Tree) (Result, error) {
 }
 
 func (c *Copy) move(ctx context.Context, from, to tree.Tree, items []move.Item) error {
+	needed := move.PartialsOf(items)
+	if err := move.Discard(ctx, to, move.Without(c.Partials, needed)); err != nil {
+		return err
+	}
+	c.Partials = needed
 	c.Meter.Reset(c.result.Files, c.result.Bytes)
 	if c.Meter.Expect(items); c.Planned != nil {
 		c.Planned()
@@ -99,7 +104,9 @@ func (c *Copy) move(ctx context.Context, from, to tree.Tree, items []move.Item) 
 		}
 	}}
 	err := mover.Move(ctx, items)
-	c.Partials = mover.Partials()
+	if err == nil {
+		c.Partials = nil
+	}
 	return err
 }
 

@@ -79,7 +79,7 @@ func TestAFolderArrivesWithItsRunBitsTimesLinksAndOddNames(t *testing.T) {
 			"d/one block": noise(1, tree.BlockSize), "d/a byte more": noise(2, tree.BlockSize+1), "d/.git/config": "all of it",
 		}.writeTo(d.T, d.source)
 		then := time.Date(2020, 2, 3, 4, 5, 6, 789, time.UTC)
-		modes := map[string]os.FileMode{"d/run.sh": 0o755, "d/private": 0o600, "d/a byte more": 0o700, "d/a": 0o755}
+		modes := map[string]os.FileMode{"d/run.sh": 0o755, "d/private": 0o600, "d/a byte more": 0o500, "d/a": 0o755}
 		for name, mode := range modes {
 			require.NoError(d, os.Chmod(filepath.Join(d.source, name), mode))
 			require.NoError(d, os.Chtimes(filepath.Join(d.source, name), then, then))
@@ -106,19 +106,19 @@ func TestAFolderArrivesWithItsRunBitsTimesLinksAndOddNames(t *testing.T) {
 
 func TestDestinationsAreReadAsByCp(t *testing.T) {
 	bothWays(t, func(d direction) {
-		content{"d/f": "1", "e/f": "2", "g": "3", "shortcut": "-> d"}.writeTo(d.T, d.source)
+		content{"d/f": "1", "e/f": "2", "g": "3", "shortcut": "-> d", "broken": "-> gone"}.writeTo(d.T, d.source)
 		content{"into": "/", "flat": "/", "file": "old"}.writeTo(d.T, d.target)
-		for destination, sources := range map[string][]string{"new": {"d"}, "into": {"d/", "g", "g", "shortcut"}, "renamed": {"g"}, "flat": {"e/."}, "file": {"g"}} {
+		for destination, sources := range map[string][]string{"new": {"d"}, "into": {"d/", "g", "g", "shortcut", "broken"}, "renamed": {"g"}, "flat": {"e/."}, "file": {"g"}} {
 			d.run(d.newCopy(files.Replace, destination, sources...))
 		}
-		require.Equal(d, content{"new/f": "1", "into/d/f": "1", "into/g": "3", "into/shortcut/f": "1", "renamed": "3", "flat/f": "2", "file": "3"}, contentOf(d.T, d.target))
+		require.Equal(d, content{"new/f": "1", "into/d/f": "1", "into/g": "3", "into/shortcut/f": "1", "into/broken": "-> gone", "renamed": "3", "flat/f": "2", "file": "3"}, contentOf(d.T, d.target))
 		for _, c := range []struct {
 			destination string
 			sources     []string
 			want        files.Fault
 		}{
 			{"into", []string{"g", "typo"}, files.SourceMissing}, {"nowhere", []string{"g", "d"}, files.NoFolder}, {"nowhere/", []string{"g"}, files.NoFolder},
-			{"nowhere/g", []string{"g"}, files.NoFolder}, {"file", []string{"d"}, files.NoFolder}, {"into", []string{"d/f", "e/f"}, files.SameName},
+			{"$UNSET", []string{"g"}, files.NoFolder}, {"nowhere/g", []string{"g"}, files.NoFolder}, {"file", []string{"d"}, files.NoFolder}, {"into", []string{"d/f", "e/f"}, files.SameName},
 		} {
 			_, err := d.locate(c.destination, c.sources...)
 			var refused *files.RequestError

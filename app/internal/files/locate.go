@@ -52,6 +52,11 @@ func Locate(ctx context.Context, from, to tree.Tree, sources []string, destinati
 	}
 	target, taken := targets[0], map[string]string{}
 	for i, source := range found {
+		if source.Kind == tree.Absent {
+			if source, err = brokenLink(ctx, from, sources[i]); err != nil {
+				return nil, err
+			}
+		}
 		folder, name := path.Split(source.Real)
 		if source.Kind == tree.Absent || name == "" {
 			return nil, &RequestError{SourceMissing, sources[i]}
@@ -61,7 +66,7 @@ func Locate(ctx context.Context, from, to tree.Tree, sources []string, destinati
 		case target.Kind == tree.Folder && isFolder && toName != "" && strings.HasSuffix(filepath.ToSlash(sources[i]), "/."):
 		case target.Kind == tree.Folder:
 			toFolder, toName = target.Real, nameOf(sources[i], source)
-		case len(sources) > 1, !target.InFolder, isFolder && target.Kind != tree.Absent, !isFolder && strings.HasSuffix(filepath.ToSlash(destination), "/"):
+		case len(sources) > 1, !target.InFolder, target.HasUnsetVariable(), isFolder && target.Kind != tree.Absent, !isFolder && strings.HasSuffix(filepath.ToSlash(destination), "/"):
 			return nil, &RequestError{NoFolder, destination}
 		}
 		whole := path.Join(toFolder, toName)
@@ -72,6 +77,20 @@ func Locate(ctx context.Context, from, to tree.Tree, sources []string, destinati
 		}
 	}
 	return groups, nil
+}
+
+// brokenLink finds a source that is a link to nowhere, which is then copied as it is. Any other is Absent.
+func brokenLink(ctx context.Context, from tree.Tree, typed string) (tree.Resolved, error) {
+	folder, name := path.Split(filepath.ToSlash(typed))
+	above, err := from.Resolve(ctx, []string{folder})
+	if err != nil || name == "" || name == "." || name == ".." {
+		return tree.Resolved{}, err
+	}
+	listing, err := from.Scan(ctx, tree.ScanRequest{Root: above[0].Real, Names: []string{name}, Only: []string{}, Limit: 1})
+	if len(listing.Entries) == 0 || listing.Entries[0].Kind != tree.Link {
+		return tree.Resolved{}, err
+	}
+	return tree.Resolved{Name: name, Real: path.Join(above[0].Real, name), Kind: tree.Link}, err
 }
 
 // nameOf takes the cluster's word only for a name that the user has not spelled out, such as that of ~ or $SCRATCH.

@@ -171,10 +171,65 @@ func TestWhatIsIgnoredStaysHereAndResultsStillComeBack(t *testing.T) {
 	report = p.sync()
 	require.Equal(t, [][]string{nil, {"results/r.csv"}, nil}, [][]string{report.Sent, report.Fetched, report.Trashed})
 	require.Empty(t, report.Conflicts)
+
+	// A file that the job goes on writing has one copy here, until the user edits that.
+	beside := slices.DeleteFunc(slices.Collect(maps.Keys(before)), func(name string) bool { return !strings.HasPrefix(name, "old (") })[0]
+	for _, text := range []string{"epoch 1", "epoch 22"} {
+		content{"old.png": text}.writeTo(t, p.there)
+		require.Empty(t, p.sync().Conflicts)
+		require.Equal(t, text, contentOf(t, p.here)[beside])
+	}
+	content{beside: "my notes"}.writeTo(t, p.here)
+	content{"old.png": "epoch 333"}.writeTo(t, p.there)
+	next := p.sync().Conflicts[0].Copy
+	got := contentOf(t, p.here)
+	require.Equal(t, []string{"local run", "my notes", "epoch 333"}, []string{got["old.png"], got[beside], got[next]})
+
+	// Freeing this computer's disk takes nothing from the job, and neither does a .gitignore that leads nowhere.
+	p.remove(p.here + "/results")
+	content{"checkpoints/.gitignore": "-> nowhere"}.writeTo(t, p.here)
+	report = p.sync()
+	require.Empty(t, slices.Concat(report.Fetched, report.Trashed))
+	require.FileExists(t, p.there+"/results/r.csv")
+	for file, want := range map[string]bool{"logo.png": true, "secret.txt": true, "sub/secret.txt": false, "data/x.py": false, ".git/x.py": false, "../x.py": false} {
+		require.Equal(t, want, project.GoesUp(p.here, file), file)
+	}
+}
+
+func TestPartialFilesThatNoRoundNeedsAreRemoved(t *testing.T) {
+	p := newPair(t, content{"a": "1", "big": noise(1, 8*tree.BlockSize)})
+	p.remote.cutAfter(tree.BlockSize)
+	_, err := p.Round(t.Context(), p.remote, project.Options{})
+	require.ErrorIs(t, err, errCut)
+	require.Len(t, contentOf(t, p.there), 2)
+	p.remote.before = nil
+	p.remove(p.here + "/big")
+	p.sync()
+	p.bothHave(content{"a": "1"})
+}
+
+func TestEditsGoOnBesideALargeFileAndAnEndingWaitsForNoUpload(t *testing.T) {
+	p := newPair(t, content{"a.py": "1", "big": noise(1, 9*tree.BlockSize)})
+	last := p.round(project.Options{Last: true})
+	require.True(t, last.Unsent)
+	require.Empty(t, last.Sent)
+
+	first := p.round(project.Options{Defer: true})
+	require.Equal(t, []string{"a.py"}, first.Sent)
+	p.Begin(first.Bulk)
+	require.NoError(t, first.Bulk.Run(t.Context(), p.remote))
+	// Until it is adopted, its file would look as if both sides had made one.
+	content{"a.py": "edited", "big": "rewritten"}.writeTo(t, p.here)
+	require.Equal(t, []string{"a.py"}, p.round(project.Options{Defer: true}).Sent)
+	adopted, err := p.Adopt(first.Bulk)
+	require.NoError(t, err)
+	require.Equal(t, []string{"big"}, adopted.Sent)
+	p.sync()
+	p.bothHave(content{"a.py": "edited", "big": "rewritten"})
 }
 
 func TestAFolderThatIsMissingOrEmptyStopsTheSync(t *testing.T) {
-	all := content{"a": "1", "d/b": "2"}
+	all := content{"a": "1", "d/b": "2", ".gitignore": ""}
 	p := newPair(t, all)
 	p.sync()
 	for about, lose := range map[project.Subject][]string{
@@ -190,7 +245,11 @@ func TestAFolderThatIsMissingOrEmptyStopsTheSync(t *testing.T) {
 		require.Nil(t, p.round(project.Options{Refill: true}).Question)
 		p.bothHave(all)
 	}
-	p.remove(p.here+"/a", p.here+"/d")
+	p.remove(p.here)
+	p.round(project.Options{Quick: true, Background: true})
+	content{"a": "1"}.writeTo(t, p.here)
+	require.Equal(t, &project.Question{About: project.EmptyHere}, p.sync().Question, "an editor has saved one file again")
+	p.remove(p.here + "/a")
 	p.round(project.Options{Emptied: true})
 	files, trash := p.cluster()
 	require.Equal(t, []content{{}, all}, []content{files, trash})
@@ -255,6 +314,8 @@ func TestAProjectOnADiskThatIgnoresCaseMergesNothing(t *testing.T) {
 		require.Equal(t, content{"run.py": "mine", "Out/a": "a", "ok": "ok"}, contentOf(t, p.here))
 		require.Equal(t, there, contentOf(t, p.there))
 	}
+	p.round(project.Options{LeaveOut: true})
+	require.Empty(t, p.sync().Skipped)
 }
 
 // The pure plan has its own property test. This one is for carrying it out, with files written and the link cut in the middle of rounds.

@@ -16,3 +16,12 @@ func WholeFolder(typed string) string {
 	}
 	return filepath.Clean(typed)
 }
+
+// FromProject names a command's Python file or notebook from the project's top, where the job runs, if that file is in the project.
+func FromProject(words []string, project string) []string {
+	file := Locate(CommandWork(words).File)
+	if within := inProject(WholeFolder(project), file); within != "" && isLocal(file) {
+		return append([]string{within}, words[1:]...)
+	}
+	return words
+}

@@ -209,6 +209,7 @@ const (
 	ProjectClusterEmpty Code = "project-gone-from-cluster"
 	ProjectNotAFolder   Code = "project-not-a-folder"
 	ProjectTooWide      Code = "project-too-wide"
+	ProjectDirTaken     Code = "project-dir-taken"
 	ProjectIncomplete   Code = "project-incomplete"
 	ProjectNotSent      Code = "project-not-sent"
 	NoProject           Code = "no-project"

@@ -11,6 +11,7 @@ import (
 
 	"nbferry/app/internal/broker/cluster"
 	"nbferry/app/internal/broker/machine"
+	"nbferry/app/internal/files/project"
 	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/profileio"
 	"nbferry/app/internal/session"
@@ -58,7 +59,7 @@ func readWork(ctx context.Context, b *machine.BatchWork, conn *cluster.Conn, req
 		return b.Text, nil
 	}
 	data, err := []byte(nil), fs.ErrNotExist
-	if request.Project != "" && profileio.IsRelative(b.File) {
+	if request.Project != "" && profileio.IsRelative(b.File) && project.GoesUp(request.Project, b.File) {
 		// It may still be on its way.
 		data, err = settings.ReadFile(filepath.Join(request.Project, b.File))
 	}

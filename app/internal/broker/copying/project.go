@@ -10,6 +10,7 @@ import (
 
 	"nbferry/app/internal/broker/cluster"
 	"nbferry/app/internal/broker/tracker"
+	"nbferry/app/internal/files/move"
 	"nbferry/app/internal/files/project"
 	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/session"
@@ -46,14 +47,18 @@ type Project struct {
 	preparing []session.ID
 	// preempt ends the round that runs in the background, if one does.
 	preempt context.CancelFunc
+	// bulk is nil unless large files are being copied beside the rounds.
+	bulk *bulk
 	// starts are those that wait for an answer.
 	starts []chan session.ProjectAnswer
 }
 
-func newProject(c *Config, stored storedProject) *Project {
+func newProject(ps *Projects, stored storedProject) *Project {
+	c := ps.Config
 	p := &Project{Config: c, stored: stored, turn: make(chan struct{}, 1), woken: make(chan struct{}, 1), users: map[session.ID]bool{}}
 	p.folders = project.Project{
-		Folder: stored.Folder, Dir: stored.Dir, BaseFile: c.baseFile(stored.Pair), Choices: stored.Choices,
+		Folder: stored.Folder, Dir: stored.Dir, BaseFile: c.baseFile(stored.Pair), Choices: stored.Choices, Partials: stored.Partials,
+		Claim:       func(root string) error { return ps.claim(stored.Pair, root) },
 		ConflictTag: i18n.With("project.conflict-copy", i18n.Args{"Subject": stored.Cluster}),
 	}
 	p.stored.Outcome.Folder, p.stored.Outcome.Dir = stored.Folder, cmp.Or(stored.Outcome.Dir, stored.Dir)
@@ -86,9 +91,18 @@ func (p *Project) show(state session.ProjectState, status string) {
 	if state != "" {
 		view.State, view.Status, view.Problem = state, status, nil
 	}
-	if state == session.ProjectCopying {
-		view.Progress = progressOf(&p.folders.Meter)
-	}
+	p.setView(view)
+}
+
+// showCopying needs p.mu.
+func (p *Project) showCopying(doing i18n.ID, meter *move.Meter) {
+	view := p.stored.Outcome
+	view.State, view.Progress, view.Problem = session.ProjectCopying, progressOf(meter), nil
+	view.Status = i18n.With(doing, i18n.Args{"Subject": view.Progress.Spell()})
+	p.setView(view)
+}
+
+func (p *Project) setView(view session.Project) {
 	if before := p.view.Get(); before == nil || !reflect.DeepEqual(*before, view) {
 		p.view.Set(&view)
 	}
@@ -147,7 +161,9 @@ func (p *Project) Release(id session.ID, on *cluster.Cluster) {
 	p.change(on, func() {
 		p.preparing = slices.DeleteFunc(p.preparing, func(other session.ID) bool { return other == id })
 		if _, used := p.users[id]; !used {
-			if !p.inRound && !p.stored.Due {
+			// It had no job, and so has no results to wait for.
+			p.stored.Sessions = slices.DeleteFunc(p.stored.Sessions, func(other session.ID) bool { return other == id })
+			if !p.inRound {
 				p.showAtRest()
 			}
 			return
@@ -167,6 +183,8 @@ func (p *Project) Release(id session.ID, on *cluster.Cluster) {
 // showAtRest needs p.mu. It is for when no round is under way.
 func (p *Project) showAtRest() {
 	switch {
+	case p.bulk != nil:
+		p.showCopying("project.copying", p.bulk.Meter())
 	case p.endings > p.caughtUp && p.on.Conn() != nil:
 		p.show(session.ProjectComparing, i18n.Text("project.comparing"))
 	case p.endings > p.caughtUp || p.stored.Outcome.State == "":
@@ -236,10 +254,9 @@ func (p *Project) Answer(answer session.ProjectAnswer) (_ session.SyncReport, ta
 	case answer == session.AnswerSeen:
 		p.stored.Outcome.Conflicts = nil
 		p.store()
-		p.show(p.view.Get().State, p.view.Get().Status)
-		if !p.inRound {
-			p.showAtRest()
-		}
+		view := *p.view.Get()
+		view.Conflicts = nil
+		p.setView(view)
 	case answer != "" && p.stored.Outcome.Question.HoldsStart() && len(p.starts) > 0:
 		// One start's round settles it for the others.
 		for _, start := range p.starts {
@@ -268,14 +285,20 @@ func (p *Project) Sync(ctx context.Context, on *cluster.Cluster, r session.SyncR
 	}
 	p.change(on, func() {})
 	err := p.persist(ctx, on, offline, func(remote tree.Tree) (err error) {
-		outcome, _, err = p.round(ctx, remote, order{Options: project.Options{Restore: true, DryRun: r.DryRun}, answer: r.Answer})
+		outcome, err = p.roundWithBulk(ctx, remote, order{Options: project.Options{Restore: true, DryRun: r.DryRun}, answer: r.Answer})
 		return err
 	})
 	switch {
 	case err == nil:
 		return outcome, nil
 	case errors.Is(err, errSignInNeeded):
-		p.change(on, func() { p.stored.Due, p.endings = p.stored.Due || !r.DryRun, p.endings+1; p.store(); p.showAtRest() })
+		p.change(on, func() {
+			if !r.DryRun {
+				p.stored.Due, p.endings = true, p.endings+1
+				p.store()
+			}
+			p.showAtRest()
+		})
 		return outcome, session.ConnectionLost.Problem()
 	case r.DryRun:
 		return outcome, Explain(err)

@@ -49,7 +49,7 @@ func (p *Project) loop() {
 	for {
 		p.mu.Lock()
 		on, live, running := p.on, len(p.users) > 0, slices.Contains(slices.Collect(maps.Values(p.users)), true)
-		ended, preparing := !live || p.endings > p.caughtUp, len(p.starts) > 0
+		ended := !live || p.endings > p.caughtUp
 		p.mu.Unlock()
 		var wait <-chan time.Time
 		switch lists := running || next.wanted; {
@@ -61,7 +61,6 @@ func (p *Project) loop() {
 				return
 			}
 			continue
-		case preparing:
 		case lists && !time.Now().Before(next.list):
 			p.watch(on, &next, false)
 			continue
@@ -95,7 +94,7 @@ func (p *Project) watch(on *cluster.Cluster, next *pace, quick bool) {
 	defer cancel()
 	var report project.Report
 	err := p.persist(ctx, on, p.offlineWhileLive, func(remote tree.Tree) (err error) {
-		_, report, err = p.round(ctx, remote, order{Options: project.Options{Background: true, Quick: quick}, preempt: cancel})
+		_, report, err = p.round(ctx, remote, order{Options: project.Options{Background: true, Defer: true, Quick: quick}, preempt: cancel})
 		return err
 	})
 	next.after(report, quick, p.Timing)
@@ -128,7 +127,7 @@ func (p *Project) catchUp(on *cluster.Cluster) (over bool) {
 	}
 	var report project.Report
 	err := p.persist(on.Life, on, offline, func(remote tree.Tree) (err error) {
-		_, report, err = p.round(on.Life, remote, order{Options: project.Options{Fresh: true}, endings: endings})
+		_, report, err = p.round(on.Life, remote, order{Options: project.Options{Last: true}, endings: endings})
 		return err
 	})
 	if errors.Is(err, errOffline) || on.Life.Err() != nil {

@@ -28,7 +28,7 @@ type order struct {
 
 // round waits for its turn. Its errors are left to the caller to show, as most only call for another try.
 func (p *Project) round(ctx context.Context, remote tree.Tree, o order) (session.SyncReport, project.Report, error) {
-	if err := p.takeTurn(ctx, o); err != nil {
+	if err := p.takeTurnAlone(ctx, o); err != nil {
 		return session.SyncReport{}, project.Report{}, err
 	}
 	defer func() { <-p.turn }()
@@ -39,7 +39,7 @@ func (p *Project) round(ctx context.Context, remote tree.Tree, o order) (session
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		doing = map[project.Stage]i18n.ID{project.Sending: "project.sending", project.Fetching: "project.fetching"}[stage]
-		if stage == project.Planned && !o.Quick {
+		if stage == project.Planned {
 			// A question need not wait until the small files have been copied.
 			p.note(*report, o, false)
 			if o.planned != nil {
@@ -50,8 +50,8 @@ func (p *Project) round(ctx context.Context, remote tree.Tree, o order) (session
 	showProgress := func() {
 		p.mu.Lock()
 		defer p.mu.Unlock()
-		if doing != "" {
-			p.show(session.ProjectCopying, i18n.With(doing, i18n.Args{"Subject": progressOf(&p.folders.Meter).Spell()}))
+		if doing != "" && p.bulk == nil {
+			p.showCopying(doing, &p.folders.Meter)
 		}
 	}
 	var report project.Report
@@ -71,6 +71,7 @@ func (p *Project) round(ctx context.Context, remote tree.Tree, o order) (session
 	}
 	if err == nil {
 		p.caughtUp = max(p.caughtUp, o.endings)
+		p.beginBulk(report.Bulk, remote)
 	}
 	if err == nil || ctx.Err() != nil {
 		p.showAtRest()
@@ -101,7 +102,7 @@ func (p *Project) takeTurn(ctx context.Context, o order) error {
 	if (o.answer != "" || o.SendOnly) && !o.DryRun {
 		p.stored.Outcome.Question = nil
 	}
-	if !o.Background && !o.DryRun {
+	if !o.Background && !o.DryRun && p.bulk == nil {
 		p.show(session.ProjectComparing, i18n.Text("project.comparing"))
 	}
 	_ = os.MkdirAll(filepath.Dir(p.folders.BaseFile), 0o700) // Writing the base reports it.
@@ -111,9 +112,9 @@ func (p *Project) takeTurn(ctx context.Context, o order) error {
 // note needs p.mu. It stores the user's choices, and what a round has found: all of that once it is whole.
 func (p *Project) note(report project.Report, o order, whole bool) {
 	before, outcome := p.stored, p.outcomeOf(report, o)
-	if p.stored.Choices = p.folders.Choices; whole {
+	if p.stored.Choices, p.stored.Partials = p.folders.Choices, p.folders.Partials; whole {
 		p.stored.Outcome = outcome
-	} else if p.stored.Outcome.Conflicts, p.stored.Outcome.LeftOut = outcome.Conflicts, outcome.LeftOut; report.Question != nil {
+	} else if p.stored.Outcome.Dir, p.stored.Outcome.Conflicts, p.stored.Outcome.LeftOut = outcome.Dir, outcome.Conflicts, outcome.LeftOut; report.Question != nil {
 		p.stored.Outcome.Question = outcome.Question
 	}
 	if !reflect.DeepEqual(before, p.stored) {
@@ -124,7 +125,7 @@ func (p *Project) note(report project.Report, o order, whole bool) {
 // outcomeOf needs p.mu.
 func (p *Project) outcomeOf(report project.Report, o order) session.Project {
 	out := p.stored.Outcome
-	out.Dir, out.LeftOut = cmp.Or(shown(report.Root), out.Dir), pathsOf(p.folders.LeftOut)
+	out.Dir, out.LeftOut = cmp.Or(shown(report.Root), out.Dir), pathsOf(slices.Concat(p.folders.KeptHere, p.folders.LeftOut))
 	if !o.Quick && !o.SendOnly {
 		out.Conflicts = slices.DeleteFunc(slices.Clone(out.Conflicts), func(c session.Conflict) bool {
 			_, err := os.Lstat(filepath.Join(out.Folder, c.Copy))
@@ -156,6 +157,12 @@ func (p *Project) outcomeOf(report project.Report, o order) session.Project {
 	case out.Problem != nil:
 		out.State, out.Status = session.ProjectFailed, out.Problem.Message
 	case o.DryRun:
+	case report.BeingWritten != "":
+		out.State, out.Status = session.ProjectInStep, i18n.With("project.being-written", i18n.Args{"Subject": shown(report.BeingWritten)})
+	case o.Quick && out.State == session.ProjectInStep && len(report.Sent)+len(report.Fetched) == 0:
+		// It knows nothing that would change the last word.
+	case report.Unsent:
+		out.State, out.Status = session.ProjectInStep, i18n.Text("project.results-back")
 	default:
 		if out.State, out.Status = session.ProjectInStep, i18n.Text("project.in-step"); !o.Background || len(report.Sent)+len(report.Fetched)+len(report.Trashed) > 0 {
 			out.SyncedAt = time.Now()

@@ -8,8 +8,11 @@ import (
 	"sync"
 
 	"nbferry/app/internal/broker/cluster"
+	"nbferry/app/internal/files/move"
 	"nbferry/app/internal/files/project"
+	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/session"
+	"nbferry/app/internal/settings"
 	"nbferry/notebook/tree"
 )
 
@@ -33,6 +36,7 @@ type storedProject struct {
 	Version int `json:"version"`
 	Pair
 	project.Choices
+	Partials [2][]move.Partial `json:"partials"`
 	// Due is set from a session's start until a round after its end.
 	Due bool `json:"due,omitempty"`
 	// Sessions are those that show the project: the last to have used it, and any that overlapped with that.
@@ -53,7 +57,7 @@ type Projects struct {
 func (ps *Projects) Load() {
 	ps.all = map[Pair]*Project{}
 	for _, stored := range loadAll[storedProject](ps.Config, projectsFolder) {
-		ps.all[stored.Pair] = newProject(ps.Config, stored)
+		ps.all[stored.Pair] = newProject(ps, stored)
 	}
 }
 
@@ -62,7 +66,7 @@ func (ps *Projects) Of(pair Pair) *Project {
 	ps.mu.Lock()
 	defer ps.mu.Unlock()
 	if ps.all[pair] == nil {
-		ps.all[pair] = newProject(ps.Config, storedProject{Version: version, Pair: pair})
+		ps.all[pair] = newProject(ps, storedProject{Version: version, Pair: pair})
 	}
 	return ps.all[pair]
 }
@@ -74,6 +78,29 @@ func (ps *Projects) Check(ctx context.Context, pair Pair) error {
 		return nil
 	}
 	return Explain(fault)
+}
+
+// claim refuses a folder on the cluster that is, holds or is in that of another of this computer's folders, as each would get the other's files.
+func (ps *Projects) claim(pair Pair, root string) error {
+	ps.mu.Lock()
+	defer ps.mu.Unlock()
+	for other, p := range ps.all {
+		theirs := p.view.Get().Dir
+		if other.Cluster != pair.Cluster || !tree.Holds(theirs, root) && !tree.Holds(root, theirs) {
+			continue
+		}
+		_, moved := os.Stat(other.Folder)
+		_, unused := os.Stat(ps.baseFile(other))
+		// A project may be a part of another, in the same place on both sides.
+		here, _ := filepath.Rel(other.Folder, pair.Folder)
+		there, _ := filepath.Rel(theirs, root)
+		if moved == nil && unused == nil && here != there {
+			p := session.NewProblem(session.ProjectDirTaken, i18n.Args{"Subject": shown(theirs), "Name": other.Folder}, "")
+			p.Field = "dir"
+			return p.Offer("own-project-dir", "", settings.Change{"dir": ""})
+		}
+	}
+	return nil
 }
 
 func (c *Config) projectFile(pair Pair) string {

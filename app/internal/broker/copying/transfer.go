@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"os"
-	"slices"
 	"sync"
 	"time"
 
@@ -16,7 +15,6 @@ import (
 	"nbferry/app/internal/files/move"
 	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/session"
-	"nbferry/notebook"
 	"nbferry/notebook/tree"
 )
 
@@ -27,14 +25,9 @@ type storedTransfer struct {
 	CreatedAt time.Time           `json:"created_at"`
 	Request   session.CopyRequest `json:"request"`
 	Groups    []files.Group       `json:"groups"`
-	// Partials are the large files that were unfinished when it was last cut off. One that is Cancelled only has those to remove.
-	Partials  []partial `json:"partials,omitempty"`
-	Cancelled bool      `json:"cancelled,omitempty"`
-}
-
-type partial struct {
-	Root notebook.Path `json:"root"`
-	Path notebook.Path `json:"path"`
+	// Partials are those of files.Copy. One that is Cancelled only has them to remove.
+	Partials  []move.Partial `json:"partials,omitempty"`
+	Cancelled bool           `json:"cancelled,omitempty"`
 }
 
 // A transfer has one goroutine for as long as it is listed.
@@ -60,7 +53,12 @@ func newTransfer(ts *Transfers, on *cluster.Cluster, stored storedTransfer) *tra
 	r := stored.Request
 	t := &transfer{Transfers: ts, id: stored.ID, request: r, on: on, gone: make(chan struct{}), resumed: make(chan session.OnExisting, 1), stored: stored}
 	t.wanted, t.dismiss = context.WithCancel(on.Life)
-	t.copy.Groups, t.copy.Planned = stored.Groups, func() { t.show(session.TransferCopying, "") }
+	t.copy.Groups, t.copy.Partials, t.copy.Planned = stored.Groups, stored.Partials, func() {
+		if len(t.copy.Partials) > 0 {
+			t.store()
+		}
+		t.show(session.TransferCopying, "")
+	}
 	t.view.Set(session.Transfer{
 		ID: t.id, Cluster: r.Cluster.Name, Direction: r.Direction, Sources: pathsOf(r.Sources).First, Destination: shown(string(r.Destination)),
 		State: session.TransferPreparing, Status: i18n.Text("copy.preparing"),
@@ -103,6 +101,7 @@ func (t *transfer) showProgress() {
 
 // store does not stop a copy where it fails: this computer's full disk may be the very reason for an upload.
 func (t *transfer) store() {
+	t.stored.Partials = t.copy.Partials
 	if err := save(t.transferFile(t.id), t.stored); err != nil {
 		t.Log.Error("store a transfer", "error", err)
 	}
@@ -151,23 +150,24 @@ func (t *transfer) attempt() {
 			result, err = t.copy.Run(t.wanted, from, to)
 			return err
 		})
-		t.notePartials(err == nil && (t.copy.Existing != files.Ask || len(result.Existing) == 0))
 		if errors.As(err, &full) {
 			return nil
 		}
 		return err
 	})
-	switch {
-	case t.wanted.Err() != nil:
+	if t.wanted.Err() != nil {
 		return
-	case full != nil:
-		// They would keep the disk full.
+	}
+	if full != nil || aboutFiles(err) != nil {
+		// They would keep the disk full, or are of files that are no longer to be had.
 		t.discardPartials(t.wanted, func() {})
+	}
+	if full != nil {
 		err = map[session.Direction]session.Code{session.Upload: session.CopyClusterFull, session.Download: session.CopyLocalFull}[t.request.Direction].
 			About(shown(full.Item.To), full.Failure.Detail)
 	}
 	asks := err == nil && t.copy.Existing == files.Ask && len(result.Existing) > 0
-	if !asks && len(t.stored.Partials) == 0 {
+	if !asks && len(t.copy.Partials) == 0 {
 		_ = os.Remove(t.transferFile(t.id)) // If it stays, the next start only finds nothing to copy.
 	}
 	t.conclude(result, asks, Explain(err))
@@ -182,38 +182,18 @@ func (t *transfer) showOffline(needsUser bool) error {
 	return nil
 }
 
-func (t *transfer) notePartials(finished bool) {
-	if finished {
-		t.stored.Partials = nil
-		return
-	}
-	for _, op := range t.copy.Partials {
-		if one := (partial{notebook.Path(op.Root), notebook.Path(op.Path)}); !slices.Contains(t.stored.Partials, one) {
-			t.stored.Partials = append(t.stored.Partials, one)
-		}
-	}
-	t.store()
-}
-
 // discardPartials calls offline before it waits for a connection.
 func (t *transfer) discardPartials(ctx context.Context, offline func()) {
-	var ops []tree.Op
-	for _, one := range t.stored.Partials {
-		ops = append(ops, tree.Op{Verb: tree.Discard, Root: string(one.Root), Entry: tree.Entry{Path: string(one.Path)}})
-	}
-	discard := func(on tree.Tree) error {
-		_, err := on.Do(ctx, ops)
-		return err
-	}
+	discard := func(on tree.Tree) error { return move.Discard(ctx, on, t.copy.Partials) }
 	var err error
-	if len(ops) == 0 || t.request.Direction == session.Download {
+	if len(t.copy.Partials) == 0 || t.request.Direction == session.Download {
 		err = discard(local.Tree{})
 	} else {
 		t.store()
 		err = t.persist(ctx, t.on, func(bool) error { offline(); return nil }, discard)
 	}
 	if err == nil {
-		t.stored.Partials, t.copy.Partials = nil, nil
+		t.copy.Partials = nil
 	}
 }
 

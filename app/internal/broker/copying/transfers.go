@@ -72,7 +72,7 @@ func (ts *Transfers) Begin(ctx context.Context, conn *cluster.Conn, r session.Co
 		return t.resume(r.Existing), nil
 	}
 	if err := conn.EnsureForwarding(ctx); err != nil {
-		return session.Transfer{}, err
+		return session.Transfer{}, Explain(err)
 	}
 	var sources []string
 	for _, source := range r.Sources {

@@ -14,6 +14,7 @@ import (
 	"nbferry/app/internal/session"
 	"nbferry/notebook/agent"
 	"nbferry/notebook/tree"
+	"nbferry/tunnel"
 )
 
 // shown is a path as one line of UTF-8.
@@ -98,5 +99,10 @@ func Explain(err error) *session.Problem {
 	if errors.Is(err, agent.ErrCutOff) {
 		return session.NewProblem(session.CopyUnavailable, nil, err.Error())
 	}
-	return cmp.Or(aboutFiles(err), session.Explain(err))
+	p := cmp.Or(aboutFiles(err), session.Explain(err))
+	if p != nil && p.Code == session.Code(tunnel.ForwardingOff) {
+		p.Message = i18n.Text("problem.forwarding-off.message-copy")
+		p.SetHint("problem.forwarding-off.hint-copy", nil)
+	}
+	return p
 }

@@ -210,6 +210,11 @@ func (o *operation) refusingName(err error, needed string) error {
 func (o *operation) finish(file *os.File, durable bool) error {
 	if o.Over.Kind == tree.File {
 		_ = file.Chmod(o.Mode) // Some file systems have no modes.
+	} else if o.Mode&0o600 != 0o600 {
+		// A large one could be read and written until now.
+		if info, err := file.Stat(); err == nil {
+			_ = file.Chmod(info.Mode() & o.Mode)
+		}
 	}
 	if durable || o.Over.Kind != tree.Absent {
 		return file.Sync()

@@ -29,9 +29,6 @@ func (m *Mover) copyLarge(ctx context.Context, item *Item) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	m.mu.Lock()
-	m.partials[item] = tree.Op{Verb: tree.Discard, Root: item.Roots.To, Entry: tree.Entry{Path: item.To}}
-	m.mu.Unlock()
 	var copied atomic.Int64
 	outcome, err := m.copyBlocks(ctx, item, &copied)
 	failure, failed := errors.AsType[*tree.Failure](err)

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"io/fs"
-	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -87,16 +86,11 @@ type Mover struct {
 
 	window window
 	mu     sync.Mutex
-	// partials are the operations that would discard the large files that have been begun.
-	partials map[*Item]tree.Op
 }
 
-// Partials are the operations that discard what Move has left unfinished. Without them, the next try goes on from there.
-func (m *Mover) Partials() []tree.Op { return slices.Collect(maps.Values(m.partials)) }
-
 // Move takes items in which each folder comes before what is in it. It stops at a *FullError, and where a Tree cannot be reached.
+// Its partial files then stay, for the next try to go on from.
 func (m *Mover) Move(ctx context.Context, items []Item) error {
-	m.partials = map[*Item]tree.Op{}
 	made, files, err := m.makeFolders(ctx, items)
 	if err == nil {
 		err = m.copyFiles(ctx, files)
@@ -125,7 +119,6 @@ func (m *Mover) done(item *Item, outcome Outcome) error {
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	delete(m.partials, item)
 	m.Done(item, outcome)
 	if item.isLarge() {
 		m.Meter.add(1, 0)

@@ -77,7 +77,7 @@ func (r *round) record(e tree.Entry, stamps [2]tree.Stamp) {
 	r.changes = append(r.changes, reconcile.Record{Entry: e, There: stamps[there], Unsure: unsure})
 }
 
-// copyAll sends first, as a job may be waiting. A full disk on one side does not stop the other way.
+// copyAll carries out the steps that rename nothing.
 func (r *round) copyAll(steps []reconcile.Step) error {
 	var items [2][]move.Item
 	roots := [2]*move.Roots{{From: r.Folder, To: r.root}, {From: r.root, To: r.Folder}}
@@ -100,13 +100,45 @@ func (r *round) copyAll(steps []reconcile.Step) error {
 			items[from] = append(items[from], r.itemOf(step, roots[from]))
 		}
 	}
-	if err := r.copy(here, items[here], Sending); err != nil {
+	if r.SendOnly {
+		items[there] = nil
+	}
+	if r.Last && bytesToCopy(items[here]) > bulkAbove {
+		// Whoever has stopped a job in the middle of its upload does not want to wait for that.
+		items[here], r.report.Unsent = nil, true
+	}
+	if err := r.keepPartials(items); err != nil {
 		return err
 	}
-	if r.SendOnly {
-		return nil
+	if r.Defer {
+		items = r.deferBulk(items)
 	}
-	return r.copy(there, items[there], Fetching)
+	r.Reached(Planned, &r.report)
+	return r.copyBothWays(items)
+}
+
+// copyBothWays fetches first, as nobody waits for what is sent but a start, which fetches nothing. A full disk on one side does not stop the other way.
+func (r *round) copyBothWays(items [2][]move.Item) error {
+	if err := r.copy(there, items[there], Fetching); err != nil {
+		return err
+	}
+	return r.copy(here, items[here], Sending)
+}
+
+// keepPartials notes the large files that are about to be begun, and discards what earlier rounds have left of any others.
+func (r *round) keepPartials(items [2][]move.Item) error {
+	for _, from := range []side{here, there} {
+		needed := move.PartialsOf(items[from])
+		others := move.Without(r.Partials[from], needed)
+		if !r.Quick && len(r.inTransit) == 0 && (from == here || !r.SendOnly) {
+			if err := move.Discard(r.ctx, r.tree(1-from), others); err != nil {
+				return err
+			}
+			others = nil
+		}
+		r.Partials[from] = append(needed, others...)
+	}
+	return nil
 }
 
 func (r *round) waits(e *tree.Entry, on side) bool {
@@ -118,7 +150,11 @@ func (r *round) waits(e *tree.Entry, on side) bool {
 		r.noteFailure(on, e.Path, before.why)
 		return true
 	}
-	return e.Size > tree.BlockSize && r.listed[on].At.Sub(time.Unix(0, e.ModifiedAt)).Abs() < settleTime
+	unsettled := e.Size > tree.BlockSize && r.listed[on].At.Sub(time.Unix(0, e.ModifiedAt)).Abs() < settleTime
+	if unsettled {
+		r.report.BeingWritten = e.Path
+	}
+	return unsettled
 }
 
 func (r *round) itemOf(step reconcile.Step, roots *move.Roots) move.Item {
@@ -126,13 +162,25 @@ func (r *round) itemOf(step reconcile.Step, roots *move.Roots) move.Item {
 	item := move.Item{Roots: roots, From: e, To: e.Path, Over: (1 - from).of(step.Row), Mode: e.Mode}
 	switch {
 	case step.Action == reconcile.FetchBeside:
-		item.To, item.Over = r.conflictName(e.Path), nil
+		item.To, item.Over = r.besideOf(step)
 	case item.Over != nil:
 		// The run bit goes along only if it has changed on its own side.
 		changed := e.Runs() != [2]tree.Stamp{step.Base.Stamp, step.Base.There}[from].Runs()
 		item.Mode = move.Replacing(item.Over.Mode, changed && e.Runs() || !changed && item.Over.Runs())
 	}
 	return item
+}
+
+// besideOf keeps to one copy for as long as the user leaves that as it came, since a job may write its file again and again.
+func (r *round) besideOf(step reconcile.Step) (name string, over *tree.Entry) {
+	if b := step.Base; b != nil && b.Beside != "" && b.Kind == tree.File {
+		if last := tree.Find(r.listed[here].Entries, b.Beside); last != nil && last.Kind == tree.File && last.Size == b.Size {
+			over = new(*last)
+			over.Sum = b.Sum
+			return b.Beside, over
+		}
+	}
+	return r.conflictName(step.Path()), nil
 }
 
 func (r *round) copy(from side, items []move.Item, stage Stage) error {
@@ -150,7 +198,7 @@ func (r *round) copy(from side, items []move.Item, stage Stage) error {
 	mover := move.Mover{From: r.tree(from), To: r.tree(1 - from), Meter: &r.Meter, Durable: from == there}
 	mover.Done = func(item *move.Item, outcome move.Outcome) {
 		if delete(left, item); outcome.Failure != nil {
-			r.fail(from, item.From, outcome.Failure)
+			r.fail(from, item, outcome.Failure)
 		} else if r.copied(from, item, outcome); !filled[item.To] {
 			r.noteCopied(from, item.To)
 		}
@@ -161,12 +209,11 @@ func (r *round) copy(from side, items []move.Item, stage Stage) error {
 		return err
 	}
 	// The rest would only fill the disk again at each round, and keep Jupyter from saving.
-	r.fail(from, full.Item.From, full.Failure)
+	r.fail(from, full.Item, full.Failure)
 	for item := range left {
 		r.failed[item.From.Path] = failure{full.Failure, item.From.Stamp, time.Now()}
 	}
-	_, err = r.tree(1-from).Do(r.ctx, mover.Partials())
-	return err
+	return move.Discard(r.ctx, r.tree(1-from), move.PartialsOf(items))
 }
 
 func (r *round) copied(from side, item *move.Item, outcome move.Outcome) {
@@ -174,23 +221,39 @@ func (r *round) copied(from side, item *move.Item, outcome move.Outcome) {
 	e.Sum = outcome.Sum
 	var stamps [2]tree.Stamp
 	stamps[from], stamps[1-from] = e.Stamp, outcome.Stamp
-	if item.To != e.Path {
-		// The file of that name here has other content, whatever its time.
-		stamps[here].ModifiedAt = 0
+	if from == there && item.Over == nil && e.Size >= largeFile && setOf(r.Agreed).covering(e.Path) == "" {
+		r.fetchedUnasked += e.Size
+	}
+	if r.record(e, stamps); item.To == e.Path {
+		return
+	}
+	// The file of that name here has other content, whatever its time.
+	record := &r.changes[len(r.changes)-1]
+	if record.ModifiedAt, record.Beside = 0, item.To; item.Over == nil {
 		r.report.Conflicts = append(r.report.Conflicts, Conflict{e.Path, item.To})
 	}
-	r.record(e, stamps)
 }
 
-func (r *round) fail(from side, e *tree.Entry, why *tree.Failure) {
+func (r *round) fail(from side, item *move.Item, why *tree.Failure) {
+	e := item.From
 	r.failed[e.Path] = failure{why, e.Stamp, time.Now()}
 	// What it was to replace may have other content under the same size and time, so the next pass reads both.
 	if records := recordsFrom(r.base, e.Path); why.Has(tree.Changed) && len(records) > 0 && records[0].Kind == tree.File {
 		doubted := records[0]
-		doubted.Unsure = true
+		if doubted.Unsure = true; item.To == doubted.Beside && r.isEdited(item.Over) {
+			doubted.Beside = ""
+		}
 		r.changes = append(r.changes, doubted)
 	}
 	r.noteFailure(from, e.Path, why)
+}
+
+// isEdited reads a file on this computer, to tell whether it no longer has the entry's Sum.
+func (r *round) isEdited(e *tree.Entry) bool {
+	now := *e
+	now.Sum = tree.Sum{}
+	_, _ = move.FillSums(r.ctx, r.tree(here), r.Folder, []*tree.Entry{&now}) // One that cannot be read is not replaced either.
+	return now.Sum != e.Sum
 }
 
 func (r *round) noteFailure(from side, path string, why *tree.Failure) {

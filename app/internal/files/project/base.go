@@ -23,6 +23,7 @@ type storedRecord struct {
 	Size, Time, Mode int64
 	TimeThere        int64
 	ModeThere        int64
+	Beside           string
 	Gone, Unsure     bool
 }
 
@@ -42,7 +43,7 @@ func readBase(name string) []reconcile.Record {
 			return base[:0]
 		}
 		for _, s := range some {
-			r := reconcile.Record{There: tree.Stamp{Size: s.Size, ModifiedAt: s.TimeThere, Mode: fs.FileMode(s.ModeThere)}, Gone: s.Gone, Unsure: s.Unsure}
+			r := reconcile.Record{There: tree.Stamp{Size: s.Size, ModifiedAt: s.TimeThere, Mode: fs.FileMode(s.ModeThere)}, Beside: s.Beside, Gone: s.Gone, Unsure: s.Unsure}
 			r.Entry = tree.Entry{Path: s.Path, Target: s.Target, Kind: tree.Kind(s.Kind), Stamp: tree.Stamp{Size: s.Size, ModifiedAt: s.Time, Mode: fs.FileMode(s.Mode)}}
 			if copy(r.Sum[:], s.Sum); r.Path == "" || len(base) > 0 && tree.Compare(base[len(base)-1].Path, r.Path) >= 0 {
 				return base[:0]
@@ -61,7 +62,7 @@ func writeBase(name string, base []reconcile.Record) error {
 		for i := range records {
 			r := &records[i]
 			some = append(some, storedRecord{
-				r.Path, r.Target, byte(r.Kind), r.Sum[:], r.Size, r.ModifiedAt, int64(r.Mode), r.There.ModifiedAt, int64(r.There.Mode), r.Gone, r.Unsure,
+				r.Path, r.Target, byte(r.Kind), r.Sum[:], r.Size, r.ModifiedAt, int64(r.Mode), r.There.ModifiedAt, int64(r.There.Mode), r.Beside, r.Gone, r.Unsure,
 			})
 		}
 		if err := encoder.Encode(some); err != nil {

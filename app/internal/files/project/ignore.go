@@ -1,10 +1,14 @@
 package project
 
 import (
+	"errors"
 	"io"
+	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/git-pkgs/gitignore"
 	"golang.org/x/text/encoding/unicode"
@@ -17,7 +21,7 @@ import (
 // Jupyter's checkpoints, and what editors, file managers and file systems leave about.
 var staysPut = []string{
 	".git", ".hg", ".svn", ".ssh", ".nbferry*",
-	".venv", ".tox", ".nox", ".pixi", "node_modules", "*.egg-info",
+	".venv", ".tox", ".nox", ".pixi", "node_modules", "site-packages", "*.egg-info",
 	"__pycache__", ".cache", ".*_cache", ".ipynb_checkpoints", ".virtual_documents", ".jupyter_ystore.db",
 	".~*", "~$*", ".*.swp", ".ds_store", "._*", "thumbs.db", "desktop.ini", ".trash", ".trash-*", ".nfs0*",
 }
@@ -31,6 +35,8 @@ const maxIgnoreFile = 1 << 20
 type ignorer struct {
 	folder  string
 	matcher *gitignore.Matcher
+	// kept are ignored too.
+	kept pathSet
 	// alsoThere tells the ignored folders whose content matters all the same, as results come back into them.
 	alsoThere func(path string) bool
 	// unlisted are the others.
@@ -41,8 +47,15 @@ func (f *ignorer) Enter(folder string, names []string) error {
 	if !slices.Contains(names, ".gitignore") {
 		return nil
 	}
-	file, err := os.Open(filepath.Join(f.folder, folder, ".gitignore"))
-	if err != nil {
+	// As for Git, one that is a folder or leads nowhere is none. One that may not be read could name secrets.
+	name := filepath.Join(f.folder, folder, ".gitignore")
+	if info, err := os.Stat(name); err != nil || !info.Mode().IsRegular() {
+		return nil
+	}
+	file, err := os.Open(name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
 		return err
 	}
 	defer func() { _ = file.Close() }()
@@ -51,10 +64,26 @@ func (f *ignorer) Enter(folder string, names []string) error {
 	return err
 }
 
+func (f *ignorer) matches(e tree.Entry) bool {
+	return f.kept.covering(e.Path) != "" || f.matcher.MatchPath(e.Path, e.Kind == tree.Folder)
+}
+
 func (f *ignorer) Ignores(e tree.Entry) (ignored, listed bool) {
-	ignored = f.matcher.MatchPath(e.Path, e.Kind == tree.Folder)
+	ignored = f.matches(e)
 	if listed = !ignored || e.Kind != tree.Folder || f.alsoThere(e.Path); !listed {
 		f.unlisted = append(f.unlisted, e.Path)
 	}
 	return ignored, listed
+}
+
+// GoesUp reports whether a project sends the file at that path from its folder, with slashes.
+func GoesUp(folder, file string) bool {
+	filter, hiding, above := ignorer{folder: folder, matcher: gitignore.New("")}, tree.ScanRequest{Hide: staysPut}, ""
+	for name := range strings.SplitSeq(path.Clean(file), "/") {
+		if name == ".." || hiding.Hides(name) || filter.Enter(above, []string{".gitignore"}) != nil {
+			return false
+		}
+		above = path.Join(above, name)
+	}
+	return !filter.matcher.MatchPath(above, false)
 }

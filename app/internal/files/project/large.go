@@ -68,7 +68,7 @@ func source(step reconcile.Step) (*tree.Entry, side) {
 }
 
 // findLarge returns what is to be held back, largest first: all that was held before, and whatever brings the rest within the limit.
-func findLarge(steps []reconcile.Step, choices Choices) (large []Large) {
+func findLarge(steps []reconcile.Step, choices Choices, fetchedUnasked int64) (large []Large) {
 	agreed, held := setOf(choices.Agreed), setOf(choices.Held)
 	for _, from := range []side{here, there} {
 		var copied []*tree.Entry
@@ -77,7 +77,7 @@ func findLarge(steps []reconcile.Step, choices Choices) (large []Large) {
 				copied = append(copied, e)
 			}
 		}
-		holdLargest(copied, held)
+		holdLargest(copied, held, [2]int64{0, fetchedUnasked}[from])
 		totals := map[string]Large{}
 		for _, e := range copied {
 			if path := held.covering(e.Path); path != "" {
@@ -90,9 +90,9 @@ func findLarge(steps []reconcile.Step, choices Choices) (large []Large) {
 	return large
 }
 
-func holdLargest(copied []*tree.Entry, held pathSet) {
+func holdLargest(copied []*tree.Entry, held pathSet, earlier int64) {
 	rest := slices.DeleteFunc(slices.Clone(copied), func(e *tree.Entry) bool { return held.covering(e.Path) != "" })
-	if bytesOf(rest) <= AskAbove {
+	if earlier+bytesOf(rest) <= AskAbove {
 		return
 	}
 	// groups has the smaller files by what they are in at the top.
@@ -129,19 +129,30 @@ func bytesOf(entries []*tree.Entry) (total int64) {
 
 // answer settles a question about size as the options say, and reports whether they did.
 func (r *round) answer(q *Question) bool {
-	var list *[]notebook.Path
-	switch {
-	case r.LeaveOut && (q.About == TooLarge || q.About == TooMany):
-		list = &r.LeftOut
-	case r.Agree && q.About == TooLarge:
-		list = &r.Agreed
-	default:
+	if !(r.LeaveOut && (q.About == TooLarge || q.About == TooMany) || r.Agree && q.About == TooLarge) {
 		return false
 	}
-	set := setOf(*list)
+	leftOut, keptHere, agreed := setOf(r.LeftOut), setOf(r.KeptHere), setOf(r.Agreed)
 	for _, one := range q.Large {
-		set[one.Path] = true
+		switch {
+		case r.Agree:
+			agreed[one.Path] = true
+		case one.Fetch || q.About == TooMany:
+			leftOut[one.Path] = true
+		default:
+			keptHere[one.Path] = true
+		}
 	}
-	*list, r.Held = set.list(), nil
+	r.LeftOut, r.KeptHere, r.Agreed, r.Held = leftOut.list(), keptHere.list(), agreed.list(), nil
+	r.answered, r.fetchedUnasked = true, 0
 	return true
+}
+
+// leaveSkippedOut is what LeaveOut means where there was no question: files that can never be copied are to be left in peace.
+func (r *round) leaveSkippedOut() {
+	leftOut := setOf(r.LeftOut)
+	for _, one := range r.report.Skipped {
+		leftOut[one.Path] = true
+	}
+	r.LeftOut, r.report.Skipped = leftOut.list(), nil
 }

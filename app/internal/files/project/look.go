@@ -5,7 +5,6 @@ import (
 	"context"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -29,8 +28,6 @@ const (
 
 func (s side) of(row reconcile.Row) *tree.Entry { return [2]*tree.Entry{row.Here, row.There}[s] }
 
-var unsetVariable = regexp.MustCompile(`\$\{?[A-Za-z_]`)
-
 // CheckFolder finds what is wrong with a folder on this computer before there is a Project. It must be there, and
 // may not hold the home folder, with its keys and start-up files.
 func CheckFolder(ctx context.Context, folder string) *FolderError {
@@ -51,7 +48,7 @@ func (r *round) resolve() error {
 			return err
 		case tree.Holds(found[0].Real, found[1].Real):
 			return &FolderError{Path: r.Dir, OnCluster: true, TooWide: true}
-		case found[0].Kind != tree.Folder && (found[0].Kind != tree.Absent || unsetVariable.MatchString(found[0].Real)):
+		case found[0].Kind != tree.Folder && found[0].Kind != tree.Absent, found[0].HasUnsetVariable():
 			return &FolderError{Path: r.Dir, OnCluster: true}
 		}
 		r.root, r.rootOn = found[0].Real, r.cluster
@@ -77,7 +74,7 @@ func (r *round) list() error {
 			return nil
 		}
 		request := r.request(r.root)
-		request.Fresh = r.Fresh
+		request.Fresh = r.Last
 		r.listed[there], err = r.cluster.Scan(r.ctx, request)
 		r.report.Listed += len(r.listed[there].Entries)
 		return err
@@ -100,8 +97,9 @@ func (r *round) list() error {
 }
 
 func (r *round) listHere(alsoThere func(string) bool) (unlisted []string, err error) {
-	filter := ignorer{folder: r.Folder, matcher: gitignore.New(""), alsoThere: alsoThere}
-	r.listed[here], err = local.Tree{}.ScanWith(r.ctx, r.request(r.Folder), &filter)
+	filter := &ignorer{folder: r.Folder, matcher: gitignore.New(""), kept: setOf(r.KeptHere), alsoThere: alsoThere}
+	r.listed[here], err = local.Tree{}.ScanWith(r.ctx, r.request(r.Folder), filter)
+	r.ignorer = filter
 	r.report.LocalTime = time.Since(r.listed[here].At)
 	return filter.unlisted, err
 }
@@ -128,16 +126,25 @@ func (r *round) doubt() *Question {
 			return &Question{About: TooMany, Large: []Large{fullest(listing.Entries, side(s))}}
 		}
 	}
-	isEmpty := func(s side) bool {
-		return !slices.ContainsFunc(r.listed[s].Entries, func(e tree.Entry) bool { return e.Kind != tree.Folder })
+	// A purge leaves the folders, and "rm -r *" the hidden files.
+	counts := func(e tree.Entry) bool { return e.Kind != tree.Folder && e.Path[0] != '.' }
+	isEmpty := func(s side) bool { return !slices.ContainsFunc(r.listed[s].Entries, counts) }
+	var shared, stillHere int
+	for row := range r.snapshots().Rows() {
+		if row.Base != nil && counts(row.Base.Entry) && !row.Base.Gone {
+			if shared++; row.Here != nil {
+				stillHere++
+			}
+		}
 	}
-	shared := slices.ContainsFunc(r.base, func(b reconcile.Record) bool { return b.Kind != tree.Folder && !b.Gone })
+	// An editor that saves one file into a folder that has been moved does not answer the question.
+	r.Doubted = shared > 0 && !isEmpty(there) && !r.Emptied && (isEmpty(here) || r.Doubted && 2*stillHere <= shared)
 	switch {
 	case r.listed[here].Failure != nil:
 		return &Question{About: MissingHere}
-	case shared && isEmpty(here) && !isEmpty(there) && !r.Emptied:
+	case r.Doubted:
 		return &Question{About: EmptyHere}
-	case shared && isEmpty(there) && !isEmpty(here):
+	case shared > 0 && isEmpty(there) && !isEmpty(here):
 		return &Question{About: EmptyThere}
 	}
 	return nil
@@ -215,6 +222,15 @@ func (r *round) fillSums() error {
 	}
 	r.summed = summed
 	return err
+}
+
+// markIgnored does so for the cluster's side of what has been deleted here.
+func (r *round) markIgnored() {
+	for row := range r.snapshots().Rows() {
+		if row.Here == nil && row.There != nil && row.Base != nil {
+			row.There.Ignored = r.ignorer.matches(*row.There)
+		}
+	}
 }
 
 func (r *round) noteUnreadable() {

@@ -31,6 +31,10 @@ type Project struct {
 	// BaseFile keeps what the folders last had in common.
 	BaseFile string
 	Choices
+	// Partials are the large files that may have been begun on the cluster, and on this computer.
+	Partials [2][]move.Partial
+	// Claim, if set, can refuse the cluster's folder while the two have nothing in common.
+	Claim func(root string) error
 	Meter move.Meter
 
 	// base is nil until it has been read.
@@ -41,13 +45,21 @@ type Project struct {
 	// summed are files that have been read and are in no record, and failed those that could not be copied.
 	summed [2]map[string]tree.Entry
 	failed map[string]failure
+	// fetchedUnasked is the bytes of the new large files that have come since the last answer, as a job may write one at every epoch.
+	fetchedUnasked int64
+	// inTransit are the files of a Bulk that has not been adopted.
+	inTransit pathSet
 }
 
-// Choices are what the user has said, or has yet to say, about what is large. Each path stands for all that is below it too.
+// Choices are what the user has said, or has yet to say. Each path stands for all that is below it too.
 type Choices struct {
-	LeftOut []notebook.Path `json:"left_out,omitempty"`
-	Agreed  []notebook.Path `json:"agreed,omitempty"`
-	Held    []notebook.Path `json:"held,omitempty"`
+	// LeftOut is not even listed. KeptHere is as if a .gitignore named it.
+	LeftOut  []notebook.Path `json:"left_out,omitempty"`
+	KeptHere []notebook.Path `json:"kept_here,omitempty"`
+	Agreed   []notebook.Path `json:"agreed,omitempty"`
+	Held     []notebook.Path `json:"held,omitempty"`
+	// Doubted is set from when this computer's folder is missing or empty until that is answered, or most of its files are back.
+	Doubted bool `json:"doubted,omitempty"`
 }
 
 // Options tell a round how far to go.
@@ -60,8 +72,10 @@ type Options struct {
 	Restore bool
 	// SendOnly leaves what is to be fetched to the next round, and does nothing while there is a question about what is to be sent.
 	SendOnly bool
-	// Fresh is that of the cluster's tree.ScanRequest.
-	Fresh  bool
+	// Last is for when a job has ended. It looks afresh, and sends only what takes no time.
+	Last bool
+	// Defer leaves what would hold up the next round to a Bulk.
+	Defer  bool
 	DryRun bool
 	// TakeIn forgets what was left out.
 	TakeIn bool
@@ -96,6 +110,11 @@ type Report struct {
 	LocalTime time.Duration
 	// Unfinished is set where something is left for a round that is not Quick.
 	Unfinished bool
+	// BeingWritten names a large file that was passed over for that reason.
+	BeingWritten string
+	// Bulk is what has been deferred, if anything. Unsent is set where a Last round has left files for the next start.
+	Bulk   *Bulk
+	Unsent bool
 }
 
 // A Conflict is a path that had changed on both sides. The cluster's version is now at Copy.
@@ -139,30 +158,33 @@ type BaseError struct {
 
 func (e *BaseError) Error() string { return e.Err.Error() }
 
-// Round brings the folders into step. Its errors are a *FolderError, a *BaseError, and those of the cluster's Tree.
+// Round brings the folders into step. Its errors are a *FolderError, a *BaseError, and those of Claim and the cluster's Tree.
 func (p *Project) Round(ctx context.Context, cluster tree.Tree, o Options) (Report, error) {
 	r := &round{Project: p, Options: o, ctx: ctx, cluster: cluster}
 	if o.Reached == nil {
 		r.Reached = func(Stage, *Report) {}
 	}
-	if p.base == nil {
-		p.base = readBase(p.BaseFile)
-	}
-	if !o.Background || p.failed == nil {
-		p.failed = map[string]failure{}
+	if p.wake(); !o.Background {
+		clear(p.failed)
 	}
 	if o.DryRun {
 		defer func(base []reconcile.Record, choices Choices) { p.base, p.Choices = base, choices }(p.base, p.Choices)
 	}
 	if o.TakeIn {
-		p.LeftOut = nil
+		p.LeftOut, p.KeptHere = nil, nil
 	}
 	err := r.resolve()
+	if err == nil && len(p.base) == 0 && p.Claim != nil {
+		err = p.Claim(p.root)
+	}
 	for left, again := passes, true; err == nil && again && left > 0; left-- {
 		again, err = r.pass(left == 1)
 		if unsaved := r.saveChanges(); err == nil {
 			err = unsaved
 		}
+	}
+	if err == nil && o.LeaveOut && !r.answered {
+		r.leaveSkippedOut()
 	}
 	return r.report, err
 }
@@ -170,4 +192,11 @@ func (p *Project) Round(ctx context.Context, cluster tree.Tree, o Options) (Repo
 // Rest frees the memory that only a round needs.
 func (p *Project) Rest() {
 	p.base, p.summed, p.failed, p.rootOn = nil, [2]map[string]tree.Entry{}, nil, nil
+}
+
+// wake undoes Rest.
+func (p *Project) wake() {
+	if p.base == nil {
+		p.base, p.failed, p.fetchedUnasked = readBase(p.BaseFile), map[string]failure{}, 0
+	}
 }

@@ -17,9 +17,12 @@ type round struct {
 	ctx     context.Context
 	cluster tree.Tree
 	report  Report
+	// answered is set once the options have settled a question.
+	answered bool
 
 	// The rest is one pass's. changes are to the base, and stale is set once a file was not as it had been listed.
 	listed  [2]tree.Listing
+	ignorer *ignorer
 	changes []reconcile.Record
 	stale   bool
 }
@@ -44,10 +47,16 @@ func (r *round) pass(last bool) (again bool, err error) {
 		}
 	}
 	r.noteUnreadable()
+	r.markIgnored()
 	if err := r.fillSums(); err != nil {
 		return false, err
 	}
-	steps := r.holdBack(reconcile.Plan(r.snapshots(), r.Restore))
+	steps := r.holdBack(slices.DeleteFunc(reconcile.Plan(r.snapshots(), r.Restore), func(step reconcile.Step) bool {
+		if step.Action == reconcile.Blocked && !r.Quick {
+			r.skip(step.Path(), &tree.Failure{Cause: tree.InTheWay})
+		}
+		return step.Action == reconcile.Blocked || r.inTransit[step.Path()]
+	}))
 	if r.DryRun {
 		r.foretell(steps)
 		return false, nil
@@ -61,10 +70,9 @@ func (r *round) pass(last bool) (again bool, err error) {
 	if cleared, err := r.clearTheWay(steps); err != nil || cleared && !last {
 		return true, err
 	}
-	r.Reached(Planned, &r.report)
 	err = r.copyAll(steps)
 	r.report.Unfinished = r.report.Unfinished || r.stale && (r.Background || last)
-	return r.stale && !r.Background, err
+	return r.stale && !r.Background && r.report.Bulk == nil, err
 }
 
 // settle answers a question about a whole folder where the options can, and otherwise asks it. It reports whether the listings are now outdated.
@@ -78,7 +86,7 @@ func (r *round) settle(q *Question) (outdated bool, _ error) {
 		return false, &FolderError{Path: r.Folder}
 	case r.Refill && q.About != TooMany:
 		// With nothing in common, each side gets all that the other has.
-		r.changes, r.base = append(r.changes, forgetting(r.base)...), []reconcile.Record{}
+		r.changes, r.base, r.Doubted = append(r.changes, forgetting(r.base)...), []reconcile.Record{}, false
 		if q.About == MissingHere && !r.DryRun {
 			return false, r.makeRoot(here)
 		}
@@ -98,7 +106,7 @@ func (r *round) makeRoot(s side) error {
 
 // holdBack takes out the steps that wait for an answer, or that the answer has left out.
 func (r *round) holdBack(steps []reconcile.Step) []reconcile.Step {
-	q := &Question{About: TooLarge, Large: findLarge(steps, r.Choices)}
+	q := &Question{About: TooLarge, Large: findLarge(steps, r.Choices, r.fetchedUnasked)}
 	held := pathSet{}
 	for _, one := range q.Large {
 		held[one.Path] = true

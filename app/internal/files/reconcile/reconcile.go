@@ -17,6 +17,8 @@ type Record struct {
 	// There is the cluster's Stamp. Gone is set once it has been deleted there.
 	There tree.Stamp
 	Gone  bool
+	// Beside is where this computer has that content, after a FetchBeside.
+	Beside string
 	// Unsure is set where a side was written so shortly before it was listed that another write could leave its Stamp as it is.
 	Unsure bool
 }
@@ -41,6 +43,8 @@ const (
 	SetAside
 	// FetchBeside settles a conflict with a file that is never sent: the cluster's comes here under another name.
 	FetchBeside
+	// Blocked is something new that cannot be copied, as the other side has another kind of thing there that must stay.
+	Blocked
 	// Agree records that both sides have the same, MarkGone that the cluster's is deleted, and Forget that both are.
 	Agree
 	MarkGone
@@ -147,11 +151,8 @@ func (p *planner) visit(rows []Row) {
 		p.onlyThere(rows)
 	case row.There == nil:
 		p.onlyHere(rows)
-	case row.Here.Kind != row.There.Kind && row.Here.Ignored:
-	case row.Here.Kind != row.There.Kind && nothingNewThere(rows):
-		p.add(Trash, row)
 	case row.Here.Kind != row.There.Kind:
-		p.add(SetAside, row)
+		p.ofTwoKinds(rows)
 	default:
 		p.onBothSides(row)
 		p.visitAll(rows[1:])
@@ -180,8 +181,9 @@ func (r Row) newHere() bool {
 }
 func (r Row) newThere() bool { return r.There != nil && !r.opaque() && r.changedThere() }
 
+// nothingNewThere holds where all of it may go to the trash. What is ignored does not, as its deletion is a change on the way up.
 func nothingNewThere(rows []Row) bool {
-	return !slices.ContainsFunc(rows, func(r Row) bool { return r.newThere() || r.opaque() })
+	return !slices.ContainsFunc(rows, func(r Row) bool { return r.newThere() || r.opaque() || r.There != nil && r.There.Ignored })
 }
 
 func (p *planner) onlyThere(rows []Row) {
@@ -203,6 +205,24 @@ func (p *planner) onlyHere(rows []Row) {
 		p.add(MarkGone, row)
 	}
 	p.visitAll(rows[1:])
+}
+
+func (p *planner) ofTwoKinds(rows []Row) {
+	switch row := rows[0]; {
+	case row.Here.Ignored:
+		if slices.ContainsFunc(rows, Row.newThere) && row.There.Kind != tree.Link {
+			p.add(Blocked, row)
+		}
+	case nothingNewThere(rows):
+		p.add(Trash, row)
+	case row.There.Kind == tree.Link:
+		// Moving a folder to scratch and leaving a link is how a full quota is cured, and a job may be using that link.
+		if slices.ContainsFunc(rows, Row.newHere) {
+			p.add(Blocked, row)
+		}
+	default:
+		p.add(SetAside, row)
+	}
 }
 
 func (p *planner) onBothSides(row Row) {

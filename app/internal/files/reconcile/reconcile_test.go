@@ -62,6 +62,9 @@ func (w *world) plan(restore bool) []Step {
 	for i := range s.Here {
 		s.Here[i].Ignored = isIgnored(s.Here[i].Path)
 	}
+	for i := range s.There {
+		s.There[i].Ignored = isIgnored(s.There[i].Path)
+	}
 	return Plan(s, restore)
 }
 
@@ -113,7 +116,7 @@ func (w *world) settle(restore bool) {
 			w.apply(step)
 		}
 	}
-	require.Empty(w.t, w.plan(restore), "it does not come to rest")
+	require.Empty(w.t, slices.DeleteFunc(w.plan(restore), func(s Step) bool { return s.Action == Blocked }), "it does not come to rest")
 }
 
 func holds(entries []tree.Entry, e tree.Entry) bool {
@@ -179,18 +182,24 @@ func TestNoContentThatOneSideAloneHasIsEverLost(t *testing.T) {
 			}
 		}
 		w.settle(true)
+		// A link on the cluster is left in the place of a file or a folder.
+		var linked func(at string) bool
+		linked = func(at string) bool {
+			return at != "" && (w.there[at].Kind == tree.Link && w.here[at].Kind != tree.Link || linked(tree.Parent(at)))
+		}
 		for at, e := range w.here {
 			other := w.there[at]
-			require.True(t, isIgnored(at) || tree.SameContent(&e, &other), "seed %d: %s is not on the cluster", seed, at)
+			require.True(t, isIgnored(at) || linked(at) || tree.SameContent(&e, &other), "seed %d: %s is not on the cluster", seed, at)
 		}
-		for at := range w.there {
-			require.True(t, isIgnored(at) || w.here[at].Kind != tree.Absent, "seed %d: %s is not here", seed, at)
+		for at, e := range w.there {
+			// A folder that was deleted here stays for what is ignored in it.
+			require.True(t, isIgnored(at) || e.Kind == tree.Folder && w.base[at].Kind == tree.Folder || w.here[at].Kind != tree.Absent, "seed %d: %s is not here", seed, at)
 		}
 	}
 }
 
 func TestEachKindOfChange(t *testing.T) {
-	names := map[Action]string{Send: "send", Fetch: "fetch", Trash: "trash", SetAside: "aside", FetchBeside: "beside", Agree: "agree", MarkGone: "gone", Forget: "forget"}
+	names := map[Action]string{Send: "send", Fetch: "fetch", Trash: "trash", SetAside: "aside", FetchBeside: "beside", Blocked: "blocked", Agree: "agree", MarkGone: "gone", Forget: "forget"}
 	runs := func(f folder) { e := f["d/x"]; e.Mode = 0o755; f["d/x"] = e }
 	for want, change := range map[string]func(here, there folder){
 		"":                              func(_, _ folder) {},
@@ -206,6 +215,11 @@ func TestEachKindOfChange(t *testing.T) {
 		"aside d":                       func(_, there folder) { there.put(file("d", "a file now")) },
 		"fetch ignored":                 func(_, there folder) { there.put(file("ignored", "a result")) },
 		"beside ignored":                func(here, there folder) { here.put(file("ignored", "old")); there.put(file("ignored", "new")) },
+		"blocked ignored": func(here, there folder) {
+			here.put(tree.Entry{Path: "ignored", Kind: tree.Link, Target: "/Volumes/data"})
+			there.put(file("ignored/out", "a result"))
+			there.put(tree.Entry{Path: "d", Kind: tree.Link, Target: "/scratch/d"})
+		},
 		"send z": func(here, _ folder) {
 			here.put(file("z", "new"))
 			here.put(tree.Entry{Path: "d", Kind: tree.Unreadable})

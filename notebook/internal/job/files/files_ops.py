@@ -103,6 +103,8 @@ class Op:
         with contextlib.suppress(OSError):
             if self.over.kind == FILE:
                 os.fchmod(file, self.entry.mode)
+            elif self.entry.mode & 0o600 != 0o600:  # A large one could be read and written until now.
+                os.fchmod(file, os.fstat(file).st_mode & self.entry.mode)
         if durable or self.over.kind != ABSENT:
             os.fsync(file)
         with contextlib.suppress(OSError):
