@@ -43,6 +43,31 @@ func TestNothingIsDialledUnattendedAfterASignInThatNeededAPerson(t *testing.T) {
 	})
 }
 
+func TestAnUnattendedCallDialsOnlyWhereThatNeedsNobody(t *testing.T) {
+	simulateEach(t, map[string]bool{"a saved password": false, "a push": true}, func(l *laptop, _ string, push bool) {
+		l.site.Set(func(r *model.Rules) { r.Password, r.Push = password, push })
+		unattended := func() error {
+			caller := l.caller()
+			caller.Unattended = true
+			return l.broker.SignIn(l.ctx(), caller, l.cluster)
+		}
+		l.problem(unattended(), session.SignInNeeded)
+		l.Zero(l.site.Count(model.Dial))
+		l.signIn()
+		l.NoError(unattended(), "the connection that is there is used")
+
+		time.Sleep(time.Minute)
+		l.restart()
+		if err := unattended(); push {
+			l.problem(err, session.SignInNeeded)
+			l.Equal([]int{1, 1}, []int{l.site.Count(model.Dial), l.site.Count(model.Push)})
+		} else {
+			l.NoError(err)
+			l.Equal([]int{2, 1}, []int{l.site.Count(model.Dial), l.student.asked()})
+		}
+	})
+}
+
 func TestASignInThatTheFirstReleaseJudgedSendsNoPush(t *testing.T) {
 	simulate(t, func(l *laptop) {
 		l.site.Set(func(r *model.Rules) { r.Password, r.Push = password, true })

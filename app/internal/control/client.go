@@ -54,7 +54,7 @@ func (c *Client) Hello(ctx context.Context) (Identity, error) {
 
 // call returns the result as JSON, which may come with a failure. each gets the frames that only this method has.
 func (c *Client) call(ctx context.Context, method string, by session.Caller, args []json.RawMessage, each func(*wire, frame)) (json.RawMessage, error) {
-	sent, err := json.Marshal(body{Args: args, Env: by.Env, Clusters: by.Clusters, Prompts: by.Prompter != nil, Progress: by.Progress != nil})
+	sent, err := json.Marshal(body{Args: args, Env: by.Env, Clusters: by.Clusters, Prompts: by.Prompter != nil, Progress: by.Progress != nil, Unattended: by.Unattended})
 	if err != nil {
 		return nil, err
 	}

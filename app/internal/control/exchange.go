@@ -97,7 +97,7 @@ func (x *exchange) post(f frame) {
 }
 
 func (x *exchange) caller(sent body) session.Caller {
-	c := session.Caller{Env: sent.Env, Clusters: sent.Clusters}
+	c := session.Caller{Env: sent.Env, Clusters: sent.Clusters, Unattended: sent.Unattended}
 	if sent.Prompts {
 		c.Prompter = x
 	}

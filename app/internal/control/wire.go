@@ -61,11 +61,12 @@ type request struct {
 
 // A body is a call's arguments, and what of its Caller can be sent.
 type body struct {
-	Args     []json.RawMessage  `json:"args"`
-	Env      tunnel.Env         `json:"env"`
-	Clusters []settings.Cluster `json:"clusters,omitempty"`
-	Prompts  bool               `json:"prompts,omitempty"`
-	Progress bool               `json:"progress,omitempty"`
+	Args       []json.RawMessage  `json:"args"`
+	Env        tunnel.Env         `json:"env"`
+	Clusters   []settings.Cluster `json:"clusters,omitempty"`
+	Prompts    bool               `json:"prompts,omitempty"`
+	Progress   bool               `json:"progress,omitempty"`
+	Unattended bool               `json:"unattended,omitempty"`
 }
 
 type question struct {

@@ -168,6 +168,8 @@ type Caller struct {
 	Clusters []settings.Cluster
 	// Progress, if set, gets the session each time that it changes.
 	Progress func(Session)
+	// Unattended is for a call that the user did not ask for. Where only a person could sign in, it dials nothing and fails with SignInNeeded.
+	Unattended bool
 }
 
 // A StartRequest carries its own cluster, so the broker need not read the settings.

@@ -14,7 +14,7 @@ import (
 	"nbferry/tunnel"
 )
 
-// SignIn returns the connection, and makes it if need be on behalf of a user who is there.
+// SignIn returns the connection, and makes it if need be on behalf of a user who is there, unless the caller is Unattended.
 func (c *Cluster) SignIn(ctx context.Context, caller session.Caller) (*Conn, *session.Problem) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -40,10 +40,16 @@ func (c *Cluster) SignIn(ctx context.Context, caller session.Caller) (*Conn, *se
 		}
 	default:
 	}
-	return c.attempt(ctx, tunnel.Options{Env: caller.Env, Prompter: caller.Prompter, Secrets: c.config.Secrets})
+	switch {
+	case !caller.Unattended:
+		return c.attempt(ctx, tunnel.Options{Env: caller.Env, Prompter: caller.Prompter, Secrets: c.config.Secrets})
+	case c.status.Get().Phase == machine.Disconnected:
+		return c.attempt(ctx, c.unattendedOptions())
+	}
+	return nil, session.SignInNeeded.About(c.Settings().Name, "")
 }
 
-// redial is the only sign-in that nobody asked for, so it has no Prompter.
+// redial brings back a connection that is needed, where that takes no person.
 func (c *Cluster) redial() *session.Problem {
 	select {
 	case c.signingIn <- struct{}{}:
@@ -54,12 +60,17 @@ func (c *Cluster) redial() *session.Problem {
 	if c.status.Get().Phase != machine.Disconnected {
 		return nil
 	}
+	_, failure := c.attempt(c.Life, c.unattendedOptions())
+	return failure
+}
+
+// unattendedOptions are for a sign-in that nobody asked for, so they have no Prompter.
+func (c *Cluster) unattendedOptions() tunnel.Options {
 	opts := tunnel.Options{Env: c.LastEnv(), NeedMaster: c.memory().ViaMaster}
 	if c.memory().PushChecked {
 		opts.Secrets = c.config.Secrets
 	}
-	_, failure := c.attempt(c.Life, opts)
-	return failure
+	return opts
 }
 
 // LastEnv is the environment for a sign-in that no front end is behind.
