@@ -21,8 +21,9 @@ var mayImport = map[string]string{
 	".vault":              ".session tunnel",
 
 	// No section of the window imports another: app/gui joins them.
-	"app/gui":      section + " ~work ~clusters ~editor ~batch ~class ~preferences ~tray ~prompt",
+	"app/gui":      section + " ~work ~files ~clusters ~editor ~batch ~class ~preferences ~tray ~prompt",
 	"~work":        section,
+	"~files":       section + " .results",
 	"~clusters":    section,
 	"~editor":      section,
 	"~batch":       section,
@@ -79,7 +80,7 @@ var pure = map[string][]string{
 
 // onlyIn names the parts that may import a library.
 var onlyIn = map[string][]string{
-	"fyne.io":                       strings.Fields("cmd/nbferry-desktop app/gui ~work ~clusters ~editor ~batch ~class ~preferences ~tray ~prompt ~actions ~forms ~frame ~ui ~native"),
+	"fyne.io":                       strings.Fields("cmd/nbferry-desktop app/gui ~work ~files ~clusters ~editor ~batch ~class ~preferences ~tray ~prompt ~actions ~forms ~frame ~ui ~native"),
 	"golang.org/x/crypto/ssh":       {"tunnel"},
 	"github.com/yuin/goldmark":      {".pages"},
 	"github.com/pkg/browser":        {"app"},

@@ -2,8 +2,6 @@ package gui
 
 import (
 	"context"
-	"path/filepath"
-	"strings"
 	"time"
 
 	"fyne.io/fyne/v2"
@@ -14,6 +12,7 @@ import (
 	"nbferry/app/gui/internal/class"
 	"nbferry/app/gui/internal/clusters"
 	"nbferry/app/gui/internal/editor"
+	"nbferry/app/gui/internal/files"
 	"nbferry/app/gui/internal/frame"
 	"nbferry/app/gui/internal/msg"
 	"nbferry/app/gui/internal/preferences"
@@ -47,6 +46,9 @@ type application struct {
 	home    *work.Home
 	// welcome is nil except during the first run.
 	welcome *clusters.Welcome
+	// firstProject is a folder that was dropped during the first run.
+	firstProject string
+	files        *files.Section
 	// clusters is the sidebar's button.
 	clusters *ui.Button
 	login    *preferences.StartAtLogin
@@ -80,7 +82,8 @@ func open(ctx context.Context, app fyne.App, service *session.Service, local Loc
 func (a *application) joinSections(app fyne.App, local Local) {
 	space := func(c settings.Cluster) { clusters.ShowSpace(a.Frame, c) }
 	run := func(p settings.Profile) { batch.Show(a.Frame, a.actions, p) }
-	a.actions = actions.New(a.Frame, a.desktop, actions.Links{Usage: func(s session.Session) { work.ShowUsage(a.Frame, a.actions, s) }, Space: space})
+	a.files = files.NewSection(a.Frame)
+	a.actions = actions.New(a.Frame, a.desktop, actions.Links{Usage: func(s session.Session) { work.ShowUsage(a.Frame, a.actions, s) }, Space: space, Files: a.files.Show})
 	a.login = preferences.NewStartAtLogin(a.Win, local)
 	a.home = work.NewHome(a.Frame, a.actions, work.Links{
 		Edit:      func(p settings.Profile, field string) { editor.Show(a.Frame, p, field) },
@@ -93,7 +96,7 @@ func (a *application) joinSections(app fyne.App, local Local) {
 		Import:    func() { class.ShowImport(a.Win, a.State) },
 	})
 	a.clusters = ui.NewButton(msg.Text("clusters.title"), theme.StorageIcon(), func() { clusters.Show(a.Frame, a.actions.Browse) })
-	a.Win.SetSidebar([]*ui.Button{ui.NewButton(msg.Text("home.title"), theme.HomeIcon(), a.Win.LeaveSection), a.clusters}, []*ui.Button{
+	a.Win.SetSidebar([]*ui.Button{ui.NewButton(msg.Text("home.title"), theme.HomeIcon(), a.Win.LeaveSection), a.files.Button, a.clusters}, []*ui.Button{
 		ui.NewButton(msg.Text("preferences.title"), theme.SettingsIcon(), func() { preferences.Show(a.Frame, a.login) }),
 		ui.NewButton(msg.Text("home.help"), theme.HelpIcon(), a.help),
 		ui.NewButton(msg.Text("quit.label"), theme.LogoutIcon(), a.actions.Quit),
@@ -112,25 +115,18 @@ func (a *application) handleWindowEvents(app fyne.App) {
 	a.Win.Native.SetCloseIntercept(a.closeWindow)
 	a.Win.OnShortcut(fyne.KeyW, a.closeWindow)
 	a.Win.OnShortcut(fyne.KeyQ, a.actions.Quit)
-	a.Win.Native.SetOnDropped(func(_ fyne.Position, files []fyne.URI) {
-		if len(files) > 0 {
-			a.takeDrop(files[0].Path())
+	a.Win.Native.SetOnDropped(func(_ fyne.Position, dropped []fyne.URI) {
+		var paths []string
+		for _, file := range dropped {
+			paths = append(paths, file.Path())
 		}
+		a.takeDrop(paths...)
 	})
 	app.Lifecycle().SetOnEnteredForeground(func() {
 		a.Win.InFront = true
 		a.home.RefreshEstimate()
 	})
 	app.Lifecycle().SetOnExitedForeground(func() { a.Win.InFront = false })
-}
-
-// takeDrop offers to run a notebook overnight, and imports any other file.
-func (a *application) takeDrop(path string) {
-	if profile, found := a.State.Chosen(); found && strings.EqualFold(filepath.Ext(path), ".ipynb") {
-		batch.ShowOvernightFile(a.Frame, a.actions, profile, path)
-		return
-	}
-	a.importFile(path)
 }
 
 func (a *application) importFile(path string) { class.ImportFile(a.Win, a.State, path) }
@@ -156,7 +152,9 @@ func (a *application) watch(snapshots <-chan session.Snapshot) {
 	for snapshot := range snapshots {
 		a.Win.Post(func() {
 			a.State.Snapshot = snapshot
+			a.actions.FollowQuestions()
 			a.actions.Notifier.Observe(snapshot.Sessions)
+			a.actions.Notifier.ObserveTransfers(snapshot.Transfers)
 			a.redraw()
 		})
 	}
@@ -191,6 +189,7 @@ func (a *application) redraw() {
 		return
 	}
 	a.clusters.SetEnabled(a.State.SettingsErr == nil)
+	a.files.Update()
 	firstRun := a.State.SettingsErr == nil && len(a.State.Settings.Clusters) == 0
 	if firstRun && (len(a.State.Live()) == 0 || a.welcome != nil && a.welcome.SigningIn()) {
 		if a.welcome == nil {
@@ -201,4 +200,8 @@ func (a *application) redraw() {
 	}
 	a.welcome = nil
 	a.Win.Draw(a.home.Page)
+	if folder := a.firstProject; folder != "" && len(a.State.Settings.Clusters) > 0 {
+		a.firstProject = ""
+		a.takeProject(folder)
+	}
 }

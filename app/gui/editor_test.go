@@ -93,13 +93,13 @@ func TestANewProfileNeedsNoTyping(t *testing.T) {
 		s.editNew()
 		s.sees("<My notebook>", "<2>", "<4 GB>", "<2 h>")
 		s.seesNo("Cluster")
-		require.Equal(s.t, 1+6, s.fieldsShown())
+		require.Equal(s.t, 1+7, s.fieldsShown())
 
 		s.click("One GPU", "Deep learning")
 		s.sees("<Deep learning (One GPU)>", "<h100:1>", "<gpu>", "<12>", "<120 GB>", "<30 min>", "<python>", "<torch torchvision numpy matplotlib>")
 		s.click("Small")
 		s.sees("<Deep learning>")
-		require.Equal(s.t, 1+6, s.fieldsShown())
+		require.Equal(s.t, 1+7, s.fieldsShown())
 
 		name, _ := s.view().Field("Profile name")
 		s.u.Win.Focus(name.Object.(*ui.Entry))

@@ -43,7 +43,12 @@ func (w *world) putOnCluster(paths ...string) {
 	}
 }
 
-func (w *world) Browse(_ context.Context, _ session.Caller, _ settings.Cluster, at notebook.Path) (notebook.Listing, error) {
+func (w *world) Browse(_ context.Context, caller session.Caller, cluster settings.Cluster, at notebook.Path) (notebook.Listing, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.signedOut = w.signedOut && caller.Unattended; w.signedOut {
+		return notebook.Listing{}, session.SignInNeeded.About(cluster.Name, "")
+	}
 	w.putOnCluster("~/")
 	listing := notebook.Listing{Path: notebook.Path(absoluteOnCluster(string(at))), Home: clusterHome, Kind: notebook.PathFile}
 	info, err := os.Stat(w.onCluster(string(at)))

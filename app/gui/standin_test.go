@@ -34,6 +34,8 @@ type call struct {
 	start   session.StartRequest
 	run     session.RunRequest
 	renew   session.RenewRequest
+	copy    session.CopyRequest
+	sync    session.SyncRequest
 	cluster settings.Cluster
 	outcome chan error
 
@@ -41,6 +43,7 @@ type call struct {
 	chunk   session.LogChunk
 	piece   session.FilePiece
 	report  session.Report
+	synced  session.SyncReport
 	secrets []tunnel.SecretName
 	kept    []notebook.Environment
 	space   []notebook.Space
@@ -63,8 +66,10 @@ type world struct {
 	browsed    []string
 	browserErr error
 	noTray     bool
-	attendant  tunnel.Prompter
-	menu       scriptedMenu
+	// signedOut holds until a folder is browsed for a user who is there.
+	signedOut bool
+	attendant tunnel.Prompter
+	menu      scriptedMenu
 	// offerings and preview answer the calls that need nobody, which are not in calls.
 	offerings session.Offerings
 	history   scheduler.History

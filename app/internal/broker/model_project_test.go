@@ -125,7 +125,9 @@ func TestResultsOfAJobThatEndedUnwatchedComeAtTheNextContact(t *testing.T) {
 		time.Sleep(time.Hour)
 		l.Equal(session.ProjectWaiting, l.session(s.ID).Project.State)
 		l.signIn()
-		l.until(s.ID, "its results", func(s session.Session) bool { return s.State == session.Ended && s.Project.State == session.ProjectInStep })
+		l.until(s.ID, "its results", func(s session.Session) bool {
+			return s.State == session.Ended && s.Project.State == session.ProjectInStep
+		})
 		l.Equal("42", textOf(f.here, "result.csv"))
 	})
 }

@@ -35,6 +35,7 @@ type call struct {
 type Links struct {
 	Usage func(session.Session)
 	Space func(settings.Cluster)
+	Files func()
 }
 
 type Actions struct {
@@ -54,10 +55,16 @@ type Actions struct {
 	// seen has the endings that this window has reported as seen, and failedWith the failures that have yet to be.
 	seen       map[session.ID]bool
 	failedWith map[session.ID]setup
+	// syncing has the rounds that this window waits for, by their folders, and questions has those of projects that have been put.
+	syncing   map[string]*session.Project
+	questions map[session.ID]projectQuestion
+	// startedHere has this window's starts, until they reach the queue. A terminal asks the questions of any other.
+	startedHere map[session.ID]bool
 }
 
 func New(fr frame.Frame, desktop Desktop, links Links) *Actions {
 	a := &Actions{Frame: fr, links: links, pending: map[call]bool{}, seen: map[session.ID]bool{}, failedWith: map[session.ID]setup{}}
+	a.syncing, a.questions, a.startedHere = map[string]*session.Project{}, map[session.ID]projectQuestion{}, map[session.ID]bool{}
 	a.Notifier = newNotifier(a, desktop)
 	return a
 }
@@ -226,6 +233,8 @@ func (a *Actions) ForAlert(s session.Session, kind session.AlertKind) (label str
 		if cluster, found := a.State.Settings.Cluster(s.Cluster); found {
 			return msg.Text("space.label"), func() { a.links.Space(cluster) }
 		}
+	case session.AlertProjectQuestion, session.AlertProjectConflict, session.AlertProjectFailed:
+		return a.forProjectAlert(s, kind)
 	case session.AlertRenewalReady:
 		return msg.Text("row.switch"), func() { a.switchJob(s.ID) }
 	}

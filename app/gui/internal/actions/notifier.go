@@ -29,6 +29,7 @@ type Notifier struct {
 	desktop Desktop
 	since   time.Time
 	known   map[session.ID]*history
+	copies  map[session.TransferID]copyHistory
 	// reminded holds the reminders that have been sent since the app began.
 	reminded map[string]bool
 }
@@ -44,7 +45,10 @@ type history struct {
 }
 
 func newNotifier(a *Actions, desktop Desktop) *Notifier {
-	return &Notifier{Frame: a.Frame, actions: a, desktop: desktop, since: time.Now(), known: map[session.ID]*history{}, reminded: map[string]bool{}}
+	return &Notifier{
+		Frame: a.Frame, actions: a, desktop: desktop, since: time.Now(),
+		known: map[session.ID]*history{}, copies: map[session.TransferID]copyHistory{}, reminded: map[string]bool{},
+	}
 }
 
 func (n *Notifier) of(id session.ID) *history {
@@ -101,11 +105,21 @@ func (n *Notifier) alerts(told *history, s session.Session, all []session.Sessio
 		shared := alert.Kind == session.AlertSignIn && slices.ContainsFunc(all, func(other session.Session) bool {
 			return other.Cluster == s.Cluster && status.Offline(other) && n.of(other.ID).alerts[alert.Kind]
 		})
-		if !told.alerts[alert.Kind] && !shared {
+		if !told.alerts[alert.Kind] && !shared && !n.toldOfProject(s, alert.Kind, all) {
 			n.alert(s, alert)
 		}
 		told.alerts[alert.Kind] = true
 	}
+}
+
+// toldOfProject holds for a project's alert that the user has from another of its sessions, or from the start that it holds back.
+func (n *Notifier) toldOfProject(s session.Session, kind session.AlertKind, all []session.Session) bool {
+	if !status.OfProject(kind) || s.Project == nil {
+		return false
+	}
+	return kind == session.AlertProjectQuestion && status.Held(&s) || slices.ContainsFunc(all, func(other session.Session) bool {
+		return other.Project != nil && other.Project.Folder == s.Project.Folder && other.Cluster == s.Cluster && n.of(other.ID).alerts[kind]
+	})
 }
 
 func (n *Notifier) alert(s session.Session, alert session.Alert) {

@@ -18,7 +18,7 @@ const quitTimeout = 10 * time.Second
 // Quit first asks what becomes of changes that were not saved.
 func (a *Actions) Quit() { a.Win.AfterUnsaved(a.quit) }
 
-// quit quits at once unless a session is live or a proxy is on, and otherwise asks what becomes of them.
+// quit quits at once unless a session is live, a proxy is on or files are on their way, and otherwise asks what becomes of them.
 func (a *Actions) quit() {
 	var proxied []string
 	for _, p := range a.State.Snapshot.Proxies {
@@ -26,18 +26,20 @@ func (a *Actions) quit() {
 	}
 	listed := a.State.Live()
 	ids := status.IDs(listed)
-	if len(ids) == 0 && proxied == nil {
+	copying := a.copying()
+	if len(ids) == 0 && proxied == nil && copying == "" {
 		a.quitNow()
 		return
 	}
 	a.Win.Dialogs.Close(a.askingToQuit)
-	proxies := ui.Body(msg.IfValue("proxy.quit", i18n.Join(", ", proxied...)))
+	others := ui.Body(i18n.Join("\n\n", copying, msg.IfValue("proxy.quit", i18n.Join(", ", proxied...))))
 	if len(ids) == 0 {
-		a.askingToQuit = a.Win.Ask(msg.Text("proxy.quit-title"), proxies, msg.Text("cancel"), ui.NewButton(msg.Text("quit.label"), nil, a.quitNow).Primary())
+		title := msg.IfElse(copying == "", msg.Text("proxy.quit-title"), msg.Text("transfer.quit-title"))
+		a.askingToQuit = a.Win.Ask(title, others, msg.Text("cancel"), ui.NewButton(msg.Text("quit.label"), nil, a.quitNow).Primary())
 		return
 	}
 	title, explanation := leftRunning(listed)
-	body := ui.Column(10, ui.Body(explanation), proxies, BusyWarning(a.State, ids...))
+	body := ui.Column(10, ui.Body(explanation), others, BusyWarning(a.State, ids...))
 	if !a.State.TrayShown {
 		body.Add(ui.NotePanel(ui.Body(msg.Text("quit.no-tray"))))
 	}

@@ -90,6 +90,7 @@ func (a *Actions) startAt(profile settings.Profile, localPort int) bool {
 		a.Win.Post(func() {
 			id = s.ID
 			a.Notifier.of(id).awaited = true
+			a.Began(id)
 		})
 	}
 	var overridden settings.Change

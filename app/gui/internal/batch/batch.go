@@ -63,12 +63,18 @@ func newRunForm(fr frame.Frame, acts *actions.Actions, profile settings.Profile,
 	f.sweep = newSweepFields(f.send)
 	f.file.OnLeft, f.time.OnLeft = f.explainFile, func() { f.explainTime() }
 	f.file.AddBrowse("run.file-field.label", func() {
+		fr.Win.LastFolder = cmp.Or(profile.Request.Project, fr.Win.LastFolder)
 		forms.ChooseOnEither(fr, cluster, func(path string) {
 			f.file.Fill(path)
 			f.explainFile()
 		})
 	})
 	f.dir.AddBrowse("run.dir-field.label", func() { forms.ChooseOnCluster(fr, cluster, forms.WantFolder, f.dir.Value(), f.dir.Fill) })
+	if profile.Request.Project != "" {
+		f.dir.Help = msg.Text("project.run-dir-help")
+		f.dir.Field.Note(f.dir.Help, ui.Quiet)
+		f.dir.SetPlaceHolder(msg.Text("project.dir.example"))
+	}
 	f.button = ui.NewButton(msg.Text("run.submit"), theme.MediaPlayIcon(), f.send).Primary()
 	maps.Copy(f.given, given)
 	asks, _ := given.Apply(profile.Request) // Submit tells of a mistake.
@@ -159,6 +165,8 @@ func (f *runForm) explainFile() {
 			return
 		case request.Source == "":
 			f.file.Field.Note(msg.Text("run.remote"), ui.Quiet)
+		case forms.Within(request.Source, f.profile.Request.Project):
+			f.file.Field.Note(msg.Text("project.run-file"), ui.Good)
 		default:
 			f.file.Field.Note(msg.Text("run.local"), ui.Good)
 		}
@@ -248,7 +256,7 @@ func (f *runForm) send() {
 
 // submit leaves the form once the job has a row, which tells the rest.
 func (f *runForm) submit(request session.RunRequest) {
-	submit(f.Frame, func() (session.RunRequest, error) { return request, nil }, f.page.Leave, func(err error) {
+	submit(f.actions, func() (session.RunRequest, error) { return request, nil }, f.page.Leave, func(err error) {
 		f.button.Enable()
 		f.failure.Set(frame.ProblemPanel(msg.ProblemOf(err), forms.OfferRow(f.Win, msg.ProblemOf(err), f.takeOffer)))
 	})

@@ -96,16 +96,22 @@ func newOvernight(fr frame.Frame, acts *actions.Actions, j job) *overnight {
 	return p
 }
 
-// profileFolder is where the profile's Jupyter opens. With none named that is home, unless jobs cannot write there.
+// profileFolder is where the profile's Jupyter opens. With none named that is its project's, or else home, unless jobs cannot write there.
 func (p *overnight) profileFolder() string {
 	folder := p.job.profile.Request.Dir
 	for i := range p.State.Snapshot.Sessions {
-		if s := &p.State.Snapshot.Sessions[i]; s.Cluster == p.cluster.Name && s.Work == nil && !s.Attached && s.Request.Dir == "" {
+		switch s := &p.State.Snapshot.Sessions[i]; {
+		case s.Cluster != p.cluster.Name || s.Request.Project != p.project():
+		case s.Project != nil:
+			folder = cmp.Or(folder, s.Project.Dir)
+		case s.Work == nil && !s.Attached && s.Request.Dir == "":
 			folder = cmp.Or(folder, s.Dir)
 		}
 	}
 	return cmp.Or(folder, "~")
 }
+
+func (p *overnight) project() string { return p.job.profile.Request.Project }
 
 func (p *overnight) folderName() string {
 	return msg.IfElse(p.folder == "~", msg.Text("overnight.home"), msg.Printable(p.folder))
@@ -113,7 +119,7 @@ func (p *overnight) folderName() string {
 
 func (p *overnight) open() {
 	p.Win.Raise()
-	used := []string{p.Win.LastFolder}
+	used := []string{p.project(), p.Win.LastFolder}
 	for _, s := range p.notebookJobs() {
 		at := locationOf(s)
 		if list := p.listOf(at); len(list.rows) < earlierShown {
@@ -176,11 +182,15 @@ func (p *overnight) searchCluster() {
 func (p *overnight) searchLaptop(used []string, asksFirst bool) {
 	p.here.foot.Set(ui.Small(msg.Text("overnight.searching-laptop")))
 	var withheld []string
-	home := string(p.here.home)
+	home, project := string(p.here.home), p.project()
 	frame.Call(p.Win, func() ([]notebook.Entry, error) {
 		var roots []string
 		roots, withheld = searchRoots(home, used, asksFirst)
-		return recentOnLaptop(p.page.Ctx, roots, withheld), nil
+		var own []notebook.Entry
+		if project != "" {
+			own = recentOnLaptop(p.page.Ctx, []string{project}, nil)
+		}
+		return append(own, recentOnLaptop(p.page.Ctx, roots, withheld)...), nil
 	}, func(found []notebook.Entry, _ error) {
 		p.here.found(false, "", found, i18n.When(withheld == nil, msg.Text("overnight.none-on-laptop")))
 		if withheld != nil {
@@ -253,6 +263,10 @@ func (p *overnight) describe() {
 		p.about.Set(msg.Text("overnight.choose"))
 	case p.picked.onCluster:
 		p.about.Set(msg.WithValue("overnight.as-saved", forms.ShortName(p.picked.name(), 40)))
+	case forms.Within(p.picked.path, p.project()):
+		p.about.Set(msg.WithValue("project.overnight", forms.ShortName(p.picked.name(), 40)))
+	case p.project() != "":
+		p.about.Set(msg.WithValue("project.overnight-outside", forms.ShortName(p.picked.name(), 40)))
 	default:
 		p.about.Set(msg.With("overnight.only-notebook", i18n.Args{"Name": forms.ShortName(p.picked.name(), 40), "Cluster": p.cluster.Name, "Folder": p.folderName()}))
 	}
@@ -264,10 +278,11 @@ func (p *overnight) describe() {
 	}
 	most := p.allowed(wanted)
 	limit := i18n.When(most < wanted, msg.WithValue("overnight.limit", i18n.Duration(time.Duration(most))))
-	p.asks.Set(i18n.Join(" ", msg.IfValue("overnight.asks", session.SpellResources(r)), limit, msg.Text("overnight.ends")))
+	p.asks.Set(i18n.Join(" ", msg.IfValue("overnight.asks", session.SpellResources(r)), limit, msg.IfElse(p.project() == "", msg.Text("overnight.ends"), msg.Text("project.overnight-ends"))))
 }
 
 func (p *overnight) browse(onCluster bool) {
+	p.Win.LastFolder = cmp.Or(p.project(), p.Win.LastFolder)
 	forms.ChooseNotebook(p.Frame, p.cluster, p.folder, onCluster, func(chosen string) {
 		path, onCluster := strings.CutPrefix(chosen, notebook.OnCluster)
 		p.pickOther(location{onCluster, path})
@@ -338,7 +353,7 @@ func (p *overnight) run() {
 		j.work.File, j.source = p.picked.path, ""
 	}
 	// With no folder the job would run in the notebook's, and miss the files that the profile names from home.
-	if r := &j.profile.Request; r.Dir == "" && (profileio.IsRelative(r.Requirements) || profileio.IsRelative(r.Dockerfile)) {
+	if r := &j.profile.Request; r.Dir == "" && r.Project == "" && (profileio.IsRelative(r.Requirements) || profileio.IsRelative(r.Dockerfile)) {
 		r.Dir = p.folder
 	}
 	clicked := time.Now()

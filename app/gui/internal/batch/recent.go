@@ -30,21 +30,16 @@ var notSearched = strings.Fields(`node_modules site-packages __pycache__ Library
 func searchRoots(home string, used []string, asksFirst bool) (roots, withheld []string) {
 	// A whole disk is never searched, nor all that is above home.
 	roots = slices.DeleteFunc(slices.Clone(used), func(folder string) bool {
-		return folder == "" || filepath.Dir(folder) == folder || within(home, folder)
+		return folder == "" || filepath.Dir(folder) == folder || forms.Within(home, folder)
 	})
 	for _, usual := range forms.UsualFolders(home) {
-		if asksFirst && !slices.ContainsFunc(used, func(folder string) bool { return within(folder, usual.Path) }) {
+		if asksFirst && !slices.ContainsFunc(used, func(folder string) bool { return forms.Within(folder, usual.Path) }) {
 			withheld = append(withheld, usual.Path)
 		} else {
 			roots = append(roots, usual.Path)
 		}
 	}
 	return append(roots, home), withheld
-}
-
-func within(path, folder string) bool {
-	rest, err := filepath.Rel(folder, path)
-	return err == nil && filepath.IsLocal(rest)
 }
 
 // recentOnLaptop gives the newest notebooks by their whole paths, from the folders nearest to the roots. It follows no link. It blocks.

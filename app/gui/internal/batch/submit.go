@@ -54,22 +54,24 @@ func (j job) submit(acts *actions.Actions, listed func(), refused func(error)) {
 		refused(&session.Problem{Message: msg.Text("launcher.no-cluster"), Hint: msg.Text("launcher.choose-cluster")})
 		return
 	}
-	submit(acts.Frame, func() (session.RunRequest, error) { return j.request(acts, cluster) }, listed, refused)
+	submit(acts, func() (session.RunRequest, error) { return j.request(acts, cluster) }, listed, refused)
 }
 
-func submit(fr frame.Frame, prepare func() (session.RunRequest, error), listed func(), refused func(error)) {
+func submit(acts *actions.Actions, prepare func() (session.RunRequest, error), listed func(), refused func(error)) {
+	fr := acts.Frame
 	var hasRow bool
 	fr.Win.Background(func() error {
 		request, err := prepare()
 		if err != nil {
 			return err
 		}
-		caller := prompt.Caller(fr, forms.FixesFor(fr, request.Cluster, func() { resubmit(fr, request) }).User)
-		caller.Progress = func(session.Session) {
+		caller := prompt.Caller(fr, forms.FixesFor(fr, request.Cluster, func() { resubmit(acts, request) }).User)
+		caller.Progress = func(s session.Session) {
 			fr.Win.Post(func() {
 				if !hasRow {
 					hasRow = true
 					listed()
+					acts.Began(s.ID)
 				}
 			})
 		}
@@ -82,9 +84,9 @@ func submit(fr frame.Frame, prepare func() (session.RunRequest, error), listed f
 }
 
 // resubmit follows a change to the cluster's sign-in, by when the job's page has been left.
-func resubmit(fr frame.Frame, request session.RunRequest) {
-	request.Cluster = forms.AsSaved(fr.State, request.Cluster)
-	submit(fr, func() (session.RunRequest, error) { return request, nil }, func() {}, func(err error) { fr.Win.Report(msg.Text("run.failed"), err) })
+func resubmit(acts *actions.Actions, request session.RunRequest) {
+	request.Cluster = forms.AsSaved(acts.State, request.Cluster)
+	submit(acts, func() (session.RunRequest, error) { return request, nil }, func() {}, func(err error) { acts.Win.Report(msg.Text("run.failed"), err) })
 }
 
 // Again opens the page that an ended job came from, as it was. With a change, which corrects why
@@ -97,6 +99,8 @@ func Again(fr frame.Frame, acts *actions.Actions, s session.Session, change sett
 	}
 	// A script's directives are read again, and lead on from the same folder.
 	profile.Request.Dir = cmp.Or(s.Work.StartDir, s.Request.Dir)
+	// Another project must not be copied into that folder.
+	profile.Request.Project = s.Request.Project
 	w := s.Work
 	j := job{profile: profile, given: w.Given, work: notebook.Work{Kind: w.Kind, Command: w.Command, File: w.File, Arguments: w.Arguments}, source: w.Source}
 	j.work.Sweep = w.Sweep.Asked()

@@ -147,16 +147,23 @@ func (c *clusterList) proxyPanels() (panels []fyne.CanvasObject) {
 type Welcome struct {
 	Page *frame.Page
 	form *clusterForm
+	note frame.Slot
 }
 
 func NewWelcome(fr frame.Frame, importFile func(path string), help func()) *Welcome {
-	w := &Welcome{form: newClusterForm(fr, settings.Cluster{}, fr.Win.Redraw)}
+	w := &Welcome{form: newClusterForm(fr, settings.Cluster{}, fr.Win.Redraw), note: frame.NewSlot()}
 	heading := ui.Row(16, ui.Logo(),
 		ui.Grow(ui.Column(4, ui.Headline(msg.Text("welcome.title")), ui.Body(msg.Text("welcome.explain")).Coloured(ui.Quiet))))
 	class := ui.NewButton(msg.Text("welcome.class"), theme.FolderOpenIcon(), func() { forms.ChooseFile(fr.Win, importFile) }).Flat()
-	body := ui.Column(14, heading, ui.Card(ui.Column(12, w.form.box, w.form.buttons())), ui.Row(0, ui.Grow(), class, ui.NewButton(msg.Text("home.help"), theme.HelpIcon(), help).Flat(), ui.Grow()))
+	body := ui.Column(14, heading, w.note.Container, ui.Card(ui.Column(12, w.form.box, w.form.buttons())), ui.Row(0, ui.Grow(), class, ui.NewButton(msg.Text("home.help"), theme.HelpIcon(), help).Flat(), ui.Grow()))
 	w.Page = &frame.Page{Content: container.NewVScroll(ui.Pad(ui.PageMargin, ui.PageMargin, ui.Centred(620, body))), Focus: w.form.host.Entry}
 	return w
+}
+
+// Note says what will come of the sign-in.
+func (w *Welcome) Note(text string) {
+	w.note.Note(text)
+	w.Page.Content.Refresh()
 }
 
 func (w *Welcome) SigningIn() bool { return w.form.abort != nil }

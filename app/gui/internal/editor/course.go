@@ -7,7 +7,6 @@ import (
 	"nbferry/app/gui/internal/msg"
 	"nbferry/app/gui/internal/ui"
 	"nbferry/app/internal/session"
-	"nbferry/notebook"
 )
 
 // browseFirstNotebook begins where Jupyter's files come from: a course, a project, or else its own folder.
@@ -27,12 +26,4 @@ func (e *editor) browseFirstNotebook(chosen func(name string)) {
 		return
 	}
 	forms.ChooseWithin(e.Frame, e.choices.cluster, []string{start, folder}, take)
-}
-
-// showCourseFolder has an empty Folder say where a course's files will go.
-func (e *editor) showCourseFolder() {
-	if e.field("project").Text() == "" {
-		r := notebook.Request{Handout: e.field("handout").Text()}
-		e.field("dir").SetExample(cmp.Or(session.WithCourseFolder(e.choices.cluster, r).Dir, e.choices.example("dir"), msg.Optional("field.dir.example")))
-	}
 }

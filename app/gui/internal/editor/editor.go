@@ -77,6 +77,8 @@ func open(fr frame.Frame, profile settings.Profile) *editor {
 	}
 	e.choices, e.findings, e.starters = newChoices(e, e.preview.Line), newFindings(e), newStarters(e)
 	e.addFields()
+	e.explainFolders()
+	e.page.OnDrop = e.takeDrop
 	cluster, found := fr.State.ClusterOf(profile)
 	e.body = ui.NewSteady(fr.Win.Canvas(), ui.Column(8, e.nameRow(cluster, found), e.groups()))
 	e.untouched = e.texts()
@@ -129,7 +131,7 @@ func (e *editor) clusterKnown() {
 			}
 		}
 		e.showFields()
-		e.showCourseFolder()
+		e.explainFolders()
 	})
 }
 
@@ -169,9 +171,9 @@ func (e *editor) typedIn(f *field) {
 }
 
 func (e *editor) follow() {
+	e.explainFolders()
 	e.findings.draw()
 	e.starters.mark()
-	e.showCourseFolder()
 	e.preview.Update()
 }
 

@@ -29,7 +29,7 @@ var groupFrom = map[string]group{"account": resources, "dir": files, "module": s
 
 var (
 	// common are the fields that are shown while they are empty. The others are options.
-	common = []string{"cpus-per-task", "mem", "time", "module", "package", "dir"}
+	common = []string{"cpus-per-task", "mem", "time", "module", "package", "project", "dir"}
 	// likeliest are the options that come first.
 	likeliest = []string{"gpus", "requirements", "environment", "account", "partition", "idle-stop", "venv", "conda", "setup"}
 )
@@ -62,6 +62,10 @@ func (e *editor) addFields() {
 		if _, f.isPath = onCluster[spec.Name]; f.isPath || spec.Name == "requirements" || spec.Name == "environment" {
 			f.isPath, owner.Browse = true, func() { e.browse(f) }
 		}
+		if owner.Narrow = spec.Name == "dir"; spec.Name == "project" {
+			owner.Spell = e.spellProjectPath
+			owner.Tidy, owner.Browse = e.wholeProjectPath, func() { forms.ChooseFolder(e.Win, msg.Text("project.choose"), e.typed().Project, e.setProject) }
+		}
 		f.RequestField = forms.NewRequestField(spec, owner)
 		e.fields = append(e.fields, f)
 	}
@@ -79,9 +83,14 @@ func (e *editor) field(name string) *field {
 	return nil
 }
 
+// isFolder holds for the project's folder and the one on the cluster, which share a row.
+func (f *field) isFolder() bool { return f.Spec.Name == "project" || f.Spec.Name == "dir" }
+
 // columns is how many such fields share a row.
 func (f *field) columns() int {
 	switch {
+	case f.isFolder():
+		return 2
 	case f.isPath || f.Spec.Multiline || f.Spec.Kind == settings.Bool:
 		return 1
 	case f.group == resources && f.Spec.Kind == settings.Text:

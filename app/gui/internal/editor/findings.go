@@ -116,7 +116,7 @@ func (fs *findings) draw() {
 		for _, f := range e.fields {
 			f.SetVerdict(fs.verdict(f, all))
 		}
-		if !same {
+		if e.explainFolders(); !same {
 			next = fs.fieldOf[e.Win.Canvas().Focused()]
 			fs.replace(all, forAll)
 		}
@@ -140,7 +140,11 @@ func (fs *findings) replace(all []finding, forAll []session.Offer) {
 			if f.columns() > 2 { // It goes under the whole row.
 				found.Message = msg.With("editor.about", i18n.Args{"Field": f.Label, "Finding": found.Message})
 			}
-			f.findings.Objects = append(f.findings.Objects, fs.remark(found, f.Control, f.columns() != 2))
+			remark := fs.remark(found, f.Control, f.columns() != 2 || f.isFolder())
+			if f.isFolder() { // It is too wide for half a row, and so goes under both.
+				remark = ui.MinWidth(400, remark)
+			}
+			f.findings.Objects = append(f.findings.Objects, remark)
 		} else {
 			general = append(general, fs.remark(found, fs.e.name.Entry, true))
 		}

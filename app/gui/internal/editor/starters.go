@@ -172,6 +172,9 @@ func (s *starters) mark() {
 
 func (s *starters) rename(held *size, kits []string) {
 	name := i18n.Join(" + ", kits...)
+	if folder := s.e.typed().Project; folder != "" {
+		name = projectName(folder)
+	}
 	if held != nil && held != s.sizes[0] {
 		name = msg.IfElse(name == "", held.Title(), name+" ("+held.Title()+")")
 	}

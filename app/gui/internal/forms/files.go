@@ -45,7 +45,7 @@ type fileChooser struct {
 	want   Want
 	chosen func(path string)
 
-	on     computer
+	on     Computer
 	folder notebook.Listing
 	// visits counts what has been asked for, so that a slow answer to an earlier click is dropped.
 	visits int
@@ -70,6 +70,12 @@ type fileChooser struct {
 func ChooseFile(win *frame.Window, chosen func(path string)) {
 	f := newFileChooser(win, WantFile, msg.Text("files.open-title"), chosen)
 	f.open(f.addLaptop(), win.LastFolder)
+}
+
+// ChooseFolder asks for one on this computer. It begins at start, or else where a file was last looked for.
+func ChooseFolder(win *frame.Window, title, start string, chosen func(path string)) {
+	f := newFileChooser(win, WantFolder, title, chosen)
+	f.open(f.addLaptop(), cmp.Or(start, win.LastFolder))
 }
 
 // ChooseFileToSave asks where to save, and before a file is replaced.
@@ -121,15 +127,19 @@ func newFileChooser(win *frame.Window, want Want, title string, chosen func(stri
 	return f
 }
 
-func (f *fileChooser) addLaptop() computer {
+func (f *fileChooser) addLaptop() Computer {
 	here := laptop{f.win.Computer.Env().Home}
 	f.addComputer(here)
 	f.addPlaces(here, UsualFolders(here.home))
+	f.page.OnDrop = func(paths []string) bool {
+		f.visit(here, paths[0])
+		return true
+	}
 	return here
 }
 
 // addCluster comes last, so that the places which a survey finds move no other.
-func (f *fileChooser) addCluster(node loginNode) computer {
+func (f *fileChooser) addCluster(node loginNode) Computer {
 	f.addComputer(node)
 	var known []string
 	survey := func(effort session.Effort) {
@@ -138,7 +148,7 @@ func (f *fileChooser) addCluster(node loginNode) computer {
 		}, func(found session.Offerings, _ error) {
 			added := slices.DeleteFunc(slices.Clone(found.Folders), func(folder string) bool { return slices.Contains(known, folder) })
 			known = append(known, added...)
-			f.addPlaces(node, node.places(added))
+			f.addPlaces(node, ClusterPlaces(node.cluster, added))
 		})
 	}
 	survey(session.Remembered)
@@ -146,20 +156,15 @@ func (f *fileChooser) addCluster(node loginNode) computer {
 	return node
 }
 
-func (f *fileChooser) addComputer(on computer) {
-	f.places.Add(ui.Pad(5, 8, ui.Small(i18n.Clip(on.title(), 22))))
-	f.places.Add(f.row(msg.Text("browse.home"), theme.HomeIcon(), func() { f.visit(on, homeOf(on)) }))
+func (f *fileChooser) addComputer(on Computer) {
+	f.places.Add(ui.Pad(5, 8, ui.Small(i18n.Clip(on.Title(), 22))))
+	f.places.Add(f.row(msg.Text("browse.home"), theme.HomeIcon(), func() { f.visit(on, Home(on)) }))
 }
 
-func (f *fileChooser) addPlaces(on computer, places []Place) {
+func (f *fileChooser) addPlaces(on Computer, places []Place) {
 	for _, place := range places {
-		f.places.Add(f.row(i18n.Clip(shownName(place.Label), 15), theme.FolderIcon(), func() { f.visit(on, place.Path) }))
+		f.places.Add(f.row(i18n.Clip(ShownName(place.Label), 15), theme.FolderIcon(), func() { f.visit(on, place.Path) }))
 	}
-}
-
-func homeOf(on computer) string {
-	home, _ := on.resolve("", "~")
-	return home
 }
 
 // row moves the keyboard to the field first, as the button itself may be gone in a moment.
@@ -172,7 +177,7 @@ func (f *fileChooser) row(label string, icon fyne.Resource, tapped func()) *ui.B
 	return button
 }
 
-func (f *fileChooser) open(on computer, start string) {
+func (f *fileChooser) open(on Computer, start string) {
 	const placesWidth = 180
 	strut := canvas.NewRectangle(color.Transparent)
 	strut.SetMinSize(fyne.NewSize(placesWidth, 0))
@@ -187,31 +192,31 @@ func (f *fileChooser) open(on computer, start string) {
 
 	f.on = on
 	f.look(on, func() (notebook.Listing, error) {
-		found, err := on.browse(f.page.Ctx, cmp.Or(start, homeOf(on)))
+		found, err := on.Browse(f.page.Ctx, cmp.Or(start, Home(on)))
 		switch {
 		case start != "" && (errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission)):
-			return on.browse(f.page.Ctx, homeOf(on))
+			return on.Browse(f.page.Ctx, Home(on))
 		case err == nil && found.Kind == notebook.PathFile:
-			return on.browse(f.page.Ctx, on.join(string(found.Path), ".."))
+			return on.Browse(f.page.Ctx, on.Join(string(found.Path), ".."))
 		}
 		return found, err
 	})
 }
 
-func (f *fileChooser) inFolder(name string) string { return f.on.join(string(f.folder.Path), name) }
+func (f *fileChooser) inFolder(name string) string { return f.on.Join(string(f.folder.Path), name) }
 
-func (f *fileChooser) visit(on computer, at string) {
-	f.look(on, func() (notebook.Listing, error) { return on.browse(f.page.Ctx, at) })
+func (f *fileChooser) visit(on Computer, at string) {
+	f.look(on, func() (notebook.Listing, error) { return on.Browse(f.page.Ctx, at) })
 }
 
 // look enters the folder that browse finds, or takes the file.
-func (f *fileChooser) look(on computer, browse func() (notebook.Listing, error)) {
+func (f *fileChooser) look(on Computer, browse func() (notebook.Listing, error)) {
 	f.visits++
 	visit := f.visits
 	_, remote := on.(loginNode)
 	if f.waiting = remote; remote {
 		f.matches = nil
-		f.list.Set(ui.Small(msg.WithValue("browse.reading", on.title())))
+		f.list.Set(ui.Small(msg.WithValue("browse.reading", on.Title())))
 	}
 	frame.Call(f.win, browse, func(found notebook.Listing, err error) {
 		if visit != f.visits || f.page.Ctx.Err() != nil {
@@ -243,7 +248,7 @@ func (f *fileChooser) look(on computer, browse func() (notebook.Listing, error))
 }
 
 // enter sorts the folders by name and then the files, newest first, since the one that is wanted has often just arrived.
-func (f *fileChooser) enter(on computer, folder notebook.Listing) {
+func (f *fileChooser) enter(on Computer, folder notebook.Listing) {
 	slices.SortStableFunc(folder.Entries, func(a, b notebook.Entry) int {
 		byName := cmp.Compare(strings.ToLower(string(a.Name)), strings.ToLower(string(b.Name)))
 		switch {
@@ -257,11 +262,11 @@ func (f *fileChooser) enter(on computer, folder notebook.Listing) {
 		return cmp.Or(b.ModifiedAt.Compare(a.ModifiedAt), byName)
 	})
 	f.on, f.folder, f.limit = on, folder, entriesShown
-	where := shownName(string(folder.Path))
+	where := ShownName(string(folder.Path))
 	if _, here := on.(laptop); here {
 		f.win.LastFolder = string(folder.Path)
 	} else {
-		where = msg.OnCluster(where, on.title())
+		where = msg.OnCluster(where, on.Title())
 	}
 	f.where.Set(where)
 	f.up.SetEnabled(f.inFolder("..") != string(folder.Path))
@@ -275,11 +280,10 @@ func (f *fileChooser) draw() {
 	if f.waiting {
 		return
 	}
-	search := strings.ToLower(i18n.When(f.want != wantFileToSave, f.name.Value()))
+	search := i18n.When(f.want != wantFileToSave, f.name.Value())
 	f.matches = slices.DeleteFunc(slices.Clone(f.folder.Entries), func(e notebook.Entry) bool {
-		hidden := strings.HasPrefix(string(e.Name), ".") && !f.hidden.Checked && !strings.HasPrefix(search, ".")
 		unwanted := !e.IsFolder && (f.want == WantFolder || f.want == wantNotebook && !e.Name.IsNotebook())
-		return hidden || unwanted || !strings.Contains(strings.ToLower(string(e.Name)), search)
+		return unwanted || !Listed(e, search, f.hidden.Checked)
 	})
 	rows := ui.Each(f.matches[:min(len(f.matches), f.limit)], func(e notebook.Entry) fyne.CanvasObject {
 		icon := theme.FileIcon()
@@ -305,6 +309,12 @@ func (f *fileChooser) draw() {
 	f.scroll.Refresh()
 }
 
+// Listed reports whether a search leaves an entry in its list. A hidden one must be asked for, if only by its dot.
+func Listed(e notebook.Entry, search string, showHidden bool) bool {
+	hidden := strings.HasPrefix(string(e.Name), ".") && !showHidden && !strings.HasPrefix(search, ".")
+	return !hidden && strings.Contains(strings.ToLower(string(e.Name)), strings.ToLower(search))
+}
+
 func (f *fileChooser) showMore() {
 	next := f.limit
 	f.limit += entriesShown
@@ -315,10 +325,10 @@ func (f *fileChooser) showMore() {
 // ShortName cuts a file's name to that many letters. It keeps the end, which often tells two files apart.
 func ShortName(name string, most int) string {
 	end := most / 2
-	if letters := []rune(shownName(name)); len(letters) > most {
+	if letters := []rune(ShownName(name)); len(letters) > most {
 		return string(letters[:most-end-1]) + "…" + string(letters[len(letters)-end:])
 	}
-	return shownName(name)
+	return ShownName(name)
 }
 
 // FitName cuts a file's name to a width on a button, which would otherwise widen the window.
@@ -330,11 +340,13 @@ func FitName(name string, width float32) string {
 	}
 }
 
+// Unquoted is a typed path without the quotes in which Windows copies one.
+func Unquoted(typed string) string { return strings.Trim(strings.TrimSpace(typed), `"`) }
+
 // send takes what was typed as a name or a path. To open, part of a name will do.
 func (f *fileChooser) send() {
-	// Windows copies a path in quotes.
-	typed := strings.Trim(f.name.Value(), `"`)
-	at, whole := f.on.resolve(string(f.folder.Path), typed)
+	typed := Unquoted(f.name.Value())
+	at, whole := f.on.Resolve(string(f.folder.Path), typed)
 	switch {
 	case typed == "" && f.want == WantFolder && f.folder.Kind != "" && !f.waiting:
 		f.take(f.on, f.folder)
@@ -347,9 +359,9 @@ func (f *fileChooser) send() {
 	}
 }
 
-func (f *fileChooser) take(on computer, found notebook.Listing) {
+func (f *fileChooser) take(on Computer, found notebook.Listing) {
 	if _, remote := on.(loginNode); remote && !found.Path.Typable() {
-		f.failure.Fail(&session.Problem{Message: msg.WithValue("browse.odd-name", shownName(string(found.Path))), Hint: msg.Text("browse.odd-name-hint")})
+		f.failure.Fail(&session.Problem{Message: msg.WithValue("browse.odd-name", ShownName(string(found.Path))), Hint: msg.Text("browse.odd-name-hint")})
 	} else if f.page.OnTop() {
 		f.page.Leave()
 		f.chosen(on.spell(found))

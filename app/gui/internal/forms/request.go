@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"fyne.io/fyne/v2"
+	"fyne.io/fyne/v2/theme"
 
 	"nbferry/app/gui/internal/msg"
 	"nbferry/app/gui/internal/ui"
@@ -27,6 +28,8 @@ type RequestField struct {
 	SetText func(text string)
 
 	help    string
+	tidy    func(string) (string, error)
+	spell   func(string) string
 	mistake error
 	verdict Verdict
 	// choose opens the cluster's choices. It is nil for a field that is not typed.
@@ -54,11 +57,16 @@ type FieldOwner struct {
 	Choose func(*RequestField)
 	// Browse, if set, gives the field a button that looks for its path.
 	Browse func()
+	// Narrow has the button for the cluster's choices go without its words.
+	Narrow bool
+	// Tidy, if set, turns what was typed into what is kept, and Spell does the reverse.
+	Tidy  func(typed string) (string, error)
+	Spell func(kept string) string
 }
 
 func NewRequestField(spec settings.Field, form FieldOwner) *RequestField {
 	old, id := form.Old, i18n.ID("field."+spec.Name)
-	f := &RequestField{Spec: spec, old: old, Label: msg.Text(id + ".label"), help: msg.Optional(id + ".help")}
+	f := &RequestField{Spec: spec, old: old, tidy: form.Tidy, spell: form.Spell, Label: msg.Text(id + ".label"), help: msg.Optional(id + ".help")}
 	var control interface {
 		fyne.CanvasObject
 		fyne.Focusable
@@ -79,6 +87,9 @@ func NewRequestField(spec settings.Field, form FieldOwner) *RequestField {
 	default:
 		control = f.entry(id, form.Send, changed)
 		f.choose = ui.NewButton(msg.IfElse(form.Browse == nil, msg.Text("editor.choose"), msg.Text("editor.suggestions")), nil, func() { form.Choose(f) })
+		if form.Narrow {
+			f.choose = ui.NewIconButton(f.choose.Text, theme.MenuDropDownIcon(), f.choose.OnTapped)
+		}
 		f.choose.Hide()
 	}
 	if row.Add(ui.Grow(control)); f.choose != nil {
@@ -139,7 +150,9 @@ func (f *RequestField) holdsNames() bool { return f.Spec.Name == "module" || f.S
 func (f *RequestField) Spell(text string) string {
 	var r, back notebook.Request
 	plain := strings.ReplaceAll(text, "\n", " ")
-	if !f.holdsNames() {
+	if f.spell != nil {
+		plain = f.spell(text)
+	} else if !f.holdsNames() {
 		if f.Spec.Name == "gpus" || f.Spec.Set(&r, text) != nil {
 			return text
 		}
@@ -160,8 +173,16 @@ func (f *RequestField) ShowChooser(hasChoices bool) {
 }
 
 func (f *RequestField) SetExample(text string) {
-	if entry, typed := f.Control.(*ui.Entry); typed {
+	if entry, typed := f.Control.(*ui.Entry); typed && entry.PlaceHolder != text {
 		entry.SetPlaceHolder(text)
+	}
+}
+
+// Explain changes the example and the help.
+func (f *RequestField) Explain(example, help string) {
+	if f.SetExample(example); help != f.help {
+		f.help = help
+		f.ShowNote(f.mistake)
 	}
 }
 
@@ -175,9 +196,13 @@ func (f *RequestField) Read(r *notebook.Request) error {
 	return f.read(r, f.Text())
 }
 
-func (f *RequestField) read(r *notebook.Request, text string) error {
+func (f *RequestField) read(r *notebook.Request, text string) (err error) {
 	if f.holdsNames() {
 		text = oneNameALine(text)
+	} else if f.tidy != nil {
+		if text, err = f.tidy(text); err != nil {
+			return err
+		}
 	}
 	return f.Spec.SetFromForm(r, text)
 }

@@ -24,7 +24,7 @@ func ChooseWithin(fr frame.Frame, cluster settings.Cluster, folders []string, ch
 // nameWithin takes the file as spell gives it.
 func (n loginNode) nameWithin(ctx context.Context, folders []string, file string) string {
 	for _, folder := range folders {
-		found, err := n.browse(ctx, folder)
+		found, err := n.Browse(ctx, folder)
 		top := n.spell(found)
 		if found.Kind == notebook.PathFile {
 			top = path.Dir(top)

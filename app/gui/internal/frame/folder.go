@@ -2,12 +2,24 @@ package frame
 
 import (
 	"net/url"
+	"os"
 	"path"
 	"path/filepath"
+
+	"nbferry/app/gui/internal/msg"
 )
 
-// OpenFolder shows one of this computer's in its file manager.
+// OpenFolder shows one of this computer's in its file manager. For a file it shows the folder, as opening that could run it.
 func (w *Window) OpenFolder(folder string) {
-	link := url.URL{Scheme: "file", Path: path.Join("/", filepath.ToSlash(folder))}
-	w.Browse(link.String(), "failed.link", nil)
+	w.Try("failed.link", func() error {
+		info, err := os.Stat(folder)
+		if err != nil {
+			return msg.FileProblem("files.unreadable", folder, err)
+		}
+		if !info.IsDir() {
+			folder = filepath.Dir(folder)
+		}
+		link := url.URL{Scheme: "file", Path: path.Join("/", filepath.ToSlash(folder))}
+		return w.Computer.OpenBrowser(link.String())
+	})
 }

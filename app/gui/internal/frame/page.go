@@ -19,6 +19,8 @@ type Page struct {
 	Focus   fyne.Focusable
 	// Update, if set, redraws the page from the State. OnLeft, if set, runs as the page is left.
 	Update, OnLeft func()
+	// OnDrop, if set, reports whether the page has a use for the files that were dropped on it.
+	OnDrop func(paths []string) bool
 	// Unsaved, if set, has Leave ask before changes are lost.
 	Unsaved *Unsaved
 

@@ -45,6 +45,11 @@ func Starting(s session.Session) bool {
 	return !s.Attached && (onTheWay || s.State == session.Connecting && s.JobID == "")
 }
 
+// Held reports whether a start is kept from the queue by its project's question.
+func Held(s *session.Session) bool {
+	return s.Project != nil && s.Project.Question.HoldsStart() && s.State == session.Connecting && Starting(*s) && !s.StopWanted
+}
+
 // Line is the session's status, unless its state, problem or an alert says the same.
 func Line(s session.Session) string {
 	repeated := msg.Sentence(s.Status) == msg.Sentence(s.State.Label()) ||
@@ -76,6 +81,11 @@ func Offline(s session.Session) bool {
 // Warnings are the alerts that call for the user's attention.
 func Warnings(s session.Session) []session.Alert {
 	return slices.DeleteFunc(slices.Clone(s.Alerts), func(alert session.Alert) bool { return alert.Kind.IsNote() })
+}
+
+// OfProject reports whether an alert is about a session's project, which others may share.
+func OfProject(kind session.AlertKind) bool {
+	return kind == session.AlertProjectQuestion || kind == session.AlertProjectConflict || kind == session.AlertProjectFailed
 }
 
 func HasAlert(s session.Session, kind session.AlertKind) bool {

@@ -28,6 +28,13 @@ func NewButton(label string, icon fyne.Resource, tapped func()) *Button {
 	return b
 }
 
+// NewIconButton returns a flat button with no words.
+func NewIconButton(name string, icon fyne.Resource, tapped func()) *Button {
+	b := NewButton("", icon, tapped).Flat()
+	b.Name = name
+	return b
+}
+
 // Primary marks a new button as the likely next step.
 func (b *Button) Primary() *Button { return b.as(widget.HighImportance) }
 
@@ -72,6 +79,14 @@ func (b *Button) SetEnabled(allowed bool) {
 	} else {
 		b.Disable()
 	}
+}
+
+// Offer gives a button its words, and hides it if there are none.
+func (b *Button) Offer(label string) {
+	if b.Text != label {
+		b.SetText(label)
+	}
+	SetVisible(b, label != "")
 }
 
 // A button keeps the focus when it is hidden, but not the keys.
@@ -173,6 +188,8 @@ func (e *Entry) CreateRenderer() fyne.WidgetRenderer {
 
 type Check struct {
 	widget.Check
+	// Name is what a box with no label stands for.
+	Name string
 	// OnEnter, if set, runs for the Enter key.
 	OnEnter func()
 	ring    *shape

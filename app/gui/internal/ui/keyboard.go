@@ -60,7 +60,10 @@ func scrollByPage(object fyne.CanvasObject, direction float32) {
 
 func scrollTo(scroll *container.Scroll, y float32) {
 	if y = max(0, min(y, scroll.Content.MinSize().Height-scroll.Size().Height)); y != scroll.Offset.Y {
-		scroll.ScrollToOffset(fyne.NewPos(0, y))
+		// Fyne tells only of the scrolling that it began.
+		if scroll.ScrollToOffset(fyne.NewPos(0, y)); scroll.OnScrolled != nil {
+			scroll.OnScrolled(scroll.Offset)
+		}
 	}
 }
 

@@ -17,9 +17,7 @@ func (b *Button) Link() *Button {
 
 // NewMoreButton returns the one that opens a menu of the rest.
 func NewMoreButton(tapped func()) *Button {
-	b := NewButton("", theme.MoreHorizontalIcon(), tapped).Flat()
-	b.Name = "⋯"
-	return b
+	return NewIconButton("⋯", theme.MoreHorizontalIcon(), tapped)
 }
 
 // A linkRenderer restyles the label of Fyne's button, which is always bold and in the colour of text.

@@ -16,6 +16,7 @@ type tab int
 const (
 	outputTab tab = iota
 	usageTab
+	filesTab
 	portsTab
 	requestTab
 )
@@ -30,6 +31,7 @@ type details struct {
 	tasks   *tasksView
 	output  *outputView
 	usage   *usageView
+	project *projectView
 	ports   *portList
 	request *requestView
 }
@@ -52,6 +54,7 @@ func showDetails(fr frame.Frame, acts *actions.Actions, s session.Session, at ta
 	}
 	page := fr.Win.NewPage(title)
 	d := &details{Frame: fr, s: s, usage: newUsageView(page.Ctx, fr), ports: newPortList(fr.Win, fr.Broker), request: newRequestView(page.Ctx, fr)}
+	d.project = newProjectView(fr, acts)
 	var download func()
 	if !s.Attached && s.JobID != "" {
 		download = func() { acts.Download(d.s) }
@@ -65,6 +68,7 @@ func showDetails(fr frame.Frame, acts *actions.Actions, s session.Session, at ta
 	d.tabs = ui.NewTabs(int(at), []ui.Tab{
 		outputTab:  first,
 		usageTab:   {Label: i18n.When(!s.Attached && single, msg.Text("usage.open")), Content: ui.Scrolled(d.usage.box)},
+		filesTab:   {Label: i18n.When(s.Project != nil, msg.Text("folder.title")), Content: ui.Scrolled(d.project.box)},
 		portsTab:   {Label: i18n.When(s.State != session.Ended && single, msg.Text("ports.label")), Content: ui.Scrolled(d.ports.box)},
 		requestTab: {Label: msg.Text("details.request"), Content: ui.Scrolled(d.request.box)},
 	})
@@ -83,6 +87,7 @@ func (d *details) update() {
 		d.output.show(d.s)
 	}
 	d.usage.show(d.s, chosen == usageTab)
+	d.project.show(d.s)
 	d.ports.show(d.s)
 	d.request.show(d.s, chosen == requestTab)
 }

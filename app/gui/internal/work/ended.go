@@ -54,7 +54,7 @@ func (l *looks) ended(s session.Session) look {
 	if len(shown.links) > 2 {
 		shown.links, shown.menu = shown.links[:2:2], slices.Concat(shown.links[2:], shown.menu)
 	}
-	for _, alert := range s.Alerts {
+	for _, alert := range ownAlerts(s) {
 		shown.notes = append(shown.notes, note{text: alert.Message})
 	}
 	if s.Gauges != nil {
@@ -146,6 +146,7 @@ var faultyFields = map[session.Code]string{
 	session.FolderMissing: "dir", session.SetupFailed: "setup", session.EnvironmentMissing: "venv",
 	session.RequirementsUnread: "requirements", session.RequirementsFrozen: "requirements",
 	session.CondaMissing: "environment", session.CondaFailed: "environment",
+	session.ProjectNotAFolder: "project", session.ProjectTooWide: "project",
 	session.ImageFailed: "dockerfile", session.ContainerFailed: "container", session.EngineMissing: "container",
 }
 
@@ -211,7 +212,7 @@ func (l *looks) advice(s session.Session) []note {
 	if profile, err := advice.Profile(&l.State.Settings, s.Cluster, s.Profile); err != nil || advice.FollowedBy(profile.Request) {
 		return nil
 	}
-	return []note{{advice.Message, action{msg.Text("usage.update"), func() { followAdvice(l.Frame, s, advice) }}}}
+	return []note{{text: advice.Message, answer: action{msg.Text("usage.update"), func() { followAdvice(l.Frame, s, advice) }}}}
 }
 
 // viewing keeps a result on top after the look that makes it seen, as the next click is often for Download or Run again.

@@ -76,6 +76,16 @@ func NewHome(fr frame.Frame, acts *actions.Actions, links Links) *Home {
 // RefreshEstimate asks again when the chosen profile would start, if the last answer is old.
 func (h *Home) RefreshEstimate() { h.list.preview.Refresh() }
 
+// Reveal gives the keyboard to a profile's row, and so brings it into sight.
+func (h *Home) Reveal(profile string) {
+	h.search.SetText("")
+	h.list.resort()
+	if main := h.list.mainButtonOf(profile); main != nil {
+		h.scroll.Refresh()
+		h.Win.Focus(main)
+	}
+}
+
 // PutAway moves the results that have been seen to Earlier.
 func (h *Home) PutAway() { clear(h.list.viewed) }
 
@@ -91,6 +101,7 @@ func (h *Home) update() {
 	ui.SetVisible(h.search, h.list.search != "" || len(h.State.Profiles())+len(sessions) >= searchFrom)
 	cluster, _ := h.State.ChosenCluster()
 	hint := msg.IfElse(cluster.Preset().NoNotebooks, msg.Text("run.empty-hint"), msg.Text("home.empty-hint"))
+	hint = i18n.Join("\n", hint, i18n.When(chosen.Request.Project == "", msg.Text("project.drop-hint")))
 	h.firstStart.Set(i18n.When(found && len(sessions) == 0 && h.State.Settings.LastProfile == "" && h.list.search == "", hint))
 
 	if main := h.list.mainButtonOf(chosen.Name); main != nil {

@@ -98,6 +98,7 @@ func (l *list) update() {
 	}
 	l.moving = false
 
+	clear(l.noted)
 	rows := make(map[string]*row, len(keys))
 	pointerAhead := pointed
 	draw := func(column *fyne.Container, entries []status.Entry) {

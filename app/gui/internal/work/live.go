@@ -78,6 +78,8 @@ func sentenceOf(s session.Session) (sentence, detail string) {
 	switch {
 	case s.Problem != nil && !msg.Cancelled(s.Problem):
 		return s.Problem.Message, i18n.Join(" ", i18n.When(s.Status != s.Problem.Message, msg.Printable(s.Status)), s.Problem.Hint)
+	case status.Held(&s):
+		return msg.Text("project.held"), ""
 	case s.State == session.Ready:
 		plain := line == i18n.Text("session.ready")
 		return i18n.Join(msg.Dot, state, left), i18n.Join(msg.Dot, i18n.When(!plain, line), useOf(s), i18n.When(s.Busy, msg.Text("row.busy")), session.SpellIdleStop(s.Request))
@@ -140,7 +142,7 @@ func (l *looks) readyLinks(s session.Session) (links []action) {
 // The row's own buttons stay what they were, as an alert may come just before a click.
 func (l *looks) addAlerts(shown *look, s session.Session) {
 	free := shown.tone != ui.Caution && s.Problem == nil
-	for _, alert := range s.Alerts {
+	for _, alert := range ownAlerts(s) {
 		label, do := l.actions.ForAlert(s, alert.Kind)
 		answer := append(distinct([]action{{label, do}}, slices.Concat(shown.links, []action{shown.main, shown.last})...), action{})[0]
 		if !alert.Kind.IsNote() && s.State != session.NeedsSignIn {
@@ -152,13 +154,13 @@ func (l *looks) addAlerts(shown *look, s session.Session) {
 		case free && !alert.Kind.IsNote() && answer.label == "":
 			shown.sentence, shown.detail, free = alert.Message, i18n.Join(msg.Dot, shown.sentence, shown.detail), false
 		default:
-			shown.notes = append(shown.notes, note{alert.Message, answer})
+			shown.notes = append(shown.notes, note{text: alert.Message, answer: answer})
 		}
 	}
 	if r := s.Renewal; r != nil {
 		text := msg.With("row.renewal", i18n.Args{"Request": session.SpellResources(r.Request), "State": r.State.Label()})
 		why := i18n.When(r.State != session.Ready, status.Line(session.Session{State: r.State, Status: r.Status}))
-		shown.notes = append(shown.notes, note{i18n.Join(" ", text, why), action{msg.Text("renewal.cancel"), func() { l.actions.CancelRenewal(s.ID) }}})
+		shown.notes = append(shown.notes, note{text: i18n.Join(" ", text, why), answer: action{msg.Text("renewal.cancel"), func() { l.actions.CancelRenewal(s.ID) }}})
 	}
 }
 

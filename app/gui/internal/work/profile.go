@@ -28,6 +28,8 @@ type looks struct {
 	viewed map[session.ID]bool
 	// copied is the session whose link has just been copied.
 	copied session.ID
+	// noted has the projects whose notes are on a row that has been drawn, by their folder, cluster and folder there.
+	noted map[[3]string]bool
 
 	// preview is of the chosen profile alone, as each is a question to the scheduler.
 	preview *forms.Preview
@@ -36,7 +38,7 @@ type looks struct {
 }
 
 func newLooks(fr frame.Frame, acts *actions.Actions, links Links) *looks {
-	l := &looks{Frame: fr, actions: acts, links: links, viewed: map[session.ID]bool{}}
+	l := &looks{Frame: fr, actions: acts, links: links, viewed: map[session.ID]bool{}, noted: map[[3]string]bool{}}
 	l.preview = forms.NewPreview(fr.Win.Ctx, fr.Win, fr.Broker, func() (session.StartRequest, bool) {
 		profile, _ := fr.State.Chosen()
 		cluster, found := fr.State.ChosenCluster()
@@ -65,7 +67,7 @@ func (l *looks) of(entry status.Entry) look {
 	default:
 		shown = l.live(*s)
 	}
-	if entry.Profile != nil {
+	if l.addProject(&shown, entry); entry.Profile != nil {
 		shown.menu = append(shown.menu, l.profileMenu(*entry.Profile)...)
 	}
 	name, place := l.nameOf(entry)
@@ -146,7 +148,7 @@ func (l *looks) idle(p settings.Profile, last *session.Session) look {
 func (l *looks) notesOn(problems []session.Problem, take func(settings.Change)) (notes []note) {
 	for _, p := range problems {
 		fix := l.fix(p, take)
-		notes = append(notes, note{i18n.Join(" ", p.Message, i18n.When(fix.label == "", p.Hint)), fix})
+		notes = append(notes, note{text: i18n.Join(" ", p.Message, i18n.When(fix.label == "", p.Hint)), answer: fix})
 	}
 	return notes
 }

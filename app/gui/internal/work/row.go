@@ -36,15 +36,20 @@ func distinct(actions []action, taken ...action) (kept []action) {
 type note struct {
 	text   string
 	answer action
+	// other is a lesser button before that one.
+	other action
 }
 
 // A look is all that a row shows.
 type look struct {
-	icon        fyne.ThemeIconName
-	tone        ui.Tone
+	icon fyne.ThemeIconName
+	tone ui.Tone
+	// warns colours the icon alone, for a note that needs the user under a sentence that is good news.
+	warns       bool
 	name, place string
 	// sentence says where it stands, and detail adds to that in small type.
 	sentence, detail string
+	project          projectLine
 	notes            []note
 	// main is the likely next step, unless it cancels or is one of many.
 	main           action
@@ -75,6 +80,7 @@ type row struct {
 
 	mark                          *widget.Icon
 	name, place, sentence, detail *ui.Text
+	project                       *projectStrip
 	notes                         frame.Slot
 	head, text, foot, below       *fyne.Container
 	main, more, last              *ui.Button
@@ -90,7 +96,7 @@ type row struct {
 func newRow(win *frame.Window) *row {
 	r := &row{
 		win: win, mark: widget.NewIcon(nil), name: ui.Strong("").Truncated(), place: ui.Small("").NoWrap(),
-		sentence: ui.Body(""), detail: ui.Small(""), notes: frame.NewSlot(),
+		sentence: ui.Body(""), detail: ui.Small(""), project: newProjectStrip(), notes: frame.NewSlot(),
 	}
 	r.main = ui.NewButton("", nil, r.pressMain)
 	r.more = ui.NewMoreButton(r.showMenu)
@@ -101,7 +107,7 @@ func newRow(win *frame.Window) *row {
 		links.Add(r.links[i])
 	}
 	r.text = ui.AtLeast(textHeight, ui.Column(2, r.sentence, r.detail))
-	r.below = ui.AtLeast(0, r.notes.Container)
+	r.below = ui.AtLeast(0, ui.Column(2, r.project.box, r.notes.Container))
 	r.foot = ui.AtLeast(r.last.MinSize().Height, ui.Row(0, links, ui.Grow(), r.last))
 	r.head = ui.Row(8, r.mark, ui.Grow(r.name), r.place, ui.MinWidth(mainWidth, r.main), r.more)
 	const indent = 26
@@ -133,8 +139,8 @@ func (r *row) show(l look, textHeld, notesHeld bool) (postponed bool) {
 	links := distinct(l.links, l.main, l.last)
 	l.links = links[:min(len(links), maxLinks)]
 	l.menu = distinct(slices.Concat(links, l.menu), l.main, l.last)[len(l.links):]
-	if r.look = l; l.icon != before.icon || l.tone != before.tone {
-		r.mark.SetResource(theme.NewColoredResource(theme.Icon(l.icon), l.tone))
+	if r.look = l; l.icon != before.icon || l.tone != before.tone || l.warns != before.warns {
+		r.mark.SetResource(theme.NewColoredResource(theme.Icon(l.icon), map[bool]ui.Tone{true: ui.Caution, false: l.tone}[l.warns]))
 	}
 	r.name.Set(l.name)
 	r.place.Set(l.place)
@@ -175,10 +181,7 @@ func (r *row) showButtons(before look) {
 }
 
 func setAction(button *ui.Button, a action) {
-	if button.Text != a.label {
-		button.SetText(a.label)
-	}
-	ui.SetVisible(button, a.label != "")
+	button.Offer(a.label)
 	button.SetEnabled(a.do != nil)
 }
 
@@ -196,6 +199,7 @@ func (r *row) showText(held bool) (postponed bool) {
 
 func (r *row) showBelow(held bool) (postponed bool) {
 	height := r.below.Size().Height
+	r.project.show(r.look.project)
 	r.showNotes(r.look.notes)
 	ui.SetLeast(r.below, 0)
 	return held && hold(r.below, height, func() { r.showNotes(nil) })
@@ -204,7 +208,7 @@ func (r *row) showBelow(held bool) (postponed bool) {
 func (r *row) showNotes(notes []note) {
 	var words []string
 	for _, n := range notes {
-		words = append(words, n.text, n.answer.label)
+		words = append(words, n.text, n.answer.label, n.other.label)
 	}
 	if slices.Equal(words, r.drawnNotes) {
 		return
@@ -214,7 +218,9 @@ func (r *row) showNotes(notes []note) {
 	for i, n := range notes {
 		answer := ui.NewButton(n.answer.label, nil, func() { r.look.notes[i].answer.do() })
 		answer.Hidden = n.answer.label == ""
-		lines = append(lines, ui.Panel(ui.Inset, ui.Row(8, ui.Grow(ui.Body(n.text)), answer)))
+		other := ui.NewButton(n.other.label, nil, func() { r.look.notes[i].other.do() }).Link()
+		other.Hidden = n.other.label == ""
+		lines = append(lines, ui.Panel(ui.Inset, ui.Row(8, ui.Grow(ui.Body(n.text)), other, answer)))
 	}
 	if lines != nil {
 		lines = append(lines, ui.Strut(fyne.Size{})) // The gap before it is the card's lower margin.

@@ -90,7 +90,7 @@ func walk(object fyne.CanvasObject, origin fyne.Position) (view View) {
 		thing.Words, thing.Disabled = cmp.Or(o.Text, o.Name), o.Disabled()
 	case *ui.Check:
 		// Only the box and its label take a click.
-		thing.Words, thing.Middle.X = o.Text, origin.X+o.MinSize().Width/2
+		thing.Words, thing.Middle.X = cmp.Or(o.Text, o.Name), origin.X+o.MinSize().Width/2
 	case *ui.Select:
 		thing.Words, thing.Disabled = selected(&o.Select), o.Disabled()
 	default:
