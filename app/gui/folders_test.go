@@ -359,18 +359,25 @@ func BenchmarkLongFolder(b *testing.B) {
 	require.NoError(b, err)
 	defer u.Win.Close()
 	await := func(label string) fyne.Tappable {
-		for {
+		for late := time.After(time.Minute); ; {
 			if thing, found := sight.Of(u.Win.Canvas()).Button(label); found {
 				return thing.Object.(fyne.Tappable)
 			}
-			(<-app.queue)()
+			select {
+			case change := <-app.queue:
+				change()
+			case <-late:
+				panic("there is no " + label)
+			}
 		}
 	}
 	u.files.Show()
 	await("many").Tapped(nil)
+	await("run-0000.out")
 	b.Run("open", func(b *testing.B) {
-		for await("run-0000.out"); b.Loop(); await("run-0000.out") {
+		for b.Loop() {
 			u.files.Show()
+			await("run-0000.out")
 		}
 	})
 	b.Run("tick", func(b *testing.B) {

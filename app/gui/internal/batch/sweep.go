@@ -84,5 +84,5 @@ func retry(acts *actions.Actions, s session.Session, change settings.Change) {
 		refused(&session.Problem{Message: msg.Text("launcher.no-cluster"), Hint: msg.Text("launcher.choose-cluster")})
 		return
 	}
-	submit(acts.Frame, func() (session.RunRequest, error) { return s.Retry(cluster, change) }, func() {}, refused)
+	submit(acts, func() (session.RunRequest, error) { return s.Retry(cluster, change) }, func() {}, refused)
 }

@@ -132,9 +132,8 @@ func (e *editor) explainFolders() {
 	project.Explain(msg.Text("field.project.example"), help("field.project.help"))
 	if project.Text() != "" {
 		dir.Explain(msg.Text("project.dir.example"), help("project.dir.help"))
-	} else if course := session.WithCourseFolder(e.choices.cluster, notebook.Request{Handout: e.field("handout").Text()}).Dir; course != "" {
-		dir.Explain(msg.Text("project.dir.example"), i18n.When(help("field.dir.help") != "", msg.WithValue("project.dir.course", forms.ShownName(course))))
-	} else {
-		dir.Explain(msg.Text("field.dir.example"), help("field.dir.help"))
+		return
 	}
+	course := session.WithCourseFolder(e.choices.cluster, notebook.Request{Handout: e.field("handout").Text()})
+	dir.Explain(cmp.Or(course.Dir, msg.Text("field.dir.example")), help("field.dir.help"))
 }

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -54,12 +55,15 @@ const (
 	bySize order = "folder.by-size"
 )
 
+var number = regexp.MustCompile(`[0-9]+`)
+
 func (o order) sort(entries []notebook.Entry) {
-	// Numbers go by their value, so that run-2 comes before run-10.
-	collator, keys := collate.New(language.Und, collate.Numeric), make(map[notebook.Path][]byte, len(entries))
+	// Numbers are padded, so that run-2 comes before run-10. The collator's own Numeric misplaces 0.
+	pad := func(digits string) string { return strings.Repeat("0", max(0, 20-len(digits))) + digits }
+	collator, keys := collate.New(language.Und), make(map[notebook.Path][]byte, len(entries))
 	var buffer collate.Buffer
 	for _, e := range entries {
-		keys[e.Name] = collator.KeyFromString(&buffer, string(e.Name))
+		keys[e.Name] = collator.KeyFromString(&buffer, number.ReplaceAllStringFunc(string(e.Name), pad))
 	}
 	slices.SortFunc(entries, func(a, b notebook.Entry) int {
 		var first int
