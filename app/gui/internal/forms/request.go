@@ -57,7 +57,7 @@ type FieldOwner struct {
 	Choose func(*RequestField)
 	// Browse, if set, gives the field a button that looks for its path.
 	Browse func()
-	// Narrow has the button for the cluster's choices go without its words.
+	// Narrow has its buttons go without their words.
 	Narrow bool
 	// Tidy, if set, turns what was typed into what is kept, and Spell does the reverse.
 	Tidy  func(typed string) (string, error)
@@ -95,7 +95,9 @@ func NewRequestField(spec settings.Field, form FieldOwner) *RequestField {
 	if row.Add(ui.Grow(control)); f.choose != nil {
 		row.Add(f.choose)
 	}
-	if form.Browse != nil {
+	if form.Browse != nil && form.Narrow {
+		row.Add(ui.NewIconButton(msg.Text("editor.browse"), theme.FolderOpenIcon(), form.Browse))
+	} else if form.Browse != nil {
 		row.Add(ui.NewButton(msg.Text("editor.browse"), nil, form.Browse))
 	}
 	f.SetText(spec.Get(old))
