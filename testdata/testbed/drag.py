@@ -14,15 +14,11 @@ Pointer = ctypes.c_void_p
 gtk = ctypes.CDLL("libgtk-3.so.0")
 gtk.gtk_window_new.restype = Pointer
 uris = (ctypes.c_char_p * len(sys.argv))(*[Path(name).as_uri().encode() for name in sys.argv[1:]])
+accepted = ctypes.CFUNCTYPE(None)(lambda: print("accepted", flush=True))
 
 
 def give(_window: int, _drag: int, selection: int) -> None:
     gtk.gtk_selection_data_set_uris(Pointer(selection), uris)
-
-
-@ctypes.CFUNCTYPE(None)
-def accepted() -> None:
-    print("accepted", flush=True)
 
 
 def begin(_window: int, drag: int) -> None:

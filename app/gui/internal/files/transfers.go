@@ -171,13 +171,13 @@ func (c *card) show(t session.Transfer) {
 func (c *card) showNames() {
 	var lines []string
 	var more bool
-	switch t := c.t; {
-	case t.State == session.TransferAsking:
+	switch t := c.t; t.State {
+	case session.TransferAsking:
 		for _, name := range t.Existing.First[:min(len(t.Existing.First), namesShown)] {
 			lines = append(lines, forms.ShortName(name, 70))
 		}
 		more = t.Existing.Count > len(lines)
-	case t.State == session.TransferFailed:
+	case session.TransferFailed:
 		for _, file := range t.Skipped.First[:min(len(t.Skipped.First), namesShown)] {
 			lines = append(lines, forms.ShortName(file.Path, 40)+msg.Dot+msg.Printable(file.Reason))
 		}
