@@ -11,7 +11,6 @@ import (
 
 	"al.essio.dev/pkg/shellescape"
 
-	"nbferry/notebook/internal/job"
 	"nbferry/notebook/internal/remote"
 	"nbferry/notebook/scheduler"
 	"nbferry/notebook/scheduler/kinds"
@@ -26,9 +25,16 @@ const (
 	BindLoopback Bind = "127.0.0.1"
 )
 
-// Launch writes a job's folder and has it submitted, detached, in one round trip.
+// Launch writes a job's folder and has it submitted, detached, in one round trip. The first of a release takes two.
 // Repeating it for the same number submits nothing more. ReadFolders tells the outcome.
 func (s Site) Launch(ctx context.Context, m Manifest, number int, bind Bind) error {
+	if err := s.launch(ctx, m, number, bind, programs{}); !lacksCopy(err) {
+		return err
+	}
+	return s.launch(ctx, m, number, bind, programs{send: true})
+}
+
+func (s Site) launch(ctx context.Context, m Manifest, number int, bind Bind, files programs) error {
 	if err := m.Request.Check(); err != nil {
 		return err
 	}
@@ -39,12 +45,8 @@ func (s Site) Launch(ctx context.Context, m Manifest, number int, bind Bind) err
 	if err := addKey(script); err != nil {
 		return err
 	}
-	main := m.Request.App().Files()
-	if m.Work != nil {
-		main = job.Batch
-	}
 	script.Call("draft")
-	script.Call("unpack", job.Archive(main))
+	files.unpack(script, m)
 	plan, err := s.plan(m, number)
 	if err != nil {
 		return err
@@ -83,6 +85,7 @@ func (s Site) Launch(ctx context.Context, m Manifest, number int, bind Bind) err
 		script.Call("put", "interactive", "")
 	}
 	script.Call("launch", strconv.Itoa(number), plan.Submit)
+	files.keep(script)
 	_, err = s.run(ctx, script)
 	return err
 }

@@ -19,6 +19,8 @@ type Status struct {
 	GPUs []string
 	Dir  string
 	Bind Bind
+	// Port is the one that the app was told to take, which it does unless another program was quicker.
+	Port int
 	// Silence is how long ago the job wrote this. It writes every few seconds once Jupyter serves.
 	Silence time.Duration
 	// HomeReadOnly is known once Jupyter is starting.
@@ -98,7 +100,7 @@ func readStatus(text string, now time.Time) *Status {
 	}
 	status := &Status{
 		JobID: values["job"], Node: values["node"], Step: Step(values["step"]), Subject: values["subject"],
-		Dir: values["dir"], Bind: Bind(values["bind"]), Silence: now.Sub(unixTime(values["beat"])),
+		Dir: values["dir"], Bind: Bind(values["bind"]), Port: number(values["port"]), Silence: now.Sub(unixTime(values["beat"])),
 		Busy: values["busy"] == "1", Idle: time.Duration(number(values["idle"])) * time.Second,
 		Exit: Exit(values["ending"]), Choices: splitList(values["choices"]), GPUs: splitList(values["gpus"]),
 		HomeReadOnly: values["home"] == "read-only", Unanswered: time.Duration(number(values["unanswered"])) * time.Second,

@@ -35,6 +35,19 @@ func Connect(ctx context.Context, conn net.Conn, at Address, port int) (net.Conn
 	return &stream{Conn: conn, link: l, acks: make(chan struct{}, 1)}, nil
 }
 
+// awaitSeconds is how long an agent waits for a listener at most.
+const awaitSeconds = 30
+
+// Await is Connect to a program that is still starting. It returns without the agent's answer. What is written
+// is delivered as soon as the program listens, and the first read fails if it never does.
+func Await(ctx context.Context, conn net.Conn, at Address, port int) (net.Conn, error) {
+	l, _, err := open(ctx, conn, at, 0, frameConnect, append(binary.BigEndian.AppendUint16(nil, uint16(port)), awaitSeconds))
+	if err != nil {
+		return nil, err
+	}
+	return &stream{Conn: conn, link: l, acks: make(chan struct{}, 1)}, nil
+}
+
 // A stream has the addresses, the deadlines and the Close of the connection under its link.
 type stream struct {
 	net.Conn

@@ -83,6 +83,8 @@ type Server struct {
 	Base string `json:"base"`
 	// HostKeys are that machine's SSH keys, as lines of an authorized_keys file.
 	HostKeys []string `json:"host_keys,omitempty"`
+	// OwnPort is set where a Dialer goes through the agent, which connects only to the user's own programs.
+	OwnPort bool `json:"-"`
 }
 
 var (

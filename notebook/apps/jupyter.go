@@ -41,26 +41,6 @@ func (Jupyter) URL(at Server, localPort int, token string) string {
 	return "http://127.0.0.1:" + strconv.Itoa(localPort) + at.Base + "?token=" + url.QueryEscape(token)
 }
 
-// Probe implements App. It asks without the token first, so that another program on that port seldom gets to see it.
-func (Jupyter) Probe(ctx context.Context, dial Dialer, at Server, token string) error {
-	client := newJupyterClient(ctx, dial, at)
-	defer client.transport.CloseIdleConnections()
-
-	switch code, err := client.request(ctx, http.MethodGet, "api/status", ""); {
-	case err != nil:
-		return err
-	case code == http.StatusOK:
-		return ErrUnguarded
-	case code != http.StatusUnauthorized && code != http.StatusForbidden:
-		return fmt.Errorf("%w: status %d", ErrWrongServer, code)
-	}
-	code, err := client.request(ctx, http.MethodGet, "api/status", token)
-	if err == nil && code != http.StatusOK {
-		err = fmt.Errorf("%w: status %d", ErrWrongServer, code)
-	}
-	return err
-}
-
 // SaveTabs implements App. A Jupyter that was not started by this release refuses.
 func (Jupyter) SaveTabs(ctx context.Context, dial Dialer, at Server, token, stopCause string) error {
 	client := newJupyterClient(ctx, dial, at)
@@ -90,14 +70,19 @@ func newJupyterClient(ctx context.Context, dial Dialer, at Server) jupyterClient
 	}}
 }
 
+func (c jupyterClient) newRequest(ctx context.Context, method, path, token string) (*http.Request, error) {
+	request, err := http.NewRequestWithContext(ctx, method, c.base+path, nil)
+	if err == nil && token != "" {
+		request.Header.Set("Authorization", "token "+token)
+	}
+	return request, err
+}
+
 // request returns the status of the answer to a request with no body.
 func (c jupyterClient) request(ctx context.Context, method, path, token string) (int, error) {
-	request, err := http.NewRequestWithContext(ctx, method, c.base+path, nil)
+	request, err := c.newRequest(ctx, method, path, token)
 	if err != nil {
 		return 0, err
-	}
-	if token != "" {
-		request.Header.Set("Authorization", "token "+token)
 	}
 	response, err := c.transport.RoundTrip(request)
 	if err != nil {

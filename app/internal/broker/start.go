@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"path"
+	"reflect"
 	"slices"
 	"time"
 
@@ -97,8 +98,12 @@ func (b *Broker) preflight(r *runner, caller session.Caller) {
 func (r *runner) checkBeforeSubmit(ctx context.Context, conn *cluster.Conn) error {
 	rec := r.Latest().Record
 	isBatch := rec.Kind() == machine.KindBatch
-	if _, err := conn.Detect(ctx); err != nil {
-		return err
+	// A trial that the scheduler answers shows all that Detect would, which saves a round trip.
+	assumed := conn.DetectedQueue()
+	if assumed == nil {
+		if _, err := conn.Detect(ctx); err != nil {
+			return err
+		}
 	}
 	if !isBatch {
 		if err := conn.EnsureForwarding(ctx); err != nil {
@@ -137,6 +142,13 @@ func (r *runner) checkBeforeSubmit(ctx context.Context, conn *cluster.Conn) erro
 	}
 	request, preview, err := r.remote().advisor.Preflight(ctx, conn, session.WithDefaultTime(rec.Request, name), !isBatch)
 	slow.Stop()
+	if assumed != nil && (preview.Status == "" || name.Kind().Local) {
+		if found, err := conn.Detect(ctx); err != nil {
+			return err
+		} else if !reflect.DeepEqual(found, *assumed) {
+			return r.checkBeforeSubmit(ctx, conn)
+		}
+	}
 	if err != nil {
 		return err
 	}

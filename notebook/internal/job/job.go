@@ -10,8 +10,10 @@ package job
 import (
 	"archive/tar"
 	"compress/gzip"
+	"crypto/sha256"
 	"embed"
 	"encoding/base64"
+	"fmt"
 	"io/fs"
 	"strings"
 	"sync"
@@ -35,8 +37,13 @@ var (
 	Batch = Folder("batch")
 )
 
-// Folder returns one of this package's folders.
-func Folder(name string) fs.FS { return must(fs.Sub(files, name)) }
+var folders sync.Map
+
+// Folder returns one of this package's folders. It is the same value each time.
+func Folder(name string) fs.FS {
+	folder, _ := folders.LoadOrStore(name, must(fs.Sub(files, name)))
+	return folder.(fs.FS)
+}
 
 // Text returns an embedded file with LF line ends, which a Windows checkout may have changed.
 func Text(folder fs.FS, name string) string {
@@ -46,8 +53,7 @@ func Text(folder fs.FS, name string) string {
 // archives has each Archive by its main folder, as compressing takes a while.
 var archives sync.Map
 
-// Archive returns the files of a job with that main folder, as a .tar.gz in base64. Every start waits for
-// them to cross the student's uplink, and this is less than half their size.
+// Archive returns the files of a job with that main folder, as a .tar.gz in base64.
 func Archive(main fs.FS) string {
 	if made, ok := archives.Load(main); ok {
 		return made.(string)
@@ -55,6 +61,11 @@ func Archive(main fs.FS) string {
 	made := pack(Core, Agent, Python, Sampler, main)
 	archives.Store(main, made)
 	return made
+}
+
+// Checksum is the SHA-256 of Archive's .tar.gz, in hexadecimal.
+func Checksum(main fs.FS) string {
+	return fmt.Sprintf("%x", sha256.Sum256(must(base64.StdEncoding.DecodeString(Archive(main)))))
 }
 
 // AgentArchive is Archive with the agent alone.

@@ -29,6 +29,7 @@ var (
 	Files        = load(files, "files.sh")
 	Piece        = load(files, "piece.sh")
 	Places       = load(job.Core, "paths.sh") + load(files, "places.sh")
+	Programs     = load(files, "programs.sh")
 	Browse       = Places + load(files, "browse.sh")
 	Readers      = load(job.Core, "paths.sh") + load(job.Python, "conda.sh") + load(files, "modes.sh") + load(files, "readers.sh")
 	Requests     = load(files, "requests.sh")
@@ -76,6 +77,9 @@ func New(libraries ...Library) *Script {
 	}
 	return s
 }
+
+// Use adds a library, for the calls that follow.
+func (s *Script) Use(library Library) { s.calls.WriteString(string(library)) }
 
 // Call adds a call. The arguments are data, whatever they hold.
 func (s *Script) Call(function string, args ...string) {

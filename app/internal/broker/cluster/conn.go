@@ -23,6 +23,7 @@ type Conn struct {
 	detected atomic.Pointer[kinds.Detection]
 	// forwards is set once the site is known to allow forwarding.
 	forwards atomic.Bool
+	early    earlyProbes
 }
 
 // Lost reports whether the connection has ended.
@@ -50,6 +51,14 @@ func (c *Conn) Detected(ctx context.Context) (kinds.Detection, error) {
 		return *found, nil
 	}
 	return c.Detect(ctx)
+}
+
+// DetectedQueue returns what Detect last found, if that was a scheduler with a queue.
+func (c *Conn) DetectedQueue() *kinds.Detection {
+	if found := c.detected.Load(); found != nil && found.Name != "" && !settings.Scheduler(found.Name).Kind().Local {
+		return found
+	}
+	return nil
 }
 
 // EnsureForwarding is CheckForwarding, until that has passed once.

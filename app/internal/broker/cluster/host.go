@@ -35,7 +35,8 @@ type Host interface {
 	// NodePorts is a DialNode that shares nothing with the others.
 	NodePorts(tunnel.Node) NodePorts
 	CheckForwarding(context.Context) error
-	// These are agent.Connect and agent.Start.
+	// These are agent.Await, agent.Connect and agent.Start.
+	AgentAwait(ctx context.Context, raw net.Conn, at agent.Address, port int) (net.Conn, error)
 	AgentConnect(ctx context.Context, raw net.Conn, at agent.Address, port int) (net.Conn, error)
 	AgentStart(ctx context.Context, raw net.Conn, at agent.Address, command agent.Command) (Process, error)
 

@@ -16,6 +16,9 @@ type pollRequests map[Subscriber]machine.PollRequest
 
 // poll reads the folders and asks the scheduler, for all subscribers and the list of jobs at once, until conn is lost.
 func (c *Cluster) poll(conn *Conn) {
+	life, end := context.WithCancel(c.Life)
+	defer conn.early.workers.Wait()
+	defer end()
 	for c.Life.Err() == nil && !conn.Lost() {
 		groups, readAt, queryAt := c.pollRequests()
 		q := c.queue.Get()
@@ -36,6 +39,11 @@ func (c *Cluster) poll(conn *Conn) {
 		case next.Equal(readAt):
 			for name, group := range groups {
 				c.readFolders(conn.Site(c.Life, name), group, now)
+				for s := range group {
+					for _, server := range s.Latest().StartingServers() {
+						conn.probeEarly(life, server, name)
+					}
+				}
 			}
 		default:
 			c.query(conn, q, groups, now)

@@ -91,9 +91,14 @@ func (c *Conn) FindPath(ctx context.Context, server machine.Server, name setting
 }
 
 func (c *Conn) probe(ctx context.Context, server machine.Server, hasOtherRoute bool) error {
+	if c.passedEarly(server) {
+		return nil
+	}
 	ctx, cancel := context.WithTimeout(ctx, c.Cluster.config.Timing.Probe)
 	defer cancel()
-	return server.App.Probe(ctx, func(ctx context.Context) (net.Conn, error) { return c.dialServer(ctx, server, hasOtherRoute) }, *server.At, server.Token)
+	at := *server.At
+	at.OwnPort = server.Agent.Port != 0
+	return server.App.Probe(ctx, func(ctx context.Context) (net.Conn, error) { return c.dialServer(ctx, server, hasOtherRoute) }, at, server.Token)
 }
 
 // DialServer connects by the server's Path, and through its job's agent.

@@ -60,6 +60,10 @@ func (*sshHost) AgentConnect(ctx context.Context, raw net.Conn, at agent.Address
 	return agent.Connect(ctx, raw, at, port)
 }
 
+func (*sshHost) AgentAwait(ctx context.Context, raw net.Conn, at agent.Address, port int) (net.Conn, error) {
+	return agent.Await(ctx, raw, at, port)
+}
+
 func (*sshHost) AgentStart(ctx context.Context, raw net.Conn, at agent.Address, command agent.Command) (Process, error) {
 	return agent.Start(ctx, raw, at, command)
 }

@@ -66,6 +66,20 @@ func (st *State) server(j *Job) Server {
 	return s
 }
 
+// StartingServers are those whose agent runs while their app has yet to listen. At is where that means to.
+func (st *State) StartingServers() (all []Server) {
+	for i := range st.Jobs {
+		j := &st.Jobs[i]
+		if status := j.report.Status; status != nil && status.Step == notebook.StepJupyter && j.agent.Port != 0 && j.Ending == nil && !j.Leaving() {
+			s := st.server(j)
+			if s.At = (&apps.Server{Hosts: []string{j.Node}, Port: status.Port, Base: "/"}); s.At.Valid() {
+				all = append(all, s)
+			}
+		}
+	}
+	return all
+}
+
 // Uses reports whether any of the session's servers is reached by that path.
 func (st *State) Uses(path NodePath) bool {
 	return st.attachedServer.path == path || slices.ContainsFunc(st.Jobs, func(j Job) bool { return j.reachability.path == path })

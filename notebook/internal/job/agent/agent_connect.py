@@ -3,7 +3,8 @@
 import contextlib
 import socket
 import struct
-from typing import List, Optional
+import time
+from typing import List, NamedTuple, Optional
 
 import owners
 from agent_link import ACCEPTED, ACK, DATA, END, KEEPALIVE, READ_BYTES, REFUSED, Link, Malformed
@@ -13,10 +14,23 @@ CONNECT_SECONDS = 10
 NO_LISTENER, NOT_OWN = b"no-listener", b"not-own"
 
 
-def parse_port(data: bytes) -> int:
-    if len(data) != PORT.size:
+class Port(NamedTuple):
+    number: int
+    # How many seconds to wait for a listener.
+    patience: int
+
+
+def parse_port(data: bytes) -> Port:
+    if len(data) not in (PORT.size, PORT.size + 1):
         raise Malformed
-    return int(PORT.unpack(data)[0])
+    return Port(PORT.unpack_from(data)[0], sum(data[PORT.size :]))
+
+
+def await_listener(port: Port) -> None:
+    began = time.monotonic()
+    while time.monotonic() - began < port.patience and not owners.listeners(port.number):
+        # The longer it takes, the less a moment matters.
+        time.sleep(0.01 + (time.monotonic() - began) / 100)
 
 
 def own_hosts(listeners: List[owners.Socket]) -> List[str]:
@@ -53,10 +67,11 @@ def download(program: socket.socket, link: Link) -> None:
             return
 
 
-def serve(link: Link, port: int) -> None:
-    program = dial(port)
+def serve(link: Link, port: Port) -> None:
+    await_listener(port)
+    program = dial(port.number)
     if not program:
-        listeners = owners.listeners(port)
+        listeners = owners.listeners(port.number)
         return link.send(REFUSED, NOT_OWN if listeners and not own_hosts(listeners) else NO_LISTENER)
     with program:
         link.sockets.append(program)

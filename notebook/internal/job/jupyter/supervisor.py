@@ -9,6 +9,7 @@ import search_path  # noqa: F401
 # isort: split
 import argparse
 import contextlib
+import importlib
 import json
 import os
 import signal
@@ -18,8 +19,6 @@ import sys
 import time
 from typing import Dict, List, Optional, Tuple
 
-import activity
-import disk_watch
 from log_pipe import LogPipe
 from status import JOB, SESSION, is_alive, matching, note, publish, read_token, say
 
@@ -34,6 +33,8 @@ SUSPENDED_SECONDS = 30
 STALE_SECONDS = 90
 # Jupyter treats a connection from this address as it does one from another account.
 STRANGER = "127.0.0.2"
+# These are imported while Jupyter starts, and not at the top, where it would wait for them.
+LATE_IMPORTS = ("http.client", "encodings.idna", "activity", "disk_watch")
 
 ENDINGS = {
     "shutdown": "Jupyter was shut down",
@@ -75,7 +76,9 @@ class Supervisor:
 
     def launch(self, *how: str) -> "subprocess.Popen[bytes]":
         options = self.options
-        arguments = [options.interface, str(free_port()), options.home_filesystem, *how]
+        # The broker asks for this port before Jupyter listens on it.
+        self.status["port"] = str(free_port())
+        arguments = [options.interface, self.status["port"], options.home_filesystem, *how]
         command = [sys.executable, os.path.join(JOB, "launcher.py"), *arguments]
         variables = dict(os.environ, JUPYTER_RUNTIME_DIR=RUNTIME)
         return subprocess.Popen(command, env=variables, stdout=self.log.write_end, stderr=self.log.write_end)
@@ -94,7 +97,7 @@ class Supervisor:
         self, path: str, with_token: bool = True, method: str = "GET", seconds: int = 5, source: str = "127.0.0.1"
     ) -> Tuple[int, bytes]:
         """Asks Jupyter. The status is 0 where there was no answer."""
-        import http.client  # Not at the top, where Jupyter's start would wait for it.
+        import http.client
 
         connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=seconds, source_address=(source, 0))
         try:
@@ -143,7 +146,7 @@ class Supervisor:
         began = time.monotonic()
         while time.monotonic() < began + START_SECONDS:
             # The longer it takes, the less a moment matters, and each poll lists folders.
-            gap = min(0.02 + (time.monotonic() - began) / 200, 0.25)
+            gap = min(0.008 + (time.monotonic() - began) / 200, 0.25)
             ending = "stopped" if "closed" in list_folder(SESSION) else self.wait(gap)
             if ending:
                 return ending
@@ -170,6 +173,9 @@ class Supervisor:
         return ending
 
     def watch(self) -> str:
+        import activity
+        import disk_watch
+
         say("nbferry: Jupyter is at http://{}:{}/?token={}".format(socket.gethostname(), self.port, self.token))
         self.publish(step="serving", busy="0", idle="0", unanswered="0")
         disk_watch.begin(self.status["dir"])
@@ -209,6 +215,8 @@ class Supervisor:
 
     def run(self) -> str:
         self.publish()
+        for name in LATE_IMPORTS:
+            importlib.import_module(name)
         ending = self.start() or self.watch()
         if ending == "unguarded":
             self.jupyter.kill()

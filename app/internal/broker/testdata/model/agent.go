@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"time"
 
 	"nbferry/app/internal/broker/cluster"
 	"nbferry/notebook"
@@ -110,6 +111,23 @@ func (c *conn) AgentConnect(ctx context.Context, raw net.Conn, at agent.Address,
 	}
 	_ = raw.Close()
 	return nil, cmp.Or(err, map[byte]error{noListener: agent.ErrNoListener, notOwn: agent.ErrNotOwn}[answer[0]], agent.ErrImpostor)
+}
+
+func (c *conn) AgentAwait(ctx context.Context, raw net.Conn, at agent.Address, port int) (net.Conn, error) {
+	for ctx.Err() == nil && !c.anyListensOn(port) {
+		time.Sleep(stepTakes / 100)
+	}
+	return c.AgentConnect(ctx, raw, at, port)
+}
+
+func (c *Cluster) anyListensOn(port int) bool {
+	defer c.lock()()
+	for at := range c.servers {
+		if at.port == port {
+			return true
+		}
+	}
+	return false
 }
 
 func (c *conn) AgentStart(ctx context.Context, raw net.Conn, at agent.Address, _ agent.Command) (cluster.Process, error) {

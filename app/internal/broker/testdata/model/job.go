@@ -177,7 +177,7 @@ func (j *Job) setUp() bool {
 	case j.Work != nil:
 		status.Step, status.Files.Output = notebook.StepRunning, fmt.Sprintf("%s/%s-%s.out", status.Dir, status.Node, status.JobID)
 	default:
-		status.Step = notebook.StepJupyter
+		status.Step, status.Port = notebook.StepJupyter, 8000+len(j.cluster.servers)
 		j.then(stepTakes, func() bool {
 			status.Step = notebook.StepServing
 			j.serveJupyter(j.folder.token)

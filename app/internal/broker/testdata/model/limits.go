@@ -92,7 +92,12 @@ func (s site) Estimate(ctx context.Context, r scheduler.Resources) (scheduler.Es
 	if s.local {
 		return scheduler.Estimate{}, errors.ErrUnsupported
 	}
-	return ask(ctx, s.conn, Estimate, func() (scheduler.Estimate, error) { return s.trial(r), nil })
+	return ask(ctx, s.conn, Estimate, func() (scheduler.Estimate, error) {
+		if s.rules.Scheduler == "" || s.rules.Scheduler == "none" {
+			return scheduler.Estimate{Refusal: scheduler.RefusedOther, Message: "sbatch: command not found"}, nil
+		}
+		return s.trial(r), nil
+	})
 }
 
 func (s site) Inventory(ctx context.Context) (scheduler.Inventory, error) {
