@@ -162,6 +162,7 @@
     set(app) {
       exposed = app;
       neverThrows(attach)(app);
+      neverThrows(() => nbferry.onApp?.(app))();
     },
   });
 })(window.nbferry);

@@ -1,16 +1,15 @@
 """Makes Jupyter quicker to start and its pages quicker to load, and changes none of its answers."""
 
-import contextlib
 import gc
 import importlib
 import importlib.util
-import os
 import re
 import sys
 import types
 from typing import Callable, Dict
 
-from status import Method, attempt, matching, patch_method
+import preload
+from status import attempt
 
 # Compression is for Jupyter's own pages. It runs at some 30 MB/s and holds up every kernel's messages
 # meanwhile, so larger answers go as they are. That also leaves a download its size, for the progress bar.
@@ -43,24 +42,10 @@ def skip_yarn_config() -> None:
     vars(commands)["_yarn_config"] = lambda *_args, **_named: {"yarn config": {}, "npm config": {}}
 
 
-def preload_core_script() -> None:
-    """Has the browser fetch JupyterLab 4's largest script at once. It would learn of it three round trips later."""
-    handler = importlib.import_module("jupyterlab_server.handlers").LabHandler
-
-    @patch_method(handler)
-    def render_template(original: Method, self: object, *args: object, **values: Dict[str, str]) -> object:
-        with contextlib.suppress(Exception):
-            page = values["page_config"]
-            (core,) = map(os.path.basename, matching(page["staticDir"], "jlab_core.*.js"))
-            address = "{}/{}?v={}".format(page["fullStaticUrl"], core, core.split(".")[1])
-            handler.add_header(self, "Link", "<{}>; rel=preload; as=script".format(address))
-        return original(self, *args, **values)
-
-
 def tune_lab() -> None:
     if importlib.import_module("jupyterlab").__version__.startswith("4."):
         attempt(skip_yarn_config)
-        attempt(preload_core_script)
+        attempt(preload.announce_scripts)
 
 
 def import_app(name: str) -> types.ModuleType:
