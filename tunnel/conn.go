@@ -111,6 +111,15 @@ func (c *Conn) Dial(ctx context.Context, addr string) (net.Conn, error) {
 	return conn, err
 }
 
+// DownloadWidth is how many connections of Dial it takes to fill the link from the login node, or 0 if no limit has shown.
+// The server may send 2 MiB on each without waiting, so any more only make the queue longer that a cell's answer waits in.
+func (c *Conn) DownloadWidth() int {
+	if c.login.pacer == nil {
+		return 0
+	}
+	return c.login.pacer.Width()
+}
+
 // CheckForwarding returns ForwardingOff if the site forbids TCP forwarding.
 func (c *Conn) CheckForwarding(ctx context.Context) error {
 	if c.overMaster() {

@@ -12,6 +12,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 	"golang.org/x/crypto/ssh"
+
+	"nbferry/tunnel"
 )
 
 const window = 2 << 20
@@ -27,6 +29,7 @@ func (zeros) Read(p []byte) (int, error) { return len(p), nil }
 // transfers is a connection to a server that sends, takes or echoes.
 type transfers struct {
 	t    *testing.T
+	conn *tunnel.Conn
 	dial func(request string) net.Conn
 }
 
@@ -44,7 +47,7 @@ func (l *laptop) simulateTransfers(n network) transfers {
 		}
 	})
 	conn := l.connect()
-	return transfers{l.t, func(request string) net.Conn {
+	return transfers{l.t, conn, func(request string) net.Conn {
 		stream := dialed(l.t)(conn.Dial(l.t.Context(), "localhost:80"))
 		_, err := io.WriteString(stream, request)
 		require.NoError(l.t, err)
@@ -91,7 +94,6 @@ func echoes(t *testing.T, echo net.Conn, during time.Duration) time.Duration {
 		took = append(took, time.Since(began))
 		time.Sleep(17 * time.Millisecond)
 	}
-	t.Log(took)
 	return slices.Max(took)
 }
 
@@ -127,6 +129,20 @@ func TestALaterUploadIsPacedFromItsStart(t *testing.T) {
 		defer x.start(up, 4, 8<<20)()
 		require.Less(t, echoes(t, echo, 2*time.Second), 400*time.Millisecond)
 	})
+}
+
+func TestADownloadIsToTakeOnlyTheChannelsThatItsLinkCanFill(t *testing.T) {
+	t.Parallel()
+	for want, perByte := range map[int]time.Duration{0: 0, 1: homeLink.perByte, 3: 40 * time.Nanosecond} {
+		t.Run(fmt.Sprint(want), func(t *testing.T) {
+			simulated(t, func(t *testing.T, l *laptop) {
+				x := l.simulateTransfers(network{latency: homeLink.latency, perByte: perByte})
+				require.Zero(t, x.conn.DownloadWidth())
+				x.start(down, 4, 16<<20)()
+				require.Equal(t, want, x.conn.DownloadWidth())
+			})
+		})
+	}
 }
 
 func TestPacingCostsATransferLittle(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"os"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -39,7 +40,10 @@ func cellDuring(b *testing.B, kernel testbed.Kernel, crossed *atomic.Int64, move
 		took := timed(func() { run("1 + 1") })
 		cancel()
 		moving.Wait()
-		run("0") // Its answer comes behind the last of the transfer.
+		// What was on its way must not count for the next.
+		for last := int64(-1); crossed.Load()-last > 10e3; time.Sleep(300 * time.Millisecond) {
+			last = crossed.Load()
+		}
 		return 1000 * took
 	}
 }
@@ -66,6 +70,18 @@ func exchange(b *testing.B, server, method, path string, size int64) load {
 	}
 }
 
+// copying is an nbferry cp to a new name that begins with place, which is meant to be interrupted.
+func (l *laptop) copying(source, place string) load {
+	return func(ctx context.Context) {
+		cmd := l.command("nbferry", "cp", source, place+rand.Text())
+		must(l, cmd.Start())
+		defer context.AfterFunc(ctx, func() { _ = cmd.Process.Signal(os.Interrupt) })()
+		if err := cmd.Wait(); ctx.Err() == nil {
+			l.Errorf("the copy of %s ended before the cell: %v", source, err)
+		}
+	}
+}
+
 func BenchmarkCell(b *testing.B) {
 	l := newLaptop(b, homeLink)
 	l.user.Run(b, "head -c 30000000 /dev/urandom >data.bin")
@@ -81,4 +97,6 @@ func BenchmarkCell(b *testing.B) {
 	}
 	during("a download", &l.wire.Received, fetch(s.URL), fetch(viaSSH))
 	during("an upload", &l.wire.Sent, send(s.URL), send(viaSSH))
+	during("`nbferry cp` down", &l.wire.Received, l.copying("uni:data.bin", l.home+"/fetched"), fetch(viaSSH))
+	during("`nbferry cp` up", &l.wire.Sent, l.copying(l.user.Path("data.bin"), "uni:sent"), send(viaSSH))
 }

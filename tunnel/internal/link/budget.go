@@ -56,6 +56,10 @@ func (b *budget) adjust(r round) {
 	b.wanted, b.held = false, false
 	if !held {
 		b.rate, b.calm, b.slow = max(b.rate, rate), 0, 0
+		if b.limited {
+			// More may have been allowed to take in the last of a download, which the next must not begin with.
+			b.allow(b.rate * b.span)
+		}
 		return
 	}
 	goal := (r.quickest + queueGoal).Seconds()
@@ -68,7 +72,7 @@ func (b *budget) adjust(r round) {
 		b.span *= 0.99
 	}
 	b.rate, b.span = max(b.rate, rate), max(b.span, goal)
-	if !b.limited && !b.doubted && r.moved < 1<<20 {
+	if !b.limited && !b.doubted && r.moved < 512<<10 {
 		b.doubted = true
 		return
 	}
@@ -87,7 +91,12 @@ func (b *budget) adjust(r round) {
 	if b.calm > 1 {
 		allowance = max(allowance, 2*b.allowance)
 	}
-	b.allowance = min(max(allowance, leastAllowance), mostAllowance)
+	b.allow(allowance)
+}
+
+func (b *budget) allow(bytes float64) {
+	b.allowance = min(max(bytes, leastAllowance), mostAllowance)
+	b.left = min(b.left, b.allowance)
 }
 
 func streak(length int, goesOn bool) int {

@@ -7,6 +7,8 @@ import (
 )
 
 const (
+	// window is the SSH library's, for each channel.
+	window = 2 << 20
 	// A trickle after each longestPause keeps a transfer visibly alive while a very slow link's queue drains.
 	longestPause, trickle = time.Second, 32 << 10
 	// shortestRound keeps pings rare on a link that answers at once.
@@ -51,6 +53,17 @@ func (p *Pacer) Saw(roundTrip time.Duration) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.quickest = min(p.quickest, roundTrip)
+}
+
+// Width is how many channels a download should take at most. It is 0 for any number.
+func (p *Pacer) Width() int {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if !p.down.limited {
+		return 0
+	}
+	// Half of each window is room to find out that the link has become faster.
+	return 1 + int(p.down.rate*p.down.span)/(window/2)
 }
 
 // wait returns when n more bytes may move, or cancel is closed. It gives the most that should move at once next time.
