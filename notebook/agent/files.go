@@ -85,6 +85,8 @@ func (f *Files) Do(ctx context.Context, ops []tree.Op) ([]tree.Result, error) {
 	for i := range ops {
 		op := &ops[i]
 		request.text(string(op.Verb)).text(op.Root).text(op.Path).entry(&op.Entry).entry(&op.Over).number(op.Offset).flag(op.Durable).data(op.Data)
+		request.bulky = request.bulky || op.Verb == tree.Read
+		request.block = op.Verb == tree.Read && op.Size > tree.BlockSize
 	}
 	// Opening a lane takes two round trips, which pass while the first folders are made.
 	answer, err := f.ask(ctx, mostLanes, request)

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -20,6 +21,11 @@ const (
 
 // Files are those of a login node, through an agent there. It is a tree.Tree, and any number of goroutines may use it.
 type Files struct {
+	// Width, if set before the first request, gives how many lanes the answers that hold files may take, or 0 for all.
+	Width func() int
+	// blocks counts the pieces of large files that have come.
+	blocks atomic.Int64
+
 	start func(context.Context) (Address, error)
 	dial  func(ctx context.Context, address string) (net.Conn, error)
 	// last holds the address of the agent that was started last, except while a lane looks at it or starts the next.
@@ -75,9 +81,12 @@ func (f *Files) ask(ctx context.Context, lanes int, request *message) (*answer, 
 	}
 	var got *answer
 	done := make(chan error, 1)
-	if !f.onLane(lanes, func(l *lane) {
+	if !f.onLane(lanes, f.lanesFor(request), func(l *lane) {
 		var err error
 		got, err = l.exchange(request)
+		if request.block {
+			f.blocks.Add(1)
+		}
 		f.release(l)
 		done <- err
 	}) {
@@ -91,8 +100,8 @@ func (f *Files) ask(ctx context.Context, lanes int, request *message) (*answer, 
 	}
 }
 
-// onLane runs work on the lane with the fewest requests, once there are that many lanes.
-func (f *Files) onLane(lanes int, work func(*lane)) (begun bool) {
+// onLane runs work on the lane with the fewest requests, among the first most, once there are that many lanes.
+func (f *Files) onLane(lanes, most int, work func(*lane)) (begun bool) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.life.Err() != nil {
@@ -102,7 +111,7 @@ func (f *Files) onLane(lanes int, work func(*lane)) (begun bool) {
 	for len(f.lanes) < lanes || len(f.lanes) < mostLanes && !slices.ContainsFunc(f.lanes, func(l *lane) bool { return l.load == 0 }) {
 		f.openLane()
 	}
-	l := slices.MinFunc(f.lanes, func(a, b *lane) int { return a.load - b.load })
+	l := slices.MinFunc(f.lanes[:min(most, len(f.lanes))], func(a, b *lane) int { return a.load - b.load })
 	l.load++
 	f.busy.Go(func() { work(l) })
 	return true

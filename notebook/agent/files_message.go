@@ -18,6 +18,8 @@ type message struct {
 	// pieces are what has been gathered before each large field, and that field, which is not copied.
 	pieces   [][]byte
 	gathered []byte
+	// bulky is set where the answer will hold files, and block where it is a piece of a large one.
+	bulky, block bool
 }
 
 func newMessage(verb string) *message { return new(message).text(verb) }

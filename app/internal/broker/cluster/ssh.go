@@ -23,6 +23,7 @@ func SSH(ctx context.Context, target tunnel.Target, options tunnel.Options) (Hos
 	}
 	host := &sshHost{Conn: conn}
 	host.files = agent.NewFiles(notebook.Site{Shell: host.shell}.StartFiles, conn.Dial)
+	host.files.Width = conn.DownloadWidth
 	return host, nil
 }
 

@@ -9,7 +9,8 @@ import (
 )
 
 const (
-	leastInFlight = 2 * tree.BlockSize
+	// leastInFlight is more than SSH's window and a block. A download that pauses between blocks cannot be paced by the tunnel.
+	leastInFlight = 4 * tree.BlockSize
 	// mostInFlight keeps a link of 80 ms busy at 200 MB/s.
 	mostInFlight = 16 * tree.BlockSize
 )
