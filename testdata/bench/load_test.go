@@ -44,12 +44,16 @@ func BenchmarkLoad(b *testing.B) {
 	report(b, row{"JupyterLab's first load in Chromium, home link", seconds, ours, theirs, "`ssh -L`", atMostTimes(0.75)})
 	report(b, row{"Its size on the link", fewMegabytes, ourSizes, theirSizes, "`ssh -L`", atMost(1.6, fewMegabytes)})
 
-	// No tunnel can save what is left here, which is the browser's own work.
-	var floor []float64
-	for near := first(j.url(l.user.Forward(b, testbed.Login, "c1:"+j.port)), new([]float64)); len(floor) < *rounds; {
-		floor = append(floor, near())
-	}
-	report(b, row{"That load against one with no link", seconds, ours, floor, "no delay or limit", target{}})
+	unsized := func(url string) func() float64 { return first(url, new([]float64)) }
+	ours, theirs = inTurn(unsized(s.URL), unsized(j.url(l.user.Forward(b, testbed.Login, "c1:"+j.port))))
+	report(b, row{"That load against one with no link", seconds, ours, theirs, "stock JupyterLab, no delay or limit", atMostTimes(1.1)})
+
+	// nbferry also spares Lab a wait that has nothing to do with the link, which hides what the link still costs.
+	near := newLaptop(b, localLink)
+	nearSession := near.start("--module", labModule)
+	ours, theirs = inTurn(unsized(s.URL), unsized(nearSession.URL))
+	report(b, row{"That load against nbferry's own with no link", seconds, ours, theirs, "local link", target{}})
+	near.stop(nearSession)
 
 	browser := testbed.Browser(b)
 	load(browser, s.URL, new([]float64))

@@ -32,16 +32,18 @@ func BenchmarkStart(b *testing.B) {
 	report(b, row{"Click to ready with sign-in, local link", seconds, ours, theirs, "bare `salloc srun jupyter`", atMostTimes(1.25)})
 }
 
+func atMostMore(extra float64) target {
+	return target{"≤ " + seconds.of(extra) + " more", func(ours, theirs float64) bool { return ours <= theirs+extra }}
+}
+
 func BenchmarkHome(b *testing.B) {
 	l := newLaptop(b, homeLink)
 	ours, theirs := l.starts([]string{"--module", labModule}, true, labModule, "jupyter lab")
-	report(b, row{"Click to ready when signed in, home link", seconds, ours, theirs, "bare", target{
-		"≤ 0.50 s more", func(ours, theirs float64) bool { return ours <= theirs+0.5 },
-	}})
+	report(b, row{"Click to ready when signed in, home link", seconds, ours, theirs, "bare", atMostMore(0.5)})
 
 	// The launcher makes JupyterLab 4 start faster, which hides nbferry's own share. For Notebook 6 it can do little.
 	ours, theirs = l.starts([]string{"--module", "notebook/6"}, true, "notebook/6", "jupyter notebook")
-	report(b, row{"The same with Notebook 6", seconds, ours, theirs, "bare", target{}})
+	report(b, row{"The same with Notebook 6", seconds, ours, theirs, "bare", atMostMore(0.4)})
 }
 
 func BenchmarkEnvironment(b *testing.B) {
