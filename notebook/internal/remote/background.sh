@@ -29,9 +29,9 @@ start_background() {
 
 # collect FOLDER HUNDREDTHS waits that long at most for the script's end, and then prints what it printed.
 collect() {
-  local tries=$2
+  local tries=$(($2 * 2))
   [[ -d $1 ]] || { echo "it did not finish in time" >&2 && return 1; }
-  while [[ ! -s $1/exit ]] && ((tries-- > 0)); do sleep 0.01; done
+  while [[ ! -s $1/exit ]] && ((tries-- > 0)); do sleep 0.005; done
   [[ -s $1/exit ]] || return 0
   print_file exit "$1/exit"
   print_tail err "$1/err"

@@ -31,7 +31,8 @@ print_tail() {
 
 # make_private FOLDER makes a folder that only its owner can enter. Some file systems ignore chmod, and some refuse it.
 make_private() {
-  mkdir -p "$1" || return
+  [[ -d $1 ]] || mkdir -p "$1" || return
+  [[ $(stat -Lc %a "$1") != 700 ]] || return 0
   chmod 700 "$1" 2>/dev/null
   [[ $(stat -Lc %a "$1") == *00 ]] || { echo "nbferry: other users can read $1, whatever its mode is set to" >&2 && return 1; }
 }
@@ -40,7 +41,7 @@ make_private() {
 # set, the folder is kept there, and what is in home is a link to it.
 session() {
   dir=$root/$1
-  mkdir -p "$root" || return
+  [[ -d $root ]] || mkdir -p "$root" || return
   # A folder that a job has written to stays where it is.
   local ran=("$dir"/*/statu[s])
   if [[ -n ${state-} && ! -L $dir && ${#ran[@]} == 0 ]]; then
