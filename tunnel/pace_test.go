@@ -152,7 +152,7 @@ func TestPacingCostsATransferLittle(t *testing.T) {
 		channels int
 		size     int64
 		// percent is how much longer it may take than the link and SSH's windows need.
-		percent time.Duration
+		percent float64
 	}{
 		"home":         {homeLink, 1, 24 << 20, 10},
 		"home, 8":      {homeLink, 8, 40 << 20, 10},
@@ -170,7 +170,7 @@ func TestPacingCostsATransferLittle(t *testing.T) {
 					unpaced := max(time.Duration(c.size)*c.perByte+2*c.latency, time.Duration(windows)*(2*c.latency+window*c.perByte/8))
 					took := l.simulateTransfers(c.network).start(way, c.channels, c.size)()
 					t.Log(took, unpaced)
-					require.Less(t, took, unpaced*(100+c.percent)/100)
+					require.Less(t, took.Seconds(), unpaced.Seconds()*(1+c.percent/100))
 				})
 			})
 		}
@@ -209,7 +209,7 @@ func TestPacingFollowsALinkThatChanges(t *testing.T) {
 						return map[bool]network{false: homeLink, true: c.network}[time.Now().After(changed)]
 					}})
 					echo, finish := x.dial("echo 0\n"), x.start(way, 1, size)
-					rest := (size - change/homeLink.perByte) * c.perByte
+					rest := time.Duration(size-int64(change/homeLink.perByte)) * c.perByte
 					time.Sleep(change + rest/2)
 					require.Less(t, echoes(t, echo, rest/4), c.answer)
 					took := finish()

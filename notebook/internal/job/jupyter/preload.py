@@ -12,7 +12,7 @@ from typing import Iterator, List
 from keep_run import Json, Jupyter
 from status import Method, matching, patch_method
 
-# Which of an extension's scripts it needs first is not known, so they are announced only if all of them together are small.
+# Which of an extension's scripts it needs first is not known, so they are announced only if they are few and small.
 SMALL_EXTENSION_BYTES = 64 << 10
 SMALL_EXTENSION_SCRIPTS = 8
 # A browser asks for six at once. The core is the last of those, as on a slow link all else would wait behind it.
@@ -40,7 +40,8 @@ def extension_scripts(page: Json, folders: List[str]) -> Iterator[List[str]]:
 
 
 def scripts(page: Json, folders: List[str]) -> List[str]:
-    main, core = (addresses(page["fullStaticUrl"], matching(page["staticDir"], n + ".*.js")) for n in ("main", "jlab_core"))
+    main = addresses(page["fullStaticUrl"], matching(page["staticDir"], "main.*.js"))
+    core = addresses(page["fullStaticUrl"], matching(page["staticDir"], "jlab_core.*.js"))
     # A folder with the remains of another build does not tell which is in use.
     if len(main) != 1 or len(core) != 1:
         return []
