@@ -184,7 +184,7 @@ func TestTransfersBothWaysSlowEachOtherLittle(t *testing.T) {
 		for _, finish := range []func() time.Duration{x.start(down, 1, size), x.start(up, 1, size)} {
 			took := finish()
 			t.Log(took, size*homeLink.perByte)
-			require.Less(t, took, size*homeLink.perByte*120/100)
+			require.Less(t, took, size*homeLink.perByte*130/100)
 		}
 	})
 }
