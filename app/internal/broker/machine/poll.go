@@ -44,12 +44,17 @@ func (st *State) PollRequest(t *timing.Timing) PollRequest {
 		submitUnread := !j.report.SubmitDone && j.report.Submission.ID == ""
 		p.Full = p.Full || submitUnread || j.Leaving() || j.Phase != scheduler.Pending && !steady || j.workRuns() && j.hostKeys == nil
 		p.Full = p.Full || j.Discovered && !j.readInFull
+		queryAt := j.queryAt(st.Connection.Since, t)
 		if s := j.report.Status; s != nil && s.Step == notebook.StepJupyter && !j.Leaving() && st.folderProblem == nil {
 			p.Starting = append(p.Starting, st.Ref(j))
+			// The first query of a running job takes the shell. Later, the news of a quick Jupyter would wait for it.
+			if j.queriedAt.Before(j.runningAt) {
+				queryAt = timing.Sooner(queryAt, j.runningAt.Add(-time.Nanosecond)) // ahead of the read that is due
+			}
 		}
 		if !j.Gone() && j.Launched {
 			p.Jobs, p.Names = append(p.Jobs, st.tracked(j)), append(p.Names, st.Ref(j).Name())
-			p.QueryAt = timing.Sooner(p.QueryAt, j.queryAt(st.Connection.Since, t))
+			p.QueryAt = timing.Sooner(p.QueryAt, queryAt)
 		}
 	}
 	switch {
