@@ -103,10 +103,10 @@ func (p *Pacer) take(l *lane, n int) (piece int, taken bool) {
 func (p *Pacer) rounds() {
 	// A ping's answer shows that all has arrived that was sent before the ping, so an upload's figures are a round old.
 	sentBefore, lengthBefore := p.stream.Sent(), time.Duration(0)
-	for busy := true; busy; {
+	for first, busy := true, true; busy; first = false {
 		asked, sent, received := time.Now(), p.stream.Sent(), p.stream.Received()
 		var starting sync.WaitGroup
-		starting.Go(func() { p.startRound(asked) })
+		starting.Go(func() { p.startRound(asked, first) })
 		p.ping()
 		took := time.Since(asked)
 		starting.Wait()
@@ -132,12 +132,14 @@ func (p *Pacer) rounds() {
 
 // startRound lets a round's bytes go. They must leave behind its ping, or the link would be idle while that
 // returns. So must an upload's behind the window that a download gives back.
-func (p *Pacer) startRound(asked time.Time) {
+func (p *Pacer) startRound(asked time.Time, first bool) {
 	for _, l := range []*lane{&p.down, &p.up} {
 		time.Sleep(time.Millisecond)
 		p.mu.Lock()
-		p.asked = asked
-		l.refill()
+		// The first round has what the last, which was idle, has left.
+		if p.asked = asked; !first {
+			l.refill()
+		}
 		p.mu.Unlock()
 		select {
 		case l.refilled <- struct{}{}:
@@ -148,7 +150,7 @@ func (p *Pacer) startRound(asked time.Time) {
 
 const (
 	// What a channel may move before it counts as a transfer. To hold back a short answer would gain nothing, as all of it is on its way.
-	freeUp, freeDown = 128 << 10, 1 << 20
+	freeUp, freeDown = 128 << 10, 512 << 10
 	// freeRate is how many of those bytes come back for each second of quiet.
 	freeRate = 64 << 10
 )
