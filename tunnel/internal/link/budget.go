@@ -19,7 +19,7 @@ type budget struct {
 	wanted, held bool
 	// rate is the link's, in bytes a second. span is how many seconds of it a round may move.
 	rate, span float64
-	// calm and slow count the last rounds in which a transfer was held back with no queue, and with the link far from full.
+	// calm and slow count the last rounds in which a transfer was held back though the link had room: with no queue, and with one.
 	calm, slow int
 }
 
@@ -62,7 +62,7 @@ func (b *budget) adjust(r round) {
 		}
 		return
 	}
-	goal := (r.quickest + queueGoal).Seconds()
+	goal, full := (r.quickest + queueGoal).Seconds(), rate > 0.9*b.rate && rate < 1.05*b.rate
 	switch {
 	case b.span <= goal: // The best rate fades, and is not simply replaced, so that one delayed ping costs nothing.
 		b.rate *= 0.98
@@ -80,7 +80,7 @@ func (b *budget) adjust(r round) {
 	queued := r.took-r.quickest > queueGoal/2
 	// Figures that reach back over a much longer round say little of this one.
 	roomLeft := rate < 0.7*b.rate && r.over < 2*r.took && !r.bothWays
-	b.calm, b.slow = streak(b.calm, !queued), streak(b.slow, queued && roomLeft)
+	b.calm, b.slow = streak(b.calm, !queued && !full), streak(b.slow, queued && roomLeft)
 	switch b.slow {
 	case 2: // The queue may be someone else's, and holding back then does no good.
 		b.span = max(b.span, 1.25*r.took.Seconds())

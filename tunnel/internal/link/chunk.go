@@ -43,8 +43,9 @@ type chunker struct {
 // next returns a chunk of up to most bytes, which may be empty, even with an error.
 func (r *chunker) next(most int) (*chunk, error) {
 	c := newChunk(r.filled || r.streak >= transferFrom)
-	n, err := r.from.Read(c.buffer[:min(len(c.buffer), most)])
-	c.data, r.filled, r.streak = c.buffer[:n], n == len(c.buffer), min(r.streak+n, transferFrom)
+	room := c.buffer[:min(len(c.buffer), most)]
+	n, err := r.from.Read(room)
+	c.data, r.filled, r.streak = c.buffer[:n], n == len(room), min(r.streak+n, transferFrom)
 	if n < smallChunk {
 		r.streak = 0
 	}
