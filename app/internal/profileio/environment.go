@@ -102,6 +102,11 @@ func withProjectFile(r notebook.Request, files envfile.Files) (notebook.Request,
 			break
 		}
 	}
+	if name := projectPath(r, "pyproject.toml"); found.FromFile.Imports == "" && found.FromFile.Path != "" && isLocal(name) {
+		// Its packages are not used, so neither are its faults in the way.
+		code, _ := withEnvironment(r, filepath.ToSlash(name), files, true)
+		found.FromFile.Imports = code.FromFile.Imports
+	}
 	return found, nil
 }
 

@@ -64,6 +64,13 @@ func TestAProjectFileThatListsNothingIsPassedOver(t *testing.T) {
 	}
 }
 
+func TestAProjectsCodeIsImportableBesideACondaFile(t *testing.T) {
+	for text, imports := range map[string]string{"[project]\nname = 'x'\ndependencies = ['six']": ".", "broken": ""} {
+		got := withFileRead(t, notebook.Request{Project: projectWith(t, map[string]string{"pyproject.toml": text, "environment.yml": "dependencies: [numpy]"})}).FromFile
+		assert.Equal(t, []string{"environment.yml", "", imports}, []string{got.Name(), got.Requirements, got.Imports})
+	}
+}
+
 func TestTheProfileBeatsTheProjectsFile(t *testing.T) {
 	project := projectWith(t, map[string]string{"pyproject.toml": "broken", "envs/gpu.yml": "dependencies: [numpy]", "envs/needs.txt": "six"})
 	_, err := WithLocalEnvironment(notebook.Request{Project: project})
