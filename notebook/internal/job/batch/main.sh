@@ -200,11 +200,11 @@ nbf_await_work() {
 }
 
 # nbf_prepare_work gives a batch job the Python that a notebook's cells would have. A script
-# sets itself up, and a command may need no Python, unless packages were asked for.
+# sets itself up, and a command may need no Python, unless packages or a project's code were asked for.
 nbf_prepare_work() {
   if [[ ${#nbf_packages[@]} == 0 && -z $nbf_requirements && ! -e $nbf_job/requirements.txt ]]; then
-    [[ $nbf_kind != script ]] || return 0
-    [[ $nbf_kind != command ]] || python3 -c 'import sys; sys.exit(sys.version_info < (3, 6))' 2>/dev/null || return 0
+    [[ $nbf_kind != script || -n $nbf_imports ]] || return 0
+    [[ $nbf_kind == python || $nbf_kind == notebook ]] || python3 -c 'import sys; sys.exit(sys.version_info < (3, 6))' 2>/dev/null || return 0
   fi
   nbf_find_jupyter
   if [[ $nbf_kind == notebook ]]; then nbf_prepare; else nbf_prepare without-jupyter; fi
