@@ -3,6 +3,7 @@ package advisor
 import (
 	"context"
 	"errors"
+	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
@@ -12,6 +13,7 @@ import (
 
 	"nbferry/app/internal/broker/cluster"
 	"nbferry/app/internal/i18n"
+	"nbferry/app/internal/profileio"
 	"nbferry/app/internal/session"
 	"nbferry/notebook"
 )
@@ -71,7 +73,7 @@ func (f *findings) addCourse(course notebook.Course) {
 		f.checked = append(f.checked, "open")
 	case course.Open != "" && !r.SetupMayProvide() && !r.ArgsMayProvide():
 		var remedies []remedy
-		if other := meantFile(r.OpenPath(), course.Near); other != "" {
+		if other := meantFile(r.OpenPath(), slices.Concat(projectNotebooks(r), course.Near)); other != "" {
 			// lab2 is no misspelling of lab1.
 			remedies = append(remedies, remedy{"open", other, func(r *notebook.Request) { r.Open = other }, true})
 		}
@@ -85,8 +87,20 @@ func inProject(r notebook.Request) bool {
 	if r.Project == "" || r.OpenPath() == "" {
 		return false
 	}
-	_, err := os.Stat(filepath.Join(r.Project, filepath.FromSlash(r.OpenPath())))
+	_, err := os.Stat(filepath.Join(profileio.WholeFolder(r.Project), filepath.FromSlash(r.OpenPath())))
 	return err == nil
+}
+
+// projectNotebooks lists those in the project's top two levels, which may not be on the cluster yet.
+func projectNotebooks(r notebook.Request) []string {
+	if r.Project == "" {
+		return nil
+	}
+	project := os.DirFS(profileio.WholeFolder(r.Project))
+	// Only a bad pattern is an error.
+	top, _ := fs.Glob(project, "*.ipynb")
+	below, _ := fs.Glob(project, "*/*.ipynb")
+	return append(top, below...)
 }
 
 // meantFile allows for a slip, a missing ending, Windows's slashes and a folder that was left out or added.
