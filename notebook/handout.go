@@ -57,8 +57,9 @@ const (
 // A CourseQuery asks about a request that has been through WithCourseFolder.
 type CourseQuery struct {
 	Request Request
-	// Session is the start that the files are handed out for. Without one nothing is fetched or written.
+	// Session is the start that the files are handed out for. Without one nothing is copied, nor fetched unless Fetch is set.
 	Session string
+	Fetch   bool
 	// Local is set where jobs run on the host that is asked.
 	Local bool
 }
@@ -67,7 +68,7 @@ type CourseQuery struct {
 // What the login node cannot do is left to the job. That includes a project's folder, which must have the student's own files first.
 func (s Site) HandOut(ctx context.Context, q CourseQuery) (Course, error) {
 	r, source := q.Request, q.Request.HandoutSource()
-	if source.URL != "" && q.Session == "" {
+	if source.URL != "" && q.Session == "" && !q.Fetch {
 		return Course{}, nil
 	}
 	script := s.scriptWithPlaces(remote.Handout)
@@ -85,6 +86,14 @@ func (s Site) HandOut(ctx context.Context, q CourseQuery) (Course, error) {
 	script.Call("run_handout", r.OpenPath())
 	parts, err := s.inBackground().run(ctx, script)
 	return readCourse(byName(parts), r.Secrets(nil)), err
+}
+
+// ReadCourseFile is ReadFile for the teacher's own version of a file, which is named from the course's top.
+// A repository's is as HandOut last fetched it.
+func (s Site) ReadCourseFile(ctx context.Context, source HandoutSource, name string) ([]byte, error) {
+	script := s.scriptWithPlaces(remote.Places)
+	script.Call("read_course_file", name, source.Path, source.key())
+	return fileIn(s.run(ctx, script))
 }
 
 func readCourse(parts map[string]string, secrets []string) Course {

@@ -115,7 +115,11 @@ var ErrJobOnly = errors.New("the path holds a variable that is not set on the lo
 
 // ReadFile returns up to a byte more than 1 MB of a file, which is named like a Request's Requirements.
 func (s Site) ReadFile(ctx context.Context, path, dir string) ([]byte, error) {
-	parts, err := s.callIn(ctx, remote.Places, "read_file", path, dir)
+	return fileIn(s.callIn(ctx, remote.Places, "read_file", path, dir))
+}
+
+// fileIn takes the answer of read_file.
+func fileIn(parts []remote.Part, err error) ([]byte, error) {
 	switch {
 	case err != nil:
 		return nil, err

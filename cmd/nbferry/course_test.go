@@ -73,6 +73,11 @@ func TestACourseInGitReachesANodeThatCannotFetchIt(t *testing.T) {
 	holds(t, l.beginStart("--handout", url, "--open", "Leçon #1? 100%").exits(1).String(), "open-missing", "Open "+firstNotebook)
 	l.hasJobs()
 
+	l.ok("profile", "save", "Course", "--handout", url, "--dir", "~/unused", "--requirements", "requirements.txt")
+	holds(t, l.begin("profile", "export", "Course").exits(1).String(), "requirements.txt could not be read")
+	l.user.Run(t, "cd stats.src && echo six >requirements.txt && git add . && git -c user.name=Ada -c user.email=ada@example.org commit -qm Second")
+	holds(t, l.ok("profile", "export", "Course").stdout.String(), "requirements = 'requirements.txt'")
+
 	browser := testbed.Browser(t)
 	for _, face := range []string{"lab", "notebook"} {
 		s := decode[session](l.ok("start", "--json", "--no-browser", "--module", "jupyterlab/4", "--interface", face,
@@ -99,14 +104,16 @@ func TestAFullQuotaLeavesWholeFilesAndTheNextStartGoesOn(t *testing.T) {
 func TestACourseComesIntoAProjectAfterTheStudentsOwnFiles(t *testing.T) {
 	l := newStudent(t)
 	l.user.Run(t, "mkdir teacher && echo theirs >teacher/lab && echo new >teacher/next")
+	l.user.Run(t, `cd teacher && mkdir src && echo "week = 7" >src/stats.py && echo "project.name = 'stats'" >pyproject.toml &&
+		printf '#!/bin/sh\n#SBATCH --array=1-2\ntest -s next && python3 -c "import stats; print(stats.week)" >week$NBFERRY_INDEX\n' >job.sh`)
 	project := t.TempDir()
 	must(t, os.WriteFile(filepath.Join(project, "lab"), []byte("mine\n"), 0o600))
-	l.runs("--project", project, "--handout", "~/teacher", "--", "test -s next")
+	l.runs("--project", project, "--handout", "~/teacher", "--environment", "pyproject.toml", "--script", "job.sh")
 	testbed.Eventually(t, "the course's files to reach the laptop", func() bool {
 		arrived, _ := filepath.Glob(filepath.Join(project, "*ne[wx]*"))
 		return slices.Contains(arrived, filepath.Join(project, "next")) && slices.Contains(arrived, filepath.Join(project, "lab.new"))
 	})
-	for name, want := range map[string]string{"lab": "mine\n", "lab.new": "theirs\n", "next": "new\n"} {
+	for name, want := range map[string]string{"lab": "mine\n", "lab.new": "theirs\n", "next": "new\n", "week1": "7\n", "week2": "7\n"} {
 		got, err := os.ReadFile(filepath.Join(project, name))
 		must(t, err)
 		equal(t, name, string(got), want)

@@ -32,25 +32,9 @@ func (b *Broker) Export(ctx context.Context, caller session.Caller, r session.St
 	if err != nil {
 		return profileio.Export{}, c.failure(err)
 	}
-	if path := r.Request.RequirementsPath(); path != "" {
-		if _, err := c.withConn(on, func(conn *cluster.Conn) error {
-			text, err := profileio.Requirements(path, func(name string) ([]byte, error) {
-				return conn.Files().ReadFile(c.ctx, name, session.WithCourseFolder(r.Cluster, r.Request).Dir)
-			})
-			if err == nil {
-				profile.Request, err = profileio.WithRequirements(r.Request, text)
-			}
-			if err != nil && !conn.Lost() {
-				return session.UnreadRequirements(path, err)
-			}
-			return err
-		}); err != nil {
-			return profileio.Export{}, err
-		}
-	}
-	if r.Request.EnvironmentPath() != "" {
+	if r.Request.RequirementsPath()+r.Request.EnvironmentPath() != "" {
 		if profile.Request, err = fromConn(c, on, func(conn *cluster.Conn) (notebook.Request, error) {
-			return advisor.WithEnvironment(c.ctx, conn, profile.Request)
+			return withClusterFiles(c.ctx, conn, r)
 		}); err != nil {
 			return profileio.Export{}, err
 		}
@@ -73,6 +57,36 @@ func (b *Broker) Export(ctx context.Context, caller session.Caller, r session.St
 		return profileio.Export{}, session.BadRequest.About(err.Error(), "")
 	}
 	return export, context.Cause(c.ctx)
+}
+
+// withClusterFiles returns the request with what its files on the cluster ask for. One that comes with the course stays a name,
+// so that the teacher's changes to it reach the class.
+func withClusterFiles(ctx context.Context, conn *cluster.Conn, start session.StartRequest) (notebook.Request, error) {
+	r, placed := start.Request, session.WithCourseFolder(start.Cluster, start.Request)
+	if name := r.EnvironmentPath(); name != "" {
+		brought, err := advisor.CourseBrings(ctx, conn, placed, name)
+		if err != nil {
+			return r, err
+		}
+		read, err := advisor.WithEnvironment(ctx, conn, placed)
+		if err != nil {
+			return r, err
+		} else if !brought {
+			r.FromFile = read.FromFile
+		}
+	}
+	name := r.RequirementsPath()
+	if brought, err := advisor.CourseBrings(ctx, conn, placed, name); err != nil || brought || name == "" {
+		return r, err
+	}
+	text, err := profileio.Requirements(name, func(name string) ([]byte, error) { return conn.Files().ReadFile(ctx, name, placed.Dir) })
+	if err == nil {
+		r, err = profileio.WithRequirements(r, text)
+	}
+	if err != nil && !conn.Lost() {
+		return r, session.UnreadRequirements(name, err)
+	}
+	return r, err
 }
 
 // fingerprint is empty if it cannot be had, or if one key would turn students away from the other login nodes.

@@ -1,7 +1,9 @@
 package broker_test
 
 import (
+	"os"
 	"testing"
+	"testing/fstest"
 
 	"nbferry/app/internal/broker/testdata/model"
 	"nbferry/app/internal/session"
@@ -50,6 +52,49 @@ func TestEveryStartHandsOutAndNeitherAPreviewNorARenewalDoes(t *testing.T) {
 	})
 }
 
+func TestACoursesOwnFilesAreReadBeforeTheyAreCopied(t *testing.T) {
+	simulate(t, func(l *laptop) {
+		course := []string{"handout", "/project/stats", "dir", "$SLURM_TMPDIR", "environment", "pyproject.toml"}
+		l.refused(session.EnvironmentUnread, course...)
+		l.Nil(l.preview(course...).Problem, "the course may bring that file")
+		l.putOnCluster("/project/stats/pyproject.toml", "project.dependencies = ['tabulate']")
+		l.Equal("tabulate", l.site.Job(l.start(course...).Session.JobID).Request.PipText())
+
+		l.putOnCluster("~/stats/pyproject.toml", "project.dependencies = ['termcolor']")
+		l.Equal("termcolor", l.site.Job(l.start(append(course, "dir", "")...).Session.JobID).Request.PipText(), "the student's copy comes first")
+	})
+}
+
+func TestAnExportNamesAFileThatTheCourseBrings(t *testing.T) {
+	simulate(t, func(l *laptop) {
+		for field, name := range map[string]string{"environment": "environment.yml", "requirements": "requirements.txt"} {
+			export := func() (string, error) {
+				request := l.startRequest("handout", "https://forge.example/stats.git", field, name)
+				request.Profile = "Course"
+				made, err := l.broker.Export(l.ctx(), l.caller(), request, nil)
+				return made.Text, err
+			}
+			text := map[string]string{"environment": "dependencies: [tabulate]", "requirements": "tabulate"}[field]
+			l.courseIs(notebook.Course{Failure: notebook.HandoutUnfetched})
+			l.problem(errorOf(export()), session.HandoutFailed)
+			l.courseIs(notebook.Course{})
+			l.ErrorContains(errorOf(export()), name)
+
+			l.putOnCluster("~/stats/"+name, text)
+			made, err := export()
+			l.NoError(err)
+			l.Contains(made, "tabulate", "only the teacher has it")
+
+			l.putOnCluster("https:/forge.example/stats.git/"+name, text)
+			made, err = export()
+			l.NoError(err)
+			l.Contains(made, field+" = '"+name+"'")
+			l.NotContains(made, "tabulate")
+		}
+		l.Zero(l.site.Count(model.HandOut))
+	})
+}
+
 func TestAFirstNotebookThatWillNotBeThereIsSaidBeforeTheQueue(t *testing.T) {
 	simulate(t, func(l *laptop) {
 		l.courseIs(notebook.Course{Open: notebook.OpenMissing, Near: []string{"week1/lab1.ipynb", "intro.ipynb", ".hidden"}})
@@ -61,5 +106,10 @@ func TestAFirstNotebookThatWillNotBeThereIsSaidBeforeTheQueue(t *testing.T) {
 		l.Equal("open", l.refused(session.OpenMissing, "handout", "/project/stats", "open", "lab9").Field)
 		l.Zero(l.site.Count(model.Launch))
 		l.start("open", "lab9", "setup", "make lab9")
+
+		project := t.TempDir()
+		l.NoError(os.CopyFS(project, fstest.MapFS{"week2/lab2.ipynb": {}}))
+		l.Equal(settings.Change{"open": "week2/lab2.ipynb"}, offers(*l.preview("project", project, "open", "lab2").Problem)[0])
+		l.Nil(l.preview("project", project, "open", "week2/lab2.ipynb").Problem)
 	})
 }

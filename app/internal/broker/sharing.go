@@ -19,7 +19,12 @@ func (c *call) sharing(on *remote, r session.StartRequest) (notebook.Sharing, er
 		return notebook.Sharing{}, session.BadRequest.About(err.Error(), "")
 	}
 	return fromConn(c, on, func(conn *cluster.Conn) (notebook.Sharing, error) {
-		var err error
+		r.Request = session.WithCourseFolder(r.Cluster, r.Request)
+		// A repository must be fetched before its file can be read.
+		_, err := advisor.CourseBrings(c.ctx, conn, r.Request, r.Request.EnvironmentPath())
+		if err != nil {
+			return notebook.Sharing{}, err
+		}
 		if r.Request, err = advisor.WithEnvironment(c.ctx, conn, r.Request); err != nil {
 			return notebook.Sharing{}, err
 		}

@@ -55,3 +55,10 @@ read_file() {
     part unknown
   fi
 }
+
+# read_course_file FILE SOURCE KEY. The source is a folder or that very file, and is empty for a repository.
+read_course_file() {
+  nbf_path "${2:-${state:-$HOME/.nbferry}/handouts/$3/current}"
+  [[ ! -f $nbf_resolved_path || ${nbf_resolved_path##*/} != "$1" ]] || nbf_resolved_path=${nbf_resolved_path%/*}/
+  read_file "$1" "$nbf_resolved_path"
+}

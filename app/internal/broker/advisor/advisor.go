@@ -96,7 +96,7 @@ func checkRequirements(ctx context.Context, conn *cluster.Conn, r notebook.Reque
 		return nil, err
 	}
 	// Whatever else is wrong with a file on the cluster, pip is the judge of.
-	texts := profileio.WithIncluded(r.RequirementsPath(), file, func(name string) ([]byte, error) { return conn.Files().ReadFile(ctx, name, r.Dir) })
+	texts := profileio.WithIncluded(r.RequirementsPath(), file, func(name string) ([]byte, error) { return readFile(ctx, conn, r, name) })
 	if line := notebook.FrozenByConda(append(append(texts, r.RequirementsText), r.Packages...)...); line != "" {
 		return nil, session.NewProblem(session.RequirementsFrozen, nil, session.CleanDetail(line))
 	}
@@ -113,7 +113,7 @@ func readRequirements(ctx context.Context, conn *cluster.Conn, r notebook.Reques
 	if path == "" {
 		return nil, nil
 	}
-	file, err := conn.Files().ReadFile(ctx, path, r.Dir)
+	file, err := readFile(ctx, conn, r, path)
 	switch {
 	// Set-up lines or an earlier job may make the file, or the folder that it is in.
 	case errors.Is(err, notebook.ErrJobOnly), errors.Is(err, fs.ErrNotExist) && (r.Setup != "" || r.ArgsMayProvide()):

@@ -15,7 +15,7 @@ import (
 
 // WithEnvironment returns r with what its environment file asks for today, if that file is on the cluster.
 func WithEnvironment(ctx context.Context, conn *cluster.Conn, r notebook.Request) (notebook.Request, error) {
-	read, err := profileio.WithClusterEnvironment(r, func(name string) ([]byte, error) { return conn.Files().ReadFile(ctx, name, r.Dir) })
+	read, err := profileio.WithClusterEnvironment(r, func(name string) ([]byte, error) { return readFile(ctx, conn, r, name) })
 	if err != nil && (conn.Lost() || ctx.Err() != nil) {
 		return r, err
 	}

@@ -64,10 +64,10 @@ func readWork(ctx context.Context, b *machine.BatchWork, conn *cluster.Conn, req
 		data, err = settings.ReadFile(filepath.Join(request.Project, b.File))
 	}
 	if err != nil {
-		data, err = conn.Files().ReadFile(ctx, b.File, request.Dir)
+		data, err = readFile(ctx, conn, request, b.File)
 	}
 	// Set-up lines or an earlier job may make the file, but a script's directives are needed now.
-	unseen := errors.Is(err, notebook.ErrJobOnly) || errors.Is(err, fs.ErrNotExist)
+	unseen := isUnseen(err)
 	switch mayCome := errors.Is(err, notebook.ErrJobOnly) || request.Setup != "" || request.ArgsMayProvide() || request.Container+request.Dockerfile != ""; {
 	case unseen && (b.Kind == notebook.WorkScript || !mayCome):
 		return "", session.NewProblem(session.WorkMissing, i18n.Args{"Subject": b.File, "Name": cmp.Or(request.Dir, "~")}, "")

@@ -28,7 +28,7 @@ func (a *Advisor) Preview(ctx context.Context, conn *cluster.Conn, r notebook.Re
 	r = session.WithCourseFolder(a.cluster.Settings(), a.withSiteModules(r))
 	r, file, err := a.readFiles(ctx, conn, r)
 	unread := requirementsProblem(err)
-	if r.Handout != "" && unread != nil && unread.Code == session.RequirementsUnread {
+	if r.Handout != "" && unread != nil && (unread.Code == session.RequirementsUnread || unread.Code == session.EnvironmentUnread) {
 		unread = nil // The course may bring the file.
 	}
 	pending := a.beginCheck(ctx, conn, r, file, began.Add(-a.timing.FaultFresh))

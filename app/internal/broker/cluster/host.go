@@ -69,6 +69,7 @@ type Site interface {
 	// These run a session's jobs.
 	Download(ctx context.Context, profile string, r notebook.Request, requirements []byte) error
 	HandOut(context.Context, notebook.CourseQuery) (notebook.Course, error)
+	ReadCourseFile(ctx context.Context, source notebook.HandoutSource, name string) ([]byte, error)
 	Launch(ctx context.Context, m notebook.Manifest, number int, bind notebook.Bind) error
 	Query(context.Context, []notebook.Tracked) (notebook.Statuses, error)
 	QueryUnlisted(context.Context, []notebook.Tracked, []scheduler.Job) (notebook.Statuses, error)

@@ -19,3 +19,8 @@ func (s site) HandOut(ctx context.Context, q notebook.CourseQuery) (notebook.Cou
 	}
 	return ask(ctx, s.conn, call, func() (notebook.Course, error) { return s.rules.Course, nil })
 }
+
+// ReadCourseFile finds a course's files among the Rules' under its source's name.
+func (s site) ReadCourseFile(ctx context.Context, source notebook.HandoutSource, name string) ([]byte, error) {
+	return s.ReadFile(ctx, name, source.String())
+}
