@@ -33,6 +33,10 @@ func TestAProjectsCodeIsImportedAndAnotherPythonIsSaid(t *testing.T) {
 	trial, err := a.TryRequest(t.Context(), r, nil)
 	check(t, err)
 	equal(t, "the login node's answer", trial.Python, "3.11")
+
+	r.FromFile.Requirements = "nunpy"
+	failed := a.batch(r, notebook.Work{Kind: notebook.WorkCommand, Command: "true"}).ended()
+	equal(t, "what was being installed", failed.Status.Subject, "pyproject.toml")
 }
 
 // withConda gives the user one of the three programs, which knows only the test cluster's own channel.

@@ -75,7 +75,8 @@ class Build:
         say("nbferry: making a virtualenv in " + folder)
         installer.make_virtualenv(folder)
         self.store.set_lower_layers(folder, base)
-        self.store.step("install", " ".join(self.options.packages + jupyter))
+        named = " ".join(self.options.packages + jupyter)
+        self.store.step("install", named or self.options.file or "requirements.txt")
         variables = installer.build_variables()
         request.install(self.store.pip(folder, variables), jupyter)
         return variables["PYTHONPATH"].split(os.pathsep) + base
