@@ -137,7 +137,7 @@ func TestEditsToAFreshEnvironmentGoWhereThereIsRoom(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			h := homeWithABuild(t)
-			out := h.shell(`nbf_job=~/.nbferry/sessions/bcdfgh/1 nbf_scratch=~/` + scratch + ` nbf_dir=work nbf_node=node1 SCRATCH=~/big
+			out := h.shell(`nbf_job=~/.nbferry/sessions/bcdfgh/1; nbf_own=$nbf_job nbf_scratch=~/` + scratch + ` nbf_dir=work nbf_node=node1 SCRATCH=~/big
 mkdir -p $nbf_job work big; for place in ` + c.blocked + `; do touch $place/nbferry-files; done
 build ` + c.in + `/built.0123456789; echo edited >` + c.in + `/built.0123456789/src/tool/tool.py
 set +e; for part in clearing scratch paths; do source "$SCRIPTS/$part.sh"; done

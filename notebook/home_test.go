@@ -119,7 +119,7 @@ const changedJupyter = `import importlib, os, sys
 find = importlib.import_module
 def import_module(name, *args):
     caller = sys._getframe(1).f_code
-    patches = ("tuning.py", "kernel_state.py", "user_config.py", "pages.py", "kernels.py")
+    patches = ("tuning.py", "kernel_state.py", "user_config.py", "pages.py", "kernels.py", "preload.py")
     if os.path.basename(caller.co_filename) in patches and caller.co_name not in ("import_app", "use_private_sockets", "tune_lab"):
         return type(sys)(name) if name != "jsonschema" else find("moved")
     return find(name, *args)
@@ -137,7 +137,7 @@ func TestNoPatchForComfortStopsAJupyterThatHasChanged(t *testing.T) {
 	_, page := visit(t, server)
 	contains(t, page, lab4.app)
 	equal(t, "notes", j.report().Notes, nil)
-	for _, patch := range []string{"defer_iri_import", "preload_core_script", "limit_compression", "fix_busy_state", "filter_files", "hide_missing"} {
+	for _, patch := range []string{"defer_iri_import", "announce_scripts", "limit_compression", "fix_busy_state", "filter_files", "hide_missing"} {
 		contains(t, j.output(), "nbferry: skipped "+patch)
 	}
 }

@@ -18,9 +18,12 @@ func (b *Broker) Preview(ctx context.Context, r session.StartRequest) (session.P
 		return session.Preview{}, session.BadRequest.About(err.Error(), "")
 	}
 	preset := session.Preview{Problem: cmp.Or(session.Retired(r.Cluster), session.Objection(r.Cluster, r.Request)), Caution: session.Caution(r.Cluster, r.Request)}
-	if preset.Problem != nil {
+	_, noFolder := c.projectOf(r.Cluster, r.WithProjectDir().Request)
+	if preset.Problem = cmp.Or(preset.Problem, session.Explain(noFolder)); preset.Problem != nil {
 		return preset, nil
 	}
+	// A start makes the project's folder on the cluster.
+	r.Request.CreateDir = r.Request.CreateDir || r.Request.Project != ""
 	on := b.remote(r.Cluster)
 	conn := on.Conn()
 	if conn == nil {

@@ -216,6 +216,13 @@ func TestWhatKeepsAProjectFromTheClusterLeavesNoJob(t *testing.T) {
 		f := l.withFolders()
 		l.refused(session.ProjectNotAFolder, "project", filepath.Join(f.here, "typo"))
 		l.refused(session.ProjectNotAFolder, "project", "relative")
+		l.signIn()
+		preview, err := l.broker.Preview(l.ctx(), l.startRequest("project", filepath.Join(f.here, "typo")))
+		l.NoError(err)
+		l.Equal("project", l.problem(preview.Problem, session.ProjectNotAFolder).Field)
+		preview, err = l.broker.Preview(l.ctx(), l.startRequest(f.flags()...))
+		l.NoError(err)
+		l.Nil(preview.Problem, "its folder on the cluster is not there yet")
 		l.refused(session.ProjectTooWide, "project", f.here, "dir", "~")
 		l.site.Set(func(r *model.Rules) { r.NoRoomFor = "code.py" })
 		l.Contains(l.refused(session.CopyClusterFull, f.flags()...).Message, "code.py")
@@ -358,6 +365,9 @@ func TestTwoFoldersCannotShareOneOnTheCluster(t *testing.T) {
 		moved := filepath.Join(other, "moved")
 		l.NoError(os.Rename(f.here, moved))
 		l.start("project", moved, "dir", "thesis")
+		// One that comes back to its old place is then another.
+		f.write(f.here, "code.py", "the disk is plugged in again")
+		l.refused(session.ProjectDirTaken, f.flags()...)
 	})
 }
 
@@ -371,6 +381,7 @@ func TestNeitherALargeFileNorAnotherStartsQuestionHoldsAnEditUp(t *testing.T) {
 		f.write(f.here, "code.py", "edited")
 		time.Sleep(25 * time.Second)
 		l.Equal("edited", textOf(f.there, "code.py"))
+		l.start(f.flags()...)
 		l.NoFileExists(filepath.Join(f.here, "model.pt"))
 		l.Equal([]string{"model.pt"}, f.sync(id, "").Fetched.First)
 
@@ -381,7 +392,40 @@ func TestNeitherALargeFileNorAnotherStartsQuestionHoldsAnEditUp(t *testing.T) {
 		f.write(f.here, "code.py", "edited again")
 		time.Sleep(3 * time.Second)
 		l.Equal("edited again", textOf(f.there, "code.py"))
-		f.sync(id, session.AnswerLeaveOut)
+		// The question goes with the file.
+		l.NoError(os.Remove(filepath.Join(f.here, "data.bin")))
 		l.NoError(started())
+	})
+}
+
+func TestAnotherSessionsEndLetsALargeUploadGoOn(t *testing.T) {
+	simulate(t, func(l *laptop) {
+		f := l.withFolders()
+		id, other := l.start(f.flags()...).Session.ID, l.runs("true", f.flags()...)
+		l.site.Set(func(r *model.Rules) { r.Delays = map[model.Call]time.Duration{model.CopyFiles: time.Minute} })
+		f.write(f.here, "data.bin", strings.Repeat("numbers ", 2<<20))
+		l.until(id, "some of it to be sent", func(s session.Session) bool { return s.Project.Progress.Bytes > 0 })
+		l.site.Job(other.JobID).Finish(0, true)
+		l.until(id, "the rest", func(s session.Session) bool {
+			l.False(s.Project.State == session.ProjectCopying && s.Project.Progress.Bytes == 0, "it has begun again")
+			return s.Project.State == session.ProjectInStep
+		})
+		l.Len(textOf(f.there, "data.bin"), 16<<20)
+	})
+}
+
+func TestSyncReturnsOnlyWhenAllLargeFilesAreThere(t *testing.T) {
+	simulate(t, func(l *laptop) {
+		f := l.withFolders()
+		id := l.start(f.flags()...).Session.ID
+		f.write(f.there, "y", strings.Repeat("y", 9<<20))
+		f.write(filepath.Join(f.there, "new"), "x", strings.Repeat("x", 9<<20))
+		// This stays in the way for good.
+		f.write(f.here, ".gitignore", "data")
+		f.write(f.here, "data", "a file")
+		f.write(filepath.Join(f.there, "data"), "out", "in a folder")
+		report := f.sync(id, "")
+		l.Equal(session.ProjectIncomplete, report.Problem.Code)
+		l.Subset(report.Fetched.First, []string{"y", "new/x"})
 	})
 }

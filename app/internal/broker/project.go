@@ -125,7 +125,7 @@ func (r *runner) sendProject(ctx context.Context) {
 				r.latest.Wait(ctx, func(o *machine.Snapshot) bool { return o.Ended() || o.Stop || o.Project.Sent })
 			})
 			helpers.Go(func() { r.tellJobOfProject(ctx) })
-			if err := r.project.Prepare(ctx, r.remote().Cluster, sync.OnceFunc(func() { close(r.project.planned) })); err == nil {
+			if err := r.project.Prepare(ctx, r.id, r.remote().Cluster, sync.OnceFunc(func() { close(r.project.planned) })); err == nil {
 				close(r.project.sent)
 				<-ctx.Done()
 			} else if ctx.Err() == nil {

@@ -152,7 +152,7 @@ func TestAWriteThatNoTimeShowsIsNotOverwritten(t *testing.T) {
 func TestWhatIsIgnoredStaysHereAndResultsStillComeBack(t *testing.T) {
 	windows, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String("secret.txt\r\n")
 	require.NoError(t, err)
-	sent := content{".gitignore": "\ufeff.env\r\n/results/\r\n*.png\r\n!logo.png\r\ndata/\r\n", "logo.png": "logo", "sub/.gitignore": windows, "secret.txt": "not below", "checkpoints/w.pt": "w"}
+	sent := content{".gitignore": "\ufeff.env\r\n/results/\r\n*.png\r\n!logo.png\r\n!old (*\r\ndata/\r\n", "logo.png": "logo", "sub/.gitignore": windows, "secret.txt": "not below", "checkpoints/w.pt": "w"}
 	p := newPair(t, sent)
 	content{
 		".env": "KEY=1", "old.png": "local run", "sub/secret.txt": "s", "data/big": "b", "results/mine": "m", ".git/config": "g", ".DS_Store": "",
@@ -178,6 +178,7 @@ func TestWhatIsIgnoredStaysHereAndResultsStillComeBack(t *testing.T) {
 		content{"old.png": text}.writeTo(t, p.there)
 		require.Empty(t, p.sync().Conflicts)
 		require.Equal(t, text, contentOf(t, p.here)[beside])
+		require.NoFileExists(t, filepath.Join(p.there, beside))
 	}
 	content{beside: "my notes"}.writeTo(t, p.here)
 	content{"old.png": "epoch 333"}.writeTo(t, p.there)
@@ -217,14 +218,18 @@ func TestEditsGoOnBesideALargeFileAndAnEndingWaitsForNoUpload(t *testing.T) {
 	first := p.round(project.Options{Defer: true})
 	require.Equal(t, []string{"a.py"}, first.Sent)
 	p.Begin(first.Bulk)
+	content{"a.py": "edited"}.writeTo(t, p.here)
+	require.Equal(t, []string{"big"}, p.round(project.Options{DryRun: true}).Sent[1:])
+	beside := p.round(project.Options{Defer: true})
+	require.Equal(t, []string{"a.py"}, beside.Sent)
+	require.Nil(t, beside.Bulk)
 	require.NoError(t, first.Bulk.Run(t.Context(), p.remote))
-	// Until it is adopted, its file would look as if both sides had made one.
-	content{"a.py": "edited", "big": "rewritten"}.writeTo(t, p.here)
-	require.Equal(t, []string{"a.py"}, p.round(project.Options{Defer: true}).Sent)
+	// With no record of what has arrived, it would look as if both sides had made one.
+	content{"big": "rewritten"}.writeTo(t, p.here)
+	require.Equal(t, []string{"big"}, p.round(project.Options{Defer: true}).Sent)
 	adopted, err := p.Adopt(first.Bulk)
 	require.NoError(t, err)
 	require.Equal(t, []string{"big"}, adopted.Sent)
-	p.sync()
 	p.bothHave(content{"a.py": "edited", "big": "rewritten"})
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"reflect"
 	"slices"
 	"sync"
@@ -43,22 +44,23 @@ type Project struct {
 	inRound  bool
 	// waiting counts the rounds that wait for their turn.
 	waiting int
-	// preparing are the sessions that have been introduced, and have not ended.
-	preparing []session.ID
 	// preempt ends the round that runs in the background, if one does.
 	preempt context.CancelFunc
 	// bulk is nil unless large files are being copied beside the rounds.
 	bulk *bulk
-	// starts are those that wait for an answer.
-	starts []chan session.ProjectAnswer
+	// relist asks the loop for a whole round, as files may have waited for a bulk, or been left by one.
+	relist bool
+	// starts are the sessions that have been introduced and have not ended, each with where its answer goes until its files are sent.
+	starts map[session.ID]chan session.ProjectAnswer
 }
 
 func newProject(ps *Projects, stored storedProject) *Project {
 	c := ps.Config
 	p := &Project{Config: c, stored: stored, turn: make(chan struct{}, 1), woken: make(chan struct{}, 1), users: map[session.ID]bool{}}
+	p.starts = map[session.ID]chan session.ProjectAnswer{}
 	p.folders = project.Project{
 		Folder: stored.Folder, Dir: stored.Dir, BaseFile: c.baseFile(stored.Pair), Choices: stored.Choices, Partials: stored.Partials,
-		Claim:       func(root string) error { return ps.claim(stored.Pair, root) },
+		Claim:       func(root string, dryRun bool) error { return ps.claim(stored.Pair, root, dryRun) },
 		ConflictTag: i18n.With("project.conflict-copy", i18n.Args{"Subject": stored.Cluster}),
 	}
 	p.stored.Outcome.Folder, p.stored.Outcome.Dir = stored.Folder, cmp.Or(stored.Outcome.Dir, stored.Dir)
@@ -136,10 +138,11 @@ func (p *Project) Introduce(id session.ID) {
 	keep := len(p.stored.Sessions) - mostSessions
 	p.stored.Sessions = append(slices.DeleteFunc(p.stored.Sessions, func(old session.ID) bool {
 		_, live := p.users[old]
+		_, starting := p.starts[old]
 		keep--
-		return !live && !slices.Contains(p.preparing, old) && (keep >= 0 || !p.stored.Due)
+		return !live && !starting && (keep >= 0 || !p.stored.Due)
 	}), id)
-	p.preparing = append(p.preparing, id)
+	p.starts[id] = make(chan session.ProjectAnswer, 1)
 	// Those that are no longer listed look again.
 	p.stored.Outcome.Question = nil
 	p.show(session.ProjectComparing, i18n.Text("project.comparing"))
@@ -159,7 +162,7 @@ func (p *Project) Use(id session.ID, on *cluster.Cluster, running bool) {
 // Release follows a session's end. If that was a user, the project shows at once that it has a round to make.
 func (p *Project) Release(id session.ID, on *cluster.Cluster) {
 	p.change(on, func() {
-		p.preparing = slices.DeleteFunc(p.preparing, func(other session.ID) bool { return other == id })
+		delete(p.starts, id)
 		if _, used := p.users[id]; !used {
 			// It had no job, and so has no results to wait for.
 			p.stored.Sessions = slices.DeleteFunc(p.stored.Sessions, func(other session.ID) bool { return other == id })
@@ -195,16 +198,16 @@ func (p *Project) showAtRest() {
 }
 
 // Prepare sends what a job needs, and returns once that is there. It calls planned when no question is left that could stop it.
-func (p *Project) Prepare(ctx context.Context, on *cluster.Cluster, planned func()) error {
-	answers := make(chan session.ProjectAnswer, 1)
-	p.change(on, func() { p.starts = append(p.starts, answers) })
-	defer p.change(on, func() {
-		p.starts = slices.DeleteFunc(p.starts, func(other chan session.ProjectAnswer) bool { return other == answers })
+func (p *Project) Prepare(ctx context.Context, id session.ID, on *cluster.Cluster, planned func()) error {
+	var answers chan session.ProjectAnswer
+	p.change(on, func() {
+		answers = cmp.Or(p.starts[id], make(chan session.ProjectAnswer, 1))
+		p.starts[id] = answers
 	})
 	for answer := session.ProjectAnswer(""); ; {
 		var outcome session.SyncReport
 		err := p.persist(ctx, on, p.showOffline, func(remote tree.Tree) (err error) {
-			outcome, _, err = p.round(ctx, remote, order{Options: project.Options{Restore: true, SendOnly: true}, answer: answer, planned: planned})
+			outcome, err = p.roundWithBulk(ctx, remote, order{Options: project.Options{Restore: true, SendOnly: true}, answer: answer, planned: planned})
 			return err
 		})
 		switch {
@@ -213,15 +216,29 @@ func (p *Project) Prepare(ctx context.Context, on *cluster.Cluster, planned func
 		case outcome.Problem != nil && outcome.Problem.Code == session.CopyClusterFull:
 			return outcome.Problem
 		case !outcome.Question.HoldsStart():
+			p.change(on, func() { p.starts[id] = nil })
 			return nil
 		}
+		if answer = p.awaitAnswer(ctx, answers); answer == session.AnswerNotNow {
+			return outcome.Question.Problem()
+		}
+	}
+}
+
+// awaitAnswer gives none where the question has gone by itself, as when the user removes the large file.
+func (p *Project) awaitAnswer(ctx context.Context, answers <-chan session.ProjectAnswer) session.ProjectAnswer {
+	for {
+		// An answer is sent before the question is taken away.
+		view, changed := p.view.Watch()
+		if len(answers) == 0 && !view.Question.HoldsStart() {
+			return ""
+		}
 		select {
+		case answer := <-answers:
+			return answer
+		case <-changed:
 		case <-ctx.Done():
-			return ctx.Err()
-		case answer = <-answers:
-			if answer == session.AnswerNotNow {
-				return outcome.Question.Problem()
-			}
+			return ""
 		}
 	}
 }
@@ -257,7 +274,7 @@ func (p *Project) Answer(answer session.ProjectAnswer) (_ session.SyncReport, ta
 		view := *p.view.Get()
 		view.Conflicts = nil
 		p.setView(view)
-	case answer != "" && p.stored.Outcome.Question.HoldsStart() && len(p.starts) > 0:
+	case answer != "" && p.stored.Outcome.Question.HoldsStart() && slices.ContainsFunc(slices.Collect(maps.Values(p.starts)), isWaiting):
 		// One start's round settles it for the others.
 		for _, start := range p.starts {
 			select {
@@ -272,6 +289,8 @@ func (p *Project) Answer(answer session.ProjectAnswer) (_ session.SyncReport, ta
 	}
 	return session.SyncReport{Project: *p.view.Get()}, taken
 }
+
+func isWaiting(start chan session.ProjectAnswer) bool { return start != nil }
 
 var errSignInNeeded = errors.New("the connection was lost, and only the user can make another")
 

@@ -49,7 +49,7 @@ func (p *Project) runBulk(ctx context.Context, b *bulk, remote tree.Tree) {
 
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.bulk = nil
+	p.bulk, p.relist = nil, true
 	p.note(b.report, order{Options: project.Options{Quick: true}}, b.err == nil)
 	if p.showAtRest(); b.err != nil && p.endings == p.caughtUp {
 		p.show(session.ProjectComparing, i18n.Text("project.comparing"))
@@ -85,7 +85,11 @@ func (p *Project) roundWithBulk(ctx context.Context, remote tree.Tree, o order) 
 		p.mu.Lock()
 		b := p.bulk
 		p.mu.Unlock()
-		if err != nil || !o.Defer || o.DryRun || b == nil && report.Bulk == nil && !report.Unfinished {
+		// A start waits for nothing that comes down.
+		if o.SendOnly && b != nil && !b.Sends() && !report.Unfinished {
+			b = nil
+		}
+		if err != nil || !o.Defer || o.DryRun || o.SendOnly && outcome.Question.HoldsStart() || b == nil && report.Bulk == nil && !report.Unfinished {
 			return all, err
 		}
 		if o.answer = ""; b == nil {
@@ -97,8 +101,9 @@ func (p *Project) roundWithBulk(ctx context.Context, remote tree.Tree, o order) 
 		case <-b.adopted:
 		}
 		all.Sent, all.Fetched = all.Sent.And(pathsOf(b.report.Sent)), all.Fetched.And(pathsOf(b.report.Fetched))
-		if view := p.view.Get(); b.err == nil && view.Problem != nil {
-			all.Project = *view
+		// Another try would only fill the disk again.
+		if b.err == nil && b.report.NoRoomHere+b.report.NoRoomThere != "" {
+			all.Project = *p.view.Get()
 			return all, nil
 		}
 	}

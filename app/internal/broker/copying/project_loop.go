@@ -50,6 +50,9 @@ func (p *Project) loop() {
 		p.mu.Lock()
 		on, live, running := p.on, len(p.users) > 0, slices.Contains(slices.Collect(maps.Values(p.users)), true)
 		ended := !live || p.endings > p.caughtUp
+		if p.relist {
+			p.relist, next.wanted, next.list = false, true, next.earliest
+		}
 		p.mu.Unlock()
 		var wait <-chan time.Time
 		switch lists := running || next.wanted; {
@@ -117,7 +120,7 @@ func (p *Project) offlineWhileLive(needsUser bool) error {
 // catchUp makes the round that follows an ending, and reports whether the loop is over.
 func (p *Project) catchUp(on *cluster.Cluster) (over bool) {
 	p.mu.Lock()
-	endings := p.endings
+	endings, live := p.endings, len(p.users) > 0
 	p.mu.Unlock()
 	offline := func(needsUser bool) error {
 		if _ = p.showOffline(needsUser); needsUser {
@@ -127,7 +130,7 @@ func (p *Project) catchUp(on *cluster.Cluster) (over bool) {
 	}
 	var report project.Report
 	err := p.persist(on.Life, on, offline, func(remote tree.Tree) (err error) {
-		_, report, err = p.round(on.Life, remote, order{Options: project.Options{Last: true}, endings: endings})
+		_, report, err = p.round(on.Life, remote, order{Options: project.Options{Fresh: true, Last: !live, Defer: live}, endings: endings})
 		return err
 	})
 	if errors.Is(err, errOffline) || on.Life.Err() != nil {

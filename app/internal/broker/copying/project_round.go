@@ -99,7 +99,7 @@ func (p *Project) takeTurn(ctx context.Context, o order) error {
 	if p.inRound, p.preempt = true, o.preempt; o.preempt != nil && (p.waiting > 0 || p.endings > p.caughtUp) {
 		o.preempt()
 	}
-	if (o.answer != "" || o.SendOnly) && !o.DryRun {
+	if o.answer != "" && !o.DryRun {
 		p.stored.Outcome.Question = nil
 	}
 	if !o.Background && !o.DryRun && p.bulk == nil {
@@ -157,8 +157,8 @@ func (p *Project) outcomeOf(report project.Report, o order) session.Project {
 	case out.Problem != nil:
 		out.State, out.Status = session.ProjectFailed, out.Problem.Message
 	case o.DryRun:
-	case report.BeingWritten != "":
-		out.State, out.Status = session.ProjectInStep, i18n.With("project.being-written", i18n.Args{"Subject": shown(report.BeingWritten)})
+	case report.Postponed != "":
+		out.State, out.Status = session.ProjectInStep, i18n.With("project.postponed", i18n.Args{"Subject": shown(report.Postponed)})
 	case o.Quick && out.State == session.ProjectInStep && len(report.Sent)+len(report.Fetched) == 0:
 		// It knows nothing that would change the last word.
 	case report.Unsent:

@@ -13,6 +13,7 @@ import (
 	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
+	"nbferry/notebook"
 	"nbferry/notebook/tree"
 )
 
@@ -35,6 +36,8 @@ func (p Pair) fileName() string {
 type storedProject struct {
 	Version int `json:"version"`
 	Pair
+	// Claimed is the cluster's folder with no link or variable in it, once a round has taken it.
+	Claimed notebook.Path `json:"claimed,omitempty"`
 	project.Choices
 	Partials [2][]move.Partial `json:"partials"`
 	// Due is set from a session's start until a round after its end.
@@ -81,26 +84,52 @@ func (ps *Projects) Check(ctx context.Context, pair Pair) error {
 }
 
 // claim refuses a folder on the cluster that is, holds or is in that of another of this computer's folders, as each would get the other's files.
-func (ps *Projects) claim(pair Pair, root string) error {
+// One that has gone, as by a move, gives its folder up, and is refused in turn if it comes back.
+func (ps *Projects) claim(pair Pair, root string, dryRun bool) error {
 	ps.mu.Lock()
 	defer ps.mu.Unlock()
+	own := ps.all[pair]
+	if own == nil || own.claimed() == root {
+		return nil
+	}
+	var gone []*Project
 	for other, p := range ps.all {
-		theirs := p.view.Get().Dir
-		if other.Cluster != pair.Cluster || !tree.Holds(theirs, root) && !tree.Holds(root, theirs) {
-			continue
-		}
-		_, moved := os.Stat(other.Folder)
-		_, unused := os.Stat(ps.baseFile(other))
+		theirs := p.claimed()
 		// A project may be a part of another, in the same place on both sides.
 		here, _ := filepath.Rel(other.Folder, pair.Folder)
 		there, _ := filepath.Rel(theirs, root)
-		if moved == nil && unused == nil && here != there {
-			p := session.NewProblem(session.ProjectDirTaken, i18n.Args{"Subject": shown(theirs), "Name": other.Folder}, "")
-			p.Field = "dir"
-			return p.Offer("own-project-dir", "", settings.Change{"dir": ""})
+		if p == own || theirs == "" || other.Cluster != pair.Cluster || here == there || !tree.Holds(theirs, root) && !tree.Holds(root, theirs) {
+			continue
 		}
+		if _, err := os.Stat(other.Folder); err == nil {
+			taken := session.NewProblem(session.ProjectDirTaken, i18n.Args{"Subject": shown(theirs), "Name": other.Folder}, "")
+			taken.Field = "dir"
+			return taken.Offer("own-project-dir", "", settings.Change{"dir": ""})
+		}
+		gone = append(gone, p)
 	}
+	if dryRun {
+		return nil
+	}
+	for _, p := range gone {
+		p.setClaim("")
+		_ = os.Remove(p.folders.BaseFile) // It may have had none.
+	}
+	own.setClaim(root)
 	return nil
+}
+
+func (p *Project) claimed() string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return string(p.stored.Claimed)
+}
+
+func (p *Project) setClaim(root string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.stored.Claimed = notebook.Path(root)
+	p.store()
 }
 
 func (c *Config) projectFile(pair Pair) string {

@@ -73,16 +73,18 @@ func aboutFiles(err error) *session.Problem {
 		return faultCodes[e.Fault].About(shown(e.Path), "")
 	}
 	if e, ok := errors.AsType[*project.FolderError](err); ok {
+		p := session.ProjectNotAFolder.About(shown(e.Path), e.Detail)
 		switch {
 		case e.TooWide:
-			return session.ProjectTooWide.About(shown(e.Path), "")
+			p = session.ProjectTooWide.About(shown(e.Path), "")
 		case e.NoRoom:
 			return session.CopyClusterFull.About(shown(e.Path), e.Detail)
 		case e.OnCluster:
-			return session.FolderMissing.About(shown(e.Path), e.Detail)
+			p = session.FolderMissing.About(shown(e.Path), e.Detail)
 		}
-		p := session.ProjectNotAFolder.About(shown(e.Path), e.Detail)
-		p.Field = "project"
+		if p.Field = "project"; e.OnCluster {
+			p.Field = "dir"
+		}
 		return p
 	}
 	if e, ok := errors.AsType[*project.BaseError](err); ok {

@@ -103,12 +103,12 @@ func (r *round) copyAll(steps []reconcile.Step) error {
 	if r.SendOnly {
 		items[there] = nil
 	}
+	if err := r.keepPartials(items); err != nil {
+		return err
+	}
 	if r.Last && bytesToCopy(items[here]) > bulkAbove {
 		// Whoever has stopped a job in the middle of its upload does not want to wait for that.
 		items[here], r.report.Unsent = nil, true
-	}
-	if err := r.keepPartials(items); err != nil {
-		return err
 	}
 	if r.Defer {
 		items = r.deferBulk(items)
@@ -130,7 +130,7 @@ func (r *round) keepPartials(items [2][]move.Item) error {
 	for _, from := range []side{here, there} {
 		needed := move.PartialsOf(items[from])
 		others := move.Without(r.Partials[from], needed)
-		if !r.Quick && len(r.inTransit) == 0 && (from == here || !r.SendOnly) {
+		if !r.Quick && r.bulk == nil && (from == here || !r.SendOnly) {
 			if err := move.Discard(r.ctx, r.tree(1-from), others); err != nil {
 				return err
 			}
@@ -152,7 +152,7 @@ func (r *round) waits(e *tree.Entry, on side) bool {
 	}
 	unsettled := e.Size > tree.BlockSize && r.listed[on].At.Sub(time.Unix(0, e.ModifiedAt)).Abs() < settleTime
 	if unsettled {
-		r.report.BeingWritten = e.Path
+		r.report.Postponed = e.Path
 	}
 	return unsettled
 }
@@ -201,6 +201,9 @@ func (r *round) copy(from side, items []move.Item, stage Stage) error {
 			r.fail(from, item, outcome.Failure)
 		} else if r.copied(from, item, outcome); !filled[item.To] {
 			r.noteCopied(from, item.To)
+		}
+		if r.afterEach != nil {
+			r.afterEach()
 		}
 	}
 	err := mover.Move(r.ctx, items)

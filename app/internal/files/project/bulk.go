@@ -5,8 +5,10 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"sync"
 
 	"nbferry/app/internal/files/move"
+	"nbferry/app/internal/files/reconcile"
 	"nbferry/notebook/tree"
 )
 
@@ -18,6 +20,10 @@ type Bulk struct {
 	// own has a Project to itself, of which only the Meter may be read while it runs.
 	own   round
 	items [2][]move.Item
+
+	mu sync.Mutex
+	// finished are the records that the project has yet to adopt.
+	finished []reconcile.Record
 }
 
 func bytesToCopy(items []move.Item) (total int64) {
@@ -41,8 +47,8 @@ func (r *round) deferBulk(items [2][]move.Item) [2][]move.Item {
 			switch {
 			case !later[item.To]:
 				return false
-			case len(r.inTransit) > 0 || unmade[tree.Parent(item.To)]:
-				r.report.Unfinished = true
+			case r.bulk != nil || unmade[tree.Parent(item.To)]:
+				r.report.Unfinished, r.report.Postponed = true, item.To
 			default:
 				deferred[from] = append(deferred[from], item)
 			}
@@ -51,18 +57,22 @@ func (r *round) deferBulk(items [2][]move.Item) [2][]move.Item {
 	}
 	if len(deferred[here])+len(deferred[there]) > 0 {
 		own := &Project{Folder: r.Folder, root: r.root, Choices: r.Choices, base: r.base, failed: map[string]failure{}}
-		r.report.Bulk = &Bulk{round{Project: own, Options: r.Options, listed: [2]tree.Listing{{At: r.listed[here].At}, {At: r.listed[there].At}}}, deferred}
+		own.Meter.Expect(slices.Concat(deferred[here], deferred[there]))
+		r.report.Bulk = &Bulk{own: round{Project: own, Options: r.Options, listed: [2]tree.Listing{{At: r.listed[here].At}, {At: r.listed[there].At}}}, items: deferred}
 	}
 	return items
 }
 
-// Begin has the project's rounds pass over the Bulk's files, until Adopt.
+// Begin has the project's rounds pass over the Bulk's files, until each has arrived or Adopt is called.
 func (p *Project) Begin(b *Bulk) {
-	p.inTransit = pathSet{}
+	p.bulk, p.inTransit = b, pathSet{}
 	for _, item := range slices.Concat(b.items[here], b.items[there]) {
 		p.inTransit[item.From.Path] = true
 	}
 }
+
+// Sends reports whether any of it goes to the cluster.
+func (b *Bulk) Sends() bool { return len(b.items[here]) > 0 }
 
 // Meter measures it.
 func (b *Bulk) Meter() *move.Meter { return &b.own.Meter }
@@ -70,14 +80,34 @@ func (b *Bulk) Meter() *move.Meter { return &b.own.Meter }
 // Run copies the files. It may do so during the project's rounds.
 func (b *Bulk) Run(ctx context.Context, cluster tree.Tree) error {
 	b.own.ctx, b.own.cluster, b.own.Reached = ctx, cluster, func(Stage, *Report) {}
+	b.own.afterEach = func() {
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		b.finished, b.own.changes = append(b.finished, b.own.changes...), nil
+	}
 	return b.own.copyBothWays(b.items)
 }
 
-// Adopt records what a Bulk has done, however that has ended.
+// adoptFinished records what the bulk has done so far. After a crash, a file with no record would count as made on both sides.
+func (p *Project) adoptFinished() error {
+	if p.bulk == nil {
+		return nil
+	}
+	p.bulk.mu.Lock()
+	r := round{Project: p, changes: p.bulk.finished}
+	p.bulk.finished = nil
+	p.bulk.mu.Unlock()
+	for _, record := range r.changes {
+		delete(p.inTransit, record.Path)
+	}
+	return r.saveChanges()
+}
+
+// Adopt follows Run, however that has ended.
 func (p *Project) Adopt(b *Bulk) (Report, error) {
-	p.inTransit, p.fetchedUnasked = nil, p.fetchedUnasked+b.own.fetchedUnasked
 	p.wake()
+	err := p.adoptFinished()
+	p.bulk, p.inTransit, p.fetchedUnasked = nil, nil, p.fetchedUnasked+b.own.fetchedUnasked
 	maps.Copy(p.failed, b.own.failed)
-	r := round{Project: p, changes: b.own.changes}
-	return b.own.report, r.saveChanges()
+	return b.own.report, err
 }

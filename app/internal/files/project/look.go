@@ -74,7 +74,7 @@ func (r *round) list() error {
 			return nil
 		}
 		request := r.request(r.root)
-		request.Fresh = r.Last
+		request.Fresh = r.Fresh
 		r.listed[there], err = r.cluster.Scan(r.ctx, request)
 		r.report.Listed += len(r.listed[there].Entries)
 		return err
@@ -98,6 +98,12 @@ func (r *round) list() error {
 
 func (r *round) listHere(alsoThere func(string) bool) (unlisted []string, err error) {
 	filter := &ignorer{folder: r.Folder, matcher: gitignore.New(""), kept: setOf(r.KeptHere), alsoThere: alsoThere}
+	for i := range r.base {
+		// The cluster has it already, under the name that is ignored.
+		if beside := r.base[i].Beside; beside != "" {
+			filter.kept[beside] = true
+		}
+	}
 	r.listed[here], err = local.Tree{}.ScanWith(r.ctx, r.request(r.Folder), filter)
 	r.ignorer = filter
 	r.report.LocalTime = time.Since(r.listed[here].At)

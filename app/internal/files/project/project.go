@@ -33,8 +33,8 @@ type Project struct {
 	Choices
 	// Partials are the large files that may have been begun on the cluster, and on this computer.
 	Partials [2][]move.Partial
-	// Claim, if set, can refuse the cluster's folder while the two have nothing in common.
-	Claim func(root string) error
+	// Claim, if set, can refuse the cluster's folder before each round.
+	Claim func(root string, dryRun bool) error
 	Meter move.Meter
 
 	// base is nil until it has been read.
@@ -47,7 +47,8 @@ type Project struct {
 	failed map[string]failure
 	// fetchedUnasked is the bytes of the new large files that have come since the last answer, as a job may write one at every epoch.
 	fetchedUnasked int64
-	// inTransit are the files of a Bulk that has not been adopted.
+	// bulk is nil unless one is under way. inTransit are those of its files that have not been adopted.
+	bulk      *Bulk
 	inTransit pathSet
 }
 
@@ -72,7 +73,9 @@ type Options struct {
 	Restore bool
 	// SendOnly leaves what is to be fetched to the next round, and does nothing while there is a question about what is to be sent.
 	SendOnly bool
-	// Last is for when a job has ended. It looks afresh, and sends only what takes no time.
+	// Fresh is that of the cluster's tree.ScanRequest.
+	Fresh bool
+	// Last is for when no job is left. It sends only what takes no time.
 	Last bool
 	// Defer leaves what would hold up the next round to a Bulk.
 	Defer  bool
@@ -110,8 +113,8 @@ type Report struct {
 	LocalTime time.Duration
 	// Unfinished is set where something is left for a round that is not Quick.
 	Unfinished bool
-	// BeingWritten names a large file that was passed over for that reason.
-	BeingWritten string
+	// Postponed names a large file that is left to a later round, as it is being written or must wait for a Bulk.
+	Postponed string
 	// Bulk is what has been deferred, if anything. Unsent is set where a Last round has left files for the next start.
 	Bulk   *Bulk
 	Unsent bool
@@ -167,6 +170,9 @@ func (p *Project) Round(ctx context.Context, cluster tree.Tree, o Options) (Repo
 	if p.wake(); !o.Background {
 		clear(p.failed)
 	}
+	if err := p.adoptFinished(); err != nil {
+		return r.report, err
+	}
 	if o.DryRun {
 		defer func(base []reconcile.Record, choices Choices) { p.base, p.Choices = base, choices }(p.base, p.Choices)
 	}
@@ -174,8 +180,8 @@ func (p *Project) Round(ctx context.Context, cluster tree.Tree, o Options) (Repo
 		p.LeftOut, p.KeptHere = nil, nil
 	}
 	err := r.resolve()
-	if err == nil && len(p.base) == 0 && p.Claim != nil {
-		err = p.Claim(p.root)
+	if err == nil && p.Claim != nil {
+		err = p.Claim(p.root, o.DryRun)
 	}
 	for left, again := passes, true; err == nil && again && left > 0; left-- {
 		again, err = r.pass(left == 1)

@@ -19,6 +19,8 @@ type round struct {
 	report  Report
 	// answered is set once the options have settled a question.
 	answered bool
+	// afterEach, if set, is called when a file has been copied or has failed.
+	afterEach func()
 
 	// The rest is one pass's. changes are to the base, and stale is set once a file was not as it had been listed.
 	listed  [2]tree.Listing
@@ -55,7 +57,7 @@ func (r *round) pass(last bool) (again bool, err error) {
 		if step.Action == reconcile.Blocked && !r.Quick {
 			r.skip(step.Path(), &tree.Failure{Cause: tree.InTheWay})
 		}
-		return step.Action == reconcile.Blocked || r.inTransit[step.Path()]
+		return step.Action == reconcile.Blocked || r.inTransit[step.Path()] && !r.DryRun
 	}))
 	if r.DryRun {
 		r.foretell(steps)
