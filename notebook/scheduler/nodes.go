@@ -143,6 +143,10 @@ var lastResort = regexp.MustCompile(`(?i)preempt|spot|scaveng|requeue|backfill|d
 
 // preferred orders partitions by how well they suit a notebook that wants GPUs, or does not.
 func preferred(a, b *Partition, gpus bool) int {
+	// Each kind of node is compared with the others in its partition, and there may be thousands.
+	if a == b {
+		return 0
+	}
 	drawbacks := func(p *Partition) []bool {
 		mixed := slices.ContainsFunc(p.Nodes, func(kind NodeKind) bool { return len(kind.GPUs) > 0 != gpus })
 		return []bool{!p.Usable, p.Hidden, p.Down, lastResort.MatchString(p.Name), !p.Default, mixed}
