@@ -126,7 +126,8 @@ func TestACopyOutlastsAKilledBrokerAndCtrlCLeavesNothing(t *testing.T) {
 	}
 
 	term, goOn := stalled("cp", "d", "uni:copy")
-	l.killBroker(term.command)
+	must(t, syscall.Kill(l.brokers()[0], syscall.SIGKILL))
+	term.shows("background process has ended").exits(1)
 	goOn()
 	partial := l.user.Run(t, "stat -c %i copy/.nbferry-part-*; test ! -e copy/big")
 	// Any command's broker takes it up.
@@ -135,7 +136,8 @@ func TestACopyOutlastsAKilledBrokerAndCtrlCLeavesNothing(t *testing.T) {
 	equal(t, "the file", l.user.Run(t, "ls -A copy; stat -c '%i %s' copy/big"), "big\n"+partial+" 12582912")
 
 	term, goOn = stalled("cp", "uni:copy/big", "back")
-	holds(t, term.signal(syscall.SIGINT).exits(130).String(), "Cancelled")
+	term.signal(syscall.SIGINT)
+	term.shows("Cancelled").exits(130)
 	goOn()
 	left, _ := filepath.Glob(filepath.Join(l.home, ".nbferry-part-*"))
 	equal(t, "partial files", len(left), 0)
