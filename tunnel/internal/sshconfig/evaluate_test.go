@@ -2,6 +2,7 @@ package sshconfig
 
 import (
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -77,6 +78,17 @@ func TestOwnReaderAgreesWithOpenSSH(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAProgramThatTheConfigLeavesRunningDoesNotSpoilIt(t *testing.T) {
+	t.Parallel()
+	// It holds ssh's stderr open until the test's home is removed.
+	env := homeWith(t, "Match exec \"while test -d $HOME; do sleep 0.1; done &\"\n  User ada\n")
+	ssh, err := exec.LookPath("ssh")
+	require.NoError(t, err)
+	found, err := askOpenSSH(t.Context(), env, ssh, Query{Host: "login.cluster.test"})
+	require.NoError(t, err)
+	require.Equal(t, "ada", found.first("user"))
 }
 
 func TestTheSSHOfGitForWindowsIsPassedOver(t *testing.T) {

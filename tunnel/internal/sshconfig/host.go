@@ -7,7 +7,9 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"io"
 	"net"
 	"os"
 	"os/exec"
@@ -184,13 +186,31 @@ func askOpenSSH(ctx context.Context, env Env, ssh string, q Query) (settings, er
 	cmd.WaitDelay = time.Second
 	var stderr bytes.Buffer
 	cmd.Stderr = &stderr
-	out, err := cmd.Output()
+	out, err := wholeOutput(ctx, cmd)
 	if err != nil {
 		return nil, fmt.Errorf("ssh -G %s: %w: %s", q.Host, cmp.Or(ctx.Err(), err), bytes.TrimSpace(stderr.Bytes()))
 	}
 	s := parseDump(string(out))
 	s.moveHome(account().HomeDir, env.Home)
 	return s, nil
+}
+
+// wholeOutput reads stdout to its end, however busy this computer is. The command's WaitDelay then only bounds
+// the wait for stderr, which a program that a "Match exec" line leaves running may hold open.
+func wholeOutput(ctx context.Context, cmd *exec.Cmd) ([]byte, error) {
+	stdout, err := cmd.StdoutPipe()
+	if err == nil {
+		err = cmd.Start()
+	}
+	if err != nil {
+		return nil, err
+	}
+	defer context.AfterFunc(ctx, func() { _ = stdout.Close() })()
+	out, unread := io.ReadAll(stdout)
+	if err := cmd.Wait(); !errors.Is(err, exec.ErrWaitDelay) {
+		return out, cmp.Or(err, unread)
+	}
+	return out, unread
 }
 
 func arguments(env Env, q Query) []string {
