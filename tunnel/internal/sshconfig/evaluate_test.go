@@ -81,9 +81,13 @@ func TestOwnReaderAgreesWithOpenSSH(t *testing.T) {
 }
 
 func TestAProgramThatTheConfigLeavesRunningDoesNotSpoilIt(t *testing.T) {
+	if windows {
+		t.Skip("the config's command is for a POSIX shell")
+	}
 	t.Parallel()
 	// It holds ssh's stderr open until the test's home is removed.
 	env := homeWith(t, "Match exec \"while test -d $HOME; do sleep 0.1; done &\"\n  User ada\n")
+	env.Path = os.Getenv("PATH")
 	ssh, err := exec.LookPath("ssh")
 	require.NoError(t, err)
 	found, err := askOpenSSH(t.Context(), env, ssh, Query{Host: "login.cluster.test"})
