@@ -190,13 +190,7 @@ def main() -> int:
         publish(dict(build.store.status, ending="no-conda"))
         return 1
     except (OSError, subprocess.CalledProcessError) as error:
-        code = getattr(error, "returncode", 1)
-        if code in (-signal.SIGKILL, -signal.SIGTERM):
-            return 128 - code
-        if isinstance(error, OSError):
-            say("nbferry: {}".format(error))
-        publish(dict(build.store.status, subject=build.options.name, ending="conda"))
-        return 1
+        return build.store.fail(error, subject=build.options.name, ending="conda")
     say("nbferry: using the environment in " + prefix)
     with open(os.path.join(build.options.scratch, "prepared.sh"), "wb") as file:
         file.write(os.fsencode("nbf_resolved_path={}\n".format(shlex.quote(prefix))))

@@ -150,14 +150,8 @@ class Preparation:
             publish(dict(self.store.status, subject=error.args[0], ending="requirements"))
             return 1
         except (OSError, subprocess.CalledProcessError) as error:
-            code = getattr(error, "returncode", 1)
-            if code in (-signal.SIGKILL, -signal.SIGTERM):
-                return 128 - code
-            if isinstance(error, OSError):
-                say("nbferry: {}".format(error))
             ending = "install" if self.store.status["step"] == "install" else "virtualenv"
-            publish(dict(self.store.status, ending=ending))
-            return 1
+            return self.store.fail(error, ending=ending)
         self.build.finish()
         self.store.exports["PATH"] = prepend_to("PATH", self.programs)
         lines = ["export {}={}\n".format(name, shlex.quote(value)) for name, value in self.store.exports.items()]

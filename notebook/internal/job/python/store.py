@@ -4,6 +4,7 @@ import argparse
 import contextlib
 import os
 import platform
+import signal
 import sys
 from typing import Dict, List
 
@@ -29,6 +30,16 @@ class Store:
         if (step, subject) != (self.status["step"], self.status["subject"]):
             self.status.update(step=step, subject=subject)
             publish(self.status)
+
+    def fail(self, error: Exception, **status: str) -> int:
+        """Returns the exit code of a build that has failed. One that was killed publishes no ending."""
+        code = getattr(error, "returncode", 1)
+        if code in (-signal.SIGKILL, -signal.SIGTERM):
+            return 128 - code
+        if isinstance(error, OSError):
+            say("nbferry: {}".format(error))
+        publish(dict(self.status, **status))
+        return 1
 
     def key_of(self, kind: str, key: List[str]) -> str:
         python = [os.path.realpath(sys.executable), sys.version, platform.machine()] + self.options.image.split()
