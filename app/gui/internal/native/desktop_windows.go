@@ -1,15 +1,12 @@
-//go:build windows || darwin
-
 package native
 
 import (
 	"context"
-	"runtime"
 
 	"fyne.io/fyne/v2"
 )
 
-// Desktop is Windows or macOS, which always have a tray.
+// Desktop is Windows, which always has a tray.
 type Desktop struct{}
 
 func Connect(context.Context) *Desktop { return &Desktop{} }
@@ -23,9 +20,7 @@ func (*Desktop) ClearTrayIcon(context.Context) error { return nil }
 
 // Notify shows a notification, without its action.
 func (*Desktop) Notify(_ context.Context, note Notification) error {
-	if runtime.GOOS == "windows" {
-		note.Title, note.Body = escapePowerShell(note.Title), escapePowerShell(note.Body)
-	}
+	note.Title, note.Body = escapePowerShell(note.Title), escapePowerShell(note.Body)
 	fyne.CurrentApp().SendNotification(fyne.NewNotification(note.Title, note.Body))
 	return nil
 }
