@@ -57,19 +57,21 @@ func (a *App) Attach(ctx context.Context) (*session.Service, error) {
 
 // Running returns the broker if one of this version answers.
 func (a *App) Running(ctx context.Context) (*session.Service, bool) {
-	ctx, cancel := context.WithTimeout(ctx, helloTimeout)
-	defer cancel()
-	client := control.NewClient(a.folders.state)
-	_, err := client.Hello(ctx)
-	return client.Service(), err == nil
+	_, err := a.hello(ctx)
+	return control.NewClient(a.folders.state).Service(), err == nil
 }
 
 // BrokerRelease is the version of the program that is the broker, or empty if none answers.
 func (a *App) BrokerRelease(ctx context.Context) string {
+	who, _ := a.hello(ctx)
+	return who.Release
+}
+
+// hello gives up on a connection that is taken and not answered, as the next one may be.
+func (a *App) hello(ctx context.Context) (control.Identity, error) {
 	ctx, cancel := context.WithTimeout(ctx, helloTimeout)
 	defer cancel()
-	who, _ := control.NewClient(a.folders.state).Hello(ctx)
-	return who.Release
+	return control.NewClient(a.folders.state).Hello(ctx)
 }
 
 // StoredSessions is what a broker would list if it started now, before it has asked any cluster.
@@ -82,7 +84,7 @@ func (a *App) Quit(ctx context.Context) (bool, error) {
 	client := control.NewClient(a.folders.state)
 	var asked string
 	for {
-		who, _ := client.Hello(ctx)
+		who, _ := a.hello(ctx)
 		switch {
 		case who.Instance == "":
 			if isFree(a.brokerLock()) {
@@ -110,11 +112,10 @@ func (a *App) elect(ctx context.Context, start func(lock *flock.Flock) (hosting 
 	if err := a.folders.makeState(); err != nil {
 		return a.failure(err)
 	}
-	client := control.NewClient(a.folders.state)
 	turn := flock.New(filepath.Join(a.folders.state, "start.lock"))
 	defer func() { _ = turn.Unlock() }()
 	for {
-		if _, err := client.Hello(ctx); !control.IsGone(err) && ctx.Err() == nil {
+		if _, err := a.hello(ctx); !control.IsGone(err) && !errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
 			return err
 		}
 		mine, err := turn.TryLock()

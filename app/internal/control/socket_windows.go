@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"os"
 	"strings"
 
 	"github.com/Microsoft/go-winio"
@@ -27,7 +28,16 @@ func listen(dir string) (net.Listener, error) {
 	if err != nil {
 		return nil, err
 	}
-	return winio.ListenPipe(name, &winio.PipeConfig{SecurityDescriptor: fmt.Sprintf("O:%[1]sD:P(A;;GA;;;%[1]s)", owner)})
+	listener, err := winio.ListenPipe(name, &winio.PipeConfig{SecurityDescriptor: fmt.Sprintf("O:%[1]sD:P(A;;GA;;;%[1]s)", owner)})
+	if err != nil {
+		return nil, err
+	}
+	// go-winio holds the name with a first instance of the pipe, which it never reads. Windows lets
+	// no client into that one, and so refuses this. Wine would give it to the first client.
+	if first, err := os.OpenFile(name, os.O_RDWR, 0); err == nil {
+		_ = first.Close()
+	}
+	return listener, nil
 }
 
 func dial(ctx context.Context, dir string) (net.Conn, error) {
