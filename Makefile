@@ -5,7 +5,7 @@ CONCURRENT := ./app/internal/broker/... ./app ./app/cli/... ./app/gui/... ./app/
 OTHERS = $(filter-out $(shell go list $(CONCURRENT)),$(shell go list $(PACKAGES)))
 TEST_FLAGS :=
 
-.PHONY: build install uninstall dist metadata demo quick test test-all test-concurrent test-others test-dist tour bench lint cross clean
+.PHONY: build install uninstall dist metadata demo quick test test-all test-concurrent test-others test-windows test-windows-main windows-programs test-dist tour bench lint cross clean
 
 build: metadata
 	@testdata/install build
@@ -53,6 +53,24 @@ test-concurrent:
 	testdata/cluster/cluster run .ci/test -p 2 $(RACE) $(TEST_FLAGS) $(CONCURRENT)
 test-others:
 	@testdata/cluster/cluster run .ci/test -p 1 $(OTHERS_RACE) $(TEST_FLAGS) $(OTHERS)
+
+WINE_TEST := GOOS=windows CGO_ENABLED=0 go test -short -count=1 -tags ci -timeout 10m -exec $(CURDIR)/testdata/wine/wine $(TEST_FLAGS)
+# The packages with code for Windows alone.
+WINDOWS_OWN = $(sort $(dir $(shell find ./app ./tunnel -name '*_windows*.go' -not -path '*/software/*')))
+
+test-windows: windows-programs
+	$(WINE_TEST) ./...
+	testdata/cluster/cluster run .ci/test -p 1 -parallel 2 -tags wine -run '^TestWindows' $(TEST_FLAGS) ./cmd/...
+
+# The part of that which .ci/run takes.
+test-windows-main: windows-programs
+	$(WINE_TEST) $(WINDOWS_OWN)
+	testdata/cluster/cluster run .ci/test -tags wine -run '^TestWindowsMainJob' $(TEST_FLAGS) ./cmd/...
+
+windows-programs:
+	@testdata/install build cluster desktop windows
+	GOOS=windows CGO_ENABLED=0 go build -o bin/test/windows/ ./cmd/nbferry ./testdata/wine/browser
+	GOOS=windows CGO_ENABLED=1 CC=x86_64-w64-mingw32-gcc go test -c -ldflags '-s -w -H windowsgui -extldflags -static' -o bin/test/windows/ ./cmd/nbferry-desktop
 
 test-dist: dist
 	@testdata/install cluster desktop packages

@@ -12,7 +12,7 @@ import (
 // tilde under app/gui/internal.
 var mayImport = map[string]string{
 	"cmd/nbferry":         "app app/cli",
-	"cmd/nbferry-desktop": "app app/gui assets",
+	"cmd/nbferry-desktop": "app app/gui app/gui/software assets",
 	"app":                 ".broker .broker/port .control .session .settings .profileio .vault .i18n .wsl tunnel",
 	"app/cli":             api + " .instructions .wsl",
 	".control":            api,
@@ -33,11 +33,13 @@ var mayImport = map[string]string{
 	"~prompt":      api + " ~forms ~frame ~msg ~ui",
 	"~actions":     api + " .pages .results ~prompt ~forms ~frame ~status ~msg ~ui ~native",
 	"~forms":       api + " ~frame ~msg ~ui",
-	"~frame":       api + " ~msg ~ui",
+	"~frame":       api + " ~msg ~ui ~native",
 	"~status":      api + " ~msg",
 	"~msg":         ".session .i18n notebook",
 	"~ui":          "assets",
 	"~native":      "",
+
+	"app/gui/software": "",
 
 	".broker":         api + " .files .broker/advisor .broker/cluster .broker/copying .broker/forward .broker/tab .broker/port .broker/store .broker/machine .broker/timing .broker/tracker",
 	".broker/advisor": api + " .files .broker/cluster .broker/store .broker/machine .broker/timing .broker/tracker",
@@ -80,7 +82,7 @@ var pure = map[string][]string{
 
 // onlyIn names the parts that may import a library.
 var onlyIn = map[string][]string{
-	"fyne.io":                       strings.Fields("cmd/nbferry-desktop app/gui ~work ~files ~clusters ~editor ~batch ~class ~preferences ~tray ~prompt ~actions ~forms ~frame ~ui ~native"),
+	"fyne.io":                       strings.Fields("cmd/nbferry-desktop app/gui app/gui/software ~work ~files ~clusters ~editor ~batch ~class ~preferences ~tray ~prompt ~actions ~forms ~frame ~ui ~native"),
 	"golang.org/x/crypto/ssh":       {"tunnel"},
 	"github.com/yuin/goldmark":      {".pages"},
 	"github.com/pkg/browser":        {"app"},

@@ -83,7 +83,9 @@ func (a *application) joinSections(app fyne.App, local Local) {
 	space := func(c settings.Cluster) { clusters.ShowSpace(a.Frame, c) }
 	run := func(p settings.Profile) { batch.Show(a.Frame, a.actions, p) }
 	a.files = files.NewSection(a.Frame)
-	a.actions = actions.New(a.Frame, a.desktop, actions.Links{Usage: func(s session.Session) { work.ShowUsage(a.Frame, a.actions, s) }, Space: space, Files: a.files.Show})
+	a.actions = actions.New(a.Frame, a.desktop, actions.Links{
+		Show: a.showSession, Usage: func(s session.Session) { work.ShowUsage(a.Frame, a.actions, s) }, Space: space, Files: a.files.Show,
+	})
 	a.login = preferences.NewStartAtLogin(a.Win, local)
 	a.home = work.NewHome(a.Frame, a.actions, work.Links{
 		Edit:      func(p settings.Profile, field string) { editor.Show(a.Frame, p, field) },
@@ -106,6 +108,17 @@ func (a *application) joinSections(app fyne.App, local Local) {
 		Output:       func(s session.Session) { work.ShowOutput(a.Frame, a.actions, s) },
 		StartAtLogin: a.login.Check,
 	})
+}
+
+// showSession goes to the list, where a session that has news is on top. A form stays as it is, under the session's details.
+func (a *application) showSession(s session.Session) {
+	if a.Win.Raise(); a.Win.Dialogs.AnyOpen() {
+		return
+	}
+	a.Win.LeaveSection()
+	if now, listed := a.State.Session(s.ID); listed && !a.home.Page.OnTop() {
+		work.ShowOutput(a.Frame, a.actions, now)
+	}
 }
 
 func (a *application) help() { a.actions.Help("") }

@@ -254,6 +254,8 @@ func (m *scriptedMenu) Add(bool) (tray.Item, <-chan struct{}) {
 
 func (*scriptedMenu) AddSeparator() {}
 
+func (*scriptedMenu) SetName(string) {}
+
 // A scriptedItem is shown by any change, as on Windows.
 type scriptedItem struct {
 	menu                      *scriptedMenu

@@ -3,11 +3,8 @@
 package main
 
 import (
-	"bufio"
-	"cmp"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"os/exec"
@@ -25,51 +22,8 @@ import (
 	"nbferry/testdata/testbed"
 )
 
-const (
-	// asApp makes the test binary run main. The test then clicks with the X server's own
-	// pointer, and asks the app only for where its words are on the screen.
-	asApp = "NBFERRY_TEST_AS_APP"
-	// shotsFolder, if set, names a folder for a screenshot of each screen that the tests pass.
-	shotsFolder = "NBFERRY_TEST_SHOTS"
-)
-
-func TestMain(m *testing.M) {
-	if os.Getenv(asApp) != "" {
-		go describeWindow(os.Stdin, os.Stdout)
-		if ended := os.Getenv(onCountdown); ended != "" {
-			runOnCountdown(ended)
-		} else {
-			main()
-		}
-		return
-	}
-	m.Run()
-}
-
-// describeWindow answers each line with what the window shows.
-func describeWindow(requests io.Reader, answers io.Writer) {
-	var firstSize fyne.Size
-	for lines := bufio.NewScanner(requests); lines.Scan(); {
-		var view sight.View
-		fyne.DoAndWait(func() {
-			canvas := fyne.CurrentApp().Driver().AllWindows()[0].Canvas()
-			if firstSize = cmp.Or(firstSize, canvas.Size()); canvas.Size() != firstSize {
-				fmt.Fprintln(os.Stderr, "the window went by itself from", firstSize, "to", canvas.Size())
-			}
-			if fyne.CurrentApp().Lifecycle().(interface{ OnStopped() func() }).OnStopped() != nil {
-				fmt.Fprintln(os.Stderr, "Fyne has a hook for its stop, which can make Quit hang")
-			}
-			view = sight.Of(canvas)
-			for i := range view {
-				x, y := canvas.PixelCoordinateForPosition(view[i].Middle)
-				view[i].Middle = fyne.NewPos(float32(x), float32(y))
-			}
-		})
-		if json.NewEncoder(answers).Encode(view) != nil {
-			return
-		}
-	}
-}
+// shotsFolder, if set, names a folder for a screenshot of each screen that the tests pass.
+const shotsFolder = "NBFERRY_TEST_SHOTS"
 
 // A laptop is a student's computer: a desktop, a home folder, and the app while it runs.
 type laptop struct {
@@ -123,9 +77,15 @@ func (l *laptop) launch(args ...string) {
 	l.t.Helper()
 	self, err := os.Executable()
 	check(l.t, err)
-	cmd := exec.CommandContext(l.t.Context(), self, args...)
+	l.launchAs(self, environment(l.home, l.Env...), filepath.Join(l.home, "nbferry", "state"), args...)
+}
+
+// launchAs runs a build of this test binary, which keeps its log in the folder state.
+func (l *laptop) launchAs(program string, env []string, state string, args ...string) {
+	l.t.Helper()
+	cmd := exec.CommandContext(l.t.Context(), program, args...)
 	// With no BROWSER, links go to the desktop's own opener.
-	cmd.Env, cmd.SysProcAttr = append(environment(l.home, l.Env...), asApp+"=1", "BROWSER="), &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	cmd.Env, cmd.SysProcAttr = append(env, asApp+"=1", "BROWSER="), &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	var stderr strings.Builder
 	cmd.Stderr, cmd.WaitDelay = &stderr, time.Second
 	requests, err := cmd.StdinPipe()
@@ -143,7 +103,7 @@ func (l *laptop) launch(args ...string) {
 		if <-exited; stderr.Len() > 0 {
 			l.t.Errorf("the app complained:\n%s", &stderr)
 		}
-		if log, _ := os.ReadFile(filepath.Join(l.home, "nbferry", "state", "nbferry.log")); l.t.Failed() {
+		if log, _ := os.ReadFile(filepath.Join(state, "nbferry.log")); l.t.Failed() {
 			l.t.Logf("the app's log:\n%s", log)
 		}
 	})

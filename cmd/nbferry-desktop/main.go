@@ -30,6 +30,8 @@ var metadata = func() fyne.AppMetadata {
 	return fyne.AppMetadata{ID: p.ID, Name: p.Name, Version: p.Version, Migrations: p.Migrations}
 }()
 
+func newFyneApp() (fyne.App, error) { return fyneapp.NewWithID(metadata.ID), nil }
+
 func main() {
 	asked, err := readArguments(os.Args[1:], os.Stdout)
 	switch {
@@ -51,7 +53,8 @@ func run(asked arguments) error {
 			return err
 		}
 	}
-	if err := checkGraphics(); err != nil {
+	newApp, err := checkGraphics()
+	if err != nil {
 		return err
 	}
 	local, err := app.New()
@@ -77,7 +80,11 @@ func run(asked arguments) error {
 	}
 	defer release()
 	fyneapp.SetMetadata(metadata)
-	return gui.Run(ctx, fyneapp.NewWithID(metadata.ID), service, local, launches, asked.hidden)
+	toolkit, err := newApp()
+	if err != nil {
+		return err
+	}
+	return gui.Run(ctx, toolkit, service, local, launches, asked.hidden)
 }
 
 type arguments struct {

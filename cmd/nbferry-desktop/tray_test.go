@@ -3,35 +3,16 @@
 package main
 
 import (
-	"context"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
-	fyneapp "fyne.io/fyne/v2/app"
 	"github.com/stretchr/testify/require"
 
-	"nbferry/app"
-	"nbferry/app/gui"
-	"nbferry/app/gui/testdata/countdown"
 	"nbferry/testdata/testbed"
 )
-
-// onCountdown names the folder of a countdown.Broker, for the app to use in the place of the real one.
-const onCountdown = "NBFERRY_TEST_COUNTDOWN"
-
-func runOnCountdown(ended string) {
-	local, err := app.New()
-	if err == nil {
-		fyneapp.SetMetadata(metadata)
-		err = gui.Run(context.Background(), fyneapp.NewWithID(metadata.ID), countdown.Service(ended), local, nil, false)
-	}
-	if err != nil {
-		panic(err)
-	}
-}
 
 func TestThePointerReachesEachItemOfTheTrayWhileItCountsDown(t *testing.T) {
 	t.Parallel()

@@ -34,6 +34,8 @@ type laptop struct {
 	answers string
 	browser *testbed.Opener
 	env     []string
+	// waitDelay is for Wine, where the broker keeps the stderr of the command that started it.
+	waitDelay time.Duration
 }
 
 // newStudent returns a laptop that signs in to the cluster "uni" with a key, as a user of its own.
@@ -172,7 +174,7 @@ func (t *transcript) String() string {
 func (l *laptop) prepare(args ...string) *command {
 	c := &command{t: l.t, cmd: exec.Command(l.program, args...), ended: make(chan struct{})}
 	c.cmd.Env, c.cmd.Dir, c.cmd.Stdout, c.cmd.Stderr = slices.Clone(l.env), l.home, &c.stdout, &c.stderr
-	c.cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	c.cmd.SysProcAttr, c.cmd.WaitDelay = &syscall.SysProcAttr{Setsid: true}, l.waitDelay
 	return c
 }
 

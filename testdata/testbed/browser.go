@@ -45,6 +45,11 @@ const undrawn = `{
 // Browser starts the headless shell, or else the Chromium on PATH. It skips the test under -short.
 func Browser(t testing.TB) *Chromium {
 	t.Helper()
+	return startBrowser(t)
+}
+
+func startBrowser(t testing.TB, more ...chromedp.ExecAllocatorOption) *Chromium {
+	t.Helper()
 	if testing.Short() {
 		t.Skip("needs Chromium")
 	}
@@ -64,7 +69,7 @@ func Browser(t testing.TB) *Chromium {
 	if !stock {
 		options = append(options, shortLived...)
 	}
-	ctx, stopProcess := chromedp.NewExecAllocator(context.Background(), options...)
+	ctx, stopProcess := chromedp.NewExecAllocator(context.Background(), append(options, more...)...)
 	t.Cleanup(stopProcess)
 	ctx, stop := chromedp.NewContext(ctx)
 	t.Cleanup(stop)

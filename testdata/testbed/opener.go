@@ -23,11 +23,15 @@ func NewOpener(t testing.TB) *Opener {
 	dir := t.TempDir()
 	program, log := filepath.Join(dir, "xdg-open"), filepath.Join(dir, "urls")
 	must(t, os.WriteFile(log, nil, 0o600))
-	// A child writes the program: a file that this process held open could be "text file busy".
-	_, err := output(nil, "sh", "-c", `printf %s "$1" >"$0" && chmod +x "$0"`, program,
-		"#!/bin/sh\nprintf '%s\\n' \"$1\" >>"+Quote(log)+"\n")
-	must(t, err)
+	writeProgram(t, program, `printf '%s\n' "$1" >>`+Quote(log))
 	return &Opener{t: t, log: log, Env: []string{"PATH=" + dir + ":" + os.Getenv("PATH"), "BROWSER=" + program}}
+}
+
+// writeProgram has a child write the script: a file that this process held open could be "text file busy".
+func writeProgram(t testing.TB, path, line string) {
+	t.Helper()
+	_, err := output(nil, "sh", "-c", `printf '#!/bin/sh\n%s\n' "$1" >"$0" && chmod +x "$0"`, path, line)
+	must(t, err)
 }
 
 // URLs returns what has been opened so far, oldest first.

@@ -32,17 +32,22 @@ func (s *Screen) OpenTray() OpenMenu {
 	s.t.Helper()
 	m := OpenMenu{s}
 	Eventually(s.t, "an icon with a menu in the tray", func() bool { return len(s.TrayMenu()) > 0 })
-	// The panel draws the icon and fetches its menu some time after it has heard of them.
+	s.ClickTrayIcon(m.Shown)
+	return m
+}
+
+// ClickTrayIcon clicks until the menu is open. The panel draws an icon, and fetches its menu, some time after it has heard of them.
+func (s *Screen) ClickTrayIcon(open func() bool) {
+	s.t.Helper()
 	Eventually(s.t, "the tray's menu to open", func() bool {
-		if m.Shown() {
+		if open() {
 			return true
 		}
 		panel := s.xWindow("xfce4-panel")
 		s.moveTo(panel.Min.Add(image.Pt(panel.Dy()/2, panel.Dy()/2)))
 		s.Run("xdotool", "click", "1")
-		return briefly(m.Shown)
+		return briefly(open)
 	})
-	return m
 }
 
 // Shown reports whether the menu is still on the screen.

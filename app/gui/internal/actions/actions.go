@@ -33,6 +33,7 @@ type call struct {
 
 // Links open the screens that an alert can lead to.
 type Links struct {
+	Show  func(session.Session)
 	Usage func(session.Session)
 	Space func(settings.Cluster)
 	Files func()

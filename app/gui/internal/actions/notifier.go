@@ -76,7 +76,7 @@ func (n *Notifier) progress(told *history, s session.Session) {
 		// A start that was refused before the queue is the answer to a click in the window, which shows it.
 		watched := n.Win.InFront && s.JobID == "" && !s.Attached
 		if !told.ended && !watched && (told.seen || s.EndedAt.After(n.since)) && (status.Failed(s) || s.Ending == session.Finished) {
-			note := native.Notification{Body: endingNote(s), OnClick: n.Win.Raise}
+			note := native.Notification{Body: endingNote(s), OnClick: func() { n.actions.links.Show(s) }}
 			if s.Work != nil && s.Work.Result != "" {
 				note.Action, note.OnAction = msg.Text("row.view-result"), func() { n.actions.ViewResult(s) }
 			}
@@ -123,14 +123,15 @@ func (n *Notifier) toldOfProject(s session.Session, kind session.AlertKind, all 
 }
 
 func (n *Notifier) alert(s session.Session, alert session.Alert) {
-	note := native.Notification{Body: alert.Message, OnClick: n.Win.Raise}
+	show := func() { n.actions.links.Show(s) }
+	note := native.Notification{Body: alert.Message, OnClick: show}
 	if label, act := n.actions.ForAlert(s, alert.Kind); act != nil {
 		// Desktops keep a notification for hours, and by then an idle notebook may be in use.
 		note.Action, note.OnAction = label, func() {
 			if now, _ := n.State.Session(s.ID); status.HasAlert(now, alert.Kind) {
 				act()
 			} else {
-				n.Win.Raise()
+				show()
 			}
 		}
 		if label != status.StopLabel(s) { // A stray click must not stop a notebook.

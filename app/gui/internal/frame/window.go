@@ -11,6 +11,7 @@ import (
 	"fyne.io/fyne/v2/theme"
 
 	"nbferry/app/gui/internal/msg"
+	"nbferry/app/gui/internal/native"
 	"nbferry/app/gui/internal/ui"
 	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/session"
@@ -82,6 +83,7 @@ func (w *Window) Raise() {
 		w.Redraw()
 		w.Native.Show()
 	}
+	native.Restore(w.Native)
 	w.Native.RequestFocus()
 }
 

@@ -30,7 +30,3 @@ func MenuLabel(goos, text string) string {
 }
 
 var escapeMarkup = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;").Replace
-
-// On Windows, Fyne puts a notification between double quotes in a PowerShell
-// script, and escapes neither the dollar sign nor the typographic quotes.
-var escapePowerShell = strings.NewReplacer("$", "＄", "“", `"`, "”", `"`, "„", `"`).Replace

@@ -14,7 +14,4 @@ func TestNotificationsStayText(t *testing.T) {
 	if got, want := escapeMarkup("<b>R&D</b>"), "&lt;b&gt;R&amp;D&lt;/b&gt;"; got != want {
 		t.Errorf("as markup it is %q, want %q", got, want)
 	}
-	if got, want := escapePowerShell("“$SCRATCH”"), `"＄SCRATCH"`; got != want {
-		t.Errorf("for PowerShell it is %q, want %q", got, want)
-	}
 }

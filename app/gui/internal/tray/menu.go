@@ -16,6 +16,7 @@ type Menu interface {
 	// Add returns a new item, and the channel of its clicks.
 	Add(checkbox bool) (Item, <-chan struct{})
 	AddSeparator()
+	SetName(name string)
 }
 
 type Item interface {
@@ -50,6 +51,9 @@ func (systemMenu) Add(checkbox bool) (Item, <-chan struct{}) {
 	item := systray.AddMenuItem("", "")
 	return item, item.ClickedCh
 }
+
+// SetName is what Windows shows under the pointer, and in its list of tray icons.
+func (systemMenu) SetName(name string) { systray.SetTooltip(name) }
 
 func (systemMenu) AddSeparator() { systray.AddSeparator() }
 

@@ -86,6 +86,7 @@ func (t *Tray) build(menu Menu) {
 		t.rows = append(t.rows, row)
 		return row
 	}
+	menu.SetName(settings.Product().Name)
 	t.start = add(false)
 	menu.AddSeparator()
 	for range maxSlots {
