@@ -125,3 +125,25 @@ func TestTheNewsOfAnExecutedNotebookOffersItsResult(t *testing.T) {
 		}
 	})
 }
+
+func TestAClickOnANotificationLeadsToItsSessionAndLosesNoEdit(t *testing.T) {
+	laterRun(t, func(s *student) {
+		s.click("Edit")
+		s.fill("Profile name", "half typed")
+		n := notebookIn(session.Ready, session.AlertIdle)
+		s.shown(n)
+		s.notified(n.Alerts[0].Message)
+		s.notes[0].OnClick()
+		s.settle()
+		s.sees("[Output]")
+		s.click("Back")
+		s.sees("<half typed>")
+
+		s.fill("Profile name", thesis.Name)
+		s.click("Back")
+		s.click("Settings")
+		s.notes[0].OnClick()
+		s.settle()
+		s.sees(n.Alerts[0].Message)
+	})
+}

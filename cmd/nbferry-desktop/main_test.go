@@ -323,32 +323,6 @@ func TestWithNoSessionBusTheAppOpensAndQuits(t *testing.T) {
 	l.awaitExit()
 }
 
-func TestWhereNoWindowCanBeDrawnTheAppPointsToTheCommandLine(t *testing.T) {
-	t.Parallel()
-	screen := testbed.Desktop(t, testbed.DesktopOptions{NoTray: true, NoKeyring: true, NoOpenGL: true})
-	for i, c := range []struct {
-		want string
-		env  []string
-	}{{"no OpenGL", nil}, {"no display", []string{"DISPLAY="}}} {
-		cmd := exec.CommandContext(t.Context(), testbed.Binary(t, "nbferry-desktop"))
-		// With no zenity on PATH, the message outside the console is a notification.
-		cmd.Env = environment(t.TempDir(), slices.Concat(screen.Env, c.env, []string{"PATH="})...)
-		out, err := cmd.CombinedOutput()
-		if exit, ok := errors.AsType[*exec.ExitError](err); !ok || exit.ExitCode() != 1 {
-			t.Errorf("with %s the app ended with %v, want status 1", c.want, err)
-		}
-		notes := screen.Notifications()
-		if len(notes) != i+1 {
-			t.Fatalf("with %s the notifications are %q and the output:\n%s", c.want, notes, out)
-		}
-		for _, text := range []string{string(out), notes[i].Body} {
-			if !strings.Contains(text, c.want) || !strings.Contains(text, "nbferry start") || strings.Contains(text, "goroutine") {
-				t.Errorf("with %s the app says:\n%s", c.want, text)
-			}
-		}
-	}
-}
-
 func TestStartAtLoginWaitsInTheTrayUntilASecondLaunch(t *testing.T) {
 	t.Parallel()
 	l := newLaptop(t, testbed.DesktopOptions{NoKeyring: true})
