@@ -1,3 +1,7 @@
+// One run checks every system's files. It needs the go command, which Wine lacks.
+
+//go:build unix
+
 package app
 
 import (

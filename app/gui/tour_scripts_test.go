@@ -22,14 +22,14 @@ func scriptScenes() []scene {
 	named := func(w *world) { having([]settings.Cluster{rorqual}, profiles(w)...)(w) }
 	return []scene{
 		{"scripts-rows", named, func(v *tourist) { v.sees(names[0]) }},
-		{"scripts-editor", named, func(v *tourist) { v.edit(settings.Profile{Name: names[0]}) }},
+		{"scripts-editor", named, func(v *tourist) { v.click("edit") }},
 		{"scripts-files", func(w *world) {
 			usual(w)
 			// A Mac may keep a syllable as its separate letters.
 			w.putOnCluster(append([]string{norm.NFD.String("한글 자료/")}, names...)...)
 		}, func(v *tourist) {
 			v.click("folder.title")
-			v.sees(names[0])
+			v.sees("[한글 자료]")
 		}},
 	}
 }

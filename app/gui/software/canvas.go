@@ -4,9 +4,11 @@
 package software
 
 import (
+	"image"
 	"iter"
 
 	"fyne.io/fyne/v2"
+	shapes "fyne.io/fyne/v2/canvas"
 	"fyne.io/fyne/v2/driver/software"
 	"fyne.io/fyne/v2/test"
 )
@@ -67,6 +69,45 @@ func (c *canvas) layOut(object fyne.CanvasObject, before map[fyne.CanvasObject]f
 	}
 	c.minSizes[object] = object.MinSize()
 	return c.minSizes[object] != before[object]
+}
+
+// paint hides what is scrolled out of sight meanwhile. Fyne's painter would spend time on it, and would show
+// the text of a field there, as it heeds only the innermost of two scrolled areas.
+func (c *canvas) paint() image.Image {
+	var hidden []fyne.CanvasObject
+	var hide func(object fyne.CanvasObject, origin fyne.Position, inSight image.Rectangle)
+	hide = func(object fyne.CanvasObject, origin fyne.Position, inSight image.Rectangle) {
+		if object == nil || !object.Visible() {
+			return
+		}
+		corner, size := origin.Add(object.Position()), object.Size()
+		if text, ok := object.(*shapes.Text); ok {
+			size = size.Max(text.MinSize())
+		}
+		area := image.Rect(int(corner.X), int(corner.Y), int(corner.X+size.Width)+1, int(corner.Y+size.Height)+1)
+		switch object.(type) {
+		case fyne.Scrollable:
+			inSight = inSight.Intersect(area)
+		case *fyne.Container, fyne.Widget:
+		default:
+			if !area.Overlaps(inSight) {
+				object.Hide()
+				hidden = append(hidden, object)
+			}
+		}
+		for _, child := range children(object) {
+			hide(child, corner, inSight)
+		}
+	}
+	for _, root := range c.roots() {
+		hide(root, fyne.Position{}, image.Rect(0, 0, int(c.Size().Width)+1, int(c.Size().Height)+1))
+	}
+	painting := c.Capture()
+	for _, object := range hidden {
+		object.Show()
+	}
+	c.dirty = false
+	return painting
 }
 
 func children(object fyne.CanvasObject) []fyne.CanvasObject {

@@ -1,6 +1,8 @@
 package software
 
 import (
+	"image"
+	"strings"
 	"testing"
 
 	"fyne.io/fyne/v2"
@@ -62,6 +64,19 @@ func TestWhatHoldsAnObjectThatHasGrownIsLaidOutAgain(t *testing.T) {
 	p.canvas.Refresh(above)
 	p.canvas.settle()
 	assert.Greater(t, p.canvas.cornerOf(below).Y, above.MinSize().Height)
+}
+
+func TestAFieldThatIsScrolledOutOfSightIsNotPainted(t *testing.T) {
+	field := widget.NewEntry()
+	scroll := container.NewVScroll(container.NewVBox(field, widget.NewLabel(strings.Repeat("\n", 30))))
+	p, _ := showing(t, container.NewBorder(widget.NewLabel("\n\n"), nil, nil, nil, scroll))
+	paint := func(text string, scrolled float32) image.Image {
+		field.SetText(text)
+		scroll.ScrollToOffset(fyne.NewPos(0, scrolled))
+		return p.canvas.paint()
+	}
+	assert.True(t, assert.ObjectsAreEqual(paint("one", 60), paint("two", 60)))
+	assert.False(t, assert.ObjectsAreEqual(paint("one", 0), paint("two", 0)))
 }
 
 func TestFieldsTakeKeysShortcutsAndDrags(t *testing.T) {

@@ -118,7 +118,7 @@ func (w *window) paint() {
 	}
 	width, height := w.pixels(w.canvas.Content().MinSize())
 	w.native.SetSizeLimits(width, height, glfw.DontCare, glfw.DontCare)
-	painting := w.canvas.Capture()
+	painting := w.canvas.paint()
 	w.frame = image.NewRGBA(painting.Bounds())
 	draw.Draw(w.frame, w.frame.Rect, painting, image.Point{}, draw.Src)
 	for pixel := w.frame.Pix; len(pixel) > 0; pixel = pixel[4:] {

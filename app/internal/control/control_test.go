@@ -19,7 +19,10 @@ import (
 	"nbferry/tunnel"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+// On Windows, go-winio keeps one goroutine for as long as the program runs.
+func TestMain(m *testing.M) {
+	goleak.VerifyTestMain(m, goleak.IgnoreAnyFunction("github.com/Microsoft/go-winio.ioCompletionProcessor"))
+}
 
 // scripted is a service whose Start and Watch a test supplies. The real broker's
 // side of every call is in the tests of cmd/nbferry.

@@ -13,6 +13,7 @@ import (
 
 	"nbferry/app/gui/internal/frame"
 	"nbferry/app/gui/internal/msg"
+	"nbferry/app/gui/internal/ui"
 	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
@@ -171,7 +172,7 @@ func ClusterPlaces(cluster settings.Cluster, folders []string) (places []Place) 
 
 // ShownName is a name or a path on one line, with a mark for what is not text.
 func ShownName(name string) string {
-	return msg.Printable(strings.NewReplacer("\n", "\uFFFD", "\r", "\uFFFD", "\t", " ").Replace(strings.ToValidUTF8(name, "\uFFFD")))
+	return ui.Composed(msg.Printable(strings.NewReplacer("\n", "\uFFFD", "\r", "\uFFFD", "\t", " ").Replace(strings.ToValidUTF8(name, "\uFFFD"))))
 }
 
 // Within reports whether a path on this computer is a folder, or below it. Nothing is within no folder.

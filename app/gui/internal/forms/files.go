@@ -312,7 +312,7 @@ func (f *fileChooser) draw() {
 // Listed reports whether a search leaves an entry in its list. A hidden one must be asked for, if only by its dot.
 func Listed(e notebook.Entry, search string, showHidden bool) bool {
 	hidden := strings.HasPrefix(string(e.Name), ".") && !showHidden && !strings.HasPrefix(search, ".")
-	return !hidden && strings.Contains(strings.ToLower(string(e.Name)), strings.ToLower(search))
+	return !hidden && strings.Contains(strings.ToLower(ui.Composed(string(e.Name))), strings.ToLower(ui.Composed(search)))
 }
 
 func (f *fileChooser) showMore() {

@@ -23,7 +23,7 @@ type Button struct {
 // NewButton returns an ordinary button. The icon may be nil.
 func NewButton(label string, icon fyne.Resource, tapped func()) *Button {
 	b := &Button{ring: newRing(inputRadius + ringGap)}
-	b.Text, b.Icon, b.OnTapped = label, icon, tapped
+	b.Text, b.Icon, b.OnTapped = Composed(label), icon, tapped
 	b.ExtendBaseWidget(b)
 	return b
 }

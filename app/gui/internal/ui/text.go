@@ -4,6 +4,7 @@ import (
 	"fyne.io/fyne/v2"
 	"fyne.io/fyne/v2/theme"
 	"fyne.io/fyne/v2/widget"
+	"golang.org/x/text/unicode/norm"
 )
 
 // Text is plain text with no margin of its own. It wraps, never reads markup,
@@ -13,6 +14,9 @@ type Text struct {
 	rich    *widget.RichText
 	segment *widget.TextSegment
 }
+
+// Composed joins letters to their accents, and Korean letters into syllables. A Mac's file names can have them apart, and few fonts draw those.
+func Composed(text string) string { return norm.NFC.String(text) }
 
 func Body(text string) *Text { return newText(text, theme.SizeNameText, fyne.TextStyle{}) }
 
@@ -39,7 +43,7 @@ func Code(text string) *Text {
 }
 
 func newText(text string, size fyne.ThemeSizeName, style fyne.TextStyle) *Text {
-	t := &Text{segment: &widget.TextSegment{Text: text, Style: widget.RichTextStyle{
+	t := &Text{segment: &widget.TextSegment{Text: Composed(text), Style: widget.RichTextStyle{
 		ColorName: Plain, SizeName: size, TextStyle: style, Inline: true,
 	}}}
 	t.rich = widget.NewRichText(t.segment)
@@ -76,7 +80,7 @@ func (t *Text) Centred() *Text {
 }
 
 func (t *Text) Set(text string) {
-	if t.segment.Text == text {
+	if text = Composed(text); t.segment.Text == text {
 		return
 	}
 	t.segment.Text = text

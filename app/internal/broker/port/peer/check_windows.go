@@ -10,8 +10,9 @@ import (
 
 var getExtendedTCPTable = windows.NewLazySystemDLL("iphlpapi.dll").NewProc("GetExtendedTcpTable")
 
-// ownerModuleConnections is the TCP_TABLE_CLASS that gives each connection's process, and when that bound it.
-const ownerModuleConnections = 7
+// ownerModuleAll is the TCP_TABLE_CLASS that gives each socket's process, and when that bound it.
+// Under Wine, the class for connections alone leaves out those that are half closed.
+const ownerModuleAll = 8
 
 func check(conn *net.TCPConn) error {
 	client := clientOf(conn)
@@ -34,7 +35,7 @@ func find(family uintptr, layout rowLayout, client endpoints) (binding, error) {
 		// The table may grow before the next call.
 		size += size / 4
 		table := make([]byte, size)
-		status, _, _ := getExtendedTCPTable.Call(uintptr(unsafe.Pointer(&table[0])), uintptr(unsafe.Pointer(&size)), 0, family, ownerModuleConnections, 0)
+		status, _, _ := getExtendedTCPTable.Call(uintptr(unsafe.Pointer(&table[0])), uintptr(unsafe.Pointer(&size)), 0, family, ownerModuleAll, 0)
 		if status == 0 {
 			return findInTCPTable(table, layout, client)
 		}
