@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	neturl "net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -119,11 +120,30 @@ func init() {
 	os.Exit(0)
 }
 
+// forWindowsShell makes a path of a file's link, in which Windows would not read the escapes as UTF-8.
+func forWindowsShell(link string) string {
+	file, err := neturl.Parse(link)
+	if err != nil || file.Scheme != "file" {
+		return link
+	}
+	path := strings.ReplaceAll(file.Path, "/", `\`)
+	if !strings.HasPrefix(path, `\\`) {
+		path = strings.TrimPrefix(path, `\`)
+	}
+	// Without the closing backslash, Windows may run a program that is beside a folder and has its name.
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return strings.TrimSuffix(path, `\`) + `\`
+	}
+	return path
+}
+
 // openDefaultBrowser asks the system for the browser that the user has chosen there.
 func openDefaultBrowser(url string) error {
 	switch {
-	case runtime.GOOS == "windows" || runtime.GOOS == "darwin":
-		// These hand the link over and return.
+	// These two hand the link over and return.
+	case runtime.GOOS == "windows":
+		return browser.OpenURL(forWindowsShell(url))
+	case runtime.GOOS == "darwin":
 		return browser.OpenURL(url)
 	case os.Getenv("DISPLAY") == "" && os.Getenv("WAYLAND_DISPLAY") == "":
 		// xdg-open would start a text browser that nobody can see.

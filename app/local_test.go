@@ -35,6 +35,18 @@ func TestBrowserListsCommands(t *testing.T) {
 	}
 }
 
+func TestWindowsIsGivenAFileByItsPath(t *testing.T) {
+	for link, want := range map[string]string{
+		"file:///C:/Users/Zo%C3%A9%20L/100%25%23": `C:\Users\Zoé L\100%#`,
+		"file:////server/share/th%C3%A8se":        `\\server\share\thèse`,
+		"http://127.0.0.1:20000/a%20b":            "http://127.0.0.1:20000/a%20b",
+	} {
+		if got := forWindowsShell(link); got != want {
+			t.Errorf("%s becomes %s, want %s", link, got, want)
+		}
+	}
+}
+
 func TestNoBrowserIsAProblem(t *testing.T) {
 	if wsl.Inside() {
 		t.Skip("Windows's own browser would open")

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"fyne.io/fyne/v2"
+	"github.com/adrg/xdg"
 	"github.com/stretchr/testify/require"
 
 	"nbferry/app/gui/internal/forms"
@@ -87,12 +88,14 @@ func TestAFileIsFoundByClicksByPartOfItsNameOrByItsPath(t *testing.T) {
 
 func TestTheUsualFoldersAreFoundUnderOtherNames(t *testing.T) {
 	home := t.TempDir()
-	for _, folder := range []string{".config", "Bureau", "OneDrive/Documents", "Documents"} {
+	for _, folder := range []string{"Bureau", "OneDrive - Université/Documents", "Documents"} {
 		require.NoError(t, os.MkdirAll(filepath.Join(home, folder), 0o700))
 	}
-	write(t, filepath.Join(home, ".config", "user-dirs.dirs"), "XDG_DESKTOP_DIR=\"$HOME/Bureau\"\nXDG_DOWNLOAD_DIR=\"$HOME/\"\n")
+	documents := filepath.Join(home, "OneDrive - Université", "Documents")
+	t.Cleanup(xdg.Reload)
+	xdg.Home, xdg.UserDirs = home, xdg.UserDirectories{Desktop: filepath.Join(home, "Bureau"), Documents: documents, Download: home + "/"}
 	require.Equal(t, []forms.Place{
-		{Label: "Desktop", Path: filepath.Join(home, "Bureau")}, {Label: "Documents", Path: filepath.Join(home, "OneDrive", "Documents")},
+		{Label: "Desktop", Path: filepath.Join(home, "Bureau")}, {Label: "Documents", Path: documents},
 	}, forms.UsualFolders(home))
 }
 

@@ -138,6 +138,10 @@ func TestWindowsMainJob(t *testing.T) {
 	l.sees("Your results are on this computer")
 	holds(t, filepath.Join(folder, "résultat.txt"), "42")
 	l.noFileHolds(user.Password)
+	l.clickInRow(name, "Show folder")
+	explorer := l.Window(name)
+	l.shotOfDesktop("windows-show-folder")
+	explorer.Close()
 
 	l.click("Settings")
 	l.click("Saved passwords")

@@ -59,6 +59,9 @@ func TestWindowsMainJob(t *testing.T) {
 	tab.Save()
 	tab.Close()
 
+	l.onTerminal("shell", s.ID).shows(s.ID).press("echo $SLURM_JOB_ID-é >~/from-shell; exit 7" + enter).exits(7)
+	equal(t, "what was typed in a shell", l.user.Run(t, "cat from-shell"), s.JobID+"-é")
+
 	// To Wine, this test is not a program of the user's.
 	reply, err := http.Get(s.URL)
 	must(t, err)

@@ -35,7 +35,9 @@ func (p *pointer) drag(from, to fyne.Position) {
 
 func TestAButtonTakesOnlyAWholeClickWhereItCanBeSeen(t *testing.T) {
 	var clicks []string
-	button := func(label string) *widget.Button { return widget.NewButton(label, func() { clicks = append(clicks, label) }) }
+	button := func(label string) *widget.Button {
+		return widget.NewButton(label, func() { clicks = append(clicks, label) })
+	}
 	open, stop, filler := button("Open"), button("Stop"), widget.NewLabel("\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n")
 	scroll := container.NewVScroll(container.NewVBox(stop, filler))
 	p, _ := showing(t, container.NewVSplit(open, scroll))

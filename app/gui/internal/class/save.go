@@ -4,9 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"io/fs"
-	"net/url"
 	"os"
-	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -59,8 +57,7 @@ func (e *exportPage) saveInstructions(export profileio.Export, classFile string)
 }
 
 func (e *exportPage) sayWhatIsSaved(export profileio.Export, classFile, instructionsFile string) {
-	link := url.URL{Scheme: "file", Path: path.Join("/", filepath.ToSlash(instructionsFile))}
-	open := ui.NewButton(msg.Text("export.show-instructions"), nil, func() { e.Win.Browse(link.String(), "failed.link", nil) })
+	open := ui.NewButton(msg.Text("export.show-instructions"), nil, func() { e.Win.Browse(frame.FileLink(instructionsFile), "failed.link", nil) })
 	open.Hidden = instructionsFile == ""
 	text := ui.Column(4, ui.Body(msg.WithValue("files.saved", classFile)))
 	if instructionsFile != "" {

@@ -31,7 +31,7 @@ func chooseUpload(win *frame.Window, place string, chosen func([]notebook.Path))
 	})
 	usual := forms.UsualFolders(forms.Home(here))
 	slices.Reverse(usual) // Downloads is the likeliest.
-	b.setPlaces(usual)
+	b.setPlaces(append(usual, forms.OtherDrives(forms.Home(here))...))
 	page.OnDrop = func(dropped []string) bool {
 		take(pathsOf(dropped))
 		return true

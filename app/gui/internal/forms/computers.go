@@ -8,13 +8,11 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"nbferry/app/gui/internal/frame"
 	"nbferry/app/gui/internal/msg"
 	"nbferry/app/gui/internal/ui"
-	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
 	"nbferry/notebook"
@@ -90,7 +88,7 @@ func ReadFolder(folder string) (entries []notebook.Entry, partial bool, err erro
 		return nil, false, err
 	}
 	for _, name := range names {
-		if info, err := os.Stat(filepath.Join(folder, name)); err == nil && (info.IsDir() || info.Mode().IsRegular()) {
+		if info, err := os.Stat(filepath.Join(folder, name)); err == nil && (info.IsDir() || info.Mode().IsRegular()) && !systemsOwn(filepath.Join(folder, name)) {
 			entry := notebook.Entry{Name: notebook.Path(name), IsFolder: info.IsDir(), ModifiedAt: info.ModTime()}
 			if !entry.IsFolder {
 				entry.Size = info.Size()
@@ -99,29 +97,6 @@ func ReadFolder(folder string) (entries []notebook.Entry, partial bool, err erro
 		}
 	}
 	return entries, len(names) == most, nil
-}
-
-// UsualFolders are those of Desktop, Documents and Downloads that this computer has. It opens none of
-// them, for which macOS would ask the user.
-func UsualFolders(home string) (places []Place) {
-	// Linux names them in the user's language, and OneDrive takes Windows's into its own folder.
-	renamed, _ := os.ReadFile(filepath.Join(home, ".config", "user-dirs.dirs"))
-	for _, usual := range []struct {
-		label     i18n.ID
-		name, xdg string
-	}{{"browse.desktop", "Desktop", "DESKTOP"}, {"browse.documents", "Documents", "DOCUMENTS"}, {"browse.downloads", "Downloads", "DOWNLOAD"}} {
-		names := []string{filepath.Join("OneDrive", usual.name), usual.name}
-		if m := regexp.MustCompile(`(?m)^XDG_` + usual.xdg + `_DIR="\$HOME/(.+)"`).FindSubmatch(renamed); m != nil {
-			names = []string{string(m[1]), usual.name}
-		}
-		for _, name := range names {
-			if info, err := os.Stat(filepath.Join(home, name)); err == nil && info.IsDir() {
-				places = append(places, Place{msg.Text(usual.label), filepath.Join(home, name)})
-				break
-			}
-		}
-	}
-	return places
 }
 
 type loginNode struct {

@@ -130,7 +130,7 @@ func newFileChooser(win *frame.Window, want Want, title string, chosen func(stri
 func (f *fileChooser) addLaptop() Computer {
 	here := laptop{f.win.Computer.Env().Home}
 	f.addComputer(here)
-	f.addPlaces(here, UsualFolders(here.home))
+	f.addPlaces(here, append(UsualFolders(here.home), OtherDrives(here.home)...))
 	f.page.OnDrop = func(paths []string) bool {
 		f.visit(here, paths[0])
 		return true

@@ -3,8 +3,8 @@ package frame
 import (
 	"net/url"
 	"os"
-	"path"
 	"path/filepath"
+	"strings"
 
 	"nbferry/app/gui/internal/msg"
 )
@@ -19,7 +19,12 @@ func (w *Window) OpenFolder(folder string) {
 		if !info.IsDir() {
 			folder = filepath.Dir(folder)
 		}
-		link := url.URL{Scheme: "file", Path: path.Join("/", filepath.ToSlash(folder))}
-		return w.Computer.OpenBrowser(link.String())
+		return w.Computer.OpenBrowser(FileLink(folder))
 	})
+}
+
+// FileLink is the URL of a whole path on this computer. One on a Windows share keeps both of its slashes.
+func FileLink(path string) string {
+	link := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(filepath.Clean(path)), "/")}
+	return link.String()
 }
