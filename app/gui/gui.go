@@ -109,7 +109,7 @@ func Explain(ctx context.Context, err error) {
 	case errors.Is(err, ErrNoDisplay):
 		problem = session.Problem{Message: msg.Text("fatal.no-display"), Hint: msg.Text("fatal.use-commands")}
 	case errors.Is(err, ErrNoOpenGL):
-		problem = session.Problem{Message: msg.Text("fatal.no-opengl"), Hint: msg.Text("fatal.use-commands")}
+		problem = session.Problem{Message: msg.Text("fatal.no-opengl"), Hint: msg.Text("fatal.use-commands"), Detail: err.Error()}
 	}
 	message := i18n.Join("\n\n", problem.Message, problem.Hint, problem.Detail)
 	fmt.Fprintln(os.Stderr, message)
