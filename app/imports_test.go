@@ -71,6 +71,9 @@ var mayImport = map[string]string{
 	"tunnel":           "",
 }
 
+// anyPart may import the one way to this computer's files.
+const anyPart = "nbferry/notebook/disk"
+
 // api is the broker's calls, with the types that they carry.
 const api = ".session .settings .profileio .i18n notebook tunnel"
 
@@ -141,5 +144,5 @@ func allowed(from, path string) bool {
 		return false
 	}
 	to := partOf(path)
-	return !within(path, "nbferry") || to == from || slices.Contains(strings.Fields(mayImport[from]), to)
+	return !within(path, "nbferry") || path == anyPart || to == from || slices.Contains(strings.Fields(mayImport[from]), to)
 }

@@ -5,12 +5,12 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/gofrs/flock"
-	"github.com/natefinch/atomic"
+
+	"nbferry/notebook/disk"
 )
 
 // ErrWindowShown means that the user's window was open already, and has come to the front.
@@ -45,7 +45,7 @@ func (a *App) ClaimWindow(ctx context.Context, file string) (launches chan strin
 	if !lock.Locked() {
 		return files, func() {}, nil
 	}
-	_ = os.Remove(request)
+	_ = disk.Remove(request)
 
 	ctx, cancel := context.WithCancel(ctx)
 	var listener sync.WaitGroup
@@ -62,10 +62,10 @@ func lockOrAskToShow(ctx context.Context, lock *flock.Flock, request, file strin
 	ctx, cancel := context.WithTimeout(ctx, helloTimeout)
 	defer cancel()
 	for asked := false; pause(ctx) == nil; asked = true {
-		if taken, err := lock.TryLock(); taken || err != nil {
+		if err := disk.Retry(func() error { _, err := lock.TryLock(); return err }, lock.Path()); err != nil || lock.Locked() {
 			return true
 		}
-		if !asked && atomic.WriteFile(request, strings.NewReader(file)) != nil {
+		if !asked && disk.Replace(request, []byte(file)) != nil {
 			return true
 		}
 		if _, err := os.Stat(request); err != nil {
@@ -82,7 +82,7 @@ func watchShowRequests(ctx context.Context, request string, files chan<- string)
 			return
 		case <-tick:
 		}
-		if file, err := os.ReadFile(request); err == nil && os.Remove(request) == nil {
+		if file, err := disk.ReadFile(request); err == nil && disk.Remove(request) == nil {
 			select {
 			case files <- string(file):
 			default:

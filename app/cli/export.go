@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -14,6 +13,7 @@ import (
 	"nbferry/app/internal/instructions"
 	"nbferry/app/internal/profileio"
 	"nbferry/app/internal/session"
+	"nbferry/notebook/disk"
 )
 
 func (in *invocation) profileExport() *cobra.Command {
@@ -120,7 +120,7 @@ func writeInstructions(file string, export profileio.Export) error {
 	}
 	page, err := instructions.Page(export)
 	if err == nil {
-		err = os.WriteFile(file, page, 0o644)
+		err = disk.WriteFile(file, page, 0o644)
 	}
 	if err != nil {
 		return problem("instructions-unsaved", "File", file, "Why", err.Error())

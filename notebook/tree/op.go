@@ -69,6 +69,8 @@ const (
 	SameName Cause = "same-name"
 	BadName  Cause = "bad-name"
 	NoLinks  Cause = "no-links"
+	// InUse is a file on this computer that another program keeps open.
+	InUse Cause = "in-use"
 	// NotAFile is for what is Special.
 	NotAFile Cause = "special"
 	Unknown  Cause = "unknown"

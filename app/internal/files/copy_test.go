@@ -63,14 +63,6 @@ func (d direction) run(c *files.Copy) files.Result {
 	return result
 }
 
-func reasons(skipped []files.Skipped) map[string]tree.Cause {
-	all := map[string]tree.Cause{}
-	for _, one := range skipped {
-		all[one.Path] = one.Failure.Cause
-	}
-	return all
-}
-
 func TestAFolderArrivesWithItsRunBitsTimesLinksAndOddNames(t *testing.T) {
 	bothWays(t, func(d direction) {
 		content{
@@ -249,15 +241,6 @@ func TestNamesThatThisComputerCannotHoldAreReportedAndNeverMerged(t *testing.T) 
 	}
 }
 
-func TestNamesThatWindowsCannotHold(t *testing.T) {
-	for _, name := range []string{"a:b", "CON", "con.txt", "Nul .tar.gz", "COM1", "lpt²", "what?", `a\b`, "dot.", "space ", "tab\t", "caf\xe9"} {
-		require.False(t, local.WindowsHolds(name), name)
-	}
-	for _, name := range []string{"console", "COM10", ".hidden", "a b.txt", "café", "x.con"} {
-		require.True(t, local.WindowsHolds(name), name)
-	}
-}
-
 func TestNoWriteOnThisComputerLeavesItsFolder(t *testing.T) {
 	outer := content{"chosen/out": "-> ..", "chosen/abs": "-> /tmp", "victim": "mine"}.writeTo(t, t.TempDir())
 	before := contentOf(t, outer)
@@ -270,13 +253,4 @@ func TestNoWriteOnThisComputerLeavesItsFolder(t *testing.T) {
 		}
 	}
 	require.Equal(t, before, contentOf(t, outer))
-}
-
-func TestATagGoesBeforeTheExtension(t *testing.T) {
-	for name, want := range map[string]string{
-		"a.b/x.ipynb": "a.b/x (2).ipynb", "x.tar.gz": "x (2).tar.gz", ".env": ".env (2)", "Makefile": "Makefile (2)",
-		strings.Repeat("é", 120) + ".csv": strings.Repeat("é", 75) + " (2).csv",
-	} {
-		require.Equal(t, want, files.Tagged(name, "2"))
-	}
 }

@@ -15,6 +15,7 @@ import (
 	"nbferry/app/internal/profileio/envfile"
 	"nbferry/app/internal/settings"
 	"nbferry/notebook"
+	"nbferry/notebook/disk"
 )
 
 // projectFiles are those that a project may have, in the order in which they are tried.
@@ -165,7 +166,7 @@ func inProject(project, name string) string {
 }
 
 func readLocal(name string) ([]byte, error) {
-	file, err := os.Open(name)
+	file, err := disk.Open(name)
 	if err != nil {
 		return nil, err
 	}

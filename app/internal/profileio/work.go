@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"io"
-	"os"
 	"path"
 	"path/filepath"
 	"regexp"
@@ -17,6 +16,7 @@ import (
 
 	"nbferry/app/internal/settings"
 	"nbferry/notebook"
+	"nbferry/notebook/disk"
 	"nbferry/notebook/wording"
 )
 
@@ -87,7 +87,7 @@ func FileWork(typed string) (notebook.Work, error) {
 	if !isLocal(local) {
 		return work, nil
 	}
-	file, err := os.Open(local)
+	file, err := disk.Open(local)
 	if err != nil {
 		return work, err
 	}

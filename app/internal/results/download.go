@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 
 	"nbferry/app/internal/session"
+	"nbferry/notebook/disk"
 )
 
 // The names of the output and the errors. A script may give its own any name, and these open with a double click.
@@ -48,7 +49,7 @@ func (j Job) Download(ctx context.Context, s session.Session, under string) (Sav
 		return d.Saved, err
 	}
 	if d.Folder != "" {
-		_ = os.Remove(d.Folder) // An empty folder does no harm.
+		_ = disk.Remove(d.Folder) // An empty folder does no harm.
 	}
 	switch {
 	case err != nil:
@@ -176,7 +177,7 @@ func (d *download) keepDraft(name string) error {
 	name = d.prefix + name
 	err := errors.Join(d.draft.Sync(), d.draft.Close())
 	if err == nil {
-		err = os.Rename(d.draft.Name(), filepath.Join(d.Folder, name))
+		err = disk.Rename(d.draft.Name(), name)
 	}
 	if err == nil {
 		d.draft, d.Files = nil, append(d.Files, name)
@@ -186,7 +187,7 @@ func (d *download) keepDraft(name string) error {
 
 func (d *download) discardDraft() {
 	if d.draft != nil {
-		_, _ = d.draft.Close(), os.Remove(d.draft.Name()) // Its name says that it is not whole.
+		_, _ = d.draft.Close(), disk.Remove(d.draft.Name()) // Its name says that it is not whole.
 		d.draft = nil
 	}
 }
@@ -195,5 +196,5 @@ func (d *download) unwritable(err error) error {
 	if err == nil {
 		return nil
 	}
-	return session.DownloadUnwritable.About(cmp.Or(d.Folder, d.under), err.Error())
+	return session.DownloadUnwritable.OrInUse(cmp.Or(d.Folder, d.under), err)
 }

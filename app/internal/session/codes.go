@@ -82,6 +82,7 @@ const (
 	AttachSilent       Code = "attach-unreachable"
 	NoLocalPort        Code = "no-local-port"
 	LocalDisk          Code = "local-disk"
+	FileInUse          Code = "file-in-use"
 	StoreDamaged       Code = "store-damaged"
 	StoreTooNew        Code = "store-too-new"
 	BrokerQuit         Code = "broker-quit"

@@ -1,8 +1,10 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -11,6 +13,7 @@ import (
 	"nbferry/app/internal/settings"
 	"nbferry/notebook"
 	"nbferry/notebook/apps"
+	"nbferry/notebook/disk"
 	"nbferry/notebook/scheduler"
 	"nbferry/tunnel"
 )
@@ -100,6 +103,19 @@ func (c Code) About(subject, detail string) *Problem {
 	return NewProblem(c, i18n.Args{"Subject": subject}, detail)
 }
 
+// OrInUse is About for a failure of this computer's disk, unless its cause is that another program has a file open.
+func (c Code) OrInUse(subject string, err error) *Problem {
+	return cmp.Or(InUse(err), c.About(subject, err.Error()))
+}
+
+// InUse is nil unless err is that cause.
+func InUse(err error) *Problem {
+	if e, ok := errors.AsType[*disk.InUseError](err); ok {
+		return FileInUse.About(filepath.Base(e.Path), e.Path)
+	}
+	return nil
+}
+
 // WithLocalFiles reads the requirements and environment files that are on this computer.
 func WithLocalFiles(r notebook.Request) (notebook.Request, error) {
 	read, err := profileio.WithLocalFiles(r)
@@ -135,6 +151,9 @@ func Explain(err error) *Problem {
 		return nil
 	}
 	if p, ok := errors.AsType[*Problem](err); ok {
+		return p
+	}
+	if p := InUse(err); p != nil {
 		return p
 	}
 	if e, ok := errors.AsType[*tunnel.Error](err); ok {

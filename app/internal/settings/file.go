@@ -14,10 +14,10 @@ import (
 	"unicode/utf8"
 
 	"github.com/gofrs/flock"
-	"github.com/natefinch/atomic"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"nbferry/notebook/disk"
 	"nbferry/notebook/wording"
 )
 
@@ -80,7 +80,7 @@ func acquire(lock *flock.Flock) error {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), lockTimeout)
 	defer cancel()
-	_, err := lock.TryLockContext(ctx, lockRetry)
+	err := disk.Retry(func() error { _, err := lock.TryLockContext(ctx, lockRetry); return err }, lock.Path())
 	if errors.Is(err, context.DeadlineExceeded) {
 		return wording.Errorf("another nbferry is changing it and has not finished")
 	}
@@ -112,10 +112,7 @@ func (f *File) write(text string) error {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
 	}
-	if err := atomic.WriteFile(path, strings.NewReader(text)); err != nil {
-		return err
-	}
-	return os.Chmod(path, 0o600)
+	return disk.Replace(path, []byte(text))
 }
 
 // Parse reads settings from the content of a file.
@@ -144,7 +141,7 @@ func ReadAll(from io.Reader) ([]byte, error) {
 
 // ReadFile is ReadAll for a file.
 func ReadFile(path string) ([]byte, error) {
-	file, err := os.Open(path)
+	file, err := disk.Open(path)
 	if err != nil {
 		return nil, err
 	}

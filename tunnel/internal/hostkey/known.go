@@ -18,6 +18,8 @@ import (
 
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/knownhosts"
+
+	"nbferry/notebook/disk"
 )
 
 // An Entry is a key, and where it is written.
@@ -53,7 +55,7 @@ func Load(host string, port int, files []string) (*Known, error) {
 		k.name, k.onPort22 = fmt.Sprintf("[%s]:%d", host, port), &Known{host: host, name: host}
 	}
 	for _, file := range files {
-		text, err := os.ReadFile(file)
+		text, err := disk.ReadFile(file)
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, err
 		}
@@ -200,7 +202,7 @@ func (k *Known) Record(file string, key ssh.PublicKey, hash bool) error {
 	if err := os.MkdirAll(filepath.Dir(file), 0o700); err != nil {
 		return err
 	}
-	f, err := os.OpenFile(file, os.O_RDWR|os.O_APPEND|os.O_CREATE, 0o600)
+	f, err := disk.OpenFile(file, os.O_RDWR|os.O_APPEND|os.O_CREATE, 0o600)
 	if err != nil {
 		return err
 	}
@@ -209,7 +211,7 @@ func (k *Known) Record(file string, key ssh.PublicKey, hash bool) error {
 	if err != nil {
 		return err
 	}
-	if !info.Mode().IsRegular() {
+	if !disk.IsFile(info) {
 		return fmt.Errorf("%s keeps nothing", file)
 	}
 	line := k.name

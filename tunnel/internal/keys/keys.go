@@ -11,7 +11,6 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -22,6 +21,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"nbferry/notebook/disk"
 	"nbferry/tunnel/internal/hostkey"
 	"nbferry/tunnel/internal/link"
 	"nbferry/tunnel/internal/sshconfig"
@@ -220,7 +220,7 @@ func readPublic(path string) ssh.PublicKey {
 }
 
 func read(path string) ([]byte, error) {
-	f, err := os.Open(path)
+	f, err := disk.Open(path)
 	if err != nil {
 		return nil, err
 	}

@@ -4,13 +4,14 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"nbferry/notebook/disk"
 )
 
 // A directive is one line of a configuration file.
@@ -24,7 +25,7 @@ const maxIncludeDepth = 16
 
 // readFile returns nothing for a file that does not exist.
 func readFile(path string) ([]directive, error) {
-	text, err := os.ReadFile(path)
+	text, err := disk.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -16,6 +15,7 @@ import (
 	"nbferry/app/gui/internal/ui"
 	"nbferry/app/internal/instructions"
 	"nbferry/app/internal/profileio"
+	"nbferry/notebook/disk"
 )
 
 var unsafeInFileName = regexp.MustCompile(`[^\pL\pN._-]+`)
@@ -31,7 +31,7 @@ func (e *exportPage) askWhereToSave() {
 }
 
 func (e *exportPage) write(file string, data []byte, done func()) {
-	e.Win.Background(func() error { return os.WriteFile(file, data, 0o644) }, func(err error) {
+	e.Win.Background(func() error { return disk.WriteFile(file, data, 0o644) }, func(err error) {
 		if e.outcome.Fail(msg.FileProblem("files.unwritable", file, err)); err == nil {
 			done()
 		}
@@ -47,7 +47,7 @@ func (e *exportPage) saveInstructions(export profileio.Export, classFile string)
 		return
 	}
 	save := func() { e.write(file, page, func() { e.sayWhatIsSaved(export, classFile, file) }) }
-	frame.Call(e.Win, func() ([]byte, error) { return os.ReadFile(file) }, func(old []byte, err error) {
+	frame.Call(e.Win, func() ([]byte, error) { return disk.ReadFile(file) }, func(old []byte, err error) {
 		if errors.Is(err, fs.ErrNotExist) || bytes.Equal(old, page) {
 			save()
 			return

@@ -16,6 +16,7 @@ import (
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
 	"nbferry/notebook"
+	"nbferry/notebook/disk"
 )
 
 // A Computer is where files are looked for: this one, or a cluster.
@@ -88,7 +89,7 @@ func ReadFolder(folder string) (entries []notebook.Entry, partial bool, err erro
 		return nil, false, err
 	}
 	for _, name := range names {
-		if info, err := os.Stat(filepath.Join(folder, name)); err == nil && (info.IsDir() || info.Mode().IsRegular()) && !systemsOwn(filepath.Join(folder, name)) {
+		if info, err := os.Stat(filepath.Join(folder, name)); err == nil && (info.IsDir() || disk.IsFile(info)) && !systemsOwn(filepath.Join(folder, name)) {
 			entry := notebook.Entry{Name: notebook.Path(name), IsFolder: info.IsDir(), ModifiedAt: info.ModTime()}
 			if !entry.IsFolder {
 				entry.Size = info.Size()

@@ -88,6 +88,9 @@ func FileProblem(message i18n.ID, path string, err error) error {
 	if err == nil {
 		return nil
 	}
+	if p := session.InUse(err); p != nil {
+		return p
+	}
 	return &session.Problem{Message: WithValue(message, Printable(path)), Hint: Text("files.hint"), Detail: err.Error()}
 }
 

@@ -3,7 +3,6 @@
 package copying
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -12,12 +11,11 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/natefinch/atomic"
-
 	"nbferry/app/internal/broker/cluster"
 	"nbferry/app/internal/broker/machine"
 	"nbferry/app/internal/broker/timing"
 	"nbferry/app/internal/session"
+	"nbferry/notebook/disk"
 	"nbferry/notebook/tree"
 )
 
@@ -89,10 +87,10 @@ const version = 1
 func save[T any](name string, value T) error {
 	text, err := json.Marshal(value)
 	if err == nil {
-		err = errors.Join(os.MkdirAll(filepath.Dir(name), 0o700), atomic.WriteFile(name, bytes.NewReader(text)))
+		err = errors.Join(os.MkdirAll(filepath.Dir(name), 0o700), disk.Replace(name, text))
 	}
 	if err != nil {
-		return session.LocalDisk.About(filepath.Dir(name), err.Error())
+		return session.LocalDisk.OrInUse(filepath.Dir(name), err)
 	}
 	return nil
 }
@@ -106,7 +104,7 @@ func loadAll[T any](c *Config, folder string) (all []T) {
 		}
 		var value T
 		var format struct{ Version int }
-		text, err := os.ReadFile(filepath.Join(c.Dir, folder, entry.Name()))
+		text, err := disk.ReadFile(filepath.Join(c.Dir, folder, entry.Name()))
 		if err = errors.Join(err, json.Unmarshal(text, &format), json.Unmarshal(text, &value)); err != nil || format.Version != version {
 			c.Log.Error("a stored file cannot be used", "folder", folder, "file", entry.Name(), "error", err)
 			continue

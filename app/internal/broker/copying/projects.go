@@ -14,6 +14,7 @@ import (
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
 	"nbferry/notebook"
+	"nbferry/notebook/disk"
 	"nbferry/notebook/tree"
 )
 
@@ -113,7 +114,7 @@ func (ps *Projects) claim(pair Pair, root string, dryRun bool) error {
 	}
 	for _, p := range gone {
 		p.setClaim("")
-		_ = os.Remove(p.folders.BaseFile) // It may have had none.
+		_ = disk.Remove(p.folders.BaseFile) // It may have had none.
 	}
 	own.setClaim(root)
 	return nil
@@ -158,7 +159,7 @@ func (ps *Projects) Forget(name string) {
 	for pair := range ps.all {
 		if pair.Cluster == name {
 			delete(ps.all, pair)
-			_, _ = os.Remove(ps.projectFile(pair)), os.Remove(ps.baseFile(pair)) // What stays is only read again.
+			_, _ = disk.Remove(ps.projectFile(pair)), disk.Remove(ps.baseFile(pair)) // What stays is only read again.
 		}
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"os"
 	"sync"
 	"time"
 
@@ -15,6 +14,7 @@ import (
 	"nbferry/app/internal/files/move"
 	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/session"
+	"nbferry/notebook/disk"
 	"nbferry/notebook/tree"
 )
 
@@ -131,7 +131,7 @@ func (t *transfer) run() {
 	}
 	t.stored.Cancelled = true
 	if t.discardPartials(t.on.Life, leave); t.on.Life.Err() == nil {
-		_ = os.Remove(t.transferFile(t.id)) // One that was over has none.
+		_ = disk.Remove(t.transferFile(t.id)) // One that was over has none.
 	}
 }
 
@@ -168,7 +168,7 @@ func (t *transfer) attempt() {
 	}
 	asks := err == nil && t.copy.Existing == files.Ask && len(result.Existing) > 0
 	if !asks && len(t.copy.Partials) == 0 {
-		_ = os.Remove(t.transferFile(t.id)) // If it stays, the next start only finds nothing to copy.
+		_ = disk.Remove(t.transferFile(t.id)) // If it stays, the next start only finds nothing to copy.
 	}
 	t.conclude(result, asks, Explain(err))
 }

@@ -3,7 +3,6 @@ package copying
 import (
 	"context"
 	"crypto/rand"
-	"os"
 	"path/filepath"
 	"reflect"
 	"slices"
@@ -16,6 +15,7 @@ import (
 	"nbferry/app/internal/files/local"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
+	"nbferry/notebook/disk"
 	"nbferry/notebook/tree"
 )
 
@@ -179,7 +179,7 @@ func (ts *Transfers) Forget(name string) {
 	}
 	for _, stored := range loadAll[storedTransfer](ts.Config, transfersFolder) {
 		if stored.Request.Cluster.Name == name {
-			_ = os.Remove(ts.transferFile(stored.ID)) // One that stays only asks for a sign-in.
+			_ = disk.Remove(ts.transferFile(stored.ID)) // One that stays only asks for a sign-in.
 		}
 	}
 }

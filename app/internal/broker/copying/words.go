@@ -88,7 +88,7 @@ func aboutFiles(err error) *session.Problem {
 		return p
 	}
 	if e, ok := errors.AsType[*project.BaseError](err); ok {
-		return session.LocalDisk.About(e.File, e.Err.Error())
+		return session.LocalDisk.OrInUse(e.File, e.Err)
 	}
 	return nil
 }

@@ -13,12 +13,12 @@ import (
 	"slices"
 	"time"
 
-	"github.com/natefinch/atomic"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
 	"nbferry/app/internal/broker/machine"
 	"nbferry/app/internal/session"
+	"nbferry/notebook/disk"
 )
 
 const (
@@ -46,11 +46,11 @@ func (c *content) load(dir string, aside func(path string) (string, error)) (not
 	*c = content{version, map[session.ID]*machine.Record{}, map[ClusterKey]ClusterMemory{}}
 	for _, name := range files {
 		path := filepath.Join(dir, name)
-		text, err := os.ReadFile(path)
+		text, err := disk.ReadFile(path)
 		if errors.Is(err, fs.ErrNotExist) {
 			continue
 		} else if err != nil {
-			return nil, session.LocalDisk.About(dir, err.Error())
+			return nil, session.LocalDisk.OrInUse(dir, err)
 		}
 		// A later release's fields may not fit, and that is no damage.
 		found, damage := parse(text)
@@ -64,20 +64,20 @@ func (c *content) load(dir string, aside func(path string) (string, error)) (not
 		}
 		moved, err := aside(path)
 		if err != nil {
-			return nil, session.LocalDisk.About(dir, err.Error())
+			return nil, session.LocalDisk.OrInUse(dir, err)
 		}
 		notices = append(notices, *session.StoreDamaged.About(moved, damage.Error()))
 	}
 	// A journal that cannot be read must not be taken for none, as the next rewrite would remove it.
 	if err := c.replay(dir); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, session.LocalDisk.About(dir, err.Error())
+		return nil, session.LocalDisk.OrInUse(dir, err)
 	}
 	return notices, nil
 }
 
 func setAside(path string) (string, error) {
 	aside := path + ".damaged-" + time.Now().Format("20060102-150405.000")
-	return aside, os.Rename(path, aside)
+	return aside, disk.Rename(path, filepath.Base(aside))
 }
 
 func parse(text []byte) (c content, err error) {
@@ -110,7 +110,7 @@ func isWhole(r *machine.Record) bool {
 // replay applies the journal that a crash has left. It skips a line that was cut short.
 // One that the files already hold does no harm, as the last line for a session is its latest state.
 func (c *content) replay(dir string) error {
-	text, err := os.ReadFile(filepath.Join(dir, journal))
+	text, err := disk.ReadFile(filepath.Join(dir, journal))
 	for line := range bytes.Lines(text) {
 		var next change
 		switch err := json.Unmarshal(line, &next); {
@@ -129,7 +129,7 @@ func appendToJournal(dir string, c change) error {
 	if err != nil {
 		return err
 	}
-	file, err := os.OpenFile(filepath.Join(dir, journal), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+	file, err := disk.OpenFile(filepath.Join(dir, journal), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
 	if err != nil {
 		return err
 	}
@@ -144,11 +144,11 @@ func (c *content) write(dir string) error {
 		return err
 	}
 	for _, name := range files {
-		if err := atomic.WriteFile(filepath.Join(dir, name), bytes.NewReader(text)); err != nil {
+		if err := disk.Replace(filepath.Join(dir, name), text); err != nil {
 			return err
 		}
 	}
-	if err := os.Remove(filepath.Join(dir, journal)); !errors.Is(err, fs.ErrNotExist) {
+	if err := disk.Remove(filepath.Join(dir, journal)); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	return nil

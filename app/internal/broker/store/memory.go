@@ -1,24 +1,21 @@
 package store
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"maps"
-	"os"
 	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
 
-	"github.com/natefinch/atomic"
-
 	"nbferry/app/internal/broker/machine"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
+	"nbferry/notebook/disk"
 	"nbferry/tunnel"
 )
 
@@ -157,7 +154,7 @@ func (s *Store) Offerings(key ClusterKey) (last session.Offerings) {
 	if kept, read := s.offerings.Load(key); read {
 		return kept.(session.Offerings)
 	}
-	if text, err := os.ReadFile(s.offeringsPath(key)); err != nil || json.Unmarshal(text, &last) != nil {
+	if text, err := disk.ReadFile(s.offeringsPath(key)); err != nil || json.Unmarshal(text, &last) != nil {
 		last = session.Offerings{}
 	}
 	kept, _ := s.offerings.LoadOrStore(key, last)
@@ -168,13 +165,13 @@ func (s *Store) Offerings(key ClusterKey) (last session.Offerings) {
 func (s *Store) SaveOfferings(key ClusterKey, found session.Offerings) {
 	s.offerings.Store(key, found)
 	if text, err := json.Marshal(found); err == nil {
-		_ = atomic.WriteFile(s.offeringsPath(key), bytes.NewReader(text))
+		_ = disk.Replace(s.offeringsPath(key), text)
 	}
 }
 
 // ForgetOfferings removes a cluster's last survey.
 func (s *Store) ForgetOfferings(key ClusterKey) {
-	_ = os.Remove(s.offeringsPath(key))
+	_ = disk.Remove(s.offeringsPath(key))
 	s.offerings.Delete(key)
 }
 

@@ -162,7 +162,7 @@ func (s *Store) rewriteNow() {
 func (s *Store) setFailure(err error) {
 	var failure *session.Problem
 	if err != nil {
-		failure = session.LocalDisk.About(s.dir, err.Error())
+		failure = session.LocalDisk.OrInUse(s.dir, err)
 	}
 	if before := s.failure.Swap(failure); (before == nil) != (err == nil) {
 		s.onErr(err)

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"time"
 
+	"nbferry/notebook/disk"
 	"nbferry/notebook/tree"
 )
 
@@ -30,7 +31,7 @@ func (Tree) Resolve(_ context.Context, paths []string) ([]tree.Resolved, error) 
 		}
 		switch {
 		case err == nil:
-			one.Kind = kindOf(info.Mode())
+			one.Kind = kindOf(info)
 		case !errors.Is(err, fs.ErrNotExist):
 			one.Kind = tree.Unreadable
 		}
@@ -41,13 +42,13 @@ func (Tree) Resolve(_ context.Context, paths []string) ([]tree.Resolved, error) 
 	return all, nil
 }
 
-func kindOf(mode fs.FileMode) tree.Kind {
-	switch {
+func kindOf(info fs.FileInfo) tree.Kind {
+	switch mode := info.Mode(); {
 	case mode&fs.ModeSymlink != 0:
 		return tree.Link
 	case mode.IsDir():
 		return tree.Folder
-	case mode.IsRegular():
+	case disk.IsFile(info):
 		return tree.File
 	}
 	return tree.Special
@@ -55,7 +56,7 @@ func kindOf(mode fs.FileMode) tree.Kind {
 
 func stampOf(info fs.FileInfo) tree.Stamp {
 	stamp := tree.Stamp{ModifiedAt: info.ModTime().UnixNano(), Mode: info.Mode().Perm()}
-	if info.Mode().IsRegular() {
+	if disk.IsFile(info) {
 		stamp.Size = info.Size()
 	}
 	return stamp
@@ -160,7 +161,7 @@ func (s *scan) look(at string) (e tree.Entry, names []string, err error) {
 	if err != nil {
 		return e, nil, err
 	}
-	e.Kind, e.Stamp = kindOf(info.Mode()), stampOf(info)
+	e.Kind, e.Stamp = kindOf(info), stampOf(info)
 	listed := s.Only == nil || s.only[at]
 	if s.filter != nil {
 		e.Ignored, listed = s.filter.Ignores(e)

@@ -10,6 +10,7 @@ import (
 	"syscall"
 	"unicode/utf8"
 
+	"nbferry/notebook/disk"
 	"nbferry/notebook/tree"
 )
 
@@ -41,6 +42,9 @@ var causes = map[syscall.Errno]tree.Cause{
 func failureOf(err error) *tree.Failure {
 	if known, ok := errors.AsType[*tree.Failure](err); ok || err == nil {
 		return known
+	}
+	if _, inUse := errors.AsType[*disk.InUseError](err); inUse {
+		return &tree.Failure{Cause: tree.InUse, Detail: err.Error()}
 	}
 	failure := &tree.Failure{Cause: tree.Unknown, Detail: err.Error()}
 	number, fromSystem := errors.AsType[syscall.Errno](err)

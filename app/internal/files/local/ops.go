@@ -13,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"nbferry/notebook/disk"
 	"nbferry/notebook/tree"
 )
 
@@ -81,7 +82,7 @@ func (o *operation) run() error {
 	case tree.Discard:
 		return o.discard()
 	case tree.SetTime:
-		return o.root.Chtimes(o.Path, time.Time{}, time.Unix(0, o.ModifiedAt))
+		return o.setTime(o.Path)
 	default:
 		return errors.ErrUnsupported
 	}
@@ -93,16 +94,27 @@ func (o *operation) partial() string {
 }
 
 func (o *operation) with(name string, flags int, mode fs.FileMode, use func(*os.File) error) error {
-	file, err := o.root.OpenFile(name, flags, mode)
-	if err != nil {
-		return err
-	}
-	return cmp.Or(use(file), file.Close())
+	return o.retry(func() error {
+		file, err := o.root.OpenFile(name, flags, mode)
+		if err != nil {
+			return err
+		}
+		return cmp.Or(use(file), file.Close())
+	})
+}
+
+// retry waits for another program to let go of the file, or of its partial one.
+func (o *operation) retry(action func() error) error {
+	return disk.Retry(action, filepath.Join(o.Root, o.Path), filepath.Join(o.Root, o.partial()))
+}
+
+func (o *operation) setTime(name string) error {
+	return o.retry(func() error { return o.root.Chtimes(name, time.Time{}, time.Unix(0, o.ModifiedAt)) })
 }
 
 // is fails unless that is the entry, as it was.
 func is(e *tree.Entry, info fs.FileInfo, err error) error {
-	if err == nil && (kindOf(info.Mode()) != e.Kind || e.Kind == tree.File && (info.Size() != e.Size || info.ModTime().UnixNano() != e.ModifiedAt)) {
+	if err == nil && (kindOf(info) != e.Kind || e.Kind == tree.File && (info.Size() != e.Size || info.ModTime().UnixNano() != e.ModifiedAt)) {
 		return errChanged
 	}
 	return err
@@ -177,10 +189,15 @@ func (o *operation) checkOver() error {
 
 // takeName gives the partial file its time, and then its name.
 func (o *operation) takeName() error {
-	partial := o.partial()
 	if o.Kind == tree.File {
-		_ = o.root.Chtimes(partial, time.Time{}, time.Unix(0, o.ModifiedAt)) // Some file systems have no times to set.
+		_ = o.setTime(o.partial()) // Some file systems have no times to set.
 	}
+	// Each try checks afresh, as the program that had the old file open may have saved it.
+	return o.retry(o.checkAndRename)
+}
+
+func (o *operation) checkAndRename() error {
+	partial := o.partial()
 	info, err := o.root.Lstat(partial)
 	if err == nil && o.Over.Sum != (tree.Sum{}) {
 		err = o.with(o.Path, os.O_RDONLY, 0, o.hasSum(o.Over.Sum))
@@ -227,8 +244,10 @@ func (o *operation) put() error {
 		return o.putFolder()
 	}
 	err := o.makePartial()
-	if errors.Is(err, fs.ErrExist) && o.discard() == nil {
-		err = o.makePartial()
+	if errors.Is(err, fs.ErrExist) {
+		if err = o.discard(); err == nil {
+			err = o.makePartial()
+		}
 	}
 	if err == nil {
 		err = o.takeName()
@@ -264,7 +283,7 @@ func (o *operation) makePartial() error {
 }
 
 func (o *operation) begin() error {
-	if err := o.checkOver(); err != nil {
+	if err := o.retry(o.checkOver); err != nil {
 		return err
 	}
 	return o.with(o.partial(), os.O_RDWR|os.O_CREATE, o.Mode|0o600, func(file *os.File) error {
@@ -285,7 +304,7 @@ func (o *operation) commit() error {
 }
 
 func (o *operation) discard() error {
-	if err := o.root.Remove(o.partial()); !errors.Is(err, fs.ErrNotExist) {
+	if err := o.retry(func() error { return o.root.Remove(o.partial()) }); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	return nil

@@ -14,6 +14,8 @@ const (
 	// In the background, a large file waits until it has been left alone for settleTime, and one that has failed waits for retryTime.
 	settleTime = 5 * time.Second
 	retryTime  = 10 * time.Minute
+	// inUseRetryTime takes its place for a file that another program had open, since closing that leaves no trace.
+	inUseRetryTime = 20 * time.Second
 )
 
 // A failure is a file that could not be copied as it then was.
@@ -21,6 +23,13 @@ type failure struct {
 	why   *tree.Failure
 	stamp tree.Stamp
 	at    time.Time
+}
+
+func (f failure) isRecent() bool {
+	if f.why.Has(tree.InUse) {
+		return time.Since(f.at) < inUseRetryTime
+	}
+	return time.Since(f.at) < retryTime
 }
 
 // record notes that both sides have the content of e, with these stamps.
@@ -99,7 +108,7 @@ func (r *round) waits(e *tree.Entry, on side) bool {
 		return false
 	}
 	// A quick round cannot learn what a file was in the way of.
-	if before := r.failed[e.Path]; before.stamp == e.Stamp && time.Since(before.at) < retryTime && (r.Quick || !isChanging(before.why)) {
+	if before := r.failed[e.Path]; before.stamp == e.Stamp && before.isRecent() && (r.Quick || !isChanging(before.why)) {
 		r.noteFailure(on, e.Path, before.why)
 		return true
 	}

@@ -6,12 +6,10 @@ import (
 	"errors"
 	"io"
 	"io/fs"
-	"os"
 	"slices"
 
-	"github.com/natefinch/atomic"
-
 	"nbferry/app/internal/files/reconcile"
+	"nbferry/notebook/disk"
 	"nbferry/notebook/tree"
 )
 
@@ -28,25 +26,28 @@ type storedRecord struct {
 }
 
 // readBase takes a file that is damaged for none. That loses nothing: files are then compared by their content, and none is trashed.
-func readBase(name string) []reconcile.Record {
+// One that is only in use is an error, as it can be read later.
+func readBase(name string) ([]reconcile.Record, error) {
 	base := []reconcile.Record{}
-	file, err := os.Open(name)
-	if err != nil {
-		return base
+	file, err := disk.Open(name)
+	if _, inUse := errors.AsType[*disk.InUseError](err); inUse {
+		return nil, &BaseError{name, err}
+	} else if err != nil {
+		return base, nil
 	}
 	defer func() { _ = file.Close() }()
 	for decoder := gob.NewDecoder(file); ; {
 		var some []storedRecord
 		if err := decoder.Decode(&some); errors.Is(err, io.EOF) {
-			return base
+			return base, nil
 		} else if err != nil {
-			return base[:0]
+			return base[:0], nil
 		}
 		for _, s := range some {
 			r := reconcile.Record{There: tree.Stamp{Size: s.Size, ModifiedAt: s.TimeThere, Mode: fs.FileMode(s.ModeThere)}, Beside: s.Beside, Gone: s.Gone, Unsure: s.Unsure}
 			r.Entry = tree.Entry{Path: s.Path, Target: s.Target, Kind: tree.Kind(s.Kind), Stamp: tree.Stamp{Size: s.Size, ModifiedAt: s.Time, Mode: fs.FileMode(s.Mode)}}
 			if copy(r.Sum[:], s.Sum); r.Path == "" || len(base) > 0 && tree.Compare(base[len(base)-1].Path, r.Path) >= 0 {
-				return base[:0]
+				return base[:0], nil
 			}
 			base = append(base, r)
 		}
@@ -69,7 +70,7 @@ func writeBase(name string, base []reconcile.Record) error {
 			return err
 		}
 	}
-	return atomic.WriteFile(name, &text)
+	return disk.Replace(name, text.Bytes())
 }
 
 // merged returns base with the changes, of which the last for a path counts. One that is Absent removes its record.

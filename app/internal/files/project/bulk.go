@@ -105,8 +105,10 @@ func (p *Project) adoptFinished() error {
 
 // Adopt follows Run, however that has ended.
 func (p *Project) Adopt(b *Bulk) (Report, error) {
-	p.wake()
-	err := p.adoptFinished()
+	err := p.wake()
+	if err == nil {
+		err = p.adoptFinished()
+	}
 	p.bulk, p.inTransit, p.fetchedUnasked = nil, nil, p.fetchedUnasked+b.own.fetchedUnasked
 	maps.Copy(p.failed, b.own.failed)
 	return b.own.report, err

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"nbferry/notebook/disk"
 	"nbferry/notebook/tree"
 )
 
@@ -49,10 +50,10 @@ func (f *ignorer) Enter(folder string, names []string) error {
 	}
 	// As for Git, one that is a folder or leads nowhere is none. One that may not be read could name secrets.
 	name := filepath.Join(f.folder, folder, ".gitignore")
-	if info, err := os.Stat(name); err != nil || !info.Mode().IsRegular() {
+	if info, err := os.Stat(name); err != nil || !disk.IsFile(info) {
 		return nil
 	}
-	file, err := os.Open(name)
+	file, err := disk.Open(name)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	} else if err != nil {

@@ -153,7 +153,7 @@ type FolderError struct {
 
 func (e *FolderError) Error() string { return e.Path + " cannot be a project's folder: " + e.Detail }
 
-// A BaseError is a failure to write the BaseFile.
+// A BaseError is a failure to read or write the BaseFile.
 type BaseError struct {
 	File string
 	Err  error
@@ -161,13 +161,18 @@ type BaseError struct {
 
 func (e *BaseError) Error() string { return e.Err.Error() }
 
+func (e *BaseError) Unwrap() error { return e.Err }
+
 // Round brings the folders into step. Its errors are a *FolderError, a *BaseError, and those of Claim and the cluster's Tree.
 func (p *Project) Round(ctx context.Context, cluster tree.Tree, o Options) (Report, error) {
 	r := &round{Project: p, Options: o, ctx: ctx, cluster: cluster}
 	if o.Reached == nil {
 		r.Reached = func(Stage, *Report) {}
 	}
-	if p.wake(); !o.Background {
+	if err := p.wake(); err != nil {
+		return r.report, err
+	}
+	if !o.Background {
 		clear(p.failed)
 	}
 	if err := p.adoptFinished(); err != nil {
@@ -201,8 +206,10 @@ func (p *Project) Rest() {
 }
 
 // wake undoes Rest.
-func (p *Project) wake() {
+func (p *Project) wake() (err error) {
 	if p.base == nil {
-		p.base, p.failed, p.fetchedUnasked = readBase(p.BaseFile), map[string]failure{}, 0
+		p.failed, p.fetchedUnasked = map[string]failure{}, 0
+		p.base, err = readBase(p.BaseFile)
 	}
+	return err
 }

@@ -1,0 +1,22 @@
+//go:build unix
+
+package disk
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+// An open file is in nobody's way here.
+func mayBeHeld(error) bool { return false }
+
+func heldAmong([]string, error) string { return "" }
+
+func isPlaceholder(fs.FileInfo) bool { return false }
+
+func openShared(path string) (*os.File, error) { return os.Open(path) }
+
+func renameIn(folder, from, to string) error {
+	return os.Rename(filepath.Join(folder, from), filepath.Join(folder, to))
+}
