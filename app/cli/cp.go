@@ -73,11 +73,12 @@ func copyRequest(s *settings.Settings, args []string) (r session.CopyRequest, _ 
 
 // placeOf reads CLUSTER:PATH, or else a path on this computer, for which the cluster has no name.
 func placeOf(s *settings.Settings, arg string) (cluster settings.Cluster, path string, err error) {
-	if name, rest, named := strings.Cut(arg, ":"); named && filepath.VolumeName(arg) == "" {
-		if cluster, found := s.Cluster(name); found {
+	if name, rest, named := strings.Cut(arg, ":"); named {
+		// On Windows, C:\x and C:/x are on a drive even if a cluster has that letter for its name.
+		if cluster, found := s.Cluster(name); found && !filepath.IsAbs(arg) {
 			return cluster, cmp.Or(rest, "~"), nil
 		}
-		if _, err := os.Lstat(arg); err != nil && !strings.ContainsAny(name, `/\`) {
+		if _, err := os.Lstat(arg); err != nil && filepath.VolumeName(arg) == "" && !strings.ContainsAny(name, `/\`) {
 			// With no name, that is the only cluster.
 			cluster, err = chooseCluster(s, name)
 			return cluster, cmp.Or(rest, "~"), err
