@@ -104,7 +104,8 @@ func TestWritersAtOnceLoseNothing(t *testing.T) {
 
 func TestALinkStaysALink(t *testing.T) {
 	target, link := fileWith(t, sample), filepath.Join(t.TempDir(), "config.toml")
-	if err := os.Symlink(target.Path(), link); err != nil && runtime.GOOS == "windows" {
+	_ = os.Symlink(target.Path(), link) // Wine reports one that it has not made.
+	if _, err := os.Lstat(link); err != nil && runtime.GOOS == "windows" {
 		link = target.Path() // Making a link takes a privilege there.
 	}
 	must(t, NewFile(link).Update(addCluster("other")))
