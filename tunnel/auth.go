@@ -161,7 +161,11 @@ func (a *attempt) choose(allowed []string) (ssh.AuthMethod, error) {
 }
 
 func (a *attempt) denied(err error) error {
-	return &Error{Kind: Denied, Hop: a.host.String(), Err: err, Detail: dialogue.Join(a.messages)}
+	e := &Error{Kind: Denied, Hop: a.host.String(), Err: err, Detail: dialogue.Join(a.messages)}
+	if ring := a.keys.ring; ring != nil && len(a.keys.accepted) == 0 && a.rejections == 0 {
+		e.PuTTYKey = ring.PuTTY
+	}
+	return e
 }
 
 // password is what the keyring has for a hop. It is read at the first need.

@@ -3,7 +3,6 @@ package tunnel_test
 import (
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -95,9 +94,10 @@ func TestBadTargetRunsNothing(t *testing.T) {
 	t.Parallel()
 	l := newHome(t)
 	l.opts.Env.Path = t.TempDir()
-	touch, err := exec.LookPath("touch")
-	require.NoError(t, err)
-	require.NoError(t, os.WriteFile(filepath.Join(l.opts.Env.Path, "ssh"), fmt.Appendf(nil, "#!/bin/sh\n%s %s\nexit 1\n", touch, l.path("ran")), 0o700))
+	ran := filepath.Join(l.opts.Env.Path, "ran")
+	for name, script := range map[string]string{"ssh": "#!/bin/sh\n: >\"${0%/*}/ran\"\nexit 1\n", "ssh.cmd": "@echo ran>\"%~dp0ran\"\r\n@exit 1\r\n"} {
+		require.NoError(t, os.WriteFile(filepath.Join(l.opts.Env.Path, name), []byte(script), 0o700))
+	}
 	for cause, target := range map[string]tunnel.Target{
 		"host is empty":      {},
 		"starts with a dash": {Host: "-v"},
@@ -111,14 +111,18 @@ func TestBadTargetRunsNothing(t *testing.T) {
 		l.target = target
 		require.ErrorContains(t, new(l.fails(tunnel.BadTarget)), cause)
 	}
-	require.NoFileExists(t, l.path("ran"))
+	require.NoFileExists(t, ran)
+
+	l.target = tunnel.Target{Host: "localhost"}
+	l.fails(tunnel.BadConfig)
+	require.FileExists(t, ran)
 }
 
 func TestSecretNamesIncludeLockedKeysOnly(t *testing.T) {
 	t.Parallel()
 	l := newHome(t)
-	l.newKey("id_ecdsa", "ecdsa", "")
-	locked := l.newKey("id_ed25519", "ed25519", "open sesame")
+	l.writeKey("id_ecdsa", "")
+	locked := l.writeKey("id_ed25519", "open sesame")
 	names, err := tunnel.SecretNames(t.Context(), tunnel.Target{Host: "LocalHost", User: "ada"}, l.opts.Env)
 	require.NoError(t, err)
 	require.Equal(t, []tunnel.SecretName{tunnel.SecretName("passphrase:" + locked), "password:ada@localhost:22"}, names)

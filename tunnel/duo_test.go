@@ -26,7 +26,7 @@ func (l *laptop) simulateDuo(dialogue func(ssh.KeyboardInteractiveChallenge) err
 			},
 		}}
 	}}, nil)
-	l.newKey("id_ed25519", "ed25519", "")
+	l.writeKey("id_ed25519", "")
 }
 
 func TestDuoMenuBecomesChoices(t *testing.T) {

@@ -47,6 +47,8 @@ type Error struct {
 	Attended bool
 	// AtJumpHost is set if a sign-in failed before its last hop.
 	AtJumpHost bool
+	// PuTTYKey is a key file whose format is the likely cause of a Denied sign-in.
+	PuTTYKey string
 }
 
 func (e *Error) Error() string {

@@ -2,6 +2,9 @@ package tunnel_test
 
 import (
 	"context"
+	"crypto/ed25519"
+	"crypto/rand"
+	"encoding/pem"
 	"errors"
 	"fmt"
 	"maps"
@@ -9,6 +12,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"strings"
 	"sync"
 	"testing"
@@ -16,12 +20,16 @@ import (
 
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
+	"golang.org/x/crypto/ssh"
 
 	"nbferry/testdata/testbed"
 	"nbferry/tunnel"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) {
+	// One goroutine serves all of Windows's named pipes, for as long as the process runs.
+	goleak.VerifyTestMain(m, goleak.IgnoreAnyFunction("github.com/Microsoft/go-winio.ioCompletionProcessor"))
+}
 
 // A laptop is one user's computer, with an sshd of its own to sign in to.
 type laptop struct {
@@ -46,6 +54,10 @@ func newHome(t *testing.T) *laptop {
 	l.opts = tunnel.Options{
 		Env: tunnel.Env{Home: home, Path: os.Getenv("PATH")}, Secrets: l.keyring,
 		Timing: tunnel.Timing{Connect: testbed.Patience, Dead: testbed.Patience, Wake: testbed.Patience, Approval: testbed.Patience},
+	}
+	if runtime.GOOS == "windows" {
+		// With none named, the real user's agents would be asked.
+		l.opts.Env.AuthSock = `\\.\pipe\nbferry-test-` + rand.Text()
 	}
 	return l
 }
@@ -123,6 +135,20 @@ func exists(path string) bool {
 func (l *laptop) newKey(name, kind, passphrase string, more ...string) string {
 	l.t.Helper()
 	l.exec("ssh-keygen", append([]string{"-q", "-a", "1", "-t", kind, "-N", passphrase, "-f", l.path(name)}, more...)...)
+	return l.path(name)
+}
+
+// writeKey is newKey for the tests that also run where there is no OpenSSH.
+func (l *laptop) writeKey(name, passphrase string) string {
+	l.t.Helper()
+	_, key, err := ed25519.GenerateKey(nil)
+	require.NoError(l.t, err)
+	block, err := ssh.MarshalPrivateKey(key, "")
+	if passphrase != "" {
+		block, err = ssh.MarshalPrivateKeyWithPassphrase(key, "", []byte(passphrase))
+	}
+	require.NoError(l.t, err)
+	l.write(name, "%s", pem.EncodeToMemory(block))
 	return l.path(name)
 }
 

@@ -51,6 +51,9 @@ func (t Target) Check() error {
 	return nil
 }
 
+// HasPuTTYKey goes by the name of the key file. Such a key works only while an agent holds it.
+func (t Target) HasPuTTYKey() bool { return strings.HasSuffix(strings.ToLower(t.Identity), ".ppk") }
+
 func (t Target) query() sshconfig.Query {
 	return sshconfig.Query{Host: t.Host, User: t.User, Port: t.Port, Identity: t.Identity, Jump: t.Jump}
 }

@@ -90,13 +90,18 @@ type Ring struct {
 	Keys []Key
 	// Skipped says why files that the user named are not among them.
 	Skipped []string
-	agent   net.Conn
+	// PuTTY is one of those that is in PuTTY's format, or "".
+	PuTTY  string
+	agents []net.Conn
 }
 
 // Open gathers the keys. An agent that is absent or stuck is skipped.
 func Open(ctx context.Context, h sshconfig.Host) *Ring {
 	r := &Ring{}
-	inAgent := r.askAgent(ctx, h.Agent)
+	var inAgent []Key
+	for _, path := range h.Agents {
+		inAgent = append(inAgent, r.askAgent(ctx, path)...)
+	}
 	var files []Key
 	certificates := slices.Clone(h.CertificateFiles)
 	for _, path := range h.IdentityFiles {
@@ -105,7 +110,9 @@ func Open(ctx context.Context, h sshconfig.Host) *Ring {
 			files = append(files, key)
 			certificates = append(certificates, strings.TrimSuffix(path, ".pub")+"-cert.pub")
 		} else if !h.DefaultIdentities {
-			r.Skipped = append(r.Skipped, err.Error())
+			if r.Skipped = append(r.Skipped, err.Error()); errors.Is(err, errPuTTY) {
+				r.PuTTY = path
+			}
 		}
 	}
 	if h.IdentitiesOnly {
@@ -136,25 +143,22 @@ func (r *Ring) add(key Key) {
 	}
 }
 
-// Close disconnects from the agent, which also ends a signature that waits for it.
+// Close disconnects from the agents, which also ends a signature that waits for one.
 func (r *Ring) Close() {
-	if r.agent != nil {
-		r.agent.Close()
+	for _, conn := range r.agents {
+		conn.Close()
 	}
 }
 
 func (r *Ring) askAgent(ctx context.Context, path string) []Key {
-	if path == "" {
-		return nil
-	}
 	ctx, cancel := context.WithTimeout(ctx, agentLimit)
 	defer cancel()
 	conn, err := link.Local(ctx, path)
 	if err != nil {
 		return nil
 	}
-	r.agent = conn
-	defer context.AfterFunc(ctx, r.Close)()
+	r.agents = append(r.agents, conn)
+	defer context.AfterFunc(ctx, func() { conn.Close() })()
 	signers, _ := agent.NewClient(conn).Signers()
 	var inAgent []Key
 	for _, signer := range signers {
@@ -183,6 +187,8 @@ func load(path string, inAgent []Key) (Key, error) {
 	case err == nil:
 		key.Public = key.Signer.PublicKey()
 		return key, nil
+	case isPuTTY(text):
+		key.Public, err = puttyPublic(text), errPuTTY
 	case isLocked && locked.PublicKey != nil:
 		key.Public = locked.PublicKey
 	default:

@@ -183,12 +183,17 @@ type Command struct {
 	Stderr Tail
 
 	cmd     *exec.Cmd
+	kill    func()
 	in, out *os.File
 	closing sync.Once
 }
 
-// Start runs a command line in the system's shell.
+// Start runs a command line as the system's OpenSSH would.
 func Start(line string, environ []string) (*Command, error) {
+	cmd, err := commandOf(line, environ)
+	if err != nil {
+		return nil, err
+	}
 	stdin, in, err := os.Pipe()
 	if err != nil {
 		return nil, err
@@ -200,10 +205,10 @@ func Start(line string, environ []string) (*Command, error) {
 	}
 	defer stdout.Close()
 
-	c := &Command{cmd: shellCommand(line), in: in, out: out}
+	c := &Command{cmd: cmd, in: in, out: out}
 	c.cmd.Env, c.cmd.WaitDelay = environ, time.Second
 	c.cmd.Stdin, c.cmd.Stdout, c.cmd.Stderr = stdin, stdout, &c.Stderr
-	if err := c.cmd.Start(); err != nil {
+	if c.kill, err = startTree(cmd); err != nil {
 		return nil, errors.Join(err, in.Close(), out.Close())
 	}
 	return c, nil
@@ -215,7 +220,7 @@ func (c *Command) Write(p []byte) (int, error) { return c.in.Write(p) }
 // Close ends the command and waits for it.
 func (c *Command) Close() error {
 	c.closing.Do(func() {
-		kill(c.cmd.Process)
+		c.kill()
 		c.in.Close()
 		c.out.Close()
 		_ = c.cmd.Wait() // it was killed

@@ -13,6 +13,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"nbferry/tunnel/internal/link"
 )
 
 // Env is the user's environment, which need not be this process's.
@@ -22,7 +24,12 @@ const windows = runtime.GOOS == "windows"
 
 // Environ is the environment for a program that runs on the user's behalf.
 func (e Env) Environ() []string {
-	return append(os.Environ(), "HOME="+e.Home, "PATH="+e.Path, "SSH_AUTH_SOCK="+e.AuthSock)
+	environ := slices.DeleteFunc(os.Environ(), func(variable string) bool { return strings.HasPrefix(variable, "SSH_AUTH_SOCK=") })
+	// An empty one would keep Windows's ssh from its agent.
+	if socket := link.AuthSock(e.AuthSock); socket != "" {
+		environ = append(environ, "SSH_AUTH_SOCK="+socket)
+	}
+	return append(environ, "HOME="+e.Home, "PATH="+e.Path)
 }
 
 func (e Env) getenv(name string) string {
@@ -72,9 +79,12 @@ func account() user.User {
 	return user.User{Username: os.Getenv("USER")}
 }
 
-// localUser leaves out a Windows domain.
+// localUser leaves out a Windows domain. That system's ssh also lowers the case.
 func localUser() string {
 	name := account().Username
+	if windows {
+		name = strings.ToLower(name)
+	}
 	return name[strings.LastIndexByte(name, '\\')+1:]
 }
 
@@ -96,19 +106,28 @@ func newExpander(env Env, alias string, h Host) expander {
 	).Replace}
 }
 
-func (x expander) home(path string) string {
-	if path == "~" || strings.HasPrefix(path, "~/") || windows && strings.HasPrefix(path, `~\`) {
-		return filepath.Join(x.env.Home, path[1:])
+// rootedDrive is C: as Git Bash spells it, /c/, or as Windows's OpenSSH may, /C:/.
+var rootedDrive = regexp.MustCompile(`^/([A-Za-z]):?/`)
+
+// native gives the path that this system's other programs know.
+func (e Env) native(path string) string {
+	switch {
+	case path == "~" || strings.HasPrefix(path, "~/") || windows && strings.HasPrefix(path, `~\`):
+		return filepath.Join(e.Home, path[1:])
+	case !windows:
+		return path
+	case path == "/dev/null":
+		return os.DevNull
 	}
-	return path
+	path = strings.Replace(path, "__PROGRAMDATA__", os.Getenv("ProgramData"), 1)
+	return filepath.FromSlash(rootedDrive.ReplaceAllString(path, "$1:/"))
 }
 
 var variable = regexp.MustCompile(`\$\{\w+\}`)
 
 func (x expander) path(path string) string {
-	path = strings.Replace(path, "__PROGRAMDATA__", os.Getenv("ProgramData"), 1)
 	path = variable.ReplaceAllStringFunc(path, func(v string) string { return x.env.getenv(v[2 : len(v)-1]) })
-	return x.home(x.tokens(path))
+	return x.env.native(x.tokens(path))
 }
 
 func (x expander) paths(values []string, defaults ...string) []string {
@@ -124,16 +143,22 @@ func (x expander) paths(values []string, defaults ...string) []string {
 	return paths
 }
 
-func (x expander) agent(value string) string {
+// agents reads IdentityAgent.
+func (x expander) agents(value string) []string {
+	var named string
 	switch {
 	case value == "none":
-		return ""
+	case slices.Contains([]string{"", "SSH_AUTH_SOCK", "$SSH_AUTH_SOCK"}, value):
+		if named = link.AuthSock(x.env.AuthSock); named == "" {
+			return link.SystemAgents()
+		}
 	case strings.HasPrefix(value, "$") && !strings.HasPrefix(value, "${"):
-		return x.env.getenv(value[1:])
-	case value != "" && value != "SSH_AUTH_SOCK":
-		return x.path(value)
-	case windows:
-		return cmp.Or(x.env.AuthSock, `\\.\pipe\openssh-ssh-agent`)
+		named = x.env.getenv(value[1:])
+	default:
+		named = x.path(value)
 	}
-	return x.env.AuthSock
+	if named == "" {
+		return nil
+	}
+	return []string{named}
 }

@@ -78,6 +78,8 @@ func (e *evaluation) read(path, base string, depth int) error {
 					return err
 				}
 			}
+		case len(d.args) > 1 && (d.keyword == "identityfile" || d.keyword == "certificatefile"):
+			return fmt.Errorf("%s: put %.200s in double quotes, as it has a space", path, d.rest)
 		default:
 			e.set(d)
 		}

@@ -122,3 +122,17 @@ func FuzzConfig(f *testing.F) {
 		}
 	})
 }
+
+func TestAPathWithASpaceNeedsQuotes(t *testing.T) {
+	_, err := Route(t.Context(), homeWith(t, `IdentityFile C:\Users\Zoé L\key`), Query{Host: "uni"})
+	require.ErrorContains(t, err, `put C:\Users\Zoé L\key in double quotes`)
+}
+
+func TestAWholePathToWindowsSSHIsAJump(t *testing.T) {
+	for command, want := range map[string]string{
+		`C:\Windows\System32\OpenSSH\ssh.exe`: "gate", `C:\Program Files\OpenSSH\SSH.EXE`: "gate", `"C:\Program Files\OpenSSH\ssh.exe"`: "gate",
+		`C:\tools\wrapper.exe C:\OpenSSH\ssh.exe`: "",
+	} {
+		require.Equal(t, want, jumpOf(Host{Name: "uni", Port: 22, ProxyCommand: command + " -W uni:22 gate"}), command)
+	}
+}

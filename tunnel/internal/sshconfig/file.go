@@ -102,8 +102,11 @@ func splitArguments(text string) ([]string, error) {
 // included lists the files that an Include names. Relative names are under base.
 func included(env Env, base string, patterns []string) []string {
 	var files []string
+	// A bracket in the name of the home folder is no pattern.
+	literal := strings.NewReplacer("[", "[[]").Replace
+	env.Home, base = literal(env.Home), literal(base)
 	for _, pattern := range patterns {
-		pattern = expander{env: env}.home(pattern)
+		pattern = env.native(pattern)
 		if !filepath.IsAbs(pattern) {
 			pattern = filepath.Join(base, pattern)
 		}

@@ -39,8 +39,8 @@ type Host struct {
 	// IdentityFiles are OpenSSH's default names if DefaultIdentities is set.
 	IdentityFiles, CertificateFiles   []string
 	DefaultIdentities, IdentitiesOnly bool
-	// Agent is a socket or a pipe, or empty for none.
-	Agent string
+	// Agents are for link.Local. Only Windows has more than one.
+	Agents []string
 	// Methods are the ways to sign in that may be used, best first.
 	Methods []string
 
@@ -144,7 +144,7 @@ func (s settings) host(env Env, q Query) (Host, error) {
 	h.ProxyCommand = x.tokens(s.optional("proxycommand"))
 	h.jump = x.tokens(h.jump)
 	h.ControlPath = x.path(s.optional("controlpath"))
-	h.Agent = x.agent(s.first("identityagent"))
+	h.Agents = x.agents(s.first("identityagent"))
 	h.CertificateFiles = x.paths(s["certificatefile"])
 	h.UserKnownHosts = x.paths(s["userknownhostsfile"], "~/.ssh/known_hosts", "~/.ssh/known_hosts2")
 	h.GlobalKnownHosts = x.paths(s["globalknownhostsfile"], filepath.Join(systemFolder(), "ssh_known_hosts"))
@@ -156,7 +156,7 @@ func (s settings) host(env Env, q Query) (Host, error) {
 		if h.DefaultIdentities {
 			h.IdentityFiles, h.DefaultIdentities = nil, false
 		}
-		h.IdentityFiles = slices.Insert(h.IdentityFiles, 0, x.home(q.Identity))
+		h.IdentityFiles = slices.Insert(h.IdentityFiles, 0, env.native(q.Identity))
 	}
 	return h, nil
 }
@@ -237,7 +237,7 @@ func arguments(env Env, q Query) []string {
 }
 
 // ssh -G joins file names with spaces and quotes none of them.
-var nextFile = regexp.MustCompile(` (?:[/~%]|[A-Za-z]:[/\\]|__PROGRAMDATA__)`)
+var nextFile = regexp.MustCompile(` (?:[/~%]|\\\\|[A-Za-z]:[/\\]|NUL\b|__PROGRAMDATA__)`)
 
 func parseDump(dump string) settings {
 	s := settings{}

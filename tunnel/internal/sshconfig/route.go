@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math"
 	"net"
+	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
@@ -62,14 +63,17 @@ func lastJump(list string) (Query, error) {
 	return q, nil
 }
 
+// windowsSSH is a whole path to that program, which may have spaces and no quotes.
+var windowsSSH = regexp.MustCompile(`(?i)^[a-z]:[^:]*[/\\]ssh\.exe `)
+
 // jumpOf recognises "ProxyCommand ssh -W %h:%p HOST", the older spelling of
 // ProxyJump. Run as a command, it would have nowhere to show its prompts.
 func jumpOf(h Host) string {
-	args, err := splitArguments(h.ProxyCommand)
+	args, err := splitArguments(windowsSSH.ReplaceAllString(h.ProxyCommand, "ssh "))
 	if err != nil || len(args) == 0 || strings.ContainsAny(h.ProxyCommand, "$`;|&<>") {
 		return ""
 	}
-	if program := args[0][strings.LastIndexAny(args[0], `/\`)+1:]; program != "ssh" && program != "ssh.exe" {
+	if program := args[0][strings.LastIndexAny(args[0], `/\`)+1:]; program != "ssh" && !strings.EqualFold(program, "ssh.exe") {
 		return ""
 	}
 	var host, user, port, forward string

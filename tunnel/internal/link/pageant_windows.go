@@ -1,0 +1,85 @@
+package link
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"net"
+	"strings"
+	"unsafe"
+
+	"github.com/Microsoft/go-winio"
+	"golang.org/x/sys/windows"
+)
+
+// pageant begins the name of the pipe that PuTTY's agent has had since 0.75. The rest is always worked out afresh:
+// it changes at each boot, and the file that Pageant writes for OpenSSH spoils a user name with a space or an accent.
+const pageant = `\\.\pipe\pageant.`
+
+var (
+	cryptProtectMemory = windows.NewLazySystemDLL("crypt32.dll").NewProc("CryptProtectMemory")
+	getUserNameEx      = windows.NewLazySystemDLL("secur32.dll").NewProc("GetUserNameExA")
+)
+
+// dialPageant refuses a pipe of another user's, as PuTTY does, since anyone may take a name that is free.
+func dialPageant(ctx context.Context) (net.Conn, error) {
+	me, err := windows.GetCurrentProcessToken().GetTokenUser()
+	if err != nil {
+		return nil, err
+	}
+	return dialPipeOf(ctx, me.User.Sid, pageantPipe())
+}
+
+func dialPipeOf(ctx context.Context, user *windows.SID, pipe string) (net.Conn, error) {
+	conn, err := winio.DialPipeContext(ctx, pipe)
+	if err != nil {
+		return nil, err
+	}
+	if err := checkOwner(conn, user); err != nil {
+		return nil, errors.Join(err, conn.Close())
+	}
+	return conn, nil
+}
+
+func checkOwner(pipe net.Conn, user *windows.SID) error {
+	file, ok := pipe.(interface{ Fd() uintptr })
+	if !ok {
+		return errors.ErrUnsupported
+	}
+	security, err := windows.GetSecurityInfo(windows.Handle(file.Fd()), windows.SE_KERNEL_OBJECT, windows.OWNER_SECURITY_INFORMATION)
+	if err != nil {
+		return err
+	}
+	if owner, _, err := security.Owner(); err != nil || owner == nil || !owner.Equals(user) {
+		return errors.New("the pipe belongs to another user")
+	}
+	return nil
+}
+
+// pageantPipe works the name out as PuTTY's agent_named_pipe_name does.
+func pageantPipe() string {
+	const blockSize, crossProcess = 16, 1
+	// An SSH string: its length, and then the bytes. Where they cannot be encrypted, PuTTY too goes on with them as they are.
+	text := [4 + blockSize]byte{3: blockSize}
+	copy(text[4:], "Pageant")
+	_, _, _ = cryptProtectMemory.Call(uintptr(unsafe.Pointer(&text[4])), blockSize, crossProcess)
+	user, _, _ := strings.Cut(userName(windows.NameUserPrincipal), "@")
+	if user == "" {
+		_, user, _ = strings.Cut(userName(windows.NameSamCompatible), `\`)
+	}
+	return fmt.Sprintf("%s%s.%x", pageant, user, sha256.Sum256(text[:]))
+}
+
+// userName goes through the system's code page, as PuTTY's does, which changes the letters that this lacks. It is "" for a format that the account has no name in.
+func userName(format uintptr) string {
+	var narrow [1024]byte
+	var wide [len(narrow)]uint16
+	size := uint32(len(narrow))
+	if found, _, _ := getUserNameEx.Call(format, uintptr(unsafe.Pointer(&narrow[0])), uintptr(unsafe.Pointer(&size))); byte(found) == 0 {
+		return ""
+	}
+	_, _ = windows.MultiByteToWideChar(windows.GetACP(), 0, &narrow[0], int32(bytes.IndexByte(narrow[:], 0)), &wide[0], int32(len(wide)))
+	return windows.UTF16ToString(wide[:])
+}
