@@ -14,6 +14,7 @@ import (
 
 	"nbferry/app/cli/internal/format"
 	"nbferry/app/cli/internal/terminal"
+	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
 )
@@ -118,6 +119,9 @@ func (in *invocation) clusterAdd() *cobra.Command {
 		}
 		if private, isPublic := strings.CutSuffix(cluster.Identity, ".pub"); isPublic {
 			in.out.Say("doubt.public-key", "File", private)
+		}
+		if cluster.Target().HasPuTTYKey() {
+			in.out.Say("putty.note", "Hint", i18n.Text("putty.hint"))
 		}
 		if successor, retired := settings.Successor(cluster.Host); retired {
 			in.out.Say("doubt.retired", "Host", cluster.Host, "Title", successor.Title, "Name", successor.Name)

@@ -1,6 +1,7 @@
 package gui
 
 import (
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -225,7 +226,18 @@ func TestTheKeyFileIsBrowsedFor(t *testing.T) {
 		browse.Object.(*ui.Button).OnTapped()
 		s.settle()
 		s.click("cluster.pem", "Save")
-		require.Equal(s.t, s.home+"/cluster.pem", s.saved().Clusters[0].Identity)
+		require.Equal(s.t, filepath.Join(s.home, "cluster.pem"), s.saved().Clusters[0].Identity)
+	})
+}
+
+func TestAPuTTYKeyThatWasCopiedAsAPath(t *testing.T) {
+	laterRun(t, func(s *student) {
+		s.showClusters()
+		s.click("Edit", "Advanced")
+		s.fill("Key file", `"C:\Users\Zoé L\uni.PPK"`)
+		s.sees("This is a PuTTY key. Add the key to Pageant, or open it in PuTTYgen")
+		s.click("Save")
+		require.Equal(s.t, `C:\Users\Zoé L\uni.PPK`, s.saved().Clusters[0].Identity)
 	})
 }
 

@@ -210,6 +210,10 @@ func explainTunnel(e *tunnel.Error) *Problem {
 		// A cluster's own fingerprint can be pinned, and a jump host's cannot.
 		p.SetHint("problem.host-key-changed.hint-jump-host", nil)
 	}
+	if e.PuTTYKey != "" {
+		p.Message = i18n.With("putty.denied", i18n.Args{"Host": host, "Subject": filepath.Base(e.PuTTYKey)})
+		p.SetHint("putty.hint", nil)
+	}
 	return p
 }
 

@@ -54,6 +54,7 @@ func newClusterForm(fr frame.Frame, old settings.Cluster, saved func()) *cluster
 	f.hostKey, f.name = input("host-key", old.HostKey), input("name", old.Name)
 	f.stateDir, f.submitDir = input("state-dir", old.StateDir), input("submit-dir", old.SubmitDir)
 	f.identity.AddBrowse("cluster.identity.label", func() { forms.ChooseFile(fr.Win, f.identity.Fill) })
+	f.identity.OnChanged = f.readKeyFile
 	f.stateDir.AddBrowse("cluster.state-dir.label", func() { f.chooseFolder(f.stateDir) })
 	f.submitDir.AddBrowse("cluster.submit-dir.label", func() { f.chooseFolder(f.submitDir) })
 	f.expires, f.site = input("expires", string(old.Expires)), newSiteChoice(f)
@@ -86,6 +87,18 @@ func newClusterForm(fr frame.Frame, old settings.Cluster, saved func()) *cluster
 	f.box = ui.Column(12, f.site.picker, aliasPicker.Container, f.host.Field.Container, f.user.Field.Container, f.site.about.Container, f.advanced.Container)
 	f.offerAliases(aliasPicker)
 	return f
+}
+
+// readKeyFile drops the quotes that Windows's "Copy as path" adds, and says what a key of PuTTY's needs.
+func (f *clusterForm) readKeyFile(string) {
+	path := f.identity.Value()
+	if len(path) > 2 && strings.HasPrefix(path, `"`) && strings.HasSuffix(path, `"`) {
+		f.identity.Fill(path[1 : len(path)-1])
+	} else if (tunnel.Target{Identity: path}).HasPuTTYKey() {
+		f.identity.Field.Note(msg.Text("putty.note")+" "+i18n.Text("putty.hint"), ui.Caution)
+	} else {
+		f.identity.Field.Note(f.identity.Help, ui.Quiet)
+	}
 }
 
 // chooseFolder browses a saved cluster as it is saved, since the broker would apply unsaved edits to its sessions.
