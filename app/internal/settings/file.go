@@ -31,6 +31,8 @@ type File struct {
 	path string
 	// updating queues this process's own writers, so that they need not poll the lock file.
 	updating sync.Mutex
+	// replacing keeps its own readers out of a writer's way. Windows replaces a file that is being read only on NTFS.
+	replacing sync.RWMutex
 }
 
 // NewFile names the settings file, which need not exist yet.
@@ -88,7 +90,9 @@ func acquire(lock *flock.Flock) error {
 }
 
 func (f *File) read() (document, Settings, error) {
+	f.replacing.RLock()
 	data, err := ReadFile(f.path)
+	f.replacing.RUnlock()
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, Settings{}, wording.Errorf("cannot read %s: %w", f.path, err)
 	}
@@ -112,6 +116,8 @@ func (f *File) write(text string) error {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
 	}
+	f.replacing.Lock()
+	defer f.replacing.Unlock()
 	return disk.Replace(path, []byte(text))
 }
 
