@@ -102,7 +102,7 @@ func (e *editor) wholeProjectPath(typed string) (string, error) {
 }
 
 func (e *editor) spellProjectPath(folder string) string {
-	return string(notebook.Path(folder).FromHome(notebook.Path(e.Win.Computer.Env().Home)))
+	return forms.FromHome(folder, e.Win.Computer.Env().Home)
 }
 
 func (e *editor) setProject(folder string) {

@@ -48,6 +48,11 @@ func Home(on Computer) string {
 	return home
 }
 
+// FromHome begins a path in this computer's home folder with ~.
+func FromHome(path, home string) string {
+	return filepath.FromSlash(string(notebook.Path(filepath.ToSlash(path)).FromHome(notebook.Path(filepath.ToSlash(home)))))
+}
+
 type laptop struct{ home string }
 
 func (laptop) Title() string { return msg.Text("browse.laptop") }

@@ -17,7 +17,6 @@ import (
 	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
-	"nbferry/notebook"
 )
 
 // A projectLine is the line of a row that says how its project's folders stand. A row with no project has no text.
@@ -71,7 +70,7 @@ func (l *looks) addProject(shown *look, entry status.Entry) {
 }
 
 func (l *looks) shownFolder(folder string) string {
-	return forms.ShortName(string(notebook.Path(folder).FromHome(notebook.Path(l.Win.Computer.Env().Home))), 44)
+	return forms.ShortName(forms.FromHome(folder, l.Win.Computer.Env().Home), 44)
 }
 
 // latestOf is the newest session of a profile's project, or nil.
