@@ -65,18 +65,21 @@ var building sync.Mutex
 // folder in NBFERRY_TEST_BIN. Without that, each test binary brings the checkout's bin/ up to date.
 func Binary(t testing.TB, name string) string {
 	t.Helper()
+	file := name
+	if runtime.GOOS == "windows" {
+		file += ".exe"
+	}
 	if dir := os.Getenv("NBFERRY_TEST_BIN"); dir != "" {
-		path := filepath.Join(dir, name)
-		_, err := os.Stat(path)
+		// Under Wine it lacks its drive.
+		path, err := filepath.Abs(filepath.Join(dir, file))
+		must(t, err)
+		_, err = os.Stat(path)
 		must(t, err)
 		return path
 	}
 	building.Lock()
 	defer building.Unlock()
-	path := filepath.Join(checkout(), "bin", name)
-	if runtime.GOOS == "windows" {
-		path += ".exe"
-	}
+	path := filepath.Join(checkout(), "bin", file)
 	if !built[name] {
 		build := exec.Command("go", "build", "-o", path, "./cmd/"+name)
 		build.Dir, build.Env = checkout(), startEnv
