@@ -2,9 +2,11 @@ package gui
 
 import (
 	"fmt"
+	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -45,6 +47,13 @@ func (s *student) goTo(path string) {
 	s.u.Win.Focus(s.entry("Type a path"))
 	s.entry("Type a path").SetText(path)
 	s.press(fyne.KeyReturn)
+}
+
+// into is a destination that asks for a folder on this computer.
+func into(folder string) notebook.Path { return notebook.Path(folder + string(filepath.Separator)) }
+
+func linkTo(folder string) string {
+	return "file:///" + (&url.URL{Path: strings.TrimPrefix(filepath.ToSlash(folder), "/")}).EscapedPath()
 }
 
 func (s *student) drop(paths ...string) {
@@ -155,8 +164,8 @@ func TestFilesAndFoldersAreUploadedByADropOrTheButton(t *testing.T) {
 		s.sees("They go into ~/thesis on rorqual.", "(Upload)")
 		s.click("Downloads", "Select photos", "essay.pdf", "Upload")
 		c = s.called("upload")
-		folder := notebook.Path(filepath.Dir(class))
-		require.Equal(s.t, []notebook.Path{folder + "/photos", folder + "/essay.pdf"}, c.copy.Sources)
+		folder := notebook.Path(filepath.Dir(class) + string(filepath.Separator))
+		require.Equal(s.t, []notebook.Path{folder + "photos", folder + "essay.pdf"}, c.copy.Sources)
 		s.end(c, nil)
 
 		s.copying(transferIn(session.TransferCopying, session.Upload))
@@ -176,20 +185,20 @@ func TestWhatIsTickedIsDownloadedToDownloadsOrAChosenFolder(t *testing.T) {
 		s.click("Select thesis", "-a\uFFFD$(b) <i>\uFFFD", "Download")
 		downloads := filepath.Join(s.home, "Downloads")
 		require.Equal(s.t, session.CopyRequest{
-			Cluster: rorqual, Direction: session.Download, Sources: []notebook.Path{"/home/ada/thesis", "/home/ada/" + odd}, Destination: notebook.Path(downloads + "/"),
+			Cluster: rorqual, Direction: session.Download, Sources: []notebook.Path{"/home/ada/thesis", "/home/ada/" + odd}, Destination: into(downloads),
 		}, s.called("download").copy)
 		require.DirExists(s.t, downloads)
 		s.sees("(Download)")
 
 		s.projectFolder()
 		s.click("notes.txt", "⋯", "Download to another folder", "Documents", "survey", "Choose this folder")
-		require.Equal(s.t, notebook.Path(s.projectFolder()+"/"), s.called("download").copy.Destination)
+		require.Equal(s.t, into(s.projectFolder()), s.called("download").copy.Destination)
 
 		done := transferIn(session.TransferDone, session.Download)
 		done.Destination = download(s.t, s.home) // As the command line can ask for.
 		s.copying(done)
 		s.click("Show in folder")
-		s.browserGot("file://" + downloads)
+		s.browserGot(linkTo(downloads))
 	})
 }
 

@@ -83,7 +83,7 @@ func TestAResultThatCannotBeShownIsDownloadedInOneClick(t *testing.T) {
 		require.FileExists(s.t, filepath.Join(folder, "train-4182.ipynb"))
 		s.markedSeen("a")
 		s.press(fyne.KeyReturn)
-		s.browserGot("file://" + folder)
+		s.browserGot(linkTo(folder))
 	})
 }
 

@@ -16,7 +16,7 @@ func TestADroppedFolderIsARowThatIsReadyToStart(t *testing.T) {
 	firstRun(t, signedIn, func(s *student) {
 		s.click("Clusters")
 		s.drop(s.projectFolder() + "/")
-		s.sees("\nsurvey\n", "Works on your files in ~/Documents/survey")
+		s.sees("\nsurvey\n", filepath.FromSlash("Works on your files in ~/Documents/survey"))
 		s.hasSaved("survey", settings.Change{"cpus-per-task": "2", "mem": "4G", "time": "2h", "project": s.projectFolder()})
 
 		s.u.State.Choose("Thesis")
@@ -38,7 +38,7 @@ func TestWhatCannotBeAProjectIsRefusedAtTheDrop(t *testing.T) {
 	laterRun(t, func(s *student) {
 		for words, paths := range map[string][]string{
 			"holds a whole home folder": {filepath.Dir(s.home)},
-			"has a line break":          {s.folderAt("a\nb")},
+			"has a line break":          {s.folderAt("a\u0085b")},
 			"A project is one folder":   {download(s.t, s.home), s.folderAt("data")},
 		} {
 			s.drop(paths...)
@@ -81,13 +81,13 @@ func TestTheEditorKeepsAProjectAsAWholePath(t *testing.T) {
 
 		s.click("New")
 		s.drop(s.folderAt("lab 3"))
-		s.sees("<lab 3>", "<~/lab 3>")
+		s.sees("<lab 3>", filepath.FromSlash("<~/lab 3>"))
 		browse, _ := s.view().Chooser("Project folder")
 		browse.Object.(fyne.Tappable).Tapped(nil)
 		s.settle()
 		s.drop(s.folderAt("Documents"))
 		s.click("survey", "Choose this folder")
-		s.sees("<survey>", "<~/Documents/survey>")
+		s.sees("<survey>", filepath.FromSlash("<~/Documents/survey>"))
 		require.Len(s.t, s.saved().Profiles, 1)
 	})
 }
@@ -105,7 +105,7 @@ func TestARowFollowsItsProjectToTheResults(t *testing.T) {
 		s.shown(s.inProject(stoppedNotebook(), session.ProjectInStep, leavingOut))
 		s.sees("[Start notebook]", "Your results are on this computer", "2 large items are left out.")
 		s.click("Show folder")
-		s.browserGot("file://" + s.projectFolder())
+		s.browserGot(linkTo(s.projectFolder()))
 
 		s.click("Earlier (1)", "Show the log", "Files")
 		s.sees("~/nbferry-projects/survey-3fa2", "data\nmodel.pt")
@@ -200,7 +200,7 @@ func TestAProfileWithNoSessionIsSyncedFromItsMenu(t *testing.T) {
 		s.end(c, nil)
 		s.sees("Files are in step. 3 files were sent.")
 		s.click("Close", "⋯", "Show project folder")
-		s.browserGot("file://" + s.projectFolder())
+		s.browserGot(linkTo(s.projectFolder()))
 	})
 }
 

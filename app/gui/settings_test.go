@@ -2,7 +2,6 @@ package gui
 
 import (
 	"os"
-	"path"
 	"path/filepath"
 	"reflect"
 	"regexp"
@@ -243,7 +242,7 @@ func TestBrokenSettingsAreNamedAndSessionsStayInReach(t *testing.T) {
 		s.wait(settingsInterval)
 		s.sees("Your settings file cannot be read.", "config.toml", "[Open]", "[Stop]")
 		s.click("Show the settings file")
-		s.browserGot("file://" + path.Join("/", filepath.ToSlash(s.home)))
+		s.browserGot(linkTo(s.home))
 		write(s.t, s.file.Path(), strings.ReplaceAll(string(good), "Thesis", "Mended"))
 		s.wait(settingsInterval)
 		s.seesNo("cannot be read")

@@ -19,8 +19,14 @@ const clusterHome = "/home/ada"
 
 // onCluster is the file that stands in for one on the cluster, whose folders are all under a hidden one of the laptop's.
 func (w *world) onCluster(at string) string {
-	return filepath.Join(w.home, ".cluster", absoluteOnCluster(at))
+	return filepath.Join(w.home, ".cluster", toDisk.Replace(absoluteOnCluster(at)))
 }
+
+// A cluster's names may hold what those of Windows and macOS may not, so other signs take its place on the disk.
+var (
+	toDisk   = strings.NewReplacer("\n", "␊", "<", "‹", ">", "›", "\xff", "␡")
+	fromDisk = strings.NewReplacer("␊", "\n", "‹", "<", "›", ">", "␡", "\xff")
+)
 
 func absoluteOnCluster(at string) string {
 	if at = strings.Replace(at, "$SCRATCH", "/scratch/ada", 1); path.IsAbs(at) {
@@ -58,6 +64,9 @@ func (w *world) Browse(_ context.Context, caller session.Caller, cluster setting
 	case err == nil && info.IsDir():
 		listing.Kind = notebook.PathFolder
 		listing.Entries, listing.Partial, err = forms.ReadFolder(w.onCluster(string(at)))
+		for i, entry := range listing.Entries {
+			listing.Entries[i].Name = notebook.Path(fromDisk.Replace(string(entry.Name)))
+		}
 	}
 	return listing, err
 }
