@@ -266,6 +266,15 @@ func signInScenes() []scene {
 			v.answer("sign in", failedSignIn(tunnel.Denied))
 			v.click("user.change")
 		}},
+		{"sign-in-putty-key", untouched, func(v *tourist) {
+			v.fill("cluster.host.label", rorqual.Host)
+			v.fill("cluster.user.label", "ada")
+			v.click("advanced")
+			v.fill("cluster.identity.label", "~/uni.ppk")
+			v.click("cluster.sign-in")
+			v.answer("sign in", session.Explain(&tunnel.Error{Kind: tunnel.Denied, Hop: "ada@" + rorqual.Host, PuTTYKey: "uni.ppk"}))
+			v.sees(i18n.With("putty.denied", i18n.Args{"Host": rorqual.Host, "Subject": "uni.ppk"}))
+		}},
 		{"sign-in-key-changed", usual, changedKey},
 		{"sign-in-key-new", usual, func(v *tourist) {
 			changedKey(v)
