@@ -13,9 +13,8 @@ import (
 	"runtime"
 	"strings"
 
-	"github.com/natefinch/atomic"
-
 	"nbferry/app/internal/settings"
+	"nbferry/notebook/disk"
 )
 
 func loginFile() (string, error) {
@@ -51,9 +50,9 @@ func addLoginEntry(command []string) error {
 		return err
 	}
 	if runtime.GOOS == "darwin" {
-		return atomic.WriteFile(path, strings.NewReader(launchAgent(command)))
+		return disk.Replace(path, []byte(launchAgent(command)))
 	}
-	return atomic.WriteFile(path, strings.NewReader(autostartEntry(command)))
+	return disk.Replace(path, []byte(autostartEntry(command)))
 }
 
 func removeLoginEntry() error {
