@@ -54,9 +54,9 @@ test-concurrent:
 test-others:
 	@testdata/cluster/cluster run .ci/test -p 1 $(OTHERS_RACE) $(TEST_FLAGS) $(OTHERS)
 
-WINE_TEST := GOOS=windows CGO_ENABLED=0 go test -short -count=1 -tags ci -timeout 10m -exec $(CURDIR)/testdata/wine/wine $(TEST_FLAGS)
+WINE_TEST := NBFERRY_TEST_BIN=$(CURDIR)/bin/test/windows GOOS=windows CGO_ENABLED=0 go test -short -count=1 -tags ci -timeout 10m -exec $(CURDIR)/testdata/wine/wine $(TEST_FLAGS)
 # The packages with code for Windows alone.
-WINDOWS_OWN = $(sort $(dir $(shell find ./app ./tunnel -name '*_windows*.go' -not -path '*/software/*')))
+WINDOWS_OWN = $(sort $(dir $(shell find ./app ./notebook ./tunnel -name '*_windows*.go' -not -path '*/software/*')))
 
 test-windows: windows-programs
 	$(WINE_TEST) ./...
