@@ -58,8 +58,9 @@ WINE_TEST := NBFERRY_TEST_BIN=$(CURDIR)/bin/test/windows GOOS=windows CGO_ENABLE
 # The packages with code for Windows alone.
 WINDOWS_OWN = $(sort $(dir $(shell find ./app ./notebook ./tunnel -name '*_windows*.go' -not -path '*/software/*')))
 
+# The packaging tool runs the go command, which Wine lacks, and is no Windows program.
 test-windows: windows-programs
-	$(WINE_TEST) ./...
+	$(WINE_TEST) $(shell go list -tags ci ./... | grep -v /assets/packaging)
 	testdata/cluster/cluster run .ci/test -p 1 -parallel 2 -tags wine -run '^TestWindows' $(TEST_FLAGS) ./cmd/...
 
 # The part of that which .ci/run takes.

@@ -17,6 +17,7 @@ import (
 	"nbferry/app/internal/control"
 	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/session"
+	"nbferry/notebook/disk"
 )
 
 // brokerCommand is the argument with which Attach starts this same program,
@@ -118,7 +119,7 @@ func (a *App) elect(ctx context.Context, start func(lock *flock.Flock) (hosting 
 		if _, err := a.hello(ctx); !control.IsGone(err) && !errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
 			return err
 		}
-		mine, err := turn.TryLock()
+		mine, err := tryLock(turn)
 		hosting := false
 		if mine && ctx.Err() == nil {
 			hosting, err = start(a.brokerLock())
@@ -137,9 +138,15 @@ func (a *App) brokerLock() *flock.Flock {
 	return flock.New(filepath.Join(a.folders.state, "broker.lock"))
 }
 
+// tryLock outwaits a virus scanner that has the lock's file open.
+func tryLock(lock *flock.Flock) (taken bool, err error) {
+	err = disk.Retry(func() (err error) { taken, err = lock.TryLock(); return err }, lock.Path())
+	return taken, err
+}
+
 // isFree also holds for a lock that cannot be taken at all, as no broker has it then.
 func isFree(lock *flock.Flock) bool {
-	taken, err := lock.TryLock()
+	taken, err := tryLock(lock)
 	_ = lock.Unlock()
 	return taken || err != nil
 }

@@ -43,7 +43,7 @@ type standby struct {
 // claim does nothing where another process is the broker.
 func (s *standby) claim(ctx context.Context) error {
 	return s.app.elect(ctx, func(lock *flock.Flock) (hosting bool, err error) {
-		if taken, err := lock.TryLock(); !taken {
+		if taken, err := tryLock(lock); !taken {
 			return false, err
 		}
 		s.own, err = s.app.host(lock)
@@ -99,7 +99,7 @@ func (a *App) takeLock(ctx context.Context) (*flock.Flock, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, brokerTimeout, errTaken)
 	defer cancel()
 	for lock := a.brokerLock(); ; {
-		if taken, err := lock.TryLock(); taken || err != nil {
+		if taken, err := tryLock(lock); taken || err != nil {
 			return lock, err
 		}
 		if _, running := a.Running(ctx); running {

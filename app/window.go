@@ -62,7 +62,7 @@ func lockOrAskToShow(ctx context.Context, lock *flock.Flock, request, file strin
 	ctx, cancel := context.WithTimeout(ctx, helloTimeout)
 	defer cancel()
 	for asked := false; pause(ctx) == nil; asked = true {
-		if err := disk.Retry(func() error { _, err := lock.TryLock(); return err }, lock.Path()); err != nil || lock.Locked() {
+		if taken, err := tryLock(lock); taken || err != nil {
 			return true
 		}
 		if !asked && disk.Replace(request, []byte(file)) != nil {
