@@ -2,13 +2,13 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
 	"maps"
 	"os"
 	"os/exec"
-	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -19,6 +19,7 @@ import (
 
 // linked is a package, as "go list" tells of it.
 type linked struct {
+	ImportPath string
 	Dir        string
 	Root       string
 	Standard   bool
@@ -35,10 +36,10 @@ type module struct {
 // notices holds each text under the heading that says what it covers.
 type notices map[string]string
 
-var noticeFile = regexp.MustCompile(`(?i)^((un)?licen[cs]e|copying|copyright|notice|patents)([-_][\w-]+)?(\.(txt|md))?$`)
+var noticeFile = regexp.MustCompile(`(?i)^((un)?licen[cs]e|copying|copyright|notice|patents|ofl)([-_][\w-]+)?(\.(txt|md))?$`)
 
 func writeNotices(out io.Writer, programs []string) error {
-	list := exec.Command("go", append([]string{"list", "-deps", "-json=Dir,Root,Standard,Module,CgoFiles,EmbedFiles"}, programs...)...)
+	list := exec.Command("go", append([]string{"list", "-deps", "-json=ImportPath,Dir,Root,Standard,Module,CgoFiles,EmbedFiles"}, programs...)...)
 	list.Stderr = os.Stderr
 	listing, err := list.Output()
 	if err != nil {
@@ -67,8 +68,11 @@ func (n notices) add(p linked) error {
 	switch {
 	case p.Standard:
 		return n.addGo(p.Root)
-	case p.Module == nil || p.Module.Main:
+	case p.Module == nil:
 		return nil
+	}
+	if err := n.addTuckedAway(p); err != nil {
+		return err
 	}
 	folders := []string{p.Dir}
 	for _, file := range p.EmbedFiles {
@@ -99,10 +103,40 @@ func (n notices) add(p linked) error {
 			covered = covered || added
 		}
 	}
-	if !covered {
+	if !covered && !p.Module.Main {
 		return fmt.Errorf("%s has no licence file, so it may not be handed out", p.Module.Path)
 	}
 	return nil
+}
+
+// tuckedAway lists, for the packages below a path, the files with terms of their own that are not named as a licence is.
+// The terms end where a comment does. The packages' tests look in the programs for fonts and C code that have no notice.
+var tuckedAway = map[string][]string{
+	"golang.org/x/image/font/gofont/": {"../ttfs/README"},
+	"github.com/go-gl/gl/":            {"KHR/khrplatform.h", "package.go"},
+}
+
+var firstComment = regexp.MustCompile(`(?s)/\*.*?\*/|^(//[^\n]*\n|\n)+`)
+
+func (n notices) addTuckedAway(p linked) error {
+	for below, files := range tuckedAway {
+		if !strings.HasPrefix(p.ImportPath, below) {
+			continue
+		}
+		for _, file := range files {
+			file = filepath.Join(p.Dir, file)
+			text, err := os.ReadFile(file)
+			if err != nil {
+				return err
+			}
+			n[p.Module.heading(file)] = cmp.Or(firstComment.FindString(string(text)), string(text))
+		}
+	}
+	return nil
+}
+
+func (m module) heading(file string) string {
+	return strings.TrimSpace(m.Path+" "+m.Version) + ": " + strings.TrimPrefix(filepath.ToSlash(strings.TrimPrefix(file, m.Dir)), "/")
 }
 
 func (n notices) addFolder(m module, folder string) (added bool, err error) {
@@ -115,8 +149,7 @@ func (n notices) addFolder(m module, folder string) (added bool, err error) {
 		if err != nil {
 			return added, err
 		}
-		within := path.Join(filepath.ToSlash(strings.TrimPrefix(folder, m.Dir)), entry.Name())
-		n[m.Path+" "+m.Version+": "+strings.TrimPrefix(within, "/")], added = string(text), true
+		n[m.heading(filepath.Join(folder, entry.Name()))], added = string(text), true
 	}
 	return added, err
 }

@@ -19,6 +19,7 @@ func TestNoticesCoverModulesFontsAndCLibraries(t *testing.T) {
 	for _, want := range []string{
 		"Go and its standard library", "golang.org/x/crypto v", "Apache License", ": glfw/LICENSE.md", ": harfbuzz/LICENSE",
 		"SIL OPEN FONT LICENSE", "The font NotoSans-Regular.ttf\n\nCopyright", "CC-BY 4.0",
+		"Bigelow & Holmes", "The Khronos Group Inc.",
 	} {
 		if !strings.Contains(out.String(), want) {
 			t.Errorf("the notices lack %q", want)
