@@ -28,4 +28,14 @@ func TestTheFileTypeFollowsTheProgramAndIsTakenFromNoOther(t *testing.T) {
 	must(t, registerFileType(extension, second, `C:\other.exe`))
 	require.Equal(t, first, value(extension, ""))
 	require.Empty(t, value(extension+`\OpenWithProgids`, second))
+
+	must(t, unregisterFileType(extension, first, `C:\old\nbferry-desktop.exe`))
+	require.Equal(t, first, value(extension, ""), "another copy was uninstalled")
+	must(t, unregisterFileType(extension, second, `C:\other.exe`))
+	require.Equal(t, first, value(extension, ""), "another program was")
+	must(t, unregisterFileType(extension, first, `C:\My Apps\nbferry-desktop.exe`))
+	for _, key := range []string{extension, first, second} {
+		_, err := registry.OpenKey(registry.CURRENT_USER, classesKey+key, registry.QUERY_VALUE)
+		require.ErrorIs(t, err, registry.ErrNotExist, key)
+	}
 }

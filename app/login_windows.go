@@ -2,6 +2,7 @@ package app
 
 import (
 	"errors"
+	"strings"
 
 	"golang.org/x/sys/windows"
 	"golang.org/x/sys/windows/registry"
@@ -16,14 +17,13 @@ var (
 	approvalKey = `Software\Microsoft\Windows\CurrentVersion\Explorer\StartupApproved\Run`
 )
 
+func loginLine() string {
+	line, _ := registryText(registry.CURRENT_USER, runKey, settings.Product().Name)
+	return line
+}
+
 func hasLoginEntry(command []string) bool {
-	run, err := registry.OpenKey(registry.CURRENT_USER, runKey, registry.QUERY_VALUE)
-	if err != nil {
-		return false
-	}
-	defer run.Close()
-	line, _, _ := run.GetStringValue(settings.Product().Name)
-	return line == windows.ComposeCommandLine(command) && !switchedOff()
+	return strings.EqualFold(loginLine(), windows.ComposeCommandLine(command)) && !switchedOff()
 }
 
 func switchedOff() bool {
@@ -37,24 +37,31 @@ func switchedOff() bool {
 }
 
 func addLoginEntry(command []string) error {
-	run, _, err := registry.CreateKey(registry.CURRENT_USER, runKey, registry.SET_VALUE)
-	if err != nil {
-		return err
-	}
-	defer run.Close()
-	return errors.Join(run.SetStringValue(settings.Product().Name, windows.ComposeCommandLine(command)), removeFrom(approvalKey))
+	return errors.Join(setLoginLine(command), deleteRegistryValue(approvalKey, settings.Product().Name))
 }
 
-func removeLoginEntry() error { return errors.Join(removeFrom(runKey), removeFrom(approvalKey)) }
+func setLoginLine(command []string) error {
+	return setRegistryText(runKey, settings.Product().Name, windows.ComposeCommandLine(command))
+}
 
-func removeFrom(path string) error {
-	key, err := registry.OpenKey(registry.CURRENT_USER, path, registry.SET_VALUE)
-	if err == nil {
-		defer key.Close()
-		err = key.DeleteValue(settings.Product().Name)
+func removeLoginEntry() error {
+	return errors.Join(deleteRegistryValue(runKey, settings.Product().Name), deleteRegistryValue(approvalKey, settings.Product().Name))
+}
+
+// moveLoginEntry has an entry start program. An older copy from the zip file would otherwise be the open window at each login.
+func moveLoginEntry(program string) error {
+	command, err := windows.DecomposeCommandLine(loginLine())
+	if err != nil || len(command) == 0 {
+		return err
 	}
-	if errors.Is(err, registry.ErrNotExist) {
-		return nil
+	command[0] = program
+	return setLoginLine(command)
+}
+
+func removeLoginEntryOf(program string) error {
+	command, err := windows.DecomposeCommandLine(loginLine())
+	if err != nil || len(command) == 0 || !strings.EqualFold(command[0], program) {
+		return err
 	}
-	return err
+	return removeLoginEntry()
 }
