@@ -39,6 +39,7 @@ func (in *invocation) root() *cobra.Command {
 		in.space(),
 		group("secret", in.secretList(), in.secretForget()))
 	root.AddCommand(in.doctor(), in.quit(), in.version(), in.broker())
+	root.AddCommand(in.setup()...)
 	root.InitDefaultCompletionCmd()
 	root.InitDefaultHelpCmd()
 	for _, cmd := range root.Commands() {
