@@ -25,6 +25,7 @@ import (
 const usage = `usage: packaging fill <TEMPLATE             fill a template from FyneApp.toml and the environment
        packaging icns                       the icon for macOS
        packaging resources PROGRAM.exe      the icon, version and manifest, as an object to link in
+       packaging installer FOLDER           the pictures and words of the Windows installer
        packaging notices PACKAGE...         the licences of all that these link, for GOOS and GOARCH`
 
 func main() {
@@ -42,6 +43,8 @@ func run(args []string, in io.Reader, out io.Writer) error {
 		return writeICNS(out)
 	case len(args) == 2 && args[0] == "resources":
 		return writeResources(out, args[1])
+	case len(args) == 2 && args[0] == "installer":
+		return writeInstallerParts(args[1])
 	case len(args) > 1 && args[0] == "notices":
 		return writeNotices(out, args[1:])
 	}
@@ -93,7 +96,7 @@ func writeResources(out io.Writer, program string) error {
 	if err != nil {
 		return err
 	}
-	icon, err := winres.NewIconFromResizedImage(picture, []int{256, 64, 48, 32, 24, 16})
+	icon, err := winres.NewIconFromResizedImage(picture, windowsIconSizes)
 	if err != nil {
 		return err
 	}
