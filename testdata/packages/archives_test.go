@@ -21,8 +21,8 @@ import (
 
 func TestEveryPackageHasItsChecksum(t *testing.T) {
 	files, _ := filepath.Glob(inCheckout(t, "dist", product.Name+"*"))
-	if len(files) != 7 {
-		t.Errorf("the packages are %q, want three with the window and four without", files)
+	if len(files) != 8 {
+		t.Errorf("the packages are %q, want four with the window and four without", files)
 	}
 	sums := read(t, inCheckout(t, "dist", "SHA256SUMS"))
 	for _, file := range files {
@@ -38,6 +38,7 @@ func TestCommandLinesAreForTheSystemsThatTheyName(t *testing.T) {
 		program := func(system string) *strings.Reader {
 			dir := unpack(t, fmt.Sprintf("%s-cli-%s-%s-%s", product.Name, product.Version, system, arch))
 			hasNotices(t, read(t, dir, "THIRD-PARTY-NOTICES.txt"), false)
+			hasEveryNotice(t, read(t, dir, "THIRD-PARTY-NOTICES.txt"), filepath.Join(dir, "nbferry"))
 			if info, err := os.Stat(filepath.Join(dir, "nbferry")); err != nil || info.Mode() != 0o755 {
 				t.Errorf("the program for %s cannot be run: %v", system, err)
 			}
@@ -55,17 +56,35 @@ func TestCommandLinesAreForTheSystemsThatTheyName(t *testing.T) {
 	}
 }
 
-func TestWindowsProgramsHaveAnIconAVersionAndTheRightConsole(t *testing.T) {
+func windowsZip(t *testing.T) fs.FS {
+	t.Helper()
 	folder := release + "-windows-amd64"
 	archive, err := zip.OpenReader(inCheckout(t, "dist", folder+".zip"))
 	must(t, err)
-	defer archive.Close()
-	file := func(name string) []byte {
-		data, err := fs.ReadFile(archive, folder+"/"+name)
-		must(t, err)
-		return data
+	t.Cleanup(func() { must(t, archive.Close()) })
+	files, err := fs.Sub(archive, folder)
+	must(t, err)
+	return files
+}
+
+func TestWindowsInstallerAsksForNoAdministratorAndHasNoConsole(t *testing.T) {
+	data := read(t, inCheckout(t, "dist", release+"-windows-amd64-setup.exe"))
+	program, err := pe.NewFile(strings.NewReader(data))
+	must(t, err)
+	if got := program.OptionalHeader.(*pe.OptionalHeader64).Subsystem; got != pe.IMAGE_SUBSYSTEM_WINDOWS_GUI {
+		t.Errorf("it has the subsystem %d", got)
 	}
-	hasNotices(t, string(file("THIRD-PARTY-NOTICES.txt")), true, "github.com/Microsoft/go-winio v", "MinGW-w64")
+	resources, err := winres.LoadFromEXE(strings.NewReader(data))
+	must(t, err)
+	holds(t, string(resources.Get(winres.RT_MANIFEST, winres.ID(1), winres.LCIDDefault)), `level="asInvoker"`, ">true</dpiAware>")
+}
+
+func TestWindowsProgramsHaveAnIconAVersionAndTheRightConsole(t *testing.T) {
+	dir := t.TempDir()
+	must(t, os.CopyFS(dir, windowsZip(t)))
+	file := func(name string) []byte { return []byte(read(t, dir, name)) }
+	hasNotices(t, string(file("THIRD-PARTY-NOTICES.txt")), true)
+	hasEveryNotice(t, string(file("THIRD-PARTY-NOTICES.txt")), filepath.Join(dir, "nbferry.exe"), filepath.Join(dir, "nbferry-desktop.exe"))
 	holds(t, string(file("Start here.txt")), product.Version, "Run anyway")
 
 	partOfWindows := regexp.MustCompile(`(?i):(kernel32|user32|gdi32|shell32|opengl32|msvcrt)\.dll$`)
@@ -88,12 +107,13 @@ func TestWindowsProgramsHaveAnIconAVersionAndTheRightConsole(t *testing.T) {
 		if _, err := resources.GetIcon(winres.Name("GLFW_ICON")); err != nil {
 			t.Errorf("%s has no icon: %v", name, err)
 		}
-		holds(t, string(resources.Get(winres.RT_MANIFEST, winres.ID(1), winres.LCIDDefault)), "asInvoker")
+		holds(t, string(resources.Get(winres.RT_MANIFEST, winres.ID(1), winres.LCIDDefault)), "asInvoker", "permonitorv2", ">true</longPathAware>")
 		info, err := version.FromBytes(resources.Get(winres.RT_VERSION, winres.ID(1), version.LangDefault))
 		must(t, err)
 		says, n := info.Table().GetMainTranslation(), info.FileVersion
-		got := fmt.Sprintf("%s %s %s %d.%d.%d", says[version.OriginalFilename], says[version.ProductName], says[version.ProductVersion], n[0], n[1], n[2])
-		if want := strings.Join([]string{name, product.Name, product.Version, product.Version}, " "); got != want {
+		got := fmt.Sprintf("%s %s %s %s %d.%d.%d", says[version.OriginalFilename], says[version.FileDescription],
+			says[version.ProductName], says[version.ProductVersion], n[0], n[1], n[2])
+		if want := strings.Join([]string{name, product.Name, product.Name, product.Version, product.Version}, " "); got != want {
 			t.Errorf("the version is %q, want %q", got, want)
 		}
 	}

@@ -96,9 +96,9 @@ func unpack(t *testing.T, name string) string {
 	return filepath.Join(dir, name)
 }
 
-func hasNotices(t *testing.T, text string, window bool, more ...string) {
+func hasNotices(t *testing.T, text string, window bool) {
 	t.Helper()
-	holds(t, text, append(more, "Go and its standard library", "golang.org/x/crypto v", "github.com/spf13/cobra v")...)
+	holds(t, text, "Go and its standard library", "golang.org/x/crypto v", "github.com/spf13/cobra v")
 	for _, part := range []string{"fyne.io/fyne/v2 v", "glfw/LICENSE.md", "The font NotoSans-Regular.ttf", "The font EmojiOneColor.otf"} {
 		if strings.Contains(text, part) != window {
 			t.Errorf("the notices should have %q only where there is the window", part)
@@ -123,7 +123,9 @@ func isInstalled(t *testing.T, prefix string, zshFolder string) {
 	holds(t, read(t, share, "mime/packages", product.ID+".xml")+read(t, menuEntry(prefix)), `"*.nbferry"`, "MimeType=application/x-nbferry;")
 	holds(t, read(t, share, "zsh", cmp.Or(zshFolder, "site-functions"), "_nbferry"), "#compdef nbferry")
 	holds(t, read(t, share, "fish/vendor_completions.d/nbferry.fish"), "complete -c nbferry")
-	hasNotices(t, read(t, share, "doc/nbferry/THIRD-PARTY-NOTICES.txt"), true)
+	notices := read(t, share, "doc/nbferry/THIRD-PARTY-NOTICES.txt")
+	hasNotices(t, notices, true)
+	hasEveryNotice(t, notices, filepath.Join(prefix, "bin/nbferry"), filepath.Join(prefix, "bin/nbferry-desktop"))
 }
 
 func menuEntry(prefix string) string {
