@@ -7,6 +7,7 @@ package installation
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path"
@@ -200,8 +201,12 @@ func rename(from, to string) error {
 		return err
 	}
 	for deadline := time.Now().Add(patience); ; time.Sleep(50 * time.Millisecond) {
-		if err := os.Rename(from, to); err == nil || time.Now().After(deadline) {
-			return err
+		failure, failed := errors.AsType[*os.LinkError](os.Rename(from, to))
+		if !failed {
+			return nil
+		}
+		if time.Now().After(deadline) {
+			return fmt.Errorf("%s: %w", filepath.Base(from), failure.Err)
 		}
 	}
 }
