@@ -5,7 +5,7 @@ CONCURRENT := ./app/internal/broker/... ./app ./app/cli/... ./app/gui/... ./app/
 OTHERS = $(filter-out $(shell go list $(CONCURRENT)),$(shell go list $(PACKAGES)))
 TEST_FLAGS :=
 
-.PHONY: build install uninstall dist metadata demo quick test test-all test-concurrent test-others test-windows test-windows-main windows-programs test-dist tour bench lint cross clean
+.PHONY: build install uninstall dist metadata demo quick test test-all test-concurrent test-others test-windows test-windows-main windows-programs test-dist test-installer tour bench lint cross clean
 
 build: metadata
 	@testdata/install build
@@ -74,8 +74,14 @@ windows-programs:
 	GOOS=windows CGO_ENABLED=1 CC=x86_64-w64-mingw32-gcc go test -c -ldflags '-s -w -H windowsgui -extldflags -static' -o bin/test/windows/ ./cmd/nbferry-desktop
 
 test-dist: dist
-	@testdata/install cluster desktop packages
+	@testdata/install cluster desktop windows packages
 	testdata/cluster/cluster run testdata/packages/run $(TEST_FLAGS)
+
+# The part of that which is for Windows.
+test-installer: metadata
+	@testdata/install dist cluster desktop windows
+	@assets/packaging/pack windows
+	testdata/cluster/cluster run testdata/packages/run -run '^TestWindows' $(TEST_FLAGS)
 
 # LOOKS and SCENES are patterns, as in: make tour LOOKS=fr-dark-1 SCENES=editor
 tour:

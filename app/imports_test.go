@@ -17,7 +17,7 @@ import (
 var mayImport = map[string]string{
 	"cmd/nbferry":         "app app/cli",
 	"cmd/nbferry-desktop": "app app/gui app/gui/software assets",
-	"app":                 ".broker .broker/port .control .session .settings .profileio .vault .i18n .wsl tunnel",
+	"app":                 ".broker .broker/port .control .installation .session .settings .profileio .vault .i18n .wsl tunnel",
 	"app/cli":             api + " .instructions .wsl",
 	".control":            api,
 	".pages":              ".session .i18n .broker/port notebook docs",
@@ -59,6 +59,7 @@ var mayImport = map[string]string{
 
 	".files":           ".files/reconcile notebook",
 	".files/reconcile": "notebook",
+	".installation":    ".i18n",
 	".instructions":    api,
 	".session":         ".settings .profileio .i18n notebook tunnel",
 	".profileio":       ".settings assets notebook tunnel",
