@@ -76,6 +76,7 @@ Var FinishChoice
 
 ; Step runs a copy of the command line from outside the installed folder, with a hidden console. It sets $Status and $Detail.
 !macro Step ARGUMENTS
+	SetDetailsPrint none
 	Delete "${ANSWER}"
 	nsExec::Exec '"${RELEASE}\nbferry.exe" setup --answer "${ANSWER}" ${ARGUMENTS}'
 	Pop $Status
@@ -213,7 +214,6 @@ Function un.AskAboutJobs
 FunctionEnd
 
 Section Uninstall
-	SetDetailsPrint none
 	!insertmacro Step 'uninstall "$INSTDIR"'
 	${If} $Status != 0
 		!insertmacro Fail "$(uninstall-failed)"
