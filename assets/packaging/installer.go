@@ -24,11 +24,7 @@ import (
 
 // writeInstallerParts writes the files that templates/installer.nsi names.
 func writeInstallerParts(folder string) error {
-	picture, err := png.Decode(bytes.NewReader(assets.Icon))
-	if err != nil {
-		return err
-	}
-	icon, err := winres.NewIconFromResizedImage(picture, windowsIconSizes)
+	icon, picture, err := windowsIcon()
 	if err != nil {
 		return err
 	}
@@ -40,7 +36,15 @@ func writeInstallerParts(folder string) error {
 	return err
 }
 
-var windowsIconSizes = []int{256, 64, 48, 32, 24, 16}
+// windowsIcon also returns the picture that it is made from.
+func windowsIcon() (*winres.Icon, image.Image, error) {
+	picture, err := png.Decode(bytes.NewReader(assets.Icon))
+	if err != nil {
+		return nil, nil, err
+	}
+	icon, err := winres.NewIconFromResizedImage(picture, []int{256, 64, 48, 32, 24, 16})
+	return icon, picture, err
+}
 
 // sidePicture is for the left of the first and last pages. It is shown as it is, since NSIS would stretch it to the shape of the system's font.
 func sidePicture(icon image.Image) image.Image {

@@ -92,11 +92,7 @@ func icnsBlock(code string, data []byte) []byte {
 }
 
 func writeResources(out io.Writer, program string) error {
-	picture, err := png.Decode(bytes.NewReader(assets.Icon))
-	if err != nil {
-		return err
-	}
-	icon, err := winres.NewIconFromResizedImage(picture, windowsIconSizes)
+	icon, _, err := windowsIcon()
 	if err != nil {
 		return err
 	}

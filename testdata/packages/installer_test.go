@@ -202,7 +202,9 @@ func TestWindowsUpgradeThatFailsLeavesAWorkingCopy(t *testing.T) {
 	holds(t, p.see("failed-en", "could not be installed"), "uninstall.exe")
 	p.click("OK")
 	require.Equal(t, 2, setup.exitCode())
-	require.Equal(t, 2, p.start(p.probe, "run", `"`+uninstaller+`" /S _?=`+installed).exitCode(), "an uninstaller that waits, as a script would have it")
+	// This is how a script waits for an uninstaller of NSIS.
+	const uninstallInPlace = `"` + uninstaller + `" /S _?=` + installed
+	require.Equal(t, 2, p.start(p.probe, "run", uninstallInPlace).exitCode())
 	require.Equal(t, files, p.contents(programs))
 	require.Equal(t, values, p.registry())
 	require.Equal(t, product.Name+" "+product.Version+" windows/amd64", p.run("cmd", "/c", "nbferry", "--version"), "by its name alone")
@@ -211,6 +213,8 @@ func TestWindowsUpgradeThatFailsLeavesAWorkingCopy(t *testing.T) {
 	scanner.exitCode()
 	p.run(p.setup, "/S")
 	require.False(t, exists(p.file(installed+`\dropped`)))
+	p.run(p.probe, "run", uninstallInPlace)
+	require.False(t, exists(p.file(installed)))
 	left, _ := filepath.Glob(p.file(windowsHome + `\AppData\Local\Temp\ns*`))
 	require.Empty(t, left)
 }
