@@ -43,7 +43,8 @@ func (a *App) Uninstall(ctx context.Context, folder string) error {
 		}
 	}
 	defer a.sweep(f)
-	return f.Remove()
+	// The uninstaller deletes itself. Where it is run in place, it holds its own file open, which then cannot even be moved.
+	return f.Remove("uninstall.exe")
 }
 
 // Unregister undoes Register, and turns Start at login off. What belongs to a copy in another folder stays.

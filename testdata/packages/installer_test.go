@@ -192,14 +192,14 @@ func TestWindowsUpgradeThatFailsLeavesAWorkingCopy(t *testing.T) {
 	p.age()
 	files, values := p.contents(programs), p.registry()
 	// This is among the last to be replaced.
-	scanner := p.start(p.probe, "hold", uninstaller)
+	scanner := p.start(p.probe, "hold", window)
 	scanner.await("holding")
 	require.Equal(t, 2, p.start(p.setup, "/S").exitCode())
 	require.Equal(t, files, p.contents(programs))
 
 	setup := p.start(p.setup)
 	p.click("Install")
-	holds(t, p.see("failed-en", "could not be installed"), "uninstall.exe")
+	holds(t, p.see("failed-en", "could not be installed"), "nbferry-desktop.exe")
 	p.click("OK")
 	require.Equal(t, 2, setup.exitCode())
 	// This is how a script waits for an uninstaller of NSIS.
@@ -214,7 +214,8 @@ func TestWindowsUpgradeThatFailsLeavesAWorkingCopy(t *testing.T) {
 	p.run(p.setup, "/S")
 	require.False(t, exists(p.file(installed+`\dropped`)))
 	p.run(p.probe, "run", uninstallInPlace)
-	require.False(t, exists(p.file(installed)))
+	require.Equal(t, []string{".", "uninstall.exe"}, slices.Sorted(maps.Keys(p.contents(installed))))
+	require.NotContains(t, p.registry(), appsEntry)
 	left, _ := filepath.Glob(p.file(windowsHome + `\AppData\Local\Temp\ns*`))
 	require.Empty(t, left)
 }

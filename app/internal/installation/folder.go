@@ -55,8 +55,8 @@ func (f Folder) Install(release fs.FS) error {
 	return moveAll(moves)
 }
 
-// Remove takes out what was installed, and the folder if that is all that it has. If it fails, the folder is as it was.
-func (f Folder) Remove() error {
+// Remove takes out what was installed, but for the spared files, and the folder if it is then empty. If it fails, the folder is as it was.
+func (f Folder) Remove(spared ...string) error {
 	names, err := f.installed()
 	if err != nil {
 		return err
@@ -70,7 +70,9 @@ func (f Folder) Remove() error {
 	}
 	var moves []move
 	for _, name := range names {
-		moves = append(moves, f.moveOut(name, temporary)...)
+		if !slices.Contains(spared, name) {
+			moves = append(moves, f.moveOut(name, temporary)...)
+		}
 	}
 	defer f.removeEmptyFolders(names)
 	return moveAll(moves)

@@ -218,6 +218,8 @@ Section Uninstall
 	${If} $Status != 0
 		!insertmacro Fail "$(uninstall-failed)"
 	${EndIf}
+	Delete "$INSTDIR\uninstall.exe"
+	RMDir "$INSTDIR"
 	; A later installation into another folder has taken these over.
 	ReadRegStr $0 HKCU "${APPS}" InstallLocation
 	${If} $0 == $INSTDIR
