@@ -7,7 +7,6 @@ package installation
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path"
@@ -15,9 +14,9 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 
 	"nbferry/app/internal/i18n"
+	"nbferry/notebook/disk"
 )
 
 // listName is the file that names what was installed. Nothing else in the folder is ever removed.
@@ -195,20 +194,19 @@ func moveAll(moves []move) error {
 	return nil
 }
 
-// patience is how long a file may be held, as by a virus scanner that has just seen a new program.
-var patience = 10 * time.Second
+// rounds is how many of disk's waits a file may take. A virus scanner holds a large program that is new to it for longer than a document.
+const rounds = 4
 
 func rename(from, to string) error {
-	if err := os.MkdirAll(filepath.Dir(to), 0o755); err != nil {
+	err := os.MkdirAll(filepath.Dir(to), 0o755)
+	if err != nil {
 		return err
 	}
-	for deadline := time.Now().Add(patience); ; time.Sleep(50 * time.Millisecond) {
-		failure, failed := errors.AsType[*os.LinkError](os.Rename(from, to))
-		if !failed {
-			return nil
-		}
-		if time.Now().After(deadline) {
-			return fmt.Errorf("%s: %w", filepath.Base(from), failure.Err)
+	for range rounds {
+		err = disk.Retry(func() error { return os.Rename(from, to) }, from)
+		if _, held := errors.AsType[*disk.InUseError](err); !held {
+			break
 		}
 	}
+	return err
 }

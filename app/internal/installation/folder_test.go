@@ -8,7 +8,6 @@ import (
 	"strings"
 	"testing"
 	"testing/fstest"
-	"time"
 
 	"github.com/stretchr/testify/require"
 )
@@ -85,8 +84,6 @@ func (u unreadable) Open(name string) (fs.File, error) {
 }
 
 func TestAFailedUpgradeChangesNothing(t *testing.T) {
-	defer func(was time.Duration) { patience = was }(patience)
-	patience = 0
 	f := installedFolder(t)
 	require.NoError(t, os.WriteFile(f.Path("mine"), []byte("mine"), 0o600))
 	before := swept(t, f)
