@@ -58,7 +58,7 @@ func (p *pc) startNotebook() (user *testbed.User, status string) {
 	p.run(commandLine, "profile", "save", "thèse", "--module", "notebook/6")
 	said := p.run(commandLine, "start", "thèse", "--no-browser", "--json")
 	var started struct{ URL string }
-	must(p.t, json.Unmarshal([]byte(said[strings.Index(said, "{"):]), &started))
+	must(p.t, json.Unmarshal([]byte(said), &started))
 	base, token, found := strings.Cut(started.URL, "?token=")
 	require.True(p.t, found, said)
 	return user, base[:strings.LastIndex(base, "/")] + "/api/status?token=" + token

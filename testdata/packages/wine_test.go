@@ -92,11 +92,12 @@ func (p *pc) write(path, text string) {
 }
 
 type process struct {
-	t     *testing.T
-	log   string
-	stdin io.Closer
-	done  chan struct{}
-	code  int
+	t *testing.T
+	// Wine adds lines of its own to errors.
+	log, errors string
+	stdin       io.Closer
+	done        chan struct{}
+	code        int
 }
 
 // start has the output go to a file, since whatever the program leaves running would hold a pipe open.
@@ -105,12 +106,15 @@ func (p *pc) start(argv ...string) *process {
 	log, err := os.CreateTemp(p.dir, "output")
 	must(p.t, err)
 	defer log.Close()
+	stderr, err := os.Create(log.Name() + ".errors")
+	must(p.t, err)
+	defer stderr.Close()
 	ctx, cancel := context.WithTimeout(context.Background(), 3*testbed.Patience)
 	cmd := exec.CommandContext(ctx, p.wine, append([]string{"--in", p.dir}, argv...)...)
-	cmd.Env, cmd.Dir, cmd.Stdout, cmd.Stderr = p.env, "/", log, log
+	cmd.Env, cmd.Dir, cmd.Stdout, cmd.Stderr = p.env, "/", log, stderr
 	stdin, err := cmd.StdinPipe()
 	must(p.t, errors.Join(err, cmd.Start()))
-	started := &process{t: p.t, log: log.Name(), stdin: stdin, done: make(chan struct{})}
+	started := &process{t: p.t, log: log.Name(), errors: stderr.Name(), stdin: stdin, done: make(chan struct{})}
 	go func() {
 		defer close(started.done)
 		defer cancel()
@@ -122,12 +126,14 @@ func (p *pc) start(argv ...string) *process {
 
 func (p *process) output() string { return strings.TrimSpace(read(p.t, p.log)) }
 
+func (p *process) said() string { return p.output() + "\n" + read(p.t, p.errors) }
+
 func (p *process) await(text string) {
 	p.t.Helper()
 	testbed.Eventually(p.t, text, func() bool {
 		ended := p.ended()
-		said := strings.Contains(p.output(), text)
-		require.True(p.t, said || !ended, "it ended with: %s", p.output())
+		said := strings.Contains(p.said(), text)
+		require.True(p.t, said || !ended, "it ended with: %s", p.said())
 		return said
 	})
 }
@@ -146,7 +152,7 @@ func (p *process) exitCode() int {
 	select {
 	case <-p.done:
 	case <-time.After(testbed.Patience):
-		p.t.Fatalf("it does not end, and has said: %s", p.output())
+		p.t.Fatalf("it does not end, and has said: %s", p.said())
 	}
 	return p.code
 }
@@ -154,7 +160,7 @@ func (p *process) exitCode() int {
 func (p *pc) run(argv ...string) string {
 	p.t.Helper()
 	started := p.start(argv...)
-	require.Zero(p.t, started.exitCode(), "%q: %s", argv, started.output())
+	require.Zero(p.t, started.exitCode(), "%q: %s", argv, started.said())
 	return started.output()
 }
 
