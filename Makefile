@@ -62,6 +62,7 @@ WINDOWS_OWN = $(sort $(dir $(shell find ./app ./notebook ./tunnel -name '*_windo
 test-windows: windows-programs
 	$(WINE_TEST) $(shell go list -tags ci ./... | grep -v /assets/packaging)
 	testdata/cluster/cluster run .ci/test -p 1 -parallel 2 -tags wine -run '^TestWindows' $(TEST_FLAGS) ./cmd/...
+	@$(MAKE) --no-print-directory test-installer
 
 # The part of that which .ci/run takes.
 test-windows-main: windows-programs

@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/gofrs/flock"
 	"golang.org/x/sys/windows"
 
 	"nbferry/app/internal/installation"
@@ -83,10 +82,6 @@ func (a *App) QuitInstalled(ctx context.Context, folder string) error {
 
 func runsFrom(f installation.Folder) bool {
 	return slices.ContainsFunc(f.Programs(commandProgram, windowProgram), isRunning)
-}
-
-func (a *App) windowLock() *flock.Flock {
-	return flock.New(filepath.Join(a.folders.state, "window.lock"))
 }
 
 // isRunning goes by the refusal to write to a program that is loaded.

@@ -36,7 +36,7 @@ func (a *App) ClaimWindow(ctx context.Context, file string) (launches chan strin
 		}
 		files <- file
 	}
-	lock := flock.New(filepath.Join(a.folders.state, "window.lock"))
+	lock := a.windowLock()
 	request := filepath.Join(a.folders.state, "window.knock")
 	allowForeground()
 	if !lockOrAskToShow(ctx, lock, request, file) {
@@ -55,6 +55,10 @@ func (a *App) ClaimWindow(ctx context.Context, file string) (launches chan strin
 		listener.Wait()
 		_ = lock.Unlock()
 	}, nil
+}
+
+func (a *App) windowLock() *flock.Flock {
+	return flock.New(filepath.Join(a.folders.state, "window.lock"))
 }
 
 // lockOrAskToShow reports false once the lock's holder has answered, by removing the request.

@@ -15,6 +15,9 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
 	"nbferry/app/internal/i18n"
 	"nbferry/notebook/disk"
 )
@@ -125,11 +128,12 @@ func (f Folder) temporaries() (folders []string) {
 
 // installed reads the list, as Notepad may have saved it. A line that leads out of the folder is no file of ours.
 func (f Folder) installed() (names []string, err error) {
-	text, err := os.ReadFile(f.Path(listName))
+	text, err := disk.ReadFile(f.Path(listName))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
-	for line := range strings.Lines(strings.TrimPrefix(string(text), "\ufeff")) {
+	text, _, _ = transform.Bytes(unicode.BOMOverride(transform.Nop), text) // These decoders never fail.
+	for line := range strings.Lines(string(text)) {
 		if name := path.Clean(strings.TrimSpace(line)); name != "." && filepath.IsLocal(name) && !slices.Contains(names, name) {
 			names = append(names, name)
 		}
