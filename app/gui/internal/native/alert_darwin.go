@@ -9,6 +9,7 @@ import (
 func Alert(ctx context.Context, title, message string) error {
 	return exec.CommandContext(ctx, "osascript",
 		"-e", "on run argv",
+		"-e", "activate", // It would open behind the window that is in front.
 		"-e", "display alert (item 1 of argv) message (item 2 of argv) as critical",
 		"-e", "end run", "--", title, message).Run()
 }
