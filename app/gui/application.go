@@ -165,6 +165,7 @@ func (a *application) watch(snapshots <-chan session.Snapshot) {
 	for snapshot := range snapshots {
 		a.Win.Post(func() {
 			a.State.Snapshot = snapshot
+			a.preventNap()
 			a.actions.FollowQuestions()
 			a.actions.Notifier.Observe(snapshot.Sessions)
 			a.actions.Notifier.ObserveTransfers(snapshot.Transfers)

@@ -53,11 +53,8 @@ func Run(ctx context.Context, app fyne.App, service *session.Service, local Loca
 	if hidden {
 		a.Win.Hide()
 	}
-	frame.Receive(a.Win, launches, func(file string) {
-		if a.Win.Raise(); file != "" {
-			a.importFile(file)
-		}
-	})
+	frame.Receive(a.Win, launches, a.launched)
+	a.followAppKit()
 	defer context.AfterFunc(ctx, func() { fyne.Do(app.Quit) })()
 	dropStopHook(app)
 	app.Run()

@@ -64,7 +64,7 @@ func run(asked arguments) error {
 	slog.SetDefault(local.Log())
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	launches, leave, err := local.ClaimWindow(ctx, cmp.Or(asked.file, firstDocument()))
+	launches, leave, err := local.ClaimWindow(ctx, cmp.Or(asked.file, gui.FirstDocument()))
 	if err != nil {
 		return err
 	}
@@ -72,13 +72,14 @@ func run(asked arguments) error {
 	var background sync.WaitGroup
 	defer background.Wait()
 	defer stop()
-	background.Go(func() { forwardDocuments(ctx, launches) })
 	background.Go(local.RegisterFileType)
+	local.AdoptShellEnv(ctx)
 	service, release, err := local.Host(ctx)
 	if err != nil {
 		return err
 	}
 	defer release()
+	gui.OnLogout(release)
 	fyneapp.SetMetadata(metadata)
 	toolkit, err := newApp()
 	if err != nil {
