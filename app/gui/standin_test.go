@@ -10,6 +10,7 @@ import (
 	fynedesktop "fyne.io/fyne/v2/driver/desktop"
 	"fyne.io/fyne/v2/test"
 
+	"nbferry/app/gui/internal/frame"
 	"nbferry/app/gui/internal/native"
 	"nbferry/app/gui/internal/tray"
 	"nbferry/app/gui/internal/ui"
@@ -272,7 +273,9 @@ func (i *scriptedItem) Uncheck()              { i.checked = false; i.Show() }
 func (i *scriptedItem) Show()                 { i.hidden = false; i.menu.changes++ }
 func (i *scriptedItem) Hide()                 { i.hidden = true; i.menu.changes++ }
 
-func (*world) ClearTrayIcon(context.Context) error { return nil }
+func (*world) SetTrayIcon(_ *frame.Window, app fynedesktop.App, icon fyne.Resource) {
+	app.SetSystemTrayIcon(icon)
+}
 
 func (w *world) Notify(_ context.Context, note native.Notification) error {
 	w.mu.Lock()

@@ -37,7 +37,7 @@ type Desktop interface {
 	CanHaveTray() bool
 	ShowsTray(ctx context.Context) bool
 	StartTray(app desktop.App, window fyne.Window) Menu
-	ClearTrayIcon(ctx context.Context) error
+	SetTrayIcon(win *frame.Window, app desktop.App, icon fyne.Resource)
 }
 
 // Links are the parts of the window that the menu has lines for.
@@ -109,8 +109,7 @@ func (t *Tray) Update() {
 	}
 	if icon := t.iconFor(live); icon != t.icon && !t.iconHeld {
 		t.icon, t.iconHeld = icon, true
-		_ = t.desktop.ClearTrayIcon(t.win.Ctx) // There is none to clear until the tray is up.
-		t.host.SetSystemTrayIcon(icon)
+		t.desktop.SetTrayIcon(t.win, t.host, icon)
 		t.win.After(iconDelay, func() {
 			t.iconHeld = false
 			t.Update()
