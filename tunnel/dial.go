@@ -25,7 +25,7 @@ type Options struct {
 	NeedMaster bool
 	Timing     Timing
 
-	// dialTCP is link.TCP, except in tests.
+	// dialTCP is link.Dial, except in tests.
 	dialTCP func(ctx context.Context, addr string, redial time.Duration) (net.Conn, error)
 }
 
@@ -37,7 +37,7 @@ func Dial(ctx context.Context, t Target, opts Options) (*Conn, error) {
 		return nil, err
 	}
 	if opts.Timing = opts.Timing.orDefault(); opts.dialTCP == nil {
-		opts.dialTCP = link.TCP
+		opts.dialTCP = link.Dial
 	}
 	last := len(route) - 1
 	c := &Conn{host: route[last], timing: opts.Timing, nodes: map[string]*nodeRoute{}}

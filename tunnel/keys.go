@@ -154,6 +154,9 @@ func (a *attempt) passphrase(file string) (ssh.Signer, error) {
 		}
 		a.person.deleteSecret(a.ctx, name)
 	}
+	if signer := keys.FromKeychain(a.ctx, file); signer != nil {
+		return signer, nil
+	}
 	for try := range maxRejections {
 		answer, err := a.ask(Prompt{
 			Kind: AskPassphrase, KeyFile: file, Rejected: try > 0 || saved != "", CanRemember: canRemember,

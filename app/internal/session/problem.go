@@ -214,6 +214,9 @@ func explainTunnel(e *tunnel.Error) *Problem {
 		p.Message = i18n.With("putty.denied", i18n.Args{"Host": host, "Subject": filepath.Base(e.PuTTYKey)})
 		p.SetHint("putty.hint", nil)
 	}
+	if errors.Is(e, tunnel.ErrLocalNetwork) {
+		p.SetHint("local-network.hint", nil)
+	}
 	return p
 }
 
