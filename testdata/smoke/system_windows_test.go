@@ -41,6 +41,10 @@ func (programs) windowShown(*testing.T) bool {
 func (p programs) activate(t *testing.T) { run(t, p.window) }
 
 func (programs) doubleClick(t *testing.T, file string) {
+	// Wine leaves the user's own file types out of HKEY_CLASSES_ROOT.
+	if windows.NewLazySystemDLL("ntdll.dll").NewProc("wine_get_version").Find() == nil {
+		run(t, "reg", "copy", `HKCU\Software\Classes`, `HKLM\Software\Classes`, "/s", "/f")
+	}
 	require.NoError(t, windows.ShellExecute(0, nil, windows.StringToUTF16Ptr(file), nil, nil, windows.SW_SHOWNORMAL))
 }
 

@@ -68,6 +68,7 @@ void nbferryReceiveEvents(void) {
 }
 
 // Outside a bundle the centre throws an exception. It does not keep its delegate alive, so that is never released.
+// Set this late, it misses only a click that starts the app, which shows the window anyway.
 void nbferryReceiveClicks(void) {
 	@autoreleasepool {
 		if ([[NSBundle mainBundle] bundleIdentifier]) {
