@@ -13,6 +13,7 @@ import (
 	"github.com/git-pkgs/gitignore"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+	"golang.org/x/text/unicode/norm"
 
 	"nbferry/notebook/disk"
 	"nbferry/notebook/tree"
@@ -61,12 +62,13 @@ func (f *ignorer) Enter(folder string, names []string) error {
 	}
 	defer func() { _ = file.Close() }()
 	text, err := io.ReadAll(transform.NewReader(io.LimitReader(file, maxIgnoreFile), unicode.BOMOverride(transform.Nop)))
-	f.matcher.AddPatterns(text, folder)
+	// The Finder stores an accent apart from its letter, and an editor does not. Git on a Mac joins them too.
+	f.matcher.AddPatterns(norm.NFC.Bytes(text), norm.NFC.String(folder))
 	return err
 }
 
 func (f *ignorer) matches(e tree.Entry) bool {
-	return f.kept.covering(e.Path) != "" || f.matcher.MatchPath(e.Path, e.Kind == tree.Folder)
+	return f.kept.covering(e.Path) != "" || f.matcher.MatchPath(norm.NFC.String(e.Path), e.Kind == tree.Folder)
 }
 
 func (f *ignorer) Ignores(e tree.Entry) (ignored, listed bool) {
@@ -86,5 +88,5 @@ func GoesUp(folder, file string) bool {
 		}
 		above = path.Join(above, name)
 	}
-	return !filter.matcher.MatchPath(above, false)
+	return !filter.matcher.MatchPath(norm.NFC.String(above), false)
 }
