@@ -2,6 +2,7 @@ package app
 
 import (
 	"os"
+	"regexp"
 	"strings"
 
 	"nbferry/app/internal/session"
@@ -45,9 +46,12 @@ func (a *App) loginCommand() ([]string, error) {
 	return command, err
 }
 
+// inDiskImage matches a notarised app that was opened where it came, which macOS does not move elsewhere first.
+var inDiskImage = regexp.MustCompile(`^/Volumes/nbferry( \d+)?/nbferry\.app/`)
+
 // isTemporary knows the places that are gone by the next login: where macOS runs a downloaded
-// app that has not been moved, and where Windows runs one from inside its zip.
+// app that has not been moved, its disk image, and where Windows runs one from inside its zip.
 func isTemporary(program string) bool {
 	_, inTemp, _ := strings.Cut(strings.ToLower(program), `\appdata\local\temp\`)
-	return strings.Contains(program, "/AppTranslocation/") || strings.Contains(inTemp, ".zip")
+	return inDiskImage.MatchString(program) || strings.Contains(program, "/AppTranslocation/") || strings.Contains(inTemp, ".zip")
 }

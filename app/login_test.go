@@ -26,6 +26,8 @@ func TestPlacesThatAreGoneByTheNextLogin(t *testing.T) {
 		`C:\Users\ada\AppData\Local\Temp\Temp1_nbferry.zip\nbferry-desktop.exe`:                     true,
 		`C:\Users\ada\AppData\Local\Temp\5e0c_nbferry.zip.e0c\nbferry-desktop.exe`:                  true,
 		`C:\Users\ada\Downloads\nbferry.zip-files\nbferry-desktop.exe`:                              false,
+		"/Volumes/nbferry 1/nbferry.app/Contents/MacOS/nbferry-desktop":                             true,
+		"/Volumes/Apps/nbferry.app/Contents/MacOS/nbferry-desktop":                                  false,
 		"/Applications/nbferry.app/Contents/MacOS/nbferry-desktop":                                  false,
 	} {
 		if isTemporary(program) != want {
