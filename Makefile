@@ -34,9 +34,9 @@ metadata:
 demo:
 	@testdata/demo
 
-# With the ci tag, Fyne draws in memory and needs no C libraries.
+# With the ci tag, Fyne draws in memory and needs no C libraries. On a Mac it still needs Apple's compiler.
 quick:
-	CGO_ENABLED=0 go test -short -count=1 -tags ci $(TEST_FLAGS) $(PACKAGES)
+	CGO_ENABLED=$(if $(filter darwin,$(shell go env GOOS)),1,0) go test -short -count=1 -tags ci $(TEST_FLAGS) $(PACKAGES)
 
 test-all: export NBFERRY_TEST_ALL := 1
 test-all: export RACE := -race
@@ -94,15 +94,15 @@ bench:
 
 lint:
 	@testdata/install build lint
-	.ci/lint $(PACKAGES) ./testdata/packages ./testdata/bench/... ./app/internal/broker/testdata/model ./app/internal/broker/testdata/expect
+	.ci/lint $(PACKAGES) ./testdata/packages ./testdata/smoke ./testdata/bench/... ./app/internal/broker/testdata/model ./app/internal/broker/testdata/expect
 
 # Vet compiles the tests too. With the ci tag Fyne needs no C compiler for Windows, but still Apple's for macOS.
 cross:
 	CGO_ENABLED=0 GOOS=linux GOARCH=amd64 go build -o bin/linux/ ./cmd/nbferry
 	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go build -o bin/macos/ ./cmd/nbferry
 	CGO_ENABLED=0 GOOS=windows GOARCH=amd64 go build -o bin/windows/ ./cmd/nbferry
-	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go vet $$(go list ./... | grep -vE '/app/gui|-desktop$$') ./app/gui/internal/native
-	CGO_ENABLED=0 GOOS=windows GOARCH=amd64 go vet -tags ci ./...
+	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go vet $$(go list ./... | grep -vE '/app/gui|-desktop$$') ./app/gui/internal/native/... ./testdata/smoke
+	CGO_ENABLED=0 GOOS=windows GOARCH=amd64 go vet -tags ci ./... ./testdata/smoke
 
 clean:
 	rm -rf bin dist

@@ -22,7 +22,8 @@ type folders struct {
 }
 
 func (l *laptop) withFolders() folders {
-	home := l.TempDir()
+	home, err := filepath.EvalSymlinks(l.TempDir()) // A Mac's is behind a link, which the model follows only to what exists.
+	l.NoError(err)
 	l.site.Set(func(r *model.Rules) { r.FilesHome = home })
 	f := folders{l, l.TempDir(), filepath.Join(home, "thesis")}
 	f.write(f.here, "code.py", "code")
