@@ -1,10 +1,12 @@
 package gui
 
 import (
+	"context"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
+	"nbferry/app/gui/internal/batch"
 	"nbferry/app/gui/internal/msg"
 	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/session"
@@ -31,4 +33,21 @@ func TestTheAppMayNapOnlyWhileNothingDependsOnIt(t *testing.T) {
 		require.True(t, atWork(&snapshot), name)
 	}
 	require.False(t, atWork(&session.Snapshot{Sessions: []session.Session{ended}, Transfers: []session.Transfer{{State: session.TransferDone}}}))
+}
+
+// The other tests see the same window on every system.
+func init() { batch.SystemAsksFirst = false }
+
+func TestAMacLooksInDownloadsOnlyWhenAskedTo(t *testing.T) {
+	batch.SystemAsksFirst = true
+	defer func() { batch.SystemAsksFirst = false }()
+	laterRun(t, func(s *student) {
+		putNotebooks(s.t, s.home, "Downloads/lab.ipynb", "thesis/train.ipynb")
+		s.end(s.opensOvernight(), context.Canceled)
+		s.sees("[train.ipynb]", "macOS asks you before nbferry may look")
+		s.seesNo("lab.ipynb")
+		s.click("Look there too")
+		s.sees("[train.ipynb]", "[lab.ipynb]")
+		s.seesNo("Look there too")
+	})
 }

@@ -3,7 +3,6 @@ package batch
 import (
 	"cmp"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 	"time"
@@ -135,7 +134,7 @@ func (p *overnight) open() {
 		ui.Row(10, ui.Strong(msg.Text("overnight.time")).NoWrap(), field, ui.Grow(), p.button))
 	p.askLimits(session.Remembered)
 	p.searchCluster()
-	p.searchLaptop(used, runtime.GOOS == "darwin")
+	p.searchLaptop(used, SystemAsksFirst)
 }
 
 // notebookJobs are the batch jobs of notebooks on this cluster, newest first.

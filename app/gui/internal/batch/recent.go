@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"time"
@@ -24,6 +25,9 @@ const (
 // notSearched are the folders that hold programs or media. macOS asks the user before several of them are opened.
 var notSearched = strings.Fields(`node_modules site-packages __pycache__ Library Applications AppData Pictures Movies Music Videos snap
 	OneDrive Dropbox`)
+
+// SystemAsksFirst holds where the user is asked before a usual folder may be opened. Tests try both.
+var SystemAsksFirst = runtime.GOOS == "darwin"
 
 // searchRoots are where recent notebooks are looked for: the folders that the user has lately used, the usual ones, and home.
 // Where the system asks before a usual folder is opened, those that have not been used are withheld.
