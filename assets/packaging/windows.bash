@@ -12,6 +12,7 @@ pack_windows() (
 	done
 	build nbferry "$work/$folder/nbferry.exe"
 	build nbferry-desktop "$work/$folder/nbferry-desktop.exe" "-H windowsgui -extldflags -static"
+	"$here"/sign-windows "$work/$folder"/*.exe
 	documents "$work/$folder" ./cmd/nbferry ./cmd/nbferry-desktop
 	add_notice "$work/$folder" "The MinGW-w64 runtime" MINGW_NOTICE /usr/share/doc/mingw-w64-common/copyright
 	windows_installer "$folder"
@@ -36,5 +37,6 @@ windows_installer() {
 	"$work/packaging" installer "$parts"
 	fill <"$here"/templates/installer.nsi >"$parts/installer.nsi"
 	LC_ALL=C.UTF-8 makensis -V2 -WX -INPUTCHARSET UTF8 "$parts/installer.nsi"
+	"$here"/sign-windows "$parts/nbferry-setup.exe"
 	mv "$parts/nbferry-setup.exe" "$out/$1-setup.exe"
 }
