@@ -60,7 +60,7 @@ WINDOWS_OWN = $(sort $(dir $(shell find ./app ./notebook ./tunnel -name '*_windo
 
 # The packaging tool runs the go command, which Wine lacks, and is no Windows program.
 test-windows: windows-programs
-	$(WINE_TEST) $(shell go list -tags ci ./... | grep -v /assets/packaging)
+	$(WINE_TEST) $(shell go list -tags ci $(PACKAGES) | grep -v /assets/packaging)
 	testdata/cluster/cluster run .ci/test -p 1 -parallel 2 -tags wine -run '^TestWindows' $(TEST_FLAGS) ./cmd/...
 	@$(MAKE) --no-print-directory test-installer
 
@@ -101,8 +101,8 @@ cross:
 	CGO_ENABLED=0 GOOS=linux GOARCH=amd64 go build -o bin/linux/ ./cmd/nbferry
 	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go build -o bin/macos/ ./cmd/nbferry
 	CGO_ENABLED=0 GOOS=windows GOARCH=amd64 go build -o bin/windows/ ./cmd/nbferry
-	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go vet $$(go list ./... | grep -vE '/app/gui|-desktop$$') ./app/gui/internal/native/... ./testdata/smoke
-	CGO_ENABLED=0 GOOS=windows GOARCH=amd64 go vet -tags ci ./... ./testdata/smoke
+	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go vet $$(go list ./... | grep -vE '/app/gui|-desktop$$') ./app/gui/internal/native/... ./testdata/testbed ./testdata/smoke
+	CGO_ENABLED=0 GOOS=windows GOARCH=amd64 go vet -tags ci $(PACKAGES) ./testdata/smoke
 
 clean:
 	rm -rf bin dist

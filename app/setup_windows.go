@@ -23,8 +23,11 @@ const (
 // Install puts the files in release into folder. It leaves a copy that is running from there alone.
 func (a *App) Install(release, folder string) error {
 	f := installation.Folder(folder)
-	defer a.sweep(f)
-	return f.Install(os.DirFS(release))
+	err := f.Install(os.DirFS(release))
+	if !errors.Is(err, installation.NotUndoneError{}) {
+		a.sweep(f)
+	}
+	return err
 }
 
 // Register makes an installed folder known to Windows.

@@ -77,7 +77,7 @@ jobs:
           cache: ${{ github.ref_type != 'tag' }}
 
       - name: Check that the tag is the version
-        if: github.ref_type == 'tag' && startsWith(github.ref_name, 'v')
+        if: github.ref_type == 'tag'
         run: |
           version=$(go run ./assets/packaging fill <<<'{{.Version}}')
           if [[ $GITHUB_REF_NAME != "v$version" ]]; then

@@ -73,6 +73,7 @@ func TestWindowsMainJob(t *testing.T) {
 	equal(t, "the link", l.open(s.ID).URL, s.URL)
 	l.ok("cp", wine.Path(project)+`\données\n.txt`, "uni:copy.txt")
 	l.ok("cp", "uni:copy.txt", `Documents\back.txt`)
+	holds(t, l.begin("sync", s.ID).exits(1).String(), "CON")
 	l.ok("stop", s.ID)
 	l.hasJobs()
 	for _, path := range []string{filepath.Join(project, "out.txt"), filepath.Join(l.home, "Documents", "back.txt")} {

@@ -97,8 +97,8 @@ func Replace(path string, data []byte) error {
 
 // Rename gives a file another name in its folder, in the place of any file that has it.
 func Rename(path, name string) error {
-	folder := filepath.Dir(path)
-	return Retry(func() error { return renameIn(folder, filepath.Base(path), name) }, filepath.Join(folder, name), path)
+	to := filepath.Join(filepath.Dir(path), name)
+	return Retry(func() error { return os.Rename(path, to) }, to, path)
 }
 
 // Remove removes a file or an empty folder.

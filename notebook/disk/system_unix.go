@@ -5,7 +5,6 @@ package disk
 import (
 	"io/fs"
 	"os"
-	"path/filepath"
 )
 
 // An open file is in nobody's way here.
@@ -16,7 +15,3 @@ func heldAmong([]string, error) string { return "" }
 func isPlaceholder(fs.FileInfo) bool { return false }
 
 func openShared(path string) (*os.File, error) { return os.Open(path) }
-
-func renameIn(folder, from, to string) error {
-	return os.Rename(filepath.Join(folder, from), filepath.Join(folder, to))
-}

@@ -55,13 +55,3 @@ func openShared(path string) (*os.File, error) {
 	}
 	return os.NewFile(uintptr(handle), path), nil
 }
-
-// Unlike os.Rename, a Root replaces a file whose readers have allowed that, where the disk is NTFS.
-func renameIn(folder, from, to string) error {
-	root, err := os.OpenRoot(folder)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = root.Close() }()
-	return root.Rename(from, to)
-}

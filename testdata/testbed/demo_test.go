@@ -1,3 +1,5 @@
+//go:build linux
+
 package testbed_test
 
 import (

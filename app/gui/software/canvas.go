@@ -71,10 +71,10 @@ func (c *canvas) layOut(object fyne.CanvasObject, before map[fyne.CanvasObject]f
 	return c.minSizes[object] != before[object]
 }
 
-// paint hides what is scrolled out of sight meanwhile. Fyne's painter would spend time on it, and would show
-// the text of a field there, as it heeds only the innermost of two scrolled areas.
+// paint takes away what is scrolled out of sight meanwhile. Fyne's painter would spend time on it, would show the text of a
+// field there, as it heeds only the innermost of two scrolled areas, and would draw a frame that is partly out of sight from its top.
 func (c *canvas) paint() image.Image {
-	var hidden []fyne.CanvasObject
+	var undo []func()
 	var hide func(object fyne.CanvasObject, origin fyne.Position, inSight image.Rectangle)
 	hide = func(object fyne.CanvasObject, origin fyne.Position, inSight image.Rectangle) {
 		if object == nil || !object.Visible() {
@@ -92,7 +92,9 @@ func (c *canvas) paint() image.Image {
 		default:
 			if !area.Overlaps(inSight) {
 				object.Hide()
-				hidden = append(hidden, object)
+				undo = append(undo, object.Show)
+			} else if frame, ok := object.(*shapes.Rectangle); ok && corner.Y < float32(inSight.Min.Y) {
+				undo = append(undo, trimTop(frame, float32(inSight.Min.Y)-corner.Y))
 			}
 		}
 		for _, child := range children(object) {
@@ -103,11 +105,25 @@ func (c *canvas) paint() image.Image {
 		hide(root, fyne.Position{}, image.Rect(0, 0, int(c.Size().Width)+1, int(c.Size().Height)+1))
 	}
 	painting := c.Capture()
-	for _, object := range hidden {
-		object.Show()
+	for _, restore := range undo {
+		restore()
 	}
 	c.dirty = false
 	return painting
+}
+
+func trimTop(frame *shapes.Rectangle, by float32) (undo func()) {
+	at, size := frame.Position(), frame.Size()
+	if frame.StrokeWidth > 0 {
+		by += frame.StrokeWidth + 2 // Fyne paints this much around it.
+	}
+	by = min(by, size.Height)
+	frame.Move(at.AddXY(0, by))
+	frame.Resize(size.SubtractWidthHeight(0, by))
+	return func() {
+		frame.Move(at)
+		frame.Resize(size)
+	}
 }
 
 func children(object fyne.CanvasObject) []fyne.CanvasObject {

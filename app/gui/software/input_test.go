@@ -2,10 +2,12 @@ package software
 
 import (
 	"image"
+	"image/color"
 	"strings"
 	"testing"
 
 	"fyne.io/fyne/v2"
+	shapes "fyne.io/fyne/v2/canvas"
 	"fyne.io/fyne/v2/container"
 	"fyne.io/fyne/v2/driver/desktop"
 	"fyne.io/fyne/v2/test"
@@ -79,6 +81,16 @@ func TestAFieldThatIsScrolledOutOfSightIsNotPainted(t *testing.T) {
 	}
 	assert.True(t, assert.ObjectsAreEqual(paint("one", 60), paint("two", 60)))
 	assert.False(t, assert.ObjectsAreEqual(paint("one", 0), paint("two", 0)))
+}
+
+func TestACardThatIsPartlyOutOfSightKeepsItsBottomEdge(t *testing.T) {
+	card := &shapes.Rectangle{StrokeColor: color.NRGBA{R: 255, A: 255}, StrokeWidth: 4, CornerRadius: 5}
+	card.SetMinSize(fyne.NewSize(10, 60))
+	scroll := container.NewVScroll(container.NewVBox(card, widget.NewLabel(strings.Repeat("\n", 30))))
+	p, _ := showing(t, container.NewBorder(widget.NewLabel("\n\n"), nil, nil, nil, scroll))
+	scroll.ScrollToOffset(fyne.NewPos(0, 30))
+	assert.Equal(t, card.StrokeColor, p.canvas.paint().At(100, int(p.canvas.cornerOf(card).Y)+60))
+	assert.EqualValues(t, 60, card.Size().Height)
 }
 
 func TestFieldsTakeKeysShortcutsAndDrags(t *testing.T) {

@@ -70,7 +70,11 @@ func (w *window) Resize(size fyne.Size) {
 }
 
 func (w *window) CenterOnScreen() {
-	x, y, room, headroom := glfw.GetPrimaryMonitor().GetWorkarea()
+	monitor := glfw.GetPrimaryMonitor()
+	if monitor == nil { // A remote desktop has none while it is disconnected.
+		return
+	}
+	x, y, room, headroom := monitor.GetWorkarea()
 	_, title, _, _ := w.native.GetFrameSize()
 	width, height := w.pixels(w.canvas.Size())
 	w.native.SetPos(x+max(0, room-width)/2, y+max(title, (headroom-height)/2))

@@ -178,6 +178,11 @@ func (f Folder) removeEmptyFolders(files []string) {
 	}
 }
 
+// A NotUndoneError is a failure after which some of the old files are still in a temporary folder.
+type NotUndoneError struct{}
+
+func (NotUndoneError) Error() string { return i18n.Text("installer.not-undone") }
+
 type move struct{ from, to string }
 
 func moveAll(moves []move) error {
@@ -191,7 +196,7 @@ func moveAll(moves []move) error {
 			undone = rename(done.to, done.from) == nil && undone
 		}
 		if !undone {
-			return errors.Join(errors.New(i18n.Text("installer.not-undone")), err)
+			return errors.Join(NotUndoneError{}, err)
 		}
 		return err
 	}

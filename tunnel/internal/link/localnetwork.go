@@ -51,7 +51,9 @@ func onceAllowed(ctx context.Context, dial func() (net.Conn, error), interval ti
 // looksRefused holds for a Bonjour name that is not found, and for no route to an address that needs no router.
 func looksRefused(err error, networks func() []*net.IPNet) bool {
 	if lookup, ok := errors.AsType[*net.DNSError](err); ok {
-		return strings.HasSuffix(strings.TrimSuffix(lookup.Name, "."), ".local")
+		// One with more parts is a campus's own, as under Active Directory.
+		_, domain, _ := strings.Cut(strings.TrimSuffix(lookup.Name, "."), ".")
+		return strings.EqualFold(domain, "local")
 	}
 	op, ok := errors.AsType[*net.OpError](err)
 	if !ok || !errors.Is(err, syscall.EHOSTUNREACH) {

@@ -53,6 +53,7 @@ func TestADialWaitsForTheLocalNetworkToBeAllowed(t *testing.T) {
 func TestOtherFailuresAreNotPutDownToMacOS(t *testing.T) {
 	for _, failure := range []error{
 		connectError("198.51.100.20", syscall.EHOSTUNREACH), connectError("192.0.2.20", syscall.ECONNREFUSED), &net.DNSError{Name: "local.example.org"},
+		&net.DNSError{Name: "hpc.ad.example.local"},
 	} {
 		took, err := failingFor(t, time.Hour, failure)
 		require.Equal(t, failure, err)

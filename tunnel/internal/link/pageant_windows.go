@@ -20,11 +20,17 @@ const pageant = `\\.\pipe\pageant.`
 
 var (
 	cryptProtectMemory = windows.NewLazySystemDLL("crypt32.dll").NewProc("CryptProtectMemory")
+	findWindow         = windows.NewLazySystemDLL("user32.dll").NewProc("FindWindowW")
 	getUserNameEx      = windows.NewLazySystemDLL("secur32.dll").NewProc("GetUserNameExA")
 )
 
 // dialPageant refuses a pipe of another user's, as PuTTY does, since anyone may take a name that is free.
 func dialPageant(ctx context.Context) (net.Conn, error) {
+	// Away from its campus, a domain's laptop can be slow to give the user's name, so that is asked only if Pageant has its window.
+	name := windows.StringToUTF16Ptr("Pageant")
+	if window, _, _ := findWindow.Call(uintptr(unsafe.Pointer(name)), uintptr(unsafe.Pointer(name))); window == 0 {
+		return nil, errors.New("no Pageant is running")
+	}
 	me, err := windows.GetCurrentProcessToken().GetTokenUser()
 	if err != nil {
 		return nil, err
