@@ -42,13 +42,18 @@ func TestMain(m *testing.M) {
 // systemQuestions are about what only a program on the app's own system can see.
 var systemQuestions map[string]func(*json.Encoder) error
 
-// Windows's questions: what the tray's open menu has, whether a notification is shown, and whether it took a click.
-const askMenu, askNotification, askClick = "menu", "notification", "click"
+// Windows's questions.
+const (
+	askMenu         = "what the tray's open menu has"
+	askLeave        = "whether that menu was told to close"
+	askNotification = "whether a notification is shown"
+	askClick        = "whether it was clicked"
+)
 
 type menuEntry struct {
-	Label   string
-	Enabled bool
-	Middle  image.Point
+	Label            string
+	Enabled, Pointed bool
+	Middle           image.Point
 }
 
 // describeWindow answers each other line with what the window shows.

@@ -14,6 +14,7 @@ func init() {
 	systemQuestions = map[string]func(*json.Encoder) error{
 		askMenu:         func(answer *json.Encoder) error { return answer.Encode(openMenu()) },
 		askNotification: func(answer *json.Encoder) error { return answer.Encode(showsNotification()) },
+		askLeave:        func(answer *json.Encoder) error { return answer.Encode(leaveMenu()) },
 		askClick:        func(answer *json.Encoder) error { return answer.Encode(clickNotification()) },
 	}
 }
@@ -31,7 +32,7 @@ func findWindow(class string, fits func(windows.HWND) bool) (window uintptr) {
 }
 
 func openMenu() (entries []menuEntry) {
-	const menuClass, getMenu, byPosition, greyed = "#32768", 0x1e1, 0x400, 3
+	const menuClass, getMenu, byPosition, greyed, highlighted = "#32768", 0x1e1, 0x400, 3, 0x80
 	window := findWindow(menuClass, windows.IsWindowVisible)
 	if window == 0 {
 		return nil
@@ -45,7 +46,7 @@ func openMenu() (entries []menuEntry) {
 		_, _, _ = user32.NewProc("GetMenuItemRect").Call(0, menu, uintptr(i), uintptr(unsafe.Pointer(&area)))
 		state, _, _ := user32.NewProc("GetMenuState").Call(menu, uintptr(i), byPosition)
 		middle := image.Pt(int(area.Left+area.Right)/2, int(area.Top+area.Bottom)/2)
-		entries = append(entries, menuEntry{Label: windows.UTF16ToString(label[:]), Enabled: state&greyed == 0, Middle: middle})
+		entries = append(entries, menuEntry{Label: windows.UTF16ToString(label[:]), Enabled: state&greyed == 0, Pointed: state&highlighted != 0, Middle: middle})
 	}
 	return entries
 }
@@ -58,9 +59,19 @@ func showsNotification() bool {
 	}) != 0
 }
 
+// leaveMenu stands in for Escape, which does not reach a Wine that shows no window.
+func leaveMenu() bool {
+	const cancelMode = 0x1f
+	return tellTray(cancelMode, 0, 0)
+}
+
 // clickNotification sends what Windows would, as Wine tells nobody of a click.
 func clickNotification() bool {
 	const trayMessage, iconID, balloonClicked = 0x401, 100, 0x405
-	sent, _, _ := user32.NewProc("PostMessageW").Call(findWindow("SystrayClass", func(windows.HWND) bool { return true }), trayMessage, iconID, balloonClicked)
+	return tellTray(trayMessage, iconID, balloonClicked)
+}
+
+func tellTray(message, first, second uintptr) bool {
+	sent, _, _ := user32.NewProc("PostMessageW").Call(findWindow("SystrayClass", func(windows.HWND) bool { return true }), message, first, second)
 	return sent != 0
 }

@@ -57,21 +57,26 @@ func (l windowsLaptop) clickTray(label, shot string) {
 		menu = ask[[]menuEntry](l, askMenu)
 		return len(menu) > 0
 	}
+	var i int
 	testbed.Eventually(l.t, "the tray's entry "+label, func() bool {
 		l.ClickTrayIcon(isOpen)
-		i := slices.IndexFunc(menu, func(entry menuEntry) bool { return entry.Enabled && strings.HasPrefix(entry.Label, label) })
-		if i < 0 {
-			l.Run("xdotool", "key", "Escape")
-		} else {
-			l.Run("xdotool", "mousemove", strconv.Itoa(menu[i].Middle.X), strconv.Itoa(menu[i].Middle.Y))
-			if shot != "" {
-				l.shotOfDesktop(shot)
-			}
-			l.Run("xdotool", "click", "1")
+		if i = slices.IndexFunc(menu, func(entry menuEntry) bool { return entry.Enabled && strings.HasPrefix(entry.Label, label) }); i < 0 {
+			testbed.Eventually(l.t, "the menu to be left", func() bool { return ask[bool](l, askLeave) && !isOpen() })
 		}
-		testbed.Eventually(l.t, "the tray's menu to close", func() bool { return i >= 0 && label == "Quit" || len(ask[[]menuEntry](l, askMenu)) == 0 })
 		return i >= 0
 	})
+	// Wine calls the menu open some time before it takes the pointer.
+	middle := menu[i].Middle
+	testbed.Eventually(l.t, "the menu to follow the pointer", func() bool {
+		l.Run("xdotool", "mousemove", strconv.Itoa(middle.X-1), strconv.Itoa(middle.Y), "mousemove_relative", "1", "0")
+		return isOpen() && menu[i].Pointed
+	})
+	if shot != "" {
+		l.shotOfDesktop(shot)
+	}
+	l.Run("xdotool", "click", "1")
+	// After Quit there may be no app to ask.
+	testbed.Eventually(l.t, "the menu to close", func() bool { return label == "Quit" || !isOpen() })
 }
 
 func TestWindowsMainJob(t *testing.T) {
