@@ -56,18 +56,16 @@ test-others:
 
 WINE_TEST := NBFERRY_TEST_BIN=$(CURDIR)/bin/test/windows GOOS=windows CGO_ENABLED=0 go test -short -count=1 -tags ci -timeout 10m -exec $(CURDIR)/testdata/wine/wine $(TEST_FLAGS)
 # The packages with code for Windows alone.
-WINDOWS_OWN = $(sort $(dir $(shell find ./app ./notebook ./tunnel -name '*_windows*.go' -not -path '*/software/*')))
+WINDOWS_PACKAGES = $(sort $(dir $(shell find ./app ./notebook ./tunnel -name '*_windows*.go' -not -path '*/software/*')))
 
 # The packaging tool runs the go command, which Wine lacks, and is no Windows program.
-test-windows: windows-programs
-	$(WINE_TEST) $(shell go list -tags ci $(PACKAGES) | grep -v /assets/packaging)
-	testdata/cluster/cluster run .ci/test -p 1 -parallel 2 -tags wine -run '^TestWindows' $(TEST_FLAGS) ./cmd/...
-	@$(MAKE) --no-print-directory test-installer
+test-windows: WINDOWS_PACKAGES = $(shell go list -tags ci $(PACKAGES) | grep -v /assets/packaging)
+test-windows: test-windows-main test-installer
 
 # The part of that which .ci/run takes.
 test-windows-main: windows-programs
-	$(WINE_TEST) $(WINDOWS_OWN)
-	testdata/cluster/cluster run .ci/test -tags wine -run '^TestWindowsMainJob' $(TEST_FLAGS) ./cmd/...
+	$(WINE_TEST) $(WINDOWS_PACKAGES)
+	testdata/cluster/cluster run .ci/test -p 1 -parallel 2 -tags wine -run '^TestWindows' $(TEST_FLAGS) ./cmd/...
 
 windows-programs:
 	@testdata/install build cluster desktop windows
