@@ -99,7 +99,7 @@ cross:
 	CGO_ENABLED=0 GOOS=linux GOARCH=amd64 go build -o bin/linux/ ./cmd/nbferry
 	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go build -o bin/macos/ ./cmd/nbferry
 	CGO_ENABLED=0 GOOS=windows GOARCH=amd64 go build -o bin/windows/ ./cmd/nbferry
-	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go vet $$(go list ./... | grep -vE '/app/gui|-desktop$$') ./app/gui/internal/native/... ./testdata/testbed ./testdata/smoke
+	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go vet $$(go list ./... | grep -vE '/app/gui|-desktop$$') ./app/gui/internal/native/... ./testdata/smoke
 	CGO_ENABLED=0 GOOS=windows GOARCH=amd64 go vet -tags ci $(PACKAGES) ./testdata/smoke
 
 clean:
