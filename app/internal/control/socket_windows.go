@@ -3,7 +3,6 @@ package control
 import (
 	"context"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"net"
 	"os"
@@ -11,6 +10,8 @@ import (
 
 	"github.com/Microsoft/go-winio"
 	"golang.org/x/sys/windows"
+
+	"nbferry/tunnel/winpipe"
 )
 
 // pipeOf names the pipe of a folder. All users share one set of pipe names.
@@ -45,34 +46,7 @@ func dial(ctx context.Context, dir string) (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	conn, err := winio.DialPipeContext(ctx, name)
-	if err != nil {
-		return nil, err
-	}
-	// Anyone could have taken the name first, and passwords go down this pipe.
-	if err := checkOwner(conn, owner); err != nil {
-		return nil, errors.Join(err, conn.Close())
-	}
-	return conn, nil
-}
-
-func checkOwner(conn net.Conn, want *windows.SID) error {
-	pipe, ok := conn.(interface{ Fd() uintptr })
-	if !ok {
-		return fmt.Errorf("a %T is not a pipe", conn)
-	}
-	security, err := windows.GetSecurityInfo(windows.Handle(pipe.Fd()), windows.SE_KERNEL_OBJECT, windows.OWNER_SECURITY_INFORMATION)
-	if err != nil {
-		return err
-	}
-	owner, _, err := security.Owner()
-	if err != nil {
-		return err
-	}
-	if !owner.Equals(want) {
-		return fmt.Errorf("the control pipe belongs to user %s", owner)
-	}
-	return nil
+	return winpipe.Dial(ctx, name, owner)
 }
 
 // checkPeer has nothing to add to the pipe's access list, which admits only its owner.

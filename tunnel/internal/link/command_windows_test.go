@@ -17,6 +17,8 @@ import (
 	"github.com/Microsoft/go-winio"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sys/windows"
+
+	"nbferry/tunnel/winpipe"
 )
 
 // With one of these for its first argument, the test program is a ProxyCommand or what that starts.
@@ -124,11 +126,11 @@ func TestPageantsPipeMustBeTheUsers(t *testing.T) {
 			defer conn.Close()
 		}
 	}()
-	conn, err := dialPipeOf(t.Context(), me.User.Sid, pipe)
+	conn, err := winpipe.Dial(t.Context(), pipe, me.User.Sid)
 	require.NoError(t, err)
 	require.NoError(t, conn.Close())
 	guest, err := windows.CreateWellKnownSid(windows.WinBuiltinGuestsSid)
 	require.NoError(t, err)
-	_, err = dialPipeOf(t.Context(), guest, pipe)
+	_, err = winpipe.Dial(t.Context(), pipe, guest)
 	require.ErrorContains(t, err, "another user")
 }

@@ -10,8 +10,9 @@ import (
 	"strings"
 	"unsafe"
 
-	"github.com/Microsoft/go-winio"
 	"golang.org/x/sys/windows"
+
+	"nbferry/tunnel/winpipe"
 )
 
 // pageant begins the name of the pipe that PuTTY's agent has had since 0.75. The rest is always worked out afresh:
@@ -24,7 +25,7 @@ var (
 	getUserNameEx      = windows.NewLazySystemDLL("secur32.dll").NewProc("GetUserNameExA")
 )
 
-// dialPageant refuses a pipe of another user's, as PuTTY does, since anyone may take a name that is free.
+// dialPageant refuses a pipe of another user's, as PuTTY does.
 func dialPageant(ctx context.Context) (net.Conn, error) {
 	// Away from its campus, a domain's laptop can be slow to give the user's name, so that is asked only if Pageant has its window.
 	name := windows.StringToUTF16Ptr("Pageant")
@@ -35,33 +36,7 @@ func dialPageant(ctx context.Context) (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	return dialPipeOf(ctx, me.User.Sid, pageantPipe())
-}
-
-func dialPipeOf(ctx context.Context, user *windows.SID, pipe string) (net.Conn, error) {
-	conn, err := winio.DialPipeContext(ctx, pipe)
-	if err != nil {
-		return nil, err
-	}
-	if err := checkOwner(conn, user); err != nil {
-		return nil, errors.Join(err, conn.Close())
-	}
-	return conn, nil
-}
-
-func checkOwner(pipe net.Conn, user *windows.SID) error {
-	file, ok := pipe.(interface{ Fd() uintptr })
-	if !ok {
-		return errors.ErrUnsupported
-	}
-	security, err := windows.GetSecurityInfo(windows.Handle(file.Fd()), windows.SE_KERNEL_OBJECT, windows.OWNER_SECURITY_INFORMATION)
-	if err != nil {
-		return err
-	}
-	if owner, _, err := security.Owner(); err != nil || owner == nil || !owner.Equals(user) {
-		return errors.New("the pipe belongs to another user")
-	}
-	return nil
+	return winpipe.Dial(ctx, pageantPipe(), me.User.Sid)
 }
 
 // pageantPipe works the name out as PuTTY's agent_named_pipe_name does.
