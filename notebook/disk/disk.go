@@ -87,7 +87,7 @@ func Replace(path string, data []byte) error {
 	}
 	_, err = draft.Write(data)
 	if err = cmp.Or(err, draft.Sync(), draft.Close()); err == nil {
-		err = Rename(draft.Name(), filepath.Base(path))
+		err = Rename(draft.Name(), path)
 	}
 	if err != nil {
 		_ = Remove(draft.Name()) // Nothing reads a draft.
@@ -95,10 +95,9 @@ func Replace(path string, data []byte) error {
 	return err
 }
 
-// Rename gives a file another name in its folder, in the place of any file that has it.
-func Rename(path, name string) error {
-	to := filepath.Join(filepath.Dir(path), name)
-	return Retry(func() error { return os.Rename(path, to) }, to, path)
+// Rename moves a file, in the place of any that is there.
+func Rename(from, to string) error {
+	return Retry(func() error { return os.Rename(from, to) }, to, from)
 }
 
 // Remove removes a file or an empty folder.

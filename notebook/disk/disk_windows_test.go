@@ -29,7 +29,7 @@ var calls = map[string]func(path string) error{
 	"ReadFile":  func(path string) error { _, err := ReadFile(path); return err },
 	"WriteFile": func(path string) error { return WriteFile(path, []byte("new"), 0o600) },
 	"Replace":   func(path string) error { return Replace(path, []byte("new")) },
-	"Rename":    func(path string) error { return Rename(path, "other") },
+	"Rename":    func(path string) error { return Rename(path, filepath.Join(filepath.Dir(path), "other")) },
 	"Remove":    Remove,
 }
 

@@ -212,7 +212,7 @@ func rename(from, to string) error {
 		return err
 	}
 	for range rounds {
-		err = disk.Retry(func() error { return os.Rename(from, to) }, from)
+		err = disk.Rename(from, to)
 		if _, held := errors.AsType[*disk.InUseError](err); !held {
 			break
 		}

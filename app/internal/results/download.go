@@ -177,7 +177,7 @@ func (d *download) keepDraft(name string) error {
 	name = d.prefix + name
 	err := errors.Join(d.draft.Sync(), d.draft.Close())
 	if err == nil {
-		err = disk.Rename(d.draft.Name(), name)
+		err = disk.Rename(d.draft.Name(), filepath.Join(d.Folder, name))
 	}
 	if err == nil {
 		d.draft, d.Files = nil, append(d.Files, name)

@@ -31,7 +31,7 @@ type File struct {
 	path string
 	// updating queues this process's own writers, so that they need not poll the lock file.
 	updating sync.Mutex
-	// replacing keeps its own readers out of a writer's way. Windows replaces a file that is being read only on NTFS.
+	// replacing keeps its own readers out of a writer's way. Windows does not replace a file that is being read.
 	replacing sync.RWMutex
 }
 

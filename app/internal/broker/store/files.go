@@ -77,7 +77,7 @@ func (c *content) load(dir string, aside func(path string) (string, error)) (not
 
 func setAside(path string) (string, error) {
 	aside := path + ".damaged-" + time.Now().Format("20060102-150405.000")
-	return aside, disk.Rename(path, filepath.Base(aside))
+	return aside, disk.Rename(path, aside)
 }
 
 func parse(text []byte) (c content, err error) {
