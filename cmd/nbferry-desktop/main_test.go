@@ -50,6 +50,16 @@ func (l *laptop) useModule(module string) {
 	l.sees("[Start notebook]", module)
 }
 
+// firstNotebook goes from the first screen until the browser has been opened.
+func (l *laptop) firstNotebook(server testbed.Endpoint, user *testbed.User) {
+	l.t.Helper()
+	l.firstRun(server, user)
+	l.answer(user.Name+"@", user.Password)
+	l.useModule("notebook/6")
+	l.click("Start notebook")
+	l.browsed(1)
+}
+
 func awaitNoJobs(t *testing.T, user *testbed.User) {
 	t.Helper()
 	testbed.Eventually(t, "an empty squeue", func() bool { return len(user.Jobs(t)) == 0 })

@@ -23,11 +23,7 @@ func TestWithNoOpenGLTheWholeWindowStillWorks(t *testing.T) {
 	user := site.NewUser(t, testbed.UserOptions{})
 	l := newLaptop(t, testbed.DesktopOptions{NoKeyring: true, NoOpenGL: true})
 	l.launch()
-	l.firstRun(site.Endpoint, user)
-	l.answer(user.Name+"@", user.Password)
-	l.useModule("notebook/6")
-	l.click("Start notebook")
-	l.browsed(1)
+	l.firstNotebook(site.Endpoint, user)
 	l.pointAt("Details")
 
 	// The main button has its own colour on the screen, in which red and blue differ.
