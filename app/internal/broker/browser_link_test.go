@@ -199,6 +199,7 @@ func takePort(d *desk) {
 	for path := range asked.Range {
 		require.Equal(d, port.StatusPath, path)
 	}
+	d.wantClosed(port.Address(d.Session.LocalPort))
 	d.restart()
 }
 
