@@ -17,7 +17,7 @@ import (
 var mayImport = map[string]string{
 	"cmd/nbferry":         "app app/cli",
 	"cmd/nbferry-desktop": "app app/gui app/gui/software assets",
-	"app":                 ".broker .broker/port .control .installation .session .settings .profileio .vault .i18n .wsl tunnel",
+	"app":                 ".broker .broker/port .broker/sshd .control .installation .session .settings .profileio .vault .i18n .wsl tunnel",
 	"app/cli":             api + " .instructions .wsl",
 	".control":            api,
 	".pages":              ".session .i18n .broker/port notebook docs",
@@ -45,10 +45,11 @@ var mayImport = map[string]string{
 
 	"app/gui/software": "",
 
-	".broker":         api + " .files .broker/advisor .broker/cluster .broker/copying .broker/forward .broker/tab .broker/port .broker/store .broker/machine .broker/timing .broker/tracker",
+	".broker":         api + " .files .broker/advisor .broker/cluster .broker/copying .broker/forward .broker/sshd .broker/tab .broker/port .broker/store .broker/machine .broker/timing .broker/tracker",
 	".broker/advisor": api + " .files .broker/cluster .broker/store .broker/machine .broker/timing .broker/tracker",
 	".broker/copying": api + " .files .files/reconcile .broker/cluster .broker/machine .broker/timing .broker/tracker",
 	".broker/forward": api + " .broker/cluster .broker/port .broker/machine .broker/timing .broker/tracker",
+	".broker/sshd":    ".session .i18n notebook",
 	".broker/tab":     api + " .broker/machine .broker/tracker",
 	".broker/cluster": api + " .broker/store .broker/machine .broker/timing .broker/tracker",
 	".broker/store":   api + " .broker/machine",

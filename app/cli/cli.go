@@ -25,6 +25,7 @@ type Local interface {
 	Settings() *settings.File
 	Env() tunnel.Env
 	OpenBrowser(url string) error
+	SSHConfig(aliases ...session.SSHAlias) (string, error)
 	// Attach starts a broker if none is running, and Running does not.
 	Attach(ctx context.Context) (*session.Service, error)
 	Running(ctx context.Context) (*session.Service, bool)

@@ -17,6 +17,7 @@ import (
 type App interface {
 	// Interfaces are the values of a request's interface that select it.
 	Interfaces() []string
+	Traits() Traits
 	// Files is its folder in internal/job, which starts it, checks that it demands the token, and tells whether it is in use.
 	Files() fs.FS
 	// Locate finds the server with that token in a job's output or runtime files. It returns nil if there is none.
@@ -30,6 +31,14 @@ type App interface {
 	SaveTabs(ctx context.Context, dial Dialer, at Server, token, stopCause string) error
 	// TabScript shows nbferry in the app's pages, and in the page that the broker serves in their place.
 	TabScript() string
+}
+
+// Traits are what a front end knows of an App.
+type Traits struct {
+	// Name is the program's own, which is not translated.
+	Name string
+	// Page is set if it has something to show in a browser, and Kernels if an editor can run cells through its link.
+	Page, Kernels bool
 }
 
 // All has the default first.

@@ -26,6 +26,9 @@ type Jupyter struct{}
 // Interfaces implements App.
 func (Jupyter) Interfaces() []string { return []string{"lab", "notebook"} }
 
+// Traits implements App.
+func (Jupyter) Traits() Traits { return Traits{Name: "Jupyter", Page: true, Kernels: true} }
+
 // Files implements App.
 func (Jupyter) Files() fs.FS { return job.Folder("jupyter") }
 

@@ -100,6 +100,8 @@ type Service struct {
 	CancelJobs func(ctx context.Context, c Caller, cluster settings.Cluster, ids []string) ([]Cancellation, error)
 	// Shell runs bash in a session's job until it ends, and returns its exit code. The job outlives it, however it ends.
 	Shell func(ctx context.Context, c Caller, id ID, t console.Terminal, user console.Console) (int, error)
+	// Enter signs in if need be, and returns once ssh would get into the session's job.
+	Enter func(ctx context.Context, c Caller, id ID) (Session, error)
 
 	// The ports of Forward and Proxy are on loopback and ask for no secret, so every user of this computer can use them.
 

@@ -49,6 +49,8 @@ type Site struct {
 	// NoNotebooks is set where they are forbidden, and NotebooksAt names the preset to use for them.
 	NoNotebooks bool   `toml:"no-notebooks" json:"no_notebooks,omitempty"`
 	NotebooksAt string `toml:"notebooks-at" json:"-"`
+	// NoEditors is the one of its rules that forbids remote editors, if it has one.
+	NoEditors string `toml:"no-editors" json:"no_editors,omitempty"`
 	// NoConda is set where conda environments are forbidden.
 	NoConda bool `toml:"no-conda" json:"no_conda,omitempty"`
 	// ContainersOnly is set where no batch job may run outside one.
@@ -101,6 +103,7 @@ func (s *Site) read(file string) {
 
 func (s Site) translated() Site {
 	s.Title, s.Organisation, s.Rules = wording.Text(s.Title), wording.Text(s.Organisation), slices.Clone(s.Rules)
+	s.NoEditors = wording.Text(s.NoEditors)
 	for i, rule := range s.Rules {
 		s.Rules[i] = wording.Text(rule)
 	}

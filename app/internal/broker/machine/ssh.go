@@ -1,0 +1,42 @@
+package machine
+
+import (
+	"nbferry/app/internal/broker/timing"
+	"nbferry/app/internal/session"
+	"nbferry/notebook"
+)
+
+// NeverEntered is why ssh will at no time get into this session, or nil.
+func (st *State) NeverEntered() *session.Problem {
+	switch {
+	case st.Kind() == KindAttached:
+		return session.ShellAttached.Problem()
+	case st.Sweep() != nil:
+		return session.SweepNotOneJob.Problem()
+	}
+	return session.EditorsForbidden(st.Cluster)
+}
+
+// SSHProblem is why ssh does not get into the session's job now, or nil. It waits for the set-up, as an editor
+// would keep the unfinished environment for as long as its server runs.
+func (o *Snapshot) SSHProblem(t *timing.Timing) *session.Problem {
+	if p := o.NeverEntered(); p != nil {
+		return p
+	}
+	j, id := o.Current(), string(o.ID)
+	switch p := o.ShellProblem(); {
+	case p != nil && p.Code == session.ShellTooLate:
+		return p
+	case o.Connection.Phase != Connected && o.PreflightDone:
+		return session.SSHOffline.About(id, "")
+	case p != nil && p.Code == session.ShellSuspended:
+		return p
+	case p != nil:
+		return session.SSHNotReady.About(id, "")
+	case o.Node(t).Certainty != Confirmed:
+		return session.SSHOffline.About(id, "")
+	case !j.WasReady && (j.report.Status == nil || j.report.Status.Step != notebook.StepRunning && j.report.Status.Step != notebook.StepServing):
+		return session.SSHNotReady.About(id, "")
+	}
+	return nil
+}
