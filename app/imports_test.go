@@ -92,7 +92,7 @@ var pure = map[string][]string{
 // onlyIn names the parts that may import a library.
 var onlyIn = map[string][]string{
 	"fyne.io":                       strings.Fields("cmd/nbferry-desktop app/gui app/gui/software ~work ~files ~clusters ~editor ~batch ~class ~preferences ~tray ~prompt ~actions ~forms ~frame ~ui ~native"),
-	"golang.org/x/crypto/ssh":       {"tunnel"},
+	"golang.org/x/crypto/ssh":       {"tunnel", ".broker/sshd"},
 	"github.com/yuin/goldmark":      {".pages"},
 	"github.com/pkg/browser":        {"app"},
 	"github.com/zalando/go-keyring": {".vault"},
