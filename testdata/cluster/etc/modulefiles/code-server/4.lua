@@ -1,0 +1,2 @@
+whatis("VS Code in a browser")
+append_path("PATH", "@CACHE@/codeserver/bin")
