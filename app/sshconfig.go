@@ -1,6 +1,7 @@
 package app
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"os/exec"
@@ -11,7 +12,9 @@ import (
 	"al.essio.dev/pkg/shellescape"
 
 	"nbferry/app/internal/broker/sshd"
+	"nbferry/app/internal/control"
 	"nbferry/app/internal/session"
+	"nbferry/notebook/console"
 )
 
 // SSHConfig returns a Host block for each alias. They need nothing from ssh's environment or from the rest of a config.
@@ -31,6 +34,15 @@ func (a *App) SSHConfig(aliases ...session.SSHAlias) (string, error) {
 		blocks = append(blocks, hostBlock(runtime.GOOS, program, a.folders.state, alias))
 	}
 	return strings.Join(blocks, "\n"), nil
+}
+
+// ServeSSH is what a Host block's ProxyCommand does. It starts no broker, as that would sign in.
+func (*App) ServeSSH(ctx context.Context, state string, alias session.SSHAlias, client console.Console) error {
+	err := control.NewClient(state).Service().SSH(ctx, alias, client)
+	if control.IsGone(err) {
+		return session.SSHNotRunning.About(string(alias), "")
+	}
+	return err
 }
 
 // commandLine is the path of the program nbferry, which every package puts beside the window's.

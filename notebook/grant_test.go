@@ -155,11 +155,16 @@ func TestTheJobHasAllItsCardsOnASlurmWithNoInteractiveStep(t *testing.T) {
 // script is a Console that types its text and keeps what is printed.
 type script struct {
 	text    string
+	typed   bool
 	printed strings.Builder
 }
 
-func (s *script) Read(context.Context) (console.Input, error) {
-	return console.Input{Keys: []byte(s.text), End: true}, nil
+func (s *script) Read(ctx context.Context) (console.Input, error) {
+	if s.typed {
+		<-ctx.Done()
+	}
+	s.typed = true
+	return console.Input{Keys: []byte(s.text), End: true}, ctx.Err()
 }
 
 func (s *script) Write(out console.Output) error {
@@ -174,7 +179,7 @@ func (j *run) inShell(lines string) string {
 	conn, err := dialer(j.Forward(j.t, testbed.Login, fmt.Sprint(r.Status.Node, ":", r.Agent.Port)))(j.t.Context())
 	check(j.t, err)
 	kind, _ := kinds.Named("slurm")
-	command, err := notebook.ShellCommand(j.job, kind, "", false)
+	command, err := notebook.ShellCommand(j.job, kind, notebook.ShellRequest{})
 	check(j.t, err)
 	bash, err := agent.Start(j.t.Context(), conn, r.Agent, agent.Command{Args: command, Silence: testbed.Patience})
 	check(j.t, err)

@@ -1,6 +1,7 @@
 package notebook
 
 import (
+	"cmp"
 	_ "embed"
 	"fmt"
 	"strconv"
@@ -13,16 +14,28 @@ import (
 //go:embed shell.sh
 var shellScript string
 
-// ShellCommand is what a job's agent runs to give a bash with the environment of the job's work.
-// dir is where it begins, if the job has reported that.
-func ShellCommand(j Job, kind scheduler.Kind, dir string, onTerminal bool) ([]string, error) {
+// A ShellRequest is what to run with the environment of a job's work. The zero value is a bash that reads its input.
+type ShellRequest struct {
+	// Dir is where it begins, if the job has reported that.
+	Dir        string
+	OnTerminal bool
+	// Line is a command for bash. SFTP asks for that server in its place, which only an agent.Command that is ForSSH can run.
+	Line string
+	SFTP bool
+	// InContainer is that of the agent.Command.
+	InContainer bool
+}
+
+// ShellCommand is what a job's agent runs for the request.
+func ShellCommand(j Job, kind scheduler.Kind, r ShellRequest) ([]string, error) {
 	if !sessionID.MatchString(j.Session) {
 		return nil, fmt.Errorf("%q is not a session id", j.Session)
 	}
-	variables := assign("session", j.Session) + assign("number", strconv.Itoa(j.Number)) + assign("dir", dir) + assign("terminal", flag(onTerminal))
+	variables := assign("session", j.Session) + assign("number", strconv.Itoa(j.Number)) + assign("dir", r.Dir) + assign("terminal", flag(r.OnTerminal)) +
+		assign("sftp", flag(r.SFTP)) + assign("wrapper", cmp.Or(when(r.InContainer, "inside.sh"), "wrapper.sh"))
 	var prefixes []string
 	if kind.Dialect != nil {
 		prefixes = kind.Dialect.VariablePrefixes
 	}
-	return []string{"bash", "-c", fmt.Sprintf("%snbf_prefixes=(%s)\n%s", variables, shellescape.QuoteCommand(prefixes), unixLines(shellScript))}, nil
+	return []string{"bash", "--norc", "-c", fmt.Sprintf("%snbf_prefixes=(%s)\n%s", variables, shellescape.QuoteCommand(prefixes), unixLines(shellScript)), "bash", r.Line}, nil
 }

@@ -1,5 +1,6 @@
-# The job's agent runs this, and it becomes the user's shell. The caller sets nbf_session, nbf_number, nbf_dir, nbf_terminal
-# and nbf_prefixes, with which the scheduler's variables begin.
+# The job's agent runs this, and it becomes the user's shell, or their command ($1), or the SFTP server. The caller sets nbf_session,
+# nbf_number, nbf_wrapper, nbf_dir, nbf_terminal, nbf_sftp and nbf_prefixes, with which the scheduler's variables begin.
+# For ssh the agent adds nbf_python, and NBFERRY_SSH, which is the job's folder.
 # shellcheck disable=SC2154
 
 # nbf_find_work sets nbf_pid to the last program that the job's wrapper has started and that still runs: the
@@ -14,7 +15,7 @@ nbf_find_work() {
     ((fields[6] & 64)) && continue
     parents[$process]=/proc/${fields[1]} began[$process]=${fields[19]}
     while IFS= read -r -d '' word; do
-      [[ $word != */sessions/"$nbf_session/$nbf_number"/wrapper.sh ]] || wrappers[$process]=1
+      [[ $word != */sessions/"$nbf_session/$nbf_number/$nbf_wrapper" ]] || wrappers[$process]=1
     done <"$process/cmdline"
   done
   for process in "${!parents[@]}"; do
@@ -28,7 +29,7 @@ nbf_find_work() {
 nbf_copy_environment() {
   local pair pairs=()
   while IFS= read -r -d '' pair; do
-    [[ $pair =~ ^(_|TERM|SHLVL|(OLD)?PWD|PS1|LINES|COLUMNS|SSH_[A-Z_]*|BASH[A-Z_]*|SHELLOPTS)= ]] || pairs+=("$pair")
+    [[ $pair =~ ^(_|TERM|SHLVL|(OLD)?PWD|PS1|LINES|COLUMNS|(NBFERRY_)?SSH(_[A-Z_]*)?|BASH[A-Z_]*|SHELLOPTS)= ]] || pairs+=("$pair")
   done <"/proc/$1/environ"
   ((${#pairs[@]} > 0)) || return
   # shellcheck disable=SC2046
@@ -38,7 +39,7 @@ nbf_copy_environment() {
   for pair in "${pairs[@]}"; do export "${pair?}" || :; done
 } 2>/dev/null
 
-# nbf_copy_limits PID copies the soft limits, which set-up lines may have changed. ulimit counts sizes in units of 1024 bytes.
+# nbf_copy_limits PID copies the umask and the soft limits, which set-up lines may have changed. ulimit counts sizes in units of 1024 bytes.
 nbf_copy_limits() {
   local line soft
   local -A options=(['cpu time']=t ['file size']=f ['data size']=d ['stack size']=s ['core file size']=c ['resident set']=m
@@ -49,16 +50,26 @@ nbf_copy_limits() {
     [[ $line != *bytes* || $soft == unlimited ]] || soft=$((soft / 1024))
     ulimit -S "-${options[${BASH_REMATCH[1]}]}" "$soft"
   done <"/proc/$1/limits"
+  while read -r line soft; do
+    [[ $line != Umask: ]] || umask "$soft"
+  done <"/proc/$1/status"
 } 2>/dev/null
 
-declare -F module >/dev/null || source /etc/profile </dev/null >/dev/null 2>&1
-export -f module ml 2>/dev/null
-nbf_pid=''
+export -n nbf_python
+nbf_pid='' nbf_line=$1
+set --
 nbf_find_work
-nbf_copy_environment "$nbf_pid" || echo "nbferry: the job's modules and environment could not be read, so this shell has your usual ones" >&2
+# A module's libraries could break the agent's Python.
+if [[ -z $nbf_sftp ]]; then
+  declare -F module >/dev/null || source /etc/profile </dev/null >/dev/null 2>&1
+  export -f module ml 2>/dev/null
+  nbf_copy_environment "$nbf_pid" || echo "nbferry: the job's modules and environment could not be read, so this shell has your usual ones" >&2
+fi
 nbf_copy_limits "$nbf_pid"
 [[ -n $nbf_dir || -z $nbf_pid ]] || nbf_dir=$(readlink "/proc/$nbf_pid/cwd")
 cd -- "${nbf_dir:-$HOME}" || cd || exit
+[[ -z $nbf_sftp ]] || exec "$nbf_python" -BES "$NBFERRY_SSH/agent_sftp.py"
+[[ -z $nbf_line ]] || exec bash --norc -c -- "$nbf_line"
 [[ -n $nbf_terminal ]] || exec bash -s
 
 # The user's start-up file brings aliases and a prompt, but must not undo the job's environment or leave its folder.

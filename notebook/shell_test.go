@@ -42,9 +42,9 @@ func TestAShellTakesTheWorksEnvironmentAndNotTheSamplers(t *testing.T) {
 	line, _ := bufio.NewReader(told).ReadString('\n')
 	require.Equal(t, "begun\n", line)
 
-	_, err = ShellCommand(Job{Session: "$(id)", Number: 1}, scheduler.Kind{}, "", false)
+	_, err = ShellCommand(Job{Session: "$(id)", Number: 1}, scheduler.Kind{}, ShellRequest{})
 	require.Error(t, err)
-	command, err := ShellCommand(Job{Session: id, Number: 1}, scheduler.Kind{}, "", false)
+	command, err := ShellCommand(Job{Session: id, Number: 1}, scheduler.Kind{}, ShellRequest{})
 	require.NoError(t, err)
 	shell := exec.CommandContext(t.Context(), command[0], command[1:]...)
 	shell.Stdin = strings.NewReader(`echo "$COURSE, ${NBFERRY_SAMPLER-no sampler}"`)

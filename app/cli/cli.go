@@ -17,6 +17,7 @@ import (
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
 	"nbferry/notebook"
+	"nbferry/notebook/console"
 	"nbferry/tunnel"
 )
 
@@ -26,6 +27,8 @@ type Local interface {
 	Env() tunnel.Env
 	OpenBrowser(url string) error
 	SSHConfig(aliases ...session.SSHAlias) (string, error)
+	// ServeSSH is Service.SSH of the broker that has that state folder. It starts none.
+	ServeSSH(ctx context.Context, state string, alias session.SSHAlias, client console.Console) error
 	// Attach starts a broker if none is running, and Running does not.
 	Attach(ctx context.Context) (*session.Service, error)
 	Running(ctx context.Context) (*session.Service, bool)

@@ -30,7 +30,7 @@ func (in *invocation) root() *cobra.Command {
 	root.PersistentFlags().BoolVar(&in.out.JSON, "json", false, format.Message("flag.json"))
 
 	addUnder(root, "notebooks", in.start(), in.list(), in.open(), in.logs(), in.stop(), in.renew(), in.attach())
-	addUnder(root, "jobs", in.run(), in.tasks(), in.retry(), in.usage(), in.jobs(), in.cancel(), in.shell(), in.forward(), in.proxy())
+	addUnder(root, "jobs", in.run(), in.tasks(), in.retry(), in.usage(), in.jobs(), in.cancel(), in.shell(), in.sshConfig(), in.forward(), in.proxy())
 	addUnder(root, "files", in.cp(), in.sync())
 	addUnder(root, "settings",
 		group("cluster", in.clusterAdd(), in.clusterList(), in.clusterInfo(), in.clusterRemove()),
@@ -38,7 +38,7 @@ func (in *invocation) root() *cobra.Command {
 		group("env", in.envList(), in.envShare(), in.envChange("rebuild"), in.envChange("remove")),
 		in.space(),
 		group("secret", in.secretList(), in.secretForget()))
-	root.AddCommand(in.doctor(), in.quit(), in.version(), in.broker())
+	root.AddCommand(in.doctor(), in.quit(), in.version(), in.broker(), in.sshProxy())
 	root.AddCommand(in.setup()...)
 	root.InitDefaultCompletionCmd()
 	root.InitDefaultHelpCmd()

@@ -311,7 +311,12 @@ type script struct {
 	output, errors strings.Builder
 }
 
-func (s *script) Read(context.Context) (console.Input, error) { return s.in, nil }
+func (s *script) Read(ctx context.Context) (in console.Input, _ error) {
+	if in, s.in = s.in, in; !in.End {
+		<-ctx.Done()
+	}
+	return in, ctx.Err()
+}
 
 func (s *script) Write(out console.Output) error {
 	_, err := map[bool]*strings.Builder{false: &s.output, true: &s.errors}[out.Errors].Write(out.Data)

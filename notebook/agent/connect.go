@@ -20,7 +20,31 @@ var (
 // Connect turns a new connection to an agent into one to a port on its node, on whichever address the user's own program
 // listens. The result can be half closed. ctx bounds only the connecting, and conn is closed if that fails.
 func Connect(ctx context.Context, conn net.Conn, at Address, port int) (net.Conn, error) {
-	l, likely, err := open(ctx, conn, at, uint16(port), frameConnect, binary.BigEndian.AppendUint16(nil, uint16(port)))
+	return connect(ctx, conn, at, uint16(port), frameConnect, binary.BigEndian.AppendUint16(nil, uint16(port)))
+}
+
+// A Target is what ssh forwards to, as the job's node sees it. With no Port, Name is the path of a Unix socket and not a host.
+type Target struct {
+	Name string
+	Port uint16
+}
+
+// A DialError is the node's own reason why it could not connect to a Target.
+type DialError struct{ Detail string }
+
+func (e *DialError) Error() string { return e.Detail }
+
+// Open is Connect for ssh. It also reaches other machines, and typing over it is activity.
+func Open(ctx context.Context, conn net.Conn, at Address, to Target) (net.Conn, error) {
+	var ownPort uint16
+	if to.Name == "localhost" || net.ParseIP(to.Name).IsLoopback() {
+		ownPort = to.Port
+	}
+	return connect(ctx, conn, at, ownPort, frameOpen, append(binary.BigEndian.AppendUint16(nil, to.Port), to.Name...))
+}
+
+func connect(ctx context.Context, conn net.Conn, at Address, port uint16, kind frameKind, request []byte) (net.Conn, error) {
+	l, likely, err := open(ctx, conn, at, port, kind, request)
 	if err != nil {
 		return nil, err
 	}
@@ -29,7 +53,7 @@ func Connect(ctx context.Context, conn net.Conn, at Address, port int) (net.Conn
 		refusal, err := l.answer(ctx)
 		if refusal != "" || err != nil {
 			_ = conn.Close()
-			return nil, cmp.Or(err, map[string]error{"not-own": ErrNotOwn}[refusal], ErrNoListener)
+			return nil, cmp.Or[error](err, map[string]error{"not-own": ErrNotOwn, "no-listener": ErrNoListener}[refusal], &DialError{refusal})
 		}
 	}
 	return &stream{Conn: conn, link: l, acks: make(chan struct{}, 1)}, nil

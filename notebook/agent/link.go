@@ -19,7 +19,7 @@ const (
 	frameConnect, frameRun, frameAccepted, frameRefused frameKind = 'c', 'r', 'y', 'n'
 	frameData, frameEnd, frameErrors, frameExit         frameKind = 'd', 'e', 'x', 'q'
 	frameSize, frameAck, frameKeepalive                 frameKind = 's', 't', 'b'
-	frameFiles                                          frameKind = 'f'
+	frameFiles, frameOpen, frameSSH, frameSignal        frameKind = 'f', 'o', 'w', 'k'
 
 	headerSize   = 5
 	maxFrameData = 128 << 10

@@ -25,6 +25,9 @@ type Command struct {
 	Terminal console.Terminal
 	// Silence is how long the agent keeps it running once it no longer hears from this computer.
 	Silence time.Duration
+	// ForSSH has it run as sshd would: it is sent no signal when this computer goes, its output is awaited to the end, and
+	// using it is activity. Only such a command can be InContainer, which runs it inside the job's.
+	ForSSH, InContainer bool
 }
 
 // A StartError is a command that could not be started, or an agent that could not.
@@ -44,7 +47,15 @@ type Process struct {
 func Start(ctx context.Context, conn net.Conn, at Address, c Command) (*Process, error) {
 	request := appendSize(binary.BigEndian.AppendUint32(nil, uint32(c.Silence.Milliseconds())), c.Terminal.Size)
 	request = append(request, strings.ReplaceAll(c.Terminal.Type, "\x00", "")+"\x00"+strings.Join(c.Args, "\x00")...)
-	l, _, err := open(ctx, conn, at, 0, frameRun, request)
+	kind := frameRun
+	if c.ForSSH {
+		kind, request = frameSSH, append([]byte{map[bool]byte{true: 1}[c.InContainer]}, request...)
+	}
+	if len(request) > maxFrameData || strings.ContainsRune(strings.Join(c.Args, ""), 0) {
+		_ = conn.Close()
+		return nil, &StartError{Detail: "the command is longer than 120 KB, or holds a NUL character"}
+	}
+	l, _, err := open(ctx, conn, at, 0, kind, request)
 	if err != nil {
 		return nil, err
 	}
@@ -107,6 +118,9 @@ func (p *Process) sendInput(ctx context.Context, user console.Console) error {
 		if in.Size != (console.Size{}) {
 			p.send(frameSize, appendSize(nil, in.Size))
 		}
+		if in.Signal != "" {
+			p.send(frameSignal, []byte(in.Signal))
+		}
 		for keys := range slices.Chunk(in.Keys, maxKeys) {
 			select {
 			case p.waiting <- struct{}{}:
@@ -117,7 +131,6 @@ func (p *Process) sendInput(ctx context.Context, user console.Console) error {
 		}
 		if in.End {
 			p.send(frameEnd, nil)
-			return nil
 		}
 	}
 }

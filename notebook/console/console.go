@@ -20,7 +20,9 @@ type Terminal struct {
 type Input struct {
 	Size Size   `json:"size,omitzero"`
 	Keys []byte `json:"keys,omitempty"`
-	// End means that no more will come.
+	// Signal is one to send to the command, by its name without SIG.
+	Signal string `json:"signal,omitempty"`
+	// End means that no more Keys will come. It comes once.
 	End bool `json:"end,omitempty"`
 }
 

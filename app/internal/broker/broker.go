@@ -59,6 +59,7 @@ type Broker struct {
 	proxies   forward.Proxies
 	transfers copying.Transfers
 	projects  copying.Projects
+	stateDir  string
 	// addresses has each open *address by its port's number.
 	addresses sync.Map
 	// damage is what was wrong with the store when it was opened.
@@ -97,7 +98,7 @@ func New(config Config) (_ *Broker, err error) {
 	}
 	b := &Broker{
 		vault: config.Vault, log: cmp.Or(config.Log, slog.New(slog.DiscardHandler)), timing: *cmp.Or(config.Timing, new(timing.Default())),
-		loopback: config.Loopback, links: port.Links{On: config.Loopback},
+		stateDir: config.StateDir, loopback: config.Loopback, links: port.Links{On: config.Loopback},
 		runners: map[session.ID]*runner{}, remotes: map[store.ClusterKey]*remote{}, moved: map[string][]session.Problem{},
 	}
 	b.store, b.damage, err = store.Open(config.StateDir, func(err error) {

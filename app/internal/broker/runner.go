@@ -23,6 +23,8 @@ type runner struct {
 	// address is nil for a batch job, and for a start until it has one. It may since have passed to another session.
 	address  atomic.Pointer[address]
 	forwards forward.Set
+	// sshDialer serves all of the session's SSH clients.
+	sshDialer sharedDialer
 	// project is nil for a session that has none.
 	project *sessionProject
 	// latest is the result of the last step.
@@ -109,6 +111,7 @@ func (r *runner) run() {
 		r.effects.Wait()
 		r.closePort()
 		r.forwards.Close()
+		r.sshDialer.close()
 	}()
 	r.step(ctx, machine.Tick{})
 	for !r.Latest().Finished(r.broker.clock.Now(), &r.broker.timing) || r.hasTab() {
@@ -191,6 +194,7 @@ func (r *runner) show(ctx context.Context, o *machine.Snapshot) {
 	r.followProject(ctx, o)
 	r.route(o)
 	r.forwards.Update(ctx, o, r.conn)
+	r.sshDialer.update(r.conn, o.Node(&r.broker.timing))
 	r.latest.Set(o)
 	if o.Dismissed != before.Dismissed || !reflect.DeepEqual(s, &before.Session) {
 		r.broker.publish()

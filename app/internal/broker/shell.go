@@ -36,35 +36,44 @@ func (b *Broker) Shell(ctx context.Context, caller session.Caller, id session.ID
 		if conn == nil || node.Certainty != machine.Confirmed {
 			return 0, session.ShellCutOff.About(string(id), "")
 		}
-		args, err := notebook.ShellCommand(o.Ref(j), o.Scheduler.Kind(), j.Dir, t.Type != "")
-		if err != nil {
-			return 0, explainShell(err, id)
-		}
-		ctx, end := context.WithCancelCause(c.ctx)
-		var watching sync.WaitGroup
-		defer watching.Wait()
-		defer end(nil)
-		watching.Go(func() {
-			// The user is told why the shell ends.
-			last := r.latest.Wait(ctx, func(o *machine.Snapshot) bool { return o.Job(j.Number).Leaving() })
-			end(last.TooLateForShell())
-		})
-
+		ctx, end := untilJobLeaves(c.ctx, r, j.Number)
+		defer end()
 		dialer := conn.AgentDialer(node)
 		defer dialer.Close()
-		var code int
-		bash, err := dialer.Start(ctx, agent.Command{Args: args, Terminal: t, Silence: b.timing.ShellSilence})
-		if err == nil {
-			code, err = bash.Attend(ctx, user)
-		}
-		switch {
-		case err == nil:
-			return code, nil
-		case ctx.Err() != nil:
-			return 0, context.Cause(ctx)
-		}
-		return 0, explainShell(err, id)
+		return runInJob(ctx, dialer, o, notebook.ShellRequest{Dir: j.Dir, OnTerminal: t.Type != ""}, agent.Command{Terminal: t, Silence: b.timing.ShellSilence}, user)
 	})
+}
+
+// untilJobLeaves returns a context that ends with that job, and whose cause then tells the user why.
+func untilJobLeaves(ctx context.Context, r *runner, number int) (_ context.Context, release func()) {
+	ctx, end := context.WithCancelCause(ctx)
+	var watching sync.WaitGroup
+	watching.Go(func() {
+		last := r.latest.Wait(ctx, func(o *machine.Snapshot) bool { return o.Job(number).Leaving() })
+		end(last.TooLateForShell())
+	})
+	return ctx, func() {
+		end(nil)
+		watching.Wait()
+	}
+}
+
+// runInJob gives the command its Args, and runs it in the current job.
+func runInJob(ctx context.Context, dialer *cluster.AgentDialer, o *machine.Snapshot, r notebook.ShellRequest, c agent.Command, user console.Console) (code int, err error) {
+	var process cluster.Process
+	if c.Args, err = notebook.ShellCommand(o.Ref(o.Current()), o.Scheduler.Kind(), r); err == nil {
+		process, err = dialer.Start(ctx, c)
+	}
+	if err == nil {
+		code, err = process.Attend(ctx, user)
+	}
+	switch {
+	case err == nil:
+		return code, nil
+	case ctx.Err() != nil:
+		return 0, context.Cause(ctx)
+	}
+	return 0, explainShell(err, o.ID)
 }
 
 func explainShell(err error, id session.ID) *session.Problem {

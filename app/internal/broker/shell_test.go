@@ -236,7 +236,7 @@ func TestAShellInAnLSFJobOnAnotherHostNeedsNoSSHToIt(t *testing.T) {
 	})
 	dialer := conn.AgentDialer(machine.Node{Name: s.Node, Hosts: s.Node, JobID: s.JobID, Scheduler: "lsf", Agent: at})
 	defer dialer.Close()
-	command, err := notebook.ShellCommand(notebook.Job{Session: string(s.ID), Number: 1}, settings.Scheduler("lsf").Kind(), "", true)
+	command, err := notebook.ShellCommand(notebook.Job{Session: string(s.ID), Number: 1}, settings.Scheduler("lsf").Kind(), notebook.ShellRequest{OnTerminal: true})
 	r.must(err)
 	bash, err := dialer.Start(r.patience(), agent.Command{Args: command, Terminal: xterm, Silence: testbed.Patience})
 	r.must(err)

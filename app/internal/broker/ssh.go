@@ -2,9 +2,16 @@ package broker
 
 import (
 	"context"
+	"net"
 
+	"nbferry/app/internal/broker/cluster"
 	"nbferry/app/internal/broker/machine"
+	"nbferry/app/internal/broker/sshd"
+	"nbferry/app/internal/broker/tracker"
 	"nbferry/app/internal/session"
+	"nbferry/notebook"
+	"nbferry/notebook/agent"
+	"nbferry/notebook/console"
 )
 
 // Enter implements session.Service.
@@ -26,6 +33,115 @@ func (b *Broker) Enter(ctx context.Context, caller session.Caller, id session.ID
 		if p := o.SSHProblem(&b.timing); p != nil {
 			return o.Session, p
 		}
+		if dialer := r.sshDialer.Get().AgentDialer; dialer != nil {
+			dialer.Retry()
+		}
 		return o.Session, nil
 	})
+}
+
+// SSH implements session.Service.
+func (b *Broker) SSH(ctx context.Context, alias session.SSHAlias, client console.Console) error {
+	s, found := b.snapshot().SessionAt(alias)
+	if !found {
+		return session.SSHNoJob.About(string(alias), "")
+	}
+	_, err := onSession(ctx, b, session.Caller{Unattended: true}, s.ID, func(c *call, r *runner) (none struct{}, _ error) {
+		o, err := awaitEntry(c.ctx, r)
+		if err != nil {
+			return none, err
+		}
+		key, err := sshd.HostKey(b.stateDir)
+		if err != nil {
+			return none, session.LocalDisk.OrInUse(b.stateDir, err)
+		}
+		number := o.Current().Number
+		ctx, end := untilJobLeaves(c.ctx, r, number)
+		defer end()
+		return none, sshd.Serve(ctx, client, key, sshJob{r, number})
+	})
+	return err
+}
+
+// awaitEntry waits a little for a connection that is coming back by itself, and for nothing else.
+func awaitEntry(ctx context.Context, r *runner) (*machine.Snapshot, error) {
+	t := &r.broker.timing
+	ctx, cancel := context.WithTimeout(ctx, t.SettleWait)
+	defer cancel()
+	o := r.latest.Wait(ctx, func(o *machine.Snapshot) bool {
+		p := o.SSHProblem(t)
+		return p == nil || p.Code != session.SSHOffline || o.Session.State == session.NeedsSignIn
+	})
+	if p := o.SSHProblem(t); p != nil {
+		return o, p
+	}
+	return o, nil
+}
+
+// An sshJob is one job of a session. It outlasts a lost connection, so a client that only forwards ports does too.
+type sshJob struct {
+	runner *runner
+	number int
+}
+
+func (j sshJob) dialer(ctx context.Context) (*cluster.AgentDialer, *machine.Snapshot, error) {
+	o, err := awaitEntry(ctx, j.runner)
+	if err != nil {
+		return nil, nil, err
+	}
+	if now := j.runner.sshDialer.Get(); now.AgentDialer != nil && now.job == j.number && o.Current().Number == j.number {
+		return now.AgentDialer, o, nil
+	}
+	return nil, nil, session.SSHOffline.About(string(o.ID), "")
+}
+
+// Run implements sshd.Job.
+func (j sshJob) Run(ctx context.Context, c sshd.Command, user console.Console) (int, error) {
+	dialer, o, err := j.dialer(ctx)
+	if err != nil {
+		return 0, err
+	}
+	current := o.Current()
+	request := o.RequestOf(current)
+	shell := notebook.ShellRequest{Dir: current.Dir, OnTerminal: c.Terminal.Type != "", Line: c.Line, SFTP: c.SFTP, InContainer: request.Container+request.Dockerfile != ""}
+	return runInJob(ctx, dialer, o, shell, agent.Command{Terminal: c.Terminal, Silence: j.runner.broker.timing.ShellSilence, ForSSH: true, InContainer: shell.InContainer}, user)
+}
+
+// Dial implements sshd.Job.
+func (j sshJob) Dial(ctx context.Context, to agent.Target) (net.Conn, error) {
+	dialer, _, err := j.dialer(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return dialer.Open(ctx, to)
+}
+
+// A sharedDialer has the way to the current job's agent. Where that takes a sign-in to the node, an editor's many
+// connections and retries make one between them. Only the runner's goroutine changes it.
+type sharedDialer struct{ tracker.Value[jobDialer] }
+
+type jobDialer struct {
+	*cluster.AgentDialer
+	conn  *cluster.Conn
+	job   int
+	agent agent.Address
+}
+
+func (s *sharedDialer) update(conn *cluster.Conn, node machine.Node) {
+	now := s.Get()
+	same := now.conn == conn && now.job == node.Job
+	switch {
+	case node.Certainty == machine.Confirmed && conn != nil && (!same || now.agent != node.Agent):
+		s.close()
+		s.Set(jobDialer{conn.AgentDialer(node), conn, node.Job, node.Agent})
+	case !same:
+		s.close()
+	}
+}
+
+func (s *sharedDialer) close() {
+	if now := s.Get(); now.AgentDialer != nil {
+		s.Set(jobDialer{})
+		now.Close()
+	}
 }

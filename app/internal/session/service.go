@@ -102,6 +102,9 @@ type Service struct {
 	Shell func(ctx context.Context, c Caller, id ID, t console.Terminal, user console.Console) (int, error)
 	// Enter signs in if need be, and returns once ssh would get into the session's job.
 	Enter func(ctx context.Context, c Caller, id ID) (Session, error)
+	// SSH is an SSH server for one client, whose bytes pass through a console. It leads into the job that the alias has now,
+	// until the client leaves or that job ends. It never signs in, and fails before the first byte where there is no such job.
+	SSH func(ctx context.Context, alias SSHAlias, client console.Console) error
 
 	// The ports of Forward and Proxy are on loopback and ask for no secret, so every user of this computer can use them.
 

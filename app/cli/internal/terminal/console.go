@@ -68,13 +68,14 @@ func (c *Console) open() {
 		}
 	}
 	// A read cannot be interrupted on every system, so the last one ends with the process.
+	typed := c.typed
 	go func() {
-		defer close(c.typed)
+		defer close(typed)
 		for {
 			keys := make([]byte, 32<<10)
 			n, err := c.tty.stdin.Read(keys)
 			select {
-			case c.typed <- keys[:n]:
+			case typed <- keys[:n]:
 			case <-c.closed:
 				return
 			}
@@ -97,7 +98,9 @@ func (c *Console) Read(ctx context.Context) (in console.Input, _ error) {
 	for len(in.Keys) == 0 && !in.End && in.Size == (console.Size{}) {
 		select {
 		case keys, more := <-c.typed:
-			in.Keys, in.End = keys, !more
+			if in.Keys, in.End = keys, !more; in.End {
+				c.typed = nil
+			}
 		case in.Keys = <-c.tty.typed: // the read of a prompt that was cancelled
 		case <-time.After(sizeInterval):
 		case <-ctx.Done():

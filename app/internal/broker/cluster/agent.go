@@ -78,6 +78,15 @@ func (d *AgentDialer) Connect(ctx context.Context, port int) (conn net.Conn, err
 	return conn, err
 }
 
+// Open is agent.Open.
+func (d *AgentDialer) Open(ctx context.Context, to agent.Target) (conn net.Conn, err error) {
+	err = d.reach(ctx, func(ctx context.Context, raw net.Conn, at agent.Address) (err error) {
+		conn, err = d.conn.AgentOpen(ctx, raw, at, to)
+		return err
+	})
+	return conn, err
+}
+
 // Start is agent.Start.
 func (d *AgentDialer) Start(ctx context.Context, command agent.Command) (process Process, err error) {
 	err = d.reach(ctx, func(ctx context.Context, raw net.Conn, at agent.Address) (err error) {
@@ -90,7 +99,8 @@ func (d *AgentDialer) Start(ctx context.Context, command agent.Command) (process
 // answered reports whether the agent was reached, whatever it said.
 func answered(err error) bool {
 	_, refused := errors.AsType[*agent.StartError](err)
-	return err == nil || refused || errors.Is(err, agent.ErrNoListener) || errors.Is(err, agent.ErrNotOwn)
+	_, undialled := errors.AsType[*agent.DialError](err)
+	return err == nil || refused || undialled || errors.Is(err, agent.ErrNoListener) || errors.Is(err, agent.ErrNotOwn)
 }
 
 func (d *AgentDialer) reach(ctx context.Context, request agentRequest) error {

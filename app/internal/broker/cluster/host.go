@@ -35,9 +35,10 @@ type Host interface {
 	// NodePorts is a DialNode that shares nothing with the others.
 	NodePorts(tunnel.Node) NodePorts
 	CheckForwarding(context.Context) error
-	// These are agent.Await, agent.Connect and agent.Start.
+	// These are agent.Await, agent.Connect, agent.Open and agent.Start.
 	AgentAwait(ctx context.Context, raw net.Conn, at agent.Address, port int) (net.Conn, error)
 	AgentConnect(ctx context.Context, raw net.Conn, at agent.Address, port int) (net.Conn, error)
+	AgentOpen(ctx context.Context, raw net.Conn, at agent.Address, to agent.Target) (net.Conn, error)
 	AgentStart(ctx context.Context, raw net.Conn, at agent.Address, command agent.Command) (Process, error)
 
 	Identity() tunnel.Identity

@@ -65,6 +65,10 @@ func (*sshHost) AgentAwait(ctx context.Context, raw net.Conn, at agent.Address, 
 	return agent.Await(ctx, raw, at, port)
 }
 
+func (*sshHost) AgentOpen(ctx context.Context, raw net.Conn, at agent.Address, to agent.Target) (net.Conn, error) {
+	return agent.Open(ctx, raw, at, to)
+}
+
 func (*sshHost) AgentStart(ctx context.Context, raw net.Conn, at agent.Address, command agent.Command) (Process, error) {
 	return agent.Start(ctx, raw, at, command)
 }

@@ -18,14 +18,17 @@ from typing import Callable, Dict, List
 import agent_connect
 import agent_gate
 import agent_run
+import agent_ssh
 import owners
-from agent_link import CONNECT, RUN, Link, Malformed, tls_context
+from agent_link import CONNECT, OPEN, RUN, SSH, Link, Malformed, TlsLink, tls_context
 
 MOST_LINKS = 256
 IDLE_SECONDS = 120
 REQUESTS: Dict[bytes, Callable[[Link, bytes], None]] = {
     CONNECT: lambda link, data: agent_connect.serve(link, agent_connect.parse_port(data)),
-    RUN: lambda link, data: agent_run.serve(link, agent_run.parse_request(data)),
+    OPEN: agent_connect.serve_ssh,
+    RUN: lambda link, data: agent_run.serve(link, agent_run.parse_request(data), agent_run.Command),
+    SSH: agent_ssh.serve,
 }
 
 
@@ -34,11 +37,11 @@ class Agent:
         self.context = tls_context(key_file)
         with open(key_file, "rb") as file:
             self.gate = agent_gate.Gate(listener, file.read(), reserved_descriptors=4 * MOST_LINKS)
-        self.threads: Dict[Link, threading.Thread] = {}
-        self.proven: List[Link] = []
+        self.threads: Dict[TlsLink, threading.Thread] = {}
+        self.proven: List[TlsLink] = []
         self.used_at = time.monotonic()
 
-    def serve(self, link: Link, port: int) -> None:
+    def serve(self, link: TlsLink, port: int) -> None:
         with link.peer, contextlib.suppress(OSError, RuntimeError):  # The second is for a thread that cannot start.
             link.peer.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             # This saves the other end from waiting for the answer to its request.
@@ -54,7 +57,7 @@ class Agent:
     def begin(self, peer: socket.socket, port: int) -> None:
         if len(self.threads) - len(self.proven) >= MOST_LINKS:
             return peer.close()
-        link = Link(peer, self.context)
+        link = TlsLink(peer, self.context)
         link.deadline = time.monotonic() + agent_gate.PROOF_SECONDS
         thread = threading.Thread(target=self.serve, args=(link, port), daemon=True)
         try:
@@ -121,9 +124,7 @@ def publish(port_file: str, address: str) -> None:
 
 
 def main(key_file: str, bind: str, port_file: str = "", wrapper: str = "") -> None:
-    # Neither is meant for the commands.
-    for name in ("NBFERRY_AGENT", "MALLOC_ARENA_MAX"):
-        os.environ.pop(name, None)
+    agent_run.forget_own_variables()
     threading.stack_size(512 << 10)
     # After a crash it keeps its port if it can, so that the next dial simply works.
     before = published_port(port_file)

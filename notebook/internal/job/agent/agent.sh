@@ -44,6 +44,18 @@ nbf_start_agent() {
   disown "$!"
 }
 
+# nbf_start_inner_agent runs, in the container, what the agent is asked to run there for ssh. The job does without it.
+nbf_start_inner_agent() {
+  (
+    cd / || exit
+    for nbf_agent_python in /usr/bin/python3 /usr/libexec/platform-python "$(type -P python3)"; do
+      [[ -x $nbf_agent_python ]] || continue
+      while nbf_run_agent "$nbf_job/agent_ssh.py" "$$" && exit; (($? > 128)); do sleep 0.2; done
+    done
+  ) </dev/null &
+  disown "$!"
+}
+
 # nbf_await_agent PYTHON is for an app, which is of no use without it.
 nbf_await_agent() {
   local retried=''
@@ -60,4 +72,17 @@ nbf_await_agent() {
 # nbf_end_agent spares the job's end the second in which the agent would notice it.
 nbf_end_agent() {
   kill -0 "${nbf_agent_keeper-}" 2>/dev/null && rm -f "$nbf_job/agent" && kill -URG "$nbf_agent_keeper" 2>/dev/null
+}
+
+# nbf_end_ssh ends what was left running over ssh, such as an editor's server, which a scheduler without cgroups loses track of.
+# A job that was submitted from there has the first variable too, but a mark of its own.
+nbf_end_ssh() {
+  local signal left
+  for signal in TERM 0 0 0 0 KILL; do
+    left=$(grep -lszxF "NBFERRY_SSH=$nbf_job" /proc/[1-9]*/environ | xargs -r grep -lszxF "$nbf_mark" | cut -d/ -f3)
+    [[ -n $left ]] || return 0
+    # shellcheck disable=SC2086
+    kill "-$signal" $left 2>/dev/null
+    sleep 0.2
+  done
 }

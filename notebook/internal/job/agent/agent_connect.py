@@ -1,11 +1,13 @@
-"""Joins a link to a port on this node, if the program there is the user's own."""
+"""Joins a link to a socket. On this node, the program there must be the user's own."""
 
 import contextlib
+import os
 import socket
 import struct
 import time
-from typing import List, NamedTuple, Optional
+from typing import Callable, List, NamedTuple, Optional
 
+import agent_use
 import owners
 from agent_link import ACCEPTED, ACK, DATA, END, KEEPALIVE, READ_BYTES, REFUSED, Link, Malformed
 
@@ -67,27 +69,74 @@ def download(program: socket.socket, link: Link) -> None:
             return
 
 
-def serve(link: Link, port: Port) -> None:
+def join(link: Link, program: socket.socket, uploaded: Callable[[int], None]) -> None:
+    link.sockets.append(program)
+    link.send(ACCEPTED)
+    downloading = link.beside(lambda: download(program, link))
+    try:
+        while True:
+            kind, data = link.receive()
+            if kind == KEEPALIVE:
+                link.send(ACK)
+                continue
+            if kind not in (DATA, END):
+                raise Malformed
+            uploaded(len(data))
+            # A program that has stopped reading may still have an answer on its way.
+            with contextlib.suppress(OSError):
+                program.sendall(data) if kind == DATA else program.shutdown(socket.SHUT_WR)
+    finally:
+        link.cut()
+        downloading.join()
+
+
+def serve(link: Link, port: Port, uploaded: Callable[[int], None] = lambda _: None) -> None:
     await_listener(port)
     program = dial(port.number)
     if not program:
         listeners = owners.listeners(port.number)
         return link.send(REFUSED, NOT_OWN if listeners and not own_hosts(listeners) else NO_LISTENER)
     with program:
-        link.sockets.append(program)
-        link.send(ACCEPTED)
-        downloading = link.beside(lambda: download(program, link))
-        try:
-            while True:
-                kind, data = link.receive()
-                if kind == KEEPALIVE:
-                    link.send(ACK)
-                    continue
-                if kind not in (DATA, END):
-                    raise Malformed
-                # A program that has stopped reading may still have an answer on its way.
-                with contextlib.suppress(OSError):
-                    program.sendall(data) if kind == DATA else program.shutdown(socket.SHUT_WR)
-        finally:
-            link.cut()
-            downloading.join()
+        join(link, program, uploaded)
+
+
+def is_this_node(family: int, host: str) -> bool:
+    with contextlib.suppress(OSError), socket.socket(family) as probe:
+        probe.bind((host, 0))
+        return True
+    return False
+
+
+def dial_elsewhere(host: bytes, port: int) -> Optional[socket.socket]:
+    """Returns nothing if the host is this node."""
+    if host in (b"localhost", b"127.0.0.1", b"::1"):
+        return None
+    found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
+    if any(is_this_node(family, str(address[0])) for family, _, _, _, address in found):
+        return None
+    program = socket.create_connection((host.decode("ascii"), port), CONNECT_SECONDS)
+    program.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return program
+
+
+def dial_path(path: bytes) -> socket.socket:
+    with socket.socket(socket.AF_UNIX) as program:
+        program.settimeout(CONNECT_SECONDS)
+        program.connect(path)
+        if not owners.is_own_unix(program):
+            raise OSError(NOT_OWN.decode())
+        return program.dup()
+
+
+def serve_ssh(link: Link, data: bytes) -> None:
+    """The request has a port and a host, or 0 and the path of a Unix socket."""
+    port, name, traffic = parse_port(data[: PORT.size]), data[PORT.size :], agent_use.Traffic()
+    try:
+        program = dial_elsewhere(name, port.number) if port.number else dial_path(name)
+    except (OSError, ValueError) as error:
+        return link.send(REFUSED, os.fsencode(str(error))[:1000])
+    if not program:
+        return serve(link, port, traffic.note)
+    with program:
+        program.settimeout(None)
+        join(link, program, traffic.note)

@@ -1,4 +1,4 @@
-"""Frames over TLS, on one connection. docs/development/agent.md has the format."""
+"""Frames on one connection. docs/development/agent.md has the format."""
 
 import contextlib
 import socket
@@ -8,8 +8,8 @@ import threading
 import time
 from typing import Callable, List, Optional, Tuple
 
-CONNECT, RUN, ACCEPTED, REFUSED = b"c", b"r", b"y", b"n"
-DATA, END, ERRORS, SIZE, ACK, KEEPALIVE, EXIT = b"d", b"e", b"x", b"s", b"t", b"b", b"q"
+CONNECT, OPEN, RUN, SSH, ACCEPTED, REFUSED = b"c", b"o", b"r", b"w", b"y", b"n"
+DATA, END, ERRORS, SIZE, SIGNAL, ACK, KEEPALIVE, EXIT = b"d", b"e", b"x", b"s", b"k", b"t", b"b", b"q"
 HEADER = struct.Struct(">cI")
 MOST_FRAME_BYTES = 128 << 10
 # The other end keeps a buffer for the largest TLS record that it has seen, so only a transfer gets large ones.
@@ -43,21 +43,64 @@ def read_frame(read: Callable[[int], bytes]) -> Tuple[bytes, bytes]:
 
 
 class Link:
-    """One thread may receive while others send. An SSLSocket does not allow that, so TLS runs on buffers."""
+    """One thread may receive while others send. This kind is for a socket that never leaves the node."""
 
-    def __init__(self, peer: socket.socket, context: ssl.SSLContext) -> None:
+    def __init__(self, peer: socket.socket) -> None:
         self.peer = peer
-        self.incoming, self.outgoing = ssl.MemoryBIO(), ssl.MemoryBIO()
-        self.tls = context.wrap_bio(self.incoming, self.outgoing, server_side=True)
-        self.in_tls, self.sending = threading.Lock(), threading.Lock()
+        self.sending = threading.Lock()
         # These are shut down with it.
         self.sockets = [peer]
-        self.sent, self.used_at = 0, time.monotonic()
         # When the other end must have been heard from, if it must.
         self.deadline: Optional[float] = None
 
     def is_late(self) -> bool:
         return time.monotonic() > (self.deadline or float("inf"))
+
+    def read(self, count: int) -> bytes:
+        data = b""
+        while len(data) < count:
+            more = self.peer.recv(count - len(data))
+            if not more:
+                raise ConnectionError
+            data += more
+        return data
+
+    def receive(self) -> Tuple[bytes, bytes]:
+        return read_frame(self.read)
+
+    def send(self, kind: bytes, data: bytes = b"") -> None:
+        with self.sending:
+            self.peer.sendall(HEADER.pack(kind, len(data)) + data)
+
+    def cut(self) -> None:
+        """Wakes every thread that waits on it."""
+        for one in self.sockets:
+            with contextlib.suppress(OSError):
+                one.shutdown(socket.SHUT_RDWR)
+
+    def beside(self, work: Callable[[], None]) -> threading.Thread:
+        """Runs work in a thread. If the connection fails there, the receiving thread finds that out too."""
+
+        def run() -> None:
+            try:
+                work()
+            except OSError:
+                self.cut()
+
+        thread = threading.Thread(target=run, daemon=True)
+        thread.start()
+        return thread
+
+
+class TlsLink(Link):
+    """An SSLSocket does not let one thread receive while others send, so TLS runs on buffers."""
+
+    def __init__(self, peer: socket.socket, context: ssl.SSLContext) -> None:
+        super().__init__(peer)
+        self.incoming, self.outgoing = ssl.MemoryBIO(), ssl.MemoryBIO()
+        self.tls = context.wrap_bio(self.incoming, self.outgoing, server_side=True)
+        self.in_tls = threading.Lock()
+        self.sent, self.used_at = 0, time.monotonic()
 
     def take_in(self) -> None:
         records = self.peer.recv(READ_BYTES)
@@ -91,9 +134,6 @@ class Link:
             count -= len(pieces[-1])
         return b"".join(pieces)
 
-    def receive(self) -> Tuple[bytes, bytes]:
-        return read_frame(self.read)
-
     def send(self, kind: bytes, data: bytes = b"") -> None:
         rest = memoryview(HEADER.pack(kind, len(data)) + data)
         with self.sending:
@@ -105,22 +145,3 @@ class Link:
                 records = self.outgoing.read()
             self.peer.sendall(records)
         self.used_at = time.monotonic()
-
-    def cut(self) -> None:
-        """Wakes every thread that waits on it."""
-        for one in self.sockets:
-            with contextlib.suppress(OSError):
-                one.shutdown(socket.SHUT_RDWR)
-
-    def beside(self, work: Callable[[], None]) -> threading.Thread:
-        """Runs work in a thread. If the connection fails there, the receiving thread finds that out too."""
-
-        def run() -> None:
-            try:
-                work()
-            except OSError:
-                self.cut()
-
-        thread = threading.Thread(target=run, daemon=True)
-        thread.start()
-        return thread

@@ -10,9 +10,9 @@ import struct
 import subprocess
 import termios
 import time
-from typing import List, NamedTuple, Optional
+from typing import Dict, List, NamedTuple, Optional, Type
 
-from agent_link import ACCEPTED, ACK, DATA, END, ERRORS, EXIT, KEEPALIVE, REFUSED, SIZE, Link, Malformed
+from agent_link import ACCEPTED, ACK, DATA, END, ERRORS, EXIT, KEEPALIVE, REFUSED, SIGNAL, SIZE, Link, Malformed
 
 WINDOW, SILENCE = struct.Struct(">HH"), struct.Struct(">I")
 # The other end sends only this many frames more than the command has taken, so it can always be listened to.
@@ -20,6 +20,8 @@ MOST_UNREAD_FRAMES = 32
 GRACE_SECONDS = 10
 # What the command left in its pipes is less than this. More comes from something that it left running.
 LAST_BYTES = 1 << 21
+# With this, the erase key takes back all the bytes of a letter. Python has no name for it before 3.13.
+IUTF8 = 0o40000
 
 
 class Request(NamedTuple):
@@ -38,6 +40,12 @@ def parse_request(data: bytes) -> Request:
     return Request(SILENCE.unpack_from(data)[0] / 1000, data[SILENCE.size : words_at], term, command)
 
 
+def forget_own_variables() -> None:
+    """Neither is meant for the commands."""
+    for name in ("NBFERRY_AGENT", "MALLOC_ARENA_MAX"):
+        os.environ.pop(name, None)
+
+
 def reset_signals_and_terminal() -> None:
     for name in ("HUP", "INT", "QUIT", "PIPE", "TERM", "TSTP", "TTIN", "TTOU", "USR1", "USR2"):
         signal.signal(getattr(signal, "SIG" + name), signal.SIG_DFL)
@@ -50,13 +58,13 @@ class Command:
         self.link, self.request = link, request
         self.typed: "queue.Queue[Optional[bytes]]" = queue.Queue(MOST_UNREAD_FRAMES + 1)
         self.hung_up = False
-        variables = dict(os.environb)
         if request.term:
             terminal, stdin = os.openpty()
             self.keys, stdout, stderr = os.dup(terminal), stdin, stdin
             self.outputs = {terminal: DATA}
             self.resize(request.window)
-            variables[b"TERM"] = request.term
+            modes = termios.tcgetattr(stdin)
+            termios.tcsetattr(stdin, termios.TCSANOW, [modes[0] | IUTF8, *modes[1:]])
         else:
             (stdin, self.keys), (output, stdout), (errors, stderr) = os.pipe(), os.pipe(), os.pipe()
             self.outputs = {output: DATA, errors: ERRORS}
@@ -64,7 +72,7 @@ class Command:
         try:
             self.child = subprocess.Popen(
                 request.command,
-                env=variables,
+                env=self.variables(),
                 stdin=stdin,
                 stdout=stdout,
                 stderr=stderr,
@@ -76,6 +84,21 @@ class Command:
             raise
         finally:
             close(stdin, stdout, stderr)
+
+    def variables(self) -> Dict[bytes, bytes]:
+        return {**os.environb, b"TERM": self.request.term} if self.request.term else dict(os.environb)
+
+    def is_over(self) -> bool:
+        """Reports whether what is left in its pipes is the last of its output."""
+        return self.child.poll() is not None
+
+    def send(self, kind: bytes, data: bytes) -> None:
+        self.link.send(kind, data)
+
+    def kill(self, number: int) -> None:
+        with contextlib.suppress(OSError):
+            if self.child.poll() is None:
+                os.killpg(self.child.pid, number)
 
     def resize(self, window: bytes) -> None:
         if len(window) != WINDOW.size:
@@ -98,7 +121,7 @@ class Command:
             for stream, kind in self.outputs.items():
                 streams.register(stream, selectors.EVENT_READ, kind)
             while streams.get_map() and left > 0:
-                over = self.child.poll() is not None
+                over = self.is_over()
                 ready = streams.select(0.1 if over else 0.5)
                 if over and not ready:
                     break
@@ -110,34 +133,42 @@ class Command:
                     except OSError:
                         data = b""
                     if data:
-                        self.link.send(output.data, data)
+                        self.send(output.data, data)
                     else:
                         streams.unregister(output.fd)
                     left -= len(data) if over else 0
-        code = self.child.wait()
-        self.link.send(EXIT, bytes([code if code >= 0 else 128 - code]))
+        while not self.hung_up:
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                code = self.child.wait(0.5)
+                return self.link.send(EXIT, bytes([code if code >= 0 else 128 - code]))
+
+    def take(self, kind: bytes, data: bytes) -> None:
+        if kind == SIZE:
+            self.resize(data)
+        elif kind == SIGNAL:
+            self.kill(signal.Signals.__members__.get("SIG" + data.decode(errors="replace"), 0))
+        elif kind in (DATA, END) and not self.typed.full():
+            self.typed.put(data if kind == DATA else None)
+        elif kind != KEEPALIVE:
+            raise Malformed
 
     def receive(self) -> None:
         while True:
             self.link.deadline = time.monotonic() + self.request.silence
-            kind, data = self.link.receive()
-            if kind == SIZE:
-                self.resize(data)
-            elif kind in (DATA, END) and not self.typed.full():
-                self.typed.put(data if kind == DATA else None)
-            elif kind != KEEPALIVE:
-                raise Malformed
+            self.take(*self.link.receive())
 
     def hang_up(self) -> None:
         self.link.cut()
         self.hung_up = True
         with contextlib.suppress(queue.Full):
             self.typed.put_nowait(None)
+        self.end_child()
+
+    def end_child(self) -> None:
         for number in (signal.SIGHUP, signal.SIGKILL):
-            with contextlib.suppress(OSError, subprocess.TimeoutExpired):
-                if self.child.poll() is None:
-                    os.killpg(self.child.pid, number)
-                    self.child.wait(GRACE_SECONDS)
+            self.kill(number)
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                self.child.wait(GRACE_SECONDS)
 
 
 def close(*descriptors: int) -> None:
@@ -145,9 +176,9 @@ def close(*descriptors: int) -> None:
         os.close(descriptor)
 
 
-def serve(link: Link, request: Request) -> None:
+def serve(link: Link, request: Request, kind: Type[Command]) -> None:
     try:
-        command = Command(link, request)
+        command = kind(link, request)
     except OSError as error:
         return link.send(REFUSED, str(error).encode(errors="replace")[:1000])
     workers = []

@@ -16,6 +16,8 @@ FAMILIES = {socket.AF_INET: "/proc/net/tcp", socket.AF_INET6: "/proc/net/tcp6"}
 NETLINK_SOCK_DIAG, SOCK_DIAG_BY_FAMILY, REQUEST, DUMP = 4, 20, 0x1, 0x300
 HEADER, QUESTION, ENDS = struct.Struct("=IHH8x"), struct.Struct("=BB2xI"), struct.Struct(">HH16s16s4x")
 OWNER, OWNER_AT, ANY_COOKIE = struct.Struct("=II"), 64, b"\xff" * 8
+# From unix(7).
+PEER = struct.Struct("=iII")
 
 
 class Socket(NamedTuple):
@@ -82,6 +84,12 @@ def kernel_answers() -> bool:
 def listeners(port: int) -> List[Socket]:
     found = (one for family in FAMILIES for one in ask_kernel(family)) if kernel_answers() else read_tables()
     return sorted(one for one in found if one.state == LISTENING and one.local[1] == port)
+
+
+def is_own_unix(connected: socket.socket) -> bool:
+    """Reports whether the other end of a Unix socket is a program of this account's."""
+    _, uid, _ = PEER.unpack(connected.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, PEER.size))
+    return bool(uid == os.getuid())
 
 
 def has_own_peer(accepted: socket.socket) -> bool:

@@ -1,13 +1,14 @@
-"""Tells whether any process of the job is working, from /proc and nvidia-smi."""
+"""Tells whether anyone or anything in the job is working, from /proc, the agent and nvidia-smi."""
 
 import contextlib
 import os
 import shutil
 import subprocess
 import time
-from typing import Dict, Iterator, Set, Tuple
+from typing import Dict, Iterable, Iterator, Set, Tuple
 
 from sampler_tree import TICKS_PER_SECOND, Stat, read_all, stat_of
+from status import JOB
 
 # An idle kernel or shell stays well under this share of a core.
 WORKING_SHARE = 0.03
@@ -26,6 +27,21 @@ def own_processes() -> Dict[int, Stat]:
     return {pid: stat for pid, stat in found.items() if stat}
 
 
+def last_use(pids: Iterable[int]) -> Dict[str, float]:
+    """Returns when the agent last saw the user at work, and when each terminal of these processes was read or written."""
+    times = {}
+    with contextlib.suppress(OSError):
+        times["agent"] = os.stat(os.path.join(JOB, "agent")).st_mtime
+    for pid in pids:
+        with contextlib.suppress(OSError):
+            link = "/proc/{}/fd/0".format(pid)
+            terminal = os.readlink(link)
+            if terminal.startswith("/dev/pts/"):
+                info = os.stat(link)
+                times[terminal] = max(info.st_atime, info.st_mtime)
+    return times
+
+
 class Watcher:
     """Follows the job's processes: those that inherited its mark, and their children."""
 
@@ -36,6 +52,7 @@ class Watcher:
         self.belongs: Dict[Tuple[int, int], bool] = {}
         self.ticks: Dict[Tuple[int, int], int] = {}
         self.sampled = time.monotonic()
+        self.used = last_use([])
         self.began = own_processes()[os.getppid()].began
 
     def members(self) -> Dict[int, Stat]:
@@ -62,6 +79,9 @@ class Watcher:
         members = {pid: p for pid, p in self.members().items() if pid not in self.ignored}
         before, self.ticks = self.ticks, {(pid, p.began): p.own + p.reaped for pid, p in members.items()}
         self.sampled = now
+        used, self.used = self.used, last_use(members)
+        if self.used.items() - used.items():
+            return True
         if any(ticks - before.get(key, 0) > enough for key, ticks in self.ticks.items()):
             return True
         # What a job step runs on other nodes cannot be seen from here, so it counts as work.

@@ -14,6 +14,7 @@ nbf_current_step=container nbf_subject='' nbf_choices='' nbf_ending='' nbf_scrat
 nbf_set_traps
 [[ -z $nbf_kind ]] || nbf_record_files
 nbf_scratch=$(mktemp -d 2>/dev/null || mktemp -d "$nbf_own/scratch.XXXXXX") || nbf_fail disk
+[[ -n $nbf_task ]] || nbf_start_inner_agent
 nbf_begin_measuring
 nbf_user_env=$(nbf_active_env)
 nbf_run

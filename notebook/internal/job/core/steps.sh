@@ -42,6 +42,7 @@ nbf_finish() {
     nbf_status "step=$nbf_current_step" "subject=$nbf_subject" "choices=$nbf_choices" "ending=${nbf_ending:-$nbf_current_step}"
   [[ -n ${nbf_inside-} || ! -f $nbf_own/cleanup.sh ]] || bash "$nbf_own/cleanup.sh" >/dev/null 2>&1
   [[ -z ${nbf_script_copy-} ]] || nbf_remove_script_copy
+  [[ -n ${nbf_inside-}${nbf_task-} ]] || nbf_end_ssh
   nbf_end_agent
   nbf_end_scratch
   nbf_report_container_home

@@ -113,6 +113,10 @@ func (c *conn) AgentConnect(ctx context.Context, raw net.Conn, at agent.Address,
 	return nil, cmp.Or(err, map[byte]error{noListener: agent.ErrNoListener, notOwn: agent.ErrNotOwn}[answer[0]], agent.ErrImpostor)
 }
 
+func (c *conn) AgentOpen(ctx context.Context, raw net.Conn, at agent.Address, to agent.Target) (net.Conn, error) {
+	return c.AgentConnect(ctx, raw, at, int(to.Port))
+}
+
 func (c *conn) AgentAwait(ctx context.Context, raw net.Conn, at agent.Address, port int) (net.Conn, error) {
 	for ctx.Err() == nil && !c.anyListensOn(port) {
 		time.Sleep(stepTakes / 100)
