@@ -92,7 +92,7 @@ bench:
 
 lint:
 	@testdata/install build lint
-	.ci/lint $(PACKAGES) ./testdata/packages ./testdata/smoke ./testdata/bench/... ./app/internal/broker/testdata/model ./app/internal/broker/testdata/expect
+	.ci/lint $(PACKAGES) ./testdata/packages ./testdata/smoke ./testdata/bench/... ./app/internal/broker/testdata/model ./app/internal/broker/testdata/expect ./app/internal/broker/testdata/sshclient
 
 # Vet compiles the tests too. With the ci tag Fyne needs no C compiler for Windows, but still Apple's for macOS.
 cross:

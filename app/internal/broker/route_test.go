@@ -51,6 +51,7 @@ func TestTheLoginNodesSSHReachesAnAgentOnLoopbackAndOtherPortsBesideIt(t *testin
 	id := opened.Session.ID
 	require.Equal(t, "g1", testbed.Jupyter(t, opened.URL).Kernel().Run("import socket; print(socket.gethostname())"))
 	require.Equal(t, "127.0.0.1", r.listensOn(id))
+	require.Equal(t, "g1", r.overSSH(id, "hostname"))
 
 	jupyter, err := net.Dial("tcp", port.Address(opened.Session.LocalPort))
 	r.must(err)

@@ -290,6 +290,7 @@ func TestApptainerInASlurmJob(t *testing.T) {
 	if want := fmt.Sprintf("made for the tests %d %s True ml\n%s %s", r.user.UID, request.Dir, opened.Session.JobID, opened.Session.GPUs[0]); got != want {
 		t.Errorf("the kernel says %q, want %q", got, want)
 	}
+	r.isInContainer(opened.Session.ID, "made for the tests", request.Dir)
 	r.user.Run(t, "test -O $SCRATCH/made-inside && grep -q 'apptainer exec .* --nv' .nbferry/sessions/*/1/output")
 	r.stop(opened.Session.ID)
 
@@ -319,6 +320,7 @@ func servesANotebookFromPodman(t *testing.T, r *rig) {
 	if want := fmt.Sprintf("built here %d %s/My Thesis True ml\n2", r.user.UID, r.user.Home); got != want {
 		t.Errorf("the kernel says %q, want %q", got, want)
 	}
+	r.isInContainer(opened.Session.ID, "built here", r.user.Home+"/My Thesis")
 	container := r.onServer(`test -O 'My Thesis/made-inside' && podman ps --format '{{.Image}} {{.Ports}}' && podman inspect --latest --format '{{.Config.CreateCommand}}'`)
 	for _, want := range []string{"localhost/" + r.user.Name + "/my-thesis:latest \n", fmt.Sprintf("--user %d:100", r.user.UID), "--cpus 2", "NVIDIA_VISIBLE_DEVICES=void"} {
 		if !strings.Contains(container, want) {

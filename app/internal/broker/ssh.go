@@ -89,7 +89,7 @@ func (j sshJob) dialer(ctx context.Context) (*cluster.AgentDialer, *machine.Snap
 	if err != nil {
 		return nil, nil, err
 	}
-	if now := j.runner.sshDialer.Get(); now.AgentDialer != nil && now.job == j.number && o.Current().Number == j.number {
+	if now := j.runner.sshDialer.Get(); now.AgentDialer != nil && now.node.Job == j.number && o.Current().Number == j.number {
 		return now.AgentDialer, o, nil
 	}
 	return nil, nil, session.SSHOffline.About(string(o.ID), "")
@@ -122,19 +122,18 @@ type sharedDialer struct{ tracker.Value[jobDialer] }
 
 type jobDialer struct {
 	*cluster.AgentDialer
-	conn  *cluster.Conn
-	job   int
-	agent agent.Address
+	conn *cluster.Conn
+	node machine.Node
 }
 
 func (s *sharedDialer) update(conn *cluster.Conn, node machine.Node) {
-	now := s.Get()
-	same := now.conn == conn && now.job == node.Job
-	switch {
-	case node.Certainty == machine.Confirmed && conn != nil && (!same || now.agent != node.Agent):
+	switch now := s.Get(); {
+	case now.conn == conn && now.node == node:
+	case conn != nil && node.Certainty == machine.Confirmed:
 		s.close()
-		s.Set(jobDialer{conn.AgentDialer(node), conn, node.Job, node.Agent})
-	case !same:
+		s.Set(jobDialer{conn.AgentDialer(node), conn, node})
+	// A late heartbeat is no reason to cut off what is working.
+	case now.conn != conn || now.node.Job != node.Job:
 		s.close()
 	}
 }

@@ -37,6 +37,8 @@ func (o *Snapshot) SSHProblem(t *timing.Timing) *session.Problem {
 		return session.SSHOffline.About(id, "")
 	case !j.WasReady && (j.report.Status == nil || j.report.Status.Step != notebook.StepRunning && j.report.Status.Step != notebook.StepServing):
 		return session.SSHNotReady.About(id, "")
+	case j.hostKeys == nil && j.reachability.server == nil: // The way to its node may need them.
+		return session.SSHOffline.About(id, "")
 	}
 	return nil
 }

@@ -69,7 +69,7 @@ def download(program: socket.socket, link: Link) -> None:
             return
 
 
-def join(link: Link, program: socket.socket, uploaded: Callable[[int], None]) -> None:
+def join(link: Link, program: socket.socket, uploaded: Callable[[bytes], None]) -> None:
     link.sockets.append(program)
     link.send(ACCEPTED)
     downloading = link.beside(lambda: download(program, link))
@@ -81,7 +81,7 @@ def join(link: Link, program: socket.socket, uploaded: Callable[[int], None]) ->
                 continue
             if kind not in (DATA, END):
                 raise Malformed
-            uploaded(len(data))
+            uploaded(data)
             # A program that has stopped reading may still have an answer on its way.
             with contextlib.suppress(OSError):
                 program.sendall(data) if kind == DATA else program.shutdown(socket.SHUT_WR)
@@ -90,7 +90,7 @@ def join(link: Link, program: socket.socket, uploaded: Callable[[int], None]) ->
         downloading.join()
 
 
-def serve(link: Link, port: Port, uploaded: Callable[[int], None] = lambda _: None) -> None:
+def serve(link: Link, port: Port, uploaded: Callable[[bytes], None] = lambda _: None) -> None:
     await_listener(port)
     program = dial(port.number)
     if not program:

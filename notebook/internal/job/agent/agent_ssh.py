@@ -41,11 +41,11 @@ class Command(agent_run.Command):
 
     def take(self, kind: bytes, data: bytes) -> None:
         if kind == DATA:
-            agent_use.mark() if self.request.term else self.input.note(len(data))
+            agent_use.mark() if self.request.term else self.input.note(data)
         super().take(kind, data)
 
     def send(self, kind: bytes, data: bytes) -> None:
-        self.output.note(len(data))
+        self.output.note(data)
         super().send(kind, data)
 
     def end_child(self) -> None:

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import shutil
 import subprocess
 import time
@@ -16,6 +17,8 @@ WORKING_SHARE = 0.03
 SAMPLER = b"NBFERRY_SAMPLER=1"
 # Nor is passing bytes on, though what the agent runs may be.
 AGENT = b"NBFERRY_AGENT=1"
+# Nor is the server of VS Code and its kin, which is never quite still. Its helpers run the same program as it does.
+EDITOR = re.compile(rb"/out/(bootstrap-fork|server-main)(\.js)?\0")
 
 
 def own_processes() -> Dict[int, Stat]:
@@ -40,6 +43,18 @@ def last_use(pids: Iterable[int]) -> Dict[str, float]:
                 info = os.stat(link)
                 times[terminal] = max(info.st_atime, info.st_mtime)
     return times
+
+
+def program_of(pid: int) -> str:
+    with contextlib.suppress(OSError):
+        return os.readlink("/proc/{}/exe".format(pid))
+    return ""
+
+
+def editors(pids: Iterable[int]) -> Set[int]:
+    nodes = {pid: program_of(pid) for pid in pids if os.path.basename(program_of(pid)).startswith("node")}
+    theirs = {nodes[pid] for pid in nodes if EDITOR.search(read_all("/proc/{}/cmdline".format(pid)))}
+    return {pid for pid in nodes if nodes[pid] in theirs}
 
 
 class Watcher:
@@ -82,7 +97,8 @@ class Watcher:
         used, self.used = self.used, last_use(members)
         if self.used.items() - used.items():
             return True
-        if any(ticks - before.get(key, 0) > enough for key, ticks in self.ticks.items()):
+        busy = {key[0] for key, ticks in self.ticks.items() if ticks - before.get(key, 0) > enough}
+        if busy and busy - editors(members):
             return True
         # What a job step runs on other nodes cannot be seen from here, so it counts as work.
         # An earlier step is the one that started the job, where the node is also the login node.
