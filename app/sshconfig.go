@@ -38,7 +38,7 @@ func (a *App) SSHConfig(aliases ...session.SSHAlias) (string, error) {
 
 // ServeSSH is what a Host block's ProxyCommand does. It starts no broker, as that would sign in.
 func (*App) ServeSSH(ctx context.Context, state string, alias session.SSHAlias, client console.Console) error {
-	err := control.NewClient(state).Service().SSH(ctx, alias, client)
+	err := control.NewClient(filepath.Clean(state)).Service().SSH(ctx, alias, client)
 	if control.IsGone(err) {
 		return session.SSHNotRunning.About(string(alias), "")
 	}

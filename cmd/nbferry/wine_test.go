@@ -3,9 +3,11 @@
 package main
 
 import (
+	"bytes"
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -61,6 +63,17 @@ func TestWindowsMainJob(t *testing.T) {
 
 	l.onTerminal("shell", s.ID).shows(s.ID).press("echo $SLURM_JOB_ID-é >~/from-shell; exit 7" + enter).exits(7)
 	equal(t, "what was typed in a shell", l.user.Run(t, "cat from-shell"), s.JobID+"-é")
+
+	// Linux's ssh stands in for Windows's own, so the block gets Linux's names for the program and the host key's file.
+	u := l.sshTo(s.ID)
+	block, err := os.ReadFile(u.config)
+	must(t, err)
+	block = regexp.MustCompile(`ProxyCommand .*nbferry\.exe"? `).ReplaceAll(block, []byte("ProxyCommand "+l.program+" "))
+	must(t, os.WriteFile(u.config, []byte(strings.Replace(string(block), `File "C:/users/Zoé Lefèvre`, `File "`+l.home, 1)), 0o600))
+	data := bytes.Repeat([]byte("\r\n\n\x1a\x00\x03\xff"), 200_000)
+	echo := u.prepare("ssh", u.alias, "echo $SLURM_JOB_ID; cat")
+	echo.cmd.Stdin = bytes.NewReader(data)
+	require.True(t, echo.begin().exits(0).stdout.String() == s.JobID+"\n"+string(data), "ssh changed what it carried")
 
 	// To Wine, this test is not a program of the user's.
 	reply, err := http.Get(s.URL)

@@ -136,6 +136,9 @@ func Objection(cluster settings.Cluster, r notebook.Request) *Problem {
 		other, _ := settings.SiteNamed(site.NotebooksAt)
 		return NewProblem(NoNotebooks, i18n.Args{"Subject": site.Title, "Title": other.Title, "Host": other.Host, "Name": other.Name}, "")
 	}
+	if rule := EditorsForbidden(cluster); rule != nil && !r.App().Traits().Page {
+		return rule
+	}
 	return cmp.Or(ResourceObjection(cluster, r), CondaObjection(cluster, r))
 }
 

@@ -13,7 +13,8 @@ func TestEveryPresetMakesACluster(t *testing.T) {
 	for _, site := range Sites() {
 		c := Cluster{Name: "x", Host: site.Host}
 		_, hasOther := SiteNamed(site.NotebooksAt)
-		if c.Check() != nil || c.Preset().Name != site.Name || site.Starter().Check() != nil || site.Title == "" || len(site.Rules) == 0 || hasOther != site.NoNotebooks {
+		if c.Check() != nil || c.Preset().Name != site.Name || site.Starter().Check() != nil || site.Title == "" || len(site.Rules) == 0 || hasOther != site.NoNotebooks ||
+			site.NoEditors != "" && !slices.Contains(site.Rules, site.NoEditors) {
 			t.Errorf("%+v", site)
 		}
 	}
