@@ -73,7 +73,8 @@ def status(code: int, words: str = "") -> Reply:
 
 def attributes_of(info: os.stat_result) -> bytes:
     times = [min(max(int(moment), 0), 0xFFFFFFFF) for moment in (info.st_atime, info.st_mtime)]
-    return struct.pack(">IQ5I", SIZE | OWNER | MODE | TIMES, info.st_size, info.st_uid, info.st_gid, info.st_mode, *times)
+    given = SIZE | OWNER | MODE | TIMES
+    return struct.pack(">IQ5I", given, info.st_size, info.st_uid, info.st_gid, info.st_mode, *times)
 
 
 def one_name(name: bytes) -> Reply:

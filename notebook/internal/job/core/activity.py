@@ -31,7 +31,7 @@ def own_processes() -> Dict[int, Stat]:
 
 
 def last_use(pids: Iterable[int]) -> Dict[str, float]:
-    """Returns when the agent last saw the user at work, and when each terminal of these processes was read or written."""
+    """Returns when the agent last saw the user at work, and when each terminal of these processes was used."""
     times = {}
     with contextlib.suppress(OSError):
         times["agent"] = os.stat(os.path.join(JOB, "agent")).st_mtime
