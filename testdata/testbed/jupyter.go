@@ -104,7 +104,18 @@ func (s *Server) Kernels() []Kernel {
 // NewKernel starts a kernel.
 func (s *Server) NewKernel() Kernel {
 	s.t.Helper()
-	kernel := call[Kernel](s, http.MethodPost, "api/kernels", "{}")
+	return s.startKernel("{}")
+}
+
+// NewKernelNamed starts one that is not the default.
+func (s *Server) NewKernelNamed(name string) Kernel {
+	s.t.Helper()
+	return s.startKernel(fmt.Sprintf(`{"name": %q}`, name))
+}
+
+func (s *Server) startKernel(request string) Kernel {
+	s.t.Helper()
+	kernel := call[Kernel](s, http.MethodPost, "api/kernels", request)
 	kernel.server = s
 	return kernel
 }
