@@ -15,7 +15,7 @@ FAMILIES = {socket.AF_INET: "/proc/net/tcp", socket.AF_INET6: "/proc/net/tcp6"}
 # From sock_diag(7).
 NETLINK_SOCK_DIAG, SOCK_DIAG_BY_FAMILY, REQUEST, DUMP = 4, 20, 0x1, 0x300
 HEADER, QUESTION, ENDS = struct.Struct("=IHH8x"), struct.Struct("=BB2xI"), struct.Struct(">HH16s16s4x")
-OWNER, OWNER_AT, ANY_COOKIE = struct.Struct("=II"), 64, b"\xff" * 8
+OWNER, OWNER_AT, ANY_COOKIE = struct.Struct("=III"), 60, b"\xff" * 8
 # From unix(7).
 PEER = struct.Struct("=iII")
 
@@ -24,6 +24,8 @@ class Socket(NamedTuple):
     local: Address
     remote: Address
     state: int
+    # How many connections a listener lets wait. The tables in /proc do not say.
+    backlog: int
     uid: int
     inode: int
 
@@ -67,23 +69,27 @@ def read_tables() -> Iterator[Socket]:
         with contextlib.suppress(FileNotFoundError), open(path) as table:
             for row in [line.split() for line in table][1:]:
                 ends = address(family, row[1]), address(family, row[2])
-                yield Socket(*ends, int(row[3], 16), int(row[7]), int(row[9]))
+                yield Socket(*ends, int(row[3], 16), 0, int(row[7]), int(row[9]))
 
 
 @functools.lru_cache(maxsize=None)
 def kernel_answers() -> bool:
     """A node may lack the module for such questions. Its tables in /proc take a hundred times as long to read.
 
-    Every caller listens itself, so an empty answer is no answer.
+    Every job has its agent listening, so an empty answer is no answer.
     """
     with contextlib.suppress(OSError):
         return any(ask_kernel(socket.AF_INET))
     return False
 
 
-def listeners(port: int) -> List[Socket]:
+def all_listeners() -> List[Socket]:
     found = (one for family in FAMILIES for one in ask_kernel(family)) if kernel_answers() else read_tables()
-    return sorted(one for one in found if one.state == LISTENING and one.local[1] == port)
+    return [one for one in found if one.state == LISTENING]
+
+
+def listeners(port: int) -> List[Socket]:
+    return sorted(one for one in all_listeners() if one.local[1] == port)
 
 
 def is_own_unix(connected: socket.socket) -> bool:
