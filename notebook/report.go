@@ -44,6 +44,8 @@ type Report struct {
 	Disk Disk
 	// Usage is nil until the job has measured itself.
 	Usage *Usage
+	// Ports are those that the job's programs listen on.
+	Ports []Port
 	// Agent is zero until the job's agent listens. NoAgent is set for a job of release 0.1.0, which has none,
 	// and whose Jupyter is dialled as one that was attached is.
 	Agent   agent.Address
@@ -114,6 +116,7 @@ func (s Site) parseReport(parts []remote.Part, token string, key agent.Key, now 
 		r.Status.Dir, r.Status.Files = cmp.Or(whole, r.Status).Dir, cmp.Or(whole, r.Status).Files
 	}
 	r.Usage, r.Notes = readUsage(files["usage"]), readNotes(Redact(files["notes"], token))
+	r.Ports = readPorts(files["ports"], token)
 	if launched, ok := files["launched"]; ok {
 		r.Launched, r.Age = true, now.Sub(unixTime(launched))
 	}

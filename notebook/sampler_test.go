@@ -41,6 +41,7 @@ func samplerFolder(t testing.TB) string {
 	t.Helper()
 	dir := t.TempDir()
 	require.NoError(t, os.CopyFS(dir, job.Core))
+	require.NoError(t, os.CopyFS(dir, job.Agent))
 	require.NoError(t, os.CopyFS(dir, job.Sampler))
 	require.NoError(t, os.CopyFS(dir, os.DirFS("testdata/nvidia-smi")))
 	return dir

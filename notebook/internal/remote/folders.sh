@@ -158,7 +158,7 @@ read_session() {
     # The pattern lists the folder, which makes NFS show what a node has just written.
     for file in "$job"/*; do
       case ${file##*/} in
-        launched | interactive | agent | status | notes | usage | stop | submit.exit | disk-low | disk-full) print_file "${file##*/}" "$file" ;;
+        launched | interactive | agent | status | notes | usage | ports | stop | submit.exit | disk-low | disk-full) print_file "${file##*/}" "$file" ;;
         agent.py) part agent.py ;;
       esac
     done

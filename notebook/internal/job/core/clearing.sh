@@ -7,7 +7,7 @@
 
 # What a job writes into its folder. A name that is missing here is taken for the user's.
 nbf_written='submit.log submit.exit stop output output.gap host-keys notes outside.sh cleanup.sh disk-fine disk-low disk-full
-agent agent.new status status.new usage usage.new usage-run usage-run.new followed followed.new cell'
+agent agent.new status status.new usage usage.new usage-run usage-run.new ports ports.new followed followed.new cell'
 # What was sent to a job whose folder has no list of that.
 nbf_sent_by_old_releases='launched interactive batch work requirements.txt request.sh setup.sh slurm_step.sh plain.py
 batch.sh conda.sh container.sh environment.sh home.sh inside.sh node.sh paths.sh setup_lines.sh steps.sh submit.sh usage.sh wrapper.sh

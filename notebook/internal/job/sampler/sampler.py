@@ -4,7 +4,7 @@
 
 It keeps two files in the job's folder: `usage`, which is small as it is read every few
 seconds, and `usage-run`, the whole run in a bounded number of points. SIGURG ends it.
-Where no supervisor does, it also trims the job's log.
+It also lists the job's ports, and where no supervisor does, it trims the job's log.
 """
 
 import contextlib
@@ -18,6 +18,7 @@ from typing import Dict, List, Optional, Tuple
 import job_log
 from sampler_cards import Card, Cards
 from sampler_node import Node
+from sampler_ports import Ports
 from sampler_tree import TICKS_PER_SECOND, Reading, Tree, read, uptime
 from status import JOB, replace
 
@@ -196,6 +197,7 @@ class Sampler:
         self.grant = self.node.grant()
         self.cards = Cards(gpus, scheduled=not mark.startswith("NBFERRY_JOB="))
         self.record = Record()
+        self.ports = Ports()
         self.sampled = self.tree.began / TICKS_PER_SECOND
         self.prepared = self.supervised = self.working = self.ran_out = False
         self.written_peak = 0
@@ -238,6 +240,7 @@ class Sampler:
                 return self.cards.close()
             if not first:
                 cost += (time.process_time() - self.tree.sharing_cost - before - cost) / 8
+            self.ports.sample(self.tree.members)
             pause = max(SAMPLE_SECONDS, cost / BUDGET)
             info = signal.sigtimedwait(ENDING_SIGNALS | {signal.SIGURG}, pause)
             signalled = info.si_signo if info else None

@@ -7,7 +7,7 @@ nbf_begin_measuring() {
   (
     trap '' TERM HUP INT USR1 USR2
     cd / || exit
-    export NBFERRY_SAMPLER=1
+    export NBFERRY_SAMPLER=1 NBFERRY_STEP_COMMAND=${nbf_step_command-}
     if declare -F nbf_export_grant >/dev/null; then nbf_export_grant; fi
     # The system's Python comes first, as the user's own may be rebuilt under a running job.
     for python in /usr/bin/python3 /usr/libexec/platform-python "$(type -P python3 || type -P python)"; do
