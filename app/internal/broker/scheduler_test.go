@@ -321,6 +321,10 @@ func servesANotebookFromPodman(t *testing.T, r *rig) {
 		t.Errorf("the kernel says %q, want %q", got, want)
 	}
 	r.isInContainer(opened.Session.ID, "built here", r.user.Home+"/My Thesis")
+	port := testbed.Jupyter(t, opened.URL).Kernel().Run("import socket; s = socket.socket(); s.listen(); print(s.getsockname()[1])")
+	testbed.Eventually(t, "the cell's port to be listed", func() bool {
+		return fmt.Sprint(r.await(opened.Session.ID, session.Ready).Ports) == "[{"+port+" Python}]"
+	})
 	container := r.onServer(`test -O 'My Thesis/made-inside' && podman ps --format '{{.Image}} {{.Ports}}' && podman inspect --latest --format '{{.Config.CreateCommand}}'`)
 	for _, want := range []string{"localhost/" + r.user.Name + "/my-thesis:latest \n", fmt.Sprintf("--user %d:100", r.user.UID), "--cpus 2", "NVIDIA_VISIBLE_DEVICES=void"} {
 		if !strings.Contains(container, want) {

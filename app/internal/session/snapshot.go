@@ -97,6 +97,8 @@ type Session struct {
 	Gauges *Gauges `json:"gauges,omitempty"`
 	// Project is how its folders stand, for a session that was started with one on this computer. It goes on changing after the end.
 	Project *Project `json:"project,omitempty"`
+	// Ports are those that the job's own programs listen on now, known programs first.
+	Ports []notebook.Port `json:"ports,omitempty"`
 	// Forwards are the other ports of the job's node that can be reached from here.
 	Forwards []Forward `json:"forwards,omitempty"`
 

@@ -6,6 +6,7 @@ import (
 	"nbferry/app/internal/broker/timing"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
+	"nbferry/notebook"
 	"nbferry/notebook/agent"
 	"nbferry/notebook/scheduler"
 )
@@ -58,6 +59,14 @@ func (st *State) Node(t *timing.Timing) Node {
 		Job: j.Number, Certainty: Confirmed, Name: j.Node, Hosts: strings.Join(hosts, "\n"), HostKeys: strings.Join(keys, "\n"),
 		Session: st.ID, JobID: j.ID, Scheduler: st.Scheduler, Agent: j.agent,
 	}
+}
+
+// ports are listed only while they could be opened, as what the job last said may be long out of date.
+func (st *State) ports(t *timing.Timing) []notebook.Port {
+	if j := st.Current(); j != nil && !st.Stop && st.Node(t).Certainty == Confirmed {
+		return j.report.Ports
+	}
+	return nil
 }
 
 // awaitsAgent holds in the first moments of a job. One whose node has no Python yet may never get an agent.

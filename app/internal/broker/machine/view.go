@@ -46,7 +46,7 @@ func (st *State) View(now time.Time, t *timing.Timing) session.Session {
 		return s
 	}
 	s.State, s.Status, s.Problem = st.describe(now, t)
-	s.Forwards = st.Forwards
+	s.Ports, s.Forwards = st.ports(t), st.Forwards
 	if j := st.Current(); j != nil {
 		s.Busy = !j.Leaving() && j.report.Status != nil && j.report.Status.Busy
 		s.LeavesReservation = st.Renewable() && st.renewalOf(j, nil).Unreserved
