@@ -11,6 +11,7 @@ import (
 
 	"nbferry/app/cli/internal/format"
 	"nbferry/app/cli/internal/terminal"
+	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/wsl"
 )
@@ -21,8 +22,15 @@ type closeResult struct {
 }
 
 func (in *invocation) forward() *cobra.Command {
-	var stop bool
-	cmd := in.command("forward", "forward ID PORT", 2, 2, func(ctx context.Context, args []string) error {
+	var stop, open bool
+	cmd := in.command("forward", "forward ID [PORT]", 1, 2, func(ctx context.Context, args []string) error {
+		switch {
+		case len(args) == 2:
+		case stop || open:
+			return misuse("which-port", "ID", args[0])
+		default:
+			return in.listPorts(ctx, args[0])
+		}
 		number, err := session.ParsePort(args[1])
 		if err != nil {
 			return usageError{err}
@@ -40,11 +48,54 @@ func (in *invocation) forward() *cobra.Command {
 		}
 		in.out.Note(format.Lines(f.Status, format.Indent("  | ", f.Detail), session.WhoCanConnect(wsl.Inside())))
 		in.out.Say("forward.to-close", "ID", string(s.ID), "Port", strconv.Itoa(number))
-		return terminal.Result(in.out, f, f.URL)
+		if err := terminal.Result(in.out, f, f.URL); err != nil || !open {
+			return err
+		}
+		// The address is printed, so this is no failure.
+		if err := in.local.OpenBrowser(f.URL); err != nil {
+			in.out.Warn(problemOf(err))
+		}
+		return nil
 	})
+	cmd.Flags().BoolVar(&open, "open", false, format.Message("flag.open-forward"))
 	cmd.Flags().BoolVar(&stop, "stop", false, format.Message("flag.stop-forward"))
-	cmd.ValidArgsFunction = firstOnly(in.completeSessions)
+	cmd.MarkFlagsMutuallyExclusive("open", "stop")
+	cmd.ValidArgsFunction = in.completePorts
 	return cmd
+}
+
+// completePorts offers the live sessions, and then the ports of the one that is given.
+func (in *invocation) completePorts(cmd *cobra.Command, given []string, typed string) (ports []string, _ cobra.ShellCompDirective) {
+	if len(given) != 1 {
+		return firstOnly(in.completeSessions)(cmd, given, typed)
+	}
+	s, _ := findSession(session.Snapshot{Sessions: in.knownSessions(cmd.Context())}, given[0])
+	for _, p := range s.AllPorts() {
+		ports = append(ports, cobra.CompletionWithDesc(strconv.Itoa(p.Number), p.Name))
+	}
+	return ports, cobra.ShellCompDirectiveNoFileComp
+}
+
+func (in *invocation) listPorts(ctx context.Context, name string) error {
+	_, s, err := in.sessionNamed(ctx, name)
+	switch {
+	case err != nil:
+		return err
+	case s.State == session.Ended:
+		return session.NothingForward.About(string(s.ID), "")
+	case s.Sweep() != nil:
+		return session.SweepNotOneJob.Problem()
+	case s.State != session.Ready && s.State != session.Running:
+		// An empty list must not pass for the job's own word.
+		in.out.Note("[" + string(s.ID) + "] " + format.Status(s))
+		in.noteWarnings(s)
+	}
+	if len(s.Ports) > 0 && !in.out.JSON {
+		defer in.out.Say("forward.to-open", "ID", string(s.ID), "Port", strconv.Itoa(s.Ports[0].Number))
+	}
+	return terminal.Listing(in.out, "forward", s.AllPorts(), func(p session.JobPort) []string {
+		return []string{strconv.Itoa(p.Number), p.Name, p.URL}
+	})
 }
 
 func (in *invocation) stopForward(ctx context.Context, service *session.Service, s session.Session, number int) error {
@@ -60,11 +111,15 @@ func (in *invocation) stopForward(ctx context.Context, service *session.Service,
 	return terminal.Result(in.out, closeResult{was}, "")
 }
 
-// notePorts reminds the user of open forwards and proxies.
+// notePorts tells the user of the jobs' programs, and of open forwards and proxies.
 func (in *invocation) notePorts(snapshot session.Snapshot) {
 	for _, s := range snapshot.Sessions {
-		for _, f := range s.Forwards {
-			in.out.Note("[" + string(s.ID) + "] " + f.URL + "  " + f.Status)
+		for _, p := range s.AllPorts() {
+			if p.URL == "" {
+				in.out.Say("forward.found", "ID", string(s.ID), "Name", p.Name, "Port", strconv.Itoa(p.Number))
+			} else {
+				in.out.Note("[" + string(s.ID) + "] " + i18n.Join("  ", p.Name, p.URL, p.Status))
+			}
 		}
 	}
 	for _, p := range snapshot.Proxies {

@@ -225,6 +225,46 @@ func TestAForwardLastsAsLongAsItsSession(t *testing.T) {
 	})
 }
 
+func TestFoundPortsAreShownWhileTheyCanBeOpenedAndTheirForwardsFollowThem(t *testing.T) {
+	simulate(t, func(l *laptop) {
+		s := l.runs("train")
+		lists := func(ports ...notebook.Port) {
+			l.site.Job(s.JobID).Write(func(r *notebook.Report) { r.Ports = ports })
+		}
+		shows := func(want ...session.JobPort) {
+			l.Helper()
+			time.Sleep(3 * time.Second)
+			l.Equal(want, l.session(s.ID).AllPorts())
+		}
+		board, found := notebook.Port{Number: 6007, Name: "TensorBoard"}, session.JobPort{Number: 6007, Name: "TensorBoard"}
+		program := l.site.Serve("c1", notebook.BindLoopback, 6007, "board")
+		lists(board)
+		shows(found)
+		l.Empty(l.session(s.ID).Forwards, "nothing is forwarded unasked")
+
+		restore := l.site.Outage()
+		l.await(s.ID, session.Reconnecting)
+		l.Empty(l.session(s.ID).Ports)
+		restore()
+		l.await(s.ID, session.Running)
+		f := l.forward(s.ID, 6007, session.ForwardListening)
+		found.Address, found.URL, found.Status = f.Address, f.URL, f.Status
+		shows(found)
+
+		program.Stop()
+		lists()
+		time.Sleep(10 * time.Minute)
+		l.Equal(session.ForwardNotListening, l.session(s.ID).Forwards[0].State)
+		l.Empty(l.session(s.ID).Ports)
+		l.site.Serve("c1", notebook.BindLoopback, 6007, "board")
+		lists(board)
+		shows(found)
+
+		l.stop(s.ID)
+		shows()
+	})
+}
+
 func (l *laptop) proxy(localPort int) (session.Proxy, error) {
 	return l.broker.Proxy(l.ctx(), l.caller(), l.cluster, localPort)
 }

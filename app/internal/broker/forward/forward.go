@@ -53,6 +53,7 @@ func (s *Set) Update(ctx context.Context, o *machine.Snapshot, conn *cluster.Con
 			to.page = port.Page{Title: o.Session.State.Label(), Status: o.Session.Status, Hint: i18n.Text("forward.page")}
 		}
 		f.setTarget(to)
+		f.setFound(o.Session.Found(wanted.Port))
 		open[wanted.Port] = f
 	}
 	s.replace(open)
@@ -109,6 +110,8 @@ type forwarder struct {
 	cookies cookieFilter
 	// target is nil until the first setTarget.
 	target *target
+	// found is whether the job lists the port.
+	found bool
 }
 
 // A status is a Forward as it stands, with the dialer that may change that.
@@ -162,6 +165,16 @@ func (f *forwarder) setTarget(to target) {
 		f.set.running.Go(f.report)
 	}
 	f.target = &to
+}
+
+// setFound checks again when the job says that the program has begun or ended, and that is news.
+func (f *forwarder) setFound(found bool) {
+	seen := f.status.Get()
+	settled := seen.dialer != nil && seen.State != session.ForwardConnecting
+	if found != f.found && settled && found != (seen.State == session.ForwardListening) {
+		f.set.running.Go(func() { f.check(seen.dialer.life, seen.dialer) })
+	}
+	f.found = found
 }
 
 // report keeps the session's record in line with what is seen.
