@@ -263,12 +263,17 @@ func rowScenes() []scene {
 			v.shown(readyNotebook(nil))
 			v.click("row.details", "ports.label", "ports.add")
 		}},
+		{"ports-row", usual, func(v *tourist) {
+			v.shown(readyNotebook(func(s *session.Session) { s.Ports = somePorts }))
+			v.sees(msg.Text("ports.all"))
+		}},
 		{"ports", usual, func(v *tourist) {
 			v.shown(readyNotebook(func(s *session.Session) {
+				s.Ports = somePorts[:2]
 				s.Forwards = []session.Forward{
-					{Port: 6006, Address: "127.0.0.1:20413", Status: i18n.With("forward.listening", i18n.Args{"Port": "6006"})},
-					{Port: 8501, Address: "127.0.0.1:20414", Status: i18n.With("forward.not-listening", i18n.Args{"Port": "8501"})},
-					{Port: 8787, Address: "127.0.0.1:20415", Status: i18n.With("forward.not-yours", i18n.Args{"Port": "8787"})},
+					{Port: 6006, Address: "127.0.0.1:20413", URL: "a", Status: i18n.With("forward.listening", i18n.Args{"Port": "6006"})},
+					{Port: 8501, Address: "127.0.0.1:20414", URL: "b", Status: i18n.With("forward.not-listening", i18n.Args{"Port": "8501"})},
+					{Port: 8787, Address: "127.0.0.1:20415", URL: "c", Status: i18n.With("forward.not-yours", i18n.Args{"Port": "8787"})},
 				}
 			}))
 			v.click("row.details", "ports.label")

@@ -68,6 +68,7 @@ func (l *looks) live(s session.Session) look {
 	}
 	shown.links = append(shown.links, l.signInFix(s, func() { l.actions.SignIn(s.ID) }), details)
 	l.addAlerts(&shown, s)
+	shown.notes = append(shown.notes, l.portNotes(s)...)
 	shown.menu = append(shown.menu, l.liveMenu(s)...)
 	return shown
 }
@@ -173,8 +174,8 @@ func (l *looks) liveMenu(s session.Session) (menu []action) {
 	}
 	if s.State == session.Ready || s.State == session.Running || len(s.Forwards) > 0 {
 		ports := l.details(s, portsTab, "ports.label")
-		if len(s.Forwards) > 0 {
-			ports.label += " (" + strconv.Itoa(len(s.Forwards)) + ")"
+		if count := len(s.AllPorts()); count > 0 {
+			ports.label += " (" + strconv.Itoa(count) + ")"
 		}
 		menu = append(menu, ports)
 	}
