@@ -91,8 +91,13 @@ class Copy:
     def kernel(self) -> str:
         """Returns the notebook's own where this cluster has it. One from a laptop may name that laptop's."""
         name = str(self.notebook.metadata.get("kernelspec", {}).get("name", "python3"))
-        if name.lower() in kernelspec.find_kernel_specs():
+        installed = kernelspec.find_kernel_specs()
+        if name.lower() in installed:
             return name
+        alike = sorted(other for other, folder in installed.items() if kernels.language_of(folder) == self.language())
+        if len(alike) == 1 and not self.is_python():
+            print("nbferry: there is no kernel named {} here, so {} runs the cells".format(name, alike[0]))
+            return str(alike[0])
         if not self.is_python():
             sys.exit("nbferry: the notebook needs the kernel {}, which is not installed here".format(name))
         print("nbferry: there is no kernel named {} here, so the profile's Python runs the cells".format(name))
@@ -102,7 +107,8 @@ class Copy:
         content = message["content"]
         if message["msg_type"] == "stream":
             (sys.stderr if content["name"] == "stderr" else sys.stdout).write(content["text"])
-        elif message["msg_type"] == "execute_result":
+        # R sends a cell's value as something to display.
+        elif message["msg_type"] == "execute_result" or message["msg_type"] == "display_data" and not self.is_python():
             print(content["data"].get("text/plain", ""))
         elif message["msg_type"] == "error":
             print(COLOURS.sub("", "\n".join(content["traceback"])), file=sys.stderr)
@@ -155,8 +161,11 @@ class Copy:
             print("nbferry: the executed copy is " + self.path)
         return 0
 
+    def language(self) -> str:
+        return str(self.notebook.metadata.get("kernelspec", {}).get("language", "python")).lower()
+
     def is_python(self) -> bool:
-        return str(self.notebook.metadata.get("kernelspec", {}).get("language", "python")).lower() == "python"
+        return self.language() == "python"
 
     def leave(self, number: int, _frame: object) -> None:
         self.save()
@@ -171,6 +180,7 @@ def main() -> int:
         return 1
     kernels.use_private_sockets()
     attempt(kernels.hide_missing)
+    attempt(kernels.add_provided)
     return copy.execute()
 
 

@@ -1,5 +1,6 @@
 """Listens to what tabs ask of kernels and to what those answer, beside Jupyter and with no socket of its own."""
 
+import asyncio
 import functools
 import importlib
 import json
@@ -13,6 +14,8 @@ Frames = List[bytes]
 
 OUTPUT = frozenset(FIELDS) | {"stream", "clear_output"}
 OF_RUNS = OUTPUT | {"status", "execute_input", "update_display_data"}
+# R's kernel begins on the next cell at once, so one that is idle for this long has none.
+DROPPED_SECONDS = 2
 
 
 class Request(NamedTuple):
@@ -46,9 +49,16 @@ def parse(frame: bytes) -> Json:
     return parsed
 
 
+def finish(runs: List[Run]) -> None:
+    for run in runs:
+        if not run.done:
+            run.finish()
+
+
 class Kernel:
-    def __init__(self, kernel_id: str) -> None:
-        self.id = kernel_id
+    def __init__(self, kernel_id: str, drops_silently: bool) -> None:
+        self.id, self.drops_silently = kernel_id, drops_silently
+        self.idle_timer: Optional[asyncio.Handle] = None
         # A run lasts for as long as a notebook has a use for it.
         self.runs: "weakref.WeakValueDictionary[str, Run]" = weakref.WeakValueDictionary()
         self.displays: "Dict[str, weakref.WeakSet[Run]]" = {}
@@ -60,6 +70,8 @@ class Kernel:
         kind = parse(header)["msg_type"]
         if kind == "comm_msg" and b'"msg_id"' in content:
             self.note_capture(parse(content))
+        if kind == "status" and self.drops_silently:
+            self.note_state(parse(content)["execution_state"])
         if kind not in OF_RUNS or not self.runs:
             return
         request = parse(parent).get("msg_id", "")
@@ -78,6 +90,14 @@ class Kernel:
         if display_id:
             self.displays.setdefault(display_id, weakref.WeakSet()).add(run)
 
+    def note_state(self, state: str) -> None:
+        """After an error or an interrupt R drops the cells that wait, and tells only the tab that sent them."""
+        if self.idle_timer:
+            self.idle_timer.cancel()
+        waiting = [run for run in self.runs.values() if not run.done and run.count is None]
+        if state == "idle" and waiting:
+            self.idle_timer = asyncio.get_event_loop().call_later(DROPPED_SECONDS, never_raises(finish), waiting)
+
     def note_capture(self, content: Json) -> None:
         state = content["data"].get("state")
         if isinstance(state, dict) and state.get("msg_id"):
@@ -87,9 +107,7 @@ class Kernel:
 
     def end(self) -> None:
         """The kernel's process is gone, and with it the cells that waited."""
-        for run in list(self.runs.values()):
-            if not run.done:
-                run.finish()
+        finish(list(self.runs.values()))
         self.runs.clear()
         self.displays, self.capturing = {}, {}
 
@@ -126,7 +144,8 @@ class Listener:
         @never_raises
         def watch(kernel_id: str) -> None:
             process = manager.get_kernel(kernel_id)
-            kernel = self.kernels.setdefault(process.session.key, Kernel(kernel_id))
+            is_r = getattr(process.kernel_spec, "language", "") == "R"
+            kernel = self.kernels.setdefault(process.session.key, Kernel(kernel_id, drops_silently=is_r))
             process.add_restart_callback(never_raises(kernel.end))
             # The server's own subscription, which is there before a tab can send a cell.
             stream = process._activity_stream

@@ -125,6 +125,7 @@ def run(interface: str, port: str, home_filesystem: str, plain: str = "") -> Non
 
     attempt(user_config.filter_files, bool(plain))
     attempt(kernels.hide_missing)
+    attempt(kernels.add_provided)
     attempt(sign_out_only_on_request)
     attempt(first_file.show_first, front_end.package_of(name) == "jupyterlab")
     package = "notebook" if classic else "jupyter_server"
@@ -135,6 +136,7 @@ def run(interface: str, port: str, home_filesystem: str, plain: str = "") -> Non
     if not classic:
         attempt(user_config.delete_without_trash)
         attempt(pages.set_lab_folder)
+        attempt(kernels.greet_on_shell)
     if home_filesystem not in LOCAL_FILESYSTEMS:
         settings["NotebookNotary.db_file"] = ":memory:"
         attempt(kernels.keep_history_in_memory)
