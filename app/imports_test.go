@@ -17,7 +17,7 @@ import (
 var mayImport = map[string]string{
 	"cmd/nbferry":         "app app/cli",
 	"cmd/nbferry-desktop": "app app/gui app/gui/software assets",
-	"app":                 ".broker .broker/port .broker/sshd .control .installation .session .settings .profileio .vault .i18n .wsl tunnel",
+	"app":                 ".broker .broker/port .broker/sshd .control .installation .session .settings .profileio .vault .i18n .wsl notebook tunnel",
 	"app/cli":             api + " .instructions .wsl",
 	".control":            api,
 	".pages":              ".session .i18n .broker/port notebook docs",

@@ -25,16 +25,16 @@ nbf_find_work() {
   done
 } 2>/dev/null
 
-# nbf_copy_environment has the scheduler's variables describe the job, as they do in a cell, whatever a start-up file has exported.
+# nbf_copy_environment PID PREFIX... also unsets the variables with those prefixes that the process lacks.
 nbf_copy_environment() {
-  local pair pairs=()
+  local pair pairs=() name own='^(_|TERM|SHLVL|(OLD)?PWD|PS1|LINES|COLUMNS|NBFERRY_SSH|BASH[A-Z_]*|SHELLOPTS)='
   while IFS= read -r -d '' pair; do
-    [[ $pair =~ ^(_|TERM|SHLVL|(OLD)?PWD|PS1|LINES|COLUMNS|(NBFERRY_)?SSH(_[A-Z_]*)?|BASH[A-Z_]*|SHELLOPTS)= ]] || pairs+=("$pair")
+    [[ $pair =~ $own || $pair =~ ^SSH_(CLIENT|CONNECTION|TTY)= ]] || pairs+=("$pair")
   done <"/proc/$1/environ"
   ((${#pairs[@]} > 0)) || return
-  # shellcheck disable=SC2046
-  for pair in "${nbf_prefixes[@]}"; do unset $(compgen -e "$pair"); done
-  unset {CUDA,ROCR}_VISIBLE_DEVICES GPU_DEVICE_ORDINAL
+  for name in $(compgen -e); do
+    for pair in "${@:2}"; do [[ $name != "$pair"* || $name= =~ $own ]] || unset -v "$name"; done
+  done
   # Not every name in an environment is one that bash takes.
   for pair in "${pairs[@]}"; do export "${pair?}" || :; done
 } 2>/dev/null
@@ -63,7 +63,9 @@ nbf_find_work
 if [[ -z $nbf_sftp ]]; then
   declare -F module >/dev/null || source /etc/profile </dev/null >/dev/null 2>&1
   export -f module ml 2>/dev/null
-  nbf_copy_environment "$nbf_pid" || echo "nbferry: the job's modules and environment could not be read, so this shell has your usual ones" >&2
+  nbf_copy_environment "$nbf_pid" '' || echo "nbferry: the job's modules and environment could not be read, so this shell has your usual ones" >&2
+  # Without one, an editor leaves a lock in /tmp that keeps the node's next user out.
+  [[ -z ${NBFERRY_SSH-} || ! -O ${NBFERRY_SOCKETS-} ]] || export XDG_RUNTIME_DIR=${XDG_RUNTIME_DIR:-$NBFERRY_SOCKETS}
 fi
 nbf_copy_limits "$nbf_pid"
 [[ -n $nbf_dir || -z $nbf_pid ]] || nbf_dir=$(readlink "/proc/$nbf_pid/cwd")
@@ -73,10 +75,10 @@ cd -- "${nbf_dir:-$HOME}" || cd || exit
 [[ -n $nbf_terminal ]] || exec bash -s
 
 # The user's start-up file brings aliases and a prompt, but must not undo the job's environment or leave its folder.
+# The scheduler's variables and the cards' describe the job, as they do in a cell, whatever that file has exported.
 # An interactive bash ignores SIGTERM, and would hold up the job's end.
 exec bash --rcfile <(
-  declare -p nbf_prefixes
   declare -f nbf_copy_environment nbf_copy_limits
-  printf '%s\n' '[[ ! -r ~/.bashrc ]] || source ~/.bashrc' "nbf_copy_environment '$nbf_pid'" "nbf_copy_limits '$nbf_pid'" \
-    'unset nbf_copy_environment nbf_copy_limits nbf_prefixes' "cd -- $(printf %q "$PWD")" "PS1=\"[$nbf_session] \$PS1\"" 'trap exit TERM'
+  printf '%s\n' '[[ ! -r ~/.bashrc ]] || source ~/.bashrc' "nbf_copy_environment '$nbf_pid' ${nbf_prefixes[*]} {CUDA,ROCR}_VISIBLE_DEVICES GPU_DEVICE_ORDINAL" \
+    "nbf_copy_limits '$nbf_pid'" 'unset nbf_copy_environment nbf_copy_limits' "cd -- $(printf %q "$PWD")" "PS1=\"[$nbf_session] \$PS1\"" 'trap exit TERM'
 ) -i

@@ -153,9 +153,10 @@ func TestOpenSSHGetsIntoAJobAfterOneSecondFactor(t *testing.T) {
 	l.answer("code", l.user.Code())
 	l.user.WriteFile(t, "my thesis/notes", "")
 	l.user.WriteFile(t, ".bashrc", "echo Welcome; export COURSE=other")
+	l.user.WriteFile(t, ".bash_profile", "export LEFT=over")
 	keys := l.user.Run(t, "cat .ssh/authorized_keys")
 	l.ok("profile", "save", "Thèse 1", "--module", "notebook/6", "--dir", "my thesis", "--partition", "gpu", "--gpus", "1",
-		"--setup", "export COURSE=ml; ulimit -Sn 777; umask 002")
+		"--setup", "export COURSE=ml; unset LEFT; ulimit -Sn 777; umask 002")
 	l.ok("quit")
 
 	u := l.sshTo("thèse 1")
@@ -165,12 +166,14 @@ func TestOpenSSHGetsIntoAJobAfterOneSecondFactor(t *testing.T) {
 	equal(t, "connections", strings.Count(sshd.Log(), "Connection from"), 0)
 
 	s := decode[session](l.ok("start", "Thèse 1", "--json", "--no-browser"))
-	const where = `echo "$HOSTNAME $SLURM_JOB_ID $CUDA_VISIBLE_DEVICES $LOADEDMODULES $COURSE $(ulimit -n) $(umask) $PWD"`
+	const where = `echo "$HOSTNAME $SLURM_JOB_ID $CUDA_VISIBLE_DEVICES $LOADEDMODULES $COURSE$LEFT$SSH_CONNECTION $(ulimit -n) $(umask) $PWD"`
 	equal(t, "where ssh lands", u.ok("ssh", u.alias, where), fmt.Sprintf("g1 %s %s notebook/6 ml 777 0002 %s/my thesis\n", s.JobID, s.GPUs[0], l.user.Home))
 	byID := l.sshTo(s.ID)
 	equal(t, "the session's own alias", byID.ok("ssh", byID.alias, "echo $SLURM_JOB_ID"), s.JobID+"\n")
 	failed := u.prepare("ssh", u.alias, "(sleep 0.3; echo late) & echo aside >&2; exit 7").begin().exits(7)
 	equal(t, "the two streams", failed.stdout.String()+failed.stderr.String(), "late\naside\n")
+	equal(t, "the runtime folder", u.ok("ssh", u.alias, "stat -c '%a %U' $XDG_RUNTIME_DIR"), "700 "+l.user.Name+"\n")
+	equal(t, "a pipeline whose reader leaves", u.as("sh").ok("-c", "ssh -F "+u.config+" "+u.alias+" yes | head -1").stdout.String(), "y\n")
 
 	first := u.connectEditor()
 	u.copiesFiles()

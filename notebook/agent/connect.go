@@ -27,6 +27,8 @@ func Connect(ctx context.Context, conn net.Conn, at Address, port int) (net.Conn
 type Target struct {
 	Name string
 	Port uint16
+	// InContainer has it dialled from inside the job's.
+	InContainer bool
 }
 
 // A DialError is the node's own reason why it could not connect to a Target.
@@ -40,7 +42,7 @@ func Open(ctx context.Context, conn net.Conn, at Address, to Target) (net.Conn, 
 	if to.Name == "localhost" || net.ParseIP(to.Name).IsLoopback() {
 		ownPort = to.Port
 	}
-	return connect(ctx, conn, at, ownPort, frameOpen, append(binary.BigEndian.AppendUint16(nil, to.Port), to.Name...))
+	return connect(ctx, conn, at, ownPort, frameOpen, forSSH(to.InContainer, append(binary.BigEndian.AppendUint16(nil, to.Port), to.Name...)))
 }
 
 func connect(ctx context.Context, conn net.Conn, at Address, port uint16, kind frameKind, request []byte) (net.Conn, error) {
@@ -52,8 +54,10 @@ func connect(ctx context.Context, conn net.Conn, at Address, port uint16, kind f
 	if !likely {
 		refusal, err := l.answer(ctx)
 		if refusal != "" || err != nil {
-			_ = conn.Close()
-			return nil, cmp.Or[error](err, map[string]error{"not-own": ErrNotOwn, "no-listener": ErrNoListener}[refusal], &DialError{refusal})
+			if _ = conn.Close(); err != nil && kind != frameOpen {
+				return nil, err
+			}
+			return nil, cmp.Or[error](map[string]error{"not-own": ErrNotOwn, "no-listener": ErrNoListener}[refusal], &DialError{cmp.Or(refusal, unanswered)})
 		}
 	}
 	return &stream{Conn: conn, link: l, acks: make(chan struct{}, 1)}, nil

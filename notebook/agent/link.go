@@ -19,7 +19,8 @@ const (
 	frameConnect, frameRun, frameAccepted, frameRefused frameKind = 'c', 'r', 'y', 'n'
 	frameData, frameEnd, frameErrors, frameExit         frameKind = 'd', 'e', 'x', 'q'
 	frameSize, frameAck, frameKeepalive                 frameKind = 's', 't', 'b'
-	frameFiles, frameOpen, frameSSH, frameSignal        frameKind = 'f', 'o', 'w', 'k'
+	frameFiles, frameOpen, frameSSH                     frameKind = 'f', 'o', 'w'
+	frameSignal, frameUnread                            frameKind = 'k', 'u'
 
 	headerSize   = 5
 	maxFrameData = 128 << 10
@@ -95,6 +96,15 @@ func (l *link) answer(ctx context.Context) (refusal string, err error) {
 	}
 	return "", ErrCutOff
 }
+
+// forSSH is a request of ssh's, which may be for the job's container.
+func forSSH(inContainer bool, request []byte) []byte {
+	return append([]byte{map[bool]byte{true: 1}[inContainer]}, request...)
+}
+
+// unanswered stands for the answer to a request of ssh's that got none. The agent has proved itself and may be at work on it,
+// so the request must not be sent again, nor another way to the node be tried.
+const unanswered = "the job gave no answer in time, or an earlier release has started it"
 
 // A frameReader keeps its place after a read that has timed out.
 type frameReader struct {

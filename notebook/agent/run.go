@@ -49,7 +49,7 @@ func Start(ctx context.Context, conn net.Conn, at Address, c Command) (*Process,
 	request = append(request, strings.ReplaceAll(c.Terminal.Type, "\x00", "")+"\x00"+strings.Join(c.Args, "\x00")...)
 	kind := frameRun
 	if c.ForSSH {
-		kind, request = frameSSH, append([]byte{map[bool]byte{true: 1}[c.InContainer]}, request...)
+		kind, request = frameSSH, forSSH(c.InContainer, request)
 	}
 	if len(request) > maxFrameData || strings.ContainsRune(strings.Join(c.Args, ""), 0) {
 		_ = conn.Close()
@@ -60,8 +60,10 @@ func Start(ctx context.Context, conn net.Conn, at Address, c Command) (*Process,
 		return nil, err
 	}
 	if refusal, err := l.answer(ctx); refusal != "" || err != nil {
-		_ = conn.Close()
-		return nil, cmp.Or[error](err, &StartError{Detail: refusal})
+		if _ = conn.Close(); err != nil && !c.ForSSH {
+			return nil, err
+		}
+		return nil, &StartError{Detail: cmp.Or(refusal, unanswered)}
 	}
 	return &Process{link: l, silence: c.Silence, waiting: make(chan struct{}, maxUnreadFrames)}, nil
 }
@@ -120,6 +122,9 @@ func (p *Process) sendInput(ctx context.Context, user console.Console) error {
 		}
 		if in.Signal != "" {
 			p.send(frameSignal, []byte(in.Signal))
+		}
+		if in.Unread {
+			p.send(frameUnread, nil)
 		}
 		for keys := range slices.Chunk(in.Keys, maxKeys) {
 			select {

@@ -22,6 +22,8 @@ type Input struct {
 	Keys []byte `json:"keys,omitempty"`
 	// Signal is one to send to the command, by its name without SIG.
 	Signal string `json:"signal,omitempty"`
+	// Unread means that nothing reads the output any more.
+	Unread bool `json:"unread,omitempty"`
 	// End means that no more Keys will come. It comes once.
 	End bool `json:"end,omitempty"`
 }

@@ -153,6 +153,7 @@ func (c *call) reconnect(r *runner) error {
 	if err := c.applyClusterEdits(r); err != nil {
 		return err
 	}
+	r.sshDialer.retry()
 	_, err := c.ping(r.remote())
 	// Have the session learn of the connection before anyone reads it.
 	r.Send(machine.Tick{})

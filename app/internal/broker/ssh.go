@@ -32,9 +32,6 @@ func (b *Broker) Enter(ctx context.Context, caller session.Caller, id session.ID
 		if p := o.SSHProblem(&b.timing); p != nil {
 			return o.Session, p
 		}
-		if dialer := r.sshDialer.Get().AgentDialer; dialer != nil {
-			dialer.Retry()
-		}
 		return o.Session, nil
 	})
 }
@@ -100,17 +97,22 @@ func (j sshJob) Run(ctx context.Context, c sshd.Command, user console.Console) (
 	if err != nil {
 		return 0, err
 	}
-	current := o.Current()
-	request := o.RequestOf(current)
-	shell := notebook.ShellRequest{Dir: current.Dir, OnTerminal: c.Terminal.Type != "", Line: c.Line, SFTP: c.SFTP, InContainer: request.Container+request.Dockerfile != ""}
+	shell := notebook.ShellRequest{Dir: o.Current().Dir, OnTerminal: c.Terminal.Type != "", Line: c.Line, SFTP: c.SFTP, InContainer: inContainer(o)}
 	return runInJob(ctx, dialer, o, shell, agent.Command{Terminal: c.Terminal, Silence: j.runner.broker.timing.ShellSilence, ForSSH: true, InContainer: shell.InContainer}, user)
 }
 
 // Dial implements sshd.Job.
 func (j sshJob) Dial(ctx context.Context, to agent.Target) (net.Conn, error) {
-	dialer, _, err := j.dialer(ctx)
+	dialer, o, err := j.dialer(ctx)
 	if err != nil {
 		return nil, err
 	}
+	// A container shares the node's network, but may have a /tmp of its own.
+	to.InContainer = to.Port == 0 && inContainer(o)
 	return dialer.Open(ctx, to)
+}
+
+func inContainer(o *machine.Snapshot) bool {
+	request := o.RequestOf(o.Current())
+	return request.Container+request.Dockerfile != ""
 }

@@ -3,6 +3,7 @@ package broker
 import (
 	"fmt"
 	"io"
+	"net"
 	"strings"
 	"testing"
 
@@ -58,6 +59,17 @@ func (r *rig) isInContainer(id session.ID, image, dir string) {
 	r.Helper()
 	require.Equal(r, image+" ml "+dir, r.overSSH(id, `echo "$(</etc/image-name) $COURSE $PWD"`))
 	require.Equal(r, dir, r.sftpFolder(id))
+	socket := r.overSSH(id, `at=$XDG_RUNTIME_DIR/own; echo $at; python3 -c 'import socket, sys; s = socket.socket(socket.AF_UNIX); s.bind(sys.argv[1]); s.listen()
+s.accept()[0].sendall(b"inside")' $at &>/dev/null & until [ -S $at ]; do sleep 0.05; done`)
+	var conn net.Conn
+	var err error
+	testbed.Eventually(r, "a socket in the container", func() bool {
+		conn, err = r.ssh(id).Dial("unix", socket)
+		return err == nil
+	})
+	said, _ := io.ReadAll(conn)
+	require.Equal(r, "inside", string(said))
+
 	shell, err := r.ssh(id).NewSession()
 	r.must(err)
 	r.must(shell.RequestPty("xterm", 30, 100, nil))

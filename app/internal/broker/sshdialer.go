@@ -28,6 +28,13 @@ func (s *sharedDialer) update(conn *cluster.Conn, node machine.Node) {
 	}
 }
 
+// retry has it also try a way that has failed, which only the user may ask for.
+func (s *sharedDialer) retry() {
+	if now := s.Get(); now.AgentDialer != nil {
+		now.Retry()
+	}
+}
+
 func (s *sharedDialer) close() {
 	if now := s.Get(); now.AgentDialer != nil {
 		s.Set(jobDialer{})

@@ -39,7 +39,7 @@ type sessionChannel struct {
 	command Command
 	started bool
 	keys    chan console.Input
-	// events are sizes and signals. They never wait, as a request that is not taken stalls the whole connection.
+	// events are sizes, signals and the like. They never wait, as a request that is not taken stalls the whole connection.
 	events chan console.Input
 }
 
@@ -74,6 +74,8 @@ func (s *sessionChannel) take(request *ssh.Request) bool {
 		s.post(console.Input{Size: size(window.Rows, window.Columns)})
 	case kind == "signal" && isText:
 		s.post(console.Input{Signal: text.Text[:min(len(text.Text), 16)]})
+	case kind == "eow@openssh.com":
+		s.post(console.Input{Unread: true})
 	case s.started:
 		return false
 	case kind == "pty-req" && ssh.Unmarshal(request.Payload, &terminal) == nil:

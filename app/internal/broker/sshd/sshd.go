@@ -35,7 +35,8 @@ func Serve(ctx context.Context, client console.Console, key ssh.Signer, job Job)
 	defer channels.Wait()
 	defer cancel()
 
-	config := &ssh.ServerConfig{NoClientAuth: true, ServerVersion: "SSH-2.0-nbferry"}
+	// Clients use OpenSSH's extensions only with a server that has its name. Without them, `ssh HOST yes | head` never ends.
+	config := &ssh.ServerConfig{NoClientAuth: true, ServerVersion: "SSH-2.0-OpenSSH_compatible nbferry"}
 	config.AddHostKey(key)
 	_, opened, requests, err := ssh.NewServerConn(&transport{ctx: ctx, cancel: cancel, client: client}, config)
 	if err != nil {

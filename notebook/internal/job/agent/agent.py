@@ -26,9 +26,9 @@ MOST_LINKS = 256
 IDLE_SECONDS = 120
 REQUESTS: Dict[bytes, Callable[[Link, bytes], None]] = {
     CONNECT: lambda link, data: agent_connect.serve(link, agent_connect.parse_port(data)),
-    OPEN: agent_connect.serve_ssh,
+    OPEN: lambda link, data: agent_ssh.serve(link, OPEN, data),
     RUN: lambda link, data: agent_run.serve(link, agent_run.parse_request(data), agent_run.Command),
-    SSH: agent_ssh.serve,
+    SSH: lambda link, data: agent_ssh.serve(link, SSH, data),
 }
 
 

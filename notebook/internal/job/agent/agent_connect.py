@@ -114,7 +114,7 @@ def dial_elsewhere(host: bytes, port: int) -> Optional[socket.socket]:
     found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
     if any(is_this_node(family, str(address[0])) for family, _, _, _, address in found):
         return None
-    program = socket.create_connection((host.decode("ascii"), port), CONNECT_SECONDS)
+    program = socket.create_connection((host.decode("ascii"), port), CONNECT_SECONDS / len(found))
     program.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return program
 

@@ -9,7 +9,8 @@ import time
 from typing import Callable, List, Optional, Tuple
 
 CONNECT, OPEN, RUN, SSH, ACCEPTED, REFUSED = b"c", b"o", b"r", b"w", b"y", b"n"
-DATA, END, ERRORS, SIZE, SIGNAL, ACK, KEEPALIVE, EXIT = b"d", b"e", b"x", b"s", b"k", b"t", b"b", b"q"
+DATA, END, ERRORS, ACK, KEEPALIVE, EXIT = b"d", b"e", b"x", b"t", b"b", b"q"
+SIZE, SIGNAL, UNREAD = b"s", b"k", b"u"
 HEADER = struct.Struct(">cI")
 MOST_FRAME_BYTES = 128 << 10
 # The other end keeps a buffer for the largest TLS record that it has seen, so only a transfer gets large ones.

@@ -12,7 +12,7 @@ import termios
 import time
 from typing import Dict, List, NamedTuple, Optional, Type
 
-from agent_link import ACCEPTED, ACK, DATA, END, ERRORS, EXIT, KEEPALIVE, REFUSED, SIGNAL, SIZE, Link, Malformed
+from agent_link import ACCEPTED, ACK, DATA, END, ERRORS, EXIT, KEEPALIVE, REFUSED, SIGNAL, SIZE, UNREAD, Link, Malformed
 
 WINDOW, SILENCE = struct.Struct(">HH"), struct.Struct(">I")
 # The other end sends only this many frames more than the command has taken, so it can always be listened to.
@@ -57,7 +57,7 @@ class Command:
     def __init__(self, link: Link, request: Request) -> None:
         self.link, self.request = link, request
         self.typed: "queue.Queue[Optional[bytes]]" = queue.Queue(MOST_UNREAD_FRAMES + 1)
-        self.hung_up = False
+        self.hung_up = self.unread = False
         if request.term:
             terminal, stdin = os.openpty()
             self.keys, stdout, stderr = os.dup(terminal), stdin, stdin
@@ -132,7 +132,12 @@ class Command:
                         continue
                     except OSError:
                         data = b""
-                    if data:
+                    if self.unread and output.data == DATA:
+                        # Its next write fails, as in a pipeline whose reader has left.
+                        streams.unregister(output.fd)
+                        del self.outputs[output.fd]
+                        os.close(output.fd)
+                    elif data:
                         self.send(output.data, data)
                     else:
                         streams.unregister(output.fd)
@@ -145,6 +150,8 @@ class Command:
     def take(self, kind: bytes, data: bytes) -> None:
         if kind == SIZE:
             self.resize(data)
+        elif kind == UNREAD:
+            self.unread = not self.request.term
         elif kind == SIGNAL:
             self.kill(signal.Signals.__members__.get("SIG" + data.decode(errors="replace"), 0))
         elif kind in (DATA, END) and not self.typed.full():

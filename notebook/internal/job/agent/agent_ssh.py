@@ -1,8 +1,8 @@
-"""Runs commands as sshd does, and inside the job's container if it has one.
+"""Runs commands and connects sockets as sshd does, and inside the job's container if it has one.
 
     agent_ssh.py WRAPPER_PID
 
-Started like that in the container, it runs what the agent outside passes on. The two share the node's network, and
+Started like that in the container, it serves what the agent outside passes on. The two share the node's network, and
 so its abstract sockets.
 """
 
@@ -15,10 +15,11 @@ import threading
 import time
 from typing import Dict
 
+import agent_connect
 import agent_run
 import agent_use
 import owners
-from agent_link import DATA, REFUSED, Link, Malformed
+from agent_link import DATA, REFUSED, SSH, Link, Malformed
 
 JOB = os.path.dirname(os.path.abspath(__file__))
 # The container may have begun its work a moment before this listens.
@@ -58,8 +59,9 @@ def inside_address() -> str:
         return "\0nbferry-" + hashlib.sha256(key.read() + os.fsencode(os.path.basename(JOB))).hexdigest()
 
 
-def pass_inside(link: Link, data: bytes) -> None:
-    silence, until = agent_run.parse_request(data).silence, time.monotonic() + INSIDE_SECONDS
+def pass_inside(link: Link, kind: bytes, data: bytes) -> None:
+    silence = agent_run.parse_request(data).silence if kind == SSH else float("inf")
+    until = time.monotonic() + INSIDE_SECONDS
     with socket.socket(socket.AF_UNIX) as peer:
         while peer.connect_ex(inside_address()):
             if time.monotonic() > until:
@@ -69,7 +71,7 @@ def pass_inside(link: Link, data: bytes) -> None:
             return link.send(REFUSED, b"another user's program answers for the job's container")
         inside = Link(peer)
         link.sockets.append(peer)
-        inside.send(DATA, data)
+        inside.send(kind, data)
 
         def pass_back() -> None:
             while True:
@@ -85,19 +87,25 @@ def pass_inside(link: Link, data: bytes) -> None:
             passing.join()
 
 
-def serve(link: Link, data: bytes) -> None:
+def serve_here(link: Link, kind: bytes, data: bytes) -> None:
+    if kind == SSH:
+        agent_run.serve(link, agent_run.parse_request(data), Command)
+    else:
+        agent_connect.serve_ssh(link, data)
+
+
+def serve(link: Link, kind: bytes, data: bytes) -> None:
+    """The request begins with a byte that says whether it is for the container."""
     if data[:1] not in (b"\0", b"\1"):
         raise Malformed
-    if data[0]:
-        return pass_inside(link, data[1:])
-    agent_run.serve(link, agent_run.parse_request(data[1:]), Command)
+    (pass_inside if data[0] else serve_here)(link, kind, data[1:])
 
 
 def serve_inside(peer: socket.socket) -> None:
     with peer, contextlib.suppress(OSError, RuntimeError):
         if owners.is_own_unix(peer):
             link = Link(peer)
-            agent_run.serve(link, agent_run.parse_request(link.receive()[1]), Command)
+            serve_here(link, *link.receive())
 
 
 def main(wrapper: str) -> None:

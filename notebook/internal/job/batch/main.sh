@@ -213,7 +213,7 @@ nbf_prepare_work() {
 # nbf_main runs the work to its end, and exits as that did.
 nbf_main() {
   local nbf_code nbf_heartbeat_pid nbf_signal nbf_work='' nbf_pending_signal='' nbf_cell=''
-  [[ $nbf_kind != notebook ]] || nbf_make_socket_folder
+  [[ $nbf_kind != notebook && -n ${nbf_task-} ]] || nbf_make_socket_folder
   nbf_prepare_work
   nbf_start_agent
   [[ -z ${nbf_task-} ]] || { nbf_end_turn; nbf_choose_values; }
