@@ -110,8 +110,14 @@ func (s Site) variables(r Request) string {
 		assign("all_cores", when(r.CPUsPerTask > 0, strconv.Itoa(r.Cores()))) + assign("megabytes", when(r.Memory > 0, strconv.FormatInt(int64(r.Memory), 10))) +
 		assign("shared_env", strings.TrimSpace(r.SharedEnv)) + assign("shared_request", when(r.SharedEnv != "", sharedKey(r))) +
 		assign("additions", r.Additions) + assign("downloads", downloads) + assign("offline", flag(s.Wheelhouse)) +
-		assign("interface", string(r.Interface)) + assign("idle_stop", strconv.Itoa(int(time.Duration(r.IdleStop).Seconds()))) +
+		r.appVariables() + assign("idle_stop", strconv.Itoa(int(time.Duration(r.IdleStop).Seconds()))) +
 		"nbf_modules=(" + shellescape.QuoteCommand(ModuleNames(r)) + ")\nnbf_packages=(" + shellescape.QuoteCommand(r.Packages) + ")\n"
+}
+
+func (r Request) appVariables() string {
+	needs := r.Needs()
+	return assign("app_modules", strings.Join(needs.Modules, " ")) + assign("kernel_package", needs.Kernel) + assign("app_program", needs.Program) +
+		"nbf_app_scripts=(" + shellescape.QuoteCommand(needs.Scripts) + ")\n"
 }
 
 // ModuleNames splits at spaces, as no name holds one and people paste several from one `module load` line.

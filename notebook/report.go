@@ -140,7 +140,11 @@ func (s Site) parseReport(parts []remote.Part, token string, key agent.Key, now 
 	r.Submission = s.Scheduler.ReadSubmission(files["submit.log"])
 	r.Ending = s.Scheduler.ReadEnding(files["submit.log"] + files["output"])
 	r.SubmitLog, r.Output = lastLines(files["submit.log"], token), lastLines(files["output"], token)
-	if r.Status != nil && r.Status.Step == StepServing && (r.NoAgent || r.Agent.Port != 0) {
+	switch {
+	case r.Status == nil || r.Status.Step != StepServing || !r.NoAgent && r.Agent.Port == 0:
+	case r.Status.Host != "":
+		r.Server = apps.OnNode(r.Status.Port, "/", r.Status.Node, r.Status.Host)
+	default:
 		r.Server = locateServer(r.Status.Node, files["output"], texts(parts, "runtime"), token)
 	}
 	if request := new(Request); json.Unmarshal([]byte(files["request.json"]), request) == nil && request.Check() == nil {
@@ -153,10 +157,10 @@ func (s Site) parseReport(parts []remote.Part, token string, key agent.Key, now 
 	return r
 }
 
-// locateServer goes by the token, as a second Jupyter that is started in a terminal leaves its runtime file in the same folder.
+// locateServer is for a job of an earlier release, which can only be a Jupyter. It goes by the token, as a second Jupyter that is started in a terminal leaves its runtime file in the same folder.
 func locateServer(node, output string, runtimeFiles []string, token string) *apps.Server {
 	// The last line may be only half written.
-	return apps.Locate(node, PlainText(output[:strings.LastIndexByte(output, '\n')+1]), runtimeFiles, token)
+	return apps.Jupyter{}.Locate(node, PlainText(output[:strings.LastIndexByte(output, '\n')+1]), runtimeFiles, token)
 }
 
 var missingPackage = regexp.MustCompile(`No matching distribution found for (.+)`)

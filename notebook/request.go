@@ -19,7 +19,7 @@ import (
 type Request struct {
 	scheduler.Resources
 
-	// Dir is Jupyter's folder on the cluster. It may begin with ~ or with a
+	// Dir is the app's folder on the cluster. It may begin with ~ or with a
 	// variable such as $SCRATCH, and defaults to the home folder.
 	Dir string `json:"dir,omitempty"`
 	// CreateDir has that folder made if it is not there.
@@ -28,7 +28,7 @@ type Request struct {
 	Project string `json:"project,omitempty"`
 	// Handout is a Git URL or a path on the cluster, whose files are copied into Dir at every start.
 	Handout string `json:"handout,omitempty"`
-	// Open is the file that Jupyter shows first, by its path from Dir.
+	// Open is the file that the app shows first, by its path from Dir.
 	Open string `json:"open,omitempty"`
 
 	Modules []string `json:"modules,omitempty"`
@@ -79,7 +79,7 @@ type Request struct {
 // installed, and otherwise Notebook.
 type Interface string
 
-// The interfaces that can be asked for. Notebook is version 6 or 7, whichever is installed.
+// The default app's interfaces. Notebook is version 6 or 7, whichever is installed.
 const (
 	Lab      Interface = "lab"
 	Notebook Interface = "notebook"
@@ -87,10 +87,8 @@ const (
 
 // Interfaces are the values that select an app.
 func Interfaces() (all []Interface) {
-	for _, app := range apps.All() {
-		for _, name := range app.Interfaces() {
-			all = append(all, Interface(name))
-		}
+	for _, name := range apps.Interfaces() {
+		all = append(all, Interface(name))
 	}
 	return all
 }
@@ -100,6 +98,9 @@ func (r Request) App() apps.App {
 	app, _ := apps.For(string(r.Interface))
 	return app
 }
+
+// Needs are those of its app.
+func (r Request) Needs() apps.Needs { return r.App().Needs(string(r.Interface)) }
 
 // OnCluster before a path says that no file on the user's own computer is meant.
 const OnCluster = "cluster:"
@@ -145,7 +146,7 @@ func (r Request) Check() error {
 	case r.SharedEnv != "" && r.Container+r.Dockerfile != "":
 		return wording.Errorf("a container cannot use a shared environment; put the packages into its image")
 	case !knownInterface:
-		return wording.Errorf("%q is not an interface; choose lab or notebook", r.Interface)
+		return wording.Errorf("%q is not an interface; choose one of %s", r.Interface, strings.Join(apps.Interfaces(), ", "))
 	case r.IdleStop < 0:
 		return wording.Errorf("the idle time is below zero")
 	}

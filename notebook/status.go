@@ -21,6 +21,8 @@ type Status struct {
 	Bind Bind
 	// Port is the one that the app was told to take, which it does unless another program was quicker.
 	Port int
+	// Host is the node's own name. It is set once Port is the one that the app has, and never by a job of an earlier release.
+	Host string
 	// Silence is how long ago the job wrote this. It writes every few seconds once Jupyter serves.
 	Silence time.Duration
 	// HomeReadOnly is known once Jupyter is starting.
@@ -65,7 +67,7 @@ const (
 	StepEnvironment Step = "environment"
 	StepVirtualenv  Step = "virtualenv"
 	StepInstall     Step = "install"
-	StepJupyter     Step = "jupyter"
+	StepJupyter     Step = "jupyter" // the app is starting, whichever it is
 	StepServing     Step = "serving"
 	StepRunning     Step = "running" // a batch job's work, in the place of the last two
 )
@@ -81,6 +83,7 @@ const (
 	ExitConda        Exit = "conda"        // that program failed
 	ExitEngine       Exit = "engine"       // there is no program to run the container with
 	ExitPython       Exit = "python"       // there is none, or it is too old
+	ExitNoApp        Exit = "no-app"       // the app is a program, which is not on PATH
 	ExitDisk         Exit = "disk"         // the job could not write
 	ExitUnguarded    Exit = "unguarded"    // Jupyter did not demand its token
 	ExitShutdown     Exit = "shutdown"     // from Jupyter's own menu
@@ -100,7 +103,7 @@ func readStatus(text string, now time.Time) *Status {
 	}
 	status := &Status{
 		JobID: values["job"], Node: values["node"], Step: Step(values["step"]), Subject: values["subject"],
-		Dir: values["dir"], Bind: Bind(values["bind"]), Port: number(values["port"]), Silence: now.Sub(unixTime(values["beat"])),
+		Dir: values["dir"], Host: values["host"], Bind: Bind(values["bind"]), Port: number(values["port"]), Silence: now.Sub(unixTime(values["beat"])),
 		Busy: values["busy"] == "1", Idle: time.Duration(number(values["idle"])) * time.Second,
 		Exit: Exit(values["ending"]), Choices: splitList(values["choices"]), GPUs: splitList(values["gpus"]),
 		HomeReadOnly: values["home"] == "read-only", Unanswered: time.Duration(number(values["unanswered"])) * time.Second,
@@ -132,6 +135,7 @@ const (
 	NoteOutOfReach   NoteKind = "source-out-of-reach"   // a package's source could not be asked for changes
 	NotePlainJupyter NoteKind = "plain-jupyter"         // Jupyter started only without the user's settings and packages
 	NoteOtherPython  NoteKind = "other-python"          // the environment file does not allow this version of Python
+	NoteNoKernel     NoteKind = "no-kernel"             // this package, which only an editor's notebooks need, could not be installed
 	NoteOwnLast      NoteKind = "own-packages-last"     // a kernel started only with ~/.local and PYTHONPATH last
 
 	// The job has built an environment of the user's own, as the one that is shared in this folder could not be used.
@@ -157,7 +161,7 @@ const (
 var NoteKinds = []NoteKind{
 	NoteAddedWins, NoteAddedDamaged, NoteOutOfReach, NotePlainJupyter, NoteOwnLast, NoteOutputKept, NoteOutputUnsaved, NoteEditsMoved, NoteFilesKept,
 	NoteFilesNotKept, NoteSharedMissing, NoteSharedUntrusted, NoteSharedUnfit, NoteSharedDamaged, NoteSharedUnbuilt, NoteOtherPython,
-	NoteHandoutKept, NoteHandoutSkipped, NoteHandoutStale, NoteOpenMissing,
+	NoteHandoutKept, NoteHandoutSkipped, NoteHandoutStale, NoteOpenMissing, NoteNoKernel,
 }
 
 // OutlastsJob reports whether the note is about the user's work, and so still matters when the job is over.

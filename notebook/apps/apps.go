@@ -11,17 +11,20 @@ import (
 	"net"
 	"regexp"
 	"slices"
+	"sync"
+
+	"nbferry/notebook/internal/job"
 )
 
-// An App is a web server that a job runs for its user.
+// An App is what a job runs for its user. It answers on a port of the node, even if it has no page.
 type App interface {
 	// Interfaces are the values of a request's interface that select it.
 	Interfaces() []string
 	Traits() Traits
-	// Files is its folder in internal/job, which starts it, checks that it demands the token, and tells whether it is in use.
+	// Needs are what a job must have for one of those, or for the empty one.
+	Needs(name string) Needs
+	// Files are its part of internal/job, which starts it and tells the supervisor whether it is in use.
 	Files() fs.FS
-	// Locate finds the server with that token in a job's output or runtime files. It returns nil if there is none.
-	Locate(output string, runtimeFiles []string, token string) *Server
 	// Probe succeeds if the server answers with the token, and only with it.
 	Probe(ctx context.Context, dial Dialer, at Server, token string) error
 	// URL is the link that signs a browser in, through a local port.
@@ -29,8 +32,6 @@ type App interface {
 	// SaveTabs has every tab that is open on a probed server save, and returns once they have.
 	// With a stopCause the job then writes its own stop file, whether or not the caller is still there.
 	SaveTabs(ctx context.Context, dial Dialer, at Server, token, stopCause string) error
-	// TabScript shows nbferry in the app's pages, and in the page that the broker serves in their place.
-	TabScript() string
 }
 
 // Traits are what a front end knows of an App.
@@ -41,8 +42,27 @@ type Traits struct {
 	Page, Kernels bool
 }
 
+// Needs are an app's software. What is Python's is installed if it is not there.
+type Needs struct {
+	// Modules are Python's, best first, and any one will do. The package of the first is the one to install.
+	Modules []string
+	// Scripts are those that come with them, by which a site's Python that has one is found.
+	Scripts []string
+	// Kernel is the package that the Python which runs the user's code must have.
+	Kernel string
+	// Program must be on PATH, if it is set. nbferry cannot install it.
+	Program string
+	// Command is what a person would type to start it, if there is anything to start. It is only shown.
+	Command string
+}
+
+// TabScript shows nbferry in the page that the broker serves in the place of an app's.
+var TabScript = sync.OnceValue(func() string {
+	return job.Text(job.Server, "tab_guard.js") + job.Text(job.Server, "tab_status.js")
+})
+
 // All has the default first.
-func All() []App { return []App{Jupyter{}} }
+func All() []App { return []App{Jupyter{}, None{}} }
 
 // For returns the app that an interface selects. An empty or unknown one gets the default, and only the empty one is known.
 func For(name string) (app App, known bool) {
@@ -54,24 +74,27 @@ func For(name string) (app App, known bool) {
 	return All()[0], name == ""
 }
 
-// Locate finds the server of a job on that node, whichever app it is. output must be plain text.
-func Locate(node, output string, runtimeFiles []string, token string) *Server {
+// Interfaces are those of all the apps.
+func Interfaces() (all []string) {
 	for _, app := range All() {
-		server := app.Locate(output, runtimeFiles, token)
-		if server == nil {
-			continue
-		}
-		// The scheduler's name for the node is the one that the login node is surest to know.
-		hosts := append([]string{node}, server.Hosts...)
-		server.Hosts = nil
-		for _, host := range hosts {
-			if hostName.MatchString(host) && !slices.Contains(server.Hosts, host) {
-				server.Hosts = append(server.Hosts, host)
-			}
-		}
-		return server
+		all = append(all, app.Interfaces()...)
 	}
-	return nil
+	return all
+}
+
+// OnNode is the server of a job, or nil if that could not safely be dialled. The scheduler's name for the node
+// should come first, as it is the one that the login node is surest to know.
+func OnNode(port int, base string, names ...string) *Server {
+	server := &Server{Port: port, Base: base}
+	for _, host := range names {
+		if hostName.MatchString(host) && !slices.Contains(server.Hosts, host) {
+			server.Hosts = append(server.Hosts, host)
+		}
+	}
+	if !server.Valid() {
+		return nil
+	}
+	return server
 }
 
 // A Dialer connects to a Server.

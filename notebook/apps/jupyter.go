@@ -5,23 +5,19 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
-	"io"
 	"io/fs"
 	"net"
-	"net/http"
 	"net/url"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"nbferry/notebook/internal/job"
 )
 
 // Jupyter is JupyterLab or Notebook.
-type Jupyter struct{}
+type Jupyter struct{ withToken }
 
 // Interfaces implements App.
 func (Jupyter) Interfaces() []string { return []string{"lab", "notebook"} }
@@ -29,85 +25,37 @@ func (Jupyter) Interfaces() []string { return []string{"lab", "notebook"} }
 // Traits implements App.
 func (Jupyter) Traits() Traits { return Traits{Name: "Jupyter", Page: true, Kernels: true} }
 
+// Needs implements App. The empty interface takes JupyterLab where it is installed, and otherwise Notebook.
+func (Jupyter) Needs(name string) Needs {
+	lab, notebook := []string{"jupyterlab.labapp"}, []string{"notebook.app", "notebook.notebookapp"}
+	modules := map[string][]string{"lab": lab, "notebook": notebook}[name]
+	if modules == nil {
+		modules = append(lab, notebook...)
+	}
+	return Needs{Modules: modules, Scripts: []string{"jupyter-lab", "jupyter-notebook"}, Kernel: "ipykernel", Command: "jupyter " + cmp.Or(name, "lab")}
+}
+
 // Files implements App.
-func (Jupyter) Files() fs.FS { return job.Folder("jupyter") }
+func (Jupyter) Files() fs.FS { return job.Served("jupyter") }
 
-// TabScript implements App.
-func (Jupyter) TabScript() string { return tabScript() }
-
-var tabScript = sync.OnceValue(func() string {
-	return job.Text(Jupyter{}.Files(), "tab_guard.js") + job.Text(Jupyter{}.Files(), "tab_status.js")
-})
-
-// URL implements App.
-func (Jupyter) URL(at Server, localPort int, token string) string {
-	return "http://127.0.0.1:" + strconv.Itoa(localPort) + at.Base + "?token=" + url.QueryEscape(token)
+// Probe implements App.
+func (Jupyter) Probe(ctx context.Context, dial Dialer, at Server, token string) error {
+	return probe(ctx, dial, at, token, "api/status")
 }
 
-// SaveTabs implements App. A Jupyter that was not started by this release refuses.
-func (Jupyter) SaveTabs(ctx context.Context, dial Dialer, at Server, token, stopCause string) error {
-	client := newJupyterClient(ctx, dial, at)
-	defer client.transport.CloseIdleConnections()
-	path := "nbferry/save"
-	if stopCause != "" {
-		path += "?stop=" + url.QueryEscape(stopCause)
-	}
-	code, err := client.request(ctx, http.MethodPost, path, token)
-	if err == nil && code != http.StatusOK {
-		err = fmt.Errorf("the server answered the request to save with status %d", code)
-	}
-	return err
-}
-
-type jupyterClient struct {
-	transport *http.Transport
-	base      string
-}
-
-func newJupyterClient(ctx context.Context, dial Dialer, at Server) jupyterClient {
-	// A server bound to loopback refuses any Host that is not local.
-	return jupyterClient{base: "http://127.0.0.1" + at.Base, transport: &http.Transport{
-		// The transport's own context outlives a request, and would leave the dial running.
-		DialContext:            func(context.Context, string, string) (net.Conn, error) { return dial(ctx) },
-		MaxResponseHeaderBytes: 64 << 10,
-	}}
-}
-
-func (c jupyterClient) newRequest(ctx context.Context, method, path, token string) (*http.Request, error) {
-	request, err := http.NewRequestWithContext(ctx, method, c.base+path, nil)
-	if err == nil && token != "" {
-		request.Header.Set("Authorization", "token "+token)
-	}
-	return request, err
-}
-
-// request returns the status of the answer to a request with no body.
-func (c jupyterClient) request(ctx context.Context, method, path, token string) (int, error) {
-	request, err := c.newRequest(ctx, method, path, token)
-	if err != nil {
-		return 0, err
-	}
-	response, err := c.transport.RoundTrip(request)
-	if err != nil {
-		return 0, err
-	}
-	// Reading the short body to its end lets the second request use the same connection.
-	_, _ = io.CopyN(io.Discard, response.Body, 64<<10)
-	return response.StatusCode, response.Body.Close()
-}
-
-// Locate implements App. The runtime file serves where the output hides the token, or has long since scrolled past the URL.
-func (Jupyter) Locate(output string, runtimeFiles []string, token string) *Server {
+// Locate finds the server with that token in a job's output, which must be plain text, or returns nil.
+// The runtime file serves where the output hides the token, or has long since scrolled past the URL.
+func (Jupyter) Locate(node, output string, runtimeFiles []string, token string) *Server {
 	found := append(readURLs(output), readRuntimeFiles(runtimeFiles)...)
 	found = slices.DeleteFunc(found, func(a jupyterAddress) bool { return token == "" || a.Token != token })
 	if len(found) == 0 {
 		return nil
 	}
-	server := &Server{Port: found[0].Port, Base: found[0].Base}
+	hosts := []string{node}
 	for _, a := range found {
-		server.Hosts = append(server.Hosts, a.Host)
+		hosts = append(hosts, a.Host)
 	}
-	return server
+	return OnNode(found[0].Port, found[0].Base, hosts...)
 }
 
 // The ways in which pasted text can fail to lead to a Jupyter.

@@ -210,7 +210,8 @@ const withoutAgent = `
 nbf_await_agent ''; until ! nbf_end_agent; do sleep 0.05; done; nbf_await_agent() { :; }
 rm "$nbf_job/agent.py" "$nbf_job/../agent.pem"
 sed -i 's/"ip": "127.0.0.1"/"ip": "0.0.0.0"/; /^    serve_only_own_account()/d' "$nbf_job/launcher.py"
-sed -i 's/ and not self.request("\/api", source=STRANGER)\[0\]//' "$nbf_job/supervisor.py"
+sed -i 's/ and not self.request(path, with_token=False, source=STRANGER)\[0\]//' "$nbf_job/served.py"
+sed -i 's/ host=socket.gethostname(),//' "$nbf_job/supervisor.py"
 export COURSE=ml`
 
 func TestAJobWithNoAgentIsTakenUpWithItsShellAndPorts(t *testing.T) {

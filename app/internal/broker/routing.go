@@ -9,6 +9,7 @@ import (
 	"nbferry/app/internal/broker/port"
 	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/session"
+	"nbferry/notebook/apps"
 )
 
 // routing is all that a port's route depends on.
@@ -73,17 +74,17 @@ func (r *runner) reportingFailure(dial port.Dialer, job int) port.Dialer {
 }
 
 func pageFor(s *session.Session) port.Page {
-	page := port.Page{Title: s.State.Label(), Status: s.Status, Hint: i18n.Text("page.wait"), Final: s.State == session.Ended}
+	page := port.Page{Title: s.State.Label(), Status: s.Status, Hint: s.Words().Text("page.wait"), Final: s.State == session.Ended}
 	switch {
 	case s.State == session.NeedsSignIn:
 		page.Hint = i18n.Text("page.sign-in")
 	case page.Final && s.Attached:
 		page.Hint = i18n.Text("page.ended")
 	case page.Final:
-		page.Hint, page.Revivable = i18n.Text("tab.page-ended"), true
+		page.Hint, page.Revivable = s.Words().Text("tab.page-ended"), true
 	}
 	if !s.Attached {
-		page.Script = s.Request.App().TabScript()
+		page.Script = apps.TabScript()
 	}
 	return page
 }

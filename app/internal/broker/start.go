@@ -264,5 +264,8 @@ func recordOfRun(r session.RunRequest) machine.Record {
 		request.Dir, work.File = path.Clean(dir), name
 	}
 	request.Submit, request.IdleStop, request.Open = scheduler.SubmitBatch, 0, ""
+	if work.Kind == notebook.WorkNotebook && !request.App().Traits().Kernels {
+		request.Interface = "" // A notebook is run by Jupyter's packages.
+	}
 	return machine.Record{Cluster: r.Cluster, Profile: r.Profile, Request: request, Batch: &machine.BatchWork{Work: work, Given: r.Given, Source: r.Source}}
 }

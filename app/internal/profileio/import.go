@@ -121,8 +121,10 @@ func (in Import) Commands() []string {
 	for line := range strings.Lines(r.RequirementsText) {
 		add(true, "   ", strings.TrimSuffix(line, "\n"))
 	}
-	add(r.Open == "", "jupyter", cmp.Or(string(r.Interface), "lab"))
-	add(r.Open != "", "jupyter", cmp.Or(string(r.Interface), "lab"), shellescape.Quote(r.Open))
+	if command := r.Needs().Command; command != "" {
+		add(r.Open == "", command)
+		add(r.Open != "", command, shellescape.Quote(r.Open))
+	}
 	return commands
 }
 

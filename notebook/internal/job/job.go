@@ -2,8 +2,8 @@
 // 4.2, coreutils and the standard library of Python 3.6, and know nothing of the
 // user's computer, which may be off.
 //
-// Every job gets the folders core, agent, python and sampler, and one main folder: batch, or that of an app.
-// The files arrive side by side, so no two may have the same name. A main folder has a main.sh,
+// Every job gets the folders core, agent, python and sampler, and a main part: batch, or server with the folders
+// of an app. The files arrive side by side, so no two may have the same name. A main part has a main.sh,
 // which defines nbf_main.
 package job
 
@@ -35,6 +35,8 @@ var (
 	Handout = Folder("handout")
 	// Batch runs a batch job's work.
 	Batch = Folder("batch")
+	// Server supervises an app, and shows nbferry in its pages.
+	Server = Folder("server")
 )
 
 var folders sync.Map
@@ -43,6 +45,35 @@ var folders sync.Map
 func Folder(name string) fs.FS {
 	folder, _ := folders.LoadOrStore(name, must(fs.Sub(files, name)))
 	return folder.(fs.FS)
+}
+
+// Served is the main part of a job that serves an app from these folders. It is the same value each time.
+func Served(names ...string) fs.FS {
+	all := sideBySide{Server}
+	for _, name := range names {
+		all = append(all, Folder(name))
+	}
+	main, _ := folders.LoadOrStore("server "+strings.Join(names, " "), &all)
+	return main.(fs.FS)
+}
+
+// sideBySide has the files of several folders.
+type sideBySide []fs.FS
+
+func (s *sideBySide) Open(name string) (file fs.File, err error) {
+	for _, folder := range *s {
+		if file, err = folder.Open(name); err == nil {
+			break
+		}
+	}
+	return file, err
+}
+
+func (s *sideBySide) Glob(pattern string) (names []string, _ error) {
+	for _, folder := range *s {
+		names = append(names, must(fs.Glob(folder, pattern))...)
+	}
+	return names, nil
 }
 
 // Text returns an embedded file with LF line ends, which a Windows checkout may have changed.

@@ -191,17 +191,15 @@ fetch_all() {
   local wanted=("${nbf_packages[@]/#\~\//$HOME/}") files=(-r "$work/requirements.txt")
   printf %s "$1" >"$work/requirements.txt"
   [[ -z $nbf_requirements ]] || { nbf_path "$nbf_requirements" "$PWD" && files+=(-r "$nbf_resolved_path"); }
-  # The job installs only as much of Jupyter as this Python lacks, and does not depend on the user's own folders for it.
+  # The job installs only as much of the app as this Python lacks, and does not depend on the user's own folders for it.
   local folder folders sites=''
   IFS=: read -ra folders <<<"${PYTHONPATH-}"
   for folder in "${folders[@]}"; do [[ -z $folder || -O $folder ]] || sites+=${sites:+:}$folder; done
   has() { PYTHONPATH=$sites "$python" -sc 'import importlib.util as u, sys; sys.exit(not any(map(u.find_spec, sys.argv[1:])))' "$@"; }
-  has ipykernel || wanted+=(ipykernel)
-  case $nbf_interface in
-    notebook) has notebook || wanted+=(notebook) ;;
-    lab) has jupyterlab || wanted+=(jupyterlab) ;;
-    *) has jupyterlab notebook || wanted+=(jupyterlab) ;;
-  esac
+  local modules
+  IFS=' ' read -ra modules <<<"$nbf_app_modules"
+  has "$nbf_kernel_package" || wanted+=("$nbf_kernel_package")
+  [[ ${modules[0]%%.*} == "$nbf_kernel_package" ]] || has "${modules[@]%%.*}" || wanted+=("${modules[0]%%.*}")
   # The job's pip_request.py has the same list, of what holds for all in one call.
   if grep -qsE -e '^ *(-i|--(index-url|no-index|pre\>|no-binary|only-binary|require-hashes))|--hash' "${files[1]}" "${files[3]-}"; then
     fetch "$env/wheels" "${files[@]}" || return

@@ -81,7 +81,7 @@ shared_suffices() {
     nbf_job=$draft nbf_only_shared=1
     enter_request "$1" "$draft"
     nbf_user_env=$nbf_venv$nbf_conda${nbf_conda_file:+1}
-    nbf_find_jupyter
+    nbf_find_app
     nbf_run_environments '' --shared-suffices
   ) >&2 && part suffices
   return 0

@@ -73,7 +73,7 @@ func (c *Conn) FindPath(ctx context.Context, server machine.Server, name setting
 			remember(route)
 			return server.Path, nil
 		case errors.Is(err, apps.ErrUnguarded):
-			return machine.NodePath{}, session.Unguarded.Problem()
+			return machine.NodePath{}, session.WordsOf(server.App).Problem(session.Unguarded, nil, "")
 		case errors.Is(err, apps.ErrWrongServer) && !server.InJob:
 			code = session.AttachRefused
 		case c.Lost() || ctx.Err() != nil:
@@ -87,7 +87,7 @@ func (c *Conn) FindPath(ctx context.Context, server machine.Server, name setting
 		// The site may have changed, and an agent on loopback leaves no other route to try.
 		remember("")
 	}
-	return machine.NodePath{}, session.NewProblem(code, nil, session.CleanDetail(notebook.Redact(strings.Join(tried, "\n"), server.Token)))
+	return machine.NodePath{}, session.WordsOf(server.App).Problem(code, nil, session.CleanDetail(notebook.Redact(strings.Join(tried, "\n"), server.Token)))
 }
 
 func (c *Conn) probe(ctx context.Context, server machine.Server, hasOtherRoute bool) error {

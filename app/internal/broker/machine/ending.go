@@ -23,7 +23,7 @@ func (st *State) nameEnding(j *Job) *session.Problem {
 	reported := func(ending scheduler.Ending) bool { return j.SchedulerEnding == ending || j.report.Ending == ending }
 	outputTail := st.withoutSecrets(j, strings.TrimSpace(cmp.Or(j.report.Output, j.report.SubmitLog)))
 	submitKilled := j.report.Interactive && (j.report.SubmitKilled || reported(scheduler.SubmitterKilled))
-	named := func(code session.Code) *session.Problem { return session.NewProblem(code, nil, outputTail) }
+	named := func(code session.Code) *session.Problem { return st.words().Problem(code, nil, outputTail) }
 
 	// A script goes on when one of its commands is killed for memory, and may end with 0. On a plain server the kernel's count is not of one job.
 	measured := j.Used.measured()
@@ -146,6 +146,7 @@ var exitCodes = map[notebook.Exit]session.Code{
 	notebook.ExitConda:                      session.CondaFailed,
 	notebook.ExitFolder:                     session.FolderMissing,
 	notebook.ExitPython:                     session.PythonMissing,
+	notebook.ExitNoApp:                      session.AppMissing,
 	notebook.ExitDisk:                       session.ClusterDisk,
 	notebook.ExitUnguarded:                  session.Unguarded,
 	notebook.ExitShutdown:                   session.JupyterShutDown,
@@ -165,7 +166,7 @@ func (st *State) ownEnding(j *Job, code session.Code, outputTail string) *sessio
 	case j.report.DiskFull():
 		code = session.ClusterDisk
 	}
-	p := session.NewProblem(code, i18n.Args{"Subject": subject}, outputTail)
+	p := st.words().Problem(code, i18n.Args{"Subject": subject}, outputTail)
 	switch {
 	case code == session.ModuleFailed:
 		return cmp.Or(session.GoneModule(st.RequestOf(j), subject, j.report.Status.Choices, outputTail), p)

@@ -258,7 +258,7 @@ func (e Inspected) apply(st *State, now time.Time, t *timing.Timing) {
 		j.inspecting.fail(now, t.RunningQuery, 5*t.RunningQuery)
 	default:
 		j.inspecting = attempts{}
-		j.cancel(session.NewProblem(session.EmptyAllocation, nil, j.report.SubmitLog))
+		j.cancel(st.words().Problem(session.EmptyAllocation, nil, j.report.SubmitLog))
 	}
 }
 

@@ -36,7 +36,7 @@ func (st *State) tasksOf(j *Job, over bool) []session.Task {
 		case task.Ending != nil || over:
 			shown.State = session.TaskStopped
 		case task.JobID != "":
-			shown.State, shown.Status = session.TaskRunning, task.describe()
+			shown.State, shown.Status = session.TaskRunning, task.describe(st.words())
 		default:
 			shown.State = session.TaskQueued
 		}
@@ -46,11 +46,11 @@ func (st *State) tasksOf(j *Job, over bool) []session.Task {
 }
 
 // describe is what a running task does, unless that is simply its work.
-func (task Task) describe() string {
+func (task Task) describe(words session.Words) string {
 	switch s := task.status; {
 	case s == nil:
 	case s.Step != notebook.StepRunning:
-		return describeStep(s)
+		return describeStep(words, s)
 	case s.Progress.Cell > 0:
 		return i18n.With("sweep.cell", (&Job{Progress: s.Progress}).cellArgs())
 	}

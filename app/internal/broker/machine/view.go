@@ -65,15 +65,18 @@ func (st *State) View(now time.Time, t *timing.Timing) session.Session {
 		}
 		if next := st.Successor(); next != nil {
 			s.Renewal = &session.Renewal{JobID: next.ID, Request: st.RequestOf(next)}
-			s.Renewal.State, s.Renewal.Status = next.describe()
+			s.Renewal.State, s.Renewal.Status = next.describe(st.words())
 			if j.SavingTabs() && st.Switch {
-				s.Renewal.Status = i18n.Text("tabsave.switching")
+				s.Renewal.Status = st.words().Text("tabsave.switching")
 			}
 		}
 	}
 	s.Alerts = append(st.alerts(s, now, t), s.Alerts...)
 	return s
 }
+
+// words are the same for all of a session's jobs, as a renewal keeps the app.
+func (st *State) words() session.Words { return session.WordsOf(st.Request.App()) }
 
 // describe weighs what the user has asked for, the connection and the job, for a session that has not ended.
 func (st *State) describe(now time.Time, t *timing.Timing) (session.State, string, *session.Problem) {
@@ -88,14 +91,14 @@ func (st *State) describe(now time.Time, t *timing.Timing) (session.State, strin
 	case st.Connection.Phase != Connected:
 		return st.describeOffline(now)
 	case j != nil && j.SavingTabs() && (st.Stop || j.StopRequested):
-		return session.Stopping, i18n.Text("tabsave.stopping"), nil
+		return session.Stopping, st.words().Text("tabsave.stopping"), nil
 	case j != nil && j.unresponsive():
-		p := session.JupyterFrozen.Problem()
+		p := st.words().Problem(session.JupyterFrozen, nil, "")
 		return session.Unresponsive, p.Message, p
 	case st.reachability().verified() && j != nil && j.Phase == scheduler.Unknown:
-		return session.Ready, i18n.Text("session.ready") + " " + i18n.Text("session.unknown-phase"), nil
+		return session.Ready, st.words().Text("session.ready") + " " + i18n.Text("session.unknown-phase"), nil
 	case st.reachability().verified():
-		return session.Ready, i18n.Text("session.ready"), nil
+		return session.Ready, st.words().Text("session.ready"), nil
 	}
 	problem := cmp.Or(st.folderProblem, st.SchedulerProblem)
 	if problem != nil && problem.Code == session.ConnectionLost {
@@ -105,9 +108,9 @@ func (st *State) describe(now time.Time, t *timing.Timing) (session.State, strin
 		problem = st.reachability().failure
 	}
 	if j == nil {
-		return session.Reconnecting, i18n.Text("session.reaching"), problem
+		return session.Reconnecting, st.words().Text("session.reaching"), problem
 	}
-	state, status := j.describe()
+	state, status := j.describe(st.words())
 	state, status = st.describeSweep(j, state, status)
 	if st.Kind() == KindBatch && state == session.Reconnecting {
 		status = i18n.Text("batch.finding")
@@ -131,7 +134,7 @@ func (st *State) describeOffline(now time.Time) (session.State, string, *session
 }
 
 // describe is where the job stands, given a working connection.
-func (j *Job) describe() (session.State, string) {
+func (j *Job) describe(words session.Words) (session.State, string) {
 	status := j.report.Status
 	switch {
 	case j.CancelReason != nil && j.CancelReason.Code == session.Stopped:
@@ -139,9 +142,9 @@ func (j *Job) describe() (session.State, string) {
 	case j.Leaving():
 		return session.Stopping, i18n.Text("session.ending")
 	case j.unresponsive():
-		return session.Unresponsive, session.JupyterFrozen.Problem().Message
+		return session.Unresponsive, words.Problem(session.JupyterFrozen, nil, "").Message
 	case j.reachability.verified():
-		return session.Ready, i18n.Text("session.ready")
+		return session.Ready, words.Text("session.ready")
 	case j.Phase == scheduler.Suspended:
 		return session.Suspended, i18n.Text("session.suspended")
 	case j.Phase == scheduler.Pending:
@@ -151,7 +154,7 @@ func (j *Job) describe() (session.State, string) {
 	case j.WasReady && j.Phase == scheduler.Unknown:
 		return session.Reconnecting, i18n.Text("session.unknown-phase")
 	case j.WasReady:
-		return session.Reconnecting, i18n.Text("session.reaching")
+		return session.Reconnecting, words.Text("session.reaching")
 	case j.Phase == "" && j.Preflight == preflightDownload:
 		return session.Submitting, i18n.Text("session.downloading")
 	case j.Phase == "":
@@ -161,25 +164,25 @@ func (j *Job) describe() (session.State, string) {
 	case status == nil:
 		return session.Starting, i18n.Text("step.node")
 	}
-	return session.Starting, describeStep(status)
+	return session.Starting, describeStep(words, status)
 }
 
-func describeStep(status *notebook.Status) string {
+func describeStep(words session.Words, status *notebook.Status) string {
 	id := i18n.ID("step." + status.Step)
 	if !i18n.Has(id) {
 		id = i18n.ID("step." + notebook.StepSetup)
 	}
-	return i18n.With(id, i18n.Args{"Subject": status.Subject})
+	return words.With(id, i18n.Args{"Subject": status.Subject})
 }
 
-// unresponsive holds for a job that runs, and whose Jupyter does not answer. Nothing is done about it: a cell may be at work.
+// unresponsive holds for a job that runs, and whose app does not answer. Nothing is done about it: a cell may be at work.
 func (j *Job) unresponsive() bool { return j.frozen && !j.Leaving() && j.Phase != scheduler.Suspended }
 
 // alerts keep their words for as long as they hold, so that each is announced once.
 func (st *State) alerts(s session.Session, now time.Time, t *timing.Timing) []session.Alert {
 	var alerts []session.Alert
 	add := func(kind session.AlertKind, subject string) {
-		alerts = append(alerts, newAlert(kind, subject))
+		alerts = append(alerts, session.Alert{Kind: kind, Message: st.words().With(i18n.ID("alert."+kind), i18n.Args{"Subject": subject})})
 	}
 	if s.State == session.NeedsSignIn {
 		alerts = append(alerts, session.Alert{Kind: session.AlertSignIn, Message: s.Status})

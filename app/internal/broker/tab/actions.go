@@ -108,10 +108,10 @@ func (t *Server) perform(ctx context.Context, shown *machine.Snapshot, verb Verb
 }
 
 func newDialog(s session.Session, verb Verb, danger bool, lines ...i18n.ID) *Dialog {
-	say := func(key i18n.ID) string { return i18n.Text("tab." + i18n.ID(verb) + "." + key) }
+	say := func(key i18n.ID) string { return s.Words().Text("tab." + i18n.ID(verb) + "." + key) }
 	d := &Dialog{Session: string(s.ID), Title: say("title"), Confirm: Button{Verb: verb, Label: say("confirm")}, Cancel: say("cancel"), Danger: danger}
 	for _, line := range lines {
-		d.Lines = append(d.Lines, i18n.Text(line))
+		d.Lines = append(d.Lines, s.Words().Text(line))
 	}
 	return d
 }

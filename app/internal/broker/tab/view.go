@@ -15,7 +15,7 @@ import (
 // quietAlerts need no answer from someone who is at the notebook, so they wait behind the status item.
 var quietAlerts = []session.AlertKind{
 	session.AlertIdle, session.AlertGPUUnused, session.AlertLoginNode, session.AlertKind(notebook.NoteAddedWins), session.AlertKind(notebook.NoteOutOfReach),
-	session.AlertKind(notebook.NotePlainJupyter), session.AlertKind(notebook.NoteOwnLast),
+	session.AlertKind(notebook.NotePlainJupyter), session.AlertKind(notebook.NoteOwnLast), session.AlertKind(notebook.NoteNoKernel),
 	session.AlertKind(notebook.NoteSharedMissing), session.AlertKind(notebook.NoteSharedUntrusted), session.AlertKind(notebook.NoteSharedUnfit),
 	session.AlertKind(notebook.NoteSharedDamaged), session.AlertKind(notebook.NoteHandoutSkipped),
 }
@@ -54,7 +54,7 @@ func viewOf(o *machine.Snapshot, asked tasks) View {
 		Session: string(s.ID), Language: string(i18n.Current()), Ready: s.State == session.Ready, Title: s.State.Label(), Lines: []string{s.Status},
 		Offline: Refusal{Item: s.Cluster + " · " + i18n.Text("tab.offline-item"), Banner: newBanner("offline", Bad, i18n.Text("tab.offline"), i18n.Text("tab.offline-hint"))},
 	}
-	v.Waiting, v.Offline.Banner.Unsaved = i18n.Text("page.wait"), i18n.Text("tab.unsaved")
+	v.Waiting, v.Offline.Banner.Unsaved = s.Words().Text("page.wait"), i18n.Text("tab.unsaved")
 	v.Item, v.Tone = statusItem(s)
 	for _, verb := range offeredVerbs(o) {
 		v.Buttons = append(v.Buttons, Button{Verb: verb, Label: i18n.Text(i18n.ID("tab.verb." + verb)), Busy: asked.busy(s.ID, verb)})
@@ -76,7 +76,7 @@ func viewOf(o *machine.Snapshot, asked tasks) View {
 		}
 		add(banner, StartAgain)
 	case s.State == session.NeedsSignIn:
-		banner := newBanner("sign-in", Bad, s.Status, i18n.Text("tab.sign-in-hint"))
+		banner := newBanner("sign-in", Bad, s.Status, s.Words().Text("tab.sign-in-hint"))
 		if banner.Unsaved = i18n.Text("tab.unsaved"); asked.busy(s.ID, SignIn) {
 			banner.Hint = i18n.Text("tab.signing-in")
 		}

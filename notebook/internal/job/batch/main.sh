@@ -206,8 +206,8 @@ nbf_prepare_work() {
     [[ $nbf_kind != script || -n $nbf_imports ]] || return 0
     [[ $nbf_kind == python || $nbf_kind == notebook ]] || python3 -c 'import sys; sys.exit(sys.version_info < (3, 6))' 2>/dev/null || return 0
   fi
-  nbf_find_jupyter
-  if [[ $nbf_kind == notebook ]]; then nbf_prepare; else nbf_prepare without-jupyter; fi
+  nbf_find_app
+  if [[ $nbf_kind == notebook ]]; then nbf_prepare; else nbf_prepare without-app; fi
 }
 
 # nbf_main runs the work to its end, and exits as that did.

@@ -19,7 +19,7 @@ def read_token() -> str:
     with open(os.path.join(SESSION, "token")) as file:
         token = file.read().strip()
     if not token:
-        sys.exit("nbferry: the token file is empty, so Jupyter is not started")
+        sys.exit("nbferry: the token file is empty, so nothing is started")
     return token
 
 
@@ -53,17 +53,24 @@ def publish(status: Dict[str, str]) -> None:
             os.utime(path)
 
 
+def stop_job(cause: str) -> None:
+    """Leaves the stop file, if there is a cause. An earlier one is kept, and on a full disk the cancel ends the job."""
+    if cause:
+        with contextlib.suppress(OSError), open(os.path.join(JOB, "stop"), "x", encoding="utf-8") as file:
+            file.write(cause)
+
+
 def say(line: str) -> None:
     with contextlib.suppress(OSError):  # As in publish.
         os.write(1, os.fsencode(line + "\n"))
 
 
 def attempt(patch: Callable[..., None], *args: object) -> None:
-    """Applies a patch that Jupyter can do without, and that a Jupyter that has changed may have no place for."""
+    """Applies a patch that the app can do without, and that a version that has changed may have no place for."""
     try:
         patch(*args)
     except Exception as error:
-        say("nbferry: skipped {}, which does not fit this Jupyter: {!r}".format(patch.__name__, error))
+        say("nbferry: skipped {}, which does not fit this version: {!r}".format(patch.__name__, error))
 
 
 def patch_method(owner: object) -> Callable[[Method], None]:

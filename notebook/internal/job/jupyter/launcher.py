@@ -3,7 +3,7 @@
 A config file beats JUPYTER_TOKEN and --config, but not the command line. The
 arguments are added in-process so that the token never shows in ps.
 
-    launcher.py INTERFACE PORT HOME_FILESYSTEM [plain]
+    launcher.py MODULES PORT HOME_FILESYSTEM [plain]
 
 A plain start follows one that failed. It leaves out the user's own settings and packages, and all that is for speed.
 """
@@ -109,9 +109,9 @@ def hook_web_app(server_package: str, server_class: Jupyter) -> None:
         return result
 
 
-def run(interface: str, port: str, home_filesystem: str, plain: str = "") -> None:
+def run(modules: str, port: str, home_filesystem: str, plain: str = "") -> None:
     search_path.remove_job_modules()
-    name = front_end.usable_app(interface) if plain else front_end.find_app(interface)
+    name = front_end.usable_app(modules) if plain else front_end.find_app(modules)
     if not name:
         sys.exit("nbferry: this Python has no Jupyter: " + sys.executable)
     search_path.arrange(front_end.package_of(name), strict=bool(plain))

@@ -100,6 +100,16 @@
   nbferry.outages = 0;
   nbferry.on("hello", () => nbferry.outages++);
 
+  // tab_status.js calls this each time that it draws, and so only where it tells of a lost server itself.
+  nbferry.dock = () => {
+    // Jupyter's own dialog for that blames the network, and stays in the way once that is back.
+    const failures = window.jupyterapp?.serviceManager?.connectionFailure;
+    if (failures) failures.emit = () => {};
+    window.Jupyter?.notebook?.events.off("kernel_connection_failed.Kernel");
+    const bar = document.getElementById("jp-main-statusbar");
+    return bar?.offsetHeight > 0 && bar.lastElementChild;
+  };
+
   // Not at once, so that the page's own files come first.
   addEventListener("load", connect);
   // A page that is kept for the Back button is frozen, and a stop would wait for its save. It reconnects when it wakes.

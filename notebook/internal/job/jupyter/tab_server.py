@@ -17,7 +17,7 @@ from keep_notebook import Claim, NeedsOutputs, Version
 from keep_older import OlderPages
 from keep_run import Json, Jupyter
 from keeper import Conflict, Keeper, KeptDocument
-from status import JOB, matching, read_token, say
+from status import JOB, matching, read_token, say, stop_job
 
 PAGES = {"index", "tree", "notebook", "notebooks", "edit", "terminal", "terminals", "consoles"}
 # Changes are gathered for this long, so that a cell that prints in a loop costs a tab few redraws.
@@ -91,7 +91,7 @@ def add_handlers(web_app: Jupyter, server_package: str, keeper: Keeper, older: O
         async def post(self) -> None:
             """With ?stop=CAUSE the job then ends, even if the save fails or the client has gone."""
             cause = self.get_query_argument("stop", "")
-            overdue = asyncio.get_event_loop().call_later(2 * SAVE_SECONDS, self.stop_job, cause)
+            overdue = asyncio.get_event_loop().call_later(2 * SAVE_SECONDS, stop_job, cause)
             try:
                 asked = [tab.ask_to_save() for tab in list(tabs)]
                 if asked and (await asyncio.wait(asked, timeout=SAVE_SECONDS))[1]:
@@ -100,17 +100,8 @@ def add_handlers(web_app: Jupyter, server_package: str, keeper: Keeper, older: O
                 older.write_all()
             finally:
                 overdue.cancel()
-                self.stop_job(cause)
+                stop_job(cause)
             self.finish({})
-
-        def stop_job(self, cause: str) -> None:
-            if not cause:
-                return
-            try:
-                with open(os.path.join(JOB, "stop"), "x", encoding="utf-8") as file:
-                    file.write(cause)
-            except OSError:
-                pass  # An earlier cause is kept. On a full disk the client's cancel still ends the job.
 
     class Tab(pinging, websocket, signed_in):  # type: ignore[misc]
         # In milliseconds. A page that is busy loading answers no ping, and nothing is lost by waiting for it.

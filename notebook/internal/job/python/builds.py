@@ -25,20 +25,19 @@ class Build:
         self.used: List[str] = []
         self.named: Dict[str, str] = {}
 
-    def with_jupyter(self) -> List[str]:
+    def with_app(self) -> List[str]:
         options = self.options
-        jupyter = "ipykernel" if options.server else "notebook" if options.interface == "notebook" else "jupyterlab"
-        return [*options.packages, jupyter]
+        return [*options.packages, options.kernel_package if options.server else options.app_package]
 
     def exists(self, base: List[str], lines: List[str]) -> bool:
         """Reports whether a notebook with this request has built its environment."""
-        key = self.store.key_of("built", built_key(base, self.with_jupyter() + lines))
+        key = self.store.key_of("built", built_key(base, self.with_app() + lines))
         return not self.options.fresh and os.path.exists(python_of(os.path.join(cache.ROOT, key, "current")))
 
     def layers(self, base: List[str], lines: List[str]) -> List[str]:
         """Returns the layers that hold what was asked for, the uppermost first."""
         options = self.options
-        wanted = options.packages if options.without_jupyter and not self.exists(base, lines) else self.with_jupyter()
+        wanted = options.packages if options.without_app and not self.exists(base, lines) else self.with_app()
         request = self.request(options.packages, lines)
         self.named = requirements.named(options.packages + lines)
         # Read before the build, so that an edit during it is seen next time.
@@ -69,16 +68,16 @@ class Build:
             downloads = ""
         return pip_request.Request(packages, lines, downloads, bool(self.options.offline), self.options.scratch)
 
-    def install(self, folder: str, request: pip_request.Request, base: List[str], jupyter: List[str]) -> List[str]:
-        """Makes a virtualenv that holds the request and jupyter. Returns the other folders that pip saw."""
+    def install(self, folder: str, request: pip_request.Request, base: List[str], app: List[str]) -> List[str]:
+        """Makes a virtualenv that holds the request and app. Returns the other folders that pip saw."""
         self.store.step("virtualenv")
         say("nbferry: making a virtualenv in " + folder)
         installer.make_virtualenv(folder)
         self.store.set_lower_layers(folder, base)
-        named = " ".join(self.options.packages + jupyter)
+        named = " ".join(self.options.packages + app)
         self.store.step("install", named or self.options.file or "requirements.txt")
         variables = installer.build_variables()
-        request.install(self.store.pip(folder, variables), jupyter)
+        request.install(self.store.pip(folder, variables), app)
         return variables["PYTHONPATH"].split(os.pathsep) + base
 
     def origin(self, env: str, states: Dict[str, Optional[str]], under: List[str]) -> Dict[str, str]:

@@ -1,4 +1,4 @@
-# The wrapper's steps from a bare shell to a Python that has Jupyter. Each ends
+# The wrapper's steps from a bare shell to a Python that has the app. Each ends
 # the job through nbf_fail if it cannot be done.
 # shellcheck disable=SC2154,SC2034
 
@@ -65,24 +65,24 @@ nbf_build_conda() {
   source "$nbf_scratch/prepared.sh"
 }
 
-# nbf_find_jupyter sets nbf_python, the Python that the user would get, and
-# nbf_server_python, one that has the wanted Jupyter, if there is any.
-nbf_find_jupyter() {
+# nbf_find_app sets nbf_python, the Python that the user would get, and
+# nbf_server_python, one that has the app's package, if there is any.
+nbf_find_app() {
   local program line candidates options=(-B)
-  # A class's Jupyter is the same for all, whatever some have in ~/.local.
+  # A class's app is the same for all, whatever some have in ~/.local.
   [[ -z $nbf_shared_env ]] || options+=(-s)
   nbf_python=$(type -P python3 || type -P python)
   nbf_server_python=''
   candidates=("$nbf_python")
-  # A site's Jupyter may come with a Python of its own, but it must not stand in for the user's environment.
+  # A site's app may come with a Python of its own, but it must not stand in for the user's environment.
   if [[ -z $nbf_user_env ]]; then
-    for program in $(type -P jupyter-lab jupyter-notebook); do
+    for program in $(type -P "${nbf_app_scripts[@]}"); do
       IFS= read -r line <"$program"
       [[ $line =~ ^#!\ *(/[^ ]*python[^ /]*) ]] && candidates+=("${BASH_REMATCH[1]}")
     done
   fi
   for program in "${candidates[@]}"; do
-    if [[ -x $program ]] && "$program" "${options[@]}" "$nbf_job/front_end.py" "$nbf_interface" 2>/dev/null; then
+    if [[ -x $program ]] && "$program" "${options[@]}" "$nbf_job/front_end.py" "$nbf_app_modules" 2>/dev/null; then
       nbf_server_python=$program
       return
     fi
@@ -93,7 +93,7 @@ nbf_find_jupyter() {
 # nbf_active_env prints the environment that is active, to tell whether set-up lines chose one.
 nbf_active_env() { echo "${VIRTUAL_ENV-}:${CONDA_PREFIX-}"; }
 
-# nbf_run_environments WITHOUT_JUPYTER [OPTION] runs environments.py for the request.
+# nbf_run_environments WITHOUT_APP [OPTION] runs environments.py for the request.
 nbf_run_environments() {
   local requirements='' shared='' imports='' IFS=' '
   if [[ -n $nbf_imports ]]; then
@@ -110,22 +110,22 @@ nbf_run_environments() {
   fi
   printf '%s\n' "${nbf_packages[@]}" | "$nbf_python" -B "$nbf_job/environments.py" --job-id="$nbf_job_id" --node="$nbf_node" \
     --scratch="$nbf_scratch" --profile="$nbf_profile" --additions="$nbf_additions" \
-    --interface="$nbf_interface" --server="$nbf_server_python" --requirements="$requirements" \
+    --app-package="${nbf_app_modules%%.*}" --kernel-package="$nbf_kernel_package" --server="$nbf_server_python" --requirements="$requirements" \
     --own="$nbf_user_env" --fresh="$nbf_fresh" --offline="$nbf_offline" --downloads="$nbf_downloads" --image="${nbf_image-}" \
     --modules="${nbf_modules[*]}" --shared="$shared" --shared-request="$nbf_shared_request" \
     --file="$nbf_environment_file" --conda="${nbf_conda_file:+1}" --imports="$imports" --pythons="$nbf_pythons" \
-    --without-jupyter="$1" "${@:2}"
+    --without-app="$1" "${@:2}"
 }
 
-# nbf_prepare [WITHOUT_JUPYTER] has environments.py find or build all that is missing, and sources what that writes.
+# nbf_prepare [WITHOUT_APP [OPTION]] has environments.py find or build all that is missing, and sources what that writes.
 nbf_prepare() {
   nbf_step environment
   [[ -z $nbf_environment_file ]] || echo "nbferry: the packages are those of $nbf_environment_file"
-  nbf_run_environments "${1-}" || nbf_fail virtualenv
+  nbf_run_environments "${1-}" "${@:2}" || nbf_fail virtualenv
   source "$nbf_scratch/prepared.sh"
 }
 
-# nbf_make_socket_folder makes the private folder for the kernels' sockets, whose paths must be short.
+# nbf_make_socket_folder makes the private folder for the sockets of the app and its kernels, whose paths must be short.
 # /tmp comes first, as a kernel that runs in a container of its own sees it too.
 nbf_make_socket_folder() {
   local PATH=$nbf_original_path place

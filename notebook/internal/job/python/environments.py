@@ -5,14 +5,15 @@ A kernel sees these layers, of which the first wins:
 
     added    what %pip install has put there, kept for the profile
     updated  what the build lacks or has changed since: a package's source, or one that the build took from base
-    built    the packages that were asked for, and Jupyter if there was none; shared by equal requests, or by a class
-    base     PYTHONPATH, and this Python's own packages where it is the user's or conda's, or has the site's Jupyter
+    built    the packages that were asked for, and the app if there was none; shared by equal requests, or by a class
+    base     PYTHONPATH, and this Python's own packages where it is the user's or conda's, or has the site's app
 
 pip never removes a package from outside the virtualenv that it runs in, so only the first
 layer can change. An environment of the user's own, with nothing asked on top, is the kernel itself.
 
-A batch job that is no notebook runs --without-jupyter.
+A batch job that is no notebook runs --without-app.
 It takes what a notebook has built, and otherwise builds only what was asked for.
+With --optional a job does the same once the app's package has failed to install.
 
 With --shared-suffices it only tells, by its exit code, whether a job would find all that it needs in the shared folder.
 """
@@ -44,6 +45,7 @@ from store import Store, update
 PIP_SETTINGS = "[install]\nuser = false\n"
 # What the options say of an environment file: its name, whether it is conda's, its project's folder and its Pythons.
 FROM_FILE = ["file", "conda", "imports", "pythons"]
+OF_APP = ["app-package", "kernel-package", "without-app"]
 
 
 class Preparation:
@@ -52,40 +54,56 @@ class Preparation:
         self.build = SharedBuild(self.store) if options.shared else Build(self.store)
         self.programs: List[str] = []
         self.kernel = sys.executable
+        # The packages of a kept build, for an environment of the user's own that lacks the app's.
+        self.borrowed = ""
 
     def prepare(self) -> str:
-        """Returns the Python that has Jupyter."""
+        """Returns the Python that has the app's package."""
         server: str = self.options.server
         lines = self.requirement_lines()
         asked = bool(self.options.packages or any(lines))
         base = own_packages() if self.options.own or self.options.image or server else []
         # The environment of a conda file is kept for all who ask for the same, so %pip must not change it.
         as_it_is = self.options.own and not asked and not self.options.conda
-        if as_it_is and self.options.without_jupyter:
+        if as_it_is and self.options.without_app:
             return server
         if as_it_is:
-            borrowed = ""
             if not server:
-                say("nbferry: your environment has no Jupyter, so it is the kernel of one that nbferry keeps")
+                say("nbferry: your environment has no {}, so nbferry keeps one for it".format(self.options.app_package))
                 self.build.layers([], [])
-                server, borrowed = python_of(self.build.folder), site_packages(self.build.folder)
-            self.register_kernel(sys.executable, borrowed)
+                server, self.borrowed = python_of(self.build.folder), site_packages(self.build.folder)
+            self.register_kernel(sys.executable)
             return server
-        if self.options.without_jupyter and not asked and not server and not self.build.exists(base, lines):
+        if self.options.without_app and not asked and not server and not self.build.exists(base, lines):
             base = own_packages()
         elif asked or not server:
             layers = self.build.layers(base, lines)
             server, base = server or python_of(self.build.folder), [site_packages(layers[0])]
             self.programs += [os.path.join(layer, "bin") for layer in layers]
-        elif not importlib.util.find_spec("ipykernel") and server != sys.executable:
-            # The site's Jupyter has a Python of its own, which is then the kernel's too.
+        elif not importlib.util.find_spec(self.options.kernel_package) and server != sys.executable:
+            # The site's app has a Python of its own, which is then the kernel's too.
             os.execv(server, [server, "-B"] + sys.argv)
-        elif not self.options.file and kernels.has_own_default():
+        elif self.has_separate_kernels() and not self.options.file and kernels.has_own_default():
             return server
         added = self.added(base)
         self.programs.insert(0, os.path.join(added, "bin"))
         self.store.exports["VIRTUAL_ENV"] = added
-        self.register_kernel(python_of(added), "")
+        self.register_kernel(python_of(added))
+        return server
+
+    def has_separate_kernels(self) -> bool:
+        return bool(self.options.kernel_package != self.options.app_package)
+
+    def prepare_somehow(self) -> str:
+        try:
+            return self.prepare()
+        except subprocess.CalledProcessError as error:
+            if not self.options.optional or error.returncode < 0:
+                raise
+        self.options.without_app = "1"
+        server = self.prepare()
+        say("nbferry: {} could not be installed, so the job goes on without it".format(self.options.app_package))
+        note("no-kernel", self.options.app_package)
         return server
 
     def requirement_lines(self) -> List[str]:
@@ -131,11 +149,11 @@ class Preparation:
             say("nbferry: {} asks for another Python than {}, which this job has".format(self.options.file, version))
             note("other-python", version)
 
-    def register_kernel(self, python: str, borrowed: str) -> None:
+    def register_kernel(self, python: str) -> None:
         """Makes this the default kernel, ahead of any "python3" that the user or the site has registered."""
         self.kernel = python
         data = os.path.join(self.options.scratch, "jupyter")
-        kernels.register(data, python, borrowed)
+        kernels.register(data, python, self.borrowed)
         # Widgets and other extensions keep their pages beside the packages.
         prefixes = [os.path.dirname(folder) for folder in self.programs] + [sys.prefix] * bool(self.options.own)
         shared = [os.path.join(prefix, "share", "jupyter") for prefix in prefixes]
@@ -144,7 +162,7 @@ class Preparation:
     def run(self) -> int:
         self.check_python()
         try:
-            server = self.prepare()
+            server = self.prepare_somehow()
         except requirements.Unreadable as error:
             say("nbferry: cannot read {}: {}".format(*error.args))
             publish(dict(self.store.status, subject=error.args[0], ending="requirements"))
@@ -155,7 +173,8 @@ class Preparation:
         self.build.finish()
         self.store.exports["PATH"] = prepend_to("PATH", self.programs)
         lines = ["export {}={}\n".format(name, shlex.quote(value)) for name, value in self.store.exports.items()]
-        lines.append("nbf_server_python={} nbf_python={}\n".format(shlex.quote(server), shlex.quote(self.kernel)))
+        found = map(shlex.quote, (server, self.kernel, self.borrowed))
+        lines.append("nbf_server_python={} nbf_python={} nbf_borrowed={}\n".format(*found))
         with open(os.path.join(self.options.scratch, "prepared.sh"), "wb") as file:
             file.write(os.fsencode("".join(lines)))
         return 0
@@ -173,10 +192,11 @@ def own_packages() -> List[str]:
 
 def main() -> int:
     parser = argparse.ArgumentParser()
-    names = "job-id node scratch profile additions interface server requirements own fresh offline downloads image"
-    for name in names.split() + ["modules", "shared", "shared-request", "without-jupyter"] + FROM_FILE:
+    names = "job-id node scratch profile additions server requirements own fresh offline downloads image"
+    for name in names.split() + ["modules", "shared", "shared-request"] + OF_APP + FROM_FILE:
         parser.add_argument("--" + name, required=True)
     parser.add_argument("--shared-suffices", action="store_true")
+    parser.add_argument("--optional", action="store_true")
     options = parser.parse_args()
     # One a line. As arguments, which every user can read, they would give a link's password away.
     options.packages = [os.fsdecode(line) for line in sys.stdin.buffer.read().splitlines() if line]

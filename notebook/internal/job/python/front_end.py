@@ -1,6 +1,6 @@
-"""Finds JupyterLab or Notebook. Every start waits for this, so it imports next to nothing.
+"""Finds the app's package. Every start waits for this, so it imports next to nothing.
 
-front_end.py INTERFACE succeeds if this Python is new enough and has that one.
+front_end.py MODULES succeeds if this Python is new enough and has one of them. They have spaces between them.
 """
 
 import search_path  # isort: split
@@ -10,28 +10,25 @@ import os
 import sys
 
 
-def app_in(package: str) -> str:
+def exists(module: str) -> bool:
+    package, *path = module.split(".")
     spec = importlib.util.find_spec(package)
-    for folder in (spec.submodule_search_locations if spec else None) or []:
-        for name in ("labapp", "app", "notebookapp"):
-            if os.path.exists(os.path.join(folder, name + ".py")):
-                return package + "." + name
-    return ""
+    folders = (spec.submodule_search_locations if spec else None) or []
+    return any(os.path.exists(os.path.join(folder, *path) + ".py") for folder in folders)
 
 
-def find_app(interface: str) -> str:
-    """Returns the module that holds the wanted front end's main(), if there is one, without importing it."""
-    wanted = {"lab": ["jupyterlab"], "notebook": ["notebook"]}.get(interface, ["jupyterlab", "notebook"])
-    return next(filter(None, map(app_in, wanted)), "")
+def find_app(modules: str) -> str:
+    """Returns the first of them that is there, if any is, without importing it."""
+    return next(filter(exists, modules.split()), "")
 
 
 def package_of(app: str) -> str:
     return app.partition(".")[0]
 
 
-def usable_app(interface: str) -> str:
+def usable_app(modules: str) -> str:
     """Is find_app, but passes over one in the user's own folders that no longer works."""
-    app = find_app(interface)
+    app = find_app(modules)
     if app and search_path.arrange(package_of(app)):
         import subprocess
 
@@ -40,7 +37,7 @@ def usable_app(interface: str) -> str:
         )
         if subprocess.call([sys.executable, "-Bc", test], cwd=search_path.JOB, stderr=subprocess.DEVNULL):
             search_path.arrange(strict=True)
-            return find_app(interface)
+            return find_app(modules)
     return app
 
 

@@ -62,8 +62,8 @@ class Request:
         say("nbferry: no package index answers on this node, so pip takes only what its folders have")
         return ["--no-index"]
 
-    def install(self, pip: Pip, jupyter: List[str]) -> None:
-        options, packages = self.options_for(pip), self.wheels + self.packages + jupyter
+    def install(self, pip: Pip, app: List[str]) -> None:
+        options, packages = self.options_for(pip), self.wheels + self.packages + app
         items = [item for item in self.lines + packages if item]
         uv = uv_installer.program_for(pip, items)
         if not uv or not uv_installer.install(uv, pip, options, items, self.scratch):

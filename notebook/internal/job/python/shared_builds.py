@@ -38,8 +38,8 @@ class SharedBuild(builds.Build):
         asked = tuple(name + end for name in self.options.modules.split() for end in "/.")
         self.modules = " ".join(name for name in builds.loaded_modules() if (name + "/").startswith(asked))
         if self.is_owner:
-            # The class needs Jupyter, whatever this job does.
-            self.options.without_jupyter = ""
+            # The class needs the app, whatever this job does.
+            self.options.without_app = ""
 
     def exists(self, base: List[str], lines: List[str]) -> bool:
         with contextlib.suppress(OSError, Unusable):
@@ -83,14 +83,14 @@ class SharedBuild(builds.Build):
         return self.store.about("shared", [holds])
 
     def asked(self, lines: List[str]) -> List[str]:
-        packages = self.options.packages if self.options.without_jupyter else self.with_jupyter()
+        packages = self.options.packages if self.options.without_app else self.with_app()
         return [item for item in packages + lines if item]
 
     def ranked(self, lines: List[str]) -> List[Tuple[str, Record]]:
         """Returns the builds that can serve this job, the nearest first, and of equal ones the newest."""
         asked, loaded = marks(self.asked(lines)), set(builds.loaded_modules())
-        # Jupyter runs in the build's own Python, so it cannot come from a layer above.
-        needed = set() if self.options.server or self.options.without_jupyter else marks(self.with_jupyter()[-1:])
+        # The app runs in the build's own Python, so it cannot come from a layer above.
+        needed = set() if self.options.server or self.options.without_app else marks(self.with_app()[-1:])
 
         def fits(record: Record) -> bool:
             has_modules = set(record["modules"].split()) <= loaded
@@ -129,7 +129,7 @@ class SharedBuild(builds.Build):
 
     def fill(self, folder: str, base: List[str], lines: List[str]) -> Record:
         request = self.request(shareable(self.options.packages), shareable(lines))
-        under = self.install(folder, request, base, self.with_jupyter()[-1:])
+        under = self.install(folder, request, base, self.with_app()[-1:])
         # These have the link that a package came from, with any key in it.
         for path in matching(site_packages(folder), "*-info", "direct_url.json"):
             os.remove(path)

@@ -53,7 +53,7 @@ window.nbferryGuard = (() => {
       Reflect.construct(Socket, [isHeld(address) && new URL(address, location).pathname != "/nbferry/status" ? `ws://${NOWHERE}/` : address, ...rest], As),
   });
 
-  // Jupyter's pages load some of their scripts only when they are needed.
+  // An app's pages load some of their scripts only when they are needed.
   const source = Object.getOwnPropertyDescriptor(HTMLScriptElement.prototype, "src");
   Object.defineProperty(HTMLScriptElement.prototype, "src", {
     ...source,

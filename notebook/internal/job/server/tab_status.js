@@ -1,5 +1,6 @@
 // nbferry's status item, banners and buttons. They talk to the broker on the user's computer, which answers while the job
-// cannot, and which sends all the text. This also runs in the page that the broker shows in the place of Jupyter's.
+// cannot, and which sends all the text. This also runs in the page that the broker shows in the place of the app's.
+// An app's own script may give window.nbferry dock(), which returns the item's place, and unsaved().
 "use strict";
 (async () => {
   if (window.top != window) return;
@@ -18,7 +19,7 @@
   }
 
   // A browser runs one websocket handshake at a time for an address, across all its tabs, and the broker holds
-  // Jupyter's until there is a Jupyter. Those are closed to let this one through, and their owners try again.
+  // the app's until it can be reached. Those are closed to let this one through, and their owners try again.
   const NativeSocket = WebSocket, connecting = new Set();
   const otherTabs = new BroadcastChannel("nbferry-make-way");
   const closeConnecting = otherTabs.onmessage = () => connecting.forEach(other => other.close());
@@ -58,7 +59,7 @@
     current.onclose = () => {
       clearInterval(stuck);
       nbferryGuard.socketClosed(answered);
-      // Jupyter's own socket may have noticed first, and be on its way to whoever has the port now.
+      // The app's own socket may have noticed first, and be on its way to whoever has the port now.
       if (answered && !refused) closeConnecting();
       if (placeholder && (!view || refused)) return (placeholder == "waiting" || view) && reloadSoon();
       // One that was cut gets another try before anything is said.
@@ -185,13 +186,8 @@
       document.title = `${shown.title} - nbferry`;
       return fill(main, summary(shown, "h1"));
     }
-    // Jupyter's own dialog for a lost server blames the network, and stays in the way once that is back.
-    const failures = window.jupyterapp?.serviceManager?.connectionFailure;
-    if (failures) failures.emit = () => {};
-    window.Jupyter?.notebook?.events.off("kernel_connection_failed.Kernel");
-    // Lab's status bar comes late, and can be switched off. Other pages have none.
-    const bar = document.getElementById("jp-main-statusbar"), docked = bar?.offsetHeight > 0;
-    const home = docked ? bar.lastElementChild : document.body;
+    // A status bar comes late, and can be switched off. Some pages have none.
+    const docked = window.nbferry?.dock?.(), home = docked || document.body;
     if (item.parentNode != home) home.append(item);
     item.className = `nbferry nbferry-${shown.tone}${docked ? "" : " nbferry-floating"}`;
     if (item.textContent != shown.item) item.textContent = shown.item;
