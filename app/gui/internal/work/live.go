@@ -82,7 +82,7 @@ func sentenceOf(s session.Session) (sentence, detail string) {
 	case status.Held(&s):
 		return msg.Text("project.held"), ""
 	case s.State == session.Ready:
-		plain := line == i18n.Text("session.ready")
+		plain := line == s.Words().Text("session.ready")
 		return i18n.Join(msg.Dot, state, left), i18n.Join(msg.Dot, i18n.When(!plain, line), useOf(s), i18n.When(s.Busy, msg.Text("row.busy")), session.SpellIdleStop(s.Request))
 	case s.State == session.Running && s.Sweep() != nil:
 		return line, useOf(s)
