@@ -117,7 +117,7 @@ func (s Site) variables(r Request) string {
 func (r Request) appVariables() string {
 	needs := r.Needs()
 	return assign("app_modules", strings.Join(needs.Modules, " ")) + assign("kernel_package", needs.Kernel) + assign("app_program", needs.Program) +
-		"nbf_app_scripts=(" + shellescape.QuoteCommand(needs.Scripts) + ")\n"
+		assign("app_optional", flag(needs.Optional)) + "nbf_app_scripts=(" + shellescape.QuoteCommand(needs.Scripts) + ")\n"
 }
 
 // ModuleNames splits at spaces, as no name holds one and people paste several from one `module load` line.

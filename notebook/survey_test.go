@@ -21,7 +21,7 @@ func TestSoftwareIsFound(t *testing.T) {
 		python3 -m venv --without-pip 'my thesis/.venv'; python3 -m venv --without-pip .nbferry/not-the-users`)
 	found, err := a.Software(t.Context())
 	check(t, err)
-	contains(t, strings.Join(found.Modules, " "), "jupyterlab/4 notebook/6 python/3.")
+	contains(t, strings.Join(found.Modules, " "), "jupyterlab/4 marimo/0 notebook/6 python/3.")
 	equal(t, "conda", found.Conda, []notebook.OwnEnvironment{{Path: "~/miniforge3/envs/torch", Jupyter: true}})
 	equal(t, "virtualenvs", found.Venvs, []notebook.OwnEnvironment{{Path: "~/my thesis/.venv"}})
 	equal(t, "folders", found.Folders, []string{"$SCRATCH", "~/projects/def-pi/" + a.Name})

@@ -21,6 +21,8 @@ type Trial struct {
 	// These are for a request with an environment file. Python is a version such as 3.12, or empty.
 	LacksConda bool
 	Python     string
+	// LacksApp is set if the program that the app's Needs have checked is not on the PATH that the job will have.
+	LacksApp bool
 }
 
 // A Place is a folder that a request names.
@@ -69,6 +71,9 @@ func (s Site) TryRequest(ctx context.Context, r Request, packages []string) (Tri
 	} else if r.FromFile.Python != "" {
 		script.Call("try_python")
 	}
+	if name := r.Needs().Checked; name != "" {
+		script.Call("try_app", name)
+	}
 	if len(packages) > 0 {
 		question := s.packageQuestion(r, packages[:min(len(packages), MaxPackageTrials)])
 		script.Call("try_packages", remote.FindPackages, question, strings.TrimSpace(r.SharedEnv))
@@ -88,6 +93,7 @@ func (s Site) TryRequest(ctx context.Context, r Request, packages []string) (Tri
 	if trial.Loaded = trial.Module == nil; trial.Loaded {
 		trial.Packages = readPackageTrials(byName(parts)["packages"])
 		_, trial.LacksConda = byName(parts)["no-conda"]
+		_, trial.LacksApp = byName(parts)["no-app"]
 		trial.Python = oneLine(byName(parts)["python"])
 	}
 	return trial, nil

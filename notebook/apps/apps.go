@@ -52,6 +52,10 @@ type Needs struct {
 	Kernel string
 	// Program must be on PATH, if it is set. nbferry cannot install it.
 	Program string
+	// Checked is the program or package to look for before the queue. It is empty where every site can be counted on to have one.
+	Checked string
+	// Optional is set if the app works without the Modules.
+	Optional bool
 	// Command is what a person would type to start it, if there is anything to start. It is only shown.
 	Command string
 }
@@ -62,7 +66,7 @@ var TabScript = sync.OnceValue(func() string {
 })
 
 // All has the default first.
-func All() []App { return []App{Jupyter{}, None{}} }
+func All() []App { return []App{Jupyter{}, CodeServer{}, Marimo{}, None{}} }
 
 // For returns the app that an interface selects. An empty or unknown one gets the default, and only the empty one is known.
 func For(name string) (app App, known bool) {

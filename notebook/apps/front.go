@@ -11,4 +11,6 @@ func (behindFront) Probe(ctx context.Context, dial Dialer, at Server, token stri
 }
 
 // forEditors is what an editor needs to run a notebook's cells by itself.
-func forEditors() Needs { return Needs{Modules: []string{"ipykernel.kernelapp"}, Kernel: "ipykernel"} }
+func forEditors() Needs {
+	return Needs{Modules: []string{"ipykernel.kernelapp"}, Kernel: "ipykernel", Optional: true}
+}

@@ -7,8 +7,10 @@ import (
 	"path/filepath"
 
 	"github.com/chromedp/cdproto/cdp"
+	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 )
 
 // Click waits for an element that nothing covers, and clicks it with the mouse, twice for a double click.
@@ -30,6 +32,18 @@ func (tab *Tab) Click(selector string, times int) {
 func (tab *Tab) Type(text string) {
 	tab.t.Helper()
 	tab.do(chromedp.KeyEvent(text))
+}
+
+// Insert enters text with no key, as an input method does. A terminal takes each key of Type twice.
+func (tab *Tab) Insert(text string) {
+	tab.t.Helper()
+	tab.do(send(input.InsertText, input.InsertTextParams{Text: text}))
+}
+
+// TypeWithControl presses a key with Ctrl held.
+func (tab *Tab) TypeWithControl(key string) {
+	tab.t.Helper()
+	tab.do(chromedp.KeyEvent(key, chromedp.KeyModifiers(kb.ModifierCtrl)))
 }
 
 // Resize gives the page the size of a small laptop's window.

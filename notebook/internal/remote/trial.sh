@@ -105,6 +105,9 @@ try_environment() {
 
 try_conda() { nbf_conda_builder || part no-conda; }
 
+# try_app PROGRAM
+try_app() { [[ -n ${env_unknown-} || -n ${user_env-} && -x $user_env/bin/$1 ]] || type -P "$1" >/dev/null || part no-app; }
+
 try_python() {
   local python=${user_env:+$user_env/bin/python}
   [[ -z ${env_unknown-} ]] || return 0

@@ -46,10 +46,11 @@ func (a *Advisor) Preflight(ctx context.Context, conn *cluster.Conn, r notebook.
 	if err != nil && unread == nil {
 		return r, session.Preview{}, err
 	}
-	key, pending := passKey(r, file), pendingCheck(noCheck)
+	checked := withoutApp(r, !userWaits)
+	key, pending := passKey(checked, file), pendingCheck(noCheck)
 	if !a.hasPassed(key) {
 		// A fault is always asked about again, as the user may just have mended it on the cluster.
-		pending = a.beginCheck(ctx, conn, r, file, began)
+		pending = a.beginCheck(ctx, conn, checked, file, began)
 	}
 	r, preview := a.estimateStart(ctx, conn, r)
 	found, _ := pending(began.Add(a.timing.Check))

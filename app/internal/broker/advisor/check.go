@@ -83,6 +83,7 @@ func (c *check) run(ctx context.Context, withSiteModules func(notebook.Request) 
 	measuring.Go(func() { disk = c.disk(ctx) })
 
 	tried, packages := c.visibleHere()
+	packages = c.withAppPackage(packages)
 	tried, strays := c.mendModules(ctx, tried, packages, withSiteModules)
 	trial := c.try(ctx, tried, withStrays(packages, strays))
 	for _, stray := range strays {
@@ -92,6 +93,7 @@ func (c *check) run(ctx context.Context, withSiteModules func(notebook.Request) 
 		c.checked = append(c.checked, "module")
 	}
 	c.checkPackages(ctx, tried, trial.Packages)
+	c.checkApp(ctx, tried, trial)
 	c.checkFile(ctx, tried, trial)
 	c.checkFolder(trial.Folder)
 	c.checkEnvironment(trial.Environment)
@@ -110,11 +112,12 @@ func (c *check) run(ctx context.Context, withSiteModules func(notebook.Request) 
 func (c *check) visibleHere() (r notebook.Request, packages []string) {
 	switch r = c.request; {
 	case r.SetupMayProvide() || r.ArgsMayProvide():
-		r.Dir, r.Venv, r.Conda, r.FromFile = "", "", "", notebook.EnvironmentFile{}
+		r.Dir, r.Venv, r.Conda, r.FromFile, r.Interface = "", "", "", notebook.EnvironmentFile{}, ""
 	case r.Container+r.Dockerfile != "":
-		r.Venv, r.Conda, r.FromFile = "", "", notebook.EnvironmentFile{}
+		r.Venv, r.Conda, r.FromFile, r.Interface = "", "", notebook.EnvironmentFile{}, ""
 	case r.FromFile.Conda != "":
 		// The Python that pip will run in is not built yet.
+		r.Interface = ""
 	case r.Requirements == "" || c.file != nil:
 		if named, sure := notebook.PackagesToLookUp(slices.Concat(r.Packages, c.packagesIn("requirements"), c.packagesIn("requirements-text"), c.packagesIn("environment"))); sure {
 			c.looksUpPackages = true

@@ -98,7 +98,7 @@ func recall[T any](ctx context.Context, a *asker, m *memo[T], key string, isFaul
 // try asks only about the packages that have no answer yet.
 func (a *asker) try(ctx context.Context, r notebook.Request, packages []string) notebook.Trial {
 	modules := notebook.ModuleNames(r)
-	trialKey := keyOf(modules, []string{r.Dir, r.Venv, r.Conda, strconv.FormatBool(r.FromFile.Conda != ""), r.FromFile.Python})
+	trialKey := keyOf(modules, []string{r.Dir, r.Venv, r.Conda, strconv.FormatBool(r.FromFile.Conda != ""), r.FromFile.Python, r.Needs().Checked})
 	packageKey := func(item string) string {
 		return keyOf(modules, []string{r.Venv, r.Conda, r.SharedEnv, strconv.FormatBool(r.Download), item})
 	}
@@ -114,7 +114,7 @@ func (a *asker) try(ctx context.Context, r notebook.Request, packages []string) 
 	if !found || open != nil {
 		if fresh, keep := ask(ctx, func() (notebook.Trial, error) { return a.site.TryRequest(ctx, r, open) }); keep {
 			trial = fresh
-			fault := trial.Module != nil || isAbsent(trial.Folder) || isAbsent(trial.Environment) || trial.LacksConda
+			fault := trial.Module != nil || isAbsent(trial.Folder) || isAbsent(trial.Environment) || trial.LacksConda || trial.LacksApp
 			a.answers.trials.put(a, trialKey, trial, fault)
 			a.answers.failures.put(a, keyOf(modules), trial.Module, trial.Module != nil)
 			for _, item := range open {

@@ -19,7 +19,7 @@ const passesKept = 256
 // checkedEndings are those that a check might have foreseen.
 var checkedEndings = []session.Code{
 	session.ModuleFailed, session.ModuleGone, session.PackageMissing, session.InstallFailed,
-	session.FolderMissing, session.EnvironmentMissing, session.ClusterDisk, session.CondaMissing,
+	session.FolderMissing, session.EnvironmentMissing, session.ClusterDisk, session.CondaMissing, session.AppMissing,
 }
 
 // passKey stands for all that a check looks at. With a requirements file on the cluster, it begins with the key for no file.
@@ -30,6 +30,9 @@ func passKey(r notebook.Request, file []byte) string {
 	}
 	if r.Handout+r.Open != "" {
 		fields = append(fields, r.Handout, r.Open)
+	}
+	if name := r.Needs().Checked; name != "" {
+		fields = append(fields, name)
 	}
 	key := fmt.Sprintf("%.6x", sha256.Sum256([]byte(keyOf(notebook.ModuleNames(r), r.Packages, fields))))
 	if len(file) > 0 {
@@ -64,9 +67,9 @@ func (a *Advisor) NoteOutcomes(before, now *machine.Snapshot) {
 		switch old := before.Job(j.Number); {
 		case old == nil:
 		case j.WasReady && !old.WasReady:
-			a.rememberPass(passKey(now.RequestOf(j), nil))
+			a.rememberPass(passKey(withoutApp(now.RequestOf(j), now.Kind() == machine.KindBatch), nil))
 		case j.LaunchAttempted && old.Ending == nil && j.Ending != nil && slices.Contains(checkedEndings, j.Ending.Code):
-			a.forgetPass(now.RequestOf(j))
+			a.forgetPass(withoutApp(now.RequestOf(j), now.Kind() == machine.KindBatch))
 			a.answers.voidBefore.Set(time.Now())
 		}
 	}

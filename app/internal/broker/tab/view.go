@@ -54,7 +54,7 @@ func viewOf(o *machine.Snapshot, asked tasks) View {
 		Session: string(s.ID), Language: string(i18n.Current()), Ready: s.State == session.Ready, Title: s.State.Label(), Lines: []string{s.Status},
 		Offline: Refusal{Item: s.Cluster + " · " + i18n.Text("tab.offline-item"), Banner: newBanner("offline", Bad, i18n.Text("tab.offline"), i18n.Text("tab.offline-hint"))},
 	}
-	v.Waiting, v.Offline.Banner.Unsaved = s.Words().Text("page.wait"), i18n.Text("tab.unsaved")
+	v.Waiting, v.Offline.Banner.Unsaved = s.Words().Text("page.wait"), s.Words().Text("tab.unsaved")
 	v.Item, v.Tone = statusItem(s)
 	for _, verb := range offeredVerbs(o) {
 		v.Buttons = append(v.Buttons, Button{Verb: verb, Label: i18n.Text(i18n.ID("tab.verb." + verb)), Busy: asked.busy(s.ID, verb)})
@@ -67,7 +67,7 @@ func viewOf(o *machine.Snapshot, asked tasks) View {
 	switch p := s.Problem; {
 	case s.State == session.Ended:
 		banner := newBanner(string(s.ID), Bad, s.Status, i18n.Text("tab.ended-hint"))
-		if banner.Unsaved = i18n.Text("tab.unsaved"); p != nil {
+		if banner.Unsaved = s.Words().Text("tab.unsaved"); p != nil {
 			banner.Hint = p.Hint
 		}
 		// The last lines of a Jupyter that has served are only noise.
@@ -77,7 +77,7 @@ func viewOf(o *machine.Snapshot, asked tasks) View {
 		add(banner, StartAgain)
 	case s.State == session.NeedsSignIn:
 		banner := newBanner("sign-in", Bad, s.Status, s.Words().Text("tab.sign-in-hint"))
-		if banner.Unsaved = i18n.Text("tab.unsaved"); asked.busy(s.ID, SignIn) {
+		if banner.Unsaved = s.Words().Text("tab.unsaved"); asked.busy(s.ID, SignIn) {
 			banner.Hint = i18n.Text("tab.signing-in")
 		}
 		add(banner, SignIn)

@@ -28,7 +28,7 @@ from front_proxy import Proxy
 from front_tabs import Tabs
 from log_pipe import LogPipe
 from served import App, Use
-from status import stop_job
+from status import say, stop_job
 
 PLAIN_TEXT = ("content-type", "text/plain; charset=utf-8")
 # The job does not know the user's language.
@@ -53,8 +53,8 @@ class Fronted(App):
     def start_program(self) -> None:
         """Spawns the app, to listen on socket_path."""
 
-    def first_page(self, file: bytes) -> str:
-        """Returns where the link leads. file is the one to show, from the job's folder, or empty."""
+    def first_page(self, file: bytes, host: str) -> str:
+        """Returns where the link leads. file is the one to show, from the job's folder, or empty. host is the browser's."""
         return "/"
 
     def is_page(self, path: str) -> bool:
@@ -77,6 +77,9 @@ class Fronted(App):
         self.port = listener.getsockname()[1]
         self.start_program()
         threading.Thread(target=self.listen, args=[listener], daemon=True).start()
+
+    def begin(self) -> None:
+        say("nbferry: {} has no password of its own, as nbferry guards the only way to it".format(self.name))
 
     def is_up(self) -> bool:
         return self.health() is not None
@@ -135,7 +138,7 @@ class Fronted(App):
         path, _, query = target.partition("?")
         goes_on = version == "HTTP/1.1" and request.get("connection").lower() != "close"
         if self.gate.is_link(request):
-            page = self.first_page(to_open.find(self.to_open, self.root) if self.to_open else b"")
+            page = self.first_page(to_open.find(self.to_open, self.root) if self.to_open else b"", request.get("host"))
             cookie = self.gate.cookie(request) + "; Path=/; HttpOnly; SameSite=Lax; Max-Age=2592000"
             await client.answer(302, b"", ("location", page), ("set-cookie", cookie))
         elif not self.gate.admits(request):

@@ -4,6 +4,6 @@
 source "$nbf_job/server.sh" || exit
 
 nbf_main() {
-  nbf_prepare_app --optional
+  nbf_prepare_app
   nbf_supervise none_served
 }

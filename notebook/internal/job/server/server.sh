@@ -1,7 +1,7 @@
 # What the main.sh of every app shares.
 # shellcheck disable=SC2154
 
-# nbf_prepare_app [--optional] makes sure of all that the app needs.
+# nbf_prepare_app makes sure of all that the app needs.
 nbf_prepare_app() {
   if [[ -n $nbf_app_program ]] && ! type -P "$nbf_app_program" >/dev/null; then
     echo "nbferry: there is no program $nbf_app_program on PATH"
@@ -9,7 +9,7 @@ nbf_prepare_app() {
   fi
   nbf_make_socket_folder
   nbf_find_app
-  nbf_prepare '' "$@"
+  nbf_prepare '' ${nbf_app_optional:+--optional}
 }
 
 # nbf_supervise MODULE [ARGUMENT...] runs that module's app until the session ends.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 
 	"nbferry/notebook"
 )
@@ -36,6 +37,8 @@ func (s site) TryRequest(ctx context.Context, r notebook.Request, packages []str
 		}
 		trial.Loaded, trial.Packages = true, map[string]notebook.PackageTrial{}
 		trial.LacksConda, trial.Python = r.FromFile.Conda != "" && !slices.Contains(names, "miniforge3"), "3.9"
+		app := r.Needs().Checked
+		trial.LacksApp = app != "" && !slices.ContainsFunc(names, func(name string) bool { return strings.HasPrefix(strings.ToLower(name), app) })
 		for _, item := range packages {
 			s.counts[Package]++
 			trial.Packages[item] = s.rules.Packages[item]

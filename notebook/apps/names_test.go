@@ -1,0 +1,76 @@
+package apps
+
+import (
+	"io/fs"
+	"os"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"nbferry/notebook/internal/job"
+)
+
+// ownNames match what only an app's own Go file and job folder may have, by the name of that folder.
+var ownNames = map[string]*regexp.Regexp{
+	"code-server": regexp.MustCompile(`(?i)code[-_]?server`),
+	"marimo":      regexp.MustCompile(`(?i)marimo`),
+	"none":        regexp.MustCompile(`\bNone\{\}|apps\.None\b|none_served|Interface\s*[=!]=\s*"none"`),
+	// Its name is also that of a step and of some problems, and its packages run a batch job's notebook.
+	"jupyter": regexp.MustCompile(`labapp|notebookapp|jupyter_server|jupyter_served|jupyter-(lab|notebook)\b|/api/(status|kernels)`),
+}
+
+// recognises has the files that tell what a user has, whatever a session then runs.
+var recognises = map[string]string{
+	"app/internal/profileio/commands.go": "jupyter", // the line of a job script that nbferry takes the place of
+}
+
+var comment = regexp.MustCompile(`(?m)(^|\s)(#|//) .*|"""(?s:.*?)"""`)
+
+func TestOnlyAnAppsOwnFilesNameIt(t *testing.T) {
+	require.Len(t, ownNames, len(All()))
+	root, checked := os.DirFS("../.."), 0
+	for _, top := range []string{"app", "cmd", "notebook", "tunnel"} {
+		require.NoError(t, fs.WalkDir(root, top, func(name string, _ fs.DirEntry, err error) error {
+			if path.Base(name) == "testdata" {
+				return fs.SkipDir
+			}
+			if err != nil || strings.HasSuffix(name, "_test.go") || !slices.Contains([]string{".go", ".sh", ".py", ".js"}, path.Ext(name)) {
+				return err
+			}
+			source, err := fs.ReadFile(root, name)
+			require.NoError(t, err)
+			code := comment.ReplaceAllString(string(source), "")
+			if name == "notebook/apps/apps.go" {
+				code = regexp.MustCompile(`func All\(\).*`).ReplaceAllString(code, "")
+			}
+			for app, names := range ownNames {
+				own := name == "notebook/apps/"+strings.ReplaceAll(app, "-", "")+".go" || path.Dir(name) == "notebook/internal/job/"+app
+				if found := names.FindString(code); found != "" && !own && recognises[name] != app {
+					t.Errorf("%s names %s, which belongs in the files of the app %s", name, found, app)
+				}
+			}
+			checked++
+			return nil
+		}))
+	}
+	require.Greater(t, checked, 100)
+}
+
+func TestEachAppsFilesFitBesideThoseOfEveryJob(t *testing.T) {
+	for _, app := range All() {
+		require.Contains(t, job.Text(app.Files(), "main.sh"), "\nnbf_main() {")
+		var sent []string
+		for _, folder := range []fs.FS{job.Core, job.Agent, job.Python, job.Sampler, job.Handout, app.Files()} {
+			names, err := fs.Glob(folder, "*")
+			require.NoError(t, err)
+			for _, name := range names {
+				require.NotContains(t, sent, name, "beside %s", app.Interfaces()[0])
+				sent = append(sent, name)
+			}
+		}
+	}
+}
