@@ -54,7 +54,7 @@ class Fronted(App):
         """Spawns the app, to listen on socket_path."""
 
     def first_page(self, file: bytes, host: str) -> str:
-        """Returns where the link leads. file is the one to show, from the job's folder, or empty. host is the browser's."""
+        """Returns where a link to that host leads. file is the one to show, from the job's folder, or empty."""
         return "/"
 
     def is_page(self, path: str) -> bool:

@@ -51,6 +51,8 @@ class Gate:
 
 def is_from_another_page(request: Head) -> bool:
     """A page on another port of 127.0.0.1 is of the same site, so its requests have the cookie. It may only link."""
+    if request.get("sec-fetch-site") == "same-origin":
+        return False
     if request.get("origin") not in ("", "http://" + request.get("host")):
         return True
     followed = request.words[0] == "GET" and request.get("sec-fetch-dest") == "document"
