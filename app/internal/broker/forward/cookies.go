@@ -13,7 +13,7 @@ import (
 	"nbferry/app/internal/broker/port"
 )
 
-// A cookieFilter keeps Jupyter's cookies from the program behind one forward. A browser sends all of a host's
+// A cookieFilter keeps the sessions' cookies from the program behind one forward. A browser sends all of a host's
 // cookies to each of its ports, and all of ours are on 127.0.0.1.
 type cookieFilter struct {
 	// localPort ends the name of the login cookie of a Jupyter that is itself behind the forward.
@@ -28,7 +28,7 @@ func (f *cookieFilter) isJupyters(cookie string) bool {
 }
 
 var (
-	loginCookie = regexp.MustCompile(`^username-[\w-]+-\d+$`)
+	loginCookie = regexp.MustCompile(`^(username-[\w-]+|nbferry)-\d+$`)
 	requestLine = regexp.MustCompile(`^\S+ \S+ HTTP/1\.[01]\r?\n$`)
 
 	errLongLine = errors.New("a line of the request's head is too long")

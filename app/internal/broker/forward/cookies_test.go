@@ -35,7 +35,7 @@ func passed(t testing.TB, filter *cookieFilter, sent string, pieces int) string 
 
 const (
 	login   = `username-127-0-0-1-20001="2|1:0|abc="`
-	withAll = "GET / HTTP/1.1\r\nHost: 127.0.0.1:24817\r\ncookie: " + login + "; theme=dark; _xsrf=2|x; username-localhost-8888=y\r\n\r\n"
+	withAll = "GET / HTTP/1.1\r\nHost: 127.0.0.1:24817\r\ncookie: " + login + "; theme=dark; _xsrf=2|x; nbferry-20002=z; username-localhost-8888=y\r\n\r\n"
 	cleaned = "GET / HTTP/1.1\r\nHost: 127.0.0.1:24817\r\ncookie: theme=dark\r\n\r\n"
 	body    = "\r\nCookie: " + login + "\r\n\r\n"
 )
