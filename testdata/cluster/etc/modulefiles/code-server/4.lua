@@ -1,2 +1,2 @@
 whatis("VS Code in a browser")
-append_path("PATH", "@CACHE@/codeserver/bin")
+prepend_path("PATH", "@CACHE@/codeserver/bin")
