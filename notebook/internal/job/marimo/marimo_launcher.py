@@ -46,6 +46,8 @@ def telling_if_busy(app: Marimo) -> Application:
                 busy = False  # A cell that computes is still seen by its CPU time.
             await importlib.import_module("starlette.responses").Response(b"busy" * busy)(scope, receive, send)
         else:
+            # marimo looks for a session at its figures' sockets, and has made none, as it has no token.
+            scope.setdefault("session", {})
             await app(scope, receive, send)
 
     return serve
