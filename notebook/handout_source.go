@@ -128,9 +128,9 @@ func (r Request) OpenPath() string {
 func (r Request) checkCourse() error {
 	switch name := r.OpenPath(); {
 	case path.IsAbs(name) || strings.HasPrefix(name, "~/") || strings.HasPrefix(name+"/", "../"):
-		return wording.Errorf("%.80q is not a path inside Jupyter's folder; write it from there, such as week1/lab.ipynb", name)
+		return wording.Errorf("%.80q is not a path inside the session's folder; write it from there, such as week1/lab.ipynb", name)
 	case strings.Contains("/"+name, "/."):
-		return wording.Errorf("%.80q is hidden by the dot that begins a name, so Jupyter does not show it", name)
+		return wording.Errorf("%.80q is hidden by the dot that begins a name, so it may not be shown", name)
 	}
 	_, err := ParseHandout(r.Handout)
 	return err

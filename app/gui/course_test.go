@@ -26,7 +26,7 @@ func TestTheFirstNotebookIsBrowsedForAmongTheCoursesFiles(t *testing.T) {
 
 		s.choose("First notebook")
 		s.click("Home", "notes.txt")
-		s.sees("Jupyter will not have that file", "Choose one that is in /scratch/ada/stats.")
+		s.sees("the session will not have that file", "Choose one that is in /scratch/ada/stats.")
 		s.click("Close")
 		s.sees("<week 1/lab.ipynb>")
 

@@ -84,6 +84,7 @@ func (r *rig) wantGuarded(opened session.Opened, path string) visitor {
 	processes := r.user.On(r, testbed.C1, `for pid in $(pgrep -u $USER); do cat /proc/$pid/{cmdline,environ} 2>/dev/null; done | tr '\0' '\n'`)
 	require.Contains(r, processes, "supervisor.py")
 	require.NotContains(r, processes, token)
+	require.Empty(r, r.session(opened.Session.ID).Ports)
 	return v
 }
 
