@@ -23,9 +23,9 @@ var ownNames = map[string]*regexp.Regexp{
 	"jupyter": regexp.MustCompile(`labapp|notebookapp|jupyter_server|jupyter_served|jupyter-(lab|notebook)\b|/api/(status|kernels)`),
 }
 
-// recognises has the files that tell what a user has, whatever a session then runs.
-var recognises = map[string]string{
-	"app/internal/profileio/commands.go": "jupyter", // the line of a job script that nbferry takes the place of
+// alsoIn has the shared files that may name an app.
+var alsoIn = map[string]string{
+	"notebook/internal/job/python/kernels.py": "jupyter", // Jupyter and a batch notebook start their kernels alike.
 }
 
 var comment = regexp.MustCompile(`(?m)(^|\s)(#|//) .*|"""(?s:.*?)"""`)
@@ -49,7 +49,7 @@ func TestOnlyAnAppsOwnFilesNameIt(t *testing.T) {
 			}
 			for app, names := range ownNames {
 				own := name == "notebook/apps/"+strings.ReplaceAll(app, "-", "")+".go" || path.Dir(name) == "notebook/internal/job/"+app
-				if found := names.FindString(code); found != "" && !own && recognises[name] != app {
+				if found := names.FindString(code); found != "" && !own && alsoIn[name] != app {
 					t.Errorf("%s names %s, which belongs in the files of the app %s", name, found, app)
 				}
 			}
