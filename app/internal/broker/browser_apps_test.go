@@ -251,10 +251,12 @@ func TestMarimoIsAWholeSession(t *testing.T) {
 	page.Shoot("marimo-ended")
 	page.press(tab.StartAgain)
 	id = r.awaitOnly(id).ID
+	r.awaitText(file, "'a year' + ' of work'")
 	run()
 	page.reads(output, "a year of work")
+	write("'last words'")
 	r.stop(id)
-	require.Contains(t, r.user.Run(t, "cat "+testbed.Quote(file)), "'a year' + ' of work'")
+	require.Contains(t, r.user.Run(t, "cat "+testbed.Quote(file)), "'last words'")
 }
 
 // wantASecondSocketToTakeOver is a tab that comes back while a lost link has left its first socket open.

@@ -2,17 +2,31 @@
 "use strict";
 (nbferry => {
   if (window.top != window) return;
+  const RETRY_MS = 500;
   const button = () => document.getElementById("save-button");
   nbferry.unsaved = () => Boolean(button()?.className.includes("yellow"));
-  nbferry.saveNow = () => button().click();
+  nbferry.saveNow = () => button()?.click();
 
   // Its socket to the kernel gives up after ten tries, which is less than a closed lid takes.
   const sockets = new Set(), listen = EventTarget.prototype.addEventListener;
+  let editedAtOpen = false;
   EventTarget.prototype.addEventListener = function (...parts) {
-    if (parts[0] == "open" && typeof this?.reconnect == "function") sockets.add(this);
+    if (parts[0] == "open" && typeof this?.reconnect == "function" && !sockets.has(this)) {
+      sockets.add(this);
+      listen.call(this, "open", () => editedAtOpen = nbferry.unsaved());
+    }
     return listen.apply(this, parts);
   };
-  nbferry.onBack = () => sockets.forEach(socket => socket.readyState != WebSocket.OPEN && socket.url.includes("/ws?") && socket.reconnect());
+  const closed = () => [...sockets].filter(socket => socket.readyState != WebSocket.OPEN && socket.url.includes("/ws?"));
+
+  // What was typed while there was no job is saved to the next, whatever marimo makes of that job's greeting.
+  function saveOnceOpen() {
+    setTimeout(() => closed().length > 0 ? saveOnceOpen() : editedAtOpen && nbferry.saveNow(), RETRY_MS);
+  }
+  nbferry.onBack = isNewJob => {
+    closed().forEach(socket => socket.reconnect());
+    if (isNewJob) saveOnceOpen();
+  };
 
   // Its own buttons and gauges are in the corners.
   const style = document.createElement("style");
