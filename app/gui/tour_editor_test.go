@@ -151,6 +151,12 @@ func editorScenes() []scene {
 			}
 		}},
 		picking("gpus", "field.gpus.label", true), picking("modules", "field.module.label", false), picking("partitions", "field.partition.label", true),
+		scene{"editor-interface", signedIn, func(v *tourist) {
+			inBrowser := thesis
+			inBrowser.Request.Interface = "code-server"
+			v.edit(inBrowser)
+			v.sees(msg.Text("field.interface.code-server"))
+		}},
 		scene{"editor-unsaved", usual, func(v *tourist) {
 			changed(v)
 			v.click("cancel")
