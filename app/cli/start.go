@@ -13,6 +13,7 @@ import (
 	"nbferry/app/cli/internal/format"
 	"nbferry/app/cli/internal/requestflags"
 	"nbferry/app/cli/internal/terminal"
+	"nbferry/app/internal/editors"
 	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
@@ -32,10 +33,20 @@ func (in *invocation) start() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		in.warnOfRequest(flags, request)
-		in.noteOthers(ctx, service, request.Cluster.Name)
-		in.out.Say("start.asking", "Cluster", request.Cluster.Name, "Request", format.RequestFlags(request.Request))
-		return in.startAndOpen(ctx, service, request, noBrowser)
+		hasPage := request.Request.App().Traits().Page
+		var editor *editors.Editor
+		if !hasPage && !noBrowser {
+			// Its question, or the news that there is no editor, comes before the queue.
+			editor = in.editorInPlaceOfBrowser(ctx, service, session.Session{Profile: request.Profile})
+		}
+		opened, err := in.startAndWait(ctx, service, request, flags)
+		switch {
+		case err != nil:
+			return err
+		case !hasPage:
+			return in.finishWithoutPage(ctx, service, opened.Session, editor)
+		}
+		return in.finishOpen(ctx, opened, nil, noBrowser)
 	})
 	in.addClusterFlag(cmd, &clusterName, format.Message("flag.cluster"))
 	cmd.Flags().BoolVar(&noBrowser, "no-browser", false, format.Message("flag.no-browser"))
@@ -102,8 +113,11 @@ func (in *invocation) warnOfRequest(flags requestflags.Given, r session.StartReq
 	in.out.Warn(session.Caution(r.Cluster, r.Request))
 }
 
-func (in *invocation) startAndOpen(ctx context.Context, service *session.Service, r session.StartRequest, noBrowser bool) (err error) {
-	var opened session.Opened
+// startAndWait has reported the failure of a session that it began.
+func (in *invocation) startAndWait(ctx context.Context, service *session.Service, r session.StartRequest, flags requestflags.Given) (opened session.Opened, err error) {
+	in.warnOfRequest(flags, r)
+	in.noteOthers(ctx, service, r.Cluster.Name)
+	in.out.Say("start.asking", "Cluster", r.Cluster.Name, "Request", format.RequestFlags(r.Request))
 	var explained bool
 	opened.Session, err = in.beginSession(ctx, service, func(call context.Context, c session.Caller) (_ session.Session, err error) {
 		opened, err = service.Start(call, c, r)
@@ -115,10 +129,32 @@ func (in *invocation) startAndOpen(ctx context.Context, service *session.Service
 			in.out.Say("start.waiting", "ID", string(s.ID))
 		}
 	})
-	if err != nil {
-		return err
+	return opened, err
+}
+
+func (in *invocation) noteRunning(s session.Session) {
+	if s.Dir != "" {
+		in.out.Note(s.Words().With("cli.open.folder", format.Args("Dir", s.Dir)))
 	}
-	return in.finishOpen(ctx, opened, nil, noBrowser)
+	if left := format.TimeLeft(s, time.Now()); left != "" {
+		in.out.Say("open.time-left", "Left", left, "ID", string(s.ID))
+	}
+	if s.Request.IdleStop != 0 {
+		in.out.Say("open.idle-stop", "Time", i18n.Duration(time.Duration(s.Request.IdleStop)))
+	}
+}
+
+// finishWithoutPage ends a command that leads to a session for an editor alone. The job runs, so an editor that does not start is no failure.
+func (in *invocation) finishWithoutPage(ctx context.Context, service *session.Service, s session.Session, editor *editors.Editor) error {
+	in.noteRunning(s)
+	result, err := in.enter(ctx, service, s, editor)
+	if result.Command == "" {
+		return in.reportFailure(ctx, result.Session, err)
+	}
+	if err != nil {
+		in.out.Warn(problemOf(err))
+	}
+	return terminal.Result(in.out, result, result.Command)
 }
 
 // finishOpen ends a command that leads to a notebook.
@@ -127,15 +163,7 @@ func (in *invocation) finishOpen(ctx context.Context, opened session.Opened, fai
 	if failure != nil {
 		return in.reportFailure(ctx, s, failure)
 	}
-	if s.Dir != "" {
-		in.out.Say("open.folder", "Dir", s.Dir)
-	}
-	if left := format.TimeLeft(s, time.Now()); left != "" {
-		in.out.Say("open.time-left", "Left", left, "ID", string(s.ID))
-	}
-	if s.Request.IdleStop != 0 {
-		in.out.Say("open.idle-stop", "Time", i18n.Duration(time.Duration(s.Request.IdleStop)))
-	}
+	in.noteRunning(s)
 	err := terminal.Result(in.out, struct {
 		session.Session
 		URL string `json:"url,omitempty"`
@@ -157,7 +185,14 @@ func (in *invocation) open() *cobra.Command {
 			in.out.Say("open.ended", "ID", string(s.ID), "Time", i18n.Moment(s.EndedAt))
 		}
 		opened, err := service.Open(ctx, in.caller(in.progress()), s.ID)
-		return in.finishOpen(ctx, opened, err, noBrowser)
+		if err != nil || opened.Session.Request.App().Traits().Page {
+			return in.finishOpen(ctx, opened, err, noBrowser)
+		}
+		var editor *editors.Editor
+		if !noBrowser {
+			editor = in.editorInPlaceOfBrowser(ctx, service, opened.Session)
+		}
+		return in.finishWithoutPage(ctx, service, opened.Session, editor)
 	})
 	cmd.Flags().BoolVar(&noBrowser, "no-browser", false, format.Message("flag.no-browser"))
 	return cmd
