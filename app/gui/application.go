@@ -73,6 +73,7 @@ func open(ctx context.Context, app fyne.App, service *session.Service, local Loc
 
 	a.Win.Go(func() { a.watch(snapshots) })
 	a.Win.Go(a.serveTabSignIns)
+	a.Win.Go(a.actions.FindEditors)
 	a.Win.Every(a.Win.Ctx, settingsInterval, a.State.Reload)
 	a.Win.Every(a.Win.Ctx, clockInterval, a.tick)
 	return a, nil
@@ -85,6 +86,7 @@ func (a *application) joinSections(app fyne.App, local Local) {
 	a.files = files.NewSection(a.Frame)
 	a.actions = actions.New(a.Frame, a.desktop, actions.Links{
 		Show: a.showSession, Usage: func(s session.Session) { work.ShowUsage(a.Frame, a.actions, s) }, Space: space, Files: a.files.Show,
+		Connect: func(s session.Session) { work.ShowConnect(a.Frame, a.actions, s) },
 	})
 	a.login = preferences.NewStartAtLogin(a.Win, local)
 	a.home = work.NewHome(a.Frame, a.actions, work.Links{
@@ -184,6 +186,7 @@ func (a *application) serveTabSignIns() {
 }
 
 func (a *application) tick() {
+	a.actions.FindEditors()
 	trayShown := a.desktop.ShowsTray(a.Win.Ctx)
 	a.Win.Post(func() {
 		a.State.TrayShown = trayShown

@@ -65,6 +65,7 @@ type world struct {
 	notes      []native.Notification
 	seen       []session.ID
 	browsed    []string
+	edited     []string
 	browserErr error
 	noTray     bool
 	// signedOut holds until a folder is browsed for a user who is there.

@@ -13,6 +13,7 @@ import (
 	"nbferry/app/gui/internal/msg"
 	"nbferry/app/gui/internal/status"
 	"nbferry/app/gui/internal/ui"
+	"nbferry/app/internal/editors"
 	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/pages"
 	"nbferry/app/internal/session"
@@ -37,6 +38,8 @@ type Links struct {
 	Usage func(session.Session)
 	Space func(settings.Cluster)
 	Files func()
+	// Connect has the ways into a job that need none of the editors.
+	Connect func(session.Session)
 }
 
 type Actions struct {
@@ -46,11 +49,11 @@ type Actions struct {
 	pages    *pages.Server
 
 	// justStarted names the profile that was started less than startPause ago.
-	justStarted                string
-	pending                    map[call]bool
-	askingToQuit, askingToStop *ui.Dialog
-	askingToStart              *ui.Dialog
-	askingToRenew              *renewForm
+	justStarted                 string
+	pending                     map[call]bool
+	askingToQuit, askingToStop  *ui.Dialog
+	askingToStart, askingToEdit *ui.Dialog
+	askingToRenew               *renewForm
 	// dismissedAt is when a row last made way for the one below, whose Stop then lies under the pointer.
 	dismissedAt time.Time
 	// seen has the endings that this window has reported as seen, and failedWith the failures that have yet to be.
@@ -61,6 +64,9 @@ type Actions struct {
 	questions map[session.ID]projectQuestion
 	// startedHere has this window's starts, until they reach the queue. A terminal asks the questions of any other.
 	startedHere map[session.ID]bool
+	// editors are those that were installed when last looked for.
+	editors      []editors.Editor
+	editorsKnown bool
 }
 
 func New(fr frame.Frame, desktop Desktop, links Links) *Actions {
@@ -102,16 +108,15 @@ func (a *Actions) fetchLink(c call, use func(session.Opened)) {
 	}, func() { use(opened) })
 }
 
+// Open shows a session in the browser, or in the usual editor if it has no page.
 func (a *Actions) Open(id session.ID) {
 	clicked := time.Now()
 	a.fetchLink(call{id, "open"}, func(opened session.Opened) { a.openOrNotify(opened, clicked) })
 }
 
-func (a *Actions) CopyLink(id session.ID, copied func()) {
-	a.fetchLink(call{id, "copy link"}, func(opened session.Opened) {
-		a.Win.SetClipboard(opened.URL)
-		copied()
-	})
+// Link fetches the one that holds the token, for copying.
+func (a *Actions) Link(id session.ID, use func(link string)) {
+	a.fetchLink(call{id, "copy link"}, func(opened session.Opened) { use(opened.URL) })
 }
 
 // SignIn signs in and opens no tab: the one that the user has carries on.

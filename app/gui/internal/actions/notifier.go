@@ -143,7 +143,7 @@ func (n *Notifier) alert(s session.Session, alert session.Alert) {
 
 func (n *Notifier) ready(s session.Session) {
 	open := func() { n.actions.Open(s.ID) }
-	n.send(s, native.Notification{Body: msg.Text("notify.ready"), OnClick: open, Action: msg.Text("row.open"), OnAction: open})
+	n.send(s, native.Notification{Body: s.Words().Text("gui.notify.ready"), OnClick: open, Action: msg.Text("row.open"), OnAction: open})
 }
 
 func (n *Notifier) send(s session.Session, note native.Notification) {

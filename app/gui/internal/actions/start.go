@@ -175,17 +175,23 @@ func (a *Actions) StartAgain(s session.Session, change settings.Change) {
 	})
 }
 
-// openOrNotify opens the browser for a user who is still waiting, and tells any other.
-// It goes by the wall clock, which keeps running while a laptop sleeps.
+// openOrNotify opens the browser or the editor for a user who is still waiting, and tells any other.
 func (a *Actions) openOrNotify(opened session.Opened, clicked time.Time) {
 	switch {
 	case opened.TabOpen:
 		a.Notifier.send(opened.Session, native.Notification{Body: i18n.Text("tab.revived")})
-	case a.Win.InFront || time.Since(clicked.Round(0)) < status.Recent:
+	case !a.waitedFor(clicked):
+		a.Notifier.ready(opened.Session)
+	case status.HasPage(opened.Session):
 		a.Browse(opened.BrowserURL)
 	default:
-		a.Notifier.ready(opened.Session)
+		a.Edit(opened.Session, "")
 	}
+}
+
+// waitedFor reports whether the user who clicked is still there. It goes by the wall clock, which keeps running while a laptop sleeps.
+func (a *Actions) waitedFor(clicked time.Time) bool {
+	return a.Win.InFront || time.Since(clicked.Round(0)) < status.Recent
 }
 
 // Browse opens a session's single-use link.

@@ -16,6 +16,7 @@ import (
 	"nbferry/app/gui/internal/msg"
 	"nbferry/app/gui/internal/prompt"
 	"nbferry/app/gui/internal/ui"
+	"nbferry/app/internal/editors"
 	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
@@ -130,7 +131,9 @@ func (f *clusterForm) buttons() fyne.CanvasObject {
 }
 
 func (f *clusterForm) offerAliases(place frame.Slot) {
-	frame.Call(f.Win, func() ([]string, error) { return tunnel.Aliases(f.Win.Computer.Env()), nil }, func(aliases []string, _ error) {
+	frame.Call(f.Win, func() ([]string, error) {
+		return slices.DeleteFunc(tunnel.Aliases(f.Win.Computer.Env()), editors.IsAlias), nil
+	}, func(aliases []string, _ error) {
 		if f.aliases = aliases; len(aliases) == 0 || f.old.Name != "" {
 			return
 		}

@@ -13,6 +13,7 @@ import (
 	"nbferry/app/gui/internal/msg"
 	"nbferry/app/gui/internal/native"
 	"nbferry/app/gui/internal/ui"
+	"nbferry/app/internal/editors"
 	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/session"
 	"nbferry/tunnel"
@@ -25,6 +26,7 @@ var WindowSize = fyne.NewSize(840, 630)
 type Computer interface {
 	Env() tunnel.Env
 	OpenBrowser(url string) error
+	Editors() *editors.Computer
 	// Loopback binds a local port that only the user can use, or for 0 any.
 	Loopback(number int) (net.Listener, error)
 }

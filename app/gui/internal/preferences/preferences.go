@@ -30,6 +30,7 @@ func Show(fr frame.Frame, login *StartAtLogin) {
 	body := ui.Column(10,
 		ui.Card(ui.Column(4, ui.Row(0, login.Check), ui.Small(atLogin))),
 		ui.Card(ui.Column(10, ui.Row(8, passwords, forms.SettingsFolderButton(fr.Win, fr.State.File)), ui.Small(msg.Text("preferences.language")))),
+		includeCard(fr),
 		ui.Card(ui.Column(10, ui.Title(msg.Text("keys.title")), ui.Column(10, ui.Grid(2, keys)...))))
 	product := assets.Product()
 	body.Add(ui.Small(product.Name + " " + product.Version))

@@ -45,6 +45,14 @@ func Starting(s session.Session) bool {
 	return !s.Attached && (onTheWay || s.State == session.Connecting && s.JobID == "")
 }
 
+// HasPage is false for a session that is for an editor alone.
+func HasPage(s session.Session) bool { return s.Request.App().Traits().Page }
+
+// Enterable reports whether an editor would not have to wait for the session's job.
+func Enterable(s session.Session) bool {
+	return !s.StopWanted && (s.State == session.Ready || s.State == session.Running || s.State == session.Unresponsive)
+}
+
 // Held reports whether a start is kept from the queue by its project's question.
 func Held(s *session.Session) bool {
 	return s.Project != nil && s.Project.Question.HoldsStart() && s.State == session.Connecting && Starting(*s) && !s.StopWanted

@@ -14,6 +14,7 @@ import (
 	"nbferry/app/gui/internal/msg"
 	"nbferry/app/gui/internal/status"
 	"nbferry/app/gui/internal/ui"
+	"nbferry/app/internal/editors"
 	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
@@ -190,9 +191,10 @@ const (
 	keepEnded = 2 * time.Minute
 )
 
-// A sessionSlot is the rows of one session: Open, Stop, and a notice and an action for each alert.
+// A sessionSlot is the rows of one session: Open, one for each editor, Stop, and a notice and an action for each alert.
 type sessionSlot struct {
 	open, stop *menuRow
+	editors    []*menuRow
 	alerts     [maxAlerts]struct{ notice, action *menuRow }
 	rows       []*menuRow
 
@@ -202,8 +204,12 @@ type sessionSlot struct {
 }
 
 func newSessionSlot(add func() *menuRow) *sessionSlot {
-	slot := &sessionSlot{open: add(), stop: add()}
-	slot.rows = []*menuRow{slot.open, slot.stop}
+	slot := &sessionSlot{open: add()}
+	for range editors.All() {
+		slot.editors = append(slot.editors, add())
+	}
+	slot.stop = add()
+	slot.rows = append([]*menuRow{slot.open, slot.stop}, slot.editors...)
 	for i := range slot.alerts {
 		alert := &slot.alerts[i]
 		alert.notice, alert.action = add(), add()
@@ -283,6 +289,7 @@ func (t *Tray) fillSlot(slot *sessionSlot, name string) {
 	s := slot.session
 	slot.clear()
 	slot.open.line = t.openLine(s, name)
+	t.fillEditors(slot, name)
 	slot.stop.line = menuLine{label: actionLabel(status.StopLabel(s), s, name), stops: true}
 	if !s.StopWanted {
 		slot.stop.line.action = func() { t.actions.Stop(s.ID) }
@@ -299,6 +306,22 @@ func (t *Tray) fillSlot(slot *sessionSlot, name string) {
 		}
 		if label, act := t.actions.ForAlert(s, alert.Kind); act != nil && !slices.Contains(offered, label) {
 			slot.alerts[i].action.line, offered = menuLine{label: actionLabel(label, s, name), action: act}, append(offered, label)
+		}
+	}
+}
+
+// fillEditors shows their lines from the session's start, greyed, so that no row moves when it becomes ready.
+func (t *Tray) fillEditors(slot *sessionSlot, name string) {
+	s := slot.session
+	installed := t.actions.EditorsFor(s)
+	// Open is that editor already.
+	if len(installed) == 1 && s.Work == nil && !status.HasPage(s) {
+		return
+	}
+	for i, e := range installed {
+		line := &slot.editors[i].line
+		if line.label = msg.With("edit-in.tray", i18n.Args{"Name": name, "Editor": e.Title}); status.Enterable(s) {
+			line.action = func() { t.actions.Edit(s, e.Name) }
 		}
 	}
 }

@@ -18,6 +18,7 @@ const (
 	usageTab
 	filesTab
 	portsTab
+	connectTab
 	requestTab
 )
 
@@ -33,6 +34,7 @@ type details struct {
 	usage   *usageView
 	project *projectView
 	ports   *portList
+	connect *connectView
 	request *requestView
 }
 
@@ -46,6 +48,11 @@ func ShowUsage(fr frame.Frame, acts *actions.Actions, s session.Session) {
 	showDetails(fr, acts, s, usageTab)
 }
 
+// ShowConnect opens them at the ways into the job from an editor.
+func ShowConnect(fr frame.Frame, acts *actions.Actions, s session.Session) {
+	showDetails(fr, acts, s, connectTab)
+}
+
 func showDetails(fr frame.Frame, acts *actions.Actions, s session.Session, at tab) {
 	fr.Win.Raise()
 	title, single := status.Name(s), s.Sweep() == nil
@@ -54,7 +61,7 @@ func showDetails(fr frame.Frame, acts *actions.Actions, s session.Session, at ta
 	}
 	page := fr.Win.NewPage(title)
 	d := &details{Frame: fr, s: s, usage: newUsageView(page.Ctx, fr), ports: newPortList(fr.Win, fr.Broker), request: newRequestView(page.Ctx, fr)}
-	d.project = newProjectView(fr, acts)
+	d.project, d.connect = newProjectView(fr, acts), &connectView{Frame: fr, actions: acts, Slot: frame.NewSlot()}
 	var download func()
 	if !s.Attached && s.JobID != "" {
 		download = func() { acts.Download(d.s) }
@@ -70,6 +77,7 @@ func showDetails(fr frame.Frame, acts *actions.Actions, s session.Session, at ta
 		usageTab:   {Label: i18n.When(!s.Attached && single, msg.Text("usage.open")), Content: ui.Scrolled(d.usage.box)},
 		filesTab:   {Label: i18n.When(s.Project != nil, msg.Text("folder.title")), Content: ui.Scrolled(d.project.box)},
 		portsTab:   {Label: i18n.When(s.State != session.Ended && single, msg.Text("ports.label")), Content: ui.Scrolled(d.ports.box)},
+		connectTab: {Label: i18n.When(offersConnect(s), msg.Text("connect.label")), Content: ui.Scrolled(d.connect.Container)},
 		requestTab: {Label: msg.Text("details.request"), Content: ui.Scrolled(d.request.box)},
 	})
 	page.Update, d.tabs.OnChosen = d.update, d.update
@@ -89,5 +97,6 @@ func (d *details) update() {
 	d.usage.show(d.s, chosen == usageTab)
 	d.project.show(d.s)
 	d.ports.show(d.s)
+	d.connect.show(d.s, chosen == connectTab)
 	d.request.show(d.s, chosen == requestTab)
 }

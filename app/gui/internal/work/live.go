@@ -52,10 +52,10 @@ func (l *looks) live(s session.Session) look {
 		shown.menu = []action{l.viewResult(s)}
 	case s.State == session.Ready:
 		open.do = func() { l.actions.Open(s.ID) }
-		shown.main, shown.links = open, l.readyLinks(s)
-		shown.menu = []action{{msg.Text("row.copy-link"), func() { l.copyLink(s.ID) }}}
+		shown.main, shown.ways, shown.links = open, l.openWays(s), l.readyLinks(s)
+		shown.menu = []action{{msg.IfElse(status.HasPage(s), msg.Text("row.copy-link"), msg.Text("connect.copy-command")), func() { l.copyLink(s) }}}
 		if l.copied == s.ID {
-			shown.detail = msg.Text("row.copied")
+			shown.detail = msg.IfElse(status.HasPage(s), msg.Text("row.copied"), msg.Text("edit-in.copied"))
 		}
 	default:
 		shown.main = open
@@ -116,16 +116,22 @@ func useOf(s session.Session) string {
 	return gaugesText(*s.Gauges.Live)
 }
 
-// copyLink has the row say for a moment that it has.
-func (l *looks) copyLink(id session.ID) {
+// copyLink has the row say for a moment that it has. A session with no page gives its ssh command.
+func (l *looks) copyLink(s session.Session) {
 	say := func(copied session.ID) {
 		l.copied = copied
 		l.Win.Redraw()
 	}
-	l.actions.CopyLink(id, func() {
-		say(id)
+	use := func(text string) {
+		l.Win.SetClipboard(text)
+		say(s.ID)
 		l.Win.After(4*time.Second, func() { say("") })
-	})
+	}
+	if status.HasPage(s) {
+		l.actions.Link(s.ID, use)
+	} else {
+		l.actions.Command(s, use)
+	}
 }
 
 func (l *looks) readyLinks(s session.Session) (links []action) {
@@ -168,6 +174,10 @@ func (l *looks) addAlerts(shown *look, s session.Session) {
 func (l *looks) liveMenu(s session.Session) (menu []action) {
 	if s.Sweep() != nil {
 		return nil
+	}
+	// A ready session has them beside its Open.
+	if status.Enterable(s) && s.State != session.Ready {
+		menu = l.editActions(s)
 	}
 	if !s.Attached && s.JobID != "" {
 		menu = append(menu, l.details(s, usageTab, "usage.open"))

@@ -133,6 +133,9 @@ func (l *looks) idle(p settings.Profile, last *session.Session) look {
 			}
 		}
 	}
+	if !shown.quiet && !p.Request.App().Traits().Page && l.actions.HasNoEditor() {
+		shown.notes = append(shown.notes, note{text: msg.Text("edit-in.none")})
+	}
 	if last != nil && last.Gauges != nil {
 		shown.menu = append(shown.menu, l.details(*last, usageTab, "row.last-usage"))
 	}

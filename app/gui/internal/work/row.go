@@ -54,6 +54,8 @@ type look struct {
 	// main is the likely next step, unless it cancels or is one of many.
 	main           action
 	cancels, quiet bool
+	// ways are the list beside main, of other ways to do the same.
+	ways []action
 	// links are at the left under the text, and last at the right. The menu has the rest.
 	links, menu []action
 	last        action
@@ -78,13 +80,13 @@ type row struct {
 	// group is the part of the list that it was last put in.
 	group status.Group
 
-	mark                          *widget.Icon
-	name, place, sentence, detail *ui.Text
-	project                       *projectStrip
-	notes                         frame.Slot
-	head, text, foot, below       *fyne.Container
-	main, more, last              *ui.Button
-	links                         [maxLinks]*ui.Button
+	mark                             *widget.Icon
+	name, place, sentence, detail    *ui.Text
+	project                          *projectStrip
+	notes                            frame.Slot
+	head, buttons, text, foot, below *fyne.Container
+	main, ways, more, last           *ui.Button
+	links                            [maxLinks]*ui.Button
 
 	// drawnNotes are the words of the notes on the screen.
 	drawnNotes []string
@@ -99,7 +101,9 @@ func newRow(win *frame.Window) *row {
 		sentence: ui.Body(""), detail: ui.Small(""), project: newProjectStrip(), notes: frame.NewSlot(),
 	}
 	r.main = ui.NewButton("", nil, r.pressMain)
-	r.more = ui.NewMoreButton(r.showMenu)
+	r.ways = ui.NewIconButton("▾", theme.MenuDropDownIcon(), func() { r.showMenu(r.ways, r.look.ways) }).Primary()
+	r.ways.Hide()
+	r.more = ui.NewMoreButton(func() { r.showMenu(r.more, r.look.menu) })
 	r.last = ui.NewButton("", nil, func() { r.look.last.do() }).Link()
 	links := ui.Row(0)
 	for i := range r.links {
@@ -109,7 +113,8 @@ func newRow(win *frame.Window) *row {
 	r.text = ui.AtLeast(textHeight, ui.Column(2, r.sentence, r.detail))
 	r.below = ui.AtLeast(0, ui.Column(2, r.project.box, r.notes.Container))
 	r.foot = ui.AtLeast(r.last.MinSize().Height, ui.Row(0, links, ui.Grow(), r.last))
-	r.head = ui.Row(8, r.mark, ui.Grow(r.name), r.place, ui.MinWidth(mainWidth, r.main), r.more)
+	r.buttons = ui.Row(1, ui.Grow(r.main), r.ways)
+	r.head = ui.Row(8, r.mark, ui.Grow(r.name), r.place, ui.MinWidth(mainWidth, r.buttons), r.more)
 	const indent = 26
 	r.box = container.NewStack(ui.NewArea(func() { r.look.open() }), ui.TightCard(ui.Column(0,
 		r.head, ui.Indent(indent, r.text), ui.Indent(indent-ui.LinkMargin, r.foot), ui.Indent(indent, r.below))))
@@ -125,12 +130,12 @@ func (r *row) pressMain() {
 	r.look.main.do()
 }
 
-func (r *row) showMenu() {
+func (r *row) showMenu(from *ui.Button, menu []action) {
 	var items []*ui.Button
-	for _, item := range r.look.menu {
+	for _, item := range menu {
 		items = append(items, ui.NewButton(item.label, nil, item.do))
 	}
-	r.win.Dialogs.ShowMenu(r.more, items)
+	r.win.Dialogs.ShowMenu(from, items)
 }
 
 // show keeps the height of the text and of the notes if they are held, and reports whether that left something undrawn.
@@ -163,8 +168,10 @@ func hold(part *fyne.Container, height float32, shorten func()) bool {
 func (r *row) showButtons(before look) {
 	l := r.look
 	r.main.SetPrimary(!l.cancels && !l.quiet)
-	if setAction(r.main, l.main); l.main.label != before.main.label {
+	ui.SetVisible(r.ways, l.ways != nil)
+	if setAction(r.main, l.main); l.main.label != before.main.label || (l.ways == nil) != (before.ways == nil) {
 		ui.Arrange(r.head)
+		ui.Arrange(r.buttons)
 	}
 	setAction(r.last, l.last)
 	r.more.SetEnabled(len(l.menu) > 0)
@@ -173,7 +180,7 @@ func (r *row) showButtons(before look) {
 	}
 	// One Enter too many, as after a password, must not cancel the start. A link that goes hands the keyboard on too.
 	switch focused := r.win.Canvas().Focused(); {
-	case l.cancels && !before.cancels && focused == r.main, focused == r.last && l.last.label == "":
+	case l.cancels && !before.cancels && focused == r.main, focused == r.last && l.last.label == "", focused == r.ways && l.ways == nil:
 		r.win.Canvas().Focus(r.more)
 	case !l.cancels && before.cancels && focused == r.more && !r.win.Dialogs.AnyOpen():
 		r.win.Canvas().Focus(r.main)
