@@ -17,8 +17,8 @@ import (
 var mayImport = map[string]string{
 	"cmd/nbferry":         "app app/cli",
 	"cmd/nbferry-desktop": "app app/gui app/gui/software assets",
-	"app":                 ".broker .broker/port .broker/sshd .control .installation .session .settings .profileio .vault .i18n .wsl notebook tunnel",
-	"app/cli":             api + " .instructions .wsl",
+	"app":                 ".broker .broker/port .broker/sshd .control .editors .installation .session .settings .profileio .vault .i18n .wsl notebook tunnel",
+	"app/cli":             api + " .editors .instructions .wsl",
 	".control":            api,
 	".pages":              ".session .i18n .broker/port notebook docs",
 	".results":            ".session .i18n .files notebook",
@@ -35,9 +35,9 @@ var mayImport = map[string]string{
 	"~preferences": section,
 	"~tray":        section,
 	"~prompt":      api + " ~forms ~frame ~msg ~ui",
-	"~actions":     api + " .pages .results ~prompt ~forms ~frame ~status ~msg ~ui ~native",
+	"~actions":     api + " .editors .pages .results ~prompt ~forms ~frame ~status ~msg ~ui ~native",
 	"~forms":       api + " ~frame ~msg ~ui",
-	"~frame":       api + " ~msg ~ui ~native",
+	"~frame":       api + " .editors ~msg ~ui ~native",
 	"~status":      api + " ~msg",
 	"~msg":         ".session .i18n notebook",
 	"~ui":          "assets",
@@ -58,6 +58,7 @@ var mayImport = map[string]string{
 	".broker/port":    ".i18n .wsl",
 	".broker/tracker": "",
 
+	".editors":         api,
 	".files":           ".files/reconcile notebook",
 	".files/reconcile": "notebook",
 	".installation":    ".i18n",
@@ -80,7 +81,7 @@ const anyPart = "nbferry/notebook/disk"
 const api = ".session .settings .profileio .i18n notebook tunnel"
 
 // section is what a section of the window may use.
-const section = api + " assets .wsl ~actions ~prompt ~forms ~frame ~status ~msg ~ui ~native"
+const section = api + " assets .editors .wsl ~actions ~prompt ~forms ~frame ~status ~msg ~ui ~native"
 
 // pure parts do no I/O, start nothing and share nothing.
 var pure = map[string][]string{

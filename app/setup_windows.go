@@ -49,8 +49,12 @@ func (a *App) Uninstall(ctx context.Context, folder string) error {
 	return f.Remove("uninstall.exe")
 }
 
-// Unregister undoes Register, and turns Start at login off. What belongs to a copy in another folder stays.
-func (*App) Unregister(folder string) error {
+// Unregister undoes Register, turns Start at login off, and takes nbferry out of the ssh config. What belongs to a copy in another folder stays.
+func (a *App) Unregister(folder string) error {
+	// A line that stays does no harm, so this is no reason to fail.
+	if err := a.Editors().RemoveLineOf(filepath.Join(folder, commandProgram)); err != nil {
+		a.log.Warn("the ssh config keeps nbferry's line", "error", err)
+	}
 	window := filepath.Join(folder, windowProgram)
 	return errors.Join(removeFromPath(folder), unregisterFileType(profileio.Extension, progID, window), removeLoginEntryOf(window))
 }

@@ -14,6 +14,7 @@ import (
 
 	"nbferry/app/cli/internal/format"
 	"nbferry/app/cli/internal/terminal"
+	"nbferry/app/internal/editors"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
 	"nbferry/notebook"
@@ -29,6 +30,7 @@ type Local interface {
 	SSHConfig(aliases ...session.SSHAlias) (string, error)
 	// ServeSSH is Service.SSH of the broker that has that state folder. It starts none.
 	ServeSSH(ctx context.Context, state string, alias session.SSHAlias, client console.Console) error
+	Editors() *editors.Computer
 	// Attach starts a broker if none is running, and Running does not.
 	Attach(ctx context.Context) (*session.Service, error)
 	Running(ctx context.Context) (*session.Service, bool)

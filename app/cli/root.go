@@ -29,7 +29,7 @@ func (in *invocation) root() *cobra.Command {
 	root.SetErr(in.Stderr)
 	root.PersistentFlags().BoolVar(&in.out.JSON, "json", false, format.Message("flag.json"))
 
-	addUnder(root, "notebooks", in.start(), in.list(), in.open(), in.logs(), in.stop(), in.renew(), in.attach())
+	addUnder(root, "notebooks", in.start(), in.list(), in.open(), in.edit(), in.logs(), in.stop(), in.renew(), in.attach())
 	addUnder(root, "jobs", in.run(), in.tasks(), in.retry(), in.usage(), in.jobs(), in.cancel(), in.shell(), in.sshConfig(), in.forward(), in.proxy())
 	addUnder(root, "files", in.cp(), in.sync())
 	addUnder(root, "settings",
@@ -117,6 +117,7 @@ var otherNames = map[string][]string{
 	"list":   {"status", "ps", "squeue"},
 	"stop":   {"kill", "end", "scancel"},
 	"start":  {"launch", "salloc"},
+	"edit":   {"code", "vscode"},
 	"renew":  {"extend"},
 	"doctor": {"check"},
 	"quit":   {"exit", "logout"},

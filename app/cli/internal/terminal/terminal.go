@@ -78,8 +78,14 @@ func (t *Terminal) Ask(ctx context.Context, question string) (string, error) {
 
 // Confirm reports whether the answer to a question is yes.
 func (t *Terminal) Confirm(ctx context.Context, question string) bool {
-	reply, _ := t.Ask(ctx, question)
-	return isOneOf(reply, "prompt.yes")
+	yes, _ := t.Choose(ctx, question)
+	return yes
+}
+
+// Choose is Confirm for a question whose no is remembered, and so must be told from no answer at all.
+func (t *Terminal) Choose(ctx context.Context, question string) (yes bool, err error) {
+	reply, err := t.Ask(ctx, question)
+	return isOneOf(reply, "prompt.yes"), err
 }
 
 func isOneOf(reply, key string) bool {
