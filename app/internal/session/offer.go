@@ -132,12 +132,12 @@ func (p *Problem) OfferNoReservation(r notebook.Request) *Problem {
 
 // Objection is what a cluster's preset has against a notebook, if anything. It connects nowhere.
 func Objection(cluster settings.Cluster, r notebook.Request) *Problem {
+	if rule := EditorsForbidden(cluster); rule != nil && !r.App().Traits().Page {
+		return rule
+	}
 	if site := cluster.Preset(); site.NoNotebooks {
 		other, _ := settings.SiteNamed(site.NotebooksAt)
 		return NewProblem(NoNotebooks, i18n.Args{"Subject": site.Title, "Title": other.Title, "Host": other.Host, "Name": other.Name}, "")
-	}
-	if rule := EditorsForbidden(cluster); rule != nil && !r.App().Traits().Page {
-		return rule
 	}
 	return cmp.Or(ResourceObjection(cluster, r), CondaObjection(cluster, r))
 }

@@ -32,3 +32,10 @@ func TestPresetsObjectWithoutConnecting(t *testing.T) {
 		}
 	}
 }
+
+func TestAJobForAnEditorIsRefusedWithTheSitesRule(t *testing.T) {
+	p := wantProblem(t, Objection(settings.Cluster{Site: "edge-nd1"}, notebook.Request{Interface: "none"}), NoEditors)
+	if !strings.Contains(p.Detail, "interactive services are forbidden") {
+		t.Errorf("%+v", p)
+	}
+}

@@ -10,6 +10,7 @@ import (
 	"nbferry/app/gui/internal/msg"
 	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/session"
+	"nbferry/notebook"
 )
 
 // Recent is how long after a click or an ending the user is taken to be still watching.
@@ -64,6 +65,11 @@ func Line(s session.Session) string {
 		s.Problem != nil && msg.Sentence(s.Status) == msg.Sentence(s.Problem.Message) ||
 		slices.ContainsFunc(s.Alerts, func(a session.Alert) bool { return msg.Sentence(a.Message) == msg.Sentence(s.Status) })
 	return i18n.When(!repeated, msg.Printable(s.Status))
+}
+
+// StartLabel speaks of a notebook only where there will be one.
+func StartLabel(r notebook.Request) string {
+	return msg.IfElse(r.App().Traits().Page, msg.Text("launcher.start"), msg.Text("launcher.start-job"))
 }
 
 func StopLabel(s session.Session) string {

@@ -142,7 +142,7 @@ func (t *Tray) startLine() menuLine {
 		return menuLine{label: msg.Text("run.label"), action: func() { t.links.Run(profile) }}
 	}
 	named := msg.WithValue("tray.start", i18n.Clip(profile.Name, 40))
-	return menuLine{label: msg.IfElse(len(t.state.Profiles()) > 1, named, msg.Text("launcher.start")), action: func() { t.actions.Start(profile) }}
+	return menuLine{label: msg.IfElse(len(t.state.Profiles()) > 1, named, status.StartLabel(profile.Request)), action: func() { t.actions.Start(profile) }}
 }
 
 func (t *Tray) fill(live []session.Session) {

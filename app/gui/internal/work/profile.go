@@ -116,7 +116,7 @@ func (l *looks) idle(p settings.Profile, last *session.Session) look {
 	}
 	shown := look{
 		icon: theme.IconNameRadioButton, tone: ui.Quiet, sentence: i18n.Clip(cmp.Or(session.SpellRequest(p.Request), msg.Text("launcher.defaults")), 70),
-		main: action{msg.Text("launcher.start"), func() { l.actions.Start(p) }}, links: []action{edit, l.overnight(p)}, open: edit.do,
+		main: action{status.StartLabel(p.Request), func() { l.actions.Start(p) }}, links: []action{edit, l.overnight(p)}, open: edit.do,
 	}
 	if cluster.Preset().NoNotebooks {
 		shown.main = l.batch(p)
