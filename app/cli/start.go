@@ -117,7 +117,7 @@ func (in *invocation) warnOfRequest(flags requestflags.Given, r session.StartReq
 func (in *invocation) startAndWait(ctx context.Context, service *session.Service, r session.StartRequest, flags requestflags.Given) (opened session.Opened, err error) {
 	in.warnOfRequest(flags, r)
 	in.noteOthers(ctx, service, r.Cluster.Name)
-	in.out.Say("start.asking", "Cluster", r.Cluster.Name, "Request", format.RequestFlags(r.Request))
+	in.out.Note(session.WordsOf(r.Request.App()).With("cli.start.asking", format.Args("Cluster", r.Cluster.Name, "Request", format.RequestFlags(r.Request))))
 	var explained bool
 	opened.Session, err = in.beginSession(ctx, service, func(call context.Context, c session.Caller) (_ session.Session, err error) {
 		opened, err = service.Start(call, c, r)

@@ -13,7 +13,6 @@ import (
 	"nbferry/app/gui/internal/prompt"
 	"nbferry/app/gui/internal/status"
 	"nbferry/app/gui/internal/ui"
-	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
 )
@@ -179,7 +178,7 @@ func (a *Actions) StartAgain(s session.Session, change settings.Change) {
 func (a *Actions) openOrNotify(opened session.Opened, clicked time.Time) {
 	switch {
 	case opened.TabOpen:
-		a.Notifier.send(opened.Session, native.Notification{Body: i18n.Text("tab.revived")})
+		a.Notifier.send(opened.Session, native.Notification{Body: opened.Session.Words().Text("tab.revived")})
 	case !a.waitedFor(clicked):
 		a.Notifier.ready(opened.Session)
 	case status.HasPage(opened.Session):

@@ -28,7 +28,7 @@ func ShortName(s session.Session) string {
 	case s.Work != nil:
 		return i18n.Clip(s.Work.Title(), 40)
 	}
-	return cmp.Or(s.Profile, msg.Text("row.unnamed"))
+	return cmp.Or(s.Profile, s.Words().Text("gui.row.unnamed"))
 }
 
 func Place(s session.Session) string {
