@@ -311,3 +311,16 @@ func TestAJobSaysWhichProgramItLacks(t *testing.T) {
 	_, err := r.try(request)
 	require.Equal(t, "The job found no program named code-server.", expect.Problem(t, err, session.AppMissing).Message)
 }
+
+// A plain server has no scheduler to end what a job leaves behind.
+func TestCodeServerLeavesNothingOnAPlainServer(t *testing.T) {
+	t.Parallel()
+	r := newServerRig(t)
+	opened := r.start(requestFor("code-server", "python/3.6", "code-server/4"))
+	v := r.newVisitor()
+	v.wants(http.StatusFound, opened.URL)
+	v.wants(http.StatusOK, baseOf(opened)+"?folder=/")
+	require.True(t, r.running(testbed.W1, "[n]ode/entry"))
+	r.stop(opened.Session.ID)
+	testbed.Eventually(t, "its processes to end", func() bool { return !r.running(testbed.W1, "[n]ode/entry") })
+}
