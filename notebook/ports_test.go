@@ -75,12 +75,14 @@ func TestTheJobsOwnProgramsAreListedByName(t *testing.T) {
 		daemon("code.log", `python3 -c "$(cat listen.py)" 0 hunter2`)
 		daemon("http.log", "python3 -um http.server 8787")
 		j.printed("editor.log", "port ")
+		daemon("kernel.log", "env -u JPY_PARENT_PID "+bin+"python -m ipykernel_launcher -f ~/k.json --shell=19000 --iopub=19001 --stdin=19002 --control=19003 --hb=19004")
+		j.printed("k.json", `"hb_port": `)
 		inCell := kernel.Run("import socket; s = socket.socket(); s.bind(('', 0)); s.listen(); print(s.getsockname()[1])")
 		j.awaitPorts(j.printed("odd.log", "port ")+"=odd__b_.py", j.printed("code.log", "port ")+"=Python", "8787=http.server", inCell+"=Python")
 		equal(t, "connections to them", j.Run(t, "ls connected 2>/dev/null; grep -c GET http.log; true"), "0")
 		// Neither listening nor being listed is work.
 		j.idleFor(2 * time.Second)
-		kernel.Run("s.close(); os.system('kill $(head -3 pids); sed -i 1,3d pids')")
+		kernel.Run("s.close(); os.system('kill $(sed 4d pids); sed -i -n 4p pids')")
 		j.awaitPorts("8787=http.server")
 	})
 	j.step("TensorBoard and Dask, away from their usual ports", func(t *testing.T, j *run) {

@@ -82,7 +82,6 @@ func (in *invocation) editNamed(ctx context.Context, name string, r editRequest)
 		return err
 	}
 	var s session.Session
-	var start session.StartRequest
 	profile, isProfile := all.Profile(name)
 	alias, isLive := session.ProfileAlias(profile.Name), true
 	if isProfile {
@@ -94,10 +93,9 @@ func (in *invocation) editNamed(ctx context.Context, name string, r editRequest)
 	}
 	cluster, _ := all.Cluster(s.Cluster)
 	if !isLive {
-		if start, err = in.startRequest([]string{profile.Name}, "", nil); err != nil {
+		if cluster, err = chooseCluster(&all, profile.Cluster); err != nil {
 			return err
 		}
-		cluster = start.Cluster
 	}
 	if p := session.EditorsForbidden(cluster); p != nil {
 		return p
@@ -112,19 +110,43 @@ func (in *invocation) editNamed(ctx context.Context, name string, r editRequest)
 	if err != nil {
 		return err
 	}
-	if !isLive {
-		in.out.Say("edit.starting", "Profile", profile.Name)
-		opened, err := in.startAndWait(ctx, service, start, nil)
-		if s = opened.Session; err != nil {
-			return err
+	for {
+		if !isLive {
+			if s, err = in.startForEditor(ctx, service, profile.Name, snapshot); err != nil {
+				return err
+			}
 		}
-		in.noteRunning(s)
+		result, err := in.enter(ctx, service, s, &editor)
+		// Only the sign-in could show that last night's job is over.
+		wasOffline := s.State == session.NeedsSignIn || s.State == session.Reconnecting
+		switch {
+		case err == nil:
+			return terminal.Result(in.out, result, result.Command)
+		case !isProfile || !wasOffline || result.StopWanted || problemOf(err).Code != session.ShellTooLate:
+			return in.reportFailure(ctx, result.Session, err)
+		}
+		in.out.Say("edit.ended", "ID", string(s.ID))
+		snapshot.Sessions = slices.DeleteFunc(snapshot.Sessions, func(other session.Session) bool { return other.ID == s.ID })
+		s, isLive = snapshot.SessionAt(alias)
 	}
-	result, err := in.enter(ctx, service, s, &editor)
+}
+
+func (in *invocation) startForEditor(ctx context.Context, service *session.Service, profile string, snapshot session.Snapshot) (session.Session, error) {
+	start, err := in.startRequest([]string{profile}, "", nil)
 	if err != nil {
-		return in.reportFailure(ctx, result.Session, err)
+		return session.Session{}, err
 	}
-	return terminal.Result(in.out, result, result.Command)
+	in.out.Say("edit.starting", "Profile", profile)
+	for _, other := range live(snapshot.Sessions) {
+		if other.Work != nil && editors.Takes(other) && strings.EqualFold(other.Profile, profile) {
+			in.out.Say("edit.batch-job", "ID", string(other.ID))
+		}
+	}
+	opened, err := in.startAndWait(ctx, service, start, nil)
+	if err == nil {
+		in.noteRunning(opened.Session)
+	}
+	return opened.Session, err
 }
 
 // readyEditor chooses an editor, and sees to it that its ssh will know the target.
@@ -217,11 +239,13 @@ func (in *invocation) editorInPlaceOfBrowser(ctx context.Context, service *sessi
 		alias = session.ProfileAlias(s.Profile)
 	}
 	editor, err := in.readyEditor(ctx, in.target(alias, snapshot), editRequest{})
-	if err != nil {
-		in.out.Warn(problemOf(err))
-		return nil
+	if err == nil {
+		return &editor
 	}
-	return &editor
+	if ctx.Err() == nil {
+		in.out.Warn(problemOf(err))
+	}
+	return nil
 }
 
 // A lineResult is that of --add-include and --remove-include.

@@ -35,7 +35,8 @@ func (in *invocation) start() *cobra.Command {
 		}
 		hasPage := request.Request.App().Traits().Page
 		var editor *editors.Editor
-		if !hasPage && !noBrowser {
+		// A site that objects says so at the start, and nothing should be asked before that.
+		if !hasPage && !noBrowser && session.Objection(request.Cluster, request.Request) == nil {
 			// Its question, or the news that there is no editor, comes before the queue.
 			editor = in.editorInPlaceOfBrowser(ctx, service, session.Session{Profile: request.Profile})
 		}
@@ -98,7 +99,7 @@ func noProfileToStart(s *settings.Settings, name string, flags requestflags.Give
 func (in *invocation) noteOthers(ctx context.Context, service *session.Service, cluster string) {
 	snapshot, _ := currentSnapshot(ctx, service)
 	for _, s := range live(snapshot.Sessions) {
-		if strings.EqualFold(s.Cluster, cluster) && !s.StopWanted && s.Work == nil {
+		if strings.EqualFold(s.Cluster, cluster) && !s.StopWanted && s.State != session.Stopping && s.Work == nil {
 			in.out.Say("start.another", "ID", string(s.ID), "Cluster", s.Cluster)
 		}
 	}
@@ -115,6 +116,9 @@ func (in *invocation) warnOfRequest(flags requestflags.Given, r session.StartReq
 
 // startAndWait has reported the failure of a session that it began.
 func (in *invocation) startAndWait(ctx context.Context, service *session.Service, r session.StartRequest, flags requestflags.Given) (opened session.Opened, err error) {
+	if err := ctx.Err(); err != nil {
+		return opened, err
+	}
 	in.warnOfRequest(flags, r)
 	in.noteOthers(ctx, service, r.Cluster.Name)
 	in.out.Note(session.WordsOf(r.Request.App()).With("cli.start.asking", format.Args("Cluster", r.Cluster.Name, "Request", format.RequestFlags(r.Request))))

@@ -118,3 +118,24 @@ func TestAJobWithNoPageAndABatchJobOpenInTheEditor(t *testing.T) {
 	equal(t, "the editor in a batch job", editor.Landed(3), "nbferry-job-"+job.ID+" "+job.JobID+" "+l.user.Home)
 	l.ok("stop", job.ID)
 }
+
+func TestEditStartsAProfileWhoseJobEndedWhileNobodyWasSignedIn(t *testing.T) {
+	l, editor, _ := newEditingStudent(t)
+	l.ok("cluster", "remove", "uni")
+	l.add("uni", &testbed.Cluster(t).Endpoint)
+	l.answer("password", l.user.Password)
+	l.ok("profile", "save", "Thesis", "--module", "notebook/6", "--interface", "none")
+	batch := decode[session](l.ok("run", "Thesis", "--json", "--", "sleep", "3000"))
+	first := l.ok("edit", "thesis", "--add-include", "--json")
+	holds(t, first.String(), "nbferry edit "+batch.ID)
+	l.ok("quit")
+	l.user.Run(t, "scancel "+decode[edited](first).JobID)
+	testbed.Eventually(t, "the job to go", func() bool { return len(l.user.Jobs(t)) == 1 })
+
+	again := l.ok("edit", "thesis", "--json")
+	s := decode[edited](again)
+	holds(t, again.String(), "has ended meanwhile")
+	lacks(t, again.String(), "already have")
+	equal(t, "the editor", editor.Landed(2), "nbferry-thesis "+s.JobID+" "+l.user.Home)
+	l.hasJobs(batch.JobID, s.JobID)
+}

@@ -24,6 +24,7 @@ const (
 	ConfigLocked  session.Code = "ssh-config-read-only"
 	ConfigUTF16   session.Code = "ssh-config-utf16"
 	ConfigRefused session.Code = "ssh-config-refused"
+	HostsNotOwn   session.Code = "ssh-hosts-not-own"
 	ConfigFailed  session.Code = "ssh-config-failed"
 )
 

@@ -212,8 +212,9 @@ func TestAnEditorThatCannotStartSaysWhy(t *testing.T) {
 	require.Equal(t, DidNotStart, p.Code)
 	require.Contains(t, p.Detail, "libnss3.so")
 
+	// This can be known before the queue.
 	d.GOOS, d.Getenv = "linux", func(string) string { return "" }
-	require.Contains(t, problemIn(t, d.Open(All()[0], thesis, "/")).Detail, "no display")
+	require.Contains(t, d.refusal("").Detail, "no display")
 	require.Empty(t, d.recall().Opened)
 }
 

@@ -19,6 +19,7 @@ import (
 
 	"nbferry/app/internal/i18n"
 	"nbferry/app/internal/session"
+	"nbferry/app/internal/settings"
 	"nbferry/notebook/disk"
 )
 
@@ -35,6 +36,12 @@ func (c *Computer) UserConfig() string { return filepath.Join(c.AccountHome, ".s
 // IsAlias tells the hosts of that file, which are jobs, from the user's own.
 func IsAlias(host string) bool { return strings.HasPrefix(host, string(session.ProfileAlias(""))) }
 
+// ownsHosts is false where the user has a file of that name, which must be neither replaced nor deleted.
+func (c *Computer) ownsHosts() bool {
+	text, _ := disk.ReadFile(c.HostsFile())
+	return len(text) == 0 || strings.HasPrefix(settings.Decode(text), strings.TrimSpace(hostsHeader))
+}
+
 func (c *Computer) writeHosts(target Target) error {
 	aliases := slices.Compact(slices.Sorted(slices.Values(append(slices.Clone(target.Others), target.Alias))))
 	blocks, err := c.HostBlocks(slices.DeleteFunc(aliases, func(alias session.SSHAlias) bool { return alias == "" })...)
@@ -44,6 +51,9 @@ func (c *Computer) writeHosts(target Target) error {
 	path, text := c.HostsFile(), []byte(hostsHeader+blocks)
 	if old, _ := disk.ReadFile(path); bytes.Equal(old, text) {
 		return nil
+	}
+	if !c.ownsHosts() {
+		return HostsNotOwn.About(path, "")
 	}
 	if err = os.MkdirAll(filepath.Dir(path), 0o700); err == nil {
 		err = disk.Replace(path, text)

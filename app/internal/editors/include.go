@@ -121,7 +121,9 @@ func (c *Computer) RemoveLine() (changed []string, err error) {
 		if failure != nil {
 			return failure
 		}
-		m.Added, m.Created = nil, nil
+		if m.Added, m.Created = nil, nil; !c.ownsHosts() {
+			return nil
+		}
 		if err := disk.Remove(c.HostsFile()); !errors.Is(err, fs.ErrNotExist) {
 			return asProblem(c.HostsFile(), err)
 		}

@@ -99,6 +99,24 @@ func TestANoIsKeptUntilTheLineIsThere(t *testing.T) {
 	require.Equal(t, [2]bool{}, [2]bool{d.plan("").NeedsLine, d.plan("").Declined})
 }
 
+func TestALineWithACommentIsStillTheLine(t *testing.T) {
+	d := withCode(t)
+	config := d.put("~/.ssh/config", Line+" # for my editor\r\n"+usersOwn)
+	require.False(t, d.plan("").NeedsLine)
+	_, err := d.RemoveLine()
+	require.NoError(t, err)
+	require.Equal(t, usersOwn, d.read(config))
+}
+
+func TestAUsersOwnFileOfTheSameNameIsNeitherReplacedNorDeleted(t *testing.T) {
+	d := withCode(t)
+	own := d.put("~/.ssh/"+hostsName, usersOwn)
+	require.Equal(t, HostsNotOwn, d.refusal("").Code)
+	_, err := d.RemoveLine()
+	require.NoError(t, err)
+	require.Equal(t, usersOwn, d.read(own))
+}
+
 func TestAConfigThatCannotTakeTheLineIsLeftAlone(t *testing.T) {
 	for _, mark := range []unicode.BOMPolicy{unicode.UseBOM, unicode.IgnoreBOM} {
 		d := withCode(t)

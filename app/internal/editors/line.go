@@ -11,8 +11,8 @@ import (
 const Line = "Include ~/.ssh/" + hostsName
 
 var (
-	// ownLine also finds it after the user has indented it, or typed it in their own way.
-	ownLine = regexp.MustCompile(`(?im)^[ \t]*include[ \t=]+"?(~/\.ssh/)?nbferry\.conf"?[ \t]*(\r*\n|\z)`)
+	// ownLine also finds it after the user has indented it, added a comment, or typed it in their own way.
+	ownLine = regexp.MustCompile(`(?im)^[ \t]*include[ \t=]+"?(~/\.ssh/)?nbferry\.conf"?(?:[ \t]+#[^\r\n]*)?[ \t]*(\r*\n|\z)`)
 	// section begins the part of a config in which a line holds for some hosts only.
 	section = regexp.MustCompile(`(?im)^[ \t]*(host|match)[ \t=]`)
 	// Windows's ssh skips this mark, but only at the very start.

@@ -3,7 +3,6 @@ package editors
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"net/url"
 	"os"
@@ -35,6 +34,10 @@ func (c *Computer) Plan(ctx context.Context, name string, target Target) (Plan, 
 	e, err := c.choose(name)
 	if err != nil {
 		return Plan{}, err
+	}
+	// The editor's command would report success, and show nothing.
+	if c.GOOS == "linux" && c.Getenv("DISPLAY") == "" && c.Getenv("WAYLAND_DISPLAY") == "" {
+		return Plan{}, DidNotStart.About(e.Title, i18n.Text("editors.no-display"))
 	}
 	plan, before := Plan{Editor: e, Config: c.configOf(e)}, c.recall()
 	if err := c.writeHosts(target); err != nil {
@@ -78,10 +81,6 @@ func (c *Computer) Open(e Editor, target Target, folder string) error {
 }
 
 func (c *Computer) start(e Editor, args []string) error {
-	// The editor's command would report success, and show nothing.
-	if c.GOOS == "linux" && c.Getenv("DISPLAY") == "" && c.Getenv("WAYLAND_DISPLAY") == "" {
-		return errors.New(i18n.Text("editors.no-display"))
-	}
 	cmd := c.Command(context.Background(), c.program(e), args...)
 	cmd.Dir = c.Home
 	// A terminal inside an editor sets these. With them the program would run as Node, or pass the folder to another computer.

@@ -182,7 +182,8 @@ def offered_by(process: Process, parent: int) -> Dict[int, str]:
     chosen = {port for port in ports if port not in automatic or str(port) in written}
     picked = ports - chosen
     if program.is_kernel:
-        # Even with private sockets, it has a port for the output of the processes that it forks.
+        # An editor chooses its kernels' ports. With private sockets too, one has a port for what it forks.
+        chosen -= {one.port for one in process.listeners if one.backlog == ZEROMQ_BACKLOG}
         picked -= {one.port for one in process.listeners if one.backlog in (ZEROMQ_BACKLOG, 0)}
     if names:
         chosen.discard(DASK_SCHEDULER_PORT)
