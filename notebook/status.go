@@ -145,11 +145,12 @@ const (
 	NoteSharedDamaged   NoteKind = "shared-env-damaged"   // it has lost files
 	NoteSharedUnbuilt   NoteKind = "shared-env-unbuilt"   // its owner's job could not write it
 
-	NoteOutputKept    NoteKind = "output-kept"    // output that had no place in its notebook is in this file
-	NoteOutputUnsaved NoteKind = "output-unsaved" // this notebook's output could not be written anywhere
-	NoteEditsMoved    NoteKind = "edits-moved"    // what the user had changed in a replaced environment went to this folder
-	NoteFilesKept     NoteKind = "files-kept"     // what the job saved in a temporary or stand-in folder is in this one
-	NoteFilesNotKept  NoteKind = "files-not-kept" // edits to a fresh environment fitted nowhere, and were left in this NODE:FOLDER
+	NoteOutputKept    NoteKind = "output-kept"       // output that had no place in its notebook is in this file
+	NoteOutputUnsaved NoteKind = "output-unsaved"    // this notebook's output could not be written anywhere
+	NoteChangedKept   NoteKind = "changed-file-kept" // an app has saved over a file that had changed, and this is its copy
+	NoteEditsMoved    NoteKind = "edits-moved"       // what the user had changed in a replaced environment went to this folder
+	NoteFilesKept     NoteKind = "files-kept"        // what the job saved in a temporary or stand-in folder is in this one
+	NoteFilesNotKept  NoteKind = "files-not-kept"    // edits to a fresh environment fitted nowhere, and were left in this NODE:FOLDER
 
 	NoteHandoutKept    NoteKind = "handout-kept"    // the user had edited a file that the teacher has changed, and this is its new version
 	NoteHandoutSkipped NoteKind = "handout-skipped" // this file of the course could not be copied
@@ -161,13 +162,13 @@ const (
 var NoteKinds = []NoteKind{
 	NoteAddedWins, NoteAddedDamaged, NoteOutOfReach, NotePlainJupyter, NoteOwnLast, NoteOutputKept, NoteOutputUnsaved, NoteEditsMoved, NoteFilesKept,
 	NoteFilesNotKept, NoteSharedMissing, NoteSharedUntrusted, NoteSharedUnfit, NoteSharedDamaged, NoteSharedUnbuilt, NoteOtherPython,
-	NoteHandoutKept, NoteHandoutSkipped, NoteHandoutStale, NoteOpenMissing, NoteNoKernel,
+	NoteHandoutKept, NoteHandoutSkipped, NoteHandoutStale, NoteOpenMissing, NoteNoKernel, NoteChangedKept,
 }
 
 // OutlastsJob reports whether the note is about the user's work, and so still matters when the job is over.
 func (k NoteKind) OutlastsJob() bool {
 	return k == NoteOutputKept || k == NoteOutputUnsaved || k == NoteEditsMoved || k == NoteFilesKept || k == NoteFilesNotKept || k == NoteSharedUnbuilt ||
-		k == NoteHandoutKept
+		k == NoteHandoutKept || k == NoteChangedKept
 }
 
 const maxNoteSubjects = 10

@@ -195,7 +195,7 @@ func TestASiteThatForbidsEditorsIsOfferedNone(t *testing.T) {
 
 func TestAProfileForAnEditorSaysBeforeItsStartThatThereIsNone(t *testing.T) {
 	firstRun(t, having([]settings.Cluster{rorqual}, settings.Profile{Name: "Thesis", Request: pageless().Request}), func(s *student) {
-		s.sees("[Start job]", "none was found")
+		s.sees("[Start job]", "Choose Start job.", "none was found")
 		s.install("cursor")
 		s.wait(clockInterval)
 		s.seesNo("none was found")

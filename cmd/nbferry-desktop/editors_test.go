@@ -32,7 +32,7 @@ func TestTheRowAndTheTrayOpenAnEditorInTheJob(t *testing.T) {
 	l.Run("cp", filepath.Join(editor.Folder, "code"), filepath.Join(editor.Folder, "cursor"))
 	l.launchAs(editor.AsAccount(window), env, filepath.Join(l.home, "nbferry", "state"))
 
-	l.click("Start notebook")
+	l.click("Start job")
 	l.sees("Let VS Code find your jobs?")
 	l.shot("editor-ask")
 	l.click("Add it and open")

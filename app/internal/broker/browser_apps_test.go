@@ -19,6 +19,7 @@ import (
 	"nbferry/app/internal/broker/testdata/expect"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
+	"nbferry/notebook"
 	"nbferry/testdata/testbed"
 )
 
@@ -175,6 +176,12 @@ func TestCodeServerIsAWholeSession(t *testing.T) {
 	}
 	r.wantOnlyTypingToCount(id, page)
 
+	testbed.Eval[bool](page.Tab, `document.body.insertAdjacentHTML("beforeend", "<iframe id=preview style='position:fixed; top:0; z-index:9999'></iframe>") ?? true`)
+	r.awaitIdle(id, "the job to be idle", func(seconds int) bool { return seconds >= 3 })
+	page.Click("#preview", 1)
+	r.awaitIdle(id, "a click in a frame to count", func(seconds int) bool { return seconds < 3 })
+	testbed.Eval[bool](page.Tab, `preview.remove() ?? true`)
+
 	typeInFile := func(text string) {
 		page.Click(".part.editor .view-lines", 1)
 		page.Type(text)
@@ -249,14 +256,36 @@ func TestMarimoIsAWholeSession(t *testing.T) {
 	write("'a year' + ' of work'")
 	page.reads(banners, "edits that are not saved")
 	page.Shoot("marimo-ended")
+	pulled := func(cell string) string {
+		text := strings.Replace(marimoNotebook, "    1", "    "+cell, 1)
+		r.user.WriteFile(t, file, text)
+		return text
+	}
+	require.Empty(t, r.user.Run(t, "ls *.kept*.py 2>/dev/null; true"))
+	meanwhile := pulled("'pulled meanwhile'")
 	page.press(tab.StartAgain)
 	id = r.awaitOnly(id).ID
 	r.awaitText(file, "'a year' + ' of work'")
 	run()
 	page.reads(output, "a year of work")
+	r.awaitText("thèse & co.kept.py", meanwhile)
+	r.awaitAlert(id, session.AlertKind(notebook.NoteChangedKept))
+
+	underTheTab := pulled("'pulled under the tab'")
 	write("'last words'")
 	r.stop(id)
 	require.Contains(t, r.user.Run(t, "cat "+testbed.Quote(file)), "'last words'")
+	r.awaitText("thèse & co.kept-2.py", underTheTab)
+
+	// A tab with nothing to save shows the file as it is.
+	pulled("import os, time; open('gate').read(); os._exit(9)")
+	page.press(tab.StartAgain)
+	page.reads(".cm-content", "_exit(9)")
+	id = r.await(r.broker.snapshot().Sessions[0].ID, session.Ready).ID
+	run()
+	r.until(id, "a busy cell", func(s session.Session) bool { return s.Busy })
+	r.user.Run(t, "printf open >gate")
+	r.until(id, "a dead kernel not to be busy", func(s session.Session) bool { return !s.Busy })
 }
 
 // wantASecondSocketToTakeOver is a tab that comes back while a lost link has left its first socket open.

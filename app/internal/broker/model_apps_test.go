@@ -46,3 +46,16 @@ func TestTheModuleThatHasAnAppIsOffered(t *testing.T) {
 		l.Nil(l.preview("interface", "marimo").Problem)
 	})
 }
+
+func TestALinkPassesOnlyToTheSameApp(t *testing.T) {
+	simulate(t, func(l *laptop) {
+		portOf := func(changes ...string) int {
+			s := l.start(append(changes, "skip-checks", "true")...).Session
+			l.stop(s.ID)
+			return s.LocalPort
+		}
+		first, other := portOf(), portOf("interface", "marimo")
+		l.NotEqual(first, other)
+		l.Equal([]int{first, other}, []int{portOf("interface", "notebook"), portOf("interface", "marimo")})
+	})
+}

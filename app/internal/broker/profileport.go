@@ -35,7 +35,7 @@ func (b *Broker) retireTokens(ctx context.Context, c *cluster.Conn, r *machine.R
 	// The sign-in may have found sessions that were begun elsewhere.
 	b.forgetTokens(r)
 	return c.Files().RetireTokens(ctx, func(m notebook.Manifest) bool {
-		return store.ProfilePort{Profile: m.Profile, Dir: m.Request.Dir}.Suits(r)
+		return store.LinkOf(m.Profile, m.Request).Suits(r)
 	})
 }
 

@@ -100,7 +100,7 @@ func (h *Home) update() {
 	h.paste.SetEnabled(h.State.SettingsErr == nil)
 	ui.SetVisible(h.search, h.list.search != "" || len(h.State.Profiles())+len(sessions) >= searchFrom)
 	cluster, _ := h.State.ChosenCluster()
-	hint := msg.IfElse(cluster.Preset().NoNotebooks, msg.Text("run.empty-hint"), msg.Text("home.empty-hint"))
+	hint := msg.IfElse(cluster.Preset().NoNotebooks, msg.Text("run.empty-hint"), session.WordsOf(chosen.Request.App()).Text("gui.home.empty-hint"))
 	hint = i18n.Join("\n", hint, i18n.When(chosen.Request.Project == "", msg.Text("project.drop-hint")))
 	h.firstStart.Set(i18n.When(found && len(sessions) == 0 && h.State.Settings.LastProfile == "" && h.list.search == "", hint))
 

@@ -15,6 +15,7 @@ import (
 	"nbferry/app/internal/broker/machine"
 	"nbferry/app/internal/session"
 	"nbferry/app/internal/settings"
+	"nbferry/notebook"
 	"nbferry/notebook/disk"
 	"nbferry/tunnel"
 )
@@ -97,7 +98,9 @@ const profilePortsKept = 32
 type ProfilePort struct {
 	Profile string `json:"profile,omitempty"`
 	Dir     string `json:"dir,omitempty"`
-	Number  int    `json:"number"`
+	// App is empty for the default one. Another app could not carry on with this one's open tabs.
+	App    string `json:"app,omitempty"`
+	Number int    `json:"number"`
 	// Rank is 0 for the profile's own link, and more for those of sessions that ran beside it.
 	Rank int `json:"rank,omitempty"`
 	// Session is the last one whose folder had the link's token. With none, the next gets a new token.
@@ -105,9 +108,18 @@ type ProfilePort struct {
 	KeyHash string     `json:"key_hash,omitempty"`
 }
 
+// LinkOf is a link, with no port yet, for that profile and request.
+func LinkOf(profile string, r notebook.Request) ProfilePort {
+	link := ProfilePort{Profile: profile, Dir: r.Dir}
+	if r.App() != (notebook.Request{}).App() {
+		link.App = r.App().Interfaces()[0]
+	}
+	return link
+}
+
 // Suits reports whether a session may take the link.
 func (p ProfilePort) Suits(r *machine.Record) bool {
-	return p.Profile == r.Profile && p.Dir == r.Request.Dir
+	return ProfilePort{Profile: p.Profile, Dir: p.Dir, App: p.App} == LinkOf(r.Profile, r.Request)
 }
 
 // ProfilePorts returns the links that suit a session, best first. A cluster keeps them when it is given another address.
@@ -126,7 +138,8 @@ func (s *Store) ProfilePorts(r *machine.Record) (found []ProfilePort) {
 
 // ProfilePortAt returns the session's link at a port, or else a new one that ranks after the others.
 func (s *Store) ProfilePortAt(r *machine.Record, number int) ProfilePort {
-	fresh := ProfilePort{Profile: r.Profile, Dir: r.Request.Dir, Number: number}
+	fresh := LinkOf(r.Profile, r.Request)
+	fresh.Number = number
 	for _, kept := range s.ProfilePorts(r) {
 		if kept.Number == number {
 			return kept

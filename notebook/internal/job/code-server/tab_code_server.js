@@ -43,6 +43,8 @@
   const meta = document.getElementById("vscode-workbench-web-configuration");
   if (!meta) return;
   const settings = JSON.parse(meta.dataset.settings);
-  settings.configurationDefaults = {"extensions.autoCheckUpdates": false, "extensions.autoUpdate": false, ...settings.configurationDefaults};
+  settings.configurationDefaults = {
+    "extensions.autoCheckUpdates": false, "extensions.autoUpdate": false, "telemetry.telemetryLevel": "off", ...settings.configurationDefaults,
+  };
   meta.dataset.settings = JSON.stringify(settings);
 })(window.nbferry);

@@ -18,7 +18,7 @@ import socket
 import threading
 import time
 import urllib.parse
-from typing import Optional
+from typing import Optional, Set
 
 import owners
 import to_open
@@ -116,7 +116,15 @@ class Fronted(App):
     def listen(self, listener: socket.socket) -> None:
         loop = asyncio.new_event_loop()
         asyncio.set_event_loop(loop)
-        loop.run_until_complete(asyncio.start_server(self.serve, sock=listener, limit=LONGEST_HEAD))
+        # The loop does not keep a task alive, and before Python 3.10.8 nor does the server.
+        tasks: "Set[asyncio.Future[None]]" = set()
+
+        def accept(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+            task = asyncio.ensure_future(self.serve(reader, writer))
+            tasks.add(task)
+            task.add_done_callback(tasks.discard)
+
+        loop.run_until_complete(asyncio.start_server(accept, sock=listener, limit=LONGEST_HEAD))
         loop.run_forever()
 
     async def serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:

@@ -37,6 +37,8 @@
       send("used");
     }, {capture: true, passive: true});
   }
+  // A frame, such as a preview or a cell's output, keeps its events. The browser still says that it was clicked or typed in.
+  setInterval(() => document.activeElement?.tagName == "IFRAME" && navigator.userActivation?.isActive && send("used"), REPORT_MS);
 
   // Not at once, so that the page's own files come first.
   addEventListener("load", connect);

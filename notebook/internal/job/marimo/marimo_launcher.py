@@ -24,6 +24,7 @@ sys.path.insert(0, os.path.dirname(os.path.abspath(__file__)))
 import search_path  # noqa: E402
 
 # isort: split
+import marimo_keep  # noqa: E402
 import owners  # noqa: E402
 from status import Method, attempt, patch_method  # noqa: E402
 
@@ -32,9 +33,16 @@ def is_busy(app: Marimo) -> bool:
     for session in list(app.state.session_manager.sessions.values()):
         view = session.session_view
         cells = view.cell_notifications if hasattr(view, "cell_notifications") else view.cell_operations
-        if any(cell.status == "running" for cell in cells.values()):
+        # The cell that a kernel has died in stays running.
+        if any(cell.status == "running" for cell in cells.values()) and session.kernel_state().name != "STOPPED":
             return True
     return False
+
+
+def is_from_earlier_job(app: Marimo, scope: Scope) -> bool:
+    """A page names the server that it was loaded from."""
+    own = getattr(app.state.session_manager, "skew_protection_token", "")
+    return bool(dict(scope["headers"]).get(b"marimo-server-token") != str(own).encode())
 
 
 def telling_if_busy(app: Marimo) -> Application:
@@ -48,6 +56,8 @@ def telling_if_busy(app: Marimo) -> Application:
         else:
             # marimo looks for a session at its figures' sockets, and has made none, as it has no token.
             scope.setdefault("session", {})
+            if scope.get("path") == "/api/kernel/save":
+                marimo_keep.from_earlier_job = is_from_earlier_job(app, scope)
             await app(scope, receive, send)
 
     return serve
@@ -117,6 +127,7 @@ def run(path: str, port: str) -> None:
     meet_kernels_privately(os.path.dirname(path))
     leave_out_language_servers()
     attempt(hide_language_servers)
+    attempt(marimo_keep.keep_changed_files)
     # The front demands the token. With skew protection, a tab could not save to the job that renews this one.
     options = ["--headless", "--no-token", "--no-skew-protection", "--no-sandbox", "--skip-update-check"]
     sys.argv = ["marimo", "--quiet", "edit", *options, "--host=127.0.0.1", "--port=" + port, os.getcwd()]

@@ -14,6 +14,7 @@
     if (parts[0] == "open" && typeof this?.reconnect == "function" && !sockets.has(this)) {
       sockets.add(this);
       listen.call(this, "open", () => editedAtOpen = nbferry.unsaved());
+      listen.call(this, "close", () => editedAtOpen = false);
     }
     return listen.apply(this, parts);
   };
@@ -24,6 +25,8 @@
     setTimeout(() => closed().length > 0 ? saveOnceOpen() : editedAtOpen && nbferry.saveNow(), RETRY_MS);
   }
   nbferry.onBack = isNewJob => {
+    // The file may have changed while there was no job.
+    if (isNewJob && !nbferry.unsaved() && !editedAtOpen) return location.reload();
     closed().forEach(socket => socket.reconnect());
     if (isNewJob) saveOnceOpen();
   };
