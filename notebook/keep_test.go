@@ -67,7 +67,7 @@ assert shrunk > 10, shrunk
 func TestOutputThatAWidgetHasTakenIsNotPutUnderTheCell(t *testing.T) {
 	inKeeper(t, `
 import json, keep_kernels, keep_run
-kernel, run = keep_kernels.Kernel("kernel"), keep_run.Run("request", "")
+kernel, run = keep_kernels.Kernel("kernel", False), keep_run.Run("request", "")
 kernel.runs["request"] = run
 def say(kind, **content):
     kernel.receive([b"<IDS|MSG>", b""] + [json.dumps(part).encode() for part in ({"msg_type": kind}, {"msg_id": "request"}, {}, content)])

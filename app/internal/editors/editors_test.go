@@ -212,10 +212,13 @@ func TestAnEditorThatCannotStartSaysWhy(t *testing.T) {
 	require.Equal(t, DidNotStart, p.Code)
 	require.Contains(t, p.Detail, "libnss3.so")
 
-	// This can be known before the queue.
-	d.GOOS, d.Getenv = "linux", func(string) string { return "" }
-	require.Contains(t, d.refusal("").Detail, "no display")
 	require.Empty(t, d.recall().Opened)
+
+	// This can be known before the queue.
+	d = newDesk(t, "linux")
+	d.put("path/code", "")
+	d.Getenv = func(string) string { return "" }
+	require.Contains(t, d.refusal("").Detail, "no display")
 }
 
 func TestItsOwnFileHasEveryProfileAndLiveSession(t *testing.T) {

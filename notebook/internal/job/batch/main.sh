@@ -213,7 +213,12 @@ nbf_prepare_work() {
 # nbf_main runs the work to its end, and exits as that did.
 nbf_main() {
   local nbf_code nbf_heartbeat_pid nbf_signal nbf_work='' nbf_pending_signal='' nbf_cell=''
-  [[ $nbf_kind != notebook && -n ${nbf_task-} ]] || nbf_make_socket_folder
+  if [[ $nbf_kind == notebook ]]; then
+    nbf_make_socket_folder || nbf_fail disk
+  elif [[ -z ${nbf_task-} ]]; then
+    # Only an editor that comes in by ssh has a use for it.
+    nbf_make_socket_folder
+  fi
   nbf_prepare_work
   nbf_start_agent
   [[ -z ${nbf_task-} ]] || { nbf_end_turn; nbf_choose_values; }

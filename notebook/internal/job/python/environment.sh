@@ -126,11 +126,10 @@ nbf_prepare() {
 }
 
 # nbf_make_socket_folder makes the private folder for the sockets of the app and its kernels, whose paths must be short.
-# /tmp comes first, as a kernel that runs in a container of its own sees it too.
+# It fails if there is no place. /tmp comes first, as a kernel that runs in a container of its own sees it too.
 nbf_make_socket_folder() {
   local PATH=$nbf_original_path place
   for place in /tmp /dev/shm "$nbf_scratch"; do
     nbf_sockets=$(mktemp -d "$place/nbferry.XXXXXX" 2>/dev/null) && export NBFERRY_SOCKETS=$nbf_sockets && return
   done
-  nbf_fail disk
 }

@@ -7,7 +7,7 @@ nbf_prepare_app() {
     echo "nbferry: there is no program $nbf_app_program on PATH"
     nbf_fail no-app "$nbf_app_program"
   fi
-  nbf_make_socket_folder
+  nbf_make_socket_folder || nbf_fail disk
   nbf_find_app
   nbf_prepare '' ${nbf_app_optional:+--optional}
 }
