@@ -213,9 +213,11 @@ func TestAnEditorThatCannotStartSaysWhy(t *testing.T) {
 	require.Contains(t, p.Detail, "libnss3.so")
 
 	require.Empty(t, d.recall().Opened)
+}
 
-	// This can be known before the queue.
-	d = newDesk(t, "linux")
+func TestAMissingDisplayIsKnownBeforeTheQueue(t *testing.T) {
+	onlyOnUnix(t)
+	d := newDesk(t, "linux")
 	d.put("path/code", "")
 	d.Getenv = func(string) string { return "" }
 	require.Contains(t, d.refusal("").Detail, "no display")
