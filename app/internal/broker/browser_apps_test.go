@@ -197,9 +197,16 @@ func TestCodeServerIsAWholeSession(t *testing.T) {
 	r.switchJobs(opened.Session)
 	page.Wait("the page of the new job", "!window.ofFirstJob")
 	page.reads(".part.editor .view-lines", "renewed")
+	typeInFile("saved ")
+	r.awaitText(dir+"/"+file, "saved")
+	// A save waits for the extensions, and so takes longer than usual.
+	r.user.On(t, testbed.C1, "kill -STOP $(pgrep -u $USER -f 'type=[e]xtensionHost')")
+	page.Wait("the file's dot to go", `!document.querySelector(".tab.dirty")`)
+	testbed.Eval[int](page.Tab, `setInterval(() => window.hadDot ||= !!document.querySelector(".tab.dirty"), 100)`)
 	typeInFile("last")
+	page.Wait("the file's dot", "window.hadDot")
 	r.stop(id)
-	require.Equal(t, "offline renewed last", r.user.Run(t, "cat "+testbed.Quote(dir+"/"+file)))
+	require.Equal(t, "offline renewed saved last", r.user.Run(t, "cat "+testbed.Quote(dir+"/"+file)))
 	page.reads(banners, "Start again")
 	page.Shoot("code-server-ended")
 }

@@ -1,9 +1,10 @@
 // VS Code saves a second after each edit, or else keeps a copy on the cluster that its next window restores. A page cannot ask it
-// whether it has, so what was typed counts as unsaved until its server has been heard from well after that.
+// whether it has, so what was typed counts as unsaved until its server has been heard from well after that, and for longer
+// while a tab has its dot. Not for ever, as a file that is only ever copied keeps that.
 "use strict";
 (nbferry => {
   if (window.top != window) return;
-  const SETTLE_MS = 1500;
+  const SETTLE_MS = 1500, SLOW_SAVE_MS = 15000;
   let typedAt = -Infinity, safeUpTo = -Infinity;
 
   for (const type of ["keydown", "paste", "cut"]) {
@@ -22,7 +23,7 @@
     },
   });
 
-  nbferry.unsaved = () => typedAt > safeUpTo;
+  nbferry.unsaved = () => typedAt > safeUpTo - (document.querySelector(".part.editor .tab.dirty") ? SLOW_SAVE_MS : 0);
   // VS Code cannot carry on with another server. With unsaved edits it says so itself, and they can still be copied.
   let leaving = false;
   nbferry.onBack = isNewJob => (leaving = isNewJob && !nbferry.unsaved()) && location.reload();
@@ -44,7 +45,10 @@
   if (!meta) return;
   const settings = JSON.parse(meta.dataset.settings);
   settings.configurationDefaults = {
-    "extensions.autoCheckUpdates": false, "extensions.autoUpdate": false, "telemetry.telemetryLevel": "off", ...settings.configurationDefaults,
+    "extensions.autoCheckUpdates": false, "extensions.autoUpdate": false, "telemetry.telemetryLevel": "off",
+    // With a second or less, VS Code shows no dot.
+    "files.autoSaveDelay": 1001,
+    ...settings.configurationDefaults,
   };
   meta.dataset.settings = JSON.stringify(settings);
 })(window.nbferry);
