@@ -102,6 +102,9 @@ func (r Request) App() apps.App {
 // Needs are those of its app.
 func (r Request) Needs() apps.Needs { return r.App().Needs(string(r.Interface)) }
 
+// InContainer reports whether the work runs in one.
+func (r Request) InContainer() bool { return r.Container+r.Dockerfile != "" }
+
 // OnCluster before a path says that no file on the user's own computer is meant.
 const OnCluster = "cluster:"
 
@@ -141,9 +144,9 @@ func (r Request) Check() error {
 		return wording.Errorf("choose a virtualenv or a conda environment, not both")
 	case r.FromFile.Conda != "" && r.Venv+r.Conda != "":
 		return wording.Errorf("choose an environment of your own or a conda file, not both")
-	case r.Download && r.Container+r.Dockerfile != "":
+	case r.Download && r.InContainer():
 		return wording.Errorf("packages cannot be downloaded beforehand for a container; put them into its image")
-	case r.SharedEnv != "" && r.Container+r.Dockerfile != "":
+	case r.SharedEnv != "" && r.InContainer():
 		return wording.Errorf("a container cannot use a shared environment; put the packages into its image")
 	case !knownInterface:
 		return wording.Errorf("%q is not an interface; choose one of %s", r.Interface, strings.Join(apps.Interfaces(), ", "))

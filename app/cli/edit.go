@@ -56,12 +56,15 @@ func (in *invocation) edit() *cobra.Command {
 	_ = cmd.RegisterFlagCompletionFunc("editor", func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
 		return editorNames(in.local.Editors().Installed()), cobra.ShellCompDirectiveNoFileComp
 	})
-	cmd.ValidArgsFunction = firstOnly(func(cmd *cobra.Command, given []string, typed string) ([]string, cobra.ShellCompDirective) {
-		profiles, directive := in.completeProfiles(cmd, given, typed)
-		ids, _ := offerSessions(slices.DeleteFunc(live(in.knownSessions(cmd.Context())), func(s session.Session) bool { return !editors.Takes(s) }), given)
-		return append(profiles, ids...), directive
-	})
+	cmd.ValidArgsFunction = firstOnly(in.completeEnterable)
 	return cmd
+}
+
+// completeEnterable offers the profiles, and the live sessions that ssh can get into.
+func (in *invocation) completeEnterable(cmd *cobra.Command, given []string, typed string) ([]string, cobra.ShellCompDirective) {
+	profiles, directive := in.completeProfiles(cmd, given, typed)
+	ids, _ := offerSessions(slices.DeleteFunc(live(in.knownSessions(cmd.Context())), func(s session.Session) bool { return !editors.Takes(s) }), given)
+	return append(profiles, ids...), directive
 }
 
 func editorNames(all []editors.Editor) (names []string) {

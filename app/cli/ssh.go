@@ -28,11 +28,7 @@ func (in *invocation) sshConfig() *cobra.Command {
 		}
 		return terminal.Result(in.out, sshHost{alias, config}, strings.TrimSuffix(config, "\n"))
 	})
-	cmd.ValidArgsFunction = firstOnly(func(cmd *cobra.Command, given []string, typed string) ([]string, cobra.ShellCompDirective) {
-		profiles, _ := in.completeProfiles(cmd, given, typed)
-		sessions, directive := in.completeSessions(cmd, given, typed)
-		return append(profiles, sessions...), directive
-	})
+	cmd.ValidArgsFunction = firstOnly(in.completeEnterable)
 	return cmd
 }
 

@@ -2,16 +2,15 @@ package apps
 
 import (
 	"io/fs"
-	"os"
 	"path"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
 	"nbferry/notebook/internal/job"
+	"nbferry/testdata/testbed"
 )
 
 // ownNames match what only an app's own Go file and job folder may have, by the name of that folder.
@@ -32,32 +31,18 @@ var comment = regexp.MustCompile(`(?m)(^|\s)(#|//) .*|"""(?s:.*?)"""`)
 
 func TestOnlyAnAppsOwnFilesNameIt(t *testing.T) {
 	require.Len(t, ownNames, len(All()))
-	root, checked := os.DirFS("../.."), 0
-	for _, top := range []string{"app", "cmd", "notebook", "tunnel"} {
-		require.NoError(t, fs.WalkDir(root, top, func(name string, _ fs.DirEntry, err error) error {
-			if path.Base(name) == "testdata" {
-				return fs.SkipDir
+	testbed.EachSource(t, func(name string, source []byte) {
+		code := comment.ReplaceAllString(string(source), "")
+		if name == "notebook/apps/apps.go" {
+			code = regexp.MustCompile(`func All\(\).*`).ReplaceAllString(code, "")
+		}
+		for app, names := range ownNames {
+			own := name == "notebook/apps/"+strings.ReplaceAll(app, "-", "")+".go" || path.Dir(name) == "notebook/internal/job/"+app
+			if found := names.FindString(code); found != "" && !own && alsoIn[name] != app {
+				t.Errorf("%s names %s, which belongs in the files of the app %s", name, found, app)
 			}
-			if err != nil || strings.HasSuffix(name, "_test.go") || !slices.Contains([]string{".go", ".sh", ".py", ".js"}, path.Ext(name)) {
-				return err
-			}
-			source, err := fs.ReadFile(root, name)
-			require.NoError(t, err)
-			code := comment.ReplaceAllString(string(source), "")
-			if name == "notebook/apps/apps.go" {
-				code = regexp.MustCompile(`func All\(\).*`).ReplaceAllString(code, "")
-			}
-			for app, names := range ownNames {
-				own := name == "notebook/apps/"+strings.ReplaceAll(app, "-", "")+".go" || path.Dir(name) == "notebook/internal/job/"+app
-				if found := names.FindString(code); found != "" && !own && alsoIn[name] != app {
-					t.Errorf("%s names %s, which belongs in the files of the app %s", name, found, app)
-				}
-			}
-			checked++
-			return nil
-		}))
-	}
-	require.Greater(t, checked, 100)
+		}
+	})
 }
 
 func TestEachAppsFilesFitBesideThoseOfEveryJob(t *testing.T) {

@@ -3,8 +3,6 @@ package broker
 import (
 	"io"
 	"net"
-	"regexp"
-	"strconv"
 	"testing"
 
 	"nbferry/app/internal/broker/testdata/sshclient"
@@ -46,18 +44,13 @@ func TestTypingInAnEditorOverSSHIsActivityAndBeingConnectedIsNot(t *testing.T) {
 	tab.Resize()
 	tab.Click(".view-line", 1)
 
-	idle := func() int {
-		seconds, err := strconv.Atoi(regexp.MustCompile(`(?s).*\nidle=(\d+).*`).ReplaceAllString(r.jobFile(id, "status"), "$1"))
-		r.must(err)
-		return seconds
-	}
 	// The editor keeps in touch every 5 seconds, and a terminal's times move in steps of 8.
-	testbed.Eventually(t, "the job to be idle", func() bool { return idle() > 11 })
+	r.awaitIdle(id, "the job to be idle", func(seconds int) bool { return seconds > 11 })
 	r.user.On(t, testbed.C1, "echo >print")
-	testbed.Eventually(t, "a terminal's output to count", func() bool { return idle() < 11 })
-	testbed.Eventually(t, "the job to be idle", func() bool { return idle() > 2 })
-	testbed.Eventually(t, "typing to count", func() bool {
+	r.awaitIdle(id, "a terminal's output to count", func(seconds int) bool { return seconds < 11 })
+	r.awaitIdle(id, "the job to be idle", func(seconds int) bool { return seconds > 2 })
+	r.awaitIdle(id, "typing to count", func(seconds int) bool {
 		tab.Type("1")
-		return idle() < 2
+		return seconds < 2
 	})
 }

@@ -16,11 +16,8 @@ import (
 // Shell implements session.Service.
 func (b *Broker) Shell(ctx context.Context, caller session.Caller, id session.ID, t console.Terminal, user console.Console) (int, error) {
 	return onSession(ctx, b, caller, id, func(c *call, r *runner) (int, error) {
-		if r.Latest().Kind() == machine.KindAttached {
-			return 0, session.ShellAttached.Problem()
-		}
-		if r.Latest().Sweep() != nil {
-			return 0, session.SweepNotOneJob.Problem()
+		if p := r.Latest().NotOneJob(); p != nil {
+			return 0, p
 		}
 		o, err := c.catchUp(r, (*machine.Snapshot).Polled)
 		if err == nil && o.ShellProblem() == nil {
@@ -40,7 +37,7 @@ func (b *Broker) Shell(ctx context.Context, caller session.Caller, id session.ID
 		defer end()
 		dialer := conn.AgentDialer(node)
 		defer dialer.Close()
-		return runInJob(ctx, dialer, o, notebook.ShellRequest{Dir: j.Dir, OnTerminal: t.Type != ""}, agent.Command{Terminal: t, Silence: b.timing.ShellSilence}, user)
+		return runInJob(ctx, dialer, o, notebook.ShellRequest{}, agent.Command{Terminal: t, Silence: b.timing.ShellSilence}, user)
 	})
 }
 
@@ -58,8 +55,9 @@ func untilJobLeaves(ctx context.Context, r *runner, number int) (_ context.Conte
 	}
 }
 
-// runInJob gives the command its Args, and runs it in the current job.
+// runInJob runs r in the current job. r need say only what to run, and c has no Args yet.
 func runInJob(ctx context.Context, dialer *cluster.AgentDialer, o *machine.Snapshot, r notebook.ShellRequest, c agent.Command, user console.Console) (code int, err error) {
+	r.Dir, r.OnTerminal, r.InContainer = o.Current().Dir, c.Terminal.Type != "", c.InContainer
 	var process cluster.Process
 	if c.Args, err = notebook.ShellCommand(o.Ref(o.Current()), o.Scheduler.Kind(), r); err == nil {
 		process, err = dialer.Start(ctx, c)

@@ -97,8 +97,8 @@ func (j sshJob) Run(ctx context.Context, c sshd.Command, user console.Console) (
 	if err != nil {
 		return 0, err
 	}
-	shell := notebook.ShellRequest{Dir: o.Current().Dir, OnTerminal: c.Terminal.Type != "", Line: c.Line, SFTP: c.SFTP, InContainer: inContainer(o)}
-	return runInJob(ctx, dialer, o, shell, agent.Command{Terminal: c.Terminal, Silence: j.runner.broker.timing.ShellSilence, ForSSH: true, InContainer: shell.InContainer}, user)
+	command := agent.Command{Terminal: c.Terminal, Silence: j.runner.broker.timing.ShellSilence, ForSSH: true, InContainer: o.RequestOf(o.Current()).InContainer()}
+	return runInJob(ctx, dialer, o, notebook.ShellRequest{Line: c.Line, SFTP: c.SFTP}, command, user)
 }
 
 // Dial implements sshd.Job.
@@ -108,11 +108,6 @@ func (j sshJob) Dial(ctx context.Context, to agent.Target) (net.Conn, error) {
 		return nil, err
 	}
 	// A container shares the node's network, but may have a /tmp of its own.
-	to.InContainer = to.Port == 0 && inContainer(o)
+	to.InContainer = to.Port == 0 && o.RequestOf(o.Current()).InContainer()
 	return dialer.Open(ctx, to)
-}
-
-func inContainer(o *machine.Snapshot) bool {
-	request := o.RequestOf(o.Current())
-	return request.Container+request.Dockerfile != ""
 }

@@ -107,7 +107,7 @@ func (in Import) Commands() []string {
 	add(r.Dir != "", "cd", r.Dir)
 	add(r.Handout != "", "# The course's files are copied here, never over your own changes, from", r.Handout)
 	add(r.Dockerfile != "", "docker build --file", r.Dockerfile)
-	add(r.Container+r.Dockerfile != "", "# The rest runs in the container", r.Container)
+	add(r.InContainer(), "# The rest runs in the container", r.Container)
 	add(r.SharedEnv != "", "# The packages below come from the shared environment, where it has them:", r.SharedEnv)
 	add(r.Download, "pip wheel  # on the login node, for all that is installed below")
 	add(r.EnvironmentPath() != "", "# The packages are installed that this file lists:", r.EnvironmentPath())

@@ -43,7 +43,7 @@ func (p *Problem) OfferNoEnvironment() *Problem {
 // CondaObjection is nil unless a request has a conda file and its site forbids conda.
 func CondaObjection(cluster settings.Cluster, r notebook.Request) *Problem {
 	site := cluster.Preset()
-	if !site.NoConda || r.FromFile.Conda == "" || r.Container+r.Dockerfile != "" {
+	if !site.NoConda || r.FromFile.Conda == "" || r.InContainer() {
 		return nil
 	}
 	p := NewProblem(CondaForbidden, i18n.Args{"Subject": site.Title, "Name": r.FromFile.Name()}, "")

@@ -4,8 +4,6 @@ import (
 	"go/ast"
 	"go/parser"
 	"go/token"
-	"io/fs"
-	"os"
 	"path"
 	"regexp"
 	"slices"
@@ -13,6 +11,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"nbferry/testdata/testbed"
 )
 
 // ownNames match the commands, variables, directives and package of each scheduler, by its folder.
@@ -55,32 +55,18 @@ func goStrings(t *testing.T, name string, source []byte) (literals []string) {
 var scriptComment = regexp.MustCompile(`(?m)^\s*(#|//).*|"""(?s:.*?)"""`)
 
 func TestOnlyASchedulersFolderNamesItsCommandsAndVariables(t *testing.T) {
-	root, checked := os.DirFS("../../.."), 0
-	for _, top := range []string{"app", "cmd", "notebook", "tunnel"} {
-		require.NoError(t, fs.WalkDir(root, top, func(name string, _ fs.DirEntry, err error) error {
-			if path.Base(name) == "testdata" {
-				return fs.SkipDir
-			}
-			if err != nil || strings.HasSuffix(name, "_test.go") || !slices.Contains([]string{".go", ".sh", ".py", ".js"}, path.Ext(name)) {
-				return err
-			}
-			source, err := fs.ReadFile(root, name)
-			require.NoError(t, err)
-			code := scriptComment.ReplaceAllString(string(source), "")
-			if path.Ext(name) == ".go" {
-				code = strings.Join(goStrings(t, name, source), "\n")
-			}
-			for folder, names := range ownNames {
-				for _, found := range names.FindAllString(code, -1) {
-					listsIt := name == "notebook/scheduler/kinds/kinds.go" && found == "scheduler/"+folder+`"`
-					if !listsIt && path.Dir(name) != "notebook/scheduler/"+folder {
-						t.Errorf("%s names %s, which belongs in notebook/scheduler/%s", name, found, folder)
-					}
+	testbed.EachSource(t, func(name string, source []byte) {
+		code := scriptComment.ReplaceAllString(string(source), "")
+		if path.Ext(name) == ".go" {
+			code = strings.Join(goStrings(t, name, source), "\n")
+		}
+		for folder, names := range ownNames {
+			for _, found := range names.FindAllString(code, -1) {
+				listsIt := name == "notebook/scheduler/kinds/kinds.go" && found == "scheduler/"+folder+`"`
+				if !listsIt && path.Dir(name) != "notebook/scheduler/"+folder {
+					t.Errorf("%s names %s, which belongs in notebook/scheduler/%s", name, found, folder)
 				}
 			}
-			checked++
-			return nil
-		}))
-	}
-	require.Greater(t, checked, 100)
+		}
+	})
 }

@@ -56,7 +56,7 @@ func (c *Console) size() console.Size {
 }
 
 func (c *Console) open() {
-	if c.session.Request.Container+c.session.Request.Dockerfile != "" {
+	if c.session.Request.InContainer() {
 		c.tty.out.Say("shell.outside-container")
 	}
 	if c.keyboard != nil {

@@ -61,7 +61,7 @@ func newEnvironmentChoice(ctx context.Context, fr frame.Frame, profile settings.
 	c.details = ui.Column(8, c.folder.Field.Container, ui.Row(8, browse, c.build), c.standing.Container, c.failure.Container)
 	c.Container = ui.Column(6, c.tick, ui.Small(msg.Text("sharing.explain")), c.details)
 	// An image is shared already.
-	c.Hidden = profile.Request.Container+profile.Request.Dockerfile != ""
+	c.Hidden = profile.Request.InContainer()
 	c.tick.Checked = profile.Request.SharedEnv != ""
 	c.tick.OnChanged = func(on bool) {
 		if on && c.folder.Value() == "" {

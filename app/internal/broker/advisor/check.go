@@ -113,7 +113,7 @@ func (c *check) visibleHere() (r notebook.Request, packages []string) {
 	switch r = c.request; {
 	case r.SetupMayProvide() || r.ArgsMayProvide():
 		r.Dir, r.Venv, r.Conda, r.FromFile, r.Interface = "", "", "", notebook.EnvironmentFile{}, ""
-	case r.Container+r.Dockerfile != "":
+	case r.InContainer():
 		r.Venv, r.Conda, r.FromFile, r.Interface = "", "", notebook.EnvironmentFile{}, ""
 	case r.FromFile.Conda != "":
 		// The Python that pip will run in is not built yet.

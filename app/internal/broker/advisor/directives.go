@@ -68,7 +68,7 @@ func readWork(ctx context.Context, b *machine.BatchWork, conn *cluster.Conn, req
 	}
 	// Set-up lines or an earlier job may make the file, but a script's directives are needed now.
 	unseen := isUnseen(err)
-	switch mayCome := errors.Is(err, notebook.ErrJobOnly) || request.Setup != "" || request.ArgsMayProvide() || request.Container+request.Dockerfile != ""; {
+	switch mayCome := errors.Is(err, notebook.ErrJobOnly) || request.Setup != "" || request.ArgsMayProvide() || request.InContainer(); {
 	case unseen && (b.Kind == notebook.WorkScript || !mayCome):
 		return "", session.NewProblem(session.WorkMissing, i18n.Args{"Subject": b.File, "Name": cmp.Or(request.Dir, "~")}, "")
 	case err != nil && !unseen:

@@ -1,20 +1,27 @@
 package machine
 
 import (
+	"cmp"
+
 	"nbferry/app/internal/broker/timing"
 	"nbferry/app/internal/session"
 	"nbferry/notebook"
 )
 
-// NeverEntered is why ssh will at no time get into this session, or nil.
-func (st *State) NeverEntered() *session.Problem {
+// NotOneJob is nil unless the session has no single job of nbferry's to run a command in.
+func (st *State) NotOneJob() *session.Problem {
 	switch {
 	case st.Kind() == KindAttached:
 		return session.ShellAttached.Problem()
 	case st.Sweep() != nil:
 		return session.SweepNotOneJob.Problem()
 	}
-	return session.EditorsForbidden(st.Cluster)
+	return nil
+}
+
+// NeverEntered is why ssh will at no time get into this session, or nil.
+func (st *State) NeverEntered() *session.Problem {
+	return cmp.Or(st.NotOneJob(), session.EditorsForbidden(st.Cluster))
 }
 
 // SSHProblem is why ssh does not get into the session's job now, or nil. It waits for the set-up, as an editor
@@ -35,7 +42,7 @@ func (o *Snapshot) SSHProblem(t *timing.Timing) *session.Problem {
 		return session.SSHNotReady.About(id, "")
 	case o.Node(t).Certainty != Confirmed:
 		return session.SSHOffline.About(id, "")
-	case !j.WasReady && (j.report.Status == nil || j.report.Status.Step != notebook.StepRunning && j.report.Status.Step != notebook.StepServing):
+	case !j.WasReady && j.report.Status.Step != notebook.StepRunning && j.report.Status.Step != notebook.StepServing:
 		return session.SSHNotReady.About(id, "")
 	case j.hostKeys == nil && j.reachability.server == nil: // The way to its node may need them.
 		return session.SSHOffline.About(id, "")

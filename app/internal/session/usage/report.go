@@ -287,7 +287,7 @@ func (t Terms) Gauges(u *notebook.Usage) Gauges {
 // MemoryLimit is what the job has, or zero where it has only what its node has left.
 func (t Terms) MemoryLimit(u *notebook.Usage) int64 {
 	// A plain server holds only a container to its request.
-	if share := t.share(u); share.MemoryAsked && (!t.Unscheduled || t.Request.Container+t.Request.Dockerfile != "") {
+	if share := t.share(u); share.MemoryAsked && (!t.Unscheduled || t.Request.InContainer()) {
 		return share.Memory
 	}
 	return 0

@@ -111,12 +111,19 @@ def dial_elsewhere(host: bytes, port: int) -> Optional[socket.socket]:
     """Returns nothing if the host is this node."""
     if host in (b"localhost", b"127.0.0.1", b"::1"):
         return None
-    found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
-    if any(is_this_node(family, str(address[0])) for family, _, _, _, address in found):
+    found = [(one[0], str(one[4][0])) for one in socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)]
+    if any(is_this_node(*one) for one in found):
         return None
-    program = socket.create_connection((host.decode("ascii"), port), CONNECT_SECONDS / len(found))
-    program.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return program
+    failure = OSError()
+    for _, address in found:
+        try:
+            program = socket.create_connection((address, port), CONNECT_SECONDS / len(found))
+        except OSError as error:
+            failure = error
+            continue
+        program.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        return program
+    raise failure
 
 
 def dial_path(path: bytes) -> socket.socket:
